@@ -1,0 +1,1 @@
+//! The planner and dispatcher, as a state machine with no I/O.

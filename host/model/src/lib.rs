@@ -1,0 +1,1 @@
+//! The vocabulary that the engine, the sandbox and the stores share.

@@ -1,0 +1,1 @@
+//! Runs components on wasmtime with only the rights they were granted.

@@ -1,0 +1,1 @@
+//! SQLite and PostgreSQL stores: records, journal, lease and sealing.
