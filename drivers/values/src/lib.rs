@@ -1,0 +1,1 @@
+//! Merging, substitution and expressions.

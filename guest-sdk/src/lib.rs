@@ -1,0 +1,1 @@
+//! What a Caisson driver is written against.

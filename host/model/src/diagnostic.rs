@@ -1,0 +1,133 @@
+//! Mistakes and warnings, each with its place and a fix.
+
+use std::fmt;
+use std::ops::Range;
+use std::sync::Arc;
+
+use serde::Serialize;
+
+/// An input file, decoded to UTF-8.
+#[derive(PartialEq, Eq)]
+pub struct SourceFile {
+    /// Relative to the root stack's folder where the file is inside it.
+    pub name: String,
+    pub text: String,
+}
+
+impl fmt::Debug for SourceFile {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.name)
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Span {
+    pub file: Arc<SourceFile>,
+    /// Byte offsets into the file's text.
+    pub range: Range<u32>,
+}
+
+impl Span {
+    /// Line and column, from 1, with the column in characters.
+    pub fn position(&self) -> (usize, usize) {
+        let before = &self.file.text[..self.file.text.floor_char_boundary(self.range.start as usize)];
+        let line = before.rsplit('\n').next().unwrap_or_default();
+        (before.matches('\n').count() + 1, line.chars().count() + 1)
+    }
+}
+
+impl fmt::Display for Span {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (line, column) = self.position();
+        write!(f, "{}:{line}:{column}", self.file.name)
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Severity {
+    Error,
+    Warning,
+    /// Shown only with `--verbose`.
+    Debug,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Diagnostic {
+    pub severity: Severity,
+    pub message: String,
+    pub span: Option<Span>,
+    /// The lines at the span may hold a secret, so no excerpt is shown.
+    pub conceal: bool,
+    pub help: Option<String>,
+}
+
+impl Diagnostic {
+    pub fn error(message: impl Into<String>) -> Self {
+        Self { severity: Severity::Error, message: message.into(), span: None, conceal: false, help: None }
+    }
+
+    pub fn warning(message: impl Into<String>) -> Self {
+        Self { severity: Severity::Warning, ..Self::error(message) }
+    }
+
+    #[must_use]
+    pub fn at(self, span: Span) -> Self {
+        Self { span: Some(span), ..self }
+    }
+
+    #[must_use]
+    pub fn help(self, help: impl Into<String>) -> Self {
+        Self { help: Some(help.into()), ..self }
+    }
+
+    /// Offers the choice nearest to a misspelt name, or else lists a few.
+    #[must_use]
+    pub fn suggest<'a>(self, written: &str, choices: impl IntoIterator<Item = &'a str>) -> Self {
+        const MOST_LISTED: usize = 20;
+        let choices: Vec<_> = choices.into_iter().collect();
+        match nearest(written, choices.iter().copied()) {
+            Some(near) => self.help(format!("did you mean `{near}`?")),
+            None if choices.is_empty() || choices.len() > MOST_LISTED => self,
+            None => self.help(format!("choose from: {}", choices.join(", "))),
+        }
+    }
+
+    pub fn is_error(&self) -> bool {
+        self.severity == Severity::Error
+    }
+}
+
+impl fmt::Display for Diagnostic {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(span) = &self.span {
+            write!(f, "{span}: ")?;
+        }
+        f.write_str(&self.message)?;
+        self.help.iter().try_for_each(|help| write!(f, " ({help})"))
+    }
+}
+
+impl Serialize for Diagnostic {
+    fn serialize<S: serde::Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        let position = self.span.as_ref().map(Span::position);
+        serde_json::json!({
+            "severity": self.severity,
+            "message": self.message,
+            "file": self.span.as_ref().map(|span| &span.file.name),
+            "line": position.map(|(line, _)| line),
+            "column": position.map(|(_, column)| column),
+            "help": self.help,
+        })
+        .serialize(out)
+    }
+}
+
+/// The choice that `written` most likely misspells. Case, `_` and `-` do not count.
+pub fn nearest<'a>(written: &str, choices: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let fold = |text: &str| text.replace(['_', '-'], "").to_lowercase();
+    let written = fold(written);
+    let allowed = (written.chars().count() / 3).clamp(1, 3);
+    let distances = choices.into_iter().map(|choice| (strsim::osa_distance(&written, &fold(choice)), choice));
+    distances.filter(|(distance, _)| *distance <= allowed).min().map(|(_, choice)| choice)
+}

@@ -1,0 +1,222 @@
+//! What a store keeps for one stack and environment. The serde forms are part of the state format.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use crate::driver::{Object, Prior, RetentionStep};
+use crate::grants::{DriverSource, Grants};
+use crate::{Address, FieldPath, Value};
+
+/// One consistent view of the state.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Snapshot {
+    /// Random and fixed by the first commit, so that two states never pass for each other.
+    pub lineage: String,
+    /// Rises with every commit.
+    pub serial: u64,
+    pub records: BTreeMap<ObjectKey, Arc<Record>>,
+    /// By token.
+    pub intents: BTreeMap<String, Arc<Intent>>,
+    /// By the token of the mutation that left them.
+    pub notes: BTreeMap<String, Notes>,
+    pub drivers: BTreeMap<Address, DriverRecord>,
+    pub outputs: BTreeMap<String, Value>,
+    pub lock: Option<Lock>,
+}
+
+/// An address holds one current object and any number of deposed ones.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct ObjectKey {
+    pub address: Address,
+    /// The token of the create that took its place; nothing for the current object.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub deposed: Option<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Record {
+    pub key: ObjectKey,
+    /// The driver instance, such as `fs` or `kubernetes["eu"]`.
+    pub driver: Address,
+    /// The driver's own name for the type, such as `file`.
+    pub type_name: String,
+    pub schema_version: u32,
+    pub target: String,
+    pub id: String,
+    /// The id and the identity hold or derive from a secret.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub secret_id: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub identity: Option<String>,
+    /// As last applied.
+    pub config: Value,
+    pub outputs: Value,
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub data: String,
+    /// Each stands for everything it contains.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub dependencies: Vec<Address>,
+    #[serde(default, skip_serializing_if = "Settings::is_default")]
+    pub settings: Settings,
+}
+
+/// The resource keys that outlive the resource's block.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Settings {
+    pub protected: bool,
+    /// `deletionPolicy: retain`.
+    pub retain: bool,
+    pub create_before_destroy: bool,
+    pub ignore_changes: Vec<FieldPath>,
+    pub replace_on: Value,
+    pub timeout_ms: Option<u64>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Mutation {
+    Create,
+    Update,
+    Delete,
+    /// Owned by the driver.
+    Replace,
+}
+
+/// A mutating call that may have begun, and whose result is not recorded.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Intent {
+    pub token: String,
+    pub mutation: Mutation,
+    /// The record that success would leave (for a create, with no id yet), or that a delete removes.
+    pub record: Record,
+    /// Nothing had the identity when we looked, so a later match is ours.
+    pub identity_was_free: bool,
+    /// What the driver gave to poll with.
+    pub operation: Option<String>,
+    /// Unix milliseconds by which the host will have stopped the call.
+    pub deadline_ms: u64,
+}
+
+/// Work that waits for a driver's `finalize`.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Notes {
+    pub driver: Address,
+    pub notes: Vec<String>,
+}
+
+/// A driver instance as of the last apply. Never holds credentials.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct DriverRecord {
+    pub source: DriverSource,
+    pub digest: String,
+    pub config: Value,
+    pub grants: Grants,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum LockPhase {
+    Locking,
+    Locked,
+    RollingBack,
+}
+
+/// A freeze for a migration, with exactly what it changed.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Lock {
+    pub phase: LockPhase,
+    pub who: String,
+    /// Unix milliseconds.
+    pub since_ms: u64,
+    pub reason: Option<String>,
+    /// The records that the lock set to `retain`.
+    pub retained: Vec<Address>,
+    /// What drivers changed inside resources that are trees of stacks.
+    pub steps: BTreeMap<Address, Vec<RetentionStep>>,
+}
+
+/// One edit. A store commits a list of them atomically.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Change {
+    PutRecord(Arc<Record>),
+    RemoveRecord(ObjectKey),
+    PutIntent(Arc<Intent>),
+    CloseIntent(String),
+    PutNotes(String, Notes),
+    ClearNotes(String),
+    PutDriver(Address, Box<DriverRecord>),
+    RemoveDriver(Address),
+    SetOutputs(BTreeMap<String, Value>),
+    SetLock(Option<Box<Lock>>),
+}
+
+impl Snapshot {
+    /// Leaves `serial` and `lineage` to the store.
+    pub fn apply(&mut self, change: Change) {
+        match change {
+            Change::PutRecord(record) => drop(self.records.insert(record.key.clone(), record)),
+            Change::RemoveRecord(key) => drop(self.records.remove(&key)),
+            Change::PutIntent(intent) => drop(self.intents.insert(intent.token.clone(), intent)),
+            Change::CloseIntent(token) => drop(self.intents.remove(&token)),
+            Change::PutNotes(token, notes) => drop(self.notes.insert(token, notes)),
+            Change::ClearNotes(token) => drop(self.notes.remove(&token)),
+            Change::PutDriver(name, driver) => drop(self.drivers.insert(name, *driver)),
+            Change::RemoveDriver(name) => drop(self.drivers.remove(&name)),
+            Change::SetOutputs(outputs) => self.outputs = outputs,
+            Change::SetLock(lock) => self.lock = lock.map(|lock| *lock),
+        }
+    }
+
+    pub fn current(&self, address: &Address) -> Option<&Arc<Record>> {
+        self.records.get(&ObjectKey::current(address.clone()))
+    }
+}
+
+impl ObjectKey {
+    pub fn current(address: Address) -> Self {
+        Self { address, deposed: None }
+    }
+}
+
+impl Settings {
+    fn is_default(&self) -> bool {
+        *self == Self::default()
+    }
+}
+
+impl Record {
+    /// The type as a stack file spells it, such as `fs.file`.
+    pub fn full_type(&self) -> String {
+        let driver = self.driver.as_str();
+        format!("{}.{}", driver.split('[').next().unwrap_or(driver), self.type_name)
+    }
+
+    /// Then the id, identity and driver data may hold it too, so the whole record is sealed.
+    pub fn has_secret(&self) -> bool {
+        self.config.has_secret() || self.outputs.has_secret() || self.settings.replace_on.has_secret()
+    }
+
+    /// The record as a driver sees it before a refresh.
+    pub fn prior(&self) -> Prior {
+        self.prior_of(Object {
+            id: self.id.clone(),
+            config: self.config.clone(),
+            outputs: self.outputs.clone(),
+            data: self.data.clone(),
+            link: None,
+        })
+    }
+
+    /// The record as a driver sees it once `object` was read.
+    pub fn prior_of(&self, object: Object) -> Prior {
+        Prior { object, applied: self.config.clone(), schema_version: self.schema_version }
+    }
+
+    /// The id, masked if it holds or derives from a secret.
+    pub fn shown_id(&self) -> &str {
+        if self.secret_id { crate::SECRET_TEXT } else { &self.id }
+    }
+}

@@ -1,0 +1,280 @@
+//! JSON data whose leaves can be unknown or secret.
+
+use std::fmt;
+
+use serde_json::{Number, Value as Json};
+
+use crate::{FieldPath, Map, Segment};
+
+/// Stands for a secret wherever one would be shown.
+pub const SECRET_TEXT: &str = "(secret)";
+/// Stands for an unknown wherever one would be shown.
+pub const UNKNOWN_TEXT: &str = "(known after apply)";
+
+/// `Display` and `Debug` mask secrets. Serde does not: it is the form that stores seal.
+#[derive(Clone, Default, PartialEq)]
+pub enum Value {
+    #[default]
+    Null,
+    Bool(bool),
+    Number(Number),
+    String(String),
+    List(Vec<Value>),
+    Map(Map),
+    Unknown,
+    /// Wraps a leaf: a scalar, an unknown or an empty container. Made by [`Value::mark_secret`].
+    Secret(Box<Value>),
+}
+
+impl Value {
+    pub fn empty_map() -> Self {
+        Self::Map(Map::new())
+    }
+
+    /// The value under a secret mark.
+    pub fn bare(&self) -> &Value {
+        match self {
+            Self::Secret(inner) => inner.bare(),
+            other => other,
+        }
+    }
+
+    /// The text of a string, secret or not.
+    pub fn as_str(&self) -> Option<&str> {
+        match self.bare() {
+            Self::String(text) => Some(text),
+            _ => None,
+        }
+    }
+
+    pub fn as_map(&self) -> Option<&Map> {
+        match self.bare() {
+            Self::Map(map) => Some(map),
+            _ => None,
+        }
+    }
+
+    pub fn field(&self, key: &str) -> Option<&Value> {
+        self.as_map()?.get(key)
+    }
+
+    fn any(&self, test: &impl Fn(&Value) -> bool) -> bool {
+        test(self)
+            || match self {
+                Self::List(items) => items.iter().any(|item| item.any(test)),
+                Self::Map(map) => map.iter().any(|(_, item)| item.any(test)),
+                Self::Secret(inner) => inner.any(test),
+                _ => false,
+            }
+    }
+
+    pub fn has_unknown(&self) -> bool {
+        self.any(&|value| matches!(value, Self::Unknown))
+    }
+
+    pub fn has_secret(&self) -> bool {
+        self.any(&|value| matches!(value, Self::Secret(_)))
+    }
+
+    /// Marks every leaf.
+    pub fn mark_secret(&mut self) {
+        match self {
+            Self::Secret(_) => {}
+            Self::List(items) if !items.is_empty() => items.iter_mut().for_each(Self::mark_secret),
+            Self::Map(map) if !map.is_empty() => map.values_mut().for_each(Self::mark_secret),
+            leaf => *leaf = Self::Secret(Box::new(std::mem::take(leaf))),
+        }
+    }
+
+    /// Marks what is at the path, or the leaf at which the path runs out.
+    pub fn mark_secret_at(&mut self, path: &[Segment]) {
+        match path.split_first() {
+            Some((first, rest)) if matches!(self, Self::List(_) | Self::Map(_)) => {
+                if let Some(child) = self.child_mut(first) {
+                    child.mark_secret_at(rest);
+                }
+            }
+            Some(_) if *self == Self::Null => {}
+            _ => self.mark_secret(),
+        }
+    }
+
+    /// Visits each leaf, with its secret mark still on.
+    pub fn for_each_leaf<'a>(&'a self, visit: &mut impl FnMut(&[Segment], &'a Value)) {
+        self.walk(&mut Vec::new(), visit);
+    }
+
+    fn walk<'a>(&'a self, path: &mut Vec<Segment>, visit: &mut impl FnMut(&[Segment], &'a Value)) {
+        let mut descend = |segment, child: &'a Value| {
+            path.push(segment);
+            child.walk(path, visit);
+            path.pop();
+        };
+        match self {
+            Self::List(items) if !items.is_empty() => {
+                (0..).zip(items).for_each(|(index, item)| descend(Segment::Index(index), item));
+            }
+            Self::Map(map) if !map.is_empty() => {
+                map.iter().for_each(|(key, item)| descend(Segment::Key(key.to_owned()), item));
+            }
+            leaf => visit(path, leaf),
+        }
+    }
+
+    fn paths_of(&self, test: impl Fn(&Value) -> bool) -> Vec<FieldPath> {
+        let mut paths = Vec::new();
+        if self.any(&test) {
+            self.for_each_leaf(&mut |path, leaf| paths.extend(leaf.any(&test).then(|| FieldPath(path.to_vec()))));
+        }
+        paths
+    }
+
+    pub fn secret_paths(&self) -> Vec<FieldPath> {
+        self.paths_of(|leaf| matches!(leaf, Self::Secret(_)))
+    }
+
+    pub fn unknown_paths(&self) -> Vec<FieldPath> {
+        self.paths_of(|leaf| matches!(leaf, Self::Unknown))
+    }
+
+    fn position(items: &[Value], segment: &Segment) -> Option<usize> {
+        match segment {
+            Segment::Index(index) => Some(*index as usize).filter(|index| *index < items.len()),
+            Segment::Keyed(field, text) => items.iter().position(|item| match item.field(field).map(Self::bare) {
+                Some(Self::String(held)) => held == text,
+                Some(Self::Number(held)) => held.to_string() == *text,
+                _ => false,
+            }),
+            Segment::Key(_) => None,
+        }
+    }
+
+    pub fn child(&self, segment: &Segment) -> Option<&Value> {
+        match (self, segment) {
+            (Self::Map(map), Segment::Key(key)) => map.get(key),
+            (Self::List(items), _) => Self::position(items, segment).map(|at| &items[at]),
+            _ => None,
+        }
+    }
+
+    fn child_mut(&mut self, segment: &Segment) -> Option<&mut Value> {
+        match (self, segment) {
+            (Self::Map(map), Segment::Key(key)) => map.get_mut(key),
+            (Self::List(items), _) => Self::position(items, segment).map(|at| &mut items[at]),
+            _ => None,
+        }
+    }
+
+    pub fn get(&self, path: &[Segment]) -> Option<&Value> {
+        path.iter().try_fold(self, Self::child)
+    }
+
+    pub fn get_mut(&mut self, path: &[Segment]) -> Option<&mut Value> {
+        path.iter().try_fold(self, Self::child_mut)
+    }
+
+    /// Writes at the path, making maps on the way. A missing list element is
+    /// appended when the path ends at it. Returns whether there was a place.
+    pub fn set(&mut self, path: &[Segment], value: Value) -> bool {
+        let Some((first, rest)) = path.split_first() else {
+            *self = value;
+            return true;
+        };
+        if let Some(child) = self.child_mut(first) {
+            return child.set(rest, value);
+        }
+        match (self, first) {
+            (Self::Map(map), Segment::Key(key)) => {
+                let mut child = Self::empty_map();
+                let placed = child.set(rest, value);
+                if placed {
+                    map.insert(key, child);
+                }
+                placed
+            }
+            (Self::List(items), Segment::Index(_) | Segment::Keyed(..)) if rest.is_empty() => {
+                items.push(value);
+                true
+            }
+            _ => false,
+        }
+    }
+
+    pub fn remove(&mut self, path: &[Segment]) -> Option<Value> {
+        let (last, parents) = path.split_last()?;
+        match (self.get_mut(parents)?, last) {
+            (Self::Map(map), Segment::Key(key)) => map.remove(key),
+            (Self::List(items), _) => Self::position(items, last).map(|at| items.remove(at)),
+            _ => None,
+        }
+    }
+
+    /// Equality that ignores secret marks and the spelling of numbers. An unknown equals nothing.
+    pub fn same_data(&self, other: &Value) -> bool {
+        match (self.bare(), other.bare()) {
+            (Self::Unknown, _) | (_, Self::Unknown) => false,
+            (Self::Number(a), Self::Number(b)) if a.is_f64() || b.is_f64() => a.as_f64() == b.as_f64(),
+            (Self::List(a), Self::List(b)) => a.len() == b.len() && a.iter().zip(b).all(|(a, b)| a.same_data(b)),
+            (Self::Map(a), Self::Map(b)) => {
+                a.len() == b.len() && a.iter().zip(b.iter()).all(|(a, b)| a.0 == b.0 && a.1.same_data(b.1))
+            }
+            (a, b) => a == b,
+        }
+    }
+
+    /// JSON for people and logs, with stand-ins for secrets and unknowns.
+    pub fn to_masked_json(&self) -> Json {
+        self.to_json_with(&|marked| if marked.has_unknown() { UNKNOWN_TEXT.into() } else { SECRET_TEXT.into() })
+    }
+
+    /// JSON with secrets in the clear. An unknown becomes `null`.
+    pub fn to_revealed_json(&self) -> Json {
+        self.to_json_with(&|marked| match marked {
+            Self::Secret(inner) => inner.to_revealed_json(),
+            _ => Json::Null,
+        })
+    }
+
+    fn to_json_with(&self, marked: &impl Fn(&Value) -> Json) -> Json {
+        match self {
+            Self::Null => Json::Null,
+            Self::Bool(flag) => Json::Bool(*flag),
+            Self::Number(number) => Json::Number(number.clone()),
+            Self::String(text) => Json::String(text.clone()),
+            Self::List(items) => items.iter().map(|item| item.to_json_with(marked)).collect(),
+            Self::Map(map) => map.iter().map(|(key, item)| (key, item.to_json_with(marked))).collect(),
+            Self::Unknown | Self::Secret(_) => marked(self),
+        }
+    }
+}
+
+impl From<Json> for Value {
+    fn from(json: Json) -> Self {
+        match json {
+            Json::Null => Self::Null,
+            Json::Bool(flag) => Self::Bool(flag),
+            Json::Number(number) => Self::Number(number),
+            Json::String(text) => Self::String(text),
+            Json::Array(items) => Self::List(items.into_iter().map(Self::from).collect()),
+            Json::Object(map) => Self::Map(map.into_iter().map(|(key, item)| (key, item.into())).collect()),
+        }
+    }
+}
+
+impl From<&str> for Value {
+    fn from(text: &str) -> Self {
+        Self::String(text.to_owned())
+    }
+}
+
+impl fmt::Display for Value {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}", self.to_masked_json())
+    }
+}
+
+impl fmt::Debug for Value {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}

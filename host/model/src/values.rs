@@ -1,0 +1,238 @@
+//! How the engine talks to the `values` component, which does all merging,
+//! substitution and evaluation.
+//!
+//! The engine registers templates and scopes once, sets nodes as it learns their
+//! values, and asks in batches. Ids are dense numbers that the engine picks.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use crate::{FieldPath, Severity, SourceFile, Value};
+
+/// One long-lived instance of the component. It computes and never waits, so calls are plain.
+pub trait Evaluator {
+    /// Takes the definitions in order, then answers each query.
+    fn evaluate(&mut self, definitions: Vec<Definition>, queries: Vec<Query>) -> Result<Vec<Answer>, EvaluatorError>;
+
+    /// Forgets every definition. Parsed text may stay cached.
+    fn reset(&mut self) -> Result<(), EvaluatorError>;
+}
+
+/// The component itself failed, as when it runs out of memory.
+#[derive(Debug, Clone, PartialEq, thiserror::Error)]
+#[error("{0}")]
+pub struct EvaluatorError(pub String);
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct TemplateId(pub u32);
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ScopeId(pub u32);
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct NodeId(pub u32);
+
+#[derive(Debug, Clone)]
+pub enum Definition {
+    Template(TemplateId, Template),
+    Scope(ScopeId, Box<Scope>),
+    /// Sets or changes a node. Whatever was worked out from its old value is forgotten.
+    Node(NodeId, Node),
+    /// Meets [`Need::File`] with the text, or with why there is none.
+    File {
+        scope: ScopeId,
+        path: String,
+        text: Result<String, String>,
+    },
+    /// Meets [`Need::Variable`]. Only [`Query::Credentials`] can see it, and it is secret.
+    CredentialVariable {
+        name: String,
+        value: Option<String>,
+    },
+}
+
+/// A part of a stack file. Its strings, but not its keys, may hold `${...}`.
+#[derive(Debug, Clone, Default)]
+pub struct Template {
+    pub tree: Value,
+    /// The parts tagged `!raw`.
+    pub raw: Vec<FieldPath>,
+}
+
+/// What expressions can see in one instance of a stack.
+#[derive(Debug, Clone, Default)]
+pub struct Scope {
+    /// The value of `env`; null when there is none.
+    pub environment: Option<String>,
+    /// Resources, lookups and nested stacks.
+    pub names: Vec<(String, NodeId)>,
+    /// What `values` merges, lowest rank first.
+    pub layers: Vec<Layer>,
+    /// Manifests that hold the ConfigMaps and Secrets which references name.
+    pub sources: Vec<Arc<SourceFile>>,
+    /// A map of names to scalars, taken as data.
+    pub substitute: Option<TemplateId>,
+    pub substitute_from: Vec<ObjectReference>,
+    pub variables: Vec<Variable>,
+    /// A map. Each leaf is evaluated on its own, so one may refer to another.
+    pub locals: Option<TemplateId>,
+    /// A map, likewise. The parent sees it through [`Node::Stack`].
+    pub outputs: Option<TemplateId>,
+    pub allow_nonsensitive: bool,
+}
+
+#[derive(Debug, Clone)]
+pub enum Layer {
+    /// A values file, read as Helm reads it. Its text is data.
+    File {
+        file: Arc<SourceFile>,
+        placement: Placement,
+        origin: Place,
+    },
+    Object {
+        reference: ObjectReference,
+        values_key: Option<String>,
+        placement: Placement,
+    },
+    /// Inline `values`; for a nested stack, also its parent's, evaluated in the parent's scope.
+    Template(Site),
+    /// The argument of `--set`, as `PATH=VALUE`.
+    Set(String),
+}
+
+/// Where a text goes when it is not merged at the root.
+#[derive(Debug, Clone, Default)]
+pub struct Placement {
+    pub target_path: Option<String>,
+    pub literal: bool,
+}
+
+#[derive(Debug, Clone)]
+pub struct ObjectReference {
+    pub kind: String,
+    pub name: String,
+    /// Without one, any namespace will do as long as just one object matches.
+    pub namespace: Option<String>,
+    pub optional: bool,
+    pub origin: Place,
+}
+
+/// An entry of `variables`, with what the environment holds for it.
+#[derive(Debug, Clone)]
+pub struct Variable {
+    pub name: String,
+    pub value: Option<String>,
+    pub secret: bool,
+}
+
+/// What a declared name, or one key of it, stands for.
+#[derive(Debug, Clone)]
+pub enum Node {
+    /// An instance's fields; `Null` when `when` is false; `Unknown` when deferred or broken.
+    Value(Value),
+    /// The instances of a `forEach`, by key.
+    Collection(Vec<(String, NodeId)>),
+    /// An instance of a nested stack, whose fields are its outputs.
+    Stack(ScopeId),
+}
+
+/// A template and where it is evaluated.
+#[derive(Debug, Clone)]
+pub struct Site {
+    pub scope: ScopeId,
+    pub template: TemplateId,
+    pub each: Option<Each>,
+}
+
+/// One instance of a `forEach` in the site's scope. `each.value` is looked up on
+/// demand, so it carries its own reads and becomes known when they do.
+#[derive(Debug, Clone)]
+pub struct Each {
+    pub expansion: Expansion,
+    pub key: Arc<str>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Expansion {
+    pub for_each: TemplateId,
+    /// Evaluated for each element, which it sees as `each.value`.
+    pub key: Option<TemplateId>,
+}
+
+#[derive(Debug, Clone)]
+pub enum Query {
+    /// Answered by `Value`.
+    Value(Site),
+    /// The same, with `self` standing for this node: a `waitFor` condition.
+    Condition(Site, NodeId),
+    /// The same, but any variable may be named.
+    Credentials(Site),
+    /// Answered by `Keys`.
+    Keys(ScopeId, Expansion),
+    /// Answered by `Checked`: mistakes in the scope's own files, references, variables,
+    /// inline values, locals and outputs that show without knowing any node.
+    CheckScope(ScopeId),
+    /// Answered by `Checked`: bad syntax and unknown names or functions, in every branch.
+    /// `each`, `self` and undeclared variables count as known where the flags say so.
+    CheckTemplate { scope: ScopeId, template: TemplateId, each: bool, this: bool, credentials: bool },
+    /// Answered by `Explained`.
+    Explain(ScopeId, FieldPath),
+}
+
+#[derive(Debug, Clone)]
+pub enum Answer {
+    /// `reads` has the [`Node::Value`] nodes that the result's leaves came from, and no
+    /// others: `merge({a = x.id}, {b = y.id}).a` reads only `x`.
+    Value {
+        value: Value,
+        reads: Vec<NodeId>,
+    },
+    /// In order; nothing while they are unknown. `reads` is what the keys alone came from.
+    Keys {
+        keys: Option<Vec<String>>,
+        reads: Vec<NodeId>,
+    },
+    /// Ask again once these are defined. Lists only what the result depends on, and comes before `Failed`.
+    Needs(Vec<Need>),
+    Failed(Vec<Problem>),
+    Checked(Vec<Problem>),
+    /// The layers that set the path, the winner first.
+    Explained(Vec<Contribution>),
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Need {
+    Node(NodeId),
+    /// The argument of `file` or `templatefile`, as written.
+    File {
+        scope: ScopeId,
+        path: String,
+    },
+    /// A variable that only credentials name.
+    Variable(String),
+}
+
+/// Its text never holds a secret.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Problem {
+    pub severity: Severity,
+    pub message: String,
+    pub help: Option<String>,
+    pub place: Place,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Place {
+    /// A leaf of a template, and perhaps some bytes of its string.
+    Template { template: TemplateId, path: FieldPath, range: Option<Range<u32>> },
+    /// Bytes of a file that the engine supplied, by name. `secret` hides the excerpt.
+    File { name: String, range: Range<u32>, secret: bool },
+    /// A command-line argument, such as `--set a=1`.
+    Argument(String),
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Contribution {
+    pub place: Place,
+    pub value: Value,
+}

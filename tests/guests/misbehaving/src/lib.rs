@@ -1,0 +1,1 @@
+//! One small guest for each way a driver can misbehave.

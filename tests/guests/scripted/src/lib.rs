@@ -1,0 +1,1 @@
+//! A driver whose answers a test scripts.
