@@ -76,6 +76,7 @@ pub struct Object {
 pub struct Prior {
     pub object: Object,
     pub applied: Value,
+    pub ignored: Vec<FieldPath>,
     pub schema_version: u32,
 }
 

@@ -212,7 +212,8 @@ impl Record {
 
     /// The record as a driver sees it once `object` was read.
     pub fn prior_of(&self, object: Object) -> Prior {
-        Prior { object, applied: self.config.clone(), schema_version: self.schema_version }
+        let ignored = self.settings.ignore_changes.clone();
+        Prior { object, applied: self.config.clone(), ignored, schema_version: self.schema_version }
     }
 
     /// The id, masked if it holds or derives from a secret.
