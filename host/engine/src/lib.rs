@@ -1,1 +1,31 @@
 //! The planner and dispatcher, as a state machine with no I/O.
+//!
+//! Load a [`Project`], put it in a [`Context`], and start a command. Each gives a
+//! [`Machine`]: events go in, and the driver calls, commits and timers it wants come out.
+#![allow(dead_code, reason = "the commands are being filled in")]
+
+mod apply;
+mod context;
+mod effect;
+mod error;
+mod inputs;
+mod machine;
+mod plan;
+mod project;
+mod query;
+mod schema;
+mod stack;
+
+pub use apply::report::{ActionError, ApplyReport, NotConverged, Outcome, Status};
+pub use apply::{ApplyOptions, apply};
+pub use context::{Context, Settings};
+pub use effect::{ActionInfo, DriverId, Effect, Event, Milestone, Progress, Request, RequestId, Response};
+pub use error::{Blocked, Error, Stale};
+pub use inputs::{InputDrift, InputError, Inputs};
+pub use machine::{Machine, Step};
+pub use plan::report::{Action, ActionKind, DriverChange, Note, Plan, ShownChange};
+pub use plan::saved::SavedPlan;
+pub use plan::{PlanOptions, Planned, plan};
+pub use project::{Overrides, Project};
+pub use query::{Explanation, Graph, GraphNode, Validated, eval, explain, graph, validate};
+pub use stack::decode;

@@ -1,0 +1,35 @@
+//! What every command starts from.
+
+use std::rc::Rc;
+
+use caisson_model::Fingerprinter;
+use caisson_model::state::Snapshot;
+use caisson_model::values::Evaluator;
+
+use crate::Project;
+
+pub struct Context {
+    pub project: Rc<Project>,
+    pub evaluator: Box<dyn Evaluator>,
+    /// For a command that writes, read under the lease.
+    pub snapshot: Snapshot,
+    pub settings: Settings,
+}
+
+#[derive(Clone)]
+pub struct Settings {
+    /// Fresh randomness, from which idempotency tokens derive.
+    pub seed: [u8; 32],
+    pub fingerprinter: Fingerprinter,
+    /// Driver calls in flight at once, over all drivers.
+    pub parallelism: u32,
+    pub allow_nonsensitive: bool,
+    /// Refuse to hand a stored secret to a driver or target that did not have it at the last apply.
+    pub confine_secrets: bool,
+}
+
+impl Settings {
+    pub fn new(seed: [u8; 32], fingerprinter: Fingerprinter) -> Self {
+        Self { seed, fingerprinter, parallelism: 64, allow_nonsensitive: true, confine_secrets: false }
+    }
+}

@@ -1,0 +1,165 @@
+//! The files and variables that a stack reads, and the record kept of them.
+
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+
+use caisson_model::Fingerprinter;
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+
+/// The host's view of the stack's folder and of the environment.
+///
+/// A path is absolute or starts at the root stack's folder, with `/` between its
+/// parts. Where `within` names a folder, the path must stay inside it once links
+/// are followed. Nothing under `.caisson/` may ever be read.
+pub trait Inputs {
+    /// Refuses a file past the size limit without reading it.
+    fn read(&self, path: &str, within: Option<&str>) -> Result<Vec<u8>, InputError>;
+
+    /// The paths of the files below a folder, sorted; nothing if the path is a file.
+    fn list(&self, path: &str, within: Option<&str>) -> Result<Option<Vec<String>>, InputError>;
+
+    /// A variable that the stack lists under `variables`.
+    fn variable(&self, name: &str) -> Result<Option<String>, InputError>;
+
+    /// A variable that a driver's credentials name.
+    fn credential_variable(&self, name: &str) -> Result<Option<String>, InputError>;
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+pub enum InputError {
+    #[error("there is no such file or folder")]
+    NotFound,
+    /// The reason, which need not repeat the path or name.
+    #[error("{0}")]
+    Refused(String),
+}
+
+/// An input that is not what it was when the plan was made.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+pub struct InputDrift {
+    /// A variable's name or a file's path.
+    pub name: String,
+    pub plan_fingerprint: String,
+    pub apply_fingerprint: String,
+}
+
+const UNSET: &str = "(unset)";
+
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Input {
+    Variable { name: String },
+    File { path: String, within: Option<String> },
+    Folder { path: String, within: Option<String> },
+}
+
+/// Each input that was read, with its fingerprint or `(unset)`.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Fingerprints(Vec<(Input, String)>);
+
+/// Passes reads on, and keeps a digest of each.
+pub(crate) struct Recorder {
+    inputs: Box<dyn Inputs>,
+    seen: RefCell<BTreeMap<Input, Option<[u8; 32]>>>,
+}
+
+impl Recorder {
+    pub(crate) fn new(inputs: Box<dyn Inputs>) -> Self {
+        Self { inputs, seen: RefCell::default() }
+    }
+
+    pub(crate) fn files(&self) -> Vec<String> {
+        let path = |input: &Input| match input {
+            Input::File { path, .. } => Some(path.clone()),
+            _ => None,
+        };
+        self.seen.borrow().iter().filter(|(_, digest)| digest.is_some()).filter_map(|(input, _)| path(input)).collect()
+    }
+
+    pub(crate) fn fingerprints(&self, fingerprinter: &Fingerprinter) -> Fingerprints {
+        let seen = self.seen.borrow();
+        Fingerprints(seen.iter().map(|(input, digest)| (input.clone(), shown(*digest, fingerprinter))).collect())
+    }
+
+    /// What differs now, by name. A variable that is no longer set counts.
+    pub(crate) fn changed_since(&self, planned: &Fingerprints, fingerprinter: &Fingerprinter) -> Vec<InputDrift> {
+        self.compare(planned, fingerprinter, |_, _| true)
+    }
+
+    /// What changed while an apply ran. A variable that the process has since dropped does not count.
+    pub(crate) fn drifted_since(&self, planned: &Fingerprints, fingerprinter: &Fingerprinter) -> Vec<InputDrift> {
+        self.compare(planned, fingerprinter, |input, now| !matches!(input, Input::Variable { .. }) || now != UNSET)
+    }
+
+    fn compare(
+        &self,
+        planned: &Fingerprints,
+        fingerprinter: &Fingerprinter,
+        counts: impl Fn(&Input, &str) -> bool,
+    ) -> Vec<InputDrift> {
+        let mut drift = Vec::new();
+        for (input, before) in &planned.0 {
+            let now = shown(self.digest_now(input), fingerprinter);
+            if now != *before && counts(input, &now) {
+                let (Input::Variable { name } | Input::File { path: name, .. } | Input::Folder { path: name, .. }) =
+                    input;
+                drift.push(InputDrift { name: name.clone(), plan_fingerprint: before.clone(), apply_fingerprint: now });
+            }
+        }
+        drift.sort_by(|a, b| a.name.cmp(&b.name));
+        drift.dedup();
+        drift
+    }
+
+    fn digest_now(&self, input: &Input) -> Option<[u8; 32]> {
+        match input {
+            Input::Variable { name } => self.inputs.variable(name).ok().flatten().map(digest),
+            Input::File { path, within } => self.inputs.read(path, within.as_deref()).ok().map(digest),
+            Input::Folder { path, within } => self.inputs.list(path, within.as_deref()).ok()?.as_deref().map(listing),
+        }
+    }
+
+    fn note(&self, input: Input, digest: Option<[u8; 32]>) {
+        self.seen.borrow_mut().entry(input).or_insert(digest);
+    }
+}
+
+fn digest(bytes: impl AsRef<[u8]>) -> [u8; 32] {
+    Sha256::digest(bytes).into()
+}
+
+fn listing(paths: &[String]) -> [u8; 32] {
+    digest(paths.join("\0"))
+}
+
+fn shown(digest: Option<[u8; 32]>, fingerprinter: &Fingerprinter) -> String {
+    digest.map_or_else(|| UNSET.to_owned(), |digest| fingerprinter.of(&digest))
+}
+
+impl Inputs for Recorder {
+    fn read(&self, path: &str, within: Option<&str>) -> Result<Vec<u8>, InputError> {
+        let bytes = self.inputs.read(path, within);
+        let input = Input::File { path: path.to_owned(), within: within.map(str::to_owned) };
+        self.note(input, bytes.as_ref().ok().map(digest));
+        bytes
+    }
+
+    fn list(&self, path: &str, within: Option<&str>) -> Result<Option<Vec<String>>, InputError> {
+        let paths = self.inputs.list(path, within);
+        let input = Input::Folder { path: path.to_owned(), within: within.map(str::to_owned) };
+        self.note(input, paths.as_ref().ok().and_then(|paths| paths.as_deref().map(listing)));
+        paths
+    }
+
+    fn variable(&self, name: &str) -> Result<Option<String>, InputError> {
+        let value = self.inputs.variable(name)?;
+        self.note(Input::Variable { name: name.to_owned() }, value.as_ref().map(digest));
+        Ok(value)
+    }
+
+    /// Not recorded: a plan and its apply are meant to run with different logins.
+    fn credential_variable(&self, name: &str) -> Result<Option<String>, InputError> {
+        self.inputs.credential_variable(name)
+    }
+}
