@@ -1,0 +1,3 @@
+//! The real binary against real servers. `make test-services` starts them and runs this.
+
+mod servers;
