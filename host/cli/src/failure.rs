@@ -1,0 +1,93 @@
+//! How a command ends: the exit codes, and the one error type.
+
+use std::any::Any;
+use std::process::ExitCode;
+
+use caisson_model::Diagnostic;
+use serde::Serialize;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Exit {
+    Fine = 0,
+    Failed = 1,
+    /// From `plan --detailed-exitcode`, or drift.
+    Changes = 2,
+    /// A drift check could not look at everything.
+    Incomplete = 3,
+    Deferred = 4,
+    Usage = 64,
+    Interrupted = 130,
+}
+
+impl From<Exit> for ExitCode {
+    fn from(exit: Exit) -> Self {
+        Self::from(exit as u8)
+    }
+}
+
+/// `?` makes one from any error type, and keeps the engine's diagnostics.
+#[derive(Debug)]
+pub(crate) struct Failure {
+    pub exit: Exit,
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+impl Failure {
+    pub(crate) fn new(message: impl Into<String>) -> Self {
+        Self::invalid(vec![Diagnostic::error(message)])
+    }
+
+    /// The command line itself is wrong.
+    pub(crate) fn usage(message: impl Into<String>) -> Self {
+        Self { exit: Exit::Usage, ..Self::new(message) }
+    }
+
+    pub(crate) fn invalid(diagnostics: Vec<Diagnostic>) -> Self {
+        Self { exit: Exit::Failed, diagnostics }
+    }
+
+    #[must_use]
+    pub(crate) fn help(mut self, help: impl Into<String>) -> Self {
+        if let Some(last) = self.diagnostics.last_mut() {
+            last.help = Some(help.into());
+        }
+        self
+    }
+
+    fn of_engine(error: &caisson_engine::Error) -> Self {
+        use caisson_engine::Error;
+        match error {
+            Error::Invalid(diagnostics) => Self::invalid(diagnostics.clone()),
+            Error::Interrupted => Self { exit: Exit::Interrupted, ..Self::new(error.to_string()) },
+            Error::Locked(lock) => {
+                let reason = lock.reason.as_ref().map(|reason| format!(": {reason}")).unwrap_or_default();
+                Self::new(format!("{error} since {}{reason}", crate::ui::time(lock.since_ms)))
+                    .help("`caisson lock --rollback` lifts the lock")
+            }
+            _ => Self::new(error.to_string()),
+        }
+    }
+}
+
+impl<E: std::error::Error + 'static> From<E> for Failure {
+    fn from(error: E) -> Self {
+        if let Some(error) = (&error as &dyn Any).downcast_ref() {
+            return Self::of_engine(error);
+        }
+        let mut message = error.to_string();
+        for cause in std::iter::successors(error.source(), |cause| cause.source()).map(ToString::to_string) {
+            if !message.contains(&cause) {
+                message = format!("{message}: {cause}");
+            }
+        }
+        Self::new(message)
+    }
+}
+
+impl Serialize for Failure {
+    fn serialize<S: serde::Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        let errors = self.diagnostics.iter().filter(|diagnostic| diagnostic.is_error());
+        let error = errors.map(ToString::to_string).collect::<Vec<_>>().join("\n");
+        serde_json::json!({ "error": error, "diagnostics": self.diagnostics }).serialize(out)
+    }
+}

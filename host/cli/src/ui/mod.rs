@@ -1,0 +1,132 @@
+//! Everything that reaches the terminal goes through here.
+//!
+//! Results go to standard output, and progress and warnings to standard error. Text is
+//! never trusted: control characters in it are made visible. Printing cannot fail, so a
+//! reader that goes away never stops an apply half way.
+
+mod diagnostic;
+mod printer;
+pub(crate) mod style;
+
+use std::io::{self, IsTerminal, Write};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use caisson_model::{Diagnostic, Severity};
+use serde::Serialize;
+
+pub(crate) use self::printer::{Printer, visible};
+use self::printer::{Sink, Stream, is_hidden};
+use crate::failure::{Exit, Failure};
+
+/// Cheap to clone.
+#[derive(Clone)]
+pub(crate) struct Ui {
+    json: bool,
+    verbose: bool,
+    out: Arc<Sink>,
+    err: Arc<Sink>,
+    has_document: Arc<AtomicBool>,
+}
+
+impl Ui {
+    pub(crate) fn new(json: bool, verbose: bool) -> Self {
+        let (out, err) = (Sink::new(Stream::Out).into(), Sink::new(Stream::Err).into());
+        Self { json, verbose, out, err, has_document: Arc::default() }
+    }
+
+    pub(crate) fn is_json(&self) -> bool {
+        self.json
+    }
+
+    /// Standard output. Under `--json` that is kept for the document, and this is standard error.
+    pub(crate) fn out(&self) -> Printer {
+        Printer::to(if self.json { &self.err } else { &self.out })
+    }
+
+    pub(crate) fn err(&self) -> Printer {
+        Printer::to(&self.err)
+    }
+
+    /// Prints the document under `--json`, and otherwise what `render` writes.
+    pub(crate) fn result(&self, document: &impl Serialize, render: impl FnOnce(&mut Printer)) {
+        if self.json { self.json(document) } else { render(&mut self.out()) }
+    }
+
+    /// The command's one document. A later failure adds no second one.
+    pub(crate) fn json(&self, document: &impl Serialize) {
+        self.has_document.store(true, Ordering::Relaxed);
+        let mut writer = JsonWriter(Printer::to(&self.out));
+        if let Err(error) = serde_json::to_writer_pretty(&mut writer, document) {
+            self.out.fail(error.into());
+        }
+        writer.0.end();
+    }
+
+    /// Data for another program: exact bytes in a pipe or file, made safe only for a terminal.
+    pub(crate) fn data(&self, text: &str) {
+        if io::stdout().is_terminal() {
+            Printer::to(&self.out).plain(text);
+        } else {
+            self.out.write(text);
+        }
+    }
+
+    /// Errors and warnings with their excerpts, on standard error. Debug lines need `--verbose`.
+    pub(crate) fn diagnostics(&self, diagnostics: &[Diagnostic]) {
+        let shown = diagnostics.iter().filter(|each| self.verbose || each.severity != Severity::Debug);
+        diagnostic::render(&mut self.err(), shown);
+    }
+
+    pub(crate) fn warn(&self, message: impl Into<String>) {
+        self.diagnostics(&[Diagnostic::warning(message)]);
+    }
+
+    pub(crate) fn finish(&self, result: Result<Exit, Failure>) -> Exit {
+        let exit = result.unwrap_or_else(|failure| {
+            self.diagnostics(&failure.diagnostics);
+            if self.json && !self.has_document.load(Ordering::Relaxed) {
+                self.json(&failure);
+            }
+            failure.exit
+        });
+        match self.out.error() {
+            Some(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+                self.diagnostics(&[Diagnostic::error(format!("cannot write to standard output: {error}"))]);
+                Exit::Failed
+            }
+            _ => exit,
+        }
+    }
+}
+
+/// Unix milliseconds as `2026-03-01T09:30:00Z`.
+pub(crate) fn time(unix_ms: u64) -> String {
+    let seconds = i64::try_from(unix_ms / 1000).unwrap_or(i64::MAX);
+    jiff::Timestamp::from_second(seconds).unwrap_or(jiff::Timestamp::MAX).to_string()
+}
+
+/// `1 resource`, `2 resources`.
+pub(crate) fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+/// Also escapes the control characters that JSON lets through. They occur only inside strings.
+struct JsonWriter(Printer);
+
+impl Write for JsonWriter {
+    /// The serialiser writes whole characters.
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let mut rest = str::from_utf8(bytes).map_err(io::Error::other)?;
+        while let Some((at, hidden)) = rest.char_indices().find(|(_, c)| is_hidden(*c)) {
+            self.0.trusted(&rest[..at]).trusted(&format!("\\u{:04x}", u32::from(hidden)));
+            rest = &rest[at + hidden.len_utf8()..];
+        }
+        self.0.trusted(rest);
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}

@@ -1,0 +1,141 @@
+//! Buffered, coloured text in which nothing can pass for a terminal command.
+
+use std::borrow::Cow;
+use std::fmt::{self, Display, Write as _};
+use std::io::{self, Write as _};
+use std::sync::{Arc, OnceLock};
+
+use anstream::{AutoStream, ColorChoice};
+use anstyle::Style;
+
+const BUFFER_BYTES: usize = 64 << 10;
+
+/// Controls, and the marks that reorder text or break lines unseen.
+pub(super) fn is_hidden(c: char) -> bool {
+    let is_direction =
+        matches!(c, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    c.is_control() && !matches!(c, '\n' | '\t') || is_direction || matches!(c, '\u{2028}' | '\u{2029}')
+}
+
+/// Spells out control characters, as `\u{1b}`. Line feeds and tabs stay.
+pub(crate) fn visible(text: &str) -> Cow<'_, str> {
+    if !text.contains(is_hidden) {
+        return text.into();
+    }
+    let mut shown = String::with_capacity(text.len() + 8);
+    text.chars().for_each(|c| if is_hidden(c) { shown.extend(c.escape_default()) } else { shown.push(c) });
+    shown.into()
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Stream {
+    Out,
+    Err,
+}
+
+/// A standard stream, which goes quiet after its first error.
+pub(super) struct Sink {
+    stream: Stream,
+    colour: bool,
+    error: OnceLock<io::Error>,
+}
+
+impl Sink {
+    pub(super) fn new(stream: Stream) -> Self {
+        let choice = match stream {
+            Stream::Out => AutoStream::choice(&io::stdout()),
+            Stream::Err => AutoStream::choice(&io::stderr()),
+        };
+        Self { stream, colour: choice != ColorChoice::Never, error: OnceLock::new() }
+    }
+
+    pub(super) fn write(&self, text: &str) {
+        let written = match self.stream {
+            _ if text.is_empty() || self.error().is_some() => return,
+            Stream::Out => io::stdout().write_all(text.as_bytes()).and_then(|()| io::stdout().flush()),
+            Stream::Err => io::stderr().write_all(text.as_bytes()),
+        };
+        written.unwrap_or_else(|error| self.fail(error));
+    }
+
+    pub(super) fn fail(&self, error: io::Error) {
+        self.error.get_or_init(|| error);
+    }
+
+    pub(super) fn error(&self) -> Option<&io::Error> {
+        self.error.get()
+    }
+}
+
+/// Writes when its buffer is full, and when dropped.
+pub(crate) struct Printer {
+    sink: Arc<Sink>,
+    buffer: String,
+}
+
+impl Printer {
+    pub(super) fn to(sink: &Arc<Sink>) -> Self {
+        Self { sink: sink.clone(), buffer: String::new() }
+    }
+
+    pub(super) fn has_colour(&self) -> bool {
+        self.sink.colour
+    }
+
+    pub(crate) fn plain(&mut self, text: impl Display) -> &mut Self {
+        write!(Escaping(&mut self.buffer), "{text}").expect("a string takes any text");
+        self.spill()
+    }
+
+    pub(crate) fn paint(&mut self, style: Style, text: impl Display) -> &mut Self {
+        if !self.has_colour() {
+            return self.plain(text);
+        }
+        self.trusted(&style.render().to_string()).plain(text).trusted(&style.render_reset().to_string())
+    }
+
+    /// Text of any number of lines, the later ones indented so that they cannot pass for our own.
+    pub(crate) fn hanging(&mut self, indent: usize, style: Style, text: &str) -> &mut Self {
+        self.paint(style, text.trim_end().replace('\n', &format!("\n{:indent$}", "")))
+    }
+
+    /// Ends the line.
+    pub(crate) fn end(&mut self) -> &mut Self {
+        self.trusted("\n")
+    }
+
+    pub(crate) fn line(&mut self, text: impl Display) -> &mut Self {
+        self.plain(text).end()
+    }
+
+    pub(crate) fn flush(&mut self) {
+        self.sink.write(&self.buffer);
+        self.buffer.clear();
+    }
+
+    pub(super) fn trusted(&mut self, text: &str) -> &mut Self {
+        self.buffer.push_str(text);
+        self.spill()
+    }
+
+    fn spill(&mut self) -> &mut Self {
+        if self.buffer.len() >= BUFFER_BYTES {
+            self.flush();
+        }
+        self
+    }
+}
+
+impl Drop for Printer {
+    fn drop(&mut self) {
+        self.flush();
+    }
+}
+
+struct Escaping<'a>(&'a mut String);
+
+impl fmt::Write for Escaping<'_> {
+    fn write_str(&mut self, text: &str) -> fmt::Result {
+        self.0.write_str(&visible(text))
+    }
+}
