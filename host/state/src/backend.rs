@@ -1,0 +1,115 @@
+//! What SQLite and PostgreSQL each provide. They see names and bytes, never a secret or a key.
+
+use std::fmt;
+
+use tokio::sync::watch;
+
+use crate::entry::Edits;
+use crate::{Error, Result};
+
+/// How many runs of a stack the history keeps.
+pub(crate) const RUNS_KEPT: i64 = 1000;
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(crate) struct StackKey {
+    pub(crate) name: String,
+    /// Empty for a stack with no environments.
+    pub(crate) environment: String,
+}
+
+/// All empty until the first commit.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub(crate) struct Head {
+    pub(crate) lineage: String,
+    pub(crate) serial: i64,
+    pub(crate) key_id: String,
+}
+
+/// The right to write one stack, which ends when anyone claims it anew.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Fence {
+    pub(crate) stack: i64,
+    pub(crate) token: i64,
+}
+
+pub(crate) enum Attempt {
+    Locked,
+    /// With what the holder wrote about itself.
+    Held(Vec<u8>),
+}
+
+pub(crate) type Visit<'a> = &'a mut dyn FnMut(&str, &[u8]) -> Result<()>;
+
+/// One connection. Dropping it releases its locks.
+pub(crate) trait Backend: Send {
+    fn head(&mut self, stack: &StackKey) -> Result<Head>;
+
+    /// Visits every entry, all as of the head that it returns.
+    fn load(&mut self, stack: &StackKey, visit: Visit<'_>) -> Result<Head>;
+
+    /// Another name that has records or intents in this environment, last written from `origin` if one is given.
+    fn other_name(&mut self, stack: &StackKey, origin: Option<&str>) -> Result<Option<String>>;
+
+    /// Newest first.
+    fn runs(&mut self, stack: &StackKey, limit: i64) -> Result<Vec<Vec<u8>>>;
+
+    fn try_lock(&mut self, stack: &StackKey, holder: &[u8]) -> Result<Attempt>;
+
+    /// Fences off every earlier writer and starts a run, unless the serial has moved on.
+    fn claim(&mut self, stack: &StackKey, serial: i64, origin: &str, run: &[u8]) -> Result<Option<Fence>>;
+
+    /// Atomic and durable. Returns false, having written nothing, if the fence is stale.
+    fn write(&mut self, fence: Fence, head: &Head, edits: &Edits) -> Result<bool>;
+
+    fn end_run(&mut self, fence: Fence, run: &[u8]) -> Result<()>;
+
+    /// Files the stack under another key, dropping what was there. Returns false if the fence is stale.
+    fn rename(&mut self, fence: Fence, to: &StackKey) -> Result<bool>;
+
+    /// Removes the remains of overwritten entries from the disk.
+    fn scrub(&mut self) -> Result<()>;
+
+    /// Whether the lock can be lost while its process lives and still has calls under way.
+    fn is_remote(&self) -> bool;
+}
+
+/// Says why a lease was lost. The first reason stands.
+#[derive(Clone, Default)]
+pub(crate) struct Alarm(watch::Sender<Option<String>>);
+
+impl Alarm {
+    pub(crate) fn raise(&self, reason: impl ToString) -> Error {
+        self.0.send_modify(|held| drop(held.get_or_insert_with(|| reason.to_string())));
+        Error::LeaseLost(self.0.borrow().clone().unwrap_or_default())
+    }
+
+    pub(crate) fn check(&self) -> Result<()> {
+        self.0.borrow().clone().map_or(Ok(()), |reason| Err(Error::LeaseLost(reason)))
+    }
+
+    pub(crate) fn raised(&self) -> impl Future<Output = Error> + Send + use<> {
+        let sender = self.0.clone();
+        async move {
+            let mut receiver = sender.subscribe();
+            let reason = receiver.wait_for(Option::is_some).await.expect("a sender is held above");
+            Error::LeaseLost(reason.clone().unwrap_or_default())
+        }
+    }
+}
+
+impl StackKey {
+    pub(crate) fn new(name: &str, environment: Option<&str>) -> Self {
+        Self { name: name.to_owned(), environment: environment.unwrap_or_default().to_owned() }
+    }
+
+    pub(crate) fn environment(&self) -> Option<String> {
+        Some(self.environment.clone()).filter(|name| !name.is_empty())
+    }
+}
+
+impl fmt::Display for StackKey {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "`{}`", self.name)?;
+        self.environment().iter().try_for_each(|environment| write!(f, " (environment `{environment}`)"))
+    }
+}

@@ -1,0 +1,188 @@
+//! The right to write one stack's state, and the writes themselves.
+
+use std::fmt;
+use std::time::Duration;
+
+use caisson_model::state::{Change, Snapshot};
+use jiff::Timestamp;
+
+use crate::backend::{Alarm, Attempt, Backend, Fence, Head};
+use crate::entry::{self, Edits};
+use crate::keys::Keyring;
+use crate::seal::{self, Key};
+use crate::{Ending, Error, Holder, Outcome, Result, Run, Store};
+
+const SUPERSEDED: &str = "another run has taken it";
+
+/// Held by one process at a time, for one stack and environment. It ends when dropped, or with its process.
+pub struct Lease {
+    store: Store,
+    backend: Box<dyn Backend>,
+    fence: Fence,
+    head: Head,
+    key: Key,
+    run: Run,
+    alarm: Alarm,
+}
+
+/// What [`Lease::rekey`] did.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Rekeyed {
+    pub old_key_id: String,
+    pub new_key_id: String,
+    /// The new key is in `.caisson/key` and the old one in `.caisson/key.old`.
+    pub generated: bool,
+}
+
+impl Lease {
+    pub(crate) fn take(store: &Store, command: &str) -> Result<(Self, Snapshot)> {
+        let (alarm, holder) = (Alarm::default(), Holder::this_process(command));
+        let mut backend = store.writer(&alarm)?;
+        lock(backend.as_mut(), store, &holder)?;
+        // The claim comes last, so that a damaged state or a wrong key leaves the store as it was.
+        let (head, snapshot) = store.load(backend.as_mut())?;
+        store.refuse_if_renamed(backend.as_mut(), &snapshot)?;
+        let key = store.key_for(&head)?;
+        let previous = if backend.is_remote() { store.runs(backend.as_mut(), 1)?.pop() } else { None };
+        let unsettled_until_ms = previous.map_or(0, |previous| unsettled_until_ms(&previous, &snapshot));
+        let run = Run { holder, serial: snapshot.serial, ending: None, unsettled_until_ms };
+        let fence = backend.claim(&store.stack, head.serial, &store.origin(), &entry::json(&run))?;
+        let fence = fence.ok_or_else(|| Error::Held { stack: store.stack.to_string(), holder: None })?;
+        Ok((Self { store: store.clone(), backend, fence, head, key, run, alarm }, snapshot))
+    }
+
+    /// How long to wait before calling any driver. It is zero unless the previous holder
+    /// lost its connection and may still have calls under way.
+    pub fn unsettled_for(&self) -> Duration {
+        let now_ms = Timestamp::now().as_millisecond().unsigned_abs();
+        Duration::from_millis(self.run.unsettled_until_ms.saturating_sub(now_ms))
+    }
+
+    /// Resolves once the lease is lost; cancel running calls then. It does not borrow the lease.
+    pub fn lost(&self) -> impl Future<Output = Error> + Send + use<> {
+        self.alarm.raised()
+    }
+
+    /// Empty until the first commit.
+    pub fn lineage(&self) -> &str {
+        &self.head.lineage
+    }
+
+    pub fn serial(&self) -> u64 {
+        self.head.serial.unsigned_abs()
+    }
+
+    /// Applies all the changes or none, and returns once they are durable. No changes leave the serial alone.
+    ///
+    /// After [`Error::LeaseLost`] this commit may or may not have landed, and no later one will.
+    /// After any other error the lease still holds.
+    pub fn commit(&mut self, changes: &[Change]) -> Result<()> {
+        if changes.is_empty() {
+            return self.alarm.check();
+        }
+        self.write(&entry::encode(changes, &self.key), self.key.id())
+    }
+
+    /// Makes the state, which is now `current`, hold exactly what `wanted` holds. It keeps its own lineage.
+    pub fn replace(&mut self, current: &Snapshot, wanted: &Snapshot) -> Result<()> {
+        let mut edits = entry::encode(&entry::contents(current), &self.key);
+        edits.values_mut().for_each(|body| *body = None);
+        edits.extend(entry::encode(&entry::contents(wanted), &self.key));
+        self.write(&edits, self.key.id())
+    }
+
+    /// Seals the state anew in one commit, then clears the old ciphertext from the disk.
+    ///
+    /// The new key is the current one. If the state has that already, and keys are generated, it is a fresh one.
+    pub fn rekey(&mut self) -> Result<Rekeyed> {
+        let (old_key_id, generated) = (self.key.id(), self.store.generates_keys());
+        let mut keys = self.store.keys()?;
+        if keys.current().is_some_and(|key| key.id() == old_key_id) {
+            if generated {
+                keys = Keyring::rotate(&self.store.folder())?;
+            } else if !keys.has_retired() {
+                return Err(Error::Refused(
+                    "there is no new key: make one with `openssl rand -base64 32`, \
+                     and run this again with CAISSON_KEY set to NEW,OLD"
+                        .into(),
+                ));
+            }
+        }
+        let key = keys.current().ok_or(Error::KeyNeeded)?;
+        let (_, snapshot) = self.store.load(self.backend.as_mut())?;
+        self.write(&entry::encode(&entry::contents(&snapshot), key), key.id())?;
+        self.key = key.clone();
+        self.backend.scrub()?;
+        Ok(Rekeyed { old_key_id, new_key_id: key.id(), generated })
+    }
+
+    /// Notes in the history how the run went, and releases the lease. The summary is not sealed.
+    pub fn finish(mut self, outcome: Outcome, summary: &str) -> Result<()> {
+        self.end_run(outcome, summary)
+    }
+
+    pub(crate) fn hand_to(mut self, heir: &Store) -> Result<()> {
+        lock(self.backend.as_mut(), heir, &self.run.holder)?;
+        let (_, held) = heir.load(self.backend.as_mut())?;
+        if !held.records.is_empty() || !held.intents.is_empty() || !held.notes.is_empty() {
+            return Err(Error::Refused(format!("stack {} already has resources of its own in {heir}", heir.stack)));
+        }
+        if !self.backend.rename(self.fence, &heir.stack)? {
+            return Err(self.alarm.raise(SUPERSEDED));
+        }
+        let summary = format!("carried over from stack {}", self.store.stack);
+        self.finish(Outcome::Succeeded, &summary)
+    }
+
+    fn write(&mut self, edits: &Edits, key_id: String) -> Result<()> {
+        self.alarm.check()?;
+        let lineage = match self.head.lineage.as_str() {
+            "" => hex::encode(seal::random::<16>()),
+            fixed => fixed.to_owned(),
+        };
+        let head = Head { lineage, serial: self.head.serial + 1, key_id };
+        if !self.backend.write(self.fence, &head, edits)? {
+            return Err(self.alarm.raise(SUPERSEDED));
+        }
+        self.head = head;
+        Ok(())
+    }
+
+    fn end_run(&mut self, outcome: Outcome, summary: &str) -> Result<()> {
+        self.run.ending =
+            Some(Ending { at: Timestamp::now(), serial: self.serial(), outcome, summary: summary.into() });
+        self.alarm.check()?;
+        self.backend.end_run(self.fence, &entry::json(&self.run))
+    }
+}
+
+impl Drop for Lease {
+    fn drop(&mut self) {
+        if self.run.ending.is_none() && !std::thread::panicking() {
+            // Without this note the run merely looks killed.
+            let _ = self.end_run(Outcome::Abandoned, "");
+        }
+    }
+}
+
+impl fmt::Debug for Lease {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "lease on {:?}", self.store)
+    }
+}
+
+fn lock(backend: &mut dyn Backend, store: &Store, holder: &Holder) -> Result<()> {
+    match backend.try_lock(&store.stack, &entry::json(holder))? {
+        Attempt::Locked => Ok(()),
+        Attempt::Held(by) => {
+            Err(Error::Held { stack: store.stack.to_string(), holder: serde_json::from_slice(&by).ok() })
+        }
+    }
+}
+
+fn unsettled_until_ms(previous: &Run, snapshot: &Snapshot) -> u64 {
+    let may_still_call = previous.ending.is_none() && !previous.holder.is_known_dead();
+    let deadlines = snapshot.intents.values().map(|intent| intent.deadline_ms);
+    deadlines.filter(|_| may_still_call).fold(previous.unsettled_until_ms, u64::max)
+}

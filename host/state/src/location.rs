@@ -1,0 +1,51 @@
+//! The `state` key: nothing, a path, or a `postgres://` URL.
+
+use std::path::{Path, PathBuf};
+
+use crate::backend::{Alarm, Backend};
+use crate::sqlite::Sqlite;
+use crate::{Error, FOLDER, Result};
+
+#[derive(Clone)]
+pub(crate) enum Location {
+    Sqlite(PathBuf),
+}
+
+impl Location {
+    pub(crate) fn parse(text: Option<&str>, root: &Path) -> Result<Self> {
+        let Some(text) = text.filter(|text| !text.is_empty()) else {
+            return Ok(Self::Sqlite(root.join(FOLDER).join("state.db")));
+        };
+        match text.split_once("://") {
+            // The text is not repeated, as it may hold a password.
+            Some(_) => Err(Error::Location("it must be a file's path or start with postgres://".into())),
+            None => Ok(Self::Sqlite(root.join(text))),
+        }
+    }
+
+    /// Without any password, and relative to `root` where it can be.
+    pub(crate) fn describe(&self, root: &Path) -> String {
+        match self {
+            Self::Sqlite(path) => path.strip_prefix(root).unwrap_or(path).display().to_string(),
+        }
+    }
+
+    pub(crate) fn file(&self) -> Option<&Path> {
+        match self {
+            Self::Sqlite(path) => Some(path),
+        }
+    }
+
+    /// Nothing if no state was ever written here.
+    pub(crate) fn reader(&self, place: &str) -> Result<Option<Box<dyn Backend>>> {
+        match self {
+            Self::Sqlite(path) => Ok(Sqlite::reader(path, place)?.map(|store| Box::new(store) as _)),
+        }
+    }
+
+    pub(crate) fn writer(&self, place: &str, alarm: &Alarm) -> Result<Box<dyn Backend>> {
+        match self {
+            Self::Sqlite(path) => Ok(Box::new(Sqlite::writer(path, place, alarm)?)),
+        }
+    }
+}

@@ -1,0 +1,243 @@
+//! One stack's state in one store: reading it, and its keys.
+
+use std::path::{Path, PathBuf};
+use std::{env, fmt, fs};
+
+use caisson_model::Fingerprinter;
+use caisson_model::state::Snapshot;
+
+use crate::backend::{Alarm, Backend, Head, StackKey};
+use crate::entry::{self, Decoder};
+use crate::keys::Keyring;
+use crate::location::Location;
+use crate::seal::Key;
+use crate::{Error, Export, FOLDER, KEY_VARIABLE, Lease, Result, Run, export, files, history};
+
+const PLAN_CONTEXT: &str = "saved plan";
+
+/// Which state to open.
+#[derive(Clone)]
+#[non_exhaustive]
+pub struct Options {
+    /// The root stack's folder, where `.caisson/` is and relative paths start.
+    pub root: PathBuf,
+    pub name: String,
+    pub environment: Option<String>,
+    /// A SQLite file's path or a `postgres://` URL. The default is `.caisson/state.db`.
+    pub location: Option<String>,
+    /// Spelt as in `CAISSON_KEY`, which is its default.
+    pub key: Option<String>,
+}
+
+impl Options {
+    pub fn new(root: impl Into<PathBuf>, name: impl Into<String>) -> Self {
+        let key = env::var_os(KEY_VARIABLE).map(|key| key.to_string_lossy().into_owned());
+        Self { root: root.into(), name: name.into(), environment: None, location: None, key }
+    }
+}
+
+/// Names a state. It holds no connection, and displays as its location with no password.
+#[derive(Clone)]
+pub struct Store {
+    root: PathBuf,
+    pub(crate) stack: StackKey,
+    location: Location,
+    given_keys: Option<Keyring>,
+}
+
+impl Store {
+    /// Checks the options, and touches nothing.
+    pub fn open(options: Options) -> Result<Self> {
+        let root = fs::canonicalize(&options.root).unwrap_or(options.root);
+        Ok(Self {
+            stack: StackKey::new(&options.name, options.environment.as_deref()),
+            location: Location::parse(options.location.as_deref(), &root)?,
+            given_keys: options
+                .key
+                .filter(|key| !key.is_empty())
+                .map(|key| Keyring::from_variable(&key))
+                .transpose()?,
+            root,
+        })
+    }
+
+    /// The SQLite file, which no grant or stack input may expose.
+    pub fn file(&self) -> Option<&Path> {
+        self.location.file()
+    }
+
+    /// One consistent view. It waits for no writer and creates nothing.
+    /// Before the first commit it is `Snapshot::default()`.
+    pub fn snapshot(&self) -> Result<Snapshot> {
+        let Some(mut backend) = self.reader()? else { return Ok(Snapshot::default()) };
+        let (_, snapshot) = self.load(backend.as_mut())?;
+        self.refuse_if_renamed(backend.as_mut(), &snapshot)?;
+        Ok(snapshot)
+    }
+
+    /// Becomes the only writer, or fails at once with [`Error::Held`]. Makes the store and the key if need be.
+    ///
+    /// `command` is shown to others and kept in the history, so leave out arguments that may be secret.
+    pub fn lease(&self, command: &str) -> Result<(Lease, Snapshot)> {
+        Lease::take(self, command)
+    }
+
+    /// The latest runs, newest first.
+    pub fn history(&self, limit: u32) -> Result<Vec<Run>> {
+        self.reader()?.map_or(Ok(Vec::new()), |mut backend| self.runs(backend.as_mut(), limit))
+    }
+
+    /// Keyed by the current key. Where there is none yet, each call makes up another and keeps it nowhere,
+    /// so call [`Store::ensure_key`] first for fingerprints that will be saved.
+    pub fn fingerprinter(&self) -> Result<Fingerprinter> {
+        Ok(self.keys()?.current().map_or_else(|| Key::generate().fingerprinter(), Key::fingerprinter))
+    }
+
+    /// Returns the current key's id, after generating `.caisson/key` if a new SQLite state needs it.
+    pub fn ensure_key(&self) -> Result<String> {
+        self.lasting_key().map(|key| key.id())
+    }
+
+    /// Seals a saved plan, with the key of [`Store::ensure_key`].
+    pub fn seal(&self, plan: &[u8]) -> Result<Vec<u8>> {
+        Ok(self.lasting_key()?.seal(PLAN_CONTEXT, plan))
+    }
+
+    pub fn unseal(&self, sealed: &[u8]) -> Result<Vec<u8>> {
+        Ok(std::mem::take(&mut *self.keys()?.open(PLAN_CONTEXT, sealed, "the saved plan")?))
+    }
+
+    /// The state as JSON, with its secrets sealed by the current key.
+    pub fn export(&self) -> Result<Vec<u8>> {
+        let snapshot = self.snapshot()?;
+        let keys = self.keys()?;
+        match keys.current().filter(|_| snapshot.serial > 0) {
+            Some(key) => Ok(export::write(&self.stack, &snapshot, key)),
+            None => Err(Error::Refused(format!("{self} holds no state for stack {}", self.stack))),
+        }
+    }
+
+    /// Also tries `.caisson/key`, so that state can move from SQLite to a store with another key.
+    pub fn read_export(&self, json: &[u8]) -> Result<Export> {
+        let mut keys = self.given_keys.clone().unwrap_or_else(Keyring::empty);
+        keys.extend(Keyring::from_folder(&self.folder())?);
+        export::read(json, &keys)
+    }
+
+    /// Files the state of another name or environment of this store under this one, in one step.
+    pub fn take_over(&self, name: &str, environment: Option<&str>, command: &str) -> Result<()> {
+        let source = Self { stack: StackKey::new(name, environment), ..self.clone() };
+        if source.stack == self.stack {
+            return Err(Error::Refused(format!("the state is already that of stack {}", self.stack)));
+        }
+        if source.head()?.serial == 0 {
+            return Err(Error::Refused(format!("{self} holds no state for stack {}", source.stack)));
+        }
+        Lease::take(&source, command)?.0.hand_to(self)
+    }
+
+    pub(crate) fn place(&self) -> String {
+        format!("the state in {self}")
+    }
+
+    pub(crate) fn folder(&self) -> PathBuf {
+        self.root.join(FOLDER)
+    }
+
+    pub(crate) fn generates_keys(&self) -> bool {
+        self.given_keys.is_none() && self.file().is_some()
+    }
+
+    pub(crate) fn keys(&self) -> Result<Keyring> {
+        if self.generates_keys() {
+            return Keyring::from_folder(&self.folder());
+        }
+        Ok(self.given_keys.clone().unwrap_or_else(Keyring::empty))
+    }
+
+    fn lasting_key(&self) -> Result<Key> {
+        match self.keys()?.current() {
+            Some(key) => Ok(key.clone()),
+            None => self.key_for(&self.head()?),
+        }
+    }
+
+    /// A state keeps the key of its first commit until it is rekeyed.
+    pub(crate) fn key_for(&self, head: &Head) -> Result<Key> {
+        let mut keys = self.keys()?;
+        if !head.key_id.is_empty() {
+            return keys.find(&head.key_id, &self.place()).cloned();
+        }
+        if keys.current().is_none() && self.generates_keys() {
+            keys = Keyring::generate(&self.folder())?;
+        }
+        keys.current().cloned().ok_or(Error::KeyNeeded)
+    }
+
+    fn head(&self) -> Result<Head> {
+        self.reader()?.map_or(Ok(Head::default()), |mut backend| backend.head(&self.stack))
+    }
+
+    fn reader(&self) -> Result<Option<Box<dyn Backend>>> {
+        self.location.reader(&self.place())
+    }
+
+    pub(crate) fn writer(&self, alarm: &Alarm) -> Result<Box<dyn Backend>> {
+        if self.is_in_own_folder() {
+            let folder = self.folder();
+            files::make_own_folder(&folder).map_err(|error| Error::unavailable("write", folder.display(), error))?;
+        }
+        self.location.writer(&self.place(), alarm)
+    }
+
+    fn is_in_own_folder(&self) -> bool {
+        self.file().is_some_and(|file| file.starts_with(self.folder()))
+    }
+
+    pub(crate) fn load(&self, backend: &mut dyn Backend) -> Result<(Head, Snapshot)> {
+        let (keys, place) = (self.keys()?, self.place());
+        let mut decoder = Decoder::new(&keys, &place);
+        let head = backend.load(&self.stack, &mut |name, body| decoder.add(name, body))?;
+        let snapshot = decoder.finish(head.lineage.clone(), head.serial.unsigned_abs());
+        if !head.key_id.is_empty() {
+            // Read again, in case another process made the key and the first commit meanwhile.
+            self.key_for(&head)?;
+        }
+        Ok((head, snapshot))
+    }
+
+    pub(crate) fn runs(&self, backend: &mut dyn Backend, limit: u32) -> Result<Vec<Run>> {
+        let place = self.place();
+        backend.runs(&self.stack, limit.into())?.iter().map(|run| entry::parse("history", run, &place)).collect()
+    }
+
+    /// A store that stacks share can tell a rename only by the machine and folder that wrote the state.
+    pub(crate) fn refuse_if_renamed(&self, backend: &mut dyn Backend, snapshot: &Snapshot) -> Result<()> {
+        if !snapshot.records.is_empty() || !snapshot.intents.is_empty() {
+            return Ok(());
+        }
+        let origin = (!self.is_in_own_folder()).then(|| self.origin());
+        match backend.other_name(&self.stack, origin.as_deref())? {
+            Some(old) => {
+                Err(Error::Renamed { old, new: self.stack.name.clone(), environment: self.stack.environment() })
+            }
+            None => Ok(()),
+        }
+    }
+
+    pub(crate) fn origin(&self) -> String {
+        format!("{}:{}", history::host_name(), self.root.display())
+    }
+}
+
+impl fmt::Display for Store {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.location.describe(&self.root))
+    }
+}
+
+impl fmt::Debug for Store {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "stack {} in {self}", self.stack)
+    }
+}
