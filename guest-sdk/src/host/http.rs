@@ -1,0 +1,142 @@
+//! Requests under `allow.http`. The host attaches credentials and follows redirects.
+
+use std::borrow::Cow;
+use std::time::{Duration, SystemTime};
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::backend;
+use crate::{Error, ErrorKind, Result};
+
+pub use crate::bindings::base::caisson::driver::http::{Endpoint, Request, Response};
+
+/// How much of a failed reply's body goes into the error.
+const EXCERPT_CHARACTERS: usize = 500;
+
+/// The facts about this driver's credentials that are not secret.
+pub fn endpoints() -> Vec<Endpoint> {
+    backend::http::endpoints()
+}
+
+/// Percent-encodes text so that it stays one path segment or query value.
+///
+/// URLs have no way to spell a segment that is just `.` or `..`: refuse such names.
+pub fn encode(text: &str) -> String {
+    let spell = |byte: u8| match byte {
+        b'a'..=b'z' | b'A'..=b'Z' | b'0'..=b'9' | b'-' | b'.' | b'_' | b'~' => char::from(byte).to_string(),
+        _ => format!("%{byte:02X}"),
+    };
+    text.bytes().map(spell).collect()
+}
+
+impl Request {
+    pub fn new(method: &str, url: impl Into<String>) -> Self {
+        Self { method: method.into(), url: url.into(), headers: Vec::new(), body: Vec::new() }
+    }
+
+    pub fn get(url: impl Into<String>) -> Self {
+        Self::new("GET", url)
+    }
+
+    /// Adds a query parameter, encoded.
+    #[must_use]
+    pub fn query(self, name: &str, value: &str) -> Self {
+        let separator = if self.url.contains('?') { '&' } else { '?' };
+        Self { url: format!("{}{separator}{}={}", self.url, encode(name), encode(value)), ..self }
+    }
+
+    /// Sets a header, replacing any of that name.
+    #[must_use]
+    pub fn header(mut self, name: &str, value: impl Into<String>) -> Self {
+        self.headers.retain(|(other, _)| !other.eq_ignore_ascii_case(name));
+        self.headers.push((name.into(), value.into()));
+        self
+    }
+
+    #[must_use]
+    pub fn body(self, content_type: &str, body: impl Into<Vec<u8>>) -> Self {
+        Self { body: body.into(), ..self.header("content-type", content_type) }
+    }
+
+    pub fn json(self, body: &impl Serialize) -> Result<Self> {
+        Ok(self.body("application/json", serde_json::to_vec(body)?))
+    }
+
+    /// Any status is a success here; see [`Response::success`] and [`Response::found`].
+    pub fn send(&self) -> Result<Response> {
+        Ok(backend::http::send(self)?)
+    }
+}
+
+impl Response {
+    /// A reply without headers, for tests.
+    pub fn new(status: u16, body: impl Into<Vec<u8>>) -> Self {
+        Self { status, headers: Vec::new(), body: body.into() }
+    }
+
+    pub fn header(&self, name: &str) -> Option<&str> {
+        self.headers.iter().find(|(other, _)| other.eq_ignore_ascii_case(name)).map(|(_, value)| value.as_str())
+    }
+
+    pub fn is_success(&self) -> bool {
+        (200..300).contains(&self.status)
+    }
+
+    /// Turns any status but 2xx into its [error](Self::error), quoting the body.
+    pub fn success(self) -> Result<Self> {
+        if self.is_success() {
+            return Ok(self);
+        }
+        let excerpt: String = self.text().trim().chars().take(EXCERPT_CHARACTERS).collect();
+        let separator = if excerpt.is_empty() { "" } else { ": " };
+        Err(self.error(format!("the server answered {}{separator}{excerpt}", self.status)))
+    }
+
+    /// Like [`success`](Self::success), but 404 and 410 give nothing.
+    pub fn found(self) -> Result<Option<Self>> {
+        if matches!(self.status, 404 | 410) { Ok(None) } else { self.success().map(Some) }
+    }
+
+    /// An error with this message, the kind that the status means, and the delay of `Retry-After`.
+    pub fn error(&self, message: impl Into<String>) -> Error {
+        let retry_after = self.retry_after();
+        let kind = match self.status {
+            400 | 422 => ErrorKind::Invalid,
+            401 => ErrorKind::Unauthorized,
+            403 if retry_after.is_none() => ErrorKind::Forbidden,
+            403 | 429 => ErrorKind::RateLimited,
+            404 | 410 => ErrorKind::NotFound,
+            409 => ErrorKind::AlreadyExists,
+            501 | 505 => ErrorKind::Other,
+            408 | 425 | 500..=599 => ErrorKind::Transient,
+            _ => ErrorKind::Other,
+        };
+        let mut error = Error::new(kind, message);
+        error.retry_after = retry_after;
+        error
+    }
+
+    /// `Retry-After`, given in seconds or as a date.
+    pub fn retry_after(&self) -> Option<Duration> {
+        let text = self.header("retry-after")?.trim();
+        let until = |date: SystemTime| date.duration_since(SystemTime::now()).unwrap_or_default();
+        text.parse().map(Duration::from_secs).ok().or_else(|| httpdate::parse_http_date(text).ok().map(until))
+    }
+
+    pub fn text(&self) -> Cow<'_, str> {
+        String::from_utf8_lossy(&self.body)
+    }
+
+    /// An unreadable body is a transient error, since the request may well have had its effect.
+    pub fn json<T: DeserializeOwned>(&self) -> Result<T> {
+        serde_json::from_slice(&self.body)
+            .map_err(|error| Error::transient(format!("the server's reply is not the expected JSON: {error}")))
+    }
+}
+
+impl Endpoint {
+    pub fn setting(&self, name: &str) -> Option<&str> {
+        self.settings.iter().find(|(other, _)| other == name).map(|(_, value)| value.as_str())
+    }
+}
