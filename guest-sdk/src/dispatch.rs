@@ -157,6 +157,7 @@ fn marked(schema: &Value, mark: &str) -> Vec<types::Path> {
 
 fn derivations(schema: &Value, path: &Path) -> Vec<Derivation> {
     match schema[marks::DERIVED_FROM].as_array() {
+        Some(inputs) if inputs.is_empty() => vec![Derivation { output: path.0.clone(), inputs: vec![Vec::new()] }],
         Some(inputs) => {
             let inputs = inputs.iter().filter_map(Value::as_str).map(|key| Path::from(key).0).collect();
             vec![Derivation { output: path.0.clone(), inputs }]

@@ -44,6 +44,7 @@ pub fn stable(schema: &mut Schema) {
 }
 
 /// Output: reveals something of these top-level config fields, as a hash does. It is secret whenever one of them is.
+/// No fields means the whole config.
 pub fn derived_from(fields: &'static [&'static str]) -> impl FnMut(&mut Schema) {
     move |schema| drop(schema.insert(DERIVED_FROM.into(), fields.into()))
 }

@@ -39,6 +39,8 @@ pub struct Prior<R: Resource> {
     pub outputs: R::Outputs,
     pub data: String,
     pub link: Option<String>,
+    /// The user's `ignoreChanges`. A new config already holds the live values there.
+    pub ignored: Vec<Path>,
     secret: Vec<Path>,
 }
 
@@ -102,7 +104,7 @@ impl<R: Resource> Prior<R> {
     }
 
     pub(crate) fn decode(prior: types::Prior) -> Result<Self> {
-        let types::Prior { object, applied, schema_version } = prior;
+        let types::Prior { object, applied, schema_version, ignored } = prior;
         let mut live: Value = serde_json::from_str(&object.config.json)?;
         let mut outputs: Value = serde_json::from_str(&object.outputs.json)?;
         let mut applied_json: Value = serde_json::from_str(&applied.json)?;
@@ -124,6 +126,7 @@ impl<R: Resource> Prior<R> {
             outputs: decode(&outputs, &Path::root(), &secret_outputs).map_err(unreadable)?,
             data: object.data,
             link: object.link,
+            ignored: ignored.into_iter().map(Path).collect(),
             secret,
         })
     }

@@ -1,1 +1,113 @@
-//! The built-in fs driver.
+//! The `fs` driver: files and folders inside the granted folders.
+
+mod directory;
+mod file;
+mod mode;
+mod parents;
+mod staging;
+#[cfg(test)]
+mod tests;
+
+use std::io;
+
+use caisson_sdk::files::{self, Access};
+use caisson_sdk::{Change, Diff, Draft, Driver, Error, Finalizer, Grant, Result, Type};
+use schemars::JsonSchema;
+use serde::Deserialize;
+use sha2::{Digest, Sha256};
+
+caisson_sdk::export_driver!(Fs: finalizer);
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct Fs {
+    /// The folder that relative paths start from, itself relative to the stack's. It must lie inside a grant.
+    /// Changing it replaces the files.
+    base_dir: Option<String>,
+}
+
+impl Driver for Fs {
+    type Config = Self;
+
+    const NAME: &str = "fs";
+    const SUMMARY: &str = "Files and folders on the machine that runs Caisson.";
+
+    fn types() -> Vec<Type<Self>> {
+        vec![Type::of::<file::File>(), Type::of::<directory::Directory>()]
+    }
+
+    fn grants() -> Vec<Grant> {
+        vec![
+            Grant::new("write", "the folders that hold managed files"),
+            Grant::new("read", "other folders that lookups read"),
+        ]
+    }
+
+    fn configure(config: Self) -> Result<Self> {
+        Ok(config)
+    }
+
+    // An id is a whole path from the stack's folder, so neither `baseDir` nor a moved checkout changes its meaning.
+    fn target(&mut self) -> Result<String> {
+        Ok("local files".into())
+    }
+}
+
+impl Finalizer for Fs {
+    fn finalize(&mut self, notes: Vec<String>) -> Result<()> {
+        parents::finalize(notes);
+        Ok(())
+    }
+}
+
+impl Fs {
+    /// Where a config's `path` leads. This is also the object's id and identity.
+    fn locate(&self, path: &str, access: Access) -> Result<String> {
+        match self.base_dir.as_deref() {
+            Some(base) if !base.is_empty() && !path.starts_with('/') => {
+                files::resolve(&format!("{base}/{path}"), access)
+            }
+            _ => files::resolve(path, access),
+        }
+        .map_err(|error| error.at("path"))
+    }
+
+    /// The `path` to report for an imported object: the config's own spelling, if that leads to it.
+    fn spelling(&self, location: &str, config: &Draft) -> Result<String> {
+        Ok(match config.field::<String>("path")? {
+            caisson_sdk::Field::Known(path) if self.locate(&path, Access::Read)? == location => path,
+            _ => location.to_owned(),
+        })
+    }
+
+    /// Compares where the paths lead, not how they are spelled.
+    fn diff_path(&self, config: &Draft, prior_id: Option<&str>, diff: &mut Diff) -> Result<()> {
+        if config.is_secret("path") {
+            return Err(Error::invalid("`path` cannot be secret, because it is shown as the id").at("path"));
+        }
+        let Some(path) = config.known::<String>("path")? else { return Ok(()) };
+        let location = self.locate(&path, Access::Write)?;
+        diff.ignore("path");
+        if let Some(old) = prior_id.filter(|&old| old != location) {
+            diff.changes.insert(0, Change::new("path", &old.into(), &location.as_str().into()));
+            diff.force_new("path");
+        }
+        diff.id = Some(location.clone());
+        diff.identity = Some(location);
+        Ok(())
+    }
+}
+
+/// Whether the error says that nothing is at the path.
+fn is_absent(error: &io::Error) -> bool {
+    matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory)
+}
+
+fn cannot(verb: &str, location: &str, error: impl Into<Error>) -> Error {
+    error.into().context(format_args!("cannot {verb} `{location}`"))
+}
+
+fn sha256(bytes: &[u8]) -> String {
+    let digits = Sha256::digest(bytes).into_iter().flat_map(|byte| [byte >> 4, byte & 0xf]);
+    digits.map(|digit| char::from(b"0123456789abcdef"[usize::from(digit)])).collect()
+}

@@ -53,11 +53,6 @@ macro_rules! lives_in_state {
             Ok(None)
         }
 
-        // Reached when a keeper that was unknown at plan time turns out not to have changed.
-        fn update(self, _: &mut Random, prior: Prior<Self>, _: &str) -> Result<Progress<Self>> {
-            Ok(prior.into_object().into())
-        }
-
         fn delete(_: &mut Random, _: Prior<Self>, _: &str) -> Result<Progress<Self>> {
             Ok(Progress::done())
         }

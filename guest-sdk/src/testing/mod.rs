@@ -43,6 +43,7 @@ pub struct Record {
     pub has_token: bool,
     pub secret_config: Vec<Path>,
     pub schema_version: u32,
+    pub ignored: Vec<Path>,
 }
 
 impl<D: Driver> Harness<D> {
@@ -129,6 +130,7 @@ impl<D: Driver> Harness<D> {
             data: object.data,
             link: object.link,
             has_token,
+            ignored: Vec::new(),
             secret_config: object.config.secret.into_iter().map(Path).collect(),
             schema_version: self.instance.call(type_name, |found, _| Ok(found.describe().schema_version))?,
         })
@@ -149,7 +151,12 @@ impl Record {
             data: self.data.clone(),
             link: self.link.clone(),
         };
-        types::Prior { object, applied: document(&self.applied, Vec::new()), schema_version: self.schema_version }
+        types::Prior {
+            object,
+            applied: document(&self.applied, Vec::new()),
+            schema_version: self.schema_version,
+            ignored: self.ignored.iter().map(|path| path.0.clone()).collect(),
+        }
     }
 }
 

@@ -1,0 +1,126 @@
+//! `fs.directory`.
+
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+use caisson_sdk::files::{self, Access};
+use caisson_sdk::marks::force_new;
+use caisson_sdk::{Diff, Draft, Empty, Error, Object, Prior, Progress, Resource, Result};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::mode::Mode;
+use crate::parents::Parents;
+use crate::{Fs, cannot, is_absent};
+
+/// A folder. Its `id` is its normalised path.
+///
+/// It is not deleted while there is a file anywhere under it. Build the paths of its files from its `path`,
+/// so that they are made after it and deleted before it.
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub(crate) struct Directory {
+    /// Where the folder is, inside a granted folder.
+    #[schemars(length(min = 1), transform = force_new)]
+    path: String,
+    /// Permission bits in octal.
+    #[serde(default = "Mode::for_directory")]
+    mode: Mode,
+}
+
+impl Resource for Directory {
+    type Driver = Fs;
+    type Outputs = Empty;
+
+    const NAME: &str = "directory";
+    const UPSERT: bool = true;
+
+    fn diff(driver: &mut Fs, config: &Draft, prior: Option<&Prior<Self>>, diff: &mut Diff) -> Result<()> {
+        driver.diff_path(config, prior.map(|prior| prior.id.as_str()), diff)?;
+        Mode::check(config, 0o500)
+    }
+
+    fn read(_: &mut Fs, prior: Prior<Self>) -> Result<Option<Object<Self>>> {
+        let object = load(files::resolve(&prior.id, Access::Read)?, prior.applied.path)?;
+        Ok(object.map(|object| object.with_data(prior.data)))
+    }
+
+    fn find(driver: &mut Fs, config: &Draft, _: Option<&str>) -> Result<Option<Object<Self>>> {
+        let path: String = config.require("path")?;
+        load(driver.locate(&path, Access::Read)?, path)
+    }
+
+    fn import(driver: &mut Fs, id: &str, config: &Draft) -> Result<Option<Object<Self>>> {
+        let location = files::resolve(id, Access::Read)?;
+        let path = driver.spelling(&location, config)?;
+        load(location, path)
+    }
+
+    fn create(self, driver: &mut Fs, _: &str) -> Result<Progress<Self>> {
+        let location = driver.locate(&self.path, Access::Write)?;
+        let mut parents = Parents::default();
+        let made = match parents.around(&location, || fs::create_dir(&location)) {
+            Ok(()) => files::set_mode(&location, self.mode.0).inspect_err(|_| drop(fs::remove_dir(&location))),
+            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {
+                Err(Error::already_exists(format!("`{location}` already exists")).at("path"))
+            }
+            Err(error) => Err(cannot("make", &location, error)),
+        };
+        if let Err(error) = made {
+            parents.prune();
+            return Err(error);
+        }
+        Ok(Object::new(location, self, Empty {}).with_data(parents.to_data()).into())
+    }
+
+    fn update(self, _: &mut Fs, prior: Prior<Self>, _: &str) -> Result<Progress<Self>> {
+        files::set_mode(&files::resolve(&prior.id, Access::Write)?, self.mode.0)?;
+        Ok(Object::new(prior.id, self, Empty {}).with_data(prior.data).into())
+    }
+
+    fn delete(_: &mut Fs, prior: Prior<Self>, _: &str) -> Result<Progress<Self>> {
+        let location = files::resolve(&prior.id, Access::Write)?;
+        match remove(&location) {
+            Ok(None) => Ok(Parents::from_data(&prior.data).release()),
+            Ok(Some(file)) => Err(Error::other(format!(
+                "`{location}` still holds `{}`; move that away, or set `deletionPolicy: retain` to leave the folder",
+                file.display()
+            ))),
+            Err(error) => Err(cannot("delete", &location, error)),
+        }
+    }
+}
+
+fn load(location: String, path: String) -> Result<Option<Object<Directory>>> {
+    match fs::metadata(&location) {
+        Ok(metadata) if metadata.is_dir() => {
+            let mode = Mode(files::mode(&location)?);
+            Ok(Some(Object::new(location, Directory { path, mode }, Empty {})))
+        }
+        Ok(_) => Err(Error::other(format!("`{location}` is a file, not a folder")).at("path")),
+        Err(error) if is_absent(&error) => Ok(None),
+        Err(error) => Err(cannot("read", &location, error)),
+    }
+}
+
+/// Removes a folder, with any empty ones that deleted files have left in it. If it holds
+/// anything else, nothing is removed and one such thing is named.
+fn remove(location: &str) -> io::Result<Option<PathBuf>> {
+    match fs::remove_dir(location) {
+        Err(error) if error.kind() == io::ErrorKind::DirectoryNotEmpty => {}
+        Err(error) if error.kind() != io::ErrorKind::NotFound => return Err(error),
+        _ => return Ok(None),
+    }
+    let mut folders = vec![Path::new(location).to_owned()];
+    let mut next = 0;
+    while let Some(folder) = folders.get(next) {
+        for entry in fs::read_dir(folder)? {
+            let entry = entry?;
+            if !entry.file_type()?.is_dir() {
+                return Ok(Some(entry.path()));
+            }
+            folders.push(entry.path());
+        }
+        next += 1;
+    }
+    folders.iter().rev().try_for_each(fs::remove_dir).map(|()| None)
+}
