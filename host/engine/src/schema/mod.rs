@@ -1,10 +1,32 @@
 //! The JSON Schemas that drivers give for configs and outputs.
 
+mod guard;
+mod shape;
+#[cfg(test)]
+mod tests;
+mod wording;
+
+use std::sync::OnceLock;
+
 use caisson_model::{FieldPath, Value};
+use jsonschema::{PatternOptions, Validator};
+use serde_json::Value as Json;
 
 use crate::stack::Node;
+use shape::Shape;
+use wording::Wording;
 
-pub(crate) struct Schema {}
+/// The most memory that one compiled `pattern` may take.
+const PATTERN_BYTES: usize = 2 << 20;
+
+pub(crate) struct Schema {
+    json: Json,
+    /// Whether checking a value could take more than a pass over it for each part of the schema.
+    can_multiply: bool,
+    /// Built at first use, since a stack uses few of its drivers' types.
+    validator: OnceLock<Result<Validator, String>>,
+    fields: Vec<(String, Value)>,
+}
 
 /// Its text never holds a secret.
 pub(crate) struct Violation {
@@ -17,30 +39,61 @@ pub(crate) struct Violation {
 
 impl Schema {
     /// The text is a stranger's: nothing is fetched, and no schema may hang or overflow the host.
-    pub(crate) fn compile(_text: &str) -> Result<Self, String> {
-        Ok(Self {})
+    /// A fault in a keyword shows later, as the one violation of every check.
+    pub(crate) fn compile(text: &str) -> Result<Self, String> {
+        let json = guard::parse(text)?;
+        let can_multiply = guard::inspect(&json)?;
+        let fields = Shape::of(&json).fields();
+        Ok(Self { json, can_multiply, validator: OnceLock::new(), fields })
     }
 
     /// Where the schema wants a string and `node` has a bare scalar (`0644`, `1.10`, `true`),
     /// puts its spelling into `tree`, which was made from `node`.
-    pub(crate) fn keep_spelling(&self, _node: &Node, _tree: &mut Value) {}
+    pub(crate) fn keep_spelling(&self, node: &Node, tree: &mut Value) {
+        Shape::of(&self.json).keep_spelling(node, tree);
+    }
 
     /// Turns `"8080"` and `yes` into the number or boolean that is wanted, and a number or boolean
     /// into the string. Drops a `null` given for a declared field that cannot be null. Keeps marks.
-    pub(crate) fn coerce(&self, _value: &mut Value) {}
+    pub(crate) fn coerce(&self, value: &mut Value) {
+        Shape::of(&self.json).coerce(value);
+    }
 
     /// An unknown leaf satisfies anything.
-    pub(crate) fn check(&self, _value: &Value) -> Vec<Violation> {
-        Vec::new()
+    pub(crate) fn check(&self, value: &Value) -> Vec<Violation> {
+        self.violations(&Wording { schema: &self.json, value, partial: false })
     }
 
     /// The same, but no top-level field is required: for lookups and for outputs known in part.
-    pub(crate) fn check_partial(&self, _value: &Value) -> Vec<Violation> {
-        Vec::new()
+    pub(crate) fn check_partial(&self, value: &Value) -> Vec<Violation> {
+        self.violations(&Wording { schema: &self.json, value, partial: true })
     }
 
     /// The top-level fields, each with its default or `Null`.
     pub(crate) fn fields(&self) -> &[(String, Value)] {
-        &[]
+        &self.fields
+    }
+
+    fn violations(&self, wording: &Wording<'_>) -> Vec<Violation> {
+        let unusable = |reason: &str| {
+            let message = format!("the driver's schema cannot be used: {reason}");
+            let help = Some("this is a fault in the driver".to_owned());
+            vec![Violation { path: FieldPath::default(), at_key: false, message, help }]
+        };
+        let instance = wording.value.to_revealed_json();
+        if self.can_multiply && !guard::is_affordable(&self.json, &instance) {
+            return unusable("its references multiply without bound");
+        }
+        match self.validator.get_or_init(|| self.build()) {
+            Ok(validator) if validator.is_valid(&instance) => Vec::new(),
+            Ok(validator) => wording.violations(validator.iter_errors(&instance)),
+            Err(reason) => unusable(reason),
+        }
+    }
+
+    fn build(&self) -> Result<Validator, String> {
+        let patterns = PatternOptions::regex().size_limit(PATTERN_BYTES);
+        let options = jsonschema::options().offline().with_pattern_options(patterns);
+        options.build(&self.json).map_err(|error| format!("at `{}`: {}", error.instance_path(), error.masked()))
     }
 }

@@ -1,23 +1,35 @@
-//! Reads stack files.
+//! Reads stack files. Every mistake is collected, and as much of the tree is kept as can be.
 
+mod blocks;
+mod drivers;
+mod files;
+pub(crate) mod keys;
+mod layers;
+mod loader;
+mod mistakes;
 mod model;
 mod node;
+mod root;
+mod scalar;
+mod syntax;
+#[cfg(test)]
+pub(crate) mod tests;
+mod text;
+mod yaml;
 
 pub(crate) use model::*;
 pub(crate) use node::Node;
+pub(crate) use scalar::boolean_word;
+pub use text::decode;
 
 use crate::{Inputs, Overrides};
+use loader::Loader;
 
-pub(crate) fn load(_inputs: &dyn Inputs, _overrides: &Overrides) -> Tree {
-    Tree::default()
+pub(crate) fn load(inputs: &dyn Inputs, overrides: &Overrides) -> Tree {
+    Loader::new(inputs).root(overrides)
 }
 
 /// A tree of one empty stack that has only the layers of `-f` and `--set`.
-pub(crate) fn bare(_inputs: &dyn Inputs, _overrides: &Overrides) -> Tree {
-    Tree::default()
-}
-
-/// Text from bytes as editors save them: UTF-8 or UTF-16, with or without a BOM. The error gives the place and a fix.
-pub fn decode(bytes: Vec<u8>) -> Result<String, String> {
-    String::from_utf8(bytes).map_err(|error| error.to_string())
+pub(crate) fn bare(inputs: &dyn Inputs, overrides: &Overrides) -> Tree {
+    Loader::new(inputs).bare(overrides)
 }

@@ -1,0 +1,75 @@
+//! The keys that each part of a stack file takes.
+
+pub(crate) const FILE: &[&str] = &[
+    "name",
+    "state",
+    "drivers",
+    "sources",
+    "valuesFrom",
+    "values",
+    "substitute",
+    "substituteFrom",
+    "variables",
+    "environments",
+    "locals",
+    "lookups",
+    "resources",
+    "stacks",
+    "outputs",
+    "removed",
+];
+
+pub(crate) const RESOURCE: &[&str] = &[
+    "type",
+    "config",
+    "driver",
+    "forEach",
+    "key",
+    "when",
+    "dependsOn",
+    "protected",
+    "deletionPolicy",
+    "ignoreChanges",
+    "createBeforeDestroy",
+    "replaceOn",
+    "adopt",
+    "import",
+    "movedFrom",
+    "waitFor",
+    "timeout",
+];
+
+pub(crate) const LOOKUP: &[&str] = &["type", "config", "driver", "forEach", "key", "when", "dependsOn", "timeout"];
+
+pub(crate) const STACK: &[&str] = &["source", "values", "drivers", "forEach", "key", "when", "dependsOn", "movedFrom"];
+
+pub(crate) const DRIVER: &[&str] = &[
+    "source",
+    "sha256",
+    "config",
+    "readConfig",
+    "allow",
+    "credentials",
+    "readCredentials",
+    "limits",
+    "forEach",
+    "key",
+    "when",
+];
+
+pub(crate) const ENVIRONMENT: &[&str] = &["state", "valuesFrom", "values"];
+
+pub(crate) const VALUES_FROM: &[&str] =
+    &["file", "kind", "name", "namespace", "valuesKey", "targetPath", "literal", "optional"];
+
+pub(crate) const SUBSTITUTE_FROM: &[&str] = &["kind", "name", "namespace", "optional"];
+
+pub(crate) const VARIABLE: &[&str] = &["name", "secret"];
+
+/// Names that already mean something in an expression.
+pub(crate) const RESERVED: &[&str] = &["values", "locals", "each", "env", "self", "true", "false", "null"];
+
+/// Top-level keys that are left alone: a home for anchors, and an editor's schema in a JSON file.
+pub(super) fn is_extension(key: &str) -> bool {
+    key.starts_with("x-") || key == "$schema"
+}
