@@ -86,6 +86,12 @@ impl<'a> Wording<'a> {
                 vec![Violation { help, at_key: true, ..violation(path, "is required") }]
             }
             Kind::AnyOf { context } | Kind::OneOfNotValid { context } => self.no_branch_fits(error, context),
+            // A value that is no map lacks no field, and its type is reported.
+            Kind::OneOfMultipleValid { .. }
+                if value.as_map().is_none() && self.beside(error, "type").is_some_and(|wanted| wanted == "object") =>
+            {
+                Vec::new()
+            }
             Kind::OneOfMultipleValid { .. } => {
                 let branches = self.beside(error, "oneOf").and_then(Json::as_array).into_iter().flatten();
                 let required = branches.filter_map(|branch| branch.get("required")?.as_array()).flatten();

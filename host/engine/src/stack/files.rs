@@ -7,7 +7,7 @@ use caisson_model::limits::INPUT_FILE_BYTES;
 use caisson_model::{Diagnostic, SourceFile};
 
 use super::loader::Loader;
-use super::text::{decode, is_inside, join_path};
+use super::text::{decode, is_inside, join_path, join_surrogates};
 use super::{Node, yaml};
 use crate::InputError;
 
@@ -58,6 +58,10 @@ impl Loader<'_> {
             }
             (Err(error @ InputError::Refused(_)), _) => return Err(unreadable(&long, &error)),
             (_, Err(error)) => return Err(unreadable(&short, &error)),
+        };
+        let file = match join_surrogates(&file.text) {
+            Some(text) => Arc::new(SourceFile { name: file.name.clone(), text }),
+            None => file,
         };
         let mut found = Vec::new();
         let document = yaml::parse(&file, &mut found);

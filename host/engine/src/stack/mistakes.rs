@@ -56,6 +56,14 @@ impl Mistakes {
         self.add(Diagnostic::error(message).at(node.span()).help(help));
     }
 
+    /// Whether a mistake so far points at a key with one of these names.
+    pub(super) fn blames(&self, keys: &[&str]) -> bool {
+        let mut spans = self.found.iter().filter_map(|each| each.span.as_ref());
+        spans.any(|span| {
+            keys.contains(&span.file.text[span.range.start as usize..span.range.end as usize].trim_matches('"'))
+        })
+    }
+
     /// By file and place.
     pub(super) fn into_sorted(mut self) -> Vec<Diagnostic> {
         self.found.sort_by_cached_key(|each| each.span.as_ref().map(|span| (span.file.name.clone(), span.range.start)));

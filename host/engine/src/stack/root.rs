@@ -30,7 +30,8 @@ impl Loader<'_> {
                 return Tree { diagnostics: self.mistakes.into_sorted(), ..Tree::default() };
             }
         };
-        let name = self.stack_name(&document);
+        let is_repeated = self.mistakes.blames(&["name", "state", "environments"]);
+        let name = self.stack_name(&document).filter(|_| !is_repeated);
         let (state, state_in_doubt) = self.state(&document);
         let environment = self.environment(&document, overrides.environment.as_deref());
         let mut stack = Stack::empty(document.file.clone(), ".");

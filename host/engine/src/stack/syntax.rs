@@ -56,9 +56,11 @@ pub(super) fn explain(file: &Arc<SourceFile>, error: &ScanError, at: u32) -> Dia
     let help = match info {
         _ if info.contains("mapping values") => "check the indentation, or quote a value that holds `: `",
         _ if info.contains("unknown anchor") => "an alias follows its `&anchor`; quote text that starts with `*`",
+        _ if info.contains("Unicode") => "write the character itself, or `\\U` and its eight digits",
         _ if info.contains("escape") => "inside double quotes write a backslash as `\\\\`, or use single quotes",
-        _ if info.contains("quoted scalar") => "look for a missing closing quote",
         _ if info.contains("trailing content") => "escape the inner quotes, or put the whole value in single quotes",
+        _ if info.contains("quoted scalar") => "look for a missing closing quote",
+        _ if info.contains("node content") => "look for a missing value or closing bracket",
         _ if info.contains("flow") => "look for a missing comma or bracket, and quote a value that holds `,[]{}`",
         _ if info.contains("unexpected character") => QUOTE_IT,
         _ => "check the indentation, and that each key ends with `: `",

@@ -1,5 +1,7 @@
 //! Text from bytes, and paths from the names in a file.
 
+use serde::de::IgnoredAny;
+
 const SAVE_AS_UTF8: &str = "save the file as UTF-8";
 
 /// Text from bytes as editors save them: UTF-8 or UTF-16, with or without a BOM. The error gives the place and a fix.
@@ -30,6 +32,24 @@ fn invalid(encoding: &str, before: &str) -> String {
     let line = before.matches('\n').count() + 1;
     let column = before.rsplit('\n').next().unwrap_or_default().trim_start_matches('\u{feff}').chars().count() + 1;
     format!("the text is not valid {encoding} at line {line}, column {column}; {SAVE_AS_UTF8}")
+}
+
+/// JSON spells a character past U+FFFF as two `\u` escapes, which YAML does not take. Writes each as itself.
+pub(super) fn join_surrogates(text: &str) -> Option<String> {
+    const PAIR: usize = r"\ud83d\ude00".len();
+    if !(text.contains(r"\ud") || text.contains(r"\uD")) || serde_json::from_str::<IgnoredAny>(text).is_err() {
+        return None;
+    }
+    let (mut joined, mut rest) = (String::with_capacity(text.len()), text);
+    while let Some(at) = rest.find('\\') {
+        let pair = rest.get(at..at + PAIR).and_then(|pair| serde_json::from_str::<char>(&format!("\"{pair}\"")).ok());
+        // Valid JSON has an ASCII character after each backslash.
+        let (kept, taken) = if pair.is_some() { (at, at + PAIR) } else { (at + 2, at + 2) };
+        joined.push_str(&rest[..kept]);
+        joined.extend(pair);
+        rest = &rest[taken..];
+    }
+    Some(joined + rest)
 }
 
 /// `path` as seen from `folder`, in its shortest spelling.

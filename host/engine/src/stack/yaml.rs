@@ -42,6 +42,25 @@ pub(super) fn parse(file: &Arc<SourceFile>, mistakes: &mut Vec<Diagnostic>) -> R
     Ok(document.unwrap_or_else(|| builder.node(0..0, false, Kind::InPlace { quoted: false })))
 }
 
+/// The parser's range for a scalar can run on past it, over blanks and a comment.
+fn without_comment(source: &str, style: ScalarStyle) -> &str {
+    let quote = match style {
+        ScalarStyle::DoubleQuoted => b'"',
+        ScalarStyle::SingleQuoted => b'\'',
+        _ => return source.trim_end_matches([' ', '\t', '\r', '\n']),
+    };
+    let mut bytes = source.bytes().enumerate().skip_while(|(_, byte)| *byte != quote).skip(1).peekable();
+    while let Some((at, byte)) = bytes.next() {
+        match (quote, byte) {
+            (b'"', b'\\') => drop(bytes.next()),
+            (b'\'', b'\'') if bytes.next_if(|(_, next)| *next == quote).is_some() => {}
+            _ if byte == quote => return &source[..=at],
+            _ => {}
+        }
+    }
+    source
+}
+
 /// Turns the parser's character counts into byte offsets, moving from the last one asked for.
 struct Offsets<'a> {
     text: &'a str,
@@ -98,6 +117,7 @@ struct Builder<'a> {
 impl Builder<'_> {
     /// Gives a document's root once it is whole.
     fn take(&mut self, event: Event<'_>, range: Range<u32>) -> Result<Option<Node>, Diagnostic> {
+        let is_alias = matches!(event, Event::Alias(_));
         let (anchor, built) = match event {
             Event::Scalar(text, style, anchor, tag) => {
                 let size = 1 + text.len() / BYTES_PER_NODE;
@@ -119,8 +139,7 @@ impl Builder<'_> {
             self.anchors.insert(anchor, built.clone());
         }
         let Some(parent) = self.open.last_mut() else { return Ok(Some(built.node)) };
-        let end =
-            if matches!(built.node.kind, Kind::List(_) | Kind::Map(_)) { built.node.range.end } else { range.end };
+        let end = if is_alias { range.end } else { built.node.range.end };
         if built.node.text() != Some("") {
             parent.range.end = parent.range.end.max(end);
         }
@@ -184,7 +203,8 @@ impl Builder<'_> {
             Some(tag) => tag.is_yaml_core_schema() && tag.suffix != "str",
             None => style == ScalarStyle::Plain,
         };
-        let source = &self.file.text[range.start as usize..range.end as usize];
+        let source = without_comment(&self.file.text[range.start as usize..range.end as usize], style);
+        let range = range.start..range.start + source.len() as u32;
         if bare && source == text {
             return self.node(range, raw, Kind::InPlace { quoted: false });
         }
@@ -192,7 +212,6 @@ impl Builder<'_> {
         if !bare && inside('"').or_else(|| inside('\'')) == Some(text) {
             return self.node(range, raw, Kind::InPlace { quoted: true });
         }
-        let range = range.start..range.start + source.trim_end().len() as u32;
         self.node(range, raw, Kind::Text { text: text.into(), bare })
     }
 

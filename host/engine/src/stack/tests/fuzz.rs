@@ -1,0 +1,138 @@
+//! Seeded random input for the loader and the parsers of paths and addresses.
+
+use caisson_model::{Address, FieldPath, Segment};
+use fastrand::Rng;
+use serde_json::Value as Json;
+
+use super::keys::EVERYTHING;
+use super::{Files, node};
+use crate::{Overrides, stack};
+
+const PIECES: &[&str] = &[
+    "a",
+    "b1",
+    "é",
+    "😀",
+    "_",
+    "-",
+    ".",
+    "/",
+    "[",
+    "]",
+    "{",
+    "}",
+    "\"",
+    "'",
+    "\\",
+    "=",
+    ",",
+    ":",
+    ": ",
+    " ",
+    "\t",
+    "\n",
+    "\r",
+    "0",
+    "4294967296",
+    "${",
+    "#",
+    "&x ",
+    "*x ",
+    "<<: ",
+    "!raw ",
+    "!!str ",
+    "|",
+    ">",
+    "? ",
+    "- ",
+    "---\n",
+    "%",
+    "\u{feff}",
+    "\u{85}",
+    "\u{7f}",
+    "\u{2028}",
+    "\\ud83d",
+    "~",
+];
+
+fn text(rng: &mut Rng, most: usize) -> String {
+    (0..rng.usize(..=most)).map(|_| PIECES[rng.usize(..PIECES.len())]).collect()
+}
+
+#[test]
+fn a_damaged_file_never_panics_and_every_place_is_in_it() {
+    let rng = &mut Rng::with_seed(1);
+    for round in 0..1_500 {
+        let mut files = Files::of(EVERYTHING);
+        let bytes = files.0.get_mut("caisson.yaml").unwrap();
+        if round % 2 == 0 {
+            *bytes = text(rng, 20).into_bytes();
+        }
+        for _ in 0..rng.usize(1..4) {
+            let start = rng.usize(..=bytes.len());
+            bytes.splice(start..bytes.len().min(start + rng.usize(..8)), text(rng, 2).into_bytes());
+        }
+        let tree = stack::load(&files, &Overrides { environment: Some("prod".into()), ..Overrides::default() });
+        for span in tree.diagnostics.iter().filter_map(|each| each.span.as_ref()) {
+            assert!(span.file.text.get(span.range.start as usize..span.range.end as usize).is_some(), "{span:?}");
+        }
+        assert!(!tree.stacks.is_empty() || tree.diagnostics.iter().any(|each| each.is_error()));
+    }
+}
+
+fn json(rng: &mut Rng, depth: usize) -> Json {
+    match rng.usize(..if depth == 0 { 5 } else { 8 }) {
+        0 => Json::Null,
+        1 => rng.bool().into(),
+        2 => rng.i64(..).into(),
+        3 => (rng.f64() * 10f64.powi(rng.i32(-30..30))).into(),
+        4 => text(rng, 5).into(),
+        5 => (0..rng.usize(..4)).map(|_| json(rng, depth - 1)).collect(),
+        _ => (0..rng.usize(..4)).map(|_| (text(rng, 3).replace('$', ""), json(rng, depth - 1))).collect(),
+    }
+}
+
+#[test]
+fn any_json_reads_as_itself() {
+    let rng = &mut Rng::with_seed(2);
+    for _ in 0..1_000 {
+        let value = serde_json::json!({ "a": json(rng, 3) });
+        let text = if rng.bool() { format!("{value:#}") } else { value.to_string() };
+        assert_eq!(node(&text).to_template().tree.to_revealed_json(), value, "{text}");
+    }
+}
+
+#[test]
+fn paths_and_addresses_read_back_as_they_are_written() {
+    let rng = &mut Rng::with_seed(3);
+    for _ in 0..3_000 {
+        let (mut path, mut address) = (FieldPath::default(), Address::root());
+        for _ in 0..rng.usize(1..4) {
+            path.0.push(match rng.usize(..3) {
+                0 => Segment::Key(text(rng, 3)),
+                1 => Segment::Index(rng.u32(..)),
+                _ => Segment::Keyed(text(rng, 2), text(rng, 3)),
+            });
+            let child = address.child(["a", "é-1", "_"][rng.usize(..3)]);
+            let next = if rng.bool() { child.keyed(&text(rng, 4)) } else { child };
+            assert_eq!(next.stack(), address);
+            address = next;
+        }
+        assert_eq!(path.to_string().parse(), Ok(path));
+        assert_eq!(Address::parse_list(&format!("{address},{address}")), Ok(vec![address.clone(), address]));
+    }
+}
+
+#[test]
+fn whatever_parses_as_a_path_or_address_has_one_spelling() {
+    let rng = &mut Rng::with_seed(4);
+    for _ in 0..20_000 {
+        let text = text(rng, 6);
+        if let Ok(path) = text.parse::<FieldPath>() {
+            assert_eq!(path.to_string().parse(), Ok(path));
+        }
+        for address in text.parse().into_iter().chain(Address::parse_list(&text).into_iter().flatten()) {
+            assert_eq!(Address::to_string(&address).parse(), Ok(address));
+        }
+    }
+}
