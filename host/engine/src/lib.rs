@@ -2,10 +2,12 @@
 //!
 //! Load a [`Project`], put it in a [`Context`], and start a command. Each gives a
 //! [`Machine`]: events go in, and the driver calls, commits and timers it wants come out.
-#![allow(dead_code, reason = "the commands are being filled in")]
+#![allow(dead_code, unused_imports, reason = "the commands are being filled in")]
 
 mod apply;
+mod compare;
 mod context;
+mod drivers;
 mod effect;
 mod error;
 mod inputs;
@@ -13,7 +15,10 @@ mod machine;
 mod plan;
 mod project;
 mod query;
+mod resolve;
 mod schema;
+mod secrets;
+mod session;
 mod stack;
 
 pub use apply::report::{ActionError, ApplyReport, NotConverged, Outcome, Status};

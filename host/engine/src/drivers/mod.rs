@@ -1,0 +1,246 @@
+//! One configured driver: opens it on demand, bounds and retries its calls, and checks its replies.
+
+mod code;
+mod marks;
+
+use std::rc::Rc;
+
+use async_lock::{OnceCell, Semaphore, SemaphoreGuard};
+use caisson_model::driver::{Call, Difference, DriverError, ErrorKind, Found, Object, Prior, Reply, Selector};
+use caisson_model::grants::{DriverLimits, DriverSetup, Grants, Rights};
+use caisson_model::state::{DriverRecord, Record};
+use caisson_model::{Address, Value};
+pub(crate) use code::{Code, Kind};
+pub(crate) use marks::mark_present;
+
+use crate::compare::keeping_live;
+use crate::machine::MISMATCH;
+use crate::session::Session;
+use crate::{DriverId, Request, Response};
+
+/// Tries of one call, the first included.
+const ATTEMPTS: u32 = 6;
+const FIRST_BACKOFF_MS: u64 = 200;
+const LONGEST_RETRY_AFTER_MS: u64 = 300_000;
+
+/// A driver block's values, evaluated.
+pub(crate) struct DriverValues {
+    pub config: Value,
+    pub read_config: Value,
+    pub grants: Grants,
+    pub limits: DriverLimits,
+    /// A failure matters only once these are needed, so that a plan runs without the write login.
+    pub credentials: Result<Vec<Value>, String>,
+    pub read_credentials: Result<Vec<Value>, String>,
+}
+
+pub(crate) struct Driver {
+    pub name: Address,
+    pub code: Rc<Code>,
+    pub values: DriverValues,
+    session: Rc<Session>,
+    opened: [OnceCell<Result<Opened, DriverError>>; 3],
+    calls: Semaphore,
+}
+
+struct Opened {
+    id: DriverId,
+    target: String,
+}
+
+impl Driver {
+    pub(crate) fn new(session: Rc<Session>, name: Address, code: Rc<Code>, values: DriverValues) -> Self {
+        let calls = Semaphore::new(values.limits.parallelism as usize);
+        Self { name, code, values, session, opened: Default::default(), calls }
+    }
+
+    pub(crate) fn record(&self) -> DriverRecord {
+        DriverRecord {
+            source: self.code.source.clone(),
+            digest: self.code.loaded.digest.clone(),
+            config: self.values.config.clone(),
+            grants: self.values.grants.clone(),
+        }
+    }
+
+    /// Opens the driver with these rights if it is not open yet.
+    pub(crate) async fn target(&self, rights: Rights) -> Result<&str, DriverError> {
+        Ok(&self.open(rights).await?.target)
+    }
+
+    async fn open(&self, rights: Rights) -> Result<&Opened, DriverError> {
+        let cell = &self.opened[rights as usize];
+        let opened = match cell.get() {
+            Some(opened) => opened,
+            None => Box::pin(cell.get_or_init(|| self.connect(rights))).await,
+        };
+        opened.as_ref().map_err(Clone::clone)
+    }
+
+    async fn connect(&self, rights: Rights) -> Result<Opened, DriverError> {
+        let values = &self.values;
+        let (config, credentials) = match rights {
+            Rights::Write => (&values.config, &values.credentials),
+            Rights::Read | Rights::Probe => (&values.read_config, &values.read_credentials),
+        };
+        let refused = |error: String| DriverError::new(ErrorKind::Invalid, self.session.secrets.scrub(&error));
+        let setup = DriverSetup {
+            name: self.name.clone(),
+            source: self.code.source.clone(),
+            rights,
+            config: config.clone(),
+            grants: values.grants.clone(),
+            credentials: credentials.clone().map_err(refused)?,
+            limits: values.limits,
+        };
+        let id = DriverId(self.session.next_number());
+        self.session.io.perform(Request::Open(id, Box::new(setup))).await.map_err(refused)?;
+        match self.retry(id, || Call::Target).await? {
+            Reply::Target(target) => Ok(Opened { id, target: self.session.secrets.scrub(&target) }),
+            _ => Err(mismatch()),
+        }
+    }
+
+    /// Waits for room under both the driver's limit and the overall one.
+    pub(crate) async fn slot(&self) -> [SemaphoreGuard<'_>; 2] {
+        [self.calls.acquire().await, self.session.calls.acquire().await]
+    }
+
+    /// One try, for a caller that holds a [`Driver::slot`] and has opened the driver.
+    pub(crate) async fn send(&self, rights: Rights, call: Call) -> Result<Reply, DriverError> {
+        self.send_to(self.open(rights).await?.id, call).await
+    }
+
+    async fn send_to(&self, id: DriverId, call: Call) -> Result<Reply, DriverError> {
+        match self.session.io.request(Request::Call(id, Box::new(call))).await {
+            Response::Called(reply) => {
+                reply.map_err(|error| DriverError { message: self.session.secrets.scrub(&error.message), ..error })
+            }
+            _ => Err(mismatch()),
+        }
+    }
+
+    /// A call that is safe to repeat, retried on transient and rate-limited errors.
+    pub(crate) async fn call(&self, rights: Rights, call: impl Fn() -> Call) -> Result<Reply, DriverError> {
+        self.retry(self.open(rights).await?.id, call).await
+    }
+
+    async fn retry(&self, id: DriverId, call: impl Fn() -> Call) -> Result<Reply, DriverError> {
+        let mut attempt = 0;
+        loop {
+            let slot = self.slot().await;
+            let reply = self.send_to(id, call()).await;
+            drop(slot);
+            match reply.as_ref().err().and_then(|error| backoff_ms(error, attempt)) {
+                Some(ms) if !self.session.io.is_interrupted() => self.session.io.pause(ms).await,
+                _ => return reply,
+            }
+            attempt += 1;
+        }
+    }
+
+    pub(crate) async fn read(&self, kind: &Kind, selector: Selector) -> Result<Option<Found>, DriverError> {
+        let call = || Call::Read { type_name: kind.name(), selector: selector.clone() };
+        let mut found = match self.call(Rights::Read, call).await {
+            Ok(Reply::Read(Some(found))) => found,
+            Ok(Reply::Read(None)) | Err(DriverError { kind: ErrorKind::NotFound, .. }) => return Ok(None),
+            Ok(_) => return Err(mismatch()),
+            Err(error) => return Err(error),
+        };
+        let object = &mut found.object;
+        match &selector {
+            Selector::Recorded(prior) => {
+                // What cannot be read back is taken to be as applied.
+                if !kind.described.write_only.is_empty() {
+                    object.config = keeping_live(&object.config, &prior.applied, &kind.described.write_only);
+                }
+                crate::compare::copy_secret_marks(&prior.object.outputs, &mut object.outputs);
+                kind.mark_object(object, &prior.applied);
+                if object.id != prior.object.id {
+                    return Err(self.bad_reply("it read an object with another `id` than it was asked for"));
+                }
+            }
+            Selector::ByConfig { config, .. } | Selector::ById { config, .. } => kind.mark_object(object, config),
+        }
+        self.check_object(kind, object)?;
+        Ok(Some(found))
+    }
+
+    /// The live object of a record, if it still exists.
+    pub(crate) async fn refresh(&self, kind: &Kind, record: &Record) -> Result<Option<Object>, DriverError> {
+        Ok(self.read(kind, Selector::Recorded(record.prior())).await?.map(|found| found.object))
+    }
+
+    /// Changes to the prior's ignored fields are left out.
+    pub(crate) async fn diff(
+        &self,
+        kind: &Kind,
+        prior: Option<&Prior>,
+        config: &Value,
+    ) -> Result<Difference, DriverError> {
+        let call = || Call::Diff { type_name: kind.name(), prior: prior.cloned(), config: config.clone() };
+        let Reply::Diff(mut difference) = self.call(Rights::Read, call).await? else { return Err(mismatch()) };
+        match prior {
+            Some(prior) => {
+                difference.changes.retain(|change| !prior.ignored.iter().any(|path| change.path.starts_with(path)));
+                kind.mark_difference(&mut difference, &[config, &prior.object.config, &prior.applied]);
+            }
+            None => {
+                difference.changes.clear();
+                kind.mark_difference(&mut difference, &[config]);
+            }
+        }
+        self.check_outputs(kind, &difference.outputs)?;
+        Ok(difference)
+    }
+
+    /// Also learns the object's secrets.
+    pub(crate) fn check_object(&self, kind: &Kind, object: &Object) -> Result<(), DriverError> {
+        self.session.secrets.learn(&object.outputs);
+        self.session.secrets.learn(&object.config);
+        if let Some(path) = object.outputs.unknown_paths().iter().chain(&object.config.unknown_paths()).next() {
+            return Err(self.bad_reply(&format!("`{path}` of an existing object is unknown")));
+        }
+        self.check_outputs(kind, &object.outputs)
+    }
+
+    fn check_outputs(&self, kind: &Kind, outputs: &Value) -> Result<(), DriverError> {
+        if *outputs == Value::Null || outputs.as_map().is_some_and(|map| map.is_empty()) {
+            return Ok(());
+        }
+        match kind.outputs.check_partial(outputs).first() {
+            Some(fault) => Err(self.bad_reply(&format!("output `{}`: {}", fault.path, fault.message))),
+            None => Ok(()),
+        }
+    }
+
+    pub(crate) fn bad_reply(&self, fault: &str) -> DriverError {
+        let message = format!("driver `{}` gave a bad reply: {fault}", self.name);
+        DriverError::new(ErrorKind::Crashed, self.session.secrets.scrub(&message))
+    }
+
+    /// The record's type, if this driver may be trusted with the record.
+    pub(crate) fn kind_of(&self, record: &Record) -> Result<Rc<Kind>, caisson_model::Diagnostic> {
+        let kind = self.code.kind(&record.type_name)?;
+        let (recorded, offered) = (record.schema_version, kind.described.schema_version);
+        if recorded > offered {
+            let message = format!(
+                "`{}` was recorded with schema version {recorded} of `{}`, but driver `{}` has only version {offered}",
+                record.key.address, record.type_name, self.name
+            );
+            return Err(caisson_model::Diagnostic::error(message).help("use the newer driver again"));
+        }
+        Ok(kind)
+    }
+}
+
+/// How long to wait before trying again, if the error allows it and tries are left.
+pub(crate) fn backoff_ms(error: &DriverError, attempt: u32) -> Option<u64> {
+    let retry = matches!(error.kind, ErrorKind::Transient | ErrorKind::RateLimited) && attempt + 1 < ATTEMPTS;
+    let asked = error.retry_after_ms.map(|ms| u64::from(ms).min(LONGEST_RETRY_AFTER_MS));
+    retry.then(|| asked.unwrap_or(FIRST_BACKOFF_MS << attempt))
+}
+
+pub(crate) fn mismatch() -> DriverError {
+    DriverError::new(ErrorKind::Crashed, MISMATCH)
+}

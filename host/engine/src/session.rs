@@ -1,0 +1,87 @@
+//! What one command keeps from its start to its end.
+
+use std::cell::{Cell, RefCell};
+use std::rc::Rc;
+
+use async_lock::{OnceCell, Semaphore};
+use caisson_model::Diagnostic;
+use caisson_model::state::{Change, Snapshot};
+use caisson_model::values::Evaluator;
+use futures_util::future::join_all;
+use sha2::{Digest, Sha256};
+
+use crate::drivers::Code;
+use crate::machine::Io;
+use crate::secrets::Secrets;
+use crate::{Context, Milestone, Project, Request, Settings};
+
+pub(crate) struct Session {
+    pub io: Io,
+    pub project: Rc<Project>,
+    pub settings: Settings,
+    /// Follows each commit.
+    pub state: RefCell<Snapshot>,
+    pub evaluator: RefCell<Box<dyn Evaluator>>,
+    pub secrets: Secrets,
+    /// Bounds driver calls over all drivers.
+    pub calls: Semaphore,
+    codes: OnceCell<Vec<LoadedCode>>,
+    counter: Cell<u32>,
+}
+
+/// No diagnostic means that the loader has already given one.
+pub(crate) type LoadedCode = Result<Rc<Code>, Option<Diagnostic>>;
+
+impl Session {
+    pub(crate) fn new(io: Io, context: Context) -> Rc<Self> {
+        let Context { project, evaluator, snapshot, settings } = context;
+        let secrets = Secrets::default();
+        let intended = snapshot.intents.values().map(|intent| &intent.record);
+        for record in snapshot.records.values().map(|record| &**record).chain(intended) {
+            secrets.learn(&record.config);
+            secrets.learn(&record.outputs);
+        }
+        Rc::new(Self {
+            io,
+            project,
+            calls: Semaphore::new(settings.parallelism.max(1) as usize),
+            settings,
+            state: RefCell::new(snapshot),
+            evaluator: RefCell::new(evaluator),
+            secrets,
+            codes: OnceCell::new(),
+            counter: Cell::new(0),
+        })
+    }
+
+    /// The code of each driver block, in the order of the file.
+    pub(crate) async fn codes(&self) -> &[LoadedCode] {
+        let blocks = self.project.tree.stacks.first().map_or(&[][..], |root| &root.drivers);
+        self.codes.get_or_init(|| join_all(blocks.iter().map(|block| Code::load(&self.io, block)))).await
+    }
+
+    pub(crate) fn next_number(&self) -> u32 {
+        self.counter.replace(self.counter.get() + 1)
+    }
+
+    /// A fresh idempotency token: 32 hex digits.
+    pub(crate) fn token(&self) -> String {
+        let digest = Sha256::new_with_prefix(self.settings.seed).chain_update(self.next_number().to_le_bytes());
+        hex::encode(&digest.finalize()[..16])
+    }
+
+    pub(crate) async fn commit(&self, changes: Vec<Change>, milestone: Option<Milestone>) -> Result<(), String> {
+        if changes.is_empty() {
+            return Ok(());
+        }
+        self.io.perform(Request::Commit { changes: changes.clone(), milestone }).await?;
+        self.assume(changes);
+        Ok(())
+    }
+
+    /// Changes our view of the state, and not the store.
+    pub(crate) fn assume(&self, changes: Vec<Change>) {
+        let mut state = self.state.borrow_mut();
+        changes.into_iter().for_each(|change| state.apply(change));
+    }
+}
