@@ -21,6 +21,8 @@ pub struct Diff {
     pub identity: Option<String>,
     /// A replacement goes through [`Resource::replace`], not delete and create.
     pub owns_replace: bool,
+    /// Fields that are secret in this config though not in every config of the type.
+    pub secret_config: Vec<Path>,
 }
 
 /// One field that differs.
@@ -159,6 +161,7 @@ impl From<Diff> for Difference {
             id: diff.id,
             identity: diff.identity,
             owns_replace: diff.owns_replace,
+            secret_config: diff.secret_config.into_iter().map(|path| path.0).collect(),
         }
     }
 }

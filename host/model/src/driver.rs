@@ -131,6 +131,7 @@ pub struct Difference {
     pub id: Option<String>,
     pub identity: Option<String>,
     pub owns_replace: bool,
+    pub secret_config: Vec<FieldPath>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
