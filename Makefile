@@ -1,0 +1,73 @@
+# Building needs rustup, make and a C compiler. README.md says what the other targets need.
+
+export CARGO_TARGET_DIR := $(CURDIR)/target
+CARGO ?= cargo
+WASM := wasm32-wasip2
+CAISSON := target/release/caisson
+COMPONENTS := $(CURDIR)/target/components
+GUESTS := --locked --manifest-path drivers/Cargo.toml --workspace
+# The whole workspace, always: a subset would get other features, and so build wasmtime again.
+HOST := --locked --workspace
+# Without this, each host build compiles the built-in components for itself.
+PREBUILT := CAISSON_COMPONENTS="$(COMPONENTS)"
+LINTERS := target/linters/bin
+sources = $(shell git ls-files --cached --others --exclude-standard $(1))
+
+.PHONY: build demo wasm-target guests test test-services lint lint-rust lint-scripts dist
+
+build: wasm-target
+	$(CARGO) build --release --locked --package caisson
+
+demo: build
+	$(CAISSON) -C examples/demo apply --yes
+	@echo; echo "The files are in examples/demo/out. Next, try: $(CAISSON) -C examples/demo plan --set sites.eu.port=9090"
+
+wasm-target:
+	@test -d "$$(rustc --print target-libdir --target $(WASM))" || rustup target add $(WASM)
+
+# A component that did not change keeps its time, so that the host is not linked again.
+guests: wasm-target
+	$(CARGO) build $(GUESTS) --release --target $(WASM) --lib --examples
+	@mkdir -p "$(COMPONENTS)"
+	@for built in target/$(WASM)/release/*.wasm target/$(WASM)/release/examples/*.wasm; do \
+		[ ! -f "$$built" ] || cmp -s "$$built" "$(COMPONENTS)/$${built##*/}" || cp "$$built" "$(COMPONENTS)" || exit; \
+	done
+
+test: guests
+	$(CARGO) test $(GUESTS) --no-fail-fast
+	$(PREBUILT) $(CARGO) test $(HOST) --no-fail-fast
+
+# Built first, so that the servers do not idle.
+test-services: guests
+	$(PREBUILT) $(CARGO) test $(HOST) --test services --no-run
+	$(PREBUILT) tests/services/servers.py -- $(CARGO) test $(HOST) --test services
+
+lint: lint-rust lint-scripts
+
+lint-rust: guests
+	$(CARGO) fmt --all --check
+	$(CARGO) fmt --all --check --manifest-path drivers/Cargo.toml
+	$(CARGO) clippy $(GUESTS) --all-targets -- --deny warnings
+	$(PREBUILT) $(CARGO) clippy $(HOST) --lib --bins --tests --examples --test services -- --deny warnings
+
+lint-scripts: $(LINTERS)/ruff
+	$(LINTERS)/ruff check $(call sources,'*.py')
+	$(LINTERS)/ruff format --check $(call sources,'*.py')
+	for script in $(call sources,'*.py'); do $(LINTERS)/mypy --strict --cache-dir target/mypy "$$script" || exit; done
+	$(LINTERS)/shellcheck .ci/run $(call sources,'*.sh')
+
+$(LINTERS)/ruff: .ci/linters.txt
+	python3 -m venv target/linters
+	$(LINTERS)/pip install --quiet --requirement $<
+	@touch $@
+
+# One archive: the binary (with the drivers and the simulator inside), completions, man pages and docs.
+dist: build
+	@set -eu; name=caisson-$$($(CAISSON) --version | cut -d' ' -f2)-$$(rustc --print host-tuple); \
+	folder=target/dist/$$name; rm -rf "$$folder"; mkdir -p "$$folder/completions"; \
+	cp -R $(CAISSON) LICENSE README.md docs "$$folder"; \
+	$(CAISSON) completions bash >"$$folder/completions/caisson.bash"; \
+	$(CAISSON) completions zsh >"$$folder/completions/_caisson"; \
+	$(CAISSON) completions fish >"$$folder/completions/caisson.fish"; \
+	$(CAISSON) manual "$$folder/man/man1"; \
+	tar -C target/dist -czf "$$folder.tar.gz" "$$name"; echo "$$folder.tar.gz"
