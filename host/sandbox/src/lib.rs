@@ -2,6 +2,20 @@
 
 mod cache;
 mod compiler;
+mod credentials;
+mod driver;
+mod grants;
+mod host;
+mod net;
+mod policy;
+mod sandbox;
+mod source;
+mod text;
 
 pub use cache::{Cache, sha256};
 pub use compiler::{CompileError, Compiler};
+pub use driver::{Driver, DriverCode};
+pub use host::{LogLevel, LogLine, LogSink};
+pub use policy::{Policy, PolicyError};
+pub use sandbox::{Builtin, Options, Sandbox, Variables};
+pub use source::Fetched;

@@ -1,0 +1,240 @@
+//! `allow.read` and `allow.write`: which folders a driver gets, and under what names.
+
+use std::collections::BTreeSet;
+use std::io;
+use std::path::{Component, Path, PathBuf};
+
+use caisson_model::grants::Grants;
+use cap_std::fs::Dir;
+
+use super::Denial;
+use crate::cache::real_path;
+use crate::text::quoted;
+
+const PRIVATE_FOLDER: &str = ".caisson";
+
+/// Places that grants must keep clear of.
+pub(crate) struct Protected {
+    /// Neither read nor written.
+    private: BTreeSet<PathBuf>,
+    /// Not written.
+    inputs: BTreeSet<PathBuf>,
+}
+
+impl Protected {
+    pub(crate) fn new(root: &Path) -> Self {
+        let mut protected = Self { private: BTreeSet::new(), inputs: BTreeSet::new() };
+        protected.add_private(&root.join(PRIVATE_FOLDER));
+        // It holds this process's environment and memory.
+        protected.add_private("/proc".as_ref());
+        protected
+    }
+
+    pub(crate) fn add_private(&mut self, path: &Path) {
+        self.private.extend(places(path));
+    }
+
+    pub(crate) fn add_input(&mut self, path: &Path) {
+        self.inputs.extend(places(path));
+    }
+
+    fn check(&self, folder: &Folder, root: &Path) -> Result<(), String> {
+        let overlap = |places: &BTreeSet<PathBuf>| {
+            let place =
+                places.iter().find(|place| place.starts_with(&folder.real) || folder.real.starts_with(place))?;
+            Some(quoted(&place.strip_prefix(root).unwrap_or(place).to_string_lossy()))
+        };
+        let other_state =
+            folder.real.iter().any(|name| name == PRIVATE_FOLDER) || folder.real.join(PRIVATE_FOLDER).exists();
+        if let Some(place) = overlap(&self.private).or_else(|| other_state.then(|| quoted(PRIVATE_FOLDER))) {
+            return Err(format!("it would expose {place}; grant a folder beside that, such as `out`"));
+        }
+        match overlap(&self.inputs).filter(|_| folder.writable) {
+            Some(place) => {
+                Err(format!("the driver could rewrite {place}, which Caisson itself reads; grant another folder"))
+            }
+            None => Ok(()),
+        }
+    }
+}
+
+/// Where a path leads, and each link on the way, since swapping a link is as good as rewriting the file.
+fn places(path: &Path) -> Vec<PathBuf> {
+    let links = path.ancestors().filter(|step| step.is_symlink());
+    let links = links.filter_map(|link| Some(real_path(link.parent()?).join(link.file_name()?)));
+    links.chain([real_path(path)]).collect()
+}
+
+#[derive(Debug, Clone)]
+pub(crate) struct Folder {
+    /// What the driver calls it: the grant's own words, normalised.
+    pub(crate) name: PathBuf,
+    /// Absolute, with no link followed.
+    written: PathBuf,
+    /// With every link followed.
+    real: PathBuf,
+    pub(crate) writable: bool,
+}
+
+impl Folder {
+    /// Nothing while the folder does not exist.
+    pub(crate) fn open(&self) -> io::Result<Option<Dir>> {
+        if real_path(&self.real) != self.real {
+            return Err(io::Error::other("it became a symbolic link after its grant was checked"));
+        }
+        match Dir::open_ambient_dir(&self.real, cap_std::ambient_authority()) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+            opened => opened.map(Some),
+        }
+    }
+
+    pub(crate) fn exists(&self) -> bool {
+        self.real.exists()
+    }
+
+    fn makes_needless(&self, other: &Self) -> bool {
+        let same_place = |rest| self.real.join(rest) == other.real;
+        other.written.strip_prefix(&self.written).is_ok_and(same_place) && (self.writable || !other.writable)
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Folders {
+    root: PathBuf,
+    granted: Vec<Folder>,
+}
+
+impl Folders {
+    pub(crate) fn new(root: &Path, grants: &Grants, protected: &Protected) -> Result<Self, String> {
+        let mut granted: Vec<Folder> = Vec::new();
+        let entries = grants.write.iter().map(|entry| ("write", entry));
+        for (key, entry) in entries.chain(grants.read.iter().map(|entry| ("read", entry))) {
+            let refuse = |why: &str| format!("cannot grant {} under `allow.{key}`: {why}", quoted(entry));
+            if entry.starts_with('~') || entry.contains(['*', '\0']) {
+                return Err(refuse("a grant is one folder's plain path, with no `~` or `*`"));
+            }
+            let written = normalise(&root.join(entry));
+            let folder = Folder {
+                name: normalise(entry.as_ref()),
+                real: real_path(&written),
+                written,
+                writable: key == "write",
+            };
+            protected.check(&folder, root).map_err(|why| refuse(&why))?;
+            if folder.real.exists() && !folder.real.is_dir() {
+                return Err(refuse("it is not a folder; grant the folder that holds it"));
+            }
+            if let Some(other) = granted.iter().find(|other| look_alike(&other.name, &folder.name)) {
+                let other = quoted(&other.name.to_string_lossy());
+                return Err(refuse(&format!("a driver could not tell it from {other}; make both absolute")));
+            }
+            if !granted.iter().any(|wider| wider.makes_needless(&folder)) {
+                granted.retain(|narrower| !folder.makes_needless(narrower));
+                granted.push(folder);
+            }
+        }
+        Ok(Self { root: root.to_owned(), granted })
+    }
+
+    pub(crate) fn granted(&self) -> &[Folder] {
+        &self.granted
+    }
+
+    /// Makes the folders granted for writing.
+    pub(crate) fn make(&self) -> Result<(), String> {
+        self.granted.iter().filter(|folder| folder.writable).try_for_each(|folder| {
+            let failed = |error| format!("cannot make the folder {}: {error}", quoted(&folder.name.to_string_lossy()));
+            std::fs::create_dir_all(&folder.real).map_err(failed)
+        })
+    }
+
+    /// Finds the granted folder that holds a path, by its position, and the rest of the path.
+    pub(crate) fn locate(&self, path: &Path, write: bool) -> Result<(usize, PathBuf), Denial> {
+        let full = normalise(&self.root.join(path));
+        let holders = self.granted.iter().enumerate();
+        let holders = holders.filter_map(|(at, folder)| Some((at, full.strip_prefix(&folder.written).ok()?)));
+        match holders.min_by_key(|(_, rest)| rest.as_os_str().len()) {
+            Some((at, rest)) if self.granted[at].writable || !write => Ok((at, rest.to_owned())),
+            _ => Err(self.ungranted(path, write)),
+        }
+    }
+
+    pub(crate) fn attempt(path: &Path, write: bool) -> Denial {
+        Denial::of(format!("{} {}", if write { "write" } else { "read" }, quoted(&path.to_string_lossy())))
+    }
+
+    pub(crate) fn ungranted(&self, path: &Path, write: bool) -> Denial {
+        let (denial, key) = (Self::attempt(path, write), if write { "write" } else { "read" });
+        let path = normalise(path);
+        let holds_state = |folder: &Path| self.root.starts_with(normalise(&self.root.join(folder)));
+        if path.iter().any(|name| name == PRIVATE_FOLDER) || holds_state(&path) {
+            return denial.because("no grant may expose `.caisson`");
+        }
+        match path.parent().filter(|parent| !holds_state(parent)) {
+            Some(parent) => denial.allowed_by(key, parent.to_string_lossy()),
+            None if path.extension().is_none() && !self.root.join(&path).is_file() => {
+                denial.because("only a folder can be granted here").allowed_by(key, path.to_string_lossy())
+            }
+            None => {
+                let moved = Path::new("out").join(path.file_name().unwrap_or_default());
+                let moved = quoted(&moved.to_string_lossy());
+                denial
+                    .because(format!("its folder holds `.caisson`, so use a path such as {moved}"))
+                    .allowed_by(key, "out")
+            }
+        }
+    }
+
+    /// WASI drops the `/` from an absolute path, so this guesses which the driver meant.
+    pub(crate) fn as_meant(&self, path: &Path) -> PathBuf {
+        let is_under = |base: &Path| matches!(path.components().next(), Some(Component::Normal(first)) if base.join(first).exists());
+        if is_under("/".as_ref()) && !is_under(&self.root) { Path::new("/").join(path) } else { path.to_owned() }
+    }
+}
+
+/// Whether WASI, for which `a/b` is `/a/b`, would find one folder inside the other.
+fn look_alike(a: &Path, b: &Path) -> bool {
+    let rooted = |path| Path::new("/").join(path);
+    a.is_absolute() != b.is_absolute() && (rooted(a).starts_with(rooted(b)) || rooted(b).starts_with(rooted(a)))
+}
+
+/// Resolves `.` and `..` without looking at the disk.
+pub(crate) fn normalise(path: &Path) -> PathBuf {
+    let mut normal = PathBuf::new();
+    for component in path.components() {
+        match (component, normal.components().next_back()) {
+            (Component::CurDir, _) | (Component::ParentDir, Some(Component::RootDir)) => {}
+            (Component::ParentDir, Some(Component::Normal(_))) => drop(normal.pop()),
+            _ => normal.push(component),
+        }
+    }
+    normal
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_generated_grant_reaches_the_state_and_no_path_leaves_its_grant() {
+        let root = Path::new("/no-such-place/project");
+        let mut rng = fastrand::Rng::with_seed(4);
+        let pieces = ["out", "out", "a", "..", ".", "", ".caisson", "project", "no-such-place"];
+        let mut path = || (0..rng.usize(1..5)).filter_map(|_| rng.choice(pieces)).collect::<Vec<_>>().join("/");
+        let (protected, mut located) = (Protected::new(root), 0);
+        for _ in 0..10_000 {
+            let grants = Grants { read: vec![path()], write: vec![path()], ..Grants::default() };
+            let Ok(folders) = Folders::new(root, &grants, &protected) else { continue };
+            assert!(folders.locate(".caisson/key".as_ref(), false).is_err(), "{grants:?}");
+            let asked = path();
+            if let Ok((at, rest)) = folders.locate(asked.as_ref(), true) {
+                assert!(rest.components().all(|step| matches!(step, Component::Normal(_))), "{asked}");
+                let place = normalise(&root.join(&folders.granted[at].name).join(rest));
+                assert_eq!(place, normalise(&root.join(&asked)));
+                assert!(place.starts_with(normalise(&root.join(&grants.write[0]))), "{grants:?} {asked}");
+                located += 1;
+            }
+        }
+        assert!(located > 100);
+    }
+}

@@ -1,0 +1,243 @@
+//! A ceiling, kept outside the repository, on what a stack may use.
+
+use std::path::{Path, PathBuf};
+
+use caisson_model::driver::{DriverError, ErrorKind};
+use caisson_model::grants::{DriverLimits, DriverSetup, DriverSource, Grants, HttpRule};
+use serde::Deserialize;
+use serde_json::Value as Json;
+
+use crate::Variables;
+use crate::cache::real_path;
+use crate::grants::{HttpGrants, TcpGrants, UrlPrefix, normalise};
+use crate::source::{is_builtin_name, is_digest};
+use crate::text::{fits, quoted};
+
+/// Whatever the policy file does not list is refused.
+#[derive(Debug)]
+pub struct Policy {
+    file: PathBuf,
+    root: PathBuf,
+    rules: Rules,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum PolicyError {
+    #[error("cannot use the policy {}: {why}", file.display())]
+    Unusable { file: PathBuf, why: String },
+    #[error("the policy {} does not allow {what}", file.display())]
+    Refused { file: PathBuf, what: String },
+}
+
+impl From<PolicyError> for DriverError {
+    fn from(error: PolicyError) -> Self {
+        Self::new(ErrorKind::Forbidden, error.to_string())
+    }
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+struct Rules {
+    drivers: Vec<Ceiling>,
+    variables: Vec<String>,
+    files: Vec<String>,
+    state: Vec<String>,
+    allow_nonsensitive: bool,
+    allow_moving_secrets: bool,
+}
+
+/// The most that a stack may give one driver.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+struct Ceiling {
+    source: String,
+    sha256: Option<String>,
+    #[serde(default)]
+    allow: Grants,
+    #[serde(default)]
+    credentials: Vec<Json>,
+    #[serde(rename = "memoryMiB")]
+    memory_mib: Option<u64>,
+    call_seconds: Option<u64>,
+}
+
+impl Policy {
+    /// Reads the policy for the stack in the folder `root`.
+    pub fn load(file: &Path, root: &Path) -> Result<Self, PolicyError> {
+        let unusable = |why: String| PolicyError::Unusable { file: file.to_owned(), why };
+        let root = root.canonicalize().map_err(|error| unusable(format!("{}: {error}", root.display())))?;
+        let bytes = std::fs::read(file).map_err(|error| unusable(error.to_string()))?;
+        let file = real_path(&std::path::absolute(file).map_err(|error| unusable(error.to_string()))?);
+        if file.starts_with(&root) {
+            return Err(unusable("it is inside the stack's folder, where the stack's author can change it".into()));
+        }
+        let text = String::from_utf8(bytes).map_err(|_| unusable("it is not UTF-8 text".into()))?;
+        let rules: Option<Rules> = serde_saphyr::from_str(&text).map_err(|error| unusable(error.to_string()))?;
+        let rules = rules.unwrap_or_default();
+        for ceiling in &rules.drivers {
+            ceiling.validate().map_err(|why| unusable(format!("driver {}: {why}", quoted(&ceiling.source))))?;
+        }
+        Ok(Self { file, root, rules })
+    }
+
+    pub fn file(&self) -> &Path {
+        &self.file
+    }
+
+    pub fn allows_nonsensitive(&self) -> bool {
+        self.rules.allow_nonsensitive
+    }
+
+    /// Whether a stored secret may go to a driver or target that did not have it at the last apply.
+    pub fn allows_moving_secrets(&self) -> bool {
+        self.rules.allow_moving_secrets
+    }
+
+    /// For a variable that the stack lists under `variables`.
+    pub fn check_variable(&self, name: &str) -> Result<(), PolicyError> {
+        let listed = self.rules.variables.iter().any(|pattern| fits(pattern, name));
+        self.require(listed, || format!("reading the variable {}; it is not under `variables`", quoted(name)))
+    }
+
+    /// For a variable that the stack names under a driver's `credentials`.
+    pub fn check_credential_variable(&self, name: &str) -> Result<(), PolicyError> {
+        let mention = format!("${{{name}}}");
+        let mut entries = self.rules.drivers.iter().flat_map(|ceiling| &ceiling.credentials);
+        let mentioned = entries.any(|entry| entry.to_string().contains(&mention));
+        self.require(mentioned || self.check_variable(name).is_ok(), || {
+            format!("reading the variable {}; no entry under a driver's `credentials` uses it", quoted(name))
+        })
+    }
+
+    /// For a file or folder that the stack names. Symbolic links count as what they lead to.
+    pub fn check_file(&self, path: &Path) -> Result<(), PolicyError> {
+        let real = real_path(&self.root.join(path));
+        // A CI job's checkout keeps its token in `.git/config`.
+        let own = real.strip_prefix(&self.root).is_ok_and(|inside| !inside.iter().any(|name| name == ".git"));
+        let listed = self.rules.files.iter().any(|allowed| real.starts_with(self.place(allowed)));
+        self.require(own || listed, || format!("reading {}; it is not under `files`", quoted(&real.to_string_lossy())))
+    }
+
+    /// For the stack's own `state` key. The location is not repeated, as it may hold a password.
+    pub fn check_state(&self, location: &str) -> Result<(), PolicyError> {
+        let listed = self.rules.state.iter().any(|allowed| allowed == location);
+        self.require(listed, || "this stack's `state`; list it under `state`, or pass `--state`".into())
+    }
+
+    /// The digest is left out while the code has not been read.
+    pub(crate) fn check_driver(&self, source: &DriverSource, digest: Option<&str>) -> Result<(), PolicyError> {
+        let name = quoted(&source.location);
+        let listed = self.ceilings(source, None).next().is_some();
+        self.require(listed, || format!("the driver {name}; it is not under `drivers`"))?;
+        let pinned = self.ceilings(source, digest).next().is_some();
+        self.require(pinned, || format!("the driver {name} with the digest {}", digest.unwrap_or_default()))
+    }
+
+    /// One entry must admit the whole setup, so that a stack cannot join the rights of two.
+    pub(crate) fn check_setup(
+        &self,
+        setup: &DriverSetup,
+        digest: &str,
+        variables: &Variables,
+    ) -> Result<(), PolicyError> {
+        self.check_driver(&setup.source, Some(digest))?;
+        let excesses = self.ceilings(&setup.source, Some(digest)).map(|ceiling| self.excess(ceiling, setup, variables));
+        let least = excesses.min_by_key(Vec::len).unwrap_or_default();
+        self.require(least.is_empty(), || format!("driver `{}` to have {}", setup.name, least.join(", ")))
+    }
+
+    fn ceilings(&self, source: &DriverSource, digest: Option<&str>) -> impl Iterator<Item = &Ceiling> {
+        let is_file = |location: &str| !is_builtin_name(location) && !location.contains("://");
+        self.rules.drivers.iter().filter(move |ceiling| {
+            let (ours, theirs) = (ceiling.source.as_str(), source.location.as_str());
+            let same_file = is_file(ours) && is_file(theirs) && normalise(ours.as_ref()) == normalise(theirs.as_ref());
+            (ours == theirs || same_file) && ceiling.sha256.as_deref().zip(digest).is_none_or(|(pin, held)| pin == held)
+        })
+    }
+
+    /// Everything in the setup that goes beyond the ceiling.
+    fn excess(&self, ceiling: &Ceiling, setup: &DriverSetup, variables: &Variables) -> Vec<String> {
+        let (most, asked) = (&ceiling.allow, &setup.grants);
+        let within = |allowed: &[String], folder: &String| {
+            let real = real_path(&normalise(&self.root.join(folder)));
+            allowed.iter().any(|allowed| real.starts_with(self.place(allowed)))
+        };
+        let prefixes: Vec<_> = most.http.iter().filter_map(|prefix| UrlPrefix::parse(prefix).ok()).collect();
+        let covered =
+            |url: &String| UrlPrefix::parse(url).is_ok_and(|url| prefixes.iter().any(|most| most.includes(&url)));
+        let probes = |rule: &HttpRule| most.http_probe.contains(rule) || most.http_read.contains(rule);
+        let beyond = Grants {
+            read: except(&asked.read, |folder| within(&most.read, folder) || within(&most.write, folder)),
+            write: except(&asked.write, |folder| within(&most.write, folder)),
+            http: except(&asked.http, covered),
+            http_read: except(&asked.http_read, |rule| most.http_read.contains(rule)),
+            http_probe: except(&asked.http_probe, probes),
+            tcp: except(&asked.tcp, |address| most.tcp.contains(address)),
+        };
+        let mut excess: Vec<_> = beyond.lines().iter().map(|line| quoted(line)).collect();
+        for (number, entry) in (1..).zip(&setup.credentials) {
+            let entry = entry.to_revealed_json();
+            if !ceiling.credentials.iter().any(|allowed| is_same_entry(allowed, &entry, variables)) {
+                excess.push(format!("its credential {number}, which is not one that the policy spells out"));
+            }
+        }
+        let usual = DriverLimits::default();
+        if setup.limits.memory_bytes > ceiling.memory_mib.map_or(usual.memory_bytes, |mib| mib.saturating_mul(1 << 20))
+        {
+            excess.push("more memory than `memoryMiB`".into());
+        }
+        if setup.limits.call_ms > ceiling.call_seconds.map_or(usual.call_ms, |seconds| seconds.saturating_mul(1000)) {
+            excess.push("more time than `callSeconds`".into());
+        }
+        excess
+    }
+
+    /// Where a path in the policy leads. Links inside the project are the stack's, so they are not followed.
+    fn place(&self, path: &str) -> PathBuf {
+        let place = normalise(&self.root.join(path));
+        if place.starts_with(&self.root) || Path::new(path).is_relative() { place } else { real_path(&place) }
+    }
+
+    fn require(&self, allowed: bool, what: impl FnOnce() -> String) -> Result<(), PolicyError> {
+        if allowed { Ok(()) } else { Err(PolicyError::Refused { file: self.file.clone(), what: what() }) }
+    }
+}
+
+impl Ceiling {
+    fn validate(&self) -> Result<(), String> {
+        match &self.sha256 {
+            Some(pin) if !is_digest(pin) => return Err("`sha256` must be 64 lower-case hex digits".into()),
+            None if !is_builtin_name(&self.source) => return Err("only a built-in can go without `sha256`".into()),
+            _ => {}
+        }
+        HttpGrants::new(&self.allow)?;
+        TcpGrants::new(&self.allow.tcp).map(drop)
+    }
+}
+
+fn except<T: Clone>(entries: &[T], allowed: impl Fn(&T) -> bool) -> Vec<T> {
+    entries.iter().filter(|entry| !allowed(entry)).cloned().collect()
+}
+
+/// Whole entries are compared, since a list of destinations would let one secret go to another's.
+fn is_same_entry(allowed: &Json, entry: &Json, variables: &Variables) -> bool {
+    match (allowed, entry) {
+        (Json::Object(allowed), Json::Object(entry)) => {
+            let same =
+                |(key, allowed)| entry.get::<String>(key).is_some_and(|held| is_same_entry(allowed, held, variables));
+            allowed.len() == entry.len() && allowed.iter().all(same)
+        }
+        (Json::String(allowed), Json::String(entry)) => expand(allowed, variables).as_ref() == Some(entry),
+        _ => allowed == entry,
+    }
+}
+
+/// Fills in each `${NAME}`. Nothing if one is unset.
+fn expand(text: &str, variables: &Variables) -> Option<String> {
+    let mut pieces = text.split("${");
+    let start = pieces.next()?.to_owned();
+    pieces.try_fold(start, |done, piece| {
+        let (name, rest) = piece.split_once('}')?;
+        Some(done + &variables(name)? + rest)
+    })
+}

@@ -1,0 +1,159 @@
+//! The way in: load a driver's code, then open it with one set of rights.
+
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+
+use caisson_model::driver::{DriverError, ErrorKind};
+use caisson_model::grants::{DriverSetup, DriverSource, Rights};
+use wasmtime::component::Linker;
+
+use crate::cache::real_path;
+use crate::credentials::{Credentials, Surroundings};
+use crate::grants::{Folders, HttpGrants, Protected, TcpGrants};
+use crate::host::{self, Access, Host};
+use crate::net::MetadataGuard;
+use crate::source::{self, Fetched, Origin};
+use crate::text::{Secrets, quoted};
+use crate::{Compiler, Driver, DriverCode, LogSink, Policy};
+
+/// A component that ships inside the binary.
+#[derive(Clone, Copy)]
+pub struct Builtin {
+    pub name: &'static str,
+    pub sha256: &'static str,
+    pub bytes: &'static [u8],
+}
+
+/// Reads an environment variable.
+pub type Variables = Arc<dyn Fn(&str) -> Option<String> + Send + Sync>;
+
+/// Start from [`Options::new`].
+pub struct Options {
+    pub compiler: Compiler,
+    /// The root stack's folder, where relative paths start.
+    pub root: PathBuf,
+    pub builtins: Vec<Builtin>,
+    pub policy: Option<Arc<Policy>>,
+    pub log: LogSink,
+    /// Where the host looks for `KUBECONFIG`, `AWS_PROFILE`, `HOME` and the like. No driver sees it.
+    pub variables: Variables,
+}
+
+impl Options {
+    /// No built-ins, no policy, a silent log and the process's environment.
+    pub fn new(compiler: Compiler, root: impl Into<PathBuf>) -> Self {
+        let variables = Arc::new(|name: &str| std::env::var(name).ok());
+        Self { compiler, root: root.into(), builtins: Vec::new(), policy: None, log: Arc::new(drop), variables }
+    }
+
+    pub(crate) fn surroundings(&self) -> Surroundings<'_> {
+        Surroundings { root: &self.root, variables: &self.variables }
+    }
+
+    pub(crate) fn metadata_guard(&self) -> MetadataGuard {
+        MetadataGuard::new((self.variables)(MetadataGuard::SWITCH).as_deref())
+    }
+}
+
+/// Loads and opens the drivers of one root stack. Clones share everything.
+#[derive(Clone)]
+pub struct Sandbox(Arc<Shared>);
+
+struct Shared {
+    options: Options,
+    protected: Mutex<Protected>,
+    linker: OnceLock<Linker<Host>>,
+}
+
+impl Sandbox {
+    pub fn new(mut options: Options) -> Self {
+        options.root = real_path(&std::path::absolute(&options.root).unwrap_or(options.root));
+        let mut protected = Protected::new(&options.root);
+        let inputs = [options.compiler.cache().folder(), options.policy.as_deref().map(Policy::file)];
+        inputs.into_iter().flatten().for_each(|input| protected.add_input(input));
+        Self(Arc::new(Shared { options, protected: Mutex::new(protected), linker: OnceLock::new() }))
+    }
+
+    /// Names a file or folder that the stack is read from. From now on no `write` grant may cover it.
+    pub fn protect_input(&self, path: &Path) {
+        self.protected().add_input(&self.0.options.root.join(path));
+    }
+
+    /// Names a file that, like `.caisson/`, no grant may cover.
+    pub fn protect_private(&self, path: &Path) {
+        self.protected().add_private(&self.0.options.root.join(path));
+    }
+
+    /// Gets a driver's bytes without running them. Unlike [`Sandbox::load`], it takes an unpinned URL.
+    pub async fn fetch(&self, source: &DriverSource) -> Result<Fetched, DriverError> {
+        let options = &self.0.options;
+        let permit = |digest| options.policy.iter().try_for_each(|policy| policy.check_driver(source, digest));
+        let origin = Origin::of(source, options).map_err(|why| unloadable(source, why))?;
+        permit(source.sha256.as_deref())?;
+        if let Origin::File(path) = &origin {
+            self.protect_input(path);
+        }
+        let fetched = source::fetch(&origin, source, options).await.map_err(|why| unloadable(source, why))?;
+        permit(Some(&fetched.sha256))?;
+        Ok(fetched)
+    }
+
+    /// Fetches and compiles a driver, and has it describe itself with no rights.
+    pub async fn load(&self, source: &DriverSource) -> Result<DriverCode, DriverError> {
+        let origin = Origin::of(source, &self.0.options).map_err(|why| unloadable(source, why))?;
+        if origin.is_remote() && source.sha256.is_none() {
+            return Err(unloadable(source, "a URL needs `sha256`; `caisson driver add` works it out"));
+        }
+        let fetched = self.fetch(source).await?;
+        let (sandbox, digest) = (self.clone(), fetched.sha256.clone());
+        let link = move || {
+            let compiler = &sandbox.0.options.compiler;
+            let component = compiler.component(&fetched.sha256, &fetched.bytes).map_err(|error| error.to_string())?;
+            DriverCode::link(sandbox.0.linker.get_or_init(|| host::linker(compiler.engine())), &component)
+        };
+        let linked = tokio::task::spawn_blocking(link).await.unwrap_or_else(|panic| Err(panic.to_string()));
+        let access = Access::none(&source.location, self.0.options.log.clone());
+        let built_in = matches!(origin, Origin::Builtin(_));
+        DriverCode::describe(linked.map_err(|why| unloadable(source, why))?, digest, built_in, access).await
+    }
+
+    /// Checks the policy, the grants and the credentials. The driver itself first runs at its first call.
+    ///
+    /// With [`Rights::Write`] this makes the folders granted for writing.
+    pub fn open(&self, code: &DriverCode, setup: DriverSetup) -> Result<Driver, DriverError> {
+        let options = &self.0.options;
+        let invalid = |why| DriverError::new(ErrorKind::Invalid, format!("driver `{}`: {why}", setup.name));
+        if let Some(policy) = &options.policy {
+            policy.check_setup(&setup, &code.loaded().digest, &options.variables)?;
+        }
+        let folders = Folders::new(&options.root, &setup.grants, &self.protected()).map_err(invalid)?;
+        let metadata = options.metadata_guard();
+        let mut secrets = Secrets::default();
+        secrets.add(&setup.config);
+        let access = Access {
+            name: setup.name.to_string(),
+            rights: setup.rights,
+            limits: setup.limits,
+            folders,
+            http: HttpGrants::new(&setup.grants).map_err(invalid)?,
+            tcp: TcpGrants::new(&setup.grants.tcp).map_err(invalid)?,
+            credentials: Credentials::new(&setup.credentials, options.surroundings(), metadata).map_err(invalid)?,
+            metadata,
+            secrets,
+            log: options.log.clone(),
+        };
+        if setup.rights == Rights::Write {
+            access.folders.make().map_err(invalid)?;
+        }
+        Ok(Driver::new(code.clone(), access, &setup.config))
+    }
+
+    fn protected(&self) -> MutexGuard<'_, Protected> {
+        self.0.protected.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+fn unloadable(source: &DriverSource, why: impl AsRef<str>) -> DriverError {
+    let why = crate::text::printable(why.as_ref(), 2000);
+    DriverError::new(ErrorKind::Invalid, format!("cannot load driver {}: {why}", quoted(&source.location)))
+}

@@ -1,0 +1,184 @@
+//! Gets a driver's bytes: from the binary, a file, an HTTPS server or an OCI registry.
+
+use std::borrow::Cow;
+use std::fs::File;
+use std::io::Read;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use base64::prelude::{BASE64_STANDARD, Engine as _};
+use caisson_model::grants::DriverSource;
+use caisson_model::limits::INPUT_FILE_BYTES;
+use futures_util::TryStreamExt;
+use oci_client::client::{ClientConfig, ClientProtocol};
+use oci_client::secrets::RegistryAuth;
+use oci_client::{Client, Reference};
+use url::Url;
+
+use crate::net::{self, Clients, MetadataGuard};
+use crate::text::{quoted, root_cause, size};
+use crate::{Builtin, Options, sha256};
+
+const DOWNLOAD_TIME: Duration = Duration::from_secs(300);
+/// The layer type of the standard Wasm artifact, then the one that came before it.
+const LAYER_TYPES: [&str; 2] = ["application/wasm", oci_client::manifest::WASM_LAYER_MEDIA_TYPE];
+
+/// A driver's code as it was found.
+pub struct Fetched {
+    /// Lower-case hex.
+    pub sha256: String,
+    pub bytes: Cow<'static, [u8]>,
+}
+
+impl From<Vec<u8>> for Fetched {
+    fn from(bytes: Vec<u8>) -> Self {
+        Self { sha256: sha256(&bytes), bytes: bytes.into() }
+    }
+}
+
+pub(crate) enum Origin {
+    Builtin(Builtin),
+    File(PathBuf),
+    Https(Url),
+    Oci(Reference),
+}
+
+impl Origin {
+    pub(crate) fn of(source: &DriverSource, options: &Options) -> Result<Self, String> {
+        if source.sha256.as_deref().is_some_and(|pin| !is_digest(pin)) {
+            return Err("`sha256` must be 64 lower-case hex digits".into());
+        }
+        let location = &source.location;
+        match location.split_once("://") {
+            Some(("https", _)) => Url::parse(location).map(Self::Https).map_err(|error| error.to_string()),
+            Some(("oci", reference)) => reference.parse().map(Self::Oci).map_err(|error| format!("{error}")),
+            Some(_) => Err("a URL must start with `https://` or `oci://`".into()),
+            None if is_builtin_name(location) => builtin(location, &options.builtins).map(Self::Builtin),
+            None => Ok(Self::File(options.root.join(location))),
+        }
+    }
+
+    pub(crate) fn is_remote(&self) -> bool {
+        matches!(self, Self::Https(_) | Self::Oci(_))
+    }
+}
+
+pub(crate) fn is_builtin_name(location: &str) -> bool {
+    !location.contains(['/', '.'])
+}
+
+pub(crate) fn is_digest(text: &str) -> bool {
+    text.len() == 64 && text.bytes().all(|digit| matches!(digit, b'0'..=b'9' | b'a'..=b'f'))
+}
+
+fn builtin(name: &str, builtins: &[Builtin]) -> Result<Builtin, String> {
+    let drivers = builtins.iter().filter(|builtin| builtin.name != "values");
+    drivers.clone().find(|builtin| builtin.name == name).copied().ok_or_else(|| {
+        let names: Vec<_> = drivers.map(|builtin| builtin.name).collect();
+        let help = match caisson_model::nearest(name, names.iter().copied()) {
+            Some(near) => format!("did you mean `{near}`?"),
+            None => format!("set `source` to a `.wasm` file, a URL or one of: {}", names.join(", ")),
+        };
+        format!("no built-in driver has that name; {help}")
+    })
+}
+
+pub(crate) async fn fetch(origin: &Origin, source: &DriverSource, options: &Options) -> Result<Fetched, String> {
+    let entry = |digest| options.compiler.cache().entry("drivers", &format!("{digest}.wasm"));
+    if let Some(pin) = source.sha256.as_deref().filter(|_| origin.is_remote())
+        && let Some(cached) = entry(pin).and_then(|entry| read(entry.open()?).ok()).filter(|held| held.sha256 == pin)
+    {
+        return Ok(cached);
+    }
+    let fetched = match origin {
+        Origin::Builtin(builtin) => Fetched { sha256: builtin.sha256.into(), bytes: builtin.bytes.into() },
+        // Opening a pipe would wait for ever.
+        Origin::File(path) if path.exists() && !path.is_file() => return Err("it is not a file".into()),
+        Origin::File(path) => read(File::open(path).map_err(|error| error.to_string())?)?,
+        Origin::Https(url) => in_time(download(url.clone(), options.metadata_guard())).await?,
+        Origin::Oci(reference) => in_time(pull(reference, options)).await?,
+    };
+    if let Some(pin) = source.sha256.as_ref().filter(|pin| **pin != fetched.sha256) {
+        return Err(format!("its digest is {}, but `sha256` pins {pin}", fetched.sha256));
+    }
+    if let Some(entry) = entry(&fetched.sha256).filter(|_| origin.is_remote()) {
+        entry.write(&[&fetched.bytes]);
+    }
+    Ok(fetched)
+}
+
+fn too_large() -> String {
+    format!("it is larger than the limit of {}", size(INPUT_FILE_BYTES as u64))
+}
+
+fn read(file: File) -> Result<Fetched, String> {
+    let mut bytes = Vec::new();
+    file.take(INPUT_FILE_BYTES as u64 + 1).read_to_end(&mut bytes).map_err(|error| error.to_string())?;
+    if bytes.len() > INPUT_FILE_BYTES { Err(too_large()) } else { Ok(bytes.into()) }
+}
+
+async fn in_time(download: impl Future<Output = Result<Vec<u8>, String>>) -> Result<Fetched, String> {
+    let late = |_| format!("the download took more than {} s", DOWNLOAD_TIME.as_secs());
+    tokio::time::timeout(DOWNLOAD_TIME, download).await.map_err(late)?.map(Fetched::from)
+}
+
+async fn download(mut url: Url, metadata: MetadataGuard) -> Result<Vec<u8>, String> {
+    let clients = Clients::anonymous(metadata);
+    for _ in 0..=net::MOST_REDIRECTS {
+        metadata.check_url(&url).map_err(|refusal| refusal.to_string())?;
+        let response = clients.reaching(&url)?.get(url.clone()).send().await.map_err(|error| root_cause(&error))?;
+        match net::redirect_target(&response) {
+            Some(next) if next.scheme() == "https" => url = next,
+            Some(next) => return Err(format!("the server redirects to {}, which is not HTTPS", quoted(next.as_str()))),
+            None if response.status().is_success() => {
+                let body = net::read_body(response, INPUT_FILE_BYTES).await;
+                return body.map_err(|error| root_cause(&error))?.ok_or_else(too_large);
+            }
+            None => return Err(format!("the server answered {}", response.status())),
+        }
+    }
+    Err("the server keeps redirecting".into())
+}
+
+async fn pull(reference: &Reference, options: &Options) -> Result<Vec<u8>, String> {
+    let failed = |error: oci_client::errors::OciDistributionError| root_cause(&error);
+    let registry =
+        Url::parse(&format!("https://{}", reference.resolve_registry())).map_err(|error| error.to_string())?;
+    if let Some(host) = registry.host() {
+        // A name that does not resolve here may still be reached through a proxy.
+        let resolved = options.metadata_guard().resolve(&host.to_owned(), 0).await;
+        resolved
+            .err()
+            .filter(|error| net::is_metadata_refusal(error))
+            .map_or(Ok(()), |error| Err(error.to_string()))?;
+    }
+    net::install_default_cryptography();
+    let protocol = if net::is_loopback(&registry) { ClientProtocol::Http } else { ClientProtocol::Https };
+    let config = ClientConfig { protocol, connect_timeout: Some(net::CONNECT_TIME), ..ClientConfig::default() };
+    let client = Client::try_from(config).map_err(failed)?;
+    let login = docker_login(reference.registry(), options).unwrap_or(RegistryAuth::Anonymous);
+    let (manifest, _) = client.pull_image_manifest(reference, &login).await.map_err(failed)?;
+    let mut layers = manifest.layers.iter().filter(|layer| LAYER_TYPES.contains(&layer.media_type.as_str()));
+    let (Some(layer), None) = (layers.next(), layers.next()) else {
+        return Err("it is not a Wasm artifact, which has one layer of type `application/wasm`".into());
+    };
+    let mut chunks = client.pull_blob_stream(reference, layer.digest.as_str()).await.map_err(failed)?;
+    let mut bytes = Vec::new();
+    while let Some(chunk) = chunks.try_next().await.map_err(|error| root_cause(&error))? {
+        bytes.extend(chunk);
+        if bytes.len() > INPUT_FILE_BYTES {
+            return Err(too_large());
+        }
+    }
+    Ok(bytes)
+}
+
+/// The login that `docker login` stored for the registry, where no credential helper took it.
+fn docker_login(registry: &str, options: &Options) -> Option<RegistryAuth> {
+    let surroundings = options.surroundings();
+    let folder = surroundings.variable("DOCKER_CONFIG").map(PathBuf::from).or_else(|| surroundings.home(".docker"))?;
+    let config: serde_json::Value = serde_json::from_slice(&std::fs::read(folder.join("config.json")).ok()?).ok()?;
+    let key = if registry == "docker.io" { "https://index.docker.io/v1/" } else { registry };
+    let pair = String::from_utf8(BASE64_STANDARD.decode(config["auths"][key]["auth"].as_str()?).ok()?).ok()?;
+    pair.split_once(':').map(|(user, password)| RegistryAuth::Basic(user.into(), password.into()))
+}
