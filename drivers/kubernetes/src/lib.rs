@@ -1,1 +1,44 @@
-//! The built-in kubernetes driver.
+//! The built-in `kubernetes` driver: objects of any kind, through discovery and server-side apply.
+
+mod cluster;
+mod compare;
+mod failure;
+mod manifest;
+mod object;
+mod ownership;
+mod quantity;
+mod view;
+
+use caisson_sdk::{Driver, Grant, Result, Type};
+use serde_json::json;
+
+use crate::cluster::{Cluster, Settings};
+
+caisson_sdk::export_driver!(Cluster);
+
+impl Driver for Cluster {
+    type Config = Settings;
+
+    const NAME: &'static str = "kubernetes";
+    const SUMMARY: &'static str = "Kubernetes objects of any kind, through server-side apply.";
+
+    fn types() -> Vec<Type<Self>> {
+        vec![Type::of::<manifest::Manifest>()]
+    }
+
+    fn grants() -> Vec<Grant> {
+        vec![
+            Grant::new("http", "to reach the API server: give its URL"),
+            Grant::new("httpRead", "for the dry runs that make a plan exact and find immutable fields")
+                .with_entry(json!({"method": "PATCH", "query": {"dryRun": "All"}})),
+        ]
+    }
+
+    fn configure(settings: Settings) -> Result<Self> {
+        Ok(Self::new(settings))
+    }
+
+    fn target(&mut self) -> Result<String> {
+        self.identify()
+    }
+}

@@ -1,0 +1,286 @@
+//! Sets and unsets `DeletionPolicy` in a template's text.
+//!
+//! Every other byte stays as it is. Reading the YAML and writing it out again could change what
+//! CloudFormation makes of `0644`, `yes` or a date.
+
+use std::ops::Range;
+
+use caisson_sdk::{Error, Result};
+use saphyr_parser::{Event, Parser, ScalarStyle};
+
+/// The largest template that can be sent in a request.
+pub(super) const MOST_BYTES: usize = 51_200;
+const POLICY: &str = "DeletionPolicy";
+const RETAIN: &str = "Retain";
+
+/// The types whose deletion loses data.
+const STATEFUL: [&str; 30] = [
+    "AWS::Backup::BackupVault",
+    "AWS::Cognito::IdentityPool",
+    "AWS::Cognito::UserPool",
+    "AWS::DocDB::DBCluster",
+    "AWS::DynamoDB::GlobalTable",
+    "AWS::DynamoDB::Table",
+    "AWS::EC2::Volume",
+    "AWS::ECR::Repository",
+    "AWS::EFS::FileSystem",
+    "AWS::ElastiCache::CacheCluster",
+    "AWS::ElastiCache::ReplicationGroup",
+    "AWS::Elasticsearch::Domain",
+    "AWS::FSx::FileSystem",
+    "AWS::KMS::Key",
+    "AWS::Kinesis::Stream",
+    "AWS::Logs::LogGroup",
+    "AWS::MSK::Cluster",
+    "AWS::MemoryDB::Cluster",
+    "AWS::Neptune::DBCluster",
+    "AWS::OpenSearchService::Domain",
+    "AWS::RDS::DBCluster",
+    "AWS::RDS::DBInstance",
+    "AWS::Redshift::Cluster",
+    "AWS::Route53::HostedZone",
+    "AWS::S3::Bucket",
+    "AWS::SQS::Queue",
+    "AWS::SecretsManager::Secret",
+    "AWS::Serverless::SimpleTable",
+    "AWS::Timestream::Database",
+    "AWS::Timestream::Table",
+];
+
+pub(super) fn is_stateful(type_name: &str) -> bool {
+    STATEFUL.contains(&type_name)
+}
+
+pub(super) struct Template<'a> {
+    text: &'a str,
+    resources: Vec<Field>,
+}
+
+/// An entry of a mapping.
+struct Field {
+    name: String,
+    start: usize,
+    value: Node,
+}
+
+enum Node {
+    /// Untagged text, and where it is written.
+    Scalar(String, Range<usize>),
+    Mapping {
+        fields: Vec<Field>,
+        is_flow: bool,
+    },
+    Other,
+}
+
+impl<'a> Template<'a> {
+    pub(super) fn parse(text: &'a str) -> Result<Self> {
+        let events: Vec<_> = Parser::new_from_str(text)
+            .collect::<Result<_, _>>()
+            .map_err(|error| Error::other(format!("the template cannot be read at line {}", error.marker().line())))?;
+        // The parser counts characters.
+        let offsets: Vec<_> = text.char_indices().map(|(offset, _)| offset).collect();
+        let offset = |marker: saphyr_parser::Marker| offsets.get(marker.index()).copied().unwrap_or(text.len());
+        let events = events.into_iter().map(|(event, span)| (event, offset(span.start)));
+        let mut events = events.skip_while(|(event, _)| matches!(event, Event::StreamStart | Event::DocumentStart(_)));
+        let sections = match read_node(text, &mut events, 0) {
+            Some((_, Node::Mapping { fields, .. })) => fields,
+            _ => Vec::new(),
+        };
+        match sections.into_iter().find(|section| section.name == "Resources").map(|section| section.value) {
+            Some(Node::Mapping { fields, .. }) => Ok(Self { text, resources: fields }),
+            _ => Err(Error::other("the template has no `Resources`")),
+        }
+    }
+
+    /// The policy that a resource is written with, if any.
+    pub(super) fn policy(&self, resource: &str) -> Result<Option<&str>> {
+        match self.fields(resource)?.0.iter().find(|field| field.name == POLICY).map(|field| &field.value) {
+            None => Ok(None),
+            Some(Node::Scalar(policy, _)) => Ok(Some(policy)),
+            Some(_) => Err(Error::other(format!("the `{POLICY}` of {resource} is not a plain value"))),
+        }
+    }
+
+    pub(super) fn is_retained(&self, resource: &str) -> Result<bool> {
+        Ok(matches!(self.policy(resource)?, Some(RETAIN | "RetainExceptOnCreate")))
+    }
+
+    pub(super) fn has(&self, resource: &str) -> bool {
+        self.resources.iter().any(|field| field.name == resource)
+    }
+
+    /// The text with each of these resources under its policy.
+    pub(super) fn with_policies<'b>(
+        &self,
+        policies: impl IntoIterator<Item = (&'b str, Option<&'b str>)>,
+    ) -> Result<String> {
+        let edits = policies.into_iter().map(|(resource, policy)| self.edit(resource, policy));
+        let mut edits = edits.collect::<Result<Vec<_>>>()?;
+        edits.sort_by_key(|(range, _)| std::cmp::Reverse(range.start));
+        let mut text = self.text.to_owned();
+        edits.into_iter().for_each(|(range, new)| text.replace_range(range, &new));
+        Ok(text)
+    }
+
+    fn edit(&self, resource: &str, policy: Option<&str>) -> Result<(Range<usize>, String)> {
+        self.policy(resource)?;
+        let (fields, is_flow) = self.fields(resource)?;
+        let position = fields.iter().position(|field| field.name == POLICY);
+        Ok(match (position.map(|position| (&fields[position], fields.get(position + 1))), policy) {
+            (Some((Field { value: Node::Scalar(_, written), .. }, _)), Some(policy)) => {
+                (written.clone(), policy.into())
+            }
+            (Some((field, Some(next))), None) => (field.start..next.start, String::new()),
+            (Some((Field { start, value: Node::Scalar(_, written), .. }, None)), None) => {
+                let quote = usize::from(self.text[written.end..].starts_with(['"', '\'']));
+                let before = self.text[..*start].trim_end();
+                (
+                    before.strip_suffix(',').filter(|_| is_flow).unwrap_or(before).len()..written.end + quote,
+                    String::new(),
+                )
+            }
+            (None, Some(policy)) => {
+                let start = fields[0].start;
+                let indent = &self.text[self.text[..start].rfind('\n').map_or(0, |end| end + 1)..start];
+                let line = if is_flow {
+                    format!(r#""{POLICY}":"{policy}","#)
+                } else {
+                    format!("{POLICY}: {policy}\n{indent}")
+                };
+                (start..start, line)
+            }
+            _ => (0..0, String::new()),
+        })
+    }
+
+    fn fields(&self, resource: &str) -> Result<(&[Field], bool)> {
+        match self.resources.iter().find(|field| field.name == resource).map(|field| &field.value) {
+            Some(Node::Mapping { fields, is_flow }) if !fields.is_empty() => Ok((fields, *is_flow)),
+            _ => Err(Error::other(format!(
+                "{resource} is not written out in the template, but made by a macro or an alias"
+            ))),
+        }
+    }
+
+    fn stateful_resources(&self) -> impl Iterator<Item = &str> {
+        let is_stateful_type =
+            |field: &Field| field.name == "Type" && matches!(&field.value, Node::Scalar(name, _) if is_stateful(name));
+        let names = self.resources.iter().map(|resource| &*resource.name);
+        names.filter(move |name| self.fields(name).is_ok_and(|(fields, _)| fields.iter().any(is_stateful_type)))
+    }
+}
+
+/// Reads one node and says where it starts. Nothing at the end of a mapping or a sequence.
+fn read_node<'a>(
+    text: &str,
+    events: &mut impl Iterator<Item = (Event<'a>, usize)>,
+    depth: usize,
+) -> Option<(usize, Node)> {
+    let (event, start) = events.next()?;
+    let node = match event {
+        Event::Scalar(value, style, _, None) => {
+            let inside = start + usize::from(matches!(style, ScalarStyle::SingleQuoted | ScalarStyle::DoubleQuoted));
+            let is_verbatim = text.get(inside..).is_some_and(|rest| rest.starts_with(&*value));
+            if is_verbatim { Node::Scalar(value.to_string(), inside..inside + value.len()) } else { Node::Other }
+        }
+        // The root, `Resources`, and one resource.
+        Event::MappingStart(..) if depth < 3 => {
+            let mut fields = Vec::new();
+            while let Some((start, key)) = read_node(text, events, depth + 1) {
+                let name = if let Node::Scalar(name, _) = key { name } else { String::new() };
+                fields.push(Field { name, start, value: read_node(text, events, depth + 1)?.1 });
+            }
+            Node::Mapping { fields, is_flow: text[start..].starts_with('{') }
+        }
+        Event::MappingStart(..) | Event::SequenceStart(..) => {
+            let mut open = 1;
+            while open > 0 {
+                match events.next()?.0 {
+                    Event::MappingStart(..) | Event::SequenceStart(..) => open += 1,
+                    Event::MappingEnd | Event::SequenceEnd => open -= 1,
+                    _ => {}
+                }
+            }
+            Node::Other
+        }
+        Event::MappingEnd | Event::SequenceEnd => return None,
+        _ => Node::Other,
+    };
+    Some((start, node))
+}
+
+/// Whether `deployed` is what `GetTemplate` gives for `sent`, locked or not.
+pub(super) fn is_deployed_form_of(deployed: &str, sent: &str) -> bool {
+    // CloudFormation returns each character beyond ASCII as a question mark.
+    let in_ascii = |text: &str| text.trim_end().chars().map(|c| if c.is_ascii() { c } else { '?' }).collect::<String>();
+    let json = |text: &str| serde_json::from_str::<serde_json::Value>(text).ok();
+    let is_same = |sent: &str| {
+        let spellings = [sent.trim_end().to_owned(), in_ascii(sent)];
+        spellings
+            .iter()
+            .any(|sent| sent == deployed.trim_end() || json(sent).is_some_and(|sent| Some(sent) == json(deployed)))
+    };
+    let locked_alike = || {
+        let (deployed, sent) = (Template::parse(deployed).ok()?, Template::parse(sent).ok()?);
+        let retained = sent.stateful_resources().filter(|name| deployed.policy(name) == Ok(Some(RETAIN)));
+        sent.with_policies(retained.map(|name| (name, Some(RETAIN)))).ok()
+    };
+    is_same(sent) || locked_alike().is_some_and(|locked| is_same(&locked))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn set(text: &str, policy: Option<&str>) -> String {
+        Template::parse(text).unwrap().with_policies([("T", policy)]).unwrap()
+    }
+
+    #[test]
+    fn a_policy_is_added_and_taken_out_without_touching_the_rest() {
+        for (plain, retained) in [
+            (
+                "# é\nResources:\n  T:\n    Type: AWS::S3::Bucket # kept\n    Properties: { Mode: 0644, Of: !Ref X }\n",
+                "# é\nResources:\n  T:\n    DeletionPolicy: Retain\n    Type: AWS::S3::Bucket # kept\n    Properties: { Mode: 0644, Of: !Ref X }\n",
+            ),
+            (
+                r#"{"Description":"é😀","Resources":{"T":{"Type":"AWS::S3::Bucket"}}}"#,
+                r#"{"Description":"é😀","Resources":{"T":{"DeletionPolicy":"Retain","Type":"AWS::S3::Bucket"}}}"#,
+            ),
+            (
+                "{\r\n\t\"Resources\": {\r\n\t\t\"T\": {\r\n\t\t\t\"Type\": \"AWS::S3::Bucket\"\r\n\t\t}\r\n\t}\r\n}",
+                "{\r\n\t\"Resources\": {\r\n\t\t\"T\": {\r\n\t\t\t\"DeletionPolicy\":\"Retain\",\"Type\": \"AWS::S3::Bucket\"\r\n\t\t}\r\n\t}\r\n}",
+            ),
+        ] {
+            assert_eq!(set(plain, Some(RETAIN)), retained);
+            assert_eq!(set(retained, None), plain);
+            assert!(is_deployed_form_of(retained, plain));
+            assert!(!is_deployed_form_of(plain, retained));
+        }
+    }
+
+    #[test]
+    fn an_existing_policy_is_changed_where_it_stands() {
+        let text = r#"{"Resources": {"T": {"Type": "X", "DeletionPolicy": "Snapshot"}}}"#;
+        assert_eq!(set(text, Some(RETAIN)), text.replace("Snapshot", RETAIN));
+        assert_eq!(set(text, None), r#"{"Resources": {"T": {"Type": "X"}}}"#);
+    }
+
+    #[test]
+    fn what_cannot_be_edited_is_refused() {
+        let text = "Resources:\n  A: &a { Type: X, DeletionPolicy: !Ref Policy }\n  B: *a\n";
+        for resource in ["A", "B", "Missing"] {
+            assert!(Template::parse(text).unwrap().with_policies([(resource, Some(RETAIN))]).is_err(), "{resource}");
+        }
+        assert!(Template::parse("[").is_err() && Template::parse("").is_err());
+    }
+
+    #[test]
+    fn only_a_lock_and_lost_accents_are_overlooked() {
+        let sent = "Description: café\nResources:\n  T:\n    Type: AWS::SNS::Topic\n";
+        assert!(is_deployed_form_of(&sent.replace('é', "?"), sent));
+        assert!(!is_deployed_form_of(&sent.replace('é', "e"), sent));
+        assert!(!is_deployed_form_of(&set(sent, Some(RETAIN)), sent));
+    }
+}

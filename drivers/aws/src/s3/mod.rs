@@ -1,0 +1,40 @@
+//! S3, addressed by path, so that a grant can name one bucket.
+
+mod bucket;
+mod object;
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use caisson_sdk::http::{Request, Response};
+use caisson_sdk::{Error, Result};
+use md5::{Digest, Md5};
+
+pub(crate) use bucket::Bucket;
+pub(crate) use object::BucketObject;
+
+use crate::account::{checked, found};
+
+/// The tag or metadata entry by which a create whose reply was lost knows its object. The first update drops it.
+const TOKEN: &str = "caisson-create-token";
+const BUCKET_NAME: &str = "^[a-z0-9][a-z0-9.-]{1,61}[a-z0-9]$";
+
+fn send(request: &Request) -> Result<Response> {
+    checked(request.send()?)
+}
+
+/// Nothing if the bucket, key or setting is not there.
+fn fetch(request: &Request) -> Result<Option<Response>> {
+    found(send(request))
+}
+
+/// S3 demands a checksum of most XML bodies, and checks it for any other.
+fn with_body(request: Request, content_type: &str, body: impl Into<Vec<u8>>) -> Request {
+    let request = request.body(content_type, body);
+    let checksum = BASE64_STANDARD.encode(Md5::digest(&request.body));
+    request.header("content-md5", checksum)
+}
+
+fn check_bucket_name(name: &str) -> Result<()> {
+    let is_plain = name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b".-_".contains(&byte));
+    if is_plain && name.len() >= 3 { Ok(()) } else { Err(Error::invalid(format!("`{name}` is not a bucket's name"))) }
+}

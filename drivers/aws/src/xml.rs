@@ -1,0 +1,76 @@
+//! AWS's replies as an owned tree, in which whatever is missing reads as empty.
+
+use caisson_sdk::{Error, Result};
+
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Xml {
+    pub name: String,
+    text: String,
+    children: Vec<Xml>,
+}
+
+static MISSING: Xml = Xml { name: String::new(), text: String::new(), children: Vec::new() };
+
+impl Xml {
+    /// An unreadable reply is a transient error, since the request may well have had its effect.
+    pub(crate) fn parse(text: &str) -> Result<Self> {
+        let document = roxmltree::Document::parse(text);
+        let document = document.map_err(|error| Error::transient(format!("the reply is not XML: {error}")))?;
+        Ok(Self::from(document.root_element()))
+    }
+
+    fn from(node: roxmltree::Node) -> Self {
+        Self {
+            name: node.tag_name().name().into(),
+            text: node.children().filter(|child| child.is_text()).filter_map(|child| child.text()).collect(),
+            children: node.children().filter(roxmltree::Node::is_element).map(Self::from).collect(),
+        }
+    }
+
+    pub(crate) fn child(&self, name: &str) -> &Self {
+        self.children.iter().find(|child| child.name == name).unwrap_or(&MISSING)
+    }
+
+    pub(crate) fn children(&self) -> &[Self] {
+        &self.children
+    }
+
+    /// The members of the list in this child.
+    pub(crate) fn list(&self, name: &str) -> &[Self] {
+        &self.child(name).children
+    }
+
+    pub(crate) fn own_text(&self) -> &str {
+        &self.text
+    }
+
+    pub(crate) fn text(&self, name: &str) -> &str {
+        &self.child(name).text
+    }
+
+    pub(crate) fn optional(&self, name: &str) -> Option<String> {
+        Some(self.text(name).to_owned()).filter(|text| !text.is_empty())
+    }
+
+    /// The list in this child as a map, from each member's `key` to its `value`.
+    pub(crate) fn map<T: FromIterator<(String, String)>>(&self, name: &str, key: &str, value: &str) -> T {
+        self.list(name).iter().map(|member| (member.text(key).into(), member.text(value).into())).collect()
+    }
+}
+
+/// An element that holds this text.
+pub(crate) fn element(name: &str, text: &str) -> String {
+    let escaped = text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('\r', "&#13;");
+    format!("<{name}>{escaped}</{name}>")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn text_stays_text() {
+        let text = "a</Key><b>&amp;]]>\r\n";
+        assert_eq!(Xml::parse(&format!("<Tag>{}</Tag>", element("Key", text))).unwrap().text("Key"), text);
+    }
+}

@@ -1,0 +1,118 @@
+//! A live object in the shape that a user writes.
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use serde_json::{Map, Value};
+
+use crate::manifest::{FORCE_CONFLICTS, TOKEN, is_secret};
+use crate::quantity;
+
+/// The fields by which the elements of Kubernetes' lists are usually matched.
+pub(crate) const LIST_KEYS: [&str; 4] = ["name", "mountPath", "containerPort", "port"];
+/// The maps whose values are quantities.
+const QUANTITY_MAPS: [&str; 9] =
+    ["limits", "requests", "hard", "capacity", "overhead", "max", "min", "default", "defaultRequest"];
+
+/// Drops what only the machinery reads. kubectl's annotation would repeat a Secret's data in the clear.
+pub(crate) fn without_bookkeeping(mut object: Value) -> Value {
+    if let Some(metadata) = object.get_mut("metadata").and_then(Value::as_object_mut) {
+        metadata.remove("managedFields");
+        if let Some(Value::Object(annotations)) = metadata.get_mut("annotations") {
+            annotations.retain(|key, _| key != TOKEN && key != "kubectl.kubernetes.io/last-applied-configuration");
+        }
+        metadata.retain(|key, value| key != "annotations" || value.as_object().is_some_and(|all| !all.is_empty()));
+    }
+    object
+}
+
+/// All of an object's settings, with a Secret's entries where `config` has them.
+pub(crate) fn settings(object: &Value, config: &Value) -> Value {
+    let mut object = without_bookkeeping(object.clone());
+    let is_secret = is_secret(&object);
+    let Some(fields) = object.as_object_mut() else { return object };
+    fields.remove("status");
+    if let Some(Value::Object(metadata)) = fields.get_mut("metadata") {
+        metadata.retain(|key, _| key != "resourceVersion" && key != "generation");
+    }
+    if is_secret
+        && let (Some(Value::Object(data)), Some(keys)) = (fields.get_mut("data"), config["stringData"].as_object())
+    {
+        let decode = |key: &String| {
+            let bytes = BASE64_STANDARD.decode(data.remove(key)?.as_str()?).ok()?;
+            Some((key.clone(), String::from_utf8_lossy(&bytes).into()))
+        };
+        let plain: Map<_, _> = keys.keys().filter_map(decode).collect();
+        fields.insert("stringData".into(), plain.into());
+    }
+    object
+}
+
+/// The settings that `config` speaks of, in its spelling where they mean the same.
+pub(crate) fn as_config(object: &Value, config: &Value) -> Value {
+    let mut projected = project(&settings(object, config), config, false);
+    if let Some(flag) = config.get(FORCE_CONFLICTS) {
+        projected[FORCE_CONFLICTS] = flag.clone();
+    }
+    projected
+}
+
+fn project(live: &Value, wanted: &Value, is_quantity: bool) -> Value {
+    match (live, wanted) {
+        (Value::Object(_) | Value::Null, Value::Object(fields)) => {
+            let project_field = |(key, wanted): (&String, &Value)| {
+                let is_quantity =
+                    is_quantity || key == "sizeLimit" || (wanted.is_object() && QUANTITY_MAPS.contains(&&**key));
+                (key.clone(), project(&live[key], wanted, is_quantity))
+            };
+            fields.iter().map(project_field).filter(|(_, value)| !value.is_null()).collect::<Map<_, _>>().into()
+        }
+        (Value::Array(live), Value::Array(wanted)) => {
+            let key = LIST_KEYS.into_iter().find(|key| is_keyed(live, key) && is_keyed(wanted, key));
+            let project_element = |(index, element): (usize, &Value)| {
+                let twin = key.map_or(wanted.get(index), |key| wanted.iter().find(|other| other[key] == element[key]));
+                twin.map_or_else(|| element.clone(), |twin| project(element, twin, false))
+            };
+            live.iter().enumerate().map(project_element).collect()
+        }
+        // The server leaves out most zero values.
+        (Value::Null, _) if [Value::from(false), 0.into(), "".into(), Value::Array(Vec::new())].contains(wanted) => {
+            wanted.clone()
+        }
+        _ if is_quantity && quantity::are_equal(live, wanted) => wanted.clone(),
+        _ => live.clone(),
+    }
+}
+
+fn is_keyed(elements: &[Value], key: &str) -> bool {
+    let is_first = |(index, element): (usize, &Value)| elements[..index].iter().all(|other| other[key] != element[key]);
+    elements.iter().all(|element| element.get(key).is_some()) && elements.iter().enumerate().all(is_first)
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn defaults_and_respelled_quantities_are_no_difference() {
+        let config =
+            json!({"spec": {"paused": false, "containers": [{"name": "a", "resources": {"limits": {"cpu": 0.5}}}]}});
+        let container = json!({"name": "a", "imagePullPolicy": "Always", "resources": {"limits": {"cpu": "500m"}}});
+        let live = json!({"metadata": {"uid": "u"}, "spec": {"replicas": 1, "containers": [container]}, "status": {}});
+        assert_eq!(as_config(&live, &config), config);
+    }
+
+    #[test]
+    fn text_that_only_looks_like_a_quantity_is_compared_as_text() {
+        let live = json!({"data": {"max": "1k"}});
+        assert_eq!(as_config(&live, &json!({"data": {"max": "1000"}})), live);
+    }
+
+    #[test]
+    fn a_secret_is_read_back_as_it_was_written() {
+        let live = json!({"apiVersion": "v1", "kind": "Secret", "data": {"a": "Yg==", "c": "ZA==", "other": "ZQ=="}});
+        let config = json!({"data": {"c": "old"}, "stringData": {"a": "old", "gone": "old"}});
+        assert_eq!(as_config(&live, &config), json!({"data": {"c": "ZA=="}, "stringData": {"a": "b"}}));
+    }
+}

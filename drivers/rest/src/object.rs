@@ -1,0 +1,226 @@
+//! The life of a `rest.object`.
+
+use caisson_sdk::http::Response;
+use caisson_sdk::{Diff, Draft, Error, ErrorKind, Object, Path, Prior, Progress, Resource, Result};
+use serde_json::{Map, Value, json};
+
+use crate::config::{CreateMethod, Item, Outputs, UpdateMethod, dotted, field, text_field};
+use crate::view::{self, Earlier};
+use crate::{Api, search};
+
+const BODIES: [&str; 2] = ["body", "writeOnlyBody"];
+
+impl Resource for Item {
+    type Driver = Api;
+    type Outputs = Outputs;
+
+    const NAME: &'static str = "object";
+    // Nothing tells a repository from a label, so a lock keeps both.
+    const STATEFUL: bool = true;
+    const UPSERT: bool = true;
+
+    fn create(self, api: &mut Api, token: &str) -> Result<Progress<Self>> {
+        // Many APIs would make a second object, or overwrite the first.
+        if !self.key_fields().is_empty() && self.find_by_key(api)?.is_some() {
+            let key = self.key_fields().join("`, `");
+            return Err(Error::already_exists(format!("an object with this `{key}` is already at {}", self.path)));
+        }
+        let mut body = self.whole_body();
+        if let Some(name) = &self.token_field {
+            let mark = name.rsplit('.').fold(Value::from(token), |inner, key| json!({ key: inner }));
+            view::merge(&mut body, mark.as_object().unwrap_or(&Map::new()));
+        }
+        let (method, path) = match (self.create_method, self.chosen_id()) {
+            (CreateMethod::Post, _) => ("POST", self.path.clone()),
+            (CreateMethod::Put, Some(id)) => ("PUT", self.path_of(&id)?),
+            (CreateMethod::Put, None) => {
+                return Err(Error::invalid(format!("PUT needs `{}` in `body`", self.id_field)).at("createMethod"));
+            }
+        };
+        let response = write(api, method, &path, &body)?;
+        // The object exists by now, so no failure may promise that nothing changed.
+        self.created(api, &response).map(Progress::from).map_err(|error| Error::transient(error.message))
+    }
+
+    fn read(api: &mut Api, prior: Prior<Self>) -> Result<Option<Object<Self>>> {
+        let Some(response) = prior.applied.fetch(api, &prior.id)? else { return Ok(None) };
+        let earlier = Earlier { response: &prior.outputs.response, body: &prior.live.body.into() };
+        Ok(Some(prior.applied.object(prior.id, response, Some(earlier), prior.outputs.create_response)))
+    }
+
+    fn find(api: &mut Api, config: &Draft, token: Option<&str>) -> Result<Option<Object<Self>>> {
+        config.require::<String>("path")?;
+        let item = Self::drafted(config)?;
+        let is_marked = |object: &Value| {
+            token.is_some() && item.token_field.as_ref().and_then(|name| field(object, name)?.as_str()) == token
+        };
+        let found = match (item.key_fields(), &item.token_field, token) {
+            ([_, ..], ..) => item.find_by_key(api),
+            (_, Some(_), Some(_)) => {
+                search::only_match(api, &item, is_marked).and_then(|id| item.with_response(api, id))
+            }
+            _ => return Err(Error::invalid("nothing tells this object from the others: set `key`").at("key")),
+        };
+        // A collection is not there before its parent is.
+        let found = found.or_else(|error| if error.kind == ErrorKind::NotFound { Ok(None) } else { Err(error) })?;
+        let has_token = found.as_ref().is_some_and(|(_, response)| is_marked(response));
+        Ok(found.map(|(id, response)| item.object(id, response, None, Value::Null).with_token(has_token)))
+    }
+
+    fn import(api: &mut Api, id: &str, config: &Draft) -> Result<Option<Object<Self>>> {
+        config.require::<String>("path")?;
+        let item = Self::drafted(config)?;
+        Ok(item.fetch(api, id)?.map(|response| item.object(id.into(), response, None, Value::Null)))
+    }
+
+    fn update(self, api: &mut Api, prior: Prior<Self>, _token: &str) -> Result<Progress<Self>> {
+        let mut body = self.whole_body();
+        let old = Self { body: prior.live.body, ..prior.applied }.whole_body();
+        if body != old {
+            if self.update_method == UpdateMethod::Patch {
+                view::null_removed(&mut body, &old);
+            }
+            let method = match self.update_method {
+                UpdateMethod::Patch => Some("PATCH"),
+                UpdateMethod::Put => Some("PUT"),
+                UpdateMethod::Post => Some("POST"),
+                UpdateMethod::None => None,
+            };
+            let path = self.path_of(&prior.id)?;
+            method.map(|method| write(api, method, &path, &body)).transpose()?;
+        }
+        let response = self.fetch(api, &prior.id).map_err(|error| Error::transient(error.message))?;
+        let response = response.ok_or_else(|| Error::transient("the object is gone after its update"))?;
+        Ok(self.object(prior.id, response, None, prior.outputs.create_response).into())
+    }
+
+    fn delete(api: &mut Api, prior: Prior<Self>, _token: &str) -> Result<Progress<Self>> {
+        let path = prior.applied.path_of(&prior.id)?;
+        let response = api.request("DELETE", api.url(&path)).send()?;
+        response.found().map_err(|error| failed("DELETE", &path, error))?;
+        Ok(Progress::done())
+    }
+
+    fn diff(_api: &mut Api, config: &Draft, prior: Option<&Prior<Self>>, diff: &mut Diff) -> Result<()> {
+        let item = Self::drafted(config)?;
+        let is_known = |name: &String| config.is_known(dotted("body", name));
+        let settings_are_known = ["path", "key", "idField"].iter().all(|&name| config.is_known(name));
+        if settings_are_known && !item.key_fields().is_empty() && item.key_fields().iter().all(is_known) {
+            diff.identity = Some(json!([item.path, item.key_fields(), item.key_values()?]).to_string());
+        }
+        let Some(prior) = prior else { return Ok(()) };
+        compare_new_fields(config, &prior.outputs.response, diff);
+        for body in BODIES {
+            item.force_new.iter().chain([&item.id_field]).for_each(|name| diff.force_new(dotted(body, name)));
+            if item.update_method == UpdateMethod::None {
+                diff.force_new(body);
+            }
+        }
+        Ok(())
+    }
+}
+
+/// A field that the config only now speaks of was not in the live config, but the server may well have it.
+fn compare_new_fields(config: &Draft, response: &Value, diff: &mut Diff) {
+    let live = json!({ "body": response });
+    diff.changes.retain_mut(|change| {
+        let (None, Some(new)) = (&change.old, &change.new) else { return true };
+        if !change.path.starts_with(&Path::from("body")) || !config.is_known(change.path.clone()) {
+            return true;
+        }
+        change.old = change.path.find(&live).map(|old| view::project(old, new, None));
+        change.old != change.new
+    });
+}
+
+fn write(api: &Api, method: &str, path: &str, body: &Map<String, Value>) -> Result<Response> {
+    let mut request = api.request(method, api.url(path));
+    // The driver's `headers` may name another type, such as `application/merge-patch+json`.
+    if !api.headers.keys().any(|name| name.eq_ignore_ascii_case("content-type")) {
+        request = request.header("content-type", "application/json");
+    }
+    request.body = serde_json::to_vec(body)?;
+    request.send()?.success().map_err(|error| failed(method, path, error))
+}
+
+fn failed(method: &str, path: &str, error: Error) -> Error {
+    let error = error.context(format_args!("{method} {path}"));
+    if error.kind == ErrorKind::Invalid { error.at("body") } else { error }
+}
+
+impl Item {
+    fn whole_body(&self) -> Map<String, Value> {
+        let mut body = self.body.clone();
+        view::merge(&mut body, &self.write_only_body);
+        body
+    }
+
+    fn fetch(&self, api: &Api, id: &str) -> Result<Option<Value>> {
+        let path = self.path_of(id)?;
+        let response = api.request("GET", api.url(&path)).send()?.found();
+        let response = response.map_err(|error| error.context(format_args!("GET {path}")))?;
+        response.map(|response| self.unwrapped(response.json()?)).transpose()
+    }
+
+    fn with_response(&self, api: &Api, id: Option<String>) -> Result<Option<(String, Value)>> {
+        let Some(id) = id else { return Ok(None) };
+        Ok(self.fetch(api, &id)?.map(|response| (text_field(&response, &self.id_field).unwrap_or(id), response)))
+    }
+
+    fn find_by_key(&self, api: &Api) -> Result<Option<(String, Value)>> {
+        let (names, values) = (self.key_fields(), self.key_values()?);
+        if names == std::slice::from_ref(&self.id_field) {
+            return self.with_response(api, self.chosen_id());
+        }
+        let has_key = |object: &Value| {
+            names.iter().zip(&values).all(|(name, value)| text_field(object, name).as_ref() == Some(value))
+        };
+        self.with_response(api, search::only_match(api, self, has_key)?)
+    }
+
+    /// The object that a create's reply tells of.
+    fn created(self, api: &Api, response: &Response) -> Result<Object<Self>> {
+        let reply = response.json().and_then(|reply| self.unwrapped(reply)).unwrap_or_default();
+        let in_location = || {
+            let last =
+                response.header("location")?.split(['?', '#']).next()?.trim_end_matches('/').rsplit('/').next()?;
+            Some(last.to_owned()).filter(|id| !id.contains('%'))
+        };
+        let id = text_field(&reply, &self.id_field).or_else(|| self.chosen_id()).or_else(in_location);
+        let found = match &id {
+            None if !self.key_fields().is_empty() => self.find_by_key(api),
+            _ => self.with_response(api, id.clone()),
+        };
+        let (id, live) = match (found, id) {
+            (Ok(Some(found)), _) => found,
+            // Recorded although it cannot be read yet, or else it would be lost.
+            (_, Some(id)) => (id, reply.clone()),
+            (found, None) => {
+                found?;
+                return Err(Error::other(format!("the object was made, but the reply has no `{}`", self.id_field)));
+            }
+        };
+        Ok(self.object(id, live, None, reply))
+    }
+
+    fn object(mut self, id: String, response: Value, earlier: Option<Earlier>, create_response: Value) -> Object<Self> {
+        let wanted = std::mem::take(&mut self.body).into();
+        if let Value::Object(body) = view::project(&response, &wanted, earlier) {
+            self.body = body;
+        }
+        let mut secret: Vec<_> = self.secret_fields.iter().map(|name| dotted("response", name)).collect();
+        // These often hold passwords, and some servers return them after all.
+        secret.extend(leaves(Path::from("response"), &self.write_only_body));
+        let mut object = Object::new(id, self, Outputs { response, create_response });
+        object.secret_outputs = secret;
+        object
+    }
+}
+
+fn leaves(base: Path, fields: &Map<String, Value>) -> Vec<Path> {
+    let under = |(name, value): (&String, &Value)| match value {
+        Value::Object(inner) => leaves(base.key(name), inner),
+        _ => vec![base.key(name)],
+    };
+    fields.iter().flat_map(under).collect()
+}

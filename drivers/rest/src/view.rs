@@ -1,0 +1,126 @@
+//! Turns what a server answers into the `body` that a user would have written for it, and the other way.
+
+use serde_json::{Map, Value};
+
+use crate::config::text;
+
+/// What an earlier read saw, and what it reported for that.
+#[derive(Clone, Copy)]
+pub(crate) struct Earlier<'a> {
+    pub response: &'a Value,
+    pub body: &'a Value,
+}
+
+/// The parts of `live` that `wanted` speaks of.
+///
+/// Servers respell values: `#00AABB` comes back as `00aabb`. With nothing `earlier`, as just after a write,
+/// such a value is reported in the wanted spelling. Later that holds only while the server's value stays
+/// as it was, so that an edit of case or punctuation still counts as drift.
+pub(crate) fn project(live: &Value, wanted: &Value, earlier: Option<Earlier>) -> Value {
+    match (live, wanted) {
+        (Value::Object(_) | Value::Null, Value::Object(fields)) => {
+            let project_field = |(name, wanted): (&String, _)| {
+                let earlier = earlier.map(|seen| Earlier { response: &seen.response[name], body: &seen.body[name] });
+                (name.clone(), project(&live[name], wanted, earlier))
+            };
+            fields.iter().map(project_field).collect::<Map<_, _>>().into()
+        }
+        (Value::Array(elements), Value::Array(_)) => {
+            let project_element = |(index, element): (usize, &Value)| match wanted.get(index) {
+                Some(wanted) => {
+                    let earlier =
+                        earlier.map(|seen| Earlier { response: &seen.response[index], body: &seen.body[index] });
+                    project(element, wanted, earlier)
+                }
+                None => element.clone(),
+            };
+            elements.iter().enumerate().map(project_element).collect()
+        }
+        _ if is_blank(live) && is_blank(wanted) && (live.is_null() || wanted.is_null()) => wanted.clone(),
+        _ if is_respelling(live, wanted) && earlier.is_none_or(|seen| seen.response == live && seen.body == wanted) => {
+            wanted.clone()
+        }
+        _ => live.clone(),
+    }
+}
+
+/// Many servers leave such values out.
+fn is_blank(value: &Value) -> bool {
+    match value {
+        Value::Null => true,
+        Value::Bool(flag) => !flag,
+        Value::Number(number) => number.as_f64() == Some(0.0),
+        Value::String(text) => text.is_empty(),
+        Value::Array(elements) => elements.is_empty(),
+        Value::Object(fields) => fields.is_empty(),
+    }
+}
+
+fn is_respelling(live: &Value, wanted: &Value) -> bool {
+    let plain =
+        |value| text(value).map(|text| text.trim().trim_start_matches('#').trim_end_matches('/').to_lowercase());
+    plain(live).is_some_and(|live| Some(live) == plain(wanted))
+}
+
+/// Lays `over` on `base`, map by map.
+pub(crate) fn merge(base: &mut Map<String, Value>, over: &Map<String, Value>) {
+    for (name, value) in over {
+        match (base.get_mut(name), value) {
+            (Some(Value::Object(base)), Value::Object(over)) => merge(base, over),
+            _ => drop(base.insert(name.clone(), value.clone())),
+        }
+    }
+}
+
+/// Sets each field that only `old` has to null, which is how a PATCH removes one (RFC 7396).
+pub(crate) fn null_removed(new: &mut Map<String, Value>, old: &Map<String, Value>) {
+    for (name, old) in old {
+        if let (Value::Object(new), Value::Object(old)) = (new.entry(name).or_insert(Value::Null), old) {
+            null_removed(new, old);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn fields_that_the_server_adds_are_left_out() {
+        let live = json!({"id": 1, "name": "a", "owner": {"id": 2, "login": "b"}, "rules": [{"id": 3, "on": true}]});
+        let wanted = json!({"name": "x", "owner": {"login": "b"}, "rules": [{"on": true}]});
+        assert_eq!(
+            project(&live, &wanted, None),
+            json!({"name": "a", "owner": {"login": "b"}, "rules": [{"on": true}]})
+        );
+    }
+
+    #[test]
+    fn extra_list_elements_and_missing_fields_show() {
+        let wanted = json!({"topics": ["a"], "typo": "x", "empty": "", "off": false});
+        let seen = project(&json!({"topics": ["a", "b"]}), &wanted, None);
+        assert_eq!(seen, json!({"topics": ["a", "b"], "typo": null, "empty": "", "off": false}));
+    }
+
+    #[test]
+    fn a_respelling_holds_only_while_the_server_keeps_it() {
+        let (wanted, stored) = (json!({"color": "#00AABB"}), json!({"color": "00aabb"}));
+        assert_eq!(project(&stored, &wanted, None), wanted);
+        let earlier = Some(Earlier { response: &stored, body: &wanted });
+        assert_eq!(project(&stored, &wanted, earlier), wanted);
+        let edited = json!({"color": "00AABB"});
+        assert_eq!(project(&edited, &wanted, earlier), edited);
+    }
+
+    #[test]
+    fn a_patch_nulls_what_was_removed() {
+        let (Value::Object(mut new), Value::Object(old)) = (json!({"a": {"b": 1}}), json!({"a": {"c": 2}, "d": 3}))
+        else {
+            unreachable!()
+        };
+        null_removed(&mut new, &old);
+        assert_eq!(Value::from(new), json!({"a": {"b": 1, "c": null}, "d": null}));
+    }
+}
