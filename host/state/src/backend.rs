@@ -79,7 +79,7 @@ pub(crate) struct Alarm(watch::Sender<Option<String>>);
 
 impl Alarm {
     pub(crate) fn raise(&self, reason: impl ToString) -> Error {
-        self.0.send_modify(|held| drop(held.get_or_insert_with(|| reason.to_string())));
+        self.0.send_modify(|held| _ = held.get_or_insert_with(|| reason.to_string()));
         Error::LeaseLost(self.0.borrow().clone().unwrap_or_default())
     }
 

@@ -1,7 +1,7 @@
 //! The right to write one stack's state, and the writes themselves.
 
 use std::fmt;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use caisson_model::state::{Change, Snapshot};
 use jiff::Timestamp;
@@ -13,6 +13,8 @@ use crate::seal::{self, Key};
 use crate::{Ending, Error, Holder, Outcome, Result, Run, Store};
 
 const SUPERSEDED: &str = "another run has taken it";
+/// A server takes a moment to see that a killed holder's connection has closed.
+const DEATH_NOTICED_WITHIN: Duration = Duration::from_secs(5);
 
 /// Held by one process at a time, for one stack and environment. It ends when dropped, or with its process.
 pub struct Lease {
@@ -173,12 +175,15 @@ impl fmt::Debug for Lease {
 }
 
 fn lock(backend: &mut dyn Backend, store: &Store, holder: &Holder) -> Result<()> {
-    match backend.try_lock(&store.stack, &entry::json(holder))? {
-        Attempt::Locked => Ok(()),
-        Attempt::Held(by) => {
-            Err(Error::Held { stack: store.stack.to_string(), holder: serde_json::from_slice(&by).ok() })
+    let started = Instant::now();
+    while let Attempt::Held(by) = backend.try_lock(&store.stack, &entry::json(holder))? {
+        let holder: Option<Box<Holder>> = serde_json::from_slice(&by).ok();
+        if !holder.as_ref().is_some_and(|holder| holder.is_known_dead()) || started.elapsed() > DEATH_NOTICED_WITHIN {
+            return Err(Error::Held { stack: store.stack.to_string(), holder });
         }
+        std::thread::sleep(Duration::from_millis(20));
     }
+    Ok(())
 }
 
 fn unsettled_until_ms(previous: &Run, snapshot: &Snapshot) -> u64 {

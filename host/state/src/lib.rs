@@ -11,6 +11,7 @@ mod history;
 mod keys;
 mod lease;
 mod location;
+mod postgres;
 mod seal;
 mod sqlite;
 mod store;

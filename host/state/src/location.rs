@@ -3,12 +3,14 @@
 use std::path::{Path, PathBuf};
 
 use crate::backend::{Alarm, Backend};
+use crate::postgres::{Postgres, Server};
 use crate::sqlite::Sqlite;
 use crate::{Error, FOLDER, Result};
 
 #[derive(Clone)]
 pub(crate) enum Location {
     Sqlite(PathBuf),
+    Postgres(Box<Server>),
 }
 
 impl Location {
@@ -16,9 +18,12 @@ impl Location {
         let Some(text) = text.filter(|text| !text.is_empty()) else {
             return Ok(Self::Sqlite(root.join(FOLDER).join("state.db")));
         };
+        let unknown_kind = || Error::Location("it must be a file's path, or start with postgres://".into());
         match text.split_once("://") {
+            Some(("postgres" | "postgresql", _)) => Ok(Self::Postgres(Box::new(Server::parse(text, root)?))),
             // The text is not repeated, as it may hold a password.
-            Some(_) => Err(Error::Location("it must be a file's path or start with postgres://".into())),
+            Some(_) => Err(unknown_kind()),
+            None if text.starts_with("postgres:") || text.contains("password=") => Err(unknown_kind()),
             None => Ok(Self::Sqlite(root.join(text))),
         }
     }
@@ -27,12 +32,14 @@ impl Location {
     pub(crate) fn describe(&self, root: &Path) -> String {
         match self {
             Self::Sqlite(path) => path.strip_prefix(root).unwrap_or(path).display().to_string(),
+            Self::Postgres(server) => server.to_string(),
         }
     }
 
     pub(crate) fn file(&self) -> Option<&Path> {
         match self {
             Self::Sqlite(path) => Some(path),
+            Self::Postgres(_) => None,
         }
     }
 
@@ -40,12 +47,14 @@ impl Location {
     pub(crate) fn reader(&self, place: &str) -> Result<Option<Box<dyn Backend>>> {
         match self {
             Self::Sqlite(path) => Ok(Sqlite::reader(path, place)?.map(|store| Box::new(store) as _)),
+            Self::Postgres(server) => Ok(Postgres::reader(server, place)?.map(|store| Box::new(store) as _)),
         }
     }
 
     pub(crate) fn writer(&self, place: &str, alarm: &Alarm) -> Result<Box<dyn Backend>> {
         match self {
             Self::Sqlite(path) => Ok(Box::new(Sqlite::writer(path, place, alarm)?)),
+            Self::Postgres(server) => Ok(Box::new(Postgres::writer(server, place, alarm)?)),
         }
     }
 }

@@ -7,8 +7,9 @@ CREATE TABLE stacks (
     key_id      TEXT NOT NULL DEFAULT '',
     fence       INTEGER NOT NULL DEFAULT 0,
     origin      TEXT NOT NULL DEFAULT '',
-    -- With each entry's checksum, this shows damage that leaves the file well-formed.
+    -- The count and the checksums show damage that leaves the file well-formed.
     entries     INTEGER NOT NULL DEFAULT 0,
+    checksum    INTEGER NOT NULL,
     UNIQUE (name, environment)
 ) STRICT;
 

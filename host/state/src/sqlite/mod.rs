@@ -2,15 +2,17 @@
 
 mod lock;
 mod open;
+mod rows;
 
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use rusqlite::config::DbConfig;
-use rusqlite::{Connection, ErrorCode, OptionalExtension, params};
+use rusqlite::{Connection, ErrorCode, OptionalExtension};
 
 use self::lock::LockFile;
+use self::rows::StackRow;
 use crate::backend::{Alarm, Attempt, Backend, Fence, Head, RUNS_KEPT, StackKey, Visit};
 use crate::entry::Edits;
 use crate::{Error, Result};
@@ -33,12 +35,15 @@ enum Failure {
     Io(#[from] io::Error),
     #[error(transparent)]
     State(#[from] Error),
+    #[error("{0}")]
+    Damage(String),
 }
 
 impl Failure {
     fn explain(self, action: &'static str, place: &str) -> Error {
         match self {
             Self::State(error) => error,
+            Self::Damage(reason) => Error::damaged(place, reason),
             Self::Io(error) => Error::unavailable(action, place, error),
             Self::Sqlite(error) => match error.sqlite_error_code() {
                 // With no code, a column had the wrong type; with the generic one, a table or column is missing.
@@ -95,27 +100,13 @@ impl Sqlite {
 
 impl Backend for Sqlite {
     fn head(&mut self, stack: &StackKey) -> Result<Head> {
-        self.reading(|db| Ok(find(db, stack)?.map(|found| found.head).unwrap_or_default()))
+        self.reading(|db| Ok(StackRow::find(db, stack)?.map(|row| row.head).unwrap_or_default()))
     }
 
     fn load(&mut self, stack: &StackKey, visit: Visit<'_>) -> Result<Head> {
-        self.reading(|db| {
-            let Some(found) = find(db, stack)? else { return Ok(Head::default()) };
-            let mut statement = db.prepare("SELECT key, checksum, body FROM entries WHERE stack = ?")?;
-            let mut rows = statement.query([found.id])?;
-            let mut count = 0;
-            while let Some(row) = rows.next()? {
-                let columns = (row.get_ref(0)?.as_str(), row.get_ref(1)?.as_i64(), row.get_ref(2)?.as_blob());
-                match columns {
-                    (Ok(key), Ok(sum), Ok(body)) if sum == checksum(key, body) => visit(key, body)?,
-                    _ => return Err(Error::damaged(&self.place, "an entry fails its checksum").into()),
-                }
-                count += 1;
-            }
-            if count != found.entries {
-                return Err(Error::damaged(&self.place, format!("it has {count} of {} entries", found.entries)).into());
-            }
-            Ok(found.head)
+        self.reading(|db| match StackRow::find(db, stack)? {
+            Some(row) => row.visit_entries(db, visit).map(|()| row.head),
+            None => Ok(Head::default()),
         })
     }
 
@@ -147,31 +138,27 @@ impl Backend for Sqlite {
     }
 
     fn claim(&mut self, stack: &StackKey, serial: i64, origin: &str, run: &[u8]) -> Result<Option<Fence>> {
-        let sql = "INSERT INTO stacks (name, environment, origin, fence) VALUES (?1, ?2, ?3, 1)
-                   ON CONFLICT DO UPDATE SET fence = fence + 1, origin = ?3 WHERE serial = ?4 RETURNING id, fence";
         self.writing(|db| {
             db.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, false)?;
-            let claim = (&stack.name, &stack.environment, origin, serial);
-            let fence =
-                db.query_row(sql, claim, |row| Ok(Fence { stack: row.get(0)?, token: row.get(1)? })).optional()?;
-            if let Some(Fence { stack, token }) = fence {
-                db.execute("INSERT INTO runs VALUES (?, ?, ?)", (stack, token, run))?;
-                db.execute("DELETE FROM runs WHERE stack = ? AND fence <= ?", (stack, token - RUNS_KEPT))?;
-            }
-            Ok(fence)
+            let mut row = match StackRow::find(db, stack)? {
+                Some(row) if row.head.serial != serial => return Ok(None),
+                Some(row) => row,
+                None => StackRow::insert(db, stack)?,
+            };
+            (row.fence, row.origin) = (row.fence + 1, origin.to_owned());
+            row.save(db)?;
+            db.execute("INSERT INTO runs VALUES (?, ?, ?)", (row.id, row.fence, run))?;
+            db.execute("DELETE FROM runs WHERE stack = ? AND fence <= ?", (row.id, row.fence - RUNS_KEPT))?;
+            Ok(Some(Fence { stack: row.id, token: row.fence }))
         })
     }
 
     fn write(&mut self, fence: Fence, head: &Head, edits: &Edits) -> Result<bool> {
         self.writing(|db| {
-            if !is_current(db, fence)? {
-                return Ok(false);
-            }
-            let added = edit(db, fence.stack, edits)?;
-            db.prepare_cached(
-                "UPDATE stacks SET lineage = ?, serial = ?, key_id = ?, entries = entries + ? WHERE id = ?",
-            )?
-            .execute((&head.lineage, head.serial, &head.key_id, added, fence.stack))?;
+            let Some(mut row) = StackRow::behind(db, fence)? else { return Ok(false) };
+            row.edit_entries(db, edits)?;
+            row.head = head.clone();
+            row.save(db)?;
             Ok(true)
         })
     }
@@ -183,18 +170,11 @@ impl Backend for Sqlite {
 
     fn rename(&mut self, fence: Fence, to: &StackKey) -> Result<bool> {
         self.writing(|db| {
-            if !is_current(db, fence)? {
-                return Ok(false);
+            let Some(row) = StackRow::behind(db, fence)? else { return Ok(false) };
+            if let Some(vacant) = StackRow::find(db, to)? {
+                vacant.delete(db)?;
             }
-            if let Some(vacant) = find(db, to)? {
-                db.execute("DELETE FROM entries WHERE stack = ?", [vacant.id])?;
-                db.execute("DELETE FROM runs WHERE stack = ?", [vacant.id])?;
-                db.execute("DELETE FROM stacks WHERE id = ?", [vacant.id])?;
-            }
-            db.execute(
-                "UPDATE stacks SET name = ?, environment = ? WHERE id = ?",
-                (&to.name, &to.environment, fence.stack),
-            )?;
+            row.rename(db, to)?;
             Ok(true)
         })
     }
@@ -213,53 +193,6 @@ impl Backend for Sqlite {
     fn is_remote(&self) -> bool {
         false
     }
-}
-
-struct Found {
-    id: i64,
-    entries: i64,
-    head: Head,
-}
-
-/// Scans the table, so that damage to its index cannot make a state look absent.
-fn find(db: &Connection, stack: &StackKey) -> rusqlite::Result<Option<Found>> {
-    let sql = "SELECT id, entries, lineage, serial, key_id FROM stacks NOT INDEXED WHERE name = ? AND environment = ?";
-    db.query_row(sql, (&stack.name, &stack.environment), |row| {
-        let head = Head { lineage: row.get(2)?, serial: row.get(3)?, key_id: row.get(4)? };
-        Ok(Found { id: row.get(0)?, entries: row.get(1)?, head })
-    })
-    .optional()
-}
-
-fn is_current(db: &Connection, fence: Fence) -> rusqlite::Result<bool> {
-    db.prepare_cached("SELECT 1 FROM stacks WHERE id = ? AND fence = ?")?.exists((fence.stack, fence.token))
-}
-
-/// Returns by how many entries the stack grew.
-fn edit(db: &Connection, stack: i64, edits: &Edits) -> rusqlite::Result<i64> {
-    let mut insert = db.prepare_cached("INSERT INTO entries VALUES (?1, ?2, ?3, ?4) ON CONFLICT DO NOTHING")?;
-    let mut update = db.prepare_cached("UPDATE entries SET checksum = ?3, body = ?4 WHERE stack = ?1 AND key = ?2")?;
-    let mut delete = db.prepare_cached("DELETE FROM entries WHERE stack = ? AND key = ?")?;
-    let mut added = 0;
-    for (key, body) in edits {
-        let Some(body) = body else {
-            added -= delete.execute((stack, key))? as i64;
-            continue;
-        };
-        let row = params![stack, key, checksum(key, body), body];
-        match insert.execute(row)? {
-            0 => drop(update.execute(row)?),
-            _ => added += 1,
-        }
-    }
-    Ok(added)
-}
-
-fn checksum(key: &str, body: &[u8]) -> i64 {
-    let mut hasher = crc32fast::Hasher::new();
-    hasher.update(key.as_bytes());
-    hasher.update(body);
-    hasher.finalize().into()
 }
 
 fn inode(path: &Path) -> Option<u64> {

@@ -1,0 +1,31 @@
+//! Exports that were cut short, edited, or written by a later release.
+
+use caisson_state::Error;
+
+use crate::site::{Site, commit, everything};
+
+#[test]
+fn a_flawed_export_is_refused() {
+    let site = Site::new();
+    assert!(site.store().export().unwrap_err().to_string().contains("holds no state"));
+    commit(&site.store(), &everything());
+    let json = String::from_utf8(site.store().export().unwrap()).unwrap();
+    assert_eq!(site.store().read_export(json.as_bytes()).unwrap().snapshot, site.store().snapshot().unwrap());
+
+    for (old, new, complaint) in [
+        (r#""format": 1"#, r#""format": 2, "shape": []"#, "has format 2, which is newer"),
+        (r#""format": 1"#, r#""format": 1, "shape": []"#, "holds `shape`, which this release does not know"),
+        (r#""type_name""#, r#""colour":1,"type_name""#, "holds `colour`"),
+        (r#""record:plain""#, r#""widget:plain""#, "holds `widget`"),
+        (r#""record:plain""#, r#""record:other""#, "holds another's data"),
+        (r#""record:password""#, r#""record:other""#, "fails its integrity check"),
+        (r#""record:password""#, r#""record:hidden""#, "appears twice"),
+        ("caisson-state", "terraform", "not a file that `caisson state export` wrote"),
+    ] {
+        let error = site.store().read_export(json.replace(old, new).as_bytes()).unwrap_err().to_string();
+        assert!(error.contains(complaint), "{new}: {error}");
+    }
+    for length in (0..json.len() - 1).step_by(7) {
+        assert!(matches!(site.store().read_export(&json.as_bytes()[..length]), Err(Error::Damaged { .. })));
+    }
+}
