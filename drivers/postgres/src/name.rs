@@ -1,0 +1,76 @@
+//! Users' text in SQL and in ids.
+
+use std::fmt;
+
+use caisson_sdk::{Diff, Draft, Error, Result};
+use postgres_protocol::escape::escape_identifier;
+pub(crate) use postgres_protocol::escape::escape_literal as literal;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+/// PostgreSQL silently cuts a longer name short.
+const LONGEST_NAME_BYTES: usize = 63;
+
+// An identifier, which displays quoted. A doc comment would become the description of each such field.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[serde(try_from = "String")]
+pub(crate) struct Name(String);
+
+impl TryFrom<String> for Name {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        if text.is_empty() || text.len() > LONGEST_NAME_BYTES || text.contains('\0') {
+            return Err(format!("a name has 1 to {LONGEST_NAME_BYTES} bytes, and no NUL character"));
+        }
+        Ok(Self(text))
+    }
+}
+
+impl Name {
+    pub(crate) fn as_str(&self) -> &str {
+        &self.0
+    }
+
+    pub(crate) fn literal(&self) -> String {
+        literal(&self.0)
+    }
+
+    pub(crate) fn from_id(id: &str) -> Result<Self> {
+        Self::try_from(id.to_owned()).map_err(Error::invalid)
+    }
+}
+
+impl fmt::Display for Name {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&escape_identifier(&self.0))
+    }
+}
+
+pub(crate) fn join_id<'a>(parts: impl IntoIterator<Item = &'a str>) -> String {
+    parts.into_iter().map(|part| part.replace('%', "%25").replace('/', "%2F")).collect::<Vec<_>>().join("/")
+}
+
+pub(crate) fn split_id(id: &str) -> Result<Vec<Name>> {
+    id.split('/').map(|part| Name::from_id(&part.replace("%2F", "/").replace("%25", "%"))).collect()
+}
+
+/// Reads the id of something that lives in a database.
+pub(crate) fn database_and_name(id: &str) -> Result<[Name; 2]> {
+    split_id(id)?.try_into().map_err(|_| Error::invalid("the id must be DATABASE/NAME"))
+}
+
+/// The id is also the identity: PostgreSQL allows one object of a name.
+pub(crate) fn identify(diff: &mut Diff, id: Option<String>) {
+    (diff.id, diff.identity) = (id.clone(), id);
+}
+
+pub(crate) fn id_in_database(config: &Draft) -> Result<Option<String>> {
+    let names = config.known::<Name>("database")?.zip(config.known::<Name>("name")?);
+    Ok(names.map(|(database, name)| join_id([database.as_str(), name.as_str()])))
+}
+
+/// The comment that shows which create made an object.
+pub(crate) fn stamp(token: &str) -> String {
+    format!("Created by Caisson ({token})")
+}

@@ -1,0 +1,221 @@
+//! One connection, speaking PostgreSQL's simple query protocol.
+
+use std::io;
+
+use bytes::BytesMut;
+use caisson_sdk::{Error, ErrorKind, Object, Resource, Result, tcp};
+use fallible_iterator::FallibleIterator;
+use postgres_protocol::authentication::md5_hash;
+use postgres_protocol::authentication::sasl::{ChannelBinding, SCRAM_SHA_256, ScramSha256};
+use postgres_protocol::message::backend::{ErrorResponseBody, Message};
+use postgres_protocol::message::frontend;
+use serde::de::DeserializeOwned;
+
+use crate::name::{Name, stamp};
+use crate::{Config, SslMode};
+
+pub(crate) const APPLICATION_NAME: &str = "caisson postgres driver";
+const RECEIVE_BYTES: usize = 16 * 1024;
+const NO_SUCH_DATABASE: &str = "3D000";
+
+pub(crate) struct Connection {
+    stream: tcp::Connection,
+    received: BytesMut,
+    /// Every answer so far has been read to its end.
+    is_ready: bool,
+}
+
+impl Connection {
+    /// Nothing if there is no such database.
+    pub(crate) fn open(config: &Config, database: &Name) -> Result<Option<Self>> {
+        let stream = tcp::Connection::open(&config.host, config.port)?;
+        let mut connection = Self { stream, received: BytesMut::new(), is_ready: false };
+        if config.ssl_mode == SslMode::VerifyFull {
+            connection.start_tls(config.ca.as_deref())?;
+        }
+        let parameters = [
+            ("user", config.user.as_str()),
+            ("database", database.as_str()),
+            ("client_encoding", "UTF8"),
+            ("application_name", APPLICATION_NAME),
+        ];
+        connection.send(|out| frontend::startup_message(parameters, out))?;
+        connection.authenticate(config)?;
+        loop {
+            match connection.receive()? {
+                Message::ReadyForQuery(_) => return Ok(Some(connection)),
+                Message::ErrorResponse(body) if field(&body, b'C') == NO_SUCH_DATABASE => return Ok(None),
+                Message::ErrorResponse(body) => return Err(refusal(&body)),
+                _ => {}
+            }
+        }
+    }
+
+    pub(crate) fn is_ready(&self) -> bool {
+        self.is_ready
+    }
+
+    pub(crate) fn execute(&mut self, sql: &str) -> Result<()> {
+        self.first_cell(sql).map(drop)
+    }
+
+    /// The query's only row, by column name.
+    pub(crate) fn row<T: DeserializeOwned>(&mut self, query: &str) -> Result<Option<T>> {
+        let json = self.first_cell(&format!("SELECT to_json(found) FROM ({query}) AS found"))?;
+        Ok(json.map(|json| serde_json::from_slice(&json)).transpose()?)
+    }
+
+    /// The value of an expression that is never null.
+    pub(crate) fn value<T: DeserializeOwned>(&mut self, expression: &str) -> Result<T> {
+        Ok(serde_json::from_slice(&self.first_cell(&format!("SELECT to_json({expression})"))?.unwrap_or_default())?)
+    }
+
+    /// Notes whether the comment that `query` finds is the stamp of the create with this token.
+    pub(crate) fn check_stamp<R: Resource>(
+        &mut self,
+        mut object: Object<R>,
+        query: &str,
+        token: Option<&str>,
+    ) -> Result<Object<R>> {
+        if let Some(token) = token {
+            object.has_token = self.first_cell(query)? == Some(stamp(token).into_bytes());
+        }
+        Ok(object)
+    }
+
+    fn first_cell(&mut self, sql: &str) -> Result<Option<Vec<u8>>> {
+        self.send(|out| frontend::query(sql, out))?;
+        self.is_ready = false;
+        let mut answer = Ok(None);
+        loop {
+            match self.receive()? {
+                Message::DataRow(row) if answer == Ok(None) => {
+                    answer = Ok(row.ranges().next()?.flatten().map(|range| row.buffer()[range].to_vec()));
+                }
+                Message::ErrorResponse(body) if field(&body, b'V') == "ERROR" => answer = Err(refusal(&body)),
+                // The session is over, and the statement may have had its effect.
+                Message::ErrorResponse(body) => return Err(Error::transient(refusal(&body).message)),
+                Message::ReadyForQuery(_) => break,
+                _ => {}
+            }
+        }
+        self.is_ready = true;
+        answer
+    }
+
+    fn start_tls(&mut self, ca: Option<&str>) -> Result<()> {
+        self.send(|out| {
+            frontend::ssl_request(out);
+            Ok(())
+        })?;
+        // One byte only: whatever else came before the handshake must not pass for the server's words.
+        match self.stream.receive(1)?[..] {
+            [b'S'] => self.stream.start_tls(ca).map_err(|error| match error.message.contains("certificate") {
+                true => Error::other(format!("{error}; `ca` names the certificate authority to trust")),
+                false => error,
+            }),
+            [] => Err(closed()),
+            _ => Err(Error::other("the server does not offer TLS; to do without it, set `sslMode: disable`")),
+        }
+    }
+
+    fn authenticate(&mut self, config: &Config) -> Result<()> {
+        let unauthorized = |message| Error::new(ErrorKind::Unauthorized, message);
+        let password = config.password.as_deref().map(str::as_bytes);
+        let password = || password.ok_or_else(|| unauthorized("the server wants a password: set `password`"));
+        loop {
+            match self.receive()? {
+                Message::AuthenticationOk => return Ok(()),
+                Message::AuthenticationSasl(offer) if offer.mechanisms().any(|name| Ok(name == SCRAM_SHA_256))? => {
+                    self.scram(password()?)?;
+                }
+                Message::AuthenticationMd5Password(challenge) => {
+                    let hash = md5_hash(config.user.as_str().as_bytes(), password()?, challenge.salt());
+                    self.send(|out| frontend::password_message(hash.as_bytes(), out))?;
+                }
+                Message::AuthenticationCleartextPassword if config.ssl_mode == SslMode::Disable => {
+                    return Err(unauthorized("the server wants the password in the clear, which needs TLS"));
+                }
+                Message::AuthenticationCleartextPassword => {
+                    let password = password()?;
+                    self.send(|out| frontend::password_message(password, out))?;
+                }
+                Message::ErrorResponse(body) => return Err(refusal(&body)),
+                _ => return Err(unauthorized("the server wants a kind of login other than a password")),
+            }
+        }
+    }
+
+    fn scram(&mut self, password: &[u8]) -> Result<()> {
+        let mut exchange = ScramSha256::new(password, ChannelBinding::unsupported());
+        self.send(|out| frontend::sasl_initial_response(SCRAM_SHA_256, exchange.message(), out))?;
+        loop {
+            match self.receive()? {
+                Message::AuthenticationSaslContinue(body) => exchange.update(body.data())?,
+                Message::AuthenticationSaslFinal(body) => return Ok(exchange.finish(body.data())?),
+                Message::ErrorResponse(body) => return Err(refusal(&body)),
+                _ => return Err(Error::other("the server did not prove that it knows the password")),
+            }
+            self.send(|out| frontend::sasl_response(exchange.message(), out))?;
+        }
+    }
+
+    fn send(&mut self, write: impl FnOnce(&mut BytesMut) -> io::Result<()>) -> Result<()> {
+        let mut message = BytesMut::new();
+        write(&mut message).map_err(|_| Error::invalid("PostgreSQL takes no text with a NUL character in it"))?;
+        self.stream.send(&message).inspect_err(|_| self.is_ready = false)
+    }
+
+    fn receive(&mut self) -> Result<Message> {
+        // Other protocols' greetings would read as a message of hundreds of megabytes.
+        let is_foreign = |received: &[u8]| received.get(1).is_some_and(|high_byte| *high_byte > 0);
+        loop {
+            if is_foreign(&self.received) {
+                return Err(Error::other("what answers there is not a PostgreSQL server"));
+            }
+            if let Some(message) = Message::parse(&mut self.received)? {
+                return Ok(message);
+            }
+            match self.stream.receive(RECEIVE_BYTES)? {
+                nothing if nothing.is_empty() => return Err(closed()),
+                bytes => self.received.extend_from_slice(&bytes),
+            }
+        }
+    }
+}
+
+impl Drop for Connection {
+    fn drop(&mut self) {
+        if self.is_ready {
+            let _ = self.send(|out| {
+                frontend::terminate(out);
+                Ok(())
+            });
+        }
+    }
+}
+
+fn closed() -> Error {
+    Error::transient("the server closed the connection")
+}
+
+fn field(body: &ErrorResponseBody, tag: u8) -> String {
+    let found = body.fields().find(|field| Ok(field.type_() == tag)).ok().flatten();
+    found.map(|field| String::from_utf8_lossy(field.value_bytes()).into_owned()).unwrap_or_default()
+}
+
+/// The message, detail and hint. The statement, which may hold a password's hash, is left out.
+fn refusal(body: &ErrorResponseBody) -> Error {
+    let (code, message) = (field(body, b'C'), field(body, b'M'));
+    let kind = match (code.get(..2).unwrap_or_default(), code.as_str()) {
+        ("28", _) => ErrorKind::Unauthorized,
+        (_, "42501") => ErrorKind::Forbidden,
+        (_, "42710" | "42P04" | "42P06" | "23505") => ErrorKind::AlreadyExists,
+        ("08" | "40" | "57", _) | (_, "53300" | "55P03") => ErrorKind::Transient,
+        (_, "XX000") if message.contains("tuple concurrently") => ErrorKind::Transient,
+        ("22" | "3D" | "3F" | "42", _) => ErrorKind::Invalid,
+        _ => ErrorKind::Other,
+    };
+    let parts = [message, field(body, b'D'), field(body, b'H')].into_iter().filter(|part| !part.is_empty());
+    Error::new(kind, parts.collect::<Vec<_>>().join("; ").replace('\n', ", "))
+}
