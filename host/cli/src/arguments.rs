@@ -31,8 +31,8 @@ pub(crate) struct Global {
     /// Where state is kept: a SQLite file or a postgres:// URL [env: CAISSON_STATE]
     #[arg(long, value_name = "LOCATION", global = true)]
     pub state: Option<String>,
-    /// A ceiling on what the stack may use; not affected by -C
-    #[arg(long, value_name = "FILE", env = "CAISSON_POLICY", global = true)]
+    /// A ceiling on what the stack may use; not affected by -C [env: CAISSON_POLICY]
+    #[arg(long, value_name = "FILE", global = true)]
     pub policy: Option<PathBuf>,
     /// Print one JSON document
     #[arg(long, global = true)]
@@ -80,7 +80,8 @@ impl Global {
     pub(crate) fn enter_folder(&mut self) -> Result<(), Failure> {
         let Some(folder) = &self.folder else { return Ok(()) };
         // The folder may be a stranger's, and must not be able to supply its own policy.
-        self.policy = self.policy.take().map(std::path::absolute).transpose()?;
+        let policy = self.policy.take().or_else(|| caisson_runtime::Options::new(".").policy);
+        self.policy = policy.map(std::path::absolute).transpose()?;
         std::env::set_current_dir(folder)
             .map_err(|error| Failure::new(format!("cannot enter {}: {error}", folder.display())))
     }

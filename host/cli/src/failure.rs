@@ -13,6 +13,7 @@ pub(crate) enum Exit {
     /// From `plan --detailed-exitcode`, or drift.
     Changes = 2,
     /// A drift check could not look at everything.
+    #[allow(dead_code, reason = "until `drift` uses it")]
     Incomplete = 3,
     Deferred = 4,
     Usage = 64,
@@ -71,7 +72,10 @@ impl Failure {
 
 impl<E: std::error::Error + 'static> From<E> for Failure {
     fn from(error: E) -> Self {
-        if let Some(error) = (&error as &dyn Any).downcast_ref() {
+        let any: &dyn Any = &error;
+        if let (Some(error), _) | (_, Some(caisson_runtime::Error::Engine(error))) =
+            (any.downcast_ref(), any.downcast_ref())
+        {
             return Self::of_engine(error);
         }
         let mut message = error.to_string();

@@ -1,9 +1,11 @@
 //! The `caisson` command.
-#![allow(dead_code, unused_variables, reason = "the commands are being filled in")]
 
 mod arguments;
 mod commands;
 mod failure;
+mod render;
+mod signals;
+mod startup;
 mod ui;
 
 use std::process::ExitCode;
@@ -12,17 +14,10 @@ use crate::arguments::Arguments;
 use crate::failure::{Exit, Failure};
 use crate::ui::Ui;
 
-/// Deeply nested input is walked recursively. Pages that are never touched cost nothing.
-const STACK_BYTES: usize = 64 << 20;
-
 fn main() -> ExitCode {
-    let thread = std::thread::Builder::new().name("caisson".into()).stack_size(STACK_BYTES).spawn(run);
-    match thread {
-        // A panic has printed its own message.
-        Ok(thread) => thread.join().unwrap_or(Exit::Failed),
-        Err(error) => Ui::new(false, false).finish(Err(Failure::new(format!("cannot start a thread: {error}")))),
-    }
-    .into()
+    // A panic has printed its own message.
+    let ended = std::panic::catch_unwind(|| caisson_runtime::with_large_stack(run)).unwrap_or(Ok(Exit::Failed));
+    ended.unwrap_or_else(|error| Ui::new(false, false).finish(Err(error.into()))).into()
 }
 
 fn run() -> Exit {

@@ -1,1 +1,27 @@
-//! Drives the engine with the sandbox and a store; the library for embedders.
+//! Drives the engine with the sandbox and a store. This is the library for embedders.
+//!
+//! Start a [`Runtime`] on a folder, open a [`Workspace`] in it, and plan or apply. Every
+//! call blocks, and driver calls run on the runtime's own threads meanwhile. Make the
+//! calls inside [`with_large_stack`], never from async code.
+
+mod error;
+mod event_loop;
+mod hooks;
+mod inputs;
+mod interrupt;
+mod plan_file;
+mod runtime;
+mod values;
+mod workspace;
+mod writer;
+
+pub use caisson_engine as engine;
+pub use caisson_model as model;
+pub use caisson_sandbox as sandbox;
+pub use caisson_state as state;
+pub use error::Error;
+pub use hooks::{HookResult, Hooks, NoHooks};
+pub use interrupt::Interrupt;
+pub use plan_file::PlanFile;
+pub use runtime::{Options, Runtime, with_large_stack};
+pub use workspace::Workspace;

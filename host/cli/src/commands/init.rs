@@ -1,15 +1,16 @@
 //! `caisson init`.
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{self, Write};
 use std::path::Path;
 
 use caisson_model::Address;
 
 use crate::failure::{Exit, Failure};
+use crate::startup::{STACK_FILES, stack_file};
 use crate::ui::{Ui, style};
 
-const STACK_FILE: &str = "caisson.yaml";
+const STACK_FILE: &str = STACK_FILES[0];
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
@@ -26,7 +27,7 @@ pub(crate) fn run(arguments: Arguments, ui: &Ui) -> Result<Exit, Failure> {
         }
         None => name_for(&std::env::current_dir()?),
     };
-    if let Some(existing) = [STACK_FILE, "caisson.yml"].into_iter().find(|file| fs::symlink_metadata(file).is_ok()) {
+    if let Some(existing) = stack_file() {
         return Err(Failure::new(format!("{existing} already exists")).help("`caisson plan` shows what it would do"));
     }
     let text = format!("name: \"{name}\"\n{}", include_str!("init.yaml"));

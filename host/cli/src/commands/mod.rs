@@ -1,8 +1,15 @@
 //! One file per command, each with its `Arguments` and a `run`.
 
+mod apply;
 mod completions;
+mod destroy;
+mod eval;
+mod graph;
 mod init;
 mod manual;
+mod output;
+mod plan;
+mod validate;
 
 use crate::arguments::Global;
 use crate::failure::{Exit, Failure};
@@ -12,6 +19,20 @@ use crate::ui::Ui;
 pub(crate) enum Command {
     /// Start a stack in this folder
     Init(init::Arguments),
+    /// Check the stack files, without credentials or state
+    Validate,
+    /// Show what an apply would do, and change nothing
+    Plan(plan::Arguments),
+    /// Make the world match the stack files, or carry out a saved plan
+    Apply(apply::Arguments),
+    /// Delete everything that the stack manages
+    Destroy(destroy::Arguments),
+    /// Print the outputs of the last apply
+    Output(output::Arguments),
+    /// Evaluate an expression
+    Eval(eval::Arguments),
+    /// Print what depends on what, as Mermaid or DOT
+    Graph(graph::Arguments),
     /// Print a completion script for a shell
     Completions(completions::Arguments),
     /// Write the man pages into a folder
@@ -23,6 +44,13 @@ impl Command {
     pub(crate) fn run(self, global: &Global, ui: &Ui) -> Result<Exit, Failure> {
         match self {
             Self::Init(arguments) => init::run(arguments, ui),
+            Self::Validate => validate::run(global, ui),
+            Self::Plan(arguments) => plan::run(arguments, global, ui),
+            Self::Apply(arguments) => apply::run(arguments, global, ui),
+            Self::Destroy(arguments) => destroy::run(arguments, global, ui),
+            Self::Output(arguments) => output::run(arguments, global, ui),
+            Self::Eval(arguments) => eval::run(arguments, global, ui),
+            Self::Graph(arguments) => graph::run(arguments, global, ui),
             Self::Completions(arguments) => completions::run(arguments, ui),
             Self::Manual(arguments) => manual::run(arguments, ui),
         }

@@ -53,6 +53,24 @@ impl Ui {
         if self.json { self.json(document) } else { render(&mut self.out()) }
     }
 
+    /// The same for a command that may have failed, in which case the document gains `error` and `diagnostics`.
+    pub(crate) fn result_with(
+        &self,
+        ending: Result<Exit, Failure>,
+        document: &impl Serialize,
+        render: impl FnOnce(&mut Printer),
+    ) -> Result<Exit, Failure> {
+        #[derive(Serialize)]
+        struct Both<'a, T> {
+            #[serde(flatten)]
+            document: T,
+            #[serde(flatten)]
+            failure: Option<&'a Failure>,
+        }
+        self.result(&Both { document, failure: ending.as_ref().err() }, render);
+        ending
+    }
+
     /// The command's one document. A later failure adds no second one.
     pub(crate) fn json(&self, document: &impl Serialize) {
         self.has_document.store(true, Ordering::Relaxed);
@@ -80,6 +98,20 @@ impl Ui {
 
     pub(crate) fn warn(&self, message: impl Into<String>) {
         self.diagnostics(&[Diagnostic::warning(message)]);
+    }
+
+    /// Keeps standard error from being written over this bar, until it is called with none.
+    pub(crate) fn set_overlay(&self, bar: Option<indicatif::ProgressBar>) {
+        if let Ok(mut overlay) = self.err.overlay.lock() {
+            *overlay = bar;
+        }
+    }
+
+    /// For a process that exits with its command unfinished. It still owes `--json` a document.
+    pub(crate) fn abandon(&self) {
+        if self.json && !self.has_document.load(Ordering::Relaxed) {
+            self.json(&Failure::from(caisson_engine::Error::Interrupted));
+        }
     }
 
     pub(crate) fn finish(&self, result: Result<Exit, Failure>) -> Exit {

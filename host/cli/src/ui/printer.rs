@@ -3,10 +3,11 @@
 use std::borrow::Cow;
 use std::fmt::{self, Display, Write as _};
 use std::io::{self, Write as _};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use anstream::{AutoStream, ColorChoice};
 use anstyle::Style;
+use indicatif::ProgressBar;
 
 const BUFFER_BYTES: usize = 64 << 10;
 
@@ -38,6 +39,8 @@ pub(super) struct Sink {
     stream: Stream,
     colour: bool,
     error: OnceLock<io::Error>,
+    /// Live progress, which makes way for whatever is written.
+    pub overlay: Mutex<Option<ProgressBar>>,
 }
 
 impl Sink {
@@ -46,16 +49,19 @@ impl Sink {
             Stream::Out => AutoStream::choice(&io::stdout()),
             Stream::Err => AutoStream::choice(&io::stderr()),
         };
-        Self { stream, colour: choice != ColorChoice::Never, error: OnceLock::new() }
+        Self { stream, colour: choice != ColorChoice::Never, error: OnceLock::new(), overlay: Mutex::default() }
     }
 
     pub(super) fn write(&self, text: &str) {
-        let written = match self.stream {
-            _ if text.is_empty() || self.error().is_some() => return,
+        if text.is_empty() || self.error().is_some() {
+            return;
+        }
+        let write = || match self.stream {
             Stream::Out => io::stdout().write_all(text.as_bytes()).and_then(|()| io::stdout().flush()),
             Stream::Err => io::stderr().write_all(text.as_bytes()),
         };
-        written.unwrap_or_else(|error| self.fail(error));
+        let overlay = self.overlay.lock().ok().and_then(|overlay| overlay.clone());
+        overlay.map_or_else(write, |overlay| overlay.suspend(write)).unwrap_or_else(|error| self.fail(error));
     }
 
     pub(super) fn fail(&self, error: io::Error) {
@@ -69,17 +75,25 @@ impl Sink {
 
 /// Writes when its buffer is full, and when dropped.
 pub(crate) struct Printer {
-    sink: Arc<Sink>,
+    /// Nothing while text is only collected.
+    sink: Option<Arc<Sink>>,
     buffer: String,
 }
 
 impl Printer {
     pub(super) fn to(sink: &Arc<Sink>) -> Self {
-        Self { sink: sink.clone(), buffer: String::new() }
+        Self { sink: Some(sink.clone()), buffer: String::new() }
+    }
+
+    /// What `render` prints, without colour.
+    pub(crate) fn collect(render: impl FnOnce(&mut Self)) -> String {
+        let mut printer = Self { sink: None, buffer: String::new() };
+        render(&mut printer);
+        std::mem::take(&mut printer.buffer)
     }
 
     pub(super) fn has_colour(&self) -> bool {
-        self.sink.colour
+        self.sink.as_ref().is_some_and(|sink| sink.colour)
     }
 
     pub(crate) fn plain(&mut self, text: impl Display) -> &mut Self {
@@ -109,8 +123,10 @@ impl Printer {
     }
 
     pub(crate) fn flush(&mut self) {
-        self.sink.write(&self.buffer);
-        self.buffer.clear();
+        if let Some(sink) = &self.sink {
+            sink.write(&self.buffer);
+            self.buffer.clear();
+        }
     }
 
     pub(super) fn trusted(&mut self, text: &str) -> &mut Self {

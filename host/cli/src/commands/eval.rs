@@ -1,0 +1,20 @@
+//! `caisson eval`.
+
+use crate::arguments::Global;
+use crate::failure::{Exit, Failure};
+use crate::render::Secrecy;
+use crate::ui::Ui;
+
+#[derive(clap::Args)]
+pub(crate) struct Arguments {
+    /// What would stand between `${` and `}`. Resources have their recorded values
+    #[arg(value_name = "EXPR", allow_hyphen_values = true)]
+    expression: String,
+    #[command(flatten)]
+    secrecy: Secrecy,
+}
+
+pub(crate) fn run(Arguments { expression, secrecy }: Arguments, global: &Global, ui: &Ui) -> Result<Exit, Failure> {
+    let value = global.workspace_or_bare(ui)?.read(|context| caisson_engine::eval(context, expression))??;
+    secrecy.print(&value, ui)
+}

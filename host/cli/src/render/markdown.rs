@@ -1,0 +1,64 @@
+//! A plan as a comment on a pull request.
+//!
+//! Whatever a stack, a driver or a server wrote stands inside a code fence that it cannot close.
+
+use caisson_engine::Plan;
+
+use super::plan::{render_details, summary};
+use crate::failure::Failure;
+use crate::ui::{Printer, visible};
+
+/// Longer details start folded.
+const MOST_OPEN_LINES: usize = 60;
+
+pub(crate) fn of_plan(title: &str, plan: &Plan) -> String {
+    let mut page = format!("### Caisson: {}\n\n**{}**\n", escaped(title), summary(plan));
+    let details = Printer::collect(|out| render_details(out, plan));
+    if !details.is_empty() {
+        let lines: Vec<_> = details.trim_end().lines().map(with_sign_first).collect();
+        let open = if lines.len() <= MOST_OPEN_LINES { " open" } else { "" };
+        page += &format!(
+            "\n<details{open}><summary>Details</summary>\n\n{}\n</details>\n",
+            fenced("diff", &lines.join("\n"))
+        );
+    }
+    if !plan.warnings.iter().all(|warning| warning.severity == caisson_model::Severity::Debug) {
+        page += &section("Warnings", &plan.warnings);
+    }
+    page
+}
+
+pub(crate) fn of_failure(failure: &Failure) -> String {
+    section("The plan failed", &failure.diagnostics)
+}
+
+fn section(title: &str, diagnostics: &[caisson_model::Diagnostic]) -> String {
+    let shown = diagnostics.iter().filter(|each| each.severity != caisson_model::Severity::Debug);
+    let text = shown.map(ToString::to_string).collect::<Vec<_>>().join("\n");
+    format!("\n**{title}:**\n\n{}", fenced("text", &visible(&text)))
+}
+
+/// A `diff` block takes a line's colour from its first character.
+fn with_sign_first(line: &str) -> String {
+    let text = line.trim_start_matches(' ');
+    let indent = &line[..line.len() - text.len()];
+    match text.split_once(' ') {
+        Some((sign @ ("+" | "-"), rest)) => format!("{sign}{indent} {rest}"),
+        Some(("~", rest)) => format!("!{indent} {rest}"),
+        _ => line.to_owned(),
+    }
+}
+
+fn fenced(language: &str, text: &str) -> String {
+    let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
+    let fence = "`".repeat(longest.max(2) + 1);
+    format!("{fence}{language}\n{text}\n{fence}\n")
+}
+
+/// Character references, which neither Markdown nor HTML reads as syntax.
+fn escaped(text: &str) -> String {
+    let escape = |c: char| {
+        if c.is_alphanumeric() || " -()".contains(c) { c.to_string() } else { format!("&#{};", u32::from(c)) }
+    };
+    visible(text).chars().map(escape).collect()
+}

@@ -1,0 +1,25 @@
+//! Applies the stack in the current folder, refuses to delete anything, and logs each outcome.
+
+use caisson_runtime::engine::{ActionKind, ApplyOptions, Outcome, Overrides, Plan};
+use caisson_runtime::{Error, Hooks, Options, Runtime, Workspace, with_large_stack};
+
+struct Audit;
+
+impl Hooks for Audit {
+    fn approve(&mut self, plan: &Plan) -> bool {
+        !plan.actions.iter().any(|each| matches!(each.action, ActionKind::Delete | ActionKind::Replace))
+    }
+
+    fn action_complete(&mut self, outcome: &Outcome) {
+        println!("{} {}: {:?}", outcome.action, outcome.resource, outcome.status);
+    }
+}
+
+fn main() -> Result<(), Error> {
+    let report = with_large_stack(|| {
+        let runtime = Runtime::new(Options::new("."))?;
+        Workspace::open(&runtime, Overrides::default())?.apply(ApplyOptions::default(), &mut Audit)
+    })??;
+    report.errors.iter().for_each(|failed| eprintln!("{}: {}", failed.resource, failed.error));
+    report.fatal.map_or(Ok(()), |fatal| Err(fatal.into()))
+}

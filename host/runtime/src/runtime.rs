@@ -1,0 +1,145 @@
+//! The threads, the sandbox and the policy that commands in one folder share.
+
+use std::num::NonZero;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::{env, fs, thread};
+
+use caisson_sandbox::{Builtin, Cache, Compiler, LogLine, Policy, Sandbox};
+use tokio::runtime::Handle;
+
+use crate::{Error, Interrupt};
+
+/// Deeply nested values are walked recursively. Pages that are never touched cost nothing.
+pub(crate) const STACK_BYTES: usize = 16 << 20;
+/// The allocator reserves 64 MiB of address space for each thread, which counts under `ulimit -v`.
+const MOST_WORKERS: usize = 8;
+const MOST_BLOCKING_THREADS: usize = 16;
+
+#[derive(Clone)]
+#[non_exhaustive]
+pub struct Options {
+    /// The root stack's folder.
+    pub root: PathBuf,
+    /// Outranks the stack's `state` key. The default is `CAISSON_STATE`.
+    pub state: Option<String>,
+    /// Outranks `CAISSON_KEY`, and is spelt like it.
+    pub key: Option<String>,
+    /// The default is `CAISSON_POLICY`.
+    pub policy: Option<PathBuf>,
+    /// Where compiled and downloaded drivers are kept.
+    pub cache: Cache,
+    /// Driver calls in flight at once, over all drivers.
+    pub parallelism: Option<NonZero<u32>>,
+    /// Takes what drivers log, on any thread.
+    pub log: Arc<dyn Fn(LogLine) + Send + Sync>,
+}
+
+impl Options {
+    pub fn new(root: impl Into<PathBuf>) -> Self {
+        let variable = |name| env::var_os(name).filter(|value| !value.is_empty());
+        Self {
+            root: root.into(),
+            state: variable("CAISSON_STATE").map(|state| state.to_string_lossy().into_owned()),
+            key: None,
+            policy: variable("CAISSON_POLICY").map(PathBuf::from),
+            cache: Cache::from_env(),
+            parallelism: None,
+            log: Arc::new(|_| {}),
+        }
+    }
+}
+
+/// Cheap to clone. Its threads end with the last clone.
+#[derive(Clone)]
+pub struct Runtime(Arc<Shared>);
+
+struct Shared {
+    options: Options,
+    policy: Option<Arc<Policy>>,
+    compiler: Compiler,
+    sandbox: Sandbox,
+    interrupt: Interrupt,
+    handle: Handle,
+    threads: Option<tokio::runtime::Runtime>,
+}
+
+impl Runtime {
+    /// Reads the policy, and writes nothing.
+    pub fn new(mut options: Options) -> Result<Self, Error> {
+        options.root =
+            fs::canonicalize(&options.root).map_err(Error::io(format!("open {}", options.root.display())))?;
+        let policy = options.policy.as_ref().map(|file| Policy::load(file, &options.root)).transpose()?.map(Arc::new);
+        let threads = start_threads().map_err(Error::io("start threads"))?;
+        let compiler = Compiler::new(options.cache.clone().outside(&options.root))?;
+        let builtins = caisson_builtins::ALL.iter().filter(|builtin| builtin.name != crate::values::NAME);
+        let sandbox = Sandbox::new(caisson_sandbox::Options {
+            builtins: builtins
+                .map(|each| Builtin { name: each.name, sha256: each.sha256, bytes: each.bytes })
+                .collect(),
+            policy: policy.clone(),
+            log: options.log.clone(),
+            ..caisson_sandbox::Options::new(compiler.clone(), options.root.clone())
+        });
+        let (handle, threads, interrupt) = (threads.handle().clone(), Some(threads), Interrupt::default());
+        Ok(Self(Arc::new(Shared { options, policy, compiler, sandbox, interrupt, handle, threads })))
+    }
+
+    /// With links resolved.
+    pub fn root(&self) -> &Path {
+        &self.0.options.root
+    }
+
+    pub fn sandbox(&self) -> &Sandbox {
+        &self.0.sandbox
+    }
+
+    pub fn compiler(&self) -> &Compiler {
+        &self.0.compiler
+    }
+
+    pub fn interrupt(&self) -> &Interrupt {
+        &self.0.interrupt
+    }
+
+    /// For the sandbox's async calls: `runtime.handle().block_on(…)`.
+    pub fn handle(&self) -> &Handle {
+        &self.0.handle
+    }
+
+    pub(crate) fn options(&self) -> &Options {
+        &self.0.options
+    }
+
+    pub(crate) fn policy(&self) -> Option<&Policy> {
+        self.0.policy.as_deref()
+    }
+}
+
+impl Drop for Shared {
+    /// A compilation that nobody needs any more is not waited for.
+    fn drop(&mut self) {
+        if let Some(threads) = self.threads.take() {
+            threads.shutdown_background();
+        }
+    }
+}
+
+fn start_threads() -> std::io::Result<tokio::runtime::Runtime> {
+    let cores = thread::available_parallelism().map_or(1, NonZero::get);
+    tokio::runtime::Builder::new_multi_thread()
+        .worker_threads(cores.clamp(2, MOST_WORKERS))
+        .max_blocking_threads(MOST_BLOCKING_THREADS)
+        .thread_stack_size(STACK_BYTES / 4)
+        .enable_all()
+        .build()
+}
+
+/// Runs `work` on a thread with stack enough for the deepest input that is allowed, and waits for it.
+pub fn with_large_stack<T: Send>(work: impl FnOnce() -> T + Send) -> Result<T, Error> {
+    thread::scope(|scope| {
+        let builder = thread::Builder::new().name("caisson".into()).stack_size(4 * STACK_BYTES);
+        let thread = builder.spawn_scoped(scope, work).map_err(Error::io("start a thread"))?;
+        Ok(thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+    })
+}

@@ -1,0 +1,46 @@
+//! The values component, which starts on another thread while state and drivers load.
+
+use caisson_model::values::{Answer, Definition, Evaluator, EvaluatorError, Query};
+use tokio::sync::oneshot;
+
+use crate::Runtime;
+
+pub(crate) const NAME: &str = "values";
+
+type Started = Result<Box<dyn Evaluator + Send>, EvaluatorError>;
+
+/// Waits for the component at its first use.
+pub(crate) struct Pending {
+    starting: Option<oneshot::Receiver<Started>>,
+    started: Started,
+}
+
+impl Pending {
+    pub(crate) fn start(runtime: &Runtime) -> Self {
+        let ((sender, starting), compiler) = (oneshot::channel(), runtime.compiler().clone());
+        runtime.handle().spawn_blocking(move || drop(sender.send(start(&compiler))));
+        Self { starting: Some(starting), started: Err(EvaluatorError("the values component did not start".into())) }
+    }
+
+    fn ready(&mut self) -> Result<&mut (dyn Evaluator + Send + 'static), EvaluatorError> {
+        if let Some(Ok(started)) = self.starting.take().map(oneshot::Receiver::blocking_recv) {
+            self.started = started;
+        }
+        self.started.as_deref_mut().map_err(|error| error.clone())
+    }
+}
+
+impl Evaluator for Pending {
+    fn evaluate(&mut self, definitions: Vec<Definition>, queries: Vec<Query>) -> Result<Vec<Answer>, EvaluatorError> {
+        self.ready()?.evaluate(definitions, queries)
+    }
+
+    fn reset(&mut self) -> Result<(), EvaluatorError> {
+        // Nothing was defined yet, so there is no need to wait.
+        if self.starting.is_some() { Ok(()) } else { self.ready()?.reset() }
+    }
+}
+
+fn start(_compiler: &caisson_sandbox::Compiler) -> Started {
+    Err(EvaluatorError("the values component is not wired in yet".into()))
+}

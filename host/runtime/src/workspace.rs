@@ -1,0 +1,191 @@
+//! A stack, loaded with its overrides, and the commands that run on it.
+
+use std::rc::Rc;
+use std::time::Duration;
+
+use caisson_engine::{
+    self as engine, ApplyOptions, ApplyReport, Context, InputError, Machine, Overrides, PlanOptions, Planned, Project,
+    Settings, Status,
+};
+use caisson_model::state::Snapshot;
+use caisson_model::{Diagnostic, Fingerprinter};
+use caisson_state::{Outcome, Store};
+
+use crate::event_loop::EventLoop;
+use crate::inputs::Disk;
+use crate::values::Pending;
+use crate::{Error, Hooks, NoHooks, Runtime};
+
+/// The stack files are read once, when it is opened. State is read anew for each command.
+pub struct Workspace {
+    runtime: Runtime,
+    project: Rc<Project>,
+    /// Nothing when the name or the environment is in doubt.
+    store: Option<Store>,
+    is_bare: bool,
+}
+
+impl Workspace {
+    /// Mistakes in the stack files are kept, for each command to report together with those that it finds.
+    pub fn open(runtime: &Runtime, overrides: Overrides) -> Result<Self, Error> {
+        let disk = Disk::new(runtime, &overrides.value_files);
+        let project = Project::load(Box::new(disk.clone()), overrides);
+        let store = project.name().map(|name| store_of(runtime, &project, name)).transpose()?;
+        if let Some(file) = store.as_ref().and_then(Store::file) {
+            disk.hide_state_file(file);
+            // These were read before the state's place was known.
+            for path in project.files() {
+                if let Err(InputError::Refused(reason)) = disk.resolve(&path, None) {
+                    let mistake = Diagnostic::error(format!("cannot read {path}: {reason}"));
+                    return Err(engine::Error::Invalid(vec![mistake]).into());
+                }
+            }
+        }
+        Ok(Self { runtime: runtime.clone(), project: Rc::new(project), store, is_bare: false })
+    }
+
+    /// Has no stack file and no state, only the values of the overrides.
+    pub fn bare(runtime: &Runtime, overrides: Overrides) -> Self {
+        let project = Project::bare(Box::new(Disk::new(runtime, &overrides.value_files)), overrides);
+        Self { runtime: runtime.clone(), project: Rc::new(project), store: None, is_bare: true }
+    }
+
+    pub fn runtime(&self) -> &Runtime {
+        &self.runtime
+    }
+
+    pub fn project(&self) -> &Project {
+        &self.project
+    }
+
+    /// Fails, with every mistake in the stack, if its name or its environment is in doubt.
+    pub fn store(&self) -> Result<&Store, Error> {
+        if let Some(store) = &self.store {
+            return Ok(store);
+        }
+        self.check(engine::validate)??;
+        Err(engine::Error::Fatal("there is no stack here, and so no state".into()).into())
+    }
+
+    /// Writes nothing, but for a new state's key when the plan is to be saved.
+    pub fn plan(&self, options: PlanOptions) -> Result<Planned, Error> {
+        if options.save {
+            self.store()?.ensure_key()?;
+        }
+        Ok(self.read(|context| engine::plan(context, options))??)
+    }
+
+    /// An error means that nothing was begun. Whatever happens later is in the report.
+    pub fn apply(&self, options: ApplyOptions, hooks: &mut dyn Hooks) -> Result<ApplyReport, Error> {
+        let command = if options.plan.destroy { "destroy" } else { "apply" };
+        let (mut events, context) = self.lease(command, hooks)?;
+        let mut report = events.run(engine::apply(context, options));
+        if let Some(error) = events.take_lease_error() {
+            report.fatal = Some(engine::Error::Fatal(error.to_string()));
+        }
+        let (outcome, summary) = verdict(&report);
+        events.finish(outcome, &summary);
+        Ok(report)
+    }
+
+    /// Runs a command with an empty snapshot, and never contacts the store.
+    pub fn check<T>(&self, start: impl FnOnce(Context) -> Machine<T>) -> Result<T, Error> {
+        let values = Pending::start(&self.runtime);
+        let context = self.context(values, Snapshot::default(), Fingerprinter::new(&random()?))?;
+        Ok(EventLoop::new(&self.runtime, &mut NoHooks).run(start(context)))
+    }
+
+    /// Runs a command on one snapshot. It waits for no writer, and cannot commit.
+    pub fn read<T>(&self, start: impl FnOnce(Context) -> Machine<T>) -> Result<T, Error> {
+        if self.is_bare {
+            return self.check(start);
+        }
+        let (store, values) = (self.store()?, Pending::start(&self.runtime));
+        let context = self.context(values, store.snapshot()?, store.fingerprinter()?)?;
+        Ok(EventLoop::new(&self.runtime, &mut NoHooks).run(start(context)))
+    }
+
+    /// Runs a command under the lease. `command`, and the outcome and summary that
+    /// `judge` gives, go into the history unsealed.
+    pub fn write<T>(
+        &self,
+        command: &str,
+        hooks: &mut dyn Hooks,
+        start: impl FnOnce(Context) -> Machine<T>,
+        judge: impl FnOnce(&T) -> (Outcome, String),
+    ) -> Result<T, Error> {
+        let (mut events, context) = self.lease(command, hooks)?;
+        let result = events.run(start(context));
+        if let Some(error) = events.take_lease_error() {
+            return Err(error.into());
+        }
+        let (outcome, summary) = judge(&result);
+        events.finish(outcome, &summary);
+        Ok(result)
+    }
+
+    fn lease<'a>(&'a self, command: &str, hooks: &'a mut dyn Hooks) -> Result<(EventLoop<'a>, Context), Error> {
+        let (store, values) = (self.store()?, Pending::start(&self.runtime));
+        let (lease, snapshot) = store.lease(command)?;
+        self.wait_out(lease.unsettled_for(), hooks)?;
+        let context = self.context(values, snapshot, store.fingerprinter()?)?;
+        let mut events = EventLoop::new(&self.runtime, hooks);
+        events.hold(lease)?;
+        Ok((events, context))
+    }
+
+    fn wait_out(&self, time: Duration, hooks: &mut dyn Hooks) -> Result<(), Error> {
+        if time.is_zero() {
+            return Ok(());
+        }
+        let seconds = time.as_secs() + 1;
+        hooks.notice(&format!("the last run lost its connection; waiting {seconds} s until its calls must have ended"));
+        let raised = self.runtime.interrupt().raised();
+        let interrupted = self.runtime.handle().block_on(async { tokio::time::timeout(time, raised).await.is_ok() });
+        if interrupted { Err(engine::Error::Interrupted.into()) } else { Ok(()) }
+    }
+
+    fn context(&self, values: Pending, snapshot: Snapshot, fingerprinter: Fingerprinter) -> Result<Context, Error> {
+        let mut settings = Settings::new(random()?, fingerprinter);
+        if let Some(parallelism) = self.runtime.options().parallelism {
+            settings.parallelism = parallelism.get();
+        }
+        if let Some(policy) = self.runtime.policy() {
+            settings.allow_nonsensitive = policy.allows_nonsensitive();
+            settings.confine_secrets = !policy.allows_moving_secrets();
+        }
+        Ok(Context { project: self.project.clone(), evaluator: Box::new(values), snapshot, settings })
+    }
+}
+
+fn store_of(runtime: &Runtime, project: &Project, name: &str) -> Result<Store, Error> {
+    let given = runtime.options();
+    if let (None, Some(state), Some(policy)) = (&given.state, project.state(), runtime.policy()) {
+        policy.check_state(state)?;
+    }
+    let mut options = caisson_state::Options::new(runtime.root(), name);
+    options.environment = project.overrides().environment.clone();
+    options.location = given.state.as_deref().or(project.state()).map(str::to_owned);
+    options.key = given.key.clone().or(options.key);
+    Ok(Store::open(options)?)
+}
+
+fn random() -> Result<[u8; 32], Error> {
+    let mut bytes = [0; 32];
+    getrandom::fill(&mut bytes)
+        .map_err(|error| Error::io("get randomness")(std::io::Error::other(error.to_string())))?;
+    Ok(bytes)
+}
+
+/// Only counts, as the history is not sealed.
+fn verdict(report: &ApplyReport) -> (Outcome, String) {
+    let count = |status| report.actions.iter().filter(|outcome| outcome.status == status).count();
+    let (done, skipped) = (count(Status::Success), count(Status::Skipped));
+    let outcome = match &report.fatal {
+        Some(engine::Error::Interrupted) => Outcome::Interrupted,
+        Some(engine::Error::Declined) => Outcome::Abandoned,
+        None if report.errors.is_empty() && done == report.actions.len() => Outcome::Succeeded,
+        _ => Outcome::Failed,
+    };
+    (outcome, format!("{done} done, {} failed, {skipped} skipped", report.actions.len() - done - skipped))
+}
