@@ -1,5 +1,6 @@
 //! The JSON Schemas that drivers give for configs and outputs.
 
+mod editor;
 mod guard;
 mod shape;
 #[cfg(test)]
@@ -13,6 +14,7 @@ use jsonschema::{PatternOptions, Validator};
 use serde_json::Value as Json;
 
 use crate::stack::Node;
+pub use editor::editor_schema;
 use shape::Shape;
 use wording::Wording;
 

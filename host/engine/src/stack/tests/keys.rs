@@ -6,7 +6,7 @@ use super::{Files, check, load, report};
 use crate::Overrides;
 use crate::stack::{self, BlockKind, LayerBlock, Tree};
 
-pub(super) const EVERYTHING: &str = r#"
+pub(crate) const EVERYTHING: &str = r#"
 name: shop
 state: shop.db
 drivers:

@@ -13,6 +13,7 @@ use expect_test::Expect;
 
 use super::{Node, Tree};
 use crate::{InputError, Inputs, Overrides};
+pub(crate) use keys::EVERYTHING;
 
 /// A project's folder. Every variable holds its own name in lower case.
 #[derive(Default)]

@@ -1,0 +1,210 @@
+//! What a drift check found. It serialises to the `drift --json` document, with secrets masked.
+
+use std::fmt;
+
+use caisson_model::{Address, Diagnostic};
+use serde::Serialize;
+
+use crate::ShownChange;
+
+#[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
+pub struct DriftReport {
+    pub verdict: Verdict,
+    /// By resource.
+    pub changes: Vec<Drift>,
+    /// Stacks of which some part could not be checked. A stack appears once.
+    pub incomplete_stacks: Vec<StackNote>,
+    /// Stacks read from a failure that may not list every change.
+    pub partial_stacks: Vec<StackNote>,
+    /// Write-only fields, which no check can see. They do not count against the verdict.
+    pub unverifiable: Vec<Unverifiable>,
+    /// How many recorded objects were read.
+    pub checked: usize,
+    pub warnings: Vec<Diagnostic>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Verdict {
+    Clean,
+    Drifted,
+    Incomplete,
+}
+
+#[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
+pub struct Drift {
+    pub resource: TreePath,
+    pub kind: DriftKind,
+    /// The lock made this change.
+    pub expected: bool,
+    pub change: Alteration,
+    /// Such as `fs.file`, or a driver's own word for something inside a resource.
+    #[serde(rename = "type")]
+    pub type_name: String,
+    /// `old` is what was recorded; `new` is what the object or the files now hold.
+    pub fields: Vec<ShownChange>,
+    /// What the fields do not say; empty if there is nothing.
+    pub reason: String,
+    pub link: Option<String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum DriftKind {
+    /// The object differs from the record.
+    Live,
+    /// The files differ from the record.
+    Definition,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Alteration {
+    Added,
+    Modified,
+    Removed,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[non_exhaustive]
+pub struct StackNote {
+    pub stack: TreePath,
+    pub reason: String,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[non_exhaustive]
+pub struct Unverifiable {
+    pub resource: Address,
+    pub path: String,
+}
+
+/// An address that may go on into a resource which is itself a tree of stacks, where the names are a driver's.
+#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct TreePath(Vec<String>);
+
+impl TreePath {
+    /// Outermost first; none for the root stack.
+    pub fn names(&self) -> &[String] {
+        &self.0
+    }
+
+    pub(crate) fn inside(address: &Address, names: &[String]) -> Self {
+        let mut path = Self::from(address);
+        path.0.extend_from_slice(names);
+        path
+    }
+}
+
+impl From<&Address> for TreePath {
+    fn from(address: &Address) -> Self {
+        let (mut names, mut rest) = (Vec::new(), address.clone());
+        while !rest.is_root() {
+            let stack = rest.stack();
+            names.push(rest.as_str()[if stack.is_root() { 0 } else { stack.as_str().len() + 1 }..].to_owned());
+            rest = stack;
+        }
+        names.reverse();
+        Self(names)
+    }
+}
+
+impl fmt::Display for TreePath {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.0.is_empty() { f.pad(".") } else { f.pad(&self.0.join("/")) }
+    }
+}
+
+impl Serialize for TreePath {
+    fn serialize<S: serde::Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        out.collect_str(self)
+    }
+}
+
+impl Drift {
+    pub(super) fn new(resource: TreePath, kind: DriftKind, change: Alteration, type_name: String) -> Self {
+        Self { resource, kind, expected: false, change, type_name, fields: Vec::new(), reason: String::new(), link: None }
+    }
+}
+
+impl fmt::Display for Drift {
+    /// One line, such as ``"`db/role` was changed outside Caisson (login)"``.
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let what = match (self.kind, self.change) {
+            (DriftKind::Live, Alteration::Added) => "was added outside Caisson",
+            (DriftKind::Live, Alteration::Modified) => "was changed outside Caisson",
+            (DriftKind::Live, Alteration::Removed) => "no longer exists",
+            (DriftKind::Definition, Alteration::Added) => "was added to the definition",
+            (DriftKind::Definition, Alteration::Modified) => "has a changed definition",
+            (DriftKind::Definition, Alteration::Removed) => "was removed from the definition",
+        };
+        write!(f, "`{}` {what}", self.resource)?;
+        let fields: Vec<_> = self.fields.iter().map(|field| field.path.to_string()).collect();
+        if fields.is_empty() { Ok(()) } else { write!(f, " ({})", fields.join(", ")) }
+    }
+}
+
+/// Findings in any order, on their way to a report.
+#[derive(Default)]
+pub(super) struct Findings {
+    pub changes: Vec<Drift>,
+    pub incomplete: Vec<StackNote>,
+    pub partial: Vec<StackNote>,
+    pub unverifiable: Vec<Unverifiable>,
+    pub checked: usize,
+    pub warnings: Vec<Diagnostic>,
+}
+
+impl Findings {
+    pub(super) fn could_not_check(&mut self, stack: impl Into<TreePath>, reason: String) {
+        self.incomplete.push(StackNote { stack: stack.into(), reason });
+    }
+
+    pub(super) fn absorb(&mut self, other: Findings) {
+        self.changes.extend(other.changes);
+        self.incomplete.extend(other.incomplete);
+        self.partial.extend(other.partial);
+        self.unverifiable.extend(other.unverifiable);
+        self.checked += other.checked;
+        self.warnings.extend(other.warnings);
+    }
+
+    pub(super) fn verdict(&self) -> Verdict {
+        if !self.incomplete.is_empty() || !self.partial.is_empty() {
+            Verdict::Incomplete
+        } else if self.changes.iter().any(|change| !change.expected) {
+            Verdict::Drifted
+        } else {
+            Verdict::Clean
+        }
+    }
+
+    pub(super) fn into_report(mut self) -> DriftReport {
+        self.changes.sort_by(|a, b| (&a.resource, a.kind, a.expected).cmp(&(&b.resource, b.kind, b.expected)));
+        self.unverifiable.sort();
+        DriftReport {
+            verdict: self.verdict(),
+            changes: self.changes,
+            incomplete_stacks: by_stack(self.incomplete),
+            partial_stacks: by_stack(self.partial),
+            unverifiable: self.unverifiable,
+            checked: self.checked,
+            warnings: self.warnings,
+        }
+    }
+}
+
+/// One note for each stack, with its first few reasons a line each.
+fn by_stack(mut notes: Vec<StackNote>) -> Vec<StackNote> {
+    const MOST_REASONS: usize = 10;
+    notes.sort();
+    notes.dedup();
+    let join = |notes: &[StackNote]| {
+        let mut reasons: Vec<_> = notes.iter().take(MOST_REASONS).map(|note| note.reason.clone()).collect();
+        reasons.extend((notes.len() > MOST_REASONS).then(|| format!("and {} more", notes.len() - MOST_REASONS)));
+        StackNote { stack: notes[0].stack.clone(), reason: reasons.join("\n") }
+    };
+    notes.chunk_by(|a, b| a.stack == b.stack).map(join).collect()
+}
