@@ -53,7 +53,9 @@ pub(super) async fn check(
         findings.changes.iter_mut().for_each(|change| change.link = None);
     }
     if let Err(error) = call(Call::CleanUpChangeSets { type_name, prior, roots, keep }).await {
-        findings.warnings.push(Diagnostic::warning(format!("cannot clean up the change sets of `{address}`: {error}")));
+        findings
+            .diagnostics
+            .push(Diagnostic::warning(format!("cannot clean up the change sets of `{address}`: {error}")));
     }
     findings
 }

@@ -15,7 +15,13 @@ impl<'a> Expected<'a> {
         Self(steps.iter().map(|step| &step.entry[..]).collect())
     }
 
-    pub(super) fn judge(&self, resource: &Address, stack: &[String], entry: &ChangeSetEntry, link: Option<&str>) -> Drift {
+    pub(super) fn judge(
+        &self,
+        resource: &Address,
+        stack: &[String],
+        entry: &ChangeSetEntry,
+        link: Option<&str>,
+    ) -> Drift {
         let path = TreePath::inside(resource, &[stack, std::slice::from_ref(&entry.name)].concat());
         let kind = if entry.live { DriftKind::Live } else { DriftKind::Definition };
         let change = match entry.action {
@@ -40,6 +46,7 @@ impl<'a> Expected<'a> {
         let is_knock_on = |cause: &Cause| cause.reevaluates.as_ref().is_some_and(was_locked);
         let only_rereads = !entry.live && !entry.causes.is_empty() && entry.causes.iter().all(is_knock_on);
         entry.action == EntryAction::Modify
-            && (is_only(EntryScope::Retention) && was_locked(&entry.name) || is_only(EntryScope::Properties) && only_rereads)
+            && (is_only(EntryScope::Retention) && was_locked(&entry.name)
+                || is_only(EntryScope::Properties) && only_rereads)
     }
 }

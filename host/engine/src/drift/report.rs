@@ -21,7 +21,8 @@ pub struct DriftReport {
     pub unverifiable: Vec<Unverifiable>,
     /// How many recorded objects were read.
     pub checked: usize,
-    pub warnings: Vec<Diagnostic>,
+    /// Warnings, and the mistakes in the files that left stacks incomplete.
+    pub diagnostics: Vec<Diagnostic>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
@@ -123,9 +124,32 @@ impl Serialize for TreePath {
     }
 }
 
+impl DriftReport {
+    /// A line for each change that is not the lock's own, and for each stack that could not be checked.
+    pub(crate) fn causes(&self) -> Vec<String> {
+        let changes = self.changes.iter().filter(|change| !change.expected).map(ToString::to_string);
+        changes.chain(self.incomplete_stacks.iter().map(ToString::to_string)).collect()
+    }
+}
+
+impl fmt::Display for StackNote {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "stack `{}` could not be fully checked: {}", self.stack, self.reason)
+    }
+}
+
 impl Drift {
     pub(super) fn new(resource: TreePath, kind: DriftKind, change: Alteration, type_name: String) -> Self {
-        Self { resource, kind, expected: false, change, type_name, fields: Vec::new(), reason: String::new(), link: None }
+        Self {
+            resource,
+            kind,
+            expected: false,
+            change,
+            type_name,
+            fields: Vec::new(),
+            reason: String::new(),
+            link: None,
+        }
     }
 }
 
@@ -154,7 +178,7 @@ pub(super) struct Findings {
     pub partial: Vec<StackNote>,
     pub unverifiable: Vec<Unverifiable>,
     pub checked: usize,
-    pub warnings: Vec<Diagnostic>,
+    pub diagnostics: Vec<Diagnostic>,
 }
 
 impl Findings {
@@ -168,7 +192,7 @@ impl Findings {
         self.partial.extend(other.partial);
         self.unverifiable.extend(other.unverifiable);
         self.checked += other.checked;
-        self.warnings.extend(other.warnings);
+        self.diagnostics.extend(other.diagnostics);
     }
 
     pub(super) fn verdict(&self) -> Verdict {
@@ -191,7 +215,7 @@ impl Findings {
             partial_stacks: by_stack(self.partial),
             unverifiable: self.unverifiable,
             checked: self.checked,
-            warnings: self.warnings,
+            diagnostics: self.diagnostics,
         }
     }
 }

@@ -1,0 +1,82 @@
+//! What `lock` or its rollback did. It serialises to the `lock --json` document.
+
+use caisson_model::state::Lock;
+use caisson_model::{Address, Diagnostic};
+use serde::Serialize;
+
+use crate::{DriftReport, TreePath};
+
+#[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
+pub struct LockReport {
+    pub outcome: LockOutcome,
+    /// Nothing where there is no lock to speak of.
+    pub who: Option<String>,
+    /// Unix milliseconds.
+    pub since_ms: Option<u64>,
+    pub reason: Option<String>,
+    /// The records that the lock sets to `retain`, and a rollback sets back.
+    pub retained: Vec<Address>,
+    /// The same for what drivers change inside resources.
+    pub steps: Vec<LockStep>,
+    /// Each finding that stood in the way: the causes of a refusal, or what `force` overrode.
+    pub causes: Vec<String>,
+    /// Nothing if no check was due.
+    pub drift: Option<DriftReport>,
+    pub warnings: Vec<Diagnostic>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum LockOutcome {
+    Locked,
+    AlreadyLocked,
+    RolledBack,
+    NotLocked,
+    /// The drift check stood in the way, and nothing was changed.
+    Refused,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct LockStep {
+    pub resource: TreePath,
+    pub summary: String,
+}
+
+impl LockReport {
+    pub(super) fn new(outcome: LockOutcome) -> Self {
+        Self {
+            outcome,
+            who: None,
+            since_ms: None,
+            reason: None,
+            retained: Vec::new(),
+            steps: Vec::new(),
+            causes: Vec::new(),
+            drift: None,
+            warnings: Vec::new(),
+        }
+    }
+
+    pub(super) fn describing(mut self, lock: &Lock) -> Self {
+        for (address, step) in
+            lock.steps.iter().flat_map(|(address, steps)| steps.iter().map(move |step| (address, step)))
+        {
+            self.steps
+                .push(LockStep { resource: TreePath::inside(address, &step.entry), summary: step.summary.clone() });
+        }
+        let Lock { who, since_ms, reason, retained, .. } = lock.clone();
+        Self { who: Some(who), since_ms: Some(since_ms), reason, retained, ..self }
+    }
+
+    /// Takes in the drift check, and says whether the command may go on.
+    pub(super) fn admit(&mut self, drift: DriftReport, causes: Vec<String>, force: bool) -> bool {
+        let is_admitted = causes.is_empty() || force;
+        (self.drift, self.causes) = (Some(drift), causes);
+        if !is_admitted {
+            self.outcome = LockOutcome::Refused;
+        }
+        is_admitted
+    }
+}
