@@ -25,6 +25,13 @@ pub struct Export {
     pub snapshot: Snapshot,
 }
 
+impl Export {
+    /// Whether a file that opens with these bytes is an export.
+    pub fn starts(opening: &[u8]) -> bool {
+        String::from_utf8_lossy(opening).contains(&format!(r#""kind": "{KIND}""#))
+    }
+}
+
 /// What every format starts with.
 #[derive(Deserialize)]
 struct Header {

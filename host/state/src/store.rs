@@ -61,6 +61,14 @@ impl Store {
         })
     }
 
+    pub fn name(&self) -> &str {
+        &self.stack.name
+    }
+
+    pub fn environment(&self) -> Option<&str> {
+        Some(self.stack.environment.as_str()).filter(|name| !name.is_empty())
+    }
+
     /// The SQLite file, which no grant or stack input may expose.
     pub fn file(&self) -> Option<&Path> {
         self.location.file()

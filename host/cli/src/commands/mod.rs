@@ -9,6 +9,7 @@ mod init;
 mod manual;
 mod output;
 mod plan;
+mod state;
 mod validate;
 
 use crate::arguments::Global;
@@ -33,6 +34,8 @@ pub(crate) enum Command {
     Eval(eval::Arguments),
     /// Print what depends on what, as Mermaid or DOT
     Graph(graph::Arguments),
+    /// Inspect, edit, export or rekey the recorded state
+    State(state::Arguments),
     /// Print a completion script for a shell
     Completions(completions::Arguments),
     /// Write the man pages into a folder
@@ -51,6 +54,7 @@ impl Command {
             Self::Output(arguments) => output::run(arguments, global, ui),
             Self::Eval(arguments) => eval::run(arguments, global, ui),
             Self::Graph(arguments) => graph::run(arguments, global, ui),
+            Self::State(arguments) => state::run(arguments, global, ui),
             Self::Completions(arguments) => completions::run(arguments, ui),
             Self::Manual(arguments) => manual::run(arguments, ui),
         }
