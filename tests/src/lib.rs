@@ -1,5 +1,7 @@
 //! Support code for the test suites.
 
+pub mod listener;
+
 use std::path::PathBuf;
 
 /// The path of a test guest, such as `scripted_driver`. `make guests` builds them.

@@ -1,0 +1,108 @@
+//! Where AWS keys come from, and what is signed with them.
+
+use caisson_tests::listener::{Listener, header};
+use serde_json::{Value as Json, json};
+
+use crate::rig::{Rig, has};
+
+const CONFIG: &str = "# Written by hand.
+[default]
+region = us-east-1
+
+[profile staging]
+s3 =
+  endpoint_url = https://ignored.test
+  region = ignored
+region=eu-west-1
+
+[profile role]
+role_arn = arn:aws:iam::123456789012:role/deploy
+region = us-east-1
+";
+const KEYS: &str = "[default]\naws_access_key_id = DEFAULTID\naws_secret_access_key = a/b+c=
+[staging]\n  aws_access_key_id=STAGINGID\n  aws_secret_access_key=secret\n  aws_session_token=session-token==\n";
+
+fn rig(server: &Listener, entry: Json) -> Rig {
+    let mut rig = Rig::new("prober", json!({ "http": [server.url] })).credential(entry);
+    rig.variables.insert("AWS_ENDPOINT_URL", server.url.clone());
+    rig.write("../.aws/config", CONFIG);
+    rig.write("../.aws/credentials", KEYS);
+    rig
+}
+
+/// The key id, region and service with which a request is signed.
+async fn signed_as(rig: &Rig, server: &Listener) -> String {
+    rig.open().await.sees(&format!("GET {}/bucket\nx-caisson-aws-service: s3", server.url)).await;
+    let request = server.requests().pop().unwrap();
+    let scope: Vec<_> = header(&request, "authorization").unwrap().split(['=', '/']).collect();
+    [scope[1], scope[3], scope[4]].join(" ")
+}
+
+#[tokio::test]
+async fn the_stack_outranks_the_environment_which_outranks_the_default_profile() {
+    let server = Listener::plain();
+    let mut rig = rig(&server, json!({ "aws": true }));
+    assert_eq!(signed_as(&rig, &server).await, "DEFAULTID us-east-1 s3");
+    rig.variables.insert("AWS_PROFILE", "staging".into());
+    assert_eq!(signed_as(&rig, &server).await, "STAGINGID eu-west-1 s3");
+    let variables = [("AWS_ACCESS_KEY_ID", "ENVID"), ("AWS_SECRET_ACCESS_KEY", "secret"), ("AWS_REGION", "ap-south-1")];
+    rig.variables.extend(variables.map(|(name, value)| (name, value.into())));
+    assert_eq!(signed_as(&rig, &server).await, "ENVID ap-south-1 s3");
+    rig.setup.credentials = vec![json!({ "aws": { "profile": "default", "region": "sa-east-1" } }).into()];
+    assert_eq!(signed_as(&rig, &server).await, "DEFAULTID sa-east-1 s3");
+    rig.setup.credentials = vec![json!({ "aws": { "accessKeyId": "OWNID", "secretAccessKey": "secret" } }).into()];
+    assert_eq!(signed_as(&rig, &server).await, "OWNID ap-south-1 s3");
+}
+
+#[tokio::test]
+async fn profiles_are_read_however_they_were_saved() {
+    let server = Listener::plain();
+    let rig = rig(&server, json!({ "aws": { "profile": "staging" } }));
+    rig.write("../.aws/config", format!("\u{feff}{}", CONFIG.replace('\n', " \r\n")));
+    rig.write("../.aws/credentials", KEYS.trim_end().replace('\n', "\r\n"));
+    assert_eq!(signed_as(&rig, &server).await, "STAGINGID eu-west-1 s3");
+}
+
+#[tokio::test]
+async fn the_guest_sees_neither_the_session_token_nor_the_signature() {
+    let server = Listener::plain();
+    let guest = rig(&server, json!({ "aws": { "profile": "staging" } })).open().await;
+    let seen = guest.sees(&format!("POST {}\nx-caisson-aws-service: sts\n\nAction=GetCallerIdentity", server.url)).await;
+    has(&seen, "x-amz-security-token: (credential)");
+    has(&seen, "Signature=(credential)");
+    let request = &server.requests()[0];
+    assert_eq!((header(request, "x-amz-security-token"), header(request, "x-caisson-aws-service")), (Some("session-token=="), None));
+    has(guest.sees("endpoints").await, &format!(r#"aws {} [("region", "eu-west-1")"#, server.url));
+}
+
+#[tokio::test]
+async fn a_signed_get_cannot_carry_an_action_with_read_rights() {
+    let server = Listener::plain();
+    let guest = rig(&server, json!({ "aws": true })).reading().open().await;
+    let error = guest.fails(&format!("GET {}/?Action=DeleteStack\nx-caisson-aws-service: cloudformation", server.url)).await;
+    has(error, "this call can only read");
+    assert_eq!(server.connections(), 0);
+}
+
+#[tokio::test]
+async fn a_credential_process_runs_only_when_allowed() {
+    let server = Listener::plain();
+    let mut rig = rig(&server, json!({ "aws": { "profile": "tool" } }));
+    rig.script("get keys", r#"echo '{"Version":1,"AccessKeyId":"'$1'","SecretAccessKey":"secret"}'"#);
+    let program = rig.path("get keys");
+    rig.write("../.aws/config", format!("[profile tool]\nregion = us-west-2\ncredential_process = {program:?} TOOLID"));
+    has(rig.refusal().await, "add `allowExec: true`");
+    rig.setup.credentials = vec![json!({ "aws": { "profile": "tool" }, "allowExec": true }).into()];
+    assert_eq!(signed_as(&rig, &server).await, "TOOLID us-west-2 s3");
+}
+
+#[tokio::test]
+async fn what_is_missing_is_named() {
+    let server = Listener::plain();
+    has(rig(&server, json!({ "aws": { "profile": "nope" } })).refusal().await, "there is no AWS profile `nope`");
+    has(rig(&server, json!({ "aws": { "profile": "role" } })).refusal().await, "uses `role_arn`, which is not supported");
+    has(rig(&server, json!({ "aws": { "region": "a.test/" } })).refusal().await, "is not an AWS region");
+    let bare = |entry| Rig::new("prober", json!({})).credential(entry);
+    has(bare(json!({ "aws": true })).refusal().await, "no AWS region is set");
+    has(bare(json!({ "aws": { "region": "us-east-1" } })).refusal().await, "no AWS keys");
+}

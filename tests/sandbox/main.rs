@@ -1,0 +1,13 @@
+//! Real components in the sandbox. Every target is a folder or a loopback listener that the test made.
+
+mod aws;
+
+mod credentials;
+mod folders;
+mod http;
+mod kubeconfig;
+mod limits;
+mod policy;
+mod rig;
+mod sources;
+mod tcp;

@@ -1,0 +1,168 @@
+//! A loopback HTTP server that keeps each request as it came, with or without TLS.
+//!
+//! A path that holds `/redirect/STATUS/TARGET` redirects, and one that ends in `/cut` gets no answer.
+//! Whatever else is not a file given to [`Listener::serve`] is answered with the request itself.
+
+use std::collections::HashMap;
+use std::io::{self, BufRead, BufReader, Read, Write};
+use std::net::{TcpListener, TcpStream};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex};
+
+use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
+use rustls::pki_types::pem::PemObject;
+use rustls::pki_types::{CertificateDer, PrivateKeyDer};
+use rustls::server::WebPkiClientVerifier;
+use rustls::{RootCertStore, ServerConfig, ServerConnection, StreamOwned};
+
+/// A certificate authority made for one test.
+pub struct Authority(CertifiedIssuer<'static, KeyPair>);
+
+impl Authority {
+    pub fn generate() -> Self {
+        let mut parameters = CertificateParams::default();
+        parameters.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
+        parameters.distinguished_name.push(DnType::CommonName, "test authority");
+        Self(CertifiedIssuer::self_signed(parameters, KeyPair::generate().unwrap()).unwrap())
+    }
+
+    pub fn pem(&self) -> String {
+        self.0.pem()
+    }
+
+    /// A certificate for 127.0.0.1 and its key, as PEM.
+    pub fn issue(&self) -> (String, String) {
+        let key = KeyPair::generate().unwrap();
+        let certificate = CertificateParams::new(["127.0.0.1".to_owned()]).unwrap().signed_by(&key, &self.0).unwrap();
+        (certificate.pem(), key.serialize_pem())
+    }
+
+    #[expect(deprecated, reason = "the host uses ring too")]
+    fn server(&self, mutual: bool) -> ServerConfig {
+        let provider = Arc::new(rustls::crypto::ring::default_provider());
+        let mut roots = RootCertStore::empty();
+        roots.add(self.0.der().clone()).unwrap();
+        let clients = WebPkiClientVerifier::builder_with_provider(roots.into(), provider.clone());
+        let clients = if mutual { clients } else { clients.allow_unauthenticated() };
+        let (certificate, key) = self.issue();
+        let chain = vec![CertificateDer::from_pem_slice(certificate.as_bytes()).unwrap()];
+        let builder = ServerConfig::builder_with_provider(provider).with_safe_default_protocol_versions().unwrap();
+        let builder = builder.with_client_cert_verifier(clients.build().unwrap());
+        builder.with_single_cert(chain, PrivateKeyDer::from_pem_slice(key.as_bytes()).unwrap()).unwrap()
+    }
+}
+
+/// Stops listening when dropped.
+pub struct Listener {
+    /// With no final `/`.
+    pub url: String,
+    pub port: u16,
+    shared: Arc<Shared>,
+    thread: Option<std::thread::JoinHandle<()>>,
+}
+
+#[derive(Default)]
+struct Shared {
+    requests: Mutex<Vec<String>>,
+    files: Mutex<HashMap<String, Vec<u8>>>,
+    connections: AtomicUsize,
+    stopped: AtomicBool,
+}
+
+impl Listener {
+    pub fn plain() -> Self {
+        Self::start(None)
+    }
+
+    pub fn tls(authority: &Authority) -> Self {
+        Self::start(Some(authority.server(false).into()))
+    }
+
+    /// Insists on a client certificate from the authority.
+    pub fn mutual_tls(authority: &Authority) -> Self {
+        Self::start(Some(authority.server(true).into()))
+    }
+
+    fn start(tls: Option<Arc<ServerConfig>>) -> Self {
+        let (socket, shared) = (TcpListener::bind("127.0.0.1:0").unwrap(), Arc::<Shared>::default());
+        let port = socket.local_addr().unwrap().port();
+        let url = format!("{}://127.0.0.1:{port}", if tls.is_some() { "https" } else { "http" });
+        let theirs = shared.clone();
+        let accept = move || {
+            for stream in socket.incoming().flatten().take_while(|_| !theirs.stopped.load(Ordering::SeqCst)) {
+                theirs.connections.fetch_add(1, Ordering::SeqCst);
+                let (shared, tls) = (theirs.clone(), tls.clone());
+                std::thread::spawn(move || shared.connected(stream, tls));
+            }
+        };
+        Self { url, port, shared, thread: Some(std::thread::spawn(accept)) }
+    }
+
+    pub fn serve(&self, path: &str, content: impl Into<Vec<u8>>) {
+        self.shared.files.lock().unwrap().insert(path.into(), content.into());
+    }
+
+    pub fn requests(&self) -> Vec<String> {
+        self.shared.requests.lock().unwrap().clone()
+    }
+
+    pub fn connections(&self) -> usize {
+        self.shared.connections.load(Ordering::SeqCst)
+    }
+}
+
+impl Drop for Listener {
+    fn drop(&mut self) {
+        self.shared.stopped.store(true, Ordering::SeqCst);
+        if TcpStream::connect(("127.0.0.1", self.port)).is_ok() {
+            self.thread.take().map(std::thread::JoinHandle::join);
+        }
+    }
+}
+
+impl Shared {
+    fn connected(&self, stream: TcpStream, tls: Option<Arc<ServerConfig>>) -> io::Result<()> {
+        let Some(tls) = tls else { return self.converse(stream) };
+        let mut stream = StreamOwned::new(ServerConnection::new(tls).unwrap(), stream);
+        self.converse(&mut stream)?;
+        stream.conn.send_close_notify();
+        stream.flush()
+    }
+
+    fn converse(&self, stream: impl Read + Write) -> io::Result<()> {
+        let mut stream = BufReader::new(stream);
+        loop {
+            let mut request = String::new();
+            while !request.ends_with("\r\n\r\n") {
+                if stream.read_line(&mut request)? == 0 {
+                    return Ok(());
+                }
+            }
+            let length = header(&request, "content-length").map_or(0, |length| length.parse().unwrap());
+            stream.by_ref().take(length).read_to_string(&mut request)?;
+            self.requests.lock().unwrap().push(request.clone());
+            let Some(answer) = self.answer(&request) else { return Ok(()) };
+            stream.get_mut().write_all(&answer)?;
+            if header(&request, "connection") == Some("close") {
+                return Ok(());
+            }
+        }
+    }
+
+    fn answer(&self, request: &str) -> Option<Vec<u8>> {
+        let path = request.split(' ').nth(1).filter(|path| !path.ends_with("/cut"))?;
+        let head = match path.split_once("/redirect/").and_then(|(_, rest)| rest.split_once('/')) {
+            Some((status, target)) => format!("{status} Elsewhere\r\nLocation: {target}"),
+            None => format!("200 OK\r\nX-Echo: {}", header(request, "authorization").unwrap_or_default()),
+        };
+        let files = self.files.lock().unwrap();
+        let body = files.get(path).map_or(request.as_bytes(), Vec::as_slice);
+        Some([format!("HTTP/1.1 {head}\r\nContent-Length: {}\r\n\r\n", body.len()).as_bytes(), body].concat())
+    }
+}
+
+/// The value of a header in a kept request.
+pub fn header<'a>(request: &'a str, name: &str) -> Option<&'a str> {
+    let mut headers = request.lines().take_while(|line| !line.is_empty()).filter_map(|line| line.split_once(": "));
+    headers.find(|(key, _)| key.eq_ignore_ascii_case(name)).map(|(_, value)| value)
+}
