@@ -35,7 +35,7 @@ fn main() -> Result<(), Box<dyn Error>> {
 
 fn compile(target_folder: &Path) -> Result<PathBuf, Box<dyn Error>> {
     let root = Path::new(&env::var("CARGO_MANIFEST_DIR")?).join("../..");
-    for source in ["drivers", "guest-sdk", "wit"] {
+    for source in ["drivers", "guest-sdk", "host/model", "wit"] {
         println!("cargo::rerun-if-changed={}", root.join(source).display());
     }
     require_target()?;

@@ -1,13 +1,15 @@
 //! The values component, which starts on another thread while state and drivers load.
 
 use caisson_model::values::{Answer, Definition, Evaluator, EvaluatorError, Query};
+use caisson_sandbox::Compiler;
+use caisson_sandbox::values::Values;
 use tokio::sync::oneshot;
 
 use crate::Runtime;
 
 pub(crate) const NAME: &str = "values";
 
-type Started = Result<Box<dyn Evaluator + Send>, EvaluatorError>;
+type Started = Result<Values, EvaluatorError>;
 
 /// Waits for the component at its first use.
 pub(crate) struct Pending {
@@ -22,11 +24,11 @@ impl Pending {
         Self { starting: Some(starting), started: Err(EvaluatorError("the values component did not start".into())) }
     }
 
-    fn ready(&mut self) -> Result<&mut (dyn Evaluator + Send + 'static), EvaluatorError> {
+    fn ready(&mut self) -> Result<&mut Values, EvaluatorError> {
         if let Some(Ok(started)) = self.starting.take().map(oneshot::Receiver::blocking_recv) {
             self.started = started;
         }
-        self.started.as_deref_mut().map_err(|error| error.clone())
+        self.started.as_mut().map_err(|error| error.clone())
     }
 }
 
@@ -41,6 +43,14 @@ impl Evaluator for Pending {
     }
 }
 
-fn start(_compiler: &caisson_sandbox::Compiler) -> Started {
-    Err(EvaluatorError("the values component is not wired in yet".into()))
+fn start(compiler: &Compiler) -> Result<Values, EvaluatorError> {
+    let builtin = caisson_builtins::get(NAME).expect("the values component is built in");
+    Values::new(compiler, builtin.sha256, builtin.bytes)
+}
+
+impl Runtime {
+    /// A fresh instance of the values component, for work that involves no stack.
+    pub fn values(&self) -> Result<Values, EvaluatorError> {
+        start(self.compiler())
+    }
 }

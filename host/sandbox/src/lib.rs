@@ -11,6 +11,7 @@ mod policy;
 mod sandbox;
 mod source;
 mod text;
+pub mod values;
 
 pub use cache::{Cache, sha256};
 pub use compiler::{CompileError, Compiler};

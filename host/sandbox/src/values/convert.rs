@@ -62,7 +62,7 @@ pub(super) fn answer(answer: wit::Answer) -> Result<Answer, EvaluatorError> {
     })
 }
 
-pub(super) fn value(json: &str) -> Result<Value, EvaluatorError> {
+fn value(json: &str) -> Result<Value, EvaluatorError> {
     stored::from_slice(json.as_bytes())
         .map_err(|error| EvaluatorError(format!("the values component answered with bad JSON: {error}")))
 }

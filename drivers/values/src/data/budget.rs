@@ -1,0 +1,46 @@
+//! The limits on what one query may build.
+
+use std::cell::Cell;
+
+use caisson_model::limits::{INPUT_FILE_BYTES, NESTING_DEPTH, NODES};
+
+use super::{Failure, Outcome};
+
+/// All the text in one value, counting each time a string appears.
+pub(crate) const VALUE_BYTES: usize = 4 * INPUT_FILE_BYTES;
+/// How many bytes of text cost as much as one node.
+const BYTES_PER_NODE: usize = 64;
+
+thread_local! {
+    static LEFT: Cell<usize> = const { Cell::new(NODES) };
+}
+
+pub(crate) fn refill() {
+    LEFT.set(NODES);
+}
+
+/// Call this before building the nodes, so that a refusal is quick.
+pub(crate) fn spend(nodes: usize) -> Outcome<()> {
+    LEFT.get().checked_sub(nodes).map(|left| LEFT.set(left)).ok_or_else(too_many_nodes)
+}
+
+pub(crate) fn spend_text(bytes: usize) -> Outcome<()> {
+    check_text(bytes)?;
+    spend(bytes / BYTES_PER_NODE)
+}
+
+pub(crate) fn check_text(bytes: usize) -> Outcome<()> {
+    if bytes > INPUT_FILE_BYTES { Err(too_much_text(INPUT_FILE_BYTES)) } else { Ok(()) }
+}
+
+pub(crate) fn too_many_nodes() -> Failure {
+    Failure::fatal(format!("this grows past the limit of {} million nodes", NODES / 1_000_000))
+}
+
+pub(crate) fn too_much_text(limit: usize) -> Failure {
+    Failure::fatal(format!("this grows past the limit of {} MiB of text", limit >> 20))
+}
+
+pub(crate) fn too_deep() -> Failure {
+    Failure::fatal(format!("this is nested deeper than the limit of {NESTING_DEPTH} levels"))
+}

@@ -1,0 +1,164 @@
+//! Why an evaluation stopped, and where.
+
+use std::ops::Range;
+use std::rc::Rc;
+
+use caisson_model::{Diagnostic, FieldPath, Segment};
+
+use super::Marks;
+use crate::types::{self, ByteRange, FilePlace, Place, Problem, Severity, TemplatePlace};
+
+pub(crate) type Outcome<T> = Result<T, Failure>;
+
+pub(crate) fn fail<T>(message: impl Into<String>) -> Outcome<T> {
+    Err(Failure::new(message))
+}
+
+#[derive(Clone)]
+pub(crate) struct Failure(Rc<Details>);
+
+#[derive(Clone)]
+struct Details {
+    kind: Kind,
+    message: String,
+    help: Option<String>,
+    place: Option<Place>,
+    /// Of everything that was looked at on the way here.
+    marks: Marks,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Kind {
+    /// `try` and `can` catch it.
+    Ordinary,
+    Fatal,
+    /// No mistake: the call stack is unwinding so that `settle` can go on from the top.
+    Suspended,
+}
+
+impl Failure {
+    fn of_kind(kind: Kind, message: String) -> Self {
+        Self(Rc::new(Details { kind, message, help: None, place: None, marks: Marks::default() }))
+    }
+
+    pub(crate) fn new(message: impl Into<String>) -> Self {
+        Self::of_kind(Kind::Ordinary, message.into())
+    }
+
+    pub(crate) fn fatal(message: impl Into<String>) -> Self {
+        Self::of_kind(Kind::Fatal, message.into())
+    }
+
+    pub(super) fn suspended() -> Self {
+        Self::of_kind(Kind::Suspended, String::new())
+    }
+
+    fn edit(mut self, change: impl FnOnce(&mut Details)) -> Self {
+        change(Rc::make_mut(&mut self.0));
+        self
+    }
+
+    pub(crate) fn into_fatal(self) -> Self {
+        if self.is_catchable() { self.edit(|details| details.kind = Kind::Fatal) } else { self }
+    }
+
+    pub(crate) fn help(self, help: impl Into<String>) -> Self {
+        self.edit(|details| details.help = Some(help.into()))
+    }
+
+    /// Offers the choice nearest to a misspelt name, or else lists a few.
+    pub(crate) fn suggest<'a>(self, written: &str, choices: impl IntoIterator<Item = &'a str>) -> Self {
+        // A miss under `try` is routine, so it must stay cheap in a huge map.
+        const MOST_COMPARED: usize = 200;
+        let help = Diagnostic::error("").suggest(written, choices.into_iter().take(MOST_COMPARED)).help;
+        self.edit(|details| details.help = help)
+    }
+
+    /// Says what was being done.
+    pub(crate) fn within(self, context: &str) -> Self {
+        self.edit(|details| details.message = format!("{context}: {}", details.message))
+    }
+
+    /// Gives it a place, unless it has a nearer one.
+    pub(crate) fn at(self, place: impl FnOnce() -> Place) -> Self {
+        if self.has_place() { self } else { self.moved_to(place()) }
+    }
+
+    pub(crate) fn moved_to(self, place: Place) -> Self {
+        self.edit(|details| details.place = Some(place))
+    }
+
+    pub(crate) fn has_place(&self) -> bool {
+        self.0.place.is_some()
+    }
+
+    pub(crate) fn marked(self, marks: &Marks) -> Self {
+        if marks.is_empty() { self } else { self.edit(|details| details.marks.join(marks)) }
+    }
+
+    pub(crate) fn marks(&self) -> &Marks {
+        &self.0.marks
+    }
+
+    pub(crate) fn is_catchable(&self) -> bool {
+        self.0.kind == Kind::Ordinary
+    }
+
+    pub(crate) fn is_suspended(&self) -> bool {
+        self.0.kind == Kind::Suspended
+    }
+
+    pub(crate) fn problem(&self, severity: Severity) -> Problem {
+        let Details { message, help, place, .. } = (*self.0).clone();
+        Problem { severity, message, help, place: place.unwrap_or_else(|| Place::Argument(String::new())) }
+    }
+
+    pub(crate) fn error(&self) -> Problem {
+        self.problem(Severity::Error)
+    }
+
+    pub(crate) fn warning(&self) -> Problem {
+        self.problem(Severity::Warning)
+    }
+}
+
+/// The text that an expression was read from.
+pub(crate) enum Origin {
+    Template { template: u32, path: FieldPath },
+    File { name: String, secret: bool },
+}
+
+impl Origin {
+    pub(crate) fn place(&self, range: Option<Range<usize>>) -> Place {
+        let range = range.map(|range| ByteRange { start: range.start as u32, end: range.end as u32 });
+        match self {
+            Self::Template { template, path } => Place::Template(TemplatePlace {
+                template: *template,
+                path: path.0.iter().map(segment).collect(),
+                range,
+            }),
+            Self::File { name, secret } => {
+                let range = range.unwrap_or(ByteRange { start: 0, end: 0 });
+                Place::File(FilePlace { name: name.clone(), range, secret: *secret })
+            }
+        }
+    }
+
+    /// As in `locals.a.b`.
+    pub(super) fn name_under(&self, root: &str) -> String {
+        match self {
+            Self::Template { path, .. } => {
+                FieldPath([Segment::Key(root.into())].into_iter().chain(path.0.iter().cloned()).collect()).to_string()
+            }
+            Self::File { name, .. } => name.clone(),
+        }
+    }
+}
+
+fn segment(segment: &Segment) -> types::Segment {
+    match segment.clone() {
+        Segment::Key(key) => types::Segment::Key(key),
+        Segment::Index(index) => types::Segment::Index(index),
+        Segment::Keyed(field, text) => types::Segment::Keyed((field, text)),
+    }
+}

@@ -1,0 +1,116 @@
+//! What a value carries besides its data: secrecy, the nodes it came from, and what it still needs.
+
+use std::collections::BTreeSet;
+use std::rc::Rc;
+
+/// Joining takes constant time, however many nodes lie behind each side.
+#[derive(Clone, Default)]
+pub(crate) struct Marks {
+    flags: u8,
+    trail: Option<Rc<Trail>>,
+}
+
+const SECRET: u8 = 1;
+/// A map's keys were made from a secret. Keys cannot be masked, so the map cannot leave the component.
+const SECRET_KEYS: u8 = 2;
+const PENDING: u8 = 4;
+
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Need {
+    Node(u32),
+    File { scope: u32, path: Rc<str> },
+    Variable(Rc<str>),
+}
+
+enum Trail {
+    Read(u32),
+    Need(Need),
+    Both(Option<(Rc<Trail>, Rc<Trail>)>),
+}
+
+impl Drop for Trail {
+    fn drop(&mut self) {
+        if let Self::Both(both) = self {
+            super::drop_flat(both.take());
+        }
+    }
+}
+
+impl Marks {
+    pub(crate) const SECRET: Self = Self { flags: SECRET, trail: None };
+    pub(crate) const SECRET_KEYS: Self = Self { flags: SECRET | SECRET_KEYS, trail: None };
+
+    pub(crate) fn secret_if(secret: bool) -> Self {
+        if secret { Self::SECRET } else { Self::default() }
+    }
+
+    pub(crate) fn read(node: u32) -> Self {
+        Self { flags: 0, trail: Some(Rc::new(Trail::Read(node))) }
+    }
+
+    pub(crate) fn need(need: Need) -> Self {
+        Self { flags: PENDING, trail: Some(Rc::new(Trail::Need(need))) }
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.flags == 0 && self.trail.is_none()
+    }
+
+    pub(crate) fn is_secret(&self) -> bool {
+        self.flags & SECRET != 0
+    }
+
+    pub(crate) fn has_secret_keys(&self) -> bool {
+        self.flags & SECRET_KEYS != 0
+    }
+
+    /// Whether something must be defined before the value can be trusted.
+    pub(crate) fn is_pending(&self) -> bool {
+        self.flags & PENDING != 0
+    }
+
+    pub(crate) fn without_secrecy(&self) -> Self {
+        Self { flags: self.flags & PENDING, trail: self.trail.clone() }
+    }
+
+    pub(crate) fn secrecy(&self) -> Self {
+        Self::secret_if(self.is_secret())
+    }
+
+    pub(crate) fn join(&mut self, other: &Self) {
+        self.flags |= other.flags;
+        let Some(theirs) = &other.trail else { return };
+        self.trail = Some(match self.trail.take() {
+            Some(ours) if ours.plainly_holds(theirs) => ours,
+            Some(ours) if !theirs.plainly_holds(&ours) => Rc::new(Trail::Both(Some((ours, theirs.clone())))),
+            _ => theirs.clone(),
+        });
+    }
+
+    pub(crate) fn and(mut self, other: &Self) -> Self {
+        self.join(other);
+        self
+    }
+
+    /// The nodes read and the needs, each in order.
+    pub(crate) fn unfold(&self) -> (Vec<u32>, Vec<Need>) {
+        let (mut reads, mut needs, mut seen) = (BTreeSet::new(), BTreeSet::new(), BTreeSet::new());
+        let mut open: Vec<_> = self.trail.iter().collect();
+        while let Some(trail) = open.pop() {
+            match &**trail {
+                Trail::Read(node) => drop(reads.insert(*node)),
+                Trail::Need(need) => drop(needs.insert(need.clone())),
+                Trail::Both(Some((a, b))) if seen.insert(Rc::as_ptr(trail)) => open.extend([a, b]),
+                Trail::Both(_) => {}
+            }
+        }
+        (reads.into_iter().collect(), needs.into_iter().collect())
+    }
+}
+
+impl Trail {
+    fn plainly_holds(self: &Rc<Self>, other: &Rc<Self>) -> bool {
+        Rc::ptr_eq(self, other)
+            || matches!(&**self, Self::Both(Some((a, b))) if Rc::ptr_eq(a, other) || Rc::ptr_eq(b, other))
+    }
+}

@@ -1,0 +1,46 @@
+//! Following a field path through a value that has no lazy part.
+
+use caisson_model::{FieldPath, Segment};
+
+use super::Value;
+
+impl Value {
+    /// The element of a list that a segment picks.
+    pub(crate) fn position(&self, segment: &Segment) -> Option<usize> {
+        let items = &self.as_list()?.items;
+        let holds = |item: &Self, field, text| {
+            item.at(&[field]).is_some_and(|held| held.to_text().is_ok_and(|held| &*held == text))
+        };
+        match segment {
+            Segment::Index(index) => Some(*index as usize).filter(|index| *index < items.len()),
+            Segment::Keyed(field, text) => items.iter().position(|item| holds(item, field, text)),
+            Segment::Key(_) => None,
+        }
+    }
+
+    /// Each step that leads somewhere, with an index in place of a keyed element, and where it leads.
+    fn steps<'a>(&'a self, path: &'a [Segment]) -> impl Iterator<Item = (Segment, &'a Self)> {
+        path.iter().scan(self, |value, segment| {
+            let step;
+            (step, *value) = match segment {
+                Segment::Key(key) => (segment.clone(), value.at(&[key])?),
+                _ => value
+                    .position(segment)
+                    .zip(value.as_list())
+                    .map(|(at, list)| (Segment::Index(at as u32), &list.items[at]))?,
+            };
+            Some((step, *value))
+        })
+    }
+
+    /// How many segments of a path lead somewhere, and where to.
+    pub(crate) fn follow(&self, path: &[Segment]) -> (usize, Self) {
+        self.steps(path)
+            .fold((0, self.clone()), |(count, parent), (_, child)| (count + 1, child.clone().marked(&parent.marks)))
+    }
+
+    /// As much of a path as exists, with only keys and indexes.
+    pub(crate) fn indexed(&self, path: &[Segment]) -> FieldPath {
+        FieldPath(self.steps(path).map(|(step, _)| step).collect())
+    }
+}

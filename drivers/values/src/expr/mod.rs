@@ -1,0 +1,16 @@
+//! Terraform-syntax expressions: reading them and working them out.
+
+mod access;
+mod ast;
+mod eval;
+mod loops;
+mod operators;
+mod parse;
+mod text;
+
+pub(crate) use access::{index, keyed_by};
+pub(crate) use ast::Parsed;
+pub(crate) use eval::{Env, Frame, Names};
+pub(crate) use operators::equals;
+pub(crate) use parse::{parse_interpolation, parse_template_file};
+pub(crate) use text::TextBuilder;

@@ -1,0 +1,109 @@
+//! Arithmetic, comparison and logic.
+
+use caisson_model::limits::NESTING_DEPTH;
+use hcl_edit::expr::{BinaryOperator as Binary, UnaryOperator as Unary};
+
+use crate::data::{Data, Marks, Outcome, Value, attempt, budget, nested, number};
+
+pub(super) fn unary(operator: Unary, operand: &Value) -> Outcome<Value> {
+    let result: Value = match operator {
+        _ if operand.is_unknown() => Data::Unknown.into(),
+        Unary::Neg => number::subtract(&0.into(), &operand.to_number()?)?.into(),
+        Unary::Not => (!operand.to_bool()?).into(),
+    };
+    Ok(result.marked(&operand.marks))
+}
+
+pub(super) fn binary(operator: Binary, left: &Value, right: impl Fn() -> Outcome<Value>) -> Outcome<Value> {
+    let compare: fn(std::cmp::Ordering) -> bool = match operator {
+        Binary::And => return logic(false, left, right),
+        Binary::Or => return logic(true, left, right),
+        Binary::Eq => return equals(left, &right()?),
+        Binary::NotEq => return unary(Unary::Not, &equals(left, &right()?)?),
+        Binary::Plus => return numeric(left, &right()?, number::add),
+        Binary::Minus => return numeric(left, &right()?, number::subtract),
+        Binary::Mul => return numeric(left, &right()?, number::multiply),
+        Binary::Div => return numeric(left, &right()?, number::divide),
+        Binary::Mod => return numeric(left, &right()?, number::remainder),
+        Binary::Less => |order| order.is_lt(),
+        Binary::LessEq => |order| order.is_le(),
+        Binary::Greater => |order| order.is_gt(),
+        Binary::GreaterEq => |order| order.is_ge(),
+    };
+    numeric(left, &right()?, |a, b| Ok(compare(number::compare(a, b))))
+}
+
+fn numeric<T: Into<Value>>(
+    left: &Value,
+    right: &Value,
+    apply: impl Fn(&serde_json::Number, &serde_json::Number) -> Outcome<T>,
+) -> Outcome<Value> {
+    let operand = |value: &Value| (!value.is_unknown()).then(|| value.to_number()).transpose();
+    let result = match (operand(left)?, operand(right)?) {
+        (Some(a), Some(b)) => apply(&a, &b)?.into(),
+        _ => Data::Unknown.into(),
+    };
+    Ok(result.marked(&left.marks).marked(&right.marks))
+}
+
+/// `decisive` is the operand that settles the result alone: false for `&&`, true for `||`.
+fn logic(decisive: bool, left: &Value, right: impl Fn() -> Outcome<Value>) -> Outcome<Value> {
+    let truth = |value: &Value| (!value.is_unknown()).then(|| value.to_bool()).transpose();
+    let first = truth(left)?;
+    if first == Some(decisive) {
+        return Ok(Value::from(decisive).marked(&left.marks));
+    }
+    if left.marks.is_pending() {
+        return Ok(Value::unknown(left.marks.clone()));
+    }
+    let (second, marks) = match attempt(|| right().and_then(|right| Ok((truth(&right)?, right.marks)))) {
+        // The left side may yet turn out to guard against this.
+        Err(failure) if first.is_none() && failure.is_catchable() => (None, failure.marks().clone()),
+        outcome => outcome?,
+    };
+    let result = second.filter(|second| first.is_some() || *second == decisive).map_or(Data::Unknown, Data::Bool);
+    Ok(Value { data: result, marks: marks.and(&left.marks) })
+}
+
+/// True, false or unknown. It looks no further than the first difference.
+pub(crate) fn equals(left: &Value, right: &Value) -> Outcome<Value> {
+    let mut marks = Marks::default();
+    let data = same(left, right, &mut marks, 0)?.map_or(Data::Unknown, Data::Bool);
+    Ok(Value { data, marks })
+}
+
+fn same(left: &Value, right: &Value, marks: &mut Marks, depth: usize) -> Outcome<Option<bool>> {
+    if depth > NESTING_DEPTH {
+        return Err(budget::too_deep());
+    }
+    let (left, right) = (left.force()?, right.force()?);
+    marks.join(&left.shape());
+    marks.join(&right.shape());
+    let pairs: Vec<_> = match (&left.data, &right.data) {
+        (Data::Unknown, _) | (_, Data::Unknown) => {
+            *marks = Value::unknown_among(marks.clone(), [left, right])?.marks;
+            return Ok(None);
+        }
+        (Data::Null, Data::Null) => return Ok(Some(true)),
+        (Data::Bool(a), Data::Bool(b)) => return Ok(Some(a == b)),
+        (Data::Number(a), Data::Number(b)) => return Ok(Some(number::compare(a, b).is_eq())),
+        (Data::Text(a), Data::Text(b)) => return Ok(Some(a == b)),
+        (Data::List(a), Data::List(b)) if a.is_set == b.is_set && a.items.len() == b.items.len() => {
+            a.items.iter().zip(&b.items).collect()
+        }
+        (Data::Map(a), Data::Map(b)) if a.keys().eq(b.keys()) => {
+            a.entries.iter().zip(&b.entries).map(|(a, b)| (&a.1, &b.1)).collect()
+        }
+        _ => return Ok(Some(false)),
+    };
+    budget::spend(pairs.len())?;
+    let mut verdict = Some(true);
+    for (a, b) in pairs {
+        match nested(|| same(a, b, marks, depth + 1))? {
+            Some(true) => {}
+            Some(false) => return Ok(Some(false)),
+            None => verdict = None,
+        }
+    }
+    Ok(verdict)
+}

@@ -1,0 +1,310 @@
+//! From `hcl-edit`'s syntax tree to ours.
+
+use std::ops::Range;
+use std::rc::Rc;
+
+use caisson_model::limits::NESTING_DEPTH;
+use hcl_edit::expr::{Expression, FuncCall, ObjectKey, TraversalOperator};
+use hcl_edit::template::{Directive, Element, Strip, Template};
+use hcl_edit::{Decorated, Ident, Span, parser};
+
+use super::ast::{Expr, For, Kind, Parsed};
+use crate::data::{Failure, Text, Value, budget, number};
+use crate::functions;
+
+/// A failure, and the bytes of the text that it is about.
+pub(crate) type Parse<T> = Result<T, (Failure, Range<usize>)>;
+
+/// Reads one `${...}`, braces included.
+pub(crate) fn parse_interpolation(text: &str) -> Parse<Parsed> {
+    let template = parse(text)?;
+    Lowering::run(|lowering| lowering.string(&template, 0..text.len(), Lines::Joined))
+}
+
+pub(crate) fn parse_template_file(text: &str) -> Parse<Parsed> {
+    let template = parse(text)?;
+    Lowering::run(|lowering| lowering.template(&template, 0..text.len(), Lines::Apart, (false, false)))
+}
+
+fn parse(text: &str) -> Parse<Template> {
+    parser::parse_template(text).map_err(|error| {
+        let start = text.floor_char_boundary(error.location().offset());
+        let failure = match error.message() {
+            message if message.contains("at most 64 nested") => Failure::fatal(format!(
+                "this is nested deeper than the limit of {NESTING_DEPTH} levels, of which 64 may be brackets"
+            )),
+            message if message.contains("depth") => budget::too_deep(),
+            message => Failure::fatal(format!("cannot read this expression: {message}")),
+        };
+        (failure, start..text.ceil_char_boundary(start + 1))
+    })
+}
+
+/// How far `~` strips: in a heredoc or a file it stops at the end of a line.
+#[derive(Clone, Copy, PartialEq)]
+enum Lines {
+    Joined,
+    Apart,
+}
+
+#[derive(Default)]
+struct Lowering {
+    bound: Vec<Text>,
+    depth: usize,
+    names: Vec<(Text, Range<usize>)>,
+    mistakes: Vec<(Failure, Range<usize>)>,
+    nonsensitive_calls: Vec<Range<usize>>,
+}
+
+fn node(kind: Kind, range: Range<usize>) -> Rc<Expr> {
+    Rc::new(Expr { kind, range })
+}
+
+fn literal(value: impl Into<Value>, range: Range<usize>) -> Rc<Expr> {
+    node(Kind::Literal(value.into()), range)
+}
+
+fn range_of(syntax: &impl Span) -> Range<usize> {
+    syntax.span().unwrap_or_default()
+}
+
+impl Lowering {
+    fn run(lower: impl FnOnce(&mut Self) -> Parse<Rc<Expr>>) -> Parse<Parsed> {
+        let mut lowering = Self::default();
+        let root = lower(&mut lowering)?;
+        let Self { names, mistakes, nonsensitive_calls, .. } = lowering;
+        Ok(Parsed { root, names, mistakes, nonsensitive_calls })
+    }
+
+    fn deeper<T>(
+        &mut self,
+        levels: usize,
+        range: &Range<usize>,
+        lower: impl FnOnce(&mut Self) -> Parse<T>,
+    ) -> Parse<T> {
+        if self.depth + levels > NESTING_DEPTH + 1 {
+            return Err((budget::too_deep(), range.clone()));
+        }
+        self.depth += levels;
+        let lowered = lower(self);
+        self.depth -= levels;
+        lowered
+    }
+
+    fn expr(&mut self, syntax: &Expression) -> Parse<Rc<Expr>> {
+        let range = range_of(syntax);
+        self.deeper(1, &range, |this| this.expr_at(syntax, range.clone()))
+    }
+
+    fn exprs<'a>(&mut self, syntax: impl Iterator<Item = &'a Expression>) -> Parse<Vec<Rc<Expr>>> {
+        syntax.map(|item| self.expr(item)).collect()
+    }
+
+    fn expr_at(&mut self, syntax: &Expression, range: Range<usize>) -> Parse<Rc<Expr>> {
+        let kind = match syntax {
+            Expression::Null(_) => Kind::Literal(Value::default()),
+            Expression::Bool(flag) => Kind::Literal((**flag).into()),
+            Expression::Number(written) => match number::parse(&written.value().to_string()) {
+                Some(number) => Kind::Literal(number.into()),
+                None => return Err((Failure::fatal("this number is too large for a 64-bit float"), range)),
+            },
+            Expression::String(text) => Kind::Literal(text.as_str().into()),
+            Expression::Array(items) => Kind::List(self.exprs(items.iter())?),
+            Expression::Object(entries) => {
+                let entries = entries.iter().map(|(key, value)| Ok((self.key(key)?, self.expr(value.expr())?)));
+                Kind::Map(entries.collect::<Parse<_>>()?)
+            }
+            Expression::StringTemplate(template) => return self.string(template, range, Lines::Joined),
+            Expression::HeredocTemplate(heredoc) => return self.string(&heredoc.template, range, Lines::Apart),
+            Expression::Parenthesis(inner) => return self.expr(inner.inner()),
+            Expression::Variable(name) => self.name(name.as_str(), &range),
+            Expression::Conditional(it) => {
+                Kind::Conditional([self.expr(&it.cond_expr)?, self.expr(&it.true_expr)?, self.expr(&it.false_expr)?])
+            }
+            Expression::FuncCall(call) => self.call(call, &range)?,
+            Expression::Traversal(it) => {
+                return self.deeper(it.operators.len() - 1, &range, |this| {
+                    let base = this.expr(&it.expr)?;
+                    this.traversal(base, &it.operators)
+                });
+            }
+            Expression::UnaryOp(it) => Kind::Unary(*it.operator.value(), self.expr(&it.expr)?),
+            Expression::BinaryOp(it) => {
+                let (left, right) = (self.expr(&it.lhs_expr)?, self.expr(&it.rhs_expr)?);
+                let range = left.range.start..right.range.end;
+                return Ok(node(Kind::Binary(*it.operator.value(), left, right), range));
+            }
+            Expression::ForExpr(it) => {
+                let collection = self.expr(&it.intro.collection_expr)?;
+                self.binding(it.intro.key_var.as_ref(), &it.intro.value_var, |this| {
+                    let key = it.key_expr.as_ref().map(|key| this.expr(key)).transpose()?;
+                    let condition = it.cond.as_ref().map(|condition| this.expr(&condition.expr)).transpose()?;
+                    Ok(For { collection, key, value: this.expr(&it.value_expr)?, condition, grouping: it.grouping })
+                })?
+            }
+        };
+        Ok(node(kind, range))
+    }
+
+    fn key(&mut self, key: &ObjectKey) -> Parse<Rc<Expr>> {
+        match key {
+            ObjectKey::Ident(name) => Ok(literal(name.as_str(), range_of(key))),
+            ObjectKey::Expression(Expression::Null(_)) => Ok(literal("null", range_of(key))),
+            ObjectKey::Expression(key) => self.expr(key),
+        }
+    }
+
+    fn name(&mut self, name: &str, range: &Range<usize>) -> Kind {
+        if let Some(distance) = self.bound.iter().rev().position(|bound| **bound == *name) {
+            return Kind::Bound(distance);
+        }
+        let name = Text::from(name);
+        self.names.push((name.clone(), range.clone()));
+        Kind::Name(name)
+    }
+
+    fn binding(
+        &mut self,
+        key: Option<&Decorated<Ident>>,
+        value: &Decorated<Ident>,
+        body: impl FnOnce(&mut Self) -> Parse<For>,
+    ) -> Parse<Kind> {
+        self.bound.extend([key.map_or("", |key| key.as_str()).into(), value.as_str().into()]);
+        let lowered = body(self)?;
+        self.bound.truncate(self.bound.len() - 2);
+        Ok(Kind::For(Box::new(lowered)))
+    }
+
+    fn call(&mut self, call: &FuncCall, range: &Range<usize>) -> Parse<Kind> {
+        let parts: Vec<_> = call.name.namespace.iter().chain([&call.name.name]).map(|part| part.as_str()).collect();
+        let (name, spread) = (parts.join("::"), call.args.expand_final());
+        let arguments = self.exprs(call.args.iter())?;
+        let found = functions::find(&name).and_then(|function| {
+            if spread { Ok(function) } else { function.check_count(arguments.len()).map(|()| function) }
+        });
+        if name == "nonsensitive" {
+            self.nonsensitive_calls.push(range.clone());
+        }
+        Ok(match found {
+            Ok(function) => Kind::Call { function, arguments, spread },
+            Err(failure) => {
+                self.mistakes.push((failure.clone(), range.clone()));
+                Kind::Mistake(failure)
+            }
+        })
+    }
+
+    fn traversal(&mut self, mut base: Rc<Expr>, mut steps: &[Decorated<TraversalOperator>]) -> Parse<Rc<Expr>> {
+        use TraversalOperator::{AttrSplat, FullSplat, GetAttr, Index, LegacyIndex};
+        while let Some((step, rest)) = steps.split_first() {
+            let (start, here) = (base.range.start, range_of(step));
+            steps = rest;
+            let kind = match step.value() {
+                GetAttr(name) => Kind::Index(base, literal(name.as_str(), here.clone())),
+                LegacyIndex(index) => Kind::Index(base, literal(serde_json::Number::from(**index), here.clone())),
+                Index(key) => Kind::Index(base, self.expr(key)?),
+                splat @ (AttrSplat(_) | FullSplat(_)) => {
+                    // `[*]` takes all the later steps for each element, and `.*` only the dotted ones.
+                    let is_taken = |step: &&Decorated<TraversalOperator>| {
+                        matches!(splat, FullSplat(_)) || matches!(step.value(), GetAttr(_) | LegacyIndex(_))
+                    };
+                    let (taken, rest) = steps.split_at(steps.iter().take_while(is_taken).count());
+                    steps = rest;
+                    self.bound.push("".into());
+                    let each = self.traversal(node(Kind::Bound(0), start..here.end), taken)?;
+                    self.bound.pop();
+                    Kind::Splat(base, each)
+                }
+            };
+            base = node(kind, start..here.end);
+        }
+        Ok(base)
+    }
+
+    /// A string that is one interpolation keeps the type of what is inside.
+    fn string(&mut self, template: &Template, range: Range<usize>, lines: Lines) -> Parse<Rc<Expr>> {
+        match template.iter().next() {
+            Some(Element::Interpolation(only)) if template.len() == 1 => self.expr(&only.expr),
+            _ => self.template(template, range, lines, (false, false)),
+        }
+    }
+
+    /// `outer` says whether the enclosing directive strips the template's start and its end.
+    fn template(
+        &mut self,
+        template: &Template,
+        range: Range<usize>,
+        lines: Lines,
+        outer: (bool, bool),
+    ) -> Parse<Rc<Expr>> {
+        let elements: Vec<_> = template.iter().collect();
+        let mut parts = Vec::new();
+        for (position, element) in elements.iter().enumerate() {
+            parts.push(match element {
+                Element::Literal(text) => {
+                    let start = position.checked_sub(1).map_or(outer.0, |before| strips(elements[before]).1);
+                    let end = elements.get(position + 1).map_or(outer.1, |after| strips(after).0);
+                    literal(stripped(text, start, end, lines), range_of(*element))
+                }
+                Element::Interpolation(inner) => self.expr(&inner.expr)?,
+                Element::Directive(directive) => {
+                    let range = range_of(*element);
+                    node(self.deeper(3, &range, |this| this.directive(directive, &range, lines))?, range)
+                }
+            });
+        }
+        Ok(node(Kind::Template(parts), range))
+    }
+
+    fn directive(&mut self, directive: &Directive, range: &Range<usize>, lines: Lines) -> Parse<Kind> {
+        let between = |this: &mut Self, template, open: Strip, close: Strip| {
+            this.template(template, range.clone(), lines, (open.strip_end(), close.strip_start()))
+        };
+        match directive {
+            Directive::If(it) => {
+                let (condition, end) = (self.expr(&it.if_expr.cond_expr)?, it.endif_expr.strip);
+                let middle = it.else_expr.as_ref().map_or(end, |otherwise| otherwise.strip);
+                let then = between(self, &it.if_expr.template, it.if_expr.strip, middle)?;
+                let otherwise = match &it.else_expr {
+                    Some(otherwise) => between(self, &otherwise.template, middle, end)?,
+                    None => literal("", range.clone()),
+                };
+                Ok(Kind::Conditional([condition, then, otherwise]))
+            }
+            Directive::For(it) => {
+                let (head, collection) = (&it.for_expr, self.expr(&it.for_expr.collection_expr)?);
+                let list = self.binding(head.key_var.as_ref(), &head.value_var, |this| {
+                    let value = between(this, &head.template, head.strip, it.endfor_expr.strip)?;
+                    Ok(For { collection, key: None, value, condition: None, grouping: false })
+                })?;
+                Ok(Kind::Joined(node(list, range.clone())))
+            }
+        }
+    }
+}
+
+/// Whether the element strips the text before it, and the text after it.
+fn strips(element: &Element) -> (bool, bool) {
+    let (first, last) = match element {
+        Element::Literal(_) => return (false, false),
+        Element::Interpolation(it) => (it.strip, it.strip),
+        Element::Directive(directive) => match &**directive {
+            Directive::If(it) => (it.if_expr.strip, it.endif_expr.strip),
+            Directive::For(it) => (it.for_expr.strip, it.endfor_expr.strip),
+        },
+    };
+    (first.strip_start(), last.strip_end())
+}
+
+fn stripped(mut text: &str, start: bool, end: bool, lines: Lines) -> &str {
+    if start {
+        let reach = text.find('\n').filter(|_| lines == Lines::Apart).map_or(text.len(), |at| at + 1);
+        text = &text[reach - text[..reach].trim_start().len()..];
+    }
+    if end {
+        let last_break = text.strip_suffix('\n').unwrap_or(text).rfind('\n');
+        let reach = last_break.filter(|_| lines == Lines::Apart).map_or(0, |at| at + 1);
+        text = &text[..reach + text[reach..].trim_end().len()];
+    }
+    text
+}

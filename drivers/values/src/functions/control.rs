@@ -1,0 +1,162 @@
+//! Functions that choose among their arguments, change marks or read files.
+
+use std::convert::Infallible;
+use std::rc::Rc;
+
+use super::sets::unify;
+use crate::data::{Data, Failure, Marks, Origin, Outcome, Value, attempt, fail};
+use crate::expr::{self, Env, Frame, Names};
+
+/// The value if no part of it fails. Its marks gain whatever any part still needs, since that may yet fail.
+fn trial(candidate: &Value) -> Outcome<Value> {
+    attempt(|| {
+        let value = candidate.force_deep()?;
+        let inside = value.all_marks();
+        Ok(if inside.is_pending() { value.marked(&inside) } else { value })
+    })
+}
+
+/// `try`.
+pub(super) fn first_that_works(candidates: &[Value], _: &Env) -> Outcome<Value> {
+    let (mut passed, mut last) = (Marks::default(), Failure::new("nothing to try"));
+    for (position, candidate) in candidates.iter().enumerate() {
+        match trial(candidate) {
+            Ok(value) if value.is_unknown() => {
+                return Value::unknown_among(passed.and(&value.marks), candidates[position + 1..].to_vec());
+            }
+            Ok(value) => return Ok(value.marked(&passed)),
+            Err(failure) if !failure.is_catchable() => return Err(failure),
+            Err(failure) if failure.marks().is_pending() => return Ok(Value::unknown(passed.and(failure.marks()))),
+            Err(failure) => {
+                passed.join(failure.marks());
+                last = failure;
+            }
+        }
+    }
+    Err(last.marked(&passed).within("every argument of `try` failed; the last"))
+}
+
+pub(super) fn can(arguments: &[Value], _: &Env) -> Outcome<Value> {
+    match trial(&arguments[0]) {
+        Ok(value) if value.is_unknown() || value.marks.is_pending() => Ok(Value::unknown(value.all_marks())),
+        Ok(value) => Ok(Value::from(true).marked(&value.all_marks())),
+        Err(failure) if !failure.is_catchable() => Err(failure),
+        Err(failure) if failure.marks().is_pending() => Ok(Value::unknown(failure.marks().clone())),
+        Err(failure) => Ok(Value::from(false).marked(failure.marks())),
+    }
+}
+
+/// The first candidate that passes the test, or an unknown if one comes before it.
+fn first_passing(candidates: &[Value], test: fn(&Value) -> Outcome<bool>) -> Outcome<Value> {
+    let mut passed = Marks::default();
+    for (position, candidate) in candidates.iter().enumerate() {
+        let candidate = candidate.force()?;
+        if candidate.is_unknown() {
+            return Value::unknown_among(passed.and(&candidate.marks), candidates[position + 1..].to_vec());
+        }
+        if !candidate.is_null() && test(&candidate)? {
+            return Ok(candidate.marked(&passed));
+        }
+        passed.join(&candidate.shape());
+    }
+    Err(Failure::new("every argument is null or empty").marked(&passed))
+}
+
+pub(super) fn coalesce(candidates: &[Value], _: &Env) -> Outcome<Value> {
+    let chosen = first_passing(candidates, |candidate| Ok(candidate.as_str() != Some("")))?;
+    if !matches!(chosen.data, Data::Number(_) | Data::Bool(_)) {
+        return Ok(chosen);
+    }
+    // As in Terraform, a string among the arguments makes the result one.
+    let all = [chosen].into_iter().chain(candidates.iter().cloned());
+    Ok(unify(all)?.swap_remove(0))
+}
+
+pub(super) fn coalescelist(candidates: &[Value], _: &Env) -> Outcome<Value> {
+    first_passing(candidates, |candidate| Ok(candidate.items()?.len() > 0))
+}
+
+pub(super) fn lookup(arguments: &[Value], _: &Env) -> Outcome<Value> {
+    let (map, key, default) = (arguments[0].force()?, arguments[1].force()?, arguments.get(2));
+    if map.is_unknown() || key.is_unknown() {
+        return Value::unknown_among(map.marks.and(&key.marks), arguments.to_vec());
+    }
+    let present = map.as_map().ok_or_else(|| map.mismatch("a map"))?.get(&key.to_text()?).is_some();
+    match default {
+        Some(default) if !present => Ok(default.clone().marked(&map.shape()).marked(&key.marks)),
+        _ => expr::index(&map, &key),
+    }
+}
+
+pub(super) fn sensitive(arguments: &[Value], _: &Env) -> Outcome<Value> {
+    Ok(arguments[0].clone().marked(&Marks::SECRET))
+}
+
+pub(super) fn nonsensitive(arguments: &[Value], env: &Env) -> Outcome<Value> {
+    env.names().permit_nonsensitive()?;
+    Ok(revealed(&arguments[0].force_deep()?))
+}
+
+fn revealed(value: &Value) -> Value {
+    let Ok(inside) = value.map_children::<Infallible>(&mut |child| Ok(revealed(child)));
+    let bare = match &inside.data {
+        Data::List(list) => Value::sequence(list.items.clone(), list.shape.without_secrecy(), list.is_set),
+        Data::Map(map) => Value::shaped_map(map.entries.clone(), map.shape.without_secrecy()),
+        leaf => leaf.clone().into(),
+    };
+    bare.marked(&value.marks.without_secrecy())
+}
+
+pub(super) fn file(arguments: &[Value], env: &Env) -> Outcome<Value> {
+    let path = arguments[0].force()?;
+    if path.marks.is_secret() {
+        return fail("a secret cannot name a file");
+    }
+    if path.is_unknown() {
+        return Ok(path);
+    }
+    env.names().file(&path.to_text()?)?.marked(&path.marks).force()
+}
+
+pub(super) fn templatefile(arguments: &[Value], env: &Env) -> Outcome<Value> {
+    if env.names().is_template_file() {
+        return Err(Failure::fatal("a template file cannot call this").help("pass the other's result in as a variable"));
+    }
+    let (text, variables) = (file(arguments, env)?, arguments[1].force()?);
+    if text.is_unknown() || variables.is_unknown() {
+        return Value::unknown_among(text.marks.and(&variables.marks), [variables]);
+    }
+    variables.entries().map(drop)?;
+    let origin = Rc::new(Origin::File { name: arguments[0].force()?.to_text()?.to_string(), secret: false });
+    let parsed = expr::parse_template_file(&text.to_text()?);
+    let parsed = parsed.map_err(|(failure, range)| failure.moved_to(origin.place(Some(range))))?;
+    let names = Rc::new(TemplateFile { variables, outer: env.names().clone() });
+    Ok(parsed.evaluate(Frame { names, origin, offset: 0 })?.marked(&text.marks))
+}
+
+/// A template file sees only the variables that it is given.
+struct TemplateFile {
+    variables: Value,
+    outer: Rc<dyn Names>,
+}
+
+impl Names for TemplateFile {
+    fn lookup(&self, name: &str) -> Outcome<Value> {
+        expr::index(&self.variables, &name.into()).map_err(|_| {
+            Failure::fatal(format!("the template file was given no variable `{name}`"))
+                .help("add it to the map in `templatefile`, or write `$${` for a literal `${`")
+        })
+    }
+
+    fn file(&self, path: &str) -> Outcome<Value> {
+        self.outer.file(path)
+    }
+
+    fn permit_nonsensitive(&self) -> Outcome<()> {
+        self.outer.permit_nonsensitive()
+    }
+
+    fn is_template_file(&self) -> bool {
+        true
+    }
+}

@@ -1,0 +1,66 @@
+//! Functions that convert, encode, decode and hash.
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use sha2::Digest;
+
+use crate::data::json::{self, Form};
+use crate::data::{Failure, Outcome, Value, budget};
+use crate::{flux, yaml};
+
+fn unless_null<T: Into<Value>>(value: &Value, convert: fn(&Value) -> Outcome<T>) -> Outcome<Value> {
+    if value.is_null() { Ok(Value::default()) } else { convert(value).map(T::into) }
+}
+
+pub(super) fn tostring(arguments: &[Value]) -> Outcome<Value> {
+    unless_null(&arguments[0], Value::to_text)
+}
+
+pub(super) fn tonumber(arguments: &[Value]) -> Outcome<Value> {
+    unless_null(&arguments[0], Value::to_number)
+}
+
+pub(super) fn tobool(arguments: &[Value]) -> Outcome<Value> {
+    unless_null(&arguments[0], Value::to_bool)
+}
+
+pub(super) fn base64encode(arguments: &[Value]) -> Outcome<Value> {
+    Ok(BASE64_STANDARD.encode(arguments[0].to_text()?.as_bytes()).into())
+}
+
+pub(super) fn base64decode(arguments: &[Value]) -> Outcome<Value> {
+    let bytes = flux::decode_base64(&arguments[0].to_text()?)?;
+    String::from_utf8(bytes).map(Value::from).map_err(|_| Failure::new("the decoded bytes are not UTF-8"))
+}
+
+pub(super) fn md5(arguments: &[Value]) -> Outcome<Value> {
+    Ok(hex::encode(md5::Md5::digest(arguments[0].to_text()?.as_bytes())).into())
+}
+
+pub(super) fn sha256(arguments: &[Value]) -> Outcome<Value> {
+    Ok(hex::encode(sha2::Sha256::digest(arguments[0].to_text()?.as_bytes())).into())
+}
+
+pub(super) fn jsonencode(arguments: &[Value]) -> Outcome<Value> {
+    Ok(json::write(&arguments[0], Form::Terraform).into())
+}
+
+pub(super) fn jsondecode(arguments: &[Value]) -> Outcome<Value> {
+    let value =
+        json::read_plain(&arguments[0].to_text()?).map_err(|error| Failure::new(format!("bad JSON: {error}")))?;
+    budget::spend(value.summary().nodes).map(|()| value)
+}
+
+pub(super) fn yamlencode(arguments: &[Value]) -> Outcome<Value> {
+    Ok(yaml::write(&arguments[0], yaml::Style::Terraform).into())
+}
+
+pub(super) fn yamldecode(arguments: &[Value]) -> Outcome<Value> {
+    let text = arguments[0].to_text()?;
+    let mut documents = yaml::Reader::new(&text, yaml::Dialect::Terraform);
+    let first = documents.next().transpose().map_err(|error| error.in_words(arguments[0].marks.is_secret()))?;
+    match (first, documents.next()) {
+        (None, _) => Err(Failure::new("the text holds no YAML document")),
+        (_, Some(_)) => Err(Failure::new("the text holds more than one YAML document")),
+        (Some(document), None) => budget::spend(document.value.summary().nodes).map(|()| document.value.clone()),
+    }
+}

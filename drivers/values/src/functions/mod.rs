@@ -1,0 +1,175 @@
+//! The functions that expressions can call.
+
+mod collections;
+mod control;
+mod encoding;
+mod format;
+mod network;
+mod numbers;
+mod patterns;
+mod sets;
+mod strings;
+
+use crate::data::{Failure, Marks, Outcome, Value, budget, fail};
+use crate::expr::Env;
+
+pub(crate) struct Function {
+    name: &'static str,
+    least: usize,
+    most: usize,
+    body: Body,
+}
+
+/// How much of its arguments a function looks at, which decides the marks of its result.
+#[derive(Clone, Copy)]
+enum Body {
+    /// Every leaf. It runs only when all are known, and the result takes all their marks.
+    Whole(fn(&[Value]) -> Outcome<Value>),
+    /// The outermost layer, which is known. The function passes each leaf on with its own marks.
+    Outer(fn(&[Value]) -> Outcome<Value>),
+    /// Whatever it chooses to force.
+    Deferred(fn(&[Value], &Env) -> Outcome<Value>),
+}
+
+use Body::{Deferred, Outer, Whole};
+
+const ANY: usize = usize::MAX;
+
+const fn function(name: &'static str, least: usize, most: usize, body: Body) -> Function {
+    Function { name, least, most, body }
+}
+
+static FUNCTIONS: &[Function] = &[
+    function("abs", 1, 1, Whole(numbers::abs)),
+    function("alltrue", 1, 1, Whole(collections::alltrue)),
+    function("anytrue", 1, 1, Whole(collections::anytrue)),
+    function("base64decode", 1, 1, Whole(encoding::base64decode)),
+    function("base64encode", 1, 1, Whole(encoding::base64encode)),
+    function("can", 1, 1, Deferred(control::can)),
+    function("ceil", 1, 1, Whole(numbers::ceil)),
+    function("cidrhost", 2, 2, Whole(network::cidrhost)),
+    function("cidrsubnet", 3, 3, Whole(network::cidrsubnet)),
+    function("coalesce", 1, ANY, Deferred(control::coalesce)),
+    function("coalescelist", 1, ANY, Deferred(control::coalescelist)),
+    function("compact", 1, 1, Outer(collections::compact)),
+    function("concat", 1, ANY, Outer(collections::concat)),
+    function("contains", 2, 2, Whole(collections::contains)),
+    function("distinct", 1, 1, Whole(sets::distinct)),
+    function("element", 2, 2, Outer(collections::element)),
+    function("endswith", 2, 2, Whole(strings::endswith)),
+    function("file", 1, 1, Deferred(control::file)),
+    function("flatten", 1, 1, Outer(collections::flatten)),
+    function("floor", 1, 1, Whole(numbers::floor)),
+    function("format", 1, ANY, Whole(format::format)),
+    function("formatlist", 1, ANY, Outer(format::formatlist)),
+    function("index", 2, 2, Whole(collections::index)),
+    function("join", 2, ANY, Whole(strings::join)),
+    function("jsondecode", 1, 1, Whole(encoding::jsondecode)),
+    function("jsonencode", 1, 1, Whole(encoding::jsonencode)),
+    function("keys", 1, 1, Outer(collections::keys)),
+    function("length", 1, 1, Outer(collections::length)),
+    function("lookup", 2, 3, Deferred(control::lookup)),
+    function("lower", 1, 1, Whole(strings::lower)),
+    function("max", 1, ANY, Whole(numbers::max)),
+    function("md5", 1, 1, Whole(encoding::md5)),
+    function("merge", 0, ANY, Outer(collections::merge)),
+    function("min", 1, ANY, Whole(numbers::min)),
+    function("nonsensitive", 1, 1, Deferred(control::nonsensitive)),
+    function("one", 1, 1, Outer(collections::one)),
+    function("range", 1, 3, Whole(numbers::range)),
+    function("regex", 2, 2, Whole(patterns::regex)),
+    function("regexall", 2, 2, Whole(patterns::regexall)),
+    function("replace", 3, 3, Whole(patterns::replace)),
+    function("sensitive", 1, 1, Deferred(control::sensitive)),
+    function("setproduct", 2, ANY, Outer(sets::setproduct)),
+    function("setsubtract", 2, 2, Whole(sets::setsubtract)),
+    function("setunion", 1, ANY, Whole(sets::setunion)),
+    function("sha256", 1, 1, Whole(encoding::sha256)),
+    function("slice", 3, 3, Outer(collections::slice)),
+    function("sort", 1, 1, Whole(strings::sort)),
+    function("split", 2, 2, Whole(strings::split)),
+    function("startswith", 2, 2, Whole(strings::startswith)),
+    function("strcontains", 2, 2, Whole(strings::strcontains)),
+    function("substr", 3, 3, Whole(strings::substr)),
+    function("sum", 1, 1, Whole(numbers::sum)),
+    function("templatefile", 2, 2, Deferred(control::templatefile)),
+    function("tobool", 1, 1, Whole(encoding::tobool)),
+    function("tolist", 1, 1, Outer(sets::tolist)),
+    function("tomap", 1, 1, Outer(sets::tomap)),
+    function("tonumber", 1, 1, Whole(encoding::tonumber)),
+    function("toset", 1, 1, Whole(sets::toset)),
+    function("tostring", 1, 1, Whole(encoding::tostring)),
+    function("trim", 2, 2, Whole(strings::trim)),
+    function("trimprefix", 2, 2, Whole(strings::trimprefix)),
+    function("trimspace", 1, 1, Whole(strings::trimspace)),
+    function("trimsuffix", 2, 2, Whole(strings::trimsuffix)),
+    function("try", 1, ANY, Deferred(control::first_that_works)),
+    function("upper", 1, 1, Whole(strings::upper)),
+    function("values", 1, 1, Outer(collections::values)),
+    function("yamldecode", 1, 1, Whole(encoding::yamldecode)),
+    function("yamlencode", 1, 1, Whole(encoding::yamlencode)),
+    function("zipmap", 2, 2, Outer(collections::zipmap)),
+];
+
+pub(crate) fn find(name: &str) -> Outcome<&'static Function> {
+    FUNCTIONS.iter().find(|function| function.name == name).ok_or_else(|| {
+        Failure::new(format!("there is no function `{name}`")).suggest(name, FUNCTIONS.iter().map(|known| known.name))
+    })
+}
+
+impl Function {
+    pub(crate) fn defers_arguments(&self) -> bool {
+        matches!(self.body, Deferred(_))
+    }
+
+    pub(crate) fn check_count(&self, given: usize) -> Outcome<()> {
+        let wanted = match (self.least, self.most) {
+            (least, most) if (least..=most).contains(&given) => return Ok(()),
+            (1, 1) => "1 argument".into(),
+            (1, ANY) => "at least 1 argument".into(),
+            (least, ANY) => format!("at least {least} arguments"),
+            (least, most) if least == most => format!("{least} arguments"),
+            (least, most) => format!("{least} to {most} arguments"),
+        };
+        fail(format!("`{}` takes {wanted}, not {given}", self.name))
+    }
+
+    pub(crate) fn call(&self, arguments: Vec<Value>, env: &Env) -> Outcome<Value> {
+        let outcome = match self.body {
+            Whole(body) => call_whole(body, &arguments),
+            Outer(body) => call_outer(body, &arguments),
+            Deferred(body) => body(&arguments, env),
+        };
+        outcome
+            .map_err(|failure| if failure.has_place() { failure } else { failure.within(&format!("`{}`", self.name)) })
+    }
+}
+
+fn call_whole(body: fn(&[Value]) -> Outcome<Value>, arguments: &[Value]) -> Outcome<Value> {
+    let arguments = arguments.iter().map(Value::force_deep).collect::<Outcome<Vec<_>>>()?;
+    let marks = arguments.iter().fold(Marks::default(), |marks, argument| marks.and(&argument.all_marks()));
+    if arguments.iter().any(|argument| argument.summary().unknown) {
+        return Ok(Value::unknown(marks));
+    }
+    let result = body(&arguments).map_err(|failure| failure.marked(&marks))?;
+    if let Some(text) = result.as_str() {
+        budget::spend_text(text.len())?;
+    }
+    Ok(result.marked(&marks))
+}
+
+fn call_outer(body: fn(&[Value]) -> Outcome<Value>, arguments: &[Value]) -> Outcome<Value> {
+    let arguments = force_each(arguments.iter().cloned())?;
+    if arguments.iter().any(Value::is_unknown) {
+        return Value::unknown_among(shapes(&arguments), arguments);
+    }
+    body(&arguments).map_err(|failure| failure.marked(&shapes(&arguments)))
+}
+
+fn force_each(values: impl Iterator<Item = Value>) -> Outcome<Vec<Value>> {
+    values.map(|value| value.force()).collect()
+}
+
+fn shapes(values: &[Value]) -> Marks {
+    values.iter().fold(Marks::default(), |marks, value| marks.and(&value.shape()))
+}

@@ -1,0 +1,154 @@
+//! A text that holds values, and the cache of those already parsed.
+
+use std::cell::{Cell, RefCell};
+use std::ops::Range;
+use std::rc::Rc;
+
+use caisson_model::Segment;
+use caisson_model::limits::INPUT_FILE_BYTES;
+
+use super::{merge, set};
+use crate::data::{Failure, Marks, Outcome, Text, Value};
+use crate::evaluator::Placement;
+use crate::flux::PLACEHOLDER_START;
+use crate::types::Place;
+use crate::yaml::{Dialect, Position, Reader, Source};
+
+/// A values file, or one key of a ConfigMap or Secret.
+#[derive(Clone)]
+pub(crate) struct ValuesText {
+    pub(crate) text: Text,
+    pub(crate) secret: bool,
+    pub(crate) source: Rc<Source>,
+    /// Where the text as a whole is written.
+    pub(crate) span: Range<Position>,
+    /// Where its first line starts, if its lines are those of the source.
+    pub(crate) start: Option<Position>,
+}
+
+impl ValuesText {
+    pub(crate) fn of_file(source: Rc<Source>) -> Self {
+        Self {
+            text: source.text.clone(),
+            secret: false,
+            source,
+            span: Range::default(),
+            start: Some(Position::default()),
+        }
+    }
+
+    /// The running result with this text merged at its root, or written at the target path.
+    pub(crate) fn apply(&self, values: &Value, placement: &Placement) -> Outcome<Value> {
+        let marks = Marks::secret_if(self.secret);
+        match &placement.target_path {
+            None => Ok(merge(values, &self.parse()?)),
+            Some(path) if placement.literal => {
+                set::apply_literal(values, path, Value::from(self.text.clone()).marked(&marks))
+            }
+            Some(path) => set::apply_at(values, path, &self.text, &marks),
+        }
+        .map_err(|failure| match &placement.target_path {
+            Some(path) => failure.within(&format!("cannot set `{path}`")),
+            None => failure,
+        })
+    }
+
+    fn parse(&self) -> Outcome<Value> {
+        if let Some(parsed) = CACHE.with_borrow(|cache| cache.get(self)) {
+            return Ok(parsed);
+        }
+        PARSES.set(PARSES.get() + 1);
+        let parsed = match self.parse_afresh() {
+            Err(failure) if failure.is_catchable() && self.text.contains(PLACEHOLDER_START) => Value::map(Vec::new()),
+            Ok(parsed) if self.secret && parsed.summary().nodes > 1 => parsed.with_secret_leaves(),
+            parsed => parsed?,
+        };
+        CACHE.with_borrow_mut(|cache| cache.insert(self, parsed.clone()));
+        Ok(parsed)
+    }
+
+    fn parse_afresh(&self) -> Outcome<Value> {
+        let first = Reader::new(&self.text, Dialect::Helm).next().transpose();
+        match first.map_err(|error| error.failure(self.secret).moved_to(self.place(Some(&error.span))))? {
+            Some(node) if node.value.as_map().is_some() => Ok(node.value.clone()),
+            Some(node) if !node.value.is_null() => {
+                let failure = Failure::new(format!("values must be a map, not {}", node.value.kind()));
+                Err(failure.help("write them as `key: value` lines").moved_to(self.place(Some(&node.span))))
+            }
+            _ => Ok(Value::map(Vec::new())),
+        }
+    }
+
+    /// Where the part at this path is written, or the last part on the way to it.
+    pub(crate) fn locate(&self, path: &[Segment]) -> Place {
+        let mut node = Reader::new(&self.text, Dialect::Helm).next().and_then(Result::ok).unwrap_or_default();
+        let mut span = None;
+        for segment in path {
+            let child = match segment {
+                Segment::Key(key) => node.field(key),
+                _ => node.value.position(segment).and_then(|position| node.element(position)),
+            };
+            let Some(child) = child.cloned() else { break };
+            (span, node) = (Some(child.span), child.node);
+        }
+        self.place(span.as_ref())
+    }
+
+    /// The place in the source of a span of the text.
+    pub(crate) fn place(&self, span: Option<&Range<Position>>) -> Place {
+        let shifted = span.zip(self.start).map(|(span, start)| {
+            let shift = |at: Position| Position { line: start.line + at.line, column: start.column + at.column };
+            shift(span.start)..shift(span.end)
+        });
+        self.source.place(shifted.as_ref().unwrap_or(&self.span), self.secret)
+    }
+}
+
+thread_local! {
+    static CACHE: RefCell<Cache> = RefCell::default();
+    static PARSES: Cell<u32> = const { Cell::new(0) };
+}
+
+/// How many texts have been parsed so far, rather than found in the cache.
+pub(crate) fn parse_count() -> u32 {
+    PARSES.get()
+}
+
+#[derive(Default)]
+struct Cache {
+    parsed: std::collections::BTreeMap<(bool, Content), Value>,
+    bytes: usize,
+}
+
+impl Cache {
+    fn get(&self, text: &ValuesText) -> Option<Value> {
+        self.parsed.get(&(text.secret, Content(text.text.clone()))).cloned()
+    }
+
+    fn insert(&mut self, text: &ValuesText, parsed: Value) {
+        if self.bytes > INPUT_FILE_BYTES {
+            *self = Self::default();
+        }
+        self.bytes += text.text.len();
+        self.parsed.insert((text.secret, Content(text.text.clone())), parsed);
+    }
+}
+
+/// A text that compares at once with itself, and with one of another length.
+#[derive(PartialEq, Eq)]
+struct Content(Text);
+
+impl Ord for Content {
+    fn cmp(&self, other: &Self) -> std::cmp::Ordering {
+        if Rc::ptr_eq(&self.0, &other.0) {
+            return std::cmp::Ordering::Equal;
+        }
+        (self.0.len(), &self.0).cmp(&(other.0.len(), &other.0))
+    }
+}
+
+impl PartialOrd for Content {
+    fn partial_cmp(&self, other: &Self) -> Option<std::cmp::Ordering> {
+        Some(self.cmp(other))
+    }
+}

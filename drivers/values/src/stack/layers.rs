@@ -1,0 +1,159 @@
+//! The layers that make up a scope's `values`, and which of them set a path.
+
+use std::rc::Rc;
+
+use caisson_model::{FieldPath, Segment};
+
+use super::World;
+use super::names::Site;
+use super::scope::{Manifests, reference};
+use crate::data::json::{self, Form};
+use crate::data::{Failure, Origin, Outcome, Value};
+use crate::evaluator::{self, Contribution, ObjectLayer, Placement};
+use crate::flux::{PLACEHOLDER_START, Reference};
+use crate::helm::{self, ValuesText};
+use crate::types::{Place, Problem};
+use crate::yaml::Source;
+
+pub(super) struct Layers {
+    pub(super) world: Rc<World>,
+    /// Lowest rank first.
+    pub(super) layers: Vec<Layer>,
+    pub(super) manifests: Rc<Manifests>,
+}
+
+pub(super) enum Layer {
+    File { text: ValuesText, placement: Placement, origin: Place },
+    Object(ObjectLayer),
+    Template(evaluator::Site),
+    Set(String),
+}
+
+impl Layer {
+    pub(super) fn new(layer: evaluator::Layer) -> Self {
+        match layer {
+            evaluator::Layer::File(layer) => Self::File {
+                text: ValuesText::of_file(Source::new(layer.file)),
+                placement: layer.placement,
+                origin: layer.origin,
+            },
+            evaluator::Layer::Object(layer) => Self::Object(layer),
+            evaluator::Layer::Template(site) => Self::Template(site),
+            evaluator::Layer::Set(argument) => Self::Set(argument),
+        }
+    }
+
+    fn origin(&self) -> Place {
+        match self {
+            Self::File { origin, .. } => origin.clone(),
+            Self::Object(layer) => layer.reference.origin.clone(),
+            Self::Template(site) => {
+                Origin::Template { template: site.template, path: FieldPath::default() }.place(None)
+            }
+            Self::Set(argument) => Place::Argument(format!("--set {argument}")),
+        }
+    }
+}
+
+/// Encrypted values are never decrypted, which matters more to a stack than to a preview.
+pub(super) fn placeholder_warning(text: &str, reference: &Reference) -> Option<Failure> {
+    text.starts_with(PLACEHOLDER_START).then(|| {
+        Failure::new(format!("{} is encrypted with SOPS, so placeholders stand for its values", reference.label()))
+            .help("decrypt it first if resources need the real values")
+    })
+}
+
+fn empty() -> Value {
+    Value::map(Vec::new())
+}
+
+impl Layers {
+    pub(super) fn merge(&self) -> Outcome<Value> {
+        self.layers.iter().try_fold(empty(), |values, layer| self.apply(layer, &values))
+    }
+
+    fn text<'a>(&self, layer: &'a Layer) -> Outcome<Option<(ValuesText, &'a Placement)>> {
+        Ok(match layer {
+            Layer::File { text, placement, .. } => Some((text.clone(), placement)),
+            Layer::Object(layer) => {
+                let text = self.manifests.objects()?.values_text(
+                    &reference(&layer.reference),
+                    layer.values_key.as_deref(),
+                    None,
+                )?;
+                text.map(|text| (text, &layer.placement))
+            }
+            Layer::Template(_) | Layer::Set(_) => None,
+        })
+    }
+
+    /// A broken layer is a mistake in the stack, which `try` must not hide.
+    fn apply(&self, layer: &Layer, values: &Value) -> Outcome<Value> {
+        let applied = match layer {
+            Layer::Template(site) => Site::new(&self.world, site)
+                .instantiate(site.template, "values")
+                .map(|inline| if inline.is_null() { values.clone() } else { helm::merge(values, &inline) }),
+            Layer::Set(argument) => helm::apply_argument(values, argument),
+            _ => self
+                .text(layer)
+                .and_then(|text| text.map_or(Ok(values.clone()), |(text, placement)| text.apply(values, placement))),
+        };
+        applied.map_err(|failure| failure.into_fatal().at(|| layer.origin()))
+    }
+
+    /// Reports every broken layer, not only the first.
+    pub(super) fn check(&self, failures: &mut Vec<Failure>, warnings: &mut Vec<Problem>) {
+        let mut values = empty();
+        for layer in &self.layers {
+            match self.apply(layer, &values) {
+                Ok(applied) => values = applied,
+                Err(failure) => failures.push(failure),
+            }
+            match (layer, self.text(layer)) {
+                (Layer::Template(site), _) => Site::new(&self.world, site).check_template(site.template, failures),
+                (Layer::Object(object), Ok(Some((text, _)))) => {
+                    let warning = placeholder_warning(&text.text, &reference(&object.reference));
+                    warnings.extend(warning.map(|warning| warning.moved_to(layer.origin()).warning()));
+                }
+                _ => {}
+            }
+        }
+    }
+
+    /// Each layer that sets the path, or that replaces something on the way to it. The winner is first.
+    pub(super) fn explain(&self, path: &[Segment]) -> Outcome<Vec<Contribution>> {
+        let (mut contributions, mut values) = (Vec::new(), empty());
+        for layer in &self.layers {
+            let had_path = settled(&values).follow(path).0 == path.len();
+            values = self.apply(layer, &values)?;
+            let (followed, own) = settled(&self.apply(layer, &empty())?).follow(path);
+            let (reached, result) = settled(&values).follow(path);
+            let is_path_write =
+                matches!(layer, Layer::Set(_)) || self.text(layer)?.is_some_and(|(_, at)| at.target_path.is_some());
+            // A write at an index pads a fresh list with nulls that it does not really set.
+            let is_padding = is_path_write && own.is_null() && had_path && !result.is_null();
+            let sets = (followed == path.len() && !is_padding) || own.is_unknown();
+            if sets || (had_path && reached < path.len()) {
+                let value = json::write(own.shown()?, Form::Marked);
+                contributions.insert(0, Contribution { place: self.locate(layer, &path[..followed])?, value });
+            }
+        }
+        Ok(contributions)
+    }
+
+    fn locate(&self, layer: &Layer, path: &[Segment]) -> Outcome<Place> {
+        Ok(match (layer, self.text(layer)?) {
+            (Layer::Template(site), _) => {
+                let written = self.world.template(site.template)?.as_data();
+                Origin::Template { template: site.template, path: written.indexed(path) }.place(None)
+            }
+            (_, Some((text, Placement { target_path: None, .. }))) => text.locate(path),
+            (_, Some((text, _))) => text.place(None),
+            (_, None) => layer.origin(),
+        })
+    }
+}
+
+fn settled(value: &Value) -> Value {
+    value.settle_deep().0
+}

@@ -1,0 +1,13 @@
+//! What the engine defines about a stack, and the answers to its queries.
+
+mod expansion;
+mod interpolation;
+mod layers;
+mod names;
+mod queries;
+mod scope;
+mod template;
+mod world;
+
+pub(crate) use queries::answer;
+pub(crate) use world::World;

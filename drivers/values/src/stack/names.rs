@@ -1,0 +1,132 @@
+//! What a bare name means where a template is evaluated.
+
+use std::rc::Rc;
+
+use super::World;
+use super::interpolation::ESCAPE_HELP;
+use super::scope::Scope;
+use crate::data::{Failure, Need, Outcome, Value};
+use crate::expr::Names;
+use crate::{evaluator, expr};
+
+pub(super) struct Site {
+    pub(super) world: Rc<World>,
+    pub(super) scope: u32,
+    pub(super) each: Option<Value>,
+    pub(super) this: Option<Value>,
+    /// Whether any variable may be named.
+    pub(super) credentials: bool,
+}
+
+enum Meaning {
+    Value(Value),
+    /// A variable that is declared, but that the environment lacks.
+    Unset,
+    /// A variable that the host is asked for. Null when unset.
+    Credential,
+}
+
+impl Site {
+    pub(super) fn in_scope(world: &Rc<World>, scope: u32) -> Self {
+        Self { world: world.clone(), scope, each: None, this: None, credentials: false }
+    }
+
+    pub(super) fn new(world: &Rc<World>, site: &evaluator::Site) -> Self {
+        let each = site.each.as_ref().map(|each| {
+            let (instances, key) = (world.expansion(site.scope, each.expansion), Value::from(each.key.as_str()));
+            let own_key = key.clone();
+            let value = Value::lazy(move || expr::index(&instances.force()?, &own_key));
+            Value::map(vec![("key".into(), key), ("value".into(), value)])
+        });
+        Self { each, ..Self::in_scope(world, site.scope) }
+    }
+
+    pub(super) fn instantiate(self, template: u32, root: &'static str) -> Outcome<Value> {
+        Ok(self.world.template(template)?.instantiate(&Rc::new(self), root))
+    }
+
+    pub(super) fn check_template(&self, template: u32, failures: &mut Vec<Failure>) {
+        match self.world.template(template) {
+            Ok(tree) => tree.check(self, failures),
+            Err(failure) => failures.push(failure),
+        }
+    }
+
+    fn meaning(&self, name: &str) -> Outcome<Meaning> {
+        let scope = self.world.scope(self.scope)?;
+        let only_with = |value: &Option<Value>, key| {
+            value.clone().ok_or_else(|| Failure::fatal(format!("`{name}` exists only {key}")).help(ESCAPE_HELP))
+        };
+        Ok(Meaning::Value(match name {
+            "values" => scope.values.clone(),
+            "locals" => scope.locals.clone(),
+            "env" => scope.environment.as_deref().map(Value::from).unwrap_or_default(),
+            "each" => only_with(&self.each, "beside `forEach`")?,
+            "self" => only_with(&self.this, "in `waitFor`")?,
+            _ => match scope.node(name) {
+                Some(node) => self.world.node(node),
+                None => return self.variable(&scope, name),
+            },
+        }))
+    }
+
+    fn variable(&self, scope: &Scope, name: &str) -> Outcome<Meaning> {
+        let variables = scope.variables.force()?;
+        match variables.at(&[name]) {
+            Some(value) if !value.is_null() => Ok(Meaning::Value(value.clone())),
+            _ if self.credentials => Ok(Meaning::Credential),
+            Some(_) => Ok(Meaning::Unset),
+            None => {
+                let variables = variables.as_map().into_iter().flat_map(|map| map.keys());
+                Err(unknown_name(name, scope.names().chain(variables)))
+            }
+        }
+    }
+
+    pub(super) fn check(&self, name: &str) -> Outcome<()> {
+        self.meaning(name).map(drop)
+    }
+
+    /// Nothing for a variable that is unset.
+    pub(super) fn find(&self, name: &str) -> Outcome<Option<Value>> {
+        match self.meaning(name)? {
+            Meaning::Value(value) => value.force().map(Some),
+            Meaning::Unset => Ok(None),
+            Meaning::Credential => {
+                let value = Value::from(self.world.input(Need::Variable(name.into()))).force()?;
+                Ok(Some(value).filter(|value| !value.is_null()))
+            }
+        }
+    }
+}
+
+fn unknown_name<'a>(name: &str, known: impl Iterator<Item = &'a str>) -> Failure {
+    const MOST_COMPARED: usize = 2000;
+    let known = ["values", "locals", "each", "env"].into_iter().chain(known.take(MOST_COMPARED));
+    let fix = match (name, caisson_model::nearest(name, known)) {
+        ("var", _) => "inputs are under `values`".into(),
+        (_, Some(near)) => format!("did you mean `{near}`? Otherwise list it under `variables` or `substitute`"),
+        _ => "list it under `variables` to read it from the environment, or set it under `substitute`".to_owned(),
+    };
+    Failure::fatal(format!("`{name}` is neither a declared name nor a variable")).help(format!("{fix}; {ESCAPE_HELP}"))
+}
+
+impl Names for Site {
+    fn lookup(&self, name: &str) -> Outcome<Value> {
+        self.find(name)?.ok_or_else(|| {
+            Failure::new(format!("the variable `{name}` is not set"))
+                .help(format!("set it in the environment, or give a default: `${{{name}:-text}}`"))
+        })
+    }
+
+    fn file(&self, path: &str) -> Outcome<Value> {
+        Ok(self.world.input(Need::File { scope: self.scope, path: path.into() }).into())
+    }
+
+    fn permit_nonsensitive(&self) -> Outcome<()> {
+        if self.world.scope(self.scope)?.allow_nonsensitive {
+            return Ok(());
+        }
+        Err(Failure::fatal("the policy denies `nonsensitive`").help("remove the call, or allow it in the policy file"))
+    }
+}

@@ -1,0 +1,185 @@
+//! A part of a stack file, ready to be evaluated any number of times.
+
+use std::rc::Rc;
+
+use caisson_model::{FieldPath, Segment};
+
+use super::interpolation::{self, Part};
+use super::names::Site;
+use crate::data::{Cell, Data, Failure, Origin, Outcome, Text, Value, json};
+use crate::expr::{Frame, Names, TextBuilder};
+use crate::{evaluator, types};
+
+pub(super) enum Tree {
+    /// A part with no `${` in it.
+    Constant(Value),
+    Leaf(Rc<Leaf>),
+    List(Vec<Tree>),
+    Map(Vec<(Text, Tree)>),
+}
+
+pub(super) struct Leaf {
+    origin: Rc<Origin>,
+    parts: Outcome<Vec<Part>>,
+    written: Value,
+}
+
+pub(super) fn field_path(path: Vec<types::Segment>) -> FieldPath {
+    let segment = |segment| match segment {
+        types::Segment::Key(key) => Segment::Key(key),
+        types::Segment::Index(index) => Segment::Index(index),
+        types::Segment::Keyed((field, text)) => Segment::Keyed(field, text),
+    };
+    FieldPath(path.into_iter().map(segment).collect())
+}
+
+struct Compiler {
+    template: u32,
+    raw: std::collections::BTreeSet<FieldPath>,
+    path: FieldPath,
+}
+
+impl Compiler {
+    /// Nothing for a constant.
+    fn compile(&mut self, value: &Value) -> Option<Tree> {
+        match &value.data {
+            _ if self.raw.contains(&self.path) => None,
+            Data::Text(text) if text.contains("${") => {
+                let origin = Rc::new(Origin::Template { template: self.template, path: self.path.clone() });
+                let parts =
+                    interpolation::split(text).map_err(|(failure, range)| failure.moved_to(origin.place(Some(range))));
+                Some(Tree::Leaf(Rc::new(Leaf { origin, parts, written: value.clone() })))
+            }
+            Data::List(list) => {
+                let items: Vec<_> =
+                    (0..).zip(&list.items).map(|(at, item)| self.child(Segment::Index(at), item)).collect();
+                items.iter().any(Tree::varies).then_some(Tree::List(items))
+            }
+            Data::Map(map) => {
+                let entries = map
+                    .entries
+                    .iter()
+                    .map(|(key, item)| (key.clone(), self.child(Segment::Key(key.to_string()), item)));
+                let entries: Vec<_> = entries.collect();
+                entries.iter().any(|(_, tree)| tree.varies()).then_some(Tree::Map(entries))
+            }
+            _ => None,
+        }
+    }
+
+    fn child(&mut self, segment: Segment, value: &Value) -> Tree {
+        self.path.0.push(segment);
+        let tree = self.compile(value);
+        self.path.0.pop();
+        tree.unwrap_or_else(|| Tree::Constant(value.clone()))
+    }
+}
+
+impl Tree {
+    pub(super) fn compile(id: u32, template: evaluator::Template) -> Outcome<Self> {
+        let value = json::read_marked(&template.tree)?;
+        let raw = template.raw.into_iter().map(field_path).collect();
+        Ok(Compiler { template: id, raw, path: FieldPath::default() }.compile(&value).unwrap_or(Self::Constant(value)))
+    }
+
+    fn varies(&self) -> bool {
+        !matches!(self, Self::Constant(_))
+    }
+
+    /// The value at a site, with each leaf lazy. `root` is the name that a cycle shows it under.
+    pub(super) fn instantiate(&self, site: &Rc<Site>, root: &'static str) -> Value {
+        self.build(&|leaf| {
+            let (leaf, site) = (leaf.clone(), site.clone());
+            Cell::labelled(root, leaf.origin.clone(), move || leaf.evaluate(&site)).into()
+        })
+    }
+
+    /// The value as written, with nothing expanded.
+    pub(super) fn as_data(&self) -> Value {
+        self.build(&|leaf| leaf.written.clone())
+    }
+
+    fn build(&self, make: &dyn Fn(&Rc<Leaf>) -> Value) -> Value {
+        match self {
+            Self::Constant(value) => value.clone(),
+            Self::Leaf(leaf) => make(leaf),
+            Self::List(items) => Value::list(items.iter().map(|item| item.build(make)).collect()),
+            Self::Map(entries) => {
+                Value::map(entries.iter().map(|(key, item)| (key.clone(), item.build(make))).collect())
+            }
+        }
+    }
+
+    /// Bad syntax and unknown names or functions, in every branch.
+    pub(super) fn check(&self, site: &Site, failures: &mut Vec<Failure>) {
+        match self {
+            Self::Constant(_) => {}
+            Self::Leaf(leaf) => match &leaf.parts {
+                Ok(parts) => leaf.check(parts, site, failures),
+                Err(failure) => failures.push(failure.clone()),
+            },
+            Self::List(items) => items.iter().for_each(|item| item.check(site, failures)),
+            Self::Map(entries) => entries.iter().for_each(|(_, item)| item.check(site, failures)),
+        }
+    }
+}
+
+impl Leaf {
+    fn evaluate(&self, site: &Rc<Site>) -> Outcome<Value> {
+        Ok(self.join(self.parts.as_ref().map_err(Failure::clone)?, site)?.marked(&self.written.marks))
+    }
+
+    /// A single part keeps its type.
+    fn join(&self, parts: &[Part], site: &Rc<Site>) -> Outcome<Value> {
+        if let [only] = parts {
+            return self.part(only, site);
+        }
+        let mut text = TextBuilder::default();
+        for part in parts {
+            text.push(&self.part(part, site)?).map_err(|failure| failure.at(|| self.origin.place(part.range())))?;
+        }
+        text.finish()
+    }
+
+    fn part(&self, part: &Part, site: &Rc<Site>) -> Outcome<Value> {
+        match part {
+            Part::Literal(text) => Ok(text.clone().into()),
+            Part::Expression { parsed, offset } => {
+                parsed.evaluate(Frame { names: site.clone(), origin: self.origin.clone(), offset: *offset })
+            }
+            Part::Defaulted { name, fallback, .. } => {
+                let found = site.find(name).map_err(|failure| failure.at(|| self.origin.place(part.range())))?;
+                match found.unwrap_or_default() {
+                    empty if empty.is_null() || empty.as_str() == Some("") => {
+                        Ok(self.join(fallback, site)?.marked(&empty.marks))
+                    }
+                    value => Ok(value),
+                }
+            }
+        }
+    }
+
+    fn check(&self, parts: &[Part], site: &Site, failures: &mut Vec<Failure>) {
+        for part in parts {
+            let mut report = |offset: usize, range: &std::ops::Range<usize>, outcome: Outcome<()>| {
+                let place = || self.origin.place(Some(offset + range.start..offset + range.end));
+                failures.extend(outcome.err().map(|failure| failure.at(place)));
+            };
+            match part {
+                Part::Literal(_) => {}
+                Part::Expression { parsed, offset } => {
+                    parsed.names.iter().for_each(|(name, range)| report(*offset, range, site.check(name)));
+                    parsed.mistakes.iter().for_each(|(failure, range)| report(*offset, range, Err(failure.clone())));
+                    parsed
+                        .nonsensitive_calls
+                        .iter()
+                        .for_each(|range| report(*offset, range, site.permit_nonsensitive()));
+                }
+                Part::Defaulted { name, range, fallback } => {
+                    report(0, range, site.check(name));
+                    self.check(fallback, site, failures);
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,110 @@
+//! Everything that the engine has defined.
+
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+use super::expansion;
+use super::scope::Scope;
+use super::template::Tree;
+use crate::data::{Cell, Failure, Marks, Need, Outcome, Text, Value, json};
+use crate::evaluator::{Definition, Expansion, Node};
+
+pub(crate) struct World {
+    tables: RefCell<Tables>,
+    /// Read along with each template and scope, and set when one of them is replaced.
+    replaced: Rc<Cell>,
+}
+
+#[derive(Default)]
+struct Tables {
+    templates: BTreeMap<u32, Outcome<Rc<Tree>>>,
+    scopes: BTreeMap<u32, Rc<Scope>>,
+    /// Nodes, files and credential variables. Until it is defined, each holds the need for itself.
+    inputs: BTreeMap<Need, Rc<Cell>>,
+    expansions: BTreeMap<(u32, u32, Option<u32>), Rc<Cell>>,
+}
+
+impl Default for World {
+    fn default() -> Self {
+        Self { tables: RefCell::default(), replaced: Cell::input(Ok(Value::default())) }
+    }
+}
+
+impl World {
+    pub(crate) fn clear(&self) {
+        self.tables.take();
+        super::interpolation::forget_if_large();
+    }
+
+    pub(crate) fn define(self: &Rc<Self>, definition: Definition) {
+        let is_replacement = match definition {
+            Definition::Template((id, template)) => {
+                let tree = Tree::compile(id, template).map(Rc::new);
+                self.tables.borrow_mut().templates.insert(id, tree).is_some()
+            }
+            Definition::Scope((id, scope)) => {
+                let scope = Rc::new(Scope::new(self, id, scope));
+                self.tables.borrow_mut().scopes.insert(id, scope).is_some()
+            }
+            Definition::Node((id, node)) => return self.input(Need::Node(id)).set(self.node_value(id, node)),
+            Definition::File((key, text)) => {
+                let failure = |reason| Failure::new(format!("cannot read `{}`: {reason}", key.path));
+                let text = text.map(Value::from).map_err(failure);
+                return self.input(Need::File { scope: key.scope, path: key.path.into() }).set(text);
+            }
+            Definition::CredentialVariable((name, value)) => {
+                let value = value.map(|text| Value::from(text).marked(&Marks::SECRET)).unwrap_or_default();
+                return self.input(Need::Variable(name.into())).set(Ok(value));
+            }
+        };
+        if is_replacement {
+            self.replaced.set(Ok(Value::default()));
+        }
+    }
+
+    fn node_value(self: &Rc<Self>, id: u32, node: Node) -> Outcome<Value> {
+        Ok(match node {
+            Node::Value(json) => json::read_marked(&json)?.marked(&Marks::read(id)),
+            Node::Collection(instances) => {
+                Value::map(instances.into_iter().map(|(key, node)| (Text::from(key), self.node(node))).collect())
+            }
+            Node::Stack(scope) => {
+                let world = self.clone();
+                Value::lazy(move || Ok(world.scope(scope)?.outputs.clone()))
+            }
+        })
+    }
+
+    pub(super) fn input(&self, need: Need) -> Rc<Cell> {
+        let pending = |need: &Need| Cell::input(Ok(Value::unknown(Marks::need(need.clone()))));
+        self.tables.borrow_mut().inputs.entry(need).or_insert_with_key(pending).clone()
+    }
+
+    pub(super) fn node(&self, id: u32) -> Value {
+        self.input(Need::Node(id)).into()
+    }
+
+    pub(super) fn template(&self, id: u32) -> Outcome<Rc<Tree>> {
+        self.replaced.get()?;
+        self.tables.borrow().templates.get(&id).cloned().ok_or_else(|| undefined("template", id))?
+    }
+
+    pub(super) fn scope(&self, id: u32) -> Outcome<Rc<Scope>> {
+        self.replaced.get()?;
+        self.tables.borrow().scopes.get(&id).cloned().ok_or_else(|| undefined("scope", id))
+    }
+
+    /// A map from each instance's key to its `each.value`, worked out once for them all.
+    pub(super) fn expansion(self: &Rc<Self>, scope: u32, of: Expansion) -> Value {
+        let make = || {
+            let world = self.clone();
+            Cell::computed(move || expansion::expand(&world, scope, of))
+        };
+        self.tables.borrow_mut().expansions.entry((scope, of.for_each, of.key)).or_insert_with(make).clone().into()
+    }
+}
+
+fn undefined(what: &str, id: u32) -> Failure {
+    Failure::fatal(format!("the engine has not defined {what} {id}"))
+}

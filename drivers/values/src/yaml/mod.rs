@@ -1,0 +1,99 @@
+//! YAML as Helm, kustomize and Terraform read and write it.
+
+mod read;
+mod scalar;
+mod write;
+
+use std::ops::Range;
+use std::rc::Rc;
+
+pub(crate) use read::Reader;
+pub(crate) use scalar::Dialect;
+pub(crate) use write::{Style, write};
+
+use crate::data::{Failure, Origin, Text, Value};
+use crate::types::Place;
+
+/// A value, and where each part of it is written.
+#[derive(Default)]
+pub(crate) struct Node {
+    pub(crate) value: Value,
+    /// Of a scalar, or of a container's start.
+    pub(crate) span: Range<Position>,
+    /// A `|` scalar, whose lines are those of the file.
+    pub(crate) is_block: bool,
+    /// In written order. A list's are keyed by nothing.
+    children: Vec<Child>,
+}
+
+#[derive(Clone)]
+pub(crate) struct Child {
+    key: Option<Text>,
+    /// The key, and the value too if it is a scalar on the same line.
+    pub(crate) span: Range<Position>,
+    pub(crate) node: Rc<Node>,
+}
+
+impl Node {
+    pub(crate) fn field(&self, key: &str) -> Option<&Child> {
+        self.children.iter().rfind(|child| child.key.as_deref() == Some(key))
+    }
+
+    pub(crate) fn element(&self, position: usize) -> Option<&Child> {
+        self.children.get(position).filter(|child| child.key.is_none())
+    }
+}
+
+/// Both count from 0, and the column counts characters.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Position {
+    pub(crate) line: usize,
+    pub(crate) column: usize,
+}
+
+impl Position {
+    pub(crate) fn after(text: &str) -> Self {
+        let column = text.rsplit('\n').next().unwrap_or_default().chars().count();
+        Self { line: text.matches('\n').count(), column }
+    }
+
+    pub(crate) fn offset(self, text: &str) -> usize {
+        let start: usize = text.split_inclusive('\n').take(self.line).map(str::len).sum();
+        let line = text[start..].lines().next().unwrap_or_default();
+        start + line.char_indices().nth(self.column).map_or(line.len(), |(at, _)| at)
+    }
+}
+
+/// An input file.
+pub(crate) struct Source {
+    pub(crate) name: String,
+    pub(crate) text: Text,
+}
+
+impl Source {
+    pub(crate) fn new(file: crate::types::SourceFile) -> Rc<Self> {
+        Rc::new(Self { name: file.name, text: file.text.into() })
+    }
+
+    pub(crate) fn place(&self, span: &Range<Position>, secret: bool) -> Place {
+        let range = span.start.offset(&self.text)..span.end.offset(&self.text);
+        Origin::File { name: self.name.clone(), secret }.place(Some(range))
+    }
+}
+
+pub(crate) struct Error {
+    failure: Failure,
+    pub(crate) span: Range<Position>,
+}
+
+impl Error {
+    /// The parser's words may quote the text, so those about a secret are dropped.
+    pub(crate) fn failure(&self, secret: bool) -> Failure {
+        if secret && self.failure.is_catchable() { Failure::new("bad YAML") } else { self.failure.clone() }
+    }
+
+    /// For text that has no file to point into.
+    pub(crate) fn in_words(&self, secret: bool) -> Failure {
+        self.failure(secret).within(&format!("line {}", self.span.start.line + 1))
+    }
+}

@@ -1,0 +1,97 @@
+//! What a scalar means, which differs by tool.
+
+use saphyr_parser::{ScalarStyle, Tag};
+use serde_json::Number;
+
+use crate::data::{Data, Failure, Outcome, Text, Value, fail, number};
+use crate::flux;
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Dialect {
+    /// Values files: YAML 1.1 booleans, and every number a 64-bit float.
+    Helm,
+    /// An object read back after substitution: the same, but integers stay exact.
+    Kubernetes,
+    /// Manifests: only `true` and `false` are booleans, and a bare date gains a time.
+    Kustomize,
+    /// `yamldecode`.
+    Terraform,
+}
+
+impl Dialect {
+    pub(super) fn resolve(self, text: &str, style: ScalarStyle, tag: Option<&Tag>) -> Outcome<Value> {
+        let Some(tag) = tag else {
+            return if style == ScalarStyle::Plain { self.plain(text) } else { Ok(text.into()) };
+        };
+        let fits: fn(&Data) -> bool = match tag.is_yaml_core_schema().then_some(tag.suffix.as_str()) {
+            Some("binary") => return Ok(String::from_utf8_lossy(&flux::decode_base64(text)?).as_ref().into()),
+            Some("null") => |data| matches!(data, Data::Null),
+            Some("bool") => |data| matches!(data, Data::Bool(_)),
+            Some("int") => |data| matches!(data, Data::Number(held) if !held.is_f64()),
+            Some("float") => |data| matches!(data, Data::Number(_)),
+            _ => return Ok(text.into()),
+        };
+        let value = self.plain(text)?;
+        if fits(&value.data) { Ok(value) } else { fail(format!("bad YAML: this is no `!!{}`", tag.suffix)) }
+    }
+
+    pub(super) fn plain(self, text: &str) -> Outcome<Value> {
+        let wordy = self != Self::Kustomize;
+        Ok(match text {
+            "" | "~" | "null" | "Null" | "NULL" => Value::default(),
+            "true" | "True" | "TRUE" => true.into(),
+            "false" | "False" | "FALSE" => false.into(),
+            "y" | "Y" | "yes" | "Yes" | "YES" | "on" | "On" | "ON" if wordy => true.into(),
+            "n" | "N" | "no" | "No" | "NO" | "off" | "Off" | "OFF" if wordy => false.into(),
+            _ if !text.starts_with(|c: char| c.is_ascii_digit() || "+-.".contains(c)) => text.into(),
+            _ if matches!(text, ".nan" | ".NaN" | ".NAN")
+                || matches!(text.strip_prefix(['+', '-']).unwrap_or(text), ".inf" | ".Inf" | ".INF") =>
+            {
+                return Err(Failure::new("JSON has no infinity and no NaN").help("put it in quotes to keep it as text"));
+            }
+            _ if matches!(self, Self::Kustomize | Self::Terraform) && is_date(text) => {
+                format!("{text}T00:00:00Z").into()
+            }
+            _ => self.number(text).map_or_else(|| text.into(), Value::from),
+        })
+    }
+
+    fn number(self, text: &str) -> Option<Number> {
+        let keeps_underscores = self == Self::Terraform || text.starts_with('.');
+        let text = if keeps_underscores { text.to_owned() } else { text.replace('_', "") };
+        let float = || text.parse().ok().filter(|_| !text.contains(['n', 'N'])).and_then(number::from_float);
+        let read = integer(&text).or_else(float)?;
+        if self == Self::Helm { number::from_float(number::to_float(&read)) } else { Some(read) }
+    }
+
+    pub(super) fn key(self, key: &Value) -> Outcome<Text> {
+        match &key.data {
+            Data::Number(held) if held.is_f64() && self != Self::Terraform => {
+                Ok((number::to_float(held) as f32).to_string().into())
+            }
+            _ => key.to_text().map_err(|_| Failure::new(format!("bad YAML: {} cannot be a key", key.kind()))),
+        }
+    }
+}
+
+/// As Go reads one: `0x`, `0o`, `0b` and a leading zero give the base.
+fn integer(text: &str) -> Option<Number> {
+    let unsigned = text.strip_prefix(['+', '-']).unwrap_or(text);
+    let (digits, base) = match unsigned.as_bytes() {
+        [b'0', b'x' | b'X', ..] => (&unsigned[2..], 16),
+        [b'0', b'o' | b'O', ..] => (&unsigned[2..], 8),
+        [b'0', b'b' | b'B', ..] => (&unsigned[2..], 2),
+        [b'0', ..] => (unsigned, 8),
+        _ => (unsigned, 10),
+    };
+    let size = i128::from(u64::from_str_radix(digits, base).ok().filter(|_| !digits.starts_with('+'))?);
+    Number::from_i128(if text.starts_with('-') { -size } else { size })
+}
+
+pub(super) fn is_date(text: &str) -> bool {
+    let is_within =
+        |part: &str, most| part.len() == 2 && part.parse().is_ok_and(|count: u8| (1..=most).contains(&count));
+    let parts: Vec<_> = text.splitn(3, '-').collect();
+    matches!(parts[..], [year, month, day]
+        if year.len() == 4 && year.parse::<u16>().is_ok() && is_within(month, 12) && is_within(day, 31))
+}
