@@ -39,5 +39,5 @@ pub use plan::saved::SavedPlan;
 pub use plan::{PlanOptions, Planned, plan};
 pub use project::{Overrides, Project};
 pub use query::{Explanation, Graph, GraphNode, Validated, eval, explain, graph, validate};
-pub use schema::editor_schema;
+pub use schema::{EditorSchema, editor_schema};
 pub use stack::decode;

@@ -3,12 +3,15 @@
 mod apply;
 mod completions;
 mod destroy;
+mod drift;
 mod eval;
 mod graph;
 mod init;
+mod lock;
 mod manual;
 mod output;
 mod plan;
+mod schema;
 mod state;
 mod validate;
 
@@ -28,6 +31,10 @@ pub(crate) enum Command {
     Apply(apply::Arguments),
     /// Delete everything that the stack manages
     Destroy(destroy::Arguments),
+    /// Compare the records with the live objects and with the stack files
+    Drift,
+    /// Freeze the stack for a migration, or roll that back
+    Lock(lock::Arguments),
     /// Print the outputs of the last apply
     Output(output::Arguments),
     /// Evaluate an expression
@@ -36,6 +43,8 @@ pub(crate) enum Command {
     Graph(graph::Arguments),
     /// Inspect, edit, export or rekey the recorded state
     State(state::Arguments),
+    /// Print a JSON Schema of the stack file, for editors
+    Schema,
     /// Print a completion script for a shell
     Completions(completions::Arguments),
     /// Write the man pages into a folder
@@ -51,10 +60,13 @@ impl Command {
             Self::Plan(arguments) => plan::run(arguments, global, ui),
             Self::Apply(arguments) => apply::run(arguments, global, ui),
             Self::Destroy(arguments) => destroy::run(arguments, global, ui),
+            Self::Drift => drift::run(global, ui),
+            Self::Lock(arguments) => lock::run(arguments, global, ui),
             Self::Output(arguments) => output::run(arguments, global, ui),
             Self::Eval(arguments) => eval::run(arguments, global, ui),
             Self::Graph(arguments) => graph::run(arguments, global, ui),
             Self::State(arguments) => state::run(arguments, global, ui),
+            Self::Schema => schema::run(global, ui),
             Self::Completions(arguments) => completions::run(arguments, ui),
             Self::Manual(arguments) => manual::run(arguments, ui),
         }

@@ -1,6 +1,7 @@
 //! Plans and their results, for people.
 
 pub(crate) mod change;
+pub(crate) mod drift;
 pub(crate) mod markdown;
 pub(crate) mod plan;
 pub(crate) mod progress;

@@ -7,6 +7,8 @@ mod definition;
 mod expected;
 mod live;
 pub(crate) mod report;
+#[cfg(test)]
+mod tests;
 
 use std::rc::Rc;
 

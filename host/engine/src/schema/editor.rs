@@ -5,10 +5,15 @@
 
 use std::collections::BTreeMap;
 
+use caisson_model::Diagnostic;
 use caisson_model::driver::{Description, ResourceType};
+use caisson_model::grants::DriverSource;
+use futures_util::future::join_all;
 use serde_json::{Map, Value as Json, json};
 
 use super::guard;
+use crate::machine::MISMATCH;
+use crate::{Context, Machine, Request, Response};
 
 /// Keywords that say something about a value and hold no schema.
 const PLAIN_RULES: [&str; 14] = [
@@ -29,8 +34,45 @@ const PLAIN_RULES: [&str; 14] = [
 ];
 const NOTES: [&str; 5] = ["title", "description", "default", "examples", "deprecated"];
 
-/// A draft 7 schema of `caisson.yaml` that knows these drivers, each by its key under `drivers`.
-pub fn editor_schema<'a>(drivers: impl IntoIterator<Item = (&'a str, &'a Description)>) -> Json {
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct EditorSchema {
+    /// In draft 7, which editors know best.
+    pub schema: Json,
+    /// A driver that does not load is left out.
+    pub warnings: Vec<Diagnostic>,
+}
+
+/// Knows the types of the stack's drivers, or of `built_ins` where it declares none. Mistakes in the
+/// stack are passed over, since the schema is there to help mend them.
+pub fn editor_schema(context: Context, built_ins: Vec<String>) -> Machine<EditorSchema> {
+    Machine::new(|io| async move {
+        let blocks = context.project.tree.stacks.first().map_or(&[][..], |root| &root.drivers);
+        let mut sources: Vec<_> =
+            blocks.iter().filter_map(|block| Some((block.header.name.clone(), block.source.clone()?))).collect();
+        if blocks.is_empty() {
+            sources.extend(
+                built_ins.into_iter().map(|name| (name.clone(), DriverSource { location: name, sha256: None })),
+            );
+        }
+        let loads = sources.iter().cloned().map(|(name, source)| io.request(Request::Load { name, source }));
+        let responses = join_all(loads).await;
+        let (mut drivers, mut warnings) = (Vec::new(), Vec::new());
+        for ((name, _), response) in sources.iter().zip(&responses) {
+            match response {
+                Response::Loaded(Ok(loaded)) => drivers.push((name.as_str(), &loaded.description)),
+                Response::Loaded(Err(error)) => {
+                    warnings.push(Diagnostic::warning(format!("the types of driver `{name}` are left out: {error}")));
+                }
+                _ => warnings.push(Diagnostic::warning(MISMATCH)),
+            }
+        }
+        EditorSchema { schema: build(drivers), warnings }
+    })
+}
+
+/// Each driver comes with its key under `drivers`.
+fn build<'a>(drivers: impl IntoIterator<Item = (&'a str, &'a Description)>) -> Json {
     let mut editor = Editor { schema: base(), types: Vec::new(), drivers: Vec::new() };
     for (key, description) in drivers {
         editor.add_driver(key, description);
@@ -214,7 +256,7 @@ mod tests {
         });
         let file = ResourceType { name: "file".into(), config_schema: config.to_string(), ..ResourceType::default() };
         let description = Description { types: vec![file], ..Description::default() };
-        let validator = jsonschema::validator_for(&editor_schema([("fs", &description)])).unwrap();
+        let validator = jsonschema::validator_for(&build([("fs", &description)])).unwrap();
         let takes = |yaml: &str| validator.is_valid(&node(yaml).to_template().tree.to_revealed_json());
         let takes_block = |block: &str| takes(&format!("resources: {{ a: {{ type: fs.file, {block} }} }}"));
 

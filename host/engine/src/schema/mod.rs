@@ -14,7 +14,7 @@ use jsonschema::{PatternOptions, Validator};
 use serde_json::Value as Json;
 
 use crate::stack::Node;
-pub use editor::editor_schema;
+pub use editor::{EditorSchema, editor_schema};
 use shape::Shape;
 use wording::Wording;
 

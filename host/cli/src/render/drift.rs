@@ -1,0 +1,120 @@
+//! A drift report as a tree of stacks.
+
+use anstyle::Style;
+use caisson_engine::{Alteration, Drift, DriftKind, DriftReport, StackNote, Verdict};
+
+use super::change;
+use crate::ui::{Printer, count, style};
+
+const MOST_UNVERIFIABLE: usize = 20;
+
+enum Line<'a> {
+    Gap(&'static str, &'a StackNote),
+    Change(&'a str, &'a Drift),
+}
+
+pub(crate) fn render(out: &mut Printer, report: &DriftReport) {
+    let gaps = |label, notes| <[StackNote]>::iter(notes).map(move |note| (note.stack.names(), Line::Gap(label, note)));
+    let changes = report.changes.iter().filter_map(|drift| {
+        let (name, stack) = drift.resource.names().split_last()?;
+        Some((stack, Line::Change(name, drift)))
+    });
+    let gaps = gaps("not fully checked", &report.incomplete_stacks).chain(gaps("partial", &report.partial_stacks));
+    let mut lines: Vec<_> = gaps.chain(changes).collect();
+    lines.sort_by_key(|(stack, _)| *stack);
+
+    let mut open: &[String] = &[];
+    for (stack, line) in &lines {
+        let shared = open.iter().zip(*stack).take_while(|(a, b)| a == b).count();
+        for (depth, name) in stack.iter().enumerate().skip(shared) {
+            start(out, depth).paint(style::STRONG, one_line(name)).line("/");
+        }
+        open = stack;
+        match line {
+            Line::Gap(label, note) => {
+                start(out, stack.len()).paint(style::BAD, format_args!("? {label}")).end();
+                render_detail(out, stack.len(), style::PLAIN, &note.reason);
+            }
+            Line::Change(name, drift) => render_change(out, stack.len(), name, drift),
+        }
+    }
+    if !lines.is_empty() {
+        out.end();
+    }
+    render_verdict(out, report);
+}
+
+fn start(out: &mut Printer, depth: usize) -> &mut Printer {
+    out.plain("  ".repeat(depth + 1))
+}
+
+/// A driver's name for something must not start a line that passes for ours.
+fn one_line(name: &str) -> String {
+    name.replace('\n', "\\n")
+}
+
+fn render_detail(out: &mut Printer, depth: usize, colour: Style, text: &str) {
+    for line in text.lines() {
+        start(out, depth + 2).paint(colour, line).end();
+    }
+}
+
+fn render_change(out: &mut Printer, depth: usize, name: &str, drift: &Drift) {
+    let (sign, colour, verb): (_, Style, _) = match drift.change {
+        _ if drift.expected => ("=", style::FAINT, "changed"),
+        Alteration::Added => ("+", style::GOOD, "added"),
+        Alteration::Modified => ("~", style::CAUTION, "changed"),
+        Alteration::Removed => ("-", style::BAD, "removed"),
+    };
+    let label = match drift.kind {
+        _ if drift.expected => "expected: changed by the lock".to_owned(),
+        DriftKind::Live => format!("live: {verb}"),
+        DriftKind::Definition => format!("definition: {verb}"),
+    };
+    start(out, depth).paint(colour, sign).plain(" ").paint(style::STRONG, one_line(name)).plain("  ");
+    out.paint(style::FAINT, one_line(&drift.type_name)).plain("  ").paint(colour, label).end();
+    // Fields are laid out as in a plan, and then moved in to the depth of their stack.
+    for line in Printer::collect(|out| drift.fields.iter().for_each(|field| change::render(out, field))).lines() {
+        let colour = match line.trim_start().chars().next() {
+            Some('+') => style::GOOD,
+            Some('-') => style::BAD,
+            _ => style::PLAIN,
+        };
+        out.plain("  ".repeat(depth)).paint(colour, line).end();
+    }
+    if !drift.expected {
+        render_detail(out, depth, style::PLAIN, &drift.reason);
+        render_detail(out, depth, style::NOTE, drift.link.as_deref().unwrap_or_default());
+    }
+}
+
+fn render_verdict(out: &mut Printer, report: &DriftReport) {
+    if !report.unverifiable.is_empty() {
+        out.line("Unverifiable, as these fields cannot be read back:");
+        for each in report.unverifiable.iter().take(MOST_UNVERIFIABLE) {
+            out.line(format_args!("  {}  {}", each.resource, each.path));
+        }
+        if let Some(more @ 1..) = report.unverifiable.len().checked_sub(MOST_UNVERIFIABLE) {
+            out.paint(style::FAINT, format_args!("  … {more} more; see --json")).end();
+        }
+        out.end();
+    }
+    let changes = |kind| report.changes.iter().filter(|each| !each.expected && each.kind == kind).count();
+    let tallies = [
+        (report.incomplete_stacks.len(), "stack", " not fully checked"),
+        (report.partial_stacks.len(), "stack", " read only in part"),
+        (changes(DriftKind::Live), "live change", ""),
+        (changes(DriftKind::Definition), "definition change", ""),
+        (report.changes.iter().filter(|each| each.expected).count(), "expected change", ""),
+    ];
+    match report.verdict {
+        Verdict::Clean => out.paint(style::GOOD, "No drift"),
+        Verdict::Drifted => out.paint(style::CAUTION, "Drifted"),
+        Verdict::Incomplete => out.paint(style::BAD, "Incomplete"),
+    };
+    out.plain(": ");
+    for (number, noun, rest) in tallies.into_iter().filter(|(number, ..)| *number > 0) {
+        out.plain(count(number, noun)).plain(rest).plain(", ");
+    }
+    out.plain(count(report.checked, "object")).line(" read.");
+}

@@ -1,0 +1,218 @@
+//! `drift` and `lock` on real files, three stacks deep.
+
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+
+use expect_test::expect;
+use serde_json::{Value, json};
+
+use crate::project::Project;
+
+const ROOT: &str = "
+name: shop
+drivers:
+  fs: { allow: { write: [out] } }
+  random: {}
+resources:
+  motd: { type: fs.file, config: { path: out/motd, content: hello } }
+  kept: { type: fs.file, config: { path: out/kept, content: kept }, deletionPolicy: retain }
+  salt: { type: random.id, config: { bytes: 4 } }
+stacks:
+  app: { source: app }
+  side: { source: side }
+";
+const APP: &str = "
+resources:
+  config: { type: fs.file, config: { path: out/config, content: port=1 } }
+stacks:
+  db: { source: db }
+";
+const DB: &str = "resources:\n  key: { type: fs.file, config: { path: out/key, content: k, mode: 0600 } }\n";
+const SIDE: &str = "resources:\n  note: { type: fs.file, config: { path: out/note, content: n } }\n";
+
+fn applied() -> Project {
+    let project = Project::new(ROOT);
+    project.write("app/caisson.yaml", APP).write("app/db/caisson.yaml", DB).write("side/caisson.yaml", SIDE);
+    project.run("apply --yes").ok();
+    project
+}
+
+fn tamper(project: &Project) {
+    project.write("out/motd", "edited");
+    fs::remove_file(project.path("out/config")).unwrap();
+    fs::set_permissions(project.path("out/key"), fs::Permissions::from_mode(0o666)).unwrap();
+}
+
+fn changes(report: &Value) -> Vec<String> {
+    let line = |each: &Value| ["resource", "kind", "change"].map(|key| each[key].as_str().unwrap()).join(" ");
+    report["changes"].as_array().unwrap().iter().filter(|each| each["expected"] == false).map(line).collect()
+}
+
+fn incomplete(report: &Value) -> Vec<&str> {
+    report["incomplete_stacks"].as_array().unwrap().iter().map(|each| each["stack"].as_str().unwrap()).collect()
+}
+
+/// The state, less what any write changes.
+fn state(project: &Project) -> Value {
+    let mut export = project.run("state export").ok().json();
+    export.as_object_mut().unwrap().remove("serial");
+    export
+}
+
+const TAMPERED: [&str; 3] = ["app/config live removed", "app/db/key live modified", "motd live modified"];
+
+#[test]
+fn live_drift_is_found_at_any_depth_and_left_as_it_is() {
+    let project = applied();
+    let report = project.run("drift --json").ok().json();
+    assert_eq!((&report["verdict"], &report["changes"], &report["checked"]), (&json!("clean"), &json!([]), &json!(6)));
+
+    tamper(&project);
+    let before = state(&project);
+    let report = project.run("drift --json").exits(2).json();
+    assert_eq!((&report["verdict"], changes(&report)), (&json!("drifted"), TAMPERED.map(String::from).into()));
+    expect![[""]].assert_eq(&project.run("drift").exits(2).stdout);
+    assert_eq!((state(&project), project.read("out/motd")), (before, "edited".into()));
+}
+
+#[test]
+fn an_unreadable_stack_is_incomplete_and_never_removed() {
+    let project = applied();
+    tamper(&project);
+    let damage: [&dyn Fn(); 4] = [
+        &|| drop(project.write("side/caisson.yaml", "resources: {")),
+        &|| drop(project.write("side/caisson.yaml", SIDE.replace("resources", "resorces"))),
+        &|| drop(project.write("side/caisson.yaml", "")),
+        &|| fs::remove_dir_all(project.path("side")).unwrap(),
+    ];
+    for damage in damage {
+        damage();
+        let report = project.run("drift --json").exits(3).json();
+        assert_eq!((&report["verdict"], incomplete(&report)), (&json!("incomplete"), vec!["side"]));
+        assert_eq!(changes(&report), TAMPERED);
+    }
+    project.write("out/note", "still looked at");
+    expect![[""]].assert_eq(&project.run("drift").exits(3).stdout);
+}
+
+#[test]
+fn a_denied_driver_leaves_only_its_stacks_incomplete() {
+    let project = applied();
+    project.edit("caisson.yaml", "write: [out]", "write: [out/motd.d]");
+    let report = project.run("drift --json").exits(3).prints("may not read").json();
+    assert_eq!((incomplete(&report), changes(&report)), (vec![".", "app", "app/db", "side"], vec![]));
+    assert_eq!(report["checked"], 1);
+}
+
+#[test]
+fn definition_drift_is_any_difference_between_files_and_records() {
+    let project = applied();
+    project.edit("caisson.yaml", "content: hello }", "content: bye }, protected: true");
+    project.edit("caisson.yaml", "side: { source: side }", "more: { source: side }");
+    project.edit("app/caisson.yaml", "  config: { type: fs.file,", "  conf: { type: fs.file, movedFrom: config,");
+    expect![[""]].assert_eq(&project.run("drift").exits(2).stdout);
+}
+
+#[test]
+fn ignored_fields_are_passed_over_and_secrets_masked() {
+    let project = Project::new(
+        "
+name: shop
+drivers: { fs: { allow: { write: [out] } }, random: {} }
+resources:
+  password: { type: random.password, config: { length: 20 } }
+  secret: { type: fs.file, config: { path: out/secret, content: '${password.result}' } }
+  loose: { type: fs.file, config: { path: out/loose, content: a }, ignoreChanges: [content] }
+",
+    );
+    project.run("apply --yes").ok();
+    project.write("out/loose", "b").edit("caisson.yaml", "content: a", "content: c");
+    project.run("drift").ok();
+
+    let password = project.read("out/secret");
+    project.write("out/secret", "hunter2-live").edit("caisson.yaml", "${password.result}", "${password.result}!");
+    for command in ["drift", "drift --json", "lock", "lock --json"] {
+        project.run(command).prints("(secret)").lacks(&password).lacks("hunter2-live");
+    }
+}
+
+#[test]
+fn a_lookup_is_read_afresh() {
+    let project = Project::new(
+        "
+name: shop
+drivers: { fs: { allow: { read: [in], write: [out] } } }
+lookups: { source: { type: fs.file, config: { path: in/a } } }
+resources: { copy: { type: fs.file, config: { path: out/a, content: '${source.content}' } } }
+",
+    );
+    project.write("in/a", "one").run("apply --yes").ok();
+    project.run("drift").ok();
+    assert_eq!(changes(&project.write("in/a", "two").run("drift --json").exits(2).json()), ["copy definition modified"]);
+    fs::remove_file(project.path("in/a")).unwrap();
+    let report = project.run("drift --json").exits(3).json();
+    assert_eq!((incomplete(&report), changes(&report)), (vec!["."], vec![]));
+}
+
+#[test]
+fn a_lock_blocks_changes_and_its_rollback_restores_the_state_exactly() {
+    let project = applied();
+    let before = state(&project);
+    expect![[""]].assert_eq(&project.run("lock --reason 'moving house'").ok().stdout);
+    for command in ["apply --yes", "destroy --yes"] {
+        project.run(command).exits(1).says("locked by").says("@").says(" since 20").says("moving house");
+    }
+    project.run("plan --detailed-exitcode").ok();
+    project.run("lock").ok().prints("already locked").prints("moving house");
+    let report = project.run("drift --json").ok().json();
+    assert_eq!((&report["verdict"], report["changes"].as_array().unwrap().len()), (&json!("clean"), 4));
+
+    let rolled_back = project.run("lock --rollback --json").ok().json();
+    assert_eq!(rolled_back["outcome"], "rolled_back");
+    assert_eq!(rolled_back["retained"], json!(["app/config", "app/db/key", "motd", "side/note"]));
+    assert_eq!(state(&project), before);
+    project.run("lock --rollback").ok().prints("not locked");
+    project.run("destroy --yes").ok();
+    assert_eq!(project.files("out"), ["kept"]);
+}
+
+#[test]
+fn a_lock_needs_a_clean_check() {
+    let project = applied();
+    project.write("out/motd", "edited");
+    let before = state(&project);
+    assert_eq!(project.run("lock --json").exits(1).says("`motd` was changed").json()["outcome"], "refused");
+    assert_eq!(state(&project), before);
+    project.run("lock --force").ok().says("`motd` was changed");
+    project.run("apply --yes").exits(1).says("locked by");
+}
+
+#[test]
+fn a_rollback_lists_each_cause_and_changes_nothing() {
+    let project = applied();
+    let unlocked = state(&project);
+    project.run("lock").ok();
+    let locked = state(&project);
+    project.write("out/motd", "edited").write("app/db/caisson.yaml", "resources: [");
+    project.edit("caisson.yaml", "side: { source: side }", "more: { source: side }");
+    project.edit("app/caisson.yaml", "port=1 }", "port=1 }, deletionPolicy: retain");
+    let refusal = project.run("lock --rollback").exits(1).stderr;
+    expect![[""]].assert_eq(&refusal[refusal.find("error: the rollback").unwrap()..]);
+    assert_eq!(state(&project), locked);
+
+    project.run("lock --rollback --force").ok().says("overrode");
+    assert_eq!(state(&project), unlocked);
+}
+
+#[test]
+fn a_rollback_follows_what_was_moved_or_forgotten_under_the_lock() {
+    let project = applied();
+    project.run("lock").ok();
+    project.run("state move motd greeting").ok();
+    project.run("state forget side/note").ok();
+    project.edit("caisson.yaml", "  motd:", "  greeting:").edit("caisson.yaml", "  side: { source: side }\n", "");
+    project.run("lock --rollback").ok();
+    project.run("drift").ok();
+    project.run("destroy --yes").ok();
+    assert_eq!(project.files("out"), ["kept", "note"]);
+}
