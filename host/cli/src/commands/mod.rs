@@ -14,6 +14,7 @@ mod plan;
 mod schema;
 mod state;
 mod validate;
+mod values;
 
 use crate::arguments::Global;
 use crate::failure::{Exit, Failure};
@@ -39,6 +40,9 @@ pub(crate) enum Command {
     Output(output::Arguments),
     /// Evaluate an expression
     Eval(eval::Arguments),
+    /// Merge, substitute and explain values, for a stack or a Flux repository
+    #[command(subcommand)]
+    Values(values::Command),
     /// Print what depends on what, as Mermaid or DOT
     Graph(graph::Arguments),
     /// Inspect, edit, export or rekey the recorded state
@@ -64,6 +68,7 @@ impl Command {
             Self::Lock(arguments) => lock::run(arguments, global, ui),
             Self::Output(arguments) => output::run(arguments, global, ui),
             Self::Eval(arguments) => eval::run(arguments, global, ui),
+            Self::Values(command) => values::run(command, global, ui),
             Self::Graph(arguments) => graph::run(arguments, global, ui),
             Self::State(arguments) => state::run(arguments, global, ui),
             Self::Schema => schema::run(global, ui),

@@ -1,0 +1,54 @@
+//! `caisson values explain`.
+
+use caisson_engine::Explanation;
+use caisson_model::FieldPath;
+use serde_json::json;
+
+use crate::arguments::Global;
+use crate::failure::{Exit, Failure};
+use crate::render::Secrecy;
+use crate::render::change::inline;
+use crate::ui::Ui;
+
+#[derive(clap::Args)]
+pub(crate) struct Arguments {
+    /// A path under `values`, such as `image.tag` or `hosts[0]`
+    #[arg(value_name = "PATH")]
+    path: FieldPath,
+    #[command(flatten)]
+    secrecy: Secrecy,
+}
+
+pub(crate) fn run(Arguments { path, secrecy }: Arguments, global: &Global, ui: &Ui) -> Result<Exit, Failure> {
+    let layers = global.workspace_or_bare(ui)?.read(|context| caisson_engine::explain(context, path.clone()))??;
+    if layers.is_empty() {
+        return Err(Failure::new(format!("no layer sets `{path}`")).help("`caisson eval values` prints all the values"));
+    }
+    // Maps merge, down to the first layer that holds something else.
+    let merging = layers.iter().take_while(|layer| layer.value.as_map().is_some()).count();
+    let role = |position: usize| match position {
+        0 => ("won", "set by"),
+        _ if position < merging => ("merged", "merged over"),
+        _ => ("overridden", "overrides"),
+    };
+    let describe = |(position, Explanation { origin, span, value, .. }): (usize, &Explanation)| {
+        json!({
+            "role": role(position).0,
+            "origin": origin,
+            "file": span.as_ref().map(|span| &span.file.name),
+            "line": span.as_ref().map(|span| span.position().0),
+            "value": secrecy.shown(value).to_masked_json(),
+        })
+    };
+    let document =
+        json!({ "path": path.to_string(), "layers": layers.iter().enumerate().map(describe).collect::<Vec<_>>() });
+    let width = layers.iter().map(|layer| layer.origin.chars().count()).max().unwrap_or(0);
+    ui.result(&document, |out| {
+        out.line(&path);
+        for (position, layer) in layers.iter().enumerate() {
+            let (role, value) = (role(position).1, inline(&secrecy.shown(&layer.value)));
+            out.line(format_args!("  {role:<11}  {:<width$}  {value}", layer.origin));
+        }
+    });
+    Ok(Exit::Fine)
+}

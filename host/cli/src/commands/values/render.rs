@@ -1,0 +1,107 @@
+//! `caisson values render`.
+
+use std::cell::RefCell;
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use caisson_sandbox::values::{Format, ManifestFile, NoObjects, RenderRequest, Rendering};
+use serde::ser::{Error, SerializeSeq};
+use serde_json::value::RawValue;
+use walkdir::WalkDir;
+
+use super::input::{Files, STANDARD_INPUT};
+use crate::arguments::Global;
+use crate::failure::{Exit, Failure};
+use crate::ui::Ui;
+
+#[derive(clap::Args)]
+pub(crate) struct Arguments {
+    /// Files and folders of manifests; `-` is standard input
+    #[arg(value_name = "PATH", required = true)]
+    paths: Vec<PathBuf>,
+    /// Apply this Kustomization's `postBuild` to every object, whatever its `spec.path`
+    #[arg(long, value_name = "[NAMESPACE/]NAME")]
+    kustomization: Option<String>,
+    /// More manifests that references and --kustomization may name, but that are not printed; repeatable
+    #[arg(long, value_name = "PATH")]
+    with: Vec<PathBuf>,
+    /// Fail on an unset variable, and on a missing `substituteFrom` object
+    #[arg(long)]
+    strict: bool,
+    /// Print values from Secrets in the clear
+    #[arg(long)]
+    show_secrets: bool,
+}
+
+pub(crate) fn run(arguments: Arguments, global: &Global, ui: &Ui) -> Result<Exit, Failure> {
+    let Arguments { paths, kustomization, with, strict, show_secrets } = arguments;
+    let mut finder = Finder { files: Files::default(), seen: BTreeSet::new() };
+    let manifests = finder.read_all(&paths)?;
+    let provided = finder.read_all(&with)?.into_iter().map(|manifest| manifest.file).collect();
+
+    let mut values = global.runtime(ui)?.values()?;
+    let request = RenderRequest { manifests, provided, kustomization, strict, show_secrets };
+    let mut rendering = values.render(request, &mut NoObjects)?;
+    finder.files.report(std::mem::take(&mut rendering.problems), ui)?;
+    if ui.is_json() {
+        ui.json(&Objects(rendering.into()));
+        return Ok(Exit::Fine);
+    }
+    while let Some(object) = rendering.next_object(Format::Yaml)? {
+        ui.data("---\n");
+        ui.data(&object);
+    }
+    Ok(Exit::Fine)
+}
+
+struct Finder {
+    files: Files,
+    /// Paths may overlap, but each file is read once.
+    seen: BTreeSet<PathBuf>,
+}
+
+impl Finder {
+    fn read_all(&mut self, paths: &[PathBuf]) -> Result<Vec<ManifestFile>, Failure> {
+        let mut manifests = Vec::new();
+        for path in paths {
+            if path == Path::new(STANDARD_INPUT) || !path.is_dir() {
+                manifests.extend(self.read(path)?);
+                continue;
+            }
+            let is_visible = |entry: &walkdir::DirEntry| {
+                entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".")
+            };
+            for entry in WalkDir::new(path).sort_by_file_name().into_iter().filter_entry(is_visible) {
+                let path = entry?.into_path();
+                if path.is_file()
+                    && path
+                        .extension()
+                        .is_some_and(|ending| ["yaml", "yml", "json"].iter().any(|known| ending == *known))
+                {
+                    manifests.extend(self.read(&path)?);
+                }
+            }
+        }
+        Ok(manifests)
+    }
+
+    fn read(&mut self, path: &Path) -> Result<Option<ManifestFile>, Failure> {
+        let file = self.files.read(path)?;
+        let real = path.canonicalize().ok().filter(|_| path != STANDARD_INPUT);
+        let location = real.as_ref().map(|real| real.display().to_string().replace(std::path::MAIN_SEPARATOR, "/"));
+        Ok(self.seen.insert(real.unwrap_or_else(|| path.into())).then_some(ManifestFile { file, location }))
+    }
+}
+
+/// Writes the objects as they are taken, without holding them all.
+struct Objects<'a>(RefCell<Rendering<'a>>);
+
+impl serde::Serialize for Objects<'_> {
+    fn serialize<S: serde::Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        let mut list = out.serialize_seq(None)?;
+        while let Some(json) = self.0.borrow_mut().next_object(Format::Json).map_err(S::Error::custom)? {
+            list.serialize_element(&RawValue::from_string(json).map_err(S::Error::custom)?)?;
+        }
+        list.end()
+    }
+}
