@@ -35,9 +35,10 @@ pub trait Driver: Sized + 'static {
     fn target(&mut self) -> Result<String>;
 }
 
-// Without a doc comment, which would become the description of whatever uses it.
+/// No config, or no outputs.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
+#[schemars(description = "")]
 pub struct Empty {}
 
 /// A grant that the driver suggests.

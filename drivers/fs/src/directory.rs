@@ -17,6 +17,8 @@ use crate::{Fs, cannot, is_absent};
 ///
 /// It is not deleted while there is a file anywhere under it. Build the paths of its files from its `path`,
 /// so that they are made after it and deleted before it.
+///
+/// A granted folder itself is made by the host and never deleted, so only its mode is managed.
 #[derive(Serialize, Deserialize, JsonSchema)]
 pub(crate) struct Directory {
     /// Where the folder is, inside a granted folder.
@@ -36,6 +38,8 @@ impl Resource for Directory {
 
     fn diff(driver: &mut Fs, config: &Draft, prior: Option<&Prior<Self>>, diff: &mut Diff) -> Result<()> {
         driver.diff_path(config, prior.map(|prior| prior.id.as_str()), diff)?;
+        // It appears as soon as anything is applied, which must not pass for a conflict.
+        diff.identity.take_if(|location| is_granted(location));
         Mode::check(config, 0o500)
     }
 
@@ -44,9 +48,11 @@ impl Resource for Directory {
         Ok(object.map(|object| object.with_data(prior.data)))
     }
 
-    fn find(driver: &mut Fs, config: &Draft, _: Option<&str>) -> Result<Option<Object<Self>>> {
+    fn find(driver: &mut Fs, config: &Draft, token: Option<&str>) -> Result<Option<Object<Self>>> {
         let path: String = config.require("path")?;
-        load(driver.locate(&path, Access::Read)?, path)
+        let location = driver.locate(&path, Access::Read)?;
+        let is_ours = token.is_some() && is_granted(&location);
+        Ok(load(location, path)?.map(|object| object.with_token(is_ours)))
     }
 
     fn import(driver: &mut Fs, id: &str, config: &Draft) -> Result<Option<Object<Self>>> {
@@ -60,6 +66,7 @@ impl Resource for Directory {
         let mut parents = Parents::default();
         let made = match parents.around(&location, || fs::create_dir(&location)) {
             Ok(()) => files::set_mode(&location, self.mode.0).inspect_err(|_| drop(fs::remove_dir(&location))),
+            Err(_) if is_granted(&location) => files::set_mode(&location, self.mode.0),
             Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {
                 Err(Error::already_exists(format!("`{location}` already exists")).at("path"))
             }
@@ -79,6 +86,9 @@ impl Resource for Directory {
 
     fn delete(_: &mut Fs, prior: Prior<Self>, _: &str) -> Result<Progress<Self>> {
         let location = files::resolve(&prior.id, Access::Write)?;
+        if is_granted(&location) {
+            return Ok(Progress::done());
+        }
         match remove(&location) {
             Ok(None) => Ok(Parents::from_data(&prior.data).release()),
             Ok(Some(file)) => Err(Error::other(format!(
@@ -88,6 +98,15 @@ impl Resource for Directory {
             Err(error) => Err(cannot("delete", &location, error)),
         }
     }
+}
+
+/// Whether this is a granted folder itself, and not something inside one.
+fn is_granted(location: &str) -> bool {
+    #[cfg(target_family = "wasm")]
+    let granted = wasip2::filesystem::preopens::get_directories().into_iter().map(|(_, name)| name);
+    #[cfg(not(target_family = "wasm"))]
+    let granted = files::resolve(".", Access::Read).into_iter();
+    granted.into_iter().any(|name| name.trim_start_matches('/') == location.trim_start_matches('/'))
 }
 
 fn load(location: String, path: String) -> Result<Option<Object<Directory>>> {

@@ -11,7 +11,7 @@ mod tests;
 use std::io;
 
 use caisson_sdk::files::{self, Access};
-use caisson_sdk::{Change, Diff, Draft, Driver, Error, Finalizer, Grant, Result, Type};
+use caisson_sdk::{Change, Diff, Draft, Driver, Error, Field, Finalizer, Grant, Result, Type};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use sha2::{Digest, Sha256};
@@ -75,16 +75,13 @@ impl Fs {
     /// The `path` to report for an imported object: the config's own spelling, if that leads to it.
     fn spelling(&self, location: &str, config: &Draft) -> Result<String> {
         Ok(match config.field::<String>("path")? {
-            caisson_sdk::Field::Known(path) if self.locate(&path, Access::Read)? == location => path,
+            Field::Known(path) if self.locate(&path, Access::Read)? == location => path,
             _ => location.to_owned(),
         })
     }
 
     /// Compares where the paths lead, not how they are spelled.
     fn diff_path(&self, config: &Draft, prior_id: Option<&str>, diff: &mut Diff) -> Result<()> {
-        if config.is_secret("path") {
-            return Err(Error::invalid("`path` cannot be secret, because it is shown as the id").at("path"));
-        }
         let Some(path) = config.known::<String>("path")? else { return Ok(()) };
         let location = self.locate(&path, Access::Write)?;
         diff.ignore("path");

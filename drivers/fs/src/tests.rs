@@ -186,6 +186,16 @@ fn a_folder_is_not_deleted_while_it_holds_a_file() {
 }
 
 #[test]
+fn a_granted_folder_gets_its_mode_and_stays() {
+    let (folder, mut driver) = start();
+    let config = json!({ "path": ".", "mode": "0750" });
+    assert_eq!(driver.diff("directory", None, config.clone()).unwrap().identity, None);
+    let record = driver.create("directory", config).unwrap();
+    driver.delete(&record).unwrap();
+    assert_eq!(fs::metadata(folder.path()).unwrap().permissions().mode() & 0o777, 0o750);
+}
+
+#[test]
 fn the_wrong_kind_of_thing_is_an_error_and_not_an_absence() {
     let (folder, mut driver) = start();
     fs::create_dir(folder.path().join("d")).unwrap();

@@ -1,0 +1,10 @@
+drivers:
+  random: {}
+samples:
+  suffix: { type: random.id, create: { bytes: 4 }, replace: { bytes: 5 }, invalid: { bytes: 0 } }
+  password: { type: random.password, create: { length: 24 }, replace: { keepers: { round: 2 } } }
+  uuid:
+    type: random.uuid
+    create: { keepers: { text: a, number: 1.5, flag: true, nothing: null, list: [1, { a: b }] } }
+    replace: { keepers: { list: [1, { a: c }] } }
+  port: { type: random.integer, create: { min: 1024, max: 65535 }, replace: { max: 2048 }, invalid: { max: 1 } }
