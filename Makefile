@@ -42,6 +42,23 @@ test-services: guests
 	$(PREBUILT) $(CARGO) test $(HOST) --test services --no-run
 	$(PREBUILT) tests/services/servers.py -- $(CARGO) test $(HOST) --test services
 
+.PHONY: test-python-driver
+PYTHON_DRIVER := examples/python-driver
+COMPONENTIZE := target/python/bin/componentize-py --wit-path wit/driver --world driver
+
+# Building the tests builds the binary too, with the features that `make test` gave it.
+test-python-driver: guests target/python/bindings
+	$(COMPONENTIZE) componentize --python-path $(PYTHON_DRIVER) app --output $(PYTHON_DRIVER)/json.wasm
+	$(PREBUILT) $(CARGO) test $(HOST) --test e2e --no-run
+	CAISSON_CACHE_DIR="$(CURDIR)/target/tmp/cache" target/debug/caisson driver test $(PYTHON_DRIVER)/driver-test.yaml
+
+# The example's types, which mypy.ini names.
+lint-scripts: target/python/bindings
+target/python/bindings: $(PYTHON_DRIVER)/requirements.txt $(wildcard wit/driver/*.wit)
+	python3 -m venv target/python
+	target/python/bin/pip install --quiet --requirement $<
+	rm -rf $@ && $(COMPONENTIZE) bindings $@
+
 lint: lint-rust lint-scripts
 
 lint-rust: guests
