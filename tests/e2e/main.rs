@@ -1,4 +1,7 @@
 //! The real binary, on real files, with no servers.
 
 mod command_line;
+mod driver_commands;
+mod driver_guide;
+mod driver_suite;
 mod project;

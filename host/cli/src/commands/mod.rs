@@ -4,6 +4,7 @@ mod apply;
 mod completions;
 mod destroy;
 mod drift;
+mod driver;
 mod eval;
 mod graph;
 mod init;
@@ -49,6 +50,8 @@ pub(crate) enum Command {
     State(state::Arguments),
     /// Print a JSON Schema of the stack file, for editors
     Schema,
+    /// Write, inspect, add and test drivers
+    Driver(driver::Arguments),
     /// Print a completion script for a shell
     Completions(completions::Arguments),
     /// Write the man pages into a folder
@@ -72,6 +75,7 @@ impl Command {
             Self::Graph(arguments) => graph::run(arguments, global, ui),
             Self::State(arguments) => state::run(arguments, global, ui),
             Self::Schema => schema::run(global, ui),
+            Self::Driver(arguments) => driver::run(arguments, global, ui),
             Self::Completions(arguments) => completions::run(arguments, ui),
             Self::Manual(arguments) => manual::run(arguments, ui),
         }

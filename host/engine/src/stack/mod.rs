@@ -9,6 +9,7 @@ mod loader;
 mod mistakes;
 mod model;
 mod node;
+mod outline;
 mod root;
 mod scalar;
 mod syntax;
@@ -19,6 +20,7 @@ mod yaml;
 
 pub(crate) use model::*;
 pub(crate) use node::Node;
+pub use outline::{Outline, Shape};
 pub(crate) use scalar::boolean_word;
 pub use text::decode;
 

@@ -1,0 +1,103 @@
+//! `caisson driver test`, and drivers run end to end.
+
+use serde_json::{Value, json};
+
+use crate::project::{Project, repository};
+
+/// Each as `sample scenario: reason`.
+pub(crate) fn failures(report: &Value) -> Vec<String> {
+    with_status(report, "failed")
+}
+
+fn with_status(report: &Value, status: &str) -> Vec<String> {
+    let results = report["results"].as_array().unwrap().iter().filter(|result| result["status"] == status);
+    let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
+    results
+        .map(|each| format!("{} {}: {}", text(&each["sample"]), text(&each["scenario"]), text(&each["reason"])))
+        .collect()
+}
+
+fn conformance(driver: &str) -> Value {
+    let mut project = Project::empty();
+    project.write(
+        "driver-test.yaml",
+        std::fs::read(repository().join(format!("drivers/{driver}/driver-test.yaml"))).unwrap(),
+    );
+    project.set("CAISSON_STATE", project.path("mine.db"));
+    let report = project.run("driver test --json").ok().json();
+    assert_eq!(report["untested"], json!([]));
+    assert_eq!(project.files("."), ["driver-test.yaml"]);
+    report
+}
+
+#[test]
+fn fs_passes_the_suite() {
+    assert_eq!(with_status(&conformance("fs"), "skipped"), ["private replace: the sample has no `replace`"]);
+}
+
+#[test]
+fn random_passes_the_suite() {
+    let skipped = with_status(&conformance("random"), "skipped");
+    let scenarios: Vec<_> = skipped.iter().filter_map(|line| line.strip_prefix("port ")?.split(':').next()).collect();
+    assert_eq!(scenarios, ["import", "update", "refresh", "upsert", "recovery"]);
+}
+
+#[test]
+fn mistakes_in_the_samples_are_shown_at_their_place() {
+    let project = Project::empty();
+    project.run("driver test").exits(1).says("cannot read driver-test.yaml");
+    let samples = "drivers: { random: {} }\nsamples:\n  a:\n    type: random.id\n    create: { bytes: 1 }\n";
+    for (more, expected) in [
+        ("    replce: {}", ["driver-test.yaml:6:5", "`replace`"]),
+        ("    skip: { upsrt: why }", ["driver-test.yaml:6:13", "`upsert`"]),
+        ("    replace: { bytes: many }", ["driver-test.yaml:6:23", "bytes"]),
+    ] {
+        project.write("driver-test.yaml", format!("{samples}{more}\n"));
+        project.run("driver test").exits(1).says(expected[0]).says(expected[1]);
+    }
+}
+
+#[test]
+fn a_sample_that_cannot_be_created_fails_once() {
+    let project = Project::empty();
+    let sample = "{ type: fs.file, create: { path: out/a, content: a }, skip: { import: not today } }";
+    project.write("driver-test.yaml", format!("drivers: {{ fs: {{}} }}\nsamples: {{ a: {sample} }}"));
+    let run = project.run("driver test").exits(1).prints("0 passed, 1 failed, 17 skipped");
+    run.prints(r#"write: ["out"]"#).prints("import: not today").prints("No sample for: fs.directory");
+}
+
+#[test]
+fn a_driver_built_for_the_first_contract_still_runs() {
+    let stack = "name: old\ndrivers: { old: { source: ./old.wasm } }\n\
+        resources: { a: { type: old.echo, config: { text: one } } }\noutputs: { seen: '${a.id} ${a.text}' }";
+    let project = Project::new(stack);
+    project.write("old.wasm", std::fs::read(caisson_tests::guest("compatibility_0_1_0")).unwrap());
+    let abilities = json!({ "replace": true, "finalize": true, "change_sets": true, "retention": true });
+    assert_eq!(project.run("driver inspect old.wasm --json").ok().json()["abilities"], abilities);
+
+    project.run("apply --yes").ok().says("finalized echoed");
+    project.edit("caisson.yaml", "one", "two").run("apply --yes").ok();
+    assert_eq!(project.run("output --json").ok().json(), json!({ "seen": "replaced two" }));
+    project.run("plan --detailed-exitcode").ok();
+    project.run("destroy --yes").ok();
+}
+
+#[test]
+fn destroy_removes_the_folders_that_files_made() {
+    let project = Project::new(
+        "name: files
+drivers: { fs: { allow: { write: [out] }, config: { baseDir: out/one } } }
+resources:
+  root: { type: fs.directory, config: { path: '..', mode: 0750 } }
+  page:
+    type: fs.file
+    forEach: [a/1, a/2, a/b/3, a/b/4, c/5]
+    config: { path: '${each.key}', content: '${each.key}' }",
+    );
+    project.run("apply --yes").ok();
+    project.edit("caisson.yaml", "out/one", "out/two").run("apply --yes").ok();
+    project.run("plan --detailed-exitcode").ok();
+    assert_eq!(project.files("out"), ["two/a/1", "two/a/2", "two/a/b/3", "two/a/b/4", "two/c/5"]);
+    project.run("destroy --yes").ok();
+    assert_eq!(std::fs::read_dir(project.path("out")).unwrap().count(), 0);
+}
