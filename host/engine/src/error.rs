@@ -85,6 +85,12 @@ impl fmt::Display for InputsText<'_> {
     }
 }
 
+impl Error {
+    pub(crate) fn unwritable(error: String) -> Self {
+        Self::Fatal(format!("cannot write the state, so no further change was started: {error}"))
+    }
+}
+
 impl From<caisson_model::values::EvaluatorError> for Error {
     fn from(error: caisson_model::values::EvaluatorError) -> Self {
         Self::Fatal(error.0)

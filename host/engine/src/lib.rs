@@ -2,10 +2,10 @@
 //!
 //! Load a [`Project`], put it in a [`Context`], and start a command. Each gives a
 //! [`Machine`]: events go in, and the driver calls, commits and timers it wants come out.
-#![allow(dead_code, unused_imports, reason = "the commands are being filled in")]
 
 mod apply;
 mod compare;
+mod confinement;
 mod context;
 mod drift;
 mod drivers;
@@ -17,6 +17,7 @@ mod machine;
 mod plan;
 mod project;
 mod query;
+mod recovery;
 mod resolve;
 mod schema;
 mod secrets;

@@ -1,15 +1,17 @@
 //! What one command keeps from its start to its end.
 
 use std::cell::{Cell, RefCell};
+use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use async_lock::{OnceCell, Semaphore};
-use caisson_model::Diagnostic;
 use caisson_model::state::{Change, Snapshot};
 use caisson_model::values::Evaluator;
+use caisson_model::{Address, Diagnostic};
 use futures_util::future::join_all;
 use sha2::{Digest, Sha256};
 
+use crate::confinement::Confinement;
 use crate::drivers::Code;
 use crate::machine::Io;
 use crate::secrets::Secrets;
@@ -23,6 +25,9 @@ pub(crate) struct Session {
     pub state: RefCell<Snapshot>,
     pub evaluator: RefCell<Box<dyn Evaluator>>,
     pub secrets: Secrets,
+    pub confinement: Option<Confinement>,
+    /// The drivers that an earlier run left with notes to flush.
+    pub owed_flushes: BTreeSet<Address>,
     /// Bounds driver calls over all drivers.
     pub calls: Semaphore,
     codes: OnceCell<Vec<LoadedCode>>,
@@ -45,6 +50,8 @@ impl Session {
             io,
             project,
             calls: Semaphore::new(settings.parallelism.max(1) as usize),
+            confinement: settings.confine_secrets.then(|| Confinement::new(&snapshot)),
+            owed_flushes: snapshot.notes.values().map(|notes| notes.driver.clone()).collect(),
             settings,
             state: RefCell::new(snapshot),
             evaluator: RefCell::new(evaluator),

@@ -70,3 +70,9 @@ pub struct NotConverged {
     /// Set where there are no fields to show: it is gone, or could not be read.
     pub reason: Option<String>,
 }
+
+impl ActionError {
+    pub(crate) fn new(resource: &impl ToString, action: impl ToString, error: String) -> Self {
+        Self { resource: resource.to_string(), action: action.to_string(), error }
+    }
+}

@@ -35,6 +35,11 @@ impl Kind {
 
     /// `configs` starts with the desired one; the rest are the live and the applied one.
     pub(super) fn mark_difference(&self, difference: &mut Difference, configs: &[&Value]) {
+        let mut desired = std::borrow::Cow::Borrowed(configs[0]);
+        if !difference.secret_config.is_empty() {
+            mark_present(desired.to_mut(), &difference.secret_config);
+        }
+        let configs: Vec<_> = [&*desired].into_iter().chain(configs[1..].iter().copied()).collect();
         let secrets = Secrets::of(configs.iter().copied());
         self.mark_outputs(&mut difference.outputs, configs[0]);
         secrets.mark_in(&mut difference.outputs);
@@ -44,7 +49,12 @@ impl Kind {
             } else if configs[0].unknown_paths().iter().any(|unknown| change.path.starts_with(unknown)) {
                 change.new = Some(Value::Unknown);
             }
-            let secret = self.described.secret_config.iter().any(|path| path.overlaps(&change.path))
+            let secret = self
+                .described
+                .secret_config
+                .iter()
+                .chain(&difference.secret_config)
+                .any(|path| path.overlaps(&change.path))
                 || configs.iter().any(|config| is_secret_at(config, &change.path.0));
             for side in change.old.iter_mut().chain(&mut change.new) {
                 if secret { side.mark_secret() } else { secrets.mark_in(side) }

@@ -14,10 +14,13 @@ pub(crate) use code::{Code, Kind};
 pub(crate) use marks::mark_present;
 
 use crate::compare::keeping_live;
+use crate::confinement::values_in;
 use crate::machine::MISMATCH;
 use crate::session::Session;
 use crate::{DriverId, Request, Response};
 
+/// Objects being read at once where there is a list of them; each driver's own limit still applies.
+pub(crate) const CONCURRENT_READS: usize = 512;
 /// Tries of one call, the first included.
 const ATTEMPTS: u32 = 6;
 const FIRST_BACKOFF_MS: u64 = 200;
@@ -93,9 +96,10 @@ impl Driver {
             credentials: credentials.clone().map_err(refused)?,
             limits: values.limits,
         };
+        self.check_confinement(None, &[config])?;
         let id = DriverId(self.session.next_number());
         self.session.io.perform(Request::Open(id, Box::new(setup))).await.map_err(refused)?;
-        match self.retry(id, || Call::Target).await? {
+        match self.retry(&Opened { id, target: String::new() }, || Call::Target).await? {
             Reply::Target(target) => Ok(Opened { id, target: self.session.secrets.scrub(&target) }),
             _ => Err(mismatch()),
         }
@@ -108,11 +112,17 @@ impl Driver {
 
     /// One try, for a caller that holds a [`Driver::slot`] and has opened the driver.
     pub(crate) async fn send(&self, rights: Rights, call: Call) -> Result<Reply, DriverError> {
-        self.send_to(self.open(rights).await?.id, call).await
+        self.send_to(self.open(rights).await?, call).await
     }
 
-    async fn send_to(&self, id: DriverId, call: Call) -> Result<Reply, DriverError> {
-        match self.session.io.request(Request::Call(id, Box::new(call))).await {
+    fn check_confinement(&self, target: Option<&str>, values: &[&Value]) -> Result<(), DriverError> {
+        let checked = self.session.confinement.as_ref().map_or(Ok(()), |it| it.check(self, target, values));
+        checked.map_err(|refusal| DriverError::new(ErrorKind::Forbidden, refusal))
+    }
+
+    async fn send_to(&self, opened: &Opened, call: Call) -> Result<Reply, DriverError> {
+        self.check_confinement(Some(&opened.target), &values_in(&call))?;
+        match self.session.io.request(Request::Call(opened.id, Box::new(call))).await {
             Response::Called(reply) => {
                 reply.map_err(|error| DriverError { message: self.session.secrets.scrub(&error.message), ..error })
             }
@@ -122,14 +132,14 @@ impl Driver {
 
     /// A call that is safe to repeat, retried on transient and rate-limited errors.
     pub(crate) async fn call(&self, rights: Rights, call: impl Fn() -> Call) -> Result<Reply, DriverError> {
-        self.retry(self.open(rights).await?.id, call).await
+        self.retry(self.open(rights).await?, call).await
     }
 
-    async fn retry(&self, id: DriverId, call: impl Fn() -> Call) -> Result<Reply, DriverError> {
+    async fn retry(&self, opened: &Opened, call: impl Fn() -> Call) -> Result<Reply, DriverError> {
         let mut attempt = 0;
         loop {
             let slot = self.slot().await;
-            let reply = self.send_to(id, call()).await;
+            let reply = self.send_to(opened, call()).await;
             drop(slot);
             match reply.as_ref().err().and_then(|error| backoff_ms(error, attempt)) {
                 Some(ms) if !self.session.io.is_interrupted() => self.session.io.pause(ms).await,
@@ -194,6 +204,21 @@ impl Driver {
         Ok(difference)
     }
 
+    /// The same, and marks what the driver says is secret in this config.
+    pub(crate) async fn diff_marking(
+        &self,
+        kind: &Kind,
+        prior: Option<&Prior>,
+        config: &mut Value,
+    ) -> Result<Difference, DriverError> {
+        let difference = self.diff(kind, prior, config).await?;
+        if !difference.secret_config.is_empty() {
+            mark_present(config, &difference.secret_config);
+            self.session.secrets.learn(config);
+        }
+        Ok(difference)
+    }
+
     /// Also learns the object's secrets.
     pub(crate) fn check_object(&self, kind: &Kind, object: &Object) -> Result<(), DriverError> {
         self.session.secrets.learn(&object.outputs);
@@ -239,6 +264,11 @@ pub(crate) fn backoff_ms(error: &DriverError, attempt: u32) -> Option<u64> {
     let retry = matches!(error.kind, ErrorKind::Transient | ErrorKind::RateLimited) && attempt + 1 < ATTEMPTS;
     let asked = error.retry_after_ms.map(|ms| u64::from(ms).min(LONGEST_RETRY_AFTER_MS));
     retry.then(|| asked.unwrap_or(FIRST_BACKOFF_MS << attempt))
+}
+
+/// Keeps a driver's wish within what neither spins nor stalls.
+pub(crate) fn poll_delay_ms(asked_ms: u32) -> u64 {
+    u64::from(asked_ms).clamp(10, LONGEST_RETRY_AFTER_MS)
 }
 
 pub(crate) fn mismatch() -> DriverError {

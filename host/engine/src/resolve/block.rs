@@ -173,6 +173,7 @@ impl<'a> Resolver<'a> {
     pub(super) async fn value_of(&self, task: &Task<'a>, query: Query, reads: &mut Vec<NodeId>) -> Held<Value> {
         match self.ask_or_report(task, query).await? {
             Answer::Value { value, reads: more } => {
+                self.confine(&more, &value);
                 reads.extend(more.into_iter().filter(|read| *read != super::ROOT));
                 Ok(value)
             }

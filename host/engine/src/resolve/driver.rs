@@ -10,7 +10,7 @@ use super::evaluation::Allows;
 use super::resource::{schema_fault, spelled};
 use super::scope::Binding;
 use super::walk::Until;
-use super::{Held, Hold, HoldKind, ROOT, Resolver, Role, Task, Visitor};
+use super::{Held, Hold, ROOT, Resolver, Role, Task, Visitor};
 use crate::drivers::{Code, Driver, DriverValues, mark_present};
 use crate::schema::Schema;
 use crate::stack::{self, DriverBlock, ResourceBlock};
@@ -18,7 +18,7 @@ use crate::stack::{self, DriverBlock, ResourceBlock};
 /// What the stack files say about the driver that a record names.
 pub(crate) enum DriverStanding {
     Ready(Rc<Driver>),
-    Held(NodeId, Rc<Hold>),
+    Held(Rc<Hold>),
     Gone,
 }
 
@@ -172,7 +172,7 @@ impl<'a> Resolver<'a> {
 
         let missing = match self.driver(&address) {
             DriverStanding::Ready(driver) => return Ok(driver),
-            DriverStanding::Held(_, hold) => {
+            DriverStanding::Held(hold) => {
                 let reason = format!("driver `{address}` is not ready: {}", hold.reason);
                 return Err(self.hold(task.node, hold.kind, reason));
             }
@@ -197,7 +197,7 @@ impl<'a> Resolver<'a> {
     }
 
     /// The driver's node, or its block's if there is no such instance.
-    fn driver_node(&self, name: &Address) -> Option<NodeId> {
+    pub(crate) fn driver_node(&self, name: &Address) -> Option<NodeId> {
         let graph = self.graph.borrow();
         let blocks = graph[ROOT].children.clone().take(self.codes.len());
         let block = blocks.map(NodeId).find(|block| graph[*block].address.contains(name))?;
@@ -209,8 +209,8 @@ impl<'a> Resolver<'a> {
         if let Some((_, driver)) = self.drivers.borrow().get(name) {
             return DriverStanding::Ready(driver.clone());
         }
-        let held = self.driver_node(name).and_then(|node| Some((node, self.graph.borrow()[node].hold.clone()?)));
-        held.map_or(DriverStanding::Gone, |(node, hold)| DriverStanding::Held(node, hold))
+        let held = self.driver_node(name).and_then(|node| self.graph.borrow()[node].hold.clone());
+        held.map_or(DriverStanding::Gone, DriverStanding::Held)
     }
 
     /// The same during the walk, for a driver that the visited instance may not depend on.
@@ -235,8 +235,7 @@ impl DriverStanding {
     pub(crate) fn ready(self, name: &Address) -> Result<Rc<Driver>, String> {
         match self {
             Self::Ready(driver) => Ok(driver),
-            Self::Held(_, hold) if hold.kind == HoldKind::Broken => Err(format!("driver `{name}`: {}", hold.reason)),
-            Self::Held(_, hold) => Err(format!("driver `{name}` is not ready: {}", hold.reason)),
+            Self::Held(hold) => Err(format!("driver `{name}` is not ready: {}", hold.reason)),
             Self::Gone => Err(format!("driver `{name}` is no longer in the stack file")),
         }
     }

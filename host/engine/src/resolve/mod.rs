@@ -18,7 +18,7 @@ use std::rc::Rc;
 
 use block::{Item, Task};
 use caisson_model::values::{NodeId, Query, ScopeId, Site};
-use caisson_model::{Address, Diagnostic, Value};
+use caisson_model::{Address, Diagnostic, Span, Value};
 pub(crate) use driver::DriverStanding;
 pub(crate) use graph::{Graph, Hold, HoldKind, ROOT, Role, Standing};
 pub(crate) use resource::Instance;
@@ -95,12 +95,31 @@ impl<'a> Resolver<'a> {
 
     /// Gives the warnings, or fails with every mistake of the loader, of the walk and in `more`.
     pub(crate) fn verdict(&self, more: Vec<Diagnostic>) -> Result<Vec<Diagnostic>, Error> {
-        let found = self.diagnostics.borrow();
-        let loaded = self.session.project.tree.diagnostics.iter();
-        verdict(loaded.chain(found.iter().map(|(_, diagnostic)| diagnostic)).cloned().chain(more))
+        judge(self.diagnostics_with(more))
     }
 
-    /// The root stack's outputs, each with what it reads. Mistakes in them are reported.
+    pub(crate) fn diagnostics_with(&self, more: Vec<Diagnostic>) -> Vec<Diagnostic> {
+        let found = self.diagnostics.borrow();
+        let loaded = self.session.project.tree.diagnostics.iter();
+        tidy(loaded.chain(found.iter().map(|(_, diagnostic)| diagnostic)).cloned().chain(more))
+    }
+
+    /// What every stack lists under `removed`, as absolute addresses.
+    pub(crate) fn removed(&self) -> Vec<(Address, &'a Span)> {
+        let scopes = self.scopes.borrow();
+        let listed = scopes.iter().flat_map(|scope| scope.stack.removed.iter().map(move |entry| (scope, entry)));
+        listed.map(|(scope, (address, span))| (scope.address.join(address), span)).collect()
+    }
+
+    /// Under a policy, what is computed from a stored secret is guarded like it.
+    fn confine(&self, reads: &[NodeId], value: &Value) {
+        if let Some(confinement) = &self.session.confinement {
+            let graph = self.graph.borrow();
+            confinement.spread(reads.iter().filter_map(|read| graph[*read].fields()), value);
+        }
+    }
+
+    /// The root stack's outputs, each with what it reads.
     pub(crate) fn outputs(&self) -> BTreeMap<String, Result<(Value, Vec<NodeId>), Vec<Diagnostic>>> {
         let Some(outputs) = &self.root().outputs else { return BTreeMap::new() };
         let names = outputs.to_template().tree;
@@ -146,8 +165,17 @@ impl<'a> Resolver<'a> {
     }
 }
 
-/// Puts diagnostics in file order, without repeats. Gives the warnings, unless there is an error.
+/// Gives the warnings, unless there is an error.
 pub(crate) fn verdict(diagnostics: impl IntoIterator<Item = Diagnostic>) -> Result<Vec<Diagnostic>, Error> {
+    judge(tidy(diagnostics))
+}
+
+fn judge(diagnostics: Vec<Diagnostic>) -> Result<Vec<Diagnostic>, Error> {
+    if diagnostics.iter().any(Diagnostic::is_error) { Err(Error::Invalid(diagnostics)) } else { Ok(diagnostics) }
+}
+
+/// In file order, without repeats.
+fn tidy(diagnostics: impl IntoIterator<Item = Diagnostic>) -> Vec<Diagnostic> {
     /// One line can fail once for each of many instances.
     const MOST_PER_PLACE: usize = 5;
     let place = |each: &Diagnostic| each.span.as_ref().map(|span| (span.file.name.clone(), span.range.start));
@@ -162,7 +190,7 @@ pub(crate) fn verdict(diagnostics: impl IntoIterator<Item = Diagnostic>) -> Resu
             last.message += &format!(" (and {} more here)", same.len() - MOST_PER_PLACE);
         }
     }
-    if kept.iter().any(Diagnostic::is_error) { Err(Error::Invalid(kept)) } else { Ok(kept) }
+    kept
 }
 
 pub(crate) fn first_text(errors: &[Diagnostic]) -> String {

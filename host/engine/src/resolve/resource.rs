@@ -101,6 +101,8 @@ impl<'a> Resolver<'a> {
 
         let mut faults = Vec::new();
         let config = self.take_config(&mut body, block, &task.scope, &kind, &mut faults);
+        // Again, as coercion may have changed a secret's form.
+        self.confine(&deps, &config);
         let undecided = body.as_map().into_iter().flat_map(|map| map.iter());
         let undecided = undecided.filter(|(key, _)| *key != "replaceOn").find(|(_, value)| value.has_unknown());
         let undecided = undecided.map(|(key, _)| key).or((*config.bare() == Value::Unknown).then_some("config"));
@@ -175,9 +177,12 @@ impl<'a> Resolver<'a> {
         let Some(site) = &instance.site else {
             return Ok((instance.config.clone(), instance.directives.settings.replace_on.clone()));
         };
-        let (mut body, _) = self.value_now(Query::Value(site.clone())).map_err(|errors| super::first_text(&errors))?;
+        let (mut body, reads) =
+            self.value_now(Query::Value(site.clone())).map_err(|errors| super::first_text(&errors))?;
         let mut faults = Vec::new();
-        let config = self.take_config(&mut body, instance.block, &instance.scope, &instance.kind, &mut faults);
+        let mut config = self.take_config(&mut body, instance.block, &instance.scope, &instance.kind, &mut faults);
+        crate::compare::copy_secret_marks(&instance.config, &mut config);
+        self.confine(&reads, &config);
         let replace_on = body.field("replaceOn").cloned().unwrap_or_default();
         if let Some((_, error)) = faults.first() {
             return Err(error.to_string());

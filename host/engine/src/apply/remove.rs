@@ -1,0 +1,78 @@
+//! Deletes and forgets, on their own or as half of a replace.
+
+use caisson_model::FieldPath;
+use caisson_model::driver::Object;
+use caisson_model::state::{Change, Mutation, ObjectKey, Record};
+
+use super::dispatch::Stage;
+use super::job::{Attempt, Job, Stop};
+use super::mutate::Mutated;
+use crate::compare::changed_fields;
+use crate::plan::entry::{Claim, Entry, Old};
+use crate::plan::saved::changed_since_plan;
+
+impl<'a> Job<'_, '_, 'a> {
+    pub(super) async fn drop_old(&self, entry: &Entry<'a>) -> Attempt {
+        let (Some(replace), Some(old)) = (entry.replace(), &entry.old) else { return Ok(()) };
+        let key = match self.stage() {
+            Some(Stage::NewCreated(deposed)) => deposed,
+            _ => {
+                // All that can be checked about the new object is, while the old one still stands.
+                if !replace.eager && !self.still_needs_replacing(entry, &self.substitute(entry)?).await? {
+                    self.set_stage(Stage::Spared);
+                    return Ok(());
+                }
+                self.resolve_driver(&entry.instance.driver, &entry.target).await?;
+                if replace.driver_owned {
+                    return Ok(());
+                }
+                ObjectKey::current(entry.instance.address.clone())
+            }
+        };
+        self.remove(old, Some(key)).await.map_err(|stop| stop.prefixed("replace: delete: "))?;
+        if !replace.create_first {
+            self.set_stage(Stage::OldDeleted);
+        }
+        Ok(())
+    }
+
+    /// `key` is where the record is now, if that is not where the plan found it.
+    pub(super) async fn remove(&self, old: &Old, key: Option<ObjectKey>) -> Attempt {
+        let key = key.unwrap_or_else(|| old.record.key.clone());
+        let Some(record) = self.dispatch.session.state.borrow().records.get(&key).cloned() else { return Ok(()) };
+        let forget = vec![Change::RemoveRecord(key)];
+        let Some((driver, kind)) = &old.via else { return self.commit(forget).await };
+        self.resolve_driver(driver, &record.target).await?;
+        let live = driver.refresh(kind, &record).await?;
+        let is_taken = Claim::all_of(&record).any(|claim| self.dispatch.made.borrow().contains(&claim));
+        let Some(live) = live.filter(|_| !is_taken) else { return self.record_deleted(forget, record).await };
+        let ignored = self.dispatch.ignored_by(&record);
+        self.check_unchanged(old, &live, &ignored)?;
+
+        let prior = record.prior_of(live);
+        let mut subject = self.subject(driver, kind, Mutation::Delete, Record::clone(&record));
+        match self.mutate(&mut subject, Some(&prior), Vec::new()).await? {
+            Mutated::Done(done, _) => self.record_deleted(subject.conclude(done).0, record).await,
+            Mutated::Refused(error) => Err(error.into()),
+        }
+    }
+
+    /// Refuses an object that someone else changed since the plan.
+    pub(super) fn check_unchanged(&self, old: &Old, live: &Object, ignored: &[FieldPath]) -> Attempt {
+        let fields = match &old.live {
+            _ if self.disturbed => return Ok(()),
+            Some(seen) => changed_fields(&seen.config, &live.config, ignored),
+            None => return Err(Stop::Failed("the object appeared since the plan (run caisson plan again)".to_owned())),
+        };
+        if fields.is_empty() { Ok(()) } else { Err(Stop::Failed(changed_since_plan(&fields))) }
+    }
+}
+
+impl super::dispatch::Dispatch<'_, '_> {
+    /// The fields that the record or its resource's block ignores.
+    fn ignored_by(&self, record: &Record) -> Vec<FieldPath> {
+        let entry = self.round.resolver.graph().find(&record.key.address).and_then(|node| self.round.entry(node));
+        let declared = entry.into_iter().flat_map(|entry| &entry.instance.directives.settings.ignore_changes);
+        declared.chain(&record.settings.ignore_changes).cloned().collect()
+    }
+}

@@ -1,0 +1,191 @@
+//! What a plan decided for each instance and each record.
+
+use std::rc::Rc;
+use std::sync::Arc;
+
+use caisson_model::driver::{Difference, Object};
+use caisson_model::state::{ObjectKey, Record};
+use caisson_model::{Address, Diagnostic, Value};
+
+use crate::drivers::{Driver, Kind};
+use crate::resolve::{Graph, Hold, Instance};
+use crate::{ActionKind, ShownChange};
+
+/// An instance that the stack files declare.
+pub(crate) struct Entry<'a> {
+    pub instance: Instance<'a>,
+    pub target: String,
+    pub old: Option<Old>,
+    pub work: Work,
+    pub promise: Promise,
+    pub changes: Vec<ShownChange>,
+    pub reasons: Vec<String>,
+}
+
+pub(crate) enum Work {
+    Nothing,
+    /// Only the record changes. New dependencies or refreshed outputs are not worth showing.
+    Rewrite {
+        record: Arc<Record>,
+        shown: bool,
+    },
+    /// A lookup that has to wait for the apply.
+    Lookup,
+    Create,
+    Update,
+    /// An update of an object that has no record yet; `old` has the one it would have.
+    Import,
+    Replace(Replace),
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Replace {
+    pub create_first: bool,
+    /// Only unknown values force it, so it is decided again once they are known.
+    pub conditional: bool,
+    /// The old object goes before the new config is known, as there is no other order.
+    pub eager: bool,
+    pub driver_owned: bool,
+}
+
+/// What the driver said of the object to come.
+#[derive(Default)]
+pub(crate) struct Promise {
+    pub outputs: Value,
+    pub id: Option<String>,
+    pub identity: Option<String>,
+}
+
+/// A recorded object.
+pub(crate) struct Old {
+    /// At the address that it had when the plan began.
+    pub record: Arc<Record>,
+    /// Nothing if it is gone, or if nothing will be done to it.
+    pub live: Option<Box<Object>>,
+    /// Nothing if it is to be forgotten and not deleted.
+    pub via: Option<(Rc<Driver>, Rc<Kind>)>,
+}
+
+/// A record that no instance keeps.
+pub(crate) struct Removal {
+    pub old: Old,
+    pub protected: bool,
+    pub reason: String,
+}
+
+/// A record about which nothing can be decided in this round.
+pub(crate) struct Frozen {
+    pub record: Arc<Record>,
+    pub hold: Rc<Hold>,
+    /// Fails the plan, unless a selector leaves the record out.
+    pub error: Option<Diagnostic>,
+}
+
+/// Names an object among all that a stack could hold.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(crate) struct Claim(String);
+
+impl Claim {
+    pub(crate) fn identity(type_name: &str, target: &str, identity: &str) -> Self {
+        Self(["identity", type_name, target, identity].join("\0"))
+    }
+
+    pub(crate) fn id(type_name: &str, target: &str, id: &str) -> Self {
+        Self(["id", type_name, target, id].join("\0"))
+    }
+
+    pub(crate) fn identity_of(record: &Record) -> Option<Self> {
+        record.identity.as_ref().map(|identity| Self::identity(&record.type_name, &record.target, identity))
+    }
+
+    pub(crate) fn all_of(record: &Record) -> impl Iterator<Item = Self> {
+        Self::identity_of(record).into_iter().chain([Self::id(&record.type_name, &record.target, &record.id)])
+    }
+}
+
+impl From<Difference> for Promise {
+    fn from(Difference { outputs, id, identity, .. }: Difference) -> Self {
+        Self { outputs, id, identity }
+    }
+}
+
+impl<'a> Entry<'a> {
+    pub(crate) fn new(instance: Instance<'a>, target: String) -> Self {
+        let (changes, reasons) = Default::default();
+        Self { instance, target, old: None, work: Work::Nothing, promise: Promise::default(), changes, reasons }
+    }
+
+    pub(crate) fn action(&self) -> Option<ActionKind> {
+        match self.work {
+            Work::Nothing | Work::Rewrite { .. } if self.moved_from().is_some() => Some(ActionKind::Move),
+            Work::Nothing | Work::Rewrite { shown: false, .. } | Work::Lookup => None,
+            Work::Rewrite { shown: true, .. } => Some(ActionKind::Record),
+            Work::Create => Some(ActionKind::Create),
+            Work::Update => Some(ActionKind::Update),
+            Work::Import => Some(ActionKind::Import),
+            Work::Replace(_) => Some(ActionKind::Replace),
+        }
+    }
+
+    pub(crate) fn replace(&self) -> Option<Replace> {
+        match self.work {
+            Work::Replace(replace) => Some(replace),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn moved_from(&self) -> Option<&Address> {
+        self.old.as_ref().map(|old| &old.record.key.address).filter(|from| **from != self.instance.address)
+    }
+
+    pub(crate) fn is_protected(&self) -> bool {
+        self.instance.directives.settings.protected
+            || self.old.as_ref().is_some_and(|old| old.record.settings.protected)
+    }
+
+    pub(crate) fn claim(&self) -> Option<Claim> {
+        self.promise.identity.as_ref().map(|identity| self.claim_of(identity))
+    }
+
+    pub(crate) fn claim_of(&self, identity: &str) -> Claim {
+        Claim::identity(&self.instance.kind.described.name, &self.target, identity)
+    }
+
+    /// Whether the old and the new object cannot exist side by side.
+    pub(crate) fn shares_identity(&self) -> bool {
+        self.claim().is_some() && self.claim() == self.old.as_ref().and_then(|old| Claim::identity_of(&old.record))
+    }
+
+    /// The record of this instance with this config, before the driver has said anything of the object.
+    pub(crate) fn record(&self, graph: &Graph<'_>, config: Value, identity: Option<String>) -> Record {
+        let instance = &self.instance;
+        Record {
+            key: ObjectKey::current(instance.address.clone()),
+            driver: instance.driver.name.clone(),
+            type_name: instance.kind.name(),
+            schema_version: instance.kind.described.schema_version,
+            target: self.target.clone(),
+            id: String::new(),
+            secret_id: false,
+            identity,
+            config,
+            outputs: Value::Null,
+            data: String::new(),
+            dependencies: graph.recorded(&graph[instance.node].deps),
+            settings: instance.directives.settings.clone(),
+        }
+    }
+
+    /// The record that an existing object would have if it had been applied just as it is.
+    pub(crate) fn record_of_existing(&self, graph: &Graph<'_>, object: &Object) -> Record {
+        let mut record = self.record(graph, object.config.clone(), None);
+        self.instance.kind.record_object(&mut record, object.clone());
+        record
+    }
+}
+
+impl Removal {
+    pub(crate) fn action(&self) -> ActionKind {
+        if self.old.via.is_some() { ActionKind::Delete } else { ActionKind::Forget }
+    }
+}

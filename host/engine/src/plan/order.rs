@@ -1,0 +1,345 @@
+//! The order of an apply, as a graph whose edges mean "finishes before".
+//!
+//! Edges go in from the strictest kind to the loosest. `docs/planning.md` gives the rules.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+
+use caisson_model::state::Record;
+use caisson_model::values::NodeId;
+use caisson_model::{Address, Diagnostic};
+use petgraph::Direction::Outgoing;
+use petgraph::algo::kosaraju_scc;
+use petgraph::graph::{DiGraph, NodeIndex};
+use petgraph::visit::EdgeRef;
+
+use super::decide::collision;
+use super::entry::{Claim, Entry, Frozen, Removal, Work};
+use crate::compare::listed;
+use crate::resolve::{Graph, ROOT};
+
+pub(crate) type Entries<'a> = Vec<Option<Box<Entry<'a>>>>;
+
+pub(crate) struct Order {
+    pub graph: DiGraph<Step, Edge>,
+    /// The other half of each replace.
+    pub drops: HashMap<NodeId, NodeIndex>,
+    pub removals: Vec<NodeIndex>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Step {
+    /// Makes or changes an instance. Its index is the node's id.
+    Node(NodeId),
+    /// Deletes the old object of a replace.
+    DropOld(NodeId),
+    Removal(usize),
+    Frozen(usize),
+    /// Stands for all that is dropped under one address, so that edges grow linearly.
+    Barrier,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Edge {
+    /// A dependent is deleted before what it depended on.
+    Unwinds,
+    /// A reference, the two halves of a replace, or an identity that must be freed.
+    Needs,
+    /// A dependent lets go of an object before it is deleted. Given up where it makes a cycle.
+    LetsGo,
+    /// An old object stays until its successor's config is known. Likewise.
+    Waits,
+}
+
+pub(crate) fn step_of(node: NodeId) -> NodeIndex {
+    NodeIndex::new(node.0 as usize)
+}
+
+pub(super) struct Parts<'p, 'a> {
+    pub nodes: &'p Graph<'a>,
+    pub ranked: &'p [NodeId],
+    pub removals: &'p [Removal],
+    pub frozen: &'p [Frozen],
+}
+
+/// May make replaces create-first or definite, each with its reason.
+pub(super) fn order(parts: &Parts<'_, '_>, entries: &mut Entries<'_>) -> Result<Order, Vec<Diagnostic>> {
+    loop {
+        let mut builder = Builder::new(parts, entries);
+        builder.add_unwinding();
+        builder.add_needs();
+        let cycles = builder.order.cycles();
+        if cycles.is_empty() {
+            builder.add_letting_go();
+            let eager = builder.add_waiting();
+            let order = builder.order;
+            eager.into_iter().for_each(|node| make_eager(entries, node));
+            return Ok(order);
+        }
+        let order = builder.order;
+        let errors: Vec<_> =
+            cycles.iter().filter_map(|cycle| order.spread_create_first(cycle, entries).err()).collect();
+        if !errors.is_empty() {
+            return Err(errors);
+        }
+    }
+}
+
+fn make_eager(entries: &mut Entries<'_>, node: NodeId) {
+    let Some(entry) = &mut entries[node.0 as usize] else { return };
+    if let Work::Replace(replace) = &mut entry.work {
+        replace.eager = true;
+        if std::mem::take(&mut replace.conditional) {
+            entry.reasons.push("it has to be deleted before the new value can be known".to_owned());
+        }
+    }
+}
+
+struct Builder<'b, 'a> {
+    parts: &'b Parts<'b, 'a>,
+    /// In plan order.
+    entries: Vec<&'b Entry<'a>>,
+    /// Each step that deletes or forgets, with its record.
+    dropped: Vec<(NodeIndex, &'b Record)>,
+    /// Those of them that a create has to wait for.
+    goes_first: HashSet<NodeIndex>,
+    /// By recorded dependency: a barrier before all drops under it, and one before those that do not go first.
+    barriers: BTreeMap<&'b Address, [NodeIndex; 2]>,
+    order: Order,
+}
+
+impl<'b, 'a> Builder<'b, 'a> {
+    fn new(parts: &'b Parts<'b, 'a>, entries: &'b Entries<'a>) -> Self {
+        let entries: Vec<_> = parts.ranked.iter().filter_map(|node| entries[node.0 as usize].as_deref()).collect();
+        let mut order = Order { graph: DiGraph::default(), drops: HashMap::new(), removals: Vec::new() };
+        for node in parts.nodes.ids() {
+            order.graph.add_node(Step::Node(node));
+        }
+        let (mut dropped, mut goes_first) = (Vec::new(), HashSet::new());
+        for entry in &entries {
+            if let (Some(replace), Some(old)) = (entry.replace(), &entry.old) {
+                let step = order.graph.add_node(Step::DropOld(entry.instance.node));
+                order.drops.insert(entry.instance.node, step);
+                dropped.push((step, &*old.record));
+                goes_first.extend((!replace.create_first).then_some(step));
+            }
+        }
+        for (at, removal) in parts.removals.iter().enumerate() {
+            let step = order.graph.add_node(Step::Removal(at));
+            order.removals.push(step);
+            dropped.push((step, &*removal.old.record));
+        }
+        Self { parts, entries, dropped, goes_first, barriers: BTreeMap::new(), order }
+    }
+
+    fn edge(&mut self, from: NodeIndex, to: NodeIndex, edge: Edge) {
+        self.order.graph.add_edge(from, to, edge);
+    }
+
+    fn add_unwinding(&mut self) {
+        if self.dropped.is_empty() {
+            return;
+        }
+        let staying = self.entries.iter().filter_map(|entry| Some(&*entry.old.as_ref()?.record));
+        let frozen = self.parts.frozen.iter().map(|frozen| &*frozen.record);
+        let records = staying.chain(frozen).chain(self.dropped.iter().map(|(_, record)| *record));
+        let named: HashSet<&'b Address> = records.flat_map(|record| &record.dependencies).collect();
+        for (step, record) in self.dropped.clone() {
+            for outer in record.key.address.lineage().filter_map(|outer| named.get(&outer).copied()) {
+                let graph = &mut self.order.graph;
+                let [all, late] =
+                    *self.barriers.entry(outer).or_insert_with(|| [(); 2].map(|()| graph.add_node(Step::Barrier)));
+                self.edge(all, step, Edge::Unwinds);
+                if !self.goes_first.contains(&step) {
+                    self.edge(late, step, Edge::Unwinds);
+                }
+            }
+        }
+        for (step, record) in self.dropped.clone() {
+            for [all, _] in
+                record.dependencies.iter().filter_map(|dep| self.barriers.get(dep).copied()).collect::<Vec<_>>()
+            {
+                self.edge(step, all, Edge::Unwinds);
+            }
+        }
+        self.cut_recorded_cycles();
+    }
+
+    /// Records written at different times can depend on each other. What depends on an address
+    /// most likely uses its current object, so an edge into a deposed one is the first to go.
+    fn cut_recorded_cycles(&mut self) {
+        let deposed: HashSet<_> =
+            self.dropped.iter().filter(|(_, it)| it.key.deposed.is_some()).map(|(step, _)| *step).collect();
+        loop {
+            let graph = &self.order.graph;
+            let cut = |cycle: &HashSet<NodeIndex>| {
+                let barriers = cycle.iter().filter(|step| graph[**step] == Step::Barrier);
+                let inside = barriers.flat_map(|step| graph.edges(*step)).filter(|edge| cycle.contains(&edge.target()));
+                inside.min_by_key(|edge| (!deposed.contains(&edge.target()), edge.id())).map(|edge| edge.id())
+            };
+            let cuts: HashSet<_> = self.order.cycles().iter().filter_map(cut).collect();
+            if cuts.is_empty() {
+                return;
+            }
+            self.order.keep_edges(|edge, _, _| !cuts.contains(&edge));
+        }
+    }
+
+    fn add_needs(&mut self) {
+        let nodes = self.parts.nodes;
+        for &node in self.parts.ranked {
+            nodes[node].deps.iter().for_each(|dep| self.edge(step_of(*dep), step_of(node), Edge::Needs));
+            if nodes[node].parent != ROOT {
+                self.edge(step_of(node), step_of(nodes[node].parent), Edge::Needs);
+            }
+        }
+        let mut freeing: HashMap<_, Vec<_>> = HashMap::new();
+        for (step, record) in self.dropped.clone() {
+            if let Step::DropOld(node) = self.order.graph[step] {
+                let (first, second) =
+                    if self.goes_first.contains(&step) { (step, step_of(node)) } else { (step_of(node), step) };
+                self.edge(first, second, Edge::Needs);
+            }
+            Claim::identity_of(record).into_iter().for_each(|claim| freeing.entry(claim).or_default().push(step));
+        }
+        for (at, frozen) in self.parts.frozen.iter().enumerate() {
+            let step = self.order.graph.add_node(Step::Frozen(at));
+            Claim::identity_of(&frozen.record)
+                .into_iter()
+                .for_each(|claim| freeing.entry(claim).or_default().push(step));
+            for dep in &frozen.record.dependencies {
+                self.barriers.get(dep).copied().into_iter().for_each(|[_, late]| self.edge(step, late, Edge::LetsGo));
+            }
+        }
+        if freeing.is_empty() {
+            return;
+        }
+        for entry in self.entries.clone() {
+            for step in entry.claim().and_then(|claim| freeing.get(&claim)).into_iter().flatten() {
+                self.edge(*step, step_of(entry.instance.node), Edge::Needs);
+            }
+        }
+    }
+
+    fn add_letting_go(&mut self) {
+        let edges = self.order.graph.edge_count();
+        let mut vacated = HashMap::new();
+        for entry in self.entries.clone() {
+            let (Some(old), step) = (&entry.old, step_of(entry.instance.node)) else { continue };
+            let drop = self.order.drops.get(&entry.instance.node);
+            let by_own_call = drop.is_none() || entry.replace().is_some_and(|replace| replace.driver_owned);
+            if by_own_call && old.record.identity != entry.promise.identity {
+                vacated.extend(Claim::identity_of(&old.record).map(|claim| (claim, step)));
+            }
+            // One that is surely deleted first has let go by then.
+            let deleted_first =
+                entry.replace().is_some_and(|it| !it.create_first && !it.conditional && !it.driver_owned);
+            if deleted_first || self.barriers.is_empty() {
+                continue;
+            }
+            let still = self.parts.nodes.recorded(&self.parts.nodes[entry.instance.node].deps);
+            for dep in &old.record.dependencies {
+                if let Some([all, late]) = self.barriers.get(dep).copied() {
+                    self.edge(step, if still.binary_search(dep).is_ok() { late } else { all }, Edge::LetsGo);
+                }
+            }
+        }
+        for entry in self.entries.clone().into_iter().filter(|_| !vacated.is_empty()) {
+            if let Some(step) = entry.claim().and_then(|claim| vacated.get(&claim)) {
+                self.edge(*step, step_of(entry.instance.node), Edge::LetsGo);
+            }
+        }
+        if self.order.graph.edge_count() > edges {
+            self.order.give_up(Edge::LetsGo);
+        }
+    }
+
+    /// Gives the replaces that cannot wait.
+    fn add_waiting(&mut self) -> Vec<NodeId> {
+        for (step, _) in self.dropped.clone() {
+            if let Step::DropOld(node) = self.order.graph[step]
+                && self.goes_first.contains(&step)
+            {
+                self.parts.nodes[node].deps.iter().for_each(|dep| self.edge(step_of(*dep), step, Edge::Waits));
+            }
+        }
+        let hurried = if self.goes_first.is_empty() { Vec::new() } else { self.order.give_up(Edge::Waits) };
+        let node = |step| match self.order.graph[step] {
+            Step::DropOld(node) => Some(node),
+            _ => None,
+        };
+        hurried.into_iter().filter_map(node).collect()
+    }
+}
+
+impl Order {
+    /// The sets of steps that wait for each other. References alone never do: the walk saw to that.
+    fn cycles(&self) -> Vec<HashSet<NodeIndex>> {
+        if self.drops.is_empty() && self.removals.is_empty() && !self.graph.edge_weights().any(|it| *it == Edge::LetsGo)
+        {
+            return Vec::new();
+        }
+        kosaraju_scc(&self.graph).into_iter().filter(|steps| steps.len() > 1).map(HashSet::from_iter).collect()
+    }
+
+    fn keep_edges(&mut self, mut keep: impl FnMut(petgraph::graph::EdgeIndex, [NodeIndex; 2], Edge) -> bool) {
+        let graph = &self.graph;
+        let ends = |edge| graph.edge_endpoints(edge).map(<[NodeIndex; 2]>::from);
+        self.graph =
+            graph.filter_map(|_, step| Some(*step), |edge, kind| keep(edge, ends(edge)?, *kind).then_some(*kind));
+    }
+
+    /// Removes the edges of this kind that lie on a cycle, and gives the steps they led to.
+    fn give_up(&mut self, loose: Edge) -> Vec<NodeIndex> {
+        let cycles = self.cycles().into_iter().enumerate();
+        let cycle_of: HashMap<_, _> =
+            cycles.flat_map(|(at, steps)| steps.into_iter().map(move |step| (step, at))).collect();
+        let mut freed = Vec::new();
+        self.keep_edges(|_, [from, to], kind| {
+            let on_cycle = kind == loose && cycle_of.contains_key(&from) && cycle_of.get(&from) == cycle_of.get(&to);
+            freed.extend(on_cycle.then_some(to));
+            !on_cycle
+        });
+        freed
+    }
+
+    /// An old object that waits for its successor still needs what it depends on. So each
+    /// replace in the cycle that would delete such a thing first has to create first as well.
+    fn spread_create_first(&self, cycle: &HashSet<NodeIndex>, entries: &mut Entries<'_>) -> Result<(), Diagnostic> {
+        let replaced = |step: &NodeIndex| match self.graph[*step] {
+            Step::DropOld(node) => Some(node.0 as usize),
+            _ => None,
+        };
+        let mut steps: Vec<_> = cycle.iter().copied().collect();
+        steps.sort();
+        let creates_first =
+            |at: usize| entries[at].as_ref().filter(|entry| entry.replace().is_some_and(|it| it.create_first));
+        let cause = |step: &NodeIndex| Some((*step, creates_first(replaced(step)?)?.instance.address.clone()));
+        let mut pending: Vec<_> = steps.iter().filter_map(cause).collect();
+        let stuck = Diagnostic::error(format!(
+            "there is no safe order in which to replace {}: each needs an identity or an object that another still holds",
+            listed(pending.iter().map(|(_, address)| address))
+        ));
+
+        let mut seen: HashSet<_> = pending.iter().map(|(step, _)| *step).collect();
+        let mut spread = false;
+        while let Some((step, cause)) = pending.pop() {
+            for edge in self.graph.edges_directed(step, Outgoing).filter(|edge| *edge.weight() == Edge::Unwinds) {
+                let next = edge.target();
+                if !cycle.contains(&next) || !seen.insert(next) {
+                    continue;
+                }
+                pending.push((next, cause.clone()));
+                let Some(entry) = replaced(&next).and_then(|at| entries[at].as_mut()) else { continue };
+                let why = format!("the old `{cause}` has `createBeforeDestroy` and still needs it");
+                if entry.shares_identity() {
+                    return Err(collision(entry, Some(&why)));
+                }
+                if let Work::Replace(replace) = &mut entry.work {
+                    (replace.create_first, replace.driver_owned, spread) = (true, false, true);
+                    entry.reasons.push(format!("created first, because {why}"));
+                }
+            }
+        }
+        if spread { Ok(()) } else { Err(stuck.help("remove `createBeforeDestroy`, or replace one resource at a time")) }
+    }
+}

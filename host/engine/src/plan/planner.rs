@@ -1,0 +1,199 @@
+//! Visits each instance: finds its record, and tells its dependents what to expect.
+
+use std::cell::{OnceCell, RefCell};
+use std::collections::{HashMap, HashSet};
+use std::rc::Rc;
+use std::sync::Arc;
+
+use caisson_model::driver::{DriverError, Selector};
+use caisson_model::grants::Rights;
+use caisson_model::state::Record;
+use caisson_model::values::NodeId;
+use caisson_model::{Address, Diagnostic, Value};
+
+use super::entry::{Claim, Entry, Work};
+use crate::recovery::Recovery;
+use crate::resolve::{Held, Hold, HoldKind, Instance, Resolver, Visitor};
+use crate::session::Session;
+
+pub(super) struct Planner<'p, 'a> {
+    pub session: &'p Session,
+    pub recovery: &'p Recovery,
+    /// What `--replace` names, and has not replaced in an earlier round.
+    pub forced: &'p dyn Fn(&Address) -> bool,
+    /// Records that an earlier pass took for renamed and that are not; with the hold on their address, if any.
+    pub staying: &'p HashMap<Address, Option<Rc<Hold>>>,
+    pub found: RefCell<Findings<'a>>,
+    pub holders: OnceCell<HashMap<Claim, Arc<Record>>>,
+}
+
+#[derive(Default)]
+pub(super) struct Findings<'a> {
+    pub entries: Vec<Box<Entry<'a>>>,
+    /// These fail the plan, unless a selector leaves the node out.
+    pub failures: Vec<(NodeId, Diagnostic)>,
+    pub warnings: Vec<Diagnostic>,
+    /// Instances whose objects will change, and the collections and stacks around them.
+    changing: HashSet<NodeId>,
+    changing_objects: HashSet<Claim>,
+    /// The same for replacements, with the first address that is replaced.
+    replaced: HashMap<NodeId, Address>,
+}
+
+pub(super) enum Stop {
+    Held(Rc<Hold>),
+    Refused(Box<Diagnostic>),
+    Driver(DriverError),
+}
+
+impl From<Rc<Hold>> for Stop {
+    fn from(hold: Rc<Hold>) -> Self {
+        Self::Held(hold)
+    }
+}
+
+impl From<Diagnostic> for Stop {
+    fn from(error: Diagnostic) -> Self {
+        Self::Refused(Box::new(error))
+    }
+}
+
+impl From<DriverError> for Stop {
+    fn from(error: DriverError) -> Self {
+        Self::Driver(error)
+    }
+}
+
+impl<'a> Visitor<'a> for Planner<'_, 'a> {
+    async fn visit(&self, resolver: &Resolver<'a>, instance: Instance<'a>) -> Held<Value> {
+        let node = instance.node;
+        if let Some(hold) = self.recovery.unsettled.get(&instance.address) {
+            return Err(hold.clone());
+        }
+        let mut entry = Box::new(Entry::new(instance, String::new()));
+        let planned = match entry.instance.lookup {
+            true => self.look_up(resolver, &mut entry).await,
+            false => self.plan_resource(resolver, &mut entry).await,
+        };
+        let instance = &entry.instance;
+        let error = match planned {
+            Ok(fields) => {
+                self.keep(resolver, entry);
+                return Ok(fields);
+            }
+            Err(Stop::Held(hold)) => return Err(hold),
+            Err(Stop::Refused(error)) => {
+                Diagnostic { span: error.span.or_else(|| Some(instance.span(None))), ..*error }
+            }
+            Err(Stop::Driver(error)) => Diagnostic::error(format!("cannot plan `{}`: {error}", instance.address))
+                .at(instance.span(error.path.as_ref())),
+        };
+        let hold = resolver.hold(node, HoldKind::Broken, error.message.clone());
+        self.found.borrow_mut().failures.push((node, error));
+        Err(hold)
+    }
+}
+
+impl<'a> Planner<'_, 'a> {
+    fn keep(&self, resolver: &Resolver<'a>, entry: Box<Entry<'a>>) {
+        let (graph, mut found) = (resolver.graph(), self.found.borrow_mut());
+        let Instance { node, address, kind, .. } = &entry.instance;
+        if !matches!(entry.work, Work::Nothing | Work::Rewrite { .. }) {
+            found.changing.extend(graph.outwards(*node));
+            let old = entry.old.as_ref().map(|old| &old.record.id);
+            let ids = old.into_iter().chain(&entry.promise.id);
+            found.changing_objects.extend(ids.map(|id| Claim::id(&kind.described.name, &entry.target, id)));
+        }
+        if entry.replace().is_some() {
+            for outer in graph.outwards(*node) {
+                let first = found.replaced.entry(outer).or_insert_with(|| address.clone());
+                *first = address.min(first).clone();
+            }
+        }
+        found.entries.push(entry);
+    }
+
+    /// A dependency of the node that the apply will change.
+    pub(super) fn changing_dependency(&self, resolver: &Resolver<'a>, node: NodeId) -> Option<Address> {
+        let (graph, found) = (resolver.graph(), self.found.borrow());
+        graph[node].deps.iter().find(|dep| found.changing.contains(dep)).map(|dep| graph[*dep].address.clone())
+    }
+
+    pub(super) fn replaced_dependency(&self, resolver: &Resolver<'a>, node: NodeId) -> Option<Address> {
+        resolver.graph()[node].deps.iter().find_map(|dep| self.found.borrow().replaced.get(dep).cloned())
+    }
+
+    /// The record that holds an identity or an id; the current one, if a deposed one does too.
+    pub(super) fn holder(&self, claim: &Claim) -> Option<Arc<Record>> {
+        let index = || {
+            let state = self.session.state.borrow();
+            let (deposed, current): (Vec<_>, Vec<_>) =
+                state.records.values().partition(|each| each.key.deposed.is_some());
+            let records = deposed.into_iter().chain(current);
+            records.flat_map(|record| Claim::all_of(record).map(|claim| (claim, record.clone()))).collect()
+        };
+        self.holders.get_or_init(index).get(claim).cloned()
+    }
+
+    /// Opens the driver. One that cannot answer yet may be waiting for what its config refers to.
+    pub(super) async fn reach(&self, resolver: &Resolver<'a>, entry: &mut Entry<'a>) -> Result<(), Stop> {
+        let Instance { driver, node, .. } = &entry.instance;
+        let error = match driver.target(Rights::Read).await {
+            Ok(target) => {
+                target.clone_into(&mut entry.target);
+                return Ok(());
+            }
+            Err(error) => error,
+        };
+        let name = &driver.name;
+        let own_node = resolver.driver_node(name).unwrap_or(*node);
+        Err(match self.changing_dependency(resolver, own_node) {
+            Some(cause) => {
+                let reason = format!("driver `{name}` cannot be reached before `{cause}` is applied ({error})");
+                resolver.hold(*node, HoldKind::Deferred, reason).into()
+            }
+            None => {
+                let span = resolver.graph()[own_node].span.cloned();
+                Diagnostic { span, ..Diagnostic::error(format!("cannot use driver `{name}`: {error}")) }.into()
+            }
+        })
+    }
+
+    /// Reads now if the arguments are known, unless the apply is about to make or change what it finds.
+    async fn look_up(&self, resolver: &Resolver<'a>, entry: &mut Entry<'a>) -> Result<Value, Stop> {
+        let (node, kind) = (entry.instance.node, entry.instance.kind.clone());
+        if !entry.instance.config.has_unknown() {
+            let upstream = self.changing_dependency(resolver, node).is_some();
+            match read_lookup(resolver, &entry.instance, &entry.instance.config).await {
+                Ok((claim, fields)) if !(upstream && self.found.borrow().changing_objects.contains(&claim)) => {
+                    return Ok(fields);
+                }
+                Err(error) if !upstream => return Err(resolver.hold(node, HoldKind::Failed, error).into()),
+                Ok(_) | Err(_) => {}
+            }
+        }
+        entry.work = Work::Lookup;
+        Ok(kind.unread_fields(&entry.instance.config))
+    }
+}
+
+/// The object that a lookup finds, and its fields.
+pub(crate) async fn read_lookup(
+    resolver: &Resolver<'_>,
+    Instance { driver, kind, .. }: &Instance<'_>,
+    arguments: &Value,
+) -> Result<(Claim, Value), String> {
+    let failed = |error: DriverError| format!("the lookup failed: {error}");
+    let target = driver.target(Rights::Read).await.map_err(failed)?;
+    let found =
+        driver.read(kind, Selector::ByConfig { config: arguments.clone(), token: None }).await.map_err(failed)?;
+    let mut object = found.ok_or_else(|| format!("the lookup found no object for {arguments}"))?.object;
+    // It may be reading what this stack wrote.
+    resolver.session.secrets.mark_in(&mut object.config);
+    resolver.session.secrets.mark_in(&mut object.outputs);
+    let fields = kind.fields_of_object(&object);
+    if let Some(confinement) = &resolver.session.confinement {
+        confinement.guard(&fields);
+    }
+    Ok((Claim::id(&kind.described.name, target, &object.id), fields))
+}
