@@ -67,11 +67,15 @@ async fn profiles_are_read_however_they_were_saved() {
 async fn the_guest_sees_neither_the_session_token_nor_the_signature() {
     let server = Listener::plain();
     let guest = rig(&server, json!({ "aws": { "profile": "staging" } })).open().await;
-    let seen = guest.sees(&format!("POST {}\nx-caisson-aws-service: sts\n\nAction=GetCallerIdentity", server.url)).await;
+    let seen =
+        guest.sees(&format!("POST {}\nx-caisson-aws-service: sts\n\nAction=GetCallerIdentity", server.url)).await;
     has(&seen, "x-amz-security-token: (credential)");
     has(&seen, "Signature=(credential)");
     let request = &server.requests()[0];
-    assert_eq!((header(request, "x-amz-security-token"), header(request, "x-caisson-aws-service")), (Some("session-token=="), None));
+    assert_eq!(
+        (header(request, "x-amz-security-token"), header(request, "x-caisson-aws-service")),
+        (Some("session-token=="), None)
+    );
     has(guest.sees("endpoints").await, &format!(r#"aws {} [("region", "eu-west-1")"#, server.url));
 }
 
@@ -79,7 +83,8 @@ async fn the_guest_sees_neither_the_session_token_nor_the_signature() {
 async fn a_signed_get_cannot_carry_an_action_with_read_rights() {
     let server = Listener::plain();
     let guest = rig(&server, json!({ "aws": true })).reading().open().await;
-    let error = guest.fails(&format!("GET {}/?Action=DeleteStack\nx-caisson-aws-service: cloudformation", server.url)).await;
+    let error =
+        guest.fails(&format!("GET {}/?Action=DeleteStack\nx-caisson-aws-service: cloudformation", server.url)).await;
     has(error, "this call can only read");
     assert_eq!(server.connections(), 0);
 }
@@ -100,7 +105,10 @@ async fn a_credential_process_runs_only_when_allowed() {
 async fn what_is_missing_is_named() {
     let server = Listener::plain();
     has(rig(&server, json!({ "aws": { "profile": "nope" } })).refusal().await, "there is no AWS profile `nope`");
-    has(rig(&server, json!({ "aws": { "profile": "role" } })).refusal().await, "uses `role_arn`, which is not supported");
+    has(
+        rig(&server, json!({ "aws": { "profile": "role" } })).refusal().await,
+        "uses `role_arn`, which is not supported",
+    );
     has(rig(&server, json!({ "aws": { "region": "a.test/" } })).refusal().await, "is not an AWS region");
     let bare = |entry| Rig::new("prober", json!({})).credential(entry);
     has(bare(json!({ "aws": true })).refusal().await, "no AWS region is set");

@@ -18,7 +18,10 @@ async fn the_server_gets_the_credential_and_the_guest_never_sees_it() {
     let guest = with_token(&server, &server).open().await;
     let seen = guest.sees(&format!("GET {}\nAuthorization: mine\nAccept-Encoding: gzip", server.url)).await;
     let request = &server.requests()[0];
-    assert_eq!((header(request, "authorization"), header(request, "accept-encoding")), (Some("token s3cr3t-t0ken"), None));
+    assert_eq!(
+        (header(request, "authorization"), header(request, "accept-encoding")),
+        (Some("token s3cr3t-t0ken"), None)
+    );
     has(&seen, "x-echo: (credential)");
     has(&seen, "authorization: (credential)");
     assert!(!seen.contains(TOKEN) && !seen.contains("mine"), "{seen}");
@@ -38,7 +41,8 @@ async fn a_credential_does_not_follow_a_redirect_to_another_origin() {
 #[tokio::test]
 async fn the_entry_with_the_longest_path_wins() {
     let server = Listener::plain();
-    let basic = json!({ "for": format!("{}/admin", server.url), "basic": { "username": "me", "password": "open sesame" } });
+    let basic =
+        json!({ "for": format!("{}/admin", server.url), "basic": { "username": "me", "password": "open sesame" } });
     server.serve("/admin", "your password is open sesame");
     let guest = with_token(&server, &server).credential(basic).open().await;
     has(guest.sees(&format!("GET {}/admin", server.url)).await, "your password is (credential)");

@@ -74,7 +74,9 @@ async fn an_ignored_denial_is_still_reported() {
     let guest = rig.open().await;
     let ignoring = |during| guest.call(json!({ "input": "logs/a", "during": during, "ignore": "yes" }));
     has(ignoring("read").await.unwrap_err(), "may not write `logs/a`");
-    let Ok(Reply::Progress(Progress::Finished { object: Some(_), flaw, .. })) = ignoring("create").await else { panic!() };
+    let Ok(Reply::Progress(Progress::Finished { object: Some(_), flaw, .. })) = ignoring("create").await else {
+        panic!()
+    };
     has(flaw.unwrap(), "may not write `logs/a`");
     assert!(ignoring("diff").await.is_ok() && ignoring("diff").await.is_ok());
     let [warning] = &rig.log()[..] else { panic!("{:?}", rig.log()) };
@@ -87,7 +89,15 @@ async fn nothing_is_written_with_read_rights() {
     let rig = Rig::new("prober", json!({ "write": ["out"] })).reading();
     rig.write("out/a", "kept");
     let guest = rig.open().await;
-    for attempt in ["write out/a", "write out/b", "remove out/a", "rename out/a out/b", "link out/a out/b", "mkdir out/b", "chmod out/a 600"] {
+    for attempt in [
+        "write out/a",
+        "write out/b",
+        "remove out/a",
+        "rename out/a out/b",
+        "link out/a out/b",
+        "mkdir out/b",
+        "chmod out/a 600",
+    ] {
         has(guest.fails(attempt).await, "this call can only read");
     }
     assert_eq!([guest.sees("list out").await, guest.sees("read out/a").await], ["1", "kept"]);
@@ -158,7 +168,9 @@ async fn no_write_grant_covers_an_input() {
     sandbox.protect_input("links/values.yaml".as_ref());
     sandbox.protect_input("manifests".as_ref());
     let (cache, driver) = (rig.compiler.cache().folder().unwrap().to_owned(), caisson_tests::guest("prober"));
-    for folder in ["real", "links", "manifests/new", cache.to_str().unwrap(), driver.parent().unwrap().to_str().unwrap()] {
+    for folder in
+        ["real", "links", "manifests/new", cache.to_str().unwrap(), driver.parent().unwrap().to_str().unwrap()]
+    {
         rig.setup.grants = serde_json::from_value(json!({ "write": [folder] })).unwrap();
         has(rig.open_in(&sandbox).await.err().unwrap(), "the driver could rewrite");
         rig.setup.grants = serde_json::from_value(json!({ "read": [folder] })).unwrap();

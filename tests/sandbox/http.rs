@@ -53,7 +53,12 @@ async fn a_post_with_read_rights_needs_the_rule_that_its_denial_gives() {
     let guest = Rig::new("post_in_plan", json!({ "http": [server.url], "httpProbe": [rule] })).reading().open().await;
     has(guest.fails(&url).await, &format!("add `httpRead: [{rule}]`"));
     assert_eq!(server.connections(), 0);
-    Rig::new("post_in_plan", json!({ "http": [server.url], "httpRead": [rule] })).reading().open().await.sees(&url).await;
+    Rig::new("post_in_plan", json!({ "http": [server.url], "httpRead": [rule] }))
+        .reading()
+        .open()
+        .await
+        .sees(&url)
+        .await;
     assert_eq!(server.requests().len(), 1);
 }
 
@@ -78,7 +83,10 @@ async fn a_redirect_never_turns_a_write_into_a_silent_get() {
     has(post("/redirect/303//next").await, "GET /next ");
     let repeated = post("/redirect/307//next").await;
     assert!(repeated.contains("POST /next ") && repeated.ends_with("body"), "{repeated}");
-    has(guest.fails(&format!("GET {}{}/", server.url, "/redirect/302/".repeat(11))).await, "redirected more than 10 times");
+    has(
+        guest.fails(&format!("GET {}{}/", server.url, "/redirect/302/".repeat(11))).await,
+        "redirected more than 10 times",
+    );
 }
 
 #[tokio::test]

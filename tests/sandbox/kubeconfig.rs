@@ -46,7 +46,8 @@ async fn login_sent(rig: &Rig, server: &Listener) -> Option<String> {
 async fn the_usual_file_gives_the_server_namespace_and_token_however_it_was_saved() {
     let authority = Authority::generate();
     let server = Listener::tls(&authority);
-    let (rig, text) = (rig(&server, json!({ "kubeconfig": true })), kubeconfig(&server, &authority, "{ token: kube-token }"));
+    let (rig, text) =
+        (rig(&server, json!({ "kubeconfig": true })), kubeconfig(&server, &authority, "{ token: kube-token }"));
     for text in [text.replace('\n', "\r\n"), format!("\u{feff}{text}"), format!("---\n{text}\n\n"), text] {
         rig.write("../.kube/config", text);
         assert_eq!(login_sent(&rig, &server).await.unwrap(), "Bearer kube-token");
@@ -60,7 +61,8 @@ async fn files_merge_and_paths_start_at_the_file_that_names_them() {
     let authority = Authority::generate();
     let (server, (certificate, key)) = (Listener::mutual_tls(&authority), authority.issue());
     let mut rig = rig(&server, json!({ "kubeconfig": true }));
-    let user = format!("{{ tokenFile: token, client-certificate: me.crt, client-key-data: {} }}", BASE64_STANDARD.encode(key));
+    let user =
+        format!("{{ tokenFile: token, client-certificate: me.crt, client-key-data: {} }}", BASE64_STANDARD.encode(key));
     rig.write("a/config", format!("clusters: null\ncurrent-context: ''\nusers: [{{ name: me, user: {user} }}]"));
     rig.write("a/token", "kube-token-from-file\n");
     rig.write("a/me.crt", certificate);

@@ -133,5 +133,8 @@ async fn terminal_escapes_are_spelled_out() {
 #[tokio::test]
 async fn a_missing_ability_is_named() {
     let guest = Rig::new("trap", json!({})).open().await;
-    has(guest.0.call(Call::Finalize { notes: Vec::new() }).await.unwrap_err(), "driver `bad` does not export `finalizer`");
+    has(
+        guest.0.call(Call::Finalize { notes: Vec::new() }).await.unwrap_err(),
+        "driver `bad` does not export `finalizer`",
+    );
 }

@@ -130,7 +130,9 @@ fn variables_files_and_state_must_be_listed() {
     assert!(policy.check_variable("REGION").is_ok() && policy.check_variable("APP_NAME").is_ok());
     assert!(policy.check_credential_variable("A_TOKEN").is_ok() && policy.check_credential_variable("A_").is_err());
     has(policy.check_variable("A_TOKEN").unwrap_err(), "does not allow reading the variable `A_TOKEN`");
-    for (path, allowed) in [("a/b.yaml", true), ("../shared/a", true), ("../private/a", false), ("door/a", false), (".git/config", false)] {
+    for (path, allowed) in
+        [("a/b.yaml", true), ("../shared/a", true), ("../private/a", false), ("door/a", false), (".git/config", false)]
+    {
         assert_eq!(policy.check_file(path.as_ref()).is_ok(), allowed, "{path}");
     }
     assert!(policy.check_state("postgres://ci@db.test/caisson").is_ok());
@@ -142,7 +144,9 @@ fn an_empty_policy_allows_nothing() {
     let rig = Rig::new("trap", json!({}));
     for text in ["", "# nothing\n", "{}"] {
         let policy = load(&rig, text).unwrap();
-        assert!(!policy.allows_nonsensitive() && !policy.allows_moving_secrets() && policy.check_variable("A").is_err());
+        assert!(
+            !policy.allows_nonsensitive() && !policy.allows_moving_secrets() && policy.check_variable("A").is_err()
+        );
     }
     let policy = load(&rig, "\u{feff}allowNonsensitive: true\r\nallowMovingSecrets: true\r\n").unwrap();
     assert!(policy.allows_nonsensitive() && policy.allows_moving_secrets());

@@ -77,7 +77,11 @@ impl Rig {
 
     pub(crate) fn sandbox(&self) -> Sandbox {
         let (log, variables) = (self.log.clone(), self.variables.clone());
-        let builtin = |held: &caisson_builtins::Builtin| caisson_sandbox::Builtin { name: held.name, sha256: held.sha256, bytes: held.bytes };
+        let builtin = |held: &caisson_builtins::Builtin| caisson_sandbox::Builtin {
+            name: held.name,
+            sha256: held.sha256,
+            bytes: held.bytes,
+        };
         Sandbox::new(Options {
             builtins: caisson_builtins::ALL.iter().map(builtin).collect(),
             policy: self.policy.clone(),

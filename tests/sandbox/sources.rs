@@ -37,9 +37,13 @@ async fn what_is_not_a_driver_is_refused_by_name() {
     has(from("./none.wasm", None).refusal().await, "No such file");
     has(from("./", None).refusal().await, "it is not a file");
     has(from("fs", Some("../x")).refusal().await, "64 lower-case hex digits");
-    has(Rig::new("future_contract", json!({})).refusal().await, "`caisson:driver/resources@9.0.0`, but this Caisson supports version 0.1");
+    has(
+        Rig::new("future_contract", json!({})).refusal().await,
+        "`caisson:driver/resources@9.0.0`, but this Caisson supports version 0.1",
+    );
     let rig = from("./x.wasm", None);
-    for (bytes, message) in [(b"hello".as_slice(), "not a valid WebAssembly component"), (EMPTY, "it is not a driver")] {
+    for (bytes, message) in [(b"hello".as_slice(), "not a valid WebAssembly component"), (EMPTY, "it is not a driver")]
+    {
         rig.write("x.wasm", bytes);
         has(rig.refusal().await, message);
     }
@@ -60,7 +64,10 @@ async fn a_file_must_match_its_pin() {
     let path = caisson_tests::guest("trap");
     let digest = sha256(&fs::read(&path).unwrap());
     from(path.to_str().unwrap(), Some(&digest)).open().await;
-    has(from(path.to_str().unwrap(), Some(&sha256(EMPTY))).refusal().await, &format!("its digest is {digest}, but `sha256` pins"));
+    has(
+        from(path.to_str().unwrap(), Some(&sha256(EMPTY))).refusal().await,
+        &format!("its digest is {digest}, but `sha256` pins"),
+    );
 }
 
 fn compile(cache: &Path) {

@@ -15,7 +15,10 @@ async fn only_the_granted_port_is_reached() {
     let (server, other) = (Listener::plain(), Listener::plain());
     let guest = granted("prober", &server).await;
     has(guest.sees(&format!("tcp 127.0.0.1 {}", server.port)).await, "HTTP/1.1 200 OK");
-    has(guest.fails(&format!("tcp 127.0.0.1 {}", other.port)).await, &format!(r#"add `tcp: ["127.0.0.1:{}"]`"#, other.port));
+    has(
+        guest.fails(&format!("tcp 127.0.0.1 {}", other.port)).await,
+        &format!(r#"add `tcp: ["127.0.0.1:{}"]`"#, other.port),
+    );
     assert_eq!(other.connections(), 0);
 }
 
@@ -25,7 +28,9 @@ async fn tls_verifies_the_authority_and_the_name() {
     let server = Listener::tls(&authority);
     let (guest, port) = (granted("prober", &server).await, server.port);
     has(guest.sees(&format!("tls 127.0.0.1 {port}\n{}", authority.pem())).await, "HTTP/1.1 200 OK");
-    for (host, roots) in [("127.0.0.1", Authority::generate().pem()), ("127.0.0.1", String::new()), ("localhost", authority.pem())] {
+    for (host, roots) in
+        [("127.0.0.1", Authority::generate().pem()), ("127.0.0.1", String::new()), ("localhost", authority.pem())]
+    {
         has(guest.fails(&format!("tls {host} {port}\n{roots}")).await, "invalid peer certificate");
     }
     assert_eq!(server.requests().len(), 1);

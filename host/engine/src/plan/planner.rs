@@ -29,6 +29,7 @@ pub(super) struct Planner<'p, 'a> {
 
 #[derive(Default)]
 pub(super) struct Findings<'a> {
+    #[expect(clippy::vec_box, reason = "each box moves on into the round without a copy")]
     pub entries: Vec<Box<Entry<'a>>>,
     /// These fail the plan, unless a selector leaves the node out.
     pub failures: Vec<(NodeId, Diagnostic)>,

@@ -36,7 +36,7 @@ pub(super) fn check_moves(
         let taken = at.checked_sub(1).map(|before| moves[before]).filter(|(other, _)| other == from);
         let (hold, obstacle) = match (graph.standing(from), taken) {
             (Standing::Undecided(node), _) => (graph[node].hold.clone(), "it may still be declared".to_owned()),
-            (Standing::Declared(_), _) => (None, "it is still declared".to_owned()),
+            (Standing::Declared, _) => (None, "it is still declared".to_owned()),
             (_, Some((_, other))) => (None, format!("`{}` takes it too", other.address)),
             _ if removed.iter().any(|(outer, _)| outer.contains(from)) => (None, "`removed` lists it".to_owned()),
             (Standing::Gone, None) => continue,

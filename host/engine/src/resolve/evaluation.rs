@@ -170,7 +170,7 @@ impl<'a> Resolver<'a> {
         }
     }
 
-    pub(crate) fn value_now(&self, query: Query) -> Result<(Value, Vec<NodeId>), Vec<Diagnostic>> {
+    pub(crate) fn value_now(&self, query: Query) -> super::Evaluated {
         match self.answer_now(query)? {
             Answer::Value { value, reads } => Ok((value, reads)),
             _ => Err(vec![Diagnostic::error(crate::machine::MISMATCH)]),

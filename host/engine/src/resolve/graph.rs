@@ -74,7 +74,7 @@ pub(crate) enum HoldKind {
 
 /// What the stack files say about an address.
 pub(crate) enum Standing {
-    Declared(NodeId),
+    Declared,
     /// It is this node, or would be inside it, and the node is held.
     Undecided(NodeId),
     Gone,
@@ -132,7 +132,7 @@ impl<'a> Graph<'a> {
         let nearest = self.find(address).or_else(|| address.lineage().filter_map(|outer| self.find(&outer)).last());
         match nearest.unwrap_or(ROOT) {
             id if self[id].hold.is_some() => Standing::Undecided(id),
-            id if self[id].role == Role::Resource && self[id].address == *address => Standing::Declared(id),
+            id if self[id].role == Role::Resource && self[id].address == *address => Standing::Declared,
             _ => Standing::Gone,
         }
     }

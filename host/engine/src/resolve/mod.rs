@@ -29,6 +29,8 @@ use crate::drivers::Driver;
 use crate::session::{LoadedCode, Session};
 use crate::stack::Stack;
 
+/// A value and the nodes it read.
+pub(crate) type Evaluated = Result<(Value, Vec<NodeId>), Vec<Diagnostic>>;
 pub(crate) type Held<T> = Result<T, Rc<Hold>>;
 
 pub(crate) trait Visitor<'a> {
@@ -120,7 +122,7 @@ impl<'a> Resolver<'a> {
     }
 
     /// The root stack's outputs, each with what it reads.
-    pub(crate) fn outputs(&self) -> BTreeMap<String, Result<(Value, Vec<NodeId>), Vec<Diagnostic>>> {
+    pub(crate) fn outputs(&self) -> BTreeMap<String, Evaluated> {
         let Some(outputs) = &self.root().outputs else { return BTreeMap::new() };
         let names = outputs.to_template().tree;
         let names = names.as_map().into_iter().flat_map(|map| map.keys());

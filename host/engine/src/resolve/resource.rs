@@ -106,7 +106,8 @@ impl<'a> Resolver<'a> {
         let undecided = body.as_map().into_iter().flat_map(|map| map.iter());
         let undecided = undecided.filter(|(key, _)| *key != "replaceOn").find(|(_, value)| value.has_unknown());
         let undecided = undecided.map(|(key, _)| key).or((*config.bare() == Value::Unknown).then_some("config"));
-        let directives = undecided.is_none().then(|| Reader::new(&body, &mut faults).directives()).unwrap_or_default();
+        let directives =
+            if undecided.is_none() { Reader::new(&body, &mut faults).directives() } else { Directives::default() };
         check_ignored(&directives, &kind, &mut faults);
         self.report_faults(task, &block.body, faults)?;
         if let Some(key) = undecided {
