@@ -74,6 +74,16 @@ async fn files_merge_and_paths_start_at_the_file_that_names_them() {
 }
 
 #[tokio::test]
+async fn a_token_outranks_a_plugin() {
+    let authority = Authority::generate();
+    let server = Listener::tls(&authority);
+    let rig = rig(&server, json!({ "kubeconfig": "config" }));
+    let user = "{ token: kube-token, exec: { apiVersion: v1, command: ./none } }";
+    rig.write("config", kubeconfig(&server, &authority, user));
+    assert_eq!(login_sent(&rig, &server).await.unwrap(), "Bearer kube-token");
+}
+
+#[tokio::test]
 async fn a_context_can_be_chosen() {
     let authority = Authority::generate();
     let server = Listener::tls(&authority);

@@ -84,7 +84,7 @@ async fn limits_have_a_ceiling() {
     rig.setup.limits.memory_bytes = 512 << 20;
     rig.open().await;
     rig.setup.limits.call_ms += 1;
-    has(rig.refusal().await, "more time than `callSeconds`");
+    has(rig.refusal().await, "more time than `timeoutSeconds`");
 }
 
 #[tokio::test]
@@ -160,5 +160,8 @@ fn a_faulty_policy_is_refused() {
     has(load(&rig, "drivers: [{ source: fs, allow: { http: [x] } }]").unwrap_err(), "cannot grant `x`");
     has(load(&rig, b"\xff\xfea\0").unwrap_err(), "not UTF-8");
     rig.write("policy.yaml", "");
-    has(Policy::load(&rig.path("policy.yaml"), &rig.path("")).unwrap_err(), "inside the stack's folder");
+    rig.link("link.yaml", "../policy.yaml");
+    for inside in ["policy.yaml", "link.yaml"] {
+        has(Policy::load(&rig.path(inside), &rig.path("")).unwrap_err(), "inside the stack's folder");
+    }
 }

@@ -2,12 +2,14 @@
 //!
 //! Every failure here is a miss, so a full or read-only disk only costs time.
 
-use std::fs::{self, DirBuilder, File};
+use std::fs::{DirBuilder, File};
 use std::io::Write;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
 
 use sha2::{Digest, Sha256};
+
+use crate::paths::real_path;
 
 /// Where entries are kept, if anywhere.
 #[derive(Debug, Clone, Default)]
@@ -80,13 +82,4 @@ impl Entry {
 /// The digest by which components are pinned and cached, in lower-case hex.
 pub fn sha256(bytes: &[u8]) -> String {
     hex::encode(Sha256::digest(bytes))
-}
-
-/// Follows the symbolic links in as much of an absolute path as exists.
-pub(crate) fn real_path(path: &Path) -> PathBuf {
-    fs::canonicalize(path).unwrap_or_else(|_| match (path.parent(), path.file_name()) {
-        (Some(parent), Some(name)) => real_path(parent).join(name),
-        (Some(parent), None) => real_path(parent).parent().unwrap_or(Path::new("/")).to_owned(),
-        (None, _) => path.to_owned(),
-    })
 }

@@ -7,6 +7,7 @@ mod driver;
 mod grants;
 mod host;
 mod net;
+mod paths;
 mod policy;
 mod sandbox;
 mod source;

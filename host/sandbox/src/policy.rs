@@ -8,8 +8,8 @@ use serde::Deserialize;
 use serde_json::Value as Json;
 
 use crate::Variables;
-use crate::cache::real_path;
-use crate::grants::{HttpGrants, TcpGrants, UrlPrefix, normalise};
+use crate::grants::{HttpGrants, TcpGrants, UrlPrefix};
+use crate::paths::{normalise, places, real_path};
 use crate::source::{is_builtin_name, is_digest};
 use crate::text::{fits, quoted};
 
@@ -58,7 +58,7 @@ struct Ceiling {
     credentials: Vec<Json>,
     #[serde(rename = "memoryMiB")]
     memory_mib: Option<u64>,
-    call_seconds: Option<u64>,
+    timeout_seconds: Option<u64>,
 }
 
 impl Policy {
@@ -67,8 +67,8 @@ impl Policy {
         let unusable = |why: String| PolicyError::Unusable { file: file.to_owned(), why };
         let root = root.canonicalize().map_err(|error| unusable(format!("{}: {error}", root.display())))?;
         let bytes = std::fs::read(file).map_err(|error| unusable(error.to_string()))?;
-        let file = real_path(&std::path::absolute(file).map_err(|error| unusable(error.to_string()))?);
-        if file.starts_with(&root) {
+        let file = std::path::absolute(file).map_err(|error| unusable(error.to_string()))?;
+        if places(&file).iter().any(|place| place.starts_with(&root)) {
             return Err(unusable("it is inside the stack's folder, where the stack's author can change it".into()));
         }
         let text = String::from_utf8(bytes).map_err(|_| unusable("it is not UTF-8 text".into()))?;
@@ -77,7 +77,7 @@ impl Policy {
         for ceiling in &rules.drivers {
             ceiling.validate().map_err(|why| unusable(format!("driver {}: {why}", quoted(&ceiling.source))))?;
         }
-        Ok(Self { file, root, rules })
+        Ok(Self { file: real_path(&file), root, rules })
     }
 
     pub fn file(&self) -> &Path {
@@ -113,7 +113,9 @@ impl Policy {
     pub fn check_file(&self, path: &Path) -> Result<(), PolicyError> {
         let real = real_path(&self.root.join(path));
         // A CI job's checkout keeps its token in `.git/config`.
-        let own = real.strip_prefix(&self.root).is_ok_and(|inside| !inside.iter().any(|name| name == ".git"));
+        let own = real
+            .strip_prefix(&self.root)
+            .is_ok_and(|inside| !inside.iter().any(|name| name.eq_ignore_ascii_case(".git")));
         let listed = self.rules.files.iter().any(|allowed| real.starts_with(self.place(allowed)));
         self.require(own || listed, || format!("reading {}; it is not under `files`", quoted(&real.to_string_lossy())))
     }
@@ -186,8 +188,9 @@ impl Policy {
         {
             excess.push("more memory than `memoryMiB`".into());
         }
-        if setup.limits.call_ms > ceiling.call_seconds.map_or(usual.call_ms, |seconds| seconds.saturating_mul(1000)) {
-            excess.push("more time than `callSeconds`".into());
+        if setup.limits.call_ms > ceiling.timeout_seconds.map_or(usual.call_ms, |seconds| seconds.saturating_mul(1000))
+        {
+            excess.push("more time than `timeoutSeconds`".into());
         }
         excess
     }

@@ -7,11 +7,11 @@ use caisson_model::driver::{DriverError, ErrorKind};
 use caisson_model::grants::{DriverSetup, DriverSource, Rights};
 use wasmtime::component::Linker;
 
-use crate::cache::real_path;
 use crate::credentials::{Credentials, Surroundings};
 use crate::grants::{Folders, HttpGrants, Protected, TcpGrants};
 use crate::host::{self, Access, Host};
 use crate::net::MetadataGuard;
+use crate::paths::real_path;
 use crate::source::{self, Fetched, Origin};
 use crate::text::{Secrets, quoted};
 use crate::{Compiler, Driver, DriverCode, LogSink, Policy};

@@ -99,7 +99,9 @@ pub(super) fn read(entry: &Value, surroundings: Surroundings) -> Result<Credenti
 
     let server = given(&cluster.server).ok_or_else(|| format!("the cluster {} has no server", quoted(cluster_name)))?;
     let roots = material(&cluster.certificate_authority_data, &cluster.certificate_authority, cluster_folder)?;
-    let plugin = match &user.exec {
+    let proof = user.proof(user_folder, Trust::new(roots.as_deref())?)?;
+    // A token or password in the file makes the plugin needless.
+    let plugin = match user.exec.as_ref().filter(|_| proof.headers.is_empty()) {
         Some(exec) if entry.flag("allowExec")? => Some(exec.plugin(user_folder, server, roots.as_deref())),
         Some(exec) => {
             let (name, command) = (quoted(&name), quoted(&exec.command));
@@ -115,7 +117,7 @@ pub(super) fn read(entry: &Value, surroundings: Surroundings) -> Result<Credenti
         destinations: vec![destination(server)?],
         endpoint: Endpoint { kind: "kubeconfig", url: server.trim_end_matches('/').into(), settings },
         proxy,
-        proof: user.proof(user_folder, Trust::new(roots.as_deref())?)?,
+        proof,
         plugin,
     })
 }

@@ -9,6 +9,7 @@ use wasmtime::component::ResourceTableError;
 
 use super::lift::Rejection;
 use crate::LogLevel;
+use crate::grants::Denial;
 use crate::host::{Host, Overrun, Weight};
 
 /// What a denial puts in doubt.
@@ -69,36 +70,32 @@ pub(super) fn answered<T>(
     warnings: &Warnings,
 ) -> Result<T, DriverError> {
     flush_output(host);
-    let denial = host.denial.take().map(|(weight, denial)| (weight, denial.message(&host.access.name)));
-    let refused = |in_doubt: bool, message| {
-        DriverError::new(
-            if in_doubt && stakes == Stakes::Change { ErrorKind::Crashed } else { ErrorKind::Forbidden },
-            message,
-        )
+    let (name, denial) = (&host.access.name, host.denial.take());
+    let refused = |denial: Denial, in_doubt: bool| {
+        let kind = if in_doubt && stakes == Stakes::Change { ErrorKind::Crashed } else { ErrorKind::Forbidden };
+        DriverError::new(kind, denial.message(name))
     };
     let error = match (answer, denial) {
-        (Ok(_), Some((Weight::Failure, message))) if stakes != Stakes::Diff => refused(true, message),
-        (Ok(value), denial) => {
-            if let Some((_, message)) =
-                denial.filter(|(weight, message)| *weight > Weight::Hint && warnings.is_new(message))
-            {
-                host.log(LogLevel::Warn, &message);
+        (Ok(_), Some((Weight::Failure, denial))) if stakes != Stakes::Diff => refused(denial, true),
+        (Ok(value), None | Some((Weight::Hint, _))) => return Ok(value),
+        (Ok(value), Some((_, denial))) => {
+            let complaint = denial.complaint(name);
+            if warnings.is_new(&complaint) {
+                host.log(LogLevel::Warn, &complaint);
             }
             return Ok(value);
         }
-        (Err(Rejection::Unreadable(why)), _) => {
-            DriverError::new(ErrorKind::Crashed, unreadable(&host.access.name, &why))
-        }
+        (Err(Rejection::Unreadable(why)), _) => DriverError::new(ErrorKind::Crashed, unreadable(name, &why)),
         (Err(Rejection::Unsupported(interface)), _) => {
-            DriverError::new(ErrorKind::Other, format!("driver `{}` does not export `{interface}`", host.access.name))
+            DriverError::new(ErrorKind::Other, format!("driver `{name}` does not export `{interface}`"))
         }
         (Err(Rejection::Error(error)), None) => error,
-        (Err(Rejection::Error(error)), Some((Weight::Hint, message))) => {
-            DriverError { message: format!("{} ({message})", error.message), ..error }
+        (Err(Rejection::Error(error)), Some((Weight::Hint, denial))) => {
+            DriverError { message: format!("{} ({})", error.message, denial.message(name)), ..error }
         }
-        (Err(Rejection::Error(error)), Some((_, message))) => {
+        (Err(Rejection::Error(error)), Some((_, denial))) => {
             host.log(LogLevel::Debug, &error.message);
-            DriverError { path: error.path, ..refused(error.kind == ErrorKind::Transient, message) }
+            DriverError { path: error.path, ..refused(denial, error.kind == ErrorKind::Transient) }
         }
     };
     Err(DriverError { message: host.secrets.clean(&error.message), ..error })

@@ -8,7 +8,7 @@ use caisson_model::grants::Grants;
 use cap_std::fs::Dir;
 
 use super::Denial;
-use crate::cache::real_path;
+use crate::paths::{normalise, places, real_path};
 use crate::text::quoted;
 
 const PRIVATE_FOLDER: &str = ".caisson";
@@ -44,8 +44,8 @@ impl Protected {
                 places.iter().find(|place| place.starts_with(&folder.real) || folder.real.starts_with(place))?;
             Some(quoted(&place.strip_prefix(root).unwrap_or(place).to_string_lossy()))
         };
-        let other_state =
-            folder.real.iter().any(|name| name == PRIVATE_FOLDER) || folder.real.join(PRIVATE_FOLDER).exists();
+        let other_state = folder.real.iter().any(|name| name.eq_ignore_ascii_case(PRIVATE_FOLDER))
+            || folder.real.join(PRIVATE_FOLDER).exists();
         if let Some(place) = overlap(&self.private).or_else(|| other_state.then(|| quoted(PRIVATE_FOLDER))) {
             return Err(format!("it would expose {place}; grant a folder beside that, such as `out`"));
         }
@@ -56,13 +56,6 @@ impl Protected {
             None => Ok(()),
         }
     }
-}
-
-/// Where a path leads, and each link on the way, since swapping a link is as good as rewriting the file.
-fn places(path: &Path) -> Vec<PathBuf> {
-    let links = path.ancestors().filter(|step| step.is_symlink());
-    let links = links.filter_map(|link| Some(real_path(link.parent()?).join(link.file_name()?)));
-    links.chain([real_path(path)]).collect()
 }
 
 #[derive(Debug, Clone)]
@@ -167,7 +160,7 @@ impl Folders {
         let (denial, key) = (Self::attempt(path, write), if write { "write" } else { "read" });
         let path = normalise(path);
         let holds_state = |folder: &Path| self.root.starts_with(normalise(&self.root.join(folder)));
-        if path.iter().any(|name| name == PRIVATE_FOLDER) || holds_state(&path) {
+        if path.iter().any(|name| name.eq_ignore_ascii_case(PRIVATE_FOLDER)) || holds_state(&path) {
             return denial.because("no grant may expose `.caisson`");
         }
         match path.parent().filter(|parent| !holds_state(parent)) {
@@ -196,19 +189,6 @@ impl Folders {
 fn look_alike(a: &Path, b: &Path) -> bool {
     let rooted = |path| Path::new("/").join(path);
     a.is_absolute() != b.is_absolute() && (rooted(a).starts_with(rooted(b)) || rooted(b).starts_with(rooted(a)))
-}
-
-/// Resolves `.` and `..` without looking at the disk.
-pub(crate) fn normalise(path: &Path) -> PathBuf {
-    let mut normal = PathBuf::new();
-    for component in path.components() {
-        match (component, normal.components().next_back()) {
-            (Component::CurDir, _) | (Component::ParentDir, Some(Component::RootDir)) => {}
-            (Component::ParentDir, Some(Component::Normal(_))) => drop(normal.pop()),
-            _ => normal.push(component),
-        }
-    }
-    normal
 }
 
 #[cfg(test)]

@@ -5,7 +5,7 @@ mod http;
 mod tcp;
 mod url_prefix;
 
-pub(crate) use folders::{Folder, Folders, Protected, normalise};
+pub(crate) use folders::{Folder, Folders, Protected};
 pub(crate) use http::{HttpGrants, Request};
 pub(crate) use tcp::TcpGrants;
 pub(crate) use url_prefix::UrlPrefix;
@@ -58,7 +58,12 @@ impl Denial {
     }
 
     pub(crate) fn message(&self, driver: &str) -> String {
-        let mut message = format!("driver `{driver}` may not {}", self.attempt);
+        format!("driver `{driver}` {}", self.complaint(driver))
+    }
+
+    /// The message without its subject, for the log, which names the driver itself.
+    pub(crate) fn complaint(&self, driver: &str) -> String {
+        let mut message = format!("may not {}", self.attempt);
         if let Some(reason) = &self.reason {
             message += &format!(": {reason}");
         }

@@ -12,9 +12,9 @@ pub(super) const LOG_BYTES: usize = 1 << 20;
 /// A limit that stops the call. Each text follows the driver's name.
 #[derive(Debug, Clone, thiserror::Error)]
 pub(crate) enum Overrun {
-    #[error("did not answer within its time limit of {0:?}; if it needs longer, raise that under its `limits`")]
+    #[error("did not answer within its time limit of {0:?}; if it needs longer, raise its `limits.timeout`")]
     Time(Duration),
-    #[error("passed its memory limit of {}; if it needs more, raise that under its `limits`", size(*.0))]
+    #[error("passed its memory limit of {}; if it needs more, raise its `limits.memory`", size(*.0))]
     Memory(u64),
     #[error("logged more than {} in one call", size(LOG_BYTES as u64))]
     Log,

@@ -20,7 +20,8 @@ use wasmtime_wasi::{FsPerms, OpenMode, WasiCtx};
 use super::files::{Place, through_a_link, while_reading};
 use super::log::Output;
 use super::{Host, Weight};
-use crate::grants::{Denial, Folders, normalise};
+use crate::grants::{Denial, Folders};
+use crate::paths::normalise;
 use crate::text::quoted;
 
 /// The version that wasmtime-wasi links. The tests of denials fail if the two part.
