@@ -40,7 +40,7 @@ impl Resource for Directory {
         driver.diff_path(config, prior.map(|prior| prior.id.as_str()), diff)?;
         // It appears as soon as anything is applied, which must not pass for a conflict.
         diff.identity.take_if(|location| is_granted(location));
-        Mode::check(config, 0o500)
+        config.known("mode")?.map_or(Ok(()), Mode::check_for_directory)
     }
 
     fn read(_: &mut Fs, prior: Prior<Self>) -> Result<Option<Object<Self>>> {

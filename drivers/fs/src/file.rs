@@ -54,7 +54,10 @@ impl Resource for File {
 
     fn diff(driver: &mut Fs, config: &Draft, prior: Option<&Prior<Self>>, diff: &mut Diff) -> Result<()> {
         driver.diff_path(config, prior.map(|prior| prior.id.as_str()), diff)?;
-        Mode::check(config, 0o400)?;
+        // A mode that is only kept, through `ignoreChanges`, is not ours to refuse.
+        if prior.is_none() || diff.touches("mode") {
+            config.known("mode")?.map_or(Ok(()), Mode::check_for_file)?;
+        }
         let known = |field: Field<String>| match field {
             Field::Known(text) => Some(Some(text)),
             Field::Unset => Some(None),

@@ -1,6 +1,6 @@
 //! Permission bits, spelled in octal.
 
-use caisson_sdk::{Draft, Error, Result};
+use caisson_sdk::{Error, Result};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -23,15 +23,24 @@ impl Mode {
         self.0 & 0o044 != 0o044
     }
 
-    /// Refuses a mode that would keep the next plan from looking at the object.
-    pub(crate) fn check(config: &Draft, needed: u32) -> Result<()> {
-        match config.known::<Self>("mode")? {
-            Some(Self(bits)) if bits & needed != needed => {
-                let fixed = bits | needed;
-                Err(Error::invalid(format!("mode {bits:04o} would lock its owner out; try {fixed:04o}")).at("mode"))
-            }
-            _ => Ok(()),
+    pub(crate) fn check_for_file(self) -> Result<()> {
+        if self.0 & 0o6000 != 0 {
+            return Err(Error::invalid("a driver cannot make a file set-user-ID or set-group-ID").at("mode"));
         }
+        self.check_owner_has(0o400)
+    }
+
+    pub(crate) fn check_for_directory(self) -> Result<()> {
+        self.check_owner_has(0o500)
+    }
+
+    /// Without these bits, the next plan could not look at the object.
+    fn check_owner_has(self, needed: u32) -> Result<()> {
+        let Self(bits) = self;
+        if bits & needed == needed {
+            return Ok(());
+        }
+        Err(Error::invalid(format!("mode {bits:04o} would lock its owner out; try {:04o}", bits | needed)).at("mode"))
     }
 }
 

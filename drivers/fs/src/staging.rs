@@ -8,6 +8,9 @@ use caisson_sdk::{Result, files};
 use crate::mode::Mode;
 use crate::parents::Parents;
 
+/// On a folder: its files get its group.
+const INHERIT_GROUP: u32 = 0o2000;
+
 /// A finished file that is waiting for its name. Dropping it removes what is left.
 pub(crate) struct Staged {
     file: Option<String>,
@@ -23,7 +26,7 @@ impl Staged {
             // access. So the file is made in a folder that has already been closed to others.
             parents.around(location, || claim(&name, || fs::create_dir(&name)))?;
             staged.private_folder = Some(name.clone());
-            files::set_mode(&name, 0o700)?;
+            files::set_mode(&name, 0o700 | files::mode(&name)? & INHERIT_GROUP)?;
             let path = format!("{name}/file");
             let file = File::create_new(&path)?;
             (path, file)

@@ -115,6 +115,7 @@ fn bad_configs_are_refused_at_plan_time() {
         (json!({ "path": "a", "contentBase64": "%" }), "not standard, padded base64"),
         (json!({ "path": "a", "content": UNKNOWN, "mode": "0999" }), "not an octal mode"),
         (json!({ "path": "a", "content": "", "mode": "0044" }), "try 0444"),
+        (json!({ "path": "a", "content": "", "mode": "4755" }), "set-user-ID"),
         (file("../a"), "not granted"),
     ] {
         let error = driver.diff("file", None, config).unwrap_err();
