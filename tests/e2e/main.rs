@@ -5,3 +5,4 @@ mod driver_commands;
 mod driver_guide;
 mod driver_suite;
 mod project;
+mod state;
