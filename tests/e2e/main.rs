@@ -4,5 +4,8 @@ mod command_line;
 mod driver_commands;
 mod driver_guide;
 mod driver_suite;
+mod misbehaving;
+mod policy;
 mod project;
+mod sandbox;
 mod state;

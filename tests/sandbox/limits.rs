@@ -82,9 +82,7 @@ async fn an_oversized_reply_is_refused() {
 async fn an_instance_is_reused_until_it_traps() {
     let guest = Rig::new("trap", json!({})).open().await;
     assert_eq!([guest.sees("").await, guest.sees("").await], ["1", "2"]);
-    let error = guest.fails("the job").await;
-    has(&error, "driver `bad` crashed: ");
-    has(&error, "gave up on the job");
+    has(guest.fails("the job").await, "driver `bad` crashed: gave up on the job (at ");
     assert_eq!(guest.sees("").await, "1");
 }
 

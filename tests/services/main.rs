@@ -4,5 +4,6 @@ mod postgres;
 #[path = "../e2e/project.rs"]
 mod project;
 mod psql;
+mod registry;
 mod servers;
 mod state;

@@ -72,7 +72,8 @@ impl Policy {
             return Err(unusable("it is inside the stack's folder, where the stack's author can change it".into()));
         }
         let text = String::from_utf8(bytes).map_err(|_| unusable("it is not UTF-8 text".into()))?;
-        let rules: Option<Rules> = serde_saphyr::from_str(&text).map_err(|error| unusable(error.to_string()))?;
+        let rules: Option<Rules> =
+            serde_saphyr::from_str(&text).map_err(|error| unusable(error.without_snippet().to_string()))?;
         let rules = rules.unwrap_or_default();
         for ceiling in &rules.drivers {
             ceiling.validate().map_err(|why| unusable(format!("driver {}: {why}", quoted(&ceiling.source))))?;

@@ -144,5 +144,9 @@ fn flush_output(host: &Host) -> String {
 fn last_words(printed: &str) -> String {
     let lines = printed.lines().map(str::trim).filter(|line| !line.is_empty() && !line.contains("RUST_BACKTRACE"));
     let lines: Vec<_> = lines.collect();
-    lines[lines.len().saturating_sub(3)..].join(" ")
+    let panic = lines.iter().enumerate().rev().find_map(|(at, line)| Some((at, line.split_once(" panicked at ")?.1)));
+    match panic {
+        Some((at, place)) => format!("{} (at {})", lines[at + 1..].join(" "), place.trim_end_matches(':')),
+        None => lines[lines.len().saturating_sub(3)..].join(" "),
+    }
 }
