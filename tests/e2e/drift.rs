@@ -52,10 +52,11 @@ fn incomplete(report: &Value) -> Vec<&str> {
     report["incomplete_stacks"].as_array().unwrap().iter().map(|each| each["stack"].as_str().unwrap()).collect()
 }
 
-/// The state, less what any write changes.
+/// The state, less what differs with each write or sealing.
 fn state(project: &Project) -> Value {
     let mut export = project.run("state export").ok().json();
     export.as_object_mut().unwrap().remove("serial");
+    export["entries"].as_array_mut().unwrap().iter_mut().for_each(|entry| entry["sealed"] = Value::Null);
     export
 }
 
@@ -71,7 +72,18 @@ fn live_drift_is_found_at_any_depth_and_left_as_it_is() {
     let before = state(&project);
     let report = project.run("drift --json").exits(2).json();
     assert_eq!((&report["verdict"], changes(&report)), (&json!("drifted"), TAMPERED.map(String::from).into()));
-    expect![[""]].assert_eq(&project.run("drift").exits(2).stdout);
+    expect![[r#"
+          ~ motd  fs.file  live: changed
+              ~ content: "hello" → "edited"
+          app/
+            - config  fs.file  live: removed
+            db/
+              ~ key  fs.file  live: changed
+                  ~ mode: "0600" → "0666"
+
+        Drifted: 3 live changes, 6 objects read.
+    "#]]
+    .assert_eq(&project.run("drift").exits(2).stdout);
     assert_eq!((state(&project), project.read("out/motd")), (before, "edited".into()));
 }
 
@@ -79,20 +91,21 @@ fn live_drift_is_found_at_any_depth_and_left_as_it_is() {
 fn an_unreadable_stack_is_incomplete_and_never_removed() {
     let project = applied();
     tamper(&project);
-    let damage: [&dyn Fn(); 4] = [
-        &|| drop(project.write("side/caisson.yaml", "resources: {")),
-        &|| drop(project.write("side/caisson.yaml", SIDE.replace("resources", "resorces"))),
-        &|| drop(project.write("side/caisson.yaml", "")),
-        &|| fs::remove_dir_all(project.path("side")).unwrap(),
-    ];
-    for damage in damage {
-        damage();
+    for damaged in [Some("resources: {"), Some(&SIDE.replace("resources", "resorces")), Some(""), None] {
+        match damaged {
+            Some(text) => fs::write(project.path("side/caisson.yaml"), text).unwrap(),
+            None => fs::remove_dir_all(project.path("side")).unwrap(),
+        }
         let report = project.run("drift --json").exits(3).json();
         assert_eq!((&report["verdict"], incomplete(&report)), (&json!("incomplete"), vec!["side"]));
         assert_eq!(changes(&report), TAMPERED);
     }
-    project.write("out/note", "still looked at");
-    expect![[""]].assert_eq(&project.run("drift").exits(3).stdout);
+    project
+        .write("out/note", "still looked at")
+        .run("drift")
+        .exits(3)
+        .prints("still looked at")
+        .prints("  side/\n    ? not fully checked\n        caisson.yaml:12:19: there is no `side/caisson.yaml`");
 }
 
 #[test]
@@ -110,7 +123,21 @@ fn definition_drift_is_any_difference_between_files_and_records() {
     project.edit("caisson.yaml", "content: hello }", "content: bye }, protected: true");
     project.edit("caisson.yaml", "side: { source: side }", "more: { source: side }");
     project.edit("app/caisson.yaml", "  config: { type: fs.file,", "  conf: { type: fs.file, movedFrom: config,");
-    expect![[""]].assert_eq(&project.run("drift").exits(2).stdout);
+    expect![[r#"
+          ~ motd  fs.file  definition: changed
+              ~ content: "hello" → "bye"
+              ~ protected: false → true
+          app/
+            ~ conf  fs.file  definition: changed
+                it is recorded as `app/config`
+          more/
+            + note  fs.file  definition: added
+          side/
+            - note  fs.file  definition: removed
+
+        Drifted: 4 definition changes, 6 objects read.
+    "#]]
+    .assert_eq(&project.run("drift").exits(2).stdout);
 }
 
 #[test]
@@ -137,6 +164,31 @@ resources:
 }
 
 #[test]
+fn no_tree_with_a_stack_that_cannot_be_read_is_clean() {
+    const STACKS: [(&str, &str); 3] = [("app", APP), ("app/db", DB), ("side", SIDE)];
+    const DAMAGE: [&str; 5] = [
+        "]\n",
+        "locals: { a: '${nowhere}' }\n",
+        "sources: [absent]\n",
+        "resources: {}\n",
+        "lookups: { a: { type: fs.x } }\n",
+    ];
+    let (project, mut rng) = (applied(), fastrand::Rng::with_seed(5));
+    for _ in 0..20 {
+        let mut damaged = Vec::new();
+        for (stack, text) in STACKS {
+            let damage = DAMAGE.get(rng.usize(..2 * DAMAGE.len()));
+            project.write(&format!("{stack}/caisson.yaml"), text.to_owned() + damage.unwrap_or(&""));
+            damaged.extend(damage.map(|_| stack));
+        }
+        let report = project.run("drift --json").exits(if damaged.is_empty() { 0 } else { 3 }).json();
+        let named = incomplete(&report);
+        assert!(damaged.iter().all(|stack| named.iter().any(|outer| stack.starts_with(outer))), "{report}");
+        assert!(named.iter().all(|stack| damaged.contains(stack)) && changes(&report).is_empty(), "{report}");
+    }
+}
+
+#[test]
 fn a_lookup_is_read_afresh() {
     let project = Project::new(
         "
@@ -148,7 +200,10 @@ resources: { copy: { type: fs.file, config: { path: out/a, content: '${source.co
     );
     project.write("in/a", "one").run("apply --yes").ok();
     project.run("drift").ok();
-    assert_eq!(changes(&project.write("in/a", "two").run("drift --json").exits(2).json()), ["copy definition modified"]);
+    assert_eq!(
+        changes(&project.write("in/a", "two").run("drift --json").exits(2).json()),
+        ["copy definition modified"]
+    );
     fs::remove_file(project.path("in/a")).unwrap();
     let report = project.run("drift --json").exits(3).json();
     assert_eq!((incomplete(&report), changes(&report)), (vec!["."], vec![]));
@@ -158,7 +213,15 @@ resources: { copy: { type: fs.file, config: { path: out/a, content: '${source.co
 fn a_lock_blocks_changes_and_its_rollback_restores_the_state_exactly() {
     let project = applied();
     let before = state(&project);
-    expect![[""]].assert_eq(&project.run("lock --reason 'moving house'").ok().stdout);
+    expect![[r#"
+          app/config  set `deletionPolicy` to retain
+          app/db/key  set `deletionPolicy` to retain
+          motd  set `deletionPolicy` to retain
+          side/note  set `deletionPolicy` to retain
+
+        Locked, with 4 changes. Apply and destroy are blocked until `caisson lock --rollback`.
+    "#]]
+    .assert_eq(&project.run("lock --reason 'moving house'").ok().stdout);
     for command in ["apply --yes", "destroy --yes"] {
         project.run(command).exits(1).says("locked by").says("@").says(" since 20").says("moving house");
     }
@@ -197,7 +260,15 @@ fn a_rollback_lists_each_cause_and_changes_nothing() {
     project.edit("caisson.yaml", "side: { source: side }", "more: { source: side }");
     project.edit("app/caisson.yaml", "port=1 }", "port=1 }, deletionPolicy: retain");
     let refusal = project.run("lock --rollback").exits(1).stderr;
-    expect![[""]].assert_eq(&refusal[refusal.find("error: the rollback").unwrap()..]);
+    expect![[r#"
+        error: the rollback is refused, and nothing was changed:
+          `app/config` has a changed definition (deletionPolicy)
+          `more/note` was added to the definition
+          `motd` was changed outside Caisson (content)
+          `side/note` was removed from the definition
+          stack `app/db` could not be fully checked: app/db/caisson.yaml:1:13: invalid YAML: while parsing a node, did not find expected node content (look for a missing value or closing bracket)
+          = help: settle each of these, or pass `--force` to go on regardless
+    "#]].assert_eq(&refusal[refusal.find("error: the rollback").unwrap()..]);
     assert_eq!(state(&project), locked);
 
     project.run("lock --rollback --force").ok().says("overrode");

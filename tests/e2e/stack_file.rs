@@ -7,7 +7,12 @@ use serde_json::Value;
 use crate::project::{Project, repository};
 
 fn types(schema: &Value) -> Vec<&str> {
-    schema["definitions"]["type"]["anyOf"].as_array().unwrap().iter().filter_map(|each| each["const"].as_str()).collect()
+    schema["definitions"]["type"]["anyOf"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .filter_map(|each| each["const"].as_str())
+        .collect()
 }
 
 #[test]
@@ -42,7 +47,11 @@ fn a_link_does_not_lead_a_nested_stack_out_of_its_folder() {
     project.write("my db/caisson.yaml", "valuesFrom: [{ file: link.yaml }]\nstacks: { s: { source: link } }");
     symlink("../private.yaml", project.path("my db/link.yaml")).unwrap();
     symlink("../other", project.path("my db/link")).unwrap();
-    project.run("validate").exits(1).says("cannot read `my db/link.yaml`").says("cannot read `my db/link/caisson.yaml`");
+    project
+        .run("validate")
+        .exits(1)
+        .says("cannot read `my db/link.yaml`")
+        .says("cannot read `my db/link/caisson.yaml`");
 }
 
 #[test]

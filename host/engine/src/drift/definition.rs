@@ -4,15 +4,16 @@ use std::cell::RefCell;
 use std::collections::HashSet;
 use std::rc::Rc;
 
-use caisson_model::driver::Selector;
 use caisson_model::state::{Record, Settings};
 use caisson_model::{Address, Diagnostic, Value};
 
 use super::report::{Alteration, Drift, DriftKind, Findings};
-use crate::Error;
 use crate::compare::{changes_between, keeping_live};
+use crate::plan::decide::settings_value;
+use crate::plan::planner::read_lookup;
 use crate::resolve::{Held, HoldKind, Instance, Resolver, Role, Standing, Visitor};
 use crate::session::Session;
+use crate::{Error, ShownChange};
 
 pub(super) async fn check(session: &Rc<Session>) -> Result<(Resolver<'_>, Findings), Error> {
     let retained = session.state.borrow().lock.iter().flat_map(|lock| lock.retained.clone()).collect();
@@ -94,21 +95,19 @@ struct Comparer {
 }
 
 impl<'a> Visitor<'a> for Comparer {
-    async fn visit(&self, resolver: &Resolver<'a>, instance: Instance<'a>) -> Held<Value> {
+    async fn visit(&self, resolver: &Resolver<'a>, mut instance: Instance<'a>) -> Held<Value> {
         if instance.lookup {
             return look_up(resolver, &instance).await;
         }
-        let state = resolver.session.state.borrow();
-        let record = [&instance.address].into_iter().chain(&instance.earlier).find_map(|each| state.current(each));
-        let drift =
-            |change| Drift::new((&instance.address).into(), DriftKind::Definition, change, instance.full_type());
-        let change = match record {
-            Some(record) => self.compare(record, &instance, || drift(Alteration::Modified)),
-            None => Some(drift(Alteration::Added)),
+        let recorded = |address| resolver.session.state.borrow().current(address).cloned();
+        let record = [&instance.address].into_iter().chain(&instance.earlier).find_map(recorded);
+        let change = match &record {
+            Some(record) => self.compare(record, &mut instance).await,
+            None => Some(drift(&instance, Alteration::Added)),
         };
         self.changes.borrow_mut().extend(change.map(|change| (instance.address.clone(), change)));
         Ok(match record.filter(|record| record.type_name == instance.kind.described.name) {
-            Some(record) => instance.kind.fields_of_record(record),
+            Some(record) => instance.kind.fields_of_record(&record),
             None => instance.kind.planned_fields(&instance.config, &Value::Null, Value::Unknown),
         })
     }
@@ -119,10 +118,11 @@ impl<'a> Visitor<'a> for Comparer {
 }
 
 impl Comparer {
-    fn compare(&self, record: &Record, instance: &Instance<'_>, drift: impl FnOnce() -> Drift) -> Option<Drift> {
-        let declared = &instance.directives.settings;
-        let fields =
-            changes_between(&record.config, &keeping_live(&instance.config, &record.config, &declared.ignore_changes));
+    async fn compare(&self, record: &Record, instance: &mut Instance<'_>) -> Option<Drift> {
+        let mut fields = changed_config(record, instance).await;
+        let retain = record.settings.retain && !self.retained.contains(&record.key.address);
+        let before_lock = settings_value(&Settings { retain, ..record.settings.clone() });
+        fields.extend(changes_between(&before_lock, &settings_value(&instance.directives.settings)));
         let mut reasons = Vec::new();
         if record.key.address != instance.address {
             self.moved.borrow_mut().insert(record.key.address.clone());
@@ -131,35 +131,33 @@ impl Comparer {
         if record.driver != instance.driver.name || record.type_name != instance.kind.described.name {
             reasons.push(format!("it is recorded as a `{}` of driver `{}`", record.type_name, record.driver));
         }
-        let retain = record.settings.retain && !self.retained.contains(&record.key.address);
-        let keys = changed_keys(&Settings { retain, ..record.settings.clone() }, declared);
-        reasons.extend(keys.map(|key| format!("`{key}` changed")));
-        (!fields.is_empty() || !reasons.is_empty()).then(|| Drift { fields, reason: reasons.join("\n"), ..drift() })
+        let is_changed = !fields.is_empty() || !reasons.is_empty();
+        is_changed.then(|| Drift { fields, reason: reasons.join("\n"), ..drift(instance, Alteration::Modified) })
     }
 }
 
-fn changed_keys(recorded: &Settings, declared: &Settings) -> impl Iterator<Item = &'static str> + use<> {
-    let Settings { protected, retain, create_before_destroy, ignore_changes, replace_on, timeout_ms } = recorded;
-    let keys = [
-        ("protected", *protected == declared.protected),
-        ("deletionPolicy", *retain == declared.retain),
-        ("createBeforeDestroy", *create_before_destroy == declared.create_before_destroy),
-        ("ignoreChanges", *ignore_changes == declared.ignore_changes),
-        ("replaceOn", replace_on.same_data(&declared.replace_on)),
-        ("timeout", *timeout_ms == declared.timeout_ms),
-    ];
-    keys.into_iter().filter(|(_, is_same)| !is_same).map(|(key, _)| key)
+fn drift(instance: &Instance<'_>, change: Alteration) -> Drift {
+    Drift::new((&instance.address).into(), DriftKind::Definition, change, instance.full_type())
+}
+
+async fn changed_config(record: &Record, instance: &mut Instance<'_>) -> Vec<ShownChange> {
+    let Instance { driver, kind, config, directives, .. } = instance;
+    let declared = |config: &Value| keeping_live(config, &record.config, &directives.settings.ignore_changes);
+    if declared(config).same_data(&record.config) {
+        return Vec::new();
+    }
+    // Only the driver knows which of the new values are secret in this config. Without its word, all are.
+    if driver.diff_marking(kind, None, config).await.is_err() {
+        config.mark_secret();
+    }
+    changes_between(&record.config, &declared(config))
 }
 
 /// A lookup leaves no record, so what its readers would get has to be read.
 async fn look_up(resolver: &Resolver<'_>, instance: &Instance<'_>) -> Held<Value> {
-    let Instance { node, driver, kind, config, .. } = instance;
-    if config.has_unknown() {
-        return Ok(kind.unread_fields(config));
+    if instance.config.has_unknown() {
+        return Ok(instance.kind.unread_fields(&instance.config));
     }
-    match driver.read(kind, Selector::ByConfig { config: config.clone(), token: None }).await {
-        Ok(Some(found)) => Ok(kind.fields_of_object(&found.object)),
-        Ok(None) => Err(resolver.hold(*node, HoldKind::Failed, "the lookup found nothing")),
-        Err(error) => Err(resolver.hold(*node, HoldKind::Failed, error.message)),
-    }
+    let read = read_lookup(resolver, instance, &instance.config).await;
+    read.map(|(_, fields)| fields).map_err(|error| resolver.hold(instance.node, HoldKind::Failed, error))
 }

@@ -13,12 +13,9 @@ use super::change_sets;
 use super::expected::Expected;
 use super::report::{Alteration, Drift, DriftKind, Findings, Unverifiable};
 use crate::compare::{change, keeping_live};
-use crate::drivers::{Driver, Kind};
+use crate::drivers::{CONCURRENT_READS, Driver, Kind};
 use crate::resolve::Resolver;
 use crate::session::Session;
-
-/// Bounds memory. The calls themselves have their drivers' limits.
-const RECORDS_AT_ONCE: usize = 512;
 
 pub(super) async fn check(resolver: &Resolver<'_>) -> Findings {
     let mut findings = Findings::default();
@@ -41,7 +38,7 @@ pub(super) async fn check(resolver: &Resolver<'_>) -> Findings {
         }
         found
     });
-    let mut checks = std::pin::pin!(checks.buffer_unordered(RECORDS_AT_ONCE));
+    let mut checks = std::pin::pin!(checks.buffer_unordered(CONCURRENT_READS));
     while let Some(found) = checks.next().await {
         findings.absorb(found);
     }

@@ -10,14 +10,13 @@ use futures_util::future::join_all;
 
 use crate::Error;
 use crate::drift::reach;
-use crate::drivers::{Driver, Kind};
+use crate::drivers::{Driver, Kind, poll_delay_ms};
 use crate::machine::MISMATCH;
 use crate::resolve::Resolver;
 use crate::session::Session;
 
 /// For one resource, unless it has a `timeout`.
 const DEADLINE_MS: u64 = 3_600_000;
-const POLL_MS: std::ops::RangeInclusive<u64> = 10..=60_000;
 
 #[derive(Clone, Copy)]
 pub(super) enum Direction {
@@ -117,7 +116,7 @@ async fn finish(
             }
             Reply::Progress(Progress::Pending { operation, retry_after_ms }) => {
                 call = Call::Poll { type_name: record.type_name.clone(), operation };
-                io.pause(u64::from(retry_after_ms).clamp(*POLL_MS.start(), *POLL_MS.end())).await;
+                io.pause(poll_delay_ms(retry_after_ms)).await;
             }
             _ => return Err(MISMATCH.to_owned()),
         }

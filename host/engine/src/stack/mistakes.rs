@@ -134,7 +134,8 @@ impl Mistakes {
     /// Text that is needed before anything can be evaluated.
     pub(super) fn literal<'a>(&mut self, node: &'a Node, what: &str) -> Option<&'a str> {
         let Some(text) = node.text().filter(|text| !node.is_null() && !text.is_empty()) else {
-            self.error(node, format!("{what} must be text, not {}", describe(node)), "write it on one line");
+            let help = if node.text().is_some() { "give it a value" } else { "write one value, with no brackets" };
+            self.error(node, format!("{what} must be text, not {}", describe(node)), help);
             return None;
         };
         if node.has_expression() {

@@ -8,6 +8,7 @@ use saphyr_parser::ScanError;
 
 use super::Node;
 
+const NO_BREAK_SPACE: &str = "this is a no-break space, which YAML takes as text";
 const QUOTE_IT: &str = "put the whole value in quotes";
 
 fn character_at(file: &Arc<SourceFile>, at: usize) -> Span {
@@ -50,8 +51,20 @@ pub(super) fn explain(file: &Arc<SourceFile>, error: &ScanError, at: u32) -> Dia
     if info.contains("mapping values") && before.contains("${") {
         return say(at, "YAML takes the `: ` in this unquoted expression as the end of a key", QUOTE_IT);
     }
-    if let Some(space) = line.find('\u{a0}') {
-        return say(start + space, "this is a no-break space, which YAML takes as text", "type a plain space");
+    // Each of these makes its line a piece of text, which the parser may notice only on the next.
+    let nearby = text[..start].trim_end().rfind('\n').map_or(0, |newline| newline + 1);
+    let lines = &text[nearby..start + line.len()];
+    if let Some(space) = lines.find('\u{a0}') {
+        return say(nearby + space, NO_BREAK_SPACE, "type a plain space");
+    }
+    if line.starts_with("```") {
+        return say(start, "this is a Markdown code fence, not YAML", "remove both fence lines");
+    }
+    let is_comment =
+        |(at, _): &(usize, _)| lines[..*at].trim_end_matches(' ').bytes().last().is_none_or(|last| last == b'\n');
+    let comment = lines.match_indices("//").find(is_comment).map(|(at, _)| nearby + at);
+    if let Some(at) = text.starts_with("//").then_some(0).or(comment) {
+        return say(at, "`//` does not start a comment here", "use `#`");
     }
     let help = match info {
         _ if info.contains("mapping values") => "check the indentation, or quote a value that holds `: `",
@@ -87,6 +100,9 @@ pub(super) fn check_key(key: &Node) -> Option<Diagnostic> {
     let diagnostic = match key.text() {
         None => Diagnostic::error("a key must be text, not a list or a map")
             .help("quote text that starts with `{` or `[`; an expression is written `${...}`"),
+        Some(text) if key.bare_text().is_some() && text.starts_with('\u{a0}') => {
+            Diagnostic::error(NO_BREAK_SPACE).help("indent with plain spaces")
+        }
         Some(text) if !key.has_expression() || text.contains("$${") => return None,
         Some(text) if key.bare_text().is_some() && !text.contains('}') => {
             Diagnostic::error("YAML takes the `: ` in this unquoted expression as the end of a key").help(QUOTE_IT)

@@ -280,8 +280,8 @@ fn a_line_with_a_password_is_not_shown() {
     check(
         "name: a\nstate: [\"postgres://db/x?password=hunter2\"]\n",
         expect![[r#"
-        caisson.yaml:2:8: `state` must be text, not a list (write it on one line) [concealed]
-    "#]],
+            caisson.yaml:2:8: `state` must be text, not a list (write one value, with no brackets) [concealed]
+        "#]],
     );
     check(
         "name: a\nstate: \"postgres://ci:hunter2@db/x\n",

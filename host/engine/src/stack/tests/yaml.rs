@@ -144,6 +144,10 @@ fn a_syntax_error_names_its_cause() {
         "locals: { a: !Ref b, c: !!int x, d: !!binary eA==, <<: 1 }\n",
         "locals:\n  a: 1\n  b: 2\n  a: 3\nname: again\n",
         "---\nkind: Secret\n",
+        "state:\u{a0}x\nlocals: {}\n",
+        "locals:\n  a:\n  \u{a0}\u{a0}b: 1\n",
+        "```\n",
+        "// note\nlocals: {}\n",
     ];
     expect![[r#"
         caisson.yaml:3:1: this line is indented with a tab, which YAML does not allow (indent with spaces)
@@ -170,6 +174,10 @@ fn a_syntax_error_names_its_cause() {
         caisson.yaml:5:3: duplicate key `a` (the same map already has this key; merge the two, or rename one)
         caisson.yaml:6:1: duplicate key `name` (the same map already has this key; merge the two, or rename one)
         caisson.yaml:3:1: a stack file holds one YAML document, and this is a second (remove the `---` above, or move manifests to a file of their own and list it in `sources`) [concealed]
+        caisson.yaml:2:7: this is a no-break space, which YAML takes as text (type a plain space)
+        caisson.yaml:4:3: this is a no-break space, which YAML takes as text (indent with plain spaces)
+        caisson.yaml:2:1: this is a Markdown code fence, not YAML (remove both fence lines)
+        caisson.yaml:2:1: `//` does not start a comment here (use `#`)
     "#]].assert_eq(&bodies.map(|body| report(&load(&format!("name: a\n{body}")))).concat());
 }
 
