@@ -1,0 +1,21 @@
+tenants:
+  t01: { region: east }
+  t02: { region: west }
+  t03: { region: east }
+  t04: { region: west }
+  t05: { region: east }
+  t06: { region: west }
+  t07: { region: east }
+  t08: { region: west }
+  t09: { region: east }
+  t10: { region: west }
+  t11: { region: east }
+  t12: { region: west }
+  t13: { region: east }
+  t14: { region: west }
+  t15: { region: east }
+  t16: { region: west }
+  t17: { region: east }
+  t18: { region: west }
+  t19: { region: east }
+  t20: { region: west }

@@ -1,0 +1,221 @@
+//! Plan, apply and destroy on real files.
+
+use serde_json::{Value, json};
+
+use crate::project::Project;
+use crate::stacks::{actions, files_stack, statuses};
+
+#[test]
+fn the_demo_applies_changes_and_is_destroyed() {
+    let project = Project::copy_of("examples/demo");
+    project.run("validate").ok().prints("5 resources");
+    project.run("plan --detailed-exitcode").exits(2).prints("5 to create");
+    assert_eq!(project.files("."), ["caisson.yaml"]);
+    assert!(!project.exists("out") && !project.exists(".caisson"), "a plan creates nothing");
+
+    project.run("apply --yes").ok().prints("Apply complete: 5 created.").says("site[\"eu\"]: created");
+    let cluster = project.run("output cluster").ok().stdout;
+    assert!(project.read("out/eu.conf").starts_with(&format!("cluster = {cluster}listen = 8080\n")));
+    project.run("plan --detailed-exitcode").ok().prints("No changes. 5 resources up to date.");
+
+    project.edit("caisson.yaml", "8081", "9091");
+    assert_eq!(statuses(&project.run("apply --yes --json").ok().json()), ["update site[\"us\"]: success"]);
+    assert!(project.read("out/us.conf").contains("listen = 9091"));
+
+    project.run("destroy --yes").ok().prints("Destroy complete: 5 deleted.");
+    assert_eq!(project.files("out"), [""; 0]);
+    assert_eq!(project.run("state list --json").ok().json(), json!([]));
+}
+
+#[test]
+fn a_replaced_parent_gives_its_new_id_to_dependents() {
+    let project = files_stack(
+        "parent: { type: fs.file, config: { path: out/old, content: p } }
+         child: { type: fs.file, config: { path: out/child, content: '${parent.id} ${token.hex}' } }
+         token: { type: random.id, config: { bytes: 8, keepers: { parent: '${parent.id}' } } }",
+    );
+    project.run("apply --yes").ok();
+    let before = project.read("out/child");
+
+    project.edit("caisson.yaml", "out/old", "out/new");
+    let report = project.run("apply --yes --json").ok().json();
+    assert_eq!(report["replace_id_map"]["parent"], "out/new");
+    let token = project.run("eval token.hex").ok().stdout;
+    assert_eq!(project.read("out/child"), format!("out/new {}", token.trim()));
+    assert!(!before.contains(token.trim()));
+    assert_eq!(project.files("out"), ["child", "new"]);
+}
+
+#[test]
+fn the_gate_lists_every_blocker_and_its_flag_can_be_pasted() {
+    let project = files_stack(
+        r#"plain: { type: fs.file, protected: true, config: { path: out/plain, content: x } }
+           free: { type: fs.file, config: { path: out/free, content: x } }
+           odd: { type: random.uuid, protected: true, forEach: ["a,b", "it's", "say \"$HOME\" `id` !x", 'c:\d'] }"#,
+    );
+    project.run("apply --yes").ok();
+    project.write("caisson.yaml", crate::stacks::HEADER);
+
+    let plan = project.run("plan").exits(1).prints("delete plain (fs.file)  BLOCKED").prints("delete free (fs.file)\n");
+    plan.says("plan would require destructive action on 5 protected resource(s):\n").says("  plain (delete)\n");
+    assert_eq!(project.run("destroy --yes --json").exits(1).json()["blocked"].as_array().unwrap().len(), 5);
+    let refused = project.run("apply --yes").exits(1).prints("5 blocked").says("to authorize, re-run with:\n");
+    assert_eq!(project.files("out"), ["free", "plain"]);
+
+    project.run("apply --yes --allow-replace=plain").exits(1).says("on 4 protected");
+    let flag = refused.stderr.lines().last().unwrap();
+    project.shell(&format!("caisson apply --yes {flag}")).ok().prints("6 deleted");
+}
+
+#[test]
+fn a_failure_skips_only_its_dependents() {
+    let project = files_stack(
+        "bad: { type: fs.file, config: { path: out/taken/file, content: x } }
+         child: { type: fs.file, config: { path: out/child, content: '${bad.id}' } }
+         other: { type: fs.file, config: { path: out/other, content: x } }",
+    );
+    project.run("plan --out saved").ok();
+    project.write("out/taken", "a file, where a folder is needed");
+    let report = project.run("apply saved --json").exits(1).says("error: create bad: ").json();
+    let mut found = statuses(&report);
+    found.sort();
+    assert_eq!(found, ["create bad: error", "create child: skipped", "create other: success"]);
+    assert_eq!(report["errors"][0]["resource"], "bad");
+    assert_eq!(project.files("out"), ["other", "taken"]);
+}
+
+#[test]
+fn a_half_replaced_resource_is_named_and_completed_by_the_next_apply() {
+    let project = files_stack("page: { type: fs.file, config: { path: out/old, content: x } }");
+    project.run("apply --yes").ok();
+    project.edit("caisson.yaml", "out/old", "out/new/page").run("plan --out saved").ok();
+    project.write("out/new", "in the way");
+    project.run("apply saved").exits(1).says("replace page: replace: create: ").says("warning: ").says("half");
+    assert_eq!(project.files("out"), ["new"]);
+
+    std::fs::remove_file(project.path("out/new")).unwrap();
+    project.run("apply --yes").ok();
+    assert_eq!(project.files("out"), ["new/page"]);
+}
+
+#[test]
+fn an_existing_file_is_overwritten_only_when_adopted() {
+    let project = files_stack("page: { type: fs.file, config: { path: out/page, content: ours } }");
+    project.write("out/page", "theirs");
+    let refused = project.run("apply --yes").exits(1);
+    assert!(refused.to_string().contains("adopt: true"), "{refused}");
+    assert_eq!(project.read("out/page"), "theirs");
+
+    project.edit("caisson.yaml", "type: fs.file,", "type: fs.file, adopt: true,").run("apply --yes").ok();
+    assert_eq!(project.read("out/page"), "ours");
+}
+
+#[test]
+fn a_path_outside_the_grant_is_refused_with_the_line_that_allows_it() {
+    let project = files_stack("page: { type: fs.file, config: { path: other/page, content: x } }");
+    let refused = project.run("apply --yes").exits(1).to_string();
+    assert!(refused.contains("allow") && refused.contains("write") && refused.contains("other"), "{refused}");
+    assert!(!project.exists("other"));
+}
+
+#[test]
+fn a_password_is_in_the_clear_only_where_it_was_put() {
+    let project = Project::copy_of("examples/demo");
+    let mut runs = vec![project.run("apply --yes --verbose").ok()];
+    let password = project.run("output password --show-secrets").ok().stdout.trim_end().to_owned();
+    assert_eq!(password.chars().count(), 24);
+
+    project.edit("caisson.yaml", "DATABASE_USER", "USER");
+    let commands = [
+        "plan --verbose --out saved",
+        "plan --json",
+        "plan --markdown",
+        "plan --destroy",
+        "apply saved --json",
+        "output",
+        "output --json",
+        "output password",
+        "eval credentials",
+        "eval '\"x${password.result}\"' --json",
+        "state show password",
+        "state show credentials --json",
+        "state list",
+        "state export",
+        "state history",
+    ];
+    runs.extend(commands.map(|command| project.run(command).ok()));
+    runs.push(project.run("eval 'tonumber(password.result)'").exits(1));
+    project.edit("caisson.yaml", "out/database.env", "elsewhere/${password.result}");
+    runs.push(project.run("plan --verbose").exits(1));
+
+    let quoted = Value::from(password.as_str()).to_string();
+    for spelling in [password.as_str(), quoted.trim_matches('"')] {
+        runs = runs.into_iter().map(|run| run.lacks(spelling)).collect();
+    }
+    let holds =
+        |file: &String| String::from_utf8_lossy(&std::fs::read(project.path(file)).unwrap()).contains(&password);
+    assert_eq!(project.files(".").into_iter().filter(holds).collect::<Vec<_>>(), ["out/database.env"]);
+}
+
+#[test]
+fn every_mistake_is_reported_in_one_run_before_anything_changes() {
+    let project = files_stack(
+        "fine: { type: fs.file, config: { path: out/fine, content: x } }
+         misspelt: { type: fs.file, protectd: true, config: { path: out/a, content: x } }
+         wrong: { type: random.id, config: { bytes: many } }
+         unknown: { type: fs.file, config: { path: out/b, content: '${fnie.id}' } }
+         hen: { type: fs.file, config: { path: out/c, content: '${egg.sha256}' } }
+         egg: { type: fs.file, config: { path: out/d, content: '${hen.sha256}' } }",
+    );
+    for command in ["validate", "plan", "apply --yes"] {
+        let run = project.run(&format!("{command} --json")).exits(1).says("--> caisson.yaml:7:").says("protectd: true");
+        let document = run.json();
+        let diagnostics = document["diagnostics"].as_array().unwrap();
+        let lines: Vec<_> = diagnostics.iter().map(|each| each["line"].as_u64().unwrap()).collect();
+        assert!(matches!(lines[..], [7, 8, 9, 10 | 11]), "{run}");
+        assert!(diagnostics.iter().all(|each| each["file"] == "caisson.yaml" && each["help"].is_string()), "{run}");
+        run.says("did you mean `protected`?").says("did you mean `fine`?");
+    }
+    assert!(!project.exists("out"));
+}
+
+#[test]
+fn selectors_narrow_the_plan() {
+    let project = files_stack(
+        "id: { type: random.uuid }
+         page: { type: fs.file, forEach: ['a,b', c], config: { path: 'out/${each.key}', content: '${id.id}' } }
+         other: { type: random.uuid }",
+    );
+    let planned = |flags: &str| actions(&project.run(&format!("plan --json {flags}")).ok().json());
+    assert_eq!(planned(r#"--target 'page["a,b"]'"#), ["create id", r#"create page["a,b"]"#]);
+    assert_eq!(planned("--exclude id"), ["create other"]);
+    project.run("plan --target ''").exits(64);
+    project.run("plan --target page[c]").exits(64).says("quote");
+
+    project.run("apply --yes").ok();
+    assert_eq!(planned("--replace other"), ["replace other"]);
+    assert_eq!(planned("--destroy --target other"), ["delete other"]);
+}
+
+#[test]
+fn deferred_work_takes_another_round_or_exit_code_4() {
+    let stack = "id: { type: random.id, config: { bytes: 4 } }
+         page: { type: fs.file, forEach: ['${id.hex}'], config: { path: 'out/${each.key}', content: x } }";
+    let project = files_stack(stack);
+    project.run("apply --yes").ok().prints("Round 2").prints("2 created");
+
+    let project = files_stack(stack);
+    project.run("plan --out saved").ok().prints("1 deferred");
+    assert_eq!(project.run("apply saved --json").exits(4).json()["deferred"][0]["resource"], "page");
+    project.run("apply --yes").ok().prints("1 created");
+}
+
+#[test]
+fn the_state_flag_outranks_the_variable_and_that_the_key() {
+    let mut project = files_stack("id: { type: random.uuid }");
+    project.edit("caisson.yaml", "name: test", "name: test\nstate: key.db").run("apply --yes").ok().prints("1 created");
+    project.set("CAISSON_STATE", "variable.db").run("apply --yes").ok().prints("1 created");
+    project.run("apply --yes --state flag.db").ok().prints("1 created");
+    assert!(["key.db", "variable.db", "flag.db"].iter().all(|file| project.exists(file)));
+    assert!(!project.exists(".caisson/state.db"));
+}

@@ -1,0 +1,59 @@
+//! Plans and graphs as people see them.
+
+use expect_test::expect;
+
+use crate::stacks::{files_stack, set_resources};
+
+#[test]
+fn a_plan_shows_fields_lines_and_what_forces_a_replace() {
+    let project = files_stack(
+        r#"text: { type: fs.file, config: { path: out/text, content: "1\n2\n3\n4\n5\n6\n7\n8\n9\n10\n" } }
+           password: { type: random.password, config: { length: 12 } }
+           gone: { type: fs.file, config: { path: out/gone, content: x } }
+           old: { type: fs.file, config: { path: out/same, content: x } }"#,
+    );
+    project.run("apply --yes").ok();
+    set_resources(
+        &project,
+        r#"text: { type: fs.file, config: { path: out/text, content: "1\n2\n3\n4\n5\nsix\n7\n8\n9\n10\n" } }
+           password: { type: random.password, config: { length: 16 } }
+           fresh: { type: fs.file, config: { path: out/fresh, content: "${password.result}" } }
+           new: { type: fs.file, config: { path: out/same, content: x } }"#,
+    );
+    project.edit("caisson.yaml", "write: [out]", "write: [out, more]");
+    expect![[]].assert_eq(&project.run("plan").ok().stdout);
+}
+
+const HOSTILE: &str = r#"page: { type: fs.file, forEach: ["</details>\"] & `x`\\"], config: { path: out/page, content: "````\n<img src=x>\n\e[2J\rPlan: nothing\n" } }
+    after: { type: random.uuid, dependsOn: [page] }"#;
+
+#[test]
+fn hostile_text_stays_text_in_markdown() {
+    let project = files_stack(HOSTILE);
+    let page = project.run("plan --markdown").ok().lacks("\u{1b}").lacks("\r").stdout;
+    let parts: Vec<_> = page.split("\n`````").collect();
+    assert_eq!(parts.len(), 3, "{page}");
+    assert!(
+        parts[1].contains("\n+        │ <img src=x>\n") && parts[1].contains(r"\u{1b}[2J\rPlan: nothing"),
+        "{page}"
+    );
+    let outside =
+        "### Caisson: test\n\n**Plan: 2 to create.**\n\n<details open><summary>Details</summary>\n\n\n</details>\n";
+    assert_eq!([parts[0], parts[2]].concat(), outside);
+
+    project.write("caisson.yaml", "name: test\n\"<b>\": 1\n");
+    project.run("plan --markdown").exits(1).prints("**The plan failed:**\n\n```text\ncaisson.yaml:2:1: ");
+}
+
+#[test]
+fn hostile_text_stays_text_in_graphs() {
+    let project = files_stack(HOSTILE);
+    expect![[]].assert_eq(&project.run("graph").ok().stdout);
+    expect![[]].assert_eq(&project.run("graph --format dot").ok().stdout);
+}
+
+#[test]
+fn an_excerpt_is_shown_with_its_control_characters_visible() {
+    let project = files_stack("page: { type: fs.fille } # \u{202e}reversed");
+    project.run("validate").exits(1).says(r"page: { type: fs.fille } # \u{202e}reversed").lacks("\u{202e}");
+}
