@@ -25,7 +25,7 @@ fn state_and_its_key_cannot_be_read() {
         project.run(&format!("validate -f {path}")).exits(1).lacks(key.trim());
     }
     project.set("CAISSON_KEY", key.trim()).write("caisson.yaml", format!("{HEADER}variables: [CAISSON_KEY]\n"));
-    project.run("eval CAISSON_KEY").exits(1).says("no stack may read").lacks(key.trim());
+    project.run("validate").exits(1).says("no stack may read").lacks(key.trim());
 }
 
 #[test]

@@ -126,7 +126,7 @@ resources:
       content: ${each.key} ${each.value.text}
       mode: '${each.key == "b" ? "0600" : "0644"}'
 outputs:
-  paths: ${ {for key, made in file : key => made.path} }
+  paths: "${ {for key, made in file : key => made.path} }"
 "#;
 
 /// Writes new values, and returns what each file must then hold.

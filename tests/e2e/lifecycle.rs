@@ -217,5 +217,6 @@ fn the_state_flag_outranks_the_variable_and_that_the_key() {
     project.set("CAISSON_STATE", "variable.db").run("apply --yes").ok().prints("1 created");
     project.run("apply --yes --state flag.db").ok().prints("1 created");
     assert!(["key.db", "variable.db", "flag.db"].iter().all(|file| project.exists(file)));
+    project.run("apply --yes --state ''").exits(64);
     assert!(!project.exists(".caisson/state.db"));
 }

@@ -21,7 +21,42 @@ fn a_plan_shows_fields_lines_and_what_forces_a_replace() {
            new: { type: fs.file, config: { path: out/same, content: x } }"#,
     );
     project.edit("caisson.yaml", "write: [out]", "write: [out, more]");
-    expect![[]].assert_eq(&project.run("plan").ok().stdout);
+    expect![[r#"
+        Drivers:
+            fs has other grants
+              + allow.write: more
+
+          ~ update text (fs.file)
+              ~ content:
+                  │ … 2 lines unchanged
+                  │ 3
+                  │ 4
+                  │ 5
+                - │ 6
+                + │ six
+                  │ 7
+                  │ 8
+                  │ 9
+
+        -/+ replace password (random.password)
+              # `length` cannot be changed in place
+              ~ length: 12 → 16  # forces replacement
+
+          + create fresh (fs.file)
+              + content: (known after apply)
+              + path: "out/fresh"
+
+          > move new (fs.file), moved from old
+              # it is the same object as `old`
+
+          - delete gone (fs.file)
+              - content: "x"
+              - mode: "0644"
+              - path: "out/gone"
+
+        Plan: 1 to create, 1 to update, 1 to replace, 1 to delete, 1 to move.
+    "#]]
+    .assert_eq(&project.run("plan").ok().stdout);
 }
 
 const HOSTILE: &str = r#"page: { type: fs.file, forEach: ["</details>\"] & `x`\\"], config: { path: out/page, content: "````\n<img src=x>\n\e[2J\rPlan: nothing\n" } }
@@ -34,7 +69,7 @@ fn hostile_text_stays_text_in_markdown() {
     let parts: Vec<_> = page.split("\n`````").collect();
     assert_eq!(parts.len(), 3, "{page}");
     assert!(
-        parts[1].contains("\n+        │ <img src=x>\n") && parts[1].contains(r"\u{1b}[2J\rPlan: nothing"),
+        parts[1].contains("\n+         │ <img src=x>\n") && parts[1].contains(r"\u{1b}[2J\rPlan: nothing"),
         "{page}"
     );
     let outside =
@@ -48,12 +83,37 @@ fn hostile_text_stays_text_in_markdown() {
 #[test]
 fn hostile_text_stays_text_in_graphs() {
     let project = files_stack(HOSTILE);
-    expect![[]].assert_eq(&project.run("graph").ok().stdout);
-    expect![[]].assert_eq(&project.run("graph --format dot").ok().stdout);
+    expect![[r#"
+        flowchart LR
+          n0["page#91;#34;#60;/details#62;#92;#34;#93; #38; #96;x#96;#92;#92;#34;#93;<br>fs.file"]
+          n1["after<br>random.uuid"]
+          n0 --> n1
+    "#]]
+    .assert_eq(&project.run("graph").ok().stdout);
+    expect![[r#"
+        digraph {
+          rankdir=LR
+          node [shape=box]
+          n0 [label="page[\"</details>\\\"] &amp; `x`\\\\\"]\nfs.file"]
+          n1 [label="after\nrandom.uuid"]
+          n0 -> n1
+        }
+    "#]]
+    .assert_eq(&project.run("graph --format dot").ok().stdout);
 }
 
 #[test]
 fn an_excerpt_is_shown_with_its_control_characters_visible() {
     let project = files_stack("page: { type: fs.fille } # \u{202e}reversed");
     project.run("validate").exits(1).says(r"page: { type: fs.fille } # \u{202e}reversed").lacks("\u{202e}");
+}
+
+#[test]
+fn a_long_comment_drops_fields_but_no_action() {
+    let project = files_stack(
+        "page: { type: fs.file, forEach: '${[for n in range(40): tostring(n)]}', config: { path: 'out/${each.key}', content: '${values.text}' } }",
+    );
+    let run =
+        project.run(&format!("plan --markdown --set text={}", "x".repeat(1900))).ok().prints("left out").lacks("xxx");
+    assert_eq!(run.stdout.matches("create page[").count(), 40);
 }

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use caisson_engine::Overrides;
+use clap::builder::NonEmptyStringValueParser;
 use clap::{Arg, ArgAction, CommandFactory, FromArgMatches};
 
 use crate::commands::Command;
@@ -28,8 +29,9 @@ pub(crate) struct Global {
     /// The environment to use, one of those under `environments`
     #[arg(long = "env", value_name = "NAME", global = true)]
     pub environment: Option<String>,
+    // An empty one is refused: `--state "$UNSET"` must not mean a fresh local state.
     /// Where state is kept: a SQLite file or a postgres:// URL [env: CAISSON_STATE]
-    #[arg(long, value_name = "LOCATION", global = true)]
+    #[arg(long, value_name = "LOCATION", global = true, value_parser = NonEmptyStringValueParser::new())]
     pub state: Option<String>,
     /// A ceiling on what the stack may use; not affected by -C [env: CAISSON_POLICY]
     #[arg(long, value_name = "FILE", global = true)]

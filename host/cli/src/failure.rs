@@ -13,7 +13,6 @@ pub(crate) enum Exit {
     /// From `plan --detailed-exitcode`, or drift.
     Changes = 2,
     /// A drift check could not look at everything.
-    #[allow(dead_code, reason = "until `drift` uses it")]
     Incomplete = 3,
     Deferred = 4,
     Usage = 64,

@@ -81,14 +81,7 @@ pub(crate) fn run(arguments: Arguments, global: &Global, ui: &Ui) -> Result<Exit
         return Err(Failure::usage("`--markdown` and `--json` cannot be used together"));
     }
     let ending = match make(&arguments, global, ui) {
-        Ok((title, plan)) => {
-            let ending = ui.result_with(ending(&arguments, &plan), &plan, |out| match arguments.markdown {
-                true => ui.data(&markdown::of_plan(&title, &plan)),
-                false => render::plan::render(out, &plan),
-            });
-            ui.diagnostics(&plan.warnings);
-            ending
-        }
+        Ok(made) => show(&made, &arguments, ui),
         Err(failure) => ui.result_with(Err(failure), &Plan::default(), |_| {}),
     };
     ending.inspect_err(|failure| {
@@ -98,8 +91,14 @@ pub(crate) fn run(arguments: Arguments, global: &Global, ui: &Ui) -> Result<Exit
     })
 }
 
-/// The plan, saved if that was asked for, and the stack's name and environment.
-fn make(arguments: &Arguments, global: &Global, ui: &Ui) -> Result<(String, Plan), Failure> {
+struct Made {
+    /// The stack's name and environment.
+    title: String,
+    plan: Plan,
+    is_saved: bool,
+}
+
+fn make(arguments: &Arguments, global: &Global, ui: &Ui) -> Result<Made, Failure> {
     let runtime = global.runtime_with(ui, |options| options.parallelism = arguments.scope.parallelism)?;
     let workspace = Workspace::open(&runtime, global.overrides())?;
     let options = arguments.scope.options(&arguments.replacements);
@@ -109,7 +108,22 @@ fn make(arguments: &Arguments, global: &Global, ui: &Ui) -> Result<(String, Plan
         PlanFile::write(path, &workspace, saved)?;
     }
     let environment = global.environment.as_ref().map(|name| format!(" ({name})")).unwrap_or_default();
-    Ok((format!("{}{environment}", workspace.project().name().unwrap_or_default()), planned.plan))
+    let title = format!("{}{environment}", workspace.project().name().unwrap_or_default());
+    Ok(Made { title, plan: planned.plan, is_saved: planned.saved.is_some() })
+}
+
+fn show(Made { title, plan, is_saved }: &Made, arguments: &Arguments, ui: &Ui) -> Result<Exit, Failure> {
+    let ending = ui.result_with(ending(arguments, plan), plan, |out| match arguments.markdown {
+        true => ui.data(&markdown::of_plan(title, plan)),
+        false => render::plan::render(out, plan),
+    });
+    ui.diagnostics(&plan.warnings);
+    match arguments.out.as_ref().map(|path| path.display()) {
+        Some(path) if *is_saved => ui.err().line(format_args!("Saved to {path}, for `caisson apply`.")).flush(),
+        Some(path) => ui.warn(format!("nothing was saved to {path}")),
+        None => {}
+    }
+    ending
 }
 
 fn ending(arguments: &Arguments, plan: &Plan) -> Result<Exit, Failure> {

@@ -115,10 +115,14 @@ fn render_difference(out: &mut Printer, old: &Value, new: &Value) {
     if groups.is_empty() {
         gutter(out, " ", style::PLAIN).paint(style::FAINT, "(differs only in secret parts, or in its type)").end();
     }
+    let mut shown_to = 0;
     for group in groups {
-        if let Some(start @ 1..) = group.first().map(|first| first.new_range().start) {
-            gutter(out, " ", style::PLAIN).paint(style::FAINT, format_args!("… line {}", start + 1)).end();
+        if let skipped @ 1.. = group.first().map_or(0, |first| first.new_range().start.saturating_sub(shown_to)) {
+            gutter(out, " ", style::PLAIN)
+                .paint(style::FAINT, format_args!("… {} unchanged", count(skipped, "line")))
+                .end();
         }
+        shown_to = group.last().map_or(shown_to, |last| last.new_range().end);
         for change in group.iter().flat_map(|operation| difference.iter_changes(operation)) {
             let (sign, style) = match change.tag() {
                 ChangeTag::Equal => (" ", style::PLAIN),

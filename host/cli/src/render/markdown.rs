@@ -4,16 +4,22 @@
 
 use caisson_engine::Plan;
 
-use super::plan::{render_details, summary};
+use super::plan::{Detail, render_details, summary};
 use crate::failure::Failure;
 use crate::ui::{Printer, visible};
 
 /// Longer details start folded.
 const MOST_OPEN_LINES: usize = 60;
+/// GitHub refuses a comment of more than 65,536 characters.
+const MOST_BYTES_WITH_FIELDS: usize = 56_000;
 
 pub(crate) fn of_plan(title: &str, plan: &Plan) -> String {
     let mut page = format!("### Caisson: {}\n\n**{}**\n", escaped(title), summary(plan));
-    let details = Printer::collect(|out| render_details(out, plan));
+    let mut details = Printer::collect(|out| render_details(out, plan, Detail::Fields));
+    if details.len() > MOST_BYTES_WITH_FIELDS {
+        details = Printer::collect(|out| render_details(out, plan, Detail::Heading));
+        page += "\nEvery action is listed, but fields are left out for length. `caisson plan` shows them.\n";
+    }
     if !details.is_empty() {
         let lines: Vec<_> = details.trim_end().lines().map(with_sign_first).collect();
         let open = if lines.len() <= MOST_OPEN_LINES { " open" } else { "" };

@@ -11,13 +11,20 @@ use crate::ui::{Printer, count, style};
 /// Enough to tell two digests apart at a glance.
 const DIGEST_DIGITS: usize = 12;
 
+/// How much is said about each action.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Detail {
+    Fields,
+    Heading,
+}
+
 pub(crate) fn render(out: &mut Printer, plan: &Plan) {
-    render_details(out, plan);
+    render_details(out, plan, Detail::Fields);
     out.paint(style::STRONG, summary(plan)).end();
 }
 
-/// Everything but the summary. Each part ends in an empty line.
-pub(super) fn render_details(out: &mut Printer, plan: &Plan) {
+/// Everything but the summary.
+pub(super) fn render_details(out: &mut Printer, plan: &Plan, detail: Detail) {
     if !plan.driver_changes.is_empty() {
         out.paint(style::STRONG, "Drivers:").end();
         plan.driver_changes.iter().for_each(|change| render_driver(out, change));
@@ -26,7 +33,11 @@ pub(super) fn render_details(out: &mut Printer, plan: &Plan) {
     render_notes(out, "Left open by an interrupted run:", style::NOTE, &plan.recovery);
     let blocked: HashSet<_> = plan.blocked.iter().map(|each| (&each.resource, each.action)).collect();
     for action in &plan.actions {
-        render_action(out, action, blocked.contains(&(&action.resource, action.action)));
+        render_heading(out, action, blocked.contains(&(&action.resource, action.action)));
+        if detail == Detail::Fields {
+            action.changes.iter().for_each(|each| change::render(out, each));
+            out.end();
+        }
     }
     if !plan.outputs.is_empty() {
         out.paint(style::STRONG, "Outputs:").end();
@@ -72,7 +83,7 @@ fn mark(action: &Action) -> (&'static str, Style) {
     }
 }
 
-fn render_action(out: &mut Printer, action: &Action, is_blocked: bool) {
+fn render_heading(out: &mut Printer, action: &Action, is_blocked: bool) {
     let (sign, style) = mark(action);
     out.paint(style, format_args!("{sign:>3} {} ", action.action)).paint(style::STRONG, &action.resource);
     out.paint(style::FAINT, format_args!(" ({})", action.type_name));
@@ -92,8 +103,6 @@ fn render_action(out: &mut Printer, action: &Action, is_blocked: bool) {
     for line in action.reason.lines() {
         out.plain("      ").paint(style::NOTE, format_args!("# {line}")).end();
     }
-    action.changes.iter().for_each(|each| change::render(out, each));
-    out.end();
 }
 
 fn render_driver(out: &mut Printer, change: &DriverChange) {
