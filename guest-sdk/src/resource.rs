@@ -42,12 +42,12 @@ pub trait Resource: Serialize + DeserializeOwned + JsonSchema + 'static {
 
     /// Finds the object that `import` names.
     fn import(driver: &mut Self::Driver, id: &str, config: &Draft) -> Result<Option<Object<Self>>> {
-        Err(Error::invalid(format!("a `{}` cannot be imported", Self::NAME)))
+        Err(Error::invalid(format!("the type `{}` does not support import", Self::NAME)))
     }
 
     /// Brings the object to this config, keeping its id. Not needed if every field forces a replacement.
     fn update(self, driver: &mut Self::Driver, prior: Prior<Self>, token: &str) -> Result<Progress<Self>> {
-        Err(Error::other(format!("a `{}` cannot be updated in place", Self::NAME)))
+        Err(Error::other(format!("the type `{}` cannot be updated in place", Self::NAME)))
     }
 
     /// Deletes the object and answers [`Progress::done`], also if it was already gone.
@@ -63,7 +63,7 @@ pub trait Resource: Serialize + DeserializeOwned + JsonSchema + 'static {
 
     /// Continues a mutation that answered [`Progress::pending`].
     fn poll(driver: &mut Self::Driver, operation: &str) -> Result<Progress<Self>> {
-        Err(Error::other(format!("a `{}` has no pending operations", Self::NAME)))
+        Err(Error::other(format!("the type `{}` has no pending operations", Self::NAME)))
     }
 
     /// Removes the temporary things that a cut-short call with this token may have left, never the object.
@@ -74,7 +74,7 @@ pub trait Resource: Serialize + DeserializeOwned + JsonSchema + 'static {
     /// Replaces the object in one step, where [`Diff::owns_replace`] was set. Needs `replacer` in
     /// [`export_driver!`](crate::export_driver).
     fn replace(self, driver: &mut Self::Driver, prior: Prior<Self>, token: &str) -> Result<Progress<Self>> {
-        Err(Error::other(format!("a `{}` cannot replace itself", Self::NAME)))
+        Err(Error::other(format!("the type `{}` cannot replace itself", Self::NAME)))
     }
 
     /// Rewrites a recorded config from schema version `from` to the next.

@@ -101,3 +101,24 @@ resources:
     project.run("destroy --yes").ok();
     assert_eq!(std::fs::read_dir(project.path("out")).unwrap().count(), 0);
 }
+
+/// WASI reports these errors differently from the system on which the driver's own tests run.
+#[test]
+fn things_in_the_way_of_the_fs_driver_get_a_clear_error() {
+    let project = Project::new(
+        "name: files
+drivers: { fs: { allow: { write: [out] } } }
+resources:
+  folder: { type: fs.directory, config: { path: out/folder } }
+  file: { type: fs.file, config: { path: out/parent/file, content: a } }",
+    );
+    project.run("apply --yes").ok();
+    std::fs::remove_dir_all(project.path("out/parent")).unwrap();
+    project.write("out/parent", "now a file").write("out/folder/inner/theirs", "");
+    assert_eq!(project.run("plan --json").ok().json()["actions"][0]["action"], "create");
+
+    let errors = |command: &str| project.run(&format!("{command} --yes --json")).exits(1).json()["errors"].to_string();
+    assert!(errors("apply").contains("cannot write `out/parent/file`: Not a directory"));
+    assert!(errors("destroy").contains("`out/folder` still holds `out/folder/inner/theirs`"));
+    assert_eq!(project.files("out"), ["folder/inner/theirs", "parent"]);
+}

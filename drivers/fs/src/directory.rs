@@ -124,10 +124,11 @@ fn load(location: String, path: String) -> Result<Option<Object<Directory>>> {
 /// Removes a folder, with any empty ones that deleted files have left in it. If it holds
 /// anything else, nothing is removed and one such thing is named.
 fn remove(location: &str) -> io::Result<Option<PathBuf>> {
-    match fs::remove_dir(location) {
-        Err(error) if error.kind() == io::ErrorKind::DirectoryNotEmpty => {}
-        Err(error) if error.kind() != io::ErrorKind::NotFound => return Err(error),
-        _ => return Ok(None),
+    match fs::symlink_metadata(location) {
+        Ok(metadata) if metadata.is_dir() => {}
+        Ok(_) => return Err(io::Error::other("it is a file or a link, not a folder")),
+        Err(error) if is_absent(&error) => return Ok(None),
+        Err(error) => return Err(error),
     }
     let mut folders = vec![Path::new(location).to_owned()];
     let mut next = 0;

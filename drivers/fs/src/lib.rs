@@ -97,7 +97,10 @@ impl Fs {
 
 /// Whether the error says that nothing is at the path.
 fn is_absent(error: &io::Error) -> bool {
+    // On WASI, the standard library gives no kind to some error numbers.
+    const WASI_NOT_A_DIRECTORY: i32 = 54;
     matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory)
+        || cfg!(target_family = "wasm") && error.raw_os_error() == Some(WASI_NOT_A_DIRECTORY)
 }
 
 fn cannot(verb: &str, location: &str, error: impl Into<Error>) -> Error {

@@ -43,8 +43,8 @@ impl Staged {
     /// Fails if anything has that name, however recently.
     pub(crate) fn create(self, location: &str) -> io::Result<()> {
         match fs::hard_link(self.file.as_deref().unwrap_or_default(), location) {
-            Err(error) if matches!(error.kind(), io::ErrorKind::Unsupported | io::ErrorKind::PermissionDenied) => {
-                // Some file systems have no hard links. There an empty file reserves the name.
+            Err(error) if error.kind() != io::ErrorKind::AlreadyExists => {
+                // Some file systems have no hard links, and say so in many ways. There an empty file reserves the name.
                 File::create_new(location)?;
                 self.overwrite(location).inspect_err(|_| drop(fs::remove_file(location)))
             }

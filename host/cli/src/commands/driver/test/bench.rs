@@ -45,6 +45,8 @@ pub(super) struct Bench {
     /// The stack without any sample.
     pub base: Outline,
     setups: Setups,
+    /// The stack file of the latest apply, if that succeeded.
+    applied: Option<String>,
 }
 
 /// How the engine set its drivers up, with config and credentials evaluated.
@@ -59,7 +61,7 @@ impl Hooks for Setups {
 
 impl Bench {
     pub(super) fn new(runtime: Runtime, base: Outline) -> Self {
-        Self { runtime, base, setups: Setups(Vec::new()) }
+        Self { runtime, base, setups: Setups(Vec::new()), applied: None }
     }
 
     pub(super) fn open(&self, stack: &Outline) -> Result<Workspace, caisson_runtime::Error> {
@@ -76,12 +78,19 @@ impl Bench {
 
     /// An apply that may well fail.
     pub(super) fn attempt(&mut self, stack: &Outline, options: ApplyOptions) -> Check<ApplyReport> {
+        self.applied = None;
         Ok(self.open(stack)?.apply(options, &mut self.setups)?)
     }
 
     pub(super) fn apply(&mut self, stack: &Outline, plan: PlanOptions) -> Check<ApplyReport> {
         let report = self.attempt(stack, ApplyOptions { plan, saved: None })?;
-        failure(&report).map_or(Ok(report), fail)
+        failure(&report).map_or(Ok(()), fail)?;
+        self.applied = Some(stack.to_string());
+        Ok(report)
+    }
+
+    pub(super) fn has_just_applied(&self, stack: &Outline) -> bool {
+        self.applied == Some(stack.to_string())
     }
 
     pub(super) fn snapshot(&self) -> Check<Snapshot> {

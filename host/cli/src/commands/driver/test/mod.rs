@@ -84,7 +84,11 @@ pub(super) fn run(arguments: Arguments, global: &Global, ui: &Ui) -> Result<Exit
             .help(format!("delete them with `caisson -C {} destroy`", folder.path().display()));
         return Err(Failure { exit: if is_interrupted { Exit::Interrupted } else { Exit::Failed }, ..failure });
     }
-    Ok(if failed == 0 { Exit::Fine } else { Exit::Failed })
+    Ok(match failed {
+        _ if is_interrupted => Exit::Interrupted,
+        0 => Exit::Fine,
+        _ => Exit::Failed,
+    })
 }
 
 /// Finds the mistakes in the samples before anything is made.
@@ -118,6 +122,9 @@ fn untested(bench: &Bench, samples: &[Sample]) -> Vec<String> {
 }
 
 fn try_sample(bench: &mut Bench, sample: &Sample, report: &mut Report, ui: &Ui) {
+    if bench.runtime.interrupt().is_raised() {
+        return;
+    }
     ui.out().paint(style::STRONG, &sample.name).paint(style::FAINT, format_args!(" ({})", sample.type_name)).end();
     let mut trial = Trial::new(bench, sample);
     for (name, scenario) in scenarios::ALL {

@@ -177,7 +177,6 @@ fn replace(trial: &mut Trial) -> Check {
 
 /// Protects the object, then tries to replace it with this `--allow-replace`.
 fn replace_protected(trial: &mut Trial, allow_replace: Vec<Address>) -> Check<caisson_engine::ApplyReport> {
-    trial.start()?;
     trial.apply(&with(&trial.sample.create, "protected"))?;
     let (block, options) = trial.replacement();
     let options = ApplyOptions { plan: PlanOptions { allow_replace, ..options }, saved: None };
@@ -201,7 +200,6 @@ fn protected_allowed(trial: &mut Trial) -> Check {
 }
 
 fn replace_cascade(trial: &mut Trial) -> Check {
-    trial.start()?;
     let (block, options) = trial.replacement();
     let config = json!({ "keepers": { "parent": format!("${{{}.id}}", trial.sample.name) } });
     let [before, after] = [&trial.sample.create, &block].map(|block| {
@@ -210,7 +208,7 @@ fn replace_cascade(trial: &mut Trial) -> Check {
             json!({ "type": format!("{DEPENDENT}.uuid"), "config": config }).into();
         stack
     });
-    trial.bench.apply(&before, PlanOptions::default())?;
+    trial.bench.apply(&before, trial.allowed())?;
     let report = trial.bench.apply(&after, options)?;
     ensure(report.replace_id_map.contains_key(&trial.address), "the parent was not replaced")?;
     let dependent = trial.bench.record(&Address::root().child(DEPENDENT))?;

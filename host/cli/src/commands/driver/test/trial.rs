@@ -46,7 +46,10 @@ impl<'a> Trial<'a> {
 
     /// Brings the object to its `create` config, from wherever the last scenario left it.
     pub(super) fn start(&mut self) -> Check<(Arc<Record>, Direct)> {
-        let record = self.apply(&self.sample.create).inspect_err(|_| self.is_broken = true)?;
+        if !self.bench.has_just_applied(&self.stack(&self.sample.create)) {
+            self.apply(&self.sample.create).inspect_err(|_| self.is_broken = true)?;
+        }
+        let record = self.record()?;
         let direct = self.bench.direct(&record)?;
         Ok((record, direct))
     }
