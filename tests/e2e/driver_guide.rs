@@ -43,16 +43,18 @@ fn the_guide_works_word_for_word_and_a_wrong_driver_fails_the_suite() {
         project.edit("notes/src/lib.rs", before, &format!("{fault}\n{before}"));
     }
     let sample = |name| {
-        format!("  {name}: {{ type: notes.note, create: {{ path: out/{name}, text: a }}, update: {{ text: a b }} }}\n")
+        let changes = format!("update: {{ text: a b }}, replace: {{ path: out/{name}-2 }}");
+        format!("  {name}: {{ type: notes.note, create: {{ path: out/{name}, text: a }}, {changes} }}\n")
     };
     let samples = ["sticky", "strict", "lazy", "blind", "lost"].map(sample).concat();
-    project.edit("notes/driver-test.yaml", "samples:\n", &format!("samples:\n{samples}"));
+    let drivers = project.read("notes/driver-test.yaml").split_once("samples:").unwrap().0.to_owned();
+    project.write("notes/driver-test.yaml", format!("{drivers}samples:\n{samples}"));
     project.shell("cd notes && cargo build --release --target wasm32-wasip2").ok();
     let failed = failures(&project.run("driver test notes/driver-test.yaml --json").exits(1).json());
-    for expected in ["sticky delete", "strict repeatable-delete", "lazy update", "blind refresh", "lost recovery"] {
+    for expected in ["sticky replace", "strict repeatable-delete", "lazy update", "blind refresh", "lost recovery"] {
         assert!(failed.iter().any(|line| line.starts_with(&format!("{expected}: "))), "{expected} in {failed:#?}");
     }
-    assert!(!failed.iter().any(|line| line.starts_with("note ")), "{failed:#?}");
+    assert_eq!(failed.iter().filter(|line| line.starts_with("strict ")).count(), 1, "{failed:#?}");
 }
 
 #[test]

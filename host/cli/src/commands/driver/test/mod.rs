@@ -66,6 +66,8 @@ pub(super) fn run(arguments: Arguments, global: &Global, ui: &Ui) -> Result<Exit
     let mut bench = Bench::new(runtime, stack);
     validate(&bench, &samples)?;
 
+    // Said first, because a kill would leave no chance to.
+    ui.err().paint(style::FAINT, format_args!("Working in {}", folder.path().display())).end();
     let mut report = Report { untested: untested(&bench, &samples), ..Report::default() };
     samples.iter().for_each(|sample| try_sample(&mut bench, sample, &mut report, ui));
     let is_interrupted = bench.runtime.interrupt().is_raised();
@@ -80,8 +82,10 @@ pub(super) fn run(arguments: Arguments, global: &Global, ui: &Ui) -> Result<Exit
     });
     if let Err(Stop::Failed(reason) | Stop::Skipped(reason)) = cleaned {
         folder.disable_cleanup(true);
-        let failure = Failure::new(format!("some of the suite's objects may remain: {reason}"))
-            .help(format!("delete them with `caisson -C {} destroy`", folder.path().display()));
+        let failure = Failure::new(format!("some of the suite's objects may remain: {reason}")).help(format!(
+            "delete them with `caisson -C {} --state .caisson/state.db destroy`",
+            folder.path().display()
+        ));
         return Err(Failure { exit: if is_interrupted { Exit::Interrupted } else { Exit::Failed }, ..failure });
     }
     Ok(match failed {
