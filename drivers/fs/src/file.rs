@@ -58,6 +58,11 @@ impl Resource for File {
         if prior.is_none() || diff.touches("mode") {
             config.known("mode")?.map_or(Ok(()), Mode::check_for_file)?;
         }
+        if prior.is_some_and(keeps_content) && !diff.replaces() {
+            diff.ignore(TEXT);
+            diff.ignore(BINARY);
+            return Ok(());
+        }
         let known = |field: Field<String>| match field {
             Field::Known(text) => Some(Some(text)),
             Field::Unset => Some(None),
@@ -98,7 +103,10 @@ impl Resource for File {
         self.write(location, token, "", Staged::create)
     }
 
-    fn update(self, _: &mut Fs, prior: Prior<Self>, token: &str) -> Result<Progress<Self>> {
+    fn update(mut self, _: &mut Fs, prior: Prior<Self>, token: &str) -> Result<Progress<Self>> {
+        if keeps_content(&prior) {
+            (self.content, self.content_base64) = (prior.live.content, prior.live.content_base64);
+        }
         self.write(files::resolve(&prior.id, Access::Write)?, token, &prior.data, Staged::overwrite)
     }
 
@@ -131,6 +139,11 @@ impl File {
         let outputs = Outputs { sha256: sha256(&bytes) };
         Ok(Object::new(location, self, outputs).with_data(parents.to_data()).into())
     }
+}
+
+/// Ignoring either field ignores the content, which moves to the other when it stops being text.
+fn keeps_content(prior: &Prior<File>) -> bool {
+    prior.ignored.iter().any(|path| [TEXT.into(), BINARY.into()].contains(path))
 }
 
 type Naming = fn(Staged, &str) -> io::Result<()>;

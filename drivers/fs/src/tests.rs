@@ -107,6 +107,20 @@ fn live_content_comes_in_the_form_in_use() {
 }
 
 #[test]
+fn ignored_content_is_kept_even_when_it_stops_being_text() {
+    let (_folder, mut driver) = start();
+    let record = driver.create("file", file("a")).unwrap();
+    fs::write(&record.id, b"\xff").unwrap();
+    let mut live = driver.read(&record).unwrap().unwrap();
+    live.ignored.push("content".into());
+    // The host has copied the live `content`, of which there is none.
+    let config = json!({ "path": "a", "mode": "0600" });
+    assert_eq!(changes(&driver.diff("file", Some(&live), config.clone()).unwrap()), ["mode"]);
+    driver.update(&live, config).unwrap();
+    assert_eq!(fs::read(&record.id).unwrap(), b"\xff");
+}
+
+#[test]
 fn bad_configs_are_refused_at_plan_time() {
     let (_folder, mut driver) = start();
     for (config, expected) in [
