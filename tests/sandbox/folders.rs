@@ -63,7 +63,9 @@ async fn a_denial_gives_the_line_that_would_allow_it() {
         has(guest.fails(attempt).await, r#"add `write: ["in"]`"#);
     }
     has(guest.fails("read outer/a").await, r#"add `read: ["outer"]`"#);
-    has(guest.fails("resolve app.txt").await, "so use a path such as `out/app.txt`");
+    assert!(guest.fails("resolve app.txt").await.message.ends_with("so use a path such as `out/app.txt`"));
+    let ungranted = Rig::new("prober", json!({})).open().await;
+    has(ungranted.fails("resolve app.txt").await, r#"such as `out/app.txt`; to allow it, add `write: ["out"]`"#);
     has(guest.fails("read .caisson/key").await, "no grant may expose `.caisson`");
     assert_eq!(fs::read_to_string(rig.path("in/a")).unwrap(), "kept");
 }

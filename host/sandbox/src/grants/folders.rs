@@ -169,11 +169,11 @@ impl Folders {
                 denial.because("only a folder can be granted here").allowed_by(key, path.to_string_lossy())
             }
             None => {
-                let moved = Path::new("out").join(path.file_name().unwrap_or_default());
-                let moved = quoted(&moved.to_string_lossy());
-                denial
-                    .because(format!("its folder holds `.caisson`, so use a path such as {moved}"))
-                    .allowed_by(key, "out")
+                let usable = self.granted.iter().find(|folder| folder.writable || !write);
+                let folder = usable.map_or(Path::new("out"), |folder| &folder.name);
+                let moved = quoted(&folder.join(path.file_name().unwrap_or_default()).to_string_lossy());
+                let denial = denial.because(format!("its folder holds `.caisson`, so use a path such as {moved}"));
+                if usable.is_some() { denial } else { denial.allowed_by(key, "out") }
             }
         }
     }
