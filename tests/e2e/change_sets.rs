@@ -29,7 +29,7 @@ fn unchanged() -> Value {
 
 fn applied(stack: &str) -> Project {
     let project = Project::new(stack);
-    project.write("trees.wasm", fs::read(caisson_tests::guest("change_sets_driver")).unwrap());
+    project.write("trees.wasm", fs::read(caisson_tests::guest("scripted_driver")).unwrap());
     script(&project, unchanged());
     project.run("apply --yes").ok();
     project
@@ -333,6 +333,17 @@ fn a_killed_lock_or_rollback_is_finished_by_running_it_again() {
     project.run("lock --rollback").ok();
     assert_eq!(project.files("world/retained"), [""; 0]);
     project.run("apply --yes").ok();
+}
+
+#[test]
+fn an_apply_that_was_cut_short_leaves_its_stack_incomplete() {
+    let project = applied(STACK);
+    project.write("caisson.yaml", format!("{STACK}stacks: {{ more: {{ source: more }} }}\n"));
+    project.write("more/caisson.yaml", "resources: { new: { type: trees.stack } }");
+    kill_half_way(&project, "apply --yes");
+    let report = project.run("drift --json").exits(3).prints("cut short").json();
+    assert_eq!((&report["incomplete_stacks"][0]["stack"], &report["checked"]), (&json!("more"), &json!(1)));
+    project.run("lock").exits(1).says("`more/new`: an apply is changing it");
 }
 
 #[test]

@@ -141,6 +141,15 @@ fn definition_drift_is_any_difference_between_files_and_records() {
 }
 
 #[test]
+fn what_waits_for_an_apply_is_incomplete_and_never_removed() {
+    let project = applied();
+    project.edit("caisson.yaml", "resources:\n", "resources:\n  new: { type: random.uuid }\n");
+    project.edit("caisson.yaml", "source: side", "source: side, when: '${new.id != \"\"}'");
+    let report = project.run("drift --json").exits(3).json();
+    assert_eq!((incomplete(&report), changes(&report)), (vec!["side"], vec!["new definition added".to_owned()]));
+}
+
+#[test]
 fn ignored_fields_are_passed_over_and_secrets_masked() {
     let project = Project::new(
         "

@@ -109,10 +109,10 @@ fn violations_are_in_plain_words() {
         key ports[0].numbr: unknown field `ports[0].numbr` (did you mean `number`?)
         ports[1].number: `ports[1].number` must be at most 65535
         ports[1].protocol: `ports[1].protocol` must be `TCP` or `UDP` (did you mean `TCP`?)
-        ports[2].number: `ports[2].number` must be a whole number, not a fraction
-        ports[3]: `ports[3]` must be a map, not a number
+        ports[2].number: `ports[2].number` must be a whole number, not a fraction (write only digits, such as `8`)
+        ports[3]: `ports[3]` must be a map, not a number (write `key: value` pairs)
 
-        : the value must be a map, not a list
+        : the value must be a map, not a list (write `key: value` pairs)
 
     "#]].assert_eq(&configs.map(|yaml| check(&file(), yaml) + "\n").concat());
 }

@@ -204,9 +204,7 @@ fn wrong_type(path: FieldPath, value: &Value, mut wanted: Vec<JsonType>) -> Viol
         JsonType::Array | JsonType::Object if wanted.contains(&JsonType::String) => {
             Some("`jsonencode` and `yamlencode` turn data into a string")
         }
-        _ if wanted == [JsonType::Array] => Some("put it inside `[` and `]`"),
-        _ if wanted == [JsonType::Boolean] => Some("write `true` or `false`"),
-        _ => None,
+        _ => wanted.first().copied().map(how_to_write),
     };
     let found =
         if found == JsonType::Number && wanted.contains(&JsonType::Integer) { "a fraction" } else { type_name(found) };
@@ -225,6 +223,18 @@ fn type_name(json_type: JsonType) -> &'static str {
         JsonType::String => "a string",
         JsonType::Array => "a list",
         JsonType::Object => "a map",
+    }
+}
+
+fn how_to_write(json_type: JsonType) -> &'static str {
+    match json_type {
+        JsonType::Null => "leave it out",
+        JsonType::Boolean => "write `true` or `false`",
+        JsonType::Integer => "write only digits, such as `8`",
+        JsonType::Number => "write digits, such as `8` or `0.5`",
+        JsonType::String => "write text, or `\"\"` for none",
+        JsonType::Array => "put it inside `[` and `]`",
+        JsonType::Object => "write `key: value` pairs",
     }
 }
 
