@@ -185,3 +185,22 @@ fn a_truncated_state_or_a_missing_key_stops_every_command_and_overwrites_nothing
     check("there is no key");
     assert!(!project.exists(".caisson/key"));
 }
+
+#[test]
+fn state_in_format_1_still_opens_and_applies() {
+    const PASSWORD: &str = "vfcW9IWJuCvayAJbi10QYBIv";
+    for restore in ["mkdir .caisson && mv state.db .caisson/", "caisson state import export.json"] {
+        let mut project = Project::copy_of("tests/fixtures/format-1");
+        project.set("CAISSON_KEY", KEY).shell(restore).ok();
+        project.write("out/readme", "hello").write("out/eu", PASSWORD).write("out/us", PASSWORD);
+        project.shell("chmod 644 out/*").ok();
+        project.run("state history").ok().prints("succeeded");
+        project.run("output password --show-secrets").ok().prints(PASSWORD);
+        assert_eq!(project.run("plan --json").ok().json()["actions"], json!([]));
+
+        project.edit("caisson.yaml", "[eu, us]", "[eu, asia]").run("apply --yes").ok();
+        assert_eq!(project.files("out"), ["asia", "eu", "readme"]);
+        assert_eq!(project.read("out/asia"), PASSWORD);
+        project.run("destroy --yes").exits(1).says("--allow-replace=password");
+    }
+}

@@ -265,6 +265,45 @@ fn existing_objects_are_taken_over_only_when_asked() {
 }
 
 #[test]
+fn an_owner_is_renamed_by_creating_before_destroying() {
+    let (project, n) = stack(
+        r#"
+  owner: { type: postgres.role, createBeforeDestroy: true, config: { name: "${N}_old" } }
+  db: { type: postgres.database, config: { name: "${N}", owner: "${owner.name}" } }
+  schema: { type: postgres.schema, config: { database: "${db.name}", name: app, owner: "${owner.name}" } }"#,
+    );
+    apply(&project, "");
+    project.edit("caisson.yaml", "_old", "_new");
+    assert_eq!(apply(&project, ""), "replace owner, update db, update schema");
+    let owners = format!("SELECT nspowner::regrole, to_regrole('{n}_old') FROM pg_namespace WHERE nspname = 'app'");
+    assert_eq!(query(&n, &owners), format!("{n}_new|"));
+    destroy(&project, &n);
+}
+
+#[test]
+fn many_grants_on_one_object_apply_at_once() {
+    let (project, n) = stack(
+        r#"
+  db: { type: postgres.database, config: { name: "${N}" } }
+  role: { type: postgres.role, forEach: &keys [a, b, c, d, e, f, g, h], config: { name: "${N}_${each.key}" } }
+  connect:
+    type: postgres.grant
+    forEach: *keys
+    config: { role: "${role[each.key].name}", database: "${db.name}", on: database, privileges: [CONNECT] }
+  create:
+    type: postgres.grant
+    forEach: *keys
+    config: { role: "${role[each.key].name}", database: "${db.name}", on: schema, schema: public, privileges: [CREATE] }"#,
+    );
+    apply(&project, "");
+    let granted = format!(
+        "SELECT count(*) FROM pg_roles WHERE rolname ~ '^{n}' AND has_schema_privilege(oid, 'public', 'CREATE')"
+    );
+    assert_eq!(query(&n, &granted), "8");
+    destroy(&project, &n);
+}
+
+#[test]
 fn names_stay_names() {
     let (project, n) = stack(
         r#"
@@ -286,8 +325,9 @@ fn a_plan_needs_only_a_weak_login_and_an_apply_no_superuser() {
     let (mut project, n) = stack(
         r#"
   role: { type: postgres.role, config: { name: "${N}", connectionLimit: 1 } }
-  db: { type: postgres.database, config: { name: "${N}" } }
-  schema: { type: postgres.schema, config: { database: "${db.name}", name: app } }
+  owner: { type: postgres.role, config: { name: "${N}_owner" } }
+  db: { type: postgres.database, config: { name: "${N}", owner: "${owner.name}" } }
+  schema: { type: postgres.schema, config: { database: "${db.name}", name: app, owner: "${owner.name}" } }
   grant: { type: postgres.grant, config: { role: "${role.name}", database: "${db.name}", on: schema, schema: "${schema.name}", privileges: [USAGE] } }"#,
     );
     query(

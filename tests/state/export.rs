@@ -2,7 +2,7 @@
 
 use caisson_state::Error;
 
-use crate::site::{Site, commit, everything};
+use crate::site::{Site, built_from, commit, contents, everything};
 
 #[test]
 fn a_flawed_export_is_refused() {
@@ -28,4 +28,10 @@ fn a_flawed_export_is_refused() {
     for length in (0..json.len() - 1).step_by(7) {
         assert!(matches!(site.store().read_export(&json.as_bytes()[..length]), Err(Error::Damaged { .. })));
     }
+}
+
+#[test]
+fn every_kind_of_entry_in_format_1_still_means_the_same() {
+    let export = Site::new().store().read_export(include_bytes!("../fixtures/format-1/every-entry.json")).unwrap();
+    assert_eq!(contents(export.snapshot), built_from(everything()));
 }

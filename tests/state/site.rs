@@ -7,7 +7,9 @@ use std::sync::Arc;
 use std::{env, fs, thread};
 
 use caisson_model::grants::{DriverSource, Grants};
-use caisson_model::state::{Change, DriverRecord, Intent, Lock, LockPhase, Mutation, Notes, ObjectKey, Record};
+use caisson_model::state::{
+    Change, DriverRecord, Intent, Lock, LockPhase, Mutation, Notes, ObjectKey, Record, Snapshot,
+};
 use caisson_model::{Address, Value};
 use caisson_state::{Options, Outcome, Store};
 use serde_json::json;
@@ -95,6 +97,16 @@ pub(crate) fn commit(store: &Store, changes: &[Change]) {
     let (mut lease, _) = store.lease("apply").unwrap();
     lease.commit(changes).unwrap();
     lease.finish(Outcome::Succeeded, "done").unwrap();
+}
+
+pub(crate) fn contents(snapshot: Snapshot) -> Snapshot {
+    Snapshot { lineage: String::new(), serial: 0, ..snapshot }
+}
+
+pub(crate) fn built_from(changes: Vec<Change>) -> Snapshot {
+    let mut snapshot = Snapshot::default();
+    changes.into_iter().for_each(|change| snapshot.apply(change));
+    snapshot
 }
 
 pub(crate) fn holds(bytes: &[u8], text: impl AsRef<[u8]>) -> bool {

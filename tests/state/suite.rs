@@ -8,18 +8,10 @@ use caisson_model::Value;
 use caisson_model::state::{Change, ObjectKey, Snapshot};
 use caisson_state::{Error, FORMAT, Outcome};
 
-use super::site::{KEY, OTHER_KEY, SECRET, Site, Worker, commit, everything, holds, intent, put, record};
+use super::site::{
+    KEY, OTHER_KEY, SECRET, Site, Worker, built_from, commit, contents, everything, holds, intent, put, record,
+};
 use super::{set_format, stored_bytes};
-
-fn contents(snapshot: Snapshot) -> Snapshot {
-    Snapshot { lineage: String::new(), serial: 0, ..snapshot }
-}
-
-fn built_from(changes: Vec<Change>) -> Snapshot {
-    let mut snapshot = Snapshot::default();
-    changes.into_iter().for_each(|change| snapshot.apply(change));
-    snapshot
-}
 
 #[test]
 fn every_kind_of_entry_comes_back_and_no_secret_is_stored_plainly() {

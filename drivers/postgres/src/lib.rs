@@ -26,6 +26,7 @@ caisson_sdk::export_driver!(Server);
 struct Config {
     /// The server's name or address. `allow.tcp` must list it, with the port.
     host: String,
+    /// The server's port.
     #[serde(default = "default_port")]
     port: u16,
     /// The role to log in as. Under `readConfig`, any role that may connect will do.
