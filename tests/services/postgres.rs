@@ -334,6 +334,7 @@ fn a_plan_needs_only_a_weak_login_and_an_apply_no_superuser() {
         "postgres",
         &format!("CREATE USER r{n} PASSWORD 'weak'; CREATE USER w{n} PASSWORD 'strong' CREATEROLE CREATEDB"),
     );
+    query("postgres", &format!("ALTER ROLE w{n} SET createrole_self_grant = 'set, inherit'"));
     project.edit(
         "caisson.yaml",
         "    allow:",
