@@ -85,3 +85,12 @@ fn only_a_plan_is_overwritten_by_a_plan() {
     assert_eq!(project.read("caisson.yaml"), stack);
     assert_eq!(project.files("."), ["caisson.yaml", "saved"]);
 }
+
+/// The fixtures were saved by release 0.1.0, and are never made again.
+#[test]
+fn plans_in_format_1_still_open_and_run() {
+    let mut project = Project::copy_of("tests/fixtures/plan-format-1");
+    project.set("CAISSON_KEY", KEY).run("-C outputs apply saved.plan").ok().prints("greeting = \"hello\"");
+    // This one has steps, secrets and inputs. Its state is not kept, as its drivers change with each release.
+    project.set("WHO", "world").run("-C changes apply saved.plan").exits(1).says("plan stale: the state changed");
+}
