@@ -11,12 +11,22 @@ HOST := --locked --workspace
 # Without this, each host build compiles the built-in components for itself.
 PREBUILT := CAISSON_COMPONENTS="$(COMPONENTS)"
 LINTERS := target/linters/bin
+SITE := host/browser/dist
+NPM := $(PREBUILT) npm --prefix host/browser
+HAS_NODE := node -e 'const [a, b] = process.versions.node.split("."); process.exit(a > 20 || (a == 20 && b >= 19) ? 0 : 1)' 2>/dev/null
+SIMULATOR := --locked --package caisson-simulator --target $(WASM)
 sources = $(shell git ls-files --cached --others --exclude-standard $(1))
+# A component that did not change keeps its time, so that the host is not linked again.
+collect = mkdir -p "$(COMPONENTS)"; for built in $(1); do \
+	[ ! -f "$$built" ] || cmp -s "$$built" "$(COMPONENTS)/$${built\#\#*/}" || cp "$$built" "$(COMPONENTS)" || exit; done
 
 .PHONY: build demo wasm-target guests test test-services lint lint-rust lint-scripts dist
 
 build: wasm-target
-	$(CARGO) build --release --locked --package caisson
+	@rm -rf $(SITE)
+	@$(HAS_NODE) && $(MAKE) builtins site || echo "Leaving out the simulator, which needs Node.js 20.19 or later and npm."
+	[ ! -f $(SITE)/index.html ] || export $(PREBUILT) CAISSON_EMBED_SITE="$(CURDIR)/$(SITE)"; \
+		$(CARGO) build --release --locked --package caisson
 
 demo: build
 	$(CAISSON) -C examples/demo apply --yes
@@ -25,15 +35,42 @@ demo: build
 wasm-target:
 	@test -d "$$(rustc --print target-libdir --target $(WASM))" || rustup target add $(WASM)
 
-# A component that did not change keeps its time, so that the host is not linked again.
 guests: wasm-target
 	$(CARGO) build $(GUESTS) --release --target $(WASM) --lib --examples
-	@mkdir -p "$(COMPONENTS)"
-	@for built in target/$(WASM)/release/*.wasm target/$(WASM)/release/examples/*.wasm; do \
-		[ ! -f "$$built" ] || cmp -s "$$built" "$(COMPONENTS)/$${built##*/}" || cp "$$built" "$(COMPONENTS)" || exit; \
-	done
+	@$(call collect,target/$(WASM)/release/*.wasm target/$(WASM)/release/examples/*.wasm)
 
-test: guests
+.PHONY: builtins engine-component site simulator test-browser lint-browser
+
+builtins: wasm-target
+	$(CARGO) build --locked --manifest-path drivers/Cargo.toml --package 'caisson-*' --release --target $(WASM)
+	@$(call collect,target/$(WASM)/release/caisson_*.wasm)
+
+engine-component: wasm-target
+	$(CARGO) rustc $(SIMULATOR) --profile component --crate-type cdylib
+	@$(call collect,target/$(WASM)/component/caisson_simulator.wasm)
+
+host/browser/node_modules: host/browser/package-lock.json
+	$(NPM) ci --no-audit --no-fund
+	@touch $@
+
+# Takes the built-ins from `builtins` or `guests`, whichever ran last, as the binary then does.
+site: engine-component host/browser/node_modules
+	$(NPM) run build
+
+simulator: builtins
+	$(MAKE) site
+	$(NPM) run serve
+
+test-browser: guests
+	$(MAKE) site
+	$(PREBUILT) $(CARGO) test $(HOST) --test e2e --no-run
+	$(NPM) test
+
+lint-browser: wasm-target host/browser/node_modules
+	$(CARGO) clippy $(SIMULATOR) -- --deny warnings
+	$(NPM) run lint
+
+test: guests engine-component
 	$(CARGO) test $(GUESTS) --no-fail-fast
 	$(PREBUILT) $(CARGO) test $(HOST) --no-fail-fast
 
@@ -59,7 +96,7 @@ target/python/bindings: $(PYTHON_DRIVER)/requirements.txt $(wildcard wit/driver/
 	target/python/bin/pip install --quiet --requirement $<
 	rm -rf $@ && $(COMPONENTIZE) bindings $@
 
-lint: lint-rust lint-scripts
+lint: lint-browser lint-rust lint-scripts
 
 lint-rust: guests
 	$(CARGO) fmt --all --check

@@ -18,6 +18,7 @@ mod rendering;
 mod running;
 mod sandbox;
 mod saved_plans;
+mod simulate;
 mod stack_file;
 mod stacks;
 mod state;

@@ -9,5 +9,6 @@ mod kubeconfig;
 mod limits;
 mod policy;
 mod rig;
+mod simulator;
 mod sources;
 mod tcp;

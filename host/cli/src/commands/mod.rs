@@ -13,6 +13,7 @@ mod manual;
 mod output;
 mod plan;
 mod schema;
+mod simulate;
 mod state;
 mod validate;
 mod values;
@@ -52,6 +53,8 @@ pub(crate) enum Command {
     Schema,
     /// Write, inspect, add and test drivers
     Driver(driver::Arguments),
+    /// Explore the plan in a browser, with nothing at stake
+    Simulate(simulate::Arguments),
     /// Print a completion script for a shell
     Completions(completions::Arguments),
     /// Write the man pages into a folder
@@ -76,6 +79,7 @@ impl Command {
             Self::State(arguments) => state::run(arguments, global, ui),
             Self::Schema => schema::run(global, ui),
             Self::Driver(arguments) => driver::run(arguments, global, ui),
+            Self::Simulate(arguments) => simulate::run(arguments, global, ui),
             Self::Completions(arguments) => completions::run(arguments, ui),
             Self::Manual(arguments) => manual::run(arguments, ui),
         }

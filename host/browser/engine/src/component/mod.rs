@@ -1,0 +1,68 @@
+//! A [`Session`] as the component of `wit/simulator`.
+
+#[path = "../../../../sandbox/src/values/convert.rs"]
+mod convert;
+mod driver;
+
+#[expect(unsafe_code, reason = "generated bindings")]
+mod bindings {
+    use super::Component;
+
+    wit_bindgen::generate!({
+        path: ["../../../wit/driver", "../../../wit/values", "../../../wit/simulator"],
+        world: "caisson:simulator/simulator",
+        generate_all,
+    });
+    export!(Component with_types_in self);
+}
+
+use std::cell::RefCell;
+
+use bindings::caisson::values::{evaluator, types};
+use bindings::exports::caisson::simulator::session as wit;
+use caisson_model::values::{Answer, Definition, Evaluator, EvaluatorError, Query};
+
+use crate::{Session, SessionError, Turn};
+
+thread_local! {
+    static SESSION: RefCell<Session> = RefCell::new(Session::new(|| {
+        evaluator::reset();
+        Box::new(Imported)
+    }));
+}
+
+struct Component;
+
+impl wit::Guest for Component {
+    fn run(command: String) -> Result<wit::Turn, String> {
+        let command = serde_json::from_str(&command).map_err(|error| format!("not a command: {error}"))?;
+        turn(SESSION.with_borrow_mut(|session| session.run(command)))
+    }
+
+    fn resume(answers: Vec<wit::Answer>) -> Result<wit::Turn, String> {
+        turn(SESSION.with_borrow_mut(|session| session.resume(answers.into_iter().map(driver::answer).collect())))
+    }
+}
+
+fn turn(turn: Result<Turn, SessionError>) -> Result<wit::Turn, String> {
+    Ok(match turn.map_err(|error| error.to_string())? {
+        Turn::Questions(questions) => wit::Turn::Questions(questions.into_iter().map(driver::question).collect()),
+        Turn::Report(report) => wit::Turn::Report(report.to_string()),
+    })
+}
+
+/// The `values` component, which the host links to this one.
+struct Imported;
+
+impl Evaluator for Imported {
+    fn evaluate(&mut self, definitions: Vec<Definition>, queries: Vec<Query>) -> Result<Vec<Answer>, EvaluatorError> {
+        let definitions: Vec<_> = definitions.into_iter().map(convert::definition).collect();
+        let queries: Vec<_> = queries.into_iter().map(convert::query).collect();
+        evaluator::evaluate(&definitions, &queries).into_iter().map(convert::answer).collect()
+    }
+
+    fn reset(&mut self) -> Result<(), EvaluatorError> {
+        evaluator::reset();
+        Ok(())
+    }
+}

@@ -1,0 +1,105 @@
+//! A stack's folder and environment, held in memory.
+
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+use caisson_engine::{InputError, Inputs, Overrides, Project};
+use serde::{Deserialize, Serialize};
+
+/// Everything that the engine reads from the user.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Folder {
+    /// Text by path, from the root stack's folder.
+    pub files: BTreeMap<String, String>,
+    pub variables: BTreeMap<String, String>,
+    pub overrides: Overrides,
+}
+
+impl Folder {
+    pub(crate) fn project(&self) -> Rc<Project> {
+        let files = self.files.iter().map(|(path, text)| (normalise(path), text.clone())).collect();
+        let inputs = Self { files, variables: self.variables.clone(), overrides: Overrides::default() };
+        Rc::new(Project::load(Box::new(inputs), self.overrides.clone()))
+    }
+}
+
+impl Inputs for Folder {
+    fn read(&self, path: &str, within: Option<&str>) -> Result<Vec<u8>, InputError> {
+        let text = self.files.get(&confine(path, within)?).ok_or(InputError::NotFound)?;
+        Ok(text.clone().into_bytes())
+    }
+
+    fn list(&self, path: &str, within: Option<&str>) -> Result<Option<Vec<String>>, InputError> {
+        let path = confine(path, within)?;
+        if self.files.contains_key(&path) {
+            return Ok(None);
+        }
+        let below: Vec<_> = self.files.keys().filter(|file| is_inside(file, &path)).cloned().collect();
+        if below.is_empty() { Err(InputError::NotFound) } else { Ok(Some(below)) }
+    }
+
+    fn variable(&self, name: &str) -> Result<Option<String>, InputError> {
+        Ok(self.variables.get(name).cloned())
+    }
+
+    /// No request is ever sent, so any text will do.
+    fn credential_variable(&self, _: &str) -> Result<Option<String>, InputError> {
+        Ok(Some("simulated".to_owned()))
+    }
+}
+
+fn confine(path: &str, within: Option<&str>) -> Result<String, InputError> {
+    let path = normalise(path);
+    if path.split('/').any(|part| part == ".caisson") {
+        return Err(InputError::Refused("nothing under .caisson/ may be read".to_owned()));
+    }
+    match within.map(normalise) {
+        Some(folder) if path != folder && !is_inside(&path, &folder) => {
+            Err(InputError::Refused(format!("it is outside `{folder}`")))
+        }
+        _ => Ok(path),
+    }
+}
+
+fn is_inside(path: &str, folder: &str) -> bool {
+    let rest =
+        if folder == "." { Some(path) } else { path.strip_prefix(folder).and_then(|rest| rest.strip_prefix('/')) };
+    rest.is_some_and(|rest| !matches!(rest.split('/').next(), Some("" | "..")))
+}
+
+/// Resolves `.` and `..` without looking at a file system.
+pub(crate) fn normalise(path: &str) -> String {
+    let mut parts = Vec::new();
+    for part in path.split('/') {
+        match part {
+            "" | "." => {}
+            ".." if parts.last().is_some_and(|last| *last != "..") => drop(parts.pop()),
+            _ => parts.push(part),
+        }
+    }
+    match (path.starts_with('/'), parts.join("/")) {
+        (true, joined) => format!("/{joined}"),
+        (false, joined) if joined.is_empty() => ".".to_owned(),
+        (false, joined) => joined,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_nested_stack_reads_only_its_own_folder() {
+        let files = ["db/a", "dbx/b", "../c", ".caisson/key"].map(|path| (path.to_owned(), String::new()));
+        let folder = Folder { files: files.into(), ..Folder::default() };
+        assert!(folder.read("./db/x/../a", Some("db")).is_ok());
+        assert!(folder.read("../c", None).is_ok());
+        for (path, within) in [("db/../dbx/b", Some("db")), ("../c", Some(".")), (".caisson/key", None)] {
+            assert!(matches!(folder.read(path, within), Err(InputError::Refused(_))), "{path}");
+        }
+        assert_eq!(folder.list("db", None), Ok(Some(vec!["db/a".to_owned()])));
+        assert_eq!(folder.list("db/a", None), Ok(None));
+        assert_eq!(folder.list("d", None), Err(InputError::NotFound));
+    }
+}

@@ -1,0 +1,20 @@
+name: site
+
+drivers:
+  fs: { allow: { write: [out] } }
+  random: {}
+
+resources:
+  # Was `index`. Its path tells the engine that it is the same file.
+  home_page:
+    type: fs.file
+    protected: true
+    config:
+      path: out/index.html
+      content: "<h1>Hello</h1>\n"
+
+  # A random value has no identity, so it has to say where it came from.
+  session_key:
+    type: random.password
+    movedFrom: key
+    config: { length: 32 }

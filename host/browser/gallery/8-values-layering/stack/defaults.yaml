@@ -1,0 +1,4 @@
+port: 8080
+domain: localhost
+log: { level: debug, format: text }
+replicas: 1

@@ -1,0 +1,2 @@
+log: { format: json }
+replicas: 6

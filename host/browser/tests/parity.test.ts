@@ -1,0 +1,116 @@
+// The page's plan is the command line's.
+
+import assert from "node:assert/strict";
+import { cpSync, existsSync, readFileSync, readdirSync } from "node:fs";
+import { join } from "node:path";
+import { after, test } from "node:test";
+
+import { COMPONENTS, Project, SITE, Tab, finish, host } from "./harness";
+
+const EXAMPLES = "../../examples";
+
+after(finish);
+const site = await host(SITE);
+
+/** The ids that `random.id` drew, or that the page invented for it, differ by nature. */
+const withoutDraws = (plan: unknown): unknown =>
+  JSON.parse(JSON.stringify(plan).replace(/simulated-\d+|\b[0-9a-f]{8}\b/g, "(drawn)"));
+
+for (const folder of readdirSync("gallery")) {
+  const name = folder.replace(/^\d+-/, "");
+  test(`gallery: ${name}`, async () => {
+    const [about, stack, before] = ["about.json", "stack", "before"].map((part) => join("gallery", folder, part)) as [
+      string,
+      string,
+      string,
+    ];
+    const { environment, applied } = JSON.parse(readFileSync(about, "utf8")) as {
+      environment?: string;
+      applied?: boolean;
+    };
+    const flags = environment ? ["--env", environment] : [];
+    const project = new Project().copy(stack);
+    if (existsSync(before)) project.copy(before);
+    if (existsSync(before) || applied) project.run("apply", "--yes", ...flags).copy(stack);
+
+    await using tab = await Tab.open(`${site.url}#gallery=${name}`);
+    if (name === "incomplete-drift") {
+      // File modes do not bind root, so only the edit is repeated on disk.
+      project.write("out/proxy.conf", "listen = 443\nworkers = 16\n");
+      await tab.show("world");
+      await tab.card("billing/quota").getByLabel("Deny reading").click();
+    }
+    const expected = project.json("plan", ...flags);
+    if (name === "create-before-destroy") {
+      const [refusal] = expected.diagnostics as { message: string; help: string }[];
+      for (const text of [refusal?.message, refusal?.help])
+        assert.ok((await tab.text()).includes(text?.replaceAll("`", "") ?? "?"), text);
+    } else {
+      // The command adds why it exits with 1, as when the gate refuses.
+      delete expected.error;
+      delete expected.diagnostics;
+      assert.deepEqual(withoutDraws(await tab.plan()), withoutDraws(expected));
+    }
+  });
+}
+
+for (const name of readdirSync(EXAMPLES)) {
+  const file = join(EXAMPLES, name, "caisson.yaml");
+  const stack = existsSync(file) ? readFileSync(file, "utf8") : undefined;
+  // These need a server, or a driver that must be built first.
+  if (stack === undefined || /\b(http|tcp):|credentials:\s+-|\.wasm/.test(stack)) continue;
+  test(`example: ${name}`, async () => {
+    const environment = /^environments:.*\n(?:\s*#.*\n)*\s+(\w+):/m.exec(stack)?.[1];
+    const flags = environment ? ["--env", environment] : [];
+    const project = new Project().copy(join(EXAMPLES, name));
+    await using tab = await Tab.open(await project.simulate(...flags));
+    assert.deepEqual(await tab.plan(), project.json("plan", ...flags));
+    project.run("apply", "--yes", ...flags);
+    await tab.page.reload();
+    await tab.idle();
+    assert.deepEqual(await tab.plan(), project.json("plan", ...flags));
+  });
+}
+
+test("an export plans from a sub-path, with its own driver and without its secrets", async () => {
+  const stack = (port: number) => `
+name: shop
+drivers: { fs: { allow: { write: [out] } }, own: { source: ./drivers/own.wasm } }
+variables: [{ name: SALT, secret: true }]
+resources:
+  password: { type: own.password, config: { length: 24 } }
+  same: { type: fs.file, config: { path: out/same, content: "\${upper(SALT)}:\${password.result}" } }
+  changed: { type: fs.file, config: { path: out/changed, content: "${port} \${password.result}" } }
+outputs: { dsn: "app:\${password.result}@db", hash: "\${same.sha256}" }
+`;
+  const project = new Project({ SALT: "a-pinch-of-salt" }).write("caisson.yaml", stack(80));
+  cpSync(join(COMPONENTS, "caisson_random.wasm"), join(project.root, "drivers/own.wasm"));
+  project.run("apply", "--yes").write("caisson.yaml", stack(443)).run("simulate", "--export", "artifact");
+
+  const exported = await host(join(project.root, "artifact"), "/builds/7/plan/");
+  await using tab = await Tab.open(exported.url);
+  assert.deepEqual(await tab.actions(), ["update changed"]);
+  assert.deepEqual(await tab.plan(), project.json("plan"));
+  const secrets = ["a-pinch-of-salt", ...readFileSync(join(project.root, "out/same"), "utf8").split(":")];
+  for (const file of exported.sent().keys()) {
+    for (const secret of secrets) assert.ok(!readFileSync(file).includes(secret), `${file} holds a secret`);
+  }
+});
+
+test("a lookup and an import find an invented object, which can be edited", async () => {
+  await using tab = await Tab.open(site.url);
+  await tab.type(`name: a
+drivers: { fs: { allow: { write: [out] } } }
+lookups: { motd: { type: fs.file, config: { path: out/motd } } }
+resources:
+  copy: { type: fs.file, config: { path: out/copy, content: "\${motd.content}" } }
+  old: { type: fs.file, import: out/old, config: { path: out/old, content: a } }
+`);
+  assert.deepEqual(await tab.actions(), ["create copy", "import old"]);
+  assert.match(await tab.card("create copy").innerText(), /simulated-/);
+  await tab.show("world");
+  await tab.page.getByRole("article").last().getByLabel("content", { exact: true }).fill("by hand");
+  await tab.press("Save");
+  await tab.show("plan");
+  assert.match(await tab.card("create copy").innerText(), /by hand/);
+});
