@@ -23,3 +23,4 @@ mod stack_file;
 mod stacks;
 mod state;
 mod terminal;
+mod values;

@@ -12,3 +12,4 @@ mod rig;
 mod simulator;
 mod sources;
 mod tcp;
+mod values;

@@ -11,7 +11,7 @@ use caisson_model::{Address, Value};
 use caisson_sandbox::{Cache, Compiler, Driver, LogLine, Options, Policy, Sandbox};
 use serde_json::{Value as Json, json};
 
-static COMPILER: LazyLock<Compiler> =
+pub(crate) static COMPILER: LazyLock<Compiler> =
     LazyLock::new(|| Compiler::new(Cache::at(Path::new(env!("CARGO_TARGET_TMPDIR")).join("cache"))).unwrap());
 
 pub(crate) struct Rig {

@@ -8,8 +8,13 @@ use super::{Failure, Outcome};
 
 /// All the text in one value, counting each time a string appears.
 pub(crate) const VALUE_BYTES: usize = 4 * INPUT_FILE_BYTES;
-/// How many bytes of text cost as much as one node.
+
+// What counts as how many nodes. The weights follow the time taken, so that any runaway is stopped about as soon.
 const BYTES_PER_NODE: usize = 64;
+const NEW_TEXT: usize = 8;
+pub(crate) const LAZY_ELEMENT: usize = 6;
+pub(crate) const MAP_ENTRY: usize = 4;
+pub(crate) const LOOP_PASS: usize = 2;
 
 thread_local! {
     static LEFT: Cell<usize> = const { Cell::new(NODES) };
@@ -26,7 +31,7 @@ pub(crate) fn spend(nodes: usize) -> Outcome<()> {
 
 pub(crate) fn spend_text(bytes: usize) -> Outcome<()> {
     check_text(bytes)?;
-    spend(bytes / BYTES_PER_NODE)
+    spend(NEW_TEXT + bytes / BYTES_PER_NODE)
 }
 
 pub(crate) fn check_text(bytes: usize) -> Outcome<()> {

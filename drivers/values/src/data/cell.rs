@@ -30,6 +30,8 @@ pub(crate) struct Cell {
     /// Counts invalidations, to tell a live subscription from an old one.
     generation: cell::Cell<u32>,
     subscribers: RefCell<Vec<(Weak<Cell>, u32)>>,
+    /// The cells that it read. A change reaches it through them, so even a passing one must live on.
+    sources: RefCell<Vec<Rc<Cell>>>,
     /// The root that the cell is written under, such as `locals`, and its place there.
     label: Option<(&'static str, Rc<Origin>)>,
 }
@@ -44,7 +46,14 @@ enum State {
 
 impl Cell {
     fn new(compute: Option<Compute>, state: State, label: Option<(&'static str, Rc<Origin>)>) -> Rc<Self> {
-        Rc::new(Self { compute, state: state.into(), generation: 0.into(), subscribers: RefCell::default(), label })
+        Rc::new(Self {
+            compute,
+            state: state.into(),
+            generation: 0.into(),
+            subscribers: RefCell::default(),
+            sources: RefCell::default(),
+            label,
+        })
     }
 
     /// A cell that is given its value from outside.
@@ -74,6 +83,7 @@ impl Cell {
                 cell.generation.set(generation.wrapping_add(1));
                 open.append(&mut cell.subscribers.borrow_mut());
                 cell.state.take();
+                cell.sources.take();
             }
         }
     }
@@ -90,12 +100,9 @@ impl Cell {
         if DEPTH.get() > SUSPENSION_DEPTH { Err(Failure::suspended()) } else { self.run() }
     }
 
-    fn subscribe(&self) {
-        let Some(entry) =
-            RUNNING.with_borrow(|all| all.last().map(|cell| (Rc::downgrade(cell), cell.generation.get())))
-        else {
-            return;
-        };
+    fn subscribe(self: &Rc<Self>) {
+        let Some(reader) = RUNNING.with_borrow(|running| running.last().cloned()) else { return };
+        let entry = (Rc::downgrade(&reader), reader.generation.get());
         let mut subscribers = self.subscribers.borrow_mut();
         if subscribers.last().is_some_and(|last| last.0.ptr_eq(&entry.0) && last.1 == entry.1) {
             return;
@@ -107,6 +114,9 @@ impl Cell {
             subscribers.reserve_exact(live.max(1));
         }
         subscribers.push(entry);
+        if self.compute.is_some() {
+            reader.sources.borrow_mut().push(self.clone());
+        }
     }
 
     /// Computes the cell that is last among the running ones.
@@ -146,7 +156,7 @@ impl Cell {
 
 impl Drop for Cell {
     fn drop(&mut self) {
-        super::drop_flat((self.compute.take(), self.state.take()));
+        super::drop_flat((self.compute.take(), self.state.take(), self.sources.take()));
     }
 }
 

@@ -1,5 +1,6 @@
 //! Why an evaluation stopped, and where.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 use std::rc::Rc;
 
@@ -161,4 +162,17 @@ fn segment(segment: &Segment) -> types::Segment {
         Segment::Index(index) => types::Segment::Index(index),
         Segment::Keyed(field, text) => types::Segment::Keyed((field, text)),
     }
+}
+
+/// One mistake reaches every leaf that depends on it, but is told once.
+pub(crate) fn distinct(problems: impl Iterator<Item = Problem>) -> Vec<Problem> {
+    const MOST_ALIKE: usize = 100;
+    let mut places: BTreeMap<String, Vec<_>> = BTreeMap::new();
+    let is_new = |problem: &Problem| {
+        let seen = places.entry(problem.message.clone()).or_default();
+        let is_new = seen.len() < MOST_ALIKE && !seen.contains(&problem.place);
+        seen.extend(is_new.then(|| problem.place.clone()));
+        is_new
+    };
+    problems.filter(is_new).collect()
 }

@@ -12,7 +12,7 @@ mod path;
 mod value;
 
 pub(crate) use cell::{Cell, attempt, nested, settle};
-pub(crate) use failure::{Failure, Origin, Outcome, fail};
+pub(crate) use failure::{Failure, Origin, Outcome, distinct, fail};
 pub(crate) use marks::{Marks, Need};
 pub(crate) use value::{Data, Map, Text, Value};
 

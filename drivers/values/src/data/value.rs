@@ -33,7 +33,7 @@ pub(crate) struct List {
     pub(crate) items: Vec<Value>,
     /// Sorted, without repeats, and not to be indexed.
     pub(crate) is_set: bool,
-    /// What decided the length and order. The items do not inherit it.
+    /// What decided the length and order. An item inherits it only when picked by position.
     pub(crate) shape: Marks,
     summary: Summary,
 }

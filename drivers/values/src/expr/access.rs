@@ -15,7 +15,7 @@ pub(crate) fn index(base: &Value, key: &Value) -> Outcome<Value> {
         Data::List(list) => {
             let position = key.to_integer().map_err(|failure| failure.within("cannot index a list"))?;
             let item = usize::try_from(position).ok().and_then(|position| list.items.get(position));
-            let item = item.map(|item| item.clone().marked(&list.shape.without_secrecy()));
+            let item = item.map(|item| item.clone().marked(&list.shape));
             item.ok_or_else(|| Failure::new(format!("the list has no element {}", key.quoted())))
         }
         Data::Null => Err(Failure::new(format!("cannot read {} from null", key.quoted()))

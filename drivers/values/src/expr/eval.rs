@@ -10,9 +10,6 @@ use super::{TextBuilder, access, operators};
 use crate::data::{Data, Marks, Origin, Outcome, Value, attempt, budget, nested};
 use crate::functions::Function;
 
-/// A lazy element takes about as long to make and keep as this many plain ones.
-const LAZY_COST: usize = 4;
-
 /// What lies outside an expression.
 pub(crate) trait Names {
     fn lookup(&self, name: &str) -> Outcome<Value>;
@@ -89,7 +86,7 @@ impl Env {
             Kind::Literal(value) => value.clone(),
             Kind::Bound(distance) => self.bound(*distance).clone(),
             _ => {
-                budget::spend(LAZY_COST)?;
+                budget::spend(budget::LAZY_ELEMENT)?;
                 let (env, expr) = (self.clone(), expr.clone());
                 Value::lazy(move || env.eval(&expr))
             }
@@ -124,7 +121,7 @@ impl Env {
     }
 
     fn map(&self, written: &[(Rc<Expr>, Rc<Expr>)]) -> Outcome<Value> {
-        budget::spend(written.len())?;
+        budget::spend(written.len() * budget::MAP_ENTRY)?;
         let pairs = written.iter().map(|(key, value)| Ok((self.eval(key)?, self.element(value)?)));
         access::keyed_by(pairs.collect::<Outcome<_>>()?, Marks::default())
     }
@@ -139,7 +136,8 @@ impl Env {
     }
 
     fn call(&self, function: &Function, written: &[Rc<Expr>], spread: bool) -> Outcome<Value> {
-        let argument = |expr| if function.defers_arguments() { self.defer(expr) } else { self.eval(expr) };
+        let defers = function.catches_failures() || (self.lazy && function.may_skip_arguments());
+        let argument = |expr| if defers { self.defer(expr) } else { self.eval(expr) };
         let mut arguments = written.iter().map(argument).collect::<Outcome<Vec<_>>>()?;
         let Some(last) = arguments.pop_if(|_| spread) else { return function.call(arguments, self) };
         let last = last.force()?;
@@ -149,7 +147,7 @@ impl Env {
         arguments.extend(last.items().map_err(|failure| failure.within("before `...`"))?);
         let result = attempt(|| function.check_count(arguments.len()).and_then(|()| function.call(arguments, self)));
         let result = result.map_err(|failure| failure.marked(&last.shape()))?;
-        Ok(result.marked(&last.shape().without_secrecy()).marked(&last.marks))
+        Ok(result.marked(&last.shape()))
     }
 }
 

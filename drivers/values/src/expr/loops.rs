@@ -7,9 +7,6 @@ use super::Env;
 use super::ast::{Expr, For};
 use crate::data::{Data, Failure, Marks, Outcome, Text, Value, budget};
 
-/// One pass takes about as long as making this many nodes.
-const PASS_COST: usize = 2;
-
 /// What the passes so far have made.
 #[derive(Default)]
 struct Passes {
@@ -28,7 +25,7 @@ impl Env {
             Data::Unknown => return Value::unknown_among(base.marks.clone(), [self.bind(base.clone()).defer(each)?]),
             Data::Null => Vec::new(),
             Data::List(list) => {
-                budget::spend(list.items.len().saturating_mul(PASS_COST))?;
+                budget::spend(list.items.len().saturating_mul(budget::LOOP_PASS))?;
                 base.items()?.map(apply).collect::<Outcome<_>>()?
             }
             _ => vec![apply(base.clone())?],
@@ -49,13 +46,13 @@ impl Env {
                 return Value::unknown_among(collection.marks, parts.collect::<Outcome<Vec<_>>>()?);
             }
             Data::List(list) => {
-                budget::spend(list.items.len().saturating_mul(PASS_COST))?;
+                budget::spend(list.items.len().saturating_mul(budget::LOOP_PASS))?;
                 for (position, item) in collection.items()?.enumerate() {
                     pass(if list.is_set { item.clone() } else { position.into() }, item)?;
                 }
             }
             Data::Map(map) => {
-                budget::spend(map.entries.len().saturating_mul(PASS_COST))?;
+                budget::spend(map.entries.len().saturating_mul(budget::LOOP_PASS))?;
                 collection.entries()?.try_for_each(|(key, item)| pass(key.into(), item))?;
             }
             _ => return self.at(&it.collection, Err(collection.mismatch("a list or a map"))),
@@ -90,6 +87,7 @@ impl Env {
         if key.marks.is_secret() && collection.at(&[&text]).is_none() {
             passes.deciding.join(&Marks::SECRET_KEYS);
         }
+        budget::spend(budget::MAP_ENTRY)?;
         let group = passes.groups.entry(text).or_default();
         if !group.is_empty() && !it.grouping {
             let failure = Failure::new(format!("two elements have the key {}", key.quoted()));

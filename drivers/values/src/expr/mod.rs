@@ -3,6 +3,7 @@
 mod access;
 mod ast;
 mod eval;
+mod literals;
 mod loops;
 mod operators;
 mod parse;

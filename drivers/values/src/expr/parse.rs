@@ -5,10 +5,11 @@ use std::rc::Rc;
 
 use caisson_model::limits::NESTING_DEPTH;
 use hcl_edit::expr::{Expression, FuncCall, ObjectKey, TraversalOperator};
-use hcl_edit::template::{Directive, Element, Strip, Template};
+use hcl_edit::template::{Directive, Element, Template};
 use hcl_edit::{Decorated, Ident, Span, parser};
 
 use super::ast::{Expr, For, Kind, Parsed};
+use super::literals::{Form, literals};
 use crate::data::{Failure, Text, Value, budget, number};
 use crate::functions;
 
@@ -18,12 +19,13 @@ pub(crate) type Parse<T> = Result<T, (Failure, Range<usize>)>;
 /// Reads one `${...}`, braces included.
 pub(crate) fn parse_interpolation(text: &str) -> Parse<Parsed> {
     let template = parse(text)?;
-    Lowering::run(|lowering| lowering.string(&template, 0..text.len(), Lines::Joined))
+    Lowering::run(text, |lowering| lowering.string(&template, 0..text.len(), Form::Quoted))
 }
 
 pub(crate) fn parse_template_file(text: &str) -> Parse<Parsed> {
     let template = parse(text)?;
-    Lowering::run(|lowering| lowering.template(&template, 0..text.len(), Lines::Apart, (false, false)))
+    let mut texts = literals(&template, Form::Lines, text).into_iter();
+    Lowering::run(text, |lowering| lowering.template(&template, 0..text.len(), &mut texts))
 }
 
 fn parse(text: &str) -> Parse<Template> {
@@ -33,22 +35,18 @@ fn parse(text: &str) -> Parse<Template> {
             message if message.contains("at most 64 nested") => Failure::fatal(format!(
                 "this is nested deeper than the limit of {NESTING_DEPTH} levels, of which 64 may be brackets"
             )),
-            message if message.contains("depth") => budget::too_deep(),
+            message if message.contains("at most 128") => budget::too_deep(),
             message => Failure::fatal(format!("cannot read this expression: {message}")),
         };
         (failure, start..text.ceil_char_boundary(start + 1))
     })
 }
 
-/// How far `~` strips: in a heredoc or a file it stops at the end of a line.
-#[derive(Clone, Copy, PartialEq)]
-enum Lines {
-    Joined,
-    Apart,
-}
+type Texts = std::vec::IntoIter<String>;
 
 #[derive(Default)]
-struct Lowering {
+struct Lowering<'a> {
+    source: &'a str,
     bound: Vec<Text>,
     depth: usize,
     names: Vec<(Text, Range<usize>)>,
@@ -68,9 +66,9 @@ fn range_of(syntax: &impl Span) -> Range<usize> {
     syntax.span().unwrap_or_default()
 }
 
-impl Lowering {
-    fn run(lower: impl FnOnce(&mut Self) -> Parse<Rc<Expr>>) -> Parse<Parsed> {
-        let mut lowering = Self::default();
+impl<'a> Lowering<'a> {
+    fn run(source: &'a str, lower: impl FnOnce(&mut Self) -> Parse<Rc<Expr>>) -> Parse<Parsed> {
+        let mut lowering = Self { source, ..Self::default() };
         let root = lower(&mut lowering)?;
         let Self { names, mistakes, nonsensitive_calls, .. } = lowering;
         Ok(Parsed { root, names, mistakes, nonsensitive_calls })
@@ -96,7 +94,7 @@ impl Lowering {
         self.deeper(1, &range, |this| this.expr_at(syntax, range.clone()))
     }
 
-    fn exprs<'a>(&mut self, syntax: impl Iterator<Item = &'a Expression>) -> Parse<Vec<Rc<Expr>>> {
+    fn exprs<'e>(&mut self, syntax: impl Iterator<Item = &'e Expression>) -> Parse<Vec<Rc<Expr>>> {
         syntax.map(|item| self.expr(item)).collect()
     }
 
@@ -114,8 +112,11 @@ impl Lowering {
                 let entries = entries.iter().map(|(key, value)| Ok((self.key(key)?, self.expr(value.expr())?)));
                 Kind::Map(entries.collect::<Parse<_>>()?)
             }
-            Expression::StringTemplate(template) => return self.string(template, range, Lines::Joined),
-            Expression::HeredocTemplate(heredoc) => return self.string(&heredoc.template, range, Lines::Apart),
+            Expression::StringTemplate(template) => return self.string(template, range, Form::Quoted),
+            Expression::HeredocTemplate(heredoc) => {
+                let form = if self.source[range.start..].starts_with("<<-") { Form::Indented } else { Form::Lines };
+                return self.string(&heredoc.template, range, form);
+            }
             Expression::Parenthesis(inner) => return self.expr(inner.inner()),
             Expression::Variable(name) => self.name(name.as_str(), &range),
             Expression::Conditional(it) => {
@@ -222,51 +223,35 @@ impl Lowering {
     }
 
     /// A string that is one interpolation keeps the type of what is inside.
-    fn string(&mut self, template: &Template, range: Range<usize>, lines: Lines) -> Parse<Rc<Expr>> {
+    fn string(&mut self, template: &Template, range: Range<usize>, form: Form) -> Parse<Rc<Expr>> {
         match template.iter().next() {
             Some(Element::Interpolation(only)) if template.len() == 1 => self.expr(&only.expr),
-            _ => self.template(template, range, lines, (false, false)),
+            _ => self.template(template, range, &mut literals(template, form, self.source).into_iter()),
         }
     }
 
-    /// `outer` says whether the enclosing directive strips the template's start and its end.
-    fn template(
-        &mut self,
-        template: &Template,
-        range: Range<usize>,
-        lines: Lines,
-        outer: (bool, bool),
-    ) -> Parse<Rc<Expr>> {
-        let elements: Vec<_> = template.iter().collect();
+    fn template(&mut self, template: &Template, range: Range<usize>, texts: &mut Texts) -> Parse<Rc<Expr>> {
         let mut parts = Vec::new();
-        for (position, element) in elements.iter().enumerate() {
+        for element in template {
+            let range = range_of(element);
             parts.push(match element {
-                Element::Literal(text) => {
-                    let start = position.checked_sub(1).map_or(outer.0, |before| strips(elements[before]).1);
-                    let end = elements.get(position + 1).map_or(outer.1, |after| strips(after).0);
-                    literal(stripped(text, start, end, lines), range_of(*element))
-                }
+                Element::Literal(_) => literal(texts.next().unwrap_or_default(), range),
                 Element::Interpolation(inner) => self.expr(&inner.expr)?,
-                Element::Directive(directive) => {
-                    let range = range_of(*element);
-                    node(self.deeper(3, &range, |this| this.directive(directive, &range, lines))?, range)
+                Element::Directive(it) => {
+                    node(self.deeper(3, &range, |this| this.directive(it, &range, texts))?, range)
                 }
             });
         }
         Ok(node(Kind::Template(parts), range))
     }
 
-    fn directive(&mut self, directive: &Directive, range: &Range<usize>, lines: Lines) -> Parse<Kind> {
-        let between = |this: &mut Self, template, open: Strip, close: Strip| {
-            this.template(template, range.clone(), lines, (open.strip_end(), close.strip_start()))
-        };
+    fn directive(&mut self, directive: &Directive, range: &Range<usize>, texts: &mut Texts) -> Parse<Kind> {
         match directive {
             Directive::If(it) => {
-                let (condition, end) = (self.expr(&it.if_expr.cond_expr)?, it.endif_expr.strip);
-                let middle = it.else_expr.as_ref().map_or(end, |otherwise| otherwise.strip);
-                let then = between(self, &it.if_expr.template, it.if_expr.strip, middle)?;
+                let condition = self.expr(&it.if_expr.cond_expr)?;
+                let then = self.template(&it.if_expr.template, range.clone(), texts)?;
                 let otherwise = match &it.else_expr {
-                    Some(otherwise) => between(self, &otherwise.template, middle, end)?,
+                    Some(otherwise) => self.template(&otherwise.template, range.clone(), texts)?,
                     None => literal("", range.clone()),
                 };
                 Ok(Kind::Conditional([condition, then, otherwise]))
@@ -274,37 +259,11 @@ impl Lowering {
             Directive::For(it) => {
                 let (head, collection) = (&it.for_expr, self.expr(&it.for_expr.collection_expr)?);
                 let list = self.binding(head.key_var.as_ref(), &head.value_var, |this| {
-                    let value = between(this, &head.template, head.strip, it.endfor_expr.strip)?;
+                    let value = this.template(&head.template, range.clone(), texts)?;
                     Ok(For { collection, key: None, value, condition: None, grouping: false })
                 })?;
                 Ok(Kind::Joined(node(list, range.clone())))
             }
         }
     }
-}
-
-/// Whether the element strips the text before it, and the text after it.
-fn strips(element: &Element) -> (bool, bool) {
-    let (first, last) = match element {
-        Element::Literal(_) => return (false, false),
-        Element::Interpolation(it) => (it.strip, it.strip),
-        Element::Directive(directive) => match &**directive {
-            Directive::If(it) => (it.if_expr.strip, it.endif_expr.strip),
-            Directive::For(it) => (it.for_expr.strip, it.endfor_expr.strip),
-        },
-    };
-    (first.strip_start(), last.strip_end())
-}
-
-fn stripped(mut text: &str, start: bool, end: bool, lines: Lines) -> &str {
-    if start {
-        let reach = text.find('\n').filter(|_| lines == Lines::Apart).map_or(text.len(), |at| at + 1);
-        text = &text[reach - text[..reach].trim_start().len()..];
-    }
-    if end {
-        let last_break = text.strip_suffix('\n').unwrap_or(text).rfind('\n');
-        let reach = last_break.filter(|_| lines == Lines::Apart).map_or(0, |at| at + 1);
-        text = &text[..reach + text[reach..].trim_end().len()];
-    }
-    text
 }

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::rc::Rc;
 
-use crate::data::{Failure, Origin, Text, Value};
+use crate::data::{Failure, Text, Value};
 use crate::types::Place;
 use crate::yaml::{Child, Dialect, Node, Position, Reader, Source};
 
@@ -68,6 +68,14 @@ impl Manifest {
         field("kind") == kind && field("apiVersion").starts_with(api)
     }
 
+    pub(super) fn is_kustomization(&self) -> bool {
+        self.is("kustomize.toolkit.fluxcd.io/", "Kustomization")
+    }
+
+    pub(super) fn has_post_build(&self) -> bool {
+        self.value.at(&["spec", "postBuild"]).is_some()
+    }
+
     pub(super) fn is_secret(&self) -> bool {
         self.is("v1", "Secret")
     }
@@ -101,7 +109,7 @@ impl Manifest {
     pub(super) fn place_of_text(&self, text: &str) -> Place {
         let (whole, start) = (&self.source.text, self.node.span.start.offset(&self.source.text));
         let Some(found) = whole[start..].find(text).map(|at| start + at) else { return self.place(&[]) };
-        Origin::File { name: self.source.name.clone(), secret: self.is_secret() }.place(Some(found..found + text.len()))
+        self.source.place_of_bytes(found..found + text.len(), self.is_secret())
     }
 
     pub(super) fn element_place(&self, keys: &[&str], position: usize) -> Place {

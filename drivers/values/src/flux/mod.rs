@@ -4,6 +4,7 @@ mod envsubst;
 mod glob;
 mod manifest;
 mod objects;
+mod ownership;
 mod post_build;
 mod release;
 mod render;

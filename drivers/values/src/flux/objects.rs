@@ -8,7 +8,7 @@ use super::manifest::{self, Manifest};
 use super::{PLACEHOLDER_START, Variables, decode_base64};
 use crate::data::{Failure, Marks, Outcome, Text, Value, fail};
 use crate::helm::ValuesText;
-use crate::yaml::Source;
+use crate::yaml::{Role, Source};
 
 const DEFAULT_VALUES_KEY: &str = "values.yaml";
 
@@ -156,10 +156,11 @@ impl Objects {
             _ if form == Form::Base64 => decode(&written.to_text()?).map_err(about)?,
             _ => written.to_text()?,
         };
-        let block = object.child(&[field, key]).filter(|child| child.node.is_block && form == Form::Plain);
+        let block = object.child(&[field, key]).filter(|child| child.node.role == Role::Block && form == Form::Plain);
         Ok(Some(ValuesText {
             text,
             secret: !is_encrypted && (object.is_secret() || written.marks.is_secret()),
+            is_file: false,
             source: object.source.clone(),
             span: object.span(&[field, key]),
             start: block.map(|child| child.node.span.start),

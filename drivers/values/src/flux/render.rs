@@ -3,14 +3,16 @@
 use std::cell::RefCell;
 use std::collections::VecDeque;
 use std::convert::Infallible;
+use std::rc::Rc;
 
 use caisson_model::SECRET_TEXT;
 
 use super::manifest::{self, Manifest};
+use super::ownership::Ownership;
 use super::post_build::{Findings, PostBuild};
 use super::{Objects, release};
 use crate::data::json::{self, Form};
-use crate::data::{Failure, Value, budget};
+use crate::data::{Failure, Value, budget, distinct};
 use crate::flux_api::{Format, ObjectKey, RenderRequest, Rendering};
 use crate::helm::parse_count;
 use crate::types::Place;
@@ -32,45 +34,31 @@ pub(crate) fn next_object(format: Format) -> Option<String> {
 pub(crate) fn render(request: RenderRequest) -> Rendering {
     let parsed_before = parse_count();
     let mut run = Run { strict: request.strict, ..Run::default() };
-    let mut provided = Vec::new();
     for file in request.provided {
-        provided.extend(run.read(&Source::new(file)));
+        let manifests = run.read(&Source::new(file));
+        run.provided.extend(manifests);
     }
+    let mut locations = Vec::new();
     for input in request.manifests {
         let manifests = run.read(&Source::new(input.file));
-        run.items.extend(manifests.into_iter().map(|manifest| Item::new(manifest, input.location.clone())));
+        run.items.extend(manifests.into_iter().map(|manifest| Item { manifest, is_built: false, is_broken: false }));
+        locations.resize(run.items.len(), input.location);
     }
-    run.provided = provided;
     match &request.kustomization {
         Some(name) => run.build_with(name),
-        None => run.build_by_folder(),
+        None => run.build_by_folder(Ownership::new(locations)),
     }
     let objects = run.resolve_releases();
     RENDERED
         .set(objects.iter().map(|object| if request.show_secrets { object.clone() } else { masked(object) }).collect());
-    let mut problems = Vec::new();
-    for problem in run.findings.finish() {
-        if !problems.iter().rev().take(MOST_COMPARED).any(|earlier| *earlier == problem) {
-            problems.push(problem);
-        }
-    }
+    let problems = distinct(run.findings.finish().into_iter());
     Rendering { problems, missing: run.missing, parsed: parse_count() - parsed_before }
 }
 
-/// How far back a repeated problem is looked for.
-const MOST_COMPARED: usize = 100;
-
 struct Item {
     manifest: Manifest,
-    location: Option<String>,
     is_built: bool,
     is_broken: bool,
-}
-
-impl Item {
-    fn new(manifest: Manifest, location: Option<String>) -> Self {
-        Self { manifest, location, is_built: false, is_broken: false }
-    }
 }
 
 #[derive(Default)]
@@ -82,12 +70,8 @@ struct Run {
     missing: Vec<ObjectKey>,
 }
 
-fn is_kustomization(manifest: &Manifest) -> bool {
-    manifest.is("kustomize.toolkit.fluxcd.io/", "Kustomization")
-}
-
 impl Run {
-    fn read(&mut self, source: &std::rc::Rc<Source>) -> Vec<Manifest> {
+    fn read(&mut self, source: &Rc<Source>) -> Vec<Manifest> {
         budget::refill();
         let (manifests, failure) = manifest::read(source);
         self.findings.problems.extend(failure.map(|failure| failure.error()));
@@ -133,12 +117,12 @@ impl Run {
 
     fn build_with(&mut self, name: &str) {
         let full_name = |manifest: &Manifest| manifest.label().replacen("Kustomization ", "", 1);
-        let all: Vec<_> = self.manifests().filter(|manifest| is_kustomization(manifest)).cloned().collect();
+        let all: Vec<_> = self.manifests().filter(|manifest| manifest.is_kustomization()).cloned().collect();
         let named: Vec<_> =
             all.iter().filter(|one| one.name().as_deref() == Some(name) || full_name(one) == name).collect();
         let failure = match named[..] {
             [kustomization] => {
-                let is_other = |at: &usize| !std::rc::Rc::ptr_eq(&self.items[*at].manifest.node, &kustomization.node);
+                let is_other = |at: &usize| !Rc::ptr_eq(&self.items[*at].manifest.node, &kustomization.node);
                 return self.build(kustomization, &(0..self.items.len()).filter(is_other).collect::<Vec<_>>());
             }
             [] if all.is_empty() => Failure::new("the input holds no Flux Kustomization").help("pass its file as well"),
@@ -156,80 +140,39 @@ impl Run {
     /// Gives each object to the Kustomization whose `spec.path` is nearest above it.
     ///
     /// One that is itself another's object waits for that other, since its own fields may hold variables.
-    fn build_by_folder(&mut self) {
-        let mut waiting: Vec<_> =
-            (0..self.items.len()).filter(|at| is_kustomization(&self.items[*at].manifest)).collect();
-        let mut folders = self.folders(&waiting);
-        let mut owners = self.owners(&folders);
+    fn build_by_folder(&mut self, mut ownership: Ownership) {
+        let all = 0..self.items.len();
+        let mut waiting: Vec<_> = all.clone().filter(|at| self.items[*at].manifest.is_kustomization()).collect();
+        waiting.iter().for_each(|at| ownership.claim(*at, &self.items[*at].manifest));
+        let mut idle = Vec::new();
         while !waiting.is_empty() {
-            let is_ready = |at: &usize| owners[*at].first().is_none_or(|owner| owner == at || !waiting.contains(owner));
+            let is_ready =
+                |at: &usize| ownership.owners(*at).next().is_none_or(|owner| owner == *at || !waiting.contains(&owner));
             let next = waiting.remove(waiting.iter().position(is_ready).unwrap_or(0));
-            if let Some(entry) = folders.iter_mut().find(|entry| entry.0 == next)
-                && let folder = self.folder(next)
-                && folder != entry.1
-            {
-                entry.1 = folder;
-                owners = self.owners(&folders);
-            }
+            let kustomization = self.items[next].manifest.clone();
+            ownership.claim(next, &kustomization);
             let members =
-                (0..self.items.len()).filter(|at| !self.items[*at].is_built && owners[*at].first() == Some(&next));
+                all.clone().filter(|at| !self.items[*at].is_built && ownership.owners(*at).next() == Some(next));
             let members: Vec<_> = members.collect();
-            self.warn_of_rivals(next, &members, &owners);
-            self.build(&self.items[next].manifest.clone(), &members);
+            if members.is_empty() && kustomization.has_post_build() {
+                idle.push(kustomization.clone());
+            }
+            if kustomization.has_post_build() {
+                self.build(&kustomization, &members);
+            }
         }
+        self.warn_of_idle(&idle);
     }
 
-    fn folders(&self, kustomizations: &[usize]) -> Vec<(usize, Option<String>)> {
-        kustomizations.iter().map(|at| (*at, self.folder(*at))).collect()
-    }
-
-    /// `spec.path` starts at the repository's root, taken as the nearest folder above the Kustomization in which it exists.
-    fn folder(&self, kustomization: usize) -> Option<String> {
-        let Item { manifest, location, .. } = &self.items[kustomization];
-        let (location, path) = (location.as_ref()?, manifest.text(&["spec", "path"]).unwrap_or_default());
-        let parts = path.split('/').filter(|part| !matches!(*part, "" | "."));
-        let path: String = parts.flat_map(|part| [part, "/"]).collect();
-        if path.is_empty() {
-            return Some(path);
-        }
-        let is_inhabited =
-            |folder: &String| self.items.iter().flat_map(|item| &item.location).any(|file| file.starts_with(folder));
-        location.rmatch_indices('/').map(|(at, _)| format!("{}{path}", &location[..=at])).find(is_inhabited)
-    }
-
-    /// For each item, the Kustomizations whose folder is the nearest above it, those with a `postBuild` first.
-    fn owners(&self, folders: &[(usize, Option<String>)]) -> Vec<Vec<usize>> {
-        let owners_of = |item: &Item| {
-            let depth = |folder: &Option<String>| {
-                Some(
-                    folder
-                        .as_ref()
-                        .filter(|folder| item.location.as_ref().is_some_and(|file| file.starts_with(*folder)))?
-                        .len(),
-                )
-            };
-            let deepest = folders.iter().filter_map(|(_, folder)| depth(folder)).max();
-            let nearest = folders.iter().filter(|(_, folder)| deepest.is_some() && depth(folder) == deepest);
-            let (with, without): (Vec<_>, Vec<_>) = nearest.map(|(at, _)| *at).partition(|at| self.has_post_build(*at));
-            if with.is_empty() { without } else { with }
-        };
-        self.items.iter().map(owners_of).collect()
-    }
-
-    fn has_post_build(&self, kustomization: usize) -> bool {
-        self.items[kustomization].manifest.value.at(&["spec", "postBuild"]).is_some()
-    }
-
-    fn warn_of_rivals(&mut self, chosen: usize, members: &[usize], owners: &[Vec<usize>]) {
-        let rival = members.first().and_then(|member| owners[*member].get(1)).filter(|_| self.has_post_build(chosen));
-        let Some(rival) = rival.map(|rival| &self.items[*rival].manifest) else { return };
-        let message = format!(
-            "{} has the same `path` as {}, whose `postBuild` is used",
-            rival.label(),
-            self.items[chosen].manifest.label()
-        );
-        let warning = Failure::new(message).help("pick one with `--kustomization`, or render one cluster at a time");
-        self.findings.problems.push(warning.moved_to(rival.place(&["spec", "path"])).warning());
+    fn warn_of_idle(&mut self, idle: &[Manifest]) {
+        let Some(first) = idle.first() else { return };
+        let others = if idle.len() > 1 { format!(", and of {} more,", idle.len() - 1) } else { String::new() };
+        let warning = Failure::new(format!("the `postBuild` of {}{others} was applied to nothing", first.label()))
+            .help(
+                "no file read lies under its `path`, or another Kustomization has the same one; \
+             `--kustomization` applies one to all the input",
+            );
+        self.findings.problems.push(warning.moved_to(first.place(&["spec", "path"])).warning());
     }
 
     /// The finished objects, without the broken ones.

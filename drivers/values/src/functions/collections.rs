@@ -145,8 +145,7 @@ pub(super) fn slice(arguments: &[Value]) -> Outcome<Value> {
         return fail("the start and the end must be in order and within the list");
     };
     budget::spend(items.len())?;
-    let marks = arguments.iter().fold(Marks::default(), |marks, argument| marks.and(&argument.marks));
-    Ok(Value::shaped_list(items.to_vec(), arguments[0].shape()).marked(&marks))
+    Ok(Value::list(items.to_vec()).marked(&shapes(arguments)))
 }
 
 pub(super) fn zipmap(arguments: &[Value]) -> Outcome<Value> {

@@ -54,7 +54,7 @@ fn first_passing(candidates: &[Value], test: fn(&Value) -> Outcome<bool>) -> Out
         if candidate.is_unknown() {
             return Value::unknown_among(passed.and(&candidate.marks), candidates[position + 1..].to_vec());
         }
-        if !candidate.is_null() && test(&candidate)? {
+        if test(&candidate)? {
             return Ok(candidate.marked(&passed));
         }
         passed.join(&candidate.shape());
@@ -63,7 +63,7 @@ fn first_passing(candidates: &[Value], test: fn(&Value) -> Outcome<bool>) -> Out
 }
 
 pub(super) fn coalesce(candidates: &[Value], _: &Env) -> Outcome<Value> {
-    let chosen = first_passing(candidates, |candidate| Ok(candidate.as_str() != Some("")))?;
+    let chosen = first_passing(candidates, |candidate| Ok(!candidate.is_null() && candidate.as_str() != Some("")))?;
     if !matches!(chosen.data, Data::Number(_) | Data::Bool(_)) {
         return Ok(chosen);
     }

@@ -167,7 +167,7 @@ fn split_exponent(scientific: &str) -> (&str, i32) {
 
 /// Go's `%g`.
 fn general(float: f64, precision: Option<usize>) -> String {
-    const SHORTEST_THRESHOLD: i32 = 21;
+    const SHORTEST_THRESHOLD: i32 = 6;
     let rounded = match precision {
         Some(digits) => format!("{float:.*e}", digits.saturating_sub(1)).parse().unwrap_or(float),
         None => float,

@@ -118,7 +118,11 @@ pub(crate) fn find(name: &str) -> Outcome<&'static Function> {
 }
 
 impl Function {
-    pub(crate) fn defers_arguments(&self) -> bool {
+    pub(crate) fn catches_failures(&self) -> bool {
+        matches!(self.name, "try" | "can")
+    }
+
+    pub(crate) fn may_skip_arguments(&self) -> bool {
         matches!(self.body, Deferred(_))
     }
 

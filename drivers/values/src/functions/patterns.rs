@@ -5,7 +5,43 @@ use regex_lite::{Captures, Regex};
 use crate::data::{Failure, Outcome, Value, budget, fail};
 
 fn compile(pattern: &str) -> Outcome<Regex> {
-    Regex::new(pattern).map_err(|error| Failure::new(format!("bad pattern: {error}")))
+    Regex::new(&in_our_syntax(pattern)).map_err(|error| Failure::new(format!("bad pattern: {error}")))
+}
+
+/// Go takes a `{` that starts no count, and a `[` inside a class, as plain text, and quotes with `\Q...\E`.
+fn in_our_syntax(mut pattern: &str) -> String {
+    let (mut ours, mut in_class) = (String::new(), false);
+    while let Some(c) = pattern.chars().next() {
+        if let Some(quoted) = pattern.strip_prefix(r"\Q") {
+            let text;
+            (text, pattern) = quoted.split_once(r"\E").unwrap_or((quoted, ""));
+            ours.push_str(&regex_lite::escape(text));
+            continue;
+        }
+        let through = |end: &str| pattern.find(end).map(|at| at + end.len());
+        let length = match c {
+            '\\' if pattern.starts_with(r"\x{") => through("}"),
+            '\\' => Some(1 + pattern[1..].chars().next().map_or(0, char::len_utf8)),
+            '[' if in_class => through(":]").filter(|_| pattern.starts_with("[:")),
+            '[' => ["[^]", "[]", "["].into_iter().find(|start| pattern.starts_with(start)).map(str::len),
+            '{' => through("}").filter(|end| is_count(&pattern[1..end - 1])),
+            '&' | '~' => None,
+            _ => Some(c.len_utf8()),
+        };
+        in_class = c == '[' || (in_class && c != ']');
+        if length.is_none() && c != '\\' {
+            ours.push('\\');
+        }
+        let taken;
+        (taken, pattern) = pattern.split_at(length.unwrap_or(1));
+        ours.push_str(taken);
+    }
+    ours
+}
+
+fn is_count(text: &str) -> bool {
+    text.starts_with(|c: char| c.is_ascii_digit())
+        && text.replacen(',', "", 1).bytes().all(|byte| byte.is_ascii_digit())
 }
 
 /// The whole match, or its groups as a list, or its named groups as a map.

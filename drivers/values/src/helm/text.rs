@@ -1,6 +1,7 @@
 //! A text that holds values, and the cache of those already parsed.
 
 use std::cell::{Cell, RefCell};
+use std::collections::BTreeMap;
 use std::ops::Range;
 use std::rc::Rc;
 
@@ -12,13 +13,15 @@ use crate::data::{Failure, Marks, Outcome, Text, Value};
 use crate::evaluator::Placement;
 use crate::flux::PLACEHOLDER_START;
 use crate::types::Place;
-use crate::yaml::{Dialect, Position, Reader, Source};
+use crate::yaml::{Dialect, Node, Position, Reader, Source};
 
 /// A values file, or one key of a ConfigMap or Secret.
 #[derive(Clone)]
 pub(crate) struct ValuesText {
     pub(crate) text: Text,
     pub(crate) secret: bool,
+    /// Helm merges every document of a file, while Flux reads only the first of a key.
+    pub(crate) is_file: bool,
     pub(crate) source: Rc<Source>,
     /// Where the text as a whole is written.
     pub(crate) span: Range<Position>,
@@ -31,6 +34,7 @@ impl ValuesText {
         Self {
             text: source.text.clone(),
             secret: false,
+            is_file: true,
             source,
             span: Range::default(),
             start: Some(Position::default()),
@@ -59,7 +63,9 @@ impl ValuesText {
         }
         PARSES.set(PARSES.get() + 1);
         let parsed = match self.parse_afresh() {
-            Err(failure) if failure.is_catchable() && self.text.contains(PLACEHOLDER_START) => Value::map(Vec::new()),
+            Err(failure) if failure.is_catchable() && !self.is_file && self.text.contains(PLACEHOLDER_START) => {
+                Value::map(Vec::new())
+            }
             Ok(parsed) if self.secret && parsed.summary().nodes > 1 => parsed.with_secret_leaves(),
             parsed => parsed?,
         };
@@ -67,21 +73,30 @@ impl ValuesText {
         Ok(parsed)
     }
 
+    fn cache_key(&self) -> (bool, bool, Content) {
+        (self.secret, self.is_file, Content(self.text.clone()))
+    }
+
+    fn documents(&self) -> impl Iterator<Item = Outcome<Rc<Node>>> {
+        let (dialect, count) = if self.is_file { (Dialect::Helm, usize::MAX) } else { (Dialect::Flux, 1) };
+        let documents = Reader::new(&self.text, dialect).take(count);
+        documents.map(|read| read.map_err(|error| error.failure(self.secret).moved_to(self.place(Some(&error.span)))))
+    }
+
     fn parse_afresh(&self) -> Outcome<Value> {
-        let first = Reader::new(&self.text, Dialect::Helm).next().transpose();
-        match first.map_err(|error| error.failure(self.secret).moved_to(self.place(Some(&error.span))))? {
-            Some(node) if node.value.as_map().is_some() => Ok(node.value.clone()),
-            Some(node) if !node.value.is_null() => {
+        self.documents().try_fold(Value::map(Vec::new()), |values, document| match document? {
+            node if node.value.is_null() => Ok(values),
+            node if node.value.as_map().is_some() => Ok(merge(&values, &node.value)),
+            node => {
                 let failure = Failure::new(format!("values must be a map, not {}", node.value.kind()));
                 Err(failure.help("write them as `key: value` lines").moved_to(self.place(Some(&node.span))))
             }
-            _ => Ok(Value::map(Vec::new())),
-        }
+        })
     }
 
     /// Where the part at this path is written, or the last part on the way to it.
     pub(crate) fn locate(&self, path: &[Segment]) -> Place {
-        let mut node = Reader::new(&self.text, Dialect::Helm).next().and_then(Result::ok).unwrap_or_default();
+        let mut node = self.documents().flatten().max_by_key(|node| node.value.follow(path).0).unwrap_or_default();
         let mut span = None;
         for segment in path {
             let child = match segment {
@@ -116,13 +131,13 @@ pub(crate) fn parse_count() -> u32 {
 
 #[derive(Default)]
 struct Cache {
-    parsed: std::collections::BTreeMap<(bool, Content), Value>,
+    parsed: BTreeMap<(bool, bool, Content), Value>,
     bytes: usize,
 }
 
 impl Cache {
     fn get(&self, text: &ValuesText) -> Option<Value> {
-        self.parsed.get(&(text.secret, Content(text.text.clone()))).cloned()
+        self.parsed.get(&text.cache_key()).cloned()
     }
 
     fn insert(&mut self, text: &ValuesText, parsed: Value) {
@@ -130,7 +145,7 @@ impl Cache {
             *self = Self::default();
         }
         self.bytes += text.text.len();
-        self.parsed.insert((text.secret, Content(text.text.clone())), parsed);
+        self.parsed.insert(text.cache_key(), parsed);
     }
 }
 

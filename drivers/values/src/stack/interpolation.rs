@@ -153,10 +153,13 @@ fn heredoc_length(text: &[u8]) -> Option<usize> {
     let marker = first[2..].strip_prefix(b"-").unwrap_or(&first[2..]).trim_ascii();
     let mut length = first.len();
     for line in lines {
-        length += line.len();
-        if line.trim_ascii() == marker {
-            return Some(length);
+        let after = line.trim_ascii_start().strip_prefix(marker);
+        if let Some(after) =
+            after.filter(|after| !after.first().is_some_and(|next| next.is_ascii_alphanumeric() || *next == b'_'))
+        {
+            return Some(length + line.len() - after.len());
         }
+        length += line.len();
     }
     None
 }

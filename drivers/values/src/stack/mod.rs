@@ -1,6 +1,7 @@
 //! What the engine defines about a stack, and the answers to its queries.
 
 mod expansion;
+mod fields;
 mod interpolation;
 mod layers;
 mod names;

@@ -1,6 +1,5 @@
 //! Answering the engine.
 
-use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use caisson_model::FieldPath;
@@ -9,9 +8,8 @@ use super::World;
 use super::names::Site;
 use super::template::field_path;
 use crate::data::json::{self, Form};
-use crate::data::{Failure, Marks, Need, Origin, Outcome, Value, budget, settle};
+use crate::data::{Failure, Marks, Need, Origin, Outcome, Value, budget, distinct, settle};
 use crate::evaluator::{self, Answer, Evaluated, FileKey, InstanceKeys, Query, TemplateCheck};
-use crate::types::Problem;
 
 pub(crate) fn answer(world: &Rc<World>, query: Query) -> Answer {
     budget::refill();
@@ -78,17 +76,4 @@ fn check_template(world: &Rc<World>, check: TemplateCheck) -> Answer {
     let mut failures = Vec::new();
     site.check_template(check.template, &mut failures);
     Answer::Checked(distinct(failures.iter().map(Failure::error)))
-}
-
-/// One mistake reaches every leaf that depends on it, but is told once.
-fn distinct(problems: impl Iterator<Item = Problem>) -> Vec<Problem> {
-    const MOST_ALIKE: usize = 100;
-    let mut places: BTreeMap<String, Vec<_>> = BTreeMap::new();
-    let is_new = |problem: &Problem| {
-        let seen = places.entry(problem.message.clone()).or_default();
-        let is_new = seen.len() < MOST_ALIKE && !seen.contains(&problem.place);
-        seen.extend(is_new.then(|| problem.place.clone()));
-        is_new
-    };
-    problems.filter(is_new).collect()
 }

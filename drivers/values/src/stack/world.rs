@@ -5,9 +5,10 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use super::expansion;
+use super::fields::Fields;
 use super::scope::Scope;
 use super::template::Tree;
-use crate::data::{Cell, Failure, Marks, Need, Outcome, Text, Value, json};
+use crate::data::{Cell, Failure, Marks, Need, Outcome, Text, Value};
 use crate::evaluator::{Definition, Expansion, Node};
 
 pub(crate) struct World {
@@ -22,6 +23,7 @@ struct Tables {
     scopes: BTreeMap<u32, Rc<Scope>>,
     /// Nodes, files and credential variables. Until it is defined, each holds the need for itself.
     inputs: BTreeMap<Need, Rc<Cell>>,
+    fields: BTreeMap<u32, Rc<Fields>>,
     expansions: BTreeMap<(u32, u32, Option<u32>), Rc<Cell>>,
 }
 
@@ -47,7 +49,7 @@ impl World {
                 let scope = Rc::new(Scope::new(self, id, scope));
                 self.tables.borrow_mut().scopes.insert(id, scope).is_some()
             }
-            Definition::Node((id, node)) => return self.input(Need::Node(id)).set(self.node_value(id, node)),
+            Definition::Node((id, node)) => return self.define_node(id, node),
             Definition::File((key, text)) => {
                 let failure = |reason| Failure::new(format!("cannot read `{}`: {reason}", key.path));
                 let text = text.map(Value::from).map_err(failure);
@@ -63,9 +65,18 @@ impl World {
         }
     }
 
-    fn node_value(self: &Rc<Self>, id: u32, node: Node) -> Outcome<Value> {
-        Ok(match node {
-            Node::Value(json) => json::read_marked(&json)?.marked(&Marks::read(id)),
+    fn define_node(self: &Rc<Self>, id: u32, node: Node) {
+        let old = self.tables.borrow_mut().fields.remove(&id);
+        let value = match node {
+            Node::Value(json) => {
+                if let Some(kept) = old.filter(|old| old.update(&json)) {
+                    self.tables.borrow_mut().fields.insert(id, kept);
+                    return;
+                }
+                let fields = Rc::new(Fields::new(json));
+                self.tables.borrow_mut().fields.insert(id, fields.clone());
+                Value::lazy(move || Ok(fields.value()?.marked(&Marks::read(id))))
+            }
             Node::Collection(instances) => {
                 Value::map(instances.into_iter().map(|(key, node)| (Text::from(key), self.node(node))).collect())
             }
@@ -73,7 +84,8 @@ impl World {
                 let world = self.clone();
                 Value::lazy(move || Ok(world.scope(scope)?.outputs.clone()))
             }
-        })
+        };
+        self.input(Need::Node(id)).set(Ok(value));
     }
 
     pub(super) fn input(&self, need: Need) -> Rc<Cell> {

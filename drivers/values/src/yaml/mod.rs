@@ -20,10 +20,19 @@ pub(crate) struct Node {
     pub(crate) value: Value,
     /// Of a scalar, or of a container's start.
     pub(crate) span: Range<Position>,
-    /// A `|` scalar, whose lines are those of the file.
-    pub(crate) is_block: bool,
-    /// In written order. A list's are keyed by nothing.
+    pub(crate) role: Role,
+    /// Of two with one key, the later counts. A list's have no key.
     children: Vec<Child>,
+}
+
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(crate) enum Role {
+    #[default]
+    Ordinary,
+    /// A `|` scalar, whose lines are those of the file.
+    Block,
+    /// A bare `<<`.
+    MergeKey,
 }
 
 #[derive(Clone)]
@@ -76,7 +85,15 @@ impl Source {
     }
 
     pub(crate) fn place(&self, span: &Range<Position>, secret: bool) -> Place {
-        let range = span.start.offset(&self.text)..span.end.offset(&self.text);
+        self.place_of_bytes(span.start.offset(&self.text)..span.end.offset(&self.text), secret)
+    }
+
+    /// An excerpt shows whole lines, and in JSON a Secret may share its line with any other object.
+    pub(crate) fn place_of_bytes(&self, range: Range<usize>, secret: bool) -> Place {
+        let start = self.text[..range.start].rfind('\n').map_or(0, |at| at + 1);
+        let end = self.text[range.end..].find('\n').map_or(self.text.len(), |at| range.end + at);
+        let holds = |word| self.text[start..end].contains(word);
+        let secret = secret || (holds("Secret") && (holds("stringData") || holds("\"data\"") || holds(" data:")));
         Origin::File { name: self.name.clone(), secret }.place(Some(range))
     }
 }

@@ -1,13 +1,13 @@
 //! From the parser's events to values. An alias shares its anchor's value, so a bomb is cheap to refuse.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::rc::Rc;
 
 use caisson_model::limits::{NESTING_DEPTH, NODES};
-use saphyr_parser::{Event, Marker, Parser, ScalarStyle, ScanError, StrInput};
+use granit_parser::{ErrorKind, Event, Marker, Parser, ScalarStyle, ScanError, StrInput, options};
 
-use super::{Child, Dialect, Error, Node, Position};
+use super::{Child, Dialect, Error, Node, Position, Role};
 use crate::data::{Data, Failure, Marks, Value, budget};
 
 /// Yields each document, and nothing after an error.
@@ -24,7 +24,9 @@ type Read<T> = Result<T, Error>;
 impl<'a> Reader<'a> {
     pub(crate) fn new(text: &'a str, dialect: Dialect) -> Self {
         let text = text.strip_prefix('\u{feff}').unwrap_or(text);
-        Self { parser: Some(Parser::new_from_str(text)), text, dialect, anchors: BTreeMap::new(), secrets: &[] }
+        let is_file = matches!(dialect, Dialect::Helm | Dialect::Kustomize);
+        let parser = Parser::new_from_str_with_options(text, options! { block_scalar_eof_without_line_feed: !is_file });
+        Self { parser: Some(parser), text, dialect, anchors: BTreeMap::new(), secrets: &[] }
     }
 
     /// Marks the scalars that touch these parts of the text, which are in order.
@@ -32,18 +34,17 @@ impl<'a> Reader<'a> {
         Self { secrets, ..self }
     }
 
-    fn event(&mut self) -> Read<(Event<'a>, Range<Position>)> {
-        match self.parser.as_mut().and_then(Parser::next_event) {
-            Some(Ok((event, span))) => Ok((event, position(&span.start)..position(&span.end))),
-            Some(Err(error)) => Err(self.syntax_error(&error)),
-            None => Ok((Event::StreamEnd, Range::default())),
-        }
+    /// Nothing at the end of the text.
+    fn event(&mut self) -> Read<Option<(Event<'a>, Range<Position>)>> {
+        let read =
+            self.parser.as_mut().and_then(Parser::next_event).transpose().map_err(|error| self.syntax_error(&error))?;
+        Ok(read.map(|(event, span)| (event, position(&span.start)..position(&span.end))))
     }
 
     fn syntax_error(&self, error: &ScanError) -> Error {
         let start = position(error.marker());
         let is_tabbed = |line: &str| line[..line.len() - line.trim_start().len()].contains('\t');
-        let failure = if error.info().contains("recursion limit") {
+        let failure = if matches!(error.kind(), ErrorKind::RecursionLimitExceeded) {
             budget::too_deep()
         } else if self.text.lines().skip(start.line).take(2).any(is_tabbed) {
             Failure::new("bad YAML: a tab is used for indentation").help("indent with spaces")
@@ -54,36 +55,48 @@ impl<'a> Reader<'a> {
     }
 
     fn document(&mut self) -> Read<Option<Rc<Node>>> {
-        loop {
-            match self.event()? {
-                (Event::StreamEnd, _) => return Ok(None),
-                (Event::StreamStart | Event::DocumentStart(_) | Event::DocumentEnd | Event::Nothing, _) => {}
-                (event, span) => {
-                    let node = self.node(event, span, 0)?;
-                    return self.event().map(|_end| Some(node));
-                }
+        while let Some((event, _)) = self.event()? {
+            if let Event::DocumentStart { .. } = event {
+                let node = self.child(0)?;
+                return self.event().map(|_end| node);
             }
+        }
+        Ok(None)
+    }
+
+    /// The next node, or nothing at the end of a list or map.
+    fn child(&mut self, depth: usize) -> Read<Option<Rc<Node>>> {
+        match self.event()? {
+            None | Some((Event::SequenceEnd { .. } | Event::MappingEnd { .. }, _)) => Ok(None),
+            Some((event, span)) => self.node(event, span, depth).map(Some),
         }
     }
 
     fn node(&mut self, event: Event<'a>, span: Range<Position>, depth: usize) -> Read<Rc<Node>> {
         let error = |failure| Error { failure, span: span.clone() };
         let (anchor, node) = match event {
-            Event::Alias(anchor) => {
+            Event::Alias { anchor_id: anchor, .. } => {
                 let found = self.anchors.get(&anchor).cloned();
                 return found.ok_or_else(|| error(Failure::new("bad YAML: an alias is inside its own anchor")));
             }
-            Event::Scalar(text, style, anchor, tag) => {
-                let value = self.dialect.resolve(&text, style, tag.as_deref()).map_err(error)?;
-                let value = value.marked(&Marks::secret_if(self.is_secret(&span)));
-                (
-                    anchor,
-                    Node { value, span: span.clone(), is_block: style == ScalarStyle::Literal, children: Vec::new() },
-                )
+            Event::Scalar { value, style, anchor_id, tag, .. } => {
+                let is_plain = matches!(style, ScalarStyle::Plain { .. });
+                let role = match style {
+                    ScalarStyle::Literal { .. } => Role::Block,
+                    _ if is_plain && tag.is_none() && value == "<<" => Role::MergeKey,
+                    _ => Role::Ordinary,
+                };
+                let value = match tag {
+                    Some(tag) => self.dialect.tagged(&value, &tag),
+                    None if is_plain => self.dialect.plain(&value),
+                    None => Ok(value.as_ref().into()),
+                };
+                let value = value.map_err(error)?.marked(&Marks::secret_if(self.is_secret(&span)));
+                (anchor_id, Node { value, span: span.clone(), role, children: Vec::new() })
             }
             _ if depth >= NESTING_DEPTH => return Err(error(budget::too_deep())),
-            Event::SequenceStart(anchor, _) => (anchor, self.list(span.clone(), depth + 1)?),
-            Event::MappingStart(anchor, _) => (anchor, self.map(span.clone(), depth + 1)?),
+            Event::SequenceStart { anchor_id, .. } => (anchor_id, self.list(span.clone(), depth + 1)?),
+            Event::MappingStart { anchor_id, .. } => (anchor_id, self.map(span.clone(), depth + 1)?),
             _ => return Err(error(Failure::new("bad YAML: expected a value"))),
         };
         match node.value.summary() {
@@ -108,33 +121,23 @@ impl<'a> Reader<'a> {
 
     fn list(&mut self, span: Range<Position>, depth: usize) -> Read<Node> {
         let mut children = Vec::new();
-        loop {
-            match self.event()? {
-                (Event::SequenceEnd, _) => break,
-                (event, span) => children.push(Child { key: None, node: self.node(event, span.clone(), depth)?, span }),
-            }
+        while let Some(node) = self.child(depth)? {
+            children.push(Child { key: None, span: node.span.clone(), node });
         }
         let value = Value::list(children.iter().map(|child| child.node.value.clone()).collect());
-        Ok(Node { value, span, is_block: false, children })
+        Ok(Node { value, span, role: Role::Ordinary, children })
     }
 
     fn map(&mut self, span: Range<Position>, depth: usize) -> Read<Node> {
-        let (mut children, mut shape) = (Vec::new(), Marks::default());
-        loop {
-            let (event, mut span) = self.event()?;
-            let is_merge = match &event {
-                Event::MappingEnd => break,
-                Event::Scalar(text, ScalarStyle::Plain, _, None) => text == "<<",
-                _ => false,
-            };
-            let key = self.node(event, span.clone(), depth)?;
-            let (event, value_span) = self.event()?;
-            let node = self.node(event, value_span.clone(), depth)?;
-            if value_span.end.line == span.start.line && !node.value.is_container() {
-                span.end = span.end.max(value_span.end);
+        let (mut children, mut shape, mut has_merge) = (Vec::new(), Marks::default(), false);
+        while let Some(key) = self.child(depth)? {
+            let (node, mut span) = (self.child(depth)?.unwrap_or_default(), key.span.clone());
+            if node.span.end.line == span.start.line && !node.value.is_container() {
+                span.end = span.end.max(node.span.end);
             }
             let error = |failure| Error { failure, span: span.clone() };
-            if is_merge {
+            if key.role == Role::MergeKey {
+                has_merge = true;
                 merge_into(&mut children, &node).map_err(error)?;
                 continue;
             }
@@ -143,8 +146,13 @@ impl<'a> Reader<'a> {
             }
             children.push(Child { key: Some(self.dialect.key(&key.value).map_err(error)?), span, node });
         }
+        if has_merge {
+            // Else each level of `<<` would multiply the entries that lost.
+            let mut seen = BTreeSet::new();
+            children = children.into_iter().rev().filter(|child| seen.insert(child.key.clone())).collect();
+        }
         let entries = children.iter().filter_map(|child| Some((child.key.clone()?, child.node.value.clone())));
-        Ok(Node { value: Value::shaped_map(entries.collect(), shape), span, is_block: false, children })
+        Ok(Node { value: Value::shaped_map(entries.collect(), shape), span, role: Role::Ordinary, children })
     }
 }
 

@@ -1,6 +1,6 @@
 //! What a scalar means, which differs by tool.
 
-use saphyr_parser::{ScalarStyle, Tag};
+use granit_parser::Tag;
 use serde_json::Number;
 
 use crate::data::{Data, Failure, Outcome, Text, Value, fail, number};
@@ -10,7 +10,9 @@ use crate::flux;
 pub(crate) enum Dialect {
     /// Values files: YAML 1.1 booleans, and every number a 64-bit float.
     Helm,
-    /// An object read back after substitution: the same, but integers stay exact.
+    /// A key of a ConfigMap or Secret: the same, but no final line break is supplied.
+    Flux,
+    /// An object read back after substitution: as Helm, but integers stay exact.
     Kubernetes,
     /// Manifests: only `true` and `false` are booleans, and a bare date gains a time.
     Kustomize,
@@ -19,11 +21,9 @@ pub(crate) enum Dialect {
 }
 
 impl Dialect {
-    pub(super) fn resolve(self, text: &str, style: ScalarStyle, tag: Option<&Tag>) -> Outcome<Value> {
-        let Some(tag) = tag else {
-            return if style == ScalarStyle::Plain { self.plain(text) } else { Ok(text.into()) };
-        };
-        let fits: fn(&Data) -> bool = match tag.is_yaml_core_schema().then_some(tag.suffix.as_str()) {
+    pub(super) fn tagged(self, text: &str, tag: &Tag) -> Outcome<Value> {
+        let fits: fn(&Data) -> bool = match tag.suffix_in_namespace("tag:yaml.org,2002:").as_deref() {
+            None if self == Self::Terraform => return fail("bad YAML: only the standard tags are allowed"),
             Some("binary") => return Ok(String::from_utf8_lossy(&flux::decode_base64(text)?).as_ref().into()),
             Some("null") => |data| matches!(data, Data::Null),
             Some("bool") => |data| matches!(data, Data::Bool(_)),
@@ -32,7 +32,7 @@ impl Dialect {
             _ => return Ok(text.into()),
         };
         let value = self.plain(text)?;
-        if fits(&value.data) { Ok(value) } else { fail(format!("bad YAML: this is no `!!{}`", tag.suffix)) }
+        if fits(&value.data) { Ok(value) } else { fail(format!("bad YAML: this is no `!!{}`", tag.suffix())) }
     }
 
     pub(super) fn plain(self, text: &str) -> Outcome<Value> {
@@ -60,8 +60,10 @@ impl Dialect {
         let keeps_underscores = self == Self::Terraform || text.starts_with('.');
         let text = if keeps_underscores { text.to_owned() } else { text.replace('_', "") };
         let float = || text.parse().ok().filter(|_| !text.contains(['n', 'N'])).and_then(number::from_float);
-        let read = integer(&text).or_else(float)?;
-        if self == Self::Helm { number::from_float(number::to_float(&read)) } else { Some(read) }
+        // Terraform follows YAML 1.2 here, where a leading zero means nothing.
+        let is_decimal = self == Self::Terraform && !text.starts_with("0x") && !text.starts_with("0o");
+        let read = if is_decimal { number::parse(&text) } else { integer(&text).or_else(float) }?;
+        if matches!(self, Self::Helm | Self::Flux) { number::from_float(number::to_float(&read)) } else { Some(read) }
     }
 
     pub(super) fn key(self, key: &Value) -> Outcome<Text> {
