@@ -28,7 +28,15 @@ fn merge_ranks_files_then_flags_then_sets() {
     let run = project
         .run_with_input("--set a.w=on values merge -f b.yaml a.yaml - --set 'tag=\"1\"'", "a: {x: 3, z: 3}")
         .ok();
-    expect![""].assert_eq(&run.stdout);
+    expect![[r#"
+        a:
+          w: "on"
+          x: 2
+          z: 3
+        mode: 493
+        tag: "1"
+    "#]]
+    .assert_eq(&run.stdout);
     assert_eq!(project.run("values merge --json b.yaml").ok().json(), json!({ "a": { "x": 2, "w": 2 } }));
     assert_eq!(project.files(""), ["a.yaml", "b.yaml"]);
 }
@@ -37,7 +45,27 @@ fn merge_ranks_files_then_flags_then_sets() {
 fn merge_points_at_every_mistake() {
     let project = Project::empty();
     project.write("tabs.yaml", "é: 1\na:\n\tb: 1\n").write("list.yaml", "- a\n");
-    expect![""].assert_eq(&project.run("values merge tabs.yaml list.yaml --set a=x,y").exits(1).stderr);
+    expect![[r#"
+        error: bad YAML: a tab is used for indentation
+         --> tabs.yaml:3:2
+          |
+        3 |     b: 1
+          |     ^
+          |
+          = help: indent with spaces
+
+        error: values must be a map, not a list
+         --> list.yaml:1:1
+          |
+        1 | - a
+          | ^
+          |
+          = help: write them as `key: value` lines
+
+        error: --set a=x,y: a key has no value
+          = help: a comma starts another assignment; write `\,` to keep one in a value
+    "#]]
+    .assert_eq(&project.run("values merge tabs.yaml list.yaml --set a=x,y").exits(1).stderr);
     project.run("values merge gone.yaml").exits(1).says("cannot read gone.yaml");
     project.run("values merge").exits(64);
     std::fs::File::create(project.path("huge.yaml")).unwrap().set_len(65 << 20).unwrap();
@@ -73,17 +101,40 @@ fn subst_filters_standard_input() {
     let input = "a: ${APP^}\r\nb: ${GONE}$$";
     assert_eq!(project.run_with_input("values subst", input).ok().stdout, "a: Ledger\r\nb: $");
     let run = project.run_with_input("values subst --strict", input).exits(1);
-    expect![""].assert_eq(&(run.stdout + &run.stderr));
+    expect![[r#"
+        error: the variable `GONE` is not set
+         --> <stdin>:2:4
+          |
+        2 | b: ${GONE}$$
+          |    ^^^^^^^
+          |
+          = help: set it, or give a default: `${GONE:-text}`
+
+    "#]]
+    .assert_eq(&(run.stdout + &run.stderr));
 }
 
 #[test]
 fn the_example_folder_renders_and_warns_of_its_absent_secret() {
     let project = Project::copy_of("examples/flux");
     let run = project.run("values render . --json").ok();
-    expect![""].assert_eq(&run.stderr);
+    expect![[r#"
+        warning: unreadable Secrets in `substituteFrom`: cluster-secrets
+          --> clusters/prod/apps.yaml:21:9
+           |
+        21 |         name: cluster-secrets
+           |         ^^^^^^^^^^^^^^^^^^^^^
+           |
+           = help: they are absent or have no keys, so their variables are unset here; a cluster may differ
+
+    "#]]
+    .assert_eq(&run.stderr);
     let objects = run.json();
     let releases = objects.as_array().unwrap().iter().filter(|object| object["kind"] == "HelmRelease");
-    expect![""].assert_eq(&releases.map(|release| format!("{}\n", release["spec"]["values"])).collect::<String>());
+    expect![[r#"
+        {"database":{"password":"..PLACEHOLDER_password.."},"labels":{"cluster":"prod"},"replicas":1,"resources":{"requests":{"cpu":"100m","memory":"1Gi"}}}
+        {"host":"shop.example.com","labels":{"cluster":"prod"},"mail":"smtp://localhost","replicas":3,"resources":{"requests":{"cpu":"100m","memory":"128Mi"}}}
+    "#]].assert_eq(&releases.map(|release| format!("{}\n", release["spec"]["values"])).collect::<String>());
     project.run("values render clusters apps").ok().prints("---\napiVersion: ").prints("    host: shop.example.com\n");
     project.run("values render . --strict").exits(1).says("Secret flux-system/cluster-secrets was not found");
 }
@@ -105,7 +156,25 @@ fn render_prints_no_object_when_a_release_is_broken() {
     };
     project.write("a.yaml", broken("one")).write("b.yaml", broken("two")).write("values.yaml", "just: values");
     let run = project.run("values render .").exits(1).lacks("hunter2");
-    expect![""].assert_eq(&(run.stdout + &run.stderr));
+    expect![[r#"
+        error: HelmRelease one: Secret logn was not found
+          --> a.yaml:10:32
+           |
+        10 |   valuesFrom: [{ kind: Secret, name: logn }]
+           |                                ^^^^^^^^^^
+           |
+           = help: did you mean `login`?
+
+        error: HelmRelease two: Secret logn was not found
+          --> b.yaml:10:32
+           |
+        10 |   valuesFrom: [{ kind: Secret, name: logn }]
+           |                                ^^^^^^^^^^
+           |
+           = help: did you mean `login`?
+
+    "#]]
+    .assert_eq(&(run.stdout + &run.stderr));
 }
 
 #[test]
@@ -119,7 +188,15 @@ fn explain_names_the_line_that_won_and_those_it_overrode() {
         .write("prod.yaml", "# prod\nimage: { tag: prod }\n");
     let platform = "apiVersion: v1\nkind: ConfigMap\nmetadata: { name: platform }\ndata:\n  values.yaml: |\n\n    image:\n      tag: shared\n";
     project.write("manifests/platform.yaml", platform);
-    expect![""].assert_eq(&project.run("values explain image.tag -f prod.yaml --set image.tag=cli").ok().stdout);
+    expect![[r#"
+        image.tag
+          set by       --set image.tag=cli          "cli"
+          overrides    prod.yaml:2:10               "prod"
+          overrides    caisson.yaml:8:10            "inline"
+          overrides    manifests/platform.yaml:9:1  "shared"
+          overrides    defaults.yaml:3:3            "default"
+    "#]]
+    .assert_eq(&project.run("values explain image.tag -f prod.yaml --set image.tag=cli").ok().stdout);
     let first =
         json!({ "role": "won", "origin": "defaults.yaml:2:3", "file": "defaults.yaml", "line": 2, "value": "shop" });
     assert_eq!(project.run("values explain image.name --json").ok().json()["layers"], json!([first]));

@@ -230,3 +230,12 @@ fn a_condition_sees_self() {
     let site = stack.node(Y, json!({ "ready": 2 })).site(json!("${self.ready > 1}"));
     assert_eq!(stack.tell(Query::Condition(site, NodeId(Y))), "true reads [1]");
 }
+
+#[test]
+fn keys_follow_a_node_that_is_defined_late() {
+    let mut stack = Stack::new();
+    let expansion = stack.expansion(json!(["${x.id}"]), None);
+    assert_eq!(stack.tell(Query::Keys(ROOT, expansion)), "needs 0");
+    assert_eq!(stack.node(X, json!({ "id": unknown() })).tell(Query::Keys(ROOT, expansion)), "null reads [0]");
+    assert_eq!(stack.node(X, json!({ "id": "a" })).tell(Query::Keys(ROOT, expansion)), r#"["a"] reads [0]"#);
+}

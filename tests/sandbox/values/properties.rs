@@ -273,16 +273,20 @@ fn a_secret_mark_is_never_lost() {
     assert!(changed > 500, "only {changed} results depended on a secret");
 }
 
-/// Kept locals give what a fresh scope gives, and a node that is not read cannot change the result.
+/// In whatever order nodes come, a kept local gives what a fresh evaluation gives, and
+/// a node that is not read cannot change the result.
 #[test]
 fn kept_results_follow_their_nodes_and_reads_are_complete() {
     let (mut rng, mut stack) = (Rng::with_seed(6), Stack::new());
     for _ in 0..500 {
         let expression = any_expression(&mut rng);
+        stack.reset();
         let locals = Some(stack.template(json!({ "it": format!("${{{expression}}}") })));
         stack.root(Scope { locals, ..Scope::default() });
         let mut before = stack.eval("locals.it");
-        for node in [X, Y, X, Y] {
+        let mut order = [X, Y, X, Y];
+        rng.shuffle(&mut order);
+        for node in order {
             let now = stack.node(node, fields(&mut rng, |leaf| leaf)).eval("locals.it");
             assert_eq!(now, stack.eval(&expression), "{expression}");
             let (value, reads) = before.split_once(" reads ").unwrap_or((&before, ""));
