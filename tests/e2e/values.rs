@@ -193,7 +193,7 @@ fn explain_names_the_line_that_won_and_those_it_overrode() {
           set by       --set image.tag=cli          "cli"
           overrides    prod.yaml:2:10               "prod"
           overrides    caisson.yaml:8:10            "inline"
-          overrides    manifests/platform.yaml:9:1  "shared"
+          overrides    manifests/platform.yaml:8:7  "shared"
           overrides    defaults.yaml:3:3            "default"
     "#]]
     .assert_eq(&project.run("values explain image.tag -f prod.yaml --set image.tag=cli").ok().stdout);

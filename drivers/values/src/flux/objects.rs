@@ -8,7 +8,7 @@ use super::manifest::{self, Manifest};
 use super::{PLACEHOLDER_START, Variables, decode_base64};
 use crate::data::{Failure, Marks, Outcome, Text, Value, fail};
 use crate::helm::ValuesText;
-use crate::yaml::{Role, Source};
+use crate::yaml::{Position, Role, Source};
 
 const DEFAULT_VALUES_KEY: &str = "values.yaml";
 
@@ -157,13 +157,16 @@ impl Objects {
             _ => written.to_text()?,
         };
         let block = object.child(&[field, key]).filter(|child| child.node.role == Role::Block && form == Form::Plain);
+        // A block's span starts at its first line that is not blank.
+        let blank_lines = text.len() - text.trim_start_matches('\n').len();
+        let start = block.map(|child| child.node.span.start);
         Ok(Some(ValuesText {
             text,
             secret: !is_encrypted && (object.is_secret() || written.marks.is_secret()),
             is_file: false,
             source: object.source.clone(),
             span: object.span(&[field, key]),
-            start: block.map(|child| child.node.span.start),
+            start: start.map(|start| Position { line: start.line.saturating_sub(blank_lines), ..start }),
         }))
     }
 }
