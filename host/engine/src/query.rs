@@ -100,6 +100,7 @@ impl Graph {
 pub fn eval(context: Context, expression: String) -> Machine<Result<Value, Error>> {
     Machine::new(|io| async move {
         let session = Session::new(io, context);
+        resolve::verdict(session.project.diagnostics().iter().cloned())?;
         let resolver = Resolver::walk(&session, &Recorded::default()).await?;
         let (value, reads) =
             resolver.value_now(Query::Value(resolver.expression(&expression))).map_err(Error::Invalid)?;
@@ -112,6 +113,7 @@ pub fn eval(context: Context, expression: String) -> Machine<Result<Value, Error
 pub fn explain(context: Context, path: FieldPath) -> Machine<Result<Vec<Explanation>, Error>> {
     Machine::new(|io| async move {
         let session = Session::new(io, context);
+        resolve::verdict(session.project.diagnostics().iter().cloned())?;
         let resolver = Resolver::walk(&session, &Recorded::default()).await?;
         let answer = resolver.answer_now(Query::Explain(ROOT_SCOPE, path)).map_err(Error::Invalid)?;
         check_usable(&resolver, &[])?;
@@ -138,5 +140,5 @@ fn check_usable(resolver: &Resolver<'_>, reads: &[NodeId]) -> Result<(), Error> 
     }
     let found = resolver.diagnostics();
     let in_root = found.iter().filter(|(id, each)| *id == ROOT && each.span.is_none()).map(|(_, each)| each);
-    resolve::verdict(resolver.session.project.diagnostics().iter().chain(in_root).cloned()).map(drop)
+    resolve::verdict(in_root.cloned()).map(drop)
 }

@@ -141,7 +141,7 @@ async fn recover_one(
 pub(crate) fn in_doubt(address: &Address, why: &str) -> String {
     format!(
         "is in doubt: {why}. To take the object over, add `adopt: true` or `import: ID` and run `caisson apply`; \
-         to leave it alone, run `caisson state forget {}`",
+         to leave it alone, run `caisson state forget {} --unfinished`",
         shell_word(address.as_str())
     )
 }

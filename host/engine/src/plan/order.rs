@@ -44,6 +44,9 @@ pub(crate) enum Edge {
     Unwinds,
     /// A reference, the two halves of a replace, or an identity that must be freed.
     Needs,
+    /// A replace that the driver owns deletes the old object only as it makes the new one.
+    /// Where that makes a cycle, the replace is done in two steps.
+    OneStep,
     /// A dependent lets go of an object before it is deleted. Given up where it makes a cycle.
     LetsGo,
     /// An old object stays until its successor's config is known. Likewise.
@@ -69,9 +72,11 @@ pub(super) fn order(parts: &Parts<'_, '_>, entries: &mut Entries<'_>) -> Result<
         builder.add_needs();
         let cycles = builder.order.cycles();
         if cycles.is_empty() {
+            let split = builder.add_one_step_replaces();
             builder.add_letting_go();
             let eager = builder.add_waiting();
             let order = builder.order;
+            split.into_iter().for_each(|node| make_two_steps(entries, node));
             eager.into_iter().for_each(|node| make_eager(entries, node));
             return Ok(order);
         }
@@ -81,6 +86,15 @@ pub(super) fn order(parts: &Parts<'_, '_>, entries: &mut Entries<'_>) -> Result<
         if !errors.is_empty() {
             return Err(errors);
         }
+    }
+}
+
+fn make_two_steps(entries: &mut Entries<'_>, node: NodeId) {
+    let Some(entry) = &mut entries[node.0 as usize] else { return };
+    if let Work::Replace(replace) = &mut entry.work
+        && std::mem::take(&mut replace.driver_owned)
+    {
+        entry.reasons.push("deleted and created in two steps, as other changes have to come between".to_owned());
     }
 }
 
@@ -220,19 +234,30 @@ impl<'b, 'a> Builder<'b, 'a> {
         }
     }
 
+    /// Gives the replaces that have to be split.
+    fn add_one_step_replaces(&mut self) -> Vec<NodeId> {
+        let owned = self.entries.iter().filter(|entry| entry.replace().is_some_and(|replace| replace.driver_owned));
+        let owned: Vec<_> = owned.map(|entry| entry.instance.node).collect();
+        for node in &owned {
+            let followers: Vec<_> = self.order.graph.neighbors(self.order.drops[node]).collect();
+            for follower in followers.into_iter().filter(|follower| *follower != step_of(*node)) {
+                self.edge(step_of(*node), follower, Edge::OneStep);
+            }
+        }
+        let cut = if owned.is_empty() { Vec::new() } else { self.order.give_up(Edge::OneStep) };
+        cut.into_iter().filter_map(|[from, _]| self.order.node_of(from)).collect()
+    }
+
     fn add_letting_go(&mut self) {
         let edges = self.order.graph.edge_count();
         let mut vacated = HashMap::new();
         for entry in self.entries.clone() {
             let (Some(old), step) = (&entry.old, step_of(entry.instance.node)) else { continue };
-            let drop = self.order.drops.get(&entry.instance.node);
-            let by_own_call = drop.is_none() || entry.replace().is_some_and(|replace| replace.driver_owned);
-            if by_own_call && old.record.identity != entry.promise.identity {
+            if entry.replace().is_none() && old.record.identity != entry.promise.identity {
                 vacated.extend(Claim::identity_of(&old.record).map(|claim| (claim, step)));
             }
             // One that is surely deleted first has let go by then.
-            let deleted_first =
-                entry.replace().is_some_and(|it| !it.create_first && !it.conditional && !it.driver_owned);
+            let deleted_first = entry.replace().is_some_and(|it| !it.create_first && !it.conditional);
             if deleted_first || self.barriers.is_empty() {
                 continue;
             }
@@ -263,15 +288,19 @@ impl<'b, 'a> Builder<'b, 'a> {
             }
         }
         let hurried = if self.goes_first.is_empty() { Vec::new() } else { self.order.give_up(Edge::Waits) };
-        let node = |step| match self.order.graph[step] {
-            Step::DropOld(node) => Some(node),
-            _ => None,
-        };
-        hurried.into_iter().filter_map(node).collect()
+        hurried.into_iter().filter_map(|[_, to]| self.order.node_of(to)).collect()
     }
 }
 
 impl Order {
+    /// The instance that a step makes, or whose old object it drops.
+    fn node_of(&self, step: NodeIndex) -> Option<NodeId> {
+        match self.graph[step] {
+            Step::Node(node) | Step::DropOld(node) => Some(node),
+            _ => None,
+        }
+    }
+
     /// The sets of steps that wait for each other. References alone never do: the walk saw to that.
     fn cycles(&self) -> Vec<HashSet<NodeIndex>> {
         if self.drops.is_empty() && self.removals.is_empty() && !self.graph.edge_weights().any(|it| *it == Edge::LetsGo)
@@ -288,15 +317,15 @@ impl Order {
             graph.filter_map(|_, step| Some(*step), |edge, kind| keep(edge, ends(edge)?, *kind).then_some(*kind));
     }
 
-    /// Removes the edges of this kind that lie on a cycle, and gives the steps they led to.
-    fn give_up(&mut self, loose: Edge) -> Vec<NodeIndex> {
+    /// Removes the edges of this kind that lie on a cycle, and gives their ends.
+    fn give_up(&mut self, loose: Edge) -> Vec<[NodeIndex; 2]> {
         let cycles = self.cycles().into_iter().enumerate();
         let cycle_of: HashMap<_, _> =
             cycles.flat_map(|(at, steps)| steps.into_iter().map(move |step| (step, at))).collect();
         let mut freed = Vec::new();
         self.keep_edges(|_, [from, to], kind| {
             let on_cycle = kind == loose && cycle_of.contains_key(&from) && cycle_of.get(&from) == cycle_of.get(&to);
-            freed.extend(on_cycle.then_some(to));
+            freed.extend(on_cycle.then_some([from, to]));
             !on_cycle
         });
         freed

@@ -1,0 +1,9 @@
+//! Drives the engine's machine directly, with the real values component and a model cloud.
+
+mod cloud;
+mod dispatch;
+mod planning;
+mod recovery;
+mod saved_plans;
+mod simulation;
+mod world;

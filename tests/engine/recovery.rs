@@ -1,0 +1,128 @@
+//! What happens to an intent that has no result: after a crash, a timeout or a lost reply.
+
+use caisson_engine::ApplyOptions;
+use caisson_model::driver::ErrorKind;
+use expect_test::expect;
+use serde_json::json;
+
+use crate::world::{Fault, World, outcomes, summary};
+
+const A: &str = "a: { type: cloud.thing, config: { name: a, size: 1 } }";
+
+#[track_caller]
+fn crash_at(world: &mut World, label: &str) {
+    assert!(world.fault(label, Fault::Crashes).try_apply(ApplyOptions::default()).is_none());
+    world.cloud.log.clear();
+}
+
+#[test]
+fn a_create_is_found_by_its_token() {
+    let mut world = World::new("a: { type: cloud.thing, config: { note: a } }");
+    crash_at(&mut world, "create a");
+    expect![""].assert_eq(&summary(&world.plan()));
+    assert!(world.converge().is_empty());
+    assert_eq!(world.cloud.things.len(), 1);
+}
+
+#[test]
+fn a_create_is_found_by_an_identity_that_was_free() {
+    let mut world = World::new(A);
+    world.cloud.forgets_tokens = true;
+    crash_at(&mut world, "create a");
+    assert!(world.converge().is_empty());
+}
+
+#[test]
+fn a_create_that_never_ran_is_run_and_its_litter_discarded() {
+    let mut world = World::new(A);
+    crash_at(&mut world, "intent a");
+    expect![""].assert_eq(&summary(&world.plan()));
+    assert!(!world.trace.contains(&"discard a".to_owned()));
+    world.apply();
+    assert!(world.trace.contains(&"discard a".to_owned()));
+    assert_eq!(world.cloud.log, ["create a"]);
+}
+
+#[test]
+fn a_created_object_whose_block_is_gone_is_deleted() {
+    let mut world = World::new(A);
+    crash_at(&mut world, "create a");
+    assert_eq!(world.declare("").converge(), ["delete a"]);
+}
+
+#[test]
+fn an_object_that_is_ours_but_unfinished_is_updated() {
+    let mut world = World::new(A);
+    world.fault("create a", Fault::LosesReply(ErrorKind::Transient));
+    let spoil =
+        |world: &mut World| drop(world.fault("find a", Fault::Meanwhile(|world| world.cloud.set("a", "size", 0))));
+    assert_eq!(world.fault("intent a", Fault::Meanwhile(spoil)).converge(), ["create a", "update a"]);
+}
+
+#[test]
+fn a_strangers_object_is_in_doubt_until_the_user_decides() {
+    let mut world = World::new(&format!("{A}\nb: {{ type: cloud.thing, dependsOn: [a], config: {{ name: b }} }}"));
+    crash_at(&mut world, "intent a");
+    world.cloud.plant(json!({ "name": "a", "size": 7 }));
+    world.edit("resources:", "resources:\n  c: { type: cloud.thing, config: { name: c } }");
+    expect![""].assert_eq(&summary(&world.plan()));
+    expect![""].assert_eq(&outcomes(&world.apply()));
+    assert_eq!(world.edit("a: { type", "a: { adopt: true, type").converge(), ["create c", "update a", "create b"]);
+}
+
+#[test]
+fn a_lost_reply_is_settled_by_a_read_before_any_retry() {
+    let mut world = World::new(A);
+    for (edit, label) in [(A.to_owned(), "create a"), (A.replace('1', "2"), "update a"), (String::new(), "delete a")] {
+        assert_eq!(world.declare(&edit).fault(label, Fault::LosesReply(ErrorKind::Transient)).converge(), [label]);
+    }
+}
+
+#[test]
+fn a_trap_is_reported_and_what_it_made_is_recorded() {
+    let mut world = World::new(A);
+    expect![""].assert_eq(&outcomes(&world.fault("create a", Fault::LosesReply(ErrorKind::Crashed)).apply()));
+    assert_eq!(world.converge(), ["create a"]);
+}
+
+#[test]
+fn a_create_that_timed_out_is_looked_for_again_by_the_next_run() {
+    let mut world = World::new(&A.replace("type", "timeout: 30s, type"));
+    expect![""].assert_eq(&outcomes(&world.fault("create a", Fault::Hangs).apply()));
+    world.cloud.plant(json!({ "name": "a", "size": 1 }));
+    assert!(world.converge().is_empty());
+}
+
+#[test]
+fn a_pending_operation_is_journalled_and_resumed() {
+    let mut world = World::new(A);
+    world.fault("create a", Fault::Pending(5));
+    crash_at(&mut world, "poll");
+    expect![""].assert_eq(&summary(&world.plan()));
+    assert_eq!(world.converge(), ["create a"]);
+}
+
+#[test]
+fn a_pending_operation_outlives_a_timeout_and_an_interrupt() {
+    let mut world = World::new(&A.replace("type", "timeout: 10s, type"));
+    expect![""].assert_eq(&outcomes(&world.fault("create a", Fault::Pending(14)).apply()));
+    expect![""].assert_eq(&outcomes(&world.fault("poll", Fault::Interrupts).apply()));
+    assert_eq!(world.converge(), ["create a"]);
+}
+
+#[test]
+fn a_create_first_replace_deposes_the_old_object_across_a_crash() {
+    let mut world = World::applied(&A.replace("type", "createBeforeDestroy: true, type"));
+    crash_at(world.edit("name: a", "name: b"), "create b");
+    expect![""].assert_eq(&summary(&world.plan()));
+    assert_eq!(world.converge(), ["delete a"]);
+}
+
+#[test]
+fn a_failed_delete_leaves_the_old_object_deposed() {
+    let mut world = World::applied(&A.replace("type", "createBeforeDestroy: true, type"));
+    world.edit("name: a", "name: b").fault("delete a", Fault::Fails(ErrorKind::Other, "busy"));
+    expect![""].assert_eq(&outcomes(&world.apply()));
+    assert_eq!(world.recorded(), ["a", "a (deposed)"]);
+    assert_eq!(world.edit("name: b", "name: a").converge(), ["create b", "delete a", "create a", "delete b"]);
+}

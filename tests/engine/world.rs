@@ -1,0 +1,475 @@
+//! Everything around the engine, in memory: files, state, a clock, hooks and faults.
+
+use std::cell::RefCell;
+use std::collections::{BTreeMap, HashMap};
+use std::rc::Rc;
+use std::sync::{Arc, LazyLock};
+
+use caisson_engine::{
+    ApplyOptions, ApplyReport, Context, DriverId, Effect, Error, Event, InputError, Inputs, Machine, Milestone,
+    Overrides, Plan, PlanOptions, Planned, Progress, Project, Request, RequestId, Response, Settings,
+};
+use caisson_model::driver::{self, Call, DriverError, ErrorKind, Reply};
+use caisson_model::grants::Rights;
+use caisson_model::state::{Change, Snapshot};
+use caisson_model::values::{Answer, Definition, Evaluator, EvaluatorError, Query};
+use caisson_model::{Address, Fingerprinter};
+use caisson_sandbox::values::Values;
+use caisson_sandbox::{Cache, Compiler};
+
+use crate::cloud::Cloud;
+
+#[derive(Clone)]
+pub(crate) struct World {
+    /// Shared with a running command, so that a fault can edit them.
+    pub files: Rc<RefCell<BTreeMap<String, String>>>,
+    pub cloud: Cloud,
+    pub state: Snapshot,
+    /// Each strikes once, at the first request with its label: a call's (`create a`), `open write`,
+    /// `commit`, `complete`, or a hook's (`before a`, `applied a`, `deleted a`).
+    pub faults: Vec<(String, Fault)>,
+    /// The label of every request, and `finished ADDRESS` for each outcome.
+    pub trace: Vec<String>,
+    /// Every plan that was put up for approval.
+    pub shown: Vec<Arc<Plan>>,
+    pub approves: bool,
+    pub parallelism: u32,
+    pub confine_secrets: bool,
+    pub now_ms: u64,
+    /// The most calls that were ever open at once.
+    pub most_calls: usize,
+    /// With this, requests are served in a random order and calls fail at this rate.
+    pub chaos: Option<(fastrand::Rng, f32)>,
+    /// The process dies when this many boundaries have passed: one lies before and one after each commit and mutation.
+    pub crash_after: Option<usize>,
+    pub boundaries: usize,
+    runs: u8,
+}
+
+#[derive(Clone)]
+pub(crate) enum Fault {
+    Fails(ErrorKind, &'static str),
+    /// The call takes effect, and then fails.
+    LosesReply(ErrorKind),
+    /// The call runs after this many polls.
+    Pending(u32),
+    Hangs,
+    /// The process dies once the request has taken effect.
+    Crashes,
+    /// Ctrl-C arrives while the request is served.
+    Interrupts,
+    /// The request is served, and this gets to alter the reply.
+    Alters(fn(&mut Reply)),
+    /// This happens first.
+    Meanwhile(fn(&mut World)),
+}
+
+struct Files(Rc<RefCell<BTreeMap<String, String>>>);
+
+impl Inputs for Files {
+    fn read(&self, path: &str, _: Option<&str>) -> Result<Vec<u8>, InputError> {
+        self.0.borrow().get(path).map(|text| text.clone().into_bytes()).ok_or(InputError::NotFound)
+    }
+
+    fn list(&self, _: &str, _: Option<&str>) -> Result<Option<Vec<String>>, InputError> {
+        Ok(None)
+    }
+
+    /// A variable is kept as a file called `$NAME`.
+    fn variable(&self, name: &str) -> Result<Option<String>, InputError> {
+        Ok(self.0.borrow().get(&format!("${name}")).cloned())
+    }
+
+    fn credential_variable(&self, name: &str) -> Result<Option<String>, InputError> {
+        self.variable(name)
+    }
+}
+
+static COMPILER: LazyLock<Compiler> = LazyLock::new(|| {
+    Compiler::new(Cache::at(std::path::Path::new(env!("CARGO_TARGET_TMPDIR")).join("cache"))).unwrap()
+});
+
+thread_local! {
+    static VALUES: RefCell<Values> = {
+        let builtin = caisson_builtins::get("values").unwrap();
+        RefCell::new(Values::new(&COMPILER, builtin.sha256, builtin.bytes).unwrap())
+    };
+}
+
+struct SharedValues;
+
+impl Evaluator for SharedValues {
+    fn evaluate(&mut self, definitions: Vec<Definition>, queries: Vec<Query>) -> Result<Vec<Answer>, EvaluatorError> {
+        VALUES.with_borrow_mut(|values| values.evaluate(definitions, queries))
+    }
+
+    fn reset(&mut self) -> Result<(), EvaluatorError> {
+        VALUES.with_borrow_mut(Values::reset)
+    }
+}
+
+/// One command's open requests.
+#[derive(Default)]
+struct Process {
+    queue: Vec<(RequestId, Request)>,
+    timers: Vec<(u64, RequestId)>,
+    rights: HashMap<DriverId, Rights>,
+}
+
+struct Crashed;
+
+pub(crate) fn addresses(list: &str) -> Vec<Address> {
+    Address::parse_list(list).unwrap()
+}
+
+impl World {
+    /// A stack with the driver `cloud` and these resources.
+    pub(crate) fn new(resources: &str) -> Self {
+        let mut world = Self {
+            files: Rc::default(),
+            cloud: Cloud::default(),
+            state: Snapshot::default(),
+            faults: Vec::new(),
+            trace: Vec::new(),
+            shown: Vec::new(),
+            approves: true,
+            parallelism: 64,
+            confine_secrets: false,
+            now_ms: 1_000_000,
+            most_calls: 0,
+            chaos: None,
+            crash_after: None,
+            boundaries: 0,
+            runs: 0,
+        };
+        world.declare(resources);
+        world
+    }
+
+    /// The same, applied, with the logs cleared.
+    #[track_caller]
+    pub(crate) fn applied(resources: &str) -> Self {
+        let mut world = Self::new(resources);
+        world.converge();
+        world
+    }
+
+    /// Each line is one resource, unless it starts with `/`: then the rest of it is top-level YAML.
+    pub(crate) fn declare(&mut self, resources: &str) -> &mut Self {
+        let lines = resources.lines().map(str::trim).filter(|line| !line.is_empty());
+        let (top, blocks): (Vec<_>, Vec<_>) = lines.partition(|line| line.starts_with('/'));
+        let mut text = "name: test\n".to_owned();
+        if !top.iter().any(|line| line.starts_with("/drivers")) {
+            text += "drivers: { cloud: {} }\n";
+        }
+        text.extend(top.iter().map(|line| format!("{}\n", &line[1..])));
+        text += "resources:\n";
+        text.extend(blocks.iter().map(|line| format!("  {line}\n")));
+        self.write("caisson.yaml", &text)
+    }
+
+    pub(crate) fn write(&mut self, path: &str, text: &str) -> &mut Self {
+        self.files.borrow_mut().insert(path.to_owned(), text.to_owned());
+        self
+    }
+
+    #[track_caller]
+    pub(crate) fn edit(&mut self, old: &str, new: &str) -> &mut Self {
+        let text = self.files.borrow()["caisson.yaml"].clone();
+        assert!(text.contains(old), "the stack does not hold {old:?}");
+        self.write("caisson.yaml", &text.replace(old, new))
+    }
+
+    pub(crate) fn fault(&mut self, label: &str, fault: Fault) -> &mut Self {
+        self.faults.push((label.to_owned(), fault));
+        self
+    }
+
+    pub(crate) fn context(&mut self) -> Context {
+        self.runs = self.runs.wrapping_add(1);
+        let mut seed = [self.runs; 32];
+        seed[..8].copy_from_slice(&self.now_ms.to_le_bytes());
+        let mut settings = Settings::new(seed, Fingerprinter::new(b"test"));
+        (settings.parallelism, settings.confine_secrets) = (self.parallelism, self.confine_secrets);
+        let project = Project::load(Box::new(Files(self.files.clone())), Overrides::default());
+        Context { project: Rc::new(project), evaluator: Box::new(SharedValues), snapshot: self.state.clone(), settings }
+    }
+
+    pub(crate) fn try_plan(&mut self, options: PlanOptions) -> Result<Planned, Error> {
+        let (machine, serial) = (caisson_engine::plan(self.context(), options), self.state.serial);
+        let planned = self.run(machine).expect("a plan has no boundary to crash at");
+        assert_eq!(self.state.serial, serial, "the plan wrote to the state");
+        planned
+    }
+
+    #[track_caller]
+    pub(crate) fn plan(&mut self) -> Plan {
+        self.plan_with(PlanOptions::default())
+    }
+
+    #[track_caller]
+    pub(crate) fn plan_with(&mut self, options: PlanOptions) -> Plan {
+        match self.try_plan(options) {
+            Ok(planned) => planned.plan,
+            Err(error) => panic!("the plan failed: {error}"),
+        }
+    }
+
+    #[track_caller]
+    pub(crate) fn plan_error(&mut self) -> String {
+        self.try_plan(PlanOptions::default()).err().expect("the plan should fail").to_string()
+    }
+
+    /// Nothing if the process crashed.
+    pub(crate) fn try_apply(&mut self, options: ApplyOptions) -> Option<ApplyReport> {
+        let machine = caisson_engine::apply(self.context(), options);
+        self.run(machine)
+    }
+
+    pub(crate) fn apply_with(&mut self, plan: PlanOptions) -> ApplyReport {
+        self.try_apply(ApplyOptions { plan, saved: None }).expect("it crashed")
+    }
+
+    pub(crate) fn apply(&mut self) -> ApplyReport {
+        self.apply_with(PlanOptions::default())
+    }
+
+    /// Applies without error, checks that nothing is left to do, and gives and clears the cloud's log.
+    #[track_caller]
+    pub(crate) fn converge(&mut self) -> Vec<String> {
+        let report = self.apply();
+        assert!(report.fatal.is_none() && report.errors.is_empty(), "{:?} {:?}", report.fatal, report.errors);
+        let plan = self.plan();
+        assert!(!plan.has_changes() && plan.failed.is_empty(), "the next plan is not empty:\n{}", summary(&plan));
+        self.trace.clear();
+        std::mem::take(&mut self.cloud.log)
+    }
+
+    pub(crate) fn recorded(&self) -> Vec<String> {
+        let shown = |key: &caisson_model::state::ObjectKey| {
+            format!("{}{}", key.address, if key.deposed.is_some() { " (deposed)" } else { "" })
+        };
+        self.state.records.keys().map(shown).collect()
+    }
+
+    pub(crate) fn run<T>(&mut self, mut machine: Machine<T>) -> Option<T> {
+        let (mut process, mut events) = (Process::default(), Vec::new());
+        self.now_ms += 1;
+        loop {
+            let step = machine.step(self.now_ms, std::mem::take(&mut events));
+            step.effects.into_iter().for_each(|effect| self.take(&mut process, effect));
+            if step.result.is_some() {
+                return step.result;
+            }
+            let calls = process.queue.iter().filter(|(_, request)| matches!(request, Request::Call(..)));
+            self.most_calls = self.most_calls.max(calls.count());
+            match self.next_request(&mut process) {
+                Some((id, request)) => {
+                    let response = self.serve(&mut process, request, &mut events).ok()?;
+                    events.extend(response.map(|response| Event::Response(id, response)));
+                }
+                None => {
+                    let (due_ms, id) = *process.timers.iter().min().expect("the machine waits for nothing");
+                    process.timers.retain(|(_, other)| *other != id);
+                    self.now_ms = due_ms;
+                    events.push(Event::Response(id, Response::Done(Ok(()))));
+                }
+            }
+        }
+    }
+
+    fn take(&mut self, process: &mut Process, effect: Effect) {
+        match effect {
+            Effect::Request(id, Request::Sleep { ms }) => process.timers.push((self.now_ms + ms, id)),
+            Effect::Request(id, request) => process.queue.push((id, request)),
+            Effect::Withdraw(id) => {
+                process.timers.retain(|(_, other)| *other != id);
+                process.queue.retain(|(other, _)| *other != id);
+            }
+            Effect::Progress(Progress::Finished(outcome)) => self.trace.push(format!("finished {}", outcome.resource)),
+            Effect::Progress(_) => {}
+        }
+    }
+
+    fn next_request(&mut self, process: &mut Process) -> Option<(RequestId, Request)> {
+        let queue = &mut process.queue;
+        let mut at = self.chaos.as_mut().filter(|_| !queue.is_empty()).map_or(0, |(rng, _)| rng.usize(..queue.len()));
+        // Commits keep their order.
+        if let (_, Request::Commit { .. }) = queue.get(at)? {
+            at = queue.iter().position(|(_, request)| matches!(request, Request::Commit { .. }))?;
+        }
+        Some(queue.remove(at))
+    }
+
+    fn boundary(&mut self) -> Result<(), Crashed> {
+        self.boundaries += 1;
+        self.crash_after.take_if(|after| *after < self.boundaries).map_or(Ok(()), |_| Err(Crashed))
+    }
+
+    fn label(&self, request: &Request) -> String {
+        match request {
+            Request::Call(_, call) => self.cloud.label(call),
+            Request::Open(_, setup) if setup.rights == Rights::Write => "open write".into(),
+            Request::Commit { milestone: Some(Milestone::Applied(info, _)), .. } => {
+                format!("applied {}", info.resource)
+            }
+            Request::Commit { milestone: Some(Milestone::Deleted(info, _)), .. } => {
+                format!("deleted {}", info.resource)
+            }
+            Request::Commit { changes, .. } => match changes.last() {
+                Some(Change::PutIntent(intent)) => format!("intent {}", intent.record.key.address),
+                _ => "commit".into(),
+            },
+            Request::BeforeAction(info) => format!("before {}", info.resource),
+            Request::PlanComplete => "complete".into(),
+            Request::Approve(_) => "approve".into(),
+            _ => "open".into(),
+        }
+    }
+
+    fn serve(
+        &mut self,
+        process: &mut Process,
+        request: Request,
+        events: &mut Vec<Event>,
+    ) -> Result<Option<Response>, Crashed> {
+        let label = self.label(&request);
+        let scripted = self.faults.iter().position(|(wanted, _)| *wanted == label);
+        let fault = scripted.map(|at| self.faults.remove(at).1).or_else(|| self.random_fault(&request));
+        self.trace.push(label);
+        match fault {
+            Some(Fault::Hangs) => return Ok(None),
+            Some(Fault::Interrupts) => events.push(Event::Interrupt),
+            Some(Fault::Meanwhile(change)) => change(self),
+            _ => {}
+        }
+        let response = match (request, &fault) {
+            (Request::Call(driver, call), _) => Response::Called(self.call(process.rights[&driver], *call, &fault)?),
+            (_, Some(Fault::Fails(_, message))) => Response::Done(Err((*message).to_owned())),
+            (Request::Load { .. }, _) => Response::Loaded(Ok(Arc::new(self.cloud.driver()))),
+            (Request::Open(driver, setup), _) => {
+                process.rights.insert(driver, setup.rights);
+                Response::Done(Ok(()))
+            }
+            (Request::Commit { changes, .. }, _) => {
+                self.boundary()?;
+                changes.into_iter().for_each(|change| self.state.apply(change));
+                self.state.serial += 1;
+                self.boundary()?;
+                Response::Done(Ok(()))
+            }
+            (Request::Approve(plan), _) => {
+                self.shown.push(plan);
+                Response::Approved(self.approves)
+            }
+            _ => Response::Done(Ok(())),
+        };
+        if matches!(fault, Some(Fault::Crashes)) { Err(Crashed) } else { Ok(Some(response)) }
+    }
+
+    fn call(
+        &mut self,
+        rights: Rights,
+        call: Call,
+        fault: &Option<Fault>,
+    ) -> Result<Result<Reply, DriverError>, Crashed> {
+        let writes = !matches!(call, Call::Target | Call::Diff { .. } | Call::Read { .. });
+        assert!(rights == Rights::Write || !writes, "{call:?} was made without write rights");
+        if let Call::Create { token, .. } | Call::Update { token, .. } | Call::Delete { token, .. } = &call {
+            assert!(self.state.intents.contains_key(token), "{call:?} was made before its intent was durable");
+        }
+        if writes {
+            self.boundary()?;
+        }
+        let mut reply = match fault {
+            Some(Fault::Fails(kind, message)) => Err(DriverError::new(*kind, *message)),
+            Some(Fault::Pending(polls)) => Ok(self.cloud.postpone(call, *polls)),
+            Some(Fault::LosesReply(kind)) => {
+                self.cloud.answer(&call).and(Err(DriverError::new(*kind, "the reply was lost")))
+            }
+            _ => self.cloud.answer(&call),
+        };
+        if let (Some(Fault::Alters(alter)), Ok(reply)) = (fault, &mut reply) {
+            alter(reply);
+        }
+        if writes {
+            self.boundary()?;
+        }
+        Ok(reply)
+    }
+
+    fn random_fault(&mut self, request: &Request) -> Option<Fault> {
+        let (rng, rate) = self.chaos.as_mut()?;
+        if rng.f32() >= *rate {
+            return None;
+        }
+        let faults = match request {
+            Request::Call(_, call)
+                if matches!(
+                    **call,
+                    Call::Create { .. } | Call::Update { .. } | Call::Delete { .. } | Call::Replace { .. }
+                ) =>
+            {
+                vec![
+                    Fault::Fails(ErrorKind::Transient, "busy"),
+                    Fault::Fails(ErrorKind::RateLimited, "slow down"),
+                    Fault::Fails(ErrorKind::Forbidden, "not today"),
+                    Fault::Fails(ErrorKind::Crashed, "trapped"),
+                    Fault::LosesReply(ErrorKind::Transient),
+                    Fault::LosesReply(ErrorKind::Crashed),
+                    Fault::Pending(1),
+                    Fault::Interrupts,
+                ]
+            }
+            Request::Call(..) if rng.u8(..8) == 0 => {
+                vec![Fault::Fails(ErrorKind::Transient, "busy"), Fault::Fails(ErrorKind::Crashed, "trapped")]
+            }
+            Request::Commit { .. } if rng.u8(..8) == 0 => vec![Fault::Fails(ErrorKind::Other, "the disk is full")],
+            _ => Vec::new(),
+        };
+        rng.choice(faults)
+    }
+}
+
+/// A plan, one line for each thing it says.
+pub(crate) fn summary(plan: &Plan) -> String {
+    let mut lines = Vec::new();
+    for action in &plan.actions {
+        let flags = [(action.create_first, " +/-"), (action.conditional, " ?"), (action.deposed, " (deposed)")];
+        let flags: String = flags.iter().filter(|(set, _)| *set).map(|(_, flag)| *flag).collect();
+        let reason = if action.reason.is_empty() { String::new() } else { format!(": {}", action.reason) };
+        lines.push(format!("{} {}{flags}{reason}\n", action.action, action.resource));
+    }
+    let notes = [
+        ("deferred", &plan.deferred),
+        ("held", &plan.held_back),
+        ("failed", &plan.failed),
+        ("recovery", &plan.recovery),
+    ];
+    for (kind, notes) in notes {
+        lines.extend(notes.iter().map(|note| format!("{kind} {}: {}\n", note.resource, note.reason)));
+    }
+    lines.extend(plan.blocked.iter().map(|blocked| format!("blocked {}\n", blocked.resource)));
+    lines.concat()
+}
+
+/// A report, one line for each outcome, recorded error and warning, then the fatal error.
+pub(crate) fn outcomes(report: &ApplyReport) -> String {
+    let outcome = |outcome: &caisson_engine::Outcome| {
+        let error = outcome.error.as_ref().map_or_else(String::new, |error| format!(": {error}"));
+        format!("{} {} {:?}{error}\n", outcome.action, outcome.resource, outcome.status)
+    };
+    let errors = report.errors.iter().map(|error| format!("error {}/{}\n", error.action, error.resource));
+    let warnings = report.warnings.iter().map(|warning| format!("warning {warning}\n"));
+    let fatal = report.fatal.iter().map(|fatal| format!("fatal {fatal}\n"));
+    report.actions.iter().map(outcome).chain(errors).chain(warnings).chain(fatal).collect()
+}
+
+/// The object in a finished reply, for a fault to alter.
+pub(crate) fn object_in(reply: &mut Reply) -> &mut driver::Object {
+    match reply {
+        Reply::Progress(driver::Progress::Finished { object: Some(object), .. }) => object,
+        Reply::Read(Some(found)) => &mut found.object,
+        other => panic!("there is no object in {other:?}"),
+    }
+}
