@@ -74,6 +74,11 @@ test: guests engine-component
 	$(CARGO) test $(GUESTS) --no-fail-fast
 	$(PREBUILT) $(CARGO) test $(HOST) --no-fail-fast
 
+.PHONY: simulate-long
+SEEDS ?= 0..100000
+simulate-long: guests
+	CAISSON_SEEDS=$(SEEDS) $(PREBUILT) $(CARGO) test $(HOST) --release --test engine simulation
+
 # Built first, so that the servers do not idle.
 test-services: guests
 	$(PREBUILT) $(CARGO) test $(HOST) --test services --no-run

@@ -34,16 +34,26 @@ fn racing(resource: &str) -> World {
 #[test]
 fn a_failure_skips_its_dependents_and_nothing_else() {
     let mut world = World::new(&format!("{A_AND_B}\nc: {{ type: cloud.thing, config: {{ name: c }} }}"));
-    expect![""].assert_eq(&outcomes(&world.fault("create a", fails("no room")).apply()));
+    expect![[r#"
+        create a Error: no room
+        create b Skipped: it has to follow `a`, which failed
+        create c Success
+        error create/a
+    "#]]
+    .assert_eq(&outcomes(&world.fault("create a", fails("no room")).apply()));
     assert_eq!(world.recorded(), ["c"]);
-    assert_eq!(world.converge(), ["create a", "create b"]);
+    assert_eq!(world.converge(), ["create c", "create a", "create b"]);
 }
 
 #[test]
 fn a_failed_update_has_no_prefix_and_is_not_retried() {
     let mut world = World::applied(A);
     world.edit("flavor: x", "flavor: x, size: 2").fault("update a", fails("too big"));
-    expect![""].assert_eq(&outcomes(&world.apply()));
+    expect![[r#"
+        update a Error: too big
+        error update/a
+    "#]]
+    .assert_eq(&outcomes(&world.apply()));
     assert_eq!(world.trace.iter().filter(|label| *label == "update a").count(), 1);
     assert!(world.state.intents.is_empty());
 }
@@ -51,7 +61,11 @@ fn a_failed_update_has_no_prefix_and_is_not_retried() {
 #[test]
 fn a_failed_delete_keeps_the_record_and_fires_no_hook() {
     let mut world = World::applied(A);
-    expect![""].assert_eq(&outcomes(&world.declare("").fault("delete a", fails("busy")).apply()));
+    expect![[r#"
+        delete a DeleteFailed: busy
+        error delete/a
+    "#]]
+    .assert_eq(&outcomes(&world.declare("").fault("delete a", fails("busy")).apply()));
     assert_eq!(world.recorded(), ["a"]);
     assert!(!world.trace.contains(&"deleted a".to_owned()));
 }
@@ -65,13 +79,19 @@ fn an_action_passes_its_hooks_in_order() {
         .filter(|label| !["open", "target", "read", "find", "diff"].iter().any(|it| label.starts_with(it)))
         .cloned()
         .collect();
-    expect![""].assert_eq(&steps.join(", "));
+    expect!["approve, before a, intent a, delete a, deleted a, intent a, create a, applied a, finished a, complete"]
+        .assert_eq(&steps.join(", "));
 }
 
 #[test]
 fn an_interrupt_lets_the_running_call_finish_and_skips_the_rest() {
     let mut world = World::new(A_AND_B);
-    expect![""].assert_eq(&outcomes(&world.fault("create a", Fault::Interrupts).apply()));
+    expect![[r#"
+        create a Success
+        create b Skipped: interrupted
+        fatal interrupted
+    "#]]
+    .assert_eq(&outcomes(&world.fault("create a", Fault::Interrupts).apply()));
     assert_eq!(world.recorded(), ["a"]);
     assert!(!world.trace.contains(&"before b".to_owned()) && !world.trace.contains(&"complete".to_owned()));
     assert!(world.trace.contains(&"finished b".to_owned()));
@@ -80,7 +100,12 @@ fn an_interrupt_lets_the_running_call_finish_and_skips_the_rest() {
 #[test]
 fn a_refusing_before_hook_is_fatal() {
     let mut world = World::new(A_AND_B);
-    expect![""].assert_eq(&outcomes(&world.fault("before a", fails("frozen")).apply()));
+    expect![[r#"
+        create a Skipped: frozen
+        create b Skipped: the run ended early
+        fatal cloud.thing/a: apply aborted by OnBeforeAction hook: frozen
+    "#]]
+    .assert_eq(&outcomes(&world.fault("before a", fails("frozen")).apply()));
     assert!(world.cloud.things.is_empty());
 }
 
@@ -90,42 +115,72 @@ fn a_failed_substitution_is_recorded_and_deletes_nothing() {
     world.declare(&format!(
         "{A}\nb: {{ type: cloud.thing, config: {{ name: b, flavor: y, size: '${{tonumber(a.id)}}' }} }}"
     ));
-    expect![""].assert_eq(&outcomes(&world.apply()));
+    expect![[r#"
+        create a Success
+        replace b Skipped: jit substitution: caisson.yaml:5:66: `tonumber`: `i-2` is not a number
+        error replace/b
+    "#]]
+    .assert_eq(&outcomes(&world.apply()));
     assert_eq!(world.cloud.log, ["create a"]);
 }
 
 #[test]
 fn a_driver_that_cannot_open_for_writing_is_recorded() {
     let mut world = replacing(A);
-    expect![""].assert_eq(&outcomes(&world.fault("open write", fails("TOKEN is not set")).apply()));
+    expect![[r#"
+        replace a Skipped: resolve driver: TOKEN is not set
+        error replace/a
+    "#]]
+    .assert_eq(&outcomes(&world.fault("open write", fails("TOKEN is not set")).apply()));
     assert!(world.cloud.log.is_empty());
 }
 
 #[test]
 fn a_failing_applied_hook_is_fatal_and_the_object_is_kept() {
     let mut world = World::new(A_AND_B);
-    expect![""].assert_eq(&outcomes(&world.fault("applied a", fails("the disk is full")).apply()));
+    expect![[r#"
+        create a Unrecorded: the disk is full
+        create b Skipped: the run ended early
+        warning the create of `a` took effect but is unrecorded. The next apply recovers it
+        fatal cloud.thing/a: post-apply hook: the disk is full
+    "#]]
+    .assert_eq(&outcomes(&world.fault("applied a", fails("the disk is full")).apply()));
     assert_eq!(world.converge(), ["create a", "create b"]);
 }
 
 #[test]
 fn a_failing_deleted_hook_is_fatal() {
     let mut world = World::applied(A);
-    expect![""].assert_eq(&outcomes(&world.declare("").fault("deleted a", fails("no")).apply()));
+    expect![[r#"
+        delete a Unrecorded: no
+        warning the delete of `a` took effect but is unrecorded. The next apply recovers it
+        fatal cloud.thing/a: post-delete hook: no
+    "#]]
+    .assert_eq(&outcomes(&world.declare("").fault("deleted a", fails("no")).apply()));
     world.converge();
 }
 
 #[test]
 fn a_failing_deleted_hook_stops_a_replace_before_its_create() {
     let mut world = replacing(A);
-    expect![""].assert_eq(&outcomes(&world.fault("deleted a", fails("no")).apply()));
+    expect![[r#"
+        replace a Unrecorded: replace: delete hook: no
+        warning the delete of `a` took effect but is unrecorded. The next apply recovers it
+        fatal cloud.thing/a: replace: delete hook: no
+    "#]]
+    .assert_eq(&outcomes(&world.fault("deleted a", fails("no")).apply()));
     assert_eq!(world.cloud.log, ["delete a"]);
 }
 
 #[test]
 fn an_unwritable_intent_starts_nothing() {
     let mut world = World::new(A_AND_B);
-    expect![""].assert_eq(&outcomes(&world.fault("intent a", fails("the disk is full")).apply()));
+    expect![[r#"
+        create a Skipped: the run ended early
+        create b Skipped: the run ended early
+        fatal cannot write the state, so no further change was started: the disk is full
+    "#]]
+    .assert_eq(&outcomes(&world.fault("intent a", fails("the disk is full")).apply()));
     assert!(world.cloud.things.is_empty());
 }
 
@@ -136,14 +191,28 @@ fn plan_complete_fires_last_for_an_empty_plan_and_after_errors() {
     assert_eq!(world.trace.last().unwrap(), "complete");
     world.declare("").fault("delete a", fails("busy")).apply();
     assert_eq!(world.trace.last().unwrap(), "complete");
-    expect![""].assert_eq(&outcomes(&world.fault("complete", fails("no quorum")).apply()));
+    expect![[r#"
+        delete a Success
+        error finalize/<plan-finalize>
+        fatal plan finalize: no quorum
+    "#]]
+    .assert_eq(&outcomes(&world.fault("complete", fails("no quorum")).apply()));
 }
 
 #[test]
 fn notes_stay_journalled_until_the_driver_has_flushed_them() {
     let mut world = World::new(&A_AND_B.replace("cloud.thing", "cloud.buffered"));
-    expect![""].assert_eq(&outcomes(&world.fault("finalize", fails("cannot reload")).apply()));
-    expect![""].assert_eq(&summary(&world.plan()));
+    expect![[r#"
+        create a Success
+        create b Success
+        error finalize/<plan-finalize>
+        fatal plan finalize: cannot reload
+    "#]]
+    .assert_eq(&outcomes(&world.fault("finalize", fails("cannot reload")).apply()));
+    expect![[r#"
+        recovery cloud: this driver has changes from an earlier run to flush
+    "#]]
+    .assert_eq(&summary(&world.plan()));
     world.converge();
     let [mut notes] = world.cloud.flushed.try_into().unwrap();
     notes.sort();
@@ -153,13 +222,21 @@ fn notes_stay_journalled_until_the_driver_has_flushed_them() {
 #[test]
 fn a_conflict_is_unchanged_where_the_driver_has_no_upsert() {
     let mut world = racing("a: { type: cloud.plain, adopt: true, config: { name: a } }");
-    expect![""].assert_eq(&outcomes(&world.apply()));
+    expect![[r#"
+        create a Error: the name is taken
+        error create/a
+    "#]]
+    .assert_eq(&outcomes(&world.apply()));
     assert!(!world.trace.iter().skip_while(|label| *label != "create a").any(|label| label == "find a"));
 }
 
 #[test]
 fn a_conflict_names_adopt_where_the_user_did_not_ask_for_it() {
-    expect![""].assert_eq(&outcomes(&racing(A).apply()));
+    expect![[r#"
+        create a Error: the name is taken; add `adopt: true` to take it over
+        error create/a
+    "#]]
+    .assert_eq(&outcomes(&racing(A).apply()));
 }
 
 #[test]
@@ -173,8 +250,13 @@ fn upsert_updates_what_it_meets() {
 fn upsert_tells_of_a_failed_read() {
     let mut world = World::new(NAMELESS);
     world.fault("create a", Fault::Fails(ErrorKind::AlreadyExists, "taken"));
-    world.fault("before a", Fault::Meanwhile(|world| drop(world.fault("find a", fails("cannot list")))));
-    expect![""].assert_eq(&outcomes(&world.apply()));
+    world.fault("before a", Fault::Meanwhile(|world| _ = world.fault("find a", fails("cannot list"))));
+    expect![[r#"
+        create a Error: upsert: read after conflict: taken
+        cannot list
+        error create/a
+    "#]]
+    .assert_eq(&outcomes(&world.apply()));
 }
 
 #[test]
@@ -182,7 +264,11 @@ fn upsert_tells_when_the_read_finds_nothing_or_no_id() {
     let mut world = World::new(NAMELESS);
     let nothing =
         outcomes(&world.fault("create a", Fault::Fails(ErrorKind::AlreadyExists, "the name is taken")).apply());
-    expect![""].assert_eq(&nothing);
+    expect![[r#"
+        create a Error: upsert: resource "a" found by name but ProviderID is empty: the name is taken
+        error create/a
+    "#]]
+    .assert_eq(&nothing);
 
     let mut world = World::new("a: { type: cloud.thing, adopt: true, config: { name: a } }");
     let race = |world: &mut World| {
@@ -196,7 +282,11 @@ fn upsert_tells_when_the_read_finds_nothing_or_no_id() {
 #[test]
 fn upsert_runs_once_and_passes_on_the_updates_error() {
     let mut world = racing("a: { type: cloud.thing, adopt: true, config: { name: a } }");
-    expect![""].assert_eq(&outcomes(&world.fault("update a", Fault::Fails(ErrorKind::AlreadyExists, "again")).apply()));
+    expect![[r#"
+        create a Error: again
+        error create/a
+    "#]]
+    .assert_eq(&outcomes(&world.fault("update a", Fault::Fails(ErrorKind::AlreadyExists, "again")).apply()));
     assert!(world.state.records.is_empty());
 }
 
@@ -204,7 +294,12 @@ fn upsert_runs_once_and_passes_on_the_updates_error() {
 fn upsert_never_runs_inside_a_replace() {
     let mut world = World::applied("a: { type: cloud.thing, adopt: true, config: { name: a } }");
     world.cloud.plant(json!({ "name": "other" }));
-    expect![""].assert_eq(&outcomes(&world.edit("name: a", "name: other").apply()));
+    expect![[r#"
+        replace a Error: replace: create: the object already exists
+        error replace/a
+        warning `a` is half replaced: the old object is deleted and the new one is not made. The next apply completes it
+    "#]]
+    .assert_eq(&outcomes(&world.edit("name: a", "name: other").apply()));
     assert_eq!(world.cloud.log, ["delete a"]);
 }
 
@@ -229,9 +324,27 @@ fn each_step_of_a_replace_has_its_prefix() {
         world.converge();
         outcomes(&report)
     };
-    expect![""].assert_eq(&report("delete a", fails("busy")));
-    expect![""].assert_eq(&report("delete a", Fault::Interrupts));
-    expect![""].assert_eq(&report("create a", fails("no room")));
+    expect![[r#"
+        replace a Error: replace: delete: busy
+        update b Skipped: it has to follow `a`, which failed
+        error replace/a
+    "#]]
+    .assert_eq(&report("delete a", fails("busy")));
+    expect![[r#"
+        replace a Error: replace: canceled after delete: interrupted
+        update b Skipped: interrupted
+        error replace/a
+        warning `a` is half replaced: the old object is deleted and the new one is not made. The next apply completes it
+        fatal interrupted
+    "#]]
+    .assert_eq(&report("delete a", Fault::Interrupts));
+    expect![[r#"
+        replace a Error: replace: create: no room
+        update b Skipped: it has to follow `a`, which failed
+        error replace/a
+        warning `a` is half replaced: the old object is deleted and the new one is not made. The next apply completes it
+    "#]]
+    .assert_eq(&report("create a", fails("no room")));
 }
 
 #[test]
@@ -265,7 +378,12 @@ fn after_a_failed_driver_owned_replace_the_old_object_is_read() {
         world.cloud.drop_thing("a");
         world.cloud.refuses_creates = true;
     };
-    expect![""].assert_eq(&outcomes(&world.fault("replace a", Fault::Meanwhile(halfway)).apply()));
+    expect![[r#"
+        replace a Error: replace: driver: out of capacity
+        error replace/a
+        warning `a` is half replaced: the old object is deleted and the new one is not made. The next apply completes it
+    "#]]
+    .assert_eq(&outcomes(&world.fault("replace a", Fault::Meanwhile(halfway)).apply()));
     assert!(world.state.records.is_empty());
     world.cloud.refuses_creates = false;
     assert_eq!(world.converge(), ["create a"]);
@@ -279,7 +397,8 @@ fn references_keep_their_type_at_any_depth_and_are_not_scanned_again() {
         b: { type: cloud.thing, config: { name: b, size: '${a.serial}', tags: { '${k}': ['${a.id}/api', '${TEXT}', '$TEXT $${x}'] } } }",
     );
     world.write("$TEXT", "${a.id}").converge();
-    expect![""].assert_eq(&world.cloud.thing("b").config.to_string());
+    expect![[r#"{"name":"b","size":1,"tags":{"${k}":["i-1/api","${a.id}","$TEXT ${x}"]}}"#]]
+        .assert_eq(&world.cloud.thing("b").config.to_string());
 }
 
 #[test]
@@ -289,7 +408,14 @@ fn a_reference_that_cannot_resolve_fails_the_plan() {
         World::new(&format!("/variables: [TEXT]\n{A}\n{config}")).plan_error() + "\n"
     };
     let errors = ["${TEXT}", "${m.id}", "${a.seral}", "${}", "${.f}", "${a.}"].map(error).concat();
-    expect![""].assert_eq(&errors);
+    expect![[r#"
+        caisson.yaml:6:46: the variable `TEXT` is not set (set it in the environment, or give a default: `${TEXT:-text}`)
+        caisson.yaml:6:46: `m` is neither a declared name nor a variable (did you mean `a`? Otherwise list it under `variables` or `substitute`; to keep the text as it is, write `$${` or tag the value `!raw`)
+        caisson.yaml:6:47: there is no field `seral` (did you mean `serial`?)
+        caisson.yaml:6:46: cannot read this expression: invalid expression; expected `"`, `[`, `{`, `-`, `!`, `(`, `_`, `<`, letter or digit (to keep the text as it is, write `$${` or tag the value `!raw`)
+        caisson.yaml:6:46: cannot read this expression: invalid expression; expected `"`, `[`, `{`, `-`, `!`, `(`, `_`, `<`, letter or digit (to keep the text as it is, write `$${` or tag the value `!raw`)
+        caisson.yaml:6:48: cannot read this expression: invalid traversal operator; expected `*`, identifier or unsigned integer (to keep the text as it is, write `$${` or tag the value `!raw`)
+    "#]].assert_eq(&errors);
 }
 
 #[test]
@@ -301,7 +427,15 @@ fn the_gate_lists_every_blocker_and_stops_everything() {
     world.declare(
         "a: { type: cloud.thing, config: { name: a, flavor: y } }\nc: { type: cloud.thing, config: { name: c } }",
     );
-    expect![""].assert_eq(&outcomes(&world.apply()));
+    expect![[r#"
+        fatal plan would require destructive action on 3 protected resource(s):
+          a (replace)
+          b["it's"] (delete)
+          b["x,y"] (delete)
+        to authorize, re-run with:
+          --allow-replace='a,b["it'\''s"],b["x,y"]'
+    "#]]
+    .assert_eq(&outcomes(&world.apply()));
     let allowing = |list| PlanOptions { allow_replace: addresses(list), ..PlanOptions::default() };
     assert!(world.apply_with(allowing(r#"b, b["x,y"], b["it's"]"#)).fatal.is_some());
     assert!(world.cloud.log.is_empty());
@@ -313,7 +447,13 @@ fn the_gate_lists_every_blocker_and_stops_everything() {
 fn the_gate_covers_destroy_also_before_protection_is_applied() {
     let mut world = World::applied(A);
     world.edit("type:", "protected: true, type:");
-    expect![""].assert_eq(&outcomes(&world.apply_with(PlanOptions { destroy: true, ..PlanOptions::default() })));
+    expect![[r#"
+        fatal plan would require destructive action on 1 protected resource(s):
+          a (delete)
+        to authorize, re-run with:
+          --allow-replace=a
+    "#]]
+    .assert_eq(&outcomes(&world.apply_with(PlanOptions { destroy: true, ..PlanOptions::default() })));
 }
 
 #[test]
@@ -330,8 +470,12 @@ fn transient_errors_are_retried_and_a_delay_is_honoured() {
 #[test]
 fn retries_end() {
     let mut world = World::new(A);
-    (0..9).for_each(|_| drop(world.fault("create a", Fault::Fails(ErrorKind::RateLimited, "slow down"))));
-    expect![""].assert_eq(&outcomes(&world.apply()));
+    world.faults = vec![("create a".into(), Fault::Fails(ErrorKind::RateLimited, "slow down")); 9];
+    expect![[r#"
+        create a Error: slow down
+        error create/a
+    "#]]
+    .assert_eq(&outcomes(&world.apply()));
     assert_eq!(world.faults.len(), 3);
 }
 
@@ -369,9 +513,21 @@ fn an_object_with_a_bad_reply_is_recorded_and_the_field_is_named() {
     fn serial(reply: &mut Reply, value: Value) {
         object_in(reply).outputs.set(&FieldPath::key("serial").0, value);
     }
-    expect![""].assert_eq(&report(|reply| serial(reply, "many".into())));
-    expect![""].assert_eq(&report(|reply| serial(reply, Value::Unknown)));
-    expect![""].assert_eq(&report(|reply| {
+    expect![[r#"
+        create a Error: driver `cloud` gave a bad reply: output `serial`: `serial` must be a whole number, not a string
+        error create/a
+    "#]]
+    .assert_eq(&report(|reply| serial(reply, "many".into())));
+    expect![[r#"
+        create a Error: driver `cloud` gave a bad reply: `serial` of an existing object is unknown
+        error create/a
+    "#]]
+    .assert_eq(&report(|reply| serial(reply, Value::Unknown)));
+    expect![[r#"
+        create a Error: driver `cloud` gave a bad reply: it gave no `id` for the object
+        error create/a
+    "#]]
+    .assert_eq(&report(|reply| {
         *reply = Reply::Progress(Progress::Finished { object: None, notes: Vec::new(), flaw: None })
     }));
 }
@@ -379,15 +535,23 @@ fn an_object_with_a_bad_reply_is_recorded_and_the_field_is_named() {
 #[test]
 fn a_reply_that_breaks_the_plans_promise_is_an_error() {
     let mut world = World::applied(A);
-    let alter = |reply: &mut Reply| drop(object_in(reply).outputs.set(&FieldPath::key("serial").0, json!(77).into()));
+    let alter = |reply: &mut Reply| _ = object_in(reply).outputs.set(&FieldPath::key("serial").0, json!(77).into());
     world.edit("flavor: x", "flavor: x, size: 2").fault("update a", Fault::Alters(alter));
-    expect![""].assert_eq(&outcomes(&world.apply()));
+    expect![[r#"
+        update a Error: driver `cloud` gave a bad reply: `serial` is not what its diff had promised
+        error update/a
+    "#]]
+    .assert_eq(&outcomes(&world.apply()));
 }
 
 #[test]
 fn a_secret_in_a_drivers_error_is_masked() {
     let mut world = World::new("a: { type: cloud.thing, config: { name: a, password: hunter22 } }");
-    expect![""].assert_eq(&outcomes(&world.fault("create a", fails("`hunter22` is too weak")).apply()));
+    expect![[r#"
+        create a Error: `(secret)` is too weak
+        error create/a
+    "#]]
+    .assert_eq(&outcomes(&world.fault("create a", fails("`hunter22` is too weak")).apply()));
     assert!(!serde_json::to_string(&*world.shown[0]).unwrap().contains("hunter22"));
 }
 

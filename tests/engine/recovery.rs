@@ -19,7 +19,10 @@ fn crash_at(world: &mut World, label: &str) {
 fn a_create_is_found_by_its_token() {
     let mut world = World::new("a: { type: cloud.thing, config: { note: a } }");
     crash_at(&mut world, "create a");
-    expect![""].assert_eq(&summary(&world.plan()));
+    expect![[r#"
+        recovery a: an interrupted create took effect, and is recorded
+    "#]]
+    .assert_eq(&summary(&world.plan()));
     assert!(world.converge().is_empty());
     assert_eq!(world.cloud.things.len(), 1);
 }
@@ -36,7 +39,11 @@ fn a_create_is_found_by_an_identity_that_was_free() {
 fn a_create_that_never_ran_is_run_and_its_litter_discarded() {
     let mut world = World::new(A);
     crash_at(&mut world, "intent a");
-    expect![""].assert_eq(&summary(&world.plan()));
+    expect![[r#"
+        create a
+        recovery a: an interrupted create did not take effect
+    "#]]
+    .assert_eq(&summary(&world.plan()));
     assert!(!world.trace.contains(&"discard a".to_owned()));
     world.apply();
     assert!(world.trace.contains(&"discard a".to_owned()));
@@ -55,7 +62,7 @@ fn an_object_that_is_ours_but_unfinished_is_updated() {
     let mut world = World::new(A);
     world.fault("create a", Fault::LosesReply(ErrorKind::Transient));
     let spoil =
-        |world: &mut World| drop(world.fault("find a", Fault::Meanwhile(|world| world.cloud.set("a", "size", 0))));
+        |world: &mut World| _ = world.fault("find a", Fault::Meanwhile(|world| world.cloud.set("a", "size", 0)));
     assert_eq!(world.fault("intent a", Fault::Meanwhile(spoil)).converge(), ["create a", "update a"]);
 }
 
@@ -65,8 +72,16 @@ fn a_strangers_object_is_in_doubt_until_the_user_decides() {
     crash_at(&mut world, "intent a");
     world.cloud.plant(json!({ "name": "a", "size": 7 }));
     world.edit("resources:", "resources:\n  c: { type: cloud.thing, config: { name: c } }");
-    expect![""].assert_eq(&summary(&world.plan()));
-    expect![""].assert_eq(&outcomes(&world.apply()));
+    expect![[r#"
+        create c
+        held b: it depends on `a`, which failed
+        failed a: an interrupted create is in doubt: an object with id "i-1" exists, but nothing shows that this create made it. To take the object over, add `adopt: true` or `import: ID` and run `caisson apply`; to leave it alone, run `caisson state forget a --unfinished`
+    "#]].assert_eq(&summary(&world.plan()));
+    expect![[r#"
+        create c Success
+        error recover/a
+    "#]]
+    .assert_eq(&outcomes(&world.apply()));
     assert_eq!(world.edit("a: { type", "a: { adopt: true, type").converge(), ["create c", "update a", "create b"]);
 }
 
@@ -81,14 +96,22 @@ fn a_lost_reply_is_settled_by_a_read_before_any_retry() {
 #[test]
 fn a_trap_is_reported_and_what_it_made_is_recorded() {
     let mut world = World::new(A);
-    expect![""].assert_eq(&outcomes(&world.fault("create a", Fault::LosesReply(ErrorKind::Crashed)).apply()));
+    expect![[r#"
+        create a Error: the reply was lost
+        error create/a
+    "#]]
+    .assert_eq(&outcomes(&world.fault("create a", Fault::LosesReply(ErrorKind::Crashed)).apply()));
     assert_eq!(world.converge(), ["create a"]);
 }
 
 #[test]
 fn a_create_that_timed_out_is_looked_for_again_by_the_next_run() {
     let mut world = World::new(&A.replace("type", "timeout: 30s, type"));
-    expect![""].assert_eq(&outcomes(&world.fault("create a", Fault::Hangs).apply()));
+    expect![[r#"
+        create a Error: the resource's `timeout` ran out
+        error create/a
+    "#]]
+    .assert_eq(&outcomes(&world.fault("create a", Fault::Hangs).apply()));
     world.cloud.plant(json!({ "name": "a", "size": 1 }));
     assert!(world.converge().is_empty());
 }
@@ -98,15 +121,26 @@ fn a_pending_operation_is_journalled_and_resumed() {
     let mut world = World::new(A);
     world.fault("create a", Fault::Pending(5));
     crash_at(&mut world, "poll");
-    expect![""].assert_eq(&summary(&world.plan()));
+    expect![[r#"
+        deferred a: an interrupted create is still in progress; the apply waits for it, then plans again
+        recovery a: an interrupted create is still in progress; the apply waits for it, then plans again
+    "#]]
+    .assert_eq(&summary(&world.plan()));
     assert_eq!(world.converge(), ["create a"]);
 }
 
 #[test]
 fn a_pending_operation_outlives_a_timeout_and_an_interrupt() {
     let mut world = World::new(&A.replace("type", "timeout: 10s, type"));
-    expect![""].assert_eq(&outcomes(&world.fault("create a", Fault::Pending(14)).apply()));
-    expect![""].assert_eq(&outcomes(&world.fault("poll", Fault::Interrupts).apply()));
+    expect![[r#"
+        create a Error: timed out while the operation was in progress; the next apply waits for it
+        error create/a
+    "#]]
+    .assert_eq(&outcomes(&world.fault("create a", Fault::Pending(14)).apply()));
+    expect![[r#"
+        fatal interrupted
+    "#]]
+    .assert_eq(&outcomes(&world.fault("poll", Fault::Interrupts).apply()));
     assert_eq!(world.converge(), ["create a"]);
 }
 
@@ -114,7 +148,11 @@ fn a_pending_operation_outlives_a_timeout_and_an_interrupt() {
 fn a_create_first_replace_deposes_the_old_object_across_a_crash() {
     let mut world = World::applied(&A.replace("type", "createBeforeDestroy: true, type"));
     crash_at(world.edit("name: a", "name: b"), "create b");
-    expect![""].assert_eq(&summary(&world.plan()));
+    expect![[r#"
+        delete a (deposed): an earlier replace left this object behind
+        recovery a: an interrupted create took effect, and is recorded
+    "#]]
+    .assert_eq(&summary(&world.plan()));
     assert_eq!(world.converge(), ["delete a"]);
 }
 
@@ -122,7 +160,12 @@ fn a_create_first_replace_deposes_the_old_object_across_a_crash() {
 fn a_failed_delete_leaves_the_old_object_deposed() {
     let mut world = World::applied(&A.replace("type", "createBeforeDestroy: true, type"));
     world.edit("name: a", "name: b").fault("delete a", Fault::Fails(ErrorKind::Other, "busy"));
-    expect![""].assert_eq(&outcomes(&world.apply()));
+    expect![[r#"
+        replace a Error: replace: delete: busy
+        error replace/a
+        warning `a` is half replaced: the new object is made and the old one is not deleted. The next apply completes it
+    "#]]
+    .assert_eq(&outcomes(&world.apply()));
     assert_eq!(world.recorded(), ["a", "a (deposed)"]);
     assert_eq!(world.edit("name: b", "name: a").converge(), ["create b", "delete a", "create a", "delete b"]);
 }

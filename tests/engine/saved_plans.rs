@@ -48,7 +48,13 @@ fn changed_inputs_are_listed_by_name() {
     world.write("$NOTE", "new").edit("name: b", "name: c");
     let fatal = apply(&mut world, &saved).fatal.unwrap();
     assert!(matches!(fatal, Error::Stale(Stale::Inputs(_))));
-    expect![""].assert_eq(&fatal.to_string());
+    expect![[r#"
+        plan stale: 3 input(s) changed since plan
+          NOTE: fingerprint (unset) (plan) → dec8aa45135be56d (apply)
+          SIZE: fingerprint cda4e8670e01e841 (plan) → (unset) (apply)
+          caisson.yaml: fingerprint 45044d5c071c9941 (plan) → 5b8fbf4f9d949cdc (apply)
+          hint: ensure all env vars referenced by your infra config are exported to both Plan and Apply steps"#]]
+    .assert_eq(&fatal.to_string());
     assert_eq!(Stale::Inputs(Vec::new()).to_string(), "plan stale: 0 input(s) changed since plan\n");
 }
 
@@ -56,14 +62,21 @@ fn changed_inputs_are_listed_by_name() {
 fn a_changed_driver_makes_it_stale() {
     let (mut world, saved) = resizing();
     world.cloud.digest = "other".into();
-    expect![""].assert_eq(&outcomes(&apply(&mut world, &saved)));
+    expect![[r#"
+        fatal plan stale: driver `cloud` changed since plan (run caisson plan again)
+    "#]]
+    .assert_eq(&outcomes(&apply(&mut world, &saved)));
 }
 
 #[test]
 fn an_action_refuses_if_its_object_changed() {
     let (mut world, saved) = resizing();
     world.cloud.set("a", "note", "by hand");
-    expect![""].assert_eq(&outcomes(&apply(&mut world, &saved)));
+    expect![[r#"
+        update a Error: `note` of the object changed since the plan (run caisson plan again)
+        error update/a
+    "#]]
+    .assert_eq(&outcomes(&apply(&mut world, &saved)));
     assert!(world.cloud.log.is_empty());
 }
 
@@ -81,7 +94,11 @@ fn an_ignored_field_and_an_object_outside_the_plan_are_left_as_they_are() {
 fn an_object_that_changes_while_the_user_reads_the_plan_is_refused_too() {
     let (mut world, _) = resizing();
     world.fault("approve", Fault::Meanwhile(|world| world.cloud.set("a", "note", "by hand")));
-    expect![""].assert_eq(&outcomes(&world.apply()));
+    expect![[r#"
+        update a Error: `note` of the object changed since the plan (run caisson plan again)
+        error update/a
+    "#]]
+    .assert_eq(&outcomes(&world.apply()));
 }
 
 #[test]

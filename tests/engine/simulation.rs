@@ -133,7 +133,7 @@ impl History {
         let block = Block {
             key,
             label: format!("r{key}"),
-            kind: if rng.u8(..8) == 0 { "owned" } else { "thing" },
+            kind: if rng.u8(..4) == 0 { "owned" } else { "thing" },
             name: self.free_name(rng).filter(|_| rng.u8(..6) > 0),
             flavor: 0,
             size: 0,
@@ -201,7 +201,8 @@ impl History {
         if let Some(name) = block.name {
             let serial = block.named_after.map(|key| format!("-${{{}.serial}}", label(key))).unwrap_or_default();
             let key = if block.keys == Keys::None { "" } else { "-${each.key}" };
-            write!(config, ", name: \"n{name}{serial}{key}\"").unwrap();
+            // An identity is scoped by type, while the model cloud has one namespace.
+            write!(config, ", name: \"{}{name}{serial}{key}\"", block.kind).unwrap();
         }
         for (field, key) in [("parent", block.parent), ("link", block.link)] {
             config.extend(key.map(|key| format!(", {field}: \"${{{}.id}}\"", label(key))));

@@ -128,9 +128,9 @@ impl<'a> Job<'_, '_, 'a> {
         };
         self.check_unchanged(old, &live, &directives.settings.ignore_changes)?;
         let (mut subject, promise) = self.intend_new(entry, desired, Mutation::Replace).await?;
-        if promise.identity != stored.identity {
-            subject.intent.identity_was_free = promise.identity.is_some() && self.find(&subject).await?.is_none();
-        }
+        // An identity that our own old object holds is as good as free.
+        subject.intent.identity_was_free =
+            promise.identity.is_some() && (promise.identity == stored.identity || self.find(&subject).await?.is_none());
         let error = match self.mutate(&mut subject, Some(&stored.prior_of(live)), Vec::new()).await {
             Ok(Mutated::Done(done, flaw)) => return self.record_result(entry, &subject, done, flaw, &promise).await,
             Ok(Mutated::Refused(error)) => error.message,
@@ -368,7 +368,7 @@ impl<'a> Job<'_, '_, 'a> {
                 let why = if self.dispatch.is_halted() { "the run was stopped" } else { "timed out" };
                 return Err(Stop::Failed(format!("{why} before `waitFor` held{last_error}")));
             }
-            self.pause(delay_ms, "`waitFor` does not hold yet".to_owned()).await;
+            self.pause(delay_ms, format!("`waitFor` does not hold yet{last_error}")).await;
             delay_ms = LONGEST_WAIT_MS.min(delay_ms * 2);
             let gone = || Stop::Failed("the object was deleted before `waitFor` held".to_owned());
             let live = driver.refresh(kind, &record).await?.ok_or_else(gone)?;

@@ -299,7 +299,7 @@ impl<'j, 'd, 'a> Job<'j, 'd, 'a> {
     pub(super) async fn record_applied(&self, changes: Vec<Change>, record: Arc<Record>) -> Attempt {
         let milestone = Milestone::Applied(self.info.clone(), record);
         let recorded = self.dispatch.session.commit(changes, Some(milestone)).await;
-        recorded.map_err(|error| self.unrecorded(&format!("post-apply hook: {error}"), error))
+        recorded.map_err(|error| self.unrecorded(self.info.action, &format!("post-apply hook: {error}"), error))
     }
 
     pub(super) async fn record_deleted(&self, changes: Vec<Change>, record: Arc<Record>) -> Attempt {
@@ -307,16 +307,16 @@ impl<'j, 'd, 'a> Job<'j, 'd, 'a> {
         self.dispatch.session.commit(changes, Some(milestone)).await.map_err(|error| match self.info.action {
             ActionKind::Replace => {
                 let error = format!("replace: delete hook: {error}");
-                self.unrecorded(&error.clone(), error)
+                self.unrecorded(ActionKind::Delete, &error.clone(), error)
             }
-            _ => self.unrecorded(&format!("post-delete hook: {error}"), error),
+            _ => self.unrecorded(ActionKind::Delete, &format!("post-delete hook: {error}"), error),
         })
     }
 
-    fn unrecorded(&self, fatal: &str, error: String) -> Stop {
+    fn unrecorded(&self, what: ActionKind, fatal: &str, error: String) -> Stop {
         self.halt(fatal);
-        let ActionInfo { resource, action, .. } = &self.info;
-        let warning = format!("the {action} of `{resource}` took effect but is unrecorded. The next apply recovers it");
+        let resource = &self.info.resource;
+        let warning = format!("the {what} of `{resource}` took effect but is unrecorded. The next apply recovers it");
         self.dispatch.tally.borrow_mut().report.warnings.push(caisson_model::Diagnostic::warning(warning));
         Stop::Unrecorded(error)
     }

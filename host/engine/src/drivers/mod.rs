@@ -271,6 +271,12 @@ pub(crate) fn poll_delay_ms(asked_ms: u32) -> u64 {
     u64::from(asked_ms).clamp(10, LONGEST_RETRY_AFTER_MS)
 }
 
+/// Why a driver could not be opened, naming it once.
+pub(crate) fn unusable(name: &Address, error: impl std::fmt::Display) -> caisson_model::Diagnostic {
+    let (named, error) = (format!("driver `{name}`: "), error.to_string());
+    caisson_model::Diagnostic::error(format!("cannot use {named}{}", error.strip_prefix(&named).unwrap_or(&error)))
+}
+
 pub(crate) fn mismatch() -> DriverError {
     DriverError::new(ErrorKind::Crashed, MISMATCH)
 }

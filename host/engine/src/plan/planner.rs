@@ -12,6 +12,7 @@ use caisson_model::values::NodeId;
 use caisson_model::{Address, Diagnostic, Value};
 
 use super::entry::{Claim, Entry, Work};
+use crate::drivers::unusable;
 use crate::recovery::Recovery;
 use crate::resolve::{Held, Hold, HoldKind, Instance, Resolver, Visitor};
 use crate::session::Session;
@@ -155,7 +156,7 @@ impl<'a> Planner<'_, 'a> {
             }
             None => {
                 let span = resolver.graph()[own_node].span.cloned();
-                Diagnostic { span, ..Diagnostic::error(format!("cannot use driver `{name}`: {error}")) }.into()
+                Diagnostic { span, ..unusable(name, error) }.into()
             }
         })
     }

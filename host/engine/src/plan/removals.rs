@@ -12,7 +12,7 @@ use futures_util::stream::{self, StreamExt};
 use super::decide::unreachable_record;
 use super::entry::{Claim, Entry, Frozen, Old, Removal, Work};
 use crate::compare::listed;
-use crate::drivers::CONCURRENT_READS;
+use crate::drivers::{CONCURRENT_READS, unusable};
 use crate::recovery::Recovery;
 use crate::resolve::{Declared, DriverStanding, Hold, HoldKind, Resolver, Standing};
 
@@ -146,15 +146,11 @@ impl Judge<'_, '_> {
             DriverStanding::Ready(driver) => driver,
             DriverStanding::Held(hold) if self.destroying.is_none() => return Err(freeze(hold, None)),
             DriverStanding::Held(hold) => {
-                return Err(refuse(Diagnostic::error(format!(
-                    "cannot use driver `{}`: {}",
-                    record.driver, hold.reason
-                ))));
+                return Err(refuse(unusable(&record.driver, &hold.reason)));
             }
             DriverStanding::Gone => return Err(refuse(self.driver_is_gone(&record.driver))),
         };
-        let unusable = |error| refuse(Diagnostic::error(format!("cannot use driver `{}`: {error}", driver.name)));
-        let target = driver.target(Rights::Read).await.map_err(unusable)?;
+        let target = driver.target(Rights::Read).await.map_err(|error| refuse(unusable(&driver.name, error)))?;
         if target != record.target {
             return Err(refuse(unreachable_record(&record, &driver, target)));
         }

@@ -90,11 +90,10 @@ impl<'a> Resolver<'a> {
             Some(site) => self.value_of(task, Query::Value(site.clone()), &mut deps).await?,
             None => spelled(&block.body, &["config"], &kind.config).tree,
         };
-        let wait_for =
-            block.wait_for.as_ref().map(|node| self.site(task, node, Allows { this: true, ..Allows::default() }));
-        if let Some(condition) = &wait_for {
-            Box::pin(self.value_of(task, Query::Condition(condition.clone(), ROOT), &mut deps)).await?;
-        }
+        let wait_for = match &block.wait_for {
+            Some(condition) => Some(Box::pin(self.condition(task, condition, &mut deps)).await?),
+            None => None,
+        };
         if !declared.depends_on.is_empty() || !task.scope.depends_on.is_empty() {
             Box::pin(self.follow_all(task, declared, &mut deps)).await?;
         }
@@ -138,6 +137,17 @@ impl<'a> Resolver<'a> {
             name_span: &declared.header.span,
         };
         Box::pin(visitor.visit(self, instance)).await.map(values::Node::Value)
+    }
+
+    /// Checks a `waitFor` with `self` unknown, which also finds what else it reads.
+    async fn condition(&self, task: &Task<'a>, node: &'a stack::Node, deps: &mut Vec<NodeId>) -> Held<Site> {
+        let site = self.site(task, node, Allows { this: true, ..Allows::default() });
+        let value = self.value_of(task, Query::Condition(site.clone(), ROOT), deps).await?;
+        if *value.bare() == Value::Unknown || super::directives::boolean(&value).is_some() {
+            return Ok(site);
+        }
+        let error = Diagnostic::error(format!("`waitFor` cannot be {value}")).at(task.scope.span(node.range.clone()));
+        Err(self.fail(task.node, error.help("write a condition inside `${}`, such as ${self.ready}")))
     }
 
     async fn follow_all(&self, task: &Task<'a>, block: &'a Block, deps: &mut Vec<NodeId>) -> Held<()> {
