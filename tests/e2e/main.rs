@@ -1,13 +1,16 @@
 //! The real binary, on real files, with no servers.
 
 mod change_sets;
+mod cloudformation;
 mod command_line;
 mod drift;
 mod driver_commands;
 mod driver_guide;
 mod driver_suite;
+mod endpoint;
 mod examples;
 mod failure_branches;
+mod faults;
 mod hooks;
 mod inputs;
 mod interruption;

@@ -1,9 +1,15 @@
 //! The real binary against real servers. `make test-services` starts them and runs this.
 
+mod application;
+mod aws;
+mod clients;
+mod kubernetes;
 mod postgres;
 #[path = "../e2e/project.rs"]
 mod project;
 mod psql;
 mod registry;
+mod relay;
+mod rest;
 mod servers;
 mod state;

@@ -12,7 +12,7 @@ const IMMUTABLE: [&str; 6] = [
     "cannot change roleRef",
     "updates to statefulset spec for fields other than",
     "may not be changed",
-    "updates to provisioner are forbidden",
+    "are forbidden",
 ];
 
 /// A request that failed, with what the server's `Status` said.

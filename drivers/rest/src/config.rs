@@ -102,7 +102,7 @@ pub(crate) struct Outputs {
     /// The whole object as last read.
     #[schemars(transform = derived_from(&["body"]))]
     pub response: Value,
-    /// The reply to the create, for keys that an API shows only once. Null if the object was not created from it.
+    /// The fields that only the create's reply had, such as a key that is shown once. Null if there were none.
     #[serde(default)]
     #[schemars(transform = secret, transform = stable)]
     pub create_response: Value,

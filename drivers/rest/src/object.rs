@@ -191,16 +191,20 @@ impl Item {
             None if !self.key_fields().is_empty() => self.find_by_key(api),
             _ => self.with_response(api, id.clone()),
         };
-        let (id, live) = match (found, id) {
-            (Ok(Some(found)), _) => found,
-            // Recorded although it cannot be read yet, or else it would be lost.
-            (_, Some(id)) => (id, reply.clone()),
-            (found, None) => {
-                found?;
-                return Err(Error::other(format!("the object was made, but the reply has no `{}`", self.id_field)));
+        match (found, id) {
+            (Ok(Some((id, live))), _) => {
+                let mut shown_once = reply.as_object().cloned().unwrap_or_default();
+                shown_once.retain(|name, value| live[name] != *value);
+                let shown_once = if shown_once.is_empty() { Value::Null } else { shown_once.into() };
+                Ok(self.object(id, live, None, shown_once))
             }
-        };
-        Ok(self.object(id, live, None, reply))
+            // Recorded although it cannot be read yet, or else it would be lost.
+            (_, Some(id)) => Ok(self.object(id, reply.clone(), None, reply)),
+            (Err(error), None) => Err(error),
+            (Ok(None), None) => {
+                Err(Error::other(format!("the object was made, but the reply has no `{}`", self.id_field)))
+            }
+        }
     }
 
     fn object(mut self, id: String, response: Value, earlier: Option<Earlier>, create_response: Value) -> Object<Self> {

@@ -5,7 +5,7 @@ use caisson_sdk::{Error, Result};
 use serde_json::Value;
 
 use crate::Api;
-use crate::config::{Item, PagingStyle, field, text_field};
+use crate::config::{Item, Paging, PagingStyle, field, text_field};
 
 /// The id of the one listed object that `matches`.
 pub(crate) fn only_match(api: &Api, item: &Item, matches: impl Fn(&Value) -> bool) -> Result<Option<String>> {
@@ -29,8 +29,12 @@ pub(crate) fn only_match(api: &Api, item: &Item, matches: impl Fn(&Value) -> boo
 
 fn each_page(api: &Api, item: &Item, path: &str, mut visit: impl FnMut(&[Value])) -> Result<()> {
     let first = api.request("GET", api.url(path));
-    let (mut request, mut pages, mut seen, mut previous) = (first.clone(), 0, 0, Vec::new());
-    let mut total = None;
+    let mut request = match &item.paging {
+        // Some servers page only when asked to, and would otherwise list the second page's objects twice.
+        Some(paging @ Paging { style: PagingStyle::Page, .. }) => first.clone().query(&paging.parameter, "1"),
+        _ => first.clone(),
+    };
+    let (mut pages, mut seen, mut total, mut previous) = (0, 0, None, Vec::new());
     loop {
         let response = request.send()?;
         // Some servers answer so past the last page.
@@ -47,14 +51,10 @@ fn each_page(api: &Api, item: &Item, path: &str, mut visit: impl FnMut(&[Value])
         visit(&page);
         (pages, seen) = (pages + 1, seen + page.len());
         let by_parameter = match &item.paging {
-            Some(paging) => match (paging.style, &paging.cursor_field) {
-                (PagingStyle::Cursor, Some(name)) => text_field(&reply, name).filter(|cursor| !cursor.is_empty()),
-                (PagingStyle::Cursor, None) => return Err(Error::invalid("a cursor needs `cursorField`").at("paging")),
-                _ if page.is_empty() => None,
-                (PagingStyle::Page, _) => Some((pages + 1).to_string()),
-                (PagingStyle::Offset, _) => Some(seen.to_string()),
+            Some(paging) => {
+                let value = next_value(paging, &reply, (!page.is_empty()).then_some((pages, seen)))?;
+                value.map(|value| first.clone().query(&paging.parameter, &value))
             }
-            .map(|value| first.clone().query(&paging.parameter, &value)),
             None => None,
         };
         let by_link = || Some(Request { url: next_link(&response, &request.url)?, ..first.clone() });
@@ -67,6 +67,16 @@ fn each_page(api: &Api, item: &Item, path: &str, mut visit: impl FnMut(&[Value])
         }
         _ => Ok(()),
     }
+}
+
+/// What the paging parameter holds next. `counts` are the pages and objects so far, unless the last page was empty.
+fn next_value(paging: &Paging, reply: &Value, counts: Option<(usize, usize)>) -> Result<Option<String>> {
+    Ok(match (paging.style, &paging.cursor_field) {
+        (PagingStyle::Cursor, Some(name)) => text_field(reply, name).filter(|cursor| !cursor.is_empty()),
+        (PagingStyle::Cursor, None) => return Err(Error::invalid("a cursor needs `cursorField`").at("paging")),
+        (PagingStyle::Page, _) => counts.map(|(pages, _)| (pages + 1).to_string()),
+        (PagingStyle::Offset, _) => counts.map(|(_, objects)| objects.to_string()),
+    })
 }
 
 fn listed(item: &Item, reply: &Value) -> Result<Vec<Value>> {
@@ -130,7 +140,7 @@ mod tests {
         let linked = vec![("/x", link, A), ("/x?p=2", "", C)].leak();
         assert_eq!(search(json!({}), linked), Ok(Some("3".into())));
 
-        let numbered = &[("/x", "", A), ("/x?page=2", "", C), ("/x?page=3", "", "[]")];
+        let numbered = &[("/x?page=1", "", A), ("/x?page=2", "", C), ("/x?page=3", "", "[]")];
         assert_eq!(search(json!({"paging": {"parameter": "page"}}), numbered), Ok(Some("3".into())));
 
         let offset = &[("/x", "", A), ("/x?skip=2", "", C), ("/x?skip=3", "", "[]")];

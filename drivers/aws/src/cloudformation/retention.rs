@@ -47,7 +47,7 @@ struct PolicyEdit {
 }
 
 /// How far the first of the remaining stacks has got.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
 enum Stage {
     Untouched,
     Previewing { change_set: String },
@@ -146,10 +146,13 @@ impl Locking {
     pub(super) fn advance(mut self, account: &Account) -> Result<Progress<Stack>> {
         while let Some(edit) = self.remaining.first() {
             let name = format!("{}-lock-{}", self.token, self.remaining.len());
-            let stage = edit.advance(account, std::mem::replace(&mut self.stage, Stage::Untouched), &name)?;
-            match stage {
-                Some(stage) => return Wait::Locking(Self { stage, ..self }).pending(),
-                None => drop(self.remaining.remove(0)),
+            match edit.advance(account, self.stage.clone(), &name)? {
+                Some(stage) if stage == self.stage => return Wait::Locking(self).pending(),
+                Some(stage) => return Wait::Locking(Self { stage, ..self }).begun(),
+                None => {
+                    self.remaining.remove(0);
+                    self.stage = Stage::Untouched;
+                }
             }
         }
         self.deny.iter().try_for_each(|stack| deny_updates(account, stack))?;

@@ -75,6 +75,11 @@ pub(super) enum Wait {
 }
 
 impl Wait {
+    /// For an operation that has just begun, and may be a short one.
+    pub(super) fn begun(&self) -> Result<Progress<Stack>> {
+        Ok(Progress::pending(serde_json::to_string(self)?, POLL_INTERVAL / 10))
+    }
+
     pub(super) fn pending(&self) -> Result<Progress<Stack>> {
         Ok(Progress::pending(serde_json::to_string(self)?, POLL_INTERVAL))
     }
@@ -103,7 +108,7 @@ impl Resource for Stack {
             }
             Err(error) => return Err(error),
         };
-        Wait::Deployed { id, config: self }.pending()
+        Wait::Deployed { id, config: self }.begun()
     }
 
     fn read(account: &mut Account, prior: Prior<Self>) -> Result<Option<Object<Self>>> {
@@ -133,7 +138,7 @@ impl Resource for Stack {
                 object.map(Progress::from).ok_or_else(|| Error::not_found("the stack is gone"))
             }
             Err(error) if !is_repeat(&error) => Err(error),
-            _ => Wait::Deployed { id: prior.id, config: self }.pending(),
+            _ => Wait::Deployed { id: prior.id, config: self }.begun(),
         }
     }
 
@@ -309,7 +314,7 @@ fn await_deployment(account: &Account, id: String, config: Stack) -> Result<Prog
 
 fn start_deleting(account: &Account, id: String, failure: Option<String>) -> Result<Progress<Stack>> {
     found(call(account, Form::new("DeleteStack").with("StackName", &id)))?;
-    Wait::Deleted { id, failure }.pending()
+    Wait::Deleted { id, failure }.begun()
 }
 
 fn await_deletion(account: &Account, id: String, failure: Option<String>) -> Result<Progress<Stack>> {

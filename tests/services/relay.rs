@@ -1,0 +1,60 @@
+//! A relay to a real server that lets chosen requests through, and then hangs up in place of the reply.
+
+use std::io::{Read, Write};
+use std::net::{Shutdown, TcpListener, TcpStream};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
+use std::thread;
+
+pub(crate) struct Relay {
+    pub url: String,
+    uncut: Arc<Mutex<Vec<&'static str>>>,
+}
+
+impl Relay {
+    /// Cuts the first request that holds each of these texts.
+    pub(crate) fn cutting(server_url: &str, requests: &[&'static str]) -> Self {
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let relay = Self {
+            url: format!("http://{}", listener.local_addr().unwrap()),
+            uncut: Arc::new(requests.to_vec().into()),
+        };
+        let (server, uncut) = (server_url.trim_start_matches("http://").to_owned(), relay.uncut.clone());
+        thread::spawn(move || {
+            for client in listener.incoming().flatten() {
+                let (server, uncut) = (TcpStream::connect(&server).unwrap(), uncut.clone());
+                thread::spawn(move || relay_connection(&client, &server, &uncut));
+            }
+        });
+        relay
+    }
+
+    pub(crate) fn has_cut_all(&self) -> bool {
+        self.uncut.lock().unwrap().is_empty()
+    }
+}
+
+fn relay_connection(client: &TcpStream, server: &TcpStream, uncut: &Mutex<Vec<&str>>) {
+    let is_doomed = AtomicBool::new(false);
+    thread::scope(|scope| {
+        scope.spawn(|| copy(server, client, |_| !is_doomed.load(Ordering::SeqCst)));
+        copy(client, server, |sent| {
+            let mut uncut = uncut.lock().unwrap();
+            if let Some(position) = uncut.iter().position(|text| String::from_utf8_lossy(sent).contains(text)) {
+                uncut.remove(position);
+                is_doomed.store(true, Ordering::SeqCst);
+            }
+            true
+        });
+    });
+}
+
+fn copy(mut from: &TcpStream, mut to: &TcpStream, passes: impl Fn(&[u8]) -> bool) {
+    let mut buffer = [0; 65_536];
+    while let Ok(length @ 1..) = from.read(&mut buffer) {
+        if !passes(&buffer[..length]) || to.write_all(&buffer[..length]).is_err() {
+            break;
+        }
+    }
+    to.shutdown(Shutdown::Both).ok();
+}
