@@ -103,6 +103,11 @@ target/python/bindings: $(PYTHON_DRIVER)/requirements.txt $(wildcard wit/driver/
 
 lint: lint-browser lint-rust lint-scripts
 
+# ROWS picks groups of rows, or gives flags: see docs/performance.md.
+.PHONY: bench
+bench: build
+	PYTHONPATH=tests/services python3 tests/benches/bench.py $(ROWS)
+
 lint-rust: guests
 	$(CARGO) fmt --all --check
 	$(CARGO) fmt --all --check --manifest-path drivers/Cargo.toml

@@ -47,10 +47,14 @@ def run(*command: str | Path, cwd: Path | None = None) -> str:
     return done.stdout
 
 
-def install_conda(folder: Path) -> None:
+def create_conda_environment(folder: Path, packages: list[str]) -> None:
     if shutil.which("micromamba") is None:
         raise Failure("the test servers come from conda-forge: install micromamba and put it on PATH")
-    run("micromamba", "create", "-qy", "-p", folder, "--override-channels", "-c", "conda-forge", *CONDA_PACKAGES)
+    run("micromamba", "create", "-qy", "-p", folder, "--override-channels", "-c", "conda-forge", *packages)
+
+
+def install_conda(folder: Path) -> None:
+    create_conda_environment(folder, CONDA_PACKAGES)
     (folder / "clients").mkdir()
     for client in ("psql", "kubectl"):
         (folder / "clients" / client).symlink_to(folder / "bin" / client)
@@ -82,7 +86,14 @@ INSTALLERS: dict[str, tuple[Callable[[Path], None], str]] = {
 
 
 def install(name: str) -> None:
-    installer, wanted = INSTALLERS[name]
+    install_once(name, *INSTALLERS[name])
+
+
+def install_once(name: str, installer: Callable[[Path], None], wanted: str) -> None:
+    os.umask(0o022)
+    CACHE.mkdir(parents=True, exist_ok=True)
+    if CACHE.stat().st_uid != os.geteuid():
+        raise Failure(f"{CACHE} belongs to another user: set CAISSON_SERVICES_CACHE to a folder of your own")
     folder = CACHE / name
     stamp = folder / "installed"
     with (CACHE / f"{name}.lock").open("w") as lock:
@@ -389,10 +400,6 @@ def main() -> int:
         parser.error(f"no server is called {unknown[0]}; choose from {', '.join(SERVERS)}")
 
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))
-    os.umask(0o022)
-    CACHE.mkdir(parents=True, exist_ok=True)
-    if CACHE.stat().st_uid != os.geteuid():
-        raise Failure(f"{CACHE} belongs to another user: set CAISSON_SERVICES_CACHE to a folder of your own")
     with ThreadPoolExecutor() as pool:
         list(pool.map(install, {SERVERS[name][0] for name in names}))
     return run_beside(names, arguments.command) if arguments.command else 0
