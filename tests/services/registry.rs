@@ -66,3 +66,13 @@ fn an_image_or_a_missing_tag_is_refused() {
     stack(&source, &sha256(b"not wasm")).run("plan").exits(1).says("it is not a Wasm artifact");
     stack(&source.replace(":1.0", ":2.0"), &sha256(b"not wasm")).run("plan").exits(1).says("manifest unknown");
 }
+
+#[test]
+fn driver_add_pins_what_the_registry_serves() {
+    let random = caisson_builtins::get("random").unwrap();
+    let source = publish("acme/added", "application/wasm", random.bytes);
+    let project = Project::new("name: shop\nresources: { token: { type: random.uuid } }\n");
+    project.run(&format!("driver add {source}")).ok();
+    assert!(project.read("caisson.yaml").ends_with(&format!("source: \"{source}\"\n    sha256: {}\n", random.sha256)));
+    project.run("apply --yes").ok();
+}
