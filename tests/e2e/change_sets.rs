@@ -368,6 +368,42 @@ fn a_failed_rollback_keeps_the_lock_until_it_is_given_up() {
     project.write("world/fail", "").run("lock").exits(1).says("scripted to fail").says("partly locked");
     project.run("lock --rollback --force").exits(1).says("still locked");
     project.run("lock --rollback").exits(1).says("still locked");
-    project.run("lock --rollback --force").ok().says("cannot undo the lock inside `app`");
+    let given_up = project.run("lock --rollback --force").ok().says("cannot undo the lock inside `app`");
+    let given_up = given_up.says("app/Api/Models/TodoTable: retain").says("app/Api/Orders: retain");
+    assert_eq!(given_up.stdout, "Rolled back 0 changes. The lock is lifted.\n");
     project.run("apply --yes").ok();
+}
+
+/// A stack whose driver has this login for writing. It makes no request.
+fn with_login(token: &str) -> String {
+    let login = format!(
+        "allow: {{ write: [world], http: ['http://127.0.0.1:1'] }}, readCredentials: [], \
+         credentials: [{{ for: 'http://127.0.0.1:1', headers: {{ Authorization: '{token}' }} }}]"
+    );
+    STACK.replace("allow: { write: [world] }", &login)
+}
+
+#[test]
+fn a_killed_lock_or_rollback_is_finished_with_a_login_from_a_lookup() {
+    let project = applied(STACK);
+    let stack = with_login("${token.content}").replace("drivers:\n", "drivers:\n  fs: { allow: { read: [in] } }\n");
+    project.write("caisson.yaml", stack + "lookups: { token: { type: fs.file, config: { path: in/token } } }\n");
+    project.write("in/token", "open-sesame");
+    for (command, retained) in [("lock", &LOCKED[..]), ("lock --rollback", &[])] {
+        kill_half_way(&project, command);
+        project.run(command).ok();
+        assert_eq!(project.files("world/retained"), retained);
+    }
+}
+
+#[test]
+fn a_rollback_with_no_write_login_does_not_use_up_its_check() {
+    let mut project = applied(STACK);
+    project.write("caisson.yaml", with_login("${TOKEN}"));
+    project.set("TOKEN", "open-sesame").run("lock").ok();
+    project.unset("TOKEN").run("lock --rollback").exits(1).says("TOKEN").says("nothing was changed");
+
+    script(&project, json!({ "pages": models([edited("Function")]) }));
+    project.set("TOKEN", "open-sesame").run("lock --rollback").exits(1).says("is refused");
+    assert_eq!(project.files("world/retained"), LOCKED);
 }

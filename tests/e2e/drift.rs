@@ -173,6 +173,28 @@ resources:
 }
 
 #[test]
+fn a_secret_is_masked_in_a_field_that_had_none() {
+    let project = Project::new(
+        "
+name: shop
+drivers: { fs: { allow: { write: [out] } }, random: {} }
+resources:
+  password: { type: random.password, config: { length: 20 } }
+  secret: { type: fs.file, config: { path: out/secret, content: '${password.result}' } }
+  pasted: { type: fs.file, config: { path: out/pasted, content: plain } }
+  marked: { type: fs.file, config: { path: out/marked, content: old-token } }
+",
+    );
+    project.run("apply --yes").ok();
+    let password = project.read("out/secret");
+    project.write("out/pasted", format!("password={password}")).write("out/marked", "new-token");
+    project.edit("caisson.yaml", "old-token", r#"'${sensitive("old-token")}'"#);
+    for command in ["drift", "drift --json", "lock", "lock --json"] {
+        project.run(command).prints("pasted").prints("marked").lacks(&password).lacks("-token");
+    }
+}
+
+#[test]
 fn no_tree_with_a_stack_that_cannot_be_read_is_clean() {
     const STACKS: [(&str, &str); 3] = [("app", APP), ("app/db", DB), ("side", SIDE)];
     const DAMAGE: [&str; 5] = [

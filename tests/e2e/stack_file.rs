@@ -57,7 +57,36 @@ fn a_link_does_not_lead_a_nested_stack_out_of_its_folder() {
 #[test]
 fn a_password_in_the_state_url_stays_out_of_excerpts() {
     let url = "postgres://ci:hunter2@127.0.0.1:1/x";
-    for stack in [format!("name: a\nstat: {url}\n"), format!("name: a\nstate: {url}\n oops: 1\n")] {
+    let evaluated = format!(r#"{{"name": "a", "state": "{url}", "outputs": {{"a": "${{nowhere}}"}}}}"#);
+    for stack in [format!("name: a\nstat: {url}\n"), format!("name: a\nstate: {url}\n oops: 1\n"), evaluated] {
         Project::new(&stack).run("validate").exits(1).lacks("hunter2");
     }
+}
+
+const TOO_MANY: &str = "the stack would pass the limit of 1000000 instances";
+
+#[test]
+fn instances_are_counted_over_all_blocks() {
+    let project = Project::new(
+        "
+name: shop
+drivers: { random: {} }
+resources:
+  few: { type: random.uuid, forEach: '${range(10)}' }
+  many: { type: random.uuid, forEach: '${range(999995)}' }
+",
+    );
+    project.run("validate").exits(1).says(TOO_MANY).says("caisson.yaml:6:");
+}
+
+#[test]
+fn stacks_that_double_at_each_level_are_refused_unopened() {
+    let doubling = "stacks: { a: { source: s }, b: { source: s } }\n";
+    let project = Project::new(&format!("name: shop\n{doubling}"));
+    for depth in 1..=30 {
+        project.write(&format!("{}caisson.yaml", "s/".repeat(depth)), if depth < 30 { doubling } else { "stacks: {}" });
+    }
+    project.run("validate").exits(1).says(TOO_MANY);
+    // What is switched off does not count.
+    project.write("s/caisson.yaml", doubling.replace("source: s", "source: s, when: false")).run("validate").ok();
 }

@@ -11,9 +11,9 @@ use std::sync::Arc;
 use caisson_model::state::{Change, Lock, LockPhase, Record};
 use caisson_model::{Address, Diagnostic};
 use report::{LockOutcome, LockReport};
-use retention::Direction;
+use retention::{Direction, Failures};
 
-use crate::resolve::{Recorded, Resolver};
+use crate::resolve::Resolver;
 use crate::session::Session;
 use crate::{Context, Error, Machine, drift};
 
@@ -41,7 +41,7 @@ pub fn lock(context: Context, options: LockOptions) -> Machine<Result<LockReport
                 let error = Diagnostic::error("the rollback of an earlier lock was cut short");
                 return Err(Error::Invalid(vec![error.help("finish it with `caisson lock --rollback`")]));
             }
-            Some(lock) => (Resolver::walk(&session, &Recorded::default()).await?, lock),
+            Some(lock) => (drift::resolve(&session).await?, lock),
             None => {
                 let (resolver, found) = drift::check(&session).await?;
                 let mut causes = found.causes();
@@ -72,12 +72,16 @@ pub fn rollback(context: Context, options: LockOptions) -> Machine<Result<LockRe
         // Once begun, a rollback is past its check: what it has undone so far would read as drift.
         let is_resumed = lock.phase == LockPhase::RollingBack;
         let resolver = if is_resumed {
-            Resolver::walk(&session, &Recorded::default()).await?
+            drift::resolve(&session).await?
         } else {
             let (resolver, found) = drift::check(&session).await?;
             let causes = found.causes();
             if !report.admit(found, causes, options.force) {
                 return Ok(report);
+            }
+            // A missing write login must not use up the check.
+            if !options.force {
+                fail_on(retention::unreachable(&resolver, &lock).await, "nothing was changed")?;
             }
             commit(&session, Vec::new(), Some(&Lock { phase: LockPhase::RollingBack, ..lock.clone() })).await?;
             resolver
@@ -85,7 +89,7 @@ pub fn rollback(context: Context, options: LockOptions) -> Machine<Result<LockRe
         let failures = retention::carry_out(&resolver, &lock, Direction::Release).await?;
         // Giving up loses the record of what to undo, so one `--force` cannot both skip the check and do that.
         if is_resumed && options.force {
-            report.warnings.extend(failures.into_iter().map(Diagnostic::warning));
+            failures.into_iter().for_each(|(address, error)| report.give_up(&address, error));
         } else {
             fail_on(failures, "the stack is still locked: run this again, with `--force` to leave these as they are")?;
         }
@@ -138,8 +142,8 @@ async fn commit(session: &Session, mut changes: Vec<Change>, lock: Option<&Lock>
     session.commit(changes, None).await.map_err(Error::Fatal)
 }
 
-fn fail_on(failures: Vec<String>, help: &str) -> Result<(), Error> {
-    let mut errors: Vec<_> = failures.into_iter().map(Diagnostic::error).collect();
+fn fail_on(failures: Failures, help: &str) -> Result<(), Error> {
+    let mut errors: Vec<_> = failures.into_iter().map(|(_, error)| Diagnostic::error(error)).collect();
     let Some(last) = errors.last_mut() else { return Ok(()) };
     last.help = Some(help.to_owned());
     Err(Error::Invalid(errors))

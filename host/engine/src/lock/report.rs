@@ -70,6 +70,14 @@ impl LockReport {
         Self { who: Some(who), since_ms: Some(since_ms), reason, retained, ..self }
     }
 
+    /// Moves a resource's steps from those undone into a warning, which is the last record of them.
+    pub(super) fn give_up(&mut self, address: &Address, error: String) {
+        let outer = TreePath::from(address);
+        let left = self.steps.extract_if(.., |step| step.resource.names().starts_with(outer.names()));
+        let left: String = left.map(|step| format!("\n{}: {}", step.resource, step.summary)).collect();
+        self.warnings.push(Diagnostic::warning(error).help(format!("undo by hand what is left of these:{left}")));
+    }
+
     /// Takes in the drift check, and says whether the command may go on.
     pub(super) fn admit(&mut self, drift: DriftReport, causes: Vec<String>, force: bool) -> bool {
         let is_admitted = causes.is_empty() || force;

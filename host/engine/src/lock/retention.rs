@@ -18,23 +18,38 @@ use crate::session::Session;
 /// For one resource, unless it has a `timeout`.
 const DEADLINE_MS: u64 = 3_600_000;
 
+/// Resources, each with a line that names it and says what went wrong.
+pub(super) type Failures = Vec<(Address, String)>;
+
 #[derive(Clone, Copy)]
 pub(super) enum Direction {
     Retain,
     Release,
 }
 
+impl Direction {
+    fn failure(self, address: &Address, error: &str) -> (Address, String) {
+        let what = match self {
+            Self::Retain => "retain what is",
+            Self::Release => "undo the lock",
+        };
+        (address.clone(), format!("cannot {what} inside `{address}`: {error}"))
+    }
+}
+
 /// The steps of each record that has any, and a line for each record whose steps could not be had.
 pub(super) async fn plan(
     resolver: &Resolver<'_>,
     records: Vec<&Record>,
-) -> Result<(BTreeMap<Address, Vec<RetentionStep>>, Vec<String>), Error> {
+) -> Result<(BTreeMap<Address, Vec<RetentionStep>>, Failures), Error> {
     let planned = join_all(records.iter().map(|record| steps_of(resolver, record))).await;
     let (mut all, mut failures) = (BTreeMap::new(), Vec::new());
     for (address, planned) in records.iter().map(|record| &record.key.address).zip(planned) {
         match planned {
             Ok(steps) => all.extend((!steps.is_empty()).then(|| (address.clone(), steps))),
-            Err(error) => failures.push(format!("cannot tell what to retain inside `{address}`: {error}")),
+            Err(error) => {
+                failures.push((address.clone(), format!("cannot tell what to retain inside `{address}`: {error}")))
+            }
         }
     }
     if resolver.session.io.is_interrupted() { Err(Error::Interrupted) } else { Ok((all, failures)) }
@@ -55,20 +70,23 @@ async fn steps_of(resolver: &Resolver<'_>, record: &Record) -> Result<Vec<Retent
     Ok(steps)
 }
 
+/// The resources whose steps cannot be undone, as their driver does not open for writing.
+pub(super) async fn unreachable(resolver: &Resolver<'_>, lock: &Lock) -> Failures {
+    let one = async |address: &Address| {
+        let record = resolver.session.state.borrow().current(address)?.clone();
+        let error = reach(resolver, &record, Rights::Write).await.err()?;
+        Some(Direction::Release.failure(address, &error))
+    };
+    join_all(lock.steps.keys().map(one)).await.into_iter().flatten().collect()
+}
+
 /// Makes or undoes all of the lock's steps. Gives a line for each resource where that failed.
-pub(super) async fn carry_out(
-    resolver: &Resolver<'_>,
-    lock: &Lock,
-    direction: Direction,
-) -> Result<Vec<String>, Error> {
+pub(super) async fn carry_out(resolver: &Resolver<'_>, lock: &Lock, direction: Direction) -> Result<Failures, Error> {
     let one = async |(address, steps): (&Address, &Vec<RetentionStep>)| {
         // A record that was forgotten under the lock is no longer ours to change.
         let record = resolver.session.state.borrow().current(address)?.clone();
         let error = change(resolver, &record, steps, direction).await.err()?;
-        Some(match direction {
-            Direction::Retain => format!("cannot retain what is inside `{address}`: {error}"),
-            Direction::Release => format!("cannot undo the lock inside `{address}`: {error}"),
-        })
+        Some(direction.failure(address, &error))
     };
     let failures: Vec<_> = join_all(lock.steps.iter().map(one)).await.into_iter().flatten().collect();
     if !failures.is_empty() && resolver.session.io.is_interrupted() { Err(Error::Interrupted) } else { Ok(failures) }

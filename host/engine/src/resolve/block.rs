@@ -103,10 +103,7 @@ impl<'a> Resolver<'a> {
         self.graph.borrow_mut()[task.node].deps.clone_from(&reads);
         self.check_holds(&reads)?;
         let keys = keys.ok_or_else(|| self.defer(task.node, "the keys of its `forEach`", &reads))?;
-        if self.graph.borrow().len() + keys.len() > limits::INSTANCES {
-            let error = Diagnostic::error(format!("the stack would pass the limit of {} instances", limits::INSTANCES));
-            return Err(self.fail(task.node, error.at(task.scope.span(for_each.range.clone())).help("split the stack")));
-        }
+        self.check_room(task.node, keys.len(), task.scope.span(for_each.range.clone()))?;
 
         let mut graph = self.graph.borrow_mut();
         let (address, role) = (graph[task.node].address.clone(), graph[task.node].role);
@@ -123,6 +120,18 @@ impl<'a> Resolver<'a> {
             each: Some((Each { expansion, key: key.as_str().into() }, reads.clone())),
         }));
         Ok(values::Node::Collection(instances))
+    }
+
+    /// Passing the limit ends the walk, or the refusal would wait for all that fits to be evaluated.
+    pub(super) fn check_room(&self, id: NodeId, more: usize, span: Span) -> Held<()> {
+        if self.graph.borrow().len().saturating_add(more) <= limits::INSTANCES {
+            return Ok(());
+        }
+        let error = Diagnostic::error(format!("the stack would pass the limit of {} instances", limits::INSTANCES));
+        let error = error.at(span).help("split the stack");
+        let hold = self.hold(id, HoldKind::Broken, error.to_string());
+        self.walk.borrow_mut().refusal.get_or_insert(error);
+        Err(hold)
     }
 
     async fn is_present(&self, task: &Task<'a>, when: &'a stack::Node, reads: &mut Vec<NodeId>) -> Held<bool> {

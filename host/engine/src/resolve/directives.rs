@@ -112,11 +112,7 @@ impl<'v> Reader<'v> {
 const DURATION: &str = "a duration, such as 500ms, 30s, 5m or 1h30m";
 
 pub(super) fn boolean(value: &Value) -> Option<bool> {
-    match text(value)?.to_ascii_lowercase().as_str() {
-        "true" | "yes" | "on" => Some(true),
-        "false" | "no" | "off" => Some(false),
-        _ => None,
-    }
+    crate::stack::boolean_word(&text(value)?)
 }
 
 pub(super) fn text(value: &Value) -> Option<String> {

@@ -83,6 +83,7 @@ impl<'a> Resolver<'a> {
             Ok(index) => &self.session.project.tree.stacks[*index],
             Err(error) => return Err(self.hold(task.node, HoldKind::Broken, error.to_string())),
         };
+        self.check_room(task.node, stack.least_instances, block.header.span.clone())?;
         let body = self.evaluate(task, &nested.body, &mut reads).await?;
         self.check_known(task, &reads, &body, "its `drivers` or `movedFrom`")?;
         let mut faults = Vec::new();

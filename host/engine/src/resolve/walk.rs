@@ -19,6 +19,8 @@ const ACTIVE_TASKS: usize = 512;
 #[derive(Default)]
 pub(super) struct Walk<'a> {
     pub queue: VecDeque<Task<'a>>,
+    /// A mistake after which there is no use in going on.
+    pub refusal: Option<Diagnostic>,
     batch: Vec<(NodeId, Query)>,
     parked: HashMap<NodeId, Parked>,
     /// What each blocked task waits for, and the same by what is awaited.
@@ -74,6 +76,9 @@ impl<'a> Resolver<'a> {
                     tasks.push(self.resolve_task(task, visitor));
                 }
                 while let Poll::Ready(Some(())) = tasks.poll_next_unpin(context) {}
+                if let Some(refusal) = self.walk.borrow_mut().refusal.take() {
+                    return Poll::Ready(Err(Error::Invalid(self.diagnostics_with(vec![refusal]))));
+                }
 
                 let batch = std::mem::take(&mut self.walk.borrow_mut().batch);
                 let (queued, blocked) = (self.walk.borrow().queue.len(), self.walk.borrow().blocked.len());

@@ -7,7 +7,7 @@ use caisson_model::limits::STACK_DEPTH;
 use caisson_model::{Diagnostic, SourceFile};
 
 use super::mistakes::Mistakes;
-use super::{Node, Stack, keys};
+use super::{Block, BlockKind, Node, Stack, StackBlock, keys};
 use crate::Inputs;
 
 /// The keys that only the root may have, and what a nested stack does instead.
@@ -54,6 +54,7 @@ impl Stack {
             locals: None,
             outputs: None,
             blocks: Vec::new(),
+            least_instances: 0,
             removed: Vec::new(),
         }
     }
@@ -90,6 +91,18 @@ impl<'a> Loader<'a> {
         stack.outputs = self.filled_map(document, "outputs");
         stack.removed = self.mistakes.addresses(document.get("removed"), "`removed`");
         stack.blocks = self.blocks(stack, document);
+        let inside = stack.blocks.iter().map(|block| self.least_instances_inside(block));
+        stack.least_instances = inside.fold(stack.blocks.len(), usize::saturating_add);
+    }
+
+    fn least_instances_inside(&self, Block { header, kind, .. }: &Block) -> usize {
+        let is_certain = header.for_each.is_none() && header.when.is_none();
+        match kind {
+            BlockKind::Stack(StackBlock { stack: Ok(index), .. }) if is_certain => {
+                self.nested[index - 1].least_instances
+            }
+            _ => 0,
+        }
     }
 
     /// The map under a key, if it has entries.

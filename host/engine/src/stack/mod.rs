@@ -18,6 +18,7 @@ pub(crate) mod tests;
 mod text;
 mod yaml;
 
+pub(crate) use mistakes::shows_password;
 pub(crate) use model::*;
 pub(crate) use node::Node;
 pub use outline::{Outline, Shape};

@@ -38,6 +38,8 @@ pub(crate) struct Stack {
     pub outputs: Option<Node>,
     /// Lookups, resources and nested stacks, in the order of the file. Names are valid and unique.
     pub blocks: Vec<Block>,
+    /// The blocks here and in the stacks nested with neither `forEach` nor `when`.
+    pub least_instances: usize,
     /// Relative to this stack.
     pub removed: Vec<(Address, Span)>,
 }
