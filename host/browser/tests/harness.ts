@@ -33,6 +33,8 @@ function findChromium(): string {
 const browser = await chromium.launch({ executablePath: findChromium(), args: ["--disable-gpu", "--disable-quic"] });
 const scratch = mkdtempSync(join(tmpdir(), "caisson-"));
 const endings: (() => unknown)[] = [];
+// Also when a test file dies early, no server is left behind.
+process.on("exit", () => endings.forEach((end) => end()));
 
 export async function finish(): Promise<void> {
   await browser.close();

@@ -217,3 +217,27 @@ test("the first plan needs under 3 MB of compressed download", async (context) =
   context.diagnostic(`${total} bytes`);
   assert.ok(total < 3e6, `${total} bytes`);
 });
+
+test("a stack for a real service applies in the simulated world, with the fields that it reads invented", async () => {
+  await using tab = await Tab.open(url);
+  const stack = (port: number) => `name: a
+drivers: { kubernetes: {} }
+resources:
+  service:
+    type: kubernetes.object
+    config: { apiVersion: v1, kind: Service, metadata: { name: a, namespace: b }, spec: { ports: [{ port: ${port} }] } }
+  secret:
+    type: kubernetes.object
+    config: { apiVersion: v1, kind: Secret, metadata: { name: a, namespace: b }, stringData: { port: "p${port}" } }
+outputs: { address: "\${service.object.spec.clusterIP}" }
+`;
+  for (const [port, action] of [[80, "create"] as const, [443, "update"] as const]) {
+    await tab.type(stack(port));
+    assert.deepEqual(await tab.actions(), [`${action} secret`, `${action} service`]);
+    await tab.press("Simulate the apply");
+    await tab.press("Run to the end");
+    assert.match(await tab.text(), /The apply succeeded[^]*The next plan is empty/);
+  }
+  await tab.show("state");
+  assert.match(await tab.text(), /Outputs\s+address\s+simulated-\d+/);
+});

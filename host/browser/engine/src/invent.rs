@@ -1,6 +1,8 @@
 //! Makes up the values that only a real system could give.
 
-use caisson_model::Value;
+use std::collections::BTreeSet;
+
+use caisson_model::{Segment, Value};
 use serde_json::Value as Json;
 
 const MOST_LEVELS: usize = 8;
@@ -34,6 +36,35 @@ pub(crate) fn add_defaults(config: &mut Value, schema: &Json) {
             fields.insert(name, field["default"].clone().into());
         }
     }
+}
+
+/// The dotted names in a stack's files, such as `service.object.spec.clusterIP`, less their first step.
+#[derive(Default)]
+pub(crate) struct Mentions(BTreeSet<Vec<String>>);
+
+impl Mentions {
+    pub(crate) fn within<'a>(texts: impl Iterator<Item = &'a String>) -> Self {
+        let words = texts.flat_map(|text| text.split(|c: char| !c.is_alphanumeric() && !"_-.".contains(c)));
+        let steps = words.map(|word| word.split('.').skip(1).map(str::to_owned).collect::<Vec<_>>());
+        Self(steps.filter(|steps| steps.len() > 1).collect())
+    }
+
+    /// Gives a free-form output the fields that the stack reads from it.
+    pub(crate) fn supply(&self, name: &str, output: &mut Value, serial: u64) {
+        // In reverse, so that a path comes before its own prefix.
+        for steps in self.0.iter().rev().filter(|steps| steps[0] == name) {
+            let path: Vec<_> = steps[1..].iter().cloned().map(Segment::Key).collect();
+            if output.get(&path).is_none() {
+                output.set(&path, text(serial).as_str().into());
+            }
+        }
+    }
+}
+
+/// An output that may be anything is taken to be the whole object, which holds its own config.
+pub(crate) fn is_whole_object(schema: &Json) -> bool {
+    !schema.is_null()
+        && ["type", "anyOf", "oneOf", "allOf", "$ref", "enum", "const"].iter().all(|key| schema[key].is_null())
 }
 
 fn properties(schema: &Json) -> impl Iterator<Item = (&String, &Json)> {

@@ -10,6 +10,7 @@ use serde::Deserialize;
 use serde_json::{Value as Json, json};
 use sha2::{Digest, Sha256};
 
+use crate::invent::Mentions;
 use crate::run::{Fault, Run, Stop};
 use crate::world::{Name, Thing};
 use crate::{Answer, Folder, Memory, Question, report};
@@ -106,7 +107,10 @@ impl Session {
 
     pub fn run(&mut self, command: Command) -> Result<Turn, SessionError> {
         match command {
-            Command::Open(folder) => self.project = folder.project(),
+            Command::Open(folder) => {
+                self.memory.world.mentions = Mentions::within(folder.files.values());
+                self.project = folder.project();
+            }
             Command::Restore { memory } => {
                 self.memory = memory.as_deref().map(Memory::restore).transpose()?.unwrap_or_default();
                 self.run = None;

@@ -8,7 +8,7 @@ use caisson_model::state::{Record, Snapshot};
 use caisson_model::{FieldPath, Value};
 use serde::{Deserialize, Serialize};
 
-use crate::invent;
+use crate::invent::{self, Mentions};
 
 /// A name within one type of one system: an id, an identity or a token.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -18,7 +18,8 @@ pub struct Name {
     pub(crate) text: String,
 }
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
 pub(crate) struct Thing {
     pub(crate) target: String,
     pub(crate) type_name: String,
@@ -28,6 +29,8 @@ pub(crate) struct Thing {
     pub(crate) token: Option<String>,
     /// The outputs, and perhaps `id`, that were invented.
     pub(crate) simulated: Vec<String>,
+    /// What its invented values are numbered with.
+    serial: u64,
     /// Reading it is forbidden.
     pub(crate) hidden: bool,
     /// Its config was changed by hand since it was last read.
@@ -51,6 +54,7 @@ pub(crate) struct World {
     ids_by_token: BTreeMap<Name, String>,
     /// What lookups and imports have asked for since the last tidying.
     pub(crate) wanted: BTreeSet<Name>,
+    pub(crate) mentions: Mentions,
     /// Numbers the invented values, so that no two objects share one.
     pub(crate) invented: u64,
 }
@@ -74,11 +78,7 @@ impl Thing {
             type_name: record.type_name.clone(),
             identity: record.identity.clone(),
             object: record.prior().object,
-            token: None,
-            simulated: Vec::new(),
-            hidden: false,
-            edited: false,
-            assumed: false,
+            ..Self::default()
         }
     }
 
@@ -102,8 +102,35 @@ impl Thing {
         self.object.config.set(&path.0, value)
     }
 
+    /// Keeps free-form outputs in step with the config, and with what the stack reads from them.
+    fn flesh_out(&mut self, kind: &Kind, mentions: &Mentions, config_changed: bool) {
+        let Object { config, outputs: Value::Map(outputs), .. } = &mut self.object else { return };
+        for name in outputs.keys().map(str::to_owned).collect::<Vec<_>>() {
+            let (schema, Some(output)) = (&kind.outputs_schema["properties"][&name], outputs.get_mut(&name)) else {
+                continue;
+            };
+            let is_simulated = self.simulated.contains(&name);
+            let is_secret = kind.described.secret_outputs.contains(&FieldPath::key(&name));
+            if config_changed && invent::is_whole_object(schema) {
+                if is_simulated {
+                    *output = if is_secret { Value::empty_map() } else { config.clone() };
+                } else if let (Value::Map(fields), Some(config)) = (&mut *output, config.as_map()) {
+                    for (key, value) in config.iter() {
+                        fields.get_mut(key).into_iter().for_each(|field| lay_over(field, value));
+                    }
+                }
+            }
+            if is_simulated && schema["properties"].is_null() && output.as_map().is_some() {
+                // An empty map carries its own mark, which `complete` puts back.
+                *output = output.bare().clone();
+                mentions.supply(&name, output, self.serial);
+            }
+        }
+        complete(&mut self.object, kind);
+    }
+
     /// Takes the outputs that the driver can tell from the config. The others stay as they were.
-    fn follow(&mut self, kind: &Kind, known: &Difference) {
+    fn follow(&mut self, kind: &Kind, known: &Difference, mentions: &Mentions) {
         for (name, value) in known.outputs.as_map().into_iter().flat_map(|outputs| outputs.iter()) {
             let path = FieldPath::key(name);
             if !value.has_unknown() && !self.object.outputs.get(&path.0).is_some_and(|old| old.same_data(value)) {
@@ -112,7 +139,7 @@ impl Thing {
             }
         }
         self.edited = false;
-        complete(&mut self.object, kind);
+        self.flesh_out(kind, mentions, true);
     }
 }
 
@@ -138,9 +165,10 @@ impl World {
     /// `known` is what `diff` said of an edited object's config.
     pub(crate) fn refresh(&mut self, kind: &Kind, id: &str, known: &Difference) -> Result<Option<Found>, DriverError> {
         let Some(thing) = self.things.get_mut(&kind.name(id)) else { return Ok(None) };
-        invent::add_defaults(&mut thing.object.config, kind.config_schema);
         if thing.edited {
-            thing.follow(kind, known);
+            thing.follow(kind, known, &self.mentions);
+        } else {
+            thing.flesh_out(kind, &self.mentions, false);
         }
         thing.found(None).map(Some)
     }
@@ -206,7 +234,7 @@ impl World {
         let gone = || DriverError::new(ErrorKind::NotFound, "simulated: the object no longer exists");
         let mut thing = self.remove(&kind.name(id)).ok_or_else(gone)?;
         thing.object.config = config;
-        thing.follow(kind, &known);
+        thing.follow(kind, &known, &self.mentions);
         thing.identity = known.identity.or(thing.identity);
         Ok(self.put(thing))
     }
@@ -235,20 +263,12 @@ impl World {
         simulated.extend(known.id.is_none().then(|| "id".to_owned()));
         // Apart from the outputs' spelling, since one of those may be secret.
         let id = known.id.unwrap_or_else(|| format!("simulated-id-{serial:04}"));
-        let mut object = Object { id, config, outputs, ..Object::default() };
-        complete(&mut object, kind);
+        let object = Object { id, config, outputs, ..Object::default() };
         let Name { target, type_name, .. } = kind.name("");
-        Thing {
-            target,
-            type_name,
-            identity: known.identity,
-            object,
-            token: None,
-            simulated,
-            hidden: false,
-            edited: false,
-            assumed: false,
-        }
+        let mut thing =
+            Thing { target, type_name, identity: known.identity, object, simulated, serial, ..Thing::default() };
+        thing.flesh_out(kind, &self.mentions, true);
+        thing
     }
 
     fn put(&mut self, thing: Thing) -> Object {
@@ -263,6 +283,21 @@ impl World {
 
 pub(crate) fn taken() -> DriverError {
     DriverError::new(ErrorKind::AlreadyExists, "simulated: an object with this identity already exists")
+}
+
+/// Keeps what a server added beside the config's own fields.
+fn lay_over(live: &mut Value, config: &Value) {
+    match (live, config) {
+        (Value::Map(live), Value::Map(config)) => {
+            for (key, value) in config.iter() {
+                match live.get_mut(key) {
+                    Some(field) => lay_over(field, value),
+                    None => live.insert(key, value.clone()),
+                }
+            }
+        }
+        (live, _) => *live = config.clone(),
+    }
 }
 
 /// Adds defaults and secret marks.

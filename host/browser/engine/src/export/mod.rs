@@ -18,11 +18,11 @@ use caisson_model::driver::{Difference, DriverError, ErrorKind, LoadedDriver};
 use caisson_model::grants::{DriverSetup, DriverSource};
 use caisson_model::state::{ObjectKey, Record, Snapshot};
 use caisson_model::values::Evaluator;
-use caisson_model::{FieldPath, Segment, Value};
+use caisson_model::{FieldPath, Map, Segment, Value};
 use serde_json::Value as Json;
 
 use self::files::{Redactor, SecretFields};
-use self::stand_ins::StandIns;
+use self::stand_ins::{StandIns, to_base64};
 use crate::run::{Run, Stop};
 use crate::{Answer, Folder, Memory, Question, session};
 
@@ -166,7 +166,8 @@ fn settle(state: &mut Snapshot, real: &Snapshot, before: &Survey, after: Survey)
         let (Some(record), Some(really_wanted)) = (state.records.get_mut(key), before.configs.get(key)) else {
             continue;
         };
-        let config = &mut Arc::make_mut(record).config;
+        let Record { config, outputs, .. } = Arc::make_mut(record);
+        let earlier = config.clone();
         wanted.for_each_leaf(&mut |path, leaf| {
             let pair = real.records[key].config.get(path).zip(really_wanted.get(path));
             if pair.is_some_and(|(recorded, wanted)| recorded.same_data(wanted)) && !leaf.has_unknown() {
@@ -177,6 +178,7 @@ fn settle(state: &mut Snapshot, real: &Snapshot, before: &Survey, after: Survey)
                 config.set(path, leaf);
             }
         });
+        echo(outputs, [&earlier, config], &real.records[key]);
     }
     let (Some(before), Some(after)) = (&before.plan, after.plan) else { return };
     for change in after.outputs {
@@ -187,5 +189,30 @@ fn settle(state: &mut Snapshot, real: &Snapshot, before: &Survey, after: Survey)
         {
             output.set(within, new);
         }
+    }
+}
+
+/// An output may repeat the config, as a Kubernetes object does, in which a Secret's entries are encoded.
+/// Where it did, it takes the config's settled value, so that the driver finds the two in agreement.
+fn echo(outputs: &mut Value, [earlier, settled]: [&Value; 2], real: &Record) {
+    let mut encoded = BTreeMap::new();
+    let mut repeats = Vec::new();
+    settled.for_each_leaf(&mut |path, leaf| {
+        encoded.extend(earlier.get(path).and_then(Value::as_str).map(to_base64).zip(leaf.as_str().map(to_base64)));
+        for (name, output) in real.outputs.as_map().into_iter().flat_map(Map::iter) {
+            if output.get(path).zip(real.config.get(path)).is_some_and(|(output, config)| output.same_data(config)) {
+                repeats.push(([&[Segment::Key(name.to_owned())], path].concat(), leaf.clone()));
+            }
+        }
+    });
+    outputs.for_each_leaf(&mut |path, leaf| {
+        repeats
+            .extend(leaf.as_str().and_then(|text| encoded.get(text)).map(|text| (path.to_vec(), text.as_str().into())));
+    });
+    for (path, mut leaf) in repeats {
+        if outputs.get(&path).is_some_and(Value::has_secret) {
+            leaf.mark_secret();
+        }
+        outputs.set(&path, leaf);
     }
 }
