@@ -1,17 +1,10 @@
 //! Mishaps that users of other tools report, on real files. Kills and rivals are in `interruption`.
 
-use serde_json::Value;
-
 use crate::project::Project;
+use crate::stacks::{HEADER, actions};
 
 fn project(rest: &str) -> Project {
-    Project::new(&format!("name: test\ndrivers: {{ fs: {{ allow: {{ write: [out] }} }}, random: {{}} }}\n{rest}\n"))
-}
-
-/// Each action as `KIND ADDRESS`.
-fn actions(plan: &Value) -> Vec<String> {
-    let text = |value: &Value| value.as_str().unwrap().to_owned();
-    plan["actions"].as_array().unwrap().iter().map(|it| text(&it["action"]) + " " + &text(&it["resource"])).collect()
+    Project::new(&format!("{HEADER}{rest}\n"))
 }
 
 impl Project {
@@ -231,6 +224,38 @@ fn files_swap_paths_and_take_over_the_path_of_a_removed_one() {
     assert_eq!((project.files("out"), project.read("out/x")), (vec!["x".to_owned()], "a".to_owned()));
     assert_eq!(project.write("caisson.yaml", declare(&[("c", "x")])).converge(), ["update c"]);
     assert_eq!(project.read("out/x"), "c");
+}
+
+#[test]
+fn a_file_is_not_deleted_for_a_replacement_that_has_no_room() {
+    let project = project(
+        "resources:
+           id: { type: random.uuid }
+           kept: { type: fs.file, deletionPolicy: retain, config: { path: out/kept, content: kept } }
+           a: { type: fs.file, config: { path: 'out/a', content: ours } }",
+    );
+    project.converge();
+    let stack = project.write("out/theirs", "theirs").edit("caisson.yaml", "kept: {", "# kept: {").read("caisson.yaml");
+    for path in ["out/kept", "out/theirs", r#"out/${new.id != "" ? "theirs" : "a"}"#] {
+        project.write("caisson.yaml", stack.replace("out/a", path).replace("id: {", "new: {"));
+        project.run("apply --yes --replace new").exits(1).says("replace: create: the object already exists");
+        assert_eq!(
+            ["a", "kept", "theirs"].map(|name| project.read(&format!("out/{name}"))),
+            ["ours", "kept", "theirs"]
+        );
+    }
+}
+
+#[test]
+fn a_file_follows_its_stack_to_a_driver_with_other_grants() {
+    let project = Project::copy_of("examples/fleet");
+    project.write("tenants.yaml", "tenants: { t01: { region: east } }").run("apply --yes --env dev").ok();
+    let content = project.read("out/dev/east/t01/app.conf");
+    let moved = project.edit("tenants.yaml", "east", "west").run("apply --yes --env dev").ok();
+    moved.prints(r#"driver `fs["west"]` puts it elsewhere than `fs["east"]` did"#);
+    assert_eq!(project.files("out"), ["dev/west/t01/app.conf"]);
+    assert_eq!(project.read("out/dev/west/t01/app.conf"), content);
+    project.run("plan --detailed-exitcode --env dev").ok();
 }
 
 /// Each section starts in an empty folder. Its YAML follows the page's preamble, and in a console block each

@@ -4,6 +4,8 @@ mod cloud;
 mod dispatch;
 mod planning;
 mod recovery;
+mod renaming;
+mod replacing;
 mod saved_plans;
 mod simulation;
 mod world;

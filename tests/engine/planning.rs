@@ -3,14 +3,13 @@
 use caisson_engine::PlanOptions;
 use caisson_model::driver::ErrorKind;
 use expect_test::expect;
-use serde_json::json;
 
 use crate::world::{Fault, World, addresses, outcomes, summary};
 
-const FAMILY: &str = "p: { type: cloud.thing, config: { name: p, flavor: x } }
+pub(crate) const FAMILY: &str = "p: { type: cloud.thing, config: { name: p, flavor: x } }
     c: { type: cloud.thing, config: { name: c, parent: '${p.id}' } }";
 
-fn destroy() -> PlanOptions {
+pub(crate) fn destroy() -> PlanOptions {
     PlanOptions { destroy: true, ..PlanOptions::default() }
 }
 
@@ -198,145 +197,6 @@ fn ignored_paths_are_read_again_just_before_the_update() {
 }
 
 #[test]
-fn what_went_with_a_replaced_parent_is_restored_however_deep() {
-    let mut world = World::applied(
-        "p: { type: cloud.thing, config: { name: p, flavor: x } }
-        c: { type: cloud.thing, config: { name: c, within: '${p.name}' } }
-        g: { type: cloud.thing, config: { name: g, within: '${c.name}' } }
-        s: { type: cloud.thing, config: { name: s, note: '${p.name}' } }",
-    );
-    expect![[r#"
-        replace p: `flavor` cannot be changed in place
-        update c ?: read again once `p` is replaced, and restored if it went with it
-        update s ?: read again once `p` is replaced, and restored if it went with it
-    "#]]
-    .assert_eq(&summary(&world.edit("flavor: x", "flavor: y").plan()));
-    assert_eq!(world.converge(), ["delete p", "create p", "create c", "create g"]);
-}
-
-#[test]
-fn a_replace_cascades_with_dependents_deleted_first() {
-    let mut world = World::applied(FAMILY);
-    expect![[r#"
-        replace p: `flavor` cannot be changed in place
-        replace c: `parent` cannot be changed in place; it has to be deleted before the new value can be known
-    "#]]
-    .assert_eq(&summary(&world.edit("flavor: x", "flavor: y").plan()));
-    assert_eq!(world.converge(), ["delete c", "delete p", "create p", "create c"]);
-}
-
-#[test]
-fn create_first_reaches_only_what_is_replaced_and_names_the_cause() {
-    let mut world = World::applied(&FAMILY.replace("c: { type", "c: { createBeforeDestroy: true, type"));
-    assert_eq!(world.edit("name: c", "name: d").converge(), ["create d", "delete c"]);
-    world.edit("name: d", "name: e").edit("name: p", "name: q");
-    expect![[r#"
-        replace p +/-: `name` cannot be changed in place; created first, because the old `c` has `createBeforeDestroy` and still needs it
-        replace c +/-: `name` cannot be changed in place; `parent` cannot be changed in place
-    "#]].assert_eq(&summary(&world.plan()));
-    assert_eq!(world.converge(), ["create q", "create e", "delete d", "delete p"]);
-    expect!["caisson.yaml:4:3: cannot replace `p`: it must be created before it is deleted (the old `c` has `createBeforeDestroy` and still needs it), but the old and the new object have the same identity (give the new object another name, remove `createBeforeDestroy`, or replace one resource at a time)"].assert_eq(&world.edit("name: e", "name: f").edit("flavor: x", "flavor: y").plan_error());
-}
-
-#[test]
-fn create_first_refuses_a_shared_identity_also_when_it_shows_late() {
-    let mut world =
-        World::applied("a: { type: cloud.thing, createBeforeDestroy: true, config: { name: a, flavor: x } }");
-    expect!["caisson.yaml:4:3: cannot replace `a`: it must be created before it is deleted (it has `createBeforeDestroy`), but the old and the new object have the same identity (give the new object another name, remove `createBeforeDestroy`, or replace one resource at a time)"].assert_eq(&world.edit("flavor: x", "flavor: y").plan_error());
-    world
-        .edit("name: a", "name: '${b.id == \"\" ? \"z\" : \"a\"}'")
-        .edit("resources:", "resources:\n  b: { type: cloud.thing }");
-    expect![[r#"
-        create b Success
-        replace a Error: replace: create: the new object would have the old one's identity; change its name, or remove `createBeforeDestroy`
-        error replace/a
-    "#]].assert_eq(&outcomes(&world.apply()));
-    assert!(world.cloud.deleted.is_empty());
-}
-
-#[test]
-fn the_old_object_is_not_deleted_when_the_new_one_has_its_id() {
-    let mut world =
-        World::applied("a: { type: cloud.thing, createBeforeDestroy: true, config: { note: a, flavor: x } }");
-    world.edit("flavor: x", "flavor: y");
-    world.fault("create a", Fault::Alters(|reply| crate::world::object_in(reply).id = "i-1".into()));
-    assert_eq!(outcomes(&world.apply()), "replace a Success\n");
-    assert!(world.cloud.deleted.is_empty());
-    assert_eq!(world.recorded(), ["a"]);
-}
-
-#[test]
-fn a_rename_is_a_move_that_keeps_protection_and_order() {
-    let mut world = World::applied(&FAMILY.replace("p: { type", "p: { protected: true, type"));
-    world.declare(&FAMILY.replace("p: {", "q: {").replace("p.id", "q.id"));
-    let targeted = PlanOptions { targets: addresses("p"), ..PlanOptions::default() };
-    expect![[r#"
-        move q: it is the same object as `p`
-    "#]]
-    .assert_eq(&summary(&world.plan_with(targeted.clone())));
-    world.apply_with(targeted);
-    assert!(world.cloud.log.is_empty());
-    expect![[r#"
-        delete c
-        delete q
-        blocked q
-    "#]]
-    .assert_eq(&summary(&world.plan_with(destroy())));
-}
-
-#[test]
-fn two_resources_with_one_identity_are_an_error() {
-    let mut world = World::applied("a: { type: cloud.thing, config: { name: x } }");
-    world.declare(
-        "a: { type: cloud.thing, config: { name: x } }\nb: { type: cloud.thing, adopt: true, config: { name: x } }",
-    );
-    expect!["caisson.yaml:5:3: `a` and `b` would manage the same object (give one another name, or remove it)"]
-        .assert_eq(&world.plan_error());
-}
-
-#[test]
-fn an_identity_is_freed_before_it_is_claimed() {
-    let mut world =
-        World::applied("a: { type: cloud.thing, config: { name: x } }\nb: { type: cloud.thing, config: { name: y } }");
-    world.declare("a: { type: cloud.thing, config: { name: y } }\nb: { type: cloud.thing, config: { name: x } }");
-    assert_eq!(world.converge(), ["delete x", "delete y", "create x", "create y"]);
-    world.declare("n: { type: cloud.thing, config: { name: y } }\na: { type: cloud.thing, config: { name: x } }");
-    expect![""].assert_eq(&summary(&world.plan()));
-    assert_eq!(world.converge().len(), 4);
-}
-
-#[test]
-fn moved_from_covers_instances_collections_and_stacks() {
-    let mut world = World::new(
-        "/stacks: { s: { source: s, forEach: [k] } }
-        a: { type: cloud.thing, forEach: [x, y], config: { note: '${each.key}' } }
-        b: { type: cloud.thing, forEach: [x] }",
-    );
-    world.write("s/caisson.yaml", "resources: { inner: { type: cloud.thing } }").converge();
-    world.declare(
-        r#"/stacks: { t: { source: s, forEach: [k], movedFrom: s } }
-        c: { type: cloud.thing, movedFrom: a, forEach: [x, y], config: { note: '${each.key}' } }
-        d: { type: cloud.thing, movedFrom: 'b["${lower(each.key)}"]', forEach: [X] }"#,
-    );
-    world.write("s/caisson.yaml", "resources: { renamed: { type: cloud.thing, movedFrom: inner } }");
-    expect![[r#"
-        move t["k"]/renamed: moved from `s["k"]/inner`
-        move c["x"]: moved from `a["x"]`
-        move c["y"]: moved from `a["y"]`
-        move d["X"]: moved from `b["x"]`
-    "#]]
-    .assert_eq(&summary(&world.plan()));
-    assert!(world.converge().is_empty());
-}
-
-#[test]
-fn moved_from_refuses_an_address_that_is_still_declared() {
-    let mut world = World::applied("a: { type: cloud.thing }");
-    expect!["caisson.yaml:5:3: `b` cannot be moved from `a`: it is still declared (apply the move first, and reuse the old name afterwards)"]
-        .assert_eq(&world.declare("a: { type: cloud.thing }\nb: { type: cloud.thing, movedFrom: a }").plan_error());
-}
-
-#[test]
 fn what_does_not_converge_is_named_by_field() {
     let mut world = World::new("a: { type: cloud.thing, config: { name: a, size: 1 } }");
     let report = world.fault("applied a", Fault::Meanwhile(|world| world.cloud.set("a", "size", 2))).apply();
@@ -363,107 +223,6 @@ fn wait_for_holds_dependents_also_after_a_timeout() {
     .assert_eq(&summary(&world.edit("1s", "1m").plan()));
     assert_eq!(world.converge(), ["create a", "create b"]);
     assert!(world.cloud.thing("a").reads >= 9);
-}
-
-#[test]
-fn a_dependent_lets_go_before_its_old_parent_is_deleted() {
-    let mut world = World::applied(
-        "p: { type: cloud.thing, config: { name: p } }\nc: { type: cloud.thing, config: { name: c, link: '${p.id}' } }",
-    );
-    world.declare(
-        "q: { type: cloud.thing, config: { name: q } }\nc: { type: cloud.thing, config: { name: c, link: '${q.id}' } }",
-    );
-    expect![[r#"
-        create q Success
-        update c Error: no
-        delete p Skipped: it has to follow `c`, which failed
-        error update/c
-    "#]]
-    .assert_eq(&outcomes(&world.fault("update c", Fault::Fails(ErrorKind::Other, "no")).apply()));
-    assert_eq!(world.converge(), ["create q", "update c", "delete p"]);
-}
-
-#[test]
-fn replace_on_and_the_replace_flag_force_a_replace() {
-    let mut world = World::applied("a: { type: cloud.thing, config: { name: a } }");
-    expect![[r#"
-        record a
-    "#]]
-    .assert_eq(&summary(&world.edit("type:", "replaceOn: [1], type:").plan()));
-    world.converge();
-    assert_eq!(world.edit("[1]", "[2]").converge(), ["delete a", "create a"]);
-    expect![[r#"
-        replace a: --replace asks for it
-    "#]]
-    .assert_eq(&summary(&world.plan_with(PlanOptions { replace: addresses("a"), ..PlanOptions::default() })));
-}
-
-#[test]
-fn the_replace_flag_holds_for_one_round_only() {
-    let mut world = World::applied(
-        "a: { type: cloud.thing, config: { name: a } }
-        b: { type: cloud.thing, forEach: ['${a.id}'] }",
-    );
-    world.apply_with(PlanOptions { replace: addresses("a"), ..PlanOptions::default() });
-    assert_eq!(world.cloud.log.iter().filter(|call| *call == "create a").count(), 1);
-    assert!(!world.plan().has_changes());
-}
-
-#[test]
-fn retained_and_removed_objects_are_forgotten_without_a_call() {
-    let mut world = World::applied(
-        "a: { type: cloud.thing, deletionPolicy: retain, config: { name: a } }
-        b: { type: cloud.thing, protected: true, config: { name: b } }",
-    );
-    world.declare("/drivers: {}\n/removed: [b]");
-    expect![[r#"
-        forget a: it is retained; the object is left as it is
-        forget b: `removed` lists it; the object is left as it is
-        blocked b
-    "#]]
-    .assert_eq(&summary(&world.plan()));
-    world.apply_with(PlanOptions { allow_replace: addresses("b"), ..PlanOptions::default() });
-    assert!(world.state.records.is_empty() && world.state.drivers.is_empty());
-    assert_eq!(world.cloud.names(), ["a", "b"]);
-}
-
-#[test]
-fn a_retained_object_outlives_its_replacement() {
-    let mut world = World::applied("a: { type: cloud.thing, deletionPolicy: retain, config: { name: a, flavor: x } }");
-    assert_eq!(world.edit("name: a", "name: b").converge(), ["create b"]);
-    expect!["caisson.yaml:4:3: cannot replace `a`: it is retained, but the old and the new object have the same identity (give the new object another name, remove `deletionPolicy: retain` in an apply of its own, or replace one resource at a time)"].assert_eq(&world.edit("flavor: x", "flavor: y").plan_error());
-}
-
-#[test]
-fn import_and_adopt_show_in_the_plan() {
-    let mut world = World::new(
-        "a: { type: cloud.plain, import: i-1, config: { name: a, size: 2 } }
-        b: { type: cloud.thing, adopt: true, config: { name: b } }
-        c: { type: cloud.thing, config: { name: c } }",
-    );
-    expect!["caisson.yaml:4:3: `a` imports `i-1`, which does not exist (correct the id, or remove `import` to create the object)"].assert_eq(&world.plan_error());
-    ["a", "b", "c"].into_iter().for_each(|name| drop(world.cloud.plant(json!({ "name": name }))));
-    expect![[r#"
-        import a: takes over the existing object `i-1`
-        import b: takes over the existing object `i-2`
-        create c: it already exists, so this will fail; add `adopt: true` to take it over
-    "#]]
-    .assert_eq(&summary(&world.plan()));
-    expect![[r#"
-        import a Success
-        import b Success
-        create c Error: the object already exists; add `adopt: true` to take it over
-        error create/c
-    "#]]
-    .assert_eq(&outcomes(&world.apply()));
-    assert_eq!(world.cloud.log, ["update a"]);
-}
-
-#[test]
-fn an_import_never_destroys() {
-    let mut world = World::new("a: { type: cloud.thing, import: i-1, config: { name: a, flavor: x } }");
-    world.cloud.plant(json!({ "name": "a" }));
-    expect!["caisson.yaml:4:67: taking over `a` would destroy it, as `flavor` differs and cannot be changed (make the config match the object, and change it in a later apply)"].assert_eq(&world.plan_error());
 }
 
 #[test]
@@ -512,18 +271,6 @@ fn an_excluded_resource_may_be_unreadable() {
 }
 
 #[test]
-fn a_changed_target_is_refused_until_the_user_replaces() {
-    let mut world = World::new("a: { type: cloud.thing, config: { name: a } }");
-    world.cloud.target = "east".into();
-    world.converge();
-    world.cloud.target = "west".into();
-    world.cloud.things.clear();
-    expect!["caisson.yaml:4:3: `a` was made by driver `cloud` in `east`, but driver `cloud` reaches `west` (point the driver back, make a new object with `--replace=a`, or leave the old one with `caisson state forget a`)"].assert_eq(&world.plan_error());
-    world.apply_with(PlanOptions { replace: addresses("a"), ..PlanOptions::default() });
-    assert_eq!(world.converge(), ["create a"]);
-}
-
-#[test]
 fn an_older_or_missing_driver_is_refused() {
     let mut world = World::new("a: { type: cloud.thing }");
     world.cloud.schema_version = 2;
@@ -531,16 +278,6 @@ fn an_older_or_missing_driver_is_refused() {
     world.cloud.schema_version = 1;
     expect!["caisson.yaml:4:3: `a` was recorded with schema version 2 of `thing`, but driver `cloud` has only version 1 (use the newer driver again)"].assert_eq(&world.plan_error());
     expect!["driver `cloud` is no longer in the stack file, but still has resources: `a` (to delete them, put the driver back until they are gone; to leave them as they are, list them under `removed` or run `caisson state forget`)"].assert_eq(&world.declare("/drivers: {}").plan_error());
-}
-
-#[test]
-fn a_changed_type_is_a_replace() {
-    let mut world = World::applied("a: { type: cloud.thing, config: { name: a } }");
-    expect![[r#"
-        replace a: its type was `cloud.thing`
-    "#]]
-    .assert_eq(&summary(&world.edit("cloud.thing", "cloud.plain").plan()));
-    assert_eq!(world.converge(), ["delete a", "create a"]);
 }
 
 #[test]

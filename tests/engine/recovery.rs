@@ -86,6 +86,16 @@ fn a_strangers_object_is_in_doubt_until_the_user_decides() {
 }
 
 #[test]
+fn adopt_does_not_give_up_on_a_create_that_could_not_be_read() {
+    let mut world = World::new("a: { type: cloud.thing, adopt: true, config: { note: a } }");
+    crash_at(&mut world, "create a");
+    let report = world.fault("find a", Fault::Fails(ErrorKind::Forbidden, "no access")).apply();
+    expect!["an interrupted create is in doubt: it could not be read (no access). Run `caisson apply` once that is mended; to give up on whatever it did, run `caisson state forget a --unfinished`"].assert_eq(&report.errors[0].error);
+    assert!(world.converge().is_empty());
+    assert_eq!(world.cloud.things.len(), 1);
+}
+
+#[test]
 fn a_lost_reply_is_settled_by_a_read_before_any_retry() {
     let mut world = World::new(A);
     for (edit, label) in [(A.to_owned(), "create a"), (A.replace('1', "2"), "update a"), (String::new(), "delete a")] {

@@ -34,7 +34,9 @@ pub(crate) struct Recovery {
 pub(crate) enum Finding {
     Happened(Done),
     NotHappened,
+    /// An object is there, and may be a stranger's.
     InDoubt(String),
+    Unreadable(String),
 }
 
 /// A mutation that took effect.
@@ -112,11 +114,11 @@ async fn recover_one(
     takes_over: bool,
 ) -> Result<(Vec<Change>, String), (HoldKind, String)> {
     let record = &intent.record;
-    let in_doubt = |why: String| (HoldKind::Failed, in_doubt(&record.key.address, &why));
-    let driver = resolver.driver(&record.driver).ready(&record.driver).map_err(in_doubt)?;
-    let kind = driver.kind_of(record).map_err(|error| in_doubt(error.message))?;
-    if driver.target(Rights::Read).await.map_err(|error| in_doubt(error.message))? != record.target {
-        return Err(in_doubt(format!("driver `{}` no longer reaches `{}`", driver.name, record.target)));
+    let unseen = |why: String| (HoldKind::Failed, unreadable(&record.key.address, &why));
+    let driver = resolver.driver(&record.driver).ready(&record.driver).map_err(unseen)?;
+    let kind = driver.kind_of(record).map_err(|error| unseen(error.message))?;
+    if driver.target(Rights::Read).await.map_err(|error| unseen(error.message))? != record.target {
+        return Err(unseen(format!("driver `{}` no longer reaches `{}`", driver.name, record.target)));
     }
     let subject = Subject { session: resolver.session, driver: &driver, kind: &kind, intent: intent.clone() };
     let still_running = |why: &str| (HoldKind::Deferred, format!("is still in progress; {why}"));
@@ -134,7 +136,8 @@ async fn recover_one(
         Finding::Happened(done) => Ok((subject.conclude(done).0, "took effect, and is recorded".to_owned())),
         Finding::NotHappened => Ok((subject.close(), "did not take effect".to_owned())),
         Finding::InDoubt(_) if takes_over => Ok((subject.close(), "is left to `adopt` or `import`".to_owned())),
-        Finding::InDoubt(why) => Err(in_doubt(why)),
+        Finding::InDoubt(why) => Err((HoldKind::Failed, in_doubt(&record.key.address, &why))),
+        Finding::Unreadable(why) => Err(unseen(why)),
     }
 }
 
@@ -142,6 +145,14 @@ pub(crate) fn in_doubt(address: &Address, why: &str) -> String {
     format!(
         "is in doubt: {why}. To take the object over, add `adopt: true` or `import: ID` and run `caisson apply`; \
          to leave it alone, run `caisson state forget {} --unfinished`",
+        shell_word(address.as_str())
+    )
+}
+
+pub(crate) fn unreadable(address: &Address, why: &str) -> String {
+    format!(
+        "is in doubt: {why}. Run `caisson apply` once that is mended; to give up on whatever it did, run \
+         `caisson state forget {} --unfinished`",
         shell_word(address.as_str())
     )
 }
@@ -167,7 +178,7 @@ impl Subject<'_> {
             }),
             Mutation::Replace => self.find_replacement().await,
         };
-        finding.unwrap_or_else(|error| Finding::InDoubt(format!("it could not be read ({error})")))
+        finding.unwrap_or_else(|error| Finding::Unreadable(format!("it could not be read ({error})")))
     }
 
     fn old_record(&self) -> Option<Arc<Record>> {

@@ -24,7 +24,7 @@ const LONGEST_WAIT_MS: u64 = 5000;
 /// An instance's config with every reference resolved.
 #[derive(Clone)]
 pub(super) struct Desired {
-    config: Value,
+    pub config: Value,
     replace_on: Value,
 }
 
@@ -201,6 +201,17 @@ impl<'a> Job<'_, '_, 'a> {
 
     /// An identity that was unknown to the plan may turn out to be another resource's.
     fn reserve(&self, address: &Address, claim: Claim) -> Attempt {
+        if let Some(holder) = self.other_holder(address, &claim) {
+            return Err(Stop::Postponed(format!("`{holder}` still has the identity that it needs")));
+        }
+        match self.dispatch.reserved.borrow_mut().entry(claim).or_insert_with(|| address.clone()) {
+            first if first == address => Ok(()),
+            first => Err(Stop::Failed(format!("`{first}` and `{address}` would manage the same object"))),
+        }
+    }
+
+    /// A record that has had the identity since the round began, other than the address's current one.
+    pub(super) fn other_holder(&self, address: &Address, claim: &Claim) -> Option<Address> {
         let state = self.dispatch.session.state.borrow();
         let index = || {
             let mut holders: HashMap<_, Vec<_>> = HashMap::new();
@@ -211,20 +222,14 @@ impl<'a> Job<'_, '_, 'a> {
             }
             holders
         };
-        let earlier = self.dispatch.holders.get_or_init(index).get(&claim).into_iter().flatten();
+        let earlier = self.dispatch.holders.get_or_init(index).get(claim).into_iter().flatten();
         let at = |holder: &Address| {
             let from = ObjectKey::current(holder.clone());
             let holder = holder.clone();
             state.records.range(from..).take_while(move |(key, _)| key.address == holder).map(|(_, record)| record)
         };
-        let others = earlier.flat_map(at).filter(|record| record.key != ObjectKey::current(address.clone()));
-        if let Some(holder) = others.into_iter().find(|record| Claim::identity_of(record).as_ref() == Some(&claim)) {
-            return Err(Stop::Postponed(format!("`{}` still has the identity that it needs", holder.key.address)));
-        }
-        match self.dispatch.reserved.borrow_mut().entry(claim).or_insert_with(|| address.clone()) {
-            first if first == address => Ok(()),
-            first => Err(Stop::Failed(format!("`{first}` and `{address}` would manage the same object"))),
-        }
+        let mut others = earlier.flat_map(at).filter(|record| record.key != ObjectKey::current(address.clone()));
+        others.find(|record| Claim::identity_of(record).as_ref() == Some(claim)).map(|it| it.key.address.clone())
     }
 
     /// Recovers from a conflict by taking the object over. It runs once, and never inside a replace.

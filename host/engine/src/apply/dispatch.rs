@@ -12,12 +12,13 @@ use caisson_model::values::NodeId;
 use futures_util::stream::{FuturesUnordered, StreamExt};
 use petgraph::Direction::Incoming;
 use petgraph::graph::NodeIndex;
+use petgraph::visit::EdgeRef;
 
 use super::job::{Ending as JobEnding, Job};
 use crate::drivers::{Driver, Kind};
 use crate::plan::Round;
 use crate::plan::entry::{Claim, Work};
-use crate::plan::order::{Step, step_of};
+use crate::plan::order::{Edge, Step, step_of};
 use crate::session::Session;
 use crate::{ActionError, ApplyReport, Error, Note, Outcome, PlanOptions};
 
@@ -193,26 +194,28 @@ impl<'d, 'a> Dispatch<'d, 'a> {
         let mut ready: VecDeque<_> = first.filter(|step| waiting_for[step.index()] == 0).collect();
         let mut running = FuturesUnordered::new();
         loop {
-            let step = match ready.pop_front() {
+            let (step, failed) = match ready.pop_front() {
                 Some(step) if self.has_work(step) => {
                     let told = upstream[step.index()].clone();
                     running.push(async move { (step, Job::run(self, step, told).await) });
                     continue;
                 }
-                Some(step) => step,
+                Some(step) => (step, false),
                 None => {
-                    let Some((step, JobEnding { blocker, changed })) = running.next().await else { return upstream };
+                    let Some((step, ending)) = running.next().await else { return upstream };
+                    let JobEnding { blocker, changed, failed } = ending;
                     upstream[step.index()].blocker = blocker;
                     upstream[step.index()].disturbed |= changed;
-                    step
+                    (step, failed)
                 }
             };
             let passed = upstream[step.index()].clone();
             // The graph lists the edge that was added last first.
-            for next in graph.neighbors(step).collect::<Vec<_>>().into_iter().rev() {
+            for edge in graph.edges(step).collect::<Vec<_>>().into_iter().rev() {
+                let (next, yields) = (edge.target(), *edge.weight() == Edge::Yields);
                 let told = &mut upstream[next.index()];
-                told.blocker = told.blocker.take().or_else(|| passed.blocker.clone());
-                told.disturbed |= passed.disturbed;
+                told.blocker = told.blocker.take().or_else(|| passed.blocker.clone().filter(|_| !(yields && failed)));
+                told.disturbed |= passed.disturbed && !yields;
                 waiting_for[next.index()] -= 1;
                 if waiting_for[next.index()] == 0 {
                     ready.push_back(next);

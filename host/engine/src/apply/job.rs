@@ -38,6 +38,8 @@ pub(super) struct Job<'j, 'd, 'a> {
 pub(super) struct Ending {
     pub blocker: Option<Rc<str>>,
     pub changed: bool,
+    /// The step itself was tried, and failed.
+    pub failed: bool,
 }
 
 pub(super) enum Stop {
@@ -83,7 +85,7 @@ impl<'j, 'd, 'a> Job<'j, 'd, 'a> {
         Box::pin(async move {
             match Job::new(dispatch, step, upstream.disturbed, window, place) {
                 Some(job) => job.perform(step, upstream.blocker).await,
-                None => Ending { blocker: upstream.blocker, changed: false },
+                None => Ending { blocker: upstream.blocker, changed: false, failed: false },
             }
         })
         .await
@@ -129,7 +131,7 @@ impl<'j, 'd, 'a> Job<'j, 'd, 'a> {
             Some(blocker) => Err(Stop::Skipped(blocker.to_string())),
             None => self.work(step).await,
         };
-        let resource = &self.info.resource;
+        let (resource, failed) = (&self.info.resource, matches!(attempt, Err(Stop::Failed(_))));
         let blocker = match attempt {
             Ok(()) => {
                 if self.is_last(step) {
@@ -144,7 +146,7 @@ impl<'j, 'd, 'a> Job<'j, 'd, 'a> {
                 blocker.or_else(|| Some(format!("it has to follow `{resource}`, which {state}").into()))
             }
         };
-        Ending { blocker, changed: self.changed.get() }
+        Ending { blocker, changed: self.changed.get(), failed }
     }
 
     async fn work(&self, step: NodeIndex) -> Attempt {

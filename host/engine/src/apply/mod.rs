@@ -19,7 +19,9 @@ use crate::plan::{Brief, Round};
 use crate::recovery::{Mode, recover};
 use crate::resolve::Role;
 use crate::session::Session;
-use crate::{ActionError, ApplyReport, Context, Error, Machine, Plan, PlanOptions, Request, Response, SavedPlan};
+use crate::{
+    ActionError, ApplyReport, Context, Error, Machine, Plan, PlanOptions, Request, Response, SavedPlan, Status,
+};
 
 /// Each round must make progress, so only a driver that never settles gets this far.
 const MOST_ROUNDS: usize = 100;
@@ -79,6 +81,8 @@ async fn run(session: &Rc<Session>, asked: &ApplyOptions, tally: &mut Tally) -> 
         tally.report.deferred.extend(ending.postponed);
         let goes_on = ending.fatal.is_none() && tally.report.errors.is_empty() && saved.is_none();
         if goes_on && more && ending.progressed && rounds < MOST_ROUNDS {
+            // With no error, a skipped action is one that the next round plans again.
+            tally.report.actions.retain(|outcome| outcome.status != Status::Skipped);
             recovery.notes.clear();
             renewed = Some(tally.renewed.clone());
             continue;

@@ -8,7 +8,7 @@ use caisson_model::state::{Change, Intent, Mutation, Record};
 
 use super::job::{Attempt, Job, Stop};
 use crate::drivers::{Driver, Kind, backoff_ms, mismatch, poll_delay_ms};
-use crate::recovery::{Done, Finding, PENDING_LIMIT_MS, Subject, in_doubt, leaves_it_running, verb};
+use crate::recovery::{Done, Finding, PENDING_LIMIT_MS, Subject, in_doubt, leaves_it_running, unreadable, verb};
 
 /// How long after its intent a call may still start. The intent's deadline allows for it.
 const START_GRACE_MS: u64 = 2000;
@@ -88,18 +88,17 @@ impl<'j> Job<'j, '_, '_> {
     async fn look(&self, subject: &Subject<'_>, error: &DriverError) -> Attempt<Option<Mutated>> {
         let finding = subject.settle().await;
         subject.discard().await;
-        match finding {
-            Finding::NotHappened => Ok(None),
+        let doubt = match finding {
+            Finding::NotHappened => return Ok(None),
             Finding::Happened(done) => {
                 let reply_was_lost = matches!(error.kind, ErrorKind::Transient | ErrorKind::AlreadyExists);
                 let reported = (!reply_was_lost && subject.intent.mutation != Mutation::Delete).then(|| error.clone());
-                Ok(Some(Mutated::Done(done, reported)))
+                return Ok(Some(Mutated::Done(done, reported)));
             }
-            Finding::InDoubt(why) => {
-                let doubt = in_doubt(&self.info.resource, &why);
-                Err(Stop::Failed(format!("{error}; the {} {doubt}", verb(subject.intent.mutation))))
-            }
-        }
+            Finding::InDoubt(why) => in_doubt(&self.info.resource, &why),
+            Finding::Unreadable(why) => unreadable(&self.info.resource, &why),
+        };
+        Err(Stop::Failed(format!("{error}; the {} {doubt}", verb(subject.intent.mutation))))
     }
 
     async fn attempt(

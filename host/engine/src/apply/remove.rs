@@ -1,8 +1,8 @@
 //! Deletes and forgets, on their own or as half of a replace.
 
-use caisson_model::FieldPath;
-use caisson_model::driver::Object;
+use caisson_model::driver::{Object, Selector};
 use caisson_model::state::{Change, Mutation, ObjectKey, Record};
+use caisson_model::{FieldPath, Value};
 
 use super::dispatch::Stage;
 use super::job::{Attempt, Job, Stop};
@@ -10,6 +10,7 @@ use super::mutate::Mutated;
 use crate::compare::changed_fields;
 use crate::plan::entry::{Claim, Entry, Old};
 use crate::plan::saved::changed_since_plan;
+use crate::resolve::Instance;
 
 impl<'a> Job<'_, '_, 'a> {
     pub(super) async fn drop_old(&self, entry: &Entry<'a>) -> Attempt {
@@ -18,11 +19,19 @@ impl<'a> Job<'_, '_, 'a> {
             Some(Stage::NewCreated(deposed)) => deposed,
             _ => {
                 // All that can be checked about the new object is, while the old one still stands.
-                if !replace.eager && !self.still_needs_replacing(entry, &self.substitute(entry)?).await? {
+                let desired = if replace.eager { None } else { Some(self.substitute(entry)?) };
+                if let Some(desired) = &desired
+                    && !self.still_needs_replacing(entry, desired).await?
+                {
                     self.set_stage(Stage::Spared);
                     return Ok(());
                 }
                 self.resolve_driver(&entry.instance.driver, &entry.target).await?;
+                let config = desired.as_ref().map_or(&entry.instance.config, |desired| &desired.config);
+                let is_stateful = entry.instance.kind.described.stateful;
+                if is_stateful && Box::pin(self.is_obstructed(entry, old, config)).await {
+                    return Err(Stop::Failed("replace: create: the object already exists".to_owned()));
+                }
                 if replace.driver_owned {
                     return Ok(());
                 }
@@ -34,6 +43,27 @@ impl<'a> Job<'_, '_, 'a> {
             self.set_stage(Stage::OldDeleted);
         }
         Ok(())
+    }
+
+    /// Whether an object that is here to stay has the identity that the new one needs.
+    /// A look that fails is left for the create to report.
+    async fn is_obstructed(&self, entry: &Entry<'a>, old: &Old, config: &Value) -> bool {
+        let Instance { address, driver, kind, .. } = &entry.instance;
+        let identity = match entry.promise.identity.clone() {
+            None if entry.instance.config.has_unknown() && !config.has_unknown() => {
+                driver.diff(kind, None, config).await.ok().and_then(|difference| difference.identity)
+            }
+            planned => planned,
+        };
+        let Some(claim) = identity.map(|identity| entry.claim_of(&identity)) else { return false };
+        let is_deleted = old.via.is_some();
+        let is_freed = (is_deleted && Claim::identity_of(&old.record).as_ref() == Some(&claim))
+            || (self.other_holder(address, &claim).is_some() && !entry.replace().is_some_and(|it| it.obstructed));
+        if is_freed {
+            return false;
+        }
+        let search = Selector::ByConfig { config: config.clone(), token: Some(self.dispatch.session.token()) };
+        matches!(driver.read(kind, search).await, Ok(Some(found)) if !(is_deleted && found.object.id == old.record.id))
     }
 
     /// `key` is where the record is now, if that is not where the plan found it.

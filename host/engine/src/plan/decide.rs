@@ -117,7 +117,10 @@ impl<'a> Planner<'_, 'a> {
     async fn plan_recorded(&self, resolver: &Resolver<'a>, entry: &mut Entry<'a>, record: Arc<Record>) -> Decided {
         self.carry_settings(entry, &record);
         let Instance { driver, kind, .. } = &entry.instance;
-        if record.target != entry.target || !self.is_same_type(&entry.instance, &record) {
+        if record.target != entry.target
+            || !self.is_same_type(&entry.instance, &record)
+            || (record.driver != driver.name && Box::pin(is_rehomed(resolver, &entry.instance, &record)).await?)
+        {
             return Box::pin(self.plan_transplant(resolver, entry, record)).await;
         }
         let via = Some((driver.clone(), driver.kind_of(&record)?));
@@ -174,7 +177,7 @@ impl<'a> Planner<'_, 'a> {
 
     /// Each cause, and whether it is certain.
     fn causes_to_replace(&self, entry: &Entry<'a>, record: &Record, difference: &Difference) -> Vec<(String, bool)> {
-        let Instance { address, driver, directives, .. } = &entry.instance;
+        let Instance { driver, directives, .. } = &entry.instance;
         let forcing = difference.changes.iter().filter(|change| change.force_new);
         let (unknown, known): (Vec<_>, Vec<_>) =
             forcing.partition(|it| it.new.as_ref().is_some_and(Value::has_unknown));
@@ -188,31 +191,38 @@ impl<'a> Planner<'_, 'a> {
             let certain = !replace_on.has_unknown();
             causes.push((format!("`replaceOn` {}", if certain { "changed" } else { "may change" }), certain));
         }
-        if (self.forced)(address) {
+        if self.is_forced(entry, record) {
             causes.push(("--replace asks for it".to_owned(), true));
         }
         let elsewhere = difference.identity.is_some() && difference.identity != record.identity;
         if causes.is_empty() && record.driver != driver.name && elsewhere {
-            causes.push((format!("driver `{}` puts it elsewhere than `{}` did", driver.name, record.driver), true));
+            causes.push((put_elsewhere(driver, record), true));
         }
         causes
     }
 
-    /// The record belongs to another type, or to a target that this instance's driver does not reach.
+    /// `--replace` may name a renamed resource by either address.
+    fn is_forced(&self, entry: &Entry<'a>, record: &Record) -> bool {
+        (self.forced)(&entry.instance.address) || (self.forced)(&record.key.address)
+    }
+
+    /// The record belongs to another type, or to a place that this instance's driver may not reach.
     async fn plan_transplant(&self, resolver: &Resolver<'a>, entry: &mut Entry<'a>, record: Arc<Record>) -> Decided {
-        let Instance { address, driver, node, .. } = &entry.instance;
+        let Instance { driver, node, .. } = &entry.instance;
         let old_driver = resolver.await_driver(*node, &record.driver).await?.ready(&record.driver).ok();
         let via = match old_driver {
             Some(old) if old.target(Rights::Read).await? == record.target => Some((old.clone(), old.kind_of(&record)?)),
             _ => None,
         };
         let retyped = !self.is_same_type(&entry.instance, &record);
-        if !((self.forced)(address) || (retyped && via.is_some())) {
+        let retargeted = record.target != entry.target;
+        if !(self.is_forced(entry, &record) || ((retyped || !retargeted) && via.is_some())) {
             return Err(unreachable_record(&record, driver, &entry.target).into());
         }
         let cause = match retyped {
             true => format!("its type was `{}`", record.full_type()),
-            false => format!("its target was `{}`", record.target),
+            false if retargeted => format!("its target was `{}`", record.target),
+            false => put_elsewhere(driver, &record),
         };
         let live = match &via {
             Some((driver, kind)) => driver.refresh(kind, &record).await?,
@@ -249,7 +259,8 @@ impl<'a> Planner<'_, 'a> {
             self.check_destination(entry).await;
         }
         let driver_owned = owned && entry.instance.driver.code.loaded.abilities.replace && !create_first && !kept;
-        entry.work = Work::Replace(Replace { create_first, conditional, eager: false, driver_owned });
+        entry.work =
+            Work::Replace(Replace { create_first, conditional, eager: false, driver_owned, obstructed: false });
         Ok(fields_to_come(entry, &entry.instance.config))
     }
 
@@ -268,6 +279,23 @@ impl<'a> Planner<'_, 'a> {
             self.found.borrow_mut().warnings.push(warning);
         }
     }
+}
+
+/// Whether the instance's new driver gives it another identity, while the one that made the object is still
+/// there to delete it. The new one may have no grant for the old place.
+async fn is_rehomed<'a>(resolver: &Resolver<'a>, instance: &Instance<'a>, record: &Record) -> Result<bool, Stop> {
+    let Instance { node, driver, kind, config, directives, .. } = instance;
+    if record.identity.is_none() || resolver.await_driver(*node, &record.driver).await?.ready(&record.driver).is_err() {
+        return Ok(false);
+    }
+    let config = keeping_live(config, &record.config, &directives.settings.ignore_changes);
+    // An ignored field may not suit the new driver. The usual diff reports that.
+    let identity = driver.diff(kind, None, &config).await.ok().and_then(|difference| difference.identity);
+    Ok(identity.is_some() && identity != record.identity)
+}
+
+fn put_elsewhere(driver: &Driver, record: &Record) -> String {
+    format!("driver `{}` puts it elsewhere than `{}` did", driver.name, record.driver)
 }
 
 /// Asks what a new object with the entry's config would be.

@@ -46,6 +46,8 @@ pub(crate) struct Replace {
     /// The old object goes before the new config is known, as there is no other order.
     pub eager: bool,
     pub driver_owned: bool,
+    /// An object that is to be forgotten, and not deleted, has the new one's identity.
+    pub obstructed: bool,
 }
 
 /// What the driver said of the object to come.
@@ -185,6 +187,12 @@ impl<'a> Entry<'a> {
 }
 
 impl Removal {
+    /// Whether it deletes an object that a new resource with the same identity would keep.
+    pub(crate) fn could_be_renamed(&self) -> bool {
+        let Old { record, live, .. } = &self.old;
+        live.is_some() && record.identity.is_some() && record.key.deposed.is_none()
+    }
+
     pub(crate) fn action(&self) -> ActionKind {
         if self.old.via.is_some() { ActionKind::Delete } else { ActionKind::Forget }
     }

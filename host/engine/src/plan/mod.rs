@@ -123,7 +123,7 @@ impl<'a> Round<'a> {
         let destroying = options.destroy.then(|| recorded.declared.take());
         let leftovers = removals::plan_leftovers(&resolver, &in_order, recovery, destroying.as_ref()).await;
         let removals::Leftovers { removals, frozen, errors: more } = leftovers;
-        errors.extend(more.into_iter().chain(warnings));
+        errors.extend(more.into_iter().chain(warnings).chain(removals::explain_handovers(&mut entries, &removals)));
         let order = order::order(
             &Parts { nodes: &resolver.graph(), ranked: &ranked, removals: &removals, frozen: &frozen },
             &mut entries,
@@ -143,7 +143,7 @@ impl<'a> Round<'a> {
         mut diagnostics: Vec<Diagnostic>,
     ) -> Result<Plan, Error> {
         let options = brief.options;
-        self.fates = self.select(options);
+        self.fates = self.select(options, brief.recovery);
         if brief.renewed.is_none() {
             diagnostics.extend(self.check_selectors(options));
         }

@@ -51,6 +51,9 @@ pub(crate) enum Edge {
     LetsGo,
     /// An old object stays until its successor's config is known. Likewise.
     Waits,
+    /// A create whose identity is unknown may be the rename of what a delete would destroy. Likewise.
+    /// The delete does not need the create: only to learn its identity.
+    Yields,
 }
 
 pub(crate) fn step_of(node: NodeId) -> NodeIndex {
@@ -75,7 +78,12 @@ pub(super) fn order(parts: &Parts<'_, '_>, entries: &mut Entries<'_>) -> Result<
             let split = builder.add_one_step_replaces();
             builder.add_letting_go();
             let eager = builder.add_waiting();
+            let unnamed = builder.add_yielding();
             let order = builder.order;
+            for node in unnamed {
+                let reason = "deletes of its type wait for it, in case it turns out to be one of those objects";
+                entries[node.0 as usize].iter_mut().for_each(|entry| entry.reasons.push(reason.to_owned()));
+            }
             split.into_iter().for_each(|node| make_two_steps(entries, node));
             eager.into_iter().for_each(|node| make_eager(entries, node));
             return Ok(order);
@@ -289,6 +297,37 @@ impl<'b, 'a> Builder<'b, 'a> {
         }
         let hurried = if self.goes_first.is_empty() { Vec::new() } else { self.order.give_up(Edge::Waits) };
         hurried.into_iter().filter_map(|[_, to]| self.order.node_of(to)).collect()
+    }
+
+    /// Gives the creates that deletes wait for.
+    fn add_yielding(&mut self) -> Vec<NodeId> {
+        let mut deletes: HashMap<_, Vec<_>> = HashMap::new();
+        for (removal, step) in self.parts.removals.iter().zip(&self.order.removals) {
+            if removal.could_be_renamed() {
+                deletes.entry((&removal.old.record.type_name, &removal.old.record.target)).or_default().push(*step);
+            }
+        }
+        let (mut barriers, mut unnamed) = (HashMap::new(), Vec::new());
+        for entry in self.entries.iter().filter(|entry| entry.old.is_none() && matches!(entry.work, Work::Create)) {
+            let (instance, graph) = (&entry.instance, &mut self.order.graph);
+            let scope = (&instance.kind.described.name, &entry.target);
+            let Some(steps) = deletes.get(&scope) else { continue };
+            if entry.promise.identity.is_none() && instance.config.has_unknown() {
+                let barrier = *barriers.entry(scope).or_insert_with(|| {
+                    let barrier = graph.add_node(Step::Barrier);
+                    steps.iter().for_each(|step| _ = graph.add_edge(barrier, *step, Edge::Yields));
+                    barrier
+                });
+                graph.add_edge(step_of(instance.node), barrier, Edge::Yields);
+                unnamed.push((instance.node, barrier));
+            }
+        }
+        if !unnamed.is_empty() {
+            self.order.give_up(Edge::Yields);
+        }
+        let graph = &self.order.graph;
+        unnamed.retain(|(node, to)| graph.contains_edge(step_of(*node), *to) && graph.neighbors(*to).next().is_some());
+        unnamed.into_iter().map(|(node, _)| node).collect()
     }
 }
 

@@ -11,6 +11,7 @@ use futures_util::stream::{self, StreamExt};
 
 use super::decide::unreachable_record;
 use super::entry::{Claim, Entry, Frozen, Old, Removal, Work};
+use super::order::Entries;
 use crate::compare::listed;
 use crate::drivers::{CONCURRENT_READS, unusable};
 use crate::recovery::Recovery;
@@ -62,6 +63,44 @@ pub(super) fn check_identities(entries: &[&Entry<'_>]) -> Vec<Diagnostic> {
         (other != address).then(|| error.at(entry.instance.span(None)).help("give one another name, or remove it"))
     };
     entries.iter().filter_map(clash).collect()
+}
+
+pub(super) fn may_move_to(heir: &Address) -> String {
+    format!("it may move to `{heir}`, which cannot be planned yet")
+}
+
+/// Says so where a new object takes the identity of one that this round lets go. Gives the warnings.
+pub(super) fn explain_handovers(entries: &mut Entries<'_>, removals: &[Removal]) -> Vec<Diagnostic> {
+    let replaced = entries.iter().flatten().filter(|entry| entry.replace().is_some()).filter_map(|it| it.old.as_ref());
+    let leaving: HashMap<_, _> = replaced
+        .chain(removals.iter().map(|removal| &removal.old))
+        .filter(|old| old.live.is_some() || old.via.is_none())
+        .filter_map(|old| Some((Claim::identity_of(&old.record)?, (old.record.key.clone(), old.via.is_some()))))
+        .collect();
+    let mut warnings = Vec::new();
+    for entry in entries.iter_mut().flatten().filter(|_| !leaving.is_empty()) {
+        let Some((key, is_deleted)) = entry.claim().and_then(|claim| leaving.get(&claim)) else { continue };
+        if !matches!(entry.work, Work::Create | Work::Replace(_)) || entry.shares_identity() {
+            continue;
+        }
+        let (holder, instance) = (&key.address, &entry.instance);
+        let adopts = instance.directives.adopt && instance.kind.described.upsert && entry.replace().is_none();
+        let reason = if *is_deleted {
+            format!("made once the object of `{holder}` is deleted, as the two have one identity")
+        } else if adopts {
+            format!("takes over the object that `{holder}` leaves behind")
+        } else {
+            let address = &instance.address;
+            let warning = format!("`{holder}` leaves its object where `{address}` is to go, so that create will fail");
+            warnings.push(Diagnostic::warning(warning).at(instance.span(None)).help("choose another name"));
+            format!("`{holder}` leaves its object there, so this will fail")
+        };
+        entry.reasons.push(reason);
+        if let Work::Replace(replace) = &mut entry.work {
+            replace.obstructed = !is_deleted;
+        }
+    }
+    warnings
 }
 
 /// `destroying` has the keys of the declared resources, all of which are to go.
@@ -166,15 +205,17 @@ impl Judge<'_, '_> {
     }
 
     fn hold_on(&self, record: &Record) -> Option<Rc<Hold>> {
-        let graph = self.resolver.graph();
-        self.recovery.unsettled.get(&record.key.address).cloned().or_else(|| {
-            match graph.standing(&record.key.address) {
-                Standing::Undecided(node) if self.destroying.is_none() && record.key.deposed.is_none() => {
-                    graph[node].hold.clone()
-                }
-                _ => None,
-            }
-        })
+        let (graph, address) = (self.resolver.graph(), &record.key.address);
+        let unsettled = self.recovery.unsettled.get(address).cloned();
+        if unsettled.is_some() || self.destroying.is_some() || record.key.deposed.is_some() {
+            return unsettled;
+        }
+        if let Standing::Undecided(node) = graph.standing(address) {
+            return graph[node].hold.clone();
+        }
+        let heir = graph.held_heir(address)?;
+        let Hold { kind, origin, .. } = &**heir.hold.as_ref()?;
+        Some(Rc::new(Hold { kind: *kind, reason: may_move_to(&heir.address), origin: origin.clone() }))
     }
 
     fn driver_is_gone(&self, driver: &Address) -> Diagnostic {

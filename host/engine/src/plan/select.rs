@@ -1,13 +1,17 @@
 //! Works out which steps run in this round: selectors, and what waits on something that cannot.
 
+use std::collections::HashMap;
 use std::rc::Rc;
 
 use caisson_model::{Address, Diagnostic};
 use petgraph::Direction::{self, Incoming, Outgoing};
 use petgraph::graph::NodeIndex;
+use petgraph::visit::EdgeRef;
 
-use super::order::{Step, step_of};
+use super::order::{Edge, Step, step_of};
+use super::removals::may_move_to;
 use super::{PlanOptions, Round};
+use crate::recovery::Recovery;
 use crate::resolve::{HoldKind, Role};
 
 #[derive(Clone)]
@@ -57,7 +61,7 @@ impl Round<'_> {
         selectors.filter(|(_, selector)| self.named_by(selector).is_empty()).map(mistake).collect()
     }
 
-    pub(super) fn select(&self, options: &PlanOptions) -> Vec<Fate> {
+    pub(super) fn select(&self, options: &PlanOptions, recovery: &Recovery) -> Vec<Fate> {
         let steps = self.order.graph.node_count();
         let mut fates = vec![Fate::Runs; steps];
         for selector in &options.excludes {
@@ -87,7 +91,49 @@ impl Round<'_> {
             self.reach(seeds, Incoming, |step| !std::mem::replace(&mut wanted[step.index()], true));
             fates.iter_mut().zip(wanted).filter(|(_, wanted)| !wanted).for_each(|(fate, _)| *fate = Fate::Unselected);
         }
+        if !options.destroy && !self.removals.is_empty() {
+            self.spare_possible_renames(recovery, &mut fates);
+        }
         fates
+    }
+
+    /// A held node has no identity yet, so it may be the new name of an object that looks removed.
+    /// Such a delete waits, unless another change needs it out of the way.
+    fn spare_possible_renames(&self, recovery: &Recovery, fates: &mut [Fate]) {
+        let (nodes, state) = (self.resolver.graph(), self.resolver.session.state.borrow());
+        // By the driver's name for the type. A held stack has none, and could hold any.
+        let mut heirs = HashMap::new();
+        for id in self.ranked.iter().filter(|id| !matches!(fates[step_of(**id).index()], Fate::Unselected)) {
+            let node = &nodes[*id];
+            let Some(hold) = &node.hold else { continue };
+            let is_new = state.current(&node.address).is_none() && !recovery.unsettled.contains_key(&node.address);
+            if is_new && matches!(node.role, Role::Resource | Role::Stack) {
+                let type_name = node.type_name.as_deref().and_then(|full| Some(full.split_once('.')?.1));
+                heirs.entry(type_name).or_insert((&node.address, hold.kind));
+            }
+        }
+        if heirs.is_empty() {
+            return;
+        }
+
+        let graph = &self.order.graph;
+        let is_change = |step: &NodeIndex| {
+            matches!(graph[*step], Step::Node(_) | Step::DropOld(_)) && matches!(fates[step.index()], Fate::Runs)
+        };
+        let mut needed = vec![false; fates.len()];
+        let changes = graph.node_indices().filter(is_change).collect();
+        self.reach(changes, Incoming, |step| !std::mem::replace(&mut needed[step.index()], true));
+        for (removal, step) in self.removals.iter().zip(&self.order.removals) {
+            let heir = heirs.get(&Some(&*removal.old.record.type_name)).or_else(|| heirs.get(&None));
+            if let Some((heir, kind)) = heir.filter(|_| removal.could_be_renamed() && !needed[step.index()]) {
+                let (address, why) = (&removal.old.record.key.address, may_move_to(heir));
+                let follows: Rc<str> = format!("it has to follow `{address}`, and {why}").into();
+                self.reach(vec![*step], Outgoing, |next| {
+                    let reason = || if next == *step { why.as_str().into() } else { follows.clone() };
+                    fill(&mut fates[next.index()], || Fate::Waits(*kind, reason()))
+                });
+            }
+        }
     }
 
     /// Follows edges for as long as `enter` says that a step is new. The making of an instance
@@ -95,7 +141,10 @@ impl Round<'_> {
     fn reach(&self, mut pending: Vec<NodeIndex>, direction: Direction, mut enter: impl FnMut(NodeIndex) -> bool) {
         while let Some(step) = pending.pop() {
             if enter(step) {
-                pending.extend(self.order.graph.neighbors_directed(step, direction));
+                pending.extend(self.order.graph.edges_directed(step, direction).filter_map(|edge| match direction {
+                    Outgoing => Some(edge.target()),
+                    Incoming => (*edge.weight() != Edge::Yields).then(|| edge.source()),
+                }));
                 pending.extend(match self.order.graph[step] {
                     Step::Node(node) => self.order.drops.get(&node).copied(),
                     Step::DropOld(node) if direction == Incoming => Some(step_of(node)),

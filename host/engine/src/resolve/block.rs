@@ -49,8 +49,27 @@ impl<'a> Resolver<'a> {
     pub(super) async fn resolve_task(&self, task: Task<'a>, visitor: &impl Visitor<'a>) {
         match self.resolve_block(&task, visitor).await {
             Ok(value) => self.settle(task.node, value, None),
-            Err(hold) => self.settle(task.node, values::Node::Value(Value::Unknown), Some(hold)),
+            Err(hold) => {
+                self.note_unevaluated_move(&task);
+                self.settle(task.node, values::Node::Value(Value::Unknown), Some(hold));
+            }
         }
+    }
+
+    /// A held block may not have got as far as its `movedFrom`. Of `old["${each.key}"]`, `old` is still known.
+    fn note_unevaluated_move(&self, task: &Task<'a>) {
+        let body = match task.item {
+            Item::Block(Block { kind: BlockKind::Resource(resource), .. }) => &resource.body,
+            Item::Block(Block { kind: BlockKind::Stack(nested), .. }) => &nested.body,
+            _ => return,
+        };
+        let known = body.get("movedFrom").and_then(stack::Node::text).and_then(|text| match text.split_once("${") {
+            Some((start, _)) => start.rsplit_once(['[', '/']).map(|(outer, _)| outer),
+            None => Some(text),
+        });
+        let own = known.and_then(|known| task.scope.earlier_address(known, body, task.key()));
+        let earlier = task.scope.earlier_addresses(&self.address_of(task.node), own);
+        self.graph.borrow_mut().add_heir(task.node, &earlier);
     }
 
     async fn resolve_block(&self, task: &Task<'a>, visitor: &impl Visitor<'a>) -> Held<values::Node> {

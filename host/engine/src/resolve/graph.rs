@@ -15,6 +15,8 @@ pub(crate) struct Graph<'a> {
     nodes: Vec<Node<'a>>,
     /// Drivers are left out: they have a namespace of their own.
     by_address: HashMap<Address, NodeId>,
+    /// The nodes that `movedFrom` says used to be at each address.
+    heirs: HashMap<Address, Vec<NodeId>>,
 }
 
 pub(crate) struct Node<'a> {
@@ -135,6 +137,16 @@ impl<'a> Graph<'a> {
             id if self[id].role == Role::Resource && self[id].address == *address => Standing::Declared,
             _ => Standing::Gone,
         }
+    }
+
+    pub(super) fn add_heir(&mut self, heir: NodeId, earlier: &[Address]) {
+        earlier.iter().for_each(|address| self.heirs.entry(address.clone()).or_default().push(heir));
+    }
+
+    /// A held node whose `movedFrom` names the address, or something around it.
+    pub(crate) fn held_heir(&self, address: &Address) -> Option<&Node<'a>> {
+        let heirs = address.lineage().filter_map(|outer| self.heirs.get(&outer)).flatten().map(|heir| &self[*heir]);
+        heirs.filter(|heir| heir.hold.is_some()).min_by_key(|heir| &heir.address)
     }
 
     /// The node, then each collection and stack that holds it, short of the root.

@@ -114,16 +114,19 @@ impl<'a> Resolver<'a> {
         }
         drop(body);
 
+        let address = self.address_of(task.node);
+        let own = directives.moved_from.as_ref().and_then(|it| task.scope.earlier_address(it, &block.body, task.key()));
+        let earlier = task.scope.earlier_addresses(&address, own);
+        self.graph.borrow_mut().add_heir(task.node, &earlier);
         self.graph.borrow_mut()[task.node].deps.clone_from(&deps);
         let driver = self.choose_driver(task, block, binding, directives.driver.as_deref(), &mut deps).await;
         self.set_deps(task.node, block.lookup, deps);
         let driver = driver?;
         self.check_holds(&self.graph.borrow()[task.node].deps)?;
 
-        let address = self.address_of(task.node);
         let instance = Instance {
             node: task.node,
-            earlier: earlier_addresses(task, block, &address, &directives),
+            earlier,
             address,
             lookup: block.lookup,
             driver,
@@ -238,19 +241,4 @@ fn check_ignored(directives: &Directives, kind: &Kind, faults: &mut Vec<Fault>) 
             faults.push((FieldPath::key("ignoreChanges").join(Segment::Index(index)), error.suggest(first, fields())));
         }
     }
-}
-
-fn earlier_addresses(
-    task: &Task<'_>,
-    block: &ResourceBlock,
-    address: &Address,
-    directives: &Directives,
-) -> Vec<Address> {
-    let own = directives.moved_from.as_ref().and_then(|from| task.scope.earlier_address(from, &block.body, task.key()));
-    let mut earlier: Vec<_> = own.into_iter().collect();
-    for (now, before) in &task.scope.moves {
-        let moved: Vec<_> = earlier.iter().chain([address]).filter_map(|each| each.moved(now, before)).collect();
-        earlier.extend(moved);
-    }
-    earlier
 }

@@ -52,6 +52,16 @@ impl Scope<'_> {
             _ => address,
         })
     }
+
+    /// Everywhere that a node may have been: by its own `movedFrom`, and by those of the stacks around it.
+    pub(super) fn earlier_addresses(&self, address: &Address, own: Option<Address>) -> Vec<Address> {
+        let mut earlier: Vec<_> = own.into_iter().collect();
+        for (now, before) in &self.moves {
+            let moved: Vec<_> = earlier.iter().chain([address]).filter_map(|each| each.moved(now, before)).collect();
+            earlier.extend(moved);
+        }
+        earlier
+    }
 }
 
 impl<'a> Resolver<'a> {
