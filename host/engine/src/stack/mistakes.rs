@@ -3,6 +3,7 @@
 use caisson_model::{Address, Diagnostic, Span, nearest};
 
 use super::node::{Entry, Node};
+use super::passwords::shows_password;
 use super::scalar::boolean_word;
 
 /// Placing a mistake takes a pass over its file, so a generated file with one in each block must stop somewhere.
@@ -197,18 +198,4 @@ fn describe(node: &Node) -> &'static str {
         None if node.items().is_some() => "a list",
         None => "a map",
     }
-}
-
-/// Whether an excerpt of these lines would show the password in a URL, as that of `state`.
-pub(crate) fn shows_password(span: &Span) -> bool {
-    let text = &span.file.text;
-    let start = text[..text.floor_char_boundary(span.range.start as usize)].rfind('\n').unwrap_or(0);
-    let end = text.ceil_char_boundary(span.range.end as usize);
-    let end = text[end..].find('\n').map_or(text.len(), |length| end + length);
-    text[start..end].split("://").skip(1).any(|rest| {
-        let url = rest.split(char::is_whitespace).next().unwrap_or_default();
-        let in_login = url.rsplit_once('@').and_then(|(login, _)| login.split_once(':')).map(|(_, password)| password);
-        let in_query = url.split_once("password=").map(|(_, password)| password);
-        in_login.into_iter().chain(in_query).any(|password| !password.starts_with("${"))
-    })
 }

@@ -10,6 +10,7 @@ mod mistakes;
 mod model;
 mod node;
 mod outline;
+mod passwords;
 mod root;
 mod scalar;
 mod syntax;
@@ -18,10 +19,10 @@ pub(crate) mod tests;
 mod text;
 mod yaml;
 
-pub(crate) use mistakes::shows_password;
 pub(crate) use model::*;
 pub(crate) use node::Node;
 pub use outline::{Outline, Shape};
+pub(crate) use passwords::shows_password;
 pub(crate) use scalar::boolean_word;
 pub use text::decode;
 

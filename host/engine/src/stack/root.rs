@@ -81,6 +81,13 @@ impl Loader<'_> {
 
     /// The `state` of a map, and whether it was written wrongly.
     fn state(&mut self, map: &Node) -> (Option<String>, bool) {
+        if let Some(node) = map.get("state").filter(|node| node.entries().is_some()) {
+            let error = Diagnostic::error("`state` must be text, not a map").at(node.span());
+            let error = error.help("write a file's path, or a URL such as postgres://USER@HOST/DATABASE");
+            // Other tools take a map here, with the password as one of its keys.
+            self.mistakes.add(Diagnostic { conceal: true, ..error });
+            return (None, true);
+        }
         let state = self.mistakes.optional_literal(map, "state");
         let in_doubt = state.is_none() && (map.get("state").is_some() || misspells(map, "state"));
         (state, in_doubt)

@@ -7,6 +7,7 @@ use caisson_model::{Diagnostic, SourceFile, Span};
 use saphyr_parser::ScanError;
 
 use super::Node;
+use super::passwords::is_cut_at_comma;
 
 const NO_BREAK_SPACE: &str = "this is a no-break space, which YAML takes as text";
 const QUOTE_IT: &str = "put the whole value in quotes";
@@ -22,6 +23,15 @@ pub(super) fn refuse_control_characters(file: &Arc<SourceFile>) -> Result<(), Di
     Err(Diagnostic::error(format!("the file holds the control character U+{code:04X}"))
         .at(character_at(file, at))
         .help(format!("remove it, or write it as `\\x{code:02x}` inside double quotes")))
+}
+
+pub(super) fn refuse_cut_url(scalar: &Node) -> Result<(), Diagnostic> {
+    let after = &scalar.file.text[scalar.range.end as usize..];
+    if !scalar.bare_text().is_some_and(|text| is_cut_at_comma(text, after)) {
+        return Ok(());
+    }
+    let error = Diagnostic::error("inside `{...}` or `[...]`, YAML ends this unquoted URL at its comma");
+    Err(error.at(scalar.span()).help(QUOTE_IT))
 }
 
 pub(super) fn too_deep(span: Span) -> Diagnostic {

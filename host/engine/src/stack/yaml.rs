@@ -122,7 +122,9 @@ impl Builder<'_> {
             Event::Scalar(text, style, anchor, tag) => {
                 let size = 1 + text.len() / BYTES_PER_NODE;
                 self.count(size, 0, &range)?;
-                (anchor, Built { node: self.scalar(&text, style, tag.as_deref(), range.clone()), size, height: 0 })
+                let node = self.scalar(&text, style, tag.as_deref(), range.clone());
+                syntax::refuse_cut_url(&node)?;
+                (anchor, Built { node, size, height: 0 })
             }
             Event::Alias(anchor) => (0, self.alias(anchor, &range)?),
             Event::SequenceStart(anchor, tag) => {
@@ -159,7 +161,8 @@ impl Builder<'_> {
     fn count(&mut self, size: usize, height: usize, range: &Range<u32>) -> Result<(), Diagnostic> {
         self.nodes += size;
         if self.nodes > NODES {
-            let error = Diagnostic::error(format!("the file expands past the limit of {NODES} nodes"));
+            let error =
+                Diagnostic::error(format!("the file expands past the limit of {} million nodes", NODES / 1_000_000));
             return Err(error.at(self.span(range.clone())).help("use fewer aliases of aliases, or `forEach`"));
         }
         if self.open.len() + height > NESTING_DEPTH {

@@ -126,13 +126,24 @@ fn paths_and_addresses_read_back_as_they_are_written() {
 #[test]
 fn whatever_parses_as_a_path_or_address_has_one_spelling() {
     let rng = &mut Rng::with_seed(4);
+    let starts = ["", "a", "a[", "a[\"", "a[b=\""];
+    let ends = ["", "]", "\"]", "\"]/a", "\"].a"];
+    let (mut paths, mut addresses) = (0, 0);
     for _ in 0..20_000 {
-        let text = text(rng, 6);
-        if let Ok(path) = text.parse::<FieldPath>() {
-            assert_eq!(path.to_string().parse(), Ok(path));
+        let text = format!("{}{}{}", rng.choice(starts).unwrap(), text(rng, 4), rng.choice(ends).unwrap());
+        match text.parse::<FieldPath>() {
+            Ok(path) => {
+                paths += usize::from(path.0.len() > 1);
+                assert_eq!(path.to_string().parse(), Ok(path));
+            }
+            Err(error) => assert!(error.position <= text.chars().count() + 1, "{error}"),
         }
         for address in text.parse().into_iter().chain(Address::parse_list(&text).into_iter().flatten()) {
-            assert_eq!(Address::to_string(&address).parse(), Ok(address));
+            let lineage: Vec<_> = Address::lineage(&address).collect();
+            addresses += usize::from(lineage.len() > 1);
+            assert!(lineage.iter().all(|outer| outer.contains(&address)) && lineage.last() == Some(&address), "{text}");
+            assert_eq!(address.to_string().parse(), Ok(address));
         }
     }
+    assert!(paths > 500 && addresses > 500, "only {paths} paths and {addresses} addresses have several parts");
 }

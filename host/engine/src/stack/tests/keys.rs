@@ -292,6 +292,40 @@ fn a_line_with_a_password_is_not_shown() {
 }
 
 #[test]
+fn a_password_is_recognised_however_it_is_written() {
+    let states = [
+        "postgres://ci:hunter 2@db/x",
+        "postgres://ci://hunter2@db/x",
+        "postgres://ci:${hunter2@db/x",
+        "postgres://ci:hunter2@@db/x",
+        "postgres:/ci:hunter2@db/x",
+        r#""postgres:\/\/ci:hunter2@db\/x""#,
+        "ci:hunter2@db/x",
+        "host=db password = hunter2",
+        "Host=db;Password=hunter2",
+    ];
+    for state in states {
+        assert!(report(&load(&format!("name: a\nstat: {state}\n"))).ends_with("[concealed]\n"), "{state}");
+    }
+    for state in ["postgres://ci@db:5432/x", "postgres://ci:${TOKEN}@db/x", "x?password=${TOKEN}", "{ a: me@x }"] {
+        assert!(report(&load(&format!("name: a\nstat: {state}\n"))).ends_with("`state`?)\n"), "{state}");
+    }
+    check(
+        "name: a\nstate: { host: db, password: hunter2 }\n",
+        expect![[r#"
+            caisson.yaml:2:8: `state` must be text, not a map (write a file's path, or a URL such as postgres://USER@HOST/DATABASE) [concealed]
+        "#]],
+    );
+    check(
+        "name: a\nenvironments: { prod: { state: postgres://ci:1,hunter2@db:5432/x } }\n",
+        expect![[r#"
+            caisson.yaml:2:32: inside `{...}` or `[...]`, YAML ends this unquoted URL at its comma (put the whole value in quotes) [concealed]
+        "#]],
+    );
+    check("name: a\nlocals: { a: [http://a:80,http://me@b], b: http://a:80,c: me@b }\n", expect![""]);
+}
+
+#[test]
 fn a_flood_of_mistakes_is_cut_short() {
     let blocks: String = (0..600).map(|n| format!("  r{n}: {{}}\n")).collect();
     let tree = load(&format!("name: a\nresources:\n{blocks}"));

@@ -231,13 +231,13 @@ fn an_alias_bomb_is_refused_unexpanded() {
     check(
         &bomb("lol", 30),
         expect![[r#"
-        caisson.yaml:9:39: the file expands past the limit of 10000000 nodes (use fewer aliases of aliases, or `forEach`)
+        caisson.yaml:9:39: the file expands past the limit of 10 million nodes (use fewer aliases of aliases, or `forEach`)
     "#]],
     );
     check(
         &bomb(&"long".repeat(10_000), 4),
         expect![[r#"
-        caisson.yaml:6:19: the file expands past the limit of 10000000 nodes (use fewer aliases of aliases, or `forEach`)
+        caisson.yaml:6:19: the file expands past the limit of 10 million nodes (use fewer aliases of aliases, or `forEach`)
     "#]],
     );
 }
