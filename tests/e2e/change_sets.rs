@@ -14,7 +14,7 @@ name: shop
 drivers:
   trees: { source: ./trees.wasm, allow: { write: [world] }, limits: { parallelism: 1 } }
 resources:
-  app: { type: trees.stack, timeout: 5s }
+  app: { type: trees.stack }
 ";
 const LOCKED: [&str; 2] = ["Api.Models.TodoTable", "Api.Orders"];
 
@@ -75,12 +75,21 @@ fn with_sibling(mut pages: Value, looks: Value) -> Value {
 /// Locks the stack, and then gives what a rollback finds in these pages and what it does.
 #[track_caller]
 fn scenario(pages: Value, expected: &str) {
-    scenario_in(STACK, json!({ "pages": pages }), expected);
+    scenario_in(applied(STACK), json!({ "pages": pages }), expected);
+}
+
+/// The short timeout bounds a create and a lock's steps too, so it comes after the one and leaves none of the other.
+fn with_short_deadline() -> Project {
+    let project = applied(STACK);
+    project.edit("caisson.yaml", "trees.stack", "trees.stack, timeout: 300ms").run("apply --yes").ok();
+    for name in LOCKED {
+        project.write(&format!("world/retained/{name}"), "");
+    }
+    project
 }
 
 #[track_caller]
-fn scenario_in(stack: &str, world: Value, expected: &str) -> String {
-    let project = applied(stack);
+fn scenario_in(project: Project, world: Value, expected: &str) -> String {
     project.run("lock").ok();
     script(&project, world);
     let run = project.run("lock --rollback --json --verbose");
@@ -105,7 +114,7 @@ fn scenario_in(stack: &str, world: Value, expected: &str) -> String {
 
 #[test]
 fn a_root_with_no_changes_is_clean_and_its_change_set_deleted() {
-    assert!(scenario_in(STACK, unchanged(), "clean [] rolled_back").contains("deleting root"));
+    assert!(scenario_in(applied(STACK), unchanged(), "clean [] rolled_back").contains("deleting root"));
 }
 
 #[test]
@@ -145,8 +154,11 @@ fn a_knock_on_with_any_other_cause_or_none_is_real() {
 #[test]
 fn retention_together_with_a_property_is_real() {
     let table = json!({ "name": "TodoTable", "scopes": ["retention", "properties"] });
-    let log =
-        scenario_in(STACK, json!({ "pages": models([table]) }), "drifted [real app/Api/Models/TodoTable] refused");
+    let log = scenario_in(
+        applied(STACK),
+        json!({ "pages": models([table]) }),
+        "drifted [real app/Api/Models/TodoTable] refused",
+    );
     assert!(log.contains("keeping root"));
 }
 
@@ -208,7 +220,7 @@ fn a_child_that_never_finishes_is_gone_or_cannot_be_described_is_incomplete() {
         "Gone": [page("deleted", [])],
     });
     let expected = "incomplete [incomplete app/Gone, incomplete app/Mute, incomplete app/Slow] refused";
-    scenario_in(&STACK.replace("5s", "1s"), json!({ "pages": pages }), expected);
+    scenario_in(with_short_deadline(), json!({ "pages": pages }), expected);
 }
 
 #[test]
@@ -222,7 +234,7 @@ fn a_failed_grandchild_is_named_at_the_root() {
 fn a_root_that_fails_or_never_finishes_is_not_checked() {
     for status in ["access denied", "building"] {
         let world = json!({ "pages": { "root": [page(status, [])] } });
-        scenario_in(&STACK.replace("5s", "1s"), world, "incomplete [incomplete app] refused");
+        scenario_in(with_short_deadline(), world, "incomplete [incomplete app] refused");
     }
 }
 
@@ -257,12 +269,14 @@ fn retention_that_the_lock_did_not_set_is_real() {
 fn a_failed_clean_up_does_not_alter_the_verdict() {
     let mut world = unchanged();
     world["clean_up_fails"] = true.into();
-    assert!(scenario_in(STACK, world, "clean [] rolled_back").contains("cannot clean up the change sets of `app`"));
+    assert!(
+        scenario_in(applied(STACK), world, "clean [] rolled_back").contains("cannot clean up the change sets of `app`")
+    );
 }
 
 #[test]
 fn the_report_is_a_tree_with_links_and_unverifiable_fields() {
-    let project = applied(&STACK.replace("timeout: 5s", "config: { password: hunter2 }"));
+    let project = applied(&STACK.replace("trees.stack", "trees.stack, config: { password: hunter2 }"));
     project.run("drift").ok().prints("Unverifiable");
     project.run("lock").ok();
     let api = page("failed-partly", [retained("Orders"), edited("Evil\u{1b}[2J\nNo drift")]);
@@ -290,15 +304,23 @@ fn the_report_is_a_tree_with_links_and_unverifiable_fields() {
 #[test]
 fn a_driver_that_traps_hangs_or_reaches_another_target_leaves_its_stack_incomplete() {
     let project = applied(STACK);
-    project.edit("caisson.yaml", "parallelism: 1", "timeout: 1s");
-    for (world, reason) in [
-        (json!({ "read": "trap" }), "driver `trees`"),
-        (json!({ "read": "hang" }), "driver `trees`"),
-        (json!({ "target": "elsewhere" }), "now reaches `elsewhere`"),
-    ] {
+    let stack = STACK.replace("drivers:\n", "drivers:\n  fs: { allow: { write: [out] } }\n");
+    project.write("caisson.yaml", stack + "stacks: { side: { source: side } }\n");
+    project
+        .write("side/caisson.yaml", "resources: { note: { type: fs.file, config: { path: out/note, content: a } } }");
+    project.run("apply --yes").ok();
+    project.write("out/note", "edited");
+    let check = |world, reason| {
         script(&project, world);
-        assert_eq!(project.run("drift --json").exits(3).prints(reason).json()["incomplete_stacks"][0]["stack"], ".");
-    }
+        let report = project.run("drift --json").exits(3).prints(reason).json();
+        assert_eq!(report["incomplete_stacks"].as_array().unwrap().len(), 1);
+        assert_eq!(report["incomplete_stacks"][0]["stack"], ".");
+        assert_eq!(report["changes"][0]["resource"], "side/note");
+    };
+    check(json!({ "read": "trap" }), "driver `trees` crashed: scripted to trap");
+    check(json!({ "target": "elsewhere" }), "now reaches `elsewhere`");
+    project.edit("caisson.yaml", "parallelism: 1", "timeout: 1s");
+    check(json!({ "read": "hang" }), "driver `trees` did not answer within its time limit");
 }
 
 /// Kills the command once its first step is made, and lets later ones through.
@@ -406,4 +428,16 @@ fn a_rollback_with_no_write_login_does_not_use_up_its_check() {
     script(&project, json!({ "pages": models([edited("Function")]) }));
     project.set("TOKEN", "open-sesame").run("lock --rollback").exits(1).says("is refused");
     assert_eq!(project.files("world/retained"), LOCKED);
+}
+
+#[test]
+fn a_driver_built_for_the_first_contract_still_drifts_and_locks() {
+    let project = Project::new(
+        "name: old\ndrivers: { old: { source: ./old.wasm } }\nresources: { a: { type: old.echo, config: { text: one } } }",
+    );
+    project.write("old.wasm", fs::read(caisson_tests::guest("compatibility_0_1_0")).unwrap());
+    project.run("apply --yes").ok();
+    project.run("drift").ok().prints("No drift: 1 object read.");
+    assert_eq!(project.run("lock --json").ok().json()["outcome"], "locked");
+    assert_eq!(project.run("lock --rollback --json").ok().json()["outcome"], "rolled_back");
 }

@@ -277,7 +277,8 @@ fn a_lock_needs_a_clean_check() {
     let before = state(&project);
     assert_eq!(project.run("lock --json").exits(1).says("`motd` was changed").json()["outcome"], "refused");
     assert_eq!(state(&project), before);
-    project.run("lock --force").ok().says("`motd` was changed");
+    let forced = project.run("lock --force --reason '' --json").ok().says("`motd` was changed").json();
+    assert_eq!(forced["reason"], Value::Null);
     project.run("apply --yes").exits(1).says("locked by");
 }
 

@@ -26,7 +26,7 @@ pub(crate) struct Arguments {
 pub(crate) fn run(arguments: Arguments, global: &Global, ui: &Ui) -> Result<Exit, Failure> {
     let Arguments { rollback, reason, force } = arguments;
     let mut options = LockOptions::default();
-    (options.who, options.reason, options.force) = (who(), reason, force);
+    (options.who, options.reason, options.force) = (who(), reason.filter(|text| !text.trim().is_empty()), force);
     let (command, start): (_, fn(_, _) -> _) =
         if rollback { ("lock --rollback", caisson_engine::rollback) } else { ("lock", caisson_engine::lock) };
     let report = global.workspace(ui)?.write(command, &mut NoHooks, |context| start(context, options), history)??;
