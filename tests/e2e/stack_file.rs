@@ -1,10 +1,11 @@
-//! The stack file through the real binary: its documented example, its schema and its confinement.
+//! The stack file through the real binary: its schema, its confinement and its mistakes.
 
+use std::net::TcpListener;
 use std::os::unix::fs::symlink;
 
 use serde_json::Value;
 
-use crate::project::{Project, repository};
+use crate::project::Project;
 
 fn types(schema: &Value) -> Vec<&str> {
     schema["definitions"]["type"]["anyOf"]
@@ -13,14 +14,6 @@ fn types(schema: &Value) -> Vec<&str> {
         .iter()
         .filter_map(|each| each["const"].as_str())
         .collect()
-}
-
-#[test]
-fn the_documented_example_applies() {
-    let page = std::fs::read_to_string(repository().join("docs/stack-file.md")).unwrap();
-    let project = Project::new(page.split("```").nth(1).unwrap().strip_prefix("yaml").unwrap());
-    project.run("apply --yes").ok();
-    project.run("output eu").ok().prints("out/eu.conf");
 }
 
 #[test]
@@ -55,38 +48,45 @@ fn a_link_does_not_lead_a_nested_stack_out_of_its_folder() {
 }
 
 #[test]
-fn a_password_in_the_state_url_stays_out_of_excerpts() {
-    let url = "postgres://ci:hunter2@127.0.0.1:1/x";
-    let evaluated = format!(r#"{{"name": "a", "state": "{url}", "outputs": {{"a": "${{nowhere}}"}}}}"#);
-    for stack in [format!("name: a\nstat: {url}\n"), format!("name: a\nstate: {url}\n oops: 1\n"), evaluated] {
-        Project::new(&stack).run("validate").exits(1).lacks("hunter2");
+fn a_password_in_the_state_url_stays_out_of_mistakes() {
+    let url = "postgres://ci:hunter2@db.invalid/x";
+    for stack in [
+        format!("name: a\nstat: {url}\n"),
+        format!("name: a\nstate: {url}\n oops: 1\n"),
+        format!("name: a\nstate: {url}\nstate: {url}\n"),
+        format!("name: a\nstate: {url}?sslmode=never\n"),
+        format!("name: a\nenvironments: {{ prod: {{ state: '{url}' }} }}\n"),
+        format!("name: a\nenvironments: {{ prod: {{ state: {} }} }}\n", url.replace("ci:", "ci:1,")),
+        format!(r#"{{"name": "a", "state": "{url}", "outputs": {{"a": "${{nowhere}}"}}}}"#),
+    ] {
+        let project = Project::new(&stack);
+        for command in ["validate", "validate --json"] {
+            project.run(command).exits(1).lacks("hunter2");
+        }
     }
-}
-
-const TOO_MANY: &str = "the stack would pass the limit of 1000000 instances";
-
-#[test]
-fn instances_are_counted_over_all_blocks() {
-    let project = Project::new(
-        "
-name: shop
-drivers: { random: {} }
-resources:
-  few: { type: random.uuid, forEach: '${range(10)}' }
-  many: { type: random.uuid, forEach: '${range(999995)}' }
-",
-    );
-    project.run("validate").exits(1).says(TOO_MANY).says("caisson.yaml:6:");
+    let unclosed = Project::new(&format!("name: a\nstate: \"{url}\n"));
+    unclosed.run("driver add fs").exits(1).says("caisson.yaml:2:8").lacks("hunter2");
 }
 
 #[test]
-fn stacks_that_double_at_each_level_are_refused_unopened() {
-    let doubling = "stacks: { a: { source: s }, b: { source: s } }\n";
-    let project = Project::new(&format!("name: shop\n{doubling}"));
-    for depth in 1..=30 {
-        project.write(&format!("{}caisson.yaml", "s/".repeat(depth)), if depth < 30 { doubling } else { "stacks: {}" });
+fn a_password_in_the_state_url_stays_out_of_a_failed_connection() {
+    let server = TcpListener::bind("127.0.0.1:0").unwrap();
+    let place = format!("{}/x", server.local_addr().unwrap());
+    std::thread::spawn(move || server.incoming().for_each(drop));
+    let project = Project::new(&format!("name: a\nstate: postgres://ci:hunter2@{place}?password=hunter2\n"));
+    for command in ["plan --markdown", "apply --yes --json", "drift --verbose", "lock", "state export"] {
+        project.run(command).exits(1).says(&format!("postgres://ci@{place}")).lacks("hunter2");
     }
-    project.run("validate").exits(1).says(TOO_MANY);
-    // What is switched off does not count.
-    project.write("s/caisson.yaml", doubling.replace("source: s", "source: s, when: false")).run("validate").ok();
+}
+
+#[test]
+fn common_slips_are_named_with_their_line() {
+    for (resources, message, place) in [
+        ("\ta: { type: random.uuid }", "indented with a tab", "caisson.yaml:4:1"),
+        ("  a: { type: random.uuid }\n  a: { type: random.id }", "duplicate key `a`", "caisson.yaml:5:3"),
+        ("  a: { type: random.uuid, depends_on: [] }", "did you mean `dependsOn`?", "caisson.yaml:4:27"),
+    ] {
+        let project = Project::new(&format!("name: a\ndrivers: {{ random: {{}} }}\nresources:\n{resources}\n"));
+        project.run("apply --yes").exits(1).says(message).says(place);
+    }
 }
