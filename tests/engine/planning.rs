@@ -112,6 +112,38 @@ fn unknown_keys_are_deferred_and_nothing_under_them_counts_as_removed() {
 }
 
 #[test]
+fn a_deferred_record_does_not_hold_back_what_it_waits_for() {
+    let key = "k: { type: cloud.thing, config: { name: k, flavor: x } }";
+    let mut world = World::applied(&format!(
+        "{key}
+        middle: {{ type: cloud.thing, config: {{ name: middle, parent: '${{k.id}}' }} }}
+        last: {{ type: cloud.thing, when: '${{k.ready}}', dependsOn: [middle], config: {{ name: last }} }}"
+    ));
+    world.declare(&format!("{key}\nlast: {{ type: cloud.thing, when: '${{k.ready}}', config: {{ name: last }} }}"));
+    assert_eq!(world.edit("flavor: x", "flavor: y").converge(), ["delete middle", "delete k", "create k"]);
+}
+
+#[test]
+fn destroy_heeds_the_guards_of_a_block_that_it_cannot_evaluate() {
+    let mut world = World::applied(
+        "/lookups: { l: { type: cloud.thing, config: { name: '${source.name}' } } }
+        source: { type: cloud.thing, config: { name: source, note: x } }
+        a: { type: cloud.thing, forEach: ['${l.note}'], config: { name: a } }
+        b: { type: cloud.thing, config: { name: b } }",
+    );
+    world.edit("a: { type", "a: { deletionPolicy: retain, type").edit("b: { type", "b: { protected: true, type");
+    expect![[r#"
+        forget a["x"]: it is retained; the object is left as it is
+        delete b
+        delete source
+        blocked b
+    "#]]
+    .assert_eq(&summary(&world.edit("name: b", "name: '${no.such}'").plan_with(destroy())));
+    let error = world.edit("retain", "retian").try_plan(destroy()).err().unwrap().to_string();
+    assert!(error.contains(r#"`deletionPolicy` cannot be "retian""#), "{error}");
+}
+
+#[test]
 fn the_gate_runs_in_each_round() {
     let mut world = World::applied(
         "a: { type: cloud.thing, config: { name: a, flavor: x } }
@@ -157,6 +189,7 @@ fn a_replace_that_hangs_on_a_late_lookup_is_decided_on_the_real_value() {
         replace user ?: `flavor` cannot be changed in place; replaced only if the real value differs
     "#]]
     .assert_eq(&summary(&world.plan()));
+    assert_eq!(outcomes(&world.apply()), "update source Success\nupdate user Success\n");
     assert_eq!(world.converge(), ["update source"]);
     assert_eq!(world.edit("note: x", "note: y").converge(), ["update source", "delete user", "create user"]);
 }

@@ -257,7 +257,8 @@ impl<'j, 'd, 'a> Job<'j, 'd, 'a> {
 
     fn finish(&self, status: Status, error: Option<String>, is_error: bool) {
         if self.shown {
-            let outcome = Outcome { resource: self.info.resource.clone(), action: self.info.action, status, error };
+            let action = if self.stage() == Some(Stage::Spared) { ActionKind::Update } else { self.info.action };
+            let outcome = Outcome { resource: self.info.resource.clone(), action, status, error };
             self.dispatch.session.io.report(Progress::Finished(outcome.clone()));
             self.dispatch.outcomes.borrow_mut().insert(self.action_step, (outcome, is_error));
         }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use caisson_model::driver::{Difference, Object};
 use caisson_model::state::{ObjectKey, Record};
+use caisson_model::values::NodeId;
 use caisson_model::{Address, Diagnostic, Value};
 
 use crate::drivers::{Driver, Kind};
@@ -79,6 +80,8 @@ pub(crate) struct Removal {
 pub(crate) struct Frozen {
     pub record: Arc<Record>,
     pub hold: Rc<Hold>,
+    /// The node where the hold began, if an apply will lift it.
+    pub deferred_by: Option<NodeId>,
     /// Fails the plan, unless a selector leaves the record out.
     pub error: Option<Diagnostic>,
 }

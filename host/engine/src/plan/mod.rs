@@ -107,7 +107,7 @@ impl<'a> Round<'a> {
         let Brief { options, recovery, .. } = *brief;
         let recorded = Recorded::default();
         let (resolver, found, mut errors) = match options.destroy {
-            true => (Resolver::walk(session, &recorded).await?, Findings::default(), Vec::new()),
+            true => (Resolver::walk(session, &recorded).await?, Findings::default(), recorded.misspelt_guards.take()),
             false => walk(session, brief).await?,
         };
         let Findings { entries: visited, failures, warnings, .. } = found;

@@ -44,6 +44,8 @@ pub(crate) enum Edge {
     Unwinds,
     /// A reference, the two halves of a replace, or an identity that must be freed.
     Needs,
+    /// A frozen record stays so until what defers it is applied, so it cannot hold that back.
+    Thaws,
     /// A replace that the driver owns deletes the old object only as it makes the new one.
     /// Where that makes a cycle, the replace is done in two steps.
     OneStep,
@@ -75,6 +77,7 @@ pub(super) fn order(parts: &Parts<'_, '_>, entries: &mut Entries<'_>) -> Result<
         builder.add_needs();
         let cycles = builder.order.cycles();
         if cycles.is_empty() {
+            builder.add_thawing();
             let split = builder.add_one_step_replaces();
             builder.add_letting_go();
             let eager = builder.add_waiting();
@@ -242,6 +245,22 @@ impl<'b, 'a> Builder<'b, 'a> {
         }
     }
 
+    fn add_thawing(&mut self) {
+        let (nodes, edges) = (self.parts.nodes, self.order.graph.edge_count());
+        for step in self.order.graph.node_indices() {
+            if let Step::Frozen(at) = self.order.graph[step]
+                && let Some(origin) = self.parts.frozen[at].deferred_by
+                && nodes[origin].hold.is_some()
+            {
+                self.edge(step_of(origin), step, Edge::Thaws);
+            }
+        }
+        if self.order.graph.edge_count() > edges {
+            self.order.give_up(Edge::LetsGo);
+            self.order.give_up(Edge::Thaws);
+        }
+    }
+
     /// Gives the replaces that have to be split.
     fn add_one_step_replaces(&mut self) -> Vec<NodeId> {
         let owned = self.entries.iter().filter(|entry| entry.replace().is_some_and(|replace| replace.driver_owned));
@@ -342,7 +361,9 @@ impl Order {
 
     /// The sets of steps that wait for each other. References alone never do: the walk saw to that.
     fn cycles(&self) -> Vec<HashSet<NodeIndex>> {
-        if self.drops.is_empty() && self.removals.is_empty() && !self.graph.edge_weights().any(|it| *it == Edge::LetsGo)
+        if self.graph.edge_weights().all(|edge| *edge == Edge::Needs)
+            && self.drops.is_empty()
+            && self.removals.is_empty()
         {
             return Vec::new();
         }

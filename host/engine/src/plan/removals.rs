@@ -155,14 +155,18 @@ struct Judge<'j, 'a> {
 impl Judge<'_, '_> {
     async fn fate(&self, record: Arc<Record>) -> Result<Removal, Box<Frozen>> {
         let address = &record.key.address;
-        let declared = self.destroying.and_then(|declared| declared.get(address));
+        let declared = self.destroying.and_then(|all| address.lineage().filter_map(|outer| all.get(&outer)).last());
         let protected = record.settings.protected || declared.is_some_and(|it| it.protected);
         let removal = |live: Option<_>, via, reason: &str| Removal {
             old: Old { record: record.clone(), live: live.map(Box::new), via },
             protected,
             reason: reason.to_owned(),
         };
-        let freeze = |hold, error| Box::new(Frozen { record: record.clone(), hold, error });
+        let freeze = |hold: Rc<Hold>, error| {
+            let origin = self.resolver.graph().find(&hold.origin).or_else(|| self.resolver.driver_node(&hold.origin));
+            let deferred_by = origin.filter(|_| hold.kind == HoldKind::Deferred);
+            Box::new(Frozen { record: record.clone(), hold, deferred_by, error })
+        };
         let refuse = |error: Diagnostic| {
             let hold = Hold { kind: HoldKind::Broken, reason: error.message.clone(), origin: address.clone() };
             freeze(Rc::new(hold), Some(error))

@@ -2,10 +2,11 @@
 
 use std::rc::Rc;
 
+use caisson_model::state::Settings;
 use caisson_model::values::{self, Answer, Each, Expansion, NodeId, Query, Site};
 use caisson_model::{Address, Diagnostic, Span, Value, limits};
 
-use super::directives::{self, Fault};
+use super::directives::{self, Fault, Reader};
 use super::evaluation::Allows;
 use super::walk::Until;
 use super::{Held, Hold, HoldKind, Resolver, Role, Scope, Visitor, graver};
@@ -51,6 +52,9 @@ impl<'a> Resolver<'a> {
             Ok(value) => self.settle(task.node, value, None),
             Err(hold) => {
                 self.note_unevaluated_move(&task);
+                if let Item::Block(Block { kind: BlockKind::Resource(resource), .. }) = task.item {
+                    visitor.pass_over(self.address_of(task.node), written_guards(&task, &resource.body));
+                }
                 self.settle(task.node, values::Node::Value(Value::Unknown), Some(hold));
             }
         }
@@ -291,4 +295,14 @@ impl<'a> Resolver<'a> {
         graph[id].passes_on = graph.recorded(&deps);
         graph[id].deps = deps;
     }
+}
+
+/// What a block says of `protected` and `deletionPolicy` without any expression.
+fn written_guards(task: &Task<'_>, body: &stack::Node) -> Result<Settings, Vec<Diagnostic>> {
+    let literal = |key| Some((key, body.get(key).filter(|node| !node.has_expression())?.to_template().tree));
+    let keys = Value::Map(["protected", "deletionPolicy"].into_iter().filter_map(literal).collect());
+    let mut faults = Vec::new();
+    let settings = Reader::new(&keys, &mut faults).directives().settings;
+    let place = |(path, error): Fault| error.at(task.scope.span(body.locate(&path, None)));
+    if faults.is_empty() { Ok(settings) } else { Err(faults.into_iter().map(place).collect()) }
 }

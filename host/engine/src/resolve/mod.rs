@@ -17,6 +17,7 @@ use std::collections::{BTreeMap, HashSet};
 use std::rc::Rc;
 
 use block::{Item, Task};
+use caisson_model::state::Settings;
 use caisson_model::values::{NodeId, Query, ScopeId, Site};
 use caisson_model::{Address, Diagnostic, Span, Value};
 pub(crate) use driver::DriverStanding;
@@ -36,6 +37,9 @@ pub(crate) type Held<T> = Result<T, Rc<Hold>>;
 pub(crate) trait Visitor<'a> {
     /// Gives the fields that references to the instance see. All its dependencies were visited before.
     async fn visit(&self, resolver: &Resolver<'a>, instance: Instance<'a>) -> Held<Value>;
+
+    /// Told of each resource block or instance that is held, with what can still be read of its keys.
+    fn pass_over(&self, _: Address, _: Result<Settings, Vec<Diagnostic>>) {}
 
     /// Whether a driver whose config is unknown falls back on the config of the last apply.
     fn uses_recorded_drivers(&self) -> bool {
@@ -212,6 +216,8 @@ fn graver(a: Option<Rc<Hold>>, b: Option<Rc<Hold>>) -> Option<Rc<Hold>> {
 pub(crate) struct Recorded {
     /// What the files say of each resource's keys, which may be more than was applied.
     pub declared: RefCell<BTreeMap<Address, Declared>>,
+    /// Mistakes in the keys that guard an object, which `destroy` must not overlook.
+    pub misspelt_guards: RefCell<Vec<Diagnostic>>,
 }
 
 pub(crate) struct Declared {
@@ -237,6 +243,15 @@ impl<'a> Visitor<'a> for Recorded {
             None if lookup => kind.unread_fields(&config),
             None => kind.planned_fields(&config, &Value::Null, Value::Unknown),
         })
+    }
+
+    fn pass_over(&self, address: Address, guards: Result<Settings, Vec<Diagnostic>>) {
+        match guards {
+            Ok(Settings { protected, retain, .. }) => {
+                self.declared.borrow_mut().insert(address, Declared { protected, retain, takes_over: false });
+            }
+            Err(mistakes) => self.misspelt_guards.borrow_mut().extend(mistakes),
+        }
     }
 
     fn uses_recorded_drivers(&self) -> bool {
