@@ -143,6 +143,23 @@ fn without_a_dry_run_a_plan_is_still_free_of_noise() {
     assert!(planned_changes(&project).contains(&"data.GREETING".into()));
 }
 
+#[test]
+fn a_new_order_of_a_list_is_applied() {
+    let (first, second) = ("{ name: a, image: x }", "{ name: b, image: x }");
+    let project = example("ordered");
+    let containers = |list: String| format!("initContainers: [{list}]\n            containers:");
+    let (before, after) = (containers(format!("{first}, {second}")), containers(format!("{second}, {first}")));
+    project.change("containers:", &before).converge(&["update server"]);
+    project.change(&before, &after).converge(&["update server"]);
+    assert_eq!(
+        kubernetes_object("-n ordered deployment web")["spec"]["template"]["spec"]["initContainers"][0]["name"],
+        "b"
+    );
+
+    project.change("      httpRead: [{ method: PATCH, query: { dryRun: All } }]\n", "").change(&after, &before);
+    assert_eq!(planned_changes(&project), ["spec.template.spec.initContainers"]);
+}
+
 /// Manifests in which `one` cannot be changed in place, each with the change that the plan shows.
 const UNCHANGEABLE: [(&str, &str); 5] = [
     ("apiVersion: v1, kind: ConfigMap, immutable: true, data: { a: one }", "data.a!"),
@@ -271,9 +288,25 @@ fn any_text_arrives_as_it_was_written() {
 #[test]
 fn a_mistake_shows_in_the_plan() {
     config_map("mistaken").change(" data:", " dta:").run("plan").exits(1).says(".dta: field not declared in schema");
-    config_map("mistaken").change("ConfigMap", "ConfigMop").run("apply --yes").exits(1).says("no kind ConfigMop in v1");
+    let secret = with_object("{ apiVersion: v1, kind: Secret, metadata: { name: mistaken }, data: { a: not base64 } }");
+    secret.run("plan").exits(1).says("illegal base64");
+    config_map("mistaken, uid: copied").run("plan").exits(1).says("the cluster sets `metadata.uid`");
     let scoped = with_object("{ apiVersion: v1, kind: Namespace, metadata: { name: a, namespace: b } }");
     scoped.run("plan").exits(1).says("a Namespace belongs to no namespace");
+}
+
+#[test]
+fn an_object_is_not_deleted_for_a_replacement_that_would_be_refused() {
+    let project = config_map("spared");
+    project.converge(&["create it"]);
+    project.change("ConfigMap", "ConfigMop").run("apply --yes").exits(1).says("no kind ConfigMop in v1");
+    project
+        .change("ConfigMop", "ConfigMap")
+        .change("spared", "Not_A_Name")
+        .run("apply --yes")
+        .exits(1)
+        .says("RFC 1123");
+    assert_ne!(kubernetes_object("configmap spared"), Value::Null);
 }
 
 #[test]
@@ -288,6 +321,23 @@ fn a_client_certificate_works_and_a_wrong_token_does_not() {
     project.set("TEST_KUBECONFIG", wrong).change("context: certificate", "context: token");
     project.run("destroy --yes").exits(1).says("401");
     assert_ne!(kubernetes_object("configmap certified"), Value::Null);
+}
+
+#[test]
+fn a_confined_login_and_an_administrator_can_share_a_stack() {
+    kubectl("create serviceaccount confined").ok();
+    kubectl("create role confined --verb get,create,patch --resource configmaps").ok();
+    kubectl("create rolebinding confined --role confined --serviceaccount default:confined").ok();
+    let (administrator, token) = (variable("TEST_KUBECONFIG"), kubectl("create token confined").ok().stdout);
+    let kubeconfig = std::fs::read_to_string(&administrator).unwrap();
+
+    let mut project = config_map("shared");
+    let confined = project.path("confined");
+    project.write("confined", kubeconfig.replace(&variable("TEST_KUBERNETES_TOKEN"), token.trim()));
+    project.set("TEST_KUBECONFIG", confined).converge(&["create it"]);
+    project.set("TEST_KUBECONFIG", administrator).run("plan").exits(1).says("reaches `cluster ");
+    project.change("    allow:", "    config: { identifyByUrl: true }\n    allow:").change("a: one", "a: two");
+    project.converge(&["update it"]);
 }
 
 #[test]

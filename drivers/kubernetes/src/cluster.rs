@@ -24,6 +24,9 @@ pub(crate) struct Settings {
     /// The name under which the cluster notes the fields that this stack sets.
     #[serde(default = "field_manager")]
     field_manager: String,
+    /// Tie resources to the server's URL, not to the UID of `kube-system`, which some logins may not read.
+    #[serde(default)]
+    identify_by_url: bool,
 }
 
 fn field_manager() -> String {
@@ -34,6 +37,7 @@ pub(crate) struct Cluster {
     server: Option<String>,
     namespace: String,
     pub field_manager: String,
+    identify_by_url: bool,
     /// By API version and kind. A miss is never kept, since the kind may be defined a moment later.
     kinds: HashMap<(String, String), Kind>,
 }
@@ -70,12 +74,16 @@ impl Cluster {
             server: settings.server.or(kubeconfig.map(|endpoint| endpoint.url)),
             namespace: namespace.unwrap_or_else(|| "default".into()),
             field_manager: settings.field_manager,
+            identify_by_url: settings.identify_by_url,
             kinds: HashMap::new(),
         }
     }
 
     /// The UID of `kube-system` stands for the cluster's, which has none of its own.
     pub(crate) fn identify(&self) -> Result<String> {
+        if self.identify_by_url {
+            return self.url("");
+        }
         match self.get("/api/v1/namespaces/kube-system") {
             Ok(Some(namespace)) => Ok(format!("cluster {}", namespace["metadata"]["uid"].as_str().unwrap_or_default())),
             Err(error) if error.kind != ErrorKind::Forbidden || error.is_denied() => Err(error),

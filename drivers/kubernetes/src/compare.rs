@@ -6,7 +6,7 @@ use serde_json::Value;
 use crate::cluster::{Cluster, Mode, Place};
 use crate::failure::Failure;
 use crate::manifest::{self, Manifest, Name, outgoing};
-use crate::{ownership, view};
+use crate::{order, ownership, view};
 
 /// Well-known immutable fields, for when the cluster cannot be asked or the new value is not known yet.
 const IMMUTABLE: [(&str, [&str; 2]); 8] = [
@@ -26,11 +26,9 @@ pub(crate) fn diff(
     prior: Option<&Prior<Manifest>>,
     diff: &mut Diff,
 ) -> Result<()> {
+    manifest::refuse_server_fields(draft)?;
     let given = Name::drafted(draft)?;
-    let place = match given.as_ref().map(|name| cluster.place(name)) {
-        Some(Err(error)) if cannot_ask(&error) => None,
-        place => place.transpose()?.flatten(),
-    };
+    let place = given.as_ref().map(|name| locate(cluster, name, prior)).transpose()?.flatten();
     // Until the cluster says whether the kind has namespaces, a manifest that gives none names no one object.
     let name = place.as_ref().map(|place| &place.name).or(given.as_ref().filter(|name| name.namespace.is_some()));
     if let Some(name) = name {
@@ -49,10 +47,27 @@ pub(crate) fn diff(
     if let Some(change) = renaming(draft, name.or(given.as_ref()), place.is_some(), prior)? {
         diff.ignore(change.path.clone());
         diff.changes.push(Change { force_new: true, ..change });
-    } else if let Some(place) = place {
-        ask_cluster(cluster, &place, draft, prior, diff)?;
+        return Ok(());
+    }
+    let is_exact = place.map_or(Ok(false), |place| ask_cluster(cluster, &place, draft, prior, diff))?;
+    if !is_exact {
+        for change in order::changes(&Path::root(), &serde_json::to_value(&prior.applied)?, draft.json()) {
+            diff.changes.push(Change { force_new: is_known_immutable(&prior.outputs.object, &change.path), ..change });
+        }
     }
     Ok(())
+}
+
+/// Nothing if the cluster cannot be asked, or may yet come to serve the kind.
+fn locate(cluster: &mut Cluster, name: &Name, prior: Option<&Prior<Manifest>>) -> Result<Option<Place>> {
+    // An upgrade of the cluster may have dropped the version that was applied.
+    let was_applied =
+        prior.is_some_and(|prior| prior.applied.api_version == name.api_version && prior.applied.kind == name.kind);
+    match cluster.place(name) {
+        Err(error) if cannot_ask(&error) => Ok(None),
+        Ok(None) if !name.may_be_custom() && !was_applied => Err(name.unserved()),
+        place => place,
+    }
 }
 
 /// The driver has no grant or no cluster, as in the simulator.
@@ -115,33 +130,33 @@ fn renaming(draft: &Draft, new: Option<&Name>, is_settled: bool, prior: &Prior<M
     Ok(renamed.or_else(|| change(["metadata", "deletionTimestamp"].into(), &Value::Null).filter(|_| is_ending)))
 }
 
-/// Replaces the estimate with the result of a dry run.
+/// Replaces the estimate with the result of a dry run. False if there was none.
 fn ask_cluster(
     cluster: &Cluster,
     place: &Place,
     draft: &Draft,
     prior: &Prior<Manifest>,
     diff: &mut Diff,
-) -> Result<()> {
+) -> Result<bool> {
     let live = match cluster.get(&place.path) {
-        Err(error) if cannot_ask(&error) => return Ok(()),
+        Err(error) if cannot_ask(&error) => return Ok(false),
         live => live?,
     };
-    let Some(live) = live else { return Ok(()) };
+    let Some(live) = live else { return Ok(false) };
     let before = view::settings(&live, draft.json());
     let mut manifest = outgoing(with_live_values_for_unknowns(draft, &before));
     ownership::disclaim(&mut manifest, &prior.ignored, &live, &cluster.field_manager);
     let after = match cluster.apply(place, &manifest, Mode::DryRun) {
         Ok(after) => after,
-        Err(failure) => return judge_refusal(failure, &place.name, draft, diff),
+        Err(failure) => return judge_refusal(failure, &place.name, draft, diff).map(|()| false),
     };
     // If a controller wrote in between, its change must not pass for ours.
     let is_same_version = after["metadata"]["resourceVersion"] == live["metadata"]["resourceVersion"];
     let newer = if is_same_version { None } else { cluster.get(&place.path)? };
     let before = newer.map_or(before, |newer| view::settings(&newer, draft.json()));
 
-    let exact = Comparison::new(&[]).list_keys(&view::LIST_KEYS);
-    let mut changes = exact.changes(Path::root(), &before, &view::settings(&after, draft.json()));
+    let after = view::settings(&after, draft.json());
+    let mut changes = Comparison::new(&[]).list_keys(&view::LIST_KEYS).changes(Path::root(), &before, &after);
     if !draft.unknown().is_empty() {
         // Live values stood in for the unknown ones, so the dry run did not show those.
         let unknown = Comparison::new(draft.unknown()).list_keys(&view::LIST_KEYS);
@@ -150,8 +165,9 @@ fn ask_cluster(
         changes.retain(|change| !diff.touches(change.path.clone()));
         changes.append(&mut diff.changes);
     }
+    changes.extend(order::changes(&Path::root(), &before, &after));
     diff.changes = changes;
-    Ok(())
+    Ok(true)
 }
 
 fn with_live_values_for_unknowns(draft: &Draft, live: &Value) -> Value {
@@ -192,7 +208,10 @@ fn judge_refusal(failure: Failure, name: &Name, draft: &Draft, diff: &mut Diff) 
     if is_final {
         return Err(failure.into());
     }
-    log::warn(format!("{name} was compared without a dry run, which failed with status {}", failure.code));
+    // The host tells of a missing grant.
+    if !failure.error.is_denied() {
+        log::warn(format!("{name} was compared without a dry run, since {}", failure.error));
+    }
     Ok(())
 }
 

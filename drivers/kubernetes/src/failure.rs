@@ -1,7 +1,7 @@
 //! Reads the API server's refusals.
 
 use caisson_sdk::http::Response;
-use caisson_sdk::{Error, ErrorKind, Path};
+use caisson_sdk::{Error, Path};
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -14,6 +14,9 @@ const IMMUTABLE: [&str; 6] = [
     "may not be changed",
     "are forbidden",
 ];
+
+/// How the server begins its answer, with status 500, to a manifest that it cannot decode.
+const MISFIT: [&str; 2] = ["failed to create typed patch object", "failed to convert new object"];
 
 /// A request that failed, with what the server's `Status` said.
 #[derive(Debug)]
@@ -40,12 +43,22 @@ pub(crate) fn answer(response: Response) -> Result<Value, Failure> {
     let causes: Vec<Cause> = Vec::deserialize(&status["details"]["causes"]).unwrap_or_default();
     let message = status["message"].as_str().unwrap_or("no reason was given");
     let mut error = response.error(format!("the cluster answered {}: {message}", response.status));
-    // A manifest that does not fit its schema is answered with 500.
-    if message.contains("failed to create typed patch object") {
-        error.kind = ErrorKind::Invalid;
+    if let Some(reason) = misfit(message) {
+        error = Error::invalid(format!("the manifest does not fit its kind: {reason}"));
     }
     error.path = causes.first().map(|cause| field_path(&cause.field)).filter(|path| !path.0.is_empty());
     Err(Failure { code: response.status, causes, error: Box::new(error) })
+}
+
+/// Why a manifest could not be decoded, without the values that the server quotes: one may be a Secret's.
+fn misfit(message: &str) -> Option<String> {
+    let rest = MISFIT.iter().find_map(|start| message.split_once(start))?.1;
+    let reasons = rest.split_once(": ")?.1.trim_start_matches("errors:").trim().lines();
+    let explain = |line: &str| {
+        let reason = line.split(", got ").next().unwrap_or_default().trim();
+        format!("{reason}{}", if reason.ends_with("expected string") { " (put it in quotes)" } else { "" })
+    };
+    Some(reasons.map(explain).collect::<Vec<_>>().join("; "))
 }
 
 impl Failure {
@@ -137,6 +150,21 @@ mod tests {
         assert_eq!(fields(&[r#"Invalid value: "immutable": must be a number"#]), None);
         assert_eq!(fields(&["field is immutable", "Required value"]), None);
         assert_eq!(fields(&[]), None);
+    }
+
+    #[test]
+    fn a_manifest_that_cannot_be_decoded_is_invalid_and_not_quoted() {
+        for (message, reason) in [
+            (
+                "failed to create typed patch object (/a; /v1, Kind=Secret): errors:\n  \
+                 .data.a: expected string, got &value.valueUnstructured{Value:1234}\n  .dta: field not declared in schema",
+                ".data.a: expected string (put it in quotes); .dta: field not declared in schema",
+            ),
+            ("failed to convert new object (/a; /v1, Kind=Pod) to proper version: bad quantity", "bad quantity"),
+        ] {
+            let failure = answer(Response::new(500, json!({ "message": message }).to_string())).unwrap_err();
+            assert_eq!(*failure.error, Error::invalid(format!("the manifest does not fit its kind: {reason}")));
+        }
     }
 
     #[test]

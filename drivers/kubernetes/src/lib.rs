@@ -5,6 +5,7 @@ mod compare;
 mod failure;
 mod manifest;
 mod object;
+mod order;
 mod ownership;
 mod quantity;
 mod view;

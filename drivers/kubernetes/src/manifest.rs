@@ -5,7 +5,7 @@ use std::fmt;
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use caisson_sdk::marks::{derived_from, secret, stable};
-use caisson_sdk::{Draft, Error, Field, Result};
+use caisson_sdk::{Draft, Error, ErrorKind, Field, Result};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -124,6 +124,12 @@ impl Name {
     pub(crate) fn may_be_custom(&self) -> bool {
         self.group().contains('.')
     }
+
+    pub(crate) fn unserved(&self) -> Error {
+        // A definition may be on its way in the same apply.
+        let kind = if self.may_be_custom() { ErrorKind::Transient } else { ErrorKind::Invalid };
+        Error::new(kind, format!("the cluster has no kind {} in {}", self.kind, self.api_version)).at("kind")
+    }
 }
 
 /// The id: `Deployment.apps/shop/web`, or `Namespace/shop`. It leaves out the version, which may change.
@@ -138,6 +144,17 @@ impl fmt::Display for Name {
 
 pub(crate) fn is_secret(object: &Value) -> bool {
     object["apiVersion"] == "v1" && object["kind"] == "Secret"
+}
+
+/// `kubectl get` prints these. In a manifest they would fail every apply, or show in every plan.
+pub(crate) fn refuse_server_fields(draft: &Draft) -> Result<()> {
+    let is_given = |&field: &&str| !draft.json()["metadata"][field].is_null();
+    match ["resourceVersion", "uid", "creationTimestamp", "managedFields"].into_iter().find(is_given) {
+        Some(field) => {
+            Err(Error::invalid(format!("the cluster sets `metadata.{field}`: take it out")).at(["metadata", field]))
+        }
+        None => Ok(()),
+    }
 }
 
 /// The config as it is sent to the cluster.

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use caisson_sdk::{Diff, Draft, Error, ErrorKind, Object, Prior, Progress, Resource, Result};
+use caisson_sdk::{Diff, Draft, Error, Object, Prior, Progress, Resource, Result};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -125,10 +125,7 @@ impl Resource for Manifest {
 }
 
 fn served(cluster: &mut Cluster, name: &Name) -> Result<Place> {
-    // A definition may be on its way in the same apply.
-    let kind = if name.may_be_custom() { ErrorKind::Transient } else { ErrorKind::Invalid };
-    let unserved = || Error::new(kind, format!("the cluster has no kind {} in {}", name.kind, name.api_version));
-    cluster.place(name)?.ok_or_else(|| unserved().at("kind"))
+    cluster.place(name)?.ok_or_else(|| name.unserved())
 }
 
 fn fetch(cluster: &mut Cluster, name: &Name) -> Result<Option<Value>> {

@@ -32,7 +32,7 @@ pub(crate) fn settings(object: &Value, config: &Value) -> Value {
     let Some(fields) = object.as_object_mut() else { return object };
     fields.remove("status");
     if let Some(Value::Object(metadata)) = fields.get_mut("metadata") {
-        metadata.retain(|key, _| key != "resourceVersion" && key != "generation");
+        metadata.retain(|key, _| !matches!(&**key, "resourceVersion" | "generation" | "creationTimestamp"));
     }
     if is_secret
         && let (Some(Value::Object(data)), Some(keys)) = (fields.get_mut("data"), config["stringData"].as_object())
@@ -67,7 +67,7 @@ fn project(live: &Value, wanted: &Value, is_quantity: bool) -> Value {
             fields.iter().map(project_field).filter(|(_, value)| !value.is_null()).collect::<Map<_, _>>().into()
         }
         (Value::Array(live), Value::Array(wanted)) => {
-            let key = LIST_KEYS.into_iter().find(|key| is_keyed(live, key) && is_keyed(wanted, key));
+            let key = list_key(live, wanted);
             let project_element = |(index, element): (usize, &Value)| {
                 let twin = key.map_or(wanted.get(index), |key| wanted.iter().find(|other| other[key] == element[key]));
                 twin.map_or_else(|| element.clone(), |twin| project(element, twin, false))
@@ -81,6 +81,11 @@ fn project(live: &Value, wanted: &Value, is_quantity: bool) -> Value {
         _ if is_quantity && quantity::are_equal(live, wanted) => wanted.clone(),
         _ => live.clone(),
     }
+}
+
+/// The field that names each element of both lists.
+pub(crate) fn list_key(left: &[Value], right: &[Value]) -> Option<&'static str> {
+    LIST_KEYS.into_iter().find(|key| is_keyed(left, key) && is_keyed(right, key))
 }
 
 fn is_keyed(elements: &[Value], key: &str) -> bool {
