@@ -68,8 +68,10 @@ impl Script for Store {
         if !request.headers["authorization"].contains("right-token") {
             return Some(Reply::new(401, json!({"message": "bad credentials"})));
         }
-        if request.method == "GET" {
-            return Some(self.read(path));
+        match &*request.method {
+            "GET" => return Some(self.read(path)),
+            "HEAD" => return Some(Reply::new(405, "")),
+            _ => {}
         }
         match self.faults.pop() {
             Some(Fault::TooManyRequests) => Some(Reply::new(429, "").header("retry-after", "1")),
@@ -157,6 +159,30 @@ fn an_object_that_nothing_identifies_is_left_in_doubt() {
 }
 
 #[test]
+fn an_object_that_its_path_does_not_find_is_not_taken_for_gone() {
+    let misplaced = r#"objectPath: "/elsewhere/{id}", "#;
+    let (project, endpoint) = start(&REST.replace("key: [name], ", misplaced), &[]);
+    project.run("apply --yes");
+    for command in ["apply --yes", "destroy --yes"] {
+        project.run(command).exits(1).says("GET /elsewhere/1 has never found it");
+    }
+    project.run("state forget thing").ok();
+    project.edit("caisson.yaml", "body:", "key: [name], body:").run("apply --yes").exits(1).says("check `objectPath`");
+    project.edit("caisson.yaml", misplaced, "").edit("caisson.yaml", "rest.object,", r#"rest.object, import: "1","#);
+    project.run("apply --yes").ok();
+    assert_eq!(endpoint.script().writes, 1);
+}
+
+#[test]
+fn a_secret_field_is_hidden_in_the_body_too() {
+    let (project, endpoint) =
+        start(&REST.replace("{ name: a }", "{ name: a, pin: first-pin }, secretFields: [pin]"), &[]);
+    project.run("apply --yes").ok().lacks("first-pin");
+    endpoint.script().objects.get_mut("/things/1").unwrap().0["pin"] = "edited-pin".into();
+    project.run("plan --detailed-exitcode").exits(2).prints("body.pin").lacks("first-pin").lacks("edited-pin");
+}
+
+#[test]
 fn wrong_credentials_lose_nothing() {
     for stack in STACKS {
         let (project, endpoint) = start(stack, &[]);
@@ -172,8 +198,9 @@ fn wrong_credentials_lose_nothing() {
 
 #[test]
 fn a_server_that_is_down_is_named_and_the_next_run_succeeds() {
+    let keyless = REST.replace("key: [name], ", "");
     std::thread::scope(|scope| {
-        for stack in STACKS {
+        for stack in STACKS.into_iter().chain([&*keyless]) {
             scope.spawn(|| {
                 let (mut project, endpoint) = start(stack, &[]);
                 let closed = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().to_string();

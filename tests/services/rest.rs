@@ -37,12 +37,7 @@ fn conforms() {
 #[test]
 fn the_example_is_created_updated_mended_replaced_and_destroyed() {
     let project = example("life");
-    project.converge(&[
-        r#"create label["bug"]"#,
-        r#"create label["idea"]"#,
-        "create organisation",
-        "create repository",
-    ]);
+    project.converge(CREATED);
     assert_eq!(get("/repos/life/storefront").unwrap()["private"], true);
     let colours = |repository| {
         let labels = get(&format!("/repos/life/{repository}/labels")).unwrap();

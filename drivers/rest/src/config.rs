@@ -34,7 +34,7 @@ pub(crate) struct Item {
     /// The fields whose change replaces the object.
     #[serde(default)]
     pub force_new: Vec<String>,
-    /// The fields of `response` that are secret.
+    /// The fields of `body` and `response` that are secret.
     #[serde(default)]
     pub secret_fields: Vec<String>,
     /// Where one object is read, updated and deleted. By default `path`, then `/{id}`.
@@ -134,7 +134,7 @@ impl Item {
         }
     }
 
-    fn has_field(&self, name: &str) -> bool {
+    pub(crate) fn has_field(&self, name: &str) -> bool {
         field(&self.body.clone().into(), name).is_some()
     }
 

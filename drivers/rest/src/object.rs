@@ -9,6 +9,8 @@ use crate::view::{self, Earlier};
 use crate::{Api, search};
 
 const BODIES: [&str; 2] = ["body", "writeOnlyBody"];
+/// The data of an object that `objectPath` has never found. For such a one, a 404 does not prove that it is gone.
+const NEVER_READ: &str = "never read";
 
 impl Resource for Item {
     type Driver = Api;
@@ -20,11 +22,7 @@ impl Resource for Item {
     const UPSERT: bool = true;
 
     fn create(self, api: &mut Api, token: &str) -> Result<Progress<Self>> {
-        // Many APIs would make a second object, or overwrite the first.
-        if !self.key_fields().is_empty() && self.find_by_key(api)?.is_some() {
-            let key = self.key_fields().join("`, `");
-            return Err(Error::already_exists(format!("an object with this `{key}` is already at {}", self.path)));
-        }
+        self.check_before_create(api).map_err(nothing_was_sent)?;
         let mut body = self.whole_body();
         if let Some(name) = &self.token_field {
             let mark = name.rsplit('.').fold(Value::from(token), |inner, key| json!({ key: inner }));
@@ -43,7 +41,9 @@ impl Resource for Item {
     }
 
     fn read(api: &mut Api, prior: Prior<Self>) -> Result<Option<Object<Self>>> {
-        let Some(response) = prior.applied.fetch(api, &prior.id)? else { return Ok(None) };
+        let Some(response) = prior.applied.fetch(api, &prior.id)? else {
+            return if prior.data == NEVER_READ { Err(prior.applied.never_read(&prior.id)?) } else { Ok(None) };
+        };
         let earlier = Earlier { response: &prior.outputs.response, body: &prior.live.body.into() };
         Ok(Some(prior.applied.object(prior.id, response, Some(earlier), prior.outputs.create_response)))
     }
@@ -56,9 +56,7 @@ impl Resource for Item {
         };
         let found = match (item.key_fields(), &item.token_field, token) {
             ([_, ..], ..) => item.find_by_key(api),
-            (_, Some(_), Some(_)) => {
-                search::only_match(api, &item, is_marked).and_then(|id| item.with_response(api, id))
-            }
+            (_, Some(_), Some(_)) => item.find_in_list(api, is_marked),
             _ => return Err(Error::invalid("nothing tells this object from the others: set `key`").at("key")),
         };
         // A collection is not there before its parent is.
@@ -108,6 +106,7 @@ impl Resource for Item {
         if settings_are_known && !item.key_fields().is_empty() && item.key_fields().iter().all(is_known) {
             diff.identity = Some(json!([item.path, item.key_fields(), item.key_values()?]).to_string());
         }
+        diff.secret_config = item.secret_settings();
         let Some(prior) = prior else { return Ok(()) };
         compare_new_fields(config, &prior.outputs.response, diff);
         for body in BODIES {
@@ -143,12 +142,47 @@ fn write(api: &Api, method: &str, path: &str, body: &Map<String, Value>) -> Resu
     request.send()?.success().map_err(|error| failed(method, path, error))
 }
 
+/// A transient failure would leave the create in doubt. This is the one kind that is retried and promises no effect.
+fn nothing_was_sent(mut error: Error) -> Error {
+    if error.kind == ErrorKind::Transient {
+        error.kind = ErrorKind::RateLimited;
+    }
+    error
+}
+
 fn failed(method: &str, path: &str, error: Error) -> Error {
     let error = error.context(format_args!("{method} {path}"));
     if error.kind == ErrorKind::Invalid { error.at("body") } else { error }
 }
 
 impl Item {
+    fn check_before_create(&self, api: &Api) -> Result<()> {
+        if self.key_fields().is_empty() {
+            // Any answer will do: it shows that the server is up.
+            return api.request("HEAD", api.url(&self.path)).send().map(drop);
+        }
+        // Many APIs would make a second object, or overwrite the first.
+        if self.find_by_key(api)?.is_some() {
+            let key = self.key_fields().join("`, `");
+            return Err(Error::already_exists(format!("an object with this `{key}` is already at {}", self.path)));
+        }
+        Ok(())
+    }
+
+    fn never_read(&self, id: &str) -> Result<Error> {
+        Ok(Error::invalid(format!(
+            "the object was made, but GET {} has never found it. Drop its record with `caisson state forget`; \
+             then, if it is still there, correct `objectPath` and `import` it by its id",
+            self.path_of(id)?
+        ))
+        .at("objectPath"))
+    }
+
+    /// The `secretFields` that `body` sets.
+    fn secret_settings(&self) -> Vec<Path> {
+        self.secret_fields.iter().filter(|name| self.has_field(name)).map(|name| dotted("body", name)).collect()
+    }
+
     fn whole_body(&self) -> Map<String, Value> {
         let mut body = self.body.clone();
         view::merge(&mut body, &self.write_only_body);
@@ -175,7 +209,14 @@ impl Item {
         let has_key = |object: &Value| {
             names.iter().zip(&values).all(|(name, value)| text_field(object, name).as_ref() == Some(value))
         };
-        self.with_response(api, search::only_match(api, self, has_key)?)
+        self.find_in_list(api, has_key)
+    }
+
+    fn find_in_list(&self, api: &Api, matches: impl Fn(&Value) -> bool) -> Result<Option<(String, Value)>> {
+        let Some(id) = search::only_match(api, self, matches)? else { return Ok(None) };
+        let message =
+            format!("the object is listed, but GET {} does not find it: check `objectPath`", self.path_of(&id)?);
+        self.with_response(api, Some(id))?.ok_or_else(|| Error::invalid(message).at("objectPath")).map(Some)
     }
 
     /// The object that a create's reply tells of.
@@ -199,7 +240,8 @@ impl Item {
                 Ok(self.object(id, live, None, shown_once))
             }
             // Recorded although it cannot be read yet, or else it would be lost.
-            (_, Some(id)) => Ok(self.object(id, reply.clone(), None, reply)),
+            (Ok(None), Some(id)) => Ok(self.object(id, reply.clone(), None, reply).with_data(NEVER_READ)),
+            (Err(_), Some(id)) => Ok(self.object(id, reply.clone(), None, reply)),
             (Err(error), None) => Err(error),
             (Ok(None), None) => {
                 Err(Error::other(format!("the object was made, but the reply has no `{}`", self.id_field)))
@@ -215,8 +257,9 @@ impl Item {
         let mut secret: Vec<_> = self.secret_fields.iter().map(|name| dotted("response", name)).collect();
         // These often hold passwords, and some servers return them after all.
         secret.extend(leaves(Path::from("response"), &self.write_only_body));
+        let secret_settings = self.secret_settings();
         let mut object = Object::new(id, self, Outputs { response, create_response });
-        object.secret_outputs = secret;
+        (object.secret_config, object.secret_outputs) = (secret_settings, secret);
         object
     }
 }
