@@ -15,7 +15,7 @@ drivers:
     allow:
       http: ["${TEST_MINISTACK_URL}"]
       httpRead:
-        - { method: POST, form: { Action: "Get*" } }
+        - { method: POST, form: { Action: GetTemplate } }
         - { method: POST, form: { Action: "Describe*" } }
     credentials:
       - aws: { region: us-east-1, endpoint: "${TEST_MINISTACK_URL}", accessKeyId: test, secretAccessKey: test }

@@ -13,7 +13,9 @@ drivers:
     allow:
       http: ["${AWS_ENDPOINT_URL}"]
       httpRead:
-        - { method: POST, form: { Action: "Get*" } }
+        - { method: POST, form: { Action: GetCallerIdentity } }
+        - { method: POST, form: { Action: GetTemplate } }
+        - { method: POST, form: { Action: GetStackPolicy } }
         - { method: POST, form: { Action: "Describe*" } }
         - { method: POST, form: { Action: "List*" } }
       httpProbe:
@@ -27,21 +29,26 @@ values:
   prefix: orders
   timeout: 60
 
+locals:
+  archive: |
+    Resources:
+      Archive:
+        Type: AWS::SQS::Queue
+        Properties: { VisibilityTimeout: 30 }
+
 resources:
   templates:
     type: aws.s3_bucket
     config: { name: "${values.prefix}-templates" }
 
+  # New content gets a new key. That changes the parent's template, and so deploys it.
   archive_template:
     type: aws.s3_object
+    createBeforeDestroy: true
     config:
       bucket: ${templates.id}
-      key: archive.yaml
-      content: |
-        Resources:
-          Archive:
-            Type: AWS::SQS::Queue
-            Properties: { VisibilityTimeout: 30 }
+      key: archive-${sha256(locals.archive)}.yaml
+      content: ${locals.archive}
 
   queues:
     type: aws.cloudformation_stack

@@ -98,12 +98,16 @@ fn a_bucket_and_its_object_are_created_updated_mended_replaced_and_destroyed() {
 fn what_exists_is_imported_but_never_overwritten_unasked() {
     minio("PUT", "/existing", "");
     minio("PUT", "/existing/index.html", "theirs");
+    let tag = "<Tag><Key>aws:cloudformation:stack-name</Key><Value>old</Value></Tag>";
+    minio("PUT", "/existing?tagging=", &format!("<Tagging><TagSet>{tag}</TagSet></Tagging>"));
     let project = on_minio("existing");
     project.run("apply --yes").exits(1).says("adopt");
     project.change("aws.s3_bucket", "aws.s3_bucket\n    import: existing").run("apply --yes").exits(1).says("adopt");
     assert_eq!(get("/existing/index.html").unwrap(), "theirs");
     project.change("aws.s3_object", "aws.s3_object\n    import: existing/index.html").converge(&["import page"]);
     assert_eq!(get("/existing/index.html").unwrap(), "one");
+    let tags = get("/existing?tagging=").unwrap();
+    assert!(["old", "a b"].iter().all(|value| elements(&tags, "Value").contains(value)), "{tags}");
 }
 
 #[test]
@@ -127,8 +131,13 @@ fn the_example_is_created_updated_checked_replaced_and_destroyed() {
     project.change("timeout: 60", "timeout: 90").converge(&["update queues"]);
     assert_eq!(visibility_timeout(&queue), ["90"]);
 
+    project.change("VisibilityTimeout: 30", "VisibilityTimeout: 40");
+    project.converge(&["replace archive_template", "update queues"]);
+    let archive = physical_id(&physical_id("life", "Storage"), "Archive");
+    assert_eq!(visibility_timeout(&archive), ["40"]);
+
     project.run("drift").ok();
-    let nested = format!("QueueUrl={}", physical_id(&physical_id("life", "Storage"), "Archive"));
+    let nested = format!("QueueUrl={archive}");
     ministack("sqs", "SetQueueAttributes", &[&nested, "Attribute.1.Name=VisibilityTimeout", "Attribute.1.Value=5"]);
     project.has_drifted(&["queues/Storage/Archive"]);
 

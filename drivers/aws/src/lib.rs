@@ -28,7 +28,10 @@ impl Driver for Account {
         };
         vec![
             Grant::new("http", "to reach AWS: give `https://*.REGION.amazonaws.com`, or your endpoint"),
-            rule("httpRead", "Get*", "to learn which account this is, and to read templates"),
+            // `Get*` would include STS's calls that hand out credentials.
+            rule("httpRead", "GetCallerIdentity", "to learn which account this is"),
+            rule("httpRead", "GetTemplate", "to read a stack's template"),
+            rule("httpRead", "GetStackPolicy", "to see what a lock would change"),
             rule("httpRead", "Describe*", "to read stacks"),
             rule("httpRead", "List*", "to read a stack's resources and change sets"),
             rule("httpProbe", "CreateChangeSet", "to compare a stack with its template"),

@@ -19,7 +19,8 @@ drivers:
     allow:
       http: ["${ENDPOINT}"]
       httpRead:
-        - { method: POST, form: { Action: "Get*" } }
+        - { method: POST, form: { Action: GetTemplate } }
+        - { method: POST, form: { Action: GetStackPolicy } }
         - { method: POST, form: { Action: "Describe*" } }
         - { method: POST, form: { Action: "List*" } }
       httpProbe:
@@ -155,18 +156,38 @@ fn live_drift_is_found_in_nested_stacks_and_blocks_a_rollback() {
 
     scene.endpoint.script().undetectable = Some("Auth");
     assert_eq!(scene.drift(), "incomplete, live app/Api/Data/TodoTable, unchecked app/Auth");
+
+    scene.endpoint.script().undetectable = Some("Data");
+    assert_eq!(scene.drift(), "incomplete, live app/Api/Data/TodoTable, partial app/Api/Data");
+    scene.project.run("lock --rollback").exits(1).says("TodoTable");
 }
 
 #[test]
-fn a_throttled_create_whose_reply_is_then_lost_makes_one_stack() {
+fn a_throttled_create_is_sent_again() {
     let scene = Scene::new();
     scene.endpoint.script().throttle = Some("CreateStack");
     scene.project.run("apply --yes").ok();
     assert_eq!(scene.count("CreateStack"), 2);
+}
 
+#[test]
+fn a_slow_operation_whose_reply_is_lost_is_waited_for() {
     let scene = Scene::new();
-    scene.endpoint.script().cut_after = Some("CreateStack");
-    scene.project.run("apply --yes").ok();
-    assert_eq!(scene.count("CreateStack"), 1);
+    scene.endpoint.script().is_slow = true;
+    for action in ["CreateStack", "UpdateStack"] {
+        scene.endpoint.script().cut_after = Some(action);
+        scene.project.edit("caisson.yaml", "Resources: {", &format!("Resources: {{ {action}: {{ Type: Topic }},"));
+        scene.project.run("apply --yes").ok();
+        assert_eq!(scene.count(action), 1);
+    }
     scene.project.run("plan --detailed-exitcode").ok();
+}
+
+#[test]
+fn a_create_that_cannot_roll_back_is_recorded_and_then_replaced() {
+    let scene = Scene::new();
+    scene.endpoint.script().ending = Some("ROLLBACK_FAILED");
+    scene.project.run("apply --yes").exits(1).says("ended in ROLLBACK_FAILED");
+    scene.project.run("apply --yes").ok().prints("1 replaced");
+    assert_eq!((scene.count("CreateStack"), scene.count("DeleteStack")), (2, 1));
 }

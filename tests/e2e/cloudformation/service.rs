@@ -23,6 +23,10 @@ pub(crate) struct Service {
     /// The deployed templates, by stack. None until `root` is created.
     pub templates: BTreeMap<String, String>,
     pub policy: String,
+    /// The status that an operation ends in, if not `CREATE_COMPLETE`.
+    pub ending: Option<&'static str>,
+    /// Whether an operation stays in progress until the stack's events are read.
+    pub is_slow: bool,
     /// What a drift check finds, by stack. One that is missing cannot be described.
     pub change_sets: BTreeMap<&'static str, ChangeSet>,
     /// What a lock's preview finds besides its own change.
@@ -37,6 +41,7 @@ pub(crate) struct Service {
     pub cut_after: Option<&'static str>,
     /// The action that is throttled, once.
     pub throttle: Option<&'static str>,
+    is_busy: bool,
     token: String,
 }
 
@@ -72,7 +77,7 @@ impl Service {
         match action {
             "CreateStack" if !self.templates.is_empty() => Err((400, "AlreadyExistsException", "Stack exists".into())),
             "CreateStack" => {
-                self.token = form["ClientRequestToken"].clone();
+                self.begin(form);
                 self.templates.insert("Data".into(), DATA_TEMPLATE.into());
                 self.templates.insert(stack.into(), form["TemplateBody"].clone());
                 Ok(tag("StackId", arn(stack)))
@@ -81,15 +86,23 @@ impl Service {
                 Err((400, "ValidationError", format!("Stack with id {stack} does not exist")))
             }
             "DescribeStacks" => {
-                let fields =
-                    tag("StackId", arn(stack)) + &tag("StackName", stack) + &tag("StackStatus", "CREATE_COMPLETE");
+                let status = if self.is_busy { "UPDATE_IN_PROGRESS" } else { self.ending.unwrap_or("CREATE_COMPLETE") };
+                let fields = tag("StackId", arn(stack)) + &tag("StackName", stack) + &tag("StackStatus", status);
                 Ok(list("Stacks", [fields]))
             }
+            "DeleteStack" => {
+                (self.templates, self.ending) = Default::default();
+                Ok(String::new())
+            }
             "UpdateStack" => {
+                self.begin(form);
                 self.templates.insert(stack.into(), form["TemplateBody"].clone());
                 Ok(tag("StackId", arn(stack)))
             }
-            "DescribeStackEvents" => Ok(list("StackEvents", [tag("ClientRequestToken", &self.token)])),
+            "DescribeStackEvents" => {
+                self.is_busy = false;
+                Ok(list("StackEvents", [tag("ClientRequestToken", &self.token)]))
+            }
             "GetTemplate" => Ok(tag("TemplateBody", &self.templates[stack])),
             "ListStackResources" => Ok(list("StackResourceSummaries", resources(stack))),
             "GetStackPolicy" => Ok(tag("StackPolicyBody", &self.policy)),
@@ -100,6 +113,10 @@ impl Service {
             _ if action.contains("Drift") => Ok(self.detect(action, stack, form)),
             _ => self.act_on_change_set(action, stack, form),
         }
+    }
+
+    fn begin(&mut self, form: &Form) {
+        (self.token, self.is_busy) = (form.get("ClientRequestToken").cloned().unwrap_or_default(), self.is_slow);
     }
 
     fn act_on_change_set(&mut self, action: &str, stack: &str, form: &Form) -> Outcome {

@@ -148,13 +148,13 @@ fn describe_detection(account: &Account, detection: &str, page: Option<&str>) ->
         ("DETECTION_COMPLETE", "IN_SYNC" | "DRIFTED") => {}
         (_, verdict) => {
             let reason = reply.optional("DetectionStatusReason").unwrap_or_else(|| verdict.into());
-            return Ok(Page { link, ..empty(Status::Failed, &format!("{state}: {reason}")) });
+            // One resource that cannot be checked fails the detection, but the others still have their results.
+            let (entries, _) = drifted_entries(account, stack, None).unwrap_or_default();
+            let status = if entries.is_empty() { Status::Failed } else { Status::FailedPartly };
+            return Ok(Page { entries, link, ..empty(status, &format!("{state}: {reason}")) });
         }
     }
-    let form = Form::new("DescribeStackResourceDrifts").with("StackName", stack).with_optional("NextToken", page);
-    let drifts = call(account, form.with_list("StackResourceDriftStatusFilters", ["MODIFIED", "DELETED"]))?;
-    let mut entries: Vec<_> = drifts.list("StackResourceDrifts").iter().map(drifted_entry).collect();
-    let next = drifts.optional("NextToken");
+    let (mut entries, next) = drifted_entries(account, stack, page)?;
     if next.is_none() {
         // Detection never enters a nested stack, so each gets its own.
         for (name, id) in nested_stacks(&stack_resources(account, stack)?) {
@@ -165,6 +165,13 @@ fn describe_detection(account: &Account, detection: &str, page: Option<&str>) ->
         }
     }
     Ok(Page { entries, next, link, ..empty(Status::Ready, state) })
+}
+
+/// One page of them, and the token of the next.
+fn drifted_entries(account: &Account, stack: &str, page: Option<&str>) -> Result<(Vec<Entry>, Option<String>)> {
+    let form = Form::new("DescribeStackResourceDrifts").with("StackName", stack).with_optional("NextToken", page);
+    let drifts = call(account, form.with_list("StackResourceDriftStatusFilters", ["MODIFIED", "DELETED"]))?;
+    Ok((drifts.list("StackResourceDrifts").iter().map(drifted_entry).collect(), drifts.optional("NextToken")))
 }
 
 fn live_entry(name: &str, type_name: &str) -> Entry {

@@ -99,12 +99,10 @@ impl Resource for Stack {
             self.fill(Form::new("CreateStack").with("StackName", &self.name))?.with("ClientRequestToken", &token);
         let id = match call(account, form) {
             Ok(reply) => reply.optional("StackId").ok_or_else(|| Error::transient("CreateStack gave no id"))?,
-            Err(error) if error.kind == ErrorKind::AlreadyExists || is_repeat(&error) => {
-                let existing = describe_stack(account, &self.name)?.and_then(|stack| stack.optional("StackId"));
-                match existing {
-                    Some(id) if has_token(account, &id, &token)? => id,
-                    _ => return Err(error),
-                }
+            Err(error) if error.kind == ErrorKind::AlreadyExists || is_repeat(&error) || may_have_begun(&error) => {
+                let existing = describe_stack(account, &self.name).ok().flatten();
+                let id = existing.and_then(|stack| stack.optional("StackId"));
+                id.filter(|id| has_token(account, id, &token) == Ok(true)).ok_or(error)?
             }
             Err(error) => return Err(error),
         };
@@ -132,12 +130,15 @@ impl Resource for Stack {
         let form = self.fill(Form::new("UpdateStack").with("StackName", &prior.id))?.with("ClientRequestToken", &token);
         // Leaving the list out would keep the old tags.
         let form = form.with_optional("Tags", self.tags.is_empty().then_some(""));
+        let has_begun = |error: &Error| {
+            is_repeat(error) || (may_have_begun(error) && has_token(account, &prior.id, &token) == Ok(true))
+        };
         match call(account, form) {
             Err(error) if is_no_change(&error.message) => {
                 let object = look(account, &prior.id, &self)?;
                 object.map(Progress::from).ok_or_else(|| Error::not_found("the stack is gone"))
             }
-            Err(error) if !is_repeat(&error) => Err(error),
+            Err(error) if !has_begun(&error) => Err(error),
             _ => Wait::Deployed { id: prior.id, config: self }.begun(),
         }
     }
@@ -231,6 +232,11 @@ fn is_repeat(error: &Error) -> bool {
     error.message.contains("TokenAlreadyExistsException")
 }
 
+/// A busy stack cannot be read, so the host could not tell by itself what a request whose reply was lost did.
+fn may_have_begun(error: &Error) -> bool {
+    error.kind == ErrorKind::Transient
+}
+
 fn look(account: &Account, name_or_id: &str, config: &Stack) -> Result<Option<Object<Stack>>> {
     let Some(stack) = describe_stack(account, name_or_id)? else { return Ok(None) };
     match stack.text("StackStatus") {
@@ -307,14 +313,20 @@ fn await_deployment(account: &Account, id: String, config: Stack) -> Result<Prog
         "ROLLBACK_COMPLETE" => {
             start_deleting(account, id, Some(cause_of_failure(account, &stack))).map_err(after_change)
         }
-        "UPDATE_ROLLBACK_COMPLETE" | "DELETE_COMPLETE" => Err(Error::other(cause_of_failure(account, &stack))),
-        _ => Err(Error::transient(cause_of_failure(account, &stack))),
+        // Not transient, or the host would take the operation to be still running.
+        _ => Err(Error::other(cause_of_failure(account, &stack))),
     }
 }
 
 fn start_deleting(account: &Account, id: String, failure: Option<String>) -> Result<Progress<Stack>> {
-    found(call(account, Form::new("DeleteStack").with("StackName", &id)))?;
-    Wait::Deleted { id, failure }.begun()
+    let is_deleting = || {
+        let stack = describe_stack(account, &id).ok().flatten();
+        stack.is_some_and(|stack| stack.text("StackStatus") == "DELETE_IN_PROGRESS")
+    };
+    match found(call(account, Form::new("DeleteStack").with("StackName", &id))) {
+        Err(error) if !(may_have_begun(&error) && is_deleting()) => Err(error),
+        _ => Wait::Deleted { id, failure }.begun(),
+    }
 }
 
 fn await_deletion(account: &Account, id: String, failure: Option<String>) -> Result<Progress<Stack>> {
@@ -322,8 +334,10 @@ fn await_deletion(account: &Account, id: String, failure: Option<String>) -> Res
     match stack.filter(|stack| stack.text("StackStatus") != "DELETE_COMPLETE") {
         None => failure.map_or(Ok(Progress::done()), |failure| Err(Error::other(failure))),
         Some(stack) if is_busy(stack.text("StackStatus")) => Wait::Deleted { id, failure }.pending(),
-        Some(stack) if failure.is_some() => Err(Error::transient(cause_of_failure(account, &stack))),
-        // The stack is still there, and still recorded. Trying again at once would meet the same obstacle.
-        Some(stack) => Err(Error::other(cause_of_failure(account, &stack))),
+        // The host finds that the stack is still there. Trying again at once would meet the same obstacle.
+        Some(stack) => {
+            let causes: Vec<_> = failure.into_iter().chain([cause_of_failure(account, &stack)]).collect();
+            Err(Error::other(causes.join("; then ")))
+        }
     }
 }

@@ -5,13 +5,16 @@ use std::time::Duration;
 
 use caisson_sdk::http::Request;
 use caisson_sdk::marks::{force_new, stable};
-use caisson_sdk::{Diff, Draft, Error, Field, Object, Prior, Progress, Resource, Result};
+use caisson_sdk::{Diff, Draft, Error, ErrorKind, Field, Object, Prior, Progress, Resource, Result};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{BUCKET_NAME, TOKEN, check_bucket_name, fetch, send, with_body};
 use crate::account::{Account, after_change, console};
 use crate::xml::{Xml, element};
+
+const XML: &str = "application/xml";
+const SYSTEM_TAG: &str = "aws:";
 
 /// An S3 bucket in the driver's region. Its id is its name.
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -23,7 +26,7 @@ pub(crate) struct Bucket {
     /// Keep earlier versions of objects. Turning it off suspends it.
     #[serde(default)]
     versioning: bool,
-    /// All of the bucket's tags.
+    /// All of the bucket's tags, except the `aws:` ones that AWS adds.
     #[serde(default)]
     tags: BTreeMap<String, String>,
     /// Let a delete first remove every object and version. It must be applied before that delete.
@@ -84,7 +87,7 @@ impl Resource for Bucket {
         }
         if self.tags != prior.live.tags {
             let has_changed = self.versioning != prior.live.versioning;
-            put_tags(account, &self.name, &self.tags)
+            replace_tags(account, &self.name, &self.tags)
                 .map_err(|error| if has_changed { after_change(error) } else { error })?;
         }
         self.into_object(account).map(Progress::from)
@@ -121,7 +124,11 @@ impl Resource for Bucket {
         let reply = Xml::parse(&send(&with_body(request(account, "POST", name, "?delete")?, XML, body))?.text())?;
         match reply.child("Error") {
             error if error.name.is_empty() => Ok(Progress::pending(name, Duration::ZERO)),
-            error => Err(Error::transient(format!("cannot delete {}: {}", error.text("Key"), error.text("Message")))),
+            error => {
+                let may_pass = matches!(error.text("Code"), "InternalError" | "SlowDown");
+                let kind = if may_pass { ErrorKind::Transient } else { ErrorKind::Other };
+                Err(Error::new(kind, format!("cannot delete {}: {}", error.text("Key"), error.text("Message"))))
+            }
         }
     }
 }
@@ -136,8 +143,6 @@ impl Bucket {
     }
 }
 
-const XML: &str = "application/xml";
-
 fn arn(account: &Account, name: &str) -> String {
     format!("arn:{}:s3:::{name}", account.partition())
 }
@@ -148,12 +153,26 @@ fn request(account: &Account, method: &str, name: &str, query: &str) -> Result<R
 }
 
 fn look(account: &Account, name: &str, force_destroy: bool, token: Option<&str>) -> Result<Option<Object<Bucket>>> {
-    let get = |query| fetch(&request(account, "GET", name, query)?)?.map(|reply| Xml::parse(&reply.text())).transpose();
-    let Some(versioning) = get("?versioning")? else { return Ok(None) };
-    let mut tags: BTreeMap<_, _> = get("?tagging")?.unwrap_or_default().map("TagSet", "Key", "Value");
+    let versioning = setting(account, name, "?versioning").map_err(|error| match error.kind {
+        ErrorKind::Forbidden if !error.is_denied() => {
+            error.context(format_args!("the login may not read the bucket {name}, which may be another account's"))
+        }
+        _ => error,
+    });
+    let Some(versioning) = versioning? else { return Ok(None) };
+    let mut tags = all_tags(account, name)?;
+    tags.retain(|key, _| !key.starts_with(SYSTEM_TAG));
     let has_token = tags.remove(TOKEN).is_some_and(|mark| Some(&*mark) == token);
     let bucket = Bucket { name: name.into(), versioning: versioning.text("Status") == "Enabled", tags, force_destroy };
     Ok(Some(bucket.into_object(account)?.with_token(has_token)))
+}
+
+fn setting(account: &Account, name: &str, query: &str) -> Result<Option<Xml>> {
+    fetch(&request(account, "GET", name, query)?)?.map(|reply| Xml::parse(&reply.text())).transpose()
+}
+
+fn all_tags(account: &Account, name: &str) -> Result<BTreeMap<String, String>> {
+    Ok(setting(account, name, "?tagging")?.unwrap_or_default().map("TagSet", "Key", "Value"))
 }
 
 fn make(account: &Account, name: &str, tags: &BTreeMap<String, String>) -> Result<()> {
@@ -163,7 +182,7 @@ fn make(account: &Account, name: &str, tags: &BTreeMap<String, String>) -> Resul
         format!("<CreateBucketConfiguration>{location}<Tags>{}</Tags></CreateBucketConfiguration>", tag_list(tags));
     match send(&with_body(request(account, "PUT", name, "")?, XML, body)) {
         // It was absent a moment ago. If it is there now, only the reply was lost, and it still needs its mark.
-        Err(error) if error.kind == caisson_sdk::ErrorKind::Transient => {
+        Err(error) if error.kind == ErrorKind::Transient => {
             look(account, name, false, None).ok().flatten().map(drop).ok_or(error)
         }
         result => result.map(drop),
@@ -181,6 +200,14 @@ fn remove(account: &Account, name: &str) -> Result<Progress<Bucket>> {
 
 fn tag_list(tags: &BTreeMap<String, String>) -> String {
     tags.iter().map(|(key, value)| format!("<Tag>{}{}</Tag>", element("Key", key), element("Value", value))).collect()
+}
+
+/// S3 refuses a set of tags that lacks its own, such as those of the stack that once made the bucket.
+fn replace_tags(account: &Account, name: &str, wanted: &BTreeMap<String, String>) -> Result<()> {
+    let mut tags = all_tags(account, name)?;
+    tags.retain(|key, _| key.starts_with(SYSTEM_TAG));
+    tags.extend(wanted.clone());
+    put_tags(account, name, &tags)
 }
 
 fn put_tags(account: &Account, name: &str, tags: &BTreeMap<String, String>) -> Result<()> {
