@@ -1,5 +1,6 @@
 //! Recognises secrets by their text, where marks cannot follow them: in what drivers say.
 
+use std::borrow::Cow;
 use std::cell::RefCell;
 use std::collections::BTreeSet;
 use std::ops::Bound::{Included, Unbounded};
@@ -28,10 +29,14 @@ impl Secrets {
 
     pub(crate) fn learn(&self, value: &Value) {
         let mut known = self.known.borrow_mut();
-        for text in secret_leaves(value).into_iter().filter_map(Value::as_str).map(str::trim) {
-            if text.len() >= SHORTEST && !known.contains(text) {
-                known.insert(text.to_owned());
-                let quoted = serde_json::Value::from(text).to_string();
+        let spellings = secret_leaves(value).into_iter().filter_map(|leaf| match leaf {
+            Value::Number(number) => Some(Cow::Owned(number.to_string())),
+            other => Some(other.as_str()?.trim().into()),
+        });
+        for text in spellings {
+            if text.len() >= SHORTEST && !known.contains(&*text) {
+                known.insert(text.to_string());
+                let quoted = serde_json::Value::from(&*text).to_string();
                 if quoted.len() > text.len() + 2 {
                     self.escaped.borrow_mut().insert(quoted[1..quoted.len() - 1].to_owned());
                 }
@@ -45,12 +50,20 @@ impl Secrets {
 
     /// Marks each string that holds a known secret.
     pub(crate) fn mark_in(&self, value: &mut Value) {
+        self.mark_unexpected_in(value, &Value::Null);
+    }
+
+    /// The same, but for the strings that `expected` has in the same place: those only look like a secret.
+    pub(crate) fn mark_unexpected_in(&self, value: &mut Value, expected: &Value) {
         if self.known.borrow().is_empty() {
             return;
         }
         let mut paths = Vec::new();
         value.for_each_leaf(&mut |path, leaf| {
-            if matches!(leaf, Value::String(text) if self.appear_in(text)) {
+            if let Value::String(text) = leaf
+                && expected.get(path).and_then(Value::as_str) != Some(text)
+                && self.appear_in(text)
+            {
                 paths.push(FieldPath(path.to_vec()));
             }
         });

@@ -158,20 +158,23 @@ impl Driver {
             Err(error) => return Err(error),
         };
         let object = &mut found.object;
-        match &selector {
+        let config = match &selector {
             Selector::Recorded(prior) => {
                 // What cannot be read back is taken to be as applied.
                 if !kind.described.write_only.is_empty() {
                     object.config = keeping_live(&object.config, &prior.applied, &kind.described.write_only);
                 }
                 crate::compare::copy_secret_marks(&prior.object.outputs, &mut object.outputs);
-                kind.mark_object(object, &prior.applied);
                 if object.id != prior.object.id {
                     return Err(self.bad_reply("it read an object with another `id` than it was asked for"));
                 }
+                &prior.applied
             }
-            Selector::ByConfig { config, .. } | Selector::ById { config, .. } => kind.mark_object(object, config),
-        }
+            Selector::ByConfig { config, .. } | Selector::ById { config, .. } => config,
+        };
+        // Another resource's secret may have been copied into this object.
+        self.session.secrets.mark_unexpected_in(&mut object.config, config);
+        kind.mark_object(object, config);
         self.check_object(kind, object)?;
         Ok(Some(found))
     }

@@ -21,7 +21,7 @@ fn file() -> Schema {
             "path": { "type": "string", "minLength": 1, "description": "Where the file goes." },
             "content": { "type": "string" },
             "contentBase64": { "type": "string" },
-            "mode": { "type": ["string", "null"], "pattern": "^[0-7]{3,4}$", "default": "0644" },
+            "mode": { "type": ["string", "null"], "pattern": "^[0-7]{3,4}$", "default": "0644", "description": "Octal." },
             "sync": { "type": "boolean" },
             "kind": { "oneOf": [{ "const": "regular" }, { "const": "socket" }] },
             "labels": { "type": "object", "additionalProperties": { "type": "string" } },
@@ -103,7 +103,7 @@ fn violations_are_in_plain_words() {
         content: `content` must be a string, not a map (`jsonencode` and `yamlencode` turn data into a string)
         kind: `kind` must be `regular` or `socket` (did you mean `socket`?)
         labels["a.io/b"]: `labels["a.io/b"]` must be a string, not a list (`jsonencode` and `yamlencode` turn data into a string)
-        mode: `mode` must match the pattern `^[0-7]{3,4}$`
+        mode: `mode` must match the pattern `^[0-7]{3,4}$` (Octal.)
         sync: `sync` must be a boolean, not a string (write `true` or `false`)
 
         key ports[0].numbr: unknown field `ports[0].numbr` (did you mean `number`?)

@@ -81,8 +81,8 @@ impl<'a> Wording<'a> {
                     return Vec::new();
                 }
                 let path = path.join(Segment::Key(name.to_owned()));
-                let help = self.beside(error, "properties").and_then(|all| all.get(name)?.get("description")?.as_str());
-                let help = help.and_then(|text| text.lines().next()).map(str::to_owned);
+                let help =
+                    first_line(self.beside(error, "properties").and_then(|all| all.get(name)?.get("description")));
                 vec![Violation { help, at_key: true, ..violation(path, "is required") }]
             }
             Kind::AnyOf { context } | Kind::OneOfNotValid { context } => self.no_branch_fits(error, context),
@@ -108,6 +108,10 @@ impl<'a> Wording<'a> {
             Kind::PropertyNames { error } => {
                 let path = path.join(Segment::Key(error.instance().as_str().unwrap_or_default().to_owned()));
                 vec![Violation { at_key: true, ..violation(path, &format!("is a key that {}", rule(error.kind()))) }]
+            }
+            // A pattern tells few people what to write.
+            kind @ Kind::Pattern { .. } => {
+                vec![Violation { help: first_line(self.beside(error, "description")), ..violation(path, &rule(kind)) }]
             }
             other => vec![violation(path, &rule(other))],
         }
@@ -158,6 +162,10 @@ impl<'a> Wording<'a> {
 fn violation(path: FieldPath, fault: &str) -> Violation {
     let message = if path.0.is_empty() { format!("the value {fault}") } else { format!("`{path}` {fault}") };
     Violation { path, at_key: false, message, help: None }
+}
+
+fn first_line(description: Option<&Json>) -> Option<String> {
+    description?.as_str()?.lines().next().map(str::to_owned)
 }
 
 fn unknown_field(parent: &FieldPath, key: &str, declared: Vec<&str>) -> Violation {
