@@ -1,11 +1,12 @@
 //! `fs.directory`.
 
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 use std::{fs, io};
 
 use caisson_sdk::files::{self, Access};
 use caisson_sdk::marks::force_new;
-use caisson_sdk::{Diff, Draft, Empty, Error, Object, Prior, Progress, Resource, Result};
+use caisson_sdk::{Diff, Draft, Empty, Error, ErrorKind, Object, Prior, Progress, Resource, Result};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -24,7 +25,7 @@ pub(crate) struct Directory {
     /// Where the folder is, inside a granted folder.
     #[schemars(length(min = 1), transform = force_new)]
     path: String,
-    /// Permission bits in octal.
+    /// Permission bits in octal, such as `0700`.
     #[serde(default = "Mode::for_directory")]
     mode: Mode,
 }
@@ -50,7 +51,7 @@ impl Resource for Directory {
 
     fn find(driver: &mut Fs, config: &Draft, token: Option<&str>) -> Result<Option<Object<Self>>> {
         let path: String = config.require("path")?;
-        let location = driver.locate(&path, Access::Read)?;
+        let location = driver.locate_draft(config, &path, Access::Read)?;
         let is_ours = token.is_some() && is_granted(&location);
         Ok(load(location, path)?.map(|object| object.with_token(is_ours)))
     }
@@ -91,13 +92,19 @@ impl Resource for Directory {
         }
         match remove(&location) {
             Ok(None) => Ok(Parents::from_data(&prior.data).release()),
-            Ok(Some(file)) => Err(Error::other(format!(
-                "`{location}` still holds `{}`; move that away, or set `deletionPolicy: retain` to leave the folder",
-                file.display()
-            ))),
+            Ok(Some(file)) => Err(not_empty(&location, &file)),
             Err(error) => Err(cannot("delete", &location, error)),
         }
     }
+}
+
+/// The same apply may be deleting the file. The host tries this kind of error again, and knows that nothing changed.
+fn not_empty(location: &str, file: &Path) -> Error {
+    let advice = "move that away, or set `deletionPolicy: retain` to leave the folder";
+    let mut error =
+        Error::new(ErrorKind::RateLimited, format!("`{location}` still holds `{}`; {advice}", file.display()));
+    error.retry_after = Some(Duration::from_millis(400));
+    error
 }
 
 /// Whether this is a granted folder itself, and not something inside one.

@@ -32,7 +32,7 @@ pub(crate) struct File {
     content: Option<String>,
     /// The file's bytes in base64, for content that is not UTF-8 text.
     content_base64: Option<String>,
-    /// Permission bits in octal. They hold before anybody can read the content.
+    /// Permission bits in octal, such as `0600`. They hold before anybody can read the content.
     #[serde(default = "Mode::for_file")]
     mode: Mode,
 }
@@ -53,6 +53,9 @@ impl Resource for File {
     const UPSERT: bool = true;
 
     fn diff(driver: &mut Fs, config: &Draft, prior: Option<&Prior<Self>>, diff: &mut Diff) -> Result<()> {
+        if config.known::<String>("path")?.is_some_and(|path| path.ends_with('/')) {
+            return Err(Error::invalid("`path` ends in `/`; add the file's name").at("path"));
+        }
         driver.diff_path(config, prior.map(|prior| prior.id.as_str()), diff)?;
         // A mode that is only kept, through `ignoreChanges`, is not ours to refuse.
         if prior.is_none() || diff.touches("mode") {
@@ -89,7 +92,7 @@ impl Resource for File {
 
     fn find(driver: &mut Fs, config: &Draft, _: Option<&str>) -> Result<Option<Object<Self>>> {
         let path: String = config.require("path")?;
-        load(driver.locate(&path, Access::Read)?, path, Form::of(config)?)
+        load(driver.locate_draft(config, &path, Access::Read)?, path, Form::of(config)?)
     }
 
     fn import(driver: &mut Fs, id: &str, config: &Draft) -> Result<Option<Object<Self>>> {

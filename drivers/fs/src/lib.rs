@@ -72,6 +72,18 @@ impl Fs {
         .map_err(|error| error.at("path"))
     }
 
+    /// The same for a config that is being planned or looked for.
+    fn locate_draft(&self, config: &Draft, path: &str, access: Access) -> Result<String> {
+        let location = self.locate(path, access)?;
+        // The host knows a secret in an id or a message only by its text.
+        if config.is_secret("path") && !location.contains(path) {
+            let message = "a `path` that holds a secret must be in its plain form, or the id would give it away: \
+                           start it as its grant does, and leave out `./`, `..` and extra slashes";
+            return Err(Error::invalid(message).at("path"));
+        }
+        Ok(location)
+    }
+
     /// The `path` to report for an imported object: the config's own spelling, if that leads to it.
     fn spelling(&self, location: &str, config: &Draft) -> Result<String> {
         Ok(match config.field::<String>("path")? {
@@ -83,9 +95,11 @@ impl Fs {
     /// Compares where the paths lead, not how they are spelled.
     fn diff_path(&self, config: &Draft, prior_id: Option<&str>, diff: &mut Diff) -> Result<()> {
         let Some(path) = config.known::<String>("path")? else { return Ok(()) };
-        let location = self.locate(&path, Access::Write)?;
+        let location = self.locate_draft(config, &path, Access::Write)?;
         diff.ignore("path");
         if let Some(old) = prior_id.filter(|&old| old != location) {
+            // A missing grant to delete the old one should stop the plan, not the apply.
+            files::resolve(old, Access::Write)?;
             diff.changes.insert(0, Change::new("path", &old.into(), &location.as_str().into()));
             diff.force_new("path");
         }

@@ -131,6 +131,7 @@ fn bad_configs_are_refused_at_plan_time() {
         (json!({ "path": "a", "content": "", "mode": "0044" }), "try 0444"),
         (json!({ "path": "a", "content": "", "mode": "4755" }), "set-user-ID"),
         (file("../a"), "not granted"),
+        (file("a/"), "add the file's name"),
     ] {
         let error = driver.diff("file", None, config).unwrap_err();
         assert!(error.message.contains(expected), "{error}");
