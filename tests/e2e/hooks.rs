@@ -6,7 +6,7 @@ use caisson_runtime::{HookResult, Hooks, Options, Runtime, Workspace, with_large
 use caisson_sandbox::Cache;
 
 use crate::project::{Project, cache_folder};
-use crate::stacks::files_stack;
+use crate::stacks::{HEADER, files_stack};
 
 /// Logs each hook, and misbehaves at the entry named `at`.
 struct Script<'a> {
@@ -110,6 +110,10 @@ fn hooks_fire_in_order() {
     assert_eq!(apply(&project, "", Fault::Fail).1, expected);
     assert_eq!(apply(&project, "", Fault::Fail).1, "approve, plan complete");
 
+    project.edit("caisson.yaml", "out/a, content: x", "out/a, content: y");
+    let expected = "approve, before update a, applied out/a, complete a Success, plan complete";
+    assert_eq!(apply(&project, "", Fault::Fail).1, expected);
+
     let expected = "approve, before replace a, deleted out/old, applied out/new, complete a Success, plan complete";
     assert_eq!(apply(&replacement(), "", Fault::Fail).1, expected);
 }
@@ -119,6 +123,9 @@ fn a_plan_that_is_not_approved_changes_nothing() {
     let project = chain();
     let (report, log) = apply(&project, "approve", Fault::Fail);
     assert_eq!((report.fatal, log.as_str()), (Some(caisson_engine::Error::Declined), "approve"));
+    let (report, log) = apply(&project, "approve", Fault::Panic);
+    assert_eq!(report.fatal, Some(caisson_engine::Error::Declined));
+    assert_eq!(log, "approve, notice Hooks::approve panicked: boom");
     assert!(!project.exists("out"));
 }
 
@@ -151,15 +158,24 @@ fn a_failed_deleted_hook_stops_a_replace() {
 }
 
 #[test]
+fn a_failed_deleted_hook_ends_the_run_after_a_delete() {
+    let project = replacement();
+    project.write("caisson.yaml", HEADER);
+    let (report, log) = apply(&project, "deleted out/old", Fault::Fail);
+    assert_eq!(fatal(&report), "fs.file/a: post-delete hook: no");
+    assert_eq!(log, "approve, before delete a, deleted out/old, complete a Unrecorded");
+}
+
+#[test]
 fn a_panic_after_an_action_is_logged_and_ignored() {
     let (report, log) = apply(&chain(), "complete a Success", Fault::Panic);
     assert_eq!(report.fatal, None);
-    assert!(log.contains("notice OnActionComplete panicked: boom") && log.ends_with("plan complete"), "{log}");
+    assert!(log.contains("notice Hooks::action_complete panicked: boom") && log.ends_with("plan complete"), "{log}");
 }
 
 #[test]
 fn a_failure_or_panic_at_the_end_fails_the_run() {
-    for (fault, error) in [(Fault::Fail, "no"), (Fault::Panic, "OnPlanComplete panicked: boom")] {
+    for (fault, error) in [(Fault::Fail, "no"), (Fault::Panic, "Hooks::plan_complete panicked: boom")] {
         let (report, _) = apply(&chain(), "plan complete", fault);
         assert_eq!(fatal(&report), format!("plan finalize: {error}"));
         let expected = serde_json::json!([{ "resource": "<plan-finalize>", "action": "finalize", "error": error }]);

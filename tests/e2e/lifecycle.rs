@@ -1,6 +1,6 @@
 //! Plan, apply and destroy on real files.
 
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::project::Project;
 use crate::stacks::{actions, files_stack, statuses};
@@ -51,20 +51,20 @@ fn the_gate_lists_every_blocker_and_its_flag_can_be_pasted() {
     let project = files_stack(
         r#"plain: { type: fs.file, protected: true, config: { path: out/plain, content: x } }
            free: { type: fs.file, config: { path: out/free, content: x } }
-           odd: { type: random.uuid, protected: true, forEach: ["a,b", "it's", "say \"$HOME\" `id` !x", 'c:\d'] }"#,
+           odd: { type: random.uuid, protected: true, forEach: ["a,b", "it's", "say \"$HOME\" `id` !x", 'c:\d', "\u200f\x7f\n"] }"#,
     );
     project.run("apply --yes").ok();
     project.write("caisson.yaml", crate::stacks::HEADER);
 
     let plan = project.run("plan").exits(1).prints("delete plain (fs.file)  BLOCKED").prints("delete free (fs.file)\n");
-    plan.says("plan would require destructive action on 5 protected resource(s):\n").says("  plain (delete)\n");
-    assert_eq!(project.run("destroy --yes --json").exits(1).json()["blocked"].as_array().unwrap().len(), 5);
-    let refused = project.run("apply --yes").exits(1).prints("5 blocked").says("to authorize, re-run with:\n");
+    plan.says("plan would require destructive action on 6 protected resource(s):\n").says("  plain (delete)\n");
+    assert_eq!(project.run("destroy --yes --json").exits(1).json()["blocked"].as_array().unwrap().len(), 6);
+    let refused = project.run("apply --yes").exits(1).prints("6 blocked").says("to authorize, re-run with:\n");
     assert_eq!(project.files("out"), ["free", "plain"]);
 
-    project.run("apply --yes --allow-replace=plain").exits(1).says("on 4 protected");
+    project.run("apply --yes --allow-replace=plain").exits(1).says("on 5 protected");
     let flag = refused.stderr.lines().last().unwrap();
-    project.shell(&format!("caisson apply --yes {flag}")).ok().prints("6 deleted");
+    project.shell(&format!("caisson apply --yes {flag}")).ok().prints("7 deleted");
 }
 
 #[test]
@@ -90,7 +90,8 @@ fn a_half_replaced_resource_is_named_and_completed_by_the_next_apply() {
     project.run("apply --yes").ok();
     project.edit("caisson.yaml", "out/old", "out/new/page").run("plan --out saved").ok();
     project.write("out/new", "in the way");
-    project.run("apply saved").exits(1).says("replace page: replace: create: ").says("warning: ").says("half");
+    let run = project.run("apply saved").exits(1).says("error: replace page: replace: create: ");
+    run.says("warning: `page` is half replaced: the old object is deleted and the new one is not made");
     assert_eq!(project.files("out"), ["new"]);
 
     std::fs::remove_file(project.path("out/new")).unwrap();
@@ -113,9 +114,16 @@ fn an_existing_file_is_overwritten_only_when_adopted() {
 #[test]
 fn a_path_outside_the_grant_is_refused_with_the_line_that_allows_it() {
     let project = files_stack("page: { type: fs.file, config: { path: other/page, content: x } }");
-    let refused = project.run("apply --yes").exits(1).to_string();
-    assert!(refused.contains("allow") && refused.contains("write") && refused.contains("other"), "{refused}");
+    let refused = project.run("apply --yes").exits(1).says("driver `fs` may not write `other/page`");
+    refused.says("add `write: [\"other\"]` under `drivers.fs.allow`");
     assert!(!project.exists("other"));
+
+    project.edit("caisson.yaml", "write: [out]", "write: [\"other\"]").run("apply --yes").ok();
+    assert_eq!(project.read("other/page"), "x");
+
+    // The old file could be read, but not deleted.
+    project.edit("caisson.yaml", "write: [\"other\"]", "write: [out], read: [other]");
+    project.edit("caisson.yaml", "other/page", "out/page").run("plan").exits(1).says("may not write `other/page`");
 }
 
 #[test]
@@ -148,13 +156,62 @@ fn a_password_is_in_the_clear_only_where_it_was_put() {
     project.edit("caisson.yaml", "out/database.env", "elsewhere/${password.result}");
     runs.push(project.run("plan --verbose").exits(1));
 
-    let quoted = Value::from(password.as_str()).to_string();
-    for spelling in [password.as_str(), quoted.trim_matches('"')] {
-        runs = runs.into_iter().map(|run| run.lacks(spelling)).collect();
+    for run in runs {
+        run.lacks(&password);
     }
-    let holds =
-        |file: &String| String::from_utf8_lossy(&std::fs::read(project.path(file)).unwrap()).contains(&password);
-    assert_eq!(project.files(".").into_iter().filter(holds).collect::<Vec<_>>(), ["out/database.env"]);
+    assert_eq!(files_holding(&project, &password), ["out/database.env"]);
+}
+
+fn files_holding(project: &Project, text: &str) -> Vec<String> {
+    let holds = |file: &String| String::from_utf8_lossy(&std::fs::read(project.path(file)).unwrap()).contains(text);
+    project.files(".").into_iter().filter(holds).collect()
+}
+
+#[test]
+fn a_password_that_was_copied_into_another_file_stays_masked() {
+    let project = files_stack(
+        "password: { type: random.password, config: { length: 24 } }
+         edited: { type: fs.file, config: { path: out/edited, content: x } }
+         kept: { type: fs.file, ignoreChanges: [content], config: { path: out/kept, content: x } }
+         adopted: { type: fs.file, when: false, adopt: true, config: { path: out/adopted, content: x } }",
+    );
+    project.run("apply --yes").ok();
+    let password = project.run("eval password.result --show-secrets").ok().stdout.trim_end().to_owned();
+    for file in ["out/edited", "out/kept", "out/adopted"] {
+        project.write(file, format!("password={password}"));
+    }
+    project.edit("caisson.yaml", "when: false, ", "");
+    project.run("plan").ok().prints("content: (secret) → (secret)").lacks(&password);
+    for command in ["plan --json", "plan --destroy", "apply --yes", "state show kept", "plan --detailed-exitcode"] {
+        project.run(command).ok().lacks(&password);
+    }
+    assert_eq!(files_holding(&project, &password), ["out/kept"]);
+}
+
+#[test]
+fn a_password_in_a_path_does_not_show_in_the_id() {
+    let project = files_stack(
+        "password: { type: random.password, config: { length: 24 } }
+         page: { type: fs.file, config: { path: './out/${password.result}', content: x } }",
+    );
+    let refused = project.run("apply --yes").exits(1).says("must be in its plain form");
+    project.edit("caisson.yaml", "./out", "out").run("apply --yes").ok();
+    let [password] = project.files("out").try_into().unwrap();
+    refused.lacks(&password);
+    for command in ["state list", "eval page.id", "apply --yes --json --replace page"] {
+        project.run(command).ok().prints("(secret)").lacks(&password);
+    }
+}
+
+#[test]
+fn a_folder_waits_for_files_that_do_not_refer_to_it() {
+    let project = files_stack(
+        "folder: { type: fs.directory, adopt: true, config: { path: out/folder } }
+         page: { type: fs.file, config: { path: out/folder/page, content: x } }",
+    );
+    project.run("apply --yes").ok();
+    project.run("destroy --yes --parallelism 1").ok().says("folder: trying again after: ");
+    assert!(!project.exists("out/folder"));
 }
 
 #[test]

@@ -59,6 +59,70 @@ fn a_plan_shows_fields_lines_and_what_forces_a_replace() {
     .assert_eq(&project.run("plan").ok().stdout);
 }
 
+#[test]
+fn long_values_stand_one_above_the_other() {
+    let line = "postgres://application@database.internal.example.com:5432/shop";
+    let project = files_stack(&format!("url: {{ type: fs.file, config: {{ path: out/url, content: '{line}' }} }}"));
+    project.run("apply --yes").ok();
+    project.edit("caisson.yaml", "5432", "6432");
+    expect![[r#"
+          ~ update url (fs.file)
+              ~ content:
+                - │ postgres://application@database.internal.example.com:5432/shop
+                + │ postgres://application@database.internal.example.com:6432/shop
+
+        Plan: 1 to update.
+    "#]]
+    .assert_eq(&project.run("plan").ok().stdout);
+}
+
+#[test]
+fn without_a_terminal_an_apply_prints_a_line_for_each_outcome() {
+    let project = files_stack(
+        "id: { type: random.uuid }
+         taken: { type: fs.file, dependsOn: [id], config: { path: out/taken, content: x } }
+         after: { type: random.uuid, dependsOn: [taken] }",
+    );
+    project.run("destroy --yes").ok().prints("No changes.\n");
+    project.write("out/taken", "");
+    let output = project.shell("caisson apply --yes 2>&1").exits(1).stdout;
+    // A busy machine adds how long an action took.
+    let untimed =
+        |line: &str| match line.split_once(" after ").and_then(|(start, rest)| Some((start, rest.split_once(" s")?))) {
+            Some((start, (seconds, rest))) if seconds.parse::<u32>().is_ok() => format!("{start}{rest}\n"),
+            _ => format!("{line}\n"),
+        };
+    let lines = output.lines().filter(|line| !line.contains(" running for "));
+    expect![[r#"
+          + create id (random.uuid)
+
+          + create taken (fs.file)
+              # it already exists, so this will fail; add `adopt: true` to take it over
+              + content: "x"
+              + path: "out/taken"
+
+          + create after (random.uuid)
+
+        Plan: 3 to create.
+        warning: `taken` already exists, so its create will fail
+         --> caisson.yaml:7:3
+          |
+        7 |   taken: { type: fs.file, dependsOn: [id], config: { path: out/taken, content: x } }
+          |   ^^^^^
+          |
+          = help: add `adopt: true` to take it over
+
+
+        id: created
+        taken: create failed: the object already exists; add `adopt: true` to take it over
+        after: create skipped: it has to follow `taken`, which failed
+
+        Apply failed: 1 created, 1 failed, 1 skipped.
+        error: create taken: the object already exists; add `adopt: true` to take it over
+    "#]]
+    .assert_eq(&lines.map(untimed).collect::<String>());
+}
+
 const HOSTILE: &str = r#"page: { type: fs.file, forEach: ["</details>\"] & `x`\\"], config: { path: out/page, content: "````\n<img src=x>\n\e[2J\rPlan: nothing\n" } }
     after: { type: random.uuid, dependsOn: [page] }"#;
 

@@ -50,6 +50,14 @@ fn each_round_asks_again() {
 }
 
 #[test]
+fn a_terminal_shows_what_is_running_and_a_bar() {
+    let project = files_stack("id: { type: random.uuid, waitFor: '${self.id == \"never\"}' }");
+    let mut apply = on_terminal(&project, "apply --yes");
+    apply.until("id: create running for ").until("`waitFor` does not hold yet").until("] 0/1");
+    apply.type_in("\u{3}").finish().exits(130).prints("Apply stopped: 1 failed.");
+}
+
+#[test]
 fn colour_needs_a_terminal_and_honours_no_color() {
     let mut project = one_file();
     project.run("plan").ok().lacks("\u{1b}");

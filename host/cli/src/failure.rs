@@ -59,6 +59,8 @@ impl Failure {
         match error {
             Error::Invalid(diagnostics) => Self::invalid(diagnostics.clone()),
             Error::Interrupted => Self { exit: Exit::Interrupted, ..Self::new(error.to_string()) },
+            // Its flag is there to be pasted, so each address must read back as it is shown.
+            Error::Protected(_) => Self::new(crate::ui::visible_as_json(&error.to_string())),
             Error::Locked(lock) => {
                 let reason = lock.reason.as_ref().map(|reason| format!(": {reason}")).unwrap_or_default();
                 Self::new(format!("{error} since {}{reason}", crate::ui::time(lock.since_ms)))

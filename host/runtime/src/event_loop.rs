@@ -128,9 +128,13 @@ impl<'a> EventLoop<'a> {
 
     fn report(&mut self, progress: &Progress) {
         match progress {
-            Progress::Started(action) => self.inform("OnActionStarted", |hooks| hooks.started(action)),
-            Progress::Waiting { resource, reason } => self.inform("OnWaiting", |hooks| hooks.waiting(resource, reason)),
-            Progress::Finished(outcome) => self.inform("OnActionComplete", |hooks| hooks.action_complete(outcome)),
+            Progress::Started(action) => self.inform("Hooks::started", |hooks| hooks.started(action)),
+            Progress::Waiting { resource, reason } => {
+                self.inform("Hooks::waiting", |hooks| hooks.waiting(resource, reason))
+            }
+            Progress::Finished(outcome) => {
+                self.inform("Hooks::action_complete", |hooks| hooks.action_complete(outcome))
+            }
         }
     }
 
@@ -158,11 +162,15 @@ impl<'a> EventLoop<'a> {
             }
             Request::Commit { .. } => Response::Done(Err("this command holds no lease, so it cannot write".into())),
             Request::Open(driver, setup) => Response::Done(self.open(driver, *setup)),
-            Request::Approve(plan) => Response::Approved(self.hooks.approve(&plan)),
-            Request::BeforeAction(action) => {
-                Response::Done(guarded("OnBeforeAction", || self.hooks.before_action(&action)))
+            Request::Approve(plan) => {
+                let mut approved = false;
+                self.inform("Hooks::approve", |hooks| approved = hooks.approve(&plan));
+                Response::Approved(approved)
             }
-            Request::PlanComplete => Response::Done(guarded("OnPlanComplete", || self.hooks.plan_complete())),
+            Request::BeforeAction(action) => {
+                Response::Done(guarded("Hooks::before_action", || self.hooks.before_action(&action)))
+            }
+            Request::PlanComplete => Response::Done(guarded("Hooks::plan_complete", || self.hooks.plan_complete())),
         };
         self.answer(id, response);
     }
@@ -182,7 +190,7 @@ impl<'a> EventLoop<'a> {
     }
 
     fn open(&mut self, id: DriverId, setup: DriverSetup) -> Result<(), String> {
-        self.inform("OnDriverOpened", |hooks| hooks.driver_opened(&setup));
+        self.inform("Hooks::driver_opened", |hooks| hooks.driver_opened(&setup));
         let code = self.code.get(&setup.source).ok_or_else(|| format!("driver `{}` is not loaded", setup.name))?;
         let _context = self.runtime.handle().enter();
         self.drivers.insert(id, self.runtime.sandbox().open(code, setup).map_err(|error| error.message)?);
@@ -224,8 +232,8 @@ impl<'a> EventLoop<'a> {
 
     fn tell(&mut self, milestone: &Milestone) -> Result<(), String> {
         match milestone {
-            Milestone::Applied(action, record) => guarded("OnResourceApplied", || self.hooks.applied(action, record)),
-            Milestone::Deleted(action, record) => guarded("OnResourceDeleted", || self.hooks.deleted(action, record)),
+            Milestone::Applied(action, record) => guarded("Hooks::applied", || self.hooks.applied(action, record)),
+            Milestone::Deleted(action, record) => guarded("Hooks::deleted", || self.hooks.deleted(action, record)),
         }
     }
 

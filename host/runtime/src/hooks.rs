@@ -16,7 +16,7 @@ pub type HookResult = Result<(), Box<dyn std::error::Error + Send + Sync>>;
 /// The state store receives `applied` and `deleted` first, so what these see is durable.
 #[allow(unused_variables, reason = "the names document the parameters")]
 pub trait Hooks {
-    /// Asked before each round, after the protected gate, also when there is nothing to do.
+    /// Asked before each round, after the protected gate, also when there is nothing to do. A panic counts as no.
     fn approve(&mut self, plan: &Plan) -> bool {
         true
     }

@@ -170,7 +170,8 @@ impl Hooks for Operator<'_> {
         self.progress = None;
         self.rounds += 1;
         let matters = plan.has_changes() || !plan.driver_changes.is_empty();
-        if (self.asks || !self.ui.is_json()) && (matters || self.rounds == 1) {
+        let is_shown = (self.asks || !self.ui.is_json()) && (matters || self.rounds == 1);
+        if is_shown {
             let mut out = self.ui.out();
             if self.rounds > 1 {
                 out.end()
@@ -184,7 +185,7 @@ impl Hooks for Operator<'_> {
         if self.asks && matters && !self.confirm() {
             return false;
         }
-        if !plan.actions.is_empty() {
+        if is_shown && !plan.actions.is_empty() {
             self.ui.err().end();
         }
         self.progress = matters.then(|| Progress::start(self.ui, plan.actions.len()));

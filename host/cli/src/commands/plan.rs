@@ -51,7 +51,7 @@ pub(super) struct Scope {
     #[arg(long, value_name = "ADDRESSES", value_parser = Address::parse_list)]
     allow_replace: Vec<Addresses>,
     /// Driver calls in flight at once, over all drivers [default: 64]
-    #[arg(long, value_name = "N")]
+    #[arg(long, value_name = "N", value_parser = at_least_one)]
     pub parallelism: Option<NonZero<u32>>,
 }
 
@@ -62,6 +62,10 @@ type Addresses = Vec<Address>;
 fn addresses(text: &str) -> Result<Addresses, String> {
     let hint = |error: SyntaxError| format!("{error}; quote an address that has a key, as in 'site[\"eu\"]'");
     Some(Address::parse_list(text).map_err(hint)?).filter(|list| !list.is_empty()).ok_or("it names no address".into())
+}
+
+fn at_least_one(text: &str) -> Result<NonZero<u32>, &'static str> {
+    text.parse().map_err(|_| "give a whole number, 1 or more")
 }
 
 impl Scope {

@@ -12,6 +12,8 @@ use crate::ui::{Printer, count, style};
 
 const INDENT: &str = "      ";
 const WIDEST_INLINE: usize = 80;
+/// Past this, the old and the new value are easier to compare one above the other.
+const WIDEST_PAIR: usize = 100;
 const CONTEXT_LINES: usize = 3;
 /// For a value that is wholly new or wholly gone. A difference is never cut short.
 const MOST_LINES: usize = 200;
@@ -28,7 +30,9 @@ pub(crate) fn render(out: &mut Printer, change: &ShownChange) {
     };
     out.plain(INDENT).paint(style, sign).plain(" ").plain(&change.path).plain(":");
     let is_opaque = |value: &Value| matches!(value, Value::Unknown | Value::Secret(_));
-    let by_lines = old.into_iter().chain(new).any(needs_lines);
+    let comparable = old.zip(new).filter(|(old, new)| !is_opaque(old) && !is_opaque(new));
+    let by_lines = old.into_iter().chain(new).any(needs_lines)
+        || comparable.is_some_and(|(old, new)| inline(old).len() + inline(new).len() > WIDEST_PAIR);
     if !by_lines {
         render_inline(out.plain(" "), old, new);
     }
@@ -36,10 +40,10 @@ pub(crate) fn render(out: &mut Printer, change: &ShownChange) {
         out.plain("  ").paint(style::BAD, "# forces replacement");
     }
     out.end();
-    match (old, new) {
+    match comparable {
         _ if !by_lines => {}
-        (Some(old), Some(new)) if !is_opaque(old) && !is_opaque(new) => render_difference(out, old, new),
-        _ => {
+        Some((old, new)) => render_difference(out, old, new),
+        None => {
             old.inspect(|old| render_whole(out, "-", style::BAD, &lines(old)));
             new.inspect(|new| render_whole(out, "+", style::GOOD, &lines(new)));
         }

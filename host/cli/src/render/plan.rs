@@ -64,6 +64,7 @@ pub(super) fn summary(plan: &Plan) -> String {
     let parts: Vec<_> =
         counts.filter(|(number, _)| *number > 0).map(|(number, words)| format!("{number} {words}")).collect();
     match plan.unchanged {
+        0 if parts.is_empty() => "No changes.".to_owned(),
         unchanged if parts.is_empty() => format!("No changes. {} up to date.", count(unchanged, "resource")),
         0 => format!("Plan: {}.", parts.join(", ")),
         unchanged => format!("Plan: {}; {unchanged} unchanged.", parts.join(", ")),

@@ -15,8 +15,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use caisson_model::{Diagnostic, Severity};
 use serde::Serialize;
 
-pub(crate) use self::printer::{Printer, visible};
-use self::printer::{Sink, Stream, is_hidden};
+pub(crate) use self::printer::{Printer, visible, visible_as_json};
+use self::printer::{Sink, Stream};
 use crate::failure::{Exit, Failure};
 
 /// Cheap to clone.
@@ -149,12 +149,7 @@ struct JsonWriter(Printer);
 impl Write for JsonWriter {
     /// The serialiser writes whole characters.
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        let mut rest = str::from_utf8(bytes).map_err(io::Error::other)?;
-        while let Some((at, hidden)) = rest.char_indices().find(|(_, c)| is_hidden(*c)) {
-            self.0.trusted(&rest[..at]).trusted(&format!("\\u{:04x}", u32::from(hidden)));
-            rest = &rest[at + hidden.len_utf8()..];
-        }
-        self.0.trusted(rest);
+        self.0.trusted(&visible_as_json(str::from_utf8(bytes).map_err(io::Error::other)?));
         Ok(bytes.len())
     }
 
