@@ -32,6 +32,7 @@ pub struct Harness<D> {
 
 /// An object as the engine would record it.
 #[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
 pub struct Record {
     pub type_name: String,
     pub id: String,
