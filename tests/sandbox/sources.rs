@@ -3,6 +3,7 @@
 use std::fs;
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
 
 use caisson_model::grants::DriverSource;
 use caisson_sandbox::{Cache, Compiler, sha256};
@@ -32,7 +33,7 @@ async fn a_built_in_is_described() {
 
 #[tokio::test]
 async fn what_is_not_a_driver_is_refused_by_name() {
-    has(from("values", None).refusal().await, "cannot load driver `values`: no built-in driver has that name");
+    has(from("values", None).refusal().await, "source `values`: no built-in driver has that name");
     has(from("randon", None).refusal().await, "did you mean `random`?");
     has(from("./none.wasm", None).refusal().await, "No such file");
     has(from("./", None).refusal().await, "it is not a file");
@@ -107,6 +108,30 @@ fn a_damaged_or_exposed_entry_is_made_again() {
     fs::set_permissions(&entry, fs::Permissions::from_mode(0o666)).unwrap();
     compile(cache.path());
     assert_eq!(fs::metadata(&entry).unwrap().mode() & 0o777, 0o600);
+}
+
+#[test]
+fn a_new_entry_pushes_out_old_native_code_and_nothing_else() {
+    let entry = |shelf: &str, digit: &str| format!("{shelf}/{}-0", digit.repeat(64));
+    let plant = |files: &[(String, u32, u64, bool)]| {
+        let cache = tempfile::tempdir().unwrap();
+        for (name, days, size, _) in files {
+            fs::create_dir_all(cache.path().join(name).parent().unwrap()).unwrap();
+            let file = fs::File::create(cache.path().join(name)).unwrap();
+            let used = SystemTime::now() - Duration::from_secs(86_400) * *days;
+            file.set_len(*size).unwrap();
+            file.set_times(fs::FileTimes::new().set_accessed(used).set_modified(SystemTime::UNIX_EPOCH)).unwrap();
+        }
+        compile(cache.path());
+        files.iter().for_each(|(name, .., kept)| assert_eq!(cache.path().join(name).exists(), *kept, "{name}"));
+    };
+    plant(&[
+        (entry("code", "a"), 29, 1, true),
+        (entry("code", "b"), 31, 1, false),
+        (entry("drivers", "c"), 400, 1, true),
+        ("code/my-notes".into(), 400, 1, true),
+    ]);
+    plant(&[(entry("code", "a"), 2, 600 << 20, false), (entry("code", "b"), 1, 600 << 20, true)]);
 }
 
 #[test]

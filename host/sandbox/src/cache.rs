@@ -2,14 +2,20 @@
 //!
 //! Every failure here is a miss, so a full or read-only disk only costs time.
 
-use std::fs::{DirBuilder, File};
+use std::cmp::Reverse;
+use std::fs::{self, DirBuilder, DirEntry, File};
 use std::io::Write;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use sha2::{Digest, Sha256};
 
 use crate::paths::real_path;
+use crate::source::is_digest;
+
+const LONGEST_UNUSED: Duration = Duration::from_secs(30 * 24 * 60 * 60);
+const LARGEST_SHELF: u64 = 1 << 30;
 
 /// Where entries are kept, if anywhere.
 #[derive(Debug, Clone, Default)]
@@ -68,9 +74,30 @@ impl Entry {
 
     /// Replaces the entry in one step. Readers check what they load, so nothing is synced.
     pub(crate) fn write(&self, parts: &[&[u8]]) -> Option<()> {
-        let mut file = tempfile::NamedTempFile::new_in(self.make_shelf()?).ok()?;
+        // Named like the entry, so that one left by a kill is pruned.
+        let mut file = tempfile::NamedTempFile::with_prefix_in(self.path.file_name()?, self.make_shelf()?).ok()?;
         parts.iter().try_for_each(|part| file.write_all(part)).ok()?;
         file.persist(&self.path).ok().map(drop)
+    }
+
+    /// Deletes the other entries of this shelf that are long unused, and the least recently used while it is too large.
+    pub(crate) fn prune_others(&self) -> Option<()> {
+        let usage = |file: DirEntry| {
+            // The folder is the user's choice, so it may hold files of theirs.
+            file.file_name().to_str()?.split_once('-').filter(|(digest, _)| is_digest(digest))?;
+            let metadata = file.metadata().ok()?;
+            Some((Reverse(metadata.accessed().ok()?.max(metadata.modified().ok()?)), metadata.len(), file.path()))
+        };
+        let mut files: Vec<_> = fs::read_dir(self.path.parent()?).ok()?.flatten().filter_map(usage).collect();
+        files.sort();
+        let mut total = 0;
+        for (Reverse(used), size, path) in files {
+            total += size;
+            if path != self.path && (total > LARGEST_SHELF || used.elapsed().is_ok_and(|age| age > LONGEST_UNUSED)) {
+                fs::remove_file(path).ok();
+            }
+        }
+        Some(())
     }
 
     fn make_shelf(&self) -> Option<&Path> {

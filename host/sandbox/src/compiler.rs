@@ -75,6 +75,7 @@ impl Compiler {
             && let Ok(code) = component.serialize()
         {
             entry.write(&[&code, &crc32fast::hash(&code).to_le_bytes()]);
+            entry.prune_others();
         }
         Ok(component)
     }

@@ -9,6 +9,7 @@ mod host;
 mod net;
 mod paths;
 mod policy;
+mod registry;
 mod sandbox;
 mod source;
 mod text;

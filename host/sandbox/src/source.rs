@@ -6,22 +6,18 @@ use std::io::Read;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use base64::prelude::{BASE64_STANDARD, Engine as _};
 use caisson_model::grants::DriverSource;
 use caisson_model::limits::INPUT_FILE_BYTES;
-use futures_util::TryStreamExt;
-use oci_client::client::{ClientConfig, ClientProtocol};
-use oci_client::secrets::RegistryAuth;
-use oci_client::{Client, Reference};
+use oci_client::Reference;
+use reqwest::Response;
+use reqwest::header::HeaderMap;
 use url::Url;
 
 use crate::net::{self, Clients, MetadataGuard};
-use crate::text::{quoted, root_cause, size};
-use crate::{Builtin, Options, sha256};
+use crate::text::{root_cause, size};
+use crate::{Builtin, Options, registry, sha256};
 
 const DOWNLOAD_TIME: Duration = Duration::from_secs(300);
-/// The layer type of the standard Wasm artifact, then the one that came before it.
-const LAYER_TYPES: [&str; 2] = ["application/wasm", oci_client::manifest::WASM_LAYER_MEDIA_TYPE];
 
 /// A driver's code as it was found.
 pub struct Fetched {
@@ -96,7 +92,7 @@ pub(crate) async fn fetch(origin: &Origin, source: &DriverSource, options: &Opti
         Origin::File(path) if path.exists() && !path.is_file() => return Err("it is not a file".into()),
         Origin::File(path) => read(File::open(path).map_err(|error| error.to_string())?)?,
         Origin::Https(url) => in_time(download(url.clone(), options.metadata_guard())).await?,
-        Origin::Oci(reference) => in_time(pull(reference, options)).await?,
+        Origin::Oci(reference) => in_time(registry::pull(reference, options)).await?,
     };
     if let Some(pin) = source.sha256.as_ref().filter(|pin| **pin != fetched.sha256) {
         return Err(format!("its digest is {}, but `sha256` pins {pin}", fetched.sha256));
@@ -122,63 +118,14 @@ async fn in_time(download: impl Future<Output = Result<Vec<u8>, String>>) -> Res
     tokio::time::timeout(DOWNLOAD_TIME, download).await.map_err(late)?.map(Fetched::from)
 }
 
-async fn download(mut url: Url, metadata: MetadataGuard) -> Result<Vec<u8>, String> {
-    let clients = Clients::anonymous(metadata);
-    for _ in 0..=net::MOST_REDIRECTS {
-        metadata.check_url(&url).map_err(|refusal| refusal.to_string())?;
-        let response = clients.reaching(&url)?.get(url.clone()).send().await.map_err(|error| root_cause(&error))?;
-        match net::redirect_target(&response) {
-            Some(next) if next.scheme() == "https" => url = next,
-            Some(next) => return Err(format!("the server redirects to {}, which is not HTTPS", quoted(next.as_str()))),
-            None if response.status().is_success() => {
-                let body = net::read_body(response, INPUT_FILE_BYTES).await;
-                return body.map_err(|error| root_cause(&error))?.ok_or_else(too_large);
-            }
-            None => return Err(format!("the server answered {}", response.status())),
-        }
+async fn download(url: Url, metadata: MetadataGuard) -> Result<Vec<u8>, String> {
+    let response = Clients::anonymous(metadata).download(url, HeaderMap::new()).await?;
+    if !response.status().is_success() {
+        return Err(format!("the server answered {}", response.status()));
     }
-    Err("the server keeps redirecting".into())
+    body(response).await
 }
 
-async fn pull(reference: &Reference, options: &Options) -> Result<Vec<u8>, String> {
-    let failed = |error: oci_client::errors::OciDistributionError| root_cause(&error);
-    let registry =
-        Url::parse(&format!("https://{}", reference.resolve_registry())).map_err(|error| error.to_string())?;
-    if let Some(host) = registry.host() {
-        // A name that does not resolve here may still be reached through a proxy.
-        let resolved = options.metadata_guard().resolve(&host.to_owned(), 0).await;
-        resolved
-            .err()
-            .filter(|error| net::is_metadata_refusal(error))
-            .map_or(Ok(()), |error| Err(error.to_string()))?;
-    }
-    net::install_default_cryptography();
-    let protocol = if net::is_loopback(&registry) { ClientProtocol::Http } else { ClientProtocol::Https };
-    let config = ClientConfig { protocol, connect_timeout: Some(net::CONNECT_TIME), ..ClientConfig::default() };
-    let client = Client::try_from(config).map_err(failed)?;
-    let login = docker_login(reference.registry(), options).unwrap_or(RegistryAuth::Anonymous);
-    let (manifest, _) = client.pull_image_manifest(reference, &login).await.map_err(failed)?;
-    let mut layers = manifest.layers.iter().filter(|layer| LAYER_TYPES.contains(&layer.media_type.as_str()));
-    let (Some(layer), None) = (layers.next(), layers.next()) else {
-        return Err("it is not a Wasm artifact, which has one layer of type `application/wasm`".into());
-    };
-    let mut chunks = client.pull_blob_stream(reference, layer.digest.as_str()).await.map_err(failed)?;
-    let mut bytes = Vec::new();
-    while let Some(chunk) = chunks.try_next().await.map_err(|error| root_cause(&error))? {
-        bytes.extend(chunk);
-        if bytes.len() > INPUT_FILE_BYTES {
-            return Err(too_large());
-        }
-    }
-    Ok(bytes)
-}
-
-/// The login that `docker login` stored for the registry, where no credential helper took it.
-fn docker_login(registry: &str, options: &Options) -> Option<RegistryAuth> {
-    let surroundings = options.surroundings();
-    let folder = surroundings.variable("DOCKER_CONFIG").map(PathBuf::from).or_else(|| surroundings.home(".docker"))?;
-    let config: serde_json::Value = serde_json::from_slice(&std::fs::read(folder.join("config.json")).ok()?).ok()?;
-    let key = if registry == "docker.io" { "https://index.docker.io/v1/" } else { registry };
-    let pair = String::from_utf8(BASE64_STANDARD.decode(config["auths"][key]["auth"].as_str()?).ok()?).ok()?;
-    pair.split_once(':').map(|(user, password)| RegistryAuth::Basic(user.into(), password.into()))
+pub(crate) async fn body(response: Response) -> Result<Vec<u8>, String> {
+    net::read_body(response, INPUT_FILE_BYTES).await.map_err(|error| root_cause(&error))?.ok_or_else(too_large)
 }

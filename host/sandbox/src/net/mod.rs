@@ -8,11 +8,12 @@ use std::sync::OnceLock;
 use std::time::Duration;
 
 pub(crate) use metadata::{MetadataGuard, is_metadata_refusal};
+use reqwest::header::{AUTHORIZATION, HeaderMap};
 use reqwest::{Client, Proxy, Response, redirect};
-pub(crate) use tls::{Trust, install_default_cryptography};
+pub(crate) use tls::Trust;
 use url::{Host, Url};
 
-use crate::text::root_cause;
+use crate::text::{quoted, root_cause};
 
 pub(crate) const CONNECT_TIME: Duration = Duration::from_secs(10);
 pub(crate) const MOST_REDIRECTS: usize = 10;
@@ -40,6 +41,25 @@ impl Clients {
         self.built[usize::from(local)][usize::from(secure)].get_or_init(|| self.build(local, secure)).clone()
     }
 
+    /// A GET of Caisson's own. Each redirect is judged, and none takes a login to another origin.
+    pub(crate) async fn download(&self, mut url: Url, mut headers: HeaderMap) -> Result<Response, String> {
+        for _ in 0..=MOST_REDIRECTS {
+            self.metadata.check_url(&url).map_err(|refusal| refusal.to_string())?;
+            let origin = url.origin().ascii_serialization();
+            let sent = self.reaching(&url)?.get(url.clone()).headers(headers.clone()).send().await;
+            let response = sent.map_err(|error| format!("cannot reach {origin}: {}", root_cause(&error)))?;
+            let Some(next) = redirect_target(&response) else { return Ok(response) };
+            if !may_lead_to(&url, &next) {
+                return Err(format!("the server redirects to {}, which is not HTTPS", quoted(next.as_str())));
+            }
+            if next.origin() != url.origin() {
+                headers.remove(AUTHORIZATION);
+            }
+            url = next;
+        }
+        Err("the server keeps redirecting".into())
+    }
+
     fn build(&self, local: bool, secure: bool) -> Result<Client, String> {
         let tls = if local && !secure { Trust::nobody().config() } else { self.trust.config() };
         let builder = Client::builder()
@@ -55,6 +75,11 @@ impl Clients {
         };
         builder.build().map_err(|error| root_cause(&error))
     }
+}
+
+/// A download stays on HTTPS, unless it began in the clear on this machine and stays here.
+pub(crate) fn may_lead_to(from: &Url, to: &Url) -> bool {
+    to.scheme() == "https" || [from, to].iter().all(|url| url.scheme() == "http" && is_loopback(url))
 }
 
 pub(crate) fn is_loopback(url: &Url) -> bool {

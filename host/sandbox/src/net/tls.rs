@@ -69,8 +69,3 @@ fn certificates(pem: &[u8]) -> Vec<CertificateDer<'static>> {
 fn cryptography() -> CryptoProvider {
     rustls::crypto::ring::default_provider()
 }
-
-/// For libraries that build their own client. An embedder's earlier choice stands.
-pub(crate) fn install_default_cryptography() {
-    cryptography().install_default().ok();
-}

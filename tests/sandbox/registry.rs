@@ -1,0 +1,107 @@
+//! Logins and redirects while pulling, against a stand-in that splits its work as hosted registries do.
+
+use std::sync::Arc;
+
+use caisson_model::grants::DriverSource;
+use caisson_sandbox::sha256;
+use caisson_tests::listener::{Listener, header};
+use serde_json::json;
+use tiny_http::{Header, Request, Response, Server};
+
+use crate::rig::{Rig, has};
+
+const CODE: &[u8] = b"a driver in a registry";
+/// `me:pass`.
+const LOGIN: &str = "bWU6cGFzcw==";
+
+struct Registry {
+    server: Arc<Server>,
+    /// Hands out tokens and holds the blob.
+    helper: Listener,
+    rig: Rig,
+}
+
+impl Registry {
+    /// Answers with the challenge until it gets `accepted`. `HELPER` stands for the other server's URL.
+    fn start(challenge: &str, accepted: &str, blob: &str) -> Self {
+        let (server, helper) = (Arc::new(Server::http("127.0.0.1:0").unwrap()), Listener::plain());
+        helper.serve("/token?scope=repository%3Aacme%2Fdns%3Apull&service=a%2Cb", r#"{"access_token":"t0ken"}"#);
+        helper.serve("/blob", CODE);
+        let [challenge, accepted, blob] = [challenge, accepted, blob].map(|text| text.replace("HELPER", &helper.url));
+        let serving = server.clone();
+        std::thread::spawn(move || {
+            serving.incoming_requests().for_each(|request| answer(request, &challenge, &accepted, &blob));
+        });
+        Self { server, helper, rig: Rig::new("trap", json!({})) }
+    }
+
+    fn logged_in(self) -> Self {
+        let config = json!({ "auths": { self.server.server_addr().to_string(): { "auth": LOGIN } } });
+        self.rig.write("../.docker/config.json", config.to_string());
+        self
+    }
+
+    async fn pull(&self, version: &str) -> Result<Vec<u8>, String> {
+        let source =
+            DriverSource { location: format!("oci://{}/acme/dns{version}", self.server.server_addr()), sha256: None };
+        self.rig.sandbox().fetch(&source).await.map(|fetched| fetched.bytes.into()).map_err(|error| error.message)
+    }
+}
+
+impl Drop for Registry {
+    fn drop(&mut self) {
+        self.server.unblock();
+    }
+}
+
+fn answer(request: Request, challenge: &str, accepted: &str, blob: &str) {
+    let known = request.headers().iter().any(|held| held.field.equiv("authorization") && held.value == accepted);
+    let with = |status: u16, name: &str, value: &str| {
+        Response::from_string("").with_status_code(status).with_header(Header::from_bytes(name, value).unwrap())
+    };
+    let manifest =
+        json!({ "layers": [{ "mediaType": "application/wasm", "digest": format!("sha256:{}", sha256(CODE)) }] });
+    let response = match request.url() {
+        _ if !known => with(401, "WWW-Authenticate", challenge),
+        path if path.starts_with("/v2/acme/dns/manifests/") => Response::from_string(manifest.to_string()),
+        _ => with(307, "Location", blob),
+    };
+    request.respond(response).unwrap();
+}
+
+#[tokio::test]
+async fn the_login_buys_a_token_and_neither_follows_a_redirect() {
+    let challenge = r#"Bearer realm="HELPER/token",service="a,b",scope="repository:acme/dns:pull,push""#;
+    let registry = Registry::start(challenge, "Bearer t0ken", "HELPER/blob").logged_in();
+    assert_eq!(registry.pull(":1").await.unwrap(), CODE);
+    let requests = registry.helper.requests();
+    let logins: Vec<_> = requests.iter().map(|request| header(request, "authorization")).collect();
+    assert_eq!(logins, [Some(format!("Basic {LOGIN}").as_str()), None]);
+}
+
+#[tokio::test]
+async fn a_basic_challenge_gets_the_login() {
+    let registry = Registry::start(r#"Basic realm="mine""#, &format!("Basic {LOGIN}"), "HELPER/blob");
+    has(registry.pull("").await.unwrap_err(), "401 Unauthorized; if it is private, `docker login`");
+    assert_eq!(registry.logged_in().pull("").await.unwrap(), CODE);
+}
+
+#[tokio::test]
+async fn what_a_digest_names_is_checked() {
+    let registry = Registry::start("Basic", &format!("Basic {LOGIN}"), "HELPER/other").logged_in();
+    has(registry.pull(":1").await.unwrap_err(), &format!("other bytes than sha256:{}", sha256(CODE)));
+    let wrong = format!("sha256:{}", "0".repeat(64));
+    has(registry.pull(&format!("@{wrong}")).await.unwrap_err(), &format!("other bytes than {wrong}"));
+}
+
+#[tokio::test]
+async fn a_registry_cannot_lead_to_plain_http_elsewhere() {
+    let other = Listener::plain();
+    // That listener, in a spelling that the host does not take for loopback.
+    let elsewhere = format!("http://[::ffff:7f00:1]:{}/", other.port);
+    for challenge in ["Basic".into(), format!("Bearer realm={elsewhere}")] {
+        let registry = Registry::start(&challenge, &format!("Basic {LOGIN}"), &elsewhere).logged_in();
+        has(registry.pull(":1").await.unwrap_err(), "is not HTTPS");
+    }
+    assert_eq!(other.connections(), 0);
+}
