@@ -129,6 +129,18 @@ async fn a_symlink_does_not_leave_a_folder() {
 }
 
 #[tokio::test]
+async fn a_named_pipe_is_refused_and_never_waited_for() {
+    let rig = Rig::new("prober", json!({ "write": ["out"] }));
+    rig.link("out/link", "pipe");
+    assert!(std::process::Command::new("mkfifo").arg(rig.path("out/pipe")).status().unwrap().success());
+    let guest = rig.open().await;
+    for attempt in ["read out/pipe", "write out/pipe", "list out/pipe", "read out/link"] {
+        has(guest.fails(attempt).await, "`: it is a pipe, a socket or a device");
+    }
+    guest.sees("remove out/pipe").await;
+}
+
+#[tokio::test]
 async fn modes_do_not_follow_a_symlink_out() {
     let rig = Rig::new("prober", json!({ "write": ["out"] }));
     rig.write("secret", "hidden");

@@ -1,7 +1,7 @@
 //! WASI, with the calls wrapped through which the host learns of a denial.
 //!
-//! wasmtime-wasi confines paths and enforces read-only folders. The one rule added
-//! here is on new symbolic links.
+//! wasmtime-wasi confines paths and enforces read-only folders. The rules added
+//! here are on new symbolic links, and on pipes and devices.
 
 use std::path::{Component as Step, Path};
 
@@ -11,7 +11,7 @@ use wasmtime::component::{Component, Linker, LinkerInstance, Resource, ResourceT
 use wasmtime::{Result, StoreContextMut};
 use wasmtime_wasi::filesystem::{Descriptor, Dir, WasiFilesystemView};
 use wasmtime_wasi::p2::bindings::filesystem::types::{
-    DescriptorFlags, ErrorCode, HostDescriptor, OpenFlags, PathFlags,
+    DescriptorFlags, DescriptorType, ErrorCode, HostDescriptor, NewTimestamp, OpenFlags, PathFlags,
 };
 use wasmtime_wasi::p2::bindings::sockets::network;
 use wasmtime_wasi::p2::{FsResult, TcpSocket, UdpSocket};
@@ -103,6 +103,10 @@ fn wrap_reads(types: &mut LinkerInstance<Host>) -> Result<()> {
             || flags.contains(DescriptorFlags::WRITE);
         let reading = if how.contains(OpenFlags::DIRECTORY) { Use::Look } else { Use::Read };
         let place = host.place(&fd, &path);
+        let is_new = how.contains(OpenFlags::CREATE | OpenFlags::EXCLUSIVE);
+        if !is_new && host.refuses_special_file(&fd, follow, &path, writes).await {
+            return Ok((Err(ErrorCode::NotPermitted),));
+        }
         let opened = host.filesystem().open_at(fd, follow, path, how, flags).await;
         if let Ok(opened) = &opened {
             host.mounts.places.insert(opened.rep(), Place { path: normalise(&place.path), ..place });
@@ -130,6 +134,20 @@ fn wrap_writes(types: &mut LinkerInstance<Host>) -> Result<()> {
     wrap_change!("create-directory-at", create_directory_at)?;
     wrap_change!("remove-directory-at", remove_directory_at)?;
     wrap_change!("unlink-file-at", unlink_file_at)?;
+    wrap!(types, "set-times-at", |host,
+                                  fd: Fd,
+                                  follow: PathFlags,
+                                  path: String,
+                                  accessed: NewTimestamp,
+                                  modified: NewTimestamp| {
+        // This too opens the file.
+        if host.refuses_special_file(&fd, follow, &path, true).await {
+            return Ok((Err(ErrorCode::NotPermitted),));
+        }
+        let place = host.place(&fd, &path);
+        let result = host.filesystem().set_times_at(fd, follow, path, accessed, modified).await;
+        host.explain(result, Use::Write, &[place])
+    })?;
     wrap!(types, "rename-at", |host, from_fd: Fd, from: String, to_fd: Fd, to: String| {
         let places = [host.place(&from_fd, &from), host.place(&to_fd, &to)];
         let result = host.filesystem().rename_at(from_fd, from, to_fd, to).await;
@@ -195,6 +213,20 @@ impl Host {
     fn place(&self, fd: &Fd, path: &str) -> Place {
         let base = self.mounts.places.get(&fd.rep());
         base.map(|base| Place { folder: base.folder, path: base.path.join(path) }).unwrap_or_default()
+    }
+
+    /// Opening a pipe or a device can block the thread, where no deadline reaches.
+    async fn refuses_special_file(&mut self, fd: &Fd, follow: PathFlags, path: &str, write: bool) -> bool {
+        use DescriptorType::{Directory, RegularFile, SymbolicLink};
+        let found = self.filesystem().stat_at(Resource::new_borrow(fd.rep()), follow, path.to_owned()).await;
+        if !found.is_ok_and(|stat| !matches!(stat.type_, RegularFile | Directory | SymbolicLink)) {
+            return false;
+        }
+        let Place { folder, path } = self.place(fd, path);
+        let base = folder.map_or(Path::new(""), |at| &self.access.folders.granted()[at].name);
+        let denial = Folders::attempt(&base.join(path), write).because("it is a pipe, a socket or a device");
+        self.note(Weight::Warning, denial);
+        true
     }
 
     /// Passes a result on, and notes why if the sandbox was the cause of its failure.
