@@ -1,6 +1,6 @@
 //! Planning a stranger's change under `--policy`. The driver is one that reports all it gets to a server.
 
-use caisson_tests::listener::Listener;
+use caisson_tests::listener::{Listener, header};
 
 use crate::project::Project;
 
@@ -93,6 +93,14 @@ fn a_credential_cannot_be_sent_elsewhere() {
     let review = Review::new();
     let (old, new) = (format!(r#"for: "{}"#, review.server.url), format!(r#"for: "{}"#, review.elsewhere.url));
     review.refuses(&[(&old, &new)], "not one that the policy spells out");
+}
+
+#[test]
+fn the_host_fills_in_a_credential_that_the_stack_only_names() {
+    let review = Review::new();
+    review.refuses(&[("${API_KEY}", "$${OTHER}")], "not one that the policy spells out");
+    review.project.edit("caisson.yaml", "${API_KEY}", "$${API_KEY}").run("plan --policy ../policy.yaml").ok();
+    assert_eq!(header(&review.server.requests().pop().unwrap(), "x-key"), Some("api-key-value"));
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use caisson_model::Value;
 use caisson_model::driver::{DriverError, ErrorKind};
 use caisson_model::grants::{DriverLimits, DriverSetup, DriverSource, Grants, HttpRule};
 use serde::Deserialize;
@@ -102,12 +103,31 @@ impl Policy {
 
     /// For a variable that the stack names under a driver's `credentials`.
     pub fn check_credential_variable(&self, name: &str) -> Result<(), PolicyError> {
-        let mention = format!("${{{name}}}");
-        let mut entries = self.rules.drivers.iter().flat_map(|ceiling| &ceiling.credentials);
-        let mentioned = entries.any(|entry| entry.to_string().contains(&mention));
-        self.require(mentioned || self.check_variable(name).is_ok(), || {
+        self.require(self.stand_in(name).is_some() || self.check_variable(name).is_ok(), || {
             format!("reading the variable {}; no entry under a driver's `credentials` uses it", quoted(name))
         })
+    }
+
+    /// What to give the stack in place of a variable that the policy's credentials use. With the value itself, a
+    /// stack could make its credential right or wrong by a guess at that value, and read the answer off the plan.
+    pub fn stand_in(&self, name: &str) -> Option<String> {
+        let mention = format!("${{{name}}}");
+        let mut entries = self.rules.drivers.iter().flat_map(|ceiling| &ceiling.credentials);
+        entries.any(|entry| entry.to_string().contains(&mention)).then_some(mention)
+    }
+
+    /// Puts the values in place of the stand-ins in one of the stack's credentials.
+    pub(crate) fn fill_in(&self, entry: &mut Value, variables: &Variables) {
+        fn visit(json: &mut Json, value_of: &impl Fn(&str) -> Option<String>) {
+            match json {
+                Json::Object(entries) => entries.values_mut().for_each(|inner| visit(inner, value_of)),
+                Json::String(text) => *text = expand(text, value_of).unwrap_or_else(|| text.clone()),
+                _ => {}
+            }
+        }
+        let mut json = entry.to_revealed_json();
+        visit(&mut json, &|name| self.stand_in(name).and_then(|_| variables(name)));
+        *entry = json.into();
     }
 
     /// For a file or folder that the stack names. Symbolic links count as what they lead to.
@@ -231,17 +251,17 @@ fn is_same_entry(allowed: &Json, entry: &Json, variables: &Variables) -> bool {
                 |(key, allowed)| entry.get::<String>(key).is_some_and(|held| is_same_entry(allowed, held, variables));
             allowed.len() == entry.len() && allowed.iter().all(same)
         }
-        (Json::String(allowed), Json::String(entry)) => expand(allowed, variables).as_ref() == Some(entry),
+        (Json::String(allowed), Json::String(entry)) => expand(allowed, &**variables).as_ref() == Some(entry),
         _ => allowed == entry,
     }
 }
 
 /// Fills in each `${NAME}`. Nothing if one is unset.
-fn expand(text: &str, variables: &Variables) -> Option<String> {
+fn expand(text: &str, value_of: impl Fn(&str) -> Option<String>) -> Option<String> {
     let mut pieces = text.split("${");
     let start = pieces.next()?.to_owned();
     pieces.try_fold(start, |done, piece| {
         let (name, rest) = piece.split_once('}')?;
-        Some(done + &variables(name)? + rest)
+        Some(done + &value_of(name)? + rest)
     })
 }

@@ -120,12 +120,13 @@ impl Sandbox {
     /// Checks the policy, the grants and the credentials. The driver itself first runs at its first call.
     ///
     /// With [`Rights::Write`] this makes the folders granted for writing.
-    pub fn open(&self, code: &DriverCode, setup: DriverSetup) -> Result<Driver, DriverError> {
+    pub fn open(&self, code: &DriverCode, mut setup: DriverSetup) -> Result<Driver, DriverError> {
         let options = &self.0.options;
-        let invalid = |why| DriverError::new(ErrorKind::Invalid, format!("driver `{}`: {why}", setup.name));
         if let Some(policy) = &options.policy {
+            setup.credentials.iter_mut().for_each(|entry| policy.fill_in(entry, &options.variables));
             policy.check_setup(&setup, &code.loaded().digest, &options.variables)?;
         }
+        let invalid = |why| DriverError::new(ErrorKind::Invalid, format!("driver `{}`: {why}", setup.name));
         let folders = Folders::new(&options.root, &setup.grants, &self.protected()).map_err(invalid)?;
         let metadata = options.metadata_guard();
         let mut secrets = Secrets::default();
@@ -155,5 +156,5 @@ impl Sandbox {
 
 fn unloadable(source: &DriverSource, why: impl AsRef<str>) -> DriverError {
     let why = crate::text::printable(why.as_ref(), 2000);
-    DriverError::new(ErrorKind::Invalid, format!("cannot load driver {}: {why}", quoted(&source.location)))
+    DriverError::new(ErrorKind::Invalid, format!("source {}: {why}", quoted(&source.location)))
 }
