@@ -60,6 +60,7 @@ fn add_grants_only_what_the_user_confirms() {
     project.shell(r"printf 'out\n\n' | script -qec 'caisson driver add fs' /dev/null").ok().prints("Entry to grant");
     assert!(project.read("caisson.yaml").contains("  fs:\n    allow:\n      write: [out]\n\n# None"));
 
+    project.run("driver add fs --name raw --allow tcp=127.0.0.1:1").ok().prints("could write during a plan");
     project.run("driver add kubernetes --yes").ok();
     assert!(project.read("caisson.yaml").contains("dryRun: All"));
     project.run("validate").ok();
@@ -70,6 +71,8 @@ fn a_refused_add_changes_nothing() {
     let (project, _) = with_driver_file("fs");
     project.run(&format!("driver add vendor/x.wasm --sha256 {}", "0".repeat(64))).exits(1);
     project.run("driver add fs --allow wrote=out").exits(64).says("`write`");
+    project.run("driver add fs --allow write=.").exits(1).says("it would expose `.caisson`");
+    project.run("driver add rest --allow http=api.test").exits(1).says("it is not a URL");
     project.run("driver add fs --name 'a b'").exits(1).says("--name");
     assert_eq!(project.read("caisson.yaml"), STACK);
     Project::empty().run("driver add fs").exits(1).says("caisson init");

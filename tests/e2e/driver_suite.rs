@@ -58,6 +58,14 @@ fn mistakes_in_the_samples_are_shown_at_their_place() {
 }
 
 #[test]
+fn values_from_the_command_line_reach_the_samples() {
+    let project = Project::empty();
+    let sample = "{ type: fs.file, create: { path: '${values.folder}/${values.name}', content: a } }";
+    project.write("driver-test.yaml", format!("drivers: {{ fs: {{}} }}\nsamples: {{ a: {sample} }}"));
+    project.write("mine.yaml", "folder: here").run("driver test -f mine.yaml --set name=b").exits(1).prints("`here/b`");
+}
+
+#[test]
 fn a_sample_that_cannot_be_created_fails_once() {
     let project = Project::empty();
     let sample = "{ type: fs.file, create: { path: out/a, content: a }, skip: { import: not today } }";

@@ -17,7 +17,7 @@ async fn only_the_granted_port_is_reached() {
     has(guest.sees(&format!("tcp 127.0.0.1 {}", server.port)).await, "HTTP/1.1 200 OK");
     has(
         guest.fails(&format!("tcp 127.0.0.1 {}", other.port)).await,
-        &format!(r#"add `tcp: ["127.0.0.1:{}"]`"#, other.port),
+        &format!(r#"add `tcp: ["127.0.0.1:{}"]` under `drivers.bad.allow` (the host cannot read"#, other.port),
     );
     assert_eq!(other.connections(), 0);
 }

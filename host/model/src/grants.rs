@@ -9,6 +9,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Address, Value, limits};
 
+/// Said wherever a `tcp` grant is shown.
+pub const TCP_CAVEAT: &str = "the host cannot read this traffic, so the driver could write during a plan";
+
 /// Where a driver's code comes from.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct DriverSource {
@@ -91,7 +94,6 @@ pub struct DriverSetup {
 impl Grants {
     /// One line for each entry, as `key: entry`.
     pub fn lines(&self) -> Vec<String> {
-        const TCP_CAVEAT: &str = "the host cannot read this traffic, so the driver could write during a plan";
         fn each<T: fmt::Display>(key: &str, entries: &[T]) -> Vec<String> {
             entries.iter().map(|entry| format!("{key}: {entry}")).collect()
         }

@@ -5,6 +5,7 @@ mod http;
 mod tcp;
 mod url_prefix;
 
+use caisson_model::grants::TCP_CAVEAT;
 pub(crate) use folders::{Folder, Folders, Protected};
 pub(crate) use http::{HttpGrants, Request};
 pub(crate) use tcp::TcpGrants;
@@ -70,6 +71,9 @@ impl Denial {
         if let Some(line) = &self.line {
             let key = driver.split('[').next().unwrap_or(driver);
             message += &format!("; to allow it, add `{line}` under `drivers.{key}.allow`");
+            if line.starts_with("tcp:") {
+                message += &format!(" ({TCP_CAVEAT})");
+            }
         }
         message
     }

@@ -5,9 +5,11 @@ use std::io::{self, IsTerminal, Write};
 use std::path::Path;
 
 use caisson_engine::Outline;
-use caisson_model::Address;
 use caisson_model::driver::{LoadedDriver, WantedGrant};
-use caisson_model::grants::Grants;
+use caisson_model::grants::{DriverLimits, DriverSetup, DriverSource, Grants, Rights, TCP_CAVEAT};
+use caisson_model::{Address, Value};
+use caisson_runtime::Runtime;
+use caisson_sandbox::DriverCode;
 use serde_json::{Value as Json, json};
 
 use super::inspect::render_grant;
@@ -48,13 +50,15 @@ pub(super) fn run(arguments: Arguments, global: &Global, ui: &Ui) -> Result<Exit
     }
     let file = stack_file().unwrap_or(STACK_FILES[0]);
     let (_, stack) = read_stack(file)?;
-    let code = arguments.source.load(&global.runtime(ui)?)?;
+    let runtime = global.runtime(ui)?;
+    let code = arguments.source.load(&runtime)?;
     let loaded = code.loaded();
     let name = arguments.name.as_ref().unwrap_or(&loaded.description.name);
     check_name(file, name, &stack, arguments.update)?;
     let left_out = if arguments.update { Vec::new() } else { choose_grants(&arguments, loaded, &mut allow, ui)? };
 
     let location = arguments.source.location();
+    check_grants(&runtime, &code, name, &location, &allow)?;
     let mut entry = Outline::from(json!({}));
     if location != *name || arguments.update {
         *entry.entry("source") = literal(&json!(location));
@@ -76,6 +80,9 @@ pub(super) fn run(arguments: Arguments, global: &Global, ui: &Ui) -> Result<Exit
         let verb = if arguments.update { "Updated" } else { "Added" };
         out.plain(verb).plain(" ").paint(style::STRONG, name).line(format_args!(" in {file}:"));
         out.plain("  ").hanging(2, style::PLAIN, &entry.to_string()).end();
+        if allow.0.contains_key("tcp") {
+            out.paint(style::CAUTION, format_args!("With `tcp`, {TCP_CAVEAT}.")).end();
+        }
         if !left_out.is_empty() {
             out.line(format_args!("Not granted; add what you need under `drivers.{name}.allow`:"));
             left_out.iter().for_each(|grant| render_grant(out, grant));
@@ -96,6 +103,26 @@ fn check_name(file: &str, name: &str, stack: &Outline, update: bool) -> Result<(
             .help("name its key with --name, or leave out --update")),
         _ => Ok(()),
     }
+}
+
+/// Opening a driver for reading has the sandbox judge its grants, and neither runs nor makes anything.
+fn check_grants(
+    runtime: &Runtime,
+    code: &DriverCode,
+    name: &str,
+    location: &str,
+    allow: &Allow,
+) -> Result<(), Failure> {
+    let setup = DriverSetup {
+        name: Address::root().child(name),
+        source: DriverSource { location: location.to_owned(), sha256: None },
+        rights: Rights::Read,
+        config: Value::empty_map(),
+        grants: serde_json::from_value(json!(allow.0))?,
+        credentials: Vec::new(),
+        limits: DriverLimits::default(),
+    };
+    Ok(runtime.sandbox().open(code, setup).map(drop)?)
 }
 
 /// Adds what the user confirms, and gives the rest.

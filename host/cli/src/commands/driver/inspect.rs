@@ -1,6 +1,7 @@
 //! `caisson driver inspect`.
 
 use caisson_model::driver::{Abilities, WantedGrant};
+use caisson_model::grants::TCP_CAVEAT;
 use serde::Serialize;
 
 use super::fields::{Field, Reference};
@@ -86,8 +87,7 @@ pub(super) fn render_grant(out: &mut Printer, grant: &WantedGrant) {
     out.plain("  ").hanging(6, style::NOTE, &format!("{}: {entry}", grant.kind)).end();
     out.plain("      ").hanging(6, style::PLAIN, &grant.reason).end();
     if grant.kind == "tcp" {
-        let caveat = "the host cannot read this traffic, so the driver could write during a plan";
-        out.plain("      ").paint(style::CAUTION, caveat).end();
+        out.plain("      ").paint(style::CAUTION, TCP_CAVEAT).end();
     }
 }
 

@@ -1,6 +1,7 @@
 //! A driver's reference page.
 
 use caisson_model::driver::WantedGrant;
+use caisson_model::grants::TCP_CAVEAT;
 
 use super::fields::{Field, Reference};
 
@@ -12,7 +13,8 @@ pub(super) fn page(reference: &Reference, grants: &[WantedGrant]) -> String {
     if !grants.is_empty() {
         let row = |grant: &WantedGrant| {
             let entry = if grant.entry.is_empty() { "Your choice".into() } else { code(&grant.entry) };
-            vec![code(&grant.kind), entry, prose(&grant.reason)]
+            let caveat = if grant.kind == "tcp" { format!(" ({TCP_CAVEAT})") } else { String::new() };
+            vec![code(&grant.kind), entry, prose(&grant.reason) + &caveat]
         };
         blocks.extend(["## Grants".into(), table(&["Under `allow`", "Entry", "For"], grants.iter().map(row))]);
     }

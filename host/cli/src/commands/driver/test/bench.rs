@@ -44,6 +44,7 @@ pub(super) struct Bench {
     pub runtime: Runtime,
     /// The stack without any sample.
     pub base: Outline,
+    overrides: Overrides,
     setups: Setups,
     /// The stack file of the latest apply, if that succeeded.
     applied: Option<String>,
@@ -60,14 +61,14 @@ impl Hooks for Setups {
 }
 
 impl Bench {
-    pub(super) fn new(runtime: Runtime, base: Outline) -> Self {
-        Self { runtime, base, setups: Setups(Vec::new()), applied: None }
+    pub(super) fn new(runtime: Runtime, base: Outline, overrides: Overrides) -> Self {
+        Self { runtime, base, overrides, setups: Setups(Vec::new()), applied: None }
     }
 
     pub(super) fn open(&self, stack: &Outline) -> Result<Workspace, caisson_runtime::Error> {
         let written = fs::write(self.runtime.root().join(STACK_FILE), stack.to_string());
         written.map_err(|source| caisson_runtime::Error::Io { action: format!("write {STACK_FILE}"), source })?;
-        Workspace::open(&self.runtime, Overrides::default())
+        Workspace::open(&self.runtime, self.overrides.clone())
     }
 
     pub(super) fn plan(&self, stack: &Outline, options: PlanOptions) -> Check<Planned> {
@@ -94,7 +95,7 @@ impl Bench {
     }
 
     pub(super) fn snapshot(&self) -> Check<Snapshot> {
-        Ok(Workspace::open(&self.runtime, Overrides::default())?.store()?.snapshot()?)
+        Ok(Workspace::open(&self.runtime, self.overrides.clone())?.store()?.snapshot()?)
     }
 
     pub(super) fn record(&self, address: &Address) -> Check<Option<Arc<Record>>> {

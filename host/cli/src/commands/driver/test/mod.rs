@@ -63,7 +63,11 @@ pub(super) fn run(arguments: Arguments, global: &Global, ui: &Ui) -> Result<Exit
             options.log = std::sync::Arc::new(drop);
         }
     })?;
-    let mut bench = Bench::new(runtime, stack);
+    let mut overrides = global.overrides();
+    for file in &mut overrides.value_files {
+        *file = std::path::absolute(&*file)?.to_string_lossy().into_owned();
+    }
+    let mut bench = Bench::new(runtime, stack, overrides);
     validate(&bench, &samples)?;
 
     // Said first, because a kill would leave no chance to.
@@ -83,7 +87,7 @@ pub(super) fn run(arguments: Arguments, global: &Global, ui: &Ui) -> Result<Exit
     if let Err(Stop::Failed(reason) | Stop::Skipped(reason)) = cleaned {
         folder.disable_cleanup(true);
         let failure = Failure::new(format!("some of the suite's objects may remain: {reason}")).help(format!(
-            "delete them with `caisson -C {} --state .caisson/state.db destroy`",
+            "delete them with `caisson -C {} --state .caisson/state.db destroy`, and the same values",
             folder.path().display()
         ));
         return Err(Failure { exit: if is_interrupted { Exit::Interrupted } else { Exit::Failed }, ..failure });
