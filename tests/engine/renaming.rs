@@ -72,6 +72,13 @@ fn moved_from_refuses_an_address_that_is_still_declared() {
 }
 
 #[test]
+fn moved_from_says_why_it_does_not_move_onto_a_recorded_address() {
+    let mut world = World::applied("a: { type: cloud.thing }\nb: { type: cloud.thing }");
+    let plan = world.declare("b: { type: cloud.thing, movedFrom: a }").plan();
+    assert_eq!(summary(&plan), "delete a: it is not moved, as `b` already has an object\n");
+}
+
+#[test]
 fn retained_and_removed_objects_are_forgotten_without_a_call() {
     let mut world = World::applied(
         "a: { type: cloud.thing, deletionPolicy: retain, config: { name: a } }

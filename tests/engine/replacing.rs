@@ -1,6 +1,6 @@
 //! What forces a replace, and the order of its halves.
 
-use caisson_engine::PlanOptions;
+use caisson_engine::{ApplyOptions, PlanOptions};
 use caisson_model::driver::ErrorKind;
 use expect_test::expect;
 
@@ -22,6 +22,11 @@ fn what_went_with_a_replaced_parent_is_restored_however_deep() {
     "#]]
     .assert_eq(&summary(&world.edit("flavor: x", "flavor: y").plan()));
     assert_eq!(world.converge(), ["delete p", "create p", "create c", "create g"]);
+
+    let options = PlanOptions { save: true, ..PlanOptions::default() };
+    let saved = world.edit("flavor: y", "flavor: z").try_plan(options).unwrap().saved;
+    let report = world.try_apply(ApplyOptions { saved, ..ApplyOptions::default() }).unwrap();
+    assert_eq!(report.deferred.iter().map(|note| note.resource.as_str()).collect::<Vec<_>>(), ["c"]);
 }
 
 #[test]
@@ -182,4 +187,12 @@ fn an_action_that_waits_for_another_round_has_one_outcome() {
     "#]]
     .assert_eq(&outcomes(&world.apply()));
     assert_eq!(world.shown.len(), 2);
+}
+
+#[test]
+fn a_replace_that_the_target_leaves_out_is_warned_of() {
+    let options = PlanOptions { replace: addresses("c"), targets: addresses("p"), ..PlanOptions::default() };
+    let plan = World::applied(FAMILY).plan_with(options);
+    assert!(plan.actions.is_empty());
+    assert_eq!(plan.warnings[0].message, "`c` is not replaced, as --target leaves it out");
 }

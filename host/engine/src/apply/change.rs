@@ -10,9 +10,11 @@ use caisson_model::{Address, Value};
 use super::dispatch::Stage;
 use super::job::{Attempt, Job, Stop};
 use super::mutate::Mutated;
+use crate::Note;
 use crate::compare::{broken_promise, keeping_live, listed};
 use crate::plan::decide::{takeover_advice, triggers};
 use crate::plan::entry::{Claim, Entry, Promise, Replace, Work};
+use crate::plan::order::{Step, step_of};
 use crate::plan::planner::read_lookup;
 use crate::recovery::{Done, Subject};
 use crate::resolve::Instance;
@@ -271,11 +273,21 @@ impl<'a> Job<'_, '_, 'a> {
                 self.bring_in_line(entry, &record, live, desired.clone()).await
             }
             None if self.disturbed && !matches!(entry.work, Work::Import) => {
-                // What depended on it may be gone as well.
-                self.dispatch.ending.borrow_mut().wants_another_round = true;
+                self.note_restored(entry);
                 Box::pin(self.create(entry, desired)).await
             }
             None => Err(Stop::Failed("the object was deleted since the plan (run caisson plan again)".to_owned())),
+        }
+    }
+
+    /// What depended on it may be gone as well. A run that stops after this round has to say so.
+    fn note_restored(&self, Entry { instance, .. }: &Entry<'a>) {
+        let (round, mut ending) = (self.dispatch.round, self.dispatch.ending.borrow_mut());
+        ending.wants_another_round = true;
+        let is_instance = |step| matches!(round.order.graph[step], Step::Node(node) if round.entry(node).is_some());
+        if round.order.graph.neighbors(step_of(instance.node)).any(is_instance) {
+            let reason = "it went with its parent, so what depends on it has to be read again".to_owned();
+            ending.postponed.push(Note { resource: instance.address.clone(), reason });
         }
     }
 

@@ -200,12 +200,16 @@ impl Judge<'_, '_> {
         let kind = driver.kind_of(&record).map_err(refuse)?;
         let unreadable = |error| refuse(Diagnostic::error(format!("cannot plan the delete of `{address}`: {error}")));
         let live = driver.refresh(&kind, &record).await.map_err(unreadable)?;
-        let reason = match (&live, &record.key.deposed) {
-            (None, _) => "the object is already gone",
-            (_, Some(_)) => "an earlier replace left this object behind",
-            _ => "",
+        let heir = self.resolver.graph().heir(address).map(|heir| heir.address.clone());
+        let state = self.resolver.session.state.borrow();
+        let heir = heir.filter(|heir| self.destroying.is_none() && state.current(heir).is_some());
+        let reason = match (&live, &record.key.deposed, heir) {
+            (None, ..) => "the object is already gone".to_owned(),
+            (_, Some(_), _) => "an earlier replace left this object behind".to_owned(),
+            (.., Some(heir)) => format!("it is not moved, as `{heir}` already has an object"),
+            _ => String::new(),
         };
-        Ok(removal(live, Some((driver, kind)), reason))
+        Ok(removal(live, Some((driver, kind)), &reason))
     }
 
     fn hold_on(&self, record: &Record) -> Option<Rc<Hold>> {
@@ -217,7 +221,7 @@ impl Judge<'_, '_> {
         if let Standing::Undecided(node) = graph.standing(address) {
             return graph[node].hold.clone();
         }
-        let heir = graph.held_heir(address)?;
+        let heir = graph.heir(address)?;
         let Hold { kind, origin, .. } = &**heir.hold.as_ref()?;
         Some(Rc::new(Hold { kind: *kind, reason: may_move_to(&heir.address), origin: origin.clone() }))
     }

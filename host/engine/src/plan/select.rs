@@ -58,7 +58,15 @@ impl Round<'_> {
             Diagnostic::error(format!("{flag} names `{selector}`, which is neither declared nor in the state"))
                 .suggest(selector.as_str(), known.iter().map(Address::as_str))
         };
-        selectors.filter(|(_, selector)| self.named_by(selector).is_empty()).map(mistake).collect()
+        let is_left_out = |selector: &&Address| {
+            let steps = self.named_by(selector);
+            !steps.is_empty() && steps.iter().all(|step| matches!(self.fates[step.index()], Fate::Unselected))
+        };
+        let idle = options.replace.iter().filter(is_left_out).map(|selector| {
+            Diagnostic::warning(format!("`{selector}` is not replaced, as --target leaves it out"))
+                .help("name it in --target too")
+        });
+        selectors.filter(|(_, selector)| self.named_by(selector).is_empty()).map(mistake).chain(idle).collect()
     }
 
     pub(super) fn select(&self, options: &PlanOptions, recovery: &Recovery) -> Vec<Fate> {

@@ -143,10 +143,10 @@ impl<'a> Graph<'a> {
         earlier.iter().for_each(|address| self.heirs.entry(address.clone()).or_default().push(heir));
     }
 
-    /// A held node whose `movedFrom` names the address, or something around it.
-    pub(crate) fn held_heir(&self, address: &Address) -> Option<&Node<'a>> {
+    /// A node whose `movedFrom` names the address, or something around it; a held one if there is any.
+    pub(crate) fn heir(&self, address: &Address) -> Option<&Node<'a>> {
         let heirs = address.lineage().filter_map(|outer| self.heirs.get(&outer)).flatten().map(|heir| &self[*heir]);
-        heirs.filter(|heir| heir.hold.is_some()).min_by_key(|heir| &heir.address)
+        heirs.min_by_key(|heir| (heir.hold.is_none(), &heir.address))
     }
 
     /// The node, then each collection and stack that holds it, short of the root.
