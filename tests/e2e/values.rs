@@ -178,6 +178,24 @@ fn render_prints_no_object_when_a_release_is_broken() {
 }
 
 #[test]
+fn render_passes_over_unreadable_files_unless_they_hold_objects() {
+    let project = Project::empty();
+    project.write("prices.json", b"{\"caf\xe9\": 1}");
+    let run = project.run("values render . --json").ok().says("the input holds no Kubernetes object");
+    assert_eq!(run.json(), json!([]));
+    project.write("web.yaml", b"apiVersion: v1 # caf\xe9");
+    project.run("values render .").exits(1).says("cannot read web.yaml: the text is not valid UTF-8");
+}
+
+#[test]
+fn mistakes_made_by_pasting_are_named() {
+    let project = Project::new("name: shop\nsubstitute: { TIER: gold }\nlocals: { loud: '${TIER^^}' }\n");
+    project.write("fence.yaml", "```yaml\na: 1\n```\n").write("space.yaml", "a:\u{a0}1\nb: 2\n");
+    project.run("values merge fence.yaml space.yaml").exits(1).says("Markdown code fence").says("no-break space");
+    project.run("eval locals.loud").exits(1).says("only `:-` and `:=` work here");
+}
+
+#[test]
 fn explain_names_the_line_that_won_and_those_it_overrode() {
     let project = Project::new(
         "name: shop\nsources: [manifests]\nvaluesFrom:\n  - file: defaults.yaml\n  - { kind: ConfigMap, name: platform }\n\

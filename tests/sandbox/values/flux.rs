@@ -131,7 +131,7 @@ fn every_broken_release_is_reported() {
     assert_eq!(rendered.values("fine"), &json!({ "a": 1 }));
     expect![[r#"
         Error at bad.yaml@80..81: bad YAML: unclosed bracket '['
-        Error at all.yaml@286..296: HelmRelease apps/one: ConfigMap apps/gone was not found (add its manifest, or set `optional: true`)
+        Error at all.yaml@286..296: HelmRelease apps/one: ConfigMap apps/gone was not found (add its manifest, or set `optional: true`; if it is generated, read the output of `kustomize build`)
         Error at all.yaml@313..320: HelmRelease apps/one: cannot read values from the kind `Pod` (choose from: ConfigMap, Secret)
         Error at all.yaml@84..95: HelmRelease apps/two: ConfigMap apps/odd: values must be a map, not a list (write them as `key: value` lines)
         Error at all.yaml@97..100: HelmRelease apps/three: ConfigMap apps/odd, key `map`: expected a string, found a map (`optional` skips only what is absent; a cluster may treat this entry differently)
@@ -165,6 +165,49 @@ fn post_build_substitutes_in_the_written_text() {
     assert_eq!(rendered.named("script")["data"]["a"], "${a.b} $$");
 }
 
+/// The expected data is what `flux build kustomization --dry-run` 2.8.8 gave.
+#[test]
+fn manifests_are_read_as_kustomize_reads_them() {
+    let data = "\
+data:
+  base: &base { p: 1, q: 2 }
+  merged: { q: 3, <<: *base }
+  short: 2031-4-5
+  spaced: 2031-04-05 06:07:08
+  zoned: 2031-04-05T06:07:08.50+02:00
+  zoneless: 2031-04-05T06:07:08
+  impossible: 2031-02-30
+  last: |
+    no break";
+    let rendered = render(folder(&[("a.yaml", config_map("c", data).trim_end().into())]));
+    let expected = json!({
+        "base": { "p": 1, "q": 2 },
+        "merged": { "p": 1, "q": 3 },
+        "short": "2031-04-05T00:00:00Z",
+        "spaced": "2031-04-05T06:07:08Z",
+        "zoned": "2031-04-05T06:07:08.5+02:00",
+        "zoneless": "2031-04-05T06:07:08",
+        "impossible": "2031-02-30",
+        "last": "no break",
+    });
+    assert_eq!(rendered.named("c")["data"], expected);
+    expect![[r#"
+        Error at a.yaml@88..92: bad YAML: the key `a` is written twice (remove one of them, since kustomize refuses this)
+    "#]].assert_eq(&render(folder(&[("a.yaml", config_map("c", "data: { a: x, a: z }"))])).problems);
+}
+
+#[test]
+fn the_part_of_a_secret_after_a_comma_does_not_show_as_a_key() {
+    let objects = [
+        secret("login", "stringData: { password: 'hun,ter=2' }"),
+        release("web", "{ valuesFrom: [{ kind: Secret, name: login, valuesKey: password, targetPath: password }] }"),
+    ];
+    let request = folder(&[("all.yaml", objects.concat())]);
+    assert_eq!(render(request.clone()).values("web"), "(secret)");
+    let shown = render(RenderRequest { show_secrets: true, ..request });
+    assert_eq!(shown.values("web"), &json!({ "password": "hun", "ter": 2 }));
+}
+
 #[test]
 fn nothing_runs_without_variables_unless_asked() {
     let objects = [config_map("c", "data: { a: 'x${A:-d} $${b}' }")];
@@ -187,13 +230,13 @@ fn missing_objects_warn_and_fail_when_strict() {
     let objects = [secret("empty", ""), config_map("c", "data: { a: '${UNSET}' }")];
     let request = built(&format!("{{ substitute: {{ A: a }}, substituteFrom: {from} }}"), &objects);
     expect![[r#"
-        Warning at ks.yaml@285..295: Kustomization apps/ks: ConfigMap apps/gone was not found (add its manifest, or set `optional: true`)
+        Warning at ks.yaml@285..295: Kustomization apps/ks: ConfigMap apps/gone was not found (add its manifest, or set `optional: true`; if it is generated, read the output of `kustomize build`)
         Warning at ks.yaml@197..204: unreadable Secrets in `substituteFrom`: empty, z (they are absent or have no keys, so their variables are unset here; a cluster may differ)
     "#]].assert_eq(&render(request.clone()).problems);
     expect![[r#"
         Error at ks.yaml@197..204: Kustomization apps/ks: Secret apps/z was not found (did you mean `c`?)
         Error at ks.yaml@255..262: Kustomization apps/ks: Secret apps/z was not found (did you mean `c`?)
-        Error at ks.yaml@285..295: Kustomization apps/ks: ConfigMap apps/gone was not found (add its manifest, or set `optional: true`)
+        Error at ks.yaml@285..295: Kustomization apps/ks: ConfigMap apps/gone was not found (add its manifest, or set `optional: true`; if it is generated, read the output of `kustomize build`)
         Error at apps/all.yaml@162..170: ConfigMap apps/c: the variable `UNSET` is not set (set it, or give a default: `${UNSET:-text}`)
         Warning at ks.yaml@197..204: unreadable Secrets in `substituteFrom`: empty, z (they are absent or have no keys, so their variables are unset here; a cluster may differ)
     "#]].assert_eq(&render(RenderRequest { strict: true, ..request }).problems);
@@ -206,7 +249,7 @@ fn a_bad_name_or_value_fails_the_build() {
         ["{ substitute: { a-b: x } }", "{ substitute: { A: 'x: y' } }"].map(|it| render(built(it, &objects)).problems);
     expect![[r#"
         Error at apps/all.yaml@47..54: ConfigMap apps/c: `a-b` cannot name a variable (in `postBuild`, use letters, digits and `_`, and do not start with a digit)
-        Error at apps/all.yaml@47..54: ConfigMap apps/c: after substitution: bad YAML: mapping values are not allowed in this context (a variable's value is pasted in as YAML text, and one of them breaks the object)
+        Error at apps/all.yaml@86..90: ConfigMap apps/c: after substitution: bad YAML: mapping values are not allowed in this context (a variable's value is pasted in as YAML text, and this one or one near it breaks the object)
     "#]].assert_eq(&problems.concat());
 }
 

@@ -126,6 +126,6 @@ fn substitute_from_gives_variables_and_warns_of_a_missing_object() {
     let substitute_from = vec![reference("ConfigMap", "platform", false), reference("Secret", "gone", false)];
     stack.root(Scope { substitute_from, sources: vec![file("sources.yaml", SOURCES)], ..Scope::default() });
     assert_eq!(stack.eval("REGION"), r#""eu""#);
-    expect!["Warning at entry: Secret gone was not found (add its manifest, or set `optional: true`)"]
+    expect!["Warning at entry: Secret gone was not found (add its manifest, or set `optional: true`; if it is generated, read the output of `kustomize build`)"]
         .assert_eq(&stack.tell(Query::CheckScope(ROOT)));
 }

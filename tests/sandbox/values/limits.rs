@@ -39,6 +39,7 @@ fn runaway_expressions_are_refused_even_under_try() {
     for runaway in [
         "range(1e12)",
         "range(0, 1, 1e-30)",
+        "range(0, 1e5, 0.1)",
         "setproduct(range(1000), range(1000), range(1000))",
         "[for a in range(4000) : [for b in range(4000) : 1]]",
         "[for a in range(4000) : [for b in range(4000) : env]]",

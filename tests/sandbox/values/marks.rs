@@ -66,6 +66,9 @@ fn only_unknown_leaves_stay_unknown() {
     stack.node(X, json!({ "id": unknown(), "name": "n" })).node(Y, json!({ "key": secret("k") })).node(SITE, unknown());
     expect![[r#"
         try({a = x.id, b = 1}, {})  =>  {"a":?,"b":1} reads [0]
+        try({a = upper(x.id), b = 1}, {})  =>  {"a":?,"b":1} reads [0]
+        try({a = tonumber(x.id), b = 1}, {})  =>  ? reads [0]
+        can([x.id.deeper])  =>  ? reads [0]
         true ? [x.id, 2] : {}  =>  [?,2] reads [0]
         concat([x.id], [1])  =>  [?,1] reads [0]
         formatlist("%s!", [x.id, x.name])  =>  [?,"n!"] reads [0]
@@ -86,6 +89,9 @@ fn only_unknown_leaves_stay_unknown() {
     "#]]
     .assert_eq(&stack.table(&[
         "try({a = x.id, b = 1}, {})",
+        "try({a = upper(x.id), b = 1}, {})",
+        "try({a = tonumber(x.id), b = 1}, {})",
+        "can([x.id.deeper])",
         "true ? [x.id, 2] : {}",
         "concat([x.id], [1])",
         r#"formatlist("%s!", [x.id, x.name])"#,
@@ -157,4 +163,13 @@ fn secrets_follow_the_data_and_stay_out_of_messages() {
         r#"yamldecode("a: %${x.key}")"#,
         "file(x.key)",
     ]));
+}
+
+#[test]
+fn a_secret_shows_neither_through_a_decoded_key_nor_through_a_conversion() {
+    let mut stack = Stack::new();
+    stack.node(X, json!({ "key": secret("k"), "on": secret(true) }));
+    let refusal = stack.eval("jsondecode(jsonencode([{(x.key) = 1}]))[0]");
+    assert!(refusal.contains("a secret cannot be a map's key"), "{refusal}");
+    assert_eq!(stack.eval(r#"tolist([{a = 1}, x.on ? {b = "s"} : {}])[0]"#), r#"{"a":{secret "1"}} reads [0]"#);
 }

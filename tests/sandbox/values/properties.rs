@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use caisson_model::values::{Definition, Layer, Query, Scope, ScopeId, Site};
-use caisson_model::{FieldPath, Value};
+use caisson_model::{FieldPath, Segment, Value};
 use fastrand::Rng;
 use serde_json::{Map, Value as Json, json};
 
@@ -106,6 +106,8 @@ const FORMS: [(char, &[&str]); 5] = [
             "try(coalesce(one(L)), S)",
             "substr(S, N, 2)",
             "merge(M, {k = S}).k",
+            "jsonencode(tolist([{a = N}, M])[0].a)",
+            "jsonencode(tomap({a = [N, B], b = [S, B]}).a[0])",
         ],
     ),
     (
@@ -140,6 +142,7 @@ const FORMS: [(char, &[&str]); 5] = [
             "contains(L, S)",
             "can(M[S])",
             "can(L[N])",
+            "can([M[S]])",
             "anytrue([B, B])",
         ],
     ),
@@ -167,6 +170,7 @@ const FORMS: [(char, &[&str]); 5] = [
             "[for k, v in M : k]",
             "flatten(setproduct(L, [S]))",
             "try(slice(L, 0, N), L)",
+            "try([L[N], tostring(tonumber(S))], L)",
             "[{a = S}][*].a",
             "concat([L, L]...)",
         ],
@@ -301,6 +305,27 @@ fn noise(rng: &mut Rng, pieces: &[&str]) -> String {
     (0..rng.u32(..10)).map(|_| *rng.choice(pieces).unwrap()).collect()
 }
 
+#[test]
+fn field_paths_read_back_as_written_and_noise_never_panics() {
+    let (mut rng, mut accepted) = (Rng::with_seed(8), 0);
+    let pieces =
+        ["a", "b", "é", "0", "99999999999", ".", "[", "]", "[0]", "\"", "\\", "=", "[a=\"", "\"]", " ", "\n", "-"];
+    for _ in 0..5000 {
+        let segment = |rng: &mut Rng| match rng.u32(..3) {
+            0 => Segment::Key(noise(rng, &pieces)),
+            1 => Segment::Index(rng.u32(..)),
+            _ => Segment::Keyed("name".into(), noise(rng, &pieces)),
+        };
+        let path = FieldPath((0..rng.u32(1..4)).map(|_| segment(&mut rng)).collect());
+        let read = noise(&mut rng, &pieces).parse::<FieldPath>().ok();
+        accepted += usize::from(read.is_some());
+        for path in read.into_iter().chain([path]) {
+            assert_eq!(path.to_string().parse::<FieldPath>().ok().as_ref(), Some(&path), "{path}");
+        }
+    }
+    assert!(accepted > 100, "only {accepted} texts were paths");
+}
+
 /// A trap would come back as an error of the component, which the helpers here unwrap.
 #[test]
 fn noise_never_traps_a_parser() {
@@ -343,6 +368,9 @@ fn noise_never_traps_a_parser() {
         "%{",
         "~",
         "d",
+        "{a=1,a",
+        "2031-4-5",
+        "x",
         "?",
     ];
     let variables = [("a".to_owned(), "Åb*/1".to_owned())];

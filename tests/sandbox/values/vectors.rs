@@ -30,7 +30,7 @@ fn text<'a>(case: &'a Json, field: &str) -> &'a str {
 #[test]
 fn expressions_match_opentofu() {
     let mut stack = Stack::new();
-    for (name, count) in [("expressions", 200), ("expressions-edges", 312)] {
+    for (name, count) in [("expressions", 200), ("expressions-edges", 1123)] {
         check(name, count, |case| stack.value(text(case, "expr")));
     }
 }
@@ -38,7 +38,7 @@ fn expressions_match_opentofu() {
 #[test]
 fn merging_matches_helm() {
     let mut stack = Stack::new();
-    for (name, count) in [("merge", 60), ("merge-edges", 67)] {
+    for (name, count) in [("merge", 60), ("merge-edges", 183)] {
         check(name, count, |case| {
             let layers = case["layers"].as_array().unwrap().iter().map(|text| file_layer("f", text.as_str().unwrap()));
             stack.root(Scope { layers: layers.collect(), ..Scope::default() }).value("values")
@@ -49,7 +49,7 @@ fn merging_matches_helm() {
 #[test]
 fn target_paths_match_helm() {
     let mut stack = Stack::new();
-    for (name, count) in [("target-path", 74), ("target-path-edges", 63)] {
+    for (name, count) in [("target-path", 74), ("target-path-edges", 245)] {
         check(name, count, |case| {
             let set = Layer::Set(format!("{}={}", text(case, "path"), text(case, "value")));
             let layers = vec![file_layer("f", &case["values"].to_string()), set];
@@ -61,11 +61,13 @@ fn target_paths_match_helm() {
 #[test]
 fn substitution_matches_flux() {
     let mut values = super::start();
-    check("envsubst", 164, |case| {
-        let variables = case["vars"].as_object().unwrap().iter();
-        let variables: Vec<_> =
-            variables.map(|(name, value)| (name.clone(), value.as_str().unwrap().to_owned())).collect();
-        let done = values.substitute(&super::file("-", text(case, "input")), &variables, case["strict"] == true);
-        done.unwrap().ok().map(Value::String)
-    });
+    for (name, count) in [("envsubst", 164), ("envsubst-edges", 428)] {
+        check(name, count, |case| {
+            let variables = case["vars"].as_object().unwrap().iter();
+            let variables: Vec<_> =
+                variables.map(|(name, value)| (name.clone(), value.as_str().unwrap().to_owned())).collect();
+            let done = values.substitute(&super::file("-", text(case, "input")), &variables, case["strict"] == true);
+            done.unwrap().ok().map(Value::String)
+        });
+    }
 }

@@ -15,6 +15,7 @@ const NEW_TEXT: usize = 8;
 pub(crate) const LAZY_ELEMENT: usize = 6;
 pub(crate) const MAP_ENTRY: usize = 4;
 pub(crate) const LOOP_PASS: usize = 2;
+pub(super) const DECIMAL_ARITHMETIC: usize = 16;
 
 thread_local! {
     static LEFT: Cell<usize> = const { Cell::new(NODES) };

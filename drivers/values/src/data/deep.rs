@@ -74,7 +74,7 @@ impl Value {
             return Ok(Self::unknown(marks));
         }
         let mut force = |value: &Self| match value.force() {
-            Err(failure) if failure.is_catchable() => Ok(Self::unknown(failure.marks().clone())),
+            Err(failure) if failure.is_catchable() => Ok(Self::unknown(Marks::MAY_FAIL.and(failure.marks()))),
             outcome => outcome,
         };
         for candidate in candidates {

@@ -14,6 +14,8 @@ const SECRET: u8 = 1;
 /// A map's keys were made from a secret. Keys cannot be masked, so the map cannot leave the component.
 const SECRET_KEYS: u8 = 2;
 const PENDING: u8 = 4;
+/// An unknown that may turn out to be a failure, such as a field of a map that is not known yet.
+const MAY_FAIL: u8 = 8;
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Need {
@@ -39,6 +41,7 @@ impl Drop for Trail {
 impl Marks {
     pub(crate) const SECRET: Self = Self { flags: SECRET, trail: None };
     pub(crate) const SECRET_KEYS: Self = Self { flags: SECRET | SECRET_KEYS, trail: None };
+    pub(crate) const MAY_FAIL: Self = Self { flags: MAY_FAIL, trail: None };
 
     pub(crate) fn secret_if(secret: bool) -> Self {
         if secret { Self::SECRET } else { Self::default() }
@@ -69,8 +72,12 @@ impl Marks {
         self.flags & PENDING != 0
     }
 
+    pub(crate) fn may_fail(&self) -> bool {
+        self.flags & MAY_FAIL != 0
+    }
+
     pub(crate) fn without_secrecy(&self) -> Self {
-        Self { flags: self.flags & PENDING, trail: self.trail.clone() }
+        Self { flags: self.flags & !(SECRET | SECRET_KEYS), trail: self.trail.clone() }
     }
 
     pub(crate) fn secrecy(&self) -> Self {

@@ -6,7 +6,7 @@ use std::cmp::Ordering;
 
 use serde_json::Number;
 
-use super::{Failure, Outcome, fail};
+use super::{Failure, Outcome, budget, fail};
 
 pub(crate) fn from_float(float: f64) -> Option<Number> {
     const EXACT: f64 = (1u64 << f64::MANTISSA_DIGITS) as f64;
@@ -38,21 +38,25 @@ pub(crate) fn compare(a: &Number, b: &Number) -> Ordering {
 }
 
 pub(crate) fn add(a: &Number, b: &Number) -> Outcome<Number> {
+    pay_for(a, b)?;
     let exact = || aligned(a, b).and_then(|(a, b, places)| from_decimal(a.checked_add(b)?, places));
     exact().map_or_else(|| finite(to_float(a) + to_float(b)), Ok)
 }
 
 pub(crate) fn subtract(a: &Number, b: &Number) -> Outcome<Number> {
+    pay_for(a, b)?;
     let exact = || aligned(a, b).and_then(|(a, b, places)| from_decimal(a.checked_sub(b)?, places));
     exact().map_or_else(|| finite(to_float(a) - to_float(b)), Ok)
 }
 
 pub(crate) fn multiply(a: &Number, b: &Number) -> Outcome<Number> {
+    pay_for(a, b)?;
     let exact = || decimal(a).zip(decimal(b)).and_then(|(a, b)| from_decimal(a.0.checked_mul(b.0)?, a.1 + b.1));
     exact().map_or_else(|| finite(to_float(a) * to_float(b)), Ok)
 }
 
 pub(crate) fn divide(a: &Number, b: &Number) -> Outcome<Number> {
+    pay_for(a, b)?;
     match aligned(a, b) {
         _ if to_float(b) == 0.0 => fail("cannot divide by zero"),
         Some((a, b, _)) if a % b == 0 => from_decimal(a / b, 0).map_or_else(|| finite((a / b) as f64), Ok),
@@ -63,6 +67,7 @@ pub(crate) fn divide(a: &Number, b: &Number) -> Outcome<Number> {
 
 /// Has the sign of `a`. As in Terraform, `a % 0` is `a`.
 pub(crate) fn remainder(a: &Number, b: &Number) -> Outcome<Number> {
+    pay_for(a, b)?;
     if to_float(b) == 0.0 {
         return Ok(a.clone());
     }
@@ -70,8 +75,13 @@ pub(crate) fn remainder(a: &Number, b: &Number) -> Outcome<Number> {
     exact.map_or_else(|| finite(to_float(a) % to_float(b)), Ok)
 }
 
+/// Fractions pass through text, which is slow enough to count against the budget.
+fn pay_for(a: &Number, b: &Number) -> Outcome<()> {
+    if a.is_f64() || b.is_f64() { budget::spend(budget::DECIMAL_ARITHMETIC) } else { Ok(()) }
+}
+
 /// The digits, and how many of them follow the point.
-fn decimal(number: &Number) -> Option<(i128, u32)> {
+pub(crate) fn decimal(number: &Number) -> Option<(i128, u32)> {
     if let Some(integer) = number.as_i128() {
         return Some((integer, 0));
     }

@@ -6,8 +6,10 @@ use crate::data::{Data, Failure, Map, Marks, Outcome, Value};
 pub(crate) fn index(base: &Value, key: &Value) -> Outcome<Value> {
     let marks = base.marks.clone().and(&key.marks);
     let found = match &base.data {
-        Data::Unknown => return Ok(Value::unknown(marks)),
-        Data::List(_) | Data::Map(_) if key.is_unknown() => return Value::unknown_among(marks, [base.clone()]),
+        Data::Unknown => return Ok(Value::unknown(marks.and(&Marks::MAY_FAIL))),
+        Data::List(_) | Data::Map(_) if key.is_unknown() => {
+            return Value::unknown_among(marks.and(&Marks::MAY_FAIL), [base.clone()]);
+        }
         Data::Map(map) => map.get(&key.to_text()?).cloned().ok_or_else(|| no_such_key(map, base, key)),
         Data::List(list) if list.is_set => {
             Err(Failure::new("a set has no positions").help("convert it with `tolist` or `sort`"))

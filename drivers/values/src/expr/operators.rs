@@ -58,7 +58,7 @@ fn logic(decisive: bool, left: &Value, right: impl Fn() -> Outcome<Value>) -> Ou
     }
     let (second, marks) = match attempt(|| right().and_then(|right| Ok((truth(&right)?, right.marks)))) {
         // The left side may yet turn out to guard against this.
-        Err(failure) if first.is_none() && failure.is_catchable() => (None, failure.marks().clone()),
+        Err(failure) if first.is_none() && failure.is_catchable() => (None, Marks::MAY_FAIL.and(failure.marks())),
         outcome => outcome?,
     };
     let result = second.filter(|second| first.is_some() || *second == decisive).map_or(Data::Unknown, Data::Bool);

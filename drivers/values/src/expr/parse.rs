@@ -1,5 +1,6 @@
 //! From `hcl-edit`'s syntax tree to ours.
 
+use std::borrow::Cow;
 use std::ops::Range;
 use std::rc::Rc;
 
@@ -29,7 +30,7 @@ pub(crate) fn parse_template_file(text: &str) -> Parse<Parsed> {
 }
 
 fn parse(text: &str) -> Parse<Template> {
-    parser::parse_template(text).map_err(|error| {
+    parse_with_repeated_keys(text).map_err(|error| {
         let start = text.floor_char_boundary(error.location().offset());
         let failure = match error.message() {
             message if message.contains("at most 64 nested") => Failure::fatal(format!(
@@ -40,6 +41,34 @@ fn parse(text: &str) -> Parse<Template> {
         };
         (failure, start..text.ceil_char_boundary(start + 1))
     })
+}
+
+/// In Terraform the later of two equal keys wins, but `hcl-edit` refuses it. So the parser is shown each repeat with
+/// another first letter, and [`Lowering::key`] reads plain keys from the source.
+fn parse_with_repeated_keys(text: &str) -> Result<Template, parser::Error> {
+    let (mut shown, mut letters) = (Cow::from(text), "ABCDEFGHIJKLMNOPQRSTUVWXYZ".split_inclusive(|_| true));
+    loop {
+        let error = match parser::parse_template(&shown) {
+            Err(error) if error.message().contains("redefined object key") => error,
+            outcome => return outcome,
+        };
+        let start = error.location().offset();
+        let key = text.get(start..).and_then(|rest| rest.split('=').next());
+        let key = key.and_then(|key| plain_key(key).or_else(|| plain_key(key.split(':').next()?)));
+        let (Some(_), Some(letter)) = (key, letters.next()) else { return Err(error) };
+        let first = start + usize::from(text[start..].starts_with('"'));
+        shown.to_mut().replace_range(first..=first, letter);
+    }
+}
+
+/// The text of a key that starts with an ASCII letter, and is a bare name or a string with nothing to work out.
+fn plain_key(written: &str) -> Option<&str> {
+    let written = written.trim_end();
+    let key = match written.strip_prefix('"') {
+        Some(quoted) => quoted.strip_suffix('"').filter(|key| !key.contains(['"', '\\', '$', '%'])),
+        None => Ident::try_new(written).ok().map(|_| written),
+    };
+    key.filter(|key| key.starts_with(|c: char| c.is_ascii_alphabetic()))
 }
 
 type Texts = std::vec::IntoIter<String>;
@@ -148,10 +177,11 @@ impl<'a> Lowering<'a> {
     }
 
     fn key(&mut self, key: &ObjectKey) -> Parse<Rc<Expr>> {
-        match key {
-            ObjectKey::Ident(name) => Ok(literal(name.as_str(), range_of(key))),
-            ObjectKey::Expression(Expression::Null(_)) => Ok(literal("null", range_of(key))),
-            ObjectKey::Expression(key) => self.expr(key),
+        let range = range_of(key);
+        match (self.source.get(range.clone()).and_then(plain_key), key) {
+            (Some(written), _) => Ok(literal(written, range)),
+            (None, ObjectKey::Ident(name)) => Ok(literal(name.as_str(), range)),
+            (None, ObjectKey::Expression(key)) => self.expr(key),
         }
     }
 

@@ -22,8 +22,14 @@ pub(crate) fn substitute_file(
 
 pub(super) struct Substituted {
     pub(super) text: String,
-    /// The bytes that came from secret variables.
-    pub(super) secrets: Vec<Range<usize>>,
+    pub(super) expansions: Vec<Expansion>,
+}
+
+/// One outermost `${...}`, and the bytes that it became.
+pub(super) struct Expansion {
+    pub(super) written: Range<usize>,
+    pub(super) result: Range<usize>,
+    pub(super) secret: bool,
 }
 
 /// A failure comes with the bytes of the `${...}` at fault, as far as it was read.
@@ -32,7 +38,7 @@ pub(super) fn substitute(
     variables: &Variables,
     strict: bool,
 ) -> Result<Substituted, (Failure, Range<usize>)> {
-    let mut done = Substituted { text: String::new(), secrets: Vec::new() };
+    let mut done = Substituted { text: String::new(), expansions: Vec::new() };
     let mut expander = Expander { rest: text, variables, strict, secret: false, depth: 0 };
     loop {
         done.text.push_str(expander.take(|c| c != '$'));
@@ -41,10 +47,12 @@ pub(super) fn substitute(
             let expanded = expander
                 .expansion()
                 .and_then(|bytes| budget::check_text(done.text.len() + bytes.len()).map(|()| bytes));
-            let expanded = expanded.map_err(|failure| (failure, start..text.len() - expander.rest.len()))?;
+            let written = start..text.len() - expander.rest.len();
+            let expanded = expanded.map_err(|failure| (failure, written.clone()))?;
             let before = done.text.len();
             done.text.push_str(&String::from_utf8_lossy(&expanded));
-            done.secrets.extend(std::mem::take(&mut expander.secret).then_some(before..done.text.len()));
+            let secret = std::mem::take(&mut expander.secret);
+            done.expansions.push(Expansion { written, result: before..done.text.len(), secret });
         } else if expander.eat("$$") || expander.eat("$") {
             done.text.push('$');
         } else {

@@ -97,7 +97,10 @@ impl Objects {
         let near = || caisson_model::nearest(&reference.name, self.by_name.keys().map(|name| &**name));
         let help = match elsewhere.map(Manifest::label).or_else(|| near().map(|name| format!("`{name}`"))) {
             Some(other) => format!("did you mean {other}?"),
-            None => "add its manifest, or set `optional: true`".into(),
+            None => {
+                "add its manifest, or set `optional: true`; if it is generated, read the output of `kustomize build`"
+                    .into()
+            }
         };
         Failure::new(format!("{} was not found", reference.label())).help(help)
     }

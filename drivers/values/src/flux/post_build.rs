@@ -92,7 +92,7 @@ impl PostBuild {
                 if manifest.is_secret() { Failure::new("a `${...}` in it is malformed or unset") } else { failure };
             failure.moved_to(manifest.place_of_text(&written[range]))
         })?;
-        read_back(&substituted, manifest.is_secret())
+        read_back(&substituted, &written, manifest)
     }
 }
 
@@ -138,15 +138,24 @@ fn is_variable_name(name: &str) -> bool {
     name.starts_with(|c: char| !c.is_ascii_digit()) && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
 }
 
-fn read_back(substituted: &Substituted, is_secret: bool) -> Outcome<Value> {
-    let position = |offset: usize| Position::after(&substituted.text[..offset]);
-    let secrets: Vec<_> = substituted.secrets.iter().map(|range| position(range.start)..position(range.end)).collect();
-    match Reader::new(&substituted.text, Dialect::Kubernetes).with_secrets(&secrets).next() {
-        Some(Ok(node)) if node.value.as_map().is_some() => Ok(node.value.clone()),
-        Some(Err(error)) => Err(error
-            .failure(is_secret || !secrets.is_empty())
-            .within("after substitution")
-            .help("a variable's value is pasted in as YAML text, and one of them breaks the object")),
-        _ => fail("after substitution this is no longer an object"),
-    }
+fn read_back(substituted: &Substituted, written: &str, manifest: &Manifest) -> Outcome<Value> {
+    let Substituted { text, expansions } = substituted;
+    let position = |offset: usize| Position::after(&text[..offset]);
+    let secrets = expansions.iter().filter(|expansion| expansion.secret);
+    let secrets: Vec<_> = secrets.map(|secret| position(secret.result.start)..position(secret.result.end)).collect();
+    let error = match Reader::new(text, Dialect::Kubernetes).with_secrets(&secrets).next() {
+        Some(Ok(node)) if node.value.as_map().is_some() => return Ok(node.value.clone()),
+        Some(Err(error)) => error,
+        _ => return fail("after substitution this is no longer an object"),
+    };
+    let failure = error
+        .failure(manifest.is_secret() || !secrets.is_empty())
+        .within("after substitution")
+        .help("a variable's value is pasted in as YAML text, and this one or one near it breaks the object");
+    let offset = error.span.start.offset(text);
+    let suspect = expansions.iter().rfind(|expansion| expansion.result.start <= offset).or(expansions.first());
+    Err(match suspect {
+        Some(suspect) => failure.moved_to(manifest.place_of_text(&written[suspect.written.clone()])),
+        None => failure,
+    })
 }

@@ -9,7 +9,7 @@ use crate::data::{Data, Marks, Outcome, Value, budget, fail, nested};
 use crate::expr::keyed_by;
 
 /// The items of a list that is not a set.
-fn ordered(list: &Value) -> Outcome<&[Value]> {
+pub(super) fn ordered(list: &Value) -> Outcome<&[Value]> {
     list.as_list().filter(|list| !list.is_set).map(|list| &list.items[..]).ok_or_else(|| list.mismatch("a list"))
 }
 
@@ -25,13 +25,19 @@ pub(super) fn anytrue(arguments: &[Value]) -> Outcome<Value> {
     Ok(truths(&arguments[0])?.contains(&true).into())
 }
 
+fn sought(value: &Value) -> Outcome<&Value> {
+    if value.is_null() { fail("cannot look for null") } else { Ok(value) }
+}
+
 pub(super) fn contains(arguments: &[Value]) -> Outcome<Value> {
-    Ok(arguments[0].items()?.any(|item| compare(&item, &arguments[1]).is_eq()).into())
+    let sought = sought(&arguments[1])?;
+    Ok(arguments[0].items()?.any(|item| compare(&item, sought).is_eq()).into())
 }
 
 pub(super) fn index(arguments: &[Value]) -> Outcome<Value> {
-    let position = ordered(&arguments[0])?.iter().position(|item| compare(item, &arguments[1]).is_eq());
-    position.map_or_else(|| fail(format!("the list does not hold {}", arguments[1].quoted())), |at| Ok(at.into()))
+    let sought = sought(&arguments[1])?;
+    let position = ordered(&arguments[0])?.iter().position(|item| compare(item, sought).is_eq());
+    position.map_or_else(|| fail(format!("the list does not hold {}", sought.quoted())), |at| Ok(at.into()))
 }
 
 pub(super) fn compact(arguments: &[Value]) -> Outcome<Value> {

@@ -3,16 +3,21 @@
 use std::convert::Infallible;
 use std::rc::Rc;
 
+use super::collections::ordered;
 use super::sets::unify;
 use crate::data::{Data, Failure, Marks, Origin, Outcome, Value, attempt, fail};
 use crate::expr::{self, Env, Frame, Names};
 
-/// The value if no part of it fails. Its marks gain whatever any part still needs, since that may yet fail.
+/// The value if no part of it fails, and unknown if a part may yet. Its marks gain whatever any part still needs.
 fn trial(candidate: &Value) -> Outcome<Value> {
     attempt(|| {
         let value = candidate.force_deep()?;
         let inside = value.all_marks();
-        Ok(if inside.is_pending() { value.marked(&inside) } else { value })
+        Ok(match value {
+            _ if inside.is_pending() => value.marked(&inside),
+            _ if inside.may_fail() => Value::unknown(inside),
+            _ => value,
+        })
     })
 }
 
@@ -65,6 +70,7 @@ fn first_passing(candidates: &[Value], test: fn(&Value) -> Outcome<bool>) -> Out
 pub(super) fn coalesce(candidates: &[Value], _: &Env) -> Outcome<Value> {
     let chosen = first_passing(candidates, |candidate| Ok(!candidate.is_null() && candidate.as_str() != Some("")))?;
     if !matches!(chosen.data, Data::Number(_) | Data::Bool(_)) {
+        unify(at_hand(candidates).cloned().chain([chosen.clone()]))?;
         return Ok(chosen);
     }
     // As in Terraform, a string among the arguments makes the result one.
@@ -73,7 +79,13 @@ pub(super) fn coalesce(candidates: &[Value], _: &Env) -> Outcome<Value> {
 }
 
 pub(super) fn coalescelist(candidates: &[Value], _: &Env) -> Outcome<Value> {
-    first_passing(candidates, |candidate| Ok(candidate.items()?.len() > 0))
+    at_hand(candidates).try_for_each(|candidate| ordered(candidate).map(drop))?;
+    first_passing(candidates, |candidate| Ok(!ordered(candidate)?.is_empty()))
+}
+
+/// The candidates whose type can be checked without coming to depend on anything more.
+fn at_hand(candidates: &[Value]) -> impl Iterator<Item = &Value> {
+    candidates.iter().filter(|candidate| !matches!(candidate.data, Data::Lazy(_) | Data::Unknown))
 }
 
 pub(super) fn lookup(arguments: &[Value], _: &Env) -> Outcome<Value> {

@@ -4,7 +4,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use sha2::Digest;
 
 use crate::data::json::{self, Form};
-use crate::data::{Failure, Outcome, Value, budget};
+use crate::data::{Failure, Marks, Outcome, Value, budget};
 use crate::{flux, yaml};
 
 fn unless_null<T: Into<Value>>(value: &Value, convert: fn(&Value) -> Outcome<T>) -> Outcome<Value> {
@@ -47,7 +47,17 @@ pub(super) fn jsonencode(arguments: &[Value]) -> Outcome<Value> {
 pub(super) fn jsondecode(arguments: &[Value]) -> Outcome<Value> {
     let value =
         json::read_plain(&arguments[0].to_text()?).map_err(|error| Failure::new(format!("bad JSON: {error}")))?;
-    budget::spend(value.summary().nodes).map(|()| value)
+    decoded(&value, &arguments[0])
+}
+
+/// Keys that were made from a secret are still so after a trip through text.
+fn decoded(value: &Value, text: &Value) -> Outcome<Value> {
+    fn with_secret_keys(value: &Value) -> Outcome<Value> {
+        let value = value.map_children(&mut with_secret_keys)?;
+        Ok(value.as_map().map_or(value.clone(), |map| Value::shaped_map(map.entries.clone(), Marks::SECRET_KEYS)))
+    }
+    budget::spend(value.summary().nodes)?;
+    if text.marks.has_secret_keys() { with_secret_keys(value) } else { Ok(value.clone()) }
 }
 
 pub(super) fn yamlencode(arguments: &[Value]) -> Outcome<Value> {
@@ -61,6 +71,6 @@ pub(super) fn yamldecode(arguments: &[Value]) -> Outcome<Value> {
     match (first, documents.next()) {
         (None, _) => Err(Failure::new("the text holds no YAML document")),
         (_, Some(_)) => Err(Failure::new("the text holds more than one YAML document")),
-        (Some(document), None) => budget::spend(document.value.summary().nodes).map(|()| document.value.clone()),
+        (Some(document), None) => decoded(&document.value, &arguments[0]),
     }
 }

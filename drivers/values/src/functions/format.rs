@@ -1,5 +1,6 @@
 //! `format` and `formatlist`.
 
+use serde_json::Number;
 use unicode_segmentation::UnicodeSegmentation;
 
 use super::{call_whole, shapes};
@@ -33,6 +34,7 @@ pub(super) fn format(arguments: &[Value]) -> Outcome<Value> {
 }
 
 pub(super) fn formatlist(arguments: &[Value]) -> Outcome<Value> {
+    arguments[0].to_text()?;
     let mut lengths = arguments[1..].iter().filter_map(Value::as_list).map(|list| list.items.len());
     let count = lengths.next().unwrap_or(1);
     if lengths.any(|length| length != count) {
@@ -98,7 +100,7 @@ impl<'a> Verb<'a> {
             ('s', _) => self.cut(&argument.to_text()?),
             ('q', _) => json::write(&self.cut(&argument.to_text()?).into(), Form::Terraform),
             ('b' | 'd' | 'o' | 'x' | 'X', _) => return self.integer(argument),
-            _ => return self.float(number::to_float(&argument.to_number()?)),
+            _ => return self.float(&argument.to_number()?),
         };
         Ok(self.pad("", &text, self.has('0')))
     }
@@ -125,12 +127,12 @@ impl<'a> Verb<'a> {
         Ok(self.pad(&lead, &digits, self.has('0') && !self.has('-') && self.precision.is_none()))
     }
 
-    fn float(&self, float: f64) -> Outcome<String> {
+    fn float(&self, given: &Number) -> Outcome<String> {
         const MOST_DIGITS: usize = 1000;
-        let precision = self.precision.unwrap_or(6);
+        let (float, precision) = (number::to_float(given), self.precision.unwrap_or(6));
         let digits = match self.letter {
             _ if precision > MOST_DIGITS => return fail(format!("the precision is above the limit of {MOST_DIGITS}")),
-            'f' => format!("{:.precision$}", float.abs()),
+            'f' => fixed(given, precision),
             'e' | 'E' => with_signed_exponent(&format!("{:.precision$e}", float.abs())),
             _ => general(float.abs(), self.precision),
         };
@@ -152,6 +154,32 @@ impl<'a> Verb<'a> {
             (false, false) => [&fill, lead, text],
         }
         .concat()
+    }
+}
+
+/// The size of a number to so many places. Its decimal digits count, not the nearest 64-bit float.
+fn fixed(given: &Number, places: usize) -> String {
+    let size = number::to_float(given).abs();
+    let size = match number::decimal(given).map(|(digits, own)| (digits.unsigned_abs(), own as usize)) {
+        Some((_, own)) if own <= places => {
+            let point = if own == 0 && places > 0 { "." } else { "" };
+            return [number::to_text(given).trim_start_matches('-'), point, &"0".repeat(places - own)].concat();
+        }
+        Some((digits, own)) if own == places + 1 && digits % 10 == 5 => off_the_tie(size, digits, own),
+        _ => size,
+    };
+    format!("{size:.places$}")
+}
+
+/// Terraform holds 512 bits of a number, so a decimal tie goes the way that those bits were rounded.
+fn off_the_tie(size: f64, digits: u128, places: usize) -> f64 {
+    const BITS: i32 = 512;
+    let Some(unit) = 10u128.checked_pow(places as u32) else { return size };
+    let bits_after_point = BITS - 1 - size.log2().floor() as i32;
+    match (0..bits_after_point).fold(digits % unit, |rest, _| rest * 2 % unit) {
+        0 => size,
+        rest if rest * 2 > unit => size.next_up(),
+        _ => size.next_down(),
     }
 }
 

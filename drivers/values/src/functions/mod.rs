@@ -111,9 +111,35 @@ static FUNCTIONS: &[Function] = &[
     function("zipmap", 2, 2, Outer(collections::zipmap)),
 ];
 
+/// Those that refuse some arguments of the right types, and so are what `try` is used for.
+const PARTIAL: &[&str] = &[
+    "base64decode",
+    "cidrhost",
+    "cidrsubnet",
+    "coalesce",
+    "coalescelist",
+    "element",
+    "file",
+    "index",
+    "jsondecode",
+    "one",
+    "regex",
+    "slice",
+    "sum",
+    "templatefile",
+    "tobool",
+    "tonumber",
+    "yamldecode",
+    "zipmap",
+];
+
 pub(crate) fn find(name: &str) -> Outcome<&'static Function> {
     FUNCTIONS.iter().find(|function| function.name == name).ok_or_else(|| {
-        Failure::new(format!("there is no function `{name}`")).suggest(name, FUNCTIONS.iter().map(|known| known.name))
+        let help = match caisson_model::nearest(name, FUNCTIONS.iter().map(|known| known.name)) {
+            Some(near) => format!("did you mean `{near}`?"),
+            None => "docs/expressions.md lists the functions".into(),
+        };
+        Failure::new(format!("there is no function `{name}`")).help(help)
     })
 }
 
@@ -144,7 +170,9 @@ impl Function {
             Outer(body) => call_outer(body, &arguments),
             Deferred(body) => body(&arguments, env),
         };
+        let may_fail = |result: &Value| result.is_unknown() && PARTIAL.contains(&self.name);
         outcome
+            .map(|result| if may_fail(&result) { result.marked(&Marks::MAY_FAIL) } else { result })
             .map_err(|failure| if failure.has_place() { failure } else { failure.within(&format!("`{}`", self.name)) })
     }
 }

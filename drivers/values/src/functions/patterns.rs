@@ -8,35 +8,66 @@ fn compile(pattern: &str) -> Outcome<Regex> {
     Regex::new(&in_our_syntax(pattern)).map_err(|error| Failure::new(format!("bad pattern: {error}")))
 }
 
-/// Go takes a `{` that starts no count, and a `[` inside a class, as plain text, and quotes with `\Q...\E`.
+/// Where a pattern stands, which decides what a `-` means.
+#[derive(Clone, Copy, PartialEq)]
+enum Class {
+    Outside,
+    /// In a class, where no range can start.
+    Open,
+    AfterCharacter,
+    AfterDash,
+}
+
+/// Go takes much as plain text that is syntax here: a `{` that starts no count, `\<` and `\>`, and in a class a `[`
+/// and any `-` that makes no range. It also quotes with `\Q...\E`.
 fn in_our_syntax(mut pattern: &str) -> String {
-    let (mut ours, mut in_class) = (String::new(), false);
-    while let Some(c) = pattern.chars().next() {
+    let (mut ours, mut class) = (String::new(), Class::Outside);
+    while !pattern.is_empty() {
         if let Some(quoted) = pattern.strip_prefix(r"\Q") {
             let text;
             (text, pattern) = quoted.split_once(r"\E").unwrap_or((quoted, ""));
             ours.push_str(&regex_lite::escape(text));
             continue;
         }
-        let through = |end: &str| pattern.find(end).map(|at| at + end.len());
-        let length = match c {
-            '\\' if pattern.starts_with(r"\x{") => through("}"),
-            '\\' => Some(1 + pattern[1..].chars().next().map_or(0, char::len_utf8)),
-            '[' if in_class => through(":]").filter(|_| pattern.starts_with("[:")),
-            '[' => ["[^]", "[]", "["].into_iter().find(|start| pattern.starts_with(start)).map(str::len),
-            '{' => through("}").filter(|end| is_count(&pattern[1..end - 1])),
-            '&' | '~' => None,
-            _ => Some(c.len_utf8()),
+        let token;
+        (token, pattern) = pattern.split_at(token_length(pattern, class));
+        let makes_range = token == "-" && class == Class::AfterCharacter && !pattern.starts_with(']');
+        ours.push_str(match token {
+            "{" => r"\{",
+            "&" => r"\&",
+            "~" => r"\~",
+            r"\<" | r"\>" => &token[1..],
+            "[" if class != Class::Outside => r"\[",
+            "-" if class != Class::Outside && !makes_range => r"\-",
+            _ => token,
+        });
+        class = match (class, token) {
+            (Class::Outside, "[" | "[^") => Class::Open,
+            (Class::Outside, "[]" | "[^]") => Class::AfterCharacter,
+            (Class::Outside, _) | (_, "]") => Class::Outside,
+            _ if makes_range => Class::AfterDash,
+            (Class::AfterDash, _) | (_, r"\d" | r"\D" | r"\s" | r"\S" | r"\w" | r"\W") => Class::Open,
+            _ if token.starts_with("[:") => Class::Open,
+            _ => Class::AfterCharacter,
         };
-        in_class = c == '[' || (in_class && c != ']');
-        if length.is_none() && c != '\\' {
-            ours.push('\\');
-        }
-        let taken;
-        (taken, pattern) = pattern.split_at(length.unwrap_or(1));
-        ours.push_str(taken);
     }
     ours
+}
+
+fn token_length(pattern: &str, class: Class) -> usize {
+    let through = |end: &str| pattern.find(end).map(|at| at + end.len());
+    let length = match pattern.as_bytes() {
+        [b'\\', b'x', b'{', ..] => through("}"),
+        [b'\\', b'x', ..] => Some(pattern.ceil_char_boundary(r"\x00".len())),
+        [b'\\', ..] => Some(pattern.ceil_char_boundary(2)),
+        [b'[', ..] if class == Class::Outside => {
+            ["[^]", "[^", "[]"].into_iter().find(|start| pattern.starts_with(start)).map(str::len)
+        }
+        [b'[', b':', ..] => through(":]"),
+        [b'{', ..] if class == Class::Outside => through("}").filter(|end| is_count(&pattern[1..end - 1])),
+        _ => None,
+    };
+    length.unwrap_or_else(|| pattern.ceil_char_boundary(1))
 }
 
 fn is_count(text: &str) -> bool {

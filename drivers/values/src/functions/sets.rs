@@ -2,8 +2,10 @@
 
 use std::cmp::Ordering;
 
+use caisson_model::limits::NESTING_DEPTH;
+
 use super::{force_each, shapes};
-use crate::data::{Data, Marks, Outcome, Value, budget, fail, number};
+use crate::data::{Data, Marks, Outcome, Value, budget, fail, nested, number};
 
 /// A total order on known values with no lazy part.
 pub(super) fn compare(a: &Value, b: &Value) -> Ordering {
@@ -32,20 +34,70 @@ pub(super) fn unify(items: impl Iterator<Item = Value>) -> Outcome<Vec<Value>> {
     let (lists, maps) = (any(|data| matches!(data, Data::List(_))), any(|data| matches!(data, Data::Map(_))));
     let (numbers, flags) = (any(|data| matches!(data, Data::Number(_))), any(|data| matches!(data, Data::Bool(_))));
     let texts = any(|data| matches!(data, Data::Text(_)));
-    let unknowns: Vec<_> = items.iter().filter(|item| item.is_unknown()).cloned().collect();
+    let unknowns = any(|data| matches!(data, Data::Unknown));
     let kinds = [lists, maps, numbers || flags || texts].into_iter().filter(|present| *present).count();
-    if kinds > 1 || (numbers && flags && !texts && unknowns.is_empty()) {
+    if kinds > 1 || (numbers && flags && !texts && !unknowns) {
         return fail("the elements must all be of one type");
     }
-    let undecided = shapes(&unknowns).without_secrecy();
+    let siblings = shapes(&items).without_secrecy();
     for item in items.iter_mut().filter(|item| matches!(item.data, Data::Number(_) | Data::Bool(_))) {
+        item.marks.join(&siblings);
         if texts {
             item.data = Data::Text(item.to_text()?);
-        } else if !unknowns.is_empty() {
-            *item = Value::unknown(item.marks.clone().and(&undecided));
+        } else if unknowns {
+            item.data = Data::Unknown;
         }
     }
     Ok(items)
+}
+
+/// [`unify`], and then the same for what lies inside the lists and maps among the items.
+///
+/// `above` has the marks of the enclosing shapes, which decide whether a number or a boolean becomes a string.
+fn unify_deep(items: Vec<Value>, above: &Marks, depth: usize) -> Outcome<Vec<Value>> {
+    if depth > NESTING_DEPTH {
+        return Err(budget::too_deep());
+    }
+    let decided =
+        |item: Value| if matches!(item.data, Data::Number(_) | Data::Bool(_)) { item.marked(above) } else { item };
+    let mut items = unify(force_each(items.into_iter())?.into_iter().map(decided))?;
+    let above = shapes(&items).and(above);
+    let unknowns: Vec<_> = items.iter().filter(|item| item.is_unknown()).cloned().collect();
+    let is_open = |item: &&mut Value| item.is_container() && !item.as_list().is_some_and(|list| list.is_set);
+    let containers: Vec<_> = items.iter_mut().filter(is_open).collect();
+    if containers.is_empty() || containers.len() + unknowns.len() == 1 {
+        return Ok(items);
+    }
+    // Containers of one shape get a type for each field, and others one type for all fields.
+    let is_uniform = containers.iter().all(|container| have_one_shape(container, containers[0]));
+    let width = if is_uniform { children(containers[0]).len() } else { 1 };
+    let cells: Vec<_> = containers.iter().flat_map(|container| children(container)).collect();
+    let mut columns = Vec::new();
+    for position in 0..width {
+        let column = cells.iter().skip(position).step_by(width).chain(&unknowns).cloned().collect();
+        columns.push(nested(|| unify_deep(column, &above, depth + 1))?);
+    }
+    let mut unified = (0..cells.len()).map(|at| std::mem::take(&mut columns[at % width][at / width]));
+    for container in containers {
+        *container = container.map_children(&mut |_| Outcome::Ok(unified.next().unwrap_or_default()))?;
+    }
+    Ok(items)
+}
+
+fn have_one_shape(a: &Value, b: &Value) -> bool {
+    match (&a.data, &b.data) {
+        (Data::List(a), Data::List(b)) => a.items.len() == b.items.len(),
+        (Data::Map(a), Data::Map(b)) => a.keys().eq(b.keys()),
+        _ => false,
+    }
+}
+
+fn children(container: &Value) -> Vec<Value> {
+    match &container.data {
+        Data::List(list) => list.items.clone(),
+        Data::Map(map) => map.entries.iter().map(|(_, item)| item.clone()).collect(),
+        _ => Vec::new(),
+    }
 }
 
 /// The positions of the first of each run of equal items, in the items' sorted order.
@@ -61,7 +113,7 @@ fn set_of(items: &[Value]) -> Value {
 }
 
 pub(super) fn distinct(arguments: &[Value]) -> Outcome<Value> {
-    let items = unify(arguments[0].items()?)?;
+    let items = unified_together(arguments)?;
     let mut kept = vec![false; items.len()];
     unique(&items).into_iter().for_each(|at| kept[at] = true);
     Ok(Value::list(items.into_iter().zip(kept).filter_map(|(item, kept)| kept.then_some(item)).collect()))
@@ -70,7 +122,7 @@ pub(super) fn distinct(arguments: &[Value]) -> Outcome<Value> {
 pub(super) fn tolist(arguments: &[Value]) -> Outcome<Value> {
     match &arguments[0] {
         null if null.is_null() => Ok(null.clone()),
-        list => Ok(Value::shaped_list(unify(list.items()?)?, list.shape())),
+        list => Ok(Value::shaped_list(unified_together(arguments)?, list.shape())),
     }
 }
 
@@ -78,7 +130,7 @@ pub(super) fn tomap(arguments: &[Value]) -> Outcome<Value> {
     match &arguments[0] {
         null if null.is_null() => Ok(null.clone()),
         map => {
-            let items = unify(map.entries()?.map(|(_, item)| item))?;
+            let items = unify_deep(map.entries()?.map(|(_, item)| item).collect(), &Marks::default(), 0)?;
             Ok(Value::shaped_map(map.entries()?.map(|(key, _)| key).zip(items).collect(), map.shape()))
         }
     }
@@ -89,7 +141,11 @@ pub(super) fn toset(arguments: &[Value]) -> Outcome<Value> {
 }
 
 fn unified_together(lists: &[Value]) -> Outcome<Vec<Value>> {
-    unify(lists.iter().map(Value::items).collect::<Outcome<Vec<_>>>()?.into_iter().flatten())
+    unify_deep(
+        lists.iter().map(Value::items).collect::<Outcome<Vec<_>>>()?.into_iter().flatten().collect(),
+        &Marks::default(),
+        0,
+    )
 }
 
 pub(super) fn setunion(lists: &[Value]) -> Outcome<Value> {

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use crate::data::{Data, Failure, Outcome, Text, Value, budget, fail};
+use crate::data::{Data, Failure, Marks, Outcome, Text, Value, budget, fail};
 
 pub(super) enum Step {
     Key(Text),
@@ -12,8 +12,10 @@ pub(super) enum Step {
 pub(super) struct Assignment {
     pub(super) steps: Vec<Step>,
     pub(super) value: Value,
-    /// The text ends at the `=`. Helm then stops before it adds a new list element.
+    /// The text ends before any value. Helm then stops before it adds a new list element.
     pub(super) is_last_and_empty: bool,
+    /// Of the text that the path was read from.
+    pub(super) path_marks: Marks,
 }
 
 impl Assignment {
@@ -54,16 +56,18 @@ impl Assignment {
         if !set_nothing && !key.is_empty() {
             entries.push((key.clone(), child));
         }
-        Ok(Value::shaped_map(entries, map.shape()))
+        Ok(Value::shaped_map(entries, map.shape().and(&self.path_marks)))
     }
 
     fn write_index(self: &Rc<Self>, depth: usize, index: usize, list: &Value) -> Outcome<Value> {
         let mut items: Vec<_> = list.items().map_err(in_the_way)?.collect();
         let old = items.get(index).cloned();
         let is_lost = self.is_last_and_empty
-            && old
-                .as_ref()
-                .is_none_or(|old| old.is_null() && matches!(self.steps.get(depth + 1), Some(Step::Index(_))));
+            && match self.steps.get(depth + 1) {
+                None => true,
+                Some(Step::Index(_)) => old.as_ref().is_none_or(Value::is_null),
+                Some(Step::Key(_)) => old.is_none(),
+            };
         let child = self.write(depth + 1, old)?;
         if !is_lost {
             budget::spend(index)?;

@@ -2,8 +2,10 @@
 //!
 //! No message here quotes the text, since a comma in a secret value starts a path.
 
+use caisson_model::limits::NESTING_DEPTH;
+
 use super::assign::{Assignment, Step};
-use crate::data::{Failure, Marks, Outcome, Value, fail};
+use crate::data::{Failure, Marks, Outcome, Value, budget, fail};
 
 const MOST_DOTS: usize = 30;
 const HIGHEST_INDEX: usize = 65536;
@@ -26,19 +28,42 @@ pub(super) fn apply_at(values: &Value, path: &str, text: &str, marks: &Marks) ->
     let line = format!("{path}={text}");
     let (mut reader, mut values) = (Reader { rest: &line, typing }, values.clone());
     while !reader.rest.is_empty() {
-        let steps = reader.path()?;
-        let is_last_and_empty = reader.rest.is_empty() && matches!(steps.last(), Some(Step::Key(_)));
+        let is_first = reader.rest.len() == line.len();
+        let (steps, ending) = reader.path()?;
+        let is_last_and_empty = match ending {
+            Ending::Equals => reader.rest.is_empty() && matches!(steps.last(), Some(Step::Key(_))),
+            Ending::CutShort if is_first => return Err(incomplete_path()),
+            Ending::CutShort => true,
+        };
+        // After a comma, the keys are part of the value's text.
+        let path_marks = if marks.is_secret() && !is_first { Marks::SECRET_KEYS } else { Marks::default() };
         let value = reader.value()?;
         let value = if marks.is_secret() { value.with_secret_leaves() } else { value };
-        values = Assignment { steps, value, is_last_and_empty }.apply(&values)?;
+        values = Assignment { steps, value, is_last_and_empty, path_marks }.apply(&values)?;
     }
     Ok(values)
 }
 
 /// Stores the text as it is.
 pub(super) fn apply_literal(values: &Value, path: &str, value: Value) -> Outcome<Value> {
-    let steps = Reader { rest: &format!("{path}="), typing: Typing::Text }.path()?;
-    Assignment { steps, value, is_last_and_empty: false }.apply(values)
+    let line = format!("{path}=");
+    let mut reader = Reader { rest: &line, typing: Typing::Text };
+    let (steps, Ending::Equals) = reader.path()? else { return Err(incomplete_path()) };
+    Assignment { steps, value, is_last_and_empty: false, path_marks: Marks::default() }.apply(values)
+}
+
+fn incomplete_path() -> Failure {
+    Failure::new("the path ends inside a `[` or after a `\\`")
+}
+
+fn no_value() -> Failure {
+    Failure::new("a key has no value").help("a comma starts another assignment; write `\\,` to keep one in a value")
+}
+
+enum Ending {
+    Equals,
+    /// The text ends at a dot or an index, which Helm lets pass: `Hello, world.` is read as `Hello`.
+    CutShort,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -67,13 +92,23 @@ impl Reader<'_> {
         (text, stop)
     }
 
-    fn path(&mut self) -> Outcome<Vec<Step>> {
+    fn path(&mut self) -> Outcome<(Vec<Step>, Ending)> {
         let mut steps = Vec::new();
         for _ in 0..=MOST_DOTS {
             let (key, mut stop) = self.until("=[,.");
+            if stop == Some(',') || (stop.is_none() && !key.is_empty()) {
+                return Err(no_value());
+            }
             steps.push(Step::Key(key.into()));
-            while stop == Some('[') && steps.len() <= caisson_model::limits::NESTING_DEPTH {
-                steps.push(Step::Index(self.index()?));
+            while stop == Some('[') && steps.len() <= NESTING_DEPTH {
+                let Some(index) = self.index()? else {
+                    // Helm gives up before it looks at the key, and an empty one sets nothing.
+                    if let Some(Step::Key(key)) = steps.last_mut() {
+                        *key = "".into();
+                    }
+                    return Ok((steps, Ending::CutShort));
+                };
+                steps.push(Step::Index(index));
                 let between;
                 (between, stop) = self.until("[.=");
                 if !between.is_empty() {
@@ -81,22 +116,22 @@ impl Reader<'_> {
                 }
             }
             match stop {
-                Some('=') => return Ok(steps),
-                Some('.') => {}
-                Some('[') => return Err(crate::data::budget::too_deep()),
-                _ => {
-                    return Err(Failure::new("a key has no value")
-                        .help("a comma starts another assignment; write `\\,` to keep one in a value"));
-                }
+                None => return Ok((steps, Ending::CutShort)),
+                Some('=') => return Ok((steps, Ending::Equals)),
+                Some('[') => return Err(budget::too_deep()),
+                Some(_) => {}
             }
         }
         fail(format!("the path has more than the limit of {MOST_DOTS} dots"))
     }
 
-    fn index(&mut self) -> Outcome<usize> {
-        let (digits, stop) = self.until("]");
-        let index = stop.and_then(|_| digits.parse().ok()).filter(|index| *index <= HIGHEST_INDEX);
-        index.ok_or_else(|| Failure::new(format!("an index must be a number from 0 to {HIGHEST_INDEX} in brackets")))
+    /// Nothing if the text ends before the `]`.
+    fn index(&mut self) -> Outcome<Option<usize>> {
+        let (digits, Some(_)) = self.until("]") else { return Ok(None) };
+        match digits.parse() {
+            Ok(index @ ..=HIGHEST_INDEX) => Ok(Some(index)),
+            _ => fail(format!("an index must be a number from 0 to {HIGHEST_INDEX} in brackets")),
+        }
     }
 
     fn value(&mut self) -> Outcome<Value> {

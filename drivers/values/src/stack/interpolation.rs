@@ -99,7 +99,13 @@ impl<'a> Splitter<'a> {
         }
         self.at += 2 + expression_length(inside.as_bytes()).ok_or_else(unclosed)?;
         let parsed = parse_once(&self.text[start..self.at]);
-        let parsed = parsed.map_err(|(failure, range)| (failure, start + range.start..start + range.end))?;
+        let is_shell_form = !name.is_empty() && after.starts_with(['^', ',', '#', '%', '/', ':', '=']);
+        let explained = |failure: Failure| {
+            let help =
+                "of the shell's operators only `:-` and `:=` work here, so use a function such as `upper` or `replace`";
+            if is_shell_form { failure.help(format!("{help}; {ESCAPE_HELP}")) } else { failure }
+        };
+        let parsed = parsed.map_err(|(failure, range)| (explained(failure), start + range.start..start + range.end))?;
         Ok(Part::Expression { parsed, offset: start })
     }
 }

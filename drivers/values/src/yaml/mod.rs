@@ -2,6 +2,7 @@
 
 mod read;
 mod scalar;
+mod timestamp;
 mod write;
 
 use std::ops::Range;

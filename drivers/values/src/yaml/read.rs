@@ -24,8 +24,8 @@ type Read<T> = Result<T, Error>;
 impl<'a> Reader<'a> {
     pub(crate) fn new(text: &'a str, dialect: Dialect) -> Self {
         let text = text.strip_prefix('\u{feff}').unwrap_or(text);
-        let is_file = matches!(dialect, Dialect::Helm | Dialect::Kustomize);
-        let parser = Parser::new_from_str_with_options(text, options! { block_scalar_eof_without_line_feed: !is_file });
+        let options = options! { block_scalar_eof_without_line_feed: dialect != Dialect::Helm };
+        let parser = Parser::new_from_str_with_options(text, options);
         Self { parser: Some(parser), text, dialect, anchors: BTreeMap::new(), secrets: &[] }
     }
 
@@ -44,10 +44,16 @@ impl<'a> Reader<'a> {
     fn syntax_error(&self, error: &ScanError) -> Error {
         let start = position(error.marker());
         let is_tabbed = |line: &str| line[..line.len() - line.trim_start().len()].contains('\t');
+        let mut nearby = self.text.lines().take(start.line + 1).skip(start.line.saturating_sub(1));
         let failure = if matches!(error.kind(), ErrorKind::RecursionLimitExceeded) {
             budget::too_deep()
         } else if self.text.lines().skip(start.line).take(2).any(is_tabbed) {
             Failure::new("bad YAML: a tab is used for indentation").help("indent with spaces")
+        } else if self.text.lines().nth(start.line).is_some_and(|line| line.starts_with("```")) {
+            Failure::new("bad YAML: this is a Markdown code fence").help("remove the line, and the closing one")
+        } else if nearby.any(|line| line.contains('\u{a0}')) {
+            Failure::new(format!("bad YAML: {}", error.info()))
+                .help("this line or the one above holds a no-break space (U+00A0); replace it with a plain one")
         } else {
             Failure::new(format!("bad YAML: {}", error.info()))
         };
@@ -124,40 +130,50 @@ impl<'a> Reader<'a> {
         while let Some(node) = self.child(depth)? {
             children.push(Child { key: None, span: node.span.clone(), node });
         }
-        let value = Value::list(children.iter().map(|child| child.node.value.clone()).collect());
+        let value = Value::list(children.iter().map(|child| self.dialect.element(&child.node.value)).collect());
         Ok(Node { value, span, role: Role::Ordinary, children })
     }
 
     fn map(&mut self, span: Range<Position>, depth: usize) -> Read<Node> {
         let (mut children, mut shape, mut has_merge) = (Vec::new(), Marks::default(), false);
+        // Only kustomize refuses a repeated key, and lets a written one beat a later `<<`.
+        let mut written = (self.dialect == Dialect::Kustomize).then(BTreeSet::new);
         while let Some(key) = self.child(depth)? {
             let (node, mut span) = (self.child(depth)?.unwrap_or_default(), key.span.clone());
             if node.span.end.line == span.start.line && !node.value.is_container() {
                 span.end = span.end.max(node.span.end);
             }
             let error = |failure| Error { failure, span: span.clone() };
+            let name = self.dialect.key(&key.value).map_err(error)?;
+            if written.as_mut().is_some_and(|written| !written.insert(name.clone())) {
+                let failure = Failure::new(format!("bad YAML: the key `{name}` is written twice"));
+                return Err(error(failure.help("remove one of them, since kustomize refuses this")));
+            }
             if key.role == Role::MergeKey {
                 has_merge = true;
-                merge_into(&mut children, &node).map_err(error)?;
+                let at = if written.is_some() { 0 } else { children.len() };
+                children.splice(at..at, merged_children(&node).map_err(error)?);
                 continue;
             }
             if key.value.marks.is_secret() {
                 shape = Marks::SECRET_KEYS;
             }
-            children.push(Child { key: Some(self.dialect.key(&key.value).map_err(error)?), span, node });
+            children.push(Child { key: Some(name), span, node });
         }
         if has_merge {
             // Else each level of `<<` would multiply the entries that lost.
             let mut seen = BTreeSet::new();
             children = children.into_iter().rev().filter(|child| seen.insert(child.key.clone())).collect();
         }
-        let entries = children.iter().filter_map(|child| Some((child.key.clone()?, child.node.value.clone())));
+        let entries =
+            children.iter().filter_map(|child| Some((child.key.clone()?, self.dialect.element(&child.node.value))));
         Ok(Node { value: Value::shaped_map(entries.collect(), shape), span, role: Role::Ordinary, children })
     }
 }
 
-/// `<<` applies where it stands, and in a list the first map wins.
-fn merge_into(children: &mut Vec<Child>, merged: &Rc<Node>) -> Result<(), Failure> {
+/// What a `<<` brings in, the winners last. In a list the first map wins.
+fn merged_children(merged: &Rc<Node>) -> Result<Vec<Child>, Failure> {
+    let mut children = Vec::new();
     let sources = match merged.value.data {
         Data::List(_) => merged.children.iter().rev().map(|child| &child.node).collect(),
         _ => vec![merged],
@@ -167,7 +183,7 @@ fn merge_into(children: &mut Vec<Child>, merged: &Rc<Node>) -> Result<(), Failur
         budget::spend(source.children.len()).map_err(|failure| failure.within("aliases"))?;
         children.extend(source.children.iter().cloned());
     }
-    Ok(())
+    Ok(children)
 }
 
 fn position(marker: &Marker) -> Position {

@@ -3,6 +3,7 @@
 use granit_parser::Tag;
 use serde_json::Number;
 
+use super::timestamp::Timestamp;
 use crate::data::{Data, Failure, Outcome, Text, Value, fail, number};
 use crate::flux;
 
@@ -14,7 +15,7 @@ pub(crate) enum Dialect {
     Flux,
     /// An object read back after substitution: as Helm, but integers stay exact.
     Kubernetes,
-    /// Manifests: only `true` and `false` are booleans, and a bare date gains a time.
+    /// Manifests: only `true` and `false` are booleans, and a bare date or time is rewritten as RFC 3339.
     Kustomize,
     /// `yamldecode`.
     Terraform,
@@ -23,12 +24,22 @@ pub(crate) enum Dialect {
 impl Dialect {
     pub(super) fn tagged(self, text: &str, tag: &Tag) -> Outcome<Value> {
         let fits: fn(&Data) -> bool = match tag.suffix_in_namespace("tag:yaml.org,2002:").as_deref() {
-            None if self == Self::Terraform => return fail("bad YAML: only the standard tags are allowed"),
-            Some("binary") => return Ok(String::from_utf8_lossy(&flux::decode_base64(text)?).as_ref().into()),
+            Some("binary") => {
+                let bytes = flux::decode_base64(text)?;
+                return Ok(if self == Self::Terraform {
+                    text.into()
+                } else {
+                    String::from_utf8_lossy(&bytes).as_ref().into()
+                });
+            }
+            Some("timestamp") if Timestamp::parse(text).is_some() => return self.plain(text),
+            Some("timestamp") => |_| false,
             Some("null") => |data| matches!(data, Data::Null),
             Some("bool") => |data| matches!(data, Data::Bool(_)),
             Some("int") => |data| matches!(data, Data::Number(held) if !held.is_f64()),
             Some("float") => |data| matches!(data, Data::Number(_)),
+            Some("str") => return Ok(text.into()),
+            _ if self == Self::Terraform => return fail("bad YAML: only the standard tags are allowed"),
             _ => return Ok(text.into()),
         };
         let value = self.plain(text)?;
@@ -49,10 +60,11 @@ impl Dialect {
             {
                 return Err(Failure::new("JSON has no infinity and no NaN").help("put it in quotes to keep it as text"));
             }
-            _ if matches!(self, Self::Kustomize | Self::Terraform) && is_date(text) => {
-                format!("{text}T00:00:00Z").into()
-            }
-            _ => self.number(text).map_or_else(|| text.into(), Value::from),
+            _ => match (self, Timestamp::parse(text)) {
+                (Self::Kustomize, Some(time)) => time.in_full().into(),
+                (Self::Terraform, Some(time)) => time.to_the_second().into(),
+                _ => self.number(text).map_or_else(|| text.into(), Value::from),
+            },
         })
     }
 
@@ -62,8 +74,17 @@ impl Dialect {
         let float = || text.parse().ok().filter(|_| !text.contains(['n', 'N'])).and_then(number::from_float);
         // Terraform follows YAML 1.2 here, where a leading zero means nothing.
         let is_decimal = self == Self::Terraform && !text.starts_with("0x") && !text.starts_with("0o");
-        let read = if is_decimal { number::parse(&text) } else { integer(&text).or_else(float) }?;
-        if matches!(self, Self::Helm | Self::Flux) { number::from_float(number::to_float(&read)) } else { Some(read) }
+        if is_decimal { number::parse(&text) } else { integer(&text).or_else(float) }
+    }
+
+    /// What a list or map holds for a value. Helm rounds numbers there to 64-bit floats, but not in keys.
+    pub(super) fn element(self, value: &Value) -> Value {
+        match &value.data {
+            Data::Number(exact) if matches!(self, Self::Helm | Self::Flux) => {
+                number::from_float(number::to_float(exact)).map_or_else(|| value.clone(), Value::from)
+            }
+            _ => value.clone(),
+        }
     }
 
     pub(super) fn key(self, key: &Value) -> Outcome<Text> {
@@ -88,12 +109,4 @@ fn integer(text: &str) -> Option<Number> {
     };
     let size = i128::from(u64::from_str_radix(digits, base).ok().filter(|_| !digits.starts_with('+'))?);
     Number::from_i128(if text.starts_with('-') { -size } else { size })
-}
-
-pub(super) fn is_date(text: &str) -> bool {
-    let is_within =
-        |part: &str, most| part.len() == 2 && part.parse().is_ok_and(|count: u8| (1..=most).contains(&count));
-    let parts: Vec<_> = text.splitn(3, '-').collect();
-    matches!(parts[..], [year, month, day]
-        if year.len() == 4 && year.parse::<u16>().is_ok() && is_within(month, 12) && is_within(day, 31))
 }

@@ -5,7 +5,7 @@
 use std::fmt::Write;
 
 use super::Dialect;
-use super::scalar::is_date;
+use super::timestamp::Timestamp;
 use crate::data::{Data, Value, number};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -174,12 +174,10 @@ fn fits_block(text: &str) -> bool {
 /// Whether some reader would take the bare text for something other than this string.
 fn reads_as_other(text: &str) -> bool {
     let is_sexagesimal = || text.contains(':') && text.split(':').all(|part| part.parse::<i64>().is_ok());
-    let is_timestamp =
-        || text.get(..10).is_some_and(is_date) && (text.len() == 10 || text[10..].starts_with(['T', 't', ' ']));
     text == "<<"
         || !Dialect::Kubernetes.plain(text).is_ok_and(|read| read.as_str().is_some())
         || is_sexagesimal()
-        || is_timestamp()
+        || Timestamp::parse(text).is_some()
 }
 
 fn fits_plain(text: &str) -> bool {

@@ -4,12 +4,13 @@ use std::cell::RefCell;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use caisson_sandbox::values::{Format, ManifestFile, NoObjects, RenderRequest, Rendering};
+use caisson_model::values::EvaluatorError;
+use caisson_sandbox::values::{Format, ManifestFile, NoObjects, RenderRequest};
 use serde::ser::{Error, SerializeSeq};
 use serde_json::value::RawValue;
 use walkdir::WalkDir;
 
-use super::input::{Files, STANDARD_INPUT};
+use super::input::{Files, STANDARD_INPUT, may_hold_objects};
 use crate::arguments::Global;
 use crate::failure::{Exit, Failure};
 use crate::ui::Ui;
@@ -43,13 +44,18 @@ pub(crate) fn run(arguments: Arguments, global: &Global, ui: &Ui) -> Result<Exit
     let request = RenderRequest { manifests, provided, kustomization, strict, show_secrets };
     let mut rendering = values.render(request, &mut NoObjects)?;
     finder.files.report(std::mem::take(&mut rendering.problems), ui)?;
+    let format = if ui.is_json() { Format::Json } else { Format::Yaml };
+    let mut objects = std::iter::from_fn(|| rendering.next_object(format).transpose()).peekable();
+    if objects.peek().is_none() {
+        ui.warn("the input holds no Kubernetes object");
+    }
     if ui.is_json() {
-        ui.json(&Objects(rendering.into()));
+        ui.json(&Objects(objects.into()));
         return Ok(Exit::Fine);
     }
-    while let Some(object) = rendering.next_object(Format::Yaml)? {
+    for object in objects {
         ui.data("---\n");
-        ui.data(&object);
+        ui.data(&object?);
     }
     Ok(Exit::Fine)
 }
@@ -73,12 +79,13 @@ impl Finder {
             };
             for entry in WalkDir::new(path).sort_by_file_name().into_iter().filter_entry(is_visible) {
                 let path = entry?.into_path();
-                if path.is_file()
-                    && path
-                        .extension()
-                        .is_some_and(|ending| ["yaml", "yml", "json"].iter().any(|known| ending == *known))
-                {
-                    manifests.extend(self.read(&path)?);
+                let ending = path.extension().unwrap_or_default();
+                if !path.is_file() || !["yaml", "yml", "json"].iter().any(|known| ending.eq_ignore_ascii_case(known)) {
+                    continue;
+                }
+                match self.read(&path) {
+                    Err(_) if !may_hold_objects(&path) => {}
+                    read => manifests.extend(read?),
                 }
             }
         }
@@ -94,12 +101,13 @@ impl Finder {
 }
 
 /// Writes the objects as they are taken, without holding them all.
-struct Objects<'a>(RefCell<Rendering<'a>>);
+struct Objects<I>(RefCell<I>);
 
-impl serde::Serialize for Objects<'_> {
+impl<I: Iterator<Item = Result<String, EvaluatorError>>> serde::Serialize for Objects<I> {
     fn serialize<S: serde::Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
         let mut list = out.serialize_seq(None)?;
-        while let Some(json) = self.0.borrow_mut().next_object(Format::Json).map_err(S::Error::custom)? {
+        for json in &mut *self.0.borrow_mut() {
+            let json = json.map_err(S::Error::custom)?;
             list.serialize_element(&RawValue::from_string(json).map_err(S::Error::custom)?)?;
         }
         list.end()
