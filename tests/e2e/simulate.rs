@@ -158,6 +158,31 @@ fn an_export_holds_no_secret_wherever_it_was_written() {
 }
 
 #[test]
+fn what_goes_into_a_field_that_only_diff_calls_secret_is_withheld() {
+    let project = with_site(
+        r#"
+name: shop
+drivers: { kubernetes: {} }
+values: { kind: Secret, word: hush, colour: visible }
+resources:
+  login:
+    type: kubernetes.object
+    config:
+      apiVersion: v1
+      kind: ${values.kind}
+      metadata: { name: a }
+      data: { word: '${base64encode("say ${values.word}")}' }
+  settings:
+    type: kubernetes.object
+    config: { apiVersion: v1, kind: ConfigMap, metadata: { name: a }, data: { colour: "${values.colour}" } }
+"#,
+    );
+    project.run("simulate --export export").ok();
+    let shipped = project.read("export/stack.json");
+    assert!(!shipped.contains("hush") && shipped.contains("visible"), "{shipped}");
+}
+
+#[test]
 fn a_stack_with_mistakes_is_not_exported() {
     let project = with_site("name: shop\nresources: { a: { type: nothing.here, config: { password: hush } } }\n");
     project.run("simulate --export export").exits(1).says("nothing");

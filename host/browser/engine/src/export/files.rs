@@ -24,6 +24,8 @@ pub(super) struct SecretFields {
     pub(super) by_type: BTreeMap<String, BTreeSet<FieldPath>>,
     /// Texts in fields that a `diff` called secret.
     pub(super) texts: BTreeSet<String>,
+    /// Where those fields' leaves were, by type: an expression there spells none of the texts.
+    pub(super) leaves: BTreeMap<String, BTreeSet<FieldPath>>,
 }
 
 pub(super) struct Redactor<'a> {
@@ -150,7 +152,12 @@ impl<'a> Redactor<'a> {
                 ["drivers", _, "config" | "readConfig", ref within @ ..] => described("", within),
                 [section @ ("resources" | "lookups"), name, "config", ref within @ ..] => {
                     let full_type = index.get(&(leaf.document, vec![section, name, "type"])).unwrap_or(&"");
-                    full_type.split_once('.').is_some_and(|(_, type_name)| described(type_name, within))
+                    let is_here = |field: &FieldPath| field.0.len() == within.len() && overlaps(field, within);
+                    let is_marked = |type_name| {
+                        described(type_name, within)
+                            || self.fields.leaves.get(type_name).into_iter().flatten().any(is_here)
+                    };
+                    full_type.split_once('.').is_some_and(|(_, type_name)| is_marked(type_name))
                         || self.fields.texts.contains(&leaf.scalar.text)
                 }
                 ["values" | "locals" | "substitute" | "outputs", ..]

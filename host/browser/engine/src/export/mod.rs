@@ -96,7 +96,7 @@ fn survey(folder: &Folder, state: &Snapshot, host: &dyn Host) -> Result<Survey, 
                 Err(message) => Answer::Failed(DriverError::new(ErrorKind::Other, message)),
             },
             Question::Diff { driver, type_name, prior, config } => {
-                survey.evaluated(&config, &host.secret_fields(&driver, &type_name, &config));
+                survey.evaluated(&type_name, &config, &host.secret_fields(&driver, &type_name, &config));
                 survey
                     .secrets
                     .extend(driver.config.secret_paths().iter().filter_map(|at| driver.config.get(&at.0).cloned()));
@@ -126,10 +126,14 @@ impl Survey {
         loaded
     }
 
-    fn evaluated(&mut self, config: &Value, secret_fields: &[FieldPath]) {
+    fn evaluated(&mut self, type_name: &str, config: &Value, secret_fields: &[FieldPath]) {
         self.secrets.extend(config.secret_paths().iter().filter_map(|path| config.get(&path.0).cloned()));
-        for field in secret_fields.iter().filter_map(|path| config.get(&path.0)) {
-            field.for_each_leaf(&mut |_, leaf| self.fields.texts.extend(leaf.as_str().map(str::to_owned)));
+        for (path, field) in secret_fields.iter().filter_map(|path| Some((path, config.get(&path.0)?))) {
+            field.for_each_leaf(&mut |within, leaf| {
+                self.fields.texts.extend(leaf.as_str().map(str::to_owned));
+                let place = FieldPath([&path.0[..], within].concat());
+                self.fields.leaves.entry(type_name.to_owned()).or_default().insert(place);
+            });
             self.secrets.push(field.clone());
         }
     }
