@@ -72,7 +72,8 @@ export class Store {
       await this.remember();
       await this.send({ command: "restore", memory: scenario.memory });
       for (const [source, file] of Object.entries(scenario.drivers ?? {})) {
-        await this.engine.call({ driver: source, bytes: new Uint8Array(await (await fetch(file)).arrayBuffer()) });
+        // The state is worth showing also when a driver is missing.
+        await this.fetchDriver(source, file).catch((error: unknown) => this.fail(error));
       }
       if (scenario.history) await this.replay(scenario.folder, scenario.history);
       await this.remember();
@@ -214,6 +215,12 @@ export class Store {
     // A plan's lookups and imports can add objects to the world.
     if (wanted.includes("plan") && this.state.plan?.document && !choices.destroy) await this.send({ command: "tidy" });
     if (view === "world") this.set({ inspection: await this.send({ command: "inspect" }) });
+  }
+
+  private async fetchDriver(source: string, file: string): Promise<void> {
+    const response = await fetch(file);
+    if (!response.ok) throw new Error(`The driver \`${source}\` could not be fetched from ${file}: ${response.status}`);
+    await this.engine.call({ driver: source, bytes: new Uint8Array(await response.arrayBuffer()) });
   }
 
   private invalidate(): void {

@@ -30,7 +30,11 @@ function findChromium(): string {
   return process.env.CHROMIUM ?? places.find(existsSync) ?? assert.fail("put chromium on PATH, or set CHROMIUM");
 }
 
-const browser = await chromium.launch({ executablePath: findChromium(), args: ["--disable-gpu", "--disable-quic"] });
+const browser = await chromium.launch({
+  executablePath: findChromium(),
+  // No name resolves, so that the browser's own services reach nothing.
+  args: ["--disable-gpu", "--disable-quic", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"],
+});
 const scratch = mkdtempSync(join(tmpdir(), "caisson-"));
 const endings: (() => unknown)[] = [];
 // Also when a test file dies early, no server is left behind.
@@ -65,22 +69,11 @@ export class Project {
 
   /** The `--json` document, whatever the exit code. */
   json(...command: string[]): Record<string, unknown> {
-    const { stdout } = spawnSync(BINARY, [...command, "--json"], {
-      cwd: this.root,
-      env: this.env,
-      encoding: "utf8",
-      maxBuffer: 1 << 28,
-    });
-    return JSON.parse(stdout) as Record<string, unknown>;
+    return JSON.parse(this.execute([...command, "--json"]).stdout) as Record<string, unknown>;
   }
 
   run(...command: string[]): this {
-    const { status, stderr } = spawnSync(BINARY, command, {
-      cwd: this.root,
-      env: this.env,
-      encoding: "utf8",
-      maxBuffer: 1 << 28,
-    });
+    const { status, stderr } = this.execute(command);
     assert.equal(status, 0, stderr);
     return this;
   }
@@ -95,6 +88,10 @@ export class Project {
     endings.push(() => server.kill());
     const [said] = (await Promise.race([once(server.stdout, "data"), once(server, "exit")])) as unknown[];
     return /http:\S+/.exec(String(said))?.[0] ?? assert.fail("caisson simulate did not start");
+  }
+
+  private execute(command: string[]) {
+    return spawnSync(BINARY, command, { cwd: this.root, env: this.env, encoding: "utf8", maxBuffer: 1 << 28 });
   }
 }
 
@@ -115,6 +112,18 @@ export async function host(folder: string, prefix = "/"): Promise<{ url: string;
     url: `http://127.0.0.1:${(server.address() as AddressInfo).port}${prefix}`,
     sent: () => new Map([...files].map((file) => [file, gzipSync(readFileSync(file)).length])),
   };
+}
+
+/** A port that answers nothing, and counts who tried. */
+export async function listener(): Promise<{ port: number; connections: () => number }> {
+  let connections = 0;
+  const server = createServer().on("connection", (socket) => {
+    connections += 1;
+    socket.destroy();
+  });
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  endings.push(() => server.close());
+  return { port: (server.address() as AddressInfo).port, connections: () => connections };
 }
 
 /** The simulator in a tab of its own. */

@@ -43,7 +43,7 @@ test("a replace that fails halfway skips its dependents, and the next plan recov
   await tab.show("apply");
   await tab.arrange("token", "Fail the create");
   await tab.press("Step");
-  assert.match(await tab.text(), /1 driver call/);
+  assert.match(await tab.text(), /token\s+half done[^]*1 driver call/);
   await tab.press("Run to the end");
   assert.match(await tab.card("replace token").innerText(), /replace: create: simulated failure/);
   assert.match(await tab.card("update agent/login").first().innerText(), /skipped/);
@@ -225,11 +225,12 @@ drivers: { kubernetes: {} }
 resources:
   service:
     type: kubernetes.object
+    waitFor: \${self.status.ready >= 2}
     config: { apiVersion: v1, kind: Service, metadata: { name: a, namespace: b }, spec: { ports: [{ port: ${port} }] } }
   secret:
     type: kubernetes.object
     config: { apiVersion: v1, kind: Secret, metadata: { name: a, namespace: b }, stringData: { port: "p${port}" } }
-outputs: { address: "\${service.object.spec.clusterIP}" }
+outputs: { address: "\${service.object.spec.clusterIP}", outside: "\${service.status.ingress[0].ip}" }
 `;
   for (const [port, action] of [[80, "create"] as const, [443, "update"] as const]) {
     await tab.type(stack(port));
@@ -239,5 +240,5 @@ outputs: { address: "\${service.object.spec.clusterIP}" }
     assert.match(await tab.text(), /The apply succeeded[^]*The next plan is empty/);
   }
   await tab.show("state");
-  assert.match(await tab.text(), /Outputs\s+address\s+simulated-\d+/);
+  assert.match(await tab.text(), /Outputs\s+address\s+simulated-\d+\s+outside\s+simulated-\d+/);
 });

@@ -5,9 +5,10 @@ import { cpSync, existsSync, readFileSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { after, test } from "node:test";
 
-import { COMPONENTS, Project, SITE, Tab, finish, host } from "./harness";
+import { COMPONENTS, Project, SITE, Tab, finish, host, listener } from "./harness";
 
 const EXAMPLES = "../../examples";
+const NEED_SERVERS = ["application", "aws", "kubernetes", "postgres", "rest"];
 
 after(finish);
 const site = await host(SITE);
@@ -54,12 +55,11 @@ for (const folder of readdirSync("gallery")) {
   });
 }
 
-for (const name of readdirSync(EXAMPLES)) {
-  const file = join(EXAMPLES, name, "caisson.yaml");
-  const stack = existsSync(file) ? readFileSync(file, "utf8") : undefined;
-  // These need a server, or a driver that must be built first.
-  if (stack === undefined || /\b(http|tcp):|credentials:\s+-|\.wasm/.test(stack)) continue;
+const examples = readdirSync(EXAMPLES).filter((name) => existsSync(join(EXAMPLES, name, "caisson.yaml")));
+
+for (const name of examples.filter((name) => !NEED_SERVERS.includes(name))) {
   test(`example: ${name}`, async () => {
+    const stack = readFileSync(join(EXAMPLES, name, "caisson.yaml"), "utf8");
     const environment = /^environments:.*\n(?:\s*#.*\n)*\s+(\w+):/m.exec(stack)?.[1];
     const flags = environment ? ["--env", environment] : [];
     const project = new Project().copy(join(EXAMPLES, name));
@@ -69,6 +69,34 @@ for (const name of readdirSync(EXAMPLES)) {
     await tab.page.reload();
     await tab.idle();
     assert.deepEqual(await tab.plan(), project.json("plan", ...flags));
+  });
+}
+
+for (const name of NEED_SERVERS) {
+  test(`example: ${name} is applied and destroyed in the page, and its server hears nothing`, async () => {
+    const server = await listener();
+    const url = `http://127.0.0.1:${server.port}`;
+    const project = new Project({
+      ...Object.fromEntries(["AWS_ENDPOINT_URL", "GITEA_URL", "KUBE_SERVER", "S3_URL"].map((name) => [name, url])),
+      ...{ AWS_ACCESS_KEY_ID: "test", AWS_SECRET_ACCESS_KEY: "hush-aws", AWS_EC2_METADATA_DISABLED: "true" },
+      ...{ PGHOST: "127.0.0.1", PGPORT: String(server.port), PGUSER: "admin", PGPASSWORD: "hush-pg", PG_CA: "a CA" },
+      ...{ GITEA_TOKEN: "hush-gitea", KUBECONFIG: "no-kubeconfig" },
+    });
+    project.copy(join(EXAMPLES, name)).write("ca.crt", "a CA");
+    const address = await project.simulate();
+    assert.doesNotMatch(await (await fetch(`${address}stack.json`)).text(), /hush/);
+
+    await using tab = await Tab.open(address);
+    for (const action of ["create", "delete"]) {
+      await tab.show("plan");
+      await tab.page.getByLabel("Destroy").setChecked(action === "delete");
+      await tab.idle();
+      assert.match(await tab.text(), new RegExp(`^\\d+ to ${action}`));
+      await tab.press("Simulate the apply");
+      await tab.press("Run to the end");
+      assert.match(await tab.text(), /The apply succeeded[^]*The next plan is empty/);
+    }
+    assert.equal(server.connections(), 0);
   });
 }
 
@@ -92,7 +120,8 @@ outputs: { dsn: "app:\${password.result}@db", hash: "\${same.sha256}" }
   assert.deepEqual(await tab.actions(), ["update changed"]);
   assert.deepEqual(await tab.plan(), project.json("plan"));
   const secrets = ["a-pinch-of-salt", ...readFileSync(join(project.root, "out/same"), "utf8").split(":")];
-  for (const file of exported.sent().keys()) {
+  const entries = readdirSync(join(project.root, "artifact"), { recursive: true, withFileTypes: true });
+  for (const file of entries.filter((entry) => entry.isFile()).map((entry) => join(entry.parentPath, entry.name))) {
     for (const secret of secrets) assert.ok(!readFileSync(file).includes(secret), `${file} holds a secret`);
   }
 });

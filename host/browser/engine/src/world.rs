@@ -260,6 +260,7 @@ impl World {
         let serial = self.invented + 1;
         let mut outputs = known.outputs;
         let mut simulated = invent::fill(&mut outputs, kind.outputs_schema, serial);
+        invent::keep_in_range(&mut outputs, &simulated, &config);
         simulated.extend(known.id.is_none().then(|| "id".to_owned()));
         // Apart from the outputs' spelling, since one of those may be secret.
         let id = known.id.unwrap_or_else(|| format!("simulated-id-{serial:04}"));

@@ -43,17 +43,19 @@ export function Files({ state, store }: Props) {
             </button>
           ))}
         </div>
-        {path !== root && (
-          <button class="quiet" aria-label={`Delete ${path}`} onClick={remove}>
-            Delete
+        <div>
+          {path !== root && (
+            <button class="quiet" aria-label={`Delete ${path}`} onClick={remove}>
+              Delete
+            </button>
+          )}
+          <button class="quiet" aria-expanded={panel === "new"} onClick={() => toggle("new")}>
+            New file
           </button>
-        )}
-        <button class="quiet" aria-expanded={panel === "new"} onClick={() => toggle("new")}>
-          New file
-        </button>
-        <button class="quiet" aria-expanded={panel === "inputs"} onClick={() => toggle("inputs")}>
-          {state.folder.overrides.environment ? `Inputs: ${state.folder.overrides.environment}` : "Inputs"}
-        </button>
+          <button class="quiet" aria-expanded={panel === "inputs"} onClick={() => toggle("inputs")}>
+            {state.folder.overrides.environment ? `Inputs: ${state.folder.overrides.environment}` : "Inputs"}
+          </button>
+        </div>
       </div>
       {panel === "new" && <NewFile onAdd={add} />}
       {panel === "inputs" && <Inputs folder={state.folder} onEdit={(changes) => store.edit(changes)} />}

@@ -101,9 +101,12 @@ function ActionRow({ state, store, action, round, outcome }: Props & Row) {
   const waiting = apply?.progress.waiting.findIndex((call) => call.resource === resource) ?? -1;
   const ended = apply !== undefined && !store.paused;
   const isOpen = ended && state.inspection?.intents.some((intent) => intent.resource === resource);
-  const pending =
-    waiting === 0 ? `next: ${apply?.progress.waiting[0]?.call ?? ""}` : waiting > 0 ? "in flight" : "waiting";
-  const status = outcome ? STATUSES[outcome.status] : isOpen ? "cut short" : ended ? "not reached" : pending;
+  const isHalfDone =
+    action.action === "replace" &&
+    apply?.progress.log.some((call) => call.resource === resource && call.error === null);
+  const idle = isHalfDone ? "half done" : ended ? "not reached" : "waiting";
+  const pending = waiting === 0 ? `next: ${apply?.progress.waiting[0]?.call ?? ""}` : waiting > 0 ? "in flight" : idle;
+  const status = outcome ? STATUSES[outcome.status] : isOpen ? "cut short" : pending;
   const choices = choicesFor(action);
   const fault = state.faults.get(resource);
   const pick = (label: string) => {

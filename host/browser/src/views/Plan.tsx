@@ -4,7 +4,7 @@ import { useState } from "preact/hooks";
 
 import type { Action, Note, Plan as Document } from "../documents";
 import { Changes } from "./Changes";
-import { Badge, Callout, Notes, Paged, Prose, Refusal, Waiting, type Props } from "./parts";
+import { Badge, Callout, Notes, Paged, Prose, Refusal, Waiting, count, type Props } from "./parts";
 
 const pairs = (notes: Note[]) => notes.map(({ resource, reason }): [string, string] => [resource, reason]);
 
@@ -67,6 +67,9 @@ function Summary({ plan }: { plan: Document }) {
           {number} to {action}
         </span>
       ))}
+      {plan.actions.length === 0 && plan.outputs.length > 0 && (
+        <span>{count(plan.outputs.length, "output")} to record</span>
+      )}
       {plan.recovery.length > 0 && <span>{plan.recovery.length} to recover</span>}
       {plan.deferred.length > 0 && <span>{plan.deferred.length} deferred</span>}
       {plan.unchanged > 0 && <span class="muted">{plan.unchanged} unchanged</span>}

@@ -122,7 +122,7 @@ export function Problems({
             <Prose text={message} />
             {help !== null && (
               <div class="muted">
-                <Prose text={help} />
+                help: <Prose text={help} />
               </div>
             )}
           </li>

@@ -5,7 +5,7 @@ drivers:
   random: {}
 
 resources:
-  # Was `index`. Its path tells the engine that it is the same file.
+  # Was `index`. Its path shows that it is the same file.
   home_page:
     type: fs.file
     protected: true
@@ -13,7 +13,7 @@ resources:
       path: out/index.html
       content: "<h1>Hello</h1>\n"
 
-  # A random value has no identity, so it has to say where it came from.
+  # A random value has no identity, so it needs `movedFrom`.
   session_key:
     type: random.password
     movedFrom: key
