@@ -14,8 +14,6 @@ use crate::world::{World, outcomes, summary};
 
 const EDITS: usize = 3;
 const FAULT_RATE: f32 = 0.15;
-/// One seed in this many also replays its last edit once for every boundary, crashing there.
-const SWEEP_EVERY: u64 = 40;
 
 #[test]
 fn every_history_converges_and_loses_nothing() {
@@ -44,19 +42,22 @@ fn simulate(seed: u64) {
         }
     }
     history.edit(&mut rng);
-    if rng.u64(..SWEEP_EVERY) == 0 {
-        for boundary in 0.. {
-            let mut replay = history.clone();
-            if replay.troubled_apply(&mut rng.clone(), 0.0, Some(boundary)) {
-                break;
-            }
-            replay.settle();
+    // A crash just before a commit or a mutation leaves the same as one just after the previous.
+    for boundary in (1..).step_by(2) {
+        let mut replay = history.clone();
+        if replay.troubled_apply(&mut rng.clone(), 0.0, Some(boundary)) {
+            break;
         }
+        replay.settle();
     }
     history.settle();
     if rng.bool() {
         history.destroy(&mut rng);
     }
+}
+
+fn destroying(targets: Vec<Address>) -> PlanOptions {
+    PlanOptions { destroy: true, targets, ..PlanOptions::default() }
 }
 
 /// A resource block. `parent`, `link` and `after` are the keys of earlier blocks.
@@ -137,8 +138,7 @@ impl History {
             name: self.free_name(rng).filter(|_| rng.u8(..6) > 0),
             flavor: 0,
             size: 0,
-            // A deferred child could never get out of the way of its parent's replacement.
-            parent: self.earlier(at, rng, 50).filter(|_| !matches!(keys, Keys::IdOf(_))),
+            parent: self.earlier(at, rng, 50),
             link: self.earlier(at, rng, 30),
             after: rng.choice(&self.blocks[..at]).map(|block| block.key).filter(|_| rng.u8(..6) == 0),
             named_after: self.earlier(at, rng, 12),
@@ -163,9 +163,7 @@ impl History {
                 3 => (self.blocks[at].name, self.blocks[other].name) = (self.blocks[other].name, self.blocks[at].name),
                 4 | 5 => self.blocks[at].flavor += 1,
                 6 => self.blocks[at].size += 1,
-                7 if !matches!(self.blocks[at].keys, Keys::IdOf(_)) => {
-                    self.blocks[at].parent = self.earlier(at, rng, 70)
-                }
+                7 => self.blocks[at].parent = self.earlier(at, rng, 70),
                 8 => self.blocks[at].link = self.earlier(at, rng, 70),
                 9 => self.blocks[at].create_first ^= true,
                 _ => match &mut self.blocks[at].keys {
@@ -232,10 +230,10 @@ impl History {
     }
 
     /// Runs one apply, and checks that all it deleted was shown, and allowed if it was protected.
-    fn apply(&mut self, destroy: bool) -> Option<ApplyReport> {
+    fn apply(&mut self, options: PlanOptions) -> Option<ApplyReport> {
         self.world.shown.clear();
         let before = self.world.state.clone();
-        let plan = PlanOptions { destroy, allow_replace: self.allowed.clone(), ..PlanOptions::default() };
+        let plan = PlanOptions { allow_replace: self.allowed.clone(), ..options };
         let report = self.world.try_apply(ApplyOptions { plan, saved: None });
         self.world.shown.iter().for_each(|plan| write!(self.story, "--- plan\n{}", summary(plan)).unwrap());
         let ending = report.as_ref().map_or_else(|| "crashed\n".to_owned(), outcomes);
@@ -273,7 +271,7 @@ impl History {
     fn troubled_apply(&mut self, rng: &mut Rng, fault_rate: f32, crash_after: Option<usize>) -> bool {
         (self.world.chaos, self.world.crash_after) = (Some((rng.fork(), fault_rate)), crash_after);
         self.world.boundaries = 0;
-        let report = self.apply(false);
+        let report = self.apply(PlanOptions::default());
         (self.world.chaos, self.world.crash_after) = (Some((rng.fork(), 0.0)), None);
         report.is_some()
     }
@@ -282,11 +280,18 @@ impl History {
     fn settle(&mut self) {
         for tries in 0.. {
             self.check(tries < 8, "it does not settle");
-            let report = self.apply(false).unwrap();
+            let report = self.apply(PlanOptions::default()).unwrap();
             let errors = report.errors.iter().map(|error| error.error.clone());
             let complaints: String = report.fatal.iter().map(ToString::to_string).chain(errors).collect();
+            let advice = report.warnings.iter().filter_map(|it| it.help.as_ref()?.strip_suffix('`'));
+            let targets = advice.flat_map(|help| help.split(" --target=").skip(1));
+            let in_the_way: Vec<Address> = targets.map(|word| word.trim_matches('\'').parse().unwrap()).collect();
             match &report.fatal {
                 Some(Error::Protected(blocked)) => self.allowed.extend(blocked.iter().map(|it| it.resource.clone())),
+                _ if !in_the_way.is_empty() => {
+                    self.allowed.extend(self.world.state.records.keys().map(|key| key.address.clone()));
+                    self.apply(destroying(in_the_way));
+                }
                 _ if complaints.contains("`createBeforeDestroy`") => {
                     self.blocks.iter_mut().for_each(|block| block.create_first = false);
                     self.write();
@@ -302,7 +307,7 @@ impl History {
         let mut plan = self.world.plan();
         if plan.has_changes() && plan.actions.iter().all(|it| it.action == ActionKind::Record && it.changes.len() == 1)
         {
-            self.apply(false);
+            self.apply(PlanOptions::default());
             plan = self.world.plan();
         }
         self.check(
@@ -323,9 +328,9 @@ impl History {
     fn destroy(&mut self, rng: &mut Rng) {
         self.allowed = self.world.state.records.keys().map(|key| key.address.clone()).collect();
         (self.world.crash_after, self.world.boundaries) = (Some(rng.usize(..20)), 0);
-        self.apply(true);
+        self.apply(destroying(Vec::new()));
         self.world.crash_after = None;
-        let report = self.apply(true).unwrap();
+        let report = self.apply(destroying(Vec::new())).unwrap();
         self.check(report.fatal.is_none() && report.errors.is_empty(), "destroy failed");
         self.check_books(0);
     }

@@ -5,13 +5,16 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use async_lock::{Semaphore, SemaphoreGuard};
+use caisson_model::Diagnostic;
 use caisson_model::driver::DriverError;
 use caisson_model::grants::Rights;
 use caisson_model::state::{Change, ObjectKey, Record};
 use petgraph::graph::NodeIndex;
 
 use super::dispatch::{Dispatch, Stage, Upstream};
+use crate::compare::listed;
 use crate::drivers::Driver;
+use crate::error::shell_word;
 use crate::plan::entry::{Entry, Work};
 use crate::plan::order::{Step, step_of};
 use crate::{ActionError, ActionInfo, ActionKind, Error, Milestone, Note, Outcome, Progress, Request, Status};
@@ -211,6 +214,9 @@ impl<'j, 'd, 'a> Job<'j, 'd, 'a> {
         let halted = if self.dispatch.session.io.is_interrupted() { INTERRUPTED } else { ENDED_EARLY };
         let unrecorded = matches!(stop, Stop::Unrecorded(_));
         let stage = self.stage();
+        if matches!((&stop, &stage), (Stop::Failed(_), Some(Stage::Begun))) {
+            self.note_deferred_dependents();
+        }
         let (status, error, is_error) = match (stop, &stage) {
             (Stop::Unrecorded(error), _) => (Status::Unrecorded, error, false),
             (Stop::Failed(error), _) if self.info.action == ActionKind::Delete => (Status::DeleteFailed, error, true),
@@ -240,6 +246,24 @@ impl<'j, 'd, 'a> Job<'j, 'd, 'a> {
             ));
         }
         self.finish(status, Some(error), is_error);
+    }
+
+    /// They cannot be planned before the replace, so if they are what stops it, no later apply gets further.
+    fn note_deferred_dependents(&self) {
+        let Some(entry) = self.entry().filter(|entry| entry.replace().is_some_and(|it| !it.create_first)) else {
+            return;
+        };
+        let (address, round) = (&self.info.resource, self.dispatch.round);
+        let dependents: Vec<_> = round.deferred_dependents(entry.moved_from().unwrap_or(address)).collect();
+        if !dependents.is_empty() {
+            let flags = dependents.iter().map(|it| format!(" --target={}", shell_word(it.as_str())));
+            let warning = format!("deferred resources still depend on the old `{address}`: {}", listed(&dependents));
+            let help = format!(
+                "if they keep it from being deleted, give it `createBeforeDestroy`, or first run `caisson destroy{}`",
+                String::from_iter(flags)
+            );
+            self.dispatch.tally.borrow_mut().report.warnings.push(Diagnostic::warning(warning).help(help));
+        }
     }
 
     fn note_stranded(&self, stage: Stage) {
@@ -320,7 +344,7 @@ impl<'j, 'd, 'a> Job<'j, 'd, 'a> {
         self.halt(fatal);
         let resource = &self.info.resource;
         let warning = format!("the {what} of `{resource}` took effect but is unrecorded. The next apply recovers it");
-        self.dispatch.tally.borrow_mut().report.warnings.push(caisson_model::Diagnostic::warning(warning));
+        self.dispatch.tally.borrow_mut().report.warnings.push(Diagnostic::warning(warning));
         Stop::Unrecorded(error)
     }
 }

@@ -23,7 +23,7 @@ use select::Fate;
 use serde::{Deserialize, Serialize};
 
 use crate::recovery::{Mode, Recovery, recover};
-use crate::resolve::{self, Recorded, Resolver};
+use crate::resolve::{self, HoldKind, Recorded, Resolver};
 use crate::session::Session;
 use crate::{Context, Error, Machine, Plan, SavedPlan};
 
@@ -172,6 +172,13 @@ impl<'a> Round<'a> {
 
     pub(crate) fn entry(&self, node: NodeId) -> Option<&Entry<'a>> {
         self.entries[node.0 as usize].as_deref()
+    }
+
+    /// The records that wait for a later round, and depend on the object that is at this address now.
+    pub(crate) fn deferred_dependents(&self, address: &Address) -> impl Iterator<Item = &Address> {
+        let deferred = self.frozen.iter().filter(|frozen| frozen.hold.kind == HoldKind::Deferred);
+        let depends = |frozen: &&Frozen| frozen.record.dependencies.iter().any(|outer| outer.contains(address));
+        deferred.filter(depends).map(|frozen| &frozen.record.key.address)
     }
 
     pub(crate) fn runs(&self, step: NodeIndex) -> bool {
