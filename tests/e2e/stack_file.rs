@@ -66,6 +66,7 @@ fn a_password_in_the_state_url_stays_out_of_mistakes() {
     }
     let unclosed = Project::new(&format!("name: a\nstate: \"{url}\n"));
     unclosed.run("driver add fs").exits(1).says("caisson.yaml:2:8").lacks("hunter2");
+    unclosed.run("values merge caisson.yaml").exits(1).lacks("hunter2");
 }
 
 #[test]

@@ -165,6 +165,8 @@ fn no_location_shows_its_password() {
         "postgres:/ci:hunter2@db/state",
         "mysql://ci:hunter2@db/state",
         "host=db password=hunter2",
+        "postgresql:/ci:hunter2@db/state",
+        "ci:hunter2@db/state",
     ] {
         let error = open(bad).unwrap_err();
         assert!(matches!(error, Error::Location(_)) && !error.to_string().contains("hunter2"), "{error}");

@@ -57,7 +57,7 @@ pub struct Diagnostic {
     pub severity: Severity,
     pub message: String,
     pub span: Option<Span>,
-    /// The lines at the span may hold a secret, so no excerpt is shown.
+    /// The lines at the span may hold a secret, so no excerpt is shown: see [`Diagnostic::hides_excerpt`].
     pub conceal: bool,
     pub help: Option<String>,
 }
@@ -65,6 +65,11 @@ pub struct Diagnostic {
 impl Diagnostic {
     pub fn error(message: impl Into<String>) -> Self {
         Self { severity: Severity::Error, message: message.into(), span: None, conceal: false, help: None }
+    }
+
+    /// Whether it is concealed, or its lines look as if they hold a password.
+    pub fn hides_excerpt(&self) -> bool {
+        self.conceal || self.span.as_ref().is_some_and(crate::passwords::shows_password)
     }
 
     pub fn warning(message: impl Into<String>) -> Self {

@@ -8,6 +8,7 @@ mod fingerprint;
 pub mod grants;
 pub mod limits;
 mod map;
+mod passwords;
 mod path;
 pub mod state;
 pub mod stored;

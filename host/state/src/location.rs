@@ -23,7 +23,7 @@ impl Location {
             Some(("postgres" | "postgresql", _)) => Ok(Self::Postgres(Box::new(Server::parse(text, root)?))),
             // The text is not repeated, as it may hold a password.
             Some(_) => Err(unknown_kind()),
-            None if text.starts_with("postgres:") || text.contains("password=") => Err(unknown_kind()),
+            None if looks_like_a_login(text) => Err(unknown_kind()),
             None => Ok(Self::Sqlite(root.join(text))),
         }
     }
@@ -57,4 +57,10 @@ impl Location {
             Self::Postgres(server) => Ok(Box::new(Postgres::writer(server, place, alarm)?)),
         }
     }
+}
+
+/// Taken for a path, a mistyped URL would start an empty state, in a folder that is named after the password.
+fn looks_like_a_login(text: &str) -> bool {
+    let has_user = text.rsplit_once('@').is_some_and(|(user, _)| user.contains(':'));
+    has_user || text.starts_with("postgres:") || text.starts_with("postgresql:") || text.contains("password=")
 }

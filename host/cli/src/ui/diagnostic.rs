@@ -42,7 +42,7 @@ fn group<'a>(diagnostic: &'a Diagnostic, span: &'a Span) -> Group<'a> {
     };
     let title = level.primary_title(visible(&diagnostic.message));
     let (path, (line, column)) = (visible(&span.file.name), span.position());
-    let group = if diagnostic.conceal {
+    let group = if diagnostic.hides_excerpt() {
         title.element(Origin::path(path).line(line).char_column(column))
     } else {
         let (source, range) = excerpt(span);

@@ -28,7 +28,7 @@ pub(crate) use scope::{ROOT_SCOPE, Scope};
 use crate::Error;
 use crate::drivers::Driver;
 use crate::session::{LoadedCode, Session};
-use crate::stack::{Stack, shows_password};
+use crate::stack::Stack;
 
 /// A value and the nodes it read.
 pub(crate) type Evaluated = Result<(Value, Vec<NodeId>), Vec<Diagnostic>>;
@@ -180,7 +180,7 @@ fn judge(diagnostics: Vec<Diagnostic>) -> Result<Vec<Diagnostic>, Error> {
     if diagnostics.iter().any(Diagnostic::is_error) { Err(Error::Invalid(diagnostics)) } else { Ok(diagnostics) }
 }
 
-/// In file order, without repeats, and with no excerpt that would show a password.
+/// In file order, without repeats.
 fn tidy(diagnostics: impl IntoIterator<Item = Diagnostic>) -> Vec<Diagnostic> {
     /// One line can fail once for each of many instances.
     const MOST_PER_PLACE: usize = 5;
@@ -195,9 +195,6 @@ fn tidy(diagnostics: impl IntoIterator<Item = Diagnostic>) -> Vec<Diagnostic> {
         if let Some(last) = kept.last_mut().filter(|_| same.len() > MOST_PER_PLACE) {
             last.message += &format!(" (and {} more here)", same.len() - MOST_PER_PLACE);
         }
-    }
-    for each in &mut kept {
-        each.conceal = each.conceal || each.span.as_ref().is_some_and(shows_password);
     }
     kept
 }

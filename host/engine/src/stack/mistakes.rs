@@ -3,7 +3,6 @@
 use caisson_model::{Address, Diagnostic, Span, nearest};
 
 use super::node::{Entry, Node};
-use super::passwords::shows_password;
 use super::scalar::boolean_word;
 
 /// Placing a mistake takes a pass over its file, so a generated file with one in each block must stop somewhere.
@@ -46,7 +45,7 @@ impl Mistakes {
     pub(super) fn add_apart(&mut self, mut diagnostic: Diagnostic) -> Diagnostic {
         self.errors += usize::from(diagnostic.is_error());
         let count = if diagnostic.is_error() { self.errors } else { self.found.len() };
-        diagnostic.conceal |= count > MOST_REPORTED || diagnostic.span.as_ref().is_some_and(shows_password);
+        diagnostic.conceal |= count > MOST_REPORTED;
         if count <= MOST_REPORTED {
             self.found.push(diagnostic.clone());
         }

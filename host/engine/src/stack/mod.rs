@@ -10,7 +10,6 @@ mod mistakes;
 mod model;
 mod node;
 mod outline;
-mod passwords;
 mod root;
 mod scalar;
 mod syntax;
@@ -22,7 +21,6 @@ mod yaml;
 pub(crate) use model::*;
 pub(crate) use node::Node;
 pub use outline::{Outline, Shape};
-pub(crate) use passwords::shows_password;
 pub(crate) use scalar::boolean_word;
 pub use text::decode;
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use caisson_model::{Diagnostic, SourceFile, Span};
 
-use super::{Node, scalar, shows_password, yaml};
+use super::{Node, scalar, yaml};
 
 /// A node with aliases and merge keys resolved. It displays as YAML that means the same in a stack file.
 #[derive(Debug, Clone)]
@@ -35,9 +35,6 @@ impl Outline {
             Ok(node) if mistakes.is_empty() => return Ok(Self::of(&node)),
             Ok(_) => {}
             Err(mistake) => mistakes.push(mistake),
-        }
-        for mistake in &mut mistakes {
-            mistake.conceal |= mistake.span.as_ref().is_some_and(shows_password);
         }
         Err(mistakes)
     }

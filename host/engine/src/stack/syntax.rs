@@ -7,7 +7,6 @@ use caisson_model::{Diagnostic, SourceFile, Span};
 use saphyr_parser::ScanError;
 
 use super::Node;
-use super::passwords::is_cut_at_comma;
 
 const NO_BREAK_SPACE: &str = "this is a no-break space, which YAML takes as text";
 const QUOTE_IT: &str = "put the whole value in quotes";
@@ -121,4 +120,14 @@ pub(super) fn check_key(key: &Node) -> Option<Diagnostic> {
             .help("build the map in one expression, or tag the key `!raw` if this is meant"),
     };
     Some(diagnostic.at(key.span()))
+}
+
+/// Whether a comma in a password ended this unquoted scalar. The rest would pass for a key, and be quoted as one.
+fn is_cut_at_comma(scalar: &str, after: &str) -> bool {
+    let is_login = |login: &str| login.contains(':') && !login.contains('@');
+    if !after.starts_with(',') || !scalar.split_once("://").is_some_and(|(_, login)| is_login(login)) {
+        return false;
+    }
+    let mut rest = after.split(|c: char| c.is_whitespace() || c == ':');
+    rest.next().is_some_and(|word| word.contains('@'))
 }

@@ -54,7 +54,10 @@ fn load(fixture: &str) -> Tree {
 }
 
 fn report(tree: &Tree) -> String {
-    tree.diagnostics.iter().map(|each| format!("{each}{}\n", if each.conceal { " [concealed]" } else { "" })).collect()
+    tree.diagnostics
+        .iter()
+        .map(|each| format!("{each}{}\n", if each.hides_excerpt() { " [concealed]" } else { "" }))
+        .collect()
 }
 
 #[track_caller]
