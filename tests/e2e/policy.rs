@@ -98,6 +98,8 @@ fn a_credential_cannot_be_sent_elsewhere() {
 #[test]
 fn the_host_fills_in_a_credential_that_the_stack_only_names() {
     let review = Review::new();
+    let right_guess = r#"${startswith(API_KEY, \"api\") ? API_KEY : \"no\"}"#;
+    review.refuses(&[("${API_KEY}", right_guess)], "not one that the policy spells out");
     review.refuses(&[("${API_KEY}", "$${OTHER}")], "not one that the policy spells out");
     review.project.edit("caisson.yaml", "${API_KEY}", "$${API_KEY}").run("plan --policy ../policy.yaml").ok();
     assert_eq!(header(&review.server.requests().pop().unwrap(), "x-key"), Some("api-key-value"));

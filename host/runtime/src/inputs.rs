@@ -121,8 +121,9 @@ impl Inputs for Disk {
     }
 
     fn credential_variable(&self, name: &str) -> Result<Option<String>, InputError> {
-        self.runtime.policy().map(|policy| policy.check_credential_variable(name)).transpose().map_err(refused)?;
-        environment(name)
+        let Some(policy) = self.runtime.policy() else { return environment(name) };
+        policy.check_credential_variable(name).map_err(refused)?;
+        Ok(environment(name)?.map(|value| policy.stand_in(name).unwrap_or(value)))
     }
 }
 
