@@ -103,6 +103,7 @@ fn drivers_run_in_four_gibibytes_of_address_space() {
 #[test]
 fn a_grant_cannot_cover_what_the_stack_is_read_from() {
     let project = probe("source: ./probe.wasm, allow: { write: [.] }", "write caisson.yaml");
+    project.run("validate").exits(1).says("it would expose `.caisson`");
     project.run("apply --yes").exits(1).says("it would expose `.caisson`");
     project.write("config/values.yaml", "a: 1").edit("caisson.yaml", "write: [.]", "write: [config]");
     project.edit("caisson.yaml", "drivers:", "valuesFrom: [{ file: config/values.yaml }]\ndrivers:");

@@ -52,6 +52,7 @@ pub fn validate(mut context: Context) -> Machine<Result<Validated, Error>> {
     Machine::new(|io| async move {
         let session = Session::new(io, context);
         let resolver = Resolver::walk(&session, &Recorded::default()).await?;
+        resolver.check_grants().await;
         let warnings =
             resolver.verdict(resolver.outputs().into_values().filter_map(Result::err).flatten().collect())?;
         let graph = resolver.graph();

@@ -80,6 +80,25 @@ impl Driver {
         opened.as_ref().map_err(Clone::clone)
     }
 
+    /// Has the host judge the grants. The driver does not run, and no credential is needed.
+    pub(crate) async fn check_grants(&self) -> Result<(), String> {
+        let setup = self.setup(Rights::Read, &self.values.read_config, Vec::new());
+        let opened = self.session.io.perform(Request::Open(DriverId(self.session.next_number()), Box::new(setup)));
+        opened.await.map_err(|error| self.session.secrets.scrub(&error))
+    }
+
+    fn setup(&self, rights: Rights, config: &Value, credentials: Vec<Value>) -> DriverSetup {
+        DriverSetup {
+            name: self.name.clone(),
+            source: self.code.source.clone(),
+            rights,
+            config: config.clone(),
+            grants: self.values.grants.clone(),
+            credentials,
+            limits: self.values.limits,
+        }
+    }
+
     async fn connect(&self, rights: Rights) -> Result<Opened, DriverError> {
         let values = &self.values;
         let (config, credentials) = match rights {
@@ -87,15 +106,7 @@ impl Driver {
             Rights::Read | Rights::Probe => (&values.read_config, &values.read_credentials),
         };
         let refused = |error: String| DriverError::new(ErrorKind::Invalid, self.session.secrets.scrub(&error));
-        let setup = DriverSetup {
-            name: self.name.clone(),
-            source: self.code.source.clone(),
-            rights,
-            config: config.clone(),
-            grants: values.grants.clone(),
-            credentials: credentials.clone().map_err(refused)?,
-            limits: values.limits,
-        };
+        let setup = self.setup(rights, config, credentials.clone().map_err(refused)?);
         self.check_confinement(None, &[config])?;
         let id = DriverId(self.session.next_number());
         self.session.io.perform(Request::Open(id, Box::new(setup))).await.map_err(refused)?;

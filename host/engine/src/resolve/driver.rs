@@ -11,7 +11,7 @@ use super::resource::{schema_fault, spelled};
 use super::scope::Binding;
 use super::walk::Until;
 use super::{Held, Hold, ROOT, Resolver, Role, Task, Visitor};
-use crate::drivers::{Code, Driver, DriverValues, mark_present};
+use crate::drivers::{Code, Driver, DriverValues, mark_present, unusable};
 use crate::schema::Schema;
 use crate::stack::{self, DriverBlock, ResourceBlock};
 
@@ -64,6 +64,16 @@ impl<'a> Resolver<'a> {
         let driver = Driver::new(self.session.clone(), name.clone(), code, values);
         self.drivers.borrow_mut().insert(name, (task.node, Rc::new(driver)));
         Ok(values::Node::Value(Value::Null))
+    }
+
+    /// Reports the grants that the host would refuse on opening each driver.
+    pub(crate) async fn check_grants(&self) {
+        let drivers: Vec<_> = self.drivers.borrow().values().cloned().collect();
+        for (node, driver) in drivers {
+            if let Err(error) = driver.check_grants().await {
+                self.report(node, unusable(&driver.name, error));
+            }
+        }
     }
 
     /// Lets `destroy` and recovery reach a driver whose config came from something that is gone.
