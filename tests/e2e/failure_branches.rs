@@ -36,7 +36,7 @@ fn upsert_fails_in_each_of_its_branches() {
             "thing",
             true,
             "fail: { create: taken }",
-            "upsert: resource \"a\" found by name but ProviderID is empty: taken",
+            "upsert: `a` conflicts with an object that the driver cannot find: taken",
         ),
         ("thing", true, "finds: x, fail: { create: taken, update: taken again }", "taken again"),
     ];

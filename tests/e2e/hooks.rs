@@ -133,7 +133,7 @@ fn a_plan_that_is_not_approved_changes_nothing() {
 fn a_refusal_before_an_action_ends_the_run() {
     let project = chain();
     let (report, log) = apply(&project, "before create b", Fault::Fail);
-    assert_eq!(fatal(&report), "fs.file/b: apply aborted by OnBeforeAction hook: no");
+    assert_eq!(fatal(&report), "fs.file/b: apply aborted by the `before_action` hook: no");
     assert!(log.ends_with("before create b, complete b Skipped"), "{log}");
     assert_eq!(project.files("out"), ["a"]);
 }

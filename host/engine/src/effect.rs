@@ -54,6 +54,7 @@ pub enum Milestone {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
 pub struct ActionInfo {
     pub resource: Address,
     #[serde(rename = "type")]

@@ -1,5 +1,6 @@
 //! What one command keeps from its start to its end.
 
+use std::borrow::Cow;
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeSet;
 use std::rc::Rc;
@@ -15,6 +16,7 @@ use crate::confinement::Confinement;
 use crate::drivers::Code;
 use crate::machine::Io;
 use crate::secrets::Secrets;
+use crate::stack::DriverBlock;
 use crate::{Context, Milestone, Project, Request, Settings};
 
 pub(crate) struct Session {
@@ -40,12 +42,6 @@ pub(crate) type LoadedCode = Result<Rc<Code>, Option<Diagnostic>>;
 impl Session {
     pub(crate) fn new(io: Io, context: Context) -> Rc<Self> {
         let Context { project, evaluator, snapshot, settings } = context;
-        let secrets = Secrets::default();
-        let intended = snapshot.intents.values().map(|intent| &intent.record);
-        for record in snapshot.records.values().map(|record| &**record).chain(intended) {
-            secrets.learn(&record.config);
-            secrets.learn(&record.outputs);
-        }
         Rc::new(Self {
             io,
             project,
@@ -55,7 +51,7 @@ impl Session {
             settings,
             state: RefCell::new(snapshot),
             evaluator: RefCell::new(evaluator),
-            secrets,
+            secrets: Secrets::default(),
             codes: OnceCell::new(),
             counter: Cell::new(0),
         })
@@ -64,7 +60,25 @@ impl Session {
     /// The code of each driver block, in the order of the file.
     pub(crate) async fn codes(&self) -> &[LoadedCode] {
         let blocks = self.project.tree.stacks.first().map_or(&[][..], |root| &root.drivers);
-        self.codes.get_or_init(|| join_all(blocks.iter().map(|block| Code::load(&self.io, block)))).await
+        let load = async || {
+            let codes = join_all(blocks.iter().map(|block| Code::load(&self.io, block))).await;
+            self.learn_recorded_secrets(blocks, &codes);
+            codes
+        };
+        self.codes.get_or_init(load).await
+    }
+
+    fn learn_recorded_secrets(&self, blocks: &[DriverBlock], codes: &[LoadedCode]) {
+        let state = self.state.borrow();
+        let intended = state.intents.values().map(|intent| &intent.record);
+        for record in state.records.values().map(|record| &**record).chain(intended).filter(|it| it.has_secret()) {
+            let block = record.driver.as_str().split('[').next();
+            let at = blocks.iter().position(|each| Some(each.header.name.as_str()) == block);
+            let code = at.and_then(|at| codes[at].as_ref().ok());
+            let described = code.and_then(|code| code.loaded.description.type_named(&record.type_name));
+            self.secrets.learn(&record.config);
+            self.secrets.learn(&described.map_or(Cow::Borrowed(&record.outputs), |it| it.telling(&record.outputs)));
+        }
     }
 
     pub(crate) fn next_number(&self) -> u32 {

@@ -1,5 +1,7 @@
 //! The driver contract as plain data. `wit/driver/driver.wit` says what each part means.
 
+use std::borrow::Cow;
+
 use serde::{Deserialize, Serialize};
 
 use crate::{FieldPath, Value};
@@ -48,6 +50,27 @@ pub struct ResourceType {
     pub derived: Vec<Derivation>,
     pub stateful: bool,
     pub upsert: bool,
+}
+
+impl Description {
+    pub fn type_named(&self, name: &str) -> Option<&ResourceType> {
+        self.types.iter().find(|described| described.name == name)
+    }
+}
+
+impl ResourceType {
+    /// The outputs in which the text of a secret leaf gives that secret away wherever it turns up.
+    /// A derived map or list is secret throughout, yet full of ordinary words, so it is left out.
+    pub fn telling<'v>(&self, outputs: &'v Value) -> Cow<'v, Value> {
+        let mut telling = Cow::Borrowed(outputs);
+        for Derivation { output, .. } in &self.derived {
+            let is_declared_secret = self.secret_outputs.iter().any(|path| path.overlaps(output));
+            if !is_declared_secret && matches!(outputs.get(&output.0), Some(Value::Map(_) | Value::List(_))) {
+                telling.to_mut().set(&output.0, Value::Null);
+            }
+        }
+        telling
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

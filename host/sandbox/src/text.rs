@@ -36,11 +36,14 @@ impl Secrets {
             return;
         }
         value.for_each_leaf(&mut |_, leaf| {
-            if let (Value::Secret(_), Some(text)) = (leaf, leaf.as_str().map(str::trim))
-                && text.len() >= SHORTEST
-            {
-                let json = serde_json::Value::from(text).to_string();
-                self.0.extend([text.to_owned(), json[1..json.len() - 1].to_owned()]);
+            let text = match (leaf, leaf.bare()) {
+                (Value::Secret(_), Value::String(text)) => text.trim().to_owned(),
+                (Value::Secret(_), Value::Number(number)) => number.to_string(),
+                _ => return,
+            };
+            if text.len() >= SHORTEST {
+                let json = serde_json::Value::from(text.as_str()).to_string();
+                self.0.extend([text, json[1..json.len() - 1].to_owned()]);
             }
         });
         self.0.sort_by(|a, b| (b.len(), b).cmp(&(a.len(), a)));

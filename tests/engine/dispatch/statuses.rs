@@ -77,7 +77,7 @@ fn a_refusing_before_hook_is_fatal() {
     expect![[r#"
         create a Skipped: frozen
         create b Skipped: the run ended early
-        fatal cloud.thing/a: apply aborted by OnBeforeAction hook: frozen
+        fatal cloud.thing/a: apply aborted by the `before_action` hook: frozen
     "#]]
     .assert_eq(&outcomes(&world.fault("before a", fails("frozen")).apply()));
     assert!(world.cloud.things.is_empty());

@@ -63,7 +63,7 @@ fn upsert_tells_when_the_read_finds_nothing_or_no_id() {
     let nothing =
         outcomes(&world.fault("create a", Fault::Fails(ErrorKind::AlreadyExists, "the name is taken")).apply());
     expect![[r#"
-        create a Error: upsert: resource "a" found by name but ProviderID is empty: the name is taken
+        create a Error: upsert: `a` conflicts with an object that the driver cannot find: the name is taken
         error create/a
     "#]]
     .assert_eq(&nothing);

@@ -156,7 +156,9 @@ impl<'a> Job<'_, '_, 'a> {
     ) -> Attempt<(Subject<'s>, Promise)> {
         let Instance { driver, kind, config, .. } = &entry.instance;
         let (mut desired, planned) = (desired.clone(), &entry.promise);
-        let promise = if desired.config.same_data(config) && !matches!(entry.work, Work::Update) {
+        // The driver may be able to tell the identity only once what came before is applied.
+        let is_current = desired.config.same_data(config) && (planned.identity.is_some() || !self.disturbed);
+        let promise = if is_current && !matches!(entry.work, Work::Update) {
             Promise { outputs: planned.outputs.clone(), id: planned.id.clone(), identity: planned.identity.clone() }
         } else {
             driver.diff_marking(kind, None, &mut desired.config).await?.into()
@@ -257,7 +259,9 @@ impl<'a> Job<'_, '_, 'a> {
                 .map_err(|error| Stop::Failed(format!("upsert: read after conflict: {conflict}\n{error}")))?,
         };
         let live = found.filter(|object| !object.id.is_empty()).ok_or_else(|| {
-            Stop::Failed(format!("upsert: resource \"{address}\" found by name but ProviderID is empty: {conflict}"))
+            Stop::Failed(format!(
+                "upsert: `{address}` conflicts with an object that the driver cannot find: {conflict}"
+            ))
         })?;
         let existing = entry.record_of_existing(&self.dispatch.round.resolver.graph(), &live);
         Box::pin(self.bring_in_line(entry, &existing, live, desired.clone())).await

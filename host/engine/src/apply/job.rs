@@ -168,7 +168,7 @@ impl<'j, 'd, 'a> Job<'j, 'd, 'a> {
     async fn begin(&self) -> Attempt {
         let io = &self.dispatch.session.io;
         if let Err(error) = io.perform(Request::BeforeAction(self.info.clone())).await {
-            self.halt(&format!("apply aborted by OnBeforeAction hook: {error}"));
+            self.halt(&format!("apply aborted by the `before_action` hook: {error}"));
             return Err(Stop::Skipped(error));
         }
         if self.dispatch.is_halted() {

@@ -28,7 +28,7 @@ impl Kind {
         copy_secret_marks(config, &mut object.config);
         self.mark_outputs(&mut object.outputs, config);
         self.mark_outputs(&mut object.outputs, &object.config);
-        let secrets = Secrets::of([config, &object.config, &object.outputs]);
+        let secrets = Secrets::of([config, &object.config, &self.described.telling(&object.outputs)]);
         secrets.mark_in(&mut object.config);
         secrets.mark_in(&mut object.outputs);
     }
@@ -65,7 +65,7 @@ impl Kind {
     pub(crate) fn id_is_secret(&self, id: &str, config: &Value, outputs: &Value) -> bool {
         let derived = self.described.derived.iter().filter(|derivation| derivation.output == FieldPath::key("id"));
         derived.flat_map(|derivation| &derivation.inputs).any(|input| is_secret_at(config, &input.0))
-            || Secrets::of([config, outputs]).appear_in(id)
+            || Secrets::of([config, &self.described.telling(outputs)]).appear_in(id)
     }
 
     /// The id as references see it; unknown if there is none yet.

@@ -169,6 +169,8 @@ impl Driver {
             Err(error) => return Err(error),
         };
         let object = &mut found.object;
+        // So far it has only the marks that the driver gave it, each of which is on a real secret.
+        self.session.secrets.learn(&object.outputs);
         let config = match &selector {
             Selector::Recorded(prior) => {
                 // What cannot be read back is taken to be as applied.
@@ -235,7 +237,7 @@ impl Driver {
 
     /// Also learns the object's secrets.
     pub(crate) fn check_object(&self, kind: &Kind, object: &Object) -> Result<(), DriverError> {
-        self.session.secrets.learn(&object.outputs);
+        self.session.secrets.learn(&kind.described.telling(&object.outputs));
         self.session.secrets.learn(&object.config);
         if let Some(path) = object.outputs.unknown_paths().iter().chain(&object.config.unknown_paths()).next() {
             return Err(self.bad_reply(&format!("`{path}` of an existing object is unknown")));

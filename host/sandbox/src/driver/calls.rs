@@ -1,7 +1,8 @@
 //! Takes each kind of call to the export that serves it.
 
-use caisson_model::Value;
-use caisson_model::driver::{Call, Prior, Reply, Selector};
+use std::borrow::Cow;
+
+use caisson_model::driver::{Call, Description, Prior, Reply, Selector};
 use wasmtime::component::Instance;
 use wasmtime::{Result, Store};
 
@@ -10,6 +11,7 @@ use super::code::Linked;
 use super::lift::{self, Rejection};
 use super::lower::{document, prior as record, selector as lowered, steps as lowered_steps};
 use crate::host::Host;
+use crate::text::Secrets;
 
 pub(super) struct Exports {
     pub(super) resources: resources::Guest,
@@ -108,24 +110,31 @@ fn done(answer: Result<(), types::Error>) -> Result<Reply, Rejection> {
     reply(answer, |()| Ok(Reply::Done))
 }
 
-/// Every value that the call hands to the driver.
-pub(super) fn values(call: &Call) -> impl Iterator<Item = &Value> {
-    let (prior, config): (Option<&Prior>, _) = match call {
+/// Notes the secrets that the call hands to the driver.
+pub(super) fn note_secrets(call: &Call, description: &Description, secrets: &mut Secrets) {
+    let (prior, config): (Option<(&String, &Prior)>, _) = match call {
         Call::Target | Call::Poll { .. } | Call::Finalize { .. } | Call::DescribeChangeSet { .. } => (None, None),
-        Call::Diff { prior, config, .. } => (prior.as_ref(), Some(config)),
-        Call::Update { prior, config, .. } | Call::Replace { prior, config, .. } => (Some(prior), Some(config)),
+        Call::Diff { type_name, prior, config } => (Some(type_name).zip(prior.as_ref()), Some(config)),
+        Call::Update { type_name, prior, config, .. } | Call::Replace { type_name, prior, config, .. } => {
+            (Some((type_name, prior)), Some(config))
+        }
         Call::Create { config, .. }
         | Call::Discard { config, .. }
         | Call::Read { selector: Selector::ByConfig { config, .. } | Selector::ById { config, .. }, .. } => {
             (None, Some(config))
         }
-        Call::Read { selector: Selector::Recorded(prior), .. }
-        | Call::Delete { prior, .. }
-        | Call::StartChangeSets { prior, .. }
-        | Call::CleanUpChangeSets { prior, .. }
-        | Call::PlanRetention { prior, .. }
-        | Call::Retain { prior, .. }
-        | Call::Release { prior, .. } => (Some(prior), None),
+        Call::Read { type_name, selector: Selector::Recorded(prior) }
+        | Call::Delete { type_name, prior, .. }
+        | Call::StartChangeSets { type_name, prior, .. }
+        | Call::CleanUpChangeSets { type_name, prior, .. }
+        | Call::PlanRetention { type_name, prior }
+        | Call::Retain { type_name, prior, .. }
+        | Call::Release { type_name, prior, .. } => (Some((type_name, prior)), None),
     };
-    prior.into_iter().flat_map(|prior| [&prior.object.config, &prior.object.outputs, &prior.applied]).chain(config)
+    config.into_iter().for_each(|config| secrets.add(config));
+    if let Some((type_name, Prior { object, applied, .. })) = prior {
+        let described = description.type_named(type_name);
+        let outputs = described.map_or(Cow::Borrowed(&object.outputs), |it| it.telling(&object.outputs));
+        [&object.config, applied, &outputs].into_iter().for_each(|value| secrets.add(value));
+    }
 }

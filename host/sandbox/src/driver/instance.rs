@@ -56,10 +56,15 @@ impl Instance {
         self.judge(outcome.map(|answer| answer.map_err(Rejection::from)), Stakes::Read, warnings)
     }
 
-    pub(super) async fn call(&mut self, call: &Call, warnings: &Warnings) -> Result<Reply, DriverError> {
+    pub(super) async fn call(
+        &mut self,
+        call: &Call,
+        description: &Description,
+        warnings: &Warnings,
+    ) -> Result<Reply, DriverError> {
         let host = self.store.data_mut();
         host.secrets = host.access.secrets.clone();
-        calls::values(call).for_each(|value| host.secrets.add(value));
+        calls::note_secrets(call, description, &mut host.secrets);
         let deadline = Deadline::arm(&mut self.store);
         let mut outcome = deadline.bound(self.exports.call(&mut self.store, call)).await;
         if let Ok(Ok(Reply::Progress(progress))) = &mut outcome {

@@ -44,7 +44,7 @@ impl Driver {
                 // Boxed, so that the usual call does not carry the space for it.
                 None => Box::pin(pool.start()).await?,
             };
-            let result = instance.call(&call, &pool.warnings).await;
+            let result = instance.call(&call, &pool.code.loaded().description, &pool.warnings).await;
             if instance.is_sound() {
                 pool.idle().push(instance);
             }
