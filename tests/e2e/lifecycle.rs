@@ -215,6 +215,30 @@ fn a_folder_waits_for_files_that_do_not_refer_to_it() {
 }
 
 #[test]
+fn a_folder_takes_no_other_resource_with_it() {
+    let outer = "outer: { type: fs.directory, config: { path: out/a } }";
+    let project = files_stack(&format!(
+        "{outer}
+         inner: {{ type: fs.directory, dependsOn: [outer], protected: true, config: {{ path: out/a/b }} }}"
+    ));
+    project.run("apply --yes").ok();
+    project.edit("caisson.yaml", outer, "").edit("caisson.yaml", "dependsOn: [outer], ", "").run("apply --yes").ok();
+    assert!(project.exists("out/a/b"));
+    project.run("plan --detailed-exitcode").ok();
+}
+
+#[test]
+fn a_folder_goes_after_the_parents_that_its_files_made() {
+    let project = files_stack(
+        "folder: { type: fs.directory, config: { path: out/a } }
+         page: { type: fs.file, forEach: [x, y, z], config: { path: '${folder.path}/b/c/${each.key}', content: x } }",
+    );
+    project.run("apply --yes --parallelism 1").ok();
+    project.run("destroy --yes --parallelism 1").ok();
+    assert!(!project.exists("out/a"));
+}
+
+#[test]
 fn every_mistake_is_reported_in_one_run_before_anything_changes() {
     let project = files_stack(
         "fine: { type: fs.file, config: { path: out/fine, content: x } }

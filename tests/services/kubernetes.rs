@@ -229,6 +229,7 @@ fn a_definition_and_its_object_apply_in_one_run() {
     Run::from(child.wait_with_output().unwrap()).ok();
     assert_eq!(kubernetes_object("widgets.example.test w")["status"]["ready"], true);
     project.run("plan --detailed-exitcode").ok();
+    project.change("  widget:", "  renamed:").converge(&["move renamed"]);
 
     project.change("size: 1", "size: big").run("apply --yes").exits(1).says("expected numeric");
     project.change("size: big", "size: 1").change("shape: round", "shape: square");
@@ -267,6 +268,7 @@ fn a_secrets_data_is_never_shown_nor_stored_in_the_clear() {
     let shows_none = |command| drop(secrets.iter().fold(project.run(command), |run, secret| run.lacks(secret)));
     ["plan", "plan --json", "apply --yes", "state show it", "state export"].into_iter().for_each(shows_none);
     assert_eq!(kubernetes_object("secret hidden")["data"], json!({"a": secrets[0], "b": secrets[2]}));
+    project.run("state list").ok().prints("Secret/default/hidden");
 
     kubectl(r#"patch secret hidden -p '{"data": {"a": "ZWRpdGVkLTMz"}}'"#).ok();
     ["drift", "drift --json", "plan --json"].into_iter().for_each(shows_none);

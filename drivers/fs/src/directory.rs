@@ -18,6 +18,7 @@ use crate::{Fs, cannot, is_absent};
 ///
 /// It is not deleted while there is a file anywhere under it. Build the paths of its files from its `path`,
 /// so that they are made after it and deleted before it.
+/// While it holds other folders, it stays as their parent.
 ///
 /// A granted folder itself is made by the host and never deleted, so only its mode is managed.
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -90,8 +91,9 @@ impl Resource for Directory {
         if is_granted(&location) {
             return Ok(Progress::done());
         }
-        match remove(&location) {
-            Ok(None) => Ok(Parents::from_data(&prior.data).release()),
+        match file_under(&location) {
+            // A folder in it may be another resource's, so this one goes only as a parent does: once it is empty.
+            Ok(None) => Parents::from_data(&prior.data).release_with(location),
             Ok(Some(file)) => Err(not_empty(&location, &file)),
             Err(error) => Err(cannot("delete", &location, error)),
         }
@@ -128,9 +130,8 @@ fn load(location: String, path: String) -> Result<Option<Object<Directory>>> {
     }
 }
 
-/// Removes a folder, with any empty ones that deleted files have left in it. If it holds
-/// anything else, nothing is removed and one such thing is named.
-fn remove(location: &str) -> io::Result<Option<PathBuf>> {
+/// One thing other than a folder, at any depth.
+fn file_under(location: &str) -> io::Result<Option<PathBuf>> {
     match fs::symlink_metadata(location) {
         Ok(metadata) if metadata.is_dir() => {}
         Ok(_) => return Err(io::Error::other("it is a file or a link, not a folder")),
@@ -149,5 +150,5 @@ fn remove(location: &str) -> io::Result<Option<PathBuf>> {
         }
         next += 1;
     }
-    folders.iter().rev().try_for_each(fs::remove_dir).map(|()| None)
+    Ok(None)
 }

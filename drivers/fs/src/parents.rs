@@ -2,7 +2,7 @@
 
 use std::{fs, io};
 
-use caisson_sdk::{Progress, Resource};
+use caisson_sdk::{Progress, Resource, Result};
 
 /// How often to make the parents again when a neighbour's delete takes them away meanwhile.
 const ATTEMPTS: usize = 8;
@@ -49,6 +49,17 @@ impl Parents {
         self.0.dedup();
         self.0.retain(|folder| fs::remove_dir(folder).is_err_and(|error| !crate::is_absent(&error)));
         self.0
+    }
+
+    /// Ends the delete of a folder that holds no file.
+    pub(crate) fn release_with<R: Resource>(mut self, folder: String) -> Result<Progress<R>> {
+        let has_folders = || fs::read_dir(&folder).is_ok_and(|mut entries| entries.next().is_some());
+        match fs::remove_dir(&folder) {
+            Err(_) if has_folders() => self.0.push(folder),
+            Err(error) if !crate::is_absent(&error) => return Err(crate::cannot("delete", &folder, error)),
+            _ => {}
+        }
+        Ok(self.release())
     }
 
     /// Ends a delete. Folders that still hold something are tried again once all deletes are over.

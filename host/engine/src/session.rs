@@ -77,7 +77,8 @@ impl Session {
             let code = at.and_then(|at| codes[at].as_ref().ok());
             let described = code.and_then(|code| code.loaded.description.type_named(&record.type_name));
             self.secrets.learn(&record.config);
-            self.secrets.learn(&described.map_or(Cow::Borrowed(&record.outputs), |it| it.telling(&record.outputs)));
+            let outputs = described.map_or(Cow::Borrowed(&record.outputs), |it| it.telling(&record.outputs));
+            self.secrets.learn(&outputs);
         }
     }
 

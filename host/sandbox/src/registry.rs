@@ -5,7 +5,7 @@
 
 use std::path::PathBuf;
 
-use oci_client::Reference;
+use oci_spec::distribution::Reference;
 use reqwest::header::{ACCEPT, AUTHORIZATION, HeaderMap, HeaderValue, WWW_AUTHENTICATE};
 use reqwest::{Response, StatusCode};
 use serde::Deserialize;

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use caisson_model::grants::DriverSource;
 use caisson_model::limits::INPUT_FILE_BYTES;
-use oci_client::Reference;
+use oci_spec::distribution::Reference;
 use reqwest::Response;
 use reqwest::header::HeaderMap;
 use url::Url;

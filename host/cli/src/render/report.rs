@@ -37,8 +37,10 @@ pub(crate) fn render_outputs(out: &mut Printer, indent: &str, outputs: &BTreeMap
     }
 }
 
+/// With no error, an action is skipped only to wait for what is deferred.
 pub(crate) fn is_success(report: &ApplyReport) -> bool {
-    report.errors.is_empty() && report.actions.iter().all(|outcome| outcome.status == Status::Success)
+    let is_fine = |status| status == Status::Success || (status == Status::Skipped && !report.deferred.is_empty());
+    report.errors.is_empty() && report.actions.iter().all(|outcome| is_fine(outcome.status))
 }
 
 /// What needs attention although the run went on.
