@@ -196,7 +196,10 @@ fn a_folder_is_not_deleted_while_it_holds_a_file() {
     let error = driver.delete(&record).unwrap_err();
     assert!(error.message.contains(&format!("still holds `{}`", theirs.display())), "{error}");
 
-    fs::remove_file(theirs).unwrap();
+    fs::remove_file(&theirs).unwrap();
+    driver.delete(&record).unwrap();
+    assert!(theirs.parent().unwrap().exists());
+    fs::remove_dir(theirs.parent().unwrap()).unwrap();
     driver.delete(&record).unwrap();
     assert!(names(&folder).is_empty());
 }

@@ -14,6 +14,10 @@ use crate::arguments::Arguments;
 use crate::failure::{Exit, Failure};
 use crate::ui::Ui;
 
+/// A run frees on one thread much of what it allocates on another, which the system's allocator is slow at.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 fn main() -> ExitCode {
     // A panic has printed its own message.
     let ended = std::panic::catch_unwind(|| caisson_runtime::with_large_stack(run)).unwrap_or(Ok(Exit::Failed));

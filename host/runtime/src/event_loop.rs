@@ -204,7 +204,8 @@ impl<'a> EventLoop<'a> {
         };
         let stop = self.stop.clone();
         self.spawn(id, async move {
-            let reply = stop.run_until_cancelled(surviving(driver.call(*call))).await;
+            // The future is large, and each wrapper around it would hold and move a copy.
+            let reply = stop.run_until_cancelled(surviving(Box::pin(driver.call(*call)))).await;
             let cancelled =
                 || DriverError::new(ErrorKind::Crashed, "cancelled, because the lease on the state was lost");
             Message::Answered(id, Response::Called(reply.unwrap_or_else(|| Err(cancelled()))))

@@ -214,7 +214,9 @@ impl<'j, 'd, 'a> Job<'j, 'd, 'a> {
         let halted = if self.dispatch.session.io.is_interrupted() { INTERRUPTED } else { ENDED_EARLY };
         let unrecorded = matches!(stop, Stop::Unrecorded(_));
         let stage = self.stage();
-        if matches!((&stop, &stage), (Stop::Failed(_), Some(Stage::Begun))) {
+        let was_deleting =
+            self.info.action == ActionKind::Delete || matches!(stage, Some(Stage::Begun | Stage::NewCreated(_)));
+        if was_deleting && matches!(stop, Stop::Failed(_)) {
             self.note_deferred_dependents();
         }
         let (status, error, is_error) = match (stop, &stage) {
@@ -248,20 +250,14 @@ impl<'j, 'd, 'a> Job<'j, 'd, 'a> {
         self.finish(status, Some(error), is_error);
     }
 
-    /// They cannot be planned before the replace, so if they are what stops it, no later apply gets further.
+    /// They may not be plannable before this action is done, so if they stop its delete, no later apply gets further.
     fn note_deferred_dependents(&self) {
-        let Some(entry) = self.entry().filter(|entry| entry.replace().is_some_and(|it| !it.create_first)) else {
-            return;
-        };
-        let (address, round) = (&self.info.resource, self.dispatch.round);
-        let dependents: Vec<_> = round.deferred_dependents(entry.moved_from().unwrap_or(address)).collect();
+        let address = self.entry().and_then(Entry::moved_from).unwrap_or(&self.info.resource);
+        let dependents: Vec<_> = self.dispatch.round.deferred_dependents(address).collect();
         if !dependents.is_empty() {
-            let flags = dependents.iter().map(|it| format!(" --target={}", shell_word(it.as_str())));
+            let flags: String = dependents.iter().map(|it| format!(" --target={}", shell_word(it.as_str()))).collect();
             let warning = format!("deferred resources still depend on the old `{address}`: {}", listed(&dependents));
-            let help = format!(
-                "if they keep it from being deleted, give it `createBeforeDestroy`, or first run `caisson destroy{}`",
-                String::from_iter(flags)
-            );
+            let help = format!("if they keep it from being deleted, first run `caisson destroy{flags}`");
             self.dispatch.tally.borrow_mut().report.warnings.push(Diagnostic::warning(warning).help(help));
         }
     }

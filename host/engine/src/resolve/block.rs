@@ -261,7 +261,8 @@ impl<'a> Resolver<'a> {
         let mut causes: Vec<_> = pending.map(|read| &read.address).collect();
         causes.sort();
         causes.dedup();
-        self.hold(id, HoldKind::Deferred, format!("{what} will be known once {} is applied", listed(causes)))
+        let verb = if causes.len() == 1 { "is" } else { "are" };
+        self.hold(id, HoldKind::Deferred, format!("{what} will be known once {} {verb} applied", listed(causes)))
     }
 
     /// Waits for all that a `dependsOn` entry names. Nothing means that it is absent.
