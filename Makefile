@@ -76,7 +76,7 @@ test: guests engine-component
 
 .PHONY: simulate-long
 SEEDS ?= 0..100000
-simulate-long: guests
+simulate-long: builtins
 	CAISSON_SEEDS=$(SEEDS) $(PREBUILT) $(CARGO) test $(HOST) --release --test engine simulation
 
 # Built first, so that the servers do not idle.
@@ -103,11 +103,6 @@ target/python/bindings: $(PYTHON_DRIVER)/requirements.txt $(wildcard wit/driver/
 
 lint: lint-browser lint-rust lint-scripts
 
-# ROWS picks groups of rows, or gives flags: see docs/performance.md.
-.PHONY: bench
-bench: build
-	PYTHONPATH=tests/services python3 tests/benches/bench.py $(ROWS)
-
 lint-rust: guests
 	$(CARGO) fmt --all --check
 	$(CARGO) fmt --all --check --manifest-path drivers/Cargo.toml
@@ -124,6 +119,14 @@ $(LINTERS)/ruff: .ci/linters.txt
 	python3 -m venv target/linters
 	$(LINTERS)/pip install --quiet --requirement $<
 	@touch $@
+
+# ROWS picks groups of rows, or gives flags: see docs/performance.md.
+.PHONY: bench bench-render
+bench: build
+	PYTHONPATH=tests/services python3 tests/benches/bench.py $(ROWS)
+
+bench-render: builtins
+	$(PREBUILT) $(CARGO) bench $(HOST) --bench flux_render
 
 # One archive: the binary (with the drivers and the simulator inside), completions, man pages and docs.
 dist: build

@@ -1,4 +1,4 @@
-//! Renders 1,000 releases that share one 200 KB ConfigMap: `cargo bench -p caisson-tests --bench flux_render`.
+//! Renders 1,000 releases that share one 200 KB ConfigMap: `make bench-render`.
 
 use std::error::Error;
 use std::sync::Arc;

@@ -26,12 +26,12 @@ async fn a_write_grant_gives_files_and_modes() {
 
 #[tokio::test]
 async fn folders_outside_the_project_can_be_granted() {
-    let mut rig = Rig::new("prober", json!({ "read": ["../shared"] }));
+    let mut rig = Rig::new("prober", json!({ "read": ["../common"] }));
     let elsewhere = rig.path("").parent().unwrap().join("elsewhere");
     rig.setup.grants.write.push(elsewhere.to_str().unwrap().into());
-    rig.write("../shared/a", "shared");
+    rig.write("../common/a", "shared");
     let guest = rig.open().await;
-    assert_eq!(guest.sees("read ../shared/a").await, "shared");
+    assert_eq!(guest.sees("read ../common/a").await, "shared");
     let path = guest.sees("resolve ../elsewhere/b").await;
     guest.sees(&format!("write {path}\nmade")).await;
     assert_eq!(fs::read_to_string(elsewhere.join("b")).unwrap(), "made");

@@ -27,7 +27,7 @@ drivers:
   - source: drivers/dns.wasm
     sha256: "0000000000000000000000000000000000000000000000000000000000000000"
 variables: [REGION, APP_*]
-files: [../shared]
+files: [../common]
 state: ["postgres://ci@db.test/caisson"]
 "#;
 
@@ -131,7 +131,7 @@ fn variables_files_and_state_must_be_listed() {
     assert!(policy.check_credential_variable("A_TOKEN").is_ok() && policy.check_credential_variable("A_").is_err());
     has(policy.check_variable("A_TOKEN").unwrap_err(), "does not allow reading the variable `A_TOKEN`");
     for (path, allowed) in
-        [("a/b.yaml", true), ("../shared/a", true), ("../private/a", false), ("door/a", false), (".git/config", false)]
+        [("a/b.yaml", true), ("../common/a", true), ("../private/a", false), ("door/a", false), (".git/config", false)]
     {
         assert_eq!(policy.check_file(path.as_ref()).is_ok(), allowed, "{path}");
     }
