@@ -124,6 +124,40 @@ fn a_deferred_record_does_not_hold_back_what_it_waits_for() {
 }
 
 #[test]
+fn nor_does_it_through_a_replace_that_has_to_free_an_identity() {
+    let child = "child: { type: cloud.thing, forEach: ['${KEY.id}'], config: { name: 'child-${each.key}' } }";
+    let mut world = World::applied(&format!(
+        "old: {{ type: cloud.thing, config: {{ name: a }} }}
+        mover: {{ type: cloud.thing, config: {{ name: b }} }}
+        {}",
+        child.replace("KEY", "old")
+    ));
+    world.declare(&format!(
+        "new: {{ type: cloud.thing, config: {{ name: b }} }}
+        mover: {{ type: cloud.thing, config: {{ name: a }} }}
+        {}",
+        child.replace("KEY", "new")
+    ));
+    world.converge();
+    let child = format!("child-{}", world.cloud.id_of("b").unwrap());
+    assert_eq!(world.cloud.names(), ["a", "b", &child]);
+}
+
+#[test]
+fn a_deferred_child_that_stops_a_replace_is_named() {
+    let mut world = World::applied(
+        "parent: { type: cloud.thing, config: { name: parent, flavor: x } }
+        child: { type: cloud.thing, forEach: ['${parent.id}'], config: { name: child, parent: '${each.key}' } }",
+    );
+    expect![[r#"
+        replace parent Error: replace: delete: it is in use
+        error replace/parent
+        warning deferred resources still depend on the old `parent`: `child["i-1"]` (if they keep it from being deleted, first run `caisson destroy --target='child["i-1"]'`)
+    "#]]
+    .assert_eq(&outcomes(&world.edit("flavor: x", "flavor: y").apply()));
+}
+
+#[test]
 fn destroy_heeds_the_guards_of_a_block_that_it_cannot_evaluate() {
     let mut world = World::applied(
         "/lookups: { l: { type: cloud.thing, config: { name: '${source.name}' } } }

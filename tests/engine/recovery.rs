@@ -36,6 +36,16 @@ fn a_create_is_found_by_an_identity_that_was_free() {
 }
 
 #[test]
+fn an_object_that_another_resource_has_made_since_is_not_in_doubt() {
+    let mut world = World::new(A);
+    crash_at(&mut world, "intent a");
+    world.declare(&A.replacen("a:", "b:", 1)).fault("find a", Fault::Fails(ErrorKind::Forbidden, "not today")).apply();
+    assert_eq!((world.state.intents.len(), world.recorded()), (1, vec!["b".to_owned()]));
+    world.converge();
+    assert_eq!((world.state.intents.len(), world.recorded()), (0, vec!["b".to_owned()]));
+}
+
+#[test]
 fn a_create_that_never_ran_is_run_and_its_litter_discarded() {
     let mut world = World::new(A);
     crash_at(&mut world, "intent a");

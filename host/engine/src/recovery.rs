@@ -197,6 +197,9 @@ impl Subject<'_> {
         let search = Selector::ByConfig { config: record.config.clone(), token: Some(token.clone()) };
         let Some(found) = self.driver.read(self.kind, search).await? else { return Ok(Finding::NotHappened) };
         let is_old = self.old_record().is_some_and(|old| is_same_object(&old, record, &found.object.id));
+        if !found.has_token && !is_old && self.is_recorded(&found.object.id) {
+            return Ok(Finding::NotHappened);
+        }
         let matches = self.matches(replacing.filter(|_| is_old).unwrap_or(record), &found.object).await?;
         let shown_id = self.kind.id_field(Some(&found.object.id), &record.config, &found.object.outputs);
         Ok(if found.has_token || (matches && *identity_was_free && !is_old) {
@@ -207,6 +210,11 @@ impl Subject<'_> {
         } else {
             Finding::InDoubt(format!("an object with id {shown_id} exists, but nothing shows that this create made it"))
         })
+    }
+
+    /// While an intent stays open, another resource may make an object at its identity.
+    fn is_recorded(&self, id: &str) -> bool {
+        self.session.state.borrow().records.values().any(|other| is_same_object(other, &self.intent.record, id))
     }
 
     async fn find_update(&self) -> Result<Finding, DriverError> {

@@ -256,6 +256,11 @@ impl<'b, 'a> Builder<'b, 'a> {
             }
         }
         if self.order.graph.edge_count() > edges {
+            // A replace that cannot end is not begun, so what holds back its create holds back its delete.
+            for (step, _) in self.dropped.clone().into_iter().filter(|(step, _)| self.goes_first.contains(step)) {
+                let make = self.order.node_of(step).map(step_of);
+                make.into_iter().for_each(|make| _ = self.order.graph.add_edge(make, step, Edge::Thaws));
+            }
             self.order.give_up(Edge::LetsGo);
             self.order.give_up(Edge::Thaws);
         }
