@@ -179,7 +179,7 @@ const UNCHANGEABLE: [(&str, &str); 5] = [
 fn each_way_of_calling_a_field_immutable_forces_a_replacement() {
     for (manifest, change) in UNCHANGEABLE {
         let project = with_object(&format!("{{ metadata: {{ name: fixed }}, {manifest} }}"));
-        project.converge(&["create it"]).change("one", "two");
+        project.converge(&["create it"]).change(": one", ": two");
         assert_eq!(planned_changes(&project), [change]);
         project.converge(&["replace it"]);
     }
