@@ -144,6 +144,17 @@ fn nor_does_it_through_a_replace_that_has_to_free_an_identity() {
 }
 
 #[test]
+fn a_deferred_record_whose_identity_its_cause_needs_is_named() {
+    let mut world = World::applied(
+        "cause: { type: cloud.thing, config: { name: a } }
+        holder: { type: cloud.thing, when: '${cause.ready}', config: { name: b } }",
+    );
+    let plan = world.edit("name: b", "name: c").edit("name: a", "name: b").plan();
+    expect!["`holder` stays deferred, as what it waits for needs the identity of its object (choose another name, or first run `caisson destroy --target=holder`)"]
+        .assert_eq(&plan.warnings[0].to_string());
+}
+
+#[test]
 fn a_deferred_child_that_stops_a_replace_is_named() {
     let mut world = World::applied(
         "parent: { type: cloud.thing, config: { name: parent, flavor: x } }

@@ -283,7 +283,8 @@ impl History {
             let report = self.apply(PlanOptions::default()).unwrap();
             let errors = report.errors.iter().map(|error| error.error.clone());
             let complaints: String = report.fatal.iter().map(ToString::to_string).chain(errors).collect();
-            let advice = report.warnings.iter().filter_map(|it| it.help.as_ref()?.strip_suffix('`'));
+            let warnings = self.world.shown.iter().flat_map(|plan| &plan.warnings).chain(&report.warnings);
+            let advice = warnings.filter_map(|it| it.help.as_ref()?.strip_suffix('`'));
             let targets = advice.flat_map(|help| help.split(" --target=").skip(1));
             let in_the_way: Vec<Address> = targets.map(|word| word.trim_matches('\'').parse().unwrap()).collect();
             match &report.fatal {

@@ -9,6 +9,7 @@ use caisson_model::values::NodeId;
 use caisson_model::{Address, Diagnostic, Value};
 
 use crate::drivers::{Driver, Kind};
+use crate::error::shell_word;
 use crate::resolve::{Graph, Hold, Instance};
 use crate::{ActionKind, ShownChange};
 
@@ -186,6 +187,16 @@ impl<'a> Entry<'a> {
         let mut record = self.record(graph, object.config.clone(), None);
         self.instance.kind.record_object(&mut record, object.clone());
         record
+    }
+}
+
+impl Frozen {
+    pub(crate) fn stalemate(&self) -> Diagnostic {
+        let address = &self.record.key.address;
+        let warning = format!("`{address}` stays deferred, as what it waits for needs the identity of its object");
+        let word = shell_word(address.as_str());
+        Diagnostic::warning(warning)
+            .help(format!("choose another name, or first run `caisson destroy --target={word}`"))
     }
 }
 

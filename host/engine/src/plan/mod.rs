@@ -130,6 +130,8 @@ impl<'a> Round<'a> {
         );
         let order = order.map_err(|more| Error::Invalid(resolver.diagnostics_with([more, errors.clone()].concat())))?;
 
+        errors.extend(order.stuck.iter().map(|at| frozen[*at].stalemate()));
+
         let (fates, action_steps, refusals) = Default::default();
         let mut round = Self { resolver, entries, removals, frozen, ranked, order, fates, action_steps, refusals };
         let plan = round.conclude(brief, failures, errors)?;

@@ -24,6 +24,8 @@ pub(crate) struct Order {
     /// The other half of each replace.
     pub drops: HashMap<NodeId, NodeIndex>,
     pub removals: Vec<NodeIndex>,
+    /// The frozen records whose identity is needed by the very change that they wait for.
+    pub stuck: Vec<usize>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -135,7 +137,8 @@ struct Builder<'b, 'a> {
 impl<'b, 'a> Builder<'b, 'a> {
     fn new(parts: &'b Parts<'b, 'a>, entries: &'b Entries<'a>) -> Self {
         let entries: Vec<_> = parts.ranked.iter().filter_map(|node| entries[node.0 as usize].as_deref()).collect();
-        let mut order = Order { graph: DiGraph::default(), drops: HashMap::new(), removals: Vec::new() };
+        let mut order =
+            Order { graph: DiGraph::default(), drops: HashMap::new(), removals: Vec::new(), stuck: Vec::new() };
         for node in parts.nodes.ids() {
             order.graph.add_node(Step::Node(node));
         }
@@ -262,7 +265,11 @@ impl<'b, 'a> Builder<'b, 'a> {
                 make.into_iter().for_each(|make| _ = self.order.graph.add_edge(make, step, Edge::Thaws));
             }
             self.order.give_up(Edge::LetsGo);
-            self.order.give_up(Edge::Thaws);
+            for [_, step] in self.order.give_up(Edge::Thaws) {
+                if let Step::Frozen(at) = self.order.graph[step] {
+                    self.order.stuck.push(at);
+                }
+            }
         }
     }
 
