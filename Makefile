@@ -107,7 +107,7 @@ lint-rust: guests
 	$(CARGO) fmt --all --check
 	$(CARGO) fmt --all --check --manifest-path drivers/Cargo.toml
 	$(CARGO) clippy $(GUESTS) --all-targets -- --deny warnings
-	$(PREBUILT) $(CARGO) clippy $(HOST) --lib --bins --tests --examples --test services -- --deny warnings
+	$(PREBUILT) $(CARGO) clippy $(HOST) --all-targets --test '*' -- --deny warnings
 
 lint-scripts: $(LINTERS)/ruff
 	$(LINTERS)/ruff check $(call sources,'*.py')
