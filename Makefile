@@ -128,11 +128,15 @@ bench: build
 bench-render: builtins
 	$(PREBUILT) $(CARGO) bench $(HOST) --bench flux_render
 
+# The docs, and what they link to.
+MANUAL := LICENSE README.md ARCHITECTURE.md docs examples wit guest-sdk/tests/derived.rs tests/fixtures/vectors/README.md
+
 # One archive: the binary (with the drivers and the simulator inside), completions, man pages and docs.
 dist: build
 	@set -eu; name=caisson-$$($(CAISSON) --version | cut -d' ' -f2)-$$(rustc --print host-tuple); \
 	folder=target/dist/$$name; rm -rf "$$folder"; mkdir -p "$$folder/completions"; \
-	cp -R $(CAISSON) LICENSE README.md docs "$$folder"; \
+	cp $(CAISSON) "$$folder"; \
+	git archive HEAD $(MANUAL) | tar -x -C "$$folder"; \
 	$(CAISSON) completions bash >"$$folder/completions/caisson.bash"; \
 	$(CAISSON) completions zsh >"$$folder/completions/_caisson"; \
 	$(CAISSON) completions fish >"$$folder/completions/caisson.fish"; \

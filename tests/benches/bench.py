@@ -23,7 +23,7 @@ def read_arguments() -> argparse.Namespace:
     parser.add_argument("--caisson", type=Path, default="target/release/caisson", help="default: %(default)s")
     parser.add_argument("--out", type=Path, default="target/bench", help="default: %(default)s")
     parser.add_argument("--runs", type=int, default=11, help="the most runs for one figure (default: %(default)s)")
-    parser.add_argument("--seconds", type=float, default=15, help="the time for one figure (default: %(default)s)")
+    parser.add_argument("--seconds", type=float, default=10, help="the time for one figure (default: %(default)s)")
     arguments = parser.parse_args()
     if unknown := [group for group in arguments.groups if group not in GROUPS]:
         parser.error(f"no group is called {unknown[0]}; choose from {', '.join(GROUPS)}")

@@ -12,7 +12,7 @@ use crate::{Error, Interrupt};
 
 /// Deeply nested values are walked recursively. Pages that are never touched cost nothing.
 pub(crate) const STACK_BYTES: usize = 16 << 20;
-/// The allocator reserves 64 MiB of address space for each thread, which counts under `ulimit -v`.
+/// The C allocator reserves 64 MiB of address space for each thread, which counts under `ulimit -v`.
 const MOST_WORKERS: usize = 8;
 const MOST_BLOCKING_THREADS: usize = 16;
 
