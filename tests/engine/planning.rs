@@ -155,6 +155,21 @@ fn a_deferred_record_whose_identity_its_cause_needs_is_named() {
 }
 
 #[test]
+fn a_failure_behind_a_possible_rename_is_still_reported() {
+    let mut world = World::applied(
+        "old: { type: cloud.thing, config: { name: a } }
+        child: { type: cloud.thing, createBeforeDestroy: true, config: { name: c, parent: '${old.id}' } }
+        last: { type: cloud.thing, dependsOn: [child], config: { name: b } }",
+    );
+    world.declare(
+        "new: { type: cloud.thing, config: { name: b } }
+        child: { type: cloud.thing, createBeforeDestroy: true, config: { name: c, parent: '${new.id}' } }
+        last: { type: cloud.thing, dependsOn: [child], config: { name: a } }",
+    );
+    assert!(world.plan_error().contains("cannot replace `child`"));
+}
+
+#[test]
 fn a_deferred_child_that_stops_a_replace_is_named() {
     let mut world = World::applied(
         "parent: { type: cloud.thing, config: { name: parent, flavor: x } }

@@ -198,15 +198,20 @@ async fn walk<'a>(
         brief.options.replace.iter().any(|selector| selector.contains(address))
             && brief.renewed.is_none_or(|renewed| !renewed.contains(address))
     };
-    let mut staying = HashMap::new();
+    let (mut staying, mut causes) = (HashMap::new(), Vec::new());
     loop {
         let (found, holders) = Default::default();
         let planner = Planner { session, recovery: brief.recovery, forced: &forced, staying: &staying, found, holders };
         let resolver = Resolver::walk(session, &planner).await?;
         let found = planner.found.into_inner();
-        let (more, errors) = removals::check_moves(&resolver, &found.entries);
+        let (more, mut errors) = removals::check_moves(&resolver, &found.entries);
         if more.is_empty() {
+            // What a failure held back in an earlier pass can keep this one from reaching that failure.
+            errors.extend(causes.into_iter().filter(|_| found.failures.is_empty()));
             return Ok((resolver, found, errors));
+        }
+        if more.values().flatten().any(|hold| hold.kind == HoldKind::Broken) {
+            causes.extend(found.failures.into_iter().map(|(_, error)| error));
         }
         staying.extend(more);
     }
