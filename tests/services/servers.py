@@ -12,6 +12,7 @@ import argparse
 import fcntl
 import json
 import os
+import re
 import secrets
 import shutil
 import signal
@@ -65,22 +66,35 @@ def install_ministack(folder: Path) -> None:
     run(folder / "bin/pip", "install", "--quiet", "--no-compile", MINISTACK)
 
 
-def install_registry(folder: Path) -> None:
-    """Unpacks Debian's package, since installing it would start a system service."""
+def unpack_debian_packages(folder: Path, packages: list[str]) -> None:
+    """Unpacks the packages into the folder, since installing them would start system services."""
     if shutil.which("apt-get") is None:
-        raise Failure("the OCI registry is Debian's docker-registry package, which needs apt-get")
-    folder.mkdir()
+        raise Failure(f"{packages[0]} comes from Debian's package, which needs apt-get")
+    folder.mkdir(exist_ok=True)
     try:
-        run("apt-get", "download", "docker-registry", cwd=folder)
+        run("apt-get", "download", *packages, cwd=folder)
     except Failure:
         run("apt-get", "update")
-        run("apt-get", "download", "docker-registry", cwd=folder)
-    run("dpkg-deb", "--extract", next(folder.glob("*.deb")), folder)
+        run("apt-get", "download", *packages, cwd=folder)
+    for archive in folder.glob("*.deb"):
+        run("dpkg-deb", "--extract", archive, folder)
+
+
+def install_registry(folder: Path) -> None:
+    unpack_debian_packages(folder, ["docker-registry"])
+
+
+def install_pgbouncer(folder: Path) -> None:
+    unpack_debian_packages(folder, ["pgbouncer"])
+    # These two libraries are not part of a minimal system, and their packages' names differ between releases.
+    dependencies = run("dpkg-deb", "--field", next(folder.glob("pgbouncer_*.deb")), "Depends")
+    unpack_debian_packages(folder, re.findall(r"\blib(?:c-?ares|event)[\w.-]*", dependencies))
 
 
 INSTALLERS: dict[str, tuple[Callable[[Path], None], str]] = {
     "conda": (install_conda, " ".join(CONDA_PACKAGES)),
     "ministack": (install_ministack, MINISTACK),
+    "pgbouncer": (install_pgbouncer, "pgbouncer"),
     "registry": (install_registry, "docker-registry"),
 }
 
@@ -110,17 +124,21 @@ def conda(program: str) -> Path:
     return CACHE / "conda/bin" / program
 
 
-HANDED_OUT: set[int] = set()
+RESERVATIONS: list[socket.socket] = []
 
 
-def free_port() -> int:
-    while True:
-        with socket.socket() as probe:
-            probe.bind(("127.0.0.1", 0))
-            port: int = probe.getsockname()[1]
-        if port not in HANDED_OUT:
-            HANDED_OUT.add(port)
-            return port
+def reserve_port() -> int:
+    """Returns a port that the system gives to nobody else for as long as this process lives.
+
+    The socket stays bound and never listens. Linux lets a server bind and listen beside it,
+    because both set SO_REUSEADDR.
+    """
+    reservation = socket.socket()
+    reservation.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    reservation.bind(("127.0.0.1", 0))
+    RESERVATIONS.append(reservation)
+    port: int = reservation.getsockname()[1]
+    return port
 
 
 def answers(url: str, ca: Path | None = None, token: str | None = None) -> bool:
@@ -208,10 +226,50 @@ class Server:
                 process.wait()
 
 
+def postgres_answers(port: str) -> bool:
+    return subprocess.call([conda("pg_isready"), "--quiet", "-h", "127.0.0.1", "-p", port]) == 0
+
+
+# Each PgBouncer in front of PostgreSQL, and how it differs from the others. Its port is in TEST_PGBOUNCER_NAME_PORT.
+POOLERS: dict[str, Variables] = {
+    "session": {"pool_mode": "session"},
+    "transaction": {"pool_mode": "transaction"},
+    "statement": {"pool_mode": "statement"},
+    "single": {"pool_mode": "transaction", "default_pool_size": "1"},
+}
+
+
+def start_pgbouncer(server: Server, name: str, postgres_port: str) -> str:
+    port = str(reserve_port())
+    settings = {
+        "listen_addr": "127.0.0.1",
+        "listen_port": port,
+        "unix_socket_dir": "",
+        "auth_type": "scram-sha-256",
+        "auth_file": "pooler-logins",
+        "client_tls_sslmode": "require",
+        "client_tls_cert_file": "server.crt",
+        "client_tls_key_file": "server.key",
+        "server_tls_sslmode": "verify-ca",
+        "server_tls_ca_file": "ca.crt",
+        "default_pool_size": "50",
+        "max_client_conn": "400",
+    }
+    lines = ["[databases]", f"* = host=127.0.0.1 port={postgres_port}", "[pgbouncer]"]
+    lines += [f"{key} = {value}" for key, value in (settings | POOLERS[name]).items()]
+    file = server.write(f"{name}.ini", "\n".join(lines) + "\n")
+    libraries = os.pathsep.join(str(folder) for folder in (CACHE / "pgbouncer").glob("usr/lib/*-linux-*"))
+    command = ["env", f"LD_LIBRARY_PATH={libraries}", str(CACHE / "pgbouncer/usr/sbin/pgbouncer")]
+    server.serve(*command, file, ready=lambda: postgres_answers(port))
+    return port
+
+
 def start_postgres(server: Server) -> Variables:
-    port, password = str(free_port()), secrets.token_hex(12)
+    install("pgbouncer")
+    port, password, hosted_password = str(reserve_port()), secrets.token_hex(12), secrets.token_hex(12)
     server.certify_loopback()
     server.write("password", password)
+    server.write("pooler-logins", f'"admin" "{password}"\n"hosted" "{hosted_password}"\n')
     server.leave_root()
     login = ["-U", "admin", "--pwfile=password", "-A", "scram-sha-256"]
     server.prepare(conda("initdb"), "-D", "data", *login, "--no-sync", "-E", "UTF8", "--locale=C")
@@ -224,20 +282,30 @@ def start_postgres(server: Server) -> Variables:
         "ssl_cert_file": server.folder / "server.crt",
         "ssl_key_file": server.folder / "server.key",
         "fsync": "off",
+        # The poolers keep idle connections to every database that a test has used.
+        "max_connections": "500",
     }
-    probe = [str(conda("pg_isready")), "--quiet", "-h", "127.0.0.1", "-p", port]
     flags = [f"--{name}={value}" for name, value in settings.items()]
-    server.serve(conda("postgres"), "-D", "data", *flags, ready=lambda: subprocess.call(probe) == 0)
-    return {
+    server.serve(conda("postgres"), "-D", "data", *flags, ready=lambda: postgres_answers(port))
+
+    # Hosted services give their customers a login like this one, and no superuser.
+    hosted = f"CREATE ROLE hosted LOGIN CREATEROLE CREATEDB PASSWORD '{hosted_password}'"
+    server.prepare(conda("psql"), "-Xqc", hosted, f"postgres://admin:{password}@127.0.0.1:{port}/postgres")
+    variables = {
         "TEST_POSTGRES_PORT": port,
         "TEST_POSTGRES_USER": "admin",
         "TEST_POSTGRES_PASSWORD": password,
+        "TEST_POSTGRES_HOSTED_USER": "hosted",
+        "TEST_POSTGRES_HOSTED_PASSWORD": hosted_password,
         "TEST_POSTGRES_CA": str(server.folder / "ca.crt"),
     }
+    for name in POOLERS:
+        variables[f"TEST_PGBOUNCER_{name.upper()}_PORT"] = start_pgbouncer(server, name, port)
+    return variables
 
 
 def start_etcd(server: Server) -> str:
-    clients, peers = (f"http://127.0.0.1:{free_port()}" for _ in range(2))
+    clients, peers = (f"http://127.0.0.1:{reserve_port()}" for _ in range(2))
     server.serve(
         conda("etcd"),
         "--data-dir=etcd",
@@ -251,8 +319,35 @@ def start_etcd(server: Server) -> str:
     return clients
 
 
+CONTROLLERS = [
+    "clusterrole-aggregation",
+    "deployment",
+    "garbagecollector",
+    "job",
+    "namespace",
+    "pvc-protection",
+    "replicaset",
+    "resourcequota",
+    "serviceaccount",
+    "statefulset",
+]
+
+
+def start_controllers(server: Server, kubeconfig: Path, ready: Callable[[], bool]) -> None:
+    """There is no scheduler and no kubelet, so pods are made but stay Pending."""
+    server.serve(
+        conda("kube-controller-manager"),
+        f"--kubeconfig={kubeconfig}",
+        f"--controllers={','.join(CONTROLLERS)}",
+        "--leader-elect=false",
+        "--bind-address=127.0.0.1",
+        "--secure-port=0",
+        ready=ready,
+    )
+
+
 def start_kubernetes(server: Server) -> Variables:
-    port, token = free_port(), secrets.token_hex(16)
+    port, token = reserve_port(), secrets.token_hex(16)
     url, ca = f"https://127.0.0.1:{port}", server.folder / "ca.crt"
     server.certify_loopback()
     server.certify("client", "/O=system:masters/CN=certified", "extendedKeyUsage=clientAuth")
@@ -287,12 +382,16 @@ def start_kubernetes(server: Server) -> Variables:
         "users": [{"name": name, "user": user} for name, user in users.items()],
         "contexts": [{"name": name, "context": {"cluster": "test", "user": name}} for name in users],
     }
+    kubeconfig_file = server.write("kubeconfig", json.dumps(kubeconfig))
+    # The controllers have no port to ask. This account exists once they have begun to work.
+    account = f"{url}/api/v1/namespaces/default/serviceaccounts/default"
+    start_controllers(server, kubeconfig_file, ready=lambda: answers(account, ca, token))
     return {
         "TEST_KUBERNETES_URL": url,
         "TEST_KUBERNETES_TOKEN": token,
         "TEST_KUBERNETES_CA": str(ca),
         # It has two contexts, `token` and `certificate`.
-        "TEST_KUBECONFIG": str(server.write("kubeconfig", json.dumps(kubeconfig))),
+        "TEST_KUBECONFIG": str(kubeconfig_file),
     }
 
 
@@ -315,7 +414,7 @@ ENABLED=false
 
 
 def start_gitea(server: Server) -> Variables:
-    port = free_port()
+    port = reserve_port()
     url = f"http://127.0.0.1:{port}"
     settings = server.write("app.ini", GITEA_SETTINGS.format(port=port))
     server.leave_root()
@@ -330,7 +429,7 @@ def start_gitea(server: Server) -> Variables:
 
 
 def start_minio(server: Server) -> Variables:
-    address, key, secret = f"127.0.0.1:{free_port()}", "tester", secrets.token_hex(20)
+    address, key, secret = f"127.0.0.1:{reserve_port()}", "tester", secrets.token_hex(20)
     server.variables |= {"MINIO_UPDATE": "off", "MINIO_BROWSER": "off", "MINIO_CALLHOME_ENABLE": "off"}
     server.variables |= {"MINIO_ROOT_USER": key, "MINIO_ROOT_PASSWORD": secret}
     command = ["server", "data", "--address", address, "--certs-dir", "certs"]
@@ -339,7 +438,7 @@ def start_minio(server: Server) -> Variables:
 
 
 def start_ministack(server: Server) -> Variables:
-    port = free_port()
+    port = reserve_port()
     url = f"http://127.0.0.1:{port}"
     server.variables |= {"BIND_HOST": "127.0.0.1", "GATEWAY_PORT": str(port), "AWS_EC2_METADATA_DISABLED": "true"}
     server.variables |= {"SFTP_ENABLED": "0", "IOT_MTLS_ENABLED": "0"}
@@ -350,7 +449,7 @@ def start_ministack(server: Server) -> Variables:
 
 
 def start_registry(server: Server) -> Variables:
-    address = f"127.0.0.1:{free_port()}"
+    address = f"127.0.0.1:{reserve_port()}"
     settings = {"version": "0.1", "storage": {"filesystem": {"rootdirectory": "data"}}, "http": {"addr": address}}
     command = ["serve", str(server.write("config.yml", json.dumps(settings)))]
     server.serve(CACHE / "registry/usr/bin/docker-registry", *command, ready=lambda: answers(f"http://{address}/v2/"))
@@ -400,8 +499,11 @@ def main() -> int:
         parser.error(f"no server is called {unknown[0]}; choose from {', '.join(SERVERS)}")
 
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))
+    installations = {SERVERS[name][0] for name in names}
+    if "postgres" in names:
+        installations.add("pgbouncer")
     with ThreadPoolExecutor() as pool:
-        list(pool.map(install, {SERVERS[name][0] for name in names}))
+        list(pool.map(install, installations))
     return run_beside(names, arguments.command) if arguments.command else 0
 
 
