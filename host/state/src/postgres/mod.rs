@@ -2,18 +2,26 @@
 //!
 //! The lease is a session's advisory lock. Each write is one statement that also checks the fence,
 //! so a writer that stalls holds no row lock, and one that was replaced changes nothing.
+//!
+//! A reader may share its server session with a pooler's other clients. So every read is one transaction, which sets
+//! nothing for longer than itself and names no prepared statement.
 
+mod parameters;
+mod pooler;
 mod server;
 mod session;
+mod tls;
 
 use std::pin::pin;
 
 use futures_util::TryStreamExt;
 use sha2::{Digest, Sha256};
+use tokio_postgres::error::SqlState;
+use tokio_postgres::types::Type;
 use tokio_postgres::{Client, Statement};
 
 pub(crate) use self::server::Server;
-use self::session::{Failure, Session};
+use self::session::{Failure, POOLER_ADVICE, Session, describe};
 use crate::backend::{Alarm, Attempt, Backend, Fence, Head, RUNS_KEPT, StackKey, Visit};
 use crate::entry::Edits;
 use crate::{Error, FORMAT, Result};
@@ -22,6 +30,8 @@ use crate::{Error, FORMAT, Result};
 const MIGRATIONS: [&str; FORMAT as usize] = [include_str!("format-1.sql")];
 /// The first half of our advisory locks' keys: "Cais" in ASCII. The second is a stack's id, or 0 to migrate.
 const LOCK_CLASS: i32 = 0x4361_6973;
+
+const BEGIN_READ: &str = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET LOCAL search_path = pg_catalog";
 
 const TRY_LOCK: &str = "
     WITH stack AS MATERIALIZED (
@@ -64,15 +74,19 @@ pub(crate) struct Postgres {
 
 impl Postgres {
     pub(crate) fn reader(server: &Server, place: &str) -> Result<Option<Self>> {
-        let session = Session::connect(server, place, None)?;
-        let format = session.run("read", async |client| format_of(client, place).await)?;
-        Ok((format > 0).then_some(Self { write: None, session }))
+        let reader = Self { write: None, session: Session::for_reading(server, place)? };
+        let format = reader.read(async |client| format_of(client, place).await)?;
+        Ok((format > 0).then_some(reader))
     }
 
     pub(crate) fn writer(server: &Server, place: &str, alarm: &Alarm) -> Result<Self> {
-        let session = Session::connect(server, place, Some(alarm.clone()))?;
+        let session = Session::for_writing(server, place, alarm)?;
         session.run("set up", async |client| migrate(client, place).await)?;
         Ok(Self { write: None, session })
+    }
+
+    fn read<T>(&self, work: impl AsyncFnOnce(&Client) -> Result<T, Failure>) -> Result<T> {
+        self.transaction("read", BEGIN_READ, work)
     }
 
     fn transaction<T>(
@@ -82,7 +96,14 @@ impl Postgres {
         work: impl AsyncFnOnce(&Client) -> Result<T, Failure>,
     ) -> Result<T> {
         self.session.run(action, async |client| {
-            client.batch_execute(begin).await?;
+            match client.batch_execute(begin).await {
+                // PgBouncer gives this code to all of its own errors, so the cause is likely but not certain.
+                Err(error) if !self.session.is_writer() && error.code() == Some(&SqlState::PROTOCOL_VIOLATION) => {
+                    let reason = format!("{}. If a pooler allows no transactions, {POOLER_ADVICE}", describe(&error));
+                    return Err(Error::unavailable(action, &self.session.place, reason).into());
+                }
+                begun => begun?,
+            }
             let result = work(client).await;
             let end = client.batch_execute(if result.is_ok() { "COMMIT" } else { "ROLLBACK" }).await;
             result.and_then(|value| Ok(end.map(|()| value)?))
@@ -92,14 +113,14 @@ impl Postgres {
 
 impl Backend for Postgres {
     fn head(&mut self, stack: &StackKey) -> Result<Head> {
-        self.session.run("read", async |client| Ok(find(client, stack).await?.unwrap_or_default().1))
+        self.read(async |client| Ok(find(client, stack).await?.unwrap_or_default().1))
     }
 
     fn load(&mut self, stack: &StackKey, visit: Visit<'_>) -> Result<Head> {
-        self.transaction("read", "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY", async |client| {
+        self.read(async |client| {
             let Some((id, head)) = find(client, stack).await? else { return Ok(Head::default()) };
-            let mut rows =
-                pin!(client.query_raw("SELECT key, body FROM caisson.entries WHERE stack = $1", [id]).await?);
+            let sql = "SELECT key, body FROM caisson.entries WHERE stack = $1";
+            let mut rows = pin!(client.query_typed_raw(sql, [(id, Type::INT4)]).await?);
             while let Some(row) = rows.try_next().await? {
                 visit(row.try_get(0)?, row.try_get(1)?)?;
             }
@@ -111,16 +132,23 @@ impl Backend for Postgres {
         let sql = "SELECT name FROM caisson.stacks WHERE name <> $1 AND environment = $2
                    AND origin = coalesce($3, origin)
                    AND EXISTS (SELECT FROM caisson.entries WHERE stack = id AND key ~ '^(record|intent):') LIMIT 1";
-        self.session.run("read", async |client| {
-            Ok(client.query_opt_scalar(sql, &[&stack.name, &stack.environment, &origin]).await?)
+        self.read(async |client| {
+            let StackKey { name, environment } = stack;
+            let row = client
+                .query_typed_opt(sql, &[(name, Type::TEXT), (environment, Type::TEXT), (&origin, Type::TEXT)])
+                .await?;
+            Ok(row.map(|row| row.try_get(0)).transpose()?)
         })
     }
 
     fn runs(&mut self, stack: &StackKey, limit: i64) -> Result<Vec<Vec<u8>>> {
         let sql = "SELECT body FROM caisson.runs JOIN caisson.stacks ON stack = id
                    WHERE name = $1 AND environment = $2 ORDER BY runs.fence DESC LIMIT $3";
-        self.session.run("read", async |client| {
-            Ok(client.query_scalar(sql, &[&stack.name, &stack.environment, &limit]).await?)
+        self.read(async |client| {
+            let StackKey { name, environment } = stack;
+            let rows =
+                client.query_typed(sql, &[(name, Type::TEXT), (environment, Type::TEXT), (&limit, Type::INT8)]).await?;
+            Ok(rows.iter().map(|row| row.try_get(0)).collect::<Result<_, _>>()?)
         })
     }
 
@@ -206,16 +234,20 @@ impl Backend for Postgres {
 
 async fn find(client: &Client, stack: &StackKey) -> Result<Option<(i32, Head)>, Failure> {
     let sql = "SELECT id, lineage, serial, key_id FROM caisson.stacks WHERE name = $1 AND environment = $2";
-    let Some(row) = client.query_opt(sql, &[&stack.name, &stack.environment]).await? else { return Ok(None) };
+    let row = client.query_typed_opt(sql, &[(&stack.name, Type::TEXT), (&stack.environment, Type::TEXT)]).await?;
+    let Some(row) = row else { return Ok(None) };
     Ok(Some((row.try_get(0)?, Head { lineage: row.try_get(1)?, serial: row.try_get(2)?, key_id: row.try_get(3)? })))
 }
 
 /// Zero before the first migration.
 async fn format_of(client: &Client, place: &str) -> Result<usize, Failure> {
-    if !client.query_one_scalar::<bool, _>("SELECT to_regclass('caisson.format') IS NOT NULL", &[]).await? {
+    let has_table = client.query_typed_one("SELECT to_regclass('caisson.format') IS NOT NULL", &[]).await?;
+    if !has_table.try_get::<_, bool>(0)? {
         return Ok(0);
     }
-    match client.query_scalar::<i32, _>("SELECT number FROM caisson.format", &[]).await?[..] {
+    let rows = client.query_typed("SELECT number FROM caisson.format", &[]).await?;
+    let numbers = rows.iter().map(|row| row.try_get(0)).collect::<Result<Vec<i32>, _>>()?;
+    match numbers[..] {
         [found @ (1..)] if found.unsigned_abs() <= FORMAT => Ok(found as usize),
         [found @ (1..)] => Err(Error::NewerFormat { place: place.into(), found: found.unsigned_abs().into() }.into()),
         _ => Err(Error::damaged(place, "its format number is missing").into()),

@@ -1,71 +1,62 @@
-//! A `postgres://` URL, with libpq's variables as defaults. TLS is either verified or off.
+//! Which server holds the state, and how to log in to it.
 
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::fmt;
+use std::net::IpAddr;
+use std::path::Path;
 use std::time::Duration;
-use std::{env, fmt};
 
-use percent_encoding::percent_decode_str;
-use rustls::pki_types::pem::PemObject;
-use rustls::pki_types::{CertificateDer, PrivateKeyDer};
-use rustls::{ClientConfig, RootCertStore};
 use tokio_postgres::Config;
-use tokio_postgres::config::{Host, SslMode};
+use tokio_postgres::config::{ChannelBinding, Host, SslMode, SslNegotiation, TargetSessionAttrs};
+use tokio_postgres_rustls::MakeRustlsConnect;
 
-use super::session::describe;
+use super::parameters::Parameters;
+use super::tls::TlsSettings;
 use crate::{Error, Result};
 
 const DEFAULT_PORT: u16 = 5432;
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
 
+const CHANNEL_BINDINGS: &[(&str, ChannelBinding)] =
+    &[("disable", ChannelBinding::Disable), ("prefer", ChannelBinding::Prefer), ("require", ChannelBinding::Require)];
+
+const NEGOTIATIONS: &[(&str, SslNegotiation)] =
+    &[("postgres", SslNegotiation::Postgres), ("direct", SslNegotiation::Direct)];
+
+/// The client library tells a primary from a standby by whether it takes writes.
+const SESSION_KINDS: &[(&str, TargetSessionAttrs)] = &[
+    ("any", TargetSessionAttrs::Any),
+    ("read-write", TargetSessionAttrs::ReadWrite),
+    ("read-only", TargetSessionAttrs::ReadOnly),
+    ("primary", TargetSessionAttrs::ReadWrite),
+    ("standby", TargetSessionAttrs::ReadOnly),
+    ("prefer-standby", TargetSessionAttrs::Any),
+];
+
 #[derive(Clone)]
 pub(crate) struct Server {
     pub(super) config: Config,
-    root_certificate: Option<PathBuf>,
-    client_certificate: Option<(PathBuf, PathBuf)>,
+    tls: TlsSettings,
 }
 
 impl Server {
     /// No error repeats the URL.
     pub(crate) fn parse(url: &str, root: &Path) -> Result<Self> {
-        check_login(url)?;
-        let (base, query) = url.split_once('?').unwrap_or((url, ""));
-        let mut parameters: Vec<_> = query.split('&').filter(|pair| !pair.is_empty()).collect();
-        let [mode, authority, certificate, key] =
-            ["sslmode", "sslrootcert", "sslcert", "sslkey"].map(|name| take(&mut parameters, name));
-        let mut config: Config =
-            format!("{base}?{}", parameters.join("&")).parse().map_err(|error| Error::Location(describe(&error)))?;
-        if config.get_hosts().is_empty() {
-            return Err(Error::Location("the URL names no host; write postgres://USER@HOST/DATABASE".into()));
-        }
-        config.ssl_mode(ssl_mode(mode.as_deref(), &config)?);
-        set_defaults(&mut config);
-        let client_certificate = match (certificate, key) {
-            (Some(certificate), Some(key)) => Some((root.join(certificate), root.join(key))),
-            (None, None) => None,
-            _ => return Err(Error::Location("sslcert and sslkey go together".into())),
-        };
-        let root_certificate = authority.filter(|path| path != "system").map(|path| root.join(path));
-        Ok(Self { config, root_certificate, client_certificate })
+        let parameters = Parameters::read(url)?;
+        let mut config = Config::new();
+        set_addresses(&mut config, &parameters)?;
+        set_login(&mut config, &parameters)?;
+        set_transport(&mut config, &parameters)?;
+        Ok(Self { config, tls: TlsSettings::parse(&parameters, root)? })
     }
 
-    pub(super) fn tls(&self) -> Result<ClientConfig> {
-        let mut roots = RootCertStore::empty();
-        match &self.root_certificate {
-            _ if self.config.get_ssl_mode() == SslMode::Disable => (0, 0),
-            Some(path) => roots.add_parsable_certificates(certificates(path)?),
-            None => roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs),
-        };
-        #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but is far quicker to build")]
-        let provider = Arc::new(rustls::crypto::ring::default_provider());
-        let builder = ClientConfig::builder_with_provider(provider)
-            .with_safe_default_protocol_versions()
-            .expect("ring supports the default versions")
-            .with_root_certificates(roots);
-        let Some((certificate, key)) = &self.client_certificate else { return Ok(builder.with_no_client_auth()) };
-        let unusable = |reason: String| Error::unavailable("use the client key", key.display(), reason);
-        let secret = PrivateKeyDer::from_pem_file(key).map_err(|error| unusable(error.to_string()))?;
-        builder.with_client_auth_cert(certificates(certificate)?, secret).map_err(|error| unusable(error.to_string()))
+    pub(super) fn tls_connector(&self) -> Result<MakeRustlsConnect> {
+        self.tls.client_config(&self.config).map(MakeRustlsConnect::new)
+    }
+
+    /// How long it may take to try every host.
+    pub(super) fn time_to_connect(&self) -> Duration {
+        let for_one_host = self.config.get_connect_timeout().unwrap_or(&CONNECT_TIMEOUT);
+        for_one_host.saturating_mul(self.config.get_hosts().len() as u32)
     }
 }
 
@@ -86,62 +77,68 @@ impl fmt::Display for Server {
     }
 }
 
-/// Part of a password with a bare `@`, `/` or `?` would be read as the host, and then be printed.
-fn check_login(url: &str) -> Result<()> {
-    let rest = url.split_once("://").map_or(url, |(_, rest)| rest);
-    if rest.rsplit_once('@').is_some_and(|(login, _)| login.contains(['@', '/', '?'])) {
+fn set_addresses(config: &mut Config, parameters: &Parameters) -> Result<()> {
+    let Some(hosts) = parameters.get("host").or(parameters.get("hostaddr")) else {
         return Err(Error::Location(
-            "write `@`, `/` and `?` inside a part of the URL as %40, %2F and %3F, or put the password in PGPASSWORD"
-                .into(),
+            "the URL names no host; write postgres://USER@HOST/DATABASE, or set PGHOST".into(),
         ));
+    };
+    for host in hosts.split(',') {
+        config.host(host);
+    }
+    for address in parameters.list::<IpAddr>("hostaddr", "", "an IP address")? {
+        config.hostaddr(address);
+    }
+    for port in parameters.list("port", &DEFAULT_PORT.to_string(), "a number up to 65535")? {
+        config.port(port);
+    }
+    if let Some(kind) = parameters.choice("target_session_attrs", SESSION_KINDS)? {
+        config.target_session_attrs(kind);
     }
     Ok(())
 }
 
-/// Removes a parameter and returns its last value, or else that of its variable.
-fn take(parameters: &mut Vec<&str>, name: &str) -> Option<String> {
-    let prefix = format!("{name}=");
-    let last = parameters.extract_if(.., |pair| pair.starts_with(&prefix)).last();
-    let given = last.map(|pair| percent_decode_str(&pair[prefix.len()..]).decode_utf8_lossy().into_owned());
-    given.or_else(|| variable(&format!("PG{}", name.to_uppercase())))
-}
-
-fn variable(name: &str) -> Option<String> {
-    env::var(name).ok().filter(|value| !value.is_empty())
-}
-
-fn ssl_mode(mode: Option<&str>, config: &Config) -> Result<SslMode> {
-    match mode {
-        None if config.get_hosts().iter().all(|host| matches!(host, Host::Unix(_))) => Ok(SslMode::Disable),
-        None | Some("verify-full" | "verify-ca" | "require") => Ok(SslMode::Require),
-        Some("disable") => Ok(SslMode::Disable),
-        Some(_) => Err(Error::Location("sslmode must be verify-full (the default), or disable for no TLS".into())),
-    }
-}
-
-fn set_defaults(config: &mut Config) {
-    if let (None, Some(user)) = (config.get_user(), variable("PGUSER")) {
+fn set_login(config: &mut Config, parameters: &Parameters) -> Result<()> {
+    if let Some(user) = parameters.get("user") {
         config.user(user);
     }
-    if let (None, Some(password)) = (config.get_password(), variable("PGPASSWORD")) {
+    if let Some(password) = &parameters.password {
         config.password(password);
     }
-    if config.get_application_name().is_none() {
-        config.application_name("caisson");
+    if let Some(database) = parameters.get("dbname") {
+        config.dbname(database);
     }
-    if config.get_connect_timeout().is_none() {
-        config.connect_timeout(CONNECT_TIMEOUT);
+    if let Some(options) = parameters.get("options") {
+        config.options(options);
     }
-    // Shorter than what the session asks of the server, so a writer that is cut off learns it first.
-    config.keepalives(true).keepalives_idle(Duration::from_secs(5)).keepalives_interval(Duration::from_secs(5));
-    config.keepalives_retries(3).tcp_user_timeout(Duration::from_secs(20));
+    if let Some(binding) = parameters.choice("channel_binding", CHANNEL_BINDINGS)? {
+        config.channel_binding(binding);
+    }
+    let application = parameters.get("application_name").or(parameters.get("fallback_application_name"));
+    config.application_name(application.unwrap_or("caisson"));
+    Ok(())
 }
 
-fn certificates(path: &Path) -> Result<Vec<CertificateDer<'static>>> {
-    let unreadable = |reason: String| Error::unavailable("read certificates from", path.display(), reason);
-    let found = CertificateDer::pem_file_iter(path).and_then(Iterator::collect::<Result<Vec<_>, _>>);
-    match found.map_err(|error| unreadable(error.to_string()))? {
-        none if none.is_empty() => Err(unreadable("it holds none in PEM form".into())),
-        some => Ok(some),
+fn set_transport(config: &mut Config, parameters: &Parameters) -> Result<()> {
+    let is_local = config.get_hosts().iter().all(|host| matches!(host, Host::Unix(_)));
+    config.ssl_mode(match parameters.get("sslmode") {
+        None if is_local => SslMode::Disable,
+        None | Some("verify-full" | "verify-ca" | "require") => SslMode::Require,
+        Some("disable") => SslMode::Disable,
+        Some(_) => return Err(parameters.invalid("sslmode", "verify-full (the default), or disable for no TLS")),
+    });
+    if let Some(negotiation) = parameters.choice("sslnegotiation", NEGOTIATIONS)? {
+        config.ssl_negotiation(negotiation);
     }
+    let seconds = parameters.get("connect_timeout").unwrap_or("0").parse::<i32>();
+    config.connect_timeout(
+        match seconds.map_err(|_| parameters.invalid("connect_timeout", "a number of seconds"))? {
+            ..=0 => CONNECT_TIMEOUT,
+            seconds => Duration::from_secs(seconds.unsigned_abs().into()),
+        },
+    );
+    // These are shorter than what the session asks of the server, so a writer that is cut off learns it first.
+    config.keepalives(true).keepalives_idle(Duration::from_secs(5)).keepalives_interval(Duration::from_secs(5));
+    config.keepalives_retries(3).tcp_user_timeout(Duration::from_secs(20));
+    Ok(())
 }

@@ -3,28 +3,33 @@
 use std::error::Error as _;
 use std::time::Duration;
 
+use caisson_tls::Rejection;
 use tokio::runtime::{Builder, Runtime};
 use tokio::sync::oneshot;
 use tokio::time::timeout;
-use tokio_postgres::Client;
-use tokio_postgres::error::Severity;
-use tokio_postgres_rustls::MakeRustlsConnect;
+use tokio_postgres::error::{Severity, SqlState};
+use tokio_postgres::types::Type;
+use tokio_postgres::{Client, Config};
 
 use super::Server;
+use super::pooler::{self, Verdict};
 use crate::backend::Alarm;
-use crate::{Error, Result};
+use crate::{Error, Result, seal};
 
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(300);
 const PARTING_TIMEOUT: Duration = Duration::from_secs(2);
 
+pub(super) const POOLER_ADVICE: &str =
+    "point the state's URL at PostgreSQL itself, or at a pooler in session mode (for PgBouncer, pool_mode = session)";
+
 /// The server must notice a vanished holder, never drop an idle one, and make commits durable.
 /// A plan cached while the tables were empty must not scan them once they are large.
-const SETTINGS: &str = "
+const WRITER_SETTINGS: &str = "
     SELECT pg_catalog.set_config(name, wanted, false) FROM pg_catalog.pg_settings JOIN (VALUES
         ('tcp_keepalives_idle', '15'), ('tcp_keepalives_interval', '5'), ('tcp_keepalives_count', '3'),
         ('tcp_user_timeout', '30000'), ('idle_session_timeout', '0'), ('synchronous_commit', 'on'),
         ('default_transaction_isolation', 'read committed'), ('search_path', 'pg_catalog'),
-        ('enable_seqscan', 'off'), ('jit', 'off')
+        ('enable_seqscan', 'off'), ('jit', 'off'), ('application_name', $1)
     ) AS settings (name, wanted) USING (name)
     WHERE name <> 'synchronous_commit' OR setting = 'off'";
 
@@ -36,6 +41,7 @@ pub(super) struct Session {
     ended: oneshot::Receiver<()>,
     /// Dropped first on a clean close, which raises no alarm.
     wanted: Option<oneshot::Receiver<()>>,
+    /// Only a writer has one, and only once the server's session is known to be its own.
     alarm: Option<Alarm>,
     pub(super) place: String,
 }
@@ -49,30 +55,22 @@ pub(super) enum Failure {
 }
 
 impl Session {
-    pub(super) fn connect(server: &Server, place: &str, alarm: Option<Alarm>) -> Result<Self> {
-        let tls = MakeRustlsConnect::new(server.tls()?);
-        let runtime = Builder::new_multi_thread().worker_threads(1).thread_name("state").enable_all().build();
-        let runtime = runtime.map_err(|error| Error::unavailable("connect to", place, error))?;
-        let ((on_end, ended), (is_wanted, wanted)) = (oneshot::channel(), oneshot::channel());
-        let mut session =
-            Self { client: None, runtime: Some(runtime), ended, wanted: Some(wanted), alarm, place: place.into() };
-        let patience = server.config.get_connect_timeout().copied().unwrap_or(REQUEST_TIMEOUT);
-        let patience = patience.saturating_mul(server.config.get_hosts().len() as u32);
-        let (client, connection) = match session.wait(patience, server.config.connect(tls)) {
-            Some(Ok(connected)) => connected,
-            Some(Err(error)) => return Err(Error::unavailable("connect to", place, with_advice(describe(&error)))),
-            None => return Err(Error::unavailable("connect to", place, "the server did not answer")),
-        };
-        let alarm = session.alarm.clone();
-        session.runtime().spawn(async move {
-            let reason = connection.await.err().map_or("the connection closed".into(), |error| describe(&error));
-            if let Some(alarm) = alarm.filter(|_| !is_wanted.is_closed()) {
-                alarm.raise(reason);
-            }
-            drop::<oneshot::Sender<()>>(on_end);
-        });
-        session.client = Some(client);
-        session.run("connect to", async |client| Ok(client.batch_execute(SETTINGS).await?))?;
+    /// The server's session may be shared with other clients, so nothing run on this may outlast its transaction.
+    pub(super) fn for_reading(server: &Server, place: &str) -> Result<Self> {
+        Self::connect(server, place, None)
+    }
+
+    /// Fails, having changed nothing, unless the server's session is this connection's alone.
+    pub(super) fn for_writing(server: &Server, place: &str, alarm: &Alarm) -> Result<Self> {
+        let mut marked = server.clone();
+        marked.config.application_name(format!("caisson {}", hex::encode(seal::random::<8>())));
+        let mut session = Self::connect(&marked, place, Some(alarm.clone()))?;
+        session.refuse_if_shared(&marked)?;
+        let application = server.config.get_application_name();
+        session.run("connect to", async |client| {
+            Ok(client.execute_typed(WRITER_SETTINGS, &[(&application, Type::TEXT)]).await?)
+        })?;
+        session.alarm = Some(alarm.clone());
         Ok(session)
     }
 
@@ -98,6 +96,62 @@ impl Session {
         })
     }
 
+    pub(super) fn is_writer(&self) -> bool {
+        self.alarm.is_some()
+    }
+
+    /// `on_loss` is raised if the connection ends before the session is dropped.
+    fn connect(server: &Server, place: &str, on_loss: Option<Alarm>) -> Result<Self> {
+        let tls = server.tls_connector()?;
+        let runtime = Builder::new_multi_thread().worker_threads(1).thread_name("state").enable_all().build();
+        let runtime = runtime.map_err(|error| Error::unavailable("connect to", place, error))?;
+        let (on_end, ended) = oneshot::channel();
+        let (is_wanted, wanted) = oneshot::channel();
+        let mut session = Self {
+            client: None,
+            runtime: Some(runtime),
+            ended,
+            wanted: Some(wanted),
+            alarm: None,
+            place: place.into(),
+        };
+        let (client, connection) = match session.wait(server.time_to_connect(), server.config.connect(tls)) {
+            Some(Ok(connected)) => connected,
+            Some(Err(error)) => return Err(Error::unavailable("connect to", place, explain(&error, &server.config))),
+            None => return Err(Error::unavailable("connect to", place, "the server did not answer")),
+        };
+        session.runtime().spawn(async move {
+            let reason = connection.await.err().map_or("the connection closed".into(), |error| describe(&error));
+            if let Some(alarm) = on_loss
+                && !is_wanted.is_closed()
+            {
+                alarm.raise(reason);
+            }
+            drop::<oneshot::Sender<()>>(on_end);
+        });
+        session.client = Some(client);
+        Ok(session)
+    }
+
+    fn refuse_if_shared(&self, server: &Server) -> Result<()> {
+        let tls = server.tls_connector()?;
+        let verdict = self.run("connect to", async |client| {
+            Ok(pooler::examine(client, &server.config, &tls, server.time_to_connect()).await?)
+        })?;
+        let reason = match verdict {
+            Verdict::Exclusive => return Ok(()),
+            Verdict::Shared => format!(
+                "it is reached through a pooler in transaction or statement mode, where two runs could hold the lease \
+                 at once. To write it, {POOLER_ADVICE}"
+            ),
+            Verdict::Unknown(refusal) => format!(
+                "it is reached through a pooler, and the second connection that tells the pooler's mode failed: {}",
+                refusal.as_ref().map_or("the pooler did not answer".into(), describe)
+            ),
+        };
+        Err(Error::unavailable("take the lease on", &self.place, reason))
+    }
+
     /// Unlike the runtime's own `block_on`, this may be called from a thread of another runtime.
     fn wait<T>(&self, patience: Duration, work: impl Future<Output = T>) -> Option<T> {
         let _context = self.runtime().enter();
@@ -113,9 +167,10 @@ impl Drop for Session {
     fn drop(&mut self) {
         self.wanted = None;
         if let Some(client) = self.client.take() {
-            // Closing unlocks too, but the next run might ask before the server has seen the close.
-            if self.alarm.as_ref().is_some_and(|alarm| alarm.check().is_ok()) {
-                self.wait(PARTING_TIMEOUT, client.batch_execute("SELECT pg_advisory_unlock_all()"));
+            // This releases the locks and undoes the settings. Closing would too, but the next run might ask before
+            // the server has seen the close, and a pooler may hand the session on as it is.
+            if self.is_writer() {
+                self.wait(PARTING_TIMEOUT, client.batch_execute("DISCARD ALL"));
             }
             drop(client);
             let ended = std::mem::replace(&mut self.ended, oneshot::channel().1);
@@ -138,14 +193,28 @@ pub(super) fn describe(error: &tokio_postgres::Error) -> String {
     }
 }
 
-fn with_advice(reason: String) -> String {
-    let advice = [
-        ("UnknownIssuer", "name the server's certificate authority with sslrootcert=FILE in the URL"),
-        ("does not support TLS", "to do without TLS, put sslmode=disable in the URL"),
-        ("password", "give the password in PGPASSWORD or in the URL"),
-    ];
-    match advice.iter().find(|(sign, _)| reason.contains(sign)) {
-        Some((_, advice)) => format!("{reason}; {advice}"),
-        None => reason,
+/// Describes a failure to connect, with what to do about it.
+fn explain(error: &tokio_postgres::Error, config: &Config) -> String {
+    if let Some(rejection) = Rejection::find_in(error) {
+        return match rejection {
+            Rejection::Untrusted => format!(
+                "{rejection}; put sslrootcert=FILE in the URL, to name the server's certificate authority or its \
+                 self-signed certificate"
+            ),
+            Rejection::WrongName { .. } => {
+                format!("{rejection}. If this is the right server, put sslservername=NAME in the URL with such a name")
+            }
+            Rejection::Unusable(_) => rejection.to_string(),
+        };
+    }
+    // The client library gives its own errors no code, so two of them are known by their words.
+    let reason = describe(error);
+    let lacks_password = config.get_password().is_none() && reason.contains("password");
+    if lacks_password || error.code() == Some(&SqlState::INVALID_PASSWORD) {
+        format!("{reason}; give the password in PGPASSWORD or in the URL")
+    } else if reason.contains("does not support TLS") {
+        format!("{reason}; to do without TLS, put sslmode=disable in the URL")
+    } else {
+        reason
     }
 }

@@ -1,0 +1,126 @@
+//! Finds out whether a connection has a server session to itself, without changing anything in that session.
+//!
+//! A pooler in transaction or statement mode lends a session for one transaction at a time. A setting would then
+//! reach other clients, and a second run could be lent the very session that holds the lease. No pooler tells its
+//! clients its mode, so several connections ask which server process answers them. In session mode each has its
+//! own, and keeps it. Otherwise two of them meet in one process, or one of them moves to another.
+
+use std::pin::pin;
+use std::time::Duration;
+
+use futures_util::future::join_all;
+use tokio::task::JoinHandle;
+use tokio::time::timeout;
+use tokio_postgres::{Client, Config, Error};
+use tokio_postgres_rustls::MakeRustlsConnect;
+
+/// One would do for one pooler. Behind a load balancer, two connections must also reach the same pooler.
+const WITNESSES: usize = 5;
+/// A busy pool may by chance give a connection the same process twice, but hardly every time.
+const ROUNDS: usize = 2;
+/// How long a witness may wait before the pool is taken to be full.
+const QUEUE_TIME: Duration = Duration::from_secs(1);
+/// How far an answer may trail one that the pooler gave after it.
+const OVERTAKING_TIME: Duration = Duration::from_millis(250);
+
+pub(super) enum Verdict {
+    Exclusive,
+    Shared,
+    /// No second connection could be opened, for this reason if the server gave one.
+    Unknown(Option<Error>),
+}
+
+/// `client` must have been opened with `config`, whose application name must be one that nobody else uses.
+pub(super) async fn examine(
+    client: &Client,
+    config: &Config,
+    tls: &MakeRustlsConnect,
+    time_to_connect: Duration,
+) -> Result<Verdict, Error> {
+    if was_started_for(client, config).await? {
+        return Ok(Verdict::Exclusive);
+    }
+    let attempts = (0..WITNESSES).map(|_| timeout(time_to_connect, Witness::connect(config, tls)));
+    let (mut witnesses, mut refusal) = (Vec::new(), None);
+    for attempt in join_all(attempts).await.into_iter().flatten() {
+        match attempt {
+            Ok(witness) => witnesses.push(witness),
+            Err(error) => refusal = Some(error),
+        }
+    }
+    if witnesses.is_empty() {
+        return Ok(Verdict::Unknown(refusal));
+    }
+    compare_processes(client, &mut witnesses).await
+}
+
+/// A pooler starts its sessions by itself, and sets each client's application name afterwards.
+async fn was_started_for(client: &Client, config: &Config) -> Result<bool, Error> {
+    let sql = "SELECT reset_val FROM pg_catalog.pg_settings WHERE name = 'application_name'";
+    let first_name: Option<String> = client.query_typed_one(sql, &[]).await?.try_get(0)?;
+    Ok(first_name.as_deref() == config.get_application_name())
+}
+
+async fn compare_processes(client: &Client, witnesses: &mut Vec<Witness>) -> Result<Verdict, Error> {
+    let own_process = process_of(client).await?;
+    if process_of(client).await? != own_process {
+        return Ok(Verdict::Shared);
+    }
+    let mut witness_processes = Vec::new();
+    for _ in 0..ROUNDS {
+        for index in 0..witnesses.len() {
+            let (witness_process, process) = ask_in_turn(&witnesses[index].client, client).await?;
+            if process != own_process || witness_process == Some(own_process) {
+                return Ok(Verdict::Shared);
+            }
+            let Some(witness_process) = witness_process else {
+                // The pool is full, so the later witnesses would only wait as well.
+                witnesses.drain(index..).for_each(Witness::hang_up);
+                break;
+            };
+            let first_seen_at = witness_processes.iter().position(|seen| *seen == witness_process);
+            match first_seen_at {
+                None if index == witness_processes.len() => witness_processes.push(witness_process),
+                Some(position) if position == index => {}
+                _ => return Ok(Verdict::Shared),
+            }
+        }
+    }
+    Ok(Verdict::Exclusive)
+}
+
+/// Gives the witness's process, if it got one, and then the client's.
+///
+/// A full pool serves its queue in order. So if the client is answered while the witness still waits, the client
+/// did not have to queue, and its session is its own.
+async fn ask_in_turn(witness: &Client, client: &Client) -> Result<(Option<i32>, i32), Error> {
+    let mut question = pin!(process_of(witness));
+    let mut answer = timeout(QUEUE_TIME, &mut question).await;
+    let own_process = process_of(client).await?;
+    if answer.is_err() {
+        answer = timeout(OVERTAKING_TIME, &mut question).await;
+    }
+    Ok((answer.ok().and_then(Result::ok), own_process))
+}
+
+async fn process_of(client: &Client) -> Result<i32, Error> {
+    client.query_typed_one("SELECT pg_catalog.pg_backend_pid()", &[]).await?.try_get(0)
+}
+
+/// Another connection to the same place. Dropping it closes it, once it has had its answers.
+struct Witness {
+    client: Client,
+    connection: JoinHandle<Result<(), Error>>,
+}
+
+impl Witness {
+    async fn connect(config: &Config, tls: &MakeRustlsConnect) -> Result<Self, Error> {
+        let (client, connection) = config.connect(tls.clone()).await?;
+        Ok(Self { client, connection: tokio::spawn(connection) })
+    }
+
+    /// Closes it without waiting for an answer.
+    fn hang_up(self) {
+        self.connection.abort();
+    }
+}
