@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use crate::bindings::resources::{Derivation, Description, Found, ResourceType, Selector};
 use crate::bindings::types::{self, Document};
-use crate::{Diff, Draft, Driver, Error, Path, Prior, Resource, Result, marks, schema};
+use crate::{Diff, Draft, Driver, Error, Path, Prior, Resource, Result, error, marks, schema};
 
 /// An entry of [`Driver::types`].
 pub struct Type<D>(Box<dyn Untyped<D>>);
@@ -91,10 +91,15 @@ impl<R: Resource> Untyped<R::Driver> for Typed<R> {
 
     fn describe(&self) -> ResourceType {
         let (config, outputs) = (self.config_schema(), self.outputs_schema());
+        let mut described = config.clone();
+        if let Some(keywords) = described.as_object_mut() {
+            keywords.insert(marks::REPEATABLE_CREATE.into(), R::REPEATABLE_CREATE.into());
+            keywords.insert(marks::READ_LAG_MS.into(), error::milliseconds(R::READ_LAG).into());
+        }
         ResourceType {
             name: R::NAME.into(),
             summary: schema::summary(config),
-            config_schema: config.to_string(),
+            config_schema: described.to_string(),
             outputs_schema: outputs.to_string(),
             schema_version: R::SCHEMA_VERSION,
             secret_config: marked(config, marks::SECRET),

@@ -5,13 +5,18 @@ use std::{fmt, io};
 
 use crate::Path;
 use crate::bindings::imports::faults::Fault;
+use crate::bindings::imports::outcome::Effect;
 use crate::bindings::types;
 
 pub use crate::bindings::base::caisson::driver::types::ErrorKind;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
-/// The host retries `RateLimited` and `Transient`. Every other kind promises that the call changed nothing.
+/// The host retries `RateLimited` and `Transient`.
+///
+/// A mutation that fails after sending something that could write counts as having possibly had an effect, so `?`
+/// is safe anywhere. Where the driver knows better, it says so with [`Error::changed_nothing`] or
+/// [`Error::after_a_change`].
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Error {
     pub kind: ErrorKind,
@@ -20,11 +25,12 @@ pub struct Error {
     pub path: Option<Path>,
     pub retry_after: Option<Duration>,
     denied: bool,
+    pub(crate) effect: Option<Effect>,
 }
 
 impl Error {
     pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        Self { kind, message: message.into(), path: None, retry_after: None, denied: false }
+        Self { kind, message: message.into(), path: None, retry_after: None, denied: false, effect: None }
     }
 
     pub fn not_found(message: impl Into<String>) -> Self {
@@ -58,6 +64,18 @@ impl Error {
     #[must_use]
     pub fn context(self, attempt: impl fmt::Display) -> Self {
         Self { message: format!("{attempt}: {}", self.message), ..self }
+    }
+
+    /// Vouches that the call left the object as it was, and that nothing it sent can still change it.
+    #[must_use]
+    pub fn changed_nothing(self) -> Self {
+        Self { effect: Some(Effect::Unchanged), ..self }
+    }
+
+    /// Says that the call changed something before it failed. This overrides [`Error::changed_nothing`].
+    #[must_use]
+    pub fn after_a_change(self) -> Self {
+        Self { effect: Some(Effect::Changed), ..self }
     }
 
     /// The sandbox refused, as opposed to a server. A `diff` that meets this should answer without the call.

@@ -10,6 +10,9 @@ pub(crate) const SECRET: &str = "x-secret";
 pub(crate) const WRITE_ONLY: &str = "writeOnly";
 pub(crate) const SERVER_DEFAULT: &str = "x-server-default";
 pub(crate) const LIST_KEY: &str = "x-list-key";
+pub(crate) const ID_SCOPE: &str = "x-id-scope";
+pub(crate) const REPEATABLE_CREATE: &str = "x-repeatable-create";
+pub(crate) const READ_LAG_MS: &str = "x-read-lag-ms";
 pub(crate) const STABLE: &str = "x-stable";
 pub(crate) const DERIVED_FROM: &str = "x-derived-from";
 
@@ -36,6 +39,12 @@ pub fn server_default(schema: &mut Schema) {
 /// Config: the elements of this list are matched by `field`, not by position.
 pub fn keyed_by(field: &'static str) -> impl FnMut(&mut Schema) {
     move |schema| drop(schema.insert(LIST_KEY.into(), field.into()))
+}
+
+/// Config, at the top level: ids are unique only among the objects that agree on every field with this mark, such
+/// as the path of their collection.
+pub fn id_scope(schema: &mut Schema) {
+    schema.insert(ID_SCOPE.into(), true.into());
 }
 
 /// Output: no update changes it, so whatever uses it stays out of the plan.

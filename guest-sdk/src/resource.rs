@@ -1,5 +1,7 @@
 //! The one trait that makes a resource type.
 
+use std::time::Duration;
+
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -29,6 +31,11 @@ pub trait Resource: Serialize + DeserializeOwned + JsonSchema + 'static {
     const UPSERT: bool = false;
     /// Raise it when old records no longer fit the structs, and mend them in [`upgrade_config`](Self::upgrade_config).
     const SCHEMA_VERSION: u32 = 1;
+    /// Sending a create twice cannot make two objects, because the server itself refuses a second object of that
+    /// identity or replays the token. A create whose outcome is unknown is then sent again at once, not waited for.
+    const REPEATABLE_CREATE: bool = false;
+    /// How long a read may go on showing what was there before a write. Zero suits a consistent server.
+    const READ_LAG: Duration = Duration::from_secs(10);
 
     /// Makes the object. Fails with `already_exists` rather than touch one that is there.
     fn create(self, driver: &mut Self::Driver, token: &str) -> Result<Progress<Self>>;
@@ -50,7 +57,8 @@ pub trait Resource: Serialize + DeserializeOwned + JsonSchema + 'static {
         Err(Error::other(format!("the type `{}` cannot be updated in place", Self::NAME)))
     }
 
-    /// Deletes the object and answers [`Progress::done`], also if it was already gone.
+    /// Deletes the object, and answers [`Progress::done`] if the system said that it did. If the system knows of
+    /// no such object, fail with `not_found`: the host then reads the object to see whether it is gone.
     fn delete(driver: &mut Self::Driver, prior: Prior<Self>, token: &str) -> Result<Progress<Self>>;
 
     /// Refines `diff`, which arrives holding the field-by-field changes. Set its identity, id and outputs

@@ -60,7 +60,13 @@ fn with_instance<D: Driver, T>(call: impl FnOnce(&mut Instance<D>) -> Result<T>)
 }
 
 fn mutate<D: Driver>(type_name: &str, mutation: Mutation) -> Reply<Progress> {
-    with_instance::<D, _>(|instance| instance.call(type_name, |found, driver| found.mutate(driver, mutation)))
+    with_instance::<D, _>(|instance| {
+        let result = instance.call(type_name, |found, driver| found.mutate(driver, mutation));
+        if let Err(Error { effect: Some(effect), .. }) = result {
+            crate::bindings::imports::outcome::declare(effect);
+        }
+        result
+    })
 }
 
 impl<D: Versioned> resources::Guest for Component<D> {

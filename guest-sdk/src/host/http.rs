@@ -14,6 +14,9 @@ pub use crate::bindings::base::caisson::driver::http::{Endpoint, Request, Respon
 /// How much of a failed reply's body goes into the error.
 const EXCERPT_CHARACTERS: usize = 500;
 
+/// How servers begin the names of their `remaining` and `reset` headers.
+const RATE_LIMIT_PREFIXES: [&str; 3] = ["x-ratelimit-", "ratelimit-", "x-rate-limit-"];
+
 /// The facts about this driver's credentials that are not secret.
 pub fn endpoints() -> Vec<Endpoint> {
     backend::http::endpoints()
@@ -98,13 +101,18 @@ impl Response {
         if matches!(self.status, 404 | 410) { Ok(None) } else { self.success().map(Some) }
     }
 
-    /// An error with this message, the kind that the status means, and the delay of `Retry-After`.
+    /// An error with this message, the kind that the status means, and the delay that the headers ask for.
+    /// A 403 is a rate limit if it has `Retry-After`, or says that no requests remain.
     pub fn error(&self, message: impl Into<String>) -> Error {
-        let retry_after = self.retry_after();
+        let mut retry_after = self.retry_after();
+        let is_limit_used_up = RATE_LIMIT_PREFIXES.iter().any(|prefix| self.rate_limit(prefix, "remaining") == Some(0));
+        if is_limit_used_up && matches!(self.status, 403 | 429) {
+            retry_after = retry_after.or_else(|| self.until_rate_limit_resets());
+        }
         let kind = match self.status {
             400 | 422 => ErrorKind::Invalid,
             401 => ErrorKind::Unauthorized,
-            403 if retry_after.is_none() => ErrorKind::Forbidden,
+            403 if retry_after.is_none() && !is_limit_used_up => ErrorKind::Forbidden,
             403 | 429 => ErrorKind::RateLimited,
             404 | 410 => ErrorKind::NotFound,
             409 => ErrorKind::AlreadyExists,
@@ -122,6 +130,21 @@ impl Response {
         let text = self.header("retry-after")?.trim();
         let until = |date: SystemTime| date.duration_since(SystemTime::now()).unwrap_or_default();
         text.parse().map(Duration::from_secs).ok().or_else(|| httpdate::parse_http_date(text).ok().map(until))
+    }
+
+    fn rate_limit(&self, prefix: &str, part: &str) -> Option<u64> {
+        // Some servers give fractions of a second, or a list with the nearest limit first.
+        self.header(&format!("{prefix}{part}"))?.split(['.', ',', ';']).next()?.trim().parse().ok()
+    }
+
+    fn until_rate_limit_resets(&self) -> Option<Duration> {
+        let seconds = RATE_LIMIT_PREFIXES.iter().find_map(|prefix| self.rate_limit(prefix, "reset"))?;
+        // Servers give either a delay or a Unix time, and no delay is this long.
+        if seconds < 1_000_000_000 {
+            return Some(Duration::from_secs(seconds));
+        }
+        let now = SystemTime::now().duration_since(SystemTime::UNIX_EPOCH).ok()?;
+        Duration::from_secs(seconds).checked_sub(now)
     }
 
     pub fn text(&self) -> Cow<'_, str> {

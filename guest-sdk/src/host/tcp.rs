@@ -3,7 +3,27 @@
 use std::io;
 
 use super::backend;
-use crate::Result;
+use crate::bindings::imports::tcp::TlsFault;
+use crate::{Error, Result};
+
+/// How a TLS handshake failed, in enough detail for a driver to say which of its settings would help.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum TlsError {
+    /// No trusted authority issued the server's certificate.
+    Untrusted(Error),
+    /// The certificate is trusted but holds other names, which the message lists.
+    WrongName(Error),
+    Other(Error),
+}
+
+impl From<TlsError> for Error {
+    fn from(error: TlsError) -> Self {
+        match error {
+            TlsError::Untrusted(error) | TlsError::WrongName(error) | TlsError::Other(error) => error,
+        }
+    }
+}
 
 /// Also a [`Read`](io::Read) and a [`Write`](io::Write). Each call crosses to the host, so send whole messages.
 pub struct Connection(backend::tcp::Connection);
@@ -14,8 +34,19 @@ impl Connection {
     }
 
     /// Verifies the server's name against `ca_pem`, or else the system's roots.
+    /// `ca_pem` may hold the server's own certificate, if that is self-signed.
     pub fn start_tls(&mut self, ca_pem: Option<&str>) -> Result<()> {
         Ok(self.0.start_tls(ca_pem)?)
+    }
+
+    /// As [`start_tls`](Self::start_tls). If `server_name` is given, the certificate must hold that name in place of
+    /// the host's.
+    pub fn start_tls_expecting(&mut self, ca_pem: Option<&str>, server_name: Option<&str>) -> Result<(), TlsError> {
+        self.0.start_tls_expecting(ca_pem, server_name).map_err(|fault| match fault {
+            TlsFault::Untrusted(message) => TlsError::Untrusted(Error::other(message)),
+            TlsFault::WrongName(message) => TlsError::WrongName(Error::other(message)),
+            TlsFault::Other(fault) => TlsError::Other(fault.into()),
+        })
     }
 
     pub fn send(&mut self, bytes: &[u8]) -> Result<()> {

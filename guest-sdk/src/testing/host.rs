@@ -76,6 +76,7 @@ pub(crate) mod http {
 
 pub(crate) mod tcp {
     use super::{Fault, LISTENER, Stream, denied, interrupted};
+    use crate::bindings::imports::tcp::TlsFault;
 
     pub(crate) struct Connection(Box<dyn Stream>);
 
@@ -88,6 +89,10 @@ pub(crate) mod tcp {
         }
 
         pub(crate) fn start_tls(&mut self, _: Option<&str>) -> Result<(), Fault> {
+            Ok(())
+        }
+
+        pub(crate) fn start_tls_expecting(&mut self, _: Option<&str>, _: Option<&str>) -> Result<(), TlsFault> {
             Ok(())
         }
 

@@ -64,13 +64,20 @@ impl Instance {
     ) -> Result<Reply, DriverError> {
         let host = self.store.data_mut();
         host.secrets = host.access.secrets.clone();
+        host.writes = Default::default();
         calls::note_secrets(call, description, &mut host.secrets);
         let deadline = Deadline::arm(&mut self.store);
         let mut outcome = deadline.bound(self.exports.call(&mut self.store, call)).await;
         if let Ok(Ok(Reply::Progress(progress))) = &mut outcome {
             verdict::keep_progress(self.store.data_mut(), progress);
         }
-        self.judge(outcome, Stakes::of(call), warnings)
+        let result = self.judge(outcome, Stakes::of(call), warnings);
+        match call {
+            Call::Create { .. } | Call::Update { .. } | Call::Replace { .. } | Call::Delete { .. } => {
+                result.map_err(|error| self.store.data().with_outcome(error))
+            }
+            _ => result,
+        }
     }
 
     fn judge<T>(

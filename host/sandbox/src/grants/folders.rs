@@ -98,6 +98,10 @@ pub(crate) struct Folders {
 }
 
 impl Folders {
+    pub(crate) fn has_writable(&self) -> bool {
+        self.granted.iter().any(|folder| folder.writable)
+    }
+
     pub(crate) fn new(root: &Path, grants: &Grants, protected: &Protected) -> Result<Self, String> {
         let mut granted: Vec<Folder> = Vec::new();
         let entries = grants.write.iter().map(|entry| ("write", entry));

@@ -1,16 +1,21 @@
 //! The `http` import: each hop of a request is judged, given its credential, sent and scrubbed.
 
+use std::sync::Arc;
+
+use caisson_model::driver::Outcome;
+use caisson_model::grants::Rights;
 use caisson_model::limits::REPLY_BYTES;
-use reqwest::header::{AUTHORIZATION, CONTENT_LENGTH, CONTENT_TYPE, COOKIE};
+use reqwest::header::{AUTHORIZATION, CONTENT_ENCODING, CONTENT_LENGTH, CONTENT_TYPE, COOKIE};
 use reqwest::{Method, StatusCode};
 use url::Url;
 
+use super::outcome::{Writes, outcome_of};
 use super::{Access, Host};
-use crate::credentials::Scrubber;
+use crate::credentials::{Login, Scrubber};
 use crate::driver::bindings::caisson::driver::faults::Fault;
 use crate::driver::bindings::caisson::driver::http;
 use crate::grants::{Denial, Request};
-use crate::net;
+use crate::net::{self, BodyError, Compression};
 use crate::text::{root_cause, size};
 
 enum Failure {
@@ -26,21 +31,24 @@ struct Exchange<'a> {
     scrubber: Scrubber,
     /// A server has had a request that may have changed something.
     acted: bool,
+    writes: &'a mut Writes,
 }
 
 impl http::Host for Host {
     async fn send(&mut self, request: http::Request) -> wasmtime::Result<Result<http::Response, Fault>> {
         let access = self.access.clone();
-        let mut exchange = Exchange { access: &access, scrubber: access.credentials.scrubber(), acted: false };
+        let scrubber = access.credentials.scrubber();
+        let mut exchange = Exchange { access: &access, scrubber, acted: false, writes: &mut self.writes };
         let result = exchange.run(request).await;
-        let scrub = |message: String| exchange.scrubber.text(message);
+        let Exchange { scrubber, acted, .. } = exchange;
+        let scrub = |message: String| scrubber.text(message);
         Ok(result.map_err(|failure| match failure {
             Failure::Denied(denial) => match self.deny(denial.rewritten(scrub)) {
-                Fault::Denied(message) if exchange.acted => Fault::Interrupted(message),
+                Fault::Denied(message) if acted => Fault::Interrupted(message),
                 denied => denied,
             },
-            Failure::Unreachable(message) if !exchange.acted => Fault::Unreachable(scrub(message)),
-            Failure::Other(message) if !exchange.acted => Fault::Other(scrub(message)),
+            Failure::Unreachable(message) if !acted => Fault::Unreachable(scrub(message)),
+            Failure::Other(message) if !acted => Fault::Other(scrub(message)),
             Failure::Unreachable(message) | Failure::Other(message) | Failure::Interrupted(message) => {
                 Fault::Interrupted(scrub(message))
             }
@@ -62,11 +70,11 @@ impl Exchange<'_> {
         for hop in 0..=net::MOST_REDIRECTS {
             self.check(&request)
                 .map_err(|denial| Failure::Denied(if hop == 0 { denial } else { denial.on_redirect() }))?;
-            let response = self.send(request.clone()).await?;
+            let response = self.send_logged_in(&request).await?;
             self.acted |= !request.is_safe();
-            match net::redirect_target(&response).and_then(|url| redirected(&request, response.status(), url)) {
+            match net::redirect_target(&request.url, &response).and_then(|url| redirected(&request, response.status(), url)) {
                 Some(next) => request = next,
-                None => return self.receive(response).await,
+                None => return self.receive(&request, response).await,
             }
         }
         Err(Failure::Other(format!("{} redirected more than {} times", origin(&request.url), net::MOST_REDIRECTS)))
@@ -75,16 +83,52 @@ impl Exchange<'_> {
     fn check(&self, request: &Request) -> Result<(), Denial> {
         let access = self.access;
         access.metadata.check_url(&request.url).map_err(|refusal| request.denial().because(refusal))?;
-        access.http.check(request, access.rights, access.credentials.signs_for(&request.url))
+        access.http.check(request, access.rights, access.credentials.signs(request))
     }
 
-    async fn send(&mut self, mut request: Request) -> Result<reqwest::Response, Failure> {
-        let login = self.access.credentials.login(&request.url, &mut self.scrubber).await;
+    /// Sends the request with its credential. If the server rejects one that can be renewed, it has not acted on the
+    /// request, which is then sent once more with a new one.
+    async fn send_logged_in(&mut self, request: &Request) -> Result<reqwest::Response, Failure> {
+        let login = self.login(request, None).await?;
+        let response = self.send_noting_writes(request.clone(), &login).await?;
+        if response.status() != StatusCode::UNAUTHORIZED || !login.is_renewable {
+            return Ok(response);
+        }
+        let renewed = self.login(request, Some(&login)).await?;
+        self.send_noting_writes(request.clone(), &renewed).await
+    }
+
+    async fn login(&mut self, request: &Request, rejected: Option<&Arc<Login>>) -> Result<Arc<Login>, Failure> {
+        let login = self.access.credentials.login(request, rejected, &mut self.scrubber).await;
         // What a credential program printed is for the user, so it goes the way of a denial.
-        let login = login.map_err(|why| Failure::Denied(request.denial().because(why).privately()))?;
+        login.map_err(|why| Failure::Denied(request.denial().because(why).privately()))
+    }
+
+    /// Sends the request, and keeps account of what it may have changed.
+    async fn send_noting_writes(&mut self, request: Request, login: &Login) -> Result<reqwest::Response, Failure> {
+        let is_for_aws = self.access.credentials.signs(&request);
+        let is_allowed_in_a_plan = self.access.http.check(&request, Rights::Read, is_for_aws).is_ok();
+        if is_allowed_in_a_plan {
+            // An `httpRead` rule may be wide enough to cover writes too.
+            self.writes.has_unjudged |= !request.is_safe();
+            return self.send(request, login).await;
+        }
+        // The worst is assumed first, since a call that runs out of time never gets past the `await`.
+        let before = std::mem::replace(&mut self.writes.http, Outcome::PossiblyUnderWay);
+        let result = self.send(request, login).await;
+        let outcome = match &result {
+            Ok(response) => outcome_of(response.status()),
+            Err(Failure::Interrupted(_)) => Outcome::PossiblyUnderWay,
+            Err(Failure::Denied(_) | Failure::Unreachable(_) | Failure::Other(_)) => Outcome::Unchanged,
+        };
+        self.writes.http = before.max(outcome);
+        result
+    }
+
+    async fn send(&mut self, mut request: Request, login: &Login) -> Result<reqwest::Response, Failure> {
         login.attach(&mut request, &mut self.scrubber).map_err(Failure::Other)?;
-        let client = login.clients.reaching(&request.url).map_err(Failure::Other)?;
-        let mut outgoing = client.request(request.method.clone(), request.url.clone()).headers(request.headers.clone());
+        let outgoing = login.clients.request(request.method.clone(), &request.url).map_err(Failure::Other)?;
+        let mut outgoing = outgoing.headers(request.headers.clone());
         if !request.body.is_empty() || matches!(request.method, Method::POST | Method::PUT | Method::PATCH) {
             outgoing = outgoing.header(CONTENT_LENGTH, request.body.len()).body(request.body.clone());
         }
@@ -92,27 +136,46 @@ impl Exchange<'_> {
             if net::is_metadata_refusal(&error) {
                 Failure::Denied(request.denial().because(root_cause(&error)))
             } else if error.is_connect() || error.is_builder() {
-                Failure::Unreachable(format!("cannot reach {}: {}", origin(&request.url), root_cause(&error)))
+                Failure::Unreachable(net::unreachable_message(&request.url, &error))
             } else {
                 cut(&request.url, &error)
             }
         })
     }
 
-    async fn receive(&self, response: reqwest::Response) -> Result<http::Response, Failure> {
-        let (status, url) = (response.status().as_u16(), response.url().clone());
-        let headers = response.headers().iter();
-        let headers =
-            headers.map(|(name, value)| (self.scrubber.text(name.as_str()), self.scrubber.text(value.as_bytes())));
-        let headers = headers.collect();
-        let body = net::read_body(response, REPLY_BYTES).await.map_err(|error| cut(&url, &error))?;
-        let too_large =
-            || format!("the reply from {} is larger than the limit of {}", origin(&url), size(REPLY_BYTES as u64));
-        Ok(http::Response {
-            status,
-            headers,
-            body: self.scrubber.bytes(body.ok_or_else(|| Failure::Other(too_large()))?),
-        })
+    async fn receive(&self, request: &Request, response: reqwest::Response) -> Result<http::Response, Failure> {
+        let (status, url) = (response.status(), &request.url);
+        let compression = self.compression_to_undo(request, &response);
+        let mut headers = Vec::new();
+        for (name, value) in response.headers() {
+            let describes_packed_body = compression.is_some() && (name == CONTENT_ENCODING || name == CONTENT_LENGTH);
+            if !describes_packed_body {
+                headers.push((self.scrubber.text(name.as_str()), self.scrubber.text(value.as_bytes())));
+            }
+        }
+        let body = net::read_body(response, compression, REPLY_BYTES).await.map_err(|error| match error {
+            BodyError::Cut(error) => cut(url, &error),
+            BodyError::TooLarge => {
+                let limit = size(REPLY_BYTES as u64);
+                Failure::Other(format!("the reply from {} is larger than the limit of {limit}", origin(url)))
+            }
+            BodyError::Damaged(error) => {
+                Failure::Other(format!("the compressed reply from {} cannot be unpacked: {error}", origin(url)))
+            }
+        })?;
+        Ok(http::Response { status: status.as_u16(), headers, body: self.scrubber.bytes(body) })
+    }
+
+    fn compression_to_undo(&self, request: &Request, response: &reqwest::Response) -> Option<Compression> {
+        // A part of a compressed body cannot be unpacked, and a HEAD only describes the body.
+        if response.status() == StatusCode::PARTIAL_CONTENT || request.method == Method::HEAD {
+            return None;
+        }
+        // S3 serves an object with the `Content-Encoding` that it was stored with, and those bytes are its content.
+        if response.status().is_success() && self.access.credentials.reads_s3_object(request) {
+            return None;
+        }
+        Compression::of(response.headers())
     }
 }
 

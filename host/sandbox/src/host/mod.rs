@@ -4,6 +4,7 @@ mod files;
 mod http;
 mod limits;
 mod log;
+mod outcome;
 mod tcp;
 mod wasi;
 
@@ -81,6 +82,7 @@ pub(crate) struct Host {
     pub(crate) secrets: Secrets,
     /// The first of the running call's weightiest denials.
     pub(crate) denial: Option<(Weight, Denial)>,
+    pub(crate) writes: outcome::Writes,
 }
 
 impl Host {
@@ -96,6 +98,7 @@ impl Host {
             output,
             secrets: access.secrets.clone(),
             denial: None,
+            writes: outcome::Writes::default(),
             access,
         })
     }

@@ -1,0 +1,54 @@
+//! The `outcome` import, and the host's own account of what a mutation sent.
+
+use caisson_model::driver::{DriverError, ErrorKind, Outcome};
+use reqwest::StatusCode;
+
+use super::Host;
+use crate::driver::bindings::caisson::driver::outcome::{self, Effect};
+
+/// What the running call has sent that could change something.
+#[derive(Default)]
+pub(crate) struct Writes {
+    /// The most that its HTTP requests may have done.
+    pub(super) http: Outcome,
+    /// It sent something that the host cannot judge: TCP traffic, or a request under an `httpRead` rule.
+    pub(super) has_unjudged: bool,
+    declared: Option<Effect>,
+}
+
+impl outcome::Host for Host {
+    fn declare(&mut self, effect: Effect) -> wasmtime::Result<()> {
+        self.writes.declared = Some(effect);
+        Ok(())
+    }
+}
+
+impl Host {
+    /// Gives the error of a create, update, replace or delete its outcome.
+    pub(crate) fn with_outcome(&self, error: DriverError) -> DriverError {
+        let Writes { http, has_unjudged, declared } = self.writes;
+        let has_unjudged = has_unjudged || self.access.folders.has_writable();
+        let outcome = match (declared, error.kind) {
+            // A driver that crashed or ignored a denial is not taken at its word.
+            (Some(Effect::Unchanged), kind) if kind != ErrorKind::Crashed => Outcome::Unchanged,
+            // The connection may have been cut while the server was working.
+            (_, ErrorKind::Transient | ErrorKind::Crashed) if has_unjudged => Outcome::PossiblyUnderWay,
+            (Some(Effect::Changed), _) => http.max(Outcome::PossiblyChanged),
+            // `Other` is what `?` makes of any error, so unlike a kind that was chosen it vouches for nothing.
+            (_, ErrorKind::Other) if has_unjudged => http.max(Outcome::PossiblyChanged),
+            _ => http,
+        };
+        error.with_outcome(outcome)
+    }
+}
+
+/// What a request that could write may have done, given the status of its reply.
+pub(super) fn outcome_of(status: StatusCode) -> Outcome {
+    match status.as_u16() {
+        // A proxy gives these two when it has stopped waiting, which the server behind it may not have.
+        408 | 499 => Outcome::PossiblyUnderWay,
+        301 | 307 | 308 | 400..=499 | 501 => Outcome::Unchanged,
+        202 | 500.. => Outcome::PossiblyUnderWay,
+        _ => Outcome::PossiblyChanged,
+    }
+}

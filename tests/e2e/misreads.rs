@@ -1,0 +1,1 @@
+//! Input that could be misread is read rightly or refused.

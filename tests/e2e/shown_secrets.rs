@@ -1,0 +1,1 @@
+//! Secrets stay hidden however they are spelled.
