@@ -1,4 +1,4 @@
-//! A relay to a real server that lets chosen requests through, and then hangs up in place of the reply.
+//! Relays to real servers: one that hangs up in place of chosen replies, and one that balances load.
 
 use std::io::{Read, Write};
 use std::net::{Shutdown, TcpListener, TcpStream};
@@ -32,6 +32,19 @@ impl Relay {
     pub(crate) fn has_cut_all(&self) -> bool {
         self.uncut.lock().unwrap().is_empty()
     }
+}
+
+/// Hands each connection to the next of these loopback ports, and returns the port that it listens on.
+pub(crate) fn balance(ports: Vec<String>) -> u16 {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let own_port = listener.local_addr().unwrap().port();
+    thread::spawn(move || {
+        for (client, port) in listener.incoming().flatten().zip(ports.iter().cycle()) {
+            let server = TcpStream::connect(format!("127.0.0.1:{port}")).unwrap();
+            thread::spawn(move || relay_connection(&client, &server, &Mutex::default()));
+        }
+    });
+    own_port
 }
 
 fn relay_connection(client: &TcpStream, server: &TcpStream, uncut: &Mutex<Vec<&str>>) {

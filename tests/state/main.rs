@@ -1,10 +1,12 @@
 //! The state store on SQLite. `suite` also runs on PostgreSQL, from the service tests.
 
+mod certificates;
 mod export;
 mod keys;
 mod site;
 mod sqlite;
 mod suite;
+mod urls;
 
 use std::fs;
 use std::path::Path;

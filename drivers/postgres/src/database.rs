@@ -1,14 +1,21 @@
 //! `postgres.database`
 
+use std::time::Duration;
+
 use caisson_sdk::marks::{force_new, server_default};
-use caisson_sdk::{Diff, Draft, Empty, Error, Field, Object, Prior, Progress, Resource, Result};
+use caisson_sdk::{Diff, Draft, Empty, Error, Object, Prior, Progress, Resource, Result};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::name::{Name, identify, literal, stamp};
+use crate::name::{Name, identify, known, literal, stamp};
+use crate::refusal::advise_on_owner;
+use crate::removed;
 use crate::role::unlimited;
-use crate::server::{Server, written};
+use crate::server::{Place, Server, confirm, written};
 use crate::wire::Connection;
+
+/// The fields that go back to their default when they are removed.
+const RESETTABLE: &[&str] = &["owner"];
 
 /// A database. The `id` is its name. Deleting it fails while others are connected to it.
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -20,7 +27,7 @@ pub(crate) struct Database {
     /// The role that owns it; by default, the driver's.
     #[schemars(transform = server_default)]
     owner: Option<Name>,
-    /// Such as `UTF8`.
+    /// Such as `UTF8`; by default, the template's. Removing it, or a locale, later has no effect.
     #[schemars(transform = force_new, transform = server_default)]
     encoding: Option<String>,
     /// The locale that orders text, such as `C`.
@@ -45,48 +52,62 @@ impl Resource for Database {
     const NAME: &str = "database";
     const STATEFUL: bool = true;
     const UPSERT: bool = true;
+    const REPEATABLE_CREATE: bool = true;
+    const READ_LAG: Duration = Duration::ZERO;
 
     fn create(self, server: &mut Server, token: &str) -> Result<Progress<Self>> {
         self.check_encoding(server)?;
         let (name, template) = (&self.name, self.template()?);
-        server.execute_alone(&template, &format!("CREATE DATABASE {name} TEMPLATE {template} {}", self.options()))?;
+        let sql = format!("CREATE DATABASE {name} TEMPLATE {template} {}", self.options());
+        let created = server.execute_alone(&template, &sql);
+        created.map_err(|error| if self.owner.is_some() { advise_on_owner(error) } else { error })?;
         // The database exists from here on, so no error may claim that nothing changed.
         let comment = format!("COMMENT ON DATABASE {name} IS {}", literal(&stamp(token)));
         // A login that may not comment only makes a cut-short create harder to recognise.
-        let _ = server.write(&server.home(), |db| db.execute(&comment));
-        let found = server.read(&server.home(), |db| observe(db, name, self.template.clone()));
-        found.and_then(written).map(Progress::from).map_err(|error| Error::transient(error.message))
+        let _ = server.write(Place::Home, |db| db.execute(&comment));
+        let found = server.read(Place::Home, |db| observe(db, name, self.template.clone()));
+        found.and_then(written).map(Progress::from).map_err(|error| Error::transient(error.message).after_a_change())
     }
 
     fn read(server: &mut Server, prior: Prior<Self>) -> Result<Option<Object<Self>>> {
-        server.read(&server.home(), |db| observe(db, &Name::from_id(&prior.id)?, prior.applied.template))
+        let data = removed::data_when_read(&prior)?;
+        let found = server.read(Place::Home, |db| observe(db, &Name::from_id(&prior.id)?, prior.applied.template))?;
+        Ok(found.map(|object| object.with_data(data)))
     }
 
     fn find(server: &mut Server, config: &Draft, token: Option<&str>) -> Result<Option<Object<Self>>> {
         let name: Name = config.require("name")?;
         let comment =
             format!("SELECT shobj_description(oid, 'pg_database') FROM pg_database WHERE datname = {}", name.literal());
-        let template = known(config, "template")?;
-        server.read(&server.home(), |db| {
-            observe(db, &name, template)?.map(|found| db.check_stamp(found, &comment, token)).transpose()
+        server.read(Place::Home, |db| {
+            observe_for(db, &name, config)?.map(|found| db.check_stamp(found, &comment, token)).transpose()
         })
     }
 
     fn import(server: &mut Server, id: &str, config: &Draft) -> Result<Option<Object<Self>>> {
-        server.read(&server.home(), |db| observe(db, &Name::from_id(id)?, known(config, "template")?))
+        server.read(Place::Home, |db| observe_for(db, &Name::from_id(id)?, config))
     }
 
-    fn update(self, server: &mut Server, _: Prior<Self>, _: &str) -> Result<Progress<Self>> {
+    fn update(self, server: &mut Server, prior: Prior<Self>, _: &str) -> Result<Progress<Self>> {
         let name = &self.name;
-        server.write(&server.home(), |db| {
+        server.write(Place::Home, |db| {
             let live = written(observe(db, name, None)?)?.config;
             if self.connection_limit != live.connection_limit {
                 db.execute(&format!("ALTER DATABASE {name} CONNECTION LIMIT {}", self.connection_limit))?;
             }
-            if let Some(owner) = self.owner.as_ref().filter(|_| self.owner != live.owner) {
-                db.execute(&format!("ALTER DATABASE {name} OWNER TO {owner}"))?;
+            let mut owner = self.owner.clone();
+            if owner.is_none() && removed::was_set(&prior, "owner")? {
+                owner = Some(db.value("current_user")?);
             }
-            written(observe(db, name, self.template.clone())?).map(Progress::from)
+            if owner != live.owner
+                && let Some(owner) = &owner
+            {
+                db.execute(&format!("ALTER DATABASE {name} OWNER TO {owner}")).map_err(advise_on_owner)?;
+            }
+            let object = written(observe(db, name, self.template.clone())?)?;
+            confirm("connectionLimit", Some(&self.connection_limit), Some(&object.config.connection_limit))?;
+            confirm("owner", owner.as_ref(), object.config.owner.as_ref())?;
+            Ok(object.into())
         })
     }
 
@@ -98,6 +119,7 @@ impl Resource for Database {
     fn diff(_: &mut Server, config: &Draft, prior: Option<&Prior<Self>>, diff: &mut Diff) -> Result<()> {
         identify(diff, config.known::<Name>("name")?.map(|name| name.as_str().to_owned()));
         diff.ignore("template");
+        removed::add_changes(config, prior, RESETTABLE, diff)?;
         let Some(Prior { live, .. }) = prior else { return Ok(()) };
         for (field, held) in
             [("encoding", &live.encoding), ("lcCollate", &live.lc_collate), ("lcCtype", &live.lc_ctype)]
@@ -127,7 +149,7 @@ impl Database {
     fn check_encoding(&self, server: &mut Server) -> Result<()> {
         let Some(encoding) = &self.encoding else { return Ok(()) };
         let sql = format!("pg_encoding_to_char(pg_char_to_encoding({}))", literal(encoding));
-        match server.read(&server.home(), |db| db.value::<Option<String>>(&sql))? {
+        match server.read(Place::Home, |db| db.value::<Option<String>>(&sql))? {
             Some(proper) if !proper.is_empty() && fold(&proper) != fold(encoding) => {
                 Err(Error::invalid(format!("write this encoding as `{proper}`")).at("encoding"))
             }
@@ -141,11 +163,9 @@ fn fold(text: &str) -> String {
     if text == "POSIX" { "c".into() } else { text.replace(['-', '_'], "").to_lowercase() }
 }
 
-fn known<T: serde::de::DeserializeOwned>(config: &Draft, field: &str) -> Result<Option<T>> {
-    Ok(match config.field(field)? {
-        Field::Known(value) => Some(value),
-        Field::Unknown | Field::Unset => None,
-    })
+fn observe_for(db: &mut Connection, name: &Name, config: &Draft) -> Result<Option<Object<Database>>> {
+    let data = removed::data_when_found(config, RESETTABLE)?;
+    Ok(observe(db, name, known(config, "template")?)?.map(|object| object.with_data(data)))
 }
 
 /// The server does not remember the template, so the caller supplies it.

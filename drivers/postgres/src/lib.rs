@@ -4,6 +4,8 @@ mod database;
 mod extension;
 mod grant;
 mod name;
+mod refusal;
+mod removed;
 mod role;
 mod schema;
 mod server;
@@ -40,8 +42,11 @@ struct Config {
     /// `verify-full` needs TLS and checks the server's certificate and name. `disable` uses no TLS.
     #[serde(default)]
     ssl_mode: SslMode,
-    /// The certificate authority, as PEM text. By default, the system's.
+    /// The certificate authority, or the server's self-signed certificate, as PEM text. By default, the system's
+    /// authorities.
     ca: Option<String>,
+    /// The name that the server's certificate must hold, where that is not `host`.
+    ssl_server_name: Option<String>,
     /// Stands in for the server's system identifier, which ties each resource to this server.
     /// After `pg_upgrade` or a restore from a dump, set it to the old identifier.
     server_id: Option<String>,

@@ -2,16 +2,18 @@
 
 use std::fmt;
 
-use caisson_sdk::{Diff, Draft, Error, Result};
+use caisson_sdk::marks::derived_from;
+use caisson_sdk::{Diff, Draft, Error, Field, Result};
 use postgres_protocol::escape::escape_identifier;
 pub(crate) use postgres_protocol::escape::escape_literal as literal;
-use schemars::JsonSchema;
+use schemars::{JsonSchema, Schema, json_schema};
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 /// PostgreSQL silently cuts a longer name short.
 const LONGEST_NAME_BYTES: usize = 63;
 
-// An identifier, which displays quoted. A doc comment would become the description of each such field.
+// An identifier, which displays quoted for SQL. A doc comment would become the description of each such field.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
 pub(crate) struct Name(String);
@@ -36,6 +38,11 @@ impl Name {
         literal(&self.0)
     }
 
+    /// For messages. Nothing in it is escaped, since the host masks a secret only as the user spelt it.
+    pub(crate) fn shown(&self) -> String {
+        format!("\"{}\"", self.0)
+    }
+
     pub(crate) fn from_id(id: &str) -> Result<Self> {
         Self::try_from(id.to_owned()).map_err(Error::invalid)
     }
@@ -44,6 +51,21 @@ impl Name {
 impl fmt::Display for Name {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&escape_identifier(&self.0))
+    }
+}
+
+/// The outputs of a type whose id is `DATABASE/NAME`.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[schemars(description = "", transform = id_joins(&["database", "name"]))]
+pub(crate) struct InDatabaseOutputs {}
+
+/// Marks a type's outputs to say that its id reveals these fields. The host would not recognise a secret in the id by
+/// its text, since the id escapes it.
+pub(crate) fn id_joins(fields: &'static [&'static str]) -> impl FnMut(&mut Schema) {
+    move |outputs| {
+        let mut id = json_schema!({ "type": "string", "description": "Secret if any name in it is." });
+        derived_from(fields)(&mut id);
+        outputs.insert("properties".into(), serde_json::json!({ "id": id }));
     }
 }
 
@@ -68,6 +90,14 @@ pub(crate) fn identify(diff: &mut Diff, id: Option<String>) {
 pub(crate) fn id_in_database(config: &Draft) -> Result<Option<String>> {
     let names = config.known::<Name>("database")?.zip(config.known::<Name>("name")?);
     Ok(names.map(|(database, name)| join_id([database.as_str(), name.as_str()])))
+}
+
+/// An optional field, if it is both set and known.
+pub(crate) fn known<T: DeserializeOwned>(config: &Draft, field: &str) -> Result<Option<T>> {
+    Ok(match config.field(field)? {
+        Field::Known(value) => Some(value),
+        Field::Unknown | Field::Unset => None,
+    })
 }
 
 /// The comment that shows which create made an object.

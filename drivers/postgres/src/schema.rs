@@ -1,13 +1,22 @@
 //! `postgres.schema`
 
+use std::time::Duration;
+
 use caisson_sdk::marks::{force_new, server_default};
-use caisson_sdk::{Diff, Draft, Empty, Field, Object, Prior, Progress, Resource, Result};
+use caisson_sdk::{Diff, Draft, Object, Prior, Progress, Resource, Result};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::name::{Name, database_and_name, id_in_database, identify, join_id, literal, stamp};
-use crate::server::{Server, written};
+use crate::name::{
+    InDatabaseOutputs, Name, database_and_name, id_in_database, identify, join_id, known, literal, stamp,
+};
+use crate::refusal::advise_on_owner;
+use crate::removed;
+use crate::server::{Place, Server, confirm, written};
 use crate::wire::Connection;
+
+/// The fields that go back to their default when they are removed.
+const RESETTABLE: &[&str] = &["owner"];
 
 /// A schema. The `id` is `DATABASE/NAME`.
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -28,67 +37,81 @@ pub(crate) struct Schema {
 
 impl Resource for Schema {
     type Driver = Server;
-    type Outputs = Empty;
+    type Outputs = InDatabaseOutputs;
 
     const NAME: &str = "schema";
     const STATEFUL: bool = true;
     const UPSERT: bool = true;
+    const REPEATABLE_CREATE: bool = true;
+    const READ_LAG: Duration = Duration::ZERO;
 
     fn create(self, server: &mut Server, token: &str) -> Result<Progress<Self>> {
         let (name, comment) = (&self.name, literal(&stamp(token)));
-        server.write(&self.database, |db| {
+        server.write(Place::Database(&self.database), |db| {
             db.execute(&format!("CREATE SCHEMA {name}; COMMENT ON SCHEMA {name} IS {comment}"))?;
-            self.settle(db)
+            self.set_owner(db, self.owner.as_ref())
         })
     }
 
     fn read(server: &mut Server, prior: Prior<Self>) -> Result<Option<Object<Self>>> {
         let [database, name] = database_and_name(&prior.id)?;
-        server.read(&database, |db| observe(db, &name, prior.applied.cascade))
+        let data = removed::data_when_read(&prior)?;
+        let found = server.read(Place::Database(&database), |db| observe(db, &name, prior.applied.cascade))?;
+        Ok(found.map(|object| object.with_data(data)))
     }
 
     fn find(server: &mut Server, config: &Draft, token: Option<&str>) -> Result<Option<Object<Self>>> {
         let name: Name = config.require("name")?;
         let comment =
             format!("SELECT obj_description(oid, 'pg_namespace') FROM pg_namespace WHERE nspname = {}", name.literal());
-        server.read(&config.require("database")?, |db| {
-            observe(db, &name, cascades(config)?)?.map(|found| db.check_stamp(found, &comment, token)).transpose()
+        server.read(Place::Database(&config.require("database")?), |db| {
+            observe_for(db, &name, config)?.map(|found| db.check_stamp(found, &comment, token)).transpose()
         })
     }
 
     fn import(server: &mut Server, id: &str, config: &Draft) -> Result<Option<Object<Self>>> {
         let [database, name] = database_and_name(id)?;
-        server.read(&database, |db| observe(db, &name, cascades(config)?))
+        server.read(Place::Database(&database), |db| observe_for(db, &name, config))
     }
 
-    fn update(self, server: &mut Server, _: Prior<Self>, _: &str) -> Result<Progress<Self>> {
-        server.write(&self.database, |db| self.settle(db))
+    fn update(self, server: &mut Server, prior: Prior<Self>, _: &str) -> Result<Progress<Self>> {
+        server.write(Place::Database(&self.database), |db| {
+            let mut owner = self.owner.clone();
+            if owner.is_none() && removed::was_set(&prior, "owner")? {
+                owner = Some(db.value("current_user")?);
+            }
+            self.set_owner(db, owner.as_ref())
+        })
     }
 
     fn delete(server: &mut Server, prior: Prior<Self>, _: &str) -> Result<Progress<Self>> {
         let [database, name] = database_and_name(&prior.id)?;
         let sql =
             format!("DROP SCHEMA IF EXISTS {name} {}", if prior.applied.cascade { "CASCADE" } else { "RESTRICT" });
-        server.write_if_present(&database, |db| db.execute(&sql)).map(|_| Progress::done())
+        server.write_if_present(Place::Database(&database), |db| db.execute(&sql)).map(|_| Progress::done())
     }
 
-    fn diff(_: &mut Server, config: &Draft, _: Option<&Prior<Self>>, diff: &mut Diff) -> Result<()> {
+    fn diff(_: &mut Server, config: &Draft, prior: Option<&Prior<Self>>, diff: &mut Diff) -> Result<()> {
         identify(diff, id_in_database(config)?);
-        Ok(())
+        removed::add_changes(config, prior, RESETTABLE, diff)
     }
 }
 
 impl Schema {
-    fn settle(&self, db: &mut Connection) -> Result<Progress<Self>> {
-        if let Some(owner) = &self.owner {
-            db.execute(&format!("ALTER SCHEMA {} OWNER TO {owner}", self.name))?;
+    fn set_owner(&self, db: &mut Connection, owner: Option<&Name>) -> Result<Progress<Self>> {
+        if let Some(owner) = owner {
+            db.execute(&format!("ALTER SCHEMA {} OWNER TO {owner}", self.name)).map_err(advise_on_owner)?;
         }
-        written(observe(db, &self.name, self.cascade)?).map(Progress::from)
+        let object = written(observe(db, &self.name, self.cascade)?)?;
+        confirm("owner", owner, object.config.owner.as_ref())?;
+        Ok(object.into())
     }
 }
 
-fn cascades(config: &Draft) -> Result<bool> {
-    Ok(config.field("cascade")? == Field::Known(true))
+fn observe_for(db: &mut Connection, name: &Name, config: &Draft) -> Result<Option<Object<Schema>>> {
+    let data = removed::data_when_found(config, RESETTABLE)?;
+    let cascade = known(config, "cascade")? == Some(true);
+    Ok(observe(db, name, cascade)?.map(|object| object.with_data(data)))
 }
 
 /// `cascade` lives only in the config, so the caller supplies it.
@@ -99,6 +122,10 @@ fn observe(db: &mut Connection, name: &Name, cascade: bool) -> Result<Option<Obj
         name.literal()
     ))?;
     Ok(found.map(|found| {
-        Object::new(join_id([found.database.as_str(), name.as_str()]), Schema { cascade, ..found }, Empty {})
+        Object::new(
+            join_id([found.database.as_str(), name.as_str()]),
+            Schema { cascade, ..found },
+            InDatabaseOutputs {},
+        )
     }))
 }

@@ -1,12 +1,14 @@
 //! What needs no server. The service tests cover the rest.
 
+use std::collections::BTreeSet;
 use std::io::{self, Read, Write};
 
 use caisson_sdk::ErrorKind;
 use caisson_sdk::testing::{Harness, UNKNOWN, mock_tcp};
 use serde_json::{Value, json};
 
-use crate::server::Server;
+use crate::name::{Name, join_id, split_id};
+use crate::server::{Place, Server};
 
 fn harness(ssl_mode: &str) -> Harness<Server> {
     Harness::new(json!({"host": "db.test", "user": "admin", "password": "hunter2", "sslMode": ssl_mode})).unwrap()
@@ -23,13 +25,31 @@ fn a_diff_knows_each_identity_without_the_server() {
 }
 
 #[test]
+fn different_names_never_join_to_one_id() {
+    let names = ["a", "a/b", "b", "b/a", "a%2Fb", "a%252Fb", "%", "/", "%25"];
+    let mut ids = BTreeSet::new();
+    for database in names {
+        for name in names {
+            let id = join_id([database, name]);
+            assert_eq!(split_id(&id).unwrap().iter().map(Name::as_str).collect::<Vec<_>>(), [database, name]);
+            ids.insert(id);
+        }
+    }
+    assert_eq!(ids.len(), names.len() * names.len());
+}
+
+#[test]
 fn a_bad_config_is_refused_at_plan_time() {
     let grant = |on: &str, privileges: Value| json!({"role": "r", "database": "d", "on": on, "privileges": privileges});
+    let lenient = |mut grant: Value| {
+        grant["exclusive"] = false.into();
+        grant
+    };
     for (type_name, config, complaint) in [
         ("role", json!({"name": "é".repeat(32)}), "1 to 63 bytes"),
         ("role", json!({"name": "a\0b"}), "NUL"),
         ("grant", grant("schema", json!(["USAGE"])), "needs `schema`"),
-        ("grant", grant("database", json!([])), "at least one"),
+        ("grant", lenient(grant("database", json!(["CONNECT"]))), "needs `on: allTables`"),
         ("grant", grant("database", json!(["ALL", "CONNECT"])), "or ALL alone"),
         ("grant", grant("database", json!(["CONNECT ON DATABASE x TO y; --"])), "takes CONNECT, CREATE, TEMPORARY"),
     ] {
@@ -71,5 +91,40 @@ fn a_server_that_cannot_be_trusted_gets_no_password() {
         mock_tcp(move |_, _| Ok(Impostor(answer)));
         let error = harness(ssl_mode).find("role", json!({"name": "app"}), None).unwrap_err();
         assert!(error.message.contains(complaint), "{error}");
+    }
+}
+
+fn message(tag: u8, body: &[u8]) -> Vec<u8> {
+    [&[tag], &(body.len() as u32 + 4).to_be_bytes()[..], body].concat()
+}
+
+/// A server that needs no password, starts a transaction, and then says `rest`.
+fn script(rest: &[Vec<u8>]) -> &'static [u8] {
+    let session = br#"[7, "postgres"]"#;
+    let row = [&[0, 1], &(session.len() as u32).to_be_bytes()[..], session].concat();
+    let login = [message(b'R', &[0; 4]), message(b'K', &[0, 0, 0, 7, 0, 0, 0, 0]), message(b'Z', b"I")];
+    let start = [message(b'D', &row), message(b'Z', b"I"), message(b'Z', b"T")];
+    [login.concat(), start.concat(), rest.concat()].concat().leak()
+}
+
+#[test]
+fn a_refusal_that_quotes_a_password_s_verifier_is_withheld() {
+    let refusal = message(b'E', b"VERROR\0C42601\0Mnot allowed: PASSWORD 'SCRAM-SHA-256$4096:c2FsdA\0HAsk first\0\0");
+    let answers = script(&[refusal, message(b'Z', b"E"), message(b'Z', b"I")]);
+    mock_tcp(move |_, _| Ok(Impostor(answers)));
+    let error = harness("disable").create("role", json!({"name": "app", "password": "hunter2"})).unwrap_err();
+    assert!(error.message.contains("42601") && error.message.contains("Ask first"), "{error}");
+    assert!(!error.message.contains("c2FsdA"), "{error}");
+}
+
+#[test]
+fn only_a_cut_after_commit_may_have_had_an_effect() {
+    let config = json!({"host": "db.test", "user": "admin", "sslMode": "disable"});
+    for (answers, is_vouched_for) in [(script(&[]), true), (script(&[message(b'Z', b"T")]), false)] {
+        mock_tcp(move |_, _| Ok(Impostor(answers)));
+        let mut server = Server::new(serde_json::from_value(config.clone()).unwrap());
+        let error = server.write(Place::Home, |db| db.execute("DROP ROLE app")).unwrap_err();
+        assert_eq!(error.kind, ErrorKind::Transient);
+        assert_eq!(error == error.clone().changed_nothing(), is_vouched_for);
     }
 }

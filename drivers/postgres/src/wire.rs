@@ -3,35 +3,51 @@
 use std::io;
 
 use bytes::BytesMut;
-use caisson_sdk::{Error, ErrorKind, Object, Resource, Result, tcp};
+use caisson_sdk::tcp::{self, TlsError};
+use caisson_sdk::{Error, ErrorKind, Object, Resource, Result};
 use fallible_iterator::FallibleIterator;
 use postgres_protocol::authentication::md5_hash;
 use postgres_protocol::authentication::sasl::{ChannelBinding, SCRAM_SHA_256, ScramSha256};
-use postgres_protocol::message::backend::{ErrorResponseBody, Message};
+use postgres_protocol::message::backend::Message;
 use postgres_protocol::message::frontend;
 use serde::de::DeserializeOwned;
 
 use crate::name::{Name, stamp};
+use crate::refusal::{NO_SUCH_DATABASE, PROTOCOL_VIOLATION, Refusal, advise};
 use crate::{Config, SslMode};
 
 pub(crate) const APPLICATION_NAME: &str = "caisson postgres driver";
 const RECEIVE_BYTES: usize = 16 * 1024;
-const NO_SUCH_DATABASE: &str = "3D000";
 
 pub(crate) struct Connection {
     stream: tcp::Connection,
     received: BytesMut,
     /// Every answer so far has been read to its end.
     is_ready: bool,
+    /// The SQLSTATE with which the last statement failed.
+    refusal_code: Option<String>,
+    /// The database that was asked for.
+    database: Name,
+    /// The database that the server's session is in.
+    reached_database: Name,
+    is_pooled: bool,
 }
 
 impl Connection {
     /// Nothing if there is no such database.
     pub(crate) fn open(config: &Config, database: &Name) -> Result<Option<Self>> {
         let stream = tcp::Connection::open(&config.host, config.port)?;
-        let mut connection = Self { stream, received: BytesMut::new(), is_ready: false };
+        let mut connection = Self {
+            stream,
+            received: BytesMut::new(),
+            is_ready: false,
+            refusal_code: None,
+            database: database.clone(),
+            reached_database: database.clone(),
+            is_pooled: false,
+        };
         if config.ssl_mode == SslMode::VerifyFull {
-            connection.start_tls(config.ca.as_deref())?;
+            connection.start_tls(config)?;
         }
         let parameters = [
             ("user", config.user.as_str()),
@@ -41,18 +57,40 @@ impl Connection {
         ];
         connection.send(|out| frontend::startup_message(parameters, out))?;
         connection.authenticate(config)?;
+        let mut announced_process = None;
         loop {
             match connection.receive()? {
-                Message::ReadyForQuery(_) => return Ok(Some(connection)),
-                Message::ErrorResponse(body) if field(&body, b'C') == NO_SUCH_DATABASE => return Ok(None),
-                Message::ErrorResponse(body) => return Err(refusal(&body)),
+                Message::BackendKeyData(key) => announced_process = Some(key.process_id()),
+                Message::ReadyForQuery(_) => break,
+                Message::ErrorResponse(body) => {
+                    let Refusal { code, error, .. } = Refusal::read(&body);
+                    return if code == NO_SUCH_DATABASE { Ok(None) } else { Err(error) };
+                }
                 _ => {}
             }
         }
+        connection.inspect_session(announced_process)?;
+        Ok(Some(connection))
     }
 
     pub(crate) fn is_ready(&self) -> bool {
         self.is_ready
+    }
+
+    pub(crate) fn refusal_code(&self) -> Option<&str> {
+        self.refusal_code.as_deref()
+    }
+
+    pub(crate) fn database(&self) -> &Name {
+        &self.database
+    }
+
+    pub(crate) fn reached_database(&self) -> &Name {
+        &self.reached_database
+    }
+
+    pub(crate) fn is_pooled(&self) -> bool {
+        self.is_pooled
     }
 
     pub(crate) fn execute(&mut self, sql: &str) -> Result<()> {
@@ -63,6 +101,11 @@ impl Connection {
     pub(crate) fn row<T: DeserializeOwned>(&mut self, query: &str) -> Result<Option<T>> {
         let json = self.first_cell(&format!("SELECT to_json(found) FROM ({query}) AS found"))?;
         Ok(json.map(|json| serde_json::from_slice(&json)).transpose()?)
+    }
+
+    /// All the query's rows, by column name.
+    pub(crate) fn rows<T: DeserializeOwned>(&mut self, query: &str) -> Result<Vec<T>> {
+        self.value(&format!("ARRAY(SELECT to_json(found) FROM ({query}) AS found)"))
     }
 
     /// The value of an expression that is never null.
@@ -83,7 +126,17 @@ impl Connection {
         Ok(object)
     }
 
+    /// A pooler makes up the process number that it announces, since it has none to give at login.
+    fn inspect_session(&mut self, announced_process: Option<i32>) -> Result<()> {
+        let sql = "SELECT pg_catalog.json_build_array(pg_catalog.pg_backend_pid(), pg_catalog.current_database())";
+        let (process, database): (i32, Name) = serde_json::from_slice(&self.first_cell(sql)?.unwrap_or_default())?;
+        self.is_pooled = announced_process != Some(process);
+        self.reached_database = database;
+        Ok(())
+    }
+
     fn first_cell(&mut self, sql: &str) -> Result<Option<Vec<u8>>> {
+        self.refusal_code = None;
         self.send(|out| frontend::query(sql, out))?;
         self.is_ready = false;
         let mut answer = Ok(None);
@@ -92,9 +145,15 @@ impl Connection {
                 Message::DataRow(row) if answer == Ok(None) => {
                     answer = Ok(row.ranges().next()?.flatten().map(|range| row.buffer()[range].to_vec()));
                 }
-                Message::ErrorResponse(body) if field(&body, b'V') == "ERROR" => answer = Err(refusal(&body)),
-                // The session is over, and the statement may have had its effect.
-                Message::ErrorResponse(body) => return Err(Error::transient(refusal(&body).message)),
+                Message::ErrorResponse(body) => {
+                    let Refusal { code, is_fatal, error } = Refusal::read(&body);
+                    self.refusal_code = Some(code);
+                    if is_fatal {
+                        // The session is over, and the statement may have had its effect.
+                        return Err(Error::transient(error.message));
+                    }
+                    answer = Err(error);
+                }
                 Message::ReadyForQuery(_) => break,
                 _ => {}
             }
@@ -103,17 +162,17 @@ impl Connection {
         answer
     }
 
-    fn start_tls(&mut self, ca: Option<&str>) -> Result<()> {
+    fn start_tls(&mut self, config: &Config) -> Result<()> {
         self.send(|out| {
             frontend::ssl_request(out);
             Ok(())
         })?;
         // One byte only: whatever else came before the handshake must not pass for the server's words.
         match self.stream.receive(1)?[..] {
-            [b'S'] => self.stream.start_tls(ca).map_err(|error| match error.message.contains("certificate") {
-                true => Error::other(format!("{error}; `ca` names the certificate authority to trust")),
-                false => error,
-            }),
+            [b'S'] => {
+                let (ca, server_name) = (config.ca.as_deref(), config.ssl_server_name.as_deref());
+                self.stream.start_tls_expecting(ca, server_name).map_err(advise_on_certificate)
+            }
             [] => Err(closed()),
             _ => Err(Error::other("the server does not offer TLS; to do without it, set `sslMode: disable`")),
         }
@@ -140,7 +199,7 @@ impl Connection {
                     let password = password()?;
                     self.send(|out| frontend::password_message(password, out))?;
                 }
-                Message::ErrorResponse(body) => return Err(refusal(&body)),
+                Message::ErrorResponse(body) => return Err(Refusal::read(&body).error),
                 _ => return Err(unauthorized("the server wants a kind of login other than a password")),
             }
         }
@@ -153,7 +212,14 @@ impl Connection {
             match self.receive()? {
                 Message::AuthenticationSaslContinue(body) => exchange.update(body.data())?,
                 Message::AuthenticationSaslFinal(body) => return Ok(exchange.finish(body.data())?),
-                Message::ErrorResponse(body) => return Err(refusal(&body)),
+                Message::ErrorResponse(body) => {
+                    let Refusal { code, mut error, .. } = Refusal::read(&body);
+                    // This is how a pooler refuses a password, and trying again would not help.
+                    if code == PROTOCOL_VIOLATION {
+                        error.kind = ErrorKind::Unauthorized;
+                    }
+                    return Err(error);
+                }
                 _ => return Err(Error::other("the server did not prove that it knows the password")),
             }
             self.send(|out| frontend::sasl_response(exchange.message(), out))?;
@@ -199,23 +265,12 @@ fn closed() -> Error {
     Error::transient("the server closed the connection")
 }
 
-fn field(body: &ErrorResponseBody, tag: u8) -> String {
-    let found = body.fields().find(|field| Ok(field.type_() == tag)).ok().flatten();
-    found.map(|field| String::from_utf8_lossy(field.value_bytes()).into_owned()).unwrap_or_default()
-}
-
-/// The message, detail and hint. The statement, which may hold a password's hash, is left out.
-fn refusal(body: &ErrorResponseBody) -> Error {
-    let (code, message) = (field(body, b'C'), field(body, b'M'));
-    let kind = match (code.get(..2).unwrap_or_default(), code.as_str()) {
-        ("28", _) => ErrorKind::Unauthorized,
-        (_, "42501") => ErrorKind::Forbidden,
-        (_, "42710" | "42P04" | "42P06" | "23505") => ErrorKind::AlreadyExists,
-        ("08" | "40" | "57", _) | (_, "53300" | "55P03") => ErrorKind::Transient,
-        (_, "XX000") if message.contains("tuple concurrently") => ErrorKind::Transient,
-        ("22" | "3D" | "3F" | "42", _) => ErrorKind::Invalid,
-        _ => ErrorKind::Other,
-    };
-    let parts = [message, field(body, b'D'), field(body, b'H')].into_iter().filter(|part| !part.is_empty());
-    Error::new(kind, parts.collect::<Vec<_>>().join("; ").replace('\n', ", "))
+fn advise_on_certificate(error: TlsError) -> Error {
+    match error {
+        TlsError::Untrusted(error) => {
+            advise(error, "`ca` names the certificate authority to trust, or the server's self-signed certificate")
+        }
+        TlsError::WrongName(error) => advise(error, "If this is the right server, set `sslServerName` to such a name"),
+        other => other.into(),
+    }
 }

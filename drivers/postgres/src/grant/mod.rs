@@ -1,15 +1,20 @@
 //! `postgres.grant`
 
+mod change;
+mod holdings;
 mod scope;
 
 use std::collections::BTreeSet;
+use std::time::Duration;
 
-use caisson_sdk::{Diff, Draft, Empty, Error, ErrorKind, Field, Object, Prior, Progress, Resource, Result};
+use caisson_sdk::{Change, Diff, Draft, Error, Field, Object, Path, Prior, Progress, Resource, Result};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 
-use self::scope::{Holdings, Kind, Scope};
-use crate::name::{Name, identify};
+use self::holdings::Holdings;
+use self::scope::{FIELDS, Kind, Scope};
+use crate::name::{id_joins, identify, known};
 use crate::server::Server;
 use crate::wire::Connection;
 
@@ -26,105 +31,204 @@ type Privileges = BTreeSet<String>;
 pub(crate) struct Grant {
     #[serde(flatten)]
     scope: Scope,
-    /// Such as `[SELECT, INSERT]`, or `[ALL]`. Any others that the role has there are revoked,
+    /// Such as `[SELECT, INSERT]`, `[ALL]`, or `[]` for none at all. Any others that the role has there are revoked,
     /// except under `allTables` and `allSequences`.
     #[schemars(with = "Vec<String>")]
     privileges: Privileges,
+    /// Under `allTables` and `allSequences`, `true` also revokes any other privileges that the role has on them.
+    exclusive: Option<bool>,
 }
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[schemars(transform = id_joins(&FIELDS))]
+pub(crate) struct Outputs {}
 
 impl Resource for Grant {
     type Driver = Server;
-    type Outputs = Empty;
+    type Outputs = Outputs;
 
     const NAME: &str = "grant";
     const UPSERT: bool = true;
+    const REPEATABLE_CREATE: bool = true;
+    const READ_LAG: Duration = Duration::ZERO;
 
     fn create(self, server: &mut Server, _: &str) -> Result<Progress<Self>> {
-        server.write(&place(server, &self.scope), |db| {
+        server.write(self.scope.place(), |db| {
             db.execute(TAKE_TURNS)?;
-            // Granting again is harmless in bulk, where the role's other privileges are left alone.
-            if !self.scope.on.is_bulk() && !self.scope.holdings(db)?.held.is_empty() {
-                let role = &self.scope.role;
+            let holdings = Holdings::read(db, &self.scope)?;
+            // Granting again is harmless in bulk, where a new table may have got some of the privileges already.
+            if !self.scope.on.is_bulk() && self.stands_in_the_way(&holdings) {
+                let role = self.scope.role.shown();
                 return Err(Error::already_exists(format!(
                     "role {role} already has privileges there, as an owner does"
                 )));
             }
-            self.bring_about(db, &Privileges::new())
+            self.bring_about(db, &holdings, &Privileges::new())
         })
     }
 
     fn read(server: &mut Server, prior: Prior<Self>) -> Result<Option<Object<Self>>> {
-        let (scope, privileges) = (Scope::from_id(&prior.id)?, prior.applied.privileges);
-        let holdings = server.read(&place(server, &scope), |db| scope.holdings(db).map(Some))?;
-        let still_there = |holdings: &Holdings| holdings.exists && (scope.on.is_bulk() || !holdings.held.is_empty());
-        Ok(holdings.filter(still_there).map(|holdings| report(scope, &holdings, &privileges)))
+        let grant = Self { scope: Scope::from_id(&prior.id)?, ..prior.applied };
+        let Some(holdings) = look_up(server, &grant.scope)? else { return Ok(None) };
+        let is_revoked = !grant.scope.on.is_bulk() && !grant.privileges.is_empty() && !grant.is_held(&holdings);
+        Ok(if is_revoked { None } else { Some(grant.report(&holdings)) })
     }
 
-    fn find(server: &mut Server, config: &Draft, _: Option<&str>) -> Result<Option<Object<Self>>> {
+    fn find(server: &mut Server, config: &Draft, token: Option<&str>) -> Result<Option<Object<Self>>> {
         let scope =
             Scope::from_draft(config)?.ok_or_else(|| Error::invalid("what the grant is on is not known yet"))?;
-        search(server, scope, config)
+        let Some(holdings) = look_up(server, &scope)? else { return Ok(None) };
+        let grant = Self::from_draft(scope, config, &holdings)?;
+        // A search that has a token is made for a create. One without is a lookup.
+        let is_there = if token.is_some() { grant.stands_in_the_way(&holdings) } else { grant.is_held(&holdings) };
+        Ok(is_there.then(|| grant.report(&holdings)))
     }
 
     fn import(server: &mut Server, id: &str, config: &Draft) -> Result<Option<Object<Self>>> {
-        search(server, Scope::from_id(id)?, config)
+        let scope = Scope::from_id(id)?;
+        let Some(holdings) = look_up(server, &scope)? else { return Ok(None) };
+        let grant = Self::from_draft(scope, config, &holdings)?;
+        let asks_for_none = known(config, "privileges")? == Some(Privileges::new());
+        Ok((asks_for_none || grant.is_held(&holdings)).then(|| grant.report(&holdings)))
     }
 
     fn update(self, server: &mut Server, prior: Prior<Self>, _: &str) -> Result<Progress<Self>> {
-        server.write(&place(server, &self.scope), |db| {
+        server.write(self.scope.place(), |db| {
             db.execute(TAKE_TURNS)?;
-            self.bring_about(db, &prior.applied.privileges)
+            let holdings = Holdings::read(db, &self.scope)?;
+            self.bring_about(db, &holdings, &prior.applied.privileges)
         })
     }
 
     fn delete(server: &mut Server, prior: Prior<Self>, _: &str) -> Result<Progress<Self>> {
-        let nothing = Self { scope: Scope::from_id(&prior.id)?, privileges: Privileges::new() };
-        server.write_if_present(&place(server, &nothing.scope), |db| {
+        let grant = Self { scope: Scope::from_id(&prior.id)?, ..prior.applied };
+        // It gave nothing that could be taken away, and a delete never grants.
+        if grant.privileges.is_empty() {
+            return Ok(Progress::done());
+        }
+        server.write_if_present(grant.scope.place(), |db| {
             db.execute(TAKE_TURNS)?;
-            if nothing.scope.holdings(db)?.exists {
-                nothing.bring_about(db, &prior.applied.privileges)?;
-            }
-            Ok(())
+            let holdings = Holdings::read(db, &grant.scope)?;
+            change::revoke(db, &grant.scope, &grant.managed(&holdings, &grant.privileges))
         })?;
         Ok(Progress::done())
     }
 
-    fn diff(_: &mut Server, config: &Draft, _: Option<&Prior<Self>>, diff: &mut Diff) -> Result<()> {
+    fn diff(_: &mut Server, config: &Draft, prior: Option<&Prior<Self>>, diff: &mut Diff) -> Result<()> {
         identify(diff, Scope::from_draft(config)?.as_ref().map(Scope::id));
-        match (config.known("on")?, config.known::<Privileges>("privileges")?) {
-            (_, Some(none)) if none.is_empty() => Err(Error::invalid("list at least one privilege").at("privileges")),
-            (Some(on), Some(privileges)) => check(on, &privileges),
-            _ => Ok(()),
+        let (Some(on), Some(privileges)) = (config.known("on")?, config.known::<Privileges>("privileges")?) else {
+            return Ok(());
+        };
+        let exclusive = known(config, "exclusive")?;
+        check(on, &privileges, exclusive)?;
+        if let Some(prior) = prior
+            && on.is_bulk()
+            && !prior.ignored.contains(&Path::from("privileges"))
+        {
+            show_scattered_privileges(prior, &privileges, is_exclusive(on, &privileges, exclusive), diff);
         }
+        Ok(())
     }
 }
 
 impl Grant {
-    /// PostgreSQL merely warns of a grant or revoke that it skips, so the result is read back.
-    fn bring_about(&self, db: &mut Connection, earlier: &Privileges) -> Result<Progress<Self>> {
-        let Self { scope, privileges } = self;
-        check(scope.on, privileges)?;
-        let before = scope.holdings(db)?;
-        let wanted = expand(privileges, &before);
-        let ours = if scope.on.is_bulk() { &expand(earlier, &before) & &before.possible } else { before.held };
-        let unwanted = &ours - &wanted;
-        for (verb, list, preposition) in [("REVOKE", &unwanted, "FROM"), ("GRANT", &wanted, "TO")] {
-            if !list.is_empty() {
-                db.execute(&scope.statement(verb, &Vec::from_iter(list.iter().cloned()).join(", "), preposition))?;
-            }
+    /// Where the config gives no privileges, as in a lookup, those that are held stand in.
+    fn from_draft(scope: Scope, config: &Draft, holdings: &Holdings) -> Result<Self> {
+        let privileges = match config.field("privileges")? {
+            Field::Known(privileges) => privileges,
+            Field::Unknown | Field::Unset => holdings.held_everywhere.clone(),
+        };
+        Ok(Self { scope, privileges, exclusive: known(config, "exclusive")? })
+    }
+
+    fn is_held(&self, holdings: &Holdings) -> bool {
+        if self.scope.on.is_bulk() {
+            return !holdings.held_everywhere.is_disjoint(&expand(&self.privileges, holdings));
         }
-        let after = scope.holdings(db)?;
-        if !after.held.is_disjoint(&unwanted) || (after.objects > 0 && !after.held.is_superset(&wanted)) {
-            let message =
-                "the server skipped the change: the login does not own the object, or another role made the grant";
-            return Err(Error::new(ErrorKind::Forbidden, message));
+        !holdings.held_everywhere.is_empty()
+    }
+
+    /// Whether a create would take over a grant that someone else made. The privileges that `public` has from the
+    /// start are nobody's grant, and taking away what is there is the whole purpose of an empty list.
+    fn stands_in_the_way(&self, holdings: &Holdings) -> bool {
+        !self.privileges.is_empty() && self.is_held(holdings) && holdings.held_everywhere != holdings.built_in
+    }
+
+    /// The held privileges that are this resource's to revoke, given that it granted `granted`.
+    fn managed(&self, holdings: &Holdings, granted: &Privileges) -> Privileges {
+        if is_exclusive(self.scope.on, &self.privileges, self.exclusive) {
+            return holdings.held_anywhere.clone();
         }
-        Ok(report(scope.clone(), &after, privileges).into())
+        &holdings.held_anywhere & &expand(granted, holdings)
+    }
+
+    fn bring_about(&self, db: &mut Connection, before: &Holdings, granted: &Privileges) -> Result<Progress<Self>> {
+        check(self.scope.on, &self.privileges, self.exclusive)?;
+        if !before.role_exists {
+            return Err(Error::invalid(format!("role {} does not exist", self.scope.role.shown())).at("role"));
+        }
+        if !before.object_exists {
+            return Err(Error::invalid(format!("{} does not exist", self.scope.shown_object())));
+        }
+        let wanted = expand(&self.privileges, before);
+        change::revoke(db, &self.scope, &(&self.managed(before, granted) - &wanted))?;
+        let after = change::grant(db, &self.scope, &wanted)?;
+        Ok(self.report(&after).into())
+    }
+
+    /// Spells the privileges as the config does where they come to the same. In bulk, `data` lists those that the
+    /// role has on any of the objects.
+    fn report(&self, holdings: &Holdings) -> Object<Self> {
+        let wanted = expand(&self.privileges, holdings);
+        let surplus = &self.managed(holdings, &self.privileges) - &wanted;
+        let held = &(&holdings.held_everywhere & &wanted) | &surplus;
+        let privileges = if held == wanted || holdings.objects == 0 { self.privileges.clone() } else { held };
+        let live = Self { scope: self.scope.clone(), privileges, exclusive: self.exclusive };
+        let mut object = Object::new(self.scope.id(), live, Outputs {});
+        if self.scope.on.is_bulk() {
+            object.data = holdings.held_anywhere.iter().map(String::as_str).collect::<Vec<_>>().join(" ");
+        }
+        object
+    }
+}
+
+/// Nothing if the role or the object does not exist.
+fn look_up(server: &mut Server, scope: &Scope) -> Result<Option<Holdings>> {
+    let holdings = server.read(scope.place(), |db| Holdings::read(db, scope).map(Some))?;
+    Ok(holdings.filter(Holdings::exists))
+}
+
+/// Whether the role may have no privileges there but the listed ones.
+fn is_exclusive(on: Kind, privileges: &Privileges, exclusive: Option<bool>) -> bool {
+    !on.is_bulk() || privileges.is_empty() || exclusive == Some(true)
+}
+
+/// A bulk grant is read with the old config in mind, so its live list lacks what only some of the objects have.
+/// If the new config revokes any of that, the plan must say so.
+fn show_scattered_privileges(prior: &Prior<Grant>, wanted: &Privileges, is_exclusive: bool, diff: &mut Diff) {
+    let (granted, live) = (&prior.applied.privileges, &prior.live.privileges);
+    if wanted.contains(ALL) || live.contains(ALL) {
+        return;
+    }
+    let mut old = live.clone();
+    for privilege in prior.data.split_whitespace() {
+        let is_managed = is_exclusive || granted.contains(ALL) || granted.contains(privilege);
+        if is_managed && !wanted.contains(privilege) {
+            old.insert(privilege.to_owned());
+        }
+    }
+    if old != *live {
+        diff.ignore("privileges");
+        diff.changes.push(Change::new("privileges", &json!(old), &json!(wanted)));
     }
 }
 
 /// Privileges are written into SQL as they are, so only these words pass.
-fn check(on: Kind, privileges: &Privileges) -> Result<()> {
+fn check(on: Kind, privileges: &Privileges, exclusive: Option<bool>) -> Result<()> {
+    if exclusive == Some(false) && is_exclusive(on, privileges, None) {
+        let message = "`exclusive: false` needs `on: allTables` or `allSequences`, and at least one privilege";
+        return Err(Error::invalid(message).at("exclusive"));
+    }
     let allowed: &[&str] = match on {
         Kind::Database => &["CONNECT", "CREATE", "TEMPORARY"],
         Kind::Schema => &["USAGE", "CREATE"],
@@ -137,33 +241,6 @@ fn check(on: Kind, privileges: &Privileges) -> Result<()> {
     Err(Error::invalid(format!("`on: {}` takes {}, or ALL alone", on.word(), allowed.join(", "))).at("privileges"))
 }
 
-/// A database's own access list is shared, and the login may have no right to connect to it.
-fn place(server: &Server, scope: &Scope) -> Name {
-    if scope.on == Kind::Database { server.home() } else { scope.database.clone() }
-}
-
 fn expand(privileges: &Privileges, holdings: &Holdings) -> Privileges {
     if privileges.contains(ALL) { holdings.possible.clone() } else { privileges.clone() }
-}
-
-fn search(server: &mut Server, scope: Scope, config: &Draft) -> Result<Option<Object<Grant>>> {
-    let holdings = server.read(&place(server, &scope), |db| scope.holdings(db).map(Some))?;
-    let Some(holdings) = holdings else { return Ok(None) };
-    let wanted = match config.field("privileges")? {
-        Field::Known(wanted) => wanted,
-        Field::Unknown | Field::Unset => holdings.held.clone(),
-    };
-    let is_there = match scope.on.is_bulk() {
-        true => !holdings.held.is_disjoint(&expand(&wanted, &holdings)),
-        false => !holdings.held.is_empty(),
-    };
-    Ok(is_there.then(|| report(scope, &holdings, &wanted)))
-}
-
-/// Spells the privileges as `wanted` does where they come to the same.
-fn report(scope: Scope, holdings: &Holdings, wanted: &Privileges) -> Object<Grant> {
-    let expanded = expand(wanted, holdings);
-    let held = if scope.on.is_bulk() { &holdings.held & &expanded } else { holdings.held.clone() };
-    let privileges = if held == expanded || holdings.objects == 0 { wanted.clone() } else { held };
-    Object::new(scope.id(), Grant { scope, privileges }, Empty {})
 }

@@ -1,7 +1,5 @@
 //! Who is granted something, and on what.
 
-use std::collections::BTreeSet;
-
 use caisson_sdk::marks::force_new;
 use caisson_sdk::{Draft, Error, Result};
 use schemars::JsonSchema;
@@ -9,10 +7,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use crate::name::{Name, join_id, split_id};
-use crate::wire::Connection;
+use crate::server::Place;
 
 /// In the order of an id's parts.
-const FIELDS: [&str; 6] = ["role", "database", "on", "schema", "name", "creator"];
+pub(super) const FIELDS: [&str; 6] = ["role", "database", "on", "schema", "name", "creator"];
 
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
 pub(super) struct Scope {
@@ -50,20 +48,8 @@ pub(super) enum Kind {
     FutureSequences,
 }
 
-/// What the catalog says of a scope.
-#[derive(Deserialize)]
-pub(super) struct Holdings {
-    /// The role exists, and so does what the scope names.
-    pub(super) exists: bool,
-    pub(super) objects: u64,
-    /// Held on every one of the objects.
-    pub(super) held: BTreeSet<String>,
-    /// What `ALL` means on this server.
-    pub(super) possible: BTreeSet<String>,
-}
-
 impl Kind {
-    /// Other grants may add to the privileges on single objects, so only the listed ones are managed.
+    /// Other grants may add to the privileges on single objects, so by default only the listed ones are managed.
     pub(super) fn is_bulk(self) -> bool {
         matches!(self, Self::AllTables | Self::AllSequences)
     }
@@ -124,67 +110,69 @@ impl Scope {
         )
     }
 
-    /// `verb` and `preposition` are `GRANT` and `TO`, or `REVOKE` and `FROM`.
-    pub(super) fn statement(&self, verb: &str, privileges: &str, preposition: &str) -> String {
-        let [schema, name, creator] = self.parts(Name::to_string);
-        let plural = if self.on.is_sequence() { "SEQUENCES" } else { "TABLES" };
-        let on = |object: &str| format!("{verb} {privileges} ON {object} {preposition} {}", self.role);
+    /// A database's own access list is shared, and the login may have no right to connect to it.
+    pub(super) fn place(&self) -> Place<'_> {
+        if self.on == Kind::Database { Place::Home } else { Place::Database(&self.database) }
+    }
+
+    pub(super) fn grant_statement(&self, privileges: &str) -> String {
+        self.statement(&format!("GRANT {privileges} ON {} TO {}", self.objects_clause(), self.role))
+    }
+
+    /// In bulk, it covers only the tables or sequences that `relations` names.
+    pub(super) fn revoke_statement<'a>(
+        &self,
+        privileges: &str,
+        relations: impl IntoIterator<Item = &'a Name>,
+    ) -> String {
+        let mut objects = self.objects_clause();
+        if self.on.is_bulk() {
+            let [schema, ..] = self.parts(Name::to_string);
+            let names: Vec<_> = relations.into_iter().map(|name| format!("{schema}.{name}")).collect();
+            let kind = if self.on.is_sequence() { "SEQUENCE" } else { "TABLE" };
+            objects = format!("{kind} {}", names.join(", "));
+        }
+        self.statement(&format!("REVOKE {privileges} ON {objects} FROM {}", self.role))
+    }
+
+    /// What the scope names apart from the role, for messages.
+    pub(super) fn shown_object(&self) -> String {
+        let [schema, name, creator] = self.parts(Name::shown);
         match self.on {
-            Kind::Database => on(&format!("DATABASE {}", self.database)),
-            Kind::Schema => on(&format!("SCHEMA {schema}")),
-            Kind::Table => on(&format!("TABLE {schema}.{name}")),
-            Kind::Sequence => on(&format!("SEQUENCE {schema}.{name}")),
-            Kind::AllTables | Kind::AllSequences => on(&format!("ALL {plural} IN SCHEMA {schema}")),
+            Kind::Database => format!("database {}", self.database.shown()),
+            Kind::Schema | Kind::AllTables | Kind::AllSequences => format!("schema {schema}"),
+            Kind::Table => format!("table {schema}.{name}"),
+            Kind::Sequence => format!("sequence {schema}.{name}"),
+            Kind::FutureTables | Kind::FutureSequences => format!("schema {schema} or role {creator}"),
+        }
+    }
+
+    fn objects_clause(&self) -> String {
+        let [schema, name, _] = self.parts(Name::to_string);
+        match self.on {
+            Kind::Database => format!("DATABASE {}", self.database),
+            Kind::Schema => format!("SCHEMA {schema}"),
+            Kind::Table => format!("TABLE {schema}.{name}"),
+            Kind::Sequence => format!("SEQUENCE {schema}.{name}"),
+            Kind::AllTables => format!("ALL TABLES IN SCHEMA {schema}"),
+            Kind::AllSequences => format!("ALL SEQUENCES IN SCHEMA {schema}"),
+            Kind::FutureTables => "TABLES".into(),
+            Kind::FutureSequences => "SEQUENCES".into(),
+        }
+    }
+
+    fn statement(&self, grant_or_revoke: &str) -> String {
+        let [schema, _, creator] = self.parts(Name::to_string);
+        match self.on {
             Kind::FutureTables | Kind::FutureSequences => {
-                format!("ALTER DEFAULT PRIVILEGES FOR ROLE {creator} IN SCHEMA {schema} {}", on(plural))
+                format!("ALTER DEFAULT PRIVILEGES FOR ROLE {creator} IN SCHEMA {schema} {grant_or_revoke}")
             }
+            _ => grant_or_revoke.to_owned(),
         }
     }
 
-    pub(super) fn holdings(&self, db: &mut Connection) -> Result<Holdings> {
-        let ([schema, ..], role) = (self.parts(Name::literal), self.role.literal());
-        let (code, lists) = self.access_lists();
-        let present = if self.on.is_bulk() { format!("pg_namespace WHERE nspname = {schema}") } else { "lists".into() };
-        let found = db.row(&format!(
-            "WITH lists (object, owner, acl) AS ({lists}),
-             who (id) AS (SELECT oid FROM pg_roles WHERE rolname = {role} UNION SELECT 0::oid WHERE {role} = 'public')
-             SELECT EXISTS (SELECT FROM who) AND EXISTS (SELECT FROM {present}) AS exists,
-                 (SELECT count(*) FROM lists) AS objects,
-                 ARRAY(SELECT privilege_type FROM lists, aclexplode(coalesce(acl, acldefault('{code}', owner))), who
-                       WHERE grantee = id GROUP BY 1 HAVING count(DISTINCT object) = (SELECT count(*) FROM lists)) AS held,
-                 ARRAY(SELECT privilege_type FROM aclexplode(acldefault('{code}', 1))) AS possible"
-        ))?;
-        found.ok_or_else(|| Error::other("the server's catalog gave no answer"))
-    }
-
-    /// The letter that `acldefault` knows the kind by, and a query for each object's id, owner and access list.
-    fn access_lists(&self) -> (char, String) {
-        let [schema, name, creator] = self.parts(Name::literal);
-        let in_schema = format!("(SELECT oid FROM pg_namespace WHERE nspname = {schema})");
-        let (code, relations, defaults) =
-            if self.on.is_sequence() { ('s', "'S'", 'S') } else { ('r', "'r', 'p', 'v', 'm', 'f'", 'r') };
-        let all = format!(
-            "SELECT oid, relowner, relacl FROM pg_class WHERE relnamespace = {in_schema} AND relkind IN ({relations})"
-        );
-        match self.on {
-            Kind::Database => (
-                'd',
-                format!("SELECT oid, datdba, datacl FROM pg_database WHERE datname = {}", self.database.literal()),
-            ),
-            Kind::Schema => ('n', format!("SELECT oid, nspowner, nspacl FROM pg_namespace WHERE nspname = {schema}")),
-            Kind::Table | Kind::Sequence => (code, format!("{all} AND relname = {name}")),
-            Kind::AllTables | Kind::AllSequences => (code, all),
-            Kind::FutureTables | Kind::FutureSequences => (
-                code,
-                format!(
-                    "SELECT oid, defaclrole, defaclacl FROM pg_default_acl WHERE defaclnamespace = {in_schema}
-                     AND pg_get_userbyid(defaclrole) = {creator} AND defaclobjtype = '{defaults}'"
-                ),
-            ),
-        }
-    }
-
-    fn parts(&self, spell: fn(&Name) -> String) -> [String; 3] {
+    /// The schema, the name and the creator, each empty where it is not set.
+    pub(super) fn parts(&self, spell: fn(&Name) -> String) -> [String; 3] {
         [&self.schema, &self.name, &self.creator].map(|part| part.as_ref().map(spell).unwrap_or_default())
     }
 }

@@ -1,8 +1,8 @@
-//! State in PostgreSQL: the suite that SQLite passes, and what only a server can do to a writer.
+//! With no pooler: the suite that SQLite passes, and what only a server can do to a writer.
 
-#[path = "../state/site.rs"]
+#[path = "../../state/site.rs"]
 mod site;
-#[path = "../state/suite.rs"]
+#[path = "../../state/suite.rs"]
 mod suite;
 
 use std::path::Path;
@@ -20,18 +20,15 @@ fn new_location(_: &Path) -> String {
 }
 
 fn query(site: &Site, sql: &str) -> String {
-    psql::query(site.store().to_string().rsplit('/').next().unwrap(), sql)
+    super::query(&site.store(), sql)
 }
 
-/// The files of the entries' table, dead rows included.
 fn stored_bytes(site: &Site) -> Vec<u8> {
-    query(site, "CHECKPOINT");
-    let hex = query(site, "SELECT encode(pg_read_binary_file(pg_relation_filepath('caisson.entries')), 'hex')");
-    (0..hex.len()).step_by(2).map(|at| u8::from_str_radix(&hex[at..at + 2], 16).unwrap()).collect()
+    super::table_bytes(&site.store())
 }
 
 fn set_format(site: &Site, format: u32) {
-    query(site, &format!("UPDATE caisson.format SET number = {format}"));
+    super::write_format(&site.store(), format);
 }
 
 fn cut_connections(site: &Site) {
@@ -122,4 +119,14 @@ fn a_connection_that_fails_says_why_without_the_password() {
         assert!(error.contains(complaint) && !error.contains(&password) && !error.contains("hunter2"), "{error}");
     }
     assert!(matches!(site.store_with(|options| options.key = None).lease("apply"), Err(Error::KeyNeeded)));
+}
+
+#[test]
+fn a_login_that_may_have_one_connection_can_write() {
+    let (site, login) = (Site::new(), psql::unique("w"));
+    let database = query(&site, "SELECT current_database()");
+    query(&site, &format!("CREATE USER {login} PASSWORD 'pw' CONNECTION LIMIT 1"));
+    query(&site, &format!("CREATE SCHEMA caisson AUTHORIZATION {login}"));
+    commit(&site.store_with(|options| options.location = Some(psql::url(&login, "pw", &database))), &[put("a", "1")]);
+    assert_eq!(site.store().snapshot().unwrap().serial, 1);
 }

@@ -1,16 +1,26 @@
 //! `postgres.role`
 
+mod memberships;
+
 use std::collections::BTreeSet;
+use std::time::Duration;
 
 use caisson_sdk::marks::{force_new, secret, server_default, write_only};
-use caisson_sdk::{Diff, Draft, Empty, Object, Path, Prior, Progress, Resource, Result};
+use caisson_sdk::{Change, Diff, Draft, Empty, Error, Field, Object, Path, Prior, Progress, Resource, Result};
 use postgres_protocol::password::scram_sha_256;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
+use self::memberships::Memberships;
 use crate::name::{Name, identify, literal, stamp};
-use crate::server::{Server, written};
+use crate::server::{Place, Server, confirm, written};
 use crate::wire::Connection;
+
+/// The `data` of a role with `INHERIT` that has a group whose privileges it does not get.
+const INHERITS_TOO_LITTLE: &str = "inherits too little";
+/// The `data` of a role with `NOINHERIT` that gets some group's privileges all the same.
+const INHERITS_TOO_MUCH: &str = "inherits too much";
 
 /// A role: a user, or a group of users. The `id` is its name.
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -34,7 +44,7 @@ pub(crate) struct Role {
     /// Whether it may create roles.
     #[serde(default)]
     create_role: bool,
-    /// Whether it has the privileges of the roles that it joins.
+    /// Whether it has the privileges of the roles that it belongs to, without `SET ROLE`.
     #[serde(default = "yes")]
     inherit: bool,
     /// Whether it may stream the write-ahead log.
@@ -66,33 +76,34 @@ impl Resource for Role {
 
     const NAME: &str = "role";
     const UPSERT: bool = true;
+    const REPEATABLE_CREATE: bool = true;
+    const READ_LAG: Duration = Duration::ZERO;
 
     fn create(self, server: &mut Server, token: &str) -> Result<Progress<Self>> {
         let (name, options) = (&self.name, self.attributes().join(" "));
         let password = self.password.as_deref().map(password_clause).unwrap_or_default();
         let comment = literal(&stamp(token));
-        server.write(&server.home(), |db| {
+        server.write(Place::Home, |db| {
             db.execute(&format!("CREATE ROLE {name} {options} {password}; COMMENT ON ROLE {name} IS {comment}"))?;
-            self.set_memberships(db, &BTreeSet::new())?;
-            written(observe(db, name)?).map(Progress::from)
+            self.set_groups(db)?;
+            self.read_back(db)
         })
     }
 
     fn read(server: &mut Server, prior: Prior<Self>) -> Result<Option<Object<Self>>> {
-        server.read(&server.home(), |db| observe(db, &Name::from_id(&prior.id)?))
+        server.read(Place::Home, |db| observe(db, &Name::from_id(&prior.id)?))
     }
 
     fn find(server: &mut Server, config: &Draft, token: Option<&str>) -> Result<Option<Object<Self>>> {
         let name: Name = config.require("name")?;
         let comment =
             format!("SELECT shobj_description(oid, 'pg_authid') FROM pg_roles WHERE rolname = {}", name.literal());
-        server.read(&server.home(), |db| {
-            observe(db, &name)?.map(|found| db.check_stamp(found, &comment, token)).transpose()
-        })
+        server
+            .read(Place::Home, |db| observe(db, &name)?.map(|found| db.check_stamp(found, &comment, token)).transpose())
     }
 
     fn import(server: &mut Server, id: &str, _: &Draft) -> Result<Option<Object<Self>>> {
-        server.read(&server.home(), |db| observe(db, &Name::from_id(id)?))
+        server.read(Place::Home, |db| observe(db, &Name::from_id(id)?))
     }
 
     fn update(self, server: &mut Server, prior: Prior<Self>, _: &str) -> Result<Progress<Self>> {
@@ -101,7 +112,7 @@ impl Resource for Role {
             (Some(password), _) => Some(password_clause(password)),
             (None, earlier) => earlier.as_ref().map(|_| "PASSWORD NULL".into()),
         };
-        server.write(&server.home(), |db| {
+        server.write(Place::Home, |db| {
             let live = written(observe(db, &self.name)?)?.config;
             // Only a superuser may even mention some attributes, so those that stay are left out.
             let held = live.attributes();
@@ -110,18 +121,33 @@ impl Resource for Role {
             if !options.is_empty() {
                 db.execute(&format!("ALTER ROLE {} {}", self.name, options.join(" ")))?;
             }
-            self.set_memberships(db, &live.member_of.unwrap_or_default())?;
-            written(observe(db, &self.name)?).map(Progress::from)
+            self.set_groups(db)?;
+            if !prior.ignored.contains(&Path::from("inherit")) {
+                let lists_groups = self.member_of.is_some() && !prior.ignored.contains(&Path::from("memberOf"));
+                self.set_inheritance(db, &live, lists_groups)?;
+            }
+            self.read_back(db)
         })
     }
 
     fn delete(server: &mut Server, prior: Prior<Self>, _: &str) -> Result<Progress<Self>> {
         let sql = format!("DROP ROLE IF EXISTS {}", Name::from_id(&prior.id)?);
-        server.write(&server.home(), |db| db.execute(&sql)).map(|()| Progress::done())
+        server.write(Place::Home, |db| db.execute(&sql)).map(|()| Progress::done())
     }
 
-    fn diff(_: &mut Server, config: &Draft, _: Option<&Prior<Self>>, diff: &mut Diff) -> Result<()> {
+    fn diff(_: &mut Server, config: &Draft, prior: Option<&Prior<Self>>, diff: &mut Diff) -> Result<()> {
         identify(diff, config.known::<Name>("name")?.map(|name| name.as_str().to_owned()));
+        let Some(prior) = prior else { return Ok(()) };
+        if diff.touches("inherit") || prior.ignored.contains(&Path::from("inherit")) {
+            return Ok(());
+        }
+        let lists_groups =
+            config.field::<Value>("memberOf")? != Field::Unset && !prior.ignored.contains(&Path::from("memberOf"));
+        // Someone may have limited a membership on purpose, which is theirs to do where the config lists none.
+        if prior.data == INHERITS_TOO_MUCH || (prior.data == INHERITS_TOO_LITTLE && lists_groups) {
+            let inherit = prior.live.inherit;
+            diff.changes.push(Change::new("inherit", &Value::Bool(!inherit), &Value::Bool(inherit)));
+        }
         Ok(())
     }
 }
@@ -141,10 +167,40 @@ impl Role {
         flags.chain([format!("CONNECTION LIMIT {}", self.connection_limit)]).collect()
     }
 
-    fn set_memberships(&self, db: &mut Connection, held: &BTreeSet<Name>) -> Result<()> {
+    fn set_groups(&self, db: &mut Connection) -> Result<()> {
         let Some(wanted) = &self.member_of else { return Ok(()) };
-        held.difference(wanted).try_for_each(|group| db.execute(&format!("REVOKE {group} FROM {}", self.name)))?;
-        wanted.difference(held).try_for_each(|group| db.execute(&format!("GRANT {group} TO {}", self.name)))
+        Memberships::read(db, &self.name)?.set_groups(db, wanted)
+    }
+
+    /// Makes the role's existing memberships follow `inherit`.
+    fn set_inheritance(&self, db: &mut Connection, before: &Self, lists_groups: bool) -> Result<()> {
+        let memberships = Memberships::read(db, &self.name)?;
+        if !self.inherit {
+            memberships.stop_inheriting(db)?;
+            let inherits = Memberships::read(db, &self.name)?.has_inheriting_grant();
+            return confirm("inherit", Some(&false), Some(&inherits));
+        }
+        let groups = if lists_groups {
+            memberships.groups()
+        } else if !before.inherit {
+            memberships.joined_groups()
+        } else {
+            return Ok(());
+        };
+        memberships.start_inheriting(db, &groups)?;
+        let inherits = Memberships::read(db, &self.name)?.uninherited_groups().is_disjoint(&groups);
+        confirm("inherit", Some(&true), Some(&inherits))
+    }
+
+    /// The server merely warns of some changes that it skips.
+    fn read_back(&self, db: &mut Connection) -> Result<Progress<Self>> {
+        let object = written(observe(db, &self.name)?)?;
+        confirm("memberOf", self.member_of.as_ref(), object.config.member_of.as_ref())?;
+        let held = object.config.attributes();
+        if let Some(skipped) = self.attributes().iter().find(|attribute| !held.contains(attribute)) {
+            return Err(Error::other(format!("the server accepted {skipped} but did not set it")));
+        }
+        Ok(object.into())
     }
 }
 
@@ -154,13 +210,22 @@ fn password_clause(password: &str) -> String {
 }
 
 fn observe(db: &mut Connection, name: &Name) -> Result<Option<Object<Role>>> {
-    let role = db.row(&format!(
+    let found: Option<Role> = db.row(&format!(
         r#"SELECT rolname AS name, rolcanlogin AS login, rolsuper AS superuser, rolcreatedb AS "createDatabase",
            rolcreaterole AS "createRole", rolinherit AS inherit, rolreplication AS replication,
-           rolbypassrls AS "bypassRls", rolconnlimit AS "connectionLimit",
-           ARRAY(SELECT pg_get_userbyid(roleid) FROM pg_auth_members WHERE member = pg_roles.oid) AS "memberOf"
+           rolbypassrls AS "bypassRls", rolconnlimit AS "connectionLimit"
            FROM pg_roles WHERE rolname = {}"#,
         name.literal()
     ))?;
-    Ok(role.map(|role| Object::new(name.as_str(), role, Empty {})))
+    let Some(role) = found else { return Ok(None) };
+    let memberships = Memberships::read(db, name)?;
+    let data = if role.inherit && !memberships.uninherited_groups().is_empty() {
+        INHERITS_TOO_LITTLE
+    } else if !role.inherit && memberships.has_inheriting_grant() {
+        INHERITS_TOO_MUCH
+    } else {
+        ""
+    };
+    let role = Role { member_of: Some(memberships.groups()), ..role };
+    Ok(Some(Object::new(name.as_str(), role, Empty {}).with_data(data)))
 }

@@ -1,0 +1,133 @@
+//! What the catalog says of a role's privileges in a scope.
+
+use caisson_sdk::{Error, Result};
+use serde::Deserialize;
+
+use super::Privileges;
+use super::scope::{Kind, Scope};
+use crate::name::{Name, literal};
+use crate::wire::Connection;
+
+#[derive(Deserialize)]
+pub(super) struct Holdings {
+    pub(super) role_exists: bool,
+    /// The database, schema, table or sequence exists, and so does any `creator`.
+    pub(super) object_exists: bool,
+    /// How many access lists the scope covers. Only in bulk can it be more than one.
+    pub(super) objects: u64,
+    pub(super) held_everywhere: Privileges,
+    /// In bulk, this leaves out the role's own tables and sequences, from which nothing is ever revoked.
+    pub(super) held_anywhere: Privileges,
+    /// What the server gives to `public` by itself, as on every new database. It is empty for any other role.
+    pub(super) built_in: Privileges,
+    /// What `ALL` means on this server.
+    pub(super) possible: Privileges,
+}
+
+/// The objects on which one grantor has given the role some privileges.
+#[derive(Deserialize)]
+pub(super) struct Grantor {
+    pub(super) name: Name,
+    pub(super) objects: Vec<Name>,
+}
+
+impl Holdings {
+    pub(super) fn read(db: &mut Connection, scope: &Scope) -> Result<Self> {
+        let (tables, code) = (common_tables(scope), acl_code(scope.on));
+        let [schema, ..] = scope.parts(Name::literal);
+        let object = if scope.on.is_bulk() { format!("pg_namespace WHERE nspname = {schema}") } else { "lists".into() };
+        let first_list = match scope.on {
+            Kind::Database => "acldefault('d', owner)",
+            Kind::Schema => {
+                "(SELECT initprivs FROM pg_init_privs WHERE classoid = 'pg_namespace'::regclass AND objoid = object)"
+            }
+            _ => "NULL::aclitem[]",
+        };
+        let found = db.row(&format!(
+            "{tables}
+             SELECT EXISTS (SELECT FROM who) AS role_exists,
+                 EXISTS (SELECT FROM {object}) AS object_exists,
+                 (SELECT count(*) FROM lists) AS objects,
+                 ARRAY(SELECT privilege_type FROM entries GROUP BY 1
+                       HAVING count(DISTINCT object) = (SELECT count(*) FROM lists)) AS held_everywhere,
+                 ARRAY(SELECT DISTINCT privilege_type FROM revocable) AS held_anywhere,
+                 ARRAY(SELECT privilege_type FROM lists, aclexplode({first_list}), who
+                       WHERE grantee = 0 AND id = 0) AS built_in,
+                 ARRAY(SELECT privilege_type FROM aclexplode(acldefault('{code}', 1))) AS possible"
+        ))?;
+        found.ok_or_else(|| Error::other("the server's catalog gave no answer"))
+    }
+
+    pub(super) fn exists(&self) -> bool {
+        self.role_exists && self.object_exists
+    }
+}
+
+impl Grantor {
+    /// Everyone who has given the role any of these privileges.
+    pub(super) fn all(db: &mut Connection, scope: &Scope, privileges: &Privileges) -> Result<Vec<Self>> {
+        let words: Vec<_> = privileges.iter().map(|privilege| literal(privilege)).collect();
+        db.rows(&format!(
+            "{} SELECT pg_get_userbyid(grantor) AS name, array_agg(DISTINCT label) AS objects
+             FROM revocable WHERE privilege_type IN ({}) GROUP BY grantor",
+            common_tables(scope),
+            words.join(", ")
+        ))
+    }
+}
+
+/// The `WITH` clause of the queries above.
+fn common_tables(scope: &Scope) -> String {
+    let (lists, role) = (access_lists(scope), scope.role.literal());
+    let is_revocable = if scope.on.is_bulk() { "owner <> grantee" } else { "true" };
+    format!(
+        "WITH lists (object, label, owner, acl) AS ({lists}),
+         who (id) AS (SELECT oid FROM pg_roles WHERE rolname = {role} UNION SELECT 0::oid WHERE {role} = 'public'),
+         entries AS (SELECT * FROM lists, aclexplode(acl), who WHERE grantee = id),
+         revocable AS (SELECT * FROM entries WHERE {is_revocable})"
+    )
+}
+
+/// A query for each object's id, name, owner and access list.
+///
+/// An object's list is null until its first grant or revoke, and stands for the defaults of its kind. A list of
+/// default privileges for one schema has no row while it is empty.
+fn access_lists(scope: &Scope) -> String {
+    let [schema, name, creator] = scope.parts(Name::literal);
+    let code = acl_code(scope.on);
+    let (relation_kinds, default_kind) =
+        if scope.on.is_sequence() { ("'S'", 'S') } else { ("'r', 'p', 'v', 'm', 'f'", 'r') };
+    let relations = format!(
+        "SELECT oid, relname, relowner, coalesce(relacl, acldefault('{code}', relowner)) FROM pg_class
+         WHERE relnamespace = (SELECT oid FROM pg_namespace WHERE nspname = {schema}) AND relkind IN ({relation_kinds})"
+    );
+    match scope.on {
+        Kind::Database => format!(
+            "SELECT oid, datname, datdba, coalesce(datacl, acldefault('{code}', datdba))
+             FROM pg_database WHERE datname = {}",
+            scope.database.literal()
+        ),
+        Kind::Schema => format!(
+            "SELECT oid, nspname, nspowner, coalesce(nspacl, acldefault('{code}', nspowner))
+             FROM pg_namespace WHERE nspname = {schema}"
+        ),
+        Kind::Table | Kind::Sequence => format!("{relations} AND relname = {name}"),
+        Kind::AllTables | Kind::AllSequences => relations,
+        Kind::FutureTables | Kind::FutureSequences => format!(
+            "SELECT pg_namespace.oid, nspname, pg_roles.oid, defaclacl FROM pg_namespace CROSS JOIN pg_roles
+             LEFT JOIN pg_default_acl ON defaclnamespace = pg_namespace.oid AND defaclrole = pg_roles.oid
+                 AND defaclobjtype = '{default_kind}'
+             WHERE nspname = {schema} AND rolname = {creator}"
+        ),
+    }
+}
+
+/// The letter by which `acldefault` knows a kind of object.
+fn acl_code(on: Kind) -> char {
+    match on {
+        Kind::Database => 'd',
+        Kind::Schema => 'n',
+        _ if on.is_sequence() => 's',
+        _ => 'r',
+    }
+}

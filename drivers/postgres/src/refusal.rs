@@ -1,0 +1,83 @@
+//! Turns the server's error messages into the driver's.
+//!
+//! The host masks each secret that it finds in a message, but only as the user spelt it. So the server's words are
+//! passed on exactly as they are, or not at all.
+
+use caisson_sdk::{Error, ErrorKind};
+use fallible_iterator::FallibleIterator;
+use postgres_protocol::message::backend::ErrorResponseBody;
+
+pub(crate) const NO_SUCH_DATABASE: &str = "3D000";
+pub(crate) const OBJECT_IN_USE: &str = "55006";
+/// PgBouncer gives this code to every error of its own.
+pub(crate) const PROTOCOL_VIOLATION: &str = "08P01";
+
+const SCRAM_VERIFIER_START: &str = "SCRAM-SHA-256$";
+
+pub(crate) struct Refusal {
+    /// The SQLSTATE.
+    pub(crate) code: String,
+    /// The session ends with it. Otherwise only the statement and its transaction have failed.
+    pub(crate) is_fatal: bool,
+    pub(crate) error: Error,
+}
+
+impl Refusal {
+    /// Takes the message, the detail and the hint. The other fields may quote the statement.
+    pub(crate) fn read(body: &ErrorResponseBody) -> Self {
+        let (code, message) = (field(body, b'C'), field(body, b'M'));
+        let kind = kind_of(&code, &message);
+        let mut parts = Vec::new();
+        for text in [message, field(body, b'D'), field(body, b'H')] {
+            if may_disguise_a_secret(&text) {
+                parts.push(format!(
+                    "(a part of error {code} is left out, as it may hold a secret; see the server's log)"
+                ));
+            } else if !text.is_empty() {
+                parts.push(text);
+            }
+        }
+        parts.dedup();
+        Self { code, is_fatal: field(body, b'V') != "ERROR", error: Error::new(kind, parts.join("; ")) }
+    }
+}
+
+/// Adds what the user can do about an error.
+pub(crate) fn advise(mut error: Error, advice: &str) -> Error {
+    let separator = if error.message.ends_with('.') { " " } else { ". " };
+    error.message = format!("{}{separator}{advice}", error.message);
+    error
+}
+
+/// For a statement that names an object's new owner.
+pub(crate) fn advise_on_owner(error: Error) -> Error {
+    if error.kind != ErrorKind::Forbidden {
+        return error;
+    }
+    advise(error, "To give an object to a role, the login must belong to that role: GRANT the_role TO CURRENT_USER")
+}
+
+/// The server doubles the quotes inside some of the names that it mentions, and not inside others. A password's
+/// verifier is made by this driver, so the host does not know it at all.
+fn may_disguise_a_secret(text: &str) -> bool {
+    text.contains("\"\"") || text.contains("''") || text.contains(SCRAM_VERIFIER_START)
+}
+
+fn kind_of(code: &str, message: &str) -> ErrorKind {
+    let class = code.get(..2).unwrap_or_default();
+    match (class, code) {
+        ("28", _) => ErrorKind::Unauthorized,
+        (_, "42501") => ErrorKind::Forbidden,
+        (_, "42710" | "42P04" | "42P06" | "23505") => ErrorKind::AlreadyExists,
+        ("08" | "40" | "57", _) | (_, "53300" | "55P03") => ErrorKind::Transient,
+        // Two changes to one catalog row at once have no code of their own.
+        (_, "XX000") if message.contains("tuple concurrently") => ErrorKind::Transient,
+        ("22" | "3D" | "3F" | "42", _) => ErrorKind::Invalid,
+        _ => ErrorKind::Other,
+    }
+}
+
+fn field(body: &ErrorResponseBody, tag: u8) -> String {
+    let found = body.fields().find(|field| Ok(field.type_() == tag)).ok().flatten();
+    found.map(|field| String::from_utf8_lossy(field.value_bytes()).into_owned()).unwrap_or_default()
+}
