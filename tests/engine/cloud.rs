@@ -1,4 +1,7 @@
 //! A model cloud with unique names, server-chosen ids, and parents that cannot be deleted while in use.
+//!
+//! It can also be as real servers are: finish a call after the client has gone, let reads lag behind writes, give one
+//! id to objects of different teams, and refuse by policy.
 
 use std::collections::BTreeMap;
 
@@ -9,15 +12,18 @@ use caisson_model::driver::{
 use caisson_model::{FieldPath, Value};
 use serde_json::json;
 
-const FORCE_NEW: [&str; 3] = ["name", "flavor", "parent"];
+const FORCE_NEW: [&str; 4] = ["name", "flavor", "parent", "team"];
+const WRITE_ONLY: &str = "pin";
+
+type Things = BTreeMap<String, Thing>;
 
 #[derive(Clone, Default)]
 pub(crate) struct Cloud {
-    /// By id.
-    pub things: BTreeMap<String, Thing>,
+    /// By [`key_of`].
+    pub things: Things,
     /// Each change, such as `create a`.
     pub log: Vec<String>,
-    /// The ids of the things that were deleted.
+    /// The keys of the things that were deleted.
     pub deleted: Vec<String>,
     pub flushed: Vec<Vec<String>>,
     /// Things with a name do not keep their create's token.
@@ -29,6 +35,34 @@ pub(crate) struct Cloud {
     /// Mutations that answered `pending`, and the polls left until each runs.
     operations: BTreeMap<String, (Call, u32)>,
     serial: u32,
+    /// Reads show the things as they were this long ago.
+    pub lag_ms: u64,
+    pub policy: Option<Policy>,
+    now_ms: u64,
+    /// The things as they were before each recent change, with the time of the change.
+    past: Vec<(u64, Things)>,
+    late_calls: Vec<LateCall>,
+    /// The last id that each team has given out.
+    team_serials: BTreeMap<String, u32>,
+}
+
+/// What the cloud refuses for as long as the policy stands.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Policy {
+    /// Plans, creates and updates of things with an odd `size`.
+    NoOddSizes,
+    NoCreates,
+    /// It answers "not found", as some servers do to those who lack the right.
+    NoDeletes,
+}
+
+/// A mutation that the cloud is still working on.
+#[derive(Clone)]
+struct LateCall {
+    due_ms: u64,
+    call: Call,
+    /// How often the thing that it changes had been written when it arrived.
+    version: Option<u32>,
 }
 
 #[derive(Clone)]
@@ -37,6 +71,9 @@ pub(crate) struct Thing {
     pub serial: u32,
     pub token: String,
     pub reads: u32,
+    /// The token of its create, which only tests can see.
+    pub made_by: String,
+    version: u32,
 }
 
 impl Thing {
@@ -53,20 +90,56 @@ fn name_in(config: &Value) -> Option<&str> {
     config.field("name")?.as_str()
 }
 
+fn team_in(config: &Value) -> Option<&str> {
+    config.field("team")?.as_str()
+}
+
+/// What tells a thing from all others. An id alone does not, as each team counts its own.
+pub(crate) fn key_of(config: &Value, id: &str) -> String {
+    match team_in(config) {
+        Some(team) => format!("{team}/{id}"),
+        None => id.to_owned(),
+    }
+}
+
+fn named<'t>(things: &'t Things, config: &Value) -> Option<&'t String> {
+    let is_it = |thing: &Thing| thing.text("name") == name_in(config) && thing.text("team") == team_in(config);
+    name_in(config)?;
+    things.iter().find(|(_, thing)| is_it(thing)).map(|(key, _)| key)
+}
+
 impl Cloud {
-    /// The type `thing` supports upsert and `plain` does not. `owned` is replaced by the driver, and `buffered` leaves notes.
+    /// The types differ from `thing` in one way each:
+    ///
+    /// | Type | Difference |
+    /// |---|---|
+    /// | `plain` | Does not support upsert |
+    /// | `owned` | Is replaced by the driver |
+    /// | `buffered` | Leaves notes |
+    /// | `keyed` | Has a secret output |
+    /// | `unique` | Says that its create is safe to repeat, which is true if it has a name |
+    /// | `loose` | May share its name with another |
+    /// | `member` | Says that its ids are unique only within a `team` |
     pub(crate) fn driver(&self) -> LoadedDriver {
         let text = json!({ "type": "string" });
         let config = json!({ "type": "object", "additionalProperties": false, "properties": {
             "name": text, "flavor": text, "parent": text, "link": text, "within": text, "note": text, "password": text,
-            "size": { "type": "integer" }, "readyAfter": { "type": "integer" }, "tags": { "type": "object" },
+            "team": text, "pin": text, "size": { "type": "integer" }, "readyAfter": { "type": "integer" }, "tags": { "type": "object" },
         }});
         let outputs = json!({ "type": "object", "properties": {
             "serial": { "type": "integer" }, "ready": { "type": "boolean" }, "key": text,
         }});
+        let schema_of = |name: &str| {
+            let mut schema = config.clone();
+            schema["x-read-lag-ms"] = self.lag_ms.into();
+            schema["x-repeatable-create"] = (name == "unique").into();
+            schema["properties"]["team"]["x-id-scope"] = (name == "member").into();
+            schema.to_string()
+        };
         let kind = |name: &str| ResourceType {
             name: name.into(),
-            config_schema: config.to_string(),
+            config_schema: schema_of(name),
+            write_only: vec![FieldPath::key(WRITE_ONLY)],
             outputs_schema: outputs.to_string(),
             schema_version: self.schema_version,
             secret_config: vec![FieldPath::key("password")],
@@ -80,7 +153,7 @@ impl Cloud {
             description: Description {
                 name: "cloud".into(),
                 config_schema: json!({ "type": "object" }).to_string(),
-                types: ["thing", "plain", "owned", "buffered", "keyed"].map(kind).into(),
+                types: ["thing", "plain", "owned", "buffered", "keyed", "unique", "loose", "member"].map(kind).into(),
                 ..Description::default()
             },
             abilities: Abilities { replace: true, finalize: true, ..Abilities::default() },
@@ -118,20 +191,64 @@ impl Cloud {
 
     fn insert(&mut self, config: &Value, token: &str) -> String {
         self.serial += 1;
-        let token = if self.forgets_tokens && name_in(config).is_some() { "" } else { token };
-        let thing =
-            Thing { config: config.to_revealed_json().into(), serial: self.serial, token: token.into(), reads: 0 };
-        let id = format!("i-{}", self.serial);
-        self.things.insert(id.clone(), thing);
-        id
+        let shown_token = if self.forgets_tokens && name_in(config).is_some() { "" } else { token };
+        let mut id = format!("i-{}", self.serial);
+        if let Some(team) = team_in(config) {
+            let serial = self.team_serials.entry(team.to_owned()).or_default();
+            *serial += 1;
+            id = format!("m-{serial}");
+        }
+        let (key, config) = (key_of(config, &id), config.to_revealed_json().into());
+        let thing = Thing {
+            config,
+            serial: self.serial,
+            token: shown_token.into(),
+            reads: 0,
+            made_by: token.into(),
+            version: 0,
+        };
+        self.things.insert(key.clone(), thing);
+        key
     }
 
-    fn object(&self, id: &str) -> Option<Object> {
-        let thing = self.things.get(id)?;
-        let ready_after = thing.config.field("readyAfter").and_then(|after| after.to_revealed_json().as_u64());
-        let ready = u64::from(thing.reads) >= ready_after.unwrap_or(0);
-        let outputs = json!({ "serial": thing.serial, "ready": ready, "key": format!("key-of-{}", thing.serial) });
-        Some(Object { id: id.into(), config: thing.config.clone(), outputs: outputs.into(), ..Object::default() })
+    /// Lets time pass, and finishes the late calls that are due.
+    pub(crate) fn advance_to(&mut self, now_ms: u64) {
+        self.late_calls.sort_by_key(|late| late.due_ms);
+        while self.late_calls.first().is_some_and(|late| late.due_ms <= now_ms) {
+            let late = self.late_calls.remove(0);
+            self.now_ms = late.due_ms;
+            // Recovery assumes this of a server: a call does not overtake a later one on the same object.
+            if late.version == self.version_of_target(&late.call) {
+                let deleted = self.deleted.clone();
+                self.answer(&late.call).ok();
+                // The run that sent the call answered for it.
+                self.deleted = deleted;
+            }
+        }
+        self.now_ms = now_ms;
+        self.past.retain(|(changed_ms, _)| changed_ms + self.lag_ms > now_ms);
+    }
+
+    /// Takes a mutation, and carries it out after a while.
+    pub(crate) fn answer_late(&mut self, call: Call, delay_ms: u64) {
+        let version = self.version_of_target(&call);
+        self.late_calls.push(LateCall { due_ms: self.now_ms + delay_ms, call, version });
+    }
+
+    fn version_of_target(&self, call: &Call) -> Option<u32> {
+        let (Call::Update { prior, .. } | Call::Replace { prior, .. } | Call::Delete { prior, .. }) = call else {
+            return None;
+        };
+        self.things.get(&key_of(&prior.applied, &prior.object.id)).map(|thing| thing.version)
+    }
+
+    /// Whether reads show all there is, and nothing more is to come.
+    pub(crate) fn is_at_rest(&self) -> bool {
+        self.late_calls.is_empty() && self.past.is_empty()
+    }
+
+    fn visible(&self) -> &Things {
+        self.past.first().map_or(&self.things, |(_, things)| things)
     }
 
     /// Such as `create a`: what tests match faults against.
@@ -164,7 +281,13 @@ impl Cloud {
     }
 
     pub(crate) fn answer(&mut self, call: &Call) -> Result<Reply, DriverError> {
-        let id = match call {
+        self.check_policy(call)?;
+        let is_mutation =
+            matches!(call, Call::Create { .. } | Call::Update { .. } | Call::Delete { .. } | Call::Replace { .. });
+        if is_mutation && self.lag_ms > 0 {
+            self.past.push((self.now_ms, self.things.clone()));
+        }
+        let key = match call {
             Call::Target => return Ok(Reply::Target(self.target.clone())),
             Call::Diff { type_name, prior, config } => return Ok(Reply::Diff(diff(type_name, prior.as_ref(), config))),
             Call::Read { selector, .. } => return Ok(Reply::Read(self.read(selector))),
@@ -174,16 +297,18 @@ impl Cloud {
                 self.flushed.push(notes.clone());
                 return Ok(Reply::Done);
             }
-            Call::Create { config, token, .. } => Some(self.create(config, token)?),
+            Call::Create { type_name, config, token } => Some(self.create(type_name, config, token)?),
             Call::Update { prior, config, .. } => {
-                let thing = self.things.get_mut(&prior.object.id).ok_or_else(|| error(ErrorKind::NotFound, "gone"))?;
+                let key = key_of(&prior.applied, &prior.object.id);
+                let thing = self.things.get_mut(&key).ok_or_else(|| error(ErrorKind::NotFound, "gone"))?;
                 thing.config = config.to_revealed_json().into();
-                Some(prior.object.id.clone())
+                thing.version += 1;
+                Some(key)
             }
-            Call::Delete { prior, .. } => self.delete(&prior.object.id).map(|()| None)?,
-            Call::Replace { prior, config, token, .. } => {
-                self.delete(&prior.object.id)?;
-                Some(self.create(config, token)?)
+            Call::Delete { prior, .. } => self.delete(&key_of(&prior.applied, &prior.object.id)).map(|()| None)?,
+            Call::Replace { type_name, prior, config, token } => {
+                self.delete(&key_of(&prior.applied, &prior.object.id))?;
+                Some(self.create(type_name, config, token)?)
             }
             other => panic!("the model cloud has no answer to {other:?}"),
         };
@@ -191,28 +316,49 @@ impl Cloud {
         let is_buffered = matches!(call, Call::Create { type_name, .. } if type_name == "buffered");
         let notes = is_buffered.then(|| label.clone()).into_iter().collect();
         self.log.push(label);
-        Ok(Reply::Progress(Progress::Finished { object: id.and_then(|id| self.object(&id)), notes, flaw: None }))
+        let object = key.and_then(|key| object(&self.things, &key));
+        Ok(Reply::Progress(Progress::Finished { object, notes, flaw: None }))
+    }
+
+    fn check_policy(&self, call: &Call) -> Result<(), DriverError> {
+        let is_odd = |config: &Value| {
+            config.field("size").is_some_and(|size| size.to_revealed_json().as_u64().unwrap_or(0) % 2 == 1)
+        };
+        match (self.policy, call) {
+            (Some(Policy::NoOddSizes), Call::Create { config, .. } | Call::Update { config, .. }) if is_odd(config) => {
+                Err(error(ErrorKind::Invalid, "size is immutable, and odd sizes are forbidden"))
+            }
+            (Some(Policy::NoOddSizes), Call::Diff { prior: None, config, .. }) if is_odd(config) => {
+                Err(error(ErrorKind::Forbidden, "the dry run is denied"))
+            }
+            (Some(Policy::NoCreates), Call::Create { .. }) => Err(error(ErrorKind::Forbidden, "the quota is used up")),
+            (Some(Policy::NoDeletes), Call::Delete { .. }) => Err(error(ErrorKind::NotFound, "not found")),
+            _ => Ok(()),
+        }
     }
 
     fn read(&mut self, selector: &Selector) -> Option<Found> {
-        let (id, has_token) = match selector {
-            Selector::Recorded(Prior { object: Object { id, .. }, .. }) | Selector::ById { id, .. } => {
-                (id.clone(), false)
-            }
+        let (key, has_token) = match selector {
+            Selector::Recorded(Prior { object: Object { id, .. }, applied: config, .. })
+            | Selector::ById { id, config } => (key_of(config, id), false),
             Selector::ByConfig { config, token } => {
-                let stamped = self.things.iter().find(|(_, thing)| Some(&thing.token) == token.as_ref());
-                stamped.map(|(id, _)| (id.clone(), true)).or_else(|| Some((self.id_of(name_in(config)?)?, false)))?
+                match self.visible().iter().find(|(_, thing)| Some(&thing.token) == token.as_ref()) {
+                    Some((key, _)) => (key.clone(), true),
+                    None => (named(self.visible(), config)?.clone(), false),
+                }
             }
         };
-        self.things.get_mut(&id)?.reads += 1;
-        Some(Found { object: self.object(&id)?, has_token })
+        if let Some(thing) = self.things.get_mut(&key) {
+            thing.reads += 1;
+        }
+        Some(Found { object: object(self.visible(), &key)?, has_token })
     }
 
-    fn create(&mut self, config: &Value, token: &str) -> Result<String, DriverError> {
+    fn create(&mut self, type_name: &str, config: &Value, token: &str) -> Result<String, DriverError> {
         if self.refuses_creates {
             return Err(error(ErrorKind::Other, "out of capacity"));
         }
-        if name_in(config).and_then(|name| self.id_of(name)).is_some() {
+        if type_name != "loose" && named(&self.things, config).is_some() {
             return Err(error(ErrorKind::AlreadyExists, "the name is taken"));
         }
         if config.field("parent").and_then(Value::as_str).is_some_and(|parent| !self.things.contains_key(parent)) {
@@ -245,6 +391,17 @@ impl Cloud {
     }
 }
 
+fn object(things: &Things, key: &str) -> Option<Object> {
+    let thing = things.get(key)?;
+    let ready_after = thing.config.field("readyAfter").and_then(|after| after.to_revealed_json().as_u64());
+    let ready = u64::from(thing.reads) >= ready_after.unwrap_or(0);
+    let outputs = json!({ "serial": thing.serial, "ready": ready, "key": format!("key-of-{}", thing.serial) });
+    let mut config = thing.config.clone();
+    config.remove(&FieldPath::key(WRITE_ONLY).0);
+    let id = key.rsplit('/').next()?.into();
+    Some(Object { id, config, outputs: outputs.into(), ..Object::default() })
+}
+
 fn diff(type_name: &str, prior: Option<&Prior>, config: &Value) -> Difference {
     let live = prior.map_or(&Value::Null, |prior| &prior.object.config);
     let mut keys: Vec<_> = [live, config].into_iter().filter_map(Value::as_map).flat_map(|map| map.keys()).collect();
@@ -264,7 +421,7 @@ fn diff(type_name: &str, prior: Option<&Prior>, config: &Value) -> Difference {
     Difference {
         changes: keys.into_iter().filter_map(change).collect(),
         outputs: Value::Map(serial.map(|serial| ("serial", serial)).into_iter().collect()),
-        identity: name_in(config).map(str::to_owned),
+        identity: name_in(config).map(|name| key_of(config, name)),
         owns_replace: type_name == "owned",
         ..Difference::default()
     }

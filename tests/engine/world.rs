@@ -43,6 +43,8 @@ pub(crate) struct World {
     /// The process dies when this many boundaries have passed: one lies before and one after each commit and mutation.
     pub crash_after: Option<usize>,
     pub boundaries: usize,
+    /// Some mutations that fail or are cut off by a crash are finished by the cloud up to this much later.
+    pub latest_commit_ms: Option<u64>,
     runs: u8,
 }
 
@@ -51,6 +53,10 @@ pub(crate) enum Fault {
     Fails(ErrorKind, &'static str),
     /// The call takes effect, and then fails.
     LosesReply(ErrorKind),
+    /// The call fails like a gateway's timeout, and takes effect this many milliseconds later.
+    CommitsLate(u64),
+    /// The process dies, and the call takes effect this many milliseconds later.
+    CrashesAndCommitsLate(u64),
     /// The call runs after this many polls.
     Pending(u32),
     Hangs,
@@ -118,6 +124,9 @@ struct Process {
 
 struct Crashed;
 
+/// The line of a stack that gives `cloud` a server, so that the engine allows for late commits and lagging reads.
+pub(crate) const REMOTE: &str = "/drivers: { cloud: { allow: { http: ['https://cloud.test'] } } }";
+
 pub(crate) fn addresses(list: &str) -> Vec<Address> {
     Address::parse_list(list).unwrap()
 }
@@ -140,6 +149,7 @@ impl World {
             chaos: None,
             crash_after: None,
             boundaries: 0,
+            latest_commit_ms: None,
             runs: 0,
         };
         world.declare(resources);
@@ -252,9 +262,14 @@ impl World {
         self.state.records.keys().map(shown).collect()
     }
 
+    pub(crate) fn pass_time(&mut self, ms: u64) {
+        self.now_ms += ms;
+        self.cloud.advance_to(self.now_ms);
+    }
+
     pub(crate) fn run<T>(&mut self, mut machine: Machine<T>) -> Option<T> {
         let (mut process, mut events) = (Process::default(), Vec::new());
-        self.now_ms += 1;
+        self.pass_time(1);
         loop {
             let step = machine.step(self.now_ms, std::mem::take(&mut events));
             step.effects.into_iter().for_each(|effect| self.take(&mut process, effect));
@@ -271,7 +286,7 @@ impl World {
                 None => {
                     let (due_ms, id) = *process.timers.iter().min().expect("the machine waits for nothing");
                     process.timers.retain(|(_, other)| *other != id);
-                    self.now_ms = due_ms;
+                    self.pass_time(due_ms - self.now_ms);
                     events.push(Event::Response(id, Response::Done(Ok(()))));
                 }
             }
@@ -364,7 +379,11 @@ impl World {
             }
             _ => Response::Done(Ok(())),
         };
-        if matches!(fault, Some(Fault::Crashes)) { Err(Crashed) } else { Ok(Some(response)) }
+        if matches!(fault, Some(Fault::Crashes | Fault::CrashesAndCommitsLate(_))) {
+            Err(Crashed)
+        } else {
+            Ok(Some(response))
+        }
     }
 
     fn call(
@@ -381,7 +400,13 @@ impl World {
         if writes {
             self.boundary()?;
         }
-        let mut reply = match fault {
+        let dies_before_the_reply = writes && self.crash_after == Some(self.boundaries);
+        let late_fault = if dies_before_the_reply && is_mutation(&call) { self.late_commit() } else { None };
+        let mut reply = match late_fault.as_ref().or(fault.as_ref()) {
+            Some(Fault::CommitsLate(ms) | Fault::CrashesAndCommitsLate(ms)) => {
+                self.cloud.answer_late(call, *ms);
+                Err(DriverError::new(ErrorKind::Transient, "gateway timeout"))
+            }
             Some(Fault::Fails(kind, message)) => Err(DriverError::new(*kind, *message)),
             Some(Fault::Pending(polls)) => Ok(self.cloud.postpone(call, *polls)),
             Some(Fault::LosesReply(kind)) => {
@@ -404,12 +429,7 @@ impl World {
             return None;
         }
         let faults = match request {
-            Request::Call(_, call)
-                if matches!(
-                    **call,
-                    Call::Create { .. } | Call::Update { .. } | Call::Delete { .. } | Call::Replace { .. }
-                ) =>
-            {
+            Request::Call(_, call) if is_mutation(call) => {
                 vec![
                     Fault::Fails(ErrorKind::Transient, "busy"),
                     Fault::Fails(ErrorKind::RateLimited, "slow down"),
@@ -427,8 +447,22 @@ impl World {
             Request::Commit { .. } if rng.u8(..8) == 0 => vec![Fault::Fails(ErrorKind::Other, "the disk is full")],
             _ => Vec::new(),
         };
-        rng.choice(faults)
+        let fault = rng.choice(faults);
+        match request {
+            Request::Call(_, call) if is_mutation(call) => self.late_commit().or(fault),
+            _ => fault,
+        }
     }
+
+    /// A fault for about half of the calls, in a world whose cloud commits late.
+    fn late_commit(&mut self) -> Option<Fault> {
+        let (latest_ms, (rng, _)) = (self.latest_commit_ms?, self.chaos.as_mut()?);
+        rng.bool().then(|| Fault::CommitsLate(rng.u64(1..=latest_ms)))
+    }
+}
+
+fn is_mutation(call: &Call) -> bool {
+    matches!(call, Call::Create { .. } | Call::Update { .. } | Call::Delete { .. } | Call::Replace { .. })
 }
 
 /// A plan, one line for each thing it says.

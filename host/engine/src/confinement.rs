@@ -25,6 +25,7 @@ impl Confinement {
         for record in state.records.values().map(|record| &**record).chain(intended).filter(|each| each.has_secret()) {
             let held = entrusted.entry((record.driver.clone(), record.target.clone())).or_default();
             held.extend(leaves(&record.config).chain(leaves(&record.outputs)));
+            held.extend(record.doubts().possibly_written.iter().flat_map(leaves));
         }
         let in_configs = state.drivers.values().flat_map(|driver| leaves(&driver.config));
         let guarded = entrusted.values().flatten().cloned().chain(in_configs).collect();

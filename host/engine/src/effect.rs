@@ -30,7 +30,7 @@ pub enum Effect {
 pub enum Request {
     /// Answered by `Loaded`. `name` is the key under `drivers`.
     Load { name: String, source: DriverSource },
-    /// Answered by `Done`. The source was loaded before.
+    /// Answered by `Done`. The source was loaded before. What was open under the same id is closed.
     Open(DriverId, Box<DriverSetup>),
     /// Answered by `Called`.
     Call(DriverId, Box<Call>),

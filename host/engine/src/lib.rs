@@ -3,6 +3,7 @@
 //! Load a [`Project`], put it in a [`Context`], and start a command. Each gives a
 //! [`Machine`]: events go in, and the driver calls, commits and timers it wants come out.
 
+mod address_steps;
 mod apply;
 mod compare;
 mod confinement;

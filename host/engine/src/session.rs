@@ -2,22 +2,23 @@
 
 use std::borrow::Cow;
 use std::cell::{Cell, RefCell};
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 use std::rc::Rc;
 
 use async_lock::{OnceCell, Semaphore};
-use caisson_model::state::{Change, Snapshot};
+use caisson_model::grants::Rights;
+use caisson_model::state::{Change, Record, Snapshot};
 use caisson_model::values::Evaluator;
 use caisson_model::{Address, Diagnostic};
 use futures_util::future::join_all;
 use sha2::{Digest, Sha256};
 
 use crate::confinement::Confinement;
-use crate::drivers::Code;
+use crate::drivers::{Code, Kind};
 use crate::machine::Io;
 use crate::secrets::Secrets;
 use crate::stack::DriverBlock;
-use crate::{Context, Milestone, Project, Request, Settings};
+use crate::{Context, DriverId, Milestone, Project, Request, Settings};
 
 pub(crate) struct Session {
     pub io: Io,
@@ -32,7 +33,9 @@ pub(crate) struct Session {
     pub owed_flushes: BTreeSet<Address>,
     /// Bounds driver calls over all drivers.
     pub calls: Semaphore,
+    pub started_ms: u64,
     codes: OnceCell<Vec<LoadedCode>>,
+    driver_ids: RefCell<HashMap<(Address, Rights), DriverId>>,
     counter: Cell<u32>,
 }
 
@@ -43,6 +46,7 @@ impl Session {
     pub(crate) fn new(io: Io, context: Context) -> Rc<Self> {
         let Context { project, evaluator, snapshot, settings } = context;
         Rc::new(Self {
+            started_ms: io.now_ms(),
             io,
             project,
             calls: Semaphore::new(settings.parallelism.max(1) as usize),
@@ -53,13 +57,14 @@ impl Session {
             evaluator: RefCell::new(evaluator),
             secrets: Secrets::default(),
             codes: OnceCell::new(),
+            driver_ids: RefCell::default(),
             counter: Cell::new(0),
         })
     }
 
     /// The code of each driver block, in the order of the file.
     pub(crate) async fn codes(&self) -> &[LoadedCode] {
-        let blocks = self.project.tree.stacks.first().map_or(&[][..], |root| &root.drivers);
+        let blocks = self.driver_blocks();
         let load = async || {
             let codes = join_all(blocks.iter().map(|block| Code::load(&self.io, block))).await;
             self.learn_recorded_secrets(blocks, &codes);
@@ -68,13 +73,25 @@ impl Session {
         self.codes.get_or_init(load).await
     }
 
+    fn driver_blocks(&self) -> &[DriverBlock] {
+        self.project.tree.stacks.first().map_or(&[], |root| &root.drivers)
+    }
+
+    /// The code of a driver, if its block is still there and has been loaded.
+    pub(crate) fn code_of(&self, driver: &Address) -> Option<&Code> {
+        code_of(self.driver_blocks(), self.codes.get()?, driver)
+    }
+
+    /// The type of a record, likewise. The driver need not be configured yet.
+    pub(crate) fn kind_of(&self, record: &Record) -> Option<Rc<Kind>> {
+        self.code_of(&record.driver)?.kind(&record.type_name).ok()
+    }
+
     fn learn_recorded_secrets(&self, blocks: &[DriverBlock], codes: &[LoadedCode]) {
         let state = self.state.borrow();
         let intended = state.intents.values().map(|intent| &intent.record);
         for record in state.records.values().map(|record| &**record).chain(intended).filter(|it| it.has_secret()) {
-            let block = record.driver.as_str().split('[').next();
-            let at = blocks.iter().position(|each| Some(each.header.name.as_str()) == block);
-            let code = at.and_then(|at| codes[at].as_ref().ok());
+            let code = code_of(blocks, codes, &record.driver);
             let described = code.and_then(|code| code.loaded.description.type_named(&record.type_name));
             self.secrets.learn(&record.config);
             let outputs = described.map_or(Cow::Borrowed(&record.outputs), |it| it.telling(&record.outputs));
@@ -86,10 +103,23 @@ impl Session {
         self.counter.replace(self.counter.get() + 1)
     }
 
+    /// Each round opens its drivers under the same ids, so that the host drops the instances of the round before.
+    pub(crate) fn driver_id(&self, name: &Address, rights: Rights) -> DriverId {
+        *self.driver_ids.borrow_mut().entry((name.clone(), rights)).or_insert_with(|| DriverId(self.next_number()))
+    }
+
     /// A fresh idempotency token: 32 hex digits.
     pub(crate) fn token(&self) -> String {
-        let digest = Sha256::new_with_prefix(self.settings.seed).chain_update(self.next_number().to_le_bytes());
-        hex::encode(&digest.finalize()[..16])
+        hex::encode(&self.random_bytes()[..16])
+    }
+
+    pub(crate) fn random_below(&self, bound: u64) -> u64 {
+        let [a, b, c, d, ..] = self.random_bytes();
+        u64::from(u32::from_le_bytes([a, b, c, d])) % bound
+    }
+
+    fn random_bytes(&self) -> [u8; 32] {
+        Sha256::new_with_prefix(self.settings.seed).chain_update(self.next_number().to_le_bytes()).finalize().into()
     }
 
     pub(crate) async fn commit(&self, changes: Vec<Change>, milestone: Option<Milestone>) -> Result<(), String> {
@@ -106,4 +136,10 @@ impl Session {
         let mut state = self.state.borrow_mut();
         changes.into_iter().for_each(|change| state.apply(change));
     }
+}
+
+fn code_of<'c>(blocks: &[DriverBlock], codes: &'c [LoadedCode], driver: &Address) -> Option<&'c Code> {
+    let name = driver.as_str().split('[').next()?;
+    let at = blocks.iter().position(|block| block.header.name == name)?;
+    codes[at].as_deref().ok()
 }

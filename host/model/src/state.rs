@@ -1,8 +1,11 @@
 //! What a store keeps for one stack and environment. The serde forms are part of the state format.
 
+mod doubts;
+
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+pub use doubts::Doubts;
 use serde::{Deserialize, Serialize};
 
 use crate::driver::{Object, Prior, RetentionStep};
@@ -53,6 +56,7 @@ pub struct Record {
     /// As last applied.
     pub config: Value,
     pub outputs: Value,
+    /// Holds [`Record::driver_data`] and [`Record::doubts`].
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub data: String,
     /// Each stands for everything it contains.
@@ -96,7 +100,7 @@ pub struct Intent {
     pub identity_was_free: bool,
     /// What the driver gave to poll with.
     pub operation: Option<String>,
-    /// Unix milliseconds by which the host will have stopped the call.
+    /// Unix milliseconds by which the call will have ended, and the server is taken to have finished with it.
     pub deadline_ms: u64,
 }
 
@@ -196,7 +200,10 @@ impl Record {
 
     /// Then the id, identity and driver data may hold it too, so the whole record is sealed.
     pub fn has_secret(&self) -> bool {
-        self.config.has_secret() || self.outputs.has_secret() || self.settings.replace_on.has_secret()
+        self.config.has_secret()
+            || self.outputs.has_secret()
+            || self.settings.replace_on.has_secret()
+            || self.doubts().possibly_written.iter().any(Value::has_secret)
     }
 
     /// The record as a driver sees it before a refresh.
@@ -205,7 +212,7 @@ impl Record {
             id: self.id.clone(),
             config: self.config.clone(),
             outputs: self.outputs.clone(),
-            data: self.data.clone(),
+            data: self.driver_data().to_owned(),
             link: None,
         })
     }

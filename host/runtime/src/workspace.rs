@@ -181,11 +181,22 @@ fn random() -> Result<[u8; 32], Error> {
 fn verdict(report: &ApplyReport) -> (Outcome, String) {
     let count = |status| report.actions.iter().filter(|outcome| outcome.status == status).count();
     let (done, skipped) = (count(Status::Success), count(Status::Skipped));
+    let refusal = match &report.fatal {
+        Some(engine::Error::Protected(_)) => Some("refused by the protected gate"),
+        Some(engine::Error::Locked(_)) => Some("refused, as the stack is locked"),
+        Some(engine::Error::Stale(_)) => Some("refused, as the saved plan is stale"),
+        _ => None,
+    };
+    let counts = format!("{done} done, {} failed, {skipped} skipped", report.actions.len() - done - skipped);
+    if let Some(refusal) = refusal {
+        // The gate also runs before later rounds, when some actions are done already.
+        return (Outcome::Abandoned, format!("{counts}; {refusal}"));
+    }
     let outcome = match &report.fatal {
         Some(engine::Error::Interrupted) => Outcome::Interrupted,
         Some(engine::Error::Declined) => Outcome::Abandoned,
         None if report.errors.is_empty() && done == report.actions.len() => Outcome::Succeeded,
         _ => Outcome::Failed,
     };
-    (outcome, format!("{done} done, {} failed, {skipped} skipped", report.actions.len() - done - skipped))
+    (outcome, counts)
 }

@@ -17,7 +17,11 @@ fn transient_errors_are_retried_and_a_delay_is_honoured() {
     world.fault("diff a", Fault::Fails(ErrorKind::Transient, "busy"));
     let start = world.now_ms;
     assert_eq!(world.converge(), ["create a"]);
-    assert_eq!((world.now_ms - start) / 100, 8, "200 ms for the diff, then 200 and 400 for the create");
+    let waited_ms = world.now_ms - start;
+    assert!(
+        (800..1210).contains(&waited_ms),
+        "200 ms for the diff, 200 and 400 for the create, and up to half as much again"
+    );
 }
 
 #[test]

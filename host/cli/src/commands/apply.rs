@@ -197,7 +197,11 @@ impl Hooks for Operator<'_> {
     }
 
     fn waiting(&mut self, resource: &Address, reason: &str) {
-        self.progress.iter().for_each(|progress| progress.waiting(resource, reason));
+        match &self.progress {
+            Some(progress) => progress.waiting(resource, reason),
+            // Recovery waits before the first round has begun.
+            None => drop(self.ui.err().line(format_args!("{resource}: {reason}"))),
+        }
     }
 
     fn action_complete(&mut self, outcome: &Outcome) {

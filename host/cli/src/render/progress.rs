@@ -76,8 +76,9 @@ impl Progress {
 
     pub(crate) fn waiting(&self, resource: &Address, reason: &str) {
         let board = &mut *lock(&self.board);
+        let is_in_live_view = board.bar.is_some() && board.running.contains_key(resource);
         let earlier = board.running.get_mut(resource).and_then(|running| running.waiting.replace(reason.to_owned()));
-        if board.bar.is_none() && earlier.as_deref() != Some(reason) {
+        if !is_in_live_view && earlier.as_deref() != Some(reason) {
             board.lines.plain(format_args!("{resource}: ")).hanging(4, style::PLAIN, reason).end();
         }
     }

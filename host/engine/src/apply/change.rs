@@ -3,17 +3,18 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use caisson_model::driver::{Difference, DriverError, ErrorKind, Object, Prior, Selector};
+use caisson_model::driver::{Difference, DriverError, ErrorKind, Object, Prior};
 use caisson_model::state::{Change, Mutation, ObjectKey, Record};
 use caisson_model::{Address, Value};
 
-use super::dispatch::Stage;
+use super::dispatch::{Changed, Stage};
 use super::job::{Attempt, Job, Stop};
 use super::mutate::Mutated;
 use crate::Note;
 use crate::compare::{broken_promise, keeping_live, listed};
+use crate::plan::advice::lost_output_advice;
 use crate::plan::decide::{takeover_advice, triggers};
-use crate::plan::entry::{Claim, Entry, Promise, Replace, Work};
+use crate::plan::entry::{Claim, Entry, Promise, Replace, Work, keep_lasting_doubts};
 use crate::plan::order::{Step, step_of};
 use crate::plan::planner::read_lookup;
 use crate::recovery::{Done, Subject};
@@ -58,11 +59,24 @@ impl<'a> Job<'_, '_, 'a> {
         let (config, replace_on) = (&instance.config, &instance.directives.settings.replace_on);
         let (config, replace_on) = if self.disturbed || config.has_unknown() || replace_on.has_unknown() {
             let substituted = self.dispatch.round.resolver.substitute(instance);
-            substituted.map_err(|error| Stop::Unstarted(format!("jit substitution: {error}")))?
+            substituted
+                .map_err(|error| Stop::Unstarted(format!("jit substitution: {}", self.advised(instance, error))))?
         } else {
             (config.clone(), replace_on.clone())
         };
         Ok(Desired { config, replace_on })
+    }
+
+    /// Adds the likely cause, where something that the instance refers to has lost an output.
+    fn advised(&self, instance: &Instance<'a>, error: String) -> String {
+        let (session, graph) = (self.dispatch.session, self.dispatch.round.resolver.graph());
+        let state = session.state.borrow();
+        let mut records = graph[instance.node].deps.iter().filter_map(|dep| state.current(&graph[*dep].address));
+        let text = &instance.span(None).file.text;
+        match records.find_map(|record| lost_output_advice(session, record, text)) {
+            Some(advice) => format!("{error}; {advice}"),
+            None => error,
+        }
     }
 
     fn stored(&self, entry: &Entry<'a>) -> Option<Arc<Record>> {
@@ -129,6 +143,7 @@ impl<'a> Job<'_, '_, 'a> {
             return self.create(entry, desired).await.map_err(|stop| stop.prefixed("replace: create: "));
         };
         self.check_unchanged(old, &live, &directives.settings.ignore_changes)?;
+        self.outlast_earlier_create(driver, &stored).await?;
         let (mut subject, promise) = self.intend_new(entry, desired, Mutation::Replace).await?;
         // An identity that our own old object holds is as good as free.
         subject.intent.identity_was_free =
@@ -163,15 +178,23 @@ impl<'a> Job<'_, '_, 'a> {
         } else {
             driver.diff_marking(kind, None, &mut desired.config).await?.into()
         };
-        Ok((self.subject(driver, kind, mutation, self.record_for(entry, desired, promise.identity.clone())), promise))
+        let record = self.record_for(entry, desired, promise.identity.clone());
+        let mut subject = self.subject(driver, kind, mutation, record);
+        if let Some(lapsed) = &entry.lapsed_create {
+            let mut doubts = subject.intent.record.doubts();
+            doubts.earlier_create = Some(lapsed.token.clone());
+            subject.intent.record.set_doubts(&doubts);
+            // A server that replays tokens knows of the earlier create, even if no read finds its object.
+            if subject.is_repeatable() && entry.would_repeat(lapsed) {
+                subject.intent.token.clone_from(&lapsed.token);
+            }
+        }
+        Ok((subject, promise))
     }
 
-    async fn find(&self, subject: &Subject<'_>) -> Result<Option<Object>, DriverError> {
-        let search = Selector::ByConfig {
-            config: subject.intent.record.config.clone(),
-            token: Some(subject.intent.token.clone()),
-        };
-        Ok(subject.driver.read(subject.kind, search).await?.map(|found| found.object))
+    pub(super) async fn find(&self, subject: &Subject<'_>) -> Result<Option<Object>, DriverError> {
+        let found = subject.driver.find(subject.kind, &subject.intent.record.config, &subject.intent.token).await?;
+        Ok(found.map(|found| found.object))
     }
 
     async fn create(&self, entry: &Entry<'a>, desired: &Desired) -> Attempt<Arc<Record>> {
@@ -185,11 +208,14 @@ impl<'a> Job<'_, '_, 'a> {
                 return Err(Stop::Failed(error.to_owned()));
             }
             self.reserve(&entry.instance.address, claim)?;
-            if let Some(found) = self.find(&subject).await? {
-                let conflict = DriverError::new(ErrorKind::AlreadyExists, "the object already exists");
-                return self.upsert(entry, desired, conflict, Some(found), &subject).await;
+            // What a repeated create would find there is most likely its own object.
+            if self.repeated(Mutation::Create).is_none() {
+                if let Some(found) = self.find_lasting(&subject).await? {
+                    let conflict = DriverError::new(ErrorKind::AlreadyExists, "the object already exists");
+                    return self.upsert(entry, desired, conflict, Some(found), &subject).await;
+                }
+                subject.intent.identity_was_free = true;
             }
-            subject.intent.identity_was_free = true;
         }
 
         // A record whose object has vanished must not be deposed by the new one.
@@ -271,7 +297,8 @@ impl<'a> Job<'_, '_, 'a> {
         let Instance { driver, kind, directives, .. } = &entry.instance;
         let Some(old) = &entry.old else { return self.create(entry, desired).await };
         let record = self.stored(entry).unwrap_or_else(|| old.record.clone());
-        match driver.refresh(kind, &record).await? {
+        let (record, live) = driver.refresh_for(kind, &record, &desired.config).await?;
+        match live {
             Some(live) => {
                 self.check_unchanged(old, &live, &directives.settings.ignore_changes)?;
                 self.bring_in_line(entry, &record, live, desired.clone()).await
@@ -312,11 +339,18 @@ impl<'a> Job<'_, '_, 'a> {
         }
         let mut record = self.record_for(entry, desired, difference.identity.clone());
         kind.record_object(&mut record, prior.object.clone());
+        keep_lasting_doubts(known, &mut record, kind, self.dispatch.session.io.now_ms());
         if difference.changes.is_empty() {
             let record = Arc::new(record);
-            self.record_applied(vec![Change::PutRecord(record.clone())], record.clone()).await?;
+            // An update that was to be sent again has turned up meanwhile.
+            let mut changes = self.close_repeated(Mutation::Update);
+            changes.push(Change::PutRecord(record.clone()));
+            self.record_applied(changes, record.clone()).await?;
             self.note_made(entry, &record);
             return Ok(record);
+        }
+        if record.identity != known.identity {
+            self.outlast_earlier_create(driver, known).await?;
         }
         let mut subject = self.subject(driver, kind, Mutation::Update, record);
         match self.mutate(&mut subject, Some(&prior), Vec::new()).await? {
@@ -352,7 +386,8 @@ impl<'a> Job<'_, '_, 'a> {
         if let Some(flaw) = flaw {
             return Err(flaw.into());
         }
-        self.dispatch.tally.borrow_mut().changed.insert(address.clone(), (driver.clone(), kind.clone()));
+        let changed = Changed { driver: driver.clone(), kind: kind.clone(), at_ms: self.dispatch.session.io.now_ms() };
+        self.dispatch.tally.borrow_mut().changed.insert(address.clone(), changed);
         if let Some(live) = unfinished {
             let desired = Desired { config: record.config.clone(), replace_on: record.settings.replace_on.clone() };
             return Box::pin(self.bring_in_line(entry, &record, live, desired)).await;
@@ -360,14 +395,15 @@ impl<'a> Job<'_, '_, 'a> {
         let wrong_id = promise.id.as_ref().filter(|id| **id != record.id).map(|_| "id".to_owned());
         match wrong_id.or_else(|| broken_promise(&promise.outputs, &record.outputs).map(|path| path.to_string())) {
             Some(field) => Err(driver.bad_reply(&format!("`{field}` is not what its diff had promised")).into()),
-            None => Ok(record),
+            None => Box::pin(self.await_readable(driver, kind, record)).await,
         }
     }
 
     fn note_made(&self, entry: &Entry<'a>, record: &Record) {
         let order = &self.dispatch.round.order;
         if !(order.drops.is_empty() && order.removals.is_empty()) {
-            self.dispatch.made.borrow_mut().insert(Claim::id(&record.type_name, &entry.target, &record.id));
+            let claim = Claim::id_of(record, Some(&entry.instance.kind));
+            self.dispatch.made.borrow_mut().entry(claim).or_default().push(record.identity.clone());
         }
     }
 

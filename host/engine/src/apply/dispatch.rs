@@ -31,11 +31,18 @@ const STEPS_PER_CALL: usize = 8;
 pub(super) struct Tally {
     pub report: ApplyReport,
     /// What to check for convergence.
-    pub changed: BTreeMap<Address, (Rc<Driver>, Rc<Kind>)>,
+    pub changed: BTreeMap<Address, Changed>,
     /// Made or replaced.
     pub renewed: HashSet<Address>,
     /// Replaces that stopped halfway: the record that is missing or left over, and what to say if it still is.
     pub stranded: Vec<(ObjectKey, String)>,
+}
+
+/// An object that this apply has made or changed.
+pub(super) struct Changed {
+    pub driver: Rc<Driver>,
+    pub kind: Rc<Kind>,
+    pub at_ms: u64,
 }
 
 #[derive(Default)]
@@ -62,8 +69,10 @@ pub(super) struct Dispatch<'d, 'a> {
     pub tally: RefCell<&'d mut Tally>,
     pub ending: RefCell<Ending>,
     pub stages: RefCell<HashMap<NodeId, Stage>>,
-    /// What this round has made, which no delete may touch.
-    pub made: RefCell<HashSet<Claim>>,
+    /// What this round has made, which no delete may touch: under each id, the identities of the objects that have it.
+    pub made: RefCell<HashMap<Claim, Vec<Option<String>>>>,
+    /// The target and id of each object that was managed when the round began, or that it takes over.
+    pub managed_ids: std::cell::OnceCell<HashSet<(&'d str, &'d str)>>,
     /// The identities that creates of this round have asked for.
     pub reserved: RefCell<HashMap<Claim, Address>>,
     /// The records that held each identity when the round began.
@@ -99,6 +108,7 @@ impl<'d, 'a> Dispatch<'d, 'a> {
             ending: RefCell::default(),
             stages: RefCell::default(),
             made: RefCell::default(),
+            managed_ids: Default::default(),
             reserved: RefCell::default(),
             holders: Default::default(),
             outcomes: RefCell::default(),

@@ -8,9 +8,9 @@ use caisson_model::state::{Change, Record};
 use caisson_model::{Address, Diagnostic};
 use futures_util::stream::{self, StreamExt};
 
-use super::dispatch::Tally;
+use super::dispatch::{Changed, Tally};
 use crate::compare::keeping_live;
-use crate::drivers::{CONCURRENT_READS, Driver, Kind};
+use crate::drivers::{CONCURRENT_READS, Driver, Kind, Looks};
 use crate::plan::Round;
 use crate::plan::decide::shown;
 use crate::resolve::DriverStanding;
@@ -60,9 +60,9 @@ async fn flush(round: &Round<'_>, tally: &mut Tally) -> Result<(), String> {
 }
 
 async fn check_convergence(session: &Session, tally: &Tally) -> Vec<NotConverged> {
-    let checks = stream::iter(&tally.changed).map(|(address, (driver, kind))| async move {
-        let record = session.state.borrow().current(address).filter(|_| !session.io.is_interrupted())?.clone();
-        let (changes, reason) = match leftovers(driver, kind, &record).await {
+    let checks = stream::iter(&tally.changed).map(|(address, changed)| async move {
+        let record = session.state.borrow().current(address)?.clone();
+        let (changes, reason) = match lasting_leftovers(session, changed, &record).await? {
             Ok(Some(changes)) if changes.is_empty() => return None,
             Ok(Some(changes)) => (changes, None),
             Ok(None) => (Vec::new(), Some("the object is gone".to_owned())),
@@ -71,6 +71,25 @@ async fn check_convergence(session: &Session, tally: &Tally) -> Vec<NotConverged
         Some(NotConverged { resource: address.clone(), changes, reason })
     });
     checks.buffered(CONCURRENT_READS).filter_map(std::future::ready).collect().await
+}
+
+/// A difference counts only once reads have had time to catch up with the change. Nothing after an interrupt.
+async fn lasting_leftovers(
+    session: &Session,
+    Changed { driver, kind, at_ms }: &Changed,
+    record: &Record,
+) -> Option<Result<Option<Vec<crate::ShownChange>>, DriverError>> {
+    let io = &session.io;
+    let mut looks = Looks::new(io.now_ms(), at_ms + driver.read_lag_ms(kind));
+    while !io.is_interrupted() {
+        let result = leftovers(driver, kind, record).await;
+        let has_converged = matches!(&result, Ok(Some(changes)) if changes.is_empty());
+        match looks.next_delay_ms(io.now_ms()) {
+            Some(ms) if !has_converged => io.pause(ms).await,
+            _ => return Some(result),
+        }
+    }
+    None
 }
 
 async fn leftovers(

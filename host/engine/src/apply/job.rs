@@ -8,7 +8,7 @@ use async_lock::{Semaphore, SemaphoreGuard};
 use caisson_model::Diagnostic;
 use caisson_model::driver::DriverError;
 use caisson_model::grants::Rights;
-use caisson_model::state::{Change, ObjectKey, Record};
+use caisson_model::state::{Change, Intent, Mutation, ObjectKey, Record};
 use petgraph::graph::NodeIndex;
 
 use super::dispatch::{Dispatch, Stage, Upstream};
@@ -188,6 +188,21 @@ impl<'j, 'd, 'a> Job<'j, 'd, 'a> {
         }
     }
 
+    /// The open intent of an earlier run that this action sends again, if it is of this kind.
+    pub(super) fn repeated(&self, mutation: Mutation) -> Option<&'d Intent> {
+        let round = self.dispatch.round;
+        let repeats = match round.order.graph[self.action_step] {
+            Step::Removal(at) => &round.removals[at].repeats,
+            _ => &self.entry()?.repeats,
+        };
+        repeats.as_deref().filter(|intent| intent.mutation == mutation)
+    }
+
+    /// Closes that intent, where the action ends without sending it.
+    pub(super) fn close_repeated(&self, mutation: Mutation) -> Vec<Change> {
+        self.repeated(mutation).map(|intent| Change::CloseIntent(intent.token.clone())).into_iter().collect()
+    }
+
     pub(super) fn stage(&self) -> Option<Stage> {
         self.dispatch.stages.borrow().get(&self.entry()?.instance.node).cloned()
     }
@@ -297,6 +312,11 @@ impl<'j, 'd, 'a> Job<'j, 'd, 'a> {
         self.place.set(Some(self.window.acquire().await));
     }
 
+    /// Whether the run is ending or the resource's `timeout` has run out, so that no new wait may begin.
+    pub(super) fn has_to_stop(&self) -> bool {
+        self.dispatch.is_halted() || self.is_overdue(u64::MAX)
+    }
+
     pub(super) fn is_overdue(&self, deadline_ms: u64) -> bool {
         self.dispatch.session.io.now_ms() >= self.deadline_ms.unwrap_or(deadline_ms)
     }
@@ -320,13 +340,13 @@ impl<'j, 'd, 'a> Job<'j, 'd, 'a> {
     }
 
     pub(super) async fn record_applied(&self, changes: Vec<Change>, record: Arc<Record>) -> Attempt {
-        let milestone = Milestone::Applied(self.info.clone(), record);
+        let milestone = Milestone::Applied(self.info.clone(), without_doubts(record));
         let recorded = self.dispatch.session.commit(changes, Some(milestone)).await;
         recorded.map_err(|error| self.unrecorded(self.info.action, &format!("post-apply hook: {error}"), error))
     }
 
     pub(super) async fn record_deleted(&self, changes: Vec<Change>, record: Arc<Record>) -> Attempt {
-        let milestone = Milestone::Deleted(self.info.clone(), record);
+        let milestone = Milestone::Deleted(self.info.clone(), without_doubts(record));
         self.dispatch.session.commit(changes, Some(milestone)).await.map_err(|error| match self.info.action {
             ActionKind::Replace => {
                 let error = format!("replace: delete hook: {error}");
@@ -343,4 +363,12 @@ impl<'j, 'd, 'a> Job<'j, 'd, 'a> {
         self.dispatch.tally.borrow_mut().report.warnings.push(Diagnostic::warning(warning));
         Stop::Unrecorded(error)
     }
+}
+
+/// Hooks expect `data` to be the driver's own.
+fn without_doubts(record: Arc<Record>) -> Arc<Record> {
+    if record.driver_data().len() == record.data.len() {
+        return record;
+    }
+    Arc::new(Record { data: record.driver_data().to_owned(), ..Record::clone(&record) })
 }

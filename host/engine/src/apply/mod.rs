@@ -4,6 +4,7 @@ mod change;
 mod dispatch;
 mod finish;
 mod job;
+mod lag;
 mod mutate;
 mod remove;
 pub(crate) mod report;
@@ -77,13 +78,23 @@ async fn run(session: &Rc<Session>, asked: &ApplyOptions, tally: &mut Tally) -> 
 
         let ending = Dispatch::run(&round, &options, tally).await;
         rounds += 1;
-        let more = ending.wants_another_round || (!tally.report.deferred.is_empty() && !stalled);
+        recovery.release_repeated(&session.state.borrow());
+        let may_plan_more = !tally.report.deferred.is_empty() && !stalled && !round.waits_only_for(&recovery);
+        let has_next_round = ending.progressed && (ending.wants_another_round || may_plan_more);
+        let has_to_wait = !has_next_round && !recovery.awaited.is_empty() && !tally.report.deferred.is_empty();
         tally.report.deferred.extend(ending.postponed);
         let goes_on = ending.fatal.is_none() && tally.report.errors.is_empty() && saved.is_none();
-        if goes_on && more && ending.progressed && rounds < MOST_ROUNDS {
+        if goes_on && (has_next_round || has_to_wait) && rounds < MOST_ROUNDS {
             // With no error, a skipped action is one that the next round plans again.
             tally.report.actions.retain(|outcome| outcome.status != Status::Skipped);
             recovery.notes.clear();
+            // All else is done by now, so only what needs the answer has to wait for it.
+            if has_to_wait {
+                recovery.watch_awaited(&round.resolver).await;
+                let mut lapsed = std::mem::take(&mut recovery.lapsed);
+                recovery = recover(session, Mode::Commit).await?;
+                recovery.lapsed.append(&mut lapsed);
+            }
             renewed = Some(tally.renewed.clone());
             continue;
         }

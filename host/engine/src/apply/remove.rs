@@ -1,6 +1,6 @@
 //! Deletes and forgets, on their own or as half of a replace.
 
-use caisson_model::driver::{Object, Selector};
+use caisson_model::driver::Object;
 use caisson_model::state::{Change, Mutation, ObjectKey, Record};
 use caisson_model::{FieldPath, Value};
 
@@ -8,7 +8,8 @@ use super::dispatch::Stage;
 use super::job::{Attempt, Job, Stop};
 use super::mutate::Mutated;
 use crate::compare::changed_fields;
-use crate::plan::entry::{Claim, Entry, Old};
+use crate::drivers::{Driver, Kind};
+use crate::plan::entry::{Claim, Entry, Old, is_same_object};
 use crate::plan::saved::changed_since_plan;
 use crate::resolve::Instance;
 
@@ -62,22 +63,31 @@ impl<'a> Job<'_, '_, 'a> {
         if is_freed {
             return false;
         }
-        let search = Selector::ByConfig { config: config.clone(), token: Some(self.dispatch.session.token()) };
-        matches!(driver.read(kind, search).await, Ok(Some(found)) if !(is_deleted && found.object.id == old.record.id))
+        let Ok(Some(found)) = driver.find(kind, config, &self.dispatch.session.token()).await else { return false };
+        let is_in_old_scope = kind.behaviour.scope_of(config) == kind.behaviour.scope_of(&old.record.config);
+        !(is_deleted && found.object.id == old.record.id && is_in_old_scope)
     }
 
     /// `key` is where the record is now, if that is not where the plan found it.
     pub(super) async fn remove(&self, old: &Old, key: Option<ObjectKey>) -> Attempt {
         let key = key.unwrap_or_else(|| old.record.key.clone());
         let Some(record) = self.dispatch.session.state.borrow().records.get(&key).cloned() else { return Ok(()) };
-        let forget = vec![Change::RemoveRecord(key)];
+        let mut forget = self.close_repeated(Mutation::Delete);
+        forget.push(Change::RemoveRecord(key));
         let Some((driver, kind)) = &old.via else { return self.commit(forget).await };
         self.resolve_driver(driver, &record.target).await?;
-        let live = driver.refresh(kind, &record).await?;
-        let is_taken = Claim::all_of(&record).any(|claim| self.dispatch.made.borrow().contains(&claim));
-        let Some(live) = live.filter(|_| !is_taken) else { return self.record_deleted(forget, record).await };
+        Box::pin(self.outlast_earlier_create(driver, &record)).await?;
+        let Some(mut live) = driver.refresh(kind, &record).await? else {
+            return self.record_deleted(forget, record).await;
+        };
+        if self.was_made_in_this_round(driver, kind, &record, &live).await? {
+            return self.record_deleted(forget, record).await;
+        }
         let ignored = self.dispatch.ignored_by(&record);
         self.check_unchanged(old, &live, &ignored)?;
+        if kind.behaviour.data_lists_parents {
+            live.data = self.dispatch.without_managed_parents(&record, live.data);
+        }
 
         let prior = record.prior_of(live);
         let mut subject = self.subject(driver, kind, Mutation::Delete, Record::clone(&record));
@@ -87,10 +97,29 @@ impl<'a> Job<'_, '_, 'a> {
         }
     }
 
+    /// Whether the record's id has passed to an object that another resource has just made or taken over.
+    async fn was_made_in_this_round(
+        &self,
+        driver: &Driver,
+        kind: &Kind,
+        record: &Record,
+        live: &Object,
+    ) -> Attempt<bool> {
+        let identities = self.dispatch.made.borrow().get(&Claim::id_of(record, Some(kind))).cloned();
+        for identity in identities.unwrap_or_default() {
+            if is_same_object(driver, kind, record, live, identity.as_deref()).await? {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
     /// Refuses an object that someone else changed since the plan.
     pub(super) fn check_unchanged(&self, old: &Old, live: &Object, ignored: &[FieldPath]) -> Attempt {
         let fields = match &old.live {
             _ if self.disturbed => return Ok(()),
+            // The plan read other fields than this read did, so the two cannot be compared.
+            _ if !old.record.doubts().possibly_written.is_empty() => return Ok(()),
             Some(seen) => changed_fields(&seen.config, &live.config, ignored),
             None => return Err(Stop::Failed("the object appeared since the plan (run caisson plan again)".to_owned())),
         };
@@ -99,6 +128,14 @@ impl<'a> Job<'_, '_, 'a> {
 }
 
 impl super::dispatch::Dispatch<'_, '_> {
+    /// An object's list of the parents that go with it, less those that have become resources of their own.
+    fn without_managed_parents(&self, record: &Record, data: String) -> String {
+        let Ok(mut parents) = serde_json::from_str::<Vec<String>>(&data) else { return data };
+        let managed = self.managed_ids.get_or_init(|| self.round.recorded_ids());
+        parents.retain(|id| !managed.contains(&(record.target.as_str(), id.as_str())));
+        serde_json::Value::from(parents).to_string()
+    }
+
     /// The fields that the record or its resource's block ignores.
     fn ignored_by(&self, record: &Record) -> Vec<FieldPath> {
         let entry = self.round.resolver.graph().find(&record.key.address).and_then(|node| self.round.entry(node));

@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 use std::rc::Rc;
+use std::sync::Arc;
 
 use caisson_model::Value;
 use caisson_model::driver::{Call, FieldChange, Prior, Reply};
@@ -60,17 +61,18 @@ pub(crate) async fn reach(
     Ok((driver, kind))
 }
 
-async fn check_record(resolver: &Resolver<'_>, record: &Record, findings: &mut Findings) -> Result<(), String> {
+async fn check_record(resolver: &Resolver<'_>, record: &Arc<Record>, findings: &mut Findings) -> Result<(), String> {
     let (session, address) = (resolver.session, &record.key.address);
     let drift = |change| Drift::new(address.into(), DriftKind::Live, change, record.full_type());
     let (driver, kind) = reach(resolver, record, Rights::Read).await?;
-    let Some(object) = driver.refresh(&kind, record).await.map_err(|error| error.message)? else {
+    let (assumed, live) = driver.refresh_for(&kind, record, &record.config).await.map_err(|error| error.message)?;
+    let Some(object) = live else {
         findings.changes.push(drift(Alteration::Removed));
         findings.checked += 1;
         return Ok(());
     };
     let applied = keeping_live(&record.config, &object.config, &record.settings.ignore_changes);
-    let prior = record.prior_of(object);
+    let prior = assumed.prior_of(object);
     let difference = driver.diff(&kind, Some(&prior), &applied).await.map_err(|error| error.message)?;
     findings.checked += 1;
     if !difference.changes.is_empty() {
@@ -85,10 +87,29 @@ async fn check_record(resolver: &Resolver<'_>, record: &Record, findings: &mut F
             findings.unverifiable.push(Unverifiable { resource: address.clone(), path: path.to_string() });
         }
     }
+    if let Some(twin) = Box::pin(find_twin(&driver, &kind, record)).await? {
+        let reason = format!("a create with an unknown outcome made a second object, with id {twin}; delete that one");
+        findings.changes.push(Drift { reason, ..drift(Alteration::Added) });
+    }
     if driver.code.loaded.abilities.change_sets {
         findings.absorb(Box::pin(check_inside(session, &driver, record, prior)).await);
     }
     Ok(())
+}
+
+/// The id of a second object, made by an earlier create that the server finished after it had been given up on.
+async fn find_twin(driver: &Driver, kind: &Kind, record: &Record) -> Result<Option<Value>, String> {
+    let Some(token) = record.doubts().earlier_create else { return Ok(None) };
+    if kind.behaviour.has_repeatable_create {
+        return Ok(None);
+    }
+    match driver.find(kind, &record.config, &token).await {
+        Ok(Some(found)) if found.object.id != record.id => {
+            Ok(Some(kind.id_field(Some(&found.object.id), &record.config, &found.object.outputs)))
+        }
+        Ok(_) => Ok(None),
+        Err(error) => Err(format!("a create with an unknown outcome may have made a second object: {error}")),
+    }
 }
 
 async fn check_inside(session: &Session, driver: &Driver, record: &Record, prior: Prior) -> Findings {

@@ -8,6 +8,7 @@ use caisson_model::driver::{LoadedDriver, ResourceType};
 use caisson_model::grants::DriverSource;
 use caisson_model::{Diagnostic, Map, Value};
 
+use super::behaviour::Behaviour;
 use crate::machine::{Io, MISMATCH};
 use crate::schema::Schema;
 use crate::session::LoadedCode;
@@ -26,6 +27,7 @@ pub(crate) struct Kind {
     pub described: ResourceType,
     pub config: Schema,
     pub outputs: Schema,
+    pub behaviour: Behaviour,
 }
 
 impl Code {
@@ -53,7 +55,8 @@ impl Code {
         let compiled = self.kinds[at].get_or_init(|| {
             let described = description.types[at].clone();
             let config = Schema::compile(&described.config_schema)?;
-            Ok(Rc::new(Kind { config, outputs: Schema::compile(&described.outputs_schema)?, described }))
+            let outputs = Schema::compile(&described.outputs_schema)?;
+            Ok(Rc::new(Kind { config, outputs, behaviour: Behaviour::of(&described.config_schema), described }))
         });
         compiled.clone().map_err(|error| {
             Diagnostic::error(format!("driver `{driver}` gave a bad schema for `{name}`: {error}"))

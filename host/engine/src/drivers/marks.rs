@@ -2,11 +2,11 @@
 
 use caisson_model::driver::{Difference, Object};
 use caisson_model::state::Record;
-use caisson_model::{FieldPath, Value};
+use caisson_model::{FieldPath, SECRET_TEXT, Segment, Value};
 
 use super::Kind;
 use crate::compare::copy_secret_marks;
-use crate::secrets::{Secrets, is_secret_at};
+use crate::secrets::{SecretKeys, Secrets, is_secret_at};
 
 impl Kind {
     pub(crate) fn mark_config(&self, config: &mut Value) {
@@ -31,6 +31,8 @@ impl Kind {
         let secrets = Secrets::of([config, &object.config, &self.described.telling(&object.outputs)]);
         secrets.mark_in(&mut object.config);
         secrets.mark_in(&mut object.outputs);
+        SecretKeys::of([config]).mark_in(&mut object.config);
+        SecretKeys::of([config, &object.config]).mark_in(&mut object.outputs);
     }
 
     /// `configs` starts with the desired one; the rest are the live and the applied one.
@@ -43,6 +45,8 @@ impl Kind {
         let secrets = Secrets::of(configs.iter().copied());
         self.mark_outputs(&mut difference.outputs, configs[0]);
         secrets.mark_in(&mut difference.outputs);
+        let secret_keys = SecretKeys::of(configs.iter().copied());
+        secret_keys.mark_in(&mut difference.outputs);
         for change in &mut difference.changes {
             if let Some(desired) = configs[0].get(&change.path.0).filter(|desired| desired.has_unknown()) {
                 change.new = Some(desired.clone());
@@ -57,7 +61,19 @@ impl Kind {
                 .any(|path| path.overlaps(&change.path))
                 || configs.iter().any(|config| is_secret_at(config, &change.path.0));
             for side in change.old.iter_mut().chain(&mut change.new) {
-                if secret { side.mark_secret() } else { secrets.mark_in(side) }
+                if secret {
+                    side.mark_secret()
+                } else {
+                    secrets.mark_in(side)
+                }
+                secret_keys.mark_in(side);
+            }
+            for segment in &mut change.path.0 {
+                match segment {
+                    Segment::Key(key) if secret && secret_keys.contains(key) => *key = SECRET_TEXT.to_owned(),
+                    Segment::Keyed(_, text) if secrets.appear_in(text) => *text = SECRET_TEXT.to_owned(),
+                    _ => {}
+                }
             }
         }
     }
@@ -90,7 +106,7 @@ impl Kind {
         record.secret_id = self.id_is_secret(&object.id, &record.config, &object.outputs);
         record.id = object.id;
         record.outputs = object.outputs;
-        record.data = object.data;
+        record.set_driver_data(&object.data);
     }
 }
 

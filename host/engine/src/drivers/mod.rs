@@ -1,7 +1,10 @@
 //! One configured driver: opens it on demand, bounds and retries its calls, and checks its replies.
 
+mod behaviour;
 mod code;
 mod marks;
+mod patience;
+mod refresh;
 
 use std::rc::Rc;
 
@@ -12,6 +15,9 @@ use caisson_model::state::{DriverRecord, Record};
 use caisson_model::{Address, Value};
 pub(crate) use code::{Code, Kind};
 pub(crate) use marks::mark_present;
+use patience::LONGEST_RETRY_AFTER_MS;
+pub(crate) use patience::{Looks, Retries};
+pub(crate) use refresh::with_blamed_field;
 
 use crate::compare::keeping_live;
 use crate::confinement::values_in;
@@ -21,10 +27,10 @@ use crate::{DriverId, Request, Response};
 
 /// Objects being read at once where there is a list of them; each driver's own limit still applies.
 pub(crate) const CONCURRENT_READS: usize = 512;
-/// Tries of one call, the first included.
-const ATTEMPTS: u32 = 6;
-const FIRST_BACKOFF_MS: u64 = 200;
-const LONGEST_RETRY_AFTER_MS: u64 = 300_000;
+/// How far reads are taken to lag behind writes, where neither the type nor the stack file says.
+const DEFAULT_READ_LAG_MS: u64 = 10_000;
+/// How long after its intent a call may still start. The intent's deadline allows for it.
+pub(crate) const START_GRACE_MS: u64 = 2000;
 
 /// A driver block's values, evaluated.
 pub(crate) struct DriverValues {
@@ -32,6 +38,8 @@ pub(crate) struct DriverValues {
     pub read_config: Value,
     pub grants: Grants,
     pub limits: DriverLimits,
+    /// `limits.readLag`, which overrides what the driver's types say.
+    pub read_lag_ms: Option<u64>,
     /// A failure matters only once these are needed, so that a plan runs without the write login.
     pub credentials: Result<Vec<Value>, String>,
     pub read_credentials: Result<Vec<Value>, String>,
@@ -64,6 +72,28 @@ impl Driver {
             config: self.values.config.clone(),
             grants: self.values.grants.clone(),
         }
+    }
+
+    /// Whether it can reach a server. A local driver's work ends with its call, and its reads never lag.
+    pub(crate) fn is_remote(&self) -> bool {
+        !(self.values.grants.http.is_empty() && self.values.grants.tcp.is_empty())
+    }
+
+    pub(crate) fn read_lag_ms(&self, kind: &Kind) -> u64 {
+        if !self.is_remote() {
+            return 0;
+        }
+        self.values.read_lag_ms.or(kind.behaviour.read_lag_ms).unwrap_or(DEFAULT_READ_LAG_MS)
+    }
+
+    /// The longest that a mutation can take from the writing of its intent.
+    pub(crate) fn longest_mutation_ms(&self) -> u64 {
+        START_GRACE_MS + self.values.limits.call_ms
+    }
+
+    /// The deadline of an earlier run's mutation. A clock that was ahead then cannot make this run wait longer.
+    pub(crate) fn believable_deadline_ms(&self, stored_ms: u64) -> u64 {
+        stored_ms.min(self.session.started_ms + self.longest_mutation_ms())
     }
 
     /// Opens the driver with these rights if it is not open yet.
@@ -108,7 +138,7 @@ impl Driver {
         let refused = |error: String| DriverError::new(ErrorKind::Invalid, self.session.secrets.scrub(&error));
         let setup = self.setup(rights, config, credentials.clone().map_err(refused)?);
         self.check_confinement(None, &[config])?;
-        let id = DriverId(self.session.next_number());
+        let id = self.session.driver_id(&self.name, rights);
         self.session.io.perform(Request::Open(id, Box::new(setup))).await.map_err(refused)?;
         match self.retry(&Opened { id, target: String::new() }, || Call::Target).await? {
             Reply::Target(target) => Ok(Opened { id, target: self.session.secrets.scrub(&target) }),
@@ -147,16 +177,15 @@ impl Driver {
     }
 
     async fn retry(&self, opened: &Opened, call: impl Fn() -> Call) -> Result<Reply, DriverError> {
-        let mut attempt = 0;
+        let mut retries = Retries::default();
         loop {
             let slot = self.slot().await;
             let reply = self.send_to(opened, call()).await;
             drop(slot);
-            match reply.as_ref().err().and_then(|error| backoff_ms(error, attempt)) {
+            match reply.as_ref().err().and_then(|error| retries.next_delay_ms(self, error)) {
                 Some(ms) if !self.session.io.is_interrupted() => self.session.io.pause(ms).await,
                 _ => return reply,
             }
-            attempt += 1;
         }
     }
 
@@ -192,9 +221,37 @@ impl Driver {
         Ok(Some(found))
     }
 
-    /// The live object of a record, if it still exists.
+    /// Looks for the object that a create with this config and token would make, or has made.
+    pub(crate) async fn find(&self, kind: &Kind, config: &Value, token: &str) -> Result<Option<Found>, DriverError> {
+        match self.read(kind, Selector::ByConfig { config: config.clone(), token: Some(token.to_owned()) }).await {
+            Err(error) if is_obstacle(&error) => Ok(None),
+            result => result,
+        }
+    }
+
+    /// The live object of a record, if it still exists. One that is too new for reads to show is waited for.
     pub(crate) async fn refresh(&self, kind: &Kind, record: &Record) -> Result<Option<Object>, DriverError> {
-        Ok(self.read(kind, Selector::Recorded(record.prior())).await?.map(|found| found.object))
+        let io = &self.session.io;
+        let unseen_until_ms = record.doubts().unseen_until_ms.unwrap_or(0);
+        let mut looks = Looks::new(io.now_ms(), unseen_until_ms.min(io.now_ms() + self.read_lag_ms(kind)));
+        loop {
+            let result = self.read(kind, Selector::Recorded(record.prior())).await;
+            if let Ok(Some(found)) = result {
+                return Ok(Some(found.object));
+            }
+            match looks.next_delay_ms(io.now_ms()) {
+                None => return result.map(|_| None),
+                Some(_) if io.is_interrupted() => {
+                    return Err(DriverError::new(ErrorKind::Other, "the run was stopped before it could be read"));
+                }
+                Some(ms) => io.pause(ms).await,
+            }
+        }
+    }
+
+    /// What makes a live object unique, as its config stands now.
+    pub(crate) async fn identity_of(&self, kind: &Kind, live: &Object) -> Result<Option<String>, DriverError> {
+        Ok(self.diff(kind, None, &live.config).await?.identity)
     }
 
     /// Changes to the prior's ignored fields are left out.
@@ -275,11 +332,10 @@ impl Driver {
     }
 }
 
-/// How long to wait before trying again, if the error allows it and tries are left.
-pub(crate) fn backoff_ms(error: &DriverError, attempt: u32) -> Option<u64> {
-    let retry = matches!(error.kind, ErrorKind::Transient | ErrorKind::RateLimited) && attempt + 1 < ATTEMPTS;
-    let asked = error.retry_after_ms.map(|ms| u64::from(ms).min(LONGEST_RETRY_AFTER_MS));
-    retry.then(|| asked.unwrap_or(FIRST_BACKOFF_MS << attempt))
+/// Whether a search failed because something of another kind is where the object would be, as a folder may be where
+/// a file is to go. The object itself is then certainly absent.
+pub(crate) fn is_obstacle(error: &DriverError) -> bool {
+    error.kind == ErrorKind::AlreadyExists && error.path.is_some()
 }
 
 /// Keeps a driver's wish within what neither spins nor stalls.

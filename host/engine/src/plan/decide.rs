@@ -8,11 +8,11 @@ use caisson_model::grants::Rights;
 use caisson_model::state::{Record, Settings};
 use caisson_model::{Diagnostic, FieldPath, Value};
 
-use super::entry::{Claim, Entry, Old, Replace, Work};
+use super::entry::{Claim, Entry, Old, Replace, Work, keep_lasting_doubts};
 use super::planner::{Planner, Stop};
 use crate::ShownChange;
 use crate::compare::{self, changes_between, keeping_live, listed};
-use crate::drivers::{Driver, Kind};
+use crate::drivers::{Driver, Kind, is_obstacle};
 use crate::error::shell_word;
 use crate::resolve::{Instance, Resolver};
 
@@ -34,9 +34,16 @@ impl<'a> Planner<'_, 'a> {
     async fn plan_unrecorded(&self, resolver: &Resolver<'a>, entry: &mut Entry<'a>) -> Decided {
         promise_new(entry).await?;
         let Instance { address, driver, kind, directives, config, node, .. } = &entry.instance;
-        let imported = directives.import.as_ref().map(|id| Claim::id(&kind.described.name, &entry.target, id));
-        if let Some(holder) = imported.iter().chain(&entry.claim()).find_map(|claim| self.holder(claim)) {
+        let imported = directives.import.as_deref();
+        let mut holder = None;
+        if let Some(id) = imported {
+            holder = self.holder_of_id(entry, id).await?;
+        }
+        if let Some(holder) = holder.or_else(|| self.holders(&entry.claim()?).first().cloned()) {
             let from = &holder.key.address;
+            if let Some(hold) = self.recovery.unsettled.get(from) {
+                return Err(hold.clone().into());
+            }
             match self.staying.get(from) {
                 None if holder.key.deposed.is_none() => {
                     entry.reasons.push(format!("it is the same object as `{from}`"));
@@ -66,6 +73,10 @@ impl<'a> Planner<'_, 'a> {
         // The apply looks again, so a place that does not exist yet is no reason to fail here.
         let found = match driver.read(kind, selector).await {
             Err(_) if imported.is_none() && self.changing_dependency(resolver, *node).is_some() => None,
+            Err(error) if imported.is_none() && is_obstacle(&error) => {
+                entry.obstacle = Some(Box::new(error));
+                return Ok(self.create(entry));
+            }
             found => found?,
         };
         match (found, &directives.import) {
@@ -79,6 +90,25 @@ impl<'a> Planner<'_, 'a> {
             }
             (None, None) => Ok(self.create(entry)),
         }
+    }
+
+    /// The record of the object that has this id, and that the entry's config names.
+    async fn holder_of_id(&self, entry: &Entry<'a>, id: &str) -> Result<Option<Arc<Record>>, Stop> {
+        let Instance { driver, kind, config, .. } = &entry.instance;
+        for holder in self.holders(&Claim::id(kind, &entry.target, config, id)) {
+            let identities = holder.identity.as_ref().zip(entry.promise.identity.as_ref());
+            if kind.behaviour.has_scope() || identities.is_none_or(|(recorded, wanted)| recorded == wanted) {
+                return Ok(Some(holder.clone()));
+            }
+            // Either two objects share the id, or one is being given another identity. Only reads can tell which.
+            let wanted = driver.read(kind, Selector::ById { id: id.to_owned(), config: config.clone() }).await?;
+            if let (Some(wanted), Some(held)) = (wanted, driver.refresh(kind, holder).await?)
+                && driver.identity_of(kind, &wanted.object).await? == driver.identity_of(kind, &held).await?
+            {
+                return Ok(Some(holder.clone()));
+            }
+        }
+        Ok(None)
     }
 
     fn warn_of_conflict(&self, entry: &mut Entry<'a>) {
@@ -96,8 +126,8 @@ impl<'a> Planner<'_, 'a> {
 
     async fn import(&self, resolver: &Resolver<'a>, entry: &mut Entry<'a>, live: Object) -> Decided {
         let record = Arc::new(entry.record_of_existing(&resolver.graph(), &live));
-        let Instance { address, kind, .. } = &entry.instance;
-        if let Some(holder) = self.holder(&Claim::id(&kind.described.name, &entry.target, &live.id)) {
+        let address = &entry.instance.address;
+        if let Some(holder) = self.holder_of_id(entry, &live.id).await? {
             let error = format!("`{address}` would take over an object that `{}` manages", holder.key.address);
             return Err(Diagnostic::error(error).help("to rename a resource, use `movedFrom`").into());
         }
@@ -124,7 +154,7 @@ impl<'a> Planner<'_, 'a> {
             return Box::pin(self.plan_transplant(resolver, entry, record)).await;
         }
         let via = Some((driver.clone(), driver.kind_of(&record)?));
-        let live = driver.refresh(kind, &record).await?;
+        let (applied, live) = driver.refresh_for(kind, &record, &entry.instance.config).await?;
         entry.old = Some(Old { record: record.clone(), live: None, via });
         let Some(live) = live else {
             entry.reasons.push("the object no longer exists".to_owned());
@@ -132,7 +162,7 @@ impl<'a> Planner<'_, 'a> {
             return Ok(self.create(entry));
         };
 
-        let (config, difference) = diff_existing(entry, &record, &live).await?;
+        let (config, difference) = diff_existing(entry, &applied, &live).await?;
         let causes = self.causes_to_replace(entry, &record, &difference);
         if !causes.is_empty() {
             entry.changes = shown(&difference);
@@ -266,17 +296,19 @@ impl<'a> Planner<'_, 'a> {
 
     /// Says so if a stranger's object is where the new one is to go.
     async fn check_destination(&self, entry: &mut Entry<'a>) {
-        if entry.claim().is_none_or(|claim| self.holder(&claim).is_some()) {
+        if entry.claim().is_none_or(|claim| !self.holders(&claim).is_empty()) {
             return;
         }
         let Instance { address, driver, kind, config, .. } = &entry.instance;
         let search = Selector::ByConfig { config: config.clone(), token: Some(self.session.token()) };
-        if let Ok(Some(_)) = driver.read(kind, search).await {
-            let warning =
-                Diagnostic::warning(format!("the replacement of `{address}` already exists, so its create will fail"));
-            let warning =
-                warning.at(entry.instance.span(None)).help("remove that object first, or choose another name");
-            self.found.borrow_mut().warnings.push(warning);
+        match driver.read(kind, search).await {
+            Ok(Some(_)) => {
+                let warning = format!("the replacement of `{address}` already exists, so its create will fail");
+                let warning = Diagnostic::warning(warning).at(entry.instance.span(None));
+                self.found.borrow_mut().warnings.push(warning.help("remove that object first, or choose another name"));
+            }
+            Err(error) if is_obstacle(&error) => entry.obstacle = Some(Box::new(error)),
+            Ok(None) | Err(_) => {}
         }
     }
 }
@@ -342,6 +374,7 @@ fn rewrite(
     let mut record = entry.record(&resolver.graph(), config, identity.clone());
     entry.promise.identity = identity;
     entry.instance.kind.record_object(&mut record, live);
+    keep_lasting_doubts(old, &mut record, &entry.instance.kind, resolver.session.io.now_ms());
     if record == *old {
         return;
     }

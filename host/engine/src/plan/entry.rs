@@ -3,11 +3,12 @@
 use std::rc::Rc;
 use std::sync::Arc;
 
-use caisson_model::driver::{Difference, Object};
-use caisson_model::state::{ObjectKey, Record};
+use caisson_model::driver::{Difference, DriverError, Object};
+use caisson_model::state::{Doubts, Intent, Mutation, ObjectKey, Record};
 use caisson_model::values::NodeId;
 use caisson_model::{Address, Diagnostic, Value};
 
+use crate::compare::keeping_live;
 use crate::drivers::{Driver, Kind};
 use crate::error::shell_word;
 use crate::resolve::{Graph, Hold, Instance};
@@ -22,6 +23,12 @@ pub(crate) struct Entry<'a> {
     pub promise: Promise,
     pub changes: Vec<ShownChange>,
     pub reasons: Vec<String>,
+    /// The open intent of an earlier run that this entry sends again.
+    pub repeats: Option<Arc<Intent>>,
+    /// An earlier run's create at this address, whose object never appeared.
+    pub lapsed_create: Option<Arc<Intent>>,
+    /// Why the new object cannot be made yet: something of another kind is in its place.
+    pub obstacle: Option<Box<DriverError>>,
 }
 
 pub(crate) enum Work {
@@ -74,6 +81,10 @@ pub(crate) struct Old {
 pub(crate) struct Removal {
     pub old: Old,
     pub protected: bool,
+    /// It is forgotten only because its `deletionPolicy` cannot be evaluated.
+    pub is_retained_in_doubt: bool,
+    /// The open intent of an earlier run's delete of the same object.
+    pub repeats: Option<Arc<Intent>>,
     pub reason: String,
 }
 
@@ -83,6 +94,8 @@ pub(crate) struct Frozen {
     pub hold: Rc<Hold>,
     /// The node where the hold began, if an apply will lift it.
     pub deferred_by: Option<NodeId>,
+    /// It waits only for time to pass, so even a replace that deletes first can wait for it.
+    pub is_awaited: bool,
     /// Fails the plan, unless a selector leaves the record out.
     pub error: Option<Diagnostic>,
 }
@@ -96,17 +109,56 @@ impl Claim {
         Self(["identity", type_name, target, identity].join("\0"))
     }
 
-    pub(crate) fn id(type_name: &str, target: &str, id: &str) -> Self {
-        Self(["id", type_name, target, id].join("\0"))
+    /// `config` is that of the object, or one that names it.
+    pub(crate) fn id(kind: &Kind, target: &str, config: &Value, id: &str) -> Self {
+        Self(["id", &kind.described.name, target, &kind.behaviour.scope_of(config), id].join("\0"))
+    }
+
+    /// Stands for the objects with this id in every scope.
+    pub(crate) fn id_in_any_scope(type_name: &str, target: &str, id: &str) -> Self {
+        Self(["id", type_name, target, "", id].join("\0"))
+    }
+
+    /// `kind` is nothing if the record's driver is gone.
+    pub(crate) fn id_of(record: &Record, kind: Option<&Kind>) -> Self {
+        match kind {
+            Some(kind) => Self::id(kind, &record.target, &record.config, &record.id),
+            None => Self::id_in_any_scope(&record.type_name, &record.target, &record.id),
+        }
     }
 
     pub(crate) fn identity_of(record: &Record) -> Option<Self> {
         record.identity.as_ref().map(|identity| Self::identity(&record.type_name, &record.target, identity))
     }
+}
 
-    pub(crate) fn all_of(record: &Record) -> impl Iterator<Item = Self> {
-        Self::identity_of(record).into_iter().chain([Self::id(&record.type_name, &record.target, &record.id)])
+/// Whether the live object of a record is also that of another record, which has the same id and this identity.
+///
+/// Where the type gives no scope, two objects may share an id. Differing identities then show that there are two,
+/// unless the id has passed from one to the other, which only the live object can tell.
+pub(crate) async fn is_same_object(
+    driver: &Driver,
+    kind: &Kind,
+    record: &Record,
+    live: &Object,
+    other_identity: Option<&str>,
+) -> Result<bool, DriverError> {
+    let (Some(identity), Some(other_identity)) = (record.identity.as_deref(), other_identity) else { return Ok(true) };
+    if kind.behaviour.has_scope() || identity == other_identity {
+        return Ok(true);
     }
+    Ok(driver.identity_of(kind, live).await?.is_some_and(|identity| identity == other_identity))
+}
+
+/// Carries over to a record that was just read or written the doubts that neither settles.
+pub(crate) fn keep_lasting_doubts(old: &Record, new: &mut Record, kind: &Kind, now_ms: u64) {
+    let (old_doubts, mut doubts) = (old.doubts(), Doubts::default());
+    doubts.earlier_create_until_ms = old_doubts.earlier_create_until_ms.filter(|until_ms| now_ms < *until_ms);
+    // A create that is safe to repeat cannot have made a twin.
+    if !kind.behaviour.has_repeatable_create {
+        doubts.earlier_create = old_doubts.earlier_create;
+    }
+    new.set_doubts(&doubts);
 }
 
 impl From<Difference> for Promise {
@@ -117,8 +169,42 @@ impl From<Difference> for Promise {
 
 impl<'a> Entry<'a> {
     pub(crate) fn new(instance: Instance<'a>, target: String) -> Self {
-        let (changes, reasons) = Default::default();
-        Self { instance, target, old: None, work: Work::Nothing, promise: Promise::default(), changes, reasons }
+        Self {
+            instance,
+            target,
+            old: None,
+            work: Work::Nothing,
+            promise: Promise::default(),
+            changes: Vec::new(),
+            reasons: Vec::new(),
+            repeats: None,
+            lapsed_create: None,
+            obstacle: None,
+        }
+    }
+
+    /// Whether the work is exactly the mutation that the intent began.
+    pub(crate) fn would_repeat(&self, intent: &Intent) -> bool {
+        let (Instance { driver, kind, directives, config, .. }, sent) = (&self.instance, &intent.record);
+        let (is_same_work, config) = match (&self.work, intent.mutation) {
+            (Work::Create, Mutation::Create) => (true, config.clone()),
+            (Work::Replace(replace), Mutation::Create) => {
+                (replace.create_first && !replace.conditional, config.clone())
+            }
+            (Work::Update, Mutation::Update) => {
+                (true, keeping_live(config, &sent.config, &directives.settings.ignore_changes))
+            }
+            (Work::Replace(replace), Mutation::Delete) => {
+                return !(replace.create_first || replace.conditional || replace.driver_owned);
+            }
+            _ => return false,
+        };
+        let is_same_place = sent.driver == driver.name && sent.type_name == kind.described.name;
+        is_same_work
+            && is_same_place
+            && sent.target == self.target
+            && !config.has_unknown()
+            && config.same_data(&sent.config)
     }
 
     pub(crate) fn action(&self) -> Option<ActionKind> {

@@ -1,5 +1,6 @@
 //! Works out what an apply would do.
 
+pub(crate) mod advice;
 pub(crate) mod decide;
 pub(crate) mod entry;
 pub(crate) mod order;
@@ -110,7 +111,7 @@ impl<'a> Round<'a> {
             true => (Resolver::walk(session, &recorded).await?, Findings::default(), recorded.misspelt_guards.take()),
             false => walk(session, brief).await?,
         };
-        let Findings { entries: visited, failures, warnings, .. } = found;
+        let Findings { entries: visited, mut failures, warnings, .. } = found;
         let ranked = resolver.graph().in_order();
         let mut entries: Entries<'a> = resolver.graph().ids().map(|_| None).collect();
         for entry in visited {
@@ -123,6 +124,8 @@ impl<'a> Round<'a> {
         let destroying = options.destroy.then(|| recorded.declared.take());
         let leftovers = removals::plan_leftovers(&resolver, &in_order, recovery, destroying.as_ref()).await;
         let removals::Leftovers { removals, frozen, errors: more } = leftovers;
+        failures.extend(lasting_obstacles(&in_order, &removals));
+        errors.extend(advice::unmoved_siblings(&in_order, &removals));
         errors.extend(more.into_iter().chain(warnings).chain(removals::explain_handovers(&mut entries, &removals)));
         let order = order::order(
             &Parts { nodes: &resolver.graph(), ranked: &ranked, removals: &removals, frozen: &frozen },
@@ -165,7 +168,10 @@ impl<'a> Round<'a> {
         let warnings = match options.destroy {
             // A config that no longer evaluates must not stand in the way of deleting its object.
             true => resolve::verdict(self.resolver.session.project.diagnostics().iter().cloned().chain(diagnostics))?,
-            false => self.resolver.verdict(diagnostics)?,
+            false => {
+                let verdict = self.resolver.verdict(diagnostics);
+                verdict.map_err(|error| advice::explain_lost_outputs(self.resolver.session, error))?
+            }
         };
         let (plan, steps) = self.present(options, brief.recovery);
         self.action_steps = steps;
@@ -183,9 +189,43 @@ impl<'a> Round<'a> {
         deferred.filter(depends).map(|frozen| &frozen.record.key.address)
     }
 
+    /// Whether all that is deferred waits for a mutation of an earlier run, so that another round would not help.
+    pub(crate) fn waits_only_for(&self, recovery: &Recovery) -> bool {
+        let graph = self.resolver.graph();
+        let of_nodes = graph.ids().filter_map(|node| graph[node].hold.as_ref());
+        let holds = of_nodes.chain(self.frozen.iter().map(|frozen| &frozen.hold));
+        let mut deferrals = holds.filter(|hold| hold.kind == HoldKind::Deferred);
+        !recovery.awaited.is_empty() && deferrals.all(|hold| recovery.awaited.contains_key(&hold.origin))
+    }
+
+    /// The target and id of every object that has a record, or is about to get one through an import.
+    pub(crate) fn recorded_ids(&self) -> HashSet<(&str, &str)> {
+        let kept = self.entries.iter().flatten().filter_map(|entry| entry.old.as_ref());
+        let olds = kept.chain(self.removals.iter().map(|removal| &removal.old));
+        let records = olds.map(|old| &old.record).chain(self.frozen.iter().map(|frozen| &frozen.record));
+        records.map(|record| (record.target.as_str(), record.id.as_str())).collect()
+    }
+
     pub(crate) fn runs(&self, step: NodeIndex) -> bool {
         matches!(self.fates[step.index()], Fate::Runs)
     }
+}
+
+/// The creates whose place is taken by something of another kind, where this round deletes nothing that it could be.
+fn lasting_obstacles(entries: &[&Entry<'_>], removals: &[Removal]) -> Vec<(NodeId, Diagnostic)> {
+    let replaced = entries.iter().filter(|entry| entry.replace().is_some()).filter_map(|entry| entry.old.as_ref());
+    let leaving = replaced.chain(removals.iter().map(|removal| &removal.old));
+    let cleared_targets: HashSet<_> = leaving.filter(|old| old.via.is_some()).map(|old| &old.record.target).collect();
+    let mut failures = Vec::new();
+    for Entry { instance, target, obstacle, .. } in entries {
+        if let Some(obstacle) = obstacle
+            && !cleared_targets.contains(target)
+        {
+            let error = Diagnostic::error(format!("cannot plan `{}`: {obstacle}", instance.address));
+            failures.push((instance.node, error.at(instance.span(obstacle.path.as_ref()))));
+        }
+    }
+    failures
 }
 
 /// A new instance that has a record's identity is taken for a rename. Whether the old address

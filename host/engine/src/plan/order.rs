@@ -56,7 +56,8 @@ pub(crate) enum Edge {
     /// An old object stays until its successor's config is known. Likewise.
     Waits,
     /// A create whose identity is unknown may be the rename of what a delete would destroy. Likewise.
-    /// The delete does not need the create: only to learn its identity.
+    /// The delete does not need the create: only to learn its identity. A create whose place is taken by
+    /// something of another kind yields to deletes in the same way, since any one of them may clear it.
     Yields,
 }
 
@@ -83,6 +84,7 @@ pub(super) fn order(parts: &Parts<'_, '_>, entries: &mut Entries<'_>) -> Result<
             let split = builder.add_one_step_replaces();
             builder.add_letting_go();
             let eager = builder.add_waiting();
+            builder.add_clearing();
             let unnamed = builder.add_yielding();
             let order = builder.order;
             for node in unnamed {
@@ -235,7 +237,9 @@ impl<'b, 'a> Builder<'b, 'a> {
                 .into_iter()
                 .for_each(|claim| freeing.entry(claim).or_default().push(step));
             for dep in &frozen.record.dependencies {
-                self.barriers.get(dep).copied().into_iter().for_each(|[_, late]| self.edge(step, late, Edge::LetsGo));
+                if let Some([all, late]) = self.barriers.get(dep).copied() {
+                    self.edge(step, if frozen.is_awaited { all } else { late }, Edge::LetsGo);
+                }
             }
         }
         if freeing.is_empty() {
@@ -328,6 +332,25 @@ impl<'b, 'a> Builder<'b, 'a> {
         }
         let hurried = if self.goes_first.is_empty() { Vec::new() } else { self.order.give_up(Edge::Waits) };
         hurried.into_iter().filter_map(|[_, to]| self.order.node_of(to)).collect()
+    }
+
+    /// Only the driver knows what is in the way of such a create, so it follows every delete in its target.
+    fn add_clearing(&mut self) {
+        let mut barriers = HashMap::new();
+        for entry in self.entries.iter().filter(|entry| entry.obstacle.is_some()) {
+            let graph = &mut self.order.graph;
+            let barrier = *barriers.entry(&entry.target).or_insert_with(|| {
+                let barrier = graph.add_node(Step::Barrier);
+                for (step, _) in self.dropped.iter().filter(|(_, record)| record.target == entry.target) {
+                    graph.add_edge(*step, barrier, Edge::Yields);
+                }
+                barrier
+            });
+            graph.add_edge(barrier, step_of(entry.instance.node), Edge::Needs);
+        }
+        if !barriers.is_empty() {
+            self.order.give_up(Edge::Yields);
+        }
     }
 
     /// Gives the creates that deletes wait for.

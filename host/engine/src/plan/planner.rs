@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use caisson_model::driver::{DriverError, Selector};
 use caisson_model::grants::Rights;
-use caisson_model::state::Record;
+use caisson_model::state::{Intent, Record};
 use caisson_model::values::NodeId;
 use caisson_model::{Address, Diagnostic, Value};
 
@@ -25,7 +25,7 @@ pub(super) struct Planner<'p, 'a> {
     /// Records that an earlier pass took for renamed and that are not; with the hold on their address, if any.
     pub staying: &'p HashMap<Address, Option<Rc<Hold>>>,
     pub found: RefCell<Findings<'a>>,
-    pub holders: OnceCell<HashMap<Claim, Arc<Record>>>,
+    pub holders: OnceCell<HashMap<Claim, Vec<Arc<Record>>>>,
 }
 
 #[derive(Default)]
@@ -69,10 +69,9 @@ impl From<DriverError> for Stop {
 impl<'a> Visitor<'a> for Planner<'_, 'a> {
     async fn visit(&self, resolver: &Resolver<'a>, instance: Instance<'a>) -> Held<Value> {
         let node = instance.node;
-        if let Some(hold) = self.recovery.unsettled.get(&instance.address) {
-            return Err(hold.clone());
-        }
         let mut entry = Box::new(Entry::new(instance, String::new()));
+        let repeatable = self.check_unsettled(&entry.instance)?;
+        entry.lapsed_create = self.recovery.lapsed.get(&entry.instance.address).cloned();
         let planned = match entry.instance.lookup {
             true => self.look_up(resolver, &mut entry).await,
             false => self.plan_resource(resolver, &mut entry).await,
@@ -80,6 +79,12 @@ impl<'a> Visitor<'a> for Planner<'_, 'a> {
         let instance = &entry.instance;
         let error = match planned {
             Ok(fields) => {
+                if let Some(intent) = repeatable {
+                    if !entry.would_repeat(intent) {
+                        return Err(self.recovery.unsettled[&instance.address].clone());
+                    }
+                    entry.repeats = Some(intent.clone());
+                }
                 self.keep(resolver, entry);
                 return Ok(fields);
             }
@@ -97,6 +102,19 @@ impl<'a> Visitor<'a> for Planner<'_, 'a> {
 }
 
 impl<'a> Planner<'_, 'a> {
+    /// Holds an instance that has an open intent, here or where it was moved from. An intent that is safe to send
+    /// again is given back instead, since only planning the instance shows whether it would be.
+    fn check_unsettled(&self, instance: &Instance<'a>) -> Held<Option<&Arc<Intent>>> {
+        if let Some(hold) = instance.earlier.iter().find_map(|earlier| self.recovery.unsettled.get(earlier)) {
+            return Err(hold.clone());
+        }
+        match (self.recovery.awaited.get(&instance.address), self.recovery.unsettled.get(&instance.address)) {
+            (Some(awaited), _) if awaited.is_repeatable => Ok(Some(&awaited.intent)),
+            (_, Some(hold)) => Err(hold.clone()),
+            (_, None) => Ok(None),
+        }
+    }
+
     fn keep(&self, resolver: &Resolver<'a>, entry: Box<Entry<'a>>) {
         let (graph, mut found) = (resolver.graph(), self.found.borrow_mut());
         let Instance { node, address, kind, .. } = &entry.instance;
@@ -104,7 +122,9 @@ impl<'a> Planner<'_, 'a> {
             found.changing.extend(graph.outwards(*node));
             let old = entry.old.as_ref().map(|old| &old.record.id);
             let ids = old.into_iter().chain(&entry.promise.id);
-            found.changing_objects.extend(ids.map(|id| Claim::id(&kind.described.name, &entry.target, id)));
+            found
+                .changing_objects
+                .extend(ids.map(|id| Claim::id_in_any_scope(&kind.described.name, &entry.target, id)));
         }
         if entry.replace().is_some() {
             for outer in graph.outwards(*node) {
@@ -125,16 +145,20 @@ impl<'a> Planner<'_, 'a> {
         resolver.graph()[node].deps.iter().find_map(|dep| self.found.borrow().replaced.get(dep).cloned())
     }
 
-    /// The record that holds an identity or an id; the current one, if a deposed one does too.
-    pub(super) fn holder(&self, claim: &Claim) -> Option<Arc<Record>> {
+    /// The records that hold an identity or an id, the current ones before the deposed.
+    pub(super) fn holders(&self, claim: &Claim) -> &[Arc<Record>] {
         let index = || {
-            let state = self.session.state.borrow();
-            let (deposed, current): (Vec<_>, Vec<_>) =
-                state.records.values().partition(|each| each.key.deposed.is_some());
-            let records = deposed.into_iter().chain(current);
-            records.flat_map(|record| Claim::all_of(record).map(|claim| (claim, record.clone()))).collect()
+            let mut holders: HashMap<_, Vec<_>> = HashMap::new();
+            for record in self.session.state.borrow().records.values() {
+                let by_id = Claim::id_of(record, self.session.kind_of(record).as_deref());
+                for claim in Claim::identity_of(record).into_iter().chain([by_id]) {
+                    holders.entry(claim).or_default().push(record.clone());
+                }
+            }
+            holders.values_mut().for_each(|records| records.sort_by_key(|record| record.key.deposed.is_some()));
+            holders
         };
-        self.holders.get_or_init(index).get(claim).cloned()
+        self.holders.get_or_init(index).get(claim).map_or(&[], Vec::as_slice)
     }
 
     /// Opens the driver. One that cannot answer yet may be waiting for what its config refers to.
@@ -182,13 +206,15 @@ impl<'a> Planner<'_, 'a> {
 /// The object that a lookup finds, and its fields.
 pub(crate) async fn read_lookup(
     resolver: &Resolver<'_>,
-    Instance { driver, kind, .. }: &Instance<'_>,
+    Instance { driver, kind, directives, .. }: &Instance<'_>,
     arguments: &Value,
 ) -> Result<(Claim, Value), String> {
     let failed = |error: DriverError| format!("the lookup failed: {error}");
     let target = driver.target(Rights::Read).await.map_err(failed)?;
-    let found =
-        driver.read(kind, Selector::ByConfig { config: arguments.clone(), token: None }).await.map_err(failed)?;
+    let io = &resolver.session.io;
+    let deadline_ms = directives.settings.timeout_ms.map(|ms| io.now_ms() + ms);
+    let read = Box::pin(driver.read(kind, Selector::ByConfig { config: arguments.clone(), token: None }));
+    let found = io.until(deadline_ms, read).await.ok_or("the lookup failed: its `timeout` ran out")?.map_err(failed)?;
     let mut object = found.ok_or_else(|| format!("the lookup found no object for {arguments}"))?.object;
     // It may be reading what this stack wrote.
     resolver.session.secrets.mark_in(&mut object.config);
@@ -197,5 +223,5 @@ pub(crate) async fn read_lookup(
     if let Some(confinement) = &resolver.session.confinement {
         confinement.guard(&fields);
     }
-    Ok((Claim::id(&kind.described.name, target, &object.id), fields))
+    Ok((Claim::id_in_any_scope(&kind.described.name, target, &object.id), fields))
 }

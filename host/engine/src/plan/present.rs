@@ -92,7 +92,11 @@ impl Round<'_> {
             !options.destroy && matches!(graph.standing(address), crate::resolve::Standing::Undecided(_))
         };
         let frozen = self.frozen.iter().map(|frozen| (&frozen.record.key.address, &frozen.hold));
-        let holds: BTreeMap<_, _> = frozen.chain(&recovery.unsettled).collect();
+        let by_entries = self.entries.iter().flatten().filter_map(|entry| entry.repeats.as_ref());
+        let by_removals = self.removals.iter().filter_map(|removal| removal.repeats.as_ref());
+        let repeated: HashSet<_> = by_entries.chain(by_removals).map(|intent| &intent.record.key.address).collect();
+        let unsettled = recovery.unsettled.iter().filter(|(address, _)| !repeated.contains(address));
+        let holds: BTreeMap<_, _> = frozen.chain(unsettled).collect();
         for (address, hold) in holds.into_iter().filter(|(address, _)| !is_noted(address) && options.selects(address)) {
             let list = match hold.kind {
                 HoldKind::Deferred => &mut plan.deferred,
@@ -164,6 +168,9 @@ fn entry_action(entry: &mut Entry<'_>) -> Option<Action> {
     let mut reasons = std::mem::take(&mut entry.reasons);
     if replace.is_some_and(|it| it.conditional) {
         reasons.push("replaced only if the real value differs".to_owned());
+    }
+    if let Some(obstacle) = &entry.obstacle {
+        reasons.push(format!("made after the deletes, as {obstacle}"));
     }
     if let Some(from) = entry.moved_from().filter(|from| entry.instance.earlier.contains(from)) {
         reasons.insert(0, format!("moved from `{from}`"));

@@ -5,17 +5,18 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use caisson_model::grants::Rights;
-use caisson_model::state::Record;
+use caisson_model::state::{Mutation, Record};
 use caisson_model::{Address, Diagnostic};
 use futures_util::stream::{self, StreamExt};
 
 use super::decide::unreachable_record;
-use super::entry::{Claim, Entry, Frozen, Old, Removal, Work};
+use super::entry::{Claim, Entry, Frozen, Old, Removal, Work, is_same_object};
 use super::order::Entries;
 use crate::compare::listed;
 use crate::drivers::{CONCURRENT_READS, unusable};
+use crate::error::shell_word;
 use crate::recovery::Recovery;
-use crate::resolve::{Declared, DriverStanding, Hold, HoldKind, Resolver, Standing};
+use crate::resolve::{Declared, DriverStanding, Guard, GuardFinder, Guards, Hold, HoldKind, Resolver, Standing};
 
 #[derive(Default)]
 pub(super) struct Leftovers {
@@ -57,7 +58,7 @@ pub(super) fn check_identities(entries: &[&Entry<'_>]) -> Vec<Diagnostic> {
     let mut first = HashMap::new();
     let clash = |entry: &&Entry<'_>| {
         let imported = entry.old.as_ref().filter(|_| matches!(entry.work, Work::Import));
-        let claim = entry.claim().or_else(|| Claim::all_of(&imported?.record).last())?;
+        let claim = entry.claim().or_else(|| Some(Claim::id_of(&imported?.record, Some(&entry.instance.kind))))?;
         let (address, other) = (&entry.instance.address, first.entry(claim).or_insert(entry.instance.address.clone()));
         let error = Diagnostic::error(format!("`{other}` and `{address}` would manage the same object"));
         (other != address).then(|| error.at(entry.instance.span(None)).help("give one another name, or remove it"))
@@ -123,24 +124,90 @@ pub(super) async fn plan_leftovers(
             leftovers.errors.push(error.at((*span).clone()).help("remove its block, or take it off the list"));
         }
     }
+    leftovers.frozen = awaited_creates(entries, recovery);
     if records.is_empty() {
         return leftovers;
     }
 
-    let surviving = entries.iter().filter(|entry| !matches!(entry.work, Work::Create | Work::Replace(_)));
-    let surviving = surviving.filter_map(|entry| Some((&entry.old.as_ref()?.record, &entry.instance.address)));
-    let held =
-        surviving.flat_map(|(record, address)| Claim::all_of(record).map(move |claim| (claim, address))).collect();
+    let mut held: HashMap<_, Vec<_>> = HashMap::new();
+    for entry in entries.iter().filter(|entry| !matches!(entry.work, Work::Create | Work::Replace(_))) {
+        let Some(Old { record, .. }) = &entry.old else { continue };
+        // A record that is being imported has no identity yet.
+        let identity = record.identity.as_deref().or(entry.promise.identity.as_deref());
+        let by_id = Claim::id_of(record, Some(&entry.instance.kind));
+        for claim in Claim::identity_of(record).into_iter().chain([by_id]) {
+            held.entry(claim).or_default().push((&entry.instance.address, identity));
+        }
+    }
+    let guards = guards_of(resolver, &records, destroying.is_some());
     let judge =
         Judge { resolver, recovery, destroying, held, removed: removed.into_iter().map(|(it, _)| it).collect() };
-    let mut fates = stream::iter(records).map(|record| judge.fate(record)).buffered(CONCURRENT_READS);
+    let fates = stream::iter(records.into_iter().zip(guards)).map(|(record, guards)| judge.fate(record, guards));
+    let mut fates = fates.buffered(CONCURRENT_READS);
     while let Some(fate) = fates.next().await {
         match fate {
-            Ok(removal) => leftovers.removals.push(removal),
+            Ok(removal) => {
+                leftovers.errors.extend(undecidable_retention_warning(&removal));
+                leftovers.removals.push(removal);
+            }
             Err(frozen) => leftovers.frozen.push(*frozen),
         }
     }
     leftovers
+}
+
+/// An object that may yet appear holds its identity, and needs what it was made in, just as a recorded one does.
+fn awaited_creates(entries: &[&Entry<'_>], recovery: &Recovery) -> Vec<Frozen> {
+    let repeated: HashSet<_> = entries.iter().filter_map(|entry| Some(&entry.repeats.as_ref()?.token)).collect();
+    let mut frozen = Vec::new();
+    for (address, awaited) in &recovery.awaited {
+        let makes_an_object = matches!(awaited.intent.mutation, Mutation::Create | Mutation::Replace);
+        if makes_an_object && !repeated.contains(&awaited.intent.token) {
+            let (record, hold) = (Arc::new(awaited.intent.record.clone()), recovery.unsettled[address].clone());
+            frozen.push(Frozen { record, hold, deferred_by: None, is_awaited: true, error: None });
+        }
+    }
+    frozen
+}
+
+/// What the blocks say of each record whose instance they do not declare, in case that changed in the same edit.
+fn guards_of(resolver: &Resolver<'_>, records: &[Arc<Record>], is_destroying: bool) -> Vec<Guards> {
+    let mut finder = GuardFinder::new(resolver);
+    let mut all = Vec::new();
+    for record in records {
+        let standing = resolver.graph().standing(&record.key.address);
+        let mut guards = match standing {
+            Standing::Gone => finder.guards_of(&record.key.address),
+            Standing::Undecided(_) if is_destroying => finder.guards_of(&record.key.address),
+            Standing::Undecided(_) | Standing::Declared => Guards::default(),
+        };
+        if let Standing::Undecided(_) = standing {
+            // `destroy` overlooks a block that does not evaluate, but for the guards that are plain to read.
+            for guard in [&mut guards.protected, &mut guards.retain] {
+                if *guard == Guard::Undecidable {
+                    *guard = Guard::Off;
+                }
+            }
+        } else if is_destroying && guards.retain == Guard::Undecidable {
+            // This is how the user deletes such an object after all, so it only has to pass the gate.
+            guards = Guards { protected: Guard::On, retain: Guard::Off };
+        }
+        all.push(guards);
+    }
+    all
+}
+
+const UNDECIDABLE_RETENTION: &str = "its `deletionPolicy` cannot be evaluated any more; the object is left as it is";
+
+fn undecidable_retention_warning(removal: &Removal) -> Option<Diagnostic> {
+    if !removal.is_retained_in_doubt {
+        return None;
+    }
+    let address = &removal.old.record.key.address;
+    let word = shell_word(address.as_str());
+    let warning = format!("`{address}` is forgotten and not deleted, as its `deletionPolicy` might be `retain`");
+    let help = format!("to delete it, first run `caisson destroy --allow-replace={word} --target={word}`");
+    Some(Diagnostic::warning(warning).help(help))
 }
 
 struct Judge<'j, 'a> {
@@ -148,41 +215,60 @@ struct Judge<'j, 'a> {
     recovery: &'j Recovery,
     destroying: Option<&'j BTreeMap<Address, Declared>>,
     removed: Vec<Address>,
-    /// What declared resources go on holding.
-    held: HashMap<Claim, &'j Address>,
+    /// What declared resources go on holding: under each claim, their addresses and identities.
+    held: HashMap<Claim, Vec<(&'j Address, Option<&'j str>)>>,
 }
 
 impl Judge<'_, '_> {
-    async fn fate(&self, record: Arc<Record>) -> Result<Removal, Box<Frozen>> {
+    async fn fate(&self, record: Arc<Record>, guards: Guards) -> Result<Removal, Box<Frozen>> {
         let address = &record.key.address;
         let declared = self.destroying.and_then(|all| address.lineage().filter_map(|outer| all.get(&outer)).last());
-        let protected = record.settings.protected || declared.is_some_and(|it| it.protected);
+        let protected =
+            record.settings.protected || declared.is_some_and(|it| it.protected) || guards.protected != Guard::Off;
+        let awaited_delete = self.recovery.awaited_delete(address).filter(|intent| intent.record.key == record.key);
         let removal = |live: Option<_>, via, reason: &str| Removal {
             old: Old { record: record.clone(), live: live.map(Box::new), via },
             protected,
+            is_retained_in_doubt: false,
+            repeats: awaited_delete.cloned(),
             reason: reason.to_owned(),
         };
         let freeze = |hold: Rc<Hold>, error| {
             let origin = self.resolver.graph().find(&hold.origin).or_else(|| self.resolver.driver_node(&hold.origin));
-            let deferred_by = origin.filter(|_| hold.kind == HoldKind::Deferred);
-            Box::new(Frozen { record: record.clone(), hold, deferred_by, error })
+            let is_awaited = self.recovery.awaited.contains_key(&hold.origin);
+            let deferred_by = if hold.kind == HoldKind::Deferred && !is_awaited { origin } else { None };
+            Box::new(Frozen { record: record.clone(), hold, deferred_by, is_awaited, error })
         };
         let refuse = |error: Diagnostic| {
             let hold = Hold { kind: HoldKind::Broken, reason: error.message.clone(), origin: address.clone() };
             freeze(Rc::new(hold), Some(error))
         };
 
-        if self.removed.iter().any(|outer| outer.contains(address)) {
+        if self.removed.iter().any(|outer| outer.contains(address)) && !self.recovery.awaited.contains_key(address) {
             return Ok(removal(None, None, "`removed` lists it; the object is left as it is"));
         }
-        if let Some(hold) = self.hold_on(&record) {
+        // What is to be kept has to wait for an earlier delete, but another delete need not.
+        let is_kept = record.settings.retain
+            || declared.is_some_and(|it| it.retain)
+            || guards.retain != Guard::Off
+            || self.removed.iter().any(|outer| outer.contains(address));
+        if let Some(hold) = self.hold_on(&record, awaited_delete.is_some() && !is_kept) {
             return Err(freeze(hold, None));
         }
-        if record.settings.retain || declared.is_some_and(|it| it.retain) {
+        if record.settings.retain || declared.is_some_and(|it| it.retain) || guards.retain == Guard::On {
             return Ok(removal(None, None, "it is retained; the object is left as it is"));
         }
-        if let Some(holder) = Claim::all_of(&record).find_map(|claim| self.held.get(&claim)) {
-            return Ok(removal(None, None, &format!("`{holder}` manages the same object")));
+        if guards.retain == Guard::Undecidable {
+            return Ok(Removal { is_retained_in_doubt: true, ..removal(None, None, UNDECIDABLE_RETENTION) });
+        }
+        let shared_with = |holder: &Address| removal(None, None, &format!("`{holder}` manages the same object"));
+        if let Some((holder, _)) = Claim::identity_of(&record).and_then(|claim| self.held.get(&claim)?.first()) {
+            return Ok(shared_with(holder));
+        }
+        let by_id = Claim::id_of(&record, self.resolver.session.kind_of(&record).as_deref());
+        let holders_of_id = self.held.get(&by_id).map_or(&[][..], Vec::as_slice);
+        if let Some((holder, _)) = holders_of_id.iter().find(|(_, it)| it.is_none() || record.identity.is_none()) {
+            return Ok(shared_with(holder));
         }
 
         let driver = match self.resolver.driver(&record.driver) {
@@ -200,6 +286,13 @@ impl Judge<'_, '_> {
         let kind = driver.kind_of(&record).map_err(refuse)?;
         let unreadable = |error| refuse(Diagnostic::error(format!("cannot plan the delete of `{address}`: {error}")));
         let live = driver.refresh(&kind, &record).await.map_err(unreadable)?;
+        for (holder, identity) in holders_of_id {
+            if let Some(live) = &live
+                && is_same_object(&driver, &kind, &record, live, *identity).await.map_err(unreadable)?
+            {
+                return Ok(shared_with(holder));
+            }
+        }
         let heir = self.resolver.graph().heir(address).map(|heir| heir.address.clone());
         let state = self.resolver.session.state.borrow();
         let heir = heir.filter(|heir| self.destroying.is_none() && state.current(heir).is_some());
@@ -207,14 +300,17 @@ impl Judge<'_, '_> {
             (None, ..) => "the object is already gone".to_owned(),
             (_, Some(_), _) => "an earlier replace left this object behind".to_owned(),
             (.., Some(heir)) => format!("it is not moved, as `{heir}` already has an object"),
+            _ if guards.protected == Guard::Undecidable => {
+                "its `protected` cannot be evaluated any more, and so counts as true".to_owned()
+            }
             _ => String::new(),
         };
         Ok(removal(live, Some((driver, kind)), &reason))
     }
 
-    fn hold_on(&self, record: &Record) -> Option<Rc<Hold>> {
+    fn hold_on(&self, record: &Record, repeats_delete: bool) -> Option<Rc<Hold>> {
         let (graph, address) = (self.resolver.graph(), &record.key.address);
-        let unsettled = self.recovery.unsettled.get(address).cloned();
+        let unsettled = if repeats_delete { None } else { self.recovery.unsettled.get(address).cloned() };
         if unsettled.is_some() || self.destroying.is_some() || record.key.deposed.is_some() {
             return unsettled;
         }

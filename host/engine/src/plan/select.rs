@@ -109,14 +109,17 @@ impl Round<'_> {
     /// Such a delete waits, unless another change needs it out of the way.
     fn spare_possible_renames(&self, recovery: &Recovery, fates: &mut [Fate]) {
         let (nodes, state) = (self.resolver.graph(), self.resolver.session.state.borrow());
-        // By the driver's name for the type. A held stack has none, and could hold any.
+        let code_of = |driver: &Address| Some(self.resolver.session.code_of(driver)?.source.location.as_str());
+        // By the driver's code and its name for the type. A held stack has neither, and could hold any.
         let mut heirs = HashMap::new();
         for id in self.ranked.iter().filter(|id| !matches!(fates[step_of(**id).index()], Fate::Unselected)) {
             let node = &nodes[*id];
             let Some(hold) = &node.hold else { continue };
             let is_new = state.current(&node.address).is_none() && !recovery.unsettled.contains_key(&node.address);
             if is_new && matches!(node.role, Role::Resource | Role::Stack) {
-                let type_name = node.type_name.as_deref().and_then(|full| Some(full.split_once('.')?.1));
+                let halves = node.type_name.as_deref().and_then(|full| full.split_once('.'));
+                let type_name =
+                    halves.and_then(|(driver, name)| Some((code_of(&Address::root().child(driver))?, name)));
                 heirs.entry(type_name).or_insert((&node.address, hold.kind));
             }
         }
@@ -132,7 +135,9 @@ impl Round<'_> {
         let changes = graph.node_indices().filter(is_change).collect();
         self.reach(changes, Incoming, |step| !std::mem::replace(&mut needed[step.index()], true));
         for (removal, step) in self.removals.iter().zip(&self.order.removals) {
-            let heir = heirs.get(&Some(&*removal.old.record.type_name)).or_else(|| heirs.get(&None));
+            let record = &removal.old.record;
+            let type_name = code_of(&record.driver).map(|code| (code, record.type_name.as_str()));
+            let heir = heirs.get(&type_name).or_else(|| heirs.get(&None));
             if let Some((heir, kind)) = heir.filter(|_| removal.could_be_renamed() && !needed[step.index()]) {
                 let (address, why) = (&removal.old.record.key.address, may_move_to(heir));
                 let follows: Rc<str> = format!("it has to follow `{address}`, and {why}").into();

@@ -97,15 +97,18 @@ impl<'v> Reader<'v> {
         }
     }
 
-    pub(super) fn limits(&mut self) -> DriverLimits {
+    /// Also gives `readLag`, which is the engine's business and not the sandbox's.
+    pub(super) fn limits(&mut self) -> (DriverLimits, Option<u64>) {
         let count = |value: &Value| text(value)?.parse().ok().filter(|count| *count > 0);
         let default = DriverLimits::default();
-        let mut limits = self.inside("limits", &["memory", "timeout", "parallelism"]);
-        DriverLimits {
+        let mut limits = self.inside("limits", &["memory", "timeout", "parallelism", "readLag"]);
+        let read_lag_ms = limits.read("readLag", DURATION, duration_or_zero_ms);
+        let limits = DriverLimits {
             memory_bytes: limits.read("memory", "a size, such as 512MiB", bytes).unwrap_or(default.memory_bytes),
             call_ms: limits.read("timeout", DURATION, duration_ms).unwrap_or(default.call_ms),
             parallelism: limits.read("parallelism", "a whole number above 0", count).unwrap_or(default.parallelism),
-        }
+        };
+        (limits, read_lag_ms)
     }
 }
 
@@ -138,8 +141,12 @@ fn scalars_as_text(value: &Value) -> serde_json::Value {
     }
 }
 
-/// A bare number is seconds.
 fn duration_ms(value: &Value) -> Option<u64> {
+    duration_or_zero_ms(value).filter(|ms| *ms > 0)
+}
+
+/// A bare number is seconds.
+fn duration_or_zero_ms(value: &Value) -> Option<u64> {
     const YEAR_MS: u64 = 365 * 24 * 3_600_000;
     let units = [("", 1000), ("ms", 1), ("s", 1000), ("m", 60_000), ("h", 3_600_000)];
     quantity(&text(value)?, &units).filter(|ms| *ms <= YEAR_MS)
@@ -148,10 +155,10 @@ fn duration_ms(value: &Value) -> Option<u64> {
 fn bytes(value: &Value) -> Option<u64> {
     let units =
         [("KiB", 1 << 10), ("Ki", 1 << 10), ("MiB", 1 << 20), ("Mi", 1 << 20), ("GiB", 1 << 30), ("Gi", 1 << 30)];
-    quantity(&text(value)?, &units)
+    quantity(&text(value)?, &units).filter(|bytes| *bytes > 0)
 }
 
-/// Sums whole numbers with units, as in `1h30m`. Zero is refused.
+/// Sums whole numbers with units, as in `1h30m`.
 fn quantity(text: &str, units: &[(&str, u64)]) -> Option<u64> {
     let (mut rest, mut total) = (text.trim(), 0u64);
     while !rest.is_empty() {
@@ -161,5 +168,5 @@ fn quantity(text: &str, units: &[(&str, u64)]) -> Option<u64> {
         total = total.checked_add(digits.parse::<u64>().ok()?.checked_mul(*scale)?)?;
         rest = after;
     }
-    Some(total).filter(|total| *total > 0)
+    Some(total)
 }

@@ -144,9 +144,10 @@ impl<'a> Resolver<'a> {
             (None, same) => same,
         };
         let mut reader = Reader::new(body, &mut faults);
-        let (grants, limits) = (reader.grants(), reader.limits());
+        let grants = reader.grants();
+        let (limits, read_lag_ms) = reader.limits();
         self.report_faults(task, &block.body, faults)?;
-        Ok(DriverValues { config, read_config, grants, limits, credentials, read_credentials })
+        Ok(DriverValues { config, read_config, grants, limits, read_lag_ms, credentials, read_credentials })
     }
 
     /// What the driver's own config reads is added to `deps`.

@@ -8,6 +8,7 @@ mod directives;
 mod driver;
 mod evaluation;
 mod graph;
+mod guards;
 mod resource;
 mod scope;
 mod walk;
@@ -22,6 +23,7 @@ use caisson_model::values::{NodeId, Query, ScopeId, Site};
 use caisson_model::{Address, Diagnostic, Span, Value};
 pub(crate) use driver::DriverStanding;
 pub(crate) use graph::{Graph, Hold, HoldKind, ROOT, Role, Standing};
+pub(crate) use guards::{Guard, GuardFinder, Guards};
 pub(crate) use resource::Instance;
 pub(crate) use scope::{ROOT_SCOPE, Scope};
 
@@ -215,6 +217,10 @@ pub(crate) struct Recorded {
     pub declared: RefCell<BTreeMap<Address, Declared>>,
     /// Mistakes in the keys that guard an object, which `destroy` must not overlook.
     pub misspelt_guards: RefCell<Vec<Diagnostic>>,
+    /// The config that the files give now to each resource with an open intent.
+    pub configs: RefCell<BTreeMap<Address, Value>>,
+    /// The addresses of those resources.
+    pub unfinished: HashSet<Address>,
 }
 
 pub(crate) struct Declared {
@@ -231,6 +237,9 @@ impl<'a> Visitor<'a> for Recorded {
         let record = [&address].into_iter().chain(&earlier).find_map(|each| state.current(each)).filter(|_| !lookup);
         let (protected, retain) = (directives.settings.protected, directives.settings.retain);
         let takes_over = directives.adopt || directives.import.is_some();
+        if self.unfinished.contains(&address) {
+            self.configs.borrow_mut().insert(address.clone(), config.clone());
+        }
         if protected || retain || takes_over {
             let at = record.map_or(address, |record| record.key.address.clone());
             self.declared.borrow_mut().insert(at, Declared { protected, retain, takes_over });

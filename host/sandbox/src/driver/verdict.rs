@@ -98,6 +98,11 @@ pub(super) fn answered<T>(
             DriverError { path: error.path, ..refused(denial, error.kind == ErrorKind::Transient) }
         }
     };
+    // The engine waits for minutes, which must not look like a hang.
+    const THROTTLED: &str = "the server is limiting the rate of requests, so this run waits and tries again";
+    if error.is_throttled() && warnings.is_new(THROTTLED) {
+        host.log(LogLevel::Warn, THROTTLED);
+    }
     Err(DriverError { message: host.secrets.clean(&error.message), ..error })
 }
 

@@ -1,0 +1,49 @@
+//! What a type says of the system behind it, through keywords in its config schema.
+
+use std::collections::BTreeMap;
+
+use caisson_model::Value;
+use serde::Deserialize;
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(crate) struct Behaviour {
+    /// A create that is sent twice makes one object.
+    #[serde(rename = "x-repeatable-create")]
+    pub has_repeatable_create: bool,
+    /// Nothing if the type does not say.
+    #[serde(rename = "x-read-lag-ms")]
+    pub(super) read_lag_ms: Option<u64>,
+    /// An object's data is a JSON list of the ids of the parents that were made for it.
+    #[serde(rename = "x-data-lists-parents")]
+    pub data_lists_parents: bool,
+    #[serde(rename = "properties", deserialize_with = "scope_fields")]
+    scope_fields: Vec<String>,
+}
+
+impl Behaviour {
+    /// Keywords that cannot be read leave the defaults, which assume the least of a server.
+    pub(super) fn of(config_schema: &str) -> Self {
+        serde_json::from_str(config_schema).unwrap_or_default()
+    }
+
+    /// Whether an id and its scope are enough to tell that two records are of one object.
+    pub(crate) fn has_scope(&self) -> bool {
+        !self.scope_fields.is_empty()
+    }
+
+    /// The scope within which the id of an object with this config is unique. It may hold secrets.
+    pub(crate) fn scope_of(&self, config: &Value) -> String {
+        let mut scope = String::new();
+        for field in &self.scope_fields {
+            scope += &config.field(field).unwrap_or(&Value::Null).to_revealed_json().to_string();
+            scope.push(',');
+        }
+        scope
+    }
+}
+
+fn scope_fields<'de, D: serde::Deserializer<'de>>(input: D) -> Result<Vec<String>, D::Error> {
+    let properties = BTreeMap::<String, serde_json::Value>::deserialize(input)?;
+    Ok(properties.into_iter().filter(|(_, schema)| schema["x-id-scope"] == true).map(|(name, _)| name).collect())
+}
