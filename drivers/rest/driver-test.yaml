@@ -11,7 +11,19 @@ resources:
   owner:
     type: rest.object
     config: { path: /orgs, idField: username, body: { username: conformance } }
+  other_owner:
+    type: rest.object
+    config: { path: /orgs, idField: username, body: { username: conformance-other } }
 samples:
+  scoped_id:
+    type: rest.object
+    create:
+      path: /orgs/${owner.id}/repos
+      objectPath: /repos/${owner.id}/{id}
+      idField: name
+      body: { name: site, description: one }
+    update: { body: { description: two } }
+    otherScope: { path: "/orgs/${other_owner.id}/repos", objectPath: "/repos/${other_owner.id}/{id}" }
   chosen_id:
     type: rest.object
     create: { path: /orgs, idField: username, body: { username: conformance-a, description: one } }

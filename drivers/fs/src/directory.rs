@@ -6,13 +6,13 @@ use std::{fs, io};
 
 use caisson_sdk::files::{self, Access};
 use caisson_sdk::marks::force_new;
-use caisson_sdk::{Diff, Draft, Empty, Error, ErrorKind, Object, Prior, Progress, Resource, Result};
+use caisson_sdk::{Diff, Draft, Empty, Error, Object, Prior, Progress, Resource, Result};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::mode::Mode;
 use crate::parents::Parents;
-use crate::{Fs, cannot, is_absent};
+use crate::{Fs, cannot, is_absent, obstacles};
 
 /// A folder. Its `id` is its normalised path.
 ///
@@ -22,6 +22,7 @@ use crate::{Fs, cannot, is_absent};
 ///
 /// A granted folder itself is made by the host and never deleted, so only its mode is managed.
 #[derive(Serialize, Deserialize, JsonSchema)]
+#[schemars(extend("x-data-lists-parents" = true))]
 pub(crate) struct Directory {
     /// Where the folder is, inside a granted folder.
     #[schemars(length(min = 1), transform = force_new)]
@@ -37,6 +38,8 @@ impl Resource for Directory {
 
     const NAME: &str = "directory";
     const UPSERT: bool = true;
+    const REPEATABLE_CREATE: bool = true;
+    const READ_LAG: Duration = Duration::ZERO;
 
     fn diff(driver: &mut Fs, config: &Draft, prior: Option<&Prior<Self>>, diff: &mut Diff) -> Result<()> {
         driver.diff_path(config, prior.map(|prior| prior.id.as_str()), diff)?;
@@ -53,6 +56,7 @@ impl Resource for Directory {
     fn find(driver: &mut Fs, config: &Draft, token: Option<&str>) -> Result<Option<Object<Self>>> {
         let path: String = config.require("path")?;
         let location = driver.locate_draft(config, &path, Access::Read)?;
+        obstacles::check_for_folder(&location)?;
         let is_ours = token.is_some() && is_granted(&location);
         Ok(load(location, path)?.map(|object| object.with_token(is_ours)))
     }
@@ -100,13 +104,10 @@ impl Resource for Directory {
     }
 }
 
-/// The same apply may be deleting the file. The host tries this kind of error again, and knows that nothing changed.
+/// The same apply may be deleting the file, so this is worth another try.
 fn not_empty(location: &str, file: &Path) -> Error {
     let advice = "move that away, or set `deletionPolicy: retain` to leave the folder";
-    let mut error =
-        Error::new(ErrorKind::RateLimited, format!("`{location}` still holds `{}`; {advice}", file.display()));
-    error.retry_after = Some(Duration::from_millis(400));
-    error
+    Error::transient(format!("`{location}` still holds `{}`; {advice}", file.display())).changed_nothing()
 }
 
 /// Whether this is a granted folder itself, and not something inside one.
@@ -131,7 +132,7 @@ fn load(location: String, path: String) -> Result<Option<Object<Directory>>> {
 }
 
 /// One thing other than a folder, at any depth.
-fn file_under(location: &str) -> io::Result<Option<PathBuf>> {
+pub(crate) fn file_under(location: &str) -> io::Result<Option<PathBuf>> {
     match fs::symlink_metadata(location) {
         Ok(metadata) if metadata.is_dir() => {}
         Ok(_) => return Err(io::Error::other("it is a file or a link, not a folder")),

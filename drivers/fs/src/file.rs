@@ -1,6 +1,7 @@
 //! `fs.file`.
 
 use std::borrow::Cow;
+use std::time::Duration;
 use std::{fs, io};
 
 use base64::Engine;
@@ -14,7 +15,7 @@ use serde::{Deserialize, Serialize};
 use crate::mode::Mode;
 use crate::parents::Parents;
 use crate::staging::{self, Staged};
-use crate::{Fs, cannot, is_absent, sha256};
+use crate::{Fs, cannot, is_absent, obstacles, sha256};
 
 const TEXT: &str = "content";
 const BINARY: &str = "contentBase64";
@@ -24,6 +25,7 @@ const BINARY: &str = "contentBase64";
 /// Missing parent folders are made. They are removed with the file if the same apply leaves them empty.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
+#[schemars(extend("x-data-lists-parents" = true))]
 pub(crate) struct File {
     /// Where the file is, inside a granted folder.
     #[schemars(length(min = 1), transform = force_new)]
@@ -51,6 +53,8 @@ impl Resource for File {
     const NAME: &str = "file";
     const STATEFUL: bool = true;
     const UPSERT: bool = true;
+    const REPEATABLE_CREATE: bool = true;
+    const READ_LAG: Duration = Duration::ZERO;
 
     fn diff(driver: &mut Fs, config: &Draft, prior: Option<&Prior<Self>>, diff: &mut Diff) -> Result<()> {
         if config.known::<String>("path")?.is_some_and(|path| path.ends_with('/')) {
@@ -92,7 +96,8 @@ impl Resource for File {
 
     fn find(driver: &mut Fs, config: &Draft, _: Option<&str>) -> Result<Option<Object<Self>>> {
         let path: String = config.require("path")?;
-        load(driver.locate_draft(config, &path, Access::Read)?, path, Form::of(config)?)
+        let location = driver.locate_draft(config, &path, Access::Read)?;
+        if obstacles::is_file_at(&location)? { load(location, path, Form::of(config)?) } else { Ok(None) }
     }
 
     fn import(driver: &mut Fs, id: &str, config: &Draft) -> Result<Option<Object<Self>>> {

@@ -3,6 +3,7 @@
 mod directory;
 mod file;
 mod mode;
+mod obstacles;
 mod parents;
 mod staging;
 #[cfg(test)]
@@ -111,9 +112,14 @@ impl Fs {
 
 /// Whether the error says that nothing is at the path.
 fn is_absent(error: &io::Error) -> bool {
+    error.kind() == io::ErrorKind::NotFound || is_below_a_file(error)
+}
+
+/// Whether the error says that a part of the path which should be a folder is not one.
+fn is_below_a_file(error: &io::Error) -> bool {
     // On WASI, the standard library gives no kind to some error numbers.
     const WASI_NOT_A_DIRECTORY: i32 = 54;
-    matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory)
+    error.kind() == io::ErrorKind::NotADirectory
         || cfg!(target_family = "wasm") && error.raw_os_error() == Some(WASI_NOT_A_DIRECTORY)
 }
 

@@ -6,6 +6,7 @@ use std::io::{self, Write};
 use caisson_sdk::{Result, files};
 
 use crate::mode::Mode;
+use crate::obstacles;
 use crate::parents::Parents;
 
 /// On a folder: its files get its group.
@@ -40,9 +41,15 @@ impl Staged {
         Ok(staged)
     }
 
-    /// Fails if anything has that name, however recently.
+    /// Fails if anything but empty folders has that name, however recently.
     pub(crate) fn create(self, location: &str) -> io::Result<()> {
-        match fs::hard_link(self.file.as_deref().unwrap_or_default(), location) {
+        let link = || fs::hard_link(self.file.as_deref().unwrap_or_default(), location);
+        let mut linked = link();
+        if linked.is_err() && fs::symlink_metadata(location).is_ok_and(|metadata| metadata.is_dir()) {
+            obstacles::remove_empty_folders(location)?;
+            linked = link();
+        }
+        match linked {
             Err(error) if error.kind() != io::ErrorKind::AlreadyExists => {
                 // Some file systems have no hard links, and say so in many ways. There an empty file reserves the name.
                 File::create_new(location)?;

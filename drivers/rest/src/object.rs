@@ -1,5 +1,7 @@
 //! The life of a `rest.object`.
 
+use std::time::{Duration, Instant};
+
 use caisson_sdk::http::Response;
 use caisson_sdk::{Diff, Draft, Error, ErrorKind, Object, Path, Prior, Progress, Resource, Result};
 use serde_json::{Map, Value, json};
@@ -11,6 +13,8 @@ use crate::{Api, search};
 const BODIES: [&str; 2] = ["body", "writeOnlyBody"];
 /// The data of an object that `objectPath` has never found. For such a one, a 404 does not prove that it is gone.
 const NEVER_READ: &str = "never read";
+const NO_KEY: &str = "nothing tells this object from the others";
+const READ_AGAIN_AFTER: Duration = Duration::from_millis(500);
 
 impl Resource for Item {
     type Driver = Api;
@@ -22,7 +26,7 @@ impl Resource for Item {
     const UPSERT: bool = true;
 
     fn create(self, api: &mut Api, token: &str) -> Result<Progress<Self>> {
-        self.check_before_create(api).map_err(nothing_was_sent)?;
+        self.check_before_create(api)?;
         let mut body = self.whole_body();
         if let Some(name) = &self.token_field {
             let mark = name.rsplit('.').fold(Value::from(token), |inner, key| json!({ key: inner }));
@@ -36,8 +40,8 @@ impl Resource for Item {
             }
         };
         let response = write(api, method, &path, &body)?;
-        // The object exists by now, so no failure may promise that nothing changed.
-        self.created(api, &response).map(Progress::from).map_err(|error| Error::transient(error.message))
+        // The object exists by now, so no failure may be of a kind that has the create sent again.
+        self.created(api, &response).map(Progress::from).map_err(|error| Error::other(error.message))
     }
 
     fn read(api: &mut Api, prior: Prior<Self>) -> Result<Option<Object<Self>>> {
@@ -57,7 +61,11 @@ impl Resource for Item {
         let found = match (item.key_fields(), &item.token_field, token) {
             ([_, ..], ..) => item.find_by_key(api),
             (_, Some(_), Some(_)) => item.find_in_list(api, is_marked),
-            _ => return Err(Error::invalid("nothing tells this object from the others: set `key`").at("key")),
+            (_, _, None) => return Err(Error::invalid(format!("{NO_KEY}: set `key`")).at("key")),
+            // Nobody looked whether the key was free, so only the user can say that what it finds is ours.
+            _ => {
+                return Err(Error::invalid(format!("{NO_KEY}: set `key`, and `adopt: true` beside `config`")).at("key"));
+            }
         };
         // A collection is not there before its parent is.
         let found = found.or_else(|error| if error.kind == ErrorKind::NotFound { Ok(None) } else { Err(error) })?;
@@ -74,7 +82,8 @@ impl Resource for Item {
     fn update(self, api: &mut Api, prior: Prior<Self>, _token: &str) -> Result<Progress<Self>> {
         let mut body = self.whole_body();
         let old = Self { body: prior.live.body, ..prior.applied }.whole_body();
-        if body != old {
+        let is_written = body != old && self.update_method != UpdateMethod::None;
+        if is_written {
             if self.update_method == UpdateMethod::Patch {
                 view::null_removed(&mut body, &old);
             }
@@ -87,16 +96,37 @@ impl Resource for Item {
             let path = self.path_of(&prior.id)?;
             method.map(|method| write(api, method, &path, &body)).transpose()?;
         }
-        let response = self.fetch(api, &prior.id).map_err(|error| Error::transient(error.message))?;
-        let response = response.ok_or_else(|| Error::transient("the object is gone after its update"))?;
+        let response = self.fetch(api, &prior.id)?;
+        let response = response.ok_or_else(|| Error::other("the object cannot be found after its update"))?;
+        let wanted = self.body.clone().into();
+        if is_written
+            && let Some(path) = view::unchanged_field(&prior.outputs.response, &response, &wanted, "body".into())
+        {
+            // The read may only be lagging, which the host finds out by waiting.
+            let message = format!(
+                "the server accepted the update, but `{path}` is as it was. Write the value as the server does, or \
+                 list the field under `forceNew` if it cannot change, or move it to `writeOnlyBody` if it is hidden"
+            );
+            return Err(Error::transient(message).at(path));
+        }
         Ok(self.object(prior.id, response, None, prior.outputs.create_response).into())
     }
 
     fn delete(api: &mut Api, prior: Prior<Self>, _token: &str) -> Result<Progress<Self>> {
         let path = prior.applied.path_of(&prior.id)?;
         let response = api.request("DELETE", api.url(&path)).send()?;
-        response.found().map_err(|error| failed("DELETE", &path, error))?;
-        Ok(Progress::done())
+        let response = response.success().map_err(|error| failed("DELETE", &path, error))?;
+        // 202 says that the server will delete the object, and not that it has.
+        Ok(if response.status == 202 { Progress::pending(path, READ_AGAIN_AFTER) } else { Progress::done() })
+    }
+
+    /// The only pending operation is a delete, and it is named by the object's path.
+    fn poll(api: &mut Api, path: &str) -> Result<Progress<Self>> {
+        let response = api.request("GET", api.url(path)).send()?.found();
+        Ok(match response.map_err(|error| error.context(format_args!("GET {path}")))? {
+            Some(_) => Progress::pending(path, 2 * READ_AGAIN_AFTER),
+            None => Progress::done(),
+        })
     }
 
     fn diff(_api: &mut Api, config: &Draft, prior: Option<&Prior<Self>>, diff: &mut Diff) -> Result<()> {
@@ -142,14 +172,6 @@ fn write(api: &Api, method: &str, path: &str, body: &Map<String, Value>) -> Resu
     request.send()?.success().map_err(|error| failed(method, path, error))
 }
 
-/// A transient failure would leave the create in doubt. This is the one kind that is retried and promises no effect.
-fn nothing_was_sent(mut error: Error) -> Error {
-    if error.kind == ErrorKind::Transient {
-        error.kind = ErrorKind::RateLimited;
-    }
-    error
-}
-
 fn failed(method: &str, path: &str, error: Error) -> Error {
     let error = error.context(format_args!("{method} {path}"));
     if error.kind == ErrorKind::Invalid { error.at("body") } else { error }
@@ -157,12 +179,8 @@ fn failed(method: &str, path: &str, error: Error) -> Error {
 
 impl Item {
     fn check_before_create(&self, api: &Api) -> Result<()> {
-        if self.key_fields().is_empty() {
-            // Any answer will do: it shows that the server is up.
-            return api.request("HEAD", api.url(&self.path)).send().map(drop);
-        }
         // Many APIs would make a second object, or overwrite the first.
-        if self.find_by_key(api)?.is_some() {
+        if !self.key_fields().is_empty() && self.find_by_key(api)?.is_some() {
             let key = self.key_fields().join("`, `");
             return Err(Error::already_exists(format!("an object with this `{key}` is already at {}", self.path)));
         }
@@ -171,8 +189,8 @@ impl Item {
 
     fn never_read(&self, id: &str) -> Result<Error> {
         Ok(Error::invalid(format!(
-            "the object was made, but GET {} has never found it. Drop its record with `caisson state forget`; \
-             then, if it is still there, correct `objectPath` and `import` it by its id",
+            "GET {} has never found the object that was made. Correct `objectPath`, or if the object is gone, drop \
+             its record with `caisson state forget`",
             self.path_of(id)?
         ))
         .at("objectPath"))
@@ -212,11 +230,36 @@ impl Item {
         self.find_in_list(api, has_key)
     }
 
+    /// Finds an object that is known to exist, although reads may not show it yet.
+    fn await_by_key(&self, api: &Api) -> Result<Option<(String, Value)>> {
+        let started = Instant::now();
+        loop {
+            let found = self.find_by_key(api)?;
+            if found.is_some() || started.elapsed() > Self::READ_LAG {
+                return Ok(found);
+            }
+            std::thread::sleep(READ_AGAIN_AFTER);
+        }
+    }
+
     fn find_in_list(&self, api: &Api, matches: impl Fn(&Value) -> bool) -> Result<Option<(String, Value)>> {
-        let Some(id) = search::only_match(api, self, matches)? else { return Ok(None) };
-        let message =
-            format!("the object is listed, but GET {} does not find it: check `objectPath`", self.path_of(&id)?);
-        self.with_response(api, Some(id))?.ok_or_else(|| Error::invalid(message).at("objectPath")).map(Some)
+        let Some(id) = search::only_match(api, self, &matches)? else { return Ok(None) };
+        // The list and the object's own path may lag by different amounts, in either direction.
+        let started = Instant::now();
+        loop {
+            if let Some(found) = self.with_response(api, Some(id.clone()))? {
+                return Ok(Some(found));
+            }
+            if started.elapsed() > Self::READ_LAG {
+                let path = self.path_of(&id)?;
+                let message = format!("the object is listed, but GET {path} does not find it: check `objectPath`");
+                return Err(Error::invalid(message).at("objectPath"));
+            }
+            std::thread::sleep(READ_AGAIN_AFTER);
+            if search::only_match(api, self, &matches)?.is_none() {
+                return Ok(None);
+            }
+        }
     }
 
     /// The object that a create's reply tells of.
@@ -229,7 +272,7 @@ impl Item {
         };
         let id = text_field(&reply, &self.id_field).or_else(|| self.chosen_id()).or_else(in_location);
         let found = match &id {
-            None if !self.key_fields().is_empty() => self.find_by_key(api),
+            None if !self.key_fields().is_empty() => self.await_by_key(api),
             _ => self.with_response(api, id.clone()),
         };
         match (found, id) {

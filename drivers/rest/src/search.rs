@@ -90,12 +90,11 @@ fn listed(item: &Item, reply: &Value) -> Result<Vec<Value>> {
 /// The `next` link (RFC 8288) on the origin of `current`, since a server behind a proxy often misnames its own.
 fn next_link(response: &Response, current: &str) -> Option<String> {
     let headers = response.headers.iter().filter(|(name, _)| name.eq_ignore_ascii_case("link"));
-    let mut links = headers.flat_map(|(_, value)| value.split('<')).filter_map(|link| link.split_once('>'));
-    let is_next = |parameter: &str| {
-        let relations = parameter.trim().strip_prefix("rel=").unwrap_or_default();
-        relations.trim_matches('"').split(' ').any(|relation| relation == "next")
-    };
-    let (target, _) = links.find(|(_, parameters)| parameters.split([';', ',']).any(is_next))?;
+    let mut links = headers.flat_map(|(_, value)| split_outside_quotes(value, ','));
+    let target = links.find_map(|link| {
+        let (target, parameters) = link.trim().strip_prefix('<')?.split_once('>')?;
+        split_outside_quotes(parameters, ';').into_iter().any(is_next_relation).then_some(target.trim())
+    })?;
     let (origin, path) = split_origin(current);
     let path = path.split('?').next().unwrap_or_default();
     Some(match split_origin(target).1 {
@@ -103,6 +102,33 @@ fn next_link(response: &Response, current: &str) -> Option<String> {
         target if target.starts_with('?') => format!("{origin}{path}{target}"),
         target => format!("{origin}{}/{target}", path.rsplit_once('/').unwrap_or_default().0),
     })
+}
+
+fn is_next_relation(parameter: &str) -> bool {
+    let Some((name, relations)) = parameter.split_once('=') else { return false };
+    let mut relations = relations.trim().trim_matches(['"', '\'']).split_whitespace();
+    name.trim().eq_ignore_ascii_case("rel") && relations.any(|relation| relation.eq_ignore_ascii_case("next"))
+}
+
+/// Splits a `Link` header, in which the separator means nothing inside `"..."` or `<...>`.
+fn split_outside_quotes(text: &str, separator: char) -> Vec<&str> {
+    let (mut parts, mut start, mut closer) = (Vec::new(), 0, None);
+    let mut characters = text.char_indices();
+    while let Some((at, character)) = characters.next() {
+        match (closer, character) {
+            (Some('"'), '\\') => drop(characters.next()),
+            (Some(wanted), _) if character == wanted => closer = None,
+            (None, '"') => closer = Some('"'),
+            (None, '<') => closer = Some('>'),
+            (None, _) if character == separator => {
+                parts.push(&text[start..at]);
+                start = at + 1;
+            }
+            _ => {}
+        }
+    }
+    parts.push(&text[start..]);
+    parts
 }
 
 fn split_origin(url: &str) -> (&str, &str) {
@@ -153,6 +179,22 @@ mod tests {
             ("/x?at=a%26b", "", r#"{"all": [{"id": 3, "name": "c"}], "m": {"next": null}}"#),
         ];
         assert_eq!(search(config, cursor), Ok(Some("3".into())));
+    }
+
+    #[test]
+    fn a_link_header_is_read_however_it_is_spaced_and_quoted() {
+        let next = |header: &str| {
+            let response = Response { headers: vec![("link".into(), header.into())], ..Response::new(200, "") };
+            next_link(&response, "http://api/x")
+        };
+        for header in [
+            r#"</x?p=2,3>; rel = "next""#,
+            "</x?p=2,3> ;\tREL=Next",
+            r#"</x?p=9>; title="a, <b>; rel=next \" c", </x?p=2,3>; title="d;e"; rel="prev next""#,
+        ] {
+            assert_eq!(next(header).as_deref(), Some("http://api/x?p=2,3"), "{header}");
+        }
+        assert_eq!(next(r#"</x?p=1>; rel="next-archive"; norel=next"#), None);
     }
 
     #[test]

@@ -1,5 +1,6 @@
 //! Turns what a server answers into the `body` that a user would have written for it, and the other way.
 
+use caisson_sdk::Path;
 use serde_json::{Map, Value};
 
 use crate::config::text;
@@ -42,6 +43,26 @@ pub(crate) fn project(live: &Value, wanted: &Value, earlier: Option<Earlier>) ->
         }
         _ => live.clone(),
     }
+}
+
+/// The first field that an update was to change, and that the server shows just as it did before.
+///
+/// A field that the server never shows proves nothing, and neither does a list that it keeps in its own order.
+pub(crate) fn unchanged_field(before: &Value, after: &Value, wanted: &Value, path: Path) -> Option<Path> {
+    if let Value::Object(fields) = wanted {
+        let in_field =
+            |(name, wanted): (&String, _)| unchanged_field(&before[name], &after[name], wanted, path.key(name));
+        return fields.iter().find_map(in_field);
+    }
+    let seen = project(after, wanted, None);
+    let is_as_wanted = match (&seen, wanted, after) {
+        (Value::Array(seen), Value::Array(wanted), Value::Array(elements)) => {
+            let is_somewhere = |wanted| elements.iter().any(|element| project(element, wanted, None) == *wanted);
+            seen.len() == wanted.len() && wanted.iter().all(is_somewhere)
+        }
+        _ => seen == *wanted,
+    };
+    (!is_as_wanted && !after.is_null() && after == before).then_some(path)
 }
 
 /// Many servers leave such values out.
@@ -112,6 +133,15 @@ mod tests {
         assert_eq!(project(&stored, &wanted, earlier), wanted);
         let edited = json!({"color": "00AABB"});
         assert_eq!(project(&edited, &wanted, earlier), edited);
+    }
+
+    #[test]
+    fn only_a_field_that_is_shown_as_it_was_counts_as_unchanged() {
+        let before = json!({"size": 1, "owner": {"login": "a"}, "units": ["x", "y"], "color": "00aabb"});
+        let unchanged = |wanted| unchanged_field(&before, &before, &wanted, "body".into()).map(|path| path.to_string());
+        assert_eq!(unchanged(json!({"size": 1, "owner": {"login": "b"}})).as_deref(), Some("body.owner.login"));
+        assert_eq!(unchanged(json!({"units": ["x"]})).as_deref(), Some("body.units"));
+        assert_eq!(unchanged(json!({"units": ["y", "x"], "color": "#00AABB", "hidden": "z"})), None);
     }
 
     #[test]
