@@ -34,7 +34,7 @@ fn the_guide_works_word_for_word_and_a_wrong_driver_fails_the_suite() {
             _ => {}
         }
     }
-    for expected in ["17 passed, 0 failed, 1 skipped", "Hello from a new driver", "How many lines it has."] {
+    for expected in ["18 passed, 0 failed, 2 skipped", "Hello from a new driver", "How many lines it has."] {
         assert!(printed.contains(expected), "expected {expected:?} in:\n{printed}");
     }
     assert!(!project.exists("notes/out/hello.txt"));

@@ -32,14 +32,17 @@ fn conformance(driver: &str) -> Value {
 
 #[test]
 fn fs_passes_the_suite() {
-    assert_eq!(with_status(&conformance("fs"), "skipped"), ["private replace: the sample has no `replace`"]);
+    let mut skipped = with_status(&conformance("fs"), "skipped");
+    // A path is an id everywhere, so there is no other scope.
+    skipped.retain(|line| !line.contains("one-id-two-scopes"));
+    assert_eq!(skipped, ["private replace: the sample has no `replace`"]);
 }
 
 #[test]
 fn random_passes_the_suite() {
     let skipped = with_status(&conformance("random"), "skipped");
     let scenarios: Vec<_> = skipped.iter().filter_map(|line| line.strip_prefix("port ")?.split(':').next()).collect();
-    assert_eq!(scenarios, ["import", "update", "refresh", "upsert", "recovery"]);
+    assert_eq!(scenarios, ["import", "update", "refresh", "upsert", "recovery", "unknown-outcome", "one-id-two-scopes"]);
 }
 
 #[test]
@@ -70,7 +73,7 @@ fn a_sample_that_cannot_be_created_fails_once() {
     let project = Project::empty();
     let sample = "{ type: fs.file, create: { path: out/a, content: a }, skip: { import: not today } }";
     project.write("driver-test.yaml", format!("drivers: {{ fs: {{}} }}\nsamples: {{ a: {sample} }}"));
-    let run = project.run("driver test").exits(1).prints("0 passed, 1 failed, 17 skipped");
+    let run = project.run("driver test").exits(1).prints("0 passed, 1 failed, 19 skipped");
     run.prints(r#"write: ["out"]"#).prints("import: not today").prints("No sample for: fs.directory");
 }
 

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use caisson_engine::{ApplyOptions, ApplyReport, Outline, Overrides, PlanOptions, Planned};
 use caisson_model::Address;
 use caisson_model::grants::{DriverSetup, Rights};
-use caisson_model::state::{Record, Snapshot};
+use caisson_model::state::{Change, Record, Snapshot};
 use caisson_runtime::{Hooks, Runtime, Workspace};
 
 use super::direct::Direct;
@@ -96,6 +96,14 @@ impl Bench {
 
     pub(super) fn snapshot(&self) -> Check<Snapshot> {
         Ok(Workspace::open(&self.runtime, self.overrides.clone())?.store()?.snapshot()?)
+    }
+
+    /// Edits the state behind the engine's back.
+    pub(super) fn commit(&mut self, change: Change) -> Check {
+        self.applied = None;
+        let (mut lease, _) = Workspace::open(&self.runtime, self.overrides.clone())?.store()?.lease("driver test")?;
+        lease.commit(&[change])?;
+        Ok(())
     }
 
     pub(super) fn record(&self, address: &Address) -> Check<Option<Arc<Record>>> {

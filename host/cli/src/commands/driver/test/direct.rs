@@ -90,7 +90,13 @@ impl Direct {
     }
 
     pub(super) fn delete(&self, prior: Prior) -> Answer<()> {
-        self.mutate(Call::Delete { type_name: self.type_name(), prior, token: token() }).map(drop)
+        match self.mutate(Call::Delete { type_name: self.type_name(), prior: prior.clone(), token: token() }) {
+            // The engine, too, believes this answer if a read agrees.
+            Err(error) if error.kind == ErrorKind::NotFound && self.read(Selector::Recorded(prior))?.is_none() => {
+                Ok(())
+            }
+            answer => answer.map(drop),
+        }
     }
 
     pub(super) fn discard(&self, config: &Value, token: &str) -> Answer<()> {
@@ -130,7 +136,7 @@ impl Direct {
         };
         for attempt in 0..RETRIES {
             match self.runtime.handle().block_on(driver.call(call.clone())) {
-                Err(error) if may_repeat(error.kind) => pause(error.retry_after_ms.unwrap_or(200 << attempt)),
+                Err(error) if may_repeat(error.kind) => pause(error.retry_after_ms.unwrap_or(0).max(200 << attempt)),
                 answer => return answer,
             }
         }

@@ -5,6 +5,7 @@ mod direct;
 mod samples;
 mod scenarios;
 mod trial;
+mod unknown_outcome;
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
@@ -102,7 +103,12 @@ pub(super) fn run(arguments: Arguments, global: &Global, ui: &Ui) -> Result<Exit
 /// Finds the mistakes in the samples before anything is made.
 fn validate(bench: &Bench, samples: &[Sample]) -> Result<(), Failure> {
     type Variant = fn(&Sample) -> Option<&Outline>;
-    let variants: [Variant; 3] = [|each| Some(&each.create), |each| each.update.as_ref(), |each| each.replace.as_ref()];
+    let variants: [Variant; 4] = [
+        |each| Some(&each.create),
+        |each| each.update.as_ref(),
+        |each| each.replace.as_ref(),
+        |each| each.other_scope.as_ref(),
+    ];
     for variant in variants {
         let mut stack = bench.base.clone();
         for (sample, block) in samples.iter().filter_map(|sample| Some((sample, variant(sample)?))) {

@@ -12,7 +12,9 @@ use crate::commands::driver::read_input;
 use crate::failure::Failure;
 
 const FILE_KEYS: &[&str] = &["drivers", "variables", "values", "locals", "lookups", "resources", "samples"];
-const SAMPLE_KEYS: &[&str] = &["type", "create", "update", "replace", "invalid", "dependsOn", "skip"];
+const SAMPLE_KEYS: &[&str] = &["type", "create", "update", "replace", "invalid", "otherScope", "dependsOn", "skip"];
+/// The keys of a sample that hold maps. The others go into its resource block.
+const MAP_KEYS: [&str; 6] = ["create", "update", "replace", "invalid", "otherScope", "skip"];
 const ADVICE: &str = "give a YAML file of sample configs; `caisson driver new` writes one to start from";
 
 pub(super) struct Samples {
@@ -29,6 +31,7 @@ pub(super) struct Sample {
     pub update: Option<Outline>,
     pub replace: Option<Outline>,
     pub invalid: Option<Outline>,
+    pub other_scope: Option<Outline>,
     pub skip: BTreeMap<String, String>,
 }
 
@@ -62,7 +65,7 @@ fn sample(stack: &Outline, key: &Outline, block: &Outline, mistakes: &mut Mistak
         mistakes.add(key, Diagnostic::error(format!("`{name}` cannot name a sample")).help(help));
     }
     mistakes.check_keys(block, SAMPLE_KEYS);
-    for part in ["create", "update", "replace", "invalid", "skip"] {
+    for part in MAP_KEYS {
         if let Some(value) = block.get(part).filter(|value| !matches!(value.shape, Shape::Map(_))) {
             mistakes.add(value, Diagnostic::error(format!("`{part}` must be a map")));
         }
@@ -81,14 +84,14 @@ fn sample(stack: &Outline, key: &Outline, block: &Outline, mistakes: &mut Mistak
         return None;
     };
     let mut create = block.clone();
-    ["create", "update", "replace", "invalid", "skip"].iter().for_each(|part| create.remove(part));
+    MAP_KEYS.iter().for_each(|part| create.remove(part));
     *create.entry("config") = config.clone();
-    let [update, replace, invalid] = ["update", "replace", "invalid"].map(|part| {
+    let [update, replace, invalid, other_scope] = ["update", "replace", "invalid", "otherScope"].map(|part| {
         let mut variant = create.clone();
         merge(variant.entry("config"), block.get(part)?);
         Some(variant)
     });
-    Some(Sample { name, type_name: type_name.to_owned(), create, update, replace, invalid, skip })
+    Some(Sample { name, type_name: type_name.to_owned(), create, update, replace, invalid, other_scope, skip })
 }
 
 fn merge(config: &mut Outline, changes: &Outline) {

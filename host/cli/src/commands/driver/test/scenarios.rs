@@ -9,10 +9,11 @@ use serde_json::json;
 use super::bench::{Check, STACK_FILE, Stop, ensure, fail, failure, skip};
 use super::direct::{Direct, token};
 use super::trial::Trial;
+use super::unknown_outcome::unknown_outcome;
 
 type Scenario = fn(&mut Trial) -> Check;
 
-pub(super) const ALL: [(&str, Scenario); 18] = [
+pub(super) const ALL: [(&str, Scenario); 20] = [
     ("empty-plan", empty_plan),
     ("reads-agree", reads_agree),
     ("outputs-resolve", outputs_resolve),
@@ -30,6 +31,8 @@ pub(super) const ALL: [(&str, Scenario); 18] = [
     ("delete", delete),
     ("repeatable-delete", repeatable_delete),
     ("recovery", recovery),
+    ("unknown-outcome", unknown_outcome),
+    ("one-id-two-scopes", one_id_two_scopes),
     ("invalid", invalid),
 ];
 
@@ -239,7 +242,7 @@ fn upsert(trial: &mut Trial) -> Check {
     trial.expect_plan(&adopting, None)
 }
 
-fn made_twice(direct: &Direct, record: &Record, spare: Object) -> Check {
+pub(super) fn made_twice(direct: &Direct, record: &Record, spare: Object) -> Check {
     direct.delete(Prior { object: spare, ..record.prior() })?;
     fail("one config made two objects")
 }
@@ -292,6 +295,27 @@ fn recover(direct: &Direct, record: &Record, lost: &Object, token: &str, search:
     let difference = direct.diff(Some(&Prior { object: found.object, ..record.prior() }), &record.config)?;
     let is_ours = found.has_token || difference.identity.is_some() && difference.changes.is_empty();
     ensure(is_ours, "the object would be left in doubt: it needs the token, or an identity and an empty diff")
+}
+
+fn one_id_two_scopes(trial: &mut Trial) -> Check {
+    let block = given(&trial.sample.other_scope, "otherScope")?;
+    let (first, direct) = trial.start()?;
+    let name = format!("{}-in-other-scope", trial.sample.name);
+    let address = Address::root().child(&name);
+    let (alone, mut both) = (trial.stack(&trial.sample.create), trial.stack(&trial.sample.create));
+    *both.entry("resources").entry(&name) = block.clone();
+    trial.bench.apply(&both, trial.allowed())?;
+    let Some(second) = trial.bench.record(&address)? else { return fail("the second object is not in the state") };
+
+    let report = trial.bench.apply(&alone, trial.allowed())?;
+    if report.actions.iter().any(|outcome| outcome.resource == address && outcome.action == ActionKind::Forget) {
+        // Nothing records the object any more, so nothing else would delete it.
+        direct.delete(second.prior())?;
+        return fail("the two count as one object, so removing one left it in place: mark the scope with `id_scope`");
+    }
+    expect_gone(&direct, &second)?;
+    ensure(trial.planned(&trial.sample.create)?.is_none(), "deleting one of the two objects changed the other")?;
+    if first.id == second.id { Ok(()) } else { skip("`otherScope` gave an object with another id") }
 }
 
 fn invalid(trial: &mut Trial) -> Check {
