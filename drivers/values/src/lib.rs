@@ -5,6 +5,7 @@ mod expr;
 mod flux;
 mod functions;
 mod helm;
+mod sops;
 mod stack;
 mod yaml;
 

@@ -1,5 +1,6 @@
 //! The command line, and the flags that every command takes.
 
+use std::ffi::OsString;
 use std::path::PathBuf;
 
 use caisson_engine::Overrides;
@@ -8,6 +9,7 @@ use clap::{Arg, ArgAction, CommandFactory, FromArgMatches};
 
 use crate::commands::Command;
 use crate::failure::Failure;
+use crate::passwords;
 
 const HEADING: &str = "Global options";
 
@@ -56,7 +58,15 @@ impl Arguments {
     }
 
     pub(crate) fn read() -> Result<Self, clap::Error> {
-        let matches = Self::definition().try_get_matches()?;
+        // Clap repeats arguments in its errors, whole or in part, so the error is made anew without their passwords.
+        Self::read_from(std::env::args_os()).map_err(|error| {
+            let without_passwords = Self::read_from(passwords::arguments_without_passwords());
+            without_passwords.err().unwrap_or_else(|| clap::Error::new(error.kind()))
+        })
+    }
+
+    fn read_from(words: impl Iterator<Item = OsString>) -> Result<Self, clap::Error> {
+        let matches = Self::definition().try_get_matches_from(words)?;
         let mut arguments = Self::from_arg_matches(&matches)?;
         for level in std::iter::successors(Some(&matches), |level| level.subcommand().map(|(_, inner)| inner)) {
             let all = |id| level.get_many::<String>(id).into_iter().flatten().cloned();

@@ -6,6 +6,8 @@ use std::process::ExitCode;
 use caisson_model::Diagnostic;
 use serde::Serialize;
 
+use crate::passwords;
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Exit {
     Fine = 0,
@@ -42,14 +44,18 @@ impl Failure {
         Self { exit: Exit::Usage, ..Self::new(message) }
     }
 
-    pub(crate) fn invalid(diagnostics: Vec<Diagnostic>) -> Self {
+    pub(crate) fn invalid(mut diagnostics: Vec<Diagnostic>) -> Self {
+        for diagnostic in &mut diagnostics {
+            diagnostic.message = passwords::hide_in(&diagnostic.message);
+            diagnostic.help = diagnostic.help.as_deref().map(passwords::hide_in);
+        }
         Self { exit: Exit::Failed, diagnostics }
     }
 
     #[must_use]
     pub(crate) fn help(mut self, help: impl Into<String>) -> Self {
         if let Some(last) = self.diagnostics.last_mut() {
-            last.help = Some(help.into());
+            last.help = Some(passwords::hide_in(&help.into()));
         }
         self
     }

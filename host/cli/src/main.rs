@@ -3,6 +3,7 @@
 mod arguments;
 mod commands;
 mod failure;
+mod passwords;
 mod render;
 mod signals;
 mod startup;

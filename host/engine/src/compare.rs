@@ -1,9 +1,13 @@
 //! Compares values where no driver is asked.
 
-use caisson_model::{FieldPath, Segment, Value};
+mod ignored;
+mod secret_marks;
 
+use caisson_model::{FieldPath, SECRET_TEXT, Segment, Value};
+
+pub(crate) use self::ignored::keeping_live;
+pub(crate) use self::secret_marks::copy_secret_marks;
 use crate::ShownChange;
-use crate::secrets::is_secret_at;
 
 /// The fields that differ, descending through maps. A field that is secret on one side is masked on both.
 pub(crate) fn changes_between(old: &Value, new: &Value) -> Vec<ShownChange> {
@@ -14,12 +18,16 @@ pub(crate) fn changes_between(old: &Value, new: &Value) -> Vec<ShownChange> {
 
 fn collect(path: &FieldPath, old: Option<&Value>, new: Option<&Value>, changes: &mut Vec<ShownChange>) {
     match (old, new) {
-        (Some(Value::Map(old)), Some(Value::Map(new))) => {
+        // A map with secret keys is one change, as a path cannot show them. The root has no path of its own.
+        (Some(Value::Map(old)), Some(Value::Map(new)))
+            if path.0.is_empty() || !(old.has_secret_keys() || new.has_secret_keys()) =>
+        {
             let mut keys: Vec<_> = old.keys().chain(new.keys()).collect();
             keys.sort_unstable();
             keys.dedup();
             for key in keys {
-                collect(&path.join(Segment::Key(key.to_owned())), old.get(key), new.get(key), changes);
+                let shown = if old.is_secret_key(key) || new.is_secret_key(key) { SECRET_TEXT } else { key };
+                collect(&path.join(Segment::Key(shown.to_owned())), old.get(key), new.get(key), changes);
             }
         }
         (Some(old), Some(new)) if old.same_data(new) => {}
@@ -35,35 +43,6 @@ pub(crate) fn change(path: FieldPath, mut old: Option<Value>, mut new: Option<Va
     ShownChange { path, old, new, force_new: false }
 }
 
-pub(crate) fn copy_secret_marks(from: &Value, onto: &mut Value) {
-    for path in from.secret_paths() {
-        // A list's order may differ between the two, so the whole list is marked.
-        let end = path.0.iter().position(|segment| matches!(segment, Segment::Index(_)));
-        let moved = end.filter(|_| {
-            !matches!((from.get(&path.0), onto.get(&path.0)), (Some(a), Some(b)) if a.same_data(b) || a.has_unknown())
-        });
-        onto.mark_secret_at(&path.0[..moved.unwrap_or(path.0.len())]);
-    }
-}
-
-/// The config with the live value, or its absence, at each of the paths.
-pub(crate) fn keeping_live(config: &Value, live: &Value, paths: &[FieldPath]) -> Value {
-    let mut kept = config.clone();
-    for FieldPath(path) in paths {
-        match live.get(path) {
-            Some(value) => {
-                let mut value = value.clone();
-                if is_secret_at(config, path) {
-                    value.mark_secret();
-                }
-                kept.set(path, value);
-            }
-            None => drop(kept.remove(path)),
-        }
-    }
-    kept
-}
-
 /// The fields in which a live config differs from an earlier look at it, but for the ignored ones.
 pub(crate) fn changed_fields(before: &Value, now: &Value, ignored: &[FieldPath]) -> Vec<FieldPath> {
     changes_between(before, &keeping_live(now, before, ignored)).into_iter().map(|change| change.path).collect()
@@ -75,7 +54,7 @@ pub(crate) fn broken_promise(promised: &Value, actual: &Value) -> Option<FieldPa
     promised.for_each_leaf(&mut |path, leaf| {
         let kept = || actual.get(path).unwrap_or(&Value::Null).same_data(leaf);
         if broken.is_none() && !path.is_empty() && !leaf.has_unknown() && !kept() {
-            broken = Some(FieldPath(path.to_vec()));
+            broken = Some(promised.masked_path(path));
         }
     });
     broken

@@ -1,24 +1,12 @@
 //! Recognises secrets by their text, where marks cannot follow them: in what drivers say.
 
-use std::borrow::Cow;
 use std::cell::RefCell;
-use std::collections::BTreeSet;
-use std::ops::Bound::{Included, Unbounded};
+use std::collections::BTreeMap;
 
-use caisson_model::{FieldPath, SECRET_TEXT, Segment, Value};
-
-/// Shorter text turns up by chance too often to tell anything.
-const SHORTEST: usize = 4;
-
-/// Up to here it is quicker to search a text for each secret than to look up each place in the text.
-const FEW: usize = 256;
+use caisson_model::{FieldPath, Map, Masker, Segment, Value};
 
 #[derive(Default)]
-pub(crate) struct Secrets {
-    known: RefCell<BTreeSet<String>>,
-    /// As JSON spells them, where that differs.
-    escaped: RefCell<BTreeSet<String>>,
-}
+pub(crate) struct Secrets(RefCell<Masker>);
 
 impl Secrets {
     pub(crate) fn of<'a>(values: impl IntoIterator<Item = &'a Value>) -> Self {
@@ -28,24 +16,11 @@ impl Secrets {
     }
 
     pub(crate) fn learn(&self, value: &Value) {
-        let mut known = self.known.borrow_mut();
-        let spellings = secret_leaves(value).into_iter().filter_map(|leaf| match leaf {
-            Value::Number(number) => Some(Cow::Owned(number.to_string())),
-            other => Some(other.as_str()?.trim().into()),
-        });
-        for text in spellings {
-            if text.len() >= SHORTEST && !known.contains(&*text) {
-                known.insert(text.to_string());
-                let quoted = serde_json::Value::from(&*text).to_string();
-                if quoted.len() > text.len() + 2 {
-                    self.escaped.borrow_mut().insert(quoted[1..quoted.len() - 1].to_owned());
-                }
-            }
-        }
+        self.0.borrow_mut().learn(value);
     }
 
     pub(crate) fn appear_in(&self, text: &str) -> bool {
-        !found_in(text, &self.known.borrow()).is_empty()
+        self.0.borrow().finds_secret_in(text)
     }
 
     /// Marks each string that holds a known secret.
@@ -55,7 +30,7 @@ impl Secrets {
 
     /// The same, but for the strings that `expected` has in the same place: those only look like a secret.
     pub(crate) fn mark_unexpected_in(&self, value: &mut Value, expected: &Value) {
-        if self.known.borrow().is_empty() {
+        if self.0.borrow().is_empty() {
             return;
         }
         let mut paths = Vec::new();
@@ -70,31 +45,78 @@ impl Secrets {
         paths.iter().for_each(|path| value.mark_secret_at(&path.0));
     }
 
+    /// Masks the secrets in a message, however they were escaped, encoded or cut short.
     pub(crate) fn scrub(&self, message: &str) -> String {
-        let (known, escaped) = (self.known.borrow(), self.escaped.borrow());
-        let mut present = Vec::from_iter(&found_in(message, &known) | &found_in(message, &escaped));
-        // Longest first, or a secret inside another would leave the rest of the other showing.
-        present.sort_by_key(|spelling| std::cmp::Reverse(spelling.len()));
-        present.iter().fold(message.to_owned(), |message, spelling| message.replace(spelling, SECRET_TEXT))
+        // One word alone is no message but a name, such as the URL that a driver gives as its target.
+        if !message.contains(char::is_whitespace) {
+            return self.scrub_name(message);
+        }
+        self.0.borrow().mask(message)
+    }
+
+    /// Masks only whole secrets. A name that state records must not change because it resembles one.
+    pub(crate) fn scrub_name(&self, name: &str) -> String {
+        self.0.borrow().mask_exactly(name)
     }
 }
 
-fn found_in<'s>(text: &str, secrets: &'s BTreeSet<String>) -> BTreeSet<&'s str> {
-    if secrets.len() <= FEW {
-        return secrets.iter().map(String::as_str).filter(|secret| text.contains(secret)).collect();
-    }
-    text.char_indices().flat_map(|(at, _)| beginning(&text[at..], secrets)).collect()
-}
+/// The keys that were decoded from a secret, for finding them again in what a driver answers.
+#[derive(Default)]
+pub(crate) struct SecretKeys<'v>(BTreeMap<&'v str, &'v Value>);
 
-/// The secrets that the text begins with. Each is a prefix of the last secret that sorts before the text too.
-fn beginning<'s>(mut text: &str, secrets: &'s BTreeSet<String>) -> Vec<&'s str> {
-    let mut found = Vec::new();
-    while let Some(nearest) = secrets.range::<str, _>((Unbounded, Included(text))).next_back() {
-        let shared = nearest.bytes().zip(text.bytes()).take_while(|(a, b)| a == b).count();
-        found.extend((shared == nearest.len()).then_some(nearest.as_str()));
-        text = &text[..text.floor_char_boundary(shared.min(nearest.len() - 1))];
+impl<'v> SecretKeys<'v> {
+    pub(crate) fn of(values: impl IntoIterator<Item = &'v Value>) -> Self {
+        let mut keys = Self::default();
+        values.into_iter().for_each(|value| keys.learn(value));
+        keys
     }
-    found
+
+    fn learn(&mut self, value: &'v Value) {
+        match value {
+            Value::List(items) => items.iter().for_each(|item| self.learn(item)),
+            Value::Map(map) => {
+                for (key, item) in map.iter() {
+                    if map.is_secret_key(key) {
+                        self.0.insert(key, item);
+                    }
+                    self.learn(item);
+                }
+            }
+            _ => {}
+        }
+    }
+
+    /// Kubernetes, for one, also lists each key as `f:KEY`.
+    fn value_under(&self, key: &str) -> Option<&'v Value> {
+        self.0.get(key).or_else(|| self.0.get(key.split_once(':')?.1)).copied()
+    }
+
+    pub(crate) fn contains(&self, key: &str) -> bool {
+        self.value_under(key).is_some()
+    }
+
+    /// A key such as `name` turns up in unrelated places, so it counts only beside a secret or its own value.
+    pub(crate) fn mark_in(&self, value: &mut Value) {
+        match value {
+            _ if self.0.is_empty() => {}
+            Value::List(items) => items.iter_mut().for_each(|item| self.mark_in(item)),
+            Value::Map(map) => {
+                map.values_mut().for_each(|item| self.mark_in(item));
+                let known: Vec<_> =
+                    map.keys().filter_map(|key| Some((key.to_owned(), self.value_under(key)?))).collect();
+                for (key, own_value) in known {
+                    let Some(item) = map.get_mut(&key) else { continue };
+                    if item.same_data(own_value) || item.as_map().is_some_and(Map::is_empty) {
+                        item.mark_secret();
+                    }
+                    if item.has_secret() {
+                        map.mark_keys_secret();
+                    }
+                }
+            }
+            _ => {}
+        }
+    }
 }
 
 /// The known values under secret marks.
@@ -116,23 +138,5 @@ pub(crate) fn is_secret_at(value: &Value, path: &[Segment]) -> bool {
         None => value.has_secret(),
         Some(_) if matches!(value, Value::Secret(_)) => true,
         Some((first, rest)) => value.child(first).is_some_and(|child| is_secret_at(child, rest)),
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn looking_up_among_many_secrets_agrees_with_searching_for_each() {
-        let mut rng = fastrand::Rng::with_seed(1);
-        let mut word =
-            |longest| (0..rng.usize(SHORTEST..longest)).filter_map(|_| rng.choice(['a', 'b', 'é', 'è'])).collect();
-        let secrets: BTreeSet<String> = (0..3 * FEW).map(|_| word(9)).collect();
-        assert!(secrets.len() > FEW);
-        for text in (0..200).map(|_| word(30)) {
-            let expected = secrets.iter().map(String::as_str).filter(|secret| text.contains(secret)).collect();
-            assert_eq!(found_in(&text, &secrets), expected, "{text}");
-        }
     }
 }

@@ -2,6 +2,9 @@
 //!
 //! It is plain JSON, except that `{"$secret": x}` and `{"$unknown": true}` carry
 //! the marks, and a real key that starts with `$` gains another.
+//!
+//! `$secret` around a map that has secret leaves of its own says that its keys are secret. A reader
+//! that does not know this takes every leaf to be secret, which is safe.
 
 use std::fmt;
 
@@ -9,10 +12,10 @@ use serde::de::{self, DeserializeOwned, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::Number;
 
-use crate::{Value, limits};
+use crate::{Map, Value, limits};
 
-/// Room for a value of the deepest allowed nesting inside a record.
-const STORED_DEPTH: usize = 2 * limits::NESTING_DEPTH;
+/// Room for a value of the deepest allowed nesting inside a record, with a mark around each level.
+const STORED_DEPTH: usize = 3 * limits::NESTING_DEPTH;
 
 /// Reads JSON that holds values, which may nest deeper than `serde_json` allows by default.
 pub fn from_slice<T: DeserializeOwned>(json: &[u8]) -> serde_json::Result<T> {
@@ -71,15 +74,27 @@ impl Serialize for InForm<'_> {
             (Value::Number(number), _) => number.serialize(out),
             (Value::String(text), _) => out.serialize_str(text),
             (Value::List(items), _) => out.collect_seq(items.iter().map(|item| Self(form, item))),
-            (Value::Map(map), _) => out.collect_map(map.iter().map(|(key, item)| {
-                let escape = form == Form::Marked && key.starts_with('$');
-                let key: std::borrow::Cow<'_, str> = if escape { format!("${key}").into() } else { key.into() };
-                (key, Self(form, item))
-            })),
+            (Value::Map(map), Form::Marked) if map.has_secret_keys() && value.has_secret() => {
+                out.collect_map([("$secret", Entries(form, map))])
+            }
+            (Value::Map(map), _) => Entries(form, map).serialize(out),
             (Value::Unknown, Form::Marked) => out.collect_map([("$unknown", true)]),
             (Value::Secret(inner), Form::Marked) => out.collect_map([("$secret", Self(form, inner))]),
             (Value::Secret(inner), Form::Plain) => Self(form, inner).serialize(out),
         }
+    }
+}
+
+struct Entries<'a>(Form, &'a Map);
+
+impl Serialize for Entries<'_> {
+    fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        let Self(form, map) = *self;
+        out.collect_map(map.iter().map(|(key, item)| {
+            let escape = form == Form::Marked && key.starts_with('$');
+            let key: std::borrow::Cow<'_, str> = if escape { format!("${key}").into() } else { key.into() };
+            (key, InForm(form, item))
+        }))
     }
 }
 
@@ -150,7 +165,11 @@ impl<'de> Visitor<'de> for Form {
                 match key.as_str() {
                     "$unknown" => return Ok(Value::Unknown),
                     "$secret" => {
-                        item.mark_secret();
+                        let has_secret = item.has_secret();
+                        match &mut item {
+                            Value::Map(map) if has_secret => map.mark_keys_secret(),
+                            other => other.mark_secret(),
+                        }
                         return Ok(item);
                     }
                     _ => key.remove(0),

@@ -137,7 +137,8 @@ impl Value {
         self.paths_of(|leaf| matches!(leaf, Self::Unknown))
     }
 
-    fn position(items: &[Value], segment: &Segment) -> Option<usize> {
+    /// Which of a list's items the segment picks.
+    pub fn position(items: &[Value], segment: &Segment) -> Option<usize> {
         match segment {
             Segment::Index(index) => Some(*index as usize).filter(|index| *index < items.len()),
             Segment::Keyed(field, text) => items.iter().position(|item| match item.field(field).map(Self::bare) {
@@ -222,28 +223,41 @@ impl Value {
         }
     }
 
+    /// The path as it may be shown, with a stand-in for each secret key on it.
+    pub fn masked_path(&self, path: &[Segment]) -> FieldPath {
+        let mut masked = Vec::new();
+        let mut parent = Some(self);
+        for segment in path {
+            masked.push(match (parent, segment) {
+                (Some(Self::Map(map)), Segment::Key(key)) if map.is_secret_key(key) => Segment::Key(SECRET_TEXT.into()),
+                _ => segment.clone(),
+            });
+            parent = parent.and_then(|parent| parent.child(segment));
+        }
+        FieldPath(masked)
+    }
+
     /// JSON for people and logs, with stand-ins for secrets and unknowns.
     pub fn to_masked_json(&self) -> Json {
-        self.to_json_with(&|marked| if marked.has_unknown() { UNKNOWN_TEXT.into() } else { SECRET_TEXT.into() })
+        match self {
+            Self::List(items) => items.iter().map(Self::to_masked_json).collect(),
+            Self::Map(map) => map.masked_entries().map(|(key, item)| (key, item.to_masked_json())).collect(),
+            leaf if leaf.has_unknown() => UNKNOWN_TEXT.into(),
+            Self::Secret(_) => SECRET_TEXT.into(),
+            leaf => leaf.to_revealed_json(),
+        }
     }
 
     /// JSON with secrets in the clear. An unknown becomes `null`.
     pub fn to_revealed_json(&self) -> Json {
-        self.to_json_with(&|marked| match marked {
-            Self::Secret(inner) => inner.to_revealed_json(),
-            _ => Json::Null,
-        })
-    }
-
-    fn to_json_with(&self, marked: &impl Fn(&Value) -> Json) -> Json {
         match self {
-            Self::Null => Json::Null,
+            Self::Null | Self::Unknown => Json::Null,
             Self::Bool(flag) => Json::Bool(*flag),
             Self::Number(number) => Json::Number(number.clone()),
             Self::String(text) => Json::String(text.clone()),
-            Self::List(items) => items.iter().map(|item| item.to_json_with(marked)).collect(),
-            Self::Map(map) => map.iter().map(|(key, item)| (key, item.to_json_with(marked))).collect(),
-            Self::Unknown | Self::Secret(_) => marked(self),
+            Self::List(items) => items.iter().map(Self::to_revealed_json).collect(),
+            Self::Map(map) => map.iter().map(|(key, item)| (key, item.to_revealed_json())).collect(),
+            Self::Secret(inner) => inner.to_revealed_json(),
         }
     }
 }

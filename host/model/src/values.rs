@@ -4,6 +4,7 @@
 //! The engine registers templates and scopes once, sets nodes as it learns their
 //! values, and asks in batches. Ids are dense numbers that the engine picks.
 
+use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -26,6 +27,12 @@ pub struct EvaluatorError(pub String);
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct TemplateId(pub u32);
 
+impl TemplateId {
+    /// The id of an expression that a person typed to see its value. Its tree is the text of exactly one
+    /// expression, with no `${}` around it. The value goes nowhere else, so it may hold SOPS placeholders.
+    pub const PREVIEW: Self = Self(u32::MAX);
+}
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct ScopeId(pub u32);
 
@@ -38,7 +45,7 @@ pub enum Definition {
     Scope(ScopeId, Box<Scope>),
     /// Sets or changes a node. Whatever was worked out from its old value is forgotten.
     Node(NodeId, Node),
-    /// Meets [`Need::File`] with the text, or with why there is none.
+    /// Meets [`Need::File`] with the text, or with why there is none. See [`pack_file`].
     File {
         scope: ScopeId,
         path: String,
@@ -51,6 +58,27 @@ pub enum Definition {
     },
 }
 
+/// Starts the text of a [`Definition::File`] that spells the file's bytes in hex.
+const PACKED: char = '\0';
+
+/// The text that carries a file's exact bytes in a [`Definition::File`]. For ordinary UTF-8, it is the file's own.
+pub fn pack_file(bytes: Vec<u8>) -> String {
+    let bytes = match String::from_utf8(bytes) {
+        Ok(text) if !text.starts_with(PACKED) => return text,
+        Ok(text) => text.into_bytes(),
+        Err(error) => error.into_bytes(),
+    };
+    format!("{PACKED}{}", hex::encode(bytes))
+}
+
+/// The bytes that [`pack_file`] was given.
+pub fn unpack_file(text: &str) -> Cow<'_, [u8]> {
+    match text.strip_prefix(PACKED).map(hex::decode) {
+        Some(Ok(bytes)) => bytes.into(),
+        _ => text.as_bytes().into(),
+    }
+}
+
 /// A part of a stack file. Its strings, but not its keys, may hold `${...}`.
 #[derive(Debug, Clone, Default)]
 pub struct Template {
@@ -59,7 +87,7 @@ pub struct Template {
     pub raw: Vec<FieldPath>,
 }
 
-/// What expressions can see in one instance of a stack.
+/// What expressions can see in one instance of a stack. The root stack's has the id 0.
 #[derive(Debug, Clone, Default)]
 pub struct Scope {
     /// The value of `env`; null when there is none.
@@ -161,7 +189,7 @@ pub struct Expansion {
 
 #[derive(Debug, Clone)]
 pub enum Query {
-    /// Answered by `Value`.
+    /// Answered by `Value`. It fails if the value comes from something that is encrypted with SOPS.
     Value(Site),
     /// The same, with `self` standing for this node: a `waitFor` condition.
     Condition(Site, NodeId),
@@ -174,6 +202,7 @@ pub enum Query {
     CheckScope(ScopeId),
     /// Answered by `Checked`: bad syntax and unknown names or functions, in every branch.
     /// `each`, `self` and undeclared variables count as known where the flags say so.
+    /// The answer also has the warnings that evaluating values has raised since the last such check.
     CheckTemplate { scope: ScopeId, template: TemplateId, each: bool, this: bool, credentials: bool },
     /// Answered by `Explained`.
     Explain(ScopeId, FieldPath),

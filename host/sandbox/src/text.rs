@@ -1,6 +1,6 @@
 //! Makes a driver's words safe to show.
 
-use caisson_model::{SECRET_TEXT, Value};
+use caisson_model::{Masker, Value};
 
 /// Spells out whatever a terminal would act on, and cuts the text at `most` characters.
 pub(crate) fn printable(text: &str, most: usize) -> String {
@@ -26,32 +26,15 @@ pub(crate) fn quoted(text: &str) -> String {
 
 /// The secret strings that a driver was handed, to be kept out of its messages.
 #[derive(Clone, Default)]
-pub(crate) struct Secrets(Vec<String>);
+pub(crate) struct Secrets(Masker);
 
 impl Secrets {
     pub(crate) fn add(&mut self, value: &Value) {
-        // Masking anything shorter would garble the message, and give the secret away by doing so.
-        const SHORTEST: usize = 4;
-        if !value.has_secret() {
-            return;
-        }
-        value.for_each_leaf(&mut |_, leaf| {
-            let text = match (leaf, leaf.bare()) {
-                (Value::Secret(_), Value::String(text)) => text.trim().to_owned(),
-                (Value::Secret(_), Value::Number(number)) => number.to_string(),
-                _ => return,
-            };
-            if text.len() >= SHORTEST {
-                let json = serde_json::Value::from(text.as_str()).to_string();
-                self.0.extend([text, json[1..json.len() - 1].to_owned()]);
-            }
-        });
-        self.0.sort_by(|a, b| (b.len(), b).cmp(&(a.len(), a)));
-        self.0.dedup();
+        self.0.learn(value);
     }
 
     pub(crate) fn mask(&self, text: &str) -> String {
-        self.0.iter().fold(text.to_owned(), |text, secret| text.replace(secret, SECRET_TEXT))
+        self.0.mask(text)
     }
 
     /// A message of bounded length, with no secret and no terminal escape in it.

@@ -23,7 +23,10 @@ fn from_model(model: Model) -> Value {
         Model::Number(held) => held.into(),
         Model::String(text) => text.into(),
         Model::List(items) => Value::list(items.into_iter().map(from_model).collect()),
-        Model::Map(map) => Value::map(map.into_iter().map(|(key, item)| (key.into(), from_model(item))).collect()),
+        Model::Map(map) => {
+            let shape = if map.has_secret_keys() { Marks::DECODED_KEYS } else { Marks::default() };
+            Value::shaped_map(map.into_iter().map(|(key, item)| (key.into(), from_model(item))).collect(), shape)
+        }
         Model::Unknown => Data::Unknown.into(),
         Model::Secret(inner) => from_model(*inner).marked(&Marks::SECRET),
     }
@@ -45,6 +48,16 @@ pub(crate) fn write(value: &Value, form: Form) -> String {
     writer.out
 }
 
+/// Whether `$secret` goes around the value: it is a secret leaf, or a map with secret keys.
+fn is_marked_secret(value: &Value, under_secret: bool) -> bool {
+    if value.summary().nodes == 1 {
+        return under_secret || value.shape().is_secret();
+    }
+    // A map that has lost all its decoded entries, as through `merge`, is an ordinary one again.
+    let Some(map) = value.as_map().filter(|map| map.shape.has_decoded_keys()) else { return false };
+    under_secret || map.entries.iter().any(|(_, item)| item.all_marks().is_secret())
+}
+
 struct Writer {
     out: String,
     form: Form,
@@ -53,7 +66,7 @@ struct Writer {
 impl Writer {
     fn value(&mut self, value: &Value, under_secret: bool) {
         let secret = under_secret || value.marks.is_secret();
-        let wrap = self.form == Form::Marked && value.summary().nodes == 1 && (secret || value.shape().is_secret());
+        let wrap = self.form == Form::Marked && is_marked_secret(value, secret);
         if wrap {
             self.out.push_str(r#"{"$secret":"#);
         }

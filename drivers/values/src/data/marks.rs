@@ -3,6 +3,8 @@
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
+use super::Text;
+
 /// Joining takes constant time, however many nodes lie behind each side.
 #[derive(Clone, Default)]
 pub(crate) struct Marks {
@@ -16,6 +18,26 @@ const SECRET_KEYS: u8 = 2;
 const PENDING: u8 = 4;
 /// An unknown that may turn out to be a failure, such as a field of a map that is not known yet.
 const MAY_FAIL: u8 = 8;
+/// A map's keys were decoded from a secret text. The map may leave the component, with its keys marked secret.
+const DECODED_KEYS: u8 = 16;
+/// The trail has a [`Note::Encrypted`].
+const ENCRYPTED: u8 = 32;
+/// The trail has a note of any kind.
+const NOTED: u8 = 64;
+
+/// A fact about where a value came from, which matters only if the value reaches a result.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Note {
+    /// The value stands for something that is encrypted with SOPS, which these words name.
+    Encrypted(Text),
+    /// The value is made from this file, which has encrypted values in it.
+    EncryptedFile(Text),
+    /// The value is made from a file that starts with a byte order mark.
+    ByteOrderMark,
+    /// A number that was written like this, with a leading zero, was read as octal.
+    ReadAsOctal(Text),
+    ReadAsDecimal(Text),
+}
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Need {
@@ -27,6 +49,7 @@ pub(crate) enum Need {
 enum Trail {
     Read(u32),
     Need(Need),
+    Note(Note),
     Both(Option<(Rc<Trail>, Rc<Trail>)>),
 }
 
@@ -41,6 +64,7 @@ impl Drop for Trail {
 impl Marks {
     pub(crate) const SECRET: Self = Self { flags: SECRET, trail: None };
     pub(crate) const SECRET_KEYS: Self = Self { flags: SECRET | SECRET_KEYS, trail: None };
+    pub(crate) const DECODED_KEYS: Self = Self { flags: SECRET | DECODED_KEYS, trail: None };
     pub(crate) const MAY_FAIL: Self = Self { flags: MAY_FAIL, trail: None };
 
     pub(crate) fn secret_if(secret: bool) -> Self {
@@ -55,6 +79,11 @@ impl Marks {
         Self { flags: PENDING, trail: Some(Rc::new(Trail::Need(need))) }
     }
 
+    pub(crate) fn note(note: Note) -> Self {
+        let flags = if matches!(note, Note::Encrypted(_)) { NOTED | ENCRYPTED } else { NOTED };
+        Self { flags, trail: Some(Rc::new(Trail::Note(note))) }
+    }
+
     pub(crate) fn is_empty(&self) -> bool {
         self.flags == 0 && self.trail.is_none()
     }
@@ -67,6 +96,18 @@ impl Marks {
         self.flags & SECRET_KEYS != 0
     }
 
+    pub(crate) fn has_decoded_keys(&self) -> bool {
+        self.flags & DECODED_KEYS != 0
+    }
+
+    pub(crate) fn is_encrypted(&self) -> bool {
+        self.flags & ENCRYPTED != 0
+    }
+
+    pub(crate) fn has_notes(&self) -> bool {
+        self.flags & NOTED != 0
+    }
+
     /// Whether something must be defined before the value can be trusted.
     pub(crate) fn is_pending(&self) -> bool {
         self.flags & PENDING != 0
@@ -77,7 +118,7 @@ impl Marks {
     }
 
     pub(crate) fn without_secrecy(&self) -> Self {
-        Self { flags: self.flags & !(SECRET | SECRET_KEYS), trail: self.trail.clone() }
+        Self { flags: self.flags & !(SECRET | SECRET_KEYS | DECODED_KEYS), trail: self.trail.clone() }
     }
 
     pub(crate) fn secrecy(&self) -> Self {
@@ -101,17 +142,37 @@ impl Marks {
 
     /// The nodes read and the needs, each in order.
     pub(crate) fn unfold(&self) -> (Vec<u32>, Vec<Need>) {
-        let (mut reads, mut needs, mut seen) = (BTreeSet::new(), BTreeSet::new(), BTreeSet::new());
+        let (mut reads, mut needs) = (BTreeSet::new(), BTreeSet::new());
+        self.for_each_end(|end| match end {
+            Trail::Read(node) => drop(reads.insert(*node)),
+            Trail::Need(need) => drop(needs.insert(need.clone())),
+            Trail::Note(_) | Trail::Both(_) => {}
+        });
+        (reads.into_iter().collect(), needs.into_iter().collect())
+    }
+
+    pub(crate) fn notes(&self) -> BTreeSet<Note> {
+        let mut notes = BTreeSet::new();
+        if self.has_notes() {
+            self.for_each_end(|end| {
+                if let Trail::Note(note) = end {
+                    notes.insert(note.clone());
+                }
+            });
+        }
+        notes
+    }
+
+    fn for_each_end(&self, mut visit: impl FnMut(&Trail)) {
+        let mut seen = BTreeSet::new();
         let mut open: Vec<_> = self.trail.iter().collect();
         while let Some(trail) = open.pop() {
             match &**trail {
-                Trail::Read(node) => drop(reads.insert(*node)),
-                Trail::Need(need) => drop(needs.insert(need.clone())),
                 Trail::Both(Some((a, b))) if seen.insert(Rc::as_ptr(trail)) => open.extend([a, b]),
                 Trail::Both(_) => {}
+                end => visit(end),
             }
         }
-        (reads.into_iter().collect(), needs.into_iter().collect())
     }
 }
 

@@ -13,7 +13,7 @@ mod value;
 
 pub(crate) use cell::{Cell, attempt, nested, settle};
 pub(crate) use failure::{Failure, Origin, Outcome, distinct, fail};
-pub(crate) use marks::{Marks, Need};
+pub(crate) use marks::{Marks, Need, Note};
 pub(crate) use value::{Data, Map, Text, Value};
 
 use std::any::Any;

@@ -2,7 +2,7 @@
 
 use caisson_model::{FieldPath, Segment};
 
-use super::Value;
+use super::{Data, Value};
 
 impl Value {
     /// The element of a list that a segment picks.
@@ -42,5 +42,24 @@ impl Value {
     /// As much of a path as exists, with only keys and indexes.
     pub(crate) fn indexed(&self, path: &[Segment]) -> FieldPath {
         FieldPath(self.steps(path).map(|(step, _)| step).collect())
+    }
+
+    /// Visits the value and everything inside it, each with its path. What is lazy is not looked into.
+    pub(crate) fn for_each_part(&self, visit: &mut dyn FnMut(&FieldPath, &Self)) {
+        self.visit_parts(&mut FieldPath::default(), visit);
+    }
+
+    fn visit_parts(&self, path: &mut FieldPath, visit: &mut dyn FnMut(&FieldPath, &Self)) {
+        visit(path, self);
+        let mut descend = |segment, child: &Self| {
+            path.0.push(segment);
+            child.visit_parts(path, visit);
+            path.0.pop();
+        };
+        match &self.data {
+            Data::List(list) => (0..).zip(&list.items).for_each(|(index, item)| descend(Segment::Index(index), item)),
+            Data::Map(map) => map.entries.iter().for_each(|(key, item)| descend(Segment::Key(key.to_string()), item)),
+            _ => {}
+        }
     }
 }

@@ -5,13 +5,14 @@ use std::ops::Range;
 use std::rc::Rc;
 
 use caisson_model::limits::NESTING_DEPTH;
+use caisson_model::text::octal_and_decimal;
 use hcl_edit::expr::{Expression, FuncCall, ObjectKey, TraversalOperator};
 use hcl_edit::template::{Directive, Element, Template};
 use hcl_edit::{Decorated, Ident, Span, parser};
 
 use super::ast::{Expr, For, Kind, Parsed};
 use super::literals::{Form, literals};
-use crate::data::{Failure, Text, Value, budget, number};
+use crate::data::{Failure, Marks, Note, Text, Value, budget, number};
 use crate::functions;
 
 /// A failure, and the bytes of the text that it is about.
@@ -20,6 +21,10 @@ pub(crate) type Parse<T> = Result<T, (Failure, Range<usize>)>;
 /// Reads one `${...}`, braces included.
 pub(crate) fn parse_interpolation(text: &str) -> Parse<Parsed> {
     let template = parse(text)?;
+    // The caller found the closing brace by a quick scan, which a comment can mislead.
+    if template.len() != 1 {
+        return Err((Failure::fatal("cannot read this expression: a `}` ends it early"), 0..text.len()));
+    }
     Lowering::run(text, |lowering| lowering.string(&template, 0..text.len(), Form::Quoted))
 }
 
@@ -91,6 +96,15 @@ fn literal(value: impl Into<Value>, range: Range<usize>) -> Rc<Expr> {
     node(Kind::Literal(value.into()), range)
 }
 
+/// A file that goes straight into a decoder is not copied anywhere, so it may be in any encoding that editors save.
+fn read_any_encoding(argument: &mut Rc<Expr>) {
+    if let Some(Expr { kind: Kind::Call { function, .. }, .. }) = Rc::get_mut(argument)
+        && function.name == functions::FILE_TO_DECODE.name
+    {
+        *function = &functions::FILE_TO_DECODE;
+    }
+}
+
 fn range_of(syntax: &impl Span) -> Range<usize> {
     syntax.span().unwrap_or_default()
 }
@@ -132,7 +146,7 @@ impl<'a> Lowering<'a> {
             Expression::Null(_) => Kind::Literal(Value::default()),
             Expression::Bool(flag) => Kind::Literal((**flag).into()),
             Expression::Number(written) => match number::parse(&written.value().to_string()) {
-                Some(number) => Kind::Literal(number.into()),
+                Some(number) => Kind::Literal(Value::from(number).marked(&self.leading_zero(&range))),
                 None => return Err((Failure::fatal("this number is too large for a 64-bit float"), range)),
             },
             Expression::String(text) => Kind::Literal(text.as_str().into()),
@@ -176,6 +190,15 @@ impl<'a> Lowering<'a> {
         Ok(node(kind, range))
     }
 
+    fn leading_zero(&self, number: &Range<usize>) -> Marks {
+        let written = self.source.get(number.clone()).unwrap_or_default();
+        if octal_and_decimal(written).is_some() {
+            Marks::note(Note::ReadAsDecimal(written.into()))
+        } else {
+            Marks::default()
+        }
+    }
+
     fn key(&mut self, key: &ObjectKey) -> Parse<Rc<Expr>> {
         let range = range_of(key);
         match (self.source.get(range.clone()).and_then(plain_key), key) {
@@ -209,7 +232,10 @@ impl<'a> Lowering<'a> {
     fn call(&mut self, call: &FuncCall, range: &Range<usize>) -> Parse<Kind> {
         let parts: Vec<_> = call.name.namespace.iter().chain([&call.name.name]).map(|part| part.as_str()).collect();
         let (name, spread) = (parts.join("::"), call.args.expand_final());
-        let arguments = self.exprs(call.args.iter())?;
+        let mut arguments = self.exprs(call.args.iter())?;
+        if let ("jsondecode" | "yamldecode", [text]) = (name.as_str(), &mut arguments[..]) {
+            read_any_encoding(text);
+        }
         let found = functions::find(&name).and_then(|function| {
             if spread { Ok(function) } else { function.check_count(arguments.len()).map(|()| function) }
         });

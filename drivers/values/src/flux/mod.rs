@@ -19,9 +19,6 @@ pub(crate) use render::{next_object, render};
 
 use crate::data::{Failure, Outcome};
 
-/// How the stand-in for a SOPS-encrypted value starts.
-pub(crate) const PLACEHOLDER_START: &str = "..PLACEHOLDER_";
-
 /// As Go decodes it: line breaks do not count.
 pub(crate) fn decode_base64(text: &str) -> Outcome<Vec<u8>> {
     const GO: GeneralPurpose =

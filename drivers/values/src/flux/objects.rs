@@ -5,9 +5,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use super::manifest::{self, Manifest};
-use super::{PLACEHOLDER_START, Variables, decode_base64};
-use crate::data::{Failure, Marks, Outcome, Text, Value, fail};
+use super::{Variables, decode_base64};
+use crate::data::{Failure, Outcome, Text, Value, fail};
 use crate::helm::ValuesText;
+use crate::sops;
 use crate::yaml::{Position, Role, Source};
 
 const DEFAULT_VALUES_KEY: &str = "values.yaml";
@@ -30,6 +31,8 @@ impl Reference {
 #[derive(Default)]
 pub(crate) struct Objects {
     by_name: BTreeMap<Text, Vec<Manifest>>,
+    /// The objects whose names are encrypted, as SOPS leaves them unless it is told which fields to encrypt.
+    nameless: Vec<Manifest>,
     missing: RefCell<BTreeSet<Reference>>,
     warnings: RefCell<Vec<Failure>>,
 }
@@ -43,7 +46,10 @@ impl Objects {
     }
 
     pub(super) fn add(&mut self, manifest: &Manifest) {
-        if let Some(name) = manifest.name().filter(|_| manifest.is_secret() || manifest.is("v1", "ConfigMap")) {
+        let Some(name) = manifest.name() else { return };
+        if sops::is_ciphertext(&name) {
+            self.nameless.push(manifest.clone());
+        } else if manifest.is_secret() || manifest.is("v1", "ConfigMap") {
             self.by_name.entry(name).or_default().push(manifest.clone());
         }
     }
@@ -97,6 +103,9 @@ impl Objects {
         let near = || caisson_model::nearest(&reference.name, self.by_name.keys().map(|name| &**name));
         let help = match elsewhere.map(Manifest::label).or_else(|| near().map(|name| format!("`{name}`"))) {
             Some(other) => format!("did you mean {other}?"),
+            None if !self.nameless.is_empty() => {
+                format!("even the names in {} are encrypted with SOPS. {}", self.nameless[0].source.name, sops::ADVICE)
+            }
             None => {
                 "add its manifest, or set `optional: true`; if it is generated, read the output of `kustomize build`"
                     .into()
@@ -114,7 +123,7 @@ impl Objects {
     ) -> Outcome<Option<ValuesText>> {
         let key = key.unwrap_or(DEFAULT_VALUES_KEY);
         let Some(object) = self.find(reference, near)? else {
-            return if reference.optional { Ok(None) } else { Err(self.not_found(reference)) };
+            return if reference.optional { Ok(self.nameless_entry(key)) } else { Err(self.not_found(reference)) };
         };
         match self.entry(object, key) {
             Ok(None) if !reference.optional => {
@@ -128,14 +137,29 @@ impl Objects {
         }
     }
 
+    /// An object that has the key but whose name is encrypted may be the one that is meant, so it is not skipped.
+    fn nameless_entry(&self, key: &str) -> Option<ValuesText> {
+        let has_key =
+            |object: &&Manifest| ["data", "stringData"].iter().any(|field| object.value.at(&[field, key]).is_some());
+        let object = self.nameless.iter().find(has_key)?;
+        Some(ValuesText {
+            text: sops::placeholder(key).into(),
+            secret: false,
+            is_file: false,
+            label: format!("key `{key}` of an object in {}", object.source.name).into(),
+            source: object.source.clone(),
+            span: object.span(&[]),
+            start: None,
+        })
+    }
+
     /// Every key of the object that an entry of `substituteFrom` names; nothing if it is absent.
     pub(crate) fn variables(&self, reference: &Reference, near: Option<&Source>) -> Outcome<Option<Variables>> {
         let Some(object) = self.find(reference, near)? else { return Ok(None) };
         let mut variables = Variables::new();
         for key in keys(object) {
             let Some(entry) = self.entry(object, key)? else { continue };
-            variables
-                .insert(key.into(), Value::from(entry.text.replace('\n', "")).marked(&Marks::secret_if(entry.secret)));
+            variables.insert(key.into(), Value::from(entry.text.replace('\n', "")).marked(&entry.marks_as_a_whole()));
         }
         Ok(Some(variables))
     }
@@ -151,9 +175,9 @@ impl Objects {
         if field == "binaryData" {
             warn("this is read from `binaryData`, which a cluster's Flux does not see", "move it to `data`");
         }
-        let is_encrypted = written.as_str().is_some_and(|text| text.starts_with("ENC[AES256_GCM,"));
+        let is_encrypted = written.as_str().is_some_and(sops::is_ciphertext);
         let text = match written {
-            _ if is_encrypted => format!("{PLACEHOLDER_START}{key}..").into(),
+            _ if is_encrypted => sops::placeholder(key).into(),
             _ if written.is_null() => Text::default(),
             _ if written.is_container() => return Err(about(written.mismatch("a string"))),
             _ if form == Form::Base64 => decode(&written.to_text()?).map_err(about)?,
@@ -167,6 +191,7 @@ impl Objects {
             text,
             secret: !is_encrypted && (object.is_secret() || written.marks.is_secret()),
             is_file: false,
+            label: format!("key `{key}` of {} in {}", object.label(), object.source.name).into(),
             source: object.source.clone(),
             span: object.span(&[field, key]),
             start: start.map(|start| Position { line: start.line.saturating_sub(blank_lines), ..start }),

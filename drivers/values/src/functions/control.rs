@@ -1,12 +1,11 @@
-//! Functions that choose among their arguments, change marks or read files.
+//! Functions that choose among their arguments or change marks.
 
 use std::convert::Infallible;
-use std::rc::Rc;
 
 use super::collections::ordered;
 use super::sets::unify;
-use crate::data::{Data, Failure, Marks, Origin, Outcome, Value, attempt, fail};
-use crate::expr::{self, Env, Frame, Names};
+use crate::data::{Data, Failure, Marks, Outcome, Value, attempt};
+use crate::expr::{self, Env};
 
 /// The value if no part of it fails, and unknown if a part may yet. Its marks gain whatever any part still needs.
 fn trial(candidate: &Value) -> Outcome<Value> {
@@ -117,58 +116,4 @@ fn revealed(value: &Value) -> Value {
         leaf => leaf.clone().into(),
     };
     bare.marked(&value.marks.without_secrecy())
-}
-
-pub(super) fn file(arguments: &[Value], env: &Env) -> Outcome<Value> {
-    let path = arguments[0].force()?;
-    if path.marks.is_secret() {
-        return fail("a secret cannot name a file");
-    }
-    if path.is_unknown() {
-        return Ok(path);
-    }
-    env.names().file(&path.to_text()?)?.marked(&path.marks).force()
-}
-
-pub(super) fn templatefile(arguments: &[Value], env: &Env) -> Outcome<Value> {
-    if env.names().is_template_file() {
-        return Err(Failure::fatal("a template file cannot call this").help("pass the other's result in as a variable"));
-    }
-    let (text, variables) = (file(arguments, env)?, arguments[1].force()?);
-    if text.is_unknown() || variables.is_unknown() {
-        return Value::unknown_among(text.marks.and(&variables.marks), [variables]);
-    }
-    variables.entries().map(drop)?;
-    let origin = Rc::new(Origin::File { name: arguments[0].force()?.to_text()?.to_string(), secret: false });
-    let parsed = expr::parse_template_file(&text.to_text()?);
-    let parsed = parsed.map_err(|(failure, range)| failure.moved_to(origin.place(Some(range))))?;
-    let names = Rc::new(TemplateFile { variables, outer: env.names().clone() });
-    Ok(parsed.evaluate(Frame { names, origin, offset: 0 })?.marked(&text.marks))
-}
-
-/// A template file sees only the variables that it is given.
-struct TemplateFile {
-    variables: Value,
-    outer: Rc<dyn Names>,
-}
-
-impl Names for TemplateFile {
-    fn lookup(&self, name: &str) -> Outcome<Value> {
-        expr::index(&self.variables, &name.into()).map_err(|_| {
-            Failure::fatal(format!("the template file was given no variable `{name}`"))
-                .help("add it to the map in `templatefile`, or write `$${` for a literal `${`")
-        })
-    }
-
-    fn file(&self, path: &str) -> Outcome<Value> {
-        self.outer.file(path)
-    }
-
-    fn permit_nonsensitive(&self) -> Outcome<()> {
-        self.outer.permit_nonsensitive()
-    }
-
-    fn is_template_file(&self) -> bool {
-        true
-    }
 }

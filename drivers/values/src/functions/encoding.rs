@@ -4,7 +4,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use sha2::Digest;
 
 use crate::data::json::{self, Form};
-use crate::data::{Failure, Marks, Outcome, Value, budget};
+use crate::data::{Failure, Marks, Note, Outcome, Text, Value, budget};
 use crate::{flux, yaml};
 
 fn unless_null<T: Into<Value>>(value: &Value, convert: fn(&Value) -> Outcome<T>) -> Outcome<Value> {
@@ -28,7 +28,7 @@ pub(super) fn base64encode(arguments: &[Value]) -> Outcome<Value> {
 }
 
 pub(super) fn base64decode(arguments: &[Value]) -> Outcome<Value> {
-    let bytes = flux::decode_base64(&arguments[0].to_text()?)?;
+    let bytes = flux::decode_base64(&text_to_decode(&arguments[0])?)?;
     String::from_utf8(bytes).map(Value::from).map_err(|_| Failure::new("the decoded bytes are not UTF-8"))
 }
 
@@ -45,19 +45,37 @@ pub(super) fn jsonencode(arguments: &[Value]) -> Outcome<Value> {
 }
 
 pub(super) fn jsondecode(arguments: &[Value]) -> Outcome<Value> {
-    let value =
-        json::read_plain(&arguments[0].to_text()?).map_err(|error| Failure::new(format!("bad JSON: {error}")))?;
-    decoded(&value, &arguments[0])
+    let value = json::read_plain(&text_to_decode(&arguments[0])?);
+    decoded(&value.map_err(|error| Failure::new(format!("bad JSON: {error}")))?, &arguments[0])
 }
 
-/// Keys that were made from a secret are still so after a trip through text.
-fn decoded(value: &Value, text: &Value) -> Outcome<Value> {
-    fn with_secret_keys(value: &Value) -> Outcome<Value> {
-        let value = value.map_children(&mut with_secret_keys)?;
-        Ok(value.as_map().map_or(value.clone(), |map| Value::shaped_map(map.entries.clone(), Marks::SECRET_KEYS)))
+/// A file's byte order mark is no part of its data. In any other text, one is an error, as it is in Terraform.
+fn text_to_decode(argument: &Value) -> Outcome<Text> {
+    let text = argument.to_text()?;
+    if text.starts_with('\u{feff}') && argument.marks.notes().contains(&Note::ByteOrderMark) {
+        return Ok(text.trim_start_matches('\u{feff}').into());
     }
+    Ok(text)
+}
+
+/// The keys in a secret text are secret, and keys that were made from a secret are still so after a trip through text.
+fn decoded(value: &Value, text: &Value) -> Outcome<Value> {
     budget::spend(value.summary().nodes)?;
-    if text.marks.has_secret_keys() { with_secret_keys(value) } else { Ok(value.clone()) }
+    if text.marks.has_secret_keys() {
+        with_key_marks(value, &Marks::SECRET_KEYS)
+    } else if text.marks.is_secret() {
+        with_key_marks(value, &Marks::DECODED_KEYS)
+    } else {
+        Ok(value.clone())
+    }
+}
+
+fn with_key_marks(value: &Value, marks: &Marks) -> Outcome<Value> {
+    let value = value.map_children(&mut |child| with_key_marks(child, marks))?;
+    Ok(match value.as_map() {
+        Some(map) => Value::shaped_map(map.entries.clone(), marks.clone()),
+        None => value,
+    })
 }
 
 pub(super) fn yamlencode(arguments: &[Value]) -> Outcome<Value> {

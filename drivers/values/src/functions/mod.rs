@@ -3,6 +3,7 @@
 mod collections;
 mod control;
 mod encoding;
+mod files;
 mod format;
 mod network;
 mod numbers;
@@ -12,9 +13,10 @@ mod strings;
 
 use crate::data::{Failure, Marks, Outcome, Value, budget, fail};
 use crate::expr::Env;
+use crate::sops;
 
 pub(crate) struct Function {
-    name: &'static str,
+    pub(crate) name: &'static str,
     least: usize,
     most: usize,
     body: Body,
@@ -57,7 +59,9 @@ static FUNCTIONS: &[Function] = &[
     function("distinct", 1, 1, Whole(sets::distinct)),
     function("element", 2, 2, Outer(collections::element)),
     function("endswith", 2, 2, Whole(strings::endswith)),
-    function("file", 1, 1, Deferred(control::file)),
+    function("file", 1, 1, Deferred(files::file)),
+    function("filebase64", 1, 1, Deferred(files::filebase64)),
+    function("filesha256", 1, 1, Deferred(files::filesha256)),
     function("flatten", 1, 1, Outer(collections::flatten)),
     function("floor", 1, 1, Whole(numbers::floor)),
     function("format", 1, ANY, Whole(format::format)),
@@ -92,7 +96,7 @@ static FUNCTIONS: &[Function] = &[
     function("strcontains", 2, 2, Whole(strings::strcontains)),
     function("substr", 3, 3, Whole(strings::substr)),
     function("sum", 1, 1, Whole(numbers::sum)),
-    function("templatefile", 2, 2, Deferred(control::templatefile)),
+    function("templatefile", 2, 2, Deferred(files::templatefile)),
     function("tobool", 1, 1, Whole(encoding::tobool)),
     function("tolist", 1, 1, Outer(sets::tolist)),
     function("tomap", 1, 1, Outer(sets::tomap)),
@@ -111,6 +115,9 @@ static FUNCTIONS: &[Function] = &[
     function("zipmap", 2, 2, Outer(collections::zipmap)),
 ];
 
+/// What `file` stands for as the argument of a decoder.
+pub(crate) static FILE_TO_DECODE: Function = function("file", 1, 1, Deferred(files::file_to_decode));
+
 /// Those that refuse some arguments of the right types, and so are what `try` is used for.
 const PARTIAL: &[&str] = &[
     "base64decode",
@@ -120,6 +127,8 @@ const PARTIAL: &[&str] = &[
     "coalescelist",
     "element",
     "file",
+    "filebase64",
+    "filesha256",
     "index",
     "jsondecode",
     "one",
@@ -187,7 +196,7 @@ fn call_whole(body: fn(&[Value]) -> Outcome<Value>, arguments: &[Value]) -> Outc
     if let Some(text) = result.as_str() {
         budget::spend_text(text.len())?;
     }
-    Ok(result.marked(&marks))
+    Ok(sops::mark_extracted(result, &marks).marked(&marks))
 }
 
 fn call_outer(body: fn(&[Value]) -> Outcome<Value>, arguments: &[Value]) -> Outcome<Value> {

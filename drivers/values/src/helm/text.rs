@@ -11,7 +11,7 @@ use caisson_model::limits::INPUT_FILE_BYTES;
 use super::{merge, set};
 use crate::data::{Failure, Marks, Outcome, Text, Value};
 use crate::evaluator::Placement;
-use crate::flux::PLACEHOLDER_START;
+use crate::sops;
 use crate::types::Place;
 use crate::yaml::{Dialect, Node, Position, Reader, Source};
 
@@ -22,6 +22,8 @@ pub(crate) struct ValuesText {
     pub(crate) secret: bool,
     /// Helm merges every document of a file, while Flux reads only the first of a key.
     pub(crate) is_file: bool,
+    /// How a message names the text, with the file that it is in.
+    pub(crate) label: Text,
     pub(crate) source: Rc<Source>,
     /// Where the text as a whole is written.
     pub(crate) span: Range<Position>,
@@ -35,26 +37,41 @@ impl ValuesText {
             text: source.text.clone(),
             secret: false,
             is_file: true,
+            label: source.name.as_str().into(),
             source,
             span: Range::default(),
             start: Some(Position::default()),
         }
     }
 
+    /// The marks of the text when it is used as one value, and not read as a document.
+    pub(crate) fn marks_as_a_whole(&self) -> Marks {
+        let secrecy = Marks::secret_if(self.secret);
+        if sops::holds_encrypted(&self.text) { secrecy.and(&sops::encrypted(&self.label)) } else { secrecy }
+    }
+
     /// The running result with this text merged at its root, or written at the target path.
     pub(crate) fn apply(&self, values: &Value, placement: &Placement) -> Outcome<Value> {
-        let marks = Marks::secret_if(self.secret);
-        match &placement.target_path {
-            None => Ok(merge(values, &self.parse()?)),
-            Some(path) if placement.literal => {
-                set::apply_literal(values, path, Value::from(self.text.clone()).marked(&marks))
+        let Some(path) = &placement.target_path else { return self.merge_into(values) };
+        let marks = self.marks_as_a_whole();
+        // The commas in ciphertext must not be read as more assignments.
+        let written = if placement.literal || marks.is_encrypted() {
+            set::apply_literal(values, path, Value::from(self.text.clone()).marked(&marks))
+        } else {
+            set::apply_at(values, path, &self.text, &marks)
+        };
+        written.map_err(|failure| failure.within(&format!("cannot set `{path}`")))
+    }
+
+    fn merge_into(&self, values: &Value) -> Outcome<Value> {
+        match self.parse() {
+            Ok(parsed) => Ok(merge(values, &parsed)),
+            // A document that is encrypted as a whole may add any key, and override any value so far.
+            Err(failure) if failure.is_catchable() && !self.is_file && sops::holds_placeholder(&self.text) => {
+                Ok(merge(&values.clone().marked(&sops::encrypted(&self.label)), &Value::map(Vec::new())))
             }
-            Some(path) => set::apply_at(values, path, &self.text, &marks),
+            Err(failure) => Err(failure),
         }
-        .map_err(|failure| match &placement.target_path {
-            Some(path) => failure.within(&format!("cannot set `{path}`")),
-            None => failure,
-        })
     }
 
     fn parse(&self) -> Outcome<Value> {
@@ -62,13 +79,14 @@ impl ValuesText {
             return Ok(parsed);
         }
         PARSES.set(PARSES.get() + 1);
-        let parsed = match self.parse_afresh() {
-            Err(failure) if failure.is_catchable() && !self.is_file && self.text.contains(PLACEHOLDER_START) => {
-                Value::map(Vec::new())
-            }
-            Ok(parsed) if self.secret && parsed.summary().nodes > 1 => parsed.with_secret_leaves(),
-            parsed => parsed?,
-        };
+        let mut parsed = self.parse_afresh()?;
+        if self.secret && parsed.summary().nodes > 1 {
+            parsed = parsed.with_secret_leaves();
+        }
+        if sops::holds_encrypted(&self.text) {
+            // Its marks name the file, so it cannot be shared with an equal text from another.
+            return Ok(sops::with_placeholders(&parsed, &self.label));
+        }
         CACHE.with_borrow_mut(|cache| cache.insert(self, parsed.clone()));
         Ok(parsed)
     }

@@ -7,7 +7,7 @@ use std::rc::Rc;
 
 use caisson_model::limits::NESTING_DEPTH;
 
-use crate::data::{Failure, Text, budget};
+use crate::data::{Failure, Outcome, Text, budget};
 use crate::expr::{Parsed, parse_interpolation};
 
 pub(super) const ESCAPE_HELP: &str = "to keep the text as it is, write `$${` or tag the value `!raw`";
@@ -51,6 +51,16 @@ pub(super) fn forget_if_large() {
 
 pub(super) fn split(text: &str) -> Split<Vec<Part>> {
     Splitter { text, at: 0 }.parts(0)
+}
+
+/// Reads the text of exactly one expression, which has no `${}` around it.
+pub(super) fn single(expression: &str) -> Outcome<Vec<Part>> {
+    let failure = match split(&format!("${{{}}}", expression.trim())) {
+        Ok(parts) if parts.len() == 1 => return Ok(parts),
+        Ok(_) => Failure::fatal("cannot read this expression: a `}` closes nothing"),
+        Err((failure, _)) => failure,
+    };
+    Err(failure.help(r#"write one expression with no `${}` around it; text goes in quotes, as in "a${1 + 1}""#))
 }
 
 struct Splitter<'a> {

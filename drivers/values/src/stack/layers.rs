@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use caisson_model::text::holds_masked_secret;
 use caisson_model::{FieldPath, Segment};
 
 use super::World;
@@ -10,8 +11,8 @@ use super::scope::{Manifests, reference};
 use crate::data::json::{self, Form};
 use crate::data::{Failure, Origin, Outcome, Value};
 use crate::evaluator::{self, Contribution, ObjectLayer, Placement};
-use crate::flux::{PLACEHOLDER_START, Reference};
 use crate::helm::{self, ValuesText};
+use crate::sops;
 use crate::types::{Place, Problem};
 use crate::yaml::Source;
 
@@ -56,11 +57,14 @@ impl Layer {
 }
 
 /// Encrypted values are never decrypted, which matters more to a stack than to a preview.
-pub(super) fn placeholder_warning(text: &str, reference: &Reference) -> Option<Failure> {
-    text.starts_with(PLACEHOLDER_START).then(|| {
-        Failure::new(format!("{} is encrypted with SOPS, so placeholders stand for its values", reference.label()))
-            .help("decrypt it first if resources need the real values")
-    })
+pub(super) fn placeholder_warning(label: &str) -> Failure {
+    Failure::new(format!("{label} is encrypted with SOPS, so placeholders stand for its values"))
+        .help("decrypt it first if resources need the real values")
+}
+
+pub(super) fn masked_secret_warning(what: &str) -> Failure {
+    Failure::new(format!("{what} holds the text `(secret)`, which is what Caisson prints in place of a secret"))
+        .help("if it comes from `caisson output` or another command, give that command `--show-secrets`")
 }
 
 fn empty() -> Value {
@@ -90,9 +94,16 @@ impl Layers {
     /// A broken layer is a mistake in the stack, which `try` must not hide.
     fn apply(&self, layer: &Layer, values: &Value) -> Outcome<Value> {
         let applied = match layer {
-            Layer::Template(site) => Site::new(&self.world, site)
-                .instantiate(site.template, "values")
-                .map(|inline| if inline.is_null() { values.clone() } else { helm::merge(values, &inline) }),
+            Layer::Template(site) => Site::new(&self.world, site).instantiate(site.template, "values").map(|inline| {
+                if inline.is_null() {
+                    values.clone()
+                } else {
+                    helm::merge(values, &sops::with_marks(&inline, "`values`"))
+                }
+            }),
+            Layer::Set(argument) if sops::holds_encrypted(argument) => {
+                helm::apply_argument(values, argument).map(|applied| sops::with_marks(&applied, "`--set`"))
+            }
             Layer::Set(argument) => helm::apply_argument(values, argument),
             _ => self
                 .text(layer)
@@ -109,15 +120,36 @@ impl Layers {
                 Ok(applied) => values = applied,
                 Err(failure) => failures.push(failure),
             }
-            match (layer, self.text(layer)) {
-                (Layer::Template(site), _) => Site::new(&self.world, site).check_template(site.template, failures),
-                (Layer::Object(object), Ok(Some((text, _)))) => {
-                    let warning = placeholder_warning(&text.text, &reference(&object.reference));
-                    warnings.extend(warning.map(|warning| warning.moved_to(layer.origin()).warning()));
-                }
-                _ => {}
+            if let Layer::Template(site) = layer {
+                Site::new(&self.world, site).check_template(site.template, failures);
             }
+            warnings.extend(self.warnings(layer).into_iter().map(|warning| warning.at(|| layer.origin()).warning()));
         }
+    }
+
+    /// Warns of stand-ins where the layer should have real values.
+    fn warnings(&self, layer: &Layer) -> Vec<Failure> {
+        let (text, label) = match (layer, self.text(layer)) {
+            (Layer::Set(argument), _) if holds_masked_secret(argument) => return vec![masked_secret_warning("this")],
+            (Layer::Object(object), Ok(Some((text, _)))) => (text, reference(&object.reference).label()),
+            (Layer::File { text, .. }, _) => (text.clone(), "this file".to_owned()),
+            _ => return Vec::new(),
+        };
+        let mut warnings = Vec::new();
+        if !sops::holds_encrypted(&text.text) && !text.text.contains(caisson_model::SECRET_TEXT) {
+            return warnings;
+        }
+        // The text may have these only in a comment.
+        let Ok(own) = self.apply(layer, &empty()) else { return warnings };
+        if own.all_marks().is_encrypted() {
+            warnings.push(placeholder_warning(&label));
+        }
+        own.for_each_part(&mut |path, part| {
+            if part.as_str().is_some_and(holds_masked_secret) {
+                warnings.push(masked_secret_warning(&format!("`{}` in {}", shown_path(&own, path), text.label)));
+            }
+        });
+        warnings
     }
 
     /// Each layer that sets the path, or that replaces something on the way to it. The winner is first.
@@ -156,4 +188,9 @@ impl Layers {
 
 fn settled(value: &Value) -> Value {
     value.settle_deep().0
+}
+
+/// After a comma in a secret value, the keys are part of that secret.
+fn shown_path(values: &Value, path: &FieldPath) -> String {
+    if values.shown().is_ok() { path.to_string() } else { caisson_model::SECRET_TEXT.to_owned() }
 }

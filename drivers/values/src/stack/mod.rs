@@ -5,6 +5,7 @@ mod fields;
 mod interpolation;
 mod layers;
 mod names;
+mod notes;
 mod queries;
 mod scope;
 mod template;

@@ -78,7 +78,7 @@ impl Site {
             Some(_) => Ok(Meaning::Unset),
             None => {
                 let variables = variables.as_map().into_iter().flat_map(|map| map.keys());
-                Err(unknown_name(name, scope.names().chain(variables)))
+                Err(self.unknown_name(name, scope.names().chain(variables)))
             }
         }
     }
@@ -98,17 +98,30 @@ impl Site {
             }
         }
     }
-}
 
-fn unknown_name<'a>(name: &str, known: impl Iterator<Item = &'a str>) -> Failure {
-    const MOST_COMPARED: usize = 2000;
-    let known = ["values", "locals", "each", "env"].into_iter().chain(known.take(MOST_COMPARED));
-    let fix = match (name, caisson_model::nearest(name, known)) {
-        ("var", _) => "inputs are under `values`".into(),
-        (_, Some(near)) => format!("did you mean `{near}`? Otherwise list it under `variables` or `substitute`"),
-        _ => "list it under `variables` to read it from the environment, or set it under `substitute`".to_owned(),
-    };
-    Failure::fatal(format!("`{name}` is neither a declared name nor a variable")).help(format!("{fix}; {ESCAPE_HELP}"))
+    fn unknown_name<'a>(&self, name: &str, known: impl Iterator<Item = &'a str>) -> Failure {
+        const MOST_COMPARED: usize = 2000;
+        const ROOT_SCOPE: u32 = 0;
+        let known = ["values", "locals", "each", "env"].into_iter().chain(known.take(MOST_COMPARED));
+        // Only the root stack may have `variables`.
+        let pass_it = format!(
+            "have the parent pass it with `values: {{ {name}: \"${{{name}}}\" }}` and write `values.{name}` here, \
+             or set it under `substitute`"
+        );
+        let fix = match (caisson_model::nearest(name, known), self.scope) {
+            _ if name == "var" => "inputs are under `values`".to_owned(),
+            (Some(near), ROOT_SCOPE) => {
+                format!("did you mean `{near}`? Otherwise list it under `variables` or `substitute`")
+            }
+            (None, ROOT_SCOPE) => {
+                "list it under `variables` to read it from the environment, or set it under `substitute`".to_owned()
+            }
+            (Some(near), _) => format!("did you mean `{near}`? Otherwise {pass_it}"),
+            (None, _) => format!("a nested stack sees neither the environment nor its parent's names, so {pass_it}"),
+        };
+        let failure = Failure::fatal(format!("`{name}` is neither a declared name nor a variable"));
+        failure.help(format!("{fix}; {ESCAPE_HELP}"))
+    }
 }
 
 impl Names for Site {

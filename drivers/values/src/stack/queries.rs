@@ -3,13 +3,15 @@
 use std::rc::Rc;
 
 use caisson_model::FieldPath;
+use caisson_model::values::TemplateId;
 
-use super::World;
 use super::names::Site;
 use super::template::field_path;
+use super::{World, notes};
 use crate::data::json::{self, Form};
 use crate::data::{Failure, Marks, Need, Origin, Outcome, Value, budget, distinct, settle};
 use crate::evaluator::{self, Answer, Evaluated, FileKey, InstanceKeys, Query, TemplateCheck};
+use crate::sops;
 
 pub(crate) fn answer(world: &Rc<World>, query: Query) -> Answer {
     budget::refill();
@@ -19,7 +21,7 @@ pub(crate) fn answer(world: &Rc<World>, query: Query) -> Answer {
             value(Site { this: Some(world.node(node)), ..Site::new(world, &site) }, site.template)
         }
         Query::Credentials(site) => value(Site { credentials: true, ..Site::new(world, &site) }, site.template),
-        Query::Keys((scope, expansion)) => keys(&world.expansion(scope, expansion)),
+        Query::Keys((scope, expansion)) => keys(&world.expansion(scope, expansion), expansion.for_each),
         Query::CheckScope(scope) => check_scope(world, scope),
         Query::CheckTemplate(check) => Ok(check_template(world, check)),
         Query::Explain((scope, path)) => {
@@ -40,10 +42,20 @@ fn needs(marks: &Marks) -> Option<Answer> {
 
 fn value(site: Site, template: u32) -> Outcome<Answer> {
     let place = || Origin::Template { template, path: FieldPath::default() }.place(None);
-    let (value, failures) = site.instantiate(template, "config")?.settle_deep();
+    let world = site.world.clone();
+    let (value, mut failures) = site.instantiate(template, "config")?.settle_deep();
     let marks = value.all_marks();
     if let Some(needs) = needs(&marks) {
         return Ok(needs);
+    }
+    if marks.has_notes() && template != TemplateId::PREVIEW.0 {
+        // The unknown that stands for a failed part has that failure's marks, so it is refused in its stead.
+        let refusals = notes::refusals(&value, template);
+        if !refusals.is_empty() {
+            failures.retain(|failure| !sops::explains(failure));
+        }
+        failures.extend(refusals);
+        notes::warnings(&value, template).iter().for_each(|warning| world.warn(warning.warning()));
     }
     if !failures.is_empty() {
         return Ok(Answer::Failed(distinct(failures.into_iter().map(|failure| failure.at(place).error()))));
@@ -52,20 +64,29 @@ fn value(site: Site, template: u32) -> Outcome<Answer> {
     Ok(Answer::Value(Evaluated { value, reads: marks.unfold().0 }))
 }
 
-fn keys(instances: &Value) -> Outcome<Answer> {
-    let instances = settle(|| instances.force())?;
+fn keys(instances: &Value, for_each: u32) -> Outcome<Answer> {
+    let instances = match settle(|| instances.force()) {
+        Err(failure) if sops::explains(&failure) => Value::unknown(failure.marks().clone()),
+        outcome => outcome?,
+    };
     let marks = instances.shape();
-    Ok(needs(&marks).unwrap_or_else(|| {
-        let keys = instances.as_map().map(|map| map.keys().map(str::to_owned).collect());
-        Answer::Keys(InstanceKeys { keys, reads: marks.unfold().0 })
-    }))
+    if let Some(needs) = needs(&marks) {
+        return Ok(needs);
+    }
+    if let Some(refusal) = sops::refusals(&marks).into_iter().next() {
+        return Err(refusal.moved_to(Origin::Template { template: for_each, path: FieldPath::default() }.place(None)));
+    }
+    let keys = instances.as_map().map(|map| map.keys().map(str::to_owned).collect());
+    Ok(Answer::Keys(InstanceKeys { keys, reads: marks.unfold().0 }))
 }
 
 fn check_scope(world: &Rc<World>, id: u32) -> Outcome<Answer> {
     let scope = world.scope(id)?;
     let mut problems = scope.check(&Site::in_scope(world, id));
     for root in [&scope.values, &scope.locals, &scope.outputs] {
-        problems.extend(root.settle_deep().1.iter().map(Failure::error));
+        // What fails for want of a decrypted value is harmless until something uses it, and is refused there.
+        let (_, failures) = root.settle_deep();
+        problems.extend(failures.iter().filter(|failure| !sops::explains(failure)).map(Failure::error));
     }
     Ok(Answer::Checked(distinct(problems.into_iter())))
 }
@@ -75,5 +96,5 @@ fn check_template(world: &Rc<World>, check: TemplateCheck) -> Answer {
     let site = Site { each, this, credentials: check.credentials, ..Site::in_scope(world, check.scope) };
     let mut failures = Vec::new();
     site.check_template(check.template, &mut failures);
-    Answer::Checked(distinct(failures.iter().map(Failure::error)))
+    Answer::Checked(distinct(failures.iter().map(Failure::error).chain(world.take_warnings())))
 }

@@ -4,13 +4,15 @@ use std::cell::OnceCell;
 use std::rc::Rc;
 
 use caisson_model::FieldPath;
+use caisson_model::text::holds_masked_secret;
 
 use super::World;
-use super::layers::{Layer, Layers};
+use super::layers::{Layer, Layers, masked_secret_warning, placeholder_warning};
 use super::names::Site;
 use crate::data::{Failure, Marks, Origin, Outcome, Value};
 use crate::evaluator::{self, ObjectReference};
 use crate::flux::{Objects, Reference, Variables, inline_variables};
+use crate::sops;
 use crate::types::{Problem, Severity};
 use crate::yaml::Source;
 
@@ -140,14 +142,18 @@ impl VariableSources {
             let here = |failure: Failure| failure.into_fatal().at(|| written.origin.clone());
             let (objects, reference) = (self.manifests.objects().map_err(here)?, reference(written));
             let found = objects.variables(&reference, None).map_err(here)?;
-            let concern = match &found {
-                None if !written.optional => Some(objects.not_found(&reference)),
-                Some(found) => {
-                    found.values().find_map(|value| super::layers::placeholder_warning(value.as_str()?, &reference))
+            if found.is_none() && !written.optional {
+                notes.push(here(objects.not_found(&reference)).warning());
+            }
+            if found.iter().flat_map(Variables::values).any(|value| value.marks.is_encrypted()) {
+                notes.push(here(placeholder_warning(&reference.label())).warning());
+            }
+            for (name, value) in found.iter().flatten() {
+                if value.as_str().is_some_and(holds_masked_secret) {
+                    notes
+                        .push(here(masked_secret_warning(&format!("key `{name}` of {}", reference.label()))).warning());
                 }
-                None => None,
-            };
-            notes.extend(concern.map(|concern| here(concern).warning()));
+            }
             variables.extend(found.unwrap_or_default());
         }
         if let Some(template) = self.inline {
@@ -158,6 +164,6 @@ impl VariableSources {
             }
             variables.extend(inline);
         }
-        Ok(variables)
+        Ok(variables.into_iter().map(|(name, value)| (name.clone(), sops::variable(&name, value))).collect())
     }
 }

@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use caisson_model::values::TemplateId;
 use caisson_model::{FieldPath, Segment};
 
 use super::interpolation::{self, Part};
@@ -78,6 +79,12 @@ impl Compiler {
 impl Tree {
     pub(super) fn compile(id: u32, template: evaluator::Template) -> Outcome<Self> {
         let value = json::read_marked(&template.tree)?;
+        if id == TemplateId::PREVIEW.0 {
+            let origin = Rc::new(Origin::Template { template: id, path: FieldPath::default() });
+            let parts =
+                interpolation::single(&value.to_text()?).map_err(|failure| failure.moved_to(origin.place(None)));
+            return Ok(Self::Leaf(Rc::new(Leaf { origin, parts, written: value })));
+        }
         let raw = template.raw.into_iter().map(field_path).collect();
         Ok(Compiler { template: id, raw, path: FieldPath::default() }.compile(&value).unwrap_or(Self::Constant(value)))
     }

@@ -8,8 +8,10 @@ use super::expansion;
 use super::fields::Fields;
 use super::scope::Scope;
 use super::template::Tree;
-use crate::data::{Cell, Failure, Marks, Need, Outcome, Text, Value};
+use crate::data::{Cell, Failure, Marks, Need, Note, Outcome, Text, Value};
 use crate::evaluator::{Definition, Expansion, Node};
+use crate::sops;
+use crate::types::Problem;
 
 pub(crate) struct World {
     tables: RefCell<Tables>,
@@ -25,6 +27,8 @@ struct Tables {
     inputs: BTreeMap<Need, Rc<Cell>>,
     fields: BTreeMap<u32, Rc<Fields>>,
     expansions: BTreeMap<(u32, u32, Option<u32>), Rc<Cell>>,
+    /// An answer with a value has no room for these, so they wait for the next check.
+    warnings: Vec<Problem>,
 }
 
 impl Default for World {
@@ -52,11 +56,13 @@ impl World {
             Definition::Node((id, node)) => return self.define_node(id, node),
             Definition::File((key, text)) => {
                 let failure = |reason| Failure::new(format!("cannot read `{}`: {reason}", key.path));
-                let text = text.map(Value::from).map_err(failure);
+                let marks = file_marks(&key.path, text.as_deref().unwrap_or_default());
+                let text = text.map(|text| Value::from(text).marked(&marks)).map_err(failure);
                 return self.input(Need::File { scope: key.scope, path: key.path.into() }).set(text);
             }
             Definition::CredentialVariable((name, value)) => {
                 let value = value.map(|text| Value::from(text).marked(&Marks::SECRET)).unwrap_or_default();
+                let value = sops::variable(&name, value);
                 return self.input(Need::Variable(name.into())).set(Ok(value));
             }
         };
@@ -88,6 +94,18 @@ impl World {
         self.input(Need::Node(id)).set(Ok(value));
     }
 
+    pub(super) fn warn(&self, warning: Problem) {
+        const MOST_KEPT: usize = 100;
+        let warnings = &mut self.tables.borrow_mut().warnings;
+        if warnings.len() < MOST_KEPT && !warnings.contains(&warning) {
+            warnings.push(warning);
+        }
+    }
+
+    pub(super) fn take_warnings(&self) -> Vec<Problem> {
+        std::mem::take(&mut self.tables.borrow_mut().warnings)
+    }
+
     pub(super) fn input(&self, need: Need) -> Rc<Cell> {
         let pending = |need: &Need| Cell::input(Ok(Value::unknown(Marks::need(need.clone()))));
         self.tables.borrow_mut().inputs.entry(need).or_insert_with_key(pending).clone()
@@ -115,6 +133,11 @@ impl World {
         };
         self.tables.borrow_mut().expansions.entry((scope, of.for_each, of.key)).or_insert_with(make).clone().into()
     }
+}
+
+fn file_marks(path: &str, text: &str) -> Marks {
+    let marks = sops::file_marks(path, text);
+    if text.starts_with('\u{feff}') { marks.and(&Marks::note(Note::ByteOrderMark)) } else { marks }
 }
 
 fn undefined(what: &str, id: u32) -> Failure {

@@ -1,10 +1,11 @@
 //! What a scalar means, which differs by tool.
 
+use caisson_model::text::octal_and_decimal;
 use granit_parser::Tag;
 use serde_json::Number;
 
 use super::timestamp::Timestamp;
-use crate::data::{Data, Failure, Outcome, Text, Value, fail, number};
+use crate::data::{Data, Failure, Marks, Note, Outcome, Text, Value, fail, number};
 use crate::flux;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -63,9 +64,21 @@ impl Dialect {
             _ => match (self, Timestamp::parse(text)) {
                 (Self::Kustomize, Some(time)) => time.in_full().into(),
                 (Self::Terraform, Some(time)) => time.to_the_second().into(),
-                _ => self.number(text).map_or_else(|| text.into(), Value::from),
+                _ => match self.number(text) {
+                    Some(number) => Value::from(number).marked(&self.leading_zero(text)),
+                    None => text.into(),
+                },
             },
         })
+    }
+
+    /// Manifests get no note, since they are only printed, and as Kubernetes would read them.
+    fn leading_zero(self, text: &str) -> Marks {
+        match (self, octal_and_decimal(text)) {
+            (Self::Helm | Self::Flux, Some(_)) => Marks::note(Note::ReadAsOctal(text.into())),
+            (Self::Terraform, Some(_)) => Marks::note(Note::ReadAsDecimal(text.into())),
+            _ => Marks::default(),
+        }
     }
 
     fn number(self, text: &str) -> Option<Number> {
@@ -81,7 +94,8 @@ impl Dialect {
     pub(super) fn element(self, value: &Value) -> Value {
         match &value.data {
             Data::Number(exact) if matches!(self, Self::Helm | Self::Flux) => {
-                number::from_float(number::to_float(exact)).map_or_else(|| value.clone(), Value::from)
+                let rounded = number::from_float(number::to_float(exact)).unwrap_or_else(|| exact.clone());
+                Value::from(rounded).marked(&value.marks)
             }
             _ => value.clone(),
         }

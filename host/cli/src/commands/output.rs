@@ -1,12 +1,13 @@
 //! `caisson output`.
 
 use std::collections::BTreeMap;
+use std::io::{self, IsTerminal};
 
-use caisson_model::Diagnostic;
+use caisson_model::{Diagnostic, Value};
 
 use crate::arguments::Global;
 use crate::failure::{Exit, Failure};
-use crate::render::{Secrecy, report};
+use crate::render::{MASKED_WARNING, Secrecy, report};
 use crate::ui::Ui;
 
 #[derive(clap::Args)]
@@ -38,5 +39,9 @@ pub(crate) fn run(Arguments { name, secrecy }: Arguments, global: &Global, ui: &
     let shown: BTreeMap<_, _> = outputs.into_iter().map(|(name, value)| (name, secrecy.shown(&value))).collect();
     let document: BTreeMap<_, _> = shown.iter().map(|(name, value)| (name, value.to_masked_json())).collect();
     ui.result(&document, |out| report::render_outputs(out, "", &shown));
+    // A person sees the stand-ins, but a script would take them for the values.
+    if !io::stdout().is_terminal() && shown.values().any(Value::has_secret) {
+        ui.warn(MASKED_WARNING);
+    }
     Ok(Exit::Fine)
 }

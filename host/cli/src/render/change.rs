@@ -57,7 +57,7 @@ pub(crate) fn inline(value: &Value) -> String {
         Value::Unknown | Value::Secret(_) => if value.has_unknown() { UNKNOWN_TEXT } else { SECRET_TEXT }.to_owned(),
         Value::List(items) => format!("[{}]", items.iter().map(inline).collect::<Vec<_>>().join(", ")),
         Value::Map(map) => {
-            let entries = map.iter().map(|(key, item)| format!("{}: {}", quoted(key), inline(item)));
+            let entries = map.masked_entries().map(|(key, item)| format!("{}: {}", quoted(&key), inline(item)));
             format!("{{{}}}", entries.collect::<Vec<_>>().join(", "))
         }
         scalar => scalar.to_string(),

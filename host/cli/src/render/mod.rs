@@ -13,6 +13,8 @@ use caisson_model::Value;
 use crate::failure::{Exit, Failure};
 use crate::ui::Ui;
 
+pub(crate) const MASKED_WARNING: &str = "secrets are masked; `--show-secrets` prints them";
+
 /// In the order of summaries.
 const KINDS: [ActionKind; 8] = {
     use ActionKind::*;
@@ -41,11 +43,13 @@ pub(crate) struct Secrecy {
 }
 
 impl Secrecy {
-    /// The value without the marks that would mask it, if that was asked for.
+    /// The value without the marks that would mask it, if that was asked for. Otherwise its secret keys are masked.
     pub(crate) fn shown(self, value: &Value) -> Value {
         match value {
-            _ if !self.show_secrets => value.clone(),
-            Value::Secret(inner) => self.shown(inner),
+            Value::Secret(inner) if self.show_secrets => self.shown(inner),
+            Value::Map(map) if !self.show_secrets => {
+                Value::Map(map.masked_entries().map(|(key, item)| (key, self.shown(item))).collect())
+            }
             Value::List(items) => Value::List(items.iter().map(|item| self.shown(item)).collect()),
             Value::Map(map) => Value::Map(map.iter().map(|(key, item)| (key, self.shown(item))).collect()),
             other => other.clone(),
@@ -60,7 +64,7 @@ impl Secrecy {
             json => ui.json(&json),
         }
         if value.has_secret() {
-            ui.warn("secrets are masked; `--show-secrets` prints them");
+            ui.warn(MASKED_WARNING);
         }
         Ok(Exit::Fine)
     }

@@ -11,7 +11,8 @@ use super::evaluation::Allows;
 use super::walk::Until;
 use super::{Held, Hold, HoldKind, Resolver, Role, Scope, Visitor, graver};
 use crate::compare::listed;
-use crate::stack::{self, Block, BlockKind, DriverBlock, Header};
+use crate::schema::Schema;
+use crate::stack::{self, Block, BlockKind, DriverBlock, Header, LeadingZero};
 
 pub(super) struct Task<'a> {
     pub node: NodeId,
@@ -83,6 +84,9 @@ impl<'a> Resolver<'a> {
             Item::Block(Block { kind: BlockKind::Resource(resource), .. }) => Some(self.prepare(task, resource)?),
             _ => None,
         };
+        if let Item::Driver(at, driver) = task.item {
+            self.check_driver_numbers(task, at, driver)?;
+        }
         let mut reads = task.scope.reads.clone();
         match (&task.each, &header.for_each) {
             (Some((_, key_reads)), _) => reads.extend_from_slice(key_reads),
@@ -104,6 +108,17 @@ impl<'a> Resolver<'a> {
             }
             (Item::Block(_), None) => Err(self.hold(task.node, HoldKind::Broken, "its block has a mistake")),
         }
+    }
+
+    fn check_driver_numbers(&self, task: &Task<'a>, at: usize, driver: &DriverBlock) -> Held<()> {
+        if task.each.is_some() || LeadingZero::find_in(&driver.body).is_empty() {
+            return Ok(());
+        }
+        // A driver that has no code or no usable schema is reported when it is resolved.
+        let Ok(code) = &self.codes[at] else { return Ok(()) };
+        let Ok(schema) = Schema::compile(&code.loaded.description.config_schema) else { return Ok(()) };
+        let config = self.check_leading_zeros(task, driver.body.get("config"), &schema);
+        config.and(self.check_leading_zeros(task, driver.body.get("readConfig"), &schema))
     }
 
     async fn expand(&self, task: &Task<'a>, for_each: &'a stack::Node) -> Held<values::Node> {

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use caisson_model::text::holds_masked_secret;
 use caisson_model::values::{
     self, Answer, Definition, Need, NodeId, Place, Problem, Query, ScopeId, Site, Template, TemplateId,
 };
@@ -10,7 +11,7 @@ use caisson_model::{Diagnostic, SourceFile, Span, Value};
 
 use super::{ROOT, Resolver};
 use crate::Error;
-use crate::stack::{self, decode};
+use crate::stack;
 
 #[derive(Default)]
 pub(super) struct Evaluation<'a> {
@@ -137,7 +138,7 @@ impl<'a> Resolver<'a> {
                 let folder = &self.scope(*scope).stack.folder;
                 let full =
                     if folder == "." || path.starts_with('/') { path.clone() } else { format!("{folder}/{path}") };
-                let text = inputs.read(&full, Some(folder)).map_err(|error| error.to_string()).and_then(decode);
+                let text = inputs.read(&full, Some(folder)).map(values::pack_file).map_err(|error| error.to_string());
                 Definition::File { scope: *scope, path: path.clone(), text }
             }
             Need::Variable(name) => {
@@ -145,6 +146,9 @@ impl<'a> Resolver<'a> {
                     self.report(ROOT, Diagnostic::error(format!("credentials cannot read `{name}`: {error}")));
                     None
                 });
+                if value.as_deref().is_some_and(holds_masked_secret) {
+                    self.report(ROOT, stack::masked_variable_warning(name));
+                }
                 Definition::CredentialVariable { name: name.clone(), value }
             }
         };
@@ -206,11 +210,18 @@ impl<'a> Resolver<'a> {
         node.value = Some(value);
     }
 
-    /// A template of one expression, for the root stack.
+    /// A template of one expression for the root stack, whose value is only to be shown.
     pub(crate) fn expression(&self, expression: &str) -> Site {
-        let tree = Value::String(format!("${{{}}}", expression.trim()));
-        let template = self.evaluation.borrow_mut().add(None, Template { tree, raw: Vec::new() });
-        Site { scope: super::ROOT_SCOPE, template, each: None }
+        let template = Template { tree: expression.into(), raw: Vec::new() };
+        self.evaluation.borrow_mut().definitions.push(Definition::Template(TemplateId::PREVIEW, template));
+        Site { scope: super::ROOT_SCOPE, template: TemplateId::PREVIEW, each: None }
+    }
+
+    /// Has the next batch fetch the warnings that evaluating values has raised. They come with any check.
+    pub(super) fn ask_for_warnings(&self) {
+        let mut evaluation = self.evaluation.borrow_mut();
+        let empty = evaluation.add(None, Template::default());
+        evaluation.check(super::ROOT_SCOPE, empty, Allows::default());
     }
 
     pub(crate) fn span_of(&self, place: &Place) -> Option<Span> {

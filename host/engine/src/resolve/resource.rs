@@ -11,7 +11,7 @@ use super::scope::{Binding, unknown_driver};
 use super::{Held, HoldKind, ROOT, Resolver, Scope, Task, Visitor};
 use crate::drivers::{Driver, Kind};
 use crate::schema::{Schema, Violation};
-use crate::stack::{self, Block, ResourceBlock};
+use crate::stack::{self, Block, LeadingZero, ResourceBlock};
 
 pub(crate) struct Instance<'a> {
     pub node: NodeId,
@@ -75,7 +75,24 @@ impl<'a> Resolver<'a> {
             let template = || spelled(&block.body, &["config"], &kind.config);
             self.shaped_site(task, &block.body, Allows::default(), Rc::as_ptr(&kind).addr(), template)
         });
+        // The instances of a `forEach` share their block's text, which was checked before there were any.
+        if task.each.is_none() {
+            self.check_leading_zeros(task, block.body.get("config"), &kind.config)?;
+        }
         Ok(Prepared { block, binding, kind, site })
+    }
+
+    pub(super) fn check_leading_zeros(
+        &self,
+        task: &Task<'a>,
+        config: Option<&stack::Node>,
+        schema: &Schema,
+    ) -> Held<()> {
+        let zeros = config.map(LeadingZero::find_in).unwrap_or_default();
+        let findings = zeros.iter().filter_map(|zero| schema.judge_leading_zero(zero));
+        let (errors, warnings): (Vec<_>, Vec<_>) = findings.partition(Diagnostic::is_error);
+        warnings.into_iter().for_each(|warning| self.report(task.node, warning));
+        if errors.is_empty() { Ok(()) } else { Err(self.fail_with(task.node, errors)) }
     }
 
     pub(super) async fn resolve_resource(
@@ -202,7 +219,7 @@ impl<'a> Resolver<'a> {
             return Err(error.to_string());
         }
         match config.unknown_paths().first() {
-            Some(path) => Err(format!("`{path}` is still unknown")),
+            Some(path) => Err(format!("`{}` is still unknown", config.masked_path(&path.0))),
             None if replace_on.has_unknown() => Err("`replaceOn` is still unknown".to_owned()),
             None => Ok((config, replace_on)),
         }

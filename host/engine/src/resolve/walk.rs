@@ -90,6 +90,7 @@ impl<'a> Resolver<'a> {
                 } else if queued > 0 && tasks.len() - blocked < ACTIVE_TASKS {
                     continue;
                 } else if tasks.is_empty() {
+                    self.ask_for_warnings();
                     return Poll::Ready(Ok(()));
                 } else if blocked == tasks.len() {
                     self.break_cycles();

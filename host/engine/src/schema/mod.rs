@@ -9,11 +9,11 @@ mod wording;
 
 use std::sync::OnceLock;
 
-use caisson_model::{FieldPath, Value};
+use caisson_model::{Diagnostic, FieldPath, Value};
 use jsonschema::{PatternOptions, Validator};
 use serde_json::Value as Json;
 
-use crate::stack::Node;
+use crate::stack::{LeadingZero, Node};
 pub use editor::{EditorSchema, editor_schema};
 use shape::Shape;
 use wording::Wording;
@@ -39,6 +39,17 @@ pub(crate) struct Violation {
     pub help: Option<String>,
 }
 
+impl Violation {
+    fn without_secret_keys(mut self, value: &Value) -> Self {
+        let masked = value.masked_path(&self.path.0);
+        if masked != self.path {
+            self.message = self.message.replace(&format!("`{}`", self.path), &format!("`{masked}`"));
+            self.path = masked;
+        }
+        self
+    }
+}
+
 impl Schema {
     /// The text is a stranger's: nothing is fetched, and no schema may hang or overflow the host.
     /// A fault in a keyword shows later, as the one violation of every check.
@@ -53,6 +64,17 @@ impl Schema {
     /// puts its spelling into `tree`, which was made from `node`.
     pub(crate) fn keep_spelling(&self, node: &Node, tree: &mut Value) {
         Shape::of(&self.json).keep_spelling(node, tree);
+    }
+
+    /// What there is to say about a number such as `0400` in a config. A field for text keeps the spelling, and
+    /// a field for a number reads it as YAML 1.2 does. Where either would do, nothing tells what was meant.
+    pub(crate) fn judge_leading_zero(&self, zero: &LeadingZero<'_>) -> Option<Diagnostic> {
+        let shape = Shape::of(&self.json).at(&zero.path.0);
+        match (shape.takes_integer(), shape.takes_text()) {
+            (true, true) => Some(zero.refusal()),
+            (true, false) => Some(zero.warning()),
+            (false, _) => None,
+        }
     }
 
     /// Turns `"8080"` and `yes` into the number or boolean that is wanted, and a number or boolean
@@ -88,7 +110,10 @@ impl Schema {
         }
         match self.validator.get_or_init(|| self.build()) {
             Ok(validator) if validator.is_valid(&instance) => Vec::new(),
-            Ok(validator) => wording.violations(validator.iter_errors(&instance)),
+            Ok(validator) => {
+                let violations = wording.violations(validator.iter_errors(&instance));
+                violations.into_iter().map(|violation| violation.without_secret_keys(wording.value)).collect()
+            }
             Err(reason) => unusable(reason),
         }
     }

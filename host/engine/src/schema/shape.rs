@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use caisson_model::Value;
+use caisson_model::{Segment, Value};
 use serde_json::{Number, Value as Json};
 
 use super::guard::target;
@@ -68,6 +68,22 @@ impl<'a> Shape<'a> {
         }
     }
 
+    pub(super) fn at(self, path: &[Segment]) -> Self {
+        path.iter().fold(self, |shape, segment| match segment {
+            Segment::Key(key) => shape.field(&shape.parts(), key),
+            Segment::Index(index) => shape.item(&shape.parts(), *index as usize),
+            Segment::Keyed(..) => Self { root: shape.root, schemas: Vec::new() },
+        })
+    }
+
+    pub(super) fn takes_text(&self) -> bool {
+        self.types() & STRING != 0
+    }
+
+    pub(super) fn takes_integer(&self) -> bool {
+        self.types() & INTEGER != 0
+    }
+
     pub(super) fn coerce(&self, value: &mut Value) {
         if self.schemas.is_empty() {
             return;
@@ -86,7 +102,13 @@ impl<'a> Shape<'a> {
                     let is_unset = *field.bare() == Value::Null && declared(&parts, &key).next().is_some();
                     (!is_unset || shape.types() & NULL != 0).then_some((key, field))
                 };
+                // A key that the schema declares is no secret, wherever it came from.
+                let is_undeclared_secret = |key| map.is_secret_key(key) && declared(&parts, key).next().is_none();
+                let has_secret_keys = map.keys().any(is_undeclared_secret);
                 *map = std::mem::take(map).into_iter().filter_map(keep).collect();
+                if has_secret_keys {
+                    map.mark_keys_secret();
+                }
             }
             scalar => {
                 if let Some(converted) = self.convert(scalar) {

@@ -155,6 +155,7 @@ impl Loader<'_> {
             self.mistakes.error(key, "`key` needs a `forEach`", "it names each element of a `forEach` list");
         }
         let key = key.filter(|_| for_each.is_some());
+        self.warn_of_leading_zeros(for_each.as_ref());
         Header { name: entry.name().to_owned(), span: entry.key.span(), for_each, key, when }
     }
 

@@ -7,8 +7,8 @@ use caisson_model::limits::INPUT_FILE_BYTES;
 use caisson_model::{Diagnostic, SourceFile};
 
 use super::loader::Loader;
-use super::text::{decode, is_inside, join_path, join_surrogates};
-use super::{Node, yaml};
+use super::text::{is_inside, join_path, join_surrogates};
+use super::{Node, decode, yaml};
 use crate::InputError;
 
 const STACK_FILES: [&str; 2] = ["caisson.yaml", "caisson.yml"];

@@ -108,6 +108,7 @@ impl<'a> Loader<'a> {
     /// The map under a key, if it has entries.
     pub(super) fn filled_map(&mut self, parent: &Node, key: &str) -> Option<Node> {
         let node = parent.get(key);
+        self.warn_of_leading_zeros(node);
         node.filter(|_| !self.mistakes.map(node, &format!("`{key}`")).is_empty()).cloned()
     }
 

@@ -5,6 +5,7 @@ mod drivers;
 mod files;
 pub(crate) mod keys;
 mod layers;
+mod leading_zeros;
 mod loader;
 mod mistakes;
 mod model;
@@ -18,11 +19,13 @@ pub(crate) mod tests;
 mod text;
 mod yaml;
 
+pub use caisson_model::text::decode;
+pub(crate) use leading_zeros::LeadingZero;
 pub(crate) use model::*;
 pub(crate) use node::Node;
 pub use outline::{Outline, Shape};
+pub(crate) use root::masked_variable_warning;
 pub(crate) use scalar::boolean_word;
-pub use text::decode;
 
 use crate::{Inputs, Overrides};
 use loader::Loader;

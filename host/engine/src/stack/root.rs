@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
+use caisson_model::text::holds_masked_secret;
 use caisson_model::values::Placement;
 use caisson_model::{Diagnostic, SourceFile};
 
@@ -153,8 +154,18 @@ impl Loader<'_> {
                 self.mistakes.add(error.at(name_node.span()));
                 None
             });
+            if value.as_deref().is_some_and(holds_masked_secret) {
+                self.mistakes.add(masked_variable_warning(name).at(name_node.span()));
+            }
             variables.push(VariableBlock { name: name.to_owned(), value, secret });
         }
         variables
     }
+}
+
+pub(crate) fn masked_variable_warning(name: &str) -> Diagnostic {
+    let message =
+        format!("the variable `{name}` holds the text `(secret)`, which is what Caisson prints in place of a secret");
+    Diagnostic::warning(message)
+        .help("if it comes from `caisson output` or another command, give that command `--show-secrets`")
 }

@@ -26,6 +26,8 @@ use self::stand_ins::{StandIns, to_base64};
 use crate::run::{Run, Stop};
 use crate::{Answer, Folder, Memory, Question, session};
 
+const BYTE_ORDER_MARK: char = '\u{feff}';
+
 /// What an export needs from the command line.
 pub trait Host {
     /// A new instance of the `values` component.
@@ -66,8 +68,12 @@ pub fn export(mut folder: Folder, named: &BTreeSet<String>, real: &Snapshot, hos
     before.secrets.iter().for_each(|secret| stand_ins.learn(secret, false));
     real.records.values().for_each(|record| stand_ins.learn(&record.config, true));
     real.drivers.values().for_each(|driver| stand_ins.learn(&driver.config, true));
+    let marked_files = take_byte_order_marks(&mut folder);
     redactor.redact(&mut folder, named)?;
     redactor.sweep(&mut folder);
+    for path in marked_files {
+        folder.files.entry(path).and_modify(|text| text.insert(0, BYTE_ORDER_MARK));
+    }
     let mut state = withheld(real.clone(), &mut redactor.trace.stand_ins);
 
     // Should a stand-in break the stack, the page shows where.
@@ -75,6 +81,18 @@ pub fn export(mut folder: Folder, named: &BTreeSet<String>, real: &Snapshot, hos
         settle(&mut state, real, &before, after);
     }
     Ok(Export { folder, memory: Memory::of(state) })
+}
+
+/// `file` copies a byte order mark, but one would keep the search for secrets from parsing the file.
+fn take_byte_order_marks(folder: &mut Folder) -> Vec<String> {
+    let mut paths = Vec::new();
+    for (path, text) in &mut folder.files {
+        if text.starts_with(BYTE_ORDER_MARK) {
+            *text = text.trim_start_matches(BYTE_ORDER_MARK).to_owned();
+            paths.push(path.clone());
+        }
+    }
+    paths
 }
 
 /// Plans as if no driver saw a difference, which evaluates every config against the recorded outputs.

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
-use caisson_model::Value;
+use caisson_model::{Map, Value};
 
 /// Shorter text turns up by chance too often to be searched for.
 const SHORTEST_SOUGHT: usize = 8;
@@ -81,6 +81,16 @@ impl StandIns {
             },
             Value::String(text) => *text = self.sweep(text, &[]),
             Value::List(items) => items.iter_mut().for_each(|item| self.clean(item)),
+            Value::Map(map) if map.has_secret_keys() => {
+                let mut cleaned = Map::new();
+                for (key, item) in map.iter() {
+                    let mut item = item.clone();
+                    self.clean(&mut item);
+                    cleaned.insert(if map.is_secret_key(key) { self.of(key) } else { key.to_owned() }, item);
+                }
+                cleaned.mark_keys_secret();
+                *map = cleaned;
+            }
             Value::Map(map) => map.values_mut().for_each(|item| self.clean(item)),
             Value::Null | Value::Bool(_) | Value::Number(_) | Value::Unknown => {}
         }

@@ -131,7 +131,7 @@ impl Trace {
         }
         let arguments = rest.trim_start().strip_prefix('(').map(str::trim_start);
         let chain = match (root, arguments, steps.first().map(String::as_str)) {
-            ("file" | "filebase64" | "templatefile", Some(arguments), _) => {
+            ("file" | "filebase64" | "filesha256" | "templatefile", Some(arguments), _) => {
                 self.files.insert(plain_string(arguments).map(str::to_owned));
                 None
             }

@@ -30,8 +30,13 @@ pub(super) fn files(runtime: &Runtime, global: &Global) -> Result<Vec<(String, V
     workspace.read(caisson_engine::graph)??;
     let mut folder = Folder { overrides: global.overrides(), ..Folder::default() };
     for path in workspace.project().files() {
-        let text = fs::read(&path).map_err(|error| error.to_string()).and_then(caisson_engine::decode);
-        folder.files.insert(path.clone(), text.map_err(|error| Failure::new(format!("cannot read {path}: {error}")))?);
+        let bytes = fs::read(&path).map_err(|error| Failure::new(format!("cannot read {path}: {error}")))?;
+        let text = match String::from_utf8(bytes.clone()) {
+            Ok(exact) if !named.contains(&path) && !exact.contains('\0') => exact,
+            // The page holds only text, and nothing could find the secrets in a binary file.
+            _ => caisson_engine::decode(bytes).unwrap_or_else(|_| "withheld".to_owned()),
+        };
+        folder.files.insert(path, text);
     }
     let host = NoRights { runtime, codes: RefCell::default(), drivers: RefCell::default() };
     let export = caisson_simulator::export(folder, &named, &workspace.store()?.snapshot()?, &host)?;

@@ -14,6 +14,7 @@ use crate::failure::Failure;
 use crate::ui::Ui;
 
 pub(super) const STANDARD_INPUT: &str = "-";
+const STREAM_NAME: &str = "<stdin>";
 
 /// Every file read so far, by name.
 #[derive(Default)]
@@ -23,11 +24,23 @@ impl Files {
     pub(super) fn read(&mut self, path: &Path) -> Result<Arc<SourceFile>, Failure> {
         let is_stream = path == STANDARD_INPUT;
         let name =
-            if is_stream { "<stdin>".into() } else { path.strip_prefix(".").unwrap_or(path).display().to_string() };
+            if is_stream { STREAM_NAME.into() } else { path.strip_prefix(".").unwrap_or(path).display().to_string() };
         if let Some(file) = self.0.get(&name) {
             return Ok(file.clone());
         }
         let bytes = if is_stream { limited(io::stdin()) } else { File::open(path).and_then(limited) };
+        self.add(name, bytes)
+    }
+
+    /// Reads standard input to be copied out again. Also gives the byte order mark that it starts with, if any.
+    pub(super) fn read_to_copy(&mut self) -> Result<(&'static str, Arc<SourceFile>), Failure> {
+        const MARK: &str = "\u{feff}";
+        let bytes = limited(io::stdin());
+        let has_mark = bytes.as_ref().is_ok_and(|bytes| bytes.starts_with(MARK.as_bytes()));
+        Ok((if has_mark { MARK } else { "" }, self.add(STREAM_NAME.to_owned(), bytes)?))
+    }
+
+    fn add(&mut self, name: String, bytes: io::Result<Vec<u8>>) -> Result<Arc<SourceFile>, Failure> {
         let text = bytes.map_err(|error| error.to_string()).and_then(caisson_engine::decode);
         let text = text.map_err(|reason| Failure::new(format!("cannot read {name}: {reason}")))?;
         Ok(self.0.entry(name.clone()).or_insert(Arc::new(SourceFile { name, text })).clone())

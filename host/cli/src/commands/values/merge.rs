@@ -29,9 +29,9 @@ pub(crate) fn run(Arguments { paths }: Arguments, global: &Global, ui: &Ui) -> R
         return Err(Failure::usage("there is nothing to merge").help("name a values file, or use `--set`"));
     }
 
-    let site = Site { scope: ScopeId(0), template: TemplateId(0), each: None };
+    let site = Site { scope: ScopeId(0), template: TemplateId::PREVIEW, each: None };
     let definitions = vec![
-        Definition::Template(site.template, Template { tree: "${values}".into(), raw: Vec::new() }),
+        Definition::Template(site.template, Template { tree: "values".into(), raw: Vec::new() }),
         Definition::Scope(site.scope, Box::new(Scope { layers, ..Scope::default() })),
     ];
     let mut values = global.runtime(ui)?.values()?;

@@ -1,6 +1,6 @@
 //! `caisson values subst`.
 
-use super::input::{Files, STANDARD_INPUT};
+use super::input::Files;
 use crate::arguments::Global;
 use crate::failure::{Exit, Failure};
 use crate::ui::Ui;
@@ -14,7 +14,7 @@ pub(crate) struct Arguments {
 
 pub(crate) fn run(Arguments { strict }: Arguments, global: &Global, ui: &Ui) -> Result<Exit, Failure> {
     let mut files = Files::default();
-    let input = files.read(STANDARD_INPUT.as_ref())?;
+    let (byte_order_mark, input) = files.read_to_copy()?;
     let variables = std::env::vars_os().map(|(name, value)| (name.display().to_string(), value.display().to_string()));
     let variables: Vec<_> = variables.collect();
     let outcome = global.runtime(ui)?.values()?.substitute(&input, &variables, strict)?;
@@ -22,7 +22,7 @@ pub(crate) fn run(Arguments { strict }: Arguments, global: &Global, ui: &Ui) -> 
     if ui.is_json() {
         ui.json(&text)
     } else {
-        ui.data(&text)
+        ui.data(&format!("{byte_order_mark}{text}"))
     }
     Ok(Exit::Fine)
 }
