@@ -45,7 +45,8 @@ fn token_sent(server: &Listener) -> String {
 
 #[test]
 fn what_a_login_program_says_is_shown_while_it_waits() {
-    let script = r"printf 'Enter the code \033[2JABCD' >&2; until [ -e done ]; do sleep 0.05; done; token=from-the-page";
+    let script =
+        r"printf 'Enter the code \033[2JABCD' >&2; until [ -e done ]; do sleep 0.05; done; token=from-the-page";
     let (project, server) = logging_in_with(script, "IfAvailable");
     let mut plan = Running::start(project.command("plan --json"));
     plan.until(r"Enter the code \u{1b}[2JABCD");

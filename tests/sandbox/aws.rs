@@ -3,7 +3,7 @@
 use caisson_tests::listener::{Listener, header};
 use serde_json::{Value as Json, json};
 
-use crate::rig::{Rig, has};
+use crate::rig::{Rig, as_powershell_saves, has};
 
 const CONFIG: &str = "# Written by hand.
 [default]
@@ -61,6 +61,37 @@ async fn profiles_are_read_however_they_were_saved() {
     rig.write("../.aws/config", format!("\u{feff}{}", CONFIG.replace('\n', " \r\n")));
     rig.write("../.aws/credentials", KEYS.trim_end().replace('\n', "\r\n"));
     assert_eq!(signed_as(&rig, &server).await, "STAGINGID eu-west-1 s3");
+    rig.write("../.aws/config", as_powershell_saves(CONFIG));
+    rig.write("../.aws/credentials", as_powershell_saves(KEYS));
+    assert_eq!(signed_as(&rig, &server).await, "STAGINGID eu-west-1 s3");
+}
+
+#[tokio::test]
+async fn a_faulty_file_is_named_with_its_line_and_not_quoted() {
+    let server = Listener::plain();
+    let rig = rig(&server, json!({ "aws": true }));
+    for faulty in ["pasted-secret", "[unclosed-pasted-secret"] {
+        rig.write("../.aws/credentials", format!("# Mine.\n[default]\n{faulty}\n{KEYS}"));
+        let refusal = rig.refusal().await;
+        has(&refusal, "credentials` is not valid at line 3; each line is");
+        assert!(!refusal.contains("pasted-secret"), "{refusal}");
+    }
+    rig.write_oversized("../.aws/credentials");
+    has(rig.refusal().await, "larger than the limit of 64 MiB");
+}
+
+#[tokio::test]
+async fn a_request_that_no_aws_credential_covers_is_not_sent_unsigned() {
+    let (server, other) = (Listener::plain(), Listener::plain());
+    let mut rig = rig(&server, json!({ "for": server.url, "headers": { "X-Note": "not a signature" } }));
+    rig = rig.credential(json!({ "aws": true, "for": other.url }));
+    let request = format!("GET {}/bucket\nx-caisson-aws-service: s3\nx-caisson-aws-region: eu-west-3", server.url);
+    has(rig.open().await.fails(&request).await, "correct that entry's `for` or `endpoint`");
+    assert_eq!(server.connections(), 0);
+
+    rig.setup.credentials[1] = json!({ "aws": true, "for": server.url }).into();
+    rig.open().await.sees(&request).await;
+    has(header(&server.requests()[0], "authorization").unwrap(), "/eu-west-3/s3/aws4_request");
 }
 
 #[tokio::test]
@@ -105,6 +136,7 @@ async fn a_credential_process_runs_only_when_allowed() {
 async fn what_is_missing_is_named() {
     let server = Listener::plain();
     has(rig(&server, json!({ "aws": { "profile": "nope" } })).refusal().await, "there is no AWS profile `nope`");
+    has(rig(&server, json!({ "aws": { "profile": "stagin" } })).refusal().await, "did you mean `staging`?");
     has(
         rig(&server, json!({ "aws": { "profile": "role" } })).refusal().await,
         "uses `role_arn`, which is not supported",

@@ -4,7 +4,7 @@ use base64::prelude::{BASE64_STANDARD, Engine as _};
 use caisson_tests::listener::{Authority, Listener, header};
 use serde_json::{Value as Json, json};
 
-use crate::rig::{Rig, has};
+use crate::rig::{Rig, as_powershell_saves, has};
 
 /// A kubeconfig as kubectl writes one, with this YAML as its user.
 fn kubeconfig(server: &Listener, authority: &Authority, user: &str) -> String {
@@ -52,6 +52,8 @@ async fn the_usual_file_gives_the_server_namespace_and_token_however_it_was_save
         rig.write("../.kube/config", text);
         assert_eq!(login_sent(&rig, &server).await.unwrap(), "Bearer kube-token");
     }
+    rig.write("../.kube/config", as_powershell_saves(&kubeconfig(&server, &authority, "{ token: kube-token }")));
+    assert_eq!(login_sent(&rig, &server).await.unwrap(), "Bearer kube-token");
     let expected = format!(r#"kubeconfig {} [("context", "staging"), ("namespace", "shop")]"#, server.url);
     assert_eq!(rig.open().await.sees("endpoints").await, expected);
 }
@@ -127,7 +129,10 @@ async fn what_a_failing_plugin_says_goes_to_the_user_and_not_the_driver() {
     let authority = Authority::generate();
     let server = Listener::tls(&authority);
     let rig = rig(&server, json!({ "kubeconfig": "config", "allowExec": true }));
-    rig.write("config", kubeconfig(&server, &authority, "{ exec: { apiVersion: v1, command: ./login } }"));
+    rig.write(
+        "config",
+        kubeconfig(&server, &authority, "{ exec: { apiVersion: v1, command: ./login, interactiveMode: Never } }"),
+    );
     rig.script("login", "echo session expired >&2; exit 3");
     has(rig.open().await.fails(&format!("GET {}", server.url)).await, "session expired");
     let drivers_own = &rig.log()[0].message;
@@ -140,7 +145,11 @@ async fn a_bad_kubeconfig_is_explained_without_quoting_it() {
     let rig = rig(&server, json!({ "kubeconfig": "config" }));
     has(rig.refusal().await, "there is no kubeconfig at");
     let cases = [
-        ("{ token: [kube-token] }", "is not a valid kubeconfig (see line 18)"),
+        ("{ token: [kube-token] }", "is not a valid kubeconfig (see line 18): text belongs here"),
+        ("{ token: kube-token, token: kube-token }", "(see line 18): the key `token` is given twice"),
+        ("{ token: 'kube-token }", "this is not YAML"),
+        ("{ exec: { apiVersion: kube-token } }", "(see line 18): this entry has no `command`"),
+        ("{ exec: { apiVersion: v1, command: a, interactiveMode: never } }", "did you mean `Never`?"),
         ("{ token: kube-token, as: admin }", "`as` is not supported"),
         ("{ auth-provider: { name: oidc } }", "`auth-provider` is not supported"),
         ("{ client-key-data: kube-token! }", "is not base64"),
@@ -151,4 +160,6 @@ async fn a_bad_kubeconfig_is_explained_without_quoting_it() {
         has(&refusal, message);
         assert!(!refusal.contains("kube-token"), "{refusal}");
     }
+    rig.write_oversized("config");
+    has(rig.refusal().await, "larger than the limit of 64 MiB");
 }

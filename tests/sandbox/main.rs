@@ -1,6 +1,8 @@
 //! Real components in the sandbox. Every target is a folder or a loopback listener that the test made.
 
 mod aws;
+mod cluster_access;
+mod compression;
 mod credentials;
 mod folders;
 mod grant_noise;

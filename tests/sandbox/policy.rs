@@ -7,7 +7,7 @@ use caisson_sandbox::{Policy, PolicyError};
 use caisson_tests::listener::Listener;
 use serde_json::{Value as Json, json};
 
-use crate::rig::{Rig, has};
+use crate::rig::{Rig, as_powershell_saves, has};
 
 const POLICY: &str = r#"
 drivers:
@@ -153,12 +153,54 @@ fn an_empty_policy_allows_nothing() {
 }
 
 #[test]
+fn a_policy_is_read_however_it_was_saved() {
+    let rig = Rig::new("trap", json!({}));
+    let text = format!("# Für alle.{}", POLICY.replace("REGION", "RÉGION"));
+    let big_endian = format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_be_bytes).collect();
+    for bytes in [as_powershell_saves(&text), big_endian, format!("\u{feff}---{POLICY}").replace("REG", "RÉG").into()]
+    {
+        let policy = load(&rig, bytes).unwrap();
+        assert!(policy.check_variable("RÉGION").is_ok() && policy.check_variable("REGION").is_err());
+        assert!(policy.check_state("postgres://ci@db.test/caisson").is_ok());
+    }
+    has(load(&rig, b"{}\n# F\xfcr alle.\n").unwrap_err(), "at line 2, column 4; save the file as UTF-8");
+}
+
+#[test]
+fn a_mistake_in_a_policy_has_its_line_and_a_fix() {
+    let rig = Rig::new("trap", json!({}));
+    for (text, message) in [
+        ("variable: [A]", "line 2: unknown key `variable` (did you mean `variables`?)"),
+        ("drivers:\n  - source: fs\n    allow: { wrte: [a] }", "line 4: unknown key `wrte` (did you mean `write`?)"),
+        ("variables: REGION", "line 2: a list belongs here; write it as `[a, b]`"),
+        ("drivers:\n  fs: {}", "line 3: a list belongs here"),
+        ("drivers: [fs]", "line 2: a map belongs here"),
+        ("drivers: [{ allow: {} }]", "line 2: this entry has no `source`; add it"),
+        ("drivers: [{ source: fs, memoryMiB: 1GiB }]", "line 2: this must be a whole number, with no unit"),
+        ("allowNonsensitive: maybe", "line 2: this must be `true` or `false`"),
+        ("files: [a]\nfiles: [b]", "line 3: the key `files` is given twice; keep one"),
+        ("variables: [*_URL]", "line 2: `*` begins an alias here; put the value in quotes"),
+        ("drivers:\n\t- source: fs", "line 3: this is not YAML"),
+        ("files: [a]\n---\nfiles: [b]", "line 4: it holds more than one YAML document"),
+        ("drivers:\n  - source: fs\n  - source: ./x.wasm", "line 4: driver `./x.wasm`: only a built-in can go without"),
+    ] {
+        has(load(&rig, format!("# Ours.\n{text}\n")).unwrap_err(), &format!("policy.yaml: {message}"));
+    }
+}
+
+#[test]
+fn an_oversized_policy_is_refused_by_the_limits_name() {
+    let rig = Rig::new("trap", json!({}));
+    rig.write_oversized("../policy.yaml");
+    has(Policy::load(&rig.path("../policy.yaml"), &rig.path("")).unwrap_err(), "larger than the limit of 64 MiB");
+    let nested = format!("drivers: [{{ source: fs, credentials: {}{} }}]", "[".repeat(70), "]".repeat(70));
+    has(load(&rig, nested).unwrap_err(), "nests deeper than the limit of 64 levels");
+}
+
+#[test]
 fn a_faulty_policy_is_refused() {
     let rig = Rig::new("trap", json!({}));
-    has(load(&rig, "variable: [A]").unwrap_err(), "unknown field `variable`");
-    has(load(&rig, "drivers: [{ source: ./x.wasm }]").unwrap_err(), "only a built-in can go without `sha256`");
     has(load(&rig, "drivers: [{ source: fs, allow: { http: [x] } }]").unwrap_err(), "cannot grant `x`");
-    has(load(&rig, b"\xff\xfea\0").unwrap_err(), "not UTF-8");
     rig.write("policy.yaml", "");
     rig.link("link.yaml", "../policy.yaml");
     for inside in ["policy.yaml", "link.yaml"] {

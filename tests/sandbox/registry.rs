@@ -5,10 +5,10 @@ use std::sync::Arc;
 use caisson_model::grants::DriverSource;
 use caisson_sandbox::sha256;
 use caisson_tests::listener::{Listener, header};
-use serde_json::json;
+use serde_json::{Value as Json, json};
 use tiny_http::{Header, Request, Response, Server};
 
-use crate::rig::{Rig, has};
+use crate::rig::{Rig, as_powershell_saves, has};
 
 const CODE: &[u8] = b"a driver in a registry";
 /// `me:pass`.
@@ -36,7 +36,11 @@ impl Registry {
     }
 
     fn logged_in(self) -> Self {
-        let config = json!({ "auths": { self.server.server_addr().to_string(): { "auth": LOGIN } } });
+        self.storing(json!({ "auth": LOGIN }))
+    }
+
+    fn storing(self, login: Json) -> Self {
+        let config = json!({ "auths": { self.server.server_addr().to_string(): login } });
         self.rig.write("../.docker/config.json", config.to_string());
         self
     }
@@ -77,6 +81,52 @@ async fn the_login_buys_a_token_and_neither_follows_a_redirect() {
     let requests = registry.helper.requests();
     let logins: Vec<_> = requests.iter().map(|request| header(request, "authorization")).collect();
     assert_eq!(logins, [Some(format!("Basic {LOGIN}").as_str()), None]);
+}
+
+#[tokio::test]
+async fn an_identity_token_is_posted_to_the_token_server_and_goes_nowhere_else() {
+    // `docker login` stores a user name with no password beside the token.
+    let login = json!({ "auth": "bWU6", "identitytoken": "re+fresh/me" });
+    let registry = Registry::start(r#"Bearer realm="HELPER/oauth",service="a,b""#, "Bearer t0ken", "HELPER/blob");
+    registry.helper.serve("/oauth", r#"{"access_token":"t0ken"}"#);
+    let registry = registry.storing(login.clone());
+    assert_eq!(registry.pull(":1").await.unwrap(), CODE);
+    let [token, blob] = &registry.helper.requests()[..] else { panic!("there should be two requests") };
+    let form = "scope=repository%3Aacme%2Fdns%3Apull&service=a%2Cb&\
+        grant_type=refresh_token&refresh_token=re%2Bfresh%2Fme&client_id=caisson";
+    assert!(token.starts_with("POST /oauth ") && token.ends_with(&format!("\r\n\r\n{form}")), "{token}");
+    assert!(header(token, "authorization").is_none() && !blob.contains("fresh"));
+
+    let redirecting = Registry::start("Bearer realm=HELPER/redirect/307//oauth", "Bearer t0ken", "").storing(login);
+    has(redirecting.pull(":1").await.unwrap_err(), "answered 307");
+    redirecting.helper.accept_only("nothing");
+    has(redirecting.pull(":1").await.unwrap_err(), "run `docker login` again");
+    assert_eq!(redirecting.helper.requests().len(), 2);
+}
+
+#[tokio::test]
+async fn a_registry_token_is_sent_as_it_is() {
+    let registry = Registry::start("Bearer realm=HELPER/token", "Bearer ready", "HELPER/blob");
+    assert_eq!(registry.storing(json!({ "registrytoken": "ready" })).pull(":1").await.unwrap(), CODE);
+}
+
+#[tokio::test]
+async fn dockers_config_is_read_however_it_was_saved_or_else_explained() {
+    let registry = Registry::start("Basic", &format!("Basic {LOGIN}"), "HELPER/blob");
+    let key = format!("https://{}/v2/", registry.server.server_addr());
+    let config = json!({ "auths": { key: { "username": "me", "password": "pass" } } });
+    registry.rig.write("../.docker/config.json", as_powershell_saves(&format!("{config:#}")));
+    assert_eq!(registry.pull(":1").await.unwrap(), CODE);
+    registry.rig.write("../.docker/config.json", "{\n\"auths\": \"pasted-secret\"}");
+    let refusal = registry.pull(":1").await.unwrap_err();
+    assert!(refusal.contains("config.json` is not valid at line 2") && !refusal.contains("pasted"), "{refusal}");
+    registry.rig.write_oversized("../.docker/config.json");
+    has(registry.pull(":1").await.unwrap_err(), "larger than the limit of 64 MiB");
+
+    // A registry that needs no login is not held up by the file.
+    let public = Registry::start(r#"Bearer realm="HELPER/token",service="a,b""#, "Bearer t0ken", "HELPER/blob");
+    public.rig.write("../.docker/config.json", "{");
+    assert_eq!(public.pull(":1").await.unwrap(), CODE);
 }
 
 #[tokio::test]

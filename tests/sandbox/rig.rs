@@ -61,6 +61,12 @@ impl Rig {
         fs::write(self.path(path), content).unwrap();
     }
 
+    /// Makes a file that is just over the limit on input files, without filling it.
+    pub(crate) fn write_oversized(&self, path: &str) {
+        self.write(path, "");
+        fs::File::create(self.path(path)).unwrap().set_len((64 << 20) + 1).unwrap();
+    }
+
     pub(crate) fn script(&self, path: &str, script: &str) {
         self.write(path, format!("#!/bin/sh\n{script}\n"));
         fs::set_permissions(self.path(path), std::os::unix::fs::PermissionsExt::from_mode(0o755)).unwrap();
@@ -132,6 +138,11 @@ impl Guest {
     pub(crate) async fn fails(&self, input: &str) -> DriverError {
         self.call(json!({ "input": input })).await.expect_err(input)
     }
+}
+
+/// The text as Windows PowerShell's `>` saves it.
+pub(crate) fn as_powershell_saves(text: &str) -> Vec<u8> {
+    format!("\u{feff}{}", text.replace('\n', "\r\n")).encode_utf16().flat_map(u16::to_le_bytes).collect()
 }
 
 #[track_caller]

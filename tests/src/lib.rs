@@ -1,6 +1,8 @@
 //! Support code for the test suites.
 
 pub mod listener;
+pub mod socks;
+pub mod version_1;
 
 use std::path::PathBuf;
 

@@ -10,10 +10,16 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 
 use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
+use rustls::crypto::CryptoProvider;
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use rustls::server::WebPkiClientVerifier;
+use rustls::server::danger::ClientCertVerifier;
 use rustls::{RootCertStore, ServerConfig, ServerConnection, StreamOwned};
+
+use crate::version_1::Version1Client;
+
+const LOOPBACK: &str = "127.0.0.1";
 
 /// A certificate authority made for one test.
 pub struct Authority(CertifiedIssuer<'static, KeyPair>);
@@ -32,24 +38,35 @@ impl Authority {
 
     /// A certificate for 127.0.0.1 and its key, as PEM.
     pub fn issue(&self) -> (String, String) {
+        self.issue_for(LOOPBACK)
+    }
+
+    fn issue_for(&self, name: &str) -> (String, String) {
         let key = KeyPair::generate().unwrap();
-        let certificate = CertificateParams::new(["127.0.0.1".to_owned()]).unwrap().signed_by(&key, &self.0).unwrap();
+        let certificate = CertificateParams::new([name.to_owned()]).unwrap().signed_by(&key, &self.0).unwrap();
         (certificate.pem(), key.serialize_pem())
     }
 
-    #[expect(deprecated, reason = "the host uses ring too")]
-    fn server(&self, mutual: bool) -> ServerConfig {
-        let provider = Arc::new(rustls::crypto::ring::default_provider());
+    fn own_clients(&self, mutual: bool) -> Arc<dyn ClientCertVerifier> {
         let mut roots = RootCertStore::empty();
         roots.add(self.0.der().clone()).unwrap();
-        let clients = WebPkiClientVerifier::builder_with_provider(roots.into(), provider.clone());
-        let clients = if mutual { clients } else { clients.allow_unauthenticated() };
-        let (certificate, key) = self.issue();
-        let chain = vec![CertificateDer::from_pem_slice(certificate.as_bytes()).unwrap()];
-        let builder = ServerConfig::builder_with_provider(provider).with_safe_default_protocol_versions().unwrap();
-        let builder = builder.with_client_cert_verifier(clients.build().unwrap());
-        builder.with_single_cert(chain, PrivateKeyDer::from_pem_slice(key.as_bytes()).unwrap()).unwrap()
+        let clients = WebPkiClientVerifier::builder_with_provider(roots.into(), cryptography());
+        if mutual { clients.build().unwrap() } else { clients.allow_unauthenticated().build().unwrap() }
     }
+
+    fn server(&self, name: &str, clients: Arc<dyn ClientCertVerifier>) -> Arc<ServerConfig> {
+        let (certificate, key) = self.issue_for(name);
+        let chain = vec![CertificateDer::from_pem_slice(certificate.as_bytes()).unwrap()];
+        let builder =
+            ServerConfig::builder_with_provider(cryptography()).with_safe_default_protocol_versions().unwrap();
+        let builder = builder.with_client_cert_verifier(clients);
+        builder.with_single_cert(chain, PrivateKeyDer::from_pem_slice(key.as_bytes()).unwrap()).unwrap().into()
+    }
+}
+
+#[expect(deprecated, reason = "the host uses ring too")]
+fn cryptography() -> Arc<CryptoProvider> {
+    Arc::new(rustls::crypto::ring::default_provider())
 }
 
 /// Stops listening when dropped.
@@ -65,6 +82,10 @@ pub struct Listener {
 struct Shared {
     requests: Mutex<Vec<String>>,
     files: Mutex<HashMap<String, Vec<u8>>>,
+    /// The `Content-Encoding` of the files that have one.
+    encodings: Mutex<HashMap<String, String>>,
+    accepted_login: Mutex<Option<String>>,
+    announced_names: Mutex<Vec<String>>,
     connections: AtomicUsize,
     stopped: AtomicBool,
 }
@@ -75,12 +96,23 @@ impl Listener {
     }
 
     pub fn tls(authority: &Authority) -> Self {
-        Self::start(Some(authority.server(false).into()))
+        Self::tls_named(authority, LOOPBACK)
+    }
+
+    /// Its certificate holds this name alone.
+    pub fn tls_named(authority: &Authority, name: &str) -> Self {
+        Self::start(Some(authority.server(name, authority.own_clients(false))))
+    }
+
+    /// Insists on this client's certificate.
+    pub fn knowing(authority: &Authority, client: &Version1Client) -> Self {
+        let verifier = client.verifier(cryptography().signature_verification_algorithms);
+        Self::start(Some(authority.server(LOOPBACK, Arc::new(verifier))))
     }
 
     /// Insists on a client certificate from the authority.
     pub fn mutual_tls(authority: &Authority) -> Self {
-        Self::start(Some(authority.server(true).into()))
+        Self::start(Some(authority.server(LOOPBACK, authority.own_clients(true))))
     }
 
     fn start(tls: Option<Arc<ServerConfig>>) -> Self {
@@ -100,6 +132,22 @@ impl Listener {
 
     pub fn serve(&self, path: &str, content: impl Into<Vec<u8>>) {
         self.shared.files.lock().unwrap().insert(path.into(), content.into());
+    }
+
+    /// Serves the content as it is, under this `Content-Encoding`.
+    pub fn serve_encoded(&self, path: &str, encoding: &str, content: impl Into<Vec<u8>>) {
+        self.shared.encodings.lock().unwrap().insert(path.into(), encoding.into());
+        self.serve(path, content);
+    }
+
+    /// From now on, answers 401 to a request with any other `Authorization`.
+    pub fn accept_only(&self, authorization: &str) {
+        *self.shared.accepted_login.lock().unwrap() = Some(authorization.into());
+    }
+
+    /// The server names that clients gave in the TLS handshakes that succeeded.
+    pub fn announced_names(&self) -> Vec<String> {
+        self.shared.announced_names.lock().unwrap().clone()
     }
 
     pub fn requests(&self) -> Vec<String> {
@@ -124,6 +172,8 @@ impl Shared {
     fn connected(&self, stream: TcpStream, tls: Option<Arc<ServerConfig>>) -> io::Result<()> {
         let Some(tls) = tls else { return self.converse(stream) };
         let mut stream = StreamOwned::new(ServerConnection::new(tls).unwrap(), stream);
+        stream.conn.complete_io(&mut stream.sock)?;
+        self.announced_names.lock().unwrap().extend(stream.conn.server_name().map(str::to_owned));
         self.converse(&mut stream)?;
         stream.conn.send_close_notify();
         stream.flush()
@@ -150,11 +200,19 @@ impl Shared {
     }
 
     fn answer(&self, request: &str) -> Option<Vec<u8>> {
+        if let Some(accepted) = &*self.accepted_login.lock().unwrap()
+            && header(request, "authorization") != Some(accepted)
+        {
+            return Some(b"HTTP/1.1 401 Unauthorized\r\nContent-Length: 0\r\n\r\n".into());
+        }
         let path = request.split(' ').nth(1).filter(|path| !path.ends_with("/cut"))?;
-        let head = match path.split_once("/redirect/").and_then(|(_, rest)| rest.split_once('/')) {
+        let mut head = match path.split_once("/redirect/").and_then(|(_, rest)| rest.split_once('/')) {
             Some((status, target)) => format!("{status} Elsewhere\r\nLocation: {target}"),
             None => format!("200 OK\r\nX-Echo: {}", header(request, "authorization").unwrap_or_default()),
         };
+        if let Some(encoding) = self.encodings.lock().unwrap().get(path) {
+            head += &format!("\r\nContent-Encoding: {encoding}");
+        }
         let files = self.files.lock().unwrap();
         let body = files.get(path).map_or(request.as_bytes(), Vec::as_slice);
         Some([format!("HTTP/1.1 {head}\r\nContent-Length: {}\r\n\r\n", body.len()).as_bytes(), body].concat())

@@ -7,8 +7,10 @@ use caisson_model::driver::{DriverError, ErrorKind};
 use caisson_model::grants::{DriverLimits, DriverSetup, DriverSource, Grants, HttpRule};
 use serde::Deserialize;
 use serde_json::Value as Json;
+use serde_saphyr::Spanned;
 
 use crate::Variables;
+use crate::credentials::settings_file::{self, YamlMistake};
 use crate::grants::{HttpGrants, TcpGrants, UrlPrefix};
 use crate::paths::{normalise, places, real_path};
 use crate::source::{is_builtin_name, is_digest};
@@ -39,7 +41,7 @@ impl From<PolicyError> for DriverError {
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 struct Rules {
-    drivers: Vec<Ceiling>,
+    drivers: Vec<Spanned<Ceiling>>,
     variables: Vec<String>,
     files: Vec<String>,
     state: Vec<String>,
@@ -67,17 +69,18 @@ impl Policy {
     pub fn load(file: &Path, root: &Path) -> Result<Self, PolicyError> {
         let unusable = |why: String| PolicyError::Unusable { file: file.to_owned(), why };
         let root = root.canonicalize().map_err(|error| unusable(format!("{}: {error}", root.display())))?;
-        let bytes = std::fs::read(file).map_err(|error| unusable(error.to_string()))?;
+        let text = settings_file::read_text(file).map_err(|error| unusable(error.to_string()))?;
         let file = std::path::absolute(file).map_err(|error| unusable(error.to_string()))?;
         if places(&file).iter().any(|place| place.starts_with(&root)) {
             return Err(unusable("it is inside the stack's folder, where the stack's author can change it".into()));
         }
-        let text = String::from_utf8(bytes).map_err(|_| unusable("it is not UTF-8 text".into()))?;
-        let rules: Option<Rules> =
-            serde_saphyr::from_str(&text).map_err(|error| unusable(error.without_snippet().to_string()))?;
-        let rules = rules.unwrap_or_default();
-        for ceiling in &rules.drivers {
-            ceiling.validate().map_err(|why| unusable(format!("driver {}: {why}", quoted(&ceiling.source))))?;
+        let rules: Rules = settings_file::parse_yaml(&text).map_err(|YamlMistake { line, problem }| match line {
+            Some(line) => unusable(format!("line {line}: {problem}")),
+            None => unusable(problem),
+        })?;
+        for Spanned { value: ceiling, referenced, .. } in &rules.drivers {
+            let place = format!("line {}: driver {}", referenced.line(), quoted(&ceiling.source));
+            ceiling.validate().map_err(|why| unusable(format!("{place}: {why}")))?;
         }
         Ok(Self { file: real_path(&file), root, rules })
     }
@@ -112,7 +115,7 @@ impl Policy {
     /// stack could make its credential right or wrong by a guess at that value, and read the answer off the plan.
     pub fn stand_in(&self, name: &str) -> Option<String> {
         let mention = format!("${{{name}}}");
-        let mut entries = self.rules.drivers.iter().flat_map(|ceiling| &ceiling.credentials);
+        let mut entries = self.rules.drivers.iter().flat_map(|ceiling| &ceiling.value.credentials);
         entries.any(|entry| entry.to_string().contains(&mention)).then_some(mention)
     }
 
@@ -171,7 +174,7 @@ impl Policy {
 
     fn ceilings(&self, source: &DriverSource, digest: Option<&str>) -> impl Iterator<Item = &Ceiling> {
         let is_file = |location: &str| !is_builtin_name(location) && !location.contains("://");
-        self.rules.drivers.iter().filter(move |ceiling| {
+        self.rules.drivers.iter().map(|ceiling| &ceiling.value).filter(move |ceiling| {
             let (ours, theirs) = (ceiling.source.as_str(), source.location.as_str());
             let same_file = is_file(ours) && is_file(theirs) && normalise(ours.as_ref()) == normalise(theirs.as_ref());
             (ours == theirs || same_file) && ceiling.sha256.as_deref().zip(digest).is_none_or(|(pin, held)| pin == held)
@@ -231,7 +234,9 @@ impl Ceiling {
     fn validate(&self) -> Result<(), String> {
         match &self.sha256 {
             Some(pin) if !is_digest(pin) => return Err("`sha256` must be 64 lower-case hex digits".into()),
-            None if !is_builtin_name(&self.source) => return Err("only a built-in can go without `sha256`".into()),
+            None if !is_builtin_name(&self.source) => {
+                return Err("only a built-in can go without `sha256`; copy the digest from the stack file".into());
+            }
             _ => {}
         }
         HttpGrants::new(&self.allow)?;

@@ -3,15 +3,14 @@
 //! The requests are made here because a registry names further servers, for tokens and for blobs, and
 //! an OCI library's own client would reach those without the guard on metadata addresses.
 
-use std::path::PathBuf;
-
 use oci_spec::distribution::Reference;
 use reqwest::header::{ACCEPT, AUTHORIZATION, HeaderMap, HeaderValue, WWW_AUTHENTICATE};
 use reqwest::{Response, StatusCode};
 use serde::Deserialize;
 use serde_json::Value as Json;
-use url::Url;
+use url::{Url, form_urlencoded};
 
+use crate::credentials::RegistryLogin;
 use crate::net::{self, Clients};
 use crate::source::{body, is_digest};
 use crate::text::quoted;
@@ -56,7 +55,9 @@ struct Repository<'a> {
     clients: Clients,
     registry: Url,
     /// Sent only once the registry asks for it.
-    login: Option<HeaderValue>,
+    login: RegistryLogin,
+    /// Why Docker's config could not be read. That matters only if the registry asks for a login.
+    login_problem: Option<String>,
     authorization: Option<HeaderValue>,
 }
 
@@ -64,11 +65,13 @@ impl<'a> Repository<'a> {
     fn new(reference: &'a Reference, options: &Options) -> Result<Self, String> {
         let at =
             |scheme| Url::parse(&format!("{scheme}://{}", reference.resolve_registry())).map_err(|e| e.to_string());
+        let login = RegistryLogin::read(reference.registry(), options.surroundings());
         Ok(Self {
             reference,
             clients: Clients::anonymous(options.metadata_guard()),
             registry: at(if net::is_loopback(&at("https")?) { "http" } else { "https" })?,
-            login: docker_login(reference.registry(), options),
+            login_problem: login.as_ref().err().cloned(),
+            login: login.unwrap_or_default(),
             authorization: None,
         })
     }
@@ -100,20 +103,38 @@ impl<'a> Repository<'a> {
     async fn answer(&self, headers: &HeaderMap) -> Result<Option<HeaderValue>, String> {
         let mut challenges = headers.get_all(WWW_AUTHENTICATE).iter().filter_map(|value| value.to_str().ok());
         let Some(challenge) = challenges.find(|challenge| challenge.to_lowercase().starts_with("bearer ")) else {
-            return Ok(self.login.clone());
+            return Ok(self.login.basic.clone());
         };
+        if self.login.bearer.is_some() {
+            return Ok(self.login.bearer.clone());
+        }
         let realm = parameter(challenge, "realm").unwrap_or_default();
         let url = Url::parse(realm).ok().filter(|url| net::may_lead_to(&self.registry, url));
-        let mut url = url.ok_or_else(|| format!("the registry's token server {} is not HTTPS", quoted(realm)))?;
-        url.query_pairs_mut()
-            .append_pair("scope", &format!("repository:{}:pull", self.reference.repository()))
-            .extend_pairs(parameter(challenge, "service").map(|service| ("service", service)));
-        let headers = self.login.iter().map(|login| (AUTHORIZATION, login.clone())).collect();
-        let reply = self.content(self.clients.download(url, headers).await?).await?;
+        let url = url.ok_or_else(|| format!("the registry's token server {} is not HTTPS", quoted(realm)))?;
+        let reply = self.content(self.ask_for_token(url, parameter(challenge, "service")).await?).await?;
         let reply: Json = serde_json::from_slice(&reply).unwrap_or_default();
         let token = reply["token"].as_str().or(reply["access_token"].as_str());
         let token = token.and_then(|token| HeaderValue::try_from(format!("Bearer {token}")).ok());
         token.map(Some).ok_or_else(|| "the registry's token server gave no token".into())
+    }
+
+    async fn ask_for_token(&self, mut url: Url, service: Option<&str>) -> Result<Response, String> {
+        let scope = format!("repository:{}:pull", self.reference.repository());
+        let mut fields = vec![("scope", scope.as_str())];
+        fields.extend(service.map(|service| ("service", service)));
+        if let Some(token) = &self.login.identity_token {
+            let grant = [("grant_type", "refresh_token"), ("refresh_token", token), ("client_id", "caisson")];
+            let form =
+                form_urlencoded::Serializer::new(String::new()).extend_pairs(&fields).extend_pairs(grant).finish();
+            let response = self.clients.post_form(&url, form).await?;
+            // A token server without OAuth has only the GET.
+            if !matches!(response.status(), StatusCode::NOT_FOUND | StatusCode::METHOD_NOT_ALLOWED) {
+                return Ok(response);
+            }
+        }
+        url.query_pairs_mut().extend_pairs(fields);
+        let headers = self.login.basic.iter().map(|login| (AUTHORIZATION, login.clone())).collect();
+        self.clients.download(url, headers).await
     }
 
     async fn content(&self, response: Response) -> Result<Vec<u8>, String> {
@@ -122,14 +143,26 @@ impl<'a> Repository<'a> {
             return Ok(bytes);
         }
         let reply: Json = serde_json::from_slice(&bytes).unwrap_or_default();
-        let said = reply["errors"][0]["message"].as_str().map(|message| format!(": {message}")).unwrap_or_default();
-        let advice = match (status, &self.login) {
-            (StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN, None) => {
-                "; if it is private, `docker login` must store a login in config.json, not in a credential helper"
+        let mut message = format!("the registry answered {status}");
+        // The second and third are how OAuth gives an error.
+        let reasons = [&reply["errors"][0]["message"], &reply["error_description"], &reply["error"]];
+        if let Some(reason) = reasons.into_iter().find_map(Json::as_str) {
+            message += &format!(": {}", self.login.scrubber().text(reason));
+        }
+        if matches!(status, StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN) || reply["error"] == "invalid_grant" {
+            message += &format!("; {}", self.login_advice());
+        }
+        Err(message)
+    }
+
+    fn login_advice(&self) -> &str {
+        match &self.login_problem {
+            Some(problem) => problem,
+            None if self.login.is_empty() => {
+                "if it is private, `docker login` must store a login in config.json, not in a credential helper"
             }
-            _ => "",
-        };
-        Err(format!("the registry answered {status}{said}{advice}"))
+            None => "if the stored login has expired, run `docker login` again",
+        }
     }
 }
 
@@ -137,14 +170,4 @@ impl<'a> Repository<'a> {
 fn parameter<'a>(challenge: &'a str, name: &str) -> Option<&'a str> {
     let (_, rest) = [' ', ','].iter().find_map(|before| challenge.split_once(&format!("{before}{name}=")))?;
     rest.strip_prefix('"').map_or_else(|| rest.split([',', ' ']).next(), |inside| inside.split('"').next())
-}
-
-/// The login that `docker login` stored for the registry, where no credential helper took it.
-fn docker_login(registry: &str, options: &Options) -> Option<HeaderValue> {
-    let surroundings = options.surroundings();
-    let folder = surroundings.variable("DOCKER_CONFIG").map(PathBuf::from).or_else(|| surroundings.home(".docker"))?;
-    let config: Json = serde_json::from_slice(&std::fs::read(folder.join("config.json")).ok()?).ok()?;
-    let key = if registry == "docker.io" { "https://index.docker.io/v1/" } else { registry };
-    let pair = config["auths"][key]["auth"].as_str().filter(|pair| !pair.is_empty())?;
-    HeaderValue::try_from(format!("Basic {pair}")).ok()
 }

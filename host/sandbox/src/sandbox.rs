@@ -7,7 +7,7 @@ use caisson_model::driver::{DriverError, ErrorKind};
 use caisson_model::grants::{DriverSetup, DriverSource, Rights};
 use wasmtime::component::Linker;
 
-use crate::credentials::{Credentials, Surroundings};
+use crate::credentials::{Credentials, PluginAnswers, Surroundings};
 use crate::grants::{Folders, HttpGrants, Protected, TcpGrants};
 use crate::host::{self, Access, Host};
 use crate::net::MetadataGuard;
@@ -63,6 +63,7 @@ struct Shared {
     options: Options,
     protected: Mutex<Protected>,
     linker: OnceLock<Linker<Host>>,
+    plugin_answers: PluginAnswers,
 }
 
 impl Sandbox {
@@ -71,7 +72,12 @@ impl Sandbox {
         let mut protected = Protected::new(&options.root);
         let inputs = [options.compiler.cache().folder(), options.policy.as_deref().map(Policy::file)];
         inputs.into_iter().flatten().for_each(|input| protected.add_input(input));
-        Self(Arc::new(Shared { options, protected: Mutex::new(protected), linker: OnceLock::new() }))
+        Self(Arc::new(Shared {
+            options,
+            protected: Mutex::new(protected),
+            linker: OnceLock::new(),
+            plugin_answers: PluginAnswers::default(),
+        }))
     }
 
     /// Names a file or folder that the stack is read from. From now on no `write` grant may cover it.
@@ -138,7 +144,8 @@ impl Sandbox {
             folders,
             http: HttpGrants::new(&setup.grants).map_err(invalid)?,
             tcp: TcpGrants::new(&setup.grants.tcp).map_err(invalid)?,
-            credentials: Credentials::new(&setup.credentials, options.surroundings(), metadata).map_err(invalid)?,
+            credentials: Credentials::new(&setup.credentials, options.surroundings(), metadata, &self.0.plugin_answers)
+                .map_err(invalid)?,
             metadata,
             secrets,
             log: options.log.clone(),

@@ -13,7 +13,7 @@ use reqwest::Response;
 use reqwest::header::HeaderMap;
 use url::Url;
 
-use crate::net::{self, Clients, MetadataGuard};
+use crate::net::{self, BodyError, Clients, Compression, MetadataGuard};
 use crate::text::{root_cause, size};
 use crate::{Builtin, Options, registry, sha256};
 
@@ -127,5 +127,10 @@ async fn download(url: Url, metadata: MetadataGuard) -> Result<Vec<u8>, String> 
 }
 
 pub(crate) async fn body(response: Response) -> Result<Vec<u8>, String> {
-    net::read_body(response, INPUT_FILE_BYTES).await.map_err(|error| root_cause(&error))?.ok_or_else(too_large)
+    let compression = Compression::of(response.headers());
+    net::read_body(response, compression, INPUT_FILE_BYTES).await.map_err(|error| match error {
+        BodyError::Cut(error) => root_cause(&error),
+        BodyError::TooLarge => too_large(),
+        BodyError::Damaged(error) => format!("the compressed reply cannot be unpacked: {error}"),
+    })
 }

@@ -1,6 +1,6 @@
 //! Finds AWS keys in the usual variables and profiles, and signs requests with them.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::path::PathBuf;
 use std::time::SystemTime;
 
@@ -9,16 +9,20 @@ use aws_sigv4::http_request::{
     PayloadChecksumKind, PercentEncodingMode, SignableBody, SignableRequest, SigningSettings, UriPathNormalizationMode,
 };
 use aws_sigv4::sign::v4::SigningParams;
-use caisson_model::Value;
+use caisson_model::{Diagnostic, Value};
 use ini::{Ini, ParseOption};
+use reqwest::Method;
 use reqwest::header::{HeaderMap, HeaderValue};
 
-use super::plugin::{Plugin, expiry};
-use super::{Credential, Endpoint, Entry, Proof, Scrubber, Surroundings, destination};
-use crate::grants::Request;
+use super::plugin::{Invocation, Plugin, expiry, has_terminal};
+use super::{Credential, Endpoint, Entry, Proof, Renewal, Scrubber, Surroundings, destination, settings_file};
+use crate::grants::{Request, UrlPrefix};
+use crate::net::Route;
 use crate::text::quoted;
 
 pub(super) const KIND: &str = "aws";
+pub(super) const NO_CREDENTIAL: &str = "it has to be signed, and no `aws` entry under `credentials` covers that URL; \
+    add one with the driver's `region`, or correct that entry's `for` or `endpoint`";
 const SERVICE_HEADER: &str = "x-caisson-aws-service";
 const REGION_HEADER: &str = "x-caisson-aws-region";
 const EXPORT_HINT: &str = "run `eval \"$(aws configure export-credentials --format env)\"` first";
@@ -41,8 +45,10 @@ pub(super) fn read(entry: &Value, surroundings: Surroundings) -> Result<Credenti
     }
     let url = own.text("endpoint")?.or_else(|| variable("AWS_ENDPOINT_URL")).or_else(|| profile.get("endpoint_url"));
     let url = url.map(|url| url.trim_end_matches('/').to_owned());
-    let prefixes =
-        outer.text("for")?.or_else(|| url.clone()).map_or_else(|| usual_hosts(&region), |prefix| vec![prefix]);
+    let (prefixes, aws_home_region) = match outer.text("for")?.or_else(|| url.clone()) {
+        Some(prefix) => (vec![prefix], None),
+        None => (usual_hosts(&region), Some(region.clone())),
+    };
 
     let mut found = keys(own.text("accessKeyId")?, own.text("secretAccessKey")?, own.text("sessionToken")?)?;
     if found.is_none() && chosen.is_none() {
@@ -55,14 +61,44 @@ pub(super) fn read(entry: &Value, surroundings: Surroundings) -> Result<Credenti
     Ok(Credential {
         destinations: prefixes.iter().map(|prefix| destination(prefix)).collect::<Result<_, _>>()?,
         endpoint: Endpoint { kind: KIND, settings: settings.collect(), url: url.unwrap_or_default() },
-        proxy: None,
+        aws_home_region,
+        route: Route::default(),
         proof: Proof { signer: found.map(|keys| Signer { keys, region }), ..Proof::default() },
-        plugin,
+        renewal: plugin.map(Renewal::Plugin),
     })
 }
 
+pub(super) fn asks_for_signature(request: &Request) -> bool {
+    request.headers.contains_key(SERVICE_HEADER)
+}
+
+/// Whether the request names a region in which keys from `home_region` are valid, and goes to that region's hosts.
+pub(super) fn goes_to_sister_region(request: &Request, home_region: &str) -> bool {
+    let Some(region) = request.headers.get(REGION_HEADER).and_then(|region| region.to_str().ok()) else { return false };
+    // Other labels under AWS's domain, such as `compute-1`, lead to its customers' machines.
+    let is_region = is_plain_name(region) && region.matches('-').count() >= 2 && !region.starts_with("s3-");
+    let covers = |prefix: &String| UrlPrefix::parse(prefix).is_ok_and(|prefix| prefix.covers(&request.url));
+    is_region && partition(region) == partition(home_region) && usual_hosts(region).iter().any(covers)
+}
+
+/// In S3, a GET of anything but an object's content has a query, or is a listing that has no encoding of its own.
+pub(super) fn is_object_read(request: &Request) -> bool {
+    let is_for_s3 = request.headers.get(SERVICE_HEADER).is_some_and(|service| service == "s3");
+    is_for_s3 && request.method == Method::GET && request.url.query_pairs().all(|(name, _)| name == "versionId")
+}
+
+fn partition(region: &str) -> &'static str {
+    if region.starts_with("cn-") {
+        "aws-cn"
+    } else if region.starts_with("us-gov-") {
+        "aws-us-gov"
+    } else {
+        "aws"
+    }
+}
+
 fn usual_hosts(region: &str) -> Vec<String> {
-    let domain = if region.starts_with("cn-") { "amazonaws.com.cn" } else { "amazonaws.com" };
+    let domain = if partition(region) == "aws-cn" { "amazonaws.com.cn" } else { "amazonaws.com" };
     [format!("*.{region}"), format!("*.s3.{region}"), "*.s3".into(), "*".into()]
         .map(|host| format!("https://{host}.{domain}"))
         .into()
@@ -89,35 +125,30 @@ impl Profile {
     /// The credentials file wins over the config file.
     fn read(chosen: Option<String>, surroundings: Surroundings) -> Result<Self, String> {
         let mut profile = Self { name: chosen.clone().unwrap_or_else(|| "default".into()), settings: HashMap::new() };
-        let mut exists = false;
+        let mut names = BTreeSet::new();
         let files =
             [("AWS_CONFIG_FILE", ".aws/config", true), ("AWS_SHARED_CREDENTIALS_FILE", ".aws/credentials", false)];
         for (variable, usual, prefixed) in files {
             let path = surroundings.variable(variable).map(PathBuf::from).or_else(|| surroundings.home(usual));
             let Some(path) = path.filter(|path| path.exists()) else { continue };
             let shown = quoted(&path.to_string_lossy());
-            let text = std::fs::read_to_string(&path).map_err(|error| format!("cannot read {shown}: {error}"))?;
-            let file = parse(&text).map_err(|error| format!("{shown} is not valid at line {}", error.line))?;
-            for (_, settings) in file
-                .iter()
-                .filter(|(title, _)| title.is_some_and(|title| profile.is_titled(title, prefixed)))
-                .collect::<Vec<_>>()
-            {
-                profile.settings.extend(settings.iter().map(|(key, value)| (key.to_lowercase(), value.to_owned())));
-                exists = true;
+            let text = settings_file::read_text(&path).map_err(|error| format!("cannot read {shown}: {error}"))?;
+            let file = parse(&text).map_err(|line| {
+                format!("{shown} is not valid at line {line}; each line is a `[profile]`, a `key = value` or a comment")
+            })?;
+            for (title, settings) in file.iter() {
+                let Some(name) = title.and_then(|title| profile_name(title, prefixed)) else { continue };
+                if name == profile.name {
+                    profile.settings.extend(settings.iter().map(|(key, value)| (key.to_lowercase(), value.to_owned())));
+                }
+                names.insert(name.to_owned());
             }
         }
-        if chosen.is_some() && !exists {
-            return Err(format!("there is no AWS profile {}", quoted(&profile.name)));
+        if chosen.is_some() && !names.contains(&profile.name) {
+            let missing = Diagnostic::error(format!("there is no AWS profile {}", quoted(&profile.name)));
+            return Err(missing.suggest(&profile.name, names.iter().map(String::as_str)).to_string());
         }
         Ok(profile)
-    }
-
-    fn is_titled(&self, title: &str, prefixed: bool) -> bool {
-        match title.trim().strip_prefix("profile ").filter(|_| prefixed) {
-            Some(name) => name.trim() == self.name,
-            None => title.trim() == self.name && (!prefixed || self.name == "default"),
-        }
     }
 
     fn get(&self, key: &str) -> Option<String> {
@@ -160,26 +191,54 @@ impl Profile {
                 ..proof
             })
         };
-        Ok(Plugin {
+        let invocation = Invocation {
             program: program.into(),
             arguments: arguments.to_vec(),
             variables: Vec::new(),
-            finish: Box::new(finish),
-        })
+            is_interactive: has_terminal(),
+        };
+        Ok(Plugin { invocation, install_hint: None, finish: Box::new(finish) })
     }
 }
 
-/// Lines indented under a key with no value are one service's own settings, and are left out.
-fn parse(text: &str) -> Result<Ini, ini::ParseError> {
-    let mut nested = false;
-    let mut keep = |line: &str| {
-        let skipped = nested && (line.starts_with([' ', '\t']) || line.is_empty());
-        nested = skipped || (line.trim_end().ends_with('=') && line.matches('=').count() == 1);
-        !skipped
-    };
-    let lines = text.trim_start_matches('\u{feff}').lines().map(|line| if keep(line) { line.trim() } else { "" });
+/// The profile that a section describes, if any. In the config file, all but the default have a prefix.
+fn profile_name(title: &str, prefixed: bool) -> Option<&str> {
+    let title = title.trim();
+    if !prefixed || title == "default" {
+        return Some(title);
+    }
+    title.strip_prefix("profile ").map(str::trim)
+}
+
+/// The error is the number of the line at fault.
+fn parse(text: &str) -> Result<Ini, usize> {
+    let mut lines = Vec::new();
+    let mut is_in_service_settings = false;
+    for (number, line) in (1..).zip(text.lines()) {
+        // Lines indented under a key with no value are one service's own settings, and are left out.
+        if is_in_service_settings && (line.starts_with([' ', '\t']) || line.is_empty()) {
+            lines.push("");
+            continue;
+        }
+        let is_indented = line.starts_with([' ', '\t']);
+        let line = line.trim();
+        is_in_service_settings = line.ends_with('=') && line.matches('=').count() == 1;
+        // The parser would join a line that it cannot read to the next one, and so lose that one's key.
+        if line.is_empty() || line.starts_with(['#', ';']) {
+            lines.push("");
+        } else if line.starts_with('[') && !line.contains(']') {
+            return Err(number);
+        } else if line.contains(['=', ':']) || line.starts_with('[') {
+            lines.push(line);
+        } else if is_indented {
+            // It continues the value above, which no setting that is read here does.
+            lines.push("");
+        } else {
+            return Err(number);
+        }
+    }
     let options = ParseOption { enabled_quote: false, enabled_escape: false, ..ParseOption::default() };
-    Ini::load_from_str_opt(&lines.collect::<Vec<_>>().join("\n"), options)
+    Ini::load_from_str_opt(&lines.join("\n"), options).map_err(|error| error.line)
 }
 
 /// What a driver says about how its request is to be signed.
@@ -255,6 +314,43 @@ mod tests {
     use std::time::Duration;
 
     use super::*;
+    use crate::credentials::{Credentials, PluginAnswers};
+    use crate::net::MetadataGuard;
+
+    /// The region that a request would be signed for. It is never sent.
+    async fn signed_for(entry: &serde_json::Value, host: &str, region: &str) -> Result<String, String> {
+        let variables: crate::Variables = std::sync::Arc::new(|name| match name {
+            "AWS_ACCESS_KEY_ID" | "AWS_SECRET_ACCESS_KEY" => Some("test".into()),
+            _ => None,
+        });
+        let surroundings = Surroundings { root: ".".as_ref(), variables: &variables };
+        let entries = [entry.clone().into()];
+        let credentials =
+            Credentials::new(&entries, surroundings, MetadataGuard::default(), &PluginAnswers::default())?;
+        let headers = [(SERVICE_HEADER.into(), "s3".into()), (REGION_HEADER.into(), region.into())];
+        let mut request = Request::parse("GET", &format!("https://{host}/"), &headers, Vec::new()).unwrap();
+        let mut scrubber = Scrubber::default();
+        credentials.login(&request, None, &mut scrubber).await?.attach(&mut request, &mut scrubber)?;
+        Ok(request.headers["authorization"].to_str().unwrap().split('/').nth(2).unwrap().into())
+    }
+
+    #[tokio::test]
+    async fn a_request_is_signed_for_the_region_that_it_reaches_or_else_refused() {
+        let mut entry = serde_json::json!({ "aws": { "region": "eu-west-1" } });
+        for region in ["eu-west-1", "us-east-2"] {
+            assert_eq!(signed_for(&entry, &format!("s3.{region}.amazonaws.com"), region).await.unwrap(), region);
+        }
+        for (host, region) in [
+            ("s3.us-east-2.amazonaws.com", "us-west-2"),
+            ("s3.cn-north-1.amazonaws.com.cn", "cn-north-1"),
+            ("s3.us-gov-west-1.amazonaws.com", "us-gov-west-1"),
+            ("machine.compute-1.amazonaws.com", "compute-1"),
+        ] {
+            assert_eq!(signed_for(&entry, host, region).await.unwrap_err(), NO_CREDENTIAL, "{host}");
+        }
+        entry["for"] = "https://s3.eu-west-1.amazonaws.com".into();
+        assert_eq!(signed_for(&entry, "s3.us-east-2.amazonaws.com", "us-east-2").await.unwrap_err(), NO_CREDENTIAL);
+    }
 
     /// The GET Object example of the S3 API reference, with its keys and its time.
     #[test]

@@ -5,14 +5,20 @@ use std::path::{Path, PathBuf};
 
 use base64::prelude::{BASE64_STANDARD, Engine as _};
 use caisson_model::{Diagnostic, Value};
+use reqwest::Proxy;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::{Value as Json, json};
+use url::Url;
 
-use super::plugin::{Plugin, expiry};
-use super::{Credential, Endpoint, Entry, Proof, Surroundings, destination};
-use crate::net::Trust;
+use super::kubeconfig_exec::Exec;
+use super::settings_file::{self, YamlMistake};
+use super::{Credential, Endpoint, Entry, Proof, Renewal, Surroundings, destination};
+use crate::net::{Route, ServerAlias, Trust};
 use crate::text::quoted;
+
+/// The name of the cluster's extension that is passed on to an `exec` program.
+const EXEC_EXTENSION: &str = "client.authentication.k8s.io/exec";
 
 #[derive(Default, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -49,6 +55,13 @@ struct Cluster {
     proxy_url: Option<String>,
     insecure_skip_tls_verify: Option<bool>,
     tls_server_name: Option<String>,
+    extensions: Option<Vec<Extension>>,
+}
+
+#[derive(Clone, Deserialize)]
+struct Extension {
+    name: Option<String>,
+    extension: Option<Json>,
 }
 
 #[derive(Clone, Default, Deserialize)]
@@ -69,22 +82,6 @@ struct User {
     impersonate: Option<String>,
 }
 
-#[derive(Clone, Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Exec {
-    api_version: String,
-    command: String,
-    args: Option<Vec<String>>,
-    env: Option<Vec<Variable>>,
-    provide_cluster_info: Option<bool>,
-}
-
-#[derive(Clone, Deserialize)]
-struct Variable {
-    name: String,
-    value: String,
-}
-
 pub(super) fn read(entry: &Value, surroundings: Surroundings) -> Result<Credential, String> {
     let entry = Entry::new(entry, &["kubeconfig", "context", "allowExec"])?;
     let files = read_files(&entry, surroundings)?;
@@ -100,25 +97,29 @@ pub(super) fn read(entry: &Value, surroundings: Surroundings) -> Result<Credenti
     let server = given(&cluster.server).ok_or_else(|| format!("the cluster {} has no server", quoted(cluster_name)))?;
     let roots = material(&cluster.certificate_authority_data, &cluster.certificate_authority, cluster_folder)?;
     let proof = user.proof(user_folder, Trust::new(roots.as_deref())?)?;
-    // A token or password in the file makes the plugin needless.
-    let plugin = match user.exec.as_ref().filter(|_| proof.headers.is_empty()) {
-        Some(exec) if entry.flag("allowExec")? => Some(exec.plugin(user_folder, server, roots.as_deref())),
-        Some(exec) => {
-            let (name, command) = (quoted(&name), quoted(&exec.command));
-            return Err(format!("the context {name} logs in by running {command}; to allow it, add `allowExec: true`"));
+    let renewal = match (&user.exec, given(&user.token_file)) {
+        (_, Some(path)) => Some(Renewal::TokenFile(user_folder.join(path))),
+        // A token or password in the file makes the plugin needless.
+        (Some(exec), None) if proof.headers.is_empty() => {
+            if !entry.flag("allowExec")? {
+                let (name, command) = (quoted(&name), quoted(&exec.command));
+                return Err(format!(
+                    "the context {name} logs in by running {command}; to allow it, add `allowExec: true`"
+                ));
+            }
+            Some(Renewal::Plugin(exec.plugin(user_folder, cluster.for_exec(roots.as_deref()))?))
         }
-        None => None,
+        _ => None,
     };
-    let proxy =
-        given(&cluster.proxy_url).map(reqwest::Proxy::all).transpose().map_err(|_| "`proxy-url` is not a URL")?;
     let namespace = given(&context.namespace).map(|namespace| ("namespace".into(), namespace.into()));
     let settings = [("context".into(), name)].into_iter().chain(namespace).collect();
     Ok(Credential {
         destinations: vec![destination(server)?],
         endpoint: Endpoint { kind: "kubeconfig", url: server.trim_end_matches('/').into(), settings },
-        proxy,
+        aws_home_region: None,
+        route: cluster.route(server)?,
         proof,
-        plugin,
+        renewal,
     })
 }
 
@@ -147,16 +148,19 @@ fn shown(path: &Path) -> String {
 }
 
 fn read_file(path: &Path) -> Result<Option<File>, String> {
-    let text = match std::fs::read_to_string(path) {
+    let text = match settings_file::read_text(path) {
         Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
         read => read.map_err(|error| format!("cannot read {}: {error}", shown(path)))?,
     };
-    // The parser's own message quotes the file, which holds secrets.
-    let file: Option<File> = serde_saphyr::from_str(&text).map_err(|error| {
-        let line = error.location().map(|place| format!(" (see line {})", place.line()));
-        format!("{} is not a valid kubeconfig{}", shown(path), line.unwrap_or_default())
+    let file: File = settings_file::parse_yaml(&text).map_err(|YamlMistake { line, problem }| {
+        let place = line.map(|line| format!(" (see line {line})")).unwrap_or_default();
+        format!("{} is not a valid kubeconfig{place}: {problem}", shown(path))
     })?;
-    Ok(Some(File { folder: path.parent().unwrap_or(path).to_owned(), ..file.unwrap_or_default() }))
+    Ok(Some(File { folder: path.parent().unwrap_or(path).to_owned(), ..file }))
+}
+
+pub(super) fn read_token(path: &Path) -> Result<String, String> {
+    settings_file::read_text(path).map_err(|error| format!("cannot read {}: {error}", shown(path)))
 }
 
 fn find<'a, T: Clone + Default + 'a>(
@@ -177,7 +181,6 @@ fn find<'a, T: Clone + Default + 'a>(
 fn refuse_unsupported(cluster: &Cluster, user: &User) -> Result<(), String> {
     let keys = [
         ("insecure-skip-tls-verify", cluster.insecure_skip_tls_verify == Some(true), "give `certificate-authority`"),
-        ("tls-server-name", given(&cluster.tls_server_name).is_some(), "use that name in `server`"),
         ("auth-provider", user.auth_provider.is_some(), "use an `exec` plugin"),
         ("as", given(&user.impersonate).is_some(), "use that user's own login"),
     ];
@@ -199,7 +202,7 @@ fn material(data: &Option<String>, path: &Option<String>, folder: &Path) -> Resu
             decoded.map(Some).map_err(|_| "a `-data` key of the kubeconfig is not base64".into())
         }
         (None, Some(path)) => {
-            std::fs::read(&path).map(Some).map_err(|error| format!("cannot read {}: {error}", shown(&path)))
+            settings_file::read_pem(&path).map(Some).map_err(|error| format!("cannot read {}: {error}", shown(&path)))
         }
         (None, None) => Ok(None),
     }
@@ -211,10 +214,10 @@ impl User {
         let key = material(&self.client_key_data, &self.client_key, folder)?;
         let mut proof =
             Proof { trust: trust.with_identity(certificate.as_deref(), key.as_deref())?, ..Proof::default() };
-        let from_file =
-            material(&None, &self.token_file, folder)?.map(|token| String::from_utf8_lossy(&token).into_owned());
-        if let Some(token) = from_file.as_deref().or(given(&self.token)) {
-            proof.set_header("authorization", &format!("Bearer {token}"))?;
+        if let Some(path) = given(&self.token_file) {
+            proof.set_bearer(&read_token(&folder.join(path))?)?;
+        } else if let Some(token) = given(&self.token) {
+            proof.set_bearer(token)?;
         } else if let Some(username) = given(&self.username) {
             proof.set_basic(username, given(&self.password).unwrap_or_default())?;
         }
@@ -222,32 +225,48 @@ impl User {
     }
 }
 
-impl Exec {
-    fn plugin(&self, folder: &Path, server: &str, roots: Option<&[u8]>) -> Plugin {
-        let mut question =
-            json!({ "apiVersion": self.api_version, "kind": "ExecCredential", "spec": { "interactive": false } });
-        if self.provide_cluster_info == Some(true) {
-            let roots = roots.map(|roots| BASE64_STANDARD.encode(roots));
-            question["spec"]["cluster"] = json!({ "server": server, "certificate-authority-data": roots });
+impl Cluster {
+    fn route(&self, server: &str) -> Result<Route, String> {
+        let mut route = Route { proxy: given(&self.proxy_url).map(proxy).transpose()?, alias: None };
+        if let Some(name) = given(&self.tls_server_name) {
+            let alias = Url::parse(server).ok().and_then(|server| ServerAlias::new(&server, name));
+            route.alias = Some(alias.ok_or_else(|| {
+                format!("the kubeconfig's `tls-server-name` is {}; give a host name, with no port", quoted(name))
+            })?);
         }
-        let variables = self.env.iter().flatten().map(|variable| (variable.name.clone(), variable.value.clone()));
-        Plugin {
-            program: if self.command.contains('/') { folder.join(&self.command) } else { self.command.clone().into() },
-            arguments: self.args.clone().unwrap_or_default(),
-            variables: variables.chain([("KUBERNETES_EXEC_INFO".into(), question.to_string())]).collect(),
-            finish: Box::new(|answer, proof| with_status(&answer["status"], proof)),
+        Ok(route)
+    }
+
+    /// The cluster as an `exec` program is told of it.
+    fn for_exec(&self, roots: Option<&[u8]>) -> Json {
+        let extension =
+            self.extensions.iter().flatten().find(|extension| given(&extension.name) == Some(EXEC_EXTENSION));
+        let mut cluster = json!({
+            "server": self.server,
+            "certificate-authority-data": roots.map(|roots| BASE64_STANDARD.encode(roots)),
+            "tls-server-name": given(&self.tls_server_name),
+            "proxy-url": given(&self.proxy_url),
+            "config": extension.and_then(|extension| extension.extension.as_ref()),
+        });
+        if let Some(fields) = cluster.as_object_mut() {
+            fields.retain(|_, value| !value.is_null());
         }
+        cluster
     }
 }
 
-fn with_status(status: &Json, mut proof: Proof) -> Result<Proof, String> {
-    let field = |key: &str| status[key].as_str().filter(|text| !text.is_empty());
-    let (certificate, key) = (field("clientCertificateData"), field("clientKeyData"));
-    match field("token") {
-        Some(token) => proof.set_header("authorization", &format!("Bearer {token}"))?,
-        None if certificate.is_none() => return Err("its `status` has no token or certificate".into()),
-        None => {}
-    }
-    let trust = proof.trust.with_identity(certificate.map(str::as_bytes), key.map(str::as_bytes))?;
-    Ok(Proof { trust, expires: expiry(&status["expirationTimestamp"])?, ..proof })
+/// The error does not show the URL, which may hold a password.
+fn proxy(url: &str) -> Result<Proxy, String> {
+    const ADVICE: &str =
+        "the kubeconfig's `proxy-url` must be a URL that starts with `http://`, `https://` or `socks5://`";
+    let (scheme, rest) = url.split_once("://").unwrap_or(("http", url));
+    let scheme = match scheme.to_ascii_lowercase().as_str() {
+        "http" => "http",
+        "https" => "https",
+        // kubectl leaves it to the proxy to look up the server's name, which often exists only on that side.
+        "socks5" | "socks5h" => "socks5h",
+        // The HTTP client would ignore any other, and connect directly.
+        _ => return Err(ADVICE.into()),
+    };
+    Proxy::all(format!("{scheme}://{rest}")).map_err(|_| ADVICE.into())
 }

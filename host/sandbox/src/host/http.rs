@@ -72,7 +72,9 @@ impl Exchange<'_> {
                 .map_err(|denial| Failure::Denied(if hop == 0 { denial } else { denial.on_redirect() }))?;
             let response = self.send_logged_in(&request).await?;
             self.acted |= !request.is_safe();
-            match net::redirect_target(&request.url, &response).and_then(|url| redirected(&request, response.status(), url)) {
+            match net::redirect_target(&request.url, &response)
+                .and_then(|url| redirected(&request, response.status(), url))
+            {
                 Some(next) => request = next,
                 None => return self.receive(&request, response).await,
             }

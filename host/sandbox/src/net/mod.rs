@@ -1,54 +1,73 @@
 //! Connections: HTTP clients, TLS and the guard on metadata addresses. Nothing is set up before its first use.
 
+mod body;
 mod metadata;
+mod server_alias;
 mod tls;
 
 use std::net::IpAddr;
 use std::sync::OnceLock;
 use std::time::Duration;
 
+pub(crate) use body::{BodyError, Compression, read_body};
+use caisson_tls::Rejection;
+use hyper_util::client::proxy::matcher::Matcher;
 pub(crate) use metadata::{MetadataGuard, is_metadata_refusal};
-use reqwest::header::{AUTHORIZATION, HeaderMap};
-use reqwest::{Client, Proxy, Response, redirect};
+use reqwest::header::{AUTHORIZATION, CONTENT_TYPE, HOST, HeaderMap};
+use reqwest::{Client, Method, Proxy, RequestBuilder, Response, redirect};
+pub(crate) use server_alias::ServerAlias;
 pub(crate) use tls::Trust;
-use url::{Host, Url};
+use url::{Host, Position, Url};
 
 use crate::text::{quoted, root_cause};
 
 pub(crate) const CONNECT_TIME: Duration = Duration::from_secs(10);
 pub(crate) const MOST_REDIRECTS: usize = 10;
 
+/// How to reach a server, where its URL does not say it all.
+#[derive(Clone, Default)]
+pub(crate) struct Route {
+    /// Used in place of the proxy that the environment names.
+    pub(crate) proxy: Option<Proxy>,
+    pub(crate) alias: Option<ServerAlias>,
+}
+
 /// Pooled HTTP clients that share one TLS identity. They follow no redirect.
 pub(crate) struct Clients {
     trust: Trust,
-    proxy: Option<Proxy>,
+    route: Route,
     metadata: MetadataGuard,
     /// By whether the server is on loopback, which skips the proxy, and whether it needs TLS roots.
     built: [[OnceLock<Result<Client, String>>; 2]; 2],
 }
 
 impl Clients {
-    pub(crate) fn new(trust: Trust, proxy: Option<Proxy>, metadata: MetadataGuard) -> Self {
-        Self { trust, proxy, metadata, built: Default::default() }
+    pub(crate) fn new(trust: Trust, route: Route, metadata: MetadataGuard) -> Self {
+        Self { trust, route, metadata, built: Default::default() }
     }
 
     pub(crate) fn anonymous(metadata: MetadataGuard) -> Self {
-        Self::new(Trust::default(), None, metadata)
+        Self::new(Trust::default(), Route::default(), metadata)
     }
 
-    pub(crate) fn reaching(&self, url: &Url) -> Result<Client, String> {
-        let (local, secure) = (is_loopback(url), url.scheme() == "https");
-        self.built[usize::from(local)][usize::from(secure)].get_or_init(|| self.build(local, secure)).clone()
+    pub(crate) fn request(&self, method: Method, url: &Url) -> Result<RequestBuilder, String> {
+        let built = &self.built[usize::from(is_loopback(url))][usize::from(url.scheme() == "https")];
+        let client = built.get_or_init(|| self.build(url)).as_ref().map_err(String::clone)?;
+        Ok(match self.announcing_alias(url) {
+            Some(renamed) => {
+                client.request(method, renamed).header(HOST, &url[Position::BeforeHost..Position::AfterPort])
+            }
+            None => client.request(method, url.clone()),
+        })
     }
 
     /// A GET of Caisson's own. Each redirect is judged, and none takes a login to another origin.
     pub(crate) async fn download(&self, mut url: Url, mut headers: HeaderMap) -> Result<Response, String> {
         for _ in 0..=MOST_REDIRECTS {
             self.metadata.check_url(&url).map_err(|refusal| refusal.to_string())?;
-            let origin = url.origin().ascii_serialization();
-            let sent = self.reaching(&url)?.get(url.clone()).headers(headers.clone()).send().await;
-            let response = sent.map_err(|error| format!("cannot reach {origin}: {}", root_cause(&error)))?;
-            let Some(next) = redirect_target(&response) else { return Ok(response) };
+            let sent = self.request(Method::GET, &url)?.headers(headers.clone()).send().await;
+            let response = sent.map_err(|error| unreachable_message(&url, &error))?;
+            let Some(next) = redirect_target(&url, &response) else { return Ok(response) };
             if !may_lead_to(&url, &next) {
                 return Err(format!("the server redirects to {}, which is not HTTPS", quoted(next.as_str())));
             }
@@ -60,21 +79,56 @@ impl Clients {
         Err("the server keeps redirecting".into())
     }
 
-    fn build(&self, local: bool, secure: bool) -> Result<Client, String> {
-        let tls = if local && !secure { Trust::nobody().config() } else { self.trust.config() };
+    /// A POST of Caisson's own. It follows no redirect, since the form holds a login.
+    pub(crate) async fn post_form(&self, url: &Url, form: String) -> Result<Response, String> {
+        self.metadata.check_url(url).map_err(|refusal| refusal.to_string())?;
+        let request = self.request(Method::POST, url)?.header(CONTENT_TYPE, "application/x-www-form-urlencoded");
+        request.body(form).send().await.map_err(|error| unreachable_message(url, &error))
+    }
+
+    /// The URL to use so that the handshake names the server's alias. Behind a proxy there is none, because the
+    /// proxy would then connect to the alias. The certificate is checked against the alias either way.
+    fn announcing_alias(&self, url: &Url) -> Option<Url> {
+        let alias = self.route.alias.as_ref()?;
+        if url.scheme() != "https" || self.route.proxy.is_some() {
+            return None;
+        }
+        if !is_loopback(url)
+            && Matcher::from_system().intercept(&url.origin().ascii_serialization().parse().ok()?).is_some()
+        {
+            return None;
+        }
+        alias.announcing(url)
+    }
+
+    fn build(&self, url: &Url) -> Result<Client, String> {
+        let alias = self.route.alias.as_ref();
+        let needs_no_roots = is_loopback(url) && url.scheme() != "https";
+        let tls = if needs_no_roots { Trust::nobody().config(None) } else { self.trust.config(alias) };
         let builder = Client::builder()
             .tls_backend_preconfigured(tls?)
             .user_agent(concat!("caisson/", env!("CARGO_PKG_VERSION")))
             .redirect(redirect::Policy::none())
             .dns_resolver(self.metadata)
             .connect_timeout(CONNECT_TIME);
-        let builder = match &self.proxy {
-            Some(proxy) => builder.proxy(proxy.clone()),
-            None if local => builder.no_proxy(),
-            None => builder,
+        let builder = match (&self.route.proxy, alias) {
+            (Some(proxy), _) => builder.proxy(proxy.clone()),
+            (None, Some(alias)) if self.announcing_alias(url).is_some() => {
+                builder.no_proxy().dns_resolver(alias.resolver(self.metadata))
+            }
+            (None, _) if is_loopback(url) => builder.no_proxy(),
+            (None, _) => builder,
         };
         builder.build().map_err(|error| root_cause(&error))
     }
+}
+
+pub(crate) fn unreachable_message(url: &Url, error: &reqwest::Error) -> String {
+    let cause = match Rejection::find_in(error) {
+        Some(rejection) => rejection.to_string(),
+        None => root_cause(error),
+    };
+    format!("cannot reach {}: {cause}", url.origin().ascii_serialization())
 }
 
 /// A download stays on HTTPS, unless it began in the clear on this machine and stays here.
@@ -95,22 +149,10 @@ fn address(host: &Host<impl Sized>) -> Option<IpAddr> {
     }
 }
 
-pub(crate) fn redirect_target(response: &Response) -> Option<Url> {
-    let location = response.headers().get(reqwest::header::LOCATION)?.to_str().ok()?;
-    response.url().join(location).ok().filter(|_| matches!(response.status().as_u16(), 301..=303 | 307 | 308))
-}
-
-/// Nothing if the body is longer than `most` bytes.
-pub(crate) async fn read_body(mut response: Response, most: usize) -> reqwest::Result<Option<Vec<u8>>> {
-    if response.content_length().is_some_and(|length| length > most as u64) {
-        return Ok(None);
+/// Where the reply to a request for this URL redirects to, if it does.
+pub(crate) fn redirect_target(url: &Url, response: &Response) -> Option<Url> {
+    if !matches!(response.status().as_u16(), 301..=303 | 307 | 308) {
+        return None;
     }
-    let mut body = Vec::new();
-    while let Some(chunk) = response.chunk().await? {
-        if body.len() + chunk.len() > most {
-            return Ok(None);
-        }
-        body.extend_from_slice(&chunk);
-    }
-    Ok(Some(body))
+    url.join(response.headers().get(reqwest::header::LOCATION)?.to_str().ok()?).ok()
 }
