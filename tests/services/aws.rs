@@ -21,6 +21,37 @@ resources:
     config: { bucket: "${bucket.id}", key: index.html, content: one, contentType: text/plain }
 "#;
 
+const STACK_AS_TEXT: &str = r#"
+name: test
+drivers:
+  aws:
+    allow:
+      http: ["ENDPOINT"]
+      httpRead:
+        - { method: POST, form: { Action: GetTemplate } }
+        - { method: POST, form: { Action: GetStackPolicy } }
+        - { method: POST, form: { Action: "Describe*" } }
+        - { method: POST, form: { Action: "List*" } }
+      httpProbe:
+        - { method: POST, form: { Action: "*ChangeSet" } }
+        - { method: POST, form: { Action: DetectStackDrift } }
+    credentials: [{ aws: { region: us-east-1, endpoint: "ENDPOINT", accessKeyId: test, secretAccessKey: test } }]
+resources:
+  queues:
+    type: aws.cloudformation_stack
+    config:
+      name: worded
+      parameters: { Timeout: "60" }
+      template: |
+        # One.
+        Parameters:
+          Timeout: { Type: Number, Default: 30 }
+        Resources:
+          Orders:
+            Type: AWS::SQS::Queue
+            Properties: { VisibilityTimeout: { Ref: Timeout } }
+"#;
+
 fn on_minio(bucket: &str) -> Project {
     let mut project = Project::new(&S3.replace("BUCKET", bucket)).beside_servers();
     project
@@ -111,6 +142,22 @@ fn what_exists_is_imported_but_never_overwritten_unasked() {
 }
 
 #[test]
+fn a_bucket_whose_tags_the_server_refuses_is_recorded_and_then_mended() {
+    let project = on_minio("mistagged");
+    project.change("a b", &"long".repeat(100)).run("apply --yes").exits(1).says("setting the tags");
+    project.change(&"long".repeat(100), "a b").converge(&["create page", "update bucket"]);
+}
+
+#[test]
+fn the_drivers_own_region_is_signed_for() {
+    let project = on_minio("elsewhere");
+    project
+        .change("    allow:", "    config: { region: ap-south-1 }\n    allow:")
+        .converge(&["create bucket", "create page"]);
+    assert_eq!(get("/elsewhere/index.html").unwrap(), "one");
+}
+
+#[test]
 fn a_wrong_key_is_refused() {
     on_minio("refused")
         .set("AWS_SECRET_ACCESS_KEY", "wrong-key")
@@ -166,6 +213,23 @@ fn a_stack_is_imported_and_a_change_made_elsewhere_is_undone() {
     project.run("drift").prints("parameters.Timeout");
     project.converge(&["update queues"]);
     assert_eq!(visibility_timeout(&physical_id("shared", "Orders")), ["60"]);
+}
+
+#[test]
+fn a_change_that_updates_nothing_settles_and_a_parameter_left_out_returns_to_its_default() {
+    let project = Project::new(&STACK_AS_TEXT.replace("ENDPOINT", &variable("TEST_MINISTACK_URL")));
+    project.converge(&["create queues"]);
+    project.change("# One.", "# Two.").converge(&["update queues"]).run("drift").ok();
+    project.run("lock").ok();
+    project.run("lock --rollback").ok();
+
+    let queue = physical_id("worded", "Orders");
+    project.change("{ Timeout: \"60\" }", "{}").converge(&["update queues"]);
+    assert_eq!(visibility_timeout(&queue), ["30"]);
+    let parameter = ["Parameters.member.1.ParameterKey=Timeout", "Parameters.member.1.ParameterValue=7"];
+    ministack("cloudformation", "UpdateStack", &[["StackName=worded", "UsePreviousTemplate=true"], parameter].concat());
+    project.converge(&["update queues"]);
+    assert_eq!(visibility_timeout(&queue), ["30"]);
 }
 
 #[test]

@@ -1,10 +1,11 @@
-//! Where requests go, and what AWS's errors mean.
+//! Where requests go.
 
-use caisson_sdk::http::{self, Request, Response, encode};
+use caisson_sdk::http::{self, Request, encode};
 use caisson_sdk::{Error, ErrorKind, Result};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use crate::failure::{Failure, send};
 use crate::xml::Xml;
 
 #[derive(Deserialize, JsonSchema)]
@@ -34,6 +35,10 @@ impl Form {
     #[must_use]
     pub(crate) fn with(self, name: &str, value: &str) -> Self {
         Self { encoded: format!("{}&{name}={}", self.encoded, encode(value)), ..self }
+    }
+
+    pub(crate) fn into_body(self) -> String {
+        self.encoded
     }
 
     #[must_use]
@@ -112,64 +117,22 @@ impl Account {
     }
 
     /// Calls a Query API and gives the action's result.
-    pub(crate) fn query(&self, service: &str, version: &str, form: Form) -> Result<Xml> {
-        let Form { action, encoded } = form.with("Version", version);
-        let request = self.request(service, "POST", "/")?.body("application/x-www-form-urlencoded", encoded);
-        let response = checked(request.send()?).map_err(|error| error.context(action))?;
+    pub(crate) fn query(&self, service: &str, version: &str, form: Form) -> Result<Xml, Failure> {
+        let (action, body) = (form.action, form.with("Version", version).into_body());
+        let request = self.request(service, "POST", "/")?.body("application/x-www-form-urlencoded", body);
+        let response = send(&request).map_err(|mut failure| {
+            // A 404 with no code comes from something in front of the service, and says nothing of any stack.
+            if failure.code.is_empty() && matches!(failure.error.kind, ErrorKind::NotFound | ErrorKind::AlreadyExists) {
+                failure.error.kind = ErrorKind::Other;
+            }
+            Failure { error: failure.error.context(action), ..failure }
+        })?;
         let reply = Xml::parse(&response.text())?;
         if reply.name != format!("{action}Response") {
-            return Err(Error::transient(format!("{action}: the reply is a `{}`", reply.name)));
+            return Err(Error::transient(format!("{action}: the reply is a `{}`", reply.name)).into());
         }
         Ok(reply.child(&format!("{action}Result")).clone())
     }
-}
-
-/// The code and the message in an error's body.
-pub(crate) fn complaint(response: &Response) -> (String, String) {
-    let reply = Xml::parse(&response.text()).unwrap_or_default();
-    let error = if reply.name == "Error" { &reply } else { reply.child("Error") };
-    (error.text("Code").into(), error.text("Message").into())
-}
-
-/// Turns a refusal into its error. The code decides the kind, since most come with status 400 or 403.
-pub(crate) fn checked(response: Response) -> Result<Response> {
-    if response.is_success() {
-        return Ok(response);
-    }
-    let (code, message) = complaint(&response);
-    if code.is_empty() {
-        return response.success();
-    }
-    let mut error = response.error(format!("{code}: {message}"));
-    error.kind = match &*code {
-        "Throttling" | "ThrottlingException" | "RequestLimitExceeded" | "SlowDown" => ErrorKind::RateLimited,
-        "InvalidAccessKeyId" | "InvalidClientTokenId" | "SignatureDoesNotMatch" | "ExpiredToken" | "InvalidToken" => {
-            ErrorKind::Unauthorized
-        }
-        "AlreadyExistsException" | "BucketAlreadyExists" | "BucketAlreadyOwnedByYou" | "PreconditionFailed" => {
-            ErrorKind::AlreadyExists
-        }
-        "OperationAborted" | "ConditionalRequestConflict" | "RequestTimeout" => ErrorKind::Transient,
-        "ValidationError" if message.starts_with("Stack") && message.ends_with("does not exist") => ErrorKind::NotFound,
-        "ValidationError" if message.contains("_IN_PROGRESS state") => ErrorKind::Transient,
-        _ if response.status == 409 => ErrorKind::Other,
-        _ => error.kind,
-    };
-    Err(error)
-}
-
-/// Nothing where the error says that the thing is not there.
-pub(crate) fn found<T>(result: Result<T>) -> Result<Option<T>> {
-    match result {
-        Err(error) if error.kind == ErrorKind::NotFound => Ok(None),
-        result => result.map(Some),
-    }
-}
-
-/// For a failure that follows a change, and so must not promise that nothing changed.
-pub(crate) fn after_change(mut error: Error) -> Error {
-    error.kind = ErrorKind::Transient;
-    error
 }
 
 /// The console of the partition and region in an ARN.
@@ -184,6 +147,7 @@ pub(crate) fn console(partition: &str, region: &str) -> String {
 
 #[cfg(test)]
 mod tests {
+    use caisson_sdk::http::Response;
     use caisson_sdk::testing::mock_http;
 
     use super::*;
@@ -198,23 +162,5 @@ mod tests {
         });
         let account = Account { region: Some("eu-west-1".into()), endpoint: None };
         assert_eq!(account.identify().unwrap(), "account 123456789012 in eu-west-1");
-    }
-
-    #[test]
-    fn the_code_decides_the_kind() {
-        for (status, code, message, kind) in [
-            (400, "Throttling", "Rate exceeded", ErrorKind::RateLimited),
-            (503, "SlowDown", "", ErrorKind::RateLimited),
-            (403, "SignatureDoesNotMatch", "", ErrorKind::Unauthorized),
-            (403, "AccessDenied", "", ErrorKind::Forbidden),
-            (409, "BucketNotEmpty", "", ErrorKind::Other),
-            (400, "ValidationError", "Stack with id x does not exist", ErrorKind::NotFound),
-            (400, "ValidationError", "Export x does not exist", ErrorKind::Invalid),
-        ] {
-            let body = format!(
-                "<ErrorResponse><Error><Code>{code}</Code><Message>{message}</Message></Error></ErrorResponse>"
-            );
-            assert_eq!(checked(Response::new(status, body)).unwrap_err().kind, kind, "{code}: {message}");
-        }
     }
 }

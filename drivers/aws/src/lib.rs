@@ -2,13 +2,18 @@
 
 mod account;
 mod cloudformation;
+mod failure;
 mod s3;
 mod xml;
 
 use caisson_sdk::{Driver, Grant, Result, Type};
 use serde_json::json;
+use sha2::{Digest, Sha256};
 
 use crate::account::{Account, Settings};
+
+/// Begins the keys of the tags that AWS itself adds.
+const SYSTEM_TAG: &str = "aws:";
 
 caisson_sdk::export_driver!(Account: change_sets, retention);
 
@@ -47,4 +52,9 @@ impl Driver for Account {
     fn target(&mut self) -> Result<String> {
         self.identify()
     }
+}
+
+/// In hex.
+fn sha256(content: &[u8]) -> String {
+    Sha256::digest(content).iter().map(|byte| format!("{byte:02x}")).collect()
 }

@@ -15,7 +15,9 @@ impl Xml {
     /// An unreadable reply is a transient error, since the request may well have had its effect.
     pub(crate) fn parse(text: &str) -> Result<Self> {
         let document = roxmltree::Document::parse(text);
-        let document = document.map_err(|error| Error::transient(format!("the reply is not XML: {error}")))?;
+        // The parser's own message quotes the reply, which may hold a part of a secret.
+        let document =
+            document.map_err(|error| Error::transient(format!("the reply is not XML at {}", error.pos())))?;
         Ok(Self::from(document.root_element()))
     }
 

@@ -1,5 +1,6 @@
 //! The `aws` driver's drift checks and locks, against a scripted CloudFormation. No emulator has nested change sets.
 
+mod outcomes;
 mod scenarios;
 mod service;
 

@@ -41,8 +41,20 @@ pub(crate) struct Service {
     pub cut_after: Option<&'static str>,
     /// The action that is throttled, once.
     pub throttle: Option<&'static str>,
+    /// After how many reads of its events an update ends. Until then the stack's description is as it was before.
+    pub unseen_for: u32,
+    /// Whether an update ends by rolling back.
+    pub rolls_back: bool,
+    /// The code and message with which each of these actions is refused.
+    pub refusals: BTreeMap<&'static str, (&'static str, &'static str)>,
+    /// The region that requests must be signed for, if not us-east-1.
+    pub region: Option<&'static str>,
     is_busy: bool,
     token: String,
+    /// The stack that is being updated unseen, and the template that it had.
+    updating: Option<(String, String)>,
+    /// The status that the latest update ended in.
+    update_ending: Option<&'static str>,
 }
 
 type Form = BTreeMap<String, String>;
@@ -50,7 +62,8 @@ type Outcome = Result<String, (u16, &'static str, String)>;
 
 impl Script for Service {
     fn answer(&mut self, request: &Request) -> Option<Reply> {
-        assert!(request.headers["authorization"].contains("/us-east-1/cloudformation/aws4_request"));
+        let scope = format!("/{}/cloudformation/aws4_request", self.region.unwrap_or("us-east-1"));
+        assert!(request.headers["authorization"].contains(&scope));
         let form: Form = url::form_urlencoded::parse(request.body.as_bytes()).into_owned().collect();
         assert_eq!(form["Version"], "2010-05-15");
         let action = &form["Action"];
@@ -74,6 +87,9 @@ impl Script for Service {
 impl Service {
     fn act(&mut self, action: &str, form: &Form) -> Outcome {
         let stack = form.get("StackName").map_or("", |name| name.split('/').nth(1).unwrap_or(name));
+        if let Some((code, message)) = self.refusals.get(action) {
+            return Err((400, code, message.replace("TEMPLATE", &encoded_template(form))));
+        }
         match action {
             "CreateStack" if !self.templates.is_empty() => Err((400, "AlreadyExistsException", "Stack exists".into())),
             "CreateStack" => {
@@ -86,23 +102,24 @@ impl Service {
                 Err((400, "ValidationError", format!("Stack with id {stack} does not exist")))
             }
             "DescribeStacks" => {
-                let status = if self.is_busy { "UPDATE_IN_PROGRESS" } else { self.ending.unwrap_or("CREATE_COMPLETE") };
+                let ending = self.ending.or(self.update_ending).unwrap_or("CREATE_COMPLETE");
+                let status = if self.is_busy { "UPDATE_IN_PROGRESS" } else { ending };
                 let fields = tag("StackId", arn(stack)) + &tag("StackName", stack) + &tag("StackStatus", status);
                 Ok(list("Stacks", [fields]))
             }
             "DeleteStack" => {
-                (self.templates, self.ending) = Default::default();
+                (self.templates, self.ending, self.update_ending) = Default::default();
                 Ok(String::new())
             }
             "UpdateStack" => {
                 self.begin(form);
-                self.templates.insert(stack.into(), form["TemplateBody"].clone());
+                let before = self.templates.insert(stack.into(), form["TemplateBody"].clone());
+                if self.unseen_for > 0 {
+                    self.updating = Some((stack.into(), before.unwrap()));
+                }
                 Ok(tag("StackId", arn(stack)))
             }
-            "DescribeStackEvents" => {
-                self.is_busy = false;
-                Ok(list("StackEvents", [tag("ClientRequestToken", &self.token)]))
-            }
+            "DescribeStackEvents" => Ok(self.list_events(stack)),
             "GetTemplate" => Ok(tag("TemplateBody", &self.templates[stack])),
             "ListStackResources" => Ok(list("StackResourceSummaries", resources(stack))),
             "GetStackPolicy" => Ok(tag("StackPolicyBody", &self.policy)),
@@ -113,6 +130,21 @@ impl Service {
             _ if action.contains("Drift") => Ok(self.detect(action, stack, form)),
             _ => self.act_on_change_set(action, stack, form),
         }
+    }
+
+    fn list_events(&mut self, stack: &str) -> String {
+        self.is_busy = false;
+        self.unseen_for = self.unseen_for.saturating_sub(self.updating.is_some().into());
+        if let Some((updated, before)) = self.updating.take_if(|_| self.unseen_for == 0) {
+            self.update_ending = Some(if self.rolls_back { "UPDATE_ROLLBACK_COMPLETE" } else { "UPDATE_COMPLETE" });
+            if self.rolls_back {
+                self.templates.insert(updated, before);
+            }
+        }
+        let ending = self.ending.or(self.update_ending).unwrap_or("CREATE_COMPLETE");
+        let status = if self.updating.is_some() { "UPDATE_IN_PROGRESS" } else { ending };
+        let event = tag("PhysicalResourceId", arn(stack)) + &tag("ResourceStatus", status);
+        list("StackEvents", [event + &tag("ClientRequestToken", &self.token)])
     }
 
     fn begin(&mut self, form: &Form) {
@@ -176,6 +208,12 @@ impl ChangeSet {
         let changes = if status.ends_with("IN_PROGRESS") { "" } else { &self.pages[page] };
         tag("Status", status) + &tag("StatusReason", self.reason) + &tag("Changes", changes) + &next
     }
+}
+
+/// The template as it stood in the request.
+fn encoded_template(form: &Form) -> String {
+    let template = form.get("TemplateBody").map_or("", String::as_str);
+    url::form_urlencoded::byte_serialize(template.as_bytes()).collect()
 }
 
 fn resources(stack: &str) -> Vec<String> {

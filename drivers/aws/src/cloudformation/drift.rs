@@ -4,10 +4,11 @@
 
 use caisson_sdk::change_sets::{Action, Cause, Entry, Page, Scope, Status};
 use caisson_sdk::http::encode;
-use caisson_sdk::{ChangeSets, Error, ErrorKind, Prior, Result};
+use caisson_sdk::{ChangeSets, Prior, Result};
 
-use super::{NESTED_STACK, Stack, call, is_no_change, link, list_all, nested_stacks, request_token, stack_resources};
+use super::{NESTED_STACK, Stack, call, link, list_all, nested_stacks, request_token, stack_resources};
 use crate::account::{Account, Form};
+use crate::failure::is_worth_retrying;
 use crate::xml::Xml;
 
 const NAME_PREFIX: &str = "caisson-drift-";
@@ -57,7 +58,6 @@ pub(super) fn delete_change_set(account: &Account, id: &str) -> Result<()> {
 
 /// A check that AWS refuses leaves its stack incomplete, and the other checks standing.
 fn handle(started: Result<String>) -> Result<String> {
-    let is_worth_retrying = |error: &Error| matches!(error.kind, ErrorKind::RateLimited | ErrorKind::Transient);
     match started {
         Err(error) if !error.is_denied() && !is_worth_retrying(&error) => Ok(format!("{UNSTARTED}{error}")),
         started => started,
@@ -87,7 +87,7 @@ fn status(state: &str, reason: &str) -> Status {
     match state {
         "CREATE_PENDING" | "CREATE_IN_PROGRESS" => Status::Building,
         "CREATE_COMPLETE" => Status::Ready,
-        "FAILED" if is_no_change(reason) => Status::NoChanges,
+        "FAILED" if reason.contains("didn't contain changes") || reason.contains("No updates") => Status::NoChanges,
         "FAILED" if reason.contains("EarlyValidation") || reason.contains("Template format error") => {
             Status::FailedPartly
         }

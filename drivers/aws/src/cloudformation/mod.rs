@@ -1,25 +1,74 @@
 //! CloudFormation: a stack's life, its drift checks, and what a lock does inside it.
 
 mod drift;
+mod events;
+mod live;
 mod retention;
 mod stack;
 mod template;
+#[cfg(test)]
+mod tests;
+mod wait;
+mod watch;
 
 use std::time::Duration;
 
 use caisson_sdk::http::encode;
-use caisson_sdk::{Error, Result};
+use caisson_sdk::{Error, ErrorKind, Result};
 
 pub(crate) use stack::Stack;
 
-use crate::account::{Account, Form, console, found};
+use self::events::Trace;
+use crate::account::{Account, Form, console};
+use crate::failure::{Failure, found};
 use crate::xml::Xml;
 
 const NESTED_STACK: &str = "AWS::CloudFormation::Stack";
+const TOKEN_EXISTS: &str = "TokenAlreadyExistsException";
 const POLL_INTERVAL: Duration = Duration::from_secs(1);
 
 fn call(account: &Account, form: Form) -> Result<Xml> {
+    Ok(try_call(account, form)?)
+}
+
+/// The same, for a caller that tells failures apart by their codes.
+fn try_call(account: &Account, form: Form) -> Result<Xml, Failure> {
     account.query("cloudformation", "2010-05-15", form)
+}
+
+/// How an update or a delete came to be under way.
+enum Started {
+    Now,
+    /// By an earlier request with the same token.
+    Earlier,
+}
+
+/// Starts an operation on a stack that exists, unless a request with this token already has.
+fn start(account: &Account, form: Form, id: &str, token: &str) -> Result<Started, Failure> {
+    match try_call(account, form.with("StackName", id).with("ClientRequestToken", token)) {
+        Ok(_) => Ok(Started::Now),
+        Err(failure) if failure.has_code(TOKEN_EXISTS) => Ok(Started::Earlier),
+        // A busy stack cannot be read, so the host could not tell by itself what a request whose reply was lost did.
+        Err(failure) if failure.error.kind == ErrorKind::Transient && find_by_token(account, id, token).is_some() => {
+            Ok(Started::Earlier)
+        }
+        Err(failure) => Err(failure),
+    }
+}
+
+/// The stack's id, if it can be seen to have had an operation with this token.
+fn find_by_token(account: &Account, name_or_id: &str, token: &str) -> Option<String> {
+    let stack = describe_stack(account, name_or_id).ok()??;
+    if Trace::of(account, &stack, token).ok()?.is_found() { stack.optional("StackId") } else { None }
+}
+
+/// CloudFormation has no code for this, so only its words can tell.
+fn is_nothing_to_update(failure: &Failure) -> bool {
+    failure.has_code("ValidationError") && failure.words.starts_with("No updates are to be performed")
+}
+
+fn is_busy(status: &str) -> bool {
+    status.ends_with("_IN_PROGRESS") && status != "REVIEW_IN_PROGRESS"
 }
 
 /// The members of a list, from all of its pages.
@@ -63,10 +112,6 @@ fn nested_stacks(resources: &[Xml]) -> impl Iterator<Item = (&str, &str)> {
 /// A token in the letters that CloudFormation allows in tokens and names.
 fn request_token(token: &str) -> String {
     format!("caisson-{}", token.chars().filter(char::is_ascii_alphanumeric).take(64).collect::<String>())
-}
-
-fn is_no_change(reason: &str) -> bool {
-    reason.contains("didn't contain changes") || reason.contains("No updates")
 }
 
 /// A page of the console about this stack. An ARN with no region has none.

@@ -1,5 +1,7 @@
 //! What `caisson lock` does inside a stack: it retains each stateful resource, then denies all updates.
 
+use std::mem::discriminant;
+
 use caisson_sdk::change_sets::{Action, Entry, Scope, Status};
 use caisson_sdk::retention::Step;
 use caisson_sdk::{Error, Prior, Progress, Result, Retention};
@@ -7,12 +9,16 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::drift::{delete_change_set, describe_change_set};
-use super::stack::{Wait, cause_of_failure, is_busy};
+use super::events::{describe_failure, is_any_running};
 use super::template::{self, Template};
+use super::wait::Wait;
+use super::watch::{Sighting, Watch, is_deployed, lost};
 use super::{
-    Stack, call, deployed_template, describe_stack, is_no_change, nested_stacks, request_token, stack_resources,
+    Stack, Started, call, deployed_template, describe_stack, is_busy, is_nothing_to_update, nested_stacks,
+    request_token, stack_resources, start,
 };
-use crate::account::{Account, Form, found};
+use crate::account::{Account, Form};
+use crate::failure::found;
 use crate::xml::Xml;
 
 /// The data of a [`Step`].
@@ -47,10 +53,14 @@ struct PolicyEdit {
 }
 
 /// How far the first of the remaining stacks has got.
-#[derive(Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 enum Stage {
     Untouched,
-    Previewing { change_set: String },
+    Previewing {
+        change_set: String,
+    },
+    Deploying(Watch),
+    /// A deployment that was journalled with nothing to follow it by.
     Updating,
 }
 
@@ -147,7 +157,9 @@ impl Locking {
         while let Some(edit) = self.remaining.first() {
             let name = format!("{}-lock-{}", self.token, self.remaining.len());
             match edit.advance(account, self.stage.clone(), &name)? {
-                Some(stage) if stage == self.stage => return Wait::Locking(self).pending(),
+                Some(stage) if discriminant(&stage) == discriminant(&self.stage) => {
+                    return Wait::Locking(Self { stage, ..self }).pending();
+                }
                 Some(stage) => return Wait::Locking(Self { stage, ..self }).begun(),
                 None => {
                     self.remaining.remove(0);
@@ -162,46 +174,69 @@ impl Locking {
 
 impl StackEdit {
     /// The stage to wait in, or nothing once the stack is as it should be.
-    fn advance(&self, account: &Account, stage: Stage, change_set_name: &str) -> Result<Option<Stage>> {
+    /// `name` names the change set, and is the token of the update.
+    fn advance(&self, account: &Account, stage: Stage, name: &str) -> Result<Option<Stage>> {
         let stack =
             describe_stack(account, &self.stack)?.filter(|stack| stack.text("StackStatus") != "DELETE_COMPLETE");
         let Some(stack) = stack else { return Ok(None) };
-        if is_busy(stack.text("StackStatus")) {
-            return Ok(Some(stage));
-        }
-        let Some(text) = self.edited(&deployed_template(account, &self.stack)?)? else {
-            if let Stage::Previewing { change_set } = stage {
-                found(delete_change_set(account, &change_set))?;
-            }
-            return Ok(None);
-        };
         match stage {
-            Stage::Untouched => {
-                // A run that was cut short may have left one of this name.
-                let named =
-                    |action| Form::new(action).with("StackName", &self.stack).with("ChangeSetName", change_set_name);
-                found(call(account, named("DeleteChangeSet")))?;
-                let reply = call(account, redeploying(named("CreateChangeSet"), &stack, &text))?;
-                Ok(Some(Stage::Previewing { change_set: reply.text("Id").into() }))
-            }
-            Stage::Previewing { change_set } => {
-                let Some(verdict) = found(self.judge_preview(account, &change_set))? else {
-                    return Ok(Some(Stage::Untouched));
-                };
-                let Some(objections) = verdict else { return Ok(Some(Stage::Previewing { change_set })) };
-                found(delete_change_set(account, &change_set))?;
-                if !objections.is_empty() {
-                    let name = stack.text("StackName");
-                    return Err(Error::other(format!("{name} was left alone, since {}", objections.join("; "))));
-                }
-                match call(account, redeploying(Form::new("UpdateStack").with("StackName", &self.stack), &stack, &text))
-                {
-                    Err(error) if is_no_change(&error.message) => Err(error.context("the policies were not taken")),
-                    result => result.map(|_| Some(Stage::Updating)),
-                }
-            }
-            Stage::Updating => Err(Error::other(cause_of_failure(account, &stack))),
+            Stage::Deploying(watch) => self.await_deployment(account, &stack, watch),
+            Stage::Updating => self.await_deployment(account, &stack, Watch::default()),
+            _ if is_busy(stack.text("StackStatus")) => Ok(Some(stage)),
+            Stage::Untouched => self.preview(account, &stack, name),
+            Stage::Previewing { change_set } => self.deploy(account, &stack, change_set, name).map(Some),
         }
+    }
+
+    fn preview(&self, account: &Account, stack: &Xml, name: &str) -> Result<Option<Stage>> {
+        let Some(text) = self.edited(&deployed_template(account, &self.stack)?)? else {
+            // A run that was cut short may have left an update running, which shows its template and may yet roll back.
+            return Ok(is_any_running(account, stack)?.then_some(Stage::Untouched));
+        };
+        // It may also have left a change set of this name.
+        let named = |action| Form::new(action).with("StackName", &self.stack).with("ChangeSetName", name);
+        found(call(account, named("DeleteChangeSet")))?;
+        let reply = call(account, redeploying(named("CreateChangeSet"), stack, &text))?;
+        Ok(Some(Stage::Previewing { change_set: reply.text("Id").into() }))
+    }
+
+    fn deploy(&self, account: &Account, stack: &Xml, change_set: String, token: &str) -> Result<Stage> {
+        let Some(text) = self.edited(&deployed_template(account, &self.stack)?)? else {
+            // An earlier poll sent the update, and its reply was lost.
+            found(delete_change_set(account, &change_set))?;
+            return Ok(Stage::Deploying(Watch::new(token)));
+        };
+        let Some(verdict) = found(self.judge_preview(account, &change_set))? else { return Ok(Stage::Untouched) };
+        let Some(objections) = verdict else { return Ok(Stage::Previewing { change_set }) };
+        found(delete_change_set(account, &change_set))?;
+        if !objections.is_empty() {
+            let name = stack.text("StackName");
+            return Err(Error::other(format!("{name} was left alone, since {}", objections.join("; "))));
+        }
+        match start(account, redeploying(Form::new("UpdateStack"), stack, &text), &self.stack, token) {
+            Ok(Started::Now) => Ok(Stage::Deploying(Watch::of_update(token, stack))),
+            Ok(Started::Earlier) => Ok(Stage::Deploying(Watch::new(token))),
+            Err(failure) if is_nothing_to_update(&failure) => Err(failure.error.context("the policies were not taken")),
+            Err(failure) => Err(failure.error),
+        }
+    }
+
+    fn await_deployment(&self, account: &Account, stack: &Xml, mut watch: Watch) -> Result<Option<Stage>> {
+        match watch.observe_deployment(account, stack)? {
+            Sighting::Unfinished => return Ok(Some(Stage::Deploying(watch))),
+            Sighting::Lost => return Err(lost(stack)),
+            Sighting::Ended { status, .. } if !is_deployed(&status) => {
+                return Err(Error::other(describe_failure(account, stack, &status)));
+            }
+            Sighting::Ended { .. } => {}
+        }
+        if self.edited(&deployed_template(account, &self.stack)?)?.is_none() {
+            return Ok(None);
+        }
+        if watch.may_look_again() {
+            return Ok(Some(Stage::Deploying(watch)));
+        }
+        Err(Error::other(format!("{} was updated, but its template lacks the new policies", stack.text("StackName"))))
     }
 
     /// The template with these edits made, if any is still to make. A resource that has left the stack needs none.

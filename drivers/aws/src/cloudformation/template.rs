@@ -1,8 +1,9 @@
-//! Sets and unsets `DeletionPolicy` in a template's text.
+//! Reads a template's text, and sets and unsets `DeletionPolicy` in it.
 //!
 //! Every other byte stays as it is. Reading the YAML and writing it out again could change what
 //! CloudFormation makes of `0644`, `yes` or a date.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 use caisson_sdk::{Error, Result};
@@ -75,22 +76,9 @@ enum Node {
 
 impl<'a> Template<'a> {
     pub(super) fn parse(text: &'a str) -> Result<Self> {
-        let events: Vec<_> = Parser::new_from_str(text)
-            .collect::<Result<_, _>>()
-            .map_err(|error| Error::other(format!("the template cannot be read at line {}", error.marker().line())))?;
-        // The parser counts characters.
-        let offsets: Vec<_> = text.char_indices().map(|(offset, _)| offset).collect();
-        let offset = |marker: saphyr_parser::Marker| offsets.get(marker.index()).copied().unwrap_or(text.len());
-        let events = events.into_iter().map(|(event, span)| (event, offset(span.start)));
-        let mut events = events.skip_while(|(event, _)| matches!(event, Event::StreamStart | Event::DocumentStart(_)));
-        let sections = match read_node(text, &mut events, 0) {
-            Some((_, Node::Mapping { fields, .. })) => fields,
-            _ => Vec::new(),
-        };
-        match sections.into_iter().find(|section| section.name == "Resources").map(|section| section.value) {
-            Some(Node::Mapping { fields, .. }) => Ok(Self { text, resources: fields }),
-            _ => Err(Error::other("the template has no `Resources`")),
-        }
+        let resources =
+            read_section(text, "Resources")?.ok_or_else(|| Error::other("the template has no `Resources`"))?;
+        Ok(Self { text, resources })
     }
 
     /// The policy that a resource is written with, if any.
@@ -171,6 +159,23 @@ impl<'a> Template<'a> {
     }
 }
 
+/// The entries of one of the template's top-level maps.
+fn read_section(text: &str, name: &str) -> Result<Option<Vec<Field>>> {
+    let events: Vec<_> = Parser::new_from_str(text)
+        .collect::<Result<_, _>>()
+        .map_err(|error| Error::other(format!("the template cannot be read at line {}", error.marker().line())))?;
+    // The parser counts characters.
+    let offsets: Vec<_> = text.char_indices().map(|(offset, _)| offset).collect();
+    let offset = |marker: saphyr_parser::Marker| offsets.get(marker.index()).copied().unwrap_or(text.len());
+    let events = events.into_iter().map(|(event, span)| (event, offset(span.start)));
+    let mut events = events.skip_while(|(event, _)| matches!(event, Event::StreamStart | Event::DocumentStart(_)));
+    let Some((_, Node::Mapping { fields: sections, .. })) = read_node(text, &mut events, 0) else { return Ok(None) };
+    Ok(match sections.into_iter().find(|section| section.name == name).map(|section| section.value) {
+        Some(Node::Mapping { fields, .. }) => Some(fields),
+        _ => None,
+    })
+}
+
 /// Reads one node and says where it starts. Nothing at the end of a mapping or a sequence.
 fn read_node<'a>(
     text: &str,
@@ -184,7 +189,7 @@ fn read_node<'a>(
             let is_verbatim = text.get(inside..).is_some_and(|rest| rest.starts_with(&*value));
             if is_verbatim { Node::Scalar(value.to_string(), inside..inside + value.len()) } else { Node::Other }
         }
-        // The root, `Resources`, and one resource.
+        // The root, a section, and one resource or parameter.
         Event::MappingStart(..) if depth < 3 => {
             let mut fields = Vec::new();
             while let Some((start, key)) = read_node(text, events, depth + 1) {
@@ -210,10 +215,52 @@ fn read_node<'a>(
     Some((start, node))
 }
 
+/// The parameters' defaults, but for those that CloudFormation might spell in another way than the template does.
+pub(super) fn parameter_defaults(text: &str) -> BTreeMap<String, String> {
+    let mut defaults = BTreeMap::new();
+    for parameter in read_section(text, "Parameters").ok().flatten().unwrap_or_default() {
+        let Node::Mapping { fields, .. } = parameter.value else { continue };
+        if let Some(Node::Scalar(default, _)) =
+            fields.into_iter().find(|field| field.name == "Default").map(|field| field.value)
+            && !may_be_respelled(&default)
+        {
+            defaults.insert(parameter.name, default);
+        }
+    }
+    defaults
+}
+
+/// CloudFormation reads YAML 1.1, in which `yes` is `true` and `010` is 8, and it trims the items of a list.
+fn may_be_respelled(value: &str) -> bool {
+    if matches!(value, "true" | "false") || value.parse::<i64>().is_ok_and(|number| number.to_string() == value) {
+        return false;
+    }
+    let is_keyword = ["true", "false", "yes", "no", "on", "off", "null", "~"].contains(&&*value.to_lowercase());
+    let is_number = value.replace(['_', ':'], "").parse::<f64>().is_ok() || value.starts_with("0x");
+    is_keyword || is_number || value.contains(", ") || value.contains(" ,")
+}
+
+/// The text with each stateful resource retained, which a lock and its rollback both leave as it is.
+pub(super) fn as_if_locked(text: &str) -> String {
+    let lock =
+        |template: Template| template.with_policies(template.stateful_resources().map(|name| (name, Some(RETAIN))));
+    Template::parse(text).and_then(lock).unwrap_or_else(|_| text.into())
+}
+
+/// Whether `deployed` would delete a resource that `given` retains.
+pub(super) fn retains_less(deployed: &str, given: &str) -> bool {
+    let (Ok(deployed), Ok(given)) = (Template::parse(deployed), Template::parse(given)) else { return false };
+    let mut names = given.resources.iter().map(|resource| &resource.name);
+    names.any(|name| given.is_retained(name) == Ok(true) && deployed.is_retained(name) == Ok(false))
+}
+
+/// CloudFormation returns each character beyond ASCII as a question mark.
+pub(super) fn in_ascii(text: &str) -> String {
+    text.trim_end().chars().map(|c| if c.is_ascii() { c } else { '?' }).collect()
+}
+
 /// Whether `deployed` is what `GetTemplate` gives for `sent`, locked or not.
 pub(super) fn is_deployed_form_of(deployed: &str, sent: &str) -> bool {
-    // CloudFormation returns each character beyond ASCII as a question mark.
-    let in_ascii = |text: &str| text.trim_end().chars().map(|c| if c.is_ascii() { c } else { '?' }).collect::<String>();
     let json = |text: &str| serde_json::from_str::<serde_json::Value>(text).ok();
     let is_same = |sent: &str| {
         let spellings = [sent.trim_end().to_owned(), in_ascii(sent)];
@@ -274,6 +321,12 @@ mod tests {
             assert!(Template::parse(text).unwrap().with_policies([(resource, Some(RETAIN))]).is_err(), "{resource}");
         }
         assert!(Template::parse("[").is_err() && Template::parse("").is_err());
+    }
+
+    #[test]
+    fn only_defaults_with_one_spelling_are_known() {
+        let text = "Parameters: { A: { Default: 10 }, B: { Default: 'a b' }, C: { Default: 010 }, D: { Default: yes }, E: {} }";
+        assert_eq!(parameter_defaults(text), [("A".into(), "10".into()), ("B".into(), "a b".into())].into());
     }
 
     #[test]

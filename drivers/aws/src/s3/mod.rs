@@ -2,30 +2,23 @@
 
 mod bucket;
 mod object;
+mod requests;
+mod setup;
+#[cfg(test)]
+mod tests;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
-use caisson_sdk::http::{Request, Response};
+use caisson_sdk::http::Request;
 use caisson_sdk::{Error, Result};
 use md5::{Digest, Md5};
 
 pub(crate) use bucket::Bucket;
 pub(crate) use object::BucketObject;
 
-use crate::account::{checked, found};
-
 /// The tag or metadata entry by which a create whose reply was lost knows its object. The first update drops it.
 const TOKEN: &str = "caisson-create-token";
 const BUCKET_NAME: &str = "^[a-z0-9][a-z0-9.-]{1,61}[a-z0-9]$";
-
-fn send(request: &Request) -> Result<Response> {
-    checked(request.send()?)
-}
-
-/// Nothing if the bucket, key or setting is not there.
-fn fetch(request: &Request) -> Result<Option<Response>> {
-    found(send(request))
-}
 
 /// S3 demands a checksum of most XML bodies, and checks it for any other.
 fn with_body(request: Request, content_type: &str, body: impl Into<Vec<u8>>) -> Request {

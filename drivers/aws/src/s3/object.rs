@@ -1,6 +1,7 @@
 //! `aws.s3_object`.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
+use std::time::Duration;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
@@ -9,10 +10,11 @@ use caisson_sdk::marks::{derived_from, force_new, stable};
 use caisson_sdk::{Diff, Draft, Error, ErrorKind, Field, Object, Prior, Progress, Resource, Result};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use sha2::{Digest, Sha256};
 
-use super::{BUCKET_NAME, TOKEN, check_bucket_name, fetch, send, with_body};
+use super::{BUCKET_NAME, TOKEN, check_bucket_name, with_body};
 use crate::account::Account;
+use crate::failure::{Failure, found, send};
+use crate::sha256;
 
 const METADATA_PREFIX: &str = "x-amz-meta-";
 
@@ -67,11 +69,15 @@ impl Resource for BucketObject {
     const NAME: &'static str = "s3_object";
     const STATEFUL: bool = true;
     const UPSERT: bool = true;
+    /// A key holds one object, and the create asks the server not to overwrite it.
+    const REPEATABLE_CREATE: bool = true;
+    /// S3 itself shows a write at once, but not yet a new bucket, and other servers promise less.
+    const READ_LAG: Duration = Duration::from_secs(10);
 
     fn create(self, account: &mut Account, token: &str) -> Result<Progress<Self>> {
         let request =
             self.put(account)?.header("if-none-match", "*").header(&format!("{METADATA_PREFIX}{TOKEN}"), token);
-        match send(&request) {
+        match self.upload(&request) {
             Err(error) if error.kind == ErrorKind::AlreadyExists => {
                 let existing = look(account, &self.bucket, &self.key, self.content_base64.is_some(), Some(token))?;
                 let taken = || Error::already_exists(format!("{}/{} already exists", self.bucket, self.key));
@@ -97,11 +103,12 @@ impl Resource for BucketObject {
 
     fn update(self, account: &mut Account, _prior: Prior<Self>, _token: &str) -> Result<Progress<Self>> {
         let request = self.put(account)?;
-        self.into_object(account, &request.body, &send(&request)?).map(Progress::from)
+        let response = self.upload(&request)?;
+        self.into_object(account, &request.body, &response).map(Progress::from)
     }
 
     fn delete(account: &mut Account, prior: Prior<Self>, _token: &str) -> Result<Progress<Self>> {
-        fetch(&account.request("s3", "DELETE", &path(&prior.live.bucket, &prior.live.key)?)?)?;
+        send(&account.request("s3", "DELETE", &path(&prior.live.bucket, &prior.live.key)?)?)?;
         Ok(Progress::done())
     }
 
@@ -132,6 +139,9 @@ impl BucketObject {
 
     /// S3 would store anything else under another spelling, which would never compare equal.
     fn check_metadata(&self) -> Result<()> {
+        if self.metadata.contains_key(TOKEN) {
+            return Err(Error::invalid("Caisson keeps this name for itself; choose another").at(["metadata", TOKEN]));
+        }
         let is_name =
             |name: &str| name.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-' | b'_' | b'.'));
         let is_value = |value: &str| value == value.trim() && value.bytes().all(|byte| matches!(byte, b' '..=b'~'));
@@ -151,6 +161,14 @@ impl BucketObject {
         let headers = metadata.chain(self.cache_control.iter().map(|value| ("cache-control".into(), value)));
         let request = headers.fold(request, |request, (name, value)| request.header(&name, value));
         Ok(with_body(request, &self.content_type, self.bytes()?))
+    }
+
+    fn upload(&self, request: &Request) -> Result<Response> {
+        send(request).map_err(|failure| {
+            // The host knows a secret `contentBase64` only as it was written, and not as the driver decoded it.
+            let shows_decoded_content = self.content_base64.is_some() && quotes(&failure, &request.body);
+            if shows_decoded_content { failure.without_words().error } else { failure.error }
+        })
     }
 
     fn into_object(self, account: &Account, content: &[u8], response: &Response) -> Result<Object<Self>> {
@@ -184,7 +202,7 @@ fn look(
     prefers_base64: bool,
     token: Option<&str>,
 ) -> Result<Option<Object<BucketObject>>> {
-    let Some(response) = fetch(&account.request("s3", "GET", &path(bucket, key)?)?)? else { return Ok(None) };
+    let Some(response) = found(send(&account.request("s3", "GET", &path(bucket, key)?)?))? else { return Ok(None) };
     let in_metadata = |(name, value): &(String, String)| {
         Some((name.to_ascii_lowercase().strip_prefix(METADATA_PREFIX)?.to_owned(), value.clone()))
     };
@@ -207,8 +225,11 @@ fn look(
     Ok(Some(object))
 }
 
-fn sha256(content: &[u8]) -> String {
-    Sha256::digest(content).iter().map(|byte| format!("{byte:02x}")).collect()
+/// Whether the server's words hold a piece of the content that is too long to be there by chance.
+fn quotes(failure: &Failure, content: &[u8]) -> bool {
+    let length = content.len().clamp(1, 8);
+    let pieces: HashSet<&[u8]> = failure.words.as_bytes().windows(length).collect();
+    !pieces.is_empty() && content.windows(length).any(|piece| pieces.contains(piece))
 }
 
 #[cfg(test)]
