@@ -114,6 +114,33 @@ fn keys_decoded_from_a_secret_are_sent_but_never_shown() {
 }
 
 #[test]
+fn one_apply_masks_the_keys_of_a_record_that_had_them_in_the_open() {
+    let body = "{ id: 1, users: { hush1: '${sensitive(\"admin\")}' } }";
+    let (project, _server) = thing(&format!("config: {{ path: /things, body: {body} }}"), r#"{"hush1": "admin"}"#);
+    project.run("apply --yes").ok();
+    project.run("state show a").ok().prints("hush1");
+    project.edit("caisson.yaml", body, "{ id: 1, users: '${jsondecode(TOKEN)}' }").run("plan --detailed-exitcode").ok();
+    project.run("apply --yes").ok();
+    project.run("state show a").ok().lacks("hush");
+}
+
+#[test]
+fn an_export_has_no_decoded_key_and_keeps_a_byte_order_mark() {
+    let mut project = files_stack(
+        r#"id: { type: random.uuid, config: { keepers: '${jsondecode(TOKEN)}' } }
+        text: { type: fs.file, config: { path: out/text, content: '${file("text")}' } }
+        image: { type: fs.file, config: { path: out/image, contentBase64: '${filebase64("image")}' } }"#,
+    );
+    project.edit("caisson.yaml", "resources:", "variables: [{ name: TOKEN, secret: true }]\nresources:");
+    project.write("text", "\u{feff}a").write("image", b"\x89PNG").write("site/index.html", "");
+    project.set("TOKEN", r#"{"hush1": "admin"}"#).set("CAISSON_SITE", "site").run("apply --yes").ok();
+    project.run("simulate --export export").ok();
+    let shipped = project.read("export/stack.json");
+    assert!(!shipped.contains("hush"), "{shipped}");
+    assert_eq!(serde_json::from_str::<Value>(&shipped).unwrap()["folder"]["files"]["text"], "\u{feff}a");
+}
+
+#[test]
 fn a_decoded_key_is_masked_in_errors_unless_the_schema_declares_it() {
     let mut project = files_stack("f: { type: fs.file, config: '${jsondecode(CONFIG)}' }");
     project.edit("caisson.yaml", "resources:", "variables: [{ name: CONFIG, secret: true }]\nresources:");

@@ -106,7 +106,8 @@ impl<'v> SecretKeys<'v> {
                     map.keys().filter_map(|key| Some((key.to_owned(), self.value_under(key)?))).collect();
                 for (key, own_value) in known {
                     let Some(item) = map.get_mut(&key) else { continue };
-                    if item.same_data(own_value) || item.as_map().is_some_and(Map::is_empty) {
+                    let only_lists_key = !self.0.contains_key(key.as_str()) && item.as_map().is_some_and(Map::is_empty);
+                    if item.same_data(own_value) || only_lists_key {
                         item.mark_secret();
                     }
                     if item.has_secret() {

@@ -106,6 +106,8 @@ impl Kind {
         record.secret_id = self.id_is_secret(&object.id, &record.config, &object.outputs);
         record.id = object.id;
         record.outputs = object.outputs;
+        // The object was read under the earlier config, in which these keys may not have been secret.
+        SecretKeys::of([&record.config]).mark_in(&mut record.outputs);
         record.set_driver_data(&object.data);
     }
 }
