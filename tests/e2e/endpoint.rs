@@ -5,6 +5,7 @@ use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
 use std::sync::{Arc, Mutex, MutexGuard};
 
+#[derive(Clone)]
 pub(crate) struct Request {
     pub method: String,
     /// With the query.

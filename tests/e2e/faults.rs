@@ -1,9 +1,9 @@
 //! The HTTP drivers against servers that refuse, throttle, hang up or are not there.
 
 use std::collections::BTreeMap;
-use std::net::TcpListener;
 
 use serde_json::{Value, json};
+use tokio::net::TcpSocket;
 
 use crate::endpoint::{Endpoint, Reply, Request, Script};
 use crate::project::Project;
@@ -16,6 +16,7 @@ drivers:
     config: { baseUrl: "${URL}" }
     allow: { http: ["${URL}"] }
     credentials: [{ for: "${URL}", headers: { Authorization: "Bearer right-token" } }]
+    limits: { readLag: 100ms }
 resources:
   thing: { type: rest.object, config: { path: /things, key: [name], body: { name: a } } }
 "#;
@@ -135,7 +136,9 @@ fn a_429_is_retried() {
 
 #[test]
 fn a_create_that_never_arrived_is_sent_again() {
-    STACKS.iter().for_each(|stack| assert_made_once(stack, Fault::CutBefore));
+    // `rest` waits out the limit of a call first, which is therefore kept short.
+    let impatient = REST.replace("readLag:", "timeout: 10s, readLag:");
+    [&impatient, KUBERNETES, S3].iter().for_each(|stack| assert_made_once(stack, Fault::CutBefore));
 }
 
 #[test]
@@ -162,9 +165,9 @@ fn an_object_that_nothing_identifies_is_left_in_doubt() {
 fn an_object_that_its_path_does_not_find_is_not_taken_for_gone() {
     let misplaced = r#"objectPath: "/elsewhere/{id}", "#;
     let (project, endpoint) = start(&REST.replace("key: [name], ", misplaced), &[]);
-    project.run("apply --yes");
+    project.run("apply --yes").exits(1).says("made and recorded, but cannot be read");
     for command in ["apply --yes", "destroy --yes"] {
-        project.run(command).exits(1).says("GET /elsewhere/1 has never found it");
+        project.run(command).exits(1).says("GET /elsewhere/1 has never found the object");
     }
     project.run("state forget thing").ok();
     project.edit("caisson.yaml", "body:", "key: [name], body:").run("apply --yes").exits(1).says("check `objectPath`");
@@ -203,7 +206,10 @@ fn a_server_that_is_down_is_named_and_the_next_run_succeeds() {
         for stack in STACKS.into_iter().chain([&*keyless]) {
             scope.spawn(|| {
                 let (mut project, endpoint) = start(stack, &[]);
-                let closed = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().to_string();
+                // A socket that does not listen refuses connections, and keeps any other test off its port.
+                let socket = TcpSocket::new_v4().unwrap();
+                socket.bind(([127, 0, 0, 1], 0).into()).unwrap();
+                let closed = socket.local_addr().unwrap().to_string();
                 project.set("URL", format!("http://{closed}")).run("apply --yes").exits(1).says(&closed);
                 project.set("URL", &endpoint.url).run("apply --yes").ok();
                 assert_eq!(endpoint.script().writes, 1);

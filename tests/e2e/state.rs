@@ -5,6 +5,7 @@ use std::fs;
 use serde_json::json;
 
 use crate::project::Project;
+use crate::stacks::files_stack;
 
 const KEY: &str = "AAECAwQFBgcICQoLDA0ODxAREhMUFRYXGBkaGxwdHh8=";
 const STACK: &str = r#"name: shop
@@ -203,4 +204,13 @@ fn state_in_format_1_still_opens_and_applies() {
         assert_eq!(project.read("out/asia"), PASSWORD);
         project.run("destroy --yes").exits(1).says("--allow-replace=password");
     }
+}
+
+#[test]
+fn a_run_that_the_gate_refuses_is_not_recorded_as_failed() {
+    let project = files_stack("a: { type: random.uuid, protected: true }");
+    project.run("apply --yes").ok();
+    project.run("destroy --yes").exits(1);
+    project.run("state history").ok().prints("abandoned").prints("refused by the protected gate");
+    assert_eq!(project.run("state history --json").ok().stdout.matches("\"failed\"").count(), 0);
 }

@@ -2,10 +2,13 @@
 
 mod cloud;
 mod dispatch;
+mod guards;
 mod planning;
 mod recovery;
 mod renaming;
 mod replacing;
 mod saved_plans;
+mod scopes;
 mod simulation;
+mod slow_servers;
 mod world;

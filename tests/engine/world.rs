@@ -28,7 +28,7 @@ pub(crate) struct World {
     /// Each strikes once, at the first request with its label: a call's (`create a`), `open write`,
     /// `commit`, `complete`, or a hook's (`before a`, `applied a`, `deleted a`).
     pub faults: Vec<(String, Fault)>,
-    /// The label of every request, and `finished ADDRESS` for each outcome.
+    /// The label of every request, `finished ADDRESS` for each outcome, and `waiting ADDRESS` for each wait.
     pub trace: Vec<String>,
     /// Every plan that was put up for approval.
     pub shown: Vec<Arc<Plan>>,
@@ -38,6 +38,8 @@ pub(crate) struct World {
     pub now_ms: u64,
     /// The most calls that were ever open at once.
     pub most_calls: usize,
+    /// The most drivers that were ever open at once, each set of rights counting as one.
+    pub most_drivers: usize,
     /// With this, requests are served in a random order and calls fail at this rate.
     pub chaos: Option<(fastrand::Rng, f32)>,
     /// The process dies when this many boundaries have passed: one lies before and one after each commit and mutation.
@@ -146,6 +148,7 @@ impl World {
             confine_secrets: false,
             now_ms: 1_000_000,
             most_calls: 0,
+            most_drivers: 0,
             chaos: None,
             crash_after: None,
             boundaries: 0,
@@ -302,6 +305,7 @@ impl World {
                 process.queue.retain(|(other, _)| *other != id);
             }
             Effect::Progress(Progress::Finished(outcome)) => self.trace.push(format!("finished {}", outcome.resource)),
+            Effect::Progress(Progress::Waiting { resource, .. }) => self.trace.push(format!("waiting {resource}")),
             Effect::Progress(_) => {}
         }
     }
@@ -364,6 +368,7 @@ impl World {
             (Request::Load { .. }, _) => Response::Loaded(Ok(Arc::new(self.cloud.driver()))),
             (Request::Open(driver, setup), _) => {
                 process.rights.insert(driver, setup.rights);
+                self.most_drivers = self.most_drivers.max(process.rights.len());
                 Response::Done(Ok(()))
             }
             (Request::Commit { changes, .. }, _) => {

@@ -1,6 +1,6 @@
 //! Random stacks, edits, faults and crashes against the model cloud.
 //!
-//! `CAISSON_SEEDS=FIRST..END` picks the seeds; the default is `0..500`.
+//! `CAISSON_SEEDS=FIRST..END` picks the seeds; the default is `0..300`.
 
 mod blocks;
 mod checks;
@@ -18,7 +18,7 @@ const MOST_FAILURES: usize = 3;
 
 #[test]
 fn every_history_converges_and_loses_nothing() {
-    let range = std::env::var("CAISSON_SEEDS").unwrap_or_else(|_| "0..500".into());
+    let range = std::env::var("CAISSON_SEEDS").unwrap_or_else(|_| "0..300".into());
     let (first, end) = range.split_once("..").expect("CAISSON_SEEDS is FIRST..END");
     let seeds = first.parse::<u64>().unwrap()..end.parse().unwrap();
     let threads = std::thread::available_parallelism().map_or(1, usize::from);

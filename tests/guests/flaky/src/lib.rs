@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use caisson_sdk::http::Request;
 use caisson_sdk::marks::force_new;
 use caisson_sdk::{Diff, Draft, Driver, Empty, Error, Object, Prior, Progress, Resource, Result, Type};
 use schemars::JsonSchema;
@@ -17,6 +18,10 @@ struct Flaky {
     /// The id of the object that a search finds.
     finds: Option<String>,
     owns_replace: bool,
+    /// A create is first sent to this URL, and then fails to understand the reply.
+    posts_to: Option<String>,
+    /// It says that this failure changed nothing.
+    vouches: bool,
 }
 
 impl Driver for Flaky {
@@ -65,6 +70,15 @@ impl<const UPSERT: bool> Resource for Thing<UPSERT> {
 
     fn create(self, driver: &mut Flaky, _: &str) -> Result<Progress<Self>> {
         driver.call("create")?;
+        if let Some(url) = &driver.posts_to {
+            let reply = Request::new("POST", url).json(&self)?.send()?;
+            let parsed = serde_json::from_slice::<u32>(&reply.body);
+            if driver.vouches {
+                parsed.map_err(|error| Error::from(error).changed_nothing())?;
+            } else {
+                parsed?;
+            }
+        }
         Ok(Object::new(format!("id-{}", self.flavor), self, Empty {}).into())
     }
 
