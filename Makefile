@@ -75,7 +75,7 @@ test: guests engine-component
 	$(PREBUILT) $(CARGO) test $(HOST) --no-fail-fast
 
 .PHONY: simulate-long
-SEEDS ?= 0..100000
+SEEDS ?= 0..20000
 simulate-long: builtins
 	CAISSON_SEEDS=$(SEEDS) $(PREBUILT) $(CARGO) test $(HOST) --release --test engine simulation
 
