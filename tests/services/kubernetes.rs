@@ -1,4 +1,12 @@
-//! The `kubernetes` driver against kube-apiserver. No controllers run, so tests play their part.
+//! The `kubernetes` driver against kube-apiserver and its controllers. There are no nodes, so no pod ever runs.
+
+mod admission;
+mod deleting;
+mod logins;
+mod removing;
+mod replacing;
+mod secrets;
+mod unions;
 
 use std::time::Duration;
 
@@ -19,6 +27,8 @@ drivers:
       httpRead: [{ method: PATCH, query: { dryRun: All } }]
     credentials: [{ kubeconfig: "${TEST_KUBECONFIG}" }]
 resources:"#;
+
+const DRY_RUN_GRANT: &str = "      httpRead: [{ method: PATCH, query: { dryRun: All } }]\n";
 
 fn with_resources(resources: &str) -> Project {
     Project::new(&format!("{DRIVER}{resources}")).beside_servers()
@@ -52,23 +62,125 @@ fn planned_changes(project: &Project) -> Vec<String> {
         .collect()
 }
 
-/// Runs a command, and does `meanwhile` once the object is as `is_reached` wants it.
-fn run_while(
-    project: &Project,
-    command: &str,
-    object: &str,
-    is_reached: impl Fn(&Value) -> bool,
-    meanwhile: impl Fn(),
-) -> Run {
-    let mut child = project.command(command).spawn().unwrap();
-    while !is_reached(&kubernetes_object(object)) && child.try_wait().unwrap().is_none() {
-        std::thread::sleep(Duration::from_millis(100));
+/// A namespace of the test's own, which is also the default one of its stacks.
+struct Namespace(&'static str);
+
+impl Namespace {
+    fn new(name: &'static str) -> Self {
+        kubectl(&format!("create namespace {name}")).ok();
+        Self(name)
     }
-    if child.try_wait().unwrap().is_some() {
-        panic!("it did not wait: {}", Run::from(child.wait_with_output().unwrap()));
+
+    fn with_resources(&self, resources: &str) -> Project {
+        let project = with_resources(resources);
+        project.change("    allow:", &format!("    config: {{ namespace: {} }}\n    allow:", self.0));
+        project
     }
-    meanwhile();
-    child.wait_with_output().unwrap().into()
+
+    /// One resource, `it`, whose object has that name too. `fields` is the rest of the manifest.
+    fn with_object(&self, fields: &str) -> Project {
+        self.with_resources(&format!("\n  it:\n    type: k.object\n    config: {}\n", named_it(fields)))
+    }
+
+    fn kubectl(&self, arguments: &str) -> Run {
+        kubectl(&format!("-n {} {arguments}", self.0))
+    }
+
+    /// Sends a manifest with a command such as `create` or `apply --server-side`.
+    #[track_caller]
+    fn send(&self, command: &str, manifest: &str) {
+        let folder = Project::empty();
+        // kubectl reads a file that begins with a brace as JSON.
+        folder.write("manifest.yaml", format!("---\n{manifest}"));
+        self.kubectl(&format!("{command} -f {}", folder.path("manifest.yaml").display())).ok();
+    }
+
+    #[track_caller]
+    fn object(&self, kind: &str) -> Value {
+        kubernetes_object(&format!("-n {} {kind} it", self.0))
+    }
+
+    #[track_caller]
+    fn uid(&self, kind: &str) -> String {
+        self.object(kind)["metadata"]["uid"].as_str().expect("the object exists").to_owned()
+    }
+
+    /// Enforces a ValidatingAdmissionPolicy here, and waits until it refuses the dry run of the command `offence`.
+    fn enforce(&self, operations: &str, validation: &str, offence: &str) {
+        let name = self.0;
+        let header = format!("apiVersion: admissionregistration.k8s.io/v1, metadata: {{ name: {name} }}");
+        let rule = format!(
+            "{{ apiGroups: ['*'], apiVersions: ['*'], operations: [{operations}], \
+             resources: [configmaps, secrets, persistentvolumeclaims] }}"
+        );
+        let selector = format!("{{ matchLabels: {{ kubernetes.io/metadata.name: {name} }} }}");
+        let constraints = format!("{{ resourceRules: [{rule}], namespaceSelector: {selector} }}");
+        let policy = format!("{{ matchConstraints: {constraints}, validations: [{validation}] }}");
+        self.send("create", &format!("{{ {header}, kind: ValidatingAdmissionPolicy, spec: {policy} }}"));
+        let binding = format!("{{ policyName: {name}, validationActions: [Deny] }}");
+        self.send("create", &format!("{{ {header}, kind: ValidatingAdmissionPolicyBinding, spec: {binding} }}"));
+        let is_refused = || self.kubectl(&format!("{offence} --dry-run=server")).stderr.contains("denied request");
+        wait_until("the policy is enforced", is_refused);
+    }
+
+    /// Defines the kind `Thing` in the group `NAME.test`, with this schema for its `spec`.
+    fn define_things(&self, spec_schema: &str) {
+        self.send("create", &definition_of_things(self.0, spec_schema));
+        self.kubectl(&format!("wait --for condition=Established crd things.{}.test", self.0)).ok();
+        wait_until("the kind is served", || self.kubectl(&format!("get things.{}.test", self.0)).code == Some(0));
+    }
+
+    /// Has the project log in as a service account whose role has these flags of `kubectl create role`.
+    fn confine(&self, project: &mut Project, role: &str) {
+        let name = self.0;
+        self.kubectl("create serviceaccount confined").ok();
+        self.kubectl(&format!("create role confined {role}")).ok();
+        self.kubectl(&format!("create rolebinding confined --role confined --serviceaccount {name}:confined")).ok();
+        let rights = format!("auth can-i --list --as system:serviceaccount:{name}:confined");
+        wait_until("the role is bound", || self.kubectl(&rights).stdout.contains("patch"));
+        let token = self.kubectl("create token confined").ok().stdout;
+        let kubeconfig = std::fs::read_to_string(variable("TEST_KUBECONFIG")).unwrap();
+        project.write("confined", kubeconfig.replace(&variable("TEST_KUBERNETES_TOKEN"), token.trim()));
+        let path = project.path("confined");
+        project.set("TEST_KUBECONFIG", path);
+    }
+}
+
+fn named_it(fields: &str) -> String {
+    format!("{{ metadata: {{ name: it }}, {fields} }}")
+}
+
+fn definition_of_things(name: &str, spec_schema: &str) -> String {
+    let schema = format!("{{ type: object, properties: {{ spec: {spec_schema} }} }}");
+    format!(
+        "{{ apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, \
+         metadata: {{ name: things.{name}.test }}, \
+         spec: {{ group: {name}.test, scope: Namespaced, names: {{ kind: Thing, plural: things }}, \
+         versions: [{{ name: v1, served: true, storage: true, schema: {{ openAPIV3Schema: {schema} }} }}] }} }}"
+    )
+}
+
+/// The fields of a workload with one container. Each argument adds fields, and ends in a comma unless it is empty.
+fn workload(kind: &str, spec: &str, pod: &str, container: &str) -> String {
+    let pod = format!("{{ {pod} containers: [{{ {container} name: app, image: one }}] }}");
+    let template = format!("{{ metadata: {{ labels: {{ app: it }} }}, spec: {pod} }}");
+    let spec = format!("{{ {spec} selector: {{ matchLabels: {{ app: it }} }}, template: {template} }}");
+    format!("apiVersion: apps/v1, kind: {kind}, spec: {spec}")
+}
+
+const CLAIM: &str = "apiVersion: v1, kind: PersistentVolumeClaim, \
+    spec: { accessModes: [ReadWriteOnce], storageClassName: one, resources: { requests: { storage: 2Gi } } }";
+
+/// For what a controller or an informer does in its own time. The limit only turns a hang into a failure.
+#[track_caller]
+fn wait_until(what: &str, mut holds: impl FnMut() -> bool) {
+    for _ in 0..600 {
+        if holds() {
+            return;
+        }
+        std::thread::sleep(Duration::from_millis(200));
+    }
+    panic!("gave up waiting until {what}");
 }
 
 #[test]
@@ -106,12 +218,18 @@ fn the_example_is_created_updated_mended_replaced_and_destroyed() {
     project.converge(&["replace server"]);
     assert_ne!(deployment()["metadata"]["uid"], uid);
 
-    project.write("empty.json", r#"{"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "life"}}"#);
-    let finalize =
-        format!("replace --raw /api/v1/namespaces/life/finalize -f {}", project.path("empty.json").display());
-    let is_ending = |namespace: &Value| namespace["status"]["phase"] == "Terminating";
-    run_while(&project, "destroy --yes", "namespace life", is_ending, || drop(kubectl(&finalize).ok())).ok();
+    project.run("destroy --yes").ok();
     assert_eq!((kubernetes_object("namespace life"), deployment()), (Value::Null, Value::Null));
+}
+
+#[test]
+fn a_wait_ends_when_the_controller_has_seen_the_update() {
+    let namespace = Namespace::new("observed");
+    let project = namespace.with_object(&workload("Deployment", "", "", ""));
+    let condition = "waitFor: ${self.status.observedGeneration == self.object.metadata.generation}";
+    project.change("type: k.object", &format!("type: k.object\n    {condition}")).converge(&["create it"]);
+    project.change("image: one", "image: two").converge(&["update it"]);
+    assert_eq!(namespace.object("deployment")["status"]["observedGeneration"], 2);
 }
 
 #[test]
@@ -134,7 +252,7 @@ fn an_ignored_field_is_kept_and_not_claimed() {
 #[test]
 fn without_a_dry_run_a_plan_is_still_free_of_noise() {
     let project = example("estimated");
-    project.change("      httpRead: [{ method: PATCH, query: { dryRun: All } }]\n", "");
+    project.change(DRY_RUN_GRANT, "");
     assert_eq!(planned_changes(&project), [""; 0]);
     project
         .change("matchLabels: { app: web }", "matchLabels: { app: other }")
@@ -156,33 +274,8 @@ fn a_new_order_of_a_list_is_applied() {
         "b"
     );
 
-    project.change("      httpRead: [{ method: PATCH, query: { dryRun: All } }]\n", "").change(&after, &before);
+    project.change(DRY_RUN_GRANT, "").change(&after, &before);
     assert_eq!(planned_changes(&project), ["spec.template.spec.initContainers"]);
-}
-
-/// Manifests in which `one` cannot be changed in place, each with the change that the plan shows.
-const UNCHANGEABLE: [(&str, &str); 5] = [
-    ("apiVersion: v1, kind: ConfigMap, immutable: true, data: { a: one }", "data.a!"),
-    ("apiVersion: v1, kind: Secret, immutable: true, stringData: { a: one }", "stringData.a!"),
-    (
-        "apiVersion: batch/v1, kind: Job, spec: { template: { spec: { restartPolicy: Never, containers: [{ name: a, image: one }] } } }",
-        r#"spec.template.spec.containers[name="a"].image!"#,
-    ),
-    (
-        "apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRoleBinding, roleRef: { kind: ClusterRole, name: one }",
-        "roleRef.name!",
-    ),
-    ("apiVersion: storage.k8s.io/v1, kind: StorageClass, provisioner: a, parameters: { a: one }", "parameters.a!"),
-];
-
-#[test]
-fn each_way_of_calling_a_field_immutable_forces_a_replacement() {
-    for (manifest, change) in UNCHANGEABLE {
-        let project = with_object(&format!("{{ metadata: {{ name: fixed }}, {manifest} }}"));
-        project.converge(&["create it"]).change(": one", ": two");
-        assert_eq!(planned_changes(&project), [change]);
-        project.converge(&["replace it"]);
-    }
 }
 
 #[test]
@@ -260,27 +353,6 @@ fn an_existing_object_is_imported_but_never_taken_unasked() {
 }
 
 #[test]
-fn a_secrets_data_is_never_shown_nor_stored_in_the_clear() {
-    let project = with_object(
-        "{ apiVersion: v1, kind: Secret, metadata: { name: hidden }, data: { a: Zmlyc3Qtb25l }, stringData: { b: plain-two } }",
-    );
-    let secrets = ["Zmlyc3Qtb25l", "plain-two", "cGxhaW4tdHdv", "ZWRpdGVkLTMz"];
-    let shows_none = |command| drop(secrets.iter().fold(project.run(command), |run, secret| run.lacks(secret)));
-    ["plan", "plan --json", "apply --yes", "state show it", "state export"].into_iter().for_each(shows_none);
-    assert_eq!(kubernetes_object("secret hidden")["data"], json!({"a": secrets[0], "b": secrets[2]}));
-    project.run("state list").ok().prints("Secret/default/hidden");
-
-    kubectl(r#"patch secret hidden -p '{"data": {"a": "ZWRpdGVkLTMz"}}'"#).ok();
-    ["drift", "drift --json", "plan --json"].into_iter().for_each(shows_none);
-    project.change("stringData: { b: plain-two }", "stringData: {}").converge(&["update it"]);
-    assert_eq!(kubernetes_object("secret hidden")["data"], json!({"a": secrets[0]}));
-    for file in project.files(".caisson") {
-        let bytes = std::fs::read(project.path(".caisson").join(&file)).unwrap();
-        assert!(!secrets.iter().any(|secret| String::from_utf8_lossy(&bytes).contains(secret)), "{file}");
-    }
-}
-
-#[test]
 fn any_text_arrives_as_it_was_written() {
     let project = config_map("verbatim");
     project.change("a: one", r#"a: "é😀 \u0085 \u2028 \u007f \0 <&> \\/ \t\r\n""#).converge(&["create it"]);
@@ -295,71 +367,4 @@ fn a_mistake_shows_in_the_plan() {
     config_map("mistaken, uid: copied").run("plan").exits(1).says("the cluster sets `metadata.uid`");
     let scoped = with_object("{ apiVersion: v1, kind: Namespace, metadata: { name: a, namespace: b } }");
     scoped.run("plan").exits(1).says("a Namespace belongs to no namespace");
-}
-
-#[test]
-fn an_object_is_not_deleted_for_a_replacement_that_would_be_refused() {
-    let project = config_map("spared");
-    project.converge(&["create it"]);
-    project.change("ConfigMap", "ConfigMop").run("apply --yes").exits(1).says("no kind ConfigMop in v1");
-    project
-        .change("ConfigMop", "ConfigMap")
-        .change("spared", "Not_A_Name")
-        .run("apply --yes")
-        .exits(1)
-        .says("RFC 1123");
-    assert_ne!(kubernetes_object("configmap spared"), Value::Null);
-}
-
-#[test]
-fn a_client_certificate_works_and_a_wrong_token_does_not() {
-    let mut project = config_map("certified");
-    project
-        .change(r#""${TEST_KUBECONFIG}" }"#, r#""${TEST_KUBECONFIG}", context: certificate }"#)
-        .converge(&["create it"]);
-    let kubeconfig = std::fs::read_to_string(variable("TEST_KUBECONFIG")).unwrap();
-    project.write("wrong", kubeconfig.replace(&variable("TEST_KUBERNETES_TOKEN"), "wrong-token"));
-    let wrong = project.path("wrong");
-    project.set("TEST_KUBECONFIG", wrong).change("context: certificate", "context: token");
-    project.run("destroy --yes").exits(1).says("401");
-    assert_ne!(kubernetes_object("configmap certified"), Value::Null);
-}
-
-#[test]
-fn a_confined_login_and_an_administrator_can_share_a_stack() {
-    kubectl("create serviceaccount confined").ok();
-    kubectl("create role confined --verb get,create,patch --resource configmaps").ok();
-    kubectl("create rolebinding confined --role confined --serviceaccount default:confined").ok();
-    let (administrator, token) = (variable("TEST_KUBECONFIG"), kubectl("create token confined").ok().stdout);
-    let kubeconfig = std::fs::read_to_string(&administrator).unwrap();
-
-    let mut project = config_map("shared");
-    let confined = project.path("confined");
-    project.write("confined", kubeconfig.replace(&variable("TEST_KUBERNETES_TOKEN"), token.trim()));
-    project.set("TEST_KUBECONFIG", confined).converge(&["create it"]);
-    project.set("TEST_KUBECONFIG", administrator).run("plan").exits(1).says("reaches `cluster ");
-    project.change("    allow:", "    config: { identifyByUrl: true }\n    allow:").change("a: one", "a: two");
-    project.converge(&["update it"]);
-}
-
-#[test]
-fn a_kubeconfig_that_now_points_at_another_cluster_is_refused() {
-    let mut project = config_map("pinned");
-    project.converge(&["create it"]);
-    // All that the driver asks of another cluster is who it is.
-    let other = tiny_http::Server::http("127.0.0.1:0").unwrap();
-    let url = format!("http://{}", other.server_addr());
-    std::thread::spawn(move || {
-        for request in other.incoming_requests() {
-            assert_eq!(request.url(), "/api/v1/namespaces/kube-system");
-            request.respond(tiny_http::Response::from_string(r#"{"metadata": {"uid": "another"}}"#)).unwrap();
-        }
-    });
-    let kubeconfig = std::fs::read_to_string(variable("TEST_KUBECONFIG")).unwrap();
-    project.write("other", kubeconfig.replace(&variable("TEST_KUBERNETES_URL"), &url));
-    let path = project.path("other");
-    project.set("TEST_KUBECONFIG", path).set("TEST_KUBERNETES_URL", url);
-    for command in ["plan", "apply --yes", "destroy --yes"] {
-        project.run(command).exits(1).says("cluster another");
-    }
 }

@@ -1,9 +1,9 @@
 //! The API server: where each kind lives, and the few requests that are made of it.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use caisson_sdk::http::{self, Request, encode};
-use caisson_sdk::{Error, ErrorKind, Result};
+use caisson_sdk::{Error, ErrorKind, Result, log};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
@@ -11,7 +11,7 @@ use serde_json::Value;
 use crate::failure::{Failure, answer};
 use crate::manifest::Name;
 
-pub(crate) const NO_CLUSTER: &str =
+const NO_CLUSTER: &str =
     "no cluster is named: give the driver `credentials: [{ kubeconfig: true }]`, or `server` in its config";
 
 #[derive(Deserialize, JsonSchema)]
@@ -27,6 +27,9 @@ pub(crate) struct Settings {
     /// Tie resources to the server's URL, not to the UID of `kube-system`, which some logins may not read.
     #[serde(default)]
     identify_by_url: bool,
+    /// The UID of `kube-system` at each server's URL, for a login that may not read it.
+    #[serde(default)]
+    cluster_uids: BTreeMap<String, String>,
 }
 
 fn field_manager() -> String {
@@ -38,6 +41,8 @@ pub(crate) struct Cluster {
     namespace: String,
     pub field_manager: String,
     identify_by_url: bool,
+    cluster_uids: BTreeMap<String, String>,
+    warnings_given: HashSet<String>,
     /// By API version and kind. A miss is never kept, since the kind may be defined a moment later.
     kinds: HashMap<(String, String), Kind>,
 }
@@ -52,6 +57,8 @@ struct Kind {
 pub(crate) struct Place {
     /// With the namespace settled.
     pub name: Name,
+    /// The kind's name in paths.
+    pub plural: String,
     pub path: String,
 }
 
@@ -63,6 +70,8 @@ pub(crate) enum Mode {
     Forcibly,
     /// Forcibly, but nothing is stored.
     DryRun,
+    /// Politely, but nothing is stored.
+    PoliteDryRun,
 }
 
 impl Cluster {
@@ -75,6 +84,8 @@ impl Cluster {
             namespace: namespace.unwrap_or_else(|| "default".into()),
             field_manager: settings.field_manager,
             identify_by_url: settings.identify_by_url,
+            cluster_uids: settings.cluster_uids,
+            warnings_given: HashSet::new(),
             kinds: HashMap::new(),
         }
     }
@@ -87,8 +98,32 @@ impl Cluster {
         match self.get("/api/v1/namespaces/kube-system") {
             Ok(Some(namespace)) => Ok(format!("cluster {}", namespace["metadata"]["uid"].as_str().unwrap_or_default())),
             Err(error) if error.kind != ErrorKind::Forbidden || error.is_denied() => Err(error),
-            // A login that is confined to its own namespace.
-            _ => self.url(""),
+            Err(_) => self.identify_for_confined_login(),
+            Ok(None) => self.url(""),
+        }
+    }
+
+    /// A UID from the config counts only for the URL that it is given with, so another cluster is still noticed.
+    fn identify_for_confined_login(&self) -> Result<String> {
+        let url = self.url("")?;
+        for (server, uid) in &self.cluster_uids {
+            if server.trim_end_matches('/') == url {
+                return Ok(format!("cluster {}", uid.trim_start_matches("cluster ")));
+            }
+        }
+        // The driver is not told what the records hold, so the advice has to cover both cases.
+        log::warn(format!(
+            "this login may not read the namespace `kube-system`, so it knows the cluster only by its URL. If this \
+             stack's resources were made in `cluster UID` and this is that cluster, do not replace or forget them: \
+             add `clusterUids: {{ \"{url}\": UID }}` to the driver's config. Otherwise add `identifyByUrl: true`"
+        ));
+        Ok(url)
+    }
+
+    /// A plan, its apply and each poll would otherwise say the same thing again.
+    pub(crate) fn warn_once(&mut self, message: String) {
+        if self.warnings_given.insert(message.clone()) {
+            log::warn(message);
         }
     }
 
@@ -106,7 +141,7 @@ impl Cluster {
         let scope =
             namespace.as_ref().map(|namespace| format!("/namespaces/{}", encode(namespace))).unwrap_or_default();
         let path = format!("{}{scope}/{}/{}", root(&name.api_version), kind.plural, encode(&name.name));
-        Ok(Some(Place { name: Name { namespace, ..name.clone() }, path }))
+        Ok(Some(Place { name: Name { namespace, ..name.clone() }, plural: kind.plural, path }))
     }
 
     /// Tries the group's other versions too, since an object outlives the version that made it.
@@ -151,13 +186,26 @@ impl Cluster {
 
     pub(crate) fn apply(&self, place: &Place, manifest: &Value, mode: Mode) -> Result<Value, Failure> {
         let mut request = self.request("PATCH", &place.path)?.query("fieldManager", &self.field_manager);
-        if mode != Mode::Politely {
+        if matches!(mode, Mode::Forcibly | Mode::DryRun) {
             request = request.query("force", "true");
         }
-        if mode == Mode::DryRun {
+        if matches!(mode, Mode::DryRun | Mode::PoliteDryRun) {
             request = request.query("dryRun", "All");
         }
         answer(request.body("application/apply-patch+yaml", as_yaml(manifest)).send()?)
+    }
+
+    pub(crate) fn merge(&self, place: &Place, patch: &Value) -> Result<Value, Failure> {
+        answer(self.merge_request(place, patch)?.send()?)
+    }
+
+    pub(crate) fn merge_in_dry_run(&self, place: &Place, patch: &Value) -> Result<Value, Failure> {
+        answer(self.merge_request(place, patch)?.query("dryRun", "All").send()?)
+    }
+
+    fn merge_request(&self, place: &Place, patch: &Value) -> Result<Request> {
+        let request = self.request("PATCH", &place.path)?.query("fieldManager", &self.field_manager);
+        Ok(request.body("application/merge-patch+json", patch.to_string()))
     }
 
     pub(crate) fn delete(&self, place: &Place, options: &Value) -> Result<Value, Failure> {
@@ -172,6 +220,11 @@ impl Cluster {
         let server = self.server.as_ref().ok_or_else(|| Error::new(ErrorKind::Unauthorized, NO_CLUSTER))?;
         Ok(format!("{}{path}", server.trim_end_matches('/')))
     }
+}
+
+/// The driver has no grant or no cluster, as in the simulator.
+pub(crate) fn cannot_ask(error: &Error) -> bool {
+    error.is_denied() || error.message == NO_CLUSTER
 }
 
 fn root(api_version: &str) -> String {

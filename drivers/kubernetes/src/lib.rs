@@ -2,13 +2,28 @@
 
 mod cluster;
 mod compare;
+mod create;
+mod definition;
+mod dropped;
+mod estimate;
 mod failure;
+mod fields;
+mod immutable;
+mod inquiry;
 mod manifest;
+mod merge;
+mod notes;
 mod object;
 mod order;
 mod ownership;
 mod quantity;
+mod quota;
+mod replacement;
+mod secrets;
+mod union;
+mod update;
 mod view;
+mod wait;
 
 use caisson_sdk::{Driver, Grant, Result, Type};
 use serde_json::json;

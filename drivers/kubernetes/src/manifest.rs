@@ -14,6 +14,26 @@ use serde_json::{Map, Value};
 pub(crate) const TOKEN: &str = "caisson/create-token";
 pub(crate) const FORCE_CONFLICTS: &str = "forceConflicts";
 
+/// The groups of Kubernetes itself that end in `.k8s.io`. Its other groups have no dot, which a custom one must.
+const BUILT_IN_GROUPS: [&str; 16] = [
+    "admissionregistration",
+    "apiextensions",
+    "apiregistration",
+    "certificates",
+    "coordination",
+    "discovery",
+    "events",
+    "flowcontrol.apiserver",
+    "internal.apiserver",
+    "networking",
+    "node",
+    "rbac.authorization",
+    "resource",
+    "scheduling",
+    "storage",
+    "storagemigration",
+];
+
 /// Any Kubernetes object, custom ones included. The config is its manifest, with `spec`, `data` and the like.
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -125,6 +145,12 @@ impl Name {
         self.group().contains('.')
     }
 
+    /// Whether Kubernetes itself defines the kind, and so the rules that it is validated by.
+    pub(crate) fn is_built_in(&self) -> bool {
+        let prefix = self.group().strip_suffix(".k8s.io");
+        !self.may_be_custom() || prefix.is_some_and(|prefix| BUILT_IN_GROUPS.contains(&prefix))
+    }
+
     pub(crate) fn unserved(&self) -> Error {
         // A definition may be on its way in the same apply.
         let kind = if self.may_be_custom() { ErrorKind::Transient } else { ErrorKind::Invalid };
@@ -142,8 +168,23 @@ impl fmt::Display for Name {
     }
 }
 
+/// Whether the object is of this kind, in any version of the group. The core group is the empty one.
+pub(crate) fn is_kind(object: &Value, group: &str, kind: &str) -> bool {
+    let Some(api_version) = object["apiVersion"].as_str() else { return false };
+    object["kind"] == kind && api_version.split_once('/').unwrap_or_default().0 == group
+}
+
 pub(crate) fn is_secret(object: &Value) -> bool {
-    object["apiVersion"] == "v1" && object["kind"] == "Secret"
+    is_kind(object, "", "Secret")
+}
+
+pub(crate) fn is_definition(object: &Value) -> bool {
+    is_kind(object, "apiextensions.k8s.io", "CustomResourceDefinition")
+}
+
+/// A controller writes the `rules` of such a role, whatever its manifest says.
+pub(crate) fn is_aggregated_role(object: &Value) -> bool {
+    is_kind(object, "rbac.authorization.k8s.io", "ClusterRole") && object["aggregationRule"].is_object()
 }
 
 /// `kubectl get` prints these. In a manifest they would fail every apply, or show in every plan.
@@ -159,9 +200,12 @@ pub(crate) fn refuse_server_fields(draft: &Draft) -> Result<()> {
 
 /// The config as it is sent to the cluster.
 pub(crate) fn outgoing(mut config: Value) -> Value {
-    let is_secret = is_secret(&config);
+    let (is_secret, is_aggregated_role) = (is_secret(&config), is_aggregated_role(&config));
     let Some(fields) = config.as_object_mut() else { return config };
     fields.remove(FORCE_CONFLICTS);
+    if is_aggregated_role {
+        fields.remove("rules");
+    }
     // Server-side apply cannot track `stringData`: an entry that was taken out would stay for ever.
     if is_secret && let Some(Value::Object(entries)) = fields.remove("stringData") {
         let data = fields.entry("data").or_insert(Value::Null);

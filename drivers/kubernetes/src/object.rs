@@ -3,24 +3,16 @@
 use std::time::Duration;
 
 use caisson_sdk::{Diff, Draft, Error, Object, Prior, Progress, Resource, Result};
-use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::cluster::{Cluster, Mode, Place};
-use crate::failure::Failure;
-use crate::manifest::{self, Manifest, Name, Outputs, TOKEN, outgoing};
-use crate::{compare, ownership, view};
-
-const POLL_INTERVAL: Duration = Duration::from_millis(300);
-
-/// What a pending mutation waits for.
-#[derive(Serialize, Deserialize)]
-enum Wait {
-    /// Finalizers hold the object back.
-    Gone { path: String, uid: Value },
-    /// A CustomResourceDefinition is of no use to its dependents until then.
-    Established { path: String, config: Value },
-}
+use crate::cluster::{Cluster, Place};
+use crate::failure::Source;
+use crate::manifest::{self, Manifest, Name, Outputs};
+use crate::notes::Notes;
+use crate::secrets::Secrets;
+use crate::update::Update;
+use crate::wait::{self, Wait};
+use crate::{compare, create, view};
 
 impl Resource for Manifest {
     type Driver = Cluster;
@@ -30,38 +22,36 @@ impl Resource for Manifest {
     // A volume claim or a custom resource may stand for data, and deleting a namespace deletes both.
     const STATEFUL: bool = true;
     const UPSERT: bool = true;
+    // A name holds one object, and a second create knows the first one's object by its token.
+    const REPEATABLE_CREATE: bool = true;
+    // A read that names no `resourceVersion` gets the latest write.
+    const READ_LAG: Duration = Duration::ZERO;
 
     fn create(self, cluster: &mut Cluster, token: &str) -> Result<Progress<Self>> {
         let place = served(cluster, &Name::of(&self)?)?;
         let config = serde_json::to_value(self)?;
-        let mut manifest = outgoing(config.clone());
-        manifest["metadata"]["annotations"][TOKEN] = token.into();
-        manifest::only_if_absent(&mut manifest);
-        let taken = || Error::already_exists(format!("{} already exists", place.name));
-        // An extension server need not honour the precondition.
-        let live = match cluster.get(&place.path)? {
-            Some(live) if has_token(&live, token) => live,
-            Some(_) => return Err(taken()),
-            None => cluster.apply(&place, &manifest, Mode::Politely).map_err(|failure| match failure.code {
-                409 => taken(),
-                // Its namespace may be on its way in the same apply.
-                404 => Error::transient(failure.error.message),
-                _ => failure.into(),
-            })?,
-        };
-        finish(place.path, live, config)
+        let live = create::carry_out(cluster, &place, &config, token)
+            .map_err(|error| Secrets::of_unmarked(&config).hide(error))?;
+        wait::until_usable(place.path, live, config, Notes::made_here())
     }
 
     fn read(cluster: &mut Cluster, prior: Prior<Self>) -> Result<Option<Object<Self>>> {
-        let live = fetch(cluster, &Name::recorded(&prior.applied, &prior.outputs)?)?;
-        live.map(|live| object(live, &serde_json::to_value(prior.applied)?)).transpose()
+        let found = fetch(cluster, &Name::recorded(&prior.applied, &prior.outputs)?);
+        let Some(live) = found.map_err(|error| Secrets::default().and_prior(&prior).hide(error))? else {
+            return Ok(None);
+        };
+        let notes = Notes::after_read(&prior, &live);
+        report(live, &serde_json::to_value(prior.applied)?, &notes).map(Some)
     }
 
     fn find(cluster: &mut Cluster, config: &Draft, token: Option<&str>) -> Result<Option<Object<Self>>> {
         let name = Name::drafted(config)?.ok_or_else(|| Error::invalid("the object's name is not known yet"))?;
-        let Some(live) = fetch(cluster, &name)? else { return Ok(None) };
-        let has_token = token.is_some_and(|token| has_token(&live, token));
-        Ok(Some(object(live, config.json())?.with_token(has_token)))
+        let Some(live) = fetch(cluster, &name).map_err(|error| Secrets::of_draft(config).hide(error))? else {
+            return Ok(None);
+        };
+        let has_token = token.is_some_and(|token| create::has_token(&live, token));
+        let notes = if has_token { Notes::made_here() } else { Notes::only_found() };
+        Ok(Some(report(live, config.json(), &notes)?.with_token(has_token)))
     }
 
     fn import(cluster: &mut Cluster, id: &str, config: &Draft) -> Result<Option<Object<Self>>> {
@@ -76,97 +66,108 @@ impl Resource for Manifest {
     fn update(self, cluster: &mut Cluster, prior: Prior<Self>, _token: &str) -> Result<Progress<Self>> {
         let place = served(cluster, &Name::recorded(&self, &prior.outputs)?)?;
         let live = cluster.get(&place.path)?.ok_or_else(|| Error::not_found(format!("{} is gone", place.name)))?;
-        let mode = if self.force_conflicts == Some(true) { Mode::Forcibly } else { Mode::Politely };
         let config = serde_json::to_value(self)?;
-        let mut manifest = outgoing(config.clone());
-        ownership::disclaim(&mut manifest, &prior.ignored, &live, &cluster.field_manager);
-        // With a UID, an apply cannot bring back an object that has just been deleted.
-        manifest["metadata"]["uid"] = live["metadata"]["uid"].clone();
-        let applied = match cluster.apply(&place, &manifest, mode) {
-            Err(failure) if failure.is_conflict_with_hand_edits() => cluster.apply(&place, &manifest, Mode::Forcibly),
-            applied => applied,
-        };
-        finish(place.path, applied.map_err(refused_update)?, config)
+        let updated = Update::new(cluster, &place, &live, &config, &prior)?
+            .carry_out()
+            .map_err(|error| Secrets::of_unmarked(&config).and_prior(&prior).hide(error))?;
+        wait::until_usable(place.path, updated, config, Notes::after_update(&prior))
     }
 
     fn delete(cluster: &mut Cluster, prior: Prior<Self>, _token: &str) -> Result<Progress<Self>> {
         let name = Name::recorded(&prior.applied, &prior.outputs)?;
-        let Some(place) = cluster.place_in_any_version(&name)? else { return Ok(Progress::done()) };
-        let Some(live) = cluster.get(&place.path)? else { return Ok(Progress::done()) };
-        let uid = live["metadata"]["uid"].clone();
-        if live["metadata"]["deletionTimestamp"].is_null() {
-            // Some kinds, such as Job, would otherwise leave their pods behind.
-            let options = json!({"propagationPolicy": "Background", "preconditions": {"uid": uid}});
-            match cluster.delete(&place, &options) {
-                Err(failure) if failure.code != 404 => return Err(refused_update(failure)),
-                _ => {}
-            }
-        }
-        let wait = serde_json::to_string(&Wait::Gone { path: place.path, uid })?;
-        Self::poll(cluster, &wait).or_else(|_| Ok(Progress::pending(wait, POLL_INTERVAL)))
+        delete(cluster, &name).map_err(|error| Secrets::default().and_prior(&prior).hide(error))
     }
 
     fn diff(cluster: &mut Cluster, config: &Draft, prior: Option<&Prior<Self>>, diff: &mut Diff) -> Result<()> {
-        compare::diff(cluster, config, prior, diff)
+        compare::diff(cluster, config, prior, diff).map_err(|error| match prior {
+            Some(prior) => Secrets::of_draft(config).and_prior(prior).hide(error),
+            None => Secrets::of_draft(config).hide(error),
+        })
     }
 
     fn poll(cluster: &mut Cluster, operation: &str) -> Result<Progress<Self>> {
-        match serde_json::from_str(operation)? {
-            Wait::Gone { path, uid } => Ok(match cluster.get(&path)? {
-                Some(live) if live["metadata"]["uid"] == uid => Progress::pending(operation, POLL_INTERVAL),
-                _ => Progress::done(),
-            }),
-            Wait::Established { path, config } => {
-                let live = cluster.get(&path)?.ok_or_else(|| Error::not_found("the definition has been deleted"))?;
-                finish(path, live, config)
-            }
-        }
+        serde_json::from_str::<Wait>(operation)?.poll(cluster)
     }
 }
 
 fn served(cluster: &mut Cluster, name: &Name) -> Result<Place> {
-    cluster.place(name)?.ok_or_else(|| name.unserved())
+    cluster.place(name)?.ok_or_else(|| name.unserved().changed_nothing())
 }
 
 fn fetch(cluster: &mut Cluster, name: &Name) -> Result<Option<Value>> {
     cluster.place_in_any_version(name)?.map_or(Ok(None), |place| cluster.get(&place.path))
 }
 
-fn has_token(live: &Value, token: &str) -> bool {
-    live["metadata"]["annotations"][TOKEN] == token
-}
-
-fn refused_update(failure: Failure) -> Error {
-    match failure.code {
-        409 if failure.is_conflict() => failure.explain_conflict(),
-        409 => Error::transient(failure.error.message),
-        _ => failure.into(),
+fn delete(cluster: &mut Cluster, name: &Name) -> Result<Progress<Manifest>> {
+    let Some(place) = cluster.place_in_any_version(name)? else { return Ok(Progress::done()) };
+    let Some(live) = cluster.get(&place.path)? else { return Ok(Progress::done()) };
+    let uid = live["metadata"]["uid"].clone();
+    if live["metadata"]["deletionTimestamp"].is_null() {
+        // Some kinds, such as Job, would otherwise leave their pods behind.
+        let options = json!({"propagationPolicy": "Background", "preconditions": {"uid": uid}});
+        match cluster.delete(&place, &options) {
+            Ok(_) => {}
+            // A gateway may answer so for a method that it does not pass on.
+            Err(failure) if failure.code == 404 && failure.source == Source::Other => {
+                if cluster.get(&place.path)?.is_none() {
+                    return Ok(Progress::done());
+                }
+                let message = format!("{} is still there, although to its delete {}", place.name, failure.error);
+                return Err(Error::other(message).changed_nothing());
+            }
+            Err(failure) => return Err(failure.into()),
+        }
     }
+    wait::until_gone(cluster, place.path, uid)
 }
 
-fn finish(path: String, live: Value, config: Value) -> Result<Progress<Manifest>> {
-    let has_condition = |kind: &str, status: &str| {
-        let mut conditions = live["status"]["conditions"].as_array().into_iter().flatten();
-        conditions.any(|condition| condition["type"] == kind && condition["status"] == status)
-    };
-    let is_definition = live["kind"] == "CustomResourceDefinition" && live["apiVersion"] == "apiextensions.k8s.io/v1";
-    if is_definition && !has_condition("Established", "True") && !has_condition("NamesAccepted", "False") {
-        return Ok(Progress::pending(serde_json::to_string(&Wait::Established { path, config })?, POLL_INTERVAL));
-    }
-    object(live, &config).map(Progress::from)
-}
-
-fn object(live: Value, config: &Value) -> Result<Object<Manifest>> {
+/// A live object as the host wants it, seen through this config.
+pub(crate) fn report(live: Value, config: &Value, notes: &Notes) -> Result<Object<Manifest>> {
     let manifest: Manifest = serde_json::from_value(view::as_config(&live, config))?;
     let text = |field: &str| live["metadata"][field].as_str().unwrap_or_default().to_owned();
     let (name, namespace, uid) = (text("name"), text("namespace"), text("uid"));
     let status = live["status"].as_object().cloned().unwrap_or_default();
     let is_secret = manifest::is_secret(&live);
     let outputs = Outputs { name, namespace, uid, status, object: view::without_bookkeeping(live) };
-    let mut object = Object::new(Name::recorded(&manifest, &outputs)?.to_string(), manifest, outputs);
+    let id = Name::recorded(&manifest, &outputs)?.to_string();
+    let mut object = Object::new(id, manifest, outputs).with_data(notes.to_data());
     if is_secret {
         object.secret_config.push("data".into());
         object.secret_outputs.push(["object", "data"].into());
     }
     Ok(object)
+}
+
+#[cfg(test)]
+mod tests {
+    use caisson_sdk::http::Response;
+    use caisson_sdk::testing::{Harness, mock_http};
+
+    use super::*;
+
+    /// Deletes an object from a server that gives this status to the `DELETE`, and keeps the object or not.
+    fn delete_answered(status: u16, is_kept: bool) -> Result<()> {
+        let config = json!({"apiVersion": "v1", "kind": "Node", "metadata": {"name": "a"}});
+        let mut live = Some(config.clone());
+        mock_http(move |request| {
+            if request.method == "DELETE" {
+                live.take_if(|_| !is_kept);
+                return Ok(Response::new(status, "{}"));
+            }
+            if request.url.ends_with("/api/v1") {
+                return Ok(Response::new(200, r#"{"resources": [{"name": "nodes", "kind": "Node"}]}"#));
+            }
+            Ok(live.as_ref().map_or(Response::new(404, ""), |live| Response::new(200, live.to_string())))
+        });
+        let mut harness = Harness::<Cluster>::new(json!({"server": "https://cluster.test"}))?;
+        let record = harness.find("object", config, None)?.unwrap();
+        harness.delete(&record)
+    }
+
+    #[test]
+    fn a_delete_is_believed_only_when_a_read_agrees() {
+        assert_eq!(delete_answered(404, false), Ok(()));
+        assert!(delete_answered(404, true).unwrap_err().message.starts_with("Node/a is still there"));
+        assert!(delete_answered(200, true).unwrap_err().message.ends_with("is not deleting the object"));
+    }
 }

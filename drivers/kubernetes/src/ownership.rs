@@ -1,15 +1,17 @@
-//! Keeps ignored fields out of an applied manifest.
-//!
-//! Applying a field claims it, even with its live value. Yet leaving out a field that is still ours would
-//! reset it. So an ignored field is sent for as long as it is ours, and never again once another has taken it.
+//! Changes which fields are ours: an apply claims what it sends, and removes what was ours alone and is not sent.
 
 use caisson_sdk::{Path, Segment};
-use serde_json::Value;
+use serde_json::{Value, json};
 
+use crate::fields::{self, Field, Manager};
+
+/// Keeps ignored fields out of a manifest.
+///
+/// Applying a field claims it, even with its live value. Yet leaving out a field that is still ours would
+/// reset it. So an ignored field is sent for as long as it is ours, and never again once another has taken it.
 pub(crate) fn disclaim(manifest: &mut Value, ignored: &[Path], live: &Value, manager: &str) {
-    let mut entries = live["metadata"]["managedFields"].as_array().into_iter().flatten();
-    let ours = entries.find(|entry| entry["manager"] == manager && entry["operation"] == "Apply");
-    let owned = ours.map(|entry| &entry["fieldsV1"]);
+    let ours = fields::managers(live).find(|entry| entry.is_applier(manager));
+    let owned = ours.and_then(|entry| entry.set_at(&Field::default()));
     for path in ignored {
         let mut path = path.0.clone();
         if let Some(Segment::Key(key)) = path.first_mut().filter(|first| **first == Segment::Key("stringData".into())) {
@@ -56,24 +58,78 @@ fn keep_owned(value: &mut Value, owned: Option<&Value>, path: &[Segment]) -> boo
     true
 }
 
-/// A list element's part of a field set: `k:{"name":"app"}` for a keyed list, `v:"text"` for a set.
+/// A list element's part of a field set.
 fn member<'a>(owned: &'a Value, element: &Value) -> Option<&'a Value> {
-    let names_element = |label: &str| match label.split_once(':').map(|(tag, json)| (tag, serde_json::from_str(json))) {
-        // A key that the manifest lacks was filled in by the server, as a port's `protocol` is.
-        Some(("k", Ok(Value::Object(keys)))) => {
-            keys.iter().all(|(key, value)| element.get(key).is_none_or(|given| given == value))
+    owned.as_object()?.iter().find(|(label, _)| fields::names_element(label, element)).map(|(_, set)| set)
+}
+
+/// Whether an apply that leaves the field out removes it.
+pub(crate) fn is_ours_alone(field: &Field, live: &Value, manager: &str) -> bool {
+    let holders: Vec<_> = fields::managers(live).filter(|entry| entry.set_at(field).is_some()).collect();
+    matches!(holders[..], [only] if only.is_applier(manager))
+}
+
+/// A merge patch that makes these fields ours alone and changes no setting. The apply that follows it then
+/// removes them, in the same write as the rest of the change.
+pub(crate) fn takeover_patch(taken: &[Field], live: &Value, manager: &str) -> Value {
+    let mut entries = live["metadata"]["managedFields"].as_array().cloned().unwrap_or_default();
+    if !fields::managers(live).any(|entry| entry.is_applier(manager)) {
+        entries.push(json!({
+            "manager": manager,
+            "operation": "Apply",
+            "apiVersion": live["apiVersion"],
+            "fieldsType": "FieldsV1",
+            "fieldsV1": {},
+        }));
+    }
+    for entry in &mut entries {
+        let is_ours = Manager::of(entry).is_applier(manager);
+        let Some(set) = entry.get_mut("fieldsV1") else { continue };
+        for field in taken {
+            if is_ours {
+                add_member(set, &field.labels);
+            } else {
+                remove_member(set, &field.labels);
+            }
         }
-        Some(("v", Ok(value))) => value == *element,
-        _ => false,
-    };
-    owned.as_object()?.iter().find(|(label, _)| names_element(label)).map(|(_, set)| set)
+    }
+    json!({"metadata": {"resourceVersion": live["metadata"]["resourceVersion"], "managedFields": entries}})
+}
+
+fn add_member(set: &mut Value, labels: &[String]) {
+    let (Some(members), Some((label, rest))) = (set.as_object_mut(), labels.split_first()) else { return };
+    let inner = members.entry(label).or_insert_with(|| json!({}));
+    if rest.is_empty() {
+        *inner = json!({});
+    } else {
+        add_member(inner, rest);
+    }
+}
+
+fn remove_member(set: &mut Value, labels: &[String]) {
+    let (Some(members), Some((label, rest))) = (set.as_object_mut(), labels.split_first()) else { return };
+    let Some(inner) = members.get_mut(label) else { return };
+    let was_empty = *inner == json!({});
+    remove_member(inner, rest);
+    // A set that is left empty would stand for the whole value.
+    if rest.is_empty() || (!was_empty && *inner == json!({})) {
+        members.remove(label);
+    }
 }
 
 #[cfg(test)]
 mod tests {
-    use serde_json::json;
-
     use super::*;
+
+    #[test]
+    fn a_takeover_leaves_the_other_manager_the_rest_of_its_fields() {
+        let theirs = json!({"f:data": {"f:a": {}, "f:b": {}}, "f:binaryData": {"f:c": {}}});
+        let live = json!({"metadata": {"managedFields": [{"manager": "helm", "fieldsV1": theirs}]}});
+        let taken = [Field::default().key("data").key("a"), Field::default().key("binaryData").key("c")];
+        let entries = &takeover_patch(&taken, &live, "me")["metadata"]["managedFields"];
+        assert_eq!(entries[0]["fieldsV1"], json!({"f:data": {"f:b": {}}}));
+        assert_eq!(entries[1]["fieldsV1"], json!({"f:data": {"f:a": {}}, "f:binaryData": {"f:c": {}}}));
+    }
 
     #[test]
     fn an_ignored_field_is_sent_only_while_it_is_ours() {

@@ -6,7 +6,7 @@ pub(crate) fn are_equal(left: &Value, right: &Value) -> bool {
     billionths(left).is_some_and(|left| Some(left) == billionths(right))
 }
 
-fn billionths(quantity: &Value) -> Option<i128> {
+pub(crate) fn billionths(quantity: &Value) -> Option<i128> {
     let text = match quantity {
         Value::String(text) => text.clone(),
         Value::Number(number) => number.to_string(),

@@ -4,7 +4,8 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use serde_json::{Map, Value};
 
-use crate::manifest::{FORCE_CONFLICTS, TOKEN, is_secret};
+use crate::fields::{self, Field};
+use crate::manifest::{FORCE_CONFLICTS, TOKEN, is_aggregated_role, is_secret};
 use crate::quantity;
 
 /// The fields by which the elements of Kubernetes' lists are usually matched.
@@ -31,6 +32,9 @@ pub(crate) fn settings(object: &Value, config: &Value) -> Value {
     let is_secret = is_secret(&object);
     let Some(fields) = object.as_object_mut() else { return object };
     fields.remove("status");
+    if is_aggregated_role(config) {
+        fields.remove("rules");
+    }
     if let Some(Value::Object(metadata)) = fields.get_mut("metadata") {
         metadata.retain(|key, _| !matches!(&**key, "resourceVersion" | "generation" | "creationTimestamp"));
     }
@@ -49,11 +53,48 @@ pub(crate) fn settings(object: &Value, config: &Value) -> Value {
 
 /// The settings that `config` speaks of, in its spelling where they mean the same.
 pub(crate) fn as_config(object: &Value, config: &Value) -> Value {
-    let mut projected = project(&settings(object, config), config, false);
+    let mut listed = object.clone();
+    drop_unlisted_elements(object, &Field::default(), &mut listed, config);
+    let mut projected = project(&settings(&listed, config), config, false);
     if let Some(flag) = config.get(FORCE_CONFLICTS) {
         projected[FORCE_CONFLICTS] = flag.clone();
     }
+    if is_aggregated_role(config)
+        && let Some(rules) = config.get("rules")
+    {
+        projected["rules"] = rules.clone();
+    }
     projected
+}
+
+/// Where an apply merges a list, the elements that the config does not name are someone else's business.
+fn drop_unlisted_elements(object: &Value, field: &Field, value: &mut Value, wanted: &Value) {
+    match (value, wanted) {
+        (Value::Object(entries), Value::Object(wanted)) => {
+            for (key, wanted) in wanted {
+                if let Some(inner) = entries.get_mut(key) {
+                    drop_unlisted_elements(object, &field.key(key), inner, wanted);
+                }
+            }
+        }
+        (Value::Array(elements), Value::Array(wanted)) => elements.retain_mut(|element| {
+            let Some(label) = fields::element_label(object, field, element) else { return true };
+            let Some(twin) = wanted.iter().find(|twin| fields::names_element(label, twin)) else { return false };
+            drop_unlisted_elements(object, &field.child(label), element, twin);
+            true
+        }),
+        _ => {}
+    }
+}
+
+/// Whether the live value is the wanted one, but for defaults and spelling.
+pub(crate) fn agrees(live: &Value, wanted: &Value) -> bool {
+    project(live, wanted, false) == *wanted || quantity::are_equal(live, wanted)
+}
+
+/// The server leaves out most zero values, or puts a default in their place.
+pub(crate) fn is_zero(value: &Value) -> bool {
+    [Value::from(false), 0.into(), "".into(), Value::Array(Vec::new())].contains(value)
 }
 
 fn project(live: &Value, wanted: &Value, is_quantity: bool) -> Value {
@@ -74,10 +115,7 @@ fn project(live: &Value, wanted: &Value, is_quantity: bool) -> Value {
             };
             live.iter().enumerate().map(project_element).collect()
         }
-        // The server leaves out most zero values.
-        (Value::Null, _) if [Value::from(false), 0.into(), "".into(), Value::Array(Vec::new())].contains(wanted) => {
-            wanted.clone()
-        }
+        (Value::Null, _) if is_zero(wanted) => wanted.clone(),
         _ if is_quantity && quantity::are_equal(live, wanted) => wanted.clone(),
         _ => live.clone(),
     }

@@ -1,0 +1,233 @@
+//! Keeps secrets out of the driver's messages.
+//!
+//! The host hides a secret that a message holds word for word. The cluster, though, quotes what it was sent: base64
+//! for a Secret, with Go's escapes, as a list of bytes, or cut short. It also quotes the value that was there before.
+
+use std::collections::HashMap;
+use std::ops::Range;
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use caisson_sdk::{Draft, Error, Path, Prior};
+use serde_json::Value;
+
+use crate::manifest::{self, Manifest};
+
+/// Shorter text turns up by chance too often, and is hidden only where it stands in quotes.
+const SHORTEST_SECRET: usize = 4;
+/// So many of a secret's first characters are taken for a quotation that was cut short.
+const SHORTEST_BEGINNING: usize = 6;
+/// The same for characters from anywhere in it. Fewer would match too many ordinary words.
+const SHORTEST_EXCERPT: usize = 8;
+/// Both, for a value that may well be plain, where a false match would spoil a message for nothing.
+const SHORTEST_DOUBTFUL_EXCERPT: usize = 12;
+
+#[derive(Default)]
+pub(crate) struct Secrets {
+    certain: Vec<String>,
+    /// The values of a config that came without its marks.
+    doubtful: Vec<String>,
+}
+
+impl Secrets {
+    pub(crate) fn of_draft(draft: &Draft) -> Self {
+        let mut secrets = Self::default();
+        secrets.learn(draft.json(), |path| draft.is_secret(path.clone()));
+        secrets
+    }
+
+    /// A create or an update is not told which fields of its config are secret.
+    pub(crate) fn of_unmarked(config: &Value) -> Self {
+        let mut secrets = Self::default();
+        secrets.learn(config, |_| false);
+        // A definition is full of ordinary sentences, which the cluster's own would be mistaken for.
+        if !manifest::is_definition(config) {
+            for_each_leaf(&Path::root(), config, &mut |_, text| secrets.doubtful.push(text));
+        }
+        secrets
+    }
+
+    #[must_use]
+    pub(crate) fn and_prior(mut self, prior: &Prior<Manifest>) -> Self {
+        for config in [&prior.applied, &prior.live] {
+            self.learn(&serde_json::to_value(config).unwrap_or_default(), |path| prior.is_secret(path.clone()));
+        }
+        self.learn(&prior.outputs.object, |_| false);
+        self
+    }
+
+    fn learn(&mut self, object: &Value, is_marked: impl Fn(&Path) -> bool) {
+        let is_secret_kind = manifest::is_secret(object);
+        for_each_leaf(&Path::root(), object, &mut |path, text| {
+            let is_under = |key: &str| path.starts_with(&key.into());
+            if !(is_marked(path) || (is_secret_kind && (is_under("data") || is_under("stringData")))) {
+                return;
+            }
+            let is_encoded = is_under("binaryData") || (is_secret_kind && is_under("data"));
+            let decoded = if is_encoded { BASE64_STANDARD.decode(&text).ok() } else { None };
+            let bytes = decoded.unwrap_or_else(|| text.clone().into_bytes());
+            self.certain.push(BASE64_STANDARD.encode(&bytes));
+            self.certain.push(String::from_utf8_lossy(&bytes).into_owned());
+            // Go prints bytes in these two ways.
+            self.certain.push(bytes.iter().map(|byte| format!("{byte:#x}")).collect::<Vec<_>>().join(", "));
+            self.certain.push(bytes.iter().map(u8::to_string).collect::<Vec<_>>().join(" "));
+            self.certain.push(text);
+        });
+    }
+
+    pub(crate) fn hide(&self, mut error: Error) -> Error {
+        error.message = self.hide_in(&error.message);
+        error
+    }
+
+    pub(crate) fn hide_in(&self, message: &str) -> String {
+        let text = Unescaped::new(message);
+        // What takes the place of each byte of the message.
+        let mut masks = vec![None; message.len()];
+        for excerpt in text.excerpts_of(&self.doubtful, SHORTEST_DOUBTFUL_EXCERPT, SHORTEST_DOUBTFUL_EXCERPT) {
+            masks[excerpt].fill(Some("(hidden)"));
+        }
+        // The host knows whether these are secret.
+        for value in self.doubtful.iter().filter(|value| value.len() >= SHORTEST_SECRET) {
+            for (start, _) in message.match_indices(value.as_str()) {
+                masks[start..start + value.len()].fill(None);
+            }
+        }
+        for excerpt in text.excerpts_of(&self.certain, SHORTEST_BEGINNING, SHORTEST_EXCERPT) {
+            masks[excerpt].fill(Some("(secret)"));
+        }
+        for secret in self.certain.iter().filter(|secret| (1..SHORTEST_SECRET).contains(&secret.chars().count())) {
+            for (start, quoted) in message.match_indices(&Value::from(&**secret).to_string()) {
+                masks[start + 1..start + quoted.len() - 1].fill(Some("(secret)"));
+            }
+        }
+
+        let mut hidden = String::new();
+        for (start, character) in message.char_indices() {
+            match masks[start] {
+                None => hidden.push(character),
+                Some(mask) if start == 0 || masks[start - 1] != Some(mask) => hidden += mask,
+                Some(_) => {}
+            }
+        }
+        hidden
+    }
+}
+
+fn for_each_leaf(path: &Path, value: &Value, visit: &mut dyn FnMut(&Path, String)) {
+    match value {
+        Value::Object(entries) => {
+            for (key, inner) in entries {
+                for_each_leaf(&path.key(key), inner, visit);
+            }
+        }
+        Value::Array(elements) => {
+            for (index, element) in elements.iter().enumerate() {
+                for_each_leaf(&path.index(index), element, visit);
+            }
+        }
+        Value::String(text) => visit(path, text.clone()),
+        Value::Number(number) => visit(path, number.to_string()),
+        Value::Bool(_) | Value::Null => {}
+    }
+}
+
+/// Text without Go's and JSON's escapes, however many times they were applied.
+struct Unescaped {
+    characters: Vec<char>,
+    /// The bytes of the original that each character came from.
+    sources: Vec<Range<usize>>,
+}
+
+impl Unescaped {
+    fn new(text: &str) -> Self {
+        let (mut characters, mut sources) = (Vec::new(), Vec::new());
+        let mut start = 0;
+        loop {
+            let rest = text[start..].trim_start_matches('\\');
+            let Some(first) = rest.chars().next() else { return Self { characters, sources } };
+            let is_escaped = text[start..].starts_with('\\');
+            let escape = if is_escaped { read_escape(rest) } else { None };
+            let (character, length) = escape.unwrap_or((first, first.len_utf8()));
+            let end = text.len() - rest.len() + length;
+            characters.push(character);
+            sources.push(start..end);
+            start = end;
+        }
+    }
+
+    /// The places in the original that quote a whole value, its first `beginning` characters, or any `length` of them.
+    fn excerpts_of(&self, values: &[String], beginning: usize, length: usize) -> Vec<Range<usize>> {
+        let mut starts_by_run: HashMap<&[char], Vec<usize>> = HashMap::new();
+        for run_length in SHORTEST_SECRET..=length {
+            for (start, run) in self.characters.windows(run_length).enumerate() {
+                starts_by_run.entry(run).or_default().push(start);
+            }
+        }
+        let mut excerpts = Vec::new();
+        for value in values {
+            let value = Self::new(value).characters;
+            let beginnings = (beginning..length).filter_map(|end| value.get(..end));
+            for run in value.windows(value.len().clamp(SHORTEST_SECRET, length)).chain(beginnings) {
+                for &start in starts_by_run.get(run).into_iter().flatten() {
+                    excerpts.push(self.sources[start].start..self.sources[start + run.len() - 1].end);
+                }
+            }
+        }
+        excerpts
+    }
+}
+
+/// The character that the text after a backslash stands for, and how many bytes that takes.
+fn read_escape(text: &str) -> Option<(char, usize)> {
+    let digits = match text.chars().next()? {
+        'a' => return Some(('\x07', 1)),
+        'b' => return Some(('\x08', 1)),
+        'f' => return Some(('\x0c', 1)),
+        'n' => return Some(('\n', 1)),
+        'r' => return Some(('\r', 1)),
+        't' => return Some(('\t', 1)),
+        'v' => return Some(('\x0b', 1)),
+        'x' => 2,
+        'u' => 4,
+        'U' => 8,
+        _ => return None,
+    };
+    let code = u32::from_str_radix(text.get(1..=digits)?, 16).ok()?;
+    Some((char::from_u32(code)?, 1 + digits))
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_secret_is_hidden_however_it_is_quoted() {
+        let entries = json!({"a": "p<\"ß\\w\u{1}rd\n", "b": "correct-horse-battery", "c": "pin"});
+        let secrets = Secrets::of_unmarked(&json!({"apiVersion": "v1", "kind": "Secret", "stringData": entries}));
+        for quotation in [
+            r#"p<\"ß\\w\x01rd\n"#,
+            r#"p\u003c\"\u00df\\w\u0001rd\n"#,
+            r#"p\\u003c\\\"ß\\\\w\\u0001rd\\n"#,
+            "Y29ycmVjdC1ob3JzZS1iYXR0ZXJ5",
+            "Y29ycmVjdC",
+            "correct",
+            "horse-bat",
+            "0x70, 0x69, 0x6e",
+            "112 105 110",
+            "pin",
+            "cGlu",
+        ] {
+            assert_eq!(secrets.hide_in(&format!("spinning \"{quotation}\"")), "spinning \"(secret)\"", "{quotation}");
+        }
+    }
+
+    #[test]
+    fn a_value_that_may_be_secret_is_left_to_the_host_only_where_it_stands_whole() {
+        let secrets = Secrets::of_unmarked(&json!({"data": {"a": "a<b>c", "b": "correct-horse-battery"}}));
+        assert_eq!(secrets.hide_in("a<b>c and correct-horse-battery"), "a<b>c and correct-horse-battery");
+        assert_eq!(secrets.hide_in(r"a\u003cb\u003ec and correct-horse-b..."), "(hidden) and (hidden)...");
+    }
+}
