@@ -47,6 +47,12 @@ impl Route {
         printed(sql, run(&self.port(), &self.user(), &self.password(), database, sql))
     }
 
+    /// Runs a command in the pooler's own console.
+    #[track_caller]
+    pub(crate) fn tell_pooler(self, command: &str) {
+        printed(command, run(&self.port(), &self.user(), &self.password(), "pgbouncer", command));
+    }
+
     /// Makes a database that this login owns, and returns its name.
     pub(crate) fn new_database(self) -> String {
         let database = unique("state");

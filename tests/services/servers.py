@@ -265,6 +265,7 @@ def start_pgbouncer(server: Server, name: str, postgres_port: str) -> str:
         "unix_socket_dir": "",
         "auth_type": "scram-sha-256",
         "auth_file": "pooler-logins",
+        "admin_users": "hosted",
         "client_tls_sslmode": "require",
         "client_tls_cert_file": "server.crt",
         "client_tls_key_file": "server.key",

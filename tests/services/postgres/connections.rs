@@ -150,6 +150,28 @@ fn a_database_that_is_gone_reads_as_gone_through_a_pooler() {
 }
 
 #[test]
+fn another_client_s_pooled_session_holds_a_drop_up_until_the_pooler_closes_it() {
+    let route = Route::Pooler("single_transaction");
+    let (project, n) = stack(route, "\n  db: { type: postgres.database, config: { name: \"${N}\" } }");
+    apply(&project, "");
+    assert_eq!(route.session_leftovers(&n), "");
+    project.run("destroy --yes").exits(1).says("being accessed by other users").says("RECONNECT");
+    route.tell_pooler(&format!("RECONNECT {n}"));
+    destroy(&project, &n);
+}
+
+#[test]
+fn a_server_that_hides_its_identifier_needs_one_in_the_config() {
+    let (project, n) = stack(Route::Hosted, ONE_ROLE);
+    let database = Route::Hosted.new_database();
+    query(&database, "REVOKE EXECUTE ON FUNCTION pg_control_system() FROM public");
+    project.edit("caisson.yaml", " ca:", &format!(" database: {database}, ca:"));
+    project.run("plan").exits(1).says("Set `serverId`");
+    assert_eq!(apply(project.edit("caisson.yaml", " ca:", " serverId: hosted, ca:"), ""), "create role");
+    destroy(&project, &n);
+}
+
+#[test]
 fn a_pooler_that_refuses_is_explained() {
     let (mut project, n) = stack(Route::Pooler("statement"), ONE_ROLE);
     project.run("plan").exits(1).says("use a pooler in session or transaction mode");

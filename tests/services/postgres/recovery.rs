@@ -108,5 +108,6 @@ fn an_apply_that_loses_its_state_connection_stops_and_the_next_finishes() {
 
     assert!(!holds(&format!("pg_roles WHERE rolname = '{n}_next'")));
     assert_eq!(apply(&project, ""), "create first, create second");
-    destroy(&project, &n);
+    // There is no destroy, which would wait until the create that was cut off can no longer land.
+    assert!(holds(&format!("pg_roles WHERE rolname = '{n}_next'")));
 }
