@@ -62,6 +62,16 @@ async fn a_private_authority_and_a_client_certificate_are_used() {
 }
 
 #[tokio::test]
+async fn a_self_signed_certificate_is_trusted_only_as_its_own_root() {
+    let ((server, own), (_, another)) = (Listener::self_signed(), Listener::self_signed());
+    let rig = |ca| {
+        Rig::new("ungranted_url", json!({ "http": [server.url] })).credential(json!({ "for": server.url, "ca": ca }))
+    };
+    has(rig(another).open().await.fails(&server.url).await, "no trusted authority issued it");
+    has(rig(own).open().await.sees(&server.url).await, "200\n");
+}
+
+#[tokio::test]
 async fn a_mistake_is_named_without_quoting_a_value() {
     let url = "https://api.test";
     let cases = [

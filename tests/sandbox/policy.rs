@@ -174,6 +174,7 @@ fn a_mistake_in_a_policy_has_its_line_and_a_fix() {
         ("drivers:\n  - source: fs\n    allow: { wrte: [a] }", "line 4: unknown key `wrte` (did you mean `write`?)"),
         ("variables: REGION", "line 2: a list belongs here; write it as `[a, b]`"),
         ("drivers:\n  fs: {}", "line 3: a list belongs here"),
+        ("drivers:\n  - source:\u{a0}fs", "line 3: this line holds a non-breaking space"),
         ("drivers: [fs]", "line 2: a map belongs here"),
         ("drivers: [{ allow: {} }]", "line 2: this entry has no `source`; add it"),
         ("drivers: [{ source: fs, memoryMiB: 1GiB }]", "line 2: this must be a whole number, with no unit"),

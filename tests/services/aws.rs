@@ -158,6 +158,16 @@ fn the_drivers_own_region_is_signed_for() {
 }
 
 #[test]
+fn one_key_in_two_buckets_is_two_objects() {
+    let project = on_minio("first");
+    let copy = "  copy: { type: aws.s3_object, config: { bucket: second, key: index.html, content: one } }\n";
+    minio("PUT", "/second", "");
+    project.change("  page:\n", &format!("{copy}  page:\n")).converge(&["create bucket", "create copy", "create page"]);
+    project.change(copy, "").converge(&["delete copy"]);
+    assert_eq!((get("/first/index.html"), get("/second/index.html")), (Some("one".into()), None));
+}
+
+#[test]
 fn a_wrong_key_is_refused() {
     on_minio("refused")
         .set("AWS_SECRET_ACCESS_KEY", "wrong-key")

@@ -55,7 +55,10 @@ impl Authority {
     }
 
     fn server(&self, name: &str, clients: Arc<dyn ClientCertVerifier>) -> Arc<ServerConfig> {
-        let (certificate, key) = self.issue_for(name);
+        Self::server_with(self.issue_for(name), clients)
+    }
+
+    fn server_with((certificate, key): (String, String), clients: Arc<dyn ClientCertVerifier>) -> Arc<ServerConfig> {
         let chain = vec![CertificateDer::from_pem_slice(certificate.as_bytes()).unwrap()];
         let builder =
             ServerConfig::builder_with_provider(cryptography()).with_safe_default_protocol_versions().unwrap();
@@ -102,6 +105,16 @@ impl Listener {
     /// Its certificate holds this name alone.
     pub fn tls_named(authority: &Authority, name: &str) -> Self {
         Self::start(Some(authority.server(name, authority.own_clients(false))))
+    }
+
+    /// Its certificate is an authority's own, as `openssl req -x509` makes one. That is given too, as PEM.
+    pub fn self_signed() -> (Self, String) {
+        let (mut parameters, key) =
+            (CertificateParams::new([LOOPBACK.to_owned()]).unwrap(), KeyPair::generate().unwrap());
+        parameters.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
+        let certificate = parameters.self_signed(&key).unwrap().pem();
+        let clients = WebPkiClientVerifier::no_client_auth();
+        (Self::start(Some(Authority::server_with((certificate.clone(), key.serialize_pem()), clients))), certificate)
     }
 
     /// Insists on this client's certificate.

@@ -53,6 +53,12 @@ pub(crate) fn parse_yaml<T: DeserializeOwned + Default>(text: &str) -> Result<T,
         Ok(settings) => Ok(settings.unwrap_or_default()),
         Err(error) => {
             let line = error.location().map(|location| location.line());
+            let written = line.and_then(|line| text.lines().nth((line as usize).saturating_sub(1)));
+            // Text that was copied from a web page often has these, and the parser's complaint would only puzzle.
+            if written.is_some_and(|written| written.contains('\u{a0}')) {
+                let problem = "this line holds a non-breaking space; type an ordinary one in its place".into();
+                return Err(YamlMistake { line, problem });
+            }
             Err(YamlMistake { line, problem: explain(error.original_error()) })
         }
     }
