@@ -13,7 +13,7 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use crate::clients::{kubectl, kubernetes_object};
-use crate::project::{Project, Run};
+use crate::project::{Project, Run, repository};
 use crate::servers::variable;
 
 const DRIVER: &str = r#"
@@ -184,8 +184,15 @@ fn wait_until(what: &str, mut holds: impl FnMut() -> bool) {
 }
 
 #[test]
-fn conforms() {
-    Project::passes_driver_test("kubernetes");
+fn conforms_and_gives_one_name_another_id_in_each_namespace() {
+    let samples = std::fs::read(repository().join("drivers/kubernetes/driver-test.yaml")).unwrap();
+    let project = Project::empty().beside_servers();
+    let report = project.write("driver-test.yaml", samples).run("driver test --json").ok().json();
+    let results = report["results"].as_array().unwrap();
+    let unpassed: Vec<_> = results.iter().filter(|result| result["status"] != "passed").collect();
+    // That scenario runs to its end, and counts as skipped only because the two ids differ.
+    let reasons: Vec<_> = unpassed.iter().map(|result| &result["reason"]).collect();
+    assert_eq!(reasons, ["`otherScope` gave an object with another id"; 2], "{unpassed:?}");
 }
 
 #[test]

@@ -165,7 +165,8 @@ fn refused_twice(update: Failure, create: Failure) -> Error {
         return update.into();
     }
     let attempt = format!(
-        "{}. The object is not replaced either, since a dry run of the new one, under a slightly different name, failed",
+        "{}. The object is not replaced either, since a dry run of the new one, under a slightly different name, \
+         failed",
         update.error.message.trim_end()
     );
     Error::from(create).context(attempt)

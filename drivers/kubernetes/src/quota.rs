@@ -1,6 +1,7 @@
 //! Tells whether a quota would have room for a new object once the old one is gone.
 //!
-//! The server gives the figures only in its message: `exceeded quota: NAME, requested: a=1,b=2Gi, used: …, limited: …`.
+//! The server gives the figures only in its message:
+//! `exceeded quota: NAME, requested: a=1,b=2Gi, used: …, limited: …`.
 
 use std::collections::BTreeMap;
 

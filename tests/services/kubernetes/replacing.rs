@@ -141,8 +141,10 @@ fn a_custom_object_is_replaced_only_for_a_field_that_its_schema_freezes() {
     namespace.define_things(
         r#"{ type: object, x-kubernetes-validations: [{ rule: self.zone == oldSelf.zone }], properties: {
             zone: { type: string, maxLength: 9 },
-            size: { type: integer, x-kubernetes-validations: [{ rule: self >= oldSelf, message: is immutable downwards }] },
-            host: { type: string, maxLength: 9, x-kubernetes-validations: [{ rule: self != 'any', message: wildcards are forbidden }] }
+            size: { type: integer,
+                x-kubernetes-validations: [{ rule: self >= oldSelf, message: is immutable downwards }] },
+            host: { type: string, maxLength: 9,
+                x-kubernetes-validations: [{ rule: self != 'any', message: wildcards are forbidden }] }
         } }"#,
     );
     let project =
