@@ -9,7 +9,7 @@ const STACK: &str = "# Ours.\nname: shop\ndrivers:\n  random: {} # For names.\n\
 #[test]
 fn inspect_shows_types_fields_imports_and_grants() {
     let run = Project::empty().run("driver inspect fs").ok().prints("fs.file").prints("write: (your choice)");
-    run.prints("path (string, required, forces replacement)").prints("caisson:driver: faults, files, types");
+    run.prints("path (string, required, forces replacement)").prints("caisson:driver: faults, files, outcome, types");
     Project::empty().run("driver inspect random").ok().prints("result (string, secret)");
     Project::empty().write("x.wasm", "text").run("driver inspect x.wasm").exits(1).says("x.wasm");
 }

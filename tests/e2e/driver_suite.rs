@@ -42,7 +42,10 @@ fn fs_passes_the_suite() {
 fn random_passes_the_suite() {
     let skipped = with_status(&conformance("random"), "skipped");
     let scenarios: Vec<_> = skipped.iter().filter_map(|line| line.strip_prefix("port ")?.split(':').next()).collect();
-    assert_eq!(scenarios, ["import", "update", "refresh", "upsert", "recovery", "unknown-outcome", "one-id-two-scopes"]);
+    assert_eq!(
+        scenarios,
+        ["import", "update", "refresh", "upsert", "recovery", "unknown-outcome", "one-id-two-scopes"]
+    );
 }
 
 #[test]

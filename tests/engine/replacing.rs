@@ -196,3 +196,15 @@ fn a_replace_that_the_target_leaves_out_is_warned_of() {
     assert!(plan.actions.is_empty());
     assert_eq!(plan.warnings[0].message, "`c` is not replaced, as --target leaves it out");
 }
+
+#[test]
+fn real_values_that_the_server_refuses_stop_a_replace_before_its_delete() {
+    let mut world = World::applied("a: { type: cloud.thing, config: { name: a } }");
+    world.declare(
+        "b: { type: cloud.thing, config: { name: b } }
+         a: { type: cloud.thing, config: { name: a, flavor: new, size: '${b.serial + 1}' } }",
+    );
+    world.cloud.policy = Some(crate::cloud::Policy::NoOddSizes);
+    assert_eq!(world.apply().errors[0].error, "the dry run is denied");
+    assert_eq!(world.cloud.log, ["create b"]);
+}

@@ -47,10 +47,6 @@ impl Secrets {
 
     /// Masks the secrets in a message, however they were escaped, encoded or cut short.
     pub(crate) fn scrub(&self, message: &str) -> String {
-        // One word alone is no message but a name, such as the URL that a driver gives as its target.
-        if !message.contains(char::is_whitespace) {
-            return self.scrub_name(message);
-        }
         self.0.borrow().mask(message)
     }
 

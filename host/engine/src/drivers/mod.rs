@@ -141,7 +141,7 @@ impl Driver {
         let id = self.session.driver_id(&self.name, rights);
         self.session.io.perform(Request::Open(id, Box::new(setup))).await.map_err(refused)?;
         match self.retry(&Opened { id, target: String::new() }, || Call::Target).await? {
-            Reply::Target(target) => Ok(Opened { id, target: self.session.secrets.scrub(&target) }),
+            Reply::Target(target) => Ok(Opened { id, target: self.session.secrets.scrub_name(&target) }),
             _ => Err(mismatch()),
         }
     }

@@ -289,8 +289,14 @@ impl<'a> Planner<'_, 'a> {
             self.check_destination(entry).await;
         }
         let driver_owned = owned && entry.instance.driver.code.loaded.abilities.replace && !create_first && !kept;
-        entry.work =
-            Work::Replace(Replace { create_first, conditional, eager: false, driver_owned, obstructed: false });
+        entry.work = Work::Replace(Replace {
+            create_first,
+            conditional,
+            eager: false,
+            driver_owned,
+            obstructed: false,
+            is_forced_by_driver: entry.changes.iter().any(|change| change.force_new),
+        });
         Ok(fields_to_come(entry, &entry.instance.config))
     }
 
@@ -451,7 +457,8 @@ pub(super) fn unreachable_record(record: &Record, driver: &Rc<Driver>, target: &
         record.driver, record.target, driver.name
     ))
     .help(format!(
-        "point the driver back, make a new object with `--replace={word}`, or leave the old one with \
+        "if that is the same system under another login, the driver's warning or page says what to set. Otherwise \
+         point the driver back, make a new object with `--replace={word}`, or leave the old one with \
          `caisson state forget {word}`"
     ))
 }

@@ -177,7 +177,12 @@ impl<'a> Resolver<'a> {
         id
     }
 
-    pub(super) fn describe(&self, scope: &Scope<'a>, names: Vec<(String, NodeId)>, inputs: Option<Site>) -> values::Scope {
+    pub(super) fn describe(
+        &self,
+        scope: &Scope<'a>,
+        names: Vec<(String, NodeId)>,
+        inputs: Option<Site>,
+    ) -> values::Scope {
         let stack = scope.stack;
         let template = |node: &'a stack::Node| -> TemplateId {
             self.evaluation.borrow_mut().register(&stack.file, node, 0, || node.to_template()).0
