@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use crate::backend::{Alarm, Backend};
-use crate::postgres::{Postgres, Server};
+use crate::postgres::{DefaultPlace, Postgres, Server};
 use crate::sqlite::Sqlite;
 use crate::{Error, FOLDER, Result};
 
@@ -40,6 +40,14 @@ impl Location {
         match self {
             Self::Sqlite(path) => Some(path),
             Self::Postgres(_) => None,
+        }
+    }
+
+    /// Where the location would lead without libpq's variables, if that is somewhere else.
+    pub(crate) fn default_place(&self) -> Option<&DefaultPlace> {
+        match self {
+            Self::Sqlite(_) => None,
+            Self::Postgres(server) => server.default_place.as_deref(),
         }
     }
 

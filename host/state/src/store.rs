@@ -187,10 +187,24 @@ impl Store {
     }
 
     fn reader(&self) -> Result<Option<Box<dyn Backend>>> {
-        self.location.reader(&self.place())
+        let mut reader = self.location.reader(&self.place())?;
+        if let Some(default_place) = self.location.default_place() {
+            let has_state = match &mut reader {
+                Some(backend) => backend.head(&self.stack)?.serial > 0,
+                None => false,
+            };
+            if !has_state && default_place.holds(&self.stack) {
+                return Err(default_place.refusal(&self.stack, &self.to_string()));
+            }
+        }
+        Ok(reader)
     }
 
     pub(crate) fn writer(&self, alarm: &Alarm) -> Result<Box<dyn Backend>> {
+        if self.location.default_place().is_some() {
+            // A reader refuses the wrong place, and does so before a writer would make its tables there.
+            self.reader()?;
+        }
         if self.is_in_own_folder() {
             let folder = self.folder();
             files::make_own_folder(&folder).map_err(|error| Error::unavailable("write", folder.display(), error))?;

@@ -6,6 +6,7 @@
 //! A reader may share its server session with a pooler's other clients. So every read is one transaction, which sets
 //! nothing for longer than itself and names no prepared statement.
 
+mod default_place;
 mod parameters;
 mod pooler;
 mod server;
@@ -20,6 +21,7 @@ use tokio_postgres::error::SqlState;
 use tokio_postgres::types::Type;
 use tokio_postgres::{Client, Statement};
 
+pub(crate) use self::default_place::DefaultPlace;
 pub(crate) use self::server::Server;
 use self::session::{Failure, POOLER_ADVICE, Session, describe};
 use crate::backend::{Alarm, Attempt, Backend, Fence, Head, RUNS_KEPT, StackKey, Visit};

@@ -82,7 +82,7 @@ const UNSUPPORTED: &[(&str, &[&str], &str)] = &[
     ("sslcrldir", &[], "Caisson does not check revocation lists"),
 ];
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Parameters {
     values: BTreeMap<&'static str, String>,
     /// The variable that gave each value which the URL left out.
@@ -93,6 +93,11 @@ pub(super) struct Parameters {
 
 impl Parameters {
     pub(super) fn read(url: &str) -> Result<Self> {
+        Self::read_with(url, |name| env::var(name).ok())
+    }
+
+    /// Takes the variables from `environment`.
+    pub(super) fn read_with(url: &str, environment: impl Fn(&str) -> Option<String>) -> Result<Self> {
         let rest = url.split_once("://").map_or(url, |(_, rest)| rest);
         let (login, rest) = rest.rsplit_once('@').unwrap_or(("", rest));
         // Part of a password with a bare `@`, `/` or `?` would be read as the host, and then be printed.
@@ -112,13 +117,25 @@ impl Parameters {
         parameters.set("dbname", database)?;
         parameters.read_hosts(hosts)?;
         parameters.read_query(query)?;
-        parameters.read_variables();
+        parameters.read_variables(|name| environment(name).filter(|value| !value.is_empty()));
         parameters.refuse_unsupported()?;
         Ok(parameters)
     }
 
     pub(super) fn get(&self, name: &str) -> Option<&str> {
         self.values.get(name).map(String::as_str)
+    }
+
+    /// The variable that gave this parameter. Nothing if the URL gave it, or if it has no value.
+    pub(super) fn variable_behind(&self, name: &str) -> Option<&'static str> {
+        self.variables.get(name).copied()
+    }
+
+    /// Drops the parameter's value if a variable gave it.
+    pub(super) fn ignore_variable(&mut self, name: &str) {
+        if self.variables.remove(name).is_some() {
+            self.values.remove(name);
+        }
     }
 
     /// Reads a value that has commas between its items. An empty item stands for `blank`.
@@ -204,7 +221,7 @@ impl Parameters {
         Ok(())
     }
 
-    fn read_variables(&mut self) {
+    fn read_variables(&mut self, read_variable: impl Fn(&str) -> Option<String>) {
         for (name, variable) in READ {
             if let Some(variable) = variable
                 && !self.values.contains_key(name)
@@ -250,8 +267,4 @@ fn unknown_parameter(name: &str, follows_password: bool) -> Error {
         return Error::Location("the parameter after the password is unknown; write `&` in a password as %26".into());
     }
     Error::Location(format!("PostgreSQL has no connection parameter {name:?}; correct it, or remove it from the URL"))
-}
-
-fn read_variable(name: &str) -> Option<String> {
-    env::var(name).ok().filter(|value| !value.is_empty())
 }

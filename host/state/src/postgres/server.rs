@@ -9,12 +9,14 @@ use tokio_postgres::Config;
 use tokio_postgres::config::{ChannelBinding, Host, SslMode, SslNegotiation, TargetSessionAttrs};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
+use super::default_place::DefaultPlace;
 use super::parameters::Parameters;
 use super::tls::TlsSettings;
 use crate::{Error, Result};
 
-const DEFAULT_PORT: u16 = 5432;
+pub(super) const DEFAULT_PORT: u16 = 5432;
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
+const REQUEST_TIMEOUT: Duration = Duration::from_secs(300);
 
 const CHANNEL_BINDINGS: &[(&str, ChannelBinding)] =
     &[("disable", ChannelBinding::Disable), ("prefer", ChannelBinding::Prefer), ("require", ChannelBinding::Require)];
@@ -35,6 +37,11 @@ const SESSION_KINDS: &[(&str, TargetSessionAttrs)] = &[
 #[derive(Clone)]
 pub(crate) struct Server {
     pub(super) config: Config,
+    pub(super) request_timeout: Duration,
+    /// The variable that gave the `options`, if the URL did not.
+    pub(super) options_variable: Option<&'static str>,
+    /// Present if a variable led away from the place that the URL alone names.
+    pub(crate) default_place: Option<Box<DefaultPlace>>,
     tls: TlsSettings,
 }
 
@@ -42,11 +49,23 @@ impl Server {
     /// No error repeats the URL.
     pub(crate) fn parse(url: &str, root: &Path) -> Result<Self> {
         let parameters = Parameters::read(url)?;
+        let mut server = Self::with_parameters(&parameters, root)?;
+        server.default_place = DefaultPlace::of(&parameters, root)?.map(Box::new);
+        Ok(server)
+    }
+
+    pub(super) fn with_parameters(parameters: &Parameters, root: &Path) -> Result<Self> {
         let mut config = Config::new();
-        set_addresses(&mut config, &parameters)?;
-        set_login(&mut config, &parameters)?;
-        set_transport(&mut config, &parameters)?;
-        Ok(Self { config, tls: TlsSettings::parse(&parameters, root)? })
+        set_addresses(&mut config, parameters)?;
+        set_login(&mut config, parameters)?;
+        set_transport(&mut config, parameters)?;
+        Ok(Self {
+            config,
+            request_timeout: REQUEST_TIMEOUT,
+            options_variable: parameters.variable_behind("options"),
+            default_place: None,
+            tls: TlsSettings::parse(parameters, root)?,
+        })
     }
 
     pub(super) fn tls_connector(&self) -> Result<MakeRustlsConnect> {

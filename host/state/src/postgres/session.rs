@@ -7,16 +7,15 @@ use caisson_tls::Rejection;
 use tokio::runtime::{Builder, Runtime};
 use tokio::sync::oneshot;
 use tokio::time::timeout;
+use tokio_postgres::Client;
 use tokio_postgres::error::{Severity, SqlState};
 use tokio_postgres::types::Type;
-use tokio_postgres::{Client, Config};
 
 use super::Server;
 use super::pooler::{self, Verdict};
 use crate::backend::Alarm;
 use crate::{Error, Result, seal};
 
-const REQUEST_TIMEOUT: Duration = Duration::from_secs(300);
 const PARTING_TIMEOUT: Duration = Duration::from_secs(2);
 
 pub(super) const POOLER_ADVICE: &str =
@@ -43,6 +42,7 @@ pub(super) struct Session {
     wanted: Option<oneshot::Receiver<()>>,
     /// Only a writer has one, and only once the server's session is known to be its own.
     alarm: Option<Alarm>,
+    request_timeout: Duration,
     pub(super) place: String,
 }
 
@@ -81,7 +81,7 @@ impl Session {
         work: impl AsyncFnOnce(&Client) -> Result<T, Failure>,
     ) -> Result<T> {
         let client = self.client.as_ref().expect("the session is connected");
-        let reason = match self.wait(REQUEST_TIMEOUT, work(client)) {
+        let reason = match self.wait(self.request_timeout, work(client)) {
             Some(Ok(value)) => return Ok(value),
             Some(Err(Failure::State(error))) => return Err(error),
             Some(Err(Failure::Postgres(error))) if is_refusal(&error) => {
@@ -113,11 +113,12 @@ impl Session {
             ended,
             wanted: Some(wanted),
             alarm: None,
+            request_timeout: server.request_timeout,
             place: place.into(),
         };
         let (client, connection) = match session.wait(server.time_to_connect(), server.config.connect(tls)) {
             Some(Ok(connected)) => connected,
-            Some(Err(error)) => return Err(Error::unavailable("connect to", place, explain(&error, &server.config))),
+            Some(Err(error)) => return Err(Error::unavailable("connect to", place, explain(&error, server))),
             None => return Err(Error::unavailable("connect to", place, "the server did not answer")),
         };
         session.runtime().spawn(async move {
@@ -194,7 +195,7 @@ pub(super) fn describe(error: &tokio_postgres::Error) -> String {
 }
 
 /// Describes a failure to connect, with what to do about it.
-fn explain(error: &tokio_postgres::Error, config: &Config) -> String {
+fn explain(error: &tokio_postgres::Error, server: &Server) -> String {
     if let Some(rejection) = Rejection::find_in(error) {
         return match rejection {
             Rejection::Untrusted => format!(
@@ -209,12 +210,35 @@ fn explain(error: &tokio_postgres::Error, config: &Config) -> String {
     }
     // The client library gives its own errors no code, so two of them are known by their words.
     let reason = describe(error);
-    let lacks_password = config.get_password().is_none() && reason.contains("password");
-    if lacks_password || error.code() == Some(&SqlState::INVALID_PASSWORD) {
+    let lacks_password = server.config.get_password().is_none() && reason.contains("password");
+    if server.config.get_options().is_some() && is_about_options(error) {
+        match server.options_variable {
+            Some(variable) => format!("{reason}; the options come from {variable}, so unset it for this command"),
+            None => format!("{reason}; remove `options` from the URL"),
+        }
+    } else if lacks_password || error.code() == Some(&SqlState::INVALID_PASSWORD) {
         format!("{reason}; give the password in PGPASSWORD or in the URL")
     } else if reason.contains("does not support TLS") {
         format!("{reason}; to do without TLS, put sslmode=disable in the URL")
+    } else if let Some(default_place) = &server.default_place {
+        format!("{reason}; {}", default_place.cause())
     } else {
         reason
     }
+}
+
+/// Whether a failure to connect is a refusal of the `options` parameter, or of a setting in it.
+fn is_about_options(error: &tokio_postgres::Error) -> bool {
+    let Some(refusal) = error.as_db_error() else { return false };
+    // PgBouncer gives this code to all of its own errors, a wrong password included, so only its words can tell.
+    if refusal.code() == &SqlState::PROTOCOL_VIOLATION {
+        return refusal.message().contains("startup parameter");
+    }
+    let bad_settings = [
+        SqlState::UNDEFINED_OBJECT,
+        SqlState::INVALID_PARAMETER_VALUE,
+        SqlState::SYNTAX_ERROR,
+        SqlState::CANT_CHANGE_RUNTIME_PARAM,
+    ];
+    bad_settings.contains(refusal.code())
 }
