@@ -70,7 +70,7 @@ impl Resource for Database {
     }
 
     fn read(server: &mut Server, prior: Prior<Self>) -> Result<Option<Object<Self>>> {
-        let data = removed::data_when_read(&prior)?;
+        let data = removed::data_when_read(&prior, RESETTABLE)?;
         let found = server.read(Place::Home, |db| observe(db, &Name::from_id(&prior.id)?, prior.applied.template))?;
         Ok(found.map(|object| object.with_data(data)))
     }

@@ -3,11 +3,12 @@
 use std::time::Duration;
 
 use caisson_sdk::marks::{force_new, server_default};
-use caisson_sdk::{Diff, Draft, Error, Object, Prior, Progress, Resource, Result};
+use caisson_sdk::{Diff, Draft, Error, ErrorKind, Object, Prior, Progress, Resource, Result};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::name::{InDatabaseOutputs, Name, database_and_name, id_in_database, identify, join_id, literal};
+use crate::refusal::advise;
 use crate::removed;
 use crate::server::{CATALOG_ONLY, Place, Server, confirm, written};
 use crate::wire::Connection;
@@ -60,7 +61,7 @@ impl Resource for Extension {
     }
 
     fn read(server: &mut Server, prior: Prior<Self>) -> Result<Option<Object<Self>>> {
-        look_up(server, &database_and_name(&prior.id)?, removed::data_when_read(&prior)?)
+        look_up(server, &database_and_name(&prior.id)?, removed::data_when_read(&prior, RESETTABLE)?)
     }
 
     fn find(server: &mut Server, config: &Draft, _: Option<&str>) -> Result<Option<Object<Self>>> {
@@ -90,7 +91,7 @@ impl Resource for Extension {
             if self.schema != live.schema
                 && let Some(schema) = &self.schema
             {
-                db.execute(&format!("ALTER EXTENSION {name} SET SCHEMA {schema}"))?;
+                db.execute(&format!("ALTER EXTENSION {name} SET SCHEMA {schema}")).map_err(advise_on_move)?;
             }
             self.read_back(db)
         })
@@ -115,6 +116,18 @@ impl Extension {
         confirm("version", self.version.as_ref(), object.config.version.as_ref())?;
         Ok(object.into())
     }
+}
+
+/// A trusted extension's objects belong to a superuser, whoever installed it. Some extensions cannot move at all.
+fn advise_on_move(error: Error) -> Error {
+    let cause = match error.kind {
+        ErrorKind::Forbidden => "As a rule, only a superuser can move an extension to another schema. ",
+        ErrorKind::Other => "",
+        _ => return error,
+    };
+    let ways_out = "To leave the extension where it is, add `ignoreChanges: [schema]` to the resource. To drop it and \
+                    install it anew, which works while nothing uses it, apply with `--replace` and its address";
+    advise(error, &format!("{cause}{ways_out}"))
 }
 
 fn defaults(db: &mut Connection, name: &Name) -> Result<Defaults> {

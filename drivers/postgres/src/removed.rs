@@ -1,10 +1,13 @@
 //! Optional fields that go back to their default once the user removes them from the config.
 //!
-//! A field that was never set is left as it is. While an object is being taken over, the host gives its live settings
-//! as the config that was last applied, so every field seems to have been set. The object's `data` therefore lists
-//! the fields that the config left out when the object was found.
+//! A field that was never set is left as it is. But in two cases the config that was last applied holds live values,
+//! which then seem to have been set. The object's `data` has a word for each such field:
+//!
+//! - `owner`: the config left the field out when the object was found, to be taken over.
+//! - `ignored:owner`: `ignoreChanges` listed the field when the config was applied. Only `read` can tell, since `diff`
+//!   and `update` are given the new list.
 
-use caisson_sdk::{Change, Diff, Draft, Field, Prior, Resource, Result};
+use caisson_sdk::{Change, Diff, Draft, Field, Path, Prior, Resource, Result};
 use serde_json::Value;
 
 /// The `data` for an object that was found for this config.
@@ -18,16 +21,29 @@ pub(crate) fn data_when_found(config: &Draft, fields: &[&str]) -> Result<String>
     Ok(never_set.join(" "))
 }
 
-/// The `data` for an object that is read again. It empties once a real config has been applied.
-pub(crate) fn data_when_read<R: Resource>(prior: &Prior<R>) -> Result<String> {
+/// The `data` for an object that is read again.
+///
+/// The word for an ignored field is never carried over. The host may have recorded it beside a later config that
+/// does set the field, with no call to this driver.
+pub(crate) fn data_when_read<R: Resource>(prior: &Prior<R>, fields: &[&str]) -> Result<String> {
     let applied = serde_json::to_value(&prior.applied)?;
-    let never_set: Vec<_> = prior.data.split_whitespace().filter(|field| !applied[field].is_null()).collect();
-    Ok(never_set.join(" "))
+    let mut words = Vec::new();
+    for &field in fields {
+        if applied[field].is_null() {
+            continue;
+        }
+        if prior.ignored.iter().any(|path| path.overlaps(&Path::root().key(field))) {
+            words.push(word_for_ignored(field));
+        } else if has_word(prior, field) {
+            words.push(field.to_owned());
+        }
+    }
+    Ok(words.join(" "))
 }
 
 /// Whether the user's last config set this field.
 pub(crate) fn was_set<R: Resource>(prior: &Prior<R>, field: &str) -> Result<bool> {
-    let is_only_live = prior.data.split_whitespace().any(|never_set| never_set == field);
+    let is_only_live = has_word(prior, field) || has_word(prior, &word_for_ignored(field));
     Ok(!is_only_live && !serde_json::to_value(&prior.applied)?[field].is_null())
 }
 
@@ -47,4 +63,12 @@ pub(crate) fn add_changes<R: Resource>(
         }
     }
     Ok(())
+}
+
+fn word_for_ignored(field: &str) -> String {
+    format!("ignored:{field}")
+}
+
+fn has_word<R: Resource>(prior: &Prior<R>, word: &str) -> bool {
+    prior.data.split_whitespace().any(|held| held == word)
 }

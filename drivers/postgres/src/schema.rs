@@ -55,7 +55,7 @@ impl Resource for Schema {
 
     fn read(server: &mut Server, prior: Prior<Self>) -> Result<Option<Object<Self>>> {
         let [database, name] = database_and_name(&prior.id)?;
-        let data = removed::data_when_read(&prior)?;
+        let data = removed::data_when_read(&prior, RESETTABLE)?;
         let found = server.read(Place::Database(&database), |db| observe(db, &name, prior.applied.cascade))?;
         Ok(found.map(|object| object.with_data(data)))
     }
