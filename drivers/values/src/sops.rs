@@ -2,6 +2,11 @@
 //!
 //! Nothing is decrypted. A placeholder stands for each such value, which serves a preview but must never be
 //! taken for the real thing. So it carries a mark, which follows it through every function and condition.
+//!
+//! Ciphertext is marked in the same way. It is released only as part of a whole SOPS document, which whoever
+//! receives it can decrypt.
+
+use std::convert::Infallible;
 
 use caisson_model::{FieldPath, Segment};
 
@@ -11,6 +16,7 @@ const CIPHERTEXT_START: &str = "ENC[AES256_GCM,";
 /// SOPS encrypts a comment in a list as one more element, which ends like this.
 const COMMENT_END: &str = ",type:comment]";
 const PLACEHOLDER_START: &str = "..PLACEHOLDER_";
+const PLACEHOLDER_END: &str = "..";
 
 pub(crate) const ADVICE: &str =
     "Caisson does not decrypt: give it the output of `sops decrypt`, or pass the value in a secret variable";
@@ -28,13 +34,61 @@ pub(crate) fn holds_encrypted(text: &str) -> bool {
     text.contains(CIPHERTEXT_START) || holds_placeholder(text)
 }
 
+/// Whether the text is one encrypted value and nothing else, unlike the text of an encrypted file.
+fn is_one_ciphertext(text: &str) -> bool {
+    let text = text.trim();
+    is_ciphertext(text) && text.split_once(']').is_some_and(|(_, rest)| rest.is_empty())
+}
+
+fn holds_whole_placeholder(text: &str) -> bool {
+    let mut after_each_start = text.split(PLACEHOLDER_START).skip(1);
+    after_each_start.any(|rest| rest.lines().next().is_some_and(|line| line.contains(PLACEHOLDER_END)))
+}
+
+/// Whether the text stands where a decrypted value belongs, whatever its origin.
+pub(crate) fn is_stand_in(text: &str) -> bool {
+    is_one_ciphertext(text) || holds_whole_placeholder(text)
+}
+
+fn has_records(value: &Value) -> bool {
+    ["mac", "version"].iter().any(|key| value.at(&["sops", key]).is_some())
+}
+
+/// Whether the value is a map that can be decrypted as it is. One whose records were encrypted once more cannot.
+fn is_document(value: &Value) -> bool {
+    has_records(value) && !value.at(&["sops", "version"]).and_then(Value::as_str).is_some_and(is_ciphertext)
+}
+
+/// This kind of object is meant to reach a cluster encrypted, where an operator decrypts it.
+fn is_sops_secret(value: &Value) -> bool {
+    value.at(&["kind"]).and_then(Value::as_str) == Some("SopsSecret")
+}
+
 pub(crate) fn placeholder(key: &str) -> String {
-    format!("{PLACEHOLDER_START}{key}..")
+    format!("{PLACEHOLDER_START}{key}{PLACEHOLDER_END}")
 }
 
 /// The mark for a value that stands for what these words name.
 pub(crate) fn encrypted(what: &str) -> Marks {
     Marks::note(Note::Encrypted(what.into()))
+}
+
+/// The marks that say what is encrypted, without the others.
+pub(crate) fn encrypted_among(marks: &Marks) -> Marks {
+    let mut found = Marks::default();
+    if marks.is_encrypted() {
+        for note in marks.notes() {
+            if matches!(note, Note::Encrypted(_)) {
+                found.join(&Marks::note(note));
+            }
+        }
+    }
+    found
+}
+
+/// The marks for a text that has no name by which a message could point to it.
+pub(crate) fn text_marks(text: &str) -> Marks {
+    if is_stand_in(text) { encrypted("a value that was pasted in") } else { Marks::default() }
 }
 
 /// The value of a variable, marked if it is encrypted.
@@ -48,12 +102,62 @@ pub(crate) fn variable(name: &str, value: Value) -> Value {
 /// One refusal for each encrypted thing that the marks name.
 pub(crate) fn refusals(marks: &Marks) -> Vec<Failure> {
     let mut refusals = Vec::new();
-    for note in marks.notes() {
+    for note in encrypted_among(marks).notes() {
         if let Note::Encrypted(what) = note {
             refusals.push(Failure::fatal(format!("this depends on {what}, which is encrypted with SOPS")).help(ADVICE));
         }
     }
     refusals
+}
+
+/// Refuses each ciphertext and placeholder that has no mark, such as one that is written straight into a `config`.
+pub(crate) fn unmarked_refusals(value: &Value) -> Vec<(FieldPath, Failure)> {
+    let mut refusals = Vec::new();
+    if !has_unmarked(value, is_stand_in) {
+        return refusals;
+    }
+    let mut document = None;
+    value.for_each_part(&mut |path, part| {
+        document.take_if(|above| !path.starts_with(above));
+        if document.is_none() && is_document(part) {
+            document = Some(path.clone());
+        }
+        let Some(text) = part.as_str() else { return };
+        if part.marks.is_encrypted() {
+            return;
+        }
+        if holds_whole_placeholder(text) {
+            let failure = Failure::fatal("this holds a placeholder for a value, which is encrypted with SOPS");
+            refusals.push((path.clone(), failure.help(ADVICE)));
+        } else if is_one_ciphertext(text) && document.is_none() {
+            let failure = Failure::fatal("this is the ciphertext of a value, which is encrypted with SOPS");
+            let help = format!("{ADVICE}. For an operator to decrypt it, send the whole document with its `sops` key");
+            refusals.push((path.clone(), failure.help(help)));
+        }
+    });
+    refusals
+}
+
+/// A copy in which the ciphertext inside each whole SOPS document does not count as encrypted.
+pub(crate) fn release_documents(value: &Value) -> Value {
+    release(value, false)
+}
+
+fn release(value: &Value, is_in_document: bool) -> Value {
+    if !value.summary().marked {
+        return value.clone();
+    }
+    let is_in_document = is_in_document || is_document(value);
+    let Ok(copy) = value.map_children::<Infallible>(&mut |child| Ok(release(child, is_in_document)));
+    match &copy.data {
+        Data::Text(text) if is_in_document && is_one_ciphertext(text) => {
+            Value::from(text.clone()).marked(&copy.marks.without_encryption())
+        }
+        Data::List(list) if is_in_document && list.items.iter().any(is_comment) => {
+            Value::sequence(list.items.clone(), list.shape.without_encryption(), list.is_set).marked(&copy.marks)
+        }
+        _ => copy,
+    }
 }
 
 /// Whether the failure may be only because a placeholder stood where the real value belongs.
@@ -63,11 +167,11 @@ pub(crate) fn explains(failure: &Failure) -> bool {
 
 /// A values document with a placeholder for each encrypted value, and without SOPS's own records.
 pub(crate) fn with_placeholders(document: &Value, origin: &str) -> Value {
-    let has_records = ["mac", "version"].iter().any(|key| document.at(&["sops", key]).is_some());
-    let document = if has_records { document.with("sops", None) } else { document.clone() };
-    rewrite(&document, &mut FieldPath::default(), &|path, leaf| {
+    let drops_records = has_records(document) && !is_sops_secret(document);
+    let document = if drops_records { document.with("sops", None) } else { document.clone() };
+    rewrite(&document, &mut FieldPath::default(), false, &|path, leaf, is_in_document| {
         let text = leaf.as_str().unwrap_or_default();
-        if !is_ciphertext(text) {
+        if is_in_document || !is_ciphertext(text) {
             return mark_input(path, leaf, origin);
         }
         let key = path.0.iter().rev().find_map(|segment| match segment {
@@ -83,7 +187,17 @@ pub(crate) fn with_marks(values: &Value, origin: &str) -> Value {
     if !has_unmarked(values, holds_encrypted) {
         return values.clone();
     }
-    rewrite(values, &mut FieldPath::default(), &|path, leaf| mark_input(path, leaf, origin))
+    rewrite(values, &mut FieldPath::default(), false, &|path, leaf, _| mark_input(path, leaf, origin))
+}
+
+/// Marks the encrypted values in a part of a stack file that expressions read. A whole file's text is not one.
+pub(crate) fn with_written_marks(written: Value, origin: &str) -> Value {
+    if !has_unmarked(&written, is_stand_in) {
+        return written;
+    }
+    rewrite(&written, &mut FieldPath::default(), false, &|path, leaf, _| {
+        if has_unmarked(leaf, is_stand_in) { mark_input(path, leaf, origin) } else { leaf.clone() }
+    })
 }
 
 fn mark_input(path: &FieldPath, leaf: &Value, origin: &str) -> Value {
@@ -103,7 +217,12 @@ pub(crate) fn file_marks(path: &str, text: &str) -> Marks {
 ///
 /// An encrypted file may be copied as a whole, since it is then still what it was.
 pub(crate) fn mark_extracted(result: Value, arguments: &Marks) -> Value {
-    let is_extracted = |text: &str| is_ciphertext(text) || text.starts_with(PLACEHOLDER_START);
+    // A single text with a placeholder further in may be a whole file, which is yet to be decoded.
+    let is_extracted: fn(&str) -> bool = if result.is_container() {
+        |text| is_ciphertext(text) || holds_placeholder(text)
+    } else {
+        |text| is_ciphertext(text) || text.starts_with(PLACEHOLDER_START)
+    };
     if arguments.is_encrypted() || !has_unmarked(&result, is_extracted) {
         return result;
     }
@@ -112,7 +231,7 @@ pub(crate) fn mark_extracted(result: Value, arguments: &Marks) -> Value {
         _ => None,
     });
     let origin = file.as_deref().unwrap_or("a decoded text");
-    rewrite(&result, &mut FieldPath::default(), &|path, leaf| {
+    rewrite(&result, &mut FieldPath::default(), false, &|path, leaf, _| {
         if !has_unmarked(leaf, is_extracted) {
             leaf.clone()
         } else if path.0.is_empty() || arguments.is_secret() {
@@ -132,28 +251,35 @@ fn has_unmarked(value: &Value, is_sought: fn(&str) -> bool) -> bool {
     }
 }
 
-/// A copy with each leaf changed, and without encrypted comments.
-fn rewrite(value: &Value, path: &mut FieldPath, change: &dyn Fn(&FieldPath, &Value) -> Value) -> Value {
+/// Makes a new leaf from its path, the old leaf, and whether it is inside a whole SOPS document.
+type Change<'a> = &'a dyn Fn(&FieldPath, &Value, bool) -> Value;
+
+/// A copy with each leaf changed. Encrypted comments stay only inside a whole SOPS document.
+fn rewrite(value: &Value, path: &mut FieldPath, is_in_document: bool, change: Change<'_>) -> Value {
+    let is_in_document = is_in_document || is_document(value) || is_sops_secret(value);
     let mut descend = |segment, child: &Value| {
         path.0.push(segment);
-        let child = rewrite(child, path, change);
+        let child = rewrite(child, path, is_in_document, change);
         path.0.pop();
         child
     };
     let rewritten = match &value.data {
-        // This kind of object is meant to reach a cluster encrypted, where an operator decrypts it.
-        Data::Map(map) if map.get("kind").and_then(Value::as_str) == Some("SopsSecret") => return value.clone(),
         Data::Map(map) => {
             let entries = map.entries.iter();
             let entries = entries.map(|(key, item)| (key.clone(), descend(Segment::Key(key.to_string()), item)));
             Value::shaped_map(entries.collect(), map.shape.clone())
         }
         Data::List(list) => {
-            let items = (0..).zip(list.items.iter().filter(|item| !is_comment(item)));
-            let items = items.map(|(index, item)| descend(Segment::Index(index), item));
-            Value::sequence(items.collect(), list.shape.clone(), list.is_set)
+            let items = (0..).zip(list.items.iter().filter(|item| is_in_document || !is_comment(item)));
+            let items: Vec<_> = items.map(|(index, item)| descend(Segment::Index(index), item)).collect();
+            // A comment makes the length and the positions differ from those of the decrypted list.
+            let mut shape = list.shape.clone();
+            if let Some(comment) = items.iter().find(|item| is_comment(item)) {
+                shape.join(&encrypted_among(&comment.marks));
+            }
+            Value::sequence(items, shape, list.is_set)
         }
-        _ => return change(path, value),
+        _ => return change(path, value, is_in_document),
     };
     rewritten.marked(&value.marks)
 }

@@ -162,6 +162,119 @@ fn a_default_does_not_stand_in_for_an_encrypted_document() {
     assert_eq!(project.read("out/f"), "1");
 }
 
+const WHOLE_DOCUMENT: &str = "sources: [db.yaml]\nvaluesFrom: [{ kind: Secret, name: db }]";
+
+#[test]
+fn a_map_that_is_merged_with_an_encrypted_document_may_have_more_keys() {
+    let project = project();
+    project.write("host.yaml", "db: { host: h }\n").write("off.yaml", "db: false\n");
+    let fallback = r#"${try(values.db.pw, "changeme")}"#;
+    let inline = format!("{WHOLE_DOCUMENT}\nvalues: {{ db: {{ host: h, tls: {{ port: 1 }} }} }}");
+    let computed = format!("{WHOLE_DOCUMENT}\nvalues: {{ db: '${{{{ host = 1 }}}}' }}");
+    let over_a_scalar = inline.replace("valuesFrom: [", "valuesFrom: [{ file: off.yaml }, ");
+    let ways = [
+        (&*inline, "", fallback),
+        (&inline, "", "${jsonencode(values.db)}"),
+        (&inline, "", r#"${lookup(values.db.tls, "key", "none")}"#),
+        (&inline, "", r#"${merge({ pw = "changeme" }, values.db).pw}"#),
+        (&computed, "", fallback),
+        (&over_a_scalar, "", fallback),
+        (WHOLE_DOCUMENT, "-f host.yaml", fallback),
+        (WHOLE_DOCUMENT, "--set db.host=h", fallback),
+        (WHOLE_DOCUMENT, "--set hosts[0]=h", "${length(values.hosts)}"),
+    ];
+    let named = "`values.yaml` of Secret db in db.yaml";
+    for (layers, flags, content) in ways {
+        check_refused(&project, &format!("{layers}\n{}", file_with(content)), flags, named);
+    }
+    project.write("db/caisson.yaml", format!("values: {{ pw: changeme }}\n{}", file_with("${values.pw}")));
+    check_refused(
+        &project,
+        &format!("{inline}\nstacks:\n  db: {{ source: ./db, values: '${{values.db}}' }}"),
+        "",
+        named,
+    );
+
+    let usable = file_with("${values.db.host} ${values.db.tls.port} ${values.db.user} ${length(values.id)}");
+    let layers = inline.replace("values: {", "values: { id: '${other.sha256}',");
+    let other = "  other: { type: fs.file, config: { path: out/other, content: x } }";
+    project.write("caisson.yaml", format!("{HEADER}{layers}\n{usable}\n{other}\n"));
+    project.run("apply --yes --set db.user=ada").ok();
+    assert_eq!(project.read("out/f"), "h 1 ada 64");
+}
+
+#[test]
+fn text_that_is_pasted_into_a_stack_is_refused() {
+    let project = project();
+    for (pasted, named) in [(SEALED, "ciphertext of a value"), ("u:..PLACEHOLDER_pw..@h", "placeholder for a value")] {
+        project.write("caisson.yaml", format!("{HEADER}{}\n", file_with(pasted)));
+        let line = HEADER.lines().count() + 2;
+        project.run("validate").exits(1).says(&format!("caisson.yaml:{line}:")).says("output of `sops decrypt`");
+
+        project.write("pasted.yaml", format!("pw: '{pasted}'\n"));
+        project.write("db/caisson.yaml", format!("outputs: {{ pw: '{pasted}' }}\n"));
+        let each = file_with("${md5(each.value)}").replace("type:", &format!("forEach: {{ a: '{pasted}' }}, type:"));
+        let ways = [
+            (file_with(pasted), named),
+            (file_with(pasted).replace("content:", "content: !raw"), named),
+            (file_with(pasted).replace("out/f", "'out/${1}'"), named),
+            (file_with(&format!("${{\"{pasted}\"}}")), named),
+            (format!("lookups:\n  f: {{ type: fs.file, config: {{ path: '{pasted}' }} }}"), named),
+            (format!("  rest: {{ config: {{ baseUrl: '{pasted}' }} }}\n{}", file_with("x")), named),
+            (format!("{}\noutputs: {{ o: ['{pasted}'] }}", file_with("x")), named),
+            (format!("locals: {{ pw: '{pasted}' }}\n{}", file_with("${md5(locals.pw)}")), "`pw` in `locals`"),
+            (format!("stacks: {{ db: {{ source: ./db }} }}\n{}", file_with("${md5(db.pw)}")), "`pw` in `outputs`"),
+            (each, "`a` in `forEach`"),
+            (file_with(r#"${md5(yamldecode(file("pasted.yaml")).pw)}"#), "`pw` in pasted.yaml"),
+            (file_with(&format!("${{base64encode(\"{pasted}\")}}")), "a value that was pasted in"),
+        ];
+        for (stack, named) in ways {
+            check_refused(&project, &stack, "", named);
+        }
+    }
+    check_refused(&project, &file_with(r#"${file("pasted.yaml")}"#), "", "placeholder for a value");
+}
+
+#[test]
+fn a_whole_document_is_passed_on_but_no_part_of_it() {
+    let project = project();
+    let comment = SEALED.replace("str", "comment");
+    for kind in ["SopsSecret", "Secret"] {
+        let records = json!({ "mac": SEALED, "version": "3.9.0" });
+        let document = json!({ "kind": kind, "spec": { "pw": SEALED, "hosts": [comment, SEALED] }, "sops": records });
+        project.write("document.yaml", document.to_string());
+        project.write("nested.yaml", json!({ "document": document }).to_string());
+        let keys = format!("valuesFrom: [{{ file: nested.yaml }}]\nlocals: {{ document: {document} }}");
+        for source in ["locals.document", "values.document", r#"yamldecode(file("document.yaml"))"#] {
+            let resource = file_with(&format!("${{jsonencode({source})}}"));
+            let outputs = format!("outputs: {{ written: {document}, read: '${{{source}}}' }}");
+            project.write("caisson.yaml", format!("{HEADER}{keys}\n{resource}\n{outputs}\n")).run("apply --yes").ok();
+            assert_eq!(serde_json::from_str::<serde_json::Value>(&project.read("out/f")).unwrap(), document);
+            for output in ["written", "read"] {
+                assert_eq!(project.run(&format!("output {output} --json")).ok().json(), document);
+            }
+            for part in [format!("u:${{{source}.spec.pw}}"), format!("${{length({source}.spec.hosts)}}")] {
+                project.write("caisson.yaml", format!("{HEADER}{keys}\n{}\n", file_with(&part)));
+                project.run("validate").exits(1).says("which is encrypted with SOPS");
+            }
+        }
+    }
+}
+
+#[test]
+fn a_config_may_be_a_whole_document_or_its_text() {
+    let project = project();
+    let document = json!({ "spec": { "pw": SEALED }, "sops": { "mac": SEALED, "version": "3.9.0" } });
+    project.write("caisson.yaml", format!("{HEADER}{}\n", file_with(&document.to_string()))).run("apply --yes").ok();
+    assert_eq!(project.read("out/f"), document.to_string());
+
+    let server = Endpoint::start(Counter(0));
+    let driver = format!("  rest: {{ allow: {{ http: ['{0}'] }}, config: {{ baseUrl: '{0}' }} }}", server.url);
+    let thing = format!("resources:\n  a: {{ type: rest.object, config: {{ path: /things, body: {document} }} }}");
+    project.write("caisson.yaml", format!("{HEADER}{driver}\n{thing}\n")).run("validate").ok();
+    project.edit("caisson.yaml", "\"sops\"", "\"other\"").run("validate").exits(1).says("with its `sops` key");
+}
+
 #[test]
 fn an_optional_object_is_not_skipped_because_its_name_is_encrypted() {
     let project = project();

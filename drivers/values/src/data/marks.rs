@@ -20,7 +20,7 @@ const PENDING: u8 = 4;
 const MAY_FAIL: u8 = 8;
 /// A map's keys were decoded from a secret text. The map may leave the component, with its keys marked secret.
 const DECODED_KEYS: u8 = 16;
-/// The trail has a [`Note::Encrypted`].
+/// The trail has a [`Note::Encrypted`] that still counts.
 const ENCRYPTED: u8 = 32;
 /// The trail has a note of any kind.
 const NOTED: u8 = 64;
@@ -119,6 +119,10 @@ impl Marks {
 
     pub(crate) fn without_secrecy(&self) -> Self {
         Self { flags: self.flags & !(SECRET | SECRET_KEYS | DECODED_KEYS), trail: self.trail.clone() }
+    }
+
+    pub(crate) fn without_encryption(&self) -> Self {
+        Self { flags: self.flags & !ENCRYPTED, trail: self.trail.clone() }
     }
 
     pub(crate) fn secrecy(&self) -> Self {

@@ -5,8 +5,9 @@ use unicode_segmentation::UnicodeSegmentation;
 
 use super::sets::compare;
 use super::{force_each, shapes};
-use crate::data::{Data, Marks, Outcome, Value, budget, fail, nested};
+use crate::data::{Data, Marks, Outcome, Text, Value, budget, fail, nested};
 use crate::expr::keyed_by;
+use crate::sops;
 
 /// The items of a list that is not a set.
 pub(super) fn ordered(list: &Value) -> Outcome<&[Value]> {
@@ -128,9 +129,14 @@ pub(super) fn length(arguments: &[Value]) -> Outcome<Value> {
 }
 
 pub(super) fn merge(maps: &[Value]) -> Outcome<Value> {
-    let mut entries = Vec::new();
+    let mut entries: Vec<(Text, Value)> = Vec::new();
     for map in maps.iter().filter(|map| !map.is_null()) {
         budget::spend(map.entries()?.len())?;
+        // A map with encrypted keys may override any entry so far.
+        let hidden_keys = sops::encrypted_among(&map.shape());
+        if hidden_keys.is_encrypted() {
+            entries.iter_mut().for_each(|(_, earlier)| earlier.marks.join(&hidden_keys));
+        }
         entries.extend(map.entries()?);
     }
     Ok(Value::shaped_map(entries, shapes(maps)))

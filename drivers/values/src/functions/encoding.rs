@@ -5,7 +5,7 @@ use sha2::Digest;
 
 use crate::data::json::{self, Form};
 use crate::data::{Failure, Marks, Note, Outcome, Text, Value, budget};
-use crate::{flux, yaml};
+use crate::{flux, sops, yaml};
 
 fn unless_null<T: Into<Value>>(value: &Value, convert: fn(&Value) -> Outcome<T>) -> Outcome<Value> {
     if value.is_null() { Ok(Value::default()) } else { convert(value).map(T::into) }
@@ -24,7 +24,13 @@ pub(super) fn tobool(arguments: &[Value]) -> Outcome<Value> {
 }
 
 pub(super) fn base64encode(arguments: &[Value]) -> Outcome<Value> {
-    Ok(BASE64_STANDARD.encode(arguments[0].to_text()?.as_bytes()).into())
+    let text = arguments[0].to_text()?;
+    let encoded = Value::from(BASE64_STANDARD.encode(text.as_bytes()));
+    if arguments[0].marks.is_encrypted() {
+        return Ok(encoded);
+    }
+    // The receiver decodes this again, but no later check could recognise a placeholder in it.
+    Ok(encoded.marked(&sops::text_marks(&text)))
 }
 
 pub(super) fn base64decode(arguments: &[Value]) -> Outcome<Value> {

@@ -187,8 +187,13 @@ impl Function {
 }
 
 fn call_whole(body: fn(&[Value]) -> Outcome<Value>, arguments: &[Value]) -> Outcome<Value> {
-    let arguments = arguments.iter().map(Value::force_deep).collect::<Outcome<Vec<_>>>()?;
-    let marks = arguments.iter().fold(Marks::default(), |marks, argument| marks.and(&argument.all_marks()));
+    let mut arguments = arguments.iter().map(Value::force_deep).collect::<Outcome<Vec<_>>>()?;
+    let mut marks = all_marks(&arguments);
+    if marks.is_encrypted() {
+        // A whole SOPS document can still be decrypted after it is encoded.
+        arguments = arguments.iter().map(sops::release_documents).collect();
+        marks = all_marks(&arguments);
+    }
     if arguments.iter().any(|argument| argument.summary().unknown) {
         return Ok(Value::unknown(marks));
     }
@@ -209,6 +214,10 @@ fn call_outer(body: fn(&[Value]) -> Outcome<Value>, arguments: &[Value]) -> Outc
 
 fn force_each(values: impl Iterator<Item = Value>) -> Outcome<Vec<Value>> {
     values.map(|value| value.force()).collect()
+}
+
+fn all_marks(values: &[Value]) -> Marks {
+    values.iter().fold(Marks::default(), |marks, value| marks.and(&value.all_marks()))
 }
 
 fn shapes(values: &[Value]) -> Marks {

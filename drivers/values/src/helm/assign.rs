@@ -3,6 +3,7 @@
 use std::rc::Rc;
 
 use crate::data::{Data, Failure, Marks, Outcome, Text, Value, budget, fail};
+use crate::sops;
 
 pub(super) enum Step {
     Key(Text),
@@ -48,7 +49,8 @@ impl Assignment {
 
     fn write_key(self: &Rc<Self>, depth: usize, key: &Text, map: &Value) -> Outcome<Value> {
         let mut entries: Vec<_> = map.entries().map_err(in_the_way)?.collect();
-        let child = self.write(depth + 1, map.at(&[key]).map(|child| child.clone().marked(&map.marks)))?;
+        let old = map.at(&[key]).map(|child| child.clone().marked(&map.marks));
+        let child = self.write(depth + 1, old.or_else(|| self.hidden_child(depth, map)))?;
         let set_nothing = depth + 1 < self.steps.len() && child.as_map().is_some_and(|map| map.entries.is_empty());
         if set_nothing && !self.is_last_and_empty {
             return fail("the path has an empty key");
@@ -57,6 +59,18 @@ impl Assignment {
             entries.push((key.clone(), child));
         }
         Ok(Value::shaped_map(entries, map.shape().and(&self.path_marks)))
+    }
+
+    /// Stands for the list or map that an encrypted document may have under a key that seems to be missing.
+    fn hidden_child(&self, depth: usize, map: &Value) -> Option<Value> {
+        let hidden = sops::encrypted_among(&map.shape());
+        if !hidden.is_encrypted() {
+            return None;
+        }
+        Some(match self.steps.get(depth + 1)? {
+            Step::Key(_) => Value::shaped_map(Vec::new(), hidden),
+            Step::Index(_) => Value::shaped_list(Vec::new(), hidden),
+        })
     }
 
     fn write_index(self: &Rc<Self>, depth: usize, index: usize, list: &Value) -> Outcome<Value> {

@@ -10,13 +10,15 @@ use super::World;
 use super::names::Site;
 use crate::data::{Data, Failure, Origin, Outcome, Text, Value};
 use crate::evaluator::Expansion;
+use crate::sops;
 
 /// A map from each key to its element, whose shape has the marks of the keys.
 pub(super) fn expand(world: &Rc<World>, scope: u32, expansion: Expansion) -> Outcome<Value> {
     let at = |template| {
         move |failure: Failure| failure.at(|| Origin::Template { template, path: FieldPath::default() }.place(None))
     };
-    let collection = Site::in_scope(world, scope).instantiate(expansion.for_each, "forEach")?.force()?;
+    let written = Site::in_scope(world, scope).instantiate(expansion.for_each, "forEach")?;
+    let collection = sops::with_written_marks(written, "`forEach`").force()?;
     if collection.is_unknown() {
         return Ok(collection);
     }

@@ -141,7 +141,7 @@ impl Layers {
         }
         // The text may have these only in a comment.
         let Ok(own) = self.apply(layer, &empty()) else { return warnings };
-        if own.all_marks().is_encrypted() {
+        if sops::release_documents(&own).all_marks().is_encrypted() {
             warnings.push(placeholder_warning(&label));
         }
         own.for_each_part(&mut |path, part| {

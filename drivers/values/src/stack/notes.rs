@@ -10,6 +10,12 @@ pub(super) fn refusals(value: &Value, template: u32) -> Vec<Failure> {
     placed(value, template, sops::refusals)
 }
 
+/// Refuses each part of the template's value whose own text is ciphertext or holds a placeholder.
+pub(super) fn unmarked_refusals(value: &Value, template: u32) -> Vec<Failure> {
+    let refusals = sops::unmarked_refusals(value).into_iter();
+    refusals.map(|(path, failure)| failure.moved_to(Origin::Template { template, path }.place(None))).collect()
+}
+
 /// Warns of each number with a leading zero that went into the template's value.
 pub(super) fn warnings(value: &Value, template: u32) -> Vec<Failure> {
     placed(value, template, |marks| {

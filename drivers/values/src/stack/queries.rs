@@ -50,12 +50,15 @@ fn value(site: Site, template: u32) -> Outcome<Answer> {
     }
     if marks.has_notes() && template != TemplateId::PREVIEW.0 {
         // The unknown that stands for a failed part has that failure's marks, so it is refused in its stead.
-        let refusals = notes::refusals(&value, template);
+        let refusals = notes::refusals(&sops::release_documents(&value), template);
         if !refusals.is_empty() {
             failures.retain(|failure| !sops::explains(failure));
         }
         failures.extend(refusals);
         notes::warnings(&value, template).iter().for_each(|warning| world.warn(warning.warning()));
+    }
+    if template != TemplateId::PREVIEW.0 {
+        failures.extend(notes::unmarked_refusals(&value, template));
     }
     if !failures.is_empty() {
         return Ok(Answer::Failed(distinct(failures.into_iter().map(|failure| failure.at(place).error()))));

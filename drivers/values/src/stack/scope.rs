@@ -47,7 +47,10 @@ impl Scope {
         let lazy_map = |template: Option<u32>, root| {
             let world = world.clone();
             Value::lazy(move || match template {
-                Some(template) => Site::in_scope(&world, id).instantiate(template, root),
+                Some(template) => {
+                    let written = Site::in_scope(&world, id).instantiate(template, root)?;
+                    Ok(sops::with_written_marks(written, &format!("`{root}`")))
+                }
                 None => Ok(Value::map(Vec::new())),
             })
         };

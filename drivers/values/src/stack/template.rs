@@ -9,7 +9,7 @@ use super::interpolation::{self, Part};
 use super::names::Site;
 use crate::data::{Cell, Data, Failure, Origin, Outcome, Text, Value, json};
 use crate::expr::{Frame, Names, TextBuilder};
-use crate::{evaluator, types};
+use crate::{evaluator, sops, types};
 
 pub(super) enum Tree {
     /// A part with no `${` in it.
@@ -150,7 +150,7 @@ impl Leaf {
 
     fn part(&self, part: &Part, site: &Rc<Site>) -> Outcome<Value> {
         match part {
-            Part::Literal(text) => Ok(text.clone().into()),
+            Part::Literal(text) => Ok(Value::from(text.clone()).marked(&sops::text_marks(text))),
             Part::Expression { parsed, offset } => {
                 parsed.evaluate(Frame { names: site.clone(), origin: self.origin.clone(), offset: *offset })
             }

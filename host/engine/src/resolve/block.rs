@@ -101,13 +101,24 @@ impl<'a> Resolver<'a> {
             return Ok(values::Node::Value(Value::Null));
         }
         match (task.item, prepared) {
-            (Item::Driver(at, driver), _) => Box::pin(self.resolve_driver(task, at, driver, reads, visitor)).await,
+            (Item::Driver(at, driver), _) => {
+                Box::pin(self.refuse_encrypted(task, &driver.body)).await?;
+                Box::pin(self.resolve_driver(task, at, driver, reads, visitor)).await
+            }
             (Item::Block(block), Some(prepared)) => self.resolve_resource(task, block, prepared, reads, visitor).await,
             (Item::Block(block @ Block { kind: BlockKind::Stack(nested), .. }), _) => {
                 Box::pin(self.resolve_stack(task, (block, nested), reads)).await
             }
             (Item::Block(_), None) => Err(self.hold(task.node, HoldKind::Broken, "its block has a mistake")),
         }
+    }
+
+    /// Evaluation refuses what is encrypted with SOPS, but a body with no expression is not otherwise evaluated.
+    async fn refuse_encrypted(&self, task: &Task<'a>, body: &'a stack::Node) -> Held<()> {
+        if body.may_hold_encrypted() && !body.has_expression() {
+            self.ask_or_report(task, Query::Value(self.site(task, body, Allows::default()))).await?;
+        }
+        Ok(())
     }
 
     fn check_driver_numbers(&self, task: &Task<'a>, at: usize, driver: &DriverBlock) -> Held<()> {

@@ -25,7 +25,7 @@ pub(crate) struct Instance<'a> {
     /// Where `movedFrom`, its own or a stack's, says that it used to be.
     pub earlier: Vec<Address>,
     pub wait_for: Option<Site>,
-    /// Nothing if the body has no expression.
+    /// Nothing if the body needs no evaluation.
     site: Option<Site>,
     scope: Rc<Scope<'a>>,
     block: &'a ResourceBlock,
@@ -71,7 +71,8 @@ impl<'a> Resolver<'a> {
         };
         let kind = code.kind(&block.type_name).map_err(wrong_type)?;
         self.graph.borrow_mut()[task.node].type_name = Some(format!("{driver}.{}", block.type_name).into());
-        let site = block.body.has_expression().then(|| {
+        let needs_evaluation = block.body.has_expression() || block.body.may_hold_encrypted();
+        let site = needs_evaluation.then(|| {
             let template = || spelled(&block.body, &["config"], &kind.config);
             self.shaped_site(task, &block.body, Allows::default(), Rc::as_ptr(&kind).addr(), template)
         });

@@ -147,6 +147,12 @@ impl Node {
         !self.raw && (self.text().is_some_and(|text| text.contains("${")) || self.children().any(Self::has_expression))
     }
 
+    /// Whether any string may be SOPS ciphertext or hold a placeholder for it. The values component decides that.
+    pub(crate) fn may_hold_encrypted(&self) -> bool {
+        const SIGNS: [&str; 2] = ["ENC[AES256_GCM,", "..PLACEHOLDER_"];
+        self.any(&|node| node.text().is_some_and(|text| SIGNS.iter().any(|sign| text.contains(sign))))
+    }
+
     /// The place of the value at the path, or of the nearest part that was written. `within`
     /// narrows it to some bytes of a string, where they can be found in the source.
     pub(crate) fn locate(&self, path: &FieldPath, within: Option<Range<u32>>) -> Range<u32> {
