@@ -23,6 +23,9 @@ pub struct Diff {
     pub owns_replace: bool,
     /// Fields that are secret in this config though not in every config of the type.
     pub secret_config: Vec<Path>,
+    /// Set for you, under [`Resource::REHEARSES_REPLACE`]: the old object is deleted next, and all that the new one
+    /// depends on has been applied. Fail unless the new one would be accepted. The changes are not used.
+    pub is_last_check: bool,
 }
 
 /// One field that differs.

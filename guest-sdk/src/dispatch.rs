@@ -94,6 +94,7 @@ impl<R: Resource> Untyped<R::Driver> for Typed<R> {
         let mut described = config.clone();
         if let Some(keywords) = described.as_object_mut() {
             keywords.insert(marks::REPEATABLE_CREATE.into(), R::REPEATABLE_CREATE.into());
+            keywords.insert(marks::REHEARSES_REPLACE.into(), R::REHEARSES_REPLACE.into());
             keywords.insert(marks::READ_LAG_MS.into(), error::milliseconds(R::READ_LAG).into());
         }
         ResourceType {
@@ -115,6 +116,7 @@ impl<R: Resource> Untyped<R::Driver> for Typed<R> {
         let draft = Draft::parse(config, self.config_schema())?;
         let prior = prior.map(Prior::<R>::decode).transpose()?;
         let mut diff = Diff::derive(self.config_schema(), &draft, prior.as_ref())?;
+        diff.is_last_check = R::REHEARSES_REPLACE && crate::host::has_probe_rights();
         R::diff(driver, &draft, prior.as_ref(), &mut diff)?;
         if let Some(prior) = prior {
             diff.keep_outputs(self.outputs_schema(), serde_json::to_value(prior.outputs)?);

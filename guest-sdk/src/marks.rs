@@ -12,6 +12,7 @@ pub(crate) const SERVER_DEFAULT: &str = "x-server-default";
 pub(crate) const LIST_KEY: &str = "x-list-key";
 pub(crate) const ID_SCOPE: &str = "x-id-scope";
 pub(crate) const REPEATABLE_CREATE: &str = "x-repeatable-create";
+pub(crate) const REHEARSES_REPLACE: &str = "x-rehearses-replace";
 pub(crate) const READ_LAG_MS: &str = "x-read-lag-ms";
 pub(crate) const STABLE: &str = "x-stable";
 pub(crate) const DERIVED_FROM: &str = "x-derived-from";

@@ -36,6 +36,9 @@ pub trait Resource: Serialize + DeserializeOwned + JsonSchema + 'static {
     const REPEATABLE_CREATE: bool = false;
     /// How long a read may go on showing what was there before a write. Zero suits a consistent server.
     const READ_LAG: Duration = Duration::from_secs(10);
+    /// Just before a replace deletes the old object, [`diff`](Self::diff) is called once more, with
+    /// [`Diff::is_last_check`] set. Suits a system that can try out a new object without making it.
+    const REHEARSES_REPLACE: bool = false;
 
     /// Makes the object. Fails with `already_exists` rather than touch one that is there.
     fn create(self, driver: &mut Self::Driver, token: &str) -> Result<Progress<Self>>;

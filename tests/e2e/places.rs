@@ -66,3 +66,24 @@ fn an_adopted_folder_outlives_the_file_that_made_it() {
         project.run("plan --detailed-exitcode").ok();
     }
 }
+
+#[test]
+fn a_managed_folder_is_not_cleared_away_for_a_file() {
+    let kept = folder("kept", "a/b").replace("adopt: true", "deletionPolicy: retain");
+    let project = files_stack(&(kept.clone() + &file("inner", "a/c")));
+    project.run("apply --yes").ok();
+    for resources in [kept + &file("outer", "a"), file("outer", "a")] {
+        set_resources(&project, &resources);
+        project.run("apply --yes").exits(1).says("the object of `kept` stays there");
+    }
+    assert!(project.exists("out/a/b"));
+}
+
+#[test]
+fn a_file_is_not_deleted_to_move_it_onto_a_strangers_folder() {
+    let project = files_stack(&file("moved", "b"));
+    project.run("apply --yes").ok();
+    project.write("out/a/theirs", "").edit("caisson.yaml", "out/b", "out/a");
+    project.run("apply --yes").exits(1).says("`out/a` is a folder, not a file");
+    assert_eq!(project.files("out"), ["a/theirs", "b"]);
+}

@@ -90,6 +90,9 @@ impl Api {
                 // Each collection counts its own ids.
                 let id = self.objects.keys().filter(|at| at.starts_with(path)).count() + 1;
                 body["id"] = id.into();
+                if let Some(name) = body["name"].as_str() {
+                    body["name"] = name.to_lowercase().into();
+                }
                 self.objects.insert(format!("{path}/{id}"), body.clone());
                 body["key"] = "shown-once".into();
                 Reply::new(201, body)
@@ -321,4 +324,56 @@ fn a_lost_value_that_was_shown_once_names_its_cause_and_its_cure() {
         case.project.run("apply --yes --replace=a").ok();
         assert_eq!(case.project.read("out/key"), "shown-once");
     }
+}
+
+#[test]
+fn another_spelling_of_the_same_path_is_the_same_object() {
+    for spelling in ["path: /things, objectPath: '/things/{id}'", "path: /things/"] {
+        let keyless = THING.replace("key: [name], ", "");
+        let case = Case::applied(&keyless);
+        let renamed = keyless.replacen("a: { type", "b: { import: '1', type", 1).replace("path: /things", spelling);
+        let plan = case.declare(&renamed).run("plan --json").ok().json();
+        assert_eq!((plan["actions"].as_array().unwrap().len(), &plan["actions"][0]["moved_from"]), (1, &json!("a")));
+    }
+}
+
+#[test]
+fn a_lost_create_is_found_although_the_server_respelled_its_key() {
+    let case = Case::new(&THING.replace("name: a", "name: Ann@Example.test"));
+    case.killed_apply(Twist::Kills);
+    case.project.run("apply --yes").ok();
+    case.assert_settled_with_one_object();
+}
+
+#[test]
+fn importing_by_id_settles_a_create_in_doubt() {
+    let case = Case::new(&THING.replace("key: [name], ", ""));
+    case.killed_apply(Twist::Kills);
+    case.project.edit("caisson.yaml", "rest.object,", "rest.object, import: '1',").run("apply --yes").ok();
+    case.assert_settled_with_one_object();
+}
+
+#[test]
+fn a_lagging_read_leaves_nothing_secret_but_what_was_shown_once() {
+    let case = Case::new(&THING.replace("key: [name], ", "").replace("name: a", "name: plain-name"));
+    case.project.write(
+        "caisson.yaml",
+        case.project.read("caisson.yaml") + "outputs: { read: '${a.response}', once: '${a.createResponse}' }",
+    );
+    case.api.script().hidden_reads = 2;
+    let expected = json!({ "read": { "id": 1, "name": "plain-name" }, "once": { "key": "(secret)" } });
+    assert_eq!(case.project.run("apply --yes --json").ok().json()["outputs"], expected);
+}
+
+#[test]
+fn a_removed_field_that_the_server_keeps_fails_until_it_is_ignored() {
+    let case = Case::applied(&THING.replace("name: a", "name: a, admin: true"));
+    case.api.script().ignores_updates = true;
+    case.declare(THING).edit("caisson.yaml", "readLag: 5s", "readLag: 100ms");
+    case.project.run("apply --yes").exits(1).says("`body.admin` is as it was").says("`ignoreChanges`");
+    case.project
+        .edit("caisson.yaml", "rest.object,", "rest.object, ignoreChanges: [body.admin],")
+        .run("apply --yes")
+        .ok();
+    case.assert_settled_with_one_object();
 }

@@ -50,10 +50,10 @@ pub(crate) struct Cloud {
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Policy {
     /// Plans, creates and updates of things with an odd `size`.
-    NoOddSizes,
-    NoCreates,
+    OddSizes,
+    Creates,
     /// It answers "not found", as some servers do to those who lack the right.
-    NoDeletes,
+    Deletes,
 }
 
 /// A mutation that the cloud is still working on.
@@ -117,7 +117,7 @@ impl Cloud {
     /// | `owned` | Is replaced by the driver |
     /// | `buffered` | Leaves notes |
     /// | `keyed` | Has a secret output |
-    /// | `unique` | Says that its create is safe to repeat, which is true if it has a name |
+    /// | `unique` | Says that its create is safe to repeat, which is true if it has a name. It rehearses a replace |
     /// | `loose` | May share its name with another |
     /// | `member` | Says that its ids are unique only within a `team` |
     pub(crate) fn driver(&self) -> LoadedDriver {
@@ -133,6 +133,7 @@ impl Cloud {
             let mut schema = config.clone();
             schema["x-read-lag-ms"] = self.lag_ms.into();
             schema["x-repeatable-create"] = (name == "unique").into();
+            schema["x-rehearses-replace"] = (name == "unique").into();
             schema["properties"]["team"]["x-id-scope"] = (name == "member").into();
             schema.to_string()
         };
@@ -325,14 +326,14 @@ impl Cloud {
             config.field("size").is_some_and(|size| size.to_revealed_json().as_u64().unwrap_or(0) % 2 == 1)
         };
         match (self.policy, call) {
-            (Some(Policy::NoOddSizes), Call::Create { config, .. } | Call::Update { config, .. }) if is_odd(config) => {
+            (Some(Policy::OddSizes), Call::Create { config, .. } | Call::Update { config, .. }) if is_odd(config) => {
                 Err(error(ErrorKind::Invalid, "size is immutable, and odd sizes are forbidden"))
             }
-            (Some(Policy::NoOddSizes), Call::Diff { prior: None, config, .. }) if is_odd(config) => {
+            (Some(Policy::OddSizes), Call::Diff { prior: None, config, .. }) if is_odd(config) => {
                 Err(error(ErrorKind::Forbidden, "the dry run is denied"))
             }
-            (Some(Policy::NoCreates), Call::Create { .. }) => Err(error(ErrorKind::Forbidden, "the quota is used up")),
-            (Some(Policy::NoDeletes), Call::Delete { .. }) => Err(error(ErrorKind::NotFound, "not found")),
+            (Some(Policy::Creates), Call::Create { .. }) => Err(error(ErrorKind::Forbidden, "the quota is used up")),
+            (Some(Policy::Deletes), Call::Delete { .. }) => Err(error(ErrorKind::NotFound, "not found")),
             _ => Ok(()),
         }
     }

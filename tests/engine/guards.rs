@@ -97,3 +97,25 @@ fn destroy_heeds_a_guard_on_what_is_switched_off() {
         );
     }
 }
+
+#[test]
+fn try_cannot_turn_a_value_that_has_gone_into_a_guess() {
+    assert_eq!(without_key("protected: '${try(each.value.keep, false)}'").plan().blocked.len(), 1);
+    let stack = |keys| format!("/stacks: {{ s: {{ source: ./child, forEach: {keys}, values: '${{each.value}}' }} }}");
+    let mut world =
+        plan_with_guard(&stack("{ k: { keep: true } }"), &stack("{}"), "protected: '${try(values.keep, false)}'");
+    assert_eq!(world.plan().blocked.len(), 1);
+}
+
+#[test]
+fn a_guard_holds_across_a_move_between_stacks() {
+    let (stack, thing) = ("/stacks: { s: { source: ./child } }", "type: cloud.thing, config: { name: a }");
+    let root = format!("a: {{ {thing} }}");
+    for (before, after, guard) in [
+        (&*root, stack.replace("child", "child, when: false"), "protected: true, movedFrom: /a"),
+        (stack, format!("b: {{ {thing}, when: false, movedFrom: s/a, GUARD }}"), "protected: true"),
+        (stack, stack.replace("s: { source", "t: { when: false, movedFrom: /s, source"), "protected: true"),
+    ] {
+        assert_eq!(plan_with_guard(before, &after, guard).plan().blocked.len(), 1, "{after}");
+    }
+}

@@ -154,7 +154,7 @@ fn a_changed_target_is_refused_until_the_user_replaces() {
     world.converge();
     world.cloud.target = "west".into();
     world.cloud.things.clear();
-    expect!["caisson.yaml:4:3: `a` was made by driver `cloud` in `east`, but driver `cloud` reaches `west` (point the driver back, make a new object with `--replace=a`, or leave the old one with `caisson state forget a`)"].assert_eq(&world.plan_error());
+    expect!["caisson.yaml:4:3: `a` was made by driver `cloud` in `east`, but driver `cloud` reaches `west` (if that is the same system under another login, the driver's warning or page says what to set. Otherwise point the driver back, make a new object with `--replace=a`, or leave the old one with `caisson state forget a`)"].assert_eq(&world.plan_error());
     world.apply_with(PlanOptions { replace: addresses("a"), ..PlanOptions::default() });
     assert_eq!(world.converge(), ["create a"]);
 }
@@ -204,7 +204,27 @@ fn real_values_that_the_server_refuses_stop_a_replace_before_its_delete() {
         "b: { type: cloud.thing, config: { name: b } }
          a: { type: cloud.thing, config: { name: a, flavor: new, size: '${b.serial + 1}' } }",
     );
-    world.cloud.policy = Some(crate::cloud::Policy::NoOddSizes);
-    assert_eq!(world.apply().errors[0].error, "the dry run is denied");
+    world.cloud.policy = Some(crate::cloud::Policy::OddSizes);
+    assert_eq!(world.apply().errors[0].error, "replace: create: the dry run is denied");
     assert_eq!(world.cloud.log, ["create b"]);
+}
+
+#[test]
+fn a_type_that_rehearses_gets_the_last_word_before_the_delete() {
+    let mut world = World::applied("a: { type: cloud.unique, config: { name: a } }");
+    let refuse = |world: &mut World| _ = world.fault("diff a", Fault::Fails(ErrorKind::Invalid, "refused"));
+    world.edit("name: a", "name: a, flavor: new").fault("approve", Fault::Meanwhile(refuse));
+    assert_eq!(world.apply().errors[0].error, "replace: create: refused");
+    assert_eq!(world.converge(), ["delete a", "create a"]);
+}
+
+#[test]
+fn a_config_that_needs_what_a_dependency_will_bring_is_deferred() {
+    let child = "b: { type: cloud.thing, dependsOn: [a], config: { name: b } }";
+    let mut world = World::new(&format!("a: {{ type: cloud.thing, config: {{ name: a }} }}\n{child}"));
+    let refusal = Fault::Fails(ErrorKind::NotFound, "no quota");
+    let plan = world.fault("diff b", refusal.clone()).plan();
+    assert_eq!(plan.deferred[0].reason, "it cannot be planned before `a` is applied (no quota)");
+    assert_eq!(world.fault("diff b", refusal.clone()).converge(), ["create a", "create b"]);
+    assert!(world.fault("diff b", refusal).plan_error().contains("cannot plan `b`: no quota"));
 }

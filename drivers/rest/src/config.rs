@@ -1,6 +1,6 @@
 //! How a stack file describes an object and the API around it.
 
-use caisson_sdk::marks::{derived_from, force_new, id_scope, secret, stable, write_only};
+use caisson_sdk::marks::{derived_from, force_new, secret, stable, write_only};
 use caisson_sdk::{Draft, Error, Path, Result, Segment, http};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -11,9 +11,10 @@ use serde_json::{Map, Value};
 /// Settings that name a field take a dotted path, such as `owner.login`.
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
+#[schemars(extend("x-id-scope-path" = ["objectPath", "path"]))]
 pub(crate) struct Item {
     /// The collection, such as `/orgs`. A create is sent here.
-    #[schemars(transform = force_new, transform = id_scope, regex(pattern = "^/"))]
+    #[schemars(transform = force_new, regex(pattern = "^/"))]
     pub path: String,
     /// The fields to send. Only these are compared, so whatever the server adds is ignored.
     #[serde(default)]
@@ -38,7 +39,7 @@ pub(crate) struct Item {
     #[serde(default)]
     pub secret_fields: Vec<String>,
     /// Where one object is read, updated and deleted. By default `path`, then `/{id}`.
-    #[schemars(transform = id_scope, regex(pattern = r"^/.*\{id\}"))]
+    #[schemars(regex(pattern = r"^/.*\{id\}"))]
     pub object_path: Option<String>,
     /// Where the collection is listed. By default `path`.
     #[schemars(regex(pattern = "^/"))]

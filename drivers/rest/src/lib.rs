@@ -3,6 +3,7 @@
 mod config;
 mod object;
 mod search;
+mod shown_once;
 mod view;
 
 use std::collections::BTreeMap;

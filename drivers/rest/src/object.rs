@@ -1,5 +1,6 @@
 //! The life of a `rest.object`.
 
+use std::cell::Cell;
 use std::time::{Duration, Instant};
 
 use caisson_sdk::http::Response;
@@ -8,7 +9,7 @@ use serde_json::{Map, Value, json};
 
 use crate::config::{CreateMethod, Item, Outputs, UpdateMethod, dotted, field, text_field};
 use crate::view::{self, Earlier};
-use crate::{Api, search};
+use crate::{Api, search, shown_once};
 
 const BODIES: [&str; 2] = ["body", "writeOnlyBody"];
 /// The data of an object that `objectPath` has never found. For such a one, a 404 does not prove that it is gone.
@@ -48,6 +49,10 @@ impl Resource for Item {
         let Some(response) = prior.applied.fetch(api, &prior.id)? else {
             return if prior.data == NEVER_READ { Err(prior.applied.never_read(&prior.id)?) } else { Ok(None) };
         };
+        if prior.data == NEVER_READ {
+            let shown_once = shown_once::beside(&prior.outputs.create_response, &response);
+            return Ok(Some(prior.applied.object(prior.id, response, None, shown_once)));
+        }
         let earlier = Earlier { response: &prior.outputs.response, body: &prior.live.body.into() };
         Ok(Some(prior.applied.object(prior.id, response, Some(earlier), prior.outputs.create_response)))
     }
@@ -59,7 +64,11 @@ impl Resource for Item {
             token.is_some() && item.token_field.as_ref().and_then(|name| field(object, name)?.as_str()) == token
         };
         let found = match (item.key_fields(), &item.token_field, token) {
-            ([_, ..], ..) => item.find_by_key(api),
+            ([_, ..], _, None) => item.find_by_key(api),
+            // The server may have stored the key of a lost create in a spelling of its own.
+            ([_, ..], _, Some(_)) => {
+                item.find_by_key_or(api, |object| is_marked(object) || item.is_respelled_as(object))
+            }
             (_, Some(_), Some(_)) => item.find_in_list(api, is_marked),
             (_, _, None) => return Err(Error::invalid(format!("{NO_KEY}: set `key`")).at("key")),
             // Nobody looked whether the key was free, so only the user can say that what it finds is ours.
@@ -81,6 +90,7 @@ impl Resource for Item {
 
     fn update(self, api: &mut Api, prior: Prior<Self>, _token: &str) -> Result<Progress<Self>> {
         let mut body = self.whole_body();
+        let applied = Value::from(prior.applied.body.clone());
         let old = Self { body: prior.live.body, ..prior.applied }.whole_body();
         let is_written = body != old && self.update_method != UpdateMethod::None;
         if is_written {
@@ -98,16 +108,8 @@ impl Resource for Item {
         }
         let response = self.fetch(api, &prior.id)?;
         let response = response.ok_or_else(|| Error::other("the object cannot be found after its update"))?;
-        let wanted = self.body.clone().into();
-        if is_written
-            && let Some(path) = view::unchanged_field(&prior.outputs.response, &response, &wanted, "body".into())
-        {
-            // The read may only be lagging, which the host finds out by waiting.
-            let message = format!(
-                "the server accepted the update, but `{path}` is as it was. Write the value as the server does, or \
-                 list the field under `forceNew` if it cannot change, or move it to `writeOnlyBody` if it is hidden"
-            );
-            return Err(Error::transient(message).at(path));
+        if is_written {
+            check_update_took(&applied, &self.body.clone().into(), &prior.outputs.response, &response)?;
         }
         Ok(self.object(prior.id, response, None, prior.outputs.create_response).into())
     }
@@ -160,6 +162,21 @@ fn compare_new_fields(config: &Draft, response: &Value, diff: &mut Diff) {
         change.old = change.path.find(&live).map(|old| view::project(old, new, None));
         change.old != change.new
     });
+}
+
+/// The read may only be lagging, so the error is one after which the host looks again.
+fn check_update_took(applied: &Value, wanted: &Value, before: &Value, after: &Value) -> Result<()> {
+    let Some(path) = view::unchanged_field(applied, wanted, before, after, Path::root()) else { return Ok(()) };
+    let in_config = Path([Path::from("body").0, path.0.clone()].concat());
+    let advice = match path.find(wanted) {
+        Some(_) => {
+            "Write the value as the server does, or list the field under `forceNew` if it cannot change, or move it \
+             to `writeOnlyBody` if it is hidden"
+        }
+        None => "Set it to an empty value such as `false` or `\"\"`, or name it under `ignoreChanges` to leave it",
+    };
+    Err(Error::transient(format!("the server accepted the update, but `{in_config}` is as it was. {advice}"))
+        .at(in_config))
 }
 
 fn write(api: &Api, method: &str, path: &str, body: &Map<String, Value>) -> Result<Response> {
@@ -220,21 +237,42 @@ impl Item {
     }
 
     fn find_by_key(&self, api: &Api) -> Result<Option<(String, Value)>> {
+        self.find_by_key_or(api, |_| false)
+    }
+
+    /// Finds the listed object that has the key, or else one that passes the other test.
+    fn find_by_key_or(&self, api: &Api, is_it_too: impl Fn(&Value) -> bool) -> Result<Option<(String, Value)>> {
         let (names, values) = (self.key_fields(), self.key_values()?);
         if names == std::slice::from_ref(&self.id_field) {
             return self.with_response(api, self.chosen_id());
         }
+        let has_seen_another = Cell::new(false);
         let has_key = |object: &Value| {
+            has_seen_another.set(has_seen_another.get() || is_it_too(object));
             names.iter().zip(&values).all(|(name, value)| text_field(object, name).as_ref() == Some(value))
         };
-        self.find_in_list(api, has_key)
+        match self.find_in_list(api, has_key)? {
+            None if has_seen_another.get() => self.find_in_list(api, is_it_too),
+            found => Ok(found),
+        }
+    }
+
+    /// Whether a listed object is this one but for the spelling. Where case matters to a server, `Bug` and `bug` are
+    /// two objects, so the key has to be in its plainest form and every other listed field has to agree.
+    fn is_respelled_as(&self, listed: &Value) -> bool {
+        let wanted = Value::from(self.body.clone());
+        let is_plain = |name: &String| text_field(listed, name).is_some_and(|key| key == view::plainest(&key));
+        let agrees = |(name, value): (&String, &Value)| {
+            listed.get(name).is_none_or(|live| view::project(live, value, None) == wanted[name])
+        };
+        self.key_fields().iter().all(is_plain) && self.body.iter().all(agrees)
     }
 
     /// Finds an object that is known to exist, although reads may not show it yet.
     fn await_by_key(&self, api: &Api) -> Result<Option<(String, Value)>> {
         let started = Instant::now();
         loop {
-            let found = self.find_by_key(api)?;
+            let found = self.find_by_key_or(api, |object| self.is_respelled_as(object))?;
             if found.is_some() || started.elapsed() > Self::READ_LAG {
                 return Ok(found);
             }
@@ -277,14 +315,19 @@ impl Item {
         };
         match (found, id) {
             (Ok(Some((id, live))), _) => {
-                let mut shown_once = reply.as_object().cloned().unwrap_or_default();
-                shown_once.retain(|name, value| live[name] != *value);
-                let shown_once = if shown_once.is_empty() { Value::Null } else { shown_once.into() };
+                let shown_once = shown_once::beside(&reply, &live);
                 Ok(self.object(id, live, None, shown_once))
             }
-            // Recorded although it cannot be read yet, or else it would be lost.
-            (Ok(None), Some(id)) => Ok(self.object(id, reply.clone(), None, reply).with_data(NEVER_READ)),
-            (Err(_), Some(id)) => Ok(self.object(id, reply.clone(), None, reply)),
+            // Recorded although it cannot be read yet, or else it would be lost. What was sent is no secret of the
+            // reply's. The rest is taken for one until the first read shows otherwise.
+            (Ok(None) | Err(_), Some(id)) => {
+                let mut known = view::project(&reply, &self.body.clone().into(), None);
+                if let (Some(known), Some(id)) = (known.as_object_mut(), reply.get(&self.id_field)) {
+                    known.insert(self.id_field.clone(), id.clone());
+                }
+                let shown_once = shown_once::beside(&reply, &known);
+                Ok(self.object(id, known, None, shown_once).with_data(NEVER_READ))
+            }
             (Err(error), None) => Err(error),
             (Ok(None), None) => {
                 Err(Error::other(format!("the object was made, but the reply has no `{}`", self.id_field)))

@@ -45,14 +45,23 @@ pub(crate) fn project(live: &Value, wanted: &Value, earlier: Option<Earlier>) ->
     }
 }
 
-/// The first field that an update was to change, and that the server shows just as it did before.
+/// The first field that an update set anew or removed, and that the server shows just as it did before.
 ///
-/// A field that the server never shows proves nothing, and neither does a list that it keeps in its own order.
-pub(crate) fn unchanged_field(before: &Value, after: &Value, wanted: &Value, path: Path) -> Option<Path> {
-    if let Value::Object(fields) = wanted {
-        let in_field =
-            |(name, wanted): (&String, _)| unchanged_field(&before[name], &after[name], wanted, path.key(name));
-        return fields.iter().find_map(in_field);
+/// A field that the server never shows proves nothing, nor does a list that it keeps in its own order, nor a removed
+/// field that is empty.
+pub(crate) fn unchanged_field(
+    applied: &Value,
+    wanted: &Value,
+    before: &Value,
+    after: &Value,
+    path: Path,
+) -> Option<Path> {
+    if applied == wanted {
+        return None;
+    }
+    if wanted.is_object() || (wanted.is_null() && applied.is_object()) {
+        let mut names = [wanted, applied].into_iter().filter_map(Value::as_object).flat_map(Map::keys);
+        return names.find_map(|it| unchanged_field(&applied[it], &wanted[it], &before[it], &after[it], path.key(it)));
     }
     let seen = project(after, wanted, None);
     let is_as_wanted = match (&seen, wanted, after) {
@@ -78,9 +87,12 @@ fn is_blank(value: &Value) -> bool {
 }
 
 fn is_respelling(live: &Value, wanted: &Value) -> bool {
-    let plain =
-        |value| text(value).map(|text| text.trim().trim_start_matches('#').trim_end_matches('/').to_lowercase());
-    plain(live).is_some_and(|live| Some(live) == plain(wanted))
+    text(live).zip(text(wanted)).is_some_and(|(live, wanted)| plainest(&live) == plainest(&wanted))
+}
+
+/// Text without what servers are known to strip or fold.
+pub(crate) fn plainest(text: &str) -> String {
+    text.trim().trim_start_matches('#').trim_end_matches('/').to_lowercase()
 }
 
 /// Lays `over` on `base`, map by map.
@@ -137,11 +149,15 @@ mod tests {
 
     #[test]
     fn only_a_field_that_is_shown_as_it_was_counts_as_unchanged() {
-        let before = json!({"size": 1, "owner": {"login": "a"}, "units": ["x", "y"], "color": "00aabb"});
-        let unchanged = |wanted| unchanged_field(&before, &before, &wanted, "body".into()).map(|path| path.to_string());
-        assert_eq!(unchanged(json!({"size": 1, "owner": {"login": "b"}})).as_deref(), Some("body.owner.login"));
-        assert_eq!(unchanged(json!({"units": ["x"]})).as_deref(), Some("body.units"));
-        assert_eq!(unchanged(json!({"units": ["y", "x"], "color": "#00AABB", "hidden": "z"})), None);
+        let before = json!({"size": 1, "owner": {"login": "a"}, "units": ["x", "y"], "color": "00aabb", "off": false});
+        let unchanged = |applied, wanted| {
+            unchanged_field(&applied, &wanted, &before, &before, Path::root()).map(|path| path.to_string())
+        };
+        assert_eq!(unchanged(json!({}), json!({"size": 1, "owner": {"login": "b"}})).as_deref(), Some("owner.login"));
+        assert_eq!(unchanged(json!({}), json!({"units": ["x"]})).as_deref(), Some("units"));
+        assert_eq!(unchanged(json!({"owner": {"login": "a"}}), json!({})).as_deref(), Some("owner.login"));
+        assert_eq!(unchanged(json!({}), json!({"units": ["y", "x"], "color": "#00AABB", "hidden": "z"})), None);
+        assert_eq!(unchanged(json!({"size": "1h", "off": false}), json!({"size": "1h"})), None);
     }
 
     #[test]

@@ -91,7 +91,7 @@ impl Response {
         if self.is_success() {
             return Ok(self);
         }
-        let excerpt: String = self.text().trim().chars().take(EXCERPT_CHARACTERS).collect();
+        let excerpt = excerpt(self.text().trim());
         let separator = if excerpt.is_empty() { "" } else { ": " };
         Err(self.error(format!("the server answered {}{separator}{excerpt}", self.status)))
     }
@@ -138,13 +138,14 @@ impl Response {
     }
 
     fn until_rate_limit_resets(&self) -> Option<Duration> {
-        let seconds = RATE_LIMIT_PREFIXES.iter().find_map(|prefix| self.rate_limit(prefix, "reset"))?;
-        // Servers give either a delay or a Unix time, and no delay is this long.
-        if seconds < 1_000_000_000 {
-            return Some(Duration::from_secs(seconds));
-        }
-        let now = SystemTime::now().duration_since(SystemTime::UNIX_EPOCH).ok()?;
-        Duration::from_secs(seconds).checked_sub(now)
+        let reset = RATE_LIMIT_PREFIXES.iter().find_map(|prefix| self.rate_limit(prefix, "reset"))?;
+        // Servers give a delay in seconds, or a Unix time in seconds or milliseconds. Only the size tells which.
+        let unix_time = match reset {
+            ..1_000_000_000 => return Some(Duration::from_secs(reset)),
+            1_000_000_000..1_000_000_000_000 => Duration::from_secs(reset),
+            _ => Duration::from_millis(reset),
+        };
+        unix_time.checked_sub(SystemTime::UNIX_EPOCH.elapsed().ok()?)
     }
 
     pub fn text(&self) -> Cow<'_, str> {
@@ -158,8 +159,43 @@ impl Response {
     }
 }
 
+/// The start of a text. It ends between words, since the host could not recognise a small piece of a secret.
+fn excerpt(text: &str) -> String {
+    match text.char_indices().nth(EXCERPT_CHARACTERS) {
+        Some((end, _)) => {
+            let is_inside_word = |character: char| !character.is_whitespace() && !"\"',".contains(character);
+            format!("{}…", text[..end].trim_end_matches(is_inside_word))
+        }
+        None => text.to_owned(),
+    }
+}
+
 impl Endpoint {
     pub fn setting(&self, name: &str) -> Option<&str> {
         self.settings.iter().find(|(other, _)| other == name).map(|(_, value)| value.as_str())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_excerpt_never_ends_inside_a_word() {
+        let padding = "word ".repeat(EXCERPT_CHARACTERS / 5 - 1);
+        assert_eq!(excerpt(&format!("{padding}a-long-secret")), format!("{padding}…"));
+        assert_eq!(excerpt("short"), "short");
+    }
+
+    #[test]
+    fn a_rate_limit_resets_after_a_delay_or_at_a_time() {
+        let later = SystemTime::UNIX_EPOCH.elapsed().unwrap() + Duration::from_secs(3600);
+        for reset in [3600, u128::from(later.as_secs()), later.as_millis()] {
+            let headers = [("X-RateLimit-Remaining", "0".to_owned()), ("X-RateLimit-Reset", reset.to_string())];
+            let headers = headers.map(|(name, value)| (name.to_owned(), value)).into();
+            let error = Response { headers, ..Response::new(403, "") }.error("limited");
+            assert_eq!(error.kind, ErrorKind::RateLimited);
+            assert!((3000..=3600).contains(&error.retry_after.unwrap().as_secs()), "{reset}");
+        }
     }
 }

@@ -9,3 +9,9 @@ pub mod tcp;
 use crate::bindings::imports as backend;
 #[cfg(not(target_family = "wasm"))]
 use crate::testing::host as backend;
+
+/// The stand-in host of a native test has no levels of rights.
+pub(crate) fn has_probe_rights() -> bool {
+    use crate::bindings::imports::rights;
+    cfg!(target_family = "wasm") && rights::current() == rights::Level::Probe
+}

@@ -102,7 +102,7 @@ impl History {
     /// Gives whether the apply ran to its end.
     pub(super) fn troubled_apply(&mut self, rng: &mut Rng, fault_rate: f32, crash_after: Option<usize>) -> bool {
         if fault_rate > 0.0 && rng.u8(..5) == 0 {
-            self.world.cloud.policy = rng.choice([Policy::NoOddSizes, Policy::NoCreates, Policy::NoDeletes]);
+            self.world.cloud.policy = rng.choice([Policy::OddSizes, Policy::Creates, Policy::Deletes]);
             writeln!(self.story, "--- policy {:?}", self.world.cloud.policy).unwrap();
         }
         (self.world.chaos, self.world.crash_after) = (Some((rng.fork(), fault_rate)), crash_after);

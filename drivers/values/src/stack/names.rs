@@ -5,7 +5,7 @@ use std::rc::Rc;
 use super::World;
 use super::interpolation::ESCAPE_HELP;
 use super::scope::Scope;
-use crate::data::{Failure, Need, Outcome, Value};
+use crate::data::{Failure, Marks, Need, Outcome, Value};
 use crate::expr::Names;
 use crate::{evaluator, expr};
 
@@ -35,7 +35,16 @@ impl Site {
         let each = site.each.as_ref().map(|each| {
             let (instances, key) = (world.expansion(site.scope, each.expansion), Value::from(each.key.as_str()));
             let own_key = key.clone();
-            let value = Value::lazy(move || expr::index(&instances.force()?, &own_key));
+            let value = Value::lazy(move || {
+                let instances = instances.force()?;
+                // The engine asks about a key that has gone, for its guards. `try` would turn an error into a guess.
+                if let (Some(map), Some(key)) = (instances.as_map(), own_key.as_str())
+                    && map.get(key).is_none()
+                {
+                    return Ok(Value::unknown(instances.shape().and(&Marks::MAY_FAIL)));
+                }
+                expr::index(&instances, &own_key)
+            });
             Value::map(vec![("key".into(), key), ("value".into(), value)])
         });
         Self { each, ..Self::in_scope(world, site.scope) }

@@ -104,35 +104,15 @@ impl<'a> Job<'_, '_, 'a> {
         Ok((prior, difference))
     }
 
-    /// Decides a conditional replace on the real values. For a definite one that was planned with unknown values,
-    /// the driver gets to refuse the real ones while the old object still stands.
+    /// Decides a conditional replace on the real values. A definite one needs no second look.
     pub(super) async fn still_needs_replacing(&self, entry: &Entry<'a>, desired: &Desired) -> Attempt<bool> {
-        let Instance { driver, kind, config, .. } = &entry.instance;
-        if !entry.replace().is_some_and(|replace| replace.conditional) {
-            if config.has_unknown() {
-                self.check_real_values(entry, desired).await?;
-            }
-            return Ok(true);
-        }
-        let Some(record) = self.stored(entry) else { return Ok(true) };
+        let Instance { driver, kind, .. } = &entry.instance;
+        let is_conditional = entry.replace().is_some_and(|replace| replace.conditional);
+        let (true, Some(record)) = (is_conditional, self.stored(entry)) else { return Ok(true) };
         let Some(live) = driver.refresh(kind, &record).await? else { return Ok(true) };
         let (_, difference) = self.compare(&entry.instance, &record, live, &mut desired.clone()).await?;
         Ok(triggers(&record.settings.replace_on, &desired.replace_on)
             || difference.changes.iter().any(|it| it.force_new))
-    }
-
-    async fn check_real_values(&self, entry: &Entry<'a>, desired: &Desired) -> Attempt {
-        let Instance { driver, kind, .. } = &entry.instance;
-        driver.diff(kind, None, &desired.config).await?;
-        // A driver may try out the new object only where its own comparison calls for a replace.
-        let is_forced_by_driver = entry.replace().is_some_and(|replace| replace.is_forced_by_driver);
-        if is_forced_by_driver
-            && let Some(record) = self.stored(entry)
-            && let Some(live) = driver.refresh(kind, &record).await?
-        {
-            self.compare(&entry.instance, &record, live, &mut desired.clone()).await?;
-        }
-        Ok(())
     }
 
     async fn replace(&self, entry: &Entry<'a>, replace: Replace, desired: &Desired) -> Attempt<Arc<Record>> {

@@ -17,6 +17,7 @@ use petgraph::visit::EdgeRef;
 use super::job::{Ending as JobEnding, Job};
 use crate::drivers::{Driver, Kind};
 use crate::plan::Round;
+use crate::plan::advice::explain_lost_outputs;
 use crate::plan::entry::{Claim, Work};
 use crate::plan::order::{Edge, Step, step_of};
 use crate::session::Session;
@@ -253,12 +254,15 @@ impl<'d, 'a> Dispatch<'d, 'a> {
             let step = step_of(node);
             self.round.is_covered(node) && (upstream[step.index()].blocker.is_none() || !self.has_work(step))
         };
-        let (mut outputs, errors) = match options.destroy {
+        let (mut outputs, mut errors) = match options.destroy {
             true if options.is_partial() => return,
             true => Default::default(),
             false => self.round.outputs(settled),
         };
         outputs.retain(|_, value| !value.has_unknown());
+        if !errors.is_empty() {
+            explain_lost_outputs(self.session, &mut errors);
+        }
         let errors = errors.iter().map(|error| ActionError::new(&"<outputs>", "outputs", error.to_string()));
         self.tally.borrow_mut().report.errors.extend(errors);
         if outputs != recorded

@@ -28,6 +28,11 @@ impl<'a> Job<'_, '_, 'a> {
                     return Ok(());
                 }
                 self.resolve_driver(&entry.instance.driver, &entry.target).await?;
+                if let Some(desired) = &desired {
+                    Box::pin(self.check_successor(entry, old, &desired.config))
+                        .await
+                        .map_err(|stop| stop.prefixed("replace: create: "))?;
+                }
                 let config = desired.as_ref().map_or(&entry.instance.config, |desired| &desired.config);
                 let is_stateful = entry.instance.kind.described.stateful;
                 if is_stateful && Box::pin(self.is_obstructed(entry, old, config)).await {
@@ -42,6 +47,23 @@ impl<'a> Job<'_, '_, 'a> {
         self.remove(old, Some(key)).await.map_err(|stop| stop.prefixed("replace: delete: "))?;
         if !replace.create_first {
             self.set_stage(Stage::OldDeleted);
+        }
+        Ok(())
+    }
+
+    /// Lets the driver refuse the new object while the old one still stands. The plan could not ask about values that
+    /// were unknown then, nor about a system that this apply has changed since.
+    async fn check_successor(&self, entry: &Entry<'a>, old: &Old, config: &Value) -> Attempt {
+        let Instance { driver, kind, .. } = &entry.instance;
+        if entry.instance.config.has_unknown() {
+            driver.diff(kind, None, config).await?;
+        }
+        let is_same_type = old.record.driver == driver.name && old.record.type_name == kind.described.name;
+        if kind.behaviour.rehearses_replace
+            && is_same_type
+            && let (Some(_), Some(live)) = (&old.via, &old.live)
+        {
+            driver.rehearse(kind, &old.record.prior_of(Object::clone(live)), config).await?;
         }
         Ok(())
     }

@@ -11,12 +11,18 @@ pub(crate) struct Behaviour {
     /// A create that is sent twice makes one object.
     #[serde(rename = "x-repeatable-create")]
     pub has_repeatable_create: bool,
+    /// Its `diff` can try out a new object, and does so under probe rights.
+    #[serde(rename = "x-rehearses-replace")]
+    pub rehearses_replace: bool,
     /// Nothing if the type does not say.
     #[serde(rename = "x-read-lag-ms")]
     pub(super) read_lag_ms: Option<u64>,
     /// An object's data is a JSON list of the ids of the parents that were made for it.
     #[serde(rename = "x-data-lists-parents")]
     pub data_lists_parents: bool,
+    /// The first of these fields that is set holds the URL path within which an id is unique.
+    #[serde(rename = "x-id-scope-path")]
+    scope_path_fields: Vec<String>,
     #[serde(rename = "properties", deserialize_with = "scope_fields")]
     scope_fields: Vec<String>,
 }
@@ -29,7 +35,7 @@ impl Behaviour {
 
     /// Whether an id and its scope are enough to tell that two records are of one object.
     pub(crate) fn has_scope(&self) -> bool {
-        !self.scope_fields.is_empty()
+        !(self.scope_fields.is_empty() && self.scope_path_fields.is_empty())
     }
 
     /// The scope within which the id of an object with this config is unique. It may hold secrets.
@@ -38,6 +44,12 @@ impl Behaviour {
         for field in &self.scope_fields {
             scope += &config.field(field).unwrap_or(&Value::Null).to_revealed_json().to_string();
             scope.push(',');
+        }
+        if let Some(path) = self.scope_path_fields.iter().find_map(|field| config.field(field)?.as_str()) {
+            // `/things`, `/things/` and `/things/{id}` all put an object in the same place.
+            let (path, query) = path.split_once('?').unwrap_or((path, ""));
+            let path = path.trim_end_matches('/');
+            scope += &format!("{}?{query}", path.strip_suffix("/{id}").unwrap_or(path));
         }
         scope
     }

@@ -277,7 +277,13 @@ impl Driver {
         Ok(difference)
     }
 
-    /// The same, and marks what the driver says is secret in this config.
+    /// Has the driver try out the object that is to replace the prior one.
+    pub(crate) async fn rehearse(&self, kind: &Kind, prior: &Prior, config: &Value) -> Result<(), DriverError> {
+        let call = || Call::Diff { type_name: kind.name(), prior: Some(prior.clone()), config: config.clone() };
+        self.call(Rights::Probe, call).await.map(drop)
+    }
+
+    /// A [`Driver::diff`] that also marks what the driver says is secret in this config.
     pub(crate) async fn diff_marking(
         &self,
         kind: &Kind,

@@ -36,7 +36,8 @@ impl Retries {
         let delay_ms = least_ms + driver.session.random_below(least_ms / 2 + 1);
 
         self.failures += 1;
-        if error.is_throttled() && driver.is_remote() {
+        // A server that says when to come back, as with a 503, is overloaded and not broken.
+        if (error.is_throttled() || asked_ms.is_some()) && driver.is_remote() {
             self.throttled_failures += 1;
             self.throttled_ms += delay_ms;
             return (self.throttled_ms <= THROTTLING_LIMIT_MS).then_some(delay_ms);

@@ -12,7 +12,7 @@ use std::sync::Arc;
 
 use caisson_model::driver::{DriverError, Object};
 use caisson_model::state::Record;
-use caisson_model::{FieldPath, Value};
+use caisson_model::{FieldPath, Map, Value};
 
 use super::{Driver, Kind};
 use crate::compare::keeping_live;
@@ -85,7 +85,11 @@ fn most_different(versions: &[Option<&Value>], desired: Option<&Value>) -> Optio
         if fields.is_empty() && present.len() < versions.len() && desired.is_some() {
             return None;
         }
-        return Some(Value::Map(fields.into_iter().collect()));
+        let mut map: Map = fields.into_iter().collect();
+        if present.iter().filter_map(|it| it.as_map()).any(Map::has_secret_keys) {
+            map.mark_keys_secret();
+        }
+        return Some(Value::Map(map));
     }
     for version in versions {
         let differs = match (version, desired) {

@@ -6,25 +6,22 @@ use caisson_model::state::Record;
 use caisson_model::{Address, Diagnostic, Value};
 
 use super::entry::{Entry, Removal, Work};
-use crate::Error;
 use crate::address_steps::{AddressStep, steps_of};
 use crate::compare::listed;
 use crate::error::shell_word;
 use crate::session::Session;
 
-/// Adds the likely cause to each error that is about an output which its resource has lost.
-pub(super) fn explain_lost_outputs(session: &Session, error: Error) -> Error {
-    let Error::Invalid(mut diagnostics) = error else { return error };
+/// Adds the likely cause to each error in a file that refers to an output which its resource has lost.
+pub(crate) fn explain_lost_outputs(session: &Session, diagnostics: &mut [Diagnostic]) {
     let state = session.state.borrow();
     let suspects: Vec<_> = state.records.values().filter(|record| !lost_outputs(session, record).is_empty()).collect();
     for diagnostic in diagnostics.iter_mut().filter(|diagnostic| diagnostic.is_error() && !suspects.is_empty()) {
         let Some(span) = &diagnostic.span else { continue };
-        let line = span.file.text.lines().nth(span.position().0 - 1).unwrap_or_default();
-        if let Some(advice) = suspects.iter().find_map(|record| lost_output_advice(session, record, line)) {
-            diagnostic.help = Some(advice);
+        // The value may have reached the faulty expression through a local, so the whole file is searched.
+        if let Some(advice) = suspects.iter().find_map(|record| lost_output_advice(session, record, &span.file.text)) {
+            diagnostic.help = Some(diagnostic.help.iter().chain([&advice]).cloned().collect::<Vec<_>>().join("\n"));
         }
     }
-    Error::Invalid(diagnostics)
 }
 
 /// What to say if the text of a stack file refers to an output that this record has lost.

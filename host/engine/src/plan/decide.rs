@@ -289,14 +289,8 @@ impl<'a> Planner<'_, 'a> {
             self.check_destination(entry).await;
         }
         let driver_owned = owned && entry.instance.driver.code.loaded.abilities.replace && !create_first && !kept;
-        entry.work = Work::Replace(Replace {
-            create_first,
-            conditional,
-            eager: false,
-            driver_owned,
-            obstructed: false,
-            is_forced_by_driver: entry.changes.iter().any(|change| change.force_new),
-        });
+        entry.work =
+            Work::Replace(Replace { create_first, conditional, eager: false, driver_owned, obstructed: false });
         Ok(fields_to_come(entry, &entry.instance.config))
     }
 

@@ -57,8 +57,6 @@ pub(crate) struct Replace {
     pub driver_owned: bool,
     /// An object that is to be forgotten, and not deleted, has the new one's identity.
     pub obstructed: bool,
-    /// The driver's diff calls for it, and not only `--replace`, `replaceOn` or a new type.
-    pub is_forced_by_driver: bool,
 }
 
 /// What the driver said of the object to come.

@@ -3,6 +3,7 @@
 pub(crate) mod advice;
 pub(crate) mod decide;
 pub(crate) mod entry;
+mod obstacles;
 pub(crate) mod order;
 pub(crate) mod planner;
 mod present;
@@ -124,7 +125,7 @@ impl<'a> Round<'a> {
         let destroying = options.destroy.then(|| recorded.declared.take());
         let leftovers = removals::plan_leftovers(&resolver, &in_order, recovery, destroying.as_ref()).await;
         let removals::Leftovers { removals, frozen, errors: more } = leftovers;
-        failures.extend(lasting_obstacles(&in_order, &removals));
+        failures.extend(obstacles::lasting(&in_order, &removals, &frozen));
         errors.extend(advice::unmoved_siblings(&in_order, &removals));
         errors.extend(more.into_iter().chain(warnings).chain(removals::explain_handovers(&mut entries, &removals)));
         let order = order::order(
@@ -169,8 +170,11 @@ impl<'a> Round<'a> {
             // A config that no longer evaluates must not stand in the way of deleting its object.
             true => resolve::verdict(self.resolver.session.project.diagnostics().iter().cloned().chain(diagnostics))?,
             false => {
-                let verdict = self.resolver.verdict(diagnostics);
-                verdict.map_err(|error| advice::explain_lost_outputs(self.resolver.session, error))?
+                let mut verdict = self.resolver.verdict(diagnostics);
+                if let Err(Error::Invalid(diagnostics)) = &mut verdict {
+                    advice::explain_lost_outputs(self.resolver.session, diagnostics);
+                }
+                verdict?
             }
         };
         let (plan, steps) = self.present(options, brief.recovery);
@@ -209,23 +213,6 @@ impl<'a> Round<'a> {
     pub(crate) fn runs(&self, step: NodeIndex) -> bool {
         matches!(self.fates[step.index()], Fate::Runs)
     }
-}
-
-/// The creates whose place is taken by something of another kind, where this round deletes nothing that it could be.
-fn lasting_obstacles(entries: &[&Entry<'_>], removals: &[Removal]) -> Vec<(NodeId, Diagnostic)> {
-    let replaced = entries.iter().filter(|entry| entry.replace().is_some()).filter_map(|entry| entry.old.as_ref());
-    let leaving = replaced.chain(removals.iter().map(|removal| &removal.old));
-    let cleared_targets: HashSet<_> = leaving.filter(|old| old.via.is_some()).map(|old| &old.record.target).collect();
-    let mut failures = Vec::new();
-    for Entry { instance, target, obstacle, .. } in entries {
-        if let Some(obstacle) = obstacle
-            && !cleared_targets.contains(target)
-        {
-            let error = Diagnostic::error(format!("cannot plan `{}`: {obstacle}", instance.address));
-            failures.push((instance.node, error.at(instance.span(obstacle.path.as_ref()))));
-        }
-    }
-    failures
 }
 
 /// A new instance that has a record's identity is taken for a rename. Whether the old address

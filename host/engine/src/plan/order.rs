@@ -14,6 +14,7 @@ use petgraph::visit::EdgeRef;
 
 use super::decide::collision;
 use super::entry::{Claim, Entry, Frozen, Removal, Work};
+use super::obstacles::may_be_in_the_way;
 use crate::compare::listed;
 use crate::resolve::{Graph, ROOT};
 
@@ -51,13 +52,13 @@ pub(crate) enum Edge {
     /// A replace that the driver owns deletes the old object only as it makes the new one.
     /// Where that makes a cycle, the replace is done in two steps.
     OneStep,
-    /// A dependent lets go of an object before it is deleted. Given up where it makes a cycle.
+    /// A dependent lets go of an object before it is deleted, or an object leaves a place before another takes it.
+    /// Given up where it makes a cycle.
     LetsGo,
     /// An old object stays until its successor's config is known. Likewise.
     Waits,
     /// A create whose identity is unknown may be the rename of what a delete would destroy. Likewise.
-    /// The delete does not need the create: only to learn its identity. A create whose place is taken by
-    /// something of another kind yields to deletes in the same way, since any one of them may clear it.
+    /// The delete does not need the create: only to learn its identity.
     Yields,
 }
 
@@ -82,9 +83,9 @@ pub(super) fn order(parts: &Parts<'_, '_>, entries: &mut Entries<'_>) -> Result<
         if cycles.is_empty() {
             builder.add_thawing();
             let split = builder.add_one_step_replaces();
+            builder.add_clearing();
             builder.add_letting_go();
             let eager = builder.add_waiting();
-            builder.add_clearing();
             let unnamed = builder.add_yielding();
             let order = builder.order;
             for node in unnamed {
@@ -334,22 +335,16 @@ impl<'b, 'a> Builder<'b, 'a> {
         hurried.into_iter().filter_map(|[_, to]| self.order.node_of(to)).collect()
     }
 
-    /// Only the driver knows what is in the way of such a create, so it follows every delete in its target.
+    /// A create whose place is taken follows the deletes that may clear it.
     fn add_clearing(&mut self) {
-        let mut barriers = HashMap::new();
+        let edges = self.order.graph.edge_count();
         for entry in self.entries.iter().filter(|entry| entry.obstacle.is_some()) {
-            let graph = &mut self.order.graph;
-            let barrier = *barriers.entry(&entry.target).or_insert_with(|| {
-                let barrier = graph.add_node(Step::Barrier);
-                for (step, _) in self.dropped.iter().filter(|(_, record)| record.target == entry.target) {
-                    graph.add_edge(*step, barrier, Edge::Yields);
-                }
-                barrier
-            });
-            graph.add_edge(barrier, step_of(entry.instance.node), Edge::Needs);
+            for (step, _) in self.dropped.iter().filter(|(_, record)| may_be_in_the_way(record, entry)) {
+                self.order.graph.add_edge(*step, step_of(entry.instance.node), Edge::LetsGo);
+            }
         }
-        if !barriers.is_empty() {
-            self.order.give_up(Edge::Yields);
+        if self.order.graph.edge_count() > edges {
+            self.order.give_up(Edge::LetsGo);
         }
     }
 

@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 use std::sync::Arc;
 
-use caisson_model::driver::{DriverError, Selector};
+use caisson_model::driver::{DriverError, ErrorKind, Selector};
 use caisson_model::grants::Rights;
 use caisson_model::state::{Intent, Record};
 use caisson_model::values::NodeId;
@@ -89,6 +89,15 @@ impl<'a> Visitor<'a> for Planner<'_, 'a> {
                 return Ok(fields);
             }
             Err(Stop::Held(hold)) => return Err(hold),
+            // Deferring under a replaced parent would hide from the plan that the object goes with it.
+            Err(Stop::Driver(error))
+                if error.kind == ErrorKind::NotFound
+                    && self.replaced_dependency(resolver, node).is_none()
+                    && let Some(cause) = self.changing_dependency(resolver, node) =>
+            {
+                let reason = format!("it cannot be planned before `{cause}` is applied ({error})");
+                return Err(resolver.hold(node, HoldKind::Deferred, reason));
+            }
             Err(Stop::Refused(error)) => {
                 Diagnostic { span: error.span.or_else(|| Some(instance.span(None))), ..*error }
             }

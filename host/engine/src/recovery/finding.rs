@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use caisson_model::Value;
-use caisson_model::driver::{DriverError, Object};
+use caisson_model::driver::{DriverError, Object, Selector};
 use caisson_model::state::{Mutation, Record};
 
 use super::Subject;
@@ -85,6 +85,14 @@ impl Subject<'_> {
             Ok(finding) => finding,
             Err(error) => unreadable(&error),
         }
+    }
+
+    /// Whether the intent is a create, and the id names an object that no record has.
+    pub(super) async fn is_importable(&self, id: &str, config: &Value) -> bool {
+        let selector = Selector::ById { id: id.to_owned(), config: config.clone() };
+        self.intent.mutation == Mutation::Create
+            && !self.is_recorded(id)
+            && matches!(self.driver.read(self.kind, selector).await, Ok(Some(_)))
     }
 
     async fn look_under(&mut self, config: Value) -> Result<Finding, DriverError> {

@@ -7,16 +7,16 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 use std::sync::Arc;
 
+use caisson_model::Address;
 use caisson_model::grants::Rights;
 use caisson_model::state::{Change, Intent, Mutation, Snapshot};
-use caisson_model::{Address, Value};
 pub(crate) use finding::{Done, Finding};
 use futures_util::future::join_all;
 pub(crate) use subject::{PENDING_LIMIT_MS, Subject, leaves_it_running};
 
 use crate::drivers::{Driver, Kind};
 use crate::error::shell_word;
-use crate::resolve::{Hold, HoldKind, Recorded, Resolver};
+use crate::resolve::{CurrentBlock, Hold, HoldKind, Recorded, Resolver};
 use crate::session::Session;
 use crate::{Error, Note, Progress};
 
@@ -76,9 +76,8 @@ pub(crate) async fn recover(session: &Rc<Session>, mode: Mode) -> Result<Recover
         if removed.iter().any(|(outer, _)| outer.contains(address)) {
             return judge_removed(&resolver, intent).await;
         }
-        let takes_over = recorded.declared.borrow().get(address).is_some_and(|declared| declared.takes_over);
-        let current_config = recorded.configs.borrow_mut().remove(address);
-        judge(&resolver, intent, mode, takes_over, current_config).await
+        let block = recorded.unfinished_blocks.borrow().get(address).cloned();
+        judge(&resolver, intent, mode, block.as_ref()).await
     }));
 
     let mut changes = Vec::new();
@@ -183,20 +182,14 @@ async fn reach(resolver: &Resolver<'_>, intent: &Intent) -> Result<(Rc<Driver>, 
 /// `removed` gives up on the object, whether or not it can be reached. But a call that may yet land is waited for,
 /// so that nothing changes after the resource has been let go.
 async fn judge_removed(resolver: &Resolver<'_>, intent: &Arc<Intent>) -> Verdict {
-    match judge(resolver, intent, Mode::Preview, false, None).await {
+    match judge(resolver, intent, Mode::Preview, None).await {
         Verdict::Awaited(awaited) => Verdict::Awaited(awaited),
         _ => Verdict::Closed(vec![Change::CloseIntent(intent.token.clone())], "is dropped, as `removed` lists it"),
     }
 }
 
-/// `takes_over` says that the resource has `adopt` or `import` now.
-async fn judge(
-    resolver: &Resolver<'_>,
-    intent: &Arc<Intent>,
-    mode: Mode,
-    takes_over: bool,
-    current_config: Option<Value>,
-) -> Verdict {
+/// `block` is what the stack files say of the resource now, if they still declare it.
+async fn judge(resolver: &Resolver<'_>, intent: &Arc<Intent>, mode: Mode, block: Option<&CurrentBlock>) -> Verdict {
     let address = &intent.record.key.address;
     let (driver, kind) = match reach(resolver, intent).await {
         Ok(reached) => reached,
@@ -209,9 +202,14 @@ async fn judge(
         (Some(_), Mode::Preview) => return still_running("the apply waits for it, then plans again"),
         (Some(operation), Mode::Commit) => match subject.resume(operation.clone()).await {
             Some(finding) => finding,
-            None => return still_running("the next apply waits for it again"),
+            None => {
+                let word = shell_word(address.as_str());
+                return still_running(&format!(
+                    "the next apply waits for it again, unless you run `caisson state forget {word} --unfinished`"
+                ));
+            }
         },
-        (None, _) => subject.look_with_help_of(current_config.as_ref()).await,
+        (None, _) => subject.look_with_help_of(block.map(|block| &block.config)).await,
     };
 
     // Nothing can want a deposed object back, so it does not matter when its delete lands.
@@ -224,6 +222,17 @@ async fn judge(
     if mode == Mode::Commit {
         subject.discard().await;
     }
+    let takes_over = match (&finding, block) {
+        (Finding::InDoubt(_), Some(block)) => block.adopts || block.import.is_some(),
+        // A search may be impossible, while an id still names the object exactly.
+        (Finding::Unreadable(_), Some(CurrentBlock { config, import: Some(id), .. })) => {
+            subject.is_importable(id, config).await
+        }
+        _ => false,
+    };
+    if takes_over {
+        return Verdict::Closed(subject.close(), "is left to `adopt` or `import`");
+    }
     match finding {
         Finding::Happened(done) => Verdict::Closed(subject.conclude(done).0, "took effect, and is recorded"),
         Finding::NotSeen | Finding::Unconfirmed if intent.mutation == Mutation::Update => {
@@ -231,7 +240,6 @@ async fn judge(
         }
         Finding::NotSeen if may_land_late && intent.mutation != Mutation::Delete => Verdict::Lapsed,
         Finding::NotSeen | Finding::Unconfirmed => Verdict::Closed(subject.close(), "did not take effect"),
-        Finding::InDoubt(_) if takes_over => Verdict::Closed(subject.close(), "is left to `adopt` or `import`"),
         Finding::InDoubt(why) => Verdict::Open(HoldKind::Failed, in_doubt(address, &why)),
         Finding::Unreadable(why) => Verdict::Open(HoldKind::Failed, unreadable(address, &why)),
     }

@@ -8,7 +8,7 @@ use std::rc::Rc;
 
 use caisson_model::state::Settings;
 use caisson_model::values::{Definition, Each, Expansion, Query, ScopeId, Site, TemplateId};
-use caisson_model::{Address, Value};
+use caisson_model::{Address, Value, limits};
 
 use super::directives::Reader;
 use super::{ROOT, Resolver, Scope};
@@ -33,8 +33,10 @@ pub(crate) struct Guards {
 /// Use it after the walk.
 pub(crate) struct GuardFinder<'r, 'a> {
     resolver: &'r Resolver<'a>,
-    /// For each stack file, the blocks under their names and under the names that their `movedFrom` gives.
-    blocks: Vec<HashMap<&'a str, Vec<&'a Block>>>,
+    /// For each stack file, its nested stacks and its guarded resources, by name.
+    blocks: Vec<HashMap<&'a str, &'a Block>>,
+    /// Under the names that each `movedFrom` gives, from the root, those that lead to its own block.
+    moves: HashMap<Vec<String>, Vec<Vec<String>>>,
     /// The open stack instances, and those that have been opened here only to evaluate a guard.
     scopes: HashMap<Address, Rc<Scope<'a>>>,
     walked_scopes: usize,
@@ -46,38 +48,53 @@ type Route<'a> = Vec<(&'a Block, Option<String>)>;
 impl<'r, 'a> GuardFinder<'r, 'a> {
     pub(crate) fn new(resolver: &'r Resolver<'a>) -> Self {
         let scopes: HashMap<_, _> = resolver.scopes().iter().map(|it| (it.address.clone(), it.clone())).collect();
-        let blocks = resolver.session.project.tree.stacks.iter().map(blocks_by_name).collect();
-        Self { resolver, blocks, walked_scopes: resolver.scopes().len(), scopes }
+        let stacks = &resolver.session.project.tree.stacks;
+        let blocks = stacks.iter().map(blocks_by_name).collect();
+        Self { resolver, blocks, moves: written_moves(stacks), walked_scopes: resolver.scopes().len(), scopes }
     }
 
     /// The strongest guards of the blocks that would have declared this address.
     pub(crate) fn guards_of(&mut self, address: &Address) -> Guards {
         let mut guards = Guards::default();
-        for route in self.routes(0, &steps_of(address)) {
+        let steps = steps_of(address);
+        for steps in self.moved(&steps).iter().chain([&steps]) {
+            let Some(route) = self.route(steps) else { continue };
             guards.protected = guards.protected.max(self.guard(&route, "protected", |settings| settings.protected));
             guards.retain = guards.retain.max(self.guard(&route, "deletionPolicy", |settings| settings.retain));
         }
         guards
     }
 
-    fn routes(&self, stack: usize, steps: &[AddressStep]) -> Vec<Route<'a>> {
-        let Some((step, inner_steps)) = steps.split_first() else { return Vec::new() };
-        let mut routes = Vec::new();
-        for block in self.blocks[stack].get(step.name.as_str()).into_iter().flatten() {
-            let inner_routes = match &block.kind {
-                BlockKind::Resource(_) if inner_steps.is_empty() => vec![Route::new()],
-                BlockKind::Stack(nested) => match nested.stack {
-                    Ok(inner_stack) => self.routes(inner_stack, inner_steps),
-                    Err(_) => Vec::new(),
-                },
-                _ => Vec::new(),
-            };
-            for mut route in inner_routes {
-                route.insert(0, (*block, step.key.clone()));
-                routes.push(route);
+    /// Where each `movedFrom` that covers an address would take it.
+    fn moved(&self, steps: &[AddressStep]) -> Vec<Vec<AddressStep>> {
+        let mut destinations = Vec::new();
+        for length in 1..=if self.moves.is_empty() { 0 } else { steps.len() } {
+            let (from, rest) = steps.split_at(length);
+            let from_names: Vec<_> = from.iter().map(|step| step.name.clone()).collect();
+            for to_names in self.moves.get(&from_names).into_iter().flatten() {
+                let mut to = Vec::new();
+                for (at, name) in to_names.iter().enumerate() {
+                    // The moved block keeps its key, and so does each stack around both places.
+                    let is_last = at + 1 == to_names.len();
+                    let origin = if is_last { from.last() } else { from.get(at).filter(|step| step.name == *name) };
+                    to.push(AddressStep { name: name.clone(), key: origin.and_then(|step| step.key.clone()) });
+                }
+                to.extend_from_slice(rest);
+                destinations.push(to);
             }
         }
-        routes
+        destinations
+    }
+
+    /// Nothing unless the steps lead to a guarded resource.
+    fn route(&self, steps: &[AddressStep]) -> Option<Route<'a>> {
+        let (mut route, mut stack) = (Route::new(), Some(0));
+        for step in steps {
+            let block = *self.blocks[stack?].get(step.name.as_str())?;
+            stack = nested_stack(block);
+            route.push((block, step.key.clone()));
+        }
+        Some(route)
     }
 
     fn guard(&mut self, route: &Route<'a>, key: &str, is_on: fn(&Settings) -> bool) -> Guard {
@@ -150,7 +167,7 @@ impl<'r, 'a> GuardFinder<'r, 'a> {
         Some(scope)
     }
 
-    /// `each.key` works for a key that is gone, and `each.value` fails only if it is used.
+    /// `each.key` works for a key that is gone, and `each.value` is then unknown.
     fn site(&self, scope: &Scope<'a>, block: &'a Block, key: Option<&str>, node: &'a Node) -> Site {
         let template = |node: &'a Node| -> TemplateId {
             self.resolver.evaluation.borrow_mut().register(&scope.stack.file, node, 0, || node.to_template()).0
@@ -171,22 +188,51 @@ impl Drop for GuardFinder<'_, '_> {
     }
 }
 
-fn blocks_by_name(stack: &Stack) -> HashMap<&str, Vec<&Block>> {
-    let mut blocks: HashMap<_, Vec<_>> = HashMap::new();
-    for block in &stack.blocks {
-        let body = match &block.kind {
-            BlockKind::Resource(resource) if !resource.lookup && !has_guard(&resource.body) => continue,
-            BlockKind::Resource(resource) if !resource.lookup => &resource.body,
-            BlockKind::Stack(nested) => &nested.body,
-            _ => continue,
-        };
-        blocks.entry(block.header.name.as_str()).or_default().push(block);
-        let earlier_name = body.get("movedFrom").and_then(Node::text).and_then(|from| from.split('[').next());
-        if let Some(name) = earlier_name.filter(|name| *name != block.header.name) {
-            blocks.entry(name).or_default().push(block);
+fn blocks_by_name(stack: &Stack) -> HashMap<&str, &Block> {
+    let may_guard = |block: &&Block| match &block.kind {
+        BlockKind::Resource(resource) => has_guard(&resource.body),
+        BlockKind::Stack(_) => true,
+        BlockKind::Broken => false,
+    };
+    stack.blocks.iter().filter(may_guard).map(|block| (block.header.name.as_str(), block)).collect()
+}
+
+/// An index into the tree's stacks.
+fn nested_stack(block: &Block) -> Option<usize> {
+    match &block.kind {
+        BlockKind::Stack(nested) => nested.stack.as_ref().ok().copied(),
+        _ => None,
+    }
+}
+
+/// Every `movedFrom` in the tree whose names are written out. Keys are left aside.
+fn written_moves(stacks: &[Stack]) -> HashMap<Vec<String>, Vec<Vec<String>>> {
+    let mut moves: HashMap<_, Vec<_>> = HashMap::new();
+    let mut pending = vec![(0, Vec::<String>::new())];
+    // Stacks that are switched off count towards no limit, and may share folders many times over.
+    for _ in 0..limits::INSTANCES {
+        let Some((stack, outer_names)) = pending.pop() else { break };
+        for block in &stacks[stack].blocks {
+            let own_names = || outer_names.iter().chain([&block.header.name]).cloned().collect::<Vec<_>>();
+            pending.extend(nested_stack(block).map(|inner| (inner, own_names())));
+            let body = match &block.kind {
+                BlockKind::Resource(resource) => &resource.body,
+                BlockKind::Stack(nested) => &nested.body,
+                BlockKind::Broken => continue,
+            };
+            let Some(written) = body.get("movedFrom").and_then(Node::text) else { continue };
+            let (start, relative) = match written.strip_prefix('/') {
+                Some(absolute) => (&[][..], absolute),
+                None => (&outer_names[..], written),
+            };
+            // A key with an expression in it still reads as an address.
+            if let Ok(from) = relative.parse() {
+                let names = start.iter().cloned().chain(steps_of(&from).into_iter().map(|step| step.name));
+                moves.entry(names.collect()).or_default().push(own_names());
+            }
         }
     }
-    blocks
+    moves
 }
 
 fn has_guard(body: &Node) -> bool {

@@ -217,8 +217,8 @@ pub(crate) struct Recorded {
     pub declared: RefCell<BTreeMap<Address, Declared>>,
     /// Mistakes in the keys that guard an object, which `destroy` must not overlook.
     pub misspelt_guards: RefCell<Vec<Diagnostic>>,
-    /// The config that the files give now to each resource with an open intent.
-    pub configs: RefCell<BTreeMap<Address, Value>>,
+    /// What the files say now of each resource with an open intent.
+    pub unfinished_blocks: RefCell<BTreeMap<Address, CurrentBlock>>,
     /// The addresses of those resources.
     pub unfinished: HashSet<Address>,
 }
@@ -226,8 +226,13 @@ pub(crate) struct Recorded {
 pub(crate) struct Declared {
     pub protected: bool,
     pub retain: bool,
-    /// It has `adopt` or `import`.
-    pub takes_over: bool,
+}
+
+#[derive(Clone)]
+pub(crate) struct CurrentBlock {
+    pub config: Value,
+    pub adopts: bool,
+    pub import: Option<String>,
 }
 
 impl<'a> Visitor<'a> for Recorded {
@@ -236,13 +241,13 @@ impl<'a> Visitor<'a> for Recorded {
         let state = resolver.session.state.borrow();
         let record = [&address].into_iter().chain(&earlier).find_map(|each| state.current(each)).filter(|_| !lookup);
         let (protected, retain) = (directives.settings.protected, directives.settings.retain);
-        let takes_over = directives.adopt || directives.import.is_some();
         if self.unfinished.contains(&address) {
-            self.configs.borrow_mut().insert(address.clone(), config.clone());
+            let block = CurrentBlock { config: config.clone(), adopts: directives.adopt, import: directives.import };
+            self.unfinished_blocks.borrow_mut().insert(address.clone(), block);
         }
-        if protected || retain || takes_over {
+        if protected || retain {
             let at = record.map_or(address, |record| record.key.address.clone());
-            self.declared.borrow_mut().insert(at, Declared { protected, retain, takes_over });
+            self.declared.borrow_mut().insert(at, Declared { protected, retain });
         }
         Ok(match record.filter(|record| record.type_name == kind.described.name) {
             Some(record) => kind.fields_of_record(record),
@@ -254,7 +259,7 @@ impl<'a> Visitor<'a> for Recorded {
     fn pass_over(&self, address: Address, guards: Result<Settings, Vec<Diagnostic>>) {
         match guards {
             Ok(Settings { protected, retain, .. }) => {
-                self.declared.borrow_mut().insert(address, Declared { protected, retain, takes_over: false });
+                self.declared.borrow_mut().insert(address, Declared { protected, retain });
             }
             Err(mistakes) => self.misspelt_guards.borrow_mut().extend(mistakes),
         }

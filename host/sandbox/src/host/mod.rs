@@ -24,7 +24,7 @@ use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView};
 use crate::credentials::Credentials;
 use crate::driver::bindings::Everything;
 use crate::driver::bindings::caisson::driver::faults::{self, Fault};
-use crate::driver::bindings::caisson::driver::types;
+use crate::driver::bindings::caisson::driver::{rights, types};
 use crate::grants::{Denial, Folders, HttpGrants, TcpGrants};
 use crate::net::MetadataGuard;
 use crate::text::Secrets;
@@ -124,6 +124,16 @@ impl Host {
 impl WasiView for Host {
     fn ctx(&mut self) -> WasiCtxView<'_> {
         WasiCtxView { ctx: &mut self.wasi, table: &mut self.table }
+    }
+}
+
+impl rights::Host for Host {
+    fn current(&mut self) -> wasmtime::Result<rights::Level> {
+        Ok(match self.access.rights {
+            Rights::Read => rights::Level::Read,
+            Rights::Probe => rights::Level::Probe,
+            Rights::Write => rights::Level::Write,
+        })
     }
 }
 
