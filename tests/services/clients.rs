@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::project::{Project, Run};
 use crate::servers::variable;
@@ -118,7 +118,38 @@ impl Project {
         let tested = project.write("driver-test.yaml", std::fs::read(samples).unwrap()).run("driver test --json").ok();
         let report = tested.json();
         let results = report["results"].as_array().unwrap();
-        let unpassed: Vec<_> = results.iter().filter(|result| result["status"] != "passed").collect();
+        let unpassed: Vec<_> = results.iter().filter(|result| !is_acceptable(result)).collect();
         assert!(!results.is_empty() && unpassed.is_empty(), "{unpassed:?}");
     }
+}
+
+/// Every scenario must pass. Only a type whose ids have no scope may leave out the one about scopes.
+fn is_acceptable(result: &Value) -> bool {
+    let has_no_scope =
+        result["scenario"] == "one-id-two-scopes" && result["reason"] == "the sample has no `otherScope`";
+    result["status"] == "passed" || (result["status"] == "skipped" && has_no_scope)
+}
+
+#[test]
+fn only_the_scenario_about_scopes_may_be_skipped_and_only_for_want_of_a_scope() {
+    let accepts = |scenario: &str, status: &str, reason: &str| {
+        is_acceptable(&json!({ "scenario": scenario, "status": status, "reason": reason }))
+    };
+    assert!(accepts("update", "passed", ""));
+    assert!(accepts("one-id-two-scopes", "skipped", "the sample has no `otherScope`"));
+    assert!(!accepts("one-id-two-scopes", "skipped", "`otherScope` gave an object with another id"));
+    assert!(!accepts("one-id-two-scopes", "failed", "the two count as one object"));
+    assert!(!accepts("update", "skipped", "the sample has no `update`"));
+}
+
+#[test]
+fn the_test_cluster_lets_an_unbound_volume_go() {
+    let manifest = "apiVersion: v1\nkind: PersistentVolume\nmetadata: { name: unbound }\n\
+                    spec: { capacity: { storage: 1Gi }, accessModes: [ReadWriteOnce], hostPath: { path: /unused } }";
+    let project = Project::empty();
+    project.write("volume.yaml", manifest);
+    kubectl(&format!("create -f '{}'", project.path("volume.yaml").display())).ok();
+    assert_eq!(kubernetes_object("pv unbound")["metadata"]["finalizers"], json!(["kubernetes.io/pv-protection"]));
+    kubectl("delete pv unbound --timeout=120s").ok();
+    assert_eq!(kubernetes_object("pv unbound"), Value::Null);
 }

@@ -346,6 +346,7 @@ CONTROLLERS = [
     "garbagecollector",
     "job",
     "namespace",
+    "pv-protection",
     "pvc-protection",
     "replicaset",
     "resourcequota",
