@@ -3,6 +3,8 @@
 mod admission;
 mod deleting;
 mod logins;
+mod quotas;
+mod rehearsing;
 mod removing;
 mod replacing;
 mod secrets;
@@ -29,6 +31,11 @@ drivers:
 resources:"#;
 
 const DRY_RUN_GRANT: &str = "      httpRead: [{ method: PATCH, query: { dryRun: All } }]\n";
+
+/// Lets the driver try out a replacement under its real name.
+fn grant_dry_run_of_creates(project: &Project) {
+    project.change("httpRead: [", "httpRead: [{ method: POST, query: { dryRun: All } }, ");
+}
 
 fn with_resources(resources: &str) -> Project {
     Project::new(&format!("{DRIVER}{resources}")).beside_servers()

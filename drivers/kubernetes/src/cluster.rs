@@ -43,6 +43,8 @@ pub(crate) struct Cluster {
     identify_by_url: bool,
     cluster_uids: BTreeMap<String, String>,
     warnings_given: HashSet<String>,
+    /// The host has denied the dry run of a `POST` during this call.
+    pub was_create_denied: bool,
     /// By API version and kind. A miss is never kept, since the kind may be defined a moment later.
     kinds: HashMap<(String, String), Kind>,
 }
@@ -86,6 +88,7 @@ impl Cluster {
             identify_by_url: settings.identify_by_url,
             cluster_uids: settings.cluster_uids,
             warnings_given: HashSet::new(),
+            was_create_denied: false,
             kinds: HashMap::new(),
         }
     }
@@ -193,6 +196,13 @@ impl Cluster {
             request = request.query("dryRun", "All");
         }
         answer(request.body("application/apply-patch+yaml", as_yaml(manifest)).send()?)
+    }
+
+    /// Unlike an apply, this is judged as a create even if the name is taken.
+    pub(crate) fn create_in_dry_run(&self, place: &Place, manifest: &Value) -> Result<Value, Failure> {
+        let collection = place.path.rsplit_once('/').unwrap_or_default().0;
+        let request = self.request("POST", collection)?.query("dryRun", "All");
+        answer(request.query("fieldManager", &self.field_manager).json(manifest)?.send()?)
     }
 
     pub(crate) fn merge(&self, place: &Place, patch: &Value) -> Result<Value, Failure> {

@@ -8,7 +8,8 @@ use crate::estimate::Estimate;
 use crate::failure::Source;
 use crate::inquiry::Inquiry;
 use crate::manifest::{self, Manifest, Name, outgoing};
-use crate::{create, replacement};
+use crate::successor::{self, Successor};
+use crate::{create, obstacle};
 
 pub(crate) fn diff(
     cluster: &mut Cluster,
@@ -58,6 +59,18 @@ pub(crate) fn diff(
     Ok(())
 }
 
+/// The old object is deleted next, and nothing that the new one waits for is still to come.
+pub(crate) fn last_check(cluster: &mut Cluster, draft: &Draft, prior: &Prior<Manifest>) -> Result<()> {
+    let Some(name) = Name::drafted(draft)? else { return Ok(()) };
+    let place = match cluster.place(&name) {
+        Err(error) if cannot_ask(&error) => return Ok(()),
+        place => place?.ok_or_else(|| name.unserved())?,
+    };
+    let applied = serde_json::to_value(&prior.applied)?;
+    let successor = Successor { place: &place, live: &prior.outputs.object, config: draft.json(), applied: &applied };
+    successor.check_before_delete(cluster, &Name::recorded(&prior.live, &prior.outputs)?)
+}
+
 /// Nothing if the cluster cannot be asked, or may yet come to serve the kind.
 fn locate(cluster: &mut Cluster, name: &Name, prior: Option<&Prior<Manifest>>) -> Result<Option<Place>> {
     // An upgrade of the cluster may have dropped the version that was applied.
@@ -99,10 +112,10 @@ fn renaming(draft: &Draft, new: Option<&Name>, is_settled: bool, prior: &Prior<M
 /// The old object is deleted first, so no refusal of the new one is left for the apply to find.
 fn check_renamed(cluster: &Cluster, place: &Place, draft: &Draft, prior: &Prior<Manifest>) -> Result<()> {
     let mut manifest = outgoing(draft.json().clone());
-    replacement::release_allocations(&mut manifest, &prior.outputs.object);
+    successor::release_allocations(&mut manifest, &prior.outputs.object);
     match create::rehearse(cluster, place, &manifest) {
         Err(refusal) if matches!(refusal.source, Source::Decoding | Source::Validation | Source::MissingRight) => {
-            Err(refusal.into())
+            Err(obstacle::report(cluster, place, refusal))
         }
         // The plan also checks the new object as it does any other, which covers admission.
         _ => Ok(()),

@@ -5,12 +5,12 @@ use caisson_sdk::{Error, ErrorKind, Result};
 use serde_json::Value;
 
 use crate::cluster::{Cluster, Mode, Place};
-use crate::definition;
 use crate::failure::{Failure, Source};
 use crate::manifest::{self, TOKEN, outgoing};
+use crate::{definition, obstacle};
 
-pub(crate) const RULE_MAY_CHANGE: &str =
-    "If this apply also changes that rule, apply that change first with `--target`";
+/// A dry run has no token of its own, yet a policy may object to the annotation.
+const STAND_IN_TOKEN: &str = "00000000000000000000000000000000";
 
 /// Returns the new object, or the one that an earlier try with this token made.
 pub(crate) fn carry_out(cluster: &Cluster, place: &Place, config: &Value, token: &str) -> Result<Value> {
@@ -34,7 +34,7 @@ pub(crate) fn carry_out(cluster: &Cluster, place: &Place, config: &Value, token:
         // Its namespace may be on its way in the same apply.
         (Source::Other, 404) => Err(worth_retrying(failure)),
         // A quota takes a moment to notice that the object which this one replaces is gone.
-        (Source::Quota, _) => Err(worth_retrying(failure)),
+        (Source::Quota | Source::QuotaRule, _) => Err(worth_retrying(failure)),
         _ => Err(failure.into()),
     }
 }
@@ -50,7 +50,7 @@ fn claim(place: &Place, live: Value, token: &str) -> Result<Value> {
     Err(Error::already_exists(format!("{} already exists", place.name)).changed_nothing())
 }
 
-fn worth_retrying(failure: Failure) -> Error {
+pub(crate) fn worth_retrying(failure: Failure) -> Error {
     let mut error = failure.error.changed_nothing();
     error.kind = ErrorKind::Transient;
     error
@@ -58,9 +58,18 @@ fn worth_retrying(failure: Failure) -> Error {
 
 /// Stores nothing. It fails with 409 if the name is taken.
 pub(crate) fn rehearse(cluster: &Cluster, place: &Place, manifest: &Value) -> Result<Value, Failure> {
-    let mut manifest = manifest.clone();
+    let mut manifest = with_stand_in_token(manifest);
     manifest::only_if_absent(&mut manifest);
     cluster.apply(place, &manifest, Mode::DryRun)
+}
+
+pub(crate) fn with_stand_in_token(manifest: &Value) -> Value {
+    let mut manifest = manifest.clone();
+    let annotations = &mut manifest["metadata"]["annotations"];
+    if annotations.is_null() || annotations.is_object() {
+        annotations[TOKEN] = STAND_IN_TOKEN.into();
+    }
+    manifest
 }
 
 /// Has the cluster check a new object, so that a refusal shows in the plan.
@@ -74,14 +83,7 @@ pub(crate) fn validate(cluster: &Cluster, place: &Place, config: &Value) -> Resu
     {
         return Ok(());
     }
-    match failure.source {
-        Source::Quota => Err(worth_retrying(failure.with_advice(
-            "If this apply also raises the quota or deletes what fills it, do that first with `--target`",
-        ))),
-        Source::Admission => Err(failure.with_advice(RULE_MAY_CHANGE).into()),
-        _ if !place.name.is_built_in() => Err(failure.with_advice(RULE_MAY_CHANGE).into()),
-        _ => Err(failure.into()),
-    }
+    Err(obstacle::report(cluster, place, obstacle::advise(place, failure)))
 }
 
 /// Admission refuses a Pod until the objects that it names exist.

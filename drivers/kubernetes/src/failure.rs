@@ -39,8 +39,10 @@ pub(crate) enum Source {
     MissingRight,
     /// A policy, a webhook or one of the server's admission plugins.
     Admission,
-    /// A ResourceQuota, which is asked only after everything else has agreed.
+    /// A ResourceQuota that has no room. Quotas are asked only after everything else has agreed.
     Quota,
+    /// A ResourceQuota that wants something else, such as a request in each container.
+    QuotaRule,
     /// No verdict on the manifest: an outage, a race, or something that is not there.
     Other,
 }
@@ -69,7 +71,7 @@ pub(crate) fn answer(response: Response) -> Result<Value, Failure> {
         error.message = format!("the manifest does not fit its kind: {reason}");
     }
     match source {
-        Source::Decoding | Source::Admission | Source::Quota => error.kind = ErrorKind::Invalid,
+        Source::Decoding | Source::Admission | Source::Quota | Source::QuotaRule => error.kind = ErrorKind::Invalid,
         // A race with another writer also gives 409, even if it was over a quota's count and not the object.
         Source::Other if response.status == 409 && status["reason"] != "AlreadyExists" => {
             error.kind = ErrorKind::Transient;
@@ -116,6 +118,8 @@ fn source_of_forbidden(message: &str) -> Source {
         Source::MissingRight
     } else if detail.starts_with("exceeded quota: ") || detail.starts_with("status unknown for quota: ") {
         Source::Quota
+    } else if detail.starts_with("failed quota: ") {
+        Source::QuotaRule
     } else {
         Source::Admission
     }
@@ -135,7 +139,16 @@ fn misfit(message: &str) -> Option<String> {
 impl Failure {
     /// Whether the cluster looked at the manifest and said no, so that any login would get the same answer.
     pub(crate) fn is_verdict(&self) -> bool {
-        matches!(self.source, Source::Decoding | Source::Validation | Source::Admission | Source::Quota)
+        matches!(self.source, Source::Decoding | Source::Validation | Source::Admission) || self.is_from_quota()
+    }
+
+    pub(crate) fn is_from_quota(&self) -> bool {
+        matches!(self.source, Source::Quota | Source::QuotaRule)
+    }
+
+    /// For the dry run of a create.
+    pub(crate) fn is_name_taken(&self) -> bool {
+        self.code == 409 && self.source == Source::Other
     }
 
     /// Whether the only complaints are of addresses and node ports that another Service has.
@@ -162,11 +175,13 @@ impl Failure {
     }
 
     /// Advice that it already has is kept instead, since that came from closer to the cause.
-    pub(crate) fn with_advice(mut self, advice: &str) -> Self {
-        if !self.has_advice {
-            self.error.message = format!("{}. {advice}", self.error.message.trim_end().trim_end_matches('.'));
-            self.has_advice = true;
-        }
+    pub(crate) fn with_advice(self, advice: &str) -> Self {
+        if self.has_advice { self } else { self.and_advice(advice) }
+    }
+
+    pub(crate) fn and_advice(mut self, advice: &str) -> Self {
+        self.error.message = format!("{}. {advice}", self.error.message.trim_end().trim_end_matches('.'));
+        self.has_advice = true;
         self
     }
 

@@ -7,10 +7,10 @@ use crate::cluster::{Cluster, Place};
 use crate::estimate::Estimate;
 use crate::failure::{Cause, Failure, Source};
 use crate::manifest::{self, Manifest};
-use crate::replacement::Replacement;
 use crate::secrets::Secrets;
+use crate::successor::{Successor, WAY_OUT};
 use crate::update::Update;
-use crate::{create, definition, immutable, order, view};
+use crate::{definition, immutable, obstacle, order, replacement, view};
 
 const START_OVER: &str =
     "To delete the object with all that it holds and make a new one, first run `caisson destroy --target` on it";
@@ -45,7 +45,7 @@ impl<'a> Inquiry<'a> {
             self.warn(cluster, &format!("keeps `{field}`, which \"{manager}\" manages"));
         }
         if self.stays_headless(&result) {
-            self.replacement().try_out(cluster)?;
+            self.successor().prove(cluster).map_err(|failure| failure.and_advice(WAY_OUT))?;
             return Ok(self.estimate.forced_by(&[["spec", "clusterIP"].into()]));
         }
         self.exact_changes(cluster, &result)
@@ -102,17 +102,11 @@ impl<'a> Inquiry<'a> {
             return Ok(Vec::new());
         }
         let asked_for: Vec<_> = self.estimate.changes.iter().filter(|it| self.estimate.is_asked_for(it)).collect();
-        let replacement = self.replacement();
-        let error = match replacement.forcing_changes(cluster, &refusal, &asked_for)? {
-            Some(forcing) => match replacement.try_out(cluster) {
+        let successor = self.successor();
+        let error = match replacement::forcing_changes(cluster, &successor, &refusal, &asked_for)? {
+            Some(forcing) => match successor.prove(cluster) {
                 Ok(()) => return Ok(self.estimate.forced_by(&forcing)),
-                // A login may be confined to certain names.
-                Err(failure)
-                    if failure.source == Source::NoRightToPatch && replacement.are_known_immutable(&forcing) =>
-                {
-                    return Ok(self.estimate.forced_by(&forcing));
-                }
-                Err(failure) => refused_twice(refusal, failure),
+                Err(failure) => self.refused_twice(cluster, refusal, failure),
             },
             None if definition::may_come_to_accept(cluster, &self.place, &refusal)? => {
                 return Ok(self.leave_to_apply(cluster, &refusal.into()));
@@ -140,36 +134,32 @@ impl<'a> Inquiry<'a> {
                     return refusal.with_advice(&advice).into();
                 }
             }
-            if self.replacement().try_out(cluster).is_ok() {
-                return refusal.with_advice(START_OVER).into();
+            if self.successor().try_twin(cluster).is_ok() {
+                return obstacle::report(cluster, &self.place, refusal.with_advice(START_OVER));
             }
         }
-        if refusal.source == Source::Admission || !self.place.name.is_built_in() {
-            return refusal.with_advice(create::RULE_MAY_CHANGE).into();
-        }
-        refusal.into()
+        obstacle::report(cluster, &self.place, obstacle::advise(&self.place, refusal))
     }
 
-    fn replacement(&self) -> Replacement<'_> {
-        Replacement { place: &self.place, live: &self.live, config: &self.config, applied: &self.applied }
+    fn refused_twice(&self, cluster: &Cluster, update: Failure, create: Failure) -> Error {
+        if create.shares_a_cause_with(&update) {
+            return obstacle::report(cluster, &self.place, obstacle::advise(&self.place, update));
+        }
+        let attempt = format!(
+            "{}. The object is not replaced either, since a dry run of the new one failed",
+            update.error.message.trim_end().trim_end_matches('.')
+        );
+        obstacle::report(cluster, &self.place, create.and_advice(WAY_OUT)).context(attempt)
+    }
+
+    fn successor(&self) -> Successor<'_> {
+        Successor { place: &self.place, live: &self.live, config: &self.config, applied: &self.applied }
     }
 
     fn warn(&self, cluster: &mut Cluster, remark: &str) {
         let secrets = Secrets::of_draft(self.draft).and_prior(self.prior);
         cluster.warn_once(format!("{} {}", self.place.name, secrets.hide_in(remark)));
     }
-}
-
-fn refused_twice(update: Failure, create: Failure) -> Error {
-    if create.shares_a_cause_with(&update) {
-        return update.into();
-    }
-    let attempt = format!(
-        "{}. The object is not replaced either, since a dry run of the new one, under a slightly different name, \
-         failed",
-        update.error.message.trim_end()
-    );
-    Error::from(create).context(attempt)
 }
 
 fn with_live_values_for_unknowns(draft: &Draft, live: &Value) -> Value {

@@ -14,14 +14,17 @@ mod manifest;
 mod merge;
 mod notes;
 mod object;
+mod obstacle;
 mod order;
 mod ownership;
 mod quantity;
 mod quota;
 mod replacement;
 mod secrets;
+mod successor;
 mod union;
 mod update;
+mod usage;
 mod view;
 mod wait;
 
@@ -47,6 +50,8 @@ impl Driver for Cluster {
             Grant::new("http", "to reach the API server: give its URL"),
             Grant::new("httpRead", "for the dry runs that make a plan exact and find immutable fields")
                 .with_entry(json!({"method": "PATCH", "query": {"dryRun": "All"}})),
+            Grant::new("httpRead", "to try out a replacement under its real name before the old object is deleted")
+                .with_entry(json!({"method": "POST", "query": {"dryRun": "All"}})),
         ]
     }
 

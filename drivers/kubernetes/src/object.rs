@@ -12,7 +12,7 @@ use crate::notes::Notes;
 use crate::secrets::Secrets;
 use crate::update::Update;
 use crate::wait::{self, Wait};
-use crate::{compare, create, view};
+use crate::{compare, create, obstacle, view};
 
 impl Resource for Manifest {
     type Driver = Cluster;
@@ -26,6 +26,7 @@ impl Resource for Manifest {
     const REPEATABLE_CREATE: bool = true;
     // A read that names no `resourceVersion` gets the latest write.
     const READ_LAG: Duration = Duration::ZERO;
+    const REHEARSES_REPLACE: bool = true;
 
     fn create(self, cluster: &mut Cluster, token: &str) -> Result<Progress<Self>> {
         let place = served(cluster, &Name::of(&self)?)?;
@@ -79,10 +80,21 @@ impl Resource for Manifest {
     }
 
     fn diff(cluster: &mut Cluster, config: &Draft, prior: Option<&Prior<Self>>, diff: &mut Diff) -> Result<()> {
-        compare::diff(cluster, config, prior, diff).map_err(|error| match prior {
+        cluster.was_create_denied = false;
+        let answer = obstacle::with_second_try(|| match prior {
+            Some(prior) if diff.is_last_check => compare::last_check(cluster, config, prior),
+            _ => compare::diff(cluster, config, prior, diff),
+        });
+        let Err(error) = answer else { return Ok(()) };
+        let error = match prior {
             Some(prior) => Secrets::of_draft(config).and_prior(prior).hide(error),
             None => Secrets::of_draft(config).hide(error),
-        })
+        };
+        // The host will show the missing grant in this error's place.
+        if cluster.was_create_denied {
+            cluster.warn_once(error.message.clone());
+        }
+        Err(error)
     }
 
     fn poll(cluster: &mut Cluster, operation: &str) -> Result<Progress<Self>> {

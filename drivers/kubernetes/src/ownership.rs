@@ -63,6 +63,21 @@ fn member<'a>(owned: &'a Value, element: &Value) -> Option<&'a Value> {
     owned.as_object()?.iter().find(|(label, _)| fields::names_element(label, element)).map(|(_, set)| set)
 }
 
+/// Keeps the labels and annotations that admission added, which have no manager.
+///
+/// An apply that gives up our last entry of a map, such as the create's token, would remove the whole map with it.
+pub(crate) fn keep_unmanaged_metadata(manifest: &mut Value, live: &Value, manager: &str) {
+    for map in ["labels", "annotations"] {
+        let field = Field::default().key("metadata").key(map);
+        let is_ours = fields::managers(live).any(|entry| entry.is_applier(manager) && entry.set_at(&field).is_some());
+        let is_managed = |key: &str| fields::managers(live).any(|entry| entry.set_at(&field.key(key)).is_some());
+        let mut entries = live["metadata"][map].as_object().into_iter().flatten();
+        if is_ours && manifest["metadata"][map].is_null() && entries.any(|(key, _)| !is_managed(key)) {
+            manifest["metadata"][map] = json!({});
+        }
+    }
+}
+
 /// Whether an apply that leaves the field out removes it.
 pub(crate) fn is_ours_alone(field: &Field, live: &Value, manager: &str) -> bool {
     let holders: Vec<_> = fields::managers(live).filter(|entry| entry.set_at(field).is_some()).collect();

@@ -1,58 +1,108 @@
-//! Tells whether a quota would have room for a new object once the old one is gone.
+//! Tells whether a namespace's quotas would have room for a new object once the old one is gone.
 //!
-//! The server gives the figures only in its message:
-//! `exceeded quota: NAME, requested: a=1,b=2Gi, used: …, limited: …`.
+//! A refusal names only one of the quotas that are exceeded, so all of them are read and judged here.
 
-use std::collections::BTreeMap;
+use caisson_sdk::Result;
+use caisson_sdk::http::encode;
+use serde_json::Value;
 
+use crate::cluster::{Cluster, Place};
+use crate::manifest::is_kind;
 use crate::quantity;
+use crate::successor::Successor;
+use crate::usage::{self, Usage};
 
-/// Takes the quota's refusals of the new object and of a second copy of the old one.
-pub(crate) fn has_room_after_swap(new_refusal: &str, old_refusal: &str) -> bool {
-    let (Some(new), Some(old)) = (Excess::parse(new_refusal), Excess::parse(old_refusal)) else { return false };
-    let fits = |(resource, requested): (&&str, &i128)| {
-        let (Some(used), Some(limit)) = (new.used.get(resource), new.limited.get(resource)) else { return false };
-        let freed = old.requested.get(resource).copied().unwrap_or(0);
-        used.saturating_sub(freed).saturating_add(*requested) <= *limit
+/// The fields under `spec` by which a quota's scopes choose their objects, apart from a Pod's requests.
+const SCOPE_FIELDS: [&str; 4] = ["activeDeadlineSeconds", "affinity", "priorityClassName", "volumeAttributesClassName"];
+
+pub(crate) enum Room {
+    Enough,
+    /// With the quota's name.
+    LackingIn(String),
+    /// The old object frees nothing here, or the driver cannot tell what the new one takes.
+    Unproven,
+}
+
+pub(crate) fn room_after_swap(cluster: &Cluster, successor: &Successor) -> Result<Room> {
+    let Successor { place, live, config, applied } = *successor;
+    let is_same_namespace = live["metadata"]["namespace"].as_str() == place.name.namespace.as_deref();
+    if !is_same_namespace || !is_kind(live, place.name.group(), &place.name.kind) {
+        return Ok(Room::Unproven);
+    }
+    let mut new = config.clone();
+    if is_kind(config, "", "Pod") {
+        // A RuntimeClass adds its overhead, which is known only for the old Pod's class.
+        if config["spec"]["runtimeClassName"] != live["spec"]["runtimeClassName"] {
+            return Ok(Room::Unproven);
+        }
+        usage::fill_in_pod(&mut new, &list(cluster, place, "limitranges")?, &live["spec"]["overhead"]);
+    }
+    let (Some(needed), Some(held)) = (usage::of(place, &new), usage::of(place, live)) else {
+        return Ok(Room::Unproven);
     };
-    new.quota == old.quota && new.requested.iter().all(fits)
-}
+    let is_in_same_scopes = SCOPE_FIELDS.iter().all(|field| config["spec"][field] == applied["spec"][field])
+        && usage::is_best_effort(&needed) == usage::is_best_effort(&held);
 
-struct Excess<'a> {
-    quota: &'a str,
-    requested: BTreeMap<&'a str, i128>,
-    used: BTreeMap<&'a str, i128>,
-    limited: BTreeMap<&'a str, i128>,
-}
-
-impl<'a> Excess<'a> {
-    fn parse(message: &'a str) -> Option<Self> {
-        let (_, rest) = message.split_once("exceeded quota: ")?;
-        let (quota, rest) = rest.split_once(", requested: ")?;
-        let (requested, rest) = rest.split_once(", used: ")?;
-        let (used, limited) = rest.split_once(", limited: ")?;
-        Some(Self { quota, requested: amounts(requested)?, used: amounts(used)?, limited: amounts(limited)? })
+    let quotas = list(cluster, place, "resourcequotas")?;
+    // A claim that names no class gets the cluster's default one, which could be any.
+    let may_get_any_class =
+        is_kind(config, "", "PersistentVolumeClaim") && config["spec"]["storageClassName"].is_null();
+    for quota in &quotas {
+        let mut resources = quota["spec"]["hard"].as_object().into_iter().flatten();
+        if may_get_any_class && resources.any(|(resource, _)| resource.contains(usage::OF_CLASS)) {
+            return Ok(Room::Unproven);
+        }
+        let has_scopes = quota["spec"]["scopes"].is_array() || quota["spec"]["scopeSelector"].is_object();
+        let freed = if has_scopes && !is_in_same_scopes { &Usage::new() } else { &held };
+        if !fits(quota, &needed, freed) {
+            return Ok(Room::LackingIn(quota["metadata"]["name"].as_str().unwrap_or_default().to_owned()));
+        }
     }
+    Ok(if quotas.is_empty() { Room::Unproven } else { Room::Enough })
 }
 
-fn amounts(list: &str) -> Option<BTreeMap<&str, i128>> {
-    let mut amounts = BTreeMap::new();
-    for entry in list.split(',') {
-        let (resource, amount) = entry.split_once('=')?;
-        amounts.insert(resource, quantity::billionths(&amount.into())?);
+fn fits(quota: &Value, needed: &Usage, freed: &Usage) -> bool {
+    // The `status` is enforced now, and the `spec` will be in a moment.
+    for limits in [&quota["status"]["hard"], &quota["spec"]["hard"]] {
+        for (resource, amount) in needed {
+            if limits[resource].is_null() || *amount == 0 {
+                continue;
+            }
+            let used = quantity::billionths(&quota["status"]["used"][resource]);
+            let (Some(used), Some(limit)) = (used, quantity::billionths(&limits[resource])) else { return false };
+            let left = used.saturating_sub(freed.get(resource).copied().unwrap_or(0)).max(0);
+            if left.saturating_add(*amount) > limit {
+                return false;
+            }
+        }
     }
-    Some(amounts)
+    true
+}
+
+/// Whether one of the namespace's quotas has new limits that its controller has yet to put into force.
+pub(crate) fn is_catching_up(cluster: &Cluster, place: &Place) -> bool {
+    let is_behind = |quota: &Value| quota["spec"]["hard"] != quota["status"]["hard"];
+    list(cluster, place, "resourcequotas").is_ok_and(|quotas| quotas.iter().any(is_behind))
+}
+
+fn list(cluster: &Cluster, place: &Place, plural: &str) -> Result<Vec<Value>> {
+    let namespace = encode(place.name.namespace.as_deref().unwrap_or_default());
+    let list = cluster.get(&format!("/api/v1/namespaces/{namespace}/{plural}"))?.unwrap_or_default();
+    Ok(list["items"].as_array().cloned().unwrap_or_default())
 }
 
 #[cfg(test)]
 mod tests {
+    use serde_json::json;
+
     use super::*;
 
     #[test]
     fn the_old_object_frees_only_what_it_takes() {
-        let refusal = |size| format!("exceeded quota: q, requested: disk={size}, used: disk=9Gi, limited: disk=10Gi");
-        assert!(has_room_after_swap(&refusal("5Gi"), &refusal("4Gi")));
-        assert!(!has_room_after_swap(&refusal("6Gi"), &refusal("4Gi")));
-        assert!(!has_room_after_swap("status unknown for quota: q", &refusal("4Gi")));
+        let disk = |size: &str| Usage::from([("disk".into(), quantity::billionths(&size.into()).unwrap())]);
+        let quota = json!({"status": {"hard": {"disk": "10Gi"}, "used": {"disk": "9Gi"}}});
+        assert!(fits(&quota, &disk("5Gi"), &disk("4Gi")));
+        assert!(!fits(&quota, &disk("6Gi"), &disk("4Gi")));
+        assert!(!fits(&json!({"spec": {"hard": {"disk": "10Gi"}}}), &disk("1Gi"), &disk("4Gi")));
     }
 }

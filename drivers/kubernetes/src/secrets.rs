@@ -1,7 +1,7 @@
 //! Keeps secrets out of the driver's messages.
 //!
-//! The host hides a secret that a message holds word for word. The cluster, though, quotes what it was sent: base64
-//! for a Secret, with Go's escapes, as a list of bytes, or cut short. It also quotes the value that was there before.
+//! The host hides the secrets that it knows. The cluster, though, also quotes a Secret's entries decoded or as a list
+//! of bytes, and the values that were there before.
 
 use std::collections::HashMap;
 use std::ops::Range;
@@ -19,14 +19,10 @@ const SHORTEST_SECRET: usize = 4;
 const SHORTEST_BEGINNING: usize = 6;
 /// The same for characters from anywhere in it. Fewer would match too many ordinary words.
 const SHORTEST_EXCERPT: usize = 8;
-/// Both, for a value that may well be plain, where a false match would spoil a message for nothing.
-const SHORTEST_DOUBTFUL_EXCERPT: usize = 12;
 
 #[derive(Default)]
 pub(crate) struct Secrets {
-    certain: Vec<String>,
-    /// The values of a config that came without its marks.
-    doubtful: Vec<String>,
+    spellings: Vec<String>,
 }
 
 impl Secrets {
@@ -36,14 +32,10 @@ impl Secrets {
         secrets
     }
 
-    /// A create or an update is not told which fields of its config are secret.
+    /// A create or an update is not told which fields of its config are secret. The host hides those.
     pub(crate) fn of_unmarked(config: &Value) -> Self {
         let mut secrets = Self::default();
         secrets.learn(config, |_| false);
-        // A definition is full of ordinary sentences, which the cluster's own would be mistaken for.
-        if !manifest::is_definition(config) {
-            for_each_leaf(&Path::root(), config, &mut |_, text| secrets.doubtful.push(text));
-        }
         secrets
     }
 
@@ -66,12 +58,12 @@ impl Secrets {
             let is_encoded = is_under("binaryData") || (is_secret_kind && is_under("data"));
             let decoded = if is_encoded { BASE64_STANDARD.decode(&text).ok() } else { None };
             let bytes = decoded.unwrap_or_else(|| text.clone().into_bytes());
-            self.certain.push(BASE64_STANDARD.encode(&bytes));
-            self.certain.push(String::from_utf8_lossy(&bytes).into_owned());
+            self.spellings.push(BASE64_STANDARD.encode(&bytes));
+            self.spellings.push(String::from_utf8_lossy(&bytes).into_owned());
             // Go prints bytes in these two ways.
-            self.certain.push(bytes.iter().map(|byte| format!("{byte:#x}")).collect::<Vec<_>>().join(", "));
-            self.certain.push(bytes.iter().map(u8::to_string).collect::<Vec<_>>().join(" "));
-            self.certain.push(text);
+            self.spellings.push(bytes.iter().map(|byte| format!("{byte:#x}")).collect::<Vec<_>>().join(", "));
+            self.spellings.push(bytes.iter().map(u8::to_string).collect::<Vec<_>>().join(" "));
+            self.spellings.push(text);
         });
     }
 
@@ -82,32 +74,22 @@ impl Secrets {
 
     pub(crate) fn hide_in(&self, message: &str) -> String {
         let text = Unescaped::new(message);
-        // What takes the place of each byte of the message.
-        let mut masks = vec![None; message.len()];
-        for excerpt in text.excerpts_of(&self.doubtful, SHORTEST_DOUBTFUL_EXCERPT, SHORTEST_DOUBTFUL_EXCERPT) {
-            masks[excerpt].fill(Some("(hidden)"));
+        let mut is_secret_byte = vec![false; message.len()];
+        for excerpt in text.excerpts_of(&self.spellings, SHORTEST_BEGINNING, SHORTEST_EXCERPT) {
+            is_secret_byte[excerpt].fill(true);
         }
-        // The host knows whether these are secret.
-        for value in self.doubtful.iter().filter(|value| value.len() >= SHORTEST_SECRET) {
-            for (start, _) in message.match_indices(value.as_str()) {
-                masks[start..start + value.len()].fill(None);
-            }
-        }
-        for excerpt in text.excerpts_of(&self.certain, SHORTEST_BEGINNING, SHORTEST_EXCERPT) {
-            masks[excerpt].fill(Some("(secret)"));
-        }
-        for secret in self.certain.iter().filter(|secret| (1..SHORTEST_SECRET).contains(&secret.chars().count())) {
+        for secret in self.spellings.iter().filter(|secret| (1..SHORTEST_SECRET).contains(&secret.chars().count())) {
             for (start, quoted) in message.match_indices(&Value::from(&**secret).to_string()) {
-                masks[start + 1..start + quoted.len() - 1].fill(Some("(secret)"));
+                is_secret_byte[start + 1..start + quoted.len() - 1].fill(true);
             }
         }
 
         let mut hidden = String::new();
         for (start, character) in message.char_indices() {
-            match masks[start] {
-                None => hidden.push(character),
-                Some(mask) if start == 0 || masks[start - 1] != Some(mask) => hidden += mask,
-                Some(_) => {}
+            if !is_secret_byte[start] {
+                hidden.push(character);
+            } else if start == 0 || !is_secret_byte[start - 1] {
+                hidden += "(secret)";
             }
         }
         hidden
@@ -222,12 +204,5 @@ mod tests {
         ] {
             assert_eq!(secrets.hide_in(&format!("spinning \"{quotation}\"")), "spinning \"(secret)\"", "{quotation}");
         }
-    }
-
-    #[test]
-    fn a_value_that_may_be_secret_is_left_to_the_host_only_where_it_stands_whole() {
-        let secrets = Secrets::of_unmarked(&json!({"data": {"a": "a<b>c", "b": "correct-horse-battery"}}));
-        assert_eq!(secrets.hide_in("a<b>c and correct-horse-battery"), "a<b>c and correct-horse-battery");
-        assert_eq!(secrets.hide_in(r"a\u003cb\u003ec and correct-horse-b..."), "(hidden) and (hidden)...");
     }
 }

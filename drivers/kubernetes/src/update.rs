@@ -52,6 +52,7 @@ impl<'a> Update<'a> {
         if manifest::is_aggregated_role(&applied) && config["aggregationRule"].is_null() && config["rules"].is_null() {
             dropped.to_remove.push(Field::default().key("rules"));
         }
+        ownership::keep_unmanaged_metadata(&mut manifest, &live, our_name);
         Ok(Self { cluster, place, live, config, applied, notes, manifest, dropped })
     }
 
@@ -70,7 +71,7 @@ impl<'a> Update<'a> {
             Err(refusal) => {
                 let may_be_about_leftovers = match refusal.source {
                     Source::Validation => true,
-                    Source::Admission | Source::Quota => !to_take_over.is_empty(),
+                    Source::Admission | Source::Quota | Source::QuotaRule => !to_take_over.is_empty(),
                     _ => false,
                 };
                 if !may_be_about_leftovers {

@@ -47,24 +47,6 @@ fn a_policy_that_freezes_an_object_does_not_fail_a_plan_that_leaves_it_alone() {
 }
 
 #[test]
-fn a_quota_that_is_exceeded_fails_the_plan_until_it_is_raised() {
-    let namespace = Namespace::new("exceeded");
-    let project = namespace.with_resources(
-        "
-  quota:
-    type: k.object
-    config: { apiVersion: v1, kind: ResourceQuota, metadata: { name: it }, spec: { hard: { configmaps: 0 } } }
-    waitFor: ${self.status.hard == self.object.spec.hard}
-  it: { type: k.object, when: false, config: { apiVersion: v1, kind: ConfigMap, metadata: { name: it } } }
-",
-    );
-    project.converge(&["create quota"]).change("when: false", "when: true").change("configmaps: 0", "configmaps: 1");
-    project.run("plan").exits(1).says("exceeded quota").says("first with `--target`").lacks("already exists");
-    project.run("apply --yes --target quota").ok();
-    project.converge(&["create it"]);
-}
-
-#[test]
 fn a_pod_and_its_priority_class_apply_in_one_run() {
     let project = Namespace::new("priority").with_resources(
         r#"
@@ -96,6 +78,35 @@ fn a_definition_and_its_object_gain_a_field_in_one_run() {
     project.change("{ size: {", "{ shape: { type: string }, size: {").change("size: 1", "size: 1, shape: round");
     project.converge(&["update definition", "update it"]);
     assert_eq!(namespace.object("things.growing.test")["spec"]["shape"], "round");
+}
+
+#[test]
+fn a_definition_with_rules_and_its_object_gain_a_value_in_one_run() {
+    let namespace = Namespace::new("widening");
+    let schema = "{ type: string, enum: [a], x-kubernetes-validations: [{ rule: size(self) < 9 }] }";
+    let definition = definition_of_things("widening", schema);
+    let thing = named_it("apiVersion: widening.test/v1, kind: Thing, spec: a");
+    let project = namespace.with_resources(&format!(
+        "\n  definition: {{ type: k.object, config: {definition} }}\
+         \n  it: {{ type: k.object, dependsOn: [definition], config: {thing} }}\n"
+    ));
+    project.converge(&["create definition", "create it"]);
+    project.change("spec: a", "spec: b").run("plan").exits(1).says("Unsupported value");
+    project.change("enum: [a]", "enum: [a, b]").run("apply --yes").ok();
+    assert_eq!(namespace.object("things.widening.test")["spec"], "b");
+}
+
+#[test]
+fn a_policy_fails_the_plan_even_if_a_dependency_is_about_to_change() {
+    let namespace = Namespace::new("not-deferred");
+    let validation = "{ expression: '!has(object.data)', message: no data }";
+    namespace.enforce("CREATE", validation, "create configmap offence --from-literal a=b");
+    let project = namespace.with_resources(&format!(
+        "\n  first: {{ type: k.object, config: {{ apiVersion: v1, kind: ConfigMap, metadata: {{ name: first }} }} }}\
+         \n  it: {{ type: k.object, dependsOn: [first], config: {} }}\n",
+        named_it(SETTINGS)
+    ));
+    project.run("plan").exits(1).says("no data");
 }
 
 #[test]

@@ -60,11 +60,23 @@ fn nothing_is_replaced_by_a_login_that_may_delete_but_not_create() {
 }
 
 #[test]
-fn a_login_that_is_confined_to_one_name_replaces_a_well_known_immutable_field() {
+fn a_login_that_is_confined_to_one_name_replaces_only_once_it_may_try_out_the_twin() {
     let namespace = Namespace::new("one-name");
     let mut project = namespace.with_object(&format!("immutable: true, {SETTINGS}"));
     namespace.confine(&mut project, "--verb get,create,patch,delete --resource configmaps --resource-name it");
-    project.converge(&["create it"]).change("a: one", "a: two").converge(&["replace it"]);
+    project.converge(&["create it"]);
+    let uid = namespace.uid("configmap");
+    project.run("apply --yes --replace it").exits(1).says("add `it0` to them");
+    project.change("a: one", "a: two").run("plan").exits(1).says("add `it0` to them").says("destroy --target");
+    assert_eq!(namespace.uid("configmap"), uid);
+
+    let patch = r#"[{"op": "add", "path": "/rules/0/resourceNames/-", "value": "it0"}]"#;
+    namespace.kubectl(&format!("patch role confined --type json -p '{patch}'")).ok();
+    let question = "auth can-i patch configmaps/it0 --as system:serviceaccount:one-name:confined";
+    wait_until("the role has the name", || namespace.kubectl(question).code == Some(0));
+    // Such a login may not send a `POST`, which names no object.
+    super::grant_dry_run_of_creates(&project);
+    project.converge(&["replace it"]);
 }
 
 #[test]

@@ -59,3 +59,12 @@ fn a_secret_in_an_ordinary_field_is_hidden_with_its_escapes() {
     project.run("plan").exits(1).says(r#"Invalid value: "(secret)""#).lacks("left").lacks("right");
     project.change(DRY_RUN_GRANT, "").run("apply --yes").exits(1).says("Invalid value").lacks("left").lacks("right");
 }
+
+#[test]
+fn a_refusal_that_quotes_plain_text_is_shown_whole() {
+    let namespace = Namespace::new("plainly");
+    let validation = r#"{ expression: 'false', messageExpression: "'saw ' + object.data.a.substring(0, 16)" }"#;
+    namespace.enforce("CREATE", validation, "create configmap offence --from-literal a=an-offence-of-some-length");
+    let project = namespace.with_object("apiVersion: v1, kind: ConfigMap, data: { a: nothing-to-hide-in-here }");
+    project.change(DRY_RUN_GRANT, "").run("apply --yes").exits(1).says("saw nothing-to-hide-");
+}
