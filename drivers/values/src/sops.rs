@@ -25,13 +25,17 @@ pub(crate) fn is_ciphertext(text: &str) -> bool {
     text.starts_with(CIPHERTEXT_START)
 }
 
+pub(crate) fn holds_ciphertext(text: &str) -> bool {
+    text.contains(CIPHERTEXT_START)
+}
+
 pub(crate) fn holds_placeholder(text: &str) -> bool {
     text.contains(PLACEHOLDER_START)
 }
 
 /// A placeholder counts too, since the output of a preview can be fed back in.
 pub(crate) fn holds_encrypted(text: &str) -> bool {
-    text.contains(CIPHERTEXT_START) || holds_placeholder(text)
+    holds_ciphertext(text) || holds_placeholder(text)
 }
 
 /// Whether the text is one encrypted value and nothing else, unlike the text of an encrypted file.
@@ -110,6 +114,10 @@ pub(crate) fn refusals(marks: &Marks) -> Vec<Failure> {
     refusals
 }
 
+pub(crate) fn ciphertext_refusal() -> Failure {
+    Failure::fatal("this is the ciphertext of a value, which is encrypted with SOPS").help(ADVICE)
+}
+
 /// Refuses each ciphertext and placeholder that has no mark, such as one that is written straight into a `config`.
 pub(crate) fn unmarked_refusals(value: &Value) -> Vec<(FieldPath, Failure)> {
     let mut refusals = Vec::new();
@@ -130,9 +138,8 @@ pub(crate) fn unmarked_refusals(value: &Value) -> Vec<(FieldPath, Failure)> {
             let failure = Failure::fatal("this holds a placeholder for a value, which is encrypted with SOPS");
             refusals.push((path.clone(), failure.help(ADVICE)));
         } else if is_one_ciphertext(text) && document.is_none() {
-            let failure = Failure::fatal("this is the ciphertext of a value, which is encrypted with SOPS");
             let help = format!("{ADVICE}. For an operator to decrypt it, send the whole document with its `sops` key");
-            refusals.push((path.clone(), failure.help(help)));
+            refusals.push((path.clone(), ciphertext_refusal().help(help)));
         }
     });
     refusals

@@ -45,6 +45,8 @@ fn every_way_in_is_refused_by_file_and_key() {
         ("", "-f sealed.yaml", "values.password", "`password` in sealed.yaml"),
         ("", "-f rendered.yaml", "values.password", "`password` in rendered.yaml"),
         ("", "--set a=..PLACEHOLDER_a..", "values.a", "`a` in `--set`"),
+        ("", &format!("--set a={SEALED}"), "values.a", "the ciphertext of a value"),
+        ("", &format!("--set 'a={}'", SEALED.replace(',', r"\,")), "md5(values.a)", "`a` in `--set`"),
         (&format!("values:\n  a: {SEALED}"), "", "values.a", "`a` in `values`"),
         ("variables: [RENDERED]", "", "RENDERED", "the variable `RENDERED`"),
         ("", "", r#"yamldecode(file("db.yaml")).stringData.password"#, "`stringData.password` in db.yaml"),

@@ -101,10 +101,11 @@ impl Layers {
                     helm::merge(values, &sops::with_marks(&inline, "`values`"))
                 }
             }),
-            Layer::Set(argument) if sops::holds_encrypted(argument) => {
+            // The commas in ciphertext would be read as more assignments, and the error would advise escaping them.
+            Layer::Set(argument) if sops::holds_ciphertext(argument) => Err(sops::ciphertext_refusal()),
+            Layer::Set(argument) => {
                 helm::apply_argument(values, argument).map(|applied| sops::with_marks(&applied, "`--set`"))
             }
-            Layer::Set(argument) => helm::apply_argument(values, argument),
             _ => self
                 .text(layer)
                 .and_then(|text| text.map_or(Ok(values.clone()), |(text, placement)| text.apply(values, placement))),
