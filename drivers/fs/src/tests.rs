@@ -221,5 +221,5 @@ fn the_wrong_kind_of_thing_is_an_error_and_not_an_absence() {
     fs::write(folder.path().join("f"), "").unwrap();
     assert!(driver.find("file", json!({ "path": "d" }), None).unwrap_err().message.contains("is a folder"));
     assert!(driver.find("directory", json!({ "path": "f" }), None).unwrap_err().message.contains("is a file"));
-    assert_eq!(driver.find("file", json!({ "path": "f/under" }), None).unwrap(), None);
+    assert!(driver.find("file", json!({ "path": "f/under" }), None).unwrap_err().message.contains("f` is a file"));
 }
