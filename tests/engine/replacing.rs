@@ -228,3 +228,15 @@ fn a_config_that_needs_what_a_dependency_will_bring_is_deferred() {
     assert_eq!(world.fault("diff b", refusal.clone()).converge(), ["create a", "create b"]);
     assert!(world.fault("diff b", refusal).plan_error().contains("cannot plan `b`: no quota"));
 }
+
+#[test]
+fn a_lookup_waits_for_the_object_that_takes_over_its_name() {
+    let lookup = "/lookups: { l: { type: cloud.thing, config: { name: '${a.name}' } } }";
+    let a = "a: { type: cloud.thing, config: { name: a } }";
+    let user = "user: { type: cloud.thing, config: { name: user, link: '${l.id}' } }";
+    let mut world =
+        World::applied(&format!("{lookup}\n{a}\n{user}\nb: {{ type: cloud.thing, config: {{ name: b }} }}"));
+    world.declare(&format!("{lookup}\n{}\n{user}", a.replace("name: a", "name: b"))).converge();
+    let id = world.cloud.id_of("b");
+    assert_eq!(world.cloud.thing("user").text("link"), id.as_deref());
+}

@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 use std::sync::Arc;
 
-use caisson_model::driver::{DriverError, ErrorKind, Selector};
+use caisson_model::driver::{DriverError, ErrorKind, Object, Selector};
 use caisson_model::grants::Rights;
 use caisson_model::state::{Intent, Record};
 use caisson_model::values::NodeId;
@@ -37,6 +37,7 @@ pub(super) struct Findings<'a> {
     pub warnings: Vec<Diagnostic>,
     /// Instances whose objects will change, and the collections and stacks around them.
     changing: HashSet<NodeId>,
+    /// The ids of those objects, and the identities that they will have.
     changing_objects: HashSet<Claim>,
     /// The same for replacements, with the first address that is replaced.
     replaced: HashMap<NodeId, Address>,
@@ -134,6 +135,7 @@ impl<'a> Planner<'_, 'a> {
             found
                 .changing_objects
                 .extend(ids.map(|id| Claim::id_in_any_scope(&kind.described.name, &entry.target, id)));
+            found.changing_objects.extend(entry.claim());
         }
         if entry.replace().is_some() {
             for outer in graph.outwards(*node) {
@@ -200,15 +202,28 @@ impl<'a> Planner<'_, 'a> {
         if !entry.instance.config.has_unknown() {
             let upstream = self.changing_dependency(resolver, node).is_some();
             match read_lookup(resolver, &entry.instance, &entry.instance.config).await {
-                Ok((claim, fields)) if !(upstream && self.found.borrow().changing_objects.contains(&claim)) => {
-                    return Ok(fields);
+                Ok((object, fields)) => {
+                    if !upstream || !self.is_about_to_change(&entry.instance, &object).await? {
+                        return Ok(fields);
+                    }
                 }
                 Err(error) if !upstream => return Err(resolver.hold(node, HoldKind::Failed, error).into()),
-                Ok(_) | Err(_) => {}
+                Err(_) => {}
             }
         }
         entry.work = Work::Lookup;
         Ok(kind.unread_fields(&entry.instance.config))
+    }
+
+    /// Whether the apply changes the object that a lookup found, or puts another one in its place.
+    async fn is_about_to_change(&self, lookup: &Instance<'a>, object: &Object) -> Result<bool, Stop> {
+        let Instance { driver, kind, .. } = lookup;
+        let (type_name, target) = (&kind.described.name, driver.target(Rights::Read).await?);
+        // An object gives up its identity only if it is managed here, and its record then has that identity.
+        let holders = self.holders(&Claim::id(kind, target, &object.config, &object.id));
+        let identities = holders.iter().filter_map(|record| Claim::identity_of(record));
+        let mut claims = identities.chain([Claim::id_in_any_scope(type_name, target, &object.id)]);
+        Ok(claims.any(|claim| self.found.borrow().changing_objects.contains(&claim)))
     }
 }
 
@@ -217,9 +232,8 @@ pub(crate) async fn read_lookup(
     resolver: &Resolver<'_>,
     Instance { driver, kind, directives, .. }: &Instance<'_>,
     arguments: &Value,
-) -> Result<(Claim, Value), String> {
+) -> Result<(Object, Value), String> {
     let failed = |error: DriverError| format!("the lookup failed: {error}");
-    let target = driver.target(Rights::Read).await.map_err(failed)?;
     let io = &resolver.session.io;
     let deadline_ms = directives.settings.timeout_ms.map(|ms| io.now_ms() + ms);
     let read = Box::pin(driver.read(kind, Selector::ByConfig { config: arguments.clone(), token: None }));
@@ -232,5 +246,5 @@ pub(crate) async fn read_lookup(
     if let Some(confinement) = &resolver.session.confinement {
         confinement.guard(&fields);
     }
-    Ok((Claim::id_in_any_scope(&kind.described.name, target, &object.id), fields))
+    Ok((object, fields))
 }
