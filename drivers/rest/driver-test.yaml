@@ -23,6 +23,8 @@ samples:
       idField: name
       body: { name: site, description: one }
     update: { body: { description: two } }
+    replace: { body: { name: site-b } }
+    invalid: { body: { name: "not a name" } }
     otherScope: { path: "/orgs/${other_owner.id}/repos", objectPath: "/repos/${other_owner.id}/{id}" }
   chosen_id:
     type: rest.object

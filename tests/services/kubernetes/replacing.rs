@@ -33,10 +33,7 @@ fn an_immutable_field_forces_a_replacement() {
         let project = with_object(&format!("{{ metadata: {{ name: fixed }}, {manifest} }}"));
         project.converge(&["create it"]).change(": one", ": two");
         assert_eq!(planned_changes(&project), [change]);
-        // The controller that would let a PersistentVolume go does not run.
-        if !manifest.contains("kind: PersistentVolume,") {
-            project.converge(&["replace it"]).run("destroy --yes").ok();
-        }
+        project.converge(&["replace it"]).run("destroy --yes").ok();
     }
 }
 
