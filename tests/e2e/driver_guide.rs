@@ -8,7 +8,10 @@ use crate::project::{Project, repository};
 /// Each fault holds only for the sample whose path names it.
 const FAULTS: [(&str, &str); 5] = [
     ("        match fs::remove_file(", "if prior.id.contains(\"sticky\") { return Ok(Progress::done()); }"),
-    ("        match fs::remove_file(", "if prior.id.contains(\"strict\") { fs::metadata(&prior.id)?; }"),
+    (
+        "        match fs::remove_file(",
+        "if prior.id.contains(\"strict\") && !fs::exists(&prior.id)? { return Err(caisson_sdk::Error::other(\"gone\")); }",
+    ),
     ("        fs::write(", "if prior.id.contains(\"lazy\") { return Ok(report(self)?.into()); }"),
     (
         "        load(prior.applied",

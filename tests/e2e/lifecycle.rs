@@ -89,7 +89,8 @@ fn a_half_replaced_resource_is_named_and_completed_by_the_next_apply() {
     let project = files_stack("page: { type: fs.file, config: { path: out/old, content: x } }");
     project.run("apply --yes").ok();
     project.edit("caisson.yaml", "out/old", "out/new/page").run("plan --out saved").ok();
-    project.write("out/new", "in the way");
+    // No read shows that a folder cannot be made where a broken link is.
+    std::os::unix::fs::symlink("missing/folder", project.path("out/new")).unwrap();
     let run = project.run("apply saved").exits(1).says("error: replace page: replace: create: ");
     run.says("warning: `page` is half replaced: the old object is deleted and the new one is not made");
     assert_eq!(project.files("out"), ["new"]);

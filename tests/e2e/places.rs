@@ -42,7 +42,8 @@ fn a_strangers_files_are_never_cleared_away() {
     let project = files_stack(&file("outer", "a"));
     project.write("out/a/theirs", "").run("plan").exits(1).says("`out/a` is a folder, not a file");
     set_resources(&project, &file("inner", "a/theirs/b"));
-    project.run("plan").exits(1).says("`out/a/theirs` is a file, not a folder");
+    project.run("plan").ok().says("the create of `inner` will fail: `out/a/theirs` is a file, not a folder");
+    project.run("apply --yes").exits(1).says("error: create inner: ");
 
     set_resources(&project, &file("inner", "a/ours"));
     project.run("apply --yes").ok();
@@ -80,10 +81,12 @@ fn a_managed_folder_is_not_cleared_away_for_a_file() {
 }
 
 #[test]
-fn a_file_is_not_deleted_to_move_it_onto_a_strangers_folder() {
+fn a_file_is_not_deleted_to_move_it_onto_a_strangers_folder_or_below_a_strangers_file() {
     let project = files_stack(&file("moved", "b"));
     project.run("apply --yes").ok();
     project.write("out/a/theirs", "").edit("caisson.yaml", "out/b", "out/a");
     project.run("apply --yes").exits(1).says("`out/a` is a folder, not a file");
+    project.edit("caisson.yaml", "out/a", "out/a/theirs/b");
+    project.run("apply --yes").exits(1).says("`out/a/theirs` is a file, not a folder");
     assert_eq!(project.files("out"), ["a/theirs", "b"]);
 }

@@ -60,6 +60,8 @@ impl Page {
                 })
                 .unwrap();
         }
+        let mut outcome = linker.instance("caisson:driver/outcome@0.1.0").unwrap();
+        outcome.func_new("declare", |_, _, _, _| Ok(())).unwrap();
         for name in ["values", "fs", "random"] {
             let builtin = caisson_builtins::get(name).unwrap();
             page.add(name, &compiler.component(builtin.sha256, builtin.bytes).unwrap(), linker.clone());

@@ -1,7 +1,7 @@
 //! A folder where a file is to go, and the other way round.
 //!
 //! A search that meets one fails with `already_exists` at `path`. The host then makes the new object after the
-//! deletes of what is there, and fails the plan if there are none or if a managed object stays there.
+//! deletes of what is there, and says so in the plan if there are none or if a managed object stays there.
 
 use std::path::Path;
 use std::{fs, io};

@@ -8,7 +8,8 @@ use caisson_model::grants::Rights;
 use caisson_model::state::{Record, Settings};
 use caisson_model::{Diagnostic, FieldPath, Value};
 
-use super::entry::{Claim, Entry, Old, Replace, Work, keep_lasting_doubts};
+use super::entry::{Claim, Entry, Obstacle, Old, Replace, Work, keep_lasting_doubts};
+use super::obstacles::is_place_empty;
 use super::planner::{Planner, Stop};
 use crate::ShownChange;
 use crate::compare::{self, changes_between, keeping_live, listed};
@@ -74,7 +75,8 @@ impl<'a> Planner<'_, 'a> {
         let found = match driver.read(kind, selector).await {
             Err(_) if imported.is_none() && self.changing_dependency(resolver, *node).is_some() => None,
             Err(error) if imported.is_none() && is_obstacle(&error) => {
-                entry.obstacle = Some(Box::new(error));
+                let is_harmless = is_place_empty(entry).await;
+                entry.obstacle = Some(Box::new(Obstacle { error, is_harmless }));
                 return Ok(self.create(entry));
             }
             found => found?,
@@ -307,7 +309,9 @@ impl<'a> Planner<'_, 'a> {
                 let warning = Diagnostic::warning(warning).at(entry.instance.span(None));
                 self.found.borrow_mut().warnings.push(warning.help("remove that object first, or choose another name"));
             }
-            Err(error) if is_obstacle(&error) => entry.obstacle = Some(Box::new(error)),
+            Err(error) if is_obstacle(&error) => {
+                entry.obstacle = Some(Box::new(Obstacle { error, is_harmless: false }));
+            }
             Ok(None) | Err(_) => {}
         }
     }

@@ -28,7 +28,14 @@ pub(crate) struct Entry<'a> {
     /// An earlier run's create at this address, whose object never appeared.
     pub lapsed_create: Option<Arc<Intent>>,
     /// Why the new object cannot be made yet: something of another kind is in its place.
-    pub obstacle: Option<Box<DriverError>>,
+    pub obstacle: Option<Box<Obstacle>>,
+}
+
+pub(crate) struct Obstacle {
+    /// What the driver said of it.
+    pub error: DriverError,
+    /// If it stays, only this action fails and nothing is lost, so the plan need only warn.
+    pub is_harmless: bool,
 }
 
 pub(crate) enum Work {

@@ -3,6 +3,7 @@
 //! The ids of such types are paths. Deleting what is at, above or below a place may clear it.
 
 use caisson_model::Diagnostic;
+use caisson_model::driver::Selector;
 use caisson_model::state::Record;
 use caisson_model::values::NodeId;
 
@@ -22,7 +23,14 @@ fn is_within(inner: &str, outer: &str) -> bool {
     inner.strip_prefix(outer).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
 }
 
-/// An error for each create whose place this round does not clear.
+/// Whether the obstacle is above the place, so that a create has nothing there to clear away.
+pub(super) async fn is_place_empty(entry: &Entry<'_>) -> bool {
+    let Some(id) = entry.promise.id.clone() else { return false };
+    let selector = Selector::ById { id, config: entry.instance.config.clone() };
+    matches!(entry.instance.driver.read(&entry.instance.kind, selector).await, Ok(None))
+}
+
+/// An error or a warning for each create whose place this round does not clear.
 pub(super) fn lasting(entries: &[&Entry<'_>], removals: &[Removal], frozen: &[Frozen]) -> Vec<(NodeId, Diagnostic)> {
     if entries.iter().all(|entry| entry.obstacle.is_none()) {
         return Vec::new();
@@ -37,12 +45,18 @@ pub(super) fn lasting(entries: &[&Entry<'_>], removals: &[Removal], frozen: &[Fr
     let mut failures = Vec::new();
     for entry in entries {
         let (Some(obstacle), instance) = (&entry.obstacle, &entry.instance) else { continue };
-        let error = Diagnostic::error(format!("cannot plan `{}`: {obstacle}", instance.address));
-        let error = error.at(instance.span(obstacle.path.as_ref()));
+        let (address, problem) = (&instance.address, &obstacle.error);
+        let diagnostic = if obstacle.is_harmless {
+            Diagnostic::warning(format!("the create of `{address}` will fail: {problem}"))
+        } else {
+            Diagnostic::error(format!("cannot plan `{address}`: {problem}"))
+        };
+        let diagnostic = diagnostic.at(instance.span(problem.path.as_ref()));
         if let Some(record) = staying.iter().find(|record| is_at_or_below(record, entry)) {
-            failures.push((instance.node, error.help(format!("the object of `{}` stays there", record.key.address))));
+            let help = format!("the object of `{}` stays there", record.key.address);
+            failures.push((instance.node, diagnostic.help(help)));
         } else if !deleted.iter().any(|record| may_be_in_the_way(record, entry)) {
-            failures.push((instance.node, error));
+            failures.push((instance.node, diagnostic.help("move that away, or choose another place")));
         }
     }
     failures

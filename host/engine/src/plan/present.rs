@@ -170,7 +170,7 @@ fn entry_action(entry: &mut Entry<'_>) -> Option<Action> {
         reasons.push("replaced only if the real value differs".to_owned());
     }
     if let Some(obstacle) = &entry.obstacle {
-        reasons.push(format!("made after the deletes, as {obstacle}"));
+        reasons.push(format!("its place has to be cleared first, as {}", obstacle.error));
     }
     if let Some(from) = entry.moved_from().filter(|from| entry.instance.earlier.contains(from)) {
         reasons.insert(0, format!("moved from `{from}`"));
