@@ -120,6 +120,19 @@ fn a_repeatable_create_is_sent_again_at_once_but_its_delete_waits() {
 }
 
 #[test]
+fn an_object_is_not_let_go_while_its_first_create_could_still_arrive() {
+    let mut world = remote(&UNIQUE.replace("config:", "deletionPolicy: retain, config:"));
+    crash(&mut world, "create a", Fault::CrashesAndCommitsLate(30_000));
+    world.converge();
+    declare(&mut world, "").converge();
+    assert_eq!(world.cloud.things.len(), 1);
+    // Its new owner deletes it.
+    world.cloud.things.clear();
+    world.pass_time(DEADLINE_MS);
+    assert!(world.cloud.things.is_empty(), "the first create arrived after the forget");
+}
+
+#[test]
 fn a_repeatable_create_is_waited_for_once_its_config_has_changed() {
     let mut world = remote(UNIQUE);
     crash(&mut world, "create a", Fault::CrashesAndCommitsLate(30_000));

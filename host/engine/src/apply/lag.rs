@@ -71,8 +71,8 @@ impl Job<'_, '_, '_> {
         Ok(record)
     }
 
-    /// Call this before an object gives up its identity. Until an earlier create of it can no longer arrive, only
-    /// the object's presence makes the server refuse that create.
+    /// Call this before an object gives up its identity or is forgotten. Until an earlier create of it can no longer
+    /// arrive, only the object's presence makes the server refuse that create.
     pub(super) async fn outlast_earlier_create(&self, driver: &Driver, record: &Record) -> Attempt {
         let Some(until_ms) = record.doubts().earlier_create_until_ms else { return Ok(()) };
         let io = &self.dispatch.session.io;

@@ -96,7 +96,13 @@ impl<'a> Job<'_, '_, 'a> {
         let Some(record) = self.dispatch.session.state.borrow().records.get(&key).cloned() else { return Ok(()) };
         let mut forget = self.close_repeated(Mutation::Delete);
         forget.push(Change::RemoveRecord(key));
-        let Some((driver, kind)) = &old.via else { return self.commit(forget).await };
+        let Some((driver, kind)) = &old.via else {
+            // Whoever has the object next may delete it, and an earlier create would then make it again.
+            if let Ok(driver) = self.dispatch.round.resolver.driver(&record.driver).ready(&record.driver) {
+                Box::pin(self.outlast_earlier_create(&driver, &record)).await?;
+            }
+            return self.commit(forget).await;
+        };
         self.resolve_driver(driver, &record.target).await?;
         Box::pin(self.outlast_earlier_create(driver, &record)).await?;
         let Some(mut live) = driver.refresh(kind, &record).await? else {
