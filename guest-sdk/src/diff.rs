@@ -23,8 +23,9 @@ pub struct Diff {
     pub owns_replace: bool,
     /// Fields that are secret in this config though not in every config of the type.
     pub secret_config: Vec<Path>,
-    /// Set for you, under [`Resource::REHEARSES_REPLACE`]: the old object is deleted next, and all that the new one
-    /// depends on has been applied. Fail unless the new one would be accepted. The changes are not used.
+    /// Set for you, under [`Resource::REHEARSES_REPLACE`]: the old object is deleted next, and all
+    /// that the new one depends on has been applied. Fail unless the new one would be accepted. The
+    /// changes are not used.
     pub is_last_check: bool,
 }
 
@@ -43,7 +44,12 @@ impl Change {
     /// A change that an update can make. `null` stands for absent.
     pub fn new(path: impl Into<Path>, old: &Value, new: &Value) -> Self {
         let present = |value: &Value| (!value.is_null()).then(|| value.clone());
-        Self { path: path.into(), old: present(old), new: present(new), force_new: false }
+        Self {
+            path: path.into(),
+            old: present(old),
+            new: present(new),
+            force_new: false,
+        }
     }
 }
 
@@ -55,19 +61,24 @@ impl Diff {
     /// Whether any change touches this field.
     pub fn touches(&self, path: impl Into<Path>) -> bool {
         let path = path.into();
-        self.changes.iter().any(|change| change.path.overlaps(&path))
+        self.changes
+            .iter()
+            .any(|change| change.path.overlaps(&path))
     }
 
     /// Drops the changes in this field, for values that differ only in spelling.
     pub fn ignore(&mut self, path: impl Into<Path>) {
         let path = path.into();
-        self.changes.retain(|change| !change.path.starts_with(&path));
+        self.changes
+            .retain(|change| !change.path.starts_with(&path));
     }
 
     /// Makes any change in this field force a replacement.
     pub fn force_new(&mut self, path: impl Into<Path>) {
         let path = path.into();
-        self.changes.iter_mut().for_each(|change| change.force_new |= change.path.overlaps(&path));
+        self.changes
+            .iter_mut()
+            .for_each(|change| change.force_new |= change.path.overlaps(&path));
     }
 
     /// Promises an output's value.
@@ -76,28 +87,44 @@ impl Diff {
     }
 
     /// The default diff.
-    pub(crate) fn derive<R: Resource>(schema: &Value, draft: &Draft, prior: Option<&Prior<R>>) -> Result<Self> {
+    pub(crate) fn derive<R: Resource>(
+        schema: &Value,
+        draft: &Draft,
+        prior: Option<&Prior<R>>,
+    ) -> Result<Self> {
         let complete = draft.complete::<R>()?;
-        let Some(prior) = prior else { return Ok(Self::default()) };
+        let Some(prior) = prior else {
+            return Ok(Self::default());
+        };
         let mut old = serde_json::to_value(&prior.live)?;
         if schema::holds_mark(schema, marks::WRITE_ONLY) {
             take_write_only(schema, &mut old, &serde_json::to_value(&prior.applied)?);
         }
         let new = match complete {
             Some(config) => serde_json::to_value(config)?,
-            None => normalise_around_unknowns::<R>(draft, &old).unwrap_or_else(|| draft.json().clone()),
+            None => {
+                normalise_around_unknowns::<R>(draft, &old).unwrap_or_else(|| draft.json().clone())
+            }
         };
-        let changes = Comparison::new(draft.unknown()).changes_by_schema(Path::root(), schema, &old, &new);
-        Ok(Self { changes, ..Self::default() })
+        let changes =
+            Comparison::new(draft.unknown()).changes_by_schema(Path::root(), schema, &old, &new);
+        Ok(Self {
+            changes,
+            ..Self::default()
+        })
     }
 
     pub(crate) fn keep_outputs(&mut self, schema: &Value, outputs: Value) {
-        let Value::Object(outputs) = outputs else { return };
+        let Value::Object(outputs) = outputs else {
+            return;
+        };
         if self.replaces() {
             return;
         }
         for (name, value) in outputs {
-            if self.changes.is_empty() || schema::has_mark(schema::field(schema, &name), marks::STABLE) {
+            if self.changes.is_empty()
+                || schema::has_mark(schema::field(schema, &name), marks::STABLE)
+            {
                 self.outputs.entry(name).or_insert(value);
             }
         }
@@ -112,15 +139,17 @@ fn take_write_only(schema: &Value, live: &mut Value, applied: &Value) {
             for key in applied.as_object().into_iter().flat_map(Map::keys) {
                 entries.entry(key).or_insert(Value::Null);
             }
-            entries
-                .iter_mut()
-                .for_each(|(key, inner)| take_write_only(schema::field(schema, key), inner, &applied[key]));
+            entries.iter_mut().for_each(|(key, inner)| {
+                take_write_only(schema::field(schema, key), inner, &applied[key])
+            });
         }
         Value::Array(elements) => {
             let field = schema[marks::LIST_KEY].as_str();
             for (index, element) in elements.iter_mut().enumerate() {
                 let twin = match field {
-                    Some(field) => applied.as_array().and_then(|all| all.iter().find(|a| a[field] == element[field])),
+                    Some(field) => applied
+                        .as_array()
+                        .and_then(|all| all.iter().find(|a| a[field] == element[field])),
                     None => applied.get(index),
                 };
                 take_write_only(&schema["items"], element, twin.unwrap_or(&Value::Null));
@@ -142,8 +171,12 @@ fn normalise_around_unknowns<R: Resource>(draft: &Draft, old: &Value) -> Option<
     for path in draft.unknown() {
         let (last, parent) = path.0.split_last()?;
         match (Path(parent.to_vec()).find_mut(&mut json)?, last) {
-            (Value::Object(entries), Segment::Key(key)) => drop(entries.insert(key.clone(), Value::Null)),
-            (Value::Array(elements), Segment::Index(index)) => *elements.get_mut(*index as usize)? = Value::Null,
+            (Value::Object(entries), Segment::Key(key)) => {
+                drop(entries.insert(key.clone(), Value::Null))
+            }
+            (Value::Array(elements), Segment::Index(index)) => {
+                *elements.get_mut(*index as usize)? = Value::Null
+            }
             _ => return None,
         }
     }

@@ -14,7 +14,11 @@ pub struct Type<D>(Box<dyn Untyped<D>>);
 
 impl<D: Driver> Type<D> {
     pub fn of<R: Resource<Driver = D>>() -> Self {
-        Self(Box::new(Typed::<R> { config: OnceCell::new(), outputs: OnceCell::new(), resource: PhantomData }))
+        Self(Box::new(Typed::<R> {
+            config: OnceCell::new(),
+            outputs: OnceCell::new(),
+            resource: PhantomData,
+        }))
     }
 }
 
@@ -45,12 +49,24 @@ pub(crate) struct Instance<D> {
 impl<D: Driver> Instance<D> {
     pub(crate) fn configure(config: Document) -> Result<Self> {
         let config = whole(config, &Value::Null)?;
-        Ok(Self { driver: D::configure(config)?, types: D::types() })
+        Ok(Self {
+            driver: D::configure(config)?,
+            types: D::types(),
+        })
     }
 
-    pub(crate) fn call<T>(&mut self, name: &str, call: impl FnOnce(&dyn Untyped<D>, &mut D) -> Result<T>) -> Result<T> {
-        let found = self.types.iter().find(|candidate| candidate.0.name() == name);
-        let found = found.ok_or_else(|| Error::invalid(format!("the {} driver has no type `{name}`", D::NAME)))?;
+    pub(crate) fn call<T>(
+        &mut self,
+        name: &str,
+        call: impl FnOnce(&dyn Untyped<D>, &mut D) -> Result<T>,
+    ) -> Result<T> {
+        let found = self
+            .types
+            .iter()
+            .find(|candidate| candidate.0.name() == name);
+        let found = found.ok_or_else(|| {
+            Error::invalid(format!("the {} driver has no type `{name}`", D::NAME))
+        })?;
         call(found.0.as_ref(), &mut self.driver)
     }
 }
@@ -95,7 +111,10 @@ impl<R: Resource> Untyped<R::Driver> for Typed<R> {
         if let Some(keywords) = described.as_object_mut() {
             keywords.insert(marks::REPEATABLE_CREATE.into(), R::REPEATABLE_CREATE.into());
             keywords.insert(marks::REHEARSES_REPLACE.into(), R::REHEARSES_REPLACE.into());
-            keywords.insert(marks::READ_LAG_MS.into(), error::milliseconds(R::READ_LAG).into());
+            keywords.insert(
+                marks::READ_LAG_MS.into(),
+                error::milliseconds(R::READ_LAG).into(),
+            );
         }
         ResourceType {
             name: R::NAME.into(),
@@ -112,7 +131,12 @@ impl<R: Resource> Untyped<R::Driver> for Typed<R> {
         }
     }
 
-    fn diff(&self, driver: &mut R::Driver, prior: Option<types::Prior>, config: Document) -> Result<Diff> {
+    fn diff(
+        &self,
+        driver: &mut R::Driver,
+        prior: Option<types::Prior>,
+        config: Document,
+    ) -> Result<Diff> {
         let draft = Draft::parse(config, self.config_schema())?;
         let prior = prior.map(Prior::<R>::decode).transpose()?;
         let mut diff = Diff::derive(self.config_schema(), &draft, prior.as_ref())?;
@@ -128,12 +152,23 @@ impl<R: Resource> Untyped<R::Driver> for Typed<R> {
         let schema = self.config_schema();
         let object = match selector {
             Selector::Recorded(prior) => R::read(driver, Prior::decode(prior)?),
-            Selector::ByConfig(search) => {
-                R::find(driver, &Draft::parse(search.config, schema)?, search.token.as_deref())
+            Selector::ByConfig(search) => R::find(
+                driver,
+                &Draft::parse(search.config, schema)?,
+                search.token.as_deref(),
+            ),
+            Selector::ById(claim) => {
+                R::import(driver, &claim.id, &Draft::parse(claim.config, schema)?)
             }
-            Selector::ById(claim) => R::import(driver, &claim.id, &Draft::parse(claim.config, schema)?),
         }?;
-        object.map(|object| Ok(Found { has_token: object.has_token, object: object.encode(schema)? })).transpose()
+        object
+            .map(|object| {
+                Ok(Found {
+                    has_token: object.has_token,
+                    object: object.encode(schema)?,
+                })
+            })
+            .transpose()
     }
 
     fn mutate(&self, driver: &mut R::Driver, mutation: Mutation) -> Result<types::Progress> {
@@ -141,8 +176,12 @@ impl<R: Resource> Untyped<R::Driver> for Typed<R> {
         let config = |config| whole::<R>(config, schema);
         match mutation {
             Mutation::Create(new, token) => config(new)?.create(driver, token),
-            Mutation::Update(prior, new, token) => config(new)?.update(driver, Prior::decode(prior)?, token),
-            Mutation::Replace(prior, new, token) => config(new)?.replace(driver, Prior::decode(prior)?, token),
+            Mutation::Update(prior, new, token) => {
+                config(new)?.update(driver, Prior::decode(prior)?, token)
+            }
+            Mutation::Replace(prior, new, token) => {
+                config(new)?.replace(driver, Prior::decode(prior)?, token)
+            }
             Mutation::Delete(prior, token) => R::delete(driver, Prior::decode(prior)?, token),
             Mutation::Poll(operation) => R::poll(driver, operation),
         }?
@@ -155,22 +194,38 @@ impl<R: Resource> Untyped<R::Driver> for Typed<R> {
 }
 
 fn whole<T: serde::de::DeserializeOwned>(config: Document, schema: &Value) -> Result<T> {
-    Draft::parse(config, schema)?.complete()?.ok_or_else(|| Error::invalid("the config still has unknown values"))
+    Draft::parse(config, schema)?
+        .complete()?
+        .ok_or_else(|| Error::invalid("the config still has unknown values"))
 }
 
 fn marked(schema: &Value, mark: &str) -> Vec<types::Path> {
-    schema::marked(schema, mark).into_iter().map(|path| path.0).collect()
+    schema::marked(schema, mark)
+        .into_iter()
+        .map(|path| path.0)
+        .collect()
 }
 
 fn derivations(schema: &Value, path: &Path) -> Vec<Derivation> {
     match schema[marks::DERIVED_FROM].as_array() {
-        Some(inputs) if inputs.is_empty() => vec![Derivation { output: path.0.clone(), inputs: vec![Vec::new()] }],
+        Some(inputs) if inputs.is_empty() => vec![Derivation {
+            output: path.0.clone(),
+            inputs: vec![Vec::new()],
+        }],
         Some(inputs) => {
-            let inputs = inputs.iter().filter_map(Value::as_str).map(|key| Path::from(key).0).collect();
-            vec![Derivation { output: path.0.clone(), inputs }]
+            let inputs = inputs
+                .iter()
+                .filter_map(Value::as_str)
+                .map(|key| Path::from(key).0)
+                .collect();
+            vec![Derivation {
+                output: path.0.clone(),
+                inputs,
+            }]
         }
-        None => {
-            schema::fields(schema).into_iter().flat_map(|(key, inner)| derivations(inner, &path.key(key))).collect()
-        }
+        None => schema::fields(schema)
+            .into_iter()
+            .flat_map(|(key, inner)| derivations(inner, &path.key(key)))
+            .collect(),
     }
 }

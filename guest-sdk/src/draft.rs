@@ -32,7 +32,11 @@ impl Draft {
             json = Value::Object(serde_json::Map::new());
         }
         schema::fill_defaults(schema, &mut json);
-        Ok(Self { json, unknown: paths(document.unknown), secret: paths(document.secret) })
+        Ok(Self {
+            json,
+            unknown: paths(document.unknown),
+            secret: paths(document.secret),
+        })
     }
 
     pub fn field<T: DeserializeOwned>(&self, path: impl Into<Path>) -> Result<Field<T>> {
@@ -59,12 +63,16 @@ impl Draft {
     /// A field that must be both set and known, as those that find an object are.
     pub fn require<T: DeserializeOwned>(&self, path: impl Into<Path>) -> Result<T> {
         let path = path.into();
-        self.known(path.clone())?.ok_or_else(|| Error::invalid(format!("`{path}` is not known yet")).at(path))
+        self.known(path.clone())?
+            .ok_or_else(|| Error::invalid(format!("`{path}` is not known yet")).at(path))
     }
 
     /// The whole config as its struct. Nothing while any part is unknown.
     pub fn complete<T: DeserializeOwned>(&self) -> Result<Option<T>> {
-        self.unknown.is_empty().then(|| decode(&self.json, &Path::root(), &self.secret)).transpose()
+        self.unknown
+            .is_empty()
+            .then(|| decode(&self.json, &Path::root(), &self.secret))
+            .transpose()
     }
 
     /// Whether no part of this field is unknown.
@@ -90,19 +98,30 @@ impl Draft {
 }
 
 /// Reads `value`, which is found at `base`. An error names the field, and never quotes a secret.
-pub(crate) fn decode<T: DeserializeOwned>(value: &Value, base: &Path, secret: &[Path]) -> Result<T> {
+pub(crate) fn decode<T: DeserializeOwned>(
+    value: &Value,
+    base: &Path,
+    secret: &[Path],
+) -> Result<T> {
     use serde_path_to_error::Segment;
 
     serde_path_to_error::deserialize(value).map_err(|error| {
-        let path = error.path().iter().fold(base.clone(), |path, segment| match segment {
-            Segment::Seq { index } => path.index(*index),
-            Segment::Map { key } | Segment::Enum { variant: key } => path.key(key),
-            Segment::Unknown => path,
-        });
+        let path = error
+            .path()
+            .iter()
+            .fold(base.clone(), |path, segment| match segment {
+                Segment::Seq { index } => path.index(*index),
+                Segment::Map { key } | Segment::Enum { variant: key } => path.key(key),
+                Segment::Unknown => path,
+            });
         let problem = error.inner().to_string();
-        let may_quote_secret =
-            !problem.starts_with("missing field") && secret.iter().any(|other| other.overlaps(&path));
-        let problem = if may_quote_secret { "this secret value is not of the expected form".into() } else { problem };
+        let may_quote_secret = !problem.starts_with("missing field")
+            && secret.iter().any(|other| other.overlaps(&path));
+        let problem = if may_quote_secret {
+            "this secret value is not of the expected form".into()
+        } else {
+            problem
+        };
         if path.0.is_empty() {
             Error::invalid(problem)
         } else {

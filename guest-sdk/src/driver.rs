@@ -10,8 +10,9 @@ use crate::change_sets::Page;
 use crate::retention::Step;
 use crate::{Prior, Progress, Resource, Result, Type};
 
-/// A driver. The value lives as long as its sandbox instance and serves one call at a time, so it can
-/// hold connections and caches. Several instances run at once, and any may be dropped between calls.
+/// A driver. The value lives as long as its sandbox instance and serves one call at a time, so it
+/// can hold connections and caches. Several instances run at once, and any may be dropped between
+/// calls.
 pub trait Driver: Sized + 'static {
     /// The driver's own `config` in the stack file. [`Empty`] if it takes none.
     type Config: DeserializeOwned + JsonSchema;
@@ -30,8 +31,8 @@ pub trait Driver: Sized + 'static {
     /// Does no I/O: connect on first use.
     fn configure(config: Self::Config) -> Result<Self>;
 
-    /// Names the system that the config reaches, such as a server's URL. Caisson refuses to carry on with
-    /// a resource whose target has changed.
+    /// Names the system that the config reaches, such as a server's URL. Caisson refuses to carry
+    /// on with a resource whose target has changed.
     fn target(&mut self) -> Result<String>;
 }
 
@@ -49,13 +50,20 @@ impl Grant {
     /// `kind` is a key under `allow`: `read`, `write`, `http`, `httpRead`, `httpProbe` or `tcp`.
     /// The user chooses the entry.
     pub fn new(kind: &str, reason: &str) -> Self {
-        Self(WantedGrant { kind: kind.into(), entry: String::new(), reason: reason.into() })
+        Self(WantedGrant {
+            kind: kind.into(),
+            entry: String::new(),
+            reason: reason.into(),
+        })
     }
 
     /// Suggests the entry too, as it would stand in the stack file.
     #[must_use]
     pub fn with_entry(self, entry: impl Into<Value>) -> Self {
-        Self(WantedGrant { entry: entry.into().to_string(), ..self.0 })
+        Self(WantedGrant {
+            entry: entry.into().to_string(),
+            ..self.0
+        })
     }
 }
 
@@ -76,7 +84,8 @@ pub trait ChangeSets: Driver {
 
     fn describe(&mut self, change_set: &str, page: Option<&str>) -> Result<Page>;
 
-    /// Removes what earlier checks left, and these roots unless `keep` asks that their links still work.
+    /// Removes what earlier checks left, and these roots unless `keep` asks that their links still
+    /// work.
     fn clean_up(&mut self, prior: Prior<Self::Stack>, roots: &[String], keep: bool) -> Result<()>;
 }
 
@@ -86,12 +95,23 @@ pub trait Retention: Driver {
     /// The type that has something to retain. The driver's other types have nothing.
     type Stack: Resource<Driver = Self>;
 
-    /// Lists what a lock would change, leaving out what is already retained. Runs with probe rights.
+    /// Lists what a lock would change, leaving out what is already retained. Runs with probe
+    /// rights.
     fn plan(&mut self, prior: Prior<Self::Stack>) -> Result<Vec<Step>>;
 
     /// Makes the steps. Safe to repeat.
-    fn retain(&mut self, prior: Prior<Self::Stack>, steps: &[Step], token: &str) -> Result<Progress<Self::Stack>>;
+    fn retain(
+        &mut self,
+        prior: Prior<Self::Stack>,
+        steps: &[Step],
+        token: &str,
+    ) -> Result<Progress<Self::Stack>>;
 
     /// Undoes the steps, made or not. Safe to repeat.
-    fn release(&mut self, prior: Prior<Self::Stack>, steps: &[Step], token: &str) -> Result<Progress<Self::Stack>>;
+    fn release(
+        &mut self,
+        prior: Prior<Self::Stack>,
+        steps: &[Step],
+        token: &str,
+    ) -> Result<Progress<Self::Stack>>;
 }

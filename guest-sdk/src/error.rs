@@ -14,9 +14,9 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// The host retries `RateLimited` and `Transient`.
 ///
-/// A mutation that fails after sending something that could write counts as having possibly had an effect, so `?`
-/// is safe anywhere. Where the driver knows better, it says so with [`Error::changed_nothing`] or
-/// [`Error::after_a_change`].
+/// A mutation that fails after sending something that could write counts as having possibly had an
+/// effect, so `?` is safe anywhere. Where the driver knows better, it says so with
+/// [`Error::changed_nothing`] or [`Error::after_a_change`].
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Error {
     pub kind: ErrorKind,
@@ -30,7 +30,14 @@ pub struct Error {
 
 impl Error {
     pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        Self { kind, message: message.into(), path: None, retry_after: None, denied: false, effect: None }
+        Self {
+            kind,
+            message: message.into(),
+            path: None,
+            retry_after: None,
+            denied: false,
+            effect: None,
+        }
     }
 
     pub fn not_found(message: impl Into<String>) -> Self {
@@ -57,28 +64,43 @@ impl Error {
 
     #[must_use]
     pub fn at(self, path: impl Into<Path>) -> Self {
-        Self { path: Some(path.into()), ..self }
+        Self {
+            path: Some(path.into()),
+            ..self
+        }
     }
 
     /// Puts what was being attempted in front of the message.
     #[must_use]
     pub fn context(self, attempt: impl fmt::Display) -> Self {
-        Self { message: format!("{attempt}: {}", self.message), ..self }
+        Self {
+            message: format!("{attempt}: {}", self.message),
+            ..self
+        }
     }
 
-    /// Vouches that the call left the object as it was, and that nothing it sent can still change it.
+    /// Vouches that the call left the object as it was, and that nothing it sent can still change
+    /// it.
     #[must_use]
     pub fn changed_nothing(self) -> Self {
-        Self { effect: Some(Effect::Unchanged), ..self }
+        Self {
+            effect: Some(Effect::Unchanged),
+            ..self
+        }
     }
 
-    /// Says that the call changed something before it failed. This overrides [`Error::changed_nothing`].
+    /// Says that the call changed something before it failed. This overrides
+    /// [`Error::changed_nothing`].
     #[must_use]
     pub fn after_a_change(self) -> Self {
-        Self { effect: Some(Effect::Changed), ..self }
+        Self {
+            effect: Some(Effect::Changed),
+            ..self
+        }
     }
 
-    /// The sandbox refused, as opposed to a server. A `diff` that meets this should answer without the call.
+    /// The sandbox refused, as opposed to a server. A `diff` that meets this should answer without
+    /// the call.
     pub fn is_denied(&self) -> bool {
         self.denied
     }
@@ -95,7 +117,10 @@ impl std::error::Error for Error {}
 impl From<Fault> for Error {
     fn from(fault: Fault) -> Self {
         match fault {
-            Fault::Denied(message) => Self { denied: true, ..Self::new(ErrorKind::Forbidden, message) },
+            Fault::Denied(message) => Self {
+                denied: true,
+                ..Self::new(ErrorKind::Forbidden, message)
+            },
             Fault::NotFound(message) => Self::not_found(message),
             Fault::Unreachable(message) | Fault::Interrupted(message) => Self::transient(message),
             Fault::Other(message) => Self::other(message),
@@ -113,12 +138,17 @@ impl From<io::Error> for Error {
             io::ErrorKind::NotFound => ErrorKind::NotFound,
             io::ErrorKind::AlreadyExists => ErrorKind::AlreadyExists,
             io::ErrorKind::PermissionDenied => ErrorKind::Forbidden,
-            io::ErrorKind::Interrupted | io::ErrorKind::TimedOut | io::ErrorKind::UnexpectedEof => ErrorKind::Transient,
+            io::ErrorKind::Interrupted | io::ErrorKind::TimedOut | io::ErrorKind::UnexpectedEof => {
+                ErrorKind::Transient
+            }
             _ => ErrorKind::Other,
         };
         // WASI numbers its errors differently from the user's system, so the number would mislead.
         let message = error.to_string();
-        Self::new(kind, message.split(" (os error ").next().unwrap_or_default())
+        Self::new(
+            kind,
+            message.split(" (os error ").next().unwrap_or_default(),
+        )
     }
 }
 

@@ -1,8 +1,9 @@
 //! Write a Caisson driver in Rust.
 //!
-//! Implement [`Driver`] once and [`Resource`] for each type's config struct, then name the driver in
-//! [`export_driver!`]. Schemas and the default diff come from the structs and their [`marks`]. The host is
-//! reached through [`http`], [`tcp`], [`files`] and [`log`]; in a native `cargo test`, [`testing`] stands in for it.
+//! Implement [`Driver`] once and [`Resource`] for each type's config struct, then name the driver
+//! in [`export_driver!`]. Schemas and the default diff come from the structs and their [`marks`].
+//! The host is reached through [`http`], [`tcp`], [`files`] and [`log`]; in a native `cargo test`,
+//! [`testing`] stands in for it.
 
 #[doc(hidden)]
 pub mod bindings;

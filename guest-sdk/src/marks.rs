@@ -1,7 +1,7 @@
 //! Marks for the fields of config and output structs: `#[schemars(transform = force_new)]`.
 //!
-//! A field may have several: `#[schemars(transform = secret, transform = write_only)]`. A mark covers
-//! everything under its field. Marks become keywords of the JSON Schema.
+//! A field may have several: `#[schemars(transform = secret, transform = write_only)]`. A mark
+//! covers everything under its field. Marks become keywords of the JSON Schema.
 
 use schemars::Schema;
 
@@ -22,7 +22,8 @@ pub fn force_new(schema: &mut Schema) {
     schema.insert(FORCE_NEW.into(), true.into());
 }
 
-/// Config or output: never shown, and sealed in state. Inside a list or map, it covers that whole list or map.
+/// Config or output: never shown, and sealed in state. Inside a list or map, it covers that whole
+/// list or map.
 pub fn secret(schema: &mut Schema) {
     schema.insert(SECRET.into(), true.into());
 }
@@ -42,8 +43,8 @@ pub fn keyed_by(field: &'static str) -> impl FnMut(&mut Schema) {
     move |schema| drop(schema.insert(LIST_KEY.into(), field.into()))
 }
 
-/// Config, at the top level: ids are unique only among the objects that agree on every field with this mark, such
-/// as the path of their collection.
+/// Config, at the top level: ids are unique only among the objects that agree on every field with
+/// this mark, such as the path of their collection.
 pub fn id_scope(schema: &mut Schema) {
     schema.insert(ID_SCOPE.into(), true.into());
 }
@@ -53,8 +54,8 @@ pub fn stable(schema: &mut Schema) {
     schema.insert(STABLE.into(), true.into());
 }
 
-/// Output: reveals something of these top-level config fields, as a hash does. It is secret whenever one of them is.
-/// No fields means the whole config.
+/// Output: reveals something of these top-level config fields, as a hash does. It is secret
+/// whenever one of them is. No fields means the whole config.
 pub fn derived_from(fields: &'static [&'static str]) -> impl FnMut(&mut Schema) {
     move |schema| drop(schema.insert(DERIVED_FROM.into(), fields.into()))
 }

@@ -52,24 +52,42 @@ pub struct Progress<R: Resource> {
 
 enum Stage<R: Resource> {
     Finished(Option<Object<R>>),
-    Pending { operation: String, retry_after: Duration },
+    Pending {
+        operation: String,
+        retry_after: Duration,
+    },
 }
 
 impl<R: Resource> Object<R> {
     pub fn new(id: impl Into<String>, config: R, outputs: R::Outputs) -> Self {
         let (secret_config, secret_outputs) = (Vec::new(), Vec::new());
         let id = id.into();
-        Self { id, config, outputs, data: String::new(), link: None, has_token: false, secret_config, secret_outputs }
+        Self {
+            id,
+            config,
+            outputs,
+            data: String::new(),
+            link: None,
+            has_token: false,
+            secret_config,
+            secret_outputs,
+        }
     }
 
     #[must_use]
     pub fn with_data(self, data: impl Into<String>) -> Self {
-        Self { data: data.into(), ..self }
+        Self {
+            data: data.into(),
+            ..self
+        }
     }
 
     #[must_use]
     pub fn with_link(self, link: impl Into<String>) -> Self {
-        Self { link: Some(link.into()), ..self }
+        Self {
+            link: Some(link.into()),
+            ..self
+        }
     }
 
     /// Sets [`Object::has_token`].
@@ -100,11 +118,20 @@ impl<R: Resource> Prior<R> {
 
     /// The object as it was last read, for things that exist only in state.
     pub fn into_object(self) -> Object<R> {
-        Object { data: self.data, link: self.link, ..Object::new(self.id, self.live, self.outputs) }
+        Object {
+            data: self.data,
+            link: self.link,
+            ..Object::new(self.id, self.live, self.outputs)
+        }
     }
 
     pub(crate) fn decode(prior: types::Prior) -> Result<Self> {
-        let types::Prior { object, applied, schema_version, ignored } = prior;
+        let types::Prior {
+            object,
+            applied,
+            schema_version,
+            ignored,
+        } = prior;
         let mut live: Value = serde_json::from_str(&object.config.json)?;
         let mut outputs: Value = serde_json::from_str(&object.outputs.json)?;
         let mut applied_json: Value = serde_json::from_str(&applied.json)?;
@@ -116,9 +143,17 @@ impl<R: Resource> Prior<R> {
             R::upgrade_config(version, &mut applied_json)?;
             R::upgrade_outputs(version, &mut outputs)?;
         }
-        let secret: Vec<_> = object.config.secret.into_iter().chain(applied.secret).map(Path).collect();
+        let secret: Vec<_> = object
+            .config
+            .secret
+            .into_iter()
+            .chain(applied.secret)
+            .map(Path)
+            .collect();
         let secret_outputs: Vec<_> = object.outputs.secret.into_iter().map(Path).collect();
-        let unreadable = |error: crate::Error| crate::Error::other(format!("cannot read the object's record: {error}"));
+        let unreadable = |error: crate::Error| {
+            crate::Error::other(format!("cannot read the object's record: {error}"))
+        };
         Ok(Self {
             id: object.id,
             live: decode(&live, &Path::root(), &secret).map_err(unreadable)?,
@@ -135,15 +170,25 @@ impl<R: Resource> Prior<R> {
 impl<R: Resource> Progress<R> {
     /// A finished delete, or any finished call that has no object to report.
     pub fn done() -> Self {
-        Self { stage: Stage::Finished(None), notes: Vec::new() }
+        Self {
+            stage: Stage::Finished(None),
+            notes: Vec::new(),
+        }
     }
 
     /// The host journals `operation` and hands it to [`Resource::poll`], perhaps in a later run.
     pub fn pending(operation: impl Into<String>, retry_after: Duration) -> Self {
-        Self { stage: Stage::Pending { operation: operation.into(), retry_after }, notes: Vec::new() }
+        Self {
+            stage: Stage::Pending {
+                operation: operation.into(),
+                retry_after,
+            },
+            notes: Vec::new(),
+        }
     }
 
-    /// Leaves work for [`Finalizer::finalize`](crate::Finalizer::finalize). Only a finished call can.
+    /// Leaves work for [`Finalizer::finalize`](crate::Finalizer::finalize). Only a finished call
+    /// can.
     #[must_use]
     pub fn with_note(mut self, note: impl Into<String>) -> Self {
         self.notes.push(note.into());
@@ -153,22 +198,38 @@ impl<R: Resource> Progress<R> {
     pub(crate) fn encode(self, config_schema: &Value) -> Result<types::Progress> {
         Ok(match self.stage {
             Stage::Finished(object) => {
-                let object = object.map(|object| object.encode(config_schema)).transpose()?;
-                types::Progress::Finished(types::Finished { object, notes: self.notes })
+                let object = object
+                    .map(|object| object.encode(config_schema))
+                    .transpose()?;
+                types::Progress::Finished(types::Finished {
+                    object,
+                    notes: self.notes,
+                })
             }
-            Stage::Pending { operation, retry_after } => {
-                types::Progress::Pending(types::Pending { operation, retry_after_ms: error::milliseconds(retry_after) })
-            }
+            Stage::Pending {
+                operation,
+                retry_after,
+            } => types::Progress::Pending(types::Pending {
+                operation,
+                retry_after_ms: error::milliseconds(retry_after),
+            }),
         })
     }
 }
 
 impl<R: Resource> From<Object<R>> for Progress<R> {
     fn from(object: Object<R>) -> Self {
-        Self { stage: Stage::Finished(Some(object)), notes: Vec::new() }
+        Self {
+            stage: Stage::Finished(Some(object)),
+            notes: Vec::new(),
+        }
     }
 }
 
 pub(crate) fn document(json: &Value, secret: Vec<Path>) -> Document {
-    Document { json: json.to_string(), unknown: Vec::new(), secret: secret.into_iter().map(|path| path.0).collect() }
+    Document {
+        json: json.to_string(),
+        unknown: Vec::new(),
+        secret: secret.into_iter().map(|path| path.0).collect(),
+    }
 }

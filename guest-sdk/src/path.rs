@@ -45,17 +45,21 @@ impl Path {
 
     /// The part of `value` that this path leads to.
     pub fn find<'a>(&self, value: &'a Value) -> Option<&'a Value> {
-        self.0.iter().try_fold(value, |value, segment| match segment {
-            Segment::Key(key) => value.get(key),
-            _ => value.get(position(value, segment)?),
-        })
+        self.0
+            .iter()
+            .try_fold(value, |value, segment| match segment {
+                Segment::Key(key) => value.get(key),
+                _ => value.get(position(value, segment)?),
+            })
     }
 
     pub fn find_mut<'a>(&self, value: &'a mut Value) -> Option<&'a mut Value> {
-        self.0.iter().try_fold(value, |value, segment| match segment {
-            Segment::Key(key) => value.get_mut(key),
-            _ => value.get_mut(position(value, segment)?),
-        })
+        self.0
+            .iter()
+            .try_fold(value, |value, segment| match segment {
+                Segment::Key(key) => value.get_mut(key),
+                _ => value.get_mut(position(value, segment)?),
+            })
     }
 
     fn join(&self, segment: Segment) -> Self {
@@ -67,9 +71,10 @@ fn position(list: &Value, segment: &Segment) -> Option<usize> {
     match segment {
         Segment::Key(_) => None,
         Segment::Index(index) => Some(*index as usize),
-        Segment::Keyed((field, text)) => {
-            list.as_array()?.iter().position(|element| key_text(element, field).as_ref() == Some(text))
-        }
+        Segment::Keyed((field, text)) => list
+            .as_array()?
+            .iter()
+            .position(|element| key_text(element, field).as_ref() == Some(text)),
     }
 }
 
@@ -90,7 +95,11 @@ impl From<&str> for Path {
 
 impl<const N: usize> From<[&str; N]> for Path {
     fn from(keys: [&str; N]) -> Self {
-        Self(keys.iter().map(|&key| Segment::Key(key.to_owned())).collect())
+        Self(
+            keys.iter()
+                .map(|&key| Segment::Key(key.to_owned()))
+                .collect(),
+        )
     }
 }
 
@@ -98,13 +107,22 @@ impl fmt::Display for Path {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let is_plain = |key: &str| {
             key.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
-                && key.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(&byte))
+                && key
+                    .bytes()
+                    .all(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(&byte))
         };
-        self.0.iter().enumerate().try_for_each(|(depth, segment)| match segment {
-            Segment::Key(key) if is_plain(key) => write!(f, "{}{key}", if depth == 0 { "" } else { "." }),
-            Segment::Key(key) => write!(f, "[{}]", Value::from(key.as_str())),
-            Segment::Index(index) => write!(f, "[{index}]"),
-            Segment::Keyed((field, text)) => write!(f, "[{field}={}]", Value::from(text.as_str())),
-        })
+        self.0
+            .iter()
+            .enumerate()
+            .try_for_each(|(depth, segment)| match segment {
+                Segment::Key(key) if is_plain(key) => {
+                    write!(f, "{}{key}", if depth == 0 { "" } else { "." })
+                }
+                Segment::Key(key) => write!(f, "[{}]", Value::from(key.as_str())),
+                Segment::Index(index) => write!(f, "[{index}]"),
+                Segment::Keyed((field, text)) => {
+                    write!(f, "[{field}={}]", Value::from(text.as_str()))
+                }
+            })
     }
 }

@@ -13,7 +13,10 @@ pub(crate) fn derive<T: JsonSchema>() -> Value {
         settings.inline_subschemas = true;
         settings.meta_schema = None;
     });
-    let mut schema = settings.into_generator().into_root_schema_for::<T>().to_value();
+    let mut schema = settings
+        .into_generator()
+        .into_root_schema_for::<T>()
+        .to_value();
     refuse_unknown_keys(&mut schema);
     while mark_secret_references(&schema.clone(), &mut schema) {}
     if let Some(keywords) = schema.as_object_mut() {
@@ -24,17 +27,27 @@ pub(crate) fn derive<T: JsonSchema>() -> Value {
 }
 
 fn refuse_unknown_keys(schema: &mut Value) {
-    let Some(keywords) = schema.as_object_mut() else { return };
+    let Some(keywords) = schema.as_object_mut() else {
+        return;
+    };
     let has_fields = keywords.contains_key("properties");
-    let has_variants = COMBINATORS.iter().any(|&keyword| keywords.contains_key(keyword));
+    let has_variants = COMBINATORS
+        .iter()
+        .any(|&keyword| keywords.contains_key(keyword));
     if has_fields && !keywords.contains_key("additionalProperties") {
         // A flattened enum spreads one object's fields over the variants.
-        let keyword = if has_variants { "unevaluatedProperties" } else { "additionalProperties" };
+        let keyword = if has_variants {
+            "unevaluatedProperties"
+        } else {
+            "additionalProperties"
+        };
         keywords.insert(keyword.into(), false.into());
     }
     for (keyword, value) in keywords {
         match (keyword.as_str(), value) {
-            ("properties" | "$defs", Value::Object(fields)) => fields.values_mut().for_each(refuse_unknown_keys),
+            ("properties" | "$defs", Value::Object(fields)) => {
+                fields.values_mut().for_each(refuse_unknown_keys)
+            }
             ("items" | "additionalProperties", inner) => refuse_unknown_keys(inner),
             ("anyOf" | "oneOf", Value::Array(variants)) if !has_fields => {
                 variants.iter_mut().for_each(refuse_unknown_keys);
@@ -44,11 +57,15 @@ fn refuse_unknown_keys(schema: &mut Value) {
     }
 }
 
-/// A recursive type refers to itself, and no path could name its secrets at every depth. So a reference
-/// to anything that holds a secret becomes secret as a whole. Says whether it marked any.
+/// A recursive type refers to itself, and no path could name its secrets at every depth. So a
+/// reference to anything that holds a secret becomes secret as a whole. Says whether it marked any.
 fn mark_secret_references(root: &Value, schema: &mut Value) -> bool {
-    let target = schema["$ref"].as_str().and_then(|reference| root.pointer(reference.strip_prefix('#')?));
-    if target.is_some_and(|target| holds_mark(target, marks::SECRET)) && !has_mark(schema, marks::SECRET) {
+    let target = schema["$ref"]
+        .as_str()
+        .and_then(|reference| root.pointer(reference.strip_prefix('#')?));
+    if target.is_some_and(|target| holds_mark(target, marks::SECRET))
+        && !has_mark(schema, marks::SECRET)
+    {
         schema[marks::SECRET] = true.into();
         return true;
     }
@@ -62,22 +79,41 @@ fn mark_secret_references(root: &Value, schema: &mut Value) -> bool {
 
 /// The first paragraph of the type's doc comment.
 pub(crate) fn summary(schema: &Value) -> String {
-    schema["description"].as_str().and_then(|text| text.split("\n\n").next()).unwrap_or_default().replace('\n', " ")
+    schema["description"]
+        .as_str()
+        .and_then(|text| text.split("\n\n").next())
+        .unwrap_or_default()
+        .replace('\n', " ")
 }
 
 fn variants(schema: &Value) -> impl Iterator<Item = &Value> {
-    COMBINATORS.iter().filter_map(|&keyword| schema[keyword].as_array()).flatten()
+    COMBINATORS
+        .iter()
+        .filter_map(|&keyword| schema[keyword].as_array())
+        .flatten()
 }
 
 /// The named fields, those of every variant included.
 pub(crate) fn fields(schema: &Value) -> Vec<(&String, &Value)> {
-    schema["properties"].as_object().into_iter().flatten().chain(variants(schema).flat_map(fields)).collect()
+    schema["properties"]
+        .as_object()
+        .into_iter()
+        .flatten()
+        .chain(variants(schema).flat_map(fields))
+        .collect()
 }
 
 /// The schema of a field or map entry; `null` where nothing is said of it.
 pub(crate) fn field<'a>(schema: &'a Value, key: &str) -> &'a Value {
-    let in_variant = || variants(schema).map(|variant| field(variant, key)).find(|found| found.is_object());
-    schema["properties"].get(key).or_else(in_variant).unwrap_or(&schema["additionalProperties"])
+    let in_variant = || {
+        variants(schema)
+            .map(|variant| field(variant, key))
+            .find(|found| found.is_object())
+    };
+    schema["properties"]
+        .get(key)
+        .or_else(in_variant)
+        .unwrap_or(&schema["additionalProperties"])
 }
 
 pub(crate) fn has_mark(schema: &Value, mark: &str) -> bool {
@@ -87,18 +123,28 @@ pub(crate) fn has_mark(schema: &Value, mark: &str) -> bool {
 /// The schemas of what has no name of its own: the entries of lists, tuples and maps.
 fn elements(schema: &Value) -> impl Iterator<Item = &Value> {
     let in_tuple = schema["prefixItems"].as_array().into_iter().flatten();
-    let by_number = schema["patternProperties"].as_object().into_iter().flat_map(|patterns| patterns.values());
-    [&schema["items"], &schema["additionalProperties"]].into_iter().chain(in_tuple).chain(by_number)
+    let by_number = schema["patternProperties"]
+        .as_object()
+        .into_iter()
+        .flat_map(|patterns| patterns.values());
+    [&schema["items"], &schema["additionalProperties"]]
+        .into_iter()
+        .chain(in_tuple)
+        .chain(by_number)
 }
 
 /// Whether the schema or anything under it has the mark.
 pub(crate) fn holds_mark(schema: &Value, mark: &str) -> bool {
-    let named = schema["properties"].as_object().into_iter().flat_map(|fields| fields.values());
+    let named = schema["properties"]
+        .as_object()
+        .into_iter()
+        .flat_map(|fields| fields.values());
     let mut inner = named.chain(variants(schema)).chain(elements(schema));
     schema.is_object() && (has_mark(schema, mark) || inner.any(|inner| holds_mark(inner, mark)))
 }
 
-/// The paths of the marked fields. A path has no wildcard, so a mark inside a list or map moves up to it.
+/// The paths of the marked fields. A path has no wildcard, so a mark inside a list or map moves up
+/// to it.
 pub(crate) fn marked(schema: &Value, mark: &str) -> Vec<Path> {
     fn visit(schema: &Value, mark: &str, path: Path, found: &mut Vec<Path>) {
         let named = fields(schema);
@@ -108,7 +154,9 @@ pub(crate) fn marked(schema: &Value, mark: &str) -> Vec<Path> {
             }
             return;
         }
-        named.into_iter().for_each(|(key, inner)| visit(inner, mark, path.key(key), found));
+        named
+            .into_iter()
+            .for_each(|(key, inner)| visit(inner, mark, path.key(key), found));
     }
     let mut found = Vec::new();
     visit(schema, mark, Path::root(), &mut found);
@@ -131,9 +179,13 @@ pub(crate) fn fill_defaults(schema: &Value, value: &mut Value) {
                     entries.insert(key.clone(), inner["default"].clone());
                 }
             }
-            entries.iter_mut().for_each(|(key, inner)| fill_defaults(field(schema, key), inner));
+            entries
+                .iter_mut()
+                .for_each(|(key, inner)| fill_defaults(field(schema, key), inner));
         }
-        Value::Array(elements) => elements.iter_mut().for_each(|element| fill_defaults(&schema["items"], element)),
+        Value::Array(elements) => elements
+            .iter_mut()
+            .for_each(|element| fill_defaults(&schema["items"], element)),
         _ => {}
     }
 }
@@ -143,13 +195,22 @@ pub(crate) fn drop_unset(schema: &Value, value: &mut Value) {
     match value {
         Value::Object(entries) if schema.is_object() => {
             let is_optional = |key: &str| {
-                let required = schema["required"].as_array().is_some_and(|keys| keys.iter().any(|other| other == key));
-                schema["properties"].get(key).is_some_and(|inner| inner["default"].is_null()) && !required
+                let required = schema["required"]
+                    .as_array()
+                    .is_some_and(|keys| keys.iter().any(|other| other == key));
+                schema["properties"]
+                    .get(key)
+                    .is_some_and(|inner| inner["default"].is_null())
+                    && !required
             };
             entries.retain(|key, inner| !(inner.is_null() && is_optional(key)));
-            entries.iter_mut().for_each(|(key, inner)| drop_unset(field(schema, key), inner));
+            entries
+                .iter_mut()
+                .for_each(|(key, inner)| drop_unset(field(schema, key), inner));
         }
-        Value::Array(elements) => elements.iter_mut().for_each(|element| drop_unset(&schema["items"], element)),
+        Value::Array(elements) => elements
+            .iter_mut()
+            .for_each(|element| drop_unset(&schema["items"], element)),
         _ => {}
     }
 }
@@ -198,8 +259,20 @@ mod tests {
 
     #[test]
     fn no_shape_hides_a_secret() {
-        let mut paths: Vec<_> = marked(&derive::<Config>(), marks::SECRET).iter().map(Path::to_string).collect();
+        let mut paths: Vec<_> = marked(&derive::<Config>(), marks::SECRET)
+            .iter()
+            .map(Path::to_string)
+            .collect();
         paths.sort();
-        assert_eq!(paths, ["by_port", "group.groups", "group.owner.password", "key", "pair"]);
+        assert_eq!(
+            paths,
+            [
+                "by_port",
+                "group.groups",
+                "group.owner.password",
+                "key",
+                "pair"
+            ]
+        );
     }
 }

@@ -8,7 +8,15 @@ use std::{env, fs};
 
 use sha2::{Digest, Sha256};
 
-const NAMES: [&str; 7] = ["aws", "fs", "kubernetes", "postgres", "random", "rest", "values"];
+const NAMES: [&str; 7] = [
+    "aws",
+    "fs",
+    "kubernetes",
+    "postgres",
+    "random",
+    "rest",
+    "values",
+];
 const TARGET: &str = "wasm32-wasip2";
 
 fn main() -> Result<(), Box<dyn Error>> {
@@ -23,12 +31,16 @@ fn main() -> Result<(), Box<dyn Error>> {
     for name in NAMES {
         let built = folder.join(format!("caisson_{name}.wasm"));
         println!("cargo::rerun-if-changed={}", built.display());
-        let bytes = fs::read(&built).map_err(|error| format!("cannot read {}: {error}", built.display()))?;
+        let bytes = fs::read(&built)
+            .map_err(|error| format!("cannot read {}: {error}", built.display()))?;
         let sha256 = hex::encode(Sha256::digest(&bytes));
         // Embedding a copy keeps the bytes and their digest together.
         let copy = out.join(format!("{name}.wasm"));
         fs::write(&copy, bytes)?;
-        writeln!(list, "Builtin {{ name: {name:?}, sha256: {sha256:?}, bytes: include_bytes!({copy:?}) }},")?;
+        writeln!(
+            list,
+            "Builtin {{ name: {name:?}, sha256: {sha256:?}, bytes: include_bytes!({copy:?}) }},"
+        )?;
     }
     Ok(fs::write(out.join("builtins.rs"), list + "]")?)
 }
@@ -41,11 +53,24 @@ fn compile(target_folder: &Path) -> Result<PathBuf, Box<dyn Error>> {
     require_target()?;
 
     let mut cargo = Command::new(env::var("CARGO")?);
-    cargo.current_dir(root.join("drivers")).args(["build", "--release", "--locked", "--target", TARGET]);
-    cargo.arg("--target-dir").arg(target_folder).env("CARGO_BUILD_BUILD_DIR", target_folder);
+    cargo.current_dir(root.join("drivers")).args([
+        "build",
+        "--release",
+        "--locked",
+        "--target",
+        TARGET,
+    ]);
+    cargo
+        .arg("--target-dir")
+        .arg(target_folder)
+        .env("CARGO_BUILD_BUILD_DIR", target_folder);
     cargo.args(NAMES.map(|name| format!("--package=caisson-{name}")));
     // These are meant for the host's build.
-    for variable in ["CARGO_ENCODED_RUSTFLAGS", "RUSTFLAGS", "RUSTC_WORKSPACE_WRAPPER"] {
+    for variable in [
+        "CARGO_ENCODED_RUSTFLAGS",
+        "RUSTFLAGS",
+        "RUSTC_WORKSPACE_WRAPPER",
+    ] {
         cargo.env_remove(variable);
     }
     if !cargo.status()?.success() {
@@ -55,7 +80,9 @@ fn compile(target_folder: &Path) -> Result<PathBuf, Box<dyn Error>> {
 }
 
 fn require_target() -> Result<(), Box<dyn Error>> {
-    let printed = Command::new(env::var("RUSTC")?).args(["--print=target-libdir", "--target", TARGET]).output()?;
+    let printed = Command::new(env::var("RUSTC")?)
+        .args(["--print=target-libdir", "--target", TARGET])
+        .output()?;
     if Path::new(String::from_utf8(printed.stdout)?.trim()).exists() {
         return Ok(());
     }

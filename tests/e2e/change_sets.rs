@@ -29,7 +29,10 @@ fn unchanged() -> Value {
 
 fn applied(stack: &str) -> Project {
     let project = Project::new(stack);
-    project.write("trees.wasm", fs::read(caisson_tests::guest("scripted_driver")).unwrap());
+    project.write(
+        "trees.wasm",
+        fs::read(caisson_tests::guest("scripted_driver")).unwrap(),
+    );
     script(&project, unchanged());
     project.run("apply --yes").ok();
     project
@@ -67,7 +70,10 @@ fn failing(api: Value) -> Value {
 }
 
 fn with_sibling(mut pages: Value, looks: Value) -> Value {
-    pages["root"][0]["entries"].as_array_mut().unwrap().push(stack("Auth"));
+    pages["root"][0]["entries"]
+        .as_array_mut()
+        .unwrap()
+        .push(stack("Auth"));
     pages["Auth"] = looks;
     pages
 }
@@ -78,10 +84,14 @@ fn scenario(pages: Value, expected: &str) {
     scenario_in(applied(STACK), json!({ "pages": pages }), expected);
 }
 
-/// The short timeout bounds a create and a lock's steps too, so it comes after the one and leaves none of the other.
+/// The short timeout bounds a create and a lock's steps too, so it comes after the one and leaves
+/// none of the other.
 fn with_short_deadline() -> Project {
     let project = applied(STACK);
-    project.edit("caisson.yaml", "trees.stack", "trees.stack, timeout: 300ms").run("apply --yes").ok();
+    project
+        .edit("caisson.yaml", "trees.stack", "trees.stack, timeout: 300ms")
+        .run("apply --yes")
+        .ok();
     for name in LOCKED {
         project.write(&format!("world/retained/{name}"), "");
     }
@@ -94,27 +104,50 @@ fn scenario_in(project: Project, world: Value, expected: &str) -> String {
     script(&project, world);
     let run = project.run("lock --rollback --json --verbose");
     let (document, mut words) = (run.json(), Vec::new());
-    let list = |key: &str| document["drift"][key].as_array().unwrap_or_else(|| panic!("{run}")).iter();
+    let list = |key: &str| {
+        document["drift"][key]
+            .as_array()
+            .unwrap_or_else(|| panic!("{run}"))
+            .iter()
+    };
     let text = |value: &Value| value.as_str().unwrap().to_owned();
     for change in list("changes") {
         words.push(format!(
             "{} {}",
-            if change["expected"] == true { "expected" } else { "real" },
+            if change["expected"] == true {
+                "expected"
+            } else {
+                "real"
+            },
             text(&change["resource"])
         ));
     }
-    words.extend(list("incomplete_stacks").map(|note| format!("incomplete {}", text(&note["stack"]))));
+    words.extend(
+        list("incomplete_stacks").map(|note| format!("incomplete {}", text(&note["stack"]))),
+    );
     words.extend(list("partial_stacks").map(|note| format!("partial {}", text(&note["stack"]))));
-    let (verdict, outcome) = (text(&document["drift"]["verdict"]), text(&document["outcome"]));
-    assert_eq!(format!("{verdict} [{}] {outcome}", words.join(", ")), expected, "{run}");
+    let (verdict, outcome) = (
+        text(&document["drift"]["verdict"]),
+        text(&document["outcome"]),
+    );
+    assert_eq!(
+        format!("{verdict} [{}] {outcome}", words.join(", ")),
+        expected,
+        "{run}"
+    );
     let is_refused = outcome == "refused";
-    assert_eq!(project.files("world/retained"), LOCKED[..if is_refused { 2 } else { 0 }]);
+    assert_eq!(
+        project.files("world/retained"),
+        LOCKED[..if is_refused { 2 } else { 0 }]
+    );
     run.exits(i32::from(is_refused)).stderr
 }
 
 #[test]
 fn a_root_with_no_changes_is_clean_and_its_change_set_deleted() {
-    assert!(scenario_in(applied(STACK), unchanged(), "clean [] rolled_back").contains("deleting root"));
+    assert!(
+        scenario_in(applied(STACK), unchanged(), "clean [] rolled_back").contains("deleting root")
+    );
 }
 
 #[test]
@@ -129,13 +162,19 @@ fn stack_entries_alone_are_clean() {
 
 #[test]
 fn the_locks_own_change_is_expected_at_any_depth() {
-    scenario(models([retained("TodoTable")]), "clean [expected app/Api/Models/TodoTable] rolled_back");
+    scenario(
+        models([retained("TodoTable")]),
+        "clean [expected app/Api/Models/TodoTable] rolled_back",
+    );
 }
 
 #[test]
 fn so_is_its_knock_on() {
     scenario(
-        models([retained("TodoTable"), policy(json!(["TodoTable", "TodoTable"]))]),
+        models([
+            retained("TodoTable"),
+            policy(json!(["TodoTable", "TodoTable"])),
+        ]),
         "clean [expected app/Api/Models/Policy, expected app/Api/Models/TodoTable] rolled_back",
     );
 }
@@ -143,7 +182,12 @@ fn so_is_its_knock_on() {
 #[test]
 fn a_knock_on_with_any_other_cause_or_none_is_real() {
     // `Orders` was locked, but in another stack.
-    for causes in [json!(["TodoTable", null]), json!(["TodoTable", "Bucket"]), json!([]), json!(["Orders"])] {
+    for causes in [
+        json!(["TodoTable", null]),
+        json!(["TodoTable", "Bucket"]),
+        json!([]),
+        json!(["Orders"]),
+    ] {
         scenario(
             models([retained("TodoTable"), policy(causes)]),
             "drifted [real app/Api/Models/Policy, expected app/Api/Models/TodoTable] refused",
@@ -171,7 +215,11 @@ fn whatever_is_added_or_removed_is_real() {
     ];
     let mut pages = models(entries);
     pages["B"] = json!([page("ready", [])]);
-    scenario(pages, "drifted [real app/Api/Models/A, real app/Api/Models/B, real app/Api/Models/TodoTable] refused");
+    scenario(
+        pages,
+        "drifted [real app/Api/Models/A, real app/Api/Models/B, real app/Api/Models/TodoTable] \
+         refused",
+    );
 }
 
 #[test]
@@ -192,20 +240,30 @@ fn real_drift_is_read_out_of_a_recoverable_failure() {
 
 #[test]
 fn a_recoverable_failure_that_lists_nothing_is_incomplete() {
-    scenario(failing(page("failed-partly", [])), "incomplete [incomplete app/Api] refused");
+    scenario(
+        failing(page("failed-partly", [])),
+        "incomplete [incomplete app/Api] refused",
+    );
 }
 
 #[test]
 fn a_failed_child_leaves_its_siblings_drift_standing() {
     scenario(
-        with_sibling(failing(page("access denied", [])), json!([page("ready", [edited("Pool")])])),
+        with_sibling(
+            failing(page("access denied", [])),
+            json!([page("ready", [edited("Pool")])]),
+        ),
         "incomplete [real app/Auth/Pool, incomplete app/Api] refused",
     );
 }
 
 #[test]
 fn a_sibling_still_being_built_is_waited_for() {
-    let looks = json!([page("building", []), page("building", []), page("ready", [edited("Pool")])]);
+    let looks = json!([
+        page("building", []),
+        page("building", []),
+        page("ready", [edited("Pool")])
+    ]);
     scenario(
         with_sibling(failing(page("failed-partly", [retained("Orders")])), looks),
         "incomplete [expected app/Api/Orders, real app/Auth/Pool, partial app/Api] refused",
@@ -219,7 +277,8 @@ fn a_child_that_never_finishes_is_gone_or_cannot_be_described_is_incomplete() {
         "Slow": [page("building", [])],
         "Gone": [page("deleted", [])],
     });
-    let expected = "incomplete [incomplete app/Gone, incomplete app/Mute, incomplete app/Slow] refused";
+    let expected =
+        "incomplete [incomplete app/Gone, incomplete app/Mute, incomplete app/Slow] refused";
     scenario_in(with_short_deadline(), json!({ "pages": pages }), expected);
 }
 
@@ -234,7 +293,11 @@ fn a_failed_grandchild_is_named_at_the_root() {
 fn a_root_that_fails_or_never_finishes_is_not_checked() {
     for status in ["access denied", "building"] {
         let world = json!({ "pages": { "root": [page(status, [])] } });
-        scenario_in(with_short_deadline(), world, "incomplete [incomplete app] refused");
+        scenario_in(
+            with_short_deadline(),
+            world,
+            "incomplete [incomplete app] refused",
+        );
     }
 }
 
@@ -250,8 +313,14 @@ fn clean_children_do_not_excuse_a_failed_root() {
 fn every_page_is_read() {
     let mut pages = models([retained("TodoTable")]);
     pages["Models"][0]["next"] = "more".into();
-    pages["more"] = json!([page("ready", [json!({ "name": "Queue", "action": "remove" })])]);
-    scenario(pages, "drifted [real app/Api/Models/Queue, expected app/Api/Models/TodoTable] refused");
+    pages["more"] = json!([page(
+        "ready",
+        [json!({ "name": "Queue", "action": "remove" })]
+    )]);
+    scenario(
+        pages,
+        "drifted [real app/Api/Models/Queue, expected app/Api/Models/TodoTable] refused",
+    );
 }
 
 #[test]
@@ -262,7 +331,10 @@ fn a_modified_stack_with_no_change_set_is_incomplete() {
 
 #[test]
 fn retention_that_the_lock_did_not_set_is_real() {
-    scenario(models([retained("OtherTable")]), "drifted [real app/Api/Models/OtherTable] refused");
+    scenario(
+        models([retained("OtherTable")]),
+        "drifted [real app/Api/Models/OtherTable] refused",
+    );
 }
 
 #[test]
@@ -270,17 +342,25 @@ fn a_failed_clean_up_does_not_alter_the_verdict() {
     let mut world = unchanged();
     world["clean_up_fails"] = true.into();
     assert!(
-        scenario_in(applied(STACK), world, "clean [] rolled_back").contains("cannot clean up the change sets of `app`")
+        scenario_in(applied(STACK), world, "clean [] rolled_back")
+            .contains("cannot clean up the change sets of `app`")
     );
 }
 
 #[test]
 fn the_report_is_a_tree_with_links_and_unverifiable_fields() {
-    let project = applied(&STACK.replace("trees.stack", "trees.stack, config: { password: hunter2 }"));
+    let project =
+        applied(&STACK.replace("trees.stack", "trees.stack, config: { password: hunter2 }"));
     project.run("drift").ok().prints("Unverifiable");
     project.run("lock").ok();
-    let api = page("failed-partly", [retained("Orders"), edited("Evil\u{1b}[2J\nNo drift")]);
-    script(&project, json!({ "pages": with_sibling(failing(api), json!([page("hunter2 is wrong", [])])) }));
+    let api = page(
+        "failed-partly",
+        [retained("Orders"), edited("Evil\u{1b}[2J\nNo drift")],
+    );
+    script(
+        &project,
+        json!({ "pages": with_sibling(failing(api), json!([page("hunter2 is wrong", [])])) }),
+    );
     expect![[r#"
           app/
             Api/
@@ -304,10 +384,18 @@ fn the_report_is_a_tree_with_links_and_unverifiable_fields() {
 #[test]
 fn a_driver_that_traps_hangs_or_reaches_another_target_leaves_its_stack_incomplete() {
     let project = applied(STACK);
-    let stack = STACK.replace("drivers:\n", "drivers:\n  fs: { allow: { write: [out] } }\n");
-    project.write("caisson.yaml", stack + "stacks: { side: { source: side } }\n");
-    project
-        .write("side/caisson.yaml", "resources: { note: { type: fs.file, config: { path: out/note, content: a } } }");
+    let stack = STACK.replace(
+        "drivers:\n",
+        "drivers:\n  fs: { allow: { write: [out] } }\n",
+    );
+    project.write(
+        "caisson.yaml",
+        stack + "stacks: { side: { source: side } }\n",
+    );
+    project.write(
+        "side/caisson.yaml",
+        "resources: { note: { type: fs.file, config: { path: out/note, content: a } } }",
+    );
     project.run("apply --yes").ok();
     project.write("out/note", "edited");
     let check = |world, reason| {
@@ -317,10 +405,16 @@ fn a_driver_that_traps_hangs_or_reaches_another_target_leaves_its_stack_incomple
         assert_eq!(report["incomplete_stacks"][0]["stack"], ".");
         assert_eq!(report["changes"][0]["resource"], "side/note");
     };
-    check(json!({ "read": "trap" }), "driver `trees` crashed: scripted to trap");
+    check(
+        json!({ "read": "trap" }),
+        "driver `trees` crashed: scripted to trap",
+    );
     check(json!({ "target": "elsewhere" }), "now reaches `elsewhere`");
     project.edit("caisson.yaml", "parallelism: 1", "timeout: 1s");
-    check(json!({ "read": "hang" }), "driver `trees` did not answer within its time limit");
+    check(
+        json!({ "read": "hang" }),
+        "driver `trees` did not answer within its time limit",
+    );
 }
 
 /// Kills the command once its first step is made, and lets later ones through.
@@ -328,7 +422,9 @@ fn kill_half_way(project: &Project, command: &str) {
     project.write("world/hold", "");
     let mut child = project.command(command).spawn().unwrap();
     let deadline = Instant::now() + Duration::from_secs(120);
-    while project.files("world/retained").len() != 1 && Instant::now() < deadline && child.try_wait().unwrap().is_none()
+    while project.files("world/retained").len() != 1
+        && Instant::now() < deadline
+        && child.try_wait().unwrap().is_none()
     {
         std::thread::sleep(Duration::from_millis(10));
     }
@@ -344,7 +440,10 @@ fn a_killed_lock_or_rollback_is_finished_by_running_it_again() {
     kill_half_way(&project, "lock --reason first");
     project.run("apply --yes").exits(1).says("locked by");
     let locked = project.run("lock --json").ok().json();
-    assert_eq!((&locked["reason"], locked["steps"].as_array().unwrap().len()), (&json!("first"), 2));
+    assert_eq!(
+        (&locked["reason"], locked["steps"].as_array().unwrap().len()),
+        (&json!("first"), 2)
+    );
     assert_eq!(project.files("world/retained"), LOCKED);
 
     kill_half_way(&project, "lock --rollback");
@@ -360,12 +459,28 @@ fn a_killed_lock_or_rollback_is_finished_by_running_it_again() {
 #[test]
 fn an_apply_that_was_cut_short_leaves_its_stack_incomplete() {
     let project = applied(STACK);
-    project.write("caisson.yaml", format!("{STACK}stacks: {{ more: {{ source: more }} }}\n"));
-    project.write("more/caisson.yaml", "resources: { new: { type: trees.stack } }");
+    project.write(
+        "caisson.yaml",
+        format!("{STACK}stacks: {{ more: {{ source: more }} }}\n"),
+    );
+    project.write(
+        "more/caisson.yaml",
+        "resources: { new: { type: trees.stack } }",
+    );
     kill_half_way(&project, "apply --yes");
-    let report = project.run("drift --json").exits(3).prints("cut short").json();
-    assert_eq!((&report["incomplete_stacks"][0]["stack"], &report["checked"]), (&json!("more"), &json!(1)));
-    project.run("lock").exits(1).says("`more/new`: an apply is changing it");
+    let report = project
+        .run("drift --json")
+        .exits(3)
+        .prints("cut short")
+        .json();
+    assert_eq!(
+        (&report["incomplete_stacks"][0]["stack"], &report["checked"]),
+        (&json!("more"), &json!(1))
+    );
+    project
+        .run("lock")
+        .exits(1)
+        .says("`more/new`: an apply is changing it");
 }
 
 #[test]
@@ -379,7 +494,10 @@ fn a_killed_lock_can_be_rolled_back_instead() {
 #[test]
 fn what_was_retained_beforehand_stays_so() {
     let project = applied(STACK);
-    project.write("world/retained/Api.Orders", "").run("lock").ok();
+    project
+        .write("world/retained/Api.Orders", "")
+        .run("lock")
+        .ok();
     project.run("lock --rollback").ok();
     assert_eq!(project.files("world/retained"), ["Api.Orders"]);
 }
@@ -387,12 +505,28 @@ fn what_was_retained_beforehand_stays_so() {
 #[test]
 fn a_failed_rollback_keeps_the_lock_until_it_is_given_up() {
     let project = applied(STACK);
-    project.write("world/fail", "").run("lock").exits(1).says("scripted to fail").says("partly locked");
-    project.run("lock --rollback --force").exits(1).says("still locked");
+    project
+        .write("world/fail", "")
+        .run("lock")
+        .exits(1)
+        .says("scripted to fail")
+        .says("partly locked");
+    project
+        .run("lock --rollback --force")
+        .exits(1)
+        .says("still locked");
     project.run("lock --rollback").exits(1).says("still locked");
-    let given_up = project.run("lock --rollback --force").ok().says("cannot undo the lock inside `app`");
-    let given_up = given_up.says("app/Api/Models/TodoTable: retain").says("app/Api/Orders: retain");
-    assert_eq!(given_up.stdout, "Rolled back 0 changes. The lock is lifted.\n");
+    let given_up = project
+        .run("lock --rollback --force")
+        .ok()
+        .says("cannot undo the lock inside `app`");
+    let given_up = given_up
+        .says("app/Api/Models/TodoTable: retain")
+        .says("app/Api/Orders: retain");
+    assert_eq!(
+        given_up.stdout,
+        "Rolled back 0 changes. The lock is lifted.\n"
+    );
     project.run("apply --yes").ok();
 }
 
@@ -408,8 +542,12 @@ fn with_login(token: &str) -> String {
 #[test]
 fn a_killed_lock_or_rollback_is_finished_with_a_login_from_a_lookup() {
     let project = applied(STACK);
-    let stack = with_login("${token.content}").replace("drivers:\n", "drivers:\n  fs: { allow: { read: [in] } }\n");
-    project.write("caisson.yaml", stack + "lookups: { token: { type: fs.file, config: { path: in/token } } }\n");
+    let stack = with_login("${token.content}")
+        .replace("drivers:\n", "drivers:\n  fs: { allow: { read: [in] } }\n");
+    project.write(
+        "caisson.yaml",
+        stack + "lookups: { token: { type: fs.file, config: { path: in/token } } }\n",
+    );
     project.write("in/token", "open-sesame");
     for (command, retained) in [("lock", &LOCKED[..]), ("lock --rollback", &[])] {
         kill_half_way(&project, command);
@@ -423,21 +561,37 @@ fn a_rollback_with_no_write_login_does_not_use_up_its_check() {
     let mut project = applied(STACK);
     project.write("caisson.yaml", with_login("${TOKEN}"));
     project.set("TOKEN", "open-sesame").run("lock").ok();
-    project.unset("TOKEN").run("lock --rollback").exits(1).says("TOKEN").says("nothing was changed");
+    project
+        .unset("TOKEN")
+        .run("lock --rollback")
+        .exits(1)
+        .says("TOKEN")
+        .says("nothing was changed");
 
     script(&project, json!({ "pages": models([edited("Function")]) }));
-    project.set("TOKEN", "open-sesame").run("lock --rollback").exits(1).says("is refused");
+    project
+        .set("TOKEN", "open-sesame")
+        .run("lock --rollback")
+        .exits(1)
+        .says("is refused");
     assert_eq!(project.files("world/retained"), LOCKED);
 }
 
 #[test]
 fn a_driver_built_for_the_first_contract_still_drifts_and_locks() {
     let project = Project::new(
-        "name: old\ndrivers: { old: { source: ./old.wasm } }\nresources: { a: { type: old.echo, config: { text: one } } }",
+        "name: old\ndrivers: { old: { source: ./old.wasm } }\n\
+         resources: { a: { type: old.echo, config: { text: one } } }",
     );
-    project.write("old.wasm", fs::read(caisson_tests::guest("compatibility_0_1_0")).unwrap());
+    project.write(
+        "old.wasm",
+        fs::read(caisson_tests::guest("compatibility_0_1_0")).unwrap(),
+    );
     project.run("apply --yes").ok();
     project.run("drift").ok().prints("No drift: 1 object read.");
     assert_eq!(project.run("lock --json").ok().json()["outcome"], "locked");
-    assert_eq!(project.run("lock --rollback --json").ok().json()["outcome"], "rolled_back");
+    assert_eq!(
+        project.run("lock --rollback --json").ok().json()["outcome"],
+        "rolled_back"
+    );
 }

@@ -11,27 +11,55 @@ fn wrong_usage_exits_with_64() {
     let project = Project::empty();
     project.run("int").exits(64).says("init");
     project.run("").exits(64).says("Usage:");
-    project.run("plan --parallelism 0").exits(64).says("1 or more");
+    project
+        .run("plan --parallelism 0")
+        .exits(64)
+        .says("1 or more");
     project.run("--help").ok().prints("Usage:");
-    assert!(project.run("init --json --nope").exits(64).json()["error"].as_str().unwrap().contains("--nope"));
+    assert!(
+        project.run("init --json --nope").exits(64).json()["error"]
+            .as_str()
+            .unwrap()
+            .contains("--nope")
+    );
 }
 
 #[test]
 fn init_keeps_what_is_there() {
     let project = Project::empty();
-    project.write(".gitignore", "target").run("init").ok().prints("caisson.yaml");
+    project
+        .write(".gitignore", "target")
+        .run("init")
+        .ok()
+        .prints("caisson.yaml");
     assert_eq!(project.read(".gitignore"), "target\n.caisson/\n");
 
     project.write("caisson.yaml", "mine");
-    assert!(project.run("init --json").exits(1).json()["error"].as_str().unwrap().contains("already exists"));
+    assert!(
+        project.run("init --json").exits(1).json()["error"]
+            .as_str()
+            .unwrap()
+            .contains("already exists")
+    );
     assert_eq!(project.read("caisson.yaml"), "mine");
 }
 
 #[test]
 fn control_characters_are_made_visible() {
-    let run = Project::empty().run("init --json 'a\u{1b}[2J\u{9b}\u{202e}'").exits(64);
-    let run = run.says(r"a\u{1b}[2J\u{9b}\u{202e}").lacks("\u{1b}").lacks("\u{9b}").lacks("\u{202e}");
-    assert!(run.json()["error"].as_str().unwrap().contains("a\u{1b}[2J\u{9b}\u{202e}"));
+    let run = Project::empty()
+        .run("init --json 'a\u{1b}[2J\u{9b}\u{202e}'")
+        .exits(64);
+    let run = run
+        .says(r"a\u{1b}[2J\u{9b}\u{202e}")
+        .lacks("\u{1b}")
+        .lacks("\u{9b}")
+        .lacks("\u{202e}");
+    assert!(
+        run.json()["error"]
+            .as_str()
+            .unwrap()
+            .contains("a\u{1b}[2J\u{9b}\u{202e}")
+    );
 }
 
 #[test]
@@ -45,7 +73,10 @@ fn completions_and_man_pages_cover_the_commands() {
 #[cfg(target_os = "linux")]
 #[test]
 fn output_that_cannot_be_written_is_a_failure() {
-    Project::empty().shell("caisson completions bash >/dev/full").exits(1).says("cannot write to standard output");
+    Project::empty()
+        .shell("caisson completions bash >/dev/full")
+        .exits(1)
+        .says("cannot write to standard output");
 }
 
 #[test]
@@ -88,7 +119,12 @@ fn the_documents_of_plan_and_apply_have_their_fields() {
           "warnings": []
         }
     "#]]
-    .assert_eq(&project.run("plan --json --detailed-exitcode").exits(2).stdout);
+    .assert_eq(
+        &project
+            .run("plan --json --detailed-exitcode")
+            .exits(2)
+            .stdout,
+    );
     expect![[r#"
         {
           "actions": [
@@ -118,7 +154,9 @@ fn the_documents_of_plan_and_apply_have_their_fields() {
 fn each_kind_of_failure_has_its_status_and_its_entry_in_errors() {
     let project = files_stack("folder: { type: fs.directory, config: { path: out/folder } }");
     project.run("apply --yes").ok();
-    project.write("out/folder/theirs", "").write("out/taken", "");
+    project
+        .write("out/folder/theirs", "")
+        .write("out/taken", "");
     set_resources(
         &project,
         "id: { type: random.uuid }
@@ -126,14 +164,30 @@ fn each_kind_of_failure_has_its_status_and_its_entry_in_errors() {
          taken: { type: fs.file, config: { path: out/taken, content: x } }",
     );
     let report = project.run("apply --yes --json").exits(1).json();
-    let expected =
-        ["create id: success", "create late: skipped", "create taken: error", "delete folder: delete_failed"];
+    let expected = [
+        "create id: success",
+        "create late: skipped",
+        "create taken: error",
+        "delete folder: delete_failed",
+    ];
     let mut found = statuses(&report);
     found.sort();
     assert_eq!(found, expected);
 
-    let failed = report["actions"].as_array().unwrap().iter().filter(|each| each["status"] != "success");
-    let errors = failed.map(|it| json!({ "resource": it["resource"], "action": it["action"], "error": it["error"] }));
+    let failed = report["actions"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .filter(|each| each["status"] != "success");
+    let errors = failed.map(
+        |it| json!({ "resource": it["resource"], "action": it["action"], "error": it["error"] }),
+    );
     assert_eq!(report["errors"], errors.collect::<serde_json::Value>());
-    assert!(report["error"].as_str().unwrap().contains("create late: jit substitution: caisson.yaml:7:"), "{report}");
+    assert!(
+        report["error"]
+            .as_str()
+            .unwrap()
+            .contains("create late: jit substitution: caisson.yaml:7:"),
+        "{report}"
+    );
 }

@@ -27,12 +27,17 @@ resources:
 stacks:
   db: { source: db }
 ";
-const DB: &str = "resources:\n  key: { type: fs.file, config: { path: out/key, content: k, mode: 0600 } }\n";
-const SIDE: &str = "resources:\n  note: { type: fs.file, config: { path: out/note, content: n } }\n";
+const DB: &str =
+    "resources:\n  key: { type: fs.file, config: { path: out/key, content: k, mode: 0600 } }\n";
+const SIDE: &str =
+    "resources:\n  note: { type: fs.file, config: { path: out/note, content: n } }\n";
 
 fn applied() -> Project {
     let project = Project::new(ROOT);
-    project.write("app/caisson.yaml", APP).write("app/db/caisson.yaml", DB).write("side/caisson.yaml", SIDE);
+    project
+        .write("app/caisson.yaml", APP)
+        .write("app/db/caisson.yaml", DB)
+        .write("side/caisson.yaml", SIDE);
     project.run("apply --yes").ok();
     project
 }
@@ -44,34 +49,63 @@ fn tamper(project: &Project) {
 }
 
 fn changes(report: &Value) -> Vec<String> {
-    let line = |each: &Value| ["resource", "kind", "change"].map(|key| each[key].as_str().unwrap()).join(" ");
-    report["changes"].as_array().unwrap().iter().filter(|each| each["expected"] == false).map(line).collect()
+    let line = |each: &Value| {
+        ["resource", "kind", "change"]
+            .map(|key| each[key].as_str().unwrap())
+            .join(" ")
+    };
+    report["changes"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .filter(|each| each["expected"] == false)
+        .map(line)
+        .collect()
 }
 
 fn incomplete(report: &Value) -> Vec<&str> {
-    report["incomplete_stacks"].as_array().unwrap().iter().map(|each| each["stack"].as_str().unwrap()).collect()
+    report["incomplete_stacks"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|each| each["stack"].as_str().unwrap())
+        .collect()
 }
 
 /// The state, less what differs with each write or sealing.
 fn state(project: &Project) -> Value {
     let mut export = project.run("state export").ok().json();
     export.as_object_mut().unwrap().remove("serial");
-    export["entries"].as_array_mut().unwrap().iter_mut().for_each(|entry| entry["sealed"] = Value::Null);
+    export["entries"]
+        .as_array_mut()
+        .unwrap()
+        .iter_mut()
+        .for_each(|entry| entry["sealed"] = Value::Null);
     export
 }
 
-const TAMPERED: [&str; 3] = ["app/config live removed", "app/db/key live modified", "motd live modified"];
+const TAMPERED: [&str; 3] = [
+    "app/config live removed",
+    "app/db/key live modified",
+    "motd live modified",
+];
 
 #[test]
 fn live_drift_is_found_at_any_depth_and_left_as_it_is() {
     let project = applied();
     let report = project.run("drift --json").ok().json();
-    assert_eq!((&report["verdict"], &report["changes"], &report["checked"]), (&json!("clean"), &json!([]), &json!(6)));
+    assert_eq!(
+        (&report["verdict"], &report["changes"], &report["checked"]),
+        (&json!("clean"), &json!([]), &json!(6))
+    );
 
     tamper(&project);
     let before = state(&project);
     let report = project.run("drift --json").exits(2).json();
-    assert_eq!((&report["verdict"], changes(&report)), (&json!("drifted"), TAMPERED.map(String::from).into()));
+    assert_eq!(
+        (&report["verdict"], changes(&report)),
+        (&json!("drifted"), TAMPERED.map(String::from).into())
+    );
     expect![[r#"
           ~ motd  fs.file  live: changed
               ~ content: "hello" → "edited"
@@ -84,20 +118,31 @@ fn live_drift_is_found_at_any_depth_and_left_as_it_is() {
         Drifted: 3 live changes, 6 objects read.
     "#]]
     .assert_eq(&project.run("drift").exits(2).stdout);
-    assert_eq!((state(&project), project.read("out/motd")), (before, "edited".into()));
+    assert_eq!(
+        (state(&project), project.read("out/motd")),
+        (before, "edited".into())
+    );
 }
 
 #[test]
 fn an_unreadable_stack_is_incomplete_and_never_removed() {
     let project = applied();
     tamper(&project);
-    for damaged in [Some("resources: {"), Some(&SIDE.replace("resources", "resorces")), Some(""), None] {
+    for damaged in [
+        Some("resources: {"),
+        Some(&SIDE.replace("resources", "resorces")),
+        Some(""),
+        None,
+    ] {
         match damaged {
             Some(text) => fs::write(project.path("side/caisson.yaml"), text).unwrap(),
             None => fs::remove_dir_all(project.path("side")).unwrap(),
         }
         let report = project.run("drift --json").exits(3).json();
-        assert_eq!((&report["verdict"], incomplete(&report)), (&json!("incomplete"), vec!["side"]));
+        assert_eq!(
+            (&report["verdict"], incomplete(&report)),
+            (&json!("incomplete"), vec!["side"])
+        );
         assert_eq!(changes(&report), TAMPERED);
     }
     project
@@ -105,24 +150,46 @@ fn an_unreadable_stack_is_incomplete_and_never_removed() {
         .run("drift")
         .exits(3)
         .prints("still looked at")
-        .prints("  side/\n    ? not fully checked\n        caisson.yaml:12:19: there is no `side/caisson.yaml`");
+        .prints(
+            "  side/\n    ? not fully checked\n        caisson.yaml:12:19: there is no \
+             `side/caisson.yaml`",
+        );
 }
 
 #[test]
 fn a_denied_driver_leaves_only_its_stacks_incomplete() {
     let project = applied();
     project.edit("caisson.yaml", "write: [out]", "write: [out/motd.d]");
-    let report = project.run("drift --json").exits(3).prints("may not read").json();
-    assert_eq!((incomplete(&report), changes(&report)), (vec![".", "app", "app/db", "side"], vec![]));
+    let report = project
+        .run("drift --json")
+        .exits(3)
+        .prints("may not read")
+        .json();
+    assert_eq!(
+        (incomplete(&report), changes(&report)),
+        (vec![".", "app", "app/db", "side"], vec![])
+    );
     assert_eq!(report["checked"], 1);
 }
 
 #[test]
 fn definition_drift_is_any_difference_between_files_and_records() {
     let project = applied();
-    project.edit("caisson.yaml", "content: hello }", "content: bye }, protected: true");
-    project.edit("caisson.yaml", "side: { source: side }", "more: { source: side }");
-    project.edit("app/caisson.yaml", "  config: { type: fs.file,", "  conf: { type: fs.file, movedFrom: config,");
+    project.edit(
+        "caisson.yaml",
+        "content: hello }",
+        "content: bye }, protected: true",
+    );
+    project.edit(
+        "caisson.yaml",
+        "side: { source: side }",
+        "more: { source: side }",
+    );
+    project.edit(
+        "app/caisson.yaml",
+        "  config: { type: fs.file,",
+        "  conf: { type: fs.file, movedFrom: config,",
+    );
     expect![[r#"
           ~ motd  fs.file  definition: changed
               ~ content: "hello" → "bye"
@@ -143,10 +210,21 @@ fn definition_drift_is_any_difference_between_files_and_records() {
 #[test]
 fn what_waits_for_an_apply_is_incomplete_and_never_removed() {
     let project = applied();
-    project.edit("caisson.yaml", "resources:\n", "resources:\n  new: { type: random.uuid }\n");
-    project.edit("caisson.yaml", "source: side", "source: side, when: '${new.id != \"\"}'");
+    project.edit(
+        "caisson.yaml",
+        "resources:\n",
+        "resources:\n  new: { type: random.uuid }\n",
+    );
+    project.edit(
+        "caisson.yaml",
+        "source: side",
+        "source: side, when: '${new.id != \"\"}'",
+    );
     let report = project.run("drift --json").exits(3).json();
-    assert_eq!((incomplete(&report), changes(&report)), (vec!["side"], vec!["new definition added".to_owned()]));
+    assert_eq!(
+        (incomplete(&report), changes(&report)),
+        (vec!["side"], vec!["new definition added".to_owned()])
+    );
 }
 
 #[test]
@@ -162,13 +240,23 @@ resources:
 ",
     );
     project.run("apply --yes").ok();
-    project.write("out/loose", "b").edit("caisson.yaml", "content: a", "content: c");
+    project
+        .write("out/loose", "b")
+        .edit("caisson.yaml", "content: a", "content: c");
     project.run("drift").ok();
 
     let password = project.read("out/secret");
-    project.write("out/secret", "hunter2-live").edit("caisson.yaml", "${password.result}", "${password.result}!");
+    project.write("out/secret", "hunter2-live").edit(
+        "caisson.yaml",
+        "${password.result}",
+        "${password.result}!",
+    );
     for command in ["drift", "drift --json", "lock", "lock --json"] {
-        project.run(command).prints("(secret)").lacks(&password).lacks("hunter2-live");
+        project
+            .run(command)
+            .prints("(secret)")
+            .lacks(&password)
+            .lacks("hunter2-live");
     }
 }
 
@@ -187,10 +275,21 @@ resources:
     );
     project.run("apply --yes").ok();
     let password = project.read("out/secret");
-    project.write("out/pasted", format!("password={password}")).write("out/marked", "new-token");
-    project.edit("caisson.yaml", "old-token", r#"'${sensitive("old-token")}'"#);
+    project
+        .write("out/pasted", format!("password={password}"))
+        .write("out/marked", "new-token");
+    project.edit(
+        "caisson.yaml",
+        "old-token",
+        r#"'${sensitive("old-token")}'"#,
+    );
     for command in ["drift", "drift --json", "lock", "lock --json"] {
-        project.run(command).prints("pasted").prints("marked").lacks(&password).lacks("-token");
+        project
+            .run(command)
+            .prints("pasted")
+            .prints("marked")
+            .lacks(&password)
+            .lacks("-token");
     }
 }
 
@@ -209,13 +308,27 @@ fn no_tree_with_a_stack_that_cannot_be_read_is_clean() {
         let mut damaged = Vec::new();
         for (stack, text) in STACKS {
             let damage = DAMAGE.get(rng.usize(..2 * DAMAGE.len()));
-            project.write(&format!("{stack}/caisson.yaml"), text.to_owned() + damage.unwrap_or(&""));
+            project.write(
+                &format!("{stack}/caisson.yaml"),
+                text.to_owned() + damage.unwrap_or(&""),
+            );
             damaged.extend(damage.map(|_| stack));
         }
-        let report = project.run("drift --json").exits(if damaged.is_empty() { 0 } else { 3 }).json();
+        let report = project
+            .run("drift --json")
+            .exits(if damaged.is_empty() { 0 } else { 3 })
+            .json();
         let named = incomplete(&report);
-        assert!(damaged.iter().all(|stack| named.iter().any(|outer| stack.starts_with(outer))), "{report}");
-        assert!(named.iter().all(|stack| damaged.contains(stack)) && changes(&report).is_empty(), "{report}");
+        assert!(
+            damaged
+                .iter()
+                .all(|stack| named.iter().any(|outer| stack.starts_with(outer))),
+            "{report}"
+        );
+        assert!(
+            named.iter().all(|stack| damaged.contains(stack)) && changes(&report).is_empty(),
+            "{report}"
+        );
     }
 }
 
@@ -232,7 +345,13 @@ resources: { copy: { type: fs.file, config: { path: out/a, content: '${source.co
     project.write("in/a", "one").run("apply --yes").ok();
     project.run("drift").ok();
     assert_eq!(
-        changes(&project.write("in/a", "two").run("drift --json").exits(2).json()),
+        changes(
+            &project
+                .write("in/a", "two")
+                .run("drift --json")
+                .exits(2)
+                .json()
+        ),
         ["copy definition modified"]
     );
     fs::remove_file(project.path("in/a")).unwrap();
@@ -254,16 +373,35 @@ fn a_lock_blocks_changes_and_its_rollback_restores_the_state_exactly() {
     "#]]
     .assert_eq(&project.run("lock --reason 'moving house'").ok().stdout);
     for command in ["apply --yes", "destroy --yes"] {
-        project.run(command).exits(1).says("locked by").says("@").says(" since 20").says("moving house");
+        project
+            .run(command)
+            .exits(1)
+            .says("locked by")
+            .says("@")
+            .says(" since 20")
+            .says("moving house");
     }
     project.run("plan --detailed-exitcode").ok();
-    project.run("lock").ok().prints("already locked").prints("moving house");
+    project
+        .run("lock")
+        .ok()
+        .prints("already locked")
+        .prints("moving house");
     let report = project.run("drift --json").ok().json();
-    assert_eq!((&report["verdict"], report["changes"].as_array().unwrap().len()), (&json!("clean"), 4));
+    assert_eq!(
+        (
+            &report["verdict"],
+            report["changes"].as_array().unwrap().len()
+        ),
+        (&json!("clean"), 4)
+    );
 
     let rolled_back = project.run("lock --rollback --json").ok().json();
     assert_eq!(rolled_back["outcome"], "rolled_back");
-    assert_eq!(rolled_back["retained"], json!(["app/config", "app/db/key", "motd", "side/note"]));
+    assert_eq!(
+        rolled_back["retained"],
+        json!(["app/config", "app/db/key", "motd", "side/note"])
+    );
     assert_eq!(state(&project), before);
     project.run("lock --rollback").ok().prints("not locked");
     project.run("destroy --yes").ok();
@@ -275,9 +413,20 @@ fn a_lock_needs_a_clean_check() {
     let project = applied();
     project.write("out/motd", "edited");
     let before = state(&project);
-    assert_eq!(project.run("lock --json").exits(1).says("`motd` was changed").json()["outcome"], "refused");
+    assert_eq!(
+        project
+            .run("lock --json")
+            .exits(1)
+            .says("`motd` was changed")
+            .json()["outcome"],
+        "refused"
+    );
     assert_eq!(state(&project), before);
-    let forced = project.run("lock --force --reason '' --json").ok().says("`motd` was changed").json();
+    let forced = project
+        .run("lock --force --reason '' --json")
+        .ok()
+        .says("`motd` was changed")
+        .json();
     assert_eq!(forced["reason"], Value::Null);
     project.run("apply --yes").exits(1).says("locked by");
 }
@@ -288,9 +437,19 @@ fn a_rollback_lists_each_cause_and_changes_nothing() {
     let unlocked = state(&project);
     project.run("lock").ok();
     let locked = state(&project);
-    project.write("out/motd", "edited").write("app/db/caisson.yaml", "resources: [");
-    project.edit("caisson.yaml", "side: { source: side }", "more: { source: side }");
-    project.edit("app/caisson.yaml", "port=1 }", "port=1 }, deletionPolicy: retain");
+    project
+        .write("out/motd", "edited")
+        .write("app/db/caisson.yaml", "resources: [");
+    project.edit(
+        "caisson.yaml",
+        "side: { source: side }",
+        "more: { source: side }",
+    );
+    project.edit(
+        "app/caisson.yaml",
+        "port=1 }",
+        "port=1 }, deletionPolicy: retain",
+    );
     let refusal = project.run("lock --rollback").exits(1).stderr;
     expect![[r#"
         error: the rollback is refused, and nothing was changed:
@@ -313,7 +472,11 @@ fn a_rollback_follows_what_was_moved_or_forgotten_under_the_lock() {
     project.run("lock").ok();
     project.run("state move motd greeting").ok();
     project.run("state forget side/note").ok();
-    project.edit("caisson.yaml", "  motd:", "  greeting:").edit("caisson.yaml", "  side: { source: side }\n", "");
+    project.edit("caisson.yaml", "  motd:", "  greeting:").edit(
+        "caisson.yaml",
+        "  side: { source: side }\n",
+        "",
+    );
     project.run("lock --rollback").ok();
     project.run("drift").ok();
     project.run("destroy --yes").ok();

@@ -10,10 +10,21 @@ pub(crate) fn failures(report: &Value) -> Vec<String> {
 }
 
 fn with_status(report: &Value, status: &str) -> Vec<String> {
-    let results = report["results"].as_array().unwrap().iter().filter(|result| result["status"] == status);
+    let results = report["results"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .filter(|result| result["status"] == status);
     let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
     results
-        .map(|each| format!("{} {}: {}", text(&each["sample"]), text(&each["scenario"]), text(&each["reason"])))
+        .map(|each| {
+            format!(
+                "{} {}: {}",
+                text(&each["sample"]),
+                text(&each["scenario"]),
+                text(&each["reason"])
+            )
+        })
         .collect()
 }
 
@@ -41,57 +52,113 @@ fn fs_passes_the_suite() {
 #[test]
 fn random_passes_the_suite() {
     let skipped = with_status(&conformance("random"), "skipped");
-    let scenarios: Vec<_> = skipped.iter().filter_map(|line| line.strip_prefix("port ")?.split(':').next()).collect();
+    let scenarios: Vec<_> = skipped
+        .iter()
+        .filter_map(|line| line.strip_prefix("port ")?.split(':').next())
+        .collect();
     assert_eq!(
         scenarios,
-        ["import", "update", "refresh", "upsert", "recovery", "unknown-outcome", "one-id-two-scopes"]
+        [
+            "import",
+            "update",
+            "refresh",
+            "upsert",
+            "recovery",
+            "unknown-outcome",
+            "one-id-two-scopes"
+        ]
     );
 }
 
 #[test]
 fn mistakes_in_the_samples_are_shown_at_their_place() {
     let project = Project::empty();
-    project.run("driver test").exits(1).says("cannot read driver-test.yaml");
-    let samples = "drivers: { random: {} }\nsamples:\n  a:\n    type: random.id\n    create: { bytes: 1 }\n";
+    project
+        .run("driver test")
+        .exits(1)
+        .says("cannot read driver-test.yaml");
+    let samples =
+        "drivers: { random: {} }\nsamples:\n  a:\n    type: random.id\n    create: { bytes: 1 }\n";
     for (more, expected) in [
         ("    replce: {}", ["driver-test.yaml:6:5", "`replace`"]),
-        ("    skip: { upsrt: why }", ["driver-test.yaml:6:13", "`upsert`"]),
-        ("    replace: { bytes: many }", ["driver-test.yaml:6:23", "bytes"]),
+        (
+            "    skip: { upsrt: why }",
+            ["driver-test.yaml:6:13", "`upsert`"],
+        ),
+        (
+            "    replace: { bytes: many }",
+            ["driver-test.yaml:6:23", "bytes"],
+        ),
     ] {
         project.write("driver-test.yaml", format!("{samples}{more}\n"));
-        project.run("driver test").exits(1).says(expected[0]).says(expected[1]);
+        project
+            .run("driver test")
+            .exits(1)
+            .says(expected[0])
+            .says(expected[1]);
     }
 }
 
 #[test]
 fn values_from_the_command_line_reach_the_samples() {
     let project = Project::empty();
-    let sample = "{ type: fs.file, create: { path: '${values.folder}/${values.name}', content: a } }";
-    project.write("driver-test.yaml", format!("drivers: {{ fs: {{}} }}\nsamples: {{ a: {sample} }}"));
-    project.write("mine.yaml", "folder: here").run("driver test -f mine.yaml --set name=b").exits(1).prints("`here/b`");
+    let sample =
+        "{ type: fs.file, create: { path: '${values.folder}/${values.name}', content: a } }";
+    project.write(
+        "driver-test.yaml",
+        format!("drivers: {{ fs: {{}} }}\nsamples: {{ a: {sample} }}"),
+    );
+    project
+        .write("mine.yaml", "folder: here")
+        .run("driver test -f mine.yaml --set name=b")
+        .exits(1)
+        .prints("`here/b`");
 }
 
 #[test]
 fn a_sample_that_cannot_be_created_fails_once() {
     let project = Project::empty();
-    let sample = "{ type: fs.file, create: { path: out/a, content: a }, skip: { import: not today } }";
-    project.write("driver-test.yaml", format!("drivers: {{ fs: {{}} }}\nsamples: {{ a: {sample} }}"));
-    let run = project.run("driver test").exits(1).prints("0 passed, 1 failed, 19 skipped");
-    run.prints(r#"write: ["out"]"#).prints("import: not today").prints("No sample for: fs.directory");
+    let sample =
+        "{ type: fs.file, create: { path: out/a, content: a }, skip: { import: not today } }";
+    project.write(
+        "driver-test.yaml",
+        format!("drivers: {{ fs: {{}} }}\nsamples: {{ a: {sample} }}"),
+    );
+    let run = project
+        .run("driver test")
+        .exits(1)
+        .prints("0 passed, 1 failed, 19 skipped");
+    run.prints(r#"write: ["out"]"#)
+        .prints("import: not today")
+        .prints("No sample for: fs.directory");
 }
 
 #[test]
 fn a_driver_built_for_the_first_contract_still_runs() {
     let stack = "name: old\ndrivers: { old: { source: ./old.wasm } }\n\
-        resources: { a: { type: old.echo, config: { text: one } } }\noutputs: { seen: '${a.id} ${a.text}' }";
+         resources: { a: { type: old.echo, config: { text: one } } }\n\
+         outputs: { seen: '${a.id} ${a.text}' }";
     let project = Project::new(stack);
-    project.write("old.wasm", std::fs::read(caisson_tests::guest("compatibility_0_1_0")).unwrap());
-    let abilities = json!({ "replace": true, "finalize": true, "change_sets": true, "retention": true });
-    assert_eq!(project.run("driver inspect old.wasm --json").ok().json()["abilities"], abilities);
+    project.write(
+        "old.wasm",
+        std::fs::read(caisson_tests::guest("compatibility_0_1_0")).unwrap(),
+    );
+    let abilities =
+        json!({ "replace": true, "finalize": true, "change_sets": true, "retention": true });
+    assert_eq!(
+        project.run("driver inspect old.wasm --json").ok().json()["abilities"],
+        abilities
+    );
 
     project.run("apply --yes").ok().says("finalized echoed");
-    project.edit("caisson.yaml", "one", "two").run("apply --yes").ok();
-    assert_eq!(project.run("output --json").ok().json(), json!({ "seen": "replaced two" }));
+    project
+        .edit("caisson.yaml", "one", "two")
+        .run("apply --yes")
+        .ok();
+    assert_eq!(
+        project.run("output --json").ok().json(),
+        json!({ "seen": "replaced two" })
+    );
     project.run("plan --detailed-exitcode").ok();
     project.run("destroy --yes").ok();
 }
@@ -109,9 +176,15 @@ resources:
     config: { path: '${each.key}', content: '${each.key}' }",
     );
     project.run("apply --yes").ok();
-    project.edit("caisson.yaml", "out/one", "out/two").run("apply --yes").ok();
+    project
+        .edit("caisson.yaml", "out/one", "out/two")
+        .run("apply --yes")
+        .ok();
     project.run("plan --detailed-exitcode").ok();
-    assert_eq!(project.files("out"), ["two/a/1", "two/a/2", "two/a/b/3", "two/a/b/4", "two/c/5"]);
+    assert_eq!(
+        project.files("out"),
+        ["two/a/1", "two/a/2", "two/a/b/3", "two/a/b/4", "two/c/5"]
+    );
     project.run("destroy --yes").ok();
     assert_eq!(std::fs::read_dir(project.path("out")).unwrap().count(), 0);
 }
@@ -128,10 +201,21 @@ resources:
     );
     project.run("apply --yes").ok();
     std::fs::remove_dir_all(project.path("out/parent")).unwrap();
-    project.write("out/parent", "now a file").write("out/folder/inner/theirs", "");
-    assert_eq!(project.run("plan --json").ok().json()["actions"][0]["action"], "create");
+    project
+        .write("out/parent", "now a file")
+        .write("out/folder/inner/theirs", "");
+    assert_eq!(
+        project.run("plan --json").ok().json()["actions"][0]["action"],
+        "create"
+    );
 
-    let errors = |command: &str| project.run(&format!("{command} --yes --json")).exits(1).json()["errors"].to_string();
+    let errors = |command: &str| {
+        project
+            .run(&format!("{command} --yes --json"))
+            .exits(1)
+            .json()["errors"]
+            .to_string()
+    };
     assert!(errors("apply").contains("cannot write `out/parent/file`: Not a directory"));
     assert!(errors("destroy").contains("`out/folder` still holds `out/folder/inner/theirs`"));
     assert_eq!(project.files("out"), ["folder/inner/theirs", "parent"]);

@@ -23,11 +23,18 @@ pub(crate) struct Reply {
 
 impl Reply {
     pub(crate) fn new(status: u16, body: impl ToString) -> Self {
-        Self { status, headers: String::new(), body: body.to_string() }
+        Self {
+            status,
+            headers: String::new(),
+            body: body.to_string(),
+        }
     }
 
     pub(crate) fn header(self, name: &str, value: &str) -> Self {
-        Self { headers: format!("{}{name}: {value}\r\n", self.headers), ..self }
+        Self {
+            headers: format!("{}{name}: {value}\r\n", self.headers),
+            ..self
+        }
     }
 }
 
@@ -44,8 +51,10 @@ pub(crate) struct Endpoint<S> {
 impl<S: Script> Endpoint<S> {
     pub(crate) fn start(script: S) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let endpoint =
-            Self { url: format!("http://{}", listener.local_addr().unwrap()), script: Arc::new(script.into()) };
+        let endpoint = Self {
+            url: format!("http://{}", listener.local_addr().unwrap()),
+            script: Arc::new(script.into()),
+        };
         let script = endpoint.script.clone();
         std::thread::spawn(move || {
             for stream in listener.incoming().flatten() {
@@ -65,19 +74,43 @@ fn serve(mut stream: &TcpStream, script: &Mutex<impl Script>) -> Option<()> {
     let mut reader = BufReader::new(stream);
     loop {
         let request = read_request(&mut reader)?;
-        let Reply { status, headers, body } = script.lock().unwrap().answer(&request)?;
-        let reply = format!("HTTP/1.1 {status} Scripted\r\n{headers}content-length: {}\r\n\r\n{body}", body.len());
+        let Reply {
+            status,
+            headers,
+            body,
+        } = script.lock().unwrap().answer(&request)?;
+        let reply = format!(
+            "HTTP/1.1 {status} Scripted\r\n{headers}content-length: {}\r\n\r\n{body}",
+            body.len()
+        );
         stream.write_all(reply.as_bytes()).ok()?;
     }
 }
 
 fn read_request(reader: &mut BufReader<&TcpStream>) -> Option<Request> {
-    let mut lines = reader.by_ref().lines().map_while(Result::ok).take_while(|line| !line.is_empty());
+    let mut lines = reader
+        .by_ref()
+        .lines()
+        .map_while(Result::ok)
+        .take_while(|line| !line.is_empty());
     let first = lines.next()?;
-    let header = |line: String| line.split_once(": ").map(|(name, value)| (name.to_lowercase(), value.to_owned()));
+    let header = |line: String| {
+        line.split_once(": ")
+            .map(|(name, value)| (name.to_lowercase(), value.to_owned()))
+    };
     let headers: BTreeMap<_, _> = lines.filter_map(header).collect();
-    let mut body = vec![0; headers.get("content-length").map_or(0, |length| length.parse().unwrap())];
+    let mut body = vec![
+        0;
+        headers
+            .get("content-length")
+            .map_or(0, |length| length.parse().unwrap())
+    ];
     reader.read_exact(&mut body).ok()?;
     let mut words = first.split(' ').map(str::to_owned);
-    Some(Request { method: words.next()?, path: words.next()?, headers, body: String::from_utf8(body).ok()? })
+    Some(Request {
+        method: words.next()?,
+        path: words.next()?,
+        headers,
+        body: String::from_utf8(body).ok()?,
+    })
 }

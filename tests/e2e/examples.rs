@@ -16,8 +16,13 @@ fn readme_block(heading: &str, language: &str) -> String {
 #[test]
 fn the_readme_s_commands_run() {
     let project = Project::empty();
-    let run = project.shell(&format!("set -e\n{}", readme_block("Run", "sh"))).ok();
-    run.prints("\nHello from ").prints("1 updated").prints("\nout/hello.txt\n").prints("Destroy complete: 2 deleted.");
+    let run = project
+        .shell(&format!("set -e\n{}", readme_block("Run", "sh")))
+        .ok();
+    run.prints("\nHello from ")
+        .prints("1 updated")
+        .prints("\nout/hello.txt\n")
+        .prints("Destroy complete: 2 deleted.");
     assert_eq!(project.files("hello/out"), [""; 0]);
 }
 
@@ -25,7 +30,11 @@ fn the_readme_s_commands_run() {
 fn the_readme_s_stack_applies() {
     let project = Project::new(&readme_block("Run", "yaml"));
     project.run("apply --yes").ok();
-    assert!(project.read("out/us.conf").starts_with("port=8081 password="));
+    assert!(
+        project
+            .read("out/us.conf")
+            .starts_with("port=8081 password=")
+    );
 }
 
 #[test]
@@ -39,23 +48,52 @@ fn retiring_one_tenant_of_a_fleet_touches_nothing_else() {
     let project = Project::copy_of("examples/fleet");
     project.run("plan").exits(1).says("--env");
     for environment in ["dev", "prod"] {
-        project.run(&format!("apply --yes --env {environment}")).ok().prints("40 created");
+        project
+            .run(&format!("apply --yes --env {environment}"))
+            .ok()
+            .prints("40 created");
         assert_eq!(
-            ["east", "west"].map(|region| project.files(&format!("out/{environment}/{region}")).len()),
+            ["east", "west"]
+                .map(|region| project.files(&format!("out/{environment}/{region}")).len()),
             [10, 10]
         );
     }
-    assert!(project.read("out/prod/west/t02/app.conf").ends_with("replicas = 3\n"));
+    assert!(
+        project
+            .read("out/prod/west/t02/app.conf")
+            .ends_with("replicas = 3\n")
+    );
 
     let stamp = |file: String| {
         let path = format!("out/{file}");
-        (file, (project.read(&path), project.path(&path).metadata().unwrap().modified().unwrap()))
+        (
+            file,
+            (
+                project.read(&path),
+                project.path(&path).metadata().unwrap().modified().unwrap(),
+            ),
+        )
     };
-    let stamps = || project.files("out").into_iter().map(stamp).collect::<BTreeMap<_, _>>();
+    let stamps = || {
+        project
+            .files("out")
+            .into_iter()
+            .map(stamp)
+            .collect::<BTreeMap<_, _>>()
+    };
     let mut expected = stamps();
     expected.remove("prod/east/t07/app.conf").unwrap();
-    let report = project.run("apply --yes --json --env prod --set tenants.t07.retired=true").ok().json();
-    assert_eq!(statuses(&report), [r#"delete tenant["t07"]/config: success"#, r#"delete tenant["t07"]/id: success"#]);
+    let report = project
+        .run("apply --yes --json --env prod --set tenants.t07.retired=true")
+        .ok()
+        .json();
+    assert_eq!(
+        statuses(&report),
+        [
+            r#"delete tenant["t07"]/config: success"#,
+            r#"delete tenant["t07"]/id: success"#
+        ]
+    );
     assert_eq!(stamps(), expected);
     project.run("plan --detailed-exitcode --env dev").ok();
 }

@@ -79,7 +79,9 @@ impl Script for Store {
             Some(Fault::CutBefore) => None,
             fault => {
                 let reply = self.write(path, request);
-                fault.map_or(Some(reply), |fault| (fault == Fault::ErrorAfter).then(|| Reply::new(502, "")))
+                fault.map_or(Some(reply), |fault| {
+                    (fault == Fault::ErrorAfter).then(|| Reply::new(502, ""))
+                })
             }
         }
     }
@@ -90,30 +92,49 @@ impl Store {
         let config_maps = json!({"name": "configmaps", "kind": "ConfigMap", "namespaced": true});
         match (path, self.objects.get(path)) {
             ("/api/v1", _) => Reply::new(200, json!({ "resources": [config_maps] })),
-            ("/things", _) => Reply::new(200, self.objects.values().map(|(body, _)| body.clone()).collect::<Value>()),
-            (_, Some((body, headers))) => {
-                headers.iter().fold(Reply::new(200, body), |reply, (name, value)| reply.header(name, value))
-            }
+            ("/things", _) => Reply::new(
+                200,
+                self.objects
+                    .values()
+                    .map(|(body, _)| body.clone())
+                    .collect::<Value>(),
+            ),
+            (_, Some((body, headers))) => headers
+                .iter()
+                .fold(Reply::new(200, body), |reply, (name, value)| {
+                    reply.header(name, value)
+                }),
             _ => Reply::new(404, ""),
         }
     }
 
     fn write(&mut self, path: &str, request: &Request) -> Reply {
         self.writes += 1;
-        let (mut path, mut body) = (path.to_owned(), serde_json::from_str::<Value>(&request.body).unwrap());
+        let (mut path, mut body) = (
+            path.to_owned(),
+            serde_json::from_str::<Value>(&request.body).unwrap(),
+        );
         match &*request.method {
             "POST" => (path, body["id"]) = (format!("{path}/{}", self.writes), self.writes.into()),
             "PATCH" => body["metadata"]["namespace"] = "default".into(),
             _ => {}
         }
-        let metadata = request.headers.clone().into_iter().filter(|(name, _)| name.starts_with("x-amz-meta-"));
-        self.objects.insert(path.clone(), (body, metadata.collect()));
+        let metadata = request
+            .headers
+            .clone()
+            .into_iter()
+            .filter(|(name, _)| name.starts_with("x-amz-meta-"));
+        self.objects
+            .insert(path.clone(), (body, metadata.collect()));
         self.read(&path)
     }
 }
 
 fn start(stack: &str, faults: &[Fault]) -> (Project, Endpoint<Store>) {
-    let endpoint = Endpoint::start(Store { faults: faults.into(), ..Store::default() });
+    let endpoint = Endpoint::start(Store {
+        faults: faults.into(),
+        ..Store::default()
+    });
     let mut project = Project::new(stack);
     project.set("URL", &endpoint.url);
     (project, endpoint)
@@ -131,26 +152,35 @@ fn assert_made_once(stack: &str, fault: Fault) {
 
 #[test]
 fn a_429_is_retried() {
-    STACKS.iter().for_each(|stack| assert_made_once(stack, Fault::TooManyRequests));
+    STACKS
+        .iter()
+        .for_each(|stack| assert_made_once(stack, Fault::TooManyRequests));
 }
 
 #[test]
 fn a_create_that_never_arrived_is_sent_again() {
     // `rest` waits out the limit of a call first, which is therefore kept short.
     let impatient = REST.replace("readLag:", "timeout: 10s, readLag:");
-    [&impatient, KUBERNETES, S3].iter().for_each(|stack| assert_made_once(stack, Fault::CutBefore));
+    [&impatient, KUBERNETES, S3]
+        .iter()
+        .for_each(|stack| assert_made_once(stack, Fault::CutBefore));
 }
 
 #[test]
 fn a_create_whose_reply_is_lost_is_found_and_not_repeated() {
     for fault in [Fault::CutAfter, Fault::ErrorAfter] {
-        STACKS.iter().for_each(|stack| assert_made_once(stack, fault));
+        STACKS
+            .iter()
+            .for_each(|stack| assert_made_once(stack, fault));
     }
 }
 
 #[test]
 fn an_object_with_no_key_is_found_by_its_token() {
-    assert_made_once(&REST.replace("key: [name]", "tokenField: note"), Fault::CutAfter);
+    assert_made_once(
+        &REST.replace("key: [name]", "tokenField: note"),
+        Fault::CutAfter,
+    );
 }
 
 #[test]
@@ -165,24 +195,48 @@ fn an_object_that_nothing_identifies_is_left_in_doubt() {
 fn an_object_that_its_path_does_not_find_is_not_taken_for_gone() {
     let misplaced = r#"objectPath: "/elsewhere/{id}", "#;
     let (project, endpoint) = start(&REST.replace("key: [name], ", misplaced), &[]);
-    project.run("apply --yes").exits(1).says("made and recorded, but cannot be read");
+    project
+        .run("apply --yes")
+        .exits(1)
+        .says("made and recorded, but cannot be read");
     for command in ["apply --yes", "destroy --yes"] {
-        project.run(command).exits(1).says("GET /elsewhere/1 has never found the object");
+        project
+            .run(command)
+            .exits(1)
+            .says("GET /elsewhere/1 has never found the object");
     }
     project.run("state forget thing").ok();
-    project.edit("caisson.yaml", "body:", "key: [name], body:").run("apply --yes").exits(1).says("check `objectPath`");
-    project.edit("caisson.yaml", misplaced, "").edit("caisson.yaml", "rest.object,", r#"rest.object, import: "1","#);
+    project
+        .edit("caisson.yaml", "body:", "key: [name], body:")
+        .run("apply --yes")
+        .exits(1)
+        .says("check `objectPath`");
+    project.edit("caisson.yaml", misplaced, "").edit(
+        "caisson.yaml",
+        "rest.object,",
+        r#"rest.object, import: "1","#,
+    );
     project.run("apply --yes").ok();
     assert_eq!(endpoint.script().writes, 1);
 }
 
 #[test]
 fn a_secret_field_is_hidden_in_the_body_too() {
-    let (project, endpoint) =
-        start(&REST.replace("{ name: a }", "{ name: a, pin: first-pin }, secretFields: [pin]"), &[]);
+    let (project, endpoint) = start(
+        &REST.replace(
+            "{ name: a }",
+            "{ name: a, pin: first-pin }, secretFields: [pin]",
+        ),
+        &[],
+    );
     project.run("apply --yes").ok().lacks("first-pin");
     endpoint.script().objects.get_mut("/things/1").unwrap().0["pin"] = "edited-pin".into();
-    project.run("plan --detailed-exitcode").exits(2).prints("body.pin").lacks("first-pin").lacks("edited-pin");
+    project
+        .run("plan --detailed-exitcode")
+        .exits(2)
+        .prints("body.pin")
+        .lacks("first-pin")
+        .lacks("edited-pin");
 }
 
 #[test]
@@ -191,7 +245,11 @@ fn wrong_credentials_lose_nothing() {
         let (project, endpoint) = start(stack, &[]);
         project.run("apply --yes").ok();
         project.edit("caisson.yaml", "right-token", "wrong-token");
-        project.run("apply --yes").exits(1).says("401").lacks("wrong-token");
+        project
+            .run("apply --yes")
+            .exits(1)
+            .says("401")
+            .lacks("wrong-token");
         project.run("drift").exits(3);
         project.edit("caisson.yaml", "wrong-token", "right-token");
         project.run("plan --detailed-exitcode").ok();
@@ -206,11 +264,16 @@ fn a_server_that_is_down_is_named_and_the_next_run_succeeds() {
         for stack in STACKS.into_iter().chain([&*keyless]) {
             scope.spawn(|| {
                 let (mut project, endpoint) = start(stack, &[]);
-                // A socket that does not listen refuses connections, and keeps any other test off its port.
+                // A socket that does not listen refuses connections, and keeps any other test off
+                // its port.
                 let socket = TcpSocket::new_v4().unwrap();
                 socket.bind(([127, 0, 0, 1], 0).into()).unwrap();
                 let closed = socket.local_addr().unwrap().to_string();
-                project.set("URL", format!("http://{closed}")).run("apply --yes").exits(1).says(&closed);
+                project
+                    .set("URL", format!("http://{closed}"))
+                    .run("apply --yes")
+                    .exits(1)
+                    .says(&closed);
                 project.set("URL", &endpoint.url).run("apply --yes").ok();
                 assert_eq!(endpoint.script().writes, 1);
             });

@@ -37,7 +37,14 @@ impl Script<'_> {
     }
 
     fn is_recorded(&self, record: &Record) -> bool {
-        self.workspace.store().unwrap().snapshot().unwrap().records.values().any(|held| held.id == record.id)
+        self.workspace
+            .store()
+            .unwrap()
+            .snapshot()
+            .unwrap()
+            .records
+            .values()
+            .any(|held| held.id == record.id)
     }
 }
 
@@ -61,7 +68,11 @@ impl Hooks for Script<'_> {
     }
 
     fn action_complete(&mut self, outcome: &Outcome) {
-        self.reach(format!("complete {} {:?}", outcome.resource, outcome.status)).unwrap();
+        self.reach(format!(
+            "complete {} {:?}",
+            outcome.resource, outcome.status
+        ))
+        .unwrap();
     }
 
     fn plan_complete(&mut self) -> HookResult {
@@ -77,9 +88,20 @@ fn apply(project: &Project, at: &str, fault: Fault) -> (ApplyReport, String) {
     let mut options = Options::new(project.root());
     (options.cache, options.state, options.policy) = (Cache::at(cache_folder()), None, None);
     let run = || {
-        let workspace = Workspace::open(&Runtime::new(options).unwrap(), Overrides::default()).unwrap();
-        let mut script = Script { workspace: &workspace, at, fault, log: Vec::new() };
-        (workspace.apply(ApplyOptions::default(), &mut script).unwrap(), script.log.join(", "))
+        let workspace =
+            Workspace::open(&Runtime::new(options).unwrap(), Overrides::default()).unwrap();
+        let mut script = Script {
+            workspace: &workspace,
+            at,
+            fault,
+            log: Vec::new(),
+        };
+        (
+            workspace
+                .apply(ApplyOptions::default(), &mut script)
+                .unwrap(),
+            script.log.join(", "),
+        )
     };
     with_large_stack(run).unwrap()
 }
@@ -99,7 +121,11 @@ fn replacement() -> Project {
 }
 
 fn fatal(report: &ApplyReport) -> String {
-    report.fatal.as_ref().map(ToString::to_string).unwrap_or_default()
+    report
+        .fatal
+        .as_ref()
+        .map(ToString::to_string)
+        .unwrap_or_default()
 }
 
 #[test]
@@ -114,7 +140,8 @@ fn hooks_fire_in_order() {
     let expected = "approve, before update a, applied out/a, complete a Success, plan complete";
     assert_eq!(apply(&project, "", Fault::Fail).1, expected);
 
-    let expected = "approve, before replace a, deleted out/old, applied out/new, complete a Success, plan complete";
+    let expected = "approve, before replace a, deleted out/old, applied out/new, complete a Success, plan \
+         complete";
     assert_eq!(apply(&replacement(), "", Fault::Fail).1, expected);
 }
 
@@ -122,7 +149,10 @@ fn hooks_fire_in_order() {
 fn a_plan_that_is_not_approved_changes_nothing() {
     let project = chain();
     let (report, log) = apply(&project, "approve", Fault::Fail);
-    assert_eq!((report.fatal, log.as_str()), (Some(caisson_engine::Error::Declined), "approve"));
+    assert_eq!(
+        (report.fatal, log.as_str()),
+        (Some(caisson_engine::Error::Declined), "approve")
+    );
     let (report, log) = apply(&project, "approve", Fault::Panic);
     assert_eq!(report.fatal, Some(caisson_engine::Error::Declined));
     assert_eq!(log, "approve, notice Hooks::approve panicked: boom");
@@ -133,8 +163,14 @@ fn a_plan_that_is_not_approved_changes_nothing() {
 fn a_refusal_before_an_action_ends_the_run() {
     let project = chain();
     let (report, log) = apply(&project, "before create b", Fault::Fail);
-    assert_eq!(fatal(&report), "fs.file/b: apply aborted by the `before_action` hook: no");
-    assert!(log.ends_with("before create b, complete b Skipped"), "{log}");
+    assert_eq!(
+        fatal(&report),
+        "fs.file/b: apply aborted by the `before_action` hook: no"
+    );
+    assert!(
+        log.ends_with("before create b, complete b Skipped"),
+        "{log}"
+    );
     assert_eq!(project.files("out"), ["a"]);
 }
 
@@ -144,16 +180,26 @@ fn a_failed_applied_hook_ends_the_run_and_loses_nothing() {
     let (report, _) = apply(&project, "applied out/a", Fault::Fail);
     assert_eq!(fatal(&report), "fs.file/a: post-apply hook: no");
     assert_eq!(
-        report.actions.iter().map(|each| each.status).collect::<Vec<_>>(),
+        report
+            .actions
+            .iter()
+            .map(|each| each.status)
+            .collect::<Vec<_>>(),
         [Status::Unrecorded, Status::Skipped]
     );
-    project.run("apply --yes").ok().prints("Apply complete: 1 created.");
+    project
+        .run("apply --yes")
+        .ok()
+        .prints("Apply complete: 1 created.");
 }
 
 #[test]
 fn a_failed_deleted_hook_stops_a_replace() {
     let project = replacement();
-    assert_eq!(fatal(&apply(&project, "deleted out/old", Fault::Fail).0), "fs.file/a: replace: delete hook: no");
+    assert_eq!(
+        fatal(&apply(&project, "deleted out/old", Fault::Fail).0),
+        "fs.file/a: replace: delete hook: no"
+    );
     assert_eq!(project.files("out"), [""; 0]);
 }
 
@@ -163,19 +209,29 @@ fn a_failed_deleted_hook_ends_the_run_after_a_delete() {
     project.write("caisson.yaml", HEADER);
     let (report, log) = apply(&project, "deleted out/old", Fault::Fail);
     assert_eq!(fatal(&report), "fs.file/a: post-delete hook: no");
-    assert_eq!(log, "approve, before delete a, deleted out/old, complete a Unrecorded");
+    assert_eq!(
+        log,
+        "approve, before delete a, deleted out/old, complete a Unrecorded"
+    );
 }
 
 #[test]
 fn a_panic_after_an_action_is_logged_and_ignored() {
     let (report, log) = apply(&chain(), "complete a Success", Fault::Panic);
     assert_eq!(report.fatal, None);
-    assert!(log.contains("notice Hooks::action_complete panicked: boom") && log.ends_with("plan complete"), "{log}");
+    assert!(
+        log.contains("notice Hooks::action_complete panicked: boom")
+            && log.ends_with("plan complete"),
+        "{log}"
+    );
 }
 
 #[test]
 fn a_failure_or_panic_at_the_end_fails_the_run() {
-    for (fault, error) in [(Fault::Fail, "no"), (Fault::Panic, "Hooks::plan_complete panicked: boom")] {
+    for (fault, error) in [
+        (Fault::Fail, "no"),
+        (Fault::Panic, "Hooks::plan_complete panicked: boom"),
+    ] {
         let (report, _) = apply(&chain(), "plan complete", fault);
         assert_eq!(fatal(&report), format!("plan finalize: {error}"));
         let expected = serde_json::json!([{ "resource": "<plan-finalize>", "action": "finalize", "error": error }]);
@@ -187,7 +243,12 @@ fn a_failure_or_panic_at_the_end_fails_the_run() {
 fn an_interrupt_stops_a_replace_between_its_halves() {
     let project = replacement();
     let (report, _) = apply(&project, "deleted out/old", Fault::Interrupt);
-    assert!(report.errors[0].error.starts_with("replace: canceled after delete: "), "{report:?}");
+    assert!(
+        report.errors[0]
+            .error
+            .starts_with("replace: canceled after delete: "),
+        "{report:?}"
+    );
     project.run("apply --yes").ok();
     assert_eq!(project.files("out"), ["new"]);
 }

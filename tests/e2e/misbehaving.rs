@@ -1,4 +1,5 @@
-//! A driver that misbehaves fails alone: it is named, other resources proceed, and state stays whole.
+//! A driver that misbehaves fails alone: it is named, other resources proceed, and state stays
+//! whole.
 
 use caisson_tests::listener::Listener;
 use serde_json::{Value as Json, json};
@@ -18,7 +19,10 @@ resources:
   page: {{ type: fs.file, config: {{ path: site/page, content: hello }} }}
 "
     ));
-    project.write("bad.wasm", std::fs::read(caisson_tests::guest(guest)).unwrap());
+    project.write(
+        "bad.wasm",
+        std::fs::read(caisson_tests::guest(guest)).unwrap(),
+    );
     project
 }
 
@@ -27,30 +31,63 @@ resources:
 fn fails_alone(project: &Project, message: &str) -> Run {
     let run = project.run("apply --yes --json").exits(1);
     let errors = run.json()["errors"].as_array().unwrap().clone();
-    assert_eq!(errors.iter().map(|error| &error["resource"]).collect::<Vec<_>>(), ["rogue"], "{run}");
-    assert!(errors[0]["error"].as_str().unwrap().contains(message), "{run}");
+    assert_eq!(
+        errors
+            .iter()
+            .map(|error| &error["resource"])
+            .collect::<Vec<_>>(),
+        ["rogue"],
+        "{run}"
+    );
+    assert!(
+        errors[0]["error"].as_str().unwrap().contains(message),
+        "{run}"
+    );
     assert_eq!(project.read("site/page"), "hello");
     let listed = project.run("state list --json").ok().json();
-    assert!(listed.as_array().unwrap().iter().any(|record| record["address"] == "page"), "{listed}");
-    assert_eq!(project.run("plan --json --target page").ok().json()["actions"], json!([]));
+    assert!(
+        listed
+            .as_array()
+            .unwrap()
+            .iter()
+            .any(|record| record["address"] == "page"),
+        "{listed}"
+    );
+    assert_eq!(
+        project.run("plan --json --target page").ok().json()["actions"],
+        json!([])
+    );
     run
 }
 
 #[track_caller]
 fn check(guest: &str, driver: Json, input: &str, message: &str) {
-    fails_alone(&stack(guest, driver, json!({ "input": input })), &format!("driver `bad` {message}"));
+    fails_alone(
+        &stack(guest, driver, json!({ "input": input })),
+        &format!("driver `bad` {message}"),
+    );
 }
 
 #[test]
 fn a_guest_that_never_answers() {
     for guest in ["endless_loop", "endless_sleep"] {
-        check(guest, json!({ "limits": { "timeout": "1s" } }), "", "did not answer within its time limit of 1s");
+        check(
+            guest,
+            json!({ "limits": { "timeout": "1s" } }),
+            "",
+            "did not answer within its time limit of 1s",
+        );
     }
 }
 
 #[test]
 fn a_guest_that_floods() {
-    check("memory_flood", json!({}), "", "passed its memory limit of 256 MiB");
+    check(
+        "memory_flood",
+        json!({}),
+        "",
+        "passed its memory limit of 256 MiB",
+    );
     check("stack_flood", json!({}), "", "overflowed its stack");
     check("log_flood", json!({}), "stdout", "logged more than 1 MiB");
 }
@@ -62,7 +99,12 @@ fn a_guest_that_traps() {
 
 #[test]
 fn a_guest_with_a_bad_reply() {
-    check("oversized_reply", json!({}), "", "sent the host more than the limit of 64 MiB");
+    check(
+        "oversized_reply",
+        json!({}),
+        "",
+        "sent the host more than the limit of 64 MiB",
+    );
     let project = stack("malformed_reply", json!({}), json!({ "input": "{" }));
     fails_alone(&project, "driver `bad` gave an unreadable reply");
     project.run("state list").ok().prints("rogue");
@@ -70,7 +112,12 @@ fn a_guest_with_a_bad_reply() {
 
 #[test]
 fn a_guest_that_reads_the_environment() {
-    check("read_environment", json!({}), "HOME", "may not read environment variables");
+    check(
+        "read_environment",
+        json!({}),
+        "HOME",
+        "may not read environment variables",
+    );
 }
 
 #[test]
@@ -78,11 +125,18 @@ fn a_guest_that_leaves_its_folder() {
     let granted = json!({ "allow": { "write": ["out"] } });
     for (guest, input) in [("leave_by_dots", "out"), ("leave_by_symlink", "out/door")] {
         let project = stack(guest, granted.clone(), json!({ "input": input }));
-        project.write("secret", "hidden words").write("out/file", "");
+        project
+            .write("secret", "hidden words")
+            .write("out/file", "");
         std::os::unix::fs::symlink("../secret", project.path("out/door")).unwrap();
         fails_alone(&project, "driver `bad` may not read `out/").lacks("hidden words");
     }
-    check("plant_symlink", granted, "../secret", "may not make a symbolic link");
+    check(
+        "plant_symlink",
+        granted,
+        "../secret",
+        "may not make a symbolic link",
+    );
 }
 
 #[test]
@@ -93,7 +147,12 @@ fn a_guest_that_leaves_its_url() {
     check("ungranted_url", granted.clone(), &other.url, "may not send");
     check("header_injection", granted.clone(), &api, "may not send");
     assert_eq!(server.connections(), 0);
-    check("redirect_out", granted, &format!("{api} {}", other.url), "may not follow a redirect");
+    check(
+        "redirect_out",
+        granted,
+        &format!("{api} {}", other.url),
+        "may not follow a redirect",
+    );
     assert_eq!(other.connections(), 0);
 }
 
@@ -103,12 +162,20 @@ fn a_guest_that_changes_things_during_a_plan() {
     let granted = json!({ "allow": { "write": ["out"], "http": [server.url] } });
     for (guest, input) in [("write_in_plan", "out/file"), ("post_in_plan", &server.url)] {
         for during in ["diff", "read"] {
-            let project = stack(guest, granted.clone(), json!({ "input": input, "during": during }));
+            let project = stack(
+                guest,
+                granted.clone(),
+                json!({ "input": input, "during": during }),
+            );
             project.write("out/file", "kept");
             if during == "read" {
                 project.run("apply --yes");
             }
-            project.run("plan").exits(1).says("driver `bad` may not").says("this call can only read");
+            project
+                .run("plan")
+                .exits(1)
+                .says("driver `bad` may not")
+                .says("this call can only read");
             assert_eq!(project.read("out/file"), "kept");
         }
     }
@@ -118,6 +185,13 @@ fn a_guest_that_changes_things_during_a_plan() {
 #[test]
 fn a_guest_with_terminal_escapes() {
     let project = stack("terminal_escapes", json!({}), json!({}));
-    fails_alone(&project, "all is well").says("driver `bad`").lacks("\x1b").lacks("\r");
-    project.run("apply --yes --verbose").exits(1).lacks("\x1b").lacks("\r");
+    fails_alone(&project, "all is well")
+        .says("driver `bad`")
+        .lacks("\x1b")
+        .lacks("\r");
+    project
+        .run("apply --yes --verbose")
+        .exits(1)
+        .lacks("\x1b")
+        .lacks("\r");
 }

@@ -18,7 +18,10 @@ pub(crate) struct Project {
 
 impl Project {
     pub(crate) fn empty() -> Self {
-        let project = Self { outer: tempfile::tempdir().unwrap(), variables: BTreeMap::new() };
+        let project = Self {
+            outer: tempfile::tempdir().unwrap(),
+            variables: BTreeMap::new(),
+        };
         fs::create_dir(project.root()).unwrap();
         project
     }
@@ -33,8 +36,9 @@ impl Project {
     /// A copy of a folder of the repository, such as `examples/demo`.
     pub(crate) fn copy_of(folder: &str) -> Self {
         let (project, source) = (Self::empty(), repository().join(folder));
-        for file in
-            files_below(&source).iter().filter(|file| !file.starts_with("out/") && !file.starts_with(".caisson/"))
+        for file in files_below(&source)
+            .iter()
+            .filter(|file| !file.starts_with("out/") && !file.starts_with(".caisson/"))
         {
             project.write(file, fs::read(source.join(file)).unwrap());
         }
@@ -65,7 +69,8 @@ impl Project {
 
     #[track_caller]
     pub(crate) fn read(&self, path: &str) -> String {
-        fs::read_to_string(self.path(path)).unwrap_or_else(|error| panic!("cannot read {path}: {error}"))
+        fs::read_to_string(self.path(path))
+            .unwrap_or_else(|error| panic!("cannot read {path}: {error}"))
     }
 
     pub(crate) fn exists(&self, path: &str) -> bool {
@@ -94,7 +99,11 @@ impl Project {
     }
 
     pub(crate) fn run_with_input(&self, arguments: &str, input: impl AsRef<[u8]>) -> Run {
-        let mut child = self.command(arguments).stdin(Stdio::piped()).spawn().unwrap();
+        let mut child = self
+            .command(arguments)
+            .stdin(Stdio::piped())
+            .spawn()
+            .unwrap();
         let (mut pipe, input) = (child.stdin.take().unwrap(), input.as_ref());
         std::thread::scope(|scope| {
             // The command may end without reading it all.
@@ -105,7 +114,11 @@ impl Project {
 
     /// Runs a script in `sh`, with `caisson` on the path.
     pub(crate) fn shell(&self, script: &str) -> Run {
-        self.program("sh").args(["-c", script]).output().unwrap().into()
+        self.program("sh")
+            .args(["-c", script])
+            .output()
+            .unwrap()
+            .into()
     }
 
     /// For a test that spawns or signals the process itself. Both outputs are piped.
@@ -118,12 +131,24 @@ impl Project {
     /// Any program, in the folder and with the clean environment.
     pub(crate) fn program(&self, program: &str) -> Command {
         let inherited = std::env::var_os("PATH").unwrap_or_default();
-        let folders =
-            Path::new(BINARY).parent().map(Path::to_owned).into_iter().chain(std::env::split_paths(&inherited));
+        let folders = Path::new(BINARY)
+            .parent()
+            .map(Path::to_owned)
+            .into_iter()
+            .chain(std::env::split_paths(&inherited));
         let mut command = Command::new(program);
-        command.current_dir(self.root()).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        command.env_clear().env("PATH", std::env::join_paths(folders).unwrap()).env("HOME", self.outer.path());
-        command.env("CAISSON_CACHE_DIR", cache_folder()).envs(&self.variables);
+        command
+            .current_dir(self.root())
+            .stdin(Stdio::null())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped());
+        command
+            .env_clear()
+            .env("PATH", std::env::join_paths(folders).unwrap())
+            .env("HOME", self.outer.path());
+        command
+            .env("CAISSON_CACHE_DIR", cache_folder())
+            .envs(&self.variables);
         command
     }
 }
@@ -138,9 +163,21 @@ pub(crate) fn cache_folder() -> PathBuf {
 }
 
 fn files_below(folder: &Path) -> Vec<String> {
-    let entries = walkdir::WalkDir::new(folder).sort_by_file_name().into_iter().flatten();
+    let entries = walkdir::WalkDir::new(folder)
+        .sort_by_file_name()
+        .into_iter()
+        .flatten();
     let files = entries.filter(|entry| !entry.file_type().is_dir());
-    files.map(|entry| entry.path().strip_prefix(folder).unwrap().to_string_lossy().into_owned()).collect()
+    files
+        .map(|entry| {
+            entry
+                .path()
+                .strip_prefix(folder)
+                .unwrap()
+                .to_string_lossy()
+                .into_owned()
+        })
+        .collect()
 }
 
 /// A finished command. Each assertion shows all of its output on failure.
@@ -154,13 +191,21 @@ pub(crate) struct Run {
 impl From<Output> for Run {
     fn from(output: Output) -> Self {
         let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
-        Self { code: output.status.code(), stdout: text(&output.stdout), stderr: text(&output.stderr) }
+        Self {
+            code: output.status.code(),
+            stdout: text(&output.stdout),
+            stderr: text(&output.stderr),
+        }
     }
 }
 
 impl std::fmt::Display for Run {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "exit code {:?}\n--- stdout\n{}--- stderr\n{}", self.code, self.stdout, self.stderr)
+        write!(
+            f,
+            "exit code {:?}\n--- stdout\n{}--- stderr\n{}",
+            self.code, self.stdout, self.stderr
+        )
     }
 }
 
@@ -182,27 +227,37 @@ impl Run {
     /// Standard output holds this.
     #[track_caller]
     pub(crate) fn prints(self, text: &str) -> Self {
-        assert!(self.stdout.contains(text), "expected {text:?} on stdout, got {self}");
+        assert!(
+            self.stdout.contains(text),
+            "expected {text:?} on stdout, got {self}"
+        );
         self
     }
 
     /// Standard error holds this.
     #[track_caller]
     pub(crate) fn says(self, text: &str) -> Self {
-        assert!(self.stderr.contains(text), "expected {text:?} on stderr, got {self}");
+        assert!(
+            self.stderr.contains(text),
+            "expected {text:?} on stderr, got {self}"
+        );
         self
     }
 
     /// Neither output holds this.
     #[track_caller]
     pub(crate) fn lacks(self, text: &str) -> Self {
-        assert!(!self.stdout.contains(text) && !self.stderr.contains(text), "did not expect {text:?}, got {self}");
+        assert!(
+            !self.stdout.contains(text) && !self.stderr.contains(text),
+            "did not expect {text:?}, got {self}"
+        );
         self
     }
 
     /// Standard output, which must be exactly one document.
     #[track_caller]
     pub(crate) fn json(&self) -> serde_json::Value {
-        serde_json::from_str(&self.stdout).unwrap_or_else(|error| panic!("not one JSON document ({error}): {self}"))
+        serde_json::from_str(&self.stdout)
+            .unwrap_or_else(|error| panic!("not one JSON document ({error}): {self}"))
     }
 }

@@ -62,7 +62,9 @@ fn a_plan_shows_fields_lines_and_what_forces_a_replace() {
 #[test]
 fn long_values_stand_one_above_the_other() {
     let line = "postgres://application@database.internal.example.com:5432/shop";
-    let project = files_stack(&format!("url: {{ type: fs.file, config: {{ path: out/url, content: '{line}' }} }}"));
+    let project = files_stack(&format!(
+        "url: {{ type: fs.file, config: {{ path: out/url, content: '{line}' }} }}"
+    ));
     project.run("apply --yes").ok();
     project.edit("caisson.yaml", "5432", "6432");
     expect![[r#"
@@ -87,12 +89,18 @@ fn without_a_terminal_an_apply_prints_a_line_for_each_outcome() {
     project.write("out/taken", "");
     let output = project.shell("caisson apply --yes 2>&1").exits(1).stdout;
     // A busy machine adds how long an action took.
-    let untimed =
-        |line: &str| match line.split_once(" after ").and_then(|(start, rest)| Some((start, rest.split_once(" s")?))) {
-            Some((start, (seconds, rest))) if seconds.parse::<u32>().is_ok() => format!("{start}{rest}\n"),
-            _ => format!("{line}\n"),
-        };
-    let lines = output.lines().filter(|line| !line.contains(" running for "));
+    let untimed = |line: &str| match line
+        .split_once(" after ")
+        .and_then(|(start, rest)| Some((start, rest.split_once(" s")?)))
+    {
+        Some((start, (seconds, rest))) if seconds.parse::<u32>().is_ok() => {
+            format!("{start}{rest}\n")
+        }
+        _ => format!("{line}\n"),
+    };
+    let lines = output
+        .lines()
+        .filter(|line| !line.contains(" running for "));
     expect![[r#"
           + create id (random.uuid)
 
@@ -129,19 +137,28 @@ const HOSTILE: &str = r#"page: { type: fs.file, forEach: ["</details>\"] & `x`\\
 #[test]
 fn hostile_text_stays_text_in_markdown() {
     let project = files_stack(HOSTILE);
-    let page = project.run("plan --markdown").ok().lacks("\u{1b}").lacks("\r").stdout;
+    let page = project
+        .run("plan --markdown")
+        .ok()
+        .lacks("\u{1b}")
+        .lacks("\r")
+        .stdout;
     let parts: Vec<_> = page.split("\n`````").collect();
     assert_eq!(parts.len(), 3, "{page}");
     assert!(
-        parts[1].contains("\n+         │ <img src=x>\n") && parts[1].contains(r"\u{1b}[2J\rPlan: nothing"),
+        parts[1].contains("\n+         │ <img src=x>\n")
+            && parts[1].contains(r"\u{1b}[2J\rPlan: nothing"),
         "{page}"
     );
-    let outside =
-        "### Caisson: test\n\n**Plan: 2 to create.**\n\n<details open><summary>Details</summary>\n\n\n</details>\n";
+    let outside = "### Caisson: test\n\n**Plan: 2 to create.**\n\n<details open><summary>Details</summary>\n\
+         \n\n</details>\n";
     assert_eq!([parts[0], parts[2]].concat(), outside);
 
     project.write("caisson.yaml", "name: test\n\"<b>\": 1\n");
-    project.run("plan --markdown").exits(1).prints("**The plan failed:**\n\n```text\ncaisson.yaml:2:1: ");
+    project
+        .run("plan --markdown")
+        .exits(1)
+        .prints("**The plan failed:**\n\n```text\ncaisson.yaml:2:1: ");
 }
 
 #[test]
@@ -169,15 +186,23 @@ fn hostile_text_stays_text_in_graphs() {
 #[test]
 fn an_excerpt_is_shown_with_its_control_characters_visible() {
     let project = files_stack("page: { type: fs.fille } # \u{202e}reversed");
-    project.run("validate").exits(1).says(r"page: { type: fs.fille } # \u{202e}reversed").lacks("\u{202e}");
+    project
+        .run("validate")
+        .exits(1)
+        .says(r"page: { type: fs.fille } # \u{202e}reversed")
+        .lacks("\u{202e}");
 }
 
 #[test]
 fn a_long_comment_drops_fields_but_no_action() {
     let project = files_stack(
-        "page: { type: fs.file, forEach: '${[for n in range(40): tostring(n)]}', config: { path: 'out/${each.key}', content: '${values.text}' } }",
+        "page: { type: fs.file, forEach: '${[for n in range(40): tostring(n)]}', config: { path: \
+         'out/${each.key}', content: '${values.text}' } }",
     );
-    let run =
-        project.run(&format!("plan --markdown --set text={}", "x".repeat(1900))).ok().prints("left out").lacks("xxx");
+    let run = project
+        .run(&format!("plan --markdown --set text={}", "x".repeat(1900)))
+        .ok()
+        .prints("left out")
+        .lacks("xxx");
     assert_eq!(run.stdout.matches("create page[").count(), 40);
 }

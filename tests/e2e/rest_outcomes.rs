@@ -1,4 +1,5 @@
-//! The `rest` driver and the engine together, against an API that is slow, lags, or says one thing and does another.
+//! The `rest` driver and the engine together, against an API that is slow, lags, or says one thing
+//! and does another.
 
 use std::collections::BTreeMap;
 
@@ -9,7 +10,8 @@ use crate::endpoint::{Endpoint, Reply, Request, Script};
 use crate::project::Project;
 use crate::running::Running;
 
-const THING: &str = "a: { type: rest.object, config: { path: /things, key: [name], body: { name: a } } }";
+const THING: &str =
+    "a: { type: rest.object, config: { path: /things, key: [name], body: { name: a } } }";
 
 /// What befalls the next write.
 #[derive(Clone, Copy)]
@@ -26,7 +28,8 @@ enum Twist {
     Throttled,
 }
 
-/// JSON collections at any path that ends in `/things`. It counts reads and not time, so no test depends on speed.
+/// JSON collections at any path that ends in `/things`. It counts reads and not time, so no test
+/// depends on speed.
 #[derive(Default)]
 struct Api {
     objects: BTreeMap<String, Value>,
@@ -52,9 +55,15 @@ impl Script for Api {
         }
         match twist {
             None => return Some(self.write(request)),
-            Some(Twist::Lags(status, _) | Twist::Ignored(status)) => return Some(Reply::new(status, "")),
+            Some(Twist::Lags(status, _) | Twist::Ignored(status)) => {
+                return Some(Reply::new(status, ""));
+            }
             Some(Twist::Throttled) => {
-                return Some(Reply::new(403, "").header("x-ratelimit-remaining", "0").header("x-ratelimit-reset", "1"));
+                return Some(
+                    Reply::new(403, "")
+                        .header("x-ratelimit-remaining", "0")
+                        .header("x-ratelimit-reset", "1"),
+                );
             }
             Some(Twist::Kills) => drop(self.write(request)),
             Some(Twist::KillsAndLags(_)) => {}
@@ -77,18 +86,33 @@ impl Api {
         if path.ends_with("/things") {
             return Reply::new(
                 200,
-                visible.filter(|(at, _)| at.starts_with(path)).map(|(_, it)| it.clone()).collect::<Value>(),
+                visible
+                    .filter(|(at, _)| at.starts_with(path))
+                    .map(|(_, it)| it.clone())
+                    .collect::<Value>(),
             );
         }
-        visible.find(|(at, _)| *at == path).map_or(Reply::new(404, ""), |(_, object)| Reply::new(200, object))
+        visible
+            .find(|(at, _)| *at == path)
+            .map_or(Reply::new(404, ""), |(_, object)| Reply::new(200, object))
     }
 
-    fn write(&mut self, Request { method, path, body, .. }: &Request) -> Reply {
+    fn write(
+        &mut self,
+        Request {
+            method, path, body, ..
+        }: &Request,
+    ) -> Reply {
         let mut body: Value = serde_json::from_str(body).unwrap_or_default();
         match (&**method, self.objects.get_mut(path)) {
             ("POST", _) => {
                 // Each collection counts its own ids.
-                let id = self.objects.keys().filter(|at| at.starts_with(path)).count() + 1;
+                let id = self
+                    .objects
+                    .keys()
+                    .filter(|at| at.starts_with(path))
+                    .count()
+                    + 1;
                 body["id"] = id.into();
                 if let Some(name) = body["name"].as_str() {
                     body["name"] = name.to_lowercase().into();
@@ -118,7 +142,10 @@ struct Case {
 
 impl Case {
     fn new(resources: &str) -> Self {
-        let case = Self { project: Project::empty(), api: Endpoint::start(Api::default()) };
+        let case = Self {
+            project: Project::empty(),
+            api: Endpoint::start(Api::default()),
+        };
         case.declare(resources);
         case
     }
@@ -131,10 +158,15 @@ impl Case {
 
     fn declare(&self, resources: &str) -> &Project {
         let url = &self.api.url;
-        let rest =
-            format!("{{ config: {{ baseUrl: '{url}' }}, allow: {{ http: ['{url}'] }}, limits: {{ readLag: 5s }} }}");
+        let rest = format!(
+            "{{ config: {{ baseUrl: '{url}' }}, allow: {{ http: ['{url}'] }}, limits: {{ readLag: \
+             5s }} }}"
+        );
         let drivers = format!("{{ rest: {rest}, fs: {{ allow: {{ write: [out] }} }} }}");
-        self.project.write("caisson.yaml", format!("name: test\ndrivers: {drivers}\nresources: {{ {resources} }}\n"))
+        self.project.write(
+            "caisson.yaml",
+            format!("name: test\ndrivers: {drivers}\nresources: {{ {resources} }}\n"),
+        )
     }
 
     fn twist(&self, twist: Twist) -> &Project {
@@ -166,7 +198,10 @@ fn a_create_in_flight_is_neither_repeated_nor_orphaned() {
     for (edit, expected) in [(THING, vec!["/things/1"]), ("", vec![])] {
         let case = Case::new(THING);
         case.killed_apply(Twist::KillsAndLags(3));
-        case.declare(edit).run("apply --yes").ok().says("to see whether an interrupted create takes effect");
+        case.declare(edit)
+            .run("apply --yes")
+            .ok()
+            .says("to see whether an interrupted create takes effect");
         assert_eq!(case.paths(), expected);
     }
 }
@@ -185,14 +220,21 @@ fn no_answer_to_a_create_is_taken_for_proof_that_it_failed() {
 fn a_new_object_is_waited_for_until_it_can_be_read() {
     let case = Case::new(&THING.replace("key: [name], ", ""));
     case.api.script().hidden_reads = 4;
-    case.project.run("apply --yes").ok().says("cannot be read yet").lacks("state forget");
+    case.project
+        .run("apply --yes")
+        .ok()
+        .says("cannot be read yet")
+        .lacks("state forget");
     case.assert_settled_with_one_object();
 }
 
 #[test]
 fn a_403_with_rate_limit_headers_is_tried_again() {
     let case = Case::new(THING);
-    case.twist(Twist::Throttled).run("apply --yes").ok().says("limiting the rate");
+    case.twist(Twist::Throttled)
+        .run("apply --yes")
+        .ok()
+        .says("limiting the rate");
     case.assert_settled_with_one_object();
 }
 
@@ -200,10 +242,17 @@ fn a_403_with_rate_limit_headers_is_tried_again() {
 fn a_killed_update_is_undone_when_the_edit_is_taken_back() {
     let original = THING.replace("body:", "writeOnlyBody: { password: one }, body:");
     let case = Case::applied(&original);
-    case.declare(&original.replace("one", "two").replace("name: a", "name: a, admin: true"));
+    case.declare(
+        &original
+            .replace("one", "two")
+            .replace("name: a", "name: a, admin: true"),
+    );
     case.killed_apply(Twist::Kills);
     case.declare(&original).run("apply --yes").ok();
-    assert_eq!(case.api.script().objects["/things/1"], json!({ "id": 1, "name": "a", "password": "one" }));
+    assert_eq!(
+        case.api.script().objects["/things/1"],
+        json!({ "id": 1, "name": "a", "password": "one" })
+    );
     case.assert_settled_with_one_object();
 }
 
@@ -211,17 +260,30 @@ fn a_killed_update_is_undone_when_the_edit_is_taken_back() {
 fn an_update_that_the_server_ignores_fails() {
     let case = Case::applied(&THING.replace("name: a", "name: a, size: 1"));
     case.api.script().ignores_updates = true;
-    case.project.edit("caisson.yaml", "size: 1", "size: 2").edit("caisson.yaml", "readLag: 5s", "readLag: 100ms");
-    case.project.run("apply --yes").exits(1).says("`body.size` is as it was").says("`forceNew`");
-    case.project.edit("caisson.yaml", "body:", "forceNew: [size], body:").run("apply --yes").ok();
+    case.project
+        .edit("caisson.yaml", "size: 1", "size: 2")
+        .edit("caisson.yaml", "readLag: 5s", "readLag: 100ms");
+    case.project
+        .run("apply --yes")
+        .exits(1)
+        .says("`body.size` is as it was")
+        .says("`forceNew`");
+    case.project
+        .edit("caisson.yaml", "body:", "forceNew: [size], body:")
+        .run("apply --yes")
+        .ok();
     assert_eq!(case.api.script().objects["/things/1"]["size"], 2);
 }
 
 #[test]
 fn a_delete_is_over_only_when_the_object_is_gone() {
     let case = Case::applied(THING);
-    case.project.edit("caisson.yaml", "readLag: 5s", "readLag: 100ms");
-    case.twist(Twist::Ignored(404)).run("destroy --yes").exits(1).says("can still be read");
+    case.project
+        .edit("caisson.yaml", "readLag: 5s", "readLag: 100ms");
+    case.twist(Twist::Ignored(404))
+        .run("destroy --yes")
+        .exits(1)
+        .says("can still be read");
     case.assert_settled_with_one_object();
     case.twist(Twist::Lags(202, 1)).run("destroy --yes").ok();
     assert!(case.paths().is_empty());
@@ -231,11 +293,16 @@ fn a_delete_is_over_only_when_the_object_is_gone() {
 fn one_id_under_two_paths_is_two_objects() {
     let by_path = "path: '/${each.key}/things'";
     for settings in [by_path.to_owned(), format!("{by_path}, key: [name]")] {
-        let members =
-            format!("m: {{ type: rest.object, forEach: [red, blue], config: {{ {settings}, body: {{ name: a }} }} }}");
+        let members = format!(
+            "m: {{ type: rest.object, forEach: [red, blue], config: {{ {settings}, body: {{ name: \
+             a }} }} }}"
+        );
         let case = Case::applied(&members);
         assert_eq!(case.paths(), ["/blue/things/1", "/red/things/1"]);
-        case.project.edit("caisson.yaml", "[red, blue]", "[red]").run("apply --yes").ok();
+        case.project
+            .edit("caisson.yaml", "[red, blue]", "[red]")
+            .run("apply --yes")
+            .ok();
         assert_eq!(case.paths(), ["/red/things/1"]);
     }
 }
@@ -246,18 +313,32 @@ fn the_suite_tells_whether_a_driver_keeps_scopes_apart() {
     let stack = case.project.read("caisson.yaml").replace("name: test", "");
     let create = "{ path: /red/things, key: [name], body: { name: a } }";
     let sample = format!(
-        "{{ type: rest.object, create: {create}, update: {{ body: {{ size: 2 }} }}, otherScope: {{ path: /blue/things }} }}"
+        "{{ type: rest.object, create: {create}, update: {{ body: {{ size: 2 }} }}, otherScope: \
+         {{ path: /blue/things }} }}"
     );
-    case.project.write("driver-test.yaml", format!("{stack}samples: {{ a: {sample} }}"));
-    case.project.run("driver test").ok().prints("passed   one-id-two-scopes").prints("passed   unknown-outcome");
+    case.project.write(
+        "driver-test.yaml",
+        format!("{stack}samples: {{ a: {sample} }}"),
+    );
+    case.project
+        .run("driver test")
+        .ok()
+        .prints("passed   one-id-two-scopes")
+        .prints("passed   unknown-outcome");
 
-    case.project.write("flaky.wasm", std::fs::read(caisson_tests::guest("flaky_driver")).unwrap());
+    case.project.write(
+        "flaky.wasm",
+        std::fs::read(caisson_tests::guest("flaky_driver")).unwrap(),
+    );
     let sample = "{ type: flaky.plain, create: { flavor: a }, otherScope: { size: 2 } }";
     case.project.write(
         "driver-test.yaml",
         format!("drivers: {{ flaky: {{ source: ./flaky.wasm }} }}\nsamples: {{ a: {sample} }}"),
     );
-    case.project.run("driver test").exits(1).prints("FAILED   one-id-two-scopes: the two count as one object");
+    case.project
+        .run("driver test")
+        .exits(1)
+        .prints("FAILED   one-id-two-scopes: the two count as one object");
 }
 
 #[test]
@@ -267,10 +348,14 @@ fn an_error_after_a_successful_write_promises_nothing_unless_the_driver_vouches(
     for (vouches, is_in_doubt) in [(false, true), (true, false)] {
         let config = format!("{{ postsTo: '{url}/things', vouches: {vouches}, finds: made }}");
         let project = Project::new(&format!(
-            "name: test\ndrivers: {{ flaky: {{ source: ./flaky.wasm, config: {config}, allow: {{ http: ['{url}'] }} }} }}\n\
-             resources: {{ a: {{ type: flaky.plain, config: {{ flavor: a }} }} }}"
+            "name: test\ndrivers: {{ flaky: {{ source: ./flaky.wasm, config: {config}, allow: {{ \
+             http: ['{url}'] }} }} }}\nresources: {{ a: {{ type: flaky.plain, config: {{ flavor: \
+             a }} }} }}"
         ));
-        project.write("flaky.wasm", std::fs::read(caisson_tests::guest("flaky_driver")).unwrap());
+        project.write(
+            "flaky.wasm",
+            std::fs::read(caisson_tests::guest("flaky_driver")).unwrap(),
+        );
         let run = project.run("apply --yes").exits(1).says("invalid type");
         assert_eq!(run.stderr.contains("is in doubt"), is_in_doubt, "{run}");
     }
@@ -280,8 +365,13 @@ fn an_error_after_a_successful_write_promises_nothing_unless_the_driver_vouches(
 fn setting_a_key_settles_a_create_in_doubt() {
     let case = Case::new(&THING.replace("key: [name], ", ""));
     case.killed_apply(Twist::Kills);
-    case.project.run("apply --yes").exits(1).says("set `key`, and `adopt: true`");
-    case.declare(&THING.replace("config:", "adopt: true, config:")).run("apply --yes").ok();
+    case.project
+        .run("apply --yes")
+        .exits(1)
+        .says("set `key`, and `adopt: true`");
+    case.declare(&THING.replace("config:", "adopt: true, config:"))
+        .run("apply --yes")
+        .ok();
     case.assert_settled_with_one_object();
 }
 
@@ -298,21 +388,34 @@ fn a_key_that_is_set_along_with_a_new_name_still_finds_the_old_object() {
 
 #[test]
 fn mending_a_setting_that_kept_the_object_from_being_read_works() {
-    // Without a key the reply gives the id, so the object is recorded. With one, the create is left in doubt.
-    for (settings, mistake) in [("key: [name], ", "objectField: wrong, "), ("", "objectPath: '/wrong/{id}', ")] {
+    // Without a key the reply gives the id, so the object is recorded. With one, the create is left
+    // in doubt.
+    for (settings, mistake) in [
+        ("key: [name], ", "objectField: wrong, "),
+        ("", "objectPath: '/wrong/{id}', "),
+    ] {
         let case = Case::new(&THING.replace("key: [name], ", &format!("{settings}{mistake}")));
-        case.project.edit("caisson.yaml", "readLag: 5s", "readLag: 100ms");
+        case.project
+            .edit("caisson.yaml", "readLag: 5s", "readLag: 100ms");
         let field = mistake.split(':').next().unwrap();
-        case.project.run("apply --yes").exits(1).says(&format!("`{field}`"));
-        case.project.edit("caisson.yaml", mistake, "").run("apply --yes").ok();
+        case.project
+            .run("apply --yes")
+            .exits(1)
+            .says(&format!("`{field}`"));
+        case.project
+            .edit("caisson.yaml", mistake, "")
+            .run("apply --yes")
+            .ok();
         case.assert_settled_with_one_object();
     }
 }
 
 #[test]
 fn a_lost_value_that_was_shown_once_names_its_cause_and_its_cure() {
-    let with_file =
-        format!("{THING}, f: {{ type: fs.file, config: {{ path: out/key, content: '${{a.createResponse.key}}' }} }}");
+    let with_file = format!(
+        "{THING}, f: {{ type: fs.file, config: {{ path: out/key, content: \
+         '${{a.createResponse.key}}' }} }}"
+    );
     for is_killed in [true, false] {
         let case = Case::new(&with_file);
         if is_killed {
@@ -320,7 +423,11 @@ fn a_lost_value_that_was_shown_once_names_its_cause_and_its_cure() {
         } else {
             _ = case.twist(Twist::Lags(504, 0))
         }
-        case.project.run("apply --yes").exits(1).says("shown only once").says("`caisson apply --replace=a`");
+        case.project
+            .run("apply --yes")
+            .exits(1)
+            .says("shown only once")
+            .says("`caisson apply --replace=a`");
         case.project.run("apply --yes --replace=a").ok();
         assert_eq!(case.project.read("out/key"), "shown-once");
     }
@@ -328,12 +435,23 @@ fn a_lost_value_that_was_shown_once_names_its_cause_and_its_cure() {
 
 #[test]
 fn another_spelling_of_the_same_path_is_the_same_object() {
-    for spelling in ["path: /things, objectPath: '/things/{id}'", "path: /things/"] {
+    for spelling in [
+        "path: /things, objectPath: '/things/{id}'",
+        "path: /things/",
+    ] {
         let keyless = THING.replace("key: [name], ", "");
         let case = Case::applied(&keyless);
-        let renamed = keyless.replacen("a: { type", "b: { import: '1', type", 1).replace("path: /things", spelling);
+        let renamed = keyless
+            .replacen("a: { type", "b: { import: '1', type", 1)
+            .replace("path: /things", spelling);
         let plan = case.declare(&renamed).run("plan --json").ok().json();
-        assert_eq!((plan["actions"].as_array().unwrap().len(), &plan["actions"][0]["moved_from"]), (1, &json!("a")));
+        assert_eq!(
+            (
+                plan["actions"].as_array().unwrap().len(),
+                &plan["actions"][0]["moved_from"]
+            ),
+            (1, &json!("a"))
+        );
     }
 }
 
@@ -349,30 +467,51 @@ fn a_lost_create_is_found_although_the_server_respelled_its_key() {
 fn importing_by_id_settles_a_create_in_doubt() {
     let case = Case::new(&THING.replace("key: [name], ", ""));
     case.killed_apply(Twist::Kills);
-    case.project.edit("caisson.yaml", "rest.object,", "rest.object, import: '1',").run("apply --yes").ok();
+    case.project
+        .edit("caisson.yaml", "rest.object,", "rest.object, import: '1',")
+        .run("apply --yes")
+        .ok();
     case.assert_settled_with_one_object();
 }
 
 #[test]
 fn a_lagging_read_leaves_nothing_secret_but_what_was_shown_once() {
-    let case = Case::new(&THING.replace("key: [name], ", "").replace("name: a", "name: plain-name"));
+    let case = Case::new(
+        &THING
+            .replace("key: [name], ", "")
+            .replace("name: a", "name: plain-name"),
+    );
     case.project.write(
         "caisson.yaml",
-        case.project.read("caisson.yaml") + "outputs: { read: '${a.response}', once: '${a.createResponse}' }",
+        case.project.read("caisson.yaml")
+            + "outputs: { read: '${a.response}', once: '${a.createResponse}' }",
     );
     case.api.script().hidden_reads = 2;
-    let expected = json!({ "read": { "id": 1, "name": "plain-name" }, "once": { "key": "(secret)" } });
-    assert_eq!(case.project.run("apply --yes --json").ok().json()["outputs"], expected);
+    let expected =
+        json!({ "read": { "id": 1, "name": "plain-name" }, "once": { "key": "(secret)" } });
+    assert_eq!(
+        case.project.run("apply --yes --json").ok().json()["outputs"],
+        expected
+    );
 }
 
 #[test]
 fn a_removed_field_that_the_server_keeps_fails_until_it_is_ignored() {
     let case = Case::applied(&THING.replace("name: a", "name: a, admin: true"));
     case.api.script().ignores_updates = true;
-    case.declare(THING).edit("caisson.yaml", "readLag: 5s", "readLag: 100ms");
-    case.project.run("apply --yes").exits(1).says("`body.admin` is as it was").says("`ignoreChanges`");
+    case.declare(THING)
+        .edit("caisson.yaml", "readLag: 5s", "readLag: 100ms");
     case.project
-        .edit("caisson.yaml", "rest.object,", "rest.object, ignoreChanges: [body.admin],")
+        .run("apply --yes")
+        .exits(1)
+        .says("`body.admin` is as it was")
+        .says("`ignoreChanges`");
+    case.project
+        .edit(
+            "caisson.yaml",
+            "rest.object,",
+            "rest.object, ignoreChanges: [body.admin],",
+        )
         .run("apply --yes")
         .ok();
     case.assert_settled_with_one_object();

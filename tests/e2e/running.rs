@@ -26,7 +26,11 @@ impl Running {
         let (sender, chunks) = mpsc::channel();
         forward(0, child.stdout.take().unwrap(), sender.clone());
         forward(1, child.stderr.take().unwrap(), sender);
-        Self { child, chunks, seen: Default::default() }
+        Self {
+            child,
+            chunks,
+            seen: Default::default(),
+        }
     }
 
     pub(crate) fn id(&self) -> u32 {
@@ -36,14 +40,27 @@ impl Running {
     /// Waits until either output holds the text.
     #[track_caller]
     pub(crate) fn until(&mut self, text: &str) -> &mut Self {
-        while !self.seen.iter().any(|bytes| String::from_utf8_lossy(bytes).contains(text)) {
-            assert!(self.read_more(), "{text:?} never came; {}", self.so_far(None));
+        while !self
+            .seen
+            .iter()
+            .any(|bytes| String::from_utf8_lossy(bytes).contains(text))
+        {
+            assert!(
+                self.read_more(),
+                "{text:?} never came; {}",
+                self.so_far(None)
+            );
         }
         self
     }
 
     pub(crate) fn type_in(&mut self, text: &str) -> &mut Self {
-        self.child.stdin.as_mut().unwrap().write_all(text.as_bytes()).unwrap();
+        self.child
+            .stdin
+            .as_mut()
+            .unwrap()
+            .write_all(text.as_bytes())
+            .unwrap();
         self
     }
 
@@ -60,13 +77,26 @@ impl Running {
 
     fn read_more(&mut self) -> bool {
         let chunk = self.chunks.recv_timeout(PATIENCE);
-        assert!(chunk != Err(mpsc::RecvTimeoutError::Timeout), "the command hangs; {}", self.so_far(None));
-        chunk.map(|(stream, bytes)| self.seen[stream].extend(bytes)).is_ok()
+        assert!(
+            chunk != Err(mpsc::RecvTimeoutError::Timeout),
+            "the command hangs; {}",
+            self.so_far(None)
+        );
+        chunk
+            .map(|(stream, bytes)| self.seen[stream].extend(bytes))
+            .is_ok()
     }
 
     fn so_far(&self, code: Option<i32>) -> Run {
-        let [stdout, stderr] = self.seen.each_ref().map(|bytes| String::from_utf8_lossy(bytes).into_owned());
-        Run { code, stdout, stderr }
+        let [stdout, stderr] = self
+            .seen
+            .each_ref()
+            .map(|bytes| String::from_utf8_lossy(bytes).into_owned());
+        Run {
+            code,
+            stdout,
+            stderr,
+        }
     }
 }
 

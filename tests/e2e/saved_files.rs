@@ -52,28 +52,46 @@ const CONTENT: &str = "values\nÅ\nmanifest 日本\nfolded flag\n8080\nstack �
 fn save(project: &Project, ending: &str, saver: fn(&str) -> Vec<u8>) {
     for (name, text) in FILES {
         for old in ["yaml", "yml"] {
-            drop(std::fs::remove_file(project.path(&format!("{FOLDER}/{name}.{old}"))));
+            drop(std::fs::remove_file(
+                project.path(&format!("{FOLDER}/{name}.{old}")),
+            ));
         }
-        project.write(&format!("{FOLDER}/{name}.{ending}"), saver(&text.replace("ENDING", ending)));
+        project.write(
+            &format!("{FOLDER}/{name}.{ending}"),
+            saver(&text.replace("ENDING", ending)),
+        );
     }
 }
 
 fn applied() -> Project {
     let project = Project::empty();
     save(&project, "yaml", |text| text.into());
-    project.run(&format!("-C '{FOLDER}' -f flag.yaml apply --yes")).ok();
+    project
+        .run(&format!("-C '{FOLDER}' -f flag.yaml apply --yes"))
+        .ok();
     assert_eq!(project.read(&format!("{FOLDER}/out/ü")), CONTENT);
     project
 }
 
 #[track_caller]
 fn assert_unchanged(project: &Project, ending: &str) {
-    let plan = project.run(&format!("-C '{FOLDER}' -f flag.{ending} plan --detailed-exitcode --json")).ok().json();
-    assert_eq!((&plan["unchanged"], &plan["warnings"]), (&1.into(), &serde_json::json!([])));
+    let plan = project
+        .run(&format!(
+            "-C '{FOLDER}' -f flag.{ending} plan --detailed-exitcode --json"
+        ))
+        .ok()
+        .json();
+    assert_eq!(
+        (&plan["unchanged"], &plan["warnings"]),
+        (&1.into(), &serde_json::json!([]))
+    );
 }
 
 fn utf16(text: &str, unit: fn(u16) -> [u8; 2]) -> Vec<u8> {
-    format!("\u{feff}{text}").encode_utf16().flat_map(unit).collect()
+    format!("\u{feff}{text}")
+        .encode_utf16()
+        .flat_map(unit)
+        .collect()
 }
 
 #[test]
@@ -98,14 +116,28 @@ fn encodings_line_endings_and_comments_change_nothing() {
 fn anchors_merge_keys_and_json_change_nothing() {
     let project = applied();
     let edit = |name: &str, old, new| project.edit(&format!("{FOLDER}/{name}.yaml"), old, new);
-    edit("my page/caisson", "resources:", "x-file: &file { type: fs.file }\nresources:");
+    edit(
+        "my page/caisson",
+        "resources:",
+        "x-file: &file { type: fs.file }\nresources:",
+    );
     edit("my page/caisson", "    type: fs.file", "    <<: *file");
-    edit("my values", "file: |", "base: &base { port: 8080, file: overridden }\n<<: *base\nfile: |");
+    edit(
+        "my values",
+        "file: |",
+        "base: &base { port: 8080, file: overridden }\n<<: *base\nfile: |",
+    );
     edit("my values", "\nport: 8080\n", "\n");
-    edit("my manifests/platform", "  name: platform", "  labels: &labels { name: platform }\n  <<: *labels");
+    edit(
+        "my manifests/platform",
+        "  name: platform",
+        "  labels: &labels { name: platform }\n  <<: *labels",
+    );
     assert_unchanged(&project, "yaml");
 
-    let write = |name: &str, json: &str| project.write(&format!("{FOLDER}/{name}.yaml"), json.replace("  ", "\t"));
+    let write = |name: &str, json: &str| {
+        project.write(&format!("{FOLDER}/{name}.yaml"), json.replace("  ", "\t"))
+    };
     write(
         "my page/caisson",
         r#"{"resources": {"file": {"type": "fs.file",

@@ -26,7 +26,8 @@ impl Project {
 fn a_secret_passes_through_a_stack_and_a_template_into_one_file() {
     let project = project(
         "stacks: { db: { source: db } }\n\
-         resources: { conf: { type: fs.file, config: { path: out/conf, content: 'dsn=${db.dsn}' } } }",
+         resources: { conf: { type: fs.file, config: { path: out/conf, content: 'dsn=${db.dsn}' } \
+         } }",
     );
     project.write(
         "db/caisson.yaml",
@@ -34,13 +35,28 @@ fn a_secret_passes_through_a_stack_and_a_template_into_one_file() {
          outputs: { dsn: 'pg://app:${password.result}@db' }",
     );
     let first = project.run("apply --yes --verbose").ok();
-    let password = project.read("out/conf").replace("dsn=pg://app:", "").replace("@db", "");
+    let password = project
+        .read("out/conf")
+        .replace("dsn=pg://app:", "")
+        .replace("@db", "");
     first.lacks(&password);
-    project.edit("caisson.yaml", "dsn=", "url=").run("plan --out next.plan").ok().lacks(&password);
+    project
+        .edit("caisson.yaml", "dsn=", "url=")
+        .run("plan --out next.plan")
+        .ok()
+        .lacks(&password);
     project.run("apply next.plan --json").ok().lacks(&password);
-    let holds =
-        |file: &String| String::from_utf8_lossy(&std::fs::read(project.path(file)).unwrap()).contains(&password);
-    assert_eq!(project.files("").into_iter().filter(holds).collect::<Vec<_>>(), ["out/conf"]);
+    let holds = |file: &String| {
+        String::from_utf8_lossy(&std::fs::read(project.path(file)).unwrap()).contains(&password)
+    };
+    assert_eq!(
+        project
+            .files("")
+            .into_iter()
+            .filter(holds)
+            .collect::<Vec<_>>(),
+        ["out/conf"]
+    );
     assert!(project.converge().is_empty());
 }
 
@@ -52,9 +68,17 @@ fn unknown_keys_take_a_second_round() {
            file: { type: fs.file, forEach: '${[for each in name : each.hex]}', config: { path: 'out/${each.key}', content: x } }",
     );
     let plan = project.run("plan --json").ok().json();
-    assert_eq!(actions(&plan), [r#"create name["a"]"#, r#"create name["b"]"#]);
+    assert_eq!(
+        actions(&plan),
+        [r#"create name["a"]"#, r#"create name["b"]"#]
+    );
     assert_eq!(plan["deferred"][0]["resource"], "file");
-    assert!(plan["deferred"][0]["reason"].as_str().unwrap().contains(r#"`name["a"]`, `name["b"]`"#));
+    assert!(
+        plan["deferred"][0]["reason"]
+            .as_str()
+            .unwrap()
+            .contains(r#"`name["a"]`, `name["b"]`"#)
+    );
     assert_eq!(project.converge().len(), 4);
     assert_eq!(project.files("out").len(), 2);
 }
@@ -66,32 +90,57 @@ fn files_wait_for_their_drivers_unknown_base_folder() {
            suffix: { type: random.id, config: { bytes: 4 } }
            file: { type: fs.file, config: { path: hello, content: x } }",
     );
-    project.edit("caisson.yaml", "fs: {", "fs: { config: { baseDir: 'out/site-${suffix.hex}' },");
-    assert_eq!(project.run("plan --json").ok().json()["deferred"][0]["resource"], "file");
+    project.edit(
+        "caisson.yaml",
+        "fs: {",
+        "fs: { config: { baseDir: 'out/site-${suffix.hex}' },",
+    );
+    assert_eq!(
+        project.run("plan --json").ok().json()["deferred"][0]["resource"],
+        "file"
+    );
     assert_eq!(project.converge(), ["create suffix", "create file"]);
     let suffix = project.run("eval suffix.hex --json").ok().json();
-    assert_eq!(project.files("out"), [format!("site-{}/hello", suffix.as_str().unwrap())]);
+    assert_eq!(
+        project.files("out"),
+        [format!("site-{}/hello", suffix.as_str().unwrap())]
+    );
     assert!(!project.exists("hello"));
 }
 
 #[test]
 fn protection_outlives_the_block_and_the_stack() {
-    const BLOCK: &str =
-        "resources: { data: { type: fs.file, protected: true, config: { path: out/data, content: x } } }";
+    const BLOCK: &str = "resources: { data: { type: fs.file, protected: true, config: { path: out/data, content: \
+         x } } }";
     let project = project("stacks: { db: { source: db } }");
     project.write("db/caisson.yaml", BLOCK).converge();
     let refused = || {
-        project.run("plan").exits(1).prints("delete db/data").says("  db/data (delete)\n");
+        project
+            .run("plan")
+            .exits(1)
+            .prints("delete db/data")
+            .says("  db/data (delete)\n");
         project.run("apply --yes").exits(1);
         assert!(project.exists("out/data"));
     };
     project.write("db/caisson.yaml", "resources: {}");
     refused();
-    project.write("db/caisson.yaml", BLOCK).edit("caisson.yaml", "stacks:", "# stacks:");
+    project
+        .write("db/caisson.yaml", BLOCK)
+        .edit("caisson.yaml", "stacks:", "# stacks:");
     refused();
-    project.edit("caisson.yaml", "# stacks:", "stacks:").edit("db/caisson.yaml", "protected: true, ", "");
+    project.edit("caisson.yaml", "# stacks:", "stacks:").edit(
+        "db/caisson.yaml",
+        "protected: true, ",
+        "",
+    );
     assert_eq!(project.converge(), ["record db/data"]);
-    assert_eq!(project.edit("caisson.yaml", "stacks:", "# stacks:").converge(), ["delete db/data"]);
+    assert_eq!(
+        project
+            .edit("caisson.yaml", "stacks:", "# stacks:")
+            .converge(),
+        ["delete db/data"]
+    );
 }
 
 #[test]
@@ -100,15 +149,34 @@ fn a_rename_leaves_the_file_untouched_and_a_shared_path_names_both() {
     const FILE: &str = "{ type: fs.file, config: { path: out/a, content: x } }";
     let project = project(&format!("resources: {{ old: {FILE} }}"));
     project.converge();
-    let inode = || std::fs::metadata(project.path("out/a")).map(|file| (file.ino(), file.mtime_nsec())).unwrap();
+    let inode = || {
+        std::fs::metadata(project.path("out/a"))
+            .map(|file| (file.ino(), file.mtime_nsec()))
+            .unwrap()
+    };
     let before = inode();
-    assert_eq!(project.edit("caisson.yaml", "old:", "new:").converge(), ["move new"]);
-    project.write("inner/caisson.yaml", format!("resources: {{ file: {FILE} }}"));
-    project.edit("caisson.yaml", "resources:", "stacks: { inner: { source: inner } }\n# resources:");
+    assert_eq!(
+        project.edit("caisson.yaml", "old:", "new:").converge(),
+        ["move new"]
+    );
+    project.write(
+        "inner/caisson.yaml",
+        format!("resources: {{ file: {FILE} }}"),
+    );
+    project.edit(
+        "caisson.yaml",
+        "resources:",
+        "stacks: { inner: { source: inner } }\n# resources:",
+    );
     assert_eq!(project.converge(), ["move inner/file"]);
     assert_eq!(inode(), before);
-    project.edit("caisson.yaml", "# resources:", "resources:").edit("caisson.yaml", "out/a", "./out//a");
-    project.run("plan").exits(1).says("`inner/file` and `new` would manage the same object");
+    project
+        .edit("caisson.yaml", "# resources:", "resources:")
+        .edit("caisson.yaml", "out/a", "./out//a");
+    project
+        .run("plan")
+        .exits(1)
+        .says("`inner/file` and `new` would manage the same object");
 }
 
 #[test]
@@ -131,8 +199,16 @@ fn a_create_first_file_needs_no_cycle_and_never_shares_a_path() {
     let new = project.files("out");
     assert!(new.len() == 2 && new != old);
 
-    project.run("apply --yes --replace=fixed,named").exits(1).says("cannot replace `named`").says("the same identity");
-    project.run("apply --yes --replace=fixed,second").exits(1).says("cannot replace `fixed`").says("the old `named`");
+    project
+        .run("apply --yes --replace=fixed,named")
+        .exits(1)
+        .says("cannot replace `named`")
+        .says("the same identity");
+    project
+        .run("apply --yes --replace=fixed,second")
+        .exits(1)
+        .says("cannot replace `fixed`")
+        .says("the old `named`");
     assert_eq!(project.files("out"), new);
 }
 
@@ -140,15 +216,21 @@ fn a_create_first_file_needs_no_cycle_and_never_shares_a_path() {
 fn an_unrelated_edit_upstream_replaces_nothing() {
     let project = project("stacks: { a: { source: a }, b: { source: b, dependsOn: [a] } }");
     project.write("out/name", "report");
-    project
-        .write("a/caisson.yaml", "resources: { other: { type: fs.file, config: { path: out/other, content: one } } }");
+    project.write(
+        "a/caisson.yaml",
+        "resources: { other: { type: fs.file, config: { path: out/other, content: one } } }",
+    );
     project.write(
         "b/caisson.yaml",
         "lookups: { name: { type: fs.file, config: { path: out/name } } }\n\
-         resources: { file: { type: fs.file, config: { path: 'out/${name.content}', content: x } } }",
+         resources: { file: { type: fs.file, config: { path: 'out/${name.content}', content: x } \
+         } }",
     );
     project.converge();
-    assert_eq!(project.edit("a/caisson.yaml", "one", "two").planned(), ["update a/other"]);
+    assert_eq!(
+        project.edit("a/caisson.yaml", "one", "two").planned(),
+        ["update a/other"]
+    );
     assert_eq!(project.converge(), ["update a/other"]);
 }
 
@@ -161,42 +243,75 @@ fn an_excluded_file_holds_back_what_is_built_from_it() {
            c: { type: fs.file, config: { path: out/c, content: '${values.v}' } }",
     );
     project.converge();
-    project.edit("caisson.yaml", "v: one", "v: two").run("apply --yes --exclude a").ok().prints("b: held back by `a`");
-    assert_eq!([project.read("out/a"), project.read("out/c")], ["one", "two"]);
+    project
+        .edit("caisson.yaml", "v: one", "v: two")
+        .run("apply --yes --exclude a")
+        .ok()
+        .prints("b: held back by `a`");
+    assert_eq!(
+        [project.read("out/a"), project.read("out/c")],
+        ["one", "two"]
+    );
     assert_eq!(project.planned(), ["update a", "update b"]);
 }
 
 #[test]
 fn a_partly_known_map_drives_a_collection_through_a_stack() {
     let project = project(
-        "stacks: { s: { source: s, values: { files: '${try({ a = id.hex, b = id.hex, c = id.hex }, {})}' } } }\n\
-         resources: { id: { type: random.id, config: { bytes: 4 } } }",
+        "stacks: { s: { source: s, values: { files: '${try({ a = id.hex, b = id.hex, c = id.hex \
+         }, {})}' } } }\nresources: { id: { type: random.id, config: { bytes: 4 } } }",
     );
     project.write(
         "s/caisson.yaml",
-        "resources: { file: { type: fs.file, forEach: '${values.files}', config: { path: 'out/${each.key}', content: '${each.value}' } } }",
+        "resources: { file: { type: fs.file, forEach: '${values.files}', config: { path: \
+         'out/${each.key}', content: '${each.value}' } } }",
     );
     let plan = project.run("plan --json").ok().json();
-    assert_eq!(actions(&plan)[1..], [r#"create s/file["a"]"#, r#"create s/file["b"]"#, r#"create s/file["c"]"#]);
+    assert_eq!(
+        actions(&plan)[1..],
+        [
+            r#"create s/file["a"]"#,
+            r#"create s/file["b"]"#,
+            r#"create s/file["c"]"#
+        ]
+    );
     let changes = plan["actions"][1]["changes"].as_array().unwrap();
     assert_eq!(
-        changes.iter().filter(|it| it["unknown"] == true).map(|it| &it["path"]).collect::<Vec<_>>(),
+        changes
+            .iter()
+            .filter(|it| it["unknown"] == true)
+            .map(|it| &it["path"])
+            .collect::<Vec<_>>(),
         ["content"]
     );
     project.converge();
-    assert_eq!(project.edit("caisson.yaml", "b = id.hex, ", "").converge(), [r#"delete s/file["b"]"#]);
+    assert_eq!(
+        project.edit("caisson.yaml", "b = id.hex, ", "").converge(),
+        [r#"delete s/file["b"]"#]
+    );
 }
 
 #[test]
 fn a_saved_plan_keeps_an_ignored_mode_and_refuses_changed_content() {
-    let project =
-        project("resources: { a: { type: fs.file, ignoreChanges: [mode], config: { path: out/a, content: one } } }");
+    let project = project(
+        "resources: { a: { type: fs.file, ignoreChanges: [mode], config: { path: out/a, content: \
+         one } } }",
+    );
     project.converge();
-    project.edit("caisson.yaml", "one", "two").run("plan --out saved").ok();
-    project.shell("chmod 600 out/a && caisson apply saved >/dev/null && stat -c %a out/a").ok().prints("600\n");
+    project
+        .edit("caisson.yaml", "one", "two")
+        .run("plan --out saved")
+        .ok();
+    project
+        .shell("chmod 600 out/a && caisson apply saved >/dev/null && stat -c %a out/a")
+        .ok()
+        .prints("600\n");
     assert_eq!(project.read("out/a"), "two");
 
-    project.edit("caisson.yaml", "two", "three").run("plan --out saved").ok();
+    project
+        .edit("caisson.yaml", "two", "three")
+        .run("plan --out saved")
+        .ok();
     project
         .write("out/a", "by hand")
         .run("apply saved")
@@ -209,20 +324,41 @@ fn a_saved_plan_keeps_an_ignored_mode_and_refuses_changed_content() {
 fn files_swap_paths_and_take_over_the_path_of_a_removed_one() {
     let declare = |files: &[(&str, &str)]| {
         let block = |(name, path): &(&str, &str)| {
-            format!("  {name}: {{ type: fs.file, config: {{ path: out/{path}, content: {name} }} }}\n")
+            format!(
+                "  {name}: {{ type: fs.file, config: {{ path: out/{path}, content: {name} }} }}\n"
+            )
         };
-        project(&format!("resources:\n{}", files.iter().map(block).collect::<String>())).read("caisson.yaml")
+        project(&format!(
+            "resources:\n{}",
+            files.iter().map(block).collect::<String>()
+        ))
+        .read("caisson.yaml")
     };
     let project = Project::new(&declare(&[("a", "x"), ("b", "y")]));
     project.converge();
     assert_eq!(
-        project.write("caisson.yaml", declare(&[("a", "y"), ("b", "x")])).converge(),
+        project
+            .write("caisson.yaml", declare(&[("a", "y"), ("b", "x")]))
+            .converge(),
         ["replace a", "replace b"]
     );
     assert_eq!([project.read("out/x"), project.read("out/y")], ["b", "a"]);
-    assert_eq!(project.write("caisson.yaml", declare(&[("a", "x")])).converge(), ["replace a", "delete b"]);
-    assert_eq!((project.files("out"), project.read("out/x")), (vec!["x".to_owned()], "a".to_owned()));
-    assert_eq!(project.write("caisson.yaml", declare(&[("c", "x")])).converge(), ["update c"]);
+    assert_eq!(
+        project
+            .write("caisson.yaml", declare(&[("a", "x")]))
+            .converge(),
+        ["replace a", "delete b"]
+    );
+    assert_eq!(
+        (project.files("out"), project.read("out/x")),
+        (vec!["x".to_owned()], "a".to_owned())
+    );
+    assert_eq!(
+        project
+            .write("caisson.yaml", declare(&[("c", "x")]))
+            .converge(),
+        ["update c"]
+    );
     assert_eq!(project.read("out/x"), "c");
 }
 
@@ -235,10 +371,23 @@ fn a_file_is_not_deleted_for_a_replacement_that_has_no_room() {
            a: { type: fs.file, config: { path: 'out/a', content: ours } }",
     );
     project.converge();
-    let stack = project.write("out/theirs", "theirs").edit("caisson.yaml", "kept: {", "# kept: {").read("caisson.yaml");
-    for path in ["out/kept", "out/theirs", r#"out/${new.id != "" ? "theirs" : "a"}"#] {
-        project.write("caisson.yaml", stack.replace("out/a", path).replace("id: {", "new: {"));
-        project.run("apply --yes --replace new").exits(1).says("replace: create: the object already exists");
+    let stack = project
+        .write("out/theirs", "theirs")
+        .edit("caisson.yaml", "kept: {", "# kept: {")
+        .read("caisson.yaml");
+    for path in [
+        "out/kept",
+        "out/theirs",
+        r#"out/${new.id != "" ? "theirs" : "a"}"#,
+    ] {
+        project.write(
+            "caisson.yaml",
+            stack.replace("out/a", path).replace("id: {", "new: {"),
+        );
+        project
+            .run("apply --yes --replace new")
+            .exits(1)
+            .says("replace: create: the object already exists");
         assert_eq!(
             ["a", "kept", "theirs"].map(|name| project.read(&format!("out/{name}"))),
             ["ours", "kept", "theirs"]
@@ -249,23 +398,36 @@ fn a_file_is_not_deleted_for_a_replacement_that_has_no_room() {
 #[test]
 fn a_file_follows_its_stack_to_a_driver_with_other_grants() {
     let project = Project::copy_of("examples/fleet");
-    project.write("tenants.yaml", "tenants: { t01: { region: east } }").run("apply --yes --env dev").ok();
+    project
+        .write("tenants.yaml", "tenants: { t01: { region: east } }")
+        .run("apply --yes --env dev")
+        .ok();
     let content = project.read("out/dev/east/t01/app.conf");
-    let moved = project.edit("tenants.yaml", "east", "west").run("apply --yes --env dev").ok();
+    let moved = project
+        .edit("tenants.yaml", "east", "west")
+        .run("apply --yes --env dev")
+        .ok();
     moved.prints(r#"driver `fs["west"]` puts it elsewhere than `fs["east"]` did"#);
     assert_eq!(project.files("out"), ["dev/west/t01/app.conf"]);
     assert_eq!(project.read("out/dev/west/t01/app.conf"), content);
     project.run("plan --detailed-exitcode --env dev").ok();
 }
 
-/// Each section starts in an empty folder. Its YAML follows the page's preamble, and in a console block each
-/// line that is not a command must be in the output of the command before it.
+/// Each section starts in an empty folder. Its YAML follows the page's preamble, and in a console
+/// block each line that is not a command must be in the output of the command before it.
 #[test]
 fn the_page_for_terraform_users_runs() {
-    let page = std::fs::read_to_string(crate::project::repository().join("docs/from-terraform.md")).unwrap();
+    let page = std::fs::read_to_string(crate::project::repository().join("docs/from-terraform.md"))
+        .unwrap();
     let blocks = |text: &str| -> Vec<(String, String)> {
-        let fenced = text.split("```").skip(1).step_by(2).filter_map(|block| block.split_once('\n'));
-        fenced.map(|(language, body)| (language.to_owned(), body.to_owned())).collect()
+        let fenced = text
+            .split("```")
+            .skip(1)
+            .step_by(2)
+            .filter_map(|block| block.split_once('\n'));
+        fenced
+            .map(|(language, body)| (language.to_owned(), body.to_owned()))
+            .collect()
     };
     let mut sections = page.split("\n### ");
     let (_, preamble) = blocks(sections.next().unwrap()).remove(0);
@@ -281,7 +443,9 @@ fn the_page_for_terraform_users_runs() {
                 let mut lines = step.lines();
                 let run = project.shell(&format!("({}) 2>&1", lines.next().unwrap()));
                 let expects_failure = step.contains("\nerror");
-                lines.fold(run.exits(expects_failure.into()), |run, line| run.prints(line.trim()));
+                lines.fold(run.exits(expects_failure.into()), |run, line| {
+                    run.prints(line.trim())
+                });
                 commands += 1;
             }
         }

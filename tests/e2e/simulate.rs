@@ -8,8 +8,8 @@ use serde_json::Value;
 
 use crate::project::Project;
 
-const PLAIN: &str =
-    "name: shop\ndrivers: { random: {} }\nresources:\n  id: { type: random.id, config: { bytes: 4 } }\n";
+const PLAIN: &str = "name: shop\ndrivers: { random: {} }\n\
+     resources:\n  id: { type: random.id, config: { bytes: 4 } }\n";
 
 /// Every secret here starts with `hush`, which is `aHVza…` in base64.
 const SECRETIVE: &str = r#"
@@ -119,11 +119,15 @@ fn an_export_holds_no_secret_wherever_it_was_written() {
         .write("secrets.yaml", SECRETS)
         .write(
             "defaults.yaml",
-            "owner: { password: hush19 }\norg: { key: hush20 }\nlower: hush21\npassed: >-\n  hush22\n",
+            "owner: { password: hush19 }\norg: { key: hush20 }\nlower: hush21\n\
+             passed: >-\n  hush22\n",
         )
         .write("target.txt", "hush23")
         .write("key.pem", "hush24\n")
-        .write("db/caisson.yaml", "name: db\noutputs: { secret: '${sensitive(values.given)}' }\n");
+        .write(
+            "db/caisson.yaml",
+            "name: db\noutputs: { secret: '${sensitive(values.given)}' }\n",
+        );
     project
         .set("SALT", "hush-variable")
         .set("SALT_PART", "hush25")
@@ -131,18 +135,34 @@ fn an_export_holds_no_secret_wherever_it_was_written() {
         .set("KEY", "hush26");
     let flags = "--env dev --set flag=hush27";
     project.run(&format!("apply --yes {flags}")).ok();
-    project.run(&format!("simulate --export export {flags}")).ok();
+    project
+        .run(&format!("simulate --export export {flags}"))
+        .ok();
 
     assert_eq!(project.read("export/index.html"), "<p>the page</p>");
     let shipped = project.read("export/stack.json");
     let settings = project.read("out/settings");
     let password = settings.split(' ').next().unwrap();
     for secret in ["hush", "HUSH", "aHVza", password] {
-        let at = shipped.find(secret).map(|at| &shipped[at.saturating_sub(60)..]);
-        assert_eq!(at.map(|rest| rest.chars().take(120).collect::<String>()), None);
+        let at = shipped
+            .find(secret)
+            .map(|at| &shipped[at.saturating_sub(60)..]);
+        assert_eq!(
+            at.map(|rest| rest.chars().take(120).collect::<String>()),
+            None
+        );
     }
-    for public in ["visible-region", "visible-role", "visible-colour", "port: 8080", "# A copy in a comment"] {
-        assert!(shipped.contains(public), "{public} is missing from {shipped}");
+    for public in [
+        "visible-region",
+        "visible-role",
+        "visible-colour",
+        "port: 8080",
+        "# A copy in a comment",
+    ] {
+        assert!(
+            shipped.contains(public),
+            "{public} is missing from {shipped}"
+        );
     }
 
     // What was shipped is still a valid stack.
@@ -179,13 +199,21 @@ resources:
     );
     project.run("simulate --export export").ok();
     let shipped = project.read("export/stack.json");
-    assert!(!shipped.contains("hush") && shipped.contains("visible"), "{shipped}");
+    assert!(
+        !shipped.contains("hush") && shipped.contains("visible"),
+        "{shipped}"
+    );
 }
 
 #[test]
 fn a_stack_with_mistakes_is_not_exported() {
-    let project = with_site("name: shop\nresources: { a: { type: nothing.here, config: { password: hush } } }\n");
-    project.run("simulate --export export").exits(1).says("nothing");
+    let project = with_site(
+        "name: shop\nresources: { a: { type: nothing.here, config: { password: hush } } }\n",
+    );
+    project
+        .run("simulate --export export")
+        .exits(1)
+        .says("nothing");
     assert!(!project.exists("export"));
 }
 
@@ -194,13 +222,20 @@ fn an_export_replaces_only_an_earlier_one() {
     let project = with_site(PLAIN);
     project.run("simulate --export export").ok();
     project.run("simulate --export export").ok();
-    project.run("simulate --export .").exits(1).says("is not an earlier export");
+    project
+        .run("simulate --export .")
+        .exits(1)
+        .says("is not an earlier export");
 }
 
 #[test]
 fn without_a_site_it_says_how_to_get_one() {
     let project = with_site(PLAIN);
-    project.write("empty/.keep", "").run("simulate --site empty").exits(1).says("run `make build`");
+    project
+        .write("empty/.keep", "")
+        .run("simulate --site empty")
+        .exits(1)
+        .says("run `make build`");
 }
 
 struct Served {
@@ -210,15 +245,29 @@ struct Served {
 
 impl Served {
     fn start(project: &Project) -> Self {
-        let mut process = project.command("simulate").stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
+        let mut process = project
+            .command("simulate")
+            .stdout(Stdio::piped())
+            .stderr(Stdio::null())
+            .spawn()
+            .unwrap();
         let mut line = String::new();
-        BufReader::new(process.stdout.as_mut().unwrap()).read_line(&mut line).unwrap();
-        Self { address: line.split('/').nth(2).unwrap_or_default().to_owned(), process }
+        BufReader::new(process.stdout.as_mut().unwrap())
+            .read_line(&mut line)
+            .unwrap();
+        Self {
+            address: line.split('/').nth(2).unwrap_or_default().to_owned(),
+            process,
+        }
     }
 
     fn ask(&self, request: &str, host: &str) -> String {
         let mut stream = TcpStream::connect(&self.address).unwrap();
-        write!(stream, "{request} HTTP/1.1\r\n{host}Connection: close\r\n\r\n").unwrap();
+        write!(
+            stream,
+            "{request} HTTP/1.1\r\n{host}Connection: close\r\n\r\n"
+        )
+        .unwrap();
         let mut reply = String::new();
         stream.read_to_string(&mut reply).unwrap();
         reply
@@ -235,20 +284,35 @@ impl Drop for Served {
 fn the_server_answers_only_to_loopback_names_and_only_with_the_site() {
     let project = with_site(PLAIN);
     let served = Served::start(&project);
-    assert!(served.address.starts_with("127.0.0.1:"), "{}", served.address);
+    assert!(
+        served.address.starts_with("127.0.0.1:"),
+        "{}",
+        served.address
+    );
     let own = format!("Host: {}\r\n", served.address);
     let status = |request, host: &str| served.ask(request, host)[9..12].to_owned();
 
     // Browsers open connections ahead of need, and these must hold up no other.
-    let _idle: Vec<_> = (0..20).map(|_| TcpStream::connect(&served.address).unwrap()).collect();
+    let _idle: Vec<_> = (0..20)
+        .map(|_| TcpStream::connect(&served.address).unwrap())
+        .collect();
     assert!(served.ask("GET /", &own).ends_with("<p>the page</p>"));
     assert_eq!(status("GET /stack.json", "Host: localhost:9\r\n"), "200");
     let twice = format!("{own}Host: other.example\r\n");
-    for foreign in ["Host: other.example\r\n", "Host: localhost.example:80\r\n", "Host: 127.0.0.1:1@a\r\n", "", &twice]
-    {
+    for foreign in [
+        "Host: other.example\r\n",
+        "Host: localhost.example:80\r\n",
+        "Host: 127.0.0.1:1@a\r\n",
+        "",
+        &twice,
+    ] {
         assert_eq!(status("GET /stack.json", foreign), "403", "{foreign}");
     }
-    for outside in ["GET /caisson.yaml", "GET /../caisson.yaml", "GET /.caisson/key"] {
+    for outside in [
+        "GET /caisson.yaml",
+        "GET /../caisson.yaml",
+        "GET /.caisson/key",
+    ] {
         assert_eq!(status(outside, &own), "404");
     }
     assert_eq!(status("DELETE /", &own), "405");

@@ -1,13 +1,14 @@
-//! A model cloud with unique names, server-chosen ids, and parents that cannot be deleted while in use.
+//! A model cloud with unique names, server-chosen ids, and parents that cannot be deleted while in
+//! use.
 //!
-//! It can also be as real servers are: finish a call after the client has gone, let reads lag behind writes, give one
-//! id to objects of different teams, and refuse by policy.
+//! It can also be as real servers are: finish a call after the client has gone, let reads lag
+//! behind writes, give one id to objects of different teams, and refuse by policy.
 
 use std::collections::BTreeMap;
 
 use caisson_model::driver::{
-    Abilities, Call, Description, Difference, DriverError, ErrorKind, FieldChange, Found, LoadedDriver, Object, Prior,
-    Progress, Reply, ResourceType, Selector,
+    Abilities, Call, Description, Difference, DriverError, ErrorKind, FieldChange, Found,
+    LoadedDriver, Object, Prior, Progress, Reply, ResourceType, Selector,
 };
 use caisson_model::{FieldPath, Value};
 use serde_json::json;
@@ -103,9 +104,14 @@ pub(crate) fn key_of(config: &Value, id: &str) -> String {
 }
 
 fn named<'t>(things: &'t Things, config: &Value) -> Option<&'t String> {
-    let is_it = |thing: &Thing| thing.text("name") == name_in(config) && thing.text("team") == team_in(config);
+    let is_it = |thing: &Thing| {
+        thing.text("name") == name_in(config) && thing.text("team") == team_in(config)
+    };
     name_in(config)?;
-    things.iter().find(|(_, thing)| is_it(thing)).map(|(key, _)| key)
+    things
+        .iter()
+        .find(|(_, thing)| is_it(thing))
+        .map(|(key, _)| key)
 }
 
 impl Cloud {
@@ -144,7 +150,11 @@ impl Cloud {
             outputs_schema: outputs.to_string(),
             schema_version: self.schema_version,
             secret_config: vec![FieldPath::key("password")],
-            secret_outputs: if name == "keyed" { vec![FieldPath::key("key")] } else { Vec::new() },
+            secret_outputs: if name == "keyed" {
+                vec![FieldPath::key("key")]
+            } else {
+                Vec::new()
+            },
             upsert: name != "plain",
             ..ResourceType::default()
         };
@@ -154,25 +164,42 @@ impl Cloud {
             description: Description {
                 name: "cloud".into(),
                 config_schema: json!({ "type": "object" }).to_string(),
-                types: ["thing", "plain", "owned", "buffered", "keyed", "unique", "loose", "member"].map(kind).into(),
+                types: [
+                    "thing", "plain", "owned", "buffered", "keyed", "unique", "loose", "member",
+                ]
+                .map(kind)
+                .into(),
                 ..Description::default()
             },
-            abilities: Abilities { replace: true, finalize: true, ..Abilities::default() },
+            abilities: Abilities {
+                replace: true,
+                finalize: true,
+                ..Abilities::default()
+            },
         }
     }
 
     pub(crate) fn id_of(&self, name: &str) -> Option<String> {
-        self.things.iter().find(|(_, thing)| thing.text("name") == Some(name)).map(|(id, _)| id.clone())
+        self.things
+            .iter()
+            .find(|(_, thing)| thing.text("name") == Some(name))
+            .map(|(id, _)| id.clone())
     }
 
     #[track_caller]
     pub(crate) fn thing(&mut self, name: &str) -> &mut Thing {
-        let id = self.id_of(name).unwrap_or_else(|| panic!("there is no thing called {name}"));
+        let id = self
+            .id_of(name)
+            .unwrap_or_else(|| panic!("there is no thing called {name}"));
         self.things.get_mut(&id).unwrap()
     }
 
     pub(crate) fn names(&self) -> Vec<&str> {
-        let mut names: Vec<_> = self.things.values().filter_map(|thing| thing.text("name")).collect();
+        let mut names: Vec<_> = self
+            .things
+            .values()
+            .filter_map(|thing| thing.text("name"))
+            .collect();
         names.sort_unstable();
         names
     }
@@ -183,16 +210,23 @@ impl Cloud {
     }
 
     pub(crate) fn set(&mut self, name: &str, field: &str, value: impl Into<serde_json::Value>) {
-        self.thing(name).config.set(&FieldPath::key(field).0, value.into().into());
+        self.thing(name)
+            .config
+            .set(&FieldPath::key(field).0, value.into().into());
     }
 
     pub(crate) fn drop_thing(&mut self, name: &str) {
-        self.things.retain(|_, thing| thing.text("name") != Some(name));
+        self.things
+            .retain(|_, thing| thing.text("name") != Some(name));
     }
 
     fn insert(&mut self, config: &Value, token: &str) -> String {
         self.serial += 1;
-        let shown_token = if self.forgets_tokens && name_in(config).is_some() { "" } else { token };
+        let shown_token = if self.forgets_tokens && name_in(config).is_some() {
+            ""
+        } else {
+            token
+        };
         let mut id = format!("i-{}", self.serial);
         if let Some(team) = team_in(config) {
             let serial = self.team_serials.entry(team.to_owned()).or_default();
@@ -215,10 +249,15 @@ impl Cloud {
     /// Lets time pass, and finishes the late calls that are due.
     pub(crate) fn advance_to(&mut self, now_ms: u64) {
         self.late_calls.sort_by_key(|late| late.due_ms);
-        while self.late_calls.first().is_some_and(|late| late.due_ms <= now_ms) {
+        while self
+            .late_calls
+            .first()
+            .is_some_and(|late| late.due_ms <= now_ms)
+        {
             let late = self.late_calls.remove(0);
             self.now_ms = late.due_ms;
-            // Recovery assumes this of a server: a call does not overtake a later one on the same object.
+            // Recovery assumes this of a server: a call does not overtake a later one on the same
+            // object.
             if late.version == self.version_of_target(&late.call) {
                 let deleted = self.deleted.clone();
                 self.answer(&late.call).ok();
@@ -227,20 +266,29 @@ impl Cloud {
             }
         }
         self.now_ms = now_ms;
-        self.past.retain(|(changed_ms, _)| changed_ms + self.lag_ms > now_ms);
+        self.past
+            .retain(|(changed_ms, _)| changed_ms + self.lag_ms > now_ms);
     }
 
     /// Takes a mutation, and carries it out after a while.
     pub(crate) fn answer_late(&mut self, call: Call, delay_ms: u64) {
         let version = self.version_of_target(&call);
-        self.late_calls.push(LateCall { due_ms: self.now_ms + delay_ms, call, version });
+        self.late_calls.push(LateCall {
+            due_ms: self.now_ms + delay_ms,
+            call,
+            version,
+        });
     }
 
     fn version_of_target(&self, call: &Call) -> Option<u32> {
-        let (Call::Update { prior, .. } | Call::Replace { prior, .. } | Call::Delete { prior, .. }) = call else {
+        let (Call::Update { prior, .. } | Call::Replace { prior, .. } | Call::Delete { prior, .. }) =
+            call
+        else {
             return None;
         };
-        self.things.get(&key_of(&prior.applied, &prior.object.id)).map(|thing| thing.version)
+        self.things
+            .get(&key_of(&prior.applied, &prior.object.id))
+            .map(|thing| thing.version)
     }
 
     /// Whether reads show all there is, and nothing more is to come.
@@ -260,10 +308,14 @@ impl Cloud {
             Call::Replace { config, .. } => ("replace", config),
             Call::Delete { prior, .. } => ("delete", &prior.applied),
             Call::Diff { config, .. } => ("diff", config),
-            Call::Read { selector: Selector::Recorded(prior), .. } => ("read", &prior.applied),
-            Call::Read { selector: Selector::ByConfig { config, .. } | Selector::ById { config, .. }, .. } => {
-                ("find", config)
-            }
+            Call::Read {
+                selector: Selector::Recorded(prior),
+                ..
+            } => ("read", &prior.applied),
+            Call::Read {
+                selector: Selector::ByConfig { config, .. } | Selector::ById { config, .. },
+                ..
+            } => ("find", config),
             Call::Discard { config, .. } => ("discard", config),
             Call::Poll { .. } => return "poll".into(),
             Call::Finalize { .. } => return "finalize".into(),
@@ -278,19 +330,28 @@ impl Cloud {
         self.serial += 1;
         let operation = format!("op-{}", self.serial);
         self.operations.insert(operation.clone(), (call, polls));
-        Reply::Progress(Progress::Pending { operation, retry_after_ms: 1000 })
+        Reply::Progress(Progress::Pending {
+            operation,
+            retry_after_ms: 1000,
+        })
     }
 
     pub(crate) fn answer(&mut self, call: &Call) -> Result<Reply, DriverError> {
         self.check_policy(call)?;
-        let is_mutation =
-            matches!(call, Call::Create { .. } | Call::Update { .. } | Call::Delete { .. } | Call::Replace { .. });
+        let is_mutation = matches!(
+            call,
+            Call::Create { .. } | Call::Update { .. } | Call::Delete { .. } | Call::Replace { .. }
+        );
         if is_mutation && self.lag_ms > 0 {
             self.past.push((self.now_ms, self.things.clone()));
         }
         let key = match call {
             Call::Target => return Ok(Reply::Target(self.target.clone())),
-            Call::Diff { type_name, prior, config } => return Ok(Reply::Diff(diff(type_name, prior.as_ref(), config))),
+            Call::Diff {
+                type_name,
+                prior,
+                config,
+            } => return Ok(Reply::Diff(diff(type_name, prior.as_ref(), config))),
             Call::Read { selector, .. } => return Ok(Reply::Read(self.read(selector))),
             Call::Poll { operation, .. } => return self.poll(operation),
             Call::Discard { .. } => return Ok(Reply::Done),
@@ -298,16 +359,30 @@ impl Cloud {
                 self.flushed.push(notes.clone());
                 return Ok(Reply::Done);
             }
-            Call::Create { type_name, config, token } => Some(self.create(type_name, config, token)?),
+            Call::Create {
+                type_name,
+                config,
+                token,
+            } => Some(self.create(type_name, config, token)?),
             Call::Update { prior, config, .. } => {
                 let key = key_of(&prior.applied, &prior.object.id);
-                let thing = self.things.get_mut(&key).ok_or_else(|| error(ErrorKind::NotFound, "gone"))?;
+                let thing = self
+                    .things
+                    .get_mut(&key)
+                    .ok_or_else(|| error(ErrorKind::NotFound, "gone"))?;
                 thing.config = config.to_revealed_json().into();
                 thing.version += 1;
                 Some(key)
             }
-            Call::Delete { prior, .. } => self.delete(&key_of(&prior.applied, &prior.object.id)).map(|()| None)?,
-            Call::Replace { type_name, prior, config, token } => {
+            Call::Delete { prior, .. } => self
+                .delete(&key_of(&prior.applied, &prior.object.id))
+                .map(|()| None)?,
+            Call::Replace {
+                type_name,
+                prior,
+                config,
+                token,
+            } => {
                 self.delete(&key_of(&prior.applied, &prior.object.id))?;
                 Some(self.create(type_name, config, token)?)
             }
@@ -318,32 +393,60 @@ impl Cloud {
         let notes = is_buffered.then(|| label.clone()).into_iter().collect();
         self.log.push(label);
         let object = key.and_then(|key| object(&self.things, &key));
-        Ok(Reply::Progress(Progress::Finished { object, notes, flaw: None }))
+        Ok(Reply::Progress(Progress::Finished {
+            object,
+            notes,
+            flaw: None,
+        }))
     }
 
     fn check_policy(&self, call: &Call) -> Result<(), DriverError> {
         let is_odd = |config: &Value| {
-            config.field("size").is_some_and(|size| size.to_revealed_json().as_u64().unwrap_or(0) % 2 == 1)
+            config
+                .field("size")
+                .is_some_and(|size| size.to_revealed_json().as_u64().unwrap_or(0) % 2 == 1)
         };
         match (self.policy, call) {
-            (Some(Policy::OddSizes), Call::Create { config, .. } | Call::Update { config, .. }) if is_odd(config) => {
-                Err(error(ErrorKind::Invalid, "size is immutable, and odd sizes are forbidden"))
+            (Some(Policy::OddSizes), Call::Create { config, .. } | Call::Update { config, .. })
+                if is_odd(config) =>
+            {
+                Err(error(
+                    ErrorKind::Invalid,
+                    "size is immutable, and odd sizes are forbidden",
+                ))
             }
-            (Some(Policy::OddSizes), Call::Diff { prior: None, config, .. }) if is_odd(config) => {
-                Err(error(ErrorKind::Forbidden, "the dry run is denied"))
+            (
+                Some(Policy::OddSizes),
+                Call::Diff {
+                    prior: None,
+                    config,
+                    ..
+                },
+            ) if is_odd(config) => Err(error(ErrorKind::Forbidden, "the dry run is denied")),
+            (Some(Policy::Creates), Call::Create { .. }) => {
+                Err(error(ErrorKind::Forbidden, "the quota is used up"))
             }
-            (Some(Policy::Creates), Call::Create { .. }) => Err(error(ErrorKind::Forbidden, "the quota is used up")),
-            (Some(Policy::Deletes), Call::Delete { .. }) => Err(error(ErrorKind::NotFound, "not found")),
+            (Some(Policy::Deletes), Call::Delete { .. }) => {
+                Err(error(ErrorKind::NotFound, "not found"))
+            }
             _ => Ok(()),
         }
     }
 
     fn read(&mut self, selector: &Selector) -> Option<Found> {
         let (key, has_token) = match selector {
-            Selector::Recorded(Prior { object: Object { id, .. }, applied: config, .. })
+            Selector::Recorded(Prior {
+                object: Object { id, .. },
+                applied: config,
+                ..
+            })
             | Selector::ById { id, config } => (key_of(config, id), false),
             Selector::ByConfig { config, token } => {
-                match self.visible().iter().find(|(_, thing)| Some(&thing.token) == token.as_ref()) {
+                match self
+                    .visible()
+                    .iter()
+                    .find(|(_, thing)| Some(&thing.token) == token.as_ref())
+                {
                     Some((key, _)) => (key.clone(), true),
                     None => (named(self.visible(), config)?.clone(), false),
                 }
@@ -352,17 +455,29 @@ impl Cloud {
         if let Some(thing) = self.things.get_mut(&key) {
             thing.reads += 1;
         }
-        Some(Found { object: object(self.visible(), &key)?, has_token })
+        Some(Found {
+            object: object(self.visible(), &key)?,
+            has_token,
+        })
     }
 
-    fn create(&mut self, type_name: &str, config: &Value, token: &str) -> Result<String, DriverError> {
+    fn create(
+        &mut self,
+        type_name: &str,
+        config: &Value,
+        token: &str,
+    ) -> Result<String, DriverError> {
         if self.refuses_creates {
             return Err(error(ErrorKind::Other, "out of capacity"));
         }
         if type_name != "loose" && named(&self.things, config).is_some() {
             return Err(error(ErrorKind::AlreadyExists, "the name is taken"));
         }
-        if config.field("parent").and_then(Value::as_str).is_some_and(|parent| !self.things.contains_key(parent)) {
+        if config
+            .field("parent")
+            .and_then(Value::as_str)
+            .is_some_and(|parent| !self.things.contains_key(parent))
+        {
             return Err(error(ErrorKind::Invalid, "there is no such parent"));
         }
         Ok(self.insert(config, token))
@@ -370,13 +485,26 @@ impl Cloud {
 
     /// What names the thing in `within` goes with it.
     fn delete(&mut self, id: &str) -> Result<(), DriverError> {
-        if self.things.values().any(|thing| thing.text("parent") == Some(id)) {
+        if self
+            .things
+            .values()
+            .any(|thing| thing.text("parent") == Some(id))
+        {
             return Err(error(ErrorKind::Other, "it is in use"));
         }
-        let Some(thing) = self.things.remove(id) else { return Ok(()) };
+        let Some(thing) = self.things.remove(id) else {
+            return Ok(());
+        };
         self.deleted.push(id.to_owned());
-        let inside = |other: &Thing| other.text("within").is_some() && other.text("within") == thing.text("name");
-        let ids: Vec<_> = self.things.iter().filter(|(_, other)| inside(other)).map(|(id, _)| id.clone()).collect();
+        let inside = |other: &Thing| {
+            other.text("within").is_some() && other.text("within") == thing.text("name")
+        };
+        let ids: Vec<_> = self
+            .things
+            .iter()
+            .filter(|(_, other)| inside(other))
+            .map(|(id, _)| id.clone())
+            .collect();
         ids.iter().try_for_each(|id| self.delete(id))
     }
 
@@ -385,8 +513,12 @@ impl Cloud {
             None => Err(error(ErrorKind::NotFound, "there is no such operation")),
             Some((call, 0)) => self.answer(&call),
             Some((call, polls)) => {
-                self.operations.insert(operation.to_owned(), (call, polls - 1));
-                Ok(Reply::Progress(Progress::Pending { operation: operation.to_owned(), retry_after_ms: 1000 }))
+                self.operations
+                    .insert(operation.to_owned(), (call, polls - 1));
+                Ok(Reply::Progress(Progress::Pending {
+                    operation: operation.to_owned(),
+                    retry_after_ms: 1000,
+                }))
             }
         }
     }
@@ -394,18 +526,30 @@ impl Cloud {
 
 fn object(things: &Things, key: &str) -> Option<Object> {
     let thing = things.get(key)?;
-    let ready_after = thing.config.field("readyAfter").and_then(|after| after.to_revealed_json().as_u64());
+    let ready_after = thing
+        .config
+        .field("readyAfter")
+        .and_then(|after| after.to_revealed_json().as_u64());
     let ready = u64::from(thing.reads) >= ready_after.unwrap_or(0);
     let outputs = json!({ "serial": thing.serial, "ready": ready, "key": format!("key-of-{}", thing.serial) });
     let mut config = thing.config.clone();
     config.remove(&FieldPath::key(WRITE_ONLY).0);
     let id = key.rsplit('/').next()?.into();
-    Some(Object { id, config, outputs: outputs.into(), ..Object::default() })
+    Some(Object {
+        id,
+        config,
+        outputs: outputs.into(),
+        ..Object::default()
+    })
 }
 
 fn diff(type_name: &str, prior: Option<&Prior>, config: &Value) -> Difference {
     let live = prior.map_or(&Value::Null, |prior| &prior.object.config);
-    let mut keys: Vec<_> = [live, config].into_iter().filter_map(Value::as_map).flat_map(|map| map.keys()).collect();
+    let mut keys: Vec<_> = [live, config]
+        .into_iter()
+        .filter_map(Value::as_map)
+        .flat_map(|map| map.keys())
+        .collect();
     keys.sort_unstable();
     keys.dedup();
     let change = |key: &str| {
@@ -418,10 +562,17 @@ fn diff(type_name: &str, prior: Option<&Prior>, config: &Value) -> Difference {
             force_new: FORCE_NEW.contains(&key),
         })
     };
-    let serial = prior.and_then(|prior| prior.object.outputs.field("serial")).cloned();
+    let serial = prior
+        .and_then(|prior| prior.object.outputs.field("serial"))
+        .cloned();
     Difference {
         changes: keys.into_iter().filter_map(change).collect(),
-        outputs: Value::Map(serial.map(|serial| ("serial", serial)).into_iter().collect()),
+        outputs: Value::Map(
+            serial
+                .map(|serial| ("serial", serial))
+                .into_iter()
+                .collect(),
+        ),
         identity: name_in(config).map(|name| key_of(config, name)),
         owns_replace: type_name == "owned",
         ..Difference::default()

@@ -10,7 +10,10 @@ pub(crate) const FAMILY: &str = "p: { type: cloud.thing, config: { name: p, flav
     c: { type: cloud.thing, config: { name: c, parent: '${p.id}' } }";
 
 pub(crate) fn destroy() -> PlanOptions {
-    PlanOptions { destroy: true, ..PlanOptions::default() }
+    PlanOptions {
+        destroy: true,
+        ..PlanOptions::default()
+    }
 }
 
 #[test]
@@ -28,14 +31,18 @@ fn dependencies_are_per_leaf_through_locals_and_stacks() {
            last: { type: cloud.thing, config: { name: last, link: '${values.late}' } }\n\
          outputs: { first: '${first.id}', last: '${last.id}' }",
     );
-    assert_eq!(world.converge(), ["create a", "create first", "create b", "create last"]);
+    assert_eq!(
+        world.converge(),
+        ["create a", "create first", "create b", "create last"]
+    );
 }
 
 #[test]
 fn instances_of_one_block_may_form_a_chain() {
     let link = "${each.value == 0 ? \"\" : a[tostring(each.value - 1)].id}";
     let mut world = World::new(&format!(
-        "a: {{ type: cloud.thing, forEach: '${{range(3)}}', config: {{ name: 'n${{each.key}}', link: '{link}' }} }}"
+        "a: {{ type: cloud.thing, forEach: '${{range(3)}}', config: {{ name: 'n${{each.key}}', \
+         link: '{link}' }} }}"
     ));
     assert_eq!(world.converge(), ["create n0", "create n1", "create n2"]);
 }
@@ -73,15 +80,24 @@ fn a_partly_unknown_map_keeps_its_keys_and_only_the_chosen_arm_counts() {
 #[test]
 fn inserting_into_a_list_touches_one_instance() {
     let mut world = World::applied(
-        "a: { type: cloud.thing, forEach: [{ n: x }, { n: z }], key: '${each.value.n}', config: { name: '${each.key}' } }",
+        "a: { type: cloud.thing, forEach: [{ n: x }, { n: z }], key: '${each.value.n}', config: { \
+         name: '${each.key}' } }",
     );
-    assert_eq!(world.edit("{ n: z }", "{ n: y }, { n: z }").converge(), ["create y"]);
+    assert_eq!(
+        world.edit("{ n: z }", "{ n: y }, { n: z }").converge(),
+        ["create y"]
+    );
 }
 
 #[test]
 fn when_keeps_the_address() {
     let mut world = World::applied("a: { type: cloud.thing, config: { name: a } }");
-    assert!(world.edit("type:", "when: '${1 < 2}', type:").converge().is_empty());
+    assert!(
+        world
+            .edit("type:", "when: '${1 < 2}', type:")
+            .converge()
+            .is_empty()
+    );
     assert_eq!(world.edit("1 < 2", "1 > 2").converge(), ["delete a"]);
 }
 
@@ -101,7 +117,9 @@ fn unknown_keys_are_deferred_and_nothing_under_them_counts_as_removed() {
     assert_eq!(world.converge(), ["create a", "create b-i-1", "create c"]);
     assert_eq!(world.shown.len(), 2);
 
-    world.edit("flavor: x", "flavor: y").edit("b: { type", "b: { protected: false, type");
+    world
+        .edit("flavor: x", "flavor: y")
+        .edit("b: { type", "b: { protected: false, type");
     expect![[r#"
         replace a: `flavor` cannot be changed in place
         deferred b: the keys of its `forEach` will be known once `a` is applied
@@ -119,13 +137,19 @@ fn a_deferred_record_does_not_hold_back_what_it_waits_for() {
         middle: {{ type: cloud.thing, config: {{ name: middle, parent: '${{k.id}}' }} }}
         last: {{ type: cloud.thing, when: '${{k.ready}}', dependsOn: [middle], config: {{ name: last }} }}"
     ));
-    world.declare(&format!("{key}\nlast: {{ type: cloud.thing, when: '${{k.ready}}', config: {{ name: last }} }}"));
-    assert_eq!(world.edit("flavor: x", "flavor: y").converge(), ["delete middle", "delete k", "create k"]);
+    world.declare(&format!(
+        "{key}\nlast: {{ type: cloud.thing, when: '${{k.ready}}', config: {{ name: last }} }}"
+    ));
+    assert_eq!(
+        world.edit("flavor: x", "flavor: y").converge(),
+        ["delete middle", "delete k", "create k"]
+    );
 }
 
 #[test]
 fn nor_does_it_through_a_replace_that_has_to_free_an_identity() {
-    let child = "child: { type: cloud.thing, forEach: ['${KEY.id}'], config: { name: 'child-${each.key}' } }";
+    let child = "child: { type: cloud.thing, forEach: ['${KEY.id}'], config: { name: 'child-${each.key}' \
+         } }";
     let mut world = World::applied(&format!(
         "old: {{ type: cloud.thing, config: {{ name: a }} }}
         mover: {{ type: cloud.thing, config: {{ name: b }} }}
@@ -149,9 +173,15 @@ fn a_deferred_record_whose_identity_its_cause_needs_is_named() {
         "cause: { type: cloud.thing, config: { name: a } }
         holder: { type: cloud.thing, when: '${cause.ready}', config: { name: b } }",
     );
-    let plan = world.edit("name: b", "name: c").edit("name: a", "name: b").plan();
-    expect!["`holder` stays deferred, as what it waits for needs the identity of its object (choose another name, or first run `caisson destroy --target=holder`)"]
-        .assert_eq(&plan.warnings[0].to_string());
+    let plan = world
+        .edit("name: b", "name: c")
+        .edit("name: a", "name: b")
+        .plan();
+    expect![
+        "`holder` stays deferred, as what it waits for needs the identity of its object (choose \
+         another name, or first run `caisson destroy --target=holder`)"
+    ]
+    .assert_eq(&plan.warnings[0].to_string());
 }
 
 #[test]
@@ -191,16 +221,30 @@ fn destroy_heeds_the_guards_of_a_block_that_it_cannot_evaluate() {
         a: { type: cloud.thing, forEach: ['${l.note}'], config: { name: a } }
         b: { type: cloud.thing, config: { name: b } }",
     );
-    world.edit("a: { type", "a: { deletionPolicy: retain, type").edit("b: { type", "b: { protected: true, type");
+    world
+        .edit("a: { type", "a: { deletionPolicy: retain, type")
+        .edit("b: { type", "b: { protected: true, type");
     expect![[r#"
         forget a["x"]: it is retained; the object is left as it is
         delete b
         delete source
         blocked b
     "#]]
-    .assert_eq(&summary(&world.edit("name: b", "name: '${no.such}'").plan_with(destroy())));
-    let error = world.edit("retain", "retian").try_plan(destroy()).err().unwrap().to_string();
-    assert!(error.contains(r#"`deletionPolicy` cannot be "retian""#), "{error}");
+    .assert_eq(&summary(
+        &world
+            .edit("name: b", "name: '${no.such}'")
+            .plan_with(destroy()),
+    ));
+    let error = world
+        .edit("retain", "retian")
+        .try_plan(destroy())
+        .err()
+        .unwrap()
+        .to_string();
+    assert!(
+        error.contains(r#"`deletionPolicy` cannot be "retian""#),
+        "{error}"
+    );
 }
 
 #[test]
@@ -242,22 +286,32 @@ const LATE_LOOKUP: &str = "/lookups: { l: { type: cloud.thing, config: { name: s
 
 #[test]
 fn a_replace_that_hangs_on_a_late_lookup_is_decided_on_the_real_value() {
-    let mut world = World::applied(&LATE_LOOKUP.replacen("name: source", "name: '${source.name}'", 1));
+    let mut world =
+        World::applied(&LATE_LOOKUP.replacen("name: source", "name: '${source.name}'", 1));
     world.edit("size: 1", "size: 2");
     expect![[r#"
         update source
         replace user ?: `flavor` cannot be changed in place; replaced only if the real value differs
     "#]]
     .assert_eq(&summary(&world.plan()));
-    assert_eq!(outcomes(&world.apply()), "update source Success\nupdate user Success\n");
+    assert_eq!(
+        outcomes(&world.apply()),
+        "update source Success\nupdate user Success\n"
+    );
     assert_eq!(world.converge(), ["update source"]);
-    assert_eq!(world.edit("note: x", "note: y").converge(), ["update source", "delete user", "create user"]);
+    assert_eq!(
+        world.edit("note: x", "note: y").converge(),
+        ["update source", "delete user", "create user"]
+    );
 }
 
 #[test]
 fn a_failed_lookup_holds_back_only_its_dependents_and_not_destroy() {
-    let mut world = World::applied(&LATE_LOOKUP.replacen("name: source", "name: '${source.name}'", 1));
-    world.edit("name: '${source.name}'", "name: missing").edit("size: 1", "size: 2");
+    let mut world =
+        World::applied(&LATE_LOOKUP.replacen("name: source", "name: '${source.name}'", 1));
+    world
+        .edit("name: '${source.name}'", "name: missing")
+        .edit("size: 1", "size: 2");
     expect![[r#"
         update source
         held user: it depends on `l`, which failed
@@ -278,21 +332,33 @@ fn a_failed_lookup_holds_back_only_its_dependents_and_not_destroy() {
 
 #[test]
 fn ignored_paths_are_read_again_just_before_the_update() {
-    let mut world =
-        World::applied("a: { type: cloud.thing, ignoreChanges: [size], config: { name: a, size: 1, note: x } }");
+    let mut world = World::applied(
+        "a: { type: cloud.thing, ignoreChanges: [size], config: { name: a, size: 1, note: x } }",
+    );
     world.cloud.set("a", "size", 5);
     assert!(world.converge().is_empty());
     world
         .edit("note: x", "note: y")
-        .fault("approve", Fault::Meanwhile(|world| world.cloud.set("a", "size", 9)))
+        .fault(
+            "approve",
+            Fault::Meanwhile(|world| world.cloud.set("a", "size", 9)),
+        )
         .converge();
-    assert_eq!(world.cloud.thing("a").config.to_string(), r#"{"name":"a","note":"y","size":9}"#);
+    assert_eq!(
+        world.cloud.thing("a").config.to_string(),
+        r#"{"name":"a","note":"y","size":9}"#
+    );
 }
 
 #[test]
 fn what_does_not_converge_is_named_by_field() {
     let mut world = World::new("a: { type: cloud.thing, config: { name: a, size: 1 } }");
-    let report = world.fault("applied a", Fault::Meanwhile(|world| world.cloud.set("a", "size", 2))).apply();
+    let report = world
+        .fault(
+            "applied a",
+            Fault::Meanwhile(|world| world.cloud.set("a", "size", 2)),
+        )
+        .apply();
     assert!(report.errors.is_empty());
     expect![[r#"[{"resource":"a","changes":[{"path":"size","old":2,"new":1,"force_new":false,"unknown":false,"secret":false}],"reason":null}]"#]].assert_eq(&serde_json::to_string(&report.not_converged).unwrap());
 }
@@ -320,7 +386,9 @@ fn wait_for_holds_dependents_also_after_a_timeout() {
 
 #[test]
 fn selectors_follow_the_order() {
-    let mut world = World::new(&format!("{FAMILY}\nz: {{ type: cloud.thing, config: {{ name: z }} }}"));
+    let mut world = World::new(&format!(
+        "{FAMILY}\nz: {{ type: cloud.thing, config: {{ name: z }} }}"
+    ));
     let plan = |world: &mut World, targets, excludes, destroy| {
         let options = PlanOptions {
             targets: addresses(targets),
@@ -328,7 +396,9 @@ fn selectors_follow_the_order() {
             destroy,
             ..PlanOptions::default()
         };
-        world.try_plan(options).map_or_else(|error| error.to_string(), |planned| summary(&planned.plan))
+        world
+            .try_plan(options)
+            .map_or_else(|error| error.to_string(), |planned| summary(&planned.plan))
     };
     assert_eq!(plan(&mut world, "c", "", false), "create p\ncreate c\n");
     expect![[r#"
@@ -355,12 +425,17 @@ fn an_excluded_resource_may_be_unreadable() {
     let unreadable = Fault::Fails(ErrorKind::Forbidden, "no access");
     expect!["caisson.yaml:4:3: cannot plan `p`: no access"]
         .assert_eq(&world.fault("read p", unreadable.clone()).plan_error());
-    let options = PlanOptions { excludes: addresses("p"), ..PlanOptions::default() };
+    let options = PlanOptions {
+        excludes: addresses("p"),
+        ..PlanOptions::default()
+    };
     expect![[r#"
         held p: --exclude leaves it out
         held c: held back by `p`, which --exclude leaves out
     "#]]
-    .assert_eq(&summary(&world.fault("read p", unreadable).plan_with(options)));
+    .assert_eq(&summary(
+        &world.fault("read p", unreadable).plan_with(options),
+    ));
 }
 
 #[test]
@@ -369,8 +444,17 @@ fn an_older_or_missing_driver_is_refused() {
     world.cloud.schema_version = 2;
     world.converge();
     world.cloud.schema_version = 1;
-    expect!["caisson.yaml:4:3: `a` was recorded with schema version 2 of `thing`, but driver `cloud` has only version 1 (use the newer driver again)"].assert_eq(&world.plan_error());
-    expect!["driver `cloud` is no longer in the stack file, but still has resources: `a` (to delete them, put the driver back until they are gone; to leave them as they are, list them under `removed` or run `caisson state forget`)"].assert_eq(&world.declare("/drivers: {}").plan_error());
+    expect![
+        "caisson.yaml:4:3: `a` was recorded with schema version 2 of `thing`, but driver `cloud` \
+         has only version 1 (use the newer driver again)"
+    ]
+    .assert_eq(&world.plan_error());
+    expect![
+        "driver `cloud` is no longer in the stack file, but still has resources: `a` (to delete \
+         them, put the driver back until they are gone; to leave them as they are, list them \
+         under `removed` or run `caisson state forget`)"
+    ]
+    .assert_eq(&world.declare("/drivers: {}").plan_error());
 }
 
 #[test]
@@ -405,8 +489,12 @@ fn a_policy_keeps_a_stored_secret_with_those_that_had_it() {
     let mut world = World::new(stack);
     world.confine_secrets = true;
     world.converge();
-    let refusals = [("key=${k.key}", "${upper(k.key)}"), ("cloud: {}", "cloud: { config: { at: elsewhere } }")];
-    let refusals = refusals.map(|(old, new)| world.declare(stack).edit(old, new).plan_error() + "\n");
+    let refusals = [
+        ("key=${k.key}", "${upper(k.key)}"),
+        ("cloud: {}", "cloud: { config: { at: elsewhere } }"),
+    ];
+    let refusals =
+        refusals.map(|(old, new)| world.declare(stack).edit(old, new).plan_error() + "\n");
     expect![[r#"
         caisson.yaml:5:3: cannot plan `user`: the policy refuses to hand a stored secret to driver `other`: it did not have that secret, for this target, at the last apply
         caisson.yaml:4:3: cannot plan `k`: the policy refuses to hand a stored secret to driver `cloud`: its code, config or grants changed since the last apply
@@ -415,9 +503,12 @@ fn a_policy_keeps_a_stored_secret_with_those_that_had_it() {
 
 #[test]
 fn outputs_keep_their_recorded_value_while_what_they_read_has_not_changed() {
-    let mut world =
-        World::applied("/outputs: { size: '${a.size}' }\na: { type: cloud.thing, config: { name: a, size: 1 } }");
-    world.edit("size: 1", "size: 2").fault("update a", Fault::Fails(ErrorKind::Other, "no"));
+    let mut world = World::applied(
+        "/outputs: { size: '${a.size}' }\na: { type: cloud.thing, config: { name: a, size: 1 } }",
+    );
+    world
+        .edit("size: 1", "size: 2")
+        .fault("update a", Fault::Fails(ErrorKind::Other, "no"));
     assert_eq!(world.apply().outputs["size"].to_string(), "1");
     assert_eq!(world.apply().outputs["size"].to_string(), "2");
 }

@@ -11,7 +11,12 @@ const A: &str = "a: { type: cloud.thing, config: { name: a, size: 1 } }";
 
 #[track_caller]
 fn crash_at(world: &mut World, label: &str) {
-    assert!(world.fault(label, Fault::Crashes).try_apply(ApplyOptions::default()).is_none());
+    assert!(
+        world
+            .fault(label, Fault::Crashes)
+            .try_apply(ApplyOptions::default())
+            .is_none()
+    );
     world.cloud.log.clear();
 }
 
@@ -39,10 +44,19 @@ fn a_create_is_found_by_an_identity_that_was_free() {
 fn an_object_that_another_resource_has_made_since_is_not_in_doubt() {
     let mut world = World::new(A);
     crash_at(&mut world, "intent a");
-    world.declare(&A.replacen("a:", "b:", 1)).fault("find a", Fault::Fails(ErrorKind::Forbidden, "not today")).apply();
-    assert_eq!((world.state.intents.len(), world.recorded()), (1, vec!["b".to_owned()]));
+    world
+        .declare(&A.replacen("a:", "b:", 1))
+        .fault("find a", Fault::Fails(ErrorKind::Forbidden, "not today"))
+        .apply();
+    assert_eq!(
+        (world.state.intents.len(), world.recorded()),
+        (1, vec!["b".to_owned()])
+    );
     world.converge();
-    assert_eq!((world.state.intents.len(), world.recorded()), (0, vec!["b".to_owned()]));
+    assert_eq!(
+        (world.state.intents.len(), world.recorded()),
+        (0, vec!["b".to_owned()])
+    );
 }
 
 #[test]
@@ -71,17 +85,29 @@ fn a_created_object_whose_block_is_gone_is_deleted() {
 fn an_object_that_is_ours_but_unfinished_is_updated() {
     let mut world = World::new(A);
     world.fault("create a", Fault::LosesReply(ErrorKind::Transient));
-    let spoil =
-        |world: &mut World| _ = world.fault("find a", Fault::Meanwhile(|world| world.cloud.set("a", "size", 0)));
-    assert_eq!(world.fault("intent a", Fault::Meanwhile(spoil)).converge(), ["create a", "update a"]);
+    let spoil = |world: &mut World| {
+        _ = world.fault(
+            "find a",
+            Fault::Meanwhile(|world| world.cloud.set("a", "size", 0)),
+        )
+    };
+    assert_eq!(
+        world.fault("intent a", Fault::Meanwhile(spoil)).converge(),
+        ["create a", "update a"]
+    );
 }
 
 #[test]
 fn a_strangers_object_is_in_doubt_until_the_user_decides() {
-    let mut world = World::new(&format!("{A}\nb: {{ type: cloud.thing, dependsOn: [a], config: {{ name: b }} }}"));
+    let mut world = World::new(&format!(
+        "{A}\nb: {{ type: cloud.thing, dependsOn: [a], config: {{ name: b }} }}"
+    ));
     crash_at(&mut world, "intent a");
     world.cloud.plant(json!({ "name": "a", "size": 7 }));
-    world.edit("resources:", "resources:\n  c: { type: cloud.thing, config: { name: c } }");
+    world.edit(
+        "resources:",
+        "resources:\n  c: { type: cloud.thing, config: { name: c } }",
+    );
     expect![[r#"
         create c
         held b: it depends on `a`, which failed
@@ -92,15 +118,25 @@ fn a_strangers_object_is_in_doubt_until_the_user_decides() {
         error recover/a
     "#]]
     .assert_eq(&outcomes(&world.apply()));
-    assert_eq!(world.edit("a: { type", "a: { adopt: true, type").converge(), ["create c", "update a", "create b"]);
+    assert_eq!(
+        world.edit("a: { type", "a: { adopt: true, type").converge(),
+        ["create c", "update a", "create b"]
+    );
 }
 
 #[test]
 fn adopt_does_not_give_up_on_a_create_that_could_not_be_read() {
     let mut world = World::new("a: { type: cloud.thing, adopt: true, config: { note: a } }");
     crash_at(&mut world, "create a");
-    let report = world.fault("find a", Fault::Fails(ErrorKind::Forbidden, "no access")).apply();
-    expect!["an interrupted create is in doubt: it could not be read (no access). Run `caisson apply` once that is mended; to give up on whatever it did, run `caisson state forget a --unfinished`"].assert_eq(&report.errors[0].error);
+    let report = world
+        .fault("find a", Fault::Fails(ErrorKind::Forbidden, "no access"))
+        .apply();
+    expect![
+        "an interrupted create is in doubt: it could not be read (no access). Run `caisson apply` \
+         once that is mended; to give up on whatever it did, run `caisson state forget a \
+         --unfinished`"
+    ]
+    .assert_eq(&report.errors[0].error);
     assert!(world.converge().is_empty());
     assert_eq!(world.cloud.things.len(), 1);
 }
@@ -108,8 +144,18 @@ fn adopt_does_not_give_up_on_a_create_that_could_not_be_read() {
 #[test]
 fn a_lost_reply_is_settled_by_a_read_before_any_retry() {
     let mut world = World::new(A);
-    for (edit, label) in [(A.to_owned(), "create a"), (A.replace('1', "2"), "update a"), (String::new(), "delete a")] {
-        assert_eq!(world.declare(&edit).fault(label, Fault::LosesReply(ErrorKind::Transient)).converge(), [label]);
+    for (edit, label) in [
+        (A.to_owned(), "create a"),
+        (A.replace('1', "2"), "update a"),
+        (String::new(), "delete a"),
+    ] {
+        assert_eq!(
+            world
+                .declare(&edit)
+                .fault(label, Fault::LosesReply(ErrorKind::Transient))
+                .converge(),
+            [label]
+        );
     }
 }
 
@@ -120,7 +166,11 @@ fn a_trap_is_reported_and_what_it_made_is_recorded() {
         create a Error: the reply was lost
         error create/a
     "#]]
-    .assert_eq(&outcomes(&world.fault("create a", Fault::LosesReply(ErrorKind::Crashed)).apply()));
+    .assert_eq(&outcomes(
+        &world
+            .fault("create a", Fault::LosesReply(ErrorKind::Crashed))
+            .apply(),
+    ));
     assert_eq!(world.converge(), ["create a"]);
 }
 
@@ -156,7 +206,9 @@ fn a_pending_operation_outlives_a_timeout_and_an_interrupt() {
         create a Error: timed out while the operation was in progress; the next apply waits for it
         error create/a
     "#]]
-    .assert_eq(&outcomes(&world.fault("create a", Fault::Pending(14)).apply()));
+    .assert_eq(&outcomes(
+        &world.fault("create a", Fault::Pending(14)).apply(),
+    ));
     expect![[r#"
         fatal interrupted
     "#]]
@@ -179,7 +231,9 @@ fn a_create_first_replace_deposes_the_old_object_across_a_crash() {
 #[test]
 fn a_failed_delete_leaves_the_old_object_deposed() {
     let mut world = World::applied(&A.replace("type", "createBeforeDestroy: true, type"));
-    world.edit("name: a", "name: b").fault("delete a", Fault::Fails(ErrorKind::Other, "busy"));
+    world
+        .edit("name: a", "name: b")
+        .fault("delete a", Fault::Fails(ErrorKind::Other, "busy"));
     expect![[r#"
         replace a Error: replace: delete: busy
         error replace/a
@@ -187,5 +241,8 @@ fn a_failed_delete_leaves_the_old_object_deposed() {
     "#]]
     .assert_eq(&outcomes(&world.apply()));
     assert_eq!(world.recorded(), ["a", "a (deposed)"]);
-    assert_eq!(world.edit("name: b", "name: a").converge(), ["create b", "delete a", "create a", "delete b"]);
+    assert_eq!(
+        world.edit("name: b", "name: a").converge(),
+        ["create b", "delete a", "create a", "delete b"]
+    );
 }

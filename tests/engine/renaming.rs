@@ -15,7 +15,10 @@ const KEY: &str = "k: { type: cloud.plain, config: { name: k } }";
 fn a_rename_is_a_move_that_keeps_protection_and_order() {
     let mut world = World::applied(&FAMILY.replace("p: { type", "p: { protected: true, type"));
     world.declare(&FAMILY.replace("p: {", "q: {").replace("p.id", "q.id"));
-    let targeted = PlanOptions { targets: addresses("p"), ..PlanOptions::default() };
+    let targeted = PlanOptions {
+        targets: addresses("p"),
+        ..PlanOptions::default()
+    };
     expect![[r#"
         move q: it is the same object as `p`
     "#]]
@@ -34,10 +37,14 @@ fn a_rename_is_a_move_that_keeps_protection_and_order() {
 fn two_resources_with_one_identity_are_an_error() {
     let mut world = World::applied("a: { type: cloud.thing, config: { name: x } }");
     world.declare(
-        "a: { type: cloud.thing, config: { name: x } }\nb: { type: cloud.thing, adopt: true, config: { name: x } }",
+        "a: { type: cloud.thing, config: { name: x } }\n\
+         b: { type: cloud.thing, adopt: true, config: { name: x } }",
     );
-    expect!["caisson.yaml:5:3: `a` and `b` would manage the same object (give one another name, or remove it)"]
-        .assert_eq(&world.plan_error());
+    expect![
+        "caisson.yaml:5:3: `a` and `b` would manage the same object (give one another name, or \
+         remove it)"
+    ]
+    .assert_eq(&world.plan_error());
 }
 
 #[test]
@@ -47,13 +54,21 @@ fn moved_from_covers_instances_collections_and_stacks() {
         a: { type: cloud.thing, forEach: [x, y], config: { note: '${each.key}' } }
         b: { type: cloud.thing, forEach: [x] }",
     );
-    world.write("s/caisson.yaml", "resources: { inner: { type: cloud.thing } }").converge();
+    world
+        .write(
+            "s/caisson.yaml",
+            "resources: { inner: { type: cloud.thing } }",
+        )
+        .converge();
     world.declare(
         r#"/stacks: { t: { source: s, forEach: [k], movedFrom: s } }
         c: { type: cloud.thing, movedFrom: a, forEach: [x, y], config: { note: '${each.key}' } }
         d: { type: cloud.thing, movedFrom: 'b["${lower(each.key)}"]', forEach: [X] }"#,
     );
-    world.write("s/caisson.yaml", "resources: { renamed: { type: cloud.thing, movedFrom: inner } }");
+    world.write(
+        "s/caisson.yaml",
+        "resources: { renamed: { type: cloud.thing, movedFrom: inner } }",
+    );
     expect![[r#"
         move t["k"]/renamed: moved from `s["k"]/inner`
         move c["x"]: moved from `a["x"]`
@@ -67,15 +82,27 @@ fn moved_from_covers_instances_collections_and_stacks() {
 #[test]
 fn moved_from_refuses_an_address_that_is_still_declared() {
     let mut world = World::applied("a: { type: cloud.thing }");
-    expect!["caisson.yaml:5:3: `b` cannot be moved from `a`: it is still declared (apply the move first, and reuse the old name afterwards)"]
-        .assert_eq(&world.declare("a: { type: cloud.thing }\nb: { type: cloud.thing, movedFrom: a }").plan_error());
+    expect![
+        "caisson.yaml:5:3: `b` cannot be moved from `a`: it is still declared (apply the move \
+         first, and reuse the old name afterwards)"
+    ]
+    .assert_eq(
+        &world
+            .declare("a: { type: cloud.thing }\nb: { type: cloud.thing, movedFrom: a }")
+            .plan_error(),
+    );
 }
 
 #[test]
 fn moved_from_says_why_it_does_not_move_onto_a_recorded_address() {
     let mut world = World::applied("a: { type: cloud.thing }\nb: { type: cloud.thing }");
-    let plan = world.declare("b: { type: cloud.thing, movedFrom: a }").plan();
-    assert_eq!(summary(&plan), "delete a: it is not moved, as `b` already has an object\n");
+    let plan = world
+        .declare("b: { type: cloud.thing, movedFrom: a }")
+        .plan();
+    assert_eq!(
+        summary(&plan),
+        "delete a: it is not moved, as `b` already has an object\n"
+    );
 }
 
 #[test]
@@ -91,7 +118,10 @@ fn retained_and_removed_objects_are_forgotten_without_a_call() {
         blocked b
     "#]]
     .assert_eq(&summary(&world.plan()));
-    world.apply_with(PlanOptions { allow_replace: addresses("b"), ..PlanOptions::default() });
+    world.apply_with(PlanOptions {
+        allow_replace: addresses("b"),
+        ..PlanOptions::default()
+    });
     assert!(world.state.records.is_empty() && world.state.drivers.is_empty());
     assert_eq!(world.cloud.names(), ["a", "b"]);
 }
@@ -103,8 +133,14 @@ fn import_and_adopt_show_in_the_plan() {
         b: { type: cloud.thing, adopt: true, config: { name: b } }
         c: { type: cloud.thing, config: { name: c } }",
     );
-    expect!["caisson.yaml:4:3: `a` imports `i-1`, which does not exist (correct the id, or remove `import` to create the object)"].assert_eq(&world.plan_error());
-    ["a", "b", "c"].into_iter().for_each(|name| drop(world.cloud.plant(json!({ "name": name }))));
+    expect![
+        "caisson.yaml:4:3: `a` imports `i-1`, which does not exist (correct the id, or remove \
+         `import` to create the object)"
+    ]
+    .assert_eq(&world.plan_error());
+    ["a", "b", "c"]
+        .into_iter()
+        .for_each(|name| drop(world.cloud.plant(json!({ "name": name }))));
     expect![[r#"
         import a: takes over the existing object `i-1`
         import b: takes over the existing object `i-2`
@@ -123,17 +159,28 @@ fn import_and_adopt_show_in_the_plan() {
 
 #[test]
 fn an_import_never_destroys() {
-    let mut world = World::new("a: { type: cloud.thing, import: i-1, config: { name: a, flavor: x } }");
+    let mut world =
+        World::new("a: { type: cloud.thing, import: i-1, config: { name: a, flavor: x } }");
     world.cloud.plant(json!({ "name": "a" }));
-    expect!["caisson.yaml:4:67: taking over `a` would destroy it, as `flavor` differs and cannot be changed (make the config match the object, and change it in a later apply)"].assert_eq(&world.plan_error());
+    expect![
+        "caisson.yaml:4:67: taking over `a` would destroy it, as `flavor` differs and cannot be \
+         changed (make the config match the object, and change it in a later apply)"
+    ]
+    .assert_eq(&world.plan_error());
 }
 
 #[test]
 fn the_replace_flag_knows_a_renamed_resource_by_both_addresses() {
     for address in ["old", "new"] {
-        let options = PlanOptions { replace: addresses(address), ..PlanOptions::default() };
+        let options = PlanOptions {
+            replace: addresses(address),
+            ..PlanOptions::default()
+        };
         let plan = World::applied(OLD).edit("old:", "new:").plan_with(options);
-        assert_eq!(summary(&plan), "replace new: it is the same object as `old`; --replace asks for it\n");
+        assert_eq!(
+            summary(&plan),
+            "replace new: it is the same object as `old`; --replace asks for it\n"
+        );
     }
 }
 
@@ -151,15 +198,28 @@ fn what_a_deferred_block_is_moved_from_is_not_deleted() {
             true => World::new("old: { type: cloud.thing, forEach: [a] }"),
             false => World::new("/stacks: { gone: { source: s } }"),
         };
-        world.write("s/caisson.yaml", "resources: { inner: { type: cloud.thing } }").converge();
-        assert_eq!(world.declare(&format!("{KEY}\n{block}")).converge(), ["create k"], "{block}");
+        world
+            .write(
+                "s/caisson.yaml",
+                "resources: { inner: { type: cloud.thing } }",
+            )
+            .converge();
+        assert_eq!(
+            world.declare(&format!("{KEY}\n{block}")).converge(),
+            ["create k"],
+            "{block}"
+        );
     }
 }
 
 #[test]
 fn a_rename_waits_for_its_new_block_to_be_planned() {
-    let mut world = World::applied(&format!("{OLD}\nother: {{ type: cloud.plain, config: {{ name: other }} }}"));
-    world.declare(&format!("{KEY}\nnew: {{ type: cloud.thing, when: '${{k.ready}}', config: {{ name: x }} }}"));
+    let mut world = World::applied(&format!(
+        "{OLD}\nother: {{ type: cloud.plain, config: {{ name: other }} }}"
+    ));
+    world.declare(&format!(
+        "{KEY}\nnew: {{ type: cloud.thing, when: '${{k.ready}}', config: {{ name: x }} }}"
+    ));
     expect![[r#"
         create k
         delete other
@@ -167,7 +227,10 @@ fn a_rename_waits_for_its_new_block_to_be_planned() {
         deferred old: it may move to `new`, which cannot be planned yet
     "#]]
     .assert_eq(&summary(&world.plan()));
-    let targeted = PlanOptions { targets: addresses("old"), ..PlanOptions::default() };
+    let targeted = PlanOptions {
+        targets: addresses("old"),
+        ..PlanOptions::default()
+    };
     assert_eq!(summary(&world.plan_with(targeted)), "delete old\n");
     assert_eq!(world.converge(), ["create k", "delete other"]);
 }
@@ -194,7 +257,9 @@ fn a_rename_whose_identity_shows_late_is_still_a_move() {
     let renamed = |name: &str| {
         let mut world = World::applied(OLD);
         let name = format!(r#"${{k.ready ? "{name}" : ""}}"#);
-        world.declare(&format!("{KEY}\nnew: {{ type: cloud.thing, config: {{ name: '{name}' }} }}"));
+        world.declare(&format!(
+            "{KEY}\nnew: {{ type: cloud.thing, config: {{ name: '{name}' }} }}"
+        ));
         world
     };
     expect![[r#"
@@ -203,19 +268,30 @@ fn a_rename_whose_identity_shows_late_is_still_a_move() {
         delete old
     "#]]
     .assert_eq(&summary(&renamed("x").plan()));
-    assert_eq!(outcomes(&renamed("x").apply()), "create k Success\nmove new Success\n");
-    assert_eq!(renamed("y").converge(), ["create k", "create y", "delete x"]);
+    assert_eq!(
+        outcomes(&renamed("x").apply()),
+        "create k Success\nmove new Success\n"
+    );
+    assert_eq!(
+        renamed("y").converge(),
+        ["create k", "create y", "delete x"]
+    );
 
     // The delete may be what makes room.
     let mut world = renamed("y");
-    world.fault("create y", Fault::Fails(ErrorKind::Other, "over quota")).apply();
+    world
+        .fault("create y", Fault::Fails(ErrorKind::Other, "over quota"))
+        .apply();
     assert_eq!(world.cloud.log, ["create k", "delete x"]);
 }
 
 #[test]
 fn the_plan_tells_of_an_object_that_is_left_in_the_way() {
     let mut world = World::applied(OLD);
-    let plan = world.edit("old:", "new:").edit("resources:", "removed: [old]\nresources:").plan();
+    let plan = world
+        .edit("old:", "new:")
+        .edit("resources:", "removed: [old]\nresources:")
+        .plan();
     expect![[r#"
         create new: `old` leaves its object there, so this will fail
         forget old: `removed` lists it; the object is left as it is
@@ -223,6 +299,9 @@ fn the_plan_tells_of_an_object_that_is_left_in_the_way() {
     .assert_eq(&summary(&plan));
     assert_eq!(plan.warnings.len(), 1);
     let plan = world.edit("{ type", "{ adopt: true, type").plan();
-    assert_eq!(plan.actions[0].reason, "takes over the object that `old` leaves behind");
+    assert_eq!(
+        plan.actions[0].reason,
+        "takes over the object that `old` leaves behind"
+    );
     assert!(world.converge().is_empty());
 }

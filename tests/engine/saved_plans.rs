@@ -17,12 +17,23 @@ fn world() -> World {
 }
 
 fn save(world: &mut World) -> SavedPlan {
-    let saved = world.try_plan(PlanOptions { save: true, ..PlanOptions::default() }).unwrap().saved;
+    let saved = world
+        .try_plan(PlanOptions {
+            save: true,
+            ..PlanOptions::default()
+        })
+        .unwrap()
+        .saved;
     stored::from_slice(&serde_json::to_vec(&saved.unwrap()).unwrap()).unwrap()
 }
 
 fn apply(world: &mut World, saved: &SavedPlan) -> ApplyReport {
-    world.try_apply(ApplyOptions { saved: Some(saved.clone()), ..ApplyOptions::default() }).unwrap()
+    world
+        .try_apply(ApplyOptions {
+            saved: Some(saved.clone()),
+            ..ApplyOptions::default()
+        })
+        .unwrap()
 }
 
 /// An applied stack, and a saved plan that updates `a`.
@@ -37,8 +48,14 @@ fn resizing() -> (World, SavedPlan) {
 fn a_plan_with_pending_references_applies_once() {
     let mut world = world();
     let saved = save(&mut world);
-    assert_eq!(outcomes(&apply(&mut world, &saved)), "create a Success\ncreate b Success\n");
-    assert_eq!(apply(&mut world, &saved).fatal, Some(Error::Stale(Stale::State)));
+    assert_eq!(
+        outcomes(&apply(&mut world, &saved)),
+        "create a Success\ncreate b Success\n"
+    );
+    assert_eq!(
+        apply(&mut world, &saved).fatal,
+        Some(Error::Stale(Stale::State))
+    );
 }
 
 #[test]
@@ -55,7 +72,10 @@ fn changed_inputs_are_listed_by_name() {
           caisson.yaml: fingerprint 45044d5c071c9941 (plan) → 5b8fbf4f9d949cdc (apply)
           hint: ensure all env vars referenced by your infra config are exported to both Plan and Apply steps"#]]
     .assert_eq(&fatal.to_string());
-    assert_eq!(Stale::Inputs(Vec::new()).to_string(), "plan stale: 0 input(s) changed since plan\n");
+    assert_eq!(
+        Stale::Inputs(Vec::new()).to_string(),
+        "plan stale: 0 input(s) changed since plan\n"
+    );
 }
 
 #[test]
@@ -83,17 +103,31 @@ fn an_action_refuses_if_its_object_changed() {
 #[test]
 fn an_ignored_field_and_an_object_outside_the_plan_are_left_as_they_are() {
     let (mut world, saved) = resizing();
-    world.cloud.set("a", "tags", serde_json::json!({ "by": "hand" }));
+    world
+        .cloud
+        .set("a", "tags", serde_json::json!({ "by": "hand" }));
     world.cloud.set("b", "flavor", "by hand");
     assert_eq!(outcomes(&apply(&mut world, &saved)), "update a Success\n");
-    assert_eq!(world.cloud.thing("a").config.field("tags").unwrap().to_string(), r#"{"by":"hand"}"#);
+    assert_eq!(
+        world
+            .cloud
+            .thing("a")
+            .config
+            .field("tags")
+            .unwrap()
+            .to_string(),
+        r#"{"by":"hand"}"#
+    );
     assert_eq!(world.cloud.log, ["update a"]);
 }
 
 #[test]
 fn an_object_that_changes_while_the_user_reads_the_plan_is_refused_too() {
     let (mut world, _) = resizing();
-    world.fault("approve", Fault::Meanwhile(|world| world.cloud.set("a", "note", "by hand")));
+    world.fault(
+        "approve",
+        Fault::Meanwhile(|world| world.cloud.set("a", "note", "by hand")),
+    );
     expect![[r#"
         update a Error: `note` of the object changed since the plan (run caisson plan again)
         error update/a
@@ -120,7 +154,11 @@ fn the_drift_report_names_what_changed_during_the_apply_but_not_what_was_unset()
         world.write("$NOTE", "new").edit("name: b", "name: c");
     };
     let report = world.fault("create a", Fault::Meanwhile(meddle)).apply();
-    let names: Vec<_> = report.input_drift_report.iter().map(|drift| drift.name.as_str()).collect();
+    let names: Vec<_> = report
+        .input_drift_report
+        .iter()
+        .map(|drift| drift.name.as_str())
+        .collect();
     assert_eq!(names, ["NOTE", "caisson.yaml"]);
     assert_eq!(outcomes(&report), "create a Success\ncreate b Success\n");
 }

@@ -1,4 +1,5 @@
-//! A server that finishes calls late, whose reads lag, and that throttles. All time here is the model's.
+//! A server that finishes calls late, whose reads lag, and that throttles. All time here is the
+//! model's.
 
 use caisson_engine::{ApplyOptions, PlanOptions, Verdict};
 use caisson_model::driver::ErrorKind;
@@ -22,7 +23,12 @@ fn declare<'w>(world: &'w mut World, resources: &str) -> &'w mut World {
 
 #[track_caller]
 fn crash(world: &mut World, label: &str, fault: Fault) {
-    assert!(world.fault(label, fault).try_apply(ApplyOptions::default()).is_none());
+    assert!(
+        world
+            .fault(label, fault)
+            .try_apply(ApplyOptions::default())
+            .is_none()
+    );
     world.cloud.log.clear();
     world.trace.clear();
 }
@@ -44,7 +50,10 @@ fn only_a_create_in_flight_and_its_dependents_wait() {
     let mut world = remote(LOOSE);
     crash(&mut world, "create a", Fault::CrashesAndCommitsLate(30_000));
     let child = "b: { type: cloud.thing, config: { name: b, parent: '${a.id}' } }";
-    declare(&mut world, &format!("{LOOSE}\n{child}\nc: {{ type: cloud.thing, config: {{ name: c }} }}"));
+    declare(
+        &mut world,
+        &format!("{LOOSE}\n{child}\nc: {{ type: cloud.thing, config: {{ name: c }} }}"),
+    );
     expect![[r#"
         create c
         deferred a: an interrupted create may still take effect; the apply watches for up to 62 s, then plans again
@@ -52,7 +61,10 @@ fn only_a_create_in_flight_and_its_dependents_wait() {
         recovery a: an interrupted create has not shown up yet, but the server may still be working on it
     "#]]
     .assert_eq(&summary(&world.plan()));
-    assert_eq!(outcomes(&world.apply()), "create c Success\ncreate b Success\n");
+    assert_eq!(
+        outcomes(&world.apply()),
+        "create c Success\ncreate b Success\n"
+    );
     assert_eq!(world.cloud.log, ["create c", "create a", "create b"]);
     assert!(world.trace.contains(&"waiting a".to_owned()));
 }
@@ -60,7 +72,11 @@ fn only_a_create_in_flight_and_its_dependents_wait() {
 #[test]
 fn a_create_in_flight_is_waited_for_by_a_delete_a_forget_and_a_rename() {
     let renamed = LOOSE.replacen("a:", "b:", 1);
-    let cases = [("", vec!["create a", "delete a"]), ("/removed: [a]", vec!["create a"]), (&renamed, vec!["create a"])];
+    let cases = [
+        ("", vec!["create a", "delete a"]),
+        ("/removed: [a]", vec!["create a"]),
+        (&renamed, vec!["create a"]),
+    ];
     for (edit, expected) in cases {
         let mut world = remote(LOOSE);
         crash(&mut world, "create a", Fault::CrashesAndCommitsLate(30_000));
@@ -71,10 +87,14 @@ fn a_create_in_flight_is_waited_for_by_a_delete_a_forget_and_a_rename() {
 #[test]
 fn destroy_waits_for_a_create_in_flight_before_it_deletes_the_parent() {
     let mut world = remote(
-        "p: { type: cloud.thing, config: { name: p } }\na: { type: cloud.loose, config: { name: a, parent: '${p.id}' } }",
+        "p: { type: cloud.thing, config: { name: p } }\n\
+         a: { type: cloud.loose, config: { name: a, parent: '${p.id}' } }",
     );
     crash(&mut world, "create a", Fault::CrashesAndCommitsLate(30_000));
-    let report = world.apply_with(PlanOptions { destroy: true, ..PlanOptions::default() });
+    let report = world.apply_with(PlanOptions {
+        destroy: true,
+        ..PlanOptions::default()
+    });
     assert_eq!(outcomes(&report), "delete a Success\ndelete p Success\n");
     assert!(world.cloud.things.is_empty());
 }
@@ -83,14 +103,20 @@ fn destroy_waits_for_a_create_in_flight_before_it_deletes_the_parent() {
 fn a_gateway_timeout_is_waited_out_within_the_run() {
     let mut world = remote(LOOSE);
     world.cloud.lag_ms = 5000;
-    assert_eq!(world.fault("create a", Fault::CommitsLate(59_000)).converge(), ["create a"]);
+    assert_eq!(
+        world
+            .fault("create a", Fault::CommitsLate(59_000))
+            .converge(),
+        ["create a"]
+    );
 }
 
 #[test]
 fn a_create_is_sent_again_only_after_the_deadline_and_the_lag() {
     let mut world = remote(LOOSE);
     world.cloud.lag_ms = 5000;
-    let (log, took_ms) = converge(world.fault("create a", Fault::Fails(ErrorKind::Transient, "500")));
+    let (log, took_ms) =
+        converge(world.fault("create a", Fault::Fails(ErrorKind::Transient, "500")));
     assert_eq!(log, ["create a"]);
     assert!(took_ms >= DEADLINE_MS + 5000, "{took_ms}");
 }
@@ -116,7 +142,10 @@ fn a_repeatable_create_is_sent_again_at_once_but_its_delete_waits() {
     assert_eq!((log, took_ms < 1000), (vec!["create a".to_owned()], true));
     assert_eq!(declare(&mut world, "").converge(), ["delete a"]);
     world.pass_time(DEADLINE_MS);
-    assert!(world.cloud.things.is_empty(), "the first create arrived after the delete");
+    assert!(
+        world.cloud.things.is_empty(),
+        "the first create arrived after the delete"
+    );
 }
 
 #[test]
@@ -129,14 +158,20 @@ fn an_object_is_not_let_go_while_its_first_create_could_still_arrive() {
     // Its new owner deletes it.
     world.cloud.things.clear();
     world.pass_time(DEADLINE_MS);
-    assert!(world.cloud.things.is_empty(), "the first create arrived after the forget");
+    assert!(
+        world.cloud.things.is_empty(),
+        "the first create arrived after the forget"
+    );
 }
 
 #[test]
 fn a_repeatable_create_is_waited_for_once_its_config_has_changed() {
     let mut world = remote(UNIQUE);
     crash(&mut world, "create a", Fault::CrashesAndCommitsLate(30_000));
-    assert_eq!(world.edit("name: a", "name: b").converge(), ["create a", "delete a", "create b"]);
+    assert_eq!(
+        world.edit("name: a", "name: b").converge(),
+        ["create a", "delete a", "create b"]
+    );
 }
 
 #[test]
@@ -149,7 +184,11 @@ fn a_local_driver_needs_no_wait() {
 #[test]
 fn drift_finds_the_twin_of_a_create_that_was_given_up_on() {
     let mut world = remote("a: { type: cloud.thing, config: { note: a } }");
-    crash(&mut world, "create a", Fault::CrashesAndCommitsLate(10 * DEADLINE_MS));
+    crash(
+        &mut world,
+        "create a",
+        Fault::CrashesAndCommitsLate(10 * DEADLINE_MS),
+    );
     world.converge();
     assert_eq!(drift(&mut world).verdict, Verdict::Clean);
     world.pass_time(10 * DEADLINE_MS);
@@ -175,7 +214,10 @@ fn a_new_object_is_waited_for_even_across_a_kill() {
 
 #[test]
 fn an_object_that_never_becomes_readable_fails_and_stays_recorded() {
-    let mut world = World::new(&format!("{}\n{LOOSE}", REMOTE.replace("allow:", "limits: { readLag: 2s }, allow:")));
+    let mut world = World::new(&format!(
+        "{}\n{LOOSE}",
+        REMOTE.replace("allow:", "limits: { readLag: 2s }, allow:")
+    ));
     world.cloud.lag_ms = 5000;
     expect![[r#"
         create a Error: the object is made and recorded, but cannot be read: no read finds it. If this server's reads lag by more than 2 s, raise the driver's `limits.readLag`
@@ -192,7 +234,10 @@ fn a_replace_is_not_stopped_by_a_stale_read_of_the_old_object() {
     world.cloud.lag_ms = 5000;
     world.converge();
     let report = world.edit("name: a", "name: a, flavor: new").apply();
-    assert_eq!((outcomes(&report).as_str(), report.not_converged.len()), ("replace a Success\n", 0));
+    assert_eq!(
+        (outcomes(&report).as_str(), report.not_converged.len()),
+        ("replace a Success\n", 0)
+    );
 }
 
 #[test]
@@ -211,7 +256,11 @@ fn a_killed_update_of_a_write_only_field_is_undone_whenever_it_lands() {
 fn a_killed_update_that_is_still_wanted_is_sent_again_at_once() {
     let mut world = remote(LOOSE);
     world.converge();
-    crash(world.edit("pin: one", "pin: two"), "intent a", Fault::Crashes);
+    crash(
+        world.edit("pin: one", "pin: two"),
+        "intent a",
+        Fault::Crashes,
+    );
     let (log, took_ms) = converge(&mut world);
     assert_eq!((log, took_ms < 1000), (vec!["update a".to_owned()], true));
     assert!(world.state.intents.is_empty());
@@ -220,8 +269,15 @@ fn a_killed_update_that_is_still_wanted_is_sent_again_at_once() {
 #[test]
 fn a_possibly_written_field_stays_in_doubt_until_an_update_succeeds() {
     let mut world = World::applied(LOOSE);
-    crash(world.edit("pin: one", "pin: two"), "update a", Fault::Crashes);
-    world.edit("pin: two", "pin: one").fault("update a", Fault::Fails(ErrorKind::Forbidden, "not today")).apply();
+    crash(
+        world.edit("pin: one", "pin: two"),
+        "update a",
+        Fault::Crashes,
+    );
+    world
+        .edit("pin: two", "pin: one")
+        .fault("update a", Fault::Fails(ErrorKind::Forbidden, "not today"))
+        .apply();
     assert_eq!(drift(&mut world).verdict, Verdict::Drifted);
     assert_eq!(world.converge(), ["update a"]);
     assert_eq!(drift(&mut world).verdict, Verdict::Clean);
@@ -229,12 +285,25 @@ fn a_possibly_written_field_stays_in_doubt_until_an_update_succeeds() {
 
 #[test]
 fn a_delete_in_flight_is_waited_for_only_if_the_object_is_wanted_back() {
-    for (edit, expected) in [(LOOSE, vec!["delete a", "create a"]), ("", vec!["delete a"])] {
+    for (edit, expected) in [
+        (LOOSE, vec!["delete a", "create a"]),
+        ("", vec!["delete a"]),
+    ] {
         let mut world = remote(LOOSE);
         world.converge();
-        crash(declare(&mut world, ""), "delete a", Fault::CrashesAndCommitsLate(30_000));
+        crash(
+            declare(&mut world, ""),
+            "delete a",
+            Fault::CrashesAndCommitsLate(30_000),
+        );
         let (log, took_ms) = converge(declare(&mut world, edit));
-        assert_eq!((log, took_ms < 1000), (expected.into_iter().map(String::from).collect(), edit.is_empty()));
+        assert_eq!(
+            (log, took_ms < 1000),
+            (
+                expected.into_iter().map(String::from).collect(),
+                edit.is_empty()
+            )
+        );
         assert!(world.state.intents.is_empty());
     }
 }
@@ -242,23 +311,39 @@ fn a_delete_in_flight_is_waited_for_only_if_the_object_is_wanted_back() {
 #[test]
 fn a_delete_that_finds_nothing_is_believed_only_if_a_read_agrees() {
     let mut world = World::applied(LOOSE);
-    world.declare("").fault("delete a", Fault::Fails(ErrorKind::NotFound, "404"));
+    world
+        .declare("")
+        .fault("delete a", Fault::Fails(ErrorKind::NotFound, "404"));
     expect![[r#"
         delete a DeleteFailed: the delete found nothing to delete, yet the object can still be read: 404
         error delete/a
     "#]]
     .assert_eq(&outcomes(&world.apply()));
     assert_eq!(world.recorded(), ["a"]);
-    assert_eq!(world.fault("delete a", Fault::LosesReply(ErrorKind::NotFound)).converge(), ["delete a"]);
+    assert_eq!(
+        world
+            .fault("delete a", Fault::LosesReply(ErrorKind::NotFound))
+            .converge(),
+        ["delete a"]
+    );
 }
 
 #[test]
 fn throttling_is_borne_for_minutes_but_not_for_ever() {
     let throttled = |times| {
         let mut world = remote(LOOSE);
-        world.faults = vec![("create a".into(), Fault::Fails(ErrorKind::RateLimited, "slow down")); times];
+        world.faults = vec![
+            (
+                "create a".into(),
+                Fault::Fails(ErrorKind::RateLimited, "slow down")
+            );
+            times
+        ];
         let start_ms = world.now_ms;
-        (world.apply().errors.len(), (world.now_ms - start_ms) / 60_000)
+        (
+            world.apply().errors.len(),
+            (world.now_ms - start_ms) / 60_000,
+        )
     };
     assert!(matches!(throttled(20), (0, 5..)));
     assert!(matches!(throttled(100), (1, 14..=15)));
@@ -269,15 +354,23 @@ fn retries_do_not_all_wait_alike() {
     let wait_ms = |earlier_ms| {
         let mut world = remote(LOOSE);
         world.pass_time(earlier_ms);
-        converge(world.fault("create a", Fault::Fails(ErrorKind::RateLimited, "slow down"))).1
+        converge(world.fault(
+            "create a",
+            Fault::Fails(ErrorKind::RateLimited, "slow down"),
+        ))
+        .1
     };
     let waits: std::collections::BTreeSet<_> = (0..8).map(wait_ms).collect();
-    assert!(waits.len() > 4 && waits.iter().all(|ms| (200..310).contains(ms)), "{waits:?}");
+    assert!(
+        waits.len() > 4 && waits.iter().all(|ms| (200..310).contains(ms)),
+        "{waits:?}"
+    );
 }
 
 #[test]
 fn a_lookup_ends_at_its_timeout() {
-    let mut world = World::new("/lookups: { l: { type: cloud.thing, timeout: 5s, config: { name: a } } }");
+    let mut world =
+        World::new("/lookups: { l: { type: cloud.thing, timeout: 5s, config: { name: a } } }");
     expect![[r#"
         failed l: the lookup failed: its `timeout` ran out
     "#]]

@@ -32,9 +32,18 @@ fn rig(server: &Listener, entry: Json) -> Rig {
 
 /// The key id, region and service with which a request is signed.
 async fn signed_as(rig: &Rig, server: &Listener) -> String {
-    rig.open().await.sees(&format!("GET {}/bucket\nx-caisson-aws-service: s3", server.url)).await;
+    rig.open()
+        .await
+        .sees(&format!(
+            "GET {}/bucket\nx-caisson-aws-service: s3",
+            server.url
+        ))
+        .await;
     let request = server.requests().pop().unwrap();
-    let scope: Vec<_> = header(&request, "authorization").unwrap().split(['=', '/']).collect();
+    let scope: Vec<_> = header(&request, "authorization")
+        .unwrap()
+        .split(['=', '/'])
+        .collect();
     [scope[1], scope[3], scope[4]].join(" ")
 }
 
@@ -45,12 +54,19 @@ async fn the_stack_outranks_the_environment_which_outranks_the_default_profile()
     assert_eq!(signed_as(&rig, &server).await, "DEFAULTID us-east-1 s3");
     rig.variables.insert("AWS_PROFILE", "staging".into());
     assert_eq!(signed_as(&rig, &server).await, "STAGINGID eu-west-1 s3");
-    let variables = [("AWS_ACCESS_KEY_ID", "ENVID"), ("AWS_SECRET_ACCESS_KEY", "secret"), ("AWS_REGION", "ap-south-1")];
-    rig.variables.extend(variables.map(|(name, value)| (name, value.into())));
+    let variables = [
+        ("AWS_ACCESS_KEY_ID", "ENVID"),
+        ("AWS_SECRET_ACCESS_KEY", "secret"),
+        ("AWS_REGION", "ap-south-1"),
+    ];
+    rig.variables
+        .extend(variables.map(|(name, value)| (name, value.into())));
     assert_eq!(signed_as(&rig, &server).await, "ENVID ap-south-1 s3");
-    rig.setup.credentials = vec![json!({ "aws": { "profile": "default", "region": "sa-east-1" } }).into()];
+    rig.setup.credentials =
+        vec![json!({ "aws": { "profile": "default", "region": "sa-east-1" } }).into()];
     assert_eq!(signed_as(&rig, &server).await, "DEFAULTID sa-east-1 s3");
-    rig.setup.credentials = vec![json!({ "aws": { "accessKeyId": "OWNID", "secretAccessKey": "secret" } }).into()];
+    rig.setup.credentials =
+        vec![json!({ "aws": { "accessKeyId": "OWNID", "secretAccessKey": "secret" } }).into()];
     assert_eq!(signed_as(&rig, &server).await, "OWNID ap-south-1 s3");
 }
 
@@ -58,7 +74,10 @@ async fn the_stack_outranks_the_environment_which_outranks_the_default_profile()
 async fn profiles_are_read_however_they_were_saved() {
     let server = Listener::plain();
     let rig = rig(&server, json!({ "aws": { "profile": "staging" } }));
-    rig.write("../.aws/config", format!("\u{feff}{}", CONFIG.replace('\n', " \r\n")));
+    rig.write(
+        "../.aws/config",
+        format!("\u{feff}{}", CONFIG.replace('\n', " \r\n")),
+    );
     rig.write("../.aws/credentials", KEYS.trim_end().replace('\n', "\r\n"));
     assert_eq!(signed_as(&rig, &server).await, "STAGINGID eu-west-1 s3");
     rig.write("../.aws/config", as_powershell_saves(CONFIG));
@@ -71,9 +90,15 @@ async fn a_faulty_file_is_named_with_its_line_and_not_quoted() {
     let server = Listener::plain();
     let rig = rig(&server, json!({ "aws": true }));
     for faulty in ["pasted-secret", "[unclosed-pasted-secret"] {
-        rig.write("../.aws/credentials", format!("# Mine.\n[default]\n{faulty}\n{KEYS}"));
+        rig.write(
+            "../.aws/credentials",
+            format!("# Mine.\n[default]\n{faulty}\n{KEYS}"),
+        );
         let refusal = rig.refusal().await;
-        has(&refusal, "credentials` is not valid at line 3; each line is");
+        has(
+            &refusal,
+            "credentials` is not valid at line 3; each line is",
+        );
         assert!(!refusal.contains("pasted-secret"), "{refusal}");
     }
     rig.write_oversized("../.aws/credentials");
@@ -83,39 +108,67 @@ async fn a_faulty_file_is_named_with_its_line_and_not_quoted() {
 #[tokio::test]
 async fn a_request_that_no_aws_credential_covers_is_not_sent_unsigned() {
     let (server, other) = (Listener::plain(), Listener::plain());
-    let mut rig = rig(&server, json!({ "for": server.url, "headers": { "X-Note": "not a signature" } }));
+    let mut rig = rig(
+        &server,
+        json!({ "for": server.url, "headers": { "X-Note": "not a signature" } }),
+    );
     rig = rig.credential(json!({ "aws": true, "for": other.url }));
-    let request = format!("GET {}/bucket\nx-caisson-aws-service: s3\nx-caisson-aws-region: eu-west-3", server.url);
-    has(rig.open().await.fails(&request).await, "correct that entry's `for` or `endpoint`");
+    let request = format!(
+        "GET {}/bucket\nx-caisson-aws-service: s3\nx-caisson-aws-region: eu-west-3",
+        server.url
+    );
+    has(
+        rig.open().await.fails(&request).await,
+        "correct that entry's `for` or `endpoint`",
+    );
     assert_eq!(server.connections(), 0);
 
     rig.setup.credentials[1] = json!({ "aws": true, "for": server.url }).into();
     rig.open().await.sees(&request).await;
-    has(header(&server.requests()[0], "authorization").unwrap(), "/eu-west-3/s3/aws4_request");
+    has(
+        header(&server.requests()[0], "authorization").unwrap(),
+        "/eu-west-3/s3/aws4_request",
+    );
 }
 
 #[tokio::test]
 async fn the_guest_sees_neither_the_session_token_nor_the_signature() {
     let server = Listener::plain();
-    let guest = rig(&server, json!({ "aws": { "profile": "staging" } })).open().await;
-    let seen =
-        guest.sees(&format!("POST {}\nx-caisson-aws-service: sts\n\nAction=GetCallerIdentity", server.url)).await;
+    let guest = rig(&server, json!({ "aws": { "profile": "staging" } }))
+        .open()
+        .await;
+    let seen = guest
+        .sees(&format!(
+            "POST {}\nx-caisson-aws-service: sts\n\nAction=GetCallerIdentity",
+            server.url
+        ))
+        .await;
     has(&seen, "x-amz-security-token: (credential)");
     has(&seen, "Signature=(credential)");
     let request = &server.requests()[0];
     assert_eq!(
-        (header(request, "x-amz-security-token"), header(request, "x-caisson-aws-service")),
+        (
+            header(request, "x-amz-security-token"),
+            header(request, "x-caisson-aws-service")
+        ),
         (Some("session-token=="), None)
     );
-    has(guest.sees("endpoints").await, &format!(r#"aws {} [("region", "eu-west-1")"#, server.url));
+    has(
+        guest.sees("endpoints").await,
+        &format!(r#"aws {} [("region", "eu-west-1")"#, server.url),
+    );
 }
 
 #[tokio::test]
 async fn a_signed_get_cannot_carry_an_action_with_read_rights() {
     let server = Listener::plain();
     let guest = rig(&server, json!({ "aws": true })).reading().open().await;
-    let error =
-        guest.fails(&format!("GET {}/?Action=DeleteStack\nx-caisson-aws-service: cloudformation", server.url)).await;
+    let error = guest
+        .fails(&format!(
+            "GET {}/?Action=DeleteStack\nx-caisson-aws-service: cloudformation",
+            server.url
+        ))
+        .await;
     has(error, "this call can only read");
     assert_eq!(server.connections(), 0);
 }
@@ -124,9 +177,15 @@ async fn a_signed_get_cannot_carry_an_action_with_read_rights() {
 async fn a_credential_process_runs_only_when_allowed() {
     let server = Listener::plain();
     let mut rig = rig(&server, json!({ "aws": { "profile": "tool" } }));
-    rig.script("get keys", r#"echo '{"Version":1,"AccessKeyId":"'$1'","SecretAccessKey":"secret"}'"#);
+    rig.script(
+        "get keys",
+        r#"echo '{"Version":1,"AccessKeyId":"'$1'","SecretAccessKey":"secret"}'"#,
+    );
     let program = rig.path("get keys");
-    rig.write("../.aws/config", format!("[profile tool]\nregion = us-west-2\ncredential_process = {program:?} TOOLID"));
+    rig.write(
+        "../.aws/config",
+        format!("[profile tool]\nregion = us-west-2\ncredential_process = {program:?} TOOLID"),
+    );
     has(rig.refusal().await, "add `allowExec: true`");
     rig.setup.credentials = vec![json!({ "aws": { "profile": "tool" }, "allowExec": true }).into()];
     assert_eq!(signed_as(&rig, &server).await, "TOOLID us-west-2 s3");
@@ -135,14 +194,39 @@ async fn a_credential_process_runs_only_when_allowed() {
 #[tokio::test]
 async fn what_is_missing_is_named() {
     let server = Listener::plain();
-    has(rig(&server, json!({ "aws": { "profile": "nope" } })).refusal().await, "there is no AWS profile `nope`");
-    has(rig(&server, json!({ "aws": { "profile": "stagin" } })).refusal().await, "did you mean `staging`?");
     has(
-        rig(&server, json!({ "aws": { "profile": "role" } })).refusal().await,
+        rig(&server, json!({ "aws": { "profile": "nope" } }))
+            .refusal()
+            .await,
+        "there is no AWS profile `nope`",
+    );
+    has(
+        rig(&server, json!({ "aws": { "profile": "stagin" } }))
+            .refusal()
+            .await,
+        "did you mean `staging`?",
+    );
+    has(
+        rig(&server, json!({ "aws": { "profile": "role" } }))
+            .refusal()
+            .await,
         "uses `role_arn`, which is not supported",
     );
-    has(rig(&server, json!({ "aws": { "region": "a.test/" } })).refusal().await, "is not an AWS region");
+    has(
+        rig(&server, json!({ "aws": { "region": "a.test/" } }))
+            .refusal()
+            .await,
+        "is not an AWS region",
+    );
     let bare = |entry| Rig::new("prober", json!({})).credential(entry);
-    has(bare(json!({ "aws": true })).refusal().await, "no AWS region is set");
-    has(bare(json!({ "aws": { "region": "us-east-1" } })).refusal().await, "no AWS keys");
+    has(
+        bare(json!({ "aws": true })).refusal().await,
+        "no AWS region is set",
+    );
+    has(
+        bare(json!({ "aws": { "region": "us-east-1" } }))
+            .refusal()
+            .await,
+        "no AWS keys",
+    );
 }

@@ -8,7 +8,8 @@ use crate::rig::{Rig, has};
 const TOKEN: &str = "s3cr3t-t0ken";
 
 fn with_token(server: &Listener, other: &Listener) -> Rig {
-    let entry = json!({ "for": server.url, "headers": { "Authorization": format!("token {TOKEN}\n") } });
+    let entry =
+        json!({ "for": server.url, "headers": { "Authorization": format!("token {TOKEN}\n") } });
     Rig::new("prober", json!({ "http": [server.url, other.url] })).credential(entry)
 }
 
@@ -16,16 +17,27 @@ fn with_token(server: &Listener, other: &Listener) -> Rig {
 async fn the_server_gets_the_credential_and_the_guest_never_sees_it() {
     let server = Listener::plain();
     let guest = with_token(&server, &server).open().await;
-    let seen = guest.sees(&format!("GET {}\nAuthorization: mine\nAccept-Encoding: gzip", server.url)).await;
+    let seen = guest
+        .sees(&format!(
+            "GET {}\nAuthorization: mine\nAccept-Encoding: gzip",
+            server.url
+        ))
+        .await;
     let request = &server.requests()[0];
     assert_eq!(
-        (header(request, "authorization"), header(request, "accept-encoding")),
+        (
+            header(request, "authorization"),
+            header(request, "accept-encoding")
+        ),
         (Some("token s3cr3t-t0ken"), None)
     );
     has(&seen, "x-echo: (credential)");
     has(&seen, "authorization: (credential)");
     assert!(!seen.contains(TOKEN) && !seen.contains("mine"), "{seen}");
-    assert_eq!(guest.sees("endpoints").await, format!("headers {} []", server.url));
+    assert_eq!(
+        guest.sees("endpoints").await,
+        format!("headers {} []", server.url)
+    );
 }
 
 #[tokio::test]
@@ -33,7 +45,12 @@ async fn a_credential_does_not_follow_a_redirect_to_another_origin() {
     let (server, other) = (Listener::plain(), Listener::plain());
     other.serve("/kept", TOKEN);
     let guest = with_token(&server, &other).open().await;
-    let seen = guest.sees(&format!("GET {}/redirect/302/{}/kept\nAuthorization: mine", server.url, other.url)).await;
+    let seen = guest
+        .sees(&format!(
+            "GET {}/redirect/302/{}/kept\nAuthorization: mine",
+            server.url, other.url
+        ))
+        .await;
     assert_eq!(header(&other.requests()[0], "authorization"), None);
     assert!(seen.ends_with("\n(credential)"), "{seen}");
 }
@@ -41,12 +58,17 @@ async fn a_credential_does_not_follow_a_redirect_to_another_origin() {
 #[tokio::test]
 async fn the_entry_with_the_longest_path_wins() {
     let server = Listener::plain();
-    let basic =
-        json!({ "for": format!("{}/admin", server.url), "basic": { "username": "me", "password": "open sesame" } });
+    let basic = json!({ "for": format!("{}/admin", server.url), "basic": { "username": "me", "password": "open sesame" } });
     server.serve("/admin", "your password is open sesame");
     let guest = with_token(&server, &server).credential(basic).open().await;
-    has(guest.sees(&format!("GET {}/admin", server.url)).await, "your password is (credential)");
-    assert_eq!(header(&server.requests()[0], "authorization"), Some("Basic bWU6b3BlbiBzZXNhbWU="));
+    has(
+        guest.sees(&format!("GET {}/admin", server.url)).await,
+        "your password is (credential)",
+    );
+    assert_eq!(
+        header(&server.requests()[0], "authorization"),
+        Some("Basic bWU6b3BlbiBzZXNhbWU=")
+    );
 }
 
 #[tokio::test]
@@ -54,9 +76,15 @@ async fn a_private_authority_and_a_client_certificate_are_used() {
     let authority = Authority::generate();
     let (server, (certificate, key)) = (Listener::mutual_tls(&authority), authority.issue());
     let rig = |entry| Rig::new("ungranted_url", json!({ "http": [server.url] })).credential(entry);
-    rig(json!({ "for": server.url, "ca": authority.pem() })).open().await.fails(&server.url).await;
+    rig(json!({ "for": server.url, "ca": authority.pem() }))
+        .open()
+        .await
+        .fails(&server.url)
+        .await;
     assert!(server.requests().is_empty());
-    let rig = rig(json!({ "for": server.url, "ca": "tls/ca.pem", "clientCertificate": certificate, "clientKey": key }));
+    let rig = rig(
+        json!({ "for": server.url, "ca": "tls/ca.pem", "clientCertificate": certificate, "clientKey": key }),
+    );
     rig.write("tls/ca.pem", authority.pem());
     has(rig.open().await.sees(&server.url).await, "200\n");
 }
@@ -65,9 +93,13 @@ async fn a_private_authority_and_a_client_certificate_are_used() {
 async fn a_self_signed_certificate_is_trusted_only_as_its_own_root() {
     let ((server, own), (_, another)) = (Listener::self_signed(), Listener::self_signed());
     let rig = |ca| {
-        Rig::new("ungranted_url", json!({ "http": [server.url] })).credential(json!({ "for": server.url, "ca": ca }))
+        Rig::new("ungranted_url", json!({ "http": [server.url] }))
+            .credential(json!({ "for": server.url, "ca": ca }))
     };
-    has(rig(another).open().await.fails(&server.url).await, "no trusted authority issued it");
+    has(
+        rig(another).open().await.fails(&server.url).await,
+        "no trusted authority issued it",
+    );
     has(rig(own).open().await.sees(&server.url).await, "200\n");
 }
 
@@ -77,16 +109,40 @@ async fn a_mistake_is_named_without_quoting_a_value() {
     let cases = [
         (json!(TOKEN), "expected a map"),
         (json!({ "headers": { "A": TOKEN } }), "it needs `for`"),
-        (json!({ "for": url, "header": { "A": TOKEN } }), "did you mean `headers`?"),
-        (json!({ "for": url, "headers": TOKEN }), "`headers` must be a map"),
-        (json!({ "for": url, "headers": { "A": format!("{TOKEN}\r\nB: c") } }), "holds a control character"),
-        (json!({ "for": format!("https://me:{TOKEN}@api.test") }), "must not hold a user name"),
-        (json!({ "for": url, "clientKey": TOKEN }), "`clientKey` is neither PEM text nor a file"),
-        (json!({ "for": url, "clientKey": Authority::generate().issue().1 }), "must be given together"),
-        (json!({ "for": url, "ca": "-----BEGIN nonsense" }), "holds no PEM certificate"),
+        (
+            json!({ "for": url, "header": { "A": TOKEN } }),
+            "did you mean `headers`?",
+        ),
+        (
+            json!({ "for": url, "headers": TOKEN }),
+            "`headers` must be a map",
+        ),
+        (
+            json!({ "for": url, "headers": { "A": format!("{TOKEN}\r\nB: c") } }),
+            "holds a control character",
+        ),
+        (
+            json!({ "for": format!("https://me:{TOKEN}@api.test") }),
+            "must not hold a user name",
+        ),
+        (
+            json!({ "for": url, "clientKey": TOKEN }),
+            "`clientKey` is neither PEM text nor a file",
+        ),
+        (
+            json!({ "for": url, "clientKey": Authority::generate().issue().1 }),
+            "must be given together",
+        ),
+        (
+            json!({ "for": url, "ca": "-----BEGIN nonsense" }),
+            "holds no PEM certificate",
+        ),
     ];
     for (entry, message) in cases {
-        let refusal = Rig::new("prober", json!({})).credential(entry).refusal().await;
+        let refusal = Rig::new("prober", json!({}))
+            .credential(entry)
+            .refusal()
+            .await;
         has(&refusal, "driver `bad`: credential 1: ");
         has(&refusal, message);
         assert!(!refusal.contains(TOKEN), "{refusal}");

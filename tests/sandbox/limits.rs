@@ -14,7 +14,10 @@ async fn check_stopped(rig: Rig, input: &str, message: &str) {
     let error = guest.fails(input).await;
     has(&error, &format!("driver `bad` {message}"));
     assert_eq!(error.kind, ErrorKind::Crashed);
-    assert_eq!(guest.0.call(Call::Target).await, Ok(Reply::Target("nowhere".into())));
+    assert_eq!(
+        guest.0.call(Call::Target).await,
+        Ok(Reply::Target("nowhere".into()))
+    );
 }
 
 fn hurried(guest: &str) -> Rig {
@@ -25,12 +28,22 @@ fn hurried(guest: &str) -> Rig {
 
 #[tokio::test]
 async fn an_endless_loop_is_stopped() {
-    check_stopped(hurried("endless_loop"), "", "did not answer within its time limit of 500ms").await;
+    check_stopped(
+        hurried("endless_loop"),
+        "",
+        "did not answer within its time limit of 500ms",
+    )
+    .await;
 }
 
 #[tokio::test]
 async fn an_endless_sleep_is_stopped() {
-    check_stopped(hurried("endless_sleep"), "", "did not answer within its time limit of 500ms").await;
+    check_stopped(
+        hurried("endless_sleep"),
+        "",
+        "did not answer within its time limit of 500ms",
+    )
+    .await;
 }
 
 #[tokio::test]
@@ -56,13 +69,23 @@ async fn a_memory_flood_is_stopped() {
 
 #[tokio::test]
 async fn a_stack_flood_is_stopped() {
-    check_stopped(Rig::new("stack_flood", json!({})), "", "overflowed its stack").await;
+    check_stopped(
+        Rig::new("stack_flood", json!({})),
+        "",
+        "overflowed its stack",
+    )
+    .await;
 }
 
 #[tokio::test]
 async fn a_log_flood_is_stopped() {
     for channel in ["log", "stdout"] {
-        check_stopped(Rig::new("log_flood", json!({})), channel, "logged more than 1 MiB in one call").await;
+        check_stopped(
+            Rig::new("log_flood", json!({})),
+            channel,
+            "logged more than 1 MiB in one call",
+        )
+        .await;
     }
 }
 
@@ -75,14 +98,22 @@ async fn a_flood_of_open_files_is_stopped() {
 
 #[tokio::test]
 async fn an_oversized_reply_is_refused() {
-    check_stopped(Rig::new("oversized_reply", json!({})), "", "sent the host more than the limit of 64 MiB").await;
+    check_stopped(
+        Rig::new("oversized_reply", json!({})),
+        "",
+        "sent the host more than the limit of 64 MiB",
+    )
+    .await;
 }
 
 #[tokio::test]
 async fn an_instance_is_reused_until_it_traps() {
     let guest = Rig::new("trap", json!({})).open().await;
     assert_eq!([guest.sees("").await, guest.sees("").await], ["1", "2"]);
-    has(guest.fails("the job").await, "driver `bad` crashed: gave up on the job (at ");
+    has(
+        guest.fails("the job").await,
+        "driver `bad` crashed: gave up on the job (at ",
+    );
     assert_eq!(guest.sees("").await, "1");
 }
 
@@ -91,7 +122,10 @@ async fn secrets_are_kept_out_of_messages_and_the_log() {
     let rig = Rig::new("trap", json!({}));
     let mut config = Value::from(json!({ "input": "hunter\"2" }));
     config.mark_secret_at(&[Segment::Key("input".into())]);
-    has(rig.open().await.call(config).await.unwrap_err(), "gave up on (secret)");
+    has(
+        rig.open().await.call(config).await.unwrap_err(),
+        "gave up on (secret)",
+    );
     has(&rig.log()[0].message, "gave up on (secret)");
 }
 
@@ -100,12 +134,23 @@ async fn a_malformed_reply_is_an_error_but_a_created_object_is_kept() {
     let guest = Rig::new("malformed_reply", json!({})).open().await;
     for input in ["{not json".to_owned(), String::new(), "[".repeat(100_000)] {
         for during in ["diff", "read"] {
-            let error = guest.call(json!({ "input": input, "during": during })).await.unwrap_err();
-            has(&error, "driver `bad` gave an unreadable reply: `outputs` is not JSON");
+            let error = guest
+                .call(json!({ "input": input, "during": during }))
+                .await
+                .unwrap_err();
+            has(
+                &error,
+                "driver `bad` gave an unreadable reply: `outputs` is not JSON",
+            );
             assert_eq!(error.kind, ErrorKind::Crashed);
         }
         let reply = guest.call(json!({ "input": input })).await.unwrap();
-        let Reply::Progress(Progress::Finished { object: Some(object), flaw: Some(flaw), .. }) = reply else {
+        let Reply::Progress(Progress::Finished {
+            object: Some(object),
+            flaw: Some(flaw),
+            ..
+        }) = reply
+        else {
             panic!("{reply:?}")
         };
         assert_eq!((object.id.as_str(), object.outputs), ("token", Value::Null));
@@ -116,23 +161,42 @@ async fn a_malformed_reply_is_an_error_but_a_created_object_is_kept() {
 #[tokio::test]
 async fn the_environment_is_empty() {
     assert!(std::env::var("PATH").is_ok());
-    let error = Rig::new("read_environment", json!({})).open().await.fails("PATH").await;
-    has(error, "not found (driver `bad` may not read environment variables");
+    let error = Rig::new("read_environment", json!({}))
+        .open()
+        .await
+        .fails("PATH")
+        .await;
+    has(
+        error,
+        "not found (driver `bad` may not read environment variables",
+    );
 }
 
 #[tokio::test]
 async fn terminal_escapes_are_spelled_out() {
     let rig = Rig::new("terminal_escapes", json!({}));
     let error = rig.open().await.fails("").await;
-    let shown: Vec<_> = rig.log().into_iter().map(|line| line.message).chain([error.message]).collect();
-    assert_eq!(shown, [r"\u{1b}[2J\u{1b}]0;owned\u{7}\rall is well\u{9b}1m\u{202e}"; 3]);
+    let shown: Vec<_> = rig
+        .log()
+        .into_iter()
+        .map(|line| line.message)
+        .chain([error.message])
+        .collect();
+    assert_eq!(
+        shown,
+        [r"\u{1b}[2J\u{1b}]0;owned\u{7}\rall is well\u{9b}1m\u{202e}"; 3]
+    );
 }
 
 #[tokio::test]
 async fn a_missing_ability_is_named() {
     let guest = Rig::new("trap", json!({})).open().await;
     has(
-        guest.0.call(Call::Finalize { notes: Vec::new() }).await.unwrap_err(),
+        guest
+            .0
+            .call(Call::Finalize { notes: Vec::new() })
+            .await
+            .unwrap_err(),
         "driver `bad` does not export `finalizer`",
     );
 }

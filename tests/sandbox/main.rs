@@ -1,4 +1,5 @@
-//! Real components in the sandbox. Every target is a folder or a loopback listener that the test made.
+//! Real components in the sandbox. Every target is a folder or a loopback listener that the test
+//! made.
 
 mod aws;
 mod cluster_access;

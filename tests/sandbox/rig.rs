@@ -11,8 +11,12 @@ use caisson_model::{Address, Value};
 use caisson_sandbox::{Cache, Compiler, Driver, LogLine, Options, Policy, Sandbox};
 use serde_json::{Value as Json, json};
 
-pub(crate) static COMPILER: LazyLock<Compiler> =
-    LazyLock::new(|| Compiler::new(Cache::at(Path::new(env!("CARGO_TARGET_TMPDIR")).join("cache"))).unwrap());
+pub(crate) static COMPILER: LazyLock<Compiler> = LazyLock::new(|| {
+    Compiler::new(Cache::at(
+        Path::new(env!("CARGO_TARGET_TMPDIR")).join("cache"),
+    ))
+    .unwrap()
+});
 
 pub(crate) struct Rig {
     /// Holds the project, so that a test has somewhere outside it.
@@ -28,7 +32,10 @@ impl Rig {
     pub(crate) fn new(guest: &str, allow: Json) -> Self {
         let setup = DriverSetup {
             name: Address::root().child("bad"),
-            source: DriverSource { location: caisson_tests::guest(guest).to_str().unwrap().into(), sha256: None },
+            source: DriverSource {
+                location: caisson_tests::guest(guest).to_str().unwrap().into(),
+                sha256: None,
+            },
             rights: Rights::Write,
             config: Value::empty_map(),
             grants: serde_json::from_value(allow).unwrap(),
@@ -36,9 +43,17 @@ impl Rig {
             limits: DriverLimits::default(),
         };
         let (outer, compiler) = (tempfile::tempdir().unwrap(), COMPILER.clone());
-        let mut rig = Self { outer, setup, variables: HashMap::new(), policy: None, compiler, log: Arc::default() };
+        let mut rig = Self {
+            outer,
+            setup,
+            variables: HashMap::new(),
+            policy: None,
+            compiler,
+            log: Arc::default(),
+        };
         fs::create_dir(rig.path("")).unwrap();
-        rig.variables.insert("HOME", rig.path("..").to_str().unwrap().into());
+        rig.variables
+            .insert("HOME", rig.path("..").to_str().unwrap().into());
         rig
     }
 
@@ -53,7 +68,12 @@ impl Rig {
     }
 
     pub(crate) fn path(&self, path: &str) -> PathBuf {
-        self.outer.path().canonicalize().unwrap().join("project").join(path)
+        self.outer
+            .path()
+            .canonicalize()
+            .unwrap()
+            .join("project")
+            .join(path)
     }
 
     pub(crate) fn write(&self, path: &str, content: impl AsRef<[u8]>) {
@@ -64,12 +84,19 @@ impl Rig {
     /// Makes a file that is just over the limit on input files, without filling it.
     pub(crate) fn write_oversized(&self, path: &str) {
         self.write(path, "");
-        fs::File::create(self.path(path)).unwrap().set_len((64 << 20) + 1).unwrap();
+        fs::File::create(self.path(path))
+            .unwrap()
+            .set_len((64 << 20) + 1)
+            .unwrap();
     }
 
     pub(crate) fn script(&self, path: &str, script: &str) {
         self.write(path, format!("#!/bin/sh\n{script}\n"));
-        fs::set_permissions(self.path(path), std::os::unix::fs::PermissionsExt::from_mode(0o755)).unwrap();
+        fs::set_permissions(
+            self.path(path),
+            std::os::unix::fs::PermissionsExt::from_mode(0o755),
+        )
+        .unwrap();
     }
 
     pub(crate) fn link(&self, path: &str, target: impl AsRef<Path>) {
@@ -98,7 +125,9 @@ impl Rig {
     }
 
     pub(crate) async fn open_in(&self, sandbox: &Sandbox) -> Result<Guest, DriverError> {
-        sandbox.open(&sandbox.load(&self.setup.source).await?, self.setup.clone()).map(Guest)
+        sandbox
+            .open(&sandbox.load(&self.setup.source).await?, self.setup.clone())
+            .map(Guest)
     }
 
     pub(crate) async fn open(&self) -> Guest {
@@ -107,7 +136,11 @@ impl Rig {
 
     /// Why the driver cannot be loaded or opened.
     pub(crate) async fn refusal(&self) -> String {
-        self.open_in(&self.sandbox()).await.err().expect("it should be refused").message
+        self.open_in(&self.sandbox())
+            .await
+            .err()
+            .expect("it should be refused")
+            .message
     }
 }
 
@@ -118,9 +151,23 @@ impl Guest {
     pub(crate) async fn call(&self, config: impl Into<Value>) -> Result<Reply, DriverError> {
         let (type_name, config) = ("thing".to_owned(), config.into());
         let call = match config.field("during").and_then(Value::as_str) {
-            Some("diff") => Call::Diff { type_name, prior: None, config },
-            Some("read") => Call::Read { type_name, selector: Selector::ByConfig { config, token: None } },
-            _ => Call::Create { type_name, config, token: "token".into() },
+            Some("diff") => Call::Diff {
+                type_name,
+                prior: None,
+                config,
+            },
+            Some("read") => Call::Read {
+                type_name,
+                selector: Selector::ByConfig {
+                    config,
+                    token: None,
+                },
+            },
+            _ => Call::Create {
+                type_name,
+                config,
+                token: "token".into(),
+            },
         };
         self.0.call(call).await
     }
@@ -128,9 +175,16 @@ impl Guest {
     /// What the guest saw when it acted on this input.
     pub(crate) async fn sees(&self, input: &str) -> String {
         match self.call(json!({ "input": input })).await {
-            Ok(Reply::Progress(Progress::Finished { object: Some(object), flaw: None, .. })) => {
-                object.outputs.field("seen").and_then(Value::as_str).unwrap().into()
-            }
+            Ok(Reply::Progress(Progress::Finished {
+                object: Some(object),
+                flaw: None,
+                ..
+            })) => object
+                .outputs
+                .field("seen")
+                .and_then(Value::as_str)
+                .unwrap()
+                .into(),
             other => panic!("{input}: {other:?}"),
         }
     }
@@ -142,7 +196,10 @@ impl Guest {
 
 /// The text as Windows PowerShell's `>` saves it.
 pub(crate) fn as_powershell_saves(text: &str) -> Vec<u8> {
-    format!("\u{feff}{}", text.replace('\n', "\r\n")).encode_utf16().flat_map(u16::to_le_bytes).collect()
+    format!("\u{feff}{}", text.replace('\n', "\r\n"))
+        .encode_utf16()
+        .flat_map(u16::to_le_bytes)
+        .collect()
 }
 
 #[track_caller]

@@ -1,4 +1,5 @@
-//! The engine, built as the simulator's component and run on wasmtime, plans as the native one does.
+//! The engine, built as the simulator's component and run on wasmtime, plans as the native one
+//! does.
 
 use std::collections::HashMap;
 use std::fs;
@@ -33,7 +34,10 @@ struct Context(WasiCtx, ResourceTable);
 
 impl WasiView for Context {
     fn ctx(&mut self) -> WasiCtxView<'_> {
-        WasiCtxView { ctx: &mut self.0, table: &mut self.1 }
+        WasiCtxView {
+            ctx: &mut self.0,
+            table: &mut self.1,
+        }
     }
 }
 
@@ -45,9 +49,15 @@ struct Page {
 
 impl Page {
     fn new(compiler: &Compiler) -> Self {
-        let mut store = Store::new(compiler.engine(), Context(WasiCtx::builder().build(), ResourceTable::new()));
+        let mut store = Store::new(
+            compiler.engine(),
+            Context(WasiCtx::builder().build(), ResourceTable::new()),
+        );
         store.set_epoch_deadline(u32::MAX.into());
-        let mut page = Self { store, instances: HashMap::new() };
+        let mut page = Self {
+            store,
+            instances: HashMap::new(),
+        };
         let mut linker = Linker::new(compiler.engine());
         wasmtime_wasi::p2::add_to_linker_sync(&mut linker).unwrap();
         let mut files = linker.instance("caisson:driver/files@0.1.0").unwrap();
@@ -64,35 +74,52 @@ impl Page {
         outcome.func_new("declare", |_, _, _, _| Ok(())).unwrap();
         for name in ["values", "fs", "random"] {
             let builtin = caisson_builtins::get(name).unwrap();
-            page.add(name, &compiler.component(builtin.sha256, builtin.bytes).unwrap(), linker.clone());
+            page.add(
+                name,
+                &compiler.component(builtin.sha256, builtin.bytes).unwrap(),
+                linker.clone(),
+            );
         }
         let mut evaluator = linker.instance(EVALUATOR).unwrap();
         for name in ["evaluate", "reset"] {
             let function = page.function("values", EVALUATOR, name);
             evaluator
-                .func_new(name, move |store, _, arguments, results| function.call(store, arguments, results))
+                .func_new(name, move |store, _, arguments, results| {
+                    function.call(store, arguments, results)
+                })
                 .unwrap();
         }
         let bytes = fs::read(caisson_tests::guest("caisson_simulator")).unwrap();
-        page.add("engine", &compiler.component(&sha256(&bytes), &bytes).unwrap(), linker);
+        page.add(
+            "engine",
+            &compiler.component(&sha256(&bytes), &bytes).unwrap(),
+            linker,
+        );
         page
     }
 
     fn add(&mut self, name: &'static str, component: &Component, linker: Linker<Context>) {
-        self.instances.insert(name, linker.instantiate(&mut self.store, component).unwrap());
+        self.instances.insert(
+            name,
+            linker.instantiate(&mut self.store, component).unwrap(),
+        );
     }
 
     fn function(&mut self, component: &str, interface: &str, name: &str) -> Func {
         let instance = self.instances[component];
         let interface = instance.get_export_index(&mut self.store, None, interface);
-        let function = instance.get_export_index(&mut self.store, interface.as_ref(), name).unwrap();
+        let function = instance
+            .get_export_index(&mut self.store, interface.as_ref(), name)
+            .unwrap();
         instance.get_func(&mut self.store, function).unwrap()
     }
 
     /// Unwraps a `result`.
     fn call(&mut self, component: &str, interface: &str, name: &str, arguments: &[Val]) -> Val {
         let mut results = [Val::Bool(false)];
-        self.function(component, interface, name).call(&mut self.store, arguments, &mut results).unwrap();
+        self.function(component, interface, name)
+            .call(&mut self.store, arguments, &mut results)
+            .unwrap();
         match results {
             [Val::Result(result)] => result.unwrap().map_or(Val::Bool(true), |value| *value),
             [plain] => plain,
@@ -100,11 +127,19 @@ impl Page {
     }
 
     fn run(&mut self, command: &Json) -> Json {
-        let mut turn = self.call("engine", SESSION, "run", &[Val::String(command.to_string())]);
+        let mut turn = self.call(
+            "engine",
+            SESSION,
+            "run",
+            &[Val::String(command.to_string())],
+        );
         loop {
             match payload(&turn) {
                 Val::List(questions) => {
-                    let answers = questions.iter().map(|question| self.answer(payload(question))).collect();
+                    let answers = questions
+                        .iter()
+                        .map(|question| self.answer(payload(question)))
+                        .collect();
                     turn = self.call("engine", SESSION, "resume", &[Val::List(answers)]);
                 }
                 report => return serde_json::from_str(text(report)).unwrap(),
@@ -116,19 +151,31 @@ impl Page {
         let (case, answer) = match field(question, "driver") {
             Some(driver) => {
                 let name = text(field(driver, "location").unwrap());
-                self.call(name, RESOURCES, "configure", &[field(driver, "config").unwrap().clone()]);
-                let arguments = ["type-name", "prior", "config"].map(|key| field(question, key).unwrap().clone());
+                self.call(
+                    name,
+                    RESOURCES,
+                    "configure",
+                    &[field(driver, "config").unwrap().clone()],
+                );
+                let arguments = ["type-name", "prior", "config"]
+                    .map(|key| field(question, key).unwrap().clone());
                 ("difference", self.call(name, RESOURCES, "diff", &arguments))
             }
             None => {
                 let name = text(field(question, "location").unwrap());
                 let fields = [
-                    ("digest", Val::String(caisson_builtins::get(name).unwrap().sha256.to_owned())),
+                    (
+                        "digest",
+                        Val::String(caisson_builtins::get(name).unwrap().sha256.to_owned()),
+                    ),
                     ("built-in", Val::Bool(true)),
                     ("description", self.call(name, RESOURCES, "describe", &[])),
                     ("exports", Val::List(Vec::new())),
                 ];
-                ("loaded", Val::Record(fields.map(|(key, value)| (key.to_owned(), value)).into()))
+                (
+                    "loaded",
+                    Val::Record(fields.map(|(key, value)| (key.to_owned(), value)).into()),
+                )
             }
         };
         Val::Variant(case.to_owned(), Some(Box::new(answer)))
@@ -136,17 +183,26 @@ impl Page {
 }
 
 fn payload(variant: &Val) -> &Val {
-    let Val::Variant(_, Some(payload)) = variant else { panic!("not a variant: {variant:?}") };
+    let Val::Variant(_, Some(payload)) = variant else {
+        panic!("not a variant: {variant:?}")
+    };
     payload
 }
 
 fn field<'a>(record: &'a Val, key: &str) -> Option<&'a Val> {
-    let Val::Record(fields) = record else { panic!("not a record: {record:?}") };
-    fields.iter().find(|(name, _)| name == key).map(|(_, value)| value)
+    let Val::Record(fields) = record else {
+        panic!("not a record: {record:?}")
+    };
+    fields
+        .iter()
+        .find(|(name, _)| name == key)
+        .map(|(_, value)| value)
 }
 
 fn text(value: &Val) -> &str {
-    let Val::String(text) = value else { panic!("not a string: {value:?}") };
+    let Val::String(text) = value else {
+        panic!("not a string: {value:?}")
+    };
     text
 }
 
@@ -161,8 +217,17 @@ fn the_engine_as_a_component_gives_the_native_plan() {
         fs::write(folder.path().join("caisson.yaml"), stack).unwrap();
         Workspace::open(&runtime, Overrides::default()).unwrap()
     };
-    assert_eq!(open(BEFORE).apply(ApplyOptions::default(), &mut NoHooks).unwrap().fatal, None);
-    let after = BEFORE.replace("bytes: 4", "bytes: 5").replace("[eu, us]", "[eu, ap]").replace("index:", "home:");
+    assert_eq!(
+        open(BEFORE)
+            .apply(ApplyOptions::default(), &mut NoHooks)
+            .unwrap()
+            .fatal,
+        None
+    );
+    let after = BEFORE
+        .replace("bytes: 4", "bytes: 5")
+        .replace("[eu, us]", "[eu, ap]")
+        .replace("index:", "home:");
     let workspace = open(&after);
     let native = json!(workspace.plan(PlanOptions::default()).unwrap().plan);
 
@@ -172,7 +237,15 @@ fn the_engine_as_a_component_gives_the_native_plan() {
     page.run(&json!({ "command": "restore", "memory": memory.save() }));
     assert_eq!(page.run(&json!({ "command": "plan" }))["document"], native);
 
-    let mut kinds: Vec<_> = native["actions"].as_array().unwrap().iter().map(|one| one["action"].as_str()).collect();
+    let mut kinds: Vec<_> = native["actions"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|one| one["action"].as_str())
+        .collect();
     kinds.sort();
-    assert_eq!(kinds, ["create", "delete", "move", "replace", "update"].map(Some));
+    assert_eq!(
+        kinds,
+        ["create", "delete", "move", "replace", "update"].map(Some)
+    );
 }

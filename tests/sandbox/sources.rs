@@ -17,7 +17,10 @@ const EMPTY: &[u8] = b"\0asm\x0d\0\x01\0";
 
 fn from(location: &str, sha256: Option<&str>) -> Rig {
     let mut rig = Rig::new("trap", json!({}));
-    rig.setup.source = DriverSource { location: location.into(), sha256: sha256.map(str::to_owned) };
+    rig.setup.source = DriverSource {
+        location: location.into(),
+        sha256: sha256.map(str::to_owned),
+    };
     rig
 }
 
@@ -26,25 +29,50 @@ async fn a_built_in_is_described() {
     let rig = from("fs", None);
     let code = rig.sandbox().load(&rig.setup.source).await.unwrap();
     let loaded = code.loaded();
-    assert!(loaded.built_in && loaded.description.types.iter().any(|kind| kind.name == "file"));
-    assert_eq!(loaded.digest, sha256(caisson_builtins::get("fs").unwrap().bytes));
-    assert!(code.imports().iter().any(|name| name.starts_with("caisson:driver/files")));
+    assert!(
+        loaded.built_in
+            && loaded
+                .description
+                .types
+                .iter()
+                .any(|kind| kind.name == "file")
+    );
+    assert_eq!(
+        loaded.digest,
+        sha256(caisson_builtins::get("fs").unwrap().bytes)
+    );
+    assert!(
+        code.imports()
+            .iter()
+            .any(|name| name.starts_with("caisson:driver/files"))
+    );
 }
 
 #[tokio::test]
 async fn what_is_not_a_driver_is_refused_by_name() {
-    has(from("values", None).refusal().await, "source `values`: no built-in driver has that name");
-    has(from("randon", None).refusal().await, "did you mean `random`?");
+    has(
+        from("values", None).refusal().await,
+        "source `values`: no built-in driver has that name",
+    );
+    has(
+        from("randon", None).refusal().await,
+        "did you mean `random`?",
+    );
     has(from("./none.wasm", None).refusal().await, "No such file");
     has(from("./", None).refusal().await, "it is not a file");
-    has(from("fs", Some("../x")).refusal().await, "64 lower-case hex digits");
+    has(
+        from("fs", Some("../x")).refusal().await,
+        "64 lower-case hex digits",
+    );
     has(
         Rig::new("future_contract", json!({})).refusal().await,
         "`caisson:driver/resources@9.0.0`, but this Caisson supports version 0.1",
     );
     let rig = from("./x.wasm", None);
-    for (bytes, message) in [(b"hello".as_slice(), "not a valid WebAssembly component"), (EMPTY, "it is not a driver")]
-    {
+    for (bytes, message) in [
+        (b"hello".as_slice(), "not a valid WebAssembly component"),
+        (EMPTY, "it is not a driver"),
+    ] {
         rig.write("x.wasm", bytes);
         has(rig.refusal().await, message);
     }
@@ -53,9 +81,19 @@ async fn what_is_not_a_driver_is_refused_by_name() {
 #[tokio::test]
 async fn a_url_must_be_secure_and_pinned_before_it_is_contacted() {
     let server = Listener::plain();
-    has(from(&format!("{}/x.wasm", server.url), Some(&sha256(EMPTY))).refusal().await, "must start with `https://`");
+    has(
+        from(&format!("{}/x.wasm", server.url), Some(&sha256(EMPTY)))
+            .refusal()
+            .await,
+        "must start with `https://`",
+    );
     for scheme in ["https", "oci"] {
-        has(from(&format!("{scheme}://127.0.0.1:{}/x", server.port), None).refusal().await, "a URL needs `sha256`");
+        has(
+            from(&format!("{scheme}://127.0.0.1:{}/x", server.port), None)
+                .refusal()
+                .await,
+            "a URL needs `sha256`",
+        );
     }
     assert_eq!(server.connections(), 0);
 }
@@ -66,17 +104,24 @@ async fn a_file_must_match_its_pin() {
     let digest = sha256(&fs::read(&path).unwrap());
     from(path.to_str().unwrap(), Some(&digest)).open().await;
     has(
-        from(path.to_str().unwrap(), Some(&sha256(EMPTY))).refusal().await,
+        from(path.to_str().unwrap(), Some(&sha256(EMPTY)))
+            .refusal()
+            .await,
         &format!("its digest is {digest}, but `sha256` pins"),
     );
 }
 
 fn compile(cache: &Path) {
-    Compiler::new(Cache::at(cache)).unwrap().component(&sha256(EMPTY), EMPTY).unwrap();
+    Compiler::new(Cache::at(cache))
+        .unwrap()
+        .component(&sha256(EMPTY), EMPTY)
+        .unwrap();
 }
 
 fn only_entry(cache: &Path) -> PathBuf {
-    let files = fs::read_dir(cache.join("code")).unwrap().map(|file| file.unwrap().path());
+    let files = fs::read_dir(cache.join("code"))
+        .unwrap()
+        .map(|file| file.unwrap().path());
     let entries: Vec<_> = files.filter(|path| path.extension().is_none()).collect();
     assert_eq!(entries.len(), 1, "{entries:?}");
     entries[0].clone()
@@ -88,7 +133,11 @@ fn racing_compiles_leave_one_entry_which_is_then_used() {
     std::thread::scope(|scope| (0..8).for_each(|_| drop(scope.spawn(|| compile(cache.path())))));
     let made = fs::metadata(only_entry(cache.path())).unwrap().ino();
     let compiler = Compiler::new(Cache::at(cache.path())).unwrap();
-    assert!(compiler.component(&sha256(EMPTY), b"never compiled").is_ok());
+    assert!(
+        compiler
+            .component(&sha256(EMPTY), b"never compiled")
+            .is_ok()
+    );
     assert_eq!(fs::metadata(only_entry(cache.path())).unwrap().ino(), made);
 }
 
@@ -120,10 +169,17 @@ fn a_new_entry_pushes_out_old_native_code_and_nothing_else() {
             let file = fs::File::create(cache.path().join(name)).unwrap();
             let used = SystemTime::now() - Duration::from_secs(86_400) * *days;
             file.set_len(*size).unwrap();
-            file.set_times(fs::FileTimes::new().set_accessed(used).set_modified(SystemTime::UNIX_EPOCH)).unwrap();
+            file.set_times(
+                fs::FileTimes::new()
+                    .set_accessed(used)
+                    .set_modified(SystemTime::UNIX_EPOCH),
+            )
+            .unwrap();
         }
         compile(cache.path());
-        files.iter().for_each(|(name, .., kept)| assert_eq!(cache.path().join(name).exists(), *kept, "{name}"));
+        files.iter().for_each(|(name, .., kept)| {
+            assert_eq!(cache.path().join(name).exists(), *kept, "{name}")
+        });
     };
     plant(&[
         (entry("code", "a"), 29, 1, true),
@@ -131,7 +187,10 @@ fn a_new_entry_pushes_out_old_native_code_and_nothing_else() {
         (entry("drivers", "c"), 400, 1, true),
         ("code/my-notes".into(), 400, 1, true),
     ]);
-    plant(&[(entry("code", "a"), 2, 600 << 20, false), (entry("code", "b"), 1, 600 << 20, true)]);
+    plant(&[
+        (entry("code", "a"), 2, 600 << 20, false),
+        (entry("code", "b"), 1, 600 << 20, true),
+    ]);
 }
 
 #[test]
@@ -145,7 +204,16 @@ fn a_cache_inside_the_project_is_not_used() {
     let rig = Rig::new("trap", json!({}));
     rig.link("../door", rig.path(""));
     for inside in ["cache", "../door/cache", "../none/../project/cache"] {
-        assert_eq!(Cache::at(rig.path(inside)).outside(&rig.path("")).folder(), None, "{inside}");
+        assert_eq!(
+            Cache::at(rig.path(inside)).outside(&rig.path("")).folder(),
+            None,
+            "{inside}"
+        );
     }
-    assert!(Cache::at(rig.path("../cache")).outside(&rig.path("")).folder().is_some());
+    assert!(
+        Cache::at(rig.path("../cache"))
+            .outside(&rig.path(""))
+            .folder()
+            .is_some()
+    );
 }

@@ -9,17 +9,31 @@ use crate::servers::variable;
 
 /// What a pod would get from the Secret.
 fn database_url() -> String {
-    kubectl("get secret checkout -o 'go-template={{.data.DATABASE_URL | base64decode}}'").ok().stdout
+    kubectl("get secret checkout -o 'go-template={{.data.DATABASE_URL | base64decode}}'")
+        .ok()
+        .stdout
 }
 
 fn log_in(url: &str) -> Run {
-    Command::new("psql").args(["-XAtw", url, "-c", "SELECT current_user, current_database()"]).output().unwrap().into()
+    Command::new("psql")
+        .args([
+            "-XAtw",
+            url,
+            "-c",
+            "SELECT current_user, current_database()",
+        ])
+        .output()
+        .unwrap()
+        .into()
 }
 
 #[test]
 fn a_generated_password_logs_in_and_is_rotated_everywhere() {
     let mut project = Project::copy_of("examples/application");
-    project.set("PGHOST", "127.0.0.1").set("PG_CA", std::fs::read_to_string(variable("TEST_POSTGRES_CA")).unwrap());
+    project.set("PGHOST", "127.0.0.1").set(
+        "PG_CA",
+        std::fs::read_to_string(variable("TEST_POSTGRES_CA")).unwrap(),
+    );
     for (name, source) in [
         ("PGPORT", "TEST_POSTGRES_PORT"),
         ("PGUSER", "TEST_POSTGRES_USER"),
@@ -32,7 +46,13 @@ fn a_generated_password_logs_in_and_is_rotated_everywhere() {
     ] {
         project.set(name, variable(source));
     }
-    project.converge(&["create connection", "create database", "create password", "create role", "create uploads"]);
+    project.converge(&[
+        "create connection",
+        "create database",
+        "create password",
+        "create role",
+        "create uploads",
+    ]);
     let first = database_url();
     log_in(&first).ok().prints("checkout|checkout");
     assert!(minio("GET", "/checkout-uploads", "").is_some());
@@ -43,11 +63,22 @@ fn a_generated_password_logs_in_and_is_rotated_everywhere() {
     let password = |url: &str| url.split([':', '@']).nth(2).unwrap().to_owned();
     rotation.lacks(&password(&first)).lacks(&password(&second));
     log_in(&second).ok();
-    log_in(&first).exits(2).says("password authentication failed");
+    log_in(&first)
+        .exits(2)
+        .says("password authentication failed");
     assert_eq!(query("checkout", "SELECT count(*) FROM kept"), "0");
     project.run("plan --detailed-exitcode").ok();
 
     project.run("destroy --yes").ok();
-    assert_eq!(query("postgres", "SELECT count(*) FROM pg_roles WHERE rolname = 'checkout'"), "0");
-    assert!(minio("GET", "/checkout-uploads", "").is_none() && kubernetes_object("secret checkout").is_null());
+    assert_eq!(
+        query(
+            "postgres",
+            "SELECT count(*) FROM pg_roles WHERE rolname = 'checkout'"
+        ),
+        "0"
+    );
+    assert!(
+        minio("GET", "/checkout-uploads", "").is_none()
+            && kubernetes_object("secret checkout").is_null()
+    );
 }

@@ -1,4 +1,5 @@
-//! PostgreSQL's own client, to set things up and to check them, and the ways in which the tests reach the server.
+//! PostgreSQL's own client, to set things up and to check them, and the ways in which the tests
+//! reach the server.
 
 use std::process::{Command, Output};
 
@@ -36,7 +37,8 @@ impl Route {
         printed(sql, run_as(&self.user(), &self.password(), database, sql))
     }
 
-    /// What another client of the same pool would find in its session: settings, prepared statements and locks.
+    /// What another client of the same pool would find in its session: settings, prepared
+    /// statements and locks.
     #[track_caller]
     pub(crate) fn session_leftovers(self, database: &str) -> String {
         // PgBouncer itself sets these two for each client.
@@ -44,13 +46,25 @@ impl Route {
                    WHERE source = 'session' AND name NOT IN ('application_name', 'client_encoding')
                    UNION ALL SELECT statement FROM pg_prepared_statements
                    UNION ALL SELECT locktype FROM pg_locks WHERE locktype = 'advisory' AND pid = pg_backend_pid()";
-        printed(sql, run(&self.port(), &self.user(), &self.password(), database, sql))
+        printed(
+            sql,
+            run(&self.port(), &self.user(), &self.password(), database, sql),
+        )
     }
 
     /// Runs a command in the pooler's own console.
     #[track_caller]
     pub(crate) fn tell_pooler(self, command: &str) {
-        printed(command, run(&self.port(), &self.user(), &self.password(), "pgbouncer", command));
+        printed(
+            command,
+            run(
+                &self.port(),
+                &self.user(),
+                &self.password(),
+                "pgbouncer",
+                command,
+            ),
+        );
     }
 
     /// Makes a database that this login owns, and returns its name.
@@ -97,19 +111,46 @@ pub(crate) fn url(user: &str, password: &str, database: &str) -> String {
 }
 
 fn url_at(port: &str, user: &str, password: &str, database: &str) -> String {
-    format!("postgres://{user}:{password}@127.0.0.1:{port}/{database}?sslrootcert={}", variable("TEST_POSTGRES_CA"))
+    format!(
+        "postgres://{user}:{password}@127.0.0.1:{port}/{database}?sslrootcert={}",
+        variable("TEST_POSTGRES_CA")
+    )
 }
 
 fn run(port: &str, user: &str, password: &str, database: &str, sql: &str) -> Output {
     let mut command = Command::new("psql");
-    command.args(["-XqAt", "-v", "ON_ERROR_STOP=1", "-h", "127.0.0.1", "-c", sql]);
-    command.env("PGPORT", port).env("PGSSLROOTCERT", variable("TEST_POSTGRES_CA"));
-    command.env("PGUSER", user).env("PGPASSWORD", password).env("PGDATABASE", database);
-    command.env("PGCLIENTENCODING", "UTF8").env("PGSSLMODE", "verify-full").output().unwrap()
+    command.args([
+        "-XqAt",
+        "-v",
+        "ON_ERROR_STOP=1",
+        "-h",
+        "127.0.0.1",
+        "-c",
+        sql,
+    ]);
+    command
+        .env("PGPORT", port)
+        .env("PGSSLROOTCERT", variable("TEST_POSTGRES_CA"));
+    command
+        .env("PGUSER", user)
+        .env("PGPASSWORD", password)
+        .env("PGDATABASE", database);
+    command
+        .env("PGCLIENTENCODING", "UTF8")
+        .env("PGSSLMODE", "verify-full")
+        .output()
+        .unwrap()
 }
 
 #[track_caller]
 fn printed(sql: &str, output: Output) -> String {
-    assert!(output.status.success(), "{sql}: {}", String::from_utf8_lossy(&output.stderr));
-    String::from_utf8(output.stdout).unwrap().trim_end().to_owned()
+    assert!(
+        output.status.success(),
+        "{sql}: {}",
+        String::from_utf8_lossy(&output.stderr)
+    );
+    String::from_utf8(output.stdout)
+        .unwrap()
+        .trim_end()
+        .to_owned()
 }

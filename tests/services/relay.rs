@@ -1,4 +1,5 @@
-//! Relays to real servers: one that hangs up in place of chosen replies, and one that balances load.
+//! Relays to real servers: one that hangs up in place of chosen replies, and one that balances
+//! load.
 
 use std::io::{Read, Write};
 use std::net::{Shutdown, TcpListener, TcpStream};
@@ -19,7 +20,10 @@ impl Relay {
             url: format!("http://{}", listener.local_addr().unwrap()),
             uncut: Arc::new(requests.to_vec().into()),
         };
-        let (server, uncut) = (server_url.trim_start_matches("http://").to_owned(), relay.uncut.clone());
+        let (server, uncut) = (
+            server_url.trim_start_matches("http://").to_owned(),
+            relay.uncut.clone(),
+        );
         thread::spawn(move || {
             for client in listener.incoming().flatten() {
                 let (server, uncut) = (TcpStream::connect(&server).unwrap(), uncut.clone());
@@ -34,7 +38,8 @@ impl Relay {
     }
 }
 
-/// Hands each connection to the next of these loopback ports, and returns the port that it listens on.
+/// Hands each connection to the next of these loopback ports, and returns the port that it listens
+/// on.
 pub(crate) fn balance(ports: Vec<String>) -> u16 {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let own_port = listener.local_addr().unwrap().port();
@@ -53,7 +58,10 @@ fn relay_connection(client: &TcpStream, server: &TcpStream, uncut: &Mutex<Vec<&s
         scope.spawn(|| copy(server, client, |_| !is_doomed.load(Ordering::SeqCst)));
         copy(client, server, |sent| {
             let mut uncut = uncut.lock().unwrap();
-            if let Some(position) = uncut.iter().position(|text| String::from_utf8_lossy(sent).contains(text)) {
+            if let Some(position) = uncut
+                .iter()
+                .position(|text| String::from_utf8_lossy(sent).contains(text))
+            {
                 uncut.remove(position);
                 is_doomed.store(true, Ordering::SeqCst);
             }

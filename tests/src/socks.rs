@@ -1,4 +1,5 @@
-//! A SOCKS5 proxy on loopback that takes every connection to one listener, whatever it is asked for.
+//! A SOCKS5 proxy on loopback that takes every connection to one listener, whatever it is asked
+//! for.
 
 use std::io::{self, Read, Write};
 use std::net::{Shutdown, TcpListener, TcpStream};
@@ -17,7 +18,10 @@ impl SocksProxy {
     /// It insists on a user name and password, and takes any.
     pub fn leading_to(server: &Listener) -> Self {
         let socket = TcpListener::bind("127.0.0.1:0").unwrap();
-        let proxy = Self { address: socket.local_addr().unwrap().to_string(), asked: Arc::default() };
+        let proxy = Self {
+            address: socket.local_addr().unwrap().to_string(),
+            asked: Arc::default(),
+        };
         let (asked, port) = (proxy.asked.clone(), server.port);
         thread::spawn(move || {
             for mut client in socket.incoming().flatten() {
@@ -30,7 +34,8 @@ impl SocksProxy {
         proxy
     }
 
-    /// Each connection as `USER:PASSWORD@NAME:PORT`. One that gives an address in place of a name is refused.
+    /// Each connection as `USER:PASSWORD@NAME:PORT`. One that gives an address in place of a name
+    /// is refused.
     pub fn asked(&self) -> Vec<String> {
         self.asked.lock().unwrap().clone()
     }
@@ -49,7 +54,10 @@ fn negotiate(client: &mut TcpStream) -> io::Result<String> {
     if read_array(client)? != CONNECT_BY_NAME {
         return Err(io::ErrorKind::Unsupported.into());
     }
-    let (name, port) = (read_counted(client)?, u16::from_be_bytes(read_array(client)?));
+    let (name, port) = (
+        read_counted(client)?,
+        u16::from_be_bytes(read_array(client)?),
+    );
     client.write_all(&[5, 0, 0, 1, 127, 0, 0, 1, 0, 0])?;
     Ok(format!("{user}:{password}@{name}:{port}"))
 }

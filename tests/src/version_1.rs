@@ -11,7 +11,8 @@ use rustls::{CertificateError, DigitallySignedStruct, DistinguishedName, Error, 
 const SEQUENCE: u8 = 0x30;
 const VERSION_3: [u8; 5] = [0xa0, 3, 2, 1, 2];
 
-/// A client whose certificate has no version field. Its signature is void, so a server must know it by heart.
+/// A client whose certificate has no version field. Its signature is void, so a server must know it
+/// by heart.
 pub struct Version1Client {
     key: KeyPair,
     certificate: Vec<u8>,
@@ -24,16 +25,25 @@ impl Version1Client {
         let (whole, _) = split_sequence(modern.der());
         let (signed, signature) = split_sequence(whole);
         let signed = sequence(signed.strip_prefix(&VERSION_3).unwrap());
-        Self { key, certificate: sequence(&[&signed, signature].concat()) }
+        Self {
+            key,
+            certificate: sequence(&[&signed, signature].concat()),
+        }
     }
 
     /// The certificate and its key.
     pub fn pem(&self) -> (String, String) {
         let encoded = BASE64_STANDARD.encode(&self.certificate);
-        (format!("-----BEGIN CERTIFICATE-----\n{encoded}\n-----END CERTIFICATE-----\n"), self.key.serialize_pem())
+        (
+            format!("-----BEGIN CERTIFICATE-----\n{encoded}\n-----END CERTIFICATE-----\n"),
+            self.key.serialize_pem(),
+        )
     }
 
-    pub(crate) fn verifier(&self, algorithms: WebPkiSupportedAlgorithms) -> impl ClientCertVerifier + use<> {
+    pub(crate) fn verifier(
+        &self,
+        algorithms: WebPkiSupportedAlgorithms,
+    ) -> impl ClientCertVerifier + use<> {
         KnownClient {
             certificate: self.certificate.clone(),
             key: self.key.subject_public_key_info().into(),
@@ -46,7 +56,9 @@ impl Version1Client {
 fn split_sequence(bytes: &[u8]) -> (&[u8], &[u8]) {
     match bytes {
         [SEQUENCE, 0x81, length, rest @ ..] => rest.split_at((*length).into()),
-        [SEQUENCE, 0x82, high, low, rest @ ..] => rest.split_at(u16::from_be_bytes([*high, *low]).into()),
+        [SEQUENCE, 0x82, high, low, rest @ ..] => {
+            rest.split_at(u16::from_be_bytes([*high, *low]).into())
+        }
         _ => panic!("a certificate is a sequence of 128 bytes or more"),
     }
 }

@@ -1,11 +1,14 @@
-//! What a self-signed certificate that is given as a root does not let through. The service tests have what it does.
+//! What a self-signed certificate that is given as a root does not let through. The service tests
+//! have what it does.
 
 use std::io::{Read, Write};
 use std::net::TcpListener;
 use std::sync::Arc;
 use std::{fs, thread};
 
-use rcgen::{BasicConstraints, Certificate, CertificateParams, ExtendedKeyUsagePurpose, IsCa, KeyPair};
+use rcgen::{
+    BasicConstraints, Certificate, CertificateParams, ExtendedKeyUsagePurpose, IsCa, KeyPair,
+};
 use rustls::pki_types::PrivateKeyDer;
 use rustls::sign::{CertifiedKey, SingleCertAndKey};
 use rustls::{ServerConfig, ServerConnection, StreamOwned};
@@ -26,10 +29,19 @@ fn self_signed(key: &KeyPair, adjust: impl FnOnce(&mut CertificateParams)) -> Ce
 #[expect(deprecated, reason = "the host uses ring too")]
 fn serve(certificate: &Certificate, key: &KeyPair) -> u16 {
     let provider = Arc::new(rustls::crypto::ring::default_provider());
-    let key = provider.key_provider.load_private_key(PrivateKeyDer::try_from(key.serialize_der()).unwrap()).unwrap();
+    let key = provider
+        .key_provider
+        .load_private_key(PrivateKeyDer::try_from(key.serialize_der()).unwrap())
+        .unwrap();
     let identity = SingleCertAndKey::from(CertifiedKey::new(vec![certificate.der().clone()], key));
-    let builder = ServerConfig::builder_with_provider(provider).with_safe_default_protocol_versions().unwrap();
-    let config = Arc::new(builder.with_no_client_auth().with_cert_resolver(Arc::new(identity)));
+    let builder = ServerConfig::builder_with_provider(provider)
+        .with_safe_default_protocol_versions()
+        .unwrap();
+    let config = Arc::new(
+        builder
+            .with_no_client_auth()
+            .with_cert_resolver(Arc::new(identity)),
+    );
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let port = listener.local_addr().unwrap().port();
     thread::spawn(move || -> std::io::Result<usize> {
@@ -47,7 +59,9 @@ fn serve(certificate: &Certificate, key: &KeyPair) -> u16 {
 fn assert_connecting_says(root: &Certificate, port: u16, expected: &str) {
     let mut site = Site::by_default();
     fs::write(site.root.join("root.crt"), root.pem()).unwrap();
-    site.location = Some(format!("postgres://ci@127.0.0.1:{port}/state?sslrootcert=root.crt"));
+    site.location = Some(format!(
+        "postgres://ci@127.0.0.1:{port}/state?sslrootcert=root.crt"
+    ));
     let error = site.store().snapshot().unwrap_err().to_string();
     assert!(error.contains(expected), "{error}");
 }
@@ -57,7 +71,11 @@ fn only_the_holder_of_that_very_certificate_is_trusted() {
     let (key, other_key) = (KeyPair::generate().unwrap(), KeyPair::generate().unwrap());
     let (root, lookalike) = (self_signed(&key, |_| {}), self_signed(&other_key, |_| {}));
     assert_connecting_says(&root, serve(&root, &key), "trusted!");
-    assert_connecting_says(&root, serve(&lookalike, &other_key), "invalid peer certificate");
+    assert_connecting_says(
+        &root,
+        serve(&lookalike, &other_key),
+        "invalid peer certificate",
+    );
     assert_connecting_says(&root, serve(&root, &other_key), "invalid peer certificate");
 }
 
@@ -65,10 +83,24 @@ fn only_the_holder_of_that_very_certificate_is_trusted() {
 fn its_dates_purpose_and_name_are_still_checked() {
     let key = KeyPair::generate().unwrap();
     for (root, complaint) in [
-        (self_signed(&key, |it| it.not_after = rcgen::date_time_ymd(2001, 1, 1)), "expired"),
-        (self_signed(&key, |it| it.not_before = rcgen::date_time_ymd(3001, 1, 1)), "not valid yet"),
-        (self_signed(&key, |it| it.extended_key_usages = vec![ExtendedKeyUsagePurpose::ClientAuth]), "Purpose"),
-        (self_signed(&key, |it| it.subject_alt_names.clear()), "not valid for name"),
+        (
+            self_signed(&key, |it| it.not_after = rcgen::date_time_ymd(2001, 1, 1)),
+            "expired",
+        ),
+        (
+            self_signed(&key, |it| it.not_before = rcgen::date_time_ymd(3001, 1, 1)),
+            "not valid yet",
+        ),
+        (
+            self_signed(&key, |it| {
+                it.extended_key_usages = vec![ExtendedKeyUsagePurpose::ClientAuth]
+            }),
+            "Purpose",
+        ),
+        (
+            self_signed(&key, |it| it.subject_alt_names.clear()),
+            "not valid for name",
+        ),
     ] {
         assert_connecting_says(&root, serve(&root, &key), complaint);
     }

@@ -7,31 +7,78 @@ use crate::site::{Site, built_from, commit, contents, everything};
 #[test]
 fn a_flawed_export_is_refused() {
     let site = Site::new();
-    assert!(site.store().export().unwrap_err().to_string().contains("holds no state"));
+    assert!(
+        site.store()
+            .export()
+            .unwrap_err()
+            .to_string()
+            .contains("holds no state")
+    );
     commit(&site.store(), &everything());
     let json = String::from_utf8(site.store().export().unwrap()).unwrap();
-    assert_eq!(site.store().read_export(json.as_bytes()).unwrap().snapshot, site.store().snapshot().unwrap());
+    assert_eq!(
+        site.store().read_export(json.as_bytes()).unwrap().snapshot,
+        site.store().snapshot().unwrap()
+    );
 
     for (old, new, complaint) in [
-        (r#""format": 1"#, r#""format": 2, "shape": []"#, "has format 2, which is newer"),
-        (r#""format": 1"#, r#""format": 1, "shape": []"#, "holds `shape`, which this release does not know"),
-        (r#""type_name""#, r#""colour":1,"type_name""#, "holds `colour`"),
+        (
+            r#""format": 1"#,
+            r#""format": 2, "shape": []"#,
+            "has format 2, which is newer",
+        ),
+        (
+            r#""format": 1"#,
+            r#""format": 1, "shape": []"#,
+            "holds `shape`, which this release does not know",
+        ),
+        (
+            r#""type_name""#,
+            r#""colour":1,"type_name""#,
+            "holds `colour`",
+        ),
         (r#""record:plain""#, r#""widget:plain""#, "holds `widget`"),
-        (r#""record:plain""#, r#""record:other""#, "holds another's data"),
-        (r#""record:password""#, r#""record:other""#, "fails its integrity check"),
-        (r#""record:password""#, r#""record:hidden""#, "appears twice"),
-        ("caisson-state", "terraform", "not a file that `caisson state export` wrote"),
+        (
+            r#""record:plain""#,
+            r#""record:other""#,
+            "holds another's data",
+        ),
+        (
+            r#""record:password""#,
+            r#""record:other""#,
+            "fails its integrity check",
+        ),
+        (
+            r#""record:password""#,
+            r#""record:hidden""#,
+            "appears twice",
+        ),
+        (
+            "caisson-state",
+            "terraform",
+            "not a file that `caisson state export` wrote",
+        ),
     ] {
-        let error = site.store().read_export(json.replace(old, new).as_bytes()).unwrap_err().to_string();
+        let error = site
+            .store()
+            .read_export(json.replace(old, new).as_bytes())
+            .unwrap_err()
+            .to_string();
         assert!(error.contains(complaint), "{new}: {error}");
     }
     for length in (0..json.len() - 1).step_by(7) {
-        assert!(matches!(site.store().read_export(&json.as_bytes()[..length]), Err(Error::Damaged { .. })));
+        assert!(matches!(
+            site.store().read_export(&json.as_bytes()[..length]),
+            Err(Error::Damaged { .. })
+        ));
     }
 }
 
 #[test]
 fn every_kind_of_entry_in_format_1_still_means_the_same() {
-    let export = Site::new().store().read_export(include_bytes!("../fixtures/format-1/every-entry.json")).unwrap();
+    let export = Site::new()
+        .store()
+        .read_export(include_bytes!("../fixtures/format-1/every-entry.json"))
+        .unwrap();
     assert_eq!(contents(export.snapshot), built_from(everything()));
 }

@@ -14,14 +14,33 @@ fn the_generated_key_is_private_and_works_as_the_variable() {
     commit(&site.store(), &everything());
     let folder = site.root.join(".caisson");
     for name in ["key", "state.db"] {
-        assert_eq!(fs::metadata(folder.join(name)).unwrap().permissions().mode() & 0o777, 0o600);
+        assert_eq!(
+            fs::metadata(folder.join(name))
+                .unwrap()
+                .permissions()
+                .mode()
+                & 0o777,
+            0o600
+        );
     }
-    assert_eq!(fs::read_to_string(folder.join(".gitignore")).unwrap(), "*\n");
+    assert_eq!(
+        fs::read_to_string(folder.join(".gitignore")).unwrap(),
+        "*\n"
+    );
     let key = fs::read_to_string(folder.join("key")).unwrap();
     fs::remove_file(folder.join("key")).unwrap();
-    assert!(matches!(site.store().lease("apply"), Err(Error::MissingKey { .. })));
+    assert!(matches!(
+        site.store().lease("apply"),
+        Err(Error::MissingKey { .. })
+    ));
     assert!(!folder.join("key").exists());
-    assert_eq!(site.store_with(|options| options.key = Some(key)).snapshot().unwrap().serial, 1);
+    assert_eq!(
+        site.store_with(|options| options.key = Some(key))
+            .snapshot()
+            .unwrap()
+            .serial,
+        1
+    );
 }
 
 #[test]
@@ -30,12 +49,18 @@ fn a_malformed_key_is_refused_and_not_repeated() {
         let mut options = Options::new(".", "shop");
         options.key = Some(bad.into());
         let error = Store::open(options).unwrap_err().to_string();
-        assert!(error.starts_with("CAISSON_KEY is not a valid key") && !error.contains("hunter2"), "{error}");
+        assert!(
+            error.starts_with("CAISSON_KEY is not a valid key") && !error.contains("hunter2"),
+            "{error}"
+        );
     }
     let site = Site::by_default();
     site.store().ensure_key().unwrap();
     fs::write(site.root.join(".caisson/key"), "").unwrap();
-    assert!(matches!(site.store().lease("apply"), Err(Error::InvalidKey { .. })));
+    assert!(matches!(
+        site.store().lease("apply"),
+        Err(Error::InvalidKey { .. })
+    ));
 }
 
 #[test]
@@ -48,21 +73,37 @@ fn a_plan_saved_before_the_first_apply_keeps_its_key() {
     commit(&store, &everything());
     assert_eq!(store.unseal(&sealed).unwrap(), SECRET.as_bytes());
     assert_eq!(store.fingerprinter().unwrap().of(b"x"), fingerprint);
-    assert_ne!(Site::new().store().fingerprinter().unwrap().of(b"x"), fingerprint);
-    assert!(matches!(Site::new().store().unseal(&sealed), Err(Error::WrongKey { .. })));
-    (0..sealed.len()).for_each(|length| assert!(matches!(store.unseal(&sealed[..length]), Err(Error::Damaged { .. }))));
+    assert_ne!(
+        Site::new().store().fingerprinter().unwrap().of(b"x"),
+        fingerprint
+    );
+    assert!(matches!(
+        Site::new().store().unseal(&sealed),
+        Err(Error::WrongKey { .. })
+    ));
+    (0..sealed.len()).for_each(|length| {
+        assert!(matches!(
+            store.unseal(&sealed[..length]),
+            Err(Error::Damaged { .. })
+        ))
+    });
 }
 
 #[test]
 fn rekeying_one_environment_leaves_the_others_readable() {
     let site = Site::by_default();
-    let stores = ["dev", "prod"].map(|name| site.store_with(|options| options.environment = Some(name.into())));
+    let stores = ["dev", "prod"]
+        .map(|name| site.store_with(|options| options.environment = Some(name.into())));
     stores.iter().for_each(|store| commit(store, &everything()));
-    let [dev, prod] = stores.each_ref().map(|store| store.lease("state rekey").unwrap().0.rekey().unwrap());
+    let [dev, prod] = stores
+        .each_ref()
+        .map(|store| store.lease("state rekey").unwrap().0.rekey().unwrap());
     assert_ne!(dev.old_key_id, dev.new_key_id);
     assert_eq!(dev, prod);
     fs::remove_file(site.root.join(".caisson/key.old")).unwrap();
-    stores.iter().for_each(|store| assert_eq!(store.snapshot().unwrap().records.len(), 4));
+    stores
+        .iter()
+        .for_each(|store| assert_eq!(store.snapshot().unwrap().records.len(), 4));
 }
 
 #[test]

@@ -21,10 +21,14 @@ fn new_location(folder: &Path) -> String {
 fn stored_bytes(site: &Site) -> Vec<u8> {
     let store = site.store();
     let files = fs::read_dir(store.file().unwrap().parent().unwrap()).unwrap();
-    files.flat_map(|file| fs::read(file.unwrap().path()).unwrap()).collect()
+    files
+        .flat_map(|file| fs::read(file.unwrap().path()).unwrap())
+        .collect()
 }
 
 fn set_format(site: &Site, format: u32) {
     let connection = rusqlite::Connection::open(site.store().file().unwrap()).unwrap();
-    connection.pragma_update(None, "user_version", format).unwrap();
+    connection
+        .pragma_update(None, "user_version", format)
+        .unwrap();
 }

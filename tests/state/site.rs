@@ -30,13 +30,22 @@ impl Site {
     /// A store that stacks may share, with a given key.
     pub(crate) fn new() -> Self {
         let site = Self::by_default();
-        Self { location: Some(super::new_location(&site.root)), key: Some(KEY.into()), ..site }
+        Self {
+            location: Some(super::new_location(&site.root)),
+            key: Some(KEY.into()),
+            ..site
+        }
     }
 
     /// `.caisson/state.db` and a generated key.
     pub(crate) fn by_default() -> Self {
         let folder = tempfile::tempdir().unwrap();
-        Self { root: folder.path().into(), location: None, key: None, _folder: Some(folder) }
+        Self {
+            root: folder.path().into(),
+            location: None,
+            key: None,
+            _folder: Some(folder),
+        }
     }
 
     pub(crate) fn store(&self) -> Store {
@@ -51,21 +60,41 @@ impl Site {
         Store::open(options).unwrap()
     }
 
-    /// Runs the calling test again in another process, where [`Site::of_worker`] gives this site and `number`.
+    /// Runs the calling test again in another process, where [`Site::of_worker`] gives this site
+    /// and `number`.
     pub(crate) fn spawn(&self, number: usize) -> Worker {
         let test = thread::current().name().unwrap().to_owned();
         let mut command = Command::new("sh");
         // With the signal ignored, a file size limit fails a write as a full disk does.
-        command.args(["-c", r#"trap "" XFSZ; exec "$@""#, "sh"]).arg(env::current_exe().unwrap());
-        command.args(["--exact", &test, "--nocapture"]).stdout(Stdio::piped());
+        command
+            .args(["-c", r#"trap "" XFSZ; exec "$@""#, "sh"])
+            .arg(env::current_exe().unwrap());
+        command
+            .args(["--exact", &test, "--nocapture"])
+            .stdout(Stdio::piped());
         Worker(
-            command.env(ASSIGNMENT, json!([self.root, self.location, self.key, number]).to_string()).spawn().unwrap(),
+            command
+                .env(
+                    ASSIGNMENT,
+                    json!([self.root, self.location, self.key, number]).to_string(),
+                )
+                .spawn()
+                .unwrap(),
         )
     }
 
     pub(crate) fn of_worker() -> Option<(Self, usize)> {
-        let (root, location, key, number) = serde_json::from_str(&env::var(ASSIGNMENT).ok()?).unwrap();
-        Some((Self { root, location, key, _folder: None }, number))
+        let (root, location, key, number) =
+            serde_json::from_str(&env::var(ASSIGNMENT).ok()?).unwrap();
+        Some((
+            Self {
+                root,
+                location,
+                key,
+                _folder: None,
+            },
+            number,
+        ))
     }
 }
 
@@ -78,7 +107,11 @@ impl Worker {
     }
 
     pub(crate) fn wait_until_ready(&mut self) {
-        assert!(BufReader::new(self.0.stdout.as_mut().unwrap()).lines().any(|line| line.unwrap().ends_with("ready")));
+        assert!(
+            BufReader::new(self.0.stdout.as_mut().unwrap())
+                .lines()
+                .any(|line| line.unwrap().ends_with("ready"))
+        );
     }
 
     pub(crate) fn succeeds(mut self) {
@@ -100,17 +133,25 @@ pub(crate) fn commit(store: &Store, changes: &[Change]) {
 }
 
 pub(crate) fn contents(snapshot: Snapshot) -> Snapshot {
-    Snapshot { lineage: String::new(), serial: 0, ..snapshot }
+    Snapshot {
+        lineage: String::new(),
+        serial: 0,
+        ..snapshot
+    }
 }
 
 pub(crate) fn built_from(changes: Vec<Change>) -> Snapshot {
     let mut snapshot = Snapshot::default();
-    changes.into_iter().for_each(|change| snapshot.apply(change));
+    changes
+        .into_iter()
+        .for_each(|change| snapshot.apply(change));
     snapshot
 }
 
 pub(crate) fn holds(bytes: &[u8], text: impl AsRef<[u8]>) -> bool {
-    bytes.windows(text.as_ref().len()).any(|window| window == text.as_ref())
+    bytes
+        .windows(text.as_ref().len())
+        .any(|window| window == text.as_ref())
 }
 
 pub(crate) fn record(address: &str, config: Value) -> Record {
@@ -154,17 +195,49 @@ pub(crate) fn everything() -> Vec<Change> {
     let awkward = json!({"$secret": "no mark", "nul": "\0", "é": [1.5, u64::MAX, null]});
     let mut deposed = record(r#"db["a b:'c"]/role"#, awkward.into());
     deposed.key.deposed = Some("t0".into());
-    let source = DriverSource { location: "fs".into(), sha256: None };
-    let driver_record = DriverRecord { source, digest: "00".into(), config: secret(), grants: Grants::default() };
-    let (who, reason, retained) = ("ci".into(), Some(SECRET.into()), vec!["plain".parse().unwrap()]);
-    let lock = Lock { phase: LockPhase::Locked, who, since_ms: 1, reason, retained, steps: Default::default() };
+    let source = DriverSource {
+        location: "fs".into(),
+        sha256: None,
+    };
+    let driver_record = DriverRecord {
+        source,
+        digest: "00".into(),
+        config: secret(),
+        grants: Grants::default(),
+    };
+    let (who, reason, retained) = (
+        "ci".into(),
+        Some(SECRET.into()),
+        vec!["plain".parse().unwrap()],
+    );
+    let lock = Lock {
+        phase: LockPhase::Locked,
+        who,
+        since_ms: 1,
+        reason,
+        retained,
+        steps: Default::default(),
+    };
     vec![
         put("plain", "readable"),
         Change::PutRecord(Arc::new(deposed)),
-        Change::PutRecord(Arc::new(Record { data: SECRET.into(), ..record("password", secret()) })),
-        Change::PutRecord(Arc::new(Record { id: SECRET.into(), secret_id: true, ..record("hidden", Value::Null) })),
+        Change::PutRecord(Arc::new(Record {
+            data: SECRET.into(),
+            ..record("password", secret())
+        })),
+        Change::PutRecord(Arc::new(Record {
+            id: SECRET.into(),
+            secret_id: true,
+            ..record("hidden", Value::Null)
+        })),
         intent("t1", record("pending", secret()), 5),
-        Change::PutNotes("t2".into(), Notes { driver: driver.clone(), notes: vec![SECRET.into()] }),
+        Change::PutNotes(
+            "t2".into(),
+            Notes {
+                driver: driver.clone(),
+                notes: vec![SECRET.into()],
+            },
+        ),
         Change::PutDriver(driver, Box::new(driver_record)),
         Change::SetOutputs([("dsn".into(), secret())].into()),
         Change::SetLock(Some(Box::new(lock))),

@@ -9,7 +9,8 @@ use caisson_model::state::{Change, ObjectKey, Snapshot};
 use caisson_state::{Error, FORMAT, Outcome};
 
 use super::site::{
-    KEY, OTHER_KEY, SECRET, Site, Worker, built_from, commit, contents, everything, holds, intent, put, record,
+    KEY, OTHER_KEY, SECRET, Site, Worker, built_from, commit, contents, everything, holds, intent,
+    put, record,
 };
 use super::{set_format, stored_bytes};
 
@@ -18,7 +19,10 @@ fn every_kind_of_entry_comes_back_and_no_secret_is_stored_plainly() {
     let site = Site::new();
     assert_eq!(site.store().snapshot().unwrap(), Snapshot::default());
     commit(&site.store(), &everything());
-    assert_eq!(contents(site.store().snapshot().unwrap()), built_from(everything()));
+    assert_eq!(
+        contents(site.store().snapshot().unwrap()),
+        built_from(everything())
+    );
     let stored = stored_bytes(&site);
     assert!(holds(&stored, "readable") && !holds(&stored, SECRET));
 }
@@ -26,12 +30,19 @@ fn every_kind_of_entry_comes_back_and_no_secret_is_stored_plainly() {
 #[test]
 fn the_deepest_value_and_a_very_long_address_come_back() {
     let site = Site::new();
-    let deep = (0..caisson_model::limits::NESTING_DEPTH).fold(Value::Null, |inner, _| Value::List(vec![inner]));
+    let deep = (0..caisson_model::limits::NESTING_DEPTH)
+        .fold(Value::Null, |inner, _| Value::List(vec![inner]));
     let mut random = fastrand::Rng::with_seed(1);
     let key: String = (0..10_000).map(|_| random.alphanumeric()).collect();
-    let changes = vec![intent("t", record("a", deep), 0), put(&format!(r#"b["{key}\u0000"]"#), "long")];
+    let changes = vec![
+        intent("t", record("a", deep), 0),
+        put(&format!(r#"b["{key}\u0000"]"#), "long"),
+    ];
     commit(&site.store(), &changes);
-    assert_eq!(contents(site.store().snapshot().unwrap()), built_from(changes));
+    assert_eq!(
+        contents(site.store().snapshot().unwrap()),
+        built_from(changes)
+    );
 }
 
 #[test]
@@ -70,7 +81,10 @@ fn only_changes_move_the_serial() {
     assert_eq!(site.store().snapshot().unwrap(), first);
     commit(&site.store(), &[put("a", "2"), put("b", "2")]);
     let second = site.store().snapshot().unwrap();
-    assert_eq!((first.serial, second.serial, first.lineage.len()), (1, 2, 32));
+    assert_eq!(
+        (first.serial, second.serial, first.lineage.len()),
+        (1, 2, 32)
+    );
     assert_eq!(first.lineage, second.lineage);
 }
 
@@ -81,9 +95,18 @@ fn the_history_tells_how_each_run_ended() {
     drop(site.store().lease("destroy").unwrap());
     let _running = site.store().lease("lock").unwrap();
     let runs = site.store().history(10).unwrap();
-    let told = runs.iter().map(|run| (&*run.holder.command, run.serial, run.ending.as_ref().map(|end| end.outcome)));
-    let expected =
-        [("lock", 1, None), ("destroy", 1, Some(Outcome::Abandoned)), ("apply", 0, Some(Outcome::Succeeded))];
+    let told = runs.iter().map(|run| {
+        (
+            &*run.holder.command,
+            run.serial,
+            run.ending.as_ref().map(|end| end.outcome),
+        )
+    });
+    let expected = [
+        ("lock", 1, None),
+        ("destroy", 1, Some(Outcome::Abandoned)),
+        ("apply", 0, Some(Outcome::Succeeded)),
+    ];
     assert_eq!(told.collect::<Vec<_>>(), expected);
     assert_eq!(site.store().history(1).unwrap(), runs[..1]);
 }
@@ -91,7 +114,8 @@ fn the_history_tells_how_each_run_ended() {
 #[test]
 fn environments_have_their_own_state_and_lease() {
     let site = Site::new();
-    let [dev, prod] = ["dev", "prod"].map(|name| site.store_with(|options| options.environment = Some(name.into())));
+    let [dev, prod] = ["dev", "prod"]
+        .map(|name| site.store_with(|options| options.environment = Some(name.into())));
     let _held = dev.lease("apply").unwrap();
     commit(&prod, &[put("a", "1")]);
     assert!(dev.snapshot().unwrap().records.is_empty());
@@ -102,7 +126,9 @@ fn environments_have_their_own_state_and_lease() {
 fn a_second_writer_is_told_who_holds_the_lease_and_a_kill_frees_it() {
     if let Some((site, _)) = Site::of_worker() {
         let (mut lease, _) = site.store().lease("apply").unwrap();
-        lease.commit(&[intent("t", record("a", Value::Null), u64::MAX)]).unwrap();
+        lease
+            .commit(&[intent("t", record("a", Value::Null), u64::MAX)])
+            .unwrap();
         Worker::say_ready();
         return thread::sleep(Duration::from_secs(60));
     }
@@ -110,12 +136,18 @@ fn a_second_writer_is_told_who_holds_the_lease_and_a_kill_frees_it() {
     let mut holder = site.spawn(0);
     holder.wait_until_ready();
     let refusal = site.store().lease("destroy").unwrap_err().to_string();
-    assert!(refusal.contains(&format!("(pid {}, running `apply` since 20", holder.0.id())), "{refusal}");
+    assert!(
+        refusal.contains(&format!("(pid {}, running `apply` since 20", holder.0.id())),
+        "{refusal}"
+    );
     assert_eq!(site.store().snapshot().unwrap().intents.len(), 1);
 
     drop(holder);
     let (lease, snapshot) = site.store().lease("apply").unwrap();
-    assert_eq!((snapshot.intents.len(), lease.unsettled_for()), (1, Duration::ZERO));
+    assert_eq!(
+        (snapshot.intents.len(), lease.unsettled_for()),
+        (1, Duration::ZERO)
+    );
 }
 
 #[test]
@@ -125,11 +157,18 @@ fn eight_processes_racing_on_one_stack_write_one_at_a_time() {
         let (marker, mut turns) = (site.root.join("writing"), 0);
         while turns < TURNS {
             match site.store().lease("apply") {
-                Err(Error::Held { .. }) => thread::sleep(Duration::from_millis(fastrand::u64(10..100))),
+                Err(Error::Held { .. }) => {
+                    thread::sleep(Duration::from_millis(fastrand::u64(10..100)))
+                }
                 other => {
                     let (mut lease, snapshot) = other.unwrap();
                     fs::File::create_new(&marker).expect("nobody else is writing");
-                    lease.commit(&[put(&format!("r{}", snapshot.records.len()), &number.to_string())]).unwrap();
+                    lease
+                        .commit(&[put(
+                            &format!("r{}", snapshot.records.len()),
+                            &number.to_string(),
+                        )])
+                        .unwrap();
                     fs::remove_file(&marker).unwrap();
                     turns += 1;
                 }
@@ -138,16 +177,24 @@ fn eight_processes_racing_on_one_stack_write_one_at_a_time() {
         return;
     }
     let site = Site::new();
-    (0..8).map(|number| site.spawn(number)).collect::<Vec<_>>().into_iter().for_each(Worker::succeeds);
+    (0..8)
+        .map(|number| site.spawn(number))
+        .collect::<Vec<_>>()
+        .into_iter()
+        .for_each(Worker::succeeds);
     let snapshot = site.store().snapshot().unwrap();
-    assert_eq!((snapshot.records.len(), snapshot.serial as usize), (8 * TURNS, 8 * TURNS));
+    assert_eq!(
+        (snapshot.records.len(), snapshot.serial as usize),
+        (8 * TURNS, 8 * TURNS)
+    );
 }
 
 #[test]
 fn eight_stacks_proceed_together() {
     let store = |site: &Site, number: usize| {
         site.store_with(|options| {
-            (options.name, options.root) = (format!("s{number}"), site.root.join(format!("{number}")))
+            (options.name, options.root) =
+                (format!("s{number}"), site.root.join(format!("{number}")))
         })
     };
     if let Some((site, number)) = Site::of_worker() {
@@ -155,14 +202,22 @@ fn eight_stacks_proceed_together() {
         fs::write(site.root.join(format!("{number}/held")), "").unwrap();
         let started = Instant::now();
         while !(0..8).all(|other| site.root.join(format!("{other}/held")).exists()) {
-            assert!(started.elapsed() < Duration::from_secs(120), "another stack never got its lease");
+            assert!(
+                started.elapsed() < Duration::from_secs(120),
+                "another stack never got its lease"
+            );
             thread::sleep(Duration::from_millis(20));
         }
         return (0..10).for_each(|index| lease.commit(&[put(&format!("r{index}"), "x")]).unwrap());
     }
     let site = Site::new();
-    (0..8).map(|number| site.spawn(number)).collect::<Vec<_>>().into_iter().for_each(Worker::succeeds);
-    (0..8).for_each(|number| assert_eq!(store(&site, number).snapshot().unwrap().records.len(), 10));
+    (0..8)
+        .map(|number| site.spawn(number))
+        .collect::<Vec<_>>()
+        .into_iter()
+        .for_each(Worker::succeeds);
+    (0..8)
+        .for_each(|number| assert_eq!(store(&site, number).snapshot().unwrap().records.len(), 10));
 }
 
 #[test]
@@ -170,11 +225,20 @@ fn a_reader_never_sees_half_a_commit() {
     let site = Site::new();
     let (mut lease, _) = site.store().lease("apply").unwrap();
     let writer = thread::spawn(move || {
-        (1..=200).for_each(|serial| lease.commit(&["a", "z"].map(|name| put(name, &serial.to_string()))).unwrap());
+        (1..=200).for_each(|serial| {
+            lease
+                .commit(&["a", "z"].map(|name| put(name, &serial.to_string())))
+                .unwrap()
+        });
     });
     while !writer.is_finished() {
         let snapshot = site.store().snapshot().unwrap();
-        assert!(snapshot.records.values().all(|record| record.config == snapshot.serial.to_string().as_str().into()));
+        assert!(
+            snapshot
+                .records
+                .values()
+                .all(|record| record.config == snapshot.serial.to_string().as_str().into())
+        );
     }
     writer.join().unwrap();
 }
@@ -184,14 +248,31 @@ fn a_changed_name_is_refused_until_the_state_is_carried_over() {
     let site = Site::new();
     commit(&site.store(), &everything());
     let renamed = site.store_with(|options| options.name = "market".into());
-    for refusal in [renamed.snapshot().unwrap_err(), renamed.lease("apply").unwrap_err()] {
-        assert!(refusal.to_string().ends_with("caisson state move --from-name shop"), "{refusal}");
+    for refusal in [
+        renamed.snapshot().unwrap_err(),
+        renamed.lease("apply").unwrap_err(),
+    ] {
+        assert!(
+            refusal
+                .to_string()
+                .ends_with("caisson state move --from-name shop"),
+            "{refusal}"
+        );
     }
-    assert!(renamed.take_over("shoe", None, "state move").unwrap_err().to_string().contains("holds no state"));
+    assert!(
+        renamed
+            .take_over("shoe", None, "state move")
+            .unwrap_err()
+            .to_string()
+            .contains("holds no state")
+    );
     let before = site.store().snapshot().unwrap();
     renamed.take_over("shop", None, "state move").unwrap();
     assert_eq!(renamed.lease("apply").unwrap().1, before);
-    assert!(matches!(site.store().snapshot(), Err(Error::Renamed { .. })));
+    assert!(matches!(
+        site.store().snapshot(),
+        Err(Error::Renamed { .. })
+    ));
 }
 
 #[test]
@@ -200,11 +281,22 @@ fn carrying_state_over_overwrites_nothing() {
     let prod = site.store_with(|options| options.environment = Some("prod".into()));
     commit(&site.store(), &[put("a", "1")]);
     let (mut lease, _) = prod.lease("apply").unwrap();
-    assert!(matches!(prod.take_over("shop", None, "state move"), Err(Error::Held { .. })));
+    assert!(matches!(
+        prod.take_over("shop", None, "state move"),
+        Err(Error::Held { .. })
+    ));
     lease.commit(&[put("b", "2")]).unwrap();
     drop(lease);
-    assert!(prod.take_over("shop", None, "state move").unwrap_err().to_string().contains("resources of its own"));
-    assert_eq!([&prod, &site.store()].map(|store| store.snapshot().unwrap().records.len()), [1, 1]);
+    assert!(
+        prod.take_over("shop", None, "state move")
+            .unwrap_err()
+            .to_string()
+            .contains("resources of its own")
+    );
+    assert_eq!(
+        [&prod, &site.store()].map(|store| store.snapshot().unwrap().records.len()),
+        [1, 1]
+    );
 }
 
 #[test]
@@ -217,8 +309,14 @@ fn a_wrong_or_missing_key_opens_nothing() {
         (Err(Error::WrongKey { .. }), Err(Error::WrongKey { .. }))
     ));
     let missing = site.store_with(|options| options.key = None);
-    assert!(matches!(missing.lease("apply"), Err(Error::MissingKey { .. })));
-    assert!(matches!(missing.ensure_key(), Err(Error::MissingKey { .. })));
+    assert!(matches!(
+        missing.lease("apply"),
+        Err(Error::MissingKey { .. })
+    ));
+    assert!(matches!(
+        missing.ensure_key(),
+        Err(Error::MissingKey { .. })
+    ));
     assert!(!site.root.join(".caisson").exists());
     assert_eq!(site.store().history(10).unwrap().len(), 1);
 }
@@ -227,7 +325,16 @@ fn a_wrong_or_missing_key_opens_nothing() {
 fn rekeying_leaves_nothing_that_the_old_key_opens() {
     let site = Site::new();
     commit(&site.store(), &everything());
-    assert!(site.store().lease("state rekey").unwrap().0.rekey().unwrap_err().to_string().contains("NEW,OLD"));
+    assert!(
+        site.store()
+            .lease("state rekey")
+            .unwrap()
+            .0
+            .rekey()
+            .unwrap_err()
+            .to_string()
+            .contains("NEW,OLD")
+    );
     let id = site.store().ensure_key().unwrap();
     let mut old_header = vec![1];
     old_header.extend(u64::from_str_radix(&id, 16).unwrap().to_be_bytes());
@@ -235,10 +342,24 @@ fn rekeying_leaves_nothing_that_the_old_key_opens() {
 
     let both = site.store_with(|options| options.key = Some(format!("{OTHER_KEY},{KEY}")));
     commit(&both, &everything());
-    assert!(site.store().snapshot().is_ok(), "the state keeps its key until it is rekeyed");
-    assert_eq!(both.lease("state rekey").unwrap().0.rekey().unwrap().old_key_id, id);
+    assert!(
+        site.store().snapshot().is_ok(),
+        "the state keeps its key until it is rekeyed"
+    );
+    assert_eq!(
+        both.lease("state rekey")
+            .unwrap()
+            .0
+            .rekey()
+            .unwrap()
+            .old_key_id,
+        id
+    );
     assert!(!holds(&stored_bytes(&site), &old_header));
-    assert!(matches!(site.store().snapshot(), Err(Error::WrongKey { .. })));
+    assert!(matches!(
+        site.store().snapshot(),
+        Err(Error::WrongKey { .. })
+    ));
     let new = site.store_with(|options| options.key = Some(OTHER_KEY.into()));
     assert_eq!(contents(new.snapshot().unwrap()), built_from(everything()));
 }
@@ -249,13 +370,24 @@ fn an_export_moves_state_from_a_generated_key_to_this_store() {
     commit(&source.store(), &everything());
     let json = source.store().export().unwrap();
     assert!(holds(&json, "readable") && !holds(&json, SECRET));
-    assert!(matches!(target.store().read_export(&json), Err(Error::WrongKey { .. })));
+    assert!(matches!(
+        target.store().read_export(&json),
+        Err(Error::WrongKey { .. })
+    ));
 
     let store = target.store_with(|options| options.root = source.root.clone());
-    commit(&store, &[Change::PutRecord(Arc::new(record("stale", Value::Null)))]);
+    commit(
+        &store,
+        &[Change::PutRecord(Arc::new(record("stale", Value::Null)))],
+    );
     let (mut lease, current) = store.lease("state import").unwrap();
-    lease.replace(&current, &store.read_export(&json).unwrap().snapshot).unwrap();
-    assert_eq!(contents(target.store().snapshot().unwrap()), built_from(everything()));
+    lease
+        .replace(&current, &store.read_export(&json).unwrap().snapshot)
+        .unwrap();
+    assert_eq!(
+        contents(target.store().snapshot().unwrap()),
+        built_from(everything())
+    );
 }
 
 #[test]
@@ -263,6 +395,12 @@ fn a_newer_format_is_refused() {
     let site = Site::new();
     commit(&site.store(), &[put("a", "1")]);
     set_format(&site, FORMAT + 1);
-    assert!(matches!(site.store().snapshot(), Err(Error::NewerFormat { .. })));
-    assert!(matches!(site.store().lease("apply"), Err(Error::NewerFormat { .. })));
+    assert!(matches!(
+        site.store().snapshot(),
+        Err(Error::NewerFormat { .. })
+    ));
+    assert!(matches!(
+        site.store().lease("apply"),
+        Err(Error::NewerFormat { .. })
+    ));
 }

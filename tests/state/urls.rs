@@ -11,11 +11,26 @@ fn open(url: &str) -> Result<Store> {
 #[test]
 fn each_way_to_write_a_place_gives_that_place() {
     for (url, place) in [
-        ("postgres://c%40i@[::1]:6432/a%2Fb", "postgres://c@i@[::1]:6432/a/b"),
-        ("postgres://ci@one:1,two/state", "postgres://ci@one:1,two:5432/state"),
-        ("postgres://ci@db/state?port=6432", "postgres://ci@db:6432/state"),
-        ("postgres://?host=one&host=two&port=7&user=ci&dbname=state", "postgres://ci@one:7,two:7/state"),
-        ("postgres://ci@localhost:5432/state?host=%2Frun%2Fpostgresql", "postgres://ci@/run/postgresql:5432/state"),
+        (
+            "postgres://c%40i@[::1]:6432/a%2Fb",
+            "postgres://c@i@[::1]:6432/a/b",
+        ),
+        (
+            "postgres://ci@one:1,two/state",
+            "postgres://ci@one:1,two:5432/state",
+        ),
+        (
+            "postgres://ci@db/state?port=6432",
+            "postgres://ci@db:6432/state",
+        ),
+        (
+            "postgres://?host=one&host=two&port=7&user=ci&dbname=state",
+            "postgres://ci@one:7,two:7/state",
+        ),
+        (
+            "postgres://ci@localhost:5432/state?host=%2Frun%2Fpostgresql",
+            "postgres://ci@/run/postgresql:5432/state",
+        ),
         (
             "postgres://ci@db:5432/state?ssl=true&passfile=x&sslcertmode=allow&keepalives=1",
             "postgres://ci@db:5432/state",
@@ -36,15 +51,24 @@ fn a_parameter_that_would_go_unheeded_is_refused_by_name_and_without_its_value()
         ("sslcertmode=require", "sslcertmode is not supported"),
         ("service=hunter2", "service is not supported"),
         ("sslmdoe=hunter2", r#"no connection parameter "sslmdoe""#),
-        ("channel_binding=hunter2", "channel_binding must be one of disable, prefer, require"),
-        ("ssl_max_protocol_version=TLSv1.1", "ssl_max_protocol_version must be TLSv1.2 or later"),
+        (
+            "channel_binding=hunter2",
+            "channel_binding must be one of disable, prefer, require",
+        ),
+        (
+            "ssl_max_protocol_version=TLSv1.1",
+            "ssl_max_protocol_version must be TLSv1.2 or later",
+        ),
         ("port=hunter2", "port must be a number"),
         ("password=a&hunter2=b", "%26"),
         ("password=a&hunter2", "%26"),
     ] {
         let error = open(&format!("postgres://ci@db/state?{parameter}")).unwrap_err();
         let message = error.to_string();
-        assert!(matches!(error, Error::Location(_)) && message.contains(complaint), "{parameter}: {message}");
+        assert!(
+            matches!(error, Error::Location(_)) && message.contains(complaint),
+            "{parameter}: {message}"
+        );
         assert!(!message.contains("hunter2"), "{message}");
     }
 }

@@ -29,12 +29,18 @@ pub(crate) struct Form {
 
 impl Form {
     pub(crate) fn new(action: &'static str) -> Self {
-        Self { action, encoded: format!("Action={action}") }
+        Self {
+            action,
+            encoded: format!("Action={action}"),
+        }
     }
 
     #[must_use]
     pub(crate) fn with(self, name: &str, value: &str) -> Self {
-        Self { encoded: format!("{}&{name}={}", self.encoded, encode(value)), ..self }
+        Self {
+            encoded: format!("{}&{name}={}", self.encoded, encode(value)),
+            ..self
+        }
     }
 
     pub(crate) fn into_body(self) -> String {
@@ -43,15 +49,23 @@ impl Form {
 
     #[must_use]
     pub(crate) fn with_optional(self, name: &str, value: Option<&str>) -> Self {
-        value.into_iter().fold(self, |form, value| form.with(name, value))
+        value
+            .into_iter()
+            .fold(self, |form, value| form.with(name, value))
     }
 
     #[must_use]
-    pub(crate) fn with_list<'a>(self, name: &str, values: impl IntoIterator<Item = &'a str>) -> Self {
+    pub(crate) fn with_list<'a>(
+        self,
+        name: &str,
+        values: impl IntoIterator<Item = &'a str>,
+    ) -> Self {
         values
             .into_iter()
             .zip(1..)
-            .fold(self, |form, (value, number)| form.with(&format!("{name}.member.{number}"), value))
+            .fold(self, |form, (value, number)| {
+                form.with(&format!("{name}.member.{number}"), value)
+            })
     }
 
     /// A list of structures with these two fields.
@@ -61,23 +75,42 @@ impl Form {
         [name, first, second]: [&str; 3],
         pairs: impl IntoIterator<Item = (&'a str, &'a str)>,
     ) -> Self {
-        pairs.into_iter().zip(1..).fold(self, |form, ((key, value), number)| {
-            form.with(&format!("{name}.member.{number}.{first}"), key)
-                .with(&format!("{name}.member.{number}.{second}"), value)
-        })
+        pairs
+            .into_iter()
+            .zip(1..)
+            .fold(self, |form, ((key, value), number)| {
+                form.with(&format!("{name}.member.{number}.{first}"), key)
+                    .with(&format!("{name}.member.{number}.{second}"), value)
+            })
     }
 }
 
 impl Account {
     pub(crate) fn new(settings: Settings) -> Self {
-        let credential = http::endpoints().into_iter().find(|endpoint| endpoint.kind == "aws");
-        let setting = |name| Some(credential.as_ref()?.setting(name)?.trim_end_matches('/').to_owned());
-        Self { region: settings.region.or_else(|| setting("region")), endpoint: setting("endpoint") }
+        let credential = http::endpoints()
+            .into_iter()
+            .find(|endpoint| endpoint.kind == "aws");
+        let setting = |name| {
+            Some(
+                credential
+                    .as_ref()?
+                    .setting(name)?
+                    .trim_end_matches('/')
+                    .to_owned(),
+            )
+        };
+        Self {
+            region: settings.region.or_else(|| setting("region")),
+            endpoint: setting("endpoint"),
+        }
     }
 
     pub(crate) fn region(&self) -> Result<&str> {
-        let advice = "no region is set: give the driver `credentials: [{ aws: { region: eu-west-1 } }]`";
-        self.region.as_deref().ok_or_else(|| Error::new(ErrorKind::Unauthorized, advice))
+        let advice =
+            "no region is set: give the driver `credentials: [{ aws: { region: eu-west-1 } }]`";
+        self.region
+            .as_deref()
+            .ok_or_else(|| Error::new(ErrorKind::Unauthorized, advice))
     }
 
     /// An endpoint names itself, since most servers that speak S3 have no STS.
@@ -85,7 +118,11 @@ impl Account {
         let owner = match &self.endpoint {
             Some(endpoint) => endpoint.clone(),
             None => {
-                format!("account {}", self.query("sts", "2011-06-15", Form::new("GetCallerIdentity"))?.text("Account"))
+                format!(
+                    "account {}",
+                    self.query("sts", "2011-06-15", Form::new("GetCallerIdentity"))?
+                        .text("Account")
+                )
             }
         };
         Ok(format!("{owner} in {}", self.region()?))
@@ -104,7 +141,11 @@ impl Account {
     }
 
     pub(crate) fn url(&self, service: &str, path: &str) -> Result<String> {
-        let domain = if self.partition() == "aws-cn" { "amazonaws.com.cn" } else { "amazonaws.com" };
+        let domain = if self.partition() == "aws-cn" {
+            "amazonaws.com.cn"
+        } else {
+            "amazonaws.com"
+        };
         Ok(match &self.endpoint {
             Some(endpoint) => format!("{endpoint}{path}"),
             None => format!("https://{service}.{}.{domain}{path}", self.region()?),
@@ -112,24 +153,38 @@ impl Account {
     }
 
     pub(crate) fn request(&self, service: &str, method: &str, path: &str) -> Result<Request> {
-        let request = Request::new(method, self.url(service, path)?).header("x-caisson-aws-service", service);
+        let request =
+            Request::new(method, self.url(service, path)?).header("x-caisson-aws-service", service);
         Ok(request.header("x-caisson-aws-region", self.region()?))
     }
 
     /// Calls a Query API and gives the action's result.
     pub(crate) fn query(&self, service: &str, version: &str, form: Form) -> Result<Xml, Failure> {
         let (action, body) = (form.action, form.with("Version", version).into_body());
-        let request = self.request(service, "POST", "/")?.body("application/x-www-form-urlencoded", body);
+        let request = self
+            .request(service, "POST", "/")?
+            .body("application/x-www-form-urlencoded", body);
         let response = send(&request).map_err(|mut failure| {
-            // A 404 with no code comes from something in front of the service, and says nothing of any stack.
-            if failure.code.is_empty() && matches!(failure.error.kind, ErrorKind::NotFound | ErrorKind::AlreadyExists) {
+            // A 404 with no code comes from something in front of the service, and says nothing of
+            // any stack.
+            if failure.code.is_empty()
+                && matches!(
+                    failure.error.kind,
+                    ErrorKind::NotFound | ErrorKind::AlreadyExists
+                )
+            {
                 failure.error.kind = ErrorKind::Other;
             }
-            Failure { error: failure.error.context(action), ..failure }
+            Failure {
+                error: failure.error.context(action),
+                ..failure
+            }
         })?;
         let reply = Xml::parse(&response.text())?;
         if reply.name != format!("{action}Response") {
-            return Err(Error::transient(format!("{action}: the reply is a `{}`", reply.name)).into());
+            return Err(
+                Error::transient(format!("{action}: the reply is a `{}`", reply.name)).into(),
+            );
         }
         Ok(reply.child(&format!("{action}Result")).clone())
     }
@@ -158,9 +213,18 @@ mod tests {
             assert_eq!(request.url, "https://sts.eu-west-1.amazonaws.com/");
             assert_eq!(request.body, b"Action=GetCallerIdentity&Version=2011-06-15");
             let result = "<GetCallerIdentityResult><Account>123456789012</Account></GetCallerIdentityResult>";
-            Ok(Response::new(200, format!("<GetCallerIdentityResponse>{result}</GetCallerIdentityResponse>")))
+            Ok(Response::new(
+                200,
+                format!("<GetCallerIdentityResponse>{result}</GetCallerIdentityResponse>"),
+            ))
         });
-        let account = Account { region: Some("eu-west-1".into()), endpoint: None };
-        assert_eq!(account.identify().unwrap(), "account 123456789012 in eu-west-1");
+        let account = Account {
+            region: Some("eu-west-1".into()),
+            endpoint: None,
+        };
+        assert_eq!(
+            account.identify().unwrap(),
+            "account 123456789012 in eu-west-1"
+        );
     }
 }

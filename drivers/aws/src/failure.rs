@@ -5,8 +5,9 @@ use caisson_sdk::{Error, ErrorKind, Result};
 
 use crate::xml::Xml;
 
-/// The codes that AWS's own clients take for throttling. They come with status 400 or 503, and the request was not
-/// carried out. `LimitExceededException` is left out, because from CloudFormation it means a quota.
+/// The codes that AWS's own clients take for throttling. They come with status 400 or 503, and the
+/// request was not carried out. `LimitExceededException` is left out, because from CloudFormation
+/// it means a quota.
 const THROTTLING_CODES: [&str; 12] = [
     "BandwidthLimitExceeded",
     "EC2ThrottledException",
@@ -39,7 +40,12 @@ pub(crate) struct Failure {
 
 impl From<Error> for Failure {
     fn from(error: Error) -> Self {
-        Self { error, status: 0, code: "".into(), words: "".into() }
+        Self {
+            error,
+            status: 0,
+            code: "".into(),
+            words: "".into(),
+        }
     }
 }
 
@@ -54,10 +60,14 @@ impl Failure {
         &*self.code == code
     }
 
-    /// Leaves out the server's words, for where they may show a secret that the host would not recognise.
+    /// Leaves out the server's words, for where they may show a secret that the host would not
+    /// recognise.
     #[must_use]
     pub(crate) fn without_words(mut self) -> Self {
-        self.error.message = format!("{} (the rest of the reply repeats the request, so it is not shown)", self.code);
+        self.error.message = format!(
+            "{} (the rest of the reply repeats the request, so it is not shown)",
+            self.code
+        );
         self
     }
 }
@@ -70,7 +80,11 @@ pub(crate) fn send(request: &Request) -> Result<Response, Failure> {
     }
     let failure = interpret(&response);
     let sent = format!("{} {}", request.url, String::from_utf8_lossy(&request.body));
-    Err(if repeats_encoded_text(&failure.words, &sent) { failure.without_words() } else { failure })
+    Err(if repeats_encoded_text(&failure.words, &sent) {
+        failure.without_words()
+    } else {
+        failure
+    })
 }
 
 /// Nothing where the error says that the thing is not there.
@@ -91,34 +105,57 @@ pub(crate) fn kind_of_code(code: &str) -> Option<ErrorKind> {
         _ if THROTTLING_CODES.contains(&code) => ErrorKind::RateLimited,
         // MinIO's, which it also gives for a write that reached too few of its disks.
         "SlowDownRead" | "SlowDownWrite" => ErrorKind::RateLimited,
-        "InvalidAccessKeyId" | "InvalidClientTokenId" | "SignatureDoesNotMatch" | "ExpiredToken" | "InvalidToken" => {
-            ErrorKind::Unauthorized
+        "InvalidAccessKeyId"
+        | "InvalidClientTokenId"
+        | "SignatureDoesNotMatch"
+        | "ExpiredToken"
+        | "InvalidToken" => ErrorKind::Unauthorized,
+        "AlreadyExistsException"
+        | "BucketAlreadyExists"
+        | "BucketAlreadyOwnedByYou"
+        | "PreconditionFailed" => ErrorKind::AlreadyExists,
+        "ConditionalRequestConflict" | "InternalError" | "OperationAborted" | "RequestTimeout" => {
+            ErrorKind::Transient
         }
-        "AlreadyExistsException" | "BucketAlreadyExists" | "BucketAlreadyOwnedByYou" | "PreconditionFailed" => {
-            ErrorKind::AlreadyExists
-        }
-        "ConditionalRequestConflict" | "InternalError" | "OperationAborted" | "RequestTimeout" => ErrorKind::Transient,
         _ => return None,
     })
 }
 
 fn interpret(response: &Response) -> Failure {
     let reply = Xml::parse(&response.text()).unwrap_or_default();
-    let complaint = if reply.name == "Error" { &reply } else { reply.child("Error") };
-    let (status, code, words) = (response.status, complaint.text("Code"), complaint.text("Message"));
+    let complaint = if reply.name == "Error" {
+        &reply
+    } else {
+        reply.child("Error")
+    };
+    let (status, code, words) = (
+        response.status,
+        complaint.text("Code"),
+        complaint.text("Message"),
+    );
     if code.is_empty() {
-        // A proxy's page may repeat the request, cut short or escaped in ways that would hide a secret from the host.
-        let error = response.error(format!("the server answered {status}, and not with an error in AWS's form"));
-        return Failure { status, ..error.into() };
+        // A proxy's page may repeat the request, cut short or escaped in ways that would hide a
+        // secret from the host.
+        let error = response.error(format!(
+            "the server answered {status}, and not with an error in AWS's form"
+        ));
+        return Failure {
+            status,
+            ..error.into()
+        };
     }
     let mut error = response.error(format!("{code}: {words}"));
     error.kind = match (kind_of_code(code), code) {
         (Some(kind), _) => kind,
         // CloudFormation has this one code for nearly everything, so only its words can tell.
-        (None, "ValidationError") if words.starts_with("Stack") && words.ends_with("does not exist") => {
+        (None, "ValidationError")
+            if words.starts_with("Stack") && words.ends_with("does not exist") =>
+        {
             ErrorKind::NotFound
         }
-        (None, "ValidationError") if words.starts_with("Stack") && words.contains("_IN_PROGRESS state") => {
+        (None, "ValidationError")
+            if words.starts_with("Stack") && words.contains("_IN_PROGRESS state") =>
+        {
             ErrorKind::Transient
         }
         (None, _) if status == 409 => ErrorKind::Other,
@@ -128,17 +165,28 @@ fn interpret(response: &Response) -> Failure {
     if (400..500).contains(&status) || THROTTLING_CODES.contains(&code) {
         error = error.changed_nothing();
     }
-    Failure { error, status, code: code.into(), words: words.into() }
+    Failure {
+        error,
+        status,
+        code: code.into(),
+        words: words.into(),
+    }
 }
 
 /// Whether the server's words hold a piece of the request as the driver encoded it.
 ///
-/// The host masks a secret by its text, which the encoding changes. The piece is found by an escape or by a form's
-/// `=`, together with what stands beside that.
+/// The host masks a secret by its text, which the encoding changes. The piece is found by an escape
+/// or by a form's `=`, together with what stands beside that.
 fn repeats_encoded_text(words: &str, sent: &str) -> bool {
-    let was_sent = |start: usize, end: usize| words.get(start..end).is_some_and(|piece| sent.contains(piece));
+    let was_sent = |start: usize, end: usize| {
+        words
+            .get(start..end)
+            .is_some_and(|piece| sent.contains(piece))
+    };
     for (at, mark) in words.match_indices(['%', '&', '=']) {
-        let escape = XML_ESCAPES.iter().find(|escape| words[at..].starts_with(**escape));
+        let escape = XML_ESCAPES
+            .iter()
+            .find(|escape| words[at..].starts_with(**escape));
         let is_repeated = match (mark, escape) {
             ("%", _) => was_sent(at.saturating_sub(1), at + 3) || was_sent(at, at + 4),
             ("&", Some(escape)) => was_sent(at, at + escape.len()),
@@ -161,12 +209,18 @@ mod tests {
     use crate::xml::element;
 
     fn refusal(code: &str, words: &str) -> String {
-        format!("<ErrorResponse><Error>{}{}</Error></ErrorResponse>", element("Code", code), element("Message", words))
+        format!(
+            "<ErrorResponse><Error>{}{}</Error></ErrorResponse>",
+            element("Code", code),
+            element("Message", words)
+        )
     }
 
     fn error_of(sent: &str, status: u16, body: String) -> Error {
         mock_http(move |_| Ok(Response::new(status, body.clone())));
-        send(&Request::new("POST", "https://aws.test/").body("text/plain", sent)).unwrap_err().error
+        send(&Request::new("POST", "https://aws.test/").body("text/plain", sent))
+            .unwrap_err()
+            .error
     }
 
     #[test]
@@ -178,39 +232,78 @@ mod tests {
             (503, "SlowDown", "", ErrorKind::RateLimited),
             (503, "SlowDownWrite", "", ErrorKind::RateLimited),
             (503, "ServiceUnavailable", "", ErrorKind::Transient),
-            (400, "LimitExceededException", "Limit for stacks has been exceeded", ErrorKind::Invalid),
+            (
+                400,
+                "LimitExceededException",
+                "Limit for stacks has been exceeded",
+                ErrorKind::Invalid,
+            ),
             (403, "SignatureDoesNotMatch", "", ErrorKind::Unauthorized),
             (403, "AccessDenied", "", ErrorKind::Forbidden),
             (409, "BucketNotEmpty", "", ErrorKind::Other),
-            (400, "ValidationError", "Stack with id x does not exist", ErrorKind::NotFound),
-            (400, "ValidationError", "Export x does not exist", ErrorKind::Invalid),
+            (
+                400,
+                "ValidationError",
+                "Stack with id x does not exist",
+                ErrorKind::NotFound,
+            ),
+            (
+                400,
+                "ValidationError",
+                "Export x does not exist",
+                ErrorKind::Invalid,
+            ),
         ] {
-            assert_eq!(error_of("", status, refusal(code, words)).kind, kind, "{code}: {words}");
+            assert_eq!(
+                error_of("", status, refusal(code, words)).kind,
+                kind,
+                "{code}: {words}"
+            );
         }
     }
 
     #[test]
     fn only_a_refusal_is_vouched_for() {
-        for (status, code, is_vouched) in
-            [(400, "ValidationError", true), (503, "SlowDown", true), (503, "SlowDownWrite", false), (500, "X", false)]
-        {
+        for (status, code, is_vouched) in [
+            (400, "ValidationError", true),
+            (503, "SlowDown", true),
+            (503, "SlowDownWrite", false),
+            (500, "X", false),
+        ] {
             let error = error_of("", status, refusal(code, ""));
-            assert_eq!(error == error.clone().changed_nothing(), is_vouched, "{code}");
+            assert_eq!(
+                error == error.clone().changed_nothing(),
+                is_vouched,
+                "{code}"
+            );
         }
     }
 
     #[test]
     fn no_piece_of_a_request_is_shown_as_the_driver_encoded_it() {
-        let form = Form::new("CreateStack").with("ParameterValue", "hunter two&more").into_body();
+        let form = Form::new("CreateStack")
+            .with("ParameterValue", "hunter two&more")
+            .into_body();
         let tag = element("Value", "hunter two&more");
-        for (sent, echo) in [(&form, &form[..]), (&form, &form[..38]), (&form, "'hunter%20two%26more'"), (&tag, &tag)] {
-            for body in [refusal("Invalid", &format!("cannot use {echo}")), format!("<html>{echo}</html>")] {
+        for (sent, echo) in [
+            (&form, &form[..]),
+            (&form, &form[..38]),
+            (&form, "'hunter%20two%26more'"),
+            (&tag, &tag),
+        ] {
+            for body in [
+                refusal("Invalid", &format!("cannot use {echo}")),
+                format!("<html>{echo}</html>"),
+            ] {
                 let message = error_of(sent, 400, body).message;
                 assert!(!message.contains("hunt"), "{message}");
             }
         }
         // The host masks this one, and needs it whole for that.
         let plain = "Value=1 & 100% of 'hunter two&more' is wrong";
-        assert_eq!(error_of(&form, 400, refusal("Invalid", plain)).message, format!("Invalid: {plain}"));
+        assert_eq!(
+            error_of(&form, 400, refusal("Invalid", plain)).message,
+            format!("Invalid: {plain}")
+        );
     }
 }

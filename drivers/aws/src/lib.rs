@@ -1,4 +1,5 @@
-//! The built-in `aws` driver: S3 buckets and objects, and CloudFormation stacks. The host signs its requests.
+//! The built-in `aws` driver: S3 buckets and objects, and CloudFormation stacks. The host signs its
+//! requests.
 
 mod account;
 mod cloudformation;
@@ -24,24 +25,52 @@ impl Driver for Account {
     const SUMMARY: &'static str = "S3 buckets and objects, and CloudFormation stacks.";
 
     fn types() -> Vec<Type<Self>> {
-        vec![Type::of::<s3::Bucket>(), Type::of::<s3::BucketObject>(), Type::of::<cloudformation::Stack>()]
+        vec![
+            Type::of::<s3::Bucket>(),
+            Type::of::<s3::BucketObject>(),
+            Type::of::<cloudformation::Stack>(),
+        ]
     }
 
     fn grants() -> Vec<Grant> {
         let rule = |kind, action: &str, reason| {
-            Grant::new(kind, reason).with_entry(json!({"method": "POST", "form": {"Action": action}}))
+            Grant::new(kind, reason)
+                .with_entry(json!({"method": "POST", "form": {"Action": action}}))
         };
         vec![
-            Grant::new("http", "to reach AWS: give `https://*.REGION.amazonaws.com`, or your endpoint"),
+            Grant::new(
+                "http",
+                "to reach AWS: give `https://*.REGION.amazonaws.com`, or your endpoint",
+            ),
             // `Get*` would include STS's calls that hand out credentials.
-            rule("httpRead", "GetCallerIdentity", "to learn which account this is"),
+            rule(
+                "httpRead",
+                "GetCallerIdentity",
+                "to learn which account this is",
+            ),
             rule("httpRead", "GetTemplate", "to read a stack's template"),
-            rule("httpRead", "GetStackPolicy", "to see what a lock would change"),
+            rule(
+                "httpRead",
+                "GetStackPolicy",
+                "to see what a lock would change",
+            ),
             rule("httpRead", "Describe*", "to read stacks"),
-            rule("httpRead", "List*", "to read a stack's resources and change sets"),
-            rule("httpProbe", "CreateChangeSet", "to compare a stack with its template"),
+            rule(
+                "httpRead",
+                "List*",
+                "to read a stack's resources and change sets",
+            ),
+            rule(
+                "httpProbe",
+                "CreateChangeSet",
+                "to compare a stack with its template",
+            ),
             rule("httpProbe", "DeleteChangeSet", "to clean up after that"),
-            rule("httpProbe", "DetectStackDrift", "to compare a stack with its live resources"),
+            rule(
+                "httpProbe",
+                "DetectStackDrift",
+                "to compare a stack with its live resources",
+            ),
         ]
     }
 
@@ -56,5 +85,8 @@ impl Driver for Account {
 
 /// In hex.
 fn sha256(content: &[u8]) -> String {
-    Sha256::digest(content).iter().map(|byte| format!("{byte:02x}")).collect()
+    Sha256::digest(content)
+        .iter()
+        .map(|byte| format!("{byte:02x}"))
+        .collect()
 }

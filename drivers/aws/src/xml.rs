@@ -9,28 +9,44 @@ pub(crate) struct Xml {
     children: Vec<Xml>,
 }
 
-static MISSING: Xml = Xml { name: String::new(), text: String::new(), children: Vec::new() };
+static MISSING: Xml = Xml {
+    name: String::new(),
+    text: String::new(),
+    children: Vec::new(),
+};
 
 impl Xml {
     /// An unreadable reply is a transient error, since the request may well have had its effect.
     pub(crate) fn parse(text: &str) -> Result<Self> {
         let document = roxmltree::Document::parse(text);
         // The parser's own message quotes the reply, which may hold a part of a secret.
-        let document =
-            document.map_err(|error| Error::transient(format!("the reply is not XML at {}", error.pos())))?;
+        let document = document.map_err(|error| {
+            Error::transient(format!("the reply is not XML at {}", error.pos()))
+        })?;
         Ok(Self::from(document.root_element()))
     }
 
     fn from(node: roxmltree::Node) -> Self {
         Self {
             name: node.tag_name().name().into(),
-            text: node.children().filter(|child| child.is_text()).filter_map(|child| child.text()).collect(),
-            children: node.children().filter(roxmltree::Node::is_element).map(Self::from).collect(),
+            text: node
+                .children()
+                .filter(|child| child.is_text())
+                .filter_map(|child| child.text())
+                .collect(),
+            children: node
+                .children()
+                .filter(roxmltree::Node::is_element)
+                .map(Self::from)
+                .collect(),
         }
     }
 
     pub(crate) fn child(&self, name: &str) -> &Self {
-        self.children.iter().find(|child| child.name == name).unwrap_or(&MISSING)
+        self.children
+            .iter()
+            .find(|child| child.name == name)
+            .unwrap_or(&MISSING)
     }
 
     pub(crate) fn children(&self) -> &[Self] {
@@ -55,14 +71,26 @@ impl Xml {
     }
 
     /// The list in this child as a map, from each member's `key` to its `value`.
-    pub(crate) fn map<T: FromIterator<(String, String)>>(&self, name: &str, key: &str, value: &str) -> T {
-        self.list(name).iter().map(|member| (member.text(key).into(), member.text(value).into())).collect()
+    pub(crate) fn map<T: FromIterator<(String, String)>>(
+        &self,
+        name: &str,
+        key: &str,
+        value: &str,
+    ) -> T {
+        self.list(name)
+            .iter()
+            .map(|member| (member.text(key).into(), member.text(value).into()))
+            .collect()
     }
 }
 
 /// An element that holds this text.
 pub(crate) fn element(name: &str, text: &str) -> String {
-    let escaped = text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('\r', "&#13;");
+    let escaped = text
+        .replace('&', "&amp;")
+        .replace('<', "&lt;")
+        .replace('>', "&gt;")
+        .replace('\r', "&#13;");
     format!("<{name}>{escaped}</{name}>")
 }
 
@@ -73,6 +101,11 @@ mod tests {
     #[test]
     fn text_stays_text() {
         let text = "a</Key><b>&amp;]]>\r\n";
-        assert_eq!(Xml::parse(&format!("<Tag>{}</Tag>", element("Key", text))).unwrap().text("Key"), text);
+        assert_eq!(
+            Xml::parse(&format!("<Tag>{}</Tag>", element("Key", text)))
+                .unwrap()
+                .text("Key"),
+            text
+        );
     }
 }

@@ -16,9 +16,9 @@ use crate::{Fs, cannot, is_absent, obstacles};
 
 /// A folder. Its `id` is its normalised path.
 ///
-/// It is not deleted while there is a file anywhere under it. Build the paths of its files from its `path`,
-/// so that they are made after it and deleted before it.
-/// While it holds other folders, it stays as their parent.
+/// It is not deleted while there is a file anywhere under it. Build the paths of its files from its
+/// `path`, so that they are made after it and deleted before it. While it holds other folders, it
+/// stays as their parent.
 ///
 /// A granted folder itself is made by the host and never deleted, so only its mode is managed.
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -41,11 +41,18 @@ impl Resource for Directory {
     const REPEATABLE_CREATE: bool = true;
     const READ_LAG: Duration = Duration::ZERO;
 
-    fn diff(driver: &mut Fs, config: &Draft, prior: Option<&Prior<Self>>, diff: &mut Diff) -> Result<()> {
+    fn diff(
+        driver: &mut Fs,
+        config: &Draft,
+        prior: Option<&Prior<Self>>,
+        diff: &mut Diff,
+    ) -> Result<()> {
         driver.diff_path(config, prior.map(|prior| prior.id.as_str()), diff)?;
         // It appears as soon as anything is applied, which must not pass for a conflict.
         diff.identity.take_if(|location| is_granted(location));
-        config.known("mode")?.map_or(Ok(()), Mode::check_for_directory)
+        config
+            .known("mode")?
+            .map_or(Ok(()), Mode::check_for_directory)
     }
 
     fn read(_: &mut Fs, prior: Prior<Self>) -> Result<Option<Object<Self>>> {
@@ -71,7 +78,8 @@ impl Resource for Directory {
         let location = driver.locate(&self.path, Access::Write)?;
         let mut parents = Parents::default();
         let made = match parents.around(&location, || fs::create_dir(&location)) {
-            Ok(()) => files::set_mode(&location, self.mode.0).inspect_err(|_| drop(fs::remove_dir(&location))),
+            Ok(()) => files::set_mode(&location, self.mode.0)
+                .inspect_err(|_| drop(fs::remove_dir(&location))),
             Err(_) if is_granted(&location) => files::set_mode(&location, self.mode.0),
             Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {
                 Err(Error::already_exists(format!("`{location}` already exists")).at("path"))
@@ -82,12 +90,16 @@ impl Resource for Directory {
             parents.prune();
             return Err(error);
         }
-        Ok(Object::new(location, self, Empty {}).with_data(parents.to_data()).into())
+        Ok(Object::new(location, self, Empty {})
+            .with_data(parents.to_data())
+            .into())
     }
 
     fn update(self, _: &mut Fs, prior: Prior<Self>, _: &str) -> Result<Progress<Self>> {
         files::set_mode(&files::resolve(&prior.id, Access::Write)?, self.mode.0)?;
-        Ok(Object::new(prior.id, self, Empty {}).with_data(prior.data).into())
+        Ok(Object::new(prior.id, self, Empty {})
+            .with_data(prior.data)
+            .into())
     }
 
     fn delete(_: &mut Fs, prior: Prior<Self>, _: &str) -> Result<Progress<Self>> {
@@ -96,7 +108,8 @@ impl Resource for Directory {
             return Ok(Progress::done());
         }
         match file_under(&location) {
-            // A folder in it may be another resource's, so this one goes only as a parent does: once it is empty.
+            // A folder in it may be another resource's, so this one goes only as a parent does:
+            // once it is empty.
             Ok(None) => Parents::from_data(&prior.data).release_with(location),
             Ok(Some(file)) => Err(not_empty(&location, &file)),
             Err(error) => Err(cannot("delete", &location, error)),
@@ -107,23 +120,35 @@ impl Resource for Directory {
 /// The same apply may be deleting the file, so this is worth another try.
 fn not_empty(location: &str, file: &Path) -> Error {
     let advice = "move that away, or set `deletionPolicy: retain` to leave the folder";
-    Error::transient(format!("`{location}` still holds `{}`; {advice}", file.display())).changed_nothing()
+    Error::transient(format!(
+        "`{location}` still holds `{}`; {advice}",
+        file.display()
+    ))
+    .changed_nothing()
 }
 
 /// Whether this is a granted folder itself, and not something inside one.
 fn is_granted(location: &str) -> bool {
     #[cfg(target_family = "wasm")]
-    let granted = wasip2::filesystem::preopens::get_directories().into_iter().map(|(_, name)| name);
+    let granted = wasip2::filesystem::preopens::get_directories()
+        .into_iter()
+        .map(|(_, name)| name);
     #[cfg(not(target_family = "wasm"))]
     let granted = files::resolve(".", Access::Read).into_iter();
-    granted.into_iter().any(|name| name.trim_start_matches('/') == location.trim_start_matches('/'))
+    granted
+        .into_iter()
+        .any(|name| name.trim_start_matches('/') == location.trim_start_matches('/'))
 }
 
 fn load(location: String, path: String) -> Result<Option<Object<Directory>>> {
     match fs::metadata(&location) {
         Ok(metadata) if metadata.is_dir() => {
             let mode = Mode(files::mode(&location)?);
-            Ok(Some(Object::new(location, Directory { path, mode }, Empty {})))
+            Ok(Some(Object::new(
+                location,
+                Directory { path, mode },
+                Empty {},
+            )))
         }
         Ok(_) => Err(Error::other(format!("`{location}` is a file, not a folder")).at("path")),
         Err(error) if is_absent(&error) => Ok(None),

@@ -8,7 +8,9 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use caisson_sdk::files::{self, Access};
 use caisson_sdk::marks::{derived_from, force_new};
-use caisson_sdk::{Diff, Draft, Error, ErrorKind, Field, Object, Prior, Progress, Resource, Result};
+use caisson_sdk::{
+    Diff, Draft, Error, ErrorKind, Field, Object, Prior, Progress, Resource, Result,
+};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -22,7 +24,8 @@ const BINARY: &str = "contentBase64";
 
 /// A file, written atomically. Its `id` is its normalised path.
 ///
-/// Missing parent folders are made. They are removed with the file if the same apply leaves them empty.
+/// Missing parent folders are made. They are removed with the file if the same apply leaves them
+/// empty.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 #[schemars(extend("x-data-lists-parents" = true))]
@@ -56,8 +59,16 @@ impl Resource for File {
     const REPEATABLE_CREATE: bool = true;
     const READ_LAG: Duration = Duration::ZERO;
 
-    fn diff(driver: &mut Fs, config: &Draft, prior: Option<&Prior<Self>>, diff: &mut Diff) -> Result<()> {
-        if config.known::<String>("path")?.is_some_and(|path| path.ends_with('/')) {
+    fn diff(
+        driver: &mut Fs,
+        config: &Draft,
+        prior: Option<&Prior<Self>>,
+        diff: &mut Diff,
+    ) -> Result<()> {
+        if config
+            .known::<String>("path")?
+            .is_some_and(|path| path.ends_with('/'))
+        {
             return Err(Error::invalid("`path` ends in `/`; add the file's name").at("path"));
         }
         driver.diff_path(config, prior.map(|prior| prior.id.as_str()), diff)?;
@@ -75,7 +86,8 @@ impl Resource for File {
             Field::Unset => Some(None),
             Field::Unknown => None,
         };
-        let (Some(text), Some(binary)) = (known(config.field(TEXT)?), known(config.field(BINARY)?)) else {
+        let (Some(text), Some(binary)) = (known(config.field(TEXT)?), known(config.field(BINARY)?))
+        else {
             return Ok(());
         };
         let sha256 = sha256(&bytes(text.as_deref(), binary.as_deref())?);
@@ -89,15 +101,26 @@ impl Resource for File {
 
     fn read(_: &mut Fs, prior: Prior<Self>) -> Result<Option<Object<Self>>> {
         let is_secret = prior.is_secret(TEXT) || prior.is_secret(BINARY);
-        let form = Form { is_binary: prior.applied.content_base64.is_some(), is_secret };
-        let object = load(files::resolve(&prior.id, Access::Read)?, prior.applied.path, form)?;
+        let form = Form {
+            is_binary: prior.applied.content_base64.is_some(),
+            is_secret,
+        };
+        let object = load(
+            files::resolve(&prior.id, Access::Read)?,
+            prior.applied.path,
+            form,
+        )?;
         Ok(object.map(|object| object.with_data(prior.data)))
     }
 
     fn find(driver: &mut Fs, config: &Draft, _: Option<&str>) -> Result<Option<Object<Self>>> {
         let path: String = config.require("path")?;
         let location = driver.locate_draft(config, &path, Access::Read)?;
-        if obstacles::is_file_at(&location)? { load(location, path, Form::of(config)?) } else { Ok(None) }
+        if obstacles::is_file_at(&location)? {
+            load(location, path, Form::of(config)?)
+        } else {
+            Ok(None)
+        }
     }
 
     fn import(driver: &mut Fs, id: &str, config: &Draft) -> Result<Option<Object<Self>>> {
@@ -115,7 +138,12 @@ impl Resource for File {
         if keeps_content(&prior) {
             (self.content, self.content_base64) = (prior.live.content, prior.live.content_base64);
         }
-        self.write(files::resolve(&prior.id, Access::Write)?, token, &prior.data, Staged::overwrite)
+        self.write(
+            files::resolve(&prior.id, Access::Write)?,
+            token,
+            &prior.data,
+            Staged::overwrite,
+        )
     }
 
     fn delete(_: &mut Fs, prior: Prior<Self>, _: &str) -> Result<Progress<Self>> {
@@ -128,30 +156,46 @@ impl Resource for File {
 
     fn discard(driver: &mut Fs, config: &Draft, token: &str) -> Result<()> {
         let location = driver.locate(&config.require::<String>("path")?, Access::Write)?;
-        staging::discard(&location, token).map_err(|error| cannot("remove the unfinished copy of", &location, error))
+        staging::discard(&location, token)
+            .map_err(|error| cannot("remove the unfinished copy of", &location, error))
     }
 }
 
 impl File {
-    fn write(self, location: String, token: &str, data: &str, name: Naming) -> Result<Progress<Self>> {
+    fn write(
+        self,
+        location: String,
+        token: &str,
+        data: &str,
+        name: Naming,
+    ) -> Result<Progress<Self>> {
         let bytes = bytes(self.content.as_deref(), self.content_base64.as_deref())?;
         let mut parents = Parents::from_data(data);
         let staged = Staged::write(&location, token, &bytes, self.mode, &mut parents);
         if let Err(error) = staged.and_then(|staged| Ok(name(staged, &location)?)) {
             parents.prune();
             return Err(match error.kind {
-                ErrorKind::AlreadyExists => Error::already_exists(format!("`{location}` already exists")).at("path"),
+                ErrorKind::AlreadyExists => {
+                    Error::already_exists(format!("`{location}` already exists")).at("path")
+                }
                 _ => cannot("write", &location, error),
             });
         }
-        let outputs = Outputs { sha256: sha256(&bytes) };
-        Ok(Object::new(location, self, outputs).with_data(parents.to_data()).into())
+        let outputs = Outputs {
+            sha256: sha256(&bytes),
+        };
+        Ok(Object::new(location, self, outputs)
+            .with_data(parents.to_data())
+            .into())
     }
 }
 
 /// Ignoring either field ignores the content, which moves to the other when it stops being text.
 fn keeps_content(prior: &Prior<File>) -> bool {
-    prior.ignored.iter().any(|path| [TEXT.into(), BINARY.into()].contains(path))
+    prior
+        .ignored
+        .iter()
+        .any(|path| [TEXT.into(), BINARY.into()].contains(path))
 }
 
 type Naming = fn(Staged, &str) -> io::Result<()>;
@@ -165,7 +209,10 @@ struct Form {
 impl Form {
     fn of(config: &Draft) -> Result<Self> {
         let is_binary = config.field::<String>(BINARY)? != Field::Unset;
-        Ok(Self { is_binary, is_secret: config.is_secret(TEXT) || config.is_secret(BINARY) })
+        Ok(Self {
+            is_binary,
+            is_secret: config.is_secret(TEXT) || config.is_secret(BINARY),
+        })
     }
 }
 
@@ -179,14 +226,29 @@ fn load(location: String, path: String, form: Form) -> Result<Option<Object<File
         Err(error) => return Err(cannot("read", &location, error)),
     };
     let mode = Mode(files::mode(&location)?);
-    let outputs = Outputs { sha256: sha256(&bytes) };
-    let text = if form.is_binary { Err(bytes) } else { String::from_utf8(bytes).map_err(|error| error.into_bytes()) };
+    let outputs = Outputs {
+        sha256: sha256(&bytes),
+    };
+    let text = if form.is_binary {
+        Err(bytes)
+    } else {
+        String::from_utf8(bytes).map_err(|error| error.into_bytes())
+    };
     let (content, content_base64) = match text {
         Ok(text) => (Some(text), None),
         Err(bytes) => (None, Some(STANDARD.encode(bytes))),
     };
     let changed_form = !form.is_binary && content.is_none();
-    let mut object = Object::new(location, File { path, content, content_base64, mode }, outputs);
+    let mut object = Object::new(
+        location,
+        File {
+            path,
+            content,
+            content_base64,
+            mode,
+        },
+        outputs,
+    );
     if changed_form && form.is_secret {
         // The host's own mark is on the other field.
         object.secret_config.push(BINARY.into());
@@ -199,12 +261,20 @@ fn bytes<'a>(text: Option<&'a str>, binary: Option<&str>) -> Result<Cow<'a, [u8]
     match (text, binary) {
         (Some(text), None) => Ok(text.as_bytes().into()),
         (None, Some(binary)) => {
-            let unwrapped: Vec<u8> = binary.bytes().filter(|byte| !byte.is_ascii_whitespace()).collect();
+            let unwrapped: Vec<u8> = binary
+                .bytes()
+                .filter(|byte| !byte.is_ascii_whitespace())
+                .collect();
             // The decoder's own message would quote a part of what may be a secret.
-            let invalid = |_| Error::invalid("`contentBase64` is not standard, padded base64").at(BINARY);
+            let invalid =
+                |_| Error::invalid("`contentBase64` is not standard, padded base64").at(BINARY);
             STANDARD.decode(unwrapped).map(Cow::Owned).map_err(invalid)
         }
-        (Some(_), Some(_)) => Err(Error::invalid("give `content` or `contentBase64`, not both").at(BINARY)),
-        (None, None) => Err(Error::invalid("give `content` or `contentBase64`; an empty file is `content: \"\"`")),
+        (Some(_), Some(_)) => {
+            Err(Error::invalid("give `content` or `contentBase64`, not both").at(BINARY))
+        }
+        (None, None) => Err(Error::invalid(
+            "give `content` or `contentBase64`; an empty file is `content: \"\"`",
+        )),
     }
 }

@@ -22,8 +22,8 @@ caisson_sdk::export_driver!(Fs: finalizer);
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 struct Fs {
-    /// The folder that relative paths start from, itself relative to the stack's. It must lie inside a grant.
-    /// Changing it replaces the files.
+    /// The folder that relative paths start from, itself relative to the stack's. It must lie
+    /// inside a grant. Changing it replaces the files.
     base_dir: Option<String>,
 }
 
@@ -48,7 +48,8 @@ impl Driver for Fs {
         Ok(config)
     }
 
-    // An id is a whole path from the stack's folder, so neither `baseDir` nor a moved checkout changes its meaning.
+    // An id is a whole path from the stack's folder, so neither `baseDir` nor a moved checkout
+    // changes its meaning.
     fn target(&mut self) -> Result<String> {
         Ok("local files".into())
     }
@@ -78,8 +79,8 @@ impl Fs {
         let location = self.locate(path, access)?;
         // The host knows a secret in an id or a message only by its text.
         if config.is_secret("path") && !location.contains(path) {
-            let message = "a `path` that holds a secret must be in its plain form, or the id would give it away: \
-                           start it as its grant does, and leave out `./`, `..` and extra slashes";
+            let message = "a `path` that holds a secret must be in its plain form, or the id would give it \
+                 away: start it as its grant does, and leave out `./`, `..` and extra slashes";
             return Err(Error::invalid(message).at("path"));
         }
         Ok(location)
@@ -95,13 +96,18 @@ impl Fs {
 
     /// Compares where the paths lead, not how they are spelled.
     fn diff_path(&self, config: &Draft, prior_id: Option<&str>, diff: &mut Diff) -> Result<()> {
-        let Some(path) = config.known::<String>("path")? else { return Ok(()) };
+        let Some(path) = config.known::<String>("path")? else {
+            return Ok(());
+        };
         let location = self.locate_draft(config, &path, Access::Write)?;
         diff.ignore("path");
         if let Some(old) = prior_id.filter(|&old| old != location) {
             // A missing grant to delete the old one should stop the plan, not the apply.
             files::resolve(old, Access::Write)?;
-            diff.changes.insert(0, Change::new("path", &old.into(), &location.as_str().into()));
+            diff.changes.insert(
+                0,
+                Change::new("path", &old.into(), &location.as_str().into()),
+            );
             diff.force_new("path");
         }
         diff.id = Some(location.clone());
@@ -124,10 +130,16 @@ fn is_below_a_file(error: &io::Error) -> bool {
 }
 
 fn cannot(verb: &str, location: &str, error: impl Into<Error>) -> Error {
-    error.into().context(format_args!("cannot {verb} `{location}`"))
+    error
+        .into()
+        .context(format_args!("cannot {verb} `{location}`"))
 }
 
 fn sha256(bytes: &[u8]) -> String {
-    let digits = Sha256::digest(bytes).into_iter().flat_map(|byte| [byte >> 4, byte & 0xf]);
-    digits.map(|digit| char::from(b"0123456789abcdef"[usize::from(digit)])).collect()
+    let digits = Sha256::digest(bytes)
+        .into_iter()
+        .flat_map(|byte| [byte >> 4, byte & 0xf]);
+    digits
+        .map(|digit| char::from(b"0123456789abcdef"[usize::from(digit)]))
+        .collect()
 }

@@ -25,7 +25,10 @@ impl Mode {
 
     pub(crate) fn check_for_file(self) -> Result<()> {
         if self.0 & 0o6000 != 0 {
-            return Err(Error::invalid("a driver cannot make a file set-user-ID or set-group-ID").at("mode"));
+            return Err(
+                Error::invalid("a driver cannot make a file set-user-ID or set-group-ID")
+                    .at("mode"),
+            );
         }
         self.check_owner_has(0o400)
     }
@@ -40,7 +43,11 @@ impl Mode {
         if bits & needed == needed {
             return Ok(());
         }
-        Err(Error::invalid(format!("mode {bits:04o} would lock its owner out; try {:04o}", bits | needed)).at("mode"))
+        Err(Error::invalid(format!(
+            "mode {bits:04o} would lock its owner out; try {:04o}",
+            bits | needed
+        ))
+        .at("mode"))
     }
 }
 

@@ -1,7 +1,8 @@
 //! A folder where a file is to go, and the other way round.
 //!
-//! A search that meets one fails with `already_exists` at `path`. The host then makes the new object after the
-//! deletes of what is there, and says so in the plan if there are none or if a managed object stays there.
+//! A search that meets one fails with `already_exists` at `path`. The host then makes the new
+//! object after the deletes of what is there, and says so in the plan if there are none or if a
+//! managed object stays there.
 
 use std::path::Path;
 use std::{fs, io};
@@ -32,7 +33,10 @@ pub(crate) fn check_for_folder(location: &str) -> Result<()> {
 /// Clears the place of a new file of the folders that deleted files have left there.
 pub(crate) fn remove_empty_folders(location: &str) -> io::Result<()> {
     if let Some(file) = file_under(location)? {
-        return Err(io::Error::other(format!("it is a folder that holds `{}`", file.display())));
+        return Err(io::Error::other(format!(
+            "it is a folder that holds `{}`",
+            file.display()
+        )));
     }
     remove_folder_tree(Path::new(location))
 }
@@ -49,8 +53,13 @@ fn remove_folder_tree(folder: &Path) -> io::Result<()> {
 }
 
 fn file_above(location: &str) -> Error {
-    let file = Path::new(location).ancestors().find(|above| above.is_file());
-    obstacle(file.and_then(Path::to_str).unwrap_or(location), "is a file, not a folder")
+    let file = Path::new(location)
+        .ancestors()
+        .find(|above| above.is_file());
+    obstacle(
+        file.and_then(Path::to_str).unwrap_or(location),
+        "is a file, not a folder",
+    )
 }
 
 fn obstacle(location: &str, problem: &str) -> Error {

@@ -17,14 +17,25 @@ impl Parents {
     }
 
     pub(crate) fn to_data(&self) -> String {
-        if self.0.is_empty() { String::new() } else { serde_json::Value::from(self.0.as_slice()).to_string() }
+        if self.0.is_empty() {
+            String::new()
+        } else {
+            serde_json::Value::from(self.0.as_slice()).to_string()
+        }
     }
 
-    /// Runs `make`, which makes something at or beside `location`. Only if that fails are parents looked at.
-    pub(crate) fn around<T>(&mut self, location: &str, make: impl Fn() -> io::Result<T>) -> io::Result<T> {
+    /// Runs `make`, which makes something at or beside `location`. Only if that fails are parents
+    /// looked at.
+    pub(crate) fn around<T>(
+        &mut self,
+        location: &str,
+        make: impl Fn() -> io::Result<T>,
+    ) -> io::Result<T> {
         for _ in 1..ATTEMPTS {
             match make() {
-                Err(error) if error.kind() == io::ErrorKind::NotFound => self.make_parent(location)?,
+                Err(error) if error.kind() == io::ErrorKind::NotFound => {
+                    self.make_parent(location)?
+                }
                 outcome => return outcome,
             }
         }
@@ -32,7 +43,10 @@ impl Parents {
     }
 
     fn make_parent(&mut self, location: &str) -> io::Result<()> {
-        let Some((parent, _)) = location.rsplit_once('/').filter(|(parent, _)| !parent.is_empty()) else {
+        let Some((parent, _)) = location
+            .rsplit_once('/')
+            .filter(|(parent, _)| !parent.is_empty())
+        else {
             return Err(io::ErrorKind::NotFound.into());
         };
         match self.around(parent, || fs::create_dir(parent)) {
@@ -47,16 +61,20 @@ impl Parents {
     pub(crate) fn prune(mut self) -> Vec<String> {
         self.0.sort_unstable_by(|one, other| other.cmp(one));
         self.0.dedup();
-        self.0.retain(|folder| fs::remove_dir(folder).is_err_and(|error| !crate::is_absent(&error)));
+        self.0
+            .retain(|folder| fs::remove_dir(folder).is_err_and(|error| !crate::is_absent(&error)));
         self.0
     }
 
     /// Ends the delete of a folder that holds no file.
     pub(crate) fn release_with<R: Resource>(mut self, folder: String) -> Result<Progress<R>> {
-        let has_folders = || fs::read_dir(&folder).is_ok_and(|mut entries| entries.next().is_some());
+        let has_folders =
+            || fs::read_dir(&folder).is_ok_and(|mut entries| entries.next().is_some());
         match fs::remove_dir(&folder) {
             Err(_) if has_folders() => self.0.push(folder),
-            Err(error) if !crate::is_absent(&error) => return Err(crate::cannot("delete", &folder, error)),
+            Err(error) if !crate::is_absent(&error) => {
+                return Err(crate::cannot("delete", &folder, error));
+            }
             _ => {}
         }
         Ok(self.release())
@@ -64,7 +82,9 @@ impl Parents {
 
     /// Ends a delete. Folders that still hold something are tried again once all deletes are over.
     pub(crate) fn release<R: Resource>(self) -> Progress<R> {
-        self.prune().into_iter().fold(Progress::done(), Progress::with_note)
+        self.prune()
+            .into_iter()
+            .fold(Progress::done(), Progress::with_note)
     }
 }
 

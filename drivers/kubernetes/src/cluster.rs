@@ -11,8 +11,8 @@ use serde_json::Value;
 use crate::failure::{Failure, answer};
 use crate::manifest::Name;
 
-const NO_CLUSTER: &str =
-    "no cluster is named: give the driver `credentials: [{ kubeconfig: true }]`, or `server` in its config";
+const NO_CLUSTER: &str = "no cluster is named: give the driver `credentials: [{ kubeconfig: true }]`, or `server` in \
+     its config";
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -24,7 +24,8 @@ pub(crate) struct Settings {
     /// The name under which the cluster notes the fields that this stack sets.
     #[serde(default = "field_manager")]
     field_manager: String,
-    /// Tie resources to the server's URL, not to the UID of `kube-system`, which some logins may not read.
+    /// Tie resources to the server's URL, not to the UID of `kube-system`, which some logins may
+    /// not read.
     #[serde(default)]
     identify_by_url: bool,
     /// The UID of `kube-system` at each server's URL, for a login that may not read it.
@@ -78,9 +79,17 @@ pub(crate) enum Mode {
 
 impl Cluster {
     pub(crate) fn new(settings: Settings) -> Self {
-        let kubeconfig = http::endpoints().into_iter().find(|endpoint| endpoint.kind == "kubeconfig");
-        let in_kubeconfig = kubeconfig.as_ref().and_then(|endpoint| endpoint.setting("namespace")).map(str::to_owned);
-        let namespace = settings.namespace.or(in_kubeconfig).filter(|namespace| !namespace.is_empty());
+        let kubeconfig = http::endpoints()
+            .into_iter()
+            .find(|endpoint| endpoint.kind == "kubeconfig");
+        let in_kubeconfig = kubeconfig
+            .as_ref()
+            .and_then(|endpoint| endpoint.setting("namespace"))
+            .map(str::to_owned);
+        let namespace = settings
+            .namespace
+            .or(in_kubeconfig)
+            .filter(|namespace| !namespace.is_empty());
         Self {
             server: settings.server.or(kubeconfig.map(|endpoint| endpoint.url)),
             namespace: namespace.unwrap_or_else(|| "default".into()),
@@ -99,14 +108,18 @@ impl Cluster {
             return self.url("");
         }
         match self.get("/api/v1/namespaces/kube-system") {
-            Ok(Some(namespace)) => Ok(format!("cluster {}", namespace["metadata"]["uid"].as_str().unwrap_or_default())),
+            Ok(Some(namespace)) => Ok(format!(
+                "cluster {}",
+                namespace["metadata"]["uid"].as_str().unwrap_or_default()
+            )),
             Err(error) if error.kind != ErrorKind::Forbidden || error.is_denied() => Err(error),
             Err(_) => self.identify_for_confined_login(),
             Ok(None) => self.url(""),
         }
     }
 
-    /// A UID from the config counts only for the URL that it is given with, so another cluster is still noticed.
+    /// A UID from the config counts only for the URL that it is given with, so another cluster is
+    /// still noticed.
     fn identify_for_confined_login(&self) -> Result<String> {
         let url = self.url("")?;
         for (server, uid) in &self.cluster_uids {
@@ -116,9 +129,10 @@ impl Cluster {
         }
         // The driver is not told what the records hold, so the advice has to cover both cases.
         log::warn(format!(
-            "this login may not read the namespace `kube-system`, so it knows the cluster only by its URL. If this \
-             stack's resources were made in `cluster UID` and this is that cluster, do not replace or forget them: \
-             add `clusterUids: {{ \"{url}\": UID }}` to the driver's config. Otherwise add `identifyByUrl: true`"
+            "this login may not read the namespace `kube-system`, so it knows the cluster only by \
+             its URL. If this stack's resources were made in `cluster UID` and this is that \
+             cluster, do not replace or forget them: add `clusterUids: {{ \"{url}\": UID }}` to \
+             the driver's config. Otherwise add `identifyByUrl: true`"
         ));
         Ok(url)
     }
@@ -132,7 +146,9 @@ impl Cluster {
 
     /// Nothing if the cluster does not serve this kind in this version.
     pub(crate) fn place(&mut self, name: &Name) -> Result<Option<Place>> {
-        let Some(kind) = self.kind(&name.api_version, &name.kind)? else { return Ok(None) };
+        let Some(kind) = self.kind(&name.api_version, &name.kind)? else {
+            return Ok(None);
+        };
         let namespace = match (&name.namespace, kind.namespaced) {
             (Some(_), false) => {
                 let message = format!("a {} belongs to no namespace", name.kind);
@@ -141,10 +157,24 @@ impl Cluster {
             (None, true) => Some(self.namespace.clone()),
             (namespace, _) => namespace.clone(),
         };
-        let scope =
-            namespace.as_ref().map(|namespace| format!("/namespaces/{}", encode(namespace))).unwrap_or_default();
-        let path = format!("{}{scope}/{}/{}", root(&name.api_version), kind.plural, encode(&name.name));
-        Ok(Some(Place { name: Name { namespace, ..name.clone() }, plural: kind.plural, path }))
+        let scope = namespace
+            .as_ref()
+            .map(|namespace| format!("/namespaces/{}", encode(namespace)))
+            .unwrap_or_default();
+        let path = format!(
+            "{}{scope}/{}/{}",
+            root(&name.api_version),
+            kind.plural,
+            encode(&name.name)
+        );
+        Ok(Some(Place {
+            name: Name {
+                namespace,
+                ..name.clone()
+            },
+            plural: kind.plural,
+            path,
+        }))
     }
 
     /// Tries the group's other versions too, since an object outlives the version that made it.
@@ -153,10 +183,18 @@ impl Cluster {
         if place.is_some() || name.group().is_empty() {
             return Ok(place);
         }
-        let group = self.get(&format!("/apis/{}", name.group()))?.unwrap_or_default();
+        let group = self
+            .get(&format!("/apis/{}", name.group()))?
+            .unwrap_or_default();
         for version in group["versions"].as_array().into_iter().flatten() {
-            let api_version = version["groupVersion"].as_str().unwrap_or_default().to_owned();
-            if let Some(place) = self.place(&Name { api_version, ..name.clone() })? {
+            let api_version = version["groupVersion"]
+                .as_str()
+                .unwrap_or_default()
+                .to_owned();
+            if let Some(place) = self.place(&Name {
+                api_version,
+                ..name.clone()
+            })? {
                 return Ok(Some(place));
             }
         }
@@ -169,10 +207,14 @@ impl Cluster {
             let list = self.get(&root(api_version))?.unwrap_or_default();
             for resource in list["resources"].as_array().into_iter().flatten() {
                 // A name with a slash is a subresource, such as `deployments/status`.
-                if let (Some(plural), Some(kind)) = (resource["name"].as_str(), resource["kind"].as_str())
+                if let (Some(plural), Some(kind)) =
+                    (resource["name"].as_str(), resource["kind"].as_str())
                     && !plural.contains('/')
                 {
-                    let found = Kind { plural: encode(plural), namespaced: resource["namespaced"] == true };
+                    let found = Kind {
+                        plural: encode(plural),
+                        namespaced: resource["namespaced"] == true,
+                    };
                     self.kinds.insert((api_version.into(), kind.into()), found);
                 }
             }
@@ -187,22 +229,42 @@ impl Cluster {
         }
     }
 
-    pub(crate) fn apply(&self, place: &Place, manifest: &Value, mode: Mode) -> Result<Value, Failure> {
-        let mut request = self.request("PATCH", &place.path)?.query("fieldManager", &self.field_manager);
+    pub(crate) fn apply(
+        &self,
+        place: &Place,
+        manifest: &Value,
+        mode: Mode,
+    ) -> Result<Value, Failure> {
+        let mut request = self
+            .request("PATCH", &place.path)?
+            .query("fieldManager", &self.field_manager);
         if matches!(mode, Mode::Forcibly | Mode::DryRun) {
             request = request.query("force", "true");
         }
         if matches!(mode, Mode::DryRun | Mode::PoliteDryRun) {
             request = request.query("dryRun", "All");
         }
-        answer(request.body("application/apply-patch+yaml", as_yaml(manifest)).send()?)
+        answer(
+            request
+                .body("application/apply-patch+yaml", as_yaml(manifest))
+                .send()?,
+        )
     }
 
     /// Unlike an apply, this is judged as a create even if the name is taken.
-    pub(crate) fn create_in_dry_run(&self, place: &Place, manifest: &Value) -> Result<Value, Failure> {
+    pub(crate) fn create_in_dry_run(
+        &self,
+        place: &Place,
+        manifest: &Value,
+    ) -> Result<Value, Failure> {
         let collection = place.path.rsplit_once('/').unwrap_or_default().0;
         let request = self.request("POST", collection)?.query("dryRun", "All");
-        answer(request.query("fieldManager", &self.field_manager).json(manifest)?.send()?)
+        answer(
+            request
+                .query("fieldManager", &self.field_manager)
+                .json(manifest)?
+                .send()?,
+        )
     }
 
     pub(crate) fn merge(&self, place: &Place, patch: &Value) -> Result<Value, Failure> {
@@ -210,11 +272,17 @@ impl Cluster {
     }
 
     pub(crate) fn merge_in_dry_run(&self, place: &Place, patch: &Value) -> Result<Value, Failure> {
-        answer(self.merge_request(place, patch)?.query("dryRun", "All").send()?)
+        answer(
+            self.merge_request(place, patch)?
+                .query("dryRun", "All")
+                .send()?,
+        )
     }
 
     fn merge_request(&self, place: &Place, patch: &Value) -> Result<Request> {
-        let request = self.request("PATCH", &place.path)?.query("fieldManager", &self.field_manager);
+        let request = self
+            .request("PATCH", &place.path)?
+            .query("fieldManager", &self.field_manager);
         Ok(request.body("application/merge-patch+json", patch.to_string()))
     }
 
@@ -227,7 +295,10 @@ impl Cluster {
     }
 
     fn url(&self, path: &str) -> Result<String> {
-        let server = self.server.as_ref().ok_or_else(|| Error::new(ErrorKind::Unauthorized, NO_CLUSTER))?;
+        let server = self
+            .server
+            .as_ref()
+            .ok_or_else(|| Error::new(ErrorKind::Unauthorized, NO_CLUSTER))?;
         Ok(format!("{}{path}", server.trim_end_matches('/')))
     }
 }
@@ -238,7 +309,14 @@ pub(crate) fn cannot_ask(error: &Error) -> bool {
 }
 
 fn root(api_version: &str) -> String {
-    format!("/{}/{api_version}", if api_version.contains('/') { "apis" } else { "api" })
+    format!(
+        "/{}/{api_version}",
+        if api_version.contains('/') {
+            "apis"
+        } else {
+            "api"
+        }
+    )
 }
 
 /// The server reads the patch as YAML 1.1, which refuses some characters that JSON leaves bare and
@@ -247,7 +325,12 @@ fn as_yaml(manifest: &Value) -> String {
     let mut text = String::new();
     for character in manifest.to_string().chars() {
         match character {
-            '\u{7f}'..='\u{9f}' | '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}' => {
+            '\u{7f}'..='\u{9f}'
+            | '\u{2028}'
+            | '\u{2029}'
+            | '\u{feff}'
+            | '\u{fffe}'
+            | '\u{ffff}' => {
                 text += &format!("\\u{:04x}", u32::from(character));
             }
             _ => text.push(character),

@@ -1,4 +1,5 @@
-//! What applying a manifest would change. The cluster says, in a dry run; failing that, the driver estimates.
+//! What applying a manifest would change. The cluster says, in a dry run; failing that, the driver
+//! estimates.
 
 use caisson_sdk::{Change, Diff, Draft, Path, Prior, Result};
 use serde_json::Value;
@@ -19,9 +20,17 @@ pub(crate) fn diff(
 ) -> Result<()> {
     manifest::refuse_server_fields(draft)?;
     let given = Name::drafted(draft)?;
-    let place = given.as_ref().map(|name| locate(cluster, name, prior)).transpose()?.flatten();
-    // Until the cluster says whether the kind has namespaces, a manifest that gives none names no one object.
-    let name = place.as_ref().map(|place| &place.name).or(given.as_ref().filter(|name| name.namespace.is_some()));
+    let place = given
+        .as_ref()
+        .map(|name| locate(cluster, name, prior))
+        .transpose()?
+        .flatten();
+    // Until the cluster says whether the kind has namespaces, a manifest that gives none names no
+    // one object.
+    let name = place
+        .as_ref()
+        .map(|place| &place.name)
+        .or(given.as_ref().filter(|name| name.namespace.is_some()));
     if let Some(name) = name {
         (diff.id, diff.identity) = (Some(name.to_string()), Some(name.to_string()));
         diff.output("namespace", name.namespace.clone().unwrap_or_default());
@@ -34,18 +43,29 @@ pub(crate) fn diff(
     }
     if manifest::is_aggregated_role(draft.json()) && draft.json()["rules"].get(0).is_some() {
         cluster.warn_once(
-            "a ClusterRole with an `aggregationRule` gets its `rules` from the cluster: take them out".into(),
+            "a ClusterRole with an `aggregationRule` gets its `rules` from the cluster: take them \
+             out"
+            .into(),
         );
     }
-    let checkable_place = if draft.unknown().is_empty() { place.as_ref() } else { None };
+    let checkable_place = if draft.unknown().is_empty() {
+        place.as_ref()
+    } else {
+        None
+    };
     let Some(prior) = prior else {
-        return checkable_place.map_or(Ok(()), |place| create::validate(cluster, place, draft.json()));
+        return checkable_place.map_or(Ok(()), |place| {
+            create::validate(cluster, place, draft.json())
+        });
     };
 
     diff.changes = Estimate::new(draft, prior, &prior.outputs.object)?.changes;
     if let Some(change) = renaming(draft, name.or(given.as_ref()), place.is_some(), prior)? {
         diff.ignore(change.path.clone());
-        diff.changes.push(Change { force_new: true, ..change });
+        diff.changes.push(Change {
+            force_new: true,
+            ..change
+        });
         return checkable_place.map_or(Ok(()), |place| check_renamed(cluster, place, draft, prior));
     }
     let Some(place) = place else { return Ok(()) };
@@ -60,22 +80,38 @@ pub(crate) fn diff(
 }
 
 /// The old object is deleted next, and nothing that the new one waits for is still to come.
-pub(crate) fn last_check(cluster: &mut Cluster, draft: &Draft, prior: &Prior<Manifest>) -> Result<()> {
-    let Some(name) = Name::drafted(draft)? else { return Ok(()) };
+pub(crate) fn last_check(
+    cluster: &mut Cluster,
+    draft: &Draft,
+    prior: &Prior<Manifest>,
+) -> Result<()> {
+    let Some(name) = Name::drafted(draft)? else {
+        return Ok(());
+    };
     let place = match cluster.place(&name) {
         Err(error) if cannot_ask(&error) => return Ok(()),
         place => place?.ok_or_else(|| name.unserved())?,
     };
     let applied = serde_json::to_value(&prior.applied)?;
-    let successor = Successor { place: &place, live: &prior.outputs.object, config: draft.json(), applied: &applied };
+    let successor = Successor {
+        place: &place,
+        live: &prior.outputs.object,
+        config: draft.json(),
+        applied: &applied,
+    };
     successor.check_before_delete(cluster, &Name::recorded(&prior.live, &prior.outputs)?)
 }
 
 /// Nothing if the cluster cannot be asked, or may yet come to serve the kind.
-fn locate(cluster: &mut Cluster, name: &Name, prior: Option<&Prior<Manifest>>) -> Result<Option<Place>> {
+fn locate(
+    cluster: &mut Cluster,
+    name: &Name,
+    prior: Option<&Prior<Manifest>>,
+) -> Result<Option<Place>> {
     // An upgrade of the cluster may have dropped the version that was applied.
-    let was_applied =
-        prior.is_some_and(|prior| prior.applied.api_version == name.api_version && prior.applied.kind == name.kind);
+    let was_applied = prior.is_some_and(|prior| {
+        prior.applied.api_version == name.api_version && prior.applied.kind == name.kind
+    });
     match cluster.place(name) {
         Err(error) if cannot_ask(&error) => Ok(None),
         Ok(None) if !name.may_be_custom() && !was_applied => Err(name.unserved()),
@@ -83,14 +119,29 @@ fn locate(cluster: &mut Cluster, name: &Name, prior: Option<&Prior<Manifest>>) -
     }
 }
 
-/// The change that makes the config name another object than the recorded one, or that object's end.
-fn renaming(draft: &Draft, new: Option<&Name>, is_settled: bool, prior: &Prior<Manifest>) -> Result<Option<Change>> {
+/// The change that makes the config name another object than the recorded one, or that object's
+/// end.
+fn renaming(
+    draft: &Draft,
+    new: Option<&Name>,
+    is_settled: bool,
+    prior: &Prior<Manifest>,
+) -> Result<Option<Change>> {
     let old = Name::recorded(&prior.live, &prior.outputs)?;
     let live = &prior.outputs.object;
-    let change =
-        |path: Path, new: &Value| Some(Change::new(path.clone(), path.find(live).unwrap_or(&Value::Null), new));
-    let parts =
-        [Path::from("kind"), ["metadata", "name"].into(), ["metadata", "namespace"].into(), "apiVersion".into()];
+    let change = |path: Path, new: &Value| {
+        Some(Change::new(
+            path.clone(),
+            path.find(live).unwrap_or(&Value::Null),
+            new,
+        ))
+    };
+    let parts = [
+        Path::from("kind"),
+        ["metadata", "name"].into(),
+        ["metadata", "namespace"].into(),
+        "apiVersion".into(),
+    ];
     let Some(new) = new else {
         return Ok(parts
             .into_iter()
@@ -104,17 +155,32 @@ fn renaming(draft: &Draft, new: Option<&Name>, is_settled: bool, prior: &Prior<M
         is_moved.then(|| Value::from(new.namespace.clone())),
         (new.group() != old.group()).then(|| Value::from(&*new.api_version)),
     ];
-    let renamed = parts.into_iter().zip(differences).find_map(|(path, new)| change(path, &new?));
+    let renamed = parts
+        .into_iter()
+        .zip(differences)
+        .find_map(|(path, new)| change(path, &new?));
     let is_ending = live["metadata"]["deletionTimestamp"].is_string();
-    Ok(renamed.or_else(|| change(["metadata", "deletionTimestamp"].into(), &Value::Null).filter(|_| is_ending)))
+    Ok(renamed.or_else(|| {
+        change(["metadata", "deletionTimestamp"].into(), &Value::Null).filter(|_| is_ending)
+    }))
 }
 
 /// The old object is deleted first, so no refusal of the new one is left for the apply to find.
-fn check_renamed(cluster: &Cluster, place: &Place, draft: &Draft, prior: &Prior<Manifest>) -> Result<()> {
+fn check_renamed(
+    cluster: &Cluster,
+    place: &Place,
+    draft: &Draft,
+    prior: &Prior<Manifest>,
+) -> Result<()> {
     let mut manifest = outgoing(draft.json().clone());
     successor::release_allocations(&mut manifest, &prior.outputs.object);
     match create::rehearse(cluster, place, &manifest) {
-        Err(refusal) if matches!(refusal.source, Source::Decoding | Source::Validation | Source::MissingRight) => {
+        Err(refusal)
+            if matches!(
+                refusal.source,
+                Source::Decoding | Source::Validation | Source::MissingRight
+            ) =>
+        {
             Err(obstacle::report(cluster, place, refusal))
         }
         // The plan also checks the new object as it does any other, which covers admission.

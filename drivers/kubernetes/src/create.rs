@@ -13,7 +13,12 @@ use crate::{definition, obstacle};
 const STAND_IN_TOKEN: &str = "00000000000000000000000000000000";
 
 /// Returns the new object, or the one that an earlier try with this token made.
-pub(crate) fn carry_out(cluster: &Cluster, place: &Place, config: &Value, token: &str) -> Result<Value> {
+pub(crate) fn carry_out(
+    cluster: &Cluster,
+    place: &Place,
+    config: &Value,
+    token: &str,
+) -> Result<Value> {
     // An extension server need not honour the precondition, so look first.
     if let Some(live) = cluster.get(&place.path)? {
         return claim(place, live, token);
@@ -57,7 +62,11 @@ pub(crate) fn worth_retrying(failure: Failure) -> Error {
 }
 
 /// Stores nothing. It fails with 409 if the name is taken.
-pub(crate) fn rehearse(cluster: &Cluster, place: &Place, manifest: &Value) -> Result<Value, Failure> {
+pub(crate) fn rehearse(
+    cluster: &Cluster,
+    place: &Place,
+    manifest: &Value,
+) -> Result<Value, Failure> {
     let mut manifest = with_stand_in_token(manifest);
     manifest::only_if_absent(&mut manifest);
     cluster.apply(place, &manifest, Mode::DryRun)
@@ -74,16 +83,23 @@ pub(crate) fn with_stand_in_token(manifest: &Value) -> Value {
 
 /// Has the cluster check a new object, so that a refusal shows in the plan.
 pub(crate) fn validate(cluster: &Cluster, place: &Place, config: &Value) -> Result<()> {
-    let Err(failure) = rehearse(cluster, place, &outgoing(config.clone())) else { return Ok(()) };
+    let Err(failure) = rehearse(cluster, place, &outgoing(config.clone())) else {
+        return Ok(());
+    };
     // Each of these may be out of the way once the rest of the plan has run.
     if !failure.is_verdict()
         || failure.is_about_taken_allocations()
         || definition::may_come_to_accept(cluster, place, &failure)?
-        || (failure.source == Source::Admission && is_pod_with_missing_reference(cluster, place, config))
+        || (failure.source == Source::Admission
+            && is_pod_with_missing_reference(cluster, place, config))
     {
         return Ok(());
     }
-    Err(obstacle::report(cluster, place, obstacle::advise(place, failure)))
+    Err(obstacle::report(
+        cluster,
+        place,
+        obstacle::advise(place, failure),
+    ))
 }
 
 /// Admission refuses a Pod until the objects that it names exist.
@@ -91,17 +107,27 @@ fn is_pod_with_missing_reference(cluster: &Cluster, place: &Place, config: &Valu
     if !manifest::is_kind(config, "", "Pod") {
         return false;
     }
-    let accounts =
-        format!("/api/v1/namespaces/{}/serviceaccounts", encode(place.name.namespace.as_deref().unwrap_or("")));
+    let accounts = format!(
+        "/api/v1/namespaces/{}/serviceaccounts",
+        encode(place.name.namespace.as_deref().unwrap_or(""))
+    );
     let references = [
         ("serviceAccountName", &*accounts),
-        ("priorityClassName", "/apis/scheduling.k8s.io/v1/priorityclasses"),
+        (
+            "priorityClassName",
+            "/apis/scheduling.k8s.io/v1/priorityclasses",
+        ),
         ("runtimeClassName", "/apis/node.k8s.io/v1/runtimeclasses"),
     ];
-    references.into_iter().any(|(field, collection)| match config["spec"][field].as_str() {
-        Some(name) => matches!(cluster.get(&format!("{collection}/{}", encode(name))), Ok(None)),
-        None => false,
-    })
+    references
+        .into_iter()
+        .any(|(field, collection)| match config["spec"][field].as_str() {
+            Some(name) => matches!(
+                cluster.get(&format!("{collection}/{}", encode(name))),
+                Ok(None)
+            ),
+            None => false,
+        })
 }
 
 #[cfg(test)]
@@ -114,7 +140,8 @@ mod tests {
 
     #[test]
     fn a_race_over_a_quota_is_tried_again_and_is_not_an_existing_object() {
-        let message = r#"Operation cannot be fulfilled on resourcequotas "q": the object has been modified"#;
+        let message =
+            r#"Operation cannot be fulfilled on resourcequotas "q": the object has been modified"#;
         mock_http(move |request| {
             let kinds = json!({"resources": [{"name": "configmaps", "kind": "ConfigMap", "namespaced": true}]});
             let conflict = json!({"kind": "Status", "reason": "Conflict", "message": message});
@@ -124,9 +151,11 @@ mod tests {
                 _ => Response::new(404, ""),
             })
         });
-        let mut harness = Harness::<Cluster>::new(json!({"server": "https://cluster.test"})).unwrap();
+        let mut harness =
+            Harness::<Cluster>::new(json!({"server": "https://cluster.test"})).unwrap();
         let config = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "a"}});
-        let expected = Error::transient(format!("the cluster answered 409: {message}")).changed_nothing();
+        let expected =
+            Error::transient(format!("the cluster answered 409: {message}")).changed_nothing();
         assert_eq!(harness.create("object", config).unwrap_err(), expected);
     }
 }

@@ -1,7 +1,7 @@
 //! Finds what has to go because the config no longer has it.
 //!
-//! Server-side apply removes a field only if no other manager holds it. That is not enough for an object that was
-//! taken over, or for a field that already had its value when the config gained it.
+//! Server-side apply removes a field only if no other manager holds it. That is not enough for an
+//! object that was taken over, or for a field that already had its value when the config gained it.
 
 use serde_json::Value;
 
@@ -35,7 +35,10 @@ impl Search<'_> {
             return;
         }
         for (label, part) in self.parts(field, applied) {
-            let twin = Field::default().child(&label).find(wanted).unwrap_or(&Value::Null);
+            let twin = Field::default()
+                .child(&label)
+                .find(wanted)
+                .unwrap_or(&Value::Null);
             self.compare(&field.child(&label), part, twin, dropped);
         }
     }
@@ -58,8 +61,13 @@ impl Search<'_> {
 
     /// Returns whether nothing of the field will be left.
     fn drop_field(&self, field: &Field, applied: &Value, dropped: &mut Dropped) -> bool {
-        let Some(live) = field.find(self.live) else { return true };
-        let is_element = field.labels.last().is_some_and(|label| !label.starts_with("f:"));
+        let Some(live) = field.find(self.live) else {
+            return true;
+        };
+        let is_element = field
+            .labels
+            .last()
+            .is_some_and(|label| !label.starts_with("f:"));
         let is_divisible = live.is_object() || fields::is_merged_list(self.live, field);
         if is_element || !is_divisible || size(live) == 0 {
             return self.drop_whole(field, applied, live, dropped);
@@ -71,10 +79,14 @@ impl Search<'_> {
         for (label, part) in &parts {
             is_all_gone &= self.drop_field(&field.child(label), part, dropped);
         }
-        // What is left of a structure is the server's defaults, which go with it. What is left of a collection is not.
-        let has_other_entries = is_collection(field, live) && size(live) > dropped.to_remove.len() - first_part;
+        // What is left of a structure is the server's defaults, which go with it. What is left of a
+        // collection is not.
+        let has_other_entries =
+            is_collection(field, live) && size(live) > dropped.to_remove.len() - first_part;
         let is_bystander = |manager: Manager| {
-            let holds_a_part = parts.iter().any(|(label, _)| manager.holds(&field.child(label)));
+            let holds_a_part = parts
+                .iter()
+                .any(|(label, _)| manager.holds(&field.child(label)));
             manager.name() != self.our_name && manager.set_at(field).is_some() && !holds_a_part
         };
         if !is_all_gone || has_other_entries || fields::managers(self.live).any(is_bystander) {
@@ -85,16 +97,26 @@ impl Search<'_> {
         true
     }
 
-    fn drop_whole(&self, field: &Field, applied: &Value, live: &Value, dropped: &mut Dropped) -> bool {
-        let we_hold_it = fields::managers(self.live).any(|it| it.is_applier(self.our_name) && it.holds(field));
+    fn drop_whole(
+        &self,
+        field: &Field,
+        applied: &Value,
+        live: &Value,
+        dropped: &mut Dropped,
+    ) -> bool {
+        let we_hold_it =
+            fields::managers(self.live).any(|it| it.is_applier(self.our_name) && it.holds(field));
         for other in fields::managers(self.live) {
             if other.name() == self.our_name || other.gives_way() || !other.holds(field) {
                 continue;
             }
-            // On an object that was taken over, a second applier is its earlier owner, and no partner.
+            // On an object that was taken over, a second applier is its earlier owner, and no
+            // partner.
             let is_partner = self.is_made_here && we_hold_it && other.applies();
             if is_partner || other.uses_subresource() || !view::agrees(live, applied) {
-                dropped.left_to_others.push((field.clone(), other.name().to_owned()));
+                dropped
+                    .left_to_others
+                    .push((field.clone(), other.name().to_owned()));
                 return false;
             }
         }
@@ -106,15 +128,21 @@ impl Search<'_> {
 fn is_setting(parent: &Field, key: &str) -> bool {
     match &parent.labels[..] {
         [] => key != "status",
-        [only] if only == "f:metadata" => matches!(key, "labels" | "annotations" | "finalizers" | "ownerReferences"),
+        [only] if only == "f:metadata" => matches!(
+            key,
+            "labels" | "annotations" | "finalizers" | "ownerReferences"
+        ),
         _ => true,
     }
 }
 
-/// Whether the field's parts have nothing to do with one another, as the entries of `data` or `labels`.
+/// Whether the field's parts have nothing to do with one another, as the entries of `data` or
+/// `labels`.
 fn is_collection(field: &Field, live: &Value) -> bool {
     let last = field.labels.last().map(String::as_str);
-    live.is_array() || field.labels.len() == 1 || matches!(last, Some("f:metadata" | "f:labels" | "f:annotations"))
+    live.is_array()
+        || field.labels.len() == 1
+        || matches!(last, Some("f:metadata" | "f:labels" | "f:annotations"))
 }
 
 fn size(value: &Value) -> usize {

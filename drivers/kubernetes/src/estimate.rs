@@ -8,7 +8,8 @@ use crate::notes::Notes;
 use crate::{immutable, order, view};
 
 pub(crate) struct Estimate {
-    /// From the live object to the config. Those of well-known immutable fields force a replacement.
+    /// From the live object to the config. Those of well-known immutable fields force a
+    /// replacement.
     pub changes: Vec<Change>,
     /// Where the config differs from the one that was last applied.
     edits: Vec<Path>,
@@ -24,9 +25,17 @@ impl Estimate {
         let reorderings = order::changes(&Path::root(), &applied, config);
         let mut estimate = Self {
             changes: compare.changes(Path::root(), &view::as_config(live, config), config),
-            edits: edits.iter().chain(&reorderings).map(|edit| edit.path.clone()).collect(),
+            edits: edits
+                .iter()
+                .chain(&reorderings)
+                .map(|edit| edit.path.clone())
+                .collect(),
             // Comparing the config with itself gives the unknown paths as changes spell them.
-            unknown: compare.changes(Path::root(), config, config).into_iter().map(|change| change.path).collect(),
+            unknown: compare
+                .changes(Path::root(), config, config)
+                .into_iter()
+                .map(|change| change.path)
+                .collect(),
             is_remade: Notes::of(prior).is_remade,
         };
         // What the config no longer speaks of is removed.
@@ -34,7 +43,10 @@ impl Estimate {
             let is_setting = edit.path != manifest::FORCE_CONFLICTS.into()
                 && edit.path != ["metadata", "namespace"].into()
                 && !immutable::outlasts_removal(live, &edit.path);
-            let is_listed = estimate.changes.iter().any(|change| change.path.overlaps(&edit.path));
+            let is_listed = estimate
+                .changes
+                .iter()
+                .any(|change| change.path.overlaps(&edit.path));
             if edit.new.is_none() && is_setting && !is_listed {
                 estimate.changes.push(edit);
             }
@@ -42,31 +54,42 @@ impl Estimate {
         estimate.changes.extend(reorderings);
         let mut changes = std::mem::take(&mut estimate.changes);
         for change in &mut changes {
-            change.force_new = immutable::is_known_immutable(live, &change.path) && estimate.is_asked_for(change);
+            change.force_new =
+                immutable::is_known_immutable(live, &change.path) && estimate.is_asked_for(change);
         }
-        Ok(Self { changes, ..estimate })
+        Ok(Self {
+            changes,
+            ..estimate
+        })
     }
 
-    /// Whether the change comes from the user. Otherwise the cluster gave the field its value, at the create or when
-    /// it bound a claim, and would give a new object the same.
+    /// Whether the change comes from the user. Otherwise the cluster gave the field its value, at
+    /// the create or when it bound a claim, and would give a new object the same.
     pub(crate) fn is_asked_for(&self, change: &Change) -> bool {
         self.is_remade || self.edits.iter().any(|edit| edit.overlaps(&change.path))
     }
 
     pub(crate) fn is_unknown(&self, change: &Change) -> bool {
-        self.unknown.iter().any(|unknown| unknown.overlaps(&change.path))
+        self.unknown
+            .iter()
+            .any(|unknown| unknown.overlaps(&change.path))
     }
 
     pub(crate) fn unknown_changes(&self) -> Vec<Change> {
-        self.changes.iter().filter(|change| self.is_unknown(change)).cloned().collect()
+        self.changes
+            .iter()
+            .filter(|change| self.is_unknown(change))
+            .cloned()
+            .collect()
     }
 
-    /// The changes, with a replacement forced by these paths, and by no other known value. Unknown values keep their
-    /// say, since the apply asks again once it has them.
+    /// The changes, with a replacement forced by these paths, and by no other known value. Unknown
+    /// values keep their say, since the apply asks again once it has them.
     pub(crate) fn forced_by(&self, paths: &[Path]) -> Vec<Change> {
         let mut changes = self.changes.clone();
         for change in &mut changes {
-            change.force_new = paths.contains(&change.path) || (change.force_new && self.is_unknown(change));
+            change.force_new =
+                paths.contains(&change.path) || (change.force_new && self.is_unknown(change));
         }
         changes
     }

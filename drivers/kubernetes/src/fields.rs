@@ -4,8 +4,8 @@ use std::fmt;
 
 use serde_json::Value;
 
-/// The way to a field, in the labels that field sets use: `f:spec` for a map's key, `k:{"name":"app"}` for an element
-/// of a keyed list, and `v:"text"` for an element of a set.
+/// The way to a field, in the labels that field sets use: `f:spec` for a map's key,
+/// `k:{"name":"app"}` for an element of a keyed list, and `v:"text"` for an element of a set.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub(crate) struct Field {
     pub labels: Vec<String>,
@@ -27,7 +27,10 @@ impl Field {
         for label in &self.labels {
             value = match label.strip_prefix("f:") {
                 Some(key) => value.get(key)?,
-                None => value.as_array()?.iter().find(|element| names_element(label, element))?,
+                None => value
+                    .as_array()?
+                    .iter()
+                    .find(|element| names_element(label, element))?,
             };
         }
         Some(value)
@@ -39,7 +42,9 @@ impl Field {
 }
 
 fn remove(value: &mut Value, labels: &[String]) {
-    let Some((label, rest)) = labels.split_first() else { return };
+    let Some((label, rest)) = labels.split_first() else {
+        return;
+    };
     match (value, label.strip_prefix("f:")) {
         (Value::Object(fields), Some(key)) if rest.is_empty() => {
             fields.remove(key);
@@ -49,9 +54,14 @@ fn remove(value: &mut Value, labels: &[String]) {
                 remove(inner, rest);
             }
         }
-        (Value::Array(elements), None) if rest.is_empty() => elements.retain(|element| !names_element(label, element)),
+        (Value::Array(elements), None) if rest.is_empty() => {
+            elements.retain(|element| !names_element(label, element))
+        }
         (Value::Array(elements), None) => {
-            if let Some(element) = elements.iter_mut().find(|element| names_element(label, element)) {
+            if let Some(element) = elements
+                .iter_mut()
+                .find(|element| names_element(label, element))
+            {
                 remove(element, rest);
             }
         }
@@ -74,11 +84,14 @@ impl fmt::Display for Field {
 
 /// Whether a `k:` or `v:` label stands for this list element.
 pub(crate) fn names_element(label: &str, element: &Value) -> bool {
-    let Some((tag, json)) = label.split_once(':') else { return false };
+    let Some((tag, json)) = label.split_once(':') else {
+        return false;
+    };
     match (tag, serde_json::from_str(json)) {
         ("k", Ok(Value::Object(keys))) => keys.iter().all(|(key, value)| match element.get(key) {
             Some(given) => given == value,
-            // The server fills in a key that the manifest lacks. Two ports may differ in nothing else.
+            // The server fills in a key that the manifest lacks. Two ports may differ in nothing
+            // else.
             None => key != "protocol" || value == "TCP",
         }),
         ("v", Ok(value)) => value == *element,
@@ -93,10 +106,15 @@ pub(crate) struct Manager<'a> {
 }
 
 pub(crate) fn managers(live: &Value) -> impl Iterator<Item = Manager<'_>> {
-    live["metadata"]["managedFields"].as_array().into_iter().flatten().map(|entry| Manager { entry })
+    live["metadata"]["managedFields"]
+        .as_array()
+        .into_iter()
+        .flatten()
+        .map(|entry| Manager { entry })
 }
 
-/// The label of an element of one of the object's lists. There is none if the list is only ever replaced as a whole.
+/// The label of an element of one of the object's lists. There is none if the list is only ever
+/// replaced as a whole.
 pub(crate) fn element_label<'a>(live: &'a Value, list: &Field, element: &Value) -> Option<&'a str> {
     element_labels(live, list).find(|label| names_element(label, element))
 }
@@ -140,14 +158,20 @@ impl<'a> Manager<'a> {
 
     /// The part of its field set that is about this field.
     pub(crate) fn set_at(self, field: &Field) -> Option<&'a Value> {
-        field.labels.iter().try_fold(&self.entry["fieldsV1"], |set, label| set.get(label))
+        field
+            .labels
+            .iter()
+            .try_fold(&self.entry["fieldsV1"], |set, label| set.get(label))
     }
 
-    /// Whether it holds the field, a part of it, or something around it that is only ever replaced as a whole.
+    /// Whether it holds the field, a part of it, or something around it that is only ever replaced
+    /// as a whole.
     pub(crate) fn holds(self, field: &Field) -> bool {
         let mut set = &self.entry["fieldsV1"];
         for label in &field.labels {
-            let Some(inner) = set.get(label) else { return false };
+            let Some(inner) = set.get(label) else {
+                return false;
+            };
             if inner.as_object().is_some_and(|members| members.is_empty()) {
                 return true;
             }
@@ -157,13 +181,18 @@ impl<'a> Manager<'a> {
     }
 }
 
-/// Whether a manager's fields are taken without `forceConflicts`, because it will not want them back.
+/// Whether a manager's fields are taken without `forceConflicts`, because it will not want them
+/// back.
 pub(crate) fn gives_way(name: &str, uses_subresource: bool) -> bool {
     // What `kubectl edit`, `scale` and the like did is drift, to be undone.
     let is_hand_edit = name.starts_with("kubectl-") || (name == "kubectl" && uses_subresource);
-    // The first stands for whoever wrote an object that has no `managedFields`. The second is only ever met by a
-    // role that stops being aggregated.
-    is_hand_edit || matches!(name, "before-first-apply" | "clusterrole-aggregation-controller")
+    // The first stands for whoever wrote an object that has no `managedFields`. The second is only
+    // ever met by a role that stops being aggregated.
+    is_hand_edit
+        || matches!(
+            name,
+            "before-first-apply" | "clusterrole-aggregation-controller"
+        )
 }
 
 #[cfg(test)]
@@ -175,7 +204,10 @@ mod tests {
     #[test]
     fn a_port_without_a_protocol_is_the_tcp_one() {
         let mut service = json!({"ports": [{"port": 53}, {"port": 53, "protocol": "UDP"}]});
-        Field::default().key("ports").child(r#"k:{"port":53,"protocol":"UDP"}"#).remove_from(&mut service);
+        Field::default()
+            .key("ports")
+            .child(r#"k:{"port":53,"protocol":"UDP"}"#)
+            .remove_from(&mut service);
         assert_eq!(service, json!({"ports": [{"port": 53}]}));
     }
 }

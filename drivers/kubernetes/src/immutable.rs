@@ -13,14 +13,27 @@ const IMMUTABLE: [(&str, &str, [&str; 2]); 8] = [
     ("batch", "Job", ["spec", "template"]),
     ("", "Service", ["spec", "clusterIP"]),
     ("", "PersistentVolumeClaim", ["spec", "storageClassName"]),
-    ("rbac.authorization.k8s.io", "RoleBinding", ["roleRef", "name"]),
-    ("rbac.authorization.k8s.io", "ClusterRoleBinding", ["roleRef", "name"]),
+    (
+        "rbac.authorization.k8s.io",
+        "RoleBinding",
+        ["roleRef", "name"],
+    ),
+    (
+        "rbac.authorization.k8s.io",
+        "ClusterRoleBinding",
+        ["roleRef", "name"],
+    ),
 ];
 
-/// These kinds refuse their `spec` as a whole, so a refusal does not say which change it is about. A claim's size is
-/// listed although it cannot always be changed, because a new claim would be an empty one.
+/// These kinds refuse their `spec` as a whole, so a refusal does not say which change it is about.
+/// A claim's size is listed although it cannot always be changed, because a new claim would be an
+/// empty one.
 const MUTABLE_IN_SPEC: [(&str, &str, &[&str]); 2] = [
-    ("", "PersistentVolumeClaim", &["resources", "volumeAttributesClassName"]),
+    (
+        "",
+        "PersistentVolumeClaim",
+        &["resources", "volumeAttributesClassName"],
+    ),
     (
         "apps",
         "StatefulSet",
@@ -49,11 +62,17 @@ const OTHER_NAMES: [(&str, &[&str]); 6] = [
 pub(crate) fn is_known_immutable(live: &Value, path: &Path) -> bool {
     let touches = |field: &str| path.overlaps(&field.into());
     let can_be_frozen = is_secret(live) || is_kind(live, "", "ConfigMap");
-    if can_be_frozen && live["immutable"] == true && ["data", "stringData", "binaryData"].into_iter().any(touches) {
+    if can_be_frozen
+        && live["immutable"] == true
+        && ["data", "stringData", "binaryData"]
+            .into_iter()
+            .any(touches)
+    {
         return true;
     }
-    let is_listed =
-        |&(group, kind, field): &(&str, &str, [&str; 2])| is_kind(live, group, kind) && path.overlaps(&field.into());
+    let is_listed = |&(group, kind, field): &(&str, &str, [&str; 2])| {
+        is_kind(live, group, kind) && path.overlaps(&field.into())
+    };
     (is_secret(live) && touches("type")) || IMMUTABLE.iter().any(is_listed)
 }
 
@@ -66,14 +85,18 @@ pub(crate) fn outlasts_removal(live: &Value, path: &Path) -> bool {
 
 pub(crate) fn never_forces_replacement(live: &Value, path: &Path) -> bool {
     MUTABLE_IN_SPEC.iter().any(|&(group, kind, keys)| {
-        is_kind(live, group, kind) && keys.iter().any(|&key| path.starts_with(&["spec", key].into()))
+        is_kind(live, group, kind)
+            && keys
+                .iter()
+                .any(|&key| path.starts_with(&["spec", key].into()))
     })
 }
 
 /// Whether a complaint about `refused` can be about a change at `changed`.
 pub(crate) fn is_about(refused: &Path, changed: &Path) -> bool {
     let is_other_name = |(name, keys): &(&str, &[&str])| {
-        refused.to_string() == *name && changed.overlaps(&keys.iter().fold(Path::root(), |path, &key| path.key(key)))
+        refused.to_string() == *name
+            && changed.overlaps(&keys.iter().fold(Path::root(), |path, &key| path.key(key)))
     };
     refused.overlaps(changed) || OTHER_NAMES.iter().any(is_other_name)
 }

@@ -48,10 +48,16 @@ impl Driver for Cluster {
     fn grants() -> Vec<Grant> {
         vec![
             Grant::new("http", "to reach the API server: give its URL"),
-            Grant::new("httpRead", "for the dry runs that make a plan exact and find immutable fields")
-                .with_entry(json!({"method": "PATCH", "query": {"dryRun": "All"}})),
-            Grant::new("httpRead", "to try out a replacement under its real name before the old object is deleted")
-                .with_entry(json!({"method": "POST", "query": {"dryRun": "All"}})),
+            Grant::new(
+                "httpRead",
+                "for the dry runs that make a plan exact and find immutable fields",
+            )
+            .with_entry(json!({"method": "PATCH", "query": {"dryRun": "All"}})),
+            Grant::new(
+                "httpRead",
+                "to try out a replacement under its real name before the old object is deleted",
+            )
+            .with_entry(json!({"method": "POST", "query": {"dryRun": "All"}})),
         ]
     }
 

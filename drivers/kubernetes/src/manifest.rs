@@ -10,11 +10,13 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-/// The annotation by which a create whose reply was lost knows its object. The first update drops it.
+/// The annotation by which a create whose reply was lost knows its object. The first update drops
+/// it.
 pub(crate) const TOKEN: &str = "caisson/create-token";
 pub(crate) const FORCE_CONFLICTS: &str = "forceConflicts";
 
-/// The groups of Kubernetes itself that end in `.k8s.io`. Its other groups have no dot, which a custom one must.
+/// The groups of Kubernetes itself that end in `.k8s.io`. Its other groups have no dot, which a
+/// custom one must.
 const BUILT_IN_GROUPS: [&str; 16] = [
     "admissionregistration",
     "apiextensions",
@@ -34,14 +36,16 @@ const BUILT_IN_GROUPS: [&str; 16] = [
     "storagemigration",
 ];
 
-/// Any Kubernetes object, custom ones included. The config is its manifest, with `spec`, `data` and the like.
+/// Any Kubernetes object, custom ones included. The config is its manifest, with `spec`, `data` and
+/// the like.
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Manifest {
     /// Such as `v1` or `apps/v1`.
     #[schemars(regex(pattern = "^([a-z0-9][a-z0-9.-]*/)?[a-z0-9]+$"))]
     pub api_version: String,
-    /// Such as `Deployment`. Changing it, the API group, the name or the namespace replaces the object.
+    /// Such as `Deployment`. Changing it, the API group, the name or the namespace replaces the
+    /// object.
     pub kind: String,
     pub metadata: Metadata,
     /// A Secret's entries as plain text.
@@ -110,26 +114,56 @@ impl Name {
             Field::Unset => None,
             Field::Unknown => return Ok(None),
         };
-        let parts = (draft.known("apiVersion")?, draft.known("kind")?, draft.known(["metadata", "name"])?);
-        let (Some(api_version), Some(kind), Some(name)) = parts else { return Ok(None) };
-        Self { api_version, kind, namespace, name }.checked().map(Some)
+        let parts = (
+            draft.known("apiVersion")?,
+            draft.known("kind")?,
+            draft.known(["metadata", "name"])?,
+        );
+        let (Some(api_version), Some(kind), Some(name)) = parts else {
+            return Ok(None);
+        };
+        Self {
+            api_version,
+            kind,
+            namespace,
+            name,
+        }
+        .checked()
+        .map(Some)
     }
 
     pub(crate) fn of(manifest: &Manifest) -> Result<Self> {
-        let Metadata { name, namespace, .. } = manifest.metadata.clone();
-        Self { api_version: manifest.api_version.clone(), kind: manifest.kind.clone(), namespace, name }.checked()
+        let Metadata {
+            name, namespace, ..
+        } = manifest.metadata.clone();
+        Self {
+            api_version: manifest.api_version.clone(),
+            kind: manifest.kind.clone(),
+            namespace,
+            name,
+        }
+        .checked()
     }
 
     /// Where a recorded object is, whatever the driver's default namespace has since become.
     pub(crate) fn recorded(manifest: &Manifest, outputs: &Outputs) -> Result<Self> {
         let namespace = Some(outputs.namespace.clone()).filter(|namespace| !namespace.is_empty());
-        Ok(Self { namespace, ..Self::of(manifest)? })
+        Ok(Self {
+            namespace,
+            ..Self::of(manifest)?
+        })
     }
 
     fn checked(self) -> Result<Self> {
-        for (field, text) in [("name", Some(&self.name)), ("namespace", self.namespace.as_ref())] {
-            if text.is_some_and(|text| matches!(&**text, "" | "." | "..") || text.contains(['/', '%'])) {
-                let message = format!("a {field} cannot be empty, `.` or `..`, nor hold `/` or `%`");
+        for (field, text) in [
+            ("name", Some(&self.name)),
+            ("namespace", self.namespace.as_ref()),
+        ] {
+            if text
+                .is_some_and(|text| matches!(&**text, "" | "." | "..") || text.contains(['/', '%']))
+            {
+                let message =
+                    format!("a {field} cannot be empty, `.` or `..`, nor hold `/` or `%`");
                 return Err(Error::invalid(message).at(["metadata", field]));
             }
         }
@@ -140,7 +174,8 @@ impl Name {
         self.api_version.split_once('/').unwrap_or_default().0
     }
 
-    /// Only a CustomResourceDefinition or an extension server can have such a group, though a few built-ins do too.
+    /// Only a CustomResourceDefinition or an extension server can have such a group, though a few
+    /// built-ins do too.
     pub(crate) fn may_be_custom(&self) -> bool {
         self.group().contains('.')
     }
@@ -153,24 +188,41 @@ impl Name {
 
     pub(crate) fn unserved(&self) -> Error {
         // A definition may be on its way in the same apply.
-        let kind = if self.may_be_custom() { ErrorKind::Transient } else { ErrorKind::Invalid };
-        Error::new(kind, format!("the cluster has no kind {} in {}", self.kind, self.api_version)).at("kind")
+        let kind = if self.may_be_custom() {
+            ErrorKind::Transient
+        } else {
+            ErrorKind::Invalid
+        };
+        Error::new(
+            kind,
+            format!(
+                "the cluster has no kind {} in {}",
+                self.kind, self.api_version
+            ),
+        )
+        .at("kind")
     }
 }
 
-/// The id: `Deployment.apps/shop/web`, or `Namespace/shop`. It leaves out the version, which may change.
+/// The id: `Deployment.apps/shop/web`, or `Namespace/shop`. It leaves out the version, which may
+/// change.
 impl fmt::Display for Name {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let dot = if self.group().is_empty() { "" } else { "." };
         write!(f, "{}{dot}{}/", self.kind, self.group())?;
-        self.namespace.iter().try_for_each(|namespace| write!(f, "{namespace}/"))?;
+        self.namespace
+            .iter()
+            .try_for_each(|namespace| write!(f, "{namespace}/"))?;
         f.write_str(&self.name)
     }
 }
 
-/// Whether the object is of this kind, in any version of the group. The core group is the empty one.
+/// Whether the object is of this kind, in any version of the group. The core group is the empty
+/// one.
 pub(crate) fn is_kind(object: &Value, group: &str, kind: &str) -> bool {
-    let Some(api_version) = object["apiVersion"].as_str() else { return false };
+    let Some(api_version) = object["apiVersion"].as_str() else {
+        return false;
+    };
     object["kind"] == kind && api_version.split_once('/').unwrap_or_default().0 == group
 }
 
@@ -184,16 +236,26 @@ pub(crate) fn is_definition(object: &Value) -> bool {
 
 /// A controller writes the `rules` of such a role, whatever its manifest says.
 pub(crate) fn is_aggregated_role(object: &Value) -> bool {
-    is_kind(object, "rbac.authorization.k8s.io", "ClusterRole") && object["aggregationRule"].is_object()
+    is_kind(object, "rbac.authorization.k8s.io", "ClusterRole")
+        && object["aggregationRule"].is_object()
 }
 
 /// `kubectl get` prints these. In a manifest they would fail every apply, or show in every plan.
 pub(crate) fn refuse_server_fields(draft: &Draft) -> Result<()> {
     let is_given = |&field: &&str| !draft.json()["metadata"][field].is_null();
-    match ["resourceVersion", "uid", "creationTimestamp", "managedFields"].into_iter().find(is_given) {
-        Some(field) => {
-            Err(Error::invalid(format!("the cluster sets `metadata.{field}`: take it out")).at(["metadata", field]))
-        }
+    match [
+        "resourceVersion",
+        "uid",
+        "creationTimestamp",
+        "managedFields",
+    ]
+    .into_iter()
+    .find(is_given)
+    {
+        Some(field) => Err(Error::invalid(format!(
+            "the cluster sets `metadata.{field}`: take it out"
+        ))
+        .at(["metadata", field])),
         None => Ok(()),
     }
 }
@@ -201,7 +263,9 @@ pub(crate) fn refuse_server_fields(draft: &Draft) -> Result<()> {
 /// The config as it is sent to the cluster.
 pub(crate) fn outgoing(mut config: Value) -> Value {
     let (is_secret, is_aggregated_role) = (is_secret(&config), is_aggregated_role(&config));
-    let Some(fields) = config.as_object_mut() else { return config };
+    let Some(fields) = config.as_object_mut() else {
+        return config;
+    };
     fields.remove(FORCE_CONFLICTS);
     if is_aggregated_role {
         fields.remove("rules");
@@ -218,7 +282,8 @@ pub(crate) fn outgoing(mut config: Value) -> Value {
     config
 }
 
-/// Makes an apply fail with 409 if the object exists: none has this version, and a create ignores it.
+/// Makes an apply fail with 409 if the object exists: none has this version, and a create ignores
+/// it.
 pub(crate) fn only_if_absent(manifest: &mut Value) {
     manifest["metadata"]["resourceVersion"] = "1".into();
 }
@@ -232,16 +297,29 @@ mod tests {
     #[test]
     fn ids_name_the_group_but_not_the_version() {
         let name = |api_version: &str, kind: &str, namespace: Option<&str>| {
-            let (api_version, kind, namespace) = (api_version.into(), kind.into(), namespace.map(Into::into));
-            Name { api_version, kind, namespace, name: "x".into() }.to_string()
+            let (api_version, kind, namespace) =
+                (api_version.into(), kind.into(), namespace.map(Into::into));
+            Name {
+                api_version,
+                kind,
+                namespace,
+                name: "x".into(),
+            }
+            .to_string()
         };
-        assert_eq!(name("apps/v1", "Deployment", Some("shop")), "Deployment.apps/shop/x");
+        assert_eq!(
+            name("apps/v1", "Deployment", Some("shop")),
+            "Deployment.apps/shop/x"
+        );
         assert_eq!(name("v1", "Namespace", None), "Namespace/x");
     }
 
     #[test]
     fn string_data_is_sent_as_data() {
         let config = json!({"apiVersion": "v1", "kind": "Secret", "stringData": {"a": "b"}, "forceConflicts": true});
-        assert_eq!(outgoing(config), json!({"apiVersion": "v1", "kind": "Secret", "data": {"a": "Yg=="}}));
+        assert_eq!(
+            outgoing(config),
+            json!({"apiVersion": "v1", "kind": "Secret", "data": {"a": "Yg=="}})
+        );
     }
 }

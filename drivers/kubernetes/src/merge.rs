@@ -15,7 +15,10 @@ fn overlay_at(object: &Value, field: &Field, live: &Value, wanted: &Value) -> Va
         (Value::Object(entries), Value::Object(wanted)) => {
             let mut merged = entries.clone();
             for (key, wanted) in wanted {
-                merged.insert(key.clone(), overlay_at(object, &field.key(key), &live[key], wanted));
+                merged.insert(
+                    key.clone(),
+                    overlay_at(object, &field.key(key), &live[key], wanted),
+                );
             }
             merged.into()
         }
@@ -27,7 +30,9 @@ fn overlay_at(object: &Value, field: &Field, live: &Value, wanted: &Value) -> Va
                     merged.push(wanted.clone());
                     continue;
                 };
-                let position = unmatched.iter().position(|element| fields::names_element(label, element));
+                let position = unmatched
+                    .iter()
+                    .position(|element| fields::names_element(label, element));
                 let twin = position.map_or(&Value::Null, |position| unmatched.remove(position));
                 merged.push(overlay_at(object, &field.child(label), twin, wanted));
             }
@@ -42,13 +47,16 @@ fn overlay_at(object: &Value, field: &Field, live: &Value, wanted: &Value) -> Va
 pub(crate) fn patch(live: &Value, target: &Value) -> Value {
     let mut patch = difference(live, target);
     if let Some(metadata) = patch.get_mut("metadata").and_then(Value::as_object_mut) {
-        metadata.retain(|key, _| !matches!(&**key, "managedFields" | "resourceVersion" | "generation"));
+        metadata
+            .retain(|key, _| !matches!(&**key, "managedFields" | "resourceVersion" | "generation"));
     }
     patch
 }
 
 fn difference(old: &Value, new: &Value) -> Value {
-    let (Value::Object(old_entries), Value::Object(new_entries)) = (old, new) else { return new.clone() };
+    let (Value::Object(old_entries), Value::Object(new_entries)) = (old, new) else {
+        return new.clone();
+    };
     let mut changed = Map::new();
     for key in old_entries.keys().chain(new_entries.keys()) {
         if old[key] != new[key] && !changed.contains_key(key) {

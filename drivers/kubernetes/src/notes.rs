@@ -12,21 +12,29 @@ use crate::manifest::Manifest;
 pub(crate) struct Notes {
     /// This stack made the object, so any other manager came to it later.
     pub is_made_here: bool,
-    /// The object was taken over and has not been updated since, so the cluster has never seen its config.
+    /// The object was taken over and has not been updated since, so the cluster has never seen its
+    /// config.
     pub is_only_found: bool,
     /// Someone has deleted the recorded object and made another of the same name.
     pub is_remade: bool,
-    /// The `ignoreChanges` of the last apply. The applied config holds other managers' values there.
+    /// The `ignoreChanges` of the last apply. The applied config holds other managers' values
+    /// there.
     ignored: Vec<Vec<Value>>,
 }
 
 impl Notes {
     pub(crate) fn made_here() -> Self {
-        Self { is_made_here: true, ..Self::default() }
+        Self {
+            is_made_here: true,
+            ..Self::default()
+        }
     }
 
     pub(crate) fn only_found() -> Self {
-        Self { is_only_found: true, ..Self::default() }
+        Self {
+            is_only_found: true,
+            ..Self::default()
+        }
     }
 
     pub(crate) fn of(prior: &Prior<Manifest>) -> Self {
@@ -34,7 +42,9 @@ impl Notes {
     }
 
     pub(crate) fn after_read(prior: &Prior<Manifest>, live: &Value) -> Self {
-        let is_remade = live["metadata"]["uid"].as_str().is_some_and(|uid| uid != prior.outputs.uid);
+        let is_remade = live["metadata"]["uid"]
+            .as_str()
+            .is_some_and(|uid| uid != prior.outputs.uid);
         let earlier = Self::of(prior);
         Self {
             is_made_here: earlier.is_made_here && !is_remade,
@@ -46,16 +56,28 @@ impl Notes {
 
     pub(crate) fn after_update(prior: &Prior<Manifest>) -> Self {
         let ignored = prior.ignored.iter().map(encode_path).collect();
-        Self { is_made_here: Self::of(prior).is_made_here, ignored, ..Self::default() }
+        Self {
+            is_made_here: Self::of(prior).is_made_here,
+            ignored,
+            ..Self::default()
+        }
     }
 
     pub(crate) fn ignored(&self) -> Vec<Path> {
-        self.ignored.iter().map(|segments| Path(segments.iter().filter_map(decode_segment).collect())).collect()
+        self.ignored
+            .iter()
+            .map(|segments| Path(segments.iter().filter_map(decode_segment).collect()))
+            .collect()
     }
 
-    /// Notes that say nothing are empty, so that reading a record which has none does not change it.
+    /// Notes that say nothing are empty, so that reading a record which has none does not change
+    /// it.
     pub(crate) fn to_data(&self) -> String {
-        if *self == Self::default() { String::new() } else { json!(self).to_string() }
+        if *self == Self::default() {
+            String::new()
+        } else {
+            json!(self).to_string()
+        }
     }
 }
 

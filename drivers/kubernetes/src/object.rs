@@ -19,7 +19,8 @@ impl Resource for Manifest {
     type Outputs = Outputs;
 
     const NAME: &'static str = "object";
-    // A volume claim or a custom resource may stand for data, and deleting a namespace deletes both.
+    // A volume claim or a custom resource may stand for data, and deleting a namespace deletes
+    // both.
     const STATEFUL: bool = true;
     const UPSERT: bool = true;
     // A name holds one object, and a second create knows the first one's object by its token.
@@ -38,35 +39,57 @@ impl Resource for Manifest {
 
     fn read(cluster: &mut Cluster, prior: Prior<Self>) -> Result<Option<Object<Self>>> {
         let found = fetch(cluster, &Name::recorded(&prior.applied, &prior.outputs)?);
-        let Some(live) = found.map_err(|error| Secrets::default().and_prior(&prior).hide(error))? else {
+        let Some(live) = found.map_err(|error| Secrets::default().and_prior(&prior).hide(error))?
+        else {
             return Ok(None);
         };
         let notes = Notes::after_read(&prior, &live);
         report(live, &serde_json::to_value(prior.applied)?, &notes).map(Some)
     }
 
-    fn find(cluster: &mut Cluster, config: &Draft, token: Option<&str>) -> Result<Option<Object<Self>>> {
-        let name = Name::drafted(config)?.ok_or_else(|| Error::invalid("the object's name is not known yet"))?;
-        let Some(live) = fetch(cluster, &name).map_err(|error| Secrets::of_draft(config).hide(error))? else {
+    fn find(
+        cluster: &mut Cluster,
+        config: &Draft,
+        token: Option<&str>,
+    ) -> Result<Option<Object<Self>>> {
+        let name = Name::drafted(config)?
+            .ok_or_else(|| Error::invalid("the object's name is not known yet"))?;
+        let Some(live) =
+            fetch(cluster, &name).map_err(|error| Secrets::of_draft(config).hide(error))?
+        else {
             return Ok(None);
         };
         let has_token = token.is_some_and(|token| create::has_token(&live, token));
-        let notes = if has_token { Notes::made_here() } else { Notes::only_found() };
-        Ok(Some(report(live, config.json(), &notes)?.with_token(has_token)))
+        let notes = if has_token {
+            Notes::made_here()
+        } else {
+            Notes::only_found()
+        };
+        Ok(Some(
+            report(live, config.json(), &notes)?.with_token(has_token),
+        ))
     }
 
     fn import(cluster: &mut Cluster, id: &str, config: &Draft) -> Result<Option<Object<Self>>> {
         match Self::find(cluster, config, None)? {
-            Some(object) if object.id != id => {
-                Err(Error::invalid(format!("the config names `{}`, so that must be the id to import", object.id)))
-            }
+            Some(object) if object.id != id => Err(Error::invalid(format!(
+                "the config names `{}`, so that must be the id to import",
+                object.id
+            ))),
             found => Ok(found),
         }
     }
 
-    fn update(self, cluster: &mut Cluster, prior: Prior<Self>, _token: &str) -> Result<Progress<Self>> {
+    fn update(
+        self,
+        cluster: &mut Cluster,
+        prior: Prior<Self>,
+        _token: &str,
+    ) -> Result<Progress<Self>> {
         let place = served(cluster, &Name::recorded(&self, &prior.outputs)?)?;
-        let live = cluster.get(&place.path)?.ok_or_else(|| Error::not_found(format!("{} is gone", place.name)))?;
+        let live = cluster
+            .get(&place.path)?
+            .ok_or_else(|| Error::not_found(format!("{} is gone", place.name)))?;
         let config = serde_json::to_value(self)?;
         let updated = Update::new(cluster, &place, &live, &config, &prior)?
             .carry_out()
@@ -79,7 +102,12 @@ impl Resource for Manifest {
         delete(cluster, &name).map_err(|error| Secrets::default().and_prior(&prior).hide(error))
     }
 
-    fn diff(cluster: &mut Cluster, config: &Draft, prior: Option<&Prior<Self>>, diff: &mut Diff) -> Result<()> {
+    fn diff(
+        cluster: &mut Cluster,
+        config: &Draft,
+        prior: Option<&Prior<Self>>,
+        diff: &mut Diff,
+    ) -> Result<()> {
         cluster.was_create_denied = false;
         let answer = obstacle::with_second_try(|| match prior {
             Some(prior) if diff.is_last_check => compare::last_check(cluster, config, prior),
@@ -103,16 +131,24 @@ impl Resource for Manifest {
 }
 
 fn served(cluster: &mut Cluster, name: &Name) -> Result<Place> {
-    cluster.place(name)?.ok_or_else(|| name.unserved().changed_nothing())
+    cluster
+        .place(name)?
+        .ok_or_else(|| name.unserved().changed_nothing())
 }
 
 fn fetch(cluster: &mut Cluster, name: &Name) -> Result<Option<Value>> {
-    cluster.place_in_any_version(name)?.map_or(Ok(None), |place| cluster.get(&place.path))
+    cluster
+        .place_in_any_version(name)?
+        .map_or(Ok(None), |place| cluster.get(&place.path))
 }
 
 fn delete(cluster: &mut Cluster, name: &Name) -> Result<Progress<Manifest>> {
-    let Some(place) = cluster.place_in_any_version(name)? else { return Ok(Progress::done()) };
-    let Some(live) = cluster.get(&place.path)? else { return Ok(Progress::done()) };
+    let Some(place) = cluster.place_in_any_version(name)? else {
+        return Ok(Progress::done());
+    };
+    let Some(live) = cluster.get(&place.path)? else {
+        return Ok(Progress::done());
+    };
     let uid = live["metadata"]["uid"].clone();
     if live["metadata"]["deletionTimestamp"].is_null() {
         // Some kinds, such as Job, would otherwise leave their pods behind.
@@ -124,7 +160,10 @@ fn delete(cluster: &mut Cluster, name: &Name) -> Result<Progress<Manifest>> {
                 if cluster.get(&place.path)?.is_none() {
                     return Ok(Progress::done());
                 }
-                let message = format!("{} is still there, although to its delete {}", place.name, failure.error);
+                let message = format!(
+                    "{} is still there, although to its delete {}",
+                    place.name, failure.error
+                );
                 return Err(Error::other(message).changed_nothing());
             }
             Err(failure) => return Err(failure.into()),
@@ -136,11 +175,22 @@ fn delete(cluster: &mut Cluster, name: &Name) -> Result<Progress<Manifest>> {
 /// A live object as the host wants it, seen through this config.
 pub(crate) fn report(live: Value, config: &Value, notes: &Notes) -> Result<Object<Manifest>> {
     let manifest: Manifest = serde_json::from_value(view::as_config(&live, config))?;
-    let text = |field: &str| live["metadata"][field].as_str().unwrap_or_default().to_owned();
+    let text = |field: &str| {
+        live["metadata"][field]
+            .as_str()
+            .unwrap_or_default()
+            .to_owned()
+    };
     let (name, namespace, uid) = (text("name"), text("namespace"), text("uid"));
     let status = live["status"].as_object().cloned().unwrap_or_default();
     let is_secret = manifest::is_secret(&live);
-    let outputs = Outputs { name, namespace, uid, status, object: view::without_bookkeeping(live) };
+    let outputs = Outputs {
+        name,
+        namespace,
+        uid,
+        status,
+        object: view::without_bookkeeping(live),
+    };
     let id = Name::recorded(&manifest, &outputs)?.to_string();
     let mut object = Object::new(id, manifest, outputs).with_data(notes.to_data());
     if is_secret {
@@ -157,7 +207,8 @@ mod tests {
 
     use super::*;
 
-    /// Deletes an object from a server that gives this status to the `DELETE`, and keeps the object or not.
+    /// Deletes an object from a server that gives this status to the `DELETE`, and keeps the object
+    /// or not.
     fn delete_answered(status: u16, is_kept: bool) -> Result<()> {
         let config = json!({"apiVersion": "v1", "kind": "Node", "metadata": {"name": "a"}});
         let mut live = Some(config.clone());
@@ -167,9 +218,14 @@ mod tests {
                 return Ok(Response::new(status, "{}"));
             }
             if request.url.ends_with("/api/v1") {
-                return Ok(Response::new(200, r#"{"resources": [{"name": "nodes", "kind": "Node"}]}"#));
+                return Ok(Response::new(
+                    200,
+                    r#"{"resources": [{"name": "nodes", "kind": "Node"}]}"#,
+                ));
             }
-            Ok(live.as_ref().map_or(Response::new(404, ""), |live| Response::new(200, live.to_string())))
+            Ok(live.as_ref().map_or(Response::new(404, ""), |live| {
+                Response::new(200, live.to_string())
+            }))
         });
         let mut harness = Harness::<Cluster>::new(json!({"server": "https://cluster.test"}))?;
         let record = harness.find("object", config, None)?.unwrap();
@@ -179,7 +235,17 @@ mod tests {
     #[test]
     fn a_delete_is_believed_only_when_a_read_agrees() {
         assert_eq!(delete_answered(404, false), Ok(()));
-        assert!(delete_answered(404, true).unwrap_err().message.starts_with("Node/a is still there"));
-        assert!(delete_answered(200, true).unwrap_err().message.ends_with("is not deleting the object"));
+        assert!(
+            delete_answered(404, true)
+                .unwrap_err()
+                .message
+                .starts_with("Node/a is still there")
+        );
+        assert!(
+            delete_answered(200, true)
+                .unwrap_err()
+                .message
+                .ends_with("is not deleting the object")
+        );
     }
 }

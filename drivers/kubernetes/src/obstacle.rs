@@ -1,7 +1,8 @@
 //! Reports a refusal that another change in the same apply may lift.
 //!
-//! A quota may be raised, and a definition may gain a value. For these the error's kind is `NotFound`, on which the
-//! host defers the resource if one of its dependencies is about to change. A policy or a webhook always fails the plan.
+//! A quota may be raised, and a definition may gain a value. For these the error's kind is
+//! `NotFound`, on which the host defers the resource if one of its dependencies is about to change.
+//! A policy or a webhook always fails the plan.
 
 use std::time::Duration;
 
@@ -17,12 +18,18 @@ const CATCH_UP: Duration = Duration::from_millis(500);
 pub(crate) fn advise(place: &Place, refusal: Failure) -> Failure {
     let advice = match refusal.source {
         Source::Quota => {
-            "If this apply also raises the quota, name it in `dependsOn`. If it deletes or replaces what fills the \
-             quota, first run `caisson destroy --target` on that"
+            "If this apply also raises the quota, name it in `dependsOn`. If it deletes or \
+             replaces what fills the quota, first run `caisson destroy --target` on that"
         }
-        Source::QuotaRule => "If this apply also changes the quota or adds a LimitRange, name that in `dependsOn`",
-        Source::Admission => "If this apply also changes that rule, apply that change first with `--target`",
-        _ if is_from_definition(place, &refusal) => "If this apply also changes the definition, name it in `dependsOn`",
+        Source::QuotaRule => {
+            "If this apply also changes the quota or adds a LimitRange, name that in `dependsOn`"
+        }
+        Source::Admission => {
+            "If this apply also changes that rule, apply that change first with `--target`"
+        }
+        _ if is_from_definition(place, &refusal) => {
+            "If this apply also changes the definition, name it in `dependsOn`"
+        }
         _ => return refusal,
     };
     refusal.with_advice(advice)
@@ -41,7 +48,8 @@ pub(crate) fn report(cluster: &Cluster, place: &Place, refusal: Failure) -> Erro
     error
 }
 
-/// The round that follows a deferral begins as soon as the obstacle is changed, so such a refusal is asked for twice.
+/// The round that follows a deferral begins as soon as the obstacle is changed, so such a refusal
+/// is asked for twice.
 pub(crate) fn with_second_try(mut ask: impl FnMut() -> Result<()>) -> Result<()> {
     match ask() {
         Err(error) if error.kind == ErrorKind::NotFound => {

@@ -1,4 +1,5 @@
-//! Finds lists in a new order, which matching their elements by key hides. That of `initContainers` or `env` matters.
+//! Finds lists in a new order, which matching their elements by key hides. That of `initContainers`
+//! or `env` matters.
 
 use caisson_sdk::{Change, Path};
 use serde_json::Value;
@@ -8,14 +9,17 @@ use crate::view::list_key;
 /// One change for each such list, from the old order of its keys to the new.
 pub(crate) fn changes(path: &Path, old: &Value, new: &Value) -> Vec<Change> {
     match (old, new) {
-        (Value::Object(fields), _) => {
-            fields.iter().flat_map(|(key, old)| changes(&path.key(key), old, &new[key])).collect()
-        }
+        (Value::Object(fields), _) => fields
+            .iter()
+            .flat_map(|(key, old)| changes(&path.key(key), old, &new[key]))
+            .collect(),
         (Value::Array(old), Value::Array(new)) => match list_key(old, new) {
             Some(key) => in_keyed_list(path, key, old, new),
             None => {
                 let pairs = old.iter().zip(new).enumerate();
-                pairs.flat_map(|(index, (old, new))| changes(&path.index(index), old, new)).collect()
+                pairs
+                    .flat_map(|(index, (old, new))| changes(&path.index(index), old, new))
+                    .collect()
             }
         },
         _ => Vec::new(),
@@ -24,17 +28,24 @@ pub(crate) fn changes(path: &Path, old: &Value, new: &Value) -> Vec<Change> {
 
 fn in_keyed_list(path: &Path, key: &str, old: &[Value], new: &[Value]) -> Vec<Change> {
     let twin = |element: &Value| new.iter().position(|other| other[key] == element[key]);
-    let (kept, mut positions): (Vec<_>, Vec<_>) =
-        old.iter().filter_map(|element| Some((element, twin(element)?))).unzip();
+    let (kept, mut positions): (Vec<_>, Vec<_>) = old
+        .iter()
+        .filter_map(|element| Some((element, twin(element)?)))
+        .unzip();
     let mut found = Vec::new();
     for (element, &position) in kept.iter().zip(&positions) {
-        let name = element[key].as_str().map_or_else(|| element[key].to_string(), str::to_owned);
+        let name = element[key]
+            .as_str()
+            .map_or_else(|| element[key].to_string(), str::to_owned);
         found.extend(changes(&path.keyed(key, &name), element, &new[position]));
     }
     if !positions.is_sorted() {
         positions.sort_unstable();
         let before = kept.iter().map(|element| element[key].clone()).collect();
-        let after = positions.iter().map(|&position| new[position][key].clone()).collect();
+        let after = positions
+            .iter()
+            .map(|&position| new[position][key].clone())
+            .collect();
         found.push(Change::new(path.clone(), &before, &after));
     }
     found
@@ -55,6 +66,9 @@ mod tests {
         let from_abc = |names| changes(&Path::root(), &pod(&["a", "b", "c"]), &pod(names));
         assert_eq!(from_abc(&["new", "a", "c"]), []);
         let env = Path::from("containers").keyed("name", "app").key("env");
-        assert_eq!(from_abc(&["c", "new", "a"]), [Change::new(env, &json!(["a", "c"]), &json!(["c", "a"]))]);
+        assert_eq!(
+            from_abc(&["c", "new", "a"]),
+            [Change::new(env, &json!(["a", "c"]), &json!(["c", "a"]))]
+        );
     }
 }

@@ -1,4 +1,5 @@
-//! Changes which fields are ours: an apply claims what it sends, and removes what was ours alone and is not sent.
+//! Changes which fields are ours: an apply claims what it sends, and removes what was ours alone
+//! and is not sent.
 
 use caisson_sdk::{Path, Segment};
 use serde_json::{Value, json};
@@ -7,14 +8,18 @@ use crate::fields::{self, Field, Manager};
 
 /// Keeps ignored fields out of a manifest.
 ///
-/// Applying a field claims it, even with its live value. Yet leaving out a field that is still ours would
-/// reset it. So an ignored field is sent for as long as it is ours, and never again once another has taken it.
+/// Applying a field claims it, even with its live value. Yet leaving out a field that is still ours
+/// would reset it. So an ignored field is sent for as long as it is ours, and never again once
+/// another has taken it.
 pub(crate) fn disclaim(manifest: &mut Value, ignored: &[Path], live: &Value, manager: &str) {
     let ours = fields::managers(live).find(|entry| entry.is_applier(manager));
     let owned = ours.and_then(|entry| entry.set_at(&Field::default()));
     for path in ignored {
         let mut path = path.0.clone();
-        if let Some(Segment::Key(key)) = path.first_mut().filter(|first| **first == Segment::Key("stringData".into())) {
+        if let Some(Segment::Key(key)) = path
+            .first_mut()
+            .filter(|first| **first == Segment::Key("stringData".into()))
+        {
             *key = "data".into();
         }
         // These name the object, and are in nobody's set.
@@ -23,12 +28,15 @@ pub(crate) fn disclaim(manifest: &mut Value, ignored: &[Path], live: &Value, man
             keep_owned(manifest, owned, &path);
         }
         for (key, value) in names {
-            value.into_iter().for_each(|value| manifest["metadata"][key] = value);
+            value
+                .into_iter()
+                .for_each(|value| manifest["metadata"][key] = value);
         }
     }
 }
 
-/// Removes what lies at `path` in `value` and is not in the field set `owned`. False means all of `value`.
+/// Removes what lies at `path` in `value` and is not in the field set `owned`. False means all of
+/// `value`.
 fn keep_owned(value: &mut Value, owned: Option<&Value>, path: &[Segment]) -> bool {
     match owned {
         None if path.is_empty() => return false,
@@ -39,14 +47,27 @@ fn keep_owned(value: &mut Value, owned: Option<&Value>, path: &[Segment]) -> boo
     let rest = path.get(1..).unwrap_or_default();
     match value {
         Value::Object(fields) => fields.retain(|key, field| {
-            let is_on_path = path.first().is_none_or(|segment| *segment == Segment::Key(key.clone()));
-            !is_on_path || keep_owned(field, owned.and_then(|owned| owned.get(format!("f:{key}"))), rest)
+            let is_on_path = path
+                .first()
+                .is_none_or(|segment| *segment == Segment::Key(key.clone()));
+            !is_on_path
+                || keep_owned(
+                    field,
+                    owned.and_then(|owned| owned.get(format!("f:{key}"))),
+                    rest,
+                )
         }),
         Value::Array(_) => {
-            let chosen = path.first().map(|segment| Path(vec![segment.clone()]).find(value).cloned());
-            let Value::Array(elements) = value else { return true };
+            let chosen = path
+                .first()
+                .map(|segment| Path(vec![segment.clone()]).find(value).cloned());
+            let Value::Array(elements) = value else {
+                return true;
+            };
             elements.retain_mut(|element| {
-                let is_on_path = chosen.as_ref().is_none_or(|chosen| chosen.as_ref() == Some(element));
+                let is_on_path = chosen
+                    .as_ref()
+                    .is_none_or(|chosen| chosen.as_ref() == Some(element));
                 !is_on_path || {
                     let owned = owned.and_then(|owned| member(owned, element));
                     keep_owned(element, owned, rest)
@@ -60,19 +81,29 @@ fn keep_owned(value: &mut Value, owned: Option<&Value>, path: &[Segment]) -> boo
 
 /// A list element's part of a field set.
 fn member<'a>(owned: &'a Value, element: &Value) -> Option<&'a Value> {
-    owned.as_object()?.iter().find(|(label, _)| fields::names_element(label, element)).map(|(_, set)| set)
+    owned
+        .as_object()?
+        .iter()
+        .find(|(label, _)| fields::names_element(label, element))
+        .map(|(_, set)| set)
 }
 
 /// Keeps the labels and annotations that admission added, which have no manager.
 ///
-/// An apply that gives up our last entry of a map, such as the create's token, would remove the whole map with it.
+/// An apply that gives up our last entry of a map, such as the create's token, would remove the
+/// whole map with it.
 pub(crate) fn keep_unmanaged_metadata(manifest: &mut Value, live: &Value, manager: &str) {
     for map in ["labels", "annotations"] {
         let field = Field::default().key("metadata").key(map);
-        let is_ours = fields::managers(live).any(|entry| entry.is_applier(manager) && entry.set_at(&field).is_some());
-        let is_managed = |key: &str| fields::managers(live).any(|entry| entry.set_at(&field.key(key)).is_some());
+        let is_ours = fields::managers(live)
+            .any(|entry| entry.is_applier(manager) && entry.set_at(&field).is_some());
+        let is_managed =
+            |key: &str| fields::managers(live).any(|entry| entry.set_at(&field.key(key)).is_some());
         let mut entries = live["metadata"][map].as_object().into_iter().flatten();
-        if is_ours && manifest["metadata"][map].is_null() && entries.any(|(key, _)| !is_managed(key)) {
+        if is_ours
+            && manifest["metadata"][map].is_null()
+            && entries.any(|(key, _)| !is_managed(key))
+        {
             manifest["metadata"][map] = json!({});
         }
     }
@@ -80,14 +111,19 @@ pub(crate) fn keep_unmanaged_metadata(manifest: &mut Value, live: &Value, manage
 
 /// Whether an apply that leaves the field out removes it.
 pub(crate) fn is_ours_alone(field: &Field, live: &Value, manager: &str) -> bool {
-    let holders: Vec<_> = fields::managers(live).filter(|entry| entry.set_at(field).is_some()).collect();
+    let holders: Vec<_> = fields::managers(live)
+        .filter(|entry| entry.set_at(field).is_some())
+        .collect();
     matches!(holders[..], [only] if only.is_applier(manager))
 }
 
-/// A merge patch that makes these fields ours alone and changes no setting. The apply that follows it then
-/// removes them, in the same write as the rest of the change.
+/// A merge patch that makes these fields ours alone and changes no setting. The apply that follows
+/// it then removes them, in the same write as the rest of the change.
 pub(crate) fn takeover_patch(taken: &[Field], live: &Value, manager: &str) -> Value {
-    let mut entries = live["metadata"]["managedFields"].as_array().cloned().unwrap_or_default();
+    let mut entries = live["metadata"]["managedFields"]
+        .as_array()
+        .cloned()
+        .unwrap_or_default();
     if !fields::managers(live).any(|entry| entry.is_applier(manager)) {
         entries.push(json!({
             "manager": manager,
@@ -99,7 +135,9 @@ pub(crate) fn takeover_patch(taken: &[Field], live: &Value, manager: &str) -> Va
     }
     for entry in &mut entries {
         let is_ours = Manager::of(entry).is_applier(manager);
-        let Some(set) = entry.get_mut("fieldsV1") else { continue };
+        let Some(set) = entry.get_mut("fieldsV1") else {
+            continue;
+        };
         for field in taken {
             if is_ours {
                 add_member(set, &field.labels);
@@ -112,7 +150,9 @@ pub(crate) fn takeover_patch(taken: &[Field], live: &Value, manager: &str) -> Va
 }
 
 fn add_member(set: &mut Value, labels: &[String]) {
-    let (Some(members), Some((label, rest))) = (set.as_object_mut(), labels.split_first()) else { return };
+    let (Some(members), Some((label, rest))) = (set.as_object_mut(), labels.split_first()) else {
+        return;
+    };
     let inner = members.entry(label).or_insert_with(|| json!({}));
     if rest.is_empty() {
         *inner = json!({});
@@ -122,8 +162,12 @@ fn add_member(set: &mut Value, labels: &[String]) {
 }
 
 fn remove_member(set: &mut Value, labels: &[String]) {
-    let (Some(members), Some((label, rest))) = (set.as_object_mut(), labels.split_first()) else { return };
-    let Some(inner) = members.get_mut(label) else { return };
+    let (Some(members), Some((label, rest))) = (set.as_object_mut(), labels.split_first()) else {
+        return;
+    };
+    let Some(inner) = members.get_mut(label) else {
+        return;
+    };
     let was_empty = *inner == json!({});
     remove_member(inner, rest);
     // A set that is left empty would stand for the whole value.
@@ -139,11 +183,18 @@ mod tests {
     #[test]
     fn a_takeover_leaves_the_other_manager_the_rest_of_its_fields() {
         let theirs = json!({"f:data": {"f:a": {}, "f:b": {}}, "f:binaryData": {"f:c": {}}});
-        let live = json!({"metadata": {"managedFields": [{"manager": "helm", "fieldsV1": theirs}]}});
-        let taken = [Field::default().key("data").key("a"), Field::default().key("binaryData").key("c")];
+        let live =
+            json!({"metadata": {"managedFields": [{"manager": "helm", "fieldsV1": theirs}]}});
+        let taken = [
+            Field::default().key("data").key("a"),
+            Field::default().key("binaryData").key("c"),
+        ];
         let entries = &takeover_patch(&taken, &live, "me")["metadata"]["managedFields"];
         assert_eq!(entries[0]["fieldsV1"], json!({"f:data": {"f:b": {}}}));
-        assert_eq!(entries[1]["fieldsV1"], json!({"f:data": {"f:a": {}}, "f:binaryData": {"f:c": {}}}));
+        assert_eq!(
+            entries[1]["fieldsV1"],
+            json!({"f:data": {"f:a": {}}, "f:binaryData": {"f:c": {}}})
+        );
     }
 
     #[test]
@@ -165,8 +216,7 @@ mod tests {
             container.key("args"),
         ];
         disclaim(&mut manifest, &ignored, &live, "me");
-        let kept =
-            json!({"paused": true, "added": 1, "labels": {"ours": "a"}, "containers": [{"name": "a", "args": ["x"]}]});
+        let kept = json!({"paused": true, "added": 1, "labels": {"ours": "a"}, "containers": [{"name": "a", "args": ["x"]}]});
         assert_eq!(manifest, json!({ "spec": kept }));
     }
 }

@@ -1,6 +1,7 @@
 //! Tells whether a namespace's quotas would have room for a new object once the old one is gone.
 //!
-//! A refusal names only one of the quotas that are exceeded, so all of them are read and judged here.
+//! A refusal names only one of the quotas that are exceeded, so all of them are read and judged
+//! here.
 
 use caisson_sdk::Result;
 use caisson_sdk::http::encode;
@@ -12,8 +13,14 @@ use crate::quantity;
 use crate::successor::Successor;
 use crate::usage::{self, Usage};
 
-/// The fields under `spec` by which a quota's scopes choose their objects, apart from a Pod's requests.
-const SCOPE_FIELDS: [&str; 4] = ["activeDeadlineSeconds", "affinity", "priorityClassName", "volumeAttributesClassName"];
+/// The fields under `spec` by which a quota's scopes choose their objects, apart from a Pod's
+/// requests.
+const SCOPE_FIELDS: [&str; 4] = [
+    "activeDeadlineSeconds",
+    "affinity",
+    "priorityClassName",
+    "volumeAttributesClassName",
+];
 
 pub(crate) enum Room {
     Enough,
@@ -24,8 +31,14 @@ pub(crate) enum Room {
 }
 
 pub(crate) fn room_after_swap(cluster: &Cluster, successor: &Successor) -> Result<Room> {
-    let Successor { place, live, config, applied } = *successor;
-    let is_same_namespace = live["metadata"]["namespace"].as_str() == place.name.namespace.as_deref();
+    let Successor {
+        place,
+        live,
+        config,
+        applied,
+    } = *successor;
+    let is_same_namespace =
+        live["metadata"]["namespace"].as_str() == place.name.namespace.as_deref();
     if !is_same_namespace || !is_kind(live, place.name.group(), &place.name.kind) {
         return Ok(Room::Unproven);
     }
@@ -35,30 +48,50 @@ pub(crate) fn room_after_swap(cluster: &Cluster, successor: &Successor) -> Resul
         if config["spec"]["runtimeClassName"] != live["spec"]["runtimeClassName"] {
             return Ok(Room::Unproven);
         }
-        usage::fill_in_pod(&mut new, &list(cluster, place, "limitranges")?, &live["spec"]["overhead"]);
+        usage::fill_in_pod(
+            &mut new,
+            &list(cluster, place, "limitranges")?,
+            &live["spec"]["overhead"],
+        );
     }
     let (Some(needed), Some(held)) = (usage::of(place, &new), usage::of(place, live)) else {
         return Ok(Room::Unproven);
     };
-    let is_in_same_scopes = SCOPE_FIELDS.iter().all(|field| config["spec"][field] == applied["spec"][field])
+    let is_in_same_scopes = SCOPE_FIELDS
+        .iter()
+        .all(|field| config["spec"][field] == applied["spec"][field])
         && usage::is_best_effort(&needed) == usage::is_best_effort(&held);
 
     let quotas = list(cluster, place, "resourcequotas")?;
     // A claim that names no class gets the cluster's default one, which could be any.
-    let may_get_any_class =
-        is_kind(config, "", "PersistentVolumeClaim") && config["spec"]["storageClassName"].is_null();
+    let may_get_any_class = is_kind(config, "", "PersistentVolumeClaim")
+        && config["spec"]["storageClassName"].is_null();
     for quota in &quotas {
         let mut resources = quota["spec"]["hard"].as_object().into_iter().flatten();
         if may_get_any_class && resources.any(|(resource, _)| resource.contains(usage::OF_CLASS)) {
             return Ok(Room::Unproven);
         }
-        let has_scopes = quota["spec"]["scopes"].is_array() || quota["spec"]["scopeSelector"].is_object();
-        let freed = if has_scopes && !is_in_same_scopes { &Usage::new() } else { &held };
+        let has_scopes =
+            quota["spec"]["scopes"].is_array() || quota["spec"]["scopeSelector"].is_object();
+        let freed = if has_scopes && !is_in_same_scopes {
+            &Usage::new()
+        } else {
+            &held
+        };
         if !fits(quota, &needed, freed) {
-            return Ok(Room::LackingIn(quota["metadata"]["name"].as_str().unwrap_or_default().to_owned()));
+            return Ok(Room::LackingIn(
+                quota["metadata"]["name"]
+                    .as_str()
+                    .unwrap_or_default()
+                    .to_owned(),
+            ));
         }
     }
-    Ok(if quotas.is_empty() { Room::Unproven } else { Room::Enough })
+    Ok(if quotas.is_empty() {
+        Room::Unproven
+    } else {
+        Room::Enough
+    })
 }
 
 fn fits(quota: &Value, needed: &Usage, freed: &Usage) -> bool {
@@ -69,8 +102,12 @@ fn fits(quota: &Value, needed: &Usage, freed: &Usage) -> bool {
                 continue;
             }
             let used = quantity::billionths(&quota["status"]["used"][resource]);
-            let (Some(used), Some(limit)) = (used, quantity::billionths(&limits[resource])) else { return false };
-            let left = used.saturating_sub(freed.get(resource).copied().unwrap_or(0)).max(0);
+            let (Some(used), Some(limit)) = (used, quantity::billionths(&limits[resource])) else {
+                return false;
+            };
+            let left = used
+                .saturating_sub(freed.get(resource).copied().unwrap_or(0))
+                .max(0);
             if left.saturating_add(*amount) > limit {
                 return false;
             }
@@ -79,7 +116,8 @@ fn fits(quota: &Value, needed: &Usage, freed: &Usage) -> bool {
     true
 }
 
-/// Whether one of the namespace's quotas has new limits that its controller has yet to put into force.
+/// Whether one of the namespace's quotas has new limits that its controller has yet to put into
+/// force.
 pub(crate) fn is_catching_up(cluster: &Cluster, place: &Place) -> bool {
     let is_behind = |quota: &Value| quota["spec"]["hard"] != quota["status"]["hard"];
     list(cluster, place, "resourcequotas").is_ok_and(|quotas| quotas.iter().any(is_behind))
@@ -87,7 +125,9 @@ pub(crate) fn is_catching_up(cluster: &Cluster, place: &Place) -> bool {
 
 fn list(cluster: &Cluster, place: &Place, plural: &str) -> Result<Vec<Value>> {
     let namespace = encode(place.name.namespace.as_deref().unwrap_or_default());
-    let list = cluster.get(&format!("/api/v1/namespaces/{namespace}/{plural}"))?.unwrap_or_default();
+    let list = cluster
+        .get(&format!("/api/v1/namespaces/{namespace}/{plural}"))?
+        .unwrap_or_default();
     Ok(list["items"].as_array().cloned().unwrap_or_default())
 }
 
@@ -99,10 +139,16 @@ mod tests {
 
     #[test]
     fn the_old_object_frees_only_what_it_takes() {
-        let disk = |size: &str| Usage::from([("disk".into(), quantity::billionths(&size.into()).unwrap())]);
+        let disk = |size: &str| {
+            Usage::from([("disk".into(), quantity::billionths(&size.into()).unwrap())])
+        };
         let quota = json!({"status": {"hard": {"disk": "10Gi"}, "used": {"disk": "9Gi"}}});
         assert!(fits(&quota, &disk("5Gi"), &disk("4Gi")));
         assert!(!fits(&quota, &disk("6Gi"), &disk("4Gi")));
-        assert!(!fits(&json!({"spec": {"hard": {"disk": "10Gi"}}}), &disk("1Gi"), &disk("4Gi")));
+        assert!(!fits(
+            &json!({"spec": {"hard": {"disk": "10Gi"}}}),
+            &disk("1Gi"),
+            &disk("4Gi")
+        ));
     }
 }

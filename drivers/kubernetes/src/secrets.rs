@@ -1,7 +1,7 @@
 //! Keeps secrets out of the driver's messages.
 //!
-//! The host hides the secrets that it knows. The cluster, though, also quotes a Secret's entries decoded or as a list
-//! of bytes, and the values that were there before.
+//! The host hides the secrets that it knows. The cluster, though, also quotes a Secret's entries
+//! decoded or as a list of bytes, and the values that were there before.
 
 use std::collections::HashMap;
 use std::ops::Range;
@@ -32,7 +32,8 @@ impl Secrets {
         secrets
     }
 
-    /// A create or an update is not told which fields of its config are secret. The host hides those.
+    /// A create or an update is not told which fields of its config are secret. The host hides
+    /// those.
     pub(crate) fn of_unmarked(config: &Value) -> Self {
         let mut secrets = Self::default();
         secrets.learn(config, |_| false);
@@ -42,7 +43,9 @@ impl Secrets {
     #[must_use]
     pub(crate) fn and_prior(mut self, prior: &Prior<Manifest>) -> Self {
         for config in [&prior.applied, &prior.live] {
-            self.learn(&serde_json::to_value(config).unwrap_or_default(), |path| prior.is_secret(path.clone()));
+            self.learn(&serde_json::to_value(config).unwrap_or_default(), |path| {
+                prior.is_secret(path.clone())
+            });
         }
         self.learn(&prior.outputs.object, |_| false);
         self
@@ -52,17 +55,36 @@ impl Secrets {
         let is_secret_kind = manifest::is_secret(object);
         for_each_leaf(&Path::root(), object, &mut |path, text| {
             let is_under = |key: &str| path.starts_with(&key.into());
-            if !(is_marked(path) || (is_secret_kind && (is_under("data") || is_under("stringData")))) {
+            if !(is_marked(path)
+                || (is_secret_kind && (is_under("data") || is_under("stringData"))))
+            {
                 return;
             }
             let is_encoded = is_under("binaryData") || (is_secret_kind && is_under("data"));
-            let decoded = if is_encoded { BASE64_STANDARD.decode(&text).ok() } else { None };
+            let decoded = if is_encoded {
+                BASE64_STANDARD.decode(&text).ok()
+            } else {
+                None
+            };
             let bytes = decoded.unwrap_or_else(|| text.clone().into_bytes());
             self.spellings.push(BASE64_STANDARD.encode(&bytes));
-            self.spellings.push(String::from_utf8_lossy(&bytes).into_owned());
+            self.spellings
+                .push(String::from_utf8_lossy(&bytes).into_owned());
             // Go prints bytes in these two ways.
-            self.spellings.push(bytes.iter().map(|byte| format!("{byte:#x}")).collect::<Vec<_>>().join(", "));
-            self.spellings.push(bytes.iter().map(u8::to_string).collect::<Vec<_>>().join(" "));
+            self.spellings.push(
+                bytes
+                    .iter()
+                    .map(|byte| format!("{byte:#x}"))
+                    .collect::<Vec<_>>()
+                    .join(", "),
+            );
+            self.spellings.push(
+                bytes
+                    .iter()
+                    .map(u8::to_string)
+                    .collect::<Vec<_>>()
+                    .join(" "),
+            );
             self.spellings.push(text);
         });
     }
@@ -78,7 +100,11 @@ impl Secrets {
         for excerpt in text.excerpts_of(&self.spellings, SHORTEST_BEGINNING, SHORTEST_EXCERPT) {
             is_secret_byte[excerpt].fill(true);
         }
-        for secret in self.spellings.iter().filter(|secret| (1..SHORTEST_SECRET).contains(&secret.chars().count())) {
+        for secret in self
+            .spellings
+            .iter()
+            .filter(|secret| (1..SHORTEST_SECRET).contains(&secret.chars().count()))
+        {
             for (start, quoted) in message.match_indices(&Value::from(&**secret).to_string()) {
                 is_secret_byte[start + 1..start + quoted.len() - 1].fill(true);
             }
@@ -127,7 +153,12 @@ impl Unescaped {
         let mut start = 0;
         loop {
             let rest = text[start..].trim_start_matches('\\');
-            let Some(first) = rest.chars().next() else { return Self { characters, sources } };
+            let Some(first) = rest.chars().next() else {
+                return Self {
+                    characters,
+                    sources,
+                };
+            };
             let is_escaped = text[start..].starts_with('\\');
             let escape = if is_escaped { read_escape(rest) } else { None };
             let (character, length) = escape.unwrap_or((first, first.len_utf8()));
@@ -138,7 +169,8 @@ impl Unescaped {
         }
     }
 
-    /// The places in the original that quote a whole value, its first `beginning` characters, or any `length` of them.
+    /// The places in the original that quote a whole value, its first `beginning` characters, or
+    /// any `length` of them.
     fn excerpts_of(&self, values: &[String], beginning: usize, length: usize) -> Vec<Range<usize>> {
         let mut starts_by_run: HashMap<&[char], Vec<usize>> = HashMap::new();
         for run_length in SHORTEST_SECRET..=length {
@@ -150,9 +182,13 @@ impl Unescaped {
         for value in values {
             let value = Self::new(value).characters;
             let beginnings = (beginning..length).filter_map(|end| value.get(..end));
-            for run in value.windows(value.len().clamp(SHORTEST_SECRET, length)).chain(beginnings) {
+            for run in value
+                .windows(value.len().clamp(SHORTEST_SECRET, length))
+                .chain(beginnings)
+            {
                 for &start in starts_by_run.get(run).into_iter().flatten() {
-                    excerpts.push(self.sources[start].start..self.sources[start + run.len() - 1].end);
+                    excerpts
+                        .push(self.sources[start].start..self.sources[start + run.len() - 1].end);
                 }
             }
         }
@@ -188,7 +224,9 @@ mod tests {
     #[test]
     fn a_secret_is_hidden_however_it_is_quoted() {
         let entries = json!({"a": "p<\"ß\\w\u{1}rd\n", "b": "correct-horse-battery", "c": "pin"});
-        let secrets = Secrets::of_unmarked(&json!({"apiVersion": "v1", "kind": "Secret", "stringData": entries}));
+        let secrets = Secrets::of_unmarked(
+            &json!({"apiVersion": "v1", "kind": "Secret", "stringData": entries}),
+        );
         for quotation in [
             r#"p<\"ß\\w\x01rd\n"#,
             r#"p\u003c\"\u00df\\w\u0001rd\n"#,
@@ -202,7 +240,11 @@ mod tests {
             "pin",
             "cGlu",
         ] {
-            assert_eq!(secrets.hide_in(&format!("spinning \"{quotation}\"")), "spinning \"(secret)\"", "{quotation}");
+            assert_eq!(
+                secrets.hide_in(&format!("spinning \"{quotation}\"")),
+                "spinning \"(secret)\"",
+                "{quotation}"
+            );
         }
     }
 }

@@ -1,7 +1,8 @@
 //! Asks the cluster whether a new object would be accepted once the one that it replaces is gone.
 //!
-//! An apply to a name that is taken is an update, so it can only try out a twin with a name close to the real one.
-//! A `POST` can use the real name, but it needs a grant of its own, and a login that may create under any name.
+//! An apply to a name that is taken is an update, so it can only try out a twin with a name close
+//! to the real one. A `POST` can use the real name, but it needs a grant of its own, and a login
+//! that may create under any name.
 
 use caisson_sdk::http::encode;
 use caisson_sdk::{Error, ErrorKind, Result};
@@ -13,9 +14,10 @@ use crate::manifest::{self, Name, outgoing};
 use crate::quota::{self, Room};
 use crate::{create, obstacle};
 
-/// For a refusal that comes only of the dry run. The driver cannot always tell such a one from a true one.
-pub(crate) const WAY_OUT: &str = "If you know that it would be accepted once the old object is gone, first run \
-    `caisson destroy --target` on that, which deletes all that it holds";
+/// For a refusal that comes only of the dry run. The driver cannot always tell such a one from a
+/// true one.
+pub(crate) const WAY_OUT: &str = "If you know that it would be accepted once the old object is gone, first run `caisson \
+     destroy --target` on that, which deletes all that it holds";
 
 /// Some kinds allow no more than 52 characters in a name.
 const LONGEST_NAME_TO_EXTEND: usize = 50;
@@ -34,10 +36,16 @@ impl Successor<'_> {
     /// The last word before the old object, which has the name `old`, is deleted.
     pub(crate) fn check_before_delete(&self, cluster: &mut Cluster, old: &Name) -> Result<()> {
         let is_same_name = old.to_string() == self.place.name.to_string();
-        let proof = if is_same_name { self.prove(cluster) } else { self.prove_under_new_name(cluster) };
+        let proof = if is_same_name {
+            self.prove(cluster)
+        } else {
+            self.prove_under_new_name(cluster)
+        };
         let Err(failure) = proof else { return Ok(()) };
         // Without the grant, or with a login that only reads, there are no dry runs at all.
-        if failure.error.is_denied() || (failure.source == Source::NoRightToPatch && !may_patch(cluster, old)?) {
+        if failure.error.is_denied()
+            || (failure.source == Source::NoRightToPatch && !may_patch(cluster, old)?)
+        {
             return Ok(());
         }
         let is_missing_namespace = failure.source == Source::Other && failure.code == 404;
@@ -64,7 +72,8 @@ impl Successor<'_> {
 
     /// For a new object whose name is taken until the delete.
     ///
-    /// The twin goes first, because the host puts a denied `POST` in the place of whatever error follows it.
+    /// The twin goes first, because the host puts a denied `POST` in the place of whatever error
+    /// follows it.
     pub(crate) fn prove(&self, cluster: &mut Cluster) -> Result<(), Failure> {
         let of_twin = self.try_twin(cluster);
         if let Err(refusal) = &of_twin
@@ -73,7 +82,9 @@ impl Successor<'_> {
             return of_twin;
         }
         let manifest = create::with_stand_in_token(&self.manifest_of(self.config));
-        let Err(failure) = cluster.create_in_dry_run(self.place, &manifest) else { return Ok(()) };
+        let Err(failure) = cluster.create_in_dry_run(self.place, &manifest) else {
+            return Ok(());
+        };
         if failure.error.is_denied() {
             cluster.was_create_denied = true;
             return of_twin.and_then(|()| self.check_no_policy_lists_the_name(cluster));
@@ -90,12 +101,21 @@ impl Successor<'_> {
 
     /// The twin is no proof where a policy picks the real object by `resourceNames`.
     fn check_no_policy_lists_the_name(&self, cluster: &Cluster) -> Result<(), Failure> {
-        let policies = match cluster.get("/apis/admissionregistration.k8s.io/v1/validatingadmissionpolicies") {
+        let policies = match cluster
+            .get("/apis/admissionregistration.k8s.io/v1/validatingadmissionpolicies")
+        {
             Err(error) if error.kind == ErrorKind::Forbidden => return Ok(()),
             policies => policies?.unwrap_or_default(),
         };
-        let lists = |list: &Value, wanted: &str| list.as_array().into_iter().flatten().any(|entry| entry == wanted);
-        let covers = |list: &Value, wanted: &str| lists(list, wanted) || lists(list, "*") || lists(list, "*/*");
+        let lists = |list: &Value, wanted: &str| {
+            list.as_array()
+                .into_iter()
+                .flatten()
+                .any(|entry| entry == wanted)
+        };
+        let covers = |list: &Value, wanted: &str| {
+            lists(list, wanted) || lists(list, "*") || lists(list, "*/*")
+        };
         let picks_the_object = |rule: &Value| {
             lists(&rule["resourceNames"], &self.place.name.name)
                 && covers(&rule["operations"], "CREATE")
@@ -103,7 +123,10 @@ impl Successor<'_> {
                 && covers(&rule["resources"], &self.place.plural)
         };
         for policy in policies["items"].as_array().into_iter().flatten() {
-            let mut rules = policy["spec"]["matchConstraints"]["resourceRules"].as_array().into_iter().flatten();
+            let mut rules = policy["spec"]["matchConstraints"]["resourceRules"]
+                .as_array()
+                .into_iter()
+                .flatten();
             if rules.any(picks_the_object) {
                 let message = format!(
                     "the policy {} picks the object by its name, under which it could not be tried",
@@ -117,7 +140,8 @@ impl Successor<'_> {
         Ok(())
     }
 
-    /// A rule that also refuses a twin of the old object may object to no more than the twin's name.
+    /// A rule that also refuses a twin of the old object may object to no more than the twin's
+    /// name.
     fn may_be_about_the_twin(&self, cluster: &mut Cluster, refusal: &Failure) -> bool {
         let can_see_the_name = |cause: &Cause| cause.path().overlaps(&"metadata".into());
         let may_be_about_the_name = match refusal.source {
@@ -126,37 +150,48 @@ impl Successor<'_> {
             _ => false,
         };
         may_be_about_the_name
-            && self.rehearse_twin(cluster, self.applied).is_err_and(|failure| failure.source == refusal.source)
+            && self
+                .rehearse_twin(cluster, self.applied)
+                .is_err_and(|failure| failure.source == refusal.source)
     }
 
     pub(crate) fn try_twin(&self, cluster: &mut Cluster) -> Result<(), Failure> {
         self.check_address_is_free(cluster)?;
-        self.rehearse_twin(cluster, self.config).or_else(|failure| self.excuse_full_quota(cluster, failure))
+        self.rehearse_twin(cluster, self.config)
+            .or_else(|failure| self.excuse_full_quota(cluster, failure))
     }
 
-    /// Quotas are asked last, so an object that they refuse for lack of room has passed everything else.
+    /// Quotas are asked last, so an object that they refuse for lack of room has passed everything
+    /// else.
     fn excuse_full_quota(&self, cluster: &Cluster, failure: Failure) -> Result<(), Failure> {
         if failure.source != Source::Quota {
             return Err(failure);
         }
         match quota::room_after_swap(cluster, self) {
             Ok(Room::Enough) => Ok(()),
-            Ok(Room::LackingIn(quota)) => {
-                Err(failure.with_advice(&format!("Even without the old object, the quota `{quota}` has no room")))
-            }
+            Ok(Room::LackingIn(quota)) => Err(failure.with_advice(&format!(
+                "Even without the old object, the quota `{quota}` has no room"
+            ))),
             Ok(Room::Unproven) => Err(failure),
             Err(error) if error.kind == ErrorKind::Forbidden => Err(failure.with_advice(
-                "What the old object holds counts as free only if this login may list the namespace's \
-                 `resourcequotas`, and for a Pod its `limitranges`",
+                "What the old object holds counts as free only if this login may list the \
+                 namespace's `resourcequotas`, and for a Pod its `limitranges`",
             )),
             Err(error) => Err(error.into()),
         }
     }
 
-    pub(crate) fn rehearse_twin(&self, cluster: &mut Cluster, config: &Value) -> Result<(), Failure> {
+    pub(crate) fn rehearse_twin(
+        &self,
+        cluster: &mut Cluster,
+        config: &Value,
+    ) -> Result<(), Failure> {
         for ending in '0'..='9' {
             let mut manifest = self.manifest_of(config);
-            let name = Name { name: rename(&mut manifest, ending), ..self.place.name.clone() };
+            let name = Name {
+                name: rename(&mut manifest, ending),
+                ..self.place.name.clone()
+            };
             manifest["apiVersion"] = name.api_version.clone().into();
             let place = cluster.place(&name)?.ok_or_else(|| name.unserved())?;
             match create::rehearse(cluster, &place, &manifest) {
@@ -164,14 +199,19 @@ impl Successor<'_> {
                 Err(failure) if failure.is_name_taken() => {}
                 Err(failure) if failure.source == Source::NoRightToPatch => {
                     return Err(failure.with_advice(&format!(
-                        "If the login's role lists `resourceNames`, add `{}` to them: nothing is stored under it",
+                        "If the login's role lists `resourceNames`, add `{}` to them: nothing is \
+                         stored under it",
                         name.name
                     )));
                 }
                 Err(failure) => return Err(failure),
             }
         }
-        Err(Error::other(format!("no name near that of {} is free for a dry run", self.place.name)).into())
+        Err(Error::other(format!(
+            "no name near that of {} is free for a dry run",
+            self.place.name
+        ))
+        .into())
     }
 
     fn manifest_of(&self, config: &Value) -> Value {
@@ -182,13 +222,23 @@ impl Successor<'_> {
 
     /// A dry run checks that a Service's address is in range, but not that it is free.
     fn check_address_is_free(&self, cluster: &Cluster) -> Result<()> {
-        let Some(address) = self.config["spec"]["clusterIP"].as_str() else { return Ok(()) };
-        if !manifest::is_kind(self.config, "", "Service") || address.is_empty() || is_held(self.live, &address.into()) {
+        let Some(address) = self.config["spec"]["clusterIP"].as_str() else {
+            return Ok(());
+        };
+        if !manifest::is_kind(self.config, "", "Service")
+            || address.is_empty()
+            || is_held(self.live, &address.into())
+        {
             return Ok(());
         }
         // Clusters before 1.33 do not list addresses, and not every login may look.
-        match cluster.get(&format!("/apis/networking.k8s.io/v1/ipaddresses/{}", encode(address))) {
-            Ok(Some(_)) => Err(Error::invalid(format!("another Service has the address {address}"))),
+        match cluster.get(&format!(
+            "/apis/networking.k8s.io/v1/ipaddresses/{}",
+            encode(address)
+        )) {
+            Ok(Some(_)) => Err(Error::invalid(format!(
+                "another Service has the address {address}"
+            ))),
             _ => Ok(()),
         }
     }
@@ -196,7 +246,9 @@ impl Successor<'_> {
 
 /// Whether the login could have a dry run of this object.
 fn may_patch(cluster: &mut Cluster, name: &Name) -> Result<bool> {
-    let Some(place) = cluster.place_in_any_version(name)? else { return Ok(false) };
+    let Some(place) = cluster.place_in_any_version(name)? else {
+        return Ok(false);
+    };
     let empty = json!({"apiVersion": place.name.api_version, "kind": name.kind, "metadata": {"name": name.name}});
     let answer = cluster.apply(&place, &empty, Mode::DryRun);
     Ok(!answer.is_err_and(|failure| failure.source == Source::NoRightToPatch))
@@ -204,7 +256,10 @@ fn may_patch(cluster: &mut Cluster, name: &Name) -> Result<bool> {
 
 /// Gives the manifest another name of the same form, and returns it.
 fn rename(manifest: &mut Value, ending: char) -> String {
-    let old_name = manifest["metadata"]["name"].as_str().unwrap_or_default().to_owned();
+    let old_name = manifest["metadata"]["name"]
+        .as_str()
+        .unwrap_or_default()
+        .to_owned();
     let mut name = old_name.clone();
     if manifest::is_definition(manifest)
         && let Some((plural, group)) = old_name.split_once('.')
@@ -223,11 +278,12 @@ fn rename(manifest: &mut Value, ending: char) -> String {
     name
 }
 
-/// Leaves out what only one object can hold and the old one's delete will free: a Service's addresses and node ports,
-/// and a PriorityClass's place as the default.
+/// Leaves out what only one object can hold and the old one's delete will free: a Service's
+/// addresses and node ports, and a PriorityClass's place as the default.
 pub(crate) fn release_allocations(manifest: &mut Value, live: &Value) {
     let is_default_class = |object: &Value| {
-        manifest::is_kind(object, "scheduling.k8s.io", "PriorityClass") && object["globalDefault"] == true
+        manifest::is_kind(object, "scheduling.k8s.io", "PriorityClass")
+            && object["globalDefault"] == true
     };
     if is_default_class(manifest) && is_default_class(live) {
         manifest["globalDefault"] = false.into();
@@ -235,14 +291,21 @@ pub(crate) fn release_allocations(manifest: &mut Value, live: &Value) {
     if !manifest::is_kind(manifest, "", "Service") {
         return;
     }
-    let Some(Value::Object(spec)) = manifest.get_mut("spec") else { return };
+    let Some(Value::Object(spec)) = manifest.get_mut("spec") else {
+        return;
+    };
     spec.retain(|key, value| match &**key {
         "healthCheckNodePort" => !is_held(live, value),
         "clusterIP" => *value == "None" || !is_held(live, value),
         "clusterIPs" => value[0] == "None" || !is_held(live, &value[0]),
         _ => true,
     });
-    for port in spec.get_mut("ports").and_then(Value::as_array_mut).into_iter().flatten() {
+    for port in spec
+        .get_mut("ports")
+        .and_then(Value::as_array_mut)
+        .into_iter()
+        .flatten()
+    {
         if let Value::Object(port) = port {
             port.retain(|key, value| key != "nodePort" || !is_held(live, value));
         }
@@ -252,6 +315,13 @@ pub(crate) fn release_allocations(manifest: &mut Value, live: &Value) {
 fn is_held(service: &Value, address_or_port: &Value) -> bool {
     let spec = &service["spec"];
     let addresses = spec["clusterIPs"].as_array().into_iter().flatten();
-    let node_ports = spec["ports"].as_array().into_iter().flatten().map(|port| &port["nodePort"]);
-    addresses.chain(node_ports).chain([&spec["healthCheckNodePort"]]).any(|held| held == address_or_port)
+    let node_ports = spec["ports"]
+        .as_array()
+        .into_iter()
+        .flatten()
+        .map(|port| &port["nodePort"]);
+    addresses
+        .chain(node_ports)
+        .chain([&spec["healthCheckNodePort"]])
+        .any(|held| held == address_or_port)
 }

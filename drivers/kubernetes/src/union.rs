@@ -1,8 +1,9 @@
 //! Finds the old arms of unions, which stand in the way of the new ones.
 //!
-//! A Deployment's `strategy` has `rollingUpdate` or is of type `Recreate`; a probe has one handler; a volume has one
-//! source. An apply leaves the old arm in place unless we sent it ourselves, and validation then refuses the two
-//! together. No schema says which fields exclude each other, so the cluster is asked, one field at a time.
+//! A Deployment's `strategy` has `rollingUpdate` or is of type `Recreate`; a probe has one handler;
+//! a volume has one source. An apply leaves the old arm in place unless we sent it ourselves, and
+//! validation then refuses the two together. No schema says which fields exclude each other, so the
+//! cluster is asked, one field at a time.
 
 use caisson_sdk::{Path, Segment};
 use serde_json::Value;
@@ -18,8 +19,13 @@ pub(crate) struct Search<'a> {
 }
 
 impl Search<'_> {
-    /// A field of `target` that the manifest does not have, and without which one of the complaints goes away.
-    pub(crate) fn old_arm(&self, target: &Value, refusal: &Failure) -> Result<Option<Field>, Failure> {
+    /// A field of `target` that the manifest does not have, and without which one of the complaints
+    /// goes away.
+    pub(crate) fn old_arm(
+        &self,
+        target: &Value,
+        refusal: &Failure,
+    ) -> Result<Option<Field>, Failure> {
         let mut suspects = Vec::new();
         for cause in &refusal.causes {
             for suspect in self.suspects(target, &cause.path()) {
@@ -55,8 +61,12 @@ impl Search<'_> {
         if path.0.is_empty() || path.starts_with(&"metadata".into()) {
             return unsent;
         }
-        let Some(union) = self.field_at(target, path) else { return unsent };
-        if let (Some(Value::Object(present)), Some(sent)) = (union.find(target), union.find(self.manifest)) {
+        let Some(union) = self.field_at(target, path) else {
+            return unsent;
+        };
+        if let (Some(Value::Object(present)), Some(sent)) =
+            (union.find(target), union.find(self.manifest))
+        {
             for key in present.keys() {
                 if sent[key].is_null() {
                     unsent.push(union.key(key));
@@ -82,11 +92,13 @@ impl Search<'_> {
     }
 }
 
-/// Whether `later` has fewer complaints and no new one, or comes from a step that follows validation.
+/// Whether `later` has fewer complaints and no new one, or comes from a step that follows
+/// validation.
 fn is_progress(earlier: &Failure, later: &Failure) -> bool {
     if later.source != Source::Validation {
         return later.source != Source::Decoding;
     }
     let is_old = |path: Path| earlier.causes.iter().any(|cause| cause.path() == path);
-    later.causes.len() < earlier.causes.len() && later.causes.iter().all(|cause| is_old(cause.path()))
+    later.causes.len() < earlier.causes.len()
+        && later.causes.iter().all(|cause| is_old(cause.path()))
 }

@@ -22,10 +22,19 @@ pub(crate) fn of(place: &Place, object: &Value) -> Option<Usage> {
     if !group.is_empty() {
         usage.insert(format!("count/{plural}.{group}"), ONE);
         // Such a claim also takes devices, in numbers that depend on how they are allocated.
-        return if is_kind(object, "resource.k8s.io", "ResourceClaim") { None } else { Some(usage) };
+        return if is_kind(object, "resource.k8s.io", "ResourceClaim") {
+            None
+        } else {
+            Some(usage)
+        };
     }
     usage.insert(format!("count/{plural}"), ONE);
-    if place.name.kind == "Pod" && matches!(object["status"]["phase"].as_str(), Some("Succeeded" | "Failed")) {
+    if place.name.kind == "Pod"
+        && matches!(
+            object["status"]["phase"].as_str(),
+            Some("Succeeded" | "Failed")
+        )
+    {
         return Some(usage);
     }
     usage.insert(plural.clone(), ONE);
@@ -41,8 +50,11 @@ pub(crate) fn of(place: &Place, object: &Value) -> Option<Usage> {
 fn add_claim(usage: &mut Usage, claim: &Value) -> Option<()> {
     let size = quantity::billionths(&claim["spec"]["resources"]["requests"]["storage"])?;
     usage.insert("requests.storage".into(), size);
-    let annotated = claim["metadata"]["annotations"]["volume.beta.kubernetes.io/storage-class"].as_str();
-    let class = annotated.or(claim["spec"]["storageClassName"].as_str()).unwrap_or_default();
+    let annotated =
+        claim["metadata"]["annotations"]["volume.beta.kubernetes.io/storage-class"].as_str();
+    let class = annotated
+        .or(claim["spec"]["storageClassName"].as_str())
+        .unwrap_or_default();
     usage.insert(format!("{class}{OF_CLASS}requests.storage"), size);
     usage.insert(format!("{class}{OF_CLASS}persistentvolumeclaims"), ONE);
     Some(())
@@ -74,7 +86,8 @@ fn add_pod(usage: &mut Usage, spec: &Value) -> Option<()> {
     Some(())
 }
 
-/// The most that the Pod needs at any one time. Init containers run one by one, beside the sidecars before them.
+/// The most that the Pod needs at any one time. Init containers run one by one, beside the sidecars
+/// before them.
 fn pod_totals(spec: &Value, side: &str) -> Option<Usage> {
     let (mut running, mut totals) = (Usage::new(), Usage::new());
     for container in elements(&spec["initContainers"]) {
@@ -105,13 +118,23 @@ fn pod_totals(spec: &Value, side: &str) -> Option<Usage> {
 
 /// Gives a Pod's manifest the amounts that the server and its admission would.
 pub(crate) fn fill_in_pod(pod: &mut Value, limit_ranges: &[Value], overhead: &Value) {
-    let Some(Value::Object(spec)) = pod.get_mut("spec") else { return };
+    let Some(Value::Object(spec)) = pod.get_mut("spec") else {
+        return;
+    };
     spec.insert("overhead".into(), overhead.clone());
     for list in ["initContainers", "containers"] {
-        for container in spec.get_mut(list).and_then(Value::as_array_mut).into_iter().flatten() {
+        for container in spec
+            .get_mut(list)
+            .and_then(Value::as_array_mut)
+            .into_iter()
+            .flatten()
+        {
             let own_limits = container["resources"]["limits"].clone();
             fill_in(container, "requests", &own_limits);
-            for limit in limit_ranges.iter().flat_map(|range| elements(&range["spec"]["limits"])) {
+            for limit in limit_ranges
+                .iter()
+                .flat_map(|range| elements(&range["spec"]["limits"]))
+            {
                 if limit["type"] == "Container" {
                     fill_in(container, "requests", &limit["defaultRequest"]);
                     fill_in(container, "limits", &limit["default"]);
@@ -169,8 +192,7 @@ mod tests {
         let mut sidecar = container(1);
         sidecar["restartPolicy"] = "Always".into();
         let total = |init: u8| {
-            let spec =
-                json!({"initContainers": [sidecar, container(init)], "containers": [container(2), container(2)]});
+            let spec = json!({"initContainers": [sidecar, container(init)], "containers": [container(2), container(2)]});
             pod_totals(&spec, "requests").unwrap()["cpu"] / ONE
         };
         assert_eq!((total(3), total(6)), (5, 7));

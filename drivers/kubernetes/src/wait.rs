@@ -39,16 +39,35 @@ pub(crate) enum Wait {
 }
 
 /// Ends a create or an update, which may have to wait first.
-pub(crate) fn until_usable(path: String, live: Value, config: Value, notes: Notes) -> Result<Progress<Manifest>> {
+pub(crate) fn until_usable(
+    path: String,
+    live: Value,
+    config: Value,
+    notes: Notes,
+) -> Result<Progress<Manifest>> {
     if manifest::is_definition(&live) && !is_established(&live) {
-        return Wait::Established { path, config, notes, since: now() }.pending();
+        return Wait::Established {
+            path,
+            config,
+            notes,
+            since: now(),
+        }
+        .pending();
     }
     object::report(live, &config, &notes).map(Progress::from)
 }
 
 /// Ends a delete that the server has accepted.
-pub(crate) fn until_gone(cluster: &mut Cluster, path: String, uid: Value) -> Result<Progress<Manifest>> {
-    let wait = Wait::Gone { path, uid, since: now() };
+pub(crate) fn until_gone(
+    cluster: &mut Cluster,
+    path: String,
+    uid: Value,
+) -> Result<Progress<Manifest>> {
+    let wait = Wait::Gone {
+        path,
+        uid,
+        since: now(),
+    };
     // Whatever goes wrong is reported by the next poll, when the journal holds the operation.
     wait.poll(cluster).or_else(|_| wait.pending())
 }
@@ -57,31 +76,48 @@ impl Wait {
     pub(crate) fn poll(&self, cluster: &mut Cluster) -> Result<Progress<Manifest>> {
         match self {
             Self::Gone { path, uid, since } => {
-                let Some(live) = cluster.get(path)? else { return Ok(Progress::done()) };
+                let Some(live) = cluster.get(path)? else {
+                    return Ok(Progress::done());
+                };
                 if live["metadata"]["uid"] != *uid {
                     return Ok(Progress::done());
                 }
                 if live["metadata"]["deletionTimestamp"].is_null() {
-                    return Err(Error::other("the cluster accepted the delete, but is not deleting the object"));
+                    return Err(Error::other(
+                        "the cluster accepted the delete, but is not deleting the object",
+                    ));
                 }
                 if now().saturating_sub(*since) >= FINALIZER_PATIENCE
                     && let Some(obstacle) = obstacle_to_delete(&live)
                 {
                     let name = |key: &str| live["metadata"][key].as_str().unwrap_or_default();
                     let kind = live["kind"].as_str().unwrap_or_default();
-                    cluster.warn_once(format!("the delete of {kind} `{}` is waiting for {obstacle}", name("name")));
+                    cluster.warn_once(format!(
+                        "the delete of {kind} `{}` is waiting for {obstacle}",
+                        name("name")
+                    ));
                 }
             }
-            Self::Established { path, config, notes, since } => {
-                let live = cluster.get(path)?.ok_or_else(|| Error::not_found("the definition has been deleted"))?;
+            Self::Established {
+                path,
+                config,
+                notes,
+                since,
+            } => {
+                let live = cluster
+                    .get(path)?
+                    .ok_or_else(|| Error::not_found("the definition has been deleted"))?;
                 if is_established(&live) {
                     return object::report(live, config, notes).map(Progress::from);
                 }
                 if now().saturating_sub(*since) >= NAMING_PATIENCE
                     && let Some(reason) = condition(&live, "NamesAccepted", "False")
                 {
-                    let message = format!("the cluster does not accept the definition's names: {reason}");
-                    return Err(Error::invalid(message).at(["spec", "names"]).after_a_change());
+                    let message =
+                        format!("the cluster does not accept the definition's names: {reason}");
+                    return Err(Error::invalid(message)
+                        .at(["spec", "names"])
+                        .after_a_change());
                 }
             }
         }
@@ -89,41 +125,69 @@ impl Wait {
     }
 
     fn pending(&self) -> Result<Progress<Manifest>> {
-        Ok(Progress::pending(serde_json::to_string(self)?, POLL_INTERVAL))
+        Ok(Progress::pending(
+            serde_json::to_string(self)?,
+            POLL_INTERVAL,
+        ))
     }
 }
 
 fn obstacle_to_delete(live: &Value) -> Option<String> {
-    let finalizers = live["metadata"]["finalizers"].as_array().into_iter().flatten().filter_map(Value::as_str);
-    let mut obstacles: Vec<_> = finalizers.map(|finalizer| format!("the finalizer `{finalizer}`")).collect();
+    let finalizers = live["metadata"]["finalizers"]
+        .as_array()
+        .into_iter()
+        .flatten()
+        .filter_map(Value::as_str);
+    let mut obstacles: Vec<_> = finalizers
+        .map(|finalizer| format!("the finalizer `{finalizer}`"))
+        .collect();
     if manifest::is_kind(live, "", "Namespace") {
-        // Every namespace has the finalizer `kubernetes`, whose controller reports what holds it up as conditions.
-        let finalizers = live["spec"]["finalizers"].as_array().into_iter().flatten().filter_map(Value::as_str);
+        // Every namespace has the finalizer `kubernetes`, whose controller reports what holds it up
+        // as conditions.
+        let finalizers = live["spec"]["finalizers"]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .filter_map(Value::as_str);
         for finalizer in finalizers.filter(|finalizer| *finalizer != "kubernetes") {
             obstacles.push(format!("the finalizer `{finalizer}`"));
         }
-        for kind in ["NamespaceFinalizersRemaining", "NamespaceDeletionDiscoveryFailure"] {
+        for kind in [
+            "NamespaceFinalizersRemaining",
+            "NamespaceDeletionDiscoveryFailure",
+        ] {
             if let Some(reason) = condition(live, kind, "True") {
                 obstacles.push(format!("what is in it ({reason})"));
             }
         }
     }
-    if obstacles.is_empty() { None } else { Some(obstacles.join(" and ")) }
+    if obstacles.is_empty() {
+        None
+    } else {
+        Some(obstacles.join(" and "))
+    }
 }
 
 fn is_established(definition: &Value) -> bool {
-    condition(definition, "Established", "True").is_some() && condition(definition, "NamesAccepted", "False").is_none()
+    condition(definition, "Established", "True").is_some()
+        && condition(definition, "NamesAccepted", "False").is_none()
 }
 
 /// The message of the object's condition of this type, if it has that status.
 fn condition<'a>(live: &'a Value, kind: &str, status: &str) -> Option<&'a str> {
-    let mut conditions = live["status"]["conditions"].as_array().into_iter().flatten();
-    let found = conditions.find(|condition| condition["type"] == kind && condition["status"] == status)?;
+    let mut conditions = live["status"]["conditions"]
+        .as_array()
+        .into_iter()
+        .flatten();
+    let found =
+        conditions.find(|condition| condition["type"] == kind && condition["status"] == status)?;
     Some(found["message"].as_str().unwrap_or_default())
 }
 
 fn now() -> Duration {
-    SystemTime::now().duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default()
+    SystemTime::now()
+        .duration_since(SystemTime::UNIX_EPOCH)
+        .unwrap_or_default()
 }
 
 #[cfg(test)]
@@ -134,7 +198,8 @@ mod tests {
     fn operations_of_the_first_release_are_still_read() {
         let gone = serde_json::from_str(r#"{"Gone":{"path":"/a","uid":"u"}}"#).unwrap();
         assert!(matches!(gone, Wait::Gone { path, uid, .. } if path == "/a" && uid == "u"));
-        let established = serde_json::from_str(r#"{"Established":{"path":"/a","config":{}}}"#).unwrap();
+        let established =
+            serde_json::from_str(r#"{"Established":{"path":"/a","config":{}}}"#).unwrap();
         assert!(matches!(established, Wait::Established { path, .. } if path == "/a"));
     }
 }

@@ -58,34 +58,58 @@ impl Resource for Database {
     fn create(self, server: &mut Server, token: &str) -> Result<Progress<Self>> {
         self.check_encoding(server)?;
         let (name, template) = (&self.name, self.template()?);
-        let sql = format!("CREATE DATABASE {name} TEMPLATE {template} {}", self.options());
+        let sql = format!(
+            "CREATE DATABASE {name} TEMPLATE {template} {}",
+            self.options()
+        );
         let created = server.execute_alone(&template, &sql);
-        created.map_err(|error| if self.owner.is_some() { advise_on_owner(error) } else { error })?;
+        created.map_err(|error| {
+            if self.owner.is_some() {
+                advise_on_owner(error)
+            } else {
+                error
+            }
+        })?;
         // The database exists from here on, so no error may claim that nothing changed.
         let comment = format!("COMMENT ON DATABASE {name} IS {}", literal(&stamp(token)));
         // A login that may not comment only makes a cut-short create harder to recognise.
         let _ = server.write(Place::Home, |db| db.execute(&comment));
         let found = server.read(Place::Home, |db| observe(db, name, self.template.clone()));
-        found.and_then(written).map(Progress::from).map_err(|error| Error::transient(error.message).after_a_change())
+        found
+            .and_then(written)
+            .map(Progress::from)
+            .map_err(|error| Error::transient(error.message).after_a_change())
     }
 
     fn read(server: &mut Server, prior: Prior<Self>) -> Result<Option<Object<Self>>> {
         let data = removed::data_when_read(&prior, RESETTABLE)?;
-        let found = server.read(Place::Home, |db| observe(db, &Name::from_id(&prior.id)?, prior.applied.template))?;
+        let found = server.read(Place::Home, |db| {
+            observe(db, &Name::from_id(&prior.id)?, prior.applied.template)
+        })?;
         Ok(found.map(|object| object.with_data(data)))
     }
 
-    fn find(server: &mut Server, config: &Draft, token: Option<&str>) -> Result<Option<Object<Self>>> {
+    fn find(
+        server: &mut Server,
+        config: &Draft,
+        token: Option<&str>,
+    ) -> Result<Option<Object<Self>>> {
         let name: Name = config.require("name")?;
-        let comment =
-            format!("SELECT shobj_description(oid, 'pg_database') FROM pg_database WHERE datname = {}", name.literal());
+        let comment = format!(
+            "SELECT shobj_description(oid, 'pg_database') FROM pg_database WHERE datname = {}",
+            name.literal()
+        );
         server.read(Place::Home, |db| {
-            observe_for(db, &name, config)?.map(|found| db.check_stamp(found, &comment, token)).transpose()
+            observe_for(db, &name, config)?
+                .map(|found| db.check_stamp(found, &comment, token))
+                .transpose()
         })
     }
 
     fn import(server: &mut Server, id: &str, config: &Draft) -> Result<Option<Object<Self>>> {
-        server.read(Place::Home, |db| observe_for(db, &Name::from_id(id)?, config))
+        server.read(Place::Home, |db| {
+            observe_for(db, &Name::from_id(id)?, config)
+        })
     }
 
     fn update(self, server: &mut Server, prior: Prior<Self>, _: &str) -> Result<Progress<Self>> {
@@ -93,7 +117,10 @@ impl Resource for Database {
         server.write(Place::Home, |db| {
             let live = written(observe(db, name, None)?)?.config;
             if self.connection_limit != live.connection_limit {
-                db.execute(&format!("ALTER DATABASE {name} CONNECTION LIMIT {}", self.connection_limit))?;
+                db.execute(&format!(
+                    "ALTER DATABASE {name} CONNECTION LIMIT {}",
+                    self.connection_limit
+                ))?;
             }
             let mut owner = self.owner.clone();
             if owner.is_none() && removed::was_set(&prior, "owner")? {
@@ -102,10 +129,15 @@ impl Resource for Database {
             if owner != live.owner
                 && let Some(owner) = &owner
             {
-                db.execute(&format!("ALTER DATABASE {name} OWNER TO {owner}")).map_err(advise_on_owner)?;
+                db.execute(&format!("ALTER DATABASE {name} OWNER TO {owner}"))
+                    .map_err(advise_on_owner)?;
             }
             let object = written(observe(db, name, self.template.clone())?)?;
-            confirm("connectionLimit", Some(&self.connection_limit), Some(&object.config.connection_limit))?;
+            confirm(
+                "connectionLimit",
+                Some(&self.connection_limit),
+                Some(&object.config.connection_limit),
+            )?;
             confirm("owner", owner.as_ref(), object.config.owner.as_ref())?;
             Ok(object.into())
         })
@@ -113,17 +145,33 @@ impl Resource for Database {
 
     fn delete(server: &mut Server, prior: Prior<Self>, _: &str) -> Result<Progress<Self>> {
         let name = Name::from_id(&prior.id)?;
-        server.execute_alone(&name, &format!("DROP DATABASE IF EXISTS {name}")).map(|()| Progress::done())
+        server
+            .execute_alone(&name, &format!("DROP DATABASE IF EXISTS {name}"))
+            .map(|()| Progress::done())
     }
 
-    fn diff(_: &mut Server, config: &Draft, prior: Option<&Prior<Self>>, diff: &mut Diff) -> Result<()> {
-        identify(diff, config.known::<Name>("name")?.map(|name| name.as_str().to_owned()));
+    fn diff(
+        _: &mut Server,
+        config: &Draft,
+        prior: Option<&Prior<Self>>,
+        diff: &mut Diff,
+    ) -> Result<()> {
+        identify(
+            diff,
+            config
+                .known::<Name>("name")?
+                .map(|name| name.as_str().to_owned()),
+        );
         diff.ignore("template");
         removed::add_changes(config, prior, RESETTABLE, diff)?;
-        let Some(Prior { live, .. }) = prior else { return Ok(()) };
-        for (field, held) in
-            [("encoding", &live.encoding), ("lcCollate", &live.lc_collate), ("lcCtype", &live.lc_ctype)]
-        {
+        let Some(Prior { live, .. }) = prior else {
+            return Ok(());
+        };
+        for (field, held) in [
+            ("encoding", &live.encoding),
+            ("lcCollate", &live.lc_collate),
+            ("lcCtype", &live.lc_ctype),
+        ] {
             if known::<String>(config, field)?.as_deref().map(fold) == held.as_deref().map(fold) {
                 diff.ignore(field);
             }
@@ -134,21 +182,40 @@ impl Resource for Database {
 
 impl Database {
     fn template(&self) -> Result<Name> {
-        let is_custom = self.encoding.is_some() || self.lc_collate.is_some() || self.lc_ctype.is_some();
-        self.template.clone().map_or_else(|| Name::from_id(if is_custom { "template0" } else { "template1" }), Ok)
+        let is_custom =
+            self.encoding.is_some() || self.lc_collate.is_some() || self.lc_ctype.is_some();
+        self.template.clone().map_or_else(
+            || Name::from_id(if is_custom { "template0" } else { "template1" }),
+            Ok,
+        )
     }
 
     fn options(&self) -> String {
-        let texts = [("ENCODING", &self.encoding), ("LC_COLLATE", &self.lc_collate), ("LC_CTYPE", &self.lc_ctype)];
-        let texts = texts.into_iter().filter_map(|(word, text)| Some(format!("{word} {}", literal(text.as_ref()?))));
+        let texts = [
+            ("ENCODING", &self.encoding),
+            ("LC_COLLATE", &self.lc_collate),
+            ("LC_CTYPE", &self.lc_ctype),
+        ];
+        let texts = texts
+            .into_iter()
+            .filter_map(|(word, text)| Some(format!("{word} {}", literal(text.as_ref()?))));
         let owner = self.owner.as_ref().map(|owner| format!("OWNER {owner}"));
-        texts.chain(owner).chain([format!("CONNECTION LIMIT {}", self.connection_limit)]).collect::<Vec<_>>().join(" ")
+        texts
+            .chain(owner)
+            .chain([format!("CONNECTION LIMIT {}", self.connection_limit)])
+            .collect::<Vec<_>>()
+            .join(" ")
     }
 
     /// An alias reads back under another name, and every later plan would replace the database.
     fn check_encoding(&self, server: &mut Server) -> Result<()> {
-        let Some(encoding) = &self.encoding else { return Ok(()) };
-        let sql = format!("pg_encoding_to_char(pg_char_to_encoding({}))", literal(encoding));
+        let Some(encoding) = &self.encoding else {
+            return Ok(());
+        };
+        let sql = format!(
+            "pg_encoding_to_char(pg_char_to_encoding({}))",
+            literal(encoding)
+        );
         match server.read(Place::Home, |db| db.value::<Option<String>>(&sql))? {
             Some(proper) if !proper.is_empty() && fold(&proper) != fold(encoding) => {
                 Err(Error::invalid(format!("write this encoding as `{proper}`")).at("encoding"))
@@ -160,16 +227,28 @@ impl Database {
 
 /// `utf-8` is `UTF8`, and the server stores the locale `POSIX` as `C`.
 fn fold(text: &str) -> String {
-    if text == "POSIX" { "c".into() } else { text.replace(['-', '_'], "").to_lowercase() }
+    if text == "POSIX" {
+        "c".into()
+    } else {
+        text.replace(['-', '_'], "").to_lowercase()
+    }
 }
 
-fn observe_for(db: &mut Connection, name: &Name, config: &Draft) -> Result<Option<Object<Database>>> {
+fn observe_for(
+    db: &mut Connection,
+    name: &Name,
+    config: &Draft,
+) -> Result<Option<Object<Database>>> {
     let data = removed::data_when_found(config, RESETTABLE)?;
     Ok(observe(db, name, known(config, "template")?)?.map(|object| object.with_data(data)))
 }
 
 /// The server does not remember the template, so the caller supplies it.
-fn observe(db: &mut Connection, name: &Name, template: Option<Name>) -> Result<Option<Object<Database>>> {
+fn observe(
+    db: &mut Connection,
+    name: &Name,
+    template: Option<Name>,
+) -> Result<Option<Object<Database>>> {
     let found: Option<Database> = db.row(&format!(
         r#"SELECT datname AS name, pg_get_userbyid(datdba) AS owner, pg_encoding_to_char(encoding) AS encoding,
            datcollate AS "lcCollate", datctype AS "lcCtype", greatest(datconnlimit, -1) AS "connectionLimit"

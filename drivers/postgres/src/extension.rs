@@ -7,7 +7,9 @@ use caisson_sdk::{Diff, Draft, Error, ErrorKind, Object, Prior, Progress, Resour
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::name::{InDatabaseOutputs, Name, database_and_name, id_in_database, identify, join_id, literal};
+use crate::name::{
+    InDatabaseOutputs, Name, database_and_name, id_in_database, identify, join_id, literal,
+};
 use crate::refusal::advise;
 use crate::removed;
 use crate::server::{CATALOG_ONLY, Place, Server, confirm, written};
@@ -16,7 +18,8 @@ use crate::wire::Connection;
 /// The fields that go back to their default when they are removed.
 const RESETTABLE: &[&str] = &["schema", "version"];
 
-/// An extension in one database. The `id` is `DATABASE/NAME`. Deleting it fails while anything uses it.
+/// An extension in one database. The `id` is `DATABASE/NAME`. Deleting it fails while anything uses
+/// it.
 #[derive(Serialize, Deserialize, JsonSchema)]
 pub(crate) struct Extension {
     /// The database to install it in.
@@ -51,29 +54,56 @@ impl Resource for Extension {
 
     // It gets no stamp, since its comment is its author's description.
     fn create(self, server: &mut Server, _: &str) -> Result<Progress<Self>> {
-        let schema = self.schema.as_ref().map(|schema| format!("SCHEMA {schema}")).unwrap_or_default();
-        let version = self.version.as_ref().map(|version| format!("VERSION {}", literal(version))).unwrap_or_default();
+        let schema = self
+            .schema
+            .as_ref()
+            .map(|schema| format!("SCHEMA {schema}"))
+            .unwrap_or_default();
+        let version = self
+            .version
+            .as_ref()
+            .map(|version| format!("VERSION {}", literal(version)))
+            .unwrap_or_default();
         server.write(Place::Database(&self.database), |db| {
             let create = format!("CREATE EXTENSION {} {schema} {version}", self.name);
-            db.execute(&format!("SET LOCAL search_path = public; {create}; SET LOCAL {CATALOG_ONLY}"))?;
+            db.execute(&format!(
+                "SET LOCAL search_path = public; {create}; SET LOCAL {CATALOG_ONLY}"
+            ))?;
             self.read_back(db)
         })
     }
 
     fn read(server: &mut Server, prior: Prior<Self>) -> Result<Option<Object<Self>>> {
-        look_up(server, &database_and_name(&prior.id)?, removed::data_when_read(&prior, RESETTABLE)?)
+        look_up(
+            server,
+            &database_and_name(&prior.id)?,
+            removed::data_when_read(&prior, RESETTABLE)?,
+        )
     }
 
     fn find(server: &mut Server, config: &Draft, _: Option<&str>) -> Result<Option<Object<Self>>> {
         let names = [config.require("database")?, config.require("name")?];
-        look_up(server, &names, removed::data_when_found(config, RESETTABLE)?)
+        look_up(
+            server,
+            &names,
+            removed::data_when_found(config, RESETTABLE)?,
+        )
     }
 
     fn import(server: &mut Server, id: &str, config: &Draft) -> Result<Option<Object<Self>>> {
-        look_up(server, &database_and_name(id)?, removed::data_when_found(config, RESETTABLE)?)
+        look_up(
+            server,
+            &database_and_name(id)?,
+            removed::data_when_found(config, RESETTABLE)?,
+        )
     }
 
-    fn update(mut self, server: &mut Server, prior: Prior<Self>, _: &str) -> Result<Progress<Self>> {
+    fn update(
+        mut self,
+        server: &mut Server,
+        prior: Prior<Self>,
+        _: &str,
+    ) -> Result<Progress<Self>> {
         let (database, name) = (self.database.clone(), self.name.clone());
         server.write(Place::Database(&database), |db| {
             let live = written(observe(db, &name)?)?.config;
@@ -86,12 +116,16 @@ impl Resource for Extension {
             if self.version != live.version
                 && let Some(version) = &self.version
             {
-                db.execute(&format!("ALTER EXTENSION {name} UPDATE TO {}", literal(version)))?;
+                db.execute(&format!(
+                    "ALTER EXTENSION {name} UPDATE TO {}",
+                    literal(version)
+                ))?;
             }
             if self.schema != live.schema
                 && let Some(schema) = &self.schema
             {
-                db.execute(&format!("ALTER EXTENSION {name} SET SCHEMA {schema}")).map_err(advise_on_move)?;
+                db.execute(&format!("ALTER EXTENSION {name} SET SCHEMA {schema}"))
+                    .map_err(advise_on_move)?;
             }
             self.read_back(db)
         })
@@ -100,10 +134,17 @@ impl Resource for Extension {
     fn delete(server: &mut Server, prior: Prior<Self>, _: &str) -> Result<Progress<Self>> {
         let [database, name] = database_and_name(&prior.id)?;
         let sql = format!("DROP EXTENSION IF EXISTS {name}");
-        server.write_if_present(Place::Database(&database), |db| db.execute(&sql)).map(|_| Progress::done())
+        server
+            .write_if_present(Place::Database(&database), |db| db.execute(&sql))
+            .map(|_| Progress::done())
     }
 
-    fn diff(_: &mut Server, config: &Draft, prior: Option<&Prior<Self>>, diff: &mut Diff) -> Result<()> {
+    fn diff(
+        _: &mut Server,
+        config: &Draft,
+        prior: Option<&Prior<Self>>,
+        diff: &mut Diff,
+    ) -> Result<()> {
         identify(diff, id_in_database(config)?);
         removed::add_changes(config, prior, RESETTABLE, diff)
     }
@@ -112,21 +153,33 @@ impl Resource for Extension {
 impl Extension {
     fn read_back(&self, db: &mut Connection) -> Result<Progress<Self>> {
         let object = written(observe(db, &self.name)?)?;
-        confirm("schema", self.schema.as_ref(), object.config.schema.as_ref())?;
-        confirm("version", self.version.as_ref(), object.config.version.as_ref())?;
+        confirm(
+            "schema",
+            self.schema.as_ref(),
+            object.config.schema.as_ref(),
+        )?;
+        confirm(
+            "version",
+            self.version.as_ref(),
+            object.config.version.as_ref(),
+        )?;
         Ok(object.into())
     }
 }
 
-/// A trusted extension's objects belong to a superuser, whoever installed it. Some extensions cannot move at all.
+/// A trusted extension's objects belong to a superuser, whoever installed it. Some extensions
+/// cannot move at all.
 fn advise_on_move(error: Error) -> Error {
     let cause = match error.kind {
-        ErrorKind::Forbidden => "As a rule, only a superuser can move an extension to another schema. ",
+        ErrorKind::Forbidden => {
+            "As a rule, only a superuser can move an extension to another schema. "
+        }
         ErrorKind::Other => "",
         _ => return error,
     };
-    let ways_out = "To leave the extension where it is, add `ignoreChanges: [schema]` to the resource. To drop it and \
-                    install it anew, which works while nothing uses it, apply with `--replace` and its address";
+    let ways_out = "To leave the extension where it is, add `ignoreChanges: [schema]` to the resource. To \
+         drop it and install it anew, which works while nothing uses it, apply with `--replace` \
+         and its address";
     advise(error, &format!("{cause}{ways_out}"))
 }
 
@@ -137,10 +190,19 @@ fn defaults(db: &mut Connection, name: &Name) -> Result<Defaults> {
          WHERE name = {} ORDER BY version = default_version DESC LIMIT 1",
         name.literal()
     ))?;
-    found.ok_or_else(|| Error::invalid(format!("the files of extension {} are not on the server", name.shown())))
+    found.ok_or_else(|| {
+        Error::invalid(format!(
+            "the files of extension {} are not on the server",
+            name.shown()
+        ))
+    })
 }
 
-fn look_up(server: &mut Server, [database, name]: &[Name; 2], data: String) -> Result<Option<Object<Extension>>> {
+fn look_up(
+    server: &mut Server,
+    [database, name]: &[Name; 2],
+    data: String,
+) -> Result<Option<Object<Extension>>> {
     let found = server.read(Place::Database(database), |db| observe(db, name))?;
     Ok(found.map(|object| object.with_data(data)))
 }
@@ -151,5 +213,11 @@ fn observe(db: &mut Connection, name: &Name) -> Result<Option<Object<Extension>>
          FROM pg_extension JOIN pg_namespace ON pg_namespace.oid = extnamespace WHERE extname = {}",
         name.literal()
     ))?;
-    Ok(found.map(|found| Object::new(join_id([found.database.as_str(), name.as_str()]), found, InDatabaseOutputs {})))
+    Ok(found.map(|found| {
+        Object::new(
+            join_id([found.database.as_str(), name.as_str()]),
+            found,
+            InDatabaseOutputs {},
+        )
+    }))
 }

@@ -42,8 +42,8 @@ struct Config {
     /// `verify-full` needs TLS and checks the server's certificate and name. `disable` uses no TLS.
     #[serde(default)]
     ssl_mode: SslMode,
-    /// The certificate authority, or the server's self-signed certificate, as PEM text. By default, the system's
-    /// authorities.
+    /// The certificate authority, or the server's self-signed certificate, as PEM text. By default,
+    /// the system's authorities.
     ca: Option<String>,
     /// The name that the server's certificate must hold, where that is not `host`.
     ssl_server_name: Option<String>,
@@ -72,7 +72,8 @@ impl Driver for Server {
     type Config = Config;
 
     const NAME: &str = "postgres";
-    const SUMMARY: &str = "Roles, databases, schemas, grants and extensions in PostgreSQL 14 or later.";
+    const SUMMARY: &str =
+        "Roles, databases, schemas, grants and extensions in PostgreSQL 14 or later.";
 
     fn types() -> Vec<Type<Self>> {
         vec![

@@ -13,7 +13,8 @@ use serde::{Deserialize, Serialize};
 /// PostgreSQL silently cuts a longer name short.
 const LONGEST_NAME_BYTES: usize = 63;
 
-// An identifier, which displays quoted for SQL. A doc comment would become the description of each such field.
+// An identifier, which displays quoted for SQL. A doc comment would become the description of each
+// such field.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
 pub(crate) struct Name(String);
@@ -23,7 +24,9 @@ impl TryFrom<String> for Name {
 
     fn try_from(text: String) -> Result<Self, String> {
         if text.is_empty() || text.len() > LONGEST_NAME_BYTES || text.contains('\0') {
-            return Err(format!("a name has 1 to {LONGEST_NAME_BYTES} bytes, and no NUL character"));
+            return Err(format!(
+                "a name has 1 to {LONGEST_NAME_BYTES} bytes, and no NUL character"
+            ));
         }
         Ok(Self(text))
     }
@@ -38,7 +41,8 @@ impl Name {
         literal(&self.0)
     }
 
-    /// For messages. Nothing in it is escaped, since the host masks a secret only as the user spelt it.
+    /// For messages. Nothing in it is escaped, since the host masks a secret only as the user spelt
+    /// it.
     pub(crate) fn shown(&self) -> String {
         format!("\"{}\"", self.0)
     }
@@ -59,27 +63,36 @@ impl fmt::Display for Name {
 #[schemars(description = "", transform = id_joins(&["database", "name"]))]
 pub(crate) struct InDatabaseOutputs {}
 
-/// Marks a type's outputs to say that its id reveals these fields. The host would not recognise a secret in the id by
-/// its text, since the id escapes it.
+/// Marks a type's outputs to say that its id reveals these fields. The host would not recognise a
+/// secret in the id by its text, since the id escapes it.
 pub(crate) fn id_joins(fields: &'static [&'static str]) -> impl FnMut(&mut Schema) {
     move |outputs| {
-        let mut id = json_schema!({ "type": "string", "description": "Secret if any name in it is." });
+        let mut id =
+            json_schema!({ "type": "string", "description": "Secret if any name in it is." });
         derived_from(fields)(&mut id);
         outputs.insert("properties".into(), serde_json::json!({ "id": id }));
     }
 }
 
 pub(crate) fn join_id<'a>(parts: impl IntoIterator<Item = &'a str>) -> String {
-    parts.into_iter().map(|part| part.replace('%', "%25").replace('/', "%2F")).collect::<Vec<_>>().join("/")
+    parts
+        .into_iter()
+        .map(|part| part.replace('%', "%25").replace('/', "%2F"))
+        .collect::<Vec<_>>()
+        .join("/")
 }
 
 pub(crate) fn split_id(id: &str) -> Result<Vec<Name>> {
-    id.split('/').map(|part| Name::from_id(&part.replace("%2F", "/").replace("%25", "%"))).collect()
+    id.split('/')
+        .map(|part| Name::from_id(&part.replace("%2F", "/").replace("%25", "%")))
+        .collect()
 }
 
 /// Reads the id of something that lives in a database.
 pub(crate) fn database_and_name(id: &str) -> Result<[Name; 2]> {
-    split_id(id)?.try_into().map_err(|_| Error::invalid("the id must be DATABASE/NAME"))
+    split_id(id)?
+        .try_into()
+        .map_err(|_| Error::invalid("the id must be DATABASE/NAME"))
 }
 
 /// The id is also the identity: PostgreSQL allows one object of a name.
@@ -88,7 +101,9 @@ pub(crate) fn identify(diff: &mut Diff, id: Option<String>) {
 }
 
 pub(crate) fn id_in_database(config: &Draft) -> Result<Option<String>> {
-    let names = config.known::<Name>("database")?.zip(config.known::<Name>("name")?);
+    let names = config
+        .known::<Name>("database")?
+        .zip(config.known::<Name>("name")?);
     Ok(names.map(|(database, name)| join_id([database.as_str(), name.as_str()])))
 }
 

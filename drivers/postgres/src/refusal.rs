@@ -1,7 +1,7 @@
 //! Turns the server's error messages into the driver's.
 //!
-//! The host masks each secret that it finds in a message, but only as the user spelt it. So the server's words are
-//! passed on exactly as they are, or not at all.
+//! The host masks each secret that it finds in a message, but only as the user spelt it. So the
+//! server's words are passed on exactly as they are, or not at all.
 
 use caisson_sdk::{Error, ErrorKind};
 use fallible_iterator::FallibleIterator;
@@ -31,20 +31,29 @@ impl Refusal {
         for text in [message, field(body, b'D'), field(body, b'H')] {
             if may_disguise_a_secret(&text) {
                 parts.push(format!(
-                    "(a part of error {code} is left out, as it may hold a secret; see the server's log)"
+                    "(a part of error {code} is left out, as it may hold a secret; see the \
+                     server's log)"
                 ));
             } else if !text.is_empty() {
                 parts.push(text);
             }
         }
         parts.dedup();
-        Self { code, is_fatal: field(body, b'V') != "ERROR", error: Error::new(kind, parts.join("; ")) }
+        Self {
+            code,
+            is_fatal: field(body, b'V') != "ERROR",
+            error: Error::new(kind, parts.join("; ")),
+        }
     }
 }
 
 /// Adds what the user can do about an error.
 pub(crate) fn advise(mut error: Error, advice: &str) -> Error {
-    let separator = if error.message.ends_with('.') { " " } else { ". " };
+    let separator = if error.message.ends_with('.') {
+        " "
+    } else {
+        ". "
+    };
     error.message = format!("{}{separator}{advice}", error.message);
     error
 }
@@ -54,11 +63,15 @@ pub(crate) fn advise_on_owner(error: Error) -> Error {
     if error.kind != ErrorKind::Forbidden {
         return error;
     }
-    advise(error, "To give an object to a role, the login must belong to that role: GRANT the_role TO CURRENT_USER")
+    advise(
+        error,
+        "To give an object to a role, the login must belong to that role: GRANT the_role TO \
+         CURRENT_USER",
+    )
 }
 
-/// The server doubles the quotes inside some of the names that it mentions, and not inside others. A password's
-/// verifier is made by this driver, so the host does not know it at all.
+/// The server doubles the quotes inside some of the names that it mentions, and not inside others.
+/// A password's verifier is made by this driver, so the host does not know it at all.
 fn may_disguise_a_secret(text: &str) -> bool {
     text.contains("\"\"") || text.contains("''") || text.contains(SCRAM_VERIFIER_START)
 }
@@ -78,6 +91,12 @@ fn kind_of(code: &str, message: &str) -> ErrorKind {
 }
 
 fn field(body: &ErrorResponseBody, tag: u8) -> String {
-    let found = body.fields().find(|field| Ok(field.type_() == tag)).ok().flatten();
-    found.map(|field| String::from_utf8_lossy(field.value_bytes()).into_owned()).unwrap_or_default()
+    let found = body
+        .fields()
+        .find(|field| Ok(field.type_() == tag))
+        .ok()
+        .flatten();
+    found
+        .map(|field| String::from_utf8_lossy(field.value_bytes()).into_owned())
+        .unwrap_or_default()
 }

@@ -1,11 +1,12 @@
 //! Optional fields that go back to their default once the user removes them from the config.
 //!
-//! A field that was never set is left as it is. But in two cases the config that was last applied holds live values,
-//! which then seem to have been set. The object's `data` has a word for each such field:
+//! A field that was never set is left as it is. But in two cases the config that was last applied
+//! holds live values, which then seem to have been set. The object's `data` has a word for each
+//! such field:
 //!
 //! - `owner`: the config left the field out when the object was found, to be taken over.
-//! - `ignored:owner`: `ignoreChanges` listed the field when the config was applied. Only `read` can tell, since `diff`
-//!   and `update` are given the new list.
+//! - `ignored:owner`: `ignoreChanges` listed the field when the config was applied. Only `read` can
+//!   tell, since `diff` and `update` are given the new list.
 
 use caisson_sdk::{Change, Diff, Draft, Field, Path, Prior, Resource, Result};
 use serde_json::Value;
@@ -23,8 +24,8 @@ pub(crate) fn data_when_found(config: &Draft, fields: &[&str]) -> Result<String>
 
 /// The `data` for an object that is read again.
 ///
-/// The word for an ignored field is never carried over. The host may have recorded it beside a later config that
-/// does set the field, with no call to this driver.
+/// The word for an ignored field is never carried over. The host may have recorded it beside a
+/// later config that does set the field, with no call to this driver.
 pub(crate) fn data_when_read<R: Resource>(prior: &Prior<R>, fields: &[&str]) -> Result<String> {
     let applied = serde_json::to_value(&prior.applied)?;
     let mut words = Vec::new();
@@ -32,7 +33,11 @@ pub(crate) fn data_when_read<R: Resource>(prior: &Prior<R>, fields: &[&str]) -> 
         if applied[field].is_null() {
             continue;
         }
-        if prior.ignored.iter().any(|path| path.overlaps(&Path::root().key(field))) {
+        if prior
+            .ignored
+            .iter()
+            .any(|path| path.overlaps(&Path::root().key(field)))
+        {
             words.push(word_for_ignored(field));
         } else if has_word(prior, field) {
             words.push(field.to_owned());
@@ -47,8 +52,8 @@ pub(crate) fn was_set<R: Resource>(prior: &Prior<R>, field: &str) -> Result<bool
     Ok(!is_only_live && !serde_json::to_value(&prior.applied)?[field].is_null())
 }
 
-/// Adds a change for each of the fields that was removed. The default itself is not known until the apply, which
-/// may log in as another role than the plan.
+/// Adds a change for each of the fields that was removed. The default itself is not known until the
+/// apply, which may log in as another role than the plan.
 pub(crate) fn add_changes<R: Resource>(
     config: &Draft,
     prior: Option<&Prior<R>>,
@@ -59,7 +64,8 @@ pub(crate) fn add_changes<R: Resource>(
     let live = serde_json::to_value(&prior.live)?;
     for field in fields {
         if config.field::<Value>(*field)? == Field::Unset && was_set(prior, field)? {
-            diff.changes.push(Change::new(*field, &live[field], &Value::Null));
+            diff.changes
+                .push(Change::new(*field, &live[field], &Value::Null));
         }
     }
     Ok(())

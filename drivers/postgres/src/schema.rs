@@ -8,7 +8,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::name::{
-    InDatabaseOutputs, Name, database_and_name, id_in_database, identify, join_id, known, literal, stamp,
+    InDatabaseOutputs, Name, database_and_name, id_in_database, identify, join_id, known, literal,
+    stamp,
 };
 use crate::refusal::advise_on_owner;
 use crate::removed;
@@ -48,7 +49,9 @@ impl Resource for Schema {
     fn create(self, server: &mut Server, token: &str) -> Result<Progress<Self>> {
         let (name, comment) = (&self.name, literal(&stamp(token)));
         server.write(Place::Database(&self.database), |db| {
-            db.execute(&format!("CREATE SCHEMA {name}; COMMENT ON SCHEMA {name} IS {comment}"))?;
+            db.execute(&format!(
+                "CREATE SCHEMA {name}; COMMENT ON SCHEMA {name} IS {comment}"
+            ))?;
             self.set_owner(db, self.owner.as_ref())
         })
     }
@@ -56,22 +59,34 @@ impl Resource for Schema {
     fn read(server: &mut Server, prior: Prior<Self>) -> Result<Option<Object<Self>>> {
         let [database, name] = database_and_name(&prior.id)?;
         let data = removed::data_when_read(&prior, RESETTABLE)?;
-        let found = server.read(Place::Database(&database), |db| observe(db, &name, prior.applied.cascade))?;
+        let found = server.read(Place::Database(&database), |db| {
+            observe(db, &name, prior.applied.cascade)
+        })?;
         Ok(found.map(|object| object.with_data(data)))
     }
 
-    fn find(server: &mut Server, config: &Draft, token: Option<&str>) -> Result<Option<Object<Self>>> {
+    fn find(
+        server: &mut Server,
+        config: &Draft,
+        token: Option<&str>,
+    ) -> Result<Option<Object<Self>>> {
         let name: Name = config.require("name")?;
-        let comment =
-            format!("SELECT obj_description(oid, 'pg_namespace') FROM pg_namespace WHERE nspname = {}", name.literal());
+        let comment = format!(
+            "SELECT obj_description(oid, 'pg_namespace') FROM pg_namespace WHERE nspname = {}",
+            name.literal()
+        );
         server.read(Place::Database(&config.require("database")?), |db| {
-            observe_for(db, &name, config)?.map(|found| db.check_stamp(found, &comment, token)).transpose()
+            observe_for(db, &name, config)?
+                .map(|found| db.check_stamp(found, &comment, token))
+                .transpose()
         })
     }
 
     fn import(server: &mut Server, id: &str, config: &Draft) -> Result<Option<Object<Self>>> {
         let [database, name] = database_and_name(id)?;
-        server.read(Place::Database(&database), |db| observe_for(db, &name, config))
+        server.read(Place::Database(&database), |db| {
+            observe_for(db, &name, config)
+        })
     }
 
     fn update(self, server: &mut Server, prior: Prior<Self>, _: &str) -> Result<Progress<Self>> {
@@ -86,12 +101,25 @@ impl Resource for Schema {
 
     fn delete(server: &mut Server, prior: Prior<Self>, _: &str) -> Result<Progress<Self>> {
         let [database, name] = database_and_name(&prior.id)?;
-        let sql =
-            format!("DROP SCHEMA IF EXISTS {name} {}", if prior.applied.cascade { "CASCADE" } else { "RESTRICT" });
-        server.write_if_present(Place::Database(&database), |db| db.execute(&sql)).map(|_| Progress::done())
+        let sql = format!(
+            "DROP SCHEMA IF EXISTS {name} {}",
+            if prior.applied.cascade {
+                "CASCADE"
+            } else {
+                "RESTRICT"
+            }
+        );
+        server
+            .write_if_present(Place::Database(&database), |db| db.execute(&sql))
+            .map(|_| Progress::done())
     }
 
-    fn diff(_: &mut Server, config: &Draft, prior: Option<&Prior<Self>>, diff: &mut Diff) -> Result<()> {
+    fn diff(
+        _: &mut Server,
+        config: &Draft,
+        prior: Option<&Prior<Self>>,
+        diff: &mut Diff,
+    ) -> Result<()> {
         identify(diff, id_in_database(config)?);
         removed::add_changes(config, prior, RESETTABLE, diff)
     }
@@ -100,7 +128,8 @@ impl Resource for Schema {
 impl Schema {
     fn set_owner(&self, db: &mut Connection, owner: Option<&Name>) -> Result<Progress<Self>> {
         if let Some(owner) = owner {
-            db.execute(&format!("ALTER SCHEMA {} OWNER TO {owner}", self.name)).map_err(advise_on_owner)?;
+            db.execute(&format!("ALTER SCHEMA {} OWNER TO {owner}", self.name))
+                .map_err(advise_on_owner)?;
         }
         let object = written(observe(db, &self.name, self.cascade)?)?;
         confirm("owner", owner, object.config.owner.as_ref())?;

@@ -1,7 +1,7 @@
 //! Connections to the server's databases, and transactions on them.
 //!
-//! Behind a pooler, the server's session may serve other clients between two transactions. So whatever the driver
-//! sets or locks there ends with the transaction.
+//! Behind a pooler, the server's session may serve other clients between two transactions. So
+//! whatever the driver sets or locks there ends with the transaction.
 
 use caisson_sdk::{Error, ErrorKind, Result};
 
@@ -12,11 +12,13 @@ use crate::wire::{APPLICATION_NAME, Connection};
 
 const BEGIN_READ: &str = "BEGIN READ ONLY";
 const BEGIN_WRITE: &str = "BEGIN ISOLATION LEVEL READ COMMITTED";
-/// With this, nothing can shadow a catalog table or function, not even another client's temporary table.
+/// With this, nothing can shadow a catalog table or function, not even another client's temporary
+/// table.
 pub(crate) const CATALOG_ONLY: &str = "search_path = pg_catalog, pg_temp";
 /// A wait for a lock must end before the host's deadline.
 const LOCK_TIMEOUT: &str = "lock_timeout = '20s'";
-/// `DROP DATABASE` waits five seconds for others to leave, and the driver's other instances must have by then.
+/// `DROP DATABASE` waits five seconds for others to leave, and the driver's other instances must
+/// have by then.
 const LEAVE_WHEN_IDLE: &str = "idle_session_timeout = '2s'";
 
 pub(crate) struct Server {
@@ -39,18 +41,26 @@ pub(crate) enum Place<'a> {
 
 impl Server {
     pub(crate) fn new(config: Config) -> Self {
-        Self { config, home: None, away: None, is_direct: false }
+        Self {
+            config,
+            home: None,
+            away: None,
+            is_direct: false,
+        }
     }
 
     pub(crate) fn identifier(&mut self) -> Result<String> {
         if let Some(given) = &self.config.server_id {
             return Ok(given.clone());
         }
-        let found = self.read(Place::Home, |db| match db.value("(pg_control_system()).system_identifier::text") {
-            Err(error) if error.kind == ErrorKind::Forbidden => {
-                Err(advise(error, "Set `serverId` to any text that tells this server from your others"))
+        let found = self.read(Place::Home, |db| {
+            match db.value("(pg_control_system()).system_identifier::text") {
+                Err(error) if error.kind == ErrorKind::Forbidden => Err(advise(
+                    error,
+                    "Set `serverId` to any text that tells this server from your others",
+                )),
+                result => result,
             }
-            result => result,
         })?;
         found.ok_or_else(|| missing(&self.config.database))
     }
@@ -61,12 +71,19 @@ impl Server {
         place: Place,
         work: impl FnOnce(&mut Connection) -> Result<Option<T>>,
     ) -> Result<Option<T>> {
-        let found = self.transaction(place, BEGIN_READ, work).map_err(Error::changed_nothing)?;
+        let found = self
+            .transaction(place, BEGIN_READ, work)
+            .map_err(Error::changed_nothing)?;
         Ok(found.flatten())
     }
 
-    pub(crate) fn write<T>(&mut self, place: Place, work: impl FnOnce(&mut Connection) -> Result<T>) -> Result<T> {
-        self.write_if_present(place, work)?.ok_or_else(|| missing(self.name_of(place)).changed_nothing())
+    pub(crate) fn write<T>(
+        &mut self,
+        place: Place,
+        work: impl FnOnce(&mut Connection) -> Result<T>,
+    ) -> Result<T> {
+        self.write_if_present(place, work)?
+            .ok_or_else(|| missing(self.name_of(place)).changed_nothing())
     }
 
     pub(crate) fn write_if_present<T>(
@@ -77,13 +94,15 @@ impl Server {
         self.transaction(place, BEGIN_WRITE, work)
     }
 
-    /// Makes or drops a database, which no transaction may do. Nobody may be connected to `vacated` meanwhile.
+    /// Makes or drops a database, which no transaction may do. Nobody may be connected to `vacated`
+    /// meanwhile.
     pub(crate) fn execute_alone(&mut self, vacated: &Name, sql: &str) -> Result<()> {
         self.away = None;
         let mut connection = self.vacate(vacated).map_err(Error::changed_nothing)?;
         let result = connection.execute(sql).map_err(|error| match connection.refusal_code() {
             Some(OBJECT_IN_USE) if connection.is_pooled() => {
-                let advice = "They may be idle connections of the pooler, which RECONNECT closes in PgBouncer";
+                let advice = "They may be idle connections of the pooler, which RECONNECT closes in \
+                     PgBouncer";
                 advise(error, advice).changed_nothing()
             }
             // A drop that is cancelled halfway leaves the database unusable.
@@ -94,16 +113,24 @@ impl Server {
         result
     }
 
-    /// Ends the idle sessions that the driver has left in a database, and gives a connection in no transaction.
+    /// Ends the idle sessions that the driver has left in a database, and gives a connection in no
+    /// transaction.
     fn vacate(&mut self, database: &Name) -> Result<Connection> {
-        let mut connection = self.begin(Place::Home, BEGIN_READ)?.ok_or_else(|| missing(&self.config.database))?;
-        let mut is_unused = format!("application_name = {} AND state = 'idle'", literal(APPLICATION_NAME));
+        let mut connection = self
+            .begin(Place::Home, BEGIN_READ)?
+            .ok_or_else(|| missing(&self.config.database))?;
+        let mut is_unused = format!(
+            "application_name = {} AND state = 'idle'",
+            literal(APPLICATION_NAME)
+        );
         if connection.is_pooled() {
-            // A pooler keeps sessions that serve no client: those that it has reset, and spares that it never used.
+            // A pooler keeps sessions that serve no client: those that it has reset, and spares
+            // that it never used.
             is_unused += " OR query = 'DISCARD ALL' OR query = '' AND application_name = '' AND state = 'idle'
                           AND client_addr IS NOT DISTINCT FROM inet_client_addr()";
         }
-        // If the login may not end them, the statement that follows waits for them, and says so if they stay.
+        // If the login may not end them, the statement that follows waits for them, and says so if
+        // they stay.
         let _ = connection.execute(&format!(
             "SELECT pg_terminate_backend(pid) FROM pg_stat_activity
              WHERE datname = {} AND pid <> pg_backend_pid() AND pg_has_role(usesysid, 'USAGE') AND ({is_unused})",
@@ -123,7 +150,9 @@ impl Server {
         begin: &str,
         work: impl FnOnce(&mut Connection) -> Result<T>,
     ) -> Result<Option<T>> {
-        let Some(mut connection) = self.begin(place, begin).map_err(Error::changed_nothing)? else { return Ok(None) };
+        let Some(mut connection) = self.begin(place, begin).map_err(Error::changed_nothing)? else {
+            return Ok(None);
+        };
         let result = match check_place(&connection, place).and_then(|()| work(&mut connection)) {
             Ok(value) => match connection.execute("COMMIT") {
                 Ok(()) => Ok(Some(value)),
@@ -146,7 +175,11 @@ impl Server {
     fn begin(&mut self, place: Place, begin: &str) -> Result<Option<Connection>> {
         let begin = format!("{begin}; SET LOCAL {CATALOG_ONLY}; SET LOCAL {LOCK_TIMEOUT}");
         let database = self.name_of(place).clone();
-        let kept = if database == self.config.database { self.home.take() } else { self.away.take() };
+        let kept = if database == self.config.database {
+            self.home.take()
+        } else {
+            self.away.take()
+        };
         // The first statement also shows whether a kept connection still lives.
         if let Some(mut connection) = kept
             && *connection.database() == database
@@ -154,11 +187,17 @@ impl Server {
         {
             return Ok(Some(connection));
         }
-        let Some(mut connection) = self.connect(&database)? else { return Ok(None) };
+        let Some(mut connection) = self.connect(&database)? else {
+            return Ok(None);
+        };
         match connection.execute(&begin) {
             Ok(()) => Ok(Some(connection)),
-            Err(error) if connection.is_pooled() && connection.refusal_code() == Some(PROTOCOL_VIOLATION) => {
-                let advice = "The driver needs transactions: use a pooler in session or transaction mode, or none";
+            Err(error)
+                if connection.is_pooled()
+                    && connection.refusal_code() == Some(PROTOCOL_VIOLATION) =>
+            {
+                let advice = "The driver needs transactions: use a pooler in session or transaction mode, \
+                     or none";
                 Err(advise(Error::other(error.message), advice))
             }
             Err(error) => Err(error),
@@ -167,15 +206,21 @@ impl Server {
 
     fn connect(&mut self, database: &Name) -> Result<Option<Connection>> {
         let is_home = *database == self.config.database;
-        // A pooler reports a missing database with no code to tell it by, and then stalls further attempts.
+        // A pooler reports a missing database with no code to tell it by, and then stalls further
+        // attempts.
         if !is_home && !self.is_direct && self.has_database(database) == Ok(false) {
             return Ok(None);
         }
         let Config { host, port, .. } = &self.config;
         let opened = Connection::open(&self.config, database);
-        let Some(mut connection) = opened.map_err(|error| error.context(format!("cannot log in to {host}:{port}")))?
+        let Some(mut connection) =
+            opened.map_err(|error| error.context(format!("cannot log in to {host}:{port}")))?
         else {
-            return if is_home { Err(missing(database)) } else { Ok(None) };
+            return if is_home {
+                Err(missing(database))
+            } else {
+                Ok(None)
+            };
         };
         self.is_direct = !connection.is_pooled();
         if self.is_direct && !is_home {
@@ -185,11 +230,15 @@ impl Server {
     }
 
     fn has_database(&mut self, database: &Name) -> Result<bool> {
-        let query = format!("EXISTS (SELECT FROM pg_database WHERE datname = {})", database.literal());
+        let query = format!(
+            "EXISTS (SELECT FROM pg_database WHERE datname = {})",
+            database.literal()
+        );
         Ok(self.read(Place::Home, |db| db.value(&query))? == Some(true))
     }
 
-    /// A connection to a pooler is not kept, since in session mode it would take a place that another call waits for.
+    /// A connection to a pooler is not kept, since in session mode it would take a place that
+    /// another call waits for.
     fn keep(&mut self, connection: Connection) {
         if !connection.is_ready() || connection.is_pooled() {
             return;
@@ -209,14 +258,18 @@ impl Server {
     }
 }
 
-/// A pooler can offer a database under another name, and the driver would then change the wrong one.
+/// A pooler can offer a database under another name, and the driver would then change the wrong
+/// one.
 fn check_place(connection: &Connection, place: Place) -> Result<()> {
     match place {
-        Place::Database(name) if name != connection.reached_database() => Err(Error::invalid(format!(
-            "asked for database {}, the pooler connected to {}; it must offer each database under its own name",
-            name.shown(),
-            connection.reached_database().shown()
-        ))),
+        Place::Database(name) if name != connection.reached_database() => {
+            Err(Error::invalid(format!(
+                "asked for database {}, the pooler connected to {}; it must offer each database \
+                 under its own name",
+                name.shown(),
+                connection.reached_database().shown()
+            )))
+        }
         _ => Ok(()),
     }
 }
@@ -231,9 +284,16 @@ pub(crate) fn written<T>(found: Option<T>) -> Result<T> {
 }
 
 /// Compares a field as it reads back with what was asked for, if anything was.
-pub(crate) fn confirm<T: PartialEq>(field: &str, wanted: Option<&T>, found: Option<&T>) -> Result<()> {
+pub(crate) fn confirm<T: PartialEq>(
+    field: &str,
+    wanted: Option<&T>,
+    found: Option<&T>,
+) -> Result<()> {
     if wanted.is_none() || wanted == found {
         return Ok(());
     }
-    Err(Error::other(format!("the server accepted the change to `{field}` but did not make it")).at(field))
+    Err(Error::other(format!(
+        "the server accepted the change to `{field}` but did not make it"
+    ))
+    .at(field))
 }

@@ -11,15 +11,29 @@ use crate::name::{Name, join_id, split_id};
 use crate::server::{Place, Server};
 
 fn harness(ssl_mode: &str) -> Harness<Server> {
-    Harness::new(json!({"host": "db.test", "user": "admin", "password": "hunter2", "sslMode": ssl_mode})).unwrap()
+    Harness::new(
+        json!({"host": "db.test", "user": "admin", "password": "hunter2", "sslMode": ssl_mode}),
+    )
+    .unwrap()
 }
 
 #[test]
 fn a_diff_knows_each_identity_without_the_server() {
-    let identity = |type_name, config: Value| harness("verify-full").diff(type_name, None, config).unwrap().identity;
-    assert_eq!(identity("role", json!({"name": "a/b", "password": UNKNOWN})).unwrap(), "a/b");
+    let identity = |type_name, config: Value| {
+        harness("verify-full")
+            .diff(type_name, None, config)
+            .unwrap()
+            .identity
+    };
+    assert_eq!(
+        identity("role", json!({"name": "a/b", "password": UNKNOWN})).unwrap(),
+        "a/b"
+    );
     assert_eq!(identity("database", json!({"name": UNKNOWN})), None);
-    assert_eq!(identity("schema", json!({"database": "a/b", "name": "50%"})).unwrap(), "a%2Fb/50%25");
+    assert_eq!(
+        identity("schema", json!({"database": "a/b", "name": "50%"})).unwrap(),
+        "a%2Fb/50%25"
+    );
     let grant = json!({"role": "r", "database": "d", "on": "table", "schema": "s", "name": "t", "privileges": UNKNOWN});
     assert_eq!(identity("grant", grant).unwrap(), "r/d/table/s/t");
 }
@@ -31,7 +45,14 @@ fn different_names_never_join_to_one_id() {
     for database in names {
         for name in names {
             let id = join_id([database, name]);
-            assert_eq!(split_id(&id).unwrap().iter().map(Name::as_str).collect::<Vec<_>>(), [database, name]);
+            assert_eq!(
+                split_id(&id)
+                    .unwrap()
+                    .iter()
+                    .map(Name::as_str)
+                    .collect::<Vec<_>>(),
+                [database, name]
+            );
             ids.insert(id);
         }
     }
@@ -49,12 +70,29 @@ fn a_bad_config_is_refused_at_plan_time() {
         ("role", json!({"name": "é".repeat(32)}), "1 to 63 bytes"),
         ("role", json!({"name": "a\0b"}), "NUL"),
         ("grant", grant("schema", json!(["USAGE"])), "needs `schema`"),
-        ("grant", lenient(grant("database", json!(["CONNECT"]))), "needs `on: allTables`"),
-        ("grant", grant("database", json!(["ALL", "CONNECT"])), "or ALL alone"),
-        ("grant", grant("database", json!(["CONNECT ON DATABASE x TO y; --"])), "takes CONNECT, CREATE, TEMPORARY"),
+        (
+            "grant",
+            lenient(grant("database", json!(["CONNECT"]))),
+            "needs `on: allTables`",
+        ),
+        (
+            "grant",
+            grant("database", json!(["ALL", "CONNECT"])),
+            "or ALL alone",
+        ),
+        (
+            "grant",
+            grant("database", json!(["CONNECT ON DATABASE x TO y; --"])),
+            "takes CONNECT, CREATE, TEMPORARY",
+        ),
     ] {
-        let error = harness("verify-full").diff(type_name, None, config).unwrap_err();
-        assert!(error.kind == ErrorKind::Invalid && error.message.contains(complaint), "{error}");
+        let error = harness("verify-full")
+            .diff(type_name, None, config)
+            .unwrap_err();
+        assert!(
+            error.kind == ErrorKind::Invalid && error.message.contains(complaint),
+            "{error}"
+        );
     }
 }
 
@@ -84,12 +122,22 @@ fn a_server_that_cannot_be_trusted_gets_no_password() {
         ("verify-full", b"N", "does not offer TLS"),
         ("verify-full", b"", "closed the connection"),
         ("disable", b"R\0\0\0\x08\0\0\0\x03", "in the clear"),
-        ("disable", b"R\0\0\0\x17\0\0\0\x0aSCRAM-SHA-256\0\0R\0\0\0\x08\0\0\0\0", "did not prove"),
-        ("disable", b"HTTP/1.1 400 Bad Request\r\n", "not a PostgreSQL server"),
+        (
+            "disable",
+            b"R\0\0\0\x17\0\0\0\x0aSCRAM-SHA-256\0\0R\0\0\0\x08\0\0\0\0",
+            "did not prove",
+        ),
+        (
+            "disable",
+            b"HTTP/1.1 400 Bad Request\r\n",
+            "not a PostgreSQL server",
+        ),
     ];
     for (ssl_mode, answer, complaint) in cases {
         mock_tcp(move |_, _| Ok(Impostor(answer)));
-        let error = harness(ssl_mode).find("role", json!({"name": "app"}), None).unwrap_err();
+        let error = harness(ssl_mode)
+            .find("role", json!({"name": "app"}), None)
+            .unwrap_err();
         assert!(error.message.contains(complaint), "{error}");
     }
 }
@@ -102,28 +150,49 @@ fn message(tag: u8, body: &[u8]) -> Vec<u8> {
 fn script(rest: &[Vec<u8>]) -> &'static [u8] {
     let session = br#"[7, "postgres"]"#;
     let row = [&[0, 1], &(session.len() as u32).to_be_bytes()[..], session].concat();
-    let login = [message(b'R', &[0; 4]), message(b'K', &[0, 0, 0, 7, 0, 0, 0, 0]), message(b'Z', b"I")];
-    let start = [message(b'D', &row), message(b'Z', b"I"), message(b'Z', b"T")];
-    [login.concat(), start.concat(), rest.concat()].concat().leak()
+    let login = [
+        message(b'R', &[0; 4]),
+        message(b'K', &[0, 0, 0, 7, 0, 0, 0, 0]),
+        message(b'Z', b"I"),
+    ];
+    let start = [
+        message(b'D', &row),
+        message(b'Z', b"I"),
+        message(b'Z', b"T"),
+    ];
+    [login.concat(), start.concat(), rest.concat()]
+        .concat()
+        .leak()
 }
 
 #[test]
 fn a_refusal_that_quotes_a_password_s_verifier_is_withheld() {
-    let refusal = message(b'E', b"VERROR\0C42601\0Mnot allowed: PASSWORD 'SCRAM-SHA-256$4096:c2FsdA\0HAsk first\0\0");
+    let refusal = message(
+        b'E',
+        b"VERROR\0C42601\0Mnot allowed: PASSWORD 'SCRAM-SHA-256$4096:c2FsdA\0HAsk first\0\0",
+    );
     let answers = script(&[refusal, message(b'Z', b"E"), message(b'Z', b"I")]);
     mock_tcp(move |_, _| Ok(Impostor(answers)));
-    let error = harness("disable").create("role", json!({"name": "app", "password": "hunter2"})).unwrap_err();
-    assert!(error.message.contains("42601") && error.message.contains("Ask first"), "{error}");
+    let error = harness("disable")
+        .create("role", json!({"name": "app", "password": "hunter2"}))
+        .unwrap_err();
+    assert!(
+        error.message.contains("42601") && error.message.contains("Ask first"),
+        "{error}"
+    );
     assert!(!error.message.contains("c2FsdA"), "{error}");
 }
 
 #[test]
 fn only_a_cut_after_commit_may_have_had_an_effect() {
     let config = json!({"host": "db.test", "user": "admin", "sslMode": "disable"});
-    for (answers, is_vouched_for) in [(script(&[]), true), (script(&[message(b'Z', b"T")]), false)] {
+    for (answers, is_vouched_for) in [(script(&[]), true), (script(&[message(b'Z', b"T")]), false)]
+    {
         mock_tcp(move |_, _| Ok(Impostor(answers)));
         let mut server = Server::new(serde_json::from_value(config.clone()).unwrap());
-        let error = server.write(Place::Home, |db| db.execute("DROP ROLE app")).unwrap_err();
+        let error = server
+            .write(Place::Home, |db| db.execute("DROP ROLE app"))
+            .unwrap_err();
         assert_eq!(error.kind, ErrorKind::Transient);
         assert_eq!(error == error.clone().changed_nothing(), is_vouched_for);
     }

@@ -64,7 +64,11 @@ impl Connection {
                 Message::ReadyForQuery(_) => break,
                 Message::ErrorResponse(body) => {
                     let Refusal { code, error, .. } = Refusal::read(&body);
-                    return if code == NO_SUCH_DATABASE { Ok(None) } else { Err(error) };
+                    return if code == NO_SUCH_DATABASE {
+                        Ok(None)
+                    } else {
+                        Err(error)
+                    };
                 }
                 _ => {}
             }
@@ -105,12 +109,18 @@ impl Connection {
 
     /// All the query's rows, by column name.
     pub(crate) fn rows<T: DeserializeOwned>(&mut self, query: &str) -> Result<Vec<T>> {
-        self.value(&format!("ARRAY(SELECT to_json(found) FROM ({query}) AS found)"))
+        self.value(&format!(
+            "ARRAY(SELECT to_json(found) FROM ({query}) AS found)"
+        ))
     }
 
     /// The value of an expression that is never null.
     pub(crate) fn value<T: DeserializeOwned>(&mut self, expression: &str) -> Result<T> {
-        Ok(serde_json::from_slice(&self.first_cell(&format!("SELECT to_json({expression})"))?.unwrap_or_default())?)
+        Ok(serde_json::from_slice(
+            &self
+                .first_cell(&format!("SELECT to_json({expression})"))?
+                .unwrap_or_default(),
+        )?)
     }
 
     /// Notes whether the comment that `query` finds is the stamp of the create with this token.
@@ -128,8 +138,10 @@ impl Connection {
 
     /// A pooler makes up the process number that it announces, since it has none to give at login.
     fn inspect_session(&mut self, announced_process: Option<i32>) -> Result<()> {
-        let sql = "SELECT pg_catalog.json_build_array(pg_catalog.pg_backend_pid(), pg_catalog.current_database())";
-        let (process, database): (i32, Name) = serde_json::from_slice(&self.first_cell(sql)?.unwrap_or_default())?;
+        let sql = "SELECT pg_catalog.json_build_array(pg_catalog.pg_backend_pid(), \
+             pg_catalog.current_database())";
+        let (process, database): (i32, Name) =
+            serde_json::from_slice(&self.first_cell(sql)?.unwrap_or_default())?;
         self.is_pooled = announced_process != Some(process);
         self.reached_database = database;
         Ok(())
@@ -143,10 +155,18 @@ impl Connection {
         loop {
             match self.receive()? {
                 Message::DataRow(row) if answer == Ok(None) => {
-                    answer = Ok(row.ranges().next()?.flatten().map(|range| row.buffer()[range].to_vec()));
+                    answer = Ok(row
+                        .ranges()
+                        .next()?
+                        .flatten()
+                        .map(|range| row.buffer()[range].to_vec()));
                 }
                 Message::ErrorResponse(body) => {
-                    let Refusal { code, is_fatal, error } = Refusal::read(&body);
+                    let Refusal {
+                        code,
+                        is_fatal,
+                        error,
+                    } = Refusal::read(&body);
                     self.refusal_code = Some(code);
                     if is_fatal {
                         // The session is over, and the statement may have had its effect.
@@ -167,40 +187,58 @@ impl Connection {
             frontend::ssl_request(out);
             Ok(())
         })?;
-        // One byte only: whatever else came before the handshake must not pass for the server's words.
+        // One byte only: whatever else came before the handshake must not pass for the server's
+        // words.
         match self.stream.receive(1)?[..] {
             [b'S'] => {
                 let (ca, server_name) = (config.ca.as_deref(), config.ssl_server_name.as_deref());
-                self.stream.start_tls_expecting(ca, server_name).map_err(advise_on_certificate)
+                self.stream
+                    .start_tls_expecting(ca, server_name)
+                    .map_err(advise_on_certificate)
             }
             [] => Err(closed()),
-            _ => Err(Error::other("the server does not offer TLS; to do without it, set `sslMode: disable`")),
+            _ => Err(Error::other(
+                "the server does not offer TLS; to do without it, set `sslMode: disable`",
+            )),
         }
     }
 
     fn authenticate(&mut self, config: &Config) -> Result<()> {
         let unauthorized = |message| Error::new(ErrorKind::Unauthorized, message);
         let password = config.password.as_deref().map(str::as_bytes);
-        let password = || password.ok_or_else(|| unauthorized("the server wants a password: set `password`"));
+        let password =
+            || password.ok_or_else(|| unauthorized("the server wants a password: set `password`"));
         loop {
             match self.receive()? {
                 Message::AuthenticationOk => return Ok(()),
-                Message::AuthenticationSasl(offer) if offer.mechanisms().any(|name| Ok(name == SCRAM_SHA_256))? => {
+                Message::AuthenticationSasl(offer)
+                    if offer.mechanisms().any(|name| Ok(name == SCRAM_SHA_256))? =>
+                {
                     self.scram(password()?)?;
                 }
                 Message::AuthenticationMd5Password(challenge) => {
-                    let hash = md5_hash(config.user.as_str().as_bytes(), password()?, challenge.salt());
+                    let hash = md5_hash(
+                        config.user.as_str().as_bytes(),
+                        password()?,
+                        challenge.salt(),
+                    );
                     self.send(|out| frontend::password_message(hash.as_bytes(), out))?;
                 }
                 Message::AuthenticationCleartextPassword if config.ssl_mode == SslMode::Disable => {
-                    return Err(unauthorized("the server wants the password in the clear, which needs TLS"));
+                    return Err(unauthorized(
+                        "the server wants the password in the clear, which needs TLS",
+                    ));
                 }
                 Message::AuthenticationCleartextPassword => {
                     let password = password()?;
                     self.send(|out| frontend::password_message(password, out))?;
                 }
                 Message::ErrorResponse(body) => return Err(Refusal::read(&body).error),
-                _ => return Err(unauthorized("the server wants a kind of login other than a password")),
+                _ => {
+                    return Err(unauthorized(
+                        "the server wants a kind of login other than a password",
+                    ));
+                }
             }
         }
     }
@@ -213,14 +251,20 @@ impl Connection {
                 Message::AuthenticationSaslContinue(body) => exchange.update(body.data())?,
                 Message::AuthenticationSaslFinal(body) => return Ok(exchange.finish(body.data())?),
                 Message::ErrorResponse(body) => {
-                    let Refusal { code, mut error, .. } = Refusal::read(&body);
+                    let Refusal {
+                        code, mut error, ..
+                    } = Refusal::read(&body);
                     // This is how a pooler refuses a password, and trying again would not help.
                     if code == PROTOCOL_VIOLATION {
                         error.kind = ErrorKind::Unauthorized;
                     }
                     return Err(error);
                 }
-                _ => return Err(Error::other("the server did not prove that it knows the password")),
+                _ => {
+                    return Err(Error::other(
+                        "the server did not prove that it knows the password",
+                    ));
+                }
             }
             self.send(|out| frontend::sasl_response(exchange.message(), out))?;
         }
@@ -228,8 +272,11 @@ impl Connection {
 
     fn send(&mut self, write: impl FnOnce(&mut BytesMut) -> io::Result<()>) -> Result<()> {
         let mut message = BytesMut::new();
-        write(&mut message).map_err(|_| Error::invalid("PostgreSQL takes no text with a NUL character in it"))?;
-        self.stream.send(&message).inspect_err(|_| self.is_ready = false)
+        write(&mut message)
+            .map_err(|_| Error::invalid("PostgreSQL takes no text with a NUL character in it"))?;
+        self.stream
+            .send(&message)
+            .inspect_err(|_| self.is_ready = false)
     }
 
     fn receive(&mut self) -> Result<Message> {
@@ -237,7 +284,9 @@ impl Connection {
         let is_foreign = |received: &[u8]| received.get(1).is_some_and(|high_byte| *high_byte > 0);
         loop {
             if is_foreign(&self.received) {
-                return Err(Error::other("what answers there is not a PostgreSQL server"));
+                return Err(Error::other(
+                    "what answers there is not a PostgreSQL server",
+                ));
             }
             if let Some(message) = Message::parse(&mut self.received)? {
                 return Ok(message);
@@ -267,10 +316,15 @@ fn closed() -> Error {
 
 fn advise_on_certificate(error: TlsError) -> Error {
     match error {
-        TlsError::Untrusted(error) => {
-            advise(error, "`ca` names the certificate authority to trust, or the server's self-signed certificate")
-        }
-        TlsError::WrongName(error) => advise(error, "If this is the right server, set `sslServerName` to such a name"),
+        TlsError::Untrusted(error) => advise(
+            error,
+            "`ca` names the certificate authority to trust, or the server's self-signed \
+             certificate",
+        ),
+        TlsError::WrongName(error) => advise(
+            error,
+            "If this is the right server, set `sslServerName` to such a name",
+        ),
         other => other.into(),
     }
 }

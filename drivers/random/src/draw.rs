@@ -11,7 +11,13 @@ pub(crate) fn hex(count: usize) -> Result<String> {
 }
 
 pub(crate) fn password(length: usize) -> Result<String> {
-    (0..length).map(|_| Ok(char::from(ALPHABET[up_to(ALPHABET.len() as u64 - 1)? as usize]))).collect()
+    (0..length)
+        .map(|_| {
+            Ok(char::from(
+                ALPHABET[up_to(ALPHABET.len() as u64 - 1)? as usize],
+            ))
+        })
+        .collect()
 }
 
 pub(crate) fn uuid() -> Result<String> {
@@ -20,10 +26,18 @@ pub(crate) fn uuid() -> Result<String> {
     bytes[6] = bytes[6] & 0x0f | 0x40;
     bytes[8] = bytes[8] & 0x3f | 0x80;
     let hex = format!("{:032x}", u128::from_be_bytes(bytes));
-    Ok([&hex[..8], &hex[8..12], &hex[12..16], &hex[16..20], &hex[20..]].join("-"))
+    Ok([
+        &hex[..8],
+        &hex[8..12],
+        &hex[12..16],
+        &hex[16..20],
+        &hex[20..],
+    ]
+    .join("-"))
 }
 
-/// A number from 0 to `most`. Draws past it are thrown away, since a remainder would favour low numbers.
+/// A number from 0 to `most`. Draws past it are thrown away, since a remainder would favour low
+/// numbers.
 pub(crate) fn up_to(most: u64) -> Result<u64> {
     let mask = u64::MAX.checked_shr(most.leading_zeros()).unwrap_or(0);
     loop {
@@ -37,5 +51,6 @@ pub(crate) fn up_to(most: u64) -> Result<u64> {
 }
 
 fn fill(bytes: &mut [u8]) -> Result<()> {
-    getrandom::fill(bytes).map_err(|error| Error::other(format!("the host gave no randomness: {error}")))
+    getrandom::fill(bytes)
+        .map_err(|error| Error::other(format!("the host gave no randomness: {error}")))
 }

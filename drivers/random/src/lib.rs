@@ -7,7 +7,9 @@ mod tests;
 use std::collections::BTreeMap;
 
 use caisson_sdk::marks::{force_new, secret};
-use caisson_sdk::{Diff, Draft, Driver, Empty, Error, Object, Prior, Progress, Resource, Result, Type};
+use caisson_sdk::{
+    Diff, Draft, Driver, Empty, Error, Object, Prior, Progress, Resource, Result, Type,
+};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -23,7 +25,12 @@ impl Driver for Random {
     const SUMMARY: &str = "Random values that are drawn once and kept in state.";
 
     fn types() -> Vec<Type<Self>> {
-        vec![Type::of::<Id>(), Type::of::<Password>(), Type::of::<Uuid>(), Type::of::<Integer>()]
+        vec![
+            Type::of::<Id>(),
+            Type::of::<Password>(),
+            Type::of::<Uuid>(),
+            Type::of::<Integer>(),
+        ]
     }
 
     fn configure(_: Empty) -> Result<Self> {
@@ -86,7 +93,8 @@ impl Resource for Id {
     }
 }
 
-/// A password of ASCII letters and digits, which need no quoting in a URL or a shell. The `id` is unrelated to it.
+/// A password of ASCII letters and digits, which need no quoting in a URL or a shell. The `id` is
+/// unrelated to it.
 #[derive(Serialize, Deserialize, JsonSchema)]
 struct Password {
     /// How many characters. Each adds almost 6 bits.
@@ -159,7 +167,11 @@ struct IntegerOutputs {
 
 impl Integer {
     fn check(min: i64, max: i64) -> Result<()> {
-        if min <= max { Ok(()) } else { Err(Error::invalid("`max` must not be less than `min`").at("max")) }
+        if min <= max {
+            Ok(())
+        } else {
+            Err(Error::invalid("`max` must not be less than `min`").at("max"))
+        }
     }
 }
 
@@ -169,12 +181,17 @@ impl Resource for Integer {
     lives_in_state!();
 
     fn diff(_: &mut Random, config: &Draft, _: Option<&Prior<Self>>, _: &mut Diff) -> Result<()> {
-        config.known("min")?.zip(config.known("max")?).map_or(Ok(()), |(min, max)| Self::check(min, max))
+        config
+            .known("min")?
+            .zip(config.known("max")?)
+            .map_or(Ok(()), |(min, max)| Self::check(min, max))
     }
 
     fn create(self, _: &mut Random, _: &str) -> Result<Progress<Self>> {
         Self::check(self.min, self.max)?;
-        let result = self.min.wrapping_add_unsigned(draw::up_to(self.max.abs_diff(self.min))?);
+        let result = self
+            .min
+            .wrapping_add_unsigned(draw::up_to(self.max.abs_diff(self.min))?);
         Ok(Object::new(draw::hex(8)?, self, IntegerOutputs { result }).into())
     }
 }

@@ -27,10 +27,12 @@ pub(crate) struct Item {
     #[serde(default = "id")]
     #[schemars(transform = force_new)]
     pub id_field: String,
-    /// The fields of `body` that tell this object from all others. By default `idField`, if `body` sets it.
+    /// The fields of `body` that tell this object from all others. By default `idField`, if `body`
+    /// sets it.
     #[serde(default)]
     pub key: Vec<String>,
-    /// For an object with no key: a spare text field that gets a unique mark when the object is created.
+    /// For an object with no key: a spare text field that gets a unique mark when the object is
+    /// created.
     pub token_field: Option<String>,
     /// The fields whose change replaces the object.
     #[serde(default)]
@@ -103,7 +105,8 @@ pub(crate) struct Outputs {
     /// The whole object as last read.
     #[schemars(transform = derived_from(&["body"]))]
     pub response: Value,
-    /// The fields that only the create's reply had, such as a key that is shown once. Null if there were none.
+    /// The fields that only the create's reply had, such as a key that is shown once. Null if there
+    /// were none.
     #[serde(default)]
     #[schemars(transform = secret, transform = stable)]
     pub create_response: Value,
@@ -121,7 +124,8 @@ impl Item {
         }
         let mut json = draft.json().as_object().cloned().unwrap_or_default();
         json.retain(|name, value| {
-            !value.is_null() && (matches!(&**name, "body" | "writeOnlyBody") || draft.is_known(&**name))
+            !value.is_null()
+                && (matches!(&**name, "body" | "writeOnlyBody") || draft.is_known(&**name))
         });
         json.entry("path").or_insert("/".into());
         Ok(serde_json::from_value(json.into())?)
@@ -142,9 +146,16 @@ impl Item {
     /// The key's values as text. Empty if the object has no key.
     pub(crate) fn key_values(&self) -> Result<Vec<String>> {
         let body = self.body.clone().into();
-        let missing =
-            |name| Error::invalid(format!("`{name}` is the key, so `body` must set it to a scalar")).at("body");
-        self.key_fields().iter().map(|name| text_field(&body, name).ok_or_else(|| missing(name))).collect()
+        let missing = |name| {
+            Error::invalid(format!(
+                "`{name}` is the key, so `body` must set it to a scalar"
+            ))
+            .at("body")
+        };
+        self.key_fields()
+            .iter()
+            .map(|name| text_field(&body, name).ok_or_else(|| missing(name)))
+            .collect()
     }
 
     /// The id, if the body decides it.
@@ -161,7 +172,9 @@ impl Item {
         Ok(match &self.object_path {
             Some(template) => template.replace("{id}", &id),
             None => {
-                let (path, query) = self.path.split_at(self.path.find('?').unwrap_or(self.path.len()));
+                let (path, query) = self
+                    .path
+                    .split_at(self.path.find('?').unwrap_or(self.path.len()));
                 format!("{}/{id}{query}", path.trim_end_matches('/'))
             }
         })
@@ -176,13 +189,22 @@ impl Item {
         if object.is_object() {
             return Ok(object);
         }
-        Err(Error::invalid("the reply holds no JSON object: check `objectPath` and `objectField`").at("objectField"))
+        Err(
+            Error::invalid("the reply holds no JSON object: check `objectPath` and `objectField`")
+                .at("objectField"),
+        )
     }
 }
 
 /// The path of a dotted field name under `base`.
 pub(crate) fn dotted(base: impl Into<Path>, name: &str) -> Path {
-    Path(base.into().0.into_iter().chain(name.split('.').map(|key| Segment::Key(key.into()))).collect())
+    Path(
+        base.into()
+            .0
+            .into_iter()
+            .chain(name.split('.').map(|key| Segment::Key(key.into())))
+            .collect(),
+    )
 }
 
 pub(crate) fn field<'a>(value: &'a Value, name: &str) -> Option<&'a Value> {

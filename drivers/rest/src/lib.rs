@@ -21,7 +21,8 @@ pub struct Api {
     /// What every path is appended to, such as `https://git.example.com/api/v1`.
     #[schemars(regex(pattern = r"^https?://[^?#@]+$"))]
     base_url: String,
-    /// Sent with every request. Put anything secret under `credentials`, where the driver never sees it.
+    /// Sent with every request. Put anything secret under `credentials`, where the driver never
+    /// sees it.
     #[serde(default)]
     headers: BTreeMap<String, String>,
 }
@@ -33,7 +34,9 @@ impl Api {
 
     fn request(&self, method: &str, url: String) -> Request {
         let request = Request::new(method, url).header("accept", "application/json");
-        self.headers.iter().fold(request, |request, (name, value)| request.header(name, value))
+        self.headers.iter().fold(request, |request, (name, value)| {
+            request.header(name, value)
+        })
     }
 }
 
@@ -41,7 +44,8 @@ impl Driver for Api {
     type Config = Self;
 
     const NAME: &'static str = "rest";
-    const SUMMARY: &'static str = "Objects of any JSON API that creates, reads, updates and deletes.";
+    const SUMMARY: &'static str =
+        "Objects of any JSON API that creates, reads, updates and deletes.";
 
     fn types() -> Vec<Type<Self>> {
         vec![Type::of::<config::Item>()]

@@ -31,10 +31,18 @@ thread_local! {
 }
 
 impl evaluator::Guest for Component {
-    fn evaluate(definitions: Vec<evaluator::Definition>, queries: Vec<evaluator::Query>) -> Vec<evaluator::Answer> {
+    fn evaluate(
+        definitions: Vec<evaluator::Definition>,
+        queries: Vec<evaluator::Query>,
+    ) -> Vec<evaluator::Answer> {
         WORLD.with(|world| {
-            definitions.into_iter().for_each(|definition| world.define(definition));
-            queries.into_iter().map(|query| stack::answer(world, query)).collect()
+            definitions
+                .into_iter()
+                .for_each(|definition| world.define(definition));
+            queries
+                .into_iter()
+                .map(|query| stack::answer(world, query))
+                .collect()
         })
     }
 
@@ -61,6 +69,9 @@ impl flux_api::Guest for Component {
     }
 
     fn to_yaml(json: String) -> Result<String, String> {
-        Ok(yaml::write(&data::json::read_plain(&json).map_err(|error| error.to_string())?, yaml::Style::Readable))
+        Ok(yaml::write(
+            &data::json::read_plain(&json).map_err(|error| error.to_string())?,
+            yaml::Style::Readable,
+        ))
     }
 }

@@ -1,10 +1,11 @@
 //! Values that are encrypted with SOPS.
 //!
-//! Nothing is decrypted. A placeholder stands for each such value, which serves a preview but must never be
-//! taken for the real thing. So it carries a mark, which follows it through every function and condition.
+//! Nothing is decrypted. A placeholder stands for each such value, which serves a preview but must
+//! never be taken for the real thing. So it carries a mark, which follows it through every function
+//! and condition.
 //!
-//! Ciphertext is marked in the same way. It is released only as part of a whole SOPS document, which whoever
-//! receives it can decrypt.
+//! Ciphertext is marked in the same way. It is released only as part of a whole SOPS document,
+//! which whoever receives it can decrypt.
 
 use std::convert::Infallible;
 
@@ -18,8 +19,8 @@ const COMMENT_END: &str = ",type:comment]";
 const PLACEHOLDER_START: &str = "..PLACEHOLDER_";
 const PLACEHOLDER_END: &str = "..";
 
-pub(crate) const ADVICE: &str =
-    "Caisson does not decrypt: give it the output of `sops decrypt`, or pass the value in a secret variable";
+pub(crate) const ADVICE: &str = "Caisson does not decrypt: give it the output of `sops decrypt`, or pass the value in a \
+     secret variable";
 
 pub(crate) fn is_ciphertext(text: &str) -> bool {
     text.starts_with(CIPHERTEXT_START)
@@ -41,12 +42,19 @@ pub(crate) fn holds_encrypted(text: &str) -> bool {
 /// Whether the text is one encrypted value and nothing else, unlike the text of an encrypted file.
 fn is_one_ciphertext(text: &str) -> bool {
     let text = text.trim();
-    is_ciphertext(text) && text.split_once(']').is_some_and(|(_, rest)| rest.is_empty())
+    is_ciphertext(text)
+        && text
+            .split_once(']')
+            .is_some_and(|(_, rest)| rest.is_empty())
 }
 
 fn holds_whole_placeholder(text: &str) -> bool {
     let mut after_each_start = text.split(PLACEHOLDER_START).skip(1);
-    after_each_start.any(|rest| rest.lines().next().is_some_and(|line| line.contains(PLACEHOLDER_END)))
+    after_each_start.any(|rest| {
+        rest.lines()
+            .next()
+            .is_some_and(|line| line.contains(PLACEHOLDER_END))
+    })
 }
 
 /// Whether the text stands where a decrypted value belongs, whatever its origin.
@@ -55,12 +63,19 @@ pub(crate) fn is_stand_in(text: &str) -> bool {
 }
 
 fn has_records(value: &Value) -> bool {
-    ["mac", "version"].iter().any(|key| value.at(&["sops", key]).is_some())
+    ["mac", "version"]
+        .iter()
+        .any(|key| value.at(&["sops", key]).is_some())
 }
 
-/// Whether the value is a map that can be decrypted as it is. One whose records were encrypted once more cannot.
+/// Whether the value is a map that can be decrypted as it is. One whose records were encrypted once
+/// more cannot.
 fn is_document(value: &Value) -> bool {
-    has_records(value) && !value.at(&["sops", "version"]).and_then(Value::as_str).is_some_and(is_ciphertext)
+    has_records(value)
+        && !value
+            .at(&["sops", "version"])
+            .and_then(Value::as_str)
+            .is_some_and(is_ciphertext)
 }
 
 /// This kind of object is meant to reach a cluster encrypted, where an operator decrypts it.
@@ -92,7 +107,11 @@ pub(crate) fn encrypted_among(marks: &Marks) -> Marks {
 
 /// The marks for a text that has no name by which a message could point to it.
 pub(crate) fn text_marks(text: &str) -> Marks {
-    if is_stand_in(text) { encrypted("a value that was pasted in") } else { Marks::default() }
+    if is_stand_in(text) {
+        encrypted("a value that was pasted in")
+    } else {
+        Marks::default()
+    }
 }
 
 /// The value of a variable, marked if it is encrypted.
@@ -108,7 +127,12 @@ pub(crate) fn refusals(marks: &Marks) -> Vec<Failure> {
     let mut refusals = Vec::new();
     for note in encrypted_among(marks).notes() {
         if let Note::Encrypted(what) = note {
-            refusals.push(Failure::fatal(format!("this depends on {what}, which is encrypted with SOPS")).help(ADVICE));
+            refusals.push(
+                Failure::fatal(format!(
+                    "this depends on {what}, which is encrypted with SOPS"
+                ))
+                .help(ADVICE),
+            );
         }
     }
     refusals
@@ -118,7 +142,8 @@ pub(crate) fn ciphertext_refusal() -> Failure {
     Failure::fatal("this is the ciphertext of a value, which is encrypted with SOPS").help(ADVICE)
 }
 
-/// Refuses each ciphertext and placeholder that has no mark, such as one that is written straight into a `config`.
+/// Refuses each ciphertext and placeholder that has no mark, such as one that is written straight
+/// into a `config`.
 pub(crate) fn unmarked_refusals(value: &Value) -> Vec<(FieldPath, Failure)> {
     let mut refusals = Vec::new();
     if !has_unmarked(value, is_stand_in) {
@@ -135,10 +160,15 @@ pub(crate) fn unmarked_refusals(value: &Value) -> Vec<(FieldPath, Failure)> {
             return;
         }
         if holds_whole_placeholder(text) {
-            let failure = Failure::fatal("this holds a placeholder for a value, which is encrypted with SOPS");
+            let failure = Failure::fatal(
+                "this holds a placeholder for a value, which is encrypted with SOPS",
+            );
             refusals.push((path.clone(), failure.help(ADVICE)));
         } else if is_one_ciphertext(text) && document.is_none() {
-            let help = format!("{ADVICE}. For an operator to decrypt it, send the whole document with its `sops` key");
+            let help = format!(
+                "{ADVICE}. For an operator to decrypt it, send the whole document with its `sops` \
+                 key"
+            );
             refusals.push((path.clone(), ciphertext_refusal().help(help)));
         }
     });
@@ -155,14 +185,18 @@ fn release(value: &Value, is_in_document: bool) -> Value {
         return value.clone();
     }
     let is_in_document = is_in_document || is_document(value);
-    let Ok(copy) = value.map_children::<Infallible>(&mut |child| Ok(release(child, is_in_document)));
+    let Ok(copy) =
+        value.map_children::<Infallible>(&mut |child| Ok(release(child, is_in_document)));
     match &copy.data {
         Data::Text(text) if is_in_document && is_one_ciphertext(text) => {
             Value::from(text.clone()).marked(&copy.marks.without_encryption())
         }
-        Data::List(list) if is_in_document && list.items.iter().any(is_comment) => {
-            Value::sequence(list.items.clone(), list.shape.without_encryption(), list.is_set).marked(&copy.marks)
-        }
+        Data::List(list) if is_in_document && list.items.iter().any(is_comment) => Value::sequence(
+            list.items.clone(),
+            list.shape.without_encryption(),
+            list.is_set,
+        )
+        .marked(&copy.marks),
         _ => copy,
     }
 }
@@ -175,18 +209,31 @@ pub(crate) fn explains(failure: &Failure) -> bool {
 /// A values document with a placeholder for each encrypted value, and without SOPS's own records.
 pub(crate) fn with_placeholders(document: &Value, origin: &str) -> Value {
     let drops_records = has_records(document) && !is_sops_secret(document);
-    let document = if drops_records { document.with("sops", None) } else { document.clone() };
-    rewrite(&document, &mut FieldPath::default(), false, &|path, leaf, is_in_document| {
-        let text = leaf.as_str().unwrap_or_default();
-        if is_in_document || !is_ciphertext(text) {
-            return mark_input(path, leaf, origin);
-        }
-        let key = path.0.iter().rev().find_map(|segment| match segment {
-            Segment::Key(key) => Some(key.as_str()),
-            _ => None,
-        });
-        mark_input(path, &Value::from(placeholder(key.unwrap_or_default())).marked(&leaf.marks), origin)
-    })
+    let document = if drops_records {
+        document.with("sops", None)
+    } else {
+        document.clone()
+    };
+    rewrite(
+        &document,
+        &mut FieldPath::default(),
+        false,
+        &|path, leaf, is_in_document| {
+            let text = leaf.as_str().unwrap_or_default();
+            if is_in_document || !is_ciphertext(text) {
+                return mark_input(path, leaf, origin);
+            }
+            let key = path.0.iter().rev().find_map(|segment| match segment {
+                Segment::Key(key) => Some(key.as_str()),
+                _ => None,
+            });
+            mark_input(
+                path,
+                &Value::from(placeholder(key.unwrap_or_default())).marked(&leaf.marks),
+                origin,
+            )
+        },
+    )
 }
 
 /// Marks the encrypted values in a layer that is not a document, and leaves their text alone.
@@ -194,30 +241,51 @@ pub(crate) fn with_marks(values: &Value, origin: &str) -> Value {
     if !has_unmarked(values, holds_encrypted) {
         return values.clone();
     }
-    rewrite(values, &mut FieldPath::default(), false, &|path, leaf, _| mark_input(path, leaf, origin))
+    rewrite(
+        values,
+        &mut FieldPath::default(),
+        false,
+        &|path, leaf, _| mark_input(path, leaf, origin),
+    )
 }
 
-/// Marks the encrypted values in a part of a stack file that expressions read. A whole file's text is not one.
+/// Marks the encrypted values in a part of a stack file that expressions read. A whole file's text
+/// is not one.
 pub(crate) fn with_written_marks(written: Value, origin: &str) -> Value {
     if !has_unmarked(&written, is_stand_in) {
         return written;
     }
-    rewrite(&written, &mut FieldPath::default(), false, &|path, leaf, _| {
-        if has_unmarked(leaf, is_stand_in) { mark_input(path, leaf, origin) } else { leaf.clone() }
-    })
+    rewrite(
+        &written,
+        &mut FieldPath::default(),
+        false,
+        &|path, leaf, _| {
+            if has_unmarked(leaf, is_stand_in) {
+                mark_input(path, leaf, origin)
+            } else {
+                leaf.clone()
+            }
+        },
+    )
 }
 
 fn mark_input(path: &FieldPath, leaf: &Value, origin: &str) -> Value {
     if has_unmarked(leaf, holds_encrypted) {
-        leaf.clone().marked(&encrypted(&format!("`{path}` in {origin}")))
+        leaf.clone()
+            .marked(&encrypted(&format!("`{path}` in {origin}")))
     } else {
         leaf.clone()
     }
 }
 
-/// The mark for the text of a file that an expression reads, by which a later message can name the file.
+/// The mark for the text of a file that an expression reads, by which a later message can name the
+/// file.
 pub(crate) fn file_marks(path: &str, text: &str) -> Marks {
-    if holds_encrypted(text) { Marks::note(Note::EncryptedFile(path.into())) } else { Marks::default() }
+    if holds_encrypted(text) {
+        Marks::note(Note::EncryptedFile(path.into()))
+    } else {
+        Marks::default()
+    }
 }
 
 /// Marks each encrypted value that a function has taken out of a longer text.
@@ -238,22 +306,31 @@ pub(crate) fn mark_extracted(result: Value, arguments: &Marks) -> Value {
         _ => None,
     });
     let origin = file.as_deref().unwrap_or("a decoded text");
-    rewrite(&result, &mut FieldPath::default(), false, &|path, leaf, _| {
-        if !has_unmarked(leaf, is_extracted) {
-            leaf.clone()
-        } else if path.0.is_empty() || arguments.is_secret() {
-            leaf.clone().marked(&encrypted(&format!("a value in {origin}")))
-        } else {
-            mark_input(path, leaf, origin)
-        }
-    })
+    rewrite(
+        &result,
+        &mut FieldPath::default(),
+        false,
+        &|path, leaf, _| {
+            if !has_unmarked(leaf, is_extracted) {
+                leaf.clone()
+            } else if path.0.is_empty() || arguments.is_secret() {
+                leaf.clone()
+                    .marked(&encrypted(&format!("a value in {origin}")))
+            } else {
+                mark_input(path, leaf, origin)
+            }
+        },
+    )
 }
 
 fn has_unmarked(value: &Value, is_sought: fn(&str) -> bool) -> bool {
     match &value.data {
         Data::Text(text) => !value.marks.is_encrypted() && is_sought(text),
         Data::List(list) => list.items.iter().any(|item| has_unmarked(item, is_sought)),
-        Data::Map(map) => map.entries.iter().any(|(_, item)| has_unmarked(item, is_sought)),
+        Data::Map(map) => map
+            .entries
+            .iter()
+            .any(|(_, item)| has_unmarked(item, is_sought)),
         _ => false,
     }
 }
@@ -273,12 +350,19 @@ fn rewrite(value: &Value, path: &mut FieldPath, is_in_document: bool, change: Ch
     let rewritten = match &value.data {
         Data::Map(map) => {
             let entries = map.entries.iter();
-            let entries = entries.map(|(key, item)| (key.clone(), descend(Segment::Key(key.to_string()), item)));
+            let entries = entries
+                .map(|(key, item)| (key.clone(), descend(Segment::Key(key.to_string()), item)));
             Value::shaped_map(entries.collect(), map.shape.clone())
         }
         Data::List(list) => {
-            let items = (0..).zip(list.items.iter().filter(|item| is_in_document || !is_comment(item)));
-            let items: Vec<_> = items.map(|(index, item)| descend(Segment::Index(index), item)).collect();
+            let items = (0..).zip(
+                list.items
+                    .iter()
+                    .filter(|item| is_in_document || !is_comment(item)),
+            );
+            let items: Vec<_> = items
+                .map(|(index, item)| descend(Segment::Index(index), item))
+                .collect();
             // A comment makes the length and the positions differ from those of the decrypted list.
             let mut shape = list.shape.clone();
             if let Some(comment) = items.iter().find(|item| is_comment(item)) {
@@ -292,5 +376,6 @@ fn rewrite(value: &Value, path: &mut FieldPath, is_in_document: bool, change: Ch
 }
 
 fn is_comment(item: &Value) -> bool {
-    item.as_str().is_some_and(|text| is_ciphertext(text) && text.ends_with(COMMENT_END))
+    item.as_str()
+        .is_some_and(|text| is_ciphertext(text) && text.ends_with(COMMENT_END))
 }

@@ -1,4 +1,5 @@
-//! The component's exports. Only [`export_driver!`](crate::export_driver) should name anything here.
+//! The component's exports. Only [`export_driver!`](crate::export_driver) should name anything
+//! here.
 
 mod optional;
 
@@ -13,8 +14,8 @@ use crate::{Driver, Error, Result};
 
 /// Makes this crate a driver component.
 ///
-/// Optional interfaces follow a colon: `export_driver!(Cloud: replacer, finalizer, change_sets, retention)`.
-/// The driver's version is the crate's.
+/// Optional interfaces follow a colon: `export_driver!(Cloud: replacer, finalizer, change_sets,
+/// retention)`. The driver's version is the crate's.
 #[macro_export]
 macro_rules! export_driver {
     ($driver:ty $(: $($interface:ident),+)?) => {
@@ -54,15 +55,23 @@ thread_local! {
 
 fn with_instance<D: Driver, T>(call: impl FnOnce(&mut Instance<D>) -> Result<T>) -> Reply<T> {
     INSTANCE.with_borrow_mut(|instance| {
-        let instance = instance.as_mut().and_then(|instance| instance.downcast_mut());
-        Ok(call(instance.ok_or_else(|| Error::other("the driver was called before `configure`"))?)?)
+        let instance = instance
+            .as_mut()
+            .and_then(|instance| instance.downcast_mut());
+        Ok(call(instance.ok_or_else(|| {
+            Error::other("the driver was called before `configure`")
+        })?)?)
     })
 }
 
 fn mutate<D: Driver>(type_name: &str, mutation: Mutation) -> Reply<Progress> {
     with_instance::<D, _>(|instance| {
         let result = instance.call(type_name, |found, driver| found.mutate(driver, mutation));
-        if let Err(Error { effect: Some(effect), .. }) = result {
+        if let Err(Error {
+            effect: Some(effect),
+            ..
+        }) = result
+        {
             crate::bindings::imports::outcome::declare(effect);
         }
         result
@@ -84,12 +93,18 @@ impl<D: Versioned> resources::Guest for Component<D> {
     }
 
     fn diff(type_name: String, prior: Option<Prior>, config: Document) -> Reply<Difference> {
-        with_instance::<D, _>(|instance| instance.call(&type_name, |found, driver| found.diff(driver, prior, config)))
-            .map(Difference::from)
+        with_instance::<D, _>(|instance| {
+            instance.call(&type_name, |found, driver| {
+                found.diff(driver, prior, config)
+            })
+        })
+        .map(Difference::from)
     }
 
     fn read(type_name: String, selector: Selector) -> Reply<Option<Found>> {
-        with_instance::<D, _>(|instance| instance.call(&type_name, |found, driver| found.read(driver, selector)))
+        with_instance::<D, _>(|instance| {
+            instance.call(&type_name, |found, driver| found.read(driver, selector))
+        })
     }
 
     fn create(type_name: String, config: Document, token: String) -> Reply<Progress> {
@@ -110,7 +125,9 @@ impl<D: Versioned> resources::Guest for Component<D> {
 
     fn discard(type_name: String, config: Document, token: String) -> Reply<()> {
         with_instance::<D, _>(|instance| {
-            instance.call(&type_name, |found, driver| found.discard(driver, config, &token))
+            instance.call(&type_name, |found, driver| {
+                found.discard(driver, config, &token)
+            })
         })
     }
 }

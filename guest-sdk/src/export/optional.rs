@@ -10,7 +10,12 @@ use crate::dispatch::Mutation;
 use crate::{ChangeSets, Driver, Finalizer, Prior, Progress, Resource, Result, Retention};
 
 impl<D: Driver> replacer::Guest for Component<D> {
-    fn replace(type_name: String, prior: types::Prior, config: Document, token: String) -> Reply<types::Progress> {
+    fn replace(
+        type_name: String,
+        prior: types::Prior,
+        config: Document,
+        token: String,
+    ) -> Reply<types::Progress> {
         mutate::<D>(&type_name, Mutation::Replace(prior, config, &token))
     }
 }
@@ -23,15 +28,24 @@ impl<D: Finalizer> finalizer::Guest for Component<D> {
 
 impl<D: ChangeSets> change_sets::Guest for Component<D> {
     fn start(type_name: String, prior: types::Prior, token: String) -> Reply<Vec<String>> {
-        on_stack::<D::Stack, _>(&type_name, prior, |driver, prior| driver.start(prior, &token))
+        on_stack::<D::Stack, _>(&type_name, prior, |driver, prior| {
+            driver.start(prior, &token)
+        })
     }
 
     fn describe(change_set: String, page: Option<String>) -> Reply<change_sets::Page> {
         with_instance::<D, _>(|instance| instance.driver.describe(&change_set, page.as_deref()))
     }
 
-    fn clean_up(type_name: String, prior: types::Prior, roots: Vec<String>, keep: bool) -> Reply<()> {
-        on_stack::<D::Stack, _>(&type_name, prior, |driver, prior| driver.clean_up(prior, &roots, keep))
+    fn clean_up(
+        type_name: String,
+        prior: types::Prior,
+        roots: Vec<String>,
+        keep: bool,
+    ) -> Reply<()> {
+        on_stack::<D::Stack, _>(&type_name, prior, |driver, prior| {
+            driver.clean_up(prior, &roots, keep)
+        })
     }
 }
 
@@ -40,12 +54,26 @@ impl<D: Retention> retention::Guest for Component<D> {
         on_stack::<D::Stack, _>(&type_name, prior, D::plan)
     }
 
-    fn retain(type_name: String, prior: types::Prior, steps: Vec<Step>, token: String) -> Reply<types::Progress> {
-        change_stack::<D::Stack>(&type_name, prior, |driver, prior| driver.retain(prior, &steps, &token))
+    fn retain(
+        type_name: String,
+        prior: types::Prior,
+        steps: Vec<Step>,
+        token: String,
+    ) -> Reply<types::Progress> {
+        change_stack::<D::Stack>(&type_name, prior, |driver, prior| {
+            driver.retain(prior, &steps, &token)
+        })
     }
 
-    fn release(type_name: String, prior: types::Prior, steps: Vec<Step>, token: String) -> Reply<types::Progress> {
-        change_stack::<D::Stack>(&type_name, prior, |driver, prior| driver.release(prior, &steps, &token))
+    fn release(
+        type_name: String,
+        prior: types::Prior,
+        steps: Vec<Step>,
+        token: String,
+    ) -> Reply<types::Progress> {
+        change_stack::<D::Stack>(&type_name, prior, |driver, prior| {
+            driver.release(prior, &steps, &token)
+        })
     }
 }
 
@@ -68,7 +96,11 @@ fn change_stack<R: Resource>(
 ) -> Reply<types::Progress> {
     with_instance(|instance| {
         instance.call(type_name, |found, driver| {
-            let progress = if type_name == R::NAME { call(driver, Prior::decode(prior)?)? } else { Progress::done() };
+            let progress = if type_name == R::NAME {
+                call(driver, Prior::decode(prior)?)?
+            } else {
+                Progress::done()
+            };
             progress.encode(found.config_schema())
         })
     })

@@ -27,7 +27,9 @@ pub fn endpoints() -> Vec<Endpoint> {
 /// URLs have no way to spell a segment that is just `.` or `..`: refuse such names.
 pub fn encode(text: &str) -> String {
     let spell = |byte: u8| match byte {
-        b'a'..=b'z' | b'A'..=b'Z' | b'0'..=b'9' | b'-' | b'.' | b'_' | b'~' => char::from(byte).to_string(),
+        b'a'..=b'z' | b'A'..=b'Z' | b'0'..=b'9' | b'-' | b'.' | b'_' | b'~' => {
+            char::from(byte).to_string()
+        }
         _ => format!("%{byte:02X}"),
     };
     text.bytes().map(spell).collect()
@@ -35,7 +37,12 @@ pub fn encode(text: &str) -> String {
 
 impl Request {
     pub fn new(method: &str, url: impl Into<String>) -> Self {
-        Self { method: method.into(), url: url.into(), headers: Vec::new(), body: Vec::new() }
+        Self {
+            method: method.into(),
+            url: url.into(),
+            headers: Vec::new(),
+            body: Vec::new(),
+        }
     }
 
     pub fn get(url: impl Into<String>) -> Self {
@@ -46,20 +53,27 @@ impl Request {
     #[must_use]
     pub fn query(self, name: &str, value: &str) -> Self {
         let separator = if self.url.contains('?') { '&' } else { '?' };
-        Self { url: format!("{}{separator}{}={}", self.url, encode(name), encode(value)), ..self }
+        Self {
+            url: format!("{}{separator}{}={}", self.url, encode(name), encode(value)),
+            ..self
+        }
     }
 
     /// Sets a header, replacing any of that name.
     #[must_use]
     pub fn header(mut self, name: &str, value: impl Into<String>) -> Self {
-        self.headers.retain(|(other, _)| !other.eq_ignore_ascii_case(name));
+        self.headers
+            .retain(|(other, _)| !other.eq_ignore_ascii_case(name));
         self.headers.push((name.into(), value.into()));
         self
     }
 
     #[must_use]
     pub fn body(self, content_type: &str, body: impl Into<Vec<u8>>) -> Self {
-        Self { body: body.into(), ..self.header("content-type", content_type) }
+        Self {
+            body: body.into(),
+            ..self.header("content-type", content_type)
+        }
     }
 
     pub fn json(self, body: &impl Serialize) -> Result<Self> {
@@ -75,11 +89,18 @@ impl Request {
 impl Response {
     /// A reply without headers, for tests.
     pub fn new(status: u16, body: impl Into<Vec<u8>>) -> Self {
-        Self { status, headers: Vec::new(), body: body.into() }
+        Self {
+            status,
+            headers: Vec::new(),
+            body: body.into(),
+        }
     }
 
     pub fn header(&self, name: &str) -> Option<&str> {
-        self.headers.iter().find(|(other, _)| other.eq_ignore_ascii_case(name)).map(|(_, value)| value.as_str())
+        self.headers
+            .iter()
+            .find(|(other, _)| other.eq_ignore_ascii_case(name))
+            .map(|(_, value)| value.as_str())
     }
 
     pub fn is_success(&self) -> bool {
@@ -93,19 +114,28 @@ impl Response {
         }
         let excerpt = excerpt(self.text().trim());
         let separator = if excerpt.is_empty() { "" } else { ": " };
-        Err(self.error(format!("the server answered {}{separator}{excerpt}", self.status)))
+        Err(self.error(format!(
+            "the server answered {}{separator}{excerpt}",
+            self.status
+        )))
     }
 
     /// Like [`success`](Self::success), but 404 and 410 give nothing.
     pub fn found(self) -> Result<Option<Self>> {
-        if matches!(self.status, 404 | 410) { Ok(None) } else { self.success().map(Some) }
+        if matches!(self.status, 404 | 410) {
+            Ok(None)
+        } else {
+            self.success().map(Some)
+        }
     }
 
-    /// An error with this message, the kind that the status means, and the delay that the headers ask for.
-    /// A 403 is a rate limit if it has `Retry-After`, or says that no requests remain.
+    /// An error with this message, the kind that the status means, and the delay that the headers
+    /// ask for. A 403 is a rate limit if it has `Retry-After`, or says that no requests remain.
     pub fn error(&self, message: impl Into<String>) -> Error {
         let mut retry_after = self.retry_after();
-        let is_limit_used_up = RATE_LIMIT_PREFIXES.iter().any(|prefix| self.rate_limit(prefix, "remaining") == Some(0));
+        let is_limit_used_up = RATE_LIMIT_PREFIXES
+            .iter()
+            .any(|prefix| self.rate_limit(prefix, "remaining") == Some(0));
         if is_limit_used_up && matches!(self.status, 403 | 429) {
             retry_after = retry_after.or_else(|| self.until_rate_limit_resets());
         }
@@ -129,17 +159,28 @@ impl Response {
     pub fn retry_after(&self) -> Option<Duration> {
         let text = self.header("retry-after")?.trim();
         let until = |date: SystemTime| date.duration_since(SystemTime::now()).unwrap_or_default();
-        text.parse().map(Duration::from_secs).ok().or_else(|| httpdate::parse_http_date(text).ok().map(until))
+        text.parse()
+            .map(Duration::from_secs)
+            .ok()
+            .or_else(|| httpdate::parse_http_date(text).ok().map(until))
     }
 
     fn rate_limit(&self, prefix: &str, part: &str) -> Option<u64> {
         // Some servers give fractions of a second, or a list with the nearest limit first.
-        self.header(&format!("{prefix}{part}"))?.split(['.', ',', ';']).next()?.trim().parse().ok()
+        self.header(&format!("{prefix}{part}"))?
+            .split(['.', ',', ';'])
+            .next()?
+            .trim()
+            .parse()
+            .ok()
     }
 
     fn until_rate_limit_resets(&self) -> Option<Duration> {
-        let reset = RATE_LIMIT_PREFIXES.iter().find_map(|prefix| self.rate_limit(prefix, "reset"))?;
-        // Servers give a delay in seconds, or a Unix time in seconds or milliseconds. Only the size tells which.
+        let reset = RATE_LIMIT_PREFIXES
+            .iter()
+            .find_map(|prefix| self.rate_limit(prefix, "reset"))?;
+        // Servers give a delay in seconds, or a Unix time in seconds or milliseconds. Only the size
+        // tells which.
         let unix_time = match reset {
             ..1_000_000_000 => return Some(Duration::from_secs(reset)),
             1_000_000_000..1_000_000_000_000 => Duration::from_secs(reset),
@@ -154,16 +195,21 @@ impl Response {
 
     /// An unreadable body is a transient error, since the request may well have had its effect.
     pub fn json<T: DeserializeOwned>(&self) -> Result<T> {
-        serde_json::from_slice(&self.body)
-            .map_err(|error| Error::transient(format!("the server's reply is not the expected JSON: {error}")))
+        serde_json::from_slice(&self.body).map_err(|error| {
+            Error::transient(format!(
+                "the server's reply is not the expected JSON: {error}"
+            ))
+        })
     }
 }
 
-/// The start of a text. It ends between words, since the host could not recognise a small piece of a secret.
+/// The start of a text. It ends between words, since the host could not recognise a small piece of
+/// a secret.
 fn excerpt(text: &str) -> String {
     match text.char_indices().nth(EXCERPT_CHARACTERS) {
         Some((end, _)) => {
-            let is_inside_word = |character: char| !character.is_whitespace() && !"\"',".contains(character);
+            let is_inside_word =
+                |character: char| !character.is_whitespace() && !"\"',".contains(character);
             format!("{}…", text[..end].trim_end_matches(is_inside_word))
         }
         None => text.to_owned(),
@@ -172,7 +218,10 @@ fn excerpt(text: &str) -> String {
 
 impl Endpoint {
     pub fn setting(&self, name: &str) -> Option<&str> {
-        self.settings.iter().find(|(other, _)| other == name).map(|(_, value)| value.as_str())
+        self.settings
+            .iter()
+            .find(|(other, _)| other == name)
+            .map(|(_, value)| value.as_str())
     }
 }
 
@@ -183,7 +232,10 @@ mod tests {
     #[test]
     fn an_excerpt_never_ends_inside_a_word() {
         let padding = "word ".repeat(EXCERPT_CHARACTERS / 5 - 1);
-        assert_eq!(excerpt(&format!("{padding}a-long-secret")), format!("{padding}…"));
+        assert_eq!(
+            excerpt(&format!("{padding}a-long-secret")),
+            format!("{padding}…")
+        );
         assert_eq!(excerpt("short"), "short");
     }
 
@@ -191,11 +243,21 @@ mod tests {
     fn a_rate_limit_resets_after_a_delay_or_at_a_time() {
         let later = SystemTime::UNIX_EPOCH.elapsed().unwrap() + Duration::from_secs(3600);
         for reset in [3600, u128::from(later.as_secs()), later.as_millis()] {
-            let headers = [("X-RateLimit-Remaining", "0".to_owned()), ("X-RateLimit-Reset", reset.to_string())];
+            let headers = [
+                ("X-RateLimit-Remaining", "0".to_owned()),
+                ("X-RateLimit-Reset", reset.to_string()),
+            ];
             let headers = headers.map(|(name, value)| (name.to_owned(), value)).into();
-            let error = Response { headers, ..Response::new(403, "") }.error("limited");
+            let error = Response {
+                headers,
+                ..Response::new(403, "")
+            }
+            .error("limited");
             assert_eq!(error.kind, ErrorKind::RateLimited);
-            assert!((3000..=3600).contains(&error.retry_after.unwrap().as_secs()), "{reset}");
+            assert!(
+                (3000..=3600).contains(&error.retry_after.unwrap().as_secs()),
+                "{reset}"
+            );
         }
     }
 }

@@ -6,7 +6,8 @@ use super::backend;
 use crate::bindings::imports::tcp::TlsFault;
 use crate::{Error, Result};
 
-/// How a TLS handshake failed, in enough detail for a driver to say which of its settings would help.
+/// How a TLS handshake failed, in enough detail for a driver to say which of its settings would
+/// help.
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum TlsError {
@@ -20,12 +21,15 @@ pub enum TlsError {
 impl From<TlsError> for Error {
     fn from(error: TlsError) -> Self {
         match error {
-            TlsError::Untrusted(error) | TlsError::WrongName(error) | TlsError::Other(error) => error,
+            TlsError::Untrusted(error) | TlsError::WrongName(error) | TlsError::Other(error) => {
+                error
+            }
         }
     }
 }
 
-/// Also a [`Read`](io::Read) and a [`Write`](io::Write). Each call crosses to the host, so send whole messages.
+/// Also a [`Read`](io::Read) and a [`Write`](io::Write). Each call crosses to the host, so send
+/// whole messages.
 pub struct Connection(backend::tcp::Connection);
 
 impl Connection {
@@ -39,14 +43,20 @@ impl Connection {
         Ok(self.0.start_tls(ca_pem)?)
     }
 
-    /// As [`start_tls`](Self::start_tls). If `server_name` is given, the certificate must hold that name in place of
-    /// the host's.
-    pub fn start_tls_expecting(&mut self, ca_pem: Option<&str>, server_name: Option<&str>) -> Result<(), TlsError> {
-        self.0.start_tls_expecting(ca_pem, server_name).map_err(|fault| match fault {
-            TlsFault::Untrusted(message) => TlsError::Untrusted(Error::other(message)),
-            TlsFault::WrongName(message) => TlsError::WrongName(Error::other(message)),
-            TlsFault::Other(fault) => TlsError::Other(fault.into()),
-        })
+    /// As [`start_tls`](Self::start_tls). If `server_name` is given, the certificate must hold that
+    /// name in place of the host's.
+    pub fn start_tls_expecting(
+        &mut self,
+        ca_pem: Option<&str>,
+        server_name: Option<&str>,
+    ) -> Result<(), TlsError> {
+        self.0
+            .start_tls_expecting(ca_pem, server_name)
+            .map_err(|fault| match fault {
+                TlsFault::Untrusted(message) => TlsError::Untrusted(Error::other(message)),
+                TlsFault::WrongName(message) => TlsError::WrongName(Error::other(message)),
+                TlsFault::Other(fault) => TlsError::Other(fault.into()),
+            })
     }
 
     pub fn send(&mut self, bytes: &[u8]) -> Result<()> {
@@ -64,13 +74,18 @@ impl io::Read for Connection {
         if buffer.is_empty() {
             return Ok(0);
         }
-        self.receive(buffer.len()).map_err(io::Error::other)?.as_slice().read(buffer)
+        self.receive(buffer.len())
+            .map_err(io::Error::other)?
+            .as_slice()
+            .read(buffer)
     }
 }
 
 impl io::Write for Connection {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.send(bytes).map(|()| bytes.len()).map_err(io::Error::other)
+        self.send(bytes)
+            .map(|()| bytes.len())
+            .map_err(io::Error::other)
     }
 
     fn flush(&mut self) -> io::Result<()> {

@@ -32,8 +32,12 @@ pub fn mock_endpoints(endpoints: Vec<Endpoint>) {
 }
 
 /// Opens the driver's TCP connections. Starting TLS on one does nothing.
-pub fn mock_tcp<S: Read + Write + 'static>(mut open: impl FnMut(&str, u16) -> io::Result<S> + 'static) {
-    LISTENER.set(Some(Box::new(move |host, port| Ok(Box::new(open(host, port)?)))));
+pub fn mock_tcp<S: Read + Write + 'static>(
+    mut open: impl FnMut(&str, u16) -> io::Result<S> + 'static,
+) {
+    LISTENER.set(Some(Box::new(move |host, port| {
+        Ok(Box::new(open(host, port)?))
+    })));
 }
 
 /// Grants a real folder. Relative paths start there, and resolve to absolute ones.
@@ -83,8 +87,12 @@ pub(crate) mod tcp {
     impl Connection {
         pub(crate) fn open(host: &str, port: u16) -> Result<Self, Fault> {
             LISTENER.with_borrow_mut(|open| {
-                let open = open.as_mut().ok_or_else(|| denied(&format!("{host}:{port}")))?;
-                open(host, port).map(Self).map_err(|error| Fault::Unreachable(error.to_string()))
+                let open = open
+                    .as_mut()
+                    .ok_or_else(|| denied(&format!("{host}:{port}")))?;
+                open(host, port)
+                    .map(Self)
+                    .map_err(|error| Fault::Unreachable(error.to_string()))
             })
         }
 
@@ -92,7 +100,11 @@ pub(crate) mod tcp {
             Ok(())
         }
 
-        pub(crate) fn start_tls_expecting(&mut self, _: Option<&str>, _: Option<&str>) -> Result<(), TlsFault> {
+        pub(crate) fn start_tls_expecting(
+            &mut self,
+            _: Option<&str>,
+            _: Option<&str>,
+        ) -> Result<(), TlsFault> {
             Ok(())
         }
 
@@ -118,7 +130,9 @@ pub(crate) mod files {
     use crate::files::Access;
 
     pub(crate) fn resolve(path: &str, _: Access) -> Result<String, Fault> {
-        let folder = FOLDER.with_borrow(Option::clone).ok_or_else(|| denied(path))?;
+        let folder = FOLDER
+            .with_borrow(Option::clone)
+            .ok_or_else(|| denied(path))?;
         let mut resolved = PathBuf::new();
         for component in folder.join(path).components() {
             match component {
@@ -126,7 +140,11 @@ pub(crate) mod files {
                 other => resolved.push(other),
             }
         }
-        if resolved.starts_with(folder) { Ok(resolved.display().to_string()) } else { Err(denied(path)) }
+        if resolved.starts_with(folder) {
+            Ok(resolved.display().to_string())
+        } else {
+            Err(denied(path))
+        }
     }
 
     pub(crate) fn mode(path: &str) -> Result<u32, Fault> {

@@ -1,7 +1,7 @@
 //! Runs a driver natively, in `cargo test`.
 //!
-//! [`Harness`] makes the calls that the engine would, from JSON. The stand-in host denies everything until
-//! the test grants it, and belongs to the test's thread.
+//! [`Harness`] makes the calls that the engine would, from JSON. The stand-in host denies
+//! everything until the test grants it, and belongs to the test's thread.
 
 pub(crate) mod host;
 
@@ -49,7 +49,10 @@ pub struct Record {
 
 impl<D: Driver> Harness<D> {
     pub fn new(config: Value) -> Result<Self> {
-        Ok(Self { instance: Instance::configure(with_unknowns(config))?, notes: Vec::new() })
+        Ok(Self {
+            instance: Instance::configure(with_unknowns(config))?,
+            notes: Vec::new(),
+        })
     }
 
     pub fn driver(&mut self) -> &mut D {
@@ -57,55 +60,110 @@ impl<D: Driver> Harness<D> {
     }
 
     pub fn diff(&mut self, type_name: &str, prior: Option<&Record>, config: Value) -> Result<Diff> {
-        self.instance
-            .call(type_name, |found, driver| found.diff(driver, prior.map(Record::prior), with_unknowns(config)))
+        self.instance.call(type_name, |found, driver| {
+            found.diff(driver, prior.map(Record::prior), with_unknowns(config))
+        })
     }
 
     pub fn read(&mut self, record: &Record) -> Result<Option<Record>> {
-        self.select(&record.type_name, Selector::Recorded(record.prior()), record.applied.clone())
+        self.select(
+            &record.type_name,
+            Selector::Recorded(record.prior()),
+            record.applied.clone(),
+        )
     }
 
-    pub fn find(&mut self, type_name: &str, config: Value, token: Option<&str>) -> Result<Option<Record>> {
-        let search = Search { config: with_unknowns(config), token: token.map(String::from) };
+    pub fn find(
+        &mut self,
+        type_name: &str,
+        config: Value,
+        token: Option<&str>,
+    ) -> Result<Option<Record>> {
+        let search = Search {
+            config: with_unknowns(config),
+            token: token.map(String::from),
+        };
         self.select(type_name, Selector::ByConfig(search), Value::Null)
     }
 
     pub fn import(&mut self, type_name: &str, id: &str, config: Value) -> Result<Option<Record>> {
-        self.select(type_name, Selector::ById(Claim { id: id.into(), config: with_unknowns(config) }), Value::Null)
+        self.select(
+            type_name,
+            Selector::ById(Claim {
+                id: id.into(),
+                config: with_unknowns(config),
+            }),
+            Value::Null,
+        )
     }
 
     pub fn create(&mut self, type_name: &str, config: Value) -> Result<Record> {
-        self.make(type_name, Mutation::Create(with_unknowns(config.clone()), TOKEN), config)
+        self.make(
+            type_name,
+            Mutation::Create(with_unknowns(config.clone()), TOKEN),
+            config,
+        )
     }
 
     pub fn update(&mut self, record: &Record, config: Value) -> Result<Record> {
-        self.make(&record.type_name, Mutation::Update(record.prior(), with_unknowns(config.clone()), TOKEN), config)
+        self.make(
+            &record.type_name,
+            Mutation::Update(record.prior(), with_unknowns(config.clone()), TOKEN),
+            config,
+        )
     }
 
     pub fn replace(&mut self, record: &Record, config: Value) -> Result<Record> {
-        self.make(&record.type_name, Mutation::Replace(record.prior(), with_unknowns(config.clone()), TOKEN), config)
+        self.make(
+            &record.type_name,
+            Mutation::Replace(record.prior(), with_unknowns(config.clone()), TOKEN),
+            config,
+        )
     }
 
     pub fn delete(&mut self, record: &Record) -> Result<()> {
-        self.finish(&record.type_name, Mutation::Delete(record.prior(), TOKEN)).map(drop)
+        self.finish(&record.type_name, Mutation::Delete(record.prior(), TOKEN))
+            .map(drop)
     }
 
     pub fn discard(&mut self, type_name: &str, config: Value) -> Result<()> {
-        self.instance.call(type_name, |found, driver| found.discard(driver, with_unknowns(config), TOKEN))
+        self.instance.call(type_name, |found, driver| {
+            found.discard(driver, with_unknowns(config), TOKEN)
+        })
     }
 
-    fn select(&mut self, type_name: &str, selector: Selector, applied: Value) -> Result<Option<Record>> {
-        let found = self.instance.call(type_name, |found, driver| found.read(driver, selector))?;
-        found.map(|found| self.record(type_name, found, applied)).transpose()
+    fn select(
+        &mut self,
+        type_name: &str,
+        selector: Selector,
+        applied: Value,
+    ) -> Result<Option<Record>> {
+        let found = self
+            .instance
+            .call(type_name, |found, driver| found.read(driver, selector))?;
+        found
+            .map(|found| self.record(type_name, found, applied))
+            .transpose()
     }
 
     fn make(&mut self, type_name: &str, mutation: Mutation, applied: Value) -> Result<Record> {
-        let object = self.finish(type_name, mutation)?.ok_or_else(|| Error::other("the driver reported no object"))?;
-        self.record(type_name, Found { object, has_token: false }, applied)
+        let object = self
+            .finish(type_name, mutation)?
+            .ok_or_else(|| Error::other("the driver reported no object"))?;
+        self.record(
+            type_name,
+            Found {
+                object,
+                has_token: false,
+            },
+            applied,
+        )
     }
 
     fn finish(&mut self, type_name: &str, mutation: Mutation) -> Result<Option<types::Object>> {
-        let mut progress = self.instance.call(type_name, |found, driver| found.mutate(driver, mutation))?;
+        let mut progress = self
+            .instance
+            .call(type_name, |found, driver| found.mutate(driver, mutation))?;
         for _ in 0..MOST_POLLS {
             let operation = match progress {
                 types::Progress::Pending(pending) => pending.operation,
@@ -114,10 +172,13 @@ impl<D: Driver> Harness<D> {
                     return Ok(finished.object);
                 }
             };
-            progress =
-                self.instance.call(type_name, |found, driver| found.mutate(driver, Mutation::Poll(&operation)))?;
+            progress = self.instance.call(type_name, |found, driver| {
+                found.mutate(driver, Mutation::Poll(&operation))
+            })?;
         }
-        Err(Error::other(format!("still pending after {MOST_POLLS} polls")))
+        Err(Error::other(format!(
+            "still pending after {MOST_POLLS} polls"
+        )))
     }
 
     fn record(&mut self, type_name: &str, found: Found, applied: Value) -> Result<Record> {
@@ -133,7 +194,9 @@ impl<D: Driver> Harness<D> {
             has_token,
             ignored: Vec::new(),
             secret_config: object.config.secret.into_iter().map(Path).collect(),
-            schema_version: self.instance.call(type_name, |found, _| Ok(found.describe().schema_version))?,
+            schema_version: self
+                .instance
+                .call(type_name, |found, _| Ok(found.describe().schema_version))?,
         })
     }
 }
@@ -168,12 +231,20 @@ fn with_unknowns(mut config: Value) -> Document {
                 *value = Value::Null;
                 unknown.push(path.0);
             }
-            Value::Object(entries) => entries.iter_mut().for_each(|(key, inner)| visit(inner, path.key(key), unknown)),
-            Value::Array(all) => all.iter_mut().enumerate().for_each(|(i, inner)| visit(inner, path.index(i), unknown)),
+            Value::Object(entries) => entries
+                .iter_mut()
+                .for_each(|(key, inner)| visit(inner, path.key(key), unknown)),
+            Value::Array(all) => all
+                .iter_mut()
+                .enumerate()
+                .for_each(|(i, inner)| visit(inner, path.index(i), unknown)),
             _ => {}
         }
     }
     let mut unknown = Vec::new();
     visit(&mut config, Path::root(), &mut unknown);
-    Document { unknown, ..document(&config, Vec::new()) }
+    Document {
+        unknown,
+        ..document(&config, Vec::new())
+    }
 }

@@ -58,17 +58,22 @@ impl Arguments {
     }
 
     pub(crate) fn read() -> Result<Self, clap::Error> {
-        // Clap repeats arguments in its errors, whole or in part, so the error is made anew without their passwords.
+        // Clap repeats arguments in its errors, whole or in part, so the error is made anew without
+        // their passwords.
         Self::read_from(std::env::args_os()).map_err(|error| {
             let without_passwords = Self::read_from(passwords::arguments_without_passwords());
-            without_passwords.err().unwrap_or_else(|| clap::Error::new(error.kind()))
+            without_passwords
+                .err()
+                .unwrap_or_else(|| clap::Error::new(error.kind()))
         })
     }
 
     fn read_from(words: impl Iterator<Item = OsString>) -> Result<Self, clap::Error> {
         let matches = Self::definition().try_get_matches_from(words)?;
         let mut arguments = Self::from_arg_matches(&matches)?;
-        for level in std::iter::successors(Some(&matches), |level| level.subcommand().map(|(_, inner)| inner)) {
+        for level in std::iter::successors(Some(&matches), |level| {
+            level.subcommand().map(|(_, inner)| inner)
+        }) {
             let all = |id| level.get_many::<String>(id).into_iter().flatten().cloned();
             arguments.global.value_files.extend(all("global-values"));
             arguments.global.sets.extend(all("global-set"));
@@ -77,10 +82,19 @@ impl Arguments {
     }
 }
 
-/// Adds `-f` and `--set` at each level. As clap's global flags, those before a command would be lost to those after.
+/// Adds `-f` and `--set` at each level. As clap's global flags, those before a command would be
+/// lost to those after.
 fn with_value_flags(command: clap::Command) -> clap::Command {
-    let repeated = |id| Arg::new(id).action(ArgAction::Append).help_heading(HEADING).display_order(102);
-    let files = repeated("global-values").short('f').long("values").value_name("FILE");
+    let repeated = |id| {
+        Arg::new(id)
+            .action(ArgAction::Append)
+            .help_heading(HEADING)
+            .display_order(102)
+    };
+    let files = repeated("global-values")
+        .short('f')
+        .long("values")
+        .value_name("FILE");
     let sets = repeated("global-set").long("set").value_name("PATH=VALUE");
     command
         .arg(files.help("A values file that ranks above the stack's own; repeatable"))
@@ -90,9 +104,14 @@ fn with_value_flags(command: clap::Command) -> clap::Command {
 
 impl Global {
     pub(crate) fn enter_folder(&mut self) -> Result<(), Failure> {
-        let Some(folder) = &self.folder else { return Ok(()) };
+        let Some(folder) = &self.folder else {
+            return Ok(());
+        };
         // The folder may be a stranger's, and must not be able to supply its own policy.
-        let policy = self.policy.take().or_else(|| caisson_runtime::Options::new(".").policy);
+        let policy = self
+            .policy
+            .take()
+            .or_else(|| caisson_runtime::Options::new(".").policy);
         self.policy = policy.map(std::path::absolute).transpose()?;
         std::env::set_current_dir(folder)
             .map_err(|error| Failure::new(format!("cannot enter {}: {error}", folder.display())))

@@ -41,7 +41,10 @@ impl Failure {
 
     /// The command line itself is wrong.
     pub(crate) fn usage(message: impl Into<String>) -> Self {
-        Self { exit: Exit::Usage, ..Self::new(message) }
+        Self {
+            exit: Exit::Usage,
+            ..Self::new(message)
+        }
     }
 
     pub(crate) fn invalid(mut diagnostics: Vec<Diagnostic>) -> Self {
@@ -49,7 +52,10 @@ impl Failure {
             diagnostic.message = passwords::hide_in(&diagnostic.message);
             diagnostic.help = diagnostic.help.as_deref().map(passwords::hide_in);
         }
-        Self { exit: Exit::Failed, diagnostics }
+        Self {
+            exit: Exit::Failed,
+            diagnostics,
+        }
     }
 
     #[must_use]
@@ -64,13 +70,23 @@ impl Failure {
         use caisson_engine::Error;
         match error {
             Error::Invalid(diagnostics) => Self::invalid(diagnostics.clone()),
-            Error::Interrupted => Self { exit: Exit::Interrupted, ..Self::new(error.to_string()) },
+            Error::Interrupted => Self {
+                exit: Exit::Interrupted,
+                ..Self::new(error.to_string())
+            },
             // Its flag is there to be pasted, so each address must read back as it is shown.
             Error::Protected(_) => Self::new(crate::ui::visible_as_json(&error.to_string())),
             Error::Locked(lock) => {
-                let reason = lock.reason.as_ref().map(|reason| format!(": {reason}")).unwrap_or_default();
-                Self::new(format!("{error} since {}{reason}", crate::ui::time(lock.since_ms)))
-                    .help("`caisson lock --rollback` lifts the lock")
+                let reason = lock
+                    .reason
+                    .as_ref()
+                    .map(|reason| format!(": {reason}"))
+                    .unwrap_or_default();
+                Self::new(format!(
+                    "{error} since {}{reason}",
+                    crate::ui::time(lock.since_ms)
+                ))
+                .help("`caisson lock --rollback` lifts the lock")
             }
             _ => Self::new(error.to_string()),
         }
@@ -86,7 +102,9 @@ impl<E: std::error::Error + 'static> From<E> for Failure {
             return Self::of_engine(error);
         }
         let mut message = error.to_string();
-        for cause in std::iter::successors(error.source(), |cause| cause.source()).map(ToString::to_string) {
+        for cause in
+            std::iter::successors(error.source(), |cause| cause.source()).map(ToString::to_string)
+        {
             if !message.contains(&cause) {
                 message = format!("{message}: {cause}");
             }
@@ -97,8 +115,14 @@ impl<E: std::error::Error + 'static> From<E> for Failure {
 
 impl Serialize for Failure {
     fn serialize<S: serde::Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
-        let errors = self.diagnostics.iter().filter(|diagnostic| diagnostic.is_error());
-        let error = errors.map(ToString::to_string).collect::<Vec<_>>().join("\n");
+        let errors = self
+            .diagnostics
+            .iter()
+            .filter(|diagnostic| diagnostic.is_error());
+        let error = errors
+            .map(ToString::to_string)
+            .collect::<Vec<_>>()
+            .join("\n");
         serde_json::json!({ "error": error, "diagnostics": self.diagnostics }).serialize(out)
     }
 }

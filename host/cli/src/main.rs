@@ -15,21 +15,30 @@ use crate::arguments::Arguments;
 use crate::failure::{Exit, Failure};
 use crate::ui::Ui;
 
-/// A run frees on one thread much of what it allocates on another, which the system's allocator is slow at.
+/// A run frees on one thread much of what it allocates on another, which the system's allocator is
+/// slow at.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> ExitCode {
     // A panic has printed its own message.
-    let ended = std::panic::catch_unwind(|| caisson_runtime::with_large_stack(run)).unwrap_or(Ok(Exit::Failed));
-    ended.unwrap_or_else(|error| Ui::new(false, false).finish(Err(error.into()))).into()
+    let ended = std::panic::catch_unwind(|| caisson_runtime::with_large_stack(run))
+        .unwrap_or(Ok(Exit::Failed));
+    ended
+        .unwrap_or_else(|error| Ui::new(false, false).finish(Err(error.into())))
+        .into()
 }
 
 fn run() -> Exit {
     match Arguments::read() {
-        Ok(Arguments { mut global, command }) => {
+        Ok(Arguments {
+            mut global,
+            command,
+        }) => {
             let ui = Ui::new(global.json, global.verbose);
-            let result = global.enter_folder().and_then(|()| command.run(&global, &ui));
+            let result = global
+                .enter_folder()
+                .and_then(|()| command.run(&global, &ui));
             ui.finish(result)
         }
         Err(error) => {

@@ -1,4 +1,5 @@
-//! Keeps a password that was typed on the command line, as in a `postgres://` URL, out of errors that repeat it.
+//! Keeps a password that was typed on the command line, as in a `postgres://` URL, out of errors
+//! that repeat it.
 
 use std::ffi::OsString;
 
@@ -18,16 +19,27 @@ pub(crate) fn arguments_without_passwords() -> impl Iterator<Item = OsString> {
     std::env::args_os().map(|argument| {
         let text = argument.to_string_lossy();
         let hidden = hide(&text, &text);
-        if hidden == text { argument } else { hidden.into() }
+        if hidden == text {
+            argument
+        } else {
+            hidden.into()
+        }
     })
 }
 
-/// A password is replaced along with what stands beside it, so that a short one does not garble other words.
+/// A password is replaced along with what stands beside it, so that a short one does not garble
+/// other words.
 fn hide(message: &str, argument: &str) -> String {
     let mut message = message.to_owned();
-    for (before, password, after) in login_password(argument).into_iter().chain(parameter_passwords(argument)) {
+    for (before, password, after) in login_password(argument)
+        .into_iter()
+        .chain(parameter_passwords(argument))
+    {
         if !password.is_empty() {
-            message = message.replace(&format!("{before}{password}{after}"), &format!("{before}{SECRET_TEXT}{after}"));
+            message = message.replace(
+                &format!("{before}{password}{after}"),
+                &format!("{before}{SECRET_TEXT}{after}"),
+            );
         }
     }
     message
@@ -36,9 +48,12 @@ fn hide(message: &str, argument: &str) -> String {
 /// A password, between the text before it and the text after it.
 type Password<'a> = (&'a str, &'a str, &'a str);
 
-/// The password of `USER:PASSWORD@`, with or without a scheme. It may hold any character, even `@` or `/`.
+/// The password of `USER:PASSWORD@`, with or without a scheme. It may hold any character, even `@`
+/// or `/`.
 fn login_password(argument: &str) -> Option<Password<'_>> {
-    let after_scheme = argument.split_once("://").map_or(argument, |(_, rest)| rest);
+    let after_scheme = argument
+        .split_once("://")
+        .map_or(argument, |(_, rest)| rest);
     // In `image:tag@sha256:...`, the `@` ends no login.
     let before_digest = after_scheme.split("@sha256:").next()?;
     let (login, _) = before_digest.rsplit_once('@')?;

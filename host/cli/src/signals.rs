@@ -10,9 +10,15 @@ use crate::ui::Ui;
 
 pub(crate) fn watch(runtime: &Runtime, ui: &Ui) -> io::Result<()> {
     let _context = runtime.handle().enter();
-    // Once it has a handler, a write past `ulimit -f` fails as on a full disk, and no longer kills the process.
-    drop(signal(SignalKind::from_raw(rustix::process::Signal::XFSZ.as_raw()))?);
-    let (mut ctrl_c, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+    // Once it has a handler, a write past `ulimit -f` fails as on a full disk, and no longer kills
+    // the process.
+    drop(signal(SignalKind::from_raw(
+        rustix::process::Signal::XFSZ.as_raw(),
+    ))?);
+    let (mut ctrl_c, mut terminate) = (
+        signal(SignalKind::interrupt())?,
+        signal(SignalKind::terminate())?,
+    );
     let (interrupt, ui) = (runtime.interrupt().clone(), ui.clone());
     tokio::spawn(async move {
         loop {
@@ -29,7 +35,10 @@ pub(crate) fn watch(runtime: &Runtime, ui: &Ui) -> io::Result<()> {
             // Standard error may be a full pipe, which must not keep the second signal waiting.
             let ui = ui.clone();
             tokio::task::spawn_blocking(move || {
-                ui.err().end().line("Stopping once the running calls are recorded. Interrupt again to exit at once.");
+                ui.err().end().line(
+                    "Stopping once the running calls are recorded. Interrupt again to exit at \
+                     once.",
+                );
             });
         }
     });

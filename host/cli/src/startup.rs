@@ -20,7 +20,11 @@ impl Global {
     }
 
     /// The same, with options that differ from what the flags give.
-    pub(crate) fn runtime_with(&self, ui: &Ui, adjust: impl FnOnce(&mut Options)) -> Result<Runtime, Failure> {
+    pub(crate) fn runtime_with(
+        &self,
+        ui: &Ui,
+        adjust: impl FnOnce(&mut Options),
+    ) -> Result<Runtime, Failure> {
         let mut options = Options::new(".");
         options.state = self.state.clone().or(options.state);
         options.policy = self.policy.clone().or(options.policy);
@@ -48,13 +52,28 @@ impl Global {
 }
 
 pub(crate) fn stack_file() -> Option<&'static str> {
-    STACK_FILES.into_iter().find(|file| std::fs::symlink_metadata(file).is_ok())
+    STACK_FILES
+        .into_iter()
+        .find(|file| std::fs::symlink_metadata(file).is_ok())
 }
 
-fn logged(LogLine { driver, level, message }: LogLine) -> Diagnostic {
-    let severity = if matches!(level, LogLevel::Debug | LogLevel::Info) { Severity::Debug } else { Severity::Warning };
+fn logged(
+    LogLine {
+        driver,
+        level,
+        message,
+    }: LogLine,
+) -> Diagnostic {
+    let severity = if matches!(level, LogLevel::Debug | LogLevel::Info) {
+        Severity::Debug
+    } else {
+        Severity::Warning
+    };
     Diagnostic {
         severity,
-        ..Diagnostic::warning(format!("driver `{driver}`: {}", message.trim_end().replace('\n', "\n  ")))
+        ..Diagnostic::warning(format!(
+            "driver `{driver}`: {}",
+            message.trim_end().replace('\n', "\n  ")
+        ))
     }
 }

@@ -27,9 +27,16 @@ pub(crate) fn steps_of(address: &Address) -> Vec<AddressStep> {
     for outer in address.lineage() {
         let part = &outer.as_str()[start..];
         start = outer.as_str().len();
-        match (part.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')), steps.last_mut()) {
+        match (
+            part.strip_prefix('[')
+                .and_then(|rest| rest.strip_suffix(']')),
+            steps.last_mut(),
+        ) {
             (Some(quoted_key), Some(step)) => step.key = serde_json::from_str(quoted_key).ok(),
-            _ => steps.push(AddressStep { name: part.trim_start_matches('/').to_owned(), key: None }),
+            _ => steps.push(AddressStep {
+                name: part.trim_start_matches('/').to_owned(),
+                key: None,
+            }),
         }
     }
     steps

@@ -9,16 +9,23 @@ pub(crate) use self::ignored::keeping_live;
 pub(crate) use self::secret_marks::copy_secret_marks;
 use crate::ShownChange;
 
-/// The fields that differ, descending through maps. A field that is secret on one side is masked on both.
+/// The fields that differ, descending through maps. A field that is secret on one side is masked on
+/// both.
 pub(crate) fn changes_between(old: &Value, new: &Value) -> Vec<ShownChange> {
     let mut changes = Vec::new();
     collect(&FieldPath::default(), Some(old), Some(new), &mut changes);
     changes
 }
 
-fn collect(path: &FieldPath, old: Option<&Value>, new: Option<&Value>, changes: &mut Vec<ShownChange>) {
+fn collect(
+    path: &FieldPath,
+    old: Option<&Value>,
+    new: Option<&Value>,
+    changes: &mut Vec<ShownChange>,
+) {
     match (old, new) {
-        // A map with secret keys is one change, as a path cannot show them. The root has no path of its own.
+        // A map with secret keys is one change, as a path cannot show them. The root has no path of
+        // its own.
         (Some(Value::Map(old)), Some(Value::Map(new)))
             if path.0.is_empty() || !(old.has_secret_keys() || new.has_secret_keys()) =>
         {
@@ -26,8 +33,17 @@ fn collect(path: &FieldPath, old: Option<&Value>, new: Option<&Value>, changes: 
             keys.sort_unstable();
             keys.dedup();
             for key in keys {
-                let shown = if old.is_secret_key(key) || new.is_secret_key(key) { SECRET_TEXT } else { key };
-                collect(&path.join(Segment::Key(shown.to_owned())), old.get(key), new.get(key), changes);
+                let shown = if old.is_secret_key(key) || new.is_secret_key(key) {
+                    SECRET_TEXT
+                } else {
+                    key
+                };
+                collect(
+                    &path.join(Segment::Key(shown.to_owned())),
+                    old.get(key),
+                    new.get(key),
+                    changes,
+                );
             }
         }
         (Some(old), Some(new)) if old.same_data(new) => {}
@@ -35,17 +51,29 @@ fn collect(path: &FieldPath, old: Option<&Value>, new: Option<&Value>, changes: 
     }
 }
 
-pub(crate) fn change(path: FieldPath, mut old: Option<Value>, mut new: Option<Value>) -> ShownChange {
+pub(crate) fn change(
+    path: FieldPath,
+    mut old: Option<Value>,
+    mut new: Option<Value>,
+) -> ShownChange {
     if let (Some(old), Some(new)) = (&mut old, &mut new) {
         copy_secret_marks(old, new);
         copy_secret_marks(new, old);
     }
-    ShownChange { path, old, new, force_new: false }
+    ShownChange {
+        path,
+        old,
+        new,
+        force_new: false,
+    }
 }
 
 /// The fields in which a live config differs from an earlier look at it, but for the ignored ones.
 pub(crate) fn changed_fields(before: &Value, now: &Value, ignored: &[FieldPath]) -> Vec<FieldPath> {
-    changes_between(before, &keeping_live(now, before, ignored)).into_iter().map(|change| change.path).collect()
+    changes_between(before, &keeping_live(now, before, ignored))
+        .into_iter()
+        .map(|change| change.path)
+        .collect()
 }
 
 /// The first known leaf of `promised` that `actual` does not have.
@@ -64,7 +92,11 @@ pub(crate) fn broken_promise(promised: &Value, actual: &Value) -> Option<FieldPa
 pub(crate) fn listed<T: std::fmt::Display>(items: impl IntoIterator<Item = T>) -> String {
     const MOST: usize = 5;
     let mut items = items.into_iter();
-    let shown: Vec<_> = items.by_ref().take(MOST).map(|item| format!("`{item}`")).collect();
+    let shown: Vec<_> = items
+        .by_ref()
+        .take(MOST)
+        .map(|item| format!("`{item}`"))
+        .collect();
     match items.count() {
         0 => shown.join(", "),
         more => format!("{} and {more} more", shown.join(", ")),

@@ -30,6 +30,12 @@ pub struct Settings {
 
 impl Settings {
     pub fn new(seed: [u8; 32], fingerprinter: Fingerprinter) -> Self {
-        Self { seed, fingerprinter, parallelism: 64, allow_nonsensitive: true, confine_secrets: false }
+        Self {
+            seed,
+            fingerprinter,
+            parallelism: 64,
+            allow_nonsensitive: true,
+            confine_secrets: false,
+        }
     }
 }

@@ -36,7 +36,10 @@ pub enum Request {
     Call(DriverId, Box<Call>),
     /// Answered by `Done` once the changes are durable, all or none. Commits may be
     /// grouped but not reordered. A milestone is for the applied and deleted hooks.
-    Commit { changes: Vec<Change>, milestone: Option<Milestone> },
+    Commit {
+        changes: Vec<Change>,
+        milestone: Option<Milestone>,
+    },
     /// Answered by `Done`.
     Sleep { ms: u64 },
     /// Answered by `Approved`. Asked for each round, also one with nothing to do.

@@ -49,12 +49,15 @@ pub enum Stale {
 }
 
 fn gate_text(blocked: &[Blocked]) -> String {
-    let lines: String = blocked.iter().map(|each| format!("  {} ({})\n", each.resource, each.action)).collect();
+    let lines: String = blocked
+        .iter()
+        .map(|each| format!("  {} ({})\n", each.resource, each.action))
+        .collect();
     let mut names: Vec<_> = blocked.iter().map(|each| each.resource.as_str()).collect();
     names.dedup();
     format!(
-        "plan would require destructive action on {} protected resource(s):\n{lines}to authorize, re-run with:\n  \
-         --allow-replace={}",
+        "plan would require destructive action on {} protected resource(s):\n\
+         {lines}to authorize, re-run with:\n  --allow-replace={}",
         blocked.len(),
         shell_word(&names.join(","))
     )
@@ -62,7 +65,10 @@ fn gate_text(blocked: &[Blocked]) -> String {
 
 /// Text that a shell passes on as one unchanged word.
 pub(crate) fn shell_word(text: &str) -> String {
-    if text.chars().all(|c| c.is_ascii_alphanumeric() || "_-/,.".contains(c)) {
+    if text
+        .chars()
+        .all(|c| c.is_ascii_alphanumeric() || "_-/,.".contains(c))
+    {
         return text.to_owned();
     }
     format!("'{}'", text.replace('\'', r"'\''"))
@@ -72,22 +78,37 @@ struct InputsText<'a>(&'a [InputDrift]);
 
 impl fmt::Display for InputsText<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        writeln!(f, "plan stale: {} input(s) changed since plan", self.0.len())?;
-        for InputDrift { name, plan_fingerprint, apply_fingerprint } in self.0 {
-            writeln!(f, "  {name}: fingerprint {plan_fingerprint} (plan) → {apply_fingerprint} (apply)")?;
+        writeln!(
+            f,
+            "plan stale: {} input(s) changed since plan",
+            self.0.len()
+        )?;
+        for InputDrift {
+            name,
+            plan_fingerprint,
+            apply_fingerprint,
+        } in self.0
+        {
+            writeln!(
+                f,
+                "  {name}: fingerprint {plan_fingerprint} (plan) → {apply_fingerprint} (apply)"
+            )?;
         }
         if self.0.is_empty() {
             return Ok(());
         }
         f.write_str(
-            "  hint: ensure all env vars referenced by your infra config are exported to both Plan and Apply steps",
+            "  hint: ensure all env vars referenced by your infra config are exported to both \
+             Plan and Apply steps",
         )
     }
 }
 
 impl Error {
     pub(crate) fn unwritable(error: String) -> Self {
-        Self::Fatal(format!("cannot write the state, so no further change was started: {error}"))
+        Self::Fatal(format!(
+            "cannot write the state, so no further change was started: {error}"
+        ))
     }
 }
 

@@ -49,9 +49,17 @@ const UNSET: &str = "(unset)";
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Input {
-    Variable { name: String },
-    File { path: String, within: Option<String> },
-    Folder { path: String, within: Option<String> },
+    Variable {
+        name: String,
+    },
+    File {
+        path: String,
+        within: Option<String>,
+    },
+    Folder {
+        path: String,
+        within: Option<String>,
+    },
 }
 
 /// Each input that was read, with its fingerprint or `(unset)`.
@@ -66,7 +74,10 @@ pub(crate) struct Recorder {
 
 impl Recorder {
     pub(crate) fn new(inputs: Box<dyn Inputs>) -> Self {
-        Self { inputs, seen: RefCell::default() }
+        Self {
+            inputs,
+            seen: RefCell::default(),
+        }
     }
 
     pub(crate) fn files(&self) -> Vec<String> {
@@ -74,22 +85,42 @@ impl Recorder {
             Input::File { path, .. } => Some(path.clone()),
             _ => None,
         };
-        self.seen.borrow().iter().filter(|(_, digest)| digest.is_some()).filter_map(|(input, _)| path(input)).collect()
+        self.seen
+            .borrow()
+            .iter()
+            .filter(|(_, digest)| digest.is_some())
+            .filter_map(|(input, _)| path(input))
+            .collect()
     }
 
     pub(crate) fn fingerprints(&self, fingerprinter: &Fingerprinter) -> Fingerprints {
         let seen = self.seen.borrow();
-        Fingerprints(seen.iter().map(|(input, digest)| (input.clone(), shown(*digest, fingerprinter))).collect())
+        Fingerprints(
+            seen.iter()
+                .map(|(input, digest)| (input.clone(), shown(*digest, fingerprinter)))
+                .collect(),
+        )
     }
 
     /// What differs now, by name. A variable that is no longer set counts.
-    pub(crate) fn changed_since(&self, planned: &Fingerprints, fingerprinter: &Fingerprinter) -> Vec<InputDrift> {
+    pub(crate) fn changed_since(
+        &self,
+        planned: &Fingerprints,
+        fingerprinter: &Fingerprinter,
+    ) -> Vec<InputDrift> {
         self.compare(planned, fingerprinter, |_, _| true)
     }
 
-    /// What changed while an apply ran. A variable that the process has since dropped does not count.
-    pub(crate) fn drifted_since(&self, planned: &Fingerprints, fingerprinter: &Fingerprinter) -> Vec<InputDrift> {
-        self.compare(planned, fingerprinter, |input, now| !matches!(input, Input::Variable { .. }) || now != UNSET)
+    /// What changed while an apply ran. A variable that the process has since dropped does not
+    /// count.
+    pub(crate) fn drifted_since(
+        &self,
+        planned: &Fingerprints,
+        fingerprinter: &Fingerprinter,
+    ) -> Vec<InputDrift> {
+        self.compare(planned, fingerprinter, |input, now| {
+            !matches!(input, Input::Variable { .. }) || now != UNSET
+        })
     }
 
     fn compare(
@@ -102,9 +133,14 @@ impl Recorder {
         for (input, before) in &planned.0 {
             let now = shown(self.digest_now(input), fingerprinter);
             if now != *before && counts(input, &now) {
-                let (Input::Variable { name } | Input::File { path: name, .. } | Input::Folder { path: name, .. }) =
-                    input;
-                drift.push(InputDrift { name: name.clone(), plan_fingerprint: before.clone(), apply_fingerprint: now });
+                let (Input::Variable { name }
+                | Input::File { path: name, .. }
+                | Input::Folder { path: name, .. }) = input;
+                drift.push(InputDrift {
+                    name: name.clone(),
+                    plan_fingerprint: before.clone(),
+                    apply_fingerprint: now,
+                });
             }
         }
         drift.sort_by(|a, b| a.name.cmp(&b.name));
@@ -115,8 +151,15 @@ impl Recorder {
     fn digest_now(&self, input: &Input) -> Option<[u8; 32]> {
         match input {
             Input::Variable { name } => self.inputs.variable(name).ok().flatten().map(digest),
-            Input::File { path, within } => self.inputs.read(path, within.as_deref()).ok().map(digest),
-            Input::Folder { path, within } => self.inputs.list(path, within.as_deref()).ok()?.as_deref().map(listing),
+            Input::File { path, within } => {
+                self.inputs.read(path, within.as_deref()).ok().map(digest)
+            }
+            Input::Folder { path, within } => self
+                .inputs
+                .list(path, within.as_deref())
+                .ok()?
+                .as_deref()
+                .map(listing),
         }
     }
 
@@ -140,21 +183,38 @@ fn shown(digest: Option<[u8; 32]>, fingerprinter: &Fingerprinter) -> String {
 impl Inputs for Recorder {
     fn read(&self, path: &str, within: Option<&str>) -> Result<Vec<u8>, InputError> {
         let bytes = self.inputs.read(path, within);
-        let input = Input::File { path: path.to_owned(), within: within.map(str::to_owned) };
+        let input = Input::File {
+            path: path.to_owned(),
+            within: within.map(str::to_owned),
+        };
         self.note(input, bytes.as_ref().ok().map(digest));
         bytes
     }
 
     fn list(&self, path: &str, within: Option<&str>) -> Result<Option<Vec<String>>, InputError> {
         let paths = self.inputs.list(path, within);
-        let input = Input::Folder { path: path.to_owned(), within: within.map(str::to_owned) };
-        self.note(input, paths.as_ref().ok().and_then(|paths| paths.as_deref().map(listing)));
+        let input = Input::Folder {
+            path: path.to_owned(),
+            within: within.map(str::to_owned),
+        };
+        self.note(
+            input,
+            paths
+                .as_ref()
+                .ok()
+                .and_then(|paths| paths.as_deref().map(listing)),
+        );
         paths
     }
 
     fn variable(&self, name: &str) -> Result<Option<String>, InputError> {
         let value = self.inputs.variable(name)?;
-        self.note(Input::Variable { name: name.to_owned() }, value.as_ref().map(digest));
+        self.note(
+            Input::Variable {
+                name: name.to_owned(),
+            },
+            value.as_ref().map(digest),
+        );
         Ok(value)
     }
 

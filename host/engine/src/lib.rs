@@ -29,8 +29,12 @@ pub use apply::report::{ActionError, ApplyReport, NotConverged, Outcome, Status}
 pub use apply::{ApplyOptions, apply};
 pub use context::{Context, Settings};
 pub use drift::drift;
-pub use drift::report::{Alteration, Drift, DriftKind, DriftReport, StackNote, TreePath, Unverifiable, Verdict};
-pub use effect::{ActionInfo, DriverId, Effect, Event, Milestone, Progress, Request, RequestId, Response};
+pub use drift::report::{
+    Alteration, Drift, DriftKind, DriftReport, StackNote, TreePath, Unverifiable, Verdict,
+};
+pub use effect::{
+    ActionInfo, DriverId, Effect, Event, Milestone, Progress, Request, RequestId, Response,
+};
 pub use error::{Blocked, Error, Stale};
 pub use inputs::{InputDrift, InputError, Inputs};
 pub use lock::report::{LockOutcome, LockReport, LockStep};

@@ -32,7 +32,11 @@ pub struct Step<T> {
 impl<T> Machine<T> {
     pub(crate) fn new<F: Future<Output = T> + 'static>(command: impl FnOnce(Io) -> F) -> Self {
         let io = Io::default();
-        Self { command: Some(Box::pin(command(io.clone()))), io, woken: Arc::new(Flag(AtomicBool::new(true))) }
+        Self {
+            command: Some(Box::pin(command(io.clone()))),
+            io,
+            woken: Arc::new(Flag(AtomicBool::new(true))),
+        }
     }
 
     /// Takes what happened, and runs until it must wait again. Start with no events.
@@ -50,7 +54,10 @@ impl<T> Machine<T> {
                 result = Some(output);
             }
         }
-        Step { effects: self.io.0.effects.take(), result }
+        Step {
+            effects: self.io.0.effects.take(),
+            result,
+        }
     }
 }
 
@@ -144,9 +151,17 @@ impl Io {
     }
 
     /// Gives nothing, and withdraws what the work asked for, if the deadline comes first.
-    pub(crate) async fn until<T>(&self, deadline_ms: Option<u64>, work: impl Future<Output = T>) -> Option<T> {
-        let Some(deadline_ms) = deadline_ms else { return Some(work.await) };
-        let timer = self.request(Request::Sleep { ms: deadline_ms.saturating_sub(self.now_ms()) });
+    pub(crate) async fn until<T>(
+        &self,
+        deadline_ms: Option<u64>,
+        work: impl Future<Output = T>,
+    ) -> Option<T> {
+        let Some(deadline_ms) = deadline_ms else {
+            return Some(work.await);
+        };
+        let timer = self.request(Request::Sleep {
+            ms: deadline_ms.saturating_sub(self.now_ms()),
+        });
         match select(std::pin::pin!(work), std::pin::pin!(timer)).await {
             Either::Left((output, _)) => Some(output),
             Either::Right(_) => None,
@@ -155,8 +170,14 @@ impl Io {
 
     fn send(&self, request: Request) -> Ticket<'_> {
         let id = RequestId(self.0.next_id.replace(self.0.next_id.get() + 1));
-        self.0.open.borrow_mut().insert(id, Slot::Waiting(Waker::noop().clone()));
-        self.0.effects.borrow_mut().push(Effect::Request(id, request));
+        self.0
+            .open
+            .borrow_mut()
+            .insert(id, Slot::Waiting(Waker::noop().clone()));
+        self.0
+            .effects
+            .borrow_mut()
+            .push(Effect::Request(id, request));
         Ticket(self, id)
     }
 
@@ -164,7 +185,8 @@ impl Io {
         match event {
             Event::Response(id, response) => {
                 if let Some(slot) = self.0.open.borrow_mut().get_mut(&id)
-                    && let Slot::Waiting(waker) = std::mem::replace(slot, Slot::Answered(Box::new(response)))
+                    && let Slot::Waiting(waker) =
+                        std::mem::replace(slot, Slot::Answered(Box::new(response)))
                 {
                     waker.wake();
                 }

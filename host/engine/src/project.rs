@@ -29,14 +29,22 @@ impl Project {
     pub fn load(inputs: Box<dyn Inputs>, overrides: Overrides) -> Self {
         let inputs = Recorder::new(inputs);
         let tree = stack::load(&inputs, &overrides);
-        Self { inputs, overrides, tree }
+        Self {
+            inputs,
+            overrides,
+            tree,
+        }
     }
 
     /// A project with no stack file, in which `eval` sees only `-f` and `--set`.
     pub fn bare(inputs: Box<dyn Inputs>, overrides: Overrides) -> Self {
         let inputs = Recorder::new(inputs);
         let tree = stack::bare(&inputs, &overrides);
-        Self { inputs, overrides, tree }
+        Self {
+            inputs,
+            overrides,
+            tree,
+        }
     }
 
     /// Nothing when the name or the environment is in doubt, so that no state can be

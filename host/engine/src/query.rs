@@ -53,10 +53,22 @@ pub fn validate(mut context: Context) -> Machine<Result<Validated, Error>> {
         let session = Session::new(io, context);
         let resolver = Resolver::walk(&session, &Recorded::default()).await?;
         resolver.check_grants().await;
-        let warnings =
-            resolver.verdict(resolver.outputs().into_values().filter_map(Result::err).flatten().collect())?;
+        let warnings = resolver.verdict(
+            resolver
+                .outputs()
+                .into_values()
+                .filter_map(Result::err)
+                .flatten()
+                .collect(),
+        )?;
         let graph = resolver.graph();
-        Ok(Validated { resources: graph.ids().filter(|id| graph[*id].role == Role::Resource).count(), warnings })
+        Ok(Validated {
+            resources: graph
+                .ids()
+                .filter(|id| graph[*id].role == Role::Resource)
+                .count(),
+            warnings,
+        })
     })
 }
 
@@ -93,18 +105,27 @@ impl Graph {
                 dependencies,
             }
         };
-        Self { nodes: graph.in_order().into_iter().filter(|id| is_shown(*id)).map(node).collect() }
+        Self {
+            nodes: graph
+                .in_order()
+                .into_iter()
+                .filter(|id| is_shown(*id))
+                .map(node)
+                .collect(),
+        }
     }
 }
 
-/// Evaluates an expression, written without `${}`, in the root stack. Resources have their recorded values.
+/// Evaluates an expression, written without `${}`, in the root stack. Resources have their recorded
+/// values.
 pub fn eval(context: Context, expression: String) -> Machine<Result<Value, Error>> {
     Machine::new(|io| async move {
         let session = Session::new(io, context);
         resolve::verdict(session.project.diagnostics().iter().cloned())?;
         let resolver = Resolver::walk(&session, &Recorded::default()).await?;
-        let (value, reads) =
-            resolver.value_now(Query::Value(resolver.expression(&expression))).map_err(Error::Invalid)?;
+        let (value, reads) = resolver
+            .value_now(Query::Value(resolver.expression(&expression)))
+            .map_err(Error::Invalid)?;
         check_usable(&resolver, &reads)?;
         Ok(value)
     })
@@ -116,7 +137,9 @@ pub fn explain(context: Context, path: FieldPath) -> Machine<Result<Vec<Explanat
         let session = Session::new(io, context);
         resolve::verdict(session.project.diagnostics().iter().cloned())?;
         let resolver = Resolver::walk(&session, &Recorded::default()).await?;
-        let answer = resolver.answer_now(Query::Explain(ROOT_SCOPE, path)).map_err(Error::Invalid)?;
+        let answer = resolver
+            .answer_now(Query::Explain(ROOT_SCOPE, path))
+            .map_err(Error::Invalid)?;
         check_usable(&resolver, &[])?;
         let Answer::Explained(contributions) = answer else {
             return Err(Error::Fatal(crate::machine::MISMATCH.to_owned()));
@@ -127,7 +150,11 @@ pub fn explain(context: Context, path: FieldPath) -> Machine<Result<Vec<Explanat
                 Place::Argument(argument) => argument,
                 _ => span.as_ref().map(ToString::to_string).unwrap_or_default(),
             };
-            Explanation { origin, span, value }
+            Explanation {
+                origin,
+                span,
+                value,
+            }
         };
         Ok(contributions.into_iter().map(explanation).collect())
     })
@@ -136,10 +163,18 @@ pub fn explain(context: Context, path: FieldPath) -> Machine<Result<Vec<Explanat
 /// A question about a stack is answered in spite of mistakes in resources that it does not read.
 fn check_usable(resolver: &Resolver<'_>, reads: &[NodeId]) -> Result<(), Error> {
     let graph = resolver.graph();
-    if reads.iter().any(|read| graph[*read].hold.as_ref().is_some_and(|hold| hold.kind == HoldKind::Broken)) {
+    if reads.iter().any(|read| {
+        graph[*read]
+            .hold
+            .as_ref()
+            .is_some_and(|hold| hold.kind == HoldKind::Broken)
+    }) {
         resolver.verdict(Vec::new())?;
     }
     let found = resolver.diagnostics();
-    let in_root = found.iter().filter(|(id, each)| *id == ROOT && each.span.is_none()).map(|(_, each)| each);
+    let in_root = found
+        .iter()
+        .filter(|(id, each)| *id == ROOT && each.span.is_none())
+        .map(|(_, each)| each);
     resolve::verdict(in_root.cloned()).map(drop)
 }

@@ -28,7 +28,8 @@ impl Secrets {
         self.mark_unexpected_in(value, &Value::Null);
     }
 
-    /// The same, but for the strings that `expected` has in the same place: those only look like a secret.
+    /// The same, but for the strings that `expected` has in the same place: those only look like a
+    /// secret.
     pub(crate) fn mark_unexpected_in(&self, value: &mut Value, expected: &Value) {
         if self.0.borrow().is_empty() {
             return;
@@ -50,7 +51,8 @@ impl Secrets {
         self.0.borrow().mask(message)
     }
 
-    /// Masks only whole secrets. A name that state records must not change because it resembles one.
+    /// Masks only whole secrets. A name that state records must not change because it resembles
+    /// one.
     pub(crate) fn scrub_name(&self, name: &str) -> String {
         self.0.borrow().mask_exactly(name)
     }
@@ -84,25 +86,34 @@ impl<'v> SecretKeys<'v> {
 
     /// Kubernetes, for one, also lists each key as `f:KEY`.
     fn value_under(&self, key: &str) -> Option<&'v Value> {
-        self.0.get(key).or_else(|| self.0.get(key.split_once(':')?.1)).copied()
+        self.0
+            .get(key)
+            .or_else(|| self.0.get(key.split_once(':')?.1))
+            .copied()
     }
 
     pub(crate) fn contains(&self, key: &str) -> bool {
         self.value_under(key).is_some()
     }
 
-    /// A key such as `name` turns up in unrelated places, so it counts only beside a secret or its own value.
+    /// A key such as `name` turns up in unrelated places, so it counts only beside a secret or its
+    /// own value.
     pub(crate) fn mark_in(&self, value: &mut Value) {
         match value {
             _ if self.0.is_empty() => {}
             Value::List(items) => items.iter_mut().for_each(|item| self.mark_in(item)),
             Value::Map(map) => {
                 map.values_mut().for_each(|item| self.mark_in(item));
-                let known: Vec<_> =
-                    map.keys().filter_map(|key| Some((key.to_owned(), self.value_under(key)?))).collect();
+                let known: Vec<_> = map
+                    .keys()
+                    .filter_map(|key| Some((key.to_owned(), self.value_under(key)?)))
+                    .collect();
                 for (key, own_value) in known {
-                    let Some(item) = map.get_mut(&key) else { continue };
-                    let only_lists_key = !self.0.contains_key(key.as_str()) && item.as_map().is_some_and(Map::is_empty);
+                    let Some(item) = map.get_mut(&key) else {
+                        continue;
+                    };
+                    let only_lists_key = !self.0.contains_key(key.as_str())
+                        && item.as_map().is_some_and(Map::is_empty);
                     if item.same_data(own_value) || only_lists_key {
                         item.mark_secret();
                     }
@@ -134,6 +145,8 @@ pub(crate) fn is_secret_at(value: &Value, path: &[Segment]) -> bool {
     match path.split_first() {
         None => value.has_secret(),
         Some(_) if matches!(value, Value::Secret(_)) => true,
-        Some((first, rest)) => value.child(first).is_some_and(|child| is_secret_at(child, rest)),
+        Some((first, rest)) => value
+            .child(first)
+            .is_some_and(|child| is_secret_at(child, rest)),
     }
 }

@@ -44,14 +44,25 @@ pub(crate) type LoadedCode = Result<Rc<Code>, Option<Diagnostic>>;
 
 impl Session {
     pub(crate) fn new(io: Io, context: Context) -> Rc<Self> {
-        let Context { project, evaluator, snapshot, settings } = context;
+        let Context {
+            project,
+            evaluator,
+            snapshot,
+            settings,
+        } = context;
         Rc::new(Self {
             started_ms: io.now_ms(),
             io,
             project,
             calls: Semaphore::new(settings.parallelism.max(1) as usize),
-            confinement: settings.confine_secrets.then(|| Confinement::new(&snapshot)),
-            owed_flushes: snapshot.notes.values().map(|notes| notes.driver.clone()).collect(),
+            confinement: settings
+                .confine_secrets
+                .then(|| Confinement::new(&snapshot)),
+            owed_flushes: snapshot
+                .notes
+                .values()
+                .map(|notes| notes.driver.clone())
+                .collect(),
             settings,
             state: RefCell::new(snapshot),
             evaluator: RefCell::new(evaluator),
@@ -74,7 +85,11 @@ impl Session {
     }
 
     fn driver_blocks(&self) -> &[DriverBlock] {
-        self.project.tree.stacks.first().map_or(&[], |root| &root.drivers)
+        self.project
+            .tree
+            .stacks
+            .first()
+            .map_or(&[], |root| &root.drivers)
     }
 
     /// The code of a driver, if its block is still there and has been loaded.
@@ -90,11 +105,20 @@ impl Session {
     fn learn_recorded_secrets(&self, blocks: &[DriverBlock], codes: &[LoadedCode]) {
         let state = self.state.borrow();
         let intended = state.intents.values().map(|intent| &intent.record);
-        for record in state.records.values().map(|record| &**record).chain(intended).filter(|it| it.has_secret()) {
+        for record in state
+            .records
+            .values()
+            .map(|record| &**record)
+            .chain(intended)
+            .filter(|it| it.has_secret())
+        {
             let code = code_of(blocks, codes, &record.driver);
-            let described = code.and_then(|code| code.loaded.description.type_named(&record.type_name));
+            let described =
+                code.and_then(|code| code.loaded.description.type_named(&record.type_name));
             self.secrets.learn(&record.config);
-            let outputs = described.map_or(Cow::Borrowed(&record.outputs), |it| it.telling(&record.outputs));
+            let outputs = described.map_or(Cow::Borrowed(&record.outputs), |it| {
+                it.telling(&record.outputs)
+            });
             self.secrets.learn(&outputs);
         }
     }
@@ -103,9 +127,14 @@ impl Session {
         self.counter.replace(self.counter.get() + 1)
     }
 
-    /// Each round opens its drivers under the same ids, so that the host drops the instances of the round before.
+    /// Each round opens its drivers under the same ids, so that the host drops the instances of the
+    /// round before.
     pub(crate) fn driver_id(&self, name: &Address, rights: Rights) -> DriverId {
-        *self.driver_ids.borrow_mut().entry((name.clone(), rights)).or_insert_with(|| DriverId(self.next_number()))
+        *self
+            .driver_ids
+            .borrow_mut()
+            .entry((name.clone(), rights))
+            .or_insert_with(|| DriverId(self.next_number()))
     }
 
     /// A fresh idempotency token: 32 hex digits.
@@ -119,14 +148,26 @@ impl Session {
     }
 
     fn random_bytes(&self) -> [u8; 32] {
-        Sha256::new_with_prefix(self.settings.seed).chain_update(self.next_number().to_le_bytes()).finalize().into()
+        Sha256::new_with_prefix(self.settings.seed)
+            .chain_update(self.next_number().to_le_bytes())
+            .finalize()
+            .into()
     }
 
-    pub(crate) async fn commit(&self, changes: Vec<Change>, milestone: Option<Milestone>) -> Result<(), String> {
+    pub(crate) async fn commit(
+        &self,
+        changes: Vec<Change>,
+        milestone: Option<Milestone>,
+    ) -> Result<(), String> {
         if changes.is_empty() {
             return Ok(());
         }
-        self.io.perform(Request::Commit { changes: changes.clone(), milestone }).await?;
+        self.io
+            .perform(Request::Commit {
+                changes: changes.clone(),
+                milestone,
+            })
+            .await?;
         self.assume(changes);
         Ok(())
     }
@@ -138,7 +179,11 @@ impl Session {
     }
 }
 
-fn code_of<'c>(blocks: &[DriverBlock], codes: &'c [LoadedCode], driver: &Address) -> Option<&'c Code> {
+fn code_of<'c>(
+    blocks: &[DriverBlock],
+    codes: &'c [LoadedCode],
+    driver: &Address,
+) -> Option<&'c Code> {
     let name = driver.as_str().split('[').next()?;
     let at = blocks.iter().position(|block| block.header.name == name)?;
     codes[at].as_deref().ok()

@@ -36,7 +36,11 @@ impl Address {
     /// The thing called `name` in this stack. The name must be valid.
     #[must_use]
     pub fn child(&self, name: &str) -> Self {
-        if self.is_root() { Self(name.into()) } else { Self(format!("{}/{name}", self.0).into()) }
+        if self.is_root() {
+            Self(name.into())
+        } else {
+            Self(format!("{}/{name}", self.0).into())
+        }
     }
 
     /// One instance of this collection.
@@ -48,7 +52,11 @@ impl Address {
     /// An address written inside this stack, made absolute.
     #[must_use]
     pub fn join(&self, relative: &Address) -> Self {
-        if relative.is_root() { self.clone() } else { self.child(&relative.0) }
+        if relative.is_root() {
+            self.clone()
+        } else {
+            self.child(&relative.0)
+        }
     }
 
     /// The stack instance that holds this address.
@@ -61,14 +69,23 @@ impl Address {
 
     /// Every collection and stack that holds this address, outermost first, then itself.
     pub fn lineage(&self) -> impl Iterator<Item = Address> + '_ {
-        let prefix = |end| if end == self.0.len() { self.clone() } else { Self(self.0[..end].into()) };
+        let prefix = |end| {
+            if end == self.0.len() {
+                self.clone()
+            } else {
+                Self(self.0[..end].into())
+            }
+        };
         self.boundaries().into_iter().map(prefix)
     }
 
     /// Whether `other` is this address, an instance of it, or inside it.
     pub fn contains(&self, other: &Address) -> bool {
         self.is_root()
-            || other.0.strip_prefix(&*self.0).is_some_and(|rest| rest.is_empty() || rest.starts_with(['/', '[']))
+            || other
+                .0
+                .strip_prefix(&*self.0)
+                .is_some_and(|rest| rest.is_empty() || rest.starts_with(['/', '[']))
     }
 
     /// Where this address lands when `from` moves to `to`; nothing if it is outside `from`
@@ -143,7 +160,11 @@ impl TryFrom<String> for Address {
     type Error = SyntaxError;
 
     fn try_from(text: String) -> Result<Self, SyntaxError> {
-        if text == "." { Ok(Self::root()) } else { text.parse() }
+        if text == "." {
+            Ok(Self::root())
+        } else {
+            text.parse()
+        }
     }
 }
 

@@ -30,7 +30,10 @@ pub struct Span {
 impl Span {
     /// Line and column, from 1, with the column in characters.
     pub fn position(&self) -> (usize, usize) {
-        let before = &self.file.text[..self.file.text.floor_char_boundary(self.range.start as usize)];
+        let before = &self.file.text[..self
+            .file
+            .text
+            .floor_char_boundary(self.range.start as usize)];
         let line = before.rsplit('\n').next().unwrap_or_default();
         (before.matches('\n').count() + 1, line.chars().count() + 1)
     }
@@ -57,33 +60,53 @@ pub struct Diagnostic {
     pub severity: Severity,
     pub message: String,
     pub span: Option<Span>,
-    /// The lines at the span may hold a secret, so no excerpt is shown: see [`Diagnostic::hides_excerpt`].
+    /// The lines at the span may hold a secret, so no excerpt is shown: see
+    /// [`Diagnostic::hides_excerpt`].
     pub conceal: bool,
     pub help: Option<String>,
 }
 
 impl Diagnostic {
     pub fn error(message: impl Into<String>) -> Self {
-        Self { severity: Severity::Error, message: message.into(), span: None, conceal: false, help: None }
+        Self {
+            severity: Severity::Error,
+            message: message.into(),
+            span: None,
+            conceal: false,
+            help: None,
+        }
     }
 
     /// Whether it is concealed, or its lines look as if they hold a password.
     pub fn hides_excerpt(&self) -> bool {
-        self.conceal || self.span.as_ref().is_some_and(crate::passwords::shows_password)
+        self.conceal
+            || self
+                .span
+                .as_ref()
+                .is_some_and(crate::passwords::shows_password)
     }
 
     pub fn warning(message: impl Into<String>) -> Self {
-        Self { severity: Severity::Warning, ..Self::error(message) }
+        Self {
+            severity: Severity::Warning,
+            ..Self::error(message)
+        }
     }
 
     #[must_use]
     pub fn at(self, span: Span) -> Self {
-        Self { span: Some(span), ..self }
+        Self {
+            span: Some(span),
+            ..self
+        }
     }
 
     #[must_use]
     pub fn help(self, help: impl Into<String>) -> Self {
-        Self { help: Some(help.into()), ..self }
+        Self {
+            help: Some(help.into()),
+            ..self
+        }
     }
 
     /// Offers the choice nearest to a misspelt name, or else lists a few.
@@ -133,6 +156,11 @@ pub fn nearest<'a>(written: &str, choices: impl IntoIterator<Item = &'a str>) ->
     let fold = |text: &str| text.replace(['_', '-'], "").to_lowercase();
     let written = fold(written);
     let allowed = (written.chars().count() / 3).clamp(1, 3);
-    let distances = choices.into_iter().map(|choice| (strsim::osa_distance(&written, &fold(choice)), choice));
-    distances.filter(|(distance, _)| *distance <= allowed).min().map(|(_, choice)| choice)
+    let distances = choices
+        .into_iter()
+        .map(|choice| (strsim::osa_distance(&written, &fold(choice)), choice));
+    distances
+        .filter(|(distance, _)| *distance <= allowed)
+        .min()
+        .map(|(_, choice)| choice)
 }

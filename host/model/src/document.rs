@@ -13,8 +13,13 @@ pub struct Document {
 
 impl From<&Value> for Document {
     fn from(value: &Value) -> Self {
-        let json = serde_json::to_string(&InForm(Form::Plain, value)).expect("a value has only string keys");
-        Self { json, unknown: value.unknown_paths(), secret: value.secret_paths() }
+        let json = serde_json::to_string(&InForm(Form::Plain, value))
+            .expect("a value has only string keys");
+        Self {
+            json,
+            unknown: value.unknown_paths(),
+            secret: value.secret_paths(),
+        }
     }
 }
 

@@ -65,7 +65,9 @@ impl ResourceType {
         let mut telling = Cow::Borrowed(outputs);
         for Derivation { output, .. } in &self.derived {
             let is_declared_secret = self.secret_outputs.iter().any(|path| path.overlaps(output));
-            if !is_declared_secret && matches!(outputs.get(&output.0), Some(Value::Map(_) | Value::List(_))) {
+            if !is_declared_secret
+                && matches!(outputs.get(&output.0), Some(Value::Map(_) | Value::List(_)))
+            {
                 telling.to_mut().set(&output.0, Value::Null);
             }
         }
@@ -107,29 +109,94 @@ pub struct Prior {
 #[serde(rename_all = "snake_case")]
 pub enum Selector {
     Recorded(Prior),
-    ByConfig { config: Value, token: Option<String> },
-    ById { id: String, config: Value },
+    ByConfig {
+        config: Value,
+        token: Option<String>,
+    },
+    ById {
+        id: String,
+        config: Value,
+    },
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Call {
     Target,
-    Diff { type_name: String, prior: Option<Prior>, config: Value },
-    Read { type_name: String, selector: Selector },
-    Create { type_name: String, config: Value, token: String },
-    Update { type_name: String, prior: Prior, config: Value, token: String },
-    Delete { type_name: String, prior: Prior, token: String },
-    Replace { type_name: String, prior: Prior, config: Value, token: String },
-    Poll { type_name: String, operation: String },
-    Discard { type_name: String, config: Value, token: String },
-    Finalize { notes: Vec<String> },
-    StartChangeSets { type_name: String, prior: Prior, token: String },
-    DescribeChangeSet { change_set: String, page: Option<String> },
-    CleanUpChangeSets { type_name: String, prior: Prior, roots: Vec<String>, keep: bool },
-    PlanRetention { type_name: String, prior: Prior },
-    Retain { type_name: String, prior: Prior, steps: Vec<RetentionStep>, token: String },
-    Release { type_name: String, prior: Prior, steps: Vec<RetentionStep>, token: String },
+    Diff {
+        type_name: String,
+        prior: Option<Prior>,
+        config: Value,
+    },
+    Read {
+        type_name: String,
+        selector: Selector,
+    },
+    Create {
+        type_name: String,
+        config: Value,
+        token: String,
+    },
+    Update {
+        type_name: String,
+        prior: Prior,
+        config: Value,
+        token: String,
+    },
+    Delete {
+        type_name: String,
+        prior: Prior,
+        token: String,
+    },
+    Replace {
+        type_name: String,
+        prior: Prior,
+        config: Value,
+        token: String,
+    },
+    Poll {
+        type_name: String,
+        operation: String,
+    },
+    Discard {
+        type_name: String,
+        config: Value,
+        token: String,
+    },
+    Finalize {
+        notes: Vec<String>,
+    },
+    StartChangeSets {
+        type_name: String,
+        prior: Prior,
+        token: String,
+    },
+    DescribeChangeSet {
+        change_set: String,
+        page: Option<String>,
+    },
+    CleanUpChangeSets {
+        type_name: String,
+        prior: Prior,
+        roots: Vec<String>,
+        keep: bool,
+    },
+    PlanRetention {
+        type_name: String,
+        prior: Prior,
+    },
+    Retain {
+        type_name: String,
+        prior: Prior,
+        steps: Vec<RetentionStep>,
+        token: String,
+    },
+    Release {
+        type_name: String,
+        prior: Prior,
+        steps: Vec<RetentionStep>,
+        token: String,
+    },
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -229,13 +296,19 @@ pub enum Outcome {
 
 impl DriverError {
     pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        Self { kind, message: message.into(), path: None, retry_after_ms: None }
+        Self {
+            kind,
+            message: message.into(),
+            path: None,
+            retry_after_ms: None,
+        }
     }
 
     /// What the failed mutation may have done.
     ///
-    /// The fields of this struct are a released interface, so they carry the outcome between them. The kinds
-    /// `Transient` and `Crashed` mean a possible change, and a delay of zero means that the server is not busy.
+    /// The fields of this struct are a released interface, so they carry the outcome between them.
+    /// The kinds `Transient` and `Crashed` mean a possible change, and a delay of zero means that
+    /// the server is not busy.
     pub fn outcome(&self) -> Outcome {
         match (self.kind, self.retry_after_ms) {
             (ErrorKind::Transient | ErrorKind::Crashed, Some(0)) => Outcome::PossiblyChanged,
@@ -244,19 +317,30 @@ impl DriverError {
         }
     }
 
-    /// The same error with this [outcome](Self::outcome). Whether it is worth another try stays as it was.
+    /// The same error with this [outcome](Self::outcome). Whether it is worth another try stays as
+    /// it was.
     #[must_use]
     pub fn with_outcome(self, outcome: Outcome) -> Self {
         let asked_delay_ms = self.retry_after_ms.filter(|ms| *ms > 0);
-        let possible_change = if self.is_retryable() { ErrorKind::Transient } else { ErrorKind::Crashed };
+        let possible_change = if self.is_retryable() {
+            ErrorKind::Transient
+        } else {
+            ErrorKind::Crashed
+        };
         let (kind, retry_after_ms) = match (outcome, self.kind) {
-            (Outcome::Unchanged, ErrorKind::Transient) => (ErrorKind::RateLimited, asked_delay_ms.or(Some(0))),
+            (Outcome::Unchanged, ErrorKind::Transient) => {
+                (ErrorKind::RateLimited, asked_delay_ms.or(Some(0)))
+            }
             (Outcome::Unchanged, ErrorKind::Crashed) => (ErrorKind::Crashed, Some(0)),
             (Outcome::Unchanged, kind) => (kind, asked_delay_ms),
             (Outcome::PossiblyChanged, _) => (possible_change, asked_delay_ms.or(Some(0))),
             (Outcome::PossiblyUnderWay, _) => (possible_change, asked_delay_ms),
         };
-        Self { kind, retry_after_ms, ..self }
+        Self {
+            kind,
+            retry_after_ms,
+            ..self
+        }
     }
 
     /// Whether the same call may succeed later.

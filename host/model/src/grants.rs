@@ -10,7 +10,8 @@ use serde::{Deserialize, Serialize};
 use crate::{Address, Value, limits};
 
 /// Said wherever a `tcp` grant is shown.
-pub const TCP_CAVEAT: &str = "the host cannot read this traffic, so the driver could write during a plan";
+pub const TCP_CAVEAT: &str =
+    "the host cannot read this traffic, so the driver could write during a plan";
 
 /// Where a driver's code comes from.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -72,7 +73,11 @@ pub struct DriverLimits {
 
 impl Default for DriverLimits {
     fn default() -> Self {
-        Self { memory_bytes: limits::DEFAULT_DRIVER_MEMORY_BYTES, call_ms: limits::DEFAULT_CALL_MS, parallelism: 16 }
+        Self {
+            memory_bytes: limits::DEFAULT_DRIVER_MEMORY_BYTES,
+            call_ms: limits::DEFAULT_CALL_MS,
+            parallelism: 16,
+        }
     }
 }
 
@@ -95,7 +100,10 @@ impl Grants {
     /// One line for each entry, as `key: entry`.
     pub fn lines(&self) -> Vec<String> {
         fn each<T: fmt::Display>(key: &str, entries: &[T]) -> Vec<String> {
-            entries.iter().map(|entry| format!("{key}: {entry}")).collect()
+            entries
+                .iter()
+                .map(|entry| format!("{key}: {entry}"))
+                .collect()
         }
         [
             each("read", &self.read),
@@ -103,7 +111,10 @@ impl Grants {
             each("http", &self.http),
             each("httpRead", &self.http_read),
             each("httpProbe", &self.http_probe),
-            self.tcp.iter().map(|entry| format!("tcp: {entry} ({TCP_CAVEAT})")).collect(),
+            self.tcp
+                .iter()
+                .map(|entry| format!("tcp: {entry} ({TCP_CAVEAT})"))
+                .collect(),
         ]
         .concat()
     }

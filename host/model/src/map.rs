@@ -21,7 +21,8 @@ impl Map {
     }
 
     fn position(&self, key: &str) -> Result<usize, usize> {
-        self.entries.binary_search_by(|(held, _)| held.as_str().cmp(key))
+        self.entries
+            .binary_search_by(|(held, _)| held.as_str().cmp(key))
     }
 
     pub fn get(&self, key: &str) -> Option<&Value> {
@@ -53,7 +54,9 @@ impl Map {
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (&str, &Value)> {
-        self.entries.iter().map(|(key, value)| (key.as_str(), value))
+        self.entries
+            .iter()
+            .map(|(key, value)| (key.as_str(), value))
     }
 
     pub fn keys(&self) -> impl Iterator<Item = &str> {
@@ -64,8 +67,8 @@ impl Map {
         self.entries.iter_mut().map(|(_, value)| value)
     }
 
-    /// Says that the keys are secret too, wherever their values hold a secret. A map that is built anew from
-    /// the entries does not have this mark.
+    /// Says that the keys are secret too, wherever their values hold a secret. A map that is built
+    /// anew from the entries does not have this mark.
     pub fn mark_keys_secret(&mut self) {
         self.has_secret_keys = self.entries.iter().any(|(_, value)| value.has_secret());
     }
@@ -86,7 +89,11 @@ impl Map {
                 return (key.to_owned(), value);
             }
             masked += 1;
-            let stand_in = if masked == 1 { crate::SECRET_TEXT.to_owned() } else { format!("(secret {masked})") };
+            let stand_in = if masked == 1 {
+                crate::SECRET_TEXT.to_owned()
+            } else {
+                format!("(secret {masked})")
+            };
             (stand_in, value)
         })
     }
@@ -94,19 +101,27 @@ impl Map {
 
 impl fmt::Debug for Map {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Map").field(&self.masked_entries().collect::<Vec<_>>()).finish()
+        f.debug_tuple("Map")
+            .field(&self.masked_entries().collect::<Vec<_>>())
+            .finish()
     }
 }
 
 impl<K: Into<String>> FromIterator<(K, Value)> for Map {
     /// Of two equal keys, the later wins.
     fn from_iter<I: IntoIterator<Item = (K, Value)>>(entries: I) -> Self {
-        let mut entries: Vec<_> = entries.into_iter().map(|(key, value)| (key.into(), value)).collect();
+        let mut entries: Vec<_> = entries
+            .into_iter()
+            .map(|(key, value)| (key.into(), value))
+            .collect();
         entries.reverse();
         entries.sort_by(|a, b| a.0.cmp(&b.0));
         entries.dedup_by(|a, b| a.0 == b.0);
         entries.shrink_to_fit();
-        Self { entries, has_secret_keys: false }
+        Self {
+            entries,
+            has_secret_keys: false,
+        }
     }
 }
 

@@ -7,15 +7,23 @@ use crate::Span;
 /// Whether an excerpt of these lines could show a password.
 pub(crate) fn shows_password(span: &Span) -> bool {
     let text = &span.file.text;
-    let start = text[..text.floor_char_boundary(span.range.start as usize)].rfind('\n').unwrap_or(0);
+    let start = text[..text.floor_char_boundary(span.range.start as usize)]
+        .rfind('\n')
+        .unwrap_or(0);
     let end = text.ceil_char_boundary(span.range.end as usize);
-    let end = text[end..].find('\n').map_or(text.len(), |length| end + length);
-    text[start..end].lines().any(|line| has_login(line) || has_parameter(line))
+    let end = text[end..]
+        .find('\n')
+        .map_or(text.len(), |length| end + length);
+    text[start..end]
+        .lines()
+        .any(|line| has_login(line) || has_parameter(line))
 }
 
 /// `USER:PASSWORD@`, whatever the scheme, and whatever the password holds.
 fn has_login(line: &str) -> bool {
-    let Some((before, _)) = line.rsplit_once('@') else { return false };
+    let Some((before, _)) = line.rsplit_once('@') else {
+        return false;
+    };
     before.split_whitespace().any(|word| {
         let login = word.split_once("://").map_or(word, |(_, login)| login);
         let password = login.split_once(':').map(|(_, password)| password);
@@ -27,7 +35,10 @@ fn has_login(line: &str) -> bool {
 /// `password=PASSWORD`, in a query or in libpq's list of keywords.
 fn has_parameter(line: &str) -> bool {
     let line = line.to_ascii_lowercase();
-    let mut values = line.split("password").skip(1).filter_map(|rest| rest.trim_start().strip_prefix('='));
+    let mut values = line
+        .split("password")
+        .skip(1)
+        .filter_map(|rest| rest.trim_start().strip_prefix('='));
     values.any(|password| !is_expression(password))
 }
 

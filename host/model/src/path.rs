@@ -56,7 +56,9 @@ impl fmt::Display for FieldPath {
                 Segment::Key(key) if position == 0 => f.write_str(key)?,
                 Segment::Key(key) => write!(f, ".{key}")?,
                 Segment::Index(index) => write!(f, "[{index}]")?,
-                Segment::Keyed(field, text) if is_name(field) => write!(f, "[{field}={}]", quote(text))?,
+                Segment::Keyed(field, text) if is_name(field) => {
+                    write!(f, "[{field}={}]", quote(text))?
+                }
                 Segment::Keyed(field, text) => write!(f, "[{}={}]", quote(field), quote(text))?,
             }
         }
@@ -118,15 +120,25 @@ impl<'a> Cursor<'a> {
     }
 
     pub(crate) fn eat(&mut self, c: char) -> bool {
-        self.rest.strip_prefix(c).map(|rest| self.rest = rest).is_some()
+        self.rest
+            .strip_prefix(c)
+            .map(|rest| self.rest = rest)
+            .is_some()
     }
 
     pub(crate) fn expect(&mut self, c: char, expected: &'static str) -> Result<(), SyntaxError> {
-        if self.eat(c) { Ok(()) } else { Err(self.error(expected)) }
+        if self.eat(c) {
+            Ok(())
+        } else {
+            Err(self.error(expected))
+        }
     }
 
     pub(crate) fn name(&mut self) -> Result<&'a str, SyntaxError> {
-        let end = self.rest.find(|c| !is_name_character(c)).unwrap_or(self.rest.len());
+        let end = self
+            .rest
+            .find(|c| !is_name_character(c))
+            .unwrap_or(self.rest.len());
         let (name, rest) = self.rest.split_at(end);
         if !is_name(name) {
             return Err(self.error("a name"));
@@ -149,13 +161,19 @@ impl<'a> Cursor<'a> {
     fn bracketed(&mut self) -> Result<Segment, SyntaxError> {
         let digits = self.rest.bytes().take_while(u8::is_ascii_digit).count();
         if digits > 0 {
-            let index = self.rest[..digits].parse().map_err(|_| self.error("a smaller index"))?;
+            let index = self.rest[..digits]
+                .parse()
+                .map_err(|_| self.error("a smaller index"))?;
             self.rest = &self.rest[digits..];
             return Ok(Segment::Index(index));
         }
         if self.rest.starts_with('"') {
             let key = self.quoted()?;
-            return Ok(if self.eat('=') { Segment::Keyed(key, self.quoted()?) } else { Segment::Key(key) });
+            return Ok(if self.eat('=') {
+                Segment::Keyed(key, self.quoted()?)
+            } else {
+                Segment::Key(key)
+            });
         }
         let field = self.name()?.to_owned();
         self.expect('=', "`=`, or double quotes around the key")?;
@@ -164,6 +182,10 @@ impl<'a> Cursor<'a> {
 
     fn error(&self, expected: &'static str) -> SyntaxError {
         let position = self.text[..self.offset()].chars().count() + 1;
-        SyntaxError { text: self.text.to_owned(), position, expected }
+        SyntaxError {
+            text: self.text.to_owned(),
+            position,
+            expected,
+        }
     }
 }

@@ -94,13 +94,15 @@ pub enum Mutation {
 pub struct Intent {
     pub token: String,
     pub mutation: Mutation,
-    /// The record that success would leave (for a create, with no id yet), or that a delete removes.
+    /// The record that success would leave (for a create, with no id yet), or that a delete
+    /// removes.
     pub record: Record,
     /// Nothing had the identity when we looked, so a later match is ours.
     pub identity_was_free: bool,
     /// What the driver gave to poll with.
     pub operation: Option<String>,
-    /// Unix milliseconds by which the call will have ended, and the server is taken to have finished with it.
+    /// Unix milliseconds by which the call will have ended, and the server is taken to have
+    /// finished with it.
     pub deadline_ms: u64,
 }
 
@@ -181,7 +183,10 @@ impl Snapshot {
 
 impl ObjectKey {
     pub fn current(address: Address) -> Self {
-        Self { address, deposed: None }
+        Self {
+            address,
+            deposed: None,
+        }
     }
 }
 
@@ -195,7 +200,11 @@ impl Record {
     /// The type as a stack file spells it, such as `fs.file`.
     pub fn full_type(&self) -> String {
         let driver = self.driver.as_str();
-        format!("{}.{}", driver.split('[').next().unwrap_or(driver), self.type_name)
+        format!(
+            "{}.{}",
+            driver.split('[').next().unwrap_or(driver),
+            self.type_name
+        )
     }
 
     /// Then the id, identity and driver data may hold it too, so the whole record is sealed.
@@ -220,11 +229,20 @@ impl Record {
     /// The record as a driver sees it once `object` was read.
     pub fn prior_of(&self, object: Object) -> Prior {
         let ignored = self.settings.ignore_changes.clone();
-        Prior { object, applied: self.config.clone(), ignored, schema_version: self.schema_version }
+        Prior {
+            object,
+            applied: self.config.clone(),
+            ignored,
+            schema_version: self.schema_version,
+        }
     }
 
     /// The id, masked if it holds or derives from a secret.
     pub fn shown_id(&self) -> &str {
-        if self.secret_id { crate::SECRET_TEXT } else { &self.id }
+        if self.secret_id {
+            crate::SECRET_TEXT
+        } else {
+            &self.id
+        }
     }
 }

@@ -31,9 +31,14 @@ pub(crate) fn from_plain(json: &str) -> serde_json::Result<Value> {
     reader.end().map(|()| read)
 }
 
-fn reader(json: &[u8], limit: usize) -> serde_json::Result<serde_json::Deserializer<serde_json::de::SliceRead<'_>>> {
+fn reader(
+    json: &[u8],
+    limit: usize,
+) -> serde_json::Result<serde_json::Deserializer<serde_json::de::SliceRead<'_>>> {
     if nests_deeper(json, limit) {
-        return Err(de::Error::custom(format_args!("nested deeper than the limit of {limit} levels")));
+        return Err(de::Error::custom(format_args!(
+            "nested deeper than the limit of {limit} levels"
+        )));
     }
     let mut reader = serde_json::Deserializer::from_slice(json);
     reader.disable_recursion_limit();
@@ -79,7 +84,9 @@ impl Serialize for InForm<'_> {
             }
             (Value::Map(map), _) => Entries(form, map).serialize(out),
             (Value::Unknown, Form::Marked) => out.collect_map([("$unknown", true)]),
-            (Value::Secret(inner), Form::Marked) => out.collect_map([("$secret", Self(form, inner))]),
+            (Value::Secret(inner), Form::Marked) => {
+                out.collect_map([("$secret", Self(form, inner))])
+            }
             (Value::Secret(inner), Form::Plain) => Self(form, inner).serialize(out),
         }
     }
@@ -92,7 +99,11 @@ impl Serialize for Entries<'_> {
         let Self(form, map) = *self;
         out.collect_map(map.iter().map(|(key, item)| {
             let escape = form == Form::Marked && key.starts_with('$');
-            let key: std::borrow::Cow<'_, str> = if escape { format!("${key}").into() } else { key.into() };
+            let key: std::borrow::Cow<'_, str> = if escape {
+                format!("${key}").into()
+            } else {
+                key.into()
+            };
             (key, InForm(form, item))
         }))
     }
@@ -142,7 +153,9 @@ impl<'de> Visitor<'de> for Form {
     }
 
     fn visit_f64<E: de::Error>(self, number: f64) -> Result<Value, E> {
-        Number::from_f64(number).map(Value::Number).ok_or_else(|| E::custom("not a finite number"))
+        Number::from_f64(number)
+            .map(Value::Number)
+            .ok_or_else(|| E::custom("not a finite number"))
     }
 
     fn visit_str<E>(self, text: &str) -> Result<Value, E> {

@@ -1,11 +1,15 @@
-//! Text from the bytes of a file, and the facts about it that both the engine and the values component need.
+//! Text from the bytes of a file, and the facts about it that both the engine and the values
+//! component need.
 
 const SAVE_AS_UTF8: &str = "save the file as UTF-8";
 
-/// Text from bytes as editors save them: UTF-8 or UTF-16, with or without a BOM. The error gives the place and a fix.
+/// Text from bytes as editors save them: UTF-8 or UTF-16, with or without a BOM. The error gives
+/// the place and a fix.
 pub fn decode(bytes: Vec<u8>) -> Result<String, String> {
     let mut text = match bytes[..] {
-        [0xFF, 0xFE, 0, 0, ..] | [0, 0, 0xFE, 0xFF, ..] => return Err(format!("the text is UTF-32; {SAVE_AS_UTF8}")),
+        [0xFF, 0xFE, 0, 0, ..] | [0, 0, 0xFE, 0xFF, ..] => {
+            return Err(format!("the text is UTF-32; {SAVE_AS_UTF8}"));
+        }
         [0xFF, 0xFE, ..] | [1..=0x7F, 0, ..] => utf16(&bytes, u16::from_le_bytes)?,
         [0xFE, 0xFF, ..] | [0, 1..=0x7F, ..] => utf16(&bytes, u16::from_be_bytes)?,
         _ => String::from_utf8(bytes).map_err(|error| {
@@ -23,20 +27,37 @@ fn utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> Result<String, String> {
     for character in char::decode_utf16(pairs.iter().copied().map(unit)) {
         text.push(character.map_err(|_| invalid("UTF-16", &text))?);
     }
-    if odd.is_empty() { Ok(text) } else { Err(invalid("UTF-16", &text)) }
+    if odd.is_empty() {
+        Ok(text)
+    } else {
+        Err(invalid("UTF-16", &text))
+    }
 }
 
 fn invalid(encoding: &str, before: &str) -> String {
     let line = before.matches('\n').count() + 1;
-    let column = before.rsplit('\n').next().unwrap_or_default().trim_start_matches('\u{feff}').chars().count() + 1;
+    let column = before
+        .rsplit('\n')
+        .next()
+        .unwrap_or_default()
+        .trim_start_matches('\u{feff}')
+        .chars()
+        .count()
+        + 1;
     format!("the text is not valid {encoding} at line {line}, column {column}; {SAVE_AS_UTF8}")
 }
 
-/// The number that a whole number with a leading zero is in octal and in decimal, if the two differ.
+/// The number that a whole number with a leading zero is in octal and in decimal, if the two
+/// differ.
 ///
-/// YAML 1.1, which Helm and Kubernetes follow, reads `0400` as 256. YAML 1.2 and Terraform read it as 400.
+/// YAML 1.1, which Helm and Kubernetes follow, reads `0400` as 256. YAML 1.2 and Terraform read it
+/// as 400.
 pub fn octal_and_decimal(written: &str) -> Option<(i64, i64)> {
-    if !written.strip_prefix(['+', '-']).unwrap_or(written).starts_with('0') {
+    if !written
+        .strip_prefix(['+', '-'])
+        .unwrap_or(written)
+        .starts_with('0')
+    {
         return None;
     }
     let octal = i64::from_str_radix(written, 8).ok()?;
@@ -44,7 +65,9 @@ pub fn octal_and_decimal(written: &str) -> Option<(i64, i64)> {
     (octal != decimal).then_some((octal, decimal))
 }
 
-/// Whether the text holds the stand-in that is printed for a secret, other than as a remark after a word.
+/// Whether the text holds the stand-in that is printed for a secret, other than as a remark after a
+/// word.
 pub fn holds_masked_secret(text: &str) -> bool {
-    text.match_indices(crate::SECRET_TEXT).any(|(at, _)| !text[..at].ends_with(' '))
+    text.match_indices(crate::SECRET_TEXT)
+        .any(|(at, _)| !text[..at].ends_with(' '))
 }

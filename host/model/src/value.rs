@@ -112,10 +112,13 @@ impl Value {
         };
         match self {
             Self::List(items) if !items.is_empty() => {
-                (0..).zip(items).for_each(|(index, item)| descend(Segment::Index(index), item));
+                (0..)
+                    .zip(items)
+                    .for_each(|(index, item)| descend(Segment::Index(index), item));
             }
             Self::Map(map) if !map.is_empty() => {
-                map.iter().for_each(|(key, item)| descend(Segment::Key(key.to_owned()), item));
+                map.iter()
+                    .for_each(|(key, item)| descend(Segment::Key(key.to_owned()), item));
             }
             leaf => visit(path, leaf),
         }
@@ -124,7 +127,9 @@ impl Value {
     fn paths_of(&self, test: impl Fn(&Value) -> bool) -> Vec<FieldPath> {
         let mut paths = Vec::new();
         if self.any(&test) {
-            self.for_each_leaf(&mut |path, leaf| paths.extend(leaf.any(&test).then(|| FieldPath(path.to_vec()))));
+            self.for_each_leaf(&mut |path, leaf| {
+                paths.extend(leaf.any(&test).then(|| FieldPath(path.to_vec())))
+            });
         }
         paths
     }
@@ -141,11 +146,15 @@ impl Value {
     pub fn position(items: &[Value], segment: &Segment) -> Option<usize> {
         match segment {
             Segment::Index(index) => Some(*index as usize).filter(|index| *index < items.len()),
-            Segment::Keyed(field, text) => items.iter().position(|item| match item.field(field).map(Self::bare) {
-                Some(Self::String(held)) => held == text,
-                Some(Self::Number(held)) => held.to_string() == *text,
-                _ => false,
-            }),
+            Segment::Keyed(field, text) => {
+                items
+                    .iter()
+                    .position(|item| match item.field(field).map(Self::bare) {
+                        Some(Self::String(held)) => held == text,
+                        Some(Self::Number(held)) => held.to_string() == *text,
+                        _ => false,
+                    })
+            }
             Segment::Key(_) => None,
         }
     }
@@ -214,10 +223,17 @@ impl Value {
     pub fn same_data(&self, other: &Value) -> bool {
         match (self.bare(), other.bare()) {
             (Self::Unknown, _) | (_, Self::Unknown) => false,
-            (Self::Number(a), Self::Number(b)) if a.is_f64() || b.is_f64() => a.as_f64() == b.as_f64(),
-            (Self::List(a), Self::List(b)) => a.len() == b.len() && a.iter().zip(b).all(|(a, b)| a.same_data(b)),
+            (Self::Number(a), Self::Number(b)) if a.is_f64() || b.is_f64() => {
+                a.as_f64() == b.as_f64()
+            }
+            (Self::List(a), Self::List(b)) => {
+                a.len() == b.len() && a.iter().zip(b).all(|(a, b)| a.same_data(b))
+            }
             (Self::Map(a), Self::Map(b)) => {
-                a.len() == b.len() && a.iter().zip(b.iter()).all(|(a, b)| a.0 == b.0 && a.1.same_data(b.1))
+                a.len() == b.len()
+                    && a.iter()
+                        .zip(b.iter())
+                        .all(|(a, b)| a.0 == b.0 && a.1.same_data(b.1))
             }
             (a, b) => a == b,
         }
@@ -229,7 +245,9 @@ impl Value {
         let mut parent = Some(self);
         for segment in path {
             masked.push(match (parent, segment) {
-                (Some(Self::Map(map)), Segment::Key(key)) if map.is_secret_key(key) => Segment::Key(SECRET_TEXT.into()),
+                (Some(Self::Map(map)), Segment::Key(key)) if map.is_secret_key(key) => {
+                    Segment::Key(SECRET_TEXT.into())
+                }
                 _ => segment.clone(),
             });
             parent = parent.and_then(|parent| parent.child(segment));
@@ -241,7 +259,10 @@ impl Value {
     pub fn to_masked_json(&self) -> Json {
         match self {
             Self::List(items) => items.iter().map(Self::to_masked_json).collect(),
-            Self::Map(map) => map.masked_entries().map(|(key, item)| (key, item.to_masked_json())).collect(),
+            Self::Map(map) => map
+                .masked_entries()
+                .map(|(key, item)| (key, item.to_masked_json()))
+                .collect(),
             leaf if leaf.has_unknown() => UNKNOWN_TEXT.into(),
             Self::Secret(_) => SECRET_TEXT.into(),
             leaf => leaf.to_revealed_json(),
@@ -256,7 +277,10 @@ impl Value {
             Self::Number(number) => Json::Number(number.clone()),
             Self::String(text) => Json::String(text.clone()),
             Self::List(items) => items.iter().map(Self::to_revealed_json).collect(),
-            Self::Map(map) => map.iter().map(|(key, item)| (key, item.to_revealed_json())).collect(),
+            Self::Map(map) => map
+                .iter()
+                .map(|(key, item)| (key, item.to_revealed_json()))
+                .collect(),
             Self::Secret(inner) => inner.to_revealed_json(),
         }
     }
@@ -270,7 +294,11 @@ impl From<Json> for Value {
             Json::Number(number) => Self::Number(number),
             Json::String(text) => Self::String(text),
             Json::Array(items) => Self::List(items.into_iter().map(Self::from).collect()),
-            Json::Object(map) => Self::Map(map.into_iter().map(|(key, item)| (key, item.into())).collect()),
+            Json::Object(map) => Self::Map(
+                map.into_iter()
+                    .map(|(key, item)| (key, item.into()))
+                    .collect(),
+            ),
         }
     }
 }

@@ -13,7 +13,11 @@ use crate::{FieldPath, Severity, SourceFile, Value};
 /// One long-lived instance of the component. It computes and never waits, so calls are plain.
 pub trait Evaluator {
     /// Takes the definitions in order, then answers each query.
-    fn evaluate(&mut self, definitions: Vec<Definition>, queries: Vec<Query>) -> Result<Vec<Answer>, EvaluatorError>;
+    fn evaluate(
+        &mut self,
+        definitions: Vec<Definition>,
+        queries: Vec<Query>,
+    ) -> Result<Vec<Answer>, EvaluatorError>;
 
     /// Forgets every definition. Parsed text may stay cached.
     fn reset(&mut self) -> Result<(), EvaluatorError>;
@@ -28,8 +32,9 @@ pub struct EvaluatorError(pub String);
 pub struct TemplateId(pub u32);
 
 impl TemplateId {
-    /// The id of an expression that a person typed to see its value. Its tree is the text of exactly one
-    /// expression, with no `${}` around it. The value goes nowhere else, so it may hold SOPS placeholders.
+    /// The id of an expression that a person typed to see its value. Its tree is the text of
+    /// exactly one expression, with no `${}` around it. The value goes nowhere else, so it may hold
+    /// SOPS placeholders.
     pub const PREVIEW: Self = Self(u32::MAX);
 }
 
@@ -61,7 +66,8 @@ pub enum Definition {
 /// Starts the text of a [`Definition::File`] that spells the file's bytes in hex.
 const PACKED: char = '\0';
 
-/// The text that carries a file's exact bytes in a [`Definition::File`]. For ordinary UTF-8, it is the file's own.
+/// The text that carries a file's exact bytes in a [`Definition::File`]. For ordinary UTF-8, it is
+/// the file's own.
 pub fn pack_file(bytes: Vec<u8>) -> String {
     let bytes = match String::from_utf8(bytes) {
         Ok(text) if !text.starts_with(PACKED) => return text,
@@ -200,10 +206,16 @@ pub enum Query {
     /// Answered by `Checked`: mistakes in the scope's own files, references, variables,
     /// inline values, locals and outputs that show without knowing any node.
     CheckScope(ScopeId),
-    /// Answered by `Checked`: bad syntax and unknown names or functions, in every branch.
-    /// `each`, `self` and undeclared variables count as known where the flags say so.
-    /// The answer also has the warnings that evaluating values has raised since the last such check.
-    CheckTemplate { scope: ScopeId, template: TemplateId, each: bool, this: bool, credentials: bool },
+    /// Answered by `Checked`: bad syntax and unknown names or functions, in every branch. `each`,
+    /// `self` and undeclared variables count as known where the flags say so. The answer also has
+    /// the warnings that evaluating values has raised since the last such check.
+    CheckTemplate {
+        scope: ScopeId,
+        template: TemplateId,
+        each: bool,
+        this: bool,
+        credentials: bool,
+    },
     /// Answered by `Explained`.
     Explain(ScopeId, FieldPath),
 }
@@ -221,7 +233,8 @@ pub enum Answer {
         keys: Option<Vec<String>>,
         reads: Vec<NodeId>,
     },
-    /// Ask again once these are defined. Lists only what the result depends on, and comes before `Failed`.
+    /// Ask again once these are defined. Lists only what the result depends on, and comes before
+    /// `Failed`.
     Needs(Vec<Need>),
     Failed(Vec<Problem>),
     Checked(Vec<Problem>),
@@ -253,9 +266,17 @@ pub struct Problem {
 #[derive(Debug, Clone, PartialEq)]
 pub enum Place {
     /// A leaf of a template, and perhaps some bytes of its string.
-    Template { template: TemplateId, path: FieldPath, range: Option<Range<u32>> },
+    Template {
+        template: TemplateId,
+        path: FieldPath,
+        range: Option<Range<u32>>,
+    },
     /// Bytes of a file that the engine supplied, by name. `secret` hides the excerpt.
-    File { name: String, range: Range<u32>, secret: bool },
+    File {
+        name: String,
+        range: Range<u32>,
+        secret: bool,
+    },
     /// A command-line argument, such as `--set a=1`.
     Argument(String),
 }

@@ -9,11 +9,17 @@ struct Audit;
 
 impl Hooks for Audit {
     fn approve(&mut self, plan: &Plan) -> bool {
-        !plan.actions.iter().any(|each| matches!(each.action, ActionKind::Delete | ActionKind::Replace))
+        !plan
+            .actions
+            .iter()
+            .any(|each| matches!(each.action, ActionKind::Delete | ActionKind::Replace))
     }
 
     fn action_complete(&mut self, outcome: &Outcome) {
-        println!("{} {}: {:?}", outcome.action, outcome.resource, outcome.status);
+        println!(
+            "{} {}: {:?}",
+            outcome.action, outcome.resource, outcome.status
+        );
     }
 }
 
@@ -22,7 +28,14 @@ fn main() -> Result<ExitCode, Error> {
         let runtime = Runtime::new(Options::new("."))?;
         Workspace::open(&runtime, Overrides::default())?.apply(ApplyOptions::default(), &mut Audit)
     })??;
-    report.errors.iter().for_each(|failed| eprintln!("{}: {}", failed.resource, failed.error));
-    let exit = if report.errors.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE };
+    report
+        .errors
+        .iter()
+        .for_each(|failed| eprintln!("{}: {}", failed.resource, failed.error));
+    let exit = if report.errors.is_empty() {
+        ExitCode::SUCCESS
+    } else {
+        ExitCode::FAILURE
+    };
     report.fatal.map_or(Ok(exit), |fatal| Err(fatal.into()))
 }

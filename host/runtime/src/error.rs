@@ -12,13 +12,19 @@ pub enum Error {
     #[error(transparent)]
     Compile(#[from] caisson_sandbox::CompileError),
     #[error("cannot {action}: {source}")]
-    Io { action: String, source: std::io::Error },
+    Io {
+        action: String,
+        source: std::io::Error,
+    },
     #[error("{path} {problem}")]
     PlanFile { path: String, problem: String },
 }
 
 impl Error {
     pub(crate) fn io(action: impl Into<String>) -> impl FnOnce(std::io::Error) -> Self {
-        |source| Self::Io { action: action.into(), source }
+        |source| Self::Io {
+            action: action.into(),
+            source,
+        }
     }
 }

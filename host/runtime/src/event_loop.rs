@@ -6,7 +6,9 @@ use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::time::{Duration, Instant, SystemTime};
 
-use caisson_engine::{DriverId, Effect, Event, Machine, Milestone, Progress, Request, RequestId, Response};
+use caisson_engine::{
+    DriverId, Effect, Event, Machine, Milestone, Progress, Request, RequestId, Response,
+};
 use caisson_model::driver::{Call, DriverError, ErrorKind};
 use caisson_model::grants::{DriverSetup, DriverSource};
 use caisson_sandbox::{Driver, DriverCode};
@@ -78,7 +80,8 @@ impl<'a> EventLoop<'a> {
 
     pub(crate) fn run<T>(&mut self, mut machine: Machine<T>) -> T {
         let interrupt = self.runtime.interrupt();
-        let (raised, sender, _listener) = (interrupt.raised(), self.sender.clone(), interrupt.heed());
+        let (raised, sender, _listener) =
+            (interrupt.raised(), self.sender.clone(), interrupt.heed());
         self.watch(raised.map(move |()| drop(sender.send(Message::Interrupted))));
         let (clock, mut told) = (Clock::start(), false);
         loop {
@@ -87,7 +90,9 @@ impl<'a> EventLoop<'a> {
                 self.events.insert(0, Event::Interrupt);
             }
             let step = machine.step(clock.now_ms(), self.events.drain(..));
-            step.effects.into_iter().for_each(|effect| self.carry_out(effect));
+            step.effects
+                .into_iter()
+                .for_each(|effect| self.carry_out(effect));
             if let Some(writer) = self.writer.as_ref().filter(|_| !self.commits.is_empty()) {
                 writer.submit(std::mem::take(&mut self.commits));
             }
@@ -109,13 +114,21 @@ impl<'a> EventLoop<'a> {
 
     /// Notes the run in the history, and releases the lease.
     pub(crate) fn finish(mut self, outcome: Outcome, summary: &str) {
-        if let Some(Err(error)) = self.writer.take().map(|writer| writer.finish().finish(outcome, summary)) {
-            self.hooks.notice(&format!("this run's end is missing from the history: {error}"));
+        if let Some(Err(error)) = self
+            .writer
+            .take()
+            .map(|writer| writer.finish().finish(outcome, summary))
+        {
+            self.hooks.notice(&format!(
+                "this run's end is missing from the history: {error}"
+            ));
         }
     }
 
     fn watch(&self, work: impl Future<Output = ()> + Send + 'static) {
-        self.runtime.handle().spawn(self.stop.clone().run_until_cancelled_owned(work));
+        self.runtime
+            .handle()
+            .spawn(self.stop.clone().run_until_cancelled_owned(work));
     }
 
     fn carry_out(&mut self, effect: Effect) {
@@ -128,13 +141,15 @@ impl<'a> EventLoop<'a> {
 
     fn report(&mut self, progress: &Progress) {
         match progress {
-            Progress::Started(action) => self.inform("Hooks::started", |hooks| hooks.started(action)),
+            Progress::Started(action) => {
+                self.inform("Hooks::started", |hooks| hooks.started(action))
+            }
             Progress::Waiting { resource, reason } => {
                 self.inform("Hooks::waiting", |hooks| hooks.waiting(resource, reason))
             }
-            Progress::Finished(outcome) => {
-                self.inform("Hooks::action_complete", |hooks| hooks.action_complete(outcome))
-            }
+            Progress::Finished(outcome) => self.inform("Hooks::action_complete", |hooks| {
+                hooks.action_complete(outcome)
+            }),
         }
     }
 
@@ -158,9 +173,15 @@ impl<'a> EventLoop<'a> {
                 });
             }
             Request::Commit { changes, milestone } if self.writer.is_some() => {
-                return self.commits.push(Commit { id, changes, milestone });
+                return self.commits.push(Commit {
+                    id,
+                    changes,
+                    milestone,
+                });
             }
-            Request::Commit { .. } => Response::Done(Err("this command holds no lease, so it cannot write".into())),
+            Request::Commit { .. } => {
+                Response::Done(Err("this command holds no lease, so it cannot write".into()))
+            }
             Request::Open(driver, setup) => Response::Done(self.open(driver, *setup)),
             Request::Approve(plan) => {
                 let mut approved = false;
@@ -168,47 +189,79 @@ impl<'a> EventLoop<'a> {
                 Response::Approved(approved)
             }
             Request::BeforeAction(action) => {
-                Response::Done(guarded("Hooks::before_action", || self.hooks.before_action(&action)))
+                Response::Done(guarded("Hooks::before_action", || {
+                    self.hooks.before_action(&action)
+                }))
             }
-            Request::PlanComplete => Response::Done(guarded("Hooks::plan_complete", || self.hooks.plan_complete())),
+            Request::PlanComplete => Response::Done(guarded("Hooks::plan_complete", || {
+                self.hooks.plan_complete()
+            })),
         };
         self.answer(id, response);
     }
 
     fn spawn(&mut self, id: RequestId, work: impl Future<Output = Message> + Send + 'static) {
         let sender = self.sender.clone();
-        let task = self.runtime.handle().spawn(work.map(move |message| drop(sender.send(message))));
+        let task = self
+            .runtime
+            .handle()
+            .spawn(work.map(move |message| drop(sender.send(message))));
         self.tasks.insert(id, task.abort_handle());
     }
 
     fn load(&mut self, id: RequestId, source: DriverSource) {
         let sandbox = self.runtime.sandbox().clone();
         self.spawn(id, async move {
-            let code = surviving(sandbox.load(&source)).await.map_err(|error| error.message);
+            let code = surviving(sandbox.load(&source))
+                .await
+                .map_err(|error| error.message);
             Message::Loaded(id, source, code)
         });
     }
 
     fn open(&mut self, id: DriverId, setup: DriverSetup) -> Result<(), String> {
         self.inform("Hooks::driver_opened", |hooks| hooks.driver_opened(&setup));
-        let code = self.code.get(&setup.source).ok_or_else(|| format!("driver `{}` is not loaded", setup.name))?;
+        let code = self
+            .code
+            .get(&setup.source)
+            .ok_or_else(|| format!("driver `{}` is not loaded", setup.name))?;
         let _context = self.runtime.handle().enter();
-        self.drivers.insert(id, self.runtime.sandbox().open(code, setup).map_err(|error| error.message)?);
+        self.drivers.insert(
+            id,
+            self.runtime
+                .sandbox()
+                .open(code, setup)
+                .map_err(|error| error.message)?,
+        );
         Ok(())
     }
 
     fn call(&mut self, id: RequestId, driver: DriverId, call: Box<Call>) {
         let Some(driver) = self.drivers.get(&driver).cloned() else {
-            return self
-                .answer(id, Response::Called(Err(DriverError::new(ErrorKind::Other, "the driver is not open"))));
+            return self.answer(
+                id,
+                Response::Called(Err(DriverError::new(
+                    ErrorKind::Other,
+                    "the driver is not open",
+                ))),
+            );
         };
         let stop = self.stop.clone();
         self.spawn(id, async move {
             // The future is large, and each wrapper around it would hold and move a copy.
-            let reply = stop.run_until_cancelled(surviving(Box::pin(driver.call(*call)))).await;
-            let cancelled =
-                || DriverError::new(ErrorKind::Crashed, "cancelled, because the lease on the state was lost");
-            Message::Answered(id, Response::Called(reply.unwrap_or_else(|| Err(cancelled()))))
+            let reply = stop
+                .run_until_cancelled(surviving(Box::pin(driver.call(*call))))
+                .await;
+            let cancelled = || {
+                DriverError::new(
+                    ErrorKind::Crashed,
+                    "cancelled, because the lease on the state was lost",
+                )
+            };
+            Message::Answered(
+                id,
+                Response::Called(reply.unwrap_or_else(|| Err(cancelled()))),
+            )
         });
     }
 
@@ -216,13 +269,23 @@ impl<'a> EventLoop<'a> {
         match message {
             Message::Answered(id, response) => self.answer(id, response),
             Message::Loaded(id, source, code) => {
-                let loaded =
-                    code.map(|code| Arc::new(self.code.entry(source).insert_entry(code).get().loaded().clone()));
+                let loaded = code.map(|code| {
+                    Arc::new(
+                        self.code
+                            .entry(source)
+                            .insert_entry(code)
+                            .get()
+                            .loaded()
+                            .clone(),
+                    )
+                });
                 self.answer(id, Response::Loaded(loaded));
             }
             Message::Committed(group, result) => {
                 for Commit { id, milestone, .. } in group {
-                    let result = result.clone().and_then(|()| milestone.map_or(Ok(()), |reached| self.tell(&reached)));
+                    let result = result
+                        .clone()
+                        .and_then(|()| milestone.map_or(Ok(()), |reached| self.tell(&reached)));
                     self.answer(id, Response::Done(result));
                 }
             }
@@ -233,8 +296,12 @@ impl<'a> EventLoop<'a> {
 
     fn tell(&mut self, milestone: &Milestone) -> Result<(), String> {
         match milestone {
-            Milestone::Applied(action, record) => guarded("Hooks::applied", || self.hooks.applied(action, record)),
-            Milestone::Deleted(action, record) => guarded("Hooks::deleted", || self.hooks.deleted(action, record)),
+            Milestone::Applied(action, record) => {
+                guarded("Hooks::applied", || self.hooks.applied(action, record))
+            }
+            Milestone::Deleted(action, record) => {
+                guarded("Hooks::deleted", || self.hooks.deleted(action, record))
+            }
         }
     }
 
@@ -254,9 +321,19 @@ impl Drop for EventLoop<'_> {
 }
 
 /// A panic in the sandbox fails one call, and does not leave the run waiting for it.
-async fn surviving<T>(call: impl Future<Output = Result<T, DriverError>>) -> Result<T, DriverError> {
-    let crashed = |_| Err(DriverError::new(ErrorKind::Crashed, "the sandbox panicked, which is a bug in Caisson"));
-    AssertUnwindSafe(call).catch_unwind().await.unwrap_or_else(crashed)
+async fn surviving<T>(
+    call: impl Future<Output = Result<T, DriverError>>,
+) -> Result<T, DriverError> {
+    let crashed = |_| {
+        Err(DriverError::new(
+            ErrorKind::Crashed,
+            "the sandbox panicked, which is a bug in Caisson",
+        ))
+    };
+    AssertUnwindSafe(call)
+        .catch_unwind()
+        .await
+        .unwrap_or_else(crashed)
 }
 
 /// Unix time that never jumps, so that setting the clock cannot end or stretch a timeout.
@@ -267,7 +344,10 @@ struct Clock {
 
 impl Clock {
     fn start() -> Self {
-        Self { at_start: SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default(), start: Instant::now() }
+        Self {
+            at_start: SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default(),
+            start: Instant::now(),
+        }
     }
 
     fn now_ms(&self) -> u64 {

@@ -16,7 +16,8 @@ pub type HookResult = Result<(), Box<dyn std::error::Error + Send + Sync>>;
 /// The state store receives `applied` and `deleted` first, so what these see is durable.
 #[allow(unused_variables, reason = "the names document the parameters")]
 pub trait Hooks {
-    /// Asked before each round, after the protected gate, also when there is nothing to do. A panic counts as no.
+    /// Asked before each round, after the protected gate, also when there is nothing to do. A panic
+    /// counts as no.
     fn approve(&mut self, plan: &Plan) -> bool {
         true
     }
@@ -67,7 +68,10 @@ pub(crate) fn guarded(name: &str, hook: impl FnOnce() -> HookResult) -> Result<(
     match catch_unwind(AssertUnwindSafe(hook)) {
         Ok(result) => result.map_err(|error| error.to_string()),
         Err(panic) => {
-            let text = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
+            let text = panic
+                .downcast_ref::<String>()
+                .map(String::as_str)
+                .or(panic.downcast_ref::<&str>().copied());
             Err(format!("{name} panicked: {}", text.unwrap_or("(not text)")))
         }
     }

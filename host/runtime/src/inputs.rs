@@ -24,21 +24,30 @@ pub(crate) struct Disk {
 
 impl Disk {
     pub(crate) fn new(runtime: &Runtime, value_files: &[String]) -> Self {
-        Self { runtime: runtime.clone(), value_files: value_files.to_vec(), state_file: Rc::default() }
+        Self {
+            runtime: runtime.clone(),
+            value_files: value_files.to_vec(),
+            state_file: Rc::default(),
+        }
     }
 
     pub(crate) fn hide_state_file(&self, file: &Path) {
-        let file = self.state_file.get_or_init(|| fs::canonicalize(file).unwrap_or_else(|_| file.to_owned()));
+        let file = self
+            .state_file
+            .get_or_init(|| fs::canonicalize(file).unwrap_or_else(|_| file.to_owned()));
         self.runtime.sandbox().protect_private(file);
     }
 
     /// Where the path really leads, if the stack may look there.
     pub(crate) fn resolve(&self, path: &str, within: Option<&str>) -> Result<PathBuf, InputError> {
         let root = self.runtime.root();
-        // What is missing is judged like the rest, so that a refusal does not tell whether a file exists.
+        // What is missing is judged like the rest, so that a refusal does not tell whether a file
+        // exists.
         let (real, found) = real_path(&root.join(path));
         if self.is_private(&real) {
-            return Err(refused(format!("no stack input may read {FOLDER}/, the state file or /proc")));
+            return Err(refused(format!(
+                "no stack input may read {FOLDER}/, the state file or /proc"
+            )));
         }
         if within.is_some_and(|folder| !real.starts_with(real_path(&root.join(folder)).0)) {
             return Err(refused("it is outside the stack's own folder"));
@@ -55,7 +64,10 @@ impl Disk {
     fn is_private(&self, real: &Path) -> bool {
         let root = self.runtime.root();
         let is_state = |file: &PathBuf| {
-            let rest = real.as_os_str().as_encoded_bytes().strip_prefix(file.as_os_str().as_encoded_bytes());
+            let rest = real
+                .as_os_str()
+                .as_encoded_bytes()
+                .strip_prefix(file.as_os_str().as_encoded_bytes());
             matches!(rest, Some(b"" | b"-wal" | b"-shm" | b"-journal"))
         };
         real.strip_prefix(root).unwrap_or(real).iter().any(|part| part.eq_ignore_ascii_case(FOLDER))
@@ -72,15 +84,32 @@ impl Inputs for Disk {
         // Asked first, because opening a pipe can wait for ever.
         let metadata = fs::metadata(&real).map_err(unreadable)?;
         if !metadata.is_file() {
-            return Err(refused(if metadata.is_dir() { "it is a folder" } else { "it is not a regular file" }));
+            return Err(refused(if metadata.is_dir() {
+                "it is a folder"
+            } else {
+                "it is not a regular file"
+            }));
         }
-        let too_large = || refused(format!("it is larger than the limit of {} MiB", INPUT_FILE_BYTES >> 20));
-        let size =
-            usize::try_from(metadata.len()).ok().filter(|size| *size <= INPUT_FILE_BYTES).ok_or_else(too_large)?;
+        let too_large = || {
+            refused(format!(
+                "it is larger than the limit of {} MiB",
+                INPUT_FILE_BYTES >> 20
+            ))
+        };
+        let size = usize::try_from(metadata.len())
+            .ok()
+            .filter(|size| *size <= INPUT_FILE_BYTES)
+            .ok_or_else(too_large)?;
         let mut bytes = Vec::with_capacity(size);
         let file = File::open(&real).map_err(unreadable)?;
-        file.take(INPUT_FILE_BYTES as u64 + 1).read_to_end(&mut bytes).map_err(unreadable)?;
-        if bytes.len() > INPUT_FILE_BYTES { Err(too_large()) } else { Ok(bytes) }
+        file.take(INPUT_FILE_BYTES as u64 + 1)
+            .read_to_end(&mut bytes)
+            .map_err(unreadable)?;
+        if bytes.len() > INPUT_FILE_BYTES {
+            Err(too_large())
+        } else {
+            Ok(bytes)
+        }
     }
 
     fn list(&self, path: &str, within: Option<&str>) -> Result<Option<Vec<String>>, InputError> {
@@ -88,17 +117,34 @@ impl Inputs for Disk {
         if !real.is_dir() {
             return Ok(None);
         }
-        let may_enter = |folder: &Path| folder.to_str().is_some_and(|folder| self.resolve(folder, within).is_ok());
+        let may_enter = |folder: &Path| {
+            folder
+                .to_str()
+                .is_some_and(|folder| self.resolve(folder, within).is_ok())
+        };
         let mut paths = Vec::new();
-        let mut walk = walkdir::WalkDir::new(&real).min_depth(1).follow_links(true).into_iter();
+        let mut walk = walkdir::WalkDir::new(&real)
+            .min_depth(1)
+            .follow_links(true)
+            .into_iter();
         while let Some(entry) = walk.next() {
             let entry = match entry {
                 Ok(entry) => entry,
                 // Editors leave dangling links as lock files.
-                Err(error) if error.io_error().is_some_and(|error| error.kind() == io::ErrorKind::NotFound) => continue,
+                Err(error)
+                    if error
+                        .io_error()
+                        .is_some_and(|error| error.kind() == io::ErrorKind::NotFound) =>
+                {
+                    continue;
+                }
                 Err(error) => return Err(refused(error)),
             };
-            let below = entry.path().strip_prefix(&real).unwrap_or(entry.path()).to_string_lossy();
+            let below = entry
+                .path()
+                .strip_prefix(&real)
+                .unwrap_or(entry.path())
+                .to_string_lossy();
             if !entry.file_type().is_dir() {
                 paths.push(if path == "." {
                     below.into_owned()
@@ -108,7 +154,9 @@ impl Inputs for Disk {
             } else if entry.file_name() == FOLDER {
                 walk.skip_current_dir();
             } else if entry.path_is_symlink() && !may_enter(entry.path()) {
-                return Err(refused(format!("{below} in it links to a folder that the stack may not read")));
+                return Err(refused(format!(
+                    "{below} in it links to a folder that the stack may not read"
+                )));
             }
         }
         paths.sort();
@@ -116,12 +164,18 @@ impl Inputs for Disk {
     }
 
     fn variable(&self, name: &str) -> Result<Option<String>, InputError> {
-        self.runtime.policy().map(|policy| policy.check_variable(name)).transpose().map_err(refused)?;
+        self.runtime
+            .policy()
+            .map(|policy| policy.check_variable(name))
+            .transpose()
+            .map_err(refused)?;
         environment(name)
     }
 
     fn credential_variable(&self, name: &str) -> Result<Option<String>, InputError> {
-        let Some(policy) = self.runtime.policy() else { return environment(name) };
+        let Some(policy) = self.runtime.policy() else {
+            return environment(name);
+        };
         policy.check_credential_variable(name).map_err(refused)?;
         Ok(environment(name)?.map(|value| policy.stand_in(name).unwrap_or(value)))
     }
@@ -129,7 +183,9 @@ impl Inputs for Disk {
 
 fn environment(name: &str) -> Result<Option<String>, InputError> {
     match env::var(name) {
-        _ if name == KEY_VARIABLE => Err(refused("it holds the key that seals the state, which no stack may read")),
+        _ if name == KEY_VARIABLE => Err(refused(
+            "it holds the key that seals the state, which no stack may read",
+        )),
         Ok(value) => Ok(Some(value)),
         Err(VarError::NotPresent) => Ok(None),
         Err(VarError::NotUnicode(_)) => Err(refused("its value is not UTF-8")),
@@ -142,7 +198,10 @@ fn real_path(path: &Path) -> (PathBuf, io::Result<()>) {
         Ok(real) => return (real, Ok(())),
         Err(error) => error,
     };
-    let existing = path.ancestors().skip(1).find_map(|above| Some((fs::canonicalize(above).ok()?, above)));
+    let existing = path
+        .ancestors()
+        .skip(1)
+        .find_map(|above| Some((fs::canonicalize(above).ok()?, above)));
     let real = existing.and_then(|(real, above)| Some(real.join(path.strip_prefix(above).ok()?)));
     (real.unwrap_or_else(|| path.to_owned()), Err(error))
 }

@@ -48,32 +48,52 @@ impl PlanFile {
         let mut plain = line.clone();
         serde_json::to_writer(&mut plain, plan).map_err(|error| failed()(error.into()))?;
         if !may_replace(path).map_err(failed())? {
-            let problem = "exists and is not a saved plan, so it was left alone; choose another name".into();
-            return Err(Error::PlanFile { path: path.display().to_string(), problem });
+            let problem =
+                "exists and is not a saved plan, so it was left alone; choose another name".into();
+            return Err(Error::PlanFile {
+                path: path.display().to_string(),
+                problem,
+            });
         }
         write_atomically(path, &[SIGNATURE, &line, &store.seal(&plain)?]).map_err(failed())
     }
 
     pub fn read(path: &Path) -> Result<Self, Error> {
-        let refuse = |problem: &str| Error::PlanFile { path: path.display().to_string(), problem: problem.to_owned() };
+        let refuse = |problem: &str| Error::PlanFile {
+            path: path.display().to_string(),
+            problem: problem.to_owned(),
+        };
         let failed = || Error::io(format!("read the saved plan {}", path.display()));
         let mut file = File::open(path).map_err(failed())?;
         let start = start_of(&mut file).map_err(failed())?;
         if !SIGNATURE.starts_with(&start) {
-            return Err(refuse("is not a saved plan; `caisson plan --out FILE` makes one"));
+            return Err(refuse(
+                "is not a saved plan; `caisson plan --out FILE` makes one",
+            ));
         }
         let mut sealed = Vec::new();
         file.read_to_end(&mut sealed).map_err(failed())?;
-        let end = sealed.iter().position(|byte| *byte == b'\n').ok_or_else(|| refuse(DAMAGED))?;
+        let end = sealed
+            .iter()
+            .position(|byte| *byte == b'\n')
+            .ok_or_else(|| refuse(DAMAGED))?;
         let header_line: Vec<u8> = sealed.drain(..=end).collect();
-        let header: serde_json::Value = serde_json::from_slice(&header_line).map_err(|_| refuse(DAMAGED))?;
+        let header: serde_json::Value =
+            serde_json::from_slice(&header_line).map_err(|_| refuse(DAMAGED))?;
         if let Some(format) = header["format"].as_u64().filter(|format| *format > FORMAT) {
-            let newer =
-                format!("has format {format}, which is newer than this release reads ({FORMAT}); upgrade Caisson");
+            let newer = format!(
+                "has format {format}, which is newer than this release reads ({FORMAT}); upgrade \
+                 Caisson"
+            );
             return Err(refuse(&newer));
         }
         let header = Header::deserialize(header).map_err(|_| refuse(DAMAGED))?;
-        Ok(Self { path: path.display().to_string(), header, header_line, sealed })
+        Ok(Self {
+            path: path.display().to_string(),
+            header,
+            header_line,
+            sealed,
+        })
     }
 
     pub fn environment(&self) -> Option<&str> {
@@ -82,21 +102,40 @@ impl PlanFile {
 
     /// Unseals the plan, and loads the stack with the overrides that it was made with.
     pub fn open(self, runtime: &Runtime) -> Result<(Workspace, SavedPlan), Error> {
-        let refuse = |problem: &str| Error::PlanFile { path: self.path.clone(), problem: problem.to_owned() };
+        let refuse = |problem: &str| Error::PlanFile {
+            path: self.path.clone(),
+            problem: problem.to_owned(),
+        };
         // Which key to use depends on the store, and that only on the environment.
-        let overrides = Overrides { environment: self.header.environment.clone(), ..Overrides::default() };
+        let overrides = Overrides {
+            environment: self.header.environment.clone(),
+            ..Overrides::default()
+        };
         let workspace = Workspace::open(runtime, overrides)?;
-        if let Some(name) = workspace.project().name().filter(|name| *name != self.header.stack) {
-            return Err(refuse(&format!("is a plan for stack `{}`, but this is `{name}`", self.header.stack)));
+        if let Some(name) = workspace
+            .project()
+            .name()
+            .filter(|name| *name != self.header.stack)
+        {
+            return Err(refuse(&format!(
+                "is a plan for stack `{}`, but this is `{name}`",
+                self.header.stack
+            )));
         }
-        let plain = workspace.store()?.unseal(&self.sealed).map_err(|error| match error {
-            caisson_state::Error::Damaged { .. } => refuse(DAMAGED),
-            other => other.into(),
-        })?;
-        let json = plain.strip_prefix(self.header_line.as_slice()).ok_or_else(|| refuse(DAMAGED))?;
+        let plain = workspace
+            .store()?
+            .unseal(&self.sealed)
+            .map_err(|error| match error {
+                caisson_state::Error::Damaged { .. } => refuse(DAMAGED),
+                other => other.into(),
+            })?;
+        let json = plain
+            .strip_prefix(self.header_line.as_slice())
+            .ok_or_else(|| refuse(DAMAGED))?;
         // The parser's own message could quote a secret.
-        let plan: SavedPlan = caisson_model::stored::from_slice(json)
-            .map_err(|_| refuse("was saved by another release of Caisson; run `caisson plan --out` again"))?;
+        let plan: SavedPlan = caisson_model::stored::from_slice(json).map_err(|_| {
+            refuse("was saved by another release of Caisson; run `caisson plan --out` again")
+        })?;
         if plan.overrides() == workspace.project().overrides() {
             return Ok((workspace, plan));
         }
@@ -113,7 +152,9 @@ fn start_of(file: &mut File) -> io::Result<Vec<u8>> {
 /// An empty file counts as a plan, as `mktemp` makes one.
 fn may_replace(path: &Path) -> io::Result<bool> {
     match fs::metadata(path) {
-        Ok(metadata) => Ok(metadata.is_file() && SIGNATURE.starts_with(&start_of(&mut File::open(path)?)?)),
+        Ok(metadata) => {
+            Ok(metadata.is_file() && SIGNATURE.starts_with(&start_of(&mut File::open(path)?)?))
+        }
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(true),
         Err(error) => Err(error),
     }

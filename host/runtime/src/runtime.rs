@@ -12,7 +12,8 @@ use crate::{Error, Interrupt};
 
 /// Deeply nested values are walked recursively. Pages that are never touched cost nothing.
 pub(crate) const STACK_BYTES: usize = 16 << 20;
-/// The C allocator reserves 64 MiB of address space for each thread, which counts under `ulimit -v`.
+/// The C allocator reserves 64 MiB of address space for each thread, which counts under
+/// `ulimit -v`.
 const MOST_WORKERS: usize = 8;
 const MOST_BLOCKING_THREADS: usize = 16;
 
@@ -67,22 +68,45 @@ struct Shared {
 impl Runtime {
     /// Reads the policy, and writes nothing.
     pub fn new(mut options: Options) -> Result<Self, Error> {
-        options.root =
-            fs::canonicalize(&options.root).map_err(Error::io(format!("open {}", options.root.display())))?;
-        let policy = options.policy.as_ref().map(|file| Policy::load(file, &options.root)).transpose()?.map(Arc::new);
+        options.root = fs::canonicalize(&options.root)
+            .map_err(Error::io(format!("open {}", options.root.display())))?;
+        let policy = options
+            .policy
+            .as_ref()
+            .map(|file| Policy::load(file, &options.root))
+            .transpose()?
+            .map(Arc::new);
         let threads = start_threads().map_err(Error::io("start threads"))?;
         let compiler = Compiler::new(options.cache.clone().outside(&options.root))?;
-        let builtins = caisson_builtins::ALL.iter().filter(|builtin| builtin.name != crate::values::NAME);
+        let builtins = caisson_builtins::ALL
+            .iter()
+            .filter(|builtin| builtin.name != crate::values::NAME);
         let sandbox = Sandbox::new(caisson_sandbox::Options {
             builtins: builtins
-                .map(|each| Builtin { name: each.name, sha256: each.sha256, bytes: each.bytes })
+                .map(|each| Builtin {
+                    name: each.name,
+                    sha256: each.sha256,
+                    bytes: each.bytes,
+                })
                 .collect(),
             policy: policy.clone(),
             log: options.log.clone(),
             ..caisson_sandbox::Options::new(compiler.clone(), options.root.clone())
         });
-        let (handle, threads, interrupt) = (threads.handle().clone(), Some(threads), Interrupt::default());
-        Ok(Self(Arc::new(Shared { options, policy, compiler, sandbox, interrupt, handle, threads })))
+        let (handle, threads, interrupt) = (
+            threads.handle().clone(),
+            Some(threads),
+            Interrupt::default(),
+        );
+        Ok(Self(Arc::new(Shared {
+            options,
+            policy,
+            compiler,
+            sandbox,
+            interrupt,
+            handle,
+            threads,
+        })))
     }
 
     /// With links resolved.
@@ -135,11 +159,18 @@ fn start_threads() -> std::io::Result<tokio::runtime::Runtime> {
         .build()
 }
 
-/// Runs `work` on a thread with stack enough for the deepest input that is allowed, and waits for it.
+/// Runs `work` on a thread with stack enough for the deepest input that is allowed, and waits for
+/// it.
 pub fn with_large_stack<T: Send>(work: impl FnOnce() -> T + Send) -> Result<T, Error> {
     thread::scope(|scope| {
-        let builder = thread::Builder::new().name("caisson".into()).stack_size(4 * STACK_BYTES);
-        let thread = builder.spawn_scoped(scope, work).map_err(Error::io("start a thread"))?;
-        Ok(thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+        let builder = thread::Builder::new()
+            .name("caisson".into())
+            .stack_size(4 * STACK_BYTES);
+        let thread = builder
+            .spawn_scoped(scope, work)
+            .map_err(Error::io("start a thread"))?;
+        Ok(thread
+            .join()
+            .unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
     })
 }

@@ -20,8 +20,13 @@ pub(crate) struct Pending {
 impl Pending {
     pub(crate) fn start(runtime: &Runtime) -> Self {
         let ((sender, starting), compiler) = (oneshot::channel(), runtime.compiler().clone());
-        runtime.handle().spawn_blocking(move || drop(sender.send(start(&compiler))));
-        Self { starting: Some(starting), started: Err(EvaluatorError("the values component did not start".into())) }
+        runtime
+            .handle()
+            .spawn_blocking(move || drop(sender.send(start(&compiler))));
+        Self {
+            starting: Some(starting),
+            started: Err(EvaluatorError("the values component did not start".into())),
+        }
     }
 
     fn ready(&mut self) -> Result<&mut Values, EvaluatorError> {
@@ -33,13 +38,21 @@ impl Pending {
 }
 
 impl Evaluator for Pending {
-    fn evaluate(&mut self, definitions: Vec<Definition>, queries: Vec<Query>) -> Result<Vec<Answer>, EvaluatorError> {
+    fn evaluate(
+        &mut self,
+        definitions: Vec<Definition>,
+        queries: Vec<Query>,
+    ) -> Result<Vec<Answer>, EvaluatorError> {
         self.ready()?.evaluate(definitions, queries)
     }
 
     fn reset(&mut self) -> Result<(), EvaluatorError> {
         // Nothing was defined yet, so there is no need to wait.
-        if self.starting.is_some() { Ok(()) } else { self.ready()?.reset() }
+        if self.starting.is_some() {
+            Ok(())
+        } else {
+            self.ready()?.reset()
+        }
     }
 }
 

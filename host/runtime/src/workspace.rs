@@ -4,8 +4,8 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use caisson_engine::{
-    self as engine, ApplyOptions, ApplyReport, Context, InputError, Machine, Overrides, PlanOptions, Planned, Project,
-    Settings, Status,
+    self as engine, ApplyOptions, ApplyReport, Context, InputError, Machine, Overrides,
+    PlanOptions, Planned, Project, Settings, Status,
 };
 use caisson_model::state::Snapshot;
 use caisson_model::{Diagnostic, Fingerprinter};
@@ -26,11 +26,15 @@ pub struct Workspace {
 }
 
 impl Workspace {
-    /// Mistakes in the stack files are kept, for each command to report together with those that it finds.
+    /// Mistakes in the stack files are kept, for each command to report together with those that it
+    /// finds.
     pub fn open(runtime: &Runtime, overrides: Overrides) -> Result<Self, Error> {
         let disk = Disk::new(runtime, &overrides.value_files);
         let project = Project::load(Box::new(disk.clone()), overrides);
-        let store = project.name().map(|name| store_of(runtime, &project, name)).transpose()?;
+        let store = project
+            .name()
+            .map(|name| store_of(runtime, &project, name))
+            .transpose()?;
         if let Some(file) = store.as_ref().and_then(Store::file) {
             disk.hide_state_file(file);
             // These were read before the state's place was known.
@@ -41,13 +45,26 @@ impl Workspace {
                 }
             }
         }
-        Ok(Self { runtime: runtime.clone(), project: Rc::new(project), store, is_bare: false })
+        Ok(Self {
+            runtime: runtime.clone(),
+            project: Rc::new(project),
+            store,
+            is_bare: false,
+        })
     }
 
     /// Has no stack file and no state, only the values of the overrides.
     pub fn bare(runtime: &Runtime, overrides: Overrides) -> Self {
-        let project = Project::bare(Box::new(Disk::new(runtime, &overrides.value_files)), overrides);
-        Self { runtime: runtime.clone(), project: Rc::new(project), store: None, is_bare: true }
+        let project = Project::bare(
+            Box::new(Disk::new(runtime, &overrides.value_files)),
+            overrides,
+        );
+        Self {
+            runtime: runtime.clone(),
+            project: Rc::new(project),
+            store: None,
+            is_bare: true,
+        }
     }
 
     pub fn runtime(&self) -> &Runtime {
@@ -76,8 +93,16 @@ impl Workspace {
     }
 
     /// An error means that nothing was begun. Whatever happens later is in the report.
-    pub fn apply(&self, options: ApplyOptions, hooks: &mut dyn Hooks) -> Result<ApplyReport, Error> {
-        let command = if options.plan.destroy { "destroy" } else { "apply" };
+    pub fn apply(
+        &self,
+        options: ApplyOptions,
+        hooks: &mut dyn Hooks,
+    ) -> Result<ApplyReport, Error> {
+        let command = if options.plan.destroy {
+            "destroy"
+        } else {
+            "apply"
+        };
         let (mut events, context) = self.lease(command, hooks)?;
         let mut report = events.run(engine::apply(context, options));
         if let Some(error) = events.take_lease_error() {
@@ -124,7 +149,11 @@ impl Workspace {
         Ok(result)
     }
 
-    fn lease<'a>(&'a self, command: &str, hooks: &'a mut dyn Hooks) -> Result<(EventLoop<'a>, Context), Error> {
+    fn lease<'a>(
+        &'a self,
+        command: &str,
+        hooks: &'a mut dyn Hooks,
+    ) -> Result<(EventLoop<'a>, Context), Error> {
         let (store, values) = (self.store()?, Pending::start(&self.runtime));
         let (lease, snapshot) = store.lease(command)?;
         self.wait_out(lease.unsettled_for(), hooks)?;
@@ -139,13 +168,27 @@ impl Workspace {
             return Ok(());
         }
         let seconds = time.as_secs() + 1;
-        hooks.notice(&format!("the last run lost its connection; waiting {seconds} s until its calls must have ended"));
+        hooks.notice(&format!(
+            "the last run lost its connection; waiting {seconds} s until its calls must have ended"
+        ));
         let raised = self.runtime.interrupt().raised();
-        let interrupted = self.runtime.handle().block_on(async { tokio::time::timeout(time, raised).await.is_ok() });
-        if interrupted { Err(engine::Error::Interrupted.into()) } else { Ok(()) }
+        let interrupted = self
+            .runtime
+            .handle()
+            .block_on(async { tokio::time::timeout(time, raised).await.is_ok() });
+        if interrupted {
+            Err(engine::Error::Interrupted.into())
+        } else {
+            Ok(())
+        }
     }
 
-    fn context(&self, values: Pending, snapshot: Snapshot, fingerprinter: Fingerprinter) -> Result<Context, Error> {
+    fn context(
+        &self,
+        values: Pending,
+        snapshot: Snapshot,
+        fingerprinter: Fingerprinter,
+    ) -> Result<Context, Error> {
         let mut settings = Settings::new(random()?, fingerprinter);
         if let Some(parallelism) = self.runtime.options().parallelism {
             settings.parallelism = parallelism.get();
@@ -154,7 +197,12 @@ impl Workspace {
             settings.allow_nonsensitive = policy.allows_nonsensitive();
             settings.confine_secrets = !policy.allows_moving_secrets();
         }
-        Ok(Context { project: self.project.clone(), evaluator: Box::new(values), snapshot, settings })
+        Ok(Context {
+            project: self.project.clone(),
+            evaluator: Box::new(values),
+            snapshot,
+            settings,
+        })
     }
 }
 
@@ -165,7 +213,11 @@ fn store_of(runtime: &Runtime, project: &Project, name: &str) -> Result<Store, E
     }
     let mut options = caisson_state::Options::new(runtime.root(), name);
     options.environment = project.overrides().environment.clone();
-    options.location = given.state.as_deref().or(project.state()).map(str::to_owned);
+    options.location = given
+        .state
+        .as_deref()
+        .or(project.state())
+        .map(str::to_owned);
     options.key = given.key.clone().or(options.key);
     Ok(Store::open(options)?)
 }
@@ -179,7 +231,13 @@ fn random() -> Result<[u8; 32], Error> {
 
 /// Only counts, as the history is not sealed.
 fn verdict(report: &ApplyReport) -> (Outcome, String) {
-    let count = |status| report.actions.iter().filter(|outcome| outcome.status == status).count();
+    let count = |status| {
+        report
+            .actions
+            .iter()
+            .filter(|outcome| outcome.status == status)
+            .count()
+    };
     let (done, skipped) = (count(Status::Success), count(Status::Skipped));
     let refusal = match &report.fatal {
         Some(engine::Error::Protected(_)) => Some("refused by the protected gate"),
@@ -187,7 +245,10 @@ fn verdict(report: &ApplyReport) -> (Outcome, String) {
         Some(engine::Error::Stale(_)) => Some("refused, as the saved plan is stale"),
         _ => None,
     };
-    let counts = format!("{done} done, {} failed, {skipped} skipped", report.actions.len() - done - skipped);
+    let counts = format!(
+        "{done} done, {} failed, {skipped} skipped",
+        report.actions.len() - done - skipped
+    );
     if let Some(refusal) = refusal {
         // The gate also runs before later rounds, when some actions are done already.
         return (Outcome::Abandoned, format!("{counts}; {refusal}"));

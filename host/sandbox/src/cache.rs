@@ -26,12 +26,21 @@ pub struct Cache {
 impl Cache {
     /// `CAISSON_CACHE_DIR`, or else `caisson` in the user's cache folder.
     pub fn from_env() -> Self {
-        let chosen = std::env::var_os("CAISSON_CACHE_DIR").filter(|folder| !folder.is_empty()).map(PathBuf::from);
-        chosen.or_else(|| Some(dirs::cache_dir()?.join("caisson"))).map(Self::at).unwrap_or_default()
+        let chosen = std::env::var_os("CAISSON_CACHE_DIR")
+            .filter(|folder| !folder.is_empty())
+            .map(PathBuf::from);
+        chosen
+            .or_else(|| Some(dirs::cache_dir()?.join("caisson")))
+            .map(Self::at)
+            .unwrap_or_default()
     }
 
     pub fn at(folder: impl AsRef<Path>) -> Self {
-        Self { folder: std::path::absolute(folder).ok().map(|folder| real_path(&folder)) }
+        Self {
+            folder: std::path::absolute(folder)
+                .ok()
+                .map(|folder| real_path(&folder)),
+        }
     }
 
     /// Keeps nothing if the folder is inside the project. Cached code runs outside the
@@ -39,7 +48,11 @@ impl Cache {
     #[must_use]
     pub fn outside(self, project: &Path) -> Self {
         let project = std::path::absolute(project).map(|project| real_path(&project));
-        Self { folder: self.folder.filter(|folder| project.is_ok_and(|project| !folder.starts_with(project))) }
+        Self {
+            folder: self
+                .folder
+                .filter(|folder| project.is_ok_and(|project| !folder.starts_with(project))),
+        }
     }
 
     pub fn folder(&self) -> Option<&Path> {
@@ -47,7 +60,9 @@ impl Cache {
     }
 
     pub(crate) fn entry(&self, shelf: &str, name: &str) -> Option<Entry> {
-        Some(Entry { path: self.folder.as_ref()?.join(shelf).join(name) })
+        Some(Entry {
+            path: self.folder.as_ref()?.join(shelf).join(name),
+        })
     }
 }
 
@@ -68,32 +83,55 @@ impl Entry {
     /// Waits until no other thread or process is making this entry. The turn ends with the file.
     pub(crate) fn take_turn(&self) -> Option<File> {
         self.make_shelf()?;
-        let turn = File::options().append(true).create(true).open(self.path.with_added_extension("lock")).ok()?;
+        let turn = File::options()
+            .append(true)
+            .create(true)
+            .open(self.path.with_added_extension("lock"))
+            .ok()?;
         turn.lock().ok().map(|()| turn)
     }
 
     /// Replaces the entry in one step. Readers check what they load, so nothing is synced.
     pub(crate) fn write(&self, parts: &[&[u8]]) -> Option<()> {
         // Named like the entry, so that one left by a kill is pruned.
-        let mut file = tempfile::NamedTempFile::with_prefix_in(self.path.file_name()?, self.make_shelf()?).ok()?;
-        parts.iter().try_for_each(|part| file.write_all(part)).ok()?;
+        let mut file =
+            tempfile::NamedTempFile::with_prefix_in(self.path.file_name()?, self.make_shelf()?)
+                .ok()?;
+        parts
+            .iter()
+            .try_for_each(|part| file.write_all(part))
+            .ok()?;
         file.persist(&self.path).ok().map(drop)
     }
 
-    /// Deletes the other entries of this shelf that are long unused, and the least recently used while it is too large.
+    /// Deletes the other entries of this shelf that are long unused, and the least recently used
+    /// while it is too large.
     pub(crate) fn prune_others(&self) -> Option<()> {
         let usage = |file: DirEntry| {
             // The folder is the user's choice, so it may hold files of theirs.
-            file.file_name().to_str()?.split_once('-').filter(|(digest, _)| is_digest(digest))?;
+            file.file_name()
+                .to_str()?
+                .split_once('-')
+                .filter(|(digest, _)| is_digest(digest))?;
             let metadata = file.metadata().ok()?;
-            Some((Reverse(metadata.accessed().ok()?.max(metadata.modified().ok()?)), metadata.len(), file.path()))
+            Some((
+                Reverse(metadata.accessed().ok()?.max(metadata.modified().ok()?)),
+                metadata.len(),
+                file.path(),
+            ))
         };
-        let mut files: Vec<_> = fs::read_dir(self.path.parent()?).ok()?.flatten().filter_map(usage).collect();
+        let mut files: Vec<_> = fs::read_dir(self.path.parent()?)
+            .ok()?
+            .flatten()
+            .filter_map(usage)
+            .collect();
         files.sort();
         let mut total = 0;
         for (Reverse(used), size, path) in files {
             total += size;
-            if path != self.path && (total > LARGEST_SHELF || used.elapsed().is_ok_and(|age| age > LONGEST_UNUSED)) {
+            if path != self.path
+                && (total > LARGEST_SHELF || used.elapsed().is_ok_and(|age| age > LONGEST_UNUSED))
+            {
                 fs::remove_file(path).ok();
             }
         }
@@ -102,7 +140,12 @@ impl Entry {
 
     fn make_shelf(&self) -> Option<&Path> {
         let shelf = self.path.parent()?;
-        DirBuilder::new().recursive(true).mode(0o700).create(shelf).ok().map(|()| shelf)
+        DirBuilder::new()
+            .recursive(true)
+            .mode(0o700)
+            .create(shelf)
+            .ok()
+            .map(|()| shelf)
     }
 }
 

@@ -33,14 +33,22 @@ pub enum CompileError {
 
 impl Compiler {
     pub fn new(cache: Cache) -> Result<Self, CompileError> {
-        let engine = Engine::new(&config()).map_err(|error| CompileError::Engine(format!("{error:#}")))?;
+        let engine =
+            Engine::new(&config()).map_err(|error| CompileError::Engine(format!("{error:#}")))?;
         let weak = engine.weak();
         let tick = move || {
-            while weak.upgrade().map(|engine| engine.increment_epoch()).is_some() {
+            while weak
+                .upgrade()
+                .map(|engine| engine.increment_epoch())
+                .is_some()
+            {
                 std::thread::sleep(TICK);
             }
         };
-        let ticker = std::thread::Builder::new().name("epoch".into()).stack_size(256 << 10).spawn(tick);
+        let ticker = std::thread::Builder::new()
+            .name("epoch".into())
+            .stack_size(256 << 10)
+            .spawn(tick);
         ticker.map_err(|error| CompileError::Engine(error.to_string()))?;
         Ok(Self { engine, cache })
     }
@@ -69,8 +77,8 @@ impl Compiler {
         if let Some(component) = entry.as_ref().and_then(|entry| self.load(entry)) {
             return Ok(component);
         }
-        let component =
-            Component::from_binary(&self.engine, bytes).map_err(|error| CompileError::Invalid(format!("{error:#}")))?;
+        let component = Component::from_binary(&self.engine, bytes)
+            .map_err(|error| CompileError::Invalid(format!("{error:#}")))?;
         if let Some(entry) = entry
             && let Ok(code) = component.serialize()
         {
@@ -82,11 +90,17 @@ impl Compiler {
 
     fn entry(&self, sha256: &str) -> Option<Entry> {
         let mut settings = DefaultHasher::new();
-        self.engine.precompile_compatibility_hash().hash(&mut settings);
-        self.cache.entry("code", &format!("{sha256}-{:016x}", settings.finish()))
+        self.engine
+            .precompile_compatibility_hash()
+            .hash(&mut settings);
+        self.cache
+            .entry("code", &format!("{sha256}-{:016x}", settings.finish()))
     }
 
-    #[expect(unsafe_code, reason = "loading native code cannot be checked by the compiler")]
+    #[expect(
+        unsafe_code,
+        reason = "loading native code cannot be checked by the compiler"
+    )]
     fn load(&self, entry: &Entry) -> Option<Component> {
         is_whole(entry.open()?).ok().filter(|whole| *whole)?;
         // SAFETY: only this user can write the file, it ends in the checksum of what `serialize`
@@ -102,19 +116,27 @@ impl Compiler {
 
 fn config() -> Config {
     let mut config = Config::new();
-    config.epoch_interruption(true).wasm_backtrace_max_frames(None).generate_address_map(false);
+    config
+        .epoch_interruption(true)
+        .wasm_backtrace_max_frames(None)
+        .generate_address_map(false);
     if cfg!(target_os = "linux") {
         // Only profilers read it, and registering it slows every load.
         config.native_unwind_info(false);
     }
-    // Reserving 4 GiB for each memory spares the guest its bounds checks, but fails under `ulimit -v`.
+    // Reserving 4 GiB for each memory spares the guest its bounds checks, but fails under
+    // `ulimit -v`.
     if getrlimit(Resource::As).current.is_some() {
-        config.memory_reservation(0).memory_guard_size(64 << 10).memory_reservation_for_growth(16 << 20);
+        config
+            .memory_reservation(0)
+            .memory_guard_size(64 << 10)
+            .memory_reservation_for_growth(16 << 20);
     }
     config
 }
 
-/// Whether the file ends in the CRC-32 of the rest. That finds damage at a tenth of a digest's cost.
+/// Whether the file ends in the CRC-32 of the rest. That finds damage at a tenth of a digest's
+/// cost.
 fn is_whole(file: File) -> io::Result<bool> {
     let mut expected = [0; 4];
     let length = file.metadata()?.len().saturating_sub(expected.len() as u64);

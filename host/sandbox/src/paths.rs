@@ -7,12 +7,16 @@ use std::path::{Component, Path, PathBuf};
 pub(crate) fn real_path(path: &Path) -> PathBuf {
     fs::canonicalize(path).unwrap_or_else(|_| match (path.parent(), path.file_name()) {
         (Some(parent), Some(name)) => real_path(parent).join(name),
-        (Some(parent), None) => real_path(parent).parent().unwrap_or(Path::new("/")).to_owned(),
+        (Some(parent), None) => real_path(parent)
+            .parent()
+            .unwrap_or(Path::new("/"))
+            .to_owned(),
         (None, _) => path.to_owned(),
     })
 }
 
-/// Where a path leads, and each link on the way, since swapping a link is as good as rewriting the file.
+/// Where a path leads, and each link on the way, since swapping a link is as good as rewriting the
+/// file.
 pub(crate) fn places(path: &Path) -> Vec<PathBuf> {
     let links = path.ancestors().filter(|step| step.is_symlink());
     let links = links.filter_map(|link| Some(real_path(link.parent()?).join(link.file_name()?)));

@@ -67,22 +67,46 @@ struct Ceiling {
 impl Policy {
     /// Reads the policy for the stack in the folder `root`.
     pub fn load(file: &Path, root: &Path) -> Result<Self, PolicyError> {
-        let unusable = |why: String| PolicyError::Unusable { file: file.to_owned(), why };
-        let root = root.canonicalize().map_err(|error| unusable(format!("{}: {error}", root.display())))?;
+        let unusable = |why: String| PolicyError::Unusable {
+            file: file.to_owned(),
+            why,
+        };
+        let root = root
+            .canonicalize()
+            .map_err(|error| unusable(format!("{}: {error}", root.display())))?;
         let text = settings_file::read_text(file).map_err(|error| unusable(error.to_string()))?;
         let file = std::path::absolute(file).map_err(|error| unusable(error.to_string()))?;
         if places(&file).iter().any(|place| place.starts_with(&root)) {
-            return Err(unusable("it is inside the stack's folder, where the stack's author can change it".into()));
+            return Err(unusable(
+                "it is inside the stack's folder, where the stack's author can change it".into(),
+            ));
         }
-        let rules: Rules = settings_file::parse_yaml(&text).map_err(|YamlMistake { line, problem }| match line {
-            Some(line) => unusable(format!("line {line}: {problem}")),
-            None => unusable(problem),
-        })?;
-        for Spanned { value: ceiling, referenced, .. } in &rules.drivers {
-            let place = format!("line {}: driver {}", referenced.line(), quoted(&ceiling.source));
-            ceiling.validate().map_err(|why| unusable(format!("{place}: {why}")))?;
+        let rules: Rules = settings_file::parse_yaml(&text).map_err(
+            |YamlMistake { line, problem }| match line {
+                Some(line) => unusable(format!("line {line}: {problem}")),
+                None => unusable(problem),
+            },
+        )?;
+        for Spanned {
+            value: ceiling,
+            referenced,
+            ..
+        } in &rules.drivers
+        {
+            let place = format!(
+                "line {}: driver {}",
+                referenced.line(),
+                quoted(&ceiling.source)
+            );
+            ceiling
+                .validate()
+                .map_err(|why| unusable(format!("{place}: {why}")))?;
         }
-        Ok(Self { file: real_path(&file), root, rules })
+        Ok(Self {
+            file: real_path(&file),
+            root,
+            rules,
+        })
     }
 
     pub fn file(&self) -> &Path {
@@ -100,36 +124,64 @@ impl Policy {
 
     /// For a variable that the stack lists under `variables`.
     pub fn check_variable(&self, name: &str) -> Result<(), PolicyError> {
-        let listed = self.rules.variables.iter().any(|pattern| fits(pattern, name));
-        self.require(listed, || format!("reading the variable {}; it is not under `variables`", quoted(name)))
+        let listed = self
+            .rules
+            .variables
+            .iter()
+            .any(|pattern| fits(pattern, name));
+        self.require(listed, || {
+            format!(
+                "reading the variable {}; it is not under `variables`",
+                quoted(name)
+            )
+        })
     }
 
     /// For a variable that the stack names under a driver's `credentials`.
     pub fn check_credential_variable(&self, name: &str) -> Result<(), PolicyError> {
-        self.require(self.stand_in(name).is_some() || self.check_variable(name).is_ok(), || {
-            format!("reading the variable {}; no entry under a driver's `credentials` uses it", quoted(name))
-        })
+        self.require(
+            self.stand_in(name).is_some() || self.check_variable(name).is_ok(),
+            || {
+                format!(
+                    "reading the variable {}; no entry under a driver's `credentials` uses it",
+                    quoted(name)
+                )
+            },
+        )
     }
 
-    /// What to give the stack in place of a variable that the policy's credentials use. With the value itself, a
-    /// stack could make its credential right or wrong by a guess at that value, and read the answer off the plan.
+    /// What to give the stack in place of a variable that the policy's credentials use. With the
+    /// value itself, a stack could make its credential right or wrong by a guess at that value, and
+    /// read the answer off the plan.
     pub fn stand_in(&self, name: &str) -> Option<String> {
         let mention = format!("${{{name}}}");
-        let mut entries = self.rules.drivers.iter().flat_map(|ceiling| &ceiling.value.credentials);
-        entries.any(|entry| entry.to_string().contains(&mention)).then_some(mention)
+        let mut entries = self
+            .rules
+            .drivers
+            .iter()
+            .flat_map(|ceiling| &ceiling.value.credentials);
+        entries
+            .any(|entry| entry.to_string().contains(&mention))
+            .then_some(mention)
     }
 
     /// Puts the values in place of the stand-ins in one of the stack's credentials.
     pub(crate) fn fill_in(&self, entry: &mut Value, variables: &Variables) {
         fn visit(json: &mut Json, value_of: &impl Fn(&str) -> Option<String>) {
             match json {
-                Json::Object(entries) => entries.values_mut().for_each(|inner| visit(inner, value_of)),
-                Json::String(text) => *text = expand(text, value_of).unwrap_or_else(|| text.clone()),
+                Json::Object(entries) => entries
+                    .values_mut()
+                    .for_each(|inner| visit(inner, value_of)),
+                Json::String(text) => {
+                    *text = expand(text, value_of).unwrap_or_else(|| text.clone())
+                }
                 _ => {}
             }
         }
         let mut json = entry.to_revealed_json();
-        visit(&mut json, &|name| self.stand_in(name).and_then(|_| variables(name)));
+        visit(&mut json, &|name| {
+            self.stand_in(name).and_then(|_| variables(name))
+        });
         *entry = json.into();
     }
 
@@ -140,23 +192,45 @@ impl Policy {
         let own = real
             .strip_prefix(&self.root)
             .is_ok_and(|inside| !inside.iter().any(|name| name.eq_ignore_ascii_case(".git")));
-        let listed = self.rules.files.iter().any(|allowed| real.starts_with(self.place(allowed)));
-        self.require(own || listed, || format!("reading {}; it is not under `files`", quoted(&real.to_string_lossy())))
+        let listed = self
+            .rules
+            .files
+            .iter()
+            .any(|allowed| real.starts_with(self.place(allowed)));
+        self.require(own || listed, || {
+            format!(
+                "reading {}; it is not under `files`",
+                quoted(&real.to_string_lossy())
+            )
+        })
     }
 
     /// For the stack's own `state` key. The location is not repeated, as it may hold a password.
     pub fn check_state(&self, location: &str) -> Result<(), PolicyError> {
         let listed = self.rules.state.iter().any(|allowed| allowed == location);
-        self.require(listed, || "this stack's `state`; list it under `state`, or pass `--state`".into())
+        self.require(listed, || {
+            "this stack's `state`; list it under `state`, or pass `--state`".into()
+        })
     }
 
     /// The digest is left out while the code has not been read.
-    pub(crate) fn check_driver(&self, source: &DriverSource, digest: Option<&str>) -> Result<(), PolicyError> {
+    pub(crate) fn check_driver(
+        &self,
+        source: &DriverSource,
+        digest: Option<&str>,
+    ) -> Result<(), PolicyError> {
         let name = quoted(&source.location);
         let listed = self.ceilings(source, None).next().is_some();
-        self.require(listed, || format!("the driver {name}; it is not under `drivers`"))?;
+        self.require(listed, || {
+            format!("the driver {name}; it is not under `drivers`")
+        })?;
         let pinned = self.ceilings(source, digest).next().is_some();
-        self.require(pinned, || format!("the driver {name} with the digest {}", digest.unwrap_or_default()))
+        self.require(pinned, || {
+            format!(
+                "the driver {name} with the digest {}",
+                digest.unwrap_or_default()
+            )
+        })
     }
 
     /// One entry must admit the whole setup, so that a stack cannot join the rights of two.
@@ -167,18 +241,37 @@ impl Policy {
         variables: &Variables,
     ) -> Result<(), PolicyError> {
         self.check_driver(&setup.source, Some(digest))?;
-        let excesses = self.ceilings(&setup.source, Some(digest)).map(|ceiling| self.excess(ceiling, setup, variables));
+        let excesses = self
+            .ceilings(&setup.source, Some(digest))
+            .map(|ceiling| self.excess(ceiling, setup, variables));
         let least = excesses.min_by_key(Vec::len).unwrap_or_default();
-        self.require(least.is_empty(), || format!("driver `{}` to have {}", setup.name, least.join(", ")))
+        self.require(least.is_empty(), || {
+            format!("driver `{}` to have {}", setup.name, least.join(", "))
+        })
     }
 
-    fn ceilings(&self, source: &DriverSource, digest: Option<&str>) -> impl Iterator<Item = &Ceiling> {
+    fn ceilings(
+        &self,
+        source: &DriverSource,
+        digest: Option<&str>,
+    ) -> impl Iterator<Item = &Ceiling> {
         let is_file = |location: &str| !is_builtin_name(location) && !location.contains("://");
-        self.rules.drivers.iter().map(|ceiling| &ceiling.value).filter(move |ceiling| {
-            let (ours, theirs) = (ceiling.source.as_str(), source.location.as_str());
-            let same_file = is_file(ours) && is_file(theirs) && normalise(ours.as_ref()) == normalise(theirs.as_ref());
-            (ours == theirs || same_file) && ceiling.sha256.as_deref().zip(digest).is_none_or(|(pin, held)| pin == held)
-        })
+        self.rules
+            .drivers
+            .iter()
+            .map(|ceiling| &ceiling.value)
+            .filter(move |ceiling| {
+                let (ours, theirs) = (ceiling.source.as_str(), source.location.as_str());
+                let same_file = is_file(ours)
+                    && is_file(theirs)
+                    && normalise(ours.as_ref()) == normalise(theirs.as_ref());
+                (ours == theirs || same_file)
+                    && ceiling
+                        .sha256
+                        .as_deref()
+                        .zip(digest)
+                        .is_none_or(|(pin, held)| pin == held)
+            })
     }
 
     /// Everything in the setup that goes beyond the ceiling.
@@ -186,14 +279,24 @@ impl Policy {
         let (most, asked) = (&ceiling.allow, &setup.grants);
         let within = |allowed: &[String], folder: &String| {
             let real = real_path(&normalise(&self.root.join(folder)));
-            allowed.iter().any(|allowed| real.starts_with(self.place(allowed)))
+            allowed
+                .iter()
+                .any(|allowed| real.starts_with(self.place(allowed)))
         };
-        let prefixes: Vec<_> = most.http.iter().filter_map(|prefix| UrlPrefix::parse(prefix).ok()).collect();
-        let covered =
-            |url: &String| UrlPrefix::parse(url).is_ok_and(|url| prefixes.iter().any(|most| most.includes(&url)));
-        let probes = |rule: &HttpRule| most.http_probe.contains(rule) || most.http_read.contains(rule);
+        let prefixes: Vec<_> = most
+            .http
+            .iter()
+            .filter_map(|prefix| UrlPrefix::parse(prefix).ok())
+            .collect();
+        let covered = |url: &String| {
+            UrlPrefix::parse(url).is_ok_and(|url| prefixes.iter().any(|most| most.includes(&url)))
+        };
+        let probes =
+            |rule: &HttpRule| most.http_probe.contains(rule) || most.http_read.contains(rule);
         let beyond = Grants {
-            read: except(&asked.read, |folder| within(&most.read, folder) || within(&most.write, folder)),
+            read: except(&asked.read, |folder| {
+                within(&most.read, folder) || within(&most.write, folder)
+            }),
             write: except(&asked.write, |folder| within(&most.write, folder)),
             http: except(&asked.http, covered),
             http_read: except(&asked.http_read, |rule| most.http_read.contains(rule)),
@@ -203,39 +306,68 @@ impl Policy {
         let mut excess: Vec<_> = beyond.lines().iter().map(|line| quoted(line)).collect();
         for (number, entry) in (1..).zip(&setup.credentials) {
             let entry = entry.to_revealed_json();
-            if !ceiling.credentials.iter().any(|allowed| is_same_entry(allowed, &entry, variables)) {
-                excess.push(format!("its credential {number}, which is not one that the policy spells out"));
+            if !ceiling
+                .credentials
+                .iter()
+                .any(|allowed| is_same_entry(allowed, &entry, variables))
+            {
+                excess.push(format!(
+                    "its credential {number}, which is not one that the policy spells out"
+                ));
             }
         }
         let usual = DriverLimits::default();
-        if setup.limits.memory_bytes > ceiling.memory_mib.map_or(usual.memory_bytes, |mib| mib.saturating_mul(1 << 20))
+        if setup.limits.memory_bytes
+            > ceiling
+                .memory_mib
+                .map_or(usual.memory_bytes, |mib| mib.saturating_mul(1 << 20))
         {
             excess.push("more memory than `memoryMiB`".into());
         }
-        if setup.limits.call_ms > ceiling.timeout_seconds.map_or(usual.call_ms, |seconds| seconds.saturating_mul(1000))
+        if setup.limits.call_ms
+            > ceiling
+                .timeout_seconds
+                .map_or(usual.call_ms, |seconds| seconds.saturating_mul(1000))
         {
             excess.push("more time than `timeoutSeconds`".into());
         }
         excess
     }
 
-    /// Where a path in the policy leads. Links inside the project are the stack's, so they are not followed.
+    /// Where a path in the policy leads. Links inside the project are the stack's, so they are not
+    /// followed.
     fn place(&self, path: &str) -> PathBuf {
         let place = normalise(&self.root.join(path));
-        if place.starts_with(&self.root) || Path::new(path).is_relative() { place } else { real_path(&place) }
+        if place.starts_with(&self.root) || Path::new(path).is_relative() {
+            place
+        } else {
+            real_path(&place)
+        }
     }
 
     fn require(&self, allowed: bool, what: impl FnOnce() -> String) -> Result<(), PolicyError> {
-        if allowed { Ok(()) } else { Err(PolicyError::Refused { file: self.file.clone(), what: what() }) }
+        if allowed {
+            Ok(())
+        } else {
+            Err(PolicyError::Refused {
+                file: self.file.clone(),
+                what: what(),
+            })
+        }
     }
 }
 
 impl Ceiling {
     fn validate(&self) -> Result<(), String> {
         match &self.sha256 {
-            Some(pin) if !is_digest(pin) => return Err("`sha256` must be 64 lower-case hex digits".into()),
+            Some(pin) if !is_digest(pin) => {
+                return Err("`sha256` must be 64 lower-case hex digits".into());
+            }
             None if !is_builtin_name(&self.source) => {
-                return Err("only a built-in can go without `sha256`; copy the digest from the stack file".into());
+                return Err(
+                    "only a built-in can go without `sha256`; copy the digest from the stack file"
+                        .into(),
+                );
             }
             _ => {}
         }
@@ -245,18 +377,27 @@ impl Ceiling {
 }
 
 fn except<T: Clone>(entries: &[T], allowed: impl Fn(&T) -> bool) -> Vec<T> {
-    entries.iter().filter(|entry| !allowed(entry)).cloned().collect()
+    entries
+        .iter()
+        .filter(|entry| !allowed(entry))
+        .cloned()
+        .collect()
 }
 
 /// Whole entries are compared, since a list of destinations would let one secret go to another's.
 fn is_same_entry(allowed: &Json, entry: &Json, variables: &Variables) -> bool {
     match (allowed, entry) {
         (Json::Object(allowed), Json::Object(entry)) => {
-            let same =
-                |(key, allowed)| entry.get::<String>(key).is_some_and(|held| is_same_entry(allowed, held, variables));
+            let same = |(key, allowed)| {
+                entry
+                    .get::<String>(key)
+                    .is_some_and(|held| is_same_entry(allowed, held, variables))
+            };
             allowed.len() == entry.len() && allowed.iter().all(same)
         }
-        (Json::String(allowed), Json::String(entry)) => expand(allowed, &**variables).as_ref() == Some(entry),
+        (Json::String(allowed), Json::String(entry)) => {
+            expand(allowed, &**variables).as_ref() == Some(entry)
+        }
         _ => allowed == entry,
     }
 }

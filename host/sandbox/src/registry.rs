@@ -1,7 +1,7 @@
 //! Pulls a Wasm artifact from an OCI registry.
 //!
-//! The requests are made here because a registry names further servers, for tokens and for blobs, and
-//! an OCI library's own client would reach those without the guard on metadata addresses.
+//! The requests are made here because a registry names further servers, for tokens and for blobs,
+//! and an OCI library's own client would reach those without the guard on metadata addresses.
 
 use oci_spec::distribution::Reference;
 use reqwest::header::{ACCEPT, AUTHORIZATION, HeaderMap, HeaderValue, WWW_AUTHENTICATE};
@@ -17,10 +17,14 @@ use crate::text::quoted;
 use crate::{Options, sha256};
 
 /// The layer type of the standard Wasm artifact, then the one that came before it.
-const LAYER_TYPES: [&str; 2] = ["application/wasm", "application/vnd.wasm.content.layer.v1+wasm"];
+const LAYER_TYPES: [&str; 2] = [
+    "application/wasm",
+    "application/vnd.wasm.content.layer.v1+wasm",
+];
 /// Images and indexes too, since a registry would otherwise call them missing.
 const MANIFEST_TYPES: &str = "application/vnd.oci.image.manifest.v1+json, application/vnd.oci.image.index.v1+json, \
-    application/vnd.docker.distribution.manifest.v2+json, application/vnd.docker.distribution.manifest.list.v2+json";
+     application/vnd.docker.distribution.manifest.v2+json, \
+     application/vnd.docker.distribution.manifest.list.v2+json";
 const NOT_WASM: &str = "it is not a Wasm artifact, which has one layer of type `application/wasm`";
 
 #[derive(Deserialize)]
@@ -40,7 +44,10 @@ pub(crate) async fn pull(reference: &Reference, options: &Options) -> Result<Vec
     let version = reference.digest().or(reference.tag()).unwrap_or("latest");
     let manifest = repository.get("manifests", version).await?;
     let manifest: Manifest = serde_json::from_slice(&manifest).map_err(|_| NOT_WASM)?;
-    let mut layers = manifest.layers.iter().filter(|layer| LAYER_TYPES.contains(&layer.media_type.as_str()));
+    let mut layers = manifest
+        .layers
+        .iter()
+        .filter(|layer| LAYER_TYPES.contains(&layer.media_type.as_str()));
     match (layers.next(), layers.next()) {
         (Some(layer), None) if layer.digest.strip_prefix("sha256:").is_some_and(is_digest) => {
             repository.get("blobs", &layer.digest).await
@@ -63,13 +70,19 @@ struct Repository<'a> {
 
 impl<'a> Repository<'a> {
     fn new(reference: &'a Reference, options: &Options) -> Result<Self, String> {
-        let at =
-            |scheme| Url::parse(&format!("{scheme}://{}", reference.resolve_registry())).map_err(|e| e.to_string());
+        let at = |scheme| {
+            Url::parse(&format!("{scheme}://{}", reference.resolve_registry()))
+                .map_err(|e| e.to_string())
+        };
         let login = RegistryLogin::read(reference.registry(), options.surroundings());
         Ok(Self {
             reference,
             clients: Clients::anonymous(options.metadata_guard()),
-            registry: at(if net::is_loopback(&at("https")?) { "http" } else { "https" })?,
+            registry: at(if net::is_loopback(&at("https")?) {
+                "http"
+            } else {
+                "https"
+            })?,
             login_problem: login.as_ref().err().cloned(),
             login: login.unwrap_or_default(),
             authorization: None,
@@ -79,43 +92,65 @@ impl<'a> Repository<'a> {
     /// `name` is a tag or a digest.
     async fn get(&mut self, kind: &str, name: &str) -> Result<Vec<u8>, String> {
         let mut url = self.registry.clone();
-        url.set_path(&format!("/v2/{}/{kind}/{name}", self.reference.repository()));
+        url.set_path(&format!(
+            "/v2/{}/{kind}/{name}",
+            self.reference.repository()
+        ));
         let mut response = self.send(url.clone(), self.authorization.clone()).await?;
         // A server that a redirect led to has no claim on the login.
-        if response.status() == StatusCode::UNAUTHORIZED && response.url().origin() == url.origin() {
+        if response.status() == StatusCode::UNAUTHORIZED && response.url().origin() == url.origin()
+        {
             self.authorization = self.answer(response.headers()).await?;
             response = self.send(url, self.authorization.clone()).await?;
         }
         let bytes = self.content(response).await?;
         match name.strip_prefix("sha256:") {
-            Some(digest) if sha256(&bytes) != digest => Err(format!("the registry sent other bytes than {name}")),
+            Some(digest) if sha256(&bytes) != digest => {
+                Err(format!("the registry sent other bytes than {name}"))
+            }
             _ => Ok(bytes),
         }
     }
 
     async fn send(&self, url: Url, authorization: Option<HeaderValue>) -> Result<Response, String> {
-        let mut headers = HeaderMap::from_iter([(ACCEPT, HeaderValue::from_static(MANIFEST_TYPES))]);
+        let mut headers =
+            HeaderMap::from_iter([(ACCEPT, HeaderValue::from_static(MANIFEST_TYPES))]);
         headers.extend(authorization.map(|value| (AUTHORIZATION, value)));
         self.clients.download(url, headers).await
     }
 
     /// Meets a challenge with a token from the server that it names, or else with the login itself.
     async fn answer(&self, headers: &HeaderMap) -> Result<Option<HeaderValue>, String> {
-        let mut challenges = headers.get_all(WWW_AUTHENTICATE).iter().filter_map(|value| value.to_str().ok());
-        let Some(challenge) = challenges.find(|challenge| challenge.to_lowercase().starts_with("bearer ")) else {
+        let mut challenges = headers
+            .get_all(WWW_AUTHENTICATE)
+            .iter()
+            .filter_map(|value| value.to_str().ok());
+        let Some(challenge) =
+            challenges.find(|challenge| challenge.to_lowercase().starts_with("bearer "))
+        else {
             return Ok(self.login.basic.clone());
         };
         if self.login.bearer.is_some() {
             return Ok(self.login.bearer.clone());
         }
         let realm = parameter(challenge, "realm").unwrap_or_default();
-        let url = Url::parse(realm).ok().filter(|url| net::may_lead_to(&self.registry, url));
-        let url = url.ok_or_else(|| format!("the registry's token server {} is not HTTPS", quoted(realm)))?;
-        let reply = self.content(self.ask_for_token(url, parameter(challenge, "service")).await?).await?;
+        let url = Url::parse(realm)
+            .ok()
+            .filter(|url| net::may_lead_to(&self.registry, url));
+        let url = url
+            .ok_or_else(|| format!("the registry's token server {} is not HTTPS", quoted(realm)))?;
+        let reply = self
+            .content(
+                self.ask_for_token(url, parameter(challenge, "service"))
+                    .await?,
+            )
+            .await?;
         let reply: Json = serde_json::from_slice(&reply).unwrap_or_default();
         let token = reply["token"].as_str().or(reply["access_token"].as_str());
         let token = token.and_then(|token| HeaderValue::try_from(format!("Bearer {token}")).ok());
-        token.map(Some).ok_or_else(|| "the registry's token server gave no token".into())
+        token
+            .map(Some)
+            .ok_or_else(|| "the registry's token server gave no token".into())
     }
 
     async fn ask_for_token(&self, mut url: Url, service: Option<&str>) -> Result<Response, String> {
@@ -123,17 +158,31 @@ impl<'a> Repository<'a> {
         let mut fields = vec![("scope", scope.as_str())];
         fields.extend(service.map(|service| ("service", service)));
         if let Some(token) = &self.login.identity_token {
-            let grant = [("grant_type", "refresh_token"), ("refresh_token", token), ("client_id", "caisson")];
-            let form =
-                form_urlencoded::Serializer::new(String::new()).extend_pairs(&fields).extend_pairs(grant).finish();
+            let grant = [
+                ("grant_type", "refresh_token"),
+                ("refresh_token", token),
+                ("client_id", "caisson"),
+            ];
+            let form = form_urlencoded::Serializer::new(String::new())
+                .extend_pairs(&fields)
+                .extend_pairs(grant)
+                .finish();
             let response = self.clients.post_form(&url, form).await?;
             // A token server without OAuth has only the GET.
-            if !matches!(response.status(), StatusCode::NOT_FOUND | StatusCode::METHOD_NOT_ALLOWED) {
+            if !matches!(
+                response.status(),
+                StatusCode::NOT_FOUND | StatusCode::METHOD_NOT_ALLOWED
+            ) {
                 return Ok(response);
             }
         }
         url.query_pairs_mut().extend_pairs(fields);
-        let headers = self.login.basic.iter().map(|login| (AUTHORIZATION, login.clone())).collect();
+        let headers = self
+            .login
+            .basic
+            .iter()
+            .map(|login| (AUTHORIZATION, login.clone()))
+            .collect();
         self.clients.download(url, headers).await
     }
 
@@ -145,11 +194,17 @@ impl<'a> Repository<'a> {
         let reply: Json = serde_json::from_slice(&bytes).unwrap_or_default();
         let mut message = format!("the registry answered {status}");
         // The second and third are how OAuth gives an error.
-        let reasons = [&reply["errors"][0]["message"], &reply["error_description"], &reply["error"]];
+        let reasons = [
+            &reply["errors"][0]["message"],
+            &reply["error_description"],
+            &reply["error"],
+        ];
         if let Some(reason) = reasons.into_iter().find_map(Json::as_str) {
             message += &format!(": {}", self.login.scrubber().text(reason));
         }
-        if matches!(status, StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN) || reply["error"] == "invalid_grant" {
+        if matches!(status, StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN)
+            || reply["error"] == "invalid_grant"
+        {
             message += &format!("; {}", self.login_advice());
         }
         Err(message)
@@ -159,7 +214,8 @@ impl<'a> Repository<'a> {
         match &self.login_problem {
             Some(problem) => problem,
             None if self.login.is_empty() => {
-                "if it is private, `docker login` must store a login in config.json, not in a credential helper"
+                "if it is private, `docker login` must store a login in config.json, not in a \
+                 credential helper"
             }
             None => "if the stored login has expired, run `docker login` again",
         }
@@ -168,6 +224,11 @@ impl<'a> Repository<'a> {
 
 /// One value of a challenge such as `Bearer realm="https://a.test/token",service=a.test`.
 fn parameter<'a>(challenge: &'a str, name: &str) -> Option<&'a str> {
-    let (_, rest) = [' ', ','].iter().find_map(|before| challenge.split_once(&format!("{before}{name}=")))?;
-    rest.strip_prefix('"').map_or_else(|| rest.split([',', ' ']).next(), |inside| inside.split('"').next())
+    let (_, rest) = [' ', ',']
+        .iter()
+        .find_map(|before| challenge.split_once(&format!("{before}{name}=")))?;
+    rest.strip_prefix('"').map_or_else(
+        || rest.split([',', ' ']).next(),
+        |inside| inside.split('"').next(),
+    )
 }

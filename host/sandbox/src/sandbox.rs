@@ -35,7 +35,8 @@ pub struct Options {
     pub builtins: Vec<Builtin>,
     pub policy: Option<Arc<Policy>>,
     pub log: LogSink,
-    /// Where the host looks for `KUBECONFIG`, `AWS_PROFILE`, `HOME` and the like. No driver sees it.
+    /// Where the host looks for `KUBECONFIG`, `AWS_PROFILE`, `HOME` and the like. No driver sees
+    /// it.
     pub variables: Variables,
 }
 
@@ -43,11 +44,21 @@ impl Options {
     /// No built-ins, no policy, a silent log and the process's environment.
     pub fn new(compiler: Compiler, root: impl Into<PathBuf>) -> Self {
         let variables = Arc::new(|name: &str| std::env::var(name).ok());
-        Self { compiler, root: root.into(), builtins: Vec::new(), policy: None, log: Arc::new(drop), variables }
+        Self {
+            compiler,
+            root: root.into(),
+            builtins: Vec::new(),
+            policy: None,
+            log: Arc::new(drop),
+            variables,
+        }
     }
 
     pub(crate) fn surroundings(&self) -> Surroundings<'_> {
-        Surroundings { root: &self.root, variables: &self.variables }
+        Surroundings {
+            root: &self.root,
+            variables: &self.variables,
+        }
     }
 
     pub(crate) fn metadata_guard(&self) -> MetadataGuard {
@@ -70,8 +81,14 @@ impl Sandbox {
     pub fn new(mut options: Options) -> Self {
         options.root = real_path(&std::path::absolute(&options.root).unwrap_or(options.root));
         let mut protected = Protected::new(&options.root);
-        let inputs = [options.compiler.cache().folder(), options.policy.as_deref().map(Policy::file)];
-        inputs.into_iter().flatten().for_each(|input| protected.add_input(input));
+        let inputs = [
+            options.compiler.cache().folder(),
+            options.policy.as_deref().map(Policy::file),
+        ];
+        inputs
+            .into_iter()
+            .flatten()
+            .for_each(|input| protected.add_input(input));
         Self(Arc::new(Shared {
             options,
             protected: Mutex::new(protected),
@@ -80,26 +97,36 @@ impl Sandbox {
         }))
     }
 
-    /// Names a file or folder that the stack is read from. From now on no `write` grant may cover it.
+    /// Names a file or folder that the stack is read from. From now on no `write` grant may cover
+    /// it.
     pub fn protect_input(&self, path: &Path) {
         self.protected().add_input(&self.0.options.root.join(path));
     }
 
     /// Names a file that, like `.caisson/`, no grant may cover.
     pub fn protect_private(&self, path: &Path) {
-        self.protected().add_private(&self.0.options.root.join(path));
+        self.protected()
+            .add_private(&self.0.options.root.join(path));
     }
 
-    /// Gets a driver's bytes without running them. Unlike [`Sandbox::load`], it takes an unpinned URL.
+    /// Gets a driver's bytes without running them. Unlike [`Sandbox::load`], it takes an unpinned
+    /// URL.
     pub async fn fetch(&self, source: &DriverSource) -> Result<Fetched, DriverError> {
         let options = &self.0.options;
-        let permit = |digest| options.policy.iter().try_for_each(|policy| policy.check_driver(source, digest));
+        let permit = |digest| {
+            options
+                .policy
+                .iter()
+                .try_for_each(|policy| policy.check_driver(source, digest))
+        };
         let origin = Origin::of(source, options).map_err(|why| unloadable(source, why))?;
         permit(source.sha256.as_deref())?;
         if let Origin::File(path) = &origin {
             self.protect_input(path);
         }
-        let fetched = source::fetch(&origin, source, options).await.map_err(|why| unloadable(source, why))?;
+        let fetched = source::fetch(&origin, source, options)
+            .await
+            .map_err(|why| unloadable(source, why))?;
         permit(Some(&fetched.sha256))?;
         Ok(fetched)
     }
@@ -108,32 +135,61 @@ impl Sandbox {
     pub async fn load(&self, source: &DriverSource) -> Result<DriverCode, DriverError> {
         let origin = Origin::of(source, &self.0.options).map_err(|why| unloadable(source, why))?;
         if origin.is_remote() && source.sha256.is_none() {
-            return Err(unloadable(source, "a URL needs `sha256`; `caisson driver add` works it out"));
+            return Err(unloadable(
+                source,
+                "a URL needs `sha256`; `caisson driver add` works it out",
+            ));
         }
         let fetched = self.fetch(source).await?;
         let (sandbox, digest) = (self.clone(), fetched.sha256.clone());
         let link = move || {
             let compiler = &sandbox.0.options.compiler;
-            let component = compiler.component(&fetched.sha256, &fetched.bytes).map_err(|error| error.to_string())?;
-            DriverCode::link(sandbox.0.linker.get_or_init(|| host::linker(compiler.engine())), &component)
+            let component = compiler
+                .component(&fetched.sha256, &fetched.bytes)
+                .map_err(|error| error.to_string())?;
+            DriverCode::link(
+                sandbox
+                    .0
+                    .linker
+                    .get_or_init(|| host::linker(compiler.engine())),
+                &component,
+            )
         };
-        let linked = tokio::task::spawn_blocking(link).await.unwrap_or_else(|panic| Err(panic.to_string()));
+        let linked = tokio::task::spawn_blocking(link)
+            .await
+            .unwrap_or_else(|panic| Err(panic.to_string()));
         let access = Access::none(&source.location, self.0.options.log.clone());
         let built_in = matches!(origin, Origin::Builtin(_));
-        DriverCode::describe(linked.map_err(|why| unloadable(source, why))?, digest, built_in, access).await
+        DriverCode::describe(
+            linked.map_err(|why| unloadable(source, why))?,
+            digest,
+            built_in,
+            access,
+        )
+        .await
     }
 
-    /// Checks the policy, the grants and the credentials. The driver itself first runs at its first call.
+    /// Checks the policy, the grants and the credentials. The driver itself first runs at its first
+    /// call.
     ///
     /// With [`Rights::Write`] this makes the folders granted for writing.
     pub fn open(&self, code: &DriverCode, mut setup: DriverSetup) -> Result<Driver, DriverError> {
         let options = &self.0.options;
         if let Some(policy) = &options.policy {
-            setup.credentials.iter_mut().for_each(|entry| policy.fill_in(entry, &options.variables));
+            setup
+                .credentials
+                .iter_mut()
+                .for_each(|entry| policy.fill_in(entry, &options.variables));
             policy.check_setup(&setup, &code.loaded().digest, &options.variables)?;
         }
-        let invalid = |why| DriverError::new(ErrorKind::Invalid, format!("driver `{}`: {why}", setup.name));
-        let folders = Folders::new(&options.root, &setup.grants, &self.protected()).map_err(invalid)?;
+        let invalid = |why| {
+            DriverError::new(
+                ErrorKind::Invalid,
+                format!("driver `{}`: {why}", setup.name),
+            )
+        };
+        let folders =
+            Folders::new(&options.root, &setup.grants, &self.protected()).map_err(invalid)?;
         let metadata = options.metadata_guard();
         let mut secrets = Secrets::default();
         secrets.add(&setup.config);
@@ -144,8 +200,13 @@ impl Sandbox {
             folders,
             http: HttpGrants::new(&setup.grants).map_err(invalid)?,
             tcp: TcpGrants::new(&setup.grants.tcp).map_err(invalid)?,
-            credentials: Credentials::new(&setup.credentials, options.surroundings(), metadata, &self.0.plugin_answers)
-                .map_err(invalid)?,
+            credentials: Credentials::new(
+                &setup.credentials,
+                options.surroundings(),
+                metadata,
+                &self.0.plugin_answers,
+            )
+            .map_err(invalid)?,
             metadata,
             secrets,
             log: options.log.clone(),
@@ -157,11 +218,17 @@ impl Sandbox {
     }
 
     fn protected(&self) -> MutexGuard<'_, Protected> {
-        self.0.protected.lock().unwrap_or_else(PoisonError::into_inner)
+        self.0
+            .protected
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
     }
 }
 
 fn unloadable(source: &DriverSource, why: impl AsRef<str>) -> DriverError {
     let why = crate::text::printable(why.as_ref(), 2000);
-    DriverError::new(ErrorKind::Invalid, format!("source {}: {why}", quoted(&source.location)))
+    DriverError::new(
+        ErrorKind::Invalid,
+        format!("source {}: {why}", quoted(&source.location)),
+    )
 }

@@ -28,7 +28,10 @@ pub struct Fetched {
 
 impl From<Vec<u8>> for Fetched {
     fn from(bytes: Vec<u8>) -> Self {
-        Self { sha256: sha256(&bytes), bytes: bytes.into() }
+        Self {
+            sha256: sha256(&bytes),
+            bytes: bytes.into(),
+        }
     }
 }
 
@@ -46,10 +49,17 @@ impl Origin {
         }
         let location = &source.location;
         match location.split_once("://") {
-            Some(("https", _)) => Url::parse(location).map(Self::Https).map_err(|error| error.to_string()),
-            Some(("oci", reference)) => reference.parse().map(Self::Oci).map_err(|error| format!("{error}")),
+            Some(("https", _)) => Url::parse(location)
+                .map(Self::Https)
+                .map_err(|error| error.to_string()),
+            Some(("oci", reference)) => reference
+                .parse()
+                .map(Self::Oci)
+                .map_err(|error| format!("{error}")),
             Some(_) => Err("a URL must start with `https://` or `oci://`".into()),
-            None if is_builtin_name(location) => builtin(location, &options.builtins).map(Self::Builtin),
+            None if is_builtin_name(location) => {
+                builtin(location, &options.builtins).map(Self::Builtin)
+            }
             None => Ok(Self::File(options.root.join(location))),
         }
     }
@@ -64,38 +74,67 @@ pub(crate) fn is_builtin_name(location: &str) -> bool {
 }
 
 pub(crate) fn is_digest(text: &str) -> bool {
-    text.len() == 64 && text.bytes().all(|digit| matches!(digit, b'0'..=b'9' | b'a'..=b'f'))
+    text.len() == 64
+        && text
+            .bytes()
+            .all(|digit| matches!(digit, b'0'..=b'9' | b'a'..=b'f'))
 }
 
 fn builtin(name: &str, builtins: &[Builtin]) -> Result<Builtin, String> {
     let drivers = builtins.iter().filter(|builtin| builtin.name != "values");
-    drivers.clone().find(|builtin| builtin.name == name).copied().ok_or_else(|| {
-        let names: Vec<_> = drivers.map(|builtin| builtin.name).collect();
-        let help = match caisson_model::nearest(name, names.iter().copied()) {
-            Some(near) => format!("did you mean `{near}`?"),
-            None => format!("set `source` to a `.wasm` file, a URL or one of: {}", names.join(", ")),
-        };
-        format!("no built-in driver has that name; {help}")
-    })
+    drivers
+        .clone()
+        .find(|builtin| builtin.name == name)
+        .copied()
+        .ok_or_else(|| {
+            let names: Vec<_> = drivers.map(|builtin| builtin.name).collect();
+            let help = match caisson_model::nearest(name, names.iter().copied()) {
+                Some(near) => format!("did you mean `{near}`?"),
+                None => format!(
+                    "set `source` to a `.wasm` file, a URL or one of: {}",
+                    names.join(", ")
+                ),
+            };
+            format!("no built-in driver has that name; {help}")
+        })
 }
 
-pub(crate) async fn fetch(origin: &Origin, source: &DriverSource, options: &Options) -> Result<Fetched, String> {
-    let entry = |digest| options.compiler.cache().entry("drivers", &format!("{digest}.wasm"));
+pub(crate) async fn fetch(
+    origin: &Origin,
+    source: &DriverSource,
+    options: &Options,
+) -> Result<Fetched, String> {
+    let entry = |digest| {
+        options
+            .compiler
+            .cache()
+            .entry("drivers", &format!("{digest}.wasm"))
+    };
     if let Some(pin) = source.sha256.as_deref().filter(|_| origin.is_remote())
-        && let Some(cached) = entry(pin).and_then(|entry| read(entry.open()?).ok()).filter(|held| held.sha256 == pin)
+        && let Some(cached) = entry(pin)
+            .and_then(|entry| read(entry.open()?).ok())
+            .filter(|held| held.sha256 == pin)
     {
         return Ok(cached);
     }
     let fetched = match origin {
-        Origin::Builtin(builtin) => Fetched { sha256: builtin.sha256.into(), bytes: builtin.bytes.into() },
+        Origin::Builtin(builtin) => Fetched {
+            sha256: builtin.sha256.into(),
+            bytes: builtin.bytes.into(),
+        },
         // Opening a pipe would wait for ever.
-        Origin::File(path) if path.exists() && !path.is_file() => return Err("it is not a file".into()),
+        Origin::File(path) if path.exists() && !path.is_file() => {
+            return Err("it is not a file".into());
+        }
         Origin::File(path) => read(File::open(path).map_err(|error| error.to_string())?)?,
         Origin::Https(url) => in_time(download(url.clone(), options.metadata_guard())).await?,
         Origin::Oci(reference) => in_time(registry::pull(reference, options)).await?,
     };
     if let Some(pin) = source.sha256.as_ref().filter(|pin| **pin != fetched.sha256) {
-        return Err(format!("its digest is {}, but `sha256` pins {pin}", fetched.sha256));
+        return Err(format!(
+            "its digest is {}, but `sha256` pins {pin}",
+            fetched.sha256
+        ));
     }
     if let Some(entry) = entry(&fetched.sha256).filter(|_| origin.is_remote()) {
         entry.write(&[&fetched.bytes]);
@@ -104,22 +143,38 @@ pub(crate) async fn fetch(origin: &Origin, source: &DriverSource, options: &Opti
 }
 
 fn too_large() -> String {
-    format!("it is larger than the limit of {}", size(INPUT_FILE_BYTES as u64))
+    format!(
+        "it is larger than the limit of {}",
+        size(INPUT_FILE_BYTES as u64)
+    )
 }
 
 fn read(file: File) -> Result<Fetched, String> {
     let mut bytes = Vec::new();
-    file.take(INPUT_FILE_BYTES as u64 + 1).read_to_end(&mut bytes).map_err(|error| error.to_string())?;
-    if bytes.len() > INPUT_FILE_BYTES { Err(too_large()) } else { Ok(bytes.into()) }
+    file.take(INPUT_FILE_BYTES as u64 + 1)
+        .read_to_end(&mut bytes)
+        .map_err(|error| error.to_string())?;
+    if bytes.len() > INPUT_FILE_BYTES {
+        Err(too_large())
+    } else {
+        Ok(bytes.into())
+    }
 }
 
-async fn in_time(download: impl Future<Output = Result<Vec<u8>, String>>) -> Result<Fetched, String> {
+async fn in_time(
+    download: impl Future<Output = Result<Vec<u8>, String>>,
+) -> Result<Fetched, String> {
     let late = |_| format!("the download took more than {} s", DOWNLOAD_TIME.as_secs());
-    tokio::time::timeout(DOWNLOAD_TIME, download).await.map_err(late)?.map(Fetched::from)
+    tokio::time::timeout(DOWNLOAD_TIME, download)
+        .await
+        .map_err(late)?
+        .map(Fetched::from)
 }
 
 async fn download(url: Url, metadata: MetadataGuard) -> Result<Vec<u8>, String> {
-    let response = Clients::anonymous(metadata).download(url, HeaderMap::new()).await?;
+    let response = Clients::anonymous(metadata)
+        .download(url, HeaderMap::new())
+        .await?;
     if !response.status().is_success() {
         return Err(format!("the server answered {}", response.status()));
     }
@@ -128,9 +183,13 @@ async fn download(url: Url, metadata: MetadataGuard) -> Result<Vec<u8>, String> 
 
 pub(crate) async fn body(response: Response) -> Result<Vec<u8>, String> {
     let compression = Compression::of(response.headers());
-    net::read_body(response, compression, INPUT_FILE_BYTES).await.map_err(|error| match error {
-        BodyError::Cut(error) => root_cause(&error),
-        BodyError::TooLarge => too_large(),
-        BodyError::Damaged(error) => format!("the compressed reply cannot be unpacked: {error}"),
-    })
+    net::read_body(response, compression, INPUT_FILE_BYTES)
+        .await
+        .map_err(|error| match error {
+            BodyError::Cut(error) => root_cause(&error),
+            BodyError::TooLarge => too_large(),
+            BodyError::Damaged(error) => {
+                format!("the compressed reply cannot be unpacked: {error}")
+            }
+        })
 }

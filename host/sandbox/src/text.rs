@@ -46,21 +46,35 @@ impl Secrets {
 /// Whether the text fits a pattern in which `*` stands for any run of characters.
 pub(crate) fn fits(pattern: &str, text: &str) -> bool {
     let mut pieces = pattern.split('*');
-    let Some(rest) = text.strip_prefix(pieces.next().unwrap_or_default()) else { return false };
-    let Some(last) = pieces.next_back() else { return rest.is_empty() };
-    let rest = pieces.try_fold(rest, |rest, piece| rest.split_once(piece).map(|(_, after)| after));
+    let Some(rest) = text.strip_prefix(pieces.next().unwrap_or_default()) else {
+        return false;
+    };
+    let Some(last) = pieces.next_back() else {
+        return rest.is_empty();
+    };
+    let rest = pieces.try_fold(rest, |rest, piece| {
+        rest.split_once(piece).map(|(_, after)| after)
+    });
     rest.is_some_and(|rest| rest.ends_with(last))
 }
 
 /// A size in the largest binary unit that divides it.
 pub(crate) fn size(bytes: u64) -> String {
-    let unit = [(30, "GiB"), (20, "MiB"), (10, "KiB")].into_iter().find(|(shift, _)| bytes.is_multiple_of(1 << shift));
-    unit.map_or_else(|| format!("{bytes} bytes"), |(shift, unit)| format!("{} {unit}", bytes >> shift))
+    let unit = [(30, "GiB"), (20, "MiB"), (10, "KiB")]
+        .into_iter()
+        .find(|(shift, _)| bytes.is_multiple_of(1 << shift));
+    unit.map_or_else(
+        || format!("{bytes} bytes"),
+        |(shift, unit)| format!("{} {unit}", bytes >> shift),
+    )
 }
 
 /// An error's deepest cause, which in network errors is the part that says what happened.
 pub(crate) fn root_cause(error: &(dyn std::error::Error + 'static)) -> String {
-    std::iter::successors(Some(error), |error| error.source()).last().unwrap_or(error).to_string()
+    std::iter::successors(Some(error), |error| error.source())
+        .last()
+        .unwrap_or(error)
+        .to_string()
 }
 
 #[cfg(test)]
@@ -78,10 +92,18 @@ mod tests {
     #[test]
     fn patterns_agree_with_a_backtracking_matcher() {
         let mut rng = fastrand::Rng::with_seed(1);
-        let mut word = |letters: &[char]| (0..rng.usize(..7)).filter_map(|_| rng.choice(letters)).collect::<String>();
+        let mut word = |letters: &[char]| {
+            (0..rng.usize(..7))
+                .filter_map(|_| rng.choice(letters))
+                .collect::<String>()
+        };
         for _ in 0..20_000 {
             let (pattern, text) = (word(&['a', 'b', '*']), word(&['a', 'b']));
-            assert_eq!(fits(&pattern, &text), fits_slowly(pattern.as_bytes(), text.as_bytes()), "{pattern} {text}");
+            assert_eq!(
+                fits(&pattern, &text),
+                fits_slowly(pattern.as_bytes(), text.as_bytes()),
+                "{pattern} {text}"
+            );
         }
     }
 }

@@ -47,7 +47,8 @@ pub(crate) trait Backend: Send {
     /// Visits every entry, all as of the head that it returns.
     fn load(&mut self, stack: &StackKey, visit: Visit<'_>) -> Result<Head>;
 
-    /// Another name that has records or intents in this environment, last written from `origin` if one is given.
+    /// Another name that has records or intents in this environment, last written from `origin` if
+    /// one is given.
     fn other_name(&mut self, stack: &StackKey, origin: Option<&str>) -> Result<Option<String>>;
 
     /// Newest first.
@@ -56,14 +57,21 @@ pub(crate) trait Backend: Send {
     fn try_lock(&mut self, stack: &StackKey, holder: &[u8]) -> Result<Attempt>;
 
     /// Fences off every earlier writer and starts a run, unless the serial has moved on.
-    fn claim(&mut self, stack: &StackKey, serial: i64, origin: &str, run: &[u8]) -> Result<Option<Fence>>;
+    fn claim(
+        &mut self,
+        stack: &StackKey,
+        serial: i64,
+        origin: &str,
+        run: &[u8],
+    ) -> Result<Option<Fence>>;
 
     /// Atomic and durable. Returns false, having written nothing, if the fence is stale.
     fn write(&mut self, fence: Fence, head: &Head, edits: &Edits) -> Result<bool>;
 
     fn end_run(&mut self, fence: Fence, run: &[u8]) -> Result<()>;
 
-    /// Files the stack under another key, dropping what was there. Returns false if the fence is stale.
+    /// Files the stack under another key, dropping what was there. Returns false if the fence is
+    /// stale.
     fn rename(&mut self, fence: Fence, to: &StackKey) -> Result<bool>;
 
     /// Removes the remains of overwritten entries from the disk.
@@ -79,19 +87,26 @@ pub(crate) struct Alarm(watch::Sender<Option<String>>);
 
 impl Alarm {
     pub(crate) fn raise(&self, reason: impl ToString) -> Error {
-        self.0.send_modify(|held| _ = held.get_or_insert_with(|| reason.to_string()));
+        self.0
+            .send_modify(|held| _ = held.get_or_insert_with(|| reason.to_string()));
         Error::LeaseLost(self.0.borrow().clone().unwrap_or_default())
     }
 
     pub(crate) fn check(&self) -> Result<()> {
-        self.0.borrow().clone().map_or(Ok(()), |reason| Err(Error::LeaseLost(reason)))
+        self.0
+            .borrow()
+            .clone()
+            .map_or(Ok(()), |reason| Err(Error::LeaseLost(reason)))
     }
 
     pub(crate) fn raised(&self) -> impl Future<Output = Error> + Send + use<> {
         let sender = self.0.clone();
         async move {
             let mut receiver = sender.subscribe();
-            let reason = receiver.wait_for(Option::is_some).await.expect("a sender is held above");
+            let reason = receiver
+                .wait_for(Option::is_some)
+                .await
+                .expect("a sender is held above");
             Error::LeaseLost(reason.clone().unwrap_or_default())
         }
     }
@@ -99,7 +114,10 @@ impl Alarm {
 
 impl StackKey {
     pub(crate) fn new(name: &str, environment: Option<&str>) -> Self {
-        Self { name: name.to_owned(), environment: environment.unwrap_or_default().to_owned() }
+        Self {
+            name: name.to_owned(),
+            environment: environment.unwrap_or_default().to_owned(),
+        }
     }
 
     pub(crate) fn environment(&self) -> Option<String> {
@@ -110,6 +128,8 @@ impl StackKey {
 impl fmt::Display for StackKey {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "`{}`", self.name)?;
-        self.environment().iter().try_for_each(|environment| write!(f, " (environment `{environment}`)"))
+        self.environment()
+            .iter()
+            .try_for_each(|environment| write!(f, " (environment `{environment}`)"))
     }
 }

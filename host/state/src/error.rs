@@ -11,31 +11,65 @@ pub enum Error {
     Location(String),
     /// A full disk, a missing permission, a server that is down.
     #[error("cannot {action} {place}: {reason}")]
-    Unavailable { action: &'static str, place: String, reason: String },
-    #[error("{place} is truncated or damaged: {reason}. It was left as it is; restore it from a backup")]
+    Unavailable {
+        action: &'static str,
+        place: String,
+        reason: String,
+    },
+    #[error(
+        "{place} is truncated or damaged: {reason}. It was left as it is; restore it from a backup"
+    )]
     Damaged { place: String, reason: String },
-    #[error("{place} has format {found}, which is newer than this release reads ({FORMAT}); upgrade Caisson")]
+    #[error(
+        "{place} has format {found}, which is newer than this release reads ({FORMAT}); upgrade \
+         Caisson"
+    )]
     NewerFormat { place: String, found: u64 },
-    #[error("{place} holds `{field}`, which this release does not know and would lose; upgrade Caisson")]
+    #[error(
+        "{place} holds `{field}`, which this release does not know and would lose; upgrade Caisson"
+    )]
     UnknownField { place: String, field: String },
     #[error(
-        "the lease on stack {stack} is held by {}. Try again when that run has ended; a lease dies with its process",
+        "the lease on stack {stack} is held by {}. Try again when that run has ended; a lease \
+         dies with its process",
         holder.as_ref().map_or("another run".into(), |holder| holder.to_string())
     )]
-    Held { stack: String, holder: Option<Box<Holder>> },
+    Held {
+        stack: String,
+        holder: Option<Box<Holder>>,
+    },
     #[error("the lease on the state was lost ({0}), so this run may write no more")]
     LeaseLost(String),
     #[error(
-        "the stack's name changed from `{old}` to `{new}`, but its resources are recorded under `{old}`. \
-         Change `name` back, or carry the state over with: caisson state move --from-name {old}{}",
+        "the stack's name changed from `{old}` to `{new}`, but its resources are recorded under \
+         `{old}`. Change `name` back, or carry the state over with: caisson state move \
+         --from-name {old}{}",
         environment.as_ref().map_or(String::new(), |name| format!(" --env {name}"))
     )]
-    Renamed { old: String, new: String, environment: Option<String> },
-    #[error("{place} is sealed with key {id}, but there is no key: set CAISSON_KEY, or restore .caisson/key")]
+    Renamed {
+        old: String,
+        new: String,
+        environment: Option<String>,
+    },
+    #[error(
+        "{place} is sealed with key {id}, but there is no key: set CAISSON_KEY, or restore \
+         .caisson/key"
+    )]
     MissingKey { place: String, id: String },
-    #[error("wrong key: {place} is sealed with key {id}, but {origin} holds key {held}. Put the right key there")]
-    WrongKey { place: String, id: String, origin: String, held: String },
-    #[error("{origin} is not a valid key: it must be 32 bytes in base64, as made by `openssl rand -base64 32`")]
+    #[error(
+        "wrong key: {place} is sealed with key {id}, but {origin} holds key {held}. Put the right \
+         key there"
+    )]
+    WrongKey {
+        place: String,
+        id: String,
+        origin: String,
+        held: String,
+    },
+    #[error(
+        "{origin} is not a valid key: it must be 32 bytes in base64, as made by `openssl rand \
+         -base64 32`"
+    )]
     InvalidKey { origin: String },
     #[error(
         "state in PostgreSQL needs a key that the whole team shares: \
@@ -49,10 +83,21 @@ pub enum Error {
 
 impl Error {
     pub(crate) fn damaged(place: &str, reason: impl ToString) -> Self {
-        Self::Damaged { place: place.to_owned(), reason: reason.to_string() }
+        Self::Damaged {
+            place: place.to_owned(),
+            reason: reason.to_string(),
+        }
     }
 
-    pub(crate) fn unavailable(action: &'static str, place: impl ToString, reason: impl ToString) -> Self {
-        Self::Unavailable { action, place: place.to_string(), reason: reason.to_string() }
+    pub(crate) fn unavailable(
+        action: &'static str,
+        place: impl ToString,
+        reason: impl ToString,
+    ) -> Self {
+        Self::Unavailable {
+            action,
+            place: place.to_string(),
+            reason: reason.to_string(),
+        }
     }
 }

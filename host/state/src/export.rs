@@ -68,7 +68,10 @@ pub(crate) fn write(stack: &StackKey, snapshot: &Snapshot, key: &Key) -> Vec<u8>
         environment: stack.environment(),
         lineage: snapshot.lineage.clone(),
         serial: snapshot.serial,
-        entries: bodies.into_iter().filter_map(|(key, body)| Some(Entry::new(key, &body?))).collect(),
+        entries: bodies
+            .into_iter()
+            .filter_map(|(key, body)| Some(Entry::new(key, &body?)))
+            .collect(),
     };
     let mut json = serde_json::to_vec_pretty(&document).expect("an export has only string keys");
     json.push(b'\n');
@@ -86,34 +89,59 @@ pub(crate) fn read(json: &[u8], keys: &Keyring) -> Result<Export> {
             _ if !seen.insert(&entry.key) => return Err(damaged("appears twice")),
             (Some(value), None) => decoder.add(&entry.key, value.get().as_bytes())?,
             (None, Some(sealed)) => {
-                decoder.add(&entry.key, &BASE64_STANDARD.decode(sealed).map_err(|_| damaged("is not base64"))?)?;
+                decoder.add(
+                    &entry.key,
+                    &BASE64_STANDARD
+                        .decode(sealed)
+                        .map_err(|_| damaged("is not base64"))?,
+                )?;
             }
             _ => return Err(damaged("needs either `value` or `sealed`")),
         }
     }
     let snapshot = decoder.finish(document.lineage, document.serial);
-    Ok(Export { name: document.name, environment: document.environment, snapshot })
+    Ok(Export {
+        name: document.name,
+        environment: document.environment,
+        snapshot,
+    })
 }
 
 fn check_header(json: &[u8]) -> Result<()> {
     match serde_json::from_slice::<Header>(json) {
         Err(error) if !error.is_data() => Err(Error::damaged(PLACE, error)),
-        Ok(Header { kind: Some(kind), format: Some(found @ 1..) }) if kind == KIND => {
+        Ok(Header {
+            kind: Some(kind),
+            format: Some(found @ 1..),
+        }) if kind == KIND => {
             if found > FORMAT.into() {
-                Err(Error::NewerFormat { place: PLACE.into(), found })
+                Err(Error::NewerFormat {
+                    place: PLACE.into(),
+                    found,
+                })
             } else {
                 Ok(())
             }
         }
-        _ => Err(Error::Refused("this is not a file that `caisson state export` wrote".into())),
+        _ => Err(Error::Refused(
+            "this is not a file that `caisson state export` wrote".into(),
+        )),
     }
 }
 
 impl Entry {
     fn new(key: String, body: &[u8]) -> Self {
         match seal::sealed_by(body) {
-            Some(_) => Self { key, value: None, sealed: Some(BASE64_STANDARD.encode(body)) },
-            None => Self { key, value: Some(serde_json::from_slice(body).expect("it was just written")), sealed: None },
+            Some(_) => Self {
+                key,
+                value: None,
+                sealed: Some(BASE64_STANDARD.encode(body)),
+            },
+            None => Self {
+                key,
+                value: Some(serde_json::from_slice(body).expect("it was just written")),
+                sealed: None,
+            },
         }
     }
 }

@@ -7,7 +7,10 @@ use std::path::{Path, PathBuf};
 
 /// Makes Caisson's folder, which keeps itself out of Git.
 pub(crate) fn make_own_folder(folder: &Path) -> io::Result<()> {
-    DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
+    DirBuilder::new()
+        .recursive(true)
+        .mode(0o700)
+        .create(folder)?;
     let ignore = folder.join(".gitignore");
     if fs::metadata(&ignore).is_ok_and(|file| file.len() > 0) {
         return Ok(());
@@ -18,7 +21,13 @@ pub(crate) fn make_own_folder(folder: &Path) -> io::Result<()> {
 
 /// Opens a file that only its owner may read, and makes it if need be.
 pub(crate) fn open_private(path: &Path) -> io::Result<File> {
-    OpenOptions::new().read(true).write(true).create(true).truncate(false).mode(0o600).open(path)
+    OpenOptions::new()
+        .read(true)
+        .write(true)
+        .create(true)
+        .truncate(false)
+        .mode(0o600)
+        .open(path)
 }
 
 pub(crate) fn with_suffix(path: &Path, suffix: &str) -> PathBuf {
@@ -28,7 +37,13 @@ pub(crate) fn with_suffix(path: &Path, suffix: &str) -> PathBuf {
 }
 
 pub(crate) fn remove_if_present(path: &Path) -> io::Result<()> {
-    fs::remove_file(path).or_else(|error| if error.kind() == io::ErrorKind::NotFound { Ok(()) } else { Err(error) })
+    fs::remove_file(path).or_else(|error| {
+        if error.kind() == io::ErrorKind::NotFound {
+            Ok(())
+        } else {
+            Err(error)
+        }
+    })
 }
 
 /// Keeps other processes from making files in a folder. Drafts can then have fixed names,
@@ -47,7 +62,11 @@ impl FolderLock {
     }
 
     /// Lets `fill` write a draft, then durably puts it in place.
-    pub(crate) fn publish(&self, path: &Path, fill: impl FnOnce(&File, &Path) -> io::Result<()>) -> io::Result<()> {
+    pub(crate) fn publish(
+        &self,
+        path: &Path,
+        fill: impl FnOnce(&File, &Path) -> io::Result<()>,
+    ) -> io::Result<()> {
         let draft = with_suffix(path, ".new");
         remove_if_present(&draft)?;
         let file = open_private(&draft)?;

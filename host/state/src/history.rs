@@ -53,7 +53,8 @@ pub enum Outcome {
 impl Holder {
     pub(crate) fn this_process(command: &str) -> Self {
         Self {
-            user: whoami::username().unwrap_or_else(|_| format!("uid {}", rustix::process::getuid().as_raw())),
+            user: whoami::username()
+                .unwrap_or_else(|_| format!("uid {}", rustix::process::getuid().as_raw())),
             host: host_name(),
             pid: std::process::id(),
             command: command.to_owned(),
@@ -64,17 +65,29 @@ impl Holder {
 
     /// Only a process on this very machine can be known to be gone.
     pub(crate) fn is_known_dead(&self) -> bool {
-        let pid = i32::try_from(self.pid).ok().and_then(rustix::process::Pid::from_raw);
+        let pid = i32::try_from(self.pid)
+            .ok()
+            .and_then(rustix::process::Pid::from_raw);
         self.pid_space.is_some()
             && self.pid_space == pid_space()
-            && pid.is_some_and(|pid| rustix::process::test_kill_process(pid) == Err(rustix::io::Errno::SRCH))
+            && pid.is_some_and(|pid| {
+                rustix::process::test_kill_process(pid) == Err(rustix::io::Errno::SRCH)
+            })
     }
 }
 
 impl fmt::Display for Holder {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (user, host, command) = (self.user.escape_debug(), self.host.escape_debug(), self.command.escape_debug());
-        write!(f, "{user}@{host} (pid {}, running `{command}` since {:.0})", self.pid, self.since)
+        let (user, host, command) = (
+            self.user.escape_debug(),
+            self.host.escape_debug(),
+            self.command.escape_debug(),
+        );
+        write!(
+            f,
+            "{user}@{host} (pid {}, running `{command}` since {:.0})",
+            self.pid, self.since
+        )
     }
 }
 
@@ -95,5 +108,9 @@ pub(crate) fn host_name() -> String {
 
 fn pid_space() -> Option<String> {
     let boot = fs::read_to_string("/proc/sys/kernel/random/boot_id").ok()?;
-    Some(format!("{} {}", boot.trim(), fs::read_link("/proc/self/ns/pid").ok()?.display()))
+    Some(format!(
+        "{} {}",
+        boot.trim(),
+        fs::read_link("/proc/self/ns/pid").ok()?.display()
+    ))
 }

@@ -22,17 +22,26 @@ pub(crate) struct Keyring {
 
 impl Keyring {
     pub(crate) fn empty() -> Self {
-        Self { keys: Vec::new(), origin: KEY_VARIABLE.into() }
+        Self {
+            keys: Vec::new(),
+            origin: KEY_VARIABLE.into(),
+        }
     }
 
     pub(crate) fn from_variable(text: &str) -> Result<Self> {
-        Ok(Self { keys: parse(text, KEY_VARIABLE)?, ..Self::empty() })
+        Ok(Self {
+            keys: parse(text, KEY_VARIABLE)?,
+            ..Self::empty()
+        })
     }
 
     pub(crate) fn from_folder(folder: &Path) -> Result<Self> {
         let mut keys = read(folder, CURRENT)?;
         keys.extend(read(folder, RETIRED)?);
-        Ok(Self { keys, origin: format!("{FOLDER}/{CURRENT}") })
+        Ok(Self {
+            keys,
+            origin: format!("{FOLDER}/{CURRENT}"),
+        })
     }
 
     /// Generates the folder's key, unless another process just did.
@@ -72,12 +81,22 @@ impl Keyring {
             let (place, id) = (place.to_owned(), id.to_owned());
             match self.current() {
                 None => Error::MissingKey { place, id },
-                Some(held) => Error::WrongKey { place, id, origin: self.origin.clone(), held: held.id() },
+                Some(held) => Error::WrongKey {
+                    place,
+                    id,
+                    origin: self.origin.clone(),
+                    held: held.id(),
+                },
             }
         })
     }
 
-    pub(crate) fn open(&self, context: &str, sealed: &[u8], place: &str) -> Result<Zeroizing<Vec<u8>>> {
+    pub(crate) fn open(
+        &self,
+        context: &str,
+        sealed: &[u8],
+        place: &str,
+    ) -> Result<Zeroizing<Vec<u8>>> {
         let damaged = || Error::damaged(place, "sealed data fails its integrity check");
         let key = self.find(&seal::sealed_by(sealed).ok_or_else(damaged)?, place)?;
         key.open(context, sealed).ok_or_else(damaged)
@@ -85,9 +104,14 @@ impl Keyring {
 }
 
 fn parse(text: &str, origin: &str) -> Result<Vec<Key>> {
-    let words = text.split(|c: char| c == ',' || c == '\u{feff}' || c.is_whitespace()).filter(|word| !word.is_empty());
+    let words = text
+        .split(|c: char| c == ',' || c == '\u{feff}' || c.is_whitespace())
+        .filter(|word| !word.is_empty());
     let keys: Option<Vec<_>> = words.map(Key::parse).collect();
-    keys.filter(|keys| !keys.is_empty()).ok_or_else(|| Error::InvalidKey { origin: origin.to_owned() })
+    keys.filter(|keys| !keys.is_empty())
+        .ok_or_else(|| Error::InvalidKey {
+            origin: origin.to_owned(),
+        })
 }
 
 fn read(folder: &Path, name: &str) -> Result<Vec<Key>> {

@@ -16,7 +16,8 @@ const SUPERSEDED: &str = "another run has taken it";
 /// A server takes a moment to see that a killed holder's connection has closed.
 const DEATH_NOTICED_WITHIN: Duration = Duration::from_secs(5);
 
-/// Held by one process at a time, for one stack and environment. It ends when dropped, or with its process.
+/// Held by one process at a time, for one stack and environment. It ends when dropped, or with its
+/// process.
 pub struct Lease {
     store: Store,
     backend: Box<dyn Backend>,
@@ -46,12 +47,41 @@ impl Lease {
         let (head, snapshot) = store.load(backend.as_mut())?;
         store.refuse_if_renamed(backend.as_mut(), &snapshot)?;
         let key = store.key_for(&head)?;
-        let previous = if backend.is_remote() { store.runs(backend.as_mut(), 1)?.pop() } else { None };
-        let unsettled_until_ms = previous.map_or(0, |previous| unsettled_until_ms(&previous, &snapshot));
-        let run = Run { holder, serial: snapshot.serial, ending: None, unsettled_until_ms };
-        let fence = backend.claim(&store.stack, head.serial, &store.origin(), &entry::json(&run))?;
-        let fence = fence.ok_or_else(|| Error::Held { stack: store.stack.to_string(), holder: None })?;
-        Ok((Self { store: store.clone(), backend, fence, head, key, run, alarm }, snapshot))
+        let previous = if backend.is_remote() {
+            store.runs(backend.as_mut(), 1)?.pop()
+        } else {
+            None
+        };
+        let unsettled_until_ms =
+            previous.map_or(0, |previous| unsettled_until_ms(&previous, &snapshot));
+        let run = Run {
+            holder,
+            serial: snapshot.serial,
+            ending: None,
+            unsettled_until_ms,
+        };
+        let fence = backend.claim(
+            &store.stack,
+            head.serial,
+            &store.origin(),
+            &entry::json(&run),
+        )?;
+        let fence = fence.ok_or_else(|| Error::Held {
+            stack: store.stack.to_string(),
+            holder: None,
+        })?;
+        Ok((
+            Self {
+                store: store.clone(),
+                backend,
+                fence,
+                head,
+                key,
+                run,
+                alarm,
+            },
+            snapshot,
+        ))
     }
 
     /// How long to wait before calling any driver. It is zero unless the previous holder
@@ -75,7 +105,8 @@ impl Lease {
         self.head.serial.unsigned_abs()
     }
 
-    /// Applies all the changes or none, and returns once they are durable. No changes leave the serial alone.
+    /// Applies all the changes or none, and returns once they are durable. No changes leave the
+    /// serial alone.
     ///
     /// After [`Error::LeaseLost`] this commit may or may not have landed, and no later one will.
     /// After any other error the lease still holds.
@@ -86,7 +117,8 @@ impl Lease {
         self.write(&entry::encode(changes, &self.key), self.key.id())
     }
 
-    /// Makes the state, which is now `current`, hold exactly what `wanted` holds. It keeps its own lineage.
+    /// Makes the state, which is now `current`, hold exactly what `wanted` holds. It keeps its own
+    /// lineage.
     pub fn replace(&mut self, current: &Snapshot, wanted: &Snapshot) -> Result<()> {
         let mut edits = entry::encode(&entry::contents(current), &self.key);
         edits.values_mut().for_each(|body| *body = None);
@@ -96,7 +128,8 @@ impl Lease {
 
     /// Seals the state anew in one commit, then clears the old ciphertext from the disk.
     ///
-    /// The new key is the current one. If the state has that already, and keys are generated, it is a fresh one.
+    /// The new key is the current one. If the state has that already, and keys are generated, it is
+    /// a fresh one.
     pub fn rekey(&mut self) -> Result<Rekeyed> {
         let (old_key_id, generated) = (self.key.id(), self.store.generates_keys());
         let mut keys = self.store.keys()?;
@@ -116,7 +149,11 @@ impl Lease {
         self.write(&entry::encode(&entry::contents(&snapshot), key), key.id())?;
         self.key = key.clone();
         self.backend.scrub()?;
-        Ok(Rekeyed { old_key_id, new_key_id: key.id(), generated })
+        Ok(Rekeyed {
+            old_key_id,
+            new_key_id: key.id(),
+            generated,
+        })
     }
 
     /// Notes in the history how the run went, and releases the lease. The summary is not sealed.
@@ -128,7 +165,10 @@ impl Lease {
         lock(self.backend.as_mut(), heir, &self.run.holder)?;
         let (_, held) = heir.load(self.backend.as_mut())?;
         if !held.records.is_empty() || !held.intents.is_empty() || !held.notes.is_empty() {
-            return Err(Error::Refused(format!("stack {} already has resources of its own in {heir}", heir.stack)));
+            return Err(Error::Refused(format!(
+                "stack {} already has resources of its own in {heir}",
+                heir.stack
+            )));
         }
         if !self.backend.rename(self.fence, &heir.stack)? {
             return Err(self.alarm.raise(SUPERSEDED));
@@ -143,7 +183,11 @@ impl Lease {
             "" => hex::encode(seal::random::<16>()),
             fixed => fixed.to_owned(),
         };
-        let head = Head { lineage, serial: self.head.serial + 1, key_id };
+        let head = Head {
+            lineage,
+            serial: self.head.serial + 1,
+            key_id,
+        };
         if !self.backend.write(self.fence, &head, edits)? {
             return Err(self.alarm.raise(SUPERSEDED));
         }
@@ -152,8 +196,12 @@ impl Lease {
     }
 
     fn end_run(&mut self, outcome: Outcome, summary: &str) -> Result<()> {
-        self.run.ending =
-            Some(Ending { at: Timestamp::now(), serial: self.serial(), outcome, summary: summary.into() });
+        self.run.ending = Some(Ending {
+            at: Timestamp::now(),
+            serial: self.serial(),
+            outcome,
+            summary: summary.into(),
+        });
         self.alarm.check()?;
         self.backend.end_run(self.fence, &entry::json(&self.run))
     }
@@ -178,8 +226,13 @@ fn lock(backend: &mut dyn Backend, store: &Store, holder: &Holder) -> Result<()>
     let started = Instant::now();
     while let Attempt::Held(by) = backend.try_lock(&store.stack, &entry::json(holder))? {
         let holder: Option<Box<Holder>> = serde_json::from_slice(&by).ok();
-        if !holder.as_ref().is_some_and(|holder| holder.is_known_dead()) || started.elapsed() > DEATH_NOTICED_WITHIN {
-            return Err(Error::Held { stack: store.stack.to_string(), holder });
+        if !holder.as_ref().is_some_and(|holder| holder.is_known_dead())
+            || started.elapsed() > DEATH_NOTICED_WITHIN
+        {
+            return Err(Error::Held {
+                stack: store.stack.to_string(),
+                holder,
+            });
         }
         std::thread::sleep(Duration::from_millis(20));
     }
@@ -189,5 +242,7 @@ fn lock(backend: &mut dyn Backend, store: &Store, holder: &Holder) -> Result<()>
 fn unsettled_until_ms(previous: &Run, snapshot: &Snapshot) -> u64 {
     let may_still_call = previous.ending.is_none() && !previous.holder.is_known_dead();
     let deadlines = snapshot.intents.values().map(|intent| intent.deadline_ms);
-    deadlines.filter(|_| may_still_call).fold(previous.unsettled_until_ms, u64::max)
+    deadlines
+        .filter(|_| may_still_call)
+        .fold(previous.unsettled_until_ms, u64::max)
 }

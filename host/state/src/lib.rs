@@ -1,6 +1,7 @@
 //! Where state lives: SQLite or PostgreSQL, behind one lease and one sealing scheme.
 //!
-//! Every call blocks. From async code use `spawn_blocking`, or give the [`Lease`] a thread of its own.
+//! Every call blocks. From async code use `spawn_blocking`, or give the [`Lease`] a thread of its
+//! own.
 
 mod backend;
 mod entry;

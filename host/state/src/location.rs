@@ -18,9 +18,12 @@ impl Location {
         let Some(text) = text.filter(|text| !text.is_empty()) else {
             return Ok(Self::Sqlite(root.join(FOLDER).join("state.db")));
         };
-        let unknown_kind = || Error::Location("it must be a file's path, or start with postgres://".into());
+        let unknown_kind =
+            || Error::Location("it must be a file's path, or start with postgres://".into());
         match text.split_once("://") {
-            Some(("postgres" | "postgresql", _)) => Ok(Self::Postgres(Box::new(Server::parse(text, root)?))),
+            Some(("postgres" | "postgresql", _)) => {
+                Ok(Self::Postgres(Box::new(Server::parse(text, root)?)))
+            }
             // The text is not repeated, as it may hold a password.
             Some(_) => Err(unknown_kind()),
             None if looks_like_a_login(text) => Err(unknown_kind()),
@@ -31,7 +34,11 @@ impl Location {
     /// Without any password, and relative to `root` where it can be.
     pub(crate) fn describe(&self, root: &Path) -> String {
         match self {
-            Self::Sqlite(path) => path.strip_prefix(root).unwrap_or(path).display().to_string(),
+            Self::Sqlite(path) => path
+                .strip_prefix(root)
+                .unwrap_or(path)
+                .display()
+                .to_string(),
             Self::Postgres(server) => server.to_string(),
         }
     }
@@ -54,8 +61,12 @@ impl Location {
     /// Nothing if no state was ever written here.
     pub(crate) fn reader(&self, place: &str) -> Result<Option<Box<dyn Backend>>> {
         match self {
-            Self::Sqlite(path) => Ok(Sqlite::reader(path, place)?.map(|store| Box::new(store) as _)),
-            Self::Postgres(server) => Ok(Postgres::reader(server, place)?.map(|store| Box::new(store) as _)),
+            Self::Sqlite(path) => {
+                Ok(Sqlite::reader(path, place)?.map(|store| Box::new(store) as _))
+            }
+            Self::Postgres(server) => {
+                Ok(Postgres::reader(server, place)?.map(|store| Box::new(store) as _))
+            }
         }
     }
 
@@ -67,8 +78,14 @@ impl Location {
     }
 }
 
-/// Taken for a path, a mistyped URL would start an empty state, in a folder that is named after the password.
+/// Taken for a path, a mistyped URL would start an empty state, in a folder that is named after the
+/// password.
 fn looks_like_a_login(text: &str) -> bool {
-    let has_user = text.rsplit_once('@').is_some_and(|(user, _)| user.contains(':'));
-    has_user || text.starts_with("postgres:") || text.starts_with("postgresql:") || text.contains("password=")
+    let has_user = text
+        .rsplit_once('@')
+        .is_some_and(|(user, _)| user.contains(':'));
+    has_user
+        || text.starts_with("postgres:")
+        || text.starts_with("postgresql:")
+        || text.contains("password=")
 }

@@ -1,4 +1,5 @@
-//! Authenticated encryption. Sealed bytes are a version byte, the key id, a nonce and the ciphertext.
+//! Authenticated encryption. Sealed bytes are a version byte, the key id, a nonce and the
+//! ciphertext.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use caisson_model::Fingerprinter;
@@ -22,7 +23,9 @@ pub(crate) struct Key {
 
 impl Key {
     fn new(secret: Zeroizing<[u8; 32]>) -> Self {
-        let id = *derive(&secret, "caisson key id").first_chunk().expect("a digest is longer than an id");
+        let id = *derive(&secret, "caisson key id")
+            .first_chunk()
+            .expect("a digest is longer than an id");
         let cipher = XChaCha20Poly1305::new((&*derive(&secret, "caisson seal")).into());
         Self { secret, id, cipher }
     }
@@ -48,18 +51,33 @@ impl Key {
         Fingerprinter::new(derive(&self.secret, "caisson fingerprint").as_slice())
     }
 
-    /// The result opens only under the same `context`, so it cannot be passed off as something else.
+    /// The result opens only under the same `context`, so it cannot be passed off as something
+    /// else.
     pub(crate) fn seal(&self, context: &str, plain: &[u8]) -> Vec<u8> {
         let nonce: [u8; NONCE_BYTES] = random();
-        let payload = Payload { msg: plain, aad: &self.associated(context) };
-        let cipher_text = self.cipher.encrypt((&nonce).into(), payload).expect("the limit is 256 GiB");
+        let payload = Payload {
+            msg: plain,
+            aad: &self.associated(context),
+        };
+        let cipher_text = self
+            .cipher
+            .encrypt((&nonce).into(), payload)
+            .expect("the limit is 256 GiB");
         [&[VERSION][..], &self.id, &nonce, &cipher_text].concat()
     }
 
     pub(crate) fn open(&self, context: &str, sealed: &[u8]) -> Option<Zeroizing<Vec<u8>>> {
-        let (nonce, cipher_text) = sealed.get(1 + ID_BYTES..)?.split_first_chunk::<NONCE_BYTES>()?;
-        let payload = Payload { msg: cipher_text, aad: &self.associated(context) };
-        self.cipher.decrypt(nonce.into(), payload).ok().map(Zeroizing::new)
+        let (nonce, cipher_text) = sealed
+            .get(1 + ID_BYTES..)?
+            .split_first_chunk::<NONCE_BYTES>()?;
+        let payload = Payload {
+            msg: cipher_text,
+            aad: &self.associated(context),
+        };
+        self.cipher
+            .decrypt(nonce.into(), payload)
+            .ok()
+            .map(Zeroizing::new)
     }
 
     fn associated(&self, context: &str) -> Vec<u8> {
@@ -69,7 +87,10 @@ impl Key {
 
 /// The id of the key that sealed these bytes; nothing if they are not sealed.
 pub(crate) fn sealed_by(bytes: &[u8]) -> Option<String> {
-    bytes.strip_prefix(&[VERSION])?.get(..ID_BYTES).map(hex::encode)
+    bytes
+        .strip_prefix(&[VERSION])?
+        .get(..ID_BYTES)
+        .map(hex::encode)
 }
 
 pub(crate) fn random<const N: usize>() -> [u8; N] {

@@ -32,7 +32,13 @@ pub struct Options {
 impl Options {
     pub fn new(root: impl Into<PathBuf>, name: impl Into<String>) -> Self {
         let key = env::var_os(KEY_VARIABLE).map(|key| key.to_string_lossy().into_owned());
-        Self { root: root.into(), name: name.into(), environment: None, location: None, key }
+        Self {
+            root: root.into(),
+            name: name.into(),
+            environment: None,
+            location: None,
+            key,
+        }
     }
 }
 
@@ -77,31 +83,41 @@ impl Store {
     /// One consistent view. It waits for no writer and creates nothing.
     /// Before the first commit it is `Snapshot::default()`.
     pub fn snapshot(&self) -> Result<Snapshot> {
-        let Some(mut backend) = self.reader()? else { return Ok(Snapshot::default()) };
+        let Some(mut backend) = self.reader()? else {
+            return Ok(Snapshot::default());
+        };
         let (_, snapshot) = self.load(backend.as_mut())?;
         self.refuse_if_renamed(backend.as_mut(), &snapshot)?;
         Ok(snapshot)
     }
 
-    /// Becomes the only writer, or fails at once with [`Error::Held`]. Makes the store and the key if need be.
+    /// Becomes the only writer, or fails at once with [`Error::Held`]. Makes the store and the key
+    /// if need be.
     ///
-    /// `command` is shown to others and kept in the history, so leave out arguments that may be secret.
+    /// `command` is shown to others and kept in the history, so leave out arguments that may be
+    /// secret.
     pub fn lease(&self, command: &str) -> Result<(Lease, Snapshot)> {
         Lease::take(self, command)
     }
 
     /// The latest runs, newest first.
     pub fn history(&self, limit: u32) -> Result<Vec<Run>> {
-        self.reader()?.map_or(Ok(Vec::new()), |mut backend| self.runs(backend.as_mut(), limit))
+        self.reader()?.map_or(Ok(Vec::new()), |mut backend| {
+            self.runs(backend.as_mut(), limit)
+        })
     }
 
-    /// Keyed by the current key. Where there is none yet, each call makes up another and keeps it nowhere,
-    /// so call [`Store::ensure_key`] first for fingerprints that will be saved.
+    /// Keyed by the current key. Where there is none yet, each call makes up another and keeps it
+    /// nowhere, so call [`Store::ensure_key`] first for fingerprints that will be saved.
     pub fn fingerprinter(&self) -> Result<Fingerprinter> {
-        Ok(self.keys()?.current().map_or_else(|| Key::generate().fingerprinter(), Key::fingerprinter))
+        Ok(self
+            .keys()?
+            .current()
+            .map_or_else(|| Key::generate().fingerprinter(), Key::fingerprinter))
     }
 
-    /// Returns the current key's id, after generating `.caisson/key` if a new SQLite state needs it.
+    /// Returns the current key's id, after generating `.caisson/key` if a new SQLite state needs
+    /// it.
     pub fn ensure_key(&self) -> Result<String> {
         self.lasting_key().map(|key| key.id())
     }
@@ -112,7 +128,11 @@ impl Store {
     }
 
     pub fn unseal(&self, sealed: &[u8]) -> Result<Vec<u8>> {
-        Ok(std::mem::take(&mut *self.keys()?.open(PLAN_CONTEXT, sealed, "the saved plan")?))
+        Ok(std::mem::take(&mut *self.keys()?.open(
+            PLAN_CONTEXT,
+            sealed,
+            "the saved plan",
+        )?))
     }
 
     /// The state as JSON, with its secrets sealed by the current key.
@@ -121,7 +141,10 @@ impl Store {
         let keys = self.keys()?;
         match keys.current().filter(|_| snapshot.serial > 0) {
             Some(key) => Ok(export::write(&self.stack, &snapshot, key)),
-            None => Err(Error::Refused(format!("{self} holds no state for stack {}", self.stack))),
+            None => Err(Error::Refused(format!(
+                "{self} holds no state for stack {}",
+                self.stack
+            ))),
         }
     }
 
@@ -134,12 +157,21 @@ impl Store {
 
     /// Files the state of another name or environment of this store under this one, in one step.
     pub fn take_over(&self, name: &str, environment: Option<&str>, command: &str) -> Result<()> {
-        let source = Self { stack: StackKey::new(name, environment), ..self.clone() };
+        let source = Self {
+            stack: StackKey::new(name, environment),
+            ..self.clone()
+        };
         if source.stack == self.stack {
-            return Err(Error::Refused(format!("the state is already that of stack {}", self.stack)));
+            return Err(Error::Refused(format!(
+                "the state is already that of stack {}",
+                self.stack
+            )));
         }
         if source.head()?.serial == 0 {
-            return Err(Error::Refused(format!("{self} holds no state for stack {}", source.stack)));
+            return Err(Error::Refused(format!(
+                "{self} holds no state for stack {}",
+                source.stack
+            )));
         }
         Lease::take(&source, command)?.0.hand_to(self)
     }
@@ -183,7 +215,8 @@ impl Store {
     }
 
     fn head(&self) -> Result<Head> {
-        self.reader()?.map_or(Ok(Head::default()), |mut backend| backend.head(&self.stack))
+        self.reader()?
+            .map_or(Ok(Head::default()), |mut backend| backend.head(&self.stack))
     }
 
     fn reader(&self) -> Result<Option<Box<dyn Backend>>> {
@@ -202,18 +235,21 @@ impl Store {
 
     pub(crate) fn writer(&self, alarm: &Alarm) -> Result<Box<dyn Backend>> {
         if self.location.default_place().is_some() {
-            // A reader refuses the wrong place, and does so before a writer would make its tables there.
+            // A reader refuses the wrong place, and does so before a writer would make its tables
+            // there.
             self.reader()?;
         }
         if self.is_in_own_folder() {
             let folder = self.folder();
-            files::make_own_folder(&folder).map_err(|error| Error::unavailable("write", folder.display(), error))?;
+            files::make_own_folder(&folder)
+                .map_err(|error| Error::unavailable("write", folder.display(), error))?;
         }
         self.location.writer(&self.place(), alarm)
     }
 
     fn is_in_own_folder(&self) -> bool {
-        self.file().is_some_and(|file| file.starts_with(self.folder()))
+        self.file()
+            .is_some_and(|file| file.starts_with(self.folder()))
     }
 
     pub(crate) fn load(&self, backend: &mut dyn Backend) -> Result<(Head, Snapshot)> {
@@ -230,19 +266,30 @@ impl Store {
 
     pub(crate) fn runs(&self, backend: &mut dyn Backend, limit: u32) -> Result<Vec<Run>> {
         let place = self.place();
-        backend.runs(&self.stack, limit.into())?.iter().map(|run| entry::parse("history", run, &place)).collect()
+        backend
+            .runs(&self.stack, limit.into())?
+            .iter()
+            .map(|run| entry::parse("history", run, &place))
+            .collect()
     }
 
-    /// A store that stacks share can tell a rename only by the machine and folder that wrote the state.
-    pub(crate) fn refuse_if_renamed(&self, backend: &mut dyn Backend, snapshot: &Snapshot) -> Result<()> {
+    /// A store that stacks share can tell a rename only by the machine and folder that wrote the
+    /// state.
+    pub(crate) fn refuse_if_renamed(
+        &self,
+        backend: &mut dyn Backend,
+        snapshot: &Snapshot,
+    ) -> Result<()> {
         if !snapshot.records.is_empty() || !snapshot.intents.is_empty() {
             return Ok(());
         }
         let origin = (!self.is_in_own_folder()).then(|| self.origin());
         match backend.other_name(&self.stack, origin.as_deref())? {
-            Some(old) => {
-                Err(Error::Renamed { old, new: self.stack.name.clone(), environment: self.stack.environment() })
-            }
+            Some(old) => Err(Error::Renamed {
+                old,
+                new: self.stack.name.clone(),
+                environment: self.stack.environment(),
+            }),
             None => Ok(()),
         }
     }

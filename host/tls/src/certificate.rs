@@ -3,7 +3,9 @@
 use std::net::IpAddr;
 
 use rustls::CertificateError;
-use rustls::pki_types::{CertificateDer, SignatureVerificationAlgorithm, SubjectPublicKeyInfoDer, UnixTime};
+use rustls::pki_types::{
+    CertificateDer, SignatureVerificationAlgorithm, SubjectPublicKeyInfoDer, UnixTime,
+};
 use webpki::RawPublicKeyEntity;
 use x509_cert::der::oid::db::{rfc4519, rfc5280};
 use x509_cert::der::{Decode, Encode};
@@ -28,16 +30,23 @@ impl Certificate {
         self.contents().issuer == self.contents().subject
     }
 
-    /// Checks the dates, and that the certificate is not reserved for some other purpose than a server's.
+    /// Checks the dates, and that the certificate is not reserved for some other purpose than a
+    /// server's.
     pub(crate) fn check_usable(&self, now: UnixTime) -> Result<(), CertificateError> {
         let validity = self.contents().validity;
         let not_before = UnixTime::since_unix_epoch(validity.not_before.to_unix_duration());
         let not_after = UnixTime::since_unix_epoch(validity.not_after.to_unix_duration());
         if now < not_before {
-            return Err(CertificateError::NotValidYetContext { time: now, not_before });
+            return Err(CertificateError::NotValidYetContext {
+                time: now,
+                not_before,
+            });
         }
         if now > not_after {
-            return Err(CertificateError::ExpiredContext { time: now, not_after });
+            return Err(CertificateError::ExpiredContext {
+                time: now,
+                not_after,
+            });
         }
         match self.contents().get::<ExtendedKeyUsage>() {
             Ok(None) => Ok(()),
@@ -47,7 +56,8 @@ impl Certificate {
         }
     }
 
-    /// A root that limits the names it may certify is passed over, since those limits are not checked here.
+    /// A root that limits the names it may certify is passed over, since those limits are not
+    /// checked here.
     pub(crate) fn is_issued_by(&self, root: &Self, algorithms: Algorithms<'_>) -> bool {
         let is_unconstrained = matches!(root.contents().get::<NameConstraints>(), Ok(None));
         if self.contents().issuer != root.contents().subject || !is_unconstrained {
@@ -60,18 +70,32 @@ impl Certificate {
     }
 
     /// Whether this certificate's key made the signature, with any of the algorithms.
-    pub(crate) fn has_signed(&self, message: &[u8], signature: &[u8], algorithms: Algorithms<'_>) -> bool {
-        let Ok(encoded_key) = self.public_key() else { return false };
-        let Ok(key) = RawPublicKeyEntity::try_from(&encoded_key) else { return false };
-        algorithms.iter().any(|algorithm| key.verify_signature(*algorithm, message, signature).is_ok())
+    pub(crate) fn has_signed(
+        &self,
+        message: &[u8],
+        signature: &[u8],
+        algorithms: Algorithms<'_>,
+    ) -> bool {
+        let Ok(encoded_key) = self.public_key() else {
+            return false;
+        };
+        let Ok(key) = RawPublicKeyEntity::try_from(&encoded_key) else {
+            return false;
+        };
+        algorithms
+            .iter()
+            .any(|algorithm| key.verify_signature(*algorithm, message, signature).is_ok())
     }
 
     pub(crate) fn public_key(&self) -> Result<SubjectPublicKeyInfoDer<'static>, CertificateError> {
         let encoded = self.contents().subject_public_key_info.to_der();
-        encoded.map(SubjectPublicKeyInfoDer::from).map_err(|_| CertificateError::BadEncoding)
+        encoded
+            .map(SubjectPublicKeyInfoDer::from)
+            .map_err(|_| CertificateError::BadEncoding)
     }
 
-    /// The host names and addresses among its alternative names or, if it has none, its common names.
+    /// The host names and addresses among its alternative names or, if it has none, its common
+    /// names.
     pub(crate) fn names(&self) -> Vec<String> {
         let mut names = match self.contents().get::<SubjectAltName>() {
             Ok(Some((_, alternatives))) => alternatives.0.iter().filter_map(host_text).collect(),
@@ -79,7 +103,13 @@ impl Certificate {
             Err(_) => return Vec::new(),
         };
         if names.is_empty() {
-            for attribute in self.contents().subject.0.iter().flat_map(|part| part.0.iter()) {
+            for attribute in self
+                .contents()
+                .subject
+                .0
+                .iter()
+                .flat_map(|part| part.0.iter())
+            {
                 if attribute.oid == rfc4519::COMMON_NAME {
                     names.push(String::from_utf8_lossy(attribute.value.value()).into_owned());
                 }

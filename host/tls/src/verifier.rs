@@ -3,13 +3,15 @@
 use std::sync::{Arc, LazyLock};
 
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
-use rustls::client::{WantsClientCert, verify_server_cert_signed_by_trust_anchor, verify_server_name};
+use rustls::client::{
+    WantsClientCert, verify_server_cert_signed_by_trust_anchor, verify_server_name,
+};
 use rustls::crypto::{self, CryptoProvider, WebPkiSupportedAlgorithms};
 use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
 use rustls::server::ParsedCertificate;
 use rustls::{
-    CertificateError, ClientConfig, ConfigBuilder, DigitallySignedStruct, Error, RootCertStore, SignatureScheme,
-    SupportedProtocolVersion,
+    CertificateError, ClientConfig, ConfigBuilder, DigitallySignedStruct, Error, RootCertStore,
+    SignatureScheme, SupportedProtocolVersion,
 };
 
 use crate::Rejection;
@@ -21,7 +23,8 @@ static SYSTEM_ROOTS: LazyLock<Arc<RootCertStore>> = LazyLock::new(|| {
     Arc::new(roots)
 });
 
-/// Decides whether a server is the one that the user meant. The crate's documentation has the rules.
+/// Decides whether a server is the one that the user meant. The crate's documentation has the
+/// rules.
 #[derive(Debug)]
 pub struct Verifier {
     roots: Arc<RootCertStore>,
@@ -46,7 +49,10 @@ impl Verifier {
     /// If a name is given, the certificate must hold that name in place of the host's.
     #[must_use]
     pub fn expecting_name(self, expected_name: Option<String>) -> Self {
-        Self { expected_name, ..self }
+        Self {
+            expected_name,
+            ..self
+        }
     }
 
     /// Begins a client's configuration. It fails only if `versions` is empty.
@@ -54,16 +60,29 @@ impl Verifier {
         self,
         versions: &[&'static SupportedProtocolVersion],
     ) -> Result<ConfigBuilder<ClientConfig, WantsClientCert>, Error> {
-        let builder = ClientConfig::builder_with_provider(Arc::new(cryptography())).with_protocol_versions(versions)?;
-        Ok(builder.dangerous().with_custom_certificate_verifier(Arc::new(self)))
+        let builder = ClientConfig::builder_with_provider(Arc::new(cryptography()))
+            .with_protocol_versions(versions)?;
+        Ok(builder
+            .dangerous()
+            .with_custom_certificate_verifier(Arc::new(self)))
     }
 
     fn new(roots: Arc<RootCertStore>, given_roots: Vec<CertificateDer<'static>>) -> Self {
-        Self { roots, given_roots, expected_name: None, algorithms: cryptography().signature_verification_algorithms }
+        Self {
+            roots,
+            given_roots,
+            expected_name: None,
+            algorithms: cryptography().signature_verification_algorithms,
+        }
     }
 
-    /// The handshake goes on to prove that the server holds this certificate's key, so no signature on it is needed.
-    fn is_given_as_its_own_root(&self, der: &CertificateDer<'_>, certificate: &Certificate) -> bool {
+    /// The handshake goes on to prove that the server holds this certificate's key, so no signature
+    /// on it is needed.
+    fn is_given_as_its_own_root(
+        &self,
+        der: &CertificateDer<'_>,
+        certificate: &Certificate,
+    ) -> bool {
         certificate.is_self_issued() && self.given_roots.iter().any(|root| root == der)
     }
 
@@ -87,27 +106,42 @@ impl Verifier {
             }
         }
         let parsed = ParsedCertificate::try_from(der)?;
-        let verdict =
-            verify_server_cert_signed_by_trust_anchor(&parsed, &self.roots, intermediates, now, self.algorithms.all);
+        let verdict = verify_server_cert_signed_by_trust_anchor(
+            &parsed,
+            &self.roots,
+            intermediates,
+            now,
+            self.algorithms.all,
+        );
         if verdict.is_err() && certificate.is_some_and(|certificate| certificate.is_self_issued()) {
-            // The library's complaint would be that it is an authority's certificate, which is not what the user can mend.
+            // The library's complaint would be that it is an authority's certificate, which is not
+            // what the user can mend.
             return Err(Rejection::Untrusted.into());
         }
         verdict
     }
 
     fn check_name(&self, der: &CertificateDer<'_>, host: &ServerName<'_>) -> Result<(), Rejection> {
-        let expected = self.expected_name.clone().unwrap_or_else(|| host.to_str().into_owned());
-        if let (Ok(parsed), Ok(name)) = (ParsedCertificate::try_from(der), ServerName::try_from(expected.as_str()))
-            && verify_server_name(&parsed, &name).is_ok()
+        let expected = self
+            .expected_name
+            .clone()
+            .unwrap_or_else(|| host.to_str().into_owned());
+        if let (Ok(parsed), Ok(name)) = (
+            ParsedCertificate::try_from(der),
+            ServerName::try_from(expected.as_str()),
+        ) && verify_server_name(&parsed, &name).is_ok()
         {
             return Ok(());
         }
         let Some(certificate) = Certificate::parse(der) else {
-            return Err(Rejection::WrongName { expected, held: Vec::new() });
+            return Err(Rejection::WrongName {
+                expected,
+                held: Vec::new(),
+            });
         };
         let held = certificate.names();
-        let may_match_as_text = self.expected_name.is_some() || self.is_given_as_its_own_root(der, &certificate);
+        let may_match_as_text =
+            self.expected_name.is_some() || self.is_given_as_its_own_root(der, &certificate);
         if may_match_as_text && held.iter().any(|name| name.eq_ignore_ascii_case(&expected)) {
             return Ok(());
         }
@@ -139,7 +173,9 @@ impl ServerCertVerifier for Verifier {
             return crypto::verify_tls12_signature(message, der, signed, &self.algorithms);
         };
         for (scheme, algorithms) in self.algorithms.mapping {
-            if *scheme == signed.scheme && certificate.has_signed(message, signed.signature(), algorithms) {
+            if *scheme == signed.scheme
+                && certificate.has_signed(message, signed.signature(), algorithms)
+            {
                 return Ok(HandshakeSignatureValid::assertion());
             }
         }
@@ -155,7 +191,12 @@ impl ServerCertVerifier for Verifier {
         let Some(certificate) = Certificate::parse(der).filter(Certificate::is_version_1) else {
             return crypto::verify_tls13_signature(message, der, signed, &self.algorithms);
         };
-        crypto::verify_tls13_signature_with_raw_key(message, &certificate.public_key()?, signed, &self.algorithms)
+        crypto::verify_tls13_signature_with_raw_key(
+            message,
+            &certificate.public_key()?,
+            signed,
+            &self.algorithms,
+        )
     }
 
     fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
@@ -163,7 +204,10 @@ impl ServerCertVerifier for Verifier {
     }
 }
 
-#[expect(deprecated, reason = "ring lacks post-quantum key exchange, but builds with a C compiler alone")]
+#[expect(
+    deprecated,
+    reason = "ring lacks post-quantum key exchange, but builds with a C compiler alone"
+)]
 fn cryptography() -> CryptoProvider {
     crypto::ring::default_provider()
 }

@@ -1,4 +1,5 @@
-//! The `aws` driver's drift checks and locks, against a scripted CloudFormation. No emulator has nested change sets.
+//! The `aws` driver's drift checks and locks, against a scripted CloudFormation. No emulator has
+//! nested change sets.
 
 mod outcomes;
 mod scenarios;
@@ -63,7 +64,15 @@ impl Scene {
     /// For change sets that never finish.
     fn locked_with_a_short_deadline() -> Self {
         let scene = Self::applied();
-        scene.project.edit("caisson.yaml", "    config:", "    timeout: 3s\n    config:").run("apply --yes").ok();
+        scene
+            .project
+            .edit(
+                "caisson.yaml",
+                "    config:",
+                "    timeout: 3s\n    config:",
+            )
+            .run("apply --yes")
+            .ok();
         scene.lock()
     }
 
@@ -75,7 +84,10 @@ impl Scene {
 
     fn is_locked(&self) -> bool {
         let service = self.endpoint.script();
-        let (is_retained, is_denied) = (service.templates["Data"] != DATA_TEMPLATE, service.policy.contains("Deny"));
+        let (is_retained, is_denied) = (
+            service.templates["Data"] != DATA_TEMPLATE,
+            service.policy.contains("Deny"),
+        );
         assert_eq!(is_retained, is_denied, "only half of the lock is in place");
         is_retained
     }
@@ -85,7 +97,12 @@ impl Scene {
     }
 
     fn count(&self, action: &str) -> usize {
-        self.endpoint.script().actions.iter().filter(|other| *other == action).count()
+        self.endpoint
+            .script()
+            .actions
+            .iter()
+            .filter(|other| *other == action)
+            .count()
     }
 
     /// The drift report in short: the verdict, then a word and a path for each finding.
@@ -93,13 +110,22 @@ impl Scene {
         let report = self.project.run("drift --json").json();
         let each = |list: &str| report[list].as_array().unwrap().iter();
         let text = |value: &Value| value.as_str().unwrap().to_owned();
-        let is_the_lock_itself = |change: &Value| change["resource"] == "app" && change["expected"] == true;
-        let changes = each("changes").filter(|change| !is_the_lock_itself(change)).map(|change| {
-            let word = if change["expected"] == true { "expected".into() } else { text(&change["kind"]) };
-            format!("{word} {}", text(&change["resource"]))
-        });
-        let incomplete = each("incomplete_stacks").map(|note| format!("unchecked {}", text(&note["stack"])));
-        let partial = each("partial_stacks").map(|note| format!("partial {}", text(&note["stack"])));
+        let is_the_lock_itself =
+            |change: &Value| change["resource"] == "app" && change["expected"] == true;
+        let changes = each("changes")
+            .filter(|change| !is_the_lock_itself(change))
+            .map(|change| {
+                let word = if change["expected"] == true {
+                    "expected".into()
+                } else {
+                    text(&change["kind"])
+                };
+                format!("{word} {}", text(&change["resource"]))
+            });
+        let incomplete =
+            each("incomplete_stacks").map(|note| format!("unchecked {}", text(&note["stack"])));
+        let partial =
+            each("partial_stacks").map(|note| format!("partial {}", text(&note["stack"])));
         [text(&report["verdict"])]
             .into_iter()
             .chain(changes)
@@ -113,15 +139,21 @@ impl Scene {
 #[test]
 fn a_lock_changes_only_the_policies_and_its_rollback_restores_them() {
     let scene = Scene::applied();
-    let own = json!({"Effect": "Allow", "Action": "Update:Modify", "Principal": "*", "Resource": "*"});
+    let own =
+        json!({"Effect": "Allow", "Action": "Update:Modify", "Principal": "*", "Resource": "*"});
     scene.endpoint.script().policy = json!({ "Statement": [own] }).to_string();
     scene.project.run("lock").ok();
     assert_eq!(
         scene.endpoint.script().templates["Data"],
         DATA_TEMPLATE.replace("Type:", "DeletionPolicy: Retain\n    Type:")
     );
-    let policy = || serde_json::from_str::<Value>(&scene.endpoint.script().policy).unwrap()["Statement"].clone();
-    assert_eq!(policy(), json!([own, {"Effect": "Deny", "Action": "Update:*", "Principal": "*", "Resource": "*"}]));
+    let policy = || {
+        serde_json::from_str::<Value>(&scene.endpoint.script().policy).unwrap()["Statement"].clone()
+    };
+    assert_eq!(
+        policy(),
+        json!([own, {"Effect": "Deny", "Action": "Update:*", "Principal": "*", "Resource": "*"}])
+    );
 
     scene.project.run("lock --rollback").ok();
     assert_eq!(scene.endpoint.script().templates["Data"], DATA_TEMPLATE);
@@ -132,8 +164,17 @@ fn a_lock_changes_only_the_policies_and_its_rollback_restores_them() {
 #[test]
 fn a_lock_whose_preview_shows_more_deploys_nothing() {
     let scene = Scene::applied();
-    scene.endpoint.script().previewed = change("Modify", "Function", "AWS::Lambda::Function", &["Properties"]);
-    scene.project.run("lock").exits(1).says("Function (AWS::Lambda::Function) would change too");
+    scene.endpoint.script().previewed = change(
+        "Modify",
+        "Function",
+        "AWS::Lambda::Function",
+        &["Properties"],
+    );
+    scene
+        .project
+        .run("lock")
+        .exits(1)
+        .says("Function (AWS::Lambda::Function) would change too");
     assert_eq!((scene.count("UpdateStack"), scene.is_locked()), (0, false));
     assert_eq!(scene.endpoint.script().names, [""; 0]);
 }
@@ -156,11 +197,21 @@ fn live_drift_is_found_in_nested_stacks_and_blocks_a_rollback() {
     scene.project.run("lock --rollback").exits(1);
 
     scene.endpoint.script().undetectable = Some("Auth");
-    assert_eq!(scene.drift(), "incomplete, live app/Api/Data/TodoTable, unchecked app/Auth");
+    assert_eq!(
+        scene.drift(),
+        "incomplete, live app/Api/Data/TodoTable, unchecked app/Auth"
+    );
 
     scene.endpoint.script().undetectable = Some("Data");
-    assert_eq!(scene.drift(), "incomplete, live app/Api/Data/TodoTable, partial app/Api/Data");
-    scene.project.run("lock --rollback").exits(1).says("TodoTable");
+    assert_eq!(
+        scene.drift(),
+        "incomplete, live app/Api/Data/TodoTable, partial app/Api/Data"
+    );
+    scene
+        .project
+        .run("lock --rollback")
+        .exits(1)
+        .says("TodoTable");
 }
 
 #[test]
@@ -177,7 +228,11 @@ fn a_slow_operation_whose_reply_is_lost_is_waited_for() {
     scene.endpoint.script().is_slow = true;
     for action in ["CreateStack", "UpdateStack"] {
         scene.endpoint.script().cut_after = Some(action);
-        scene.project.edit("caisson.yaml", "Resources: {", &format!("Resources: {{ {action}: {{ Type: Topic }},"));
+        scene.project.edit(
+            "caisson.yaml",
+            "Resources: {",
+            &format!("Resources: {{ {action}: {{ Type: Topic }},"),
+        );
         scene.project.run("apply --yes").ok();
         assert_eq!(scene.count(action), 1);
     }
@@ -188,7 +243,14 @@ fn a_slow_operation_whose_reply_is_lost_is_waited_for() {
 fn a_create_that_cannot_roll_back_is_recorded_and_then_replaced() {
     let scene = Scene::new();
     scene.endpoint.script().ending = Some("ROLLBACK_FAILED");
-    scene.project.run("apply --yes").exits(1).says("ended in ROLLBACK_FAILED");
+    scene
+        .project
+        .run("apply --yes")
+        .exits(1)
+        .says("ended in ROLLBACK_FAILED");
     scene.project.run("apply --yes").ok().prints("1 replaced");
-    assert_eq!((scene.count("CreateStack"), scene.count("DeleteStack")), (2, 1));
+    assert_eq!(
+        (scene.count("CreateStack"), scene.count("DeleteStack")),
+        (2, 1)
+    );
 }

@@ -13,7 +13,8 @@ fn the_gate_lists_every_blocker_and_stops_everything() {
         b: { type: cloud.thing, protected: true, forEach: ["x,y", "it's"], config: { name: "${each.key}" } }"#,
     );
     world.declare(
-        "a: { type: cloud.thing, config: { name: a, flavor: y } }\nc: { type: cloud.thing, config: { name: c } }",
+        "a: { type: cloud.thing, config: { name: a, flavor: y } }\n\
+         c: { type: cloud.thing, config: { name: c } }",
     );
     expect![[r#"
         fatal plan would require destructive action on 3 protected resource(s):
@@ -24,10 +25,23 @@ fn the_gate_lists_every_blocker_and_stops_everything() {
           --allow-replace='a,b["it'\''s"],b["x,y"]'
     "#]]
     .assert_eq(&outcomes(&world.apply()));
-    let allowing = |list| PlanOptions { allow_replace: addresses(list), ..PlanOptions::default() };
-    assert!(world.apply_with(allowing(r#"b, b["x,y"], b["it's"]"#)).fatal.is_some());
+    let allowing = |list| PlanOptions {
+        allow_replace: addresses(list),
+        ..PlanOptions::default()
+    };
+    assert!(
+        world
+            .apply_with(allowing(r#"b, b["x,y"], b["it's"]"#))
+            .fatal
+            .is_some()
+    );
     assert!(world.cloud.log.is_empty());
-    assert!(world.apply_with(allowing(r#"a, b["x,y"], b["it's"]"#)).fatal.is_none());
+    assert!(
+        world
+            .apply_with(allowing(r#"a, b["x,y"], b["it's"]"#))
+            .fatal
+            .is_none()
+    );
     assert_eq!(world.cloud.names(), ["a", "c"]);
 }
 
@@ -41,13 +55,19 @@ fn the_gate_covers_destroy_also_before_protection_is_applied() {
         to authorize, re-run with:
           --allow-replace=a
     "#]]
-    .assert_eq(&outcomes(&world.apply_with(PlanOptions { destroy: true, ..PlanOptions::default() })));
+    .assert_eq(&outcomes(&world.apply_with(PlanOptions {
+        destroy: true,
+        ..PlanOptions::default()
+    })));
 }
 
 #[test]
 fn a_declined_plan_changes_nothing() {
     let mut world = World::new(A);
     world.approves = false;
-    assert_eq!(outcomes(&world.apply()), "fatal the plan was not approved\n");
+    assert_eq!(
+        outcomes(&world.apply()),
+        "fatal the plan was not approved\n"
+    );
     assert!(world.state.serial == 0 && !world.trace.contains(&"open write".to_owned()));
 }

@@ -15,7 +15,10 @@ fn a_replace_deletes_the_old_id_and_hands_on_the_new_one() {
     assert_eq!(world.cloud.log, ["delete a", "create a", "update b"]);
     assert_eq!(world.cloud.deleted, [old]);
     assert_eq!(world.cloud.thing("b").text("link"), Some(new.as_str()));
-    assert_eq!(serde_json::to_value(report.replace_id_map).unwrap(), json!({ "a": new }));
+    assert_eq!(
+        serde_json::to_value(report.replace_id_map).unwrap(),
+        json!({ "a": new })
+    );
 }
 
 #[test]
@@ -62,14 +65,20 @@ fn a_driver_owned_replace_keeps_an_error_that_names_the_replace() {
     let cases = [
         ("replace: quota", "replace: quota"),
         ("vpc replace \"a\": x", "vpc replace \"a\": x"),
-        ("could not replace it", "replace: driver: could not replace it"),
+        (
+            "could not replace it",
+            "replace: driver: could not replace it",
+        ),
         ("vpc: replace it", "replace: driver: vpc: replace it"),
         (" replace it", "replace: driver:  replace it"),
         ("quota", "replace: driver: quota"),
     ];
     for (given, told) in cases {
         let mut world = replacing(&A.replace("cloud.thing", "cloud.owned"));
-        assert_eq!(world.fault("replace a", fails(given)).apply().errors[0].error, told);
+        assert_eq!(
+            world.fault("replace a", fails(given)).apply().errors[0].error,
+            told
+        );
         assert_eq!(world.recorded(), ["a"]);
     }
 }

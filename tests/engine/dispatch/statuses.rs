@@ -7,14 +7,18 @@ use crate::world::{Fault, World, outcomes, summary};
 
 #[test]
 fn a_failure_skips_its_dependents_and_nothing_else() {
-    let mut world = World::new(&format!("{A_AND_B}\nc: {{ type: cloud.thing, config: {{ name: c }} }}"));
+    let mut world = World::new(&format!(
+        "{A_AND_B}\nc: {{ type: cloud.thing, config: {{ name: c }} }}"
+    ));
     expect![[r#"
         create a Error: no room
         create b Skipped: it has to follow `a`, which failed
         create c Success
         error create/a
     "#]]
-    .assert_eq(&outcomes(&world.fault("create a", fails("no room")).apply()));
+    .assert_eq(&outcomes(
+        &world.fault("create a", fails("no room")).apply(),
+    ));
     assert_eq!(world.recorded(), ["c"]);
     assert_eq!(world.converge(), ["create c", "create a", "create b"]);
 }
@@ -22,13 +26,22 @@ fn a_failure_skips_its_dependents_and_nothing_else() {
 #[test]
 fn a_failed_update_has_no_prefix_and_is_not_retried() {
     let mut world = World::applied(A);
-    world.edit("flavor: x", "flavor: x, size: 2").fault("update a", fails("too big"));
+    world
+        .edit("flavor: x", "flavor: x, size: 2")
+        .fault("update a", fails("too big"));
     expect![[r#"
         update a Error: too big
         error update/a
     "#]]
     .assert_eq(&outcomes(&world.apply()));
-    assert_eq!(world.trace.iter().filter(|label| *label == "update a").count(), 1);
+    assert_eq!(
+        world
+            .trace
+            .iter()
+            .filter(|label| *label == "update a")
+            .count(),
+        1
+    );
     assert!(world.state.intents.is_empty());
 }
 
@@ -39,7 +52,9 @@ fn a_failed_delete_keeps_the_record_and_fires_no_hook() {
         delete a DeleteFailed: busy
         error delete/a
     "#]]
-    .assert_eq(&outcomes(&world.declare("").fault("delete a", fails("busy")).apply()));
+    .assert_eq(&outcomes(
+        &world.declare("").fault("delete a", fails("busy")).apply(),
+    ));
     assert_eq!(world.recorded(), ["a"]);
     assert!(!world.trace.contains(&"deleted a".to_owned()));
 }
@@ -50,11 +65,18 @@ fn an_action_passes_its_hooks_in_order() {
     world.apply();
     let steps = world.trace.iter().skip_while(|label| *label != "approve");
     let steps: Vec<_> = steps
-        .filter(|label| !["open", "target", "read", "find", "diff"].iter().any(|it| label.starts_with(it)))
+        .filter(|label| {
+            !["open", "target", "read", "find", "diff"]
+                .iter()
+                .any(|it| label.starts_with(it))
+        })
         .cloned()
         .collect();
-    expect!["approve, before a, intent a, delete a, deleted a, intent a, create a, applied a, finished a, complete"]
-        .assert_eq(&steps.join(", "));
+    expect![
+        "approve, before a, intent a, delete a, deleted a, intent a, create a, applied a, \
+         finished a, complete"
+    ]
+    .assert_eq(&steps.join(", "));
 }
 
 #[test]
@@ -65,9 +87,14 @@ fn an_interrupt_lets_the_running_call_finish_and_skips_the_rest() {
         create b Skipped: interrupted
         fatal interrupted
     "#]]
-    .assert_eq(&outcomes(&world.fault("create a", Fault::Interrupts).apply()));
+    .assert_eq(&outcomes(
+        &world.fault("create a", Fault::Interrupts).apply(),
+    ));
     assert_eq!(world.recorded(), ["a"]);
-    assert!(!world.trace.contains(&"before b".to_owned()) && !world.trace.contains(&"complete".to_owned()));
+    assert!(
+        !world.trace.contains(&"before b".to_owned())
+            && !world.trace.contains(&"complete".to_owned())
+    );
     assert!(world.trace.contains(&"finished b".to_owned()));
 }
 
@@ -87,7 +114,8 @@ fn a_refusing_before_hook_is_fatal() {
 fn a_failed_substitution_is_recorded_and_deletes_nothing() {
     let mut world = World::applied("b: { type: cloud.thing, config: { name: b, flavor: x } }");
     world.declare(&format!(
-        "{A}\nb: {{ type: cloud.thing, config: {{ name: b, flavor: y, size: '${{tonumber(a.id)}}' }} }}"
+        "{A}\nb: {{ type: cloud.thing, config: {{ name: b, flavor: y, size: '${{tonumber(a.id)}}' \
+         }} }}"
     ));
     expect![[r#"
         create a Success
@@ -105,7 +133,9 @@ fn a_driver_that_cannot_open_for_writing_is_recorded() {
         replace a Skipped: resolve driver: TOKEN is not set
         error replace/a
     "#]]
-    .assert_eq(&outcomes(&world.fault("open write", fails("TOKEN is not set")).apply()));
+    .assert_eq(&outcomes(
+        &world.fault("open write", fails("TOKEN is not set")).apply(),
+    ));
     assert!(world.cloud.log.is_empty());
 }
 
@@ -118,7 +148,9 @@ fn a_failing_applied_hook_is_fatal_and_the_object_is_kept() {
         warning the create of `a` took effect but is unrecorded. The next apply recovers it
         fatal cloud.thing/a: post-apply hook: the disk is full
     "#]]
-    .assert_eq(&outcomes(&world.fault("applied a", fails("the disk is full")).apply()));
+    .assert_eq(&outcomes(
+        &world.fault("applied a", fails("the disk is full")).apply(),
+    ));
     assert_eq!(world.converge(), ["create a", "create b"]);
 }
 
@@ -130,7 +162,9 @@ fn a_failing_deleted_hook_is_fatal() {
         warning the delete of `a` took effect but is unrecorded. The next apply recovers it
         fatal cloud.thing/a: post-delete hook: no
     "#]]
-    .assert_eq(&outcomes(&world.declare("").fault("deleted a", fails("no")).apply()));
+    .assert_eq(&outcomes(
+        &world.declare("").fault("deleted a", fails("no")).apply(),
+    ));
     world.converge();
 }
 
@@ -154,7 +188,9 @@ fn an_unwritable_intent_starts_nothing() {
         create b Skipped: the run ended early
         fatal cannot write the state, so no further change was started: the disk is full
     "#]]
-    .assert_eq(&outcomes(&world.fault("intent a", fails("the disk is full")).apply()));
+    .assert_eq(&outcomes(
+        &world.fault("intent a", fails("the disk is full")).apply(),
+    ));
     assert!(world.cloud.things.is_empty());
 }
 
@@ -170,7 +206,9 @@ fn plan_complete_fires_last_for_an_empty_plan_and_after_errors() {
         error finalize/<plan-finalize>
         fatal plan finalize: no quorum
     "#]]
-    .assert_eq(&outcomes(&world.fault("complete", fails("no quorum")).apply()));
+    .assert_eq(&outcomes(
+        &world.fault("complete", fails("no quorum")).apply(),
+    ));
 }
 
 #[test]
@@ -182,7 +220,9 @@ fn notes_stay_journalled_until_the_driver_has_flushed_them() {
         error finalize/<plan-finalize>
         fatal plan finalize: cannot reload
     "#]]
-    .assert_eq(&outcomes(&world.fault("finalize", fails("cannot reload")).apply()));
+    .assert_eq(&outcomes(
+        &world.fault("finalize", fails("cannot reload")).apply(),
+    ));
     expect![[r#"
         recovery cloud: this driver has changes from an earlier run to flush
     "#]]

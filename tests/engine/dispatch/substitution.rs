@@ -23,7 +23,9 @@ fn a_reference_that_cannot_resolve_fails_the_plan() {
         let config = format!("b: {{ type: cloud.thing, config: {{ note: '{reference}' }} }}");
         World::new(&format!("/variables: [TEXT]\n{A}\n{config}")).plan_error() + "\n"
     };
-    let errors = ["${TEXT}", "${m.id}", "${a.seral}", "${}", "${.f}", "${a.}"].map(error).concat();
+    let errors = ["${TEXT}", "${m.id}", "${a.seral}", "${}", "${.f}", "${a.}"]
+        .map(error)
+        .concat();
     expect![[r#"
         caisson.yaml:6:46: the variable `TEXT` is not set (set it in the environment, or give a default: `${TEXT:-text}`)
         caisson.yaml:6:46: `m` is neither a declared name nor a variable (did you mean `a`? Otherwise list it under `variables` or `substitute`; to keep the text as it is, write `$${` or tag the value `!raw`)
@@ -36,7 +38,9 @@ fn a_reference_that_cannot_resolve_fails_the_plan() {
 
 #[test]
 fn an_empty_variable_is_set() {
-    let mut world = World::new("/variables: [TEXT]\na: { type: cloud.thing, config: { name: a, note: '<${TEXT}>' } }");
+    let mut world = World::new(
+        "/variables: [TEXT]\na: { type: cloud.thing, config: { name: a, note: '<${TEXT}>' } }",
+    );
     world.write("$TEXT", "").converge();
     assert_eq!(world.cloud.thing("a").text("note"), Some("<>"));
 }

@@ -13,7 +13,10 @@ const NAMELESS: &str = "a: { type: cloud.thing, adopt: true, config: { note: a }
 /// The thing `a` appears after the last look, so the driver's create is what meets it.
 fn racing(resource: &str) -> World {
     let mut world = World::new(resource);
-    world.fault("create a", Fault::Meanwhile(|world| drop(world.cloud.plant(json!({ "name": "a", "size": 9 })))));
+    world.fault(
+        "create a",
+        Fault::Meanwhile(|world| drop(world.cloud.plant(json!({ "name": "a", "size": 9 })))),
+    );
     world
 }
 
@@ -25,7 +28,13 @@ fn a_conflict_is_unchanged_where_the_driver_has_no_upsert() {
         error create/a
     "#]]
     .assert_eq(&outcomes(&world.apply()));
-    assert!(!world.trace.iter().skip_while(|label| *label != "create a").any(|label| label == "find a"));
+    assert!(
+        !world
+            .trace
+            .iter()
+            .skip_while(|label| *label != "create a")
+            .any(|label| label == "find a")
+    );
 }
 
 #[test]
@@ -48,7 +57,10 @@ fn upsert_updates_what_it_meets() {
 fn upsert_tells_of_a_failed_read() {
     let mut world = World::new(NAMELESS);
     world.fault("create a", Fault::Fails(ErrorKind::AlreadyExists, "taken"));
-    world.fault("before a", Fault::Meanwhile(|world| _ = world.fault("find a", fails("cannot list"))));
+    world.fault(
+        "before a",
+        Fault::Meanwhile(|world| _ = world.fault("find a", fails("cannot list"))),
+    );
     expect![[r#"
         create a Error: upsert: read after conflict: taken
         cannot list
@@ -60,8 +72,14 @@ fn upsert_tells_of_a_failed_read() {
 #[test]
 fn upsert_tells_when_the_read_finds_nothing_or_no_id() {
     let mut world = World::new(NAMELESS);
-    let nothing =
-        outcomes(&world.fault("create a", Fault::Fails(ErrorKind::AlreadyExists, "the name is taken")).apply());
+    let nothing = outcomes(
+        &world
+            .fault(
+                "create a",
+                Fault::Fails(ErrorKind::AlreadyExists, "the name is taken"),
+            )
+            .apply(),
+    );
     expect![[r#"
         create a Error: upsert: `a` conflicts with an object that the driver cannot find: the name is taken
         error create/a
@@ -73,7 +91,10 @@ fn upsert_tells_when_the_read_finds_nothing_or_no_id() {
         world.cloud.plant(json!({ "name": "a" }));
         world.fault("find a", Fault::Alters(|reply| object_in(reply).id.clear()));
     };
-    assert_eq!(outcomes(&world.fault("create a", Fault::Meanwhile(race)).apply()), nothing);
+    assert_eq!(
+        outcomes(&world.fault("create a", Fault::Meanwhile(race)).apply()),
+        nothing
+    );
     assert!(world.cloud.log.is_empty());
 }
 
@@ -84,7 +105,11 @@ fn upsert_runs_once_and_passes_on_the_updates_error() {
         create a Error: again
         error create/a
     "#]]
-    .assert_eq(&outcomes(&world.fault("update a", Fault::Fails(ErrorKind::AlreadyExists, "again")).apply()));
+    .assert_eq(&outcomes(
+        &world
+            .fault("update a", Fault::Fails(ErrorKind::AlreadyExists, "again"))
+            .apply(),
+    ));
     assert!(world.state.records.is_empty());
 }
 

@@ -57,7 +57,8 @@ pub(super) struct Blocks {
 }
 
 impl Block {
-    /// Without one, these types would be wrong about themselves or could not tell two objects apart.
+    /// Without one, these types would be wrong about themselves or could not tell two objects
+    /// apart.
     fn needs_name(&self) -> bool {
         self.type_name == "unique" || (self.team.is_some() && self.type_name != "member")
     }
@@ -71,31 +72,50 @@ impl Blocks {
 
     /// Names come from a small pool, so that they are often reused.
     fn free_name(&self, rng: &mut Rng) -> Option<u32> {
-        rng.choice((0..10).filter(|name| self.all.iter().all(|block| block.name != Some(*name))).collect::<Vec<_>>())
+        rng.choice(
+            (0..10)
+                .filter(|name| self.all.iter().all(|block| block.name != Some(*name)))
+                .collect::<Vec<_>>(),
+        )
     }
 
-    /// With this chance in a hundred, one of the blocks before this position that has exactly one object.
+    /// With this chance in a hundred, one of the blocks before this position that has exactly one
+    /// object.
     fn earlier(&self, before: usize, rng: &mut Rng, chance: u8) -> Option<u32> {
-        let can_be_named = |block: &&Block| block.keys == Keys::None && block.is_on && block.team.is_none();
+        let can_be_named =
+            |block: &&Block| block.keys == Keys::None && block.is_on && block.team.is_none();
         let candidates: Vec<_> = self.all[..before].iter().filter(can_be_named).collect();
-        if rng.u8(..100) < chance { rng.choice(candidates).map(|block| block.number) } else { None }
+        if rng.u8(..100) < chance {
+            rng.choice(candidates).map(|block| block.number)
+        } else {
+            None
+        }
     }
 
     pub(super) fn add(&mut self, rng: &mut Rng) {
         let number = self.fresh_number();
-        let at = rng.usize(..=self.all.len()).max(rng.usize(..=self.all.len()));
+        let at = rng
+            .usize(..=self.all.len())
+            .max(rng.usize(..=self.all.len()));
         let keys = match rng.u8(..12) {
             0 | 1 => Keys::Fixed(rng.u8(..8)),
             2 => self.earlier(at, rng, 100).map_or(Keys::None, Keys::IdOf),
             _ => Keys::None,
         };
-        let types = ["thing", "thing", "thing", "owned", "owned", "unique", "loose", "member", "member", "plain"];
+        let types = [
+            "thing", "thing", "thing", "owned", "owned", "unique", "loose", "member", "member",
+            "plain",
+        ];
         let type_name = rng.choice(types).unwrap();
         let mut block = Block {
             number,
             label: format!("r{number}"),
             type_name,
-            name: if rng.u8(..6) > 0 { self.free_name(rng) } else { None },
+            name: if rng.u8(..6) > 0 {
+                self.free_name(rng)
+            } else {
+                None
+            },
             // `plain` stands for a driver that gives no scope, although its ids have one.
             team: matches!(type_name, "member" | "plain").then(|| rng.u8(..3)),
             flavor: 0,
@@ -104,7 +124,11 @@ impl Blocks {
             parent: self.earlier(at, rng, 50),
             link: self.earlier(at, rng, 30),
             looks_up_link: rng.bool(),
-            after: if rng.u8(..6) == 0 { rng.choice(&self.all[..at]).map(|block| block.number) } else { None },
+            after: if rng.u8(..6) == 0 {
+                rng.choice(&self.all[..at]).map(|block| block.number)
+            } else {
+                None
+            },
             named_after: self.earlier(at, rng, 12),
             keys,
             is_nested: rng.u8(..4) == 0,
@@ -127,7 +151,12 @@ impl Blocks {
                 self.edit_one(rng);
             }
         }
-        self.ever_retained.extend(self.all.iter().filter(|block| block.retain).map(|block| block.number));
+        self.ever_retained.extend(
+            self.all
+                .iter()
+                .filter(|block| block.retain)
+                .map(|block| block.number),
+        );
     }
 
     fn edit_one(&mut self, rng: &mut Rng) {
@@ -140,7 +169,8 @@ impl Blocks {
             1 => self.all[at].label = format!("r{}", self.fresh_number()),
             2 => self.all[at].name = self.free_name(rng).or(self.all[at].name),
             3 if self.all[at].name.is_some() && self.all[other].name.is_some() => {
-                (self.all[at].name, self.all[other].name) = (self.all[other].name, self.all[at].name);
+                (self.all[at].name, self.all[other].name) =
+                    (self.all[other].name, self.all[at].name);
             }
             3..=5 => self.all[at].flavor += 1,
             6 => self.all[at].size += 1,
@@ -175,7 +205,12 @@ impl Blocks {
 
     fn drop_references_to(&mut self, gone: u32) {
         for block in &mut self.all {
-            for reference in [&mut block.parent, &mut block.link, &mut block.after, &mut block.named_after] {
+            for reference in [
+                &mut block.parent,
+                &mut block.link,
+                &mut block.after,
+                &mut block.named_after,
+            ] {
                 reference.take_if(|number| *number == gone);
             }
             if block.keys == Keys::IdOf(gone) {
@@ -185,28 +220,45 @@ impl Blocks {
     }
 
     fn numbered(&self, number: u32) -> &Block {
-        self.all.iter().find(|block| block.number == number).unwrap()
+        self.all
+            .iter()
+            .find(|block| block.number == number)
+            .unwrap()
     }
 
-    /// The lines of the root stack as `World::declare` takes them, and the path and text of each nested stack's file.
+    /// The lines of the root stack as `World::declare` takes them, and the path and text of each
+    /// nested stack's file.
     pub(super) fn render(&self) -> (String, Vec<(String, String)>) {
-        let (mut resources, mut stacks, mut lookups, mut files) = (String::new(), Vec::new(), Vec::new(), Vec::new());
+        let (mut resources, mut stacks, mut lookups, mut files) =
+            (String::new(), Vec::new(), Vec::new(), Vec::new());
         for block in &self.all {
-            let (label, config, header) = (&block.label, self.config(block, &mut lookups), self.header(block));
+            let (label, config, header) = (
+                &block.label,
+                self.config(block, &mut lookups),
+                self.header(block),
+            );
             let policy = if block.retain { "retain" } else { "delete" };
             let keys = format!(
                 "type: cloud.{}, createBeforeDestroy: {}, protected: {}, deletionPolicy: {policy}",
                 block.type_name, block.create_first, block.protected
             );
             if !block.is_nested {
-                writeln!(resources, "{label}: {{ {keys}, {header}, config: {config} }}").unwrap();
+                writeln!(
+                    resources,
+                    "{label}: {{ {keys}, {header}, config: {config} }}"
+                )
+                .unwrap();
                 continue;
             }
-            stacks.push(format!("{label}: {{ source: ./{label}, {header}, values: {{ config: {config} }} }}"));
-            let mut outputs = format!("id: '${{{INNER_NAME}.id}}', serial: '${{{INNER_NAME}.serial}}'");
+            stacks.push(format!(
+                "{label}: {{ source: ./{label}, {header}, values: {{ config: {config} }} }}"
+            ));
+            let mut outputs =
+                format!("id: '${{{INNER_NAME}.id}}', serial: '${{{INNER_NAME}.serial}}'");
             write!(outputs, ", name: '${{{INNER_NAME}.name}}'").unwrap();
             let resource = format!("{INNER_NAME}: {{ {keys}, config: '${{values.config}}' }}");
-            let text = format!("name: {label}\nresources: {{ {resource} }}\noutputs: {{ {outputs} }}\n");
+            let text =
+                format!("name: {label}\nresources: {{ {resource} }}\noutputs: {{ {outputs} }}\n");
             files.push((format!("{label}/caisson.yaml"), text));
         }
         for (key, blocks) in [("stacks", stacks), ("lookups", lookups)] {
@@ -226,37 +278,79 @@ impl Blocks {
         match block.keys {
             Keys::None => {}
             Keys::Fixed(bits) => {
-                let chosen = ["a", "b", "c"].into_iter().enumerate().filter(|(bit, _)| bits >> bit & 1 == 1);
-                write!(header, ", forEach: [{}]", chosen.map(|(_, key)| key).collect::<Vec<_>>().join(", ")).unwrap();
+                let chosen = ["a", "b", "c"]
+                    .into_iter()
+                    .enumerate()
+                    .filter(|(bit, _)| bits >> bit & 1 == 1);
+                write!(
+                    header,
+                    ", forEach: [{}]",
+                    chosen.map(|(_, key)| key).collect::<Vec<_>>().join(", ")
+                )
+                .unwrap();
             }
-            Keys::IdOf(number) => write!(header, ", forEach: ['${{{}.id}}']", self.numbered(number).label).unwrap(),
+            Keys::IdOf(number) => write!(
+                header,
+                ", forEach: ['${{{}.id}}']",
+                self.numbered(number).label
+            )
+            .unwrap(),
         }
         header
     }
 
     /// Adds to `lookups` any that the config needs.
     fn config(&self, block: &Block, lookups: &mut Vec<String>) -> String {
-        let Block { label, flavor, size, pin, number, .. } = block;
-        let mut config =
-            format!("note: {label}, flavor: f{flavor}, size: {size}, pin: p{pin}, tags: {{ block: {number} }}");
+        let Block {
+            label,
+            flavor,
+            size,
+            pin,
+            number,
+            ..
+        } = block;
+        let mut config = format!(
+            "note: {label}, flavor: f{flavor}, size: {size}, pin: p{pin}, tags: {{ block: \
+             {number} }}"
+        );
         if let Some(name) = block.name {
-            let serial = block.named_after.map(|it| format!("-${{{}.serial}}", self.numbered(it).label));
-            let key = if block.keys == Keys::None { "" } else { "-${each.key}" };
+            let serial = block
+                .named_after
+                .map(|it| format!("-${{{}.serial}}", self.numbered(it).label));
+            let key = if block.keys == Keys::None {
+                ""
+            } else {
+                "-${each.key}"
+            };
             // An identity is scoped by type, while the model cloud has one namespace.
-            write!(config, ", name: '{}{name}{}{key}'", block.type_name, serial.unwrap_or_default()).unwrap();
+            write!(
+                config,
+                ", name: '{}{name}{}{key}'",
+                block.type_name,
+                serial.unwrap_or_default()
+            )
+            .unwrap();
         }
         if let Some(team) = block.team {
             write!(config, ", team: t{team}").unwrap();
         }
         if let Some(number) = block.parent {
-            write!(config, ", parent: '${{{}.id}}'", self.numbered(number).label).unwrap();
+            write!(
+                config,
+                ", parent: '${{{}.id}}'",
+                self.numbered(number).label
+            )
+            .unwrap();
         }
         if let Some(other) = block.link.map(|number| self.numbered(number)) {
             let mut source = other.label.clone();
             if block.looks_up_link && other.name.is_some() && other.type_name != "loose" {
                 source = format!("link-of-{label}");
                 let arguments = format!("{{ name: '${{{}.name}}' }}", other.label);
-                lookups.push(format!("{source}: {{ type: cloud.{}, config: {arguments} }}", other.type_name));
+                lookups.push(format!(
+                    "{source}: {{ type: cloud.{}, config: {arguments} }}",
+                    other.type_name
+                ));
             }
             write!(config, ", link: '${{{source}.id}}'").unwrap();
         }

@@ -24,10 +24,22 @@ fn every_history_converges_and_loses_nothing() {
     let threads = std::thread::available_parallelism().map_or(1, usize::from);
     let fails = |seed: &u64| catch_unwind(AssertUnwindSafe(|| simulate(*seed))).is_err();
     let failed: Vec<u64> = std::thread::scope(|scope| {
-        let share =
-            |thread| seeds.clone().skip(thread).step_by(threads).filter(fails).take(MOST_FAILURES).collect::<Vec<_>>();
-        let shares: Vec<_> = (0..threads).map(|thread| scope.spawn(move || share(thread))).collect();
-        shares.into_iter().flat_map(|share| share.join().unwrap()).collect()
+        let share = |thread| {
+            seeds
+                .clone()
+                .skip(thread)
+                .step_by(threads)
+                .filter(fails)
+                .take(MOST_FAILURES)
+                .collect::<Vec<_>>()
+        };
+        let shares: Vec<_> = (0..threads)
+            .map(|thread| scope.spawn(move || share(thread)))
+            .collect();
+        shares
+            .into_iter()
+            .flat_map(|share| share.join().unwrap())
+            .collect()
     });
     assert!(failed.is_empty(), "these seeds failed: {failed:?}");
 }

@@ -9,8 +9,8 @@ use std::rc::Rc;
 use std::sync::{Arc, LazyLock};
 
 use caisson_engine::{
-    ApplyOptions, ApplyReport, Context, Error, InputError, Inputs, Overrides, Plan, PlanOptions, Planned, Project,
-    Settings,
+    ApplyOptions, ApplyReport, Context, Error, InputError, Inputs, Overrides, Plan, PlanOptions,
+    Planned, Project, Settings,
 };
 use caisson_model::driver::{self, ErrorKind, Reply};
 use caisson_model::state::Snapshot;
@@ -31,7 +31,8 @@ pub(crate) struct World {
     /// Each strikes once, at the first request with its label: a call's (`create a`), `open write`,
     /// `commit`, `complete`, or a hook's (`before a`, `applied a`, `deleted a`).
     pub faults: Vec<(String, Fault)>,
-    /// The label of every request, `finished ADDRESS` for each outcome, and `waiting ADDRESS` for each wait.
+    /// The label of every request, `finished ADDRESS` for each outcome, and `waiting ADDRESS` for
+    /// each wait.
     pub trace: Vec<String>,
     /// Every plan that was put up for approval.
     pub shown: Vec<Arc<Plan>>,
@@ -45,10 +46,12 @@ pub(crate) struct World {
     pub most_drivers: usize,
     /// With this, requests are served in a random order and calls fail at this rate.
     pub chaos: Option<(fastrand::Rng, f32)>,
-    /// The process dies when this many boundaries have passed: one lies before and one after each commit and mutation.
+    /// The process dies when this many boundaries have passed: one lies before and one after each
+    /// commit and mutation.
     pub crash_after: Option<usize>,
     pub boundaries: usize,
-    /// Some mutations that fail or are cut off by a crash are finished by the cloud up to this much later.
+    /// Some mutations that fail or are cut off by a crash are finished by the cloud up to this much
+    /// later.
     pub latest_commit_ms: Option<u64>,
     runs: u8,
 }
@@ -79,7 +82,11 @@ struct Files(Rc<RefCell<BTreeMap<String, String>>>);
 
 impl Inputs for Files {
     fn read(&self, path: &str, _: Option<&str>) -> Result<Vec<u8>, InputError> {
-        self.0.borrow().get(path).map(|text| text.clone().into_bytes()).ok_or(InputError::NotFound)
+        self.0
+            .borrow()
+            .get(path)
+            .map(|text| text.clone().into_bytes())
+            .ok_or(InputError::NotFound)
     }
 
     fn list(&self, _: &str, _: Option<&str>) -> Result<Option<Vec<String>>, InputError> {
@@ -97,7 +104,10 @@ impl Inputs for Files {
 }
 
 static COMPILER: LazyLock<Compiler> = LazyLock::new(|| {
-    Compiler::new(Cache::at(std::path::Path::new(env!("CARGO_TARGET_TMPDIR")).join("cache"))).unwrap()
+    Compiler::new(Cache::at(
+        std::path::Path::new(env!("CARGO_TARGET_TMPDIR")).join("cache"),
+    ))
+    .unwrap()
 });
 
 thread_local! {
@@ -110,7 +120,11 @@ thread_local! {
 struct SharedValues;
 
 impl Evaluator for SharedValues {
-    fn evaluate(&mut self, definitions: Vec<Definition>, queries: Vec<Query>) -> Result<Vec<Answer>, EvaluatorError> {
+    fn evaluate(
+        &mut self,
+        definitions: Vec<Definition>,
+        queries: Vec<Query>,
+    ) -> Result<Vec<Answer>, EvaluatorError> {
         VALUES.with_borrow_mut(|values| values.evaluate(definitions, queries))
     }
 
@@ -119,7 +133,8 @@ impl Evaluator for SharedValues {
     }
 }
 
-/// The line of a stack that gives `cloud` a server, so that the engine allows for late commits and lagging reads.
+/// The line of a stack that gives `cloud` a server, so that the engine allows for late commits and
+/// lagging reads.
 pub(crate) const REMOTE: &str = "/drivers: { cloud: { allow: { http: ['https://cloud.test'] } } }";
 
 pub(crate) fn addresses(list: &str) -> Vec<Address> {
@@ -162,7 +177,10 @@ impl World {
 
     /// Each line is one resource, unless it starts with `/`: then the rest of it is top-level YAML.
     pub(crate) fn declare(&mut self, resources: &str) -> &mut Self {
-        let lines = resources.lines().map(str::trim).filter(|line| !line.is_empty());
+        let lines = resources
+            .lines()
+            .map(str::trim)
+            .filter(|line| !line.is_empty());
         let (top, blocks): (Vec<_>, Vec<_>) = lines.partition(|line| line.starts_with('/'));
         let mut text = "name: test\n".to_owned();
         if !top.iter().any(|line| line.starts_with("/drivers")) {
@@ -175,7 +193,9 @@ impl World {
     }
 
     pub(crate) fn write(&mut self, path: &str, text: &str) -> &mut Self {
-        self.files.borrow_mut().insert(path.to_owned(), text.to_owned());
+        self.files
+            .borrow_mut()
+            .insert(path.to_owned(), text.to_owned());
         self
     }
 
@@ -198,12 +218,22 @@ impl World {
         let mut settings = Settings::new(seed, Fingerprinter::new(b"test"));
         (settings.parallelism, settings.confine_secrets) = (self.parallelism, self.confine_secrets);
         let project = Project::load(Box::new(Files(self.files.clone())), Overrides::default());
-        Context { project: Rc::new(project), evaluator: Box::new(SharedValues), snapshot: self.state.clone(), settings }
+        Context {
+            project: Rc::new(project),
+            evaluator: Box::new(SharedValues),
+            snapshot: self.state.clone(),
+            settings,
+        }
     }
 
     pub(crate) fn try_plan(&mut self, options: PlanOptions) -> Result<Planned, Error> {
-        let (machine, serial) = (caisson_engine::plan(self.context(), options), self.state.serial);
-        let planned = self.run(machine).expect("a plan has no boundary to crash at");
+        let (machine, serial) = (
+            caisson_engine::plan(self.context(), options),
+            self.state.serial,
+        );
+        let planned = self
+            .run(machine)
+            .expect("a plan has no boundary to crash at");
         assert_eq!(self.state.serial, serial, "the plan wrote to the state");
         planned
     }
@@ -223,7 +253,10 @@ impl World {
 
     #[track_caller]
     pub(crate) fn plan_error(&mut self) -> String {
-        self.try_plan(PlanOptions::default()).err().expect("the plan should fail").to_string()
+        self.try_plan(PlanOptions::default())
+            .err()
+            .expect("the plan should fail")
+            .to_string()
     }
 
     /// Nothing if the process crashed.
@@ -233,27 +266,46 @@ impl World {
     }
 
     pub(crate) fn apply_with(&mut self, plan: PlanOptions) -> ApplyReport {
-        self.try_apply(ApplyOptions { plan, saved: None }).expect("it crashed")
+        self.try_apply(ApplyOptions { plan, saved: None })
+            .expect("it crashed")
     }
 
     pub(crate) fn apply(&mut self) -> ApplyReport {
         self.apply_with(PlanOptions::default())
     }
 
-    /// Applies without error, checks that nothing is left to do, and gives and clears the cloud's log.
+    /// Applies without error, checks that nothing is left to do, and gives and clears the cloud's
+    /// log.
     #[track_caller]
     pub(crate) fn converge(&mut self) -> Vec<String> {
         let report = self.apply();
-        assert!(report.fatal.is_none() && report.errors.is_empty(), "{:?} {:?}", report.fatal, report.errors);
+        assert!(
+            report.fatal.is_none() && report.errors.is_empty(),
+            "{:?} {:?}",
+            report.fatal,
+            report.errors
+        );
         let plan = self.plan();
-        assert!(!plan.has_changes() && plan.failed.is_empty(), "the next plan is not empty:\n{}", summary(&plan));
+        assert!(
+            !plan.has_changes() && plan.failed.is_empty(),
+            "the next plan is not empty:\n{}",
+            summary(&plan)
+        );
         self.trace.clear();
         std::mem::take(&mut self.cloud.log)
     }
 
     pub(crate) fn recorded(&self) -> Vec<String> {
         let shown = |key: &caisson_model::state::ObjectKey| {
-            format!("{}{}", key.address, if key.deposed.is_some() { " (deposed)" } else { "" })
+            format!(
+                "{}{}",
+                key.address,
+                if key.deposed.is_some() {
+                    " (deposed)"
+                } else {
+                    ""
+                }
+            )
         };
         self.state.records.keys().map(shown).collect()
     }
@@ -267,7 +319,10 @@ impl World {
 /// The object in a finished reply, for a fault to alter.
 pub(crate) fn object_in(reply: &mut Reply) -> &mut driver::Object {
     match reply {
-        Reply::Progress(driver::Progress::Finished { object: Some(object), .. }) => object,
+        Reply::Progress(driver::Progress::Finished {
+            object: Some(object),
+            ..
+        }) => object,
         Reply::Read(Some(found)) => &mut found.object,
         other => panic!("there is no object in {other:?}"),
     }

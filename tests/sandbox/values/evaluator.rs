@@ -1,24 +1,40 @@
 //! Templates, names, locals, `forEach` and nested stacks.
 
 use caisson_model::FieldPath;
-use caisson_model::values::{Definition, Layer, Node, NodeId, Query, Scope, ScopeId, Template, Variable};
+use caisson_model::values::{
+    Definition, Layer, Node, NodeId, Query, Scope, ScopeId, Template, Variable,
+};
 use expect_test::expect;
 use serde_json::{Value as Json, json};
 
 use super::stack::{ROOT, SITE, Stack, X, Y, secret, unknown};
 
 fn variable(name: &str, value: Option<&str>, secret: bool) -> Variable {
-    Variable { name: name.into(), value: value.map(Into::into), secret }
+    Variable {
+        name: name.into(),
+        value: value.map(Into::into),
+        secret,
+    }
 }
 
 #[test]
 fn strings_expand_and_substituted_text_is_data() {
     let mut stack = Stack::new();
-    let substitute = Some(stack.template(json!({ "TIER": "gold", "PORT": 80, "AGAIN": "${TIER}", "LIST": [] })));
-    let variables =
-        vec![variable("TIER", Some("lost"), false), variable("UNSET", None, false), variable("SALT", Some("s"), true)];
+    let substitute =
+        Some(stack.template(json!({ "TIER": "gold", "PORT": 80, "AGAIN": "${TIER}", "LIST": [] })));
+    let variables = vec![
+        variable("TIER", Some("lost"), false),
+        variable("UNSET", None, false),
+        variable("SALT", Some("s"), true),
+    ];
     let names = vec![("größe-1".into(), NodeId(X))];
-    stack.root(Scope { substitute, variables, names, environment: Some("prod".into()), ..Scope::default() });
+    stack.root(Scope {
+        substitute,
+        variables,
+        names,
+        environment: Some("prod".into()),
+        ..Scope::default()
+    });
     stack.node(X, json!({ "id": 7 }));
     let texts = [
         "$${a} $$ $a %{ if }",
@@ -36,7 +52,10 @@ fn strings_expand_and_substituted_text_is_data() {
         "${each.key}",
         "${uper(1)}",
     ];
-    let table: String = texts.iter().map(|text| format!("{text}  =>  {}\n", stack.expand(*text))).collect();
+    let table: String = texts
+        .iter()
+        .map(|text| format!("{text}  =>  {}\n", stack.expand(*text)))
+        .collect();
     expect![[r#"
         $${a} $$ $a %{ if }  =>  "${a} $$ $a %{ if }"
         ${[1, {a = "}"}]}  =>  [1,{"a":"}"}]
@@ -61,9 +80,19 @@ fn strings_expand_and_substituted_text_is_data() {
 fn keys_and_raw_parts_are_left_alone() {
     let mut stack = Stack::new();
     let tree = json!({ "${a}": "${1}", "script": ["${HOME} $${x}"] }).into();
-    let template = stack.add(Template { tree, raw: vec![FieldPath::key("script")] });
-    let site = caisson_model::values::Site { scope: ROOT, template, each: None };
-    assert_eq!(stack.tell(Query::Value(site)), r#"{"$${a}":1,"script":["${HOME} $${x}"]}"#);
+    let template = stack.add(Template {
+        tree,
+        raw: vec![FieldPath::key("script")],
+    });
+    let site = caisson_model::values::Site {
+        scope: ROOT,
+        template,
+        each: None,
+    };
+    assert_eq!(
+        stack.tell(Query::Value(site)),
+        r#"{"$${a}":1,"script":["${HOME} $${x}"]}"#
+    );
 }
 
 #[test]
@@ -71,7 +100,13 @@ fn checking_finds_mistakes_in_every_branch() {
     let mut stack = Stack::new();
     let template =
         stack.template(json!({ "a": "${true ? each.key : nope}", "b": ["${[for v in x : lenght(v)]}", "${self.id}"] }));
-    let check = Query::CheckTemplate { scope: ROOT, template, each: true, this: false, credentials: false };
+    let check = Query::CheckTemplate {
+        scope: ROOT,
+        template,
+        each: true,
+        this: false,
+        credentials: false,
+    };
     expect![[r#"
         Error at a@20..24: `nope` is neither a declared name nor a variable (list it under `variables` to read it from the environment, or set it under `substitute`; to keep the text as it is, write `$${` or tag the value `!raw`)
         Error at b[0]@16..25: there is no function `lenght` (did you mean `length`?)
@@ -82,7 +117,11 @@ fn checking_finds_mistakes_in_every_branch() {
 fn the_policy_can_deny_nonsensitive_even_under_try() {
     let mut stack = Stack::new();
     stack.define(Definition::Scope(ROOT, Box::default()));
-    assert!(stack.eval("try(nonsensitive(1), 2)").contains("the policy denies `nonsensitive`"));
+    assert!(
+        stack
+            .eval("try(nonsensitive(1), 2)")
+            .contains("the policy denies `nonsensitive`")
+    );
 }
 
 #[test]
@@ -106,9 +145,17 @@ fn locals_are_lazy_per_leaf_and_follow_their_nodes() {
     }));
     assert_eq!(stack.eval("locals.merged"), r#"{"a":1,"b":2}"#);
     assert_eq!(stack.eval("locals.map.b"), "needs 0");
-    assert_eq!(stack.node(X, json!({ "id": unknown() })).eval("[locals.map.b, locals.guarded]"), "[?,0] reads [0]");
+    assert_eq!(
+        stack
+            .node(X, json!({ "id": unknown() }))
+            .eval("[locals.map.b, locals.guarded]"),
+        "[?,0] reads [0]"
+    );
     stack.node(X, json!({ "id": "i", "extra": 5 }));
-    assert_eq!(stack.eval("[locals.map.b, locals.guarded]"), r#"["i!",5] reads [0]"#);
+    assert_eq!(
+        stack.eval("[locals.map.b, locals.guarded]"),
+        r#"["i!",5] reads [0]"#
+    );
 }
 
 #[test]
@@ -129,13 +176,24 @@ fn a_nested_stack_may_be_fed_one_of_its_own_outputs() {
     let child = ScopeId(1);
     let own = stack.site(json!({ "owner": "nobody", "size": 1 }));
     let layers = vec![
-        Layer::Template(caisson_model::values::Site { scope: child, ..own }),
+        Layer::Template(caisson_model::values::Site {
+            scope: child,
+            ..own
+        }),
         Layer::Template(stack.site(json!({ "owner": "${site.name}" }))),
     ];
-    let outputs =
-        Some(stack.template(json!({ "name": "db${values.size}", "owner": "${values.owner}", "id": "${role.id}" })));
-    let scope = Scope { layers, outputs, names: vec![("role".into(), NodeId(9))], ..Scope::default() };
-    stack.define(Definition::Scope(child, Box::new(scope))).define(Definition::Node(NodeId(SITE), Node::Stack(child)));
+    let outputs = Some(stack.template(
+        json!({ "name": "db${values.size}", "owner": "${values.owner}", "id": "${role.id}" }),
+    ));
+    let scope = Scope {
+        layers,
+        outputs,
+        names: vec![("role".into(), NodeId(9))],
+        ..Scope::default()
+    };
+    stack
+        .define(Definition::Scope(child, Box::new(scope)))
+        .define(Definition::Node(NodeId(SITE), Node::Stack(child)));
     assert_eq!(stack.eval("site.owner"), r#""db1""#);
     assert_eq!(stack.eval("site"), "needs 9");
 }
@@ -143,7 +201,12 @@ fn a_nested_stack_may_be_fed_one_of_its_own_outputs() {
 #[test]
 fn for_each_finds_keys() {
     let mut stack = Stack::new();
-    stack.node(X, json!({ "id": unknown(), "name": "n", "key": secret("hunter2") })).sites(["eu", "us"]);
+    stack
+        .node(
+            X,
+            json!({ "id": unknown(), "name": "n", "key": secret("hunter2") }),
+        )
+        .sites(["eu", "us"]);
     let cases = [
         (json!(["b", "a"]), None),
         (json!({ "a": "${y.id}", "b": "${x.key}" }), None),
@@ -152,7 +215,10 @@ fn for_each_finds_keys() {
         (json!(["${x.name}"]), None),
         (json!(["${x.id}"]), None),
         (json!(["${y.id}"]), None),
-        (json!([{ "name": "a", "id": "${y.id}" }]), Some("${each.value.name}")),
+        (
+            json!([{ "name": "a", "id": "${y.id}" }]),
+            Some("${each.value.name}"),
+        ),
         (json!({ "a": 1 }), Some("${each.key}${each.value}")),
         (json!([{ "name": "a" }]), None),
         (json!(["a", "a"]), None),
@@ -162,7 +228,10 @@ fn for_each_finds_keys() {
     ];
     let row = |(for_each, key): (Json, _)| {
         let expansion = stack.expansion(for_each.clone(), key);
-        format!("{for_each}  =>  {}\n", stack.tell(Query::Keys(ROOT, expansion)))
+        format!(
+            "{for_each}  =>  {}\n",
+            stack.tell(Query::Keys(ROOT, expansion))
+        )
     };
     expect![[r#"
         ["b","a"]  =>  ["a","b"]
@@ -187,8 +256,18 @@ fn each_value_has_its_own_reads_and_becomes_known() {
     let mut stack = Stack::new();
     let expansion = stack.expansion(json!({ "a": "${x.id}", "b": "${y.id}" }), None);
     assert_eq!(stack.instance(expansion, "b", "${each.key}"), r#""b""#);
-    assert_eq!(stack.node(X, json!({ "id": unknown() })).instance(expansion, "a", "${each.value}"), "? reads [0]");
-    assert_eq!(stack.node(X, json!({ "id": 1 })).instance(expansion, "a", "${each.value}"), "1 reads [0]");
+    assert_eq!(
+        stack
+            .node(X, json!({ "id": unknown() }))
+            .instance(expansion, "a", "${each.value}"),
+        "? reads [0]"
+    );
+    assert_eq!(
+        stack
+            .node(X, json!({ "id": 1 }))
+            .instance(expansion, "a", "${each.value}"),
+        "1 reads [0]"
+    );
 }
 
 #[test]
@@ -202,7 +281,10 @@ fn files_are_asked_for_and_templates_see_only_their_variables() {
         text: text.map(Into::into).map_err(Into::into),
     };
     stack
-        .define(file("t", Ok("%{ for host in hosts ~}\n- ${host}\n%{ endfor ~}\n")))
+        .define(file(
+            "t",
+            Ok("%{ for host in hosts ~}\n- ${host}\n%{ endfor ~}\n"),
+        ))
         .define(file("gone", Err("not found")));
     stack.node(X, json!({ "key": secret("k") }));
     expect![[r#"
@@ -217,18 +299,39 @@ fn files_are_asked_for_and_templates_see_only_their_variables() {
 fn only_credentials_see_undeclared_variables() {
     let mut stack = Stack::new();
     let site = stack.site(json!("token ${TOKEN}${SUFFIX:-}"));
-    assert_eq!(stack.tell(Query::Credentials(site.clone())), "needs variable SUFFIX, variable TOKEN");
-    stack.define(Definition::CredentialVariable { name: "TOKEN".into(), value: Some("t".into()) });
-    stack.define(Definition::CredentialVariable { name: "SUFFIX".into(), value: None });
-    assert_eq!(stack.tell(Query::Credentials(site.clone())), r#"{secret "token t"}"#);
-    assert!(stack.tell(Query::Value(site)).contains("`TOKEN` is neither a declared name nor a variable"));
+    assert_eq!(
+        stack.tell(Query::Credentials(site.clone())),
+        "needs variable SUFFIX, variable TOKEN"
+    );
+    stack.define(Definition::CredentialVariable {
+        name: "TOKEN".into(),
+        value: Some("t".into()),
+    });
+    stack.define(Definition::CredentialVariable {
+        name: "SUFFIX".into(),
+        value: None,
+    });
+    assert_eq!(
+        stack.tell(Query::Credentials(site.clone())),
+        r#"{secret "token t"}"#
+    );
+    assert!(
+        stack
+            .tell(Query::Value(site))
+            .contains("`TOKEN` is neither a declared name nor a variable")
+    );
 }
 
 #[test]
 fn a_condition_sees_self() {
     let mut stack = Stack::new();
-    let site = stack.node(Y, json!({ "ready": 2 })).site(json!("${self.ready > 1}"));
-    assert_eq!(stack.tell(Query::Condition(site, NodeId(Y))), "true reads [1]");
+    let site = stack
+        .node(Y, json!({ "ready": 2 }))
+        .site(json!("${self.ready > 1}"));
+    assert_eq!(
+        stack.tell(Query::Condition(site, NodeId(Y))),
+        "true reads [1]"
+    );
 }
 
 #[test]
@@ -236,6 +339,16 @@ fn keys_follow_a_node_that_is_defined_late() {
     let mut stack = Stack::new();
     let expansion = stack.expansion(json!(["${x.id}"]), None);
     assert_eq!(stack.tell(Query::Keys(ROOT, expansion)), "needs 0");
-    assert_eq!(stack.node(X, json!({ "id": unknown() })).tell(Query::Keys(ROOT, expansion)), "null reads [0]");
-    assert_eq!(stack.node(X, json!({ "id": "a" })).tell(Query::Keys(ROOT, expansion)), r#"["a"] reads [0]"#);
+    assert_eq!(
+        stack
+            .node(X, json!({ "id": unknown() }))
+            .tell(Query::Keys(ROOT, expansion)),
+        "null reads [0]"
+    );
+    assert_eq!(
+        stack
+            .node(X, json!({ "id": "a" }))
+            .tell(Query::Keys(ROOT, expansion)),
+        r#"["a"] reads [0]"#
+    );
 }

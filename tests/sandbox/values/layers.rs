@@ -35,42 +35,68 @@ fn reference(kind: &str, name: &str, optional: bool) -> ObjectReference {
 }
 
 fn object(kind: &str, name: &str, key: Option<&str>, placement: Placement) -> Layer {
-    Layer::Object { reference: reference(kind, name, false), values_key: key.map(Into::into), placement }
+    Layer::Object {
+        reference: reference(kind, name, false),
+        values_key: key.map(Into::into),
+        placement,
+    }
 }
 
 fn with_layers(stack: &mut Stack, layers: Vec<Layer>) {
-    stack.root(Scope { layers, sources: vec![file("sources.yaml", SOURCES)], ..Scope::default() });
+    stack.root(Scope {
+        layers,
+        sources: vec![file("sources.yaml", SOURCES)],
+        ..Scope::default()
+    });
 }
 
 #[test]
 fn layers_merge_in_rank_and_explain_names_each() {
     let mut stack = Stack::new();
     let layers = vec![
-        file_layer("defaults.yaml", "db:\n  host: localhost\n  port: 1\n---\nports: [{name: a, n: 1}]\n"),
+        file_layer(
+            "defaults.yaml",
+            "db:\n  host: localhost\n  port: 1\n---\nports: [{name: a, n: 1}]\n",
+        ),
         object("ConfigMap", "platform", None, Placement::default()),
         object("Secret", "login", None, Placement::default()),
         object(
             "Secret",
             "login",
             Some("password"),
-            Placement { target_path: Some("db.password".into()), literal: true },
+            Placement {
+                target_path: Some("db.password".into()),
+                literal: true,
+            },
         ),
         Layer::Object {
             reference: reference("Secret", "gone", true),
             values_key: None,
             placement: Placement::default(),
         },
-        Layer::Template(
-            stack.site(json!({ "db": "${{port = x.port}}", "url": "${values.db.host}:${values.db.port}" })),
-        ),
+        Layer::Template(stack.site(
+            json!({ "db": "${{port = x.port}}", "url": "${values.db.host}:${values.db.port}" }),
+        )),
         Layer::Set("db.host=cli".into()),
         Layer::Set("ports[1].name=b".into()),
     ];
     with_layers(&mut stack, layers);
     assert_eq!(stack.eval("values.db.host"), r#""cli""#);
     expect![[r#"{"db":{"host":"cli","password":{secret "hunter2,1"},"port":2,"user":{secret "ada"}},"ports":[{"false":1,"name":"a"},{"name":"b"}],"url":"cli:2"} reads [0]"#]].assert_eq(&stack.node(X, json!({ "port": 2 })).eval("values"));
-    let paths = ["db.host", "db.port", "db.password", r#"ports[name="a"].name"#, "ports[0]", "absent"];
-    let explained = paths.map(|path| format!("{path}\n{}", stack.tell(Query::Explain(ROOT, path.parse().unwrap()))));
+    let paths = [
+        "db.host",
+        "db.port",
+        "db.password",
+        r#"ports[name="a"].name"#,
+        "ports[0]",
+        "absent",
+    ];
+    let explained = paths.map(|path| {
+        format!(
+            "{path}\n{}",
+            stack.tell(Query::Explain(ROOT, path.parse().unwrap()))
+        )
+    });
     expect![[r#"
         db.host
         --set db.host=cli "cli"
@@ -93,12 +119,20 @@ fn layers_merge_in_rank_and_explain_names_each() {
 #[test]
 fn every_broken_layer_is_reported_without_its_secret() {
     let mut stack = Stack::new();
-    let at = |path: &str| Placement { target_path: Some(path.into()), literal: false };
+    let at = |path: &str| Placement {
+        target_path: Some(path.into()),
+        literal: false,
+    };
     let layers = vec![
         file_layer("tabs.yaml", "a:\n\tb: 1\n"),
         file_layer("list.yaml", "- a\n"),
         object("ConfigMap", "platfrom", None, Placement::default()),
-        object("ConfigMap", "platform", Some("values.yml"), Placement::default()),
+        object(
+            "ConfigMap",
+            "platform",
+            Some("values.yml"),
+            Placement::default(),
+        ),
         object("Configmap", "platform", None, Placement::default()),
         object("Secret", "login", Some("damaged"), Placement::default()),
         object("Secret", "login", Some("broken"), Placement::default()),
@@ -123,9 +157,19 @@ fn every_broken_layer_is_reported_without_its_secret() {
 #[test]
 fn substitute_from_gives_variables_and_warns_of_a_missing_object() {
     let mut stack = Stack::new();
-    let substitute_from = vec![reference("ConfigMap", "platform", false), reference("Secret", "gone", false)];
-    stack.root(Scope { substitute_from, sources: vec![file("sources.yaml", SOURCES)], ..Scope::default() });
+    let substitute_from = vec![
+        reference("ConfigMap", "platform", false),
+        reference("Secret", "gone", false),
+    ];
+    stack.root(Scope {
+        substitute_from,
+        sources: vec![file("sources.yaml", SOURCES)],
+        ..Scope::default()
+    });
     assert_eq!(stack.eval("REGION"), r#""eu""#);
-    expect!["Warning at entry: Secret gone was not found (add its manifest, or set `optional: true`; if it is generated, read the output of `kustomize build`)"]
-        .assert_eq(&stack.tell(Query::CheckScope(ROOT)));
+    expect![
+        "Warning at entry: Secret gone was not found (add its manifest, or set `optional: true`; \
+         if it is generated, read the output of `kustomize build`)"
+    ]
+    .assert_eq(&stack.tell(Query::CheckScope(ROOT)));
 }

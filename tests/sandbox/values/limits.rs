@@ -11,26 +11,65 @@ const MANY: usize = 100_000;
 
 #[track_caller]
 fn assert_refused(answer: &str, limit: &str) {
-    assert!(answer.starts_with("Error") && answer.contains(limit), "{}", &answer[..answer.len().min(300)]);
+    assert!(
+        answer.starts_with("Error") && answer.contains(limit),
+        "{}",
+        &answer[..answer.len().min(300)]
+    );
 }
 
 fn merged(text: &str) -> String {
-    Stack::new().root(Scope { layers: vec![file_layer("f", text)], ..Scope::default() }).eval("length(values)")
+    Stack::new()
+        .root(Scope {
+            layers: vec![file_layer("f", text)],
+            ..Scope::default()
+        })
+        .eval("length(values)")
 }
 
 /// Locals `l0` to `l{count}`, each made from the one before, which `step` calls `LAST`.
 fn chain(first: Json, count: usize, step: &str) -> Stack {
-    let rest = (1..=count).map(|n| (format!("l{n}"), json!(step.replace("LAST", &format!("locals.l{}", n - 1)))));
-    Stack::with_locals(rest.chain([("l0".into(), first)]).collect::<Map<_, _>>().into())
+    let rest = (1..=count).map(|n| {
+        (
+            format!("l{n}"),
+            json!(step.replace("LAST", &format!("locals.l{}", n - 1))),
+        )
+    });
+    Stack::with_locals(
+        rest.chain([("l0".into(), first)])
+            .collect::<Map<_, _>>()
+            .into(),
+    )
 }
 
 #[test]
 fn alias_bombs_are_refused() {
-    let bomb =
-        |level: fn(usize) -> String| (1..30).map(level).fold("a0: &a0 {k: x}\n".to_owned(), |text, line| text + &line);
-    assert_refused(&merged(&bomb(|n| format!("a{n}: &a{n} [*a{0}, *a{0}, *a{0}, *a{0}]\n", n - 1))), NODES);
-    assert_eq!(merged(&bomb(|n| format!("a{n}: &a{n} {{<<: [*a{0}, *a{0}, *a{0}, *a{0}]}}\n", n - 1))), "30");
-    assert_refused(&merged(&format!("a: &a {}\nb: [{}]", "x".repeat(1 << 20), "*a,".repeat(300))), "limit of 256 MiB");
+    let bomb = |level: fn(usize) -> String| {
+        (1..30)
+            .map(level)
+            .fold("a0: &a0 {k: x}\n".to_owned(), |text, line| text + &line)
+    };
+    assert_refused(
+        &merged(&bomb(|n| {
+            format!("a{n}: &a{n} [*a{0}, *a{0}, *a{0}, *a{0}]\n", n - 1)
+        })),
+        NODES,
+    );
+    assert_eq!(
+        merged(&bomb(|n| format!(
+            "a{n}: &a{n} {{<<: [*a{0}, *a{0}, *a{0}, *a{0}]}}\n",
+            n - 1
+        ))),
+        "30"
+    );
+    assert_refused(
+        &merged(&format!(
+            "a: &a {}\nb: [{}]",
+            "x".repeat(1 << 20),
+            "*a,".repeat(300)
+        )),
+        "limit of 256 MiB",
+    );
 }
 
 #[test]
@@ -46,16 +85,29 @@ fn runaway_expressions_are_refused_even_under_try() {
     ] {
         assert_refused(&stack.eval(&format!("try({runaway}, 0)")), NODES);
     }
-    assert_refused(&stack.eval(r#"format("%999999999999s", "")"#), "limit of 64 MiB");
-    assert_refused(&chain(json!("x"), 40, "${LAST}${LAST}").eval("locals.l40"), "limit of 64 MiB");
-    assert_refused(&chain(json!(1), 40, "${[LAST, LAST]}").eval("locals.l40"), NODES);
+    assert_refused(
+        &stack.eval(r#"format("%999999999999s", "")"#),
+        "limit of 64 MiB",
+    );
+    assert_refused(
+        &chain(json!("x"), 40, "${LAST}${LAST}").eval("locals.l40"),
+        "limit of 64 MiB",
+    );
+    assert_refused(
+        &chain(json!(1), 40, "${[LAST, LAST]}").eval("locals.l40"),
+        NODES,
+    );
     let too_many = stack.expansion(json!("${range(1000001)}"), None);
-    assert_refused(&stack.tell(Query::Keys(ROOT, too_many)), "limit of 1000000 instances");
+    assert_refused(
+        &stack.tell(Query::Keys(ROOT, too_many)),
+        "limit of 1000000 instances",
+    );
 }
 
 #[test]
 fn nesting_is_refused_past_the_limit_and_not_before() {
-    let nest = |open: &str, close: &str, depth| format!("{}1{}", open.repeat(depth), close.repeat(depth));
+    let nest =
+        |open: &str, close: &str, depth| format!("{}1{}", open.repeat(depth), close.repeat(depth));
     assert_eq!(merged(&nest("{a: ", "}", 128)), "1");
     for depth in [129, MANY] {
         assert_refused(&merged(&nest("{a: ", "}", depth)), DEPTH);
@@ -64,15 +116,29 @@ fn nesting_is_refused_past_the_limit_and_not_before() {
     let mut stack = Stack::new();
     assert_eq!(stack.eval(&nest("try([", "][0], env)", 30)), "1");
     assert_eq!(stack.eval(&nest("1 + ", "", 127)), "128");
-    for (open, close) in
-        [("(", ")"), ("[", "]"), ("1 + ", ""), ("!", ""), ("", "[0]"), ("\"${", "}\""), ("true ? 1 : ", "")]
-    {
+    for (open, close) in [
+        ("(", ")"),
+        ("[", "]"),
+        ("1 + ", ""),
+        ("!", ""),
+        ("", "[0]"),
+        ("\"${", "}\""),
+        ("true ? 1 : ", ""),
+    ] {
         assert_refused(&stack.eval(&nest(open, close, MANY)), DEPTH);
     }
     assert_refused(&stack.expand(nest("${env:-", "}", MANY)), DEPTH);
-    assert_refused(&stack.eval(&format!("jsondecode(\"{}\")", nest("[", "]", MANY))), DEPTH);
-    assert_refused(&chain(json!(1), 200, "${[LAST]}").eval("locals.l200"), DEPTH);
-    let refusal = super::start().substitute(&super::file("-", &nest("${a:-", "}", MANY)), &[], false).unwrap();
+    assert_refused(
+        &stack.eval(&format!("jsondecode(\"{}\")", nest("[", "]", MANY))),
+        DEPTH,
+    );
+    assert_refused(
+        &chain(json!(1), 200, "${[LAST]}").eval("locals.l200"),
+        DEPTH,
+    );
+    let refusal = super::start()
+        .substitute(&super::file("-", &nest("${a:-", "}", MANY)), &[], false)
+        .unwrap();
     assert!(refusal.unwrap_err().message.contains(DEPTH));
 }
 
@@ -81,36 +147,61 @@ fn a_long_chain_of_locals_is_evaluated_forgotten_and_dropped() {
     let mut stack = chain(json!({ "n": "${x.n}" }), MANY, "${{n = LAST.n + 1}}");
     let last = format!("locals.l{MANY}.n");
     assert_eq!(stack.eval(&last), "needs 0");
-    assert_eq!(stack.node(X, json!({ "n": 1 })).eval(&last), "100001 reads [0]");
+    assert_eq!(
+        stack.node(X, json!({ "n": 1 })).eval(&last),
+        "100001 reads [0]"
+    );
     stack.reset();
 }
 
 #[test]
 fn a_chain_of_the_deepest_expressions_fits_the_stack() {
-    let step = format!("${{{}LAST{}}}", "max(try([".repeat(20), "][0]), 0)".repeat(20));
+    let step = format!(
+        "${{{}LAST{}}}",
+        "max(try([".repeat(20),
+        "][0]), 0)".repeat(20)
+    );
     assert_eq!(chain(json!(1), 100, &step).eval("locals.l100"), "1");
-    assert_eq!(chain(json!(0), 100, &format!("${{LAST{}}}", " + 1".repeat(120))).eval("locals.l100"), "12000");
+    assert_eq!(
+        chain(json!(0), 100, &format!("${{LAST{}}}", " + 1".repeat(120))).eval("locals.l100"),
+        "12000"
+    );
 }
 
 #[test]
 fn a_long_cycle_is_cut_short_in_its_message() {
     let answer = chain(json!("${locals.l5000}"), 5000, "${LAST}").eval("locals.l0");
     assert!(
-        answer.contains("locals.l0 -> locals.l5000 -> ") && answer.contains("(4981 more) -> locals.l0"),
+        answer.contains("locals.l0 -> locals.l5000 -> ")
+            && answer.contains("(4981 more) -> locals.l0"),
         "{answer}"
     );
 }
 
-/// Were the collection or the local worked out afresh for each instance, this would pass the deadline.
+/// Were the collection or the local worked out afresh for each instance, this would pass the
+/// deadline.
 #[test]
 fn instances_share_their_collection_while_nodes_keep_changing() {
     const COUNT: u32 = 20_000;
-    let mut stack = Stack::with_locals(json!({ "ids": "${{for key, one in site : key => one.id}}" }));
-    let expansion = stack.sites(0..COUNT).expansion(json!("${locals.ids}"), None);
-    let site = stack.site(json!("${each.value + site[each.key].id + locals.ids[each.key]}"));
+    let mut stack =
+        Stack::with_locals(json!({ "ids": "${{for key, one in site : key => one.id}}" }));
+    let expansion = stack
+        .sites(0..COUNT)
+        .expansion(json!("${locals.ids}"), None);
+    let site = stack.site(json!(
+        "${each.value + site[each.key].id + locals.ids[each.key]}"
+    ));
     for n in 0..COUNT {
-        let each = Some(Each { expansion, key: n.to_string().into() });
-        let answer = stack.node(10 + n, json!({ "id": n })).ask(Query::Value(Site { each, ..site.clone() }));
+        let each = Some(Each {
+            expansion,
+            key: n.to_string().into(),
+        });
+        let answer = stack
+            .node(10 + n, json!({ "id": n }))
+            .ask(Query::Value(Site {
+                each,
+                ..site.clone()
+            }));
         assert_eq!(describe(&answer), format!("{} reads [{}]", 3 * n, 10 + n));
     }
 }

@@ -63,7 +63,10 @@ fn a_result_needs_and_reads_only_what_reaches_it() {
 #[test]
 fn only_unknown_leaves_stay_unknown() {
     let mut stack = Stack::new();
-    stack.node(X, json!({ "id": unknown(), "name": "n" })).node(Y, json!({ "key": secret("k") })).node(SITE, unknown());
+    stack
+        .node(X, json!({ "id": unknown(), "name": "n" }))
+        .node(Y, json!({ "key": secret("k") }))
+        .node(SITE, unknown());
     expect![[r#"
         try({a = x.id, b = 1}, {})  =>  {"a":?,"b":1} reads [0]
         try({a = upper(x.id), b = 1}, {})  =>  {"a":?,"b":1} reads [0]
@@ -170,6 +173,12 @@ fn a_secret_shows_neither_through_a_decoded_key_nor_through_a_conversion() {
     let mut stack = Stack::new();
     stack.node(X, json!({ "key": secret("k"), "on": secret(true) }));
     let refusal = stack.eval("jsondecode(jsonencode([{(x.key) = 1}]))[0]");
-    assert!(refusal.contains("a secret cannot be a map's key"), "{refusal}");
-    assert_eq!(stack.eval(r#"tolist([{a = 1}, x.on ? {b = "s"} : {}])[0]"#), r#"{"a":{secret "1"}} reads [0]"#);
+    assert!(
+        refusal.contains("a secret cannot be a map's key"),
+        "{refusal}"
+    );
+    assert_eq!(
+        stack.eval(r#"tolist([{a = 1}, x.on ? {b = "s"} : {}])[0]"#),
+        r#"{"a":{secret "1"}} reads [0]"#
+    );
 }

@@ -20,5 +20,8 @@ fn start() -> Values {
 }
 
 fn file(name: &str, text: &str) -> Arc<SourceFile> {
-    Arc::new(SourceFile { name: name.into(), text: text.into() })
+    Arc::new(SourceFile {
+        name: name.into(),
+        text: text.into(),
+    })
 }

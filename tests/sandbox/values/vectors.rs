@@ -8,8 +8,11 @@ use super::stack::{Stack, file_layer};
 
 /// `run` gives nothing for an error.
 fn check(name: &str, count: usize, mut run: impl FnMut(&Json) -> Option<Value>) {
-    let text =
-        std::fs::read_to_string(format!("{}/fixtures/vectors/{name}.jsonl", env!("CARGO_MANIFEST_DIR"))).unwrap();
+    let text = std::fs::read_to_string(format!(
+        "{}/fixtures/vectors/{name}.jsonl",
+        env!("CARGO_MANIFEST_DIR")
+    ))
+    .unwrap();
     let mut wrong = Vec::new();
     for line in text.lines() {
         let case: Json = serde_json::from_str(line).unwrap();
@@ -40,8 +43,17 @@ fn merging_matches_helm() {
     let mut stack = Stack::new();
     for (name, count) in [("merge", 60), ("merge-edges", 183)] {
         check(name, count, |case| {
-            let layers = case["layers"].as_array().unwrap().iter().map(|text| file_layer("f", text.as_str().unwrap()));
-            stack.root(Scope { layers: layers.collect(), ..Scope::default() }).value("values")
+            let layers = case["layers"]
+                .as_array()
+                .unwrap()
+                .iter()
+                .map(|text| file_layer("f", text.as_str().unwrap()));
+            stack
+                .root(Scope {
+                    layers: layers.collect(),
+                    ..Scope::default()
+                })
+                .value("values")
         });
     }
 }
@@ -53,7 +65,12 @@ fn target_paths_match_helm() {
         check(name, count, |case| {
             let set = Layer::Set(format!("{}={}", text(case, "path"), text(case, "value")));
             let layers = vec![file_layer("f", &case["values"].to_string()), set];
-            stack.root(Scope { layers, ..Scope::default() }).value("values")
+            stack
+                .root(Scope {
+                    layers,
+                    ..Scope::default()
+                })
+                .value("values")
         });
     }
 }
@@ -64,9 +81,14 @@ fn substitution_matches_flux() {
     for (name, count) in [("envsubst", 164), ("envsubst-edges", 428)] {
         check(name, count, |case| {
             let variables = case["vars"].as_object().unwrap().iter();
-            let variables: Vec<_> =
-                variables.map(|(name, value)| (name.clone(), value.as_str().unwrap().to_owned())).collect();
-            let done = values.substitute(&super::file("-", text(case, "input")), &variables, case["strict"] == true);
+            let variables: Vec<_> = variables
+                .map(|(name, value)| (name.clone(), value.as_str().unwrap().to_owned()))
+                .collect();
+            let done = values.substitute(
+                &super::file("-", text(case, "input")),
+                &variables,
+                case["strict"] == true,
+            );
             done.unwrap().ok().map(Value::String)
         });
     }

@@ -22,14 +22,24 @@ impl Tables {
         route.query("postgres", &format!("CREATE DATABASE {database}"));
         route.query(
             &database,
-            "CREATE SCHEMA s CREATE TABLE one () CREATE TABLE two (); GRANT USAGE ON SCHEMA s TO public",
+            "CREATE SCHEMA s CREATE TABLE one () CREATE TABLE two (); GRANT USAGE ON SCHEMA s TO \
+             public",
         );
-        Self { project, role, database, route }
+        Self {
+            project,
+            role,
+            database,
+            route,
+        }
     }
 
     /// `WHO` stands for the stack's role, and `LEAD` for another.
     fn execute_as(&self, route: Route, sql: &str) {
-        route.query(&self.database, &sql.replace("WHO", &self.role).replace("LEAD", &format!("x{}", self.role)));
+        route.query(
+            &self.database,
+            &sql.replace("WHO", &self.role)
+                .replace("LEAD", &format!("x{}", self.role)),
+        );
     }
 
     fn execute(&self, sql: &str) {
@@ -58,8 +68,14 @@ const GRANT_AS_LEAD: &str = "CREATE ROLE LEAD; GRANT ALL ON s.one TO LEAD WITH G
 #[test]
 fn a_privilege_is_revoked_whoever_granted_it() {
     for (route, grant) in [
-        (Route::Superuser, "on: table, name: one, privileges: [SELECT]"),
-        (Route::Pooler("transaction"), "on: allTables, exclusive: true, privileges: [SELECT]"),
+        (
+            Route::Superuser,
+            "on: table, name: one, privileges: [SELECT]",
+        ),
+        (
+            Route::Pooler("transaction"),
+            "on: allTables, exclusive: true, privileges: [SELECT]",
+        ),
     ] {
         let tables = Tables::new(route, grant);
         apply(&tables.project, "");
@@ -77,8 +93,15 @@ fn a_privilege_that_the_login_cannot_revoke_fails_the_apply() {
     let tables = Tables::new(Route::Hosted, "on: table, name: one, privileges: [SELECT]");
     apply(&tables.project, "");
     tables.execute_as(Route::Superuser, GRANT_AS_LEAD);
-    tables.project.run("apply --yes").exits(1).says("Make the login a member of the grantor");
-    tables.execute_as(Route::Superuser, &format!("GRANT LEAD TO {}", Route::Hosted.user()));
+    tables
+        .project
+        .run("apply --yes")
+        .exits(1)
+        .says("Make the login a member of the grantor");
+    tables.execute_as(
+        Route::Superuser,
+        &format!("GRANT LEAD TO {}", Route::Hosted.user()),
+    );
     assert_eq!(apply(&tables.project, ""), "update grant");
     assert_eq!(tables.held_on("one"), "SELECT");
 }
@@ -88,13 +111,24 @@ fn a_grant_or_revoke_that_the_server_skips_for_one_table_fails_the_apply() {
     let tables = Tables::new(Route::Hosted, "on: allTables, privileges: [SELECT]");
     // A login that has some privilege on a stranger's table gets a warning, and no error.
     let login = Route::Hosted.user();
-    tables.execute_as(Route::Superuser, &format!("CREATE TABLE s.theirs (); GRANT INSERT ON s.theirs TO {login}"));
-    tables.project.run("apply --yes").exits(1).says("the server did not grant SELECT");
+    tables.execute_as(
+        Route::Superuser,
+        &format!("CREATE TABLE s.theirs (); GRANT INSERT ON s.theirs TO {login}"),
+    );
+    tables
+        .project
+        .run("apply --yes")
+        .exits(1)
+        .says("the server did not grant SELECT");
     assert_eq!(tables.held_on("one"), "");
 
     tables.execute_as(Route::Superuser, "GRANT SELECT ON s.theirs TO WHO");
     assert_eq!(apply(&tables.project, ""), "create grant");
-    tables.project.run("destroy --yes").exits(1).says("cannot revoke what");
+    tables
+        .project
+        .run("destroy --yes")
+        .exits(1)
+        .says("cannot revoke what");
     assert_eq!(tables.held_on("one"), "SELECT");
 }
 
@@ -106,10 +140,17 @@ fn only_an_exclusive_bulk_grant_revokes_what_was_added_by_hand() {
     tables.execute("CREATE TABLE s.own (); ALTER TABLE s.own OWNER TO WHO");
     assert_eq!(apply(&tables.project, ""), "");
 
-    tables.project.edit("caisson.yaml", "on: allTables", "on: allTables, exclusive: true");
+    tables.project.edit(
+        "caisson.yaml",
+        "on: allTables",
+        "on: allTables, exclusive: true",
+    );
     tables.project.run("plan").ok().prints("DELETE");
     assert_eq!(apply(&tables.project, ""), "update grant");
-    assert_eq!([tables.held_on("two"), tables.held_on("own")], ["SELECT", "SELECT INSERT DELETE"]);
+    assert_eq!(
+        [tables.held_on("two"), tables.held_on("own")],
+        ["SELECT", "SELECT INSERT DELETE"]
+    );
 
     tables.execute("GRANT INSERT ON s.one TO WHO");
     assert_eq!(drifted(&tables.project), "grant");
@@ -122,7 +163,10 @@ fn a_privilege_that_leaves_a_bulk_grant_is_revoked_even_if_a_new_table_lacks_it(
     let tables = Tables::new(Route::Hosted, "on: allTables, privileges: [SELECT, INSERT]");
     apply(&tables.project, "");
     tables.execute("CREATE TABLE s.three (); GRANT SELECT ON s.three TO WHO");
-    assert_eq!(tables.change("[SELECT, INSERT]", "[SELECT]"), "update grant");
+    assert_eq!(
+        tables.change("[SELECT, INSERT]", "[SELECT]"),
+        "update grant"
+    );
     assert_eq!(tables.held_on("one"), "SELECT");
 }
 
@@ -150,11 +194,18 @@ fn an_empty_list_keeps_a_role_without_privileges() {
 
 #[test]
 fn a_grant_on_what_does_not_exist_fails() {
-    for grant in ["on: table, name: q, privileges: []", "on: table, name: q, privileges: [SELECT]"] {
+    for grant in [
+        "on: table, name: q, privileges: []",
+        "on: table, name: q, privileges: [SELECT]",
+    ] {
         let tables = Tables::new(Route::Hosted, grant);
         // The server takes a sequence for a table in a grant, which would then never read back.
         tables.execute("CREATE SEQUENCE s.q");
-        tables.project.run("apply --yes").exits(1).says(r#"table "s"."q" does not exist"#);
+        tables
+            .project
+            .run("apply --yes")
+            .exits(1)
+            .says(r#"table "s"."q" does not exist"#);
     }
 }
 

@@ -7,7 +7,11 @@ use crate::psql::{Route, query};
 /// `${HIDDEN}` in the resources is this secret.
 fn stack_with_secret(secret: &str, resources: &str) -> (Project, String) {
     let (mut project, name) = stack(Route::Superuser, resources);
-    project.edit("caisson.yaml", "variables: [", "variables: [{ name: HIDDEN, secret: true }, ");
+    project.edit(
+        "caisson.yaml",
+        "variables: [",
+        "variables: [{ name: HIDDEN, secret: true }, ",
+    );
     project.set("HIDDEN", secret);
     (project, name)
 }
@@ -20,7 +24,13 @@ fn shows_no_part(run: Run) -> Run {
 #[test]
 fn no_refusal_shows_a_secret_name() {
     let long = format!("hush{}quiet", "x".repeat(70));
-    for secret in ["hush\"quiet", "hush'quiet", "hush\nquiet", "hush\\quiet.", &long] {
+    for secret in [
+        "hush\"quiet",
+        "hush'quiet",
+        "hush\nquiet",
+        "hush\\quiet.",
+        &long,
+    ] {
         for resource in [
             r#"postgres.role, config: { name: "${N}", memberOf: ["${HIDDEN}"] }"#,
             r#"postgres.schema, config: { database: "${HIDDEN}", name: app }"#,
@@ -28,7 +38,8 @@ fn no_refusal_shows_a_secret_name() {
             r#"postgres.grant, config: { role: "${HIDDEN}", database: postgres, on: database, privileges: [CONNECT] }"#,
             r#"postgres.grant, config: { role: public, database: postgres, on: table, schema: public, name: "${HIDDEN}", privileges: [] }"#,
         ] {
-            let (project, _) = stack_with_secret(secret, &format!("\n  it: {{ type: {resource} }}"));
+            let (project, _) =
+                stack_with_secret(secret, &format!("\n  it: {{ type: {resource} }}"));
             shows_no_part(project.run("apply --yes --verbose").exits(1));
         }
     }
@@ -45,7 +56,12 @@ fn neither_an_id_nor_the_server_s_own_quoting_shows_a_secret_name() {
   grant: { type: postgres.grant, config: { role: public, database: "${db.name}", on: schema, schema: "${schema.name}", privileges: [USAGE] } }"#,
     );
     apply(&project, "");
-    for command in ["state list", "state list --json", "state show schema", "state show grant --json"] {
+    for command in [
+        "state list",
+        "state list --json",
+        "state show schema",
+        "state show grant --json",
+    ] {
         shows_no_part(project.run(command).ok());
     }
     query(&n, r#"CREATE TABLE "hush""/%quiet".t ()"#);

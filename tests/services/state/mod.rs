@@ -16,10 +16,19 @@ fn query(store: &Store, sql: &str) -> String {
 /// The files of the entries' table, dead rows included.
 fn table_bytes(store: &Store) -> Vec<u8> {
     query(store, "CHECKPOINT");
-    let hex = query(store, "SELECT encode(pg_read_binary_file(pg_relation_filepath('caisson.entries')), 'hex')");
-    (0..hex.len()).step_by(2).map(|at| u8::from_str_radix(&hex[at..at + 2], 16).unwrap()).collect()
+    let hex = query(
+        store,
+        "SELECT encode(pg_read_binary_file(pg_relation_filepath('caisson.entries')), 'hex')",
+    );
+    (0..hex.len())
+        .step_by(2)
+        .map(|at| u8::from_str_radix(&hex[at..at + 2], 16).unwrap())
+        .collect()
 }
 
 fn write_format(store: &Store, format: u32) {
-    query(store, &format!("UPDATE caisson.format SET number = {format}"));
+    query(
+        store,
+        &format!("UPDATE caisson.format SET number = {format}"),
+    );
 }

@@ -1,6 +1,10 @@
-//! Through PgBouncer, and as no superuser: the whole suite in session mode, and the refusal of the other modes.
+//! Through PgBouncer, and as no superuser: the whole suite in session mode, and the refusal of the
+//! other modes.
 
-#![expect(clippy::duplicate_mod, reason = "the suite runs a second time, with this module's `new_location`")]
+#![expect(
+    clippy::duplicate_mod,
+    reason = "the suite runs a second time, with this module's `new_location`"
+)]
 
 #[path = "../../state/site.rs"]
 mod site;
@@ -35,13 +39,19 @@ fn database_of(site: &Site) -> String {
 
 /// The site's state, reached through another pooler.
 fn store_through(site: &Site, pooler: &'static str) -> Store {
-    site.store_with(|options| options.location = Some(Route::Pooler(pooler).url(&database_of(site))))
+    site.store_with(|options| {
+        options.location = Some(Route::Pooler(pooler).url(&database_of(site)))
+    })
 }
 
 #[track_caller]
 fn assert_refuses_to_write(store: &Store) {
     let refusal = store.lease("apply").unwrap_err().to_string();
-    assert!(refusal.contains("transaction or statement mode") && refusal.contains("pool_mode = session"), "{refusal}");
+    assert!(
+        refusal.contains("transaction or statement mode")
+            && refusal.contains("pool_mode = session"),
+        "{refusal}"
+    );
 }
 
 #[test]
@@ -55,7 +65,10 @@ fn a_pooler_that_shares_sessions_is_refused_before_anything_is_set_or_made() {
         }
         assert_eq!(Route::Pooler(pooler).session_leftovers(&database), "");
     }
-    assert_eq!(psql::query(&database, "SELECT to_regnamespace('caisson') IS NULL"), "t");
+    assert_eq!(
+        psql::query(&database, "SELECT to_regnamespace('caisson') IS NULL"),
+        "t"
+    );
     commit(&store_through(&site, "session"), &[put("a", "1")]);
     assert_eq!(site.store().snapshot().unwrap().serial, 1);
 }
@@ -63,8 +76,12 @@ fn a_pooler_that_shares_sessions_is_refused_before_anything_is_set_or_made() {
 #[test]
 fn several_poolers_behind_one_address_are_refused_too() {
     let site = Site::new();
-    let ports = ["transaction", "single_transaction", "statement"].map(|pooler| Route::Pooler(pooler).port());
-    let (balanced, session) = (format!(":{}/", relay::balance(ports.to_vec())), format!(":{}/", SESSION_MODE.port()));
+    let ports = ["transaction", "single_transaction", "statement"]
+        .map(|pooler| Route::Pooler(pooler).port());
+    let (balanced, session) = (
+        format!(":{}/", relay::balance(ports.to_vec())),
+        format!(":{}/", SESSION_MODE.port()),
+    );
     let location = site.location.as_ref().unwrap().replace(&session, &balanced);
     assert_refuses_to_write(&site.store_with(|options| options.location = Some(location)));
 }
@@ -77,19 +94,33 @@ fn reading_through_a_shared_session_works_and_leaves_nothing_in_it() {
     commit(&site.store(), &[put("a", "1")]);
     assert_eq!(shared.snapshot().unwrap(), site.store().snapshot().unwrap());
     assert_eq!(shared.history(10).unwrap().len(), 1);
-    assert_eq!(Route::Pooler("single_transaction").session_leftovers(&database_of(&site)), "");
+    assert_eq!(
+        Route::Pooler("single_transaction").session_leftovers(&database_of(&site)),
+        ""
+    );
 
-    let refusal = store_through(&site, "statement").snapshot().unwrap_err().to_string();
+    let refusal = store_through(&site, "statement")
+        .snapshot()
+        .unwrap_err()
+        .to_string();
     assert!(refusal.contains("pool_mode = session"), "{refusal}");
 }
 
 #[test]
 fn a_session_pool_of_one_takes_the_lease_and_gets_its_session_back_clean() {
     let site = Site::new();
-    let (mut lease, _) = store_through(&site, "single_session").lease("apply").unwrap();
+    let (mut lease, _) = store_through(&site, "single_session")
+        .lease("apply")
+        .unwrap();
     lease.commit(&[put("a", "1")]).unwrap();
-    assert!(matches!(site.store().lease("apply"), Err(Error::Held { .. })));
+    assert!(matches!(
+        site.store().lease("apply"),
+        Err(Error::Held { .. })
+    ));
     drop(lease);
-    assert_eq!(Route::Pooler("single_session").session_leftovers(&database_of(&site)), "");
+    assert_eq!(
+        Route::Pooler("single_session").session_leftovers(&database_of(&site)),
+        ""
+    );
     assert_eq!(site.store().lease("apply").unwrap().1.serial, 1);
 }

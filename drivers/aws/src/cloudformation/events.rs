@@ -1,4 +1,5 @@
-//! What a stack's events say of an operation. Each event carries the token of the request that caused it.
+//! What a stack's events say of an operation. Each event carries the token of the request that
+//! caused it.
 
 use caisson_sdk::{ErrorKind, Result};
 
@@ -8,7 +9,8 @@ use crate::xml::Xml;
 
 /// How far the operation with some token has got.
 pub(super) enum Trace {
-    /// No event has the token, though others have theirs. The events lag, or the operation never began.
+    /// No event has the token, though others have theirs. The events lag, or the operation never
+    /// began.
     Absent,
     /// The server keeps no tokens, or the login may not read the events.
     Unavailable,
@@ -27,18 +29,34 @@ impl Trace {
         let is_ours = |event: &Xml| event.text("ClientRequestToken") == token;
         let events = read_events(account, stack, |events| events.iter().any(is_ours))?;
         let Some(oldest) = events.iter().rposition(is_ours) else {
-            let has_tokens = events.iter().any(|event| !event.text("ClientRequestToken").is_empty());
-            return Ok(if has_tokens { Self::Absent } else { Self::Unavailable });
+            let has_tokens = events
+                .iter()
+                .any(|event| !event.text("ClientRequestToken").is_empty());
+            return Ok(if has_tokens {
+                Self::Absent
+            } else {
+                Self::Unavailable
+            });
         };
-        let steps: Vec<&Xml> = events[..=oldest].iter().filter(|event| is_about_itself(stack, event)).collect();
+        let steps: Vec<&Xml> = events[..=oldest]
+            .iter()
+            .filter(|event| is_about_itself(stack, event))
+            .collect();
         let is_end = |event: &Xml| !is_busy(event.text("ResourceStatus"));
-        let own_end = steps.iter().position(|event| is_ours(event) && is_end(event));
+        let own_end = steps
+            .iter()
+            .position(|event| is_ours(event) && is_end(event));
         // An update that somebody cancels ends under the token of the cancellation.
-        Ok(match own_end.or_else(|| steps.iter().rposition(|event| is_end(event))) {
-            Some(end) => Self::Ended { status: steps[end].text("ResourceStatus").into(), is_overtaken: end > 0 },
-            None if steps.is_empty() => Self::Begun,
-            None => Self::Running,
-        })
+        Ok(
+            match own_end.or_else(|| steps.iter().rposition(|event| is_end(event))) {
+                Some(end) => Self::Ended {
+                    status: steps[end].text("ResourceStatus").into(),
+                    is_overtaken: end > 0,
+                },
+                None if steps.is_empty() => Self::Begun,
+                None => Self::Running,
+            },
+        )
     }
 
     pub(super) fn is_found(&self) -> bool {
@@ -50,34 +68,59 @@ impl Trace {
 pub(super) fn is_any_running(account: &Account, stack: &Xml) -> Result<bool> {
     let is_step = |event: &Xml| is_about_itself(stack, event);
     let events = read_events(account, stack, |events| events.iter().any(is_step))?;
-    Ok(events.iter().find(|event| is_step(event)).is_some_and(|event| is_busy(event.text("ResourceStatus"))))
+    Ok(events
+        .iter()
+        .find(|event| is_step(event))
+        .is_some_and(|event| is_busy(event.text("ResourceStatus"))))
 }
 
-/// Says that the stack's latest operation ended in this status, and names the first thing that went wrong in it.
+/// Says that the stack's latest operation ended in this status, and names the first thing that went
+/// wrong in it.
 pub(super) fn describe_failure(account: &Account, stack: &Xml, status: &str) -> String {
     let is_start = |event: &Xml| {
-        let begins =
-            matches!(event.text("ResourceStatus"), "CREATE_IN_PROGRESS" | "UPDATE_IN_PROGRESS" | "DELETE_IN_PROGRESS");
+        let begins = matches!(
+            event.text("ResourceStatus"),
+            "CREATE_IN_PROGRESS" | "UPDATE_IN_PROGRESS" | "DELETE_IN_PROGRESS"
+        );
         begins && is_about_itself(stack, event)
     };
-    let events = read_events(account, stack, |events| events.iter().any(is_start)).unwrap_or_default();
+    let events =
+        read_events(account, stack, |events| events.iter().any(is_start)).unwrap_or_default();
     let latest = || events.iter().take_while(|event| !is_start(event));
-    let cause = match latest().filter(|event| event.text("ResourceStatus").ends_with("_FAILED")).last() {
-        Some(first) => Some(format!("{}: {}", first.text("LogicalResourceId"), first.text("ResourceStatusReason"))),
+    let cause = match latest()
+        .filter(|event| event.text("ResourceStatus").ends_with("_FAILED"))
+        .last()
+    {
+        Some(first) => Some(format!(
+            "{}: {}",
+            first.text("LogicalResourceId"),
+            first.text("ResourceStatusReason")
+        )),
         None => latest().find_map(|event| event.optional("ResourceStatusReason")),
     };
-    let cause = cause.or_else(|| stack.optional("StackStatusReason")).unwrap_or_else(|| "no reason was given".into());
-    format!("the stack {} ended in {status}: {cause}", stack.text("StackName"))
+    let cause = cause
+        .or_else(|| stack.optional("StackStatusReason"))
+        .unwrap_or_else(|| "no reason was given".into());
+    format!(
+        "the stack {} ended in {status}: {cause}",
+        stack.text("StackName")
+    )
 }
 
 /// The stack's events, newest first, in as many pages as it takes to have enough.
-fn read_events(account: &Account, stack: &Xml, is_enough: impl Fn(&[Xml]) -> bool) -> Result<Vec<Xml>> {
+fn read_events(
+    account: &Account,
+    stack: &Xml,
+    is_enough: impl Fn(&[Xml]) -> bool,
+) -> Result<Vec<Xml>> {
     let (mut events, mut next) = (Vec::new(), None);
     loop {
         let form = Form::new("DescribeStackEvents").with("StackName", stack.text("StackId"));
         let page = match call(account, form.with_optional("NextToken", next.as_deref())) {
             Ok(page) => page,
-            Err(error) if error.kind == ErrorKind::Forbidden && !error.is_denied() => return Ok(events),
+            Err(error) if error.kind == ErrorKind::Forbidden && !error.is_denied() => {
+                return Ok(events);
+            }
             // The events of a new stack may lag behind its description.
             Err(error) if error.kind == ErrorKind::NotFound => return Ok(events),
             Err(error) => return Err(error),
@@ -90,10 +133,14 @@ fn read_events(account: &Account, stack: &Xml, is_enough: impl Fn(&[Xml]) -> boo
     }
 }
 
-/// Whether the event gives the status of the stack, as opposed to that of a resource or nested stack in it.
+/// Whether the event gives the status of the stack, as opposed to that of a resource or nested
+/// stack in it.
 fn is_about_itself(stack: &Xml, event: &Xml) -> bool {
     match event.text("PhysicalResourceId") {
-        "" => event.text("ResourceType") == NESTED_STACK && event.text("LogicalResourceId") == stack.text("StackName"),
+        "" => {
+            event.text("ResourceType") == NESTED_STACK
+                && event.text("LogicalResourceId") == stack.text("StackName")
+        }
         id => id == stack.text("StackId"),
     }
 }

@@ -22,24 +22,37 @@ pub(super) struct Deployed {
 
 impl Deployed {
     /// The stack, if it exists. One that is busy cannot be read.
-    pub(super) fn find(account: &Account, name_or_id: &str, config: &Stack) -> Result<Option<Self>> {
-        let Some(description) = describe_stack(account, name_or_id)? else { return Ok(None) };
+    pub(super) fn find(
+        account: &Account,
+        name_or_id: &str,
+        config: &Stack,
+    ) -> Result<Option<Self>> {
+        let Some(description) = describe_stack(account, name_or_id)? else {
+            return Ok(None);
+        };
         match description.text("StackStatus") {
             "DELETE_COMPLETE" => Ok(None),
             // It already shows its new template, which it may yet roll back.
-            status if is_busy(status) => {
-                Err(Error::transient(format!("the stack {} is in {status}", description.text("StackName"))))
-            }
+            status if is_busy(status) => Err(Error::transient(format!(
+                "the stack {} is in {status}",
+                description.text("StackName")
+            ))),
             _ => Self::read(account, description, config).map(Some),
         }
     }
 
     pub(super) fn read(account: &Account, description: Xml, config: &Stack) -> Result<Self> {
         if config.template.is_none() && config.template_url.is_some() {
-            return Ok(Self { description, template: None });
+            return Ok(Self {
+                description,
+                template: None,
+            });
         }
         let template = deployed_template(account, description.text("StackId"))?;
-        Ok(Self { description, template: Some(template) })
+        Ok(Self {
+            description,
+            template: Some(template),
+        })
     }
 
     pub(super) fn description(&self) -> &Xml {
@@ -49,21 +62,35 @@ impl Deployed {
     /// The first field in which the stack lacks what the config gives.
     pub(super) fn field_unlike(&self, config: &Stack) -> Option<&'static str> {
         let live = self.as_config(config);
-        let has_parameters = config.parameters.iter().all(|(name, value)| live.parameters.get(name) == Some(value));
+        let has_parameters = config
+            .parameters
+            .iter()
+            .all(|(name, value)| live.parameters.get(name) == Some(value));
         let comparisons = [
             ("tags", live.tags == config.tags),
-            ("roleArn", config.role_arn.is_none() || live.role_arn == config.role_arn),
+            (
+                "roleArn",
+                config.role_arn.is_none() || live.role_arn == config.role_arn,
+            ),
             ("template", live.template == config.template),
             ("parameters", has_parameters),
         ];
-        comparisons.into_iter().find(|(_, is_alike)| !is_alike).map(|(field, _)| field)
+        comparisons
+            .into_iter()
+            .find(|(_, is_alike)| !is_alike)
+            .map(|(field, _)| field)
     }
 
     /// The result of an update that CloudFormation answered with "No updates are to be performed".
     ///
-    /// It says so when the resources would come out the same, as after a change to a comment or an unused parameter,
-    /// and it then keeps its old template and parameters. The object's data notes that the two are equivalent.
-    pub(super) fn into_equivalent_object(self, account: &Account, config: &Stack) -> Result<Object<Stack>> {
+    /// It says so when the resources would come out the same, as after a change to a comment or an
+    /// unused parameter, and it then keeps its old template and parameters. The object's data notes
+    /// that the two are equivalent.
+    pub(super) fn into_equivalent_object(
+        self,
+        account: &Account,
+        config: &Stack,
+    ) -> Result<Object<Stack>> {
         let untaken = match self.field_unlike(config) {
             Some(field @ ("tags" | "roleArn")) => Some(field),
             _ if self.lacks_a_retain_policy_of(config) => Some("template"),
@@ -71,8 +98,8 @@ impl Deployed {
         };
         if let Some(field) = untaken {
             let message = format!(
-                "CloudFormation found nothing to update, but the stack does not have the `{field}` that it was given; \
-                 change a property of one of its resources too"
+                "CloudFormation found nothing to update, but the stack does not have the \
+                 `{field}` that it was given; change a property of one of its resources too"
             );
             return Err(Error::other(message).at(field));
         }
@@ -81,7 +108,12 @@ impl Deployed {
     }
 
     /// `data` is the data that the object last had.
-    pub(super) fn into_object(self, account: &Account, config: &Stack, data: &str) -> Object<Stack> {
+    pub(super) fn into_object(
+        self,
+        account: &Account,
+        config: &Stack,
+        data: &str,
+    ) -> Object<Stack> {
         let mut live = self.as_config(config);
         let is_equivalent = !data.is_empty() && data == self.equivalence_with(config);
         if is_equivalent {
@@ -102,10 +134,18 @@ impl Deployed {
         object
     }
 
-    /// A digest of the template and parameters on both sides, so that a change to either ends the equivalence.
+    /// A digest of the template and parameters on both sides, so that a change to either ends the
+    /// equivalence.
     fn equivalence_with(&self, config: &Stack) -> String {
-        let deployed = json!([self.template.as_deref().map(template::as_if_locked), self.all_parameters()]);
-        sha256(json!([deployed, config.template, config.parameters]).to_string().as_bytes())
+        let deployed = json!([
+            self.template.as_deref().map(template::as_if_locked),
+            self.all_parameters()
+        ]);
+        sha256(
+            json!([deployed, config.template, config.parameters])
+                .to_string()
+                .as_bytes(),
+        )
     }
 
     fn lacks_a_retain_policy_of(&self, config: &Stack) -> bool {
@@ -121,23 +161,31 @@ impl Deployed {
         tags.retain(|key, _| !key.starts_with(SYSTEM_TAG) || config.tags.contains_key(key));
         Stack {
             name: self.description.text("StackName").into(),
-            template: self.template.clone().map(|deployed| match &config.template {
-                Some(given) => given.as_deployed(deployed),
-                None => Template::Text(deployed),
-            }),
+            template: self
+                .template
+                .clone()
+                .map(|deployed| match &config.template {
+                    Some(given) => given.as_deployed(deployed),
+                    None => Template::Text(deployed),
+                }),
             parameters: self.parameters(config),
             tags,
-            role_arn: self.description.optional("RoleARN").or_else(|| config.role_arn.clone()),
+            role_arn: self
+                .description
+                .optional("RoleARN")
+                .or_else(|| config.role_arn.clone()),
             // Capabilities are consent to one deployment, not a setting of the stack.
             ..config.clone()
         }
     }
 
     fn all_parameters(&self) -> BTreeMap<String, String> {
-        self.description.map("Parameters", "ParameterKey", "ParameterValue")
+        self.description
+            .map("Parameters", "ParameterKey", "ParameterValue")
     }
 
-    /// Those that the config gives, and those that it leaves out but that are not at the template's default.
+    /// Those that the config gives, and those that it leaves out but that are not at the template's
+    /// default.
     fn parameters(&self, config: &Stack) -> BTreeMap<String, String> {
         let defaults = match (&self.template, &config.template) {
             (Some(deployed), Some(_)) => template::parameter_defaults(deployed),
@@ -156,7 +204,8 @@ impl Deployed {
     }
 }
 
-/// CloudFormation may give a value back with its ends trimmed, and with question marks beyond ASCII.
+/// CloudFormation may give a value back with its ends trimmed, and with question marks beyond
+/// ASCII.
 fn is_same_value(deployed: &str, given: &str) -> bool {
     [given, given.trim(), &template::in_ascii(given)].contains(&deployed)
 }

@@ -45,11 +45,18 @@ enum Started {
 
 /// Starts an operation on a stack that exists, unless a request with this token already has.
 fn start(account: &Account, form: Form, id: &str, token: &str) -> Result<Started, Failure> {
-    match try_call(account, form.with("StackName", id).with("ClientRequestToken", token)) {
+    match try_call(
+        account,
+        form.with("StackName", id).with("ClientRequestToken", token),
+    ) {
         Ok(_) => Ok(Started::Now),
         Err(failure) if failure.has_code(TOKEN_EXISTS) => Ok(Started::Earlier),
-        // A busy stack cannot be read, so the host could not tell by itself what a request whose reply was lost did.
-        Err(failure) if failure.error.kind == ErrorKind::Transient && find_by_token(account, id, token).is_some() => {
+        // A busy stack cannot be read, so the host could not tell by itself what a request whose
+        // reply was lost did.
+        Err(failure)
+            if failure.error.kind == ErrorKind::Transient
+                && find_by_token(account, id, token).is_some() =>
+        {
             Ok(Started::Earlier)
         }
         Err(failure) => Err(failure),
@@ -59,12 +66,17 @@ fn start(account: &Account, form: Form, id: &str, token: &str) -> Result<Started
 /// The stack's id, if it can be seen to have had an operation with this token.
 fn find_by_token(account: &Account, name_or_id: &str, token: &str) -> Option<String> {
     let stack = describe_stack(account, name_or_id).ok()??;
-    if Trace::of(account, &stack, token).ok()?.is_found() { stack.optional("StackId") } else { None }
+    if Trace::of(account, &stack, token).ok()?.is_found() {
+        stack.optional("StackId")
+    } else {
+        None
+    }
 }
 
 /// CloudFormation has no code for this, so only its words can tell.
 fn is_nothing_to_update(failure: &Failure) -> bool {
-    failure.has_code("ValidationError") && failure.words.starts_with("No updates are to be performed")
+    failure.has_code("ValidationError")
+        && failure.words.starts_with("No updates are to be performed")
 }
 
 fn is_busy(status: &str) -> bool {
@@ -75,8 +87,12 @@ fn is_busy(status: &str) -> bool {
 fn list_all(account: &Account, action: &'static str, stack: &str, list: &str) -> Result<Vec<Xml>> {
     let (mut members, mut next) = (Vec::new(), None);
     loop {
-        let page =
-            call(account, Form::new(action).with("StackName", stack).with_optional("NextToken", next.as_deref()))?;
+        let page = call(
+            account,
+            Form::new(action)
+                .with("StackName", stack)
+                .with_optional("NextToken", next.as_deref()),
+        )?;
         members.extend_from_slice(page.list(list));
         next = page.optional("NextToken");
         if next.is_none() {
@@ -87,37 +103,72 @@ fn list_all(account: &Account, action: &'static str, stack: &str, list: &str) ->
 
 /// A stack by name or id. Only its id finds one that has been deleted.
 fn describe_stack(account: &Account, stack: &str) -> Result<Option<Xml>> {
-    let Some(reply) = found(call(account, Form::new("DescribeStacks").with("StackName", stack)))? else {
+    let Some(reply) = found(call(
+        account,
+        Form::new("DescribeStacks").with("StackName", stack),
+    ))?
+    else {
         return Ok(None);
     };
-    let only = reply.list("Stacks").first().ok_or_else(|| Error::transient("DescribeStacks listed no stack"))?;
+    let only = reply
+        .list("Stacks")
+        .first()
+        .ok_or_else(|| Error::transient("DescribeStacks listed no stack"))?;
     Ok(Some(only.clone()))
 }
 
 fn deployed_template(account: &Account, stack: &str) -> Result<String> {
-    let form = Form::new("GetTemplate").with("StackName", stack).with("TemplateStage", "Original");
+    let form = Form::new("GetTemplate")
+        .with("StackName", stack)
+        .with("TemplateStage", "Original");
     Ok(call(account, form)?.text("TemplateBody").into())
 }
 
 fn stack_resources(account: &Account, stack: &str) -> Result<Vec<Xml>> {
-    list_all(account, "ListStackResources", stack, "StackResourceSummaries")
+    list_all(
+        account,
+        "ListStackResources",
+        stack,
+        "StackResourceSummaries",
+    )
 }
 
 /// The logical and physical ids of the nested stacks among these resources.
 fn nested_stacks(resources: &[Xml]) -> impl Iterator<Item = (&str, &str)> {
-    let nested = resources.iter().filter(|resource| resource.text("ResourceType") == NESTED_STACK);
-    nested.map(|resource| (resource.text("LogicalResourceId"), resource.text("PhysicalResourceId")))
+    let nested = resources
+        .iter()
+        .filter(|resource| resource.text("ResourceType") == NESTED_STACK);
+    nested.map(|resource| {
+        (
+            resource.text("LogicalResourceId"),
+            resource.text("PhysicalResourceId"),
+        )
+    })
 }
 
 /// A token in the letters that CloudFormation allows in tokens and names.
 fn request_token(token: &str) -> String {
-    format!("caisson-{}", token.chars().filter(char::is_ascii_alphanumeric).take(64).collect::<String>())
+    format!(
+        "caisson-{}",
+        token
+            .chars()
+            .filter(char::is_ascii_alphanumeric)
+            .take(64)
+            .collect::<String>()
+    )
 }
 
 /// A page of the console about this stack. An ARN with no region has none.
 fn link(stack: &str, page: &str) -> Option<String> {
     let mut parts = stack.split(':');
-    let (partition, region) = (parts.nth(1)?, parts.nth(1).filter(|region| !region.is_empty())?);
-    let home = format!("{}/cloudformation/home?region={}", console(partition, region), encode(region));
+    let (partition, region) = (
+        parts.nth(1)?,
+        parts.nth(1).filter(|region| !region.is_empty())?,
+    );
+    let home = format!(
+        "{}/cloudformation/home?region={}",
+        console(partition, region),
+        encode(region)
+    );
     Some(format!("{home}#/stacks/{page}?stackId={}", encode(stack)))
 }

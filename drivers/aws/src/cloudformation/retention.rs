@@ -1,4 +1,5 @@
-//! What `caisson lock` does inside a stack: it retains each stateful resource, then denies all updates.
+//! What `caisson lock` does inside a stack: it retains each stateful resource, then denies all
+//! updates.
 
 use std::mem::discriminant;
 
@@ -14,8 +15,8 @@ use super::template::{self, Template};
 use super::wait::Wait;
 use super::watch::{Sighting, Watch, is_deployed, lost};
 use super::{
-    Stack, Started, call, deployed_template, describe_stack, is_busy, is_nothing_to_update, nested_stacks,
-    request_token, stack_resources, start,
+    Stack, Started, call, deployed_template, describe_stack, is_busy, is_nothing_to_update,
+    nested_stacks, request_token, stack_resources, start,
 };
 use crate::account::{Account, Form};
 use crate::failure::found;
@@ -24,14 +25,19 @@ use crate::xml::Xml;
 /// The data of a [`Step`].
 #[derive(Serialize, Deserialize)]
 enum Edit {
-    Retain { stack: String, resource: String, was: Option<String> },
+    Retain {
+        stack: String,
+        resource: String,
+        was: Option<String>,
+    },
     DenyUpdates,
 }
 
 /// A lock or its rollback, under way. Each stage looks at the stack first, so it is safe to repeat.
 #[derive(Serialize, Deserialize)]
 pub(super) struct Locking {
-    /// The stacks yet to be changed, parents first: updating a parent redeploys its children's own templates.
+    /// The stacks yet to be changed, parents first: updating a parent redeploys its children's own
+    /// templates.
     remaining: Vec<StackEdit>,
     stage: Stage,
     /// The stack whose updates are denied at the end.
@@ -69,39 +75,80 @@ impl Retention for Account {
 
     fn plan(&mut self, prior: Prior<Stack>) -> Result<Vec<Step>> {
         let status = &*prior.outputs.status;
-        if !matches!(status, "CREATE_COMPLETE" | "UPDATE_COMPLETE" | "UPDATE_ROLLBACK_COMPLETE" | "IMPORT_COMPLETE") {
-            return Err(Error::other(format!("a stack in {status} cannot be locked")));
+        if !matches!(
+            status,
+            "CREATE_COMPLETE" | "UPDATE_COMPLETE" | "UPDATE_ROLLBACK_COMPLETE" | "IMPORT_COMPLETE"
+        ) {
+            return Err(Error::other(format!(
+                "a stack in {status} cannot be locked"
+            )));
         }
         let mut steps = Vec::new();
         plan_stack(self, &prior.id, &[], &mut steps)?;
         if !statements(&stack_policy(self, &prior.id)?).contains(&statement("Deny")) {
-            let (summary, data) =
-                ("deny all updates in the stack policy".into(), serde_json::to_string(&Edit::DenyUpdates)?);
-            steps.push(Step { entry: Vec::new(), summary, data });
+            let (summary, data) = (
+                "deny all updates in the stack policy".into(),
+                serde_json::to_string(&Edit::DenyUpdates)?,
+            );
+            steps.push(Step {
+                entry: Vec::new(),
+                summary,
+                data,
+            });
         }
         Ok(steps)
     }
 
-    fn retain(&mut self, prior: Prior<Stack>, steps: &[Step], token: &str) -> Result<Progress<Stack>> {
+    fn retain(
+        &mut self,
+        prior: Prior<Stack>,
+        steps: &[Step],
+        token: &str,
+    ) -> Result<Progress<Stack>> {
         let (remaining, denies) = read_steps(steps, |_| Some("Retain".into()))?;
         let deny = denies.then_some(prior.id);
-        Locking { remaining, stage: Stage::Untouched, deny, token: request_token(token) }.advance(self)
+        Locking {
+            remaining,
+            stage: Stage::Untouched,
+            deny,
+            token: request_token(token),
+        }
+        .advance(self)
     }
 
-    fn release(&mut self, prior: Prior<Stack>, steps: &[Step], token: &str) -> Result<Progress<Stack>> {
+    fn release(
+        &mut self,
+        prior: Prior<Stack>,
+        steps: &[Step],
+        token: &str,
+    ) -> Result<Progress<Stack>> {
         let (remaining, denies) = read_steps(steps, |was| was)?;
         if denies {
             allow_updates(self, &prior.id)?;
         }
-        Locking { remaining, stage: Stage::Untouched, deny: None, token: request_token(token) }.advance(self)
+        Locking {
+            remaining,
+            stage: Stage::Untouched,
+            deny: None,
+            token: request_token(token),
+        }
+        .advance(self)
     }
 }
 
-fn plan_stack(account: &Account, stack: &str, path: &[String], steps: &mut Vec<Step>) -> Result<()> {
+fn plan_stack(
+    account: &Account,
+    stack: &str,
+    path: &[String],
+    steps: &mut Vec<Step>,
+) -> Result<()> {
     let resources = stack_resources(account, stack)?;
     let is_stateful = |resource: &&Xml| template::is_stateful(resource.text("ResourceType"));
-    let stateful: Vec<_> =
-        resources.iter().filter(is_stateful).map(|resource| resource.text("LogicalResourceId")).collect();
+    let stateful: Vec<_> = resources
+        .iter()
+        .filter(is_stateful)
+        .map(|resource| resource.text("LogicalResourceId"))
+        .collect();
     if !stateful.is_empty() {
         let text = deployed_template(account, stack)?;
         let planned = plan_template(&text, stack, path, &stateful);
@@ -117,7 +164,11 @@ fn plan_template(text: &str, stack: &str, path: &[String], stateful: &[&str]) ->
     for &resource in stateful {
         if !template.is_retained(resource)? {
             let was = template.policy(resource)?.map(str::to_owned);
-            let data = serde_json::to_string(&Edit::Retain { stack: stack.into(), resource: resource.into(), was })?;
+            let data = serde_json::to_string(&Edit::Retain {
+                stack: stack.into(),
+                resource: resource.into(),
+                was,
+            })?;
             steps.push(Step {
                 entry: [path, &[resource.into()]].concat(),
                 summary: "set DeletionPolicy to Retain".into(),
@@ -128,25 +179,41 @@ fn plan_template(text: &str, stack: &str, path: &[String], stateful: &[&str]) ->
     }
     if !steps.is_empty() && template.with_policies(policies)?.len() > template::MOST_BYTES {
         let advice = "set `DeletionPolicy: Retain` in its source and deploy that first";
-        return Err(Error::other(format!("its template is too large to send in a request: {advice}")));
+        return Err(Error::other(format!(
+            "its template is too large to send in a request: {advice}"
+        )));
     }
     Ok(steps)
 }
 
 /// The edits by stack, and whether the stack policy is among the steps.
-fn read_steps(steps: &[Step], policy: impl Fn(Option<String>) -> Option<String>) -> Result<(Vec<StackEdit>, bool)> {
+fn read_steps(
+    steps: &[Step],
+    policy: impl Fn(Option<String>) -> Option<String>,
+) -> Result<(Vec<StackEdit>, bool)> {
     let mut steps: Vec<_> = steps.iter().collect();
     steps.sort_by_key(|step| step.entry.len());
     let (mut edits, mut denies) = (Vec::<StackEdit>::new(), false);
     for step in steps {
-        let Edit::Retain { stack, resource, was } = serde_json::from_str(&step.data)? else {
+        let Edit::Retain {
+            stack,
+            resource,
+            was,
+        } = serde_json::from_str(&step.data)?
+        else {
             denies = true;
             continue;
         };
-        let edit = PolicyEdit { resource, policy: policy(was) };
+        let edit = PolicyEdit {
+            resource,
+            policy: policy(was),
+        };
         match edits.iter_mut().find(|other| other.stack == stack) {
             Some(other) => other.policies.push(edit),
-            None => edits.push(StackEdit { stack, policies: vec![edit] }),
+            None => edits.push(StackEdit {
+                stack,
+                policies: vec![edit],
+            }),
         }
     }
     Ok((edits, denies))
@@ -167,7 +234,9 @@ impl Locking {
                 }
             }
         }
-        self.deny.iter().try_for_each(|stack| deny_updates(account, stack))?;
+        self.deny
+            .iter()
+            .try_for_each(|stack| deny_updates(account, stack))?;
         Ok(Progress::done())
     }
 }
@@ -176,52 +245,86 @@ impl StackEdit {
     /// The stage to wait in, or nothing once the stack is as it should be.
     /// `name` names the change set, and is the token of the update.
     fn advance(&self, account: &Account, stage: Stage, name: &str) -> Result<Option<Stage>> {
-        let stack =
-            describe_stack(account, &self.stack)?.filter(|stack| stack.text("StackStatus") != "DELETE_COMPLETE");
+        let stack = describe_stack(account, &self.stack)?
+            .filter(|stack| stack.text("StackStatus") != "DELETE_COMPLETE");
         let Some(stack) = stack else { return Ok(None) };
         match stage {
             Stage::Deploying(watch) => self.await_deployment(account, &stack, watch),
             Stage::Updating => self.await_deployment(account, &stack, Watch::default()),
             _ if is_busy(stack.text("StackStatus")) => Ok(Some(stage)),
             Stage::Untouched => self.preview(account, &stack, name),
-            Stage::Previewing { change_set } => self.deploy(account, &stack, change_set, name).map(Some),
+            Stage::Previewing { change_set } => {
+                self.deploy(account, &stack, change_set, name).map(Some)
+            }
         }
     }
 
     fn preview(&self, account: &Account, stack: &Xml, name: &str) -> Result<Option<Stage>> {
         let Some(text) = self.edited(&deployed_template(account, &self.stack)?)? else {
-            // A run that was cut short may have left an update running, which shows its template and may yet roll back.
+            // A run that was cut short may have left an update running, which shows its template
+            // and may yet roll back.
             return Ok(is_any_running(account, stack)?.then_some(Stage::Untouched));
         };
         // It may also have left a change set of this name.
-        let named = |action| Form::new(action).with("StackName", &self.stack).with("ChangeSetName", name);
+        let named = |action| {
+            Form::new(action)
+                .with("StackName", &self.stack)
+                .with("ChangeSetName", name)
+        };
         found(call(account, named("DeleteChangeSet")))?;
         let reply = call(account, redeploying(named("CreateChangeSet"), stack, &text))?;
-        Ok(Some(Stage::Previewing { change_set: reply.text("Id").into() }))
+        Ok(Some(Stage::Previewing {
+            change_set: reply.text("Id").into(),
+        }))
     }
 
-    fn deploy(&self, account: &Account, stack: &Xml, change_set: String, token: &str) -> Result<Stage> {
+    fn deploy(
+        &self,
+        account: &Account,
+        stack: &Xml,
+        change_set: String,
+        token: &str,
+    ) -> Result<Stage> {
         let Some(text) = self.edited(&deployed_template(account, &self.stack)?)? else {
             // An earlier poll sent the update, and its reply was lost.
             found(delete_change_set(account, &change_set))?;
             return Ok(Stage::Deploying(Watch::new(token)));
         };
-        let Some(verdict) = found(self.judge_preview(account, &change_set))? else { return Ok(Stage::Untouched) };
-        let Some(objections) = verdict else { return Ok(Stage::Previewing { change_set }) };
+        let Some(verdict) = found(self.judge_preview(account, &change_set))? else {
+            return Ok(Stage::Untouched);
+        };
+        let Some(objections) = verdict else {
+            return Ok(Stage::Previewing { change_set });
+        };
         found(delete_change_set(account, &change_set))?;
         if !objections.is_empty() {
             let name = stack.text("StackName");
-            return Err(Error::other(format!("{name} was left alone, since {}", objections.join("; "))));
+            return Err(Error::other(format!(
+                "{name} was left alone, since {}",
+                objections.join("; ")
+            )));
         }
-        match start(account, redeploying(Form::new("UpdateStack"), stack, &text), &self.stack, token) {
+        match start(
+            account,
+            redeploying(Form::new("UpdateStack"), stack, &text),
+            &self.stack,
+            token,
+        ) {
             Ok(Started::Now) => Ok(Stage::Deploying(Watch::of_update(token, stack))),
             Ok(Started::Earlier) => Ok(Stage::Deploying(Watch::new(token))),
-            Err(failure) if is_nothing_to_update(&failure) => Err(failure.error.context("the policies were not taken")),
+            Err(failure) if is_nothing_to_update(&failure) => {
+                Err(failure.error.context("the policies were not taken"))
+            }
             Err(failure) => Err(failure.error),
         }
     }
 
-    fn await_deployment(&self, account: &Account, stack: &Xml, mut watch: Watch) -> Result<Option<Stage>> {
+    fn await_deployment(
+        &self,
+        account: &Account,
+        stack: &Xml,
+        mut watch: Watch,
+    ) -> Result<Option<Stage>> {
         match watch.observe_deployment(account, stack)? {
             Sighting::Unfinished => return Ok(Some(Stage::Deploying(watch))),
             Sighting::Lost => return Err(lost(stack)),
@@ -230,20 +333,31 @@ impl StackEdit {
             }
             Sighting::Ended { .. } => {}
         }
-        if self.edited(&deployed_template(account, &self.stack)?)?.is_none() {
+        if self
+            .edited(&deployed_template(account, &self.stack)?)?
+            .is_none()
+        {
             return Ok(None);
         }
         if watch.may_look_again() {
             return Ok(Some(Stage::Deploying(watch)));
         }
-        Err(Error::other(format!("{} was updated, but its template lacks the new policies", stack.text("StackName"))))
+        Err(Error::other(format!(
+            "{} was updated, but its template lacks the new policies",
+            stack.text("StackName")
+        )))
     }
 
-    /// The template with these edits made, if any is still to make. A resource that has left the stack needs none.
+    /// The template with these edits made, if any is still to make. A resource that has left the
+    /// stack needs none.
     fn edited(&self, text: &str) -> Result<Option<String>> {
         let template = Template::parse(text)?;
-        let present = self.policies.iter().filter(|edit| template.has(&edit.resource));
-        let edited = template.with_policies(present.map(|edit| (&*edit.resource, edit.policy.as_deref())))?;
+        let present = self
+            .policies
+            .iter()
+            .filter(|edit| template.has(&edit.resource));
+        let edited = template
+            .with_policies(present.map(|edit| (&*edit.resource, edit.policy.as_deref())))?;
         Ok((edited != text).then_some(edited))
     }
 
@@ -258,7 +372,10 @@ impl StackEdit {
                 _ => return Ok(Some(vec![format!("its preview failed ({})", page.reason)])),
             }
             let others = page.entries.iter().filter(|entry| !self.explains(entry));
-            objections.extend(others.map(|entry| format!("{} ({}) would change too", entry.name, entry.type_name)));
+            objections.extend(
+                others
+                    .map(|entry| format!("{} ({}) would change too", entry.name, entry.type_name)),
+            );
             next = page.next;
             if next.is_none() {
                 return Ok(Some(objections));
@@ -271,7 +388,10 @@ impl StackEdit {
         let is_direct = entry.scopes == [Scope::Retention] && is_edited(&entry.name);
         let is_knock_on = entry.scopes == [Scope::Properties]
             && !entry.causes.is_empty()
-            && entry.causes.iter().all(|cause| cause.reevaluates.as_ref().is_some_and(is_edited));
+            && entry
+                .causes
+                .iter()
+                .all(|cause| cause.reevaluates.as_ref().is_some_and(is_edited));
         // Every update lists each nested stack, changed or not.
         entry.action == Action::Modify && (is_direct || is_knock_on || entry.is_stack)
     }
@@ -279,10 +399,19 @@ impl StackEdit {
 
 /// Deploys this template with everything else as it is.
 fn redeploying(form: Form, stack: &Xml, template: &str) -> Form {
-    let parameters = stack.list("Parameters").iter().map(|parameter| (parameter.text("ParameterKey"), "true"));
+    let parameters = stack
+        .list("Parameters")
+        .iter()
+        .map(|parameter| (parameter.text("ParameterKey"), "true"));
     form.with("TemplateBody", template)
-        .with_pairs(["Parameters", "ParameterKey", "UsePreviousValue"], parameters)
-        .with_list("Capabilities", ["CAPABILITY_NAMED_IAM", "CAPABILITY_AUTO_EXPAND"])
+        .with_pairs(
+            ["Parameters", "ParameterKey", "UsePreviousValue"],
+            parameters,
+        )
+        .with_list(
+            "Capabilities",
+            ["CAPABILITY_NAMED_IAM", "CAPABILITY_AUTO_EXPAND"],
+        )
 }
 
 fn statement(effect: &str) -> Value {
@@ -290,7 +419,11 @@ fn statement(effect: &str) -> Value {
 }
 
 fn stack_policy(account: &Account, stack: &str) -> Result<Value> {
-    let body = call(account, Form::new("GetStackPolicy").with("StackName", stack))?.optional("StackPolicyBody");
+    let body = call(
+        account,
+        Form::new("GetStackPolicy").with("StackName", stack),
+    )?
+    .optional("StackPolicyBody");
     let policy: serde_json::Map<_, _> = serde_json::from_str(body.as_deref().unwrap_or("{}"))?;
     Ok(policy.into())
 }
@@ -303,10 +436,20 @@ fn statements(policy: &Value) -> Vec<Value> {
     }
 }
 
-fn set_statements(account: &Account, stack: &str, mut policy: Value, statements: Vec<Value>) -> Result<()> {
+fn set_statements(
+    account: &Account,
+    stack: &str,
+    mut policy: Value,
+    statements: Vec<Value>,
+) -> Result<()> {
     policy["Statement"] = statements.into();
-    call(account, Form::new("SetStackPolicy").with("StackName", stack).with("StackPolicyBody", &policy.to_string()))
-        .map(drop)
+    call(
+        account,
+        Form::new("SetStackPolicy")
+            .with("StackName", stack)
+            .with("StackPolicyBody", &policy.to_string()),
+    )
+    .map(drop)
 }
 
 fn deny_updates(account: &Account, stack: &str) -> Result<()> {
@@ -315,13 +458,25 @@ fn deny_updates(account: &Account, stack: &str) -> Result<()> {
     if statements.contains(&statement("Deny")) {
         return Ok(());
     }
-    set_statements(account, stack, policy, [statements, vec![statement("Deny")]].concat())
+    set_statements(
+        account,
+        stack,
+        policy,
+        [statements, vec![statement("Deny")]].concat(),
+    )
 }
 
 fn allow_updates(account: &Account, stack: &str) -> Result<()> {
-    let Some(policy) = found(stack_policy(account, stack))? else { return Ok(()) };
+    let Some(policy) = found(stack_policy(account, stack))? else {
+        return Ok(());
+    };
     let mut statements = statements(&policy);
-    let Some(position) = statements.iter().position(|other| *other == statement("Deny")) else { return Ok(()) };
+    let Some(position) = statements
+        .iter()
+        .position(|other| *other == statement("Deny"))
+    else {
+        return Ok(());
+    };
     statements.remove(position);
     // A stack policy cannot be deleted, and an empty one denies everything.
     if statements.is_empty() {

@@ -4,7 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use caisson_sdk::marks::{derived_from, force_new, write_only};
-use caisson_sdk::{Change, Diff, Draft, Error, ErrorKind, Object, Prior, Progress, Resource, Result};
+use caisson_sdk::{
+    Change, Diff, Draft, Error, ErrorKind, Object, Prior, Progress, Resource, Result,
+};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -14,12 +16,13 @@ use super::live::Deployed;
 use super::wait::{Wait, start_deleting};
 use super::watch::Watch;
 use super::{
-    Started, TOKEN_EXISTS, describe_stack, find_by_token, is_nothing_to_update, request_token, start, template,
-    try_call,
+    Started, TOKEN_EXISTS, describe_stack, find_by_token, is_nothing_to_update, request_token,
+    start, template, try_call,
 };
 use crate::account::{Account, Form};
 
-/// A CloudFormation stack, with any stacks nested in it. Its id is its ARN; `import` takes that or its name.
+/// A CloudFormation stack, with any stacks nested in it. Its id is its ARN; `import` takes that or
+/// its name.
 #[derive(Clone, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Stack {
@@ -28,7 +31,8 @@ pub(crate) struct Stack {
     pub(super) name: String,
     /// The template as a map, or as JSON or YAML text. Give this or `templateUrl`.
     pub(super) template: Option<Template>,
-    /// Where the template is in S3. A plan sees only a change of the URL; `drift` compares what it holds.
+    /// Where the template is in S3. A plan sees only a change of the URL; `drift` compares what it
+    /// holds.
     #[schemars(transform = write_only)]
     pub(super) template_url: Option<String>,
     /// Those left out take the template's defaults.
@@ -75,23 +79,39 @@ impl Resource for Stack {
         let token = request_token(token);
         let form = self.fill(Form::new("CreateStack").with("StackName", &self.name))?;
         let id = match try_call(account, form.with("ClientRequestToken", &token)) {
-            Ok(reply) => reply.optional("StackId").ok_or_else(|| Error::transient("CreateStack gave no id"))?,
+            Ok(reply) => reply
+                .optional("StackId")
+                .ok_or_else(|| Error::transient("CreateStack gave no id"))?,
             Err(failure) if failure.has_code(TOKEN_EXISTS) => {
                 find_by_token(account, &self.name, &token).ok_or_else(|| {
-                    Error::transient("the stack was made earlier, but cannot be read yet").after_a_change()
+                    Error::transient("the stack was made earlier, but cannot be read yet")
+                        .after_a_change()
                 })?
             }
-            // A busy stack cannot be read, so the host could not tell by itself whether this one is ours.
-            Err(failure) if matches!(failure.error.kind, ErrorKind::AlreadyExists | ErrorKind::Transient) => {
+            // A busy stack cannot be read, so the host could not tell by itself whether this one is
+            // ours.
+            Err(failure)
+                if matches!(
+                    failure.error.kind,
+                    ErrorKind::AlreadyExists | ErrorKind::Transient
+                ) =>
+            {
                 find_by_token(account, &self.name, &token).ok_or(failure)?
             }
             Err(failure) => return Err(failure.error),
         };
-        Wait::Deployed { id, config: self.into(), watch: Watch::of_create(&token) }.begun()
+        Wait::Deployed {
+            id,
+            config: self.into(),
+            watch: Watch::of_create(&token),
+        }
+        .begun()
     }
 
     fn read(account: &mut Account, prior: Prior<Self>) -> Result<Option<Object<Self>>> {
-        let Some(deployed) = Deployed::find(account, &prior.id, &prior.applied)? else { return Ok(None) };
+        let Some(deployed) = Deployed::find(account, &prior.id, &prior.applied)? else {
+            return Ok(None);
+        };
         let mut object = deployed.into_object(account, &prior.applied, &prior.data);
         if prior.is_secret("template") {
             hide_unlike_template(&mut object, &prior.applied);
@@ -99,7 +119,11 @@ impl Resource for Stack {
         Ok(Some(object))
     }
 
-    fn find(account: &mut Account, config: &Draft, token: Option<&str>) -> Result<Option<Object<Self>>> {
+    fn find(
+        account: &mut Account,
+        config: &Draft,
+        token: Option<&str>,
+    ) -> Result<Option<Object<Self>>> {
         look(account, &config.require::<String>("name")?, config, token)
     }
 
@@ -107,32 +131,56 @@ impl Resource for Stack {
         look(account, id, config, None)
     }
 
-    fn update(self, account: &mut Account, prior: Prior<Self>, token: &str) -> Result<Progress<Self>> {
+    fn update(
+        self,
+        account: &mut Account,
+        prior: Prior<Self>,
+        token: &str,
+    ) -> Result<Progress<Self>> {
         let token = request_token(token);
         let gone = || Error::not_found("the stack is gone");
         // Leaving the list out would keep the old tags.
-        let form = self.fill(Form::new("UpdateStack"))?.with_optional("Tags", self.tags.is_empty().then_some(""));
+        let form = self
+            .fill(Form::new("UpdateStack"))?
+            .with_optional("Tags", self.tags.is_empty().then_some(""));
         let before = describe_stack(account, &prior.id).and_then(|stack| stack.ok_or_else(gone));
         let before = before.map_err(Error::changed_nothing)?;
         let watch = match start(account, form, &prior.id, &token) {
             Ok(Started::Now) => Watch::of_update(&token, &before),
             Ok(Started::Earlier) => Watch::new(&token),
             Err(failure) if is_nothing_to_update(&failure) => {
-                let deployed = Deployed::find(account, &prior.id, &self).and_then(|stack| stack.ok_or_else(gone));
-                let object = deployed.and_then(|deployed| deployed.into_equivalent_object(account, &self));
+                let deployed = Deployed::find(account, &prior.id, &self)
+                    .and_then(|stack| stack.ok_or_else(gone));
+                let object =
+                    deployed.and_then(|deployed| deployed.into_equivalent_object(account, &self));
                 return object.map(Progress::from).map_err(Error::changed_nothing);
             }
             Err(failure) => return Err(failure.error),
         };
-        Wait::Deployed { id: prior.id, config: self.into(), watch }.begun()
+        Wait::Deployed {
+            id: prior.id,
+            config: self.into(),
+            watch,
+        }
+        .begun()
     }
 
     fn delete(account: &mut Account, prior: Prior<Self>, token: &str) -> Result<Progress<Self>> {
         let watch = start_deleting(account, &prior.id, &request_token(token))?;
-        Wait::Deleted { id: prior.id, failure: None, watch }.begun()
+        Wait::Deleted {
+            id: prior.id,
+            failure: None,
+            watch,
+        }
+        .begun()
     }
 
-    fn diff(_account: &mut Account, config: &Draft, prior: Option<&Prior<Self>>, diff: &mut Diff) -> Result<()> {
+    fn diff(
+        _account: &mut Account,
+        config: &Draft,
+        prior: Option<&Prior<Self>>,
+        diff: &mut Diff,
+    ) -> Result<()> {
         diff.identity = config.known("name")?;
         if let Some(stack) = config.complete::<Self>()? {
             stack.template_parameter()?;
@@ -142,9 +190,14 @@ impl Resource for Stack {
         }
         let status = prior.map_or("", |prior| &prior.outputs.status);
         // Such a stack can only be deleted.
-        if matches!(status, "CREATE_FAILED" | "ROLLBACK_COMPLETE" | "ROLLBACK_FAILED" | "DELETE_FAILED") {
-            diff.changes
-                .push(Change { force_new: true, ..Change::new("status", &status.into(), &"CREATE_COMPLETE".into()) });
+        if matches!(
+            status,
+            "CREATE_FAILED" | "ROLLBACK_COMPLETE" | "ROLLBACK_FAILED" | "DELETE_FAILED"
+        ) {
+            diff.changes.push(Change {
+                force_new: true,
+                ..Change::new("status", &status.into(), &"CREATE_COMPLETE".into())
+            });
         }
         Ok(())
     }
@@ -163,17 +216,25 @@ impl Stack {
         let (name, template) = self.template_parameter()?;
         Ok(form
             .with(name, &template)
-            .with_pairs(["Parameters", "ParameterKey", "ParameterValue"], pairs(&self.parameters))
+            .with_pairs(
+                ["Parameters", "ParameterKey", "ParameterValue"],
+                pairs(&self.parameters),
+            )
             .with_pairs(["Tags", "Key", "Value"], pairs(&self.tags))
             .with_list("Capabilities", self.capabilities.iter().map(String::as_str))
             .with_optional("RoleARN", self.role_arn.as_deref()))
     }
 
     fn template_parameter(&self) -> Result<(&'static str, String)> {
-        match (self.template.as_ref().map(Template::text), &self.template_url) {
+        match (
+            self.template.as_ref().map(Template::text),
+            &self.template_url,
+        ) {
             (Some(text), None) if text.len() > template::MOST_BYTES => {
-                let message =
-                    format!("a template of over {} bytes must be given by `templateUrl`", template::MOST_BYTES);
+                let message = format!(
+                    "a template of over {} bytes must be given by `templateUrl`",
+                    template::MOST_BYTES
+                );
                 Err(Error::invalid(message).at("template"))
             }
             (Some(text), None) => Ok(("TemplateBody", text)),
@@ -191,7 +252,8 @@ impl Template {
         }
     }
 
-    /// The deployed template in the form of this one. What a lock adds is left to the change sets to report.
+    /// The deployed template in the form of this one. What a lock adds is left to the change sets
+    /// to report.
     pub(super) fn as_deployed(&self, deployed: String) -> Self {
         match (self, serde_json::from_str(&deployed)) {
             _ if template::is_deployed_form_of(&deployed, &self.text()) => self.clone(),
@@ -209,21 +271,33 @@ fn drafted(config: &Draft) -> Stack {
     serde_json::from_value(json.into()).unwrap_or_default()
 }
 
-fn look(account: &Account, name_or_id: &str, draft: &Draft, token: Option<&str>) -> Result<Option<Object<Stack>>> {
+fn look(
+    account: &Account,
+    name_or_id: &str,
+    draft: &Draft,
+    token: Option<&str>,
+) -> Result<Option<Object<Stack>>> {
     let config = drafted(draft);
-    let Some(deployed) = Deployed::find(account, name_or_id, &config)? else { return Ok(None) };
+    let Some(deployed) = Deployed::find(account, name_or_id, &config)? else {
+        return Ok(None);
+    };
     let has_token = match token {
-        Some(token) => Trace::of(account, deployed.description(), &request_token(token))?.is_found(),
+        Some(token) => {
+            Trace::of(account, deployed.description(), &request_token(token))?.is_found()
+        }
         None => false,
     };
-    let mut object = deployed.into_object(account, &config, "").with_token(has_token);
+    let mut object = deployed
+        .into_object(account, &config, "")
+        .with_token(has_token);
     if draft.is_secret("template") {
         hide_unlike_template(&mut object, &config);
     }
     Ok(Some(object))
 }
 
-/// A template that differs from the config's may have its secret in another place, or escaped as the driver sent it.
+/// A template that differs from the config's may have its secret in another place, or escaped as
+/// the driver sent it.
 fn hide_unlike_template(object: &mut Object<Stack>, config: &Stack) {
     if object.config.template != config.template {
         object.secret_config.push("template".into());

@@ -33,11 +33,17 @@ pub(super) enum Wait {
 impl Wait {
     /// For an operation that has just begun, and may be a short one.
     pub(super) fn begun(&self) -> Result<Progress<Stack>> {
-        Ok(Progress::pending(serde_json::to_string(self)?, POLL_INTERVAL / 10))
+        Ok(Progress::pending(
+            serde_json::to_string(self)?,
+            POLL_INTERVAL / 10,
+        ))
     }
 
     pub(super) fn pending(&self) -> Result<Progress<Stack>> {
-        Ok(Progress::pending(serde_json::to_string(self)?, POLL_INTERVAL))
+        Ok(Progress::pending(
+            serde_json::to_string(self)?,
+            POLL_INTERVAL,
+        ))
     }
 
     pub(super) fn poll(self, account: &Account) -> Result<Progress<Stack>> {
@@ -54,20 +60,40 @@ pub(super) fn start_deleting(account: &Account, id: &str, token: &str) -> Result
     Ok(Watch::new(token))
 }
 
-fn await_deployment(account: &Account, id: String, config: Box<Stack>, mut watch: Watch) -> Result<Progress<Stack>> {
+fn await_deployment(
+    account: &Account,
+    id: String,
+    config: Box<Stack>,
+    mut watch: Watch,
+) -> Result<Progress<Stack>> {
     let Some(stack) = describe_stack(account, &id).map_err(failed_look)? else {
         if watch.may_look_again() {
             return Wait::Deployed { id, config, watch }.pending();
         }
-        return Err(Error::not_found("CloudFormation accepted the request, but has no such stack").after_a_change());
+        return Err(
+            Error::not_found("CloudFormation accepted the request, but has no such stack")
+                .after_a_change(),
+        );
     };
-    let (status, is_overtaken) = match watch.observe_deployment(account, &stack).map_err(failed_look)? {
+    let (status, is_overtaken) = match watch
+        .observe_deployment(account, &stack)
+        .map_err(failed_look)?
+    {
         Sighting::Unfinished => return Wait::Deployed { id, config, watch }.pending(),
         Sighting::Lost => return Err(lost(&stack)),
-        Sighting::Ended { status, is_overtaken } => (status, is_overtaken),
+        Sighting::Ended {
+            status,
+            is_overtaken,
+        } => (status, is_overtaken),
     };
     if !is_deployed(&status) {
-        return handle_failure(account, id, &status, describe_failure(account, &stack, &status), &watch);
+        return handle_failure(
+            account,
+            id,
+            &status,
+            describe_failure(account, &stack, &status),
+            &watch,
+        );
     }
     let deployed = Deployed::read(account, stack, &config).map_err(failed_look)?;
     match deployed.field_unlike(&config) {
@@ -75,7 +101,9 @@ fn await_deployment(account: &Account, id: String, config: Box<Stack>, mut watch
             if watch.may_look_again() {
                 return Wait::Deployed { id, config, watch }.pending();
             }
-            let message = format!("the stack ended in {status}, but does not have the `{field}` that it was given");
+            let message = format!(
+                "the stack ended in {status}, but does not have the `{field}` that it was given"
+            );
             Err(Error::other(message).at(field).after_a_change())
         }
         _ => Ok(deployed.into_object(account, &config, "").into()),
@@ -95,10 +123,18 @@ fn handle_failure(
         "ROLLBACK_COMPLETE" => {
             let token = format!("{}-clear", watch.token.as_deref().unwrap_or("caisson"));
             match start_deleting(account, &id, &token) {
-                Ok(watch) => Wait::Deleted { id, failure: Some(failure), watch }.begun(),
+                Ok(watch) => Wait::Deleted {
+                    id,
+                    failure: Some(failure),
+                    watch,
+                }
+                .begun(),
                 Err(error) if is_worth_retrying(&error) => Err(error.after_a_change()),
-                // The host then finds the stack by its token and records it, and the next plan replaces it.
-                Err(error) => Err(Error::other(format!("{failure}; then {error}")).after_a_change()),
+                // The host then finds the stack by its token and records it, and the next plan
+                // replaces it.
+                Err(error) => {
+                    Err(Error::other(format!("{failure}; then {error}")).after_a_change())
+                }
             }
         }
         "UPDATE_ROLLBACK_COMPLETE" => Err(Error::other(failure).changed_nothing()),
@@ -106,16 +142,25 @@ fn handle_failure(
     }
 }
 
-fn await_deletion(account: &Account, id: String, failure: Option<String>, mut watch: Watch) -> Result<Progress<Stack>> {
+fn await_deletion(
+    account: &Account,
+    id: String,
+    failure: Option<String>,
+    mut watch: Watch,
+) -> Result<Progress<Stack>> {
     let stack = describe_stack(account, &id).map_err(failed_look)?;
     if let Some(stack) = stack.filter(|stack| stack.text("StackStatus") != "DELETE_COMPLETE") {
-        let obstacle = match watch.observe_deletion(account, &stack).map_err(failed_look)? {
+        let obstacle = match watch
+            .observe_deletion(account, &stack)
+            .map_err(failed_look)?
+        {
             Sighting::Unfinished => return Wait::Deleted { id, failure, watch }.pending(),
             Sighting::Lost => Some(lost(&stack).message),
             Sighting::Ended { status, .. } if status == "DELETE_COMPLETE" => None,
             Sighting::Ended { status, .. } => Some(describe_failure(account, &stack, &status)),
         };
-        // The host finds that the stack is still there. Trying again at once would meet the same obstacle.
+        // The host finds that the stack is still there. Trying again at once would meet the same
+        // obstacle.
         if let Some(obstacle) = obstacle {
             let causes: Vec<_> = failure.into_iter().chain([obstacle]).collect();
             return Err(Error::other(causes.join("; then ")).after_a_change());

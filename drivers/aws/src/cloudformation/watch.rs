@@ -1,8 +1,8 @@
 //! Follows one operation on a stack.
 //!
-//! `DescribeStacks` may still show the stack as it was, in a status that looks like the operation's own success.
-//! So the outcome is taken from the events that carry the operation's token, and the description is used only once
-//! it has caught up with them.
+//! `DescribeStacks` may still show the stack as it was, in a status that looks like the operation's
+//! own success. So the outcome is taken from the events that carry the operation's token, and the
+//! description is used only once it has caught up with them.
 
 use caisson_sdk::{Error, Result};
 use serde::{Deserialize, Serialize};
@@ -41,16 +41,25 @@ pub(super) enum Sighting {
 impl Watch {
     /// For an operation on a stack whose earlier description is not at hand.
     pub(super) fn new(token: &str) -> Self {
-        Self { token: Some(token.into()), ..Self::default() }
+        Self {
+            token: Some(token.into()),
+            ..Self::default()
+        }
     }
 
     /// A new stack has no earlier description that could be taken for its current one.
     pub(super) fn of_create(token: &str) -> Self {
-        Self { has_moved: true, ..Self::new(token) }
+        Self {
+            has_moved: true,
+            ..Self::new(token)
+        }
     }
 
     pub(super) fn of_update(token: &str, before: &Xml) -> Self {
-        Self { updated_before: Some(before.text("LastUpdatedTime").into()), ..Self::new(token) }
+        Self {
+            updated_before: Some(before.text("LastUpdatedTime").into()),
+            ..Self::new(token)
+        }
     }
 
     /// Counts a look that did not show what was expected, and says whether to look again.
@@ -60,17 +69,31 @@ impl Watch {
     }
 
     /// Judges a create or an update.
-    pub(super) fn observe_deployment(&mut self, account: &Account, stack: &Xml) -> Result<Sighting> {
+    pub(super) fn observe_deployment(
+        &mut self,
+        account: &Account,
+        stack: &Xml,
+    ) -> Result<Sighting> {
         let (described, updated) = (stack.text("StackStatus"), stack.text("LastUpdatedTime"));
         let is_as_before = !updated.is_empty() && self.updated_before.as_deref() == Some(updated);
-        self.has_moved |= self.updated_before.as_ref().is_some_and(|before| before != updated);
-        let as_described = Sighting::Ended { status: described.into(), is_overtaken: false };
+        self.has_moved |= self
+            .updated_before
+            .as_ref()
+            .is_some_and(|before| before != updated);
+        let as_described = Sighting::Ended {
+            status: described.into(),
+            is_overtaken: false,
+        };
         Ok(match self.trace(account, stack)? {
             Trace::Running => Sighting::Unfinished,
             // Only a success needs the description, for its outputs.
-            Trace::Ended { status, is_overtaken } if is_overtaken || !is_deployed(&status) => {
-                Sighting::Ended { status, is_overtaken }
-            }
+            Trace::Ended {
+                status,
+                is_overtaken,
+            } if is_overtaken || !is_deployed(&status) => Sighting::Ended {
+                status,
+                is_overtaken,
+            },
             Trace::Ended { status, .. } if status != described => self.wait_or(Sighting::Lost),
             Trace::Ended { .. } | Trace::Begun if is_as_before => self.wait_or(as_described),
             Trace::Ended { .. } | Trace::Begun => as_described,
@@ -83,14 +106,27 @@ impl Watch {
     /// Judges the deletion of a stack that is still described as being there.
     pub(super) fn observe_deletion(&mut self, account: &Account, stack: &Xml) -> Result<Sighting> {
         let described = stack.text("StackStatus");
-        let as_described = Sighting::Ended { status: described.into(), is_overtaken: false };
+        let as_described = Sighting::Ended {
+            status: described.into(),
+            is_overtaken: false,
+        };
         Ok(match self.trace(account, stack)? {
             Trace::Running => Sighting::Unfinished,
             // A create that follows would otherwise find the name taken.
-            Trace::Ended { status, is_overtaken } if status == "DELETE_COMPLETE" => {
-                self.wait_or(Sighting::Ended { status, is_overtaken })
-            }
-            Trace::Ended { status, is_overtaken } => Sighting::Ended { status, is_overtaken },
+            Trace::Ended {
+                status,
+                is_overtaken,
+            } if status == "DELETE_COMPLETE" => self.wait_or(Sighting::Ended {
+                status,
+                is_overtaken,
+            }),
+            Trace::Ended {
+                status,
+                is_overtaken,
+            } => Sighting::Ended {
+                status,
+                is_overtaken,
+            },
             _ if described != "DELETE_FAILED" => self.wait_or(Sighting::Lost),
             // That status may also be left from an earlier try.
             _ if self.has_moved || self.token.is_none() => as_described,
@@ -110,7 +146,11 @@ impl Watch {
     }
 
     fn wait_or(&mut self, last_resort: Sighting) -> Sighting {
-        if self.may_look_again() { Sighting::Unfinished } else { last_resort }
+        if self.may_look_again() {
+            Sighting::Unfinished
+        } else {
+            last_resort
+        }
     }
 }
 
@@ -122,8 +162,8 @@ pub(super) fn is_deployed(status: &str) -> bool {
 pub(super) fn lost(stack: &Xml) -> Error {
     let (name, status) = (stack.text("StackName"), stack.text("StackStatus"));
     let message = format!(
-        "CloudFormation accepted the request, but the stack {name} still shows {status} from before it; \
-         look at the stack's events, and run the command again"
+        "CloudFormation accepted the request, but the stack {name} still shows {status} from \
+         before it; look at the stack's events, and run the command again"
     );
     Error::other(message).after_a_change()
 }

@@ -61,22 +61,46 @@ impl Resource for Bucket {
         look(account, &prior.id, prior.applied.force_destroy, None)
     }
 
-    fn find(account: &mut Account, config: &Draft, token: Option<&str>) -> Result<Option<Object<Self>>> {
-        look(account, &config.require::<String>("name")?, config.field("forceDestroy")? == Field::Known(true), token)
+    fn find(
+        account: &mut Account,
+        config: &Draft,
+        token: Option<&str>,
+    ) -> Result<Option<Object<Self>>> {
+        look(
+            account,
+            &config.require::<String>("name")?,
+            config.field("forceDestroy")? == Field::Known(true),
+            token,
+        )
     }
 
     fn import(account: &mut Account, id: &str, config: &Draft) -> Result<Option<Object<Self>>> {
-        look(account, id, config.field("forceDestroy")? == Field::Known(true), None)
+        look(
+            account,
+            id,
+            config.field("forceDestroy")? == Field::Known(true),
+            None,
+        )
     }
 
-    fn update(self, account: &mut Account, prior: Prior<Self>, _token: &str) -> Result<Progress<Self>> {
+    fn update(
+        self,
+        account: &mut Account,
+        prior: Prior<Self>,
+        _token: &str,
+    ) -> Result<Progress<Self>> {
         let changes_versioning = self.versioning != prior.live.versioning;
         if changes_versioning {
             requests::put_versioning(account, &self.name, self.versioning)?;
         }
         if self.tags != prior.live.tags {
-            replace_tags(account, &self.name, &self.tags)
-                .map_err(|error| if changes_versioning { error.after_a_change() } else { error })?;
+            replace_tags(account, &self.name, &self.tags).map_err(|error| {
+                if changes_versioning {
+                    error.after_a_change()
+                } else {
+                    error
+                }
+            })?;
         }
         Setup::confirm(account, self)
     }
@@ -89,16 +113,29 @@ impl Resource for Bucket {
         Ok(Progress::done())
     }
 
-    fn diff(account: &mut Account, config: &Draft, _prior: Option<&Prior<Self>>, diff: &mut Diff) -> Result<()> {
+    fn diff(
+        account: &mut Account,
+        config: &Draft,
+        _prior: Option<&Prior<Self>>,
+        diff: &mut Diff,
+    ) -> Result<()> {
         if let Some(name) = config.known::<String>("name")? {
             diff.output("arn", arn(account, &name));
-            account.url("s3", &format!("/{name}")).into_iter().for_each(|url| diff.output("url", url));
+            account
+                .url("s3", &format!("/{name}"))
+                .into_iter()
+                .for_each(|url| diff.output("url", url));
             (diff.id, diff.identity) = (Some(name.clone()), Some(name));
         }
         if let Field::Known(tags) = config.field::<BTreeMap<String, String>>("tags")?
-            && let Some(key) = tags.keys().find(|key| key.starts_with(SYSTEM_TAG) || *key == TOKEN)
+            && let Some(key) = tags
+                .keys()
+                .find(|key| key.starts_with(SYSTEM_TAG) || *key == TOKEN)
         {
-            return Err(Error::invalid("AWS or Caisson keeps this key for itself; choose another").at(["tags", key]));
+            return Err(
+                Error::invalid("AWS or Caisson keeps this key for itself; choose another")
+                    .at(["tags", key]),
+            );
         }
         Ok(())
     }
@@ -114,8 +151,15 @@ impl Resource for Bucket {
 
 impl Bucket {
     pub(super) fn into_object(self, account: &Account) -> Result<Object<Self>> {
-        let outputs = Outputs { arn: arn(account, &self.name), url: account.url("s3", &format!("/{}", self.name))? };
-        let link = format!("{}/s3/buckets/{}", console(account.partition(), account.region()?), self.name);
+        let outputs = Outputs {
+            arn: arn(account, &self.name),
+            url: account.url("s3", &format!("/{}", self.name))?,
+        };
+        let link = format!(
+            "{}/s3/buckets/{}",
+            console(account.partition(), account.region()?),
+            self.name
+        );
         let mut object = Object::new(self.name.clone(), self, outputs);
         object.link = account.is_aws_itself().then_some(link);
         Ok(object)
@@ -132,11 +176,18 @@ pub(super) fn look(
     force_destroy: bool,
     token: Option<&str>,
 ) -> Result<Option<Object<Bucket>>> {
-    let Some(versioning) = requests::versioning(account, name)? else { return Ok(None) };
+    let Some(versioning) = requests::versioning(account, name)? else {
+        return Ok(None);
+    };
     let mut tags = requests::tags(account, name)?;
     tags.retain(|key, _| !key.starts_with(SYSTEM_TAG));
     let has_token = tags.remove(TOKEN).is_some_and(|mark| Some(&*mark) == token);
-    let bucket = Bucket { name: name.into(), versioning, tags, force_destroy };
+    let bucket = Bucket {
+        name: name.into(),
+        versioning,
+        tags,
+        force_destroy,
+    };
     Ok(Some(bucket.into_object(account)?.with_token(has_token)))
 }
 
@@ -149,7 +200,8 @@ fn empty_and_remove(account: &Account, name: &str) -> Result<Progress<Bucket>> {
     Ok(Progress::done())
 }
 
-/// S3 refuses a set of tags that lacks its own, such as those of the stack that once made the bucket.
+/// S3 refuses a set of tags that lacks its own, such as those of the stack that once made the
+/// bucket.
 fn replace_tags(account: &Account, name: &str, wanted: &BTreeMap<String, String>) -> Result<()> {
     let mut tags = requests::tags(account, name)?;
     tags.retain(|key, _| key.starts_with(SYSTEM_TAG));

@@ -16,7 +16,8 @@ use md5::{Digest, Md5};
 pub(crate) use bucket::Bucket;
 pub(crate) use object::BucketObject;
 
-/// The tag or metadata entry by which a create whose reply was lost knows its object. The first update drops it.
+/// The tag or metadata entry by which a create whose reply was lost knows its object. The first
+/// update drops it.
 const TOKEN: &str = "caisson-create-token";
 const BUCKET_NAME: &str = "^[a-z0-9][a-z0-9.-]{1,61}[a-z0-9]$";
 
@@ -28,6 +29,12 @@ fn with_body(request: Request, content_type: &str, body: impl Into<Vec<u8>>) -> 
 }
 
 fn check_bucket_name(name: &str) -> Result<()> {
-    let is_plain = name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b".-_".contains(&byte));
-    if is_plain && name.len() >= 3 { Ok(()) } else { Err(Error::invalid(format!("`{name}` is not a bucket's name"))) }
+    let is_plain = name
+        .bytes()
+        .all(|byte| byte.is_ascii_alphanumeric() || b".-_".contains(&byte));
+    if is_plain && name.len() >= 3 {
+        Ok(())
+    } else {
+        Err(Error::invalid(format!("`{name}` is not a bucket's name")))
+    }
 }

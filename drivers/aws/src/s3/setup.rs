@@ -1,7 +1,7 @@
 //! Makes a bucket and gives it its settings, and then waits until reads show them.
 //!
-//! For some seconds after a create, S3 may still answer that there is no such bucket, and a changed setting may
-//! still read as it was.
+//! For some seconds after a create, S3 may still answer that there is no such bucket, and a changed
+//! setting may still read as it was.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -40,33 +40,67 @@ enum Stage {
 }
 
 impl Setup {
-    pub(super) fn create(account: &Account, bucket: Bucket, token: &str) -> Result<Progress<Bucket>> {
+    pub(super) fn create(
+        account: &Account,
+        bucket: Bucket,
+        token: &str,
+    ) -> Result<Progress<Bucket>> {
         let token = token.to_owned();
         // In us-east-1, creating a bucket that one already owns succeeds.
         let stage = match look(account, &bucket.name, false, Some(&token))? {
-            Some(existing) if existing.has_token => Stage::Made { token, is_certainly_new: false },
-            Some(_) => return Err(Error::already_exists(format!("the bucket {} already exists", bucket.name))),
+            Some(existing) if existing.has_token => Stage::Made {
+                token,
+                is_certainly_new: false,
+            },
+            Some(_) => {
+                return Err(Error::already_exists(format!(
+                    "the bucket {} already exists",
+                    bucket.name
+                )));
+            }
             None => match requests::make(account, &bucket.name, &marked(&bucket.tags, &token)) {
-                Ok(()) => Stage::Made { token, is_certainly_new: true },
-                // The host could not settle this by itself, since not every server takes the token in the create.
+                Ok(()) => Stage::Made {
+                    token,
+                    is_certainly_new: true,
+                },
+                // The host could not settle this by itself, since not every server takes the token
+                // in the create.
                 Err(failure) if failure.error.kind == ErrorKind::Transient => {
-                    return Self { bucket, stage: Stage::PerhapsMade { token }, retries: 0 }.retry(failure.error);
+                    return Self {
+                        bucket,
+                        stage: Stage::PerhapsMade { token },
+                        retries: 0,
+                    }
+                    .retry(failure.error);
                 }
                 Err(failure) => return Err(failure.error),
             },
         };
-        Self { bucket, stage, retries: 0 }.advance(account)
+        Self {
+            bucket,
+            stage,
+            retries: 0,
+        }
+        .advance(account)
     }
 
     /// For an update whose requests have all been accepted.
     pub(super) fn confirm(account: &Account, bucket: Bucket) -> Result<Progress<Bucket>> {
-        Self { bucket, stage: Stage::Written, retries: 0 }.advance(account)
+        Self {
+            bucket,
+            stage: Stage::Written,
+            retries: 0,
+        }
+        .advance(account)
     }
 
     pub(super) fn advance(self, account: &Account) -> Result<Progress<Bucket>> {
         match self.stage.clone() {
             Stage::PerhapsMade { token } => self.make_again(account, token),
-            Stage::Made { token, is_certainly_new } => self.write_settings(account, &token, is_certainly_new),
+            Stage::Made {
+                token,
+                is_certainly_new,
+            } => self.write_settings(account, &token, is_certainly_new),
             Stage::Written => self.read_back(account),
         }
     }
@@ -79,11 +113,28 @@ impl Setup {
         {
             return self.retry_or_fail(failure.error);
         }
-        Self { stage: Stage::Made { token, is_certainly_new: false }, ..self }.advance(account)
+        Self {
+            stage: Stage::Made {
+                token,
+                is_certainly_new: false,
+            },
+            ..self
+        }
+        .advance(account)
     }
 
-    fn write_settings(self, account: &Account, token: &str, is_certainly_new: bool) -> Result<Progress<Bucket>> {
-        let Bucket { name, tags, versioning, .. } = &self.bucket;
+    fn write_settings(
+        self,
+        account: &Account,
+        token: &str,
+        is_certainly_new: bool,
+    ) -> Result<Progress<Bucket>> {
+        let Bucket {
+            name,
+            tags,
+            versioning,
+            ..
+        } = &self.bucket;
         if let Err(error) = requests::put_tags(account, name, &marked(tags, token)) {
             if may_pass(&error) {
                 return self.retry(error);
@@ -96,29 +147,48 @@ impl Setup {
         if *versioning && let Err(error) = requests::put_versioning(account, name, true) {
             return self.retry_or_fail(error);
         }
-        Self { stage: Stage::Written, ..self }.advance(account)
+        Self {
+            stage: Stage::Written,
+            ..self
+        }
+        .advance(account)
     }
 
     fn read_back(self, account: &Account) -> Result<Progress<Bucket>> {
-        let Bucket { name, tags, versioning, force_destroy } = &self.bucket;
+        let Bucket {
+            name,
+            tags,
+            versioning,
+            force_destroy,
+        } = &self.bucket;
         let untaken = |field: &str| {
-            Error::other(format!("the server accepted the bucket's `{field}`, but reads still show another value"))
-                .at(field)
+            Error::other(format!(
+                "the server accepted the bucket's `{field}`, but reads still show another value"
+            ))
+            .at(field)
         };
         let problem = match look(account, name, *force_destroy, None) {
             Ok(Some(live)) if live.config.tags != *tags => untaken("tags"),
             Ok(Some(live)) if live.config.versioning != *versioning => untaken("versioning"),
             Ok(Some(live)) => return Ok(live.into()),
-            Ok(None) => Error::other(format!("the server accepted the bucket {name}, but reads do not find it")),
+            Ok(None) => Error::other(format!(
+                "the server accepted the bucket {name}, but reads do not find it"
+            )),
             // The login for writing need not be one that can read.
-            Err(error) if error.kind == ErrorKind::Forbidden => return Ok(self.bucket.into_object(account)?.into()),
+            Err(error) if error.kind == ErrorKind::Forbidden => {
+                return Ok(self.bucket.into_object(account)?.into());
+            }
             Err(error) => return self.retry_or_fail(error),
         };
         self.retry(problem)
     }
 
     fn retry_or_fail(self, error: Error) -> Result<Progress<Bucket>> {
-        if may_pass(&error) { self.retry(error) } else { Err(error.after_a_change()) }
+        if may_pass(&error) {
+            self.retry(error)
+        } else {
+            Err(error.after_a_change())
+        }
     }
 
     /// Comes back to the same stage, or fails with this error once that has been done often enough.
@@ -127,7 +197,11 @@ impl Setup {
         if self.retries > MOST_RETRIES {
             return Err(error.after_a_change());
         }
-        let delay = error.retry_after.unwrap_or(if self.retries == 1 { RETRY_INTERVAL / 10 } else { RETRY_INTERVAL });
+        let delay = error.retry_after.unwrap_or(if self.retries == 1 {
+            RETRY_INTERVAL / 10
+        } else {
+            RETRY_INTERVAL
+        });
         Ok(Progress::pending(serde_json::to_string(&self)?, delay))
     }
 }
@@ -142,8 +216,15 @@ fn marked(tags: &BTreeMap<String, String>, token: &str) -> BTreeMap<String, Stri
     tags
 }
 
-/// Gives up on a new bucket whose tags were refused, without leaving one that nothing shows to be ours.
-fn abandon(account: &Account, name: &str, token: &str, is_certainly_new: bool, error: Error) -> Error {
+/// Gives up on a new bucket whose tags were refused, without leaving one that nothing shows to be
+/// ours.
+fn abandon(
+    account: &Account,
+    name: &str,
+    token: &str,
+    is_certainly_new: bool,
+    error: Error,
+) -> Error {
     let error = error.at("tags");
     let is_marked = requests::put_tags(account, name, &marked(&BTreeMap::new(), token)).is_ok();
     // S3 refuses this if anything has been put in the bucket meanwhile.

@@ -31,13 +31,17 @@ pub(super) fn revoke(db: &mut Connection, scope: &Scope, unwanted: &Privileges) 
     }
     let words = listed(unwanted);
     let grantors = Grantor::all(db, scope, unwanted)?;
-    let objects: BTreeSet<&Name> = grantors.iter().flat_map(|grantor| &grantor.objects).collect();
+    let objects: BTreeSet<&Name> = grantors
+        .iter()
+        .flat_map(|grantor| &grantor.objects)
+        .collect();
     if objects.is_empty() {
         return Ok(());
     }
     db.execute(&scope.revoke_statement(&words, objects))?;
 
-    // That removed one grantor's grants, as a rule the owner's. Not even a superuser can name another in `REVOKE`.
+    // That removed one grantor's grants, as a rule the owner's. Not even a superuser can name
+    // another in `REVOKE`.
     for Grantor { name, objects } in Grantor::all(db, scope, unwanted)? {
         let statement = scope.revoke_statement(&words, &objects);
         let sql = format!("SET LOCAL ROLE {name}; {statement}; SET LOCAL role TO DEFAULT");
@@ -52,19 +56,27 @@ pub(super) fn revoke(db: &mut Connection, scope: &Scope, unwanted: &Privileges) 
 fn explain(error: Error, grantor: &Name) -> Error {
     let error = error.context(format!("cannot revoke what {} granted", grantor.shown()));
     if error.kind == ErrorKind::Forbidden {
-        return advise(error, "Make the login a member of the grantor, or have the grantor revoke it");
+        return advise(
+            error,
+            "Make the login a member of the grantor, or have the grantor revoke it",
+        );
     }
     error
 }
 
 fn skipped(verb: &str, privileges: &Privileges) -> Error {
     let message = format!(
-        "the server did not {verb} {}. The login must own the object, belong to its owner, or hold the grant option",
+        "the server did not {verb} {}. The login must own the object, belong to its owner, or \
+         hold the grant option",
         listed(privileges)
     );
     Error::new(ErrorKind::Forbidden, message).at("privileges")
 }
 
 fn listed(privileges: &Privileges) -> String {
-    privileges.iter().map(String::as_str).collect::<Vec<_>>().join(", ")
+    privileges
+        .iter()
+        .map(String::as_str)
+        .collect::<Vec<_>>()
+        .join(", ")
 }

@@ -16,9 +16,11 @@ pub(super) struct Holdings {
     /// How many access lists the scope covers. Only in bulk can it be more than one.
     pub(super) objects: u64,
     pub(super) held_everywhere: Privileges,
-    /// In bulk, this leaves out the role's own tables and sequences, from which nothing is ever revoked.
+    /// In bulk, this leaves out the role's own tables and sequences, from which nothing is ever
+    /// revoked.
     pub(super) held_anywhere: Privileges,
-    /// What the server gives to `public` by itself, as on every new database. It is empty for any other role.
+    /// What the server gives to `public` by itself, as on every new database. It is empty for any
+    /// other role.
     pub(super) built_in: Privileges,
     /// What `ALL` means on this server.
     pub(super) possible: Privileges,
@@ -35,11 +37,16 @@ impl Holdings {
     pub(super) fn read(db: &mut Connection, scope: &Scope) -> Result<Self> {
         let (tables, code) = (common_tables(scope), acl_code(scope.on));
         let [schema, ..] = scope.parts(Name::literal);
-        let object = if scope.on.is_bulk() { format!("pg_namespace WHERE nspname = {schema}") } else { "lists".into() };
+        let object = if scope.on.is_bulk() {
+            format!("pg_namespace WHERE nspname = {schema}")
+        } else {
+            "lists".into()
+        };
         let first_list = match scope.on {
             Kind::Database => "acldefault('d', owner)",
             Kind::Schema => {
-                "(SELECT initprivs FROM pg_init_privs WHERE classoid = 'pg_namespace'::regclass AND objoid = object)"
+                "(SELECT initprivs FROM pg_init_privs WHERE classoid = 'pg_namespace'::regclass \
+                 AND objoid = object)"
             }
             _ => "NULL::aclitem[]",
         };
@@ -65,8 +72,15 @@ impl Holdings {
 
 impl Grantor {
     /// Everyone who has given the role any of these privileges.
-    pub(super) fn all(db: &mut Connection, scope: &Scope, privileges: &Privileges) -> Result<Vec<Self>> {
-        let words: Vec<_> = privileges.iter().map(|privilege| literal(privilege)).collect();
+    pub(super) fn all(
+        db: &mut Connection,
+        scope: &Scope,
+        privileges: &Privileges,
+    ) -> Result<Vec<Self>> {
+        let words: Vec<_> = privileges
+            .iter()
+            .map(|privilege| literal(privilege))
+            .collect();
         db.rows(&format!(
             "{} SELECT pg_get_userbyid(grantor) AS name, array_agg(DISTINCT label) AS objects
              FROM revocable WHERE privilege_type IN ({}) GROUP BY grantor",
@@ -79,7 +93,11 @@ impl Grantor {
 /// The `WITH` clause of the queries above.
 fn common_tables(scope: &Scope) -> String {
     let (lists, role) = (access_lists(scope), scope.role.literal());
-    let is_revocable = if scope.on.is_bulk() { "owner <> grantee" } else { "true" };
+    let is_revocable = if scope.on.is_bulk() {
+        "owner <> grantee"
+    } else {
+        "true"
+    };
     format!(
         "WITH lists (object, label, owner, acl) AS ({lists}),
          who (id) AS (SELECT oid FROM pg_roles WHERE rolname = {role} UNION SELECT 0::oid WHERE {role} = 'public'),
@@ -90,13 +108,16 @@ fn common_tables(scope: &Scope) -> String {
 
 /// A query for each object's id, name, owner and access list.
 ///
-/// An object's list is null until its first grant or revoke, and stands for the defaults of its kind. A list of
-/// default privileges for one schema has no row while it is empty.
+/// An object's list is null until its first grant or revoke, and stands for the defaults of its
+/// kind. A list of default privileges for one schema has no row while it is empty.
 fn access_lists(scope: &Scope) -> String {
     let [schema, name, creator] = scope.parts(Name::literal);
     let code = acl_code(scope.on);
-    let (relation_kinds, default_kind) =
-        if scope.on.is_sequence() { ("'S'", 'S') } else { ("'r', 'p', 'v', 'm', 'f'", 'r') };
+    let (relation_kinds, default_kind) = if scope.on.is_sequence() {
+        ("'S'", 'S')
+    } else {
+        ("'r', 'p', 'v', 'm', 'f'", 'r')
+    };
     let relations = format!(
         "SELECT oid, relname, relowner, coalesce(relacl, acldefault('{code}', relowner)) FROM pg_class
          WHERE relnamespace = (SELECT oid FROM pg_namespace WHERE nspname = {schema}) AND relkind IN ({relation_kinds})"

@@ -7,7 +7,9 @@ mod scope;
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use caisson_sdk::{Change, Diff, Draft, Error, Field, Object, Path, Prior, Progress, Resource, Result};
+use caisson_sdk::{
+    Change, Diff, Draft, Error, Field, Object, Path, Prior, Progress, Resource, Result,
+};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -19,23 +21,26 @@ use crate::server::Server;
 use crate::wire::Connection;
 
 const ALL: &str = "ALL";
-/// Two changes to one access list at once fail with "tuple concurrently updated". The key is "Caisgrnt".
+/// Two changes to one access list at once fail with "tuple concurrently updated". The key is
+/// "Caisgrnt".
 const TAKE_TURNS: &str = "SELECT pg_advisory_xact_lock(x'4361697367726e74'::bigint)";
 
 type Privileges = BTreeSet<String>;
 
 /// The privileges of one role on one object, or on all tables or sequences of a schema.
 ///
-/// The `id` is `ROLE/DATABASE/ON`, followed by whichever of `/SCHEMA`, `/NAME` and `/CREATOR` are set.
+/// The `id` is `ROLE/DATABASE/ON`, followed by whichever of `/SCHEMA`, `/NAME` and `/CREATOR` are
+/// set.
 #[derive(Serialize, Deserialize, JsonSchema)]
 pub(crate) struct Grant {
     #[serde(flatten)]
     scope: Scope,
-    /// Such as `[SELECT, INSERT]`, `[ALL]`, or `[]` for none at all. Any others that the role has there are revoked,
-    /// except under `allTables` and `allSequences`.
+    /// Such as `[SELECT, INSERT]`, `[ALL]`, or `[]` for none at all. Any others that the role has
+    /// there are revoked, except under `allTables` and `allSequences`.
     #[schemars(with = "Vec<String>")]
     privileges: Privileges,
-    /// Under `allTables` and `allSequences`, `true` also revokes any other privileges that the role has on them.
+    /// Under `allTables` and `allSequences`, `true` also revokes any other privileges that the role
+    /// has on them.
     exclusive: Option<bool>,
 }
 
@@ -56,7 +61,8 @@ impl Resource for Grant {
         server.write(self.scope.place(), |db| {
             db.execute(TAKE_TURNS)?;
             let holdings = Holdings::read(db, &self.scope)?;
-            // Granting again is harmless in bulk, where a new table may have got some of the privileges already.
+            // Granting again is harmless in bulk, where a new table may have got some of the
+            // privileges already.
             if !self.scope.on.is_bulk() && self.stands_in_the_way(&holdings) {
                 let role = self.scope.role.shown();
                 return Err(Error::already_exists(format!(
@@ -68,25 +74,47 @@ impl Resource for Grant {
     }
 
     fn read(server: &mut Server, prior: Prior<Self>) -> Result<Option<Object<Self>>> {
-        let grant = Self { scope: Scope::from_id(&prior.id)?, ..prior.applied };
-        let Some(holdings) = look_up(server, &grant.scope)? else { return Ok(None) };
-        let is_revoked = !grant.scope.on.is_bulk() && !grant.privileges.is_empty() && !grant.is_held(&holdings);
-        Ok(if is_revoked { None } else { Some(grant.report(&holdings)) })
+        let grant = Self {
+            scope: Scope::from_id(&prior.id)?,
+            ..prior.applied
+        };
+        let Some(holdings) = look_up(server, &grant.scope)? else {
+            return Ok(None);
+        };
+        let is_revoked =
+            !grant.scope.on.is_bulk() && !grant.privileges.is_empty() && !grant.is_held(&holdings);
+        Ok(if is_revoked {
+            None
+        } else {
+            Some(grant.report(&holdings))
+        })
     }
 
-    fn find(server: &mut Server, config: &Draft, token: Option<&str>) -> Result<Option<Object<Self>>> {
-        let scope =
-            Scope::from_draft(config)?.ok_or_else(|| Error::invalid("what the grant is on is not known yet"))?;
-        let Some(holdings) = look_up(server, &scope)? else { return Ok(None) };
+    fn find(
+        server: &mut Server,
+        config: &Draft,
+        token: Option<&str>,
+    ) -> Result<Option<Object<Self>>> {
+        let scope = Scope::from_draft(config)?
+            .ok_or_else(|| Error::invalid("what the grant is on is not known yet"))?;
+        let Some(holdings) = look_up(server, &scope)? else {
+            return Ok(None);
+        };
         let grant = Self::from_draft(scope, config, &holdings)?;
         // A search that has a token is made for a create. One without is a lookup.
-        let is_there = if token.is_some() { grant.stands_in_the_way(&holdings) } else { grant.is_held(&holdings) };
+        let is_there = if token.is_some() {
+            grant.stands_in_the_way(&holdings)
+        } else {
+            grant.is_held(&holdings)
+        };
         Ok(is_there.then(|| grant.report(&holdings)))
     }
 
     fn import(server: &mut Server, id: &str, config: &Draft) -> Result<Option<Object<Self>>> {
         let scope = Scope::from_id(id)?;
-        let Some(holdings) = look_up(server, &scope)? else { return Ok(None) };
+        let Some(holdings) = look_up(server, &scope)? else {
+            return Ok(None);
+        };
         let grant = Self::from_draft(scope, config, &holdings)?;
         let asks_for_none = known(config, "privileges")? == Some(Privileges::new());
         Ok((asks_for_none || grant.is_held(&holdings)).then(|| grant.report(&holdings)))
@@ -101,7 +129,10 @@ impl Resource for Grant {
     }
 
     fn delete(server: &mut Server, prior: Prior<Self>, _: &str) -> Result<Progress<Self>> {
-        let grant = Self { scope: Scope::from_id(&prior.id)?, ..prior.applied };
+        let grant = Self {
+            scope: Scope::from_id(&prior.id)?,
+            ..prior.applied
+        };
         // It gave nothing that could be taken away, and a delete never grants.
         if grant.privileges.is_empty() {
             return Ok(Progress::done());
@@ -109,14 +140,26 @@ impl Resource for Grant {
         server.write_if_present(grant.scope.place(), |db| {
             db.execute(TAKE_TURNS)?;
             let holdings = Holdings::read(db, &grant.scope)?;
-            change::revoke(db, &grant.scope, &grant.managed(&holdings, &grant.privileges))
+            change::revoke(
+                db,
+                &grant.scope,
+                &grant.managed(&holdings, &grant.privileges),
+            )
         })?;
         Ok(Progress::done())
     }
 
-    fn diff(_: &mut Server, config: &Draft, prior: Option<&Prior<Self>>, diff: &mut Diff) -> Result<()> {
+    fn diff(
+        _: &mut Server,
+        config: &Draft,
+        prior: Option<&Prior<Self>>,
+        diff: &mut Diff,
+    ) -> Result<()> {
         identify(diff, Scope::from_draft(config)?.as_ref().map(Scope::id));
-        let (Some(on), Some(privileges)) = (config.known("on")?, config.known::<Privileges>("privileges")?) else {
+        let (Some(on), Some(privileges)) = (
+            config.known("on")?,
+            config.known::<Privileges>("privileges")?,
+        ) else {
             return Ok(());
         };
         let exclusive = known(config, "exclusive")?;
@@ -125,7 +168,12 @@ impl Resource for Grant {
             && on.is_bulk()
             && !prior.ignored.contains(&Path::from("privileges"))
         {
-            show_scattered_privileges(prior, &privileges, is_exclusive(on, &privileges, exclusive), diff);
+            show_scattered_privileges(
+                prior,
+                &privileges,
+                is_exclusive(on, &privileges, exclusive),
+                diff,
+            );
         }
         Ok(())
     }
@@ -138,20 +186,29 @@ impl Grant {
             Field::Known(privileges) => privileges,
             Field::Unknown | Field::Unset => holdings.held_everywhere.clone(),
         };
-        Ok(Self { scope, privileges, exclusive: known(config, "exclusive")? })
+        Ok(Self {
+            scope,
+            privileges,
+            exclusive: known(config, "exclusive")?,
+        })
     }
 
     fn is_held(&self, holdings: &Holdings) -> bool {
         if self.scope.on.is_bulk() {
-            return !holdings.held_everywhere.is_disjoint(&expand(&self.privileges, holdings));
+            return !holdings
+                .held_everywhere
+                .is_disjoint(&expand(&self.privileges, holdings));
         }
         !holdings.held_everywhere.is_empty()
     }
 
-    /// Whether a create would take over a grant that someone else made. The privileges that `public` has from the
-    /// start are nobody's grant, and taking away what is there is the whole purpose of an empty list.
+    /// Whether a create would take over a grant that someone else made. The privileges that
+    /// `public` has from the start are nobody's grant, and taking away what is there is the whole
+    /// purpose of an empty list.
     fn stands_in_the_way(&self, holdings: &Holdings) -> bool {
-        !self.privileges.is_empty() && self.is_held(holdings) && holdings.held_everywhere != holdings.built_in
+        !self.privileges.is_empty()
+            && self.is_held(holdings)
+            && holdings.held_everywhere != holdings.built_in
     }
 
     /// The held privileges that are this resource's to revoke, given that it granted `granted`.
@@ -162,13 +219,24 @@ impl Grant {
         &holdings.held_anywhere & &expand(granted, holdings)
     }
 
-    fn bring_about(&self, db: &mut Connection, before: &Holdings, granted: &Privileges) -> Result<Progress<Self>> {
+    fn bring_about(
+        &self,
+        db: &mut Connection,
+        before: &Holdings,
+        granted: &Privileges,
+    ) -> Result<Progress<Self>> {
         check(self.scope.on, &self.privileges, self.exclusive)?;
         if !before.role_exists {
-            return Err(Error::invalid(format!("role {} does not exist", self.scope.role.shown())).at("role"));
+            return Err(
+                Error::invalid(format!("role {} does not exist", self.scope.role.shown()))
+                    .at("role"),
+            );
         }
         if !before.object_exists {
-            return Err(Error::invalid(format!("{} does not exist", self.scope.shown_object())));
+            return Err(Error::invalid(format!(
+                "{} does not exist",
+                self.scope.shown_object()
+            )));
         }
         let wanted = expand(&self.privileges, before);
         change::revoke(db, &self.scope, &(&self.managed(before, granted) - &wanted))?;
@@ -176,17 +244,30 @@ impl Grant {
         Ok(self.report(&after).into())
     }
 
-    /// Spells the privileges as the config does where they come to the same. In bulk, `data` lists those that the
-    /// role has on any of the objects.
+    /// Spells the privileges as the config does where they come to the same. In bulk, `data` lists
+    /// those that the role has on any of the objects.
     fn report(&self, holdings: &Holdings) -> Object<Self> {
         let wanted = expand(&self.privileges, holdings);
         let surplus = &self.managed(holdings, &self.privileges) - &wanted;
         let held = &(&holdings.held_everywhere & &wanted) | &surplus;
-        let privileges = if held == wanted || holdings.objects == 0 { self.privileges.clone() } else { held };
-        let live = Self { scope: self.scope.clone(), privileges, exclusive: self.exclusive };
+        let privileges = if held == wanted || holdings.objects == 0 {
+            self.privileges.clone()
+        } else {
+            held
+        };
+        let live = Self {
+            scope: self.scope.clone(),
+            privileges,
+            exclusive: self.exclusive,
+        };
         let mut object = Object::new(self.scope.id(), live, Outputs {});
         if self.scope.on.is_bulk() {
-            object.data = holdings.held_anywhere.iter().map(String::as_str).collect::<Vec<_>>().join(" ");
+            object.data = holdings
+                .held_anywhere
+                .iter()
+                .map(String::as_str)
+                .collect::<Vec<_>>()
+                .join(" ");
         }
         object
     }
@@ -203,9 +284,14 @@ fn is_exclusive(on: Kind, privileges: &Privileges, exclusive: Option<bool>) -> b
     !on.is_bulk() || privileges.is_empty() || exclusive == Some(true)
 }
 
-/// A bulk grant is read with the old config in mind, so its live list lacks what only some of the objects have.
-/// If the new config revokes any of that, the plan must say so.
-fn show_scattered_privileges(prior: &Prior<Grant>, wanted: &Privileges, is_exclusive: bool, diff: &mut Diff) {
+/// A bulk grant is read with the old config in mind, so its live list lacks what only some of the
+/// objects have. If the new config revokes any of that, the plan must say so.
+fn show_scattered_privileges(
+    prior: &Prior<Grant>,
+    wanted: &Privileges,
+    is_exclusive: bool,
+    diff: &mut Diff,
+) {
     let (granted, live) = (&prior.applied.privileges, &prior.live.privileges);
     if wanted.contains(ALL) || live.contains(ALL) {
         return;
@@ -219,28 +305,52 @@ fn show_scattered_privileges(prior: &Prior<Grant>, wanted: &Privileges, is_exclu
     }
     if old != *live {
         diff.ignore("privileges");
-        diff.changes.push(Change::new("privileges", &json!(old), &json!(wanted)));
+        diff.changes
+            .push(Change::new("privileges", &json!(old), &json!(wanted)));
     }
 }
 
 /// Privileges are written into SQL as they are, so only these words pass.
 fn check(on: Kind, privileges: &Privileges, exclusive: Option<bool>) -> Result<()> {
     if exclusive == Some(false) && is_exclusive(on, privileges, None) {
-        let message = "`exclusive: false` needs `on: allTables` or `allSequences`, and at least one privilege";
+        let message = "`exclusive: false` needs `on: allTables` or `allSequences`, and at least one \
+             privilege";
         return Err(Error::invalid(message).at("exclusive"));
     }
     let allowed: &[&str] = match on {
         Kind::Database => &["CONNECT", "CREATE", "TEMPORARY"],
         Kind::Schema => &["USAGE", "CREATE"],
         _ if on.is_sequence() => &["USAGE", "SELECT", "UPDATE"],
-        _ => &["SELECT", "INSERT", "UPDATE", "DELETE", "TRUNCATE", "REFERENCES", "TRIGGER", "MAINTAIN"],
+        _ => &[
+            "SELECT",
+            "INSERT",
+            "UPDATE",
+            "DELETE",
+            "TRUNCATE",
+            "REFERENCES",
+            "TRIGGER",
+            "MAINTAIN",
+        ],
     };
-    if privileges.iter().eq([ALL]) || privileges.iter().all(|privilege| allowed.contains(&privilege.as_str())) {
+    if privileges.iter().eq([ALL])
+        || privileges
+            .iter()
+            .all(|privilege| allowed.contains(&privilege.as_str()))
+    {
         return Ok(());
     }
-    Err(Error::invalid(format!("`on: {}` takes {}, or ALL alone", on.word(), allowed.join(", "))).at("privileges"))
+    Err(Error::invalid(format!(
+        "`on: {}` takes {}, or ALL alone",
+        on.word(),
+        allowed.join(", ")
+    ))
+    .at("privileges"))
 }
 
 fn expand(privileges: &Privileges, holdings: &Holdings) -> Privileges {
-    if privileges.contains(ALL) { holdings.possible.clone() } else { privileges.clone() }
+    if privileges.contains(ALL) {
+        holdings.possible.clone()
+    } else {
+        privileges.clone()
+    }
 }

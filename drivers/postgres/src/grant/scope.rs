@@ -49,13 +49,17 @@ pub(super) enum Kind {
 }
 
 impl Kind {
-    /// Other grants may add to the privileges on single objects, so by default only the listed ones are managed.
+    /// Other grants may add to the privileges on single objects, so by default only the listed ones
+    /// are managed.
     pub(super) fn is_bulk(self) -> bool {
         matches!(self, Self::AllTables | Self::AllSequences)
     }
 
     pub(super) fn is_sequence(self) -> bool {
-        matches!(self, Self::Sequence | Self::AllSequences | Self::FutureSequences)
+        matches!(
+            self,
+            Self::Sequence | Self::AllSequences | Self::FutureSequences
+        )
     }
 
     fn fields(self) -> &'static [&'static str] {
@@ -68,7 +72,10 @@ impl Kind {
     }
 
     pub(super) fn word(self) -> String {
-        serde_json::to_value(self).ok().and_then(|word| word.as_str().map(str::to_owned)).unwrap_or_default()
+        serde_json::to_value(self)
+            .ok()
+            .and_then(|word| word.as_str().map(str::to_owned))
+            .unwrap_or_default()
     }
 }
 
@@ -78,27 +85,59 @@ impl Scope {
         if !FIELDS.into_iter().all(|field| config.is_known(field)) {
             return Ok(None);
         }
-        let (role, database, on) =
-            (config.require("role")?, config.require("database")?, config.require::<Kind>("on")?);
-        let part = |field: &str| match (on.fields().contains(&field), config.json()[field].is_null()) {
-            (true, false) => config.require(field).map(Some),
-            (false, true) => Ok(None),
-            (true, true) => Err(Error::invalid(format!("`on: {}` needs `{field}`", on.word())).at("on")),
-            (false, false) => Err(Error::invalid(format!("`on: {}` takes no `{field}`", on.word())).at(field)),
-        };
-        Ok(Some(Self { role, database, on, schema: part("schema")?, name: part("name")?, creator: part("creator")? }))
+        let (role, database, on) = (
+            config.require("role")?,
+            config.require("database")?,
+            config.require::<Kind>("on")?,
+        );
+        let part =
+            |field: &str| match (on.fields().contains(&field), config.json()[field].is_null()) {
+                (true, false) => config.require(field).map(Some),
+                (false, true) => Ok(None),
+                (true, true) => {
+                    Err(Error::invalid(format!("`on: {}` needs `{field}`", on.word())).at("on"))
+                }
+                (false, false) => {
+                    Err(Error::invalid(format!("`on: {}` takes no `{field}`", on.word())).at(field))
+                }
+            };
+        Ok(Some(Self {
+            role,
+            database,
+            on,
+            schema: part("schema")?,
+            name: part("name")?,
+            creator: part("creator")?,
+        }))
     }
 
     pub(super) fn from_id(id: &str) -> Result<Self> {
-        let malformed =
-            || Error::invalid("the id must be ROLE/DATABASE/ON, then /SCHEMA and /NAME or /CREATOR if `on` has them");
-        let parts: Vec<Value> = split_id(id)?.iter().map(|part| part.as_str().into()).collect();
-        let on: Kind = parts.get(2).and_then(|on| serde_json::from_value(on.clone()).ok()).ok_or_else(malformed)?;
+        let malformed = || {
+            Error::invalid(
+                "the id must be ROLE/DATABASE/ON, then /SCHEMA and /NAME or /CREATOR if `on` has \
+                 them",
+            )
+        };
+        let parts: Vec<Value> = split_id(id)?
+            .iter()
+            .map(|part| part.as_str().into())
+            .collect();
+        let on: Kind = parts
+            .get(2)
+            .and_then(|on| serde_json::from_value(on.clone()).ok())
+            .ok_or_else(malformed)?;
         let fields = [&FIELDS[..3], on.fields()].concat();
         if fields.len() != parts.len() {
             return Err(malformed());
         }
-        Ok(serde_json::from_value(fields.into_iter().map(str::to_owned).zip(parts).collect::<Map<_, _>>().into())?)
+        Ok(serde_json::from_value(
+            fields
+                .into_iter()
+                .map(str::to_owned)
+                .zip(parts)
+                .collect::<Map<_, _>>()
+                .into(),
+        )?)
     }
 
     pub(super) fn id(&self) -> String {
@@ -112,11 +151,19 @@ impl Scope {
 
     /// A database's own access list is shared, and the login may have no right to connect to it.
     pub(super) fn place(&self) -> Place<'_> {
-        if self.on == Kind::Database { Place::Home } else { Place::Database(&self.database) }
+        if self.on == Kind::Database {
+            Place::Home
+        } else {
+            Place::Database(&self.database)
+        }
     }
 
     pub(super) fn grant_statement(&self, privileges: &str) -> String {
-        self.statement(&format!("GRANT {privileges} ON {} TO {}", self.objects_clause(), self.role))
+        self.statement(&format!(
+            "GRANT {privileges} ON {} TO {}",
+            self.objects_clause(),
+            self.role
+        ))
     }
 
     /// In bulk, it covers only the tables or sequences that `relations` names.
@@ -128,11 +175,21 @@ impl Scope {
         let mut objects = self.objects_clause();
         if self.on.is_bulk() {
             let [schema, ..] = self.parts(Name::to_string);
-            let names: Vec<_> = relations.into_iter().map(|name| format!("{schema}.{name}")).collect();
-            let kind = if self.on.is_sequence() { "SEQUENCE" } else { "TABLE" };
+            let names: Vec<_> = relations
+                .into_iter()
+                .map(|name| format!("{schema}.{name}"))
+                .collect();
+            let kind = if self.on.is_sequence() {
+                "SEQUENCE"
+            } else {
+                "TABLE"
+            };
             objects = format!("{kind} {}", names.join(", "));
         }
-        self.statement(&format!("REVOKE {privileges} ON {objects} FROM {}", self.role))
+        self.statement(&format!(
+            "REVOKE {privileges} ON {objects} FROM {}",
+            self.role
+        ))
     }
 
     /// What the scope names apart from the role, for messages.
@@ -143,7 +200,9 @@ impl Scope {
             Kind::Schema | Kind::AllTables | Kind::AllSequences => format!("schema {schema}"),
             Kind::Table => format!("table {schema}.{name}"),
             Kind::Sequence => format!("sequence {schema}.{name}"),
-            Kind::FutureTables | Kind::FutureSequences => format!("schema {schema} or role {creator}"),
+            Kind::FutureTables | Kind::FutureSequences => {
+                format!("schema {schema} or role {creator}")
+            }
         }
     }
 
@@ -165,7 +224,10 @@ impl Scope {
         let [schema, _, creator] = self.parts(Name::to_string);
         match self.on {
             Kind::FutureTables | Kind::FutureSequences => {
-                format!("ALTER DEFAULT PRIVILEGES FOR ROLE {creator} IN SCHEMA {schema} {grant_or_revoke}")
+                format!(
+                    "ALTER DEFAULT PRIVILEGES FOR ROLE {creator} IN SCHEMA {schema} \
+                     {grant_or_revoke}"
+                )
             }
             _ => grant_or_revoke.to_owned(),
         }
@@ -173,6 +235,7 @@ impl Scope {
 
     /// The schema, the name and the creator, each empty where it is not set.
     pub(super) fn parts(&self, spell: fn(&Name) -> String) -> [String; 3] {
-        [&self.schema, &self.name, &self.creator].map(|part| part.as_ref().map(spell).unwrap_or_default())
+        [&self.schema, &self.name, &self.creator]
+            .map(|part| part.as_ref().map(spell).unwrap_or_default())
     }
 }

@@ -6,7 +6,9 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use caisson_sdk::marks::{force_new, secret, server_default, write_only};
-use caisson_sdk::{Change, Diff, Draft, Empty, Error, Field, Object, Path, Prior, Progress, Resource, Result};
+use caisson_sdk::{
+    Change, Diff, Draft, Empty, Error, Field, Object, Path, Prior, Progress, Resource, Result,
+};
 use postgres_protocol::password::scram_sha_256;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -81,10 +83,16 @@ impl Resource for Role {
 
     fn create(self, server: &mut Server, token: &str) -> Result<Progress<Self>> {
         let (name, options) = (&self.name, self.attributes().join(" "));
-        let password = self.password.as_deref().map(password_clause).unwrap_or_default();
+        let password = self
+            .password
+            .as_deref()
+            .map(password_clause)
+            .unwrap_or_default();
         let comment = literal(&stamp(token));
         server.write(Place::Home, |db| {
-            db.execute(&format!("CREATE ROLE {name} {options} {password}; COMMENT ON ROLE {name} IS {comment}"))?;
+            db.execute(&format!(
+                "CREATE ROLE {name} {options} {password}; COMMENT ON ROLE {name} IS {comment}"
+            ))?;
             self.set_groups(db)?;
             self.read_back(db)
         })
@@ -94,12 +102,21 @@ impl Resource for Role {
         server.read(Place::Home, |db| observe(db, &Name::from_id(&prior.id)?))
     }
 
-    fn find(server: &mut Server, config: &Draft, token: Option<&str>) -> Result<Option<Object<Self>>> {
+    fn find(
+        server: &mut Server,
+        config: &Draft,
+        token: Option<&str>,
+    ) -> Result<Option<Object<Self>>> {
         let name: Name = config.require("name")?;
-        let comment =
-            format!("SELECT shobj_description(oid, 'pg_authid') FROM pg_roles WHERE rolname = {}", name.literal());
-        server
-            .read(Place::Home, |db| observe(db, &name)?.map(|found| db.check_stamp(found, &comment, token)).transpose())
+        let comment = format!(
+            "SELECT shobj_description(oid, 'pg_authid') FROM pg_roles WHERE rolname = {}",
+            name.literal()
+        );
+        server.read(Place::Home, |db| {
+            observe(db, &name)?
+                .map(|found| db.check_stamp(found, &comment, token))
+                .transpose()
+        })
     }
 
     fn import(server: &mut Server, id: &str, _: &Draft) -> Result<Option<Object<Self>>> {
@@ -116,14 +133,19 @@ impl Resource for Role {
             let live = written(observe(db, &self.name)?)?.config;
             // Only a superuser may even mention some attributes, so those that stay are left out.
             let held = live.attributes();
-            let options: Vec<_> =
-                self.attributes().into_iter().filter(|new| !held.contains(new)).chain(password).collect();
+            let options: Vec<_> = self
+                .attributes()
+                .into_iter()
+                .filter(|new| !held.contains(new))
+                .chain(password)
+                .collect();
             if !options.is_empty() {
                 db.execute(&format!("ALTER ROLE {} {}", self.name, options.join(" ")))?;
             }
             self.set_groups(db)?;
             if !prior.ignored.contains(&Path::from("inherit")) {
-                let lists_groups = self.member_of.is_some() && !prior.ignored.contains(&Path::from("memberOf"));
+                let lists_groups =
+                    self.member_of.is_some() && !prior.ignored.contains(&Path::from("memberOf"));
                 self.set_inheritance(db, &live, lists_groups)?;
             }
             self.read_back(db)
@@ -132,21 +154,38 @@ impl Resource for Role {
 
     fn delete(server: &mut Server, prior: Prior<Self>, _: &str) -> Result<Progress<Self>> {
         let sql = format!("DROP ROLE IF EXISTS {}", Name::from_id(&prior.id)?);
-        server.write(Place::Home, |db| db.execute(&sql)).map(|()| Progress::done())
+        server
+            .write(Place::Home, |db| db.execute(&sql))
+            .map(|()| Progress::done())
     }
 
-    fn diff(_: &mut Server, config: &Draft, prior: Option<&Prior<Self>>, diff: &mut Diff) -> Result<()> {
-        identify(diff, config.known::<Name>("name")?.map(|name| name.as_str().to_owned()));
+    fn diff(
+        _: &mut Server,
+        config: &Draft,
+        prior: Option<&Prior<Self>>,
+        diff: &mut Diff,
+    ) -> Result<()> {
+        identify(
+            diff,
+            config
+                .known::<Name>("name")?
+                .map(|name| name.as_str().to_owned()),
+        );
         let Some(prior) = prior else { return Ok(()) };
         if diff.touches("inherit") || prior.ignored.contains(&Path::from("inherit")) {
             return Ok(());
         }
-        let lists_groups =
-            config.field::<Value>("memberOf")? != Field::Unset && !prior.ignored.contains(&Path::from("memberOf"));
-        // Someone may have limited a membership on purpose, which is theirs to do where the config lists none.
+        let lists_groups = config.field::<Value>("memberOf")? != Field::Unset
+            && !prior.ignored.contains(&Path::from("memberOf"));
+        // Someone may have limited a membership on purpose, which is theirs to do where the config
+        // lists none.
         if prior.data == INHERITS_TOO_MUCH || (prior.data == INHERITS_TOO_LITTLE && lists_groups) {
             let inherit = prior.live.inherit;
-            diff.changes.push(Change::new("inherit", &Value::Bool(!inherit), &Value::Bool(inherit)));
+            diff.changes.push(Change::new(
+                "inherit",
+                &Value::Bool(!inherit),
+                &Value::Bool(inherit),
+            ));
         }
         Ok(())
     }
@@ -163,17 +202,28 @@ impl Role {
             (self.replication, "REPLICATION"),
             (self.bypass_rls, "BYPASSRLS"),
         ];
-        let flags = flags.into_iter().map(|(is_set, word)| format!("{}{word}", if is_set { "" } else { "NO" }));
-        flags.chain([format!("CONNECTION LIMIT {}", self.connection_limit)]).collect()
+        let flags = flags
+            .into_iter()
+            .map(|(is_set, word)| format!("{}{word}", if is_set { "" } else { "NO" }));
+        flags
+            .chain([format!("CONNECTION LIMIT {}", self.connection_limit)])
+            .collect()
     }
 
     fn set_groups(&self, db: &mut Connection) -> Result<()> {
-        let Some(wanted) = &self.member_of else { return Ok(()) };
+        let Some(wanted) = &self.member_of else {
+            return Ok(());
+        };
         Memberships::read(db, &self.name)?.set_groups(db, wanted)
     }
 
     /// Makes the role's existing memberships follow `inherit`.
-    fn set_inheritance(&self, db: &mut Connection, before: &Self, lists_groups: bool) -> Result<()> {
+    fn set_inheritance(
+        &self,
+        db: &mut Connection,
+        before: &Self,
+        lists_groups: bool,
+    ) -> Result<()> {
         let memberships = Memberships::read(db, &self.name)?;
         if !self.inherit {
             memberships.stop_inheriting(db)?;
@@ -188,17 +238,29 @@ impl Role {
             return Ok(());
         };
         memberships.start_inheriting(db, &groups)?;
-        let inherits = Memberships::read(db, &self.name)?.uninherited_groups().is_disjoint(&groups);
+        let inherits = Memberships::read(db, &self.name)?
+            .uninherited_groups()
+            .is_disjoint(&groups);
         confirm("inherit", Some(&true), Some(&inherits))
     }
 
     /// The server merely warns of some changes that it skips.
     fn read_back(&self, db: &mut Connection) -> Result<Progress<Self>> {
         let object = written(observe(db, &self.name)?)?;
-        confirm("memberOf", self.member_of.as_ref(), object.config.member_of.as_ref())?;
+        confirm(
+            "memberOf",
+            self.member_of.as_ref(),
+            object.config.member_of.as_ref(),
+        )?;
         let held = object.config.attributes();
-        if let Some(skipped) = self.attributes().iter().find(|attribute| !held.contains(attribute)) {
-            return Err(Error::other(format!("the server accepted {skipped} but did not set it")));
+        if let Some(skipped) = self
+            .attributes()
+            .iter()
+            .find(|attribute| !held.contains(attribute))
+        {
+            return Err(Error::other(format!(
+                "the server accepted {skipped} but did not set it"
+            )));
         }
         Ok(object.into())
     }
@@ -226,6 +288,11 @@ fn observe(db: &mut Connection, name: &Name) -> Result<Option<Object<Role>>> {
     } else {
         ""
     };
-    let role = Role { member_of: Some(memberships.groups()), ..role };
-    Ok(Some(Object::new(name.as_str(), role, Empty {}).with_data(data)))
+    let role = Role {
+        member_of: Some(memberships.groups()),
+        ..role
+    };
+    Ok(Some(
+        Object::new(name.as_str(), role, Empty {}).with_data(data),
+    ))
 }

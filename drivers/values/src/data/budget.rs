@@ -9,7 +9,8 @@ use super::{Failure, Outcome};
 /// All the text in one value, counting each time a string appears.
 pub(crate) const VALUE_BYTES: usize = 4 * INPUT_FILE_BYTES;
 
-// What counts as how many nodes. The weights follow the time taken, so that any runaway is stopped about as soon.
+// What counts as how many nodes. The weights follow the time taken, so that any runaway is stopped
+// about as soon.
 const BYTES_PER_NODE: usize = 64;
 const NEW_TEXT: usize = 8;
 pub(crate) const LAZY_ELEMENT: usize = 6;
@@ -27,7 +28,10 @@ pub(crate) fn refill() {
 
 /// Call this before building the nodes, so that a refusal is quick.
 pub(crate) fn spend(nodes: usize) -> Outcome<()> {
-    LEFT.get().checked_sub(nodes).map(|left| LEFT.set(left)).ok_or_else(too_many_nodes)
+    LEFT.get()
+        .checked_sub(nodes)
+        .map(|left| LEFT.set(left))
+        .ok_or_else(too_many_nodes)
 }
 
 pub(crate) fn spend_text(bytes: usize) -> Outcome<()> {
@@ -36,17 +40,29 @@ pub(crate) fn spend_text(bytes: usize) -> Outcome<()> {
 }
 
 pub(crate) fn check_text(bytes: usize) -> Outcome<()> {
-    if bytes > INPUT_FILE_BYTES { Err(too_much_text(INPUT_FILE_BYTES)) } else { Ok(()) }
+    if bytes > INPUT_FILE_BYTES {
+        Err(too_much_text(INPUT_FILE_BYTES))
+    } else {
+        Ok(())
+    }
 }
 
 pub(crate) fn too_many_nodes() -> Failure {
-    Failure::fatal(format!("this grows past the limit of {} million nodes", NODES / 1_000_000))
+    Failure::fatal(format!(
+        "this grows past the limit of {} million nodes",
+        NODES / 1_000_000
+    ))
 }
 
 pub(crate) fn too_much_text(limit: usize) -> Failure {
-    Failure::fatal(format!("this grows past the limit of {} MiB of text", limit >> 20))
+    Failure::fatal(format!(
+        "this grows past the limit of {} MiB of text",
+        limit >> 20
+    ))
 }
 
 pub(crate) fn too_deep() -> Failure {
-    Failure::fatal(format!("this is nested deeper than the limit of {NESTING_DEPTH} levels"))
+    Failure::fatal(format!(
+        "this is nested deeper than the limit of {NESTING_DEPTH} levels"
+    ))
 }

@@ -2,7 +2,11 @@
 
 pub(crate) fn upper(letter: char) -> char {
     let mut changed = letter.to_uppercase();
-    if changed.len() == 1 { changed.next().unwrap_or(letter) } else { letter }
+    if changed.len() == 1 {
+        changed.next().unwrap_or(letter)
+    } else {
+        letter
+    }
 }
 
 pub(crate) fn lower(letter: char) -> char {

@@ -30,7 +30,8 @@ pub(crate) struct Cell {
     /// Counts invalidations, to tell a live subscription from an old one.
     generation: cell::Cell<u32>,
     subscribers: RefCell<Vec<(Weak<Cell>, u32)>>,
-    /// The cells that it read. A change reaches it through them, so even a passing one must live on.
+    /// The cells that it read. A change reaches it through them, so even a passing one must live
+    /// on.
     sources: RefCell<Vec<Rc<Cell>>>,
     /// The root that the cell is written under, such as `locals`, and its place there.
     label: Option<(&'static str, Rc<Origin>)>,
@@ -45,7 +46,11 @@ enum State {
 }
 
 impl Cell {
-    fn new(compute: Option<Compute>, state: State, label: Option<(&'static str, Rc<Origin>)>) -> Rc<Self> {
+    fn new(
+        compute: Option<Compute>,
+        state: State,
+        label: Option<(&'static str, Rc<Origin>)>,
+    ) -> Rc<Self> {
         Rc::new(Self {
             compute,
             state: state.into(),
@@ -79,7 +84,10 @@ impl Cell {
         self.state.replace(State::Done(value));
         let mut open = self.subscribers.take();
         while let Some((subscriber, generation)) = open.pop() {
-            if let Some(cell) = subscriber.upgrade().filter(|cell| cell.generation.get() == generation) {
+            if let Some(cell) = subscriber
+                .upgrade()
+                .filter(|cell| cell.generation.get() == generation)
+            {
                 cell.generation.set(generation.wrapping_add(1));
                 open.append(&mut cell.subscribers.borrow_mut());
                 cell.state.take();
@@ -97,19 +105,30 @@ impl Cell {
         }
         self.state.replace(State::Running);
         RUNNING.with_borrow_mut(|running| running.push(self.clone()));
-        if DEPTH.get() > SUSPENSION_DEPTH { Err(Failure::suspended()) } else { self.run() }
+        if DEPTH.get() > SUSPENSION_DEPTH {
+            Err(Failure::suspended())
+        } else {
+            self.run()
+        }
     }
 
     fn subscribe(self: &Rc<Self>) {
-        let Some(reader) = RUNNING.with_borrow(|running| running.last().cloned()) else { return };
+        let Some(reader) = RUNNING.with_borrow(|running| running.last().cloned()) else {
+            return;
+        };
         let entry = (Rc::downgrade(&reader), reader.generation.get());
         let mut subscribers = self.subscribers.borrow_mut();
-        if subscribers.last().is_some_and(|last| last.0.ptr_eq(&entry.0) && last.1 == entry.1) {
+        if subscribers
+            .last()
+            .is_some_and(|last| last.0.ptr_eq(&entry.0) && last.1 == entry.1)
+        {
             return;
         }
         if subscribers.len() == subscribers.capacity() {
-            subscribers
-                .retain(|(cell, generation)| cell.upgrade().is_some_and(|cell| cell.generation.get() == *generation));
+            subscribers.retain(|(cell, generation)| {
+                cell.upgrade()
+                    .is_some_and(|cell| cell.generation.get() == *generation)
+            });
             let live = subscribers.len();
             subscribers.reserve_exact(live.max(1));
         }
@@ -125,7 +144,11 @@ impl Cell {
         let outcome = attempt(|| {
             budget::spend(1)?;
             let value = nested(|| compute()?.force())?;
-            if value.summary().depth > NESTING_DEPTH { Err(budget::too_deep()) } else { Ok(value) }
+            if value.summary().depth > NESTING_DEPTH {
+                Err(budget::too_deep())
+            } else {
+                Ok(value)
+            }
         });
         let outcome = match outcome {
             Err(failure) if failure.is_suspended() => return Err(failure),
@@ -149,7 +172,12 @@ impl Cell {
 
     fn running_cycle(self: &Rc<Self>) -> Failure {
         RUNNING.with_borrow(|running| {
-            cycle(&running[running.iter().rposition(|cell| Rc::ptr_eq(cell, self)).unwrap_or(0)..])
+            cycle(
+                &running[running
+                    .iter()
+                    .rposition(|cell| Rc::ptr_eq(cell, self))
+                    .unwrap_or(0)..],
+            )
         })
     }
 }
@@ -163,8 +191,15 @@ impl Drop for Cell {
 /// The failure for cells of which each needs the next, and the last the first.
 pub(super) fn cycle(cells: &[Rc<Cell>]) -> Failure {
     const MOST_SHOWN: usize = 20;
-    let labels: Vec<_> = cells.iter().filter_map(|cell| cell.label.as_ref()).collect();
-    let mut names: Vec<_> = labels.iter().take(MOST_SHOWN).map(|(root, origin)| origin.name_under(root)).collect();
+    let labels: Vec<_> = cells
+        .iter()
+        .filter_map(|cell| cell.label.as_ref())
+        .collect();
+    let mut names: Vec<_> = labels
+        .iter()
+        .take(MOST_SHOWN)
+        .map(|(root, origin)| origin.name_under(root))
+        .collect();
     if labels.len() > MOST_SHOWN {
         names.push(format!("({} more)", labels.len() - MOST_SHOWN));
     }

@@ -24,14 +24,21 @@ impl Value {
             }))
         };
         let outcome = Walk::new(&mut force).start(self);
-        (outcome.map_err(|failure| failures.push(failure)).unwrap_or_default(), failures)
+        (
+            outcome
+                .map_err(|failure| failures.push(failure))
+                .unwrap_or_default(),
+            failures,
+        )
     }
 
     /// The value, which has no lazy part, unless its keys would give a secret away.
     pub(crate) fn shown(&self) -> Outcome<&Self> {
         if self.holds_secret_keys() {
-            return Err(Failure::new("a secret cannot be a map's key here, since keys are shown in plans")
-                .help("use it as a value, or encode the map with `jsonencode`"));
+            return Err(Failure::new(
+                "a secret cannot be a map's key here, since keys are shown in plans",
+            )
+            .help("use it as a value, or encode the map with `jsonencode`"));
         }
         Ok(self)
     }
@@ -41,7 +48,8 @@ impl Value {
             _ if !self.summary().marked => false,
             Data::List(list) => list.items.iter().any(Self::holds_secret_keys),
             Data::Map(map) => {
-                map.shape.has_secret_keys() || map.entries.iter().any(|(_, item)| item.holds_secret_keys())
+                map.shape.has_secret_keys()
+                    || map.entries.iter().any(|(_, item)| item.holds_secret_keys())
             }
             _ => false,
         }
@@ -69,12 +77,17 @@ impl Value {
     /// An unknown with these marks, and those of the values that it may turn out to come from.
     ///
     /// While a need is open nothing more is looked at, since the answer may rule those values out.
-    pub(crate) fn unknown_among(mut marks: Marks, candidates: impl IntoIterator<Item = Self>) -> Outcome<Self> {
+    pub(crate) fn unknown_among(
+        mut marks: Marks,
+        candidates: impl IntoIterator<Item = Self>,
+    ) -> Outcome<Self> {
         if marks.is_pending() {
             return Ok(Self::unknown(marks));
         }
         let mut force = |value: &Self| match value.force() {
-            Err(failure) if failure.is_catchable() => Ok(Self::unknown(Marks::MAY_FAIL.and(failure.marks()))),
+            Err(failure) if failure.is_catchable() => {
+                Ok(Self::unknown(Marks::MAY_FAIL.and(failure.marks())))
+            }
             outcome => outcome,
         };
         for candidate in candidates {
@@ -100,7 +113,11 @@ enum Visit {
 
 impl<'a> Walk<'a> {
     fn new(force: &'a mut dyn FnMut(&Value) -> Outcome<Value>) -> Self {
-        Self { force, met: BTreeMap::new(), cells: Vec::new() }
+        Self {
+            force,
+            met: BTreeMap::new(),
+            cells: Vec::new(),
+        }
     }
 
     fn start(mut self, value: &Value) -> Outcome<Value> {
@@ -112,7 +129,9 @@ impl<'a> Walk<'a> {
     }
 
     fn visit(&mut self, value: &Value, depth: usize) -> Outcome<Value> {
-        let Data::Lazy(cell) = &value.data else { return self.descend(value.clone(), depth) };
+        let Data::Lazy(cell) = &value.data else {
+            return self.descend(value.clone(), depth);
+        };
         let forced = (self.force)(value)?;
         self.cells.push(cell.clone());
         let outcome = self.descend(forced, depth);
@@ -128,13 +147,23 @@ impl<'a> Walk<'a> {
         };
         match self.met.get(&address) {
             Some((_, Visit::Open(above))) => return Err(cell::cycle(&self.cells[*above..])),
-            Some((_, Visit::Done(data))) => return within_limits(Value { data: data.clone(), ..value }, depth),
+            Some((_, Visit::Done(data))) => {
+                return within_limits(
+                    Value {
+                        data: data.clone(),
+                        ..value
+                    },
+                    depth,
+                );
+            }
             None if depth >= NESTING_DEPTH => return Err(budget::too_deep()),
             None => {}
         }
-        self.met.insert(address, (value.data.clone(), Visit::Open(self.cells.len())));
+        self.met
+            .insert(address, (value.data.clone(), Visit::Open(self.cells.len())));
         let done = nested(|| value.map_children(&mut |child| self.visit(child, depth + 1)))?;
-        self.met.insert(address, (value.data, Visit::Done(done.data.clone())));
+        self.met
+            .insert(address, (value.data, Visit::Done(done.data.clone())));
         within_limits(done, depth)
     }
 }
@@ -142,7 +171,9 @@ impl<'a> Walk<'a> {
 fn within_limits(value: Value, depth: usize) -> Outcome<Value> {
     match value.summary() {
         summary if summary.nodes > NODES => Err(budget::too_many_nodes()),
-        summary if summary.bytes > budget::VALUE_BYTES => Err(budget::too_much_text(budget::VALUE_BYTES)),
+        summary if summary.bytes > budget::VALUE_BYTES => {
+            Err(budget::too_much_text(budget::VALUE_BYTES))
+        }
         summary if depth + summary.depth > NESTING_DEPTH => Err(budget::too_deep()),
         _ => Ok(value),
     }

@@ -39,7 +39,13 @@ enum Kind {
 
 impl Failure {
     fn of_kind(kind: Kind, message: String) -> Self {
-        Self(Rc::new(Details { kind, message, help: None, place: None, marks: Marks::default() }))
+        Self(Rc::new(Details {
+            kind,
+            message,
+            help: None,
+            place: None,
+            marks: Marks::default(),
+        }))
     }
 
     pub(crate) fn new(message: impl Into<String>) -> Self {
@@ -60,7 +66,11 @@ impl Failure {
     }
 
     pub(crate) fn into_fatal(self) -> Self {
-        if self.is_catchable() { self.edit(|details| details.kind = Kind::Fatal) } else { self }
+        if self.is_catchable() {
+            self.edit(|details| details.kind = Kind::Fatal)
+        } else {
+            self
+        }
     }
 
     pub(crate) fn help(self, help: impl Into<String>) -> Self {
@@ -68,10 +78,16 @@ impl Failure {
     }
 
     /// Offers the choice nearest to a misspelt name, or else lists a few.
-    pub(crate) fn suggest<'a>(self, written: &str, choices: impl IntoIterator<Item = &'a str>) -> Self {
+    pub(crate) fn suggest<'a>(
+        self,
+        written: &str,
+        choices: impl IntoIterator<Item = &'a str>,
+    ) -> Self {
         // A miss under `try` is routine, so it must stay cheap in a huge map.
         const MOST_COMPARED: usize = 200;
-        let help = Diagnostic::error("").suggest(written, choices.into_iter().take(MOST_COMPARED)).help;
+        let help = Diagnostic::error("")
+            .suggest(written, choices.into_iter().take(MOST_COMPARED))
+            .help;
         self.edit(|details| details.help = help)
     }
 
@@ -82,7 +98,11 @@ impl Failure {
 
     /// Gives it a place, unless it has a nearer one.
     pub(crate) fn at(self, place: impl FnOnce() -> Place) -> Self {
-        if self.has_place() { self } else { self.moved_to(place()) }
+        if self.has_place() {
+            self
+        } else {
+            self.moved_to(place())
+        }
     }
 
     pub(crate) fn moved_to(self, place: Place) -> Self {
@@ -94,7 +114,11 @@ impl Failure {
     }
 
     pub(crate) fn marked(self, marks: &Marks) -> Self {
-        if marks.is_empty() { self } else { self.edit(|details| details.marks.join(marks)) }
+        if marks.is_empty() {
+            self
+        } else {
+            self.edit(|details| details.marks.join(marks))
+        }
     }
 
     pub(crate) fn marks(&self) -> &Marks {
@@ -110,8 +134,18 @@ impl Failure {
     }
 
     pub(crate) fn problem(&self, severity: Severity) -> Problem {
-        let Details { message, help, place, .. } = (*self.0).clone();
-        Problem { severity, message, help, place: place.unwrap_or_else(|| Place::Argument(String::new())) }
+        let Details {
+            message,
+            help,
+            place,
+            ..
+        } = (*self.0).clone();
+        Problem {
+            severity,
+            message,
+            help,
+            place: place.unwrap_or_else(|| Place::Argument(String::new())),
+        }
     }
 
     pub(crate) fn error(&self) -> Problem {
@@ -131,7 +165,10 @@ pub(crate) enum Origin {
 
 impl Origin {
     pub(crate) fn place(&self, range: Option<Range<usize>>) -> Place {
-        let range = range.map(|range| ByteRange { start: range.start as u32, end: range.end as u32 });
+        let range = range.map(|range| ByteRange {
+            start: range.start as u32,
+            end: range.end as u32,
+        });
         match self {
             Self::Template { template, path } => Place::Template(TemplatePlace {
                 template: *template,
@@ -140,7 +177,11 @@ impl Origin {
             }),
             Self::File { name, secret } => {
                 let range = range.unwrap_or(ByteRange { start: 0, end: 0 });
-                Place::File(FilePlace { name: name.clone(), range, secret: *secret })
+                Place::File(FilePlace {
+                    name: name.clone(),
+                    range,
+                    secret: *secret,
+                })
             }
         }
     }
@@ -148,9 +189,13 @@ impl Origin {
     /// As in `locals.a.b`.
     pub(super) fn name_under(&self, root: &str) -> String {
         match self {
-            Self::Template { path, .. } => {
-                FieldPath([Segment::Key(root.into())].into_iter().chain(path.0.iter().cloned()).collect()).to_string()
-            }
+            Self::Template { path, .. } => FieldPath(
+                [Segment::Key(root.into())]
+                    .into_iter()
+                    .chain(path.0.iter().cloned())
+                    .collect(),
+            )
+            .to_string(),
             Self::File { name, .. } => name.clone(),
         }
     }

@@ -12,20 +12,32 @@ pub(crate) fn read_plain(json: &str) -> serde_json::Result<Value> {
 
 pub(crate) fn read_marked(json: &str) -> Outcome<Value> {
     let read = stored::from_slice(json.as_bytes());
-    read.map(from_model).map_err(|error| Failure::fatal(format!("cannot read a value from the engine: {error}")))
+    read.map(from_model)
+        .map_err(|error| Failure::fatal(format!("cannot read a value from the engine: {error}")))
 }
 
 fn from_model(model: Model) -> Value {
     match model {
         Model::Null => Value::default(),
         Model::Bool(flag) => flag.into(),
-        Model::Number(held) if held.is_f64() => number::from_float(number::to_float(&held)).unwrap_or(held).into(),
+        Model::Number(held) if held.is_f64() => number::from_float(number::to_float(&held))
+            .unwrap_or(held)
+            .into(),
         Model::Number(held) => held.into(),
         Model::String(text) => text.into(),
         Model::List(items) => Value::list(items.into_iter().map(from_model).collect()),
         Model::Map(map) => {
-            let shape = if map.has_secret_keys() { Marks::DECODED_KEYS } else { Marks::default() };
-            Value::shaped_map(map.into_iter().map(|(key, item)| (key.into(), from_model(item))).collect(), shape)
+            let shape = if map.has_secret_keys() {
+                Marks::DECODED_KEYS
+            } else {
+                Marks::default()
+            };
+            Value::shaped_map(
+                map.into_iter()
+                    .map(|(key, item)| (key.into(), from_model(item)))
+                    .collect(),
+                shape,
+            )
         }
         Model::Unknown => Data::Unknown.into(),
         Model::Secret(inner) => from_model(*inner).marked(&Marks::SECRET),
@@ -43,7 +55,10 @@ pub(crate) enum Form {
 
 /// The value must have no lazy part.
 pub(crate) fn write(value: &Value, form: Form) -> String {
-    let mut writer = Writer { out: String::new(), form };
+    let mut writer = Writer {
+        out: String::new(),
+        form,
+    };
     writer.value(value, false);
     writer.out
 }
@@ -54,8 +69,14 @@ fn is_marked_secret(value: &Value, under_secret: bool) -> bool {
         return under_secret || value.shape().is_secret();
     }
     // A map that has lost all its decoded entries, as through `merge`, is an ordinary one again.
-    let Some(map) = value.as_map().filter(|map| map.shape.has_decoded_keys()) else { return false };
-    under_secret || map.entries.iter().any(|(_, item)| item.all_marks().is_secret())
+    let Some(map) = value.as_map().filter(|map| map.shape.has_decoded_keys()) else {
+        return false;
+    };
+    under_secret
+        || map
+            .entries
+            .iter()
+            .any(|(_, item)| item.all_marks().is_secret())
 }
 
 struct Writer {
@@ -76,9 +97,18 @@ impl Writer {
             Data::Bool(flag) => self.out.push_str(if *flag { "true" } else { "false" }),
             Data::Number(held) => self.out.push_str(&number::to_text(held)),
             Data::Text(text) => self.string("", text),
-            Data::List(list) => self.each(['[', ']'], &list.items, |writer, item| writer.value(item, secret)),
+            Data::List(list) => self.each(['[', ']'], &list.items, |writer, item| {
+                writer.value(item, secret)
+            }),
             Data::Map(map) => self.each(['{', '}'], &map.entries, |writer, (key, item)| {
-                writer.string(if writer.form == Form::Marked && key.starts_with('$') { "$" } else { "" }, key);
+                writer.string(
+                    if writer.form == Form::Marked && key.starts_with('$') {
+                        "$"
+                    } else {
+                        ""
+                    },
+                    key,
+                );
                 writer.out.push(':');
                 writer.value(item, secret);
             }),
@@ -102,7 +132,10 @@ impl Writer {
     fn string(&mut self, prefix: &str, mut text: &str) {
         let terraform = self.form == Form::Terraform;
         let needs_escape = |c: char| {
-            c < ' ' || c == '"' || c == '\\' || (terraform && matches!(c, '<' | '>' | '&' | '\u{2028}' | '\u{2029}'))
+            c < ' '
+                || c == '"'
+                || c == '\\'
+                || (terraform && matches!(c, '<' | '>' | '&' | '\u{2028}' | '\u{2029}'))
         };
         self.out.push('"');
         self.out.push_str(prefix);

@@ -13,12 +13,14 @@ pub(crate) struct Marks {
 }
 
 const SECRET: u8 = 1;
-/// A map's keys were made from a secret. Keys cannot be masked, so the map cannot leave the component.
+/// A map's keys were made from a secret. Keys cannot be masked, so the map cannot leave the
+/// component.
 const SECRET_KEYS: u8 = 2;
 const PENDING: u8 = 4;
 /// An unknown that may turn out to be a failure, such as a field of a map that is not known yet.
 const MAY_FAIL: u8 = 8;
-/// A map's keys were decoded from a secret text. The map may leave the component, with its keys marked secret.
+/// A map's keys were decoded from a secret text. The map may leave the component, with its keys
+/// marked secret.
 const DECODED_KEYS: u8 = 16;
 /// The trail has a [`Note::Encrypted`] that still counts.
 const ENCRYPTED: u8 = 32;
@@ -62,26 +64,55 @@ impl Drop for Trail {
 }
 
 impl Marks {
-    pub(crate) const SECRET: Self = Self { flags: SECRET, trail: None };
-    pub(crate) const SECRET_KEYS: Self = Self { flags: SECRET | SECRET_KEYS, trail: None };
-    pub(crate) const DECODED_KEYS: Self = Self { flags: SECRET | DECODED_KEYS, trail: None };
-    pub(crate) const MAY_FAIL: Self = Self { flags: MAY_FAIL, trail: None };
+    pub(crate) const SECRET: Self = Self {
+        flags: SECRET,
+        trail: None,
+    };
+    pub(crate) const SECRET_KEYS: Self = Self {
+        flags: SECRET | SECRET_KEYS,
+        trail: None,
+    };
+    pub(crate) const DECODED_KEYS: Self = Self {
+        flags: SECRET | DECODED_KEYS,
+        trail: None,
+    };
+    pub(crate) const MAY_FAIL: Self = Self {
+        flags: MAY_FAIL,
+        trail: None,
+    };
 
     pub(crate) fn secret_if(secret: bool) -> Self {
-        if secret { Self::SECRET } else { Self::default() }
+        if secret {
+            Self::SECRET
+        } else {
+            Self::default()
+        }
     }
 
     pub(crate) fn read(node: u32) -> Self {
-        Self { flags: 0, trail: Some(Rc::new(Trail::Read(node))) }
+        Self {
+            flags: 0,
+            trail: Some(Rc::new(Trail::Read(node))),
+        }
     }
 
     pub(crate) fn need(need: Need) -> Self {
-        Self { flags: PENDING, trail: Some(Rc::new(Trail::Need(need))) }
+        Self {
+            flags: PENDING,
+            trail: Some(Rc::new(Trail::Need(need))),
+        }
     }
 
     pub(crate) fn note(note: Note) -> Self {
-        let flags = if matches!(note, Note::Encrypted(_)) { NOTED | ENCRYPTED } else { NOTED };
-        Self { flags, trail: Some(Rc::new(Trail::Note(note))) }
+        let flags = if matches!(note, Note::Encrypted(_)) {
+            NOTED | ENCRYPTED
+        } else {
+            NOTED
+        };
+        Self {
+            flags,
+            trail: Some(Rc::new(Trail::Note(note))),
+        }
     }
 
     pub(crate) fn is_empty(&self) -> bool {
@@ -118,11 +149,17 @@ impl Marks {
     }
 
     pub(crate) fn without_secrecy(&self) -> Self {
-        Self { flags: self.flags & !(SECRET | SECRET_KEYS | DECODED_KEYS), trail: self.trail.clone() }
+        Self {
+            flags: self.flags & !(SECRET | SECRET_KEYS | DECODED_KEYS),
+            trail: self.trail.clone(),
+        }
     }
 
     pub(crate) fn without_encryption(&self) -> Self {
-        Self { flags: self.flags & !ENCRYPTED, trail: self.trail.clone() }
+        Self {
+            flags: self.flags & !ENCRYPTED,
+            trail: self.trail.clone(),
+        }
     }
 
     pub(crate) fn secrecy(&self) -> Self {
@@ -134,7 +171,9 @@ impl Marks {
         let Some(theirs) = &other.trail else { return };
         self.trail = Some(match self.trail.take() {
             Some(ours) if ours.plainly_holds(theirs) => ours,
-            Some(ours) if !theirs.plainly_holds(&ours) => Rc::new(Trail::Both(Some((ours, theirs.clone())))),
+            Some(ours) if !theirs.plainly_holds(&ours) => {
+                Rc::new(Trail::Both(Some((ours, theirs.clone()))))
+            }
             _ => theirs.clone(),
         });
     }

@@ -1,6 +1,7 @@
 //! Numbers: 64-bit integers where they fit, else 64-bit floats.
 //!
-//! Arithmetic is done on the decimal digits where it can be, so that `0.1 + 0.2` is `0.3`, as in Terraform.
+//! Arithmetic is done on the decimal digits where it can be, so that `0.1 + 0.2` is `0.3`, as in
+//! Terraform.
 
 use std::cmp::Ordering;
 
@@ -10,7 +11,11 @@ use super::{Failure, Outcome, budget, fail};
 
 pub(crate) fn from_float(float: f64) -> Option<Number> {
     const EXACT: f64 = (1u64 << f64::MANTISSA_DIGITS) as f64;
-    if float.fract() == 0.0 && float.abs() <= EXACT { Some((float as i64).into()) } else { Number::from_f64(float) }
+    if float.fract() == 0.0 && float.abs() <= EXACT {
+        Some((float as i64).into())
+    } else {
+        Number::from_f64(float)
+    }
 }
 
 pub(crate) fn finite(float: f64) -> Outcome<Number> {
@@ -22,12 +27,19 @@ pub(crate) fn to_float(number: &Number) -> f64 {
 }
 
 pub(crate) fn parse(text: &str) -> Option<Number> {
-    text.parse().ok().and_then(Number::from_i128).or_else(|| from_float(text.parse().ok()?))
+    text.parse()
+        .ok()
+        .and_then(Number::from_i128)
+        .or_else(|| from_float(text.parse().ok()?))
 }
 
 /// Without an exponent.
 pub(crate) fn to_text(number: &Number) -> String {
-    if number.is_f64() { to_float(number).to_string() } else { number.to_string() }
+    if number.is_f64() {
+        to_float(number).to_string()
+    } else {
+        number.to_string()
+    }
 }
 
 pub(crate) fn compare(a: &Number, b: &Number) -> Ordering {
@@ -51,7 +63,11 @@ pub(crate) fn subtract(a: &Number, b: &Number) -> Outcome<Number> {
 
 pub(crate) fn multiply(a: &Number, b: &Number) -> Outcome<Number> {
     pay_for(a, b)?;
-    let exact = || decimal(a).zip(decimal(b)).and_then(|(a, b)| from_decimal(a.0.checked_mul(b.0)?, a.1 + b.1));
+    let exact = || {
+        decimal(a)
+            .zip(decimal(b))
+            .and_then(|(a, b)| from_decimal(a.0.checked_mul(b.0)?, a.1 + b.1))
+    };
     exact().map_or_else(|| finite(to_float(a) * to_float(b)), Ok)
 }
 
@@ -59,7 +75,9 @@ pub(crate) fn divide(a: &Number, b: &Number) -> Outcome<Number> {
     pay_for(a, b)?;
     match aligned(a, b) {
         _ if to_float(b) == 0.0 => fail("cannot divide by zero"),
-        Some((a, b, _)) if a % b == 0 => from_decimal(a / b, 0).map_or_else(|| finite((a / b) as f64), Ok),
+        Some((a, b, _)) if a % b == 0 => {
+            from_decimal(a / b, 0).map_or_else(|| finite((a / b) as f64), Ok)
+        }
         Some((a, b, _)) => finite(a as f64 / b as f64),
         None => finite(to_float(a) / to_float(b)),
     }
@@ -77,7 +95,11 @@ pub(crate) fn remainder(a: &Number, b: &Number) -> Outcome<Number> {
 
 /// Fractions pass through text, which is slow enough to count against the budget.
 fn pay_for(a: &Number, b: &Number) -> Outcome<()> {
-    if a.is_f64() || b.is_f64() { budget::spend(budget::DECIMAL_ARITHMETIC) } else { Ok(()) }
+    if a.is_f64() || b.is_f64() {
+        budget::spend(budget::DECIMAL_ARITHMETIC)
+    } else {
+        Ok(())
+    }
 }
 
 /// The digits, and how many of them follow the point.
@@ -86,7 +108,9 @@ pub(crate) fn decimal(number: &Number) -> Option<(i128, u32)> {
         return Some((integer, 0));
     }
     let text = to_text(number);
-    let places = text.split_once('.').map_or(0, |(_, fraction)| fraction.len());
+    let places = text
+        .split_once('.')
+        .map_or(0, |(_, fraction)| fraction.len());
     Some((text.replace('.', "").parse().ok()?, places as u32))
 }
 
@@ -101,5 +125,9 @@ fn aligned(a: &Number, b: &Number) -> Option<(i128, i128, u32)> {
 }
 
 fn from_decimal(digits: i128, places: u32) -> Option<Number> {
-    if places == 0 { Number::from_i128(digits) } else { parse(&format!("{digits}e-{places}")) }
+    if places == 0 {
+        Number::from_i128(digits)
+    } else {
+        parse(&format!("{digits}e-{places}"))
+    }
 }

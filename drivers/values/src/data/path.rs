@@ -9,7 +9,8 @@ impl Value {
     pub(crate) fn position(&self, segment: &Segment) -> Option<usize> {
         let items = &self.as_list()?.items;
         let holds = |item: &Self, field, text| {
-            item.at(&[field]).is_some_and(|held| held.to_text().is_ok_and(|held| &*held == text))
+            item.at(&[field])
+                .is_some_and(|held| held.to_text().is_ok_and(|held| &*held == text))
         };
         match segment {
             Segment::Index(index) => Some(*index as usize).filter(|index| *index < items.len()),
@@ -18,7 +19,8 @@ impl Value {
         }
     }
 
-    /// Each step that leads somewhere, with an index in place of a keyed element, and where it leads.
+    /// Each step that leads somewhere, with an index in place of a keyed element, and where it
+    /// leads.
     fn steps<'a>(&'a self, path: &'a [Segment]) -> impl Iterator<Item = (Segment, &'a Self)> {
         path.iter().scan(self, |value, segment| {
             let step;
@@ -36,7 +38,9 @@ impl Value {
     /// How many segments of a path lead somewhere, and where to.
     pub(crate) fn follow(&self, path: &[Segment]) -> (usize, Self) {
         self.steps(path)
-            .fold((0, self.clone()), |(count, parent), (_, child)| (count + 1, child.clone().marked(&parent.marks)))
+            .fold((0, self.clone()), |(count, parent), (_, child)| {
+                (count + 1, child.clone().marked(&parent.marks))
+            })
     }
 
     /// As much of a path as exists, with only keys and indexes.
@@ -44,7 +48,8 @@ impl Value {
         FieldPath(self.steps(path).map(|(step, _)| step).collect())
     }
 
-    /// Visits the value and everything inside it, each with its path. What is lazy is not looked into.
+    /// Visits the value and everything inside it, each with its path. What is lazy is not looked
+    /// into.
     pub(crate) fn for_each_part(&self, visit: &mut dyn FnMut(&FieldPath, &Self)) {
         self.visit_parts(&mut FieldPath::default(), visit);
     }
@@ -57,8 +62,13 @@ impl Value {
             path.0.pop();
         };
         match &self.data {
-            Data::List(list) => (0..).zip(&list.items).for_each(|(index, item)| descend(Segment::Index(index), item)),
-            Data::Map(map) => map.entries.iter().for_each(|(key, item)| descend(Segment::Key(key.to_string()), item)),
+            Data::List(list) => (0..)
+                .zip(&list.items)
+                .for_each(|(index, item)| descend(Segment::Index(index), item)),
+            Data::Map(map) => map
+                .entries
+                .iter()
+                .for_each(|(key, item)| descend(Segment::Key(key.to_string()), item)),
             _ => {}
         }
     }

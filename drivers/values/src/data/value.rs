@@ -59,21 +59,34 @@ pub(crate) struct Summary {
 
 impl Summary {
     fn of<'a>(shape: &Marks, children: impl Iterator<Item = (usize, &'a Value)>) -> Self {
-        let empty = Self { nodes: 1, depth: 1, marked: !shape.is_empty(), ..Self::default() };
-        children.map(|(key_bytes, child)| (key_bytes, child.summary())).fold(empty, |all, (key_bytes, child)| Self {
-            nodes: all.nodes.saturating_add(child.nodes),
-            bytes: all.bytes.saturating_add(child.bytes).saturating_add(key_bytes),
-            depth: all.depth.max(child.depth + 1),
-            lazy: all.lazy | child.lazy,
-            unknown: all.unknown | child.unknown,
-            marked: all.marked | child.marked,
-        })
+        let empty = Self {
+            nodes: 1,
+            depth: 1,
+            marked: !shape.is_empty(),
+            ..Self::default()
+        };
+        children
+            .map(|(key_bytes, child)| (key_bytes, child.summary()))
+            .fold(empty, |all, (key_bytes, child)| Self {
+                nodes: all.nodes.saturating_add(child.nodes),
+                bytes: all
+                    .bytes
+                    .saturating_add(child.bytes)
+                    .saturating_add(key_bytes),
+                depth: all.depth.max(child.depth + 1),
+                lazy: all.lazy | child.lazy,
+                unknown: all.unknown | child.unknown,
+                marked: all.marked | child.marked,
+            })
     }
 }
 
 impl Map {
     pub(crate) fn get(&self, key: &str) -> Option<&Value> {
-        self.entries.binary_search_by(|(held, _)| (**held).cmp(key)).ok().map(|at| &self.entries[at].1)
+        self.entries
+            .binary_search_by(|(held, _)| (**held).cmp(key))
+            .ok()
+            .map(|at| &self.entries[at].1)
     }
 
     pub(crate) fn keys(&self) -> impl Iterator<Item = &str> {
@@ -83,7 +96,10 @@ impl Map {
 
 impl Value {
     pub(crate) fn unknown(marks: Marks) -> Self {
-        Self { data: Data::Unknown, marks }
+        Self {
+            data: Data::Unknown,
+            marks,
+        }
     }
 
     pub(crate) fn lazy(compute: impl Fn() -> Outcome<Value> + 'static) -> Self {
@@ -100,7 +116,13 @@ impl Value {
 
     pub(crate) fn sequence(items: Vec<Value>, shape: Marks, is_set: bool) -> Self {
         let summary = Summary::of(&shape, items.iter().map(|item| (0, item)));
-        Data::List(Rc::new(List { items, is_set, shape, summary })).into()
+        Data::List(Rc::new(List {
+            items,
+            is_set,
+            shape,
+            summary,
+        }))
+        .into()
     }
 
     pub(crate) fn map(entries: Vec<(Text, Value)>) -> Self {
@@ -117,7 +139,12 @@ impl Value {
         }
         entries.shrink_to_fit();
         let summary = Summary::of(&shape, entries.iter().map(|(key, item)| (key.len(), item)));
-        Data::Map(Rc::new(Map { entries, shape, summary })).into()
+        Data::Map(Rc::new(Map {
+            entries,
+            shape,
+            summary,
+        }))
+        .into()
     }
 
     pub(crate) fn marked(mut self, marks: &Marks) -> Self {
@@ -129,23 +156,38 @@ impl Value {
     pub(crate) fn force(&self) -> Outcome<Self> {
         let mut value = self.clone();
         while let Data::Lazy(cell) = &value.data {
-            value = cell.get().map_err(|failure| failure.marked(&value.marks))?.marked(&value.marks);
+            value = cell
+                .get()
+                .map_err(|failure| failure.marked(&value.marks))?
+                .marked(&value.marks);
         }
         cell::touch(&value.marks);
         Ok(value)
     }
 
     pub(crate) fn summary(&self) -> Summary {
-        let leaf = Summary { nodes: 1, ..Summary::default() };
+        let leaf = Summary {
+            nodes: 1,
+            ..Summary::default()
+        };
         let summary = match &self.data {
             Data::List(list) => list.summary,
             Data::Map(map) => map.summary,
-            Data::Text(text) => Summary { bytes: text.len(), ..leaf },
-            Data::Unknown => Summary { unknown: true, ..leaf },
+            Data::Text(text) => Summary {
+                bytes: text.len(),
+                ..leaf
+            },
+            Data::Unknown => Summary {
+                unknown: true,
+                ..leaf
+            },
             Data::Lazy(_) => Summary { lazy: true, ..leaf },
             Data::Null | Data::Bool(_) | Data::Number(_) => leaf,
         };
-        Summary { marked: summary.marked || !self.marks.is_empty(), ..summary }
+        Summary {
+            marked: summary.marked || !self.marks.is_empty(),
+            ..summary
+        }
     }
 
     /// The marks for whatever is derived from the length or the keys.
@@ -170,49 +212,83 @@ impl Value {
     }
 
     pub(crate) fn as_str(&self) -> Option<&str> {
-        if let Data::Text(text) = &self.data { Some(text) } else { None }
+        if let Data::Text(text) = &self.data {
+            Some(text)
+        } else {
+            None
+        }
     }
 
     pub(crate) fn as_list(&self) -> Option<&List> {
-        if let Data::List(list) = &self.data { Some(list) } else { None }
+        if let Data::List(list) = &self.data {
+            Some(list)
+        } else {
+            None
+        }
     }
 
     pub(crate) fn as_map(&self) -> Option<&Map> {
-        if let Data::Map(map) = &self.data { Some(map) } else { None }
+        if let Data::Map(map) = &self.data {
+            Some(map)
+        } else {
+            None
+        }
     }
 
     /// What lies under these keys, without the marks of the maps on the way.
     pub(crate) fn at(&self, keys: &[&str]) -> Option<&Self> {
-        keys.iter().try_fold(self, |value, key| value.as_map()?.get(key))
+        keys.iter()
+            .try_fold(self, |value, key| value.as_map()?.get(key))
     }
 
     /// A copy of a map with one key set or removed.
     pub(crate) fn with(&self, key: &str, value: Option<Self>) -> Self {
-        let others = self.entries().into_iter().flatten().filter(|(held, _)| **held != *key);
-        Self::shaped_map(others.chain(value.map(|value| (key.into(), value))).collect(), self.shape())
+        let others = self
+            .entries()
+            .into_iter()
+            .flatten()
+            .filter(|(held, _)| **held != *key);
+        Self::shaped_map(
+            others
+                .chain(value.map(|value| (key.into(), value)))
+                .collect(),
+            self.shape(),
+        )
     }
 
     /// The items of a list, each with the marks that it inherits.
     pub(crate) fn items(&self) -> Outcome<impl ExactSizeIterator<Item = Self>> {
         let list = self.as_list().ok_or_else(|| self.mismatch("a list"))?;
-        Ok(list.items.iter().map(|item| item.clone().marked(&self.marks)))
+        Ok(list
+            .items
+            .iter()
+            .map(|item| item.clone().marked(&self.marks)))
     }
 
     /// The entries of a map, each with the marks that it inherits.
     pub(crate) fn entries(&self) -> Outcome<impl ExactSizeIterator<Item = (Text, Self)>> {
         let map = self.as_map().ok_or_else(|| self.mismatch("a map"))?;
-        Ok(map.entries.iter().map(|(key, item)| (key.clone(), item.clone().marked(&self.marks))))
+        Ok(map
+            .entries
+            .iter()
+            .map(|(key, item)| (key.clone(), item.clone().marked(&self.marks))))
     }
 
     /// A copy of a list or map with other children. Anything else comes back as it is.
-    pub(crate) fn map_children<E>(&self, change: &mut dyn FnMut(&Self) -> Result<Self, E>) -> Result<Self, E> {
+    pub(crate) fn map_children<E>(
+        &self,
+        change: &mut dyn FnMut(&Self) -> Result<Self, E>,
+    ) -> Result<Self, E> {
         let changed = match &self.data {
             Data::List(list) => {
                 let items = list.items.iter().map(change).collect::<Result<_, E>>()?;
                 Self::sequence(items, list.shape.clone(), list.is_set)
             }
             Data::Map(map) => {
-                let entries = map.entries.iter().map(|(key, item)| Ok((key.clone(), change(item)?)));
+                let entries = map
+                    .entries
+                    .iter()
+                    .map(|(key, item)| Ok((key.clone(), change(item)?)));
                 Self::shaped_map(entries.collect::<Result<_, E>>()?, map.shape.clone())
             }
             _ => return Ok(self.clone()),
@@ -225,7 +301,8 @@ impl Value {
         if self.summary().nodes == 1 {
             return self.clone().marked(&Marks::SECRET);
         }
-        let Ok(marked) = self.map_children::<std::convert::Infallible>(&mut |child| Ok(child.with_secret_leaves()));
+        let Ok(marked) = self
+            .map_children::<std::convert::Infallible>(&mut |child| Ok(child.with_secret_leaves()));
         marked
     }
 
@@ -268,15 +345,16 @@ impl Value {
     pub(crate) fn to_number(&self) -> Outcome<Number> {
         match &self.data {
             Data::Number(number) => Ok(number.clone()),
-            Data::Text(text) => {
-                number::parse(text).ok_or_else(|| Failure::new(format!("{} is not a number", self.quoted())))
-            }
+            Data::Text(text) => number::parse(text)
+                .ok_or_else(|| Failure::new(format!("{} is not a number", self.quoted()))),
             _ => Err(self.mismatch("a number")),
         }
     }
 
     pub(crate) fn to_integer(&self) -> Outcome<i64> {
-        self.to_number()?.as_i64().ok_or_else(|| Failure::new(format!("{} is not a whole number", self.quoted())))
+        self.to_number()?
+            .as_i64()
+            .ok_or_else(|| Failure::new(format!("{} is not a whole number", self.quoted())))
     }
 
     pub(crate) fn to_bool(&self) -> Outcome<bool> {
@@ -294,7 +372,10 @@ impl Value {
 
 impl From<Data> for Value {
     fn from(data: Data) -> Self {
-        Self { data, marks: Marks::default() }
+        Self {
+            data,
+            marks: Marks::default(),
+        }
     }
 }
 

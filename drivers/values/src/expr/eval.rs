@@ -47,7 +47,12 @@ struct Binding {
 
 impl Parsed {
     pub(crate) fn evaluate(&self, frame: Frame) -> Outcome<Value> {
-        Env { frame: Rc::new(frame), bound: None, lazy: !self.names.is_empty() }.eval(&self.root)
+        Env {
+            frame: Rc::new(frame),
+            bound: None,
+            lazy: !self.names.is_empty(),
+        }
+        .eval(&self.root)
     }
 }
 
@@ -57,12 +62,22 @@ impl Env {
     }
 
     pub(super) fn bind(&self, value: Value) -> Self {
-        Self { bound: Some(Rc::new(Binding { value, outer: self.bound.clone() })), ..self.clone() }
+        Self {
+            bound: Some(Rc::new(Binding {
+                value,
+                outer: self.bound.clone(),
+            })),
+            ..self.clone()
+        }
     }
 
     fn bound(&self, distance: usize) -> &Value {
-        let mut bindings = std::iter::successors(self.bound.as_deref(), |binding| binding.outer.as_deref());
-        &bindings.nth(distance).expect("parsing counted the bindings").value
+        let mut bindings =
+            std::iter::successors(self.bound.as_deref(), |binding| binding.outer.as_deref());
+        &bindings
+            .nth(distance)
+            .expect("parsing counted the bindings")
+            .value
     }
 
     /// The result's outermost layer is computed.
@@ -73,12 +88,18 @@ impl Env {
     /// Places a failure at the expression.
     pub(super) fn at<T>(&self, expr: &Expr, outcome: Outcome<T>) -> Outcome<T> {
         let Frame { origin, offset, .. } = &*self.frame;
-        outcome.map_err(|failure| failure.at(|| origin.place(Some(offset + expr.range.start..offset + expr.range.end))))
+        outcome.map_err(|failure| {
+            failure.at(|| origin.place(Some(offset + expr.range.start..offset + expr.range.end)))
+        })
     }
 
     /// An element of a list or map.
     pub(super) fn element(&self, expr: &Rc<Expr>) -> Outcome<Value> {
-        if self.lazy { self.defer(expr) } else { self.eval(expr) }
+        if self.lazy {
+            self.defer(expr)
+        } else {
+            self.eval(expr)
+        }
     }
 
     pub(super) fn defer(&self, expr: &Rc<Expr>) -> Outcome<Value> {
@@ -100,52 +121,90 @@ impl Env {
             Kind::Bound(distance) => Ok(self.bound(*distance).clone()),
             Kind::List(items) => {
                 budget::spend(items.len())?;
-                items.iter().map(|item| self.element(item)).collect::<Outcome<_>>().map(Value::list)
+                items
+                    .iter()
+                    .map(|item| self.element(item))
+                    .collect::<Outcome<_>>()
+                    .map(Value::list)
             }
             Kind::Map(entries) => self.map(entries),
             Kind::Template(parts) => {
                 let mut text = TextBuilder::default();
-                parts.iter().try_for_each(|part| self.at(part, text.push(&self.eval(part)?)))?;
+                parts
+                    .iter()
+                    .try_for_each(|part| self.at(part, text.push(&self.eval(part)?)))?;
                 text.finish()
             }
             Kind::Joined(list) => joined(&self.eval(list)?),
             Kind::Conditional(parts) => self.conditional(parts),
             Kind::Unary(operator, operand) => operators::unary(*operator, &self.eval(operand)?),
-            Kind::Binary(operator, left, right) => operators::binary(*operator, &self.eval(left)?, || self.eval(right)),
-            Kind::Index(base, key) => self.at(key, access::index(&self.eval(base)?, &self.eval(key)?)),
+            Kind::Binary(operator, left, right) => {
+                operators::binary(*operator, &self.eval(left)?, || self.eval(right))
+            }
+            Kind::Index(base, key) => {
+                self.at(key, access::index(&self.eval(base)?, &self.eval(key)?))
+            }
             Kind::Splat(base, each) => self.splat(&self.eval(base)?, each),
             Kind::For(it) => self.for_loop(it),
-            Kind::Call { function, arguments, spread } => self.call(function, arguments, *spread),
+            Kind::Call {
+                function,
+                arguments,
+                spread,
+            } => self.call(function, arguments, *spread),
             Kind::Mistake(failure) => Err(failure.clone()),
         }
     }
 
     fn map(&self, written: &[(Rc<Expr>, Rc<Expr>)]) -> Outcome<Value> {
         budget::spend(written.len() * budget::MAP_ENTRY)?;
-        let pairs = written.iter().map(|(key, value)| Ok((self.eval(key)?, self.element(value)?)));
+        let pairs = written
+            .iter()
+            .map(|(key, value)| Ok((self.eval(key)?, self.element(value)?)));
         access::keyed_by(pairs.collect::<Outcome<_>>()?, Marks::default())
     }
 
     fn conditional(&self, [condition, then, otherwise]: &[Rc<Expr>; 3]) -> Outcome<Value> {
         let chooser = self.eval(condition)?;
         if chooser.is_unknown() {
-            return Value::unknown_among(chooser.marks, [self.defer(then)?, self.defer(otherwise)?]);
+            return Value::unknown_among(
+                chooser.marks,
+                [self.defer(then)?, self.defer(otherwise)?],
+            );
         }
-        let chosen = if self.at(condition, chooser.to_bool())? { then } else { otherwise };
+        let chosen = if self.at(condition, chooser.to_bool())? {
+            then
+        } else {
+            otherwise
+        };
         Ok(self.eval(chosen)?.marked(&chooser.marks))
     }
 
     fn call(&self, function: &Function, written: &[Rc<Expr>], spread: bool) -> Outcome<Value> {
         let defers = function.catches_failures() || (self.lazy && function.may_skip_arguments());
-        let argument = |expr| if defers { self.defer(expr) } else { self.eval(expr) };
+        let argument = |expr| {
+            if defers {
+                self.defer(expr)
+            } else {
+                self.eval(expr)
+            }
+        };
         let mut arguments = written.iter().map(argument).collect::<Outcome<Vec<_>>>()?;
-        let Some(last) = arguments.pop_if(|_| spread) else { return function.call(arguments, self) };
+        let Some(last) = arguments.pop_if(|_| spread) else {
+            return function.call(arguments, self);
+        };
         let last = last.force()?;
         if last.is_unknown() {
             return Value::unknown_among(last.marks, arguments);
         }
-        arguments.extend(last.items().map_err(|failure| failure.within("before `...`"))?);
-        let result = attempt(|| function.check_count(arguments.len()).and_then(|()| function.call(arguments, self)));
+        arguments.extend(
+            last.items()
+                .map_err(|failure| failure.within("before `...`"))?,
+        );
+        let result = attempt(|| {
+            function
+                .check_count(arguments.len())
+                .and_then(|()| function.call(arguments, self))
+        });
         let result = result.map_err(|failure| failure.marked(&last.shape()))?;
         Ok(result.marked(&last.shape()))
     }
@@ -156,6 +215,7 @@ fn joined(list: &Value) -> Outcome<Value> {
         return Ok(list.clone());
     }
     let mut text = TextBuilder::default();
-    list.items()?.try_for_each(|item| text.push(&item.force()?))?;
+    list.items()?
+        .try_for_each(|item| text.push(&item.force()?))?;
     Ok(text.finish()?.marked(&list.shape()))
 }

@@ -23,21 +23,36 @@ enum Piece {
 /// One text for each literal element, those inside directives too, in written order.
 pub(super) fn literals(template: &Template, form: Form, source: &str) -> Vec<String> {
     let mut pieces = Vec::new();
-    flatten(template, (form == Form::Indented).then_some(source), &mut pieces);
+    flatten(
+        template,
+        (form == Form::Indented).then_some(source),
+        &mut pieces,
+    );
     let strip = |at: Option<usize>| match pieces.get(at?)? {
         Piece::Code(strip) => Some(*strip),
         Piece::Text(_) => None,
     };
     let text_at = |(at, piece): (usize, &Piece)| {
-        let Piece::Text(text) = piece else { return None };
+        let Piece::Text(text) = piece else {
+            return None;
+        };
         let (before, after) = (strip(at.checked_sub(1)), strip(Some(at + 1)));
         Some(
-            stripped(text, before.is_some_and(Strip::strip_end), after.is_some_and(Strip::strip_start), form)
-                .to_owned(),
+            stripped(
+                text,
+                before.is_some_and(Strip::strip_end),
+                after.is_some_and(Strip::strip_start),
+                form,
+            )
+            .to_owned(),
         )
     };
     let texts: Vec<_> = pieces.iter().enumerate().map(text_at).collect();
-    if form == Form::Indented { dedented(&texts) } else { texts.into_iter().flatten().collect() }
+    if form == Form::Indented {
+        dedented(&texts)
+    } else {
+        texts.into_iter().flatten().collect()
+    }
 }
 
 /// Given the source, texts are taken from there, with their indentation.
@@ -45,17 +60,29 @@ fn flatten(template: &Template, source: Option<&str>, pieces: &mut Vec<Piece>) {
     for element in template {
         let (sections, end) = match element {
             Element::Literal(text) => {
-                let written = source.zip(text.span()).and_then(|(source, span)| source.get(span));
-                let unescaped = written.map(|written| written.replace("$${", "${").replace("%%{", "%{"));
+                let written = source
+                    .zip(text.span())
+                    .and_then(|(source, span)| source.get(span));
+                let unescaped =
+                    written.map(|written| written.replace("$${", "${").replace("%%{", "%{"));
                 pieces.push(Piece::Text(unescaped.unwrap_or_else(|| text.to_string())));
                 continue;
             }
             Element::Interpolation(it) => ([None, None], it.strip),
             Element::Directive(directive) => match &**directive {
-                Directive::For(it) => ([Some((it.for_expr.strip, &it.for_expr.template)), None], it.endfor_expr.strip),
+                Directive::For(it) => (
+                    [Some((it.for_expr.strip, &it.for_expr.template)), None],
+                    it.endfor_expr.strip,
+                ),
                 Directive::If(it) => {
-                    let otherwise = it.else_expr.as_ref().map(|otherwise| (otherwise.strip, &otherwise.template));
-                    ([Some((it.if_expr.strip, &it.if_expr.template)), otherwise], it.endif_expr.strip)
+                    let otherwise = it
+                        .else_expr
+                        .as_ref()
+                        .map(|otherwise| (otherwise.strip, &otherwise.template));
+                    (
+                        [Some((it.if_expr.strip, &it.if_expr.template)), otherwise],
+                        it.endif_expr.strip,
+                    )
                 }
             },
         };
@@ -69,24 +96,34 @@ fn flatten(template: &Template, source: Option<&str>, pieces: &mut Vec<Piece>) {
 
 fn stripped(mut text: &str, start: bool, end: bool, form: Form) -> &str {
     if start {
-        let reach = text.find('\n').filter(|_| form != Form::Quoted).map_or(text.len(), |at| at + 1);
+        let reach = text
+            .find('\n')
+            .filter(|_| form != Form::Quoted)
+            .map_or(text.len(), |at| at + 1);
         text = &text[reach - text[..reach].trim_start().len()..];
     }
     if end {
         let last_break = text.strip_suffix('\n').unwrap_or(text).rfind('\n');
-        let reach = last_break.filter(|_| form != Form::Quoted).map_or(0, |at| at + 1);
+        let reach = last_break
+            .filter(|_| form != Form::Quoted)
+            .map_or(0, |at| at + 1);
         text = &text[..reach + text[reach..].trim_end().len()];
     }
     text
 }
 
-/// Nothing stands for code. A line whose break was stripped runs on, so the next keeps its indentation.
+/// Nothing stands for code. A line whose break was stripped runs on, so the next keeps its
+/// indentation.
 fn dedented(texts: &[Option<String>]) -> Vec<String> {
     let (mut at_margin, mut least) = (true, usize::MAX);
     let mut all = Vec::new();
     for text in texts {
         let Some(text) = text else {
-            least = if std::mem::take(&mut at_margin) { 0 } else { least };
+            least = if std::mem::take(&mut at_margin) {
+                0
+            } else {
+                least
+            };
             continue;
         };
         let mut lines = Vec::new();
@@ -101,7 +138,10 @@ fn dedented(texts: &[Option<String>]) -> Vec<String> {
         all.push(lines);
     }
     let moved = |lines: Vec<(&str, bool)>| {
-        lines.into_iter().flat_map(|(line, moves)| line.chars().skip(if moves { least } else { 0 })).collect()
+        lines
+            .into_iter()
+            .flat_map(|(line, moves)| line.chars().skip(if moves { least } else { 0 }))
+            .collect()
     };
     all.into_iter().map(moved).collect()
 }

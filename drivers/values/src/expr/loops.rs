@@ -22,7 +22,12 @@ impl Env {
     pub(super) fn splat(&self, base: &Value, each: &Rc<Expr>) -> Outcome<Value> {
         let apply = |item| self.bind(item).element(each);
         let items = match &base.data {
-            Data::Unknown => return Value::unknown_among(base.marks.clone(), [self.bind(base.clone()).defer(each)?]),
+            Data::Unknown => {
+                return Value::unknown_among(
+                    base.marks.clone(),
+                    [self.bind(base.clone()).defer(each)?],
+                );
+            }
             Data::Null => Vec::new(),
             Data::List(list) => {
                 budget::spend(list.items.len().saturating_mul(budget::LOOP_PASS))?;
@@ -37,23 +42,40 @@ impl Env {
         let collection = self.eval(&it.collection)?;
         let key_marks = collection.shape().secrecy().and(&collection.marks);
         let mut passes = Passes::default();
-        let mut pass =
-            |key: Value, item| self.bind(key.marked(&key_marks)).bind(item).pass(it, &collection, &mut passes);
+        let mut pass = |key: Value, item| {
+            self.bind(key.marked(&key_marks))
+                .bind(item)
+                .pass(it, &collection, &mut passes)
+        };
         match &collection.data {
             Data::Unknown => {
                 let env = self.bind(collection.clone()).bind(collection.clone());
-                let parts = it.key.iter().chain(&it.condition).chain([&it.value]).map(|part| env.defer(part));
+                let parts = it
+                    .key
+                    .iter()
+                    .chain(&it.condition)
+                    .chain([&it.value])
+                    .map(|part| env.defer(part));
                 return Value::unknown_among(collection.marks, parts.collect::<Outcome<Vec<_>>>()?);
             }
             Data::List(list) => {
                 budget::spend(list.items.len().saturating_mul(budget::LOOP_PASS))?;
                 for (position, item) in collection.items()?.enumerate() {
-                    pass(if list.is_set { item.clone() } else { position.into() }, item)?;
+                    pass(
+                        if list.is_set {
+                            item.clone()
+                        } else {
+                            position.into()
+                        },
+                        item,
+                    )?;
                 }
             }
             Data::Map(map) => {
                 budget::spend(map.entries.len().saturating_mul(budget::LOOP_PASS))?;
-                collection.entries()?.try_for_each(|(key, item)| pass(key.into(), item))?;
+                collection
+                    .entries()?
+                    .try_for_each(|(key, item)| pass(key.into(), item))?;
             }
             _ => return self.at(&it.collection, Err(collection.mismatch("a list or a map"))),
         }
@@ -91,7 +113,10 @@ impl Env {
         let group = passes.groups.entry(text).or_default();
         if !group.is_empty() && !it.grouping {
             let failure = Failure::new(format!("two elements have the key {}", key.quoted()));
-            return self.at(key_expr, Err(failure.help("put `...` after the value to group them")));
+            return self.at(
+                key_expr,
+                Err(failure.help("put `...` after the value to group them")),
+            );
         }
         group.push(self.element(&it.value)?.marked(&marks.and(&key.marks)));
         Ok(())
@@ -114,13 +139,25 @@ impl Passes {
         let secrecy = self.deciding.secrecy().and(&collection.marks.secrecy());
         let shape = collection.shape().and(&self.deciding);
         if self.undecided {
-            return Value::unknown_among(shape, self.items.into_iter().chain(self.groups.into_values().flatten()));
+            return Value::unknown_among(
+                shape,
+                self.items
+                    .into_iter()
+                    .chain(self.groups.into_values().flatten()),
+            );
         }
         if it.key.is_none() {
             return Ok(Value::shaped_list(self.items, shape).marked(&secrecy));
         }
         let entries = self.groups.into_iter().map(|(key, mut group)| {
-            (key, if it.grouping { Value::shaped_list(group, shape.clone()) } else { group.swap_remove(0) })
+            (
+                key,
+                if it.grouping {
+                    Value::shaped_list(group, shape.clone())
+                } else {
+                    group.swap_remove(0)
+                },
+            )
         });
         Ok(Value::shaped_map(entries.collect(), shape).marked(&secrecy))
     }

@@ -14,7 +14,11 @@ pub(super) fn unary(operator: Unary, operand: &Value) -> Outcome<Value> {
     Ok(result.marked(&operand.marks))
 }
 
-pub(super) fn binary(operator: Binary, left: &Value, right: impl Fn() -> Outcome<Value>) -> Outcome<Value> {
+pub(super) fn binary(
+    operator: Binary,
+    left: &Value,
+    right: impl Fn() -> Outcome<Value>,
+) -> Outcome<Value> {
     let compare: fn(std::cmp::Ordering) -> bool = match operator {
         Binary::And => return logic(false, left, right),
         Binary::Or => return logic(true, left, right),
@@ -56,13 +60,21 @@ fn logic(decisive: bool, left: &Value, right: impl Fn() -> Outcome<Value>) -> Ou
     if left.marks.is_pending() {
         return Ok(Value::unknown(left.marks.clone()));
     }
-    let (second, marks) = match attempt(|| right().and_then(|right| Ok((truth(&right)?, right.marks)))) {
-        // The left side may yet turn out to guard against this.
-        Err(failure) if first.is_none() && failure.is_catchable() => (None, Marks::MAY_FAIL.and(failure.marks())),
-        outcome => outcome?,
-    };
-    let result = second.filter(|second| first.is_some() || *second == decisive).map_or(Data::Unknown, Data::Bool);
-    Ok(Value { data: result, marks: marks.and(&left.marks) })
+    let (second, marks) =
+        match attempt(|| right().and_then(|right| Ok((truth(&right)?, right.marks)))) {
+            // The left side may yet turn out to guard against this.
+            Err(failure) if first.is_none() && failure.is_catchable() => {
+                (None, Marks::MAY_FAIL.and(failure.marks()))
+            }
+            outcome => outcome?,
+        };
+    let result = second
+        .filter(|second| first.is_some() || *second == decisive)
+        .map_or(Data::Unknown, Data::Bool);
+    Ok(Value {
+        data: result,
+        marks: marks.and(&left.marks),
+    })
 }
 
 /// True, false or unknown. It looks no further than the first difference.
@@ -88,12 +100,17 @@ fn same(left: &Value, right: &Value, marks: &mut Marks, depth: usize) -> Outcome
         (Data::Bool(a), Data::Bool(b)) => return Ok(Some(a == b)),
         (Data::Number(a), Data::Number(b)) => return Ok(Some(number::compare(a, b).is_eq())),
         (Data::Text(a), Data::Text(b)) => return Ok(Some(a == b)),
-        (Data::List(a), Data::List(b)) if a.is_set == b.is_set && a.items.len() == b.items.len() => {
+        (Data::List(a), Data::List(b))
+            if a.is_set == b.is_set && a.items.len() == b.items.len() =>
+        {
             a.items.iter().zip(&b.items).collect()
         }
-        (Data::Map(a), Data::Map(b)) if a.keys().eq(b.keys()) => {
-            a.entries.iter().zip(&b.entries).map(|(a, b)| (&a.1, &b.1)).collect()
-        }
+        (Data::Map(a), Data::Map(b)) if a.keys().eq(b.keys()) => a
+            .entries
+            .iter()
+            .zip(&b.entries)
+            .map(|(a, b)| (&a.1, &b.1))
+            .collect(),
         _ => return Ok(Some(false)),
     };
     budget::spend(pairs.len())?;

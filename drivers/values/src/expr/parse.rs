@@ -23,15 +23,22 @@ pub(crate) fn parse_interpolation(text: &str) -> Parse<Parsed> {
     let template = parse(text)?;
     // The caller found the closing brace by a quick scan, which a comment can mislead.
     if template.len() != 1 {
-        return Err((Failure::fatal("cannot read this expression: a `}` ends it early"), 0..text.len()));
+        return Err((
+            Failure::fatal("cannot read this expression: a `}` ends it early"),
+            0..text.len(),
+        ));
     }
-    Lowering::run(text, |lowering| lowering.string(&template, 0..text.len(), Form::Quoted))
+    Lowering::run(text, |lowering| {
+        lowering.string(&template, 0..text.len(), Form::Quoted)
+    })
 }
 
 pub(crate) fn parse_template_file(text: &str) -> Parse<Parsed> {
     let template = parse(text)?;
     let mut texts = literals(&template, Form::Lines, text).into_iter();
-    Lowering::run(text, |lowering| lowering.template(&template, 0..text.len(), &mut texts))
+    Lowering::run(text, |lowering| {
+        lowering.template(&template, 0..text.len(), &mut texts)
+    })
 }
 
 fn parse(text: &str) -> Parse<Template> {
@@ -39,7 +46,8 @@ fn parse(text: &str) -> Parse<Template> {
         let start = text.floor_char_boundary(error.location().offset());
         let failure = match error.message() {
             message if message.contains("at most 64 nested") => Failure::fatal(format!(
-                "this is nested deeper than the limit of {NESTING_DEPTH} levels, of which 64 may be brackets"
+                "this is nested deeper than the limit of {NESTING_DEPTH} levels, of which 64 may \
+                 be brackets"
             )),
             message if message.contains("at most 128") => budget::too_deep(),
             message => Failure::fatal(format!("cannot read this expression: {message}")),
@@ -48,10 +56,13 @@ fn parse(text: &str) -> Parse<Template> {
     })
 }
 
-/// In Terraform the later of two equal keys wins, but `hcl-edit` refuses it. So the parser is shown each repeat with
-/// another first letter, and [`Lowering::key`] reads plain keys from the source.
+/// In Terraform the later of two equal keys wins, but `hcl-edit` refuses it. So the parser is shown
+/// each repeat with another first letter, and [`Lowering::key`] reads plain keys from the source.
 fn parse_with_repeated_keys(text: &str) -> Result<Template, parser::Error> {
-    let (mut shown, mut letters) = (Cow::from(text), "ABCDEFGHIJKLMNOPQRSTUVWXYZ".split_inclusive(|_| true));
+    let (mut shown, mut letters) = (
+        Cow::from(text),
+        "ABCDEFGHIJKLMNOPQRSTUVWXYZ".split_inclusive(|_| true),
+    );
     loop {
         let error = match parser::parse_template(&shown) {
             Err(error) if error.message().contains("redefined object key") => error,
@@ -60,17 +71,22 @@ fn parse_with_repeated_keys(text: &str) -> Result<Template, parser::Error> {
         let start = error.location().offset();
         let key = text.get(start..).and_then(|rest| rest.split('=').next());
         let key = key.and_then(|key| plain_key(key).or_else(|| plain_key(key.split(':').next()?)));
-        let (Some(_), Some(letter)) = (key, letters.next()) else { return Err(error) };
+        let (Some(_), Some(letter)) = (key, letters.next()) else {
+            return Err(error);
+        };
         let first = start + usize::from(text[start..].starts_with('"'));
         shown.to_mut().replace_range(first..=first, letter);
     }
 }
 
-/// The text of a key that starts with an ASCII letter, and is a bare name or a string with nothing to work out.
+/// The text of a key that starts with an ASCII letter, and is a bare name or a string with nothing
+/// to work out.
 fn plain_key(written: &str) -> Option<&str> {
     let written = written.trim_end();
     let key = match written.strip_prefix('"') {
-        Some(quoted) => quoted.strip_suffix('"').filter(|key| !key.contains(['"', '\\', '$', '%'])),
+        Some(quoted) => quoted
+            .strip_suffix('"')
+            .filter(|key| !key.contains(['"', '\\', '$', '%'])),
         None => Ident::try_new(written).ok().map(|_| written),
     };
     key.filter(|key| key.starts_with(|c: char| c.is_ascii_alphabetic()))
@@ -96,9 +112,13 @@ fn literal(value: impl Into<Value>, range: Range<usize>) -> Rc<Expr> {
     node(Kind::Literal(value.into()), range)
 }
 
-/// A file that goes straight into a decoder is not copied anywhere, so it may be in any encoding that editors save.
+/// A file that goes straight into a decoder is not copied anywhere, so it may be in any encoding
+/// that editors save.
 fn read_any_encoding(argument: &mut Rc<Expr>) {
-    if let Some(Expr { kind: Kind::Call { function, .. }, .. }) = Rc::get_mut(argument)
+    if let Some(Expr {
+        kind: Kind::Call { function, .. },
+        ..
+    }) = Rc::get_mut(argument)
         && function.name == functions::FILE_TO_DECODE.name
     {
         *function = &functions::FILE_TO_DECODE;
@@ -111,10 +131,23 @@ fn range_of(syntax: &impl Span) -> Range<usize> {
 
 impl<'a> Lowering<'a> {
     fn run(source: &'a str, lower: impl FnOnce(&mut Self) -> Parse<Rc<Expr>>) -> Parse<Parsed> {
-        let mut lowering = Self { source, ..Self::default() };
+        let mut lowering = Self {
+            source,
+            ..Self::default()
+        };
         let root = lower(&mut lowering)?;
-        let Self { names, mistakes, nonsensitive_calls, .. } = lowering;
-        Ok(Parsed { root, names, mistakes, nonsensitive_calls })
+        let Self {
+            names,
+            mistakes,
+            nonsensitive_calls,
+            ..
+        } = lowering;
+        Ok(Parsed {
+            root,
+            names,
+            mistakes,
+            nonsensitive_calls,
+        })
     }
 
     fn deeper<T>(
@@ -146,25 +179,42 @@ impl<'a> Lowering<'a> {
             Expression::Null(_) => Kind::Literal(Value::default()),
             Expression::Bool(flag) => Kind::Literal((**flag).into()),
             Expression::Number(written) => match number::parse(&written.value().to_string()) {
-                Some(number) => Kind::Literal(Value::from(number).marked(&self.leading_zero(&range))),
-                None => return Err((Failure::fatal("this number is too large for a 64-bit float"), range)),
+                Some(number) => {
+                    Kind::Literal(Value::from(number).marked(&self.leading_zero(&range)))
+                }
+                None => {
+                    return Err((
+                        Failure::fatal("this number is too large for a 64-bit float"),
+                        range,
+                    ));
+                }
             },
             Expression::String(text) => Kind::Literal(text.as_str().into()),
             Expression::Array(items) => Kind::List(self.exprs(items.iter())?),
             Expression::Object(entries) => {
-                let entries = entries.iter().map(|(key, value)| Ok((self.key(key)?, self.expr(value.expr())?)));
+                let entries = entries
+                    .iter()
+                    .map(|(key, value)| Ok((self.key(key)?, self.expr(value.expr())?)));
                 Kind::Map(entries.collect::<Parse<_>>()?)
             }
-            Expression::StringTemplate(template) => return self.string(template, range, Form::Quoted),
+            Expression::StringTemplate(template) => {
+                return self.string(template, range, Form::Quoted);
+            }
             Expression::HeredocTemplate(heredoc) => {
-                let form = if self.source[range.start..].starts_with("<<-") { Form::Indented } else { Form::Lines };
+                let form = if self.source[range.start..].starts_with("<<-") {
+                    Form::Indented
+                } else {
+                    Form::Lines
+                };
                 return self.string(&heredoc.template, range, form);
             }
             Expression::Parenthesis(inner) => return self.expr(inner.inner()),
             Expression::Variable(name) => self.name(name.as_str(), &range),
-            Expression::Conditional(it) => {
-                Kind::Conditional([self.expr(&it.cond_expr)?, self.expr(&it.true_expr)?, self.expr(&it.false_expr)?])
-            }
+            Expression::Conditional(it) => Kind::Conditional([
+                self.expr(&it.cond_expr)?,
+                self.expr(&it.true_expr)?,
+                self.expr(&it.false_expr)?,
+            ]),
             Expression::FuncCall(call) => self.call(call, &range)?,
             Expression::Traversal(it) => {
                 return self.deeper(it.operators.len() - 1, &range, |this| {
@@ -182,8 +232,18 @@ impl<'a> Lowering<'a> {
                 let collection = self.expr(&it.intro.collection_expr)?;
                 self.binding(it.intro.key_var.as_ref(), &it.intro.value_var, |this| {
                     let key = it.key_expr.as_ref().map(|key| this.expr(key)).transpose()?;
-                    let condition = it.cond.as_ref().map(|condition| this.expr(&condition.expr)).transpose()?;
-                    Ok(For { collection, key, value: this.expr(&it.value_expr)?, condition, grouping: it.grouping })
+                    let condition = it
+                        .cond
+                        .as_ref()
+                        .map(|condition| this.expr(&condition.expr))
+                        .transpose()?;
+                    Ok(For {
+                        collection,
+                        key,
+                        value: this.expr(&it.value_expr)?,
+                        condition,
+                        grouping: it.grouping,
+                    })
                 })?
             }
         };
@@ -223,27 +283,44 @@ impl<'a> Lowering<'a> {
         value: &Decorated<Ident>,
         body: impl FnOnce(&mut Self) -> Parse<For>,
     ) -> Parse<Kind> {
-        self.bound.extend([key.map_or("", |key| key.as_str()).into(), value.as_str().into()]);
+        self.bound.extend([
+            key.map_or("", |key| key.as_str()).into(),
+            value.as_str().into(),
+        ]);
         let lowered = body(self)?;
         self.bound.truncate(self.bound.len() - 2);
         Ok(Kind::For(Box::new(lowered)))
     }
 
     fn call(&mut self, call: &FuncCall, range: &Range<usize>) -> Parse<Kind> {
-        let parts: Vec<_> = call.name.namespace.iter().chain([&call.name.name]).map(|part| part.as_str()).collect();
+        let parts: Vec<_> = call
+            .name
+            .namespace
+            .iter()
+            .chain([&call.name.name])
+            .map(|part| part.as_str())
+            .collect();
         let (name, spread) = (parts.join("::"), call.args.expand_final());
         let mut arguments = self.exprs(call.args.iter())?;
         if let ("jsondecode" | "yamldecode", [text]) = (name.as_str(), &mut arguments[..]) {
             read_any_encoding(text);
         }
         let found = functions::find(&name).and_then(|function| {
-            if spread { Ok(function) } else { function.check_count(arguments.len()).map(|()| function) }
+            if spread {
+                Ok(function)
+            } else {
+                function.check_count(arguments.len()).map(|()| function)
+            }
         });
         if name == "nonsensitive" {
             self.nonsensitive_calls.push(range.clone());
         }
         Ok(match found {
-            Ok(function) => Kind::Call { function, arguments, spread },
+            Ok(function) => Kind::Call {
+                function,
+                arguments,
+                spread,
+            },
             Err(failure) => {
                 self.mistakes.push((failure.clone(), range.clone()));
                 Kind::Mistake(failure)
@@ -251,19 +328,28 @@ impl<'a> Lowering<'a> {
         })
     }
 
-    fn traversal(&mut self, mut base: Rc<Expr>, mut steps: &[Decorated<TraversalOperator>]) -> Parse<Rc<Expr>> {
+    fn traversal(
+        &mut self,
+        mut base: Rc<Expr>,
+        mut steps: &[Decorated<TraversalOperator>],
+    ) -> Parse<Rc<Expr>> {
         use TraversalOperator::{AttrSplat, FullSplat, GetAttr, Index, LegacyIndex};
         while let Some((step, rest)) = steps.split_first() {
             let (start, here) = (base.range.start, range_of(step));
             steps = rest;
             let kind = match step.value() {
                 GetAttr(name) => Kind::Index(base, literal(name.as_str(), here.clone())),
-                LegacyIndex(index) => Kind::Index(base, literal(serde_json::Number::from(**index), here.clone())),
+                LegacyIndex(index) => Kind::Index(
+                    base,
+                    literal(serde_json::Number::from(**index), here.clone()),
+                ),
                 Index(key) => Kind::Index(base, self.expr(key)?),
                 splat @ (AttrSplat(_) | FullSplat(_)) => {
-                    // `[*]` takes all the later steps for each element, and `.*` only the dotted ones.
+                    // `[*]` takes all the later steps for each element, and `.*` only the dotted
+                    // ones.
                     let is_taken = |step: &&Decorated<TraversalOperator>| {
-                        matches!(splat, FullSplat(_)) || matches!(step.value(), GetAttr(_) | LegacyIndex(_))
+                        matches!(splat, FullSplat(_))
+                            || matches!(step.value(), GetAttr(_) | LegacyIndex(_))
                     };
                     let (taken, rest) = steps.split_at(steps.iter().take_while(is_taken).count());
                     steps = rest;
@@ -282,26 +368,41 @@ impl<'a> Lowering<'a> {
     fn string(&mut self, template: &Template, range: Range<usize>, form: Form) -> Parse<Rc<Expr>> {
         match template.iter().next() {
             Some(Element::Interpolation(only)) if template.len() == 1 => self.expr(&only.expr),
-            _ => self.template(template, range, &mut literals(template, form, self.source).into_iter()),
+            _ => self.template(
+                template,
+                range,
+                &mut literals(template, form, self.source).into_iter(),
+            ),
         }
     }
 
-    fn template(&mut self, template: &Template, range: Range<usize>, texts: &mut Texts) -> Parse<Rc<Expr>> {
+    fn template(
+        &mut self,
+        template: &Template,
+        range: Range<usize>,
+        texts: &mut Texts,
+    ) -> Parse<Rc<Expr>> {
         let mut parts = Vec::new();
         for element in template {
             let range = range_of(element);
             parts.push(match element {
                 Element::Literal(_) => literal(texts.next().unwrap_or_default(), range),
                 Element::Interpolation(inner) => self.expr(&inner.expr)?,
-                Element::Directive(it) => {
-                    node(self.deeper(3, &range, |this| this.directive(it, &range, texts))?, range)
-                }
+                Element::Directive(it) => node(
+                    self.deeper(3, &range, |this| this.directive(it, &range, texts))?,
+                    range,
+                ),
             });
         }
         Ok(node(Kind::Template(parts), range))
     }
 
-    fn directive(&mut self, directive: &Directive, range: &Range<usize>, texts: &mut Texts) -> Parse<Kind> {
+    fn directive(
+        &mut self,
+        directive: &Directive,
+        range: &Range<usize>,
+        texts: &mut Texts,
+    ) -> Parse<Kind> {
         match directive {
             Directive::If(it) => {
                 let condition = self.expr(&it.if_expr.cond_expr)?;
@@ -316,7 +417,13 @@ impl<'a> Lowering<'a> {
                 let (head, collection) = (&it.for_expr, self.expr(&it.for_expr.collection_expr)?);
                 let list = self.binding(head.key_var.as_ref(), &head.value_var, |this| {
                     let value = this.template(&head.template, range.clone(), texts)?;
-                    Ok(For { collection, key: None, value, condition: None, grouping: false })
+                    Ok(For {
+                        collection,
+                        key: None,
+                        value,
+                        condition: None,
+                        grouping: false,
+                    })
                 })?;
                 Ok(Kind::Joined(node(list, range.clone())))
             }

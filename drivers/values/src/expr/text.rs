@@ -18,7 +18,11 @@ impl TextBuilder {
             return Ok(());
         }
         let text = part.to_text().map_err(|_| {
-            let help = if part.is_null() { "give a fallback with `coalesce`" } else { "use `jsonencode` or `join`" };
+            let help = if part.is_null() {
+                "give a fallback with `coalesce`"
+            } else {
+                "use `jsonencode` or `join`"
+            };
             Failure::new(format!("cannot put {} into a string", part.kind())).help(help)
         })?;
         budget::check_text(self.text.len() + text.len())?;
@@ -28,6 +32,10 @@ impl TextBuilder {
 
     pub(crate) fn finish(self) -> Outcome<Value> {
         budget::spend_text(self.text.len())?;
-        Ok(if self.unknown { Value::unknown(self.marks) } else { Value::from(self.text).marked(&self.marks) })
+        Ok(if self.unknown {
+            Value::unknown(self.marks)
+        } else {
+            Value::from(self.text).marked(&self.marks)
+        })
     }
 }

@@ -20,19 +20,30 @@ impl Glob {
         while let Some(c) = chars.next() {
             pieces.push(match c {
                 '*' => Piece::Star,
-                '?' => Piece::One { ranges: Vec::new(), negated: true },
+                '?' => Piece::One {
+                    ranges: Vec::new(),
+                    negated: true,
+                },
                 '[' => {
                     let (negated, mut ranges) = (chars.next_if_eq(&'^').is_some(), Vec::new());
                     while ranges.is_empty() || chars.next_if_eq(&']').is_none() {
                         let low = class_member(&mut chars)?;
-                        ranges
-                            .push(low..=if chars.next_if_eq(&'-').is_some() { class_member(&mut chars)? } else { low });
+                        ranges.push(
+                            low..=if chars.next_if_eq(&'-').is_some() {
+                                class_member(&mut chars)?
+                            } else {
+                                low
+                            },
+                        );
                     }
                     Piece::One { ranges, negated }
                 }
                 _ => {
                     let literal = if c == '\\' { chars.next()? } else { c };
-                    Piece::One { ranges: vec![literal..=literal], negated: false }
+                    Piece::One {
+                        ranges: vec![literal..=literal],
+                        negated: false,
+                    }
                 }
             });
         }
@@ -50,7 +61,10 @@ impl Glob {
         for (start, c) in text.char_indices() {
             let mut cut = Vec::new();
             for length in 1..c.len_utf8() {
-                cut = self.step(if length == 1 { &states } else { &cut }, char::REPLACEMENT_CHARACTER);
+                cut = self.step(
+                    if length == 1 { &states } else { &cut },
+                    char::REPLACEMENT_CHARACTER,
+                );
                 lengths.extend(cut[self.0.len()].then_some(start + length));
             }
             states = self.step(&states, c);

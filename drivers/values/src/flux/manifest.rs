@@ -23,7 +23,14 @@ pub(super) fn read(source: &Rc<Source>) -> (Vec<Manifest>, Option<Failure>) {
             Ok(node) => gather(source, node, &mut manifests),
             Err(error) if looks_like_manifests(&source.text) => {
                 let secret = source.text.contains("Secret");
-                return (manifests, Some(error.failure(secret).moved_to(source.place(&error.span, secret))));
+                return (
+                    manifests,
+                    Some(
+                        error
+                            .failure(secret)
+                            .moved_to(source.place(&error.span, secret)),
+                    ),
+                );
             }
             Err(_) => break,
         }
@@ -31,17 +38,31 @@ pub(super) fn read(source: &Rc<Source>) -> (Vec<Manifest>, Option<Failure>) {
     (manifests, None)
 }
 
-/// Whether text that is not YAML was meant as objects, rather than as a chart's template or the like.
+/// Whether text that is not YAML was meant as objects, rather than as a chart's template or the
+/// like.
 fn looks_like_manifests(text: &str) -> bool {
-    let is_go_template = ["{{-", "{{ .", "{{.", "{{ include", "{{ template"].iter().any(|action| text.contains(action));
+    let is_go_template = ["{{-", "{{ .", "{{.", "{{ include", "{{ template"]
+        .iter()
+        .any(|action| text.contains(action));
     let is_for_flux = text.contains("toolkit.fluxcd.io/");
     text.contains("apiVersion") && text.contains("kind") && (is_for_flux || !is_go_template)
 }
 
 fn gather(source: &Rc<Source>, node: Rc<Node>, manifests: &mut Vec<Manifest>) {
-    let manifest = Manifest { value: node.value.clone(), node, source: source.clone() };
-    let (Some(version), Some(kind)) = (manifest.text(&["apiVersion"]), manifest.text(&["kind"])) else { return };
-    if let Some(items) = manifest.node.field("items").filter(|_| kind.ends_with("List")) {
+    let manifest = Manifest {
+        value: node.value.clone(),
+        node,
+        source: source.clone(),
+    };
+    let (Some(version), Some(kind)) = (manifest.text(&["apiVersion"]), manifest.text(&["kind"]))
+    else {
+        return;
+    };
+    if let Some(items) = manifest
+        .node
+        .field("items")
+        .filter(|_| kind.ends_with("List"))
+    {
         let items = (0..).map_while(|position| items.node.element(position));
         items.for_each(|item| gather(source, item.node.clone(), manifests));
     } else if manifest.name().is_some() && !version.starts_with("kustomize.config.k8s.io/") {
@@ -51,7 +72,11 @@ fn gather(source: &Rc<Source>, node: Rc<Node>, manifests: &mut Vec<Manifest>) {
 
 impl Manifest {
     pub(super) fn text(&self, keys: &[&str]) -> Option<Text> {
-        self.value.at(keys)?.to_text().ok().filter(|text| !text.is_empty())
+        self.value
+            .at(keys)?
+            .to_text()
+            .ok()
+            .filter(|text| !text.is_empty())
     }
 
     pub(super) fn name(&self) -> Option<Text> {
@@ -64,7 +89,12 @@ impl Manifest {
 
     /// Whether it is of this kind, in an API whose version starts so.
     pub(super) fn is(&self, api: &str, kind: &str) -> bool {
-        let field = |key| self.value.at(&[key]).and_then(Value::as_str).unwrap_or_default();
+        let field = |key| {
+            self.value
+                .at(&[key])
+                .and_then(Value::as_str)
+                .unwrap_or_default()
+        };
         field("kind") == kind && field("apiVersion").starts_with(api)
     }
 
@@ -86,17 +116,23 @@ impl Manifest {
             Some(value) if value.marks.is_secret() => Some(caisson_model::SECRET_TEXT.into()),
             _ => self.text(keys),
         };
-        let (kind, name) = (shown(&["kind"]).unwrap_or_default(), shown(&["metadata", "name"]).unwrap_or_default());
+        let (kind, name) = (
+            shown(&["kind"]).unwrap_or_default(),
+            shown(&["metadata", "name"]).unwrap_or_default(),
+        );
         label(&kind, shown(&["metadata", "namespace"]).as_deref(), &name)
     }
 
     pub(super) fn child(&self, keys: &[&str]) -> Option<&Child> {
         let (first, rest) = keys.split_first()?;
-        rest.iter().try_fold(self.node.field(first)?, |child, key| child.node.field(key))
+        rest.iter()
+            .try_fold(self.node.field(first)?, |child, key| child.node.field(key))
     }
 
     pub(super) fn span(&self, keys: &[&str]) -> Range<Position> {
-        let child = self.child(keys).or_else(|| self.child(&["metadata", "name"]));
+        let child = self
+            .child(keys)
+            .or_else(|| self.child(&["metadata", "name"]));
         child.map_or(&self.node.span, |child| &child.span).clone()
     }
 
@@ -107,18 +143,32 @@ impl Manifest {
 
     /// Where this text first appears in the object, or else the object's name.
     pub(super) fn place_of_text(&self, text: &str) -> Place {
-        let (whole, start) = (&self.source.text, self.node.span.start.offset(&self.source.text));
-        let Some(found) = whole[start..].find(text).map(|at| start + at) else { return self.place(&[]) };
-        self.source.place_of_bytes(found..found + text.len(), self.is_secret())
+        let (whole, start) = (
+            &self.source.text,
+            self.node.span.start.offset(&self.source.text),
+        );
+        let Some(found) = whole[start..].find(text).map(|at| start + at) else {
+            return self.place(&[]);
+        };
+        self.source
+            .place_of_bytes(found..found + text.len(), self.is_secret())
     }
 
     pub(super) fn element_place(&self, keys: &[&str], position: usize) -> Place {
-        let element = self.child(keys).and_then(|list| list.node.element(position));
+        let element = self
+            .child(keys)
+            .and_then(|list| list.node.element(position));
         let span = element.map(|element| &element.node.field("name").unwrap_or(element).span);
-        span.map_or_else(|| self.place(keys), |span| self.source.place(span, self.is_secret()))
+        span.map_or_else(
+            || self.place(keys),
+            |span| self.source.place(span, self.is_secret()),
+        )
     }
 }
 
 pub(super) fn label(kind: &str, namespace: Option<&str>, name: &str) -> String {
-    namespace.map_or_else(|| format!("{kind} {name}"), |namespace| format!("{kind} {namespace}/{name}"))
+    namespace.map_or_else(
+        || format!("{kind} {name}"),
+        |namespace| format!("{kind} {namespace}/{name}"),
+    )
 }

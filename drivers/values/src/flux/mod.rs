@@ -21,7 +21,10 @@ use crate::data::{Failure, Outcome};
 
 /// As Go decodes it: line breaks do not count.
 pub(crate) fn decode_base64(text: &str) -> Outcome<Vec<u8>> {
-    const GO: GeneralPurpose =
-        GeneralPurpose::new(&STANDARD, GeneralPurposeConfig::new().with_decode_allow_trailing_bits(true));
-    GO.decode(text.replace(['\r', '\n'], "")).map_err(|_| Failure::new("this is not valid base64"))
+    const GO: GeneralPurpose = GeneralPurpose::new(
+        &STANDARD,
+        GeneralPurposeConfig::new().with_decode_allow_trailing_bits(true),
+    );
+    GO.decode(text.replace(['\r', '\n'], ""))
+        .map_err(|_| Failure::new("this is not valid base64"))
 }

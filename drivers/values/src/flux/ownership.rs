@@ -8,13 +8,17 @@ use super::manifest::Manifest;
 pub(super) struct Ownership {
     /// The absolute path of each object's file. One from a stream has none.
     locations: Vec<Option<String>>,
-    /// By folder, which ends in `/`; the empty one stands for everywhere. Those with a `postBuild` are first.
+    /// By folder, which ends in `/`; the empty one stands for everywhere. Those with a `postBuild`
+    /// are first.
     kustomizations: BTreeMap<String, Vec<(bool, usize)>>,
 }
 
 impl Ownership {
     pub(super) fn new(locations: Vec<Option<String>>) -> Self {
-        Self { locations, kustomizations: BTreeMap::new() }
+        Self {
+            locations,
+            kustomizations: BTreeMap::new(),
+        }
     }
 
     /// Notes a Kustomization's folder, in place of any that was noted for it before.
@@ -23,14 +27,18 @@ impl Ownership {
             claimants.retain(|(_, claimant)| *claimant != position);
             !claimants.is_empty()
         });
-        if let Some(folder) = self.folder(position, &kustomization.text(&["spec", "path"]).unwrap_or_default()) {
+        if let Some(folder) = self.folder(
+            position,
+            &kustomization.text(&["spec", "path"]).unwrap_or_default(),
+        ) {
             let claimants = self.kustomizations.entry(folder).or_default();
             let claim = (!kustomization.has_post_build(), position);
             claimants.insert(claimants.partition_point(|other| *other < claim), claim);
         }
     }
 
-    /// The path starts at the repository's root: the nearest folder above the Kustomization in which it exists.
+    /// The path starts at the repository's root: the nearest folder above the Kustomization in
+    /// which it exists.
     fn folder(&self, position: usize, path: &str) -> Option<String> {
         let location = self.locations[position].as_ref()?;
         let parts = path.split('/').filter(|part| !matches!(*part, "" | "."));
@@ -38,15 +46,30 @@ impl Ownership {
         if path.is_empty() {
             return Some(path);
         }
-        let is_inhabited = |folder: &String| self.locations.iter().flatten().any(|file| file.starts_with(folder));
-        location.rmatch_indices('/').map(|(at, _)| format!("{}{path}", &location[..=at])).find(is_inhabited)
+        let is_inhabited = |folder: &String| {
+            self.locations
+                .iter()
+                .flatten()
+                .any(|file| file.starts_with(folder))
+        };
+        location
+            .rmatch_indices('/')
+            .map(|(at, _)| format!("{}{path}", &location[..=at]))
+            .find(is_inhabited)
     }
 
-    /// The Kustomizations whose folder is the nearest above an object. The first is the one that builds it.
+    /// The Kustomizations whose folder is the nearest above an object. The first is the one that
+    /// builds it.
     pub(super) fn owners(&self, position: usize) -> impl Iterator<Item = usize> {
-        let folders = self.locations[position]
-            .iter()
-            .flat_map(|file| file.rmatch_indices('/').map(|(at, _)| &file[..=at]).chain([""]));
-        folders.filter_map(|folder| self.kustomizations.get(folder)).take(1).flatten().map(|(_, owner)| *owner)
+        let folders = self.locations[position].iter().flat_map(|file| {
+            file.rmatch_indices('/')
+                .map(|(at, _)| &file[..=at])
+                .chain([""])
+        });
+        folders
+            .filter_map(|folder| self.kustomizations.get(folder))
+            .take(1)
+            .flatten()
+            .map(|(_, owner)| *owner)
     }
 }

@@ -15,15 +15,22 @@ const OPT_OUT: &str = "kustomize.toolkit.fluxcd.io/substitute";
 /// Each value is a string.
 pub(crate) type Variables = BTreeMap<Text, Value>;
 
-/// The scalars of an inline `substitute` as text, and a note for each name that holds a map or a list.
+/// The scalars of an inline `substitute` as text, and a note for each name that holds a map or a
+/// list.
 pub(crate) fn inline_variables(substitute: &Value) -> (Variables, Vec<(Text, Failure)>) {
     let (mut variables, mut dropped) = (Variables::new(), Vec::new());
     for (name, value) in substitute.entries().into_iter().flatten() {
         if value.is_container() {
-            let note = Failure::new(format!("`substitute` drops `{name}`, which is {} and not a scalar", value.kind()));
+            let note = Failure::new(format!(
+                "`substitute` drops `{name}`, which is {} and not a scalar",
+                value.kind()
+            ));
             dropped.push((name, note));
         } else {
-            variables.insert(name, Value::from(value.to_text().unwrap_or_default()).marked(&value.marks));
+            variables.insert(
+                name,
+                Value::from(value.to_text().unwrap_or_default()).marked(&value.marks),
+            );
         }
     }
     (variables, dropped)
@@ -48,7 +55,10 @@ impl Findings {
         if let (names, Some(place)) = self.unreadable {
             let names = names.into_iter().collect::<Vec<_>>().join(", ");
             let warning = Failure::new(format!("unreadable Secrets in `substituteFrom`: {names}"))
-                .help("they are absent or have no keys, so their variables are unset here; a cluster may differ");
+                .help(
+                    "they are absent or have no keys, so their variables are unset here; a \
+                     cluster may differ",
+                );
             self.problems.push(warning.moved_to(place).warning());
         }
         self.problems
@@ -56,42 +66,70 @@ impl Findings {
 }
 
 impl PostBuild {
-    pub(super) fn read(kustomization: &Manifest, objects: &Objects, strict: bool, findings: &mut Findings) -> Self {
+    pub(super) fn read(
+        kustomization: &Manifest,
+        objects: &Objects,
+        strict: bool,
+        findings: &mut Findings,
+    ) -> Self {
         let mut variables = referenced_variables(kustomization, objects, strict, findings);
-        let inline = kustomization.value.at(&["spec", "postBuild", "substitute"]).cloned().unwrap_or_default();
+        let inline = kustomization
+            .value
+            .at(&["spec", "postBuild", "substitute"])
+            .cloned()
+            .unwrap_or_default();
         let (inline, dropped) = inline_variables(&inline);
         for (name, note) in dropped {
             let place = kustomization.place(&["spec", "postBuild", "substitute", &name]);
-            findings.problems.push(note.moved_to(place).problem(Severity::Debug));
+            findings
+                .problems
+                .push(note.moved_to(place).problem(Severity::Debug));
         }
         for (name, value) in inline {
             let text = value.as_str().unwrap_or_default().replace('\n', "");
             variables.insert(name, Value::from(text).marked(&value.marks));
         }
-        let always = kustomization.text(&["spec", "postBuild", "substituteStrategy"]).as_deref() == Some("Always");
-        Self { variables: (always || !variables.is_empty()).then_some(variables), strict }
+        let always = kustomization
+            .text(&["spec", "postBuild", "substituteStrategy"])
+            .as_deref()
+            == Some("Always");
+        Self {
+            variables: (always || !variables.is_empty()).then_some(variables),
+            strict,
+        }
     }
 
     /// Writes the object out, substitutes in the text and reads it back, as Flux does.
     pub(super) fn apply(&self, manifest: &Manifest) -> Outcome<Value> {
-        let opts_out = |field| manifest.text(&["metadata", field, OPT_OUT]).as_deref() == Some("disabled");
-        let Some(variables) = self.variables.as_ref().filter(|_| !opts_out("labels") && !opts_out("annotations"))
+        let opts_out =
+            |field| manifest.text(&["metadata", field, OPT_OUT]).as_deref() == Some("disabled");
+        let Some(variables) = self
+            .variables
+            .as_ref()
+            .filter(|_| !opts_out("labels") && !opts_out("annotations"))
         else {
             return Ok(manifest.value.clone());
         };
         if let Some(name) = variables.keys().find(|name| !is_variable_name(name)) {
-            return Err(Failure::new(format!("`{name}` cannot name a variable"))
-                .help("in `postBuild`, use letters, digits and `_`, and do not start with a digit"));
+            return Err(
+                Failure::new(format!("`{name}` cannot name a variable")).help(
+                    "in `postBuild`, use letters, digits and `_`, and do not start with a digit",
+                ),
+            );
         }
         let written = yaml::write(&manifest.value, Style::Kubernetes);
         if !written.contains('$') {
             return Ok(manifest.value.clone());
         }
-        let substituted = substitute(&written, variables, self.strict).map_err(|(failure, range)| {
-            let failure =
-                if manifest.is_secret() { Failure::new("a `${...}` in it is malformed or unset") } else { failure };
-            failure.moved_to(manifest.place_of_text(&written[range]))
-        })?;
+        let substituted =
+            substitute(&written, variables, self.strict).map_err(|(failure, range)| {
+                let failure = if manifest.is_secret() {
+                    Failure::new("a `${...}` in it is malformed or unset")
+                } else {
+                    failure
+                };
+                failure.moved_to(manifest.place_of_text(&written[range]))
+            })?;
         read_back(&substituted, &written, manifest)
     }
 }
@@ -107,23 +145,42 @@ fn referenced_variables(
     for (position, entry) in references(kustomization, &FIELD).into_iter().enumerate() {
         let place = || kustomization.element_place(&FIELD, position);
         let mut report = |failure: Failure, severity| {
-            findings.problems.push(failure.within(&kustomization.label()).at(place).problem(severity));
+            findings.problems.push(
+                failure
+                    .within(&kustomization.label())
+                    .at(place)
+                    .problem(severity),
+            );
         };
         let read = entry.and_then(|(reference, _)| match &*reference.kind {
-            "ConfigMap" | "Secret" => {
-                Ok(Some((objects.variables(&reference, Some(&kustomization.source))?, reference)))
-            }
+            "ConfigMap" | "Secret" => Ok(Some((
+                objects.variables(&reference, Some(&kustomization.source))?,
+                reference,
+            ))),
             _ => Ok(None),
         });
         match read {
             Err(failure) => report(failure, Severity::Error),
-            Ok(None) => report(Failure::new("skipped a kind other than ConfigMap and Secret"), Severity::Warning),
+            Ok(None) => report(
+                Failure::new("skipped a kind other than ConfigMap and Secret"),
+                Severity::Warning,
+            ),
             Ok(Some((found, reference))) => {
                 let is_secret = &*reference.kind == "Secret";
                 if found.is_none() && !reference.optional && (strict || !is_secret) {
-                    report(objects.not_found(&reference), if strict { Severity::Error } else { Severity::Warning });
+                    report(
+                        objects.not_found(&reference),
+                        if strict {
+                            Severity::Error
+                        } else {
+                            Severity::Warning
+                        },
+                    );
                 }
-                if is_secret && !reference.optional && found.as_ref().is_none_or(Variables::is_empty) {
+                if is_secret
+                    && !reference.optional
+                    && found.as_ref().is_none_or(Variables::is_empty)
+                {
                     findings.unreadable.0.insert(reference.name);
                     findings.unreadable.1.get_or_insert_with(place);
                 }
@@ -135,15 +192,21 @@ fn referenced_variables(
 }
 
 fn is_variable_name(name: &str) -> bool {
-    name.starts_with(|c: char| !c.is_ascii_digit()) && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+    name.starts_with(|c: char| !c.is_ascii_digit())
+        && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
 }
 
 fn read_back(substituted: &Substituted, written: &str, manifest: &Manifest) -> Outcome<Value> {
     let Substituted { text, expansions } = substituted;
     let position = |offset: usize| Position::after(&text[..offset]);
     let secrets = expansions.iter().filter(|expansion| expansion.secret);
-    let secrets: Vec<_> = secrets.map(|secret| position(secret.result.start)..position(secret.result.end)).collect();
-    let error = match Reader::new(text, Dialect::Kubernetes).with_secrets(&secrets).next() {
+    let secrets: Vec<_> = secrets
+        .map(|secret| position(secret.result.start)..position(secret.result.end))
+        .collect();
+    let error = match Reader::new(text, Dialect::Kubernetes)
+        .with_secrets(&secrets)
+        .next()
+    {
         Some(Ok(node)) if node.value.as_map().is_some() => return Ok(node.value.clone()),
         Some(Err(error)) => error,
         _ => return fail("after substitution this is no longer an object"),
@@ -151,11 +214,19 @@ fn read_back(substituted: &Substituted, written: &str, manifest: &Manifest) -> O
     let failure = error
         .failure(manifest.is_secret() || !secrets.is_empty())
         .within("after substitution")
-        .help("a variable's value is pasted in as YAML text, and this one or one near it breaks the object");
+        .help(
+            "a variable's value is pasted in as YAML text, and this one or one near it breaks the \
+             object",
+        );
     let offset = error.span.start.offset(text);
-    let suspect = expansions.iter().rfind(|expansion| expansion.result.start <= offset).or(expansions.first());
+    let suspect = expansions
+        .iter()
+        .rfind(|expansion| expansion.result.start <= offset)
+        .or(expansions.first());
     Err(match suspect {
-        Some(suspect) => failure.moved_to(manifest.place_of_text(&written[suspect.written.clone()])),
+        Some(suspect) => {
+            failure.moved_to(manifest.place_of_text(&written[suspect.written.clone()]))
+        }
         None => failure,
     })
 }

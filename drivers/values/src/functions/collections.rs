@@ -11,11 +11,22 @@ use crate::sops;
 
 /// The items of a list that is not a set.
 pub(super) fn ordered(list: &Value) -> Outcome<&[Value]> {
-    list.as_list().filter(|list| !list.is_set).map(|list| &list.items[..]).ok_or_else(|| list.mismatch("a list"))
+    list.as_list()
+        .filter(|list| !list.is_set)
+        .map(|list| &list.items[..])
+        .ok_or_else(|| list.mismatch("a list"))
 }
 
 fn truths(list: &Value) -> Outcome<Vec<bool>> {
-    list.items()?.map(|item| if item.is_null() { Ok(false) } else { item.to_bool() }).collect()
+    list.items()?
+        .map(|item| {
+            if item.is_null() {
+                Ok(false)
+            } else {
+                item.to_bool()
+            }
+        })
+        .collect()
 }
 
 pub(super) fn alltrue(arguments: &[Value]) -> Outcome<Value> {
@@ -27,18 +38,30 @@ pub(super) fn anytrue(arguments: &[Value]) -> Outcome<Value> {
 }
 
 fn sought(value: &Value) -> Outcome<&Value> {
-    if value.is_null() { fail("cannot look for null") } else { Ok(value) }
+    if value.is_null() {
+        fail("cannot look for null")
+    } else {
+        Ok(value)
+    }
 }
 
 pub(super) fn contains(arguments: &[Value]) -> Outcome<Value> {
     let sought = sought(&arguments[1])?;
-    Ok(arguments[0].items()?.any(|item| compare(&item, sought).is_eq()).into())
+    Ok(arguments[0]
+        .items()?
+        .any(|item| compare(&item, sought).is_eq())
+        .into())
 }
 
 pub(super) fn index(arguments: &[Value]) -> Outcome<Value> {
     let sought = sought(&arguments[1])?;
-    let position = ordered(&arguments[0])?.iter().position(|item| compare(item, sought).is_eq());
-    position.map_or_else(|| fail(format!("the list does not hold {}", sought.quoted())), |at| Ok(at.into()))
+    let position = ordered(&arguments[0])?
+        .iter()
+        .position(|item| compare(item, sought).is_eq());
+    position.map_or_else(
+        || fail(format!("the list does not hold {}", sought.quoted())),
+        |at| Ok(at.into()),
+    )
 }
 
 pub(super) fn compact(arguments: &[Value]) -> Outcome<Value> {
@@ -48,7 +71,9 @@ pub(super) fn compact(arguments: &[Value]) -> Outcome<Value> {
     if items.iter().any(Value::is_unknown) {
         return Ok(Value::unknown(shape));
     }
-    let kept = items.iter().filter(|item| !item.is_null() && item.as_str() != Some(""));
+    let kept = items
+        .iter()
+        .filter(|item| !item.is_null() && item.as_str() != Some(""));
     let kept = kept.map(|item| Ok(Value::from(item.to_text()?).marked(&item.marks)));
     Ok(Value::shaped_list(kept.collect::<Outcome<_>>()?, shape))
 }
@@ -82,7 +107,12 @@ pub(super) fn flatten(arguments: &[Value]) -> Outcome<Value> {
     Ok(Value::shaped_list(items, shape))
 }
 
-fn flatten_into(list: &Value, flat: &mut Vec<Value>, shape: &mut Marks, depth: usize) -> Outcome<()> {
+fn flatten_into(
+    list: &Value,
+    flat: &mut Vec<Value>,
+    shape: &mut Marks,
+    depth: usize,
+) -> Outcome<()> {
     if depth > NESTING_DEPTH {
         return Err(budget::too_deep());
     }
@@ -115,7 +145,10 @@ pub(super) fn keys(arguments: &[Value]) -> Outcome<Value> {
 pub(super) fn values(arguments: &[Value]) -> Outcome<Value> {
     let entries = arguments[0].entries()?;
     budget::spend(entries.len())?;
-    Ok(Value::shaped_list(entries.map(|(_, item)| item).collect(), arguments[0].shape()))
+    Ok(Value::shaped_list(
+        entries.map(|(_, item)| item).collect(),
+        arguments[0].shape(),
+    ))
 }
 
 pub(super) fn length(arguments: &[Value]) -> Outcome<Value> {
@@ -135,7 +168,9 @@ pub(super) fn merge(maps: &[Value]) -> Outcome<Value> {
         // A map with encrypted keys may override any entry so far.
         let hidden_keys = sops::encrypted_among(&map.shape());
         if hidden_keys.is_encrypted() {
-            entries.iter_mut().for_each(|(_, earlier)| earlier.marks.join(&hidden_keys));
+            entries
+                .iter_mut()
+                .for_each(|(_, earlier)| earlier.marks.join(&hidden_keys));
         }
         entries.extend(map.entries()?);
     }
@@ -146,13 +181,20 @@ pub(super) fn one(arguments: &[Value]) -> Outcome<Value> {
     let mut items = arguments[0].items()?;
     match items.len() {
         0 => Ok(Value::default().marked(&arguments[0].shape())),
-        1 => Ok(items.next().unwrap_or_default().marked(&arguments[0].shape())),
+        1 => Ok(items
+            .next()
+            .unwrap_or_default()
+            .marked(&arguments[0].shape())),
         _ => fail("the list has more than one element"),
     }
 }
 
 pub(super) fn slice(arguments: &[Value]) -> Outcome<Value> {
-    let bound = |at: usize| arguments[at].to_integer().map(|bound| usize::try_from(bound).unwrap_or(usize::MAX));
+    let bound = |at: usize| {
+        arguments[at]
+            .to_integer()
+            .map(|bound| usize::try_from(bound).unwrap_or(usize::MAX))
+    };
     let Some(items) = ordered(&arguments[0])?.get(bound(1)?..bound(2)?) else {
         return fail("the start and the end must be in order and within the list");
     };
@@ -166,5 +208,8 @@ pub(super) fn zipmap(arguments: &[Value]) -> Outcome<Value> {
         return fail("there must be as many values as keys");
     }
     budget::spend(keys.len())?;
-    keyed_by(force_each(keys)?.into_iter().zip(values).collect(), shapes(arguments))
+    keyed_by(
+        force_each(keys)?.into_iter().zip(values).collect(),
+        shapes(arguments),
+    )
 }

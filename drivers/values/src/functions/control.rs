@@ -7,7 +7,8 @@ use super::sets::unify;
 use crate::data::{Data, Failure, Marks, Outcome, Value, attempt};
 use crate::expr::{self, Env};
 
-/// The value if no part of it fails, and unknown if a part may yet. Its marks gain whatever any part still needs.
+/// The value if no part of it fails, and unknown if a part may yet. Its marks gain whatever any
+/// part still needs.
 fn trial(candidate: &Value) -> Outcome<Value> {
     attempt(|| {
         let value = candidate.force_deep()?;
@@ -26,23 +27,32 @@ pub(super) fn first_that_works(candidates: &[Value], _: &Env) -> Outcome<Value> 
     for (position, candidate) in candidates.iter().enumerate() {
         match trial(candidate) {
             Ok(value) if value.is_unknown() => {
-                return Value::unknown_among(passed.and(&value.marks), candidates[position + 1..].to_vec());
+                return Value::unknown_among(
+                    passed.and(&value.marks),
+                    candidates[position + 1..].to_vec(),
+                );
             }
             Ok(value) => return Ok(value.marked(&passed)),
             Err(failure) if !failure.is_catchable() => return Err(failure),
-            Err(failure) if failure.marks().is_pending() => return Ok(Value::unknown(passed.and(failure.marks()))),
+            Err(failure) if failure.marks().is_pending() => {
+                return Ok(Value::unknown(passed.and(failure.marks())));
+            }
             Err(failure) => {
                 passed.join(failure.marks());
                 last = failure;
             }
         }
     }
-    Err(last.marked(&passed).within("every argument of `try` failed; the last"))
+    Err(last
+        .marked(&passed)
+        .within("every argument of `try` failed; the last"))
 }
 
 pub(super) fn can(arguments: &[Value], _: &Env) -> Outcome<Value> {
     match trial(&arguments[0]) {
-        Ok(value) if value.is_unknown() || value.marks.is_pending() => Ok(Value::unknown(value.all_marks())),
+        Ok(value) if value.is_unknown() || value.marks.is_pending() => {
+            Ok(Value::unknown(value.all_marks()))
+        }
         Ok(value) => Ok(Value::from(true).marked(&value.all_marks())),
         Err(failure) if !failure.is_catchable() => Err(failure),
         Err(failure) if failure.marks().is_pending() => Ok(Value::unknown(failure.marks().clone())),
@@ -56,7 +66,10 @@ fn first_passing(candidates: &[Value], test: fn(&Value) -> Outcome<bool>) -> Out
     for (position, candidate) in candidates.iter().enumerate() {
         let candidate = candidate.force()?;
         if candidate.is_unknown() {
-            return Value::unknown_among(passed.and(&candidate.marks), candidates[position + 1..].to_vec());
+            return Value::unknown_among(
+                passed.and(&candidate.marks),
+                candidates[position + 1..].to_vec(),
+            );
         }
         if test(&candidate)? {
             return Ok(candidate.marked(&passed));
@@ -67,7 +80,9 @@ fn first_passing(candidates: &[Value], test: fn(&Value) -> Outcome<bool>) -> Out
 }
 
 pub(super) fn coalesce(candidates: &[Value], _: &Env) -> Outcome<Value> {
-    let chosen = first_passing(candidates, |candidate| Ok(!candidate.is_null() && candidate.as_str() != Some("")))?;
+    let chosen = first_passing(candidates, |candidate| {
+        Ok(!candidate.is_null() && candidate.as_str() != Some(""))
+    })?;
     if !matches!(chosen.data, Data::Number(_) | Data::Bool(_)) {
         unify(at_hand(candidates).cloned().chain([chosen.clone()]))?;
         return Ok(chosen);
@@ -84,15 +99,25 @@ pub(super) fn coalescelist(candidates: &[Value], _: &Env) -> Outcome<Value> {
 
 /// The candidates whose type can be checked without coming to depend on anything more.
 fn at_hand(candidates: &[Value]) -> impl Iterator<Item = &Value> {
-    candidates.iter().filter(|candidate| !matches!(candidate.data, Data::Lazy(_) | Data::Unknown))
+    candidates
+        .iter()
+        .filter(|candidate| !matches!(candidate.data, Data::Lazy(_) | Data::Unknown))
 }
 
 pub(super) fn lookup(arguments: &[Value], _: &Env) -> Outcome<Value> {
-    let (map, key, default) = (arguments[0].force()?, arguments[1].force()?, arguments.get(2));
+    let (map, key, default) = (
+        arguments[0].force()?,
+        arguments[1].force()?,
+        arguments.get(2),
+    );
     if map.is_unknown() || key.is_unknown() {
         return Value::unknown_among(map.marks.and(&key.marks), arguments.to_vec());
     }
-    let present = map.as_map().ok_or_else(|| map.mismatch("a map"))?.get(&key.to_text()?).is_some();
+    let present = map
+        .as_map()
+        .ok_or_else(|| map.mismatch("a map"))?
+        .get(&key.to_text()?)
+        .is_some();
     match default {
         Some(default) if !present => Ok(default.clone().marked(&map.shape()).marked(&key.marks)),
         _ => expr::index(&map, &key),
@@ -111,7 +136,11 @@ pub(super) fn nonsensitive(arguments: &[Value], env: &Env) -> Outcome<Value> {
 fn revealed(value: &Value) -> Value {
     let Ok(inside) = value.map_children::<Infallible>(&mut |child| Ok(revealed(child)));
     let bare = match &inside.data {
-        Data::List(list) => Value::sequence(list.items.clone(), list.shape.without_secrecy(), list.is_set),
+        Data::List(list) => Value::sequence(
+            list.items.clone(),
+            list.shape.without_secrecy(),
+            list.is_set,
+        ),
         Data::Map(map) => Value::shaped_map(map.entries.clone(), map.shape.without_secrecy()),
         leaf => leaf.clone().into(),
     };

@@ -8,7 +8,11 @@ use crate::data::{Failure, Marks, Note, Outcome, Text, Value, budget};
 use crate::{flux, sops, yaml};
 
 fn unless_null<T: Into<Value>>(value: &Value, convert: fn(&Value) -> Outcome<T>) -> Outcome<Value> {
-    if value.is_null() { Ok(Value::default()) } else { convert(value).map(T::into) }
+    if value.is_null() {
+        Ok(Value::default())
+    } else {
+        convert(value).map(T::into)
+    }
 }
 
 pub(super) fn tostring(arguments: &[Value]) -> Outcome<Value> {
@@ -35,7 +39,9 @@ pub(super) fn base64encode(arguments: &[Value]) -> Outcome<Value> {
 
 pub(super) fn base64decode(arguments: &[Value]) -> Outcome<Value> {
     let bytes = flux::decode_base64(&text_to_decode(&arguments[0])?)?;
-    String::from_utf8(bytes).map(Value::from).map_err(|_| Failure::new("the decoded bytes are not UTF-8"))
+    String::from_utf8(bytes)
+        .map(Value::from)
+        .map_err(|_| Failure::new("the decoded bytes are not UTF-8"))
 }
 
 pub(super) fn md5(arguments: &[Value]) -> Outcome<Value> {
@@ -52,10 +58,14 @@ pub(super) fn jsonencode(arguments: &[Value]) -> Outcome<Value> {
 
 pub(super) fn jsondecode(arguments: &[Value]) -> Outcome<Value> {
     let value = json::read_plain(&text_to_decode(&arguments[0])?);
-    decoded(&value.map_err(|error| Failure::new(format!("bad JSON: {error}")))?, &arguments[0])
+    decoded(
+        &value.map_err(|error| Failure::new(format!("bad JSON: {error}")))?,
+        &arguments[0],
+    )
 }
 
-/// A file's byte order mark is no part of its data. In any other text, one is an error, as it is in Terraform.
+/// A file's byte order mark is no part of its data. In any other text, one is an error, as it is in
+/// Terraform.
 fn text_to_decode(argument: &Value) -> Outcome<Text> {
     let text = argument.to_text()?;
     if text.starts_with('\u{feff}') && argument.marks.notes().contains(&Note::ByteOrderMark) {
@@ -64,7 +74,8 @@ fn text_to_decode(argument: &Value) -> Outcome<Text> {
     Ok(text)
 }
 
-/// The keys in a secret text are secret, and keys that were made from a secret are still so after a trip through text.
+/// The keys in a secret text are secret, and keys that were made from a secret are still so after a
+/// trip through text.
 fn decoded(value: &Value, text: &Value) -> Outcome<Value> {
     budget::spend(value.summary().nodes)?;
     if text.marks.has_secret_keys() {
@@ -91,7 +102,10 @@ pub(super) fn yamlencode(arguments: &[Value]) -> Outcome<Value> {
 pub(super) fn yamldecode(arguments: &[Value]) -> Outcome<Value> {
     let text = arguments[0].to_text()?;
     let mut documents = yaml::Reader::new(&text, yaml::Dialect::Terraform);
-    let first = documents.next().transpose().map_err(|error| error.in_words(arguments[0].marks.is_secret()))?;
+    let first = documents
+        .next()
+        .transpose()
+        .map_err(|error| error.in_words(arguments[0].marks.is_secret()))?;
     match (first, documents.next()) {
         (None, _) => Err(Failure::new("the text holds no YAML document")),
         (_, Some(_)) => Err(Failure::new("the text holds more than one YAML document")),

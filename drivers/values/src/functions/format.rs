@@ -18,13 +18,19 @@ pub(super) fn format(arguments: &[Value]) -> Outcome<Value> {
             out.push('%');
             continue;
         }
-        let verb =
-            Verb::parse(&mut rest).ok_or_else(|| Failure::new("a `%` starts no verb").help("write `%%` for a `%`"))?;
+        let verb = Verb::parse(&mut rest)
+            .ok_or_else(|| Failure::new("a `%` starts no verb").help("write `%%` for a `%`"))?;
         let position = verb.position.unwrap_or(next);
-        let argument = arguments.get(position).ok_or_else(|| Failure::new("there are more verbs than arguments"))?;
+        let argument = arguments
+            .get(position)
+            .ok_or_else(|| Failure::new("there are more verbs than arguments"))?;
         next = position + 1;
         used = used.max(next);
-        budget::check_text(out.len().saturating_add(verb.width).saturating_add(verb.precision.unwrap_or(0)))?;
+        budget::check_text(
+            out.len()
+                .saturating_add(verb.width)
+                .saturating_add(verb.precision.unwrap_or(0)),
+        )?;
         out.push_str(&verb.apply(argument)?);
     }
     if used < arguments.len() {
@@ -35,7 +41,10 @@ pub(super) fn format(arguments: &[Value]) -> Outcome<Value> {
 
 pub(super) fn formatlist(arguments: &[Value]) -> Outcome<Value> {
     arguments[0].to_text()?;
-    let mut lengths = arguments[1..].iter().filter_map(Value::as_list).map(|list| list.items.len());
+    let mut lengths = arguments[1..]
+        .iter()
+        .filter_map(Value::as_list)
+        .map(|list| list.items.len());
     let count = lengths.next().unwrap_or(1);
     if lengths.any(|length| length != count) {
         return fail("the lists must all be of one length");
@@ -46,14 +55,22 @@ pub(super) fn formatlist(arguments: &[Value]) -> Outcome<Value> {
             Some(list) => list.items[position].clone().marked(&argument.marks),
             None => argument.clone(),
         };
-        let picked: Vec<_> = [arguments[0].clone()].into_iter().chain(arguments[1..].iter().map(pick)).collect();
+        let picked: Vec<_> = [arguments[0].clone()]
+            .into_iter()
+            .chain(arguments[1..].iter().map(pick))
+            .collect();
         call_whole(format, &picked)
     };
-    Ok(Value::shaped_list((0..count).map(row).collect::<Outcome<_>>()?, shapes(arguments)))
+    Ok(Value::shaped_list(
+        (0..count).map(row).collect::<Outcome<_>>()?,
+        shapes(arguments),
+    ))
 }
 
 fn eat(rest: &mut &str, expected: char) -> bool {
-    rest.strip_prefix(expected).map(|after| *rest = after).is_some()
+    rest.strip_prefix(expected)
+        .map(|after| *rest = after)
+        .is_some()
 }
 
 fn take<'a>(rest: &mut &'a str, wanted: fn(char) -> bool) -> &'a str {
@@ -81,10 +98,23 @@ impl<'a> Verb<'a> {
     fn parse(rest: &mut &'a str) -> Option<Self> {
         let (flags, width) = (take(rest, |c| "0#-+ ".contains(c)), count(rest));
         let precision = eat(rest, '.').then(|| count(rest));
-        let position = if eat(rest, '[') { Some(count(rest).checked_sub(1).filter(|_| eat(rest, ']'))?) } else { None };
-        let letter = rest.chars().next().filter(|letter| "vtbdoxXeEfgGsq".contains(*letter))?;
+        let position = if eat(rest, '[') {
+            Some(count(rest).checked_sub(1).filter(|_| eat(rest, ']'))?)
+        } else {
+            None
+        };
+        let letter = rest
+            .chars()
+            .next()
+            .filter(|letter| "vtbdoxXeEfgGsq".contains(*letter))?;
         *rest = &rest[1..];
-        Some(Self { flags, width, precision, position, letter })
+        Some(Self {
+            flags,
+            width,
+            precision,
+            position,
+            letter,
+        })
     }
 
     fn has(&self, flag: char) -> bool {
@@ -106,7 +136,13 @@ impl<'a> Verb<'a> {
     }
 
     fn cut(&self, text: &str) -> String {
-        text.graphemes(true).take(self.precision.filter(|most| *most > 0).unwrap_or(usize::MAX)).collect()
+        text.graphemes(true)
+            .take(
+                self.precision
+                    .filter(|most| *most > 0)
+                    .unwrap_or(usize::MAX),
+            )
+            .collect()
     }
 
     fn integer(&self, argument: &Value) -> Outcome<String> {
@@ -123,30 +159,53 @@ impl<'a> Verb<'a> {
             _ => ("", size.to_string()),
         };
         let digits = "0".repeat(self.precision.unwrap_or(0).saturating_sub(digits.len())) + &digits;
-        let lead = format!("{}{}", self.sign(whole < 0), if self.has('#') { base } else { "" });
-        Ok(self.pad(&lead, &digits, self.has('0') && !self.has('-') && self.precision.is_none()))
+        let lead = format!(
+            "{}{}",
+            self.sign(whole < 0),
+            if self.has('#') { base } else { "" }
+        );
+        Ok(self.pad(
+            &lead,
+            &digits,
+            self.has('0') && !self.has('-') && self.precision.is_none(),
+        ))
     }
 
     fn float(&self, given: &Number) -> Outcome<String> {
         const MOST_DIGITS: usize = 1000;
         let (float, precision) = (number::to_float(given), self.precision.unwrap_or(6));
         let digits = match self.letter {
-            _ if precision > MOST_DIGITS => return fail(format!("the precision is above the limit of {MOST_DIGITS}")),
+            _ if precision > MOST_DIGITS => {
+                return fail(format!("the precision is above the limit of {MOST_DIGITS}"));
+            }
             'f' => fixed(given, precision),
             'e' | 'E' => with_signed_exponent(&format!("{:.precision$e}", float.abs())),
             _ => general(float.abs(), self.precision),
         };
-        let digits = if self.letter.is_uppercase() { digits.replace('e', "E") } else { digits };
-        Ok(self.pad(self.sign(float < 0.0), &digits, self.has('0') && !self.has('-')))
+        let digits = if self.letter.is_uppercase() {
+            digits.replace('e', "E")
+        } else {
+            digits
+        };
+        Ok(self.pad(
+            self.sign(float < 0.0),
+            &digits,
+            self.has('0') && !self.has('-'),
+        ))
     }
 
     fn sign(&self, negative: bool) -> &'static str {
         let signs = [("-", negative), ("+", self.has('+')), (" ", self.has(' '))];
-        signs.into_iter().find(|(_, applies)| *applies).map_or("", |(sign, _)| sign)
+        signs
+            .into_iter()
+            .find(|(_, applies)| *applies)
+            .map_or("", |(sign, _)| sign)
     }
 
     fn pad(&self, lead: &str, text: &str, zeros: bool) -> String {
-        let missing = self.width.saturating_sub(lead.len() + text.graphemes(true).take(self.width).count());
+        let missing = self
+            .width
+            .saturating_sub(lead.len() + text.graphemes(true).take(self.width).count());
         let fill = if zeros { "0" } else { " " }.repeat(missing);
         match (self.has('-'), zeros) {
             (true, _) => [lead, text, &fill],
@@ -160,21 +219,32 @@ impl<'a> Verb<'a> {
 /// The size of a number to so many places. Its decimal digits count, not the nearest 64-bit float.
 fn fixed(given: &Number, places: usize) -> String {
     let size = number::to_float(given).abs();
-    let size = match number::decimal(given).map(|(digits, own)| (digits.unsigned_abs(), own as usize)) {
-        Some((_, own)) if own <= places => {
-            let point = if own == 0 && places > 0 { "." } else { "" };
-            return [number::to_text(given).trim_start_matches('-'), point, &"0".repeat(places - own)].concat();
-        }
-        Some((digits, own)) if own == places + 1 && digits % 10 == 5 => off_the_tie(size, digits, own),
-        _ => size,
-    };
+    let size =
+        match number::decimal(given).map(|(digits, own)| (digits.unsigned_abs(), own as usize)) {
+            Some((_, own)) if own <= places => {
+                let point = if own == 0 && places > 0 { "." } else { "" };
+                return [
+                    number::to_text(given).trim_start_matches('-'),
+                    point,
+                    &"0".repeat(places - own),
+                ]
+                .concat();
+            }
+            Some((digits, own)) if own == places + 1 && digits % 10 == 5 => {
+                off_the_tie(size, digits, own)
+            }
+            _ => size,
+        };
     format!("{size:.places$}")
 }
 
-/// Terraform holds 512 bits of a number, so a decimal tie goes the way that those bits were rounded.
+/// Terraform holds 512 bits of a number, so a decimal tie goes the way that those bits were
+/// rounded.
 fn off_the_tie(size: f64, digits: u128, places: usize) -> f64 {
     const BITS: i32 = 512;
-    let Some(unit) = 10u128.checked_pow(places as u32) else { return size };
+    let Some(unit) = 10u128.checked_pow(places as u32) else {
+        return size;
+    };
     let bits_after_point = BITS - 1 - size.log2().floor() as i32;
     match (0..bits_after_point).fold(digits % unit, |rest, _| rest * 2 % unit) {
         0 => size,
@@ -190,14 +260,20 @@ fn with_signed_exponent(scientific: &str) -> String {
 }
 
 fn split_exponent(scientific: &str) -> (&str, i32) {
-    scientific.split_once('e').map_or((scientific, 0), |(digits, exponent)| (digits, exponent.parse().unwrap_or(0)))
+    scientific
+        .split_once('e')
+        .map_or((scientific, 0), |(digits, exponent)| {
+            (digits, exponent.parse().unwrap_or(0))
+        })
 }
 
 /// Go's `%g`.
 fn general(float: f64, precision: Option<usize>) -> String {
     const SHORTEST_THRESHOLD: i32 = 6;
     let rounded = match precision {
-        Some(digits) => format!("{float:.*e}", digits.saturating_sub(1)).parse().unwrap_or(float),
+        Some(digits) => format!("{float:.*e}", digits.saturating_sub(1))
+            .parse()
+            .unwrap_or(float),
         None => float,
     };
     let scientific = format!("{rounded:e}");

@@ -38,7 +38,12 @@ use Body::{Deferred, Outer, Whole};
 const ANY: usize = usize::MAX;
 
 const fn function(name: &'static str, least: usize, most: usize, body: Body) -> Function {
-    Function { name, least, most, body }
+    Function {
+        name,
+        least,
+        most,
+        body,
+    }
 }
 
 static FUNCTIONS: &[Function] = &[
@@ -116,7 +121,8 @@ static FUNCTIONS: &[Function] = &[
 ];
 
 /// What `file` stands for as the argument of a decoder.
-pub(crate) static FILE_TO_DECODE: Function = function("file", 1, 1, Deferred(files::file_to_decode));
+pub(crate) static FILE_TO_DECODE: Function =
+    function("file", 1, 1, Deferred(files::file_to_decode));
 
 /// Those that refuse some arguments of the right types, and so are what `try` is used for.
 const PARTIAL: &[&str] = &[
@@ -143,13 +149,17 @@ const PARTIAL: &[&str] = &[
 ];
 
 pub(crate) fn find(name: &str) -> Outcome<&'static Function> {
-    FUNCTIONS.iter().find(|function| function.name == name).ok_or_else(|| {
-        let help = match caisson_model::nearest(name, FUNCTIONS.iter().map(|known| known.name)) {
-            Some(near) => format!("did you mean `{near}`?"),
-            None => "docs/expressions.md lists the functions".into(),
-        };
-        Failure::new(format!("there is no function `{name}`")).help(help)
-    })
+    FUNCTIONS
+        .iter()
+        .find(|function| function.name == name)
+        .ok_or_else(|| {
+            let help = match caisson_model::nearest(name, FUNCTIONS.iter().map(|known| known.name))
+            {
+                Some(near) => format!("did you mean `{near}`?"),
+                None => "docs/expressions.md lists the functions".into(),
+            };
+            Failure::new(format!("there is no function `{name}`")).help(help)
+        })
 }
 
 impl Function {
@@ -181,13 +191,28 @@ impl Function {
         };
         let may_fail = |result: &Value| result.is_unknown() && PARTIAL.contains(&self.name);
         outcome
-            .map(|result| if may_fail(&result) { result.marked(&Marks::MAY_FAIL) } else { result })
-            .map_err(|failure| if failure.has_place() { failure } else { failure.within(&format!("`{}`", self.name)) })
+            .map(|result| {
+                if may_fail(&result) {
+                    result.marked(&Marks::MAY_FAIL)
+                } else {
+                    result
+                }
+            })
+            .map_err(|failure| {
+                if failure.has_place() {
+                    failure
+                } else {
+                    failure.within(&format!("`{}`", self.name))
+                }
+            })
     }
 }
 
 fn call_whole(body: fn(&[Value]) -> Outcome<Value>, arguments: &[Value]) -> Outcome<Value> {
-    let mut arguments = arguments.iter().map(Value::force_deep).collect::<Outcome<Vec<_>>>()?;
+    let mut arguments = arguments
+        .iter()
+        .map(Value::force_deep)
+        .collect::<Outcome<Vec<_>>>()?;
     let mut marks = all_marks(&arguments);
     if marks.is_encrypted() {
         // A whole SOPS document can still be decrypted after it is encoded.
@@ -217,9 +242,13 @@ fn force_each(values: impl Iterator<Item = Value>) -> Outcome<Vec<Value>> {
 }
 
 fn all_marks(values: &[Value]) -> Marks {
-    values.iter().fold(Marks::default(), |marks, value| marks.and(&value.all_marks()))
+    values.iter().fold(Marks::default(), |marks, value| {
+        marks.and(&value.all_marks())
+    })
 }
 
 fn shapes(values: &[Value]) -> Marks {
-    values.iter().fold(Marks::default(), |marks, value| marks.and(&value.shape()))
+    values
+        .iter()
+        .fold(Marks::default(), |marks, value| marks.and(&value.shape()))
 }

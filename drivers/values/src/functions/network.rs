@@ -20,7 +20,12 @@ fn mask(bits: u32) -> u128 {
 /// A larger number is a float, which has lost the digits that an address needs.
 fn position(value: &Value) -> Outcome<i128> {
     let exact = value.to_number()?.as_i128();
-    exact.ok_or_else(|| Failure::new(format!("{} is not a whole number that fits 64 bits", value.quoted())))
+    exact.ok_or_else(|| {
+        Failure::new(format!(
+            "{} is not a whole number that fits 64 bits",
+            value.quoted()
+        ))
+    })
 }
 
 fn decimal<T: FromStr>(digits: &str) -> Option<T> {
@@ -35,8 +40,12 @@ fn padded_v4(address: &str) -> Option<IpAddr> {
 
 impl Prefix {
     fn from_value(value: &Value) -> Outcome<Self> {
-        Self::parse(&value.to_text()?)
-            .ok_or_else(|| Failure::new(format!("{} is not a prefix such as 10.0.0.0/16", value.quoted())))
+        Self::parse(&value.to_text()?).ok_or_else(|| {
+            Failure::new(format!(
+                "{} is not a prefix such as 10.0.0.0/16",
+                value.quoted()
+            ))
+        })
     }
 
     fn parse(text: &str) -> Option<Self> {
@@ -46,7 +55,11 @@ impl Prefix {
             IpAddr::V6(address) => (address.to_bits(), Ipv6Addr::BITS),
         };
         let host_bits = width.checked_sub(decimal(length)?)?;
-        Some(Self { network: bits & !mask(host_bits), width, host_bits })
+        Some(Self {
+            network: bits & !mask(host_bits),
+            width,
+            host_bits,
+        })
     }
 
     fn address(&self, offset: u128) -> IpAddr {
@@ -64,19 +77,40 @@ pub(super) fn cidrhost(arguments: &[Value]) -> Outcome<Value> {
     let (prefix, host) = (Prefix::from_value(&arguments[0])?, position(&arguments[1])?);
     let distance = if host < 0 { !host } else { host };
     if distance as u128 > mask(prefix.host_bits) {
-        return fail(format!("the prefix has no room for host {}", arguments[1].quoted()));
+        return fail(format!(
+            "the prefix has no room for host {}",
+            arguments[1].quoted()
+        ));
     }
-    Ok(prefix.address(host as u128 & mask(prefix.host_bits)).to_string().into())
+    Ok(prefix
+        .address(host as u128 & mask(prefix.host_bits))
+        .to_string()
+        .into())
 }
 
 pub(super) fn cidrsubnet(arguments: &[Value]) -> Outcome<Value> {
-    let (prefix, added, subnet) =
-        (Prefix::from_value(&arguments[0])?, arguments[1].to_integer()?, position(&arguments[2])?);
-    let Some(host_bits) = u32::try_from(added).ok().and_then(|added| prefix.host_bits.checked_sub(added)) else {
-        return fail(format!("the prefix cannot be extended by {} bits", arguments[1].quoted()));
+    let (prefix, added, subnet) = (
+        Prefix::from_value(&arguments[0])?,
+        arguments[1].to_integer()?,
+        position(&arguments[2])?,
+    );
+    let Some(host_bits) = u32::try_from(added)
+        .ok()
+        .and_then(|added| prefix.host_bits.checked_sub(added))
+    else {
+        return fail(format!(
+            "the prefix cannot be extended by {} bits",
+            arguments[1].quoted()
+        ));
     };
-    let Some(subnet) = u128::try_from(subnet).ok().filter(|subnet| *subnet <= mask(added as u32)) else {
-        return fail(format!("the added bits have no room for subnet {}", arguments[2].quoted()));
+    let Some(subnet) = u128::try_from(subnet)
+        .ok()
+        .filter(|subnet| *subnet <= mask(added as u32))
+    else {
+        return fail(format!(
+            "the added bits have no room for subnet {}",
+            arguments[2].quoted()
+        ));
     };
     let address = prefix.address(subnet.checked_shl(host_bits).unwrap_or(0));
     Ok(format!("{address}/{}", prefix.width - host_bits).into())

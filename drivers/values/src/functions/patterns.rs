@@ -5,7 +5,8 @@ use regex_lite::{Captures, Regex};
 use crate::data::{Failure, Outcome, Value, budget, fail};
 
 fn compile(pattern: &str) -> Outcome<Regex> {
-    Regex::new(&in_our_syntax(pattern)).map_err(|error| Failure::new(format!("bad pattern: {error}")))
+    Regex::new(&in_our_syntax(pattern))
+        .map_err(|error| Failure::new(format!("bad pattern: {error}")))
 }
 
 /// Where a pattern stands, which decides what a `-` means.
@@ -18,8 +19,8 @@ enum Class {
     AfterDash,
 }
 
-/// Go takes much as plain text that is syntax here: a `{` that starts no count, `\<` and `\>`, and in a class a `[`
-/// and any `-` that makes no range. It also quotes with `\Q...\E`.
+/// Go takes much as plain text that is syntax here: a `{` that starts no count, `\<` and `\>`, and
+/// in a class a `[` and any `-` that makes no range. It also quotes with `\Q...\E`.
 fn in_our_syntax(mut pattern: &str) -> String {
     let (mut ours, mut class) = (String::new(), Class::Outside);
     while !pattern.is_empty() {
@@ -31,7 +32,8 @@ fn in_our_syntax(mut pattern: &str) -> String {
         }
         let token;
         (token, pattern) = pattern.split_at(token_length(pattern, class));
-        let makes_range = token == "-" && class == Class::AfterCharacter && !pattern.starts_with(']');
+        let makes_range =
+            token == "-" && class == Class::AfterCharacter && !pattern.starts_with(']');
         ours.push_str(match token {
             "{" => r"\{",
             "&" => r"\&",
@@ -46,7 +48,9 @@ fn in_our_syntax(mut pattern: &str) -> String {
             (Class::Outside, "[]" | "[^]") => Class::AfterCharacter,
             (Class::Outside, _) | (_, "]") => Class::Outside,
             _ if makes_range => Class::AfterDash,
-            (Class::AfterDash, _) | (_, r"\d" | r"\D" | r"\s" | r"\S" | r"\w" | r"\W") => Class::Open,
+            (Class::AfterDash, _) | (_, r"\d" | r"\D" | r"\s" | r"\S" | r"\w" | r"\W") => {
+                Class::Open
+            }
             _ if token.starts_with("[:") => Class::Open,
             _ => Class::AfterCharacter,
         };
@@ -60,11 +64,14 @@ fn token_length(pattern: &str, class: Class) -> usize {
         [b'\\', b'x', b'{', ..] => through("}"),
         [b'\\', b'x', ..] => Some(pattern.ceil_char_boundary(r"\x00".len())),
         [b'\\', ..] => Some(pattern.ceil_char_boundary(2)),
-        [b'[', ..] if class == Class::Outside => {
-            ["[^]", "[^", "[]"].into_iter().find(|start| pattern.starts_with(start)).map(str::len)
-        }
+        [b'[', ..] if class == Class::Outside => ["[^]", "[^", "[]"]
+            .into_iter()
+            .find(|start| pattern.starts_with(start))
+            .map(str::len),
         [b'[', b':', ..] => through(":]"),
-        [b'{', ..] if class == Class::Outside => through("}").filter(|end| is_count(&pattern[1..end - 1])),
+        [b'{', ..] if class == Class::Outside => {
+            through("}").filter(|end| is_count(&pattern[1..end - 1]))
+        }
         _ => None,
     };
     length.unwrap_or_else(|| pattern.ceil_char_boundary(1))
@@ -72,7 +79,10 @@ fn token_length(pattern: &str, class: Class) -> usize {
 
 fn is_count(text: &str) -> bool {
     text.starts_with(|c: char| c.is_ascii_digit())
-        && text.replacen(',', "", 1).bytes().all(|byte| byte.is_ascii_digit())
+        && text
+            .replacen(',', "", 1)
+            .bytes()
+            .all(|byte| byte.is_ascii_digit())
 }
 
 /// The whole match, or its groups as a list, or its named groups as a map.
@@ -83,7 +93,10 @@ fn extractor(regex: &Regex) -> Outcome<impl Fn(Captures<'_>) -> Value> {
         return fail("the pattern mixes named and unnamed groups");
     }
     Ok(move |captures: Captures<'_>| {
-        let found = captures.iter().skip(1).map(|group| group.map(|text| text.as_str().into()).unwrap_or_default());
+        let found = captures
+            .iter()
+            .skip(1)
+            .map(|group| group.map(|text| text.as_str().into()).unwrap_or_default());
         match groups {
             0 => captures[0].into(),
             _ if names.is_empty() => Value::list(found.collect()),
@@ -103,14 +116,23 @@ pub(super) fn regex(arguments: &[Value]) -> Outcome<Value> {
 pub(super) fn regexall(arguments: &[Value]) -> Outcome<Value> {
     let (regex, text) = (compile(&arguments[0].to_text()?)?, arguments[1].to_text()?);
     let extract = extractor(&regex)?;
-    let matches = regex.captures_iter(&text).map(|captures| budget::spend(captures.len()).map(|()| extract(captures)));
+    let matches = regex
+        .captures_iter(&text)
+        .map(|captures| budget::spend(captures.len()).map(|()| extract(captures)));
     matches.collect::<Outcome<_>>().map(Value::list)
 }
 
 /// Text between slashes is a pattern.
 pub(super) fn replace(arguments: &[Value]) -> Outcome<Value> {
-    let (text, old, new) = (arguments[0].to_text()?, arguments[1].to_text()?, arguments[2].to_text()?);
-    let Some(pattern) = old.strip_prefix('/').and_then(|rest| rest.strip_suffix('/')) else {
+    let (text, old, new) = (
+        arguments[0].to_text()?,
+        arguments[1].to_text()?,
+        arguments[2].to_text()?,
+    );
+    let Some(pattern) = old
+        .strip_prefix('/')
+        .and_then(|rest| rest.strip_suffix('/'))
+    else {
         budget::check_text(text.matches(&*old).count().saturating_mul(new.len()))?;
         return Ok(text.replace(&*old, &new).into());
     };

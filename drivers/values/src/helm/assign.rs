@@ -26,8 +26,13 @@ impl Assignment {
 
     /// What replaces `old`, which the steps before `depth` lead to.
     fn write(self: &Rc<Self>, depth: usize, old: Option<Value>) -> Outcome<Value> {
-        let Some(step) = self.steps.get(depth) else { return Ok(self.value.clone()) };
-        if let Some(old) = old.clone().filter(|old| matches!(old.data, Data::Lazy(_) | Data::Unknown)) {
+        let Some(step) = self.steps.get(depth) else {
+            return Ok(self.value.clone());
+        };
+        if let Some(old) = old
+            .clone()
+            .filter(|old| matches!(old.data, Data::Lazy(_) | Data::Unknown))
+        {
             let this = self.clone();
             return Ok(Value::lazy(move || match old.force()? {
                 old if old.is_unknown() => Ok(old.marked(&this.value.all_marks())),
@@ -42,7 +47,11 @@ impl Assignment {
             }
             Step::Index(index) => {
                 let old = old.filter(|old| !is_element || !old.is_null());
-                self.write_index(depth, *index, &old.unwrap_or_else(|| Value::list(Vec::new())))
+                self.write_index(
+                    depth,
+                    *index,
+                    &old.unwrap_or_else(|| Value::list(Vec::new())),
+                )
             }
         }
     }
@@ -51,17 +60,22 @@ impl Assignment {
         let mut entries: Vec<_> = map.entries().map_err(in_the_way)?.collect();
         let old = map.at(&[key]).map(|child| child.clone().marked(&map.marks));
         let child = self.write(depth + 1, old.or_else(|| self.hidden_child(depth, map)))?;
-        let set_nothing = depth + 1 < self.steps.len() && child.as_map().is_some_and(|map| map.entries.is_empty());
+        let set_nothing = depth + 1 < self.steps.len()
+            && child.as_map().is_some_and(|map| map.entries.is_empty());
         if set_nothing && !self.is_last_and_empty {
             return fail("the path has an empty key");
         }
         if !set_nothing && !key.is_empty() {
             entries.push((key.clone(), child));
         }
-        Ok(Value::shaped_map(entries, map.shape().and(&self.path_marks)))
+        Ok(Value::shaped_map(
+            entries,
+            map.shape().and(&self.path_marks),
+        ))
     }
 
-    /// Stands for the list or map that an encrypted document may have under a key that seems to be missing.
+    /// Stands for the list or map that an encrypted document may have under a key that seems to be
+    /// missing.
     fn hidden_child(&self, depth: usize, map: &Value) -> Option<Value> {
         let hidden = sops::encrypted_among(&map.shape());
         if !hidden.is_encrypted() {

@@ -28,10 +28,14 @@ pub(crate) fn merge(lower: &Value, upper: &Value) -> Value {
     }
 }
 
-/// A map whose shape is encrypted may have more keys than it shows, which would take part in the merge.
+/// A map whose shape is encrypted may have more keys than it shows, which would take part in the
+/// merge.
 fn merge_maps(lower: &Value, upper: &Value) -> Value {
     let entries = |map: &Value| map.entries().into_iter().flatten().collect::<Vec<_>>();
-    let (hidden_below, hidden_above) = (sops::encrypted_among(&lower.shape()), sops::encrypted_among(&upper.shape()));
+    let (hidden_below, hidden_above) = (
+        sops::encrypted_among(&lower.shape()),
+        sops::encrypted_among(&upper.shape()),
+    );
     let mut below = entries(lower).into_iter().peekable();
     let mut merged = Vec::new();
     for (key, value) in entries(upper) {
@@ -56,7 +60,10 @@ fn merge_maps(lower: &Value, upper: &Value) -> Value {
 fn with_hidden_keys(value: &Value, hidden: &Marks) -> Value {
     match &value.data {
         Data::Map(map) => {
-            let entries = map.entries.iter().map(|(key, item)| (key.clone(), with_hidden_keys(item, hidden)));
+            let entries = map
+                .entries
+                .iter()
+                .map(|(key, item)| (key.clone(), with_hidden_keys(item, hidden)));
             Value::shaped_map(entries.collect(), map.shape.clone().and(hidden)).marked(&value.marks)
         }
         Data::Lazy(_) => {

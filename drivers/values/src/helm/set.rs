@@ -12,7 +12,10 @@ const HIGHEST_INDEX: usize = 65536;
 
 /// Applies `PATH=VALUE`.
 pub(crate) fn apply_argument(values: &Value, argument: &str) -> Outcome<Value> {
-    let mut reader = Reader { rest: argument, typing: Typing::Guessed };
+    let mut reader = Reader {
+        rest: argument,
+        typing: Typing::Guessed,
+    };
     if reader.until("=").1.is_none() {
         return Err(Failure::new("there is no `=`").help("write it as PATH=VALUE"));
     }
@@ -23,10 +26,22 @@ pub(crate) fn apply_argument(values: &Value, argument: &str) -> Outcome<Value> {
 /// A value in quotes is read as by `--set-string`, and any other as by `--set`.
 pub(super) fn apply_at(values: &Value, path: &str, text: &str, marks: &Marks) -> Outcome<Value> {
     const QUOTES: [char; 2] = ['"', '\''];
-    let is_quoted = QUOTES.iter().any(|quote| text.starts_with(*quote) && text.ends_with(*quote));
-    let (text, typing) = if is_quoted { (text.trim_matches(QUOTES), Typing::Text) } else { (text, Typing::Guessed) };
+    let is_quoted = QUOTES
+        .iter()
+        .any(|quote| text.starts_with(*quote) && text.ends_with(*quote));
+    let (text, typing) = if is_quoted {
+        (text.trim_matches(QUOTES), Typing::Text)
+    } else {
+        (text, Typing::Guessed)
+    };
     let line = format!("{path}={text}");
-    let (mut reader, mut values) = (Reader { rest: &line, typing }, values.clone());
+    let (mut reader, mut values) = (
+        Reader {
+            rest: &line,
+            typing,
+        },
+        values.clone(),
+    );
     while !reader.rest.is_empty() {
         let is_first = reader.rest.len() == line.len();
         let (steps, ending) = reader.path()?;
@@ -36,10 +51,24 @@ pub(super) fn apply_at(values: &Value, path: &str, text: &str, marks: &Marks) ->
             Ending::CutShort => true,
         };
         // After a comma, the keys are part of the value's text.
-        let path_marks = if marks.is_secret() && !is_first { Marks::SECRET_KEYS } else { Marks::default() };
+        let path_marks = if marks.is_secret() && !is_first {
+            Marks::SECRET_KEYS
+        } else {
+            Marks::default()
+        };
         let value = reader.value()?;
-        let value = if marks.is_secret() { value.with_secret_leaves() } else { value };
-        values = Assignment { steps, value, is_last_and_empty, path_marks }.apply(&values)?;
+        let value = if marks.is_secret() {
+            value.with_secret_leaves()
+        } else {
+            value
+        };
+        values = Assignment {
+            steps,
+            value,
+            is_last_and_empty,
+            path_marks,
+        }
+        .apply(&values)?;
     }
     Ok(values)
 }
@@ -47,9 +76,20 @@ pub(super) fn apply_at(values: &Value, path: &str, text: &str, marks: &Marks) ->
 /// Stores the text as it is.
 pub(super) fn apply_literal(values: &Value, path: &str, value: Value) -> Outcome<Value> {
     let line = format!("{path}=");
-    let mut reader = Reader { rest: &line, typing: Typing::Text };
-    let (steps, Ending::Equals) = reader.path()? else { return Err(incomplete_path()) };
-    Assignment { steps, value, is_last_and_empty: false, path_marks: Marks::default() }.apply(values)
+    let mut reader = Reader {
+        rest: &line,
+        typing: Typing::Text,
+    };
+    let (steps, Ending::Equals) = reader.path()? else {
+        return Err(incomplete_path());
+    };
+    Assignment {
+        steps,
+        value,
+        is_last_and_empty: false,
+        path_marks: Marks::default(),
+    }
+    .apply(values)
 }
 
 fn incomplete_path() -> Failure {
@@ -57,12 +97,14 @@ fn incomplete_path() -> Failure {
 }
 
 fn no_value() -> Failure {
-    Failure::new("a key has no value").help("a comma starts another assignment; write `\\,` to keep one in a value")
+    Failure::new("a key has no value")
+        .help("a comma starts another assignment; write `\\,` to keep one in a value")
 }
 
 enum Ending {
     Equals,
-    /// The text ends at a dot or an index, which Helm lets pass: `Hello, world.` is read as `Hello`.
+    /// The text ends at a dot or an index, which Helm lets pass: `Hello, world.` is read as
+    /// `Hello`.
     CutShort,
 }
 
@@ -122,15 +164,21 @@ impl Reader<'_> {
                 Some(_) => {}
             }
         }
-        fail(format!("the path has more than the limit of {MOST_DOTS} dots"))
+        fail(format!(
+            "the path has more than the limit of {MOST_DOTS} dots"
+        ))
     }
 
     /// Nothing if the text ends before the `]`.
     fn index(&mut self) -> Outcome<Option<usize>> {
-        let (digits, Some(_)) = self.until("]") else { return Ok(None) };
+        let (digits, Some(_)) = self.until("]") else {
+            return Ok(None);
+        };
         match digits.parse() {
             Ok(index @ ..=HIGHEST_INDEX) => Ok(Some(index)),
-            _ => fail(format!("an index must be a number from 0 to {HIGHEST_INDEX} in brackets")),
+            _ => fail(format!(
+                "an index must be a number from 0 to {HIGHEST_INDEX} in brackets"
+            )),
         }
     }
 
@@ -145,7 +193,9 @@ impl Reader<'_> {
             let (text, stop) = self.until(",}");
             items.push(self.typed(&text));
             match stop {
-                None => return fail("a value that starts with `{` is a list, and must end with `}`"),
+                None => {
+                    return fail("a value that starts with `{` is a list, and must end with `}`");
+                }
                 Some('}') => break,
                 Some(_) => {}
             }
@@ -160,7 +210,9 @@ impl Reader<'_> {
             _ if self.typing == Typing::Text => text.into(),
             _ if is("true") || is("false") => is("true").into(),
             _ if is("null") => Value::default(),
-            Ok(integer) if text == "0" || !text.starts_with('0') => serde_json::Number::from(integer).into(),
+            Ok(integer) if text == "0" || !text.starts_with('0') => {
+                serde_json::Number::from(integer).into()
+            }
             _ => text.into(),
         }
     }

@@ -47,12 +47,18 @@ impl ValuesText {
     /// The marks of the text when it is used as one value, and not read as a document.
     pub(crate) fn marks_as_a_whole(&self) -> Marks {
         let secrecy = Marks::secret_if(self.secret);
-        if sops::holds_encrypted(&self.text) { secrecy.and(&sops::encrypted(&self.label)) } else { secrecy }
+        if sops::holds_encrypted(&self.text) {
+            secrecy.and(&sops::encrypted(&self.label))
+        } else {
+            secrecy
+        }
     }
 
     /// The running result with this text merged at its root, or written at the target path.
     pub(crate) fn apply(&self, values: &Value, placement: &Placement) -> Outcome<Value> {
-        let Some(path) = &placement.target_path else { return self.merge_into(values) };
+        let Some(path) = &placement.target_path else {
+            return self.merge_into(values);
+        };
         let marks = self.marks_as_a_whole();
         // The commas in ciphertext must not be read as more assignments.
         let written = if placement.literal || marks.is_encrypted() {
@@ -66,9 +72,17 @@ impl ValuesText {
     fn merge_into(&self, values: &Value) -> Outcome<Value> {
         match self.parse() {
             Ok(parsed) => Ok(merge(values, &parsed)),
-            // A document that is encrypted as a whole may add any key, and override any value so far.
-            Err(failure) if failure.is_catchable() && !self.is_file && sops::holds_placeholder(&self.text) => {
-                Ok(merge(&values.clone().marked(&sops::encrypted(&self.label)), &Value::map(Vec::new())))
+            // A document that is encrypted as a whole may add any key, and override any value so
+            // far.
+            Err(failure)
+                if failure.is_catchable()
+                    && !self.is_file
+                    && sops::holds_placeholder(&self.text) =>
+            {
+                Ok(merge(
+                    &values.clone().marked(&sops::encrypted(&self.label)),
+                    &Value::map(Vec::new()),
+                ))
             }
             Err(failure) => Err(failure),
         }
@@ -96,30 +110,51 @@ impl ValuesText {
     }
 
     fn documents(&self) -> impl Iterator<Item = Outcome<Rc<Node>>> {
-        let (dialect, count) = if self.is_file { (Dialect::Helm, usize::MAX) } else { (Dialect::Flux, 1) };
+        let (dialect, count) = if self.is_file {
+            (Dialect::Helm, usize::MAX)
+        } else {
+            (Dialect::Flux, 1)
+        };
         let documents = Reader::new(&self.text, dialect).take(count);
-        documents.map(|read| read.map_err(|error| error.failure(self.secret).moved_to(self.place(Some(&error.span)))))
+        documents.map(|read| {
+            read.map_err(|error| {
+                error
+                    .failure(self.secret)
+                    .moved_to(self.place(Some(&error.span)))
+            })
+        })
     }
 
     fn parse_afresh(&self) -> Outcome<Value> {
-        self.documents().try_fold(Value::map(Vec::new()), |values, document| match document? {
-            node if node.value.is_null() => Ok(values),
-            node if node.value.as_map().is_some() => Ok(merge(&values, &node.value)),
-            node => {
-                let failure = Failure::new(format!("values must be a map, not {}", node.value.kind()));
-                Err(failure.help("write them as `key: value` lines").moved_to(self.place(Some(&node.span))))
-            }
-        })
+        self.documents()
+            .try_fold(Value::map(Vec::new()), |values, document| match document? {
+                node if node.value.is_null() => Ok(values),
+                node if node.value.as_map().is_some() => Ok(merge(&values, &node.value)),
+                node => {
+                    let failure =
+                        Failure::new(format!("values must be a map, not {}", node.value.kind()));
+                    Err(failure
+                        .help("write them as `key: value` lines")
+                        .moved_to(self.place(Some(&node.span))))
+                }
+            })
     }
 
     /// Where the part at this path is written, or the last part on the way to it.
     pub(crate) fn locate(&self, path: &[Segment]) -> Place {
-        let mut node = self.documents().flatten().max_by_key(|node| node.value.follow(path).0).unwrap_or_default();
+        let mut node = self
+            .documents()
+            .flatten()
+            .max_by_key(|node| node.value.follow(path).0)
+            .unwrap_or_default();
         let mut span = None;
         for segment in path {
             let child = match segment {
                 Segment::Key(key) => node.field(key),
-                _ => node.value.position(segment).and_then(|position| node.element(position)),
+                _ => node
+                    .value
+                    .position(segment)
+                    .and_then(|position| node.element(position)),
             };
             let Some(child) = child.cloned() else { break };
             (span, node) = (Some(child.span), child.node);
@@ -130,10 +165,14 @@ impl ValuesText {
     /// The place in the source of a span of the text.
     pub(crate) fn place(&self, span: Option<&Range<Position>>) -> Place {
         let shifted = span.zip(self.start).map(|(span, start)| {
-            let shift = |at: Position| Position { line: start.line + at.line, column: start.column + at.column };
+            let shift = |at: Position| Position {
+                line: start.line + at.line,
+                column: start.column + at.column,
+            };
             shift(span.start)..shift(span.end)
         });
-        self.source.place(shifted.as_ref().unwrap_or(&self.span), self.secret)
+        self.source
+            .place(shifted.as_ref().unwrap_or(&self.span), self.secret)
     }
 }
 

@@ -15,7 +15,10 @@ pub(super) struct Fields {
 
 impl Fields {
     pub(super) fn new(json: String) -> Self {
-        Self { unread: json.into(), read: OnceCell::new() }
+        Self {
+            unread: json.into(),
+            read: OnceCell::new(),
+        }
     }
 
     pub(super) fn value(&self) -> Outcome<Value> {
@@ -31,19 +34,36 @@ impl Fields {
 
     /// Sets the fields that differ. False if nothing was read yet, or if the keys are not the same.
     pub(super) fn update(&self, json: &str) -> bool {
-        let Some(old) = self.read.get().and_then(|read| read.as_ref().ok()?.as_map()) else { return false };
-        let Ok(new) = json::read_marked(json) else { return false };
-        let Some(new) = new.as_map().filter(|new| !new.entries.is_empty() && new.keys().eq(old.keys())) else {
+        let Some(old) = self
+            .read
+            .get()
+            .and_then(|read| read.as_ref().ok()?.as_map())
+        else {
             return false;
         };
-        old.entries.iter().zip(&new.entries).for_each(|(old, new)| update_field(old, new));
+        let Ok(new) = json::read_marked(json) else {
+            return false;
+        };
+        let Some(new) = new
+            .as_map()
+            .filter(|new| !new.entries.is_empty() && new.keys().eq(old.keys()))
+        else {
+            return false;
+        };
+        old.entries
+            .iter()
+            .zip(&new.entries)
+            .for_each(|(old, new)| update_field(old, new));
         true
     }
 }
 
 fn update_field((_, old): &(Text, Value), (_, new): &(Text, Value)) {
     let Data::Lazy(cell) = &old.data else { return };
-    if !cell.get().is_ok_and(|old| json::write(&old, Form::Marked) == json::write(new, Form::Marked)) {
+    if !cell
+        .get()
+        .is_ok_and(|old| json::write(&old, Form::Marked) == json::write(new, Form::Marked))
+    {
         cell.set(Ok(new.clone()));
     }
 }

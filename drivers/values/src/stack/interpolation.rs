@@ -10,7 +10,8 @@ use caisson_model::limits::NESTING_DEPTH;
 use crate::data::{Failure, Outcome, Text, budget};
 use crate::expr::{Parsed, parse_interpolation};
 
-pub(super) const ESCAPE_HELP: &str = "to keep the text as it is, write `$${` or tag the value `!raw`";
+pub(super) const ESCAPE_HELP: &str =
+    "to keep the text as it is, write `$${` or tag the value `!raw`";
 
 pub(super) enum Part {
     Literal(Text),
@@ -30,7 +31,9 @@ impl Part {
     pub(super) fn range(&self) -> Option<Range<usize>> {
         match self {
             Self::Literal(_) => None,
-            Self::Expression { parsed, offset } => Some(offset + parsed.range().start..offset + parsed.range().end),
+            Self::Expression { parsed, offset } => {
+                Some(offset + parsed.range().start..offset + parsed.range().end)
+            }
             Self::Defaulted { range, .. } => Some(range.clone()),
         }
     }
@@ -60,7 +63,9 @@ pub(super) fn single(expression: &str) -> Outcome<Vec<Part>> {
         Ok(_) => Failure::fatal("cannot read this expression: a `}` closes nothing"),
         Err((failure, _)) => failure,
     };
-    Err(failure.help(r#"write one expression with no `${}` around it; text goes in quotes, as in "a${1 + 1}""#))
+    Err(failure.help(
+        r#"write one expression with no `${}` around it; text goes in quotes, as in "a${1 + 1}""#,
+    ))
 }
 
 struct Splitter<'a> {
@@ -76,12 +81,20 @@ impl<'a> Splitter<'a> {
     /// Inside a default, which is where `depth` is above 0, it stops at a free `}`.
     fn parts(&mut self, depth: usize) -> Split<Vec<Part>> {
         let (mut parts, mut literal) = (Vec::new(), String::new());
-        while let Some(c) = self.rest().chars().next().filter(|c| depth == 0 || *c != '}') {
+        while let Some(c) = self
+            .rest()
+            .chars()
+            .next()
+            .filter(|c| depth == 0 || *c != '}')
+        {
             if self.rest().starts_with("$${") {
                 literal.push_str("${");
                 self.at += "$${".len();
             } else if self.rest().starts_with("${") {
-                parts.extend((!literal.is_empty()).then(|| Part::Literal(std::mem::take(&mut literal).into())));
+                parts.extend(
+                    (!literal.is_empty())
+                        .then(|| Part::Literal(std::mem::take(&mut literal).into())),
+                );
                 parts.push(self.interpolation(depth)?);
             } else {
                 literal.push(c);
@@ -95,8 +108,17 @@ impl<'a> Splitter<'a> {
 
     fn interpolation(&mut self, depth: usize) -> Split<Part> {
         let (start, inside) = (self.at, &self.rest()[2..]);
-        let unclosed = || (Failure::fatal("this `${` is never closed").help(ESCAPE_HELP), start..start + 2);
-        let (name, after) = inside.split_at(inside.find(|c: char| !c.is_alphanumeric() && c != '_').unwrap_or(0));
+        let unclosed = || {
+            (
+                Failure::fatal("this `${` is never closed").help(ESCAPE_HELP),
+                start..start + 2,
+            )
+        };
+        let (name, after) = inside.split_at(
+            inside
+                .find(|c: char| !c.is_alphanumeric() && c != '_')
+                .unwrap_or(0),
+        );
         if !name.is_empty() && (after.starts_with(":-") || after.starts_with(":=")) {
             if depth >= NESTING_DEPTH {
                 return Err((budget::too_deep(), start..start + 2));
@@ -104,19 +126,37 @@ impl<'a> Splitter<'a> {
             let range = start + 2..start + 2 + name.len();
             self.at = range.end + 2;
             let fallback = self.parts(depth + 1)?;
-            self.at += self.rest().starts_with('}').then_some(1).ok_or_else(unclosed)?;
-            return Ok(Part::Defaulted { name: name.into(), range, fallback });
+            self.at += self
+                .rest()
+                .starts_with('}')
+                .then_some(1)
+                .ok_or_else(unclosed)?;
+            return Ok(Part::Defaulted {
+                name: name.into(),
+                range,
+                fallback,
+            });
         }
         self.at += 2 + expression_length(inside.as_bytes()).ok_or_else(unclosed)?;
         let parsed = parse_once(&self.text[start..self.at]);
-        let is_shell_form = !name.is_empty() && after.starts_with(['^', ',', '#', '%', '/', ':', '=']);
+        let is_shell_form =
+            !name.is_empty() && after.starts_with(['^', ',', '#', '%', '/', ':', '=']);
         let explained = |failure: Failure| {
-            let help =
-                "of the shell's operators only `:-` and `:=` work here, so use a function such as `upper` or `replace`";
-            if is_shell_form { failure.help(format!("{help}; {ESCAPE_HELP}")) } else { failure }
+            let help = "of the shell's operators only `:-` and `:=` work here, so use a function such as \
+                 `upper` or `replace`";
+            if is_shell_form {
+                failure.help(format!("{help}; {ESCAPE_HELP}"))
+            } else {
+                failure
+            }
         };
-        let parsed = parsed.map_err(|(failure, range)| (explained(failure), start + range.start..start + range.end))?;
-        Ok(Part::Expression { parsed, offset: start })
+        let parsed = parsed.map_err(|(failure, range)| {
+            (explained(failure), start + range.start..start + range.end)
+        })?;
+        Ok(Part::Expression {
+            parsed,
+            offset: start,
+        })
     }
 }
 
@@ -124,7 +164,9 @@ fn parse_once(text: &str) -> Split<Rc<Parsed>> {
     if let Some(parsed) = PARSED.with_borrow(|all| all.get(text).cloned()) {
         return Ok(parsed);
     }
-    let parsed = Rc::new(parse_interpolation(text).map_err(|(failure, range)| (failure.help(ESCAPE_HELP), range))?);
+    let parsed = Rc::new(
+        parse_interpolation(text).map_err(|(failure, range)| (failure.help(ESCAPE_HELP), range))?,
+    );
     PARSED.with_borrow_mut(|all| all.insert(text.into(), parsed.clone()));
     Ok(parsed)
 }
@@ -132,7 +174,12 @@ fn parse_once(text: &str) -> Split<Rc<Parsed>> {
 /// How many bytes reach through the `}` that closes an expression.
 fn expression_length(text: &[u8]) -> Option<usize> {
     let find = |from: usize, end: &[u8]| {
-        Some(from + text[from..].windows(end.len()).position(|window| window == end)? + end.len())
+        Some(
+            from + text[from..]
+                .windows(end.len())
+                .position(|window| window == end)?
+                + end.len(),
+        )
     };
     let (mut open, mut at) = (vec![b'{'], 0);
     while let Some(innermost) = open.last() {
@@ -166,13 +213,18 @@ fn expression_length(text: &[u8]) -> Option<usize> {
 fn heredoc_length(text: &[u8]) -> Option<usize> {
     let mut lines = text.split_inclusive(|byte| *byte == b'\n');
     let first = lines.next()?;
-    let marker = first[2..].strip_prefix(b"-").unwrap_or(&first[2..]).trim_ascii();
+    let marker = first[2..]
+        .strip_prefix(b"-")
+        .unwrap_or(&first[2..])
+        .trim_ascii();
     let mut length = first.len();
     for line in lines {
         let after = line.trim_ascii_start().strip_prefix(marker);
-        if let Some(after) =
-            after.filter(|after| !after.first().is_some_and(|next| next.is_ascii_alphanumeric() || *next == b'_'))
-        {
+        if let Some(after) = after.filter(|after| {
+            !after
+                .first()
+                .is_some_and(|next| next.is_ascii_alphanumeric() || *next == b'_')
+        }) {
             return Some(length + line.len() - after.len());
         }
         length += line.len();

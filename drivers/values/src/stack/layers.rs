@@ -24,7 +24,11 @@ pub(super) struct Layers {
 }
 
 pub(super) enum Layer {
-    File { text: ValuesText, placement: Placement, origin: Place },
+    File {
+        text: ValuesText,
+        placement: Placement,
+        origin: Place,
+    },
     Object(ObjectLayer),
     Template(evaluator::Site),
     Set(String),
@@ -48,9 +52,11 @@ impl Layer {
         match self {
             Self::File { origin, .. } => origin.clone(),
             Self::Object(layer) => layer.reference.origin.clone(),
-            Self::Template(site) => {
-                Origin::Template { template: site.template, path: FieldPath::default() }.place(None)
+            Self::Template(site) => Origin::Template {
+                template: site.template,
+                path: FieldPath::default(),
             }
+            .place(None),
             Self::Set(argument) => Place::Argument(format!("--set {argument}")),
         }
     }
@@ -58,13 +64,19 @@ impl Layer {
 
 /// Encrypted values are never decrypted, which matters more to a stack than to a preview.
 pub(super) fn placeholder_warning(label: &str) -> Failure {
-    Failure::new(format!("{label} is encrypted with SOPS, so placeholders stand for its values"))
-        .help("decrypt it first if resources need the real values")
+    Failure::new(format!(
+        "{label} is encrypted with SOPS, so placeholders stand for its values"
+    ))
+    .help("decrypt it first if resources need the real values")
 }
 
 pub(super) fn masked_secret_warning(what: &str) -> Failure {
-    Failure::new(format!("{what} holds the text `(secret)`, which is what Caisson prints in place of a secret"))
-        .help("if it comes from `caisson output` or another command, give that command `--show-secrets`")
+    Failure::new(format!(
+        "{what} holds the text `(secret)`, which is what Caisson prints in place of a secret"
+    ))
+    .help(
+        "if it comes from `caisson output` or another command, give that command `--show-secrets`",
+    )
 }
 
 fn empty() -> Value {
@@ -73,12 +85,16 @@ fn empty() -> Value {
 
 impl Layers {
     pub(super) fn merge(&self) -> Outcome<Value> {
-        self.layers.iter().try_fold(empty(), |values, layer| self.apply(layer, &values))
+        self.layers
+            .iter()
+            .try_fold(empty(), |values, layer| self.apply(layer, &values))
     }
 
     fn text<'a>(&self, layer: &'a Layer) -> Outcome<Option<(ValuesText, &'a Placement)>> {
         Ok(match layer {
-            Layer::File { text, placement, .. } => Some((text.clone(), placement)),
+            Layer::File {
+                text, placement, ..
+            } => Some((text.clone(), placement)),
             Layer::Object(layer) => {
                 let text = self.manifests.objects()?.values_text(
                     &reference(&layer.reference),
@@ -94,21 +110,27 @@ impl Layers {
     /// A broken layer is a mistake in the stack, which `try` must not hide.
     fn apply(&self, layer: &Layer, values: &Value) -> Outcome<Value> {
         let applied = match layer {
-            Layer::Template(site) => Site::new(&self.world, site).instantiate(site.template, "values").map(|inline| {
-                if inline.is_null() {
-                    values.clone()
-                } else {
-                    helm::merge(values, &sops::with_marks(&inline, "`values`"))
-                }
-            }),
-            // The commas in ciphertext would be read as more assignments, and the error would advise escaping them.
-            Layer::Set(argument) if sops::holds_ciphertext(argument) => Err(sops::ciphertext_refusal()),
-            Layer::Set(argument) => {
-                helm::apply_argument(values, argument).map(|applied| sops::with_marks(&applied, "`--set`"))
+            Layer::Template(site) => Site::new(&self.world, site)
+                .instantiate(site.template, "values")
+                .map(|inline| {
+                    if inline.is_null() {
+                        values.clone()
+                    } else {
+                        helm::merge(values, &sops::with_marks(&inline, "`values`"))
+                    }
+                }),
+            // The commas in ciphertext would be read as more assignments, and the error would
+            // advise escaping them.
+            Layer::Set(argument) if sops::holds_ciphertext(argument) => {
+                Err(sops::ciphertext_refusal())
             }
-            _ => self
-                .text(layer)
-                .and_then(|text| text.map_or(Ok(values.clone()), |(text, placement)| text.apply(values, placement))),
+            Layer::Set(argument) => helm::apply_argument(values, argument)
+                .map(|applied| sops::with_marks(&applied, "`--set`")),
+            _ => self.text(layer).and_then(|text| {
+                text.map_or(Ok(values.clone()), |(text, placement)| {
+                    text.apply(values, placement)
+                })
+            }),
         };
         applied.map_err(|failure| failure.into_fatal().at(|| layer.origin()))
     }
@@ -124,15 +146,23 @@ impl Layers {
             if let Layer::Template(site) = layer {
                 Site::new(&self.world, site).check_template(site.template, failures);
             }
-            warnings.extend(self.warnings(layer).into_iter().map(|warning| warning.at(|| layer.origin()).warning()));
+            warnings.extend(
+                self.warnings(layer)
+                    .into_iter()
+                    .map(|warning| warning.at(|| layer.origin()).warning()),
+            );
         }
     }
 
     /// Warns of stand-ins where the layer should have real values.
     fn warnings(&self, layer: &Layer) -> Vec<Failure> {
         let (text, label) = match (layer, self.text(layer)) {
-            (Layer::Set(argument), _) if holds_masked_secret(argument) => return vec![masked_secret_warning("this")],
-            (Layer::Object(object), Ok(Some((text, _)))) => (text, reference(&object.reference).label()),
+            (Layer::Set(argument), _) if holds_masked_secret(argument) => {
+                return vec![masked_secret_warning("this")];
+            }
+            (Layer::Object(object), Ok(Some((text, _)))) => {
+                (text, reference(&object.reference).label())
+            }
             (Layer::File { text, .. }, _) => (text.clone(), "this file".to_owned()),
             _ => return Vec::new(),
         };
@@ -141,19 +171,26 @@ impl Layers {
             return warnings;
         }
         // The text may have these only in a comment.
-        let Ok(own) = self.apply(layer, &empty()) else { return warnings };
+        let Ok(own) = self.apply(layer, &empty()) else {
+            return warnings;
+        };
         if sops::release_documents(&own).all_marks().is_encrypted() {
             warnings.push(placeholder_warning(&label));
         }
         own.for_each_part(&mut |path, part| {
             if part.as_str().is_some_and(holds_masked_secret) {
-                warnings.push(masked_secret_warning(&format!("`{}` in {}", shown_path(&own, path), text.label)));
+                warnings.push(masked_secret_warning(&format!(
+                    "`{}` in {}",
+                    shown_path(&own, path),
+                    text.label
+                )));
             }
         });
         warnings
     }
 
-    /// Each layer that sets the path, or that replaces something on the way to it. The winner is first.
+    /// Each layer that sets the path, or that replaces something on the way to it. The winner is
+    /// first.
     pub(super) fn explain(&self, path: &[Segment]) -> Outcome<Vec<Contribution>> {
         let (mut contributions, mut values) = (Vec::new(), empty());
         for layer in &self.layers {
@@ -161,14 +198,22 @@ impl Layers {
             values = self.apply(layer, &values)?;
             let (followed, own) = settled(&self.apply(layer, &empty())?).follow(path);
             let (reached, result) = settled(&values).follow(path);
-            let is_path_write =
-                matches!(layer, Layer::Set(_)) || self.text(layer)?.is_some_and(|(_, at)| at.target_path.is_some());
+            let is_path_write = matches!(layer, Layer::Set(_))
+                || self
+                    .text(layer)?
+                    .is_some_and(|(_, at)| at.target_path.is_some());
             // A write at an index pads a fresh list with nulls that it does not really set.
             let is_padding = is_path_write && own.is_null() && had_path && !result.is_null();
             let sets = (followed == path.len() && !is_padding) || own.is_unknown();
             if sets || (had_path && reached < path.len()) {
                 let value = json::write(own.shown()?, Form::Marked);
-                contributions.insert(0, Contribution { place: self.locate(layer, &path[..followed])?, value });
+                contributions.insert(
+                    0,
+                    Contribution {
+                        place: self.locate(layer, &path[..followed])?,
+                        value,
+                    },
+                );
             }
         }
         Ok(contributions)
@@ -178,9 +223,21 @@ impl Layers {
         Ok(match (layer, self.text(layer)?) {
             (Layer::Template(site), _) => {
                 let written = self.world.template(site.template)?.as_data();
-                Origin::Template { template: site.template, path: written.indexed(path) }.place(None)
+                Origin::Template {
+                    template: site.template,
+                    path: written.indexed(path),
+                }
+                .place(None)
             }
-            (_, Some((text, Placement { target_path: None, .. }))) => text.locate(path),
+            (
+                _,
+                Some((
+                    text,
+                    Placement {
+                        target_path: None, ..
+                    },
+                )),
+            ) => text.locate(path),
             (_, Some((text, _))) => text.place(None),
             (_, None) => layer.origin(),
         })
@@ -193,5 +250,9 @@ fn settled(value: &Value) -> Value {
 
 /// After a comma in a secret value, the keys are part of that secret.
 fn shown_path(values: &Value, path: &FieldPath) -> String {
-    if values.shown().is_ok() { path.to_string() } else { caisson_model::SECRET_TEXT.to_owned() }
+    if values.shown().is_ok() {
+        path.to_string()
+    } else {
+        caisson_model::SECRET_TEXT.to_owned()
+    }
 }

@@ -28,16 +28,26 @@ enum Meaning {
 
 impl Site {
     pub(super) fn in_scope(world: &Rc<World>, scope: u32) -> Self {
-        Self { world: world.clone(), scope, each: None, this: None, credentials: false }
+        Self {
+            world: world.clone(),
+            scope,
+            each: None,
+            this: None,
+            credentials: false,
+        }
     }
 
     pub(super) fn new(world: &Rc<World>, site: &evaluator::Site) -> Self {
         let each = site.each.as_ref().map(|each| {
-            let (instances, key) = (world.expansion(site.scope, each.expansion), Value::from(each.key.as_str()));
+            let (instances, key) = (
+                world.expansion(site.scope, each.expansion),
+                Value::from(each.key.as_str()),
+            );
             let own_key = key.clone();
             let value = Value::lazy(move || {
                 let instances = instances.force()?;
-                // The engine asks about a key that has gone, for its guards. `try` would turn an error into a guess.
+                // The engine asks about a key that has gone, for its guards. `try` would turn an
+                // error into a guess.
                 if let (Some(map), Some(key)) = (instances.as_map(), own_key.as_str())
                     && map.get(key).is_none()
                 {
@@ -47,11 +57,17 @@ impl Site {
             });
             Value::map(vec![("key".into(), key), ("value".into(), value)])
         });
-        Self { each, ..Self::in_scope(world, site.scope) }
+        Self {
+            each,
+            ..Self::in_scope(world, site.scope)
+        }
     }
 
     pub(super) fn instantiate(self, template: u32, root: &'static str) -> Outcome<Value> {
-        Ok(self.world.template(template)?.instantiate(&Rc::new(self), root))
+        Ok(self
+            .world
+            .template(template)?
+            .instantiate(&Rc::new(self), root))
     }
 
     pub(super) fn check_template(&self, template: u32, failures: &mut Vec<Failure>) {
@@ -64,12 +80,18 @@ impl Site {
     fn meaning(&self, name: &str) -> Outcome<Meaning> {
         let scope = self.world.scope(self.scope)?;
         let only_with = |value: &Option<Value>, key| {
-            value.clone().ok_or_else(|| Failure::fatal(format!("`{name}` exists only {key}")).help(ESCAPE_HELP))
+            value.clone().ok_or_else(|| {
+                Failure::fatal(format!("`{name}` exists only {key}")).help(ESCAPE_HELP)
+            })
         };
         Ok(Meaning::Value(match name {
             "values" => scope.values.clone(),
             "locals" => scope.locals.clone(),
-            "env" => scope.environment.as_deref().map(Value::from).unwrap_or_default(),
+            "env" => scope
+                .environment
+                .as_deref()
+                .map(Value::from)
+                .unwrap_or_default(),
             "each" => only_with(&self.each, "beside `forEach`")?,
             "self" => only_with(&self.this, "in `waitFor`")?,
             _ => match scope.node(name) {
@@ -111,24 +133,34 @@ impl Site {
     fn unknown_name<'a>(&self, name: &str, known: impl Iterator<Item = &'a str>) -> Failure {
         const MOST_COMPARED: usize = 2000;
         const ROOT_SCOPE: u32 = 0;
-        let known = ["values", "locals", "each", "env"].into_iter().chain(known.take(MOST_COMPARED));
+        let known = ["values", "locals", "each", "env"]
+            .into_iter()
+            .chain(known.take(MOST_COMPARED));
         // Only the root stack may have `variables`.
         let pass_it = format!(
-            "have the parent pass it with `values: {{ {name}: \"${{{name}}}\" }}` and write `values.{name}` here, \
-             or set it under `substitute`"
+            "have the parent pass it with `values: {{ {name}: \"${{{name}}}\" }}` and write \
+             `values.{name}` here, or set it under `substitute`"
         );
         let fix = match (caisson_model::nearest(name, known), self.scope) {
             _ if name == "var" => "inputs are under `values`".to_owned(),
             (Some(near), ROOT_SCOPE) => {
-                format!("did you mean `{near}`? Otherwise list it under `variables` or `substitute`")
+                format!(
+                    "did you mean `{near}`? Otherwise list it under `variables` or `substitute`"
+                )
             }
             (None, ROOT_SCOPE) => {
-                "list it under `variables` to read it from the environment, or set it under `substitute`".to_owned()
+                "list it under `variables` to read it from the environment, or set it under \
+                 `substitute`"
+                    .to_owned()
             }
             (Some(near), _) => format!("did you mean `{near}`? Otherwise {pass_it}"),
-            (None, _) => format!("a nested stack sees neither the environment nor its parent's names, so {pass_it}"),
+            (None, _) => format!(
+                "a nested stack sees neither the environment nor its parent's names, so {pass_it}"
+            ),
         };
-        let failure = Failure::fatal(format!("`{name}` is neither a declared name nor a variable"));
+        let failure = Failure::fatal(format!(
+            "`{name}` is neither a declared name nor a variable"
+        ));
         failure.help(format!("{fix}; {ESCAPE_HELP}"))
     }
 }
@@ -136,19 +168,27 @@ impl Site {
 impl Names for Site {
     fn lookup(&self, name: &str) -> Outcome<Value> {
         self.find(name)?.ok_or_else(|| {
-            Failure::new(format!("the variable `{name}` is not set"))
-                .help(format!("set it in the environment, or give a default: `${{{name}:-text}}`"))
+            Failure::new(format!("the variable `{name}` is not set")).help(format!(
+                "set it in the environment, or give a default: `${{{name}:-text}}`"
+            ))
         })
     }
 
     fn file(&self, path: &str) -> Outcome<Value> {
-        Ok(self.world.input(Need::File { scope: self.scope, path: path.into() }).into())
+        Ok(self
+            .world
+            .input(Need::File {
+                scope: self.scope,
+                path: path.into(),
+            })
+            .into())
     }
 
     fn permit_nonsensitive(&self) -> Outcome<()> {
         if self.world.scope(self.scope)?.allow_nonsensitive {
             return Ok(());
         }
-        Err(Failure::fatal("the policy denies `nonsensitive`").help("remove the call, or allow it in the policy file"))
+        Err(Failure::fatal("the policy denies `nonsensitive`")
+            .help("remove the call, or allow it in the policy file"))
     }
 }

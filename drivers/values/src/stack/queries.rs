@@ -17,31 +17,57 @@ pub(crate) fn answer(world: &Rc<World>, query: Query) -> Answer {
     budget::refill();
     let answer = match query {
         Query::Value(site) => value(Site::new(world, &site), site.template),
-        Query::Condition((site, node)) => {
-            value(Site { this: Some(world.node(node)), ..Site::new(world, &site) }, site.template)
+        Query::Condition((site, node)) => value(
+            Site {
+                this: Some(world.node(node)),
+                ..Site::new(world, &site)
+            },
+            site.template,
+        ),
+        Query::Credentials(site) => value(
+            Site {
+                credentials: true,
+                ..Site::new(world, &site)
+            },
+            site.template,
+        ),
+        Query::Keys((scope, expansion)) => {
+            keys(&world.expansion(scope, expansion), expansion.for_each)
         }
-        Query::Credentials(site) => value(Site { credentials: true, ..Site::new(world, &site) }, site.template),
-        Query::Keys((scope, expansion)) => keys(&world.expansion(scope, expansion), expansion.for_each),
         Query::CheckScope(scope) => check_scope(world, scope),
         Query::CheckTemplate(check) => Ok(check_template(world, check)),
-        Query::Explain((scope, path)) => {
-            world.scope(scope).and_then(|scope| scope.layers.explain(&field_path(path).0)).map(Answer::Explained)
-        }
+        Query::Explain((scope, path)) => world
+            .scope(scope)
+            .and_then(|scope| scope.layers.explain(&field_path(path).0))
+            .map(Answer::Explained),
     };
-    answer.unwrap_or_else(|failure| needs(failure.marks()).unwrap_or_else(|| Answer::Failed(vec![failure.error()])))
+    answer.unwrap_or_else(|failure| {
+        needs(failure.marks()).unwrap_or_else(|| Answer::Failed(vec![failure.error()]))
+    })
 }
 
 fn needs(marks: &Marks) -> Option<Answer> {
     let need = |need| match need {
         Need::Node(node) => evaluator::Need::Node(node),
-        Need::File { scope, path } => evaluator::Need::File(FileKey { scope, path: path.to_string() }),
+        Need::File { scope, path } => evaluator::Need::File(FileKey {
+            scope,
+            path: path.to_string(),
+        }),
         Need::Variable(name) => evaluator::Need::Variable(name.to_string()),
     };
-    marks.is_pending().then(|| Answer::Needs(marks.unfold().1.into_iter().map(need).collect()))
+    marks
+        .is_pending()
+        .then(|| Answer::Needs(marks.unfold().1.into_iter().map(need).collect()))
 }
 
 fn value(site: Site, template: u32) -> Outcome<Answer> {
-    let place = || Origin::Template { template, path: FieldPath::default() }.place(None);
+    let place = || {
+        Origin::Template {
+            template,
+            path: FieldPath::default(),
+        }
+        .place(None)
+    };
     let world = site.world.clone();
     let (value, mut failures) = site.instantiate(template, "config")?.settle_deep();
     let marks = value.all_marks();
@@ -49,22 +75,35 @@ fn value(site: Site, template: u32) -> Outcome<Answer> {
         return Ok(needs);
     }
     if marks.has_notes() && template != TemplateId::PREVIEW.0 {
-        // The unknown that stands for a failed part has that failure's marks, so it is refused in its stead.
+        // The unknown that stands for a failed part has that failure's marks, so it is refused in
+        // its stead.
         let refusals = notes::refusals(&sops::release_documents(&value), template);
         if !refusals.is_empty() {
             failures.retain(|failure| !sops::explains(failure));
         }
         failures.extend(refusals);
-        notes::warnings(&value, template).iter().for_each(|warning| world.warn(warning.warning()));
+        notes::warnings(&value, template)
+            .iter()
+            .for_each(|warning| world.warn(warning.warning()));
     }
     if template != TemplateId::PREVIEW.0 {
         failures.extend(notes::unmarked_refusals(&value, template));
     }
     if !failures.is_empty() {
-        return Ok(Answer::Failed(distinct(failures.into_iter().map(|failure| failure.at(place).error()))));
+        return Ok(Answer::Failed(distinct(
+            failures
+                .into_iter()
+                .map(|failure| failure.at(place).error()),
+        )));
     }
-    let value = json::write(value.shown().map_err(|failure| failure.at(place))?, Form::Marked);
-    Ok(Answer::Value(Evaluated { value, reads: marks.unfold().0 }))
+    let value = json::write(
+        value.shown().map_err(|failure| failure.at(place))?,
+        Form::Marked,
+    );
+    Ok(Answer::Value(Evaluated {
+        value,
+        reads: marks.unfold().0,
+    }))
 }
 
 fn keys(instances: &Value, for_each: u32) -> Outcome<Answer> {
@@ -77,27 +116,57 @@ fn keys(instances: &Value, for_each: u32) -> Outcome<Answer> {
         return Ok(needs);
     }
     if let Some(refusal) = sops::refusals(&marks).into_iter().next() {
-        return Err(refusal.moved_to(Origin::Template { template: for_each, path: FieldPath::default() }.place(None)));
+        return Err(refusal.moved_to(
+            Origin::Template {
+                template: for_each,
+                path: FieldPath::default(),
+            }
+            .place(None),
+        ));
     }
-    let keys = instances.as_map().map(|map| map.keys().map(str::to_owned).collect());
-    Ok(Answer::Keys(InstanceKeys { keys, reads: marks.unfold().0 }))
+    let keys = instances
+        .as_map()
+        .map(|map| map.keys().map(str::to_owned).collect());
+    Ok(Answer::Keys(InstanceKeys {
+        keys,
+        reads: marks.unfold().0,
+    }))
 }
 
 fn check_scope(world: &Rc<World>, id: u32) -> Outcome<Answer> {
     let scope = world.scope(id)?;
     let mut problems = scope.check(&Site::in_scope(world, id));
     for root in [&scope.values, &scope.locals, &scope.outputs] {
-        // What fails for want of a decrypted value is harmless until something uses it, and is refused there.
+        // What fails for want of a decrypted value is harmless until something uses it, and is
+        // refused there.
         let (_, failures) = root.settle_deep();
-        problems.extend(failures.iter().filter(|failure| !sops::explains(failure)).map(Failure::error));
+        problems.extend(
+            failures
+                .iter()
+                .filter(|failure| !sops::explains(failure))
+                .map(Failure::error),
+        );
     }
     Ok(Answer::Checked(distinct(problems.into_iter())))
 }
 
 fn check_template(world: &Rc<World>, check: TemplateCheck) -> Answer {
-    let (each, this) = (check.each.then(Value::default), check.this.then(Value::default));
-    let site = Site { each, this, credentials: check.credentials, ..Site::in_scope(world, check.scope) };
+    let (each, this) = (
+        check.each.then(Value::default),
+        check.this.then(Value::default),
+    );
+    let site = Site {
+        each,
+        this,
+        credentials: check.credentials,
+        ..Site::in_scope(world, check.scope)
+    };
     let mut failures = Vec::new();
     site.check_template(check.template, &mut failures);
-    Answer::Checked(distinct(failures.iter().map(Failure::error).chain(world.take_warnings())))
+    Answer::Checked(distinct(
+        failures
+            .iter()
+            .map(Failure::error)
+            .chain(world.take_warnings()),
+    ))
 }

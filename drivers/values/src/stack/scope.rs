@@ -33,10 +33,16 @@ pub(super) struct Scope {
 
 impl Scope {
     pub(super) fn new(world: &Rc<World>, id: u32, mut scope: evaluator::Scope) -> Self {
-        let manifests =
-            Rc::new(Manifests { files: scope.sources.into_iter().map(Source::new).collect(), read: OnceCell::new() });
+        let manifests = Rc::new(Manifests {
+            files: scope.sources.into_iter().map(Source::new).collect(),
+            read: OnceCell::new(),
+        });
         let layers = scope.layers.into_iter().map(Layer::new).collect();
-        let layers = Rc::new(Layers { world: world.clone(), layers, manifests: manifests.clone() });
+        let layers = Rc::new(Layers {
+            world: world.clone(),
+            layers,
+            manifests: manifests.clone(),
+        });
         let sources = Rc::new(VariableSources {
             world: world.clone(),
             manifests,
@@ -64,7 +70,9 @@ impl Scope {
             locals: lazy_map(scope.locals, "locals"),
             outputs: lazy_map(scope.outputs, "outputs"),
             variables: Value::lazy(move || {
-                gathered.gather(&mut Vec::new()).map(|all| Value::map(all.into_iter().collect()))
+                gathered
+                    .gather(&mut Vec::new())
+                    .map(|all| Value::map(all.into_iter().collect()))
             }),
             layers,
             sources,
@@ -73,7 +81,10 @@ impl Scope {
     }
 
     pub(super) fn node(&self, name: &str) -> Option<u32> {
-        self.names.binary_search_by(|(held, _)| held.as_str().cmp(name)).ok().map(|at| self.names[at].1)
+        self.names
+            .binary_search_by(|(held, _)| held.as_str().cmp(name))
+            .ok()
+            .map(|at| self.names[at].1)
     }
 
     pub(super) fn names(&self) -> impl Iterator<Item = &str> {
@@ -90,7 +101,11 @@ impl Scope {
             site.check_template(*template, &mut failures);
         }
         problems.extend(objects.take_warnings().iter().map(Failure::warning));
-        failures.iter().map(Failure::error).chain(problems).collect()
+        failures
+            .iter()
+            .map(Failure::error)
+            .chain(problems)
+            .collect()
     }
 }
 
@@ -104,7 +119,11 @@ impl Manifests {
     fn read(&self) -> &(Objects, Vec<Failure>) {
         self.read.get_or_init(|| {
             let mut objects = Objects::default();
-            let failures = self.files.iter().filter_map(|file| objects.read(file).err()).collect();
+            let failures = self
+                .files
+                .iter()
+                .filter_map(|file| objects.read(file).err())
+                .collect();
             (objects, failures)
         })
     }
@@ -112,7 +131,9 @@ impl Manifests {
     /// Fails if any file is broken, since an optional reference might name what is in it.
     pub(super) fn objects(&self) -> Outcome<&Objects> {
         let (objects, failures) = self.read();
-        failures.first().map_or(Ok(objects), |failure| Err(failure.clone()))
+        failures
+            .first()
+            .map_or(Ok(objects), |failure| Err(failure.clone()))
     }
 }
 
@@ -138,23 +159,40 @@ impl VariableSources {
     fn gather(&self, notes: &mut Vec<Problem>) -> Outcome<Variables> {
         let mut variables = Variables::new();
         for variable in &self.environment {
-            let value = variable.value.as_deref().map(Value::from).unwrap_or_default();
-            variables.insert(variable.name.as_str().into(), value.marked(&Marks::secret_if(variable.secret)));
+            let value = variable
+                .value
+                .as_deref()
+                .map(Value::from)
+                .unwrap_or_default();
+            variables.insert(
+                variable.name.as_str().into(),
+                value.marked(&Marks::secret_if(variable.secret)),
+            );
         }
         for written in &self.references {
             let here = |failure: Failure| failure.into_fatal().at(|| written.origin.clone());
-            let (objects, reference) = (self.manifests.objects().map_err(here)?, reference(written));
+            let (objects, reference) =
+                (self.manifests.objects().map_err(here)?, reference(written));
             let found = objects.variables(&reference, None).map_err(here)?;
             if found.is_none() && !written.optional {
                 notes.push(here(objects.not_found(&reference)).warning());
             }
-            if found.iter().flat_map(Variables::values).any(|value| value.marks.is_encrypted()) {
+            if found
+                .iter()
+                .flat_map(Variables::values)
+                .any(|value| value.marks.is_encrypted())
+            {
                 notes.push(here(placeholder_warning(&reference.label())).warning());
             }
             for (name, value) in found.iter().flatten() {
                 if value.as_str().is_some_and(holds_masked_secret) {
-                    notes
-                        .push(here(masked_secret_warning(&format!("key `{name}` of {}", reference.label()))).warning());
+                    notes.push(
+                        here(masked_secret_warning(&format!(
+                            "key `{name}` of {}",
+                            reference.label()
+                        )))
+                        .warning(),
+                    );
                 }
             }
             variables.extend(found.unwrap_or_default());
@@ -162,11 +200,18 @@ impl VariableSources {
         if let Some(template) = self.inline {
             let (inline, dropped) = inline_variables(&self.world.template(template)?.as_data());
             for (name, note) in dropped {
-                let place = Origin::Template { template, path: FieldPath::key(&*name) }.place(None);
+                let place = Origin::Template {
+                    template,
+                    path: FieldPath::key(&*name),
+                }
+                .place(None);
                 notes.push(note.moved_to(place).problem(Severity::Debug));
             }
             variables.extend(inline);
         }
-        Ok(variables.into_iter().map(|(name, value)| (name.clone(), sops::variable(&name, value))).collect())
+        Ok(variables
+            .into_iter()
+            .map(|(name, value)| (name.clone(), sops::variable(&name, value)))
+            .collect())
     }
 }

@@ -46,23 +46,34 @@ impl Compiler {
         match &value.data {
             _ if self.raw.contains(&self.path) => None,
             Data::Text(text) if text.contains("${") => {
-                let origin = Rc::new(Origin::Template { template: self.template, path: self.path.clone() });
-                let parts =
-                    interpolation::split(text).map_err(|(failure, range)| failure.moved_to(origin.place(Some(range))));
-                Some(Tree::Leaf(Rc::new(Leaf { origin, parts, written: value.clone() })))
+                let origin = Rc::new(Origin::Template {
+                    template: self.template,
+                    path: self.path.clone(),
+                });
+                let parts = interpolation::split(text)
+                    .map_err(|(failure, range)| failure.moved_to(origin.place(Some(range))));
+                Some(Tree::Leaf(Rc::new(Leaf {
+                    origin,
+                    parts,
+                    written: value.clone(),
+                })))
             }
             Data::List(list) => {
-                let items: Vec<_> =
-                    (0..).zip(&list.items).map(|(at, item)| self.child(Segment::Index(at), item)).collect();
+                let items: Vec<_> = (0..)
+                    .zip(&list.items)
+                    .map(|(at, item)| self.child(Segment::Index(at), item))
+                    .collect();
                 items.iter().any(Tree::varies).then_some(Tree::List(items))
             }
             Data::Map(map) => {
-                let entries = map
-                    .entries
-                    .iter()
-                    .map(|(key, item)| (key.clone(), self.child(Segment::Key(key.to_string()), item)));
+                let entries = map.entries.iter().map(|(key, item)| {
+                    (key.clone(), self.child(Segment::Key(key.to_string()), item))
+                });
                 let entries: Vec<_> = entries.collect();
-                entries.iter().any(|(_, tree)| tree.varies()).then_some(Tree::Map(entries))
+                entries
+                    .iter()
+                    .any(|(_, tree)| tree.varies())
+                    .then_some(Tree::Map(entries))
             }
             _ => None,
         }
@@ -80,13 +91,26 @@ impl Tree {
     pub(super) fn compile(id: u32, template: evaluator::Template) -> Outcome<Self> {
         let value = json::read_marked(&template.tree)?;
         if id == TemplateId::PREVIEW.0 {
-            let origin = Rc::new(Origin::Template { template: id, path: FieldPath::default() });
-            let parts =
-                interpolation::single(&value.to_text()?).map_err(|failure| failure.moved_to(origin.place(None)));
-            return Ok(Self::Leaf(Rc::new(Leaf { origin, parts, written: value })));
+            let origin = Rc::new(Origin::Template {
+                template: id,
+                path: FieldPath::default(),
+            });
+            let parts = interpolation::single(&value.to_text()?)
+                .map_err(|failure| failure.moved_to(origin.place(None)));
+            return Ok(Self::Leaf(Rc::new(Leaf {
+                origin,
+                parts,
+                written: value,
+            })));
         }
         let raw = template.raw.into_iter().map(field_path).collect();
-        Ok(Compiler { template: id, raw, path: FieldPath::default() }.compile(&value).unwrap_or(Self::Constant(value)))
+        Ok(Compiler {
+            template: id,
+            raw,
+            path: FieldPath::default(),
+        }
+        .compile(&value)
+        .unwrap_or(Self::Constant(value)))
     }
 
     fn varies(&self) -> bool {
@@ -111,9 +135,12 @@ impl Tree {
             Self::Constant(value) => value.clone(),
             Self::Leaf(leaf) => make(leaf),
             Self::List(items) => Value::list(items.iter().map(|item| item.build(make)).collect()),
-            Self::Map(entries) => {
-                Value::map(entries.iter().map(|(key, item)| (key.clone(), item.build(make))).collect())
-            }
+            Self::Map(entries) => Value::map(
+                entries
+                    .iter()
+                    .map(|(key, item)| (key.clone(), item.build(make)))
+                    .collect(),
+            ),
         }
     }
 
@@ -126,14 +153,18 @@ impl Tree {
                 Err(failure) => failures.push(failure.clone()),
             },
             Self::List(items) => items.iter().for_each(|item| item.check(site, failures)),
-            Self::Map(entries) => entries.iter().for_each(|(_, item)| item.check(site, failures)),
+            Self::Map(entries) => entries
+                .iter()
+                .for_each(|(_, item)| item.check(site, failures)),
         }
     }
 }
 
 impl Leaf {
     fn evaluate(&self, site: &Rc<Site>) -> Outcome<Value> {
-        Ok(self.join(self.parts.as_ref().map_err(Failure::clone)?, site)?.marked(&self.written.marks))
+        Ok(self
+            .join(self.parts.as_ref().map_err(Failure::clone)?, site)?
+            .marked(&self.written.marks))
     }
 
     /// A single part keeps its type.
@@ -143,7 +174,8 @@ impl Leaf {
         }
         let mut text = TextBuilder::default();
         for part in parts {
-            text.push(&self.part(part, site)?).map_err(|failure| failure.at(|| self.origin.place(part.range())))?;
+            text.push(&self.part(part, site)?)
+                .map_err(|failure| failure.at(|| self.origin.place(part.range())))?;
         }
         text.finish()
     }
@@ -151,11 +183,15 @@ impl Leaf {
     fn part(&self, part: &Part, site: &Rc<Site>) -> Outcome<Value> {
         match part {
             Part::Literal(text) => Ok(Value::from(text.clone()).marked(&sops::text_marks(text))),
-            Part::Expression { parsed, offset } => {
-                parsed.evaluate(Frame { names: site.clone(), origin: self.origin.clone(), offset: *offset })
-            }
+            Part::Expression { parsed, offset } => parsed.evaluate(Frame {
+                names: site.clone(),
+                origin: self.origin.clone(),
+                offset: *offset,
+            }),
             Part::Defaulted { name, fallback, .. } => {
-                let found = site.find(name).map_err(|failure| failure.at(|| self.origin.place(part.range())))?;
+                let found = site
+                    .find(name)
+                    .map_err(|failure| failure.at(|| self.origin.place(part.range())))?;
                 match found.unwrap_or_default() {
                     empty if empty.is_null() || empty.as_str() == Some("") => {
                         Ok(self.join(fallback, site)?.marked(&empty.marks))
@@ -168,21 +204,35 @@ impl Leaf {
 
     fn check(&self, parts: &[Part], site: &Site, failures: &mut Vec<Failure>) {
         for part in parts {
-            let mut report = |offset: usize, range: &std::ops::Range<usize>, outcome: Outcome<()>| {
-                let place = || self.origin.place(Some(offset + range.start..offset + range.end));
-                failures.extend(outcome.err().map(|failure| failure.at(place)));
-            };
+            let mut report =
+                |offset: usize, range: &std::ops::Range<usize>, outcome: Outcome<()>| {
+                    let place = || {
+                        self.origin
+                            .place(Some(offset + range.start..offset + range.end))
+                    };
+                    failures.extend(outcome.err().map(|failure| failure.at(place)));
+                };
             match part {
                 Part::Literal(_) => {}
                 Part::Expression { parsed, offset } => {
-                    parsed.names.iter().for_each(|(name, range)| report(*offset, range, site.check(name)));
-                    parsed.mistakes.iter().for_each(|(failure, range)| report(*offset, range, Err(failure.clone())));
+                    parsed
+                        .names
+                        .iter()
+                        .for_each(|(name, range)| report(*offset, range, site.check(name)));
+                    parsed
+                        .mistakes
+                        .iter()
+                        .for_each(|(failure, range)| report(*offset, range, Err(failure.clone())));
                     parsed
                         .nonsensitive_calls
                         .iter()
                         .for_each(|range| report(*offset, range, site.permit_nonsensitive()));
                 }
-                Part::Defaulted { name, range, fallback } => {
+                Part::Defaulted {
+                    name,
+                    range,
+                    fallback,
+                } => {
                     report(0, range, site.check(name));
                     self.check(fallback, site, failures);
                 }

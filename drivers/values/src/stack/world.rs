@@ -33,7 +33,10 @@ struct Tables {
 
 impl Default for World {
     fn default() -> Self {
-        Self { tables: RefCell::default(), replaced: Cell::input(Ok(Value::default())) }
+        Self {
+            tables: RefCell::default(),
+            replaced: Cell::input(Ok(Value::default())),
+        }
     }
 }
 
@@ -47,7 +50,11 @@ impl World {
         let is_replacement = match definition {
             Definition::Template((id, template)) => {
                 let tree = Tree::compile(id, template).map(Rc::new);
-                self.tables.borrow_mut().templates.insert(id, tree).is_some()
+                self.tables
+                    .borrow_mut()
+                    .templates
+                    .insert(id, tree)
+                    .is_some()
             }
             Definition::Scope((id, scope)) => {
                 let scope = Rc::new(Scope::new(self, id, scope));
@@ -55,13 +62,23 @@ impl World {
             }
             Definition::Node((id, node)) => return self.define_node(id, node),
             Definition::File((key, text)) => {
-                let failure = |reason| Failure::new(format!("cannot read `{}`: {reason}", key.path));
+                let failure =
+                    |reason| Failure::new(format!("cannot read `{}`: {reason}", key.path));
                 let marks = file_marks(&key.path, text.as_deref().unwrap_or_default());
-                let text = text.map(|text| Value::from(text).marked(&marks)).map_err(failure);
-                return self.input(Need::File { scope: key.scope, path: key.path.into() }).set(text);
+                let text = text
+                    .map(|text| Value::from(text).marked(&marks))
+                    .map_err(failure);
+                return self
+                    .input(Need::File {
+                        scope: key.scope,
+                        path: key.path.into(),
+                    })
+                    .set(text);
             }
             Definition::CredentialVariable((name, value)) => {
-                let value = value.map(|text| Value::from(text).marked(&Marks::SECRET)).unwrap_or_default();
+                let value = value
+                    .map(|text| Value::from(text).marked(&Marks::SECRET))
+                    .unwrap_or_default();
                 let value = sops::variable(&name, value);
                 return self.input(Need::Variable(name.into())).set(Ok(value));
             }
@@ -83,9 +100,12 @@ impl World {
                 self.tables.borrow_mut().fields.insert(id, fields.clone());
                 Value::lazy(move || Ok(fields.value()?.marked(&Marks::read(id))))
             }
-            Node::Collection(instances) => {
-                Value::map(instances.into_iter().map(|(key, node)| (Text::from(key), self.node(node))).collect())
-            }
+            Node::Collection(instances) => Value::map(
+                instances
+                    .into_iter()
+                    .map(|(key, node)| (Text::from(key), self.node(node)))
+                    .collect(),
+            ),
             Node::Stack(scope) => {
                 let world = self.clone();
                 Value::lazy(move || Ok(world.scope(scope)?.outputs.clone()))
@@ -108,7 +128,12 @@ impl World {
 
     pub(super) fn input(&self, need: Need) -> Rc<Cell> {
         let pending = |need: &Need| Cell::input(Ok(Value::unknown(Marks::need(need.clone()))));
-        self.tables.borrow_mut().inputs.entry(need).or_insert_with_key(pending).clone()
+        self.tables
+            .borrow_mut()
+            .inputs
+            .entry(need)
+            .or_insert_with_key(pending)
+            .clone()
     }
 
     pub(super) fn node(&self, id: u32) -> Value {
@@ -117,12 +142,22 @@ impl World {
 
     pub(super) fn template(&self, id: u32) -> Outcome<Rc<Tree>> {
         self.replaced.get()?;
-        self.tables.borrow().templates.get(&id).cloned().ok_or_else(|| undefined("template", id))?
+        self.tables
+            .borrow()
+            .templates
+            .get(&id)
+            .cloned()
+            .ok_or_else(|| undefined("template", id))?
     }
 
     pub(super) fn scope(&self, id: u32) -> Outcome<Rc<Scope>> {
         self.replaced.get()?;
-        self.tables.borrow().scopes.get(&id).cloned().ok_or_else(|| undefined("scope", id))
+        self.tables
+            .borrow()
+            .scopes
+            .get(&id)
+            .cloned()
+            .ok_or_else(|| undefined("scope", id))
     }
 
     /// A map from each instance's key to its `each.value`, worked out once for them all.
@@ -131,13 +166,23 @@ impl World {
             let world = self.clone();
             Cell::computed(move || expansion::expand(&world, scope, of))
         };
-        self.tables.borrow_mut().expansions.entry((scope, of.for_each, of.key)).or_insert_with(make).clone().into()
+        self.tables
+            .borrow_mut()
+            .expansions
+            .entry((scope, of.for_each, of.key))
+            .or_insert_with(make)
+            .clone()
+            .into()
     }
 }
 
 fn file_marks(path: &str, text: &str) -> Marks {
     let marks = sops::file_marks(path, text);
-    if text.starts_with('\u{feff}') { marks.and(&Marks::note(Note::ByteOrderMark)) } else { marks }
+    if text.starts_with('\u{feff}') {
+        marks.and(&Marks::note(Note::ByteOrderMark))
+    } else {
+        marks
+    }
 }
 
 fn undefined(what: &str, id: u32) -> Failure {

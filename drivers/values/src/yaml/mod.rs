@@ -46,11 +46,15 @@ pub(crate) struct Child {
 
 impl Node {
     pub(crate) fn field(&self, key: &str) -> Option<&Child> {
-        self.children.iter().rfind(|child| child.key.as_deref() == Some(key))
+        self.children
+            .iter()
+            .rfind(|child| child.key.as_deref() == Some(key))
     }
 
     pub(crate) fn element(&self, position: usize) -> Option<&Child> {
-        self.children.get(position).filter(|child| child.key.is_none())
+        self.children
+            .get(position)
+            .filter(|child| child.key.is_none())
     }
 }
 
@@ -64,13 +68,24 @@ pub(crate) struct Position {
 impl Position {
     pub(crate) fn after(text: &str) -> Self {
         let column = text.rsplit('\n').next().unwrap_or_default().chars().count();
-        Self { line: text.matches('\n').count(), column }
+        Self {
+            line: text.matches('\n').count(),
+            column,
+        }
     }
 
     pub(crate) fn offset(self, text: &str) -> usize {
-        let start: usize = text.split_inclusive('\n').take(self.line).map(str::len).sum();
+        let start: usize = text
+            .split_inclusive('\n')
+            .take(self.line)
+            .map(str::len)
+            .sum();
         let line = text[start..].lines().next().unwrap_or_default();
-        start + line.char_indices().nth(self.column).map_or(line.len(), |(at, _)| at)
+        start
+            + line
+                .char_indices()
+                .nth(self.column)
+                .map_or(line.len(), |(at, _)| at)
     }
 }
 
@@ -82,20 +97,33 @@ pub(crate) struct Source {
 
 impl Source {
     pub(crate) fn new(file: crate::types::SourceFile) -> Rc<Self> {
-        Rc::new(Self { name: file.name, text: file.text.into() })
+        Rc::new(Self {
+            name: file.name,
+            text: file.text.into(),
+        })
     }
 
     pub(crate) fn place(&self, span: &Range<Position>, secret: bool) -> Place {
-        self.place_of_bytes(span.start.offset(&self.text)..span.end.offset(&self.text), secret)
+        self.place_of_bytes(
+            span.start.offset(&self.text)..span.end.offset(&self.text),
+            secret,
+        )
     }
 
     /// An excerpt shows whole lines, and in JSON a Secret may share its line with any other object.
     pub(crate) fn place_of_bytes(&self, range: Range<usize>, secret: bool) -> Place {
         let start = self.text[..range.start].rfind('\n').map_or(0, |at| at + 1);
-        let end = self.text[range.end..].find('\n').map_or(self.text.len(), |at| range.end + at);
+        let end = self.text[range.end..]
+            .find('\n')
+            .map_or(self.text.len(), |at| range.end + at);
         let holds = |word| self.text[start..end].contains(word);
-        let secret = secret || (holds("Secret") && (holds("stringData") || holds("\"data\"") || holds(" data:")));
-        Origin::File { name: self.name.clone(), secret }.place(Some(range))
+        let secret = secret
+            || (holds("Secret") && (holds("stringData") || holds("\"data\"") || holds(" data:")));
+        Origin::File {
+            name: self.name.clone(),
+            secret,
+        }
+        .place(Some(range))
     }
 }
 
@@ -107,11 +135,16 @@ pub(crate) struct Error {
 impl Error {
     /// The parser's words may quote the text, so those about a secret are dropped.
     pub(crate) fn failure(&self, secret: bool) -> Failure {
-        if secret && self.failure.is_catchable() { Failure::new("bad YAML") } else { self.failure.clone() }
+        if secret && self.failure.is_catchable() {
+            Failure::new("bad YAML")
+        } else {
+            self.failure.clone()
+        }
     }
 
     /// For text that has no file to point into.
     pub(crate) fn in_words(&self, secret: bool) -> Failure {
-        self.failure(secret).within(&format!("line {}", self.span.start.line + 1))
+        self.failure(secret)
+            .within(&format!("line {}", self.span.start.line + 1))
     }
 }

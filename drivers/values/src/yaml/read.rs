@@ -1,4 +1,5 @@
-//! From the parser's events to values. An alias shares its anchor's value, so a bomb is cheap to refuse.
+//! From the parser's events to values. An alias shares its anchor's value, so a bomb is cheap to
+//! refuse.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
@@ -26,7 +27,13 @@ impl<'a> Reader<'a> {
         let text = text.strip_prefix('\u{feff}').unwrap_or(text);
         let options = options! { block_scalar_eof_without_line_feed: dialect != Dialect::Helm };
         let parser = Parser::new_from_str_with_options(text, options);
-        Self { parser: Some(parser), text, dialect, anchors: BTreeMap::new(), secrets: &[] }
+        Self {
+            parser: Some(parser),
+            text,
+            dialect,
+            anchors: BTreeMap::new(),
+            secrets: &[],
+        }
     }
 
     /// Marks the scalars that touch these parts of the text, which are in order.
@@ -36,28 +43,50 @@ impl<'a> Reader<'a> {
 
     /// Nothing at the end of the text.
     fn event(&mut self) -> Read<Option<(Event<'a>, Range<Position>)>> {
-        let read =
-            self.parser.as_mut().and_then(Parser::next_event).transpose().map_err(|error| self.syntax_error(&error))?;
+        let read = self
+            .parser
+            .as_mut()
+            .and_then(Parser::next_event)
+            .transpose()
+            .map_err(|error| self.syntax_error(&error))?;
         Ok(read.map(|(event, span)| (event, position(&span.start)..position(&span.end))))
     }
 
     fn syntax_error(&self, error: &ScanError) -> Error {
         let start = position(error.marker());
         let is_tabbed = |line: &str| line[..line.len() - line.trim_start().len()].contains('\t');
-        let mut nearby = self.text.lines().take(start.line + 1).skip(start.line.saturating_sub(1));
+        let mut nearby = self
+            .text
+            .lines()
+            .take(start.line + 1)
+            .skip(start.line.saturating_sub(1));
         let failure = if matches!(error.kind(), ErrorKind::RecursionLimitExceeded) {
             budget::too_deep()
         } else if self.text.lines().skip(start.line).take(2).any(is_tabbed) {
             Failure::new("bad YAML: a tab is used for indentation").help("indent with spaces")
-        } else if self.text.lines().nth(start.line).is_some_and(|line| line.starts_with("```")) {
-            Failure::new("bad YAML: this is a Markdown code fence").help("remove the line, and the closing one")
+        } else if self
+            .text
+            .lines()
+            .nth(start.line)
+            .is_some_and(|line| line.starts_with("```"))
+        {
+            Failure::new("bad YAML: this is a Markdown code fence")
+                .help("remove the line, and the closing one")
         } else if nearby.any(|line| line.contains('\u{a0}')) {
-            Failure::new(format!("bad YAML: {}", error.info()))
-                .help("this line or the one above holds a no-break space (U+00A0); replace it with a plain one")
+            Failure::new(format!("bad YAML: {}", error.info())).help(
+                "this line or the one above holds a no-break space (U+00A0); replace it with \
+                     a plain one",
+            )
         } else {
             Failure::new(format!("bad YAML: {}", error.info()))
         };
-        Error { failure, span: start..Position { column: start.column + 1, ..start } }
+        Error {
+            failure,
+            span: start..Position {
+                column: start.column + 1,
+                ..start
+            },
+        }
     }
 
     fn document(&mut self) -> Read<Option<Rc<Node>>> {
@@ -79,13 +108,26 @@ impl<'a> Reader<'a> {
     }
 
     fn node(&mut self, event: Event<'a>, span: Range<Position>, depth: usize) -> Read<Rc<Node>> {
-        let error = |failure| Error { failure, span: span.clone() };
+        let error = |failure| Error {
+            failure,
+            span: span.clone(),
+        };
         let (anchor, node) = match event {
-            Event::Alias { anchor_id: anchor, .. } => {
+            Event::Alias {
+                anchor_id: anchor, ..
+            } => {
                 let found = self.anchors.get(&anchor).cloned();
-                return found.ok_or_else(|| error(Failure::new("bad YAML: an alias is inside its own anchor")));
+                return found.ok_or_else(|| {
+                    error(Failure::new("bad YAML: an alias is inside its own anchor"))
+                });
             }
-            Event::Scalar { value, style, anchor_id, tag, .. } => {
+            Event::Scalar {
+                value,
+                style,
+                anchor_id,
+                tag,
+                ..
+            } => {
                 let is_plain = matches!(style, ScalarStyle::Plain { .. });
                 let role = match style {
                     ScalarStyle::Literal { .. } => Role::Block,
@@ -97,18 +139,36 @@ impl<'a> Reader<'a> {
                     None if is_plain => self.dialect.plain(&value),
                     None => Ok(value.as_ref().into()),
                 };
-                let value = value.map_err(error)?.marked(&Marks::secret_if(self.is_secret(&span)));
-                (anchor_id, Node { value, span: span.clone(), role, children: Vec::new() })
+                let value = value
+                    .map_err(error)?
+                    .marked(&Marks::secret_if(self.is_secret(&span)));
+                (
+                    anchor_id,
+                    Node {
+                        value,
+                        span: span.clone(),
+                        role,
+                        children: Vec::new(),
+                    },
+                )
             }
             _ if depth >= NESTING_DEPTH => return Err(error(budget::too_deep())),
-            Event::SequenceStart { anchor_id, .. } => (anchor_id, self.list(span.clone(), depth + 1)?),
-            Event::MappingStart { anchor_id, .. } => (anchor_id, self.map(span.clone(), depth + 1)?),
+            Event::SequenceStart { anchor_id, .. } => {
+                (anchor_id, self.list(span.clone(), depth + 1)?)
+            }
+            Event::MappingStart { anchor_id, .. } => {
+                (anchor_id, self.map(span.clone(), depth + 1)?)
+            }
             _ => return Err(error(Failure::new("bad YAML: expected a value"))),
         };
         match node.value.summary() {
-            summary if summary.nodes > NODES => return Err(error(budget::too_many_nodes().within("aliases"))),
+            summary if summary.nodes > NODES => {
+                return Err(error(budget::too_many_nodes().within("aliases")));
+            }
             summary if summary.bytes > budget::VALUE_BYTES => {
-                return Err(error(budget::too_much_text(budget::VALUE_BYTES).within("aliases")));
+                return Err(error(
+                    budget::too_much_text(budget::VALUE_BYTES).within("aliases"),
+                ));
             }
             summary if summary.depth > NESTING_DEPTH => return Err(error(budget::too_deep())),
             _ => {}
@@ -121,17 +181,35 @@ impl<'a> Reader<'a> {
     }
 
     fn is_secret(&self, span: &Range<Position>) -> bool {
-        let next = self.secrets.partition_point(|secret| secret.end <= span.start);
-        self.secrets.get(next).is_some_and(|secret| secret.start < span.end)
+        let next = self
+            .secrets
+            .partition_point(|secret| secret.end <= span.start);
+        self.secrets
+            .get(next)
+            .is_some_and(|secret| secret.start < span.end)
     }
 
     fn list(&mut self, span: Range<Position>, depth: usize) -> Read<Node> {
         let mut children = Vec::new();
         while let Some(node) = self.child(depth)? {
-            children.push(Child { key: None, span: node.span.clone(), node });
+            children.push(Child {
+                key: None,
+                span: node.span.clone(),
+                node,
+            });
         }
-        let value = Value::list(children.iter().map(|child| self.dialect.element(&child.node.value)).collect());
-        Ok(Node { value, span, role: Role::Ordinary, children })
+        let value = Value::list(
+            children
+                .iter()
+                .map(|child| self.dialect.element(&child.node.value))
+                .collect(),
+        );
+        Ok(Node {
+            value,
+            span,
+            role: Role::Ordinary,
+            children,
+        })
     }
 
     fn map(&mut self, span: Range<Position>, depth: usize) -> Read<Node> {
@@ -143,11 +221,19 @@ impl<'a> Reader<'a> {
             if node.span.end.line == span.start.line && !node.value.is_container() {
                 span.end = span.end.max(node.span.end);
             }
-            let error = |failure| Error { failure, span: span.clone() };
+            let error = |failure| Error {
+                failure,
+                span: span.clone(),
+            };
             let name = self.dialect.key(&key.value).map_err(error)?;
-            if written.as_mut().is_some_and(|written| !written.insert(name.clone())) {
+            if written
+                .as_mut()
+                .is_some_and(|written| !written.insert(name.clone()))
+            {
                 let failure = Failure::new(format!("bad YAML: the key `{name}` is written twice"));
-                return Err(error(failure.help("remove one of them, since kustomize refuses this")));
+                return Err(error(
+                    failure.help("remove one of them, since kustomize refuses this"),
+                ));
             }
             if key.role == Role::MergeKey {
                 has_merge = true;
@@ -158,16 +244,30 @@ impl<'a> Reader<'a> {
             if key.value.marks.is_secret() {
                 shape = Marks::SECRET_KEYS;
             }
-            children.push(Child { key: Some(name), span, node });
+            children.push(Child {
+                key: Some(name),
+                span,
+                node,
+            });
         }
         if has_merge {
             // Else each level of `<<` would multiply the entries that lost.
             let mut seen = BTreeSet::new();
-            children = children.into_iter().rev().filter(|child| seen.insert(child.key.clone())).collect();
+            children = children
+                .into_iter()
+                .rev()
+                .filter(|child| seen.insert(child.key.clone()))
+                .collect();
         }
-        let entries =
-            children.iter().filter_map(|child| Some((child.key.clone()?, self.dialect.element(&child.node.value))));
-        Ok(Node { value: Value::shaped_map(entries.collect(), shape), span, role: Role::Ordinary, children })
+        let entries = children.iter().filter_map(|child| {
+            Some((child.key.clone()?, self.dialect.element(&child.node.value)))
+        });
+        Ok(Node {
+            value: Value::shaped_map(entries.collect(), shape),
+            span,
+            role: Role::Ordinary,
+            children,
+        })
     }
 }
 
@@ -175,11 +275,19 @@ impl<'a> Reader<'a> {
 fn merged_children(merged: &Rc<Node>) -> Result<Vec<Child>, Failure> {
     let mut children = Vec::new();
     let sources = match merged.value.data {
-        Data::List(_) => merged.children.iter().rev().map(|child| &child.node).collect(),
+        Data::List(_) => merged
+            .children
+            .iter()
+            .rev()
+            .map(|child| &child.node)
+            .collect(),
         _ => vec![merged],
     };
     for source in sources {
-        source.value.as_map().ok_or_else(|| Failure::new("bad YAML: `<<` takes a map or a list of maps"))?;
+        source
+            .value
+            .as_map()
+            .ok_or_else(|| Failure::new("bad YAML: `<<` takes a map or a list of maps"))?;
         budget::spend(source.children.len()).map_err(|failure| failure.within("aliases"))?;
         children.extend(source.children.iter().cloned());
     }
@@ -187,7 +295,10 @@ fn merged_children(merged: &Rc<Node>) -> Result<Vec<Child>, Failure> {
 }
 
 fn position(marker: &Marker) -> Position {
-    Position { line: marker.line().saturating_sub(1), column: marker.col() }
+    Position {
+        line: marker.line().saturating_sub(1),
+        column: marker.col(),
+    }
 }
 
 impl Iterator for Reader<'_> {

@@ -16,7 +16,8 @@ pub(crate) enum Dialect {
     Flux,
     /// An object read back after substitution: as Helm, but integers stay exact.
     Kubernetes,
-    /// Manifests: only `true` and `false` are booleans, and a bare date or time is rewritten as RFC 3339.
+    /// Manifests: only `true` and `false` are booleans, and a bare date or time is rewritten as RFC
+    /// 3339.
     Kustomize,
     /// `yamldecode`.
     Terraform,
@@ -24,7 +25,8 @@ pub(crate) enum Dialect {
 
 impl Dialect {
     pub(super) fn tagged(self, text: &str, tag: &Tag) -> Outcome<Value> {
-        let fits: fn(&Data) -> bool = match tag.suffix_in_namespace("tag:yaml.org,2002:").as_deref() {
+        let fits: fn(&Data) -> bool = match tag.suffix_in_namespace("tag:yaml.org,2002:").as_deref()
+        {
             Some("binary") => {
                 let bytes = flux::decode_base64(text)?;
                 return Ok(if self == Self::Terraform {
@@ -40,11 +42,17 @@ impl Dialect {
             Some("int") => |data| matches!(data, Data::Number(held) if !held.is_f64()),
             Some("float") => |data| matches!(data, Data::Number(_)),
             Some("str") => return Ok(text.into()),
-            _ if self == Self::Terraform => return fail("bad YAML: only the standard tags are allowed"),
+            _ if self == Self::Terraform => {
+                return fail("bad YAML: only the standard tags are allowed");
+            }
             _ => return Ok(text.into()),
         };
         let value = self.plain(text)?;
-        if fits(&value.data) { Ok(value) } else { fail(format!("bad YAML: this is no `!!{}`", tag.suffix())) }
+        if fits(&value.data) {
+            Ok(value)
+        } else {
+            fail(format!("bad YAML: this is no `!!{}`", tag.suffix()))
+        }
     }
 
     pub(super) fn plain(self, text: &str) -> Outcome<Value> {
@@ -55,11 +63,17 @@ impl Dialect {
             "false" | "False" | "FALSE" => false.into(),
             "y" | "Y" | "yes" | "Yes" | "YES" | "on" | "On" | "ON" if wordy => true.into(),
             "n" | "N" | "no" | "No" | "NO" | "off" | "Off" | "OFF" if wordy => false.into(),
-            _ if !text.starts_with(|c: char| c.is_ascii_digit() || "+-.".contains(c)) => text.into(),
+            _ if !text.starts_with(|c: char| c.is_ascii_digit() || "+-.".contains(c)) => {
+                text.into()
+            }
             _ if matches!(text, ".nan" | ".NaN" | ".NAN")
-                || matches!(text.strip_prefix(['+', '-']).unwrap_or(text), ".inf" | ".Inf" | ".INF") =>
+                || matches!(
+                    text.strip_prefix(['+', '-']).unwrap_or(text),
+                    ".inf" | ".Inf" | ".INF"
+                ) =>
             {
-                return Err(Failure::new("JSON has no infinity and no NaN").help("put it in quotes to keep it as text"));
+                return Err(Failure::new("JSON has no infinity and no NaN")
+                    .help("put it in quotes to keep it as text"));
             }
             _ => match (self, Timestamp::parse(text)) {
                 (Self::Kustomize, Some(time)) => time.in_full().into(),
@@ -83,18 +97,34 @@ impl Dialect {
 
     fn number(self, text: &str) -> Option<Number> {
         let keeps_underscores = self == Self::Terraform || text.starts_with('.');
-        let text = if keeps_underscores { text.to_owned() } else { text.replace('_', "") };
-        let float = || text.parse().ok().filter(|_| !text.contains(['n', 'N'])).and_then(number::from_float);
+        let text = if keeps_underscores {
+            text.to_owned()
+        } else {
+            text.replace('_', "")
+        };
+        let float = || {
+            text.parse()
+                .ok()
+                .filter(|_| !text.contains(['n', 'N']))
+                .and_then(number::from_float)
+        };
         // Terraform follows YAML 1.2 here, where a leading zero means nothing.
-        let is_decimal = self == Self::Terraform && !text.starts_with("0x") && !text.starts_with("0o");
-        if is_decimal { number::parse(&text) } else { integer(&text).or_else(float) }
+        let is_decimal =
+            self == Self::Terraform && !text.starts_with("0x") && !text.starts_with("0o");
+        if is_decimal {
+            number::parse(&text)
+        } else {
+            integer(&text).or_else(float)
+        }
     }
 
-    /// What a list or map holds for a value. Helm rounds numbers there to 64-bit floats, but not in keys.
+    /// What a list or map holds for a value. Helm rounds numbers there to 64-bit floats, but not in
+    /// keys.
     pub(super) fn element(self, value: &Value) -> Value {
         match &value.data {
             Data::Number(exact) if matches!(self, Self::Helm | Self::Flux) => {
-                let rounded = number::from_float(number::to_float(exact)).unwrap_or_else(|| exact.clone());
+                let rounded =
+                    number::from_float(number::to_float(exact)).unwrap_or_else(|| exact.clone());
                 Value::from(rounded).marked(&value.marks)
             }
             _ => value.clone(),
@@ -106,7 +136,9 @@ impl Dialect {
             Data::Number(held) if held.is_f64() && self != Self::Terraform => {
                 Ok((number::to_float(held) as f32).to_string().into())
             }
-            _ => key.to_text().map_err(|_| Failure::new(format!("bad YAML: {} cannot be a key", key.kind()))),
+            _ => key
+                .to_text()
+                .map_err(|_| Failure::new(format!("bad YAML: {} cannot be a key", key.kind()))),
         }
     }
 }
@@ -121,6 +153,10 @@ fn integer(text: &str) -> Option<Number> {
         [b'0', ..] => (unsigned, 8),
         _ => (unsigned, 10),
     };
-    let size = i128::from(u64::from_str_radix(digits, base).ok().filter(|_| !digits.starts_with('+'))?);
+    let size = i128::from(
+        u64::from_str_radix(digits, base)
+            .ok()
+            .filter(|_| !digits.starts_with('+'))?,
+    );
     Number::from_i128(if text.starts_with('-') { -size } else { size })
 }

@@ -23,14 +23,20 @@ impl<'a> Timestamp<'a> {
         }
         let found = PATTERN.captures(text)?;
         let part = |group| found.get(group).map_or("", |part| part.as_str());
-        let [year, month, day, hour, minute, second] = [1, 2, 3, 5, 6, 7].map(|group| part(group).parse().unwrap_or(0));
+        let [year, month, day, hour, minute, second] =
+            [1, 2, 3, 5, 6, 7].map(|group| part(group).parse().unwrap_or(0));
         let (separator, fraction, zone) = (part(4), part(8), part(9));
-        let exists = (1..=days_in(year, month)).contains(&day) && hour < 24 && minute < 60 && second < 60;
+        let exists =
+            (1..=days_in(year, month)).contains(&day) && hour < 24 && minute < 60 && second < 60;
         // A `T` needs a zone, and a space takes none.
         (exists && matches!(separator, "T" | "t") != zone.is_empty()).then(|| Self {
             seconds: format!("{year:04}-{month:02}-{day:02}T{hour:02}:{minute:02}:{second:02}"),
             fraction: fraction.trim_end_matches('0').trim_end_matches('.'),
-            zone: if matches!(zone, "" | "+00:00" | "-00:00") { "Z" } else { zone },
+            zone: if matches!(zone, "" | "+00:00" | "-00:00") {
+                "Z"
+            } else {
+                zone
+            },
         })
     }
 
@@ -45,7 +51,9 @@ impl<'a> Timestamp<'a> {
 
 fn days_in(year: u32, month: u32) -> u32 {
     match month {
-        2 if year.is_multiple_of(4) && (!year.is_multiple_of(100) || year.is_multiple_of(400)) => 29,
+        2 if year.is_multiple_of(4) && (!year.is_multiple_of(100) || year.is_multiple_of(400)) => {
+            29
+        }
         2 => 28,
         4 | 6 | 9 | 11 => 30,
         1..=12 => 31,

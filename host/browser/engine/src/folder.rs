@@ -18,15 +18,26 @@ pub struct Folder {
 
 impl Folder {
     pub(crate) fn project(&self) -> Rc<Project> {
-        let files = self.files.iter().map(|(path, text)| (normalise(path), text.clone())).collect();
-        let inputs = Self { files, variables: self.variables.clone(), overrides: Overrides::default() };
+        let files = self
+            .files
+            .iter()
+            .map(|(path, text)| (normalise(path), text.clone()))
+            .collect();
+        let inputs = Self {
+            files,
+            variables: self.variables.clone(),
+            overrides: Overrides::default(),
+        };
         Rc::new(Project::load(Box::new(inputs), self.overrides.clone()))
     }
 }
 
 impl Inputs for Folder {
     fn read(&self, path: &str, within: Option<&str>) -> Result<Vec<u8>, InputError> {
-        let text = self.files.get(&confine(path, within)?).ok_or(InputError::NotFound)?;
+        let text = self
+            .files
+            .get(&confine(path, within)?)
+            .ok_or(InputError::NotFound)?;
         Ok(text.clone().into_bytes())
     }
 
@@ -35,8 +46,17 @@ impl Inputs for Folder {
         if self.files.contains_key(&path) {
             return Ok(None);
         }
-        let below: Vec<_> = self.files.keys().filter(|file| is_inside(file, &path)).cloned().collect();
-        if below.is_empty() { Err(InputError::NotFound) } else { Ok(Some(below)) }
+        let below: Vec<_> = self
+            .files
+            .keys()
+            .filter(|file| is_inside(file, &path))
+            .cloned()
+            .collect();
+        if below.is_empty() {
+            Err(InputError::NotFound)
+        } else {
+            Ok(Some(below))
+        }
     }
 
     fn variable(&self, name: &str) -> Result<Option<String>, InputError> {
@@ -52,7 +72,9 @@ impl Inputs for Folder {
 fn confine(path: &str, within: Option<&str>) -> Result<String, InputError> {
     let path = normalise(path);
     if path.split('/').any(|part| part == ".caisson") {
-        return Err(InputError::Refused("nothing under .caisson/ may be read".to_owned()));
+        return Err(InputError::Refused(
+            "nothing under .caisson/ may be read".to_owned(),
+        ));
     }
     match within.map(normalise) {
         Some(folder) if path != folder && !is_inside(&path, &folder) => {
@@ -63,8 +85,12 @@ fn confine(path: &str, within: Option<&str>) -> Result<String, InputError> {
 }
 
 fn is_inside(path: &str, folder: &str) -> bool {
-    let rest =
-        if folder == "." { Some(path) } else { path.strip_prefix(folder).and_then(|rest| rest.strip_prefix('/')) };
+    let rest = if folder == "." {
+        Some(path)
+    } else {
+        path.strip_prefix(folder)
+            .and_then(|rest| rest.strip_prefix('/'))
+    };
     rest.is_some_and(|rest| !matches!(rest.split('/').next(), Some("" | "..")))
 }
 
@@ -91,12 +117,23 @@ mod tests {
 
     #[test]
     fn a_nested_stack_reads_only_its_own_folder() {
-        let files = ["db/a", "dbx/b", "../c", ".caisson/key"].map(|path| (path.to_owned(), String::new()));
-        let folder = Folder { files: files.into(), ..Folder::default() };
+        let files =
+            ["db/a", "dbx/b", "../c", ".caisson/key"].map(|path| (path.to_owned(), String::new()));
+        let folder = Folder {
+            files: files.into(),
+            ..Folder::default()
+        };
         assert!(folder.read("./db/x/../a", Some("db")).is_ok());
         assert!(folder.read("../c", None).is_ok());
-        for (path, within) in [("db/../dbx/b", Some("db")), ("../c", Some(".")), (".caisson/key", None)] {
-            assert!(matches!(folder.read(path, within), Err(InputError::Refused(_))), "{path}");
+        for (path, within) in [
+            ("db/../dbx/b", Some("db")),
+            ("../c", Some(".")),
+            (".caisson/key", None),
+        ] {
+            assert!(
+                matches!(folder.read(path, within), Err(InputError::Refused(_))),
+                "{path}"
+            );
         }
         assert_eq!(folder.list("db", None), Ok(Some(vec!["db/a".to_owned()])));
         assert_eq!(folder.list("db/a", None), Ok(None));

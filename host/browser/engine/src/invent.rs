@@ -19,7 +19,9 @@ pub(crate) fn fill(value: &mut Value, schema: &Json, serial: u64) -> Vec<String>
     if value.as_map().is_none() {
         *value = Value::empty_map();
     }
-    let Value::Map(fields) = value else { return Vec::new() };
+    let Value::Map(fields) = value else {
+        return Vec::new();
+    };
     let mut invented = Vec::new();
     for (name, field) in properties(schema) {
         if fields.get(name).is_none_or(Value::has_unknown) {
@@ -36,10 +38,17 @@ pub(crate) fn keep_in_range(outputs: &mut Value, invented: &[String], config: &V
         Value::Number(number) => number.as_i64(),
         _ => None,
     };
-    let Some((least, most)) = integer(config, "min").zip(integer(config, "max")) else { return };
+    let Some((least, most)) = integer(config, "min").zip(integer(config, "max")) else {
+        return;
+    };
     for name in invented {
-        if let Some(number) = integer(outputs, name).filter(|number| !(least..=most).contains(number)) {
-            outputs.set(&[Segment::Key(name.clone())], json!(least.saturating_add(number).min(most)).into());
+        if let Some(number) =
+            integer(outputs, name).filter(|number| !(least..=most).contains(number))
+        {
+            outputs.set(
+                &[Segment::Key(name.clone())],
+                json!(least.saturating_add(number).min(most)).into(),
+            );
         }
     }
 }
@@ -67,12 +76,20 @@ impl Mentions {
             let mut rest = text.as_str();
             while !rest.is_empty() {
                 let (word, after) = rest.split_at(rest.find(is_break).unwrap_or(rest.len()));
-                let steps: Vec<_> = word.split(['.', '[', ']']).filter(|step| !step.is_empty()).map(step).collect();
-                let wanted = word.starts_with("self.").then(|| satisfying(after)).flatten();
+                let steps: Vec<_> = word
+                    .split(['.', '[', ']'])
+                    .filter(|step| !step.is_empty())
+                    .map(step)
+                    .collect();
+                let wanted = word
+                    .starts_with("self.")
+                    .then(|| satisfying(after))
+                    .flatten();
                 // An output's name may stand anywhere but last, as in `site[each.key].object.spec`.
                 for start in 0..steps.len().saturating_sub(1).min(MOST_LEVELS) {
                     if word.contains('.') && steps.len() - start <= MOST_STEPS {
-                        let known: &mut Option<Json> = mentions.entry(steps[start..].to_vec()).or_default();
+                        let known: &mut Option<Json> =
+                            mentions.entry(steps[start..].to_vec()).or_default();
                         *known = known.take().or(wanted.clone());
                     }
                 }
@@ -85,32 +102,48 @@ impl Mentions {
     /// Gives a free-form output the fields that the stack reads from it.
     pub(crate) fn supply(&self, name: &str, output: &mut Value, serial: u64) {
         let root = vec![Segment::Key(name.to_owned())];
-        let inside: Vec<_> = self.0.range(root.clone()..).take_while(|(steps, _)| steps.starts_with(&root)).collect();
+        let inside: Vec<_> = self
+            .0
+            .range(root.clone()..)
+            .take_while(|(steps, _)| steps.starts_with(&root))
+            .collect();
         // In reverse, so that a path comes before its own prefix.
         for (steps, wanted) in inside.into_iter().rev() {
             let path = &steps[1..];
-            let Some(missing) = (1..=path.len()).find(|end| output.get(&path[..*end]).is_none()) else { continue };
+            let Some(missing) = (1..=path.len()).find(|end| output.get(&path[..*end]).is_none())
+            else {
+                continue;
+            };
             let leaf = wanted.clone().unwrap_or_else(|| text(serial).into());
-            let value = path[missing..].iter().rev().fold(leaf, |inner, step| match step {
-                Segment::Index(at) => {
-                    let before = std::iter::repeat_n(Json::from(text(serial)), (*at as usize).min(MOST_STEPS));
-                    before.chain([inner]).collect()
-                }
-                Segment::Key(key) | Segment::Keyed(key, _) => json!({ key: inner }),
-            });
+            let value = path[missing..]
+                .iter()
+                .rev()
+                .fold(leaf, |inner, step| match step {
+                    Segment::Index(at) => {
+                        let before = std::iter::repeat_n(
+                            Json::from(text(serial)),
+                            (*at as usize).min(MOST_STEPS),
+                        );
+                        before.chain([inner]).collect()
+                    }
+                    Segment::Key(key) | Segment::Keyed(key, _) => json!({ key: inner }),
+                });
             output.set(&path[..missing], value.into());
         }
     }
 }
 
 fn step(text: &str) -> Segment {
-    text.parse().map_or_else(|_| Segment::Key(text.to_owned()), Segment::Index)
+    text.parse()
+        .map_or_else(|_| Segment::Key(text.to_owned()), Segment::Index)
 }
 
 /// A value that passes the comparison with a literal which `text` starts with, as in `>= 2`.
 fn satisfying(text: &str) -> Option<Json> {
     let text = text.trim_start();
-    let operator = ["==", ">=", ">"].into_iter().find(|operator| text.starts_with(operator))?;
+    let operator = ["==", ">=", ">"]
+        .into_iter()
+        .find(|operator| text.starts_with(operator))?;
     let literal = text[operator.len()..].trim_start();
     if let Some(quoted) = literal.trim_start_matches('\\').strip_prefix('"') {
         return quoted.split(['"', '\\']).next().map(Json::from);
@@ -118,14 +151,18 @@ fn satisfying(text: &str) -> Option<Json> {
     match literal.split(|c: char| !c.is_alphanumeric()).next()? {
         "true" => Some(true.into()),
         "false" => Some(false.into()),
-        digits => Some((u64::from(digits.parse::<u32>().ok()?) + u64::from(operator == ">")).into()),
+        digits => {
+            Some((u64::from(digits.parse::<u32>().ok()?) + u64::from(operator == ">")).into())
+        }
     }
 }
 
 /// An output that may be anything is taken to be the whole object, which holds its own config.
 pub(crate) fn is_whole_object(schema: &Json) -> bool {
     !schema.is_null()
-        && ["type", "anyOf", "oneOf", "allOf", "$ref", "enum", "const"].iter().all(|key| schema[key].is_null())
+        && ["type", "anyOf", "oneOf", "allOf", "$ref", "enum", "const"]
+            .iter()
+            .all(|key| schema[key].is_null())
 }
 
 fn properties(schema: &Json) -> impl Iterator<Item = (&String, &Json)> {
@@ -133,7 +170,9 @@ fn properties(schema: &Json) -> impl Iterator<Item = (&String, &Json)> {
 }
 
 fn fitting(schema: &Json, serial: u64, levels: usize) -> Json {
-    let given = [&schema["const"], &schema["enum"][0], &schema["default"]].into_iter().find(|given| !given.is_null());
+    let given = [&schema["const"], &schema["enum"][0], &schema["default"]]
+        .into_iter()
+        .find(|given| !given.is_null());
     let Some(levels) = levels.checked_sub(1).filter(|_| given.is_none()) else {
         return given.cloned().unwrap_or_default();
     };
@@ -141,14 +180,19 @@ fn fitting(schema: &Json, serial: u64, levels: usize) -> Json {
         return fitting(first, serial, levels);
     }
     match schema["type"].as_str().or(schema["type"][0].as_str()) {
-        Some("object") => properties(schema).map(|(name, field)| (name, fitting(field, serial, levels))).collect(),
+        Some("object") => properties(schema)
+            .map(|(name, field)| (name, fitting(field, serial, levels)))
+            .collect(),
         Some("array") => Json::Array(vec![fitting(&schema["items"], serial, levels)]),
         Some("boolean") => true.into(),
         Some("null") => Json::Null,
         Some("integer" | "number") => {
             let bound = |name: &str| schema[name].as_i64();
             let number = i64::try_from(serial).unwrap_or_default();
-            number.max(bound("minimum").unwrap_or(number)).min(bound("maximum").unwrap_or(i64::MAX)).into()
+            number
+                .max(bound("minimum").unwrap_or(number))
+                .min(bound("maximum").unwrap_or(i64::MAX))
+                .into()
         }
         _ => text(serial).into(),
     }
@@ -175,8 +219,15 @@ mod tests {
     #[test]
     fn a_drawn_number_lies_in_the_range_that_was_asked_for() {
         let mut outputs = Value::from(json!({"known": 1, "low": 1, "high": 900}));
-        keep_in_range(&mut outputs, &["low", "high"].map(str::to_owned), &json!({"min": 100, "max": 200}).into());
-        assert_eq!(outputs.to_masked_json(), json!({"known": 1, "low": 101, "high": 200}));
+        keep_in_range(
+            &mut outputs,
+            &["low", "high"].map(str::to_owned),
+            &json!({"min": 100, "max": 200}).into(),
+        );
+        assert_eq!(
+            outputs.to_masked_json(),
+            json!({"known": 1, "low": 101, "high": 200})
+        );
     }
 
     #[test]

@@ -36,13 +36,18 @@ struct Saved {
 impl Memory {
     /// A world in which every object is as the state recorded it.
     pub fn of(state: Snapshot) -> Self {
-        let world = World::new(state.records.values().map(|record| Thing::recorded(record)), 0);
+        let world = World::new(
+            state.records.values().map(|record| Thing::recorded(record)),
+            0,
+        );
         Self { state, world }
     }
 
     pub(crate) fn commit(&mut self, changes: Vec<Change>) {
         self.state.serial += 1;
-        changes.into_iter().for_each(|change| self.state.apply(change));
+        changes
+            .into_iter()
+            .for_each(|change| self.state.apply(change));
     }
 
     /// JSON text, with secret leaves marked but not hidden.
@@ -71,13 +76,24 @@ impl Memory {
         let state = Snapshot {
             lineage: String::new(),
             serial: saved.serial,
-            records: saved.records.into_iter().map(|record| (record.key.clone(), record)).collect(),
-            intents: saved.intents.into_iter().map(|intent| (intent.token.clone(), intent)).collect(),
+            records: saved
+                .records
+                .into_iter()
+                .map(|record| (record.key.clone(), record))
+                .collect(),
+            intents: saved
+                .intents
+                .into_iter()
+                .map(|intent| (intent.token.clone(), intent))
+                .collect(),
             notes: saved.notes,
             drivers: saved.drivers,
             outputs: saved.outputs,
             lock: saved.lock,
         };
-        Ok(Self { state, world: World::new(saved.things, saved.invented) })
+        Ok(Self {
+            state,
+            world: World::new(saved.things, saved.invented),
+        })
     }
 }

@@ -24,7 +24,10 @@ pub(crate) fn warned(document: impl Serialize, warnings: &[Diagnostic]) -> Json 
 }
 
 pub(crate) fn applied(report: ApplyReport) -> Json {
-    let mut shown = report.fatal.as_ref().map_or_else(|| warned((), &report.warnings), failure);
+    let mut shown = report
+        .fatal
+        .as_ref()
+        .map_or_else(|| warned((), &report.warnings), failure);
     shown["document"] = json!(report);
     shown
 }
@@ -42,21 +45,42 @@ fn diagnostics(all: &[Diagnostic]) -> Vec<Json> {
         let mut shown = json!(diagnostic);
         if let Some(span) = &diagnostic.span {
             let text = &span.file.text;
-            let units = |end: u32| text[..text.floor_char_boundary(end as usize)].encode_utf16().count();
+            let units = |end: u32| {
+                text[..text.floor_char_boundary(end as usize)]
+                    .encode_utf16()
+                    .count()
+            };
             shown["range"] = json!([units(span.range.start), units(span.range.end)]);
         }
         shown
     };
-    all.iter().filter(|diagnostic| diagnostic.severity != Severity::Debug).map(shown).collect()
+    all.iter()
+        .filter(|diagnostic| diagnostic.severity != Severity::Debug)
+        .map(shown)
+        .collect()
 }
 
 pub(crate) fn memory(Memory { state, world }: &Memory) -> Json {
-    let things: BTreeMap<_, _> = world.things().map(|thing| (thing.name(&thing.object.id), thing)).collect();
-    let owners: BTreeMap<_, _> = state.records.values().map(|record| (Name::of(record), record.as_ref())).collect();
-    let records = state.records.values().map(|each| record(each, things.get(&Name::of(each)).copied()));
-    let intents =
-        state.intents.values().map(|open| json!({ "resource": open.record.key.address, "call": open.mutation }));
-    let objects = things.iter().map(|(name, thing)| object(name, thing, owners.get(name).copied()));
+    let things: BTreeMap<_, _> = world
+        .things()
+        .map(|thing| (thing.name(&thing.object.id), thing))
+        .collect();
+    let owners: BTreeMap<_, _> = state
+        .records
+        .values()
+        .map(|record| (Name::of(record), record.as_ref()))
+        .collect();
+    let records = state
+        .records
+        .values()
+        .map(|each| record(each, things.get(&Name::of(each)).copied()));
+    let intents = state
+        .intents
+        .values()
+        .map(|open| json!({ "resource": open.record.key.address, "call": open.mutation }));
+    let objects = things
+        .iter()
+        .map(|(name, thing)| object(name, thing, owners.get(name).copied()));
     json!({
         "records": records.collect::<Vec<_>>(),
         "intents": intents.collect::<Vec<_>>(),
@@ -98,7 +122,9 @@ fn fields(value: &Value, simulated: &[String]) -> Vec<Json> {
     value.for_each_leaf(&mut |path, leaf| {
         let path = FieldPath(path.to_vec());
         if !path.0.is_empty() {
-            let invented = simulated.iter().any(|name| path.starts_with(&FieldPath::key(name)));
+            let invented = simulated
+                .iter()
+                .any(|name| path.starts_with(&FieldPath::key(name)));
             fields.push(field(&path.to_string(), leaf, invented));
         }
     });

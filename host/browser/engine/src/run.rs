@@ -3,8 +3,12 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
-use caisson_engine::{DriverId, Effect, Event, Machine, Outcome, Plan, Request, RequestId, Response};
-use caisson_model::driver::{Call, Difference, DriverError, ErrorKind, LoadedDriver, Prior, Reply, Selector};
+use caisson_engine::{
+    DriverId, Effect, Event, Machine, Outcome, Plan, Request, RequestId, Response,
+};
+use caisson_model::driver::{
+    Call, Difference, DriverError, ErrorKind, LoadedDriver, Prior, Reply, Selector,
+};
 use caisson_model::grants::{DriverSetup, DriverSource};
 use caisson_model::state::Mutation;
 use caisson_model::{Address, Value};
@@ -23,7 +27,12 @@ const MOST_WAITING_MS: u64 = 24 * 60 * 60 * 1000;
 #[derive(Debug)]
 pub enum Question {
     Load(DriverSource),
-    Diff { driver: Arc<DriverSetup>, type_name: String, prior: Option<Box<Prior>>, config: Value },
+    Diff {
+        driver: Arc<DriverSetup>,
+        type_name: String,
+        prior: Option<Box<Prior>>,
+        config: Value,
+    },
 }
 
 #[derive(Debug)]
@@ -108,7 +117,10 @@ pub(crate) struct Run {
 }
 
 impl Run {
-    pub(crate) fn new<T: 'static>(mut machine: Machine<T>, show: impl Fn(T) -> Json + 'static) -> Self {
+    pub(crate) fn new<T: 'static>(
+        mut machine: Machine<T>,
+        show: impl Fn(T) -> Json + 'static,
+    ) -> Self {
         let advance = move |now_ms, events| {
             let step = machine.step(now_ms, events);
             (step.effects, step.result.map(&show))
@@ -149,7 +161,9 @@ impl Run {
     pub(crate) fn proceed(&mut self, memory: &mut Memory) -> Stop {
         loop {
             let (effects, result) = (self.advance)(self.now_ms, std::mem::take(&mut self.events));
-            effects.into_iter().for_each(|effect| self.perform(effect, memory));
+            effects
+                .into_iter()
+                .for_each(|effect| self.perform(effect, memory));
             if let Some(result) = result {
                 return Stop::Finished(result);
             }
@@ -174,7 +188,8 @@ impl Run {
     }
 
     pub(crate) fn take(&mut self, answers: Vec<Answer>, memory: &mut Memory) {
-        let mismatch = || DriverError::new(ErrorKind::Crashed, "the host gave the wrong kind of answer");
+        let mismatch =
+            || DriverError::new(ErrorKind::Crashed, "the host gave the wrong kind of answer");
         for (asked, answer) in std::mem::take(&mut self.asked).into_iter().zip(answers) {
             match (asked, answer) {
                 (Asked::Load(id, source), Answer::Loaded(loaded)) => {
@@ -185,14 +200,21 @@ impl Run {
                 (Asked::Diff(open), Answer::Difference(known)) => self.serve(*open, known, memory),
                 // A search or a hand edit need not make a config that `diff` accepts.
                 (Asked::Diff(open), Answer::Failed(error))
-                    if matches!(open.call, Call::Read { .. }) && error.kind != ErrorKind::Crashed =>
+                    if matches!(open.call, Call::Read { .. })
+                        && error.kind != ErrorKind::Crashed =>
                 {
                     self.serve(*open, Difference::default(), memory);
                 }
                 (asked, answer) => {
-                    let error = if let Answer::Failed(error) = answer { error } else { mismatch() };
+                    let error = if let Answer::Failed(error) = answer {
+                        error
+                    } else {
+                        mismatch()
+                    };
                     match asked {
-                        Asked::Load(id, _) => self.respond(id, Response::Loaded(Err(error.message))),
+                        Asked::Load(id, _) => {
+                            self.respond(id, Response::Loaded(Err(error.message)))
+                        }
                         Asked::Diff(open) => self.respond(open.id, Response::Called(Err(error))),
                     }
                 }
@@ -211,7 +233,9 @@ impl Run {
                 self.timers.remove(&id);
                 self.held.retain(|held| held.open.id != id);
             }
-            Effect::Progress(caisson_engine::Progress::Finished(outcome)) => self.outcomes.push(outcome),
+            Effect::Progress(caisson_engine::Progress::Finished(outcome)) => {
+                self.outcomes.push(outcome)
+            }
             Effect::Progress(_) => {}
         }
     }
@@ -222,7 +246,16 @@ impl Run {
                 self.questions.push(Question::Load(source.clone()));
                 return self.asked.push(Asked::Load(id, source));
             }
-            Request::Call(driver, call) => return self.call(OpenCall { id, driver, call: *call }, memory),
+            Request::Call(driver, call) => {
+                return self.call(
+                    OpenCall {
+                        id,
+                        driver,
+                        call: *call,
+                    },
+                    memory,
+                );
+            }
             Request::Sleep { ms } => {
                 self.timers.insert(id, self.now_ms.saturating_add(ms));
                 return;
@@ -233,7 +266,8 @@ impl Run {
             }
             Request::Open(driver, setup) => {
                 let loaded = self.loaded[&setup.source].clone();
-                self.drivers.insert(driver, Driver::new(*setup, loaded, &memory.state));
+                self.drivers
+                    .insert(driver, Driver::new(*setup, loaded, &memory.state));
             }
             Request::Commit { changes, .. } => memory.commit(changes),
             Request::BeforeAction(_) | Request::PlanComplete => {}
@@ -241,20 +275,36 @@ impl Run {
         self.respond(id, Response::Done(Ok(())));
     }
 
-    /// Where the world needs an identity or outputs to serve a call, the driver's `diff` is asked first.
+    /// Where the world needs an identity or outputs to serve a call, the driver's `diff` is asked
+    /// first.
     fn call(&mut self, open: OpenCall, memory: &mut Memory) {
         let driver = &self.drivers[&open.driver];
         let (type_name, prior, config) = match &open.call {
-            Call::Diff { type_name, prior, config } => (type_name, prior.as_ref(), config),
-            Call::Update { type_name, prior, config, .. } => (type_name, Some(prior), config),
-            Call::Create { type_name, config, .. }
-            | Call::Replace { type_name, config, .. }
-            | Call::Read { type_name, selector: Selector::ByConfig { config, .. } | Selector::ById { config, .. } } => {
-                (type_name, None, config)
+            Call::Diff {
+                type_name,
+                prior,
+                config,
+            } => (type_name, prior.as_ref(), config),
+            Call::Update {
+                type_name,
+                prior,
+                config,
+                ..
+            } => (type_name, Some(prior), config),
+            Call::Create {
+                type_name, config, ..
             }
-            Call::Read { type_name, selector: Selector::Recorded(prior) }
-                if let Some(config) = driver.edited(type_name, &prior.object.id, &memory.world) =>
-            {
+            | Call::Replace {
+                type_name, config, ..
+            }
+            | Call::Read {
+                type_name,
+                selector: Selector::ByConfig { config, .. } | Selector::ById { config, .. },
+            } => (type_name, None, config),
+            Call::Read {
+                type_name,
+                selector: Selector::Recorded(prior),
+            } if let Some(config) = driver.edited(type_name, &prior.object.id, &memory.world) => {
                 (type_name, None, config)
             }
             _ => return self.serve(open, Difference::default(), memory),
@@ -272,7 +322,12 @@ impl Run {
         match serve::token(&open.call).and_then(|token| memory.state.intents.get(token)) {
             Some(intent) => {
                 let (resource, mutation) = (intent.record.key.address.clone(), intent.mutation);
-                self.held.push_back(Held { resource, mutation, open, known });
+                self.held.push_back(Held {
+                    resource,
+                    mutation,
+                    open,
+                    known,
+                });
             }
             None => {
                 let reply = self.drivers[&open.driver].serve(open.call, known, &mut memory.world);
@@ -282,32 +337,56 @@ impl Run {
     }
 
     /// Serves a held call. Returns whether the process lives on.
-    fn release(&mut self, Held { resource, mutation, open, known }: Held, memory: &mut Memory) -> bool {
+    fn release(
+        &mut self,
+        Held {
+            resource,
+            mutation,
+            open,
+            known,
+        }: Held,
+        memory: &mut Memory,
+    ) -> bool {
         self.steps -= 1;
-        let strikes = |fault: &Fault| fault.resource == resource && fault.call.is_none_or(|call| call == mutation);
-        let mishap = self.faults.iter().position(strikes).map(|at| self.faults.remove(at).mishap);
+        let strikes = |fault: &Fault| {
+            fault.resource == resource && fault.call.is_none_or(|call| call == mutation)
+        };
+        let mishap = self
+            .faults
+            .iter()
+            .position(strikes)
+            .map(|at| self.faults.remove(at).mishap);
         let driver = &self.drivers[&open.driver];
         let reply: Result<Reply, _> = match mishap {
             Some(Mishap::Fail) => Err(DriverError::new(ErrorKind::Other, "simulated failure")),
             Some(Mishap::Conflict) => Err(driver.conflict(open.call, known, &mut memory.world)),
-            Some(Mishap::LostReply) => driver
-                .serve(open.call, known, &mut memory.world)
-                .and(Err(DriverError::new(ErrorKind::Transient, "simulated: the reply was lost"))),
+            Some(Mishap::LostReply) => {
+                driver
+                    .serve(open.call, known, &mut memory.world)
+                    .and(Err(DriverError::new(
+                        ErrorKind::Transient,
+                        "simulated: the reply was lost",
+                    )))
+            }
             _ => driver.serve(open.call, known, &mut memory.world),
         };
         let error = reply.as_ref().err().map(|error| &error.message);
         self.log.push(json!({ "resource": resource, "call": mutation, "error": error, "faulted": mishap.is_some() }));
-        self.events.extend((mishap == Some(Mishap::Cancel)).then_some(Event::Interrupt));
+        self.events
+            .extend((mishap == Some(Mishap::Cancel)).then_some(Event::Interrupt));
         self.respond(open.id, Response::Called(reply));
         mishap != Some(Mishap::Crash)
     }
 
     /// Jumps to the next timer. Returns whether there was one.
     fn pass_time(&mut self) -> bool {
-        let Some((&id, &due_ms)) = self.timers.iter().min_by_key(|(_, due_ms)| **due_ms) else { return false };
+        let Some((&id, &due_ms)) = self.timers.iter().min_by_key(|(_, due_ms)| **due_ms) else {
+            return false;
+        };
         self.timers.remove(&id);
         self.now_ms = due_ms.max(self.now_ms);
-        self.events.extend((self.now_ms - START_MS > MOST_WAITING_MS).then_some(Event::Interrupt));
+        self.events
+            .extend((self.now_ms - START_MS > MOST_WAITING_MS).then_some(Event::Interrupt));
         self.respond(id, Response::Done(Ok(())));
         true
     }

@@ -28,7 +28,8 @@ pub enum Command {
     /// Shows the state and the world.
     Inspect,
     Plan(Choices),
-    /// After a whole plan, drops the objects that were assumed for lookups and imports which are gone.
+    /// After a whole plan, drops the objects that were assumed for lookups and imports which are
+    /// gone.
     Tidy,
     Graph,
     /// Starts an apply, which pauses before its first change.
@@ -102,7 +103,12 @@ impl Session {
     /// Each evaluator is used for one command, and must start with no definitions.
     pub fn new(new_evaluator: impl Fn() -> Box<dyn Evaluator> + 'static) -> Self {
         let project = Folder::default().project();
-        Self { new_evaluator: Box::new(new_evaluator), project, memory: Memory::default(), run: None }
+        Self {
+            new_evaluator: Box::new(new_evaluator),
+            project,
+            memory: Memory::default(),
+            run: None,
+        }
     }
 
     pub fn run(&mut self, command: Command) -> Result<Turn, SessionError> {
@@ -112,7 +118,11 @@ impl Session {
                 self.project = folder.project();
             }
             Command::Restore { memory } => {
-                self.memory = memory.as_deref().map(Memory::restore).transpose()?.unwrap_or_default();
+                self.memory = memory
+                    .as_deref()
+                    .map(Memory::restore)
+                    .transpose()?
+                    .unwrap_or_default();
                 self.run = None;
             }
             Command::Save => return Ok(Turn::Report(self.memory.save().into())),
@@ -120,34 +130,65 @@ impl Session {
             Command::Inspect => return Ok(Turn::Report(report::memory(&self.memory))),
             Command::Plan(choices) => {
                 return self.start(|context| {
-                    Run::new(caisson_engine::plan(context, choices.into()), |planned| match planned {
-                        Ok(planned) => report::warned(&planned.plan, &planned.plan.warnings),
-                        Err(error) => report::failure(&error),
-                    })
+                    Run::new(
+                        caisson_engine::plan(context, choices.into()),
+                        |planned| match planned {
+                            Ok(planned) => report::warned(&planned.plan, &planned.plan.warnings),
+                            Err(error) => report::failure(&error),
+                        },
+                    )
                 });
             }
             Command::Graph => {
-                return self.start(|context| Run::new(caisson_engine::graph(context), report::outcome));
+                return self
+                    .start(|context| Run::new(caisson_engine::graph(context), report::outcome));
             }
             Command::Apply(choices) => {
-                let options = ApplyOptions { plan: choices.into(), saved: None };
-                return self.start(|context| Run::new(caisson_engine::apply(context, options), report::applied));
+                let options = ApplyOptions {
+                    plan: choices.into(),
+                    saved: None,
+                };
+                return self.start(|context| {
+                    Run::new(caisson_engine::apply(context, options), report::applied)
+                });
             }
             Command::Step { calls, faults } => {
-                self.run.as_mut().ok_or(SessionError::Idle)?.allow(calls.unwrap_or(u64::MAX), faults);
+                self.run
+                    .as_mut()
+                    .ok_or(SessionError::Idle)?
+                    .allow(calls.unwrap_or(u64::MAX), faults);
                 return self.resume(Vec::new());
             }
-            Command::Drift => return self.start(|context| Run::new(caisson_engine::drift(context), report::outcome)),
+            Command::Drift => {
+                return self
+                    .start(|context| Run::new(caisson_engine::drift(context), report::outcome));
+            }
             Command::Lock => {
-                return self.start(|context| Run::new(caisson_engine::lock(context, locking(false)), report::outcome));
+                return self.start(|context| {
+                    Run::new(
+                        caisson_engine::lock(context, locking(false)),
+                        report::outcome,
+                    )
+                });
             }
             Command::Rollback { force } => {
-                return self
-                    .start(|context| Run::new(caisson_engine::rollback(context, locking(force)), report::outcome));
+                return self.start(|context| {
+                    Run::new(
+                        caisson_engine::rollback(context, locking(force)),
+                        report::outcome,
+                    )
+                });
             }
-            Command::Edit { object, path, value } => {
+            Command::Edit {
+                object,
+                path,
+                value,
+            } => {
                 let thing = self.thing(&object)?;
-                if !path.parse::<FieldPath>().is_ok_and(|path| thing.edit(&path, value.into())) {
+                if !path
+                    .parse::<FieldPath>()
+                    .is_ok_and(|path| thing.edit(&path, value.into()))
+                {
                     return Err(SessionError::NoField(path));
                 }
             }
@@ -179,20 +220,36 @@ impl Session {
         if self.run.is_some() {
             return Err(SessionError::Busy);
         }
-        self.run = Some(command(context(self.project.clone(), (self.new_evaluator)(), &self.memory.state)));
+        self.run = Some(command(context(
+            self.project.clone(),
+            (self.new_evaluator)(),
+            &self.memory.state,
+        )));
         self.resume(Vec::new())
     }
 
     fn thing(&mut self, name: &Name) -> Result<&mut Thing, SessionError> {
-        self.memory.world.get_mut(name).ok_or(SessionError::NoObject)
+        self.memory
+            .world
+            .get_mut(name)
+            .ok_or(SessionError::NoObject)
     }
 }
 
-pub(crate) fn context(project: Rc<Project>, evaluator: Box<dyn Evaluator>, state: &Snapshot) -> Context {
+pub(crate) fn context(
+    project: Rc<Project>,
+    evaluator: Box<dyn Evaluator>,
+    state: &Snapshot,
+) -> Context {
     // Tokens derive from the seed, and must differ from those of every earlier apply.
     let seed = Sha256::digest(state.serial.to_le_bytes()).into();
     let settings = Settings::new(seed, Fingerprinter::new(b"simulator"));
-    Context { project, evaluator, snapshot: state.clone(), settings }
+    Context {
+        project,
+        evaluator,
+        snapshot: state.clone(),
+        settings,
+    }
 }
 
 fn locking(force: bool) -> LockOptions {
@@ -202,7 +259,18 @@ fn locking(force: bool) -> LockOptions {
 }
 
 impl From<Choices> for PlanOptions {
-    fn from(Choices { destroy, replace, allow_replace }: Choices) -> Self {
-        Self { destroy, replace, allow_replace, ..Self::default() }
+    fn from(
+        Choices {
+            destroy,
+            replace,
+            allow_replace,
+        }: Choices,
+    ) -> Self {
+        Self {
+            destroy,
+            replace,
+            allow_replace,
+            ..Self::default()
+        }
     }
 }

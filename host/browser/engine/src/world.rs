@@ -61,13 +61,21 @@ pub(crate) struct World {
 
 impl Name {
     pub(crate) fn of(record: &Record) -> Self {
-        Self { target: record.target.clone(), type_name: record.type_name.clone(), text: record.id.clone() }
+        Self {
+            target: record.target.clone(),
+            type_name: record.type_name.clone(),
+            text: record.id.clone(),
+        }
     }
 }
 
 impl Kind<'_> {
     pub(crate) fn name(&self, text: &str) -> Name {
-        Name { target: self.target.to_owned(), type_name: self.described.name.clone(), text: text.to_owned() }
+        Name {
+            target: self.target.to_owned(),
+            type_name: self.described.name.clone(),
+            text: text.to_owned(),
+        }
     }
 }
 
@@ -83,19 +91,34 @@ impl Thing {
     }
 
     pub(crate) fn name(&self, text: &str) -> Name {
-        Name { target: self.target.clone(), type_name: self.type_name.clone(), text: text.to_owned() }
+        Name {
+            target: self.target.clone(),
+            type_name: self.type_name.clone(),
+            text: text.to_owned(),
+        }
     }
 
     fn found(&self, token: Option<&str>) -> Result<Found, DriverError> {
         if self.hidden {
-            return Err(DriverError::new(ErrorKind::Forbidden, "simulated: permission to read it was denied"));
+            return Err(DriverError::new(
+                ErrorKind::Forbidden,
+                "simulated: permission to read it was denied",
+            ));
         }
-        Ok(Found { object: self.object.clone(), has_token: token.is_some() && self.token.as_deref() == token })
+        Ok(Found {
+            object: self.object.clone(),
+            has_token: token.is_some() && self.token.as_deref() == token,
+        })
     }
 
     /// Keeps the field's secret mark. Returns whether the config has a place for it.
     pub(crate) fn edit(&mut self, path: &FieldPath, mut value: Value) -> bool {
-        if self.object.config.get(&path.0).is_some_and(Value::has_secret) {
+        if self
+            .object
+            .config
+            .get(&path.0)
+            .is_some_and(Value::has_secret)
+        {
             value.mark_secret();
         }
         (self.edited, self.assumed) = (true, false);
@@ -104,19 +127,39 @@ impl Thing {
 
     /// Keeps free-form outputs in step with the config, and with what the stack reads from them.
     fn flesh_out(&mut self, kind: &Kind, mentions: &Mentions, config_changed: bool) {
-        let Object { config, outputs: Value::Map(outputs), .. } = &mut self.object else { return };
+        let Object {
+            config,
+            outputs: Value::Map(outputs),
+            ..
+        } = &mut self.object
+        else {
+            return;
+        };
         for name in outputs.keys().map(str::to_owned).collect::<Vec<_>>() {
-            let (schema, Some(output)) = (&kind.outputs_schema["properties"][&name], outputs.get_mut(&name)) else {
+            let (schema, Some(output)) = (
+                &kind.outputs_schema["properties"][&name],
+                outputs.get_mut(&name),
+            ) else {
                 continue;
             };
             let is_simulated = self.simulated.contains(&name);
-            let is_secret = kind.described.secret_outputs.contains(&FieldPath::key(&name));
+            let is_secret = kind
+                .described
+                .secret_outputs
+                .contains(&FieldPath::key(&name));
             if config_changed && invent::is_whole_object(schema) {
                 if is_simulated {
-                    *output = if is_secret { Value::empty_map() } else { config.clone() };
+                    *output = if is_secret {
+                        Value::empty_map()
+                    } else {
+                        config.clone()
+                    };
                 } else if let (Value::Map(fields), Some(config)) = (&mut *output, config.as_map()) {
                     for (key, value) in config.iter() {
-                        fields.get_mut(key).into_iter().for_each(|field| lay_over(field, value));
+                        fields
+                            .get_mut(key)
+                            .into_iter()
+                            .for_each(|field| lay_over(field, value));
                     }
                 }
             }
@@ -131,9 +174,20 @@ impl Thing {
 
     /// Takes the outputs that the driver can tell from the config. The others stay as they were.
     fn follow(&mut self, kind: &Kind, known: &Difference, mentions: &Mentions) {
-        for (name, value) in known.outputs.as_map().into_iter().flat_map(|outputs| outputs.iter()) {
+        for (name, value) in known
+            .outputs
+            .as_map()
+            .into_iter()
+            .flat_map(|outputs| outputs.iter())
+        {
             let path = FieldPath::key(name);
-            if !value.has_unknown() && !self.object.outputs.get(&path.0).is_some_and(|old| old.same_data(value)) {
+            if !value.has_unknown()
+                && !self
+                    .object
+                    .outputs
+                    .get(&path.0)
+                    .is_some_and(|old| old.same_data(value))
+            {
                 self.simulated.retain(|simulated| simulated != name);
                 self.object.outputs.set(&path.0, value.clone());
             }
@@ -145,7 +199,10 @@ impl Thing {
 
 impl World {
     pub(crate) fn new(things: impl IntoIterator<Item = Thing>, invented: u64) -> Self {
-        let mut world = Self { invented, ..Self::default() };
+        let mut world = Self {
+            invented,
+            ..Self::default()
+        };
         things.into_iter().for_each(|thing| drop(world.put(thing)));
         world
     }
@@ -163,8 +220,15 @@ impl World {
     }
 
     /// `known` is what `diff` said of an edited object's config.
-    pub(crate) fn refresh(&mut self, kind: &Kind, id: &str, known: &Difference) -> Result<Option<Found>, DriverError> {
-        let Some(thing) = self.things.get_mut(&kind.name(id)) else { return Ok(None) };
+    pub(crate) fn refresh(
+        &mut self,
+        kind: &Kind,
+        id: &str,
+        known: &Difference,
+    ) -> Result<Option<Found>, DriverError> {
+        let Some(thing) = self.things.get_mut(&kind.name(id)) else {
+            return Ok(None);
+        };
         if thing.edited {
             thing.follow(kind, known, &self.mentions);
         } else {
@@ -174,9 +238,19 @@ impl World {
     }
 
     /// Finds what a token made, or else what has the identity.
-    pub(crate) fn search(&self, kind: &Kind, known: &Difference, token: &str) -> Result<Option<Found>, DriverError> {
-        let made = self.ids_by_token.get(&kind.name(token)).and_then(|id| self.things.get(&kind.name(id)));
-        made.or_else(|| self.holder(kind, known)).map(|thing| thing.found(Some(token))).transpose()
+    pub(crate) fn search(
+        &self,
+        kind: &Kind,
+        known: &Difference,
+        token: &str,
+    ) -> Result<Option<Found>, DriverError> {
+        let made = self
+            .ids_by_token
+            .get(&kind.name(token))
+            .and_then(|id| self.things.get(&kind.name(id)));
+        made.or_else(|| self.holder(kind, known))
+            .map(|thing| thing.found(Some(token)))
+            .transpose()
     }
 
     /// Finds what has the identity, or else what has every one of a lookup's arguments.
@@ -189,16 +263,27 @@ impl World {
         let fits = |thing: &&Thing| {
             let mut fits = thing.target == kind.target && thing.type_name == kind.described.name;
             arguments.for_each_leaf(&mut |path, leaf| {
-                fits =
-                    fits && (path.is_empty() || thing.object.config.get(path).is_some_and(|held| held.same_data(leaf)));
+                fits = fits
+                    && (path.is_empty()
+                        || thing
+                            .object
+                            .config
+                            .get(path)
+                            .is_some_and(|held| held.same_data(leaf)));
             });
             fits
         };
-        self.holder(kind, known).or_else(|| self.things().find(fits)).map(|thing| thing.found(None)).transpose()
+        self.holder(kind, known)
+            .or_else(|| self.things().find(fits))
+            .map(|thing| thing.found(None))
+            .transpose()
     }
 
     fn holder(&self, kind: &Kind, known: &Difference) -> Option<&Thing> {
-        let indexed = known.identity.as_ref().and_then(|identity| self.ids_by_identity.get(&kind.name(identity)));
+        let indexed = known
+            .identity
+            .as_ref()
+            .and_then(|identity| self.ids_by_identity.get(&kind.name(identity)));
         self.things.get(&kind.name(indexed.or(known.id.as_ref())?))
     }
 
@@ -212,13 +297,19 @@ impl World {
         if self.holder(kind, &known).is_some() {
             return Err(taken());
         }
-        Ok(self.put(Thing { token, ..self.invented_thing(kind, config, known) }))
+        Ok(self.put(Thing {
+            token,
+            ..self.invented_thing(kind, config, known)
+        }))
     }
 
     /// An object that someone else made, for a lookup or an import to find.
     pub(crate) fn assume(&mut self, kind: &Kind, mut config: Value, known: Difference) -> Object {
         invent::fill(&mut config, kind.config_schema, self.invented + 1);
-        self.put(Thing { assumed: true, ..self.invented_thing(kind, config, known) })
+        self.put(Thing {
+            assumed: true,
+            ..self.invented_thing(kind, config, known)
+        })
     }
 
     pub(crate) fn update(
@@ -228,10 +319,19 @@ impl World {
         config: Value,
         known: Difference,
     ) -> Result<Object, DriverError> {
-        if known.identity.is_some() && self.holder(kind, &known).is_some_and(|holder| holder.object.id != id) {
+        if known.identity.is_some()
+            && self
+                .holder(kind, &known)
+                .is_some_and(|holder| holder.object.id != id)
+        {
             return Err(taken());
         }
-        let gone = || DriverError::new(ErrorKind::NotFound, "simulated: the object no longer exists");
+        let gone = || {
+            DriverError::new(
+                ErrorKind::NotFound,
+                "simulated: the object no longer exists",
+            )
+        };
         let mut thing = self.remove(&kind.name(id)).ok_or_else(gone)?;
         thing.object.config = config;
         thing.follow(kind, &known, &self.mentions);
@@ -243,7 +343,10 @@ impl World {
     pub(crate) fn tidy(&mut self, state: &Snapshot) {
         let mut kept = std::mem::take(&mut self.wanted);
         kept.extend(state.records.values().map(|record| Name::of(record)));
-        let unwanted = self.things.iter().filter(|(name, thing)| thing.assumed && !kept.contains(name));
+        let unwanted = self
+            .things
+            .iter()
+            .filter(|(name, thing)| thing.assumed && !kept.contains(name));
         for name in unwanted.map(|(name, _)| name.clone()).collect::<Vec<_>>() {
             self.remove(&name);
         }
@@ -251,8 +354,14 @@ impl World {
 
     pub(crate) fn remove(&mut self, id: &Name) -> Option<Thing> {
         let thing = self.things.remove(id)?;
-        thing.identity.as_ref().and_then(|identity| self.ids_by_identity.remove(&thing.name(identity)));
-        thing.token.as_ref().and_then(|token| self.ids_by_token.remove(&thing.name(token)));
+        thing
+            .identity
+            .as_ref()
+            .and_then(|identity| self.ids_by_identity.remove(&thing.name(identity)));
+        thing
+            .token
+            .as_ref()
+            .and_then(|token| self.ids_by_token.remove(&thing.name(token)));
         Some(thing)
     }
 
@@ -263,11 +372,27 @@ impl World {
         invent::keep_in_range(&mut outputs, &simulated, &config);
         simulated.extend(known.id.is_none().then(|| "id".to_owned()));
         // Apart from the outputs' spelling, since one of those may be secret.
-        let id = known.id.unwrap_or_else(|| format!("simulated-id-{serial:04}"));
-        let object = Object { id, config, outputs, ..Object::default() };
-        let Name { target, type_name, .. } = kind.name("");
-        let mut thing =
-            Thing { target, type_name, identity: known.identity, object, simulated, serial, ..Thing::default() };
+        let id = known
+            .id
+            .unwrap_or_else(|| format!("simulated-id-{serial:04}"));
+        let object = Object {
+            id,
+            config,
+            outputs,
+            ..Object::default()
+        };
+        let Name {
+            target, type_name, ..
+        } = kind.name("");
+        let mut thing = Thing {
+            target,
+            type_name,
+            identity: known.identity,
+            object,
+            simulated,
+            serial,
+            ..Thing::default()
+        };
         thing.flesh_out(kind, &self.mentions, true);
         thing
     }
@@ -275,15 +400,28 @@ impl World {
     fn put(&mut self, thing: Thing) -> Object {
         let object = thing.object.clone();
         self.invented += u64::from(!thing.simulated.is_empty());
-        self.ids_by_identity.extend(thing.identity.as_ref().map(|identity| (thing.name(identity), object.id.clone())));
-        self.ids_by_token.extend(thing.token.as_ref().map(|token| (thing.name(token), object.id.clone())));
+        self.ids_by_identity.extend(
+            thing
+                .identity
+                .as_ref()
+                .map(|identity| (thing.name(identity), object.id.clone())),
+        );
+        self.ids_by_token.extend(
+            thing
+                .token
+                .as_ref()
+                .map(|token| (thing.name(token), object.id.clone())),
+        );
         self.things.insert(thing.name(&object.id), thing);
         object
     }
 }
 
 pub(crate) fn taken() -> DriverError {
-    DriverError::new(ErrorKind::AlreadyExists, "simulated: an object with this identity already exists")
+    DriverError::new(
+        ErrorKind::AlreadyExists,
+        "simulated: an object with this identity already exists",
+    )
 }
 
 /// Keeps what a server added beside the config's own fields.
@@ -302,12 +440,29 @@ fn lay_over(live: &mut Value, config: &Value) {
 }
 
 /// Adds defaults and secret marks.
-fn complete(object: &mut Object, Kind { described, config_schema, .. }: &Kind) {
+fn complete(
+    object: &mut Object,
+    Kind {
+        described,
+        config_schema,
+        ..
+    }: &Kind,
+) {
     invent::add_defaults(&mut object.config, config_schema);
-    described.secret_config.iter().for_each(|path| object.config.mark_secret_at(&path.0));
-    described.secret_outputs.iter().for_each(|path| object.outputs.mark_secret_at(&path.0));
+    described
+        .secret_config
+        .iter()
+        .for_each(|path| object.config.mark_secret_at(&path.0));
+    described
+        .secret_outputs
+        .iter()
+        .for_each(|path| object.outputs.mark_secret_at(&path.0));
     for derived in &described.derived {
-        if derived.inputs.iter().any(|input| object.config.get(&input.0).is_some_and(Value::has_secret)) {
+        if derived
+            .inputs
+            .iter()
+            .any(|input| object.config.get(&input.0).is_some_and(Value::has_secret))
+        {
             object.outputs.mark_secret_at(&derived.output.0);
         }
     }

@@ -7,7 +7,9 @@ use std::path::{Path, PathBuf};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
-use caisson_engine::{ActionInfo, ApplyOptions, ApplyReport, Blocked, Error, Outcome, Plan, PlanOptions, SavedPlan};
+use caisson_engine::{
+    ActionInfo, ApplyOptions, ApplyReport, Blocked, Error, Outcome, Plan, PlanOptions, SavedPlan,
+};
 use caisson_model::{Address, Diagnostic};
 use caisson_runtime::{Hooks, Interrupt, PlanFile, Runtime, Workspace};
 use serde::Serialize;
@@ -40,8 +42,19 @@ pub(super) struct Consent {
 }
 
 pub(crate) fn run(arguments: Arguments, global: &Global, ui: &Ui) -> Result<Exit, Failure> {
-    let Arguments { file, consent, replacements, scope } = arguments;
-    Job { options: scope.options(&replacements), file, consent, parallelism: scope.parallelism }.run(global, ui)
+    let Arguments {
+        file,
+        consent,
+        replacements,
+        scope,
+    } = arguments;
+    Job {
+        options: scope.options(&replacements),
+        file,
+        consent,
+        parallelism: scope.parallelism,
+    }
+    .run(global, ui)
 }
 
 pub(super) struct Job {
@@ -61,34 +74,66 @@ struct Document<'a> {
 
 impl Job {
     pub(super) fn run(self, global: &Global, ui: &Ui) -> Result<Exit, Failure> {
-        let what = if self.options.destroy { "Destroy" } else { "Apply" };
-        let (report, ending) =
-            self.carry_out(global, ui).unwrap_or_else(|failure| (ApplyReport::default(), Err(failure)));
+        let what = if self.options.destroy {
+            "Destroy"
+        } else {
+            "Apply"
+        };
+        let (report, ending) = self
+            .carry_out(global, ui)
+            .unwrap_or_else(|failure| (ApplyReport::default(), Err(failure)));
         let document = Document {
             report: &report,
             blocked: report.refused.as_ref().map_or(&[], |plan| &plan.blocked),
-            outputs: report.outputs.iter().map(|(name, value)| (name, value.to_masked_json())).collect(),
+            outputs: report
+                .outputs
+                .iter()
+                .map(|(name, value)| (name, value.to_masked_json()))
+                .collect(),
         };
         ui.result_with(ending, &document, |out| {
             report::render(out, what, &report);
-            report.refused.iter().for_each(|plan| render::plan::render(out, plan));
+            report
+                .refused
+                .iter()
+                .for_each(|plan| render::plan::render(out, plan));
         })
     }
 
-    fn carry_out(self, global: &Global, ui: &Ui) -> Result<(ApplyReport, Result<Exit, Failure>), Failure> {
+    fn carry_out(
+        self,
+        global: &Global,
+        ui: &Ui,
+    ) -> Result<(ApplyReport, Result<Exit, Failure>), Failure> {
         let asks = !self.consent.yes && self.file.is_none();
         if asks && !io::stdin().is_terminal() {
-            return Err(Failure::usage("there is no terminal on which to ask for approval")
-                .help("pass `--yes`, or apply a plan that `caisson plan --out FILE` saved"));
+            return Err(
+                Failure::usage("there is no terminal on which to ask for approval")
+                    .help("pass `--yes`, or apply a plan that `caisson plan --out FILE` saved"),
+            );
         }
         let runtime = global.runtime_with(ui, |options| options.parallelism = self.parallelism)?;
         let (workspace, saved) = match &self.file {
-            Some(file) => open_saved(file, &runtime, global).map(|(workspace, saved)| (workspace, Some(saved)))?,
+            Some(file) => open_saved(file, &runtime, global)
+                .map(|(workspace, saved)| (workspace, Some(saved)))?,
             None => (Workspace::open(&runtime, global.overrides())?, None),
         };
         let interrupt = runtime.interrupt();
-        let mut operator = Operator { ui, interrupt, asks, rounds: 0, progress: None, warned: HashSet::new() };
-        let report = workspace.apply(ApplyOptions { plan: self.options, saved }, &mut operator)?;
+        let mut operator = Operator {
+            ui,
+            interrupt,
+            asks,
+            rounds: 0,
+            progress: None,
+            warned: HashSet::new(),
+        };
+        let report = workspace.apply(
+            ApplyOptions {
+                plan: self.options,
+                saved,
+            },
+            &mut operator,
+        )?;
         operator.progress = None;
         operator.warn(&report.warnings);
         report::warn(ui, &report);
@@ -97,37 +142,68 @@ impl Job {
     }
 }
 
-fn open_saved(path: &Path, runtime: &Runtime, global: &Global) -> Result<(Workspace, SavedPlan), Failure> {
+fn open_saved(
+    path: &Path,
+    runtime: &Runtime,
+    global: &Global,
+) -> Result<(Workspace, SavedPlan), Failure> {
     let file = PlanFile::read(path)?;
-    if let Some(asked) = global.environment.as_deref().filter(|asked| Some(*asked) != file.environment()) {
-        let planned = file.environment().map_or("no environment".to_owned(), |name| format!("environment `{name}`"));
-        return Err(Failure::usage(format!("{} is a plan for {planned}, not `{asked}`", path.display())));
+    if let Some(asked) = global
+        .environment
+        .as_deref()
+        .filter(|asked| Some(*asked) != file.environment())
+    {
+        let planned = file
+            .environment()
+            .map_or("no environment".to_owned(), |name| {
+                format!("environment `{name}`")
+            });
+        return Err(Failure::usage(format!(
+            "{} is a plan for {planned}, not `{asked}`",
+            path.display()
+        )));
     }
     let (workspace, saved) = file.open(runtime)?;
     let differs = |given: &[String], planned: &[String]| !given.is_empty() && given != planned;
-    if differs(&global.value_files, &saved.overrides().value_files) || differs(&global.sets, &saved.overrides().sets) {
-        return Err(Failure::usage("a saved plan keeps the `-f` and `--set` that it was made with, and these differ")
-            .help("leave them out, or plan again with them"));
+    if differs(&global.value_files, &saved.overrides().value_files)
+        || differs(&global.sets, &saved.overrides().sets)
+    {
+        return Err(Failure::usage(
+            "a saved plan keeps the `-f` and `--set` that it was made with, and these differ",
+        )
+        .help("leave them out, or plan again with them"));
     }
     Ok((workspace, saved))
 }
 
 fn ending(report: &ApplyReport, interrupt: &Interrupt) -> Result<Exit, Failure> {
-    let failed = report.errors.iter().map(|each| format!("{} {}: {}", each.action, each.resource, each.error));
-    let mut failure =
-        Failure::invalid(failed.map(|text| Diagnostic::error(text.trim_end().replace('\n', "\n  "))).collect());
+    let failed = report
+        .errors
+        .iter()
+        .map(|each| format!("{} {}: {}", each.action, each.resource, each.error));
+    let mut failure = Failure::invalid(
+        failed
+            .map(|text| Diagnostic::error(text.trim_end().replace('\n', "\n  ")))
+            .collect(),
+    );
     if let Some(fatal) = report.fatal.clone().map(Failure::from) {
         failure.exit = fatal.exit;
         failure.diagnostics.extend(fatal.diagnostics);
     }
     if interrupt.is_raised() && failure.exit != Exit::Interrupted {
         failure.exit = Exit::Interrupted;
-        failure.diagnostics.extend(Failure::from(Error::Interrupted).diagnostics);
+        failure
+            .diagnostics
+            .extend(Failure::from(Error::Interrupted).diagnostics);
     }
     match failure {
         failure if !failure.diagnostics.is_empty() => Err(failure),
         _ if !report::is_success(report) => Err(Failure::new("some actions were not carried out")),
-        _ => Ok(if report.deferred.is_empty() { Exit::Fine } else { Exit::Deferred }),
+        _ => Ok(if report.deferred.is_empty() {
+            Exit::Fine
+        } else {
+            Exit::Deferred
+        }),
     }
 }
 
@@ -144,19 +220,30 @@ struct Operator<'a> {
 
 impl Operator<'_> {
     fn warn(&mut self, warnings: &[Diagnostic]) {
-        let fresh: Vec<_> = warnings.iter().filter(|each| self.warned.insert(each.to_string())).cloned().collect();
+        let fresh: Vec<_> = warnings
+            .iter()
+            .filter(|each| self.warned.insert(each.to_string()))
+            .cloned()
+            .collect();
         self.ui.diagnostics(&fresh);
     }
 
     fn confirm(&self) -> bool {
         const PATIENCE: Duration = Duration::from_millis(50);
-        self.ui.err().end().paint(style::STRONG, "Go ahead?").plain(" [y/N] ");
+        self.ui
+            .err()
+            .end()
+            .paint(style::STRONG, "Go ahead?")
+            .plain(" [y/N] ");
         // A read cannot be cancelled, so it happens on a thread that an interrupt can leave behind.
         let (sender, answers) = mpsc::channel();
-        let reader = std::thread::Builder::new().spawn(move || sender.send(io::stdin().lines().next()).is_ok());
+        let reader = std::thread::Builder::new()
+            .spawn(move || sender.send(io::stdin().lines().next()).is_ok());
         while reader.is_ok() && !self.interrupt.is_raised() {
             match answers.recv_timeout(PATIENCE) {
-                Ok(Some(Ok(answer))) => return matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"),
+                Ok(Some(Ok(answer))) => {
+                    return matches!(answer.trim().to_lowercase().as_str(), "y" | "yes");
+                }
                 Err(RecvTimeoutError::Timeout) => {}
                 _ => break,
             }
@@ -175,7 +262,10 @@ impl Hooks for Operator<'_> {
             let mut out = self.ui.out();
             if self.rounds > 1 {
                 out.end()
-                    .paint(style::STRONG, format_args!("Round {}, with what is now known:", self.rounds))
+                    .paint(
+                        style::STRONG,
+                        format_args!("Round {}, with what is now known:", self.rounds),
+                    )
                     .end()
                     .end();
             }
@@ -193,7 +283,9 @@ impl Hooks for Operator<'_> {
     }
 
     fn started(&mut self, action: &ActionInfo) {
-        self.progress.iter().for_each(|progress| progress.started(action));
+        self.progress
+            .iter()
+            .for_each(|progress| progress.started(action));
     }
 
     fn waiting(&mut self, resource: &Address, reason: &str) {
@@ -205,7 +297,9 @@ impl Hooks for Operator<'_> {
     }
 
     fn action_complete(&mut self, outcome: &Outcome) {
-        self.progress.iter().for_each(|progress| progress.finished(outcome));
+        self.progress
+            .iter()
+            .for_each(|progress| progress.finished(outcome));
     }
 
     fn notice(&mut self, message: &str) {

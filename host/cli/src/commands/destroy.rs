@@ -16,7 +16,20 @@ pub(crate) struct Arguments {
     scope: Scope,
 }
 
-pub(crate) fn run(Arguments { consent, scope }: Arguments, global: &Global, ui: &Ui) -> Result<Exit, Failure> {
-    let options = PlanOptions { destroy: true, ..scope.options(&Replacements::default()) };
-    Job { options, file: None, consent, parallelism: scope.parallelism }.run(global, ui)
+pub(crate) fn run(
+    Arguments { consent, scope }: Arguments,
+    global: &Global,
+    ui: &Ui,
+) -> Result<Exit, Failure> {
+    let options = PlanOptions {
+        destroy: true,
+        ..scope.options(&Replacements::default())
+    };
+    Job {
+        options,
+        file: None,
+        consent,
+        parallelism: scope.parallelism,
+    }
+    .run(global, ui)
 }

@@ -14,7 +14,16 @@ pub(crate) struct Arguments {
     secrecy: Secrecy,
 }
 
-pub(crate) fn run(Arguments { expression, secrecy }: Arguments, global: &Global, ui: &Ui) -> Result<Exit, Failure> {
-    let value = global.workspace_or_bare(ui)?.read(|context| caisson_engine::eval(context, expression))??;
+pub(crate) fn run(
+    Arguments {
+        expression,
+        secrecy,
+    }: Arguments,
+    global: &Global,
+    ui: &Ui,
+) -> Result<Exit, Failure> {
+    let value = global
+        .workspace_or_bare(ui)?
+        .read(|context| caisson_engine::eval(context, expression))??;
     secrecy.print(&value, ui)
 }

@@ -32,12 +32,22 @@ pub(crate) fn run(arguments: Arguments, global: &Global, ui: &Ui) -> Result<Exit
 
 fn mermaid(out: &mut Printer, graph: &Graph) {
     let escape = |c: char| {
-        if c.is_alphanumeric() || " .-/,".contains(c) { c.to_string() } else { format!("#{};", u32::from(c)) }
+        if c.is_alphanumeric() || " .-/,".contains(c) {
+            c.to_string()
+        } else {
+            format!("#{};", u32::from(c))
+        }
     };
     out.line("flowchart LR");
     for (number, node) in graph.nodes.iter().enumerate() {
-        let label = label(node).map(|line| line.chars().map(escape).collect::<String>()).join("<br>");
-        let (open, close) = if node.lookup { ("([", "])") } else { ("[", "]") };
+        let label = label(node)
+            .map(|line| line.chars().map(escape).collect::<String>())
+            .join("<br>");
+        let (open, close) = if node.lookup {
+            ("([", "])")
+        } else {
+            ("[", "]")
+        };
         out.line(format_args!("  n{number}{open}\"{label}\"{close}"));
     }
     for (from, to) in edges(graph) {
@@ -46,10 +56,17 @@ fn mermaid(out: &mut Printer, graph: &Graph) {
 }
 
 fn dot(out: &mut Printer, graph: &Graph) {
-    out.line("digraph {").line("  rankdir=LR").line("  node [shape=box]");
+    out.line("digraph {")
+        .line("  rankdir=LR")
+        .line("  node [shape=box]");
     for (number, node) in graph.nodes.iter().enumerate() {
-        let label =
-            label(node).map(|line| line.replace('\\', r"\\").replace('"', "\\\"").replace('&', "&amp;")).join(r"\n");
+        let label = label(node)
+            .map(|line| {
+                line.replace('\\', r"\\")
+                    .replace('"', "\\\"")
+                    .replace('&', "&amp;")
+            })
+            .join(r"\n");
         let shape = if node.lookup { ", style=rounded" } else { "" };
         out.line(format_args!("  n{number} [label=\"{label}\"{shape}]"));
     }
@@ -60,15 +77,29 @@ fn dot(out: &mut Printer, graph: &Graph) {
 }
 
 fn label(node: &GraphNode) -> [String; 2] {
-    let notes =
-        [(node.lookup, ", lookup"), (node.deferred, ", deferred")].map(|(holds, note)| if holds { note } else { "" });
-    [node.address.to_string(), node.type_name.clone() + &notes.concat()].map(|line| visible(&line).into_owned())
+    let notes = [(node.lookup, ", lookup"), (node.deferred, ", deferred")]
+        .map(|(holds, note)| if holds { note } else { "" });
+    [
+        node.address.to_string(),
+        node.type_name.clone() + &notes.concat(),
+    ]
+    .map(|line| visible(&line).into_owned())
 }
 
 /// By position in the list of nodes.
 fn edges(graph: &Graph) -> Vec<(usize, usize)> {
-    let numbers: HashMap<_, _> = graph.nodes.iter().enumerate().map(|(number, node)| (&node.address, number)).collect();
-    let pairs =
-        graph.nodes.iter().enumerate().flat_map(|(to, node)| node.dependencies.iter().map(move |from| (from, to)));
-    pairs.filter_map(|(from, to)| Some((*numbers.get(from)?, to))).collect()
+    let numbers: HashMap<_, _> = graph
+        .nodes
+        .iter()
+        .enumerate()
+        .map(|(number, node)| (&node.address, number))
+        .collect();
+    let pairs = graph
+        .nodes
+        .iter()
+        .enumerate()
+        .flat_map(|(to, node)| node.dependencies.iter().map(move |from| (from, to)));
+    pairs
+        .filter_map(|(from, to)| Some((*numbers.get(from)?, to)))
+        .collect()
 }

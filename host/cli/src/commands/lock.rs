@@ -24,20 +24,44 @@ pub(crate) struct Arguments {
 }
 
 pub(crate) fn run(arguments: Arguments, global: &Global, ui: &Ui) -> Result<Exit, Failure> {
-    let Arguments { rollback, reason, force } = arguments;
+    let Arguments {
+        rollback,
+        reason,
+        force,
+    } = arguments;
     let mut options = LockOptions::default();
-    (options.who, options.reason, options.force) = (who(), reason.filter(|text| !text.trim().is_empty()), force);
-    let (command, start): (_, fn(_, _) -> _) =
-        if rollback { ("lock --rollback", caisson_engine::rollback) } else { ("lock", caisson_engine::lock) };
-    let report = global.workspace(ui)?.write(command, &mut NoHooks, |context| start(context, options), history)??;
+    (options.who, options.reason, options.force) =
+        (who(), reason.filter(|text| !text.trim().is_empty()), force);
+    let (command, start): (_, fn(_, _) -> _) = if rollback {
+        ("lock --rollback", caisson_engine::rollback)
+    } else {
+        ("lock", caisson_engine::lock)
+    };
+    let report = global.workspace(ui)?.write(
+        command,
+        &mut NoHooks,
+        |context| start(context, options),
+        history,
+    )??;
 
-    report.drift.iter().for_each(|drift| ui.diagnostics(&drift.diagnostics));
+    report
+        .drift
+        .iter()
+        .for_each(|drift| ui.diagnostics(&drift.diagnostics));
     ui.diagnostics(&report.warnings);
-    let causes: String = report.causes.iter().map(|cause| format!("\n  {}", cause.replace('\n', "\n    "))).collect();
+    let causes: String = report
+        .causes
+        .iter()
+        .map(|cause| format!("\n  {}", cause.replace('\n', "\n    ")))
+        .collect();
     let ending = if report.outcome == LockOutcome::Refused {
         let what = if rollback { "the rollback" } else { "the lock" };
-        let error = Diagnostic::error(format!("{what} is refused, and nothing was changed:{causes}"));
-        Err(Failure::invalid(vec![error.help("settle each of these, or pass `--force` to go on regardless")]))
+        let error = Diagnostic::error(format!(
+            "{what} is refused, and nothing was changed:{causes}"
+        ));
+        Err(Failure::invalid(vec![error.help(
+            "settle each of these, or pass `--force` to go on regardless",
+        )]))
     } else {
         if !causes.is_empty() {
             ui.warn(format!("`--force` overrode the drift check:{causes}"));
@@ -49,17 +73,31 @@ pub(crate) fn run(arguments: Arguments, global: &Global, ui: &Ui) -> Result<Exit
 
 fn who() -> String {
     let known = |name: Result<String, _>| name.unwrap_or_else(|_| "unknown".to_owned());
-    format!("{}@{}", known(whoami::username()), known(whoami::hostname()))
+    format!(
+        "{}@{}",
+        known(whoami::username()),
+        known(whoami::hostname())
+    )
 }
 
 /// Only counts, as the history is not sealed.
 fn history(result: &Result<LockReport, Error>) -> (Outcome, String) {
     match result {
-        Ok(report) if report.outcome == LockOutcome::Refused => {
-            (Outcome::Failed, format!("refused for {}", count(report.causes.len(), "cause")))
-        }
-        Ok(report) if matches!(report.outcome, LockOutcome::Locked | LockOutcome::RolledBack) => {
-            let forced = if report.causes.is_empty() { "" } else { ", forced" };
+        Ok(report) if report.outcome == LockOutcome::Refused => (
+            Outcome::Failed,
+            format!("refused for {}", count(report.causes.len(), "cause")),
+        ),
+        Ok(report)
+            if matches!(
+                report.outcome,
+                LockOutcome::Locked | LockOutcome::RolledBack
+            ) =>
+        {
+            let forced = if report.causes.is_empty() {
+                ""
+            } else {
+                ", forced"
+            };
             (Outcome::Succeeded, format!("{}{forced}", changes(report)))
         }
         Ok(_) => (Outcome::Succeeded, "nothing to do".to_owned()),
@@ -74,31 +112,54 @@ fn changes(report: &LockReport) -> String {
 
 fn render(out: &mut Printer, report: &LockReport) {
     match report.outcome {
-        LockOutcome::Refused => report.drift.iter().for_each(|drift| render::drift::render(out, drift)),
+        LockOutcome::Refused => report
+            .drift
+            .iter()
+            .for_each(|drift| render::drift::render(out, drift)),
         LockOutcome::NotLocked => drop(out.line("The stack is not locked.")),
         LockOutcome::AlreadyLocked => {
-            let (who, since) = (report.who.as_deref().unwrap_or_default(), report.since_ms.unwrap_or_default());
-            let reason = report.reason.as_ref().map_or(".".to_owned(), |reason| format!(": {reason}"));
-            let text = format!("The stack is already locked by {who} since {}{reason}", ui::time(since));
+            let (who, since) = (
+                report.who.as_deref().unwrap_or_default(),
+                report.since_ms.unwrap_or_default(),
+            );
+            let reason = report
+                .reason
+                .as_ref()
+                .map_or(".".to_owned(), |reason| format!(": {reason}"));
+            let text = format!(
+                "The stack is already locked by {who} since {}{reason}",
+                ui::time(since)
+            );
             out.hanging(2, style::PLAIN, &text).end();
         }
         LockOutcome::Locked => {
             render_changes(out, report, "");
-            out.paint(style::GOOD, "Locked").plain(format_args!(", with {}. ", changes(report)));
+            out.paint(style::GOOD, "Locked")
+                .plain(format_args!(", with {}. ", changes(report)));
             out.line("Apply and destroy are blocked until `caisson lock --rollback`.");
         }
         LockOutcome::RolledBack => {
             render_changes(out, report, "undo: ");
-            out.paint(style::GOOD, "Rolled back").line(format_args!(" {}. The lock is lifted.", changes(report)));
+            out.paint(style::GOOD, "Rolled back")
+                .line(format_args!(" {}. The lock is lifted.", changes(report)));
         }
     }
 }
 
 fn render_changes(out: &mut Printer, report: &LockReport, prefix: &str) {
-    let retained = report.retained.iter().map(|address| (address.to_string(), "set `deletionPolicy` to retain"));
-    let steps = report.steps.iter().map(|step| (step.resource.to_string(), step.summary.as_str()));
+    let retained = report
+        .retained
+        .iter()
+        .map(|address| (address.to_string(), "set `deletionPolicy` to retain"));
+    let steps = report
+        .steps
+        .iter()
+        .map(|step| (step.resource.to_string(), step.summary.as_str()));
     for (resource, summary) in retained.chain(steps) {
-        out.plain("  ").hanging(6, style::STRONG, &resource).plain("  ").plain(prefix);
+        out.plain("  ")
+            .hanging(6, style::STRONG, &resource)
+            .plain("  ")
+            .plain(prefix);
         out.hanging(6, style::PLAIN, summary).end();
     }
     if !report.retained.is_empty() || !report.steps.is_empty() {

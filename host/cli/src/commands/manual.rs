@@ -14,7 +14,15 @@ pub(crate) struct Arguments {
 pub(crate) fn run(Arguments { destination }: Arguments, ui: &Ui) -> Result<Exit, Failure> {
     std::fs::create_dir_all(&destination)
         .and_then(|()| clap_mangen::generate_to(crate::Arguments::definition(), &destination))
-        .map_err(|error| Failure::new(format!("cannot write to {}: {error}", destination.display())))?;
-    ui.result(&serde_json::json!({ "folder": destination.to_string_lossy() }), |_| {});
+        .map_err(|error| {
+            Failure::new(format!(
+                "cannot write to {}: {error}",
+                destination.display()
+            ))
+        })?;
+    ui.result(
+        &serde_json::json!({ "folder": destination.to_string_lossy() }),
+        |_| {},
+    );
     Ok(Exit::Fine)
 }

@@ -18,7 +18,11 @@ pub(crate) struct Arguments {
     secrecy: Secrecy,
 }
 
-pub(crate) fn run(Arguments { name, secrecy }: Arguments, global: &Global, ui: &Ui) -> Result<Exit, Failure> {
+pub(crate) fn run(
+    Arguments { name, secrecy }: Arguments,
+    global: &Global,
+    ui: &Ui,
+) -> Result<Exit, Failure> {
     const NONE_YET: &str = "no outputs are recorded; `caisson apply` records those under `outputs`";
     let outputs = global.workspace(ui)?.store()?.snapshot()?.outputs;
     if let Some(name) = name {
@@ -36,8 +40,14 @@ pub(crate) fn run(Arguments { name, secrecy }: Arguments, global: &Global, ui: &
     if outputs.is_empty() {
         ui.warn(NONE_YET);
     }
-    let shown: BTreeMap<_, _> = outputs.into_iter().map(|(name, value)| (name, secrecy.shown(&value))).collect();
-    let document: BTreeMap<_, _> = shown.iter().map(|(name, value)| (name, value.to_masked_json())).collect();
+    let shown: BTreeMap<_, _> = outputs
+        .into_iter()
+        .map(|(name, value)| (name, secrecy.shown(&value)))
+        .collect();
+    let document: BTreeMap<_, _> = shown
+        .iter()
+        .map(|(name, value)| (name, value.to_masked_json()))
+        .collect();
     ui.result(&document, |out| report::render_outputs(out, "", &shown));
     // A person sees the stand-ins, but a script would take them for the values.
     if !io::stdout().is_terminal() && shown.values().any(Value::has_secret) {

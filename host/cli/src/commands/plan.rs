@@ -60,8 +60,12 @@ type Addresses = Vec<Address>;
 
 /// An empty list is refused: `--target "$UNSET"` must not mean everything.
 fn addresses(text: &str) -> Result<Addresses, String> {
-    let hint = |error: SyntaxError| format!("{error}; quote an address that has a key, as in 'site[\"eu\"]'");
-    Some(Address::parse_list(text).map_err(hint)?).filter(|list| !list.is_empty()).ok_or("it names no address".into())
+    let hint = |error: SyntaxError| {
+        format!("{error}; quote an address that has a key, as in 'site[\"eu\"]'")
+    };
+    Some(Address::parse_list(text).map_err(hint)?)
+        .filter(|list| !list.is_empty())
+        .ok_or("it names no address".into())
 }
 
 fn at_least_one(text: &str) -> Result<NonZero<u32>, &'static str> {
@@ -82,7 +86,9 @@ impl Scope {
 
 pub(crate) fn run(arguments: Arguments, global: &Global, ui: &Ui) -> Result<Exit, Failure> {
     if arguments.markdown && ui.is_json() {
-        return Err(Failure::usage("`--markdown` and `--json` cannot be used together"));
+        return Err(Failure::usage(
+            "`--markdown` and `--json` cannot be used together",
+        ));
     }
     let ending = match make(&arguments, global, ui) {
         Ok(made) => show(&made, &arguments, ui),
@@ -103,27 +109,56 @@ struct Made {
 }
 
 fn make(arguments: &Arguments, global: &Global, ui: &Ui) -> Result<Made, Failure> {
-    let runtime = global.runtime_with(ui, |options| options.parallelism = arguments.scope.parallelism)?;
+    let runtime = global.runtime_with(ui, |options| {
+        options.parallelism = arguments.scope.parallelism
+    })?;
     let workspace = Workspace::open(&runtime, global.overrides())?;
     let options = arguments.scope.options(&arguments.replacements);
-    let planned =
-        workspace.plan(PlanOptions { destroy: arguments.destroy, save: arguments.out.is_some(), ..options })?;
+    let planned = workspace.plan(PlanOptions {
+        destroy: arguments.destroy,
+        save: arguments.out.is_some(),
+        ..options
+    })?;
     if let (Some(path), Some(saved)) = (&arguments.out, &planned.saved) {
         PlanFile::write(path, &workspace, saved)?;
     }
-    let environment = global.environment.as_ref().map(|name| format!(" ({name})")).unwrap_or_default();
-    let title = format!("{}{environment}", workspace.project().name().unwrap_or_default());
-    Ok(Made { title, plan: planned.plan, is_saved: planned.saved.is_some() })
+    let environment = global
+        .environment
+        .as_ref()
+        .map(|name| format!(" ({name})"))
+        .unwrap_or_default();
+    let title = format!(
+        "{}{environment}",
+        workspace.project().name().unwrap_or_default()
+    );
+    Ok(Made {
+        title,
+        plan: planned.plan,
+        is_saved: planned.saved.is_some(),
+    })
 }
 
-fn show(Made { title, plan, is_saved }: &Made, arguments: &Arguments, ui: &Ui) -> Result<Exit, Failure> {
-    let ending = ui.result_with(ending(arguments, plan), plan, |out| match arguments.markdown {
-        true => ui.data(&markdown::of_plan(title, plan)),
-        false => render::plan::render(out, plan),
+fn show(
+    Made {
+        title,
+        plan,
+        is_saved,
+    }: &Made,
+    arguments: &Arguments,
+    ui: &Ui,
+) -> Result<Exit, Failure> {
+    let ending = ui.result_with(ending(arguments, plan), plan, |out| {
+        match arguments.markdown {
+            true => ui.data(&markdown::of_plan(title, plan)),
+            false => render::plan::render(out, plan),
+        }
     });
     ui.diagnostics(&plan.warnings);
     match arguments.out.as_ref().map(|path| path.display()) {
-        Some(path) if *is_saved => ui.err().line(format_args!("Saved to {path}, for `caisson apply`.")).flush(),
+        Some(path) if *is_saved => ui
+            .err()
+            .line(format_args!("Saved to {path}, for `caisson apply`."))
+            .flush(),
         Some(path) => ui.warn(format!("nothing was saved to {path}")),
         None => {}
     }
@@ -135,7 +170,14 @@ fn ending(arguments: &Arguments, plan: &Plan) -> Result<Exit, Failure> {
         return Err(Error::Protected(plan.blocked.clone()).into());
     }
     if !plan.failed.is_empty() {
-        return Err(Failure::new(format!("the plan is incomplete: {} failed", count(plan.failed.len(), "part"))));
+        return Err(Failure::new(format!(
+            "the plan is incomplete: {} failed",
+            count(plan.failed.len(), "part")
+        )));
     }
-    Ok(if arguments.detailed_exitcode && plan.has_changes() { Exit::Changes } else { Exit::Fine })
+    Ok(if arguments.detailed_exitcode && plan.has_changes() {
+        Exit::Changes
+    } else {
+        Exit::Fine
+    })
 }

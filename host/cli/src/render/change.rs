@@ -28,9 +28,15 @@ pub(crate) fn render(out: &mut Printer, change: &ShownChange) {
         (_, None) => ("-", style::BAD),
         _ => ("~", style::CAUTION),
     };
-    out.plain(INDENT).paint(style, sign).plain(" ").plain(&change.path).plain(":");
+    out.plain(INDENT)
+        .paint(style, sign)
+        .plain(" ")
+        .plain(&change.path)
+        .plain(":");
     let is_opaque = |value: &Value| matches!(value, Value::Unknown | Value::Secret(_));
-    let comparable = old.zip(new).filter(|(old, new)| !is_opaque(old) && !is_opaque(new));
+    let comparable = old
+        .zip(new)
+        .filter(|(old, new)| !is_opaque(old) && !is_opaque(new));
     let by_lines = old.into_iter().chain(new).any(needs_lines)
         || comparable.is_some_and(|(old, new)| inline(old).len() + inline(new).len() > WIDEST_PAIR);
     if !by_lines {
@@ -54,10 +60,20 @@ pub(crate) fn render(out: &mut Printer, change: &ShownChange) {
 pub(crate) fn inline(value: &Value) -> String {
     let quoted = |text: &str| serde_json::Value::from(text).to_string();
     match value {
-        Value::Unknown | Value::Secret(_) => if value.has_unknown() { UNKNOWN_TEXT } else { SECRET_TEXT }.to_owned(),
-        Value::List(items) => format!("[{}]", items.iter().map(inline).collect::<Vec<_>>().join(", ")),
+        Value::Unknown | Value::Secret(_) => if value.has_unknown() {
+            UNKNOWN_TEXT
+        } else {
+            SECRET_TEXT
+        }
+        .to_owned(),
+        Value::List(items) => format!(
+            "[{}]",
+            items.iter().map(inline).collect::<Vec<_>>().join(", ")
+        ),
         Value::Map(map) => {
-            let entries = map.masked_entries().map(|(key, item)| format!("{}: {}", quoted(&key), inline(item)));
+            let entries = map
+                .masked_entries()
+                .map(|(key, item)| format!("{}: {}", quoted(&key), inline(item)));
             format!("{{{}}}", entries.collect::<Vec<_>>().join(", "))
         }
         scalar => scalar.to_string(),
@@ -80,9 +96,16 @@ fn lines(value: &Value) -> Cow<'_, str> {
     }
 }
 
-fn render_inline<'a>(out: &'a mut Printer, old: Option<&Value>, new: Option<&Value>) -> &'a mut Printer {
+fn render_inline<'a>(
+    out: &'a mut Printer,
+    old: Option<&Value>,
+    new: Option<&Value>,
+) -> &'a mut Printer {
     match (old.map(inline), new.map(inline)) {
-        (Some(old), Some(new)) => out.paint(style::BAD, old).plain(" → ").paint(style::GOOD, new),
+        (Some(old), Some(new)) => out
+            .paint(style::BAD, old)
+            .plain(" → ")
+            .paint(style::GOOD, new),
         (Some(only), None) | (None, Some(only)) => render_cut(out, style::PLAIN, &only),
         (None, None) => out.paint(style::FAINT, "(not shown by the driver)"),
     }
@@ -92,14 +115,20 @@ fn render_cut<'a>(out: &'a mut Printer, style: Style, text: &str) -> &'a mut Pri
     let (shown, rest) = text.split_at(text.floor_char_boundary(MOST_CHARACTERS));
     out.paint(style, shown);
     if !rest.is_empty() {
-        out.paint(style::FAINT, format_args!("… {} more; see --json", count(rest.len(), "byte")));
+        out.paint(
+            style::FAINT,
+            format_args!("… {} more; see --json", count(rest.len(), "byte")),
+        );
     }
     out
 }
 
 /// The bar keeps a value's own lines from passing for the plan's.
 fn gutter<'a>(out: &'a mut Printer, sign: &str, style: Style) -> &'a mut Printer {
-    out.plain(INDENT).plain("  ").paint(style, sign).paint(style::FAINT, " │ ")
+    out.plain(INDENT)
+        .plain("  ")
+        .paint(style, sign)
+        .paint(style::FAINT, " │ ")
 }
 
 fn render_whole(out: &mut Printer, sign: &str, style: Style, text: &str) {
@@ -108,26 +137,47 @@ fn render_whole(out: &mut Printer, sign: &str, style: Style, text: &str) {
         render_cut(gutter(out, sign, style), style, line).end();
     }
     if let rest @ 1.. = lines.count() {
-        gutter(out, sign, style).paint(style::FAINT, format_args!("… {} more; see --json", count(rest, "line"))).end();
+        gutter(out, sign, style)
+            .paint(
+                style::FAINT,
+                format_args!("… {} more; see --json", count(rest, "line")),
+            )
+            .end();
     }
 }
 
 fn render_difference(out: &mut Printer, old: &Value, new: &Value) {
     let (old, new) = (lines(old), lines(new));
-    let difference = TextDiff::configure().timeout(DIFF_TIME).diff_lines(old.as_ref(), new.as_ref());
+    let difference = TextDiff::configure()
+        .timeout(DIFF_TIME)
+        .diff_lines(old.as_ref(), new.as_ref());
     let groups = difference.grouped_ops(CONTEXT_LINES);
     if groups.is_empty() {
-        gutter(out, " ", style::PLAIN).paint(style::FAINT, "(differs only in secret parts, or in its type)").end();
+        gutter(out, " ", style::PLAIN)
+            .paint(
+                style::FAINT,
+                "(differs only in secret parts, or in its type)",
+            )
+            .end();
     }
     let mut shown_to = 0;
     for group in groups {
-        if let skipped @ 1.. = group.first().map_or(0, |first| first.new_range().start.saturating_sub(shown_to)) {
+        if let skipped @ 1.. = group
+            .first()
+            .map_or(0, |first| first.new_range().start.saturating_sub(shown_to))
+        {
             gutter(out, " ", style::PLAIN)
-                .paint(style::FAINT, format_args!("… {} unchanged", count(skipped, "line")))
+                .paint(
+                    style::FAINT,
+                    format_args!("… {} unchanged", count(skipped, "line")),
+                )
                 .end();
         }
         shown_to = group.last().map_or(shown_to, |last| last.new_range().end);
-        for change in group.iter().flat_map(|operation| difference.iter_changes(operation)) {
+        for change in group
+            .iter()
+            .flat_map(|operation| difference.iter_changes(operation))
+        {
             let (sign, style) = match change.tag() {
                 ChangeTag::Equal => (" ", style::PLAIN),
                 ChangeTag::Delete => ("-", style::BAD),

@@ -14,12 +14,15 @@ enum Line<'a> {
 }
 
 pub(crate) fn render(out: &mut Printer, report: &DriftReport) {
-    let gaps = |label, notes| <[StackNote]>::iter(notes).map(move |note| (note.stack.names(), Line::Gap(label, note)));
+    let gaps = |label, notes| {
+        <[StackNote]>::iter(notes).map(move |note| (note.stack.names(), Line::Gap(label, note)))
+    };
     let changes = report.changes.iter().filter_map(|drift| {
         let (name, stack) = drift.resource.names().split_last()?;
         Some((stack, Line::Change(name, drift)))
     });
-    let gaps = gaps("not fully checked", &report.incomplete_stacks).chain(gaps("partial", &report.partial_stacks));
+    let gaps = gaps("not fully checked", &report.incomplete_stacks)
+        .chain(gaps("partial", &report.partial_stacks));
     let mut lines: Vec<_> = gaps.chain(changes).collect();
     lines.sort_by_key(|(stack, _)| *stack);
 
@@ -27,12 +30,16 @@ pub(crate) fn render(out: &mut Printer, report: &DriftReport) {
     for (stack, line) in &lines {
         let shared = open.iter().zip(*stack).take_while(|(a, b)| a == b).count();
         for (depth, name) in stack.iter().enumerate().skip(shared) {
-            start(out, depth).paint(style::STRONG, one_line(name)).line("/");
+            start(out, depth)
+                .paint(style::STRONG, one_line(name))
+                .line("/");
         }
         open = stack;
         match line {
             Line::Gap(label, note) => {
-                start(out, stack.len()).paint(style::BAD, format_args!("? {label}")).end();
+                start(out, stack.len())
+                    .paint(style::BAD, format_args!("? {label}"))
+                    .end();
                 render_detail(out, stack.len(), style::PLAIN, &note.reason);
             }
             Line::Change(name, drift) => render_change(out, stack.len(), name, drift),
@@ -71,10 +78,24 @@ fn render_change(out: &mut Printer, depth: usize, name: &str, drift: &Drift) {
         DriftKind::Live => format!("live: {verb}"),
         DriftKind::Definition => format!("definition: {verb}"),
     };
-    start(out, depth).paint(colour, sign).plain(" ").paint(style::STRONG, one_line(name)).plain("  ");
-    out.paint(style::FAINT, one_line(&drift.type_name)).plain("  ").paint(colour, label).end();
+    start(out, depth)
+        .paint(colour, sign)
+        .plain(" ")
+        .paint(style::STRONG, one_line(name))
+        .plain("  ");
+    out.paint(style::FAINT, one_line(&drift.type_name))
+        .plain("  ")
+        .paint(colour, label)
+        .end();
     // Fields are laid out as in a plan, and then moved in to the depth of their stack.
-    for line in Printer::collect(|out| drift.fields.iter().for_each(|field| change::render(out, field))).lines() {
+    for line in Printer::collect(|out| {
+        drift
+            .fields
+            .iter()
+            .for_each(|field| change::render(out, field))
+    })
+    .lines()
+    {
         let colour = match line.trim_start().chars().next() {
             Some('+') => style::GOOD,
             Some('-') => style::BAD,
@@ -84,7 +105,12 @@ fn render_change(out: &mut Printer, depth: usize, name: &str, drift: &Drift) {
     }
     if !drift.expected {
         render_detail(out, depth, style::PLAIN, &drift.reason);
-        render_detail(out, depth, style::NOTE, drift.link.as_deref().unwrap_or_default());
+        render_detail(
+            out,
+            depth,
+            style::NOTE,
+            drift.link.as_deref().unwrap_or_default(),
+        );
     }
 }
 
@@ -95,17 +121,32 @@ fn render_verdict(out: &mut Printer, report: &DriftReport) {
             out.line(format_args!("  {}  {}", each.resource, each.path));
         }
         if let Some(more @ 1..) = report.unverifiable.len().checked_sub(MOST_UNVERIFIABLE) {
-            out.paint(style::FAINT, format_args!("  … {more} more; see --json")).end();
+            out.paint(style::FAINT, format_args!("  … {more} more; see --json"))
+                .end();
         }
         out.end();
     }
-    let changes = |kind| report.changes.iter().filter(|each| !each.expected && each.kind == kind).count();
+    let changes = |kind| {
+        report
+            .changes
+            .iter()
+            .filter(|each| !each.expected && each.kind == kind)
+            .count()
+    };
     let tallies = [
-        (report.incomplete_stacks.len(), "stack", " not fully checked"),
+        (
+            report.incomplete_stacks.len(),
+            "stack",
+            " not fully checked",
+        ),
         (report.partial_stacks.len(), "stack", " read only in part"),
         (changes(DriftKind::Live), "live change", ""),
         (changes(DriftKind::Definition), "definition change", ""),
-        (report.changes.iter().filter(|each| each.expected).count(), "expected change", ""),
+        (
+            report.changes.iter().filter(|each| each.expected).count(),
+            "expected change",
+            "",
+        ),
     ];
     match report.verdict {
         Verdict::Clean => out.paint(style::GOOD, "No drift"),

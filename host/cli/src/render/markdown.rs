@@ -18,17 +18,26 @@ pub(crate) fn of_plan(title: &str, plan: &Plan) -> String {
     let mut details = Printer::collect(|out| render_details(out, plan, Detail::Fields));
     if details.len() > MOST_BYTES_WITH_FIELDS {
         details = Printer::collect(|out| render_details(out, plan, Detail::Heading));
-        page += "\nEvery action is listed, but fields are left out for length. `caisson plan` shows them.\n";
+        page += "\nEvery action is listed, but fields are left out for length. `caisson plan` shows \
+             them.\n";
     }
     if !details.is_empty() {
         let lines: Vec<_> = details.trim_end().lines().map(with_sign_first).collect();
-        let open = if lines.len() <= MOST_OPEN_LINES { " open" } else { "" };
+        let open = if lines.len() <= MOST_OPEN_LINES {
+            " open"
+        } else {
+            ""
+        };
         page += &format!(
             "\n<details{open}><summary>Details</summary>\n\n{}\n</details>\n",
             fenced("diff", &lines.join("\n"))
         );
     }
-    if !plan.warnings.iter().all(|warning| warning.severity == caisson_model::Severity::Debug) {
+    if !plan
+        .warnings
+        .iter()
+        .all(|warning| warning.severity == caisson_model::Severity::Debug)
+    {
         page += &section("Warnings", &plan.warnings);
     }
     page
@@ -39,8 +48,13 @@ pub(crate) fn of_failure(failure: &Failure) -> String {
 }
 
 fn section(title: &str, diagnostics: &[caisson_model::Diagnostic]) -> String {
-    let shown = diagnostics.iter().filter(|each| each.severity != caisson_model::Severity::Debug);
-    let text = shown.map(ToString::to_string).collect::<Vec<_>>().join("\n");
+    let shown = diagnostics
+        .iter()
+        .filter(|each| each.severity != caisson_model::Severity::Debug);
+    let text = shown
+        .map(ToString::to_string)
+        .collect::<Vec<_>>()
+        .join("\n");
     format!("\n**{title}:**\n\n{}", fenced("text", &visible(&text)))
 }
 
@@ -64,7 +78,11 @@ fn fenced(language: &str, text: &str) -> String {
 /// Character references, which neither Markdown nor HTML reads as syntax.
 fn escaped(text: &str) -> String {
     let escape = |c: char| {
-        if c.is_alphanumeric() || " -()".contains(c) { c.to_string() } else { format!("&#{};", u32::from(c)) }
+        if c.is_alphanumeric() || " -()".contains(c) {
+            c.to_string()
+        } else {
+            format!("&#{};", u32::from(c))
+        }
     };
     visible(text).chars().map(escape).collect()
 }

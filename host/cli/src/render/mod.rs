@@ -18,7 +18,9 @@ pub(crate) const MASKED_WARNING: &str = "secrets are masked; `--show-secrets` pr
 /// In the order of summaries.
 const KINDS: [ActionKind; 8] = {
     use ActionKind::*;
-    [Create, Update, Replace, Delete, Move, Import, Forget, Record]
+    [
+        Create, Update, Replace, Delete, Move, Import, Forget, Record,
+    ]
 };
 
 fn past_tense(kind: ActionKind) -> &'static str {
@@ -43,20 +45,28 @@ pub(crate) struct Secrecy {
 }
 
 impl Secrecy {
-    /// The value without the marks that would mask it, if that was asked for. Otherwise its secret keys are masked.
+    /// The value without the marks that would mask it, if that was asked for. Otherwise its secret
+    /// keys are masked.
     pub(crate) fn shown(self, value: &Value) -> Value {
         match value {
             Value::Secret(inner) if self.show_secrets => self.shown(inner),
-            Value::Map(map) if !self.show_secrets => {
-                Value::Map(map.masked_entries().map(|(key, item)| (key, self.shown(item))).collect())
-            }
+            Value::Map(map) if !self.show_secrets => Value::Map(
+                map.masked_entries()
+                    .map(|(key, item)| (key, self.shown(item)))
+                    .collect(),
+            ),
             Value::List(items) => Value::List(items.iter().map(|item| self.shown(item)).collect()),
-            Value::Map(map) => Value::Map(map.iter().map(|(key, item)| (key, self.shown(item))).collect()),
+            Value::Map(map) => Value::Map(
+                map.iter()
+                    .map(|(key, item)| (key, self.shown(item)))
+                    .collect(),
+            ),
             other => other.clone(),
         }
     }
 
-    /// One value as a command's whole result: a string as it is, for scripts, and anything else as JSON.
+    /// One value as a command's whole result: a string as it is, for scripts, and anything else as
+    /// JSON.
     pub(crate) fn print(self, value: &Value, ui: &Ui) -> Result<Exit, Failure> {
         let value = self.shown(value);
         match value.to_masked_json() {

@@ -27,45 +27,92 @@ pub(crate) fn render(out: &mut Printer, plan: &Plan) {
 pub(super) fn render_details(out: &mut Printer, plan: &Plan, detail: Detail) {
     if !plan.driver_changes.is_empty() {
         out.paint(style::STRONG, "Drivers:").end();
-        plan.driver_changes.iter().for_each(|change| render_driver(out, change));
+        plan.driver_changes
+            .iter()
+            .for_each(|change| render_driver(out, change));
         out.end();
     }
-    render_notes(out, "Left open by an interrupted run:", style::NOTE, &plan.recovery);
-    let blocked: HashSet<_> = plan.blocked.iter().map(|each| (&each.resource, each.action)).collect();
+    render_notes(
+        out,
+        "Left open by an interrupted run:",
+        style::NOTE,
+        &plan.recovery,
+    );
+    let blocked: HashSet<_> = plan
+        .blocked
+        .iter()
+        .map(|each| (&each.resource, each.action))
+        .collect();
     for action in &plan.actions {
-        render_heading(out, action, blocked.contains(&(&action.resource, action.action)));
+        render_heading(
+            out,
+            action,
+            blocked.contains(&(&action.resource, action.action)),
+        );
         if detail == Detail::Fields {
-            action.changes.iter().for_each(|each| change::render(out, each));
+            action
+                .changes
+                .iter()
+                .for_each(|each| change::render(out, each));
             out.end();
         }
     }
     if !plan.outputs.is_empty() {
         out.paint(style::STRONG, "Outputs:").end();
-        plan.outputs.iter().for_each(|output| change::render(out, output));
+        plan.outputs
+            .iter()
+            .for_each(|output| change::render(out, output));
         out.end();
     }
-    render_notes(out, "Deferred until the rest is applied:", style::NOTE, &plan.deferred);
+    render_notes(
+        out,
+        "Deferred until the rest is applied:",
+        style::NOTE,
+        &plan.deferred,
+    );
     render_notes(out, "Held back:", style::CAUTION, &plan.held_back);
     render_notes(out, "Could not be planned:", style::BAD, &plan.failed);
 }
 
 /// Holds only counts and our own words.
 pub(super) fn summary(plan: &Plan) -> String {
-    let of_kind = |kind| (plan.actions.iter().filter(|action| action.action == kind).count(), format!("to {kind}"));
+    let of_kind = |kind| {
+        (
+            plan.actions
+                .iter()
+                .filter(|action| action.action == kind)
+                .count(),
+            format!("to {kind}"),
+        )
+    };
     let others = [
         (plan.recovery.len(), "to recover"),
-        (plan.outputs.len(), if plan.outputs.len() == 1 { "output to change" } else { "outputs to change" }),
+        (
+            plan.outputs.len(),
+            if plan.outputs.len() == 1 {
+                "output to change"
+            } else {
+                "outputs to change"
+            },
+        ),
         (plan.deferred.len(), "deferred"),
         (plan.held_back.len(), "held back"),
         (plan.failed.len(), "failed"),
         (plan.blocked.len(), "blocked"),
     ];
-    let counts = KINDS.map(of_kind).into_iter().chain(others.map(|(number, words)| (number, words.to_owned())));
-    let parts: Vec<_> =
-        counts.filter(|(number, _)| *number > 0).map(|(number, words)| format!("{number} {words}")).collect();
+    let counts = KINDS
+        .map(of_kind)
+        .into_iter()
+        .chain(others.map(|(number, words)| (number, words.to_owned())));
+    let parts: Vec<_> = counts
+        .filter(|(number, _)| *number > 0)
+        .map(|(number, words)| format!("{number} {words}"))
+        .collect();
     match plan.unchanged {
         0 if parts.is_empty() => "No changes.".to_owned(),
-        unchanged if parts.is_empty() => format!("No changes. {} up to date.", count(unchanged, "resource")),
+        unchanged if parts.is_empty() => {
+            format!("No changes. {} up to date.", count(unchanged, "resource"))
+        }
         0 => format!("Plan: {}.", parts.join(", ")),
         unchanged => format!("Plan: {}; {unchanged} unchanged.", parts.join(", ")),
     }
@@ -86,7 +133,8 @@ fn mark(action: &Action) -> (&'static str, Style) {
 
 fn render_heading(out: &mut Printer, action: &Action, is_blocked: bool) {
     let (sign, style) = mark(action);
-    out.paint(style, format_args!("{sign:>3} {} ", action.action)).paint(style::STRONG, &action.resource);
+    out.paint(style, format_args!("{sign:>3} {} ", action.action))
+        .paint(style::STRONG, &action.resource);
     out.paint(style::FAINT, format_args!(" ({})", action.type_name));
     if let Some(earlier) = &action.moved_from {
         out.plain(format_args!(", moved from {earlier}"));
@@ -98,11 +146,14 @@ fn render_heading(out: &mut Printer, action: &Action, is_blocked: bool) {
         out.plain(", if it proves needed");
     }
     if is_blocked {
-        out.plain("  ").paint(style::BAD.bold(), "BLOCKED: protected");
+        out.plain("  ")
+            .paint(style::BAD.bold(), "BLOCKED: protected");
     }
     out.end();
     for line in action.reason.lines() {
-        out.plain("      ").paint(style::NOTE, format_args!("# {line}")).end();
+        out.plain("      ")
+            .paint(style::NOTE, format_args!("# {line}"))
+            .end();
     }
 }
 
@@ -110,19 +161,32 @@ fn render_driver(out: &mut Printer, change: &DriverChange) {
     let short = |digest: &str| digest.chars().take(DIGEST_DIGITS).collect::<String>();
     out.plain("    ").paint(style::STRONG, &change.driver);
     match &change.old_digest {
-        None => out.paint(style::FAINT, format_args!(" (new, sha256 {})", short(&change.new_digest))),
+        None => out.paint(
+            style::FAINT,
+            format_args!(" (new, sha256 {})", short(&change.new_digest)),
+        ),
         Some(old) if *old != change.new_digest => out.paint(
             style::CAUTION,
-            format_args!(" has other code: sha256 {} → {}", short(old), short(&change.new_digest)),
+            format_args!(
+                " has other code: sha256 {} → {}",
+                short(old),
+                short(&change.new_digest)
+            ),
         ),
         Some(_) => out.plain(" has other grants"),
     }
     .end();
-    for (sign, style, grants) in
-        [("+", style::CAUTION, &change.grants_added), ("-", style::GOOD, &change.grants_removed)]
-    {
+    for (sign, style, grants) in [
+        ("+", style::CAUTION, &change.grants_added),
+        ("-", style::GOOD, &change.grants_removed),
+    ] {
         for grant in grants {
-            out.plain("      ").paint(style, format_args!("{sign} allow.{}", grant.replace('\n', "\\n"))).end();
+            out.plain("      ")
+                .paint(
+                    style,
+                    format_args!("{sign} allow.{}", grant.replace('\n', "\\n")),
+                )
+                .end();
         }
     }
 }
@@ -132,8 +196,15 @@ pub(super) fn render_notes(out: &mut Printer, title: &str, style: Style, notes: 
         return;
     }
     out.paint(style.bold(), title).end();
-    for Note { resource, reason, .. } in notes {
-        out.plain("    ").paint(style::STRONG, resource).plain(": ").hanging(8, style::PLAIN, reason).end();
+    for Note {
+        resource, reason, ..
+    } in notes
+    {
+        out.plain("    ")
+            .paint(style::STRONG, resource)
+            .plain(": ")
+            .hanging(8, style::PLAIN, reason)
+            .end();
     }
     out.end();
 }

@@ -1,4 +1,5 @@
-//! An apply as it runs: a line for each outcome and, on a terminal, a live view of what is under way.
+//! An apply as it runs: a line for each outcome and, on a terminal, a live view of what is under
+//! way.
 
 use std::collections::HashMap;
 use std::io::{self, IsTerminal};
@@ -43,10 +44,13 @@ struct Running {
 
 impl Progress {
     pub(crate) fn start(ui: &Ui, actions: usize) -> Self {
-        let is_live = io::stderr().is_terminal() && std::env::var_os("TERM").is_some_and(|term| term != "dumb");
+        let is_live = io::stderr().is_terminal()
+            && std::env::var_os("TERM").is_some_and(|term| term != "dumb");
         let bar = is_live.then(|| {
-            let style = ProgressStyle::with_template("{msg}{spinner} [{bar:30}] {pos}/{len}  {elapsed}");
-            ProgressBar::new(actions as u64).with_style(style.expect("the template is valid").progress_chars("=> "))
+            let style =
+                ProgressStyle::with_template("{msg}{spinner} [{bar:30}] {pos}/{len}  {elapsed}");
+            ProgressBar::new(actions as u64)
+                .with_style(style.expect("the template is valid").progress_chars("=> "))
         });
         ui.set_overlay(bar.clone());
         let board = Board {
@@ -65,39 +69,73 @@ impl Progress {
             }
         };
         // Without the thread, lines still appear when the buffer fills and at the end.
-        let ticker = thread::Builder::new().name("progress".into()).spawn(tick).ok();
-        Self { board, ticker: ticker.map(|ticker| (stop, ticker)) }
+        let ticker = thread::Builder::new()
+            .name("progress".into())
+            .spawn(tick)
+            .ok();
+        Self {
+            board,
+            ticker: ticker.map(|ticker| (stop, ticker)),
+        }
     }
 
     pub(crate) fn started(&self, action: &ActionInfo) {
-        let running = Running { action: action.action, since: Instant::now(), waiting: None };
-        lock(&self.board).running.insert(action.resource.clone(), running);
+        let running = Running {
+            action: action.action,
+            since: Instant::now(),
+            waiting: None,
+        };
+        lock(&self.board)
+            .running
+            .insert(action.resource.clone(), running);
     }
 
     pub(crate) fn waiting(&self, resource: &Address, reason: &str) {
         let board = &mut *lock(&self.board);
         let is_in_live_view = board.bar.is_some() && board.running.contains_key(resource);
-        let earlier = board.running.get_mut(resource).and_then(|running| running.waiting.replace(reason.to_owned()));
+        let earlier = board
+            .running
+            .get_mut(resource)
+            .and_then(|running| running.waiting.replace(reason.to_owned()));
         if !is_in_live_view && earlier.as_deref() != Some(reason) {
-            board.lines.plain(format_args!("{resource}: ")).hanging(4, style::PLAIN, reason).end();
+            board
+                .lines
+                .plain(format_args!("{resource}: "))
+                .hanging(4, style::PLAIN, reason)
+                .end();
         }
     }
 
     pub(crate) fn finished(&self, outcome: &Outcome) {
         let board = &mut *lock(&self.board);
         board.finished += 1;
-        let seconds = board.running.remove(&outcome.resource).map_or(0, |running| running.since.elapsed().as_secs());
-        let (action, out) = (outcome.action, board.lines.plain(&outcome.resource).plain(": "));
+        let seconds = board
+            .running
+            .remove(&outcome.resource)
+            .map_or(0, |running| running.since.elapsed().as_secs());
+        let (action, out) = (
+            outcome.action,
+            board.lines.plain(&outcome.resource).plain(": "),
+        );
         match outcome.status {
             Status::Success => out.paint(style::GOOD, past_tense(action)),
-            Status::Error | Status::DeleteFailed => out.paint(style::BAD, format_args!("{action} failed")),
+            Status::Error | Status::DeleteFailed => {
+                out.paint(style::BAD, format_args!("{action} failed"))
+            }
             Status::Skipped => out.paint(style::CAUTION, format_args!("{action} skipped")),
-            Status::Unrecorded => out.paint(style::BAD, format_args!("{}, but not recorded", past_tense(action))),
+            Status::Unrecorded => out.paint(
+                style::BAD,
+                format_args!("{}, but not recorded", past_tense(action)),
+            ),
         };
         if seconds > 0 {
             out.paint(style::FAINT, format_args!(" after {seconds} s"));
         }
-        if let Some(error) = outcome.error.as_ref().and_then(|error| error.lines().next()) {
+        if let Some(error) = outcome
+            .error
+            .as_ref()
+            .and_then(|error| error.lines().next())
+        {
             out.plain(": ").plain(error);
         }
         out.end();
@@ -136,9 +174,19 @@ impl Board {
         let mut running: Vec<_> = self.running.iter().collect();
         running.sort_unstable_by_key(|(resource, running)| (running.since, *resource));
         let describe = |(resource, running): &(&Address, &Running)| {
-            let reason = running.waiting.as_ref().and_then(|reason| reason.lines().next());
-            let (seconds, reason) = (running.since.elapsed().as_secs(), reason.map(|text| format!(": {text}")));
-            format!("{resource}: {} running for {seconds} s{}\n", running.action, reason.unwrap_or_default())
+            let reason = running
+                .waiting
+                .as_ref()
+                .and_then(|reason| reason.lines().next());
+            let (seconds, reason) = (
+                running.since.elapsed().as_secs(),
+                reason.map(|text| format!(": {text}")),
+            );
+            format!(
+                "{resource}: {} running for {seconds} s{}\n",
+                running.action,
+                reason.unwrap_or_default()
+            )
         };
         let mut text: String = running.iter().take(MOST_LISTED).map(describe).collect();
         if running.len() > MOST_LISTED {

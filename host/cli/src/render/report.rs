@@ -20,10 +20,20 @@ pub(crate) fn render(out: &mut Printer, what: &str, report: &ApplyReport) {
             None if !report.deferred.is_empty() => (style::CAUTION, "partly done"),
             None => (style::GOOD, "complete"),
         };
-        out.end().paint(style.bold(), format_args!("{what} {verdict}: {}.", counts(report))).end();
+        out.end()
+            .paint(
+                style.bold(),
+                format_args!("{what} {verdict}: {}.", counts(report)),
+            )
+            .end();
     }
     if !report.deferred.is_empty() {
-        plan::render_notes(out.end(), "Still deferred; plan and apply again:", style::NOTE, &report.deferred);
+        plan::render_notes(
+            out.end(),
+            "Still deferred; plan and apply again:",
+            style::NOTE,
+            &report.deferred,
+        );
     }
     if report.fatal.is_none() && !report.outputs.is_empty() {
         out.end().paint(style::STRONG, "Outputs:").end();
@@ -33,42 +43,75 @@ pub(crate) fn render(out: &mut Printer, what: &str, report: &ApplyReport) {
 
 pub(crate) fn render_outputs(out: &mut Printer, indent: &str, outputs: &BTreeMap<String, Value>) {
     for (name, value) in outputs {
-        out.plain(indent).plain(name.escape_debug()).plain(" = ").line(change::inline(value));
+        out.plain(indent)
+            .plain(name.escape_debug())
+            .plain(" = ")
+            .line(change::inline(value));
     }
 }
 
 /// With no error, an action is skipped only to wait for what is deferred.
 pub(crate) fn is_success(report: &ApplyReport) -> bool {
-    let is_fine = |status| status == Status::Success || (status == Status::Skipped && !report.deferred.is_empty());
+    let is_fine = |status| {
+        status == Status::Success || (status == Status::Skipped && !report.deferred.is_empty())
+    };
     report.errors.is_empty() && report.actions.iter().all(|outcome| is_fine(outcome.status))
 }
 
 /// What needs attention although the run went on.
 pub(crate) fn warn(ui: &Ui, report: &ApplyReport) {
     for leftover in &report.not_converged {
-        let reason = leftover.reason.as_ref().map(|reason| format!(": {reason}")).unwrap_or_default();
+        let reason = leftover
+            .reason
+            .as_ref()
+            .map(|reason| format!(": {reason}"))
+            .unwrap_or_default();
         ui.warn(format!(
             "{} still differs from its config, so the next plan will not be empty{reason}",
             leftover.resource
         ));
         let mut err = ui.err();
-        leftover.changes.iter().for_each(|each| change::render(&mut err, each));
+        leftover
+            .changes
+            .iter()
+            .for_each(|each| change::render(&mut err, each));
     }
     for input in &report.input_drift_report {
         let warning = Diagnostic::warning(format!("{} changed while the apply ran", input.name));
-        ui.diagnostics(&[warning.help("what was applied is the earlier version; `caisson plan` shows the difference")]);
+        ui.diagnostics(&[warning
+            .help("what was applied is the earlier version; `caisson plan` shows the difference")]);
     }
 }
 
 fn counts(report: &ApplyReport) -> String {
-    let with = |status| report.actions.iter().filter(move |outcome| outcome.status == status);
-    let done =
-        KINDS.map(|kind| (with(Status::Success).filter(|outcome| outcome.action == kind).count(), past_tense(kind)));
+    let with = |status| {
+        report
+            .actions
+            .iter()
+            .filter(move |outcome| outcome.status == status)
+    };
+    let done = KINDS.map(|kind| {
+        (
+            with(Status::Success)
+                .filter(|outcome| outcome.action == kind)
+                .count(),
+            past_tense(kind),
+        )
+    });
     let others = [
-        (with(Status::Error).count() + with(Status::DeleteFailed).count(), "failed"),
+        (
+            with(Status::Error).count() + with(Status::DeleteFailed).count(),
+            "failed",
+        ),
         (with(Status::Unrecorded).count(), "done but unrecorded"),
         (with(Status::Skipped).count(), "skipped"),
     ];
-    let counts = done.into_iter().chain(others).filter(|(number, _)| *number > 0);
-    counts.map(|(number, word)| format!("{number} {word}")).collect::<Vec<_>>().join(", ")
+    let counts = done
+        .into_iter()
+        .chain(others)
+        .filter(|(number, _)| *number > 0);
+    counts
+        .map(|(number, word)| format!("{number} {word}"))
+        .collect::<Vec<_>>()
+        .join(", ")
 }

@@ -11,10 +11,17 @@ use super::{Printer, style, visible};
 const MOST_LINES: usize = 4;
 
 pub(super) fn render<'a>(printer: &mut Printer, diagnostics: impl Iterator<Item = &'a Diagnostic>) {
-    let renderer = if printer.has_colour() { Renderer::styled() } else { Renderer::plain() };
+    let renderer = if printer.has_colour() {
+        Renderer::styled()
+    } else {
+        Renderer::plain()
+    };
     for diagnostic in diagnostics {
         match &diagnostic.span {
-            Some(span) => printer.trusted(&renderer.render(&[group(diagnostic, span)])).end().end(),
+            Some(span) => printer
+                .trusted(&renderer.render(&[group(diagnostic, span)]))
+                .end()
+                .end(),
             None => without_place(printer, diagnostic),
         };
     }
@@ -27,9 +34,17 @@ fn without_place<'a>(printer: &'a mut Printer, diagnostic: &Diagnostic) -> &'a m
         Severity::Warning => (style::CAUTION.bold(), "warning"),
         Severity::Debug => (style::FAINT, "debug"),
     };
-    printer.paint(style, label).plain(": ").line(diagnostic.message.trim_end());
+    printer
+        .paint(style, label)
+        .plain(": ")
+        .line(diagnostic.message.trim_end());
     if let Some(help) = &diagnostic.help {
-        printer.plain("  = ").paint(style::STRONG, "help").plain(": ").hanging(10, style::PLAIN, help).end();
+        printer
+            .plain("  = ")
+            .paint(style::STRONG, "help")
+            .plain(": ")
+            .hanging(10, style::PLAIN, help)
+            .end();
     }
     printer
 }
@@ -47,10 +62,18 @@ fn group<'a>(diagnostic: &'a Diagnostic, span: &'a Span) -> Group<'a> {
     } else {
         let (source, range) = excerpt(span);
         title.element(
-            Snippet::source(source).path(path).line_start(line).annotation(AnnotationKind::Primary.span(range)),
+            Snippet::source(source)
+                .path(path)
+                .line_start(line)
+                .annotation(AnnotationKind::Primary.span(range)),
         )
     };
-    group.elements(diagnostic.help.iter().map(|help| Level::HELP.message(visible(help))))
+    group.elements(
+        diagnostic
+            .help
+            .iter()
+            .map(|help| Level::HELP.message(visible(help))),
+    )
 }
 
 /// The whole lines that the span touches, made safe, and where it lies in them.
@@ -58,9 +81,23 @@ fn excerpt(span: &Span) -> (String, Range<usize>) {
     let text = &span.file.text;
     let start = text.floor_char_boundary(span.range.start as usize);
     let marked = &text[start..text.floor_char_boundary(span.range.end as usize).max(start)];
-    let marked = marked[..marked.match_indices('\n').nth(MOST_LINES - 1).map_or(marked.len(), |(at, _)| at)].trim_end();
+    let marked = marked[..marked
+        .match_indices('\n')
+        .nth(MOST_LINES - 1)
+        .map_or(marked.len(), |(at, _)| at)]
+        .trim_end();
     let before = text[..start].rsplit('\n').next().unwrap_or_default();
-    let after = text[start + marked.len()..].split('\n').next().unwrap_or_default().trim_end();
-    let (before, marked) = (visible(before), visible(&marked.replace("\r\n", "\n")).into_owned());
-    (format!("{before}{marked}{}\n", visible(after)), before.len()..before.len() + marked.len())
+    let after = text[start + marked.len()..]
+        .split('\n')
+        .next()
+        .unwrap_or_default()
+        .trim_end();
+    let (before, marked) = (
+        visible(before),
+        visible(&marked.replace("\r\n", "\n")).into_owned(),
+    );
+    (
+        format!("{before}{marked}{}\n", visible(after)),
+        before.len()..before.len() + marked.len(),
+    )
 }

@@ -32,7 +32,13 @@ pub(crate) struct Ui {
 impl Ui {
     pub(crate) fn new(json: bool, verbose: bool) -> Self {
         let (out, err) = (Sink::new(Stream::Out).into(), Sink::new(Stream::Err).into());
-        Self { json, verbose, out, err, has_document: Arc::default() }
+        Self {
+            json,
+            verbose,
+            out,
+            err,
+            has_document: Arc::default(),
+        }
     }
 
     pub(crate) fn is_json(&self) -> bool {
@@ -50,10 +56,15 @@ impl Ui {
 
     /// Prints the document under `--json`, and otherwise what `render` writes.
     pub(crate) fn result(&self, document: &impl Serialize, render: impl FnOnce(&mut Printer)) {
-        if self.json { self.json(document) } else { render(&mut self.out()) }
+        if self.json {
+            self.json(document)
+        } else {
+            render(&mut self.out())
+        }
     }
 
-    /// The same for a command that may have failed, in which case the document gains `error` and `diagnostics`.
+    /// The same for a command that may have failed, in which case the document gains `error` and
+    /// `diagnostics`.
     pub(crate) fn result_with(
         &self,
         ending: Result<Exit, Failure>,
@@ -67,7 +78,13 @@ impl Ui {
             #[serde(flatten)]
             failure: Option<&'a Failure>,
         }
-        self.result(&Both { document, failure: ending.as_ref().err() }, render);
+        self.result(
+            &Both {
+                document,
+                failure: ending.as_ref().err(),
+            },
+            render,
+        );
         ending
     }
 
@@ -92,7 +109,9 @@ impl Ui {
 
     /// Errors and warnings with their excerpts, on standard error. Debug lines need `--verbose`.
     pub(crate) fn diagnostics(&self, diagnostics: &[Diagnostic]) {
-        let shown = diagnostics.iter().filter(|each| self.verbose || each.severity != Severity::Debug);
+        let shown = diagnostics
+            .iter()
+            .filter(|each| self.verbose || each.severity != Severity::Debug);
         diagnostic::render(&mut self.err(), shown);
     }
 
@@ -124,7 +143,9 @@ impl Ui {
         });
         match self.out.error() {
             Some(error) if error.kind() != io::ErrorKind::BrokenPipe => {
-                self.diagnostics(&[Diagnostic::error(format!("cannot write to standard output: {error}"))]);
+                self.diagnostics(&[Diagnostic::error(format!(
+                    "cannot write to standard output: {error}"
+                ))]);
                 Exit::Failed
             }
             _ => exit,
@@ -135,7 +156,9 @@ impl Ui {
 /// Unix milliseconds as `2026-03-01T09:30:00Z`.
 pub(crate) fn time(unix_ms: u64) -> String {
     let seconds = i64::try_from(unix_ms / 1000).unwrap_or(i64::MAX);
-    jiff::Timestamp::from_second(seconds).unwrap_or(jiff::Timestamp::MAX).to_string()
+    jiff::Timestamp::from_second(seconds)
+        .unwrap_or(jiff::Timestamp::MAX)
+        .to_string()
 }
 
 /// `1 resource`, `2 resources`.
@@ -149,7 +172,9 @@ struct JsonWriter(Printer);
 impl Write for JsonWriter {
     /// The serialiser writes whole characters.
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.0.trusted(&visible_as_json(str::from_utf8(bytes).map_err(io::Error::other)?));
+        self.0.trusted(&visible_as_json(
+            str::from_utf8(bytes).map_err(io::Error::other)?,
+        ));
         Ok(bytes.len())
     }
 

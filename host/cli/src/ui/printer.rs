@@ -13,9 +13,10 @@ const BUFFER_BYTES: usize = 64 << 10;
 
 /// Controls, and the marks that reorder text or break lines unseen.
 fn is_hidden(c: char) -> bool {
-    let is_direction =
-        matches!(c, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    c.is_control() && !matches!(c, '\n' | '\t') || is_direction || matches!(c, '\u{2028}' | '\u{2029}')
+    let is_direction = matches!(c, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    c.is_control() && !matches!(c, '\n' | '\t')
+        || is_direction
+        || matches!(c, '\u{2028}' | '\u{2029}')
 }
 
 /// Spells out control characters, as `\u{1b}`. Line feeds and tabs stay.
@@ -33,7 +34,13 @@ fn spell_hidden(text: &str, spell: fn(char) -> String) -> Cow<'_, str> {
         return text.into();
     }
     let mut shown = String::with_capacity(text.len() + 8);
-    text.chars().for_each(|c| if is_hidden(c) { shown.push_str(&spell(c)) } else { shown.push(c) });
+    text.chars().for_each(|c| {
+        if is_hidden(c) {
+            shown.push_str(&spell(c))
+        } else {
+            shown.push(c)
+        }
+    });
     shown.into()
 }
 
@@ -58,7 +65,12 @@ impl Sink {
             Stream::Out => AutoStream::choice(&io::stdout()),
             Stream::Err => AutoStream::choice(&io::stderr()),
         };
-        Self { stream, colour: choice != ColorChoice::Never, error: OnceLock::new(), overlay: Mutex::default() }
+        Self {
+            stream,
+            colour: choice != ColorChoice::Never,
+            error: OnceLock::new(),
+            overlay: Mutex::default(),
+        }
     }
 
     pub(super) fn write(&self, text: &str) {
@@ -66,11 +78,15 @@ impl Sink {
             return;
         }
         let write = || match self.stream {
-            Stream::Out => io::stdout().write_all(text.as_bytes()).and_then(|()| io::stdout().flush()),
+            Stream::Out => io::stdout()
+                .write_all(text.as_bytes())
+                .and_then(|()| io::stdout().flush()),
             Stream::Err => io::stderr().write_all(text.as_bytes()),
         };
         let overlay = self.overlay.lock().ok().and_then(|overlay| overlay.clone());
-        overlay.map_or_else(write, |overlay| overlay.suspend(write)).unwrap_or_else(|error| self.fail(error));
+        overlay
+            .map_or_else(write, |overlay| overlay.suspend(write))
+            .unwrap_or_else(|error| self.fail(error));
     }
 
     pub(super) fn fail(&self, error: io::Error) {
@@ -91,12 +107,18 @@ pub(crate) struct Printer {
 
 impl Printer {
     pub(super) fn to(sink: &Arc<Sink>) -> Self {
-        Self { sink: Some(sink.clone()), buffer: String::new() }
+        Self {
+            sink: Some(sink.clone()),
+            buffer: String::new(),
+        }
     }
 
     /// What `render` prints, without colour.
     pub(crate) fn collect(render: impl FnOnce(&mut Self)) -> String {
-        let mut printer = Self { sink: None, buffer: String::new() };
+        let mut printer = Self {
+            sink: None,
+            buffer: String::new(),
+        };
         render(&mut printer);
         std::mem::take(&mut printer.buffer)
     }
@@ -114,12 +136,17 @@ impl Printer {
         if !self.has_colour() {
             return self.plain(text);
         }
-        self.trusted(&style.render().to_string()).plain(text).trusted(&style.render_reset().to_string())
+        self.trusted(&style.render().to_string())
+            .plain(text)
+            .trusted(&style.render_reset().to_string())
     }
 
     /// Text of any number of lines, the later ones indented so that they cannot pass for our own.
     pub(crate) fn hanging(&mut self, indent: usize, style: Style, text: &str) -> &mut Self {
-        self.paint(style, text.trim_end().replace('\n', &format!("\n{:indent$}", "")))
+        self.paint(
+            style,
+            text.trim_end().replace('\n', &format!("\n{:indent$}", "")),
+        )
     }
 
     /// Ends the line.

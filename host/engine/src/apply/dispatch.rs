@@ -35,7 +35,8 @@ pub(super) struct Tally {
     pub changed: BTreeMap<Address, Changed>,
     /// Made or replaced.
     pub renewed: HashSet<Address>,
-    /// Replaces that stopped halfway: the record that is missing or left over, and what to say if it still is.
+    /// Replaces that stopped halfway: the record that is missing or left over, and what to say if
+    /// it still is.
     pub stranded: Vec<(ObjectKey, String)>,
 }
 
@@ -70,9 +71,11 @@ pub(super) struct Dispatch<'d, 'a> {
     pub tally: RefCell<&'d mut Tally>,
     pub ending: RefCell<Ending>,
     pub stages: RefCell<HashMap<NodeId, Stage>>,
-    /// What this round has made, which no delete may touch: under each id, the identities of the objects that have it.
+    /// What this round has made, which no delete may touch: under each id, the identities of the
+    /// objects that have it.
     pub made: RefCell<HashMap<Claim, Vec<Option<String>>>>,
-    /// The target and id of each object that was managed when the round began, or that it takes over.
+    /// The target and id of each object that was managed when the round began, or that it takes
+    /// over.
     pub managed_ids: std::cell::OnceCell<HashSet<(&'d str, &'d str)>>,
     /// The identities that creates of this round have asked for.
     pub reserved: RefCell<HashMap<Claim, Address>>,
@@ -97,11 +100,25 @@ pub(super) struct Upstream {
 }
 
 impl<'d, 'a> Dispatch<'d, 'a> {
-    pub(super) async fn run(round: &'d Round<'a>, options: &PlanOptions, tally: &'d mut Tally) -> Ending {
+    pub(super) async fn run(
+        round: &'d Round<'a>,
+        options: &PlanOptions,
+        tally: &'d mut Tally,
+    ) -> Ending {
         let session = &**round.resolver.session;
         let overall = session.settings.parallelism.max(1) as usize;
-        let window = |calls: usize| Semaphore::new(if calls == 1 { 1 } else { calls * STEPS_PER_CALL });
-        let drivers = round.resolver.ready_drivers().into_iter().filter(|_| overall > 1);
+        let window = |calls: usize| {
+            Semaphore::new(if calls == 1 {
+                1
+            } else {
+                calls * STEPS_PER_CALL
+            })
+        };
+        let drivers = round
+            .resolver
+            .ready_drivers()
+            .into_iter()
+            .filter(|_| overall > 1);
         let dispatch = Self {
             round,
             session,
@@ -114,7 +131,12 @@ impl<'d, 'a> Dispatch<'d, 'a> {
             holders: Default::default(),
             outcomes: RefCell::default(),
             windows: drivers
-                .map(|(_, it)| (it.name.clone(), window(overall.min(it.values.limits.parallelism as usize))))
+                .map(|(_, it)| {
+                    (
+                        it.name.clone(),
+                        window(overall.min(it.values.limits.parallelism as usize)),
+                    )
+                })
                 .collect(),
             common_window: window(overall),
             halted: Cell::new(false),
@@ -141,39 +163,68 @@ impl<'d, 'a> Dispatch<'d, 'a> {
     }
 
     pub(super) fn window(&self, driver: Option<&Driver>) -> &Semaphore {
-        driver.and_then(|driver| self.windows.get(&driver.name)).unwrap_or(&self.common_window)
+        driver
+            .and_then(|driver| self.windows.get(&driver.name))
+            .unwrap_or(&self.common_window)
     }
 
     /// One transaction before any change: the drivers that recovery would need, and every move.
     fn groundwork(&self) -> Vec<Change> {
         let state = self.session.state.borrow();
-        let drivers =
-            self.round.resolver.ready_drivers().into_iter().map(|(_, driver)| (driver.name.clone(), driver.record()));
+        let drivers = self
+            .round
+            .resolver
+            .ready_drivers()
+            .into_iter()
+            .map(|(_, driver)| (driver.name.clone(), driver.record()));
         let drivers = drivers.filter(|(name, record)| state.drivers.get(name) != Some(record));
-        let mut changes: Vec<_> = drivers.map(|(name, record)| Change::PutDriver(name, Box::new(record))).collect();
+        let mut changes: Vec<_> = drivers
+            .map(|(name, record)| Change::PutDriver(name, Box::new(record)))
+            .collect();
 
-        let agreed =
-            |node: &&NodeId| self.round.runs(step_of(**node)) && !self.round.refusals.contains_key(&step_of(**node));
-        let entries = self.round.ranked.iter().filter(agreed).filter_map(|node| self.round.entry(*node));
-        let moves: HashMap<_, _> =
-            entries.filter_map(|entry| Some((entry.moved_from()?, &entry.instance.address))).collect();
+        let agreed = |node: &&NodeId| {
+            self.round.runs(step_of(**node)) && !self.round.refusals.contains_key(&step_of(**node))
+        };
+        let entries = self
+            .round
+            .ranked
+            .iter()
+            .filter(agreed)
+            .filter_map(|node| self.round.entry(*node));
+        let moves: HashMap<_, _> = entries
+            .filter_map(|entry| Some((entry.moved_from()?, &entry.instance.address)))
+            .collect();
         if moves.is_empty() {
             return changes;
         }
         let mut leaving: HashMap<Address, Vec<&Address>> = HashMap::new();
         for (from, to) in &moves {
-            from.lineage().for_each(|outer| leaving.entry(outer).or_default().push(to));
+            from.lineage()
+                .for_each(|outer| leaving.entry(outer).or_default().push(to));
         }
         for record in state.records.values() {
-            let to = moves.get(&record.key.address).filter(|_| record.key.deposed.is_none());
-            if to.is_none() && !record.dependencies.iter().any(|dep| leaving.contains_key(dep)) {
+            let to = moves
+                .get(&record.key.address)
+                .filter(|_| record.key.deposed.is_none());
+            if to.is_none()
+                && !record
+                    .dependencies
+                    .iter()
+                    .any(|dep| leaving.contains_key(dep))
+            {
                 continue;
             }
             // The old addresses stay, as deposed objects may still be there.
             let mut moved = Record::clone(record);
-            moved
-                .dependencies
-                .extend(record.dependencies.iter().filter_map(|dep| leaving.get(dep)).flatten().copied().cloned());
+            moved.dependencies.extend(
+                record
+                    .dependencies
+                    .iter()
+                    .filter_map(|dep| leaving.get(dep))
+                    .flatten()
+                    .copied()
+                    .cloned(),
+            );
             moved.dependencies.sort();
             moved.dependencies.dedup();
             if let Some(to) = to {
@@ -188,7 +239,10 @@ impl<'d, 'a> Dispatch<'d, 'a> {
     fn has_work(&self, step: NodeIndex) -> bool {
         self.round.runs(step)
             && match self.round.order.graph[step] {
-                Step::Node(node) => self.round.entry(node).is_some_and(|entry| !matches!(entry.work, Work::Nothing)),
+                Step::Node(node) => self
+                    .round
+                    .entry(node)
+                    .is_some_and(|entry| !matches!(entry.work, Work::Nothing)),
                 Step::DropOld(_) | Step::Removal(_) => true,
                 Step::Frozen(_) | Step::Barrier => false,
             }
@@ -197,12 +251,16 @@ impl<'d, 'a> Dispatch<'d, 'a> {
     /// Gives, for each step, what it passed on to its successors.
     async fn run_steps(&self) -> Vec<Upstream> {
         let graph = &self.round.order.graph;
-        let mut waiting_for: Vec<_> =
-            graph.node_indices().map(|step| graph.neighbors_directed(step, Incoming).count()).collect();
+        let mut waiting_for: Vec<_> = graph
+            .node_indices()
+            .map(|step| graph.neighbors_directed(step, Incoming).count())
+            .collect();
         let mut upstream = vec![Upstream::default(); graph.node_count()];
         let nodes = self.round.ranked.iter().map(|node| step_of(*node));
         let first = nodes.chain(graph.node_indices().skip(self.round.resolver.graph().len()));
-        let mut ready: VecDeque<_> = first.filter(|step| waiting_for[step.index()] == 0).collect();
+        let mut ready: VecDeque<_> = first
+            .filter(|step| waiting_for[step.index()] == 0)
+            .collect();
         let mut running = FuturesUnordered::new();
         loop {
             let (step, failed) = match ready.pop_front() {
@@ -213,8 +271,14 @@ impl<'d, 'a> Dispatch<'d, 'a> {
                 }
                 Some(step) => (step, false),
                 None => {
-                    let Some((step, ending)) = running.next().await else { return upstream };
-                    let JobEnding { blocker, changed, failed } = ending;
+                    let Some((step, ending)) = running.next().await else {
+                        return upstream;
+                    };
+                    let JobEnding {
+                        blocker,
+                        changed,
+                        failed,
+                    } = ending;
                     upstream[step.index()].blocker = blocker;
                     upstream[step.index()].disturbed |= changed;
                     (step, failed)
@@ -225,7 +289,10 @@ impl<'d, 'a> Dispatch<'d, 'a> {
             for edge in graph.edges(step).collect::<Vec<_>>().into_iter().rev() {
                 let (next, yields) = (edge.target(), *edge.weight() == Edge::Yields);
                 let told = &mut upstream[next.index()];
-                told.blocker = told.blocker.take().or_else(|| passed.blocker.clone().filter(|_| !(yields && failed)));
+                told.blocker = told
+                    .blocker
+                    .take()
+                    .or_else(|| passed.blocker.clone().filter(|_| !(yields && failed)));
                 told.disturbed |= passed.disturbed && !yields;
                 waiting_for[next.index()] -= 1;
                 if waiting_for[next.index()] == 0 {
@@ -237,9 +304,16 @@ impl<'d, 'a> Dispatch<'d, 'a> {
 
     fn collect_outcomes(&self) {
         let (mut outcomes, report) = (self.outcomes.take(), &mut self.tally.borrow_mut().report);
-        for (outcome, is_error) in self.round.action_steps.iter().filter_map(|step| outcomes.remove(step)) {
+        for (outcome, is_error) in self
+            .round
+            .action_steps
+            .iter()
+            .filter_map(|step| outcomes.remove(step))
+        {
             if let Some(error) = outcome.error.clone().filter(|_| is_error) {
-                report.errors.push(ActionError::new(&outcome.resource, outcome.action, error));
+                report
+                    .errors
+                    .push(ActionError::new(&outcome.resource, outcome.action, error));
             }
             report.actions.push(outcome);
         }
@@ -252,7 +326,8 @@ impl<'d, 'a> Dispatch<'d, 'a> {
         let recorded = self.session.state.borrow().outputs.clone();
         let settled = |node| {
             let step = step_of(node);
-            self.round.is_covered(node) && (upstream[step.index()].blocker.is_none() || !self.has_work(step))
+            self.round.is_covered(node)
+                && (upstream[step.index()].blocker.is_none() || !self.has_work(step))
         };
         let (mut outputs, mut errors) = match options.destroy {
             true if options.is_partial() => return,
@@ -263,10 +338,15 @@ impl<'d, 'a> Dispatch<'d, 'a> {
         if !errors.is_empty() {
             explain_lost_outputs(self.session, &mut errors);
         }
-        let errors = errors.iter().map(|error| ActionError::new(&"<outputs>", "outputs", error.to_string()));
+        let errors = errors
+            .iter()
+            .map(|error| ActionError::new(&"<outputs>", "outputs", error.to_string()));
         self.tally.borrow_mut().report.errors.extend(errors);
         if outputs != recorded
-            && let Err(error) = self.session.commit(vec![Change::SetOutputs(outputs)], None).await
+            && let Err(error) = self
+                .session
+                .commit(vec![Change::SetOutputs(outputs)], None)
+                .await
         {
             self.halt(Error::unwritable(error));
         }

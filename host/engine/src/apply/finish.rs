@@ -22,16 +22,24 @@ pub(super) async fn finish(round: &Round<'_>, tally: &mut Tally) -> Result<(), E
     let mut flushed = flush(round, tally).await;
     if flushed.is_ok() {
         tally.report.not_converged = check_convergence(session, tally).await;
-        session.commit(retired_drivers(round), None).await.map_err(Error::unwritable)?;
+        session
+            .commit(retired_drivers(round), None)
+            .await
+            .map_err(Error::unwritable)?;
         flushed = session.io.perform(Request::PlanComplete).await;
     }
     flushed.map_err(|error| {
-        tally.report.errors.push(ActionError::new(&"<plan-finalize>", "finalize", error.clone()));
+        tally.report.errors.push(ActionError::new(
+            &"<plan-finalize>",
+            "finalize",
+            error.clone(),
+        ));
         Error::Fatal(format!("plan finalize: {error}"))
     })
 }
 
-/// Gives each driver its notes, which stay in the journal until it has taken them. One failure does not stop the others.
+/// Gives each driver its notes, which stay in the journal until it has taken them. One failure does
+/// not stop the others.
 async fn flush(round: &Round<'_>, tally: &mut Tally) -> Result<(), String> {
     let session = round.resolver.session;
     let mut owed: BTreeMap<Address, (Vec<Change>, Vec<String>)> = BTreeMap::new();
@@ -45,13 +53,19 @@ async fn flush(round: &Round<'_>, tally: &mut Tally) -> Result<(), String> {
         match round.resolver.driver(&name) {
             DriverStanding::Held(_) => continue,
             DriverStanding::Ready(driver) if driver.code.loaded.abilities.finalize => {
-                if let Err(error) = driver.call(Rights::Write, || Call::Finalize { notes: notes.clone() }).await {
+                if let Err(error) = driver
+                    .call(Rights::Write, || Call::Finalize {
+                        notes: notes.clone(),
+                    })
+                    .await
+                {
                     result = result.and(Err(error.message));
                     continue;
                 }
             }
             _ => tally.report.warnings.push(Diagnostic::warning(format!(
-                "driver `{name}` had changes to flush, but is gone or can no longer do so; they are dropped"
+                "driver `{name}` had changes to flush, but is gone or can no longer do so; they \
+                 are dropped"
             ))),
         }
         session.commit(clearing, None).await?;
@@ -66,17 +80,33 @@ async fn check_convergence(session: &Session, tally: &Tally) -> Vec<NotConverged
             Ok(Some(changes)) if changes.is_empty() => return None,
             Ok(Some(changes)) => (changes, None),
             Ok(None) => (Vec::new(), Some("the object is gone".to_owned())),
-            Err(error) => (Vec::new(), Some(format!("it could not be read again: {error}"))),
+            Err(error) => (
+                Vec::new(),
+                Some(format!("it could not be read again: {error}")),
+            ),
         };
-        Some(NotConverged { resource: address.clone(), changes, reason })
+        Some(NotConverged {
+            resource: address.clone(),
+            changes,
+            reason,
+        })
     });
-    checks.buffered(CONCURRENT_READS).filter_map(std::future::ready).collect().await
+    checks
+        .buffered(CONCURRENT_READS)
+        .filter_map(std::future::ready)
+        .collect()
+        .await
 }
 
-/// A difference counts only once reads have had time to catch up with the change. Nothing after an interrupt.
+/// A difference counts only once reads have had time to catch up with the change. Nothing after an
+/// interrupt.
 async fn lasting_leftovers(
     session: &Session,
-    Changed { driver, kind, at_ms }: &Changed,
+    Changed {
+        driver,
+        kind,
+        at_ms,
+    }: &Changed,
     record: &Record,
 ) -> Option<Result<Option<Vec<crate::ShownChange>>, DriverError>> {
     let io = &session.io;
@@ -97,9 +127,19 @@ async fn leftovers(
     kind: &Kind,
     record: &Record,
 ) -> Result<Option<Vec<crate::ShownChange>>, DriverError> {
-    let Some(live) = driver.refresh(kind, record).await? else { return Ok(None) };
-    let config = keeping_live(&record.config, &live.config, &record.settings.ignore_changes);
-    Ok(Some(shown(&driver.diff(kind, Some(&record.prior_of(live)), &config).await?)))
+    let Some(live) = driver.refresh(kind, record).await? else {
+        return Ok(None);
+    };
+    let config = keeping_live(
+        &record.config,
+        &live.config,
+        &record.settings.ignore_changes,
+    );
+    Ok(Some(shown(
+        &driver
+            .diff(kind, Some(&record.prior_of(live)), &config)
+            .await?,
+    )))
 }
 
 /// Drivers that are neither declared nor needed by anything in the state.
@@ -108,7 +148,15 @@ fn retired_drivers(round: &Round<'_>) -> Vec<Change> {
     let in_use = |name: &Address| {
         !matches!(round.resolver.driver(name), DriverStanding::Gone)
             || state.records.values().any(|record| record.driver == *name)
-            || state.intents.values().any(|intent| intent.record.driver == *name)
+            || state
+                .intents
+                .values()
+                .any(|intent| intent.record.driver == *name)
     };
-    state.drivers.keys().filter(|name| !in_use(name)).map(|name| Change::RemoveDriver(name.clone())).collect()
+    state
+        .drivers
+        .keys()
+        .filter(|name| !in_use(name))
+        .map(|name| Change::RemoveDriver(name.clone()))
+        .collect()
 }

@@ -21,7 +21,8 @@ use crate::recovery::{Mode, recover};
 use crate::resolve::Role;
 use crate::session::Session;
 use crate::{
-    ActionError, ApplyReport, Context, Error, Machine, Plan, PlanOptions, Request, Response, SavedPlan, Status,
+    ActionError, ApplyReport, Context, Error, Machine, Plan, PlanOptions, Request, Response,
+    SavedPlan, Status,
 };
 
 /// Each round must make progress, so only a driver that never settles gets this far.
@@ -44,11 +45,21 @@ pub fn apply(context: Context, options: ApplyOptions) -> Machine<ApplyReport> {
         let (inputs, fingerprinter) = (&session.project.inputs, &session.settings.fingerprinter);
         let state = session.state.borrow();
         let mut report = tally.report;
-        let stranded =
-            tally.stranded.into_iter().filter(|(key, _)| state.records.contains_key(key) == key.deposed.is_some());
-        report.warnings.extend(stranded.map(|(_, warning)| Diagnostic::warning(warning)));
-        let input_drift_report = inputs.drifted_since(&inputs.fingerprints(fingerprinter), fingerprinter);
-        ApplyReport { fatal, input_drift_report, outputs: state.outputs.clone(), ..report }
+        let stranded = tally
+            .stranded
+            .into_iter()
+            .filter(|(key, _)| state.records.contains_key(key) == key.deposed.is_some());
+        report
+            .warnings
+            .extend(stranded.map(|(_, warning)| Diagnostic::warning(warning)));
+        let input_drift_report =
+            inputs.drifted_since(&inputs.fingerprints(fingerprinter), fingerprinter);
+        ApplyReport {
+            fatal,
+            input_drift_report,
+            outputs: state.outputs.clone(),
+            ..report
+        }
     })
 }
 
@@ -61,14 +72,20 @@ async fn run(session: &Rc<Session>, asked: &ApplyOptions, tally: &mut Tally) -> 
     if let Some(saved) = saved {
         saved.check_fresh(session).await.map_err(Error::Stale)?;
         let allow_replace = [options.allow_replace, saved.options.allow_replace.clone()].concat();
-        options = PlanOptions { allow_replace, ..saved.options.clone() };
+        options = PlanOptions {
+            allow_replace,
+            ..saved.options.clone()
+        };
     }
     let mut recovery = recover(session, Mode::Commit).await?;
 
     let mut renewed: Option<HashSet<Address>> = None;
     let mut rounds = 0;
     loop {
-        let brief = Brief { renewed: renewed.as_ref(), ..Brief::first(&options, &recovery, saved) };
+        let brief = Brief {
+            renewed: renewed.as_ref(),
+            ..Brief::first(&options, &recovery, saved)
+        };
         let (round, plan) = Round::plan(session, &brief).await?;
         let plan = approve(session, plan, &mut tally.report).await?;
         let (deferred, failed) = (plan.deferred.clone(), plan.failed.clone());
@@ -79,14 +96,19 @@ async fn run(session: &Rc<Session>, asked: &ApplyOptions, tally: &mut Tally) -> 
         let ending = Dispatch::run(&round, &options, tally).await;
         rounds += 1;
         recovery.release_repeated(&session.state.borrow());
-        let may_plan_more = !tally.report.deferred.is_empty() && !stalled && !round.waits_only_for(&recovery);
+        let may_plan_more =
+            !tally.report.deferred.is_empty() && !stalled && !round.waits_only_for(&recovery);
         let has_next_round = ending.progressed && (ending.wants_another_round || may_plan_more);
-        let has_to_wait = !has_next_round && !recovery.awaited.is_empty() && !tally.report.deferred.is_empty();
+        let has_to_wait =
+            !has_next_round && !recovery.awaited.is_empty() && !tally.report.deferred.is_empty();
         tally.report.deferred.extend(ending.postponed);
         let goes_on = ending.fatal.is_none() && tally.report.errors.is_empty() && saved.is_none();
         if goes_on && (has_next_round || has_to_wait) && rounds < MOST_ROUNDS {
             // With no error, a skipped action is one that the next round plans again.
-            tally.report.actions.retain(|outcome| outcome.status != Status::Skipped);
+            tally
+                .report
+                .actions
+                .retain(|outcome| outcome.status != Status::Skipped);
             recovery.notes.clear();
             // All else is done by now, so only what needs the answer has to wait for it.
             if has_to_wait {
@@ -100,7 +122,9 @@ async fn run(session: &Rc<Session>, asked: &ApplyOptions, tally: &mut Tally) -> 
         }
         for note in failed {
             let graph = round.resolver.graph();
-            let is_lookup = graph.find(&note.resource).is_some_and(|node| graph[node].role == Role::Lookup);
+            let is_lookup = graph
+                .find(&note.resource)
+                .is_some_and(|node| graph[node].role == Role::Lookup);
             tally.report.errors.push(ActionError::new(
                 &note.resource,
                 if is_lookup { "lookup" } else { "recover" },
@@ -115,7 +139,11 @@ async fn run(session: &Rc<Session>, asked: &ApplyOptions, tally: &mut Tally) -> 
 }
 
 /// The gate comes first, and covers the whole round before anything changes.
-async fn approve(session: &Session, plan: Plan, report: &mut ApplyReport) -> Result<Arc<Plan>, Error> {
+async fn approve(
+    session: &Session,
+    plan: Plan,
+    report: &mut ApplyReport,
+) -> Result<Arc<Plan>, Error> {
     let plan = Arc::new(plan);
     if !plan.blocked.is_empty() {
         report.refused = Some(plan.clone());

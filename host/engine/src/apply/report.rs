@@ -73,6 +73,10 @@ pub struct NotConverged {
 
 impl ActionError {
     pub(crate) fn new(resource: &impl ToString, action: impl ToString, error: String) -> Self {
-        Self { resource: resource.to_string(), action: action.to_string(), error }
+        Self {
+            resource: resource.to_string(),
+            action: action.to_string(),
+            error,
+        }
     }
 }

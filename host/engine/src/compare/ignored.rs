@@ -1,7 +1,8 @@
 //! Lays the live values of ignored fields over a config.
 //!
-//! Every path means a place in the config and in the live value as they were given, so the order of the paths
-//! does not matter, and no element moves to another position because a neighbour is ignored.
+//! Every path means a place in the config and in the live value as they were given, so the order of
+//! the paths does not matter, and no element moves to another position because a neighbour is
+//! ignored.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -34,11 +35,19 @@ fn keep(config: Option<Value>, live: Option<&Value>, paths: &[&[Segment]]) -> Op
         (Some(Value::List(items)), _) => Some(Value::List(keep_in_list(items, live, &branches))),
         (None, Some(Value::Map(_))) => {
             let map = keep_in_map(Map::new(), live, &branches);
-            if map.is_empty() { None } else { Some(Value::Map(map)) }
+            if map.is_empty() {
+                None
+            } else {
+                Some(Value::Map(map))
+            }
         }
         (None, Some(Value::List(_))) => {
             let items = keep_in_list(Vec::new(), live, &branches);
-            if items.is_empty() { None } else { Some(Value::List(items)) }
+            if items.is_empty() {
+                None
+            } else {
+                Some(Value::List(items))
+            }
         }
         (config, _) => config,
     }
@@ -47,10 +56,17 @@ fn keep(config: Option<Value>, live: Option<&Value>, paths: &[&[Segment]]) -> Op
 fn keep_in_map(mut map: Map, live: Option<&Value>, branches: &Branches<'_>) -> Map {
     for (segment, paths) in branches {
         let Segment::Key(key) = segment else { continue };
-        if let Some(kept) = keep(map.remove(key), live.and_then(|live| live.child(segment)), paths) {
+        if let Some(kept) = keep(
+            map.remove(key),
+            live.and_then(|live| live.child(segment)),
+            paths,
+        ) {
             map.insert(key.as_str(), kept);
         }
-        if live.and_then(Value::as_map).is_some_and(|live| live.is_secret_key(key)) {
+        if live
+            .and_then(Value::as_map)
+            .is_some_and(|live| live.is_secret_key(key))
+        {
             map.mark_keys_secret();
         }
     }
@@ -66,25 +82,37 @@ struct Unpaired {
     keyed_in_live: BTreeSet<usize>,
 }
 
-fn keep_in_list(mut items: Vec<Value>, live: Option<&Value>, branches: &Branches<'_>) -> Vec<Value> {
+fn keep_in_list(
+    mut items: Vec<Value>,
+    live: Option<&Value>,
+    branches: &Branches<'_>,
+) -> Vec<Value> {
     let live_items = match live {
         Some(Value::List(items)) => items.as_slice(),
         _ => &[],
     };
-    let positions: Vec<_> = branches.keys().map(|segment| Value::position(&items, segment)).collect();
+    let positions: Vec<_> = branches
+        .keys()
+        .map(|segment| Value::position(&items, segment))
+        .collect();
     let mut unpaired = Unpaired::default();
     for ((segment, paths), position) in branches.iter().zip(positions) {
         let live_position = Value::position(live_items, segment);
         let is_whole_element = paths.iter().any(|path| path.is_empty());
         let is_keyed = matches!(segment, Segment::Keyed(..));
         match (position, live_position) {
-            (Some(at), None) if is_whole_element && is_keyed => drop(unpaired.keyed_in_config.insert(at)),
+            (Some(at), None) if is_whole_element && is_keyed => {
+                drop(unpaired.keyed_in_config.insert(at))
+            }
             (Some(at), None) if is_whole_element => drop(unpaired.indexed_in_config.insert(at)),
             (Some(at), _) => {
                 let item = std::mem::take(&mut items[at]);
-                items[at] = keep(Some(item), live_position.map(|at| &live_items[at]), paths).unwrap_or_default();
+                items[at] = keep(Some(item), live_position.map(|at| &live_items[at]), paths)
+                    .unwrap_or_default();
             }
-            (None, Some(at)) if is_whole_element && is_keyed => drop(unpaired.keyed_in_live.insert(at)),
+            (None, Some(at)) if is_whole_element && is_keyed => {
+                drop(unpaired.keyed_in_live.insert(at))
+            }
             (None, Some(at)) if is_whole_element => drop(unpaired.indexed_in_live.insert(at)),
             (None, _) => {}
         }
@@ -93,8 +121,8 @@ fn keep_in_list(mut items: Vec<Value>, live: Option<&Value>, branches: &Branches
 }
 
 impl Unpaired {
-    /// A list has no holes. So an ignored position is left out only at the end, and a live element past the end
-    /// of the config brings along those before it.
+    /// A list has no holes. So an ignored position is left out only at the end, and a live element
+    /// past the end of the config brings along those before it.
     fn settle(&self, mut items: Vec<Value>, live_items: &[Value]) -> Vec<Value> {
         while let Some(last) = items.len().checked_sub(1)
             && (self.indexed_in_config.contains(&last) || self.keyed_in_config.contains(&last))
@@ -123,10 +151,12 @@ mod tests {
 
     use super::*;
 
-    /// Checks the paths in their order and in reverse, and that a second apply would change nothing.
+    /// Checks the paths in their order and in reverse, and that a second apply would change
+    /// nothing.
     #[track_caller]
     fn check(config: Json, live: Json, paths: &[&str], expected: Json) {
-        let [config, live, expected] = [config, live, expected].map(|list| Value::from(json!({ "l": list })));
+        let [config, live, expected] =
+            [config, live, expected].map(|list| Value::from(json!({ "l": list })));
         let mut paths: Vec<FieldPath> = paths.iter().map(|path| path.parse().unwrap()).collect();
         assert_eq!(keeping_live(&config, &live, &paths), expected);
         paths.reverse();
@@ -136,33 +166,87 @@ mod tests {
 
     #[test]
     fn positions_do_not_shift_when_the_live_list_is_shorter() {
-        check(json!(["a", "b", "c"]), json!(["a"]), &["l[1]", "l[2]"], json!(["a"]));
-        check(json!(["a", "b", "c"]), json!(["x"]), &["l[0]", "l[2]"], json!(["x", "b"]));
-        check(json!(["a", "b", "c"]), json!(["a"]), &["l[1]"], json!(["a", "b", "c"]));
-        check(json!([[1, 2, 3], [4, 5]]), json!([[1]]), &["l[0][1]", "l[0][2]", "l[1]"], json!([[1]]));
+        check(
+            json!(["a", "b", "c"]),
+            json!(["a"]),
+            &["l[1]", "l[2]"],
+            json!(["a"]),
+        );
+        check(
+            json!(["a", "b", "c"]),
+            json!(["x"]),
+            &["l[0]", "l[2]"],
+            json!(["x", "b"]),
+        );
+        check(
+            json!(["a", "b", "c"]),
+            json!(["a"]),
+            &["l[1]"],
+            json!(["a", "b", "c"]),
+        );
+        check(
+            json!([[1, 2, 3], [4, 5]]),
+            json!([[1]]),
+            &["l[0][1]", "l[0][2]", "l[1]"],
+            json!([[1]]),
+        );
     }
 
     #[test]
     fn positions_do_not_shift_when_the_live_list_is_longer() {
-        check(json!(["a"]), json!(["z", "x", "y"]), &["l[1]", "l[2]"], json!(["a", "x", "y"]));
-        check(json!(["a"]), json!(["a", "x", "y", "z"]), &["l[2]"], json!(["a", "x", "y"]));
-        check(json!({}), json!({ "m": ["x", "y"] }), &["l.m[0]"], json!({ "m": ["x"] }));
+        check(
+            json!(["a"]),
+            json!(["z", "x", "y"]),
+            &["l[1]", "l[2]"],
+            json!(["a", "x", "y"]),
+        );
+        check(
+            json!(["a"]),
+            json!(["a", "x", "y", "z"]),
+            &["l[2]"],
+            json!(["a", "x", "y"]),
+        );
+        check(
+            json!({}),
+            json!({ "m": ["x", "y"] }),
+            &["l.m[0]"],
+            json!({ "m": ["x"] }),
+        );
     }
 
     #[test]
     fn keyed_elements_are_found_wherever_they_are() {
         let [a, b, c] = ["a", "b", "c"].map(|name| json!({ "name": name, "v": 1 }));
         let changed = json!({ "name": "a", "v": 2 });
-        check(json!([a, b]), json!([b, changed]), &[r#"l[name="a"].v"#], json!([changed, b]));
-        check(json!([a]), json!([b, a, c]), &[r#"l[name="b"]"#, r#"l[name="c"]"#], json!([b, a, c]));
-        check(json!([a, b, c]), json!([c]), &[r#"l[name="a"]"#, r#"l[name="b"]"#], json!([c]));
+        check(
+            json!([a, b]),
+            json!([b, changed]),
+            &[r#"l[name="a"].v"#],
+            json!([changed, b]),
+        );
+        check(
+            json!([a]),
+            json!([b, a, c]),
+            &[r#"l[name="b"]"#, r#"l[name="c"]"#],
+            json!([b, a, c]),
+        );
+        check(
+            json!([a, b, c]),
+            json!([c]),
+            &[r#"l[name="a"]"#, r#"l[name="b"]"#],
+            json!([c]),
+        );
     }
 
     #[test]
     fn the_live_value_of_a_secret_is_secret() {
         let mut config = Value::from(json!({ "l": ["a", "hunter2"] }));
         config.mark_secret_at(&"l[1]".parse::<FieldPath>().unwrap().0);
-        let kept = keeping_live(&config, &json!({ "l": ["a", "other"] }).into(), &["l[1]".parse().unwrap()]);
+        let kept = keeping_live(
+            &config,
+            &json!({ "l": ["a", "other"] }).into(),
+            &["l[1]".parse().unwrap()],
+        );
         assert_eq!(kept.to_masked_json(), json!({ "l": ["a", "(secret)"] }));
     }
 }

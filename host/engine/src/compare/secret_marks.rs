@@ -1,10 +1,12 @@
-//! Carries secret marks from one version of a value to another, in which lists may have another order.
+//! Carries secret marks from one version of a value to another, in which lists may have another
+//! order.
 
 use caisson_model::{Map, Value};
 
 use crate::secrets::secret_leaves;
 
-/// Marks each part of `onto` that is secret in `from`, wherever it has moved and whatever it has become.
+/// Marks each part of `onto` that is secret in `from`, wherever it has moved and whatever it has
+/// become.
 pub(crate) fn copy_secret_marks(from: &Value, onto: &mut Value) {
     if !from.has_secret() {
         return;
@@ -25,10 +27,18 @@ fn copy_in_map(from: &Map, onto: &mut Map) {
     }
     if from.has_secret_keys() {
         // A key that only `onto` has may be an earlier version of a secret one.
-        let others: Vec<_> = onto.keys().filter(|key| from.get(key).is_none()).map(str::to_owned).collect();
-        let lacks_secret_key = from.keys().any(|key| from.is_secret_key(key) && onto.get(key).is_none());
+        let others: Vec<_> = onto
+            .keys()
+            .filter(|key| from.get(key).is_none())
+            .map(str::to_owned)
+            .collect();
+        let lacks_secret_key = from
+            .keys()
+            .any(|key| from.is_secret_key(key) && onto.get(key).is_none());
         if lacks_secret_key {
-            others.iter().for_each(|key| onto.get_mut(key).into_iter().for_each(Value::mark_secret));
+            others
+                .iter()
+                .for_each(|key| onto.get_mut(key).into_iter().for_each(Value::mark_secret));
         }
         onto.mark_keys_secret();
     }
@@ -44,12 +54,17 @@ fn copy_in_list(from: &[Value], onto: &mut [Value]) {
         }
     }
 
-    // An element that has changed, or has gained defaults, is known by its plain fields, such as a name.
+    // An element that has changed, or has gained defaults, is known by its plain fields, such as a
+    // name.
     let (secret, plain): (Vec<_>, Vec<_>) = changed.into_iter().partition(|item| item.has_secret());
     let mut candidates: Vec<_> = (0..onto.len()).filter(|at| !is_paired[*at]).collect();
     let mut lost = Vec::new();
     for item in &secret {
-        let alike: Vec<_> = candidates.iter().copied().filter(|at| resembles(item, &onto[*at])).collect();
+        let alike: Vec<_> = candidates
+            .iter()
+            .copied()
+            .filter(|at| resembles(item, &onto[*at]))
+            .collect();
         if alike.is_empty() {
             lost.push(item);
         }
@@ -65,16 +80,23 @@ fn copy_in_list(from: &[Value], onto: &mut [Value]) {
         }
     }
     for item in lost {
-        candidates.iter().for_each(|at| copy_secret_marks(item, &mut onto[*at]));
+        candidates
+            .iter()
+            .for_each(|at| copy_secret_marks(item, &mut onto[*at]));
     }
 
-    let texts: Vec<_> = secret.into_iter().flat_map(secret_leaves).filter_map(Value::as_str).collect();
+    let texts: Vec<_> = secret
+        .into_iter()
+        .flat_map(secret_leaves)
+        .filter_map(Value::as_str)
+        .collect();
     if !texts.is_empty() {
         onto.iter_mut().for_each(|item| mark_texts(item, &texts));
     }
 }
 
-/// For each element of `from`, the position of an equal one in `onto`. Its own position is preferred.
+/// For each element of `from`, the position of an equal one in `onto`. Its own position is
+/// preferred.
 fn pair_equal(from: &[Value], onto: &[Value], is_paired: &mut [bool]) -> Vec<Option<usize>> {
     let mut positions = vec![None; from.len()];
     for (at, (item, other)) in from.iter().zip(onto).enumerate() {
@@ -86,7 +108,8 @@ fn pair_equal(from: &[Value], onto: &[Value], is_paired: &mut [bool]) -> Vec<Opt
     }
     for (item, position) in from.iter().zip(&mut positions) {
         if position.is_none()
-            && let Some(at) = (0..onto.len()).find(|at| !is_paired[*at] && item.same_data(&onto[*at]))
+            && let Some(at) =
+                (0..onto.len()).find(|at| !is_paired[*at] && item.same_data(&onto[*at]))
         {
             *position = Some(at);
             is_paired[at] = true;
@@ -95,7 +118,8 @@ fn pair_equal(from: &[Value], onto: &[Value], is_paired: &mut [bool]) -> Vec<Opt
     positions
 }
 
-/// Whether the item has plain fields outside any list, and the other has the same values in all of them.
+/// Whether the item has plain fields outside any list, and the other has the same values in all of
+/// them.
 fn resembles(item: &Value, other: &Value) -> bool {
     compare_plain_fields(item, Some(other)) == Some(true)
 }
@@ -104,9 +128,9 @@ fn resembles(item: &Value, other: &Value) -> bool {
 fn compare_plain_fields(item: &Value, other: Option<&Value>) -> Option<bool> {
     match item {
         Value::Map(map) => {
-            let fields = map
-                .iter()
-                .filter_map(|(key, field)| compare_plain_fields(field, other.and_then(|other| other.field(key))));
+            let fields = map.iter().filter_map(|(key, field)| {
+                compare_plain_fields(field, other.and_then(|other| other.field(key)))
+            });
             fields.reduce(|all, is_same| all && is_same)
         }
         Value::List(_) | Value::Secret(_) | Value::Unknown | Value::Null => None,
@@ -145,8 +169,16 @@ mod tests {
     #[test]
     fn only_the_secret_element_is_marked_wherever_it_moves() {
         let from = json!(["a", secret("s"), "b"]);
-        check(from.clone(), json!(["s", "b", "a", "new"]), json!([MASK, "b", "a", "new"]));
-        check(from.clone(), json!(["b", "a", "changed"]), json!(["b", "a", MASK]));
+        check(
+            from.clone(),
+            json!(["s", "b", "a", "new"]),
+            json!([MASK, "b", "a", "new"]),
+        );
+        check(
+            from.clone(),
+            json!(["b", "a", "changed"]),
+            json!(["b", "a", MASK]),
+        );
         check(from.clone(), json!(["b", "a"]), json!(["b", "a"]));
         check(from, json!(["a", "a", "b"]), json!(["a", MASK, "b"]));
     }
@@ -157,9 +189,21 @@ mod tests {
         let pairs = |pairs: [(&str, &str); 2]| {
             json!(pairs.map(|(name, value)| json!({ "name": name, "value": value, "id": 1 })))
         };
-        check(from.clone(), pairs([("B", "t"), ("A", "b")]), pairs([("B", MASK), ("A", "b")]));
-        check(from.clone(), pairs([("C", "t"), ("A", "a")]), pairs([("C", MASK), ("A", "a")]));
-        check(from, pairs([("A", "s"), ("B", "a")]), pairs([("A", MASK), ("B", MASK)]));
+        check(
+            from.clone(),
+            pairs([("B", "t"), ("A", "b")]),
+            pairs([("B", MASK), ("A", "b")]),
+        );
+        check(
+            from.clone(),
+            pairs([("C", "t"), ("A", "a")]),
+            pairs([("C", MASK), ("A", "a")]),
+        );
+        check(
+            from,
+            pairs([("A", "s"), ("B", "a")]),
+            pairs([("A", MASK), ("B", MASK)]),
+        );
     }
 
     #[test]
@@ -178,7 +222,15 @@ mod tests {
     #[test]
     fn secret_keys_stay_secret_when_they_change() {
         let from = json!({ "$secret": { "name": "n", "token": secret("admin") } });
-        check(from.clone(), json!({ "id": 1, "name": "n", "token": "x" }), json!({ "id": 1, "name": "n", MASK: MASK }));
-        check(from, json!({ "name": "n", "earlier": "x" }), json!({ "name": "n", MASK: MASK }));
+        check(
+            from.clone(),
+            json!({ "id": 1, "name": "n", "token": "x" }),
+            json!({ "id": 1, "name": "n", MASK: MASK }),
+        );
+        check(
+            from,
+            json!({ "name": "n", "earlier": "x" }),
+            json!({ "name": "n", MASK: MASK }),
+        );
     }
 }

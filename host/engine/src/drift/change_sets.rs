@@ -1,11 +1,15 @@
-//! Reads the tree of change sets with which a driver answers for a resource that is itself a tree of stacks.
+//! Reads the tree of change sets with which a driver answers for a resource that is itself a tree
+//! of stacks.
 //!
-//! A stack counts as checked only when its change set was read to the last page with a status that vouches for it.
+//! A stack counts as checked only when its change set was read to the last page with a status that
+//! vouches for it.
 
 use std::cell::Cell;
 use std::collections::HashSet;
 
-use caisson_model::driver::{Call, ChangeSetEntry, ChangeSetPage, ChangeSetStatus, EntryAction, Prior, Reply};
+use caisson_model::driver::{
+    Call, ChangeSetEntry, ChangeSetPage, ChangeSetStatus, EntryAction, Prior, Reply,
+};
 use caisson_model::state::Record;
 use caisson_model::{Address, Diagnostic};
 use futures_util::StreamExt;
@@ -33,29 +37,61 @@ pub(super) async fn check(
     expected: &Expected<'_>,
 ) -> Findings {
     let (address, type_name) = (&record.key.address, record.type_name.clone());
-    let deadline_ms = io.now_ms().saturating_add(record.settings.timeout_ms.unwrap_or(DEADLINE_MS));
+    let deadline_ms = io
+        .now_ms()
+        .saturating_add(record.settings.timeout_ms.unwrap_or(DEADLINE_MS));
     let mut findings = Findings::default();
-    let roots = match call(Call::StartChangeSets { type_name: type_name.clone(), prior: prior.clone(), token }).await {
+    let roots = match call(Call::StartChangeSets {
+        type_name: type_name.clone(),
+        prior: prior.clone(),
+        token,
+    })
+    .await
+    {
         Ok(Reply::ChangeSets(roots)) if roots.is_empty() => return findings,
         Ok(Reply::ChangeSets(roots)) => roots,
         other => {
             let error = other.err().unwrap_or_else(|| MISMATCH.to_owned());
-            findings.could_not_check(address, format!("its change set could not be made: {error}"));
+            findings.could_not_check(
+                address,
+                format!("its change set could not be made: {error}"),
+            );
             return findings;
         }
     };
-    let reader = Reader { io, call, deadline_ms, pages_left: Cell::new(MOST_PAGES) };
-    let mut walk = Walk { address, expected, findings, seen: HashSet::new(), unexplained: Vec::new() };
+    let reader = Reader {
+        io,
+        call,
+        deadline_ms,
+        pages_left: Cell::new(MOST_PAGES),
+    };
+    let mut walk = Walk {
+        address,
+        expected,
+        findings,
+        seen: HashSet::new(),
+        unexplained: Vec::new(),
+    };
     walk.run(&reader, &roots).await;
     let mut findings = walk.findings;
     let keep = findings.verdict() != Verdict::Clean;
     if !keep {
-        findings.changes.iter_mut().for_each(|change| change.link = None);
-    }
-    if let Err(error) = call(Call::CleanUpChangeSets { type_name, prior, roots, keep }).await {
         findings
-            .diagnostics
-            .push(Diagnostic::warning(format!("cannot clean up the change sets of `{address}`: {error}")));
+            .changes
+            .iter_mut()
+            .for_each(|change| change.link = None);
+    }
+    if let Err(error) = call(Call::CleanUpChangeSets {
+        type_name,
+        prior,
+        roots,
+        keep,
+    })
+    .await
+    {
+        findings.diagnostics.push(Diagnostic::warning(format!(
+            "cannot clean up the change sets of `{address}`: {error}"
+        )));
     }
     findings
 }
@@ -86,13 +122,17 @@ struct Read {
 impl<C: AsyncFn(Call) -> Result<Reply, String>> Reader<'_, C> {
     async fn read(&self, visit: Visit) -> (Visit, Result<Read, String>) {
         let read = match self.first_page(&visit.change_set).await {
-            Ok(mut page) => Ok(Read { cut_short: self.later_pages(&visit.change_set, &mut page).await.err(), page }),
+            Ok(mut page) => Ok(Read {
+                cut_short: self.later_pages(&visit.change_set, &mut page).await.err(),
+                page,
+            }),
             Err(error) => Err(error),
         };
         (visit, read)
     }
 
-    /// Neither a failed look nor the deadline is a verdict by itself: each is followed by one more look.
+    /// Neither a failed look nor the deadline is a verdict by itself: each is followed by one more
+    /// look.
     async fn first_page(&self, change_set: &str) -> Result<ChangeSetPage, String> {
         self.spend_page()?;
         let (mut pause_ms, mut has_failed) = (FIRST_POLL_MS, false);
@@ -103,7 +143,9 @@ impl<C: AsyncFn(Call) -> Result<Reply, String>> Reader<'_, C> {
                 Err(error) if has_failed || is_last => return Err(error),
                 other => has_failed = other.is_err(),
             }
-            self.io.pause(pause_ms.min(self.deadline_ms.saturating_sub(self.io.now_ms()))).await;
+            self.io
+                .pause(pause_ms.min(self.deadline_ms.saturating_sub(self.io.now_ms())))
+                .await;
             pause_ms = (pause_ms * 2).min(SLOWEST_POLL_MS);
         }
     }
@@ -127,12 +169,22 @@ impl<C: AsyncFn(Call) -> Result<Reply, String>> Reader<'_, C> {
 
     fn spend_page(&self) -> Result<(), String> {
         let left = self.pages_left.get().checked_sub(1);
-        self.pages_left.set(left.ok_or_else(|| format!("the tree is past the limit of {MOST_PAGES} pages"))?);
+        self.pages_left
+            .set(left.ok_or_else(|| format!("the tree is past the limit of {MOST_PAGES} pages"))?);
         Ok(())
     }
 
-    async fn describe(&self, change_set: &str, page: Option<String>) -> Result<ChangeSetPage, String> {
-        match (self.call)(Call::DescribeChangeSet { change_set: change_set.to_owned(), page }).await? {
+    async fn describe(
+        &self,
+        change_set: &str,
+        page: Option<String>,
+    ) -> Result<ChangeSetPage, String> {
+        match (self.call)(Call::DescribeChangeSet {
+            change_set: change_set.to_owned(),
+            page,
+        })
+        .await?
+        {
             Reply::ChangeSetPage(page) => Ok(page),
             _ => Err(MISMATCH.to_owned()),
         }
@@ -150,54 +202,98 @@ struct Walk<'a> {
 }
 
 impl Walk<'_> {
-    async fn run(&mut self, reader: &Reader<'_, impl AsyncFn(Call) -> Result<Reply, String>>, roots: &[String]) {
+    async fn run(
+        &mut self,
+        reader: &Reader<'_, impl AsyncFn(Call) -> Result<Reply, String>>,
+        roots: &[String],
+    ) {
         self.unexplained.resize(roots.len(), None);
         self.seen.extend(roots.iter().cloned().enumerate());
-        let visit = |(root, id): (usize, &String)| Visit { change_set: id.clone(), stack: Vec::new(), root };
-        let mut reading: FuturesUnordered<_> = roots.iter().enumerate().map(|root| reader.read(visit(root))).collect();
+        let visit = |(root, id): (usize, &String)| Visit {
+            change_set: id.clone(),
+            stack: Vec::new(),
+            root,
+        };
+        let mut reading: FuturesUnordered<_> = roots
+            .iter()
+            .enumerate()
+            .map(|root| reader.read(visit(root)))
+            .collect();
         while let Some((visit, read)) = reading.next().await {
-            reading.extend(self.judge(&visit, read).into_iter().map(|child| reader.read(child)));
+            reading.extend(
+                self.judge(&visit, read)
+                    .into_iter()
+                    .map(|child| reader.read(child)),
+            );
         }
         for reason in std::mem::take(&mut self.unexplained).into_iter().flatten() {
-            self.incomplete(&[], format!("its change set failed, though no nested one did: {reason}"));
+            self.incomplete(
+                &[],
+                format!("its change set failed, though no nested one did: {reason}"),
+            );
         }
     }
 
     fn incomplete(&mut self, stack: &[String], reason: String) {
-        self.findings.could_not_check(TreePath::inside(self.address, stack), reason);
+        self.findings
+            .could_not_check(TreePath::inside(self.address, stack), reason);
     }
 
     /// Takes in one change set, and gives those nested in it.
     fn judge(&mut self, visit: &Visit, read: Result<Read, String>) -> Vec<Visit> {
-        if !read.as_ref().is_ok_and(|read| read.page.status == ChangeSetStatus::Ready) {
+        if !read
+            .as_ref()
+            .is_ok_and(|read| read.page.status == ChangeSetStatus::Ready)
+        {
             self.unexplained[visit.root] = None;
         }
         let Read { page, cut_short } = match read {
             Ok(read) => read,
             Err(error) => {
-                self.incomplete(&visit.stack, format!("its change set could not be read: {error}"));
+                self.incomplete(
+                    &visit.stack,
+                    format!("its change set could not be read: {error}"),
+                );
                 return Vec::new();
             }
         };
         if let Some(error) = cut_short {
-            self.incomplete(&visit.stack, format!("its change set could not be read to the end: {error}"));
+            self.incomplete(
+                &visit.stack,
+                format!("its change set could not be read to the end: {error}"),
+            );
         }
         if !self.is_readable(visit, &page) {
             return Vec::new();
         }
-        page.entries.iter().filter_map(|entry| self.take(visit, entry, page.link.as_deref())).collect()
+        page.entries
+            .iter()
+            .filter_map(|entry| self.take(visit, entry, page.link.as_deref()))
+            .collect()
     }
 
     /// Whether the entries are to be read. Notes why not, unless there are truly no changes.
     fn is_readable(&mut self, visit: &Visit, page: &ChangeSetPage) -> bool {
-        let reason = if page.reason.is_empty() { "no reason was given" } else { &page.reason };
-        let has_children = || page.entries.iter().any(|entry| entry.is_stack && entry.child.is_some());
+        let reason = if page.reason.is_empty() {
+            "no reason was given"
+        } else {
+            &page.reason
+        };
+        let has_children = || {
+            page.entries
+                .iter()
+                .any(|entry| entry.is_stack && entry.child.is_some())
+        };
         let fault = match page.status {
             ChangeSetStatus::Ready => return true,
             ChangeSetStatus::NoChanges => return false,
             ChangeSetStatus::FailedPartly if !page.entries.is_empty() => {
-                let reason = format!("its change set failed, and may not list every change: {reason}");
-                self.findings.partial.push(StackNote { stack: TreePath::inside(self.address, &visit.stack), reason });
+                let reason =
+                    format!("its change set failed, and may not list every change: {reason}");
+                self.findings.partial.push(StackNote {
+                    stack: TreePath::inside(self.address, &visit.stack),
+                    reason,
+                });
                 return true;
             }
             ChangeSetStatus::FailedInChild if visit.stack.is_empty() && has_children() => {
@@ -212,11 +308,22 @@ impl Walk<'_> {
         false
     }
 
-    fn take(&mut self, parent: &Visit, entry: &ChangeSetEntry, link: Option<&str>) -> Option<Visit> {
-        // A modified stack is listed whether or not anything in it changed, so only its own change set tells.
+    fn take(
+        &mut self,
+        parent: &Visit,
+        entry: &ChangeSetEntry,
+        link: Option<&str>,
+    ) -> Option<Visit> {
+        // A modified stack is listed whether or not anything in it changed, so only its own change
+        // set tells.
         let is_judged_inside = entry.is_stack && entry.action == EntryAction::Modify;
         if !is_judged_inside {
-            self.findings.changes.push(self.expected.judge(self.address, &parent.stack, entry, link));
+            self.findings.changes.push(self.expected.judge(
+                self.address,
+                &parent.stack,
+                entry,
+                link,
+            ));
         }
         if !entry.is_stack {
             return None;
@@ -225,11 +332,19 @@ impl Walk<'_> {
         let fault = match &entry.child {
             None if !is_judged_inside => return None,
             None => "it is modified, but has no change set of its own".to_owned(),
-            Some(_) if stack.len() > MOST_LEVELS => format!("it is past the limit of {MOST_LEVELS} levels"),
+            Some(_) if stack.len() > MOST_LEVELS => {
+                format!("it is past the limit of {MOST_LEVELS} levels")
+            }
             Some(child) if !self.seen.insert((parent.root, child.clone())) => {
                 "its change set is that of another stack".to_owned()
             }
-            Some(child) => return Some(Visit { change_set: child.clone(), stack, root: parent.root }),
+            Some(child) => {
+                return Some(Visit {
+                    change_set: child.clone(),
+                    stack,
+                    root: parent.root,
+                });
+            }
         };
         self.incomplete(&stack, fault);
         None

@@ -34,7 +34,11 @@ pub(crate) async fn check(session: &Rc<Session>) -> Result<(Resolver<'_>, DriftR
     if session.io.is_interrupted() {
         return Err(Error::Interrupted);
     }
-    for field in findings.changes.iter_mut().flat_map(|change| &mut change.fields) {
+    for field in findings
+        .changes
+        .iter_mut()
+        .flat_map(|change| &mut change.fields)
+    {
         mask_known_secrets(field, session);
     }
     Ok((resolver, findings.into_report()))
@@ -47,6 +51,10 @@ pub(crate) async fn resolve(session: &Rc<Session>) -> Result<Resolver<'_>, Error
 
 /// A hand edit can put any secret of the tree in a field that has no mark.
 fn mask_known_secrets(field: &mut ShownChange, session: &Session) {
-    field.old.iter_mut().chain(&mut field.new).for_each(|side| session.secrets.mark_in(side));
+    field
+        .old
+        .iter_mut()
+        .chain(&mut field.new)
+        .for_each(|side| session.secrets.mark_in(side));
     *field = compare::change(field.path.clone(), field.old.take(), field.new.take());
 }

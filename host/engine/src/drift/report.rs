@@ -82,7 +82,8 @@ pub struct Unverifiable {
     pub path: String,
 }
 
-/// An address that may go on into a resource which is itself a tree of stacks, where the names are a driver's.
+/// An address that may go on into a resource which is itself a tree of stacks, where the names are
+/// a driver's.
 #[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct TreePath(Vec<String>);
 
@@ -104,7 +105,14 @@ impl From<&Address> for TreePath {
         let (mut names, mut rest) = (Vec::new(), address.clone());
         while !rest.is_root() {
             let stack = rest.stack();
-            names.push(rest.as_str()[if stack.is_root() { 0 } else { stack.as_str().len() + 1 }..].to_owned());
+            names.push(
+                rest.as_str()[if stack.is_root() {
+                    0
+                } else {
+                    stack.as_str().len() + 1
+                }..]
+                    .to_owned(),
+            );
             rest = stack;
         }
         names.reverse();
@@ -114,7 +122,11 @@ impl From<&Address> for TreePath {
 
 impl fmt::Display for TreePath {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if self.0.is_empty() { f.pad(".") } else { f.pad(&self.0.join("/")) }
+        if self.0.is_empty() {
+            f.pad(".")
+        } else {
+            f.pad(&self.0.join("/"))
+        }
     }
 }
 
@@ -125,21 +137,37 @@ impl Serialize for TreePath {
 }
 
 impl DriftReport {
-    /// A line for each change that is not the lock's own, and for each stack that could not be checked.
+    /// A line for each change that is not the lock's own, and for each stack that could not be
+    /// checked.
     pub(crate) fn causes(&self) -> Vec<String> {
-        let changes = self.changes.iter().filter(|change| !change.expected).map(ToString::to_string);
-        changes.chain(self.incomplete_stacks.iter().map(ToString::to_string)).collect()
+        let changes = self
+            .changes
+            .iter()
+            .filter(|change| !change.expected)
+            .map(ToString::to_string);
+        changes
+            .chain(self.incomplete_stacks.iter().map(ToString::to_string))
+            .collect()
     }
 }
 
 impl fmt::Display for StackNote {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "stack `{}` could not be fully checked: {}", self.stack, self.reason)
+        write!(
+            f,
+            "stack `{}` could not be fully checked: {}",
+            self.stack, self.reason
+        )
     }
 }
 
 impl Drift {
-    pub(super) fn new(resource: TreePath, kind: DriftKind, change: Alteration, type_name: String) -> Self {
+    pub(super) fn new(
+        resource: TreePath,
+        kind: DriftKind,
+        change: Alteration,
+        type_name: String,
+    ) -> Self {
         Self {
             resource,
             kind,
@@ -165,8 +193,16 @@ impl fmt::Display for Drift {
             (DriftKind::Definition, Alteration::Removed) => "was removed from the definition",
         };
         write!(f, "`{}` {what}", self.resource)?;
-        let fields: Vec<_> = self.fields.iter().map(|field| field.path.to_string()).collect();
-        if fields.is_empty() { Ok(()) } else { write!(f, " ({})", fields.join(", ")) }
+        let fields: Vec<_> = self
+            .fields
+            .iter()
+            .map(|field| field.path.to_string())
+            .collect();
+        if fields.is_empty() {
+            Ok(())
+        } else {
+            write!(f, " ({})", fields.join(", "))
+        }
     }
 }
 
@@ -183,7 +219,10 @@ pub(super) struct Findings {
 
 impl Findings {
     pub(super) fn could_not_check(&mut self, stack: impl Into<TreePath>, reason: String) {
-        self.incomplete.push(StackNote { stack: stack.into(), reason });
+        self.incomplete.push(StackNote {
+            stack: stack.into(),
+            reason,
+        });
     }
 
     pub(super) fn absorb(&mut self, other: Findings) {
@@ -206,7 +245,9 @@ impl Findings {
     }
 
     pub(super) fn into_report(mut self) -> DriftReport {
-        self.changes.sort_by(|a, b| (&a.resource, a.kind, a.expected).cmp(&(&b.resource, b.kind, b.expected)));
+        self.changes.sort_by(|a, b| {
+            (&a.resource, a.kind, a.expected).cmp(&(&b.resource, b.kind, b.expected))
+        });
         self.unverifiable.sort();
         DriftReport {
             verdict: self.verdict(),
@@ -226,9 +267,22 @@ fn by_stack(mut notes: Vec<StackNote>) -> Vec<StackNote> {
     notes.sort();
     notes.dedup();
     let join = |notes: &[StackNote]| {
-        let mut reasons: Vec<_> = notes.iter().take(MOST_REASONS).map(|note| note.reason.clone()).collect();
-        reasons.extend((notes.len() > MOST_REASONS).then(|| format!("and {} more", notes.len() - MOST_REASONS)));
-        StackNote { stack: notes[0].stack.clone(), reason: reasons.join("\n") }
+        let mut reasons: Vec<_> = notes
+            .iter()
+            .take(MOST_REASONS)
+            .map(|note| note.reason.clone())
+            .collect();
+        reasons.extend(
+            (notes.len() > MOST_REASONS)
+                .then(|| format!("and {} more", notes.len() - MOST_REASONS)),
+        );
+        StackNote {
+            stack: notes[0].stack.clone(),
+            reason: reasons.join("\n"),
+        }
     };
-    notes.chunk_by(|a, b| a.stack == b.stack).map(join).collect()
+    notes
+        .chunk_by(|a, b| a.stack == b.stack)
+        .map(join)
+        .collect()
 }

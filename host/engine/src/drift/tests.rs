@@ -4,7 +4,9 @@ use std::cell::RefCell;
 use std::collections::{BTreeSet, HashMap};
 use std::rc::Rc;
 
-use caisson_model::driver::{Call, ChangeSetEntry, ChangeSetPage, ChangeSetStatus as Status, EntryAction, Reply};
+use caisson_model::driver::{
+    Call, ChangeSetEntry, ChangeSetPage, ChangeSetStatus as Status, EntryAction, Reply,
+};
 use caisson_model::state::Record;
 use fastrand::Rng;
 use serde_json::json;
@@ -13,7 +15,8 @@ use super::change_sets;
 use super::expected::Expected;
 use crate::{DriftReport, Effect, Event, Machine, Request, Response, Verdict};
 
-/// The answers to each look at a change set or page. The last one repeats, and one that is missing fails.
+/// The answers to each look at a change set or page. The last one repeats, and one that is missing
+/// fails.
 #[derive(Default)]
 struct World {
     answers: HashMap<String, Vec<ChangeSetPage>>,
@@ -24,7 +27,13 @@ struct World {
 }
 
 fn page(status: Status, entries: Vec<ChangeSetEntry>) -> ChangeSetPage {
-    ChangeSetPage { status, reason: String::new(), entries, next: None, link: None }
+    ChangeSetPage {
+        status,
+        reason: String::new(),
+        entries,
+        next: None,
+        link: None,
+    }
 }
 
 fn entry(name: &str, is_stack: bool, child: Option<String>) -> ChangeSetEntry {
@@ -45,7 +54,10 @@ impl World {
     /// Each change set is named by its stack's path.
     fn grow(&mut self, rng: &mut Rng, path: &str, depth: usize) {
         let mut entries = Vec::new();
-        for name in ["a", "b", "c"].into_iter().take(if depth == 0 { 0 } else { rng.usize(..4) }) {
+        for name in ["a", "b", "c"]
+            .into_iter()
+            .take(if depth == 0 { 0 } else { rng.usize(..4) })
+        {
             let child = format!("{path}/{name}");
             match rng.usize(..40) {
                 0 | 1 => drop(self.unchecked.insert(child.clone())),
@@ -59,9 +71,15 @@ impl World {
             self.edited.insert(format!("{path}/thing"));
         }
         let failures = [Status::Building, Status::Failed, Status::FailedPartly];
-        let status = failures.get(rng.usize(..60)).copied().unwrap_or(Status::Ready);
+        let status = failures
+            .get(rng.usize(..60))
+            .copied()
+            .unwrap_or(Status::Ready);
         let mut last = page(status, entries.split_off(rng.usize(..=entries.len())));
-        let first = ChangeSetPage { next: Some(format!("{path}#2")), ..page(status, entries) };
+        let first = ChangeSetPage {
+            next: Some(format!("{path}#2")),
+            ..page(status, entries)
+        };
         let damage = rng.usize(..100);
         match damage {
             0 => last.next.clone_from(&first.next),
@@ -83,8 +101,15 @@ impl World {
         match call {
             Call::StartChangeSets { .. } => Ok(Reply::ChangeSets(vec!["app".to_owned()])),
             Call::DescribeChangeSet { change_set, page } => {
-                let looks = self.answers.get_mut(&page.unwrap_or(change_set)).ok_or("it cannot be described")?;
-                Ok(Reply::ChangeSetPage(if looks.len() > 1 { looks.remove(0) } else { looks[0].clone() }))
+                let looks = self
+                    .answers
+                    .get_mut(&page.unwrap_or(change_set))
+                    .ok_or("it cannot be described")?;
+                Ok(Reply::ChangeSetPage(if looks.len() > 1 {
+                    looks.remove(0)
+                } else {
+                    looks[0].clone()
+                }))
             }
             _ => Err("clean-up always fails".to_owned()),
         }
@@ -100,7 +125,16 @@ fn check(answer: impl Fn(Call) -> Result<Reply, String> + 'static) -> (DriftRepo
     let record: Record = serde_json::from_str(&record.to_string()).unwrap();
     let mut machine = Machine::new(|io| async move {
         let call = async |call| answer(call);
-        change_sets::check(&io, &call, &record, record.prior(), String::new(), &Expected::of(&[])).await.into_report()
+        change_sets::check(
+            &io,
+            &call,
+            &record,
+            record.prior(),
+            String::new(),
+            &Expected::of(&[]),
+        )
+        .await
+        .into_report()
     });
     let (mut now_ms, mut timers, mut event) = (0, BTreeSet::new(), None);
     loop {
@@ -109,7 +143,9 @@ fn check(answer: impl Fn(Call) -> Result<Reply, String> + 'static) -> (DriftRepo
             return (report, now_ms);
         }
         for effect in step.effects {
-            let Effect::Request(id, Request::Sleep { ms }) = effect else { panic!("{effect:?}") };
+            let Effect::Request(id, Request::Sleep { ms }) = effect else {
+                panic!("{effect:?}")
+            };
             timers.insert((now_ms + ms, id));
         }
         let (due_ms, id) = timers.pop_first().expect("the check waits for nothing");
@@ -137,18 +173,34 @@ fn no_tree_with_an_unchecked_node_is_reported_clean() {
             (true, true) => Verdict::Clean,
         };
         assert_eq!(report.verdict, verdict, "seed {seed}");
-        let notes = report.incomplete_stacks.iter().chain(&report.partial_stacks);
+        let notes = report
+            .incomplete_stacks
+            .iter()
+            .chain(&report.partial_stacks);
         let named: BTreeSet<_> = notes.map(|note| note.stack.to_string()).collect();
-        let found: BTreeSet<_> = report.changes.iter().map(|change| change.resource.to_string()).collect();
-        assert!(named.is_subset(&unchecked) && found.is_subset(&edited), "seed {seed}");
+        let found: BTreeSet<_> = report
+            .changes
+            .iter()
+            .map(|change| change.resource.to_string())
+            .collect();
+        assert!(
+            named.is_subset(&unchecked) && found.is_subset(&edited),
+            "seed {seed}"
+        );
         // Only what lies inside a named stack may go unmentioned.
         for path in unchecked.iter().chain(edited.difference(&found)) {
-            assert!(named.iter().any(|stack| path.starts_with(stack)), "seed {seed}: {path}");
+            assert!(
+                named.iter().any(|stack| path.starts_with(stack)),
+                "seed {seed}: {path}"
+            );
         }
         verdicts.push(verdict);
     }
     for verdict in [Verdict::Clean, Verdict::Drifted, Verdict::Incomplete] {
-        assert!(verdicts.iter().filter(|each| **each == verdict).count() > 100, "too few trees are {verdict:?}");
+        assert!(
+            verdicts.iter().filter(|each| **each == verdict).count() > 100,
+            "too few trees are {verdict:?}"
+        );
     }
 }
 
@@ -156,9 +208,18 @@ fn no_tree_with_an_unchecked_node_is_reported_clean() {
 fn children_share_one_deadline() {
     let mut world = World::default();
     let names: Vec<_> = (0..50).map(|number| number.to_string()).collect();
-    let children = names.iter().map(|name| entry(name, true, Some(name.clone()))).collect();
-    world.answers.extend(names.into_iter().map(|name| (name, vec![page(Status::Building, Vec::new())])));
-    world.answers.insert("app".to_owned(), vec![page(Status::Ready, children)]);
+    let children = names
+        .iter()
+        .map(|name| entry(name, true, Some(name.clone())))
+        .collect();
+    world.answers.extend(
+        names
+            .into_iter()
+            .map(|name| (name, vec![page(Status::Building, Vec::new())])),
+    );
+    world
+        .answers
+        .insert("app".to_owned(), vec![page(Status::Ready, children)]);
     let (report, took_ms) = check_world(world);
     assert_eq!((report.incomplete_stacks.len(), took_ms), (50, 300_000));
 }
@@ -166,10 +227,30 @@ fn children_share_one_deadline() {
 #[test]
 fn a_tree_that_never_ends_is_cut_off() {
     let endless: [fn(&str) -> ChangeSetPage; 4] = [
-        |_| page(Status::Ready, vec![entry("a", true, Some("app".to_owned()))]),
-        |id| page(Status::Ready, vec![entry("a", true, Some(format!("{id}a")))]),
-        |id| page(Status::Ready, ["a", "b"].map(|name| entry(name, true, Some(format!("{id}{name}")))).into()),
-        |id| ChangeSetPage { next: Some((id.parse().unwrap_or(0) + 1).to_string()), ..page(Status::Ready, Vec::new()) },
+        |_| {
+            page(
+                Status::Ready,
+                vec![entry("a", true, Some("app".to_owned()))],
+            )
+        },
+        |id| {
+            page(
+                Status::Ready,
+                vec![entry("a", true, Some(format!("{id}a")))],
+            )
+        },
+        |id| {
+            page(
+                Status::Ready,
+                ["a", "b"]
+                    .map(|name| entry(name, true, Some(format!("{id}{name}"))))
+                    .into(),
+            )
+        },
+        |id| ChangeSetPage {
+            next: Some((id.parse().unwrap_or(0) + 1).to_string()),
+            ..page(Status::Ready, Vec::new())
+        },
     ];
     for describe in endless {
         let (report, _) = check(move |call| match call {

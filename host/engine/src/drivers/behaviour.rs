@@ -42,10 +42,18 @@ impl Behaviour {
     pub(crate) fn scope_of(&self, config: &Value) -> String {
         let mut scope = String::new();
         for field in &self.scope_fields {
-            scope += &config.field(field).unwrap_or(&Value::Null).to_revealed_json().to_string();
+            scope += &config
+                .field(field)
+                .unwrap_or(&Value::Null)
+                .to_revealed_json()
+                .to_string();
             scope.push(',');
         }
-        if let Some(path) = self.scope_path_fields.iter().find_map(|field| config.field(field)?.as_str()) {
+        if let Some(path) = self
+            .scope_path_fields
+            .iter()
+            .find_map(|field| config.field(field)?.as_str())
+        {
             // `/things`, `/things/` and `/things/{id}` all put an object in the same place.
             let (path, query) = path.split_once('?').unwrap_or((path, ""));
             let path = path.trim_end_matches('/');
@@ -57,5 +65,9 @@ impl Behaviour {
 
 fn scope_fields<'de, D: serde::Deserializer<'de>>(input: D) -> Result<Vec<String>, D::Error> {
     let properties = BTreeMap::<String, serde_json::Value>::deserialize(input)?;
-    Ok(properties.into_iter().filter(|(_, schema)| schema["x-id-scope"] == true).map(|(name, _)| name).collect())
+    Ok(properties
+        .into_iter()
+        .filter(|(_, schema)| schema["x-id-scope"] == true)
+        .map(|(name, _)| name)
+        .collect())
 }

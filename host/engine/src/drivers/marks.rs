@@ -16,7 +16,11 @@ impl Kind {
     pub(super) fn mark_outputs(&self, outputs: &mut Value, config: &Value) {
         mark_present(outputs, &self.described.secret_outputs);
         for derivation in &self.described.derived {
-            if derivation.inputs.iter().any(|input| is_secret_at(config, &input.0)) {
+            if derivation
+                .inputs
+                .iter()
+                .any(|input| is_secret_at(config, &input.0))
+            {
                 outputs.mark_secret_at(&derivation.output.0);
             }
         }
@@ -28,7 +32,11 @@ impl Kind {
         copy_secret_marks(config, &mut object.config);
         self.mark_outputs(&mut object.outputs, config);
         self.mark_outputs(&mut object.outputs, &object.config);
-        let secrets = Secrets::of([config, &object.config, &self.described.telling(&object.outputs)]);
+        let secrets = Secrets::of([
+            config,
+            &object.config,
+            &self.described.telling(&object.outputs),
+        ]);
         secrets.mark_in(&mut object.config);
         secrets.mark_in(&mut object.outputs);
         SecretKeys::of([config]).mark_in(&mut object.config);
@@ -41,16 +49,26 @@ impl Kind {
         if !difference.secret_config.is_empty() {
             mark_present(desired.to_mut(), &difference.secret_config);
         }
-        let configs: Vec<_> = [&*desired].into_iter().chain(configs[1..].iter().copied()).collect();
+        let configs: Vec<_> = [&*desired]
+            .into_iter()
+            .chain(configs[1..].iter().copied())
+            .collect();
         let secrets = Secrets::of(configs.iter().copied());
         self.mark_outputs(&mut difference.outputs, configs[0]);
         secrets.mark_in(&mut difference.outputs);
         let secret_keys = SecretKeys::of(configs.iter().copied());
         secret_keys.mark_in(&mut difference.outputs);
         for change in &mut difference.changes {
-            if let Some(desired) = configs[0].get(&change.path.0).filter(|desired| desired.has_unknown()) {
+            if let Some(desired) = configs[0]
+                .get(&change.path.0)
+                .filter(|desired| desired.has_unknown())
+            {
                 change.new = Some(desired.clone());
-            } else if configs[0].unknown_paths().iter().any(|unknown| change.path.starts_with(unknown)) {
+            } else if configs[0]
+                .unknown_paths()
+                .iter()
+                .any(|unknown| change.path.starts_with(unknown))
+            {
                 change.new = Some(Value::Unknown);
             }
             let secret = self
@@ -59,7 +77,9 @@ impl Kind {
                 .iter()
                 .chain(&difference.secret_config)
                 .any(|path| path.overlaps(&change.path))
-                || configs.iter().any(|config| is_secret_at(config, &change.path.0));
+                || configs
+                    .iter()
+                    .any(|config| is_secret_at(config, &change.path.0));
             for side in change.old.iter_mut().chain(&mut change.new) {
                 if secret {
                     side.mark_secret()
@@ -70,8 +90,12 @@ impl Kind {
             }
             for segment in &mut change.path.0 {
                 match segment {
-                    Segment::Key(key) if secret && secret_keys.contains(key) => *key = SECRET_TEXT.to_owned(),
-                    Segment::Keyed(_, text) if secrets.appear_in(text) => *text = SECRET_TEXT.to_owned(),
+                    Segment::Key(key) if secret && secret_keys.contains(key) => {
+                        *key = SECRET_TEXT.to_owned()
+                    }
+                    Segment::Keyed(_, text) if secrets.appear_in(text) => {
+                        *text = SECRET_TEXT.to_owned()
+                    }
                     _ => {}
                 }
             }
@@ -79,8 +103,14 @@ impl Kind {
     }
 
     pub(crate) fn id_is_secret(&self, id: &str, config: &Value, outputs: &Value) -> bool {
-        let derived = self.described.derived.iter().filter(|derivation| derivation.output == FieldPath::key("id"));
-        derived.flat_map(|derivation| &derivation.inputs).any(|input| is_secret_at(config, &input.0))
+        let derived = self
+            .described
+            .derived
+            .iter()
+            .filter(|derivation| derivation.output == FieldPath::key("id"));
+        derived
+            .flat_map(|derivation| &derivation.inputs)
+            .any(|input| is_secret_at(config, &input.0))
             || Secrets::of([config, &self.described.telling(outputs)]).appear_in(id)
     }
 
@@ -94,11 +124,19 @@ impl Kind {
     }
 
     pub(crate) fn fields_of_record(&self, record: &Record) -> Value {
-        self.fields(&record.config, &record.outputs, self.id_field(Some(&record.id), &record.config, &record.outputs))
+        self.fields(
+            &record.config,
+            &record.outputs,
+            self.id_field(Some(&record.id), &record.config, &record.outputs),
+        )
     }
 
     pub(crate) fn fields_of_object(&self, object: &Object) -> Value {
-        self.fields(&object.config, &object.outputs, self.id_field(Some(&object.id), &object.config, &object.outputs))
+        self.fields(
+            &object.config,
+            &object.outputs,
+            self.id_field(Some(&object.id), &object.config, &object.outputs),
+        )
     }
 
     /// Fills in what the driver told us about the object.
@@ -106,7 +144,8 @@ impl Kind {
         record.secret_id = self.id_is_secret(&object.id, &record.config, &object.outputs);
         record.id = object.id;
         record.outputs = object.outputs;
-        // The object was read under the earlier config, in which these keys may not have been secret.
+        // The object was read under the earlier config, in which these keys may not have been
+        // secret.
         SecretKeys::of([&record.config]).mark_in(&mut record.outputs);
         record.set_driver_data(&object.data);
     }

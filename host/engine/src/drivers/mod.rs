@@ -9,7 +9,9 @@ mod refresh;
 use std::rc::Rc;
 
 use async_lock::{OnceCell, Semaphore, SemaphoreGuard};
-use caisson_model::driver::{Call, Difference, DriverError, ErrorKind, Found, Object, Prior, Reply, Selector};
+use caisson_model::driver::{
+    Call, Difference, DriverError, ErrorKind, Found, Object, Prior, Reply, Selector,
+};
 use caisson_model::grants::{DriverLimits, DriverSetup, Grants, Rights};
 use caisson_model::state::{DriverRecord, Record};
 use caisson_model::{Address, Value};
@@ -60,9 +62,21 @@ struct Opened {
 }
 
 impl Driver {
-    pub(crate) fn new(session: Rc<Session>, name: Address, code: Rc<Code>, values: DriverValues) -> Self {
+    pub(crate) fn new(
+        session: Rc<Session>,
+        name: Address,
+        code: Rc<Code>,
+        values: DriverValues,
+    ) -> Self {
         let calls = Semaphore::new(values.limits.parallelism as usize);
-        Self { name, code, values, session, opened: Default::default(), calls }
+        Self {
+            name,
+            code,
+            values,
+            session,
+            opened: Default::default(),
+            calls,
+        }
     }
 
     pub(crate) fn record(&self) -> DriverRecord {
@@ -74,7 +88,8 @@ impl Driver {
         }
     }
 
-    /// Whether it can reach a server. A local driver's work ends with its call, and its reads never lag.
+    /// Whether it can reach a server. A local driver's work ends with its call, and its reads never
+    /// lag.
     pub(crate) fn is_remote(&self) -> bool {
         !(self.values.grants.http.is_empty() && self.values.grants.tcp.is_empty())
     }
@@ -83,7 +98,10 @@ impl Driver {
         if !self.is_remote() {
             return 0;
         }
-        self.values.read_lag_ms.or(kind.behaviour.read_lag_ms).unwrap_or(DEFAULT_READ_LAG_MS)
+        self.values
+            .read_lag_ms
+            .or(kind.behaviour.read_lag_ms)
+            .unwrap_or(DEFAULT_READ_LAG_MS)
     }
 
     /// The longest that a mutation can take from the writing of its intent.
@@ -91,7 +109,8 @@ impl Driver {
         START_GRACE_MS + self.values.limits.call_ms
     }
 
-    /// The deadline of an earlier run's mutation. A clock that was ahead then cannot make this run wait longer.
+    /// The deadline of an earlier run's mutation. A clock that was ahead then cannot make this run
+    /// wait longer.
     pub(crate) fn believable_deadline_ms(&self, stored_ms: u64) -> u64 {
         stored_ms.min(self.session.started_ms + self.longest_mutation_ms())
     }
@@ -113,8 +132,13 @@ impl Driver {
     /// Has the host judge the grants. The driver does not run, and no credential is needed.
     pub(crate) async fn check_grants(&self) -> Result<(), String> {
         let setup = self.setup(Rights::Read, &self.values.read_config, Vec::new());
-        let opened = self.session.io.perform(Request::Open(DriverId(self.session.next_number()), Box::new(setup)));
-        opened.await.map_err(|error| self.session.secrets.scrub(&error))
+        let opened = self.session.io.perform(Request::Open(
+            DriverId(self.session.next_number()),
+            Box::new(setup),
+        ));
+        opened
+            .await
+            .map_err(|error| self.session.secrets.scrub(&error))
     }
 
     fn setup(&self, rights: Rights, config: &Value, credentials: Vec<Value>) -> DriverSetup {
@@ -135,20 +159,41 @@ impl Driver {
             Rights::Write => (&values.config, &values.credentials),
             Rights::Read | Rights::Probe => (&values.read_config, &values.read_credentials),
         };
-        let refused = |error: String| DriverError::new(ErrorKind::Invalid, self.session.secrets.scrub(&error));
+        let refused = |error: String| {
+            DriverError::new(ErrorKind::Invalid, self.session.secrets.scrub(&error))
+        };
         let setup = self.setup(rights, config, credentials.clone().map_err(refused)?);
         self.check_confinement(None, &[config])?;
         let id = self.session.driver_id(&self.name, rights);
-        self.session.io.perform(Request::Open(id, Box::new(setup))).await.map_err(refused)?;
-        match self.retry(&Opened { id, target: String::new() }, || Call::Target).await? {
-            Reply::Target(target) => Ok(Opened { id, target: self.session.secrets.scrub_name(&target) }),
+        self.session
+            .io
+            .perform(Request::Open(id, Box::new(setup)))
+            .await
+            .map_err(refused)?;
+        match self
+            .retry(
+                &Opened {
+                    id,
+                    target: String::new(),
+                },
+                || Call::Target,
+            )
+            .await?
+        {
+            Reply::Target(target) => Ok(Opened {
+                id,
+                target: self.session.secrets.scrub_name(&target),
+            }),
             _ => Err(mismatch()),
         }
     }
 
     /// Waits for room under both the driver's limit and the overall one.
     pub(crate) async fn slot(&self) -> [SemaphoreGuard<'_>; 2] {
-        [self.calls.acquire().await, self.session.calls.acquire().await]
+        [
+            self.calls.acquire().await,
+            self.session.calls.acquire().await,
+        ]
     }
 
     /// One try, for a caller that holds a [`Driver::slot`] and has opened the driver.
@@ -156,23 +201,41 @@ impl Driver {
         self.send_to(self.open(rights).await?, call).await
     }
 
-    fn check_confinement(&self, target: Option<&str>, values: &[&Value]) -> Result<(), DriverError> {
-        let checked = self.session.confinement.as_ref().map_or(Ok(()), |it| it.check(self, target, values));
+    fn check_confinement(
+        &self,
+        target: Option<&str>,
+        values: &[&Value],
+    ) -> Result<(), DriverError> {
+        let checked = self
+            .session
+            .confinement
+            .as_ref()
+            .map_or(Ok(()), |it| it.check(self, target, values));
         checked.map_err(|refusal| DriverError::new(ErrorKind::Forbidden, refusal))
     }
 
     async fn send_to(&self, opened: &Opened, call: Call) -> Result<Reply, DriverError> {
         self.check_confinement(Some(&opened.target), &values_in(&call))?;
-        match self.session.io.request(Request::Call(opened.id, Box::new(call))).await {
-            Response::Called(reply) => {
-                reply.map_err(|error| DriverError { message: self.session.secrets.scrub(&error.message), ..error })
-            }
+        match self
+            .session
+            .io
+            .request(Request::Call(opened.id, Box::new(call)))
+            .await
+        {
+            Response::Called(reply) => reply.map_err(|error| DriverError {
+                message: self.session.secrets.scrub(&error.message),
+                ..error
+            }),
             _ => Err(mismatch()),
         }
     }
 
     /// A call that is safe to repeat, retried on transient and rate-limited errors.
-    pub(crate) async fn call(&self, rights: Rights, call: impl Fn() -> Call) -> Result<Reply, DriverError> {
+    pub(crate) async fn call(
+        &self,
+        rights: Rights,
+        call: impl Fn() -> Call,
+    ) -> Result<Reply, DriverError> {
         self.retry(self.open(rights).await?, call).await
     }
 
@@ -182,18 +245,33 @@ impl Driver {
             let slot = self.slot().await;
             let reply = self.send_to(opened, call()).await;
             drop(slot);
-            match reply.as_ref().err().and_then(|error| retries.next_delay_ms(self, error)) {
+            match reply
+                .as_ref()
+                .err()
+                .and_then(|error| retries.next_delay_ms(self, error))
+            {
                 Some(ms) if !self.session.io.is_interrupted() => self.session.io.pause(ms).await,
                 _ => return reply,
             }
         }
     }
 
-    pub(crate) async fn read(&self, kind: &Kind, selector: Selector) -> Result<Option<Found>, DriverError> {
-        let call = || Call::Read { type_name: kind.name(), selector: selector.clone() };
+    pub(crate) async fn read(
+        &self,
+        kind: &Kind,
+        selector: Selector,
+    ) -> Result<Option<Found>, DriverError> {
+        let call = || Call::Read {
+            type_name: kind.name(),
+            selector: selector.clone(),
+        };
         let mut found = match self.call(Rights::Read, call).await {
             Ok(Reply::Read(Some(found))) => found,
-            Ok(Reply::Read(None)) | Err(DriverError { kind: ErrorKind::NotFound, .. }) => return Ok(None),
+            Ok(Reply::Read(None))
+            | Err(DriverError {
+                kind: ErrorKind::NotFound,
+                ..
+            }) => return Ok(None),
             Ok(_) => return Err(mismatch()),
             Err(error) => return Err(error),
         };
@@ -204,36 +282,63 @@ impl Driver {
             Selector::Recorded(prior) => {
                 // What cannot be read back is taken to be as applied.
                 if !kind.described.write_only.is_empty() {
-                    object.config = keeping_live(&object.config, &prior.applied, &kind.described.write_only);
+                    object.config =
+                        keeping_live(&object.config, &prior.applied, &kind.described.write_only);
                 }
                 crate::compare::copy_secret_marks(&prior.object.outputs, &mut object.outputs);
                 if object.id != prior.object.id {
-                    return Err(self.bad_reply("it read an object with another `id` than it was asked for"));
+                    return Err(
+                        self.bad_reply("it read an object with another `id` than it was asked for")
+                    );
                 }
                 &prior.applied
             }
             Selector::ByConfig { config, .. } | Selector::ById { config, .. } => config,
         };
         // Another resource's secret may have been copied into this object.
-        self.session.secrets.mark_unexpected_in(&mut object.config, config);
+        self.session
+            .secrets
+            .mark_unexpected_in(&mut object.config, config);
         kind.mark_object(object, config);
         self.check_object(kind, object)?;
         Ok(Some(found))
     }
 
     /// Looks for the object that a create with this config and token would make, or has made.
-    pub(crate) async fn find(&self, kind: &Kind, config: &Value, token: &str) -> Result<Option<Found>, DriverError> {
-        match self.read(kind, Selector::ByConfig { config: config.clone(), token: Some(token.to_owned()) }).await {
+    pub(crate) async fn find(
+        &self,
+        kind: &Kind,
+        config: &Value,
+        token: &str,
+    ) -> Result<Option<Found>, DriverError> {
+        match self
+            .read(
+                kind,
+                Selector::ByConfig {
+                    config: config.clone(),
+                    token: Some(token.to_owned()),
+                },
+            )
+            .await
+        {
             Err(error) if is_obstacle(&error) => Ok(None),
             result => result,
         }
     }
 
-    /// The live object of a record, if it still exists. One that is too new for reads to show is waited for.
-    pub(crate) async fn refresh(&self, kind: &Kind, record: &Record) -> Result<Option<Object>, DriverError> {
+    /// The live object of a record, if it still exists. One that is too new for reads to show is
+    /// waited for.
+    pub(crate) async fn refresh(
+        &self,
+        kind: &Kind,
+        record: &Record,
+    ) -> Result<Option<Object>, DriverError> {
         let io = &self.session.io;
         let unseen_until_ms = record.doubts().unseen_until_ms.unwrap_or(0);
-        let mut looks = Looks::new(io.now_ms(), unseen_until_ms.min(io.now_ms() + self.read_lag_ms(kind)));
+        let mut looks = Looks::new(
+            io.now_ms(),
+            unseen_until_ms.min(io.now_ms() + self.read_lag_ms(kind)),
+        );
         loop {
             let result = self.read(kind, Selector::Recorded(record.prior())).await;
             if let Ok(Some(found)) = result {
@@ -242,7 +347,10 @@ impl Driver {
             match looks.next_delay_ms(io.now_ms()) {
                 None => return result.map(|_| None),
                 Some(_) if io.is_interrupted() => {
-                    return Err(DriverError::new(ErrorKind::Other, "the run was stopped before it could be read"));
+                    return Err(DriverError::new(
+                        ErrorKind::Other,
+                        "the run was stopped before it could be read",
+                    ));
                 }
                 Some(ms) => io.pause(ms).await,
             }
@@ -250,7 +358,11 @@ impl Driver {
     }
 
     /// What makes a live object unique, as its config stands now.
-    pub(crate) async fn identity_of(&self, kind: &Kind, live: &Object) -> Result<Option<String>, DriverError> {
+    pub(crate) async fn identity_of(
+        &self,
+        kind: &Kind,
+        live: &Object,
+    ) -> Result<Option<String>, DriverError> {
         Ok(self.diff(kind, None, &live.config).await?.identity)
     }
 
@@ -261,12 +373,26 @@ impl Driver {
         prior: Option<&Prior>,
         config: &Value,
     ) -> Result<Difference, DriverError> {
-        let call = || Call::Diff { type_name: kind.name(), prior: prior.cloned(), config: config.clone() };
-        let Reply::Diff(mut difference) = self.call(Rights::Read, call).await? else { return Err(mismatch()) };
+        let call = || Call::Diff {
+            type_name: kind.name(),
+            prior: prior.cloned(),
+            config: config.clone(),
+        };
+        let Reply::Diff(mut difference) = self.call(Rights::Read, call).await? else {
+            return Err(mismatch());
+        };
         match prior {
             Some(prior) => {
-                difference.changes.retain(|change| !prior.ignored.iter().any(|path| change.path.starts_with(path)));
-                kind.mark_difference(&mut difference, &[config, &prior.object.config, &prior.applied]);
+                difference.changes.retain(|change| {
+                    !prior
+                        .ignored
+                        .iter()
+                        .any(|path| change.path.starts_with(path))
+                });
+                kind.mark_difference(
+                    &mut difference,
+                    &[config, &prior.object.config, &prior.applied],
+                );
             }
             None => {
                 difference.changes.clear();
@@ -278,8 +404,17 @@ impl Driver {
     }
 
     /// Has the driver try out the object that is to replace the prior one.
-    pub(crate) async fn rehearse(&self, kind: &Kind, prior: &Prior, config: &Value) -> Result<(), DriverError> {
-        let call = || Call::Diff { type_name: kind.name(), prior: Some(prior.clone()), config: config.clone() };
+    pub(crate) async fn rehearse(
+        &self,
+        kind: &Kind,
+        prior: &Prior,
+        config: &Value,
+    ) -> Result<(), DriverError> {
+        let call = || Call::Diff {
+            type_name: kind.name(),
+            prior: Some(prior.clone()),
+            config: config.clone(),
+        };
         self.call(Rights::Probe, call).await.map(drop)
     }
 
@@ -300,9 +435,17 @@ impl Driver {
 
     /// Also learns the object's secrets.
     pub(crate) fn check_object(&self, kind: &Kind, object: &Object) -> Result<(), DriverError> {
-        self.session.secrets.learn(&kind.described.telling(&object.outputs));
+        self.session
+            .secrets
+            .learn(&kind.described.telling(&object.outputs));
         self.session.secrets.learn(&object.config);
-        if let Some(path) = object.outputs.unknown_paths().iter().chain(&object.config.unknown_paths()).next() {
+        if let Some(path) = object
+            .outputs
+            .unknown_paths()
+            .iter()
+            .chain(&object.config.unknown_paths())
+            .next()
+        {
             return Err(self.bad_reply(&format!("`{path}` of an existing object is unknown")));
         }
         self.check_outputs(kind, &object.outputs)
@@ -313,7 +456,9 @@ impl Driver {
             return Ok(());
         }
         match kind.outputs.check_partial(outputs).first() {
-            Some(fault) => Err(self.bad_reply(&format!("output `{}`: {}", fault.path, fault.message))),
+            Some(fault) => {
+                Err(self.bad_reply(&format!("output `{}`: {}", fault.path, fault.message)))
+            }
             None => Ok(()),
         }
     }
@@ -329,17 +474,20 @@ impl Driver {
         let (recorded, offered) = (record.schema_version, kind.described.schema_version);
         if recorded > offered {
             let message = format!(
-                "`{}` was recorded with schema version {recorded} of `{}`, but driver `{}` has only version {offered}",
+                "`{}` was recorded with schema version {recorded} of `{}`, but driver `{}` has \
+                 only version {offered}",
                 record.key.address, record.type_name, self.name
             );
-            return Err(caisson_model::Diagnostic::error(message).help("use the newer driver again"));
+            return Err(
+                caisson_model::Diagnostic::error(message).help("use the newer driver again")
+            );
         }
         Ok(kind)
     }
 }
 
-/// Whether a search failed because something of another kind is where the object would be, as a folder may be where
-/// a file is to go. The object itself is then certainly absent.
+/// Whether a search failed because something of another kind is where the object would be, as a
+/// folder may be where a file is to go. The object itself is then certainly absent.
 pub(crate) fn is_obstacle(error: &DriverError) -> bool {
     error.kind == ErrorKind::AlreadyExists && error.path.is_some()
 }
@@ -352,7 +500,10 @@ pub(crate) fn poll_delay_ms(asked_ms: u32) -> u64 {
 /// Why a driver could not be opened, naming it once.
 pub(crate) fn unusable(name: &Address, error: impl std::fmt::Display) -> caisson_model::Diagnostic {
     let (named, error) = (format!("driver `{name}`: "), error.to_string());
-    caisson_model::Diagnostic::error(format!("cannot use {named}{}", error.strip_prefix(&named).unwrap_or(&error)))
+    caisson_model::Diagnostic::error(format!(
+        "cannot use {named}{}",
+        error.strip_prefix(&named).unwrap_or(&error)
+    ))
 }
 
 pub(crate) fn mismatch() -> DriverError {

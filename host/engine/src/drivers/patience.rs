@@ -1,4 +1,5 @@
-//! How long to wait between the tries of a call, and between looks at an object that may yet change.
+//! How long to wait between the tries of a call, and between looks at an object that may yet
+//! change.
 
 use caisson_model::driver::DriverError;
 
@@ -24,13 +25,17 @@ pub(crate) struct Retries {
 }
 
 impl Retries {
-    /// How long to wait before trying again. Nothing if the error is for good, or patience has run out.
+    /// How long to wait before trying again. Nothing if the error is for good, or patience has run
+    /// out.
     pub(crate) fn next_delay_ms(&mut self, driver: &Driver, error: &DriverError) -> Option<u64> {
         if !error.is_retryable() {
             return None;
         }
         let backoff_ms = LONGEST_BACKOFF_MS.min(FIRST_BACKOFF_MS << self.failures.min(16));
-        let asked_ms = error.retry_after_ms.filter(|ms| *ms > 0).map(|ms| LONGEST_RETRY_AFTER_MS.min(ms.into()));
+        let asked_ms = error
+            .retry_after_ms
+            .filter(|ms| *ms > 0)
+            .map(|ms| LONGEST_RETRY_AFTER_MS.min(ms.into()));
         let least_ms = asked_ms.unwrap_or(backoff_ms);
         // Calls that failed together would otherwise all come back together.
         let delay_ms = least_ms + driver.session.random_below(least_ms / 2 + 1);
@@ -56,7 +61,11 @@ pub(crate) struct Looks {
 impl Looks {
     /// Call this just before the first read.
     pub(crate) fn new(now_ms: u64, until_ms: u64) -> Self {
-        Self { until_ms, last_look_ms: now_ms, delay_ms: FIRST_LOOK_DELAY_MS }
+        Self {
+            until_ms,
+            last_look_ms: now_ms,
+            delay_ms: FIRST_LOOK_DELAY_MS,
+        }
     }
 
     /// How long to wait before reading again. Nothing if the read just made was the last.

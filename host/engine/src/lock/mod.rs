@@ -39,7 +39,9 @@ pub fn lock(context: Context, options: LockOptions) -> Machine<Result<LockReport
             }
             Some(lock) if lock.phase == LockPhase::RollingBack => {
                 let error = Diagnostic::error("the rollback of an earlier lock was cut short");
-                return Err(Error::Invalid(vec![error.help("finish it with `caisson lock --rollback`")]));
+                return Err(Error::Invalid(vec![
+                    error.help("finish it with `caisson lock --rollback`"),
+                ]));
             }
             Some(lock) => (drift::resolve(&session).await?, lock),
             None => {
@@ -54,8 +56,14 @@ pub fn lock(context: Context, options: LockOptions) -> Machine<Result<LockReport
             }
         };
         let failures = retention::carry_out(&resolver, &lock, Direction::Retain).await?;
-        fail_on(failures, "the stack is partly locked: run `caisson lock` again, or undo it with `--rollback`")?;
-        let lock = Lock { phase: LockPhase::Locked, ..lock };
+        fail_on(
+            failures,
+            "the stack is partly locked: run `caisson lock` again, or undo it with `--rollback`",
+        )?;
+        let lock = Lock {
+            phase: LockPhase::Locked,
+            ..lock
+        };
         commit(&session, Vec::new(), Some(&lock)).await?;
         Ok(report.describing(&lock))
     })
@@ -81,17 +89,35 @@ pub fn rollback(context: Context, options: LockOptions) -> Machine<Result<LockRe
             }
             // A missing write login must not use up the check.
             if !options.force {
-                fail_on(retention::unreachable(&resolver, &lock).await, "nothing was changed")?;
+                fail_on(
+                    retention::unreachable(&resolver, &lock).await,
+                    "nothing was changed",
+                )?;
             }
-            commit(&session, Vec::new(), Some(&Lock { phase: LockPhase::RollingBack, ..lock.clone() })).await?;
+            commit(
+                &session,
+                Vec::new(),
+                Some(&Lock {
+                    phase: LockPhase::RollingBack,
+                    ..lock.clone()
+                }),
+            )
+            .await?;
             resolver
         };
         let failures = retention::carry_out(&resolver, &lock, Direction::Release).await?;
-        // Giving up loses the record of what to undo, so one `--force` cannot both skip the check and do that.
+        // Giving up loses the record of what to undo, so one `--force` cannot both skip the check
+        // and do that.
         if is_resumed && options.force {
-            failures.into_iter().for_each(|(address, error)| report.give_up(&address, error));
+            failures
+                .into_iter()
+                .for_each(|(address, error)| report.give_up(&address, error));
         } else {
-            fail_on(failures, "the stack is still locked: run this again, with `--force` to leave these as they are")?;
+            fail_on(
+                failures,
+                "the stack is still locked: run this again, with `--force` to leave these as they \
+                 are",
+            )?;
         }
         commit(&session, set_retain(&session, &lock.retained, false), None).await?;
         Ok(report)
@@ -99,17 +125,34 @@ pub fn rollback(context: Context, options: LockOptions) -> Machine<Result<LockRe
 }
 
 /// Works out every change, and commits them as the lock's intent.
-async fn begin(resolver: &Resolver<'_>, options: LockOptions, report: &mut LockReport) -> Result<Lock, Error> {
+async fn begin(
+    resolver: &Resolver<'_>,
+    options: LockOptions,
+    report: &mut LockReport,
+) -> Result<Lock, Error> {
     let session = resolver.session;
-    let records: Vec<_> =
-        session.state.borrow().records.values().filter(|each| each.key.deposed.is_none()).cloned().collect();
+    let records: Vec<_> = session
+        .state
+        .borrow()
+        .records
+        .values()
+        .filter(|each| each.key.deposed.is_none())
+        .cloned()
+        .collect();
     let (mut retained, mut trees) = (Vec::new(), Vec::new());
     for record in &records {
         let address = &record.key.address;
         let driver = resolver.driver(&record.driver).ready(&record.driver);
-        let known = driver.and_then(|driver| Ok((driver.kind_of(record).map_err(|error| error.to_string())?, driver)));
+        let known = driver.and_then(|driver| {
+            Ok((
+                driver.kind_of(record).map_err(|error| error.to_string())?,
+                driver,
+            ))
+        });
         match &known {
-            Ok((_, driver)) => trees.extend(driver.code.loaded.abilities.retention.then_some(&**record)),
+            Ok((_, driver)) => {
+                trees.extend(driver.code.loaded.abilities.retention.then_some(&**record))
+            }
             Err(error) => report.warnings.push(Diagnostic::warning(format!(
                 "`{address}` is taken to be stateful, and nothing inside it is retained: {error}"
             ))),
@@ -121,8 +164,20 @@ async fn begin(resolver: &Resolver<'_>, options: LockOptions, report: &mut LockR
     let (steps, failures) = retention::plan(resolver, trees).await?;
     fail_on(failures, "nothing was changed")?;
     let LockOptions { who, reason, .. } = options;
-    let lock = Lock { phase: LockPhase::Locking, who, since_ms: session.io.now_ms(), reason, retained, steps };
-    commit(session, set_retain(session, &lock.retained, true), Some(&lock)).await?;
+    let lock = Lock {
+        phase: LockPhase::Locking,
+        who,
+        since_ms: session.io.now_ms(),
+        reason,
+        retained,
+        steps,
+    };
+    commit(
+        session,
+        set_retain(session, &lock.retained, true),
+        Some(&lock),
+    )
+    .await?;
     Ok(lock)
 }
 
@@ -134,17 +189,30 @@ fn set_retain(session: &Session, addresses: &[Address], retain: bool) -> Vec<Cha
         record.settings.retain = retain;
         Change::PutRecord(record.into())
     };
-    addresses.iter().filter_map(|address| state.current(address)).map(change).collect()
+    addresses
+        .iter()
+        .filter_map(|address| state.current(address))
+        .map(change)
+        .collect()
 }
 
-async fn commit(session: &Session, mut changes: Vec<Change>, lock: Option<&Lock>) -> Result<(), Error> {
+async fn commit(
+    session: &Session,
+    mut changes: Vec<Change>,
+    lock: Option<&Lock>,
+) -> Result<(), Error> {
     changes.push(Change::SetLock(lock.cloned().map(Box::new)));
     session.commit(changes, None).await.map_err(Error::Fatal)
 }
 
 fn fail_on(failures: Failures, help: &str) -> Result<(), Error> {
-    let mut errors: Vec<_> = failures.into_iter().map(|(_, error)| Diagnostic::error(error)).collect();
-    let Some(last) = errors.last_mut() else { return Ok(()) };
+    let mut errors: Vec<_> = failures
+        .into_iter()
+        .map(|(_, error)| Diagnostic::error(error))
+        .collect();
+    let Some(last) = errors.last_mut() else {
+        return Ok(());
+    };
     last.help = Some(help.to_owned());
     Err(Error::Invalid(errors))
 }

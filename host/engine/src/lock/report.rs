@@ -60,22 +60,44 @@ impl LockReport {
     }
 
     pub(super) fn describing(mut self, lock: &Lock) -> Self {
-        for (address, step) in
-            lock.steps.iter().flat_map(|(address, steps)| steps.iter().map(move |step| (address, step)))
+        for (address, step) in lock
+            .steps
+            .iter()
+            .flat_map(|(address, steps)| steps.iter().map(move |step| (address, step)))
         {
-            self.steps
-                .push(LockStep { resource: TreePath::inside(address, &step.entry), summary: step.summary.clone() });
+            self.steps.push(LockStep {
+                resource: TreePath::inside(address, &step.entry),
+                summary: step.summary.clone(),
+            });
         }
-        let Lock { who, since_ms, reason, retained, .. } = lock.clone();
-        Self { who: Some(who), since_ms: Some(since_ms), reason, retained, ..self }
+        let Lock {
+            who,
+            since_ms,
+            reason,
+            retained,
+            ..
+        } = lock.clone();
+        Self {
+            who: Some(who),
+            since_ms: Some(since_ms),
+            reason,
+            retained,
+            ..self
+        }
     }
 
     /// Moves a resource's steps from those undone into a warning, which is the last record of them.
     pub(super) fn give_up(&mut self, address: &Address, error: String) {
         let outer = TreePath::from(address);
-        let left = self.steps.extract_if(.., |step| step.resource.names().starts_with(outer.names()));
-        let left: String = left.map(|step| format!("\n{}: {}", step.resource, step.summary)).collect();
-        self.warnings.push(Diagnostic::warning(error).help(format!("undo by hand what is left of these:{left}")));
+        let left = self
+            .steps
+            .extract_if(.., |step| step.resource.names().starts_with(outer.names()));
+        let left: String = left
+            .map(|step| format!("\n{}: {}", step.resource, step.summary))
+            .collect();
+        self.warnings.push(
+            Diagnostic::warning(error).help(format!("undo by hand what is left of these:{left}")),
+        );
     }
 
     /// Takes in the drift check, and says whether the command may go on.

@@ -33,7 +33,10 @@ impl Direction {
             Self::Retain => "retain what is",
             Self::Release => "undo the lock",
         };
-        (address.clone(), format!("cannot {what} inside `{address}`: {error}"))
+        (
+            address.clone(),
+            format!("cannot {what} inside `{address}`: {error}"),
+        )
     }
 }
 
@@ -44,21 +47,36 @@ pub(super) async fn plan(
 ) -> Result<(BTreeMap<Address, Vec<RetentionStep>>, Failures), Error> {
     let planned = join_all(records.iter().map(|record| steps_of(resolver, record))).await;
     let (mut all, mut failures) = (BTreeMap::new(), Vec::new());
-    for (address, planned) in records.iter().map(|record| &record.key.address).zip(planned) {
+    for (address, planned) in records
+        .iter()
+        .map(|record| &record.key.address)
+        .zip(planned)
+    {
         match planned {
             Ok(steps) => all.extend((!steps.is_empty()).then(|| (address.clone(), steps))),
-            Err(error) => {
-                failures.push((address.clone(), format!("cannot tell what to retain inside `{address}`: {error}")))
-            }
+            Err(error) => failures.push((
+                address.clone(),
+                format!("cannot tell what to retain inside `{address}`: {error}"),
+            )),
         }
     }
-    if resolver.session.io.is_interrupted() { Err(Error::Interrupted) } else { Ok((all, failures)) }
+    if resolver.session.io.is_interrupted() {
+        Err(Error::Interrupted)
+    } else {
+        Ok((all, failures))
+    }
 }
 
 async fn steps_of(resolver: &Resolver<'_>, record: &Record) -> Result<Vec<RetentionStep>, String> {
     let (driver, kind) = reach(resolver, record, Rights::Probe).await?;
-    let call = || Call::PlanRetention { type_name: kind.name(), prior: record.prior() };
-    let Reply::RetentionSteps(mut steps) = driver.call(Rights::Probe, call).await.map_err(|error| error.message)?
+    let call = || Call::PlanRetention {
+        type_name: kind.name(),
+        prior: record.prior(),
+    };
+    let Reply::RetentionSteps(mut steps) = driver
+        .call(Rights::Probe, call)
+        .await
+        .map_err(|error| error.message)?
     else {
         return Err(MISMATCH.to_owned());
     };
@@ -66,7 +84,9 @@ async fn steps_of(resolver: &Resolver<'_>, record: &Record) -> Result<Vec<Retent
         // A missing write login should stop the lock before it is recorded.
         reach(resolver, record, Rights::Write).await?;
     }
-    steps.iter_mut().for_each(|step| step.summary = resolver.session.secrets.scrub(&step.summary));
+    steps
+        .iter_mut()
+        .for_each(|step| step.summary = resolver.session.secrets.scrub(&step.summary));
     Ok(steps)
 }
 
@@ -77,19 +97,35 @@ pub(super) async fn unreachable(resolver: &Resolver<'_>, lock: &Lock) -> Failure
         let error = reach(resolver, &record, Rights::Write).await.err()?;
         Some(Direction::Release.failure(address, &error))
     };
-    join_all(lock.steps.keys().map(one)).await.into_iter().flatten().collect()
+    join_all(lock.steps.keys().map(one))
+        .await
+        .into_iter()
+        .flatten()
+        .collect()
 }
 
 /// Makes or undoes all of the lock's steps. Gives a line for each resource where that failed.
-pub(super) async fn carry_out(resolver: &Resolver<'_>, lock: &Lock, direction: Direction) -> Result<Failures, Error> {
+pub(super) async fn carry_out(
+    resolver: &Resolver<'_>,
+    lock: &Lock,
+    direction: Direction,
+) -> Result<Failures, Error> {
     let one = async |(address, steps): (&Address, &Vec<RetentionStep>)| {
         // A record that was forgotten under the lock is no longer ours to change.
         let record = resolver.session.state.borrow().current(address)?.clone();
         let error = change(resolver, &record, steps, direction).await.err()?;
         Some(direction.failure(address, &error))
     };
-    let failures: Vec<_> = join_all(lock.steps.iter().map(one)).await.into_iter().flatten().collect();
-    if !failures.is_empty() && resolver.session.io.is_interrupted() { Err(Error::Interrupted) } else { Ok(failures) }
+    let failures: Vec<_> = join_all(lock.steps.iter().map(one))
+        .await
+        .into_iter()
+        .flatten()
+        .collect();
+    if !failures.is_empty() && resolver.session.io.is_interrupted() {
+        Err(Error::Interrupted)
+    } else {
+        Ok(failures)
+    }
 }
 
 async fn change(
@@ -100,18 +136,42 @@ async fn change(
 ) -> Result<(), String> {
     let session = resolver.session;
     let (driver, kind) = reach(resolver, record, Rights::Write).await?;
-    let (type_name, prior, steps, token) = (kind.name(), record.prior(), steps.to_vec(), session.token());
+    let (type_name, prior, steps, token) =
+        (kind.name(), record.prior(), steps.to_vec(), session.token());
     let first = match direction {
-        Direction::Retain => Call::Retain { type_name, prior, steps, token },
-        Direction::Release => Call::Release { type_name, prior, steps, token },
+        Direction::Retain => Call::Retain {
+            type_name,
+            prior,
+            steps,
+            token,
+        },
+        Direction::Release => Call::Release {
+            type_name,
+            prior,
+            steps,
+            token,
+        },
     };
     let (object, notes) = finish(session, &driver, record, first).await?;
     if !notes.is_empty() && driver.code.loaded.abilities.finalize {
-        driver.call(Rights::Write, || Call::Finalize { notes: notes.clone() }).await.map_err(|error| error.message)?;
+        driver
+            .call(Rights::Write, || Call::Finalize {
+                notes: notes.clone(),
+            })
+            .await
+            .map_err(|error| error.message)?;
     }
     let Some(object) = object else { return Ok(()) };
     let updated = updated(&driver, &kind, record, object)?;
-    session.commit((updated != *record).then(|| Change::PutRecord(updated.into())).into_iter().collect(), None).await
+    session
+        .commit(
+            (updated != *record)
+                .then(|| Change::PutRecord(updated.into()))
+                .into_iter()
+                .collect(),
+            None,
+        )
+        .await
 }
 
 /// Sends the call, and polls while it is pending.
@@ -122,18 +182,34 @@ async fn finish(
     mut call: Call,
 ) -> Result<(Option<Object>, Vec<String>), String> {
     let io = &session.io;
-    let deadline_ms = io.now_ms().saturating_add(record.settings.timeout_ms.unwrap_or(DEADLINE_MS));
+    let deadline_ms = io
+        .now_ms()
+        .saturating_add(record.settings.timeout_ms.unwrap_or(DEADLINE_MS));
     while !io.is_interrupted() {
-        match driver.call(Rights::Write, || call.clone()).await.map_err(|error| error.message)? {
-            Reply::Progress(Progress::Finished { flaw: Some(flaw), .. }) => {
+        match driver
+            .call(Rights::Write, || call.clone())
+            .await
+            .map_err(|error| error.message)?
+        {
+            Reply::Progress(Progress::Finished {
+                flaw: Some(flaw), ..
+            }) => {
                 return Err(driver.bad_reply(&flaw).message);
             }
-            Reply::Progress(Progress::Finished { object, notes, .. }) => return Ok((object, notes)),
+            Reply::Progress(Progress::Finished { object, notes, .. }) => {
+                return Ok((object, notes));
+            }
             Reply::Progress(Progress::Pending { .. }) if io.now_ms() >= deadline_ms => {
                 return Err("it was still under way at the deadline".to_owned());
             }
-            Reply::Progress(Progress::Pending { operation, retry_after_ms }) => {
-                call = Call::Poll { type_name: record.type_name.clone(), operation };
+            Reply::Progress(Progress::Pending {
+                operation,
+                retry_after_ms,
+            }) => {
+                call = Call::Poll {
+                    type_name: record.type_name.clone(),
+                    operation,
+                };
                 io.pause(poll_delay_ms(retry_after_ms)).await;
             }
             _ => return Err(MISMATCH.to_owned()),
@@ -143,13 +219,20 @@ async fn finish(
 }
 
 /// The record with the outputs and driver data that the change left.
-fn updated(driver: &Driver, kind: &Kind, record: &Record, mut object: Object) -> Result<Record, String> {
+fn updated(
+    driver: &Driver,
+    kind: &Kind,
+    record: &Record,
+    mut object: Object,
+) -> Result<Record, String> {
     if object.id != record.id {
         return Err(driver.bad_reply("the object's `id` changed").message);
     }
     crate::compare::copy_secret_marks(&record.outputs, &mut object.outputs);
     kind.mark_object(&mut object, &record.config);
-    driver.check_object(kind, &object).map_err(|error| error.message)?;
+    driver
+        .check_object(kind, &object)
+        .map_err(|error| error.message)?;
     let mut updated = record.clone();
     kind.record_object(&mut updated, object);
     Ok(updated)

@@ -118,7 +118,16 @@ impl Claim {
 
     /// `config` is that of the object, or one that names it.
     pub(crate) fn id(kind: &Kind, target: &str, config: &Value, id: &str) -> Self {
-        Self(["id", &kind.described.name, target, &kind.behaviour.scope_of(config), id].join("\0"))
+        Self(
+            [
+                "id",
+                &kind.described.name,
+                target,
+                &kind.behaviour.scope_of(config),
+                id,
+            ]
+            .join("\0"),
+        )
     }
 
     /// Stands for the objects with this id in every scope.
@@ -135,14 +144,19 @@ impl Claim {
     }
 
     pub(crate) fn identity_of(record: &Record) -> Option<Self> {
-        record.identity.as_ref().map(|identity| Self::identity(&record.type_name, &record.target, identity))
+        record
+            .identity
+            .as_ref()
+            .map(|identity| Self::identity(&record.type_name, &record.target, identity))
     }
 }
 
-/// Whether the live object of a record is also that of another record, which has the same id and this identity.
+/// Whether the live object of a record is also that of another record, which has the same id and
+/// this identity.
 ///
-/// Where the type gives no scope, two objects may share an id. Differing identities then show that there are two,
-/// unless the id has passed from one to the other, which only the live object can tell.
+/// Where the type gives no scope, two objects may share an id. Differing identities then show that
+/// there are two, unless the id has passed from one to the other, which only the live object can
+/// tell.
 pub(crate) async fn is_same_object(
     driver: &Driver,
     kind: &Kind,
@@ -150,17 +164,25 @@ pub(crate) async fn is_same_object(
     live: &Object,
     other_identity: Option<&str>,
 ) -> Result<bool, DriverError> {
-    let (Some(identity), Some(other_identity)) = (record.identity.as_deref(), other_identity) else { return Ok(true) };
+    let (Some(identity), Some(other_identity)) = (record.identity.as_deref(), other_identity)
+    else {
+        return Ok(true);
+    };
     if kind.behaviour.has_scope() || identity == other_identity {
         return Ok(true);
     }
-    Ok(driver.identity_of(kind, live).await?.is_some_and(|identity| identity == other_identity))
+    Ok(driver
+        .identity_of(kind, live)
+        .await?
+        .is_some_and(|identity| identity == other_identity))
 }
 
 /// Carries over to a record that was just read or written the doubts that neither settles.
 pub(crate) fn keep_lasting_doubts(old: &Record, new: &mut Record, kind: &Kind, now_ms: u64) {
     let (old_doubts, mut doubts) = (old.doubts(), Doubts::default());
-    doubts.earlier_create_until_ms = old_doubts.earlier_create_until_ms.filter(|until_ms| now_ms < *until_ms);
+    doubts.earlier_create_until_ms = old_doubts
+        .earlier_create_until_ms
+        .filter(|until_ms| now_ms < *until_ms);
     // A create that is safe to repeat cannot have made a twin.
     if !kind.behaviour.has_repeatable_create {
         doubts.earlier_create = old_doubts.earlier_create;
@@ -169,8 +191,19 @@ pub(crate) fn keep_lasting_doubts(old: &Record, new: &mut Record, kind: &Kind, n
 }
 
 impl From<Difference> for Promise {
-    fn from(Difference { outputs, id, identity, .. }: Difference) -> Self {
-        Self { outputs, id, identity }
+    fn from(
+        Difference {
+            outputs,
+            id,
+            identity,
+            ..
+        }: Difference,
+    ) -> Self {
+        Self {
+            outputs,
+            id,
+            identity,
+        }
     }
 }
 
@@ -192,15 +225,25 @@ impl<'a> Entry<'a> {
 
     /// Whether the work is exactly the mutation that the intent began.
     pub(crate) fn would_repeat(&self, intent: &Intent) -> bool {
-        let (Instance { driver, kind, directives, config, .. }, sent) = (&self.instance, &intent.record);
+        let (
+            Instance {
+                driver,
+                kind,
+                directives,
+                config,
+                ..
+            },
+            sent,
+        ) = (&self.instance, &intent.record);
         let (is_same_work, config) = match (&self.work, intent.mutation) {
             (Work::Create, Mutation::Create) => (true, config.clone()),
             (Work::Replace(replace), Mutation::Create) => {
                 (replace.create_first && !replace.conditional, config.clone())
             }
-            (Work::Update, Mutation::Update) => {
-                (true, keeping_live(config, &sent.config, &directives.settings.ignore_changes))
-            }
+            (Work::Update, Mutation::Update) => (
+                true,
+                keeping_live(config, &sent.config, &directives.settings.ignore_changes),
+            ),
             (Work::Replace(replace), Mutation::Delete) => {
                 return !(replace.create_first || replace.conditional || replace.driver_owned);
             }
@@ -216,7 +259,9 @@ impl<'a> Entry<'a> {
 
     pub(crate) fn action(&self) -> Option<ActionKind> {
         match self.work {
-            Work::Nothing | Work::Rewrite { .. } if self.moved_from().is_some() => Some(ActionKind::Move),
+            Work::Nothing | Work::Rewrite { .. } if self.moved_from().is_some() => {
+                Some(ActionKind::Move)
+            }
             Work::Nothing | Work::Rewrite { shown: false, .. } | Work::Lookup => None,
             Work::Rewrite { shown: true, .. } => Some(ActionKind::Record),
             Work::Create => Some(ActionKind::Create),
@@ -234,16 +279,25 @@ impl<'a> Entry<'a> {
     }
 
     pub(crate) fn moved_from(&self) -> Option<&Address> {
-        self.old.as_ref().map(|old| &old.record.key.address).filter(|from| **from != self.instance.address)
+        self.old
+            .as_ref()
+            .map(|old| &old.record.key.address)
+            .filter(|from| **from != self.instance.address)
     }
 
     pub(crate) fn is_protected(&self) -> bool {
         self.instance.directives.settings.protected
-            || self.old.as_ref().is_some_and(|old| old.record.settings.protected)
+            || self
+                .old
+                .as_ref()
+                .is_some_and(|old| old.record.settings.protected)
     }
 
     pub(crate) fn claim(&self) -> Option<Claim> {
-        self.promise.identity.as_ref().map(|identity| self.claim_of(identity))
+        self.promise
+            .identity
+            .as_ref()
+            .map(|identity| self.claim_of(identity))
     }
 
     pub(crate) fn claim_of(&self, identity: &str) -> Claim {
@@ -252,11 +306,22 @@ impl<'a> Entry<'a> {
 
     /// Whether the old and the new object cannot exist side by side.
     pub(crate) fn shares_identity(&self) -> bool {
-        self.claim().is_some() && self.claim() == self.old.as_ref().and_then(|old| Claim::identity_of(&old.record))
+        self.claim().is_some()
+            && self.claim()
+                == self
+                    .old
+                    .as_ref()
+                    .and_then(|old| Claim::identity_of(&old.record))
     }
 
-    /// The record of this instance with this config, before the driver has said anything of the object.
-    pub(crate) fn record(&self, graph: &Graph<'_>, config: Value, identity: Option<String>) -> Record {
+    /// The record of this instance with this config, before the driver has said anything of the
+    /// object.
+    pub(crate) fn record(
+        &self,
+        graph: &Graph<'_>,
+        config: Value,
+        identity: Option<String>,
+    ) -> Record {
         let instance = &self.instance;
         Record {
             key: ObjectKey::current(instance.address.clone()),
@@ -278,7 +343,9 @@ impl<'a> Entry<'a> {
     /// The record that an existing object would have if it had been applied just as it is.
     pub(crate) fn record_of_existing(&self, graph: &Graph<'_>, object: &Object) -> Record {
         let mut record = self.record(graph, object.config.clone(), None);
-        self.instance.kind.record_object(&mut record, object.clone());
+        self.instance
+            .kind
+            .record_object(&mut record, object.clone());
         record
     }
 }
@@ -286,10 +353,13 @@ impl<'a> Entry<'a> {
 impl Frozen {
     pub(crate) fn stalemate(&self) -> Diagnostic {
         let address = &self.record.key.address;
-        let warning = format!("`{address}` stays deferred, as what it waits for needs the identity of its object");
+        let warning = format!(
+            "`{address}` stays deferred, as what it waits for needs the identity of its object"
+        );
         let word = shell_word(address.as_str());
-        Diagnostic::warning(warning)
-            .help(format!("choose another name, or first run `caisson destroy --target={word}`"))
+        Diagnostic::warning(warning).help(format!(
+            "choose another name, or first run `caisson destroy --target={word}`"
+        ))
     }
 }
 
@@ -301,6 +371,10 @@ impl Removal {
     }
 
     pub(crate) fn action(&self) -> ActionKind {
-        if self.old.via.is_some() { ActionKind::Delete } else { ActionKind::Forget }
+        if self.old.via.is_some() {
+            ActionKind::Delete
+        } else {
+            ActionKind::Forget
+        }
     }
 }

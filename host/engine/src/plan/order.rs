@@ -52,13 +52,13 @@ pub(crate) enum Edge {
     /// A replace that the driver owns deletes the old object only as it makes the new one.
     /// Where that makes a cycle, the replace is done in two steps.
     OneStep,
-    /// A dependent lets go of an object before it is deleted, or an object leaves a place before another takes it.
-    /// Given up where it makes a cycle.
+    /// A dependent lets go of an object before it is deleted, or an object leaves a place before
+    /// another takes it. Given up where it makes a cycle.
     LetsGo,
     /// An old object stays until its successor's config is known. Likewise.
     Waits,
-    /// A create whose identity is unknown may be the rename of what a delete would destroy. Likewise.
-    /// The delete does not need the create: only to learn its identity.
+    /// A create whose identity is unknown may be the rename of what a delete would destroy.
+    /// Likewise. The delete does not need the create: only to learn its identity.
     Yields,
 }
 
@@ -74,7 +74,10 @@ pub(super) struct Parts<'p, 'a> {
 }
 
 /// May make replaces create-first or definite, each with its reason.
-pub(super) fn order(parts: &Parts<'_, '_>, entries: &mut Entries<'_>) -> Result<Order, Vec<Diagnostic>> {
+pub(super) fn order(
+    parts: &Parts<'_, '_>,
+    entries: &mut Entries<'_>,
+) -> Result<Order, Vec<Diagnostic>> {
     loop {
         let mut builder = Builder::new(parts, entries);
         builder.add_unwinding();
@@ -89,16 +92,23 @@ pub(super) fn order(parts: &Parts<'_, '_>, entries: &mut Entries<'_>) -> Result<
             let unnamed = builder.add_yielding();
             let order = builder.order;
             for node in unnamed {
-                let reason = "deletes of its type wait for it, in case it turns out to be one of those objects";
-                entries[node.0 as usize].iter_mut().for_each(|entry| entry.reasons.push(reason.to_owned()));
+                let reason = "deletes of its type wait for it, in case it turns out to be one of those \
+                     objects";
+                entries[node.0 as usize]
+                    .iter_mut()
+                    .for_each(|entry| entry.reasons.push(reason.to_owned()));
             }
-            split.into_iter().for_each(|node| make_two_steps(entries, node));
+            split
+                .into_iter()
+                .for_each(|node| make_two_steps(entries, node));
             eager.into_iter().for_each(|node| make_eager(entries, node));
             return Ok(order);
         }
         let order = builder.order;
-        let errors: Vec<_> =
-            cycles.iter().filter_map(|cycle| order.spread_create_first(cycle, entries).err()).collect();
+        let errors: Vec<_> = cycles
+            .iter()
+            .filter_map(|cycle| order.spread_create_first(cycle, entries).err())
+            .collect();
         if !errors.is_empty() {
             return Err(errors);
         }
@@ -106,20 +116,28 @@ pub(super) fn order(parts: &Parts<'_, '_>, entries: &mut Entries<'_>) -> Result<
 }
 
 fn make_two_steps(entries: &mut Entries<'_>, node: NodeId) {
-    let Some(entry) = &mut entries[node.0 as usize] else { return };
+    let Some(entry) = &mut entries[node.0 as usize] else {
+        return;
+    };
     if let Work::Replace(replace) = &mut entry.work
         && std::mem::take(&mut replace.driver_owned)
     {
-        entry.reasons.push("deleted and created in two steps, as other changes have to come between".to_owned());
+        entry.reasons.push(
+            "deleted and created in two steps, as other changes have to come between".to_owned(),
+        );
     }
 }
 
 fn make_eager(entries: &mut Entries<'_>, node: NodeId) {
-    let Some(entry) = &mut entries[node.0 as usize] else { return };
+    let Some(entry) = &mut entries[node.0 as usize] else {
+        return;
+    };
     if let Work::Replace(replace) = &mut entry.work {
         replace.eager = true;
         if std::mem::take(&mut replace.conditional) {
-            entry.reasons.push("it has to be deleted before the new value can be known".to_owned());
+            entry
+                .reasons
+                .push("it has to be deleted before the new value can be known".to_owned());
         }
     }
 }
@@ -132,16 +150,25 @@ struct Builder<'b, 'a> {
     dropped: Vec<(NodeIndex, &'b Record)>,
     /// Those of them that a create has to wait for.
     goes_first: HashSet<NodeIndex>,
-    /// By recorded dependency: a barrier before all drops under it, and one before those that do not go first.
+    /// By recorded dependency: a barrier before all drops under it, and one before those that do
+    /// not go first.
     barriers: BTreeMap<&'b Address, [NodeIndex; 2]>,
     order: Order,
 }
 
 impl<'b, 'a> Builder<'b, 'a> {
     fn new(parts: &'b Parts<'b, 'a>, entries: &'b Entries<'a>) -> Self {
-        let entries: Vec<_> = parts.ranked.iter().filter_map(|node| entries[node.0 as usize].as_deref()).collect();
-        let mut order =
-            Order { graph: DiGraph::default(), drops: HashMap::new(), removals: Vec::new(), stuck: Vec::new() };
+        let entries: Vec<_> = parts
+            .ranked
+            .iter()
+            .filter_map(|node| entries[node.0 as usize].as_deref())
+            .collect();
+        let mut order = Order {
+            graph: DiGraph::default(),
+            drops: HashMap::new(),
+            removals: Vec::new(),
+            stuck: Vec::new(),
+        };
         for node in parts.nodes.ids() {
             order.graph.add_node(Step::Node(node));
         }
@@ -159,7 +186,14 @@ impl<'b, 'a> Builder<'b, 'a> {
             order.removals.push(step);
             dropped.push((step, &*removal.old.record));
         }
-        Self { parts, entries, dropped, goes_first, barriers: BTreeMap::new(), order }
+        Self {
+            parts,
+            entries,
+            dropped,
+            goes_first,
+            barriers: BTreeMap::new(),
+            order,
+        }
     }
 
     fn edge(&mut self, from: NodeIndex, to: NodeIndex, edge: Edge) {
@@ -170,15 +204,27 @@ impl<'b, 'a> Builder<'b, 'a> {
         if self.dropped.is_empty() {
             return;
         }
-        let staying = self.entries.iter().filter_map(|entry| Some(&*entry.old.as_ref()?.record));
+        let staying = self
+            .entries
+            .iter()
+            .filter_map(|entry| Some(&*entry.old.as_ref()?.record));
         let frozen = self.parts.frozen.iter().map(|frozen| &*frozen.record);
-        let records = staying.chain(frozen).chain(self.dropped.iter().map(|(_, record)| *record));
+        let records = staying
+            .chain(frozen)
+            .chain(self.dropped.iter().map(|(_, record)| *record));
         let named: HashSet<&'b Address> = records.flat_map(|record| &record.dependencies).collect();
         for (step, record) in self.dropped.clone() {
-            for outer in record.key.address.lineage().filter_map(|outer| named.get(&outer).copied()) {
+            for outer in record
+                .key
+                .address
+                .lineage()
+                .filter_map(|outer| named.get(&outer).copied())
+            {
                 let graph = &mut self.order.graph;
-                let [all, late] =
-                    *self.barriers.entry(outer).or_insert_with(|| [(); 2].map(|()| graph.add_node(Step::Barrier)));
+                let [all, late] = *self
+                    .barriers
+                    .entry(outer)
+                    .or_insert_with(|| [(); 2].map(|()| graph.add_node(Step::Barrier)));
                 self.edge(all, step, Edge::Unwinds);
                 if !self.goes_first.contains(&step) {
                     self.edge(late, step, Edge::Unwinds);
@@ -186,8 +232,11 @@ impl<'b, 'a> Builder<'b, 'a> {
             }
         }
         for (step, record) in self.dropped.clone() {
-            for [all, _] in
-                record.dependencies.iter().filter_map(|dep| self.barriers.get(dep).copied()).collect::<Vec<_>>()
+            for [all, _] in record
+                .dependencies
+                .iter()
+                .filter_map(|dep| self.barriers.get(dep).copied())
+                .collect::<Vec<_>>()
             {
                 self.edge(step, all, Edge::Unwinds);
             }
@@ -198,14 +247,22 @@ impl<'b, 'a> Builder<'b, 'a> {
     /// Records written at different times can depend on each other. What depends on an address
     /// most likely uses its current object, so an edge into a deposed one is the first to go.
     fn cut_recorded_cycles(&mut self) {
-        let deposed: HashSet<_> =
-            self.dropped.iter().filter(|(_, it)| it.key.deposed.is_some()).map(|(step, _)| *step).collect();
+        let deposed: HashSet<_> = self
+            .dropped
+            .iter()
+            .filter(|(_, it)| it.key.deposed.is_some())
+            .map(|(step, _)| *step)
+            .collect();
         loop {
             let graph = &self.order.graph;
             let cut = |cycle: &HashSet<NodeIndex>| {
                 let barriers = cycle.iter().filter(|step| graph[**step] == Step::Barrier);
-                let inside = barriers.flat_map(|step| graph.edges(*step)).filter(|edge| cycle.contains(&edge.target()));
-                inside.min_by_key(|edge| (!deposed.contains(&edge.target()), edge.id())).map(|edge| edge.id())
+                let inside = barriers
+                    .flat_map(|step| graph.edges(*step))
+                    .filter(|edge| cycle.contains(&edge.target()));
+                inside
+                    .min_by_key(|edge| (!deposed.contains(&edge.target()), edge.id()))
+                    .map(|edge| edge.id())
             };
             let cuts: HashSet<_> = self.order.cycles().iter().filter_map(cut).collect();
             if cuts.is_empty() {
@@ -218,7 +275,10 @@ impl<'b, 'a> Builder<'b, 'a> {
     fn add_needs(&mut self) {
         let nodes = self.parts.nodes;
         for &node in self.parts.ranked {
-            nodes[node].deps.iter().for_each(|dep| self.edge(step_of(*dep), step_of(node), Edge::Needs));
+            nodes[node]
+                .deps
+                .iter()
+                .for_each(|dep| self.edge(step_of(*dep), step_of(node), Edge::Needs));
             if nodes[node].parent != ROOT {
                 self.edge(step_of(node), step_of(nodes[node].parent), Edge::Needs);
             }
@@ -226,11 +286,16 @@ impl<'b, 'a> Builder<'b, 'a> {
         let mut freeing: HashMap<_, Vec<_>> = HashMap::new();
         for (step, record) in self.dropped.clone() {
             if let Step::DropOld(node) = self.order.graph[step] {
-                let (first, second) =
-                    if self.goes_first.contains(&step) { (step, step_of(node)) } else { (step_of(node), step) };
+                let (first, second) = if self.goes_first.contains(&step) {
+                    (step, step_of(node))
+                } else {
+                    (step_of(node), step)
+                };
                 self.edge(first, second, Edge::Needs);
             }
-            Claim::identity_of(record).into_iter().for_each(|claim| freeing.entry(claim).or_default().push(step));
+            Claim::identity_of(record)
+                .into_iter()
+                .for_each(|claim| freeing.entry(claim).or_default().push(step));
         }
         for (at, frozen) in self.parts.frozen.iter().enumerate() {
             let step = self.order.graph.add_node(Step::Frozen(at));
@@ -239,7 +304,11 @@ impl<'b, 'a> Builder<'b, 'a> {
                 .for_each(|claim| freeing.entry(claim).or_default().push(step));
             for dep in &frozen.record.dependencies {
                 if let Some([all, late]) = self.barriers.get(dep).copied() {
-                    self.edge(step, if frozen.is_awaited { all } else { late }, Edge::LetsGo);
+                    self.edge(
+                        step,
+                        if frozen.is_awaited { all } else { late },
+                        Edge::LetsGo,
+                    );
                 }
             }
         }
@@ -247,7 +316,12 @@ impl<'b, 'a> Builder<'b, 'a> {
             return;
         }
         for entry in self.entries.clone() {
-            for step in entry.claim().and_then(|claim| freeing.get(&claim)).into_iter().flatten() {
+            for step in entry
+                .claim()
+                .and_then(|claim| freeing.get(&claim))
+                .into_iter()
+                .flatten()
+            {
                 self.edge(*step, step_of(entry.instance.node), Edge::Needs);
             }
         }
@@ -264,10 +338,17 @@ impl<'b, 'a> Builder<'b, 'a> {
             }
         }
         if self.order.graph.edge_count() > edges {
-            // A replace that cannot end is not begun, so what holds back its create holds back its delete.
-            for (step, _) in self.dropped.clone().into_iter().filter(|(step, _)| self.goes_first.contains(step)) {
+            // A replace that cannot end is not begun, so what holds back its create holds back its
+            // delete.
+            for (step, _) in self
+                .dropped
+                .clone()
+                .into_iter()
+                .filter(|(step, _)| self.goes_first.contains(step))
+            {
                 let make = self.order.node_of(step).map(step_of);
-                make.into_iter().for_each(|make| _ = self.order.graph.add_edge(make, step, Edge::Thaws));
+                make.into_iter()
+                    .for_each(|make| _ = self.order.graph.add_edge(make, step, Edge::Thaws));
             }
             self.order.give_up(Edge::LetsGo);
             for [_, step] in self.order.give_up(Edge::Thaws) {
@@ -280,39 +361,71 @@ impl<'b, 'a> Builder<'b, 'a> {
 
     /// Gives the replaces that have to be split.
     fn add_one_step_replaces(&mut self) -> Vec<NodeId> {
-        let owned = self.entries.iter().filter(|entry| entry.replace().is_some_and(|replace| replace.driver_owned));
+        let owned = self
+            .entries
+            .iter()
+            .filter(|entry| entry.replace().is_some_and(|replace| replace.driver_owned));
         let owned: Vec<_> = owned.map(|entry| entry.instance.node).collect();
         for node in &owned {
             let followers: Vec<_> = self.order.graph.neighbors(self.order.drops[node]).collect();
-            for follower in followers.into_iter().filter(|follower| *follower != step_of(*node)) {
+            for follower in followers
+                .into_iter()
+                .filter(|follower| *follower != step_of(*node))
+            {
                 self.edge(step_of(*node), follower, Edge::OneStep);
             }
         }
-        let cut = if owned.is_empty() { Vec::new() } else { self.order.give_up(Edge::OneStep) };
-        cut.into_iter().filter_map(|[from, _]| self.order.node_of(from)).collect()
+        let cut = if owned.is_empty() {
+            Vec::new()
+        } else {
+            self.order.give_up(Edge::OneStep)
+        };
+        cut.into_iter()
+            .filter_map(|[from, _]| self.order.node_of(from))
+            .collect()
     }
 
     fn add_letting_go(&mut self) {
         let edges = self.order.graph.edge_count();
         let mut vacated = HashMap::new();
         for entry in self.entries.clone() {
-            let (Some(old), step) = (&entry.old, step_of(entry.instance.node)) else { continue };
+            let (Some(old), step) = (&entry.old, step_of(entry.instance.node)) else {
+                continue;
+            };
             if entry.replace().is_none() && old.record.identity != entry.promise.identity {
                 vacated.extend(Claim::identity_of(&old.record).map(|claim| (claim, step)));
             }
             // One that is surely deleted first has let go by then.
-            let deleted_first = entry.replace().is_some_and(|it| !it.create_first && !it.conditional);
+            let deleted_first = entry
+                .replace()
+                .is_some_and(|it| !it.create_first && !it.conditional);
             if deleted_first || self.barriers.is_empty() {
                 continue;
             }
-            let still = self.parts.nodes.recorded(&self.parts.nodes[entry.instance.node].deps);
+            let still = self
+                .parts
+                .nodes
+                .recorded(&self.parts.nodes[entry.instance.node].deps);
             for dep in &old.record.dependencies {
                 if let Some([all, late]) = self.barriers.get(dep).copied() {
-                    self.edge(step, if still.binary_search(dep).is_ok() { late } else { all }, Edge::LetsGo);
+                    self.edge(
+                        step,
+                        if still.binary_search(dep).is_ok() {
+                            late
+                        } else {
+                            all
+                        },
+                        Edge::LetsGo,
+                    );
                 }
             }
         }
-        for entry in self.entries.clone().into_iter().filter(|_| !vacated.is_empty()) {
+        for entry in self
+            .entries
+            .clone()
+            .into_iter()
+            .filter(|_| !vacated.is_empty())
+        {
             if let Some(step) = entry.claim().and_then(|claim| vacated.get(&claim)) {
                 self.edge(*step, step_of(entry.instance.node), Edge::LetsGo);
             }
@@ -328,19 +441,35 @@ impl<'b, 'a> Builder<'b, 'a> {
             if let Step::DropOld(node) = self.order.graph[step]
                 && self.goes_first.contains(&step)
             {
-                self.parts.nodes[node].deps.iter().for_each(|dep| self.edge(step_of(*dep), step, Edge::Waits));
+                self.parts.nodes[node]
+                    .deps
+                    .iter()
+                    .for_each(|dep| self.edge(step_of(*dep), step, Edge::Waits));
             }
         }
-        let hurried = if self.goes_first.is_empty() { Vec::new() } else { self.order.give_up(Edge::Waits) };
-        hurried.into_iter().filter_map(|[_, to]| self.order.node_of(to)).collect()
+        let hurried = if self.goes_first.is_empty() {
+            Vec::new()
+        } else {
+            self.order.give_up(Edge::Waits)
+        };
+        hurried
+            .into_iter()
+            .filter_map(|[_, to]| self.order.node_of(to))
+            .collect()
     }
 
     /// A create whose place is taken follows the deletes that may clear it.
     fn add_clearing(&mut self) {
         let edges = self.order.graph.edge_count();
         for entry in self.entries.iter().filter(|entry| entry.obstacle.is_some()) {
-            for (step, _) in self.dropped.iter().filter(|(_, record)| may_be_in_the_way(record, entry)) {
-                self.order.graph.add_edge(*step, step_of(entry.instance.node), Edge::LetsGo);
+            for (step, _) in self
+                .dropped
+                .iter()
+                .filter(|(_, record)| may_be_in_the_way(record, entry))
+            {
+                self.order
+                    .graph
+                    .add_edge(*step, step_of(entry.instance.node), Edge::LetsGo);
             }
         }
         if self.order.graph.edge_count() > edges {
@@ -353,18 +482,29 @@ impl<'b, 'a> Builder<'b, 'a> {
         let mut deletes: HashMap<_, Vec<_>> = HashMap::new();
         for (removal, step) in self.parts.removals.iter().zip(&self.order.removals) {
             if removal.could_be_renamed() {
-                deletes.entry((&removal.old.record.type_name, &removal.old.record.target)).or_default().push(*step);
+                deletes
+                    .entry((&removal.old.record.type_name, &removal.old.record.target))
+                    .or_default()
+                    .push(*step);
             }
         }
         let (mut barriers, mut unnamed) = (HashMap::new(), Vec::new());
-        for entry in self.entries.iter().filter(|entry| entry.old.is_none() && matches!(entry.work, Work::Create)) {
+        for entry in self
+            .entries
+            .iter()
+            .filter(|entry| entry.old.is_none() && matches!(entry.work, Work::Create))
+        {
             let (instance, graph) = (&entry.instance, &mut self.order.graph);
             let scope = (&instance.kind.described.name, &entry.target);
-            let Some(steps) = deletes.get(&scope) else { continue };
+            let Some(steps) = deletes.get(&scope) else {
+                continue;
+            };
             if entry.promise.identity.is_none() && instance.config.has_unknown() {
                 let barrier = *barriers.entry(scope).or_insert_with(|| {
                     let barrier = graph.add_node(Step::Barrier);
-                    steps.iter().for_each(|step| _ = graph.add_edge(barrier, *step, Edge::Yields));
+                    steps
+                        .iter()
+                        .for_each(|step| _ = graph.add_edge(barrier, *step, Edge::Yields));
                     barrier
                 });
                 graph.add_edge(step_of(instance.node), barrier, Edge::Yields);
@@ -375,7 +515,9 @@ impl<'b, 'a> Builder<'b, 'a> {
             self.order.give_up(Edge::Yields);
         }
         let graph = &self.order.graph;
-        unnamed.retain(|(node, to)| graph.contains_edge(step_of(*node), *to) && graph.neighbors(*to).next().is_some());
+        unnamed.retain(|(node, to)| {
+            graph.contains_edge(step_of(*node), *to) && graph.neighbors(*to).next().is_some()
+        });
         unnamed.into_iter().map(|(node, _)| node).collect()
     }
 }
@@ -397,24 +539,36 @@ impl Order {
         {
             return Vec::new();
         }
-        kosaraju_scc(&self.graph).into_iter().filter(|steps| steps.len() > 1).map(HashSet::from_iter).collect()
+        kosaraju_scc(&self.graph)
+            .into_iter()
+            .filter(|steps| steps.len() > 1)
+            .map(HashSet::from_iter)
+            .collect()
     }
 
-    fn keep_edges(&mut self, mut keep: impl FnMut(petgraph::graph::EdgeIndex, [NodeIndex; 2], Edge) -> bool) {
+    fn keep_edges(
+        &mut self,
+        mut keep: impl FnMut(petgraph::graph::EdgeIndex, [NodeIndex; 2], Edge) -> bool,
+    ) {
         let graph = &self.graph;
         let ends = |edge| graph.edge_endpoints(edge).map(<[NodeIndex; 2]>::from);
-        self.graph =
-            graph.filter_map(|_, step| Some(*step), |edge, kind| keep(edge, ends(edge)?, *kind).then_some(*kind));
+        self.graph = graph.filter_map(
+            |_, step| Some(*step),
+            |edge, kind| keep(edge, ends(edge)?, *kind).then_some(*kind),
+        );
     }
 
     /// Removes the edges of this kind that lie on a cycle, and gives their ends.
     fn give_up(&mut self, loose: Edge) -> Vec<[NodeIndex; 2]> {
         let cycles = self.cycles().into_iter().enumerate();
-        let cycle_of: HashMap<_, _> =
-            cycles.flat_map(|(at, steps)| steps.into_iter().map(move |step| (step, at))).collect();
+        let cycle_of: HashMap<_, _> = cycles
+            .flat_map(|(at, steps)| steps.into_iter().map(move |step| (step, at)))
+            .collect();
         let mut freed = Vec::new();
         self.keep_edges(|_, [from, to], kind| {
-            let on_cycle = kind == loose && cycle_of.contains_key(&from) && cycle_of.get(&from) == cycle_of.get(&to);
+            let on_cycle = kind == loose
+                && cycle_of.contains_key(&from)
+                && cycle_of.get(&from) == cycle_of.get(&to);
             freed.extend(on_cycle.then_some([from, to]));
             !on_cycle
         });
@@ -423,32 +577,51 @@ impl Order {
 
     /// An old object that waits for its successor still needs what it depends on. So each
     /// replace in the cycle that would delete such a thing first has to create first as well.
-    fn spread_create_first(&self, cycle: &HashSet<NodeIndex>, entries: &mut Entries<'_>) -> Result<(), Diagnostic> {
+    fn spread_create_first(
+        &self,
+        cycle: &HashSet<NodeIndex>,
+        entries: &mut Entries<'_>,
+    ) -> Result<(), Diagnostic> {
         let replaced = |step: &NodeIndex| match self.graph[*step] {
             Step::DropOld(node) => Some(node.0 as usize),
             _ => None,
         };
         let mut steps: Vec<_> = cycle.iter().copied().collect();
         steps.sort();
-        let creates_first =
-            |at: usize| entries[at].as_ref().filter(|entry| entry.replace().is_some_and(|it| it.create_first));
-        let cause = |step: &NodeIndex| Some((*step, creates_first(replaced(step)?)?.instance.address.clone()));
+        let creates_first = |at: usize| {
+            entries[at]
+                .as_ref()
+                .filter(|entry| entry.replace().is_some_and(|it| it.create_first))
+        };
+        let cause = |step: &NodeIndex| {
+            Some((
+                *step,
+                creates_first(replaced(step)?)?.instance.address.clone(),
+            ))
+        };
         let mut pending: Vec<_> = steps.iter().filter_map(cause).collect();
         let stuck = Diagnostic::error(format!(
-            "there is no safe order in which to replace {}: each needs an identity or an object that another still holds",
+            "there is no safe order in which to replace {}: each needs an identity or an object \
+             that another still holds",
             listed(pending.iter().map(|(_, address)| address))
         ));
 
         let mut seen: HashSet<_> = pending.iter().map(|(step, _)| *step).collect();
         let mut spread = false;
         while let Some((step, cause)) = pending.pop() {
-            for edge in self.graph.edges_directed(step, Outgoing).filter(|edge| *edge.weight() == Edge::Unwinds) {
+            for edge in self
+                .graph
+                .edges_directed(step, Outgoing)
+                .filter(|edge| *edge.weight() == Edge::Unwinds)
+            {
                 let next = edge.target();
                 if !cycle.contains(&next) || !seen.insert(next) {
                     continue;
                 }
                 pending.push((next, cause.clone()));
-                let Some(entry) = replaced(&next).and_then(|at| entries[at].as_mut()) else { continue };
+                let Some(entry) = replaced(&next).and_then(|at| entries[at].as_mut()) else {
+                    continue;
+                };
                 let why = format!("the old `{cause}` has `createBeforeDestroy` and still needs it");
                 if entry.shares_identity() {
                     return Err(collision(entry, Some(&why)));
@@ -459,6 +632,10 @@ impl Order {
                 }
             }
         }
-        if spread { Ok(()) } else { Err(stuck.help("remove `createBeforeDestroy`, or replace one resource at a time")) }
+        if spread {
+            Ok(())
+        } else {
+            Err(stuck.help("remove `createBeforeDestroy`, or replace one resource at a time"))
+        }
     }
 }

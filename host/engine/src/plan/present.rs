@@ -18,15 +18,32 @@ use crate::{Action, ActionKind, Blocked, DriverChange, Note, Plan};
 
 impl Round<'_> {
     /// Also gives the step that stands for each action.
-    pub(super) fn present(&mut self, options: &PlanOptions, recovery: &Recovery) -> (Plan, Vec<NodeIndex>) {
-        let mut plan = Plan { recovery: recovery.notes.clone(), ..Plan::default() };
+    pub(super) fn present(
+        &mut self,
+        options: &PlanOptions,
+        recovery: &Recovery,
+    ) -> (Plan, Vec<NodeIndex>) {
+        let mut plan = Plan {
+            recovery: recovery.notes.clone(),
+            ..Plan::default()
+        };
         let mut steps = Vec::new();
-        for step in self.ranked.iter().map(|node| step_of(*node)).chain(self.removal_order()).collect::<Vec<_>>() {
+        for step in self
+            .ranked
+            .iter()
+            .map(|node| step_of(*node))
+            .chain(self.removal_order())
+            .collect::<Vec<_>>()
+        {
             let (action, protected) = match self.order.graph[step] {
-                Step::Removal(at) => (Some(removal_action(&self.removals[at])), self.removals[at].protected),
+                Step::Removal(at) => (
+                    Some(removal_action(&self.removals[at])),
+                    self.removals[at].protected,
+                ),
                 Step::Node(node) => match &mut self.entries[node.0 as usize] {
                     Some(entry) => {
-                        plan.unchanged += usize::from(entry.action().is_none() && !entry.instance.lookup);
+                        plan.unchanged +=
+                            usize::from(entry.action().is_none() && !entry.instance.lookup);
                         (entry_action(entry), entry.is_protected())
                     }
                     None => {
@@ -37,13 +54,19 @@ impl Round<'_> {
                 _ => continue,
             };
             let Some(action) = action else { continue };
-            let note = |reason: &str| Note { resource: action.resource.clone(), reason: reason.to_owned() };
+            let note = |reason: &str| Note {
+                resource: action.resource.clone(),
+                reason: reason.to_owned(),
+            };
             match &self.fates[step.index()] {
                 Fate::Unselected => {}
                 Fate::Waits(HoldKind::Deferred, reason) => plan.deferred.push(note(reason)),
-                Fate::Excluded(reason) | Fate::Waits(_, reason) => plan.held_back.push(note(reason)),
+                Fate::Excluded(reason) | Fate::Waits(_, reason) => {
+                    plan.held_back.push(note(reason))
+                }
                 Fate::Runs => {
-                    plan.blocked.extend(gate(&action, protected, &options.allow_replace));
+                    plan.blocked
+                        .extend(gate(&action, protected, &options.allow_replace));
                     plan.actions.push(action);
                     steps.push(step);
                 }
@@ -58,13 +81,21 @@ impl Round<'_> {
     fn removal_order(&self) -> Vec<NodeIndex> {
         let graph = &self.order.graph;
         let (mut order, mut seen) = (Vec::new(), HashSet::new());
-        let mut stack: Vec<_> = self.order.removals.iter().rev().map(|step| (*step, false)).collect();
+        let mut stack: Vec<_> = self
+            .order
+            .removals
+            .iter()
+            .rev()
+            .map(|step| (*step, false))
+            .collect();
         while let Some((step, expanded)) = stack.pop() {
             if expanded {
                 order.extend(matches!(graph[step], Step::Removal(_)).then_some(step));
             } else if seen.insert(step) {
                 stack.push((step, true));
-                let before = graph.neighbors_directed(step, Incoming).filter(|it| !matches!(graph[*it], Step::Node(_)));
+                let before = graph
+                    .neighbors_directed(step, Incoming)
+                    .filter(|it| !matches!(graph[*it], Step::Node(_)));
                 stack.extend(before.map(|step| (step, false)));
             }
         }
@@ -74,36 +105,74 @@ impl Round<'_> {
     fn note_hold(&self, id: NodeId, options: &PlanOptions, plan: &mut Plan) {
         let graph = self.resolver.graph();
         let node = &graph[id];
-        let Some(hold) = node.hold.as_ref().filter(|_| node.role != Role::Driver && !options.destroy) else { return };
-        let note = |reason: &str| Note { resource: node.address.clone(), reason: reason.to_owned() };
+        let Some(hold) = node
+            .hold
+            .as_ref()
+            .filter(|_| node.role != Role::Driver && !options.destroy)
+        else {
+            return;
+        };
+        let note = |reason: &str| Note {
+            resource: node.address.clone(),
+            reason: reason.to_owned(),
+        };
         match (&self.fates[id.0 as usize], hold.kind) {
             (Fate::Unselected, _) => {}
             (Fate::Excluded(reason), _) => plan.held_back.push(note(reason)),
             (_, HoldKind::Deferred) => plan.deferred.push(note(&hold.reason)),
-            (_, HoldKind::Failed) if hold.origin == node.address => plan.failed.push(note(&hold.reason)),
+            (_, HoldKind::Failed) if hold.origin == node.address => {
+                plan.failed.push(note(&hold.reason))
+            }
             (_, HoldKind::Failed | HoldKind::Broken) => plan.held_back.push(note(&hold.reason)),
         }
     }
 
-    /// What has no node to speak for it: open intents, records of held drivers, and notes that await a flush.
+    /// What has no node to speak for it: open intents, records of held drivers, and notes that
+    /// await a flush.
     fn note_leftovers(&self, options: &PlanOptions, recovery: &Recovery, plan: &mut Plan) {
         let graph = self.resolver.graph();
         let is_noted = |address: &Address| {
-            !options.destroy && matches!(graph.standing(address), crate::resolve::Standing::Undecided(_))
+            !options.destroy
+                && matches!(
+                    graph.standing(address),
+                    crate::resolve::Standing::Undecided(_)
+                )
         };
-        let frozen = self.frozen.iter().map(|frozen| (&frozen.record.key.address, &frozen.hold));
-        let by_entries = self.entries.iter().flatten().filter_map(|entry| entry.repeats.as_ref());
-        let by_removals = self.removals.iter().filter_map(|removal| removal.repeats.as_ref());
-        let repeated: HashSet<_> = by_entries.chain(by_removals).map(|intent| &intent.record.key.address).collect();
-        let unsettled = recovery.unsettled.iter().filter(|(address, _)| !repeated.contains(address));
+        let frozen = self
+            .frozen
+            .iter()
+            .map(|frozen| (&frozen.record.key.address, &frozen.hold));
+        let by_entries = self
+            .entries
+            .iter()
+            .flatten()
+            .filter_map(|entry| entry.repeats.as_ref());
+        let by_removals = self
+            .removals
+            .iter()
+            .filter_map(|removal| removal.repeats.as_ref());
+        let repeated: HashSet<_> = by_entries
+            .chain(by_removals)
+            .map(|intent| &intent.record.key.address)
+            .collect();
+        let unsettled = recovery
+            .unsettled
+            .iter()
+            .filter(|(address, _)| !repeated.contains(address));
         let holds: BTreeMap<_, _> = frozen.chain(unsettled).collect();
-        for (address, hold) in holds.into_iter().filter(|(address, _)| !is_noted(address) && options.selects(address)) {
+        for (address, hold) in holds
+            .into_iter()
+            .filter(|(address, _)| !is_noted(address) && options.selects(address))
+        {
             let list = match hold.kind {
                 HoldKind::Deferred => &mut plan.deferred,
                 HoldKind::Failed if hold.origin == *address => &mut plan.failed,
                 HoldKind::Failed | HoldKind::Broken => &mut plan.held_back,
             };
-            list.push(Note { resource: address.clone(), reason: hold.reason.clone() });
+            list.push(Note {
+                resource: address.clone(),
+                reason: hold.reason.clone(),
+            });
         }
         let flushes = self.resolver.session.owed_flushes.iter();
         plan.recovery.extend(flushes.map(|driver| Note {
@@ -116,9 +185,13 @@ impl Round<'_> {
         let state = self.resolver.session.state.borrow();
         let change = |(_, driver): (NodeId, std::rc::Rc<crate::drivers::Driver>)| {
             let recorded = state.drivers.get(&driver.name);
-            let (before, now) =
-                (recorded.map(|it| it.grants.lines()).unwrap_or_default(), driver.values.grants.lines());
-            let only_in = |a: &[String], b: &[String]| a.iter().filter(|line| !b.contains(line)).cloned().collect();
+            let (before, now) = (
+                recorded.map(|it| it.grants.lines()).unwrap_or_default(),
+                driver.values.grants.lines(),
+            );
+            let only_in = |a: &[String], b: &[String]| {
+                a.iter().filter(|line| !b.contains(line)).cloned().collect()
+            };
             let change = DriverChange {
                 driver: driver.name.clone(),
                 old_digest: recorded.map(|it| it.digest.clone()),
@@ -127,18 +200,36 @@ impl Round<'_> {
                 grants_removed: only_in(&before, &now),
             };
             let same_code = change.old_digest.as_ref() == Some(&change.new_digest);
-            (!(same_code && change.grants_added.is_empty() && change.grants_removed.is_empty())).then_some(change)
+            (!(same_code && change.grants_added.is_empty() && change.grants_removed.is_empty()))
+                .then_some(change)
         };
-        self.resolver.ready_drivers().into_iter().filter_map(change).collect()
+        self.resolver
+            .ready_drivers()
+            .into_iter()
+            .filter_map(change)
+            .collect()
     }
 
     /// The stack's outputs. One that reads a node which is not `settled` keeps its recorded value.
-    pub(crate) fn outputs(&self, settled: impl Fn(NodeId) -> bool) -> (BTreeMap<String, Value>, Vec<Diagnostic>) {
+    pub(crate) fn outputs(
+        &self,
+        settled: impl Fn(NodeId) -> bool,
+    ) -> (BTreeMap<String, Value>, Vec<Diagnostic>) {
         let (mut outputs, mut errors) = (BTreeMap::new(), Vec::new());
         for (name, evaluated) in self.resolver.outputs() {
             let fresh = evaluated.map_err(|more| errors.extend(more)).ok();
-            let fresh = fresh.filter(|(_, reads)| reads.iter().all(|read| settled(*read))).map(|(value, _)| value);
-            let value = fresh.or_else(|| self.resolver.session.state.borrow().outputs.get(&name).cloned());
+            let fresh = fresh
+                .filter(|(_, reads)| reads.iter().all(|read| settled(*read)))
+                .map(|(value, _)| value);
+            let value = fresh.or_else(|| {
+                self.resolver
+                    .session
+                    .state
+                    .borrow()
+                    .outputs
+                    .get(&name)
+                    .cloned()
+            });
             outputs.extend(value.map(|value| (name, value)));
         }
         (outputs, errors)
@@ -146,11 +237,16 @@ impl Round<'_> {
 
     /// Whether the node's fields will be true once this round has run.
     pub(crate) fn is_covered(&self, node: NodeId) -> bool {
-        let is_idle = self.entry(node).is_none_or(|entry| matches!(entry.work, Work::Nothing | Work::Rewrite { .. }));
+        let is_idle = self
+            .entry(node)
+            .is_none_or(|entry| matches!(entry.work, Work::Nothing | Work::Rewrite { .. }));
         self.resolver.graph()[node].hold.is_none() && (is_idle || self.runs(step_of(node)))
     }
 
-    pub(super) fn output_changes(&self, options: &PlanOptions) -> (Vec<crate::ShownChange>, Vec<Diagnostic>) {
+    pub(super) fn output_changes(
+        &self,
+        options: &PlanOptions,
+    ) -> (Vec<crate::ShownChange>, Vec<Diagnostic>) {
         let recorded = self.resolver.session.state.borrow().outputs.clone();
         let (planned, errors) = match options.destroy {
             true if options.is_partial() => (recorded.clone(), Vec::new()),
@@ -158,7 +254,10 @@ impl Round<'_> {
             false => self.outputs(|node| self.is_covered(node)),
         };
         let as_value = |outputs: BTreeMap<_, _>| Value::Map(outputs.into_iter().collect());
-        (changes_between(&as_value(recorded), &as_value(planned)), errors)
+        (
+            changes_between(&as_value(recorded), &as_value(planned)),
+            errors,
+        )
     }
 }
 
@@ -170,9 +269,15 @@ fn entry_action(entry: &mut Entry<'_>) -> Option<Action> {
         reasons.push("replaced only if the real value differs".to_owned());
     }
     if let Some(obstacle) = &entry.obstacle {
-        reasons.push(format!("its place has to be cleared first, as {}", obstacle.error));
+        reasons.push(format!(
+            "its place has to be cleared first, as {}",
+            obstacle.error
+        ));
     }
-    if let Some(from) = entry.moved_from().filter(|from| entry.instance.earlier.contains(from)) {
+    if let Some(from) = entry
+        .moved_from()
+        .filter(|from| entry.instance.earlier.contains(from))
+    {
         reasons.insert(0, format!("moved from `{from}`"));
     }
     Some(Action {
@@ -182,7 +287,10 @@ fn entry_action(entry: &mut Entry<'_>) -> Option<Action> {
         reason: reasons.join("; "),
         moved_from: entry.moved_from().cloned(),
         create_first: replace.is_some_and(|it| it.create_first),
-        conditional: replace.map_or(action == ActionKind::Update && entry.changes.is_empty(), |it| it.conditional),
+        conditional: replace.map_or(
+            action == ActionKind::Update && entry.changes.is_empty(),
+            |it| it.conditional,
+        ),
         changes: std::mem::take(&mut entry.changes),
         deposed: false,
     })
@@ -195,7 +303,9 @@ fn removal_action(removal: &Removal) -> Action {
         action,
         resource: record.key.address.clone(),
         type_name: record.full_type(),
-        changes: config.map(|config| changes_between(config, &Value::empty_map())).unwrap_or_default(),
+        changes: config
+            .map(|config| changes_between(config, &Value::empty_map()))
+            .unwrap_or_default(),
         reason: removal.reason.clone(),
         moved_from: None,
         create_first: false,
@@ -205,7 +315,12 @@ fn removal_action(removal: &Removal) -> Action {
 }
 
 fn gate(action: &Action, protected: bool, allowed: &[Address]) -> Option<Blocked> {
-    let destructive = matches!(action.action, ActionKind::Replace | ActionKind::Delete | ActionKind::Forget);
-    (protected && destructive && !allowed.contains(&action.resource))
-        .then(|| Blocked { resource: action.resource.clone(), action: action.action })
+    let destructive = matches!(
+        action.action,
+        ActionKind::Replace | ActionKind::Delete | ActionKind::Forget
+    );
+    (protected && destructive && !allowed.contains(&action.resource)).then(|| Blocked {
+        resource: action.resource.clone(),
+        action: action.action,
+    })
 }

@@ -1,4 +1,5 @@
-//! A plan as people and programs see it. It serialises to the `plan --json` document, with secrets masked.
+//! A plan as people and programs see it. It serialises to the `plan --json` document, with secrets
+//! masked.
 
 use std::fmt;
 
@@ -39,7 +40,8 @@ pub struct Action {
     #[serde(rename = "type")]
     pub type_name: String,
     pub changes: Vec<ShownChange>,
-    /// Why it is replaced, forced into an order or otherwise not plain; empty if there is nothing to say.
+    /// Why it is replaced, forced into an order or otherwise not plain; empty if there is nothing
+    /// to say.
     pub reason: String,
     /// The earlier address. An update or a replace can move too.
     pub moved_from: Option<Address>,
@@ -97,7 +99,10 @@ pub struct DriverChange {
 impl Plan {
     /// Whether an apply would do anything: what `--detailed-exitcode` reports.
     pub fn has_changes(&self) -> bool {
-        !(self.actions.is_empty() && self.deferred.is_empty() && self.recovery.is_empty() && self.outputs.is_empty())
+        !(self.actions.is_empty()
+            && self.deferred.is_empty()
+            && self.recovery.is_empty()
+            && self.outputs.is_empty())
     }
 }
 

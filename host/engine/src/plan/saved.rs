@@ -56,18 +56,31 @@ impl SavedPlan {
             options,
             lineage: state.lineage.clone(),
             serial: state.serial,
-            inputs: session.project.inputs.fingerprints(&session.settings.fingerprinter),
+            inputs: session
+                .project
+                .inputs
+                .fingerprints(&session.settings.fingerprinter),
             drivers,
-            steps: round.action_steps.iter().filter_map(|step| Some(round.saved_step(*step)?.0)).collect(),
+            steps: round
+                .action_steps
+                .iter()
+                .filter_map(|step| Some(round.saved_step(*step)?.0))
+                .collect(),
         }
     }
 
     pub(crate) async fn check_fresh(&self, session: &Session) -> Result<(), Stale> {
-        let changed = session.project.inputs.changed_since(&self.inputs, &session.settings.fingerprinter);
+        let changed = session
+            .project
+            .inputs
+            .changed_since(&self.inputs, &session.settings.fingerprinter);
         if !changed.is_empty() {
             return Err(Stale::Inputs(changed));
         }
-        let (lineage, serial) = (session.state.borrow().lineage.clone(), session.state.borrow().serial);
+        let (lineage, serial) = (
+            session.state.borrow().lineage.clone(),
+            session.state.borrow().serial,
+        );
         if serial != self.serial || (serial > 0 && lineage != self.lineage) {
             return Err(Stale::State);
         }
@@ -77,14 +90,20 @@ impl SavedPlan {
             .map_or(Ok(()), |(name, _)| Err(Stale::Driver(name)))
     }
 
-    /// Leaves out what this plan did not show, and gives the refusal of each step that no longer agrees with it.
+    /// Leaves out what this plan did not show, and gives the refusal of each step that no longer
+    /// agrees with it.
     pub(super) fn restrict(&self, round: &mut Round<'_>) -> HashMap<NodeIndex, String> {
         let saved: HashMap<_, _> = self.steps.iter().map(|step| (&step.key, step)).collect();
         let mut refusals = HashMap::new();
         for step in round.order.graph.node_indices() {
-            let Some((now, ignored)) = round.saved_step(step) else { continue };
+            let Some((now, ignored)) = round.saved_step(step) else {
+                continue;
+            };
             match saved.get(&now.key) {
-                Some(then) => refusals.extend(then.disagreement(&now, &ignored).map(|refusal| (step, refusal))),
+                Some(then) => refusals.extend(
+                    then.disagreement(&now, &ignored)
+                        .map(|refusal| (step, refusal)),
+                ),
                 None => {
                     round.fates[step.index()] = Fate::Unselected;
                     if let Step::Node(node) = round.order.graph[step]
@@ -100,9 +119,24 @@ impl SavedPlan {
 }
 
 async fn digests(session: &Session) -> BTreeMap<Address, String> {
-    let blocks = session.project.tree.stacks.iter().take(1).flat_map(|root| &root.drivers);
-    let loaded = blocks.zip(session.codes().await).filter_map(|(block, code)| Some((block, code.as_ref().ok()?)));
-    loaded.map(|(block, code)| (Address::root().child(&block.header.name), code.loaded.digest.clone())).collect()
+    let blocks = session
+        .project
+        .tree
+        .stacks
+        .iter()
+        .take(1)
+        .flat_map(|root| &root.drivers);
+    let loaded = blocks
+        .zip(session.codes().await)
+        .filter_map(|(block, code)| Some((block, code.as_ref().ok()?)));
+    loaded
+        .map(|(block, code)| {
+            (
+                Address::root().child(&block.header.name),
+                code.loaded.digest.clone(),
+            )
+        })
+        .collect()
 }
 
 impl SavedStep {
@@ -113,7 +147,10 @@ impl SavedStep {
         };
         let what = if !fields.is_empty() {
             return Some(changed_since_plan(&fields));
-        } else if self.action == ActionKind::Delete && now.action == ActionKind::Delete && now.before.is_none() {
+        } else if self.action == ActionKind::Delete
+            && now.action == ActionKind::Delete
+            && now.before.is_none()
+        {
             return None;
         } else if self.action != now.action || self.before.is_some() != now.before.is_some() {
             "the object"
@@ -122,12 +159,17 @@ impl SavedStep {
         } else {
             return None;
         };
-        Some(format!("{what} changed since the plan (run caisson plan again)"))
+        Some(format!(
+            "{what} changed since the plan (run caisson plan again)"
+        ))
     }
 }
 
 pub(crate) fn changed_since_plan(fields: &[FieldPath]) -> String {
-    format!("{} of the object changed since the plan (run caisson plan again)", listed(fields))
+    format!(
+        "{} of the object changed since the plan (run caisson plan again)",
+        listed(fields)
+    )
 }
 
 impl Round<'_> {
@@ -138,15 +180,35 @@ impl Round<'_> {
                 let entry = self.entry(node)?;
                 let instance = &entry.instance;
                 let key = ObjectKey::current(instance.address.clone());
-                (key, entry.action()?, entry.old.as_ref(), Some(instance.config.clone()), &instance.directives.settings)
+                (
+                    key,
+                    entry.action()?,
+                    entry.old.as_ref(),
+                    Some(instance.config.clone()),
+                    &instance.directives.settings,
+                )
             }
             Step::Removal(at) => {
                 let old = &self.removals[at].old;
-                (old.record.key.clone(), self.removals[at].action(), Some(old), None, &old.record.settings)
+                (
+                    old.record.key.clone(),
+                    self.removals[at].action(),
+                    Some(old),
+                    None,
+                    &old.record.settings,
+                )
             }
             _ => return None,
         };
         let before = old.and_then(|old| Some(old.live.as_ref()?.config.clone()));
-        Some((SavedStep { key, action, before, after }, settings.ignore_changes.clone()))
+        Some((
+            SavedStep {
+                key,
+                action,
+                before,
+                after,
+            },
+            settings.ignore_changes.clone(),
+        ))
     }
 }

@@ -1,4 +1,5 @@
-//! Reads the live system to find out what became of a mutation whose result is not known. It changes nothing.
+//! Reads the live system to find out what became of a mutation whose result is not known. It
+//! changes nothing.
 
 use std::sync::Arc;
 
@@ -14,7 +15,8 @@ pub(crate) enum Finding {
     Happened(Done),
     /// No read shows it. That is proof only once the call has ended and reads have caught up.
     NotSeen,
-    /// There is nothing more to wait for, but an update's write-only fields may or may not have been written.
+    /// There is nothing more to wait for, but an update's write-only fields may or may not have
+    /// been written.
     Unconfirmed,
     /// An object is there, and may be a stranger's.
     InDoubt(String),
@@ -37,7 +39,9 @@ pub(crate) struct Done {
 impl Subject<'_> {
     /// Looks once.
     pub(crate) async fn look(&self) -> Finding {
-        self.try_to_look().await.unwrap_or_else(|error| unreadable(&error))
+        self.try_to_look()
+            .await
+            .unwrap_or_else(|error| unreadable(&error))
     }
 
     /// Keeps looking while nothing shows, until the deadline or an interrupt.
@@ -47,14 +51,16 @@ impl Subject<'_> {
         loop {
             let finding = self.look().await;
             match looks.next_delay_ms(io.now_ms()) {
-                Some(ms) if matches!(finding, Finding::NotSeen) && !io.is_interrupted() => io.pause(ms).await,
+                Some(ms) if matches!(finding, Finding::NotSeen) && !io.is_interrupted() => {
+                    io.pause(ms).await
+                }
                 _ => return finding,
             }
         }
     }
 
-    /// Looks once. Where the config of a create keeps the driver from looking, the user may have mended that since,
-    /// so the intent takes on fields of the current config.
+    /// Looks once. Where the config of a create keeps the driver from looking, the user may have
+    /// mended that since, so the intent takes on fields of the current config.
     pub(super) async fn look_with_help_of(&mut self, current: Option<&Value>) -> Finding {
         let mut error = match self.try_to_look().await {
             Ok(finding) => return finding,
@@ -62,11 +68,14 @@ impl Subject<'_> {
         };
         let sent = self.intent.record.config.clone();
         let is_new_object = matches!(self.intent.mutation, Mutation::Create | Mutation::Replace);
-        let Some(current) = current.filter(|it| is_new_object && !error.is_retryable() && !it.has_unknown()) else {
+        let Some(current) =
+            current.filter(|it| is_new_object && !error.is_retryable() && !it.has_unknown())
+        else {
             return unreadable(&error);
         };
 
-        // As little as possible is taken, since the same edit may have changed what the object is called.
+        // As little as possible is taken, since the same edit may have changed what the object is
+        // called.
         while let Some(mended) = with_blamed_field(&self.intent.record.config, current, &error) {
             match self.look_under(mended).await {
                 Ok(finding) => return finding,
@@ -81,7 +90,11 @@ impl Subject<'_> {
         }
         match self.look_under(whole).await {
             // A search for another object says nothing of this one.
-            Ok(Finding::NotSeen) if identity.is_none() || identity != self.intent.record.identity => unreadable(&error),
+            Ok(Finding::NotSeen)
+                if identity.is_none() || identity != self.intent.record.identity =>
+            {
+                unreadable(&error)
+            }
             Ok(finding) => finding,
             Err(error) => unreadable(&error),
         }
@@ -89,7 +102,10 @@ impl Subject<'_> {
 
     /// Whether the intent is a create, and the id names an object that no record has.
     pub(super) async fn is_importable(&self, id: &str, config: &Value) -> bool {
-        let selector = Selector::ById { id: id.to_owned(), config: config.clone() };
+        let selector = Selector::ById {
+            id: id.to_owned(),
+            config: config.clone(),
+        };
         self.intent.mutation == Mutation::Create
             && !self.is_recorded(id)
             && matches!(self.driver.read(self.kind, selector).await, Ok(Some(_)))
@@ -107,56 +123,113 @@ impl Subject<'_> {
         match self.intent.mutation {
             Mutation::Create => self.find_new(None).await,
             Mutation::Update => self.find_update().await,
-            Mutation::Delete => Ok(match self.driver.refresh(self.kind, &self.intent.record).await? {
-                Some(_) => Finding::NotSeen,
-                None => Finding::Happened(Done::default()),
-            }),
+            Mutation::Delete => Ok(
+                match self.driver.refresh(self.kind, &self.intent.record).await? {
+                    Some(_) => Finding::NotSeen,
+                    None => Finding::Happened(Done::default()),
+                },
+            ),
             Mutation::Replace => self.find_replacement().await,
         }
     }
 
-    /// Whether the object has the wanted config, if its write-only fields are as `applied` has them.
-    async fn matches(&self, applied: &Record, object: &Object, wanted: &Value) -> Result<bool, DriverError> {
+    /// Whether the object has the wanted config, if its write-only fields are as `applied` has
+    /// them.
+    async fn matches(
+        &self,
+        applied: &Record,
+        object: &Object,
+        wanted: &Value,
+    ) -> Result<bool, DriverError> {
         let mut prior = applied.prior_of(object.clone());
-        prior.object.config = keeping_live(&object.config, &applied.config, &self.kind.described.write_only);
-        Ok(self.driver.diff(self.kind, Some(&prior), wanted).await?.changes.is_empty())
+        prior.object.config = keeping_live(
+            &object.config,
+            &applied.config,
+            &self.kind.described.write_only,
+        );
+        Ok(self
+            .driver
+            .diff(self.kind, Some(&prior), wanted)
+            .await?
+            .changes
+            .is_empty())
     }
 
-    /// `replacing` is the old record where the driver replaces in place, so that the new object may have its id.
+    /// `replacing` is the old record where the driver replaces in place, so that the new object may
+    /// have its id.
     async fn find_new(&self, replacing: Option<&Record>) -> Result<Finding, DriverError> {
         let record = &self.intent.record;
-        let Some(found) = self.driver.find(self.kind, &record.config, &self.intent.token).await? else {
+        let Some(found) = self
+            .driver
+            .find(self.kind, &record.config, &self.intent.token)
+            .await?
+        else {
             return Ok(Finding::NotSeen);
         };
-        let is_old = self.old_record().is_some_and(|old| self.is_object_of(&old, &found.object.id));
+        let is_old = self
+            .old_record()
+            .is_some_and(|old| self.is_object_of(&old, &found.object.id));
         if !found.has_token && !is_old && self.is_recorded(&found.object.id) {
             return Ok(Finding::NotSeen);
         }
-        let applied = if is_old { replacing.unwrap_or(record) } else { record };
-        let matches = self.matches(applied, &found.object, &record.config).await?;
-        let shown_id = self.kind.id_field(Some(&found.object.id), &record.config, &found.object.outputs);
-        Ok(if found.has_token || (matches && self.intent.identity_was_free && !is_old) {
-            Finding::Happened(Done { object: Some(found.object), unfinished: !matches, ..Done::default() })
-        } else if is_old {
-            // A replace in place that left no token is simply planned again if it is still needed.
-            Finding::NotSeen
+        let applied = if is_old {
+            replacing.unwrap_or(record)
         } else {
-            Finding::InDoubt(format!("an object with id {shown_id} exists, but nothing shows that this create made it"))
-        })
+            record
+        };
+        let matches = self.matches(applied, &found.object, &record.config).await?;
+        let shown_id = self.kind.id_field(
+            Some(&found.object.id),
+            &record.config,
+            &found.object.outputs,
+        );
+        Ok(
+            if found.has_token || (matches && self.intent.identity_was_free && !is_old) {
+                Finding::Happened(Done {
+                    object: Some(found.object),
+                    unfinished: !matches,
+                    ..Done::default()
+                })
+            } else if is_old {
+                // A replace in place that left no token is simply planned again if it is still
+                // needed.
+                Finding::NotSeen
+            } else {
+                Finding::InDoubt(format!(
+                    "an object with id {shown_id} exists, but nothing shows that this create made \
+                     it"
+                ))
+            },
+        )
     }
 
     /// While an intent stays open, another resource may make an object at its identity.
     fn is_recorded(&self, id: &str) -> bool {
-        self.session.state.borrow().records.values().any(|other| self.is_object_of(other, id))
+        self.session
+            .state
+            .borrow()
+            .records
+            .values()
+            .any(|other| self.is_object_of(other, id))
     }
 
     async fn find_update(&self) -> Result<Finding, DriverError> {
-        let Some(old) = self.old_record() else { return Ok(Finding::Unconfirmed) };
+        let Some(old) = self.old_record() else {
+            return Ok(Finding::Unconfirmed);
+        };
         let new = &self.intent.record;
-        let (applied, live) = self.driver.refresh_for(self.kind, &old, &new.config).await?;
-        let Some(live) = live else { return Ok(Finding::Unconfirmed) };
+        let (applied, live) = self
+            .driver
+            .refresh_for(self.kind, &old, &new.config)
+            .await?;
+        let Some(live) = live else {
+            return Ok(Finding::Unconfirmed);
+        };
         if self.matches(&applied, &live, &new.config).await? {
-            return Ok(Finding::Happened(Done { object: Some(live), ..Done::default() }));
+            return Ok(Finding::Happened(Done {
+                object: Some(live),
+                ..Done::default()
+            }));
         }
         let has_write_only_fields = !self.kind.described.write_only.is_empty();
         if has_write_only_fields && self.shows_the_readable_changes(&old).await? {
@@ -165,19 +238,28 @@ impl Subject<'_> {
         Ok(Finding::NotSeen)
     }
 
-    /// Whether the fields that can be read have left the old config for the update's, so the update has arrived.
+    /// Whether the fields that can be read have left the old config for the update's, so the update
+    /// has arrived.
     async fn shows_the_readable_changes(&self, old: &Arc<Record>) -> Result<bool, DriverError> {
         let new = &self.intent.record;
-        let Ok(Some(live)) = self.driver.refresh(self.kind, new).await else { return Ok(false) };
+        let Ok(Some(live)) = self.driver.refresh(self.kind, new).await else {
+            return Ok(false);
+        };
         let old_config = keeping_live(&old.config, &new.config, &self.kind.described.write_only);
-        Ok(self.matches(new, &live, &new.config).await? && !self.matches(new, &live, &old_config).await?)
+        Ok(self.matches(new, &live, &new.config).await?
+            && !self.matches(new, &live, &old_config).await?)
     }
 
     async fn find_replacement(&self) -> Result<Finding, DriverError> {
-        let Some(old) = self.old_record() else { return self.find_new(None).await };
+        let Some(old) = self.old_record() else {
+            return self.find_new(None).await;
+        };
         let old_is_gone = self.driver.refresh(self.kind, &old).await?.is_none();
         Ok(match self.find_new(Some(&old)).await? {
-            Finding::Happened(done) => Finding::Happened(Done { old_is_gone, ..done }),
+            Finding::Happened(done) => Finding::Happened(Done {
+                old_is_gone,
+                ..done
+            }),
             other => other,
         })
     }

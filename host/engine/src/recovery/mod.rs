@@ -66,8 +66,14 @@ pub(crate) async fn recover(session: &Rc<Session>, mode: Mode) -> Result<Recover
     if intents.is_empty() {
         return Ok(recovery);
     }
-    let unfinished = intents.iter().map(|intent| intent.record.key.address.clone()).collect();
-    let recorded = Recorded { unfinished, ..Recorded::default() };
+    let unfinished = intents
+        .iter()
+        .map(|intent| intent.record.key.address.clone())
+        .collect();
+    let recorded = Recorded {
+        unfinished,
+        ..Recorded::default()
+    };
     let resolver = Resolver::walk(session, &recorded).await?;
     crate::resolve::verdict(session.project.diagnostics().iter().cloned())?;
     let removed = resolver.removed();
@@ -87,7 +93,10 @@ pub(crate) async fn recover(session: &Rc<Session>, mode: Mode) -> Result<Recover
     recovery.notes.sort_by(|a, b| a.resource.cmp(&b.resource));
     match mode {
         Mode::Preview => session.assume(changes),
-        Mode::Commit => session.commit(changes, None).await.map_err(Error::unwritable)?,
+        Mode::Commit => session
+            .commit(changes, None)
+            .await
+            .map_err(Error::unwritable)?,
     }
     Ok(recovery)
 }
@@ -109,8 +118,14 @@ impl Recovery {
             }
             Verdict::Awaited(awaited) => {
                 let seconds = awaited.until_ms.saturating_sub(now_ms).div_ceil(1000);
-                self.note(address, told("has not shown up yet, but the server may still be working on it"));
-                let waits = format!("may still take effect; the apply watches for up to {seconds} s, then plans again");
+                self.note(
+                    address,
+                    told("has not shown up yet, but the server may still be working on it"),
+                );
+                let waits = format!(
+                    "may still take effect; the apply watches for up to {seconds} s, then plans \
+                     again"
+                );
                 if !self.unsettled.contains_key(address) {
                     self.hold(address, HoldKind::Deferred, told(&waits));
                     self.awaited.insert(address.clone(), awaited);
@@ -128,37 +143,66 @@ impl Recovery {
     }
 
     fn note(&mut self, address: &Address, reason: String) {
-        self.notes.push(Note { resource: address.clone(), reason });
+        self.notes.push(Note {
+            resource: address.clone(),
+            reason,
+        });
     }
 
     fn hold(&mut self, address: &Address, kind: HoldKind, reason: String) {
-        self.unsettled.insert(address.clone(), Rc::new(Hold { kind, reason, origin: address.clone() }));
+        self.unsettled.insert(
+            address.clone(),
+            Rc::new(Hold {
+                kind,
+                reason,
+                origin: address.clone(),
+            }),
+        );
     }
 
     /// The open intent of a delete at this address, which another delete may take the place of.
     pub(crate) fn awaited_delete(&self, address: &Address) -> Option<&Arc<Intent>> {
-        self.awaited.get(address).map(|awaited| &awaited.intent).filter(|intent| intent.mutation == Mutation::Delete)
+        self.awaited
+            .get(address)
+            .map(|awaited| &awaited.intent)
+            .filter(|intent| intent.mutation == Mutation::Delete)
     }
 
     /// Releases the addresses whose awaited mutation a round has sent again and recorded.
     pub(crate) fn release_repeated(&mut self, state: &Snapshot) {
-        let repeated = self.awaited.extract_if(.., |_, awaited| !state.intents.contains_key(&awaited.intent.token));
+        let repeated = self.awaited.extract_if(.., |_, awaited| {
+            !state.intents.contains_key(&awaited.intent.token)
+        });
         for (address, _) in repeated {
             self.unsettled.remove(&address);
         }
     }
 
-    /// Reads until each awaited mutation has shown up or its time is over. [`recover`] then says which.
+    /// Reads until each awaited mutation has shown up or its time is over. [`recover`] then says
+    /// which.
     pub(crate) async fn watch_awaited(&self, resolver: &Resolver<'_>) {
         let io = &resolver.session.io;
         let watch = async |(address, awaited): (&Address, &Awaited)| {
             let left_ms = awaited.until_ms.saturating_sub(io.now_ms());
             let (what, seconds) = (verb(awaited.intent.mutation), left_ms.div_ceil(1000));
-            let reason = format!("waiting up to {seconds} s to see whether an interrupted {what} takes effect");
-            io.report(Progress::Waiting { resource: address.clone(), reason });
+            let reason = format!(
+                "waiting up to {seconds} s to see whether an interrupted {what} takes effect"
+            );
+            io.report(Progress::Waiting {
+                resource: address.clone(),
+                reason,
+            });
             if let Ok((driver, kind)) = reach(resolver, &awaited.intent).await {
-                let subject = Subject::new(resolver.session, &driver, &kind, Intent::clone(&awaited.intent));
-                if !matches!(subject.watch_until(awaited.until_ms).await, Finding::Unreadable(_)) {
+                let subject = Subject::new(
+                    resolver.session,
+                    &driver,
+                    &kind,
+                    Intent::clone(&awaited.intent),
+                );
+                if !matches!(
+                    subject.watch_until(awaited.until_ms).await,
+                    Finding::Unreadable(_)
+                ) {
                     return;
                 }
             }
@@ -173,23 +217,39 @@ async fn reach(resolver: &Resolver<'_>, intent: &Intent) -> Result<(Rc<Driver>, 
     let record = &intent.record;
     let driver = resolver.driver(&record.driver).ready(&record.driver)?;
     let kind = driver.kind_of(record).map_err(|error| error.message)?;
-    if driver.target(Rights::Read).await.map_err(|error| error.message)? != record.target {
-        return Err(format!("driver `{}` no longer reaches `{}`", driver.name, record.target));
+    if driver
+        .target(Rights::Read)
+        .await
+        .map_err(|error| error.message)?
+        != record.target
+    {
+        return Err(format!(
+            "driver `{}` no longer reaches `{}`",
+            driver.name, record.target
+        ));
     }
     Ok((driver, kind))
 }
 
-/// `removed` gives up on the object, whether or not it can be reached. But a call that may yet land is waited for,
-/// so that nothing changes after the resource has been let go.
+/// `removed` gives up on the object, whether or not it can be reached. But a call that may yet land
+/// is waited for, so that nothing changes after the resource has been let go.
 async fn judge_removed(resolver: &Resolver<'_>, intent: &Arc<Intent>) -> Verdict {
     match judge(resolver, intent, Mode::Preview, None).await {
         Verdict::Awaited(awaited) => Verdict::Awaited(awaited),
-        _ => Verdict::Closed(vec![Change::CloseIntent(intent.token.clone())], "is dropped, as `removed` lists it"),
+        _ => Verdict::Closed(
+            vec![Change::CloseIntent(intent.token.clone())],
+            "is dropped, as `removed` lists it",
+        ),
     }
 }
 
 /// `block` is what the stack files say of the resource now, if they still declare it.
-async fn judge(resolver: &Resolver<'_>, intent: &Arc<Intent>, mode: Mode, block: Option<&CurrentBlock>) -> Verdict {
+async fn judge(
+    resolver: &Resolver<'_>,
+    intent: &Arc<Intent>,
+    mode: Mode,
+    block: Option<&CurrentBlock>,
+) -> Verdict {
     let address = &intent.record.key.address;
     let (driver, kind) = match reach(resolver, intent).await {
         Ok(reached) => reached,
@@ -197,27 +257,40 @@ async fn judge(resolver: &Resolver<'_>, intent: &Arc<Intent>, mode: Mode, block:
     };
     let mut subject = Subject::new(resolver.session, &driver, &kind, Intent::clone(intent));
     let looked_at_ms = resolver.session.io.now_ms();
-    let still_running = |why: &str| Verdict::Open(HoldKind::Deferred, format!("is still in progress; {why}"));
+    let still_running =
+        |why: &str| Verdict::Open(HoldKind::Deferred, format!("is still in progress; {why}"));
     let finding = match (&intent.operation, mode) {
-        (Some(_), Mode::Preview) => return still_running("the apply waits for it, then plans again"),
+        (Some(_), Mode::Preview) => {
+            return still_running("the apply waits for it, then plans again");
+        }
         (Some(operation), Mode::Commit) => match subject.resume(operation.clone()).await {
             Some(finding) => finding,
             None => {
                 let word = shell_word(address.as_str());
                 return still_running(&format!(
-                    "the next apply waits for it again, unless you run `caisson state forget {word} --unfinished`"
+                    "the next apply waits for it again, unless you run `caisson state forget \
+                     {word} --unfinished`"
                 ));
             }
         },
-        (None, _) => subject.look_with_help_of(block.map(|block| &block.config)).await,
+        (None, _) => {
+            subject
+                .look_with_help_of(block.map(|block| &block.config))
+                .await
+        }
     };
 
     // Nothing can want a deposed object back, so it does not matter when its delete lands.
-    let may_land_late = driver.is_remote() && intent.operation.is_none() && intent.record.key.deposed.is_none();
+    let may_land_late =
+        driver.is_remote() && intent.operation.is_none() && intent.record.key.deposed.is_none();
     let until_ms = driver.believable_deadline_ms(intent.deadline_ms) + driver.read_lag_ms(&kind);
     if matches!(finding, Finding::NotSeen) && may_land_late && looked_at_ms < until_ms {
         let is_repeatable = subject.is_repeatable();
-        return Verdict::Awaited(Awaited { intent: intent.clone(), until_ms, is_repeatable });
+        return Verdict::Awaited(Awaited {
+            intent: intent.clone(),
+            until_ms,
+            is_repeatable,
+        });
     }
     if mode == Mode::Commit {
         subject.discard().await;
@@ -225,21 +298,33 @@ async fn judge(resolver: &Resolver<'_>, intent: &Arc<Intent>, mode: Mode, block:
     let takes_over = match (&finding, block) {
         (Finding::InDoubt(_), Some(block)) => block.adopts || block.import.is_some(),
         // A search may be impossible, while an id still names the object exactly.
-        (Finding::Unreadable(_), Some(CurrentBlock { config, import: Some(id), .. })) => {
-            subject.is_importable(id, config).await
-        }
+        (
+            Finding::Unreadable(_),
+            Some(CurrentBlock {
+                config,
+                import: Some(id),
+                ..
+            }),
+        ) => subject.is_importable(id, config).await,
         _ => false,
     };
     if takes_over {
         return Verdict::Closed(subject.close(), "is left to `adopt` or `import`");
     }
     match finding {
-        Finding::Happened(done) => Verdict::Closed(subject.conclude(done).0, "took effect, and is recorded"),
+        Finding::Happened(done) => {
+            Verdict::Closed(subject.conclude(done).0, "took effect, and is recorded")
+        }
         Finding::NotSeen | Finding::Unconfirmed if intent.mutation == Mutation::Update => {
-            Verdict::Closed(subject.close_unconfirmed(), "may have written some fields, which are compared again")
+            Verdict::Closed(
+                subject.close_unconfirmed(),
+                "may have written some fields, which are compared again",
+            )
         }
         Finding::NotSeen if may_land_late && intent.mutation != Mutation::Delete => Verdict::Lapsed,
-        Finding::NotSeen | Finding::Unconfirmed => Verdict::Closed(subject.close(), "did not take effect"),
+        Finding::NotSeen | Finding::Unconfirmed => {
+            Verdict::Closed(subject.close(), "did not take effect")
+        }
         Finding::InDoubt(why) => Verdict::Open(HoldKind::Failed, in_doubt(address, &why)),
         Finding::Unreadable(why) => Verdict::Open(HoldKind::Failed, unreadable(address, &why)),
     }
@@ -247,16 +332,16 @@ async fn judge(resolver: &Resolver<'_>, intent: &Arc<Intent>, mode: Mode, block:
 
 pub(crate) fn in_doubt(address: &Address, why: &str) -> String {
     format!(
-        "is in doubt: {why}. To take the object over, add `adopt: true` or `import: ID` and run `caisson apply`; \
-         to leave it alone, run `caisson state forget {} --unfinished`",
+        "is in doubt: {why}. To take the object over, add `adopt: true` or `import: ID` and run \
+         `caisson apply`; to leave it alone, run `caisson state forget {} --unfinished`",
         shell_word(address.as_str())
     )
 }
 
 pub(crate) fn unreadable(address: &Address, why: &str) -> String {
     format!(
-        "is in doubt: {why}. Run `caisson apply` once that is mended; to give up on whatever it did, run \
-         `caisson state forget {} --unfinished`",
+        "is in doubt: {why}. Run `caisson apply` once that is mended; to give up on whatever it \
+         did, run `caisson state forget {} --unfinished`",
         shell_word(address.as_str())
     )
 }

@@ -27,8 +27,20 @@ pub(crate) struct Subject<'s> {
 }
 
 impl<'s> Subject<'s> {
-    pub(crate) fn new(session: &'s Session, driver: &'s Driver, kind: &'s Kind, intent: Intent) -> Self {
-        Self { session, driver, kind, intent, uncertain_until_ms: None, was_left_under_way: false }
+    pub(crate) fn new(
+        session: &'s Session,
+        driver: &'s Driver,
+        kind: &'s Kind,
+        intent: Intent,
+    ) -> Self {
+        Self {
+            session,
+            driver,
+            kind,
+            intent,
+            uncertain_until_ms: None,
+            was_left_under_way: false,
+        }
     }
 
     /// Whether sending the mutation twice does no more than sending it once.
@@ -42,7 +54,12 @@ impl<'s> Subject<'s> {
 
     /// The record that the intent's key has now.
     pub(super) fn old_record(&self) -> Option<Arc<Record>> {
-        self.session.state.borrow().records.get(&self.intent.record.key).cloned()
+        self.session
+            .state
+            .borrow()
+            .records
+            .get(&self.intent.record.key)
+            .cloned()
     }
 
     /// Whether another record is of the object that has this id, and the intent's config.
@@ -58,7 +75,10 @@ impl<'s> Subject<'s> {
     }
 
     pub(crate) async fn poll(&self, operation: &str) -> Result<Progress, DriverError> {
-        let call = || Call::Poll { type_name: self.kind.name(), operation: operation.to_owned() };
+        let call = || Call::Poll {
+            type_name: self.kind.name(),
+            operation: operation.to_owned(),
+        };
         match self.driver.call(Rights::Write, call).await? {
             Reply::Progress(progress) => Ok(progress),
             _ => Err(mismatch()),
@@ -68,15 +88,27 @@ impl<'s> Subject<'s> {
     /// Waits for an operation that an earlier run began. Nothing means that it is still running.
     pub(super) async fn resume(&self, mut operation: String) -> Option<Finding> {
         let io = &self.session.io;
-        let deadline_ms = io.now_ms() + self.intent.record.settings.timeout_ms.unwrap_or(PENDING_LIMIT_MS);
+        let deadline_ms = io.now_ms()
+            + self
+                .intent
+                .record
+                .settings
+                .timeout_ms
+                .unwrap_or(PENDING_LIMIT_MS);
         let resource = self.intent.record.key.address.clone();
-        io.report(crate::Progress::Waiting { resource, reason: "an operation that an earlier run began".to_owned() });
+        io.report(crate::Progress::Waiting {
+            resource,
+            reason: "an operation that an earlier run began".to_owned(),
+        });
         loop {
             if io.is_interrupted() || io.now_ms() >= deadline_ms {
                 return None;
             }
             match self.poll(&operation).await {
-                Ok(Progress::Pending { operation: next, retry_after_ms }) => {
+                Ok(Progress::Pending {
+                    operation: next,
+                    retry_after_ms,
+                }) => {
                     operation = next;
                     io.pause(poll_delay_ms(retry_after_ms)).await;
                 }
@@ -89,7 +121,10 @@ impl<'s> Subject<'s> {
             }
         }
         // The operation is over, but reads may not show yet what it left.
-        match self.watch_until(io.now_ms() + self.driver.read_lag_ms(self.kind)).await {
+        match self
+            .watch_until(io.now_ms() + self.driver.read_lag_ms(self.kind))
+            .await
+        {
             Finding::NotSeen if io.is_interrupted() => None,
             finding => Some(finding),
         }
@@ -101,7 +136,8 @@ impl<'s> Subject<'s> {
             Mutation::Delete => None,
             _ => {
                 let mut object = object.filter(|object| !object.id.is_empty())?;
-                self.kind.mark_object(&mut object, &self.intent.record.config);
+                self.kind
+                    .mark_object(&mut object, &self.intent.record.config);
                 Some(object)
             }
         };
@@ -116,8 +152,11 @@ impl<'s> Subject<'s> {
     /// A failure here only leaves litter, which must not hold up the settling of the object itself.
     pub(crate) async fn discard(&self) {
         let Intent { record, token, .. } = &self.intent;
-        let call =
-            || Call::Discard { type_name: self.kind.name(), config: record.config.clone(), token: token.clone() };
+        let call = || Call::Discard {
+            type_name: self.kind.name(),
+            config: record.config.clone(),
+            token: token.clone(),
+        };
         self.driver.call(Rights::Write, call).await.ok();
     }
 
@@ -126,13 +165,16 @@ impl<'s> Subject<'s> {
         vec![Change::CloseIntent(self.intent.token.clone())]
     }
 
-    /// Ends a mutation that was not seen to take effect. What an update carried counts as possibly written.
+    /// Ends a mutation that was not seen to take effect. What an update carried counts as possibly
+    /// written.
     pub(crate) fn close_unconfirmed(&self) -> Vec<Change> {
         let mut changes = self.close();
         if let (Mutation::Update, Some(old)) = (self.intent.mutation, self.old_record()) {
             let mut doubts = old.doubts();
             if !doubts.possibly_written.contains(&self.intent.record.config) {
-                doubts.possibly_written.push(self.intent.record.config.clone());
+                doubts
+                    .possibly_written
+                    .push(self.intent.record.config.clone());
             }
             let mut record = Record::clone(&old);
             record.set_doubts(&doubts);
@@ -143,13 +185,20 @@ impl<'s> Subject<'s> {
 
     /// The one transaction that records the result, and the record that it writes or removes.
     pub(crate) fn conclude(&self, done: Done) -> (Vec<Change>, Arc<Record>) {
-        let Intent { token, mutation, .. } = &self.intent;
+        let Intent {
+            token, mutation, ..
+        } = &self.intent;
         let mut record = self.intent.record.clone();
         let mut changes = self.close();
         let comes_from_a_reply = done.notes.is_some();
         // With the reply, any notes were lost; the driver is still told to flush.
-        if self.driver.code.loaded.abilities.finalize && done.notes.as_ref().is_none_or(|notes| !notes.is_empty()) {
-            let notes = Notes { driver: self.driver.name.clone(), notes: done.notes.unwrap_or_default() };
+        if self.driver.code.loaded.abilities.finalize
+            && done.notes.as_ref().is_none_or(|notes| !notes.is_empty())
+        {
+            let notes = Notes {
+                driver: self.driver.name.clone(),
+                notes: done.notes.unwrap_or_default(),
+            };
             changes.push(Change::PutNotes(token.clone(), notes));
         }
         let Some(mut object) = done.object else {
@@ -173,7 +222,10 @@ impl<'s> Subject<'s> {
                 && !self.is_object_of(&old, &record.id)
             {
                 let mut deposed = Record::clone(&old);
-                deposed.key = ObjectKey { address: old.key.address.clone(), deposed: Some(token.clone()) };
+                deposed.key = ObjectKey {
+                    address: old.key.address.clone(),
+                    deposed: Some(token.clone()),
+                };
                 deposed.settings.retain |= record.settings.retain;
                 changes.push(Change::PutRecord(Arc::new(deposed)));
             }
@@ -187,5 +239,8 @@ impl<'s> Subject<'s> {
 /// Whether a failed poll says nothing about the operation itself.
 pub(crate) fn leaves_it_running(error: &DriverError) -> bool {
     use ErrorKind::{Crashed, Forbidden, RateLimited, Transient, Unauthorized};
-    matches!(error.kind, Crashed | Forbidden | RateLimited | Transient | Unauthorized)
+    matches!(
+        error.kind,
+        Crashed | Forbidden | RateLimited | Transient | Unauthorized
+    )
 }

@@ -31,12 +31,16 @@ impl<'a> Resolver<'a> {
         mut reads: Vec<NodeId>,
         visitor: &impl Visitor<'a>,
     ) -> Held<values::Node> {
-        let code = self.codes[at].clone().map_err(|error| self.fail_with(task.node, error.into_iter().collect()))?;
+        let code = self.codes[at]
+            .clone()
+            .map_err(|error| self.fail_with(task.node, error.into_iter().collect()))?;
         let name = self.address_of(task.node);
         let schema = Schema::compile(&code.loaded.description.config_schema).map_err(|error| {
             self.fail(
                 task.node,
-                Diagnostic::error(format!("driver `{name}` gave a bad schema for its config: {error}")),
+                Diagnostic::error(format!(
+                    "driver `{name}` gave a bad schema for its config: {error}"
+                )),
             )
         })?;
         let template = || spelled(&block.body, &["config", "readConfig"], &schema);
@@ -46,23 +50,40 @@ impl<'a> Resolver<'a> {
         } else {
             template().tree
         };
-        let credentials = self.credentials(task, block.credentials.as_ref(), &mut reads).await?;
+        let credentials = self
+            .credentials(task, block.credentials.as_ref(), &mut reads)
+            .await?;
         let read_credentials = match &block.read_credentials {
             Some(node) => self.credentials(task, Some(node), &mut reads).await?,
             None => credentials.clone(),
         };
 
-        let logins = [&credentials, &read_credentials].into_iter().flatten().flatten().cloned();
+        let logins = [&credentials, &read_credentials]
+            .into_iter()
+            .flatten()
+            .flatten()
+            .cloned();
         let mut needed = Value::List(logins.collect());
-        if visitor.uses_recorded_drivers() && body.has_unknown() && self.fill_from_record(&name, &mut body) {
+        if visitor.uses_recorded_drivers()
+            && body.has_unknown()
+            && self.fill_from_record(&name, &mut body)
+        {
             self.graph.borrow_mut()[task.node].deps = reads;
         } else {
             needed = Value::List(vec![needed, body.clone()]);
             self.check_known(task, &reads, &needed, "its config")?;
         }
-        let values = self.driver_values(task, block, (&code, &schema), &body, [credentials, read_credentials])?;
+        let values = self.driver_values(
+            task,
+            block,
+            (&code, &schema),
+            &body,
+            [credentials, read_credentials],
+        )?;
         let driver = Driver::new(self.session.clone(), name.clone(), code, values);
-        self.drivers.borrow_mut().insert(name, (task.node, Rc::new(driver)));
+        self.drivers
+            .borrow_mut()
+            .insert(name, (task.node, Rc::new(driver)));
         Ok(values::Node::Value(Value::Null))
     }
 
@@ -79,11 +100,15 @@ impl<'a> Resolver<'a> {
     /// Lets `destroy` and recovery reach a driver whose config came from something that is gone.
     fn fill_from_record(&self, name: &Address, body: &mut Value) -> bool {
         let state = self.session.state.borrow();
-        let Some(record) = state.drivers.get(name) else { return false };
+        let Some(record) = state.drivers.get(name) else {
+            return false;
+        };
         let grants = serde_json::to_value(&record.grants).unwrap_or_default();
-        for (key, recorded) in
-            [("config", record.config.clone()), ("readConfig", Value::Null), ("allow", grants.into())]
-        {
+        for (key, recorded) in [
+            ("config", record.config.clone()),
+            ("readConfig", Value::Null),
+            ("allow", grants.into()),
+        ] {
             if body.field(key).is_some_and(Value::has_unknown) {
                 body.set(&FieldPath::key(key).0, recorded);
             }
@@ -97,8 +122,17 @@ impl<'a> Resolver<'a> {
         node: Option<&'a stack::Node>,
         reads: &mut Vec<NodeId>,
     ) -> Held<Result<Vec<Value>, String>> {
-        let Some(node) = node else { return Ok(Ok(Vec::new())) };
-        let site = self.site(task, node, Allows { credentials: true, ..Allows::default() });
+        let Some(node) = node else {
+            return Ok(Ok(Vec::new()));
+        };
+        let site = self.site(
+            task,
+            node,
+            Allows {
+                credentials: true,
+                ..Allows::default()
+            },
+        );
         Ok(match self.ask(task.node, Query::Credentials(site)).await? {
             Answer::Value { value, reads: more } => {
                 reads.extend(more);
@@ -110,7 +144,10 @@ impl<'a> Resolver<'a> {
                 }
             }
             Answer::Failed(problems) => {
-                let errors: Vec<_> = problems.into_iter().map(|problem| self.diagnostic(problem)).collect();
+                let errors: Vec<_> = problems
+                    .into_iter()
+                    .map(|problem| self.diagnostic(problem))
+                    .collect();
                 Err(super::first_text(&errors))
             }
             _ => Err(crate::machine::MISMATCH.to_owned()),
@@ -131,15 +168,22 @@ impl<'a> Resolver<'a> {
             mark_present(&mut config, &code.loaded.description.secret_config);
             self.session.secrets.learn(&config);
             let violations = schema.check(&config).into_iter();
-            faults.extend(violations.map(|violation| schema_fault(&task.scope, &block.body, key, violation)));
+            faults.extend(
+                violations.map(|violation| schema_fault(&task.scope, &block.body, key, violation)),
+            );
             config
         };
-        let written = |key| body.field(key).filter(|value| **value != Value::Null).cloned();
+        let written = |key| {
+            body.field(key)
+                .filter(|value| **value != Value::Null)
+                .cloned()
+        };
         let config = checked("config", written("config").unwrap_or_else(Value::empty_map));
         let read_config = match (written("readConfig"), config.clone()) {
-            (Some(Value::Map(weaker)), Value::Map(base)) => {
-                checked("readConfig", Value::Map(base.into_iter().chain(weaker).collect()))
-            }
+            (Some(Value::Map(weaker)), Value::Map(base)) => checked(
+                "readConfig",
+                Value::Map(base.into_iter().chain(weaker).collect()),
+            ),
             (Some(other), _) => checked("readConfig", other),
             (None, same) => same,
         };
@@ -147,7 +191,15 @@ impl<'a> Resolver<'a> {
         let grants = reader.grants();
         let (limits, read_lag_ms) = reader.limits();
         self.report_faults(task, &block.body, faults)?;
-        Ok(DriverValues { config, read_config, grants, limits, read_lag_ms, credentials, read_credentials })
+        Ok(DriverValues {
+            config,
+            read_config,
+            grants,
+            limits,
+            read_lag_ms,
+            credentials,
+            read_credentials,
+        })
     }
 
     /// What the driver's own config reads is added to `deps`.
@@ -163,10 +215,16 @@ impl<'a> Resolver<'a> {
         let name = &header.name;
         let wrong = |error: Diagnostic| self.fail(task.node, error.at(resource.type_span.clone()));
         if let Some(chosen) = chosen {
-            let other = self.binding(&task.scope, &resource.driver, chosen).map_err(wrong)?;
+            let other = self
+                .binding(&task.scope, &resource.driver, chosen)
+                .map_err(wrong)?;
             if other.block != binding.block {
-                let error = Diagnostic::error(format!("`driver` must name an instance of `{name}`, not `{chosen}`"));
-                return Err(wrong(error.help("to use another driver, change the first half of `type`")));
+                let error = Diagnostic::error(format!(
+                    "`driver` must name an instance of `{name}`, not `{chosen}`"
+                ));
+                return Err(wrong(
+                    error.help("to use another driver, change the first half of `type`"),
+                ));
             }
             binding = other;
         }
@@ -174,8 +232,14 @@ impl<'a> Resolver<'a> {
         let mut node = NodeId(self.graph.borrow()[ROOT].children.start + binding.block as u32);
         self.wait(task.node, node, Until::Resolved).await?;
         let address = Address::root().child(name);
-        let address = binding.key.as_ref().map_or(address.clone(), |key| address.keyed(key));
-        if let Some(instance) = self.driver_node(&address).filter(|instance| *instance != node) {
+        let address = binding
+            .key
+            .as_ref()
+            .map_or(address.clone(), |key| address.keyed(key));
+        if let Some(instance) = self
+            .driver_node(&address)
+            .filter(|instance| *instance != node)
+        {
             self.wait(task.node, instance, Until::Resolved).await?;
             node = instance;
         }
@@ -200,8 +264,12 @@ impl<'a> Resolver<'a> {
             )),
             DriverStanding::Gone => {
                 let graph = self.graph.borrow();
-                let instances = graph[node].children.clone().map(|child| graph[NodeId(child)].address.as_str());
-                Diagnostic::error(format!("there is no driver `{address}`")).suggest(address.as_str(), instances)
+                let instances = graph[node]
+                    .children
+                    .clone()
+                    .map(|child| graph[NodeId(child)].address.as_str());
+                Diagnostic::error(format!("there is no driver `{address}`"))
+                    .suggest(address.as_str(), instances)
             }
         };
         Err(wrong(missing))
@@ -211,8 +279,17 @@ impl<'a> Resolver<'a> {
     pub(crate) fn driver_node(&self, name: &Address) -> Option<NodeId> {
         let graph = self.graph.borrow();
         let blocks = graph[ROOT].children.clone().take(self.codes.len());
-        let block = blocks.map(NodeId).find(|block| graph[*block].address.contains(name))?;
-        Some(graph[block].children.clone().map(NodeId).find(|child| graph[*child].address == *name).unwrap_or(block))
+        let block = blocks
+            .map(NodeId)
+            .find(|block| graph[*block].address.contains(name))?;
+        Some(
+            graph[block]
+                .children
+                .clone()
+                .map(NodeId)
+                .find(|child| graph[*child].address == *name)
+                .unwrap_or(block),
+        )
     }
 
     /// Call this after the walk, or for a driver that is known to be resolved.
@@ -220,7 +297,9 @@ impl<'a> Resolver<'a> {
         if let Some((_, driver)) = self.drivers.borrow().get(name) {
             return DriverStanding::Ready(driver.clone());
         }
-        let held = self.driver_node(name).and_then(|node| self.graph.borrow()[node].hold.clone());
+        let held = self
+            .driver_node(name)
+            .and_then(|node| self.graph.borrow()[node].hold.clone());
         held.map_or(DriverStanding::Gone, DriverStanding::Held)
     }
 

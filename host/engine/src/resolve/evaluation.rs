@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use caisson_model::text::holds_masked_secret;
 use caisson_model::values::{
-    self, Answer, Definition, Need, NodeId, Place, Problem, Query, ScopeId, Site, Template, TemplateId,
+    self, Answer, Definition, Need, NodeId, Place, Problem, Query, ScopeId, Site, Template,
+    TemplateId,
 };
 use caisson_model::{Diagnostic, SourceFile, Span, Value};
 
@@ -62,19 +63,45 @@ impl<'a> Evaluation<'a> {
         id
     }
 
-    pub(super) fn check(&mut self, scope: ScopeId, template: TemplateId, Allows { each, this, credentials }: Allows) {
-        self.checks.push((scope, Query::CheckTemplate { scope, template, each, this, credentials }));
+    pub(super) fn check(
+        &mut self,
+        scope: ScopeId,
+        template: TemplateId,
+        Allows {
+            each,
+            this,
+            credentials,
+        }: Allows,
+    ) {
+        self.checks.push((
+            scope,
+            Query::CheckTemplate {
+                scope,
+                template,
+                each,
+                this,
+                credentials,
+            },
+        ));
     }
 
     pub(super) fn span_of(&self, place: &Place) -> Option<Span> {
         match place {
-            Place::Template { template, path, range } => {
+            Place::Template {
+                template,
+                path,
+                range,
+            } => {
                 let (file, node) = (*self.templates.get(template.0 as usize)?)?;
-                Some(Span { file: file.clone(), range: node.locate(path, range.clone()) })
+                Some(Span {
+                    file: file.clone(),
+                    range: node.locate(path, range.clone()),
+                })
             }
-            Place::File { name, range, .. } => {
-                Some(Span { file: (*self.files.get(name.as_str())?).clone(), range: range.clone() })
-            }
+            Place::File { name, range, .. } => Some(Span {
+                file: (*self.files.get(name.as_str())?).clone(),
+                range: range.clone(),
+            }),
             Place::Argument(_) => None,
         }
     }
@@ -94,10 +121,14 @@ impl<'a> Resolver<'a> {
                 return Ok(answers);
             }
             if self.evaluation.borrow().definitions.is_empty() {
-                return Err(Error::Fatal("the values component asked again for what it was given".to_owned()));
+                return Err(Error::Fatal(
+                    "the values component asked again for what it was given".to_owned(),
+                ));
             }
             let again = self.send(open.iter().map(|at| queries[*at].clone()).collect())?;
-            open.iter().zip(again).for_each(|(at, answer)| answers[*at] = answer);
+            open.iter()
+                .zip(again)
+                .for_each(|(at, answer)| answers[*at] = answer);
         }
     }
 
@@ -105,18 +136,29 @@ impl<'a> Resolver<'a> {
         let asked = queries.len();
         let (definitions, checks) = {
             let mut evaluation = self.evaluation.borrow_mut();
-            (std::mem::take(&mut evaluation.definitions), std::mem::take(&mut evaluation.checks))
+            (
+                std::mem::take(&mut evaluation.definitions),
+                std::mem::take(&mut evaluation.checks),
+            )
         };
         let (scopes, checks): (Vec<_>, Vec<_>) = checks.into_iter().unzip();
         queries.extend(checks);
-        let mut answers = self.session.evaluator.borrow_mut().evaluate(definitions, queries)?;
+        let mut answers = self
+            .session
+            .evaluator
+            .borrow_mut()
+            .evaluate(definitions, queries)?;
         if answers.len() != asked + scopes.len() {
-            return Err(Error::Fatal("the values component did not answer every query".to_owned()));
+            return Err(Error::Fatal(
+                "the values component did not answer every query".to_owned(),
+            ));
         }
         for (scope, answer) in scopes.into_iter().zip(answers.drain(asked..)) {
             if let Answer::Checked(problems) | Answer::Failed(problems) = answer {
                 let stack = self.scope(scope).node;
-                problems.into_iter().for_each(|problem| self.report(stack, self.diagnostic(problem)));
+                problems
+                    .into_iter()
+                    .for_each(|problem| self.report(stack, self.diagnostic(problem)));
             }
         }
         Ok(answers)
@@ -136,20 +178,36 @@ impl<'a> Resolver<'a> {
             }
             Need::File { scope, path } => {
                 let folder = &self.scope(*scope).stack.folder;
-                let full =
-                    if folder == "." || path.starts_with('/') { path.clone() } else { format!("{folder}/{path}") };
-                let text = inputs.read(&full, Some(folder)).map(values::pack_file).map_err(|error| error.to_string());
-                Definition::File { scope: *scope, path: path.clone(), text }
+                let full = if folder == "." || path.starts_with('/') {
+                    path.clone()
+                } else {
+                    format!("{folder}/{path}")
+                };
+                let text = inputs
+                    .read(&full, Some(folder))
+                    .map(values::pack_file)
+                    .map_err(|error| error.to_string());
+                Definition::File {
+                    scope: *scope,
+                    path: path.clone(),
+                    text,
+                }
             }
             Need::Variable(name) => {
                 let value = inputs.credential_variable(name).unwrap_or_else(|error| {
-                    self.report(ROOT, Diagnostic::error(format!("credentials cannot read `{name}`: {error}")));
+                    self.report(
+                        ROOT,
+                        Diagnostic::error(format!("credentials cannot read `{name}`: {error}")),
+                    );
                     None
                 });
                 if value.as_deref().is_some_and(holds_masked_secret) {
                     self.report(ROOT, stack::masked_variable_warning(name));
                 }
-                Definition::CredentialVariable { name: name.clone(), value }
+                Definition::CredentialVariable {
+                    name: name.clone(),
+                    value,
+                }
             }
         };
         self.evaluation.borrow_mut().definitions.push(definition);
@@ -157,19 +215,39 @@ impl<'a> Resolver<'a> {
     }
 
     pub(super) fn diagnostic(&self, problem: Problem) -> Diagnostic {
-        let Problem { severity, mut message, help, place } = problem;
+        let Problem {
+            severity,
+            mut message,
+            help,
+            place,
+        } = problem;
         if let Place::Argument(argument) = &place {
             message = format!("{argument}: {message}");
         }
         let conceal = matches!(place, Place::File { secret: true, .. });
-        Diagnostic { severity, message, span: self.evaluation.borrow().span_of(&place), conceal, help }
+        Diagnostic {
+            severity,
+            message,
+            span: self.evaluation.borrow().span_of(&place),
+            conceal,
+            help,
+        }
     }
 
     /// Asks once the walk is over, or about nodes that are known to be resolved.
     pub(crate) fn answer_now(&self, query: Query) -> Result<Answer, Vec<Diagnostic>> {
-        match self.answer(vec![query]).map_err(|error| vec![Diagnostic::error(error.to_string())])?.pop() {
-            Some(Answer::Failed(problems)) => Err(problems.into_iter().map(|each| self.diagnostic(each)).collect()),
-            Some(Answer::Needs(_)) | None => Err(vec![Diagnostic::error("it needs a value that is not resolved")]),
+        match self
+            .answer(vec![query])
+            .map_err(|error| vec![Diagnostic::error(error.to_string())])?
+            .pop()
+        {
+            Some(Answer::Failed(problems)) => Err(problems
+                .into_iter()
+                .map(|each| self.diagnostic(each))
+                .collect()),
+            Some(Answer::Needs(_)) | None => Err(vec![Diagnostic::error(
+                "it needs a value that is not resolved",
+            )]),
             Some(answer) => Ok(answer),
         }
     }
@@ -205,19 +283,33 @@ impl<'a> Resolver<'a> {
     pub(super) fn define(&self, id: NodeId, value: values::Node) {
         let node = &mut self.graph.borrow_mut()[id];
         if node.wanted {
-            self.evaluation.borrow_mut().definitions.push(Definition::Node(id, value.clone()));
+            self.evaluation
+                .borrow_mut()
+                .definitions
+                .push(Definition::Node(id, value.clone()));
         }
         node.value = Some(value);
     }
 
     /// A template of one expression for the root stack, whose value is only to be shown.
     pub(crate) fn expression(&self, expression: &str) -> Site {
-        let template = Template { tree: expression.into(), raw: Vec::new() };
-        self.evaluation.borrow_mut().definitions.push(Definition::Template(TemplateId::PREVIEW, template));
-        Site { scope: super::ROOT_SCOPE, template: TemplateId::PREVIEW, each: None }
+        let template = Template {
+            tree: expression.into(),
+            raw: Vec::new(),
+        };
+        self.evaluation
+            .borrow_mut()
+            .definitions
+            .push(Definition::Template(TemplateId::PREVIEW, template));
+        Site {
+            scope: super::ROOT_SCOPE,
+            template: TemplateId::PREVIEW,
+            each: None,
+        }
     }
 
-    /// Has the next batch fetch the warnings that evaluating values has raised. They come with any check.
+    /// Has the next batch fetch the warnings that evaluating values has raised. They come with any
+    /// check.
     pub(super) fn ask_for_warnings(&self) {
         let mut evaluation = self.evaluation.borrow_mut();
         let empty = evaluation.add(None, Template::default());

@@ -104,7 +104,8 @@ impl<'a> Graph<'a> {
         let start = self.nodes.len() as u32;
         for (address, role, span) in children {
             if role != Role::Driver {
-                self.by_address.insert(address.clone(), NodeId(self.nodes.len() as u32));
+                self.by_address
+                    .insert(address.clone(), NodeId(self.nodes.len() as u32));
             }
             self.nodes.push(Node {
                 address,
@@ -131,21 +132,35 @@ impl<'a> Graph<'a> {
     }
 
     pub(crate) fn standing(&self, address: &Address) -> Standing {
-        let nearest = self.find(address).or_else(|| address.lineage().filter_map(|outer| self.find(&outer)).last());
+        let nearest = self.find(address).or_else(|| {
+            address
+                .lineage()
+                .filter_map(|outer| self.find(&outer))
+                .last()
+        });
         match nearest.unwrap_or(ROOT) {
             id if self[id].hold.is_some() => Standing::Undecided(id),
-            id if self[id].role == Role::Resource && self[id].address == *address => Standing::Declared,
+            id if self[id].role == Role::Resource && self[id].address == *address => {
+                Standing::Declared
+            }
             _ => Standing::Gone,
         }
     }
 
     pub(super) fn add_heir(&mut self, heir: NodeId, earlier: &[Address]) {
-        earlier.iter().for_each(|address| self.heirs.entry(address.clone()).or_default().push(heir));
+        earlier
+            .iter()
+            .for_each(|address| self.heirs.entry(address.clone()).or_default().push(heir));
     }
 
-    /// A node whose `movedFrom` names the address, or something around it; a held one if there is any.
+    /// A node whose `movedFrom` names the address, or something around it; a held one if there is
+    /// any.
     pub(crate) fn heir(&self, address: &Address) -> Option<&Node<'a>> {
-        let heirs = address.lineage().filter_map(|outer| self.heirs.get(&outer)).flatten().map(|heir| &self[*heir]);
+        let heirs = address
+            .lineage()
+            .filter_map(|outer| self.heirs.get(&outer))
+            .flatten()
+            .map(|heir| &self[*heir]);
         heirs.min_by_key(|heir| (heir.hold.is_none(), &heir.address))
     }
 
@@ -159,8 +174,12 @@ impl<'a> Graph<'a> {
         let mut addresses = Vec::new();
         for dep in deps.iter().map(|dep| &self[*dep]) {
             match dep.role {
-                Role::Resource | Role::Stack | Role::Collection => addresses.push(dep.address.clone()),
-                Role::Lookup | Role::Driver | Role::Absent => addresses.extend_from_slice(&dep.passes_on),
+                Role::Resource | Role::Stack | Role::Collection => {
+                    addresses.push(dep.address.clone())
+                }
+                Role::Lookup | Role::Driver | Role::Absent => {
+                    addresses.extend_from_slice(&dep.passes_on)
+                }
             }
         }
         addresses.sort();
@@ -178,7 +197,11 @@ impl<'a> Graph<'a> {
                 order.push(id);
             } else if !std::mem::replace(&mut seen[id.0 as usize], true) {
                 stack.push((id, true));
-                let next = self[id].deps.iter().copied().chain(self[id].children.clone().map(NodeId));
+                let next = self[id]
+                    .deps
+                    .iter()
+                    .copied()
+                    .chain(self[id].children.clone().map(NodeId));
                 stack.extend(next.rev().map(|id| (id, false)));
             }
         }

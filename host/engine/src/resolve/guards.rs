@@ -1,7 +1,9 @@
-//! Finds what the stack files say of `protected` and `deletionPolicy` for an instance that is no longer there.
+//! Finds what the stack files say of `protected` and `deletionPolicy` for an instance that is no
+//! longer there.
 //!
-//! One edit may both guard a block and switch it off, through `when`, a `forEach` key or a stack around it. The walk
-//! never evaluates such an instance, and its record knows nothing of the new guard.
+//! One edit may both guard a block and switch it off, through `when`, a `forEach` key or a stack
+//! around it. The walk never evaluates such an instance, and its record knows nothing of the new
+//! guard.
 
 use std::collections::{BTreeMap, HashMap};
 use std::rc::Rc;
@@ -19,7 +21,8 @@ use crate::stack::{Block, BlockKind, Node, Stack};
 pub(crate) enum Guard {
     #[default]
     Off,
-    /// It is an expression that needs something of the instance that has gone, such as `each.value`.
+    /// It is an expression that needs something of the instance that has gone, such as
+    /// `each.value`.
     Undecidable,
     On,
 }
@@ -35,7 +38,8 @@ pub(crate) struct GuardFinder<'r, 'a> {
     resolver: &'r Resolver<'a>,
     /// For each stack file, its nested stacks and its guarded resources, by name.
     blocks: Vec<HashMap<&'a str, &'a Block>>,
-    /// Under the names that each `movedFrom` gives, from the root, those that lead to its own block.
+    /// Under the names that each `movedFrom` gives, from the root, those that lead to its own
+    /// block.
     moves: HashMap<Vec<String>, Vec<Vec<String>>>,
     /// The open stack instances, and those that have been opened here only to evaluate a guard.
     scopes: HashMap<Address, Rc<Scope<'a>>>,
@@ -47,10 +51,20 @@ type Route<'a> = Vec<(&'a Block, Option<String>)>;
 
 impl<'r, 'a> GuardFinder<'r, 'a> {
     pub(crate) fn new(resolver: &'r Resolver<'a>) -> Self {
-        let scopes: HashMap<_, _> = resolver.scopes().iter().map(|it| (it.address.clone(), it.clone())).collect();
+        let scopes: HashMap<_, _> = resolver
+            .scopes()
+            .iter()
+            .map(|it| (it.address.clone(), it.clone()))
+            .collect();
         let stacks = &resolver.session.project.tree.stacks;
         let blocks = stacks.iter().map(blocks_by_name).collect();
-        Self { resolver, blocks, moves: written_moves(stacks), walked_scopes: resolver.scopes().len(), scopes }
+        Self {
+            resolver,
+            blocks,
+            moves: written_moves(stacks),
+            walked_scopes: resolver.scopes().len(),
+            scopes,
+        }
     }
 
     /// The strongest guards of the blocks that would have declared this address.
@@ -58,9 +72,15 @@ impl<'r, 'a> GuardFinder<'r, 'a> {
         let mut guards = Guards::default();
         let steps = steps_of(address);
         for steps in self.moved(&steps).iter().chain([&steps]) {
-            let Some(route) = self.route(steps) else { continue };
-            guards.protected = guards.protected.max(self.guard(&route, "protected", |settings| settings.protected));
-            guards.retain = guards.retain.max(self.guard(&route, "deletionPolicy", |settings| settings.retain));
+            let Some(route) = self.route(steps) else {
+                continue;
+            };
+            guards.protected = guards
+                .protected
+                .max(self.guard(&route, "protected", |settings| settings.protected));
+            guards.retain = guards
+                .retain
+                .max(self.guard(&route, "deletionPolicy", |settings| settings.retain));
         }
         guards
     }
@@ -68,7 +88,11 @@ impl<'r, 'a> GuardFinder<'r, 'a> {
     /// Where each `movedFrom` that covers an address would take it.
     fn moved(&self, steps: &[AddressStep]) -> Vec<Vec<AddressStep>> {
         let mut destinations = Vec::new();
-        for length in 1..=if self.moves.is_empty() { 0 } else { steps.len() } {
+        for length in 1..=if self.moves.is_empty() {
+            0
+        } else {
+            steps.len()
+        } {
             let (from, rest) = steps.split_at(length);
             let from_names: Vec<_> = from.iter().map(|step| step.name.clone()).collect();
             for to_names in self.moves.get(&from_names).into_iter().flatten() {
@@ -76,8 +100,15 @@ impl<'r, 'a> GuardFinder<'r, 'a> {
                 for (at, name) in to_names.iter().enumerate() {
                     // The moved block keeps its key, and so does each stack around both places.
                     let is_last = at + 1 == to_names.len();
-                    let origin = if is_last { from.last() } else { from.get(at).filter(|step| step.name == *name) };
-                    to.push(AddressStep { name: name.clone(), key: origin.and_then(|step| step.key.clone()) });
+                    let origin = if is_last {
+                        from.last()
+                    } else {
+                        from.get(at).filter(|step| step.name == *name)
+                    };
+                    to.push(AddressStep {
+                        name: name.clone(),
+                        key: origin.and_then(|step| step.key.clone()),
+                    });
                 }
                 to.extend_from_slice(rest);
                 destinations.push(to);
@@ -98,13 +129,26 @@ impl<'r, 'a> GuardFinder<'r, 'a> {
     }
 
     fn guard(&mut self, route: &Route<'a>, key: &str, is_on: fn(&Settings) -> bool) -> Guard {
-        let Some(((block, instance_key), stacks)) = route.split_last() else { return Guard::Off };
-        let BlockKind::Resource(resource) = &block.kind else { return Guard::Off };
-        let Some(node) = resource.body.get(key) else { return Guard::Off };
+        let Some(((block, instance_key), stacks)) = route.split_last() else {
+            return Guard::Off;
+        };
+        let BlockKind::Resource(resource) = &block.kind else {
+            return Guard::Off;
+        };
+        let Some(node) = resource.body.get(key) else {
+            return Guard::Off;
+        };
 
         let value = if node.has_expression() {
-            let Some(scope) = self.scope_at(stacks) else { return Guard::Undecidable };
-            match self.resolver.value_now(Query::Value(self.site(&scope, block, instance_key.as_deref(), node))) {
+            let Some(scope) = self.scope_at(stacks) else {
+                return Guard::Undecidable;
+            };
+            match self.resolver.value_now(Query::Value(self.site(
+                &scope,
+                block,
+                instance_key.as_deref(),
+                node,
+            ))) {
                 Ok((value, _)) if !value.has_unknown() => value,
                 _ => return Guard::Undecidable,
             }
@@ -112,8 +156,12 @@ impl<'r, 'a> GuardFinder<'r, 'a> {
             node.to_template().tree
         };
         let mut faults = Vec::new();
-        let settings =
-            Reader::new(&Value::Map([(key, value)].into_iter().collect()), &mut faults).directives().settings;
+        let settings = Reader::new(
+            &Value::Map([(key, value)].into_iter().collect()),
+            &mut faults,
+        )
+        .directives()
+        .settings;
         if !faults.is_empty() {
             Guard::Undecidable
         } else if is_on(&settings) {
@@ -127,9 +175,14 @@ impl<'r, 'a> GuardFinder<'r, 'a> {
     fn scope_at(&mut self, stacks: &[(&'a Block, Option<String>)]) -> Option<Rc<Scope<'a>>> {
         let mut scope = self.scopes.get(&Address::root())?.clone();
         for (block, key) in stacks {
-            let address = AddressStep { name: block.header.name.clone(), key: key.clone() }.inside(&scope.address);
+            let address = AddressStep {
+                name: block.header.name.clone(),
+                key: key.clone(),
+            }
+            .inside(&scope.address);
             if !self.scopes.contains_key(&address) {
-                let opened = self.open_without_blocks(&scope, block, key.as_deref(), address.clone())?;
+                let opened =
+                    self.open_without_blocks(&scope, block, key.as_deref(), address.clone())?;
                 self.scopes.insert(address.clone(), opened);
             }
             scope = self.scopes[&address].clone();
@@ -146,7 +199,9 @@ impl<'r, 'a> GuardFinder<'r, 'a> {
         address: Address,
     ) -> Option<Rc<Scope<'a>>> {
         let resolver = self.resolver;
-        let BlockKind::Stack(nested) = &block.kind else { return None };
+        let BlockKind::Stack(nested) = &block.kind else {
+            return None;
+        };
         let stack = &resolver.session.project.tree.stacks[*nested.stack.as_ref().ok()?];
         let scope = Rc::new(Scope {
             id: ScopeId(resolver.scopes.borrow().len() as u32),
@@ -160,31 +215,60 @@ impl<'r, 'a> GuardFinder<'r, 'a> {
         });
         resolver.scopes.borrow_mut().push(scope.clone());
         // The value of the root node is always unknown.
-        let names = stack.blocks.iter().map(|inner| (inner.header.name.clone(), ROOT)).collect();
-        let inputs = nested.values.as_ref().map(|values| self.site(outer, block, key, values));
-        let definition = Definition::Scope(scope.id, Box::new(resolver.describe(&scope, names, inputs)));
-        resolver.evaluation.borrow_mut().definitions.push(definition);
+        let names = stack
+            .blocks
+            .iter()
+            .map(|inner| (inner.header.name.clone(), ROOT))
+            .collect();
+        let inputs = nested
+            .values
+            .as_ref()
+            .map(|values| self.site(outer, block, key, values));
+        let definition =
+            Definition::Scope(scope.id, Box::new(resolver.describe(&scope, names, inputs)));
+        resolver
+            .evaluation
+            .borrow_mut()
+            .definitions
+            .push(definition);
         Some(scope)
     }
 
     /// `each.key` works for a key that is gone, and `each.value` is then unknown.
     fn site(&self, scope: &Scope<'a>, block: &'a Block, key: Option<&str>, node: &'a Node) -> Site {
         let template = |node: &'a Node| -> TemplateId {
-            self.resolver.evaluation.borrow_mut().register(&scope.stack.file, node, 0, || node.to_template()).0
+            self.resolver
+                .evaluation
+                .borrow_mut()
+                .register(&scope.stack.file, node, 0, || node.to_template())
+                .0
         };
         let mut each = None;
         if let (Some(for_each), Some(key)) = (&block.header.for_each, key) {
-            let expansion = Expansion { for_each: template(for_each), key: block.header.key.as_ref().map(template) };
-            each = Some(Each { expansion, key: key.into() });
+            let expansion = Expansion {
+                for_each: template(for_each),
+                key: block.header.key.as_ref().map(template),
+            };
+            each = Some(Each {
+                expansion,
+                key: key.into(),
+            });
         }
-        Site { scope: scope.id, template: template(node), each }
+        Site {
+            scope: scope.id,
+            template: template(node),
+            each,
+        }
     }
 }
 
 impl Drop for GuardFinder<'_, '_> {
     /// Nothing else may take the stacks that were opened here for declared ones.
     fn drop(&mut self) {
-        self.resolver.scopes.borrow_mut().truncate(self.walked_scopes);
+        self.resolver
+            .scopes
+            .borrow_mut()
+            .truncate(self.walked_scopes);
     }
 }
 
@@ -194,7 +278,12 @@ fn blocks_by_name(stack: &Stack) -> HashMap<&str, &Block> {
         BlockKind::Stack(_) => true,
         BlockKind::Broken => false,
     };
-    stack.blocks.iter().filter(may_guard).map(|block| (block.header.name.as_str(), block)).collect()
+    stack
+        .blocks
+        .iter()
+        .filter(may_guard)
+        .map(|block| (block.header.name.as_str(), block))
+        .collect()
 }
 
 /// An index into the tree's stacks.
@@ -211,23 +300,36 @@ fn written_moves(stacks: &[Stack]) -> HashMap<Vec<String>, Vec<Vec<String>>> {
     let mut pending = vec![(0, Vec::<String>::new())];
     // Stacks that are switched off count towards no limit, and may share folders many times over.
     for _ in 0..limits::INSTANCES {
-        let Some((stack, outer_names)) = pending.pop() else { break };
+        let Some((stack, outer_names)) = pending.pop() else {
+            break;
+        };
         for block in &stacks[stack].blocks {
-            let own_names = || outer_names.iter().chain([&block.header.name]).cloned().collect::<Vec<_>>();
+            let own_names = || {
+                outer_names
+                    .iter()
+                    .chain([&block.header.name])
+                    .cloned()
+                    .collect::<Vec<_>>()
+            };
             pending.extend(nested_stack(block).map(|inner| (inner, own_names())));
             let body = match &block.kind {
                 BlockKind::Resource(resource) => &resource.body,
                 BlockKind::Stack(nested) => &nested.body,
                 BlockKind::Broken => continue,
             };
-            let Some(written) = body.get("movedFrom").and_then(Node::text) else { continue };
+            let Some(written) = body.get("movedFrom").and_then(Node::text) else {
+                continue;
+            };
             let (start, relative) = match written.strip_prefix('/') {
                 Some(absolute) => (&[][..], absolute),
                 None => (&outer_names[..], written),
             };
             // A key with an expression in it still reads as an address.
             if let Ok(from) = relative.parse() {
-                let names = start.iter().cloned().chain(steps_of(&from).into_iter().map(|step| step.name));
+                let names = start
+                    .iter()
+                    .cloned()
+                    .chain(steps_of(&from).into_iter().map(|step| step.name));
                 moves.entry(names.collect()).or_default().push(own_names());
             }
         }

@@ -13,7 +13,8 @@ use futures_util::stream::{FuturesUnordered, StreamExt};
 use super::{Hold, HoldKind, ROOT, Resolver, Task, Visitor};
 use crate::Error;
 
-/// Tasks that may be under way, not counting those that wait for another node. It bounds memory and batches.
+/// Tasks that may be under way, not counting those that wait for another node. It bounds memory and
+/// batches.
 const ACTIVE_TASKS: usize = 512;
 
 #[derive(Default)]
@@ -81,7 +82,10 @@ impl<'a> Resolver<'a> {
                 }
 
                 let batch = std::mem::take(&mut self.walk.borrow_mut().batch);
-                let (queued, blocked) = (self.walk.borrow().queue.len(), self.walk.borrow().blocked.len());
+                let (queued, blocked) = (
+                    self.walk.borrow().queue.len(),
+                    self.walk.borrow().blocked.len(),
+                );
                 if !batch.is_empty() {
                     let (askers, queries): (Vec<_>, Vec<_>) = batch.into_iter().unzip();
                     for (task, answer) in askers.into_iter().zip(self.answer(queries)?) {
@@ -104,7 +108,11 @@ impl<'a> Resolver<'a> {
 
     fn next_task(&self, alive: usize) -> Option<Task<'a>> {
         let mut walk = self.walk.borrow_mut();
-        if alive - walk.blocked.len() < ACTIVE_TASKS { walk.queue.pop_front() } else { None }
+        if alive - walk.blocked.len() < ACTIVE_TASKS {
+            walk.queue.pop_front()
+        } else {
+            None
+        }
     }
 
     async fn park(&self, task: NodeId) -> Wake {
@@ -119,7 +127,12 @@ impl<'a> Resolver<'a> {
         .await
     }
 
-    pub(super) async fn wait(&self, task: NodeId, target: NodeId, until: Until) -> Result<(), Rc<Hold>> {
+    pub(super) async fn wait(
+        &self,
+        task: NodeId,
+        target: NodeId,
+        until: Until,
+    ) -> Result<(), Rc<Hold>> {
         let reached = match (until, &self.graph.borrow()[target]) {
             (Until::Resolved, node) => node.value.is_some(),
             (Until::Finished, node) => node.unfinished == 0,
@@ -128,14 +141,22 @@ impl<'a> Resolver<'a> {
             return Ok(());
         }
         self.walk.borrow_mut().blocked.insert(task, (target, until));
-        self.walk.borrow_mut().waiters.entry((target, until)).or_default().push(task);
+        self.walk
+            .borrow_mut()
+            .waiters
+            .entry((target, until))
+            .or_default()
+            .push(task);
         match self.park(task).await {
-            Wake::InCycle => Err(self.hold(task, HoldKind::Broken, "it is part of a dependency cycle")),
+            Wake::InCycle => {
+                Err(self.hold(task, HoldKind::Broken, "it is part of a dependency cycle"))
+            }
             Wake::Ready | Wake::Answered(_) => Ok(()),
         }
     }
 
-    /// Asks as part of the next batch, and again as the nodes it needs are resolved. Never gives `Needs`.
+    /// Asks as part of the next batch, and again as the nodes it needs are resolved. Never gives
+    /// `Needs`.
     pub(super) async fn ask(&self, task: NodeId, query: Query) -> Result<Answer, Rc<Hold>> {
         loop {
             self.walk.borrow_mut().batch.push((task, query.clone()));
@@ -160,7 +181,8 @@ impl<'a> Resolver<'a> {
         walk.release((id, Until::Resolved));
         if hold.is_some() {
             for outer in graph.outwards(id).collect::<Vec<_>>() {
-                graph[outer].hold_within = super::graver(graph[outer].hold_within.take(), hold.clone());
+                graph[outer].hold_within =
+                    super::graver(graph[outer].hold_within.take(), hold.clone());
             }
             graph[id].hold = hold;
         }
@@ -205,9 +227,18 @@ impl<'a> Resolver<'a> {
     /// The unresolved node that keeps a blocked task waiting.
     fn awaited_by(&self, task: NodeId) -> NodeId {
         let graph = self.graph.borrow();
-        let mut at = self.walk.borrow().blocked.get(&task).map_or(task, |(target, _)| *target);
+        let mut at = self
+            .walk
+            .borrow()
+            .blocked
+            .get(&task)
+            .map_or(task, |(target, _)| *target);
         while graph[at].value.is_some()
-            && let Some(child) = graph[at].children.clone().map(NodeId).find(|child| graph[*child].unfinished > 0)
+            && let Some(child) = graph[at]
+                .children
+                .clone()
+                .map(NodeId)
+                .find(|child| graph[*child].unfinished > 0)
         {
             at = child;
         }

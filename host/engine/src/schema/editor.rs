@@ -43,41 +43,67 @@ pub struct EditorSchema {
     pub warnings: Vec<Diagnostic>,
 }
 
-/// Knows the types of the stack's drivers, or of `built_ins` where it declares none. Mistakes in the
-/// stack are passed over, since the schema is there to help mend them.
+/// Knows the types of the stack's drivers, or of `built_ins` where it declares none. Mistakes in
+/// the stack are passed over, since the schema is there to help mend them.
 pub fn editor_schema(context: Context, built_ins: Vec<String>) -> Machine<EditorSchema> {
     Machine::new(|io| async move {
-        let blocks = context.project.tree.stacks.first().map_or(&[][..], |root| &root.drivers);
-        let mut sources: Vec<_> =
-            blocks.iter().filter_map(|block| Some((block.header.name.clone(), block.source.clone()?))).collect();
+        let blocks = context
+            .project
+            .tree
+            .stacks
+            .first()
+            .map_or(&[][..], |root| &root.drivers);
+        let mut sources: Vec<_> = blocks
+            .iter()
+            .filter_map(|block| Some((block.header.name.clone(), block.source.clone()?)))
+            .collect();
         if blocks.is_empty() {
-            sources.extend(
-                built_ins.into_iter().map(|name| (name.clone(), DriverSource { location: name, sha256: None })),
-            );
+            sources.extend(built_ins.into_iter().map(|name| {
+                (
+                    name.clone(),
+                    DriverSource {
+                        location: name,
+                        sha256: None,
+                    },
+                )
+            }));
         }
-        let loads = sources.iter().cloned().map(|(name, source)| io.request(Request::Load { name, source }));
+        let loads = sources
+            .iter()
+            .cloned()
+            .map(|(name, source)| io.request(Request::Load { name, source }));
         let responses = join_all(loads).await;
         let (mut drivers, mut warnings) = (Vec::new(), Vec::new());
         for ((name, _), response) in sources.iter().zip(&responses) {
             match response {
                 Response::Loaded(Ok(loaded)) => drivers.push((name.as_str(), &loaded.description)),
                 Response::Loaded(Err(error)) => {
-                    warnings.push(Diagnostic::warning(format!("the types of driver `{name}` are left out: {error}")));
+                    warnings.push(Diagnostic::warning(format!(
+                        "the types of driver `{name}` are left out: {error}"
+                    )));
                 }
                 _ => warnings.push(Diagnostic::warning(MISMATCH)),
             }
         }
-        EditorSchema { schema: build(drivers), warnings }
+        EditorSchema {
+            schema: build(drivers),
+            warnings,
+        }
     })
 }
 
 /// Each driver comes with its key under `drivers`.
 fn build<'a>(drivers: impl IntoIterator<Item = (&'a str, &'a Description)>) -> Json {
-    let mut editor = Editor { schema: base(), types: Vec::new(), drivers: Vec::new() };
+    let mut editor = Editor {
+        schema: base(),
+        types: Vec::new(),
+        drivers: Vec::new(),
+    };
     for (key, description) in drivers {
         editor.add_driver(key, description);
     }
-    // A nested stack may know a driver by another name, so only a known driver's types are held to the list.
+    // A nested stack may know a driver by another name, so only a known driver's types are held to
+    // the list.
     let others = json!({ "type": "string", "not": { "pattern": format!("^({})\\.", editor.drivers.join("|")) } });
     editor.types.push(others);
     editor.schema["definitions"]["type"]["anyOf"] = editor.types.into();
@@ -105,14 +131,21 @@ impl Editor {
         self.schema["properties"]["drivers"]["properties"][key] =
             json!({ "description": description.summary, "allOf": [reference("driver"), fields] });
         self.drivers.push(key.to_owned());
-        description.types.iter().for_each(|each| self.add_type(key, each));
+        description
+            .types
+            .iter()
+            .for_each(|each| self.add_type(key, each));
     }
 
     fn add_type(&mut self, driver: &str, resource_type: &ResourceType) {
         let name = format!("{driver}.{}", resource_type.name);
-        self.types.push(json!({ "const": name, "description": resource_type.summary }));
+        self.types
+            .push(json!({ "const": name, "description": resource_type.summary }));
         let config = self.loosen(&resource_type.config_schema);
-        for (block, config) in [("lookup", without_required(config.clone())), ("resource", config)] {
+        for (block, config) in [
+            ("lookup", without_required(config.clone())),
+            ("resource", config),
+        ] {
             let case = json!({
                 "if": { "properties": { "type": { "const": name } }, "required": ["type"] },
                 "then": { "properties": { "config": config } },
@@ -126,13 +159,20 @@ impl Editor {
 
     /// A driver's schema as part of this one. Whatever it refers to becomes a definition here.
     fn loosen(&mut self, text: &str) -> Json {
-        let Ok(root) = guard::parse(text) else { return json!({}) };
+        let Ok(root) = guard::parse(text) else {
+            return json!({});
+        };
         let first = self.schema["definitions"].as_object().map_or(0, Map::len);
-        let mut loosener = Loosener { first, numbers: BTreeMap::new(), pending: Vec::new() };
+        let mut loosener = Loosener {
+            first,
+            numbers: BTreeMap::new(),
+            pending: Vec::new(),
+        };
         let loosened = loosener.value(&root);
         while let Some((name, pointer)) = loosener.pending.pop() {
             let target = guard::target(&root, &pointer);
-            self.schema["definitions"][name] = target.map_or(json!({}), |target| loosener.value(target));
+            self.schema["definitions"][name] =
+                target.map_or(json!({}), |target| loosener.value(target));
         }
         loosened
     }
@@ -156,10 +196,18 @@ struct Loosener {
 
 impl Loosener {
     fn value(&mut self, schema: &Json) -> Json {
-        let Some(keywords) = schema.as_object() else { return schema.as_bool().map_or(json!({}), Json::from) };
-        let mut forms = vec![self.rules(keywords), reference("expression"), json!({ "type": "null" })];
-        let types =
-            schema.get("type").map_or(&[][..], |one| one.as_array().map_or(std::slice::from_ref(one), Vec::as_slice));
+        let Some(keywords) = schema.as_object() else {
+            return schema.as_bool().map_or(json!({}), Json::from);
+        };
+        let mut forms = vec![
+            self.rules(keywords),
+            reference("expression"),
+            json!({ "type": "null" }),
+        ];
+        let types = schema.get("type").map_or(&[][..], |one| {
+            one.as_array()
+                .map_or(std::slice::from_ref(one), Vec::as_slice)
+        });
         forms.extend(types.iter().filter_map(|name| match name.as_str()? {
             "string" => Some(json!({ "type": ["number", "boolean"] })),
             "integer" | "number" => Some(json!({ "type": "string", "pattern": "^-?[0-9]" })),
@@ -179,15 +227,21 @@ impl Loosener {
             let parts = value.as_array().into_iter().flatten();
             match (keyword.as_str(), value) {
                 ("properties" | "patternProperties", Json::Object(fields)) => {
-                    rules[keyword] = fields.iter().map(|(name, field)| (name, self.value(field))).collect();
+                    rules[keyword] = fields
+                        .iter()
+                        .map(|(name, field)| (name, self.value(field)))
+                        .collect();
                 }
                 ("additionalProperties", _) => rules[keyword] = self.value(value),
-                ("items", _) if !keywords.contains_key("prefixItems") => rules[keyword] = self.value(value),
-                ("allOf", _) => combined.extend(parts.map(|part| self.value(part))),
-                ("anyOf" | "oneOf", _) => {
-                    combined.push(json!({ "anyOf": parts.map(|part| self.value(part)).collect::<Json>() }))
+                ("items", _) if !keywords.contains_key("prefixItems") => {
+                    rules[keyword] = self.value(value)
                 }
-                ("$ref", Json::String(pointer)) => combined.push(reference(&self.definition(pointer))),
+                ("allOf", _) => combined.extend(parts.map(|part| self.value(part))),
+                ("anyOf" | "oneOf", _) => combined
+                    .push(json!({ "anyOf": parts.map(|part| self.value(part)).collect::<Json>() })),
+                ("$ref", Json::String(pointer)) => {
+                    combined.push(reference(&self.definition(pointer)))
+                }
                 _ => {}
             }
         }
@@ -209,7 +263,10 @@ impl Loosener {
 }
 
 fn pick(keywords: &Map<String, Json>, names: &[&str]) -> Json {
-    names.iter().filter_map(|name| Some((*name, keywords.get(*name)?.clone()))).collect()
+    names
+        .iter()
+        .filter_map(|name| Some((*name, keywords.get(*name)?.clone())))
+        .collect()
 }
 
 #[cfg(test)]
@@ -235,7 +292,9 @@ mod tests {
             let mut keys = keys.to_vec();
             keys.sort_unstable();
             let base = base();
-            let properties = base.pointer(pointer).unwrap()["properties"].as_object().unwrap();
+            let properties = base.pointer(pointer).unwrap()["properties"]
+                .as_object()
+                .unwrap();
             let mut described: Vec<_> = properties.keys().collect();
             described.sort_unstable();
             assert_eq!(described, keys, "at {pointer}");
@@ -254,23 +313,47 @@ mod tests {
             },
             "$defs": { "rule": { "properties": { "on": { "type": "boolean" }, "next": { "$ref": "#/$defs/rule" } } } },
         });
-        let file = ResourceType { name: "file".into(), config_schema: config.to_string(), ..ResourceType::default() };
-        let description = Description { types: vec![file], ..Description::default() };
+        let file = ResourceType {
+            name: "file".into(),
+            config_schema: config.to_string(),
+            ..ResourceType::default()
+        };
+        let description = Description {
+            types: vec![file],
+            ..Description::default()
+        };
         let validator = jsonschema::validator_for(&build([("fs", &description)])).unwrap();
-        let takes = |yaml: &str| validator.is_valid(&node(yaml).to_template().tree.to_revealed_json());
-        let takes_block = |block: &str| takes(&format!("resources: {{ a: {{ type: fs.file, {block} }} }}"));
+        let takes =
+            |yaml: &str| validator.is_valid(&node(yaml).to_template().tree.to_revealed_json());
+        let takes_block =
+            |block: &str| takes(&format!("resources: {{ a: {{ type: fs.file, {block} }} }}"));
 
         assert!(takes(EVERYTHING.split("=== ").next().unwrap()));
-        assert!(takes("lookups: { a: { type: fs.file, config: {} }, b: { type: other.kind } }"));
-        assert!(takes_block("config: '${locals.all}', protected: '${env == \"prod\"}'"));
-        assert!(takes_block("config: { path: 1, mode: 0644, size: '8', rules: ['${a}', { next: { on: yes } }] }"));
-        assert!(takes_block("config: { path: a, mode: '0${b}', size: '${c}' }"));
+        assert!(takes(
+            "lookups: { a: { type: fs.file, config: {} }, b: { type: other.kind } }"
+        ));
+        assert!(takes_block(
+            "config: '${locals.all}', protected: '${env == \"prod\"}'"
+        ));
+        assert!(takes_block(
+            "config: { path: 1, mode: 0644, size: '8', rules: ['${a}', { next: { on: yes } }] }"
+        ));
+        assert!(takes_block(
+            "config: { path: a, mode: '0${b}', size: '${c}' }"
+        ));
 
         assert!(!takes("resources: { a: { type: fs.fiel } }"));
         assert!(!takes("resource: {}"));
-        for block in ["depends_on: []", "config: {}", "config: { path: a, mod: 1 }", "config: { path: a, size: big }"] {
+        for block in [
+            "depends_on: []",
+            "config: {}",
+            "config: { path: a, mod: 1 }",
+            "config: { path: a, size: big }",
+        ] {
             assert!(!takes_block(block), "{block}");
         }
-        assert!(!takes_block("config: { path: a, rules: [{ next: { on: maybe } }] }"));
+        assert!(!takes_block(
+            "config: { path: a, rules: [{ next: { on: maybe } }] }"
+        ));
     }
 }

@@ -10,7 +10,13 @@ const DEEPEST: usize = 400;
 
 /// Keywords whose schemas apply to the same value as their parent.
 const IN_PLACE: [&str; 7] = ["allOf", "anyOf", "oneOf", "not", "if", "then", "else"];
-const ON_ITEMS: [&str; 5] = ["items", "prefixItems", "additionalItems", "unevaluatedItems", "contains"];
+const ON_ITEMS: [&str; 5] = [
+    "items",
+    "prefixItems",
+    "additionalItems",
+    "unevaluatedItems",
+    "contains",
+];
 const ON_FIELDS: [&str; 2] = ["additionalProperties", "unevaluatedProperties"];
 
 pub(super) fn parse(text: &str) -> Result<Json, String> {
@@ -26,7 +32,11 @@ pub(super) fn parse(text: &str) -> Result<Json, String> {
 
 /// What a `$ref` names. Only plain pointers into the same schema count.
 pub(super) fn target<'a>(root: &'a Json, reference: &str) -> Option<&'a Json> {
-    root.pointer(reference.strip_prefix('#').filter(|pointer| !pointer.contains('%'))?)
+    root.pointer(
+        reference
+            .strip_prefix('#')
+            .filter(|pointer| !pointer.contains('%'))?,
+    )
 }
 
 /// Refuses references that [`is_affordable`] could not follow. Says whether it is needed.
@@ -38,16 +48,24 @@ pub(super) fn inspect(root: &Json) -> Result<bool, String> {
         for (key, value) in part.as_object().into_iter().flatten() {
             match (key.as_str(), value.as_str()) {
                 ("$ref", Some(reference)) if target(root, reference).is_none() => {
-                    return Err(format!("`$ref` must be a `#/...` pointer into the schema itself, not `{reference}`"));
+                    return Err(format!(
+                        "`$ref` must be a `#/...` pointer into the schema itself, not `{reference}`"
+                    ));
                 }
-                ("$dynamicRef" | "$recursiveRef", Some(_)) => return Err(format!("`{key}` is not supported")),
-                ("$id", Some(_)) if !std::ptr::eq(part, root) => return Err("only the root may have `$id`".to_owned()),
+                ("$dynamicRef" | "$recursiveRef", Some(_)) => {
+                    return Err(format!("`{key}` is not supported"));
+                }
+                ("$id", Some(_)) if !std::ptr::eq(part, root) => {
+                    return Err("only the root may have `$id`".to_owned());
+                }
                 ("$schema", Some(draft)) if draft.contains("draft-04") => {
                     return Err("draft 4 is not supported; use draft 6 or later".to_owned());
                 }
                 ("$ref" | "unevaluatedProperties" | "unevaluatedItems", _) => can_multiply = true,
                 ("pattern", Some(_)) => patterns += 1,
-                ("patternProperties", _) => patterns += value.as_object().map_or(0, serde_json::Map::len),
+                ("patternProperties", _) => {
+                    patterns += value.as_object().map_or(0, serde_json::Map::len)
+                }
                 _ => {}
             }
             pending.push(value);
@@ -61,21 +79,37 @@ pub(super) fn inspect(root: &Json) -> Result<bool, String> {
 
 /// Walks every way in which the schema could apply to the value, and gives up past a budget.
 pub(super) fn is_affordable(root: &Json, value: &Json) -> bool {
-    Walk { root, steps: size(value).saturating_mul(STEPS_PER_NODE) }.visit(root, value, 0).is_some()
+    Walk {
+        root,
+        steps: size(value).saturating_mul(STEPS_PER_NODE),
+    }
+    .visit(root, value, 0)
+    .is_some()
 }
 
 fn size(value: &Json) -> usize {
-    1 + value.as_array().into_iter().flatten().chain(map_values(Some(value))).map(size).sum::<usize>()
+    1 + value
+        .as_array()
+        .into_iter()
+        .flatten()
+        .chain(map_values(Some(value)))
+        .map(size)
+        .sum::<usize>()
 }
 
 fn map_values(map: Option<&Json>) -> impl Iterator<Item = &Json> + Clone {
-    map.and_then(Json::as_object).into_iter().flat_map(serde_json::Map::values)
+    map.and_then(Json::as_object)
+        .into_iter()
+        .flat_map(serde_json::Map::values)
 }
 
 /// The schemas under these keywords, each of which holds one or a list.
 fn under<'a>(schema: &'a Json, keywords: &'a [&str]) -> impl Iterator<Item = &'a Json> + Clone {
     let parts = keywords.iter().filter_map(|keyword| schema.get(keyword));
-    parts.flat_map(|part| part.as_array().map_or(std::slice::from_ref(part), Vec::as_slice))
+    parts.flat_map(|part| {
+        part.as_array()
+            .map_or(std::slice::from_ref(part), Vec::as_slice)
+    })
 }
 
 struct Walk<'a> {
@@ -86,23 +120,34 @@ struct Walk<'a> {
 impl Walk<'_> {
     fn visit(&mut self, schema: &Json, value: &Json, depth: usize) -> Option<()> {
         self.steps = self.steps.checked_sub(1).filter(|_| depth < DEEPEST)?;
-        let referred = schema.get("$ref").and_then(Json::as_str).and_then(|reference| target(self.root, reference));
-        let dependent = map_values(schema.get("dependentSchemas")).chain(map_values(schema.get("dependencies")));
+        let referred = schema
+            .get("$ref")
+            .and_then(Json::as_str)
+            .and_then(|reference| target(self.root, reference));
+        let dependent = map_values(schema.get("dependentSchemas"))
+            .chain(map_values(schema.get("dependencies")));
         let in_place = under(schema, &IN_PLACE).chain(referred).chain(dependent);
         // To learn what is left unevaluated, a validator goes through the same parts again.
         let passes = 1 + under(schema, &["unevaluatedProperties", "unevaluatedItems"]).count();
         for _ in 0..passes {
-            in_place.clone().try_for_each(|part| self.visit(part, value, depth + 1))?;
+            in_place
+                .clone()
+                .try_for_each(|part| self.visit(part, value, depth + 1))?;
         }
         for item in value.as_array().into_iter().flatten() {
             under(schema, &ON_ITEMS).try_for_each(|part| self.visit(part, item, depth + 1))?;
         }
         for (key, field) in value.as_object().into_iter().flatten() {
-            let declared = schema.get("properties").and_then(|properties| properties.get(key));
+            let declared = schema
+                .get("properties")
+                .and_then(|properties| properties.get(key));
             let others = under(schema, &ON_FIELDS).filter(|_| declared.is_none());
-            let mut parts = others.chain(declared).chain(map_values(schema.get("patternProperties")));
+            let mut parts = others
+                .chain(declared)
+                .chain(map_values(schema.get("patternProperties")));
             parts.try_for_each(|part| self.visit(part, field, depth + 1))?;
-            under(schema, &["propertyNames"]).try_for_each(|part| self.visit(part, &Json::Null, depth + 1))?;
+            under(schema, &["propertyNames"])
+                .try_for_each(|part| self.visit(part, &Json::Null, depth + 1))?;
         }
         Some(())
     }

@@ -43,7 +43,9 @@ impl Violation {
     fn without_secret_keys(mut self, value: &Value) -> Self {
         let masked = value.masked_path(&self.path.0);
         if masked != self.path {
-            self.message = self.message.replace(&format!("`{}`", self.path), &format!("`{masked}`"));
+            self.message = self
+                .message
+                .replace(&format!("`{}`", self.path), &format!("`{masked}`"));
             self.path = masked;
         }
         self
@@ -57,7 +59,12 @@ impl Schema {
         let json = guard::parse(text)?;
         let can_multiply = guard::inspect(&json)?;
         let fields = Shape::of(&json).fields();
-        Ok(Self { json, can_multiply, validator: OnceLock::new(), fields })
+        Ok(Self {
+            json,
+            can_multiply,
+            validator: OnceLock::new(),
+            fields,
+        })
     }
 
     /// Where the schema wants a string and `node` has a bare scalar (`0644`, `1.10`, `true`),
@@ -66,8 +73,9 @@ impl Schema {
         Shape::of(&self.json).keep_spelling(node, tree);
     }
 
-    /// What there is to say about a number such as `0400` in a config. A field for text keeps the spelling, and
-    /// a field for a number reads it as YAML 1.2 does. Where either would do, nothing tells what was meant.
+    /// What there is to say about a number such as `0400` in a config. A field for text keeps the
+    /// spelling, and a field for a number reads it as YAML 1.2 does. Where either would do, nothing
+    /// tells what was meant.
     pub(crate) fn judge_leading_zero(&self, zero: &LeadingZero<'_>) -> Option<Diagnostic> {
         let shape = Shape::of(&self.json).at(&zero.path.0);
         match (shape.takes_integer(), shape.takes_text()) {
@@ -85,12 +93,20 @@ impl Schema {
 
     /// An unknown leaf satisfies anything.
     pub(crate) fn check(&self, value: &Value) -> Vec<Violation> {
-        self.violations(&Wording { schema: &self.json, value, partial: false })
+        self.violations(&Wording {
+            schema: &self.json,
+            value,
+            partial: false,
+        })
     }
 
     /// The same, but no top-level field is required: for lookups and for outputs known in part.
     pub(crate) fn check_partial(&self, value: &Value) -> Vec<Violation> {
-        self.violations(&Wording { schema: &self.json, value, partial: true })
+        self.violations(&Wording {
+            schema: &self.json,
+            value,
+            partial: true,
+        })
     }
 
     /// The top-level fields, each with its default or `Null`.
@@ -102,7 +118,12 @@ impl Schema {
         let unusable = |reason: &str| {
             let message = format!("the driver's schema cannot be used: {reason}");
             let help = Some("this is a fault in the driver".to_owned());
-            vec![Violation { path: FieldPath::default(), at_key: false, message, help }]
+            vec![Violation {
+                path: FieldPath::default(),
+                at_key: false,
+                message,
+                help,
+            }]
         };
         let instance = wording.value.to_revealed_json();
         if self.can_multiply && !guard::is_affordable(&self.json, &instance) {
@@ -112,7 +133,10 @@ impl Schema {
             Ok(validator) if validator.is_valid(&instance) => Vec::new(),
             Ok(validator) => {
                 let violations = wording.violations(validator.iter_errors(&instance));
-                violations.into_iter().map(|violation| violation.without_secret_keys(wording.value)).collect()
+                violations
+                    .into_iter()
+                    .map(|violation| violation.without_secret_keys(wording.value))
+                    .collect()
             }
             Err(reason) => unusable(reason),
         }
@@ -120,7 +144,11 @@ impl Schema {
 
     fn build(&self) -> Result<Validator, String> {
         let patterns = PatternOptions::regex().size_limit(PATTERN_BYTES);
-        let options = jsonschema::options().offline().with_pattern_options(patterns);
-        options.build(&self.json).map_err(|error| format!("at `{}`: {}", error.instance_path(), error.masked()))
+        let options = jsonschema::options()
+            .offline()
+            .with_pattern_options(patterns);
+        options
+            .build(&self.json)
+            .map_err(|error| format!("at `{}`: {}", error.instance_path(), error.masked()))
     }
 }

@@ -29,18 +29,33 @@ pub(super) struct Shape<'a> {
 
 impl<'a> Shape<'a> {
     pub(super) fn of(root: &'a Json) -> Self {
-        Self { root, schemas: vec![root] }
+        Self {
+            root,
+            schemas: vec![root],
+        }
     }
 
     pub(super) fn fields(&self) -> Vec<(String, Value)> {
         let mut fields = BTreeMap::new();
-        for (name, schema) in self.parts().iter().filter_map(|part| part.get("properties")?.as_object()).flatten() {
-            let parts = Self { root: self.root, schemas: vec![schema] }.parts();
+        for (name, schema) in self
+            .parts()
+            .iter()
+            .filter_map(|part| part.get("properties")?.as_object())
+            .flatten()
+        {
+            let parts = Self {
+                root: self.root,
+                schemas: vec![schema],
+            }
+            .parts();
             let default = parts.iter().find_map(|part| part.get("default"));
             let held = fields.entry(name.clone()).or_insert(None);
             *held = held.or(default);
         }
-        fields.into_iter().map(|(name, default)| (name, default.cloned().map_or(Value::Null, Value::from))).collect()
+        fields
+            .into_iter()
+            .map(|(name, default)| (name, default.cloned().map_or(Value::Null, Value::from)))
+            .collect()
     }
 
     pub(super) fn keep_spelling(&self, node: &Node, tree: &mut Value) {
@@ -52,15 +67,21 @@ impl<'a> Shape<'a> {
             }
             Value::List(items) if !self.schemas.is_empty() => {
                 let parts = self.parts();
-                for (index, (node, item)) in node.items().into_iter().flatten().zip(items).enumerate() {
+                for (index, (node, item)) in
+                    node.items().into_iter().flatten().zip(items).enumerate()
+                {
                     self.item(&parts, index).keep_spelling(node, item);
                 }
             }
             Value::Map(map) if !self.schemas.is_empty() => {
                 let parts = self.parts();
                 for entry in node.entries().into_iter().flatten() {
-                    if let Some(field) = map.get_mut(entry.name()).filter(|field| !matches!(field, Value::String(_))) {
-                        self.field(&parts, entry.name()).keep_spelling(&entry.value, field);
+                    if let Some(field) = map
+                        .get_mut(entry.name())
+                        .filter(|field| !matches!(field, Value::String(_)))
+                    {
+                        self.field(&parts, entry.name())
+                            .keep_spelling(&entry.value, field);
                     }
                 }
             }
@@ -72,7 +93,10 @@ impl<'a> Shape<'a> {
         path.iter().fold(self, |shape, segment| match segment {
             Segment::Key(key) => shape.field(&shape.parts(), key),
             Segment::Index(index) => shape.item(&shape.parts(), *index as usize),
-            Segment::Keyed(..) => Self { root: shape.root, schemas: Vec::new() },
+            Segment::Keyed(..) => Self {
+                root: shape.root,
+                schemas: Vec::new(),
+            },
         })
     }
 
@@ -92,18 +116,23 @@ impl<'a> Shape<'a> {
             Value::Secret(inner) => self.coerce(inner),
             Value::List(items) => {
                 let parts = self.parts();
-                items.iter_mut().enumerate().for_each(|(index, item)| self.item(&parts, index).coerce(item));
+                items
+                    .iter_mut()
+                    .enumerate()
+                    .for_each(|(index, item)| self.item(&parts, index).coerce(item));
             }
             Value::Map(map) => {
                 let parts = self.parts();
                 let keep = |(key, mut field): (String, Value)| {
                     let shape = self.field(&parts, &key);
                     shape.coerce(&mut field);
-                    let is_unset = *field.bare() == Value::Null && declared(&parts, &key).next().is_some();
+                    let is_unset =
+                        *field.bare() == Value::Null && declared(&parts, &key).next().is_some();
                     (!is_unset || shape.types() & NULL != 0).then_some((key, field))
                 };
                 // A key that the schema declares is no secret, wherever it came from.
-                let is_undeclared_secret = |key| map.is_secret_key(key) && declared(&parts, key).next().is_none();
+                let is_undeclared_secret =
+                    |key| map.is_secret_key(key) && declared(&parts, key).next().is_none();
                 let has_secret_keys = map.keys().any(is_undeclared_secret);
                 *map = std::mem::take(map).into_iter().filter_map(keep).collect();
                 if has_secret_keys {
@@ -125,8 +154,12 @@ impl<'a> Shape<'a> {
                 Some(flag) => (types & BOOLEAN != 0).then_some(Value::Bool(flag)),
                 None => fitted(&text.parse().ok()?, types).map(Value::Number),
             },
-            Value::Bool(flag) if self.wants_text_for(scalar) => Some(Value::String(flag.to_string())),
-            Value::Number(number) if self.wants_text_for(scalar) => Some(Value::String(number.to_string())),
+            Value::Bool(flag) if self.wants_text_for(scalar) => {
+                Some(Value::String(flag.to_string()))
+            }
+            Value::Number(number) if self.wants_text_for(scalar) => {
+                Some(Value::String(number.to_string()))
+            }
             Value::Number(number) => fitted(number, types).map(Value::Number),
             _ => None,
         }
@@ -145,9 +178,20 @@ impl<'a> Shape<'a> {
     fn parts(&self) -> Vec<&'a Json> {
         let mut parts = self.schemas.clone();
         let mut next = 0;
-        while let Some(part) = parts.get(next).copied().filter(|_| parts.len() < MOST_PARTS) {
-            let lists = ["allOf", "anyOf", "oneOf"].into_iter().filter_map(|keyword| part.get(keyword)?.as_array());
-            parts.extend(self.referred(part).into_iter().chain(lists.flatten()).take(MOST_PARTS));
+        while let Some(part) = parts
+            .get(next)
+            .copied()
+            .filter(|_| parts.len() < MOST_PARTS)
+        {
+            let lists = ["allOf", "anyOf", "oneOf"]
+                .into_iter()
+                .filter_map(|keyword| part.get(keyword)?.as_array());
+            parts.extend(
+                self.referred(part)
+                    .into_iter()
+                    .chain(lists.flatten())
+                    .take(MOST_PARTS),
+            );
             next += 1;
         }
         parts
@@ -161,24 +205,41 @@ impl<'a> Shape<'a> {
         let mut schemas: Vec<_> = declared(parts, key).collect();
         if schemas.is_empty() {
             // Patterns are not matched here: a conversion is made only where all of them agree.
-            let patterned = parts.iter().filter_map(|part| part.get("patternProperties")?.as_object());
+            let patterned = parts
+                .iter()
+                .filter_map(|part| part.get("patternProperties")?.as_object());
             schemas.extend(patterned.flat_map(serde_json::Map::values).take(MOST_PARTS));
-            schemas.extend(parts.iter().filter_map(|part| part.get("additionalProperties")));
+            schemas.extend(
+                parts
+                    .iter()
+                    .filter_map(|part| part.get("additionalProperties")),
+            );
         }
-        Self { root: self.root, schemas }
+        Self {
+            root: self.root,
+            schemas,
+        }
     }
 
     fn item(&self, parts: &[&'a Json], index: usize) -> Self {
         let for_item = |part: &&'a Json| {
-            let positional = ["prefixItems", "items"].into_iter().find_map(|keyword| part.get(keyword)?.get(index));
+            let positional = ["prefixItems", "items"]
+                .into_iter()
+                .find_map(|keyword| part.get(keyword)?.get(index));
             positional.or_else(|| part.get("items").filter(|items| items.is_object()))
         };
-        Self { root: self.root, schemas: parts.iter().filter_map(for_item).collect() }
+        Self {
+            root: self.root,
+            schemas: parts.iter().filter_map(for_item).collect(),
+        }
     }
 
     fn types(&self) -> u8 {
         let mut fuel = MOST_PARTS;
-        let each = self.schemas.iter().map(|schema| self.types_of(schema, &mut fuel));
+        let each = self
+            .schemas
+            .iter()
+            .map(|schema| self.types_of(schema, &mut fuel));
         each.reduce(|all, types| all | types).unwrap_or(ANY)
     }
 
@@ -189,12 +250,17 @@ impl<'a> Shape<'a> {
         };
         let mut types = ANY;
         for (keyword, value) in keywords {
-            let list = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice).iter();
+            let list = value
+                .as_array()
+                .map_or(std::slice::from_ref(value), Vec::as_slice)
+                .iter();
             types &= match keyword.as_str() {
                 "type" => list.fold(0, |all, name| all | named(name)),
                 "enum" => list.fold(0, |all, choice| all | type_of(choice)),
                 "const" => type_of(value),
-                "$ref" => self.referred(schema).map_or(ANY, |part| self.types_of(part, fuel)),
+                "$ref" => self
+                    .referred(schema)
+                    .map_or(ANY, |part| self.types_of(part, fuel)),
                 "allOf" => list.fold(ANY, |all, part| all & self.types_of(part, fuel)),
                 "anyOf" | "oneOf" => list.fold(0, |all, part| all | self.types_of(part, fuel)),
                 _ => ANY,
@@ -205,7 +271,9 @@ impl<'a> Shape<'a> {
 }
 
 fn declared<'a>(parts: &[&'a Json], key: &str) -> impl Iterator<Item = &'a Json> {
-    parts.iter().filter_map(move |part| part.get("properties")?.get(key))
+    parts
+        .iter()
+        .filter_map(move |part| part.get("properties")?.get(key))
 }
 
 /// The number in a form that the types take, if there is one.
@@ -213,7 +281,9 @@ fn fitted(number: &Number, types: u8) -> Option<Number> {
     if types & if number.is_f64() { FRACTION } else { INTEGER } != 0 {
         return Some(number.clone());
     }
-    let whole = number.as_f64().filter(|float| float.fract() == 0.0 && float.abs() <= EXACT_FLOAT)?;
+    let whole = number
+        .as_f64()
+        .filter(|float| float.fract() == 0.0 && float.abs() <= EXACT_FLOAT)?;
     (types & INTEGER != 0).then(|| Number::from(whole as i64))
 }
 

@@ -42,16 +42,28 @@ fn config(schema: &Schema, yaml: &str) -> Value {
     let mut value = node.to_template().tree;
     schema.keep_spelling(&node, &mut value);
     let mut unknown = Vec::new();
-    value.for_each_leaf(&mut |path, leaf| unknown.extend((leaf.as_str() == Some("?")).then(|| path.to_vec())));
-    unknown.iter().for_each(|path| assert!(value.set(path, Value::Unknown)));
+    value.for_each_leaf(&mut |path, leaf| {
+        unknown.extend((leaf.as_str() == Some("?")).then(|| path.to_vec()))
+    });
+    unknown
+        .iter()
+        .for_each(|path| assert!(value.set(path, Value::Unknown)));
     schema.coerce(&mut value);
     value
 }
 
 fn lines(violations: Vec<Violation>) -> String {
     let line = |each: Violation| {
-        let help = each.help.map(|help| format!(" ({help})")).unwrap_or_default();
-        format!("{}{}: {}{help}\n", if each.at_key { "key " } else { "" }, each.path, each.message)
+        let help = each
+            .help
+            .map(|help| format!(" ({help})"))
+            .unwrap_or_default();
+        format!(
+            "{}{}: {}{help}\n",
+            if each.at_key { "key " } else { "" },
+            each.path,
+            each.message
+        )
     };
     violations.into_iter().map(line).collect()
 }
@@ -62,7 +74,8 @@ fn check(schema: &Schema, yaml: &str) -> String {
 
 #[test]
 fn scalars_become_what_the_schema_wants() {
-    let yaml = "{ path: 1.10, content: True, contentBase64: ~, mode: 0644, sync: yes, labels: { a: 1e3 },
+    let yaml =
+        "{ path: 1.10, content: True, contentBase64: ~, mode: 0644, sync: yes, labels: { a: 1e3 },
         ports: [{ number: '8080' }, { number: 80.0 }, ~], free: [0644, yes, '1', ~] }";
     let value = config(&file(), yaml);
     let expected = json!({ "path": "1.10", "content": "True", "mode": "0644", "sync": true, "labels": { "a": "1e3" },
@@ -77,7 +90,10 @@ fn conversion_keeps_marks() {
     value.mark_secret();
     file().coerce(&mut value);
     assert_eq!(value.secret_paths().len(), 2);
-    assert_eq!(value.to_revealed_json(), json!({ "content": "7", "sync": false }));
+    assert_eq!(
+        value.to_revealed_json(),
+        json!({ "content": "7", "sync": false })
+    );
 }
 
 #[test]
@@ -86,8 +102,10 @@ fn violations_are_in_plain_words() {
         "{ pth: a, content: b, owner: c }",
         "{}",
         "{ path: '', content: a, contentBase64: b }",
-        "{ path: a, content: { a: 1 }, mode: rw, sync: maybe, kind: sockit, labels: { a.io/b: [] } }",
-        "{ path: a, content: b, ports: [{ numbr: 1 }, { number: 70000, protocol: tcp }, { number: 1.5 }, 80] }",
+        "{ path: a, content: { a: 1 }, mode: rw, sync: maybe, kind: sockit, labels: { a.io/b: [] \
+         } }",
+        "{ path: a, content: b, ports: [{ numbr: 1 }, { number: 70000, protocol: tcp }, { number: \
+         1.5 }, 80] }",
         "[]",
     ];
     expect![[r#"
@@ -119,35 +137,54 @@ fn violations_are_in_plain_words() {
 
 #[test]
 fn no_message_hints_at_a_secret() {
-    let mut value = config(&file(), "{ path: [hunter2], content: a, mode: hunter2, kind: sockit, sync: hunter2 }");
+    let mut value = config(
+        &file(),
+        "{ path: [hunter2], content: a, mode: hunter2, kind: sockit, sync: hunter2 }",
+    );
     value.mark_secret();
     let text = lines(file().check(&value));
     assert_eq!(text.lines().count(), 4);
-    assert!(!text.contains("hunter2") && !text.contains("did you mean"), "{text}");
+    assert!(
+        !text.contains("hunter2") && !text.contains("did you mean"),
+        "{text}"
+    );
 }
 
 #[test]
 fn an_unknown_satisfies_anything_but_excuses_nothing_else() {
     assert_eq!(check(&file(), "'?'"), "");
     assert_eq!(
-        check(&file(), "{ path: '?', content: '?', contentBase64: '?', kind: '?', ports: [{ number: '?' }] }"),
+        check(
+            &file(),
+            "{ path: '?', content: '?', contentBase64: '?', kind: '?', ports: [{ number: '?' }] }"
+        ),
         ""
     );
     expect![[r#"
         key mod: unknown field `mod` (did you mean `mode`?)
         ports[0].protocol: `ports[0].protocol` must be `TCP` or `UDP`
     "#]]
-    .assert_eq(&check(&file(), "{ path: '?', content: a, mod: '?', ports: [{ number: '?', protocol: x }] }"));
-    let conditional = json!({ "if": { "properties": { "a": { "const": 1 } } }, "else": { "required": ["b"] } });
+    .assert_eq(&check(
+        &file(),
+        "{ path: '?', content: a, mod: '?', ports: [{ number: '?', protocol: x }] }",
+    ));
+    let conditional =
+        json!({ "if": { "properties": { "a": { "const": 1 } } }, "else": { "required": ["b"] } });
     assert_eq!(check(&compile(&conditional), "{ a: '?' }"), "");
-    assert_eq!(check(&compile(&conditional), "{ a: 2 }"), "key b: `b` is required\n");
+    assert_eq!(
+        check(&compile(&conditional), "{ a: 2 }"),
+        "key b: `b` is required\n"
+    );
 }
 
 #[test]
 fn a_partial_check_needs_no_top_level_field() {
     let partial = |yaml| lines(file().check_partial(&config(&file(), yaml)));
     assert_eq!(partial("{}"), "");
-    assert_eq!(partial("{ pth: a }"), "key pth: unknown field `pth` (did you mean `path`?)\n");
+    assert_eq!(
+        partial("{ pth: a }"),
+        "key pth: unknown field `pth` (did you mean `path`?)\n"
+    );
 }
 
 #[test]
@@ -157,7 +194,13 @@ fn fields_come_with_their_defaults() {
         "properties": { "b": {} },
         "$defs": { "base": { "properties": { "a": { "default": 1 } } } },
     }));
-    assert_eq!(schema.fields(), [("a".to_owned(), json!(1).into()), ("b".to_owned(), Value::Null)]);
+    assert_eq!(
+        schema.fields(),
+        [
+            ("a".to_owned(), json!(1).into()),
+            ("b".to_owned(), Value::Null)
+        ]
+    );
 }
 
 fn outcome(schema: &str, yaml: &str) -> String {
@@ -191,17 +234,36 @@ fn no_schema_hangs_or_overflows() {
     const REFUSED: &str = "its references multiply without bound";
     let linked = |count: usize, link: fn(Json) -> Json| {
         let next = |n: usize| json!({ "$ref": format!("#/$defs/d{n}") });
-        let mut parts: Json = (0..count).map(|n| (format!("d{n}"), link(next(n + 1)))).collect();
+        let mut parts: Json = (0..count)
+            .map(|n| (format!("d{n}"), link(next(n + 1))))
+            .collect();
         parts[format!("d{count}")] = json!({ "type": "string" });
         json!({ "$ref": "#/$defs/d0", "$defs": parts }).to_string()
     };
     assert!(outcome(&linked(60, |next| json!({ "allOf": [next, next] })), "a").contains(REFUSED));
     assert!(outcome(&linked(2_000, |next| next), "a").contains(REFUSED));
-    assert_eq!(outcome(&linked(2_000, |next| json!({ "properties": { "a": next } })), "{ a: { a: 1 } }"), "");
+    assert_eq!(
+        outcome(
+            &linked(2_000, |next| json!({ "properties": { "a": next } })),
+            "{ a: { a: 1 } }"
+        ),
+        ""
+    );
     assert!(outcome(r##"{ "anyOf": [{ "$ref": "#" }, { "$ref": "#" }] }"##, "1").contains(REFUSED));
 
     let deep = "[".repeat(100) + &"]".repeat(100);
-    assert!(outcome(r##"{ "items": { "$ref": "#" }, "contains": { "$ref": "#" } }"##, &deep).contains(REFUSED));
-    assert_eq!(outcome(r##"{ "type": "array", "items": { "$ref": "#" } }"##, &deep), "");
-    assert!(outcome(r#"{ "pattern": "^(a+)+$" }"#, &("a".repeat(10_000) + "!")).contains("must match"));
+    assert!(
+        outcome(
+            r##"{ "items": { "$ref": "#" }, "contains": { "$ref": "#" } }"##,
+            &deep
+        )
+        .contains(REFUSED)
+    );
+    assert_eq!(
+        outcome(r##"{ "type": "array", "items": { "$ref": "#" } }"##, &deep),
+        ""
+    );
+    assert!(
+        outcome(r#"{ "pattern": "^(a+)+$" }"#, &("a".repeat(10_000) + "!")).contains("must match")
+    );
 }

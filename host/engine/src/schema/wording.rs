@@ -19,8 +19,14 @@ pub(super) struct Wording<'a> {
 type Branches = [Vec<ValidationError<'static>>];
 
 impl<'a> Wording<'a> {
-    pub(super) fn violations<'e>(&self, errors: impl Iterator<Item = ValidationError<'e>>) -> Vec<Violation> {
-        let mut all: Vec<_> = errors.flat_map(|error| self.explain(&error)).take(MOST_VIOLATIONS).collect();
+    pub(super) fn violations<'e>(
+        &self,
+        errors: impl Iterator<Item = ValidationError<'e>>,
+    ) -> Vec<Violation> {
+        let mut all: Vec<_> = errors
+            .flat_map(|error| self.explain(&error))
+            .take(MOST_VIOLATIONS)
+            .collect();
         all.sort_by(|a, b| (&a.path, &a.message).cmp(&(&b.path, &b.message)));
         all.dedup_by(|a, b| a.path == b.path && a.message == b.message);
         all
@@ -34,7 +40,9 @@ impl<'a> Wording<'a> {
                 (Value::List(_), Ok(index)) => Segment::Index(index),
                 _ => Segment::Key(token.replace("~1", "/").replace("~0", "~")),
             };
-            let Some(child) = value.child(&segment) else { break };
+            let Some(child) = value.child(&segment) else {
+                break;
+            };
             path.0.push(segment);
             value = child;
         }
@@ -52,14 +60,18 @@ impl<'a> Wording<'a> {
             _ if *value.bare() == Value::Unknown => true,
             _ if is_conditional && (self.partial || self.value.has_unknown()) => true,
             Kind::Required { .. } | Kind::MinProperties { .. } => is_partial,
-            Kind::AnyOf { context } | Kind::OneOfNotValid { context } => {
-                context.iter().any(|branch| branch.iter().all(|error| self.is_excused(error)))
-            }
+            Kind::AnyOf { context } | Kind::OneOfNotValid { context } => context
+                .iter()
+                .any(|branch| branch.iter().all(|error| self.is_excused(error))),
             // An unknown may turn out null, and so count as not set.
             Kind::OneOfMultipleValid { .. } | Kind::Not { .. } => value.has_unknown(),
             Kind::Enum { .. } | Kind::Constant { .. } | Kind::UniqueItems => value.has_unknown(),
-            Kind::Contains | Kind::MinContains { .. } | Kind::MaxContains { .. } => value.has_unknown(),
-            Kind::UnevaluatedProperties { .. } | Kind::UnevaluatedItems { .. } => value.has_unknown(),
+            Kind::Contains | Kind::MinContains { .. } | Kind::MaxContains { .. } => {
+                value.has_unknown()
+            }
+            Kind::UnevaluatedProperties { .. } | Kind::UnevaluatedItems { .. } => {
+                value.has_unknown()
+            }
             _ => false,
         }
     }
@@ -70,48 +82,93 @@ impl<'a> Wording<'a> {
         }
         let (path, value) = self.subject(error);
         match error.kind() {
-            Kind::AdditionalProperties { unexpected } | Kind::UnevaluatedProperties { unexpected } => {
-                unexpected.iter().map(|key| unknown_field(&path, key, self.declared_beside(error))).collect()
-            }
+            Kind::AdditionalProperties { unexpected }
+            | Kind::UnevaluatedProperties { unexpected } => unexpected
+                .iter()
+                .map(|key| unknown_field(&path, key, self.declared_beside(error)))
+                .collect(),
             Kind::Required { property } => {
-                let (name, declared) = (property.as_str().unwrap_or_default(), self.declared_beside(error));
-                let is_closed = self.beside(error, "additionalProperties") == Some(&Json::Bool(false));
+                let (name, declared) = (
+                    property.as_str().unwrap_or_default(),
+                    self.declared_beside(error),
+                );
+                let is_closed =
+                    self.beside(error, "additionalProperties") == Some(&Json::Bool(false));
                 let mut strays = value.as_map().into_iter().flat_map(|map| map.keys());
-                if is_closed && strays.any(|key| !declared.contains(&key) && nearest(key, [name]).is_some()) {
+                if is_closed
+                    && strays.any(|key| !declared.contains(&key) && nearest(key, [name]).is_some())
+                {
                     return Vec::new();
                 }
                 let path = path.join(Segment::Key(name.to_owned()));
-                let help =
-                    first_line(self.beside(error, "properties").and_then(|all| all.get(name)?.get("description")));
-                vec![Violation { help, at_key: true, ..violation(path, "is required") }]
+                let help = first_line(
+                    self.beside(error, "properties")
+                        .and_then(|all| all.get(name)?.get("description")),
+                );
+                vec![Violation {
+                    help,
+                    at_key: true,
+                    ..violation(path, "is required")
+                }]
             }
-            Kind::AnyOf { context } | Kind::OneOfNotValid { context } => self.no_branch_fits(error, context),
+            Kind::AnyOf { context } | Kind::OneOfNotValid { context } => {
+                self.no_branch_fits(error, context)
+            }
             // A value that is no map lacks no field, and its type is reported.
             Kind::OneOfMultipleValid { .. }
-                if value.as_map().is_none() && self.beside(error, "type").is_some_and(|wanted| wanted == "object") =>
+                if value.as_map().is_none()
+                    && self
+                        .beside(error, "type")
+                        .is_some_and(|wanted| wanted == "object") =>
             {
                 Vec::new()
             }
             Kind::OneOfMultipleValid { .. } => {
-                let branches = self.beside(error, "oneOf").and_then(Json::as_array).into_iter().flatten();
-                let required = branches.filter_map(|branch| branch.get("required")?.as_array()).flatten();
-                let given: Vec<_> =
-                    required.filter_map(Json::as_str).filter(|key| value.field(key).is_some()).collect();
+                let branches = self
+                    .beside(error, "oneOf")
+                    .and_then(Json::as_array)
+                    .into_iter()
+                    .flatten();
+                let required = branches
+                    .filter_map(|branch| branch.get("required")?.as_array())
+                    .flatten();
+                let given: Vec<_> = required
+                    .filter_map(Json::as_str)
+                    .filter(|key| value.field(key).is_some())
+                    .collect();
                 vec![match given.len() {
-                    0 | 1 => violation(path, "fits more than one of the forms that the driver takes"),
+                    0 | 1 => violation(
+                        path,
+                        "fits more than one of the forms that the driver takes",
+                    ),
                     _ => violation(path, &format!("takes only one of {}", listed(given, "and"))),
                 }]
             }
-            Kind::Enum { options } => vec![not_a_choice(path, value, options.as_array().into_iter().flatten())],
+            Kind::Enum { options } => vec![not_a_choice(
+                path,
+                value,
+                options.as_array().into_iter().flatten(),
+            )],
             Kind::Type { kind } => vec![wrong_type(path, value, types(kind))],
-            Kind::FalseSchema => vec![Violation { at_key: true, ..violation(path, "is not allowed here") }],
+            Kind::FalseSchema => vec![Violation {
+                at_key: true,
+                ..violation(path, "is not allowed here")
+            }],
             Kind::PropertyNames { error } => {
-                let path = path.join(Segment::Key(error.instance().as_str().unwrap_or_default().to_owned()));
-                vec![Violation { at_key: true, ..violation(path, &format!("is a key that {}", rule(error.kind()))) }]
+                let path = path.join(Segment::Key(
+                    error.instance().as_str().unwrap_or_default().to_owned(),
+                ));
+                vec![Violation {
+                    at_key: true,
+                    ..violation(path, &format!("is a key that {}", rule(error.kind())))
+                }]
             }
             // A pattern tells few people what to write.
             kind @ Kind::Pattern { .. } => {
-                vec![Violation { help: first_line(self.beside(error, "description")), ..violation(path, &rule(kind)) }]
+                vec![Violation {
+                    help: first_line(self.beside(error, "description")),
+                    ..violation(path, &rule(kind))
+                }]
             }
             other => vec![violation(path, &rule(other))],
         }
@@ -119,32 +176,51 @@ impl<'a> Wording<'a> {
 
     /// Another keyword of the schema that raised the error.
     fn beside(&self, error: &ValidationError<'_>, keyword: &str) -> Option<&'a Json> {
-        self.schema.pointer(error.schema_path().as_str().rsplit_once('/')?.0)?.get(keyword)
+        self.schema
+            .pointer(error.schema_path().as_str().rsplit_once('/')?.0)?
+            .get(keyword)
     }
 
     fn declared_beside(&self, error: &ValidationError<'_>) -> Vec<&'a str> {
         let properties = self.beside(error, "properties").and_then(Json::as_object);
-        properties.into_iter().flat_map(|all| all.keys()).map(String::as_str).collect()
+        properties
+            .into_iter()
+            .flat_map(|all| all.keys())
+            .map(String::as_str)
+            .collect()
     }
 
     /// Names the alternatives where they are simple, and else the faults of the nearest one.
     fn no_branch_fits(&self, error: &ValidationError<'_>, branches: &Branches) -> Vec<Violation> {
         let (path, value) = self.subject(error);
-        let here = |each: &&ValidationError<'_>| each.instance_path().as_str() == error.instance_path().as_str();
-        let (mut wanted, mut choices, mut fields, mut candidates) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+        let here = |each: &&ValidationError<'_>| {
+            each.instance_path().as_str() == error.instance_path().as_str()
+        };
+        let (mut wanted, mut choices, mut fields, mut candidates) =
+            (Vec::new(), Vec::new(), Vec::new(), Vec::new());
         for branch in branches {
-            let own: Vec<_> = branch.iter().filter(here).map(ValidationError::kind).collect();
+            let own: Vec<_> = branch
+                .iter()
+                .filter(here)
+                .map(ValidationError::kind)
+                .collect();
             let choices_before = choices.len();
             for kind in &own {
                 match kind {
                     Kind::Constant { expected_value } => choices.push(&**expected_value),
-                    Kind::Enum { options } => choices.extend(options.as_array().into_iter().flatten()),
+                    Kind::Enum { options } => {
+                        choices.extend(options.as_array().into_iter().flatten())
+                    }
                     Kind::Type { kind } => wanted.extend(types(kind)),
-                    Kind::Required { property } if branch.len() == 1 => fields.extend(property.as_str()),
+                    Kind::Required { property } if branch.len() == 1 => {
+                        fields.extend(property.as_str())
+                    }
                     _ => {}
                 }
             }
-            if choices.len() == choices_before && !own.iter().any(|kind| matches!(kind, Kind::Type { .. })) {
+            if choices.len() == choices_before
+                && !own.iter().any(|kind| matches!(kind, Kind::Type { .. }))
+            {
                 candidates.push(branch);
             }
         }
@@ -152,7 +228,10 @@ impl<'a> Wording<'a> {
             Some(_) if fields.len() > 1 && fields.len() == candidates.len() => {
                 vec![violation(path, &format!("needs {}", listed(fields, "or")))]
             }
-            Some(nearest) => nearest.iter().flat_map(|error| self.explain(error)).collect(),
+            Some(nearest) => nearest
+                .iter()
+                .flat_map(|error| self.explain(error))
+                .collect(),
             None if choices.is_empty() => vec![wrong_type(path, value, wanted)],
             None => vec![not_a_choice(path, value, choices.into_iter())],
         }
@@ -160,8 +239,17 @@ impl<'a> Wording<'a> {
 }
 
 fn violation(path: FieldPath, fault: &str) -> Violation {
-    let message = if path.0.is_empty() { format!("the value {fault}") } else { format!("`{path}` {fault}") };
-    Violation { path, at_key: false, message, help: None }
+    let message = if path.0.is_empty() {
+        format!("the value {fault}")
+    } else {
+        format!("`{path}` {fault}")
+    };
+    Violation {
+        path,
+        at_key: false,
+        message,
+        help: None,
+    }
 }
 
 fn first_line(description: Option<&Json>) -> Option<String> {
@@ -170,21 +258,44 @@ fn first_line(description: Option<&Json>) -> Option<String> {
 
 fn unknown_field(parent: &FieldPath, key: &str, declared: Vec<&str>) -> Violation {
     let path = parent.join(Segment::Key(key.to_owned()));
-    let Diagnostic { message, help, .. } = Diagnostic::error(format!("unknown field `{path}`")).suggest(key, declared);
-    Violation { path, at_key: true, message, help }
+    let Diagnostic { message, help, .. } =
+        Diagnostic::error(format!("unknown field `{path}`")).suggest(key, declared);
+    Violation {
+        path,
+        at_key: true,
+        message,
+        help,
+    }
 }
 
-fn not_a_choice<'j>(path: FieldPath, value: &Value, choices: impl Iterator<Item = &'j Json>) -> Violation {
+fn not_a_choice<'j>(
+    path: FieldPath,
+    value: &Value,
+    choices: impl Iterator<Item = &'j Json>,
+) -> Violation {
     const MOST_LISTED: usize = 20;
-    let spelt = |choice: &Json| choice.as_str().map_or_else(|| choice.to_string(), str::to_owned);
-    let choices: Vec<_> = choices.filter(|choice| !choice.is_null()).map(spelt).collect();
+    let spelt = |choice: &Json| {
+        choice
+            .as_str()
+            .map_or_else(|| choice.to_string(), str::to_owned)
+    };
+    let choices: Vec<_> = choices
+        .filter(|choice| !choice.is_null())
+        .map(spelt)
+        .collect();
     let choices = || choices.iter().map(String::as_str);
-    let near = value.as_str().filter(|_| !value.has_secret()).and_then(|text| nearest(text, choices()));
+    let near = value
+        .as_str()
+        .filter(|_| !value.has_secret())
+        .and_then(|text| nearest(text, choices()));
     let fault = match choices().count() {
         1..=MOST_LISTED => format!("must be {}", listed(choices().collect(), "or")),
         count => format!("must be one of the {count} choices that the driver has"),
     };
-    Violation { help: near.map(|near| format!("did you mean `{near}`?")), ..violation(path, &fault) }
+    Violation {
+        help: near.map(|near| format!("did you mean `{near}`?")),
+        ..violation(path, &fault)
+    }
 }
 
 fn types(kind: &TypeKind) -> Vec<JsonType> {
@@ -214,11 +325,17 @@ fn wrong_type(path: FieldPath, value: &Value, mut wanted: Vec<JsonType>) -> Viol
         }
         _ => wanted.first().copied().map(how_to_write),
     };
-    let found =
-        if found == JsonType::Number && wanted.contains(&JsonType::Integer) { "a fraction" } else { type_name(found) };
+    let found = if found == JsonType::Number && wanted.contains(&JsonType::Integer) {
+        "a fraction"
+    } else {
+        type_name(found)
+    };
     Violation {
         help: help.map(str::to_owned),
-        ..violation(path, &format!("must be {}, not {found}", names.join(" or ")))
+        ..violation(
+            path,
+            &format!("must be {}, not {found}", names.join(" or ")),
+        )
     }
 }
 
@@ -255,12 +372,14 @@ fn rule(kind: &Kind) -> String {
         Kind::ExclusiveMinimum { limit } => format!("must be more than {limit}"),
         Kind::ExclusiveMaximum { limit } => format!("must be less than {limit}"),
         Kind::MultipleOf { multiple_of } => format!("must be a multiple of {multiple_of}"),
-        Kind::MinLength { limit: 1 } | Kind::MinItems { limit: 1 } | Kind::MinProperties { limit: 1 } => {
-            "must not be empty".to_owned()
-        }
+        Kind::MinLength { limit: 1 }
+        | Kind::MinItems { limit: 1 }
+        | Kind::MinProperties { limit: 1 } => "must not be empty".to_owned(),
         Kind::MinLength { limit } => format!("must have at least {limit} characters"),
         Kind::MaxLength { limit } => format!("must have at most {limit} character(s)"),
-        Kind::MinItems { limit } | Kind::MinProperties { limit } => format!("must have at least {limit} entries"),
+        Kind::MinItems { limit } | Kind::MinProperties { limit } => {
+            format!("must have at least {limit} entries")
+        }
         Kind::MaxItems { limit } | Kind::MaxProperties { limit } => {
             format!("has more entries than the {limit} allowed")
         }
@@ -268,16 +387,24 @@ fn rule(kind: &Kind) -> String {
         Kind::Format { format } => format!("must be a valid {format}"),
         Kind::UniqueItems => "must not repeat an entry".to_owned(),
         Kind::Not { schema } => match schema.get("required").and_then(Json::as_array) {
-            Some(keys) => format!("cannot have {}", listed(keys.iter().filter_map(Json::as_str).collect(), "with")),
+            Some(keys) => format!(
+                "cannot have {}",
+                listed(keys.iter().filter_map(Json::as_str).collect(), "with")
+            ),
             None => "has a form that the driver rules out".to_owned(),
         },
-        other => format!("breaks the `{}` rule of the driver's schema", other.keyword()),
+        other => format!(
+            "breaks the `{}` rule of the driver's schema",
+            other.keyword()
+        ),
     }
 }
 
 fn listed(names: Vec<&str>, joiner: &str) -> String {
     match names.split_last() {
-        Some((last, rest)) if !rest.is_empty() => format!("`{}` {joiner} `{last}`", rest.join("`, `")),
+        Some((last, rest)) if !rest.is_empty() => {
+            format!("`{}` {joiner} `{last}`", rest.join("`, `"))
+        }
         _ => format!("`{}`", names.concat()),
     }
 }

@@ -62,13 +62,26 @@ impl Section {
 
 impl Loader<'_> {
     pub(super) fn blocks(&mut self, stack: &Stack, document: &Node) -> Vec<Block> {
-        let substituted = stack.substitute.iter().flat_map(|node| node.entries().unwrap_or_default()).map(Entry::name);
-        let variables: HashSet<_> = stack.variables.iter().map(|each| each.name.as_str()).chain(substituted).collect();
+        let substituted = stack
+            .substitute
+            .iter()
+            .flat_map(|node| node.entries().unwrap_or_default())
+            .map(Entry::name);
+        let variables: HashSet<_> = stack
+            .variables
+            .iter()
+            .map(|each| each.name.as_str())
+            .chain(substituted)
+            .collect();
         let mut declared = HashMap::new();
         let mut blocks = Vec::new();
         for top in document.entries().unwrap_or_default() {
-            let Some(section) = Section::named(top.name()) else { continue };
-            let entries = self.mistakes.map(Some(&top.value), &format!("`{}`", top.name()));
+            let Some(section) = Section::named(top.name()) else {
+                continue;
+            };
+            let entries = self
+                .mistakes
+                .map(Some(&top.value), &format!("`{}`", top.name()));
             blocks.reserve_exact(entries.len());
             declared.reserve(entries.len());
             for entry in entries {
@@ -77,11 +90,19 @@ impl Loader<'_> {
                 let block = self.block(stack, section, entry);
                 if variables.contains(name) {
                     let message = format!("`{name}` is both {} and a variable", section.noun());
-                    self.mistakes.error(&entry.key, message, format!("rename one: `${{{name}}}` could mean either"));
+                    self.mistakes.error(
+                        &entry.key,
+                        message,
+                        format!("rename one: `${{{name}}}` could mean either"),
+                    );
                 }
                 if let Some(first) = declared.insert(name, section) {
                     let help = "resources, lookups and stacks share one namespace; rename one";
-                    self.mistakes.error(&entry.key, format!("`{name}` is already the name of {}", first.noun()), help);
+                    self.mistakes.error(
+                        &entry.key,
+                        format!("`{name}` is already the name of {}", first.noun()),
+                        help,
+                    );
                 } else if is_named {
                     blocks.push(block);
                 }
@@ -95,7 +116,11 @@ impl Loader<'_> {
         let is_valid = Address::is_valid_name(entry.name());
         if !is_valid {
             let help = "start with a letter or `_`, then use letters, digits, `_` and `-`";
-            self.mistakes.error(&entry.key, format!("`{}` is not a valid name", entry.name()), help);
+            self.mistakes.error(
+                &entry.key,
+                format!("`{}` is not a valid name", entry.name()),
+                help,
+            );
         }
         is_valid
     }
@@ -103,7 +128,11 @@ impl Loader<'_> {
     pub(super) fn is_reserved(&mut self, name: &str, node: &Node) -> bool {
         let is_reserved = keys::RESERVED.contains(&name);
         if is_reserved {
-            self.mistakes.error(node, format!("`{name}` already has a meaning in expressions"), "choose another name");
+            self.mistakes.error(
+                node,
+                format!("`{name}` already has a meaning in expressions"),
+                "choose another name",
+            );
         }
         is_reserved
     }
@@ -113,13 +142,19 @@ impl Loader<'_> {
         let mut compared = 0;
         for block in blocks {
             block.depends_on.retain(|(address, span)| {
-                let name = address.as_str().split(['[', '/']).next().unwrap_or_default();
+                let name = address
+                    .as_str()
+                    .split(['[', '/'])
+                    .next()
+                    .unwrap_or_default();
                 if declared.contains_key(name) {
                     return !keys::RESERVED.contains(&name);
                 }
-                let mut error = Diagnostic::error(format!("`dependsOn` names `{name}`, which is not declared here"))
-                    .at(span.clone())
-                    .help("name a resource, lookup or stack of this file");
+                let mut error = Diagnostic::error(format!(
+                    "`dependsOn` names `{name}`, which is not declared here"
+                ))
+                .at(span.clone())
+                .help("name a resource, lookup or stack of this file");
                 if compared < MOST_NAMES_COMPARED {
                     compared += declared.len();
                     let mut names: Vec<_> = declared.keys().copied().collect();
@@ -133,52 +168,89 @@ impl Loader<'_> {
     }
 
     fn block(&mut self, stack: &Stack, section: Section, entry: &Entry) -> Block {
-        let is_map = self.mistakes.keys(&entry.value, section.noun(), section.keys());
+        let is_map = self
+            .mistakes
+            .keys(&entry.value, section.noun(), section.keys());
         let errors_before = self.mistakes.errors;
         let header = self.header(entry);
         let is_sound = self.mistakes.errors == errors_before;
-        let depends_on = self.mistakes.addresses(entry.value.get("dependsOn"), "`dependsOn`");
+        let depends_on = self
+            .mistakes
+            .addresses(entry.value.get("dependsOn"), "`dependsOn`");
         let kind = match section {
             _ if !is_map => None,
             Section::Stacks => self.stack_block(entry).map(BlockKind::Stack),
-            _ => self.resource_block(stack, section, entry).map(BlockKind::Resource),
+            _ => self
+                .resource_block(stack, section, entry)
+                .map(BlockKind::Resource),
         };
         // Without its `forEach`, each use of `each` in the block would be reported too.
         let is_sound = is_sound && (header.for_each.is_some() || !lost_for_each(&entry.value));
-        Block { header, depends_on, kind: kind.filter(|_| is_sound).unwrap_or(BlockKind::Broken) }
+        Block {
+            header,
+            depends_on,
+            kind: kind.filter(|_| is_sound).unwrap_or(BlockKind::Broken),
+        }
     }
 
     pub(super) fn header(&mut self, entry: &Entry) -> Header {
-        let [for_each, key, when] = ["forEach", "key", "when"].map(|key| self.stated(&entry.value, key));
-        if let Some(key) = key.as_ref().filter(|_| entry.value.get("forEach").is_none() && !lost_for_each(&entry.value))
+        let [for_each, key, when] =
+            ["forEach", "key", "when"].map(|key| self.stated(&entry.value, key));
+        if let Some(key) = key
+            .as_ref()
+            .filter(|_| entry.value.get("forEach").is_none() && !lost_for_each(&entry.value))
         {
-            self.mistakes.error(key, "`key` needs a `forEach`", "it names each element of a `forEach` list");
+            self.mistakes.error(
+                key,
+                "`key` needs a `forEach`",
+                "it names each element of a `forEach` list",
+            );
         }
         let key = key.filter(|_| for_each.is_some());
         self.warn_of_leading_zeros(for_each.as_ref());
-        Header { name: entry.name().to_owned(), span: entry.key.span(), for_each, key, when }
+        Header {
+            name: entry.name().to_owned(),
+            span: entry.key.span(),
+            for_each,
+            key,
+            when,
+        }
     }
 
     /// A key that cannot be left empty, since no default would be safe to assume.
     fn stated(&mut self, map: &Node, key: &str) -> Option<Node> {
         let node = map.get(key)?;
         if node.is_null() {
-            self.mistakes.error(node, format!("`{key}` has no value"), "give it one, or remove the key");
+            self.mistakes.error(
+                node,
+                format!("`{key}` has no value"),
+                "give it one, or remove the key",
+            );
             return None;
         }
         Some(node.clone())
     }
 
-    fn resource_block(&mut self, stack: &Stack, section: Section, entry: &Entry) -> Option<ResourceBlock> {
-        const FORM: &str = "a type is a driver's key, a dot and one of that driver's types, as in `type: fs.file`";
+    fn resource_block(
+        &mut self,
+        stack: &Stack,
+        section: Section,
+        entry: &Entry,
+    ) -> Option<ResourceBlock> {
+        const FORM: &str =
+            "a type is a driver's key, a dot and one of that driver's types, as in `type: fs.file`";
         let lookup = section == Section::Lookups;
         let wait_for = self.stated(&entry.value, "waitFor").filter(|_| !lookup);
-        let node = self.mistakes.required(&entry.value, &entry.key, "type", FORM)?;
+        let node = self
+            .mistakes
+            .required(&entry.value, &entry.key, "type", FORM)?;
         let written = self.mistakes.literal(node, "`type`")?;
-        let halves =
-            written.split_once('.').filter(|(driver, name)| Address::is_valid_name(driver) && !name.is_empty());
+        let halves = written
+            .split_once('.')
+            .filter(|(driver, name)| Address::is_valid_name(driver) && !name.is_empty());
         let Some((driver, type_name)) = halves else {
-            self.mistakes.error(node, format!("`{written}` is not a type"), FORM);
+            self.mistakes
+                .error(node, format!("`{written}` is not a type"), FORM);
             return None;
         };
         // A nested stack's drivers depend on how its parent binds them, which takes evaluation.
@@ -188,7 +260,8 @@ impl Loader<'_> {
                 Some(near) => format!("did you mean `{near}.{type_name}`?"),
                 None => format!("add `{driver}: {{}}` under `drivers`"),
             };
-            self.mistakes.error(node, format!("there is no driver `{driver}`"), help);
+            self.mistakes
+                .error(node, format!("there is no driver `{driver}`"), help);
             return None;
         }
         Some(ResourceBlock {
@@ -206,9 +279,18 @@ impl Loader<'_> {
             Some(node) if node.text().is_some() && node.has_expression() => Some(node.clone()),
             _ => self.filled_map(&entry.value, "values"),
         };
-        let source = self.mistakes.required(&entry.value, &entry.key, "source", "name its folder: `source: ./db`")?;
+        let source = self.mistakes.required(
+            &entry.value,
+            &entry.key,
+            "source",
+            "name its folder: `source: ./db`",
+        )?;
         let written = self.mistakes.literal(source, "`source`")?;
-        Some(StackBlock { stack: self.nested_stack(written, source), values, body: body(entry, keys::STACK) })
+        Some(StackBlock {
+            stack: self.nested_stack(written, source),
+            values,
+            body: body(entry, keys::STACK),
+        })
     }
 }
 
@@ -219,8 +301,20 @@ fn lost_for_each(map: &Node) -> bool {
 /// The known keys of a block that are checked after evaluation, placed at the block's name.
 /// A key with no value counts as not written.
 pub(super) fn body(block: &Entry, known: &[&str]) -> Node {
-    let belongs = |each: &&Entry| known.contains(&each.name()) && !OUTSIDE_BODY.contains(&each.name());
-    let entries = block.value.entries().unwrap_or_default().iter().filter(belongs);
-    let entries = entries.filter(|entry| !entry.value.is_null()).cloned().collect();
-    Node { raw: block.value.raw, ..block.key.with_kind(Kind::Map(entries)) }
+    let belongs =
+        |each: &&Entry| known.contains(&each.name()) && !OUTSIDE_BODY.contains(&each.name());
+    let entries = block
+        .value
+        .entries()
+        .unwrap_or_default()
+        .iter()
+        .filter(belongs);
+    let entries = entries
+        .filter(|entry| !entry.value.is_null())
+        .cloned()
+        .collect();
+    Node {
+        raw: block.value.raw,
+        ..block.key.with_kind(Kind::Map(entries))
+    }
 }

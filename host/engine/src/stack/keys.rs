@@ -39,9 +39,27 @@ pub(crate) const RESOURCE: &[&str] = &[
     "timeout",
 ];
 
-pub(crate) const LOOKUP: &[&str] = &["type", "config", "driver", "forEach", "key", "when", "dependsOn", "timeout"];
+pub(crate) const LOOKUP: &[&str] = &[
+    "type",
+    "config",
+    "driver",
+    "forEach",
+    "key",
+    "when",
+    "dependsOn",
+    "timeout",
+];
 
-pub(crate) const STACK: &[&str] = &["source", "values", "drivers", "forEach", "key", "when", "dependsOn", "movedFrom"];
+pub(crate) const STACK: &[&str] = &[
+    "source",
+    "values",
+    "drivers",
+    "forEach",
+    "key",
+    "when",
+    "dependsOn",
+    "movedFrom",
+];
 
 pub(crate) const DRIVER: &[&str] = &[
     "source",
@@ -59,15 +77,25 @@ pub(crate) const DRIVER: &[&str] = &[
 
 pub(crate) const ENVIRONMENT: &[&str] = &["state", "valuesFrom", "values"];
 
-pub(crate) const VALUES_FROM: &[&str] =
-    &["file", "kind", "name", "namespace", "valuesKey", "targetPath", "literal", "optional"];
+pub(crate) const VALUES_FROM: &[&str] = &[
+    "file",
+    "kind",
+    "name",
+    "namespace",
+    "valuesKey",
+    "targetPath",
+    "literal",
+    "optional",
+];
 
 pub(crate) const SUBSTITUTE_FROM: &[&str] = &["kind", "name", "namespace", "optional"];
 
 pub(crate) const VARIABLE: &[&str] = &["name", "secret"];
 
 /// Names that already mean something in an expression.
-pub(crate) const RESERVED: &[&str] = &["values", "locals", "each", "env", "self", "true", "false", "null"];
+pub(crate) const RESERVED: &[&str] = &[
+    "values", "locals", "each", "env", "self", "true", "false", "null",
+];
 
 /// Top-level keys that are left alone: a home for anchors, and an editor's schema in a JSON file.
 pub(super) fn is_extension(key: &str) -> bool {

@@ -1,4 +1,5 @@
-//! Bare numbers such as `0400`, which a stack file reads as decimal but Kubernetes and Helm read as octal.
+//! Bare numbers such as `0400`, which a stack file reads as decimal but Kubernetes and Helm read as
+//! octal.
 
 use caisson_model::text::octal_and_decimal;
 use caisson_model::{Diagnostic, FieldPath, Segment};
@@ -22,29 +23,46 @@ impl<'a> LeadingZero<'a> {
         found
     }
 
-    /// Paths are built backwards on the way out, so that a file with no such number costs no allocation.
+    /// Paths are built backwards on the way out, so that a file with no such number costs no
+    /// allocation.
     fn collect(node: &'a Node, found: &mut Vec<Self>) {
         if let Some((octal, decimal)) = node.bare_text().and_then(octal_and_decimal) {
-            found.push(Self { path: FieldPath::default(), node, octal, decimal });
+            found.push(Self {
+                path: FieldPath::default(),
+                node,
+                octal,
+                decimal,
+            });
         }
         for (index, item) in (0..).zip(node.items().unwrap_or_default()) {
             let before = found.len();
             Self::collect(item, found);
-            found[before..].iter_mut().for_each(|each| each.path.0.push(Segment::Index(index)));
+            found[before..]
+                .iter_mut()
+                .for_each(|each| each.path.0.push(Segment::Index(index)));
         }
         for entry in node.entries().unwrap_or_default() {
             let before = found.len();
             Self::collect(&entry.value, found);
-            found[before..].iter_mut().for_each(|each| each.path.0.push(Segment::Key(entry.name().to_owned())));
+            found[before..]
+                .iter_mut()
+                .for_each(|each| each.path.0.push(Segment::Key(entry.name().to_owned())));
         }
     }
 
     pub(crate) fn refusal(&self) -> Diagnostic {
-        self.with_fix(Diagnostic::error(format!("`{}` could be an octal or a decimal number", self.written())))
+        self.with_fix(Diagnostic::error(format!(
+            "`{}` could be an octal or a decimal number",
+            self.written()
+        )))
     }
 
     pub(crate) fn warning(&self) -> Diagnostic {
-        let message = format!("`{}` is read as the decimal number {}, not as octal", self.written(), self.decimal);
+        let message = format!(
+            "`{}` is read as the decimal number {}, not as octal",
+            self.written(),
+            self.decimal
+        );
         self.with_fix(Diagnostic::warning(message))
     }
 
@@ -55,14 +73,21 @@ impl<'a> LeadingZero<'a> {
     fn with_fix(&self, diagnostic: Diagnostic) -> Diagnostic {
         let Self { octal, decimal, .. } = self;
         // YAML takes no sign before `0o`.
-        let as_octal = if *octal < 0 { format!("`{octal}`") } else { format!("`0o{octal:o}` (which is {octal})") };
-        let help = format!("write {as_octal} for octal, `{decimal}` for decimal, or put it in quotes for text");
+        let as_octal = if *octal < 0 {
+            format!("`{octal}`")
+        } else {
+            format!("`0o{octal:o}` (which is {octal})")
+        };
+        let help = format!(
+            "write {as_octal} for octal, `{decimal}` for decimal, or put it in quotes for text"
+        );
         diagnostic.at(self.node.span()).help(help)
     }
 }
 
 impl Loader<'_> {
-    /// For data that has no schema and may never reach a driver, so that a refusal would be too much.
+    /// For data that has no schema and may never reach a driver, so that a refusal would be too
+    /// much.
     pub(super) fn warn_of_leading_zeros(&mut self, node: Option<&Node>) {
         for zero in node.map(LeadingZero::find_in).unwrap_or_default() {
             self.mistakes.add(zero.warning());

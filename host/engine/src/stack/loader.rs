@@ -12,9 +12,18 @@ use crate::Inputs;
 
 /// The keys that only the root may have, and what a nested stack does instead.
 const ROOT_ONLY: [(&str, &str); 4] = [
-    ("drivers", "it uses its parent's drivers; declare them in the root stack"),
-    ("variables", "it cannot read the environment; have the parent pass the value in `values`"),
-    ("environments", "declare them in the root stack, and use `${env}` here"),
+    (
+        "drivers",
+        "it uses its parent's drivers; declare them in the root stack",
+    ),
+    (
+        "variables",
+        "it cannot read the environment; have the parent pass the value in `values`",
+    ),
+    (
+        "environments",
+        "declare them in the root stack, and use `${env}` here",
+    ),
     ("state", "the whole tree shares the root stack's state"),
 ];
 
@@ -28,7 +37,8 @@ pub(super) struct Loader<'a> {
     by_folder: HashMap<String, Result<Loaded, Diagnostic>>,
     /// The deepest level reached below the stack being read.
     deepest: usize,
-    /// Set on passing the depth limit. Links can make a tree endless in every branch, so no other is tried.
+    /// Set on passing the depth limit. Links can make a tree endless in every branch, so no other
+    /// is tried.
     too_deep: Option<Diagnostic>,
 }
 
@@ -77,8 +87,15 @@ impl<'a> Loader<'a> {
     pub(super) fn fill(&mut self, stack: &mut Stack, document: &Node) {
         for entry in document.entries().unwrap_or_default() {
             let name = entry.name();
-            if let Some((_, help)) = ROOT_ONLY.iter().find(|(key, _)| *key == name && !self.nesting.is_empty()) {
-                self.mistakes.error(&entry.key, format!("a nested stack cannot have `{name}`"), *help);
+            if let Some((_, help)) = ROOT_ONLY
+                .iter()
+                .find(|(key, _)| *key == name && !self.nesting.is_empty())
+            {
+                self.mistakes.error(
+                    &entry.key,
+                    format!("a nested stack cannot have `{name}`"),
+                    *help,
+                );
             } else if !keys::FILE.contains(&name) && !keys::is_extension(name) {
                 self.mistakes.unknown_key(entry, "a stack file", keys::FILE);
             }
@@ -89,18 +106,23 @@ impl<'a> Loader<'a> {
         stack.substitute_from = self.substitute_from(document.get("substituteFrom"));
         stack.locals = self.filled_map(document, "locals");
         stack.outputs = self.filled_map(document, "outputs");
-        stack.removed = self.mistakes.addresses(document.get("removed"), "`removed`");
+        stack.removed = self
+            .mistakes
+            .addresses(document.get("removed"), "`removed`");
         stack.blocks = self.blocks(stack, document);
-        let inside = stack.blocks.iter().map(|block| self.least_instances_inside(block));
+        let inside = stack
+            .blocks
+            .iter()
+            .map(|block| self.least_instances_inside(block));
         stack.least_instances = inside.fold(stack.blocks.len(), usize::saturating_add);
     }
 
     fn least_instances_inside(&self, Block { header, kind, .. }: &Block) -> usize {
         let is_certain = header.for_each.is_none() && header.when.is_none();
         match kind {
-            BlockKind::Stack(StackBlock { stack: Ok(index), .. }) if is_certain => {
-                self.nested[index - 1].least_instances
-            }
+            BlockKind::Stack(StackBlock {
+                stack: Ok(index), ..
+            }) if is_certain => self.nested[index - 1].least_instances,
             _ => 0,
         }
     }
@@ -109,16 +131,23 @@ impl<'a> Loader<'a> {
     pub(super) fn filled_map(&mut self, parent: &Node, key: &str) -> Option<Node> {
         let node = parent.get(key);
         self.warn_of_leading_zeros(node);
-        node.filter(|_| !self.mistakes.map(node, &format!("`{key}`")).is_empty()).cloned()
+        node.filter(|_| !self.mistakes.map(node, &format!("`{key}`")).is_empty())
+            .cloned()
     }
 
     /// Loads the stack that `source` names, or finds it loaded. An error is already reported.
-    pub(super) fn nested_stack(&mut self, written: &str, source: &Node) -> Result<usize, Diagnostic> {
+    pub(super) fn nested_stack(
+        &mut self,
+        written: &str,
+        source: &Node,
+    ) -> Result<usize, Diagnostic> {
         if self.nesting.is_empty() {
             self.too_deep = None;
         }
         self.too_deep.clone().map_or(Ok(()), Err)?;
-        let folder = self.nested_folder(written, source).map_err(|error| self.mistakes.add_apart(error))?;
+        let folder = self
+            .nested_folder(written, source)
+            .map_err(|error| self.mistakes.add_apart(error))?;
         self.check_depth(self.nesting.len() + 1, source)?;
         let loaded = self.by_folder.get(&folder).cloned().unwrap_or_else(|| {
             let loaded = self.load_folder(&folder, source);
@@ -130,13 +159,21 @@ impl<'a> Loader<'a> {
     }
 
     fn nested_folder(&self, written: &str, source: &Node) -> Result<String, Diagnostic> {
-        let refuse = |message: String, help: &str| Err(Diagnostic::error(message).at(source.span()).help(help));
+        let refuse = |message: String, help: &str| {
+            Err(Diagnostic::error(message).at(source.span()).help(help))
+        };
         if written.contains("://") {
-            return refuse("a nested stack cannot come from a URL".into(), "copy it into a folder, and name that");
+            return refuse(
+                "a nested stack cannot come from a URL".into(),
+                "copy it into a folder, and name that",
+            );
         }
         let folder = self.path(written, source)?;
         if folder == "." || self.nesting.contains(&folder) {
-            return refuse(format!("the stack in `{folder}` includes itself"), "give `source` another folder");
+            return refuse(
+                format!("the stack in `{folder}` includes itself"),
+                "give `source` another folder",
+            );
         }
         Ok(folder)
     }
@@ -146,9 +183,11 @@ impl<'a> Loader<'a> {
             self.deepest = self.deepest.max(depth);
             return Ok(());
         }
-        let error = Diagnostic::error(format!("stacks are nested past the limit of {STACK_DEPTH} levels"))
-            .at(source.span())
-            .help("look for a link that leads back to an outer stack's folder");
+        let error = Diagnostic::error(format!(
+            "stacks are nested past the limit of {STACK_DEPTH} levels"
+        ))
+        .at(source.span())
+        .help("look for a link that leads back to an outer stack's folder");
         Err(self.too_deep.insert(self.mistakes.add_apart(error)).clone())
     }
 
@@ -162,13 +201,23 @@ impl<'a> Loader<'a> {
             self.mistakes.optional_literal(&document, "name");
             self.fill(&mut stack, &document);
             self.nesting.pop();
-            self.nested.push(Stack { flaw: self.mistakes.flaw.take(), ..stack });
-            Loaded { index: self.nested.len(), height: self.deepest - self.nesting.len() }
+            self.nested.push(Stack {
+                flaw: self.mistakes.flaw.take(),
+                ..stack
+            });
+            Loaded {
+                index: self.nested.len(),
+                height: self.deepest - self.nesting.len(),
+            }
         });
         self.mistakes.flaw = outer_flaw;
         self.deepest = outer_deepest;
         loaded.map_err(|error| {
-            self.mistakes.add_apart(if error.span.is_some() { error } else { error.at(source.span()) })
+            self.mistakes.add_apart(if error.span.is_some() {
+                error
+            } else {
+                error.at(source.span())
+            })
         })
     }
 }

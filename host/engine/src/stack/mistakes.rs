@@ -5,7 +5,8 @@ use caisson_model::{Address, Diagnostic, Span, nearest};
 use super::node::{Entry, Node};
 use super::scalar::boolean_word;
 
-/// Placing a mistake takes a pass over its file, so a generated file with one in each block must stop somewhere.
+/// Placing a mistake takes a pass over its file, so a generated file with one in each block must
+/// stop somewhere.
 const MOST_REPORTED: usize = 500;
 
 /// Other tools' words for our keys.
@@ -44,7 +45,11 @@ impl Mistakes {
     /// Reports it without holding it against the stack being read.
     pub(super) fn add_apart(&mut self, mut diagnostic: Diagnostic) -> Diagnostic {
         self.errors += usize::from(diagnostic.is_error());
-        let count = if diagnostic.is_error() { self.errors } else { self.found.len() };
+        let count = if diagnostic.is_error() {
+            self.errors
+        } else {
+            self.found.len()
+        };
         diagnostic.conceal |= count > MOST_REPORTED;
         if count <= MOST_REPORTED {
             self.found.push(diagnostic.clone());
@@ -52,7 +57,12 @@ impl Mistakes {
         diagnostic
     }
 
-    pub(super) fn error(&mut self, node: &Node, message: impl Into<String>, help: impl Into<String>) {
+    pub(super) fn error(
+        &mut self,
+        node: &Node,
+        message: impl Into<String>,
+        help: impl Into<String>,
+    ) {
         self.add(Diagnostic::error(message).at(node.span()).help(help));
     }
 
@@ -60,37 +70,58 @@ impl Mistakes {
     pub(super) fn blames(&self, keys: &[&str]) -> bool {
         let mut spans = self.found.iter().filter_map(|each| each.span.as_ref());
         spans.any(|span| {
-            keys.contains(&span.file.text[span.range.start as usize..span.range.end as usize].trim_matches('"'))
+            keys.contains(
+                &span.file.text[span.range.start as usize..span.range.end as usize]
+                    .trim_matches('"'),
+            )
         })
     }
 
     /// By file and place.
     pub(super) fn into_sorted(mut self) -> Vec<Diagnostic> {
-        self.found.sort_by_cached_key(|each| each.span.as_ref().map(|span| (span.file.name.clone(), span.range.start)));
+        self.found.sort_by_cached_key(|each| {
+            each.span
+                .as_ref()
+                .map(|span| (span.file.name.clone(), span.range.start))
+        });
         if self.errors > MOST_REPORTED {
             let more = self.errors - MOST_REPORTED;
-            self.found.push(Diagnostic::error(format!("{more} more mistake(s) are not shown")));
+            self.found.push(Diagnostic::error(format!(
+                "{more} more mistake(s) are not shown"
+            )));
         }
         self.found
     }
 
     /// The entries of a map; none for a key that is missing or has no value.
     pub(super) fn map<'a>(&mut self, node: Option<&'a Node>, what: &str) -> &'a [Entry] {
-        let Some(node) = node.filter(|node| !node.is_null()) else { return &[] };
+        let Some(node) = node.filter(|node| !node.is_null()) else {
+            return &[];
+        };
         node.entries().unwrap_or_else(|| {
             let help = match node.items() {
                 Some(_) => "write each entry as `name: value`, with no `-` before it",
                 None => "write each entry as `name: value`, with a space after the colon",
             };
-            self.error(node, format!("{what} must be a map, not {}", describe(node)), help);
+            self.error(
+                node,
+                format!("{what} must be a map, not {}", describe(node)),
+                help,
+            );
             &[]
         })
     }
 
     pub(super) fn list<'a>(&mut self, node: Option<&'a Node>, what: &str) -> &'a [Node] {
-        let Some(node) = node.filter(|node| !node.is_null()) else { return &[] };
+        let Some(node) = node.filter(|node| !node.is_null()) else {
+            return &[];
+        };
         node.items().unwrap_or_else(|| {
-            self.error(node, format!("{what} must be a list, not {}", describe(node)), "put it inside `[` and `]`");
+            self.error(
+                node,
+                format!("{what} must be a list, not {}", describe(node)),
+                "put it inside `[` and `]`",
+            );
             &[]
         })
     }
@@ -115,15 +146,22 @@ impl Mistakes {
         let error = error.at(entry.key.span());
         self.add(match meant_key(name, known) {
             Some(meant) => error.help(format!("did you mean `{meant}`?")),
-            None if known.contains(&"type") => {
-                error.help(format!("the driver's fields go under `config`; the keys here are {}", known.join(", ")))
-            }
+            None if known.contains(&"type") => error.help(format!(
+                "the driver's fields go under `config`; the keys here are {}",
+                known.join(", ")
+            )),
             None => error.help(format!("choose from: {}", known.join(", "))),
         });
     }
 
     /// Reports a missing key, unless a misspelling of it already was.
-    pub(super) fn required<'a>(&mut self, map: &'a Node, owner: &Node, key: &str, help: &str) -> Option<&'a Node> {
+    pub(super) fn required<'a>(
+        &mut self,
+        map: &'a Node,
+        owner: &Node,
+        key: &str,
+        help: &str,
+    ) -> Option<&'a Node> {
         let node = map.get(key);
         if node.is_none() && !misspells(map, key) {
             self.error(owner, format!("`{key}` is missing"), help);
@@ -133,15 +171,32 @@ impl Mistakes {
 
     /// Text that is needed before anything can be evaluated.
     pub(super) fn literal<'a>(&mut self, node: &'a Node, what: &str) -> Option<&'a str> {
-        let Some(text) = node.text().filter(|text| !node.is_null() && !text.is_empty()) else {
-            let help = if node.text().is_some() { "give it a value" } else { "write one value, with no brackets" };
-            self.error(node, format!("{what} must be text, not {}", describe(node)), help);
+        let Some(text) = node
+            .text()
+            .filter(|text| !node.is_null() && !text.is_empty())
+        else {
+            let help = if node.text().is_some() {
+                "give it a value"
+            } else {
+                "write one value, with no brackets"
+            };
+            self.error(
+                node,
+                format!("{what} must be text, not {}", describe(node)),
+                help,
+            );
             return None;
         };
         if node.has_expression() {
             let help = match what {
-                "`state`" => "name the store with `--state` or CAISSON_STATE, or give each environment its own",
-                "`file`" => "write it out; for one file per environment, use `valuesFrom` under `environments`",
+                "`state`" => {
+                    "name the store with `--state` or CAISSON_STATE, or give each environment its \
+                     own"
+                }
+                "`file`" => {
+                    "write it out; for one file per environment, use `valuesFrom` under \
+                     `environments`"
+                }
                 _ => "it is read before anything is evaluated, so write it out",
             };
             self.error(node, format!("{what} cannot hold an expression"), help);
@@ -151,14 +206,21 @@ impl Mistakes {
     }
 
     pub(super) fn optional_literal(&mut self, map: &Node, key: &str) -> Option<String> {
-        self.literal(map.get(key)?, &format!("`{key}`")).map(str::to_owned)
+        self.literal(map.get(key)?, &format!("`{key}`"))
+            .map(str::to_owned)
     }
 
     /// False when it is not written.
     pub(super) fn flag(&mut self, map: &Node, key: &str) -> bool {
-        let Some(node) = map.get(key) else { return false };
+        let Some(node) = map.get(key) else {
+            return false;
+        };
         node.text().and_then(boolean_word).unwrap_or_else(|| {
-            self.error(node, format!("`{key}` must be a boolean"), "write `true` or `false`");
+            self.error(
+                node,
+                format!("`{key}` must be a boolean"),
+                "write `true` or `false`",
+            );
             false
         })
     }
@@ -169,8 +231,14 @@ impl Mistakes {
             let help = "write it without `${}`, as in `site`, 'site[\"eu\"]' or `db/role`";
             match item.text().filter(|_| !item.is_null()).map(str::parse) {
                 Some(Ok(address)) => addresses.push((address, item.span())),
-                Some(Err(error)) => self.error(item, format!("this is not an address: {error}"), help),
-                None => self.error(item, format!("{what} lists addresses, and this is {}", describe(item)), help),
+                Some(Err(error)) => {
+                    self.error(item, format!("this is not an address: {error}"), help)
+                }
+                None => self.error(
+                    item,
+                    format!("{what} lists addresses, and this is {}", describe(item)),
+                    help,
+                ),
             }
         }
         addresses
@@ -178,15 +246,24 @@ impl Mistakes {
 }
 
 fn meant_key<'a>(written: &str, known: &[&'a str]) -> Option<&'a str> {
-    let synonym = SYNONYMS.iter().find(|(theirs, _)| *theirs == written).map(|(_, ours)| *ours);
+    let synonym = SYNONYMS
+        .iter()
+        .find(|(theirs, _)| *theirs == written)
+        .map(|(_, ours)| *ours);
     let written = written.split(':').next().unwrap_or_default();
-    known.iter().copied().find(|key| Some(*key) == synonym).or_else(|| nearest(written, known.iter().copied()))
+    known
+        .iter()
+        .copied()
+        .find(|key| Some(*key) == synonym)
+        .or_else(|| nearest(written, known.iter().copied()))
 }
 
 /// Whether the map has a key that looks like a failed try at `key`.
 pub(super) fn misspells(map: &Node, key: &str) -> bool {
     let names = map.entries().unwrap_or_default().iter().map(Entry::name);
-    names.filter(|name| *name != key).any(|name| meant_key(name, &[key]).is_some())
+    names
+        .filter(|name| *name != key)
+        .any(|name| meant_key(name, &[key]).is_some())
 }
 
 fn describe(node: &Node) -> &'static str {

@@ -13,7 +13,8 @@ pub(crate) struct Tree {
     /// Nothing when the name or the environment is in doubt.
     pub name: Option<String>,
     pub state: Option<String>,
-    /// The root first; empty if it could not be parsed. A folder appears once however often it is used.
+    /// The root first; empty if it could not be parsed. A folder appears once however often it is
+    /// used.
     pub stacks: Vec<Stack>,
     /// Every mistake and warning, those of nested stacks too.
     pub diagnostics: Vec<Diagnostic>,
@@ -95,7 +96,8 @@ pub(crate) struct Block {
 pub(crate) enum BlockKind {
     Resource(ResourceBlock),
     Stack(StackBlock),
-    /// Too wrong to use, and already reported. Its name stays, so that references to it raise nothing more.
+    /// Too wrong to use, and already reported. Its name stays, so that references to it raise
+    /// nothing more.
     Broken,
 }
 

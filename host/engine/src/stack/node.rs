@@ -20,7 +20,8 @@ pub(crate) struct Node {
 
 #[derive(Clone)]
 pub(super) enum Kind {
-    /// A scalar whose text is the node's own bytes in the file, less any quotes. Most are, and cost no allocation.
+    /// A scalar whose text is the node's own bytes in the file, less any quotes. Most are, and cost
+    /// no allocation.
     InPlace {
         quoted: bool,
     },
@@ -50,7 +51,10 @@ impl Entry {
 
 impl Node {
     pub(crate) fn span(&self) -> Span {
-        Span { file: self.file.clone(), range: self.range.clone() }
+        Span {
+            file: self.file.clone(),
+            range: self.range.clone(),
+        }
     }
 
     /// The text of any scalar.
@@ -58,7 +62,9 @@ impl Node {
         match &self.kind {
             Kind::InPlace { quoted } => {
                 let quote = usize::from(*quoted);
-                self.file.text.get(self.range.start as usize + quote..self.range.end as usize - quote)
+                self.file
+                    .text
+                    .get(self.range.start as usize + quote..self.range.end as usize - quote)
             }
             Kind::Text { text, .. } => Some(text),
             Kind::List(_) | Kind::Map(_) => None,
@@ -67,7 +73,12 @@ impl Node {
 
     /// The spelling of a scalar that has neither quotes nor a string tag.
     pub(crate) fn bare_text(&self) -> Option<&str> {
-        self.text().filter(|_| matches!(self.kind, Kind::InPlace { quoted: false } | Kind::Text { bare: true, .. }))
+        self.text().filter(|_| {
+            matches!(
+                self.kind,
+                Kind::InPlace { quoted: false } | Kind::Text { bare: true, .. }
+            )
+        })
     }
 
     pub(crate) fn is_null(&self) -> bool {
@@ -99,7 +110,12 @@ impl Node {
 
     /// Another node in the same place.
     pub(super) fn with_kind(&self, kind: Kind) -> Node {
-        Node { range: self.range.clone(), file: self.file.clone(), raw: self.raw, kind }
+        Node {
+            range: self.range.clone(),
+            file: self.file.clone(),
+            raw: self.raw,
+            kind,
+        }
     }
 
     /// The node as data, by YAML 1.2's rules, and its `!raw` parts.
@@ -108,14 +124,24 @@ impl Node {
         if self.any(&|node| node.raw) {
             self.find_raw(&mut Vec::new(), &mut raw);
         }
-        Template { tree: self.to_value(), raw }
+        Template {
+            tree: self.to_value(),
+            raw,
+        }
     }
 
     fn to_value(&self) -> Value {
         match &self.kind {
             Kind::List(items) => Value::List(items.iter().map(Self::to_value).collect()),
-            Kind::Map(entries) => Value::Map(entries.iter().map(|each| (each.name(), each.value.to_value())).collect()),
-            _ => self.bare_text().map_or_else(|| self.text().unwrap_or_default().into(), scalar::resolve),
+            Kind::Map(entries) => Value::Map(
+                entries
+                    .iter()
+                    .map(|each| (each.name(), each.value.to_value()))
+                    .collect(),
+            ),
+            _ => self
+                .bare_text()
+                .map_or_else(|| self.text().unwrap_or_default().into(), scalar::resolve),
         }
     }
 
@@ -124,9 +150,13 @@ impl Node {
             found.push(FieldPath(path.clone()));
             return;
         }
-        let items = (0..).map(Segment::Index).zip(self.items().unwrap_or_default());
+        let items = (0..)
+            .map(Segment::Index)
+            .zip(self.items().unwrap_or_default());
         let entries = self.entries().unwrap_or_default().iter();
-        for (segment, child) in items.chain(entries.map(|each| (Segment::Key(each.name().to_owned()), &each.value))) {
+        for (segment, child) in
+            items.chain(entries.map(|each| (Segment::Key(each.name().to_owned()), &each.value)))
+        {
             path.push(segment);
             child.find_raw(path, found);
             path.pop();
@@ -134,7 +164,11 @@ impl Node {
     }
 
     fn children(&self) -> impl Iterator<Item = &Node> {
-        let values = self.entries().unwrap_or_default().iter().map(|entry| &entry.value);
+        let values = self
+            .entries()
+            .unwrap_or_default()
+            .iter()
+            .map(|entry| &entry.value);
         self.items().unwrap_or_default().iter().chain(values)
     }
 
@@ -144,20 +178,29 @@ impl Node {
 
     /// Whether any string outside `!raw` holds `${`.
     pub(crate) fn has_expression(&self) -> bool {
-        !self.raw && (self.text().is_some_and(|text| text.contains("${")) || self.children().any(Self::has_expression))
+        !self.raw
+            && (self.text().is_some_and(|text| text.contains("${"))
+                || self.children().any(Self::has_expression))
     }
 
-    /// Whether any string may be SOPS ciphertext or hold a placeholder for it. The values component decides that.
+    /// Whether any string may be SOPS ciphertext or hold a placeholder for it. The values component
+    /// decides that.
     pub(crate) fn may_hold_encrypted(&self) -> bool {
         const SIGNS: [&str; 2] = ["ENC[AES256_GCM,", "..PLACEHOLDER_"];
-        self.any(&|node| node.text().is_some_and(|text| SIGNS.iter().any(|sign| text.contains(sign))))
+        self.any(&|node| {
+            node.text()
+                .is_some_and(|text| SIGNS.iter().any(|sign| text.contains(sign)))
+        })
     }
 
     /// The place of the value at the path, or of the nearest part that was written. `within`
     /// narrows it to some bytes of a string, where they can be found in the source.
     pub(crate) fn locate(&self, path: &FieldPath, within: Option<Range<u32>>) -> Range<u32> {
         let (_, node, reached) = self.descend(path);
-        within.filter(|_| reached).and_then(|within| node.narrow(within)).unwrap_or_else(|| node.range.clone())
+        within
+            .filter(|_| reached)
+            .and_then(|within| node.narrow(within))
+            .unwrap_or_else(|| node.range.clone())
     }
 
     /// The place of the key at the path, or of the nearest part that was written.
@@ -172,14 +215,18 @@ impl Node {
         for segment in &path.0 {
             let items = node.items().unwrap_or_default();
             let next = match segment {
-                Segment::Key(name) => node.entry(name).map(|entry| (Some(&entry.key), &entry.value)),
+                Segment::Key(name) => node
+                    .entry(name)
+                    .map(|entry| (Some(&entry.key), &entry.value)),
                 Segment::Index(index) => items.get(*index as usize).map(|item| (None, item)),
                 Segment::Keyed(field, text) => items
                     .iter()
                     .find(|item| item.get(field).and_then(Self::text) == Some(text))
                     .map(|item| (None, item)),
             };
-            let Some(next) = next else { return (key, node, false) };
+            let Some(next) = next else {
+                return (key, node, false);
+            };
             (key, node) = next;
         }
         (key, node, true)
@@ -195,7 +242,10 @@ impl Node {
             return Some(start + within.start..start + within.end);
         }
         let part = part.lines().next().filter(|line| !line.is_empty())?;
-        let source = self.file.text.get(self.range.start as usize..self.range.end as usize)?;
+        let source = self
+            .file
+            .text
+            .get(self.range.start as usize..self.range.end as usize)?;
         if source.matches(part).count() != text.matches(part).count() {
             return None;
         }

@@ -7,7 +7,8 @@ use caisson_model::{Diagnostic, SourceFile, Span};
 
 use super::{Node, scalar, yaml};
 
-/// A node with aliases and merge keys resolved. It displays as YAML that means the same in a stack file.
+/// A node with aliases and merge keys resolved. It displays as YAML that means the same in a stack
+/// file.
 #[derive(Debug, Clone)]
 pub struct Outline {
     /// Nothing for a node that was not read from a file.
@@ -31,7 +32,13 @@ pub enum Shape {
 impl Outline {
     pub fn parse(name: &str, text: String) -> Result<Self, Vec<Diagnostic>> {
         let mut mistakes = Vec::new();
-        match yaml::parse(&Arc::new(SourceFile { name: name.to_owned(), text }), &mut mistakes) {
+        match yaml::parse(
+            &Arc::new(SourceFile {
+                name: name.to_owned(),
+                text,
+            }),
+            &mut mistakes,
+        ) {
             Ok(node) if mistakes.is_empty() => return Ok(Self::of(&node)),
             Ok(_) => {}
             Err(mistake) => mistakes.push(mistake),
@@ -42,10 +49,21 @@ impl Outline {
     fn of(node: &Node) -> Self {
         let shape = match (node.items(), node.entries()) {
             (Some(items), _) => Shape::List(items.iter().map(Self::of).collect()),
-            (_, Some(all)) => Shape::Map(all.iter().map(|each| (Self::of(&each.key), Self::of(&each.value))).collect()),
-            _ => Shape::Scalar { text: node.text().unwrap_or_default().to_owned(), bare: node.bare_text().is_some() },
+            (_, Some(all)) => Shape::Map(
+                all.iter()
+                    .map(|each| (Self::of(&each.key), Self::of(&each.value)))
+                    .collect(),
+            ),
+            _ => Shape::Scalar {
+                text: node.text().unwrap_or_default().to_owned(),
+                bare: node.bare_text().is_some(),
+            },
         };
-        Self { span: Some(node.span()), shape, raw: node.raw }
+        Self {
+            span: Some(node.span()),
+            shape,
+            raw: node.raw,
+        }
     }
 
     pub fn text(&self) -> Option<&str> {
@@ -68,19 +86,31 @@ impl Outline {
     }
 
     pub fn get(&self, key: &str) -> Option<&Outline> {
-        self.entries().iter().find(|(other, _)| other.text() == Some(key)).map(|(_, value)| value)
+        self.entries()
+            .iter()
+            .find(|(other, _)| other.text() == Some(key))
+            .map(|(_, value)| value)
     }
 
-    /// The value under a key, made `null` if it is missing. Anything but a map becomes an empty one first.
+    /// The value under a key, made `null` if it is missing. Anything but a map becomes an empty one
+    /// first.
     pub fn entry(&mut self, key: &str) -> &mut Outline {
         if !matches!(self.shape, Shape::Map(_)) {
             self.shape = Shape::Map(Vec::new());
         }
-        let Shape::Map(entries) = &mut self.shape else { unreachable!("it was just made a map") };
-        let position = entries.iter().position(|(other, _)| other.text() == Some(key)).unwrap_or_else(|| {
-            entries.push((serde_json::Value::from(key).into(), serde_json::Value::Null.into()));
-            entries.len() - 1
-        });
+        let Shape::Map(entries) = &mut self.shape else {
+            unreachable!("it was just made a map")
+        };
+        let position = entries
+            .iter()
+            .position(|(other, _)| other.text() == Some(key))
+            .unwrap_or_else(|| {
+                entries.push((
+                    serde_json::Value::from(key).into(),
+                    serde_json::Value::Null.into(),
+                ));
+                entries.len() - 1
+            });
         &mut entries[position].1
     }
 
@@ -95,10 +125,19 @@ impl Outline {
         let tag = if self.raw { "!raw " } else { "" };
         match &self.shape {
             Shape::Scalar { text, bare } => format!("{tag}{}", spell(text, *bare)),
-            Shape::List(items) => format!("{tag}[{}]", items.iter().map(Self::inline).collect::<Vec<_>>().join(", ")),
+            Shape::List(items) => format!(
+                "{tag}[{}]",
+                items
+                    .iter()
+                    .map(Self::inline)
+                    .collect::<Vec<_>>()
+                    .join(", ")
+            ),
             Shape::Map(entries) if entries.is_empty() => format!("{tag}{{}}"),
             Shape::Map(entries) => {
-                let entries = entries.iter().map(|(key, value)| format!("{}: {}", key.inline(), value.inline()));
+                let entries = entries
+                    .iter()
+                    .map(|(key, value)| format!("{}: {}", key.inline(), value.inline()));
                 format!("{tag}{{ {} }}", entries.collect::<Vec<_>>().join(", "))
             }
         }
@@ -119,7 +158,9 @@ impl Outline {
 }
 
 fn spell(text: &str, bare: bool) -> String {
-    let is_word = text.chars().all(|c| c.is_ascii_alphanumeric() || "_-+./~".contains(c));
+    let is_word = text
+        .chars()
+        .all(|c| c.is_ascii_alphanumeric() || "_-+./~".contains(c));
     let is_word = is_word && !["-", "---", "..."].contains(&text) && !text.is_empty();
     let is_string = || matches!(scalar::resolve(text), caisson_model::Value::String(_));
     if bare && text.is_empty() {
@@ -131,7 +172,12 @@ fn spell(text: &str, bare: bool) -> String {
     let mut quoted = String::new();
     for c in serde_json::Value::from(text).to_string().chars() {
         // JSON lets some characters through that YAML does not.
-        if c.is_control() || matches!(c, '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}') {
+        if c.is_control()
+            || matches!(
+                c,
+                '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}'
+            )
+        {
             write!(quoted, "\\u{:04x}", u32::from(c)).expect("a string takes any text");
         } else {
             quoted.push(c);
@@ -142,7 +188,11 @@ fn spell(text: &str, bare: bool) -> String {
 
 impl fmt::Display for Outline {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if self.entries().is_empty() { writeln!(out, "{}", self.inline()) } else { self.write_entries(out, 0) }
+        if self.entries().is_empty() {
+            writeln!(out, "{}", self.inline())
+        } else {
+            self.write_entries(out, 0)
+        }
     }
 }
 
@@ -152,10 +202,21 @@ impl From<serde_json::Value> for Outline {
         let shape = match json {
             Json::String(text) => Shape::Scalar { text, bare: false },
             Json::Array(items) => Shape::List(items.into_iter().map(Self::from).collect()),
-            Json::Object(all) => Shape::Map(all.into_iter().map(|(k, v)| (Json::from(k).into(), v.into())).collect()),
-            other => Shape::Scalar { text: other.to_string(), bare: true },
+            Json::Object(all) => Shape::Map(
+                all.into_iter()
+                    .map(|(k, v)| (Json::from(k).into(), v.into()))
+                    .collect(),
+            ),
+            other => Shape::Scalar {
+                text: other.to_string(),
+                bare: true,
+            },
         };
-        Self { span: None, shape, raw: false }
+        Self {
+            span: None,
+            shape,
+            raw: false,
+        }
     }
 }
 
@@ -165,11 +226,19 @@ mod tests {
 
     #[test]
     fn spellings_and_raw_parts_survive() {
-        let source =
-            "a: &a {mode: 0644, v: '1.10', 'no': no, e: }\nb:\n  <<: *a\n  run: !raw |\n    ${x}, \"y\"\n  p: o/${x}\n";
+        let source = "a: &a {mode: 0644, v: '1.10', 'no': no, e: }\n\
+             b:\n  <<: *a\n  run: !raw |\n    ${x}, \"y\"\n  p: o/${x}\n";
         let shown = Outline::parse("x.yaml", source.into()).unwrap().to_string();
         let shared = "  mode: 0644\n  v: \"1.10\"\n  \"no\": no\n  e: null\n";
-        assert_eq!(shown, format!("a:\n{shared}b:\n  run: !raw \"${{x}}, \\\"y\\\"\\n\"\n  p: \"o/${{x}}\"\n{shared}"));
-        assert_eq!(Outline::parse("x.yaml", shown.clone()).unwrap().to_string(), shown);
+        assert_eq!(
+            shown,
+            format!(
+                "a:\n{shared}b:\n  run: !raw \"${{x}}, \\\"y\\\"\\n\"\n  p: \"o/${{x}}\"\n{shared}"
+            )
+        );
+        assert_eq!(
+            Outline::parse("x.yaml", shown.clone()).unwrap().to_string(),
+            shown
+        );
     }
 }

@@ -2,17 +2,26 @@
 
 use serde::de::IgnoredAny;
 
-/// JSON spells a character past U+FFFF as two `\u` escapes, which YAML does not take. Writes each as itself.
+/// JSON spells a character past U+FFFF as two `\u` escapes, which YAML does not take. Writes each
+/// as itself.
 pub(super) fn join_surrogates(text: &str) -> Option<String> {
     const PAIR: usize = r"\ud83d\ude00".len();
-    if !(text.contains(r"\ud") || text.contains(r"\uD")) || serde_json::from_str::<IgnoredAny>(text).is_err() {
+    if !(text.contains(r"\ud") || text.contains(r"\uD"))
+        || serde_json::from_str::<IgnoredAny>(text).is_err()
+    {
         return None;
     }
     let (mut joined, mut rest) = (String::with_capacity(text.len()), text);
     while let Some(at) = rest.find('\\') {
-        let pair = rest.get(at..at + PAIR).and_then(|pair| serde_json::from_str::<char>(&format!("\"{pair}\"")).ok());
+        let pair = rest
+            .get(at..at + PAIR)
+            .and_then(|pair| serde_json::from_str::<char>(&format!("\"{pair}\"")).ok());
         // Valid JSON has an ASCII character after each backslash.
-        let (kept, taken) = if pair.is_some() { (at, at + PAIR) } else { (at + 2, at + 2) };
+        let (kept, taken) = if pair.is_some() {
+            (at, at + PAIR)
+        } else {
+            (at + 2, at + 2)
+        };
         joined.push_str(&rest[..kept]);
         joined.extend(pair);
         rest = &rest[taken..];
@@ -42,5 +51,6 @@ pub(crate) fn join_path(folder: &str, path: &str) -> String {
 /// Whether one result of [`join_path`] is another, or below it.
 pub(super) fn is_inside(path: &str, folder: &str) -> bool {
     let below = |rest: &str| rest.starts_with('/') && !rest.split('/').any(|part| part == "..");
-    path.strip_prefix(folder).is_some_and(|rest| rest.is_empty() || below(rest))
+    path.strip_prefix(folder)
+        .is_some_and(|rest| rest.is_empty() || below(rest))
 }

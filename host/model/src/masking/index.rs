@@ -1,7 +1,7 @@
 //! Finds secrets, and parts of them, in a folded reading of a message.
 //!
-//! A secret is often a whole file or URL, full of ordinary words, because one password went into it. So the
-//! less a part looks like a password, the longer it must be before it counts.
+//! A secret is often a whole file or URL, full of ordinary words, because one password went into
+//! it. So the less a part looks like a password, the longer it must be before it counts.
 
 use std::collections::{BTreeSet, HashSet};
 use std::ops::Bound::{Included, Unbounded};
@@ -18,11 +18,13 @@ const RANDOM_RUN: usize = 8;
 const WORD_RUN: usize = 12;
 /// The length from which any part of any secret counts.
 const ANY_RUN: usize = 24;
-/// A secret that is shorter than this counts only as a word of its own, unless it is spelled exactly.
+/// A secret that is shorter than this counts only as a word of its own, unless it is spelled
+/// exactly.
 const SHORTEST_INSIDE_WORDS: usize = 8;
 /// The encodings of anything shorter turn up by chance.
 const SHORTEST_ENCODED: usize = 6;
-/// Only the start of a longer secret is indexed, which bounds the time and memory that one can cost.
+/// Only the start of a longer secret is indexed, which bounds the time and memory that one can
+/// cost.
 const MOST_INDEXED_BYTES: usize = 64 << 10;
 const MOST_ENCODED_BYTES: usize = 4 << 10;
 /// A message of this length may end in an excerpt that was cut without a sign.
@@ -51,14 +53,23 @@ impl Index {
         }
         let is_path = secret.contains('/') && !secret.contains(['\n', '{']);
         if is_path {
-            secret.split('/').for_each(|folder| insert_readings(&mut self.names, folder));
+            secret
+                .split('/')
+                .for_each(|folder| insert_readings(&mut self.names, folder));
         }
         self.add_runs(secret, is_one_word && !secret.contains(['/', '{']));
     }
 
     pub(super) fn add_key(&mut self, key: &str) {
         let may_be_ordinary = key.len() < ANY_RUN && key.chars().all(char::is_alphabetic);
-        insert_readings(if may_be_ordinary { &mut self.names } else { &mut self.wholes }, key);
+        insert_readings(
+            if may_be_ordinary {
+                &mut self.names
+            } else {
+                &mut self.wholes
+            },
+            key,
+        );
         self.add_runs(key, false);
     }
 
@@ -95,12 +106,15 @@ impl Index {
         }
         let bytes = &secret.as_bytes()[..secret.len().min(MOST_ENCODED_BYTES)];
         insert_readings(&mut self.wholes, &hex::encode(bytes));
-        // In a longer base64 text, the secret starts at one of three offsets and alone decides only these digits.
+        // In a longer base64 text, the secret starts at one of three offsets and alone decides only
+        // these digits.
         for offset in 0..3 {
             let shifted = [&[0; 2][..offset], bytes].concat();
             let own_digits = (offset * 8).div_ceil(6)..shifted.len() * 8 / 6;
             for alphabet in [BASE64_STANDARD_NO_PAD, BASE64_URL_SAFE_NO_PAD] {
-                let folded = readings(&alphabet.encode(&shifted)[own_digits.clone()]).swap_remove(0).text;
+                let folded = readings(&alphabet.encode(&shifted)[own_digits.clone()])
+                    .swap_remove(0)
+                    .text;
                 self.word_runs.extend(folded.as_bytes().array_windows());
                 self.wholes.insert(folded);
             }
@@ -121,7 +135,11 @@ impl Index {
             let text = reading.text.as_str();
             let mut ranges = self.find_runs(text);
             ranges.extend(self.find_wholes(text));
-            ranges.extend(cuts(&reading, message).into_iter().filter_map(|cut| self.find_cut_short(text, cut)));
+            ranges.extend(
+                cuts(&reading, message)
+                    .into_iter()
+                    .filter_map(|cut| self.find_cut_short(text, cut)),
+            );
             found.extend(ranges.into_iter().map(|range| reading.origin_of(range)));
         }
         found
@@ -159,19 +177,31 @@ impl Index {
                 _ => ranges.push(start..start + length),
             }
         }
-        ranges.into_iter().map(|range| widened_to_words(text, range)).collect()
+        ranges
+            .into_iter()
+            .map(|range| widened_to_words(text, range))
+            .collect()
     }
 
-    /// The start of a secret that ends where the text was cut, and is too short to be found as a run.
+    /// The start of a secret that ends where the text was cut, and is too short to be found as a
+    /// run.
     fn find_cut_short(&self, text: &str, cut: usize) -> Option<Range<usize>> {
         for start in cut.saturating_sub(ANY_RUN)..=cut.checked_sub(SHORTEST)? {
-            let Some(part) = text.get(start..cut) else { continue };
+            let Some(part) = text.get(start..cut) else {
+                continue;
+            };
             if text[..start].ends_with(char::is_alphanumeric) {
                 continue;
             }
-            let next_whole = self.wholes.range::<str, _>((Included(part), Unbounded)).next();
-            let Some(rest) = next_whole.and_then(|whole| whole.strip_prefix(part)) else { continue };
-            let is_ordinary_word = part.chars().all(char::is_alphabetic) && !rest.starts_with(char::is_alphanumeric);
+            let next_whole = self
+                .wholes
+                .range::<str, _>((Included(part), Unbounded))
+                .next();
+            let Some(rest) = next_whole.and_then(|whole| whole.strip_prefix(part)) else {
+                continue;
+            };
+            let is_ordinary_word =
+                part.chars().all(char::is_alphabetic) && !rest.starts_with(char::is_alphanumeric);
             if !is_ordinary_word {
                 return Some(start..cut);
             }
@@ -181,41 +211,61 @@ impl Index {
 }
 
 fn insert_readings(set: &mut BTreeSet<String>, text: &str) {
-    set.extend(readings(text).into_iter().map(|reading| reading.text).filter(|text| text.len() >= SHORTEST));
+    set.extend(
+        readings(text)
+            .into_iter()
+            .map(|reading| reading.text)
+            .filter(|text| text.len() >= SHORTEST),
+    );
 }
 
 fn run_at<const LENGTH: usize>(text: &[u8], runs: &HashSet<[u8; LENGTH]>) -> Option<usize> {
-    runs.contains(text.first_chunk::<LENGTH>()?).then_some(LENGTH)
+    runs.contains(text.first_chunk::<LENGTH>()?)
+        .then_some(LENGTH)
 }
 
-/// Words and names seldom switch between letters and digits, or to a capital, three times in so short a run.
+/// Words and names seldom switch between letters and digits, or to a capital, three times in so
+/// short a run.
 fn looks_random(run: &[u8]) -> bool {
     let is_switch = |[a, b]: &&[u8; 2]| {
         let is_in_word = a.is_ascii_alphanumeric() && b.is_ascii_alphanumeric();
-        is_in_word && (a.is_ascii_digit() != b.is_ascii_digit() || (a.is_ascii_lowercase() && b.is_ascii_uppercase()))
+        is_in_word
+            && (a.is_ascii_digit() != b.is_ascii_digit()
+                || (a.is_ascii_lowercase() && b.is_ascii_uppercase()))
     };
-    let is_one_word = !run.iter().any(|byte| byte.is_ascii_whitespace() || *byte == b'/');
+    let is_one_word = !run
+        .iter()
+        .any(|byte| byte.is_ascii_whitespace() || *byte == b'/');
     is_one_word && run.array_windows().filter(is_switch).count() >= 3
 }
 
 /// The places at which a quotation may have been cut: each ellipsis, and the end of a long message.
 fn cuts(reading: &Reading, message: &str) -> Vec<usize> {
     let text = &reading.text;
-    let mut cuts: Vec<_> = text.match_indices('…').chain(text.match_indices("...")).map(|(at, _)| at).collect();
+    let mut cuts: Vec<_> = text
+        .match_indices('…')
+        .chain(text.match_indices("..."))
+        .map(|(at, _)| at)
+        .collect();
     if message.len() >= SHORTEST_CUT_MESSAGE {
         cuts.push(text.len());
     }
     // A cut may fall inside an escape, of which the start is then left over.
     for cut in cuts.clone() {
         let nearby = text.ceil_char_boundary(cut.saturating_sub(r"\u000".len()));
-        cuts.extend(text[nearby..cut].rfind(['%', '\\', '&']).map(|at| nearby + at));
+        cuts.extend(
+            text[nearby..cut]
+                .rfind(['%', '\\', '&'])
+                .map(|at| nearby + at),
+        );
     }
     cuts
 }
 
 fn is_inside_word(text: &str, range: &Range<usize>) -> bool {
-    let splits_word =
-        |at: usize| text[..at].ends_with(char::is_alphanumeric) && text[at..].starts_with(char::is_alphanumeric);
+    let splits_word = |at: usize| {
+        text[..at].ends_with(char::is_alphanumeric) && text[at..].starts_with(char::is_alphanumeric)
+    };
     splits_word(range.start) || splits_word(range.end)
 }
 
@@ -230,7 +280,10 @@ fn is_used_as_name(text: &str, range: &Range<usize>) -> bool {
 
 /// The rest of a word that holds part of a secret is most likely more of that secret.
 fn widened_to_words(text: &str, range: Range<usize>) -> Range<usize> {
-    let (mut start, mut end) = (text.floor_char_boundary(range.start), text.ceil_char_boundary(range.end));
+    let (mut start, mut end) = (
+        text.floor_char_boundary(range.start),
+        text.ceil_char_boundary(range.end),
+    );
     if text[start..].starts_with(char::is_alphanumeric) {
         start = text[..start].trim_end_matches(char::is_alphanumeric).len();
     }

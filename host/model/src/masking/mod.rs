@@ -1,4 +1,5 @@
-//! Recognises secrets by their text, where marks cannot follow them: in what drivers and servers say.
+//! Recognises secrets by their text, where marks cannot follow them: in what drivers and servers
+//! say.
 
 mod index;
 mod reading;
@@ -13,10 +14,12 @@ use std::sync::OnceLock;
 use self::index::Index;
 use crate::{SECRET_TEXT, Value};
 
-/// Shorter text turns up by chance too often to tell anything, and masking it would garble the message.
+/// Shorter text turns up by chance too often to tell anything, and masking it would garble the
+/// message.
 const SHORTEST: usize = 4;
 
-/// Up to this many secrets, it is quicker to search a text for each than to look up each place in the text.
+/// Up to this many secrets, it is quicker to search a text for each than to look up each place in
+/// the text.
 const FEW: usize = 256;
 
 /// A set of secrets that can be taken out of messages.
@@ -26,7 +29,8 @@ pub struct Masker {
     /// The secrets as JSON spells them, where that differs.
     escaped: BTreeSet<String>,
     secret_keys: BTreeSet<String>,
-    /// This is built for the first message, so a run in which nothing goes wrong does not pay for it.
+    /// This is built for the first message, so a run in which nothing goes wrong does not pay for
+    /// it.
     index: OnceLock<Index>,
 }
 
@@ -85,10 +89,12 @@ impl Masker {
 
     /// Replaces only whole secrets, spelled as they are or as in JSON.
     ///
-    /// Use this for a name that is recorded and compared, which must not change because it resembles a secret.
+    /// Use this for a name that is recorded and compared, which must not change because it
+    /// resembles a secret.
     pub fn mask_exactly(&self, text: &str) -> String {
         let mut spellings = self.spellings_in(text);
-        // The longest goes first, or a secret inside another would leave the rest of the other showing.
+        // The longest goes first, or a secret inside another would leave the rest of the other
+        // showing.
         spellings.sort_by_key(|spelling| std::cmp::Reverse(spelling.len()));
         let mut masked = text.to_owned();
         for spelling in spellings {
@@ -97,14 +103,19 @@ impl Masker {
         masked
     }
 
-    /// Replaces secrets in a message, also where they are escaped, encoded, in another case or cut short.
+    /// Replaces secrets in a message, also where they are escaped, encoded, in another case or cut
+    /// short.
     pub fn mask(&self, message: &str) -> String {
         if self.is_empty() {
             return message.to_owned();
         }
         let mut ranges = self.index.get_or_init(|| self.build_index()).find(message);
         for spelling in self.spellings_in(message) {
-            ranges.extend(message.match_indices(spelling).map(|(start, found)| start..start + found.len()));
+            ranges.extend(
+                message
+                    .match_indices(spelling)
+                    .map(|(start, found)| start..start + found.len()),
+            );
         }
         // A message is masked in the sandbox and again in the engine.
         ranges.retain(|range| !is_inside_stand_in(message, range));
@@ -117,7 +128,9 @@ impl Masker {
 
     fn build_index(&self) -> Index {
         let mut index = Index::default();
-        self.secrets.iter().for_each(|secret| index.add_secret(secret));
+        self.secrets
+            .iter()
+            .for_each(|secret| index.add_secret(secret));
         self.secret_keys.iter().for_each(|key| index.add_key(key));
         index
     }
@@ -146,9 +159,15 @@ fn replace_ranges(message: &str, mut ranges: Vec<Range<usize>>) -> String {
 
 fn found_in<'s>(text: &str, secrets: &'s BTreeSet<String>) -> BTreeSet<&'s str> {
     if secrets.len() <= FEW {
-        return secrets.iter().map(String::as_str).filter(|secret| text.contains(secret)).collect();
+        return secrets
+            .iter()
+            .map(String::as_str)
+            .filter(|secret| text.contains(secret))
+            .collect();
     }
-    text.char_indices().flat_map(|(at, _)| prefixes_of(&text[at..], secrets)).collect()
+    text.char_indices()
+        .flat_map(|(at, _)| prefixes_of(&text[at..], secrets))
+        .collect()
 }
 
 /// The members of the set that the text begins with, longest first.
@@ -156,7 +175,11 @@ fn prefixes_of<'s>(mut text: &str, set: &'s BTreeSet<String>) -> Vec<&'s str> {
     let mut found = Vec::new();
     // Each of them is also a prefix of the last member that sorts before the text.
     while let Some(nearest) = set.range::<str, _>((Unbounded, Included(text))).next_back() {
-        let shared = nearest.bytes().zip(text.bytes()).take_while(|(a, b)| a == b).count();
+        let shared = nearest
+            .bytes()
+            .zip(text.bytes())
+            .take_while(|(a, b)| a == b)
+            .count();
         if shared == nearest.len() {
             found.push(nearest.as_str());
         }

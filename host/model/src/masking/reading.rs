@@ -1,7 +1,7 @@
 //! Reads a text with its escapes undone.
 //!
-//! Encoders differ in which characters they escape and how, and they can be stacked. Undoing them in the
-//! message covers every flavour at once, where a list of a secret's spellings never could.
+//! Encoders differ in which characters they escape and how, and they can be stacked. Undoing them
+//! in the message covers every flavour at once, where a list of a secret's spellings never could.
 
 use std::ops::Range;
 
@@ -17,7 +17,10 @@ pub(super) struct Reading {
 
 /// The folded text as it stands, and again after each layer of escapes is undone.
 pub(super) fn readings(original: &str) -> Vec<Reading> {
-    let mut layer = Reading { text: original.to_owned(), origins: (0..=original.len()).collect() };
+    let mut layer = Reading {
+        text: original.to_owned(),
+        origins: (0..=original.len()).collect(),
+    };
     let mut readings = vec![layer.folded()];
     for _ in 0..MOST_LAYERS {
         let unescaped = layer.unescaped();
@@ -37,7 +40,10 @@ impl Reading {
     }
 
     fn empty() -> Self {
-        Self { text: String::new(), origins: Vec::new() }
+        Self {
+            text: String::new(),
+            origins: Vec::new(),
+        }
     }
 
     fn push(&mut self, character: char, origin: usize) {
@@ -63,11 +69,16 @@ impl Reading {
         unescaped
     }
 
-    /// Evens out what is changed without any escape: case, white space, a form's `+` and doubled quotes.
+    /// Evens out what is changed without any escape: case, white space, a form's `+` and doubled
+    /// quotes.
     fn folded(&self) -> Self {
         let mut folded = Self::empty();
         for (at, character) in self.text.char_indices() {
-            let character = if character.is_whitespace() || character == '+' { ' ' } else { character };
+            let character = if character.is_whitespace() || character == '+' {
+                ' '
+            } else {
+                character
+            };
             if matches!(character, ' ' | '\'' | '"' | '\\') && folded.text.ends_with(character) {
                 continue;
             }
@@ -84,7 +95,11 @@ impl Reading {
 type Escape = Option<(char, usize)>;
 
 fn number(digits: &str, radix: u32) -> Option<u32> {
-    if digits.starts_with('+') { None } else { u32::from_str_radix(digits, radix).ok() }
+    if digits.starts_with('+') {
+        None
+    } else {
+        u32::from_str_radix(digits, radix).ok()
+    }
 }
 
 /// One character whose UTF-8 bytes are each written as the prefix and two hex digits.
@@ -126,12 +141,18 @@ fn backslash_escape(text: &str) -> Escape {
 
 /// A backslash, a letter and so many hex digits.
 fn code_point(text: &str, digits: usize) -> Escape {
-    Some((char::from_u32(number(text.get(2..2 + digits)?, 16)?)?, 2 + digits))
+    Some((
+        char::from_u32(number(text.get(2..2 + digits)?, 16)?)?,
+        2 + digits,
+    ))
 }
 
 fn surrogate_pair(text: &str) -> Escape {
     let pair = text.get(..r"\ud83d\ude00".len())?;
-    Some((serde_json::from_str(&format!("\"{pair}\"")).ok()?, pair.len()))
+    Some((
+        serde_json::from_str(&format!("\"{pair}\"")).ok()?,
+        pair.len(),
+    ))
 }
 
 fn entity(text: &str) -> Escape {

@@ -18,12 +18,20 @@ fn json(text: &str) -> String {
 }
 
 fn percent(text: &str) -> String {
-    let spell = |byte: u8| if byte.is_ascii_alphanumeric() { char::from(byte).into() } else { format!("%{byte:02X}") };
+    let spell = |byte: u8| {
+        if byte.is_ascii_alphanumeric() {
+            char::from(byte).into()
+        } else {
+            format!("%{byte:02X}")
+        }
+    };
     text.bytes().map(spell).collect()
 }
 
 fn ascii_json(text: &str) -> String {
-    text.encode_utf16().map(|unit| format!("\\u{unit:04x}")).collect()
+    text.encode_utf16()
+        .map(|unit| format!("\\u{unit:04x}"))
+        .collect()
 }
 
 #[test]
@@ -42,38 +50,59 @@ fn every_spelling_of_a_secret_is_masked() {
         SECRET.escape_debug().to_string(),
         SECRET.escape_default().to_string(),
         SECRET.as_bytes().escape_ascii().to_string(),
-        SECRET.replace('&', "&amp;").replace('<', "&lt;").replace('"', "&#34;").replace('\'', "&#x27;"),
+        SECRET
+            .replace('&', "&amp;")
+            .replace('<', "&lt;")
+            .replace('"', "&#34;")
+            .replace('\'', "&#x27;"),
         SECRET.replace('\'', "''").replace('\\', "\\\\"),
         SECRET.replace('"', "\"\""),
         SECRET.to_uppercase(),
         hex::encode(SECRET),
     ];
     for spelling in spellings {
-        assert_eq!(masker(&[SECRET]).mask(&format!("got [{spelling}] here")), "got [(secret)] here", "{spelling}");
+        assert_eq!(
+            masker(&[SECRET]).mask(&format!("got [{spelling}] here")),
+            "got [(secret)] here",
+            "{spelling}"
+        );
     }
 }
 
 #[test]
 fn a_short_secret_is_masked_when_it_is_encoded() {
-    assert_eq!(masker(&["a/b'c"]).mask("GET /x/a%2Fb%27c and 'A/B''C'"), "GET /x/(secret) and '(secret)'");
+    assert_eq!(
+        masker(&["a/b'c"]).mask("GET /x/a%2Fb%27c and 'A/B''C'"),
+        "GET /x/(secret) and '(secret)'"
+    );
 }
 
 #[test]
 fn base64_is_masked_at_every_offset_and_in_both_directions() {
     for before in ["", "a", "ab"] {
         let plain = format!("{before}{SECRET}!");
-        for encoded in [BASE64_STANDARD.encode(&plain), BASE64_URL_SAFE_NO_PAD.encode(&plain)] {
+        for encoded in [
+            BASE64_STANDARD.encode(&plain),
+            BASE64_URL_SAFE_NO_PAD.encode(&plain),
+        ] {
             let masked = masker(&[SECRET]).mask(&format!("got {encoded}"));
             assert!(masked.len() <= "got (secret)==".len() + 3, "{masked}");
         }
     }
-    assert_eq!(masker(&["aHVudGVyMg=="]).mask("bad password hunter2"), "bad password (secret)");
+    assert_eq!(
+        masker(&["aHVudGVyMg=="]).mask("bad password hunter2"),
+        "bad password (secret)"
+    );
 }
 
 #[test]
 fn an_excerpt_that_cuts_a_secret_shows_none_of_it() {
     let padding = "the server answered 400: ".repeat(10);
-    for secret in ["correct horse battery staple and more", "ghp_a8Kd02LmQz71xYw4", "lowercasepassword"] {
+    for secret in [
+        "correct horse battery staple and more",
+        "ghp_a8Kd02LmQz71xYw4",
+        "lowercasepassword",
+    ] {
         for length in 8..secret.len() {
             for spelling in [secret[..length].to_owned(), percent(&secret[..length])] {
                 let masked = masker(&[secret]).mask(&format!("{padding}{spelling}"));
@@ -81,15 +110,27 @@ fn an_excerpt_that_cuts_a_secret_shows_none_of_it() {
             }
         }
     }
-    assert_eq!(masker(&["hunter2/and/more"]).mask("got hunter2%2…"), "got (secret)%2…");
-    assert_eq!(masker(&["ghp_a8Kd02LmQz71xYw4"]).mask("near …02LmQz71x: no"), "near …(secret): no");
+    assert_eq!(
+        masker(&["hunter2/and/more"]).mask("got hunter2%2…"),
+        "got (secret)%2…"
+    );
+    assert_eq!(
+        masker(&["ghp_a8Kd02LmQz71xYw4"]).mask("near …02LmQz71x: no"),
+        "near …(secret): no"
+    );
 }
 
 #[test]
 fn the_parts_of_a_path_or_a_url_are_masked() {
     let path = masker(&["out/alpha/bravo/key"]);
-    assert_eq!(path.mask("`out/alpha` and `bravo` are no folders"), "`out/(secret)` and `(secret)` are no folders");
-    assert_eq!(path.mask("alpha is a word, out/alphabet a path"), "alpha is a word, out/alphabet a path");
+    assert_eq!(
+        path.mask("`out/alpha` and `bravo` are no folders"),
+        "`out/(secret)` and `(secret)` are no folders"
+    );
+    assert_eq!(
+        path.mask("alpha is a word, out/alphabet a path"),
+        "alpha is a word, out/alphabet a path"
+    );
     let url = masker(&["postgres://app:hunter2@database.example.com:5432/postgres"]);
     assert_eq!(
         url.mask("`postgres` at database.example.com:5432 refuses hunter2"),
@@ -99,17 +140,26 @@ fn the_parts_of_a_path_or_a_url_are_masked() {
 
 #[test]
 fn ordinary_words_of_a_secret_document_stay() {
-    let document = "password = Zq7xK2m9\nregion = us-east-1\napiVersion: v1beta1\non error: connection refused\n";
-    let message =
-        format!("{}connection refused in us-east-1 by v1beta1: wrong password", "the latest try; ".repeat(20));
+    let document = "password = Zq7xK2m9\nregion = us-east-1\napiVersion: v1beta1\n\
+         on error: connection refused\n";
+    let message = format!(
+        "{}connection refused in us-east-1 by v1beta1: wrong password",
+        "the latest try; ".repeat(20)
+    );
     assert_eq!(masker(&[document, "TEST"]).mask(&message), message);
-    assert_eq!(masker(&[document]).mask("bad value `Zq7xK2m9`"), "bad value `(secret)`");
+    assert_eq!(
+        masker(&[document]).mask("bad value `Zq7xK2m9`"),
+        "bad value `(secret)`"
+    );
 }
 
 #[test]
 fn masking_twice_changes_nothing_more() {
     let masker = masker(&["secret", "hunter2"]);
-    assert_eq!(masker.mask(&masker.mask("a secret, hunter2")), "a (secret), (secret)");
+    assert_eq!(
+        masker.mask(&masker.mask("a secret, hunter2")),
+        "a (secret), (secret)"
+    );
 }
 
 #[test]
@@ -123,12 +173,24 @@ fn a_secret_that_is_learned_after_the_first_message_counts() {
 
 #[test]
 fn no_mix_of_broken_escapes_hides_a_secret_or_panics() {
-    let pieces = ["%", "\\", "u", "{", "}", "x", "&", "#", ";", "é", "İ", "C3", "d83d", "…", "/", " ", "'", "://", "@"];
+    let pieces = [
+        "%", "\\", "u", "{", "}", "x", "&", "#", ";", "é", "İ", "C3", "d83d", "…", "/", " ", "'",
+        "://", "@",
+    ];
     let mut rng = fastrand::Rng::with_seed(1);
-    let mut text = |least| (0..rng.usize(least..24)).map(|_| pieces[rng.usize(..pieces.len())]).collect::<String>();
+    let mut text = |least| {
+        (0..rng.usize(least..24))
+            .map(|_| pieces[rng.usize(..pieces.len())])
+            .collect::<String>()
+    };
     for _ in 0..1000 {
         let secret = format!("k{}k", text(4));
-        let masked = masker(&[&secret]).mask(&format!("{}{secret}{} {}", text(0), text(0), percent(&secret)));
+        let masked = masker(&[&secret]).mask(&format!(
+            "{}{secret}{} {}",
+            text(0),
+            text(0),
+            percent(&secret)
+        ));
         assert!(!masked.contains('k'), "{secret}: {masked}");
     }
 }
@@ -136,12 +198,19 @@ fn no_mix_of_broken_escapes_hides_a_secret_or_panics() {
 #[test]
 fn looking_up_among_many_secrets_agrees_with_searching_for_each() {
     let mut rng = fastrand::Rng::with_seed(1);
-    let mut word =
-        |longest| (0..rng.usize(SHORTEST..longest)).filter_map(|_| rng.choice(['a', 'b', 'é', 'è'])).collect();
+    let mut word = |longest| {
+        (0..rng.usize(SHORTEST..longest))
+            .filter_map(|_| rng.choice(['a', 'b', 'é', 'è']))
+            .collect()
+    };
     let secrets: BTreeSet<String> = (0..3 * FEW).map(|_| word(9)).collect();
     assert!(secrets.len() > FEW);
     for text in (0..200).map(|_| word(30)) {
-        let expected = secrets.iter().map(String::as_str).filter(|secret| text.contains(secret)).collect();
+        let expected = secrets
+            .iter()
+            .map(String::as_str)
+            .filter(|secret| text.contains(secret))
+            .collect();
         assert_eq!(found_in(&text, &secrets), expected, "{text}");
     }
 }

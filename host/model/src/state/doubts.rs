@@ -5,10 +5,11 @@ use serde::{Deserialize, Serialize};
 use super::Record;
 use crate::{Value, stored};
 
-/// Starts the `data` of a record that has doubts. Their JSON follows on that line, and then the driver's own data.
+/// Starts the `data` of a record that has doubts. Their JSON follows on that line, and then the
+/// driver's own data.
 ///
-/// The fields of `Record` are a released interface. Keeping the doubts inside one of them also means that they are
-/// sealed, moved and exported with the record.
+/// The fields of `Record` are a released interface. Keeping the doubts inside one of them also
+/// means that they are sealed, moved and exported with the record.
 const MARKER: &str = "caisson-doubts:";
 
 /// Nearly every record has none.
@@ -16,16 +17,19 @@ const MARKER: &str = "caisson-doubts:";
 #[serde(default)]
 #[non_exhaustive]
 pub struct Doubts {
-    /// The token of an earlier create of this object that had an unknown outcome, and so may have made a twin.
+    /// The token of an earlier create of this object that had an unknown outcome, and so may have
+    /// made a twin.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub earlier_create: Option<String>,
     /// Unix milliseconds until which that create may still reach the server.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub earlier_create_until_ms: Option<u64>,
-    /// The object is new and no read has found it yet. Until this time, that does not show that it is gone.
+    /// The object is new and no read has found it yet. Until this time, that does not show that it
+    /// is gone.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub unseen_until_ms: Option<u64>,
-    /// The configs of the updates since the last successful one. Any field of them may have been written.
+    /// The configs of the updates since the last successful one. Any field of them may have been
+    /// written.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub possibly_written: Vec<Value>,
 }
@@ -51,7 +55,9 @@ impl Record {
 }
 
 fn split(data: &str) -> (Doubts, &str) {
-    if let Some((json, driver_data)) = data.strip_prefix(MARKER).and_then(|rest| rest.split_once('\n'))
+    if let Some((json, driver_data)) = data
+        .strip_prefix(MARKER)
+        .and_then(|rest| rest.split_once('\n'))
         && let Ok(doubts) = stored::from_slice(json.as_bytes())
     {
         return (doubts, driver_data);
@@ -75,9 +81,17 @@ mod tests {
     #[test]
     fn doubts_and_driver_data_both_come_back_whole() {
         let secret = Value::Secret(Box::new("two\nlines".into()));
-        let some = Doubts { earlier_create: Some("token".into()), possibly_written: vec![secret], ..Doubts::default() };
+        let some = Doubts {
+            earlier_create: Some("token".into()),
+            possibly_written: vec![secret],
+            ..Doubts::default()
+        };
         for doubts in [Doubts::default(), some] {
-            for data in ["", "one\ntwo", "caisson-doubts:{\"unseen_until_ms\":1}\nrest"] {
+            for data in [
+                "",
+                "one\ntwo",
+                "caisson-doubts:{\"unseen_until_ms\":1}\nrest",
+            ] {
                 assert_eq!(split(&join(&doubts, data)), (doubts.clone(), data));
             }
         }

@@ -38,8 +38,13 @@ struct StoredLogin {
 impl RegistryLogin {
     /// The login is empty if none is stored.
     pub(crate) fn read(registry: &str, surroundings: Surroundings) -> Result<Self, String> {
-        let folder = surroundings.variable("DOCKER_CONFIG").map(PathBuf::from).or_else(|| surroundings.home(".docker"));
-        let Some(folder) = folder else { return Ok(Self::default()) };
+        let folder = surroundings
+            .variable("DOCKER_CONFIG")
+            .map(PathBuf::from)
+            .or_else(|| surroundings.home(".docker"));
+        let Some(folder) = folder else {
+            return Ok(Self::default());
+        };
         let path = folder.join("config.json");
         let shown = quoted(&path.to_string_lossy());
         let text = match settings_file::read_text(&path) {
@@ -50,14 +55,27 @@ impl RegistryLogin {
         };
         // The parser's own message may quote a secret.
         let config: Config = serde_json::from_str(&text).map_err(|error| {
-            format!("{shown} is not valid at line {}; mend it, or remove it and run `docker login`", error.line())
+            format!(
+                "{shown} is not valid at line {}; mend it, or remove it and run `docker login`",
+                error.line()
+            )
         })?;
         let logins = config.auths.unwrap_or_default();
-        let host = if registry == "docker.io" { "index.docker.io" } else { registry };
-        let by_url = logins.iter().find(|(key, _)| host_of(key) == host).map(|(_, stored)| stored);
+        let host = if registry == "docker.io" {
+            "index.docker.io"
+        } else {
+            registry
+        };
+        let by_url = logins
+            .iter()
+            .find(|(key, _)| host_of(key) == host)
+            .map(|(_, stored)| stored);
         match logins.get(host).or(by_url) {
             Some(stored) => Self::from_stored(stored).map_err(|()| {
-                format!("the login for {} in {shown} holds a control character; run `docker login`", quoted(registry))
+                format!(
+                    "the login for {} in {shown} holds a control character; run `docker login`",
+                    quoted(registry)
+                )
             }),
             None => Ok(Self::default()),
         }
@@ -82,10 +100,14 @@ impl RegistryLogin {
     fn from_stored(stored: &StoredLogin) -> Result<Self, ()> {
         let given = |field: &Option<String>| field.clone().filter(|text| !text.is_empty());
         let header = |scheme, value: Option<String>| {
-            value.map(|value| HeaderValue::try_from(format!("{scheme} {value}"))).transpose().map_err(drop)
+            value
+                .map(|value| HeaderValue::try_from(format!("{scheme} {value}")))
+                .transpose()
+                .map_err(drop)
         };
         let pair = given(&stored.username).zip(given(&stored.password));
-        let encoded_pair = pair.map(|(username, password)| BASE64_STANDARD.encode(format!("{username}:{password}")));
+        let encoded_pair = pair
+            .map(|(username, password)| BASE64_STANDARD.encode(format!("{username}:{password}")));
         Ok(Self {
             basic: header("Basic", given(&stored.auth).or(encoded_pair))?,
             identity_token: given(&stored.identitytoken),

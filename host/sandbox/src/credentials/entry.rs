@@ -8,7 +8,9 @@ pub(super) struct Entry<'a>(&'a Map);
 
 impl<'a> Entry<'a> {
     pub(super) fn new(value: &'a Value, keys: &[&str]) -> Result<Self, String> {
-        let map = value.as_map().ok_or_else(|| format!("expected a map with keys from: {}", keys.join(", ")))?;
+        let map = value
+            .as_map()
+            .ok_or_else(|| format!("expected a map with keys from: {}", keys.join(", ")))?;
         match map.keys().find(|key| !keys.contains(key)) {
             Some(key) => Err(Diagnostic::error(format!("unknown key {}", quoted(key)))
                 .suggest(key, keys.iter().copied())
@@ -18,7 +20,10 @@ impl<'a> Entry<'a> {
     }
 
     pub(super) fn get(&self, key: &str) -> Option<&'a Value> {
-        self.0.get(key).map(Value::bare).filter(|value| **value != Value::Null)
+        self.0
+            .get(key)
+            .map(Value::bare)
+            .filter(|value| **value != Value::Null)
     }
 
     pub(super) fn text(&self, key: &str) -> Result<Option<String>, String> {
@@ -34,9 +39,15 @@ impl<'a> Entry<'a> {
     }
 
     pub(super) fn texts(&self, key: &str) -> Result<Vec<(&'a str, String)>, String> {
-        let Some(value) = self.get(key) else { return Ok(Vec::new()) };
-        let map = value.as_map().ok_or_else(|| format!("`{key}` must be a map"))?;
-        map.iter().map(|(name, value)| Ok((name, text(name, value)?))).collect()
+        let Some(value) = self.get(key) else {
+            return Ok(Vec::new());
+        };
+        let map = value
+            .as_map()
+            .ok_or_else(|| format!("`{key}` must be a map"))?;
+        map.iter()
+            .map(|(name, value)| Ok((name, text(name, value)?)))
+            .collect()
     }
 }
 

@@ -85,17 +85,30 @@ struct User {
 pub(super) fn read(entry: &Value, surroundings: Surroundings) -> Result<Credential, String> {
     let entry = Entry::new(entry, &["kubeconfig", "context", "allowExec"])?;
     let files = read_files(&entry, surroundings)?;
-    let current = files.iter().find_map(|file| given(&file.current_context)).map(str::to_owned);
-    let name = entry.text("context")?.or(current).ok_or("the kubeconfig has no current context; set `context`")?;
+    let current = files
+        .iter()
+        .find_map(|file| given(&file.current_context))
+        .map(str::to_owned);
+    let name = entry
+        .text("context")?
+        .or(current)
+        .ok_or("the kubeconfig has no current context; set `context`")?;
     let (context, _) = find(&files, "context", &name, |file| &file.contexts)?;
     let cluster_name = given(&context.cluster).unwrap_or_default();
     let (cluster, cluster_folder) = find(&files, "cluster", cluster_name, |file| &file.clusters)?;
-    let user = given(&context.user).map(|user| find(&files, "user", user, |file| &file.users)).transpose()?;
+    let user = given(&context.user)
+        .map(|user| find(&files, "user", user, |file| &file.users))
+        .transpose()?;
     let (user, user_folder) = user.unwrap_or((User::default(), cluster_folder));
     refuse_unsupported(&cluster, &user)?;
 
-    let server = given(&cluster.server).ok_or_else(|| format!("the cluster {} has no server", quoted(cluster_name)))?;
-    let roots = material(&cluster.certificate_authority_data, &cluster.certificate_authority, cluster_folder)?;
+    let server = given(&cluster.server)
+        .ok_or_else(|| format!("the cluster {} has no server", quoted(cluster_name)))?;
+    let roots = material(
+        &cluster.certificate_authority_data,
+        &cluster.certificate_authority,
+        cluster_folder,
+    )?;
     let proof = user.proof(user_folder, Trust::new(roots.as_deref())?)?;
     let renewal = match (&user.exec, given(&user.token_file)) {
         (_, Some(path)) => Some(Renewal::TokenFile(user_folder.join(path))),
@@ -104,18 +117,29 @@ pub(super) fn read(entry: &Value, surroundings: Surroundings) -> Result<Credenti
             if !entry.flag("allowExec")? {
                 let (name, command) = (quoted(&name), quoted(&exec.command));
                 return Err(format!(
-                    "the context {name} logs in by running {command}; to allow it, add `allowExec: true`"
+                    "the context {name} logs in by running {command}; to allow it, add \
+                     `allowExec: true`"
                 ));
             }
-            Some(Renewal::Plugin(exec.plugin(user_folder, cluster.for_exec(roots.as_deref()))?))
+            Some(Renewal::Plugin(
+                exec.plugin(user_folder, cluster.for_exec(roots.as_deref()))?,
+            ))
         }
         _ => None,
     };
-    let namespace = given(&context.namespace).map(|namespace| ("namespace".into(), namespace.into()));
-    let settings = [("context".into(), name)].into_iter().chain(namespace).collect();
+    let namespace =
+        given(&context.namespace).map(|namespace| ("namespace".into(), namespace.into()));
+    let settings = [("context".into(), name)]
+        .into_iter()
+        .chain(namespace)
+        .collect();
     Ok(Credential {
         destinations: vec![destination(server)?],
-        endpoint: Endpoint { kind: "kubeconfig", url: server.trim_end_matches('/').into(), settings },
+        endpoint: Endpoint {
+            kind: "kubeconfig",
+            url: server.trim_end_matches('/').into(),
+            settings,
+        },
         aws_home_region: None,
         route: cluster.route(server)?,
         proof,
@@ -124,18 +148,34 @@ pub(super) fn read(entry: &Value, surroundings: Surroundings) -> Result<Credenti
 }
 
 fn read_files(entry: &Entry, surroundings: Surroundings) -> Result<Vec<File>, String> {
-    let paths: Vec<PathBuf> = match (entry.flag("kubeconfig"), surroundings.variable("KUBECONFIG")) {
-        (Ok(true), Some(list)) => std::env::split_paths(&list).filter(|path| path != Path::new("")).collect(),
+    let paths: Vec<PathBuf> = match (
+        entry.flag("kubeconfig"),
+        surroundings.variable("KUBECONFIG"),
+    ) {
+        (Ok(true), Some(list)) => std::env::split_paths(&list)
+            .filter(|path| path != Path::new(""))
+            .collect(),
         (Ok(true), None) => surroundings.home(".kube/config").into_iter().collect(),
         (Ok(false), _) => return Err("`kubeconfig` is a path, or `true` for the usual file".into()),
-        (Err(_), _) => entry.text("kubeconfig")?.iter().map(|path| surroundings.path(path)).collect(),
+        (Err(_), _) => entry
+            .text("kubeconfig")?
+            .iter()
+            .map(|path| surroundings.path(path))
+            .collect(),
     };
-    let files: Vec<_> = paths.iter().filter_map(|path| read_file(path).transpose()).collect::<Result<_, _>>()?;
+    let files: Vec<_> = paths
+        .iter()
+        .filter_map(|path| read_file(path).transpose())
+        .collect::<Result<_, _>>()?;
     if files.is_empty() {
         let places: Vec<_> = paths.iter().map(|path| shown(path)).collect();
         return Err(format!(
             "there is no kubeconfig at {}",
-            if paths.is_empty() { "`KUBECONFIG`".into() } else { places.join(" or ") }
+            if paths.is_empty() {
+                "`KUBECONFIG`".into()
+            } else {
+                places.join(" or ")
+            }
         ));
     }
     Ok(files)
@@ -144,7 +184,11 @@ fn read_files(entry: &Entry, surroundings: Surroundings) -> Result<Vec<File>, St
 /// A value with a line break is the kubeconfig itself, given in place of its path.
 fn shown(path: &Path) -> String {
     let path = path.to_string_lossy();
-    if path.contains('\n') { "the given path, which holds a line break".into() } else { quoted(&path) }
+    if path.contains('\n') {
+        "the given path, which holds a line break".into()
+    } else {
+        quoted(&path)
+    }
 }
 
 fn read_file(path: &Path) -> Result<Option<File>, String> {
@@ -152,11 +196,20 @@ fn read_file(path: &Path) -> Result<Option<File>, String> {
         Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
         read => read.map_err(|error| format!("cannot read {}: {error}", shown(path)))?,
     };
-    let file: File = settings_file::parse_yaml(&text).map_err(|YamlMistake { line, problem }| {
-        let place = line.map(|line| format!(" (see line {line})")).unwrap_or_default();
-        format!("{} is not a valid kubeconfig{place}: {problem}", shown(path))
-    })?;
-    Ok(Some(File { folder: path.parent().unwrap_or(path).to_owned(), ..file }))
+    let file: File =
+        settings_file::parse_yaml(&text).map_err(|YamlMistake { line, problem }| {
+            let place = line
+                .map(|line| format!(" (see line {line})"))
+                .unwrap_or_default();
+            format!(
+                "{} is not a valid kubeconfig{place}: {problem}",
+                shown(path)
+            )
+        })?;
+    Ok(Some(File {
+        folder: path.parent().unwrap_or(path).to_owned(),
+        ..file
+    }))
 }
 
 pub(super) fn read_token(path: &Path) -> Result<String, String> {
@@ -169,10 +222,16 @@ fn find<'a, T: Clone + Default + 'a>(
     name: &str,
     list: impl Fn(&File) -> &Option<Vec<Named<T>>>,
 ) -> Result<(T, &'a Path), String> {
-    let all = || files.iter().flat_map(|file| list(file).iter().flatten().map(move |named| (named, file)));
+    let all = || {
+        files
+            .iter()
+            .flat_map(|file| list(file).iter().flatten().map(move |named| (named, file)))
+    };
     let (named, file) = all().find(|(named, _)| named.name == name).ok_or_else(|| {
         let missing = Diagnostic::error(format!("the kubeconfig has no {kind} {}", quoted(name)));
-        missing.suggest(name, all().map(|(named, _)| named.name.as_str())).to_string()
+        missing
+            .suggest(name, all().map(|(named, _)| named.name.as_str()))
+            .to_string()
     })?;
     Ok((named.item.clone().unwrap_or_default(), &file.folder))
 }
@@ -180,12 +239,26 @@ fn find<'a, T: Clone + Default + 'a>(
 /// Ignoring any of these would connect as someone else, or fail with no hint of why.
 fn refuse_unsupported(cluster: &Cluster, user: &User) -> Result<(), String> {
     let keys = [
-        ("insecure-skip-tls-verify", cluster.insecure_skip_tls_verify == Some(true), "give `certificate-authority`"),
-        ("auth-provider", user.auth_provider.is_some(), "use an `exec` plugin"),
-        ("as", given(&user.impersonate).is_some(), "use that user's own login"),
+        (
+            "insecure-skip-tls-verify",
+            cluster.insecure_skip_tls_verify == Some(true),
+            "give `certificate-authority`",
+        ),
+        (
+            "auth-provider",
+            user.auth_provider.is_some(),
+            "use an `exec` plugin",
+        ),
+        (
+            "as",
+            given(&user.impersonate).is_some(),
+            "use that user's own login",
+        ),
     ];
     match keys.into_iter().find(|(_, used, _)| *used) {
-        Some((key, _, fix)) => Err(format!("the kubeconfig's `{key}` is not supported; {fix} instead")),
+        Some((key, _, fix)) => Err(format!(
+            "the kubeconfig's `{key}` is not supported; {fix} instead"
+        )),
         None => Ok(()),
     }
 }
@@ -195,25 +268,37 @@ fn given(field: &Option<String>) -> Option<&str> {
 }
 
 /// Data in the file itself wins over the path beside it.
-fn material(data: &Option<String>, path: &Option<String>, folder: &Path) -> Result<Option<Vec<u8>>, String> {
+fn material(
+    data: &Option<String>,
+    path: &Option<String>,
+    folder: &Path,
+) -> Result<Option<Vec<u8>>, String> {
     match (given(data), given(path).map(|path| folder.join(path))) {
         (Some(data), _) => {
             let decoded = BASE64_STANDARD.decode(data.split_whitespace().collect::<String>());
-            decoded.map(Some).map_err(|_| "a `-data` key of the kubeconfig is not base64".into())
+            decoded
+                .map(Some)
+                .map_err(|_| "a `-data` key of the kubeconfig is not base64".into())
         }
-        (None, Some(path)) => {
-            settings_file::read_pem(&path).map(Some).map_err(|error| format!("cannot read {}: {error}", shown(&path)))
-        }
+        (None, Some(path)) => settings_file::read_pem(&path)
+            .map(Some)
+            .map_err(|error| format!("cannot read {}: {error}", shown(&path))),
         (None, None) => Ok(None),
     }
 }
 
 impl User {
     fn proof(&self, folder: &Path, trust: Trust) -> Result<Proof, String> {
-        let certificate = material(&self.client_certificate_data, &self.client_certificate, folder)?;
+        let certificate = material(
+            &self.client_certificate_data,
+            &self.client_certificate,
+            folder,
+        )?;
         let key = material(&self.client_key_data, &self.client_key, folder)?;
-        let mut proof =
-            Proof { trust: trust.with_identity(certificate.as_deref(), key.as_deref())?, ..Proof::default() };
+        let mut proof = Proof {
+            trust: trust.with_identity(certificate.as_deref(), key.as_deref())?,
+            ..Proof::default()
+        };
         if let Some(path) = given(&self.token_file) {
             proof.set_bearer(&read_token(&folder.join(path))?)?;
         } else if let Some(token) = given(&self.token) {
@@ -227,11 +312,19 @@ impl User {
 
 impl Cluster {
     fn route(&self, server: &str) -> Result<Route, String> {
-        let mut route = Route { proxy: given(&self.proxy_url).map(proxy).transpose()?, alias: None };
+        let mut route = Route {
+            proxy: given(&self.proxy_url).map(proxy).transpose()?,
+            alias: None,
+        };
         if let Some(name) = given(&self.tls_server_name) {
-            let alias = Url::parse(server).ok().and_then(|server| ServerAlias::new(&server, name));
+            let alias = Url::parse(server)
+                .ok()
+                .and_then(|server| ServerAlias::new(&server, name));
             route.alias = Some(alias.ok_or_else(|| {
-                format!("the kubeconfig's `tls-server-name` is {}; give a host name, with no port", quoted(name))
+                format!(
+                    "the kubeconfig's `tls-server-name` is {}; give a host name, with no port",
+                    quoted(name)
+                )
             })?);
         }
         Ok(route)
@@ -239,8 +332,11 @@ impl Cluster {
 
     /// The cluster as an `exec` program is told of it.
     fn for_exec(&self, roots: Option<&[u8]>) -> Json {
-        let extension =
-            self.extensions.iter().flatten().find(|extension| given(&extension.name) == Some(EXEC_EXTENSION));
+        let extension = self
+            .extensions
+            .iter()
+            .flatten()
+            .find(|extension| given(&extension.name) == Some(EXEC_EXTENSION));
         let mut cluster = json!({
             "server": self.server,
             "certificate-authority-data": roots.map(|roots| BASE64_STANDARD.encode(roots)),
@@ -257,13 +353,14 @@ impl Cluster {
 
 /// The error does not show the URL, which may hold a password.
 fn proxy(url: &str) -> Result<Proxy, String> {
-    const ADVICE: &str =
-        "the kubeconfig's `proxy-url` must be a URL that starts with `http://`, `https://` or `socks5://`";
+    const ADVICE: &str = "the kubeconfig's `proxy-url` must be a URL that starts with `http://`, `https://` or \
+         `socks5://`";
     let (scheme, rest) = url.split_once("://").unwrap_or(("http", url));
     let scheme = match scheme.to_ascii_lowercase().as_str() {
         "http" => "http",
         "https" => "https",
-        // kubectl leaves it to the proxy to look up the server's name, which often exists only on that side.
+        // kubectl leaves it to the proxy to look up the server's name, which often exists only on
+        // that side.
         "socks5" | "socks5h" => "socks5h",
         // The HTTP client would ignore any other, and connect directly.
         _ => return Err(ADVICE.into()),

@@ -1,4 +1,5 @@
-//! A kubeconfig's `exec` entry, and the `ExecCredential` documents that its program takes and gives.
+//! A kubeconfig's `exec` entry, and the `ExecCredential` documents that its program takes and
+//! gives.
 
 use std::path::Path;
 
@@ -47,11 +48,21 @@ impl Exec {
         if self.provide_cluster_info == Some(true) {
             question["spec"]["cluster"] = cluster;
         }
-        let variables = self.env.iter().flatten().map(|variable| (variable.name.clone(), variable.value.clone()));
+        let variables = self
+            .env
+            .iter()
+            .flatten()
+            .map(|variable| (variable.name.clone(), variable.value.clone()));
         let invocation = Invocation {
-            program: if self.command.contains('/') { folder.join(&self.command) } else { self.command.clone().into() },
+            program: if self.command.contains('/') {
+                folder.join(&self.command)
+            } else {
+                self.command.clone().into()
+            },
             arguments: self.args.clone().unwrap_or_default(),
-            variables: variables.chain([("KUBERNETES_EXEC_INFO".into(), question.to_string())]).collect(),
+            variables: variables
+                .chain([("KUBERNETES_EXEC_INFO".into(), question.to_string())])
+                .collect(),
             is_interactive,
         };
         Ok(Plugin {
@@ -62,11 +73,15 @@ impl Exec {
     }
 
     fn is_interactive(&self) -> Result<bool, String> {
-        match self.interactive_mode.unwrap_or(InteractiveMode::IfAvailable) {
+        match self
+            .interactive_mode
+            .unwrap_or(InteractiveMode::IfAvailable)
+        {
             InteractiveMode::Never => Ok(false),
             InteractiveMode::Always if !has_terminal() => Err(format!(
-                "{} has `interactiveMode: Always`, but standard input is not a terminal; run Caisson in one, or set \
-                 `interactiveMode: IfAvailable` if the program can do without",
+                "{} has `interactiveMode: Always`, but standard input is not a terminal; run \
+                 Caisson in one, or set `interactiveMode: IfAvailable` if the program can do \
+                 without",
                 quoted(&self.command)
             )),
             InteractiveMode::Always | InteractiveMode::IfAvailable => Ok(has_terminal()),
@@ -79,9 +94,17 @@ fn with_status(status: &Json, mut proof: Proof) -> Result<Proof, String> {
     let (certificate, key) = (field("clientCertificateData"), field("clientKeyData"));
     match field("token") {
         Some(token) => proof.set_bearer(token)?,
-        None if certificate.is_none() => return Err("its `status` has no token or certificate".into()),
+        None if certificate.is_none() => {
+            return Err("its `status` has no token or certificate".into());
+        }
         None => {}
     }
-    let trust = proof.trust.with_identity(certificate.map(str::as_bytes), key.map(str::as_bytes))?;
-    Ok(Proof { trust, expires: expiry(&status["expirationTimestamp"])?, ..proof })
+    let trust = proof
+        .trust
+        .with_identity(certificate.map(str::as_bytes), key.map(str::as_bytes))?;
+    Ok(Proof {
+        trust,
+        expires: expiry(&status["expirationTimestamp"])?,
+        ..proof
+    })
 }

@@ -45,7 +45,10 @@ impl Surroundings<'_> {
     }
 
     fn path(self, written: &str) -> PathBuf {
-        written.strip_prefix("~/").and_then(|path| self.home(path)).unwrap_or_else(|| self.root.join(written))
+        written
+            .strip_prefix("~/")
+            .and_then(|path| self.home(path))
+            .unwrap_or_else(|| self.root.join(written))
     }
 }
 
@@ -71,7 +74,8 @@ struct Proof {
 impl Proof {
     fn is_fresh(&self) -> bool {
         const MARGIN: Duration = Duration::from_secs(30);
-        self.expires.is_none_or(|expires| SystemTime::now() + MARGIN < expires)
+        self.expires
+            .is_none_or(|expires| SystemTime::now() + MARGIN < expires)
     }
 
     fn set_bearer(&mut self, token: &str) -> Result<(), String> {
@@ -79,17 +83,25 @@ impl Proof {
     }
 
     fn set_header(&mut self, name: &str, value: &str) -> Result<(), String> {
-        let key = HeaderName::try_from(name).map_err(|_| format!("{} is not a header's name", quoted(name)))?;
+        let key = HeaderName::try_from(name)
+            .map_err(|_| format!("{} is not a header's name", quoted(name)))?;
         // A token read from a file usually ends in a line break.
         let value = HeaderValue::try_from(value.trim());
-        let mut value = value.map_err(|_| format!("the header {} holds a control character", quoted(name)))?;
+        let mut value =
+            value.map_err(|_| format!("the header {} holds a control character", quoted(name)))?;
         value.set_sensitive(true);
         self.headers.insert(key, value);
         Ok(())
     }
 
     fn set_basic(&mut self, username: &str, password: &str) -> Result<(), String> {
-        self.set_header("authorization", &format!("Basic {}", BASE64_STANDARD.encode(format!("{username}:{password}"))))
+        self.set_header(
+            "authorization",
+            &format!(
+                "Basic {}",
+                BASE64_STANDARD.encode(format!("{username}:{password}"))
+            ),
+        )
     }
 }
 
@@ -97,7 +109,8 @@ impl Proof {
 struct Credential {
     destinations: Vec<UrlPrefix>,
     endpoint: Endpoint,
-    /// For AWS keys that are not confined by `for` or `endpoint`: their region. They serve its partition's others too.
+    /// For AWS keys that are not confined by `for` or `endpoint`: their region. They serve its
+    /// partition's others too.
     aws_home_region: Option<String>,
     route: Route,
     proof: Proof,
@@ -127,7 +140,11 @@ pub(crate) struct Login {
 
 impl Login {
     /// Adds the credential to the request, and tells the scrubber what was added.
-    pub(crate) fn attach(&self, request: &mut Request, scrubber: &mut Scrubber) -> Result<(), String> {
+    pub(crate) fn attach(
+        &self,
+        request: &mut Request,
+        scrubber: &mut Scrubber,
+    ) -> Result<(), String> {
         let scope = aws::Scope::take(&mut request.headers);
         for (name, value) in &self.proof.headers {
             request.headers.insert(name, value.clone());
@@ -136,7 +153,10 @@ impl Login {
             // An echo could not be found in a compressed reply.
             request.headers.remove(ACCEPT_ENCODING);
         }
-        self.proof.signer.iter().try_for_each(|signer| signer.sign(request, &scope, SystemTime::now(), scrubber))
+        self.proof
+            .signer
+            .iter()
+            .try_for_each(|signer| signer.sign(request, &scope, SystemTime::now(), scrubber))
     }
 }
 
@@ -152,7 +172,11 @@ pub(crate) struct Credentials {
 
 impl Credentials {
     pub(crate) fn none(metadata: MetadataGuard) -> Self {
-        let anonymous = Login { proof: Proof::default(), clients: Clients::anonymous(metadata), is_renewable: false };
+        let anonymous = Login {
+            proof: Proof::default(),
+            clients: Clients::anonymous(metadata),
+            is_renewable: false,
+        };
         Self {
             held: Vec::new(),
             anonymous: Arc::new(anonymous),
@@ -168,11 +192,18 @@ impl Credentials {
         metadata: MetadataGuard,
         plugin_answers: &PluginAnswers,
     ) -> Result<Self, String> {
-        let mut credentials = Self { plugin_answers: plugin_answers.clone(), ..Self::none(metadata) };
+        let mut credentials = Self {
+            plugin_answers: plugin_answers.clone(),
+            ..Self::none(metadata)
+        };
         for (number, entry) in (1..).zip(entries) {
-            let credential = read(entry, surroundings).map_err(|why| format!("credential {number}: {why}"))?;
+            let credential =
+                read(entry, surroundings).map_err(|why| format!("credential {number}: {why}"))?;
             credentials.scrubber.add_headers(&credential.proof.headers);
-            credentials.held.push(Held { credential, login: tokio::sync::Mutex::default() });
+            credentials.held.push(Held {
+                credential,
+                login: tokio::sync::Mutex::default(),
+            });
         }
         Ok(credentials)
     }
@@ -187,7 +218,8 @@ impl Credentials {
 
     /// Whether the request gets an AWS signature.
     pub(crate) fn signs(&self, request: &Request) -> bool {
-        self.choose(request).is_some_and(|held| held.credential.endpoint.kind == aws::KIND)
+        self.choose(request)
+            .is_some_and(|held| held.credential.endpoint.kind == aws::KIND)
     }
 
     pub(crate) fn reads_s3_object(&self, request: &Request) -> bool {
@@ -209,7 +241,8 @@ impl Credentials {
         };
         let mut current = login.lock().await;
         // Of many requests that are rejected at once, only the first renews the login.
-        let is_rejected = |login: &Arc<Login>| rejected.is_some_and(|rejected| Arc::ptr_eq(rejected, login));
+        let is_rejected =
+            |login: &Arc<Login>| rejected.is_some_and(|rejected| Arc::ptr_eq(rejected, login));
         let login = match current.as_ref() {
             Some(login) if login.proof.is_fresh() && !is_rejected(login) => login.clone(),
             spent => Arc::new(self.log_in(credential, spent).await?),
@@ -220,18 +253,30 @@ impl Credentials {
         Ok(current.insert(login).clone())
     }
 
-    async fn log_in(&self, credential: &Credential, spent: Option<&Arc<Login>>) -> Result<Login, String> {
+    async fn log_in(
+        &self,
+        credential: &Credential,
+        spent: Option<&Arc<Login>>,
+    ) -> Result<Login, String> {
         let mut proof = credential.proof.clone();
         match &credential.renewal {
             Some(Renewal::Plugin(plugin)) => {
                 let spent_answer = spent.and_then(|login| login.proof.plugin_answer.as_ref());
-                proof = plugin.complete(&proof, &self.plugin_answers, spent_answer).await?;
+                proof = plugin
+                    .complete(&proof, &self.plugin_answers, spent_answer)
+                    .await?;
             }
-            Some(Renewal::TokenFile(path)) if spent.is_some() => proof.set_bearer(&kubeconfig::read_token(path)?)?,
+            Some(Renewal::TokenFile(path)) if spent.is_some() => {
+                proof.set_bearer(&kubeconfig::read_token(path)?)?
+            }
             Some(Renewal::TokenFile(_)) | None => {}
         }
         let clients = Clients::new(proof.trust.clone(), credential.route.clone(), self.metadata);
-        Ok(Login { proof, clients, is_renewable: credential.renewal.is_some() })
+        Ok(Login {
+            proof,
+            clients,
+            is_renewable: credential.renewal.is_some(),
+        })
     }
 
     /// The entry with the longest path that covers the URL, and of equals the first.
@@ -244,7 +289,9 @@ impl Credentials {
                 continue;
             }
             for prefix in &held.credential.destinations {
-                if prefix.covers(&request.url) && best.is_none_or(|(longest, _)| prefix.path().len() > longest) {
+                if prefix.covers(&request.url)
+                    && best.is_none_or(|(longest, _)| prefix.path().len() > longest)
+                {
                     best = Some((prefix.path().len(), held));
                 }
             }
@@ -270,20 +317,38 @@ fn read(entry: &Value, surroundings: Surroundings) -> Result<Credential, String>
 }
 
 fn read_headers(entry: &Value, surroundings: Surroundings) -> Result<Credential, String> {
-    let keys = ["for", "headers", "basic", "ca", "clientCertificate", "clientKey", "kubeconfig", "aws"];
+    let keys = [
+        "for",
+        "headers",
+        "basic",
+        "ca",
+        "clientCertificate",
+        "clientKey",
+        "kubeconfig",
+        "aws",
+    ];
     let entry = Entry::new(entry, &keys)?;
-    let url = entry.text("for")?.ok_or("it needs `for`, `kubeconfig` or `aws`")?;
+    let url = entry
+        .text("for")?
+        .ok_or("it needs `for`, `kubeconfig` or `aws`")?;
     let pem = |key| match entry.text(key)? {
         Some(path) if !path.contains("-----BEGIN") => {
             // The path is not shown: it may be a key that lacks its PEM armour.
-            let failed = |error| format!("`{key}` is neither PEM text nor a file that can be read: {error}");
-            settings_file::read_pem(&surroundings.path(&path)).map(Some).map_err(failed)
+            let failed =
+                |error| format!("`{key}` is neither PEM text nor a file that can be read: {error}");
+            settings_file::read_pem(&surroundings.path(&path))
+                .map(Some)
+                .map_err(failed)
         }
         text => Ok(text.map(String::into_bytes)),
     };
     let (certificate, key) = (pem("clientCertificate")?, pem("clientKey")?);
-    let trust = Trust::new(pem("ca")?.as_deref())?.with_identity(certificate.as_deref(), key.as_deref())?;
-    let mut proof = Proof { trust, ..Proof::default() };
+    let trust =
+        Trust::new(pem("ca")?.as_deref())?.with_identity(certificate.as_deref(), key.as_deref())?;
+    let mut proof = Proof {
+        trust,
+        ..Proof::default()
+    };
     if let Some(basic) = entry.get("basic") {
         let basic = Entry::new(basic, &["username", "password"])?;
         let pair = basic.text("username")?.zip(basic.text("password")?);
@@ -294,11 +359,26 @@ fn read_headers(entry: &Value, surroundings: Surroundings) -> Result<Credential,
         proof.set_header(name, &value)?;
     }
     let destinations = vec![destination(&url)?];
-    let endpoint = Endpoint { kind: "headers", url, settings: Vec::new() };
-    Ok(Credential { destinations, endpoint, aws_home_region: None, route: Route::default(), proof, renewal: None })
+    let endpoint = Endpoint {
+        kind: "headers",
+        url,
+        settings: Vec::new(),
+    };
+    Ok(Credential {
+        destinations,
+        endpoint,
+        aws_home_region: None,
+        route: Route::default(),
+        proof,
+        renewal: None,
+    })
 }
 
 fn destination(url: &str) -> Result<UrlPrefix, String> {
-    let shown = if url.contains('@') { "its URL".into() } else { quoted(url) };
+    let shown = if url.contains('@') {
+        "its URL".into()
+    } else {
+        quoted(url)
+    };
     UrlPrefix::parse(url).map_err(|why| format!("cannot use {shown}: {why}"))
 }

@@ -17,7 +17,8 @@ use crate::text::{printable, quoted, size};
 const MOST_ANSWER_BYTES: u64 = 1 << 20;
 /// How much of what a failed program said is repeated in the error.
 const MOST_QUOTED_CHARACTERS: usize = 1000;
-/// A browser that the program opened may hold its standard error open long after the program has ended.
+/// A browser that the program opened may hold its standard error open long after the program has
+/// ended.
 const LAST_WORDS_TIME: Duration = Duration::from_millis(500);
 
 type Finish = Box<dyn Fn(&Json, Proof) -> Result<Proof, String> + Send + Sync>;
@@ -40,19 +41,25 @@ pub(super) struct Invocation {
     pub(super) is_interactive: bool,
 }
 
-/// What each program last printed. A driver is opened once for each set of rights, and all of them share this so
-/// that the user logs in only once.
+/// What each program last printed. A driver is opened once for each set of rights, and all of them
+/// share this so that the user logs in only once.
 #[derive(Clone, Default)]
 pub(crate) struct PluginAnswers(Arc<Mutex<HashMap<Invocation, LatestAnswer>>>);
 
 impl PluginAnswers {
     fn latest(&self, invocation: &Invocation) -> LatestAnswer {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner).entry(invocation.clone()).or_default().clone()
+        self.0
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .entry(invocation.clone())
+            .or_default()
+            .clone()
     }
 }
 
 impl Plugin {
-    /// Completes the proof, and runs the program unless it has a fresh answer other than the `spent` one.
+    /// Completes the proof, and runs the program unless it has a fresh answer other than the
+    /// `spent` one.
     pub(super) async fn complete(
         &self,
         proof: &Proof,
@@ -74,27 +81,47 @@ impl Plugin {
 
     fn apply(&self, answer: &Arc<Json>, proof: &Proof) -> Result<Proof, String> {
         match (self.finish)(answer, proof.clone()) {
-            Ok(proof) => Ok(Proof { plugin_answer: Some(answer.clone()), ..proof }),
+            Ok(proof) => Ok(Proof {
+                plugin_answer: Some(answer.clone()),
+                ..proof
+            }),
             Err(why) => Err(self.failure(&format!("gave no usable credential: {why}"))),
         }
     }
 
     fn failure(&self, why: &str) -> String {
-        format!("the credential program {} {why}", quoted(&self.invocation.program.to_string_lossy()))
+        format!(
+            "the credential program {} {why}",
+            quoted(&self.invocation.program.to_string_lossy())
+        )
     }
 
     /// The call's deadline bounds it, and ends the program.
     async fn run(&self) -> Result<Json, String> {
         let mut child = self.start()?;
-        let relay = child.stderr.take().map(|stderr| tokio::spawn(relay(stderr)));
+        let relay = child
+            .stderr
+            .take()
+            .map(|stderr| tokio::spawn(relay(stderr)));
         let mut printed = Vec::new();
         if let Some(stdout) = child.stdout.take() {
-            let read = stdout.take(MOST_ANSWER_BYTES + 1).read_to_end(&mut printed).await;
-            if read.map_err(|error| format!("could not be read: {error}"))? as u64 > MOST_ANSWER_BYTES {
-                return Err(format!("printed more than the limit of {}", size(MOST_ANSWER_BYTES)));
+            let read = stdout
+                .take(MOST_ANSWER_BYTES + 1)
+                .read_to_end(&mut printed)
+                .await;
+            if read.map_err(|error| format!("could not be read: {error}"))? as u64
+                > MOST_ANSWER_BYTES
+            {
+                return Err(format!(
+                    "printed more than the limit of {}",
+                    size(MOST_ANSWER_BYTES)
+                ));
             }
         }
-        let status = child.wait().await.map_err(|error| format!("could not be waited for: {error}"))?;
+        let status = child
+            .wait()
+            .await
+            .map_err(|error| format!("could not be waited for: {error}"))?;
         let mut said = String::new();
         if let Some(relay) = relay
             && let Ok(Ok(text)) = tokio::time::timeout(LAST_WORDS_TIME, relay).await
@@ -109,16 +136,36 @@ impl Plugin {
     }
 
     fn start(&self) -> Result<Child, String> {
-        let Invocation { program, arguments, variables, is_interactive } = &self.invocation;
+        let Invocation {
+            program,
+            arguments,
+            variables,
+            is_interactive,
+        } = &self.invocation;
         let mut command = Command::new(program);
-        command.args(arguments).envs(variables.iter().cloned()).stdout(Stdio::piped()).kill_on_drop(true);
-        command.stdin(if *is_interactive { Stdio::inherit() } else { Stdio::null() });
+        command
+            .args(arguments)
+            .envs(variables.iter().cloned())
+            .stdout(Stdio::piped())
+            .kill_on_drop(true);
+        command.stdin(if *is_interactive {
+            Stdio::inherit()
+        } else {
+            Stdio::null()
+        });
         // A program that holds a dialogue needs the terminal itself.
         let shares_terminal = *is_interactive && io::stderr().is_terminal();
-        command.stderr(if shares_terminal { Stdio::inherit() } else { Stdio::piped() });
+        command.stderr(if shares_terminal {
+            Stdio::inherit()
+        } else {
+            Stdio::piped()
+        });
         command.spawn().map_err(|error| match &self.install_hint {
             Some(hint) if error.kind() == ErrorKind::NotFound => {
-                format!("is not installed: {}", printable(hint.trim(), MOST_QUOTED_CHARACTERS))
+                format!(
+                    "is not installed: {}",
+                    printable(hint.trim(), MOST_QUOTED_CHARACTERS)
+                )
             }
             _ => format!("did not start: {error}"),
         })
@@ -132,7 +179,9 @@ async fn relay(mut stderr: ChildStderr) -> String {
     while let Ok(length @ 1..) = stderr.read(&mut buffer).await {
         let text = String::from_utf8_lossy(&buffer[..length]).replace("\r\n", "\n");
         // A closed standard error is no reason to fail the login.
-        io::stderr().write_all(printable(&text, usize::MAX).as_bytes()).ok();
+        io::stderr()
+            .write_all(printable(&text, usize::MAX).as_bytes())
+            .ok();
         if beginning.chars().count() <= MOST_QUOTED_CHARACTERS {
             beginning.push_str(&text);
         }
@@ -145,7 +194,12 @@ pub(super) fn has_terminal() -> bool {
 }
 
 pub(super) fn expiry(timestamp: &Json) -> Result<Option<SystemTime>, String> {
-    let parsed = timestamp.as_str().map(str::parse::<jiff::Timestamp>).transpose();
+    let parsed = timestamp
+        .as_str()
+        .map(str::parse::<jiff::Timestamp>)
+        .transpose();
     let parsed = parsed.map_err(|error| format!("its expiry is not a time: {error}"))?;
-    Ok(parsed.map(|time| SystemTime::UNIX_EPOCH + Duration::from_secs(time.as_second().try_into().unwrap_or(0))))
+    Ok(parsed.map(|time| {
+        SystemTime::UNIX_EPOCH + Duration::from_secs(time.as_second().try_into().unwrap_or(0))
+    }))
 }

@@ -1,6 +1,8 @@
 //! Takes credentials out of replies that repeat them.
 
-use base64::prelude::{BASE64_STANDARD, BASE64_STANDARD_NO_PAD, BASE64_URL_SAFE_NO_PAD, Engine as _};
+use base64::prelude::{
+    BASE64_STANDARD, BASE64_STANDARD_NO_PAD, BASE64_URL_SAFE_NO_PAD, Engine as _,
+};
 use memchr::memmem;
 use reqwest::header::{AUTHORIZATION, HeaderMap};
 
@@ -18,7 +20,10 @@ impl Scrubber {
             let value = String::from_utf8_lossy(value.as_bytes());
             self.add(&value);
             if name == reqwest::header::COOKIE {
-                value.split(';').filter_map(|cookie| cookie.split_once('=')).for_each(|(_, value)| self.add(value));
+                value
+                    .split(';')
+                    .filter_map(|cookie| cookie.split_once('='))
+                    .for_each(|(_, value)| self.add(value));
             } else if let Some((scheme, token)) = value.split_once(' ') {
                 self.add(token.trim());
                 if name == AUTHORIZATION && scheme.eq_ignore_ascii_case("basic") {
@@ -29,7 +34,8 @@ impl Scrubber {
     }
 
     fn add_basic(&mut self, token: &str) {
-        let pair = String::from_utf8_lossy(&BASE64_STANDARD.decode(token).unwrap_or_default()).into_owned();
+        let pair = String::from_utf8_lossy(&BASE64_STANDARD.decode(token).unwrap_or_default())
+            .into_owned();
         match pair.split_once(':') {
             // Some services take a key as the user name, with no password.
             Some((key, "")) => self.add(key),
@@ -45,11 +51,31 @@ impl Scrubber {
         let json = serde_json::Value::from(secret).to_string();
         let json = &json[1..json.len() - 1];
         let form: String = url::form_urlencoded::byte_serialize(secret.as_bytes()).collect();
-        let html = secret.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;");
-        let go_json = json.replace('&', "\\u0026").replace('<', "\\u003c").replace('>', "\\u003e");
+        let html = secret
+            .replace('&', "&amp;")
+            .replace('<', "&lt;")
+            .replace('>', "&gt;")
+            .replace('"', "&quot;");
+        let go_json = json
+            .replace('&', "\\u0026")
+            .replace('<', "\\u003c")
+            .replace('>', "\\u003e");
         let percent = form.replace('+', "%20");
-        let spellings = [secret.into(), json.into(), json.replace('/', "\\/"), go_json, html, percent, form];
-        self.0.extend(spellings.into_iter().chain(base64_cores(secret.as_bytes())).map(String::into_bytes));
+        let spellings = [
+            secret.into(),
+            json.into(),
+            json.replace('/', "\\/"),
+            go_json,
+            html,
+            percent,
+            form,
+        ];
+        self.0.extend(
+            spellings
+                .into_iter()
+                .chain(base64_cores(secret.as_bytes()))
+                .map(String::into_bytes),
+        );
         self.0.sort_by(|a, b| (b.len(), b).cmp(&(a.len(), a)));
         self.0.dedup();
     }
@@ -79,7 +105,8 @@ fn base64_cores(secret: &[u8]) -> impl Iterator<Item = String> {
     (0..3).flat_map(move |offset| {
         let shifted = [&[0; 2][..offset], secret].concat();
         let core = (offset * 8).div_ceil(6)..shifted.len() * 8 / 6;
-        [BASE64_STANDARD_NO_PAD, BASE64_URL_SAFE_NO_PAD].map(|digits| digits.encode(&shifted)[core.clone()].to_owned())
+        [BASE64_STANDARD_NO_PAD, BASE64_URL_SAFE_NO_PAD]
+            .map(|digits| digits.encode(&shifted)[core.clone()].to_owned())
     })
 }
 
@@ -91,14 +118,28 @@ mod tests {
     fn common_spellings_of_an_echo_are_removed() {
         let secret = "k3y/with+odd\"&chars";
         let mut scrubber = Scrubber::default();
-        scrubber.add_headers(&[(AUTHORIZATION, format!("Bearer {secret}").parse().unwrap())].into_iter().collect());
-        for echo in [secret, r#"k3y\/with+odd\"&chars"#, "k3y%2Fwith%2Bodd%22%26chars", "k3y/with+odd&quot;&amp;chars"]
-        {
-            assert_eq!(scrubber.text(format!("<{echo}|{echo}>")), "<(credential)|(credential)>");
+        scrubber.add_headers(
+            &[(AUTHORIZATION, format!("Bearer {secret}").parse().unwrap())]
+                .into_iter()
+                .collect(),
+        );
+        for echo in [
+            secret,
+            r#"k3y\/with+odd\"&chars"#,
+            "k3y%2Fwith%2Bodd%22%26chars",
+            "k3y/with+odd&quot;&amp;chars",
+        ] {
+            assert_eq!(
+                scrubber.text(format!("<{echo}|{echo}>")),
+                "<(credential)|(credential)>"
+            );
         }
         for before in ["", "a", "ab"] {
             let scrubbed = scrubber.text(BASE64_STANDARD.encode(format!("{before}{secret}!")));
-            assert!(scrubbed.replace("(credential)", "").len() <= 8, "{scrubbed}");
+            assert!(
+                scrubbed.replace("(credential)", "").len() <= 8,
+                "{scrubbed}"
+            );
         }
         assert_eq!(scrubber.text("Bearer of news"), "Bearer of news");
     }

@@ -1,4 +1,5 @@
-//! Generated from `wit/driver`. Each exported interface is looked up by itself, as most are optional.
+//! Generated from `wit/driver`. Each exported interface is looked up by itself, as most are
+//! optional.
 
 #![allow(unreachable_pub, reason = "the generated code is all `pub`")]
 

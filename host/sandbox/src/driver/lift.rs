@@ -28,7 +28,12 @@ impl From<types::Error> for Rejection {
         let kind = alike!(error.kind, types::ErrorKind => ErrorKind:
             NotFound, AlreadyExists, RateLimited, Transient, Unauthorized, Forbidden, Invalid, Other);
         let path = error.path.and_then(|segments| path(segments).ok());
-        Self::Error(DriverError { kind, message: error.message, path, retry_after_ms: error.retry_after_ms })
+        Self::Error(DriverError {
+            kind,
+            message: error.message,
+            path,
+            retry_after_ms: error.retry_after_ms,
+        })
     }
 }
 
@@ -48,7 +53,9 @@ fn all<A, B>(items: Vec<A>, lift: impl Fn(A) -> Result<B, String>) -> Result<Vec
 
 fn path(segments: types::Path) -> Result<FieldPath, String> {
     if segments.len() > NESTING_DEPTH {
-        return Err(format!("a field path is deeper than the limit of {NESTING_DEPTH}"));
+        return Err(format!(
+            "a field path is deeper than the limit of {NESTING_DEPTH}"
+        ));
     }
     let segment = |segment| match segment {
         types::Segment::Key(key) => Segment::Key(key),
@@ -59,35 +66,63 @@ fn path(segments: types::Path) -> Result<FieldPath, String> {
 }
 
 fn value(part: &str, document: types::Document) -> Result<Value, String> {
-    let document =
-        Document { json: document.json, unknown: all(document.unknown, path)?, secret: all(document.secret, path)? };
+    let document = Document {
+        json: document.json,
+        unknown: all(document.unknown, path)?,
+        secret: all(document.secret, path)?,
+    };
     Value::try_from(&document).map_err(|error| format!("`{part}` is not JSON: {error}"))
 }
 
 /// The object with each unreadable part left `Null`, and what was wrong with the first.
 fn object(object: types::Object) -> (model::Object, Option<String>) {
-    let (config, outputs) = (value("config", object.config), value("outputs", object.outputs));
+    let (config, outputs) = (
+        value("config", object.config),
+        value("outputs", object.outputs),
+    );
     let flaw = config.as_ref().err().or(outputs.as_ref().err()).cloned();
     let (config, outputs) = (config.unwrap_or_default(), outputs.unwrap_or_default());
-    (model::Object { id: object.id, config, outputs, data: object.data, link: object.link.as_deref().map(prose) }, flaw)
+    (
+        model::Object {
+            id: object.id,
+            config,
+            outputs,
+            data: object.data,
+            link: object.link.as_deref().map(prose),
+        },
+        flaw,
+    )
 }
 
 pub(super) fn progress(progress: types::Progress) -> Progress {
     match progress {
         types::Progress::Finished(finished) => {
             let (object, flaw) = finished.object.map(object).unzip();
-            Progress::Finished { object, notes: finished.notes, flaw: flaw.flatten() }
+            Progress::Finished {
+                object,
+                notes: finished.notes,
+                flaw: flaw.flatten(),
+            }
         }
-        types::Progress::Pending(types::Pending { operation, retry_after_ms }) => {
-            Progress::Pending { operation, retry_after_ms }
-        }
+        types::Progress::Pending(types::Pending {
+            operation,
+            retry_after_ms,
+        }) => Progress::Pending {
+            operation,
+            retry_after_ms,
+        },
     }
 }
 
 pub(super) fn found(found: Option<resources::Found>) -> Result<Reply, Rejection> {
-    let Some(found) = found else { return Ok(Reply::Read(None)) };
+    let Some(found) = found else {
+        return Ok(Reply::Read(None));
+    };
     match object(found.object) {
-        (object, None) => Ok(Reply::Read(Some(model::Found { object, has_token: found.has_token }))),
+        (object, None) => Ok(Reply::Read(Some(model::Found {
+            object,
+            has_token: found.has_token,
+        }))),
         (_, Some(flaw)) => Err(flaw.into()),
     }
 }
@@ -99,7 +134,12 @@ pub(super) fn difference(difference: resources::Difference) -> Result<Reply, Rej
             let parsed = json.as_deref().map(Value::from_json).transpose();
             parsed.map_err(|error| format!("the change to `{path}` is not JSON: {error}"))
         };
-        Ok(model::FieldChange { old: side(change.old)?, new: side(change.new)?, path, force_new: change.force_new })
+        Ok(model::FieldChange {
+            old: side(change.old)?,
+            new: side(change.new)?,
+            path,
+            force_new: change.force_new,
+        })
     };
     Ok(Reply::Diff(model::Difference {
         changes: all(difference.changes, change)?,
@@ -111,7 +151,9 @@ pub(super) fn difference(difference: resources::Difference) -> Result<Reply, Rej
     }))
 }
 
-pub(super) fn description(description: resources::Description) -> Result<model::Description, Rejection> {
+pub(super) fn description(
+    description: resources::Description,
+) -> Result<model::Description, Rejection> {
     let grant = |grant: &resources::WantedGrant| model::WantedGrant {
         kind: prose(&grant.kind),
         entry: prose(&grant.entry),
@@ -130,7 +172,10 @@ pub(super) fn description(description: resources::Description) -> Result<model::
 
 fn resource_type(kind: resources::ResourceType) -> Result<model::ResourceType, String> {
     let derivation = |from: resources::Derivation| {
-        Ok(model::Derivation { output: path(from.output)?, inputs: all(from.inputs, path)? })
+        Ok(model::Derivation {
+            output: path(from.output)?,
+            inputs: all(from.inputs, path)?,
+        })
     };
     Ok(model::ResourceType {
         name: prose(&kind.name),
@@ -160,8 +205,10 @@ pub(super) fn page(page: change_sets::Page) -> Result<Reply, Rejection> {
 
 fn entry(entry: change_sets::Entry) -> model::ChangeSetEntry {
     let scope = |scope| alike!(scope, change_sets::Scope => model::EntryScope: Properties, Retention, Other);
-    let cause =
-        |cause: change_sets::Cause| model::Cause { reevaluates: cause.reevaluates, summary: prose(&cause.summary) };
+    let cause = |cause: change_sets::Cause| model::Cause {
+        reevaluates: cause.reevaluates,
+        summary: prose(&cause.summary),
+    };
     model::ChangeSetEntry {
         name: entry.name,
         type_name: prose(&entry.type_name),

@@ -6,8 +6,16 @@ use caisson_model::{Document, FieldPath, Segment, Value};
 use super::bindings::{resources, retention, types};
 
 pub(super) fn document(value: &Value) -> types::Document {
-    let Document { json, unknown, secret } = Document::from(value);
-    types::Document { json, unknown: paths(unknown), secret: paths(secret) }
+    let Document {
+        json,
+        unknown,
+        secret,
+    } = Document::from(value);
+    types::Document {
+        json,
+        unknown: paths(unknown),
+        secret: paths(secret),
+    }
 }
 
 fn paths(paths: Vec<FieldPath>) -> Vec<types::Path> {
@@ -16,7 +24,10 @@ fn paths(paths: Vec<FieldPath>) -> Vec<types::Path> {
         Segment::Index(index) => types::Segment::Index(index),
         Segment::Keyed(field, text) => types::Segment::Keyed((field, text)),
     };
-    paths.into_iter().map(|path| path.0.into_iter().map(segment).collect()).collect()
+    paths
+        .into_iter()
+        .map(|path| path.0.into_iter().map(segment).collect())
+        .collect()
 }
 
 pub(super) fn prior(prior: &Prior) -> types::Prior {
@@ -38,16 +49,26 @@ pub(super) fn prior(prior: &Prior) -> types::Prior {
 pub(super) fn selector(selector: &Selector) -> resources::Selector {
     match selector {
         Selector::Recorded(recorded) => resources::Selector::Recorded(prior(recorded)),
-        Selector::ByConfig { config, token } => {
-            resources::Selector::ByConfig(resources::Search { config: document(config), token: token.clone() })
-        }
-        Selector::ById { id, config } => {
-            resources::Selector::ById(resources::Claim { id: id.clone(), config: document(config) })
-        }
+        Selector::ByConfig { config, token } => resources::Selector::ByConfig(resources::Search {
+            config: document(config),
+            token: token.clone(),
+        }),
+        Selector::ById { id, config } => resources::Selector::ById(resources::Claim {
+            id: id.clone(),
+            config: document(config),
+        }),
     }
 }
 
 pub(super) fn steps(steps: &[RetentionStep]) -> Vec<retention::Step> {
-    let step = |RetentionStep { entry, summary, data }| retention::Step { entry, summary, data };
+    let step = |RetentionStep {
+                    entry,
+                    summary,
+                    data,
+                }| retention::Step {
+        entry,
+        summary,
+        data,
+    };
     steps.iter().cloned().map(step).collect()
 }

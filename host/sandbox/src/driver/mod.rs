@@ -32,11 +32,21 @@ struct Pool {
 impl Driver {
     pub(crate) fn new(code: DriverCode, access: Access, config: &Value) -> Self {
         let (access, config) = (Arc::new(access), lower::document(config));
-        Self(Arc::new(Pool { code, access, config, idle: Mutex::default(), warnings: Default::default() }))
+        Self(Arc::new(Pool {
+            code,
+            access,
+            config,
+            idle: Mutex::default(),
+            warnings: Default::default(),
+        }))
     }
 
-    /// Runs one call on an instance of its own. Dropping the future stops the call and drops the instance.
-    pub fn call(&self, call: Call) -> impl Future<Output = Result<Reply, DriverError>> + Send + use<> {
+    /// Runs one call on an instance of its own. Dropping the future stops the call and drops the
+    /// instance.
+    pub fn call(
+        &self,
+        call: Call,
+    ) -> impl Future<Output = Result<Reply, DriverError>> + Send + use<> {
         let pool = self.0.clone();
         async move {
             let mut instance = match pool.take_idle() {
@@ -44,7 +54,9 @@ impl Driver {
                 // Boxed, so that the usual call does not carry the space for it.
                 None => Box::pin(pool.start()).await?,
             };
-            let result = instance.call(&call, &pool.code.loaded().description, &pool.warnings).await;
+            let result = instance
+                .call(&call, &pool.code.loaded().description, &pool.warnings)
+                .await;
             if instance.is_sound() {
                 pool.idle().push(instance);
             }

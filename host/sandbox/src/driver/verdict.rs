@@ -27,9 +27,10 @@ impl Stakes {
     pub(super) fn of(call: &Call) -> Self {
         match call {
             Call::Diff { .. } => Self::Diff,
-            Call::Target | Call::Read { .. } | Call::DescribeChangeSet { .. } | Call::PlanRetention { .. } => {
-                Self::Read
-            }
+            Call::Target
+            | Call::Read { .. }
+            | Call::DescribeChangeSet { .. }
+            | Call::PlanRetention { .. } => Self::Read,
             _ => Self::Change,
         }
     }
@@ -47,19 +48,26 @@ impl Warnings {
     }
 }
 
-/// An object or an operation must reach the state even if the driver ignored a denial on the way to it.
+/// An object or an operation must reach the state even if the driver ignored a denial on the way to
+/// it.
 pub(super) fn keep_progress(host: &mut Host, progress: &mut Progress) {
     let name = &host.access.name;
     match progress {
         Progress::Finished { object: None, .. } => {}
         Progress::Finished { flaw, .. } => {
             let unreadable = flaw.take().map(|flaw| unreadable(name, &flaw));
-            let denied = host.denial.take_if(|(weight, _)| *weight == Weight::Failure);
-            *flaw = denied.map(|(_, denial)| denial.message(name)).or(unreadable).map(|flaw| host.secrets.clean(&flaw));
+            let denied = host
+                .denial
+                .take_if(|(weight, _)| *weight == Weight::Failure);
+            *flaw = denied
+                .map(|(_, denial)| denial.message(name))
+                .or(unreadable)
+                .map(|flaw| host.secrets.clean(&flaw));
         }
-        Progress::Pending { .. } => {
-            host.denial.iter_mut().for_each(|(weight, _)| *weight = Weight::Warning.min(*weight))
-        }
+        Progress::Pending { .. } => host
+            .denial
+            .iter_mut()
+            .for_each(|(weight, _)| *weight = Weight::Warning.min(*weight)),
     }
 }
 
@@ -72,7 +80,11 @@ pub(super) fn answered<T>(
     flush_output(host);
     let (name, denial) = (&host.access.name, host.denial.take());
     let refused = |denial: Denial, in_doubt: bool| {
-        let kind = if in_doubt && stakes == Stakes::Change { ErrorKind::Crashed } else { ErrorKind::Forbidden };
+        let kind = if in_doubt && stakes == Stakes::Change {
+            ErrorKind::Crashed
+        } else {
+            ErrorKind::Forbidden
+        };
         DriverError::new(kind, denial.message(name))
     };
     let error = match (answer, denial) {
@@ -85,25 +97,36 @@ pub(super) fn answered<T>(
             }
             return Ok(value);
         }
-        (Err(Rejection::Unreadable(why)), _) => DriverError::new(ErrorKind::Crashed, unreadable(name, &why)),
-        (Err(Rejection::Unsupported(interface)), _) => {
-            DriverError::new(ErrorKind::Other, format!("driver `{name}` does not export `{interface}`"))
+        (Err(Rejection::Unreadable(why)), _) => {
+            DriverError::new(ErrorKind::Crashed, unreadable(name, &why))
         }
+        (Err(Rejection::Unsupported(interface)), _) => DriverError::new(
+            ErrorKind::Other,
+            format!("driver `{name}` does not export `{interface}`"),
+        ),
         (Err(Rejection::Error(error)), None) => error,
-        (Err(Rejection::Error(error)), Some((Weight::Hint, denial))) => {
-            DriverError { message: format!("{} ({})", error.message, denial.message(name)), ..error }
-        }
+        (Err(Rejection::Error(error)), Some((Weight::Hint, denial))) => DriverError {
+            message: format!("{} ({})", error.message, denial.message(name)),
+            ..error
+        },
         (Err(Rejection::Error(error)), Some((_, denial))) => {
             host.log(LogLevel::Debug, &error.message);
-            DriverError { path: error.path, ..refused(denial, error.kind == ErrorKind::Transient) }
+            DriverError {
+                path: error.path,
+                ..refused(denial, error.kind == ErrorKind::Transient)
+            }
         }
     };
     // The engine waits for minutes, which must not look like a hang.
-    const THROTTLED: &str = "the server is limiting the rate of requests, so this run waits and tries again";
+    const THROTTLED: &str =
+        "the server is limiting the rate of requests, so this run waits and tries again";
     if error.is_throttled() && warnings.is_new(THROTTLED) {
         host.log(LogLevel::Warn, THROTTLED);
     }
-    Err(DriverError { message: host.secrets.clean(&error.message), ..error })
+    Err(DriverError {
+        message: host.secrets.clean(&error.message),
+        ..error
+    })
 }
 
 pub(super) fn crashed(host: &mut Host, trap: &wasmtime::Error) -> DriverError {
@@ -117,15 +140,28 @@ pub(super) fn crashed(host: &mut Host, trap: &wasmtime::Error) -> DriverError {
         (None, _) => format!("crashed: {}", trap.root_cause()),
     };
     let name = &host.access.name;
-    let denial = host.denial.take().filter(|(weight, _)| *weight > Weight::Hint);
-    let denial = denial.map(|(_, denial)| format!(" ({})", denial.message(name))).unwrap_or_default();
-    DriverError::new(ErrorKind::Crashed, host.secrets.clean(&format!("driver `{name}` {what}{denial}")))
+    let denial = host
+        .denial
+        .take()
+        .filter(|(weight, _)| *weight > Weight::Hint);
+    let denial = denial
+        .map(|(_, denial)| format!(" ({})", denial.message(name)))
+        .unwrap_or_default();
+    DriverError::new(
+        ErrorKind::Crashed,
+        host.secrets
+            .clean(&format!("driver `{name}` {what}{denial}")),
+    )
 }
 
 fn overrun(trap: &wasmtime::Error) -> Option<Overrun> {
     if matches!(trap.downcast_ref(), Some(ResourceTableError::Full)) {
         Some(Overrun::Handles)
-    } else if trap.root_cause().to_string().contains("fuel allocated for hostcalls") {
+    } else if trap
+        .root_cause()
+        .to_string()
+        .contains("fuel allocated for hostcalls")
+    {
         // Wasmtime keeps this error's type to itself.
         Some(Overrun::Reply)
     } else {
@@ -147,11 +183,22 @@ fn flush_output(host: &Host) -> String {
 
 /// The end of what a guest printed, where a panic or a traceback gives its cause.
 fn last_words(printed: &str) -> String {
-    let lines = printed.lines().map(str::trim).filter(|line| !line.is_empty() && !line.contains("RUST_BACKTRACE"));
+    let lines = printed
+        .lines()
+        .map(str::trim)
+        .filter(|line| !line.is_empty() && !line.contains("RUST_BACKTRACE"));
     let lines: Vec<_> = lines.collect();
-    let panic = lines.iter().enumerate().rev().find_map(|(at, line)| Some((at, line.split_once(" panicked at ")?.1)));
+    let panic = lines
+        .iter()
+        .enumerate()
+        .rev()
+        .find_map(|(at, line)| Some((at, line.split_once(" panicked at ")?.1)));
     match panic {
-        Some((at, place)) => format!("{} (at {})", lines[at + 1..].join(" "), place.trim_end_matches(':')),
+        Some((at, place)) => format!(
+            "{} (at {})",
+            lines[at + 1..].join(" "),
+            place.trim_end_matches(':')
+        ),
         None => lines[lines.len().saturating_sub(3)..].join(" "),
     }
 }

@@ -23,7 +23,10 @@ pub(crate) struct Protected {
 
 impl Protected {
     pub(crate) fn new(root: &Path) -> Self {
-        let mut protected = Self { private: BTreeSet::new(), inputs: BTreeSet::new() };
+        let mut protected = Self {
+            private: BTreeSet::new(),
+            inputs: BTreeSet::new(),
+        };
         protected.add_private(&root.join(PRIVATE_FOLDER));
         // It holds this process's environment and memory.
         protected.add_private("/proc".as_ref());
@@ -40,19 +43,29 @@ impl Protected {
 
     fn check(&self, folder: &Folder, root: &Path) -> Result<(), String> {
         let overlap = |places: &BTreeSet<PathBuf>| {
-            let place =
-                places.iter().find(|place| place.starts_with(&folder.real) || folder.real.starts_with(place))?;
-            Some(quoted(&place.strip_prefix(root).unwrap_or(place).to_string_lossy()))
+            let place = places
+                .iter()
+                .find(|place| place.starts_with(&folder.real) || folder.real.starts_with(place))?;
+            Some(quoted(
+                &place.strip_prefix(root).unwrap_or(place).to_string_lossy(),
+            ))
         };
-        let other_state = folder.real.iter().any(|name| name.eq_ignore_ascii_case(PRIVATE_FOLDER))
+        let other_state = folder
+            .real
+            .iter()
+            .any(|name| name.eq_ignore_ascii_case(PRIVATE_FOLDER))
             || folder.real.join(PRIVATE_FOLDER).exists();
-        if let Some(place) = overlap(&self.private).or_else(|| other_state.then(|| quoted(PRIVATE_FOLDER))) {
-            return Err(format!("it would expose {place}; grant a folder beside that, such as `out`"));
+        if let Some(place) =
+            overlap(&self.private).or_else(|| other_state.then(|| quoted(PRIVATE_FOLDER)))
+        {
+            return Err(format!(
+                "it would expose {place}; grant a folder beside that, such as `out`"
+            ));
         }
         match overlap(&self.inputs).filter(|_| folder.writable) {
-            Some(place) => {
-                Err(format!("the driver could rewrite {place}, which Caisson itself reads; grant another folder"))
-            }
+            Some(place) => Err(format!(
+                "the driver could rewrite {place}, which Caisson itself reads; grant another folder"
+            )),
             None => Ok(()),
         }
     }
@@ -73,7 +86,9 @@ impl Folder {
     /// Nothing while the folder does not exist.
     pub(crate) fn open(&self) -> io::Result<Option<Dir>> {
         if real_path(&self.real) != self.real {
-            return Err(io::Error::other("it became a symbolic link after its grant was checked"));
+            return Err(io::Error::other(
+                "it became a symbolic link after its grant was checked",
+            ));
         }
         match Dir::open_ambient_dir(&self.real, cap_std::ambient_authority()) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
@@ -87,7 +102,11 @@ impl Folder {
 
     fn makes_needless(&self, other: &Self) -> bool {
         let same_place = |rest| self.real.join(rest) == other.real;
-        other.written.strip_prefix(&self.written).is_ok_and(same_place) && (self.writable || !other.writable)
+        other
+            .written
+            .strip_prefix(&self.written)
+            .is_ok_and(same_place)
+            && (self.writable || !other.writable)
     }
 }
 
@@ -106,9 +125,12 @@ impl Folders {
         let mut granted: Vec<Folder> = Vec::new();
         let entries = grants.write.iter().map(|entry| ("write", entry));
         for (key, entry) in entries.chain(grants.read.iter().map(|entry| ("read", entry))) {
-            let refuse = |why: &str| format!("cannot grant {} under `allow.{key}`: {why}", quoted(entry));
+            let refuse =
+                |why: &str| format!("cannot grant {} under `allow.{key}`: {why}", quoted(entry));
             if entry.starts_with('~') || entry.contains(['*', '\0']) {
-                return Err(refuse("a grant is one folder's plain path, with no `~` or `*`"));
+                return Err(refuse(
+                    "a grant is one folder's plain path, with no `~` or `*`",
+                ));
             }
             let written = normalise(&root.join(entry));
             let folder = Folder {
@@ -121,16 +143,24 @@ impl Folders {
             if folder.real.exists() && !folder.real.is_dir() {
                 return Err(refuse("it is not a folder; grant the folder that holds it"));
             }
-            if let Some(other) = granted.iter().find(|other| look_alike(&other.name, &folder.name)) {
+            if let Some(other) = granted
+                .iter()
+                .find(|other| look_alike(&other.name, &folder.name))
+            {
                 let other = quoted(&other.name.to_string_lossy());
-                return Err(refuse(&format!("a driver could not tell it from {other}; make both absolute")));
+                return Err(refuse(&format!(
+                    "a driver could not tell it from {other}; make both absolute"
+                )));
             }
             if !granted.iter().any(|wider| wider.makes_needless(&folder)) {
                 granted.retain(|narrower| !folder.makes_needless(narrower));
                 granted.push(folder);
             }
         }
-        Ok(Self { root: root.to_owned(), granted })
+        Ok(Self {
+            root: root.to_owned(),
+            granted,
+        })
     }
 
     pub(crate) fn granted(&self) -> &[Folder] {
@@ -139,17 +169,26 @@ impl Folders {
 
     /// Makes the folders granted for writing.
     pub(crate) fn make(&self) -> Result<(), String> {
-        self.granted.iter().filter(|folder| folder.writable).try_for_each(|folder| {
-            let failed = |error| format!("cannot make the folder {}: {error}", quoted(&folder.name.to_string_lossy()));
-            std::fs::create_dir_all(&folder.real).map_err(failed)
-        })
+        self.granted
+            .iter()
+            .filter(|folder| folder.writable)
+            .try_for_each(|folder| {
+                let failed = |error| {
+                    format!(
+                        "cannot make the folder {}: {error}",
+                        quoted(&folder.name.to_string_lossy())
+                    )
+                };
+                std::fs::create_dir_all(&folder.real).map_err(failed)
+            })
     }
 
     /// Finds the granted folder that holds a path, by its position, and the rest of the path.
     pub(crate) fn locate(&self, path: &Path, write: bool) -> Result<(usize, PathBuf), Denial> {
         let full = normalise(&self.root.join(path));
         let holders = self.granted.iter().enumerate();
-        let holders = holders.filter_map(|(at, folder)| Some((at, full.strip_prefix(&folder.written).ok()?)));
+        let holders =
+            holders.filter_map(|(at, folder)| Some((at, full.strip_prefix(&folder.written).ok()?)));
         match holders.min_by_key(|(_, rest)| rest.as_os_str().len()) {
             Some((at, rest)) if self.granted[at].writable || !write => Ok((at, rest.to_owned())),
             _ => Err(self.ungranted(path, write)),
@@ -157,27 +196,48 @@ impl Folders {
     }
 
     pub(crate) fn attempt(path: &Path, write: bool) -> Denial {
-        Denial::of(format!("{} {}", if write { "write" } else { "read" }, quoted(&path.to_string_lossy())))
+        Denial::of(format!(
+            "{} {}",
+            if write { "write" } else { "read" },
+            quoted(&path.to_string_lossy())
+        ))
     }
 
     pub(crate) fn ungranted(&self, path: &Path, write: bool) -> Denial {
-        let (denial, key) = (Self::attempt(path, write), if write { "write" } else { "read" });
+        let (denial, key) = (
+            Self::attempt(path, write),
+            if write { "write" } else { "read" },
+        );
         let path = normalise(path);
         let holds_state = |folder: &Path| self.root.starts_with(normalise(&self.root.join(folder)));
-        if path.iter().any(|name| name.eq_ignore_ascii_case(PRIVATE_FOLDER)) || holds_state(&path) {
+        if path
+            .iter()
+            .any(|name| name.eq_ignore_ascii_case(PRIVATE_FOLDER))
+            || holds_state(&path)
+        {
             return denial.because("no grant may expose `.caisson`");
         }
         match path.parent().filter(|parent| !holds_state(parent)) {
             Some(parent) => denial.allowed_by(key, parent.to_string_lossy()),
-            None if path.extension().is_none() && !self.root.join(&path).is_file() => {
-                denial.because("only a folder can be granted here").allowed_by(key, path.to_string_lossy())
-            }
+            None if path.extension().is_none() && !self.root.join(&path).is_file() => denial
+                .because("only a folder can be granted here")
+                .allowed_by(key, path.to_string_lossy()),
             None => {
                 let usable = self.granted.iter().find(|folder| folder.writable || !write);
                 let folder = usable.map_or(Path::new("out"), |folder| &folder.name);
-                let moved = quoted(&folder.join(path.file_name().unwrap_or_default()).to_string_lossy());
-                let denial = denial.because(format!("its folder holds `.caisson`, so use a path such as {moved}"));
-                if usable.is_some() { denial } else { denial.allowed_by(key, "out") }
+                let moved = quoted(
+                    &folder
+                        .join(path.file_name().unwrap_or_default())
+                        .to_string_lossy(),
+                );
+                let denial = denial.because(format!(
+                    "its folder holds `.caisson`, so use a path such as {moved}"
+                ));
+                if usable.is_some() {
+                    denial
+                } else {
+                    denial.allowed_by(key, "out")
+                }
             }
         }
     }
@@ -185,14 +245,19 @@ impl Folders {
     /// WASI drops the `/` from an absolute path, so this guesses which the driver meant.
     pub(crate) fn as_meant(&self, path: &Path) -> PathBuf {
         let is_under = |base: &Path| matches!(path.components().next(), Some(Component::Normal(first)) if base.join(first).exists());
-        if is_under("/".as_ref()) && !is_under(&self.root) { Path::new("/").join(path) } else { path.to_owned() }
+        if is_under("/".as_ref()) && !is_under(&self.root) {
+            Path::new("/").join(path)
+        } else {
+            path.to_owned()
+        }
     }
 }
 
 /// Whether WASI, for which `a/b` is `/a/b`, would find one folder inside the other.
 fn look_alike(a: &Path, b: &Path) -> bool {
     let rooted = |path| Path::new("/").join(path);
-    a.is_absolute() != b.is_absolute() && (rooted(a).starts_with(rooted(b)) || rooted(b).starts_with(rooted(a)))
+    a.is_absolute() != b.is_absolute()
+        && (rooted(a).starts_with(rooted(b)) || rooted(b).starts_with(rooted(a)))
 }
 
 #[cfg(test)]
@@ -203,19 +268,50 @@ mod tests {
     fn no_generated_grant_reaches_the_state_and_no_path_leaves_its_grant() {
         let root = Path::new("/no-such-place/project");
         let mut rng = fastrand::Rng::with_seed(4);
-        let pieces = ["out", "out", "a", "..", ".", "", ".caisson", "project", "no-such-place"];
-        let mut path = || (0..rng.usize(1..5)).filter_map(|_| rng.choice(pieces)).collect::<Vec<_>>().join("/");
+        let pieces = [
+            "out",
+            "out",
+            "a",
+            "..",
+            ".",
+            "",
+            ".caisson",
+            "project",
+            "no-such-place",
+        ];
+        let mut path = || {
+            (0..rng.usize(1..5))
+                .filter_map(|_| rng.choice(pieces))
+                .collect::<Vec<_>>()
+                .join("/")
+        };
         let (protected, mut located) = (Protected::new(root), 0);
         for _ in 0..10_000 {
-            let grants = Grants { read: vec![path()], write: vec![path()], ..Grants::default() };
-            let Ok(folders) = Folders::new(root, &grants, &protected) else { continue };
-            assert!(folders.locate(".caisson/key".as_ref(), false).is_err(), "{grants:?}");
+            let grants = Grants {
+                read: vec![path()],
+                write: vec![path()],
+                ..Grants::default()
+            };
+            let Ok(folders) = Folders::new(root, &grants, &protected) else {
+                continue;
+            };
+            assert!(
+                folders.locate(".caisson/key".as_ref(), false).is_err(),
+                "{grants:?}"
+            );
             let asked = path();
             if let Ok((at, rest)) = folders.locate(asked.as_ref(), true) {
-                assert!(rest.components().all(|step| matches!(step, Component::Normal(_))), "{asked}");
+                assert!(
+                    rest.components()
+                        .all(|step| matches!(step, Component::Normal(_))),
+                    "{asked}"
+                );
                 let place = normalise(&root.join(&folders.granted[at].name).join(rest));
                 assert_eq!(place, normalise(&root.join(&asked)));
-                assert!(place.starts_with(normalise(&root.join(&grants.write[0]))), "{grants:?} {asked}");
+                assert!(
+                    place.starts_with(normalise(&root.join(&grants.write[0]))),
+                    "{grants:?} {asked}"
+                );
                 located += 1;
             }
         }

@@ -25,23 +25,40 @@ pub(crate) struct Denial {
 
 impl Denial {
     pub(crate) fn of(attempt: impl Into<String>) -> Self {
-        Self { attempt: attempt.into(), reason: None, line: None, private: false }
+        Self {
+            attempt: attempt.into(),
+            reason: None,
+            line: None,
+            private: false,
+        }
     }
 
     pub(crate) fn because(self, reason: impl ToString) -> Self {
-        Self { reason: Some(reason.to_string()), ..self }
+        Self {
+            reason: Some(reason.to_string()),
+            ..self
+        }
     }
 
     pub(crate) fn allowed_by(self, key: &str, entry: impl serde::Serialize) -> Self {
-        Self { line: Some(format!("{key}: {}", serde_json::json!([entry]))), ..self }
+        Self {
+            line: Some(format!("{key}: {}", serde_json::json!([entry]))),
+            ..self
+        }
     }
 
     pub(crate) fn privately(self) -> Self {
-        Self { private: true, ..self }
+        Self {
+            private: true,
+            ..self
+        }
     }
 
     pub(crate) fn on_redirect(self) -> Self {
-        Self { attempt: format!("follow a redirect and {}", self.attempt), ..self }
+        Self {
+            attempt: format!("follow a redirect and {}", self.attempt),
+            ..self
+        }
     }
 
     pub(crate) fn rewritten(self, rewrite: impl Fn(String) -> String) -> Self {
@@ -55,7 +72,11 @@ impl Denial {
 
     /// What the driver itself is told.
     pub(crate) fn message_for(&self, driver: &str) -> String {
-        if self.private { Self::of(&self.attempt).message(driver) } else { self.message(driver) }
+        if self.private {
+            Self::of(&self.attempt).message(driver)
+        } else {
+            self.message(driver)
+        }
     }
 
     pub(crate) fn message(&self, driver: &str) -> String {

@@ -12,17 +12,29 @@ impl TcpGrants {
     pub(crate) fn new(entries: &[String]) -> Result<Self, String> {
         let parse = |entry: &String| {
             let (host, port) = entry.rsplit_once(':').filter(|_| !entry.contains('*'))?;
-            Some((Host::parse(host).ok()?, port.parse().ok().filter(|port| *port != 0)?))
+            Some((
+                Host::parse(host).ok()?,
+                port.parse().ok().filter(|port| *port != 0)?,
+            ))
         };
-        let malformed =
-            |entry| format!("{} under `allow.tcp` is not like `db.example.com:5432` or `[::1]:5432`", quoted(entry));
-        entries.iter().map(|entry| parse(entry).ok_or_else(|| malformed(entry))).collect::<Result<_, _>>().map(Self)
+        let malformed = |entry| {
+            format!(
+                "{} under `allow.tcp` is not like `db.example.com:5432` or `[::1]:5432`",
+                quoted(entry)
+            )
+        };
+        entries
+            .iter()
+            .map(|entry| parse(entry).ok_or_else(|| malformed(entry)))
+            .collect::<Result<_, _>>()
+            .map(Self)
     }
 
     /// Gives the host as it was matched, which is the one to connect to.
     pub(crate) fn check(&self, host: &str, port: u16) -> Result<Host, Denial> {
         let parsed = host.parse().map(Host::Ipv6).or_else(|_| Host::parse(host));
-        let denial = |host: &str| Denial::of(format!("connect to {}", quoted(&format!("{host}:{port}"))));
+        let denial =
+            |host: &str| Denial::of(format!("connect to {}", quoted(&format!("{host}:{port}"))));
         match parsed {
             Ok(host) if self.0.contains(&(host.clone(), port)) => Ok(host),
             Ok(host) => Err(denial(&host.to_string()).allowed_by("tcp", format!("{host}:{port}"))),
@@ -41,16 +53,28 @@ mod tests {
         for (host, port) in [("db.EXAMPLE.com", 5432), ("::1", 1), ("[0::1]", 1)] {
             assert!(grants.check(host, port).is_ok(), "{host}");
         }
-        for (host, port) in
-            [("db.example.com", 5433), ("db.example.com.test", 5432), ("a@db.example.com", 5432), ("", 1)]
-        {
+        for (host, port) in [
+            ("db.example.com", 5433),
+            ("db.example.com.test", 5432),
+            ("a@db.example.com", 5432),
+            ("", 1),
+        ] {
             assert!(grants.check(host, port).is_err(), "{host}");
         }
     }
 
     #[test]
     fn malformed_entries_are_refused() {
-        for entry in ["db", "db:", ":1", "db:0", "db:65536", "*:1", "::1:1", "tcp://db:1"] {
+        for entry in [
+            "db",
+            "db:",
+            ":1",
+            "db:0",
+            "db:65536",
+            "*:1",
+            "::1:1",
+            "tcp://db:1",
+        ] {
             assert!(TcpGrants::new(&[entry.into()]).is_err(), "{entry}");
         }
     }

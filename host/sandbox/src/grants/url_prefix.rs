@@ -8,16 +8,27 @@ pub(crate) struct UrlPrefix(Url);
 
 impl UrlPrefix {
     pub(crate) fn parse(text: &str) -> Result<Self, &'static str> {
-        let url = Url::parse(text).map_err(|_| "it is not a URL such as `https://api.example.com/v1`")?;
+        let url =
+            Url::parse(text).map_err(|_| "it is not a URL such as `https://api.example.com/v1`")?;
         check_plain(&url)?;
         if url.query().is_some() || url.fragment().is_some() {
             return Err("a prefix has no query or fragment");
         }
         let labels: Vec<_> = labels(&url).collect();
-        let partial = labels.iter().any(|label| *label != "*" && label.contains('*'));
-        let too_wide = labels.iter().rev().filter(|label| !label.is_empty()).take(2).any(|label| *label == "*");
+        let partial = labels
+            .iter()
+            .any(|label| *label != "*" && label.contains('*'));
+        let too_wide = labels
+            .iter()
+            .rev()
+            .filter(|label| !label.is_empty())
+            .take(2)
+            .any(|label| *label == "*");
         if partial || too_wide || url.path().contains('*') {
-            return Err("`*` stands only for one whole label of the host, and not for either of the last two");
+            return Err(
+                "`*` stands only for one whole label of the host, and not for either of the last \
+                 two",
+            );
         }
         Ok(Self(url))
     }
@@ -25,8 +36,13 @@ impl UrlPrefix {
     /// The URL must have passed [`check_plain`].
     pub(crate) fn covers(&self, url: &Url) -> bool {
         let same_host = labels(&self.0).count() == labels(url).count()
-            && labels(&self.0).zip(labels(url)).all(|(ours, theirs)| ours == "*" || ours == theirs);
-        let below = url.path().strip_prefix(self.path()).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'));
+            && labels(&self.0)
+                .zip(labels(url))
+                .all(|(ours, theirs)| ours == "*" || ours == theirs);
+        let below = url
+            .path()
+            .strip_prefix(self.path())
+            .is_some_and(|rest| rest.is_empty() || rest.starts_with('/'));
         self.0.scheme() == url.scheme() && self.0.port() == url.port() && same_host && below
     }
 
@@ -64,7 +80,9 @@ fn hides_a_step_up(path: &str) -> bool {
     for _ in 0..MOST_DECODINGS {
         let decoded: Vec<_> = percent_decode(&path).collect();
         if decoded == path {
-            let is_step_up = |segment: &[u8]| segment.split(|byte| b";?#\0".contains(byte)).next() == Some(b"..");
+            let is_step_up = |segment: &[u8]| {
+                segment.split(|byte| b";?#\0".contains(byte)).next() == Some(b"..")
+            };
             return path.split(|byte| b"/\\".contains(byte)).any(is_step_up);
         }
         path = decoded;
@@ -77,20 +95,30 @@ mod tests {
     use super::*;
 
     fn admitted(prefix: &UrlPrefix, url: &str) -> Option<Url> {
-        Url::parse(url).ok().filter(|url| check_plain(url).is_ok() && prefix.covers(url))
+        Url::parse(url)
+            .ok()
+            .filter(|url| check_plain(url).is_ok() && prefix.covers(url))
     }
 
     fn check(prefix: &str, inside: &[&str], outside: &[&str]) {
         let prefix = UrlPrefix::parse(prefix).unwrap();
-        inside.iter().for_each(|url| assert!(admitted(&prefix, url).is_some(), "{url}"));
-        outside.iter().for_each(|url| assert!(admitted(&prefix, url).is_none(), "{url}"));
+        inside
+            .iter()
+            .for_each(|url| assert!(admitted(&prefix, url).is_some(), "{url}"));
+        outside
+            .iter()
+            .for_each(|url| assert!(admitted(&prefix, url).is_none(), "{url}"));
     }
 
     #[test]
     fn a_prefix_covers_whole_segments_of_one_origin() {
         check(
             "https://api.test/v1/",
-            &["https://api.test/v1", "HTTPS://API.test:443/v1/a?b=../..", "https://api.test/v1/group%2Fproject/a..b"],
+            &[
+                "https://api.test/v1",
+                "HTTPS://API.test:443/v1/a?b=../..",
+                "https://api.test/v1/group%2Fproject/a..b",
+            ],
             &[
                 "http://api.test/v1",
                 "https://api.test:444/v1",
@@ -109,15 +137,29 @@ mod tests {
 
     #[test]
     fn a_wildcard_is_one_label() {
-        check("https://*.cloud.test", &["https://s3.cloud.test/a"], &["https://cloud.test", "https://a.b.cloud.test"]);
-        for prefix in ["https://*", "https://*.test", "https://*.test.", "https://a*.cloud.test", "https://a.test/*"] {
+        check(
+            "https://*.cloud.test",
+            &["https://s3.cloud.test/a"],
+            &["https://cloud.test", "https://a.b.cloud.test"],
+        );
+        for prefix in [
+            "https://*",
+            "https://*.test",
+            "https://*.test.",
+            "https://a*.cloud.test",
+            "https://a.test/*",
+        ] {
             assert!(UrlPrefix::parse(prefix).is_err(), "{prefix}");
         }
     }
 
     /// Where a server lands that decodes twice, takes `\` for `/` and drops path parameters.
     fn lenient_segments(url: &Url) -> Vec<String> {
-        let decode = |text: &str| percent_decode(text.as_bytes()).decode_utf8_lossy().into_owned();
+        let decode = |text: &str| {
+            percent_decode(text.as_bytes())
+                .decode_utf8_lossy()
+                .into_owned()
+        };
         let mut segments = Vec::new();
         for segment in decode(&decode(url.path())).split(['/', '\\']) {
             match segment.split(';').next().unwrap_or_default() {
@@ -132,20 +174,28 @@ mod tests {
     #[test]
     fn no_generated_url_gets_out_of_its_prefix() {
         let pieces = [
-            "/", "/v1", "v1", "..", ".", "%2e", "%2F", "%5c", "\\", "%25", "2e", ";", "@", ":", "?", "#", "\t", "é",
-            "x",
+            "/", "/v1", "v1", "..", ".", "%2e", "%2F", "%5c", "\\", "%25", "2e", ";", "@", ":",
+            "?", "#", "\t", "é", "x",
         ];
         let prefix = UrlPrefix::parse("https://api.test/v1").unwrap();
         let mut rng = fastrand::Rng::with_seed(2);
         let mut inside = 0;
         for _ in 0..20_000 {
-            let start = rng.choice(["https://api.test", "https://api.test/v1/", "https://"]).unwrap();
-            let text = (0..rng.usize(..8)).fold(start.to_owned(), |text, _| text + rng.choice(pieces).unwrap());
+            let start = rng
+                .choice(["https://api.test", "https://api.test/v1/", "https://"])
+                .unwrap();
+            let text = (0..rng.usize(..8)).fold(start.to_owned(), |text, _| {
+                text + rng.choice(pieces).unwrap()
+            });
             if let Ok(narrower) = UrlPrefix::parse(&text) {
                 assert!(narrower.includes(&narrower), "{text}");
             }
             if let Some(url) = admitted(&prefix, &text) {
-                assert_eq!(url.origin().ascii_serialization(), "https://api.test", "{text}");
+                assert_eq!(
+                    url.origin().ascii_serialization(),
+                    "https://api.test",
+                    "{text}"
+                );
                 assert_eq!(lenient_segments(&url)[0], "v1", "{text}");
                 inside += 1;
             }

@@ -35,12 +35,22 @@ struct Exchange<'a> {
 }
 
 impl http::Host for Host {
-    async fn send(&mut self, request: http::Request) -> wasmtime::Result<Result<http::Response, Fault>> {
+    async fn send(
+        &mut self,
+        request: http::Request,
+    ) -> wasmtime::Result<Result<http::Response, Fault>> {
         let access = self.access.clone();
         let scrubber = access.credentials.scrubber();
-        let mut exchange = Exchange { access: &access, scrubber, acted: false, writes: &mut self.writes };
+        let mut exchange = Exchange {
+            access: &access,
+            scrubber,
+            acted: false,
+            writes: &mut self.writes,
+        };
         let result = exchange.run(request).await;
-        let Exchange { scrubber, acted, .. } = exchange;
+        let Exchange {
+            scrubber, acted, ..
+        } = exchange;
         let scrub = |message: String| scrubber.text(message);
         Ok(result.map_err(|failure| match failure {
             Failure::Denied(denial) => match self.deny(denial.rewritten(scrub)) {
@@ -49,27 +59,41 @@ impl http::Host for Host {
             },
             Failure::Unreachable(message) if !acted => Fault::Unreachable(scrub(message)),
             Failure::Other(message) if !acted => Fault::Other(scrub(message)),
-            Failure::Unreachable(message) | Failure::Other(message) | Failure::Interrupted(message) => {
-                Fault::Interrupted(scrub(message))
-            }
+            Failure::Unreachable(message)
+            | Failure::Other(message)
+            | Failure::Interrupted(message) => Fault::Interrupted(scrub(message)),
         }))
     }
 
     fn endpoints(&mut self) -> wasmtime::Result<Vec<http::Endpoint>> {
         let endpoints = self.access.credentials.endpoints().cloned();
         Ok(endpoints
-            .map(|held| http::Endpoint { kind: held.kind.into(), url: held.url, settings: held.settings })
+            .map(|held| http::Endpoint {
+                kind: held.kind.into(),
+                url: held.url,
+                settings: held.settings,
+            })
             .collect())
     }
 }
 
 impl Exchange<'_> {
     async fn run(&mut self, request: http::Request) -> Result<http::Response, Failure> {
-        let mut request =
-            Request::parse(&request.method, &request.url, &request.headers, request.body).map_err(Failure::Denied)?;
+        let mut request = Request::parse(
+            &request.method,
+            &request.url,
+            &request.headers,
+            request.body,
+        )
+        .map_err(Failure::Denied)?;
         for hop in 0..=net::MOST_REDIRECTS {
-            self.check(&request)
-                .map_err(|denial| Failure::Denied(if hop == 0 { denial } else { denial.on_redirect() }))?;
+            self.check(&request).map_err(|denial| {
+                Failure::Denied(if hop == 0 {
+                    denial
+                } else {
+                    denial.on_redirect()
+                })
+            })?;
             let response = self.send_logged_in(&request).await?;
             self.acted |= !request.is_safe();
             match net::redirect_target(&request.url, &response)
@@ -79,17 +103,26 @@ impl Exchange<'_> {
                 None => return self.receive(&request, response).await,
             }
         }
-        Err(Failure::Other(format!("{} redirected more than {} times", origin(&request.url), net::MOST_REDIRECTS)))
+        Err(Failure::Other(format!(
+            "{} redirected more than {} times",
+            origin(&request.url),
+            net::MOST_REDIRECTS
+        )))
     }
 
     fn check(&self, request: &Request) -> Result<(), Denial> {
         let access = self.access;
-        access.metadata.check_url(&request.url).map_err(|refusal| request.denial().because(refusal))?;
-        access.http.check(request, access.rights, access.credentials.signs(request))
+        access
+            .metadata
+            .check_url(&request.url)
+            .map_err(|refusal| request.denial().because(refusal))?;
+        access
+            .http
+            .check(request, access.rights, access.credentials.signs(request))
     }
 
-    /// Sends the request with its credential. If the server rejects one that can be renewed, it has not acted on the
-    /// request, which is then sent once more with a new one.
+    /// Sends the request with its credential. If the server rejects one that can be renewed, it has
+    /// not acted on the request, which is then sent once more with a new one.
     async fn send_logged_in(&mut self, request: &Request) -> Result<reqwest::Response, Failure> {
         let login = self.login(request, None).await?;
         let response = self.send_noting_writes(request.clone(), &login).await?;
@@ -100,39 +133,71 @@ impl Exchange<'_> {
         self.send_noting_writes(request.clone(), &renewed).await
     }
 
-    async fn login(&mut self, request: &Request, rejected: Option<&Arc<Login>>) -> Result<Arc<Login>, Failure> {
-        let login = self.access.credentials.login(request, rejected, &mut self.scrubber).await;
+    async fn login(
+        &mut self,
+        request: &Request,
+        rejected: Option<&Arc<Login>>,
+    ) -> Result<Arc<Login>, Failure> {
+        let login = self
+            .access
+            .credentials
+            .login(request, rejected, &mut self.scrubber)
+            .await;
         // What a credential program printed is for the user, so it goes the way of a denial.
         login.map_err(|why| Failure::Denied(request.denial().because(why).privately()))
     }
 
     /// Sends the request, and keeps account of what it may have changed.
-    async fn send_noting_writes(&mut self, request: Request, login: &Login) -> Result<reqwest::Response, Failure> {
+    async fn send_noting_writes(
+        &mut self,
+        request: Request,
+        login: &Login,
+    ) -> Result<reqwest::Response, Failure> {
         let is_for_aws = self.access.credentials.signs(&request);
-        let is_allowed_in_a_plan = self.access.http.check(&request, Rights::Read, is_for_aws).is_ok();
+        let is_allowed_in_a_plan = self
+            .access
+            .http
+            .check(&request, Rights::Read, is_for_aws)
+            .is_ok();
         if is_allowed_in_a_plan {
             // An `httpRead` rule may be wide enough to cover writes too.
             self.writes.has_unjudged |= !request.is_safe();
             return self.send(request, login).await;
         }
-        // The worst is assumed first, since a call that runs out of time never gets past the `await`.
+        // The worst is assumed first, since a call that runs out of time never gets past the
+        // `await`.
         let before = std::mem::replace(&mut self.writes.http, Outcome::PossiblyUnderWay);
         let result = self.send(request, login).await;
         let outcome = match &result {
             Ok(response) => outcome_of(response.status()),
             Err(Failure::Interrupted(_)) => Outcome::PossiblyUnderWay,
-            Err(Failure::Denied(_) | Failure::Unreachable(_) | Failure::Other(_)) => Outcome::Unchanged,
+            Err(Failure::Denied(_) | Failure::Unreachable(_) | Failure::Other(_)) => {
+                Outcome::Unchanged
+            }
         };
         self.writes.http = before.max(outcome);
         result
     }
 
-    async fn send(&mut self, mut request: Request, login: &Login) -> Result<reqwest::Response, Failure> {
-        login.attach(&mut request, &mut self.scrubber).map_err(Failure::Other)?;
-        let outgoing = login.clients.request(request.method.clone(), &request.url).map_err(Failure::Other)?;
+    async fn send(
+        &mut self,
+        mut request: Request,
+        login: &Login,
+    ) -> Result<reqwest::Response, Failure> {
+        login
+            .attach(&mut request, &mut self.scrubber)
+            .map_err(Failure::Other)?;
+        let outgoing = login
+            .clients
+            .request(request.method.clone(), &request.url)
+            .map_err(Failure::Other)?;
         let mut outgoing = outgoing.headers(request.headers.clone());
-        if !request.body.is_empty() || matches!(request.method, Method::POST | Method::PUT | Method::PATCH) {
-            outgoing = outgoing.header(CONTENT_LENGTH, request.body.len()).body(request.body.clone());
+        if !request.body.is_empty()
+            || matches!(request.method, Method::POST | Method::PUT | Method::PATCH)
+        {
+            outgoing = outgoing
+                .header(CONTENT_LENGTH, request.body.len())
+                .body(request.body.clone());
         }
         outgoing.send().await.map_err(|error| {
             if net::is_metadata_refusal(&error) {
@@ -145,35 +210,58 @@ impl Exchange<'_> {
         })
     }
 
-    async fn receive(&self, request: &Request, response: reqwest::Response) -> Result<http::Response, Failure> {
+    async fn receive(
+        &self,
+        request: &Request,
+        response: reqwest::Response,
+    ) -> Result<http::Response, Failure> {
         let (status, url) = (response.status(), &request.url);
         let compression = self.compression_to_undo(request, &response);
         let mut headers = Vec::new();
         for (name, value) in response.headers() {
-            let describes_packed_body = compression.is_some() && (name == CONTENT_ENCODING || name == CONTENT_LENGTH);
+            let describes_packed_body =
+                compression.is_some() && (name == CONTENT_ENCODING || name == CONTENT_LENGTH);
             if !describes_packed_body {
-                headers.push((self.scrubber.text(name.as_str()), self.scrubber.text(value.as_bytes())));
+                headers.push((
+                    self.scrubber.text(name.as_str()),
+                    self.scrubber.text(value.as_bytes()),
+                ));
             }
         }
-        let body = net::read_body(response, compression, REPLY_BYTES).await.map_err(|error| match error {
-            BodyError::Cut(error) => cut(url, &error),
-            BodyError::TooLarge => {
-                let limit = size(REPLY_BYTES as u64);
-                Failure::Other(format!("the reply from {} is larger than the limit of {limit}", origin(url)))
-            }
-            BodyError::Damaged(error) => {
-                Failure::Other(format!("the compressed reply from {} cannot be unpacked: {error}", origin(url)))
-            }
-        })?;
-        Ok(http::Response { status: status.as_u16(), headers, body: self.scrubber.bytes(body) })
+        let body = net::read_body(response, compression, REPLY_BYTES)
+            .await
+            .map_err(|error| match error {
+                BodyError::Cut(error) => cut(url, &error),
+                BodyError::TooLarge => {
+                    let limit = size(REPLY_BYTES as u64);
+                    Failure::Other(format!(
+                        "the reply from {} is larger than the limit of {limit}",
+                        origin(url)
+                    ))
+                }
+                BodyError::Damaged(error) => Failure::Other(format!(
+                    "the compressed reply from {} cannot be unpacked: {error}",
+                    origin(url)
+                )),
+            })?;
+        Ok(http::Response {
+            status: status.as_u16(),
+            headers,
+            body: self.scrubber.bytes(body),
+        })
     }
 
-    fn compression_to_undo(&self, request: &Request, response: &reqwest::Response) -> Option<Compression> {
+    fn compression_to_undo(
+        &self,
+        request: &Request,
+        response: &reqwest::Response,
+    ) -> Option<Compression> {
         // A part of a compressed body cannot be unpacked, and a HEAD only describes the body.
         if response.status() == StatusCode::PARTIAL_CONTENT || request.method == Method::HEAD {
             return None;
         }
-        // S3 serves an object with the `Content-Encoding` that it was stored with, and those bytes are its content.
+        // S3 serves an object with the `Content-Encoding` that it was stored with, and those bytes
+        // are its content.
         if response.status().is_success() && self.access.credentials.reads_s3_object(request) {
             return None;
         }
@@ -181,11 +269,17 @@ impl Exchange<'_> {
     }
 }
 
-/// The request that a redirect asks for. Nothing where browsers would silently turn a write into a GET.
+/// The request that a redirect asks for. Nothing where browsers would silently turn a write into a
+/// GET.
 fn redirected(request: &Request, status: StatusCode, url: Url) -> Option<Request> {
-    let mut next = Request { url, ..request.clone() };
+    let mut next = Request {
+        url,
+        ..request.clone()
+    };
     match status {
-        StatusCode::MOVED_PERMANENTLY | StatusCode::FOUND if !matches!(request.method, Method::GET | Method::HEAD) => {
+        StatusCode::MOVED_PERMANENTLY | StatusCode::FOUND
+            if !matches!(request.method, Method::GET | Method::HEAD) =>
+        {
             return None;
         }
         StatusCode::SEE_OTHER if request.method != Method::HEAD => {
@@ -202,7 +296,11 @@ fn redirected(request: &Request, status: StatusCode, url: Url) -> Option<Request
 }
 
 fn cut(url: &Url, error: &reqwest::Error) -> Failure {
-    Failure::Interrupted(format!("the connection to {} was cut: {}", origin(url), root_cause(error)))
+    Failure::Interrupted(format!(
+        "the connection to {} was cut: {}",
+        origin(url),
+        root_cause(error)
+    ))
 }
 
 fn origin(url: &Url) -> String {

@@ -12,7 +12,10 @@ pub(super) const LOG_BYTES: usize = 1 << 20;
 /// A limit that stops the call. Each text follows the driver's name.
 #[derive(Debug, Clone, thiserror::Error)]
 pub(crate) enum Overrun {
-    #[error("did not answer within its time limit of {0:?}; if it needs longer, raise its `limits.timeout`")]
+    #[error(
+        "did not answer within its time limit of {0:?}; if it needs longer, raise its \
+         `limits.timeout`"
+    )]
     Time(Duration),
     #[error("passed its memory limit of {}; if it needs more, raise its `limits.memory`", size(*.0))]
     Memory(u64),
@@ -37,17 +40,35 @@ impl Allowance {
 
     fn spend(&mut self, bytes: usize) -> wasmtime::Result<bool> {
         self.used = self.used.saturating_add(bytes as u64);
-        if self.used > self.limit { Err(Overrun::Memory(self.limit).into()) } else { Ok(true) }
+        if self.used > self.limit {
+            Err(Overrun::Memory(self.limit).into())
+        } else {
+            Ok(true)
+        }
     }
 }
 
 impl ResourceLimiter for Allowance {
-    fn memory_growing(&mut self, current: usize, desired: usize, _: Option<usize>) -> wasmtime::Result<bool> {
+    fn memory_growing(
+        &mut self,
+        current: usize,
+        desired: usize,
+        _: Option<usize>,
+    ) -> wasmtime::Result<bool> {
         self.spend(desired.saturating_sub(current))
     }
 
-    fn table_growing(&mut self, current: usize, desired: usize, _: Option<usize>) -> wasmtime::Result<bool> {
-        self.spend(desired.saturating_sub(current).saturating_mul(size_of::<usize>()))
+    fn table_growing(
+        &mut self,
+        current: usize,
+        desired: usize,
+        _: Option<usize>,
+    ) -> wasmtime::Result<bool> {
+        self.spend(
+            desired
+                .saturating_sub(current)
+                .saturating_mul(size_of::<usize>()),
+        )
     }
 
     /// Each memory reserves address space even while it is empty.

@@ -26,7 +26,8 @@ pub struct LogLine {
 
 pub type LogSink = Arc<dyn Fn(LogLine) + Send + Sync>;
 
-/// What the running call has printed. It is held until the call ends, so that no secret is split in two.
+/// What the running call has printed. It is held until the call ends, so that no secret is split in
+/// two.
 #[derive(Clone, Default)]
 pub(crate) struct Output(Arc<Mutex<Printed>>);
 
@@ -49,7 +50,11 @@ impl Output {
     fn spend(&self, bytes: usize) -> wasmtime::Result<()> {
         let mut printed = self.printed();
         printed.spent += bytes;
-        if printed.spent > LOG_BYTES { Err(Overrun::Log.into()) } else { Ok(()) }
+        if printed.spent > LOG_BYTES {
+            Err(Overrun::Log.into())
+        } else {
+            Ok(())
+        }
     }
 }
 
@@ -93,7 +98,11 @@ impl OutputStream for Output {
 
 impl Host {
     pub(crate) fn log(&self, level: LogLevel, message: &str) {
-        (self.access.log)(LogLine { driver: self.access.name.clone(), level, message: self.secrets.clean(message) });
+        (self.access.log)(LogLine {
+            driver: self.access.name.clone(),
+            level,
+            message: self.secrets.clean(message),
+        });
     }
 }
 

@@ -11,7 +11,8 @@ use crate::driver::bindings::caisson::driver::outcome::{self, Effect};
 pub(crate) struct Writes {
     /// The most that its HTTP requests may have done.
     pub(super) http: Outcome,
-    /// It sent something that the host cannot judge: TCP traffic, or a request under an `httpRead` rule.
+    /// It sent something that the host cannot judge: TCP traffic, or a request under an `httpRead`
+    /// rule.
     pub(super) has_unjudged: bool,
     declared: Option<Effect>,
 }
@@ -26,15 +27,22 @@ impl outcome::Host for Host {
 impl Host {
     /// Gives the error of a create, update, replace or delete its outcome.
     pub(crate) fn with_outcome(&self, error: DriverError) -> DriverError {
-        let Writes { http, has_unjudged, declared } = self.writes;
+        let Writes {
+            http,
+            has_unjudged,
+            declared,
+        } = self.writes;
         let has_unjudged = has_unjudged || self.access.folders.has_writable();
         let outcome = match (declared, error.kind) {
             // A driver that crashed or ignored a denial is not taken at its word.
             (Some(Effect::Unchanged), kind) if kind != ErrorKind::Crashed => Outcome::Unchanged,
             // The connection may have been cut while the server was working.
-            (_, ErrorKind::Transient | ErrorKind::Crashed) if has_unjudged => Outcome::PossiblyUnderWay,
+            (_, ErrorKind::Transient | ErrorKind::Crashed) if has_unjudged => {
+                Outcome::PossiblyUnderWay
+            }
             (Some(Effect::Changed), _) => http.max(Outcome::PossiblyChanged),
-            // `Other` is what `?` makes of any error, so unlike a kind that was chosen it vouches for nothing.
+            // `Other` is what `?` makes of any error, so unlike a kind that was chosen it vouches
+            // for nothing.
             (_, ErrorKind::Other) if has_unjudged => http.max(Outcome::PossiblyChanged),
             _ => http,
         };
@@ -45,7 +53,8 @@ impl Host {
 /// What a request that could write may have done, given the status of its reply.
 pub(super) fn outcome_of(status: StatusCode) -> Outcome {
     match status.as_u16() {
-        // A proxy gives these two when it has stopped waiting, which the server behind it may not have.
+        // A proxy gives these two when it has stopped waiting, which the server behind it may not
+        // have.
         408 | 499 => Outcome::PossiblyUnderWay,
         301 | 307 | 308 | 400..=499 | 501 => Outcome::Unchanged,
         202 | 500.. => Outcome::PossiblyUnderWay,

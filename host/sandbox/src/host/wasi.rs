@@ -39,7 +39,12 @@ enum Use {
 
 pub(super) fn context(output: &Output) -> WasiCtx {
     let mut builder = WasiCtx::builder();
-    builder.stdout(output.clone()).stderr(output.clone()).allow_tcp(false).allow_udp(false).allow_ip_name_lookup(false);
+    builder
+        .stdout(output.clone())
+        .stderr(output.clone())
+        .allow_tcp(false)
+        .allow_udp(false)
+        .allow_ip_name_lookup(false);
     // Handing each file call to another thread would cost more than the call.
     builder.allow_blocking_current_thread(true).build()
 }
@@ -50,15 +55,19 @@ pub(super) fn link(linker: &mut Linker<Host>) -> Result<()> {
     let mut types = interface(linker, "filesystem/types")?;
     wrap_reads(&mut types)?;
     wrap_writes(&mut types)?;
-    interface(linker, "filesystem/preopens")?
-        .func_wrap("get-directories", |mut store, ()| Ok((store.data_mut().preopens()?,)))?;
+    interface(linker, "filesystem/preopens")?.func_wrap("get-directories", |mut store, ()| {
+        Ok((store.data_mut().preopens()?,))
+    })?;
     interface(linker, "cli/environment")?.func_wrap("get-environment", |mut store, ()| {
-        let denial = Denial::of("read environment variables").because("pass what it needs in its `config`");
+        let denial =
+            Denial::of("read environment variables").because("pass what it needs in its `config`");
         store.data_mut().note(Weight::Hint, denial);
         Ok((Vec::<(String, String)>::new(),))
     })?;
-    interface(linker, "sockets/tcp-create-socket")?.func_wrap("create-tcp-socket", no_socket::<TcpSocket>)?;
-    interface(linker, "sockets/udp-create-socket")?.func_wrap("create-udp-socket", no_socket::<UdpSocket>)?;
+    interface(linker, "sockets/tcp-create-socket")?
+        .func_wrap("create-tcp-socket", no_socket::<TcpSocket>)?;
+    interface(linker, "sockets/udp-create-socket")?
+        .func_wrap("create-udp-socket", no_socket::<UdpSocket>)?;
     linker.allow_shadowing(false);
     Ok(())
 }
@@ -71,12 +80,15 @@ fn no_socket<T>(
     mut store: StoreContextMut<Host>,
     _: (network::IpAddressFamily,),
 ) -> Result<(Result<Resource<T>, network::ErrorCode>,)> {
-    store.data_mut().note(Weight::Failure, wrong_network("open a WASI socket"));
+    store
+        .data_mut()
+        .note(Weight::Failure, wrong_network("open a WASI socket"));
     Ok((Err(network::ErrorCode::AccessDenied),))
 }
 
 fn wrong_network(attempt: &str) -> Denial {
-    Denial::of(attempt).because("drivers reach the network only through the host's `http` and `tcp` imports")
+    Denial::of(attempt)
+        .because("drivers reach the network only through the host's `http` and `tcp` imports")
 }
 
 /// Wraps a method of `descriptor`, giving its body the store's data.
@@ -92,33 +104,51 @@ macro_rules! wrap {
 }
 
 fn wrap_reads(types: &mut LinkerInstance<Host>) -> Result<()> {
-    wrap!(types, "open-at", |host,
-                             fd: Fd,
-                             follow: PathFlags,
-                             path: String,
-                             how: OpenFlags,
-                             flags: DescriptorFlags| {
-        let writes = how.contains(OpenFlags::CREATE)
-            || how.contains(OpenFlags::TRUNCATE)
-            || flags.contains(DescriptorFlags::WRITE);
-        let reading = if how.contains(OpenFlags::DIRECTORY) { Use::Look } else { Use::Read };
-        let place = host.place(&fd, &path);
-        let is_new = how.contains(OpenFlags::CREATE | OpenFlags::EXCLUSIVE);
-        if !is_new && host.refuses_special_file(&fd, follow, &path, writes).await {
-            return Ok((Err(ErrorCode::NotPermitted),));
+    wrap!(
+        types,
+        "open-at",
+        |host, fd: Fd, follow: PathFlags, path: String, how: OpenFlags, flags: DescriptorFlags| {
+            let writes = how.contains(OpenFlags::CREATE)
+                || how.contains(OpenFlags::TRUNCATE)
+                || flags.contains(DescriptorFlags::WRITE);
+            let reading = if how.contains(OpenFlags::DIRECTORY) {
+                Use::Look
+            } else {
+                Use::Read
+            };
+            let place = host.place(&fd, &path);
+            let is_new = how.contains(OpenFlags::CREATE | OpenFlags::EXCLUSIVE);
+            if !is_new && host.refuses_special_file(&fd, follow, &path, writes).await {
+                return Ok((Err(ErrorCode::NotPermitted),));
+            }
+            let opened = host
+                .filesystem()
+                .open_at(fd, follow, path, how, flags)
+                .await;
+            if let Ok(opened) = &opened {
+                host.mounts.places.insert(
+                    opened.rep(),
+                    Place {
+                        path: normalise(&place.path),
+                        ..place
+                    },
+                );
+            }
+            host.explain(opened, if writes { Use::Write } else { reading }, &[place])
         }
-        let opened = host.filesystem().open_at(fd, follow, path, how, flags).await;
-        if let Ok(opened) = &opened {
-            host.mounts.places.insert(opened.rep(), Place { path: normalise(&place.path), ..place });
+    )?;
+    wrap!(
+        types,
+        "stat-at",
+        |host, fd: Fd, follow: PathFlags, path: String| {
+            let place = host.place(&fd, &path);
+            let result = host.filesystem().stat_at(fd, follow, path).await;
+            host.explain(result, Use::Look, &[place])
         }
-        host.explain(opened, if writes { Use::Write } else { reading }, &[place])
-    })?;
-    wrap!(types, "stat-at", |host, fd: Fd, follow: PathFlags, path: String| {
-        let place = host.place(&fd, &path);
-        let result = host.filesystem().stat_at(fd, follow, path).await;
-        host.explain(result, Use::Look, &[place])
-    })?;
-    wrap!(types, "sync", |host, fd: Fd| { sync(host.table.get(&fd)?.clone()).await })
+    )?;
+    wrap!(types, "sync", |host, fd: Fd| {
+        sync(host.table.get(&fd)?.clone()).await
+    })
 }
 
 fn wrap_writes(types: &mut LinkerInstance<Host>) -> Result<()> {
@@ -134,41 +164,70 @@ fn wrap_writes(types: &mut LinkerInstance<Host>) -> Result<()> {
     wrap_change!("create-directory-at", create_directory_at)?;
     wrap_change!("remove-directory-at", remove_directory_at)?;
     wrap_change!("unlink-file-at", unlink_file_at)?;
-    wrap!(types, "set-times-at", |host,
-                                  fd: Fd,
-                                  follow: PathFlags,
-                                  path: String,
-                                  accessed: NewTimestamp,
-                                  modified: NewTimestamp| {
-        // This too opens the file.
-        if host.refuses_special_file(&fd, follow, &path, true).await {
-            return Ok((Err(ErrorCode::NotPermitted),));
+    wrap!(
+        types,
+        "set-times-at",
+        |host,
+         fd: Fd,
+         follow: PathFlags,
+         path: String,
+         accessed: NewTimestamp,
+         modified: NewTimestamp| {
+            // This too opens the file.
+            if host.refuses_special_file(&fd, follow, &path, true).await {
+                return Ok((Err(ErrorCode::NotPermitted),));
+            }
+            let place = host.place(&fd, &path);
+            let result = host
+                .filesystem()
+                .set_times_at(fd, follow, path, accessed, modified)
+                .await;
+            host.explain(result, Use::Write, &[place])
         }
-        let place = host.place(&fd, &path);
-        let result = host.filesystem().set_times_at(fd, follow, path, accessed, modified).await;
-        host.explain(result, Use::Write, &[place])
-    })?;
-    wrap!(types, "rename-at", |host, from_fd: Fd, from: String, to_fd: Fd, to: String| {
+    )?;
+    wrap!(
+        types,
+        "rename-at",
+        |host, from_fd: Fd, from: String, to_fd: Fd, to: String| {
+            let places = [host.place(&from_fd, &from), host.place(&to_fd, &to)];
+            let result = host.filesystem().rename_at(from_fd, from, to_fd, to).await;
+            host.explain(result, Use::Write, &places)
+        }
+    )?;
+    wrap!(types, "link-at", |host,
+                             from_fd: Fd,
+                             follow: PathFlags,
+                             from: String,
+                             to_fd: Fd,
+                             to: String| {
         let places = [host.place(&from_fd, &from), host.place(&to_fd, &to)];
-        let result = host.filesystem().rename_at(from_fd, from, to_fd, to).await;
+        let result = host
+            .filesystem()
+            .link_at(from_fd, follow, from, to_fd, to)
+            .await;
         host.explain(result, Use::Write, &places)
     })?;
-    wrap!(types, "link-at", |host, from_fd: Fd, follow: PathFlags, from: String, to_fd: Fd, to: String| {
-        let places = [host.place(&from_fd, &from), host.place(&to_fd, &to)];
-        let result = host.filesystem().link_at(from_fd, follow, from, to_fd, to).await;
-        host.explain(result, Use::Write, &places)
-    })?;
-    wrap!(types, "symlink-at", |host, fd: Fd, target: String, path: String| {
-        // Even a `..` that stays inside would lead out once the link is moved up.
-        if !Path::new(&target).components().all(|step| matches!(step, Step::Normal(_) | Step::CurDir)) {
-            let denial = Denial::of(format!("make a symbolic link to {}", quoted(&target)));
-            host.note(Weight::Failure, denial.because("other programs could follow it out of the granted folder"));
-            return Ok((Err(ErrorCode::NotPermitted),));
+    wrap!(
+        types,
+        "symlink-at",
+        |host, fd: Fd, target: String, path: String| {
+            // Even a `..` that stays inside would lead out once the link is moved up.
+            if !Path::new(&target)
+                .components()
+                .all(|step| matches!(step, Step::Normal(_) | Step::CurDir))
+            {
+                let denial = Denial::of(format!("make a symbolic link to {}", quoted(&target)));
+                host.note(
+                    Weight::Failure,
+                    denial.because("other programs could follow it out of the granted folder"),
+                );
+                return Ok((Err(ErrorCode::NotPermitted),));
+            }
+            let place = host.place(&fd, &path);
+            let result = host.filesystem().symlink_at(fd, target, path).await;
+            host.explain(result, Use::Write, &[place])
         }
-        let place = host.place(&fd, &path);
-        let result = host.filesystem().symlink_at(fd, target, path).await;
-        host.explain(result, Use::Write, &[place])
-    })
+    )
 }
 
 /// The one slow file call runs on another thread, so that the disk can flush many files at once.
@@ -176,18 +235,26 @@ async fn sync(descriptor: Descriptor) -> Answer<()> {
     use rustix::fs::{Mode, OFlags, fsync, openat};
     let synced = tokio::task::spawn_blocking(move || match descriptor {
         Descriptor::File(file) => file.file.sync_all(),
-        Descriptor::Dir(dir) => Ok(fsync(openat(&*dir.dir, ".", OFlags::RDONLY | OFlags::CLOEXEC, Mode::empty())?)?),
+        Descriptor::Dir(dir) => Ok(fsync(openat(
+            &*dir.dir,
+            ".",
+            OFlags::RDONLY | OFlags::CLOEXEC,
+            Mode::empty(),
+        )?)?),
     });
     Ok((synced.await?.map_err(ErrorCode::from),))
 }
 
 impl Host {
-    /// The granted folders, and an empty `/` through which attempts on any other path reach the host.
+    /// The granted folders, and an empty `/` through which attempts on any other path reach the
+    /// host.
     fn preopens(&mut self) -> Result<Vec<(Fd, String)>> {
         let granted = self.access.folders.granted();
         let mut preopens = Vec::new();
         for folder in [None].into_iter().chain((0..granted.len()).map(Some)) {
-            let Some(dir) = self.mounts.dir(folder) else { continue };
+            let Some(dir) = self.mounts.dir(folder) else {
+                continue;
+            };
             let (permissions, mode) = match folder.filter(|at| self.is_writable(*at)) {
                 Some(_) => (FsPerms::ReadWrite, OpenMode::READ | OpenMode::WRITE),
                 None => (FsPerms::ReadOnly, OpenMode::READ),
@@ -198,8 +265,19 @@ impl Host {
                 mode,
                 true,
             )))?;
-            self.mounts.places.insert(fd.rep(), Place { folder, ..Place::default() });
-            preopens.push((fd, folder.map_or("/".into(), |at| granted[at].name.to_string_lossy().into_owned())));
+            self.mounts.places.insert(
+                fd.rep(),
+                Place {
+                    folder,
+                    ..Place::default()
+                },
+            );
+            preopens.push((
+                fd,
+                folder.map_or("/".into(), |at| {
+                    granted[at].name.to_string_lossy().into_owned()
+                }),
+            ));
         }
         Ok(preopens)
     }
@@ -212,19 +290,33 @@ impl Host {
 
     fn place(&self, fd: &Fd, path: &str) -> Place {
         let base = self.mounts.places.get(&fd.rep());
-        base.map(|base| Place { folder: base.folder, path: base.path.join(path) }).unwrap_or_default()
+        base.map(|base| Place {
+            folder: base.folder,
+            path: base.path.join(path),
+        })
+        .unwrap_or_default()
     }
 
     /// Opening a pipe or a device can block the thread, where no deadline reaches.
-    async fn refuses_special_file(&mut self, fd: &Fd, follow: PathFlags, path: &str, write: bool) -> bool {
+    async fn refuses_special_file(
+        &mut self,
+        fd: &Fd,
+        follow: PathFlags,
+        path: &str,
+        write: bool,
+    ) -> bool {
         use DescriptorType::{Directory, RegularFile, SymbolicLink};
-        let found = self.filesystem().stat_at(Resource::new_borrow(fd.rep()), follow, path.to_owned()).await;
+        let found = self
+            .filesystem()
+            .stat_at(Resource::new_borrow(fd.rep()), follow, path.to_owned())
+            .await;
         if !found.is_ok_and(|stat| !matches!(stat.type_, RegularFile | Directory | SymbolicLink)) {
             return false;
         }
         let Place { folder, path } = self.place(fd, path);
         let base = folder.map_or(Path::new(""), |at| &self.access.folders.granted()[at].name);
-        let denial = Folders::attempt(&base.join(path), write).because("it is a pipe, a socket or a device");
+        let denial =
+            Folders::attempt(&base.join(path), write).because("it is a pipe, a socket or a device");
         self.note(Weight::Warning, denial);
         true
     }
@@ -235,8 +327,13 @@ impl Host {
             Ok(value) => return Ok((Ok(value),)),
             Err(error) => error.downcast()?,
         };
-        let refused = code == ErrorCode::NotPermitted || places.iter().any(|place| place.folder.is_none());
-        match places.iter().filter(|_| refused).find_map(|place| self.denial_at(place, usage)) {
+        let refused =
+            code == ErrorCode::NotPermitted || places.iter().any(|place| place.folder.is_none());
+        match places
+            .iter()
+            .filter(|_| refused)
+            .find_map(|place| self.denial_at(place, usage))
+        {
             Some((weight, denial)) => {
                 self.note(weight, denial);
                 Ok((Err(ErrorCode::NotPermitted),))
@@ -253,7 +350,10 @@ impl Host {
                 Use::Read => Weight::Warning,
                 Use::Write => Weight::Failure,
             };
-            return Some((weight, folders.ungranted(&folders.as_meant(&place.path), write)));
+            return Some((
+                weight,
+                folders.ungranted(&folders.as_meant(&place.path), write),
+            ));
         };
         let path = folders.granted()[folder].name.join(&place.path);
         let denial = match folders.locate(&path, write) {
@@ -269,8 +369,12 @@ impl Host {
     }
 }
 
-/// A linker that also has `wasi:http`, as traps, if the component imports it. JavaScript guests always do.
-pub(crate) fn with_stubs(linker: &Linker<Host>, component: &Component) -> Result<Option<Linker<Host>>> {
+/// A linker that also has `wasi:http`, as traps, if the component imports it. JavaScript guests
+/// always do.
+pub(crate) fn with_stubs(
+    linker: &Linker<Host>,
+    component: &Component,
+) -> Result<Option<Linker<Host>>> {
     let (engine, kind) = (component.engine(), component.component_type());
     let is_stubbed = |name: &str| name.starts_with("wasi:http/");
     if !kind.imports(engine).any(|(name, _)| is_stubbed(name)) {
@@ -278,21 +382,31 @@ pub(crate) fn with_stubs(linker: &Linker<Host>, component: &Component) -> Result
     }
     let (mut linker, mut resources) = (linker.clone(), Vec::new());
     for (name, import) in kind.imports(engine) {
-        let ComponentItem::ComponentInstance(instance) = import.ty else { continue };
+        let ComponentItem::ComponentInstance(instance) = import.ty else {
+            continue;
+        };
         for (item, export) in instance.exports(engine) {
             match export.ty {
                 // A resource that is met again belongs to the interface that first named it.
                 ComponentItem::Resource(resource) if !resources.contains(&resource) => {
                     resources.push(resource);
                     if is_stubbed(name) {
-                        linker.instance(name)?.resource(item, ResourceType::host::<()>(), |_, _| Ok(()))?;
+                        linker.instance(name)?.resource(
+                            item,
+                            ResourceType::host::<()>(),
+                            |_, _| Ok(()),
+                        )?;
                     }
                 }
                 ComponentItem::ComponentFunc(_) if is_stubbed(name) => {
-                    linker.instance(name)?.func_new(item, |mut store, _, _, _| {
-                        store.data_mut().note(Weight::Failure, wrong_network("use `wasi:http`"));
-                        wasmtime::bail!("it called `wasi:http`")
-                    })?;
+                    linker
+                        .instance(name)?
+                        .func_new(item, |mut store, _, _, _| {
+                            store
+                                .data_mut()
+                                .note(Weight::Failure, wrong_network("use `wasi:http`"));
+                            wasmtime::bail!("it called `wasi:http`")
+                        })?;
                 }
                 _ => {}
             }

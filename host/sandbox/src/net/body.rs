@@ -22,7 +22,14 @@ pub(crate) enum Compression {
 impl Compression {
     /// Nothing for a body that is plain, or that is encoded in a way that the host cannot undo.
     pub(crate) fn of(headers: &HeaderMap) -> Option<Self> {
-        match headers.get(CONTENT_ENCODING)?.to_str().ok()?.trim().to_ascii_lowercase().as_str() {
+        match headers
+            .get(CONTENT_ENCODING)?
+            .to_str()
+            .ok()?
+            .trim()
+            .to_ascii_lowercase()
+            .as_str()
+        {
             "gzip" | "x-gzip" => Some(Self::Gzip),
             "deflate" => Some(Self::Deflate),
             _ => None,
@@ -35,8 +42,15 @@ impl Compression {
             Self::Deflate => Box::new(ZlibDecoder::new(packed)),
         };
         let mut body = Vec::new();
-        decoder.take(most as u64 + 1).read_to_end(&mut body).map_err(BodyError::Damaged)?;
-        if body.len() > most { Err(BodyError::TooLarge) } else { Ok(body) }
+        decoder
+            .take(most as u64 + 1)
+            .read_to_end(&mut body)
+            .map_err(BodyError::Damaged)?;
+        if body.len() > most {
+            Err(BodyError::TooLarge)
+        } else {
+            Ok(body)
+        }
     }
 }
 
@@ -46,7 +60,10 @@ pub(crate) async fn read_body(
     compression: Option<Compression>,
     most: usize,
 ) -> Result<Vec<u8>, BodyError> {
-    if response.content_length().is_some_and(|length| length > most as u64) {
+    if response
+        .content_length()
+        .is_some_and(|length| length > most as u64)
+    {
         return Err(BodyError::TooLarge);
     }
     let mut body = Vec::new();
@@ -60,7 +77,9 @@ pub(crate) async fn read_body(
         // A reply with no body, such as a 204, may still name an encoding.
         Some(compression) if !body.is_empty() => {
             let unpacking = tokio::task::spawn_blocking(move || compression.unpack(&body, most));
-            unpacking.await.map_err(|error| BodyError::Damaged(error.into()))?
+            unpacking
+                .await
+                .map_err(|error| BodyError::Damaged(error.into()))?
         }
         _ => Ok(body),
     }

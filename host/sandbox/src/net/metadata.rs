@@ -8,11 +8,19 @@ use reqwest::dns::{Addrs, Name, Resolve, Resolving};
 use url::{Host, Url};
 
 /// Checked by name too, as a proxy resolves names itself.
-const NAMES: [&str; 5] =
-    ["metadata", "metadata.goog", "metadata.google.internal", "instance-data", "instance-data.ec2.internal"];
+const NAMES: [&str; 5] = [
+    "metadata",
+    "metadata.goog",
+    "metadata.google.internal",
+    "instance-data",
+    "instance-data.ec2.internal",
+];
 
 #[derive(Debug, thiserror::Error)]
-#[error("it leads to a cloud metadata address, which takes {}=1 in the environment", MetadataGuard::SWITCH)]
+#[error(
+    "it leads to a cloud metadata address, which takes {}=1 in the environment",
+    MetadataGuard::SWITCH
+)]
 pub(crate) struct MetadataRefusal;
 
 #[derive(Debug, Clone, Copy, Default)]
@@ -25,18 +33,26 @@ impl MetadataGuard {
     pub(crate) const SWITCH: &str = "CAISSON_ALLOW_METADATA";
 
     pub(crate) fn new(switch: Option<&str>) -> Self {
-        Self { allowed: matches!(switch, Some("1" | "true")) }
+        Self {
+            allowed: matches!(switch, Some("1" | "true")),
+        }
     }
 
     /// Judges the host as written. What a name resolves to is judged on connecting.
     pub(crate) fn check_url(self, url: &Url) -> Result<(), MetadataRefusal> {
-        url.host().map_or(Ok(()), |host| self.check(&host.to_owned()))
+        url.host()
+            .map_or(Ok(()), |host| self.check(&host.to_owned()))
     }
 
     fn check(self, host: &Host) -> Result<(), MetadataRefusal> {
-        let by_name = matches!(host, Host::Domain(name) if NAMES.contains(&name.trim_end_matches('.')));
+        let by_name =
+            matches!(host, Host::Domain(name) if NAMES.contains(&name.trim_end_matches('.')));
         let refused = by_name || super::address(host).is_some_and(is_metadata);
-        if refused && !self.allowed { Err(MetadataRefusal) } else { Ok(()) }
+        if refused && !self.allowed {
+            Err(MetadataRefusal)
+        } else {
+            Ok(())
+        }
     }
 
     /// Connect to these very addresses: a second look-up could give others.
@@ -44,27 +60,40 @@ impl MetadataGuard {
         self.check(host).map_err(io::Error::other)?;
         match super::address(host) {
             Some(ip) => Ok(vec![SocketAddr::new(ip, port)]),
-            None => self.screen(tokio::net::lookup_host((host.to_string(), port)).await?.collect()),
+            None => self.screen(
+                tokio::net::lookup_host((host.to_string(), port))
+                    .await?
+                    .collect(),
+            ),
         }
     }
 
     fn screen(self, found: Vec<SocketAddr>) -> io::Result<Vec<SocketAddr>> {
         let refused = !self.allowed && found.iter().any(|address| is_metadata(address.ip()));
-        if refused { Err(io::Error::other(MetadataRefusal)) } else { Ok(found) }
+        if refused {
+            Err(io::Error::other(MetadataRefusal))
+        } else {
+            Ok(found)
+        }
     }
 }
 
 impl Resolve for MetadataGuard {
     fn resolve(&self, name: Name) -> Resolving {
         let (guard, host) = (*self, Host::Domain(name.as_str().to_owned()));
-        Box::pin(async move { Ok(Box::new(Self::resolve(guard, &host, 0).await?.into_iter()) as Addrs) })
+        Box::pin(
+            async move { Ok(Box::new(Self::resolve(guard, &host, 0).await?.into_iter()) as Addrs) },
+        )
     }
 }
 
 pub(crate) fn is_metadata_refusal(error: &(dyn Error + 'static)) -> bool {
     let mut causes = std::iter::successors(Some(error), |error| (*error).source());
     causes.any(|cause| {
-        cause.downcast_ref().and_then(io::Error::get_ref).is_some_and(|inner| inner.is::<MetadataRefusal>())
+        cause
+            .downcast_ref()
+            .and_then(io::Error::get_ref)
+            .is_some_and(|inner| inner.is::<MetadataRefusal>())
     })
 }
 
@@ -72,13 +101,21 @@ fn is_metadata(address: IpAddr) -> bool {
     match address.to_canonical() {
         // Beyond link-local: Alibaba Cloud, Azure's wire server and Oracle's classic service.
         IpAddr::V4(ip) => {
-            ip.is_link_local() || matches!(ip.octets(), [100, 100, 100, 200] | [168, 63, 129, 16] | [192, 0, 0, 192])
+            ip.is_link_local()
+                || matches!(
+                    ip.octets(),
+                    [100, 100, 100, 200] | [168, 63, 129, 16] | [192, 0, 0, 192]
+                )
         }
         IpAddr::V6(ip) => match ip.segments() {
             // AWS, Google Cloud and Oracle.
-            [0xfd00, 0xec2, ..] | [0xfd20, 0xce, .., 0x254] | [0xfd00, 0xc1, .., 0xa9fe, 0xa9fe] => true,
+            [0xfd00, 0xec2, ..]
+            | [0xfd20, 0xce, .., 0x254]
+            | [0xfd00, 0xc1, .., 0xa9fe, 0xa9fe] => true,
             // An IPv4 address inside: NAT64, and the old compatible form.
-            [0x64, 0xff9b, ..] | [0, 0, 0, 0, 0, 0, ..] => is_metadata(Ipv4Addr::from_bits(ip.to_bits() as u32).into()),
+            [0x64, 0xff9b, ..] | [0, 0, 0, 0, 0, 0, ..] => {
+                is_metadata(Ipv4Addr::from_bits(ip.to_bits() as u32).into())
+            }
             _ => ip.is_unicast_link_local(),
         },
     }
@@ -90,7 +127,9 @@ mod tests {
     use super::*;
 
     fn passes(switch: Option<&str>, host: &str) -> bool {
-        MetadataGuard::new(switch).check_url(&Url::parse(&format!("http://{host}/")).unwrap()).is_ok()
+        MetadataGuard::new(switch)
+            .check_url(&Url::parse(&format!("http://{host}/")).unwrap())
+            .is_ok()
     }
 
     #[test]
@@ -108,9 +147,19 @@ mod tests {
             "Metadata.Google.Internal.",
         ];
         for host in hosts {
-            assert!(!passes(None, host) && !passes(Some("0"), host) && passes(Some("1"), host), "{host}");
+            assert!(
+                !passes(None, host) && !passes(Some("0"), host) && passes(Some("1"), host),
+                "{host}"
+            );
         }
-        for host in ["127.0.0.1", "[::1]", "10.0.0.1", "169.255.0.1", "metadata.example.com", "[fd00::1]"] {
+        for host in [
+            "127.0.0.1",
+            "[::1]",
+            "10.0.0.1",
+            "169.255.0.1",
+            "metadata.example.com",
+            "[fd00::1]",
+        ] {
             assert!(passes(None, host), "{host}");
         }
     }
@@ -119,6 +168,8 @@ mod tests {
     fn a_name_is_refused_if_any_of_its_addresses_is() {
         let found = ["127.0.0.1:80", "169.254.169.254:80"].map(|address| address.parse().unwrap());
         assert!(MetadataGuard::default().screen(found[..1].to_vec()).is_ok());
-        assert!(is_metadata_refusal(&MetadataGuard::default().screen(found.to_vec()).unwrap_err()));
+        assert!(is_metadata_refusal(
+            &MetadataGuard::default().screen(found.to_vec()).unwrap_err()
+        ));
     }
 }

@@ -1,4 +1,5 @@
-//! Connections: HTTP clients, TLS and the guard on metadata addresses. Nothing is set up before its first use.
+//! Connections: HTTP clients, TLS and the guard on metadata addresses. Nothing is set up before its
+//! first use.
 
 mod body;
 mod metadata;
@@ -43,7 +44,12 @@ pub(crate) struct Clients {
 
 impl Clients {
     pub(crate) fn new(trust: Trust, route: Route, metadata: MetadataGuard) -> Self {
-        Self { trust, route, metadata, built: Default::default() }
+        Self {
+            trust,
+            route,
+            metadata,
+            built: Default::default(),
+        }
     }
 
     pub(crate) fn anonymous(metadata: MetadataGuard) -> Self {
@@ -51,25 +57,44 @@ impl Clients {
     }
 
     pub(crate) fn request(&self, method: Method, url: &Url) -> Result<RequestBuilder, String> {
-        let built = &self.built[usize::from(is_loopback(url))][usize::from(url.scheme() == "https")];
-        let client = built.get_or_init(|| self.build(url)).as_ref().map_err(String::clone)?;
+        let built =
+            &self.built[usize::from(is_loopback(url))][usize::from(url.scheme() == "https")];
+        let client = built
+            .get_or_init(|| self.build(url))
+            .as_ref()
+            .map_err(String::clone)?;
         Ok(match self.announcing_alias(url) {
-            Some(renamed) => {
-                client.request(method, renamed).header(HOST, &url[Position::BeforeHost..Position::AfterPort])
-            }
+            Some(renamed) => client
+                .request(method, renamed)
+                .header(HOST, &url[Position::BeforeHost..Position::AfterPort]),
             None => client.request(method, url.clone()),
         })
     }
 
     /// A GET of Caisson's own. Each redirect is judged, and none takes a login to another origin.
-    pub(crate) async fn download(&self, mut url: Url, mut headers: HeaderMap) -> Result<Response, String> {
+    pub(crate) async fn download(
+        &self,
+        mut url: Url,
+        mut headers: HeaderMap,
+    ) -> Result<Response, String> {
         for _ in 0..=MOST_REDIRECTS {
-            self.metadata.check_url(&url).map_err(|refusal| refusal.to_string())?;
-            let sent = self.request(Method::GET, &url)?.headers(headers.clone()).send().await;
+            self.metadata
+                .check_url(&url)
+                .map_err(|refusal| refusal.to_string())?;
+            let sent = self
+                .request(Method::GET, &url)?
+                .headers(headers.clone())
+                .send()
+                .await;
             let response = sent.map_err(|error| unreachable_message(&url, &error))?;
-            let Some(next) = redirect_target(&url, &response) else { return Ok(response) };
+            let Some(next) = redirect_target(&url, &response) else {
+                return Ok(response);
+            };
             if !may_lead_to(&url, &next) {
-                return Err(format!("the server redirects to {}, which is not HTTPS", quoted(next.as_str())));
+                return Err(format!(
+                    "the server redirects to {}, which is not HTTPS",
+                    quoted(next.as_str())
+                ));
             }
             if next.origin() != url.origin() {
                 headers.remove(AUTHORIZATION);
@@ -81,20 +106,31 @@ impl Clients {
 
     /// A POST of Caisson's own. It follows no redirect, since the form holds a login.
     pub(crate) async fn post_form(&self, url: &Url, form: String) -> Result<Response, String> {
-        self.metadata.check_url(url).map_err(|refusal| refusal.to_string())?;
-        let request = self.request(Method::POST, url)?.header(CONTENT_TYPE, "application/x-www-form-urlencoded");
-        request.body(form).send().await.map_err(|error| unreachable_message(url, &error))
+        self.metadata
+            .check_url(url)
+            .map_err(|refusal| refusal.to_string())?;
+        let request = self
+            .request(Method::POST, url)?
+            .header(CONTENT_TYPE, "application/x-www-form-urlencoded");
+        request
+            .body(form)
+            .send()
+            .await
+            .map_err(|error| unreachable_message(url, &error))
     }
 
-    /// The URL to use so that the handshake names the server's alias. Behind a proxy there is none, because the
-    /// proxy would then connect to the alias. The certificate is checked against the alias either way.
+    /// The URL to use so that the handshake names the server's alias. Behind a proxy there is none,
+    /// because the proxy would then connect to the alias. The certificate is checked against the
+    /// alias either way.
     fn announcing_alias(&self, url: &Url) -> Option<Url> {
         let alias = self.route.alias.as_ref()?;
         if url.scheme() != "https" || self.route.proxy.is_some() {
             return None;
         }
         if !is_loopback(url)
-            && Matcher::from_system().intercept(&url.origin().ascii_serialization().parse().ok()?).is_some()
+            && Matcher::from_system()
+                .intercept(&url.origin().ascii_serialization().parse().ok()?)
+                .is_some()
         {
             return None;
         }
@@ -104,7 +140,11 @@ impl Clients {
     fn build(&self, url: &Url) -> Result<Client, String> {
         let alias = self.route.alias.as_ref();
         let needs_no_roots = is_loopback(url) && url.scheme() != "https";
-        let tls = if needs_no_roots { Trust::nobody().config(None) } else { self.trust.config(alias) };
+        let tls = if needs_no_roots {
+            Trust::nobody().config(None)
+        } else {
+            self.trust.config(alias)
+        };
         let builder = Client::builder()
             .tls_backend_preconfigured(tls?)
             .user_agent(concat!("caisson/", env!("CARGO_PKG_VERSION")))
@@ -113,9 +153,9 @@ impl Clients {
             .connect_timeout(CONNECT_TIME);
         let builder = match (&self.route.proxy, alias) {
             (Some(proxy), _) => builder.proxy(proxy.clone()),
-            (None, Some(alias)) if self.announcing_alias(url).is_some() => {
-                builder.no_proxy().dns_resolver(alias.resolver(self.metadata))
-            }
+            (None, Some(alias)) if self.announcing_alias(url).is_some() => builder
+                .no_proxy()
+                .dns_resolver(alias.resolver(self.metadata)),
             (None, _) if is_loopback(url) => builder.no_proxy(),
             (None, _) => builder,
         };
@@ -128,17 +168,24 @@ pub(crate) fn unreachable_message(url: &Url, error: &reqwest::Error) -> String {
         Some(rejection) => rejection.to_string(),
         None => root_cause(error),
     };
-    format!("cannot reach {}: {cause}", url.origin().ascii_serialization())
+    format!(
+        "cannot reach {}: {cause}",
+        url.origin().ascii_serialization()
+    )
 }
 
 /// A download stays on HTTPS, unless it began in the clear on this machine and stays here.
 pub(crate) fn may_lead_to(from: &Url, to: &Url) -> bool {
-    to.scheme() == "https" || [from, to].iter().all(|url| url.scheme() == "http" && is_loopback(url))
+    to.scheme() == "https"
+        || [from, to]
+            .iter()
+            .all(|url| url.scheme() == "http" && is_loopback(url))
 }
 
 pub(crate) fn is_loopback(url: &Url) -> bool {
-    url.host()
-        .is_some_and(|host| host == Host::Domain("localhost") || address(&host).is_some_and(|ip| ip.is_loopback()))
+    url.host().is_some_and(|host| {
+        host == Host::Domain("localhost") || address(&host).is_some_and(|ip| ip.is_loopback())
+    })
 }
 
 fn address(host: &Host<impl Sized>) -> Option<IpAddr> {
@@ -154,5 +201,12 @@ pub(crate) fn redirect_target(url: &Url, response: &Response) -> Option<Url> {
     if !matches!(response.status().as_u16(), 301..=303 | 307 | 308) {
         return None;
     }
-    url.join(response.headers().get(reqwest::header::LOCATION)?.to_str().ok()?).ok()
+    url.join(
+        response
+            .headers()
+            .get(reqwest::header::LOCATION)?
+            .to_str()
+            .ok()?,
+    )
+    .ok()
 }

@@ -1,4 +1,5 @@
-//! A server that goes by another name in TLS than in its URL, as with a kubeconfig's `tls-server-name`.
+//! A server that goes by another name in TLS than in its URL, as with a kubeconfig's
+//! `tls-server-name`.
 
 use caisson_tls::Verifier;
 use reqwest::dns::{Addrs, Name, Resolve, Resolving};
@@ -20,11 +21,15 @@ pub(crate) struct ServerAlias {
 impl ServerAlias {
     /// Nothing if the name is neither a host name nor an IP address.
     pub(crate) fn new(server: &Url, name: &str) -> Option<Self> {
-        Some(Self { host: server.host()?.to_owned(), name: ServerName::try_from(name.to_owned()).ok()? })
+        Some(Self {
+            host: server.host()?.to_owned(),
+            name: ServerName::try_from(name.to_owned()).ok()?,
+        })
     }
 
-    /// The URL that makes the HTTP client announce the name in its handshake, by which some servers route.
-    /// It leads to the server only through [`ServerAlias::resolver`]. An IP address is never announced.
+    /// The URL that makes the HTTP client announce the name in its handshake, by which some servers
+    /// route. It leads to the server only through [`ServerAlias::resolver`]. An IP address is never
+    /// announced.
     pub(super) fn announcing(&self, url: &Url) -> Option<Url> {
         let mut renamed = url.clone();
         renamed.set_host(Some(&self.name.to_str())).ok()?;
@@ -33,11 +38,17 @@ impl ServerAlias {
     }
 
     pub(super) fn resolver(&self, metadata: MetadataGuard) -> impl Resolve + use<> {
-        AliasResolver { host: self.host.clone(), metadata }
+        AliasResolver {
+            host: self.host.clone(),
+            metadata,
+        }
     }
 
     pub(super) fn verifier(&self, inner: Verifier) -> impl ServerCertVerifier + use<> {
-        AliasVerifier { alias: self.clone(), inner }
+        AliasVerifier {
+            alias: self.clone(),
+            inner,
+        }
     }
 
     fn is_host(&self, name: &ServerName<'_>) -> bool {
@@ -57,7 +68,9 @@ struct AliasResolver {
 impl Resolve for AliasResolver {
     fn resolve(&self, _name: Name) -> Resolving {
         let (metadata, host) = (self.metadata, self.host.clone());
-        Box::pin(async move { Ok(Box::new(metadata.resolve(&host, 0).await?.into_iter()) as Addrs) })
+        Box::pin(
+            async move { Ok(Box::new(metadata.resolve(&host, 0).await?.into_iter()) as Addrs) },
+        )
     }
 }
 
@@ -78,8 +91,13 @@ impl ServerCertVerifier for AliasVerifier {
         now: UnixTime,
     ) -> Result<ServerCertVerified, Error> {
         // An HTTPS proxy is verified here too, and keeps its own name.
-        let expected = if self.alias.is_host(reached) { &self.alias.name } else { reached };
-        self.inner.verify_server_cert(end_entity, intermediates, expected, ocsp_response, now)
+        let expected = if self.alias.is_host(reached) {
+            &self.alias.name
+        } else {
+            reached
+        };
+        self.inner
+            .verify_server_cert(end_entity, intermediates, expected, ocsp_response, now)
     }
 
     fn verify_tls12_signature(
@@ -88,7 +106,8 @@ impl ServerCertVerifier for AliasVerifier {
         certificate: &CertificateDer<'_>,
         signature: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, Error> {
-        self.inner.verify_tls12_signature(message, certificate, signature)
+        self.inner
+            .verify_tls12_signature(message, certificate, signature)
     }
 
     fn verify_tls13_signature(
@@ -97,7 +116,8 @@ impl ServerCertVerifier for AliasVerifier {
         certificate: &CertificateDer<'_>,
         signature: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, Error> {
-        self.inner.verify_tls13_signature(message, certificate, signature)
+        self.inner
+            .verify_tls13_signature(message, certificate, signature)
     }
 
     fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {

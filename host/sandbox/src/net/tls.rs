@@ -21,33 +21,58 @@ pub(crate) struct Trust {
 
 impl Trust {
     pub(super) fn nobody() -> Self {
-        Self { roots: Some(Vec::new()), identity: None }
+        Self {
+            roots: Some(Vec::new()),
+            identity: None,
+        }
     }
 
     /// Trusts these PEM roots alone, or else the system's.
     pub(crate) fn new(roots: Option<&[u8]>) -> Result<Self, String> {
-        let Some(pem) = roots else { return Ok(Self::default()) };
+        let Some(pem) = roots else {
+            return Ok(Self::default());
+        };
         let roots = certificates(pem);
         let (usable, _) = RootCertStore::empty().add_parsable_certificates(roots.iter().cloned());
         if usable == 0 {
             return Err("the certificate authority holds no PEM certificate".into());
         }
-        Ok(Self { roots: Some(roots), identity: None })
+        Ok(Self {
+            roots: Some(roots),
+            identity: None,
+        })
     }
 
-    pub(crate) fn with_identity(self, certificate: Option<&[u8]>, key: Option<&[u8]>) -> Result<Self, String> {
+    pub(crate) fn with_identity(
+        self,
+        certificate: Option<&[u8]>,
+        key: Option<&[u8]>,
+    ) -> Result<Self, String> {
         let (certificate, key) = match (certificate, key) {
             (None, None) => return Ok(self),
             (Some(certificate), Some(key)) => (certificate, key),
             _ => return Err("a client certificate and its key must be given together".into()),
         };
-        let key = PrivateKeyDer::from_pem_slice(key).map_err(|_| "the client key is not an unencrypted PEM key")?;
-        let key = cryptography().key_provider.load_private_key(key).map_err(
-            |_| "the client key cannot be used; give an RSA key of 2048 to 4096 bits, or a P-256, P-384 or Ed25519 key",
-        )?;
+        let key = PrivateKeyDer::from_pem_slice(key)
+            .map_err(|_| "the client key is not an unencrypted PEM key")?;
+        let key = cryptography()
+            .key_provider
+            .load_private_key(key)
+            .map_err(|_| {
+                "the client key cannot be used; give an RSA key of 2048 to 4096 bits, or a P-256, \
+                 P-384 or Ed25519 key"
+            })?;
         let chain = certificates(certificate);
-        check_pair(chain.first().ok_or("the client certificate holds no PEM certificate")?, &*key)?;
-        Ok(Self { identity: Some(Arc::new(CertifiedKey::new(chain, key))), ..self })
+        check_pair(
+            chain
+                .first()
+                .ok_or("the client certificate holds no PEM certificate")?,
+            &*key,
+        )?;
+        Ok(Self {
+            identity: Some(Arc::new(CertifiedKey::new(chain, key))),
+            ..self
+        })
     }
 
     pub(super) fn config(&self, alias: Option<&ServerAlias>) -> Result<ClientConfig, String> {
@@ -65,7 +90,9 @@ impl Trust {
             .dangerous()
             .with_custom_certificate_verifier(verifier);
         Ok(match self.identity.clone() {
-            Some(identity) => builder.with_client_cert_resolver(Arc::new(SingleCertAndKey::from(identity))),
+            Some(identity) => {
+                builder.with_client_cert_resolver(Arc::new(SingleCertAndKey::from(identity)))
+            }
             None => builder.with_no_client_auth(),
         })
     }
@@ -73,11 +100,14 @@ impl Trust {
 
 /// Checks that the certificate was issued for this key.
 ///
-/// The library's own check refuses X.509 version 1, which MicroK8s and a plain `openssl x509 -req` issue, although
-/// it is for the server to judge a client's certificate. Its parser for roots takes every version.
+/// The library's own check refuses X.509 version 1, which MicroK8s and a plain `openssl x509 -req`
+/// issue, although it is for the server to judge a client's certificate. Its parser for roots takes
+/// every version.
 fn check_pair(certificate: &CertificateDer<'static>, key: &dyn SigningKey) -> Result<(), String> {
     let mut parsed = RootCertStore::empty();
-    parsed.add(certificate.clone()).map_err(|_| "the client certificate is not a valid X.509 certificate")?;
+    parsed
+        .add(certificate.clone())
+        .map_err(|_| "the client certificate is not a valid X.509 certificate")?;
     // That parser gives the public key without the header that wraps it.
     let certified_key = &parsed.roots[0].subject_public_key_info;
     match key.public_key() {
@@ -89,10 +119,15 @@ fn check_pair(certificate: &CertificateDer<'static>, key: &dyn SigningKey) -> Re
 }
 
 fn certificates(pem: &[u8]) -> Vec<CertificateDer<'static>> {
-    CertificateDer::pem_slice_iter(pem).map_while(Result::ok).collect()
+    CertificateDer::pem_slice_iter(pem)
+        .map_while(Result::ok)
+        .collect()
 }
 
-#[expect(deprecated, reason = "ring lacks post-quantum key exchange, but builds with a C compiler alone")]
+#[expect(
+    deprecated,
+    reason = "ring lacks post-quantum key exchange, but builds with a C compiler alone"
+)]
 fn cryptography() -> CryptoProvider {
     rustls::crypto::ring::default_provider()
 }

@@ -12,7 +12,8 @@ use super::{Values, convert};
 #[derive(Debug, Clone)]
 pub struct ManifestFile {
     pub file: Arc<SourceFile>,
-    /// The absolute path with `/` between its parts, to match against a Kustomization's `spec.path`. A stream has none.
+    /// The absolute path with `/` between its parts, to match against a Kustomization's
+    /// `spec.path`. A stream has none.
     pub location: Option<String>,
 }
 
@@ -35,7 +36,8 @@ pub struct ObjectKey {
     pub name: String,
 }
 
-/// Supplies the ConfigMaps and Secrets that the manifests name but do not hold. Each is asked for once.
+/// Supplies the ConfigMaps and Secrets that the manifests name but do not hold. Each is asked for
+/// once.
 pub trait ObjectProvider {
     /// The object's manifest.
     fn lookup(&mut self, key: &ObjectKey) -> Option<Arc<SourceFile>>;
@@ -68,8 +70,16 @@ pub struct Rendering<'a> {
 impl Rendering<'_> {
     /// The objects come in the order in which they were read.
     pub fn next_object(&mut self, format: Format) -> Result<Option<String>, EvaluatorError> {
-        let format = if format == Format::Json { wit::Format::Json } else { wit::Format::Yaml };
-        self.values.call(|exports, store| exports.caisson_values_flux().call_next_object(store, format))
+        let format = if format == Format::Json {
+            wit::Format::Json
+        } else {
+            wit::Format::Yaml
+        };
+        self.values.call(|exports, store| {
+            exports
+                .caisson_values_flux()
+                .call_next_object(store, format)
+        })
     }
 }
 
@@ -80,28 +90,62 @@ impl Values {
         request: RenderRequest,
         provider: &mut dyn ObjectProvider,
     ) -> Result<Rendering<'_>, EvaluatorError> {
-        let RenderRequest { manifests, provided, kustomization, strict, show_secrets } = request;
-        let manifest =
-            |input: ManifestFile| wit::ManifestFile { file: convert::file(&input.file), location: input.location };
+        let RenderRequest {
+            manifests,
+            provided,
+            kustomization,
+            strict,
+            show_secrets,
+        } = request;
+        let manifest = |input: ManifestFile| wit::ManifestFile {
+            file: convert::file(&input.file),
+            location: input.location,
+        };
         let manifests = manifests.into_iter().map(manifest).collect();
         let provided = provided.iter().map(|file| convert::file(file)).collect();
-        let mut request = wit::RenderRequest { manifests, provided, kustomization, strict, show_secrets };
+        let mut request = wit::RenderRequest {
+            manifests,
+            provided,
+            kustomization,
+            strict,
+            show_secrets,
+        };
         let (mut asked, mut parsed) = (BTreeSet::new(), 0);
         loop {
-            let rendering = self.call(|exports, store| exports.caisson_values_flux().call_render(store, &request))?;
+            let rendering = self.call(|exports, store| {
+                exports.caisson_values_flux().call_render(store, &request)
+            })?;
             parsed += rendering.parsed;
-            let missing = rendering.missing.into_iter().map(|wit::ObjectKey { kind, namespace, name }| ObjectKey {
-                kind,
-                namespace,
-                name,
-            });
-            let found: Vec<_> =
-                missing.filter(|key| asked.insert(key.clone())).filter_map(|key| provider.lookup(&key)).collect();
+            let missing = rendering.missing.into_iter().map(
+                |wit::ObjectKey {
+                     kind,
+                     namespace,
+                     name,
+                 }| ObjectKey {
+                    kind,
+                    namespace,
+                    name,
+                },
+            );
+            let found: Vec<_> = missing
+                .filter(|key| asked.insert(key.clone()))
+                .filter_map(|key| provider.lookup(&key))
+                .collect();
             if found.is_empty() {
-                let problems = rendering.problems.into_iter().map(convert::problem).collect();
-                return Ok(Rendering { problems, parsed, values: self });
+                let problems = rendering
+                    .problems
+                    .into_iter()
+                    .map(convert::problem)
+                    .collect();
+                return Ok(Rendering {
+                    problems,
+                    parsed,
+                    values: self,
+                });
             }
-            request.provided.extend(found.iter().map(|file| convert::file(file)));
+            request
+                .provided
+                .extend(found.iter().map(|file| convert::file(file)));
         }
     }
 
@@ -113,14 +157,21 @@ impl Values {
         strict: bool,
     ) -> Result<Result<String, Problem>, EvaluatorError> {
         let input = convert::file(input);
-        let done = self
-            .call(|exports, store| exports.caisson_values_flux().call_substitute(store, &input, variables, strict))?;
+        let done = self.call(|exports, store| {
+            exports
+                .caisson_values_flux()
+                .call_substitute(store, &input, variables, strict)
+        })?;
         Ok(done.map_err(convert::problem))
     }
 
     /// A YAML document that Helm and Kubernetes read back as the same data.
     pub fn to_yaml(&mut self, json: &serde_json::Value) -> Result<String, EvaluatorError> {
-        self.call(|exports, store| exports.caisson_values_flux().call_to_yaml(store, &json.to_string()))?
-            .map_err(EvaluatorError)
+        self.call(|exports, store| {
+            exports
+                .caisson_values_flux()
+                .call_to_yaml(store, &json.to_string())
+        })?
+        .map_err(EvaluatorError)
     }
 }

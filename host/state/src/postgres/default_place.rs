@@ -1,7 +1,8 @@
 //! The place that a URL names when no variable fills in its database, port or address.
 //!
-//! A stack's state may have been written there: on a machine without the variable, or by a release that did not read
-//! it. The variable would then lead to an empty state, and to a plan that creates everything again.
+//! A stack's state may have been written there: on a machine without the variable, or by a release
+//! that did not read it. The variable would then lead to an empty state, and to a plan that creates
+//! everything again.
 
 use std::path::Path;
 use std::time::Duration;
@@ -26,7 +27,8 @@ pub(crate) struct DefaultPlace {
 }
 
 impl DefaultPlace {
-    /// Nothing if no variable led elsewhere, or if the URL has no host and so names no place by itself.
+    /// Nothing if no variable led elsewhere, or if the URL has no host and so names no place by
+    /// itself.
     pub(super) fn of(chosen: &Parameters, root: &Path) -> Result<Option<Self>> {
         if chosen.get("host").is_none() || chosen.variable_behind("host").is_some() {
             return Ok(None);
@@ -61,12 +63,19 @@ impl DefaultPlace {
         if let (None, Some(user)) = (parameters.get("dbname"), parameters.get("user")) {
             server.config.dbname(user);
         }
-        Ok(Some(Self { server, variables: variables.join(" and "), parts: parts.join(" and ") }))
+        Ok(Some(Self {
+            server,
+            variables: variables.join(" and "),
+            parts: parts.join(" and "),
+        }))
     }
 
-    /// Only reads. Any failure counts as no state, since a first use must work where this place does not exist.
+    /// Only reads. Any failure counts as no state, since a first use must work where this place
+    /// does not exist.
     pub(crate) fn holds(&self, stack: &StackKey) -> bool {
-        let Ok(Some(mut reader)) = Postgres::reader(&self.server, &self.server.to_string()) else { return false };
+        let Ok(Some(mut reader)) = Postgres::reader(&self.server, &self.server.to_string()) else {
+            return false;
+        };
         reader.head(stack).is_ok_and(|head| head.serial > 0)
     }
 
@@ -74,15 +83,19 @@ impl DefaultPlace {
     pub(crate) fn refusal(&self, stack: &StackKey, chosen_place: &str) -> Error {
         let Self { server, parts, .. } = self;
         Error::Refused(format!(
-            "stack {stack} has its state in {server}, but {}, and {chosen_place} holds none for it. Write the {parts} \
-             in the state's URL: as in the first to go on with that state, or as in the second to start an empty one",
+            "stack {stack} has its state in {server}, but {}, and {chosen_place} holds none for \
+             it. Write the {parts} in the state's URL: as in the first to go on with that state, \
+             or as in the second to start an empty one",
             self.cause()
         ))
     }
 
     /// Says why the chosen place is another than this one.
     pub(super) fn cause(&self) -> String {
-        format!("{} chose the {} that the URL leaves out", self.variables, self.parts)
+        format!(
+            "{} chose the {} that the URL leaves out",
+            self.variables, self.parts
+        )
     }
 }
 
@@ -94,8 +107,17 @@ mod tests {
 
     /// It connects to nothing.
     fn default_place(url: &str, variables: &[(&str, &str)]) -> Option<DefaultPlace> {
-        let environment = |name: &str| variables.iter().find(|pair| pair.0 == name).map(|pair| pair.1.to_owned());
-        DefaultPlace::of(&Parameters::read_with(url, environment).unwrap(), Path::new("")).unwrap()
+        let environment = |name: &str| {
+            variables
+                .iter()
+                .find(|pair| pair.0 == name)
+                .map(|pair| pair.1.to_owned())
+        };
+        DefaultPlace::of(
+            &Parameters::read_with(url, environment).unwrap(),
+            Path::new(""),
+        )
+        .unwrap()
     }
 
     #[test]
@@ -110,7 +132,10 @@ mod tests {
         ];
         let place = default_place("postgres://db.test", &variables).unwrap();
         assert_eq!(place.server.to_string(), "postgres://ci@db.test:5432/ci");
-        assert_eq!(place.cause(), "PGDATABASE and PGPORT chose the database and port that the URL leaves out");
+        assert_eq!(
+            place.cause(),
+            "PGDATABASE and PGPORT chose the database and port that the URL leaves out"
+        );
         let config = &place.server.config;
         assert_eq!(config.get_ssl_mode(), SslMode::Require);
         assert_eq!(config.get_password(), Some(&b"hidden"[..]));
@@ -118,17 +143,31 @@ mod tests {
 
         let place = default_place("postgres://db.test/state", &variables).unwrap();
         assert_eq!(place.server.to_string(), "postgres://ci@db.test:5432/state");
-        assert_eq!(place.cause(), "PGPORT chose the port that the URL leaves out");
+        assert_eq!(
+            place.cause(),
+            "PGPORT chose the port that the URL leaves out"
+        );
 
-        let place = default_place("postgres://db.test:1/state", &[("PGHOSTADDR", "127.0.0.2")]).unwrap();
+        let place =
+            default_place("postgres://db.test:1/state", &[("PGHOSTADDR", "127.0.0.2")]).unwrap();
         assert!(place.server.config.get_hostaddrs().is_empty());
     }
 
     #[test]
     fn there_is_none_unless_a_variable_leads_away_from_a_place_that_the_url_names() {
-        let elsewhere = [("PGHOST", "other.test"), ("PGPORT", "6432"), ("PGDATABASE", "app")];
+        let elsewhere = [
+            ("PGHOST", "other.test"),
+            ("PGPORT", "6432"),
+            ("PGDATABASE", "app"),
+        ];
         assert!(default_place("postgres://ci@db.test:1/state", &elsewhere).is_none());
         assert!(default_place("postgres://ci@", &elsewhere).is_none());
-        assert!(default_place("postgres://ci@db.test", &[("PGPORT", "5432"), ("PGDATABASE", "ci")]).is_none());
+        assert!(
+            default_place(
+                "postgres://ci@db.test",
+                &[("PGPORT", "5432"), ("PGDATABASE", "ci")]
+            )
+            .is_none()
+        );
     }
 }

@@ -3,8 +3,8 @@
 //! The lease is a session's advisory lock. Each write is one statement that also checks the fence,
 //! so a writer that stalls holds no row lock, and one that was replaced changes nothing.
 //!
-//! A reader may share its server session with a pooler's other clients. So every read is one transaction, which sets
-//! nothing for longer than itself and names no prepared statement.
+//! A reader may share its server session with a pooler's other clients. So every read is one
+//! transaction, which sets nothing for longer than itself and names no prepared statement.
 
 mod default_place;
 mod parameters;
@@ -30,10 +30,12 @@ use crate::{Error, FORMAT, Result};
 
 /// Entry N takes the schema from format N to N + 1. A released entry never changes.
 const MIGRATIONS: [&str; FORMAT as usize] = [include_str!("format-1.sql")];
-/// The first half of our advisory locks' keys: "Cais" in ASCII. The second is a stack's id, or 0 to migrate.
+/// The first half of our advisory locks' keys: "Cais" in ASCII. The second is a stack's id, or 0 to
+/// migrate.
 const LOCK_CLASS: i32 = 0x4361_6973;
 
-const BEGIN_READ: &str = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET LOCAL search_path = pg_catalog";
+const BEGIN_READ: &str =
+    "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET LOCAL search_path = pg_catalog";
 
 const TRY_LOCK: &str = "
     WITH stack AS MATERIALIZED (
@@ -76,7 +78,10 @@ pub(crate) struct Postgres {
 
 impl Postgres {
     pub(crate) fn reader(server: &Server, place: &str) -> Result<Option<Self>> {
-        let reader = Self { write: None, session: Session::for_reading(server, place)? };
+        let reader = Self {
+            write: None,
+            session: Session::for_reading(server, place)?,
+        };
         let format = reader.read(async |client| format_of(client, place).await)?;
         Ok((format > 0).then_some(reader))
     }
@@ -84,7 +89,10 @@ impl Postgres {
     pub(crate) fn writer(server: &Server, place: &str, alarm: &Alarm) -> Result<Self> {
         let session = Session::for_writing(server, place, alarm)?;
         session.run("set up", async |client| migrate(client, place).await)?;
-        Ok(Self { write: None, session })
+        Ok(Self {
+            write: None,
+            session,
+        })
     }
 
     fn read<T>(&self, work: impl AsyncFnOnce(&Client) -> Result<T, Failure>) -> Result<T> {
@@ -99,15 +107,24 @@ impl Postgres {
     ) -> Result<T> {
         self.session.run(action, async |client| {
             match client.batch_execute(begin).await {
-                // PgBouncer gives this code to all of its own errors, so the cause is likely but not certain.
-                Err(error) if !self.session.is_writer() && error.code() == Some(&SqlState::PROTOCOL_VIOLATION) => {
-                    let reason = format!("{}. If a pooler allows no transactions, {POOLER_ADVICE}", describe(&error));
+                // PgBouncer gives this code to all of its own errors, so the cause is likely but
+                // not certain.
+                Err(error)
+                    if !self.session.is_writer()
+                        && error.code() == Some(&SqlState::PROTOCOL_VIOLATION) =>
+                {
+                    let reason = format!(
+                        "{}. If a pooler allows no transactions, {POOLER_ADVICE}",
+                        describe(&error)
+                    );
                     return Err(Error::unavailable(action, &self.session.place, reason).into());
                 }
                 begun => begun?,
             }
             let result = work(client).await;
-            let end = client.batch_execute(if result.is_ok() { "COMMIT" } else { "ROLLBACK" }).await;
+            let end = client
+                .batch_execute(if result.is_ok() { "COMMIT" } else { "ROLLBACK" })
+                .await;
             result.and_then(|value| Ok(end.map(|()| value)?))
         })
     }
@@ -120,7 +137,9 @@ impl Backend for Postgres {
 
     fn load(&mut self, stack: &StackKey, visit: Visit<'_>) -> Result<Head> {
         self.read(async |client| {
-            let Some((id, head)) = find(client, stack).await? else { return Ok(Head::default()) };
+            let Some((id, head)) = find(client, stack).await? else {
+                return Ok(Head::default());
+            };
             let sql = "SELECT key, body FROM caisson.entries WHERE stack = $1";
             let mut rows = pin!(client.query_typed_raw(sql, [(id, Type::INT4)]).await?);
             while let Some(row) = rows.try_next().await? {
@@ -137,7 +156,14 @@ impl Backend for Postgres {
         self.read(async |client| {
             let StackKey { name, environment } = stack;
             let row = client
-                .query_typed_opt(sql, &[(name, Type::TEXT), (environment, Type::TEXT), (&origin, Type::TEXT)])
+                .query_typed_opt(
+                    sql,
+                    &[
+                        (name, Type::TEXT),
+                        (environment, Type::TEXT),
+                        (&origin, Type::TEXT),
+                    ],
+                )
                 .await?;
             Ok(row.map(|row| row.try_get(0)).transpose()?)
         })
@@ -148,9 +174,20 @@ impl Backend for Postgres {
                    WHERE name = $1 AND environment = $2 ORDER BY runs.fence DESC LIMIT $3";
         self.read(async |client| {
             let StackKey { name, environment } = stack;
-            let rows =
-                client.query_typed(sql, &[(name, Type::TEXT), (environment, Type::TEXT), (&limit, Type::INT8)]).await?;
-            Ok(rows.iter().map(|row| row.try_get(0)).collect::<Result<_, _>>()?)
+            let rows = client
+                .query_typed(
+                    sql,
+                    &[
+                        (name, Type::TEXT),
+                        (environment, Type::TEXT),
+                        (&limit, Type::INT8),
+                    ],
+                )
+                .await?;
+            Ok(rows
+                .iter()
+                .map(|row| row.try_get(0))
+                .collect::<Result<_, _>>()?)
         })
     }
 
@@ -160,25 +197,59 @@ impl Backend for Postgres {
                         WHERE NOT EXISTS (SELECT FROM caisson.stacks WHERE name = $1 AND environment = $2)
                         ON CONFLICT DO NOTHING";
         self.session.run("write", async |client| {
-            client.execute(register, &[&stack.name, &stack.environment]).await?;
-            Ok(match client.query_opt(TRY_LOCK, &[&stack.name, &stack.environment, &LOCK_CLASS, &holder]).await? {
-                Some(row) if row.try_get(0)? => Attempt::Locked,
-                Some(row) => Attempt::Held(row.try_get(1)?),
-                None => Attempt::Held(Vec::new()),
-            })
+            client
+                .execute(register, &[&stack.name, &stack.environment])
+                .await?;
+            Ok(
+                match client
+                    .query_opt(
+                        TRY_LOCK,
+                        &[&stack.name, &stack.environment, &LOCK_CLASS, &holder],
+                    )
+                    .await?
+                {
+                    Some(row) if row.try_get(0)? => Attempt::Locked,
+                    Some(row) => Attempt::Held(row.try_get(1)?),
+                    None => Attempt::Held(Vec::new()),
+                },
+            )
         })
     }
 
-    fn claim(&mut self, stack: &StackKey, serial: i64, origin: &str, run: &[u8]) -> Result<Option<Fence>> {
+    fn claim(
+        &mut self,
+        stack: &StackKey,
+        serial: i64,
+        origin: &str,
+        run: &[u8],
+    ) -> Result<Option<Fence>> {
         self.session.run("write", async |client| {
-            let row =
-                client.query_opt(CLAIM, &[&stack.name, &stack.environment, &serial, &origin, &run, &RUNS_KEPT]).await?;
-            row.map(|row| Ok(Fence { stack: row.try_get(0)?, token: row.try_get(1)? })).transpose()
+            let row = client
+                .query_opt(
+                    CLAIM,
+                    &[
+                        &stack.name,
+                        &stack.environment,
+                        &serial,
+                        &origin,
+                        &run,
+                        &RUNS_KEPT,
+                    ],
+                )
+                .await?;
+            row.map(|row| {
+                Ok(Fence {
+                    stack: row.try_get(0)?,
+                    token: row.try_get(1)?,
+                })
+            })
+            .transpose()
         })
     }
 
     fn write(&mut self, fence: Fence, head: &Head, edits: &Edits) -> Result<bool> {
-        let (mut removed, mut digests, mut keys, mut bodies) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+        let (mut removed, mut digests, mut keys, mut bodies) =
+            (Vec::new(), Vec::new(), Vec::new(), Vec::new());
         for (key, body) in edits {
             let digest = Sha256::digest(key).to_vec();
             let Some(body) = body else {
@@ -189,7 +260,11 @@ impl Backend for Postgres {
             keys.push(key);
             bodies.push(body);
         }
-        let Head { lineage, serial, key_id } = head;
+        let Head {
+            lineage,
+            serial,
+            key_id,
+        } = head;
         self.session.run("write", async |client| {
             let statement = match &self.write {
                 Some(statement) => statement,
@@ -197,7 +272,12 @@ impl Backend for Postgres {
             };
             let Fence { stack, token } = &fence;
             let found = client
-                .query_opt(statement, &[stack, token, lineage, serial, key_id, &removed, &digests, &keys, &bodies])
+                .query_opt(
+                    statement,
+                    &[
+                        stack, token, lineage, serial, key_id, &removed, &digests, &keys, &bodies,
+                    ],
+                )
                 .await?;
             Ok(found.is_some())
         })
@@ -206,27 +286,39 @@ impl Backend for Postgres {
     fn end_run(&mut self, fence: Fence, run: &[u8]) -> Result<()> {
         let sql = "UPDATE caisson.runs SET body = $1 WHERE stack = $2::bigint AND fence = $3";
         self.session.run("write", async |client| {
-            Ok(client.execute(sql, &[&run, &fence.stack, &fence.token]).await.map(drop)?)
+            Ok(client
+                .execute(sql, &[&run, &fence.stack, &fence.token])
+                .await
+                .map(drop)?)
         })
     }
 
     fn rename(&mut self, fence: Fence, to: &StackKey) -> Result<bool> {
         self.transaction("write", "BEGIN", async |client| {
-            let check = "SELECT FROM caisson.stacks WHERE id = $1::bigint AND fence = $2 FOR UPDATE";
-            if client.query_opt(check, &[&fence.stack, &fence.token]).await?.is_none() {
+            let check =
+                "SELECT FROM caisson.stacks WHERE id = $1::bigint AND fence = $2 FOR UPDATE";
+            if client
+                .query_opt(check, &[&fence.stack, &fence.token])
+                .await?
+                .is_none()
+            {
                 return Ok(false);
             }
             let vacate = "DELETE FROM caisson.stacks WHERE name = $1 AND environment = $2";
             client.execute(vacate, &[&to.name, &to.environment]).await?;
-            let rename = "UPDATE caisson.stacks SET name = $1, environment = $2 WHERE id = $3::bigint";
-            client.execute(rename, &[&to.name, &to.environment, &fence.stack]).await?;
+            let rename =
+                "UPDATE caisson.stacks SET name = $1, environment = $2 WHERE id = $3::bigint";
+            client
+                .execute(rename, &[&to.name, &to.environment, &fence.stack])
+                .await?;
             Ok(true)
         })
     }
 
     fn scrub(&mut self) -> Result<()> {
-        self.session
-            .run("clear old data from", async |client| Ok(client.batch_execute("VACUUM FULL caisson.entries").await?))
+        self.session.run("clear old data from", async |client| {
+            Ok(client.batch_execute("VACUUM FULL caisson.entries").await?)
+        })
     }
 
     fn is_remote(&self) -> bool {
@@ -235,23 +327,47 @@ impl Backend for Postgres {
 }
 
 async fn find(client: &Client, stack: &StackKey) -> Result<Option<(i32, Head)>, Failure> {
-    let sql = "SELECT id, lineage, serial, key_id FROM caisson.stacks WHERE name = $1 AND environment = $2";
-    let row = client.query_typed_opt(sql, &[(&stack.name, Type::TEXT), (&stack.environment, Type::TEXT)]).await?;
+    let sql = "SELECT id, lineage, serial, key_id FROM caisson.stacks WHERE name = $1 AND environment = \
+         $2";
+    let row = client
+        .query_typed_opt(
+            sql,
+            &[(&stack.name, Type::TEXT), (&stack.environment, Type::TEXT)],
+        )
+        .await?;
     let Some(row) = row else { return Ok(None) };
-    Ok(Some((row.try_get(0)?, Head { lineage: row.try_get(1)?, serial: row.try_get(2)?, key_id: row.try_get(3)? })))
+    Ok(Some((
+        row.try_get(0)?,
+        Head {
+            lineage: row.try_get(1)?,
+            serial: row.try_get(2)?,
+            key_id: row.try_get(3)?,
+        },
+    )))
 }
 
 /// Zero before the first migration.
 async fn format_of(client: &Client, place: &str) -> Result<usize, Failure> {
-    let has_table = client.query_typed_one("SELECT to_regclass('caisson.format') IS NOT NULL", &[]).await?;
+    let has_table = client
+        .query_typed_one("SELECT to_regclass('caisson.format') IS NOT NULL", &[])
+        .await?;
     if !has_table.try_get::<_, bool>(0)? {
         return Ok(0);
     }
-    let rows = client.query_typed("SELECT number FROM caisson.format", &[]).await?;
-    let numbers = rows.iter().map(|row| row.try_get(0)).collect::<Result<Vec<i32>, _>>()?;
+    let rows = client
+        .query_typed("SELECT number FROM caisson.format", &[])
+        .await?;
+    let numbers = rows
+        .iter()
+        .map(|row| row.try_get(0))
+        .collect::<Result<Vec<i32>, _>>()?;
     match numbers[..] {
         [found @ (1..)] if found.unsigned_abs() <= FORMAT => Ok(found as usize),
-        [found @ (1..)] => Err(Error::NewerFormat { place: place.into(), found: found.unsigned_abs().into() }.into()),
+        [found @ (1..)] => Err(Error::NewerFormat {
+            place: place.into(),
+            found: found.unsigned_abs().into(),
+        }
+        .into()),
         _ => Err(Error::damaged(place, "its format number is missing").into()),
     }
 }
@@ -261,17 +377,31 @@ async fn migrate(client: &Client, place: &str) -> Result<(), Failure> {
     if format_of(client, place).await? == MIGRATIONS.len() {
         return Ok(());
     }
-    client.execute("SELECT pg_advisory_lock($1, 0)", &[&LOCK_CLASS]).await?;
+    client
+        .execute("SELECT pg_advisory_lock($1, 0)", &[&LOCK_CLASS])
+        .await?;
     let steps = &MIGRATIONS[format_of(client, place).await?..];
     if !steps.is_empty() {
-        // `IF NOT EXISTS` would need the right to make schemas even where an administrator has made this one.
-        let has_schema = client.query_one_scalar("SELECT to_regnamespace('caisson') IS NOT NULL", &[]).await?;
-        let schema = if has_schema { "" } else { "CREATE SCHEMA caisson;" };
+        // `IF NOT EXISTS` would need the right to make schemas even where an administrator has made
+        // this one.
+        let has_schema = client
+            .query_one_scalar("SELECT to_regnamespace('caisson') IS NOT NULL", &[])
+            .await?;
+        let schema = if has_schema {
+            ""
+        } else {
+            "CREATE SCHEMA caisson;"
+        };
         // The statements of one batch are one transaction.
         client
-            .batch_execute(&format!("{schema}{} UPDATE caisson.format SET number = {FORMAT}", steps.concat()))
+            .batch_execute(&format!(
+                "{schema}{} UPDATE caisson.format SET number = {FORMAT}",
+                steps.concat()
+            ))
             .await?;
     }
-    client.execute("SELECT pg_advisory_unlock($1, 0)", &[&LOCK_CLASS]).await?;
+    client
+        .execute("SELECT pg_advisory_unlock($1, 0)", &[&LOCK_CLASS])
+        .await?;
     Ok(())
 }

@@ -43,7 +43,8 @@ const READ: &[(&str, Option<&str>)] = &[
     ("user", Some("PGUSER")),
 ];
 
-/// Without these, a connection is as safe as with them. The store has its own keepalives, which the lease relies on.
+/// Without these, a connection is as safe as with them. The store has its own keepalives, which the
+/// lease relies on.
 const IGNORED: &[&str] = &[
     "client_encoding",
     "gssdelegation",
@@ -70,14 +71,39 @@ const IGNORED: &[&str] = &[
     "tcp_user_timeout",
 ];
 
-/// What the store cannot honour and must not ignore: the parameter, its values that ask for nothing, and the reason.
+/// What the store cannot honour and must not ignore: the parameter, its values that ask for
+/// nothing, and the reason.
 const UNSUPPORTED: &[(&str, &[&str], &str)] = &[
-    ("gssencmode", &["disable", "prefer"], "Caisson encrypts with TLS only"),
-    ("replication", &["0", "false", "no", "off"], "the state needs an ordinary session"),
-    ("require_auth", &[], "Caisson can insist only on SCRAM, which channel_binding=require does"),
-    ("requirepeer", &[], "Caisson does not check which user runs the server"),
-    ("service", &[], "Caisson reads no service file, so the settings in it would be lost"),
-    ("sslcertmode", &["allow", "disable"], "Caisson does not check that the server asked for a certificate"),
+    (
+        "gssencmode",
+        &["disable", "prefer"],
+        "Caisson encrypts with TLS only",
+    ),
+    (
+        "replication",
+        &["0", "false", "no", "off"],
+        "the state needs an ordinary session",
+    ),
+    (
+        "require_auth",
+        &[],
+        "Caisson can insist only on SCRAM, which channel_binding=require does",
+    ),
+    (
+        "requirepeer",
+        &[],
+        "Caisson does not check which user runs the server",
+    ),
+    (
+        "service",
+        &[],
+        "Caisson reads no service file, so the settings in it would be lost",
+    ),
+    (
+        "sslcertmode",
+        &["allow", "disable"],
+        "Caisson does not check that the server asked for a certificate",
+    ),
     ("sslcrl", &[], "Caisson does not check revocation lists"),
     ("sslcrldir", &[], "Caisson does not check revocation lists"),
 ];
@@ -97,13 +123,18 @@ impl Parameters {
     }
 
     /// Takes the variables from `environment`.
-    pub(super) fn read_with(url: &str, environment: impl Fn(&str) -> Option<String>) -> Result<Self> {
+    pub(super) fn read_with(
+        url: &str,
+        environment: impl Fn(&str) -> Option<String>,
+    ) -> Result<Self> {
         let rest = url.split_once("://").map_or(url, |(_, rest)| rest);
         let (login, rest) = rest.rsplit_once('@').unwrap_or(("", rest));
-        // Part of a password with a bare `@`, `/` or `?` would be read as the host, and then be printed.
+        // Part of a password with a bare `@`, `/` or `?` would be read as the host, and then be
+        // printed.
         if login.contains(['@', '/', '?']) {
             return Err(Error::Location(
-                "write `@`, `/` and `?` inside a part of the URL as %40, %2F and %3F, or put the password in PGPASSWORD"
+                "write `@`, `/` and `?` inside a part of the URL as %40, %2F and %3F, or put the \
+                 password in PGPASSWORD"
                     .into(),
             ));
         }
@@ -139,9 +170,18 @@ impl Parameters {
     }
 
     /// Reads a value that has commas between its items. An empty item stands for `blank`.
-    pub(super) fn list<T: FromStr>(&self, name: &str, blank: &str, expected: &str) -> Result<Vec<T>> {
+    pub(super) fn list<T: FromStr>(
+        &self,
+        name: &str,
+        blank: &str,
+        expected: &str,
+    ) -> Result<Vec<T>> {
         let mut items = Vec::new();
-        for item in self.get(name).into_iter().flat_map(|value| value.split(',')) {
+        for item in self
+            .get(name)
+            .into_iter()
+            .flat_map(|value| value.split(','))
+        {
             let item = if item.is_empty() { blank } else { item };
             items.push(item.parse().map_err(|_| self.invalid(name, expected))?);
         }
@@ -150,8 +190,13 @@ impl Parameters {
 
     /// Reads a value that must be one of some words.
     pub(super) fn choice<T: Copy>(&self, name: &str, choices: &[(&str, T)]) -> Result<Option<T>> {
-        let Some(value) = self.get(name) else { return Ok(None) };
-        if let Some((_, meaning)) = choices.iter().find(|(word, _)| word.eq_ignore_ascii_case(value)) {
+        let Some(value) = self.get(name) else {
+            return Ok(None);
+        };
+        if let Some((_, meaning)) = choices
+            .iter()
+            .find(|(word, _)| word.eq_ignore_ascii_case(value))
+        {
             return Ok(Some(*meaning));
         }
         let words: Vec<_> = choices.iter().map(|(word, _)| *word).collect();
@@ -159,11 +204,16 @@ impl Parameters {
     }
 
     pub(super) fn invalid(&self, name: &str, expected: &str) -> Error {
-        Error::Location(format!("{} must be {expected}", self.variables.get(name).unwrap_or(&name)))
+        Error::Location(format!(
+            "{} must be {expected}",
+            self.variables.get(name).unwrap_or(&name)
+        ))
     }
 
     fn set(&mut self, name: &'static str, encoded: &str) -> Result<()> {
-        let value = percent_decode_str(encoded).decode_utf8().map_err(|_| self.invalid(name, "UTF-8 text"))?;
+        let value = percent_decode_str(encoded)
+            .decode_utf8()
+            .map_err(|_| self.invalid(name, "UTF-8 text"))?;
         if !value.is_empty() {
             self.values.insert(name, value.into_owned());
         }
@@ -179,8 +229,8 @@ impl Parameters {
     fn read_hosts(&mut self, addresses: &str) -> Result<()> {
         let (mut hosts, mut ports) = (Vec::new(), Vec::new());
         for address in addresses.split(',') {
-            let (host, port) =
-                split_address(address).ok_or_else(|| self.invalid("host", "HOST:PORT or [IPV6]:PORT"))?;
+            let (host, port) = split_address(address)
+                .ok_or_else(|| self.invalid("host", "HOST:PORT or [IPV6]:PORT"))?;
             hosts.push(host);
             ports.push(port);
         }
@@ -202,9 +252,14 @@ impl Parameters {
                 ));
             };
             let name = percent_decode_str(name).decode_utf8_lossy();
-            let known_name = READ.iter().map(|(known, _)| *known).find(|known| *known == name);
+            let known_name = READ
+                .iter()
+                .map(|(known, _)| *known)
+                .find(|known| *known == name);
             match (known_name, name.as_ref(), value) {
-                (Some(name @ ("host" | "hostaddr" | "port")), ..) => lists.entry(name).or_default().push(value),
+                (Some(name @ ("host" | "hostaddr" | "port")), ..) => {
+                    lists.entry(name).or_default().push(value)
+                }
                 (Some(name), ..) => self.set(name, value)?,
                 (_, "password", _) => self.set_password(value),
                 // These are older ways to ask for TLS, or not to insist on it.
@@ -238,12 +293,20 @@ impl Parameters {
 
     fn refuse_unsupported(&self) -> Result<()> {
         for (name, harmless_values, reason) in UNSUPPORTED {
-            if self.get(name).is_none_or(|value| harmless_values.contains(&value)) {
+            if self
+                .get(name)
+                .is_none_or(|value| harmless_values.contains(&value))
+            {
                 continue;
             }
             return Err(Error::Location(match self.variables.get(name) {
-                Some(variable) => format!("{variable} is not supported: {reason}. To connect without it, unset it"),
-                None => format!("{name} is not supported: {reason}. To connect without it, remove it from the URL"),
+                Some(variable) => format!(
+                    "{variable} is not supported: {reason}. To connect without it, unset it"
+                ),
+                None => format!(
+                    "{name} is not supported: {reason}. To connect without it, remove it from the \
+                     URL"
+                ),
             }));
         }
         Ok(())
@@ -264,7 +327,11 @@ fn split_address(address: &str) -> Option<(&str, &str)> {
 fn unknown_parameter(name: &str, follows_password: bool) -> Error {
     // After a password, it may be the rest of that password.
     if follows_password {
-        return Error::Location("the parameter after the password is unknown; write `&` in a password as %26".into());
+        return Error::Location(
+            "the parameter after the password is unknown; write `&` in a password as %26".into(),
+        );
     }
-    Error::Location(format!("PostgreSQL has no connection parameter {name:?}; correct it, or remove it from the URL"))
+    Error::Location(format!(
+        "PostgreSQL has no connection parameter {name:?}; correct it, or remove it from the URL"
+    ))
 }

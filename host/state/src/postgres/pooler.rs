@@ -1,9 +1,11 @@
-//! Finds out whether a connection has a server session to itself, without changing anything in that session.
+//! Finds out whether a connection has a server session to itself, without changing anything in that
+//! session.
 //!
-//! A pooler in transaction or statement mode lends a session for one transaction at a time. A setting would then
-//! reach other clients, and a second run could be lent the very session that holds the lease. No pooler tells its
-//! clients its mode, so several connections ask which server process answers them. In session mode each has its
-//! own, and keeps it. Otherwise two of them meet in one process, or one of them moves to another.
+//! A pooler in transaction or statement mode lends a session for one transaction at a time. A
+//! setting would then reach other clients, and a second run could be lent the very session that
+//! holds the lease. No pooler tells its clients its mode, so several connections ask which server
+//! process answers them. In session mode each has its own, and keeps it. Otherwise two of them meet
+//! in one process, or one of them moves to another.
 
 use std::pin::pin;
 use std::time::Duration;
@@ -14,7 +16,8 @@ use tokio::time::timeout;
 use tokio_postgres::{Client, Config, Error};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
-/// One would do for one pooler. Behind a load balancer, two connections must also reach the same pooler.
+/// One would do for one pooler. Behind a load balancer, two connections must also reach the same
+/// pooler.
 const WITNESSES: usize = 5;
 /// A busy pool may by chance give a connection the same process twice, but hardly every time.
 const ROUNDS: usize = 2;
@@ -30,7 +33,8 @@ pub(super) enum Verdict {
     Unknown(Option<Error>),
 }
 
-/// `client` must have been opened with `config`, whose application name must be one that nobody else uses.
+/// `client` must have been opened with `config`, whose application name must be one that nobody
+/// else uses.
 pub(super) async fn examine(
     client: &Client,
     config: &Config,
@@ -61,7 +65,10 @@ async fn was_started_for(client: &Client, config: &Config) -> Result<bool, Error
     Ok(first_name.as_deref() == config.get_application_name())
 }
 
-async fn compare_processes(client: &Client, witnesses: &mut Vec<Witness>) -> Result<Verdict, Error> {
+async fn compare_processes(
+    client: &Client,
+    witnesses: &mut Vec<Witness>,
+) -> Result<Verdict, Error> {
     let own_process = process_of(client).await?;
     if process_of(client).await? != own_process {
         return Ok(Verdict::Shared);
@@ -78,7 +85,9 @@ async fn compare_processes(client: &Client, witnesses: &mut Vec<Witness>) -> Res
                 witnesses.drain(index..).for_each(Witness::hang_up);
                 break;
             };
-            let first_seen_at = witness_processes.iter().position(|seen| *seen == witness_process);
+            let first_seen_at = witness_processes
+                .iter()
+                .position(|seen| *seen == witness_process);
             match first_seen_at {
                 None if index == witness_processes.len() => witness_processes.push(witness_process),
                 Some(position) if position == index => {}
@@ -91,8 +100,8 @@ async fn compare_processes(client: &Client, witnesses: &mut Vec<Witness>) -> Res
 
 /// Gives the witness's process, if it got one, and then the client's.
 ///
-/// A full pool serves its queue in order. So if the client is answered while the witness still waits, the client
-/// did not have to queue, and its session is its own.
+/// A full pool serves its queue in order. So if the client is answered while the witness still
+/// waits, the client did not have to queue, and its session is its own.
 async fn ask_in_turn(witness: &Client, client: &Client) -> Result<(Option<i32>, i32), Error> {
     let mut question = pin!(process_of(witness));
     let mut answer = timeout(QUEUE_TIME, &mut question).await;
@@ -104,7 +113,10 @@ async fn ask_in_turn(witness: &Client, client: &Client) -> Result<(Option<i32>, 
 }
 
 async fn process_of(client: &Client) -> Result<i32, Error> {
-    client.query_typed_one("SELECT pg_catalog.pg_backend_pid()", &[]).await?.try_get(0)
+    client
+        .query_typed_one("SELECT pg_catalog.pg_backend_pid()", &[])
+        .await?
+        .try_get(0)
 }
 
 /// Another connection to the same place. Dropping it closes it, once it has had its answers.
@@ -116,7 +128,10 @@ struct Witness {
 impl Witness {
     async fn connect(config: &Config, tls: &MakeRustlsConnect) -> Result<Self, Error> {
         let (client, connection) = config.connect(tls.clone()).await?;
-        Ok(Self { client, connection: tokio::spawn(connection) })
+        Ok(Self {
+            client,
+            connection: tokio::spawn(connection),
+        })
     }
 
     /// Closes it without waiting for an answer.

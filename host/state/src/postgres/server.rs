@@ -18,11 +18,16 @@ pub(super) const DEFAULT_PORT: u16 = 5432;
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(300);
 
-const CHANNEL_BINDINGS: &[(&str, ChannelBinding)] =
-    &[("disable", ChannelBinding::Disable), ("prefer", ChannelBinding::Prefer), ("require", ChannelBinding::Require)];
+const CHANNEL_BINDINGS: &[(&str, ChannelBinding)] = &[
+    ("disable", ChannelBinding::Disable),
+    ("prefer", ChannelBinding::Prefer),
+    ("require", ChannelBinding::Require),
+];
 
-const NEGOTIATIONS: &[(&str, SslNegotiation)] =
-    &[("postgres", SslNegotiation::Postgres), ("direct", SslNegotiation::Direct)];
+const NEGOTIATIONS: &[(&str, SslNegotiation)] = &[
+    ("postgres", SslNegotiation::Postgres),
+    ("direct", SslNegotiation::Direct),
+];
 
 /// The client library tells a primary from a standby by whether it takes writes.
 const SESSION_KINDS: &[(&str, TargetSessionAttrs)] = &[
@@ -69,12 +74,17 @@ impl Server {
     }
 
     pub(super) fn tls_connector(&self) -> Result<MakeRustlsConnect> {
-        self.tls.client_config(&self.config).map(MakeRustlsConnect::new)
+        self.tls
+            .client_config(&self.config)
+            .map(MakeRustlsConnect::new)
     }
 
     /// How long it may take to try every host.
     pub(super) fn time_to_connect(&self) -> Duration {
-        let for_one_host = self.config.get_connect_timeout().unwrap_or(&CONNECT_TIMEOUT);
+        let for_one_host = self
+            .config
+            .get_connect_timeout()
+            .unwrap_or(&CONNECT_TIMEOUT);
         for_one_host.saturating_mul(self.config.get_hosts().len() as u32)
     }
 }
@@ -82,17 +92,29 @@ impl Server {
 impl fmt::Display for Server {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let ports = self.config.get_ports();
-        let hosts = self.config.get_hosts().iter().enumerate().map(|(index, host)| {
-            let port = ports.get(index).or(ports.first()).unwrap_or(&DEFAULT_PORT);
-            match host {
-                Host::Tcp(name) if name.contains(':') => format!("[{name}]:{port}"),
-                Host::Tcp(name) => format!("{name}:{port}"),
-                Host::Unix(folder) => format!("{}:{port}", folder.display()),
-            }
-        });
-        let user = self.config.get_user().map_or(String::new(), |user| format!("{user}@"));
+        let hosts = self
+            .config
+            .get_hosts()
+            .iter()
+            .enumerate()
+            .map(|(index, host)| {
+                let port = ports.get(index).or(ports.first()).unwrap_or(&DEFAULT_PORT);
+                match host {
+                    Host::Tcp(name) if name.contains(':') => format!("[{name}]:{port}"),
+                    Host::Tcp(name) => format!("{name}:{port}"),
+                    Host::Unix(folder) => format!("{}:{port}", folder.display()),
+                }
+            });
+        let user = self
+            .config
+            .get_user()
+            .map_or(String::new(), |user| format!("{user}@"));
         let database = self.config.get_dbname().unwrap_or_default();
-        write!(f, "postgres://{user}{}/{database}", hosts.collect::<Vec<_>>().join(","))
+        write!(
+            f,
+            "postgres://{user}{}/{database}",
+            hosts.collect::<Vec<_>>().join(",")
+        )
     }
 }
 
@@ -133,31 +155,50 @@ fn set_login(config: &mut Config, parameters: &Parameters) -> Result<()> {
     if let Some(binding) = parameters.choice("channel_binding", CHANNEL_BINDINGS)? {
         config.channel_binding(binding);
     }
-    let application = parameters.get("application_name").or(parameters.get("fallback_application_name"));
+    let application = parameters
+        .get("application_name")
+        .or(parameters.get("fallback_application_name"));
     config.application_name(application.unwrap_or("caisson"));
     Ok(())
 }
 
 fn set_transport(config: &mut Config, parameters: &Parameters) -> Result<()> {
-    let is_local = config.get_hosts().iter().all(|host| matches!(host, Host::Unix(_)));
+    let is_local = config
+        .get_hosts()
+        .iter()
+        .all(|host| matches!(host, Host::Unix(_)));
     config.ssl_mode(match parameters.get("sslmode") {
         None if is_local => SslMode::Disable,
         None | Some("verify-full" | "verify-ca" | "require") => SslMode::Require,
         Some("disable") => SslMode::Disable,
-        Some(_) => return Err(parameters.invalid("sslmode", "verify-full (the default), or disable for no TLS")),
+        Some(_) => {
+            return Err(parameters.invalid(
+                "sslmode",
+                "verify-full (the default), or disable for no TLS",
+            ));
+        }
     });
     if let Some(negotiation) = parameters.choice("sslnegotiation", NEGOTIATIONS)? {
         config.ssl_negotiation(negotiation);
     }
-    let seconds = parameters.get("connect_timeout").unwrap_or("0").parse::<i32>();
+    let seconds = parameters
+        .get("connect_timeout")
+        .unwrap_or("0")
+        .parse::<i32>();
     config.connect_timeout(
         match seconds.map_err(|_| parameters.invalid("connect_timeout", "a number of seconds"))? {
             ..=0 => CONNECT_TIMEOUT,
             seconds => Duration::from_secs(seconds.unsigned_abs().into()),
         },
     );
-    // These are shorter than what the session asks of the server, so a writer that is cut off learns it first.
-    config.keepalives(true).keepalives_idle(Duration::from_secs(5)).keepalives_interval(Duration::from_secs(5));
-    config.keepalives_retries(3).tcp_user_timeout(Duration::from_secs(20));
+    // These are shorter than what the session asks of the server, so a writer that is cut off
+    // learns it first.
+    config
+        .keepalives(true)
+        .keepalives_idle(Duration::from_secs(5))
+        .keepalives_interval(Duration::from_secs(5));
+    config
+        .keepalives_retries(3)
+        .tcp_user_timeout(Duration::from_secs(20));
     Ok(())
 }

@@ -18,8 +18,8 @@ use crate::{Error, Result, seal};
 
 const PARTING_TIMEOUT: Duration = Duration::from_secs(2);
 
-pub(super) const POOLER_ADVICE: &str =
-    "point the state's URL at PostgreSQL itself, or at a pooler in session mode (for PgBouncer, pool_mode = session)";
+pub(super) const POOLER_ADVICE: &str = "point the state's URL at PostgreSQL itself, or at a pooler in session mode (for PgBouncer, \
+     pool_mode = session)";
 
 /// The server must notice a vanished holder, never drop an idle one, and make commits durable.
 /// A plan cached while the tables were empty must not scan them once they are large.
@@ -55,7 +55,8 @@ pub(super) enum Failure {
 }
 
 impl Session {
-    /// The server's session may be shared with other clients, so nothing run on this may outlast its transaction.
+    /// The server's session may be shared with other clients, so nothing run on this may outlast
+    /// its transaction.
     pub(super) fn for_reading(server: &Server, place: &str) -> Result<Self> {
         Self::connect(server, place, None)
     }
@@ -63,12 +64,16 @@ impl Session {
     /// Fails, having changed nothing, unless the server's session is this connection's alone.
     pub(super) fn for_writing(server: &Server, place: &str, alarm: &Alarm) -> Result<Self> {
         let mut marked = server.clone();
-        marked.config.application_name(format!("caisson {}", hex::encode(seal::random::<8>())));
+        marked
+            .config
+            .application_name(format!("caisson {}", hex::encode(seal::random::<8>())));
         let mut session = Self::connect(&marked, place, Some(alarm.clone()))?;
         session.refuse_if_shared(&marked)?;
         let application = server.config.get_application_name();
         session.run("connect to", async |client| {
-            Ok(client.execute_typed(WRITER_SETTINGS, &[(&application, Type::TEXT)]).await?)
+            Ok(client
+                .execute_typed(WRITER_SETTINGS, &[(&application, Type::TEXT)])
+                .await?)
         })?;
         session.alarm = Some(alarm.clone());
         Ok(session)
@@ -103,7 +108,11 @@ impl Session {
     /// `on_loss` is raised if the connection ends before the session is dropped.
     fn connect(server: &Server, place: &str, on_loss: Option<Alarm>) -> Result<Self> {
         let tls = server.tls_connector()?;
-        let runtime = Builder::new_multi_thread().worker_threads(1).thread_name("state").enable_all().build();
+        let runtime = Builder::new_multi_thread()
+            .worker_threads(1)
+            .thread_name("state")
+            .enable_all()
+            .build();
         let runtime = runtime.map_err(|error| Error::unavailable("connect to", place, error))?;
         let (on_end, ended) = oneshot::channel();
         let (is_wanted, wanted) = oneshot::channel();
@@ -116,13 +125,29 @@ impl Session {
             request_timeout: server.request_timeout,
             place: place.into(),
         };
-        let (client, connection) = match session.wait(server.time_to_connect(), server.config.connect(tls)) {
-            Some(Ok(connected)) => connected,
-            Some(Err(error)) => return Err(Error::unavailable("connect to", place, explain(&error, server))),
-            None => return Err(Error::unavailable("connect to", place, "the server did not answer")),
-        };
+        let (client, connection) =
+            match session.wait(server.time_to_connect(), server.config.connect(tls)) {
+                Some(Ok(connected)) => connected,
+                Some(Err(error)) => {
+                    return Err(Error::unavailable(
+                        "connect to",
+                        place,
+                        explain(&error, server),
+                    ));
+                }
+                None => {
+                    return Err(Error::unavailable(
+                        "connect to",
+                        place,
+                        "the server did not answer",
+                    ));
+                }
+            };
         session.runtime().spawn(async move {
-            let reason = connection.await.err().map_or("the connection closed".into(), |error| describe(&error));
+            let reason = connection
+                .await
+                .err()
+                .map_or("the connection closed".into(), |error| describe(&error));
             if let Some(alarm) = on_loss
                 && !is_wanted.is_closed()
             {
@@ -142,12 +167,15 @@ impl Session {
         let reason = match verdict {
             Verdict::Exclusive => return Ok(()),
             Verdict::Shared => format!(
-                "it is reached through a pooler in transaction or statement mode, where two runs could hold the lease \
-                 at once. To write it, {POOLER_ADVICE}"
+                "it is reached through a pooler in transaction or statement mode, where two runs \
+                 could hold the lease at once. To write it, {POOLER_ADVICE}"
             ),
             Verdict::Unknown(refusal) => format!(
-                "it is reached through a pooler, and the second connection that tells the pooler's mode failed: {}",
-                refusal.as_ref().map_or("the pooler did not answer".into(), describe)
+                "it is reached through a pooler, and the second connection that tells the \
+                 pooler's mode failed: {}",
+                refusal
+                    .as_ref()
+                    .map_or("the pooler did not answer".into(), describe)
             ),
         };
         Err(Error::unavailable("take the lease on", &self.place, reason))
@@ -168,8 +196,9 @@ impl Drop for Session {
     fn drop(&mut self) {
         self.wanted = None;
         if let Some(client) = self.client.take() {
-            // This releases the locks and undoes the settings. Closing would too, but the next run might ask before
-            // the server has seen the close, and a pooler may hand the session on as it is.
+            // This releases the locks and undoes the settings. Closing would too, but the next run
+            // might ask before the server has seen the close, and a pooler may hand the session on
+            // as it is.
             if self.is_writer() {
                 self.wait(PARTING_TIMEOUT, client.batch_execute("DISCARD ALL"));
             }
@@ -177,12 +206,17 @@ impl Drop for Session {
             let ended = std::mem::replace(&mut self.ended, oneshot::channel().1);
             self.wait(PARTING_TIMEOUT, ended);
         }
-        self.runtime.take().into_iter().for_each(Runtime::shutdown_background);
+        self.runtime
+            .take()
+            .into_iter()
+            .for_each(Runtime::shutdown_background);
     }
 }
 
 fn is_refusal(error: &tokio_postgres::Error) -> bool {
-    error.as_db_error().is_some_and(|error| error.parsed_severity() == Some(Severity::Error))
+    error
+        .as_db_error()
+        .is_some_and(|error| error.parsed_severity() == Some(Severity::Error))
 }
 
 /// Leaves out a server error's detail, which may quote a row.
@@ -199,11 +233,14 @@ fn explain(error: &tokio_postgres::Error, server: &Server) -> String {
     if let Some(rejection) = Rejection::find_in(error) {
         return match rejection {
             Rejection::Untrusted => format!(
-                "{rejection}; put sslrootcert=FILE in the URL, to name the server's certificate authority or its \
-                 self-signed certificate"
+                "{rejection}; put sslrootcert=FILE in the URL, to name the server's certificate \
+                 authority or its self-signed certificate"
             ),
             Rejection::WrongName { .. } => {
-                format!("{rejection}. If this is the right server, put sslservername=NAME in the URL with such a name")
+                format!(
+                    "{rejection}. If this is the right server, put sslservername=NAME in the URL \
+                     with such a name"
+                )
             }
             Rejection::Unusable(_) => rejection.to_string(),
         };
@@ -213,7 +250,9 @@ fn explain(error: &tokio_postgres::Error, server: &Server) -> String {
     let lacks_password = server.config.get_password().is_none() && reason.contains("password");
     if server.config.get_options().is_some() && is_about_options(error) {
         match server.options_variable {
-            Some(variable) => format!("{reason}; the options come from {variable}, so unset it for this command"),
+            Some(variable) => {
+                format!("{reason}; the options come from {variable}, so unset it for this command")
+            }
             None => format!("{reason}; remove `options` from the URL"),
         }
     } else if lacks_password || error.code() == Some(&SqlState::INVALID_PASSWORD) {
@@ -229,8 +268,11 @@ fn explain(error: &tokio_postgres::Error, server: &Server) -> String {
 
 /// Whether a failure to connect is a refusal of the `options` parameter, or of a setting in it.
 fn is_about_options(error: &tokio_postgres::Error) -> bool {
-    let Some(refusal) = error.as_db_error() else { return false };
-    // PgBouncer gives this code to all of its own errors, a wrong password included, so only its words can tell.
+    let Some(refusal) = error.as_db_error() else {
+        return false;
+    };
+    // PgBouncer gives this code to all of its own errors, a wrong password included, so only its
+    // words can tell.
     if refusal.code() == &SqlState::PROTOCOL_VIOLATION {
         return refusal.message().contains("startup parameter");
     }

@@ -44,7 +44,9 @@ impl TlsSettings {
             client_certificate,
             server_name: parameters.get("sslservername").map(str::to_owned),
             versions: allowed_versions(parameters)?,
-            sends_host_name: parameters.choice("sslsni", &[("0", false), ("1", true)])?.unwrap_or(true),
+            sends_host_name: parameters
+                .choice("sslsni", &[("0", false), ("1", true)])?
+                .unwrap_or(true),
         })
     }
 
@@ -54,13 +56,18 @@ impl TlsSettings {
             Some(path) => Verifier::with_roots(read_certificates(path)?),
             None => Verifier::with_system_roots(),
         };
-        let builder = verifier.expecting_name(self.server_name.clone()).configure(&self.versions);
+        let builder = verifier
+            .expecting_name(self.server_name.clone())
+            .configure(&self.versions);
         let builder = builder.expect("parsing leaves at least one version");
         let mut config = match &self.client_certificate {
             None => builder.with_no_client_auth(),
             Some((certificate, key)) => {
-                let unusable = |reason: String| Error::unavailable("use the client key", key.display(), reason);
-                let secret = PrivateKeyDer::from_pem_file(key).map_err(|error| unusable(error.to_string()))?;
+                let unusable = |reason: String| {
+                    Error::unavailable("use the client key", key.display(), reason)
+                };
+                let secret = PrivateKeyDer::from_pem_file(key)
+                    .map_err(|error| unusable(error.to_string()))?;
                 let config = builder.with_client_auth_cert(read_certificates(certificate)?, secret);
                 config.map_err(|error| unusable(error.to_string()))?
             }
@@ -75,8 +82,12 @@ impl TlsSettings {
 }
 
 fn allowed_versions(parameters: &Parameters) -> Result<Vec<&'static SupportedProtocolVersion>> {
-    let oldest = parameters.choice("ssl_min_protocol_version", VERSIONS)?.unwrap_or(0);
-    let newest = parameters.choice("ssl_max_protocol_version", VERSIONS)?.unwrap_or(u8::MAX);
+    let oldest = parameters
+        .choice("ssl_min_protocol_version", VERSIONS)?
+        .unwrap_or(0);
+    let newest = parameters
+        .choice("ssl_max_protocol_version", VERSIONS)?
+        .unwrap_or(u8::MAX);
     let mut versions = Vec::new();
     for (minor, version) in [(3, &TLS13), (2, &TLS12)] {
         if (oldest..=newest).contains(&minor) {
@@ -91,8 +102,10 @@ fn allowed_versions(parameters: &Parameters) -> Result<Vec<&'static SupportedPro
 }
 
 fn read_certificates(path: &Path) -> Result<Vec<CertificateDer<'static>>> {
-    let unreadable = |reason: String| Error::unavailable("read certificates from", path.display(), reason);
-    let found = CertificateDer::pem_file_iter(path).and_then(Iterator::collect::<Result<Vec<_>, _>>);
+    let unreadable =
+        |reason: String| Error::unavailable("read certificates from", path.display(), reason);
+    let found =
+        CertificateDer::pem_file_iter(path).and_then(Iterator::collect::<Result<Vec<_>, _>>);
     let certificates = found.map_err(|error| unreadable(error.to_string()))?;
     if certificates.is_empty() {
         return Err(unreadable("it holds none in PEM form".into()));

@@ -18,9 +18,16 @@ pub(super) struct LockFile(File);
 
 impl LockFile {
     /// The inner error is what the present holder wrote.
-    pub(super) fn try_take(database: &Path, stack: &StackKey, holder: &[u8]) -> io::Result<Result<Self, Vec<u8>>> {
+    pub(super) fn try_take(
+        database: &Path,
+        stack: &StackKey,
+        holder: &[u8],
+    ) -> io::Result<Result<Self, Vec<u8>>> {
         let digest = Sha256::digest(format!("{}\0{}", stack.name, stack.environment));
-        let path = files::with_suffix(&fs::canonicalize(database)?, &format!("-lease-{}", hex::encode(&digest[..8])));
+        let path = files::with_suffix(
+            &fs::canonicalize(database)?,
+            &format!("-lease-{}", hex::encode(&digest[..8])),
+        );
         let file = files::open_private(&path)?;
         for _ in 0..LOOKS_AT_NAMELESS_HOLDER {
             match file.try_lock() {

@@ -46,8 +46,10 @@ impl Failure {
             Self::Damage(reason) => Error::damaged(place, reason),
             Self::Io(error) => Error::unavailable(action, place, error),
             Self::Sqlite(error) => match error.sqlite_error_code() {
-                // With no code, a column had the wrong type; with the generic one, a table or column is missing.
-                None | Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase | ErrorCode::Unknown) => {
+                // With no code, a column had the wrong type; with the generic one, a table or
+                // column is missing.
+                None
+                | Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase | ErrorCode::Unknown) => {
                     Error::damaged(place, error)
                 }
                 Some(ErrorCode::SystemIoFailure) => {
@@ -61,21 +63,31 @@ impl Failure {
 
 impl Sqlite {
     pub(crate) fn reader(path: &Path, place: &str) -> Result<Option<Self>> {
-        let connection = open::for_reading(path, place).map_err(|failure| failure.explain("read", place))?;
+        let connection =
+            open::for_reading(path, place).map_err(|failure| failure.explain("read", place))?;
         Ok(connection.map(|connection| Self::new(connection, path, place, Alarm::default())))
     }
 
     pub(crate) fn writer(path: &Path, place: &str, alarm: &Alarm) -> Result<Self> {
-        let connection = open::for_writing(path, place).map_err(|failure| failure.explain("write", place))?;
+        let connection =
+            open::for_writing(path, place).map_err(|failure| failure.explain("write", place))?;
         Ok(Self::new(connection, path, place, alarm.clone()))
     }
 
     fn new(connection: Connection, path: &Path, place: &str, alarm: Alarm) -> Self {
-        Self { connection, locks: Vec::new(), path: path.into(), inode: inode(path), place: place.into(), alarm }
+        Self {
+            connection,
+            locks: Vec::new(),
+            path: path.into(),
+            inode: inode(path),
+            place: place.into(),
+            alarm,
+        }
     }
 
     fn reading<T>(&self, work: impl FnOnce(&Connection) -> Result<T, Failure>) -> Result<T> {
-        self.transaction("BEGIN", work).map_err(|failure| failure.explain("read", &self.place))
+        self.transaction("BEGIN", work)
+            .map_err(|failure| failure.explain("read", &self.place))
     }
 
     fn writing<T>(&self, work: impl FnOnce(&Connection) -> Result<T, Failure>) -> Result<T> {
@@ -83,11 +95,16 @@ impl Sqlite {
         if inode(&self.path) != self.inode {
             return Err(self.alarm.raise("the state file was removed or replaced"));
         }
-        self.transaction("BEGIN IMMEDIATE", work).map_err(|failure| failure.explain("write", &self.place))
+        self.transaction("BEGIN IMMEDIATE", work)
+            .map_err(|failure| failure.explain("write", &self.place))
     }
 
     /// Unlike rusqlite's own transactions, this does not parse `BEGIN` and `COMMIT` each time.
-    fn transaction<T>(&self, begin: &str, work: impl FnOnce(&Connection) -> Result<T, Failure>) -> Result<T, Failure> {
+    fn transaction<T>(
+        &self,
+        begin: &str,
+        work: impl FnOnce(&Connection) -> Result<T, Failure>,
+    ) -> Result<T, Failure> {
         let run = |sql| self.connection.prepare_cached(sql)?.execute([]);
         run(begin)?;
         let result = work(&self.connection).and_then(|value| Ok(run("COMMIT").map(|_| value)?));
@@ -100,7 +117,11 @@ impl Sqlite {
 
 impl Backend for Sqlite {
     fn head(&mut self, stack: &StackKey) -> Result<Head> {
-        self.reading(|db| Ok(StackRow::find(db, stack)?.map(|row| row.head).unwrap_or_default()))
+        self.reading(|db| {
+            Ok(StackRow::find(db, stack)?
+                .map(|row| row.head)
+                .unwrap_or_default())
+        })
     }
 
     fn load(&mut self, stack: &StackKey, visit: Visit<'_>) -> Result<Head> {
@@ -114,16 +135,22 @@ impl Backend for Sqlite {
         let sql = "SELECT name FROM stacks WHERE name <> ?1 AND environment = ?2 AND (?3 IS NULL OR origin = ?3)
                    AND EXISTS (SELECT 1 FROM entries WHERE stack = id AND (key GLOB 'record:*' OR key GLOB 'intent:*'))";
         self.reading(|db| {
-            Ok(db.query_row(sql, (&stack.name, &stack.environment, origin), |row| row.get(0)).optional()?)
+            Ok(db
+                .query_row(sql, (&stack.name, &stack.environment, origin), |row| {
+                    row.get(0)
+                })
+                .optional()?)
         })
     }
 
     fn runs(&mut self, stack: &StackKey, limit: i64) -> Result<Vec<Vec<u8>>> {
-        let sql = "SELECT body FROM runs JOIN stacks ON stack = id WHERE name = ? AND environment = ?
+        let sql =
+            "SELECT body FROM runs JOIN stacks ON stack = id WHERE name = ? AND environment = ?
                    ORDER BY runs.fence DESC LIMIT ?";
         self.reading(|db| {
             let mut statement = db.prepare(sql)?;
-            let runs = statement.query_map((&stack.name, &stack.environment, limit), |row| row.get(0))?;
+            let runs =
+                statement.query_map((&stack.name, &stack.environment, limit), |row| row.get(0))?;
             Ok(runs.collect::<Result<_, _>>()?)
         })
     }
@@ -137,7 +164,13 @@ impl Backend for Sqlite {
         Ok(Attempt::Locked)
     }
 
-    fn claim(&mut self, stack: &StackKey, serial: i64, origin: &str, run: &[u8]) -> Result<Option<Fence>> {
+    fn claim(
+        &mut self,
+        stack: &StackKey,
+        serial: i64,
+        origin: &str,
+        run: &[u8],
+    ) -> Result<Option<Fence>> {
         self.writing(|db| {
             db.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, false)?;
             let mut row = match StackRow::find(db, stack)? {
@@ -147,15 +180,26 @@ impl Backend for Sqlite {
             };
             (row.fence, row.origin) = (row.fence + 1, origin.to_owned());
             row.save(db)?;
-            db.execute("INSERT INTO runs VALUES (?, ?, ?)", (row.id, row.fence, run))?;
-            db.execute("DELETE FROM runs WHERE stack = ? AND fence <= ?", (row.id, row.fence - RUNS_KEPT))?;
-            Ok(Some(Fence { stack: row.id, token: row.fence }))
+            db.execute(
+                "INSERT INTO runs VALUES (?, ?, ?)",
+                (row.id, row.fence, run),
+            )?;
+            db.execute(
+                "DELETE FROM runs WHERE stack = ? AND fence <= ?",
+                (row.id, row.fence - RUNS_KEPT),
+            )?;
+            Ok(Some(Fence {
+                stack: row.id,
+                token: row.fence,
+            }))
         })
     }
 
     fn write(&mut self, fence: Fence, head: &Head, edits: &Edits) -> Result<bool> {
         self.writing(|db| {
-            let Some(mut row) = StackRow::behind(db, fence)? else { return Ok(false) };
+            let Some(mut row) = StackRow::behind(db, fence)? else {
+                return Ok(false);
+            };
             row.edit_entries(db, edits)?;
             row.head = head.clone();
             row.save(db)?;
@@ -170,7 +214,9 @@ impl Backend for Sqlite {
 
     fn rename(&mut self, fence: Fence, to: &StackKey) -> Result<bool> {
         self.writing(|db| {
-            let Some(row) = StackRow::behind(db, fence)? else { return Ok(false) };
+            let Some(row) = StackRow::behind(db, fence)? else {
+                return Ok(false);
+            };
             if let Some(vacant) = StackRow::find(db, to)? {
                 vacant.delete(db)?;
             }
@@ -180,12 +226,22 @@ impl Backend for Sqlite {
     }
 
     fn scrub(&mut self) -> Result<()> {
-        let blocked = self.connection.execute_batch("PRAGMA temp_store = MEMORY; VACUUM").and_then(|()| {
-            self.connection.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get::<_, bool>(0))
-        });
+        let blocked = self
+            .connection
+            .execute_batch("PRAGMA temp_store = MEMORY; VACUUM")
+            .and_then(|()| {
+                self.connection
+                    .query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| {
+                        row.get::<_, bool>(0)
+                    })
+            });
         match blocked {
             Ok(false) => Ok(()),
-            Ok(true) => Err(Error::unavailable("clear old data from", &self.place, "another process is reading it")),
+            Ok(true) => Err(Error::unavailable(
+                "clear old data from",
+                &self.place,
+                "another process is reading it",
+            )),
             Err(error) => Err(Failure::from(error).explain("clear old data from", &self.place)),
         }
     }

@@ -33,7 +33,8 @@ pub(super) fn for_reading(path: &Path, place: &str) -> Result<Option<Connection>
     });
     match attempt {
         Err(Failure::Sqlite(error)) if !has_log && lacks_room_for_log(&error) => {
-            let mut uri = url::Url::from_file_path(fs::canonicalize(path)?).expect("the path is absolute");
+            let mut uri =
+                url::Url::from_file_path(fs::canonicalize(path)?).expect("the path is absolute");
             uri.set_query(Some("immutable=1"));
             let flags = OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI;
             let connection = connect(uri.as_str().as_ref(), flags)?;
@@ -48,10 +49,13 @@ pub(super) fn for_writing(path: &Path, place: &str) -> Result<Connection, Failur
         create(path)?;
     }
     let mut connection = connect(path, OpenFlags::SQLITE_OPEN_READ_WRITE)?;
-    // Until the state has been read whole, closing must not fold the log into a file that may be damaged.
+    // Until the state has been read whole, closing must not fold the log into a file that may be
+    // damaged.
     connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, has_log(path))?;
     let format = format_of(&connection, place)?;
-    connection.execute_batch("PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA secure_delete = ON")?;
+    connection.execute_batch(
+        "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA secure_delete = ON",
+    )?;
     if format < MIGRATIONS.len() {
         let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
         migrate(&transaction, format_of(&transaction, place)?)?;
@@ -63,7 +67,9 @@ pub(super) fn for_writing(path: &Path, place: &str) -> Result<Connection, Failur
 /// SQLite takes an empty file for a new database, and reads the missing end of a page as zeros.
 fn inspect(path: &Path, place: &str) -> Result<Option<Metadata>, Failure> {
     let file = match fs::metadata(path) {
-        Err(error) if error.kind() == io::ErrorKind::NotFound && !path.is_symlink() => return Ok(None),
+        Err(error) if error.kind() == io::ErrorKind::NotFound && !path.is_symlink() => {
+            return Ok(None);
+        }
         other => other?,
     };
     if !file.is_file() {
@@ -71,7 +77,9 @@ fn inspect(path: &Path, place: &str) -> Result<Option<Metadata>, Failure> {
     }
     // A checkpoint that was cut short may leave part of a page, which the log still holds.
     if file.len() < PAGE_BYTES || (file.len() % PAGE_BYTES != 0 && !has_log(path)) {
-        return Err(Error::damaged(place, format!("no state file is {} bytes long", file.len())).into());
+        return Err(
+            Error::damaged(place, format!("no state file is {} bytes long", file.len())).into(),
+        );
     }
     Ok(Some(file))
 }
@@ -84,7 +92,10 @@ fn has_log(path: &Path) -> bool {
 /// Even a reader makes the log's index, which a full or read-only disk does not allow.
 fn lacks_room_for_log(error: &rusqlite::Error) -> bool {
     use ErrorCode::{CannotOpen, DiskFull, ReadOnly, SystemIoFailure};
-    matches!(error.sqlite_error_code(), Some(CannotOpen | ReadOnly | DiskFull | SystemIoFailure))
+    matches!(
+        error.sqlite_error_code(),
+        Some(CannotOpen | ReadOnly | DiskFull | SystemIoFailure)
+    )
 }
 
 fn connect(path: &Path, flags: OpenFlags) -> Result<Connection, Failure> {
@@ -95,10 +106,15 @@ fn connect(path: &Path, flags: OpenFlags) -> Result<Connection, Failure> {
 
 fn format_of(connection: &Connection, place: &str) -> Result<usize, Failure> {
     let number = |name| connection.pragma_query_value(None, name, |row| row.get::<_, i64>(0));
-    match (number("application_id")?, number("user_version")?.unsigned_abs()) {
-        (APPLICATION_ID, found) if found > FORMAT.into() => {
-            Err(Error::NewerFormat { place: place.into(), found }.into())
+    match (
+        number("application_id")?,
+        number("user_version")?.unsigned_abs(),
+    ) {
+        (APPLICATION_ID, found) if found > FORMAT.into() => Err(Error::NewerFormat {
+            place: place.into(),
+            found,
         }
+        .into()),
         (APPLICATION_ID, found @ 1..) => Ok(found as usize),
         _ => Err(Error::damaged(place, "it is a database, but not Caisson's").into()),
     }
@@ -131,6 +147,8 @@ fn fill(draft: &Path) -> rusqlite::Result<()> {
 }
 
 fn migrate(connection: &Connection, from: usize) -> rusqlite::Result<()> {
-    MIGRATIONS[from..].iter().try_for_each(|step| connection.execute_batch(step))?;
+    MIGRATIONS[from..]
+        .iter()
+        .try_for_each(|step| connection.execute_batch(step))?;
     connection.pragma_update(None, "user_version", FORMAT)
 }

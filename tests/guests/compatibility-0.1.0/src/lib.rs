@@ -1,13 +1,18 @@
-//! Uses every import and export of contract 0.1.0, without the SDK. If a host cannot run it, mend the host.
+//! Uses every import and export of contract 0.1.0, without the SDK. If a host cannot run it, mend
+//! the host.
 //!
 //! Its one type, `echo`, lives in state and replaces itself when its config changes.
 #![cfg(target_family = "wasm")]
 
 wit_bindgen::generate!({ path: "wit", world: "everything" });
 
-use caisson::driver::types::{Document, Error, ErrorKind, Finished, Object, Prior, Progress, Segment};
+use caisson::driver::types::{
+    Document, Error, ErrorKind, Finished, Object, Prior, Progress, Segment,
+};
 use caisson::driver::{files, http, log, tcp};
-use exports::caisson::driver::resources::{Description, Difference, FieldChange, Found, ResourceType, Selector};
+use exports::caisson::driver::resources::{
+    Description, Difference, FieldChange, Found, ResourceType, Selector,
+};
 use exports::caisson::driver::{change_sets, finalizer, replacer, resources, retention};
 
 struct Echo;
@@ -16,23 +21,50 @@ export!(Echo);
 const SCHEMA: &str = r#"{"type":"object","properties":{"text":{"type":"string"}}}"#;
 
 fn echo(config: Document, id: String) -> Result<Progress, Error> {
-    let object = Object { id, outputs: config.clone(), config, data: String::new(), link: None };
-    Ok(Progress::Finished(Finished { object: Some(object), notes: vec!["echoed".into()] }))
+    let object = Object {
+        id,
+        outputs: config.clone(),
+        config,
+        data: String::new(),
+        link: None,
+    };
+    Ok(Progress::Finished(Finished {
+        object: Some(object),
+        notes: vec!["echoed".into()],
+    }))
 }
 
 fn done() -> Result<Progress, Error> {
-    Ok(Progress::Finished(Finished { object: None, notes: Vec::new() }))
+    Ok(Progress::Finished(Finished {
+        object: None,
+        notes: Vec::new(),
+    }))
 }
 
 fn unsupported<T>() -> Result<T, Error> {
-    Err(Error { kind: ErrorKind::Invalid, message: "not supported".into(), path: None, retry_after_ms: None })
+    Err(Error {
+        kind: ErrorKind::Invalid,
+        message: "not supported".into(),
+        path: None,
+        retry_after_ms: None,
+    })
 }
 
 /// Never runs. It keeps each import in the component, so that the host has to link it.
 fn use_every_import() {
-    let _ = (files::resolve("", files::Access::Read), files::mode(""), files::set_mode("", 0));
-    let _ = http::send(&http::Request { method: "".into(), url: "".into(), headers: Vec::new(), body: Vec::new() });
-    let _ = tcp::Connection::open("", 0).map(|open| (open.start_tls(None), open.send(&[]), open.receive(0)));
+    let _ = (
+        files::resolve("", files::Access::Read),
+        files::mode(""),
+        files::set_mode("", 0),
+    );
+    let _ = http::send(&http::Request {
+        method: "".into(),
+        url: "".into(),
+        headers: Vec::new(),
+        body: Vec::new(),
+    });
+    let _ = tcp::Connection::open("", 0)
+        .map(|open| (open.start_tls(None), open.send(&[]), open.receive(0)));
 }
 
 impl resources::Guest for Echo {
@@ -65,7 +97,14 @@ impl resources::Guest for Echo {
         if std::hint::black_box(false) {
             use_every_import();
         }
-        log::write(log::Level::Debug, &format!("{} with {} credentials", config.json, http::endpoints().len()));
+        log::write(
+            log::Level::Debug,
+            &format!(
+                "{} with {} credentials",
+                config.json,
+                http::endpoints().len()
+            ),
+        );
         Ok(())
     }
 
@@ -74,7 +113,12 @@ impl resources::Guest for Echo {
     }
 
     fn diff(_: String, prior: Option<Prior>, config: Document) -> Result<Difference, Error> {
-        let change = FieldChange { path: vec![Segment::Key("text".into())], old: None, new: None, force_new: true };
+        let change = FieldChange {
+            path: vec![Segment::Key("text".into())],
+            old: None,
+            new: None,
+            force_new: true,
+        };
         let differs = prior.is_some_and(|prior| prior.object.config.json != config.json);
         Ok(Difference {
             changes: differs.then_some(change).into_iter().collect(),
@@ -87,8 +131,13 @@ impl resources::Guest for Echo {
     }
 
     fn read(_: String, selector: Selector) -> Result<Option<Found>, Error> {
-        let Selector::Recorded(prior) = selector else { return Ok(None) };
-        Ok(Some(Found { object: prior.object, has_token: false }))
+        let Selector::Recorded(prior) = selector else {
+            return Ok(None);
+        };
+        Ok(Some(Found {
+            object: prior.object,
+            has_token: false,
+        }))
     }
 
     fn create(_: String, config: Document, _: String) -> Result<Progress, Error> {

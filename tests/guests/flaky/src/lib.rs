@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 
 use caisson_sdk::http::Request;
 use caisson_sdk::marks::force_new;
-use caisson_sdk::{Diff, Draft, Driver, Empty, Error, Object, Prior, Progress, Resource, Result, Type};
+use caisson_sdk::{
+    Diff, Draft, Driver, Empty, Error, Object, Prior, Progress, Resource, Result, Type,
+};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -88,8 +90,14 @@ impl<const UPSERT: bool> Resource for Thing<UPSERT> {
 
     fn find(driver: &mut Flaky, config: &Draft, _: Option<&str>) -> Result<Option<Object<Self>>> {
         driver.call("find")?;
-        let found = Self { flavor: config.require("flavor")?, size: 9 };
-        Ok(driver.finds.as_ref().map(|id| Object::new(id, found, Empty {})))
+        let found = Self {
+            flavor: config.require("flavor")?,
+            size: 9,
+        };
+        Ok(driver
+            .finds
+            .as_ref()
+            .map(|id| Object::new(id, found, Empty {})))
     }
 
     fn update(self, driver: &mut Flaky, prior: Prior<Self>, _: &str) -> Result<Progress<Self>> {

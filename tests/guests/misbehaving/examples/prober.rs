@@ -31,9 +31,10 @@ fn run(words: &[&str], rest: &str) -> Outcome {
             log::write(log::Level::Info, message);
             Ok(String::new())
         }
-        ["endpoints"] => {
-            Ok(http::endpoints().iter().map(|at| format!("{} {} {:?}", at.kind, at.url, at.settings)).collect())
-        }
+        ["endpoints"] => Ok(http::endpoints()
+            .iter()
+            .map(|at| format!("{} {} {:?}", at.kind, at.url, at.settings))
+            .collect()),
         ["tcp", host, port] => talk(&tcp::Connection::open(host, port.parse()?)?),
         ["tls", host, port] => {
             let connection = tcp::Connection::open(host, port.parse()?)?;
@@ -42,7 +43,15 @@ fn run(words: &[&str], rest: &str) -> Outcome {
         }
         [method, url] => {
             let (head, body) = rest.split_once("\n\n").unwrap_or((rest, ""));
-            send(method, url, &head.lines().filter_map(|line| line.split_once(": ")).collect::<Vec<_>>(), body)
+            send(
+                method,
+                url,
+                &head
+                    .lines()
+                    .filter_map(|line| line.split_once(": "))
+                    .collect::<Vec<_>>(),
+                body,
+            )
         }
         _ => Err("unknown command".into()),
     }

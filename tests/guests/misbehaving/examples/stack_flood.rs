@@ -3,7 +3,11 @@
 use misbehaving_guests::{Outcome, misbehave};
 
 fn descend(depth: u64) -> u64 {
-    if depth == u64::MAX { 0 } else { descend(depth + 1).rotate_left(1) ^ depth }
+    if depth == u64::MAX {
+        0
+    } else {
+        descend(depth + 1).rotate_left(1) ^ depth
+    }
 }
 
 misbehave! {

@@ -10,8 +10,12 @@ use std::collections::BTreeMap;
 
 pub use bindings::caisson::driver as host;
 use bindings::caisson::driver::http;
-use bindings::caisson::driver::types::{Document, Error, ErrorKind, Finished, Object, Prior, Progress};
-use bindings::exports::caisson::driver::resources::{Description, Difference, Found, Guest, ResourceType, Selector};
+use bindings::caisson::driver::types::{
+    Document, Error, ErrorKind, Finished, Object, Prior, Progress,
+};
+use bindings::exports::caisson::driver::resources::{
+    Description, Difference, Found, Guest, ResourceType, Selector,
+};
 
 pub mod bindings {
     wit_bindgen::generate!({
@@ -45,14 +49,34 @@ macro_rules! misbehave {
 
 /// Sends a request and gives the whole reply as text.
 pub fn send(method: &str, url: &str, headers: &[(&str, &str)], body: &str) -> Outcome {
-    let headers = headers.iter().map(|(name, value)| (name.to_string(), value.to_string())).collect();
-    let reply = http::send(&http::Request { method: method.into(), url: url.into(), headers, body: body.into() })?;
-    let headers: String = reply.headers.iter().map(|(name, value)| format!("{name}: {value}\n")).collect();
-    Ok(format!("{}\n{headers}\n{}", reply.status, String::from_utf8_lossy(&reply.body)))
+    let headers = headers
+        .iter()
+        .map(|(name, value)| (name.to_string(), value.to_string()))
+        .collect();
+    let reply = http::send(&http::Request {
+        method: method.into(),
+        url: url.into(),
+        headers,
+        body: body.into(),
+    })?;
+    let headers: String = reply
+        .headers
+        .iter()
+        .map(|(name, value)| format!("{name}: {value}\n"))
+        .collect();
+    Ok(format!(
+        "{}\n{headers}\n{}",
+        reply.status,
+        String::from_utf8_lossy(&reply.body)
+    ))
 }
 
 fn document(json: impl Into<String>) -> Document {
-    Document { json: json.into(), unknown: Vec::new(), secret: Vec::new() }
+    Document {
+        json: json.into(),
+        unknown: Vec::new(),
+        secret: Vec::new(),
+    }
 }
 
 /// Runs the misbehaviour if the config chose this call, and gives the outputs.
@@ -65,9 +89,12 @@ fn perform<T: Misbehaviour>(call: &str, config: &Document) -> Result<Option<Docu
     match T::act(field("input").unwrap_or_default()) {
         Ok(seen) => Ok(Some(document(T::outputs(&seen)))),
         Err(_) if field("ignore").is_some() => Ok(None),
-        Err(error) => {
-            Err(Error { kind: ErrorKind::Other, message: error.to_string(), path: None, retry_after_ms: None })
-        }
+        Err(error) => Err(Error {
+            kind: ErrorKind::Other,
+            message: error.to_string(),
+            path: None,
+            retry_after_ms: None,
+        }),
     }
 }
 
@@ -82,12 +109,21 @@ fn object(id: String, config: Document, outputs: Option<Document>) -> Object {
 }
 
 fn finished(object: Option<Object>) -> Result<Progress, Error> {
-    Ok(Progress::Finished(Finished { object, notes: Vec::new() }))
+    Ok(Progress::Finished(Finished {
+        object,
+        notes: Vec::new(),
+    }))
 }
 
 fn strings(names: &[&str]) -> String {
-    let fields: Vec<_> = names.iter().map(|name| format!(r#""{name}":{{"type":"string"}}"#)).collect();
-    format!(r#"{{"type":"object","properties":{{{}}}}}"#, fields.join(","))
+    let fields: Vec<_> = names
+        .iter()
+        .map(|name| format!(r#""{name}":{{"type":"string"}}"#))
+        .collect();
+    format!(
+        r#"{{"type":"object","properties":{{{}}}}}"#,
+        fields.join(",")
+    )
 }
 
 impl<T: Misbehaviour> Guest for T {
@@ -138,13 +174,17 @@ impl<T: Misbehaviour> Guest for T {
 
     fn read(_: String, selector: Selector) -> Result<Option<Found>, Error> {
         let object = match selector {
-            Selector::Recorded(prior) => perform::<T>("read", &prior.applied).map(|_| Some(prior.object))?,
-            Selector::ByConfig(search) => {
-                perform::<T>("read", &search.config)?.map(|seen| object("found".into(), search.config, Some(seen)))
+            Selector::Recorded(prior) => {
+                perform::<T>("read", &prior.applied).map(|_| Some(prior.object))?
             }
+            Selector::ByConfig(search) => perform::<T>("read", &search.config)?
+                .map(|seen| object("found".into(), search.config, Some(seen))),
             Selector::ById(_) => None,
         };
-        Ok(object.map(|object| Found { object, has_token: false }))
+        Ok(object.map(|object| Found {
+            object,
+            has_token: false,
+        }))
     }
 
     fn create(_: String, config: Document, token: String) -> Result<Progress, Error> {
@@ -153,7 +193,10 @@ impl<T: Misbehaviour> Guest for T {
     }
 
     fn update(_: String, prior: Prior, config: Document, _: String) -> Result<Progress, Error> {
-        finished(Some(Object { config, ..prior.object }))
+        finished(Some(Object {
+            config,
+            ..prior.object
+        }))
     }
 
     fn delete(_: String, _: Prior, _: String) -> Result<Progress, Error> {

@@ -17,7 +17,8 @@ use caisson_sdk::change_sets::Page;
 use caisson_sdk::marks::{secret, write_only};
 use caisson_sdk::retention::Step;
 use caisson_sdk::{
-    ChangeSets, Draft, Driver, Empty, Error, Object, Prior, Progress, Resource, Result, Retention, Type, log,
+    ChangeSets, Draft, Driver, Empty, Error, Object, Prior, Progress, Resource, Result, Retention,
+    Type, log,
 };
 use schemars::JsonSchema;
 use script::Script;
@@ -41,7 +42,9 @@ impl Driver for Trees {
     }
 
     fn configure(_: Empty) -> Result<Self> {
-        Ok(Self { looks: BTreeMap::new() })
+        Ok(Self {
+            looks: BTreeMap::new(),
+        })
     }
 
     fn target(&mut self) -> Result<String> {
@@ -64,7 +67,11 @@ impl Resource for Stack {
 
     fn create(self, _: &mut Trees, _: &str) -> Result<Progress<Self>> {
         if fs::exists("world/hold")? {
-            return Work { retain: true, files: vec!["world/retained/half-made".to_owned()] }.advance();
+            return Work {
+                retain: true,
+                files: vec!["world/retained/half-made".to_owned()],
+            }
+            .advance();
         }
         Ok(Object::new("tree", self, Empty {}).into())
     }
@@ -75,7 +82,11 @@ impl Resource for Stack {
             "hang" => std::thread::sleep(Duration::from_secs(3600)),
             _ => {}
         }
-        Ok(Some(Object::new(prior.id, Self { password: None }, Empty {})))
+        Ok(Some(Object::new(
+            prior.id,
+            Self { password: None },
+            Empty {},
+        )))
     }
 
     fn find(_: &mut Trees, _: &Draft, _: Option<&str>) -> Result<Option<Object<Self>>> {
@@ -112,8 +123,16 @@ impl ChangeSets for Trees {
     }
 
     fn clean_up(&mut self, _: Prior<Stack>, roots: &[String], keep: bool) -> Result<()> {
-        log::debug(format!("{} {}", if keep { "keeping" } else { "deleting" }, roots.join(",")));
-        if Script::read()?.clean_up_fails { Err(Error::other("an old change set cannot be deleted")) } else { Ok(()) }
+        log::debug(format!(
+            "{} {}",
+            if keep { "keeping" } else { "deleting" },
+            roots.join(",")
+        ));
+        if Script::read()?.clean_up_fails {
+            Err(Error::other("an old change set cannot be deleted"))
+        } else {
+            Ok(())
+        }
     }
 }
 
@@ -127,15 +146,25 @@ impl Retention for Trees {
             entry,
         };
         let steps = Script::read()?.stateful.into_iter().map(step);
-        Ok(steps.filter(|step| fs::metadata(&step.data).is_err()).collect())
+        Ok(steps
+            .filter(|step| fs::metadata(&step.data).is_err())
+            .collect())
     }
 
     fn retain(&mut self, _: Prior<Stack>, steps: &[Step], _: &str) -> Result<Progress<Stack>> {
-        Work { retain: true, files: steps.iter().map(|step| step.data.clone()).collect() }.advance()
+        Work {
+            retain: true,
+            files: steps.iter().map(|step| step.data.clone()).collect(),
+        }
+        .advance()
     }
 
     fn release(&mut self, _: Prior<Stack>, steps: &[Step], _: &str) -> Result<Progress<Stack>> {
-        Work { retain: false, files: steps.iter().map(|step| step.data.clone()).collect() }.advance()
+        Work {
+            retain: false,
+            files: steps.iter().map(|step| step.data.clone()).collect(),
+        }
+        .advance()
     }
 }
 
@@ -148,13 +177,18 @@ struct Work {
 
 impl Work {
     fn advance(mut self) -> Result<Progress<Stack>> {
-        let Some(file) = self.files.pop() else { return Ok(Progress::done()) };
+        let Some(file) = self.files.pop() else {
+            return Ok(Progress::done());
+        };
         if self.retain {
             fs::create_dir_all("world/retained")?;
             fs::write(file, "")?;
         } else if fs::exists(&file)? {
             fs::remove_file(file)?;
         }
-        Ok(Progress::pending(serde_json::to_string(&self)?, Duration::ZERO))
+        Ok(Progress::pending(
+            serde_json::to_string(&self)?,
+            Duration::ZERO,
+        ))
     }
 }

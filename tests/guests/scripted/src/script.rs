@@ -41,13 +41,22 @@ struct ScriptedEntry {
 
 impl Script {
     pub(crate) fn read() -> Result<Self> {
-        Ok(serde_json::from_slice(&std::fs::read("world/script.json")?)?)
+        Ok(serde_json::from_slice(&std::fs::read(
+            "world/script.json",
+        )?)?)
     }
 
     /// `look` counts from 1.
     pub(crate) fn page(&self, name: &str, look: usize) -> Result<Page> {
-        let answers = self.pages.get(name).ok_or_else(|| Error::other(format!("`{name}` cannot be described")))?;
-        let ScriptedPage { status: reason, entries, next } = answers[look.min(answers.len()) - 1].clone();
+        let answers = self
+            .pages
+            .get(name)
+            .ok_or_else(|| Error::other(format!("`{name}` cannot be described")))?;
+        let ScriptedPage {
+            status: reason,
+            entries,
+            next,
+        } = answers[look.min(answers.len()) - 1].clone();
         let status = match reason.as_str() {
             "building" => Status::Building,
             "ready" => Status::Ready,
@@ -57,21 +66,59 @@ impl Script {
             _ => Status::Failed,
         };
         let link = Some(format!("https://console.example/{name}"));
-        Ok(Page { status, reason, entries: entries.into_iter().map(entry).collect(), next, link })
+        Ok(Page {
+            status,
+            reason,
+            entries: entries.into_iter().map(entry).collect(),
+            next,
+            link,
+        })
     }
 }
 
-fn entry(ScriptedEntry { name, action, scopes, causes, is_stack, child }: ScriptedEntry) -> Entry {
+fn entry(
+    ScriptedEntry {
+        name,
+        action,
+        scopes,
+        causes,
+        is_stack,
+        child,
+    }: ScriptedEntry,
+) -> Entry {
     let action = match action.as_str() {
         "add" => Action::Add,
         "remove" => Action::Remove,
         _ => Action::Modify,
     };
-    let scope = |name: &String| if name == "retention" { Scope::Retention } else { Scope::Properties };
-    let cause = |reevaluates: Option<String>| {
-        let summary = reevaluates.as_ref().map_or("edited".to_owned(), |source| format!("reads {source}"));
-        Cause { reevaluates, summary }
+    let scope = |name: &String| {
+        if name == "retention" {
+            Scope::Retention
+        } else {
+            Scope::Properties
+        }
     };
-    let (scopes, causes) = (scopes.iter().map(scope).collect(), causes.into_iter().map(cause).collect());
-    Entry { name, type_name: "Thing".to_owned(), action, scopes, causes, is_stack, child, live: false }
+    let cause = |reevaluates: Option<String>| {
+        let summary = reevaluates
+            .as_ref()
+            .map_or("edited".to_owned(), |source| format!("reads {source}"));
+        Cause {
+            reevaluates,
+            summary,
+        }
+    };
+    let (scopes, causes) = (
+        scopes.iter().map(scope).collect(),
+        causes.into_iter().map(cause).collect(),
+    );
+    Entry {
+        name,
+        type_name: "Thing".to_owned(),
+        action,
+        scopes,
+        causes,
+        is_stack,
+        child,
+        live: false,
+    }
 }

@@ -35,18 +35,23 @@ struct Component;
 
 impl wit::Guest for Component {
     fn run(command: String) -> Result<wit::Turn, String> {
-        let command = serde_json::from_str(&command).map_err(|error| format!("not a command: {error}"))?;
+        let command =
+            serde_json::from_str(&command).map_err(|error| format!("not a command: {error}"))?;
         turn(SESSION.with_borrow_mut(|session| session.run(command)))
     }
 
     fn resume(answers: Vec<wit::Answer>) -> Result<wit::Turn, String> {
-        turn(SESSION.with_borrow_mut(|session| session.resume(answers.into_iter().map(driver::answer).collect())))
+        turn(SESSION.with_borrow_mut(|session| {
+            session.resume(answers.into_iter().map(driver::answer).collect())
+        }))
     }
 }
 
 fn turn(turn: Result<Turn, SessionError>) -> Result<wit::Turn, String> {
     Ok(match turn.map_err(|error| error.to_string())? {
-        Turn::Questions(questions) => wit::Turn::Questions(questions.into_iter().map(driver::question).collect()),
+        Turn::Questions(questions) => {
+            wit::Turn::Questions(questions.into_iter().map(driver::question).collect())
+        }
         Turn::Report(report) => wit::Turn::Report(report.to_string()),
     })
 }
@@ -55,10 +60,17 @@ fn turn(turn: Result<Turn, SessionError>) -> Result<wit::Turn, String> {
 struct Imported;
 
 impl Evaluator for Imported {
-    fn evaluate(&mut self, definitions: Vec<Definition>, queries: Vec<Query>) -> Result<Vec<Answer>, EvaluatorError> {
+    fn evaluate(
+        &mut self,
+        definitions: Vec<Definition>,
+        queries: Vec<Query>,
+    ) -> Result<Vec<Answer>, EvaluatorError> {
         let definitions: Vec<_> = definitions.into_iter().map(convert::definition).collect();
         let queries: Vec<_> = queries.into_iter().map(convert::query).collect();
-        evaluator::evaluate(&definitions, &queries).into_iter().map(convert::answer).collect()
+        evaluator::evaluate(&definitions, &queries)
+            .into_iter()
+            .map(convert::answer)
+            .collect()
     }
 
     fn reset(&mut self) -> Result<(), EvaluatorError> {

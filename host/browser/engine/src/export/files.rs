@@ -38,20 +38,41 @@ pub(super) struct Redactor<'a> {
 
 impl<'a> Redactor<'a> {
     pub(super) fn new(fields: &'a SecretFields) -> Self {
-        Self { trace: Trace::default(), fields, documents: BTreeSet::new(), secret_variables: BTreeSet::new() }
+        Self {
+            trace: Trace::default(),
+            fields,
+            documents: BTreeSet::new(),
+            secret_variables: BTreeSet::new(),
+        }
     }
 
     /// `named` has the files that stack files name. The others were read by expressions.
-    pub(super) fn redact(&mut self, folder: &mut Folder, named: &BTreeSet<String>) -> Result<(), Error> {
-        let outlines: BTreeMap<_, _> =
-            folder.files.iter().map(|(path, text)| (path.clone(), Outline::of(text))).collect();
-        let keys = outlines.values().flatten().flat_map(|outline| &outline.keys);
+    pub(super) fn redact(
+        &mut self,
+        folder: &mut Folder,
+        named: &BTreeSet<String>,
+    ) -> Result<(), Error> {
+        let outlines: BTreeMap<_, _> = folder
+            .files
+            .iter()
+            .map(|(path, text)| (path.clone(), Outline::of(text)))
+            .collect();
+        let keys = outlines
+            .values()
+            .flatten()
+            .flat_map(|outline| &outline.keys);
         self.trace.public.extend(keys.map(|key| key.text.clone()));
-        let is_stack =
-            |path: &String| named.contains(path) && STACK_FILES.contains(&path.rsplit('/').next().unwrap_or(path));
+        let is_stack = |path: &String| {
+            named.contains(path) && STACK_FILES.contains(&path.rsplit('/').next().unwrap_or(path))
+        };
 
-        if let Some((path, _)) = outlines.iter().find(|(path, outline)| is_stack(path) && outline.is_none()) {
-            return Err(Error::Fatal(format!("{path} is too intricate to be searched for secrets")));
+        if let Some((path, _)) = outlines
+            .iter()
+            .find(|(path, outline)| is_stack(path) && outline.is_none())
+        {
+            return Err(Error::Fatal(format!(
+                "{path} is too intricate to be searched for secrets"
+            )));
         }
 
         // Each pass may find that more goes into a secret. The last finds nothing new.
@@ -71,11 +92,15 @@ impl<'a> Redactor<'a> {
             let so_far = clean.remove(path);
             *text = match so_far {
                 Some(text) if is_stack(path) => text,
-                _ if self.trace.reads_file(path) && (so_far.is_some() || self.is_named_as_secret(path)) => {
+                _ if self.trace.reads_file(path)
+                    && (so_far.is_some() || self.is_named_as_secret(path)) =>
+                {
                     self.whole(path, text)
                 }
                 Some(text) => self.data(&text, 0).unwrap_or(text),
-                None => self.data(text, MOST_EMBEDDING).unwrap_or_else(|| self.trace.stand_ins.withhold(text)),
+                None => self
+                    .data(text, MOST_EMBEDDING)
+                    .unwrap_or_else(|| self.trace.stand_ins.withhold(text)),
             };
         }
         self.inputs(folder);
@@ -87,7 +112,11 @@ impl<'a> Redactor<'a> {
     }
 
     fn is_named_as_secret(&self, path: &str) -> bool {
-        self.trace.files.iter().flatten().any(|argument| argument.rsplit('/').next() == path.rsplit('/').next())
+        self.trace
+            .files
+            .iter()
+            .flatten()
+            .any(|argument| argument.rsplit('/').next() == path.rsplit('/').next())
     }
 
     fn inputs(&mut self, folder: &mut Folder) {
@@ -98,7 +127,8 @@ impl<'a> Redactor<'a> {
         }
         for set in &mut folder.overrides.sets {
             if let Some((path, value)) = set.split_once('=')
-                && (self.trace.reaches(&steps_of(path)) || value.contains('=') && !self.trace.chains.is_empty())
+                && (self.trace.reaches(&steps_of(path))
+                    || value.contains('=') && !self.trace.chains.is_empty())
             {
                 *set = format!("{path}={}", self.text(value));
             }
@@ -110,31 +140,50 @@ impl<'a> Redactor<'a> {
         let stand_ins = &self.trace.stand_ins;
         for text in folder.files.values_mut() {
             let outline = Outline::of(text).unwrap_or_default();
-            let is_name = |leaf: &&Leaf| matches!(leaf.steps()[..], [_, _, "type" | "source"] | ["name"]);
-            let names = outline.leaves.iter().filter(is_name).map(|leaf| &leaf.scalar).chain(&outline.keys);
+            let is_name =
+                |leaf: &&Leaf| matches!(leaf.steps()[..], [_, _, "type" | "source"] | ["name"]);
+            let names = outline
+                .leaves
+                .iter()
+                .filter(is_name)
+                .map(|leaf| &leaf.scalar)
+                .chain(&outline.keys);
             let mut spared: Vec<_> = names.map(|scalar| scalar.range.clone()).collect();
             spared.sort_by_key(|range| range.start);
             *text = stand_ins.sweep(text, &spared);
         }
-        for text in folder.variables.values_mut().chain(&mut folder.overrides.sets) {
+        for text in folder
+            .variables
+            .values_mut()
+            .chain(&mut folder.overrides.sets)
+        {
             *text = stand_ins.sweep(text, &[]);
         }
     }
 
     fn stack(&mut self, text: &str, outline: &Outline) -> String {
         let (index, mut edits) = (outline.index(), Edits::default());
-        let (secret, plain): (Vec<_>, Vec<_>) = outline.leaves.iter().partition(|leaf| self.is_secret(leaf, &index));
+        let (secret, plain): (Vec<_>, Vec<_>) = outline
+            .leaves
+            .iter()
+            .partition(|leaf| self.is_secret(leaf, &index));
         for leaf in secret {
             self.trace.block = leaf.path.get(1).cloned().unwrap_or_default();
             let is_template = !leaf.raw && leaf.scalar.text.contains("${");
-            let value =
-                if is_template { self.trace.template(&leaf.scalar.text).into() } else { self.scalar(&leaf.scalar) };
+            let value = if is_template {
+                self.trace.template(&leaf.scalar.text).into()
+            } else {
+                self.scalar(&leaf.scalar)
+            };
             edits.set(&leaf.scalar, value);
         }
         for leaf in plain {
             self.trace.block = leaf.path.get(1).cloned().unwrap_or_default();
             self.note(leaf, &index);
-            edits.set(&leaf.scalar, self.trace.sensitive_parts(&leaf.scalar.text).into());
+            edits.set(
+                &leaf.scalar,
+                self.trace.sensitive_parts(&leaf.scalar.text).into(),
+            );
         }
         edits.apply(text)
     }
@@ -142,7 +191,12 @@ impl<'a> Redactor<'a> {
     fn is_secret(&self, leaf: &Leaf, index: &Index) -> bool {
         let steps = leaf.steps();
         let described = |type_name: &str, within: &[&str]| {
-            self.fields.by_type.get(type_name).into_iter().flatten().any(|field| overlaps(field, within))
+            self.fields
+                .by_type
+                .get(type_name)
+                .into_iter()
+                .flatten()
+                .any(|field| overlaps(field, within))
         };
         in_secret_object(leaf, index)
             || match steps[..] {
@@ -150,14 +204,31 @@ impl<'a> Redactor<'a> {
                 ["drivers", _, "credentials" | "readCredentials", .., "for"] => false,
                 ["drivers", _, "credentials" | "readCredentials", ..] => true,
                 ["drivers", _, "config" | "readConfig", ref within @ ..] => described("", within),
-                [section @ ("resources" | "lookups"), name, "config", ref within @ ..] => {
-                    let full_type = index.get(&(leaf.document, vec![section, name, "type"])).unwrap_or(&"");
-                    let is_here = |field: &FieldPath| field.0.len() == within.len() && overlaps(field, within);
+                [
+                    section @ ("resources" | "lookups"),
+                    name,
+                    "config",
+                    ref within @ ..,
+                ] => {
+                    let full_type = index
+                        .get(&(leaf.document, vec![section, name, "type"]))
+                        .unwrap_or(&"");
+                    let is_here = |field: &FieldPath| {
+                        field.0.len() == within.len() && overlaps(field, within)
+                    };
                     let is_marked = |type_name| {
                         described(type_name, within)
-                            || self.fields.leaves.get(type_name).into_iter().flatten().any(is_here)
+                            || self
+                                .fields
+                                .leaves
+                                .get(type_name)
+                                .into_iter()
+                                .flatten()
+                                .any(is_here)
                     };
-                    full_type.split_once('.').is_some_and(|(_, type_name)| is_marked(type_name))
+                    full_type
+                        .split_once('.')
+                        .is_some_and(|(_, type_name)| is_marked(type_name))
                         || self.fields.texts.contains(&leaf.scalar.text)
                 }
                 ["values" | "locals" | "substitute" | "outputs", ..]
@@ -174,7 +245,11 @@ impl<'a> Redactor<'a> {
     /// Learns from the entries of `variables` and `valuesFrom`.
     fn note(&mut self, leaf: &Leaf, index: &Index) {
         let steps = leaf.steps();
-        let beside = |key| index.get(&(leaf.document, [&steps[..steps.len() - 1], &[key]].concat())).copied();
+        let beside = |key| {
+            index
+                .get(&(leaf.document, [&steps[..steps.len() - 1], &[key]].concat()))
+                .copied()
+        };
         match steps[..] {
             ["variables", _, "name"] if beside("secret").is_some_and(|flag| flag != "false") => {
                 self.secret_variables.insert(leaf.scalar.text.clone());
@@ -182,28 +257,39 @@ impl<'a> Redactor<'a> {
             [.., "valuesFrom", _, "valuesKey"] if beside("targetPath").is_none() => {
                 self.documents.insert(leaf.scalar.text.clone());
             }
-            [.., "valuesFrom", _, "targetPath"] if self.trace.reaches(&steps_of(&leaf.scalar.text)) => {
+            [.., "valuesFrom", _, "targetPath"]
+                if self.trace.reaches(&steps_of(&leaf.scalar.text)) =>
+            {
                 match beside("file") {
                     Some(file) => self.trace.files.insert(Some(file.to_owned())),
-                    None => self.trace.chains.insert(vec![beside("valuesKey").unwrap_or("values.yaml").to_owned()]),
+                    None => self.trace.chains.insert(vec![
+                        beside("valuesKey").unwrap_or("values.yaml").to_owned(),
+                    ]),
                 };
             }
             _ => {}
         }
     }
 
-    /// A values file or manifests. With no `embedding`, a file that an expression read, of which only Secrets count.
+    /// A values file or manifests. With no `embedding`, a file that an expression read, of which
+    /// only Secrets count.
     fn data(&mut self, text: &str, embedding: usize) -> Option<String> {
         let outline = Outline::of(text)?;
         let (index, mut edits) = (outline.index(), Edits::default());
         for leaf in &outline.leaves {
             let (steps, scalar) = (leaf.steps(), &leaf.scalar);
             let key = steps.last().copied().unwrap_or_default();
-            let is_manifest = ["kind", "apiVersion"].iter().all(|key| index.contains_key(&(leaf.document, vec![key])));
-            let is_entry = is_manifest && matches!(steps[..], [.., "data" | "binaryData" | "stringData", _]);
-            let is_secret = in_secret_object(leaf, &index) || self.fields.texts.contains(&scalar.text);
-            let is_secret = is_secret || (is_entry || !is_manifest) && self.is_reached(&steps, &scalar.text);
-            let decoded = from_base64(&scalar.text).filter(|_| is_entry && !steps.contains(&"stringData"));
+            let is_manifest = ["kind", "apiVersion"]
+                .iter()
+                .all(|key| index.contains_key(&(leaf.document, vec![key])));
+            let is_entry =
+                is_manifest && matches!(steps[..], [.., "data" | "binaryData" | "stringData", _]);
+            let is_secret =
+                in_secret_object(leaf, &index) || self.fields.texts.contains(&scalar.text);
+            let is_secret =
+                is_secret || (is_entry || !is_manifest) && self.is_reached(&steps, &scalar.text);
+            let decoded =
+                from_base64(&scalar.text).filter(|_| is_entry && !steps.contains(&"stringData"));
             let inside = decoded.as_deref().unwrap_or(&scalar.text);
             let value = match embedding.checked_sub(1) {
                 _ if is_secret && !is_entry => {
@@ -211,25 +297,44 @@ impl<'a> Redactor<'a> {
                     continue;
                 }
                 _ if is_secret => self.whole(key, inside),
-                Some(embedding) if is_entry => self.data(inside, embedding).unwrap_or_else(|| inside.to_owned()),
+                Some(embedding) if is_entry => self
+                    .data(inside, embedding)
+                    .unwrap_or_else(|| inside.to_owned()),
                 _ => continue,
             };
             if value != inside {
-                edits.set(scalar, if decoded.is_some() { to_base64(&value) } else { value }.into());
+                edits.set(
+                    scalar,
+                    if decoded.is_some() {
+                        to_base64(&value)
+                    } else {
+                        value
+                    }
+                    .into(),
+                );
             }
         }
         Some(edits.apply(text))
     }
 
-    /// Withholds all of a text. A document keeps its keys, so that references to them still resolve.
+    /// Withholds all of a text. A document keeps its keys, so that references to them still
+    /// resolve.
     fn whole(&mut self, name: &str, text: &str) -> String {
-        let is_document =
-            [".yaml", ".yml", ".json"].iter().any(|end| name.ends_with(end)) || self.documents.contains(name);
+        let is_document = [".yaml", ".yml", ".json"]
+            .iter()
+            .any(|end| name.ends_with(end))
+            || self.documents.contains(name);
         let outline = Outline::of(text).filter(|outline| is_document && !outline.keys.is_empty());
-        let Some(outline) = outline else { return self.text(text) };
+        let Some(outline) = outline else {
+            return self.text(text);
+        };
         let mut document = Json::Null;
         for leaf in &outline.leaves {
-            *leaf.path.iter().fold(&mut document, |parent, step| child(parent, step)) = self.scalar(&leaf.scalar);
+            *leaf
+                .path
+                .iter()
+                .fold(&mut document, |parent, step| child(parent, step)) =
+                self.scalar(&leaf.scalar);
         }
         document.to_string()
     }
@@ -237,7 +342,11 @@ impl<'a> Redactor<'a> {
     /// A number stays one, since a schema may want it.
     fn text(&mut self, secret: &str) -> String {
         let stand_in = self.trace.stand_ins.withhold(secret);
-        if secret.trim().parse::<u64>().is_ok() { "1".to_owned() } else { stand_in }
+        if secret.trim().parse::<u64>().is_ok() {
+            "1".to_owned()
+        } else {
+            stand_in
+        }
     }
 
     fn scalar(&mut self, scalar: &Scalar) -> Json {
@@ -260,34 +369,54 @@ pub(super) fn declared_variables(folder: &Folder) -> Vec<String> {
         .find_map(|name| folder.files.get(*name))
         .and_then(|text| Outline::of(text))
         .unwrap_or_default();
-    let is_name = |leaf: &&Leaf| matches!(leaf.steps()[..], ["variables", _] | ["variables", _, "name"]);
-    outline.leaves.iter().filter(is_name).map(|leaf| leaf.scalar.text.clone()).collect()
+    let is_name = |leaf: &&Leaf| {
+        matches!(
+            leaf.steps()[..],
+            ["variables", _] | ["variables", _, "name"]
+        )
+    };
+    outline
+        .leaves
+        .iter()
+        .filter(is_name)
+        .map(|leaf| leaf.scalar.text.clone())
+        .collect()
 }
 
 /// In the entries of a Secret, or in its annotations, where kubectl leaves a copy of them.
 fn in_secret_object(leaf: &Leaf, index: &Index) -> bool {
     let steps = leaf.steps();
     (0..steps.len()).any(|at| {
-        matches!(steps[at..], ["data" | "stringData" | "binaryData", ..] | ["metadata", "annotations", ..])
-            && index.get(&(leaf.document, [&steps[..at], &["kind"]].concat())) == Some(&"Secret")
+        matches!(
+            steps[at..],
+            ["data" | "stringData" | "binaryData", ..] | ["metadata", "annotations", ..]
+        ) && index.get(&(leaf.document, [&steps[..at], &["kind"]].concat())) == Some(&"Secret")
     })
 }
 
 /// Whether one leads into the other. Any list position matches any other.
 fn overlaps(field: &FieldPath, steps: &[&str]) -> bool {
-    field.0.iter().zip(steps).all(|(segment, step)| match segment {
-        Segment::Key(key) => key == step,
-        Segment::Index(_) | Segment::Keyed(..) => step.starts_with('['),
-    })
+    field
+        .0
+        .iter()
+        .zip(steps)
+        .all(|(segment, step)| match segment {
+            Segment::Key(key) => key == step,
+            Segment::Index(_) | Segment::Keyed(..) => step.starts_with('['),
+        })
 }
 
 /// The keys of a path as `--set` spells it.
 fn steps_of(path: &str) -> Vec<&str> {
-    path.split('.').map(|step| step.split('[').next().unwrap_or(step)).collect()
+    path.split('.')
+        .map(|step| step.split('[').next().unwrap_or(step))
+        .collect()
 }
 
 fn child<'a>(parent: &'a mut Json, step: &str) -> &'a mut Json {
-    let position = step.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')?.parse::<usize>().ok());
+    let position = step
+        .strip_prefix('[')
+        .and_then(|rest| rest.strip_suffix(']')?.parse::<usize>().ok());
     match (position, &*parent) {
         (Some(_), Json::Array(_)) | (None, Json::Object(_)) => {}
         (Some(_), _) => *parent = Json::Array(Vec::new()),

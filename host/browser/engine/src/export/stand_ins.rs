@@ -1,4 +1,5 @@
-//! What takes a secret's place. Equal secrets get equal stand-ins, and nothing else about them shows.
+//! What takes a secret's place. Equal secrets get equal stand-ins, and nothing else about them
+//! shows.
 
 use std::collections::HashMap;
 use std::ops::Range;
@@ -18,8 +19,14 @@ pub(super) struct StandIns {
 }
 
 pub(super) fn from_base64(text: &str) -> Option<String> {
-    let text = String::from_utf8(STANDARD.decode(text.split_whitespace().collect::<String>()).ok()?).ok()?;
-    (!text.is_empty() && !text.contains(|c: char| c.is_control() && !c.is_whitespace())).then_some(text)
+    let text = String::from_utf8(
+        STANDARD
+            .decode(text.split_whitespace().collect::<String>())
+            .ok()?,
+    )
+    .ok()?;
+    (!text.is_empty() && !text.contains(|c: char| c.is_control() && !c.is_whitespace()))
+        .then_some(text)
 }
 
 pub(super) fn to_base64(text: &str) -> String {
@@ -30,11 +37,16 @@ impl StandIns {
     /// Also searches for the secret wherever else it may have been written.
     pub(super) fn withhold(&mut self, secret: &str) -> String {
         let decoded = from_base64(secret);
-        for spelling in [secret.trim(), &to_base64(secret)].into_iter().chain(decoded.as_deref().map(str::trim)) {
+        for spelling in [secret.trim(), &to_base64(secret)]
+            .into_iter()
+            .chain(decoded.as_deref().map(str::trim))
+        {
             if let Some(start) = spelling.as_bytes().first_chunk() {
                 self.of(spelling);
                 let alike = self.sought.entry(*start).or_default();
-                alike.extend((!alike.iter().any(|known| known == spelling)).then(|| spelling.to_owned()));
+                alike.extend(
+                    (!alike.iter().any(|known| known == spelling)).then(|| spelling.to_owned()),
+                );
             }
         }
         self.of(secret)
@@ -58,9 +70,16 @@ impl StandIns {
     pub(super) fn sweep(&self, text: &str, spared: &[Range<usize>]) -> String {
         let (mut swept, mut done) = (String::new(), 0);
         for (at, start) in text.as_bytes().array_windows().enumerate() {
-            let alike = self.sought.get(start).filter(|_| at >= done).into_iter().flatten();
+            let alike = self
+                .sought
+                .get(start)
+                .filter(|_| at >= done)
+                .into_iter()
+                .flatten();
             let found = alike.filter(|secret| text.as_bytes()[at..].starts_with(secret.as_bytes()));
-            let Some(secret) = found.max_by_key(|secret| secret.len()) else { continue };
+            let Some(secret) = found.max_by_key(|secret| secret.len()) else {
+                continue;
+            };
             let around = spared.get(spared.partition_point(|range| range.end <= at));
             if !around.is_some_and(|range| range.start <= at && at + secret.len() <= range.end) {
                 swept.extend([&text[done..at], &self.given[secret]]);
@@ -86,7 +105,14 @@ impl StandIns {
                 for (key, item) in map.iter() {
                     let mut item = item.clone();
                     self.clean(&mut item);
-                    cleaned.insert(if map.is_secret_key(key) { self.of(key) } else { key.to_owned() }, item);
+                    cleaned.insert(
+                        if map.is_secret_key(key) {
+                            self.of(key)
+                        } else {
+                            key.to_owned()
+                        },
+                        item,
+                    );
                 }
                 cleaned.mark_keys_secret();
                 *map = cleaned;

@@ -1,4 +1,5 @@
-//! The scalars of a YAML file with their places, so that some can be rewritten and the rest left as written.
+//! The scalars of a YAML file with their places, so that some can be rewritten and the rest left as
+//! written.
 
 use std::collections::{BTreeMap, HashMap};
 use std::ops::Range;
@@ -48,7 +49,12 @@ impl Scalar {
     /// What it is when written without quotes: a null, a boolean or a number.
     pub(super) fn typed(&self) -> Option<Json> {
         let plain = (self.style == ScalarStyle::Plain).then_some(self.text.as_str())?;
-        serde_json::from_str(if matches!(plain, "" | "~") { "null" } else { plain }).ok()
+        serde_json::from_str(if matches!(plain, "" | "~") {
+            "null"
+        } else {
+            plain
+        })
+        .ok()
     }
 }
 
@@ -71,25 +77,49 @@ impl Outline {
 
     /// Finds a leaf's text by its document and path.
     pub(super) fn index(&self) -> HashMap<(usize, Vec<&str>), &str> {
-        self.leaves.iter().map(|leaf| ((leaf.document, leaf.steps()), leaf.scalar.text.as_str())).collect()
+        self.leaves
+            .iter()
+            .map(|leaf| ((leaf.document, leaf.steps()), leaf.scalar.text.as_str()))
+            .collect()
     }
 
-    fn walk(&mut self, at: &Tagged, within: (usize, bool), path: &mut Vec<String>, budget: &mut usize) -> Option<()> {
-        *budget = budget.checked_sub(1 + path.len()).filter(|_| path.len() <= NESTING_DEPTH)?;
+    fn walk(
+        &mut self,
+        at: &Tagged,
+        within: (usize, bool),
+        path: &mut Vec<String>,
+        budget: &mut usize,
+    ) -> Option<()> {
+        *budget = budget
+            .checked_sub(1 + path.len())
+            .filter(|_| path.len() <= NESTING_DEPTH)?;
         let (document, raw) = (within.0, within.1 || at.raw);
         let children: Vec<(Option<String>, &Tagged)> = match &at.node {
             Node::Scalar(scalar) => {
-                self.leaves.push(Leaf { document, path: path.clone(), scalar: scalar.clone(), raw });
+                self.leaves.push(Leaf {
+                    document,
+                    path: path.clone(),
+                    scalar: scalar.clone(),
+                    raw,
+                });
                 Vec::new()
             }
-            Node::List(items) => items.iter().enumerate().map(|(at, item)| (Some(format!("[{at}]")), item)).collect(),
+            Node::List(items) => items
+                .iter()
+                .enumerate()
+                .map(|(at, item)| (Some(format!("[{at}]")), item))
+                .collect(),
             Node::Map(entries) => {
                 let mut children = Vec::new();
                 for [key, value] in entries.as_chunks().0 {
-                    let Node::Scalar(key) = &key.node else { return None };
+                    let Node::Scalar(key) = &key.node else {
+                        return None;
+                    };
                     self.keys.push(key.clone());
                     match (key.text.as_str(), &value.node) {
-                        ("<<", Node::List(merged)) => children.extend(merged.iter().map(|map| (None, map))),
+                        ("<<", Node::List(merged)) => {
+                            children.extend(merged.iter().map(|map| (None, map)))
+                        }
                         ("<<", _) => children.push((None, value)),
                         _ => children.push((Some(key.text.clone()), value)),
                     }
@@ -111,7 +141,8 @@ fn parse(text: &str) -> Option<Vec<Tagged>> {
     // The parser counts characters.
     let offsets: Vec<_> = text.char_indices().map(|(at, _)| at).collect();
     let range = |span: Span| {
-        let [start, end] = [span.start, span.end].map(|mark| offsets.get(mark.index()).copied().unwrap_or(text.len()));
+        let [start, end] = [span.start, span.end]
+            .map(|mark| offsets.get(mark.index()).copied().unwrap_or(text.len()));
         let written = text[start..end.max(start)].trim_end();
         start + written.len() - without_properties(written).len()..start + written.len()
     };
@@ -122,8 +153,18 @@ fn parse(text: &str) -> Option<Vec<Tagged>> {
         let (event, span) = event.ok()?;
         let (anchor, node) = match event {
             Event::Scalar(text, style, anchor, tag) => {
-                let scalar = Scalar { text: text.into_owned(), range: range(span), style };
-                (anchor, Tagged { node: Node::Scalar(scalar.into()), raw: is_raw(tag.as_deref()) })
+                let scalar = Scalar {
+                    text: text.into_owned(),
+                    range: range(span),
+                    style,
+                };
+                (
+                    anchor,
+                    Tagged {
+                        node: Node::Scalar(scalar.into()),
+                        raw: is_raw(tag.as_deref()),
+                    },
+                )
             }
             Event::SequenceStart(anchor, tag) | Event::MappingStart(anchor, tag) => {
                 open.push((anchor, is_raw(tag.as_deref()), Vec::new()));
@@ -132,7 +173,11 @@ fn parse(text: &str) -> Option<Vec<Tagged>> {
             }
             Event::SequenceEnd | Event::MappingEnd => {
                 let (anchor, raw, items) = open.pop()?;
-                let node = if event == Event::MappingEnd { Node::Map(items.into()) } else { Node::List(items.into()) };
+                let node = if event == Event::MappingEnd {
+                    Node::Map(items.into())
+                } else {
+                    Node::List(items.into())
+                };
                 (anchor, Tagged { node, raw })
             }
             Event::Alias(anchor) => (0, anchors.get(&anchor).cloned()?),
@@ -147,7 +192,11 @@ fn parse(text: &str) -> Option<Vec<Tagged>> {
 /// A scalar's span starts at its anchor or tag, which a rewrite must keep.
 fn without_properties(mut written: &str) -> &str {
     while written.starts_with(['&', '!', '#']) {
-        let end = if written.starts_with('#') { written.find('\n') } else { written.find(char::is_whitespace) };
+        let end = if written.starts_with('#') {
+            written.find('\n')
+        } else {
+            written.find(char::is_whitespace)
+        };
         written = written[end.unwrap_or(written.len())..].trim_start();
     }
     written
@@ -160,7 +209,9 @@ pub(super) struct Edits(BTreeMap<usize, (usize, String)>);
 impl Edits {
     pub(super) fn set(&mut self, scalar: &Scalar, value: Json) {
         if !(scalar.range.is_empty() || value.is_null() || value == scalar.text) {
-            self.0.entry(scalar.range.start).or_insert((scalar.range.end, value.to_string()));
+            self.0
+                .entry(scalar.range.start)
+                .or_insert((scalar.range.end, value.to_string()));
         }
     }
 

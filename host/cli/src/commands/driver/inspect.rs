@@ -35,21 +35,43 @@ pub(super) fn run(arguments: Arguments, global: &Global, ui: &Ui) -> Result<Exit
     }
     let code = arguments.source.load(&global.runtime(ui)?)?;
     let loaded = code.loaded();
-    let (reference, grants) = (Reference::of(&loaded.description), &loaded.description.grants);
+    let (reference, grants) = (
+        Reference::of(&loaded.description),
+        &loaded.description.grants,
+    );
     if arguments.markdown {
         ui.data(&markdown::page(&reference, grants));
         return Ok(Exit::Fine);
     }
     let (sha256, abilities, imports) = (&loaded.digest, loaded.abilities, code.imports());
-    let inspection = Inspection { reference, sha256, abilities, imports, grants };
+    let inspection = Inspection {
+        reference,
+        sha256,
+        abilities,
+        imports,
+        grants,
+    };
     ui.result(&inspection, |out| render(out, &inspection));
     Ok(Exit::Fine)
 }
 
 fn render(out: &mut Printer, inspection: &Inspection) {
-    let Inspection { reference, sha256, abilities, imports, grants } = inspection;
-    out.hanging(4, style::STRONG, &format!("{} {}", reference.name, reference.version)).end();
-    out.plain("  ").hanging(2, style::PLAIN, reference.summary).end();
+    let Inspection {
+        reference,
+        sha256,
+        abilities,
+        imports,
+        grants,
+    } = inspection;
+    out.hanging(
+        4,
+        style::STRONG,
+        &format!("{} {}", reference.name, reference.version),
+    )
+    .end();
+    out.plain("  ")
+        .hanging(2, style::PLAIN, reference.summary)
+        .end();
     out.plain("  sha256 ").line(sha256);
 
     heading(out, "Wanted grants");
@@ -61,18 +83,37 @@ fn render(out: &mut Printer, inspection: &Inspection) {
     for line in by_package(imports) {
         out.plain("  ").hanging(4, style::PLAIN, &line).end();
     }
-    let Abilities { replace, finalize, change_sets, retention } = *abilities;
-    let all = [(replace, "replace"), (finalize, "finalize"), (change_sets, "change sets"), (retention, "retention")];
-    let abilities: Vec<_> = all.into_iter().filter_map(|(has, name)| has.then_some(name)).collect();
+    let Abilities {
+        replace,
+        finalize,
+        change_sets,
+        retention,
+    } = *abilities;
+    let all = [
+        (replace, "replace"),
+        (finalize, "finalize"),
+        (change_sets, "change sets"),
+        (retention, "retention"),
+    ];
+    let abilities: Vec<_> = all
+        .into_iter()
+        .filter_map(|(has, name)| has.then_some(name))
+        .collect();
     if !abilities.is_empty() {
-        heading(out, "Optional abilities").plain("  ").line(abilities.join(", "));
+        heading(out, "Optional abilities")
+            .plain("  ")
+            .line(abilities.join(", "));
     }
     if !reference.config.is_empty() {
         render_fields(heading(out, "Driver config"), 2, &reference.config);
     }
     for each in &reference.types {
         heading(out, &format!("{}.{}", reference.name, each.name));
-        let description = format!("{}\n{}", each.description.replace("\n\n", "\n"), each.traits().join(" "));
+        let description = format!(
+            "{}\n{}",
+            each.description.replace("\n\n", "\n"),
+            each.traits().join(" ")
+        );
         out.plain("  ").hanging(2, style::PLAIN, &description).end();
         for (name, fields) in [("config", &each.config), ("outputs", &each.outputs)] {
             if !fields.is_empty() {
@@ -83,9 +124,17 @@ fn render(out: &mut Printer, inspection: &Inspection) {
 }
 
 pub(super) fn render_grant(out: &mut Printer, grant: &WantedGrant) {
-    let entry = if grant.entry.is_empty() { "(your choice)" } else { &grant.entry };
-    out.plain("  ").hanging(6, style::NOTE, &format!("{}: {entry}", grant.kind)).end();
-    out.plain("      ").hanging(6, style::PLAIN, &grant.reason).end();
+    let entry = if grant.entry.is_empty() {
+        "(your choice)"
+    } else {
+        &grant.entry
+    };
+    out.plain("  ")
+        .hanging(6, style::NOTE, &format!("{}: {entry}", grant.kind))
+        .end();
+    out.plain("      ")
+        .hanging(6, style::PLAIN, &grant.reason)
+        .end();
     if grant.kind == "tcp" {
         out.plain("      ").paint(style::CAUTION, TCP_CAVEAT).end();
     }
@@ -98,9 +147,13 @@ fn heading<'a>(out: &'a mut Printer, text: &str) -> &'a mut Printer {
 fn render_fields(out: &mut Printer, indent: usize, fields: &[Field]) {
     let deeper = indent + 4;
     for field in fields {
-        let facts = [std::slice::from_ref(&field.type_name), &field.notes].concat().join(", ");
-        out.plain(" ".repeat(indent)).hanging(deeper, style::NOTE, &field.name);
-        out.hanging(deeper, style::FAINT, &format!(" ({facts})")).end();
+        let facts = [std::slice::from_ref(&field.type_name), &field.notes]
+            .concat()
+            .join(", ");
+        out.plain(" ".repeat(indent))
+            .hanging(deeper, style::NOTE, &field.name);
+        out.hanging(deeper, style::FAINT, &format!(" ({facts})"))
+            .end();
         if !field.description.is_empty() {
             out.plain(" ".repeat(deeper)).line(&field.description);
         }
@@ -115,5 +168,8 @@ fn by_package(imports: &[String]) -> Vec<String> {
         let (package, interface) = unversioned.split_once('/').unwrap_or((unversioned, ""));
         packages.entry(package).or_default().push(interface);
     }
-    packages.into_iter().map(|(package, interfaces)| format!("{package}: {}", interfaces.join(", "))).collect()
+    packages
+        .into_iter()
+        .map(|(package, interfaces)| format!("{package}: {}", interfaces.join(", ")))
+        .collect()
 }

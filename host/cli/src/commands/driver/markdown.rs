@@ -9,22 +9,46 @@ use super::fields::{Field, Reference};
 const END: &str = "<!-- Generated up to here. -->";
 
 pub(super) fn page(reference: &Reference, grants: &[WantedGrant]) -> String {
-    let mut blocks = vec![format!("# The {} driver", code(reference.name)), prose(reference.summary)];
+    let mut blocks = vec![
+        format!("# The {} driver", code(reference.name)),
+        prose(reference.summary),
+    ];
     if !grants.is_empty() {
         let row = |grant: &WantedGrant| {
-            let entry = if grant.entry.is_empty() { "Your choice".into() } else { code(&grant.entry) };
-            let caveat = if grant.kind == "tcp" { format!(" ({TCP_CAVEAT})") } else { String::new() };
+            let entry = if grant.entry.is_empty() {
+                "Your choice".into()
+            } else {
+                code(&grant.entry)
+            };
+            let caveat = if grant.kind == "tcp" {
+                format!(" ({TCP_CAVEAT})")
+            } else {
+                String::new()
+            };
             vec![code(&grant.kind), entry, prose(&grant.reason) + &caveat]
         };
-        blocks.extend(["## Grants".into(), table(&["Under `allow`", "Entry", "For"], grants.iter().map(row))]);
+        blocks.extend([
+            "## Grants".into(),
+            table(&["Under `allow`", "Entry", "For"], grants.iter().map(row)),
+        ]);
     }
     if !reference.config.is_empty() {
-        blocks.extend(["## Driver config".into(), fields("Field", &reference.config)]);
+        blocks.extend([
+            "## Driver config".into(),
+            fields("Field", &reference.config),
+        ]);
     }
     for each in &reference.types {
-        blocks.push(format!("## {}", code(&format!("{}.{}", reference.name, each.name))));
+        blocks.push(format!(
+            "## {}",
+            code(&format!("{}.{}", reference.name, each.name))
+        ));
         blocks.extend(each.description.split("\n\n").map(prose));
-        blocks.extend([each.traits().join(" "), fields("Field", &each.config), fields("Output", &each.outputs)]);
+        blocks.extend([
+            each.traits().join(" "),
+            fields("Field", &each.config),
+            fields("Output", &each.outputs),
+        ]);
     }
     blocks.retain(|block| !block.is_empty());
     format!("{}\n\n{END}\n", blocks.join("\n\n"))
@@ -32,12 +56,20 @@ pub(super) fn page(reference: &Reference, grants: &[WantedGrant]) -> String {
 
 fn fields(heading: &str, fields: &[Field]) -> String {
     let row = |field: &Field| {
-        vec![code(&field.name), prose(&field.type_name), prose(&field.notes.join(", ")), prose(&field.description)]
+        vec![
+            code(&field.name),
+            prose(&field.type_name),
+            prose(&field.notes.join(", ")),
+            prose(&field.description),
+        ]
     };
     if fields.is_empty() {
         String::new()
     } else {
-        table(&[heading, "Type", "Notes", "Meaning"], fields.iter().map(row))
+        table(
+            &[heading, "Type", "Notes", "Meaning"],
+            fields.iter().map(row),
+        )
     }
 }
 
@@ -46,27 +78,48 @@ fn table(headings: &[&str], rows: impl Iterator<Item = Vec<String>>) -> String {
         let cells: Vec<_> = cells.iter().map(|cell| cell.replace('|', "\\|")).collect();
         format!("\n| {} |", cells.join(" | "))
     };
-    format!("| {} |\n|{}{}", headings.join(" | "), "---|".repeat(headings.len()), rows.map(line).collect::<String>())
+    format!(
+        "| {} |\n|{}{}",
+        headings.join(" | "),
+        "---|".repeat(headings.len()),
+        rows.map(line).collect::<String>()
+    )
 }
 
 fn one_line(text: &str) -> String {
     crate::ui::visible(&text.split_whitespace().collect::<Vec<_>>().join(" ")).into_owned()
 }
 
-/// A backtick, or a backslash that would undo a table's escape, cannot be written inside a code span.
+/// A backtick, or a backslash that would undo a table's escape, cannot be written inside a code
+/// span.
 fn code(text: &str) -> String {
     let text = one_line(text);
-    if text.is_empty() || text.contains('`') || text.contains("\\|") { escape(&text) } else { format!("`{text}`") }
+    if text.is_empty() || text.contains('`') || text.contains("\\|") {
+        escape(&text)
+    } else {
+        format!("`{text}`")
+    }
 }
 
-/// Keeps the author's code spans. Nothing else can become a link, an image, HTML or a block of its own.
+/// Keeps the author's code spans. Nothing else can become a link, an image, HTML or a block of its
+/// own.
 fn prose(text: &str) -> String {
     let text = one_line(text);
     let parts: Vec<_> = text.split('`').collect();
     if parts.len() % 2 == 0 || text.contains("``") {
         return escape(&text);
     }
-    parts.iter().enumerate().map(|(index, part)| if index % 2 == 0 { escape(part) } else { code(part) }).collect()
+    parts
+        .iter()
+        .enumerate()
+        .map(|(index, part)| {
+            if index % 2 == 0 {
+                escape(part)
+            } else {
+                code(part)
+            }
+        })
+        .collect()
 }
 
 fn escape(text: &str) -> String {
@@ -86,8 +139,14 @@ mod tests {
 
     #[test]
     fn a_drivers_text_stays_text() {
-        assert_eq!(prose("# a\n<b> ![c](d) `<e>`"), r"\# a \<b\> !\[c\](d) `<e>`");
+        assert_eq!(
+            prose("# a\n<b> ![c](d) `<e>`"),
+            r"\# a \<b\> !\[c\](d) `<e>`"
+        );
         assert_eq!(prose("odd ` <i>"), r"odd \` \<i\>");
-        assert_eq!(table(&["h"], [vec![prose("a|`b|c`")]].into_iter()), "| h |\n|---|\n| a\\|`b\\|c` |");
+        assert_eq!(
+            table(&["h"], [vec![prose("a|`b|c`")]].into_iter()),
+            "| h |\n|---|\n| a\\|`b\\|c` |"
+        );
     }
 }

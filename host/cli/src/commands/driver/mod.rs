@@ -61,13 +61,23 @@ impl Source {
     /// As a stack file spells it, where a bare word is a built-in.
     fn location(&self) -> String {
         let source = &self.source;
-        let is_explicit = source.contains("://") || ["./", "../", "/"].iter().any(|start| source.starts_with(start));
-        if !is_explicit && source.contains(['/', '.']) { format!("./{source}") } else { source.clone() }
+        let is_explicit = source.contains("://")
+            || ["./", "../", "/"]
+                .iter()
+                .any(|start| source.starts_with(start));
+        if !is_explicit && source.contains(['/', '.']) {
+            format!("./{source}")
+        } else {
+            source.clone()
+        }
     }
 
     /// Describing a driver gives it no rights, so it need not be pinned yet.
     fn load(&self, runtime: &Runtime) -> Result<DriverCode, Failure> {
-        let mut source = DriverSource { location: self.location(), sha256: self.sha256.clone() };
+        let mut source = DriverSource {
+            location: self.location(),
+            sha256: self.sha256.clone(),
+        };
         Ok(runtime.handle().block_on(async {
             if source.sha256.is_none() && source.location.contains("://") {
                 source.sha256 = Some(runtime.sandbox().fetch(&source).await?.sha256);
@@ -78,10 +88,16 @@ impl Source {
 }
 
 fn read_input(path: &Path, advice: &str) -> Result<Vec<u8>, Failure> {
-    let cannot = |why: &dyn std::fmt::Display| Failure::new(format!("cannot read {}: {why}", path.display()));
+    let cannot = |why: &dyn std::fmt::Display| {
+        Failure::new(format!("cannot read {}: {why}", path.display()))
+    };
     let metadata = fs::metadata(path).map_err(|error| cannot(&error).help(advice))?;
     if !metadata.is_file() || metadata.len() > INPUT_FILE_BYTES as u64 {
-        return Err(cannot(&format!("it is not a file of at most {} MiB", INPUT_FILE_BYTES >> 20)).help(advice));
+        return Err(cannot(&format!(
+            "it is not a file of at most {} MiB",
+            INPUT_FILE_BYTES >> 20
+        ))
+        .help(advice));
     }
     fs::read(path).map_err(|error| cannot(&error))
 }

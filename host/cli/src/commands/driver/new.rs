@@ -6,7 +6,8 @@ use std::{fs, io};
 use crate::failure::{Exit, Failure};
 use crate::ui::{Ui, style};
 
-/// The project's own files. `__name__` stands for the driver's name, and `__crate__` for the same with `_` for `-`.
+/// The project's own files. `__name__` stands for the driver's name, and `__crate__` for the same
+/// with `_` for `-`.
 const SCAFFOLD: &[(&str, &str)] = &[
     (".gitignore", "/target\n/out\n/.caisson\n"),
     ("Cargo.toml", include_str!("scaffold/project.toml")),
@@ -53,10 +54,14 @@ const VENDORED: &[(&str, &str)] = &vendored![
     "wit/driver/host.wit",
 ];
 
-/// The lock file gives the versions that the SDK is tested with. The first build drops what it does not use.
+/// The lock file gives the versions that the SDK is tested with. The first build drops what it does
+/// not use.
 const MANIFESTS: &[(&str, &str)] = &[
     ("Cargo.lock", from_repository!("drivers/Cargo.lock")),
-    ("vendor/guest-sdk/Cargo.toml", include_str!("scaffold/sdk.toml")),
+    (
+        "vendor/guest-sdk/Cargo.toml",
+        include_str!("scaffold/sdk.toml"),
+    ),
 ];
 
 #[derive(clap::Args)]
@@ -67,31 +72,58 @@ pub(super) struct Arguments {
 }
 
 pub(super) fn run(Arguments { folder }: Arguments, ui: &Ui) -> Result<Exit, Failure> {
-    let name = std::path::absolute(&folder)?.file_name().unwrap_or_default().to_string_lossy().into_owned();
+    let name = std::path::absolute(&folder)?
+        .file_name()
+        .unwrap_or_default()
+        .to_string_lossy()
+        .into_owned();
     let is_allowed = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit() || "-_".contains(c);
     if !name.starts_with(|c: char| c.is_ascii_lowercase()) || !name.chars().all(is_allowed) {
         return Err(Failure::usage(format!("`{name}` cannot name a driver"))
             .help("start with a lower-case letter, and use those, digits, `_` and `-`"));
     }
-    let own = SCAFFOLD
+    let own = SCAFFOLD.iter().map(|&(path, text)| {
+        (
+            path,
+            text.replace("__name__", &name)
+                .replace("__crate__", &name.replace('-', "_")),
+        )
+    });
+    let files: Vec<_> = own
+        .chain(
+            VENDORED
+                .iter()
+                .chain(MANIFESTS)
+                .map(|&(path, text)| (path, text.into())),
+        )
+        .collect();
+    if let Some(taken) = files
         .iter()
-        .map(|&(path, text)| (path, text.replace("__name__", &name).replace("__crate__", &name.replace('-', "_"))));
-    let files: Vec<_> = own.chain(VENDORED.iter().chain(MANIFESTS).map(|&(path, text)| (path, text.into()))).collect();
-    if let Some(taken) = files.iter().map(|(path, _)| folder.join(path)).find(|path| path.symlink_metadata().is_ok()) {
-        return Err(Failure::new(format!("{} already exists", taken.display())).help("choose a new or empty folder"));
+        .map(|(path, _)| folder.join(path))
+        .find(|path| path.symlink_metadata().is_ok())
+    {
+        return Err(Failure::new(format!("{} already exists", taken.display()))
+            .help("choose a new or empty folder"));
     }
     for (path, text) in &files {
         let path = folder.join(path);
-        write(&path, text).map_err(|error| Failure::new(format!("cannot write {}: {error}", path.display())))?;
+        write(&path, text)
+            .map_err(|error| Failure::new(format!("cannot write {}: {error}", path.display())))?;
     }
     let shown = folder.to_string_lossy();
-    ui.result(&serde_json::json!({ "name": name, "folder": shown }), |out| {
-        out.plain("Made the driver ").paint(style::STRONG, &name).line(". Its code is in src/lib.rs. Next:");
-        out.plain("  cd ").line(shlex::try_quote(&shown).unwrap_or_default());
-        out.line("  cargo build --release --target wasm32-wasip2")
-            .line("  caisson driver test")
-            .line("  caisson apply");
-    });
+    ui.result(
+        &serde_json::json!({ "name": name, "folder": shown }),
+        |out| {
+            out.plain("Made the driver ")
+                .paint(style::STRONG, &name)
+                .line(". Its code is in src/lib.rs. Next:");
+            out.plain("  cd ")
+                .line(shlex::try_quote(&shown).unwrap_or_default());
+            out.line("  cargo build --release --target wasm32-wasip2")
+                .line("  caisson driver test")
+                .line("  caisson apply");
+        },
+    );
     Ok(Exit::Fine)
 }
 
@@ -107,11 +139,20 @@ mod tests {
     #[test]
     fn every_source_of_the_sdk_is_vendored() {
         let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..");
-        let entries =
-            ["guest-sdk/src", "wit/driver"].into_iter().flat_map(|part| walkdir::WalkDir::new(root.join(part)));
-        for entry in entries.map(Result::unwrap).filter(|entry| entry.file_type().is_file()) {
+        let entries = ["guest-sdk/src", "wit/driver"]
+            .into_iter()
+            .flat_map(|part| walkdir::WalkDir::new(root.join(part)));
+        for entry in entries
+            .map(Result::unwrap)
+            .filter(|entry| entry.file_type().is_file())
+        {
             let path = Path::new("vendor").join(entry.path().strip_prefix(&root).unwrap());
-            assert!(super::VENDORED.iter().any(|(listed, _)| path == Path::new(listed)), "{path:?} is not in VENDORED");
+            assert!(
+                super::VENDORED
+                    .iter()
+                    .any(|(listed, _)| path == Path::new(listed)),
+                "{path:?} is not in VENDORED"
+            );
         }
     }
 }

@@ -27,24 +27,36 @@ pub(crate) struct Arguments {
 }
 
 pub(crate) fn run(arguments: Arguments, global: &Global, ui: &Ui) -> Result<Exit, Failure> {
-    let mut site = arguments.site.as_deref().map_or_else(Site::embedded, Site::read)?;
+    let mut site = arguments
+        .site
+        .as_deref()
+        .map_or_else(Site::embedded, Site::read)?;
     let runtime = global.runtime(ui)?;
     site.add(stack::files(&runtime, global)?);
 
     if let Some(folder) = arguments.export {
         site.write(&folder)?;
         ui.result(&json!({ "folder": folder.to_string_lossy() }), |out| {
-            out.plain("Wrote the simulator to ").paint(style::STRONG, folder.display());
+            out.plain("Wrote the simulator to ")
+                .paint(style::STRONG, folder.display());
             out.line(". Serve that folder with any web server.");
         });
         return Ok(Exit::Fine);
     }
     let server = server::Server::bind(arguments.port.unwrap_or(0))?;
     ui.result(&json!({ "url": &server.url }), |out| {
-        out.plain("The simulator is at ").paint(style::STRONG, &server.url).line(" until you press Ctrl-C.");
+        out.plain("The simulator is at ")
+            .paint(style::STRONG, &server.url)
+            .line(" until you press Ctrl-C.");
     });
     // Reloading the page shows the files and the state as they are by then.
-    let reread = || stack::files(&runtime, global).inspect_err(|failure| ui.diagnostics(&failure.diagnostics)).ok();
-    server.serve(site, &|| caisson_runtime::with_large_stack(reread).ok().flatten());
+    let reread = || {
+        stack::files(&runtime, global)
+            .inspect_err(|failure| ui.diagnostics(&failure.diagnostics))
+            .ok()
+    };
+    server.serve(site, &|| {
+        caisson_runtime::with_large_stack(reread).ok().flatten()
+    });
     Ok(Exit::Fine)
 }

@@ -19,11 +19,11 @@ const MOST_HEAD_BYTES: usize = 64 << 10;
 const MOST_HEADERS: usize = 100;
 const PATIENCE: Duration = Duration::from_secs(30);
 
-/// The page narrows the policy itself. The rest of it is for the Workers, which run WebAssembly and dropped drivers.
+/// The page narrows the policy itself. The rest of it is for the Workers, which run WebAssembly and
+/// dropped drivers.
 const GUARDS: &str = "Content-Security-Policy: default-src 'none'; script-src 'self' 'wasm-unsafe-eval' blob:; \
-                      connect-src 'self'; style-src 'self'; img-src 'self' data:; frame-ancestors 'none'\r\n\
-                      Cross-Origin-Resource-Policy: same-origin\r\n\
-                      X-Content-Type-Options: nosniff\r\n";
+     connect-src 'self'; style-src 'self'; img-src 'self' data:; frame-ancestors 'none'\r\n\
+     Cross-Origin-Resource-Policy: same-origin\r\nX-Content-Type-Options: nosniff\r\n";
 
 /// Gives the stack's files anew, or nothing if it is broken.
 type Reread<'a> = &'a (dyn Fn() -> Option<Vec<(String, Vec<u8>)>> + Sync);
@@ -42,9 +42,13 @@ struct Reply {
 impl Server {
     pub(super) fn bind(port: u16) -> Result<Self, Failure> {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port)).map_err(|error| {
-            Failure::new(format!("cannot listen on port {port}: {error}")).help("leave out `--port` to get a free one")
+            Failure::new(format!("cannot listen on port {port}: {error}"))
+                .help("leave out `--port` to get a free one")
         })?;
-        Ok(Self { url: format!("http://{}/", listener.local_addr()?), listener })
+        Ok(Self {
+            url: format!("http://{}/", listener.local_addr()?),
+            listener,
+        })
     }
 
     pub(super) fn serve(&self, site: Site, reread: Reread) {
@@ -52,7 +56,10 @@ impl Server {
         thread::scope(|scope| {
             for stream in self.listener.incoming().flatten() {
                 // A connection that fails, or gets no thread, is closed. The browser reports that.
-                drop(thread::Builder::new().spawn_scoped(scope, move || converse(stream, site, reread)));
+                drop(
+                    thread::Builder::new()
+                        .spawn_scoped(scope, move || converse(stream, site, reread)),
+                );
             }
         });
     }
@@ -71,49 +78,91 @@ fn converse(mut stream: TcpStream, site: &Mutex<Site>, reread: Reread) -> io::Re
         let mut request = Request::new(&mut headers);
         match request.parse(&head[..filled]) {
             Ok(status) if status.is_partial() => {}
-            Ok(_) => break (answer(&request, site, reread)?, request.method != Some("HEAD")),
-            Err(_) => break (refusal("400 Bad Request", "That is not an HTTP request."), true),
+            Ok(_) => {
+                break (
+                    answer(&request, site, reread)?,
+                    request.method != Some("HEAD"),
+                );
+            }
+            Err(_) => {
+                break (
+                    refusal("400 Bad Request", "That is not an HTTP request."),
+                    true,
+                );
+            }
         }
     };
-    let Reply { status, headers, body } = reply;
+    let Reply {
+        status,
+        headers,
+        body,
+    } = reply;
     let length = body.len();
-    let head = format!("HTTP/1.1 {status}\r\n{GUARDS}{headers}Content-Length: {length}\r\nConnection: close\r\n\r\n");
+    let head = format!(
+        "HTTP/1.1 {status}\r\n{GUARDS}{headers}Content-Length: {length}\r\nConnection: close\r\n\
+         \r\n"
+    );
     stream.write_all(&[head.as_bytes(), if wants_body { &body } else { &[] }].concat())
 }
 
 fn answer(request: &Request, site: &Mutex<Site>, reread: Reread) -> io::Result<Reply> {
     if !is_for_loopback(request) {
-        return Ok(refusal("403 Forbidden", "This server answers only to 127.0.0.1 and localhost."));
+        return Ok(refusal(
+            "403 Forbidden",
+            "This server answers only to 127.0.0.1 and localhost.",
+        ));
     }
     if !matches!(request.method, Some("GET" | "HEAD")) {
-        return Ok(refusal("405 Method Not Allowed", "Only GET and HEAD are served."));
+        return Ok(refusal(
+            "405 Method Not Allowed",
+            "Only GET and HEAD are served.",
+        ));
     }
-    let path = match request.path.and_then(|url| url.split('?').next()?.strip_prefix('/')) {
+    let path = match request
+        .path
+        .and_then(|url| url.split('?').next()?.strip_prefix('/'))
+    {
         Some("") => INDEX,
         path => path.unwrap_or_default(),
     };
     let mut site = site.lock().unwrap_or_else(PoisonError::into_inner);
     if path == STACK_DOCUMENT && reread().map(|files| site.add(files)).is_none() {
-        return Ok(refusal("409 Conflict", "The stack has mistakes; `caisson simulate` has printed them."));
+        return Ok(refusal(
+            "409 Conflict",
+            "The stack has mistakes; `caisson simulate` has printed them.",
+        ));
     }
-    site.get(path)
-        .map_or(Ok(refusal("404 Not Found", "There is no such file.")), |content| file(path, content, request))
+    site.get(path).map_or(
+        Ok(refusal("404 Not Found", "There is no such file.")),
+        |content| file(path, content, request),
+    )
 }
 
 fn headers<'a>(request: &'a Request, name: &'static str) -> impl Iterator<Item = &'a str> {
-    let named = request.headers.iter().filter(move |header| header.name.eq_ignore_ascii_case(name));
+    let named = request
+        .headers
+        .iter()
+        .filter(move |header| header.name.eq_ignore_ascii_case(name));
     named.map(|header| str::from_utf8(header.value).unwrap_or_default())
 }
 
-/// Another name means that a web page has pointed its own at this machine. Any port will do, for tunnels.
+/// Another name means that a web page has pointed its own at this machine. Any port will do, for
+/// tunnels.
 fn is_for_loopback(request: &Request) -> bool {
-    let [host] = headers(request, "Host").collect::<Vec<_>>()[..] else { return false };
-    let name = host.rsplit_once(':').filter(|(_, port)| port.parse::<u16>().is_ok()).map_or(host, |(name, _)| name);
+    let [host] = headers(request, "Host").collect::<Vec<_>>()[..] else {
+        return false;
+    };
+    let name = host
+        .rsplit_once(':')
+        .filter(|(_, port)| port.parse::<u16>().is_ok())
+        .map_or(host, |(name, _)| name);
     name == "127.0.0.1" || name.eq_ignore_ascii_case("localhost")
 }
 
 fn file(path: &str, content: &Content, request: &Request) -> io::Result<Reply> {
-    let takes_gzip = headers(request, "Accept-Encoding").flat_map(|all| all.split(',')).any(|one| one.trim() == "gzip");
+    let takes_gzip = headers(request, "Accept-Encoding")
+        .flat_map(|all| all.split(','))
+        .any(|one| one.trim() == "gzip");
     let (encoding, body) = match content {
         Content::Gzip(packed) if takes_gzip => ("Content-Encoding: gzip\r\n", packed.to_vec()),
         _ => ("", content.plain()?.into_owned()),
@@ -128,11 +177,23 @@ fn file(path: &str, content: &Content, request: &Request) -> io::Result<Reply> {
         _ => "application/octet-stream",
     };
     // An asset's name holds its hash.
-    let caching = if path.starts_with("assets/") { "private, max-age=86400, immutable" } else { "no-store" };
+    let caching = if path.starts_with("assets/") {
+        "private, max-age=86400, immutable"
+    } else {
+        "no-store"
+    };
     let headers = format!("{encoding}Content-Type: {media_type}\r\nCache-Control: {caching}\r\n");
-    Ok(Reply { status: "200 OK", headers, body })
+    Ok(Reply {
+        status: "200 OK",
+        headers,
+        body,
+    })
 }
 
 fn refusal(status: &'static str, reason: &str) -> Reply {
-    Reply { status, headers: "Content-Type: text/plain; charset=utf-8\r\n".to_owned(), body: reason.into() }
+    Reply {
+        status,
+        headers: "Content-Type: text/plain; charset=utf-8\r\n".to_owned(),
+        body: reason.into(),
+    }
 }

@@ -29,7 +29,9 @@ impl Content {
             Self::Plain(bytes) => Ok(bytes.into()),
             Self::Gzip(packed) => {
                 let mut bytes = Vec::new();
-                GzDecoder::new(*packed).read_to_end(&mut bytes).map(|_| bytes.into())
+                GzDecoder::new(*packed)
+                    .read_to_end(&mut bytes)
+                    .map(|_| bytes.into())
             }
         }
     }
@@ -37,7 +39,12 @@ impl Content {
 
 impl Site {
     pub(super) fn embedded() -> Result<Self, Failure> {
-        let site = Self(EMBEDDED.iter().map(|(path, packed)| ((*path).to_owned(), Content::Gzip(packed))).collect());
+        let site = Self(
+            EMBEDDED
+                .iter()
+                .map(|(path, packed)| ((*path).to_owned(), Content::Gzip(packed)))
+                .collect(),
+        );
         site.whole("this binary was built without the simulator")
     }
 
@@ -46,7 +53,11 @@ impl Site {
         for entry in walkdir::WalkDir::new(folder) {
             let entry = entry?;
             if entry.file_type().is_file() {
-                let path = entry.path().strip_prefix(folder)?.to_string_lossy().into_owned();
+                let path = entry
+                    .path()
+                    .strip_prefix(folder)?
+                    .to_string_lossy()
+                    .into_owned();
                 files.insert(path, Content::Plain(fs::read(entry.path())?));
             }
         }
@@ -55,11 +66,19 @@ impl Site {
 
     fn whole(self, otherwise: &str) -> Result<Self, Failure> {
         let help = "install Node.js 20.19 or later and run `make build` in a clone of Caisson";
-        if self.0.contains_key(INDEX) { Ok(self) } else { Err(Failure::new(otherwise).help(help)) }
+        if self.0.contains_key(INDEX) {
+            Ok(self)
+        } else {
+            Err(Failure::new(otherwise).help(help))
+        }
     }
 
     pub(super) fn add(&mut self, files: Vec<(String, Vec<u8>)>) {
-        self.0.extend(files.into_iter().map(|(path, bytes)| (path, Content::Plain(bytes))));
+        self.0.extend(
+            files
+                .into_iter()
+                .map(|(path, bytes)| (path, Content::Plain(bytes))),
+        );
     }
 
     pub(super) fn get(&self, path: &str) -> Option<&Content> {
@@ -69,15 +88,24 @@ impl Site {
     /// Writes over an earlier export, but never among other files: they would be published with it.
     pub(super) fn write(&self, folder: &Path) -> Result<(), Failure> {
         let is_empty = fs::read_dir(folder).map_or(true, |mut entries| entries.next().is_none());
-        if !is_empty && ![INDEX, STACK_DOCUMENT].iter().all(|file| folder.join(file).is_file()) {
-            let message = format!("{} is not empty, and is not an earlier export", folder.display());
+        if !is_empty
+            && ![INDEX, STACK_DOCUMENT]
+                .iter()
+                .all(|file| folder.join(file).is_file())
+        {
+            let message = format!(
+                "{} is not empty, and is not an earlier export",
+                folder.display()
+            );
             return Err(Failure::new(message).help("name a new folder"));
         }
         for (path, content) in &self.0 {
             let file = folder.join(path);
             fs::create_dir_all(file.parent().unwrap_or(folder))
                 .and_then(|()| fs::write(&file, content.plain()?))
-                .map_err(|error| Failure::new(format!("cannot write {}: {error}", file.display())))?;
+                .map_err(|error| {
+                    Failure::new(format!("cannot write {}: {error}", file.display()))
+                })?;
         }
         Ok(())
     }

@@ -26,11 +26,16 @@ pub(super) fn files(runtime: &Runtime, global: &Global) -> Result<Vec<(String, V
     }
     let workspace = Workspace::open(runtime, global.overrides())?;
     let named: BTreeSet<_> = workspace.project().files().into_iter().collect();
-    // This reads the files that expressions name. In a stack with mistakes, secrets cannot be told from the rest.
+    // This reads the files that expressions name. In a stack with mistakes, secrets cannot be told
+    // from the rest.
     workspace.read(caisson_engine::graph)??;
-    let mut folder = Folder { overrides: global.overrides(), ..Folder::default() };
+    let mut folder = Folder {
+        overrides: global.overrides(),
+        ..Folder::default()
+    };
     for path in workspace.project().files() {
-        let bytes = fs::read(&path).map_err(|error| Failure::new(format!("cannot read {path}: {error}")))?;
+        let bytes = fs::read(&path)
+            .map_err(|error| Failure::new(format!("cannot read {path}: {error}")))?;
         let text = match String::from_utf8(bytes.clone()) {
             Ok(exact) if !named.contains(&path) && !exact.contains('\0') => exact,
             // The page holds only text, and nothing could find the secrets in a binary file.
@@ -38,17 +43,32 @@ pub(super) fn files(runtime: &Runtime, global: &Global) -> Result<Vec<(String, V
         };
         folder.files.insert(path, text);
     }
-    let host = NoRights { runtime, codes: RefCell::default(), drivers: RefCell::default() };
+    let host = NoRights {
+        runtime,
+        codes: RefCell::default(),
+        drivers: RefCell::default(),
+    };
     let export = caisson_simulator::export(folder, &named, &workspace.store()?.snapshot()?, &host)?;
 
     let (mut files, mut drivers) = (Vec::new(), BTreeMap::new());
-    for (source, _) in host.codes.take().into_iter().filter(|(_, code)| !code.loaded().built_in) {
-        let fetched = runtime.handle().block_on(runtime.sandbox().fetch(&source))?;
+    for (source, _) in host
+        .codes
+        .take()
+        .into_iter()
+        .filter(|(_, code)| !code.loaded().built_in)
+    {
+        let fetched = runtime
+            .handle()
+            .block_on(runtime.sandbox().fetch(&source))?;
         let path = format!("drivers/{}.wasm", fetched.sha256);
         drivers.insert(source.location, path.clone());
         files.push((path, fetched.bytes.into_owned()));
     }
-    let environment = global.environment.as_ref().map(|name| format!(" ({name})")).unwrap_or_default();
+    let environment = global
+        .environment
+        .as_ref()
+        .map(|name| format!(" ({name})"))
+        .unwrap_or_default();
     let document = json!({
         "format": FORMAT,
         "title": format!("{}{environment}", workspace.project().name().unwrap_or_default()),
@@ -73,14 +93,22 @@ impl Host for NoRights<'_> {
     }
 
     fn load(&self, source: &DriverSource) -> Result<LoadedDriver, String> {
-        let code =
-            self.runtime.handle().block_on(self.runtime.sandbox().load(source)).map_err(|error| error.message)?;
+        let code = self
+            .runtime
+            .handle()
+            .block_on(self.runtime.sandbox().load(source))
+            .map_err(|error| error.message)?;
         let loaded = code.loaded().clone();
         self.codes.borrow_mut().insert(source.clone(), code);
         Ok(loaded)
     }
 
-    fn secret_fields(&self, setup: &DriverSetup, type_name: &str, config: &Value) -> Vec<FieldPath> {
+    fn secret_fields(
+        &self,
+        setup: &DriverSetup,
+        type_name: &str,
+        config: &Value,
+    ) -> Vec<FieldPath> {
         let mut drivers = self.drivers.borrow_mut();
         let driver = drivers.entry(setup.name.clone()).or_insert_with(|| {
             let bare = DriverSetup {
@@ -89,10 +117,21 @@ impl Host for NoRights<'_> {
                 credentials: Vec::new(),
                 ..setup.clone()
             };
-            self.runtime.sandbox().open(self.codes.borrow().get(&setup.source)?, bare).ok()
+            self.runtime
+                .sandbox()
+                .open(self.codes.borrow().get(&setup.source)?, bare)
+                .ok()
         });
-        let call = Call::Diff { type_name: type_name.to_owned(), prior: None, config: config.clone() };
-        match driver.as_ref().map(|driver| self.runtime.handle().block_on(async { driver.call(call).await })) {
+        let call = Call::Diff {
+            type_name: type_name.to_owned(),
+            prior: None,
+            config: config.clone(),
+        };
+        match driver.as_ref().map(|driver| {
+            self.runtime
+                .handle()
+                .block_on(async { driver.call(call).await })
+        }) {
             Some(Ok(Reply::Diff(difference))) => difference.secret_config,
             _ => Vec::new(),
         }

@@ -24,9 +24,13 @@ pub(super) fn run(arguments: Arguments, store: &Store, ui: &Ui) -> Result<(), Fa
         ui.data(&String::from_utf8_lossy(&json));
         return Ok(());
     };
-    write(&file, &json).map_err(|error| Failure::new(format!("cannot write {}: {error}", file.display())))?;
+    write(&file, &json)
+        .map_err(|error| Failure::new(format!("cannot write {}: {error}", file.display())))?;
     ui.result(&json!({ "file": file.to_string_lossy() }), |out| {
-        out.line(format_args!("Wrote {}. Its secrets are sealed, so importing it needs the same key.", file.display()));
+        out.line(format_args!(
+            "Wrote {}. Its secrets are sealed, so importing it needs the same key.",
+            file.display()
+        ));
     });
     Ok(())
 }
@@ -36,7 +40,9 @@ fn write(path: &Path, json: &[u8]) -> io::Result<()> {
     if let Ok(existing) = fs::metadata(path) {
         let mut opening = Vec::new();
         if existing.is_file() {
-            File::open(path)?.take(OPENING_BYTES).read_to_end(&mut opening)?;
+            File::open(path)?
+                .take(OPENING_BYTES)
+                .read_to_end(&mut opening)?;
         }
         if !existing.is_file() || (existing.len() > 0 && !Export::starts(&opening)) {
             return Err(io::Error::other("something other than an export is there"));

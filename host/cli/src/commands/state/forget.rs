@@ -27,17 +27,34 @@ pub(super) struct Arguments {
 
 pub(super) fn run(arguments: Arguments, store: &Store, ui: &Ui) -> Result<(), Failure> {
     let (mut lease, snapshot) = store.lease("state forget")?;
-    arguments.addresses.iter().try_for_each(|address| super::require_recorded(&snapshot, address))?;
-    let is_named = |address: &Address| arguments.addresses.iter().any(|named| named.contains(address));
+    arguments
+        .addresses
+        .iter()
+        .try_for_each(|address| super::require_recorded(&snapshot, address))?;
+    let is_named = |address: &Address| {
+        arguments
+            .addresses
+            .iter()
+            .any(|named| named.contains(address))
+    };
     let (what, forgotten, changes): (_, Fates, Vec<_>) = if arguments.unfinished {
-        let intents = snapshot.intents.values().filter(|intent| is_named(&intent.record.key.address));
-        let close =
-            intents.map(|each| ((each.record.key.address.clone(), None), Change::CloseIntent(each.token.clone())));
+        let intents = snapshot
+            .intents
+            .values()
+            .filter(|intent| is_named(&intent.record.key.address));
+        let close = intents.map(|each| {
+            (
+                (each.record.key.address.clone(), None),
+                Change::CloseIntent(each.token.clone()),
+            )
+        });
         let (forgotten, changes) = close.unzip();
         ("the unfinished action on ", forgotten, changes)
     } else {
-        let fates =
-            super::addresses(&snapshot).filter(|each| is_named(each)).map(|each| (each.clone(), None)).collect();
+        let fates = super::addresses(&snapshot)
+            .filter(|each| is_named(each))
+            .map(|each| (each.clone(), None))
+            .collect();
         gate(&snapshot, &fates, &arguments.allow_replace.concat())?;
         let changes = rewrite::changes(&snapshot, &fates, Address::clone);
         ("", fates, changes)
@@ -46,20 +63,43 @@ pub(super) fn run(arguments: Arguments, store: &Store, ui: &Ui) -> Result<(), Fa
         return Err(Failure::new("no action is unfinished there"));
     }
     lease.commit(&changes)?;
-    super::finish(lease, &format!("forgot {what}{}", count(forgotten.len(), "resource")), ui);
-    ui.result(&json!({ "forgotten": Vec::from_iter(forgotten.keys()) }), |out| {
-        forgotten.keys().for_each(|address| _ = out.line(format_args!("Forgot {what}{address}")));
-    });
+    super::finish(
+        lease,
+        &format!("forgot {what}{}", count(forgotten.len(), "resource")),
+        ui,
+    );
+    ui.result(
+        &json!({ "forgotten": Vec::from_iter(forgotten.keys()) }),
+        |out| {
+            forgotten
+                .keys()
+                .for_each(|address| _ = out.line(format_args!("Forgot {what}{address}")));
+        },
+    );
     Ok(())
 }
 
-fn gate(snapshot: &Snapshot, forgotten: &Fates, allowed: &[Address]) -> Result<(), caisson_engine::Error> {
-    let protected =
-        snapshot.records.values().filter(|record| record.settings.protected).map(|record| &record.key.address);
+fn gate(
+    snapshot: &Snapshot,
+    forgotten: &Fates,
+    allowed: &[Address],
+) -> Result<(), caisson_engine::Error> {
+    let protected = snapshot
+        .records
+        .values()
+        .filter(|record| record.settings.protected)
+        .map(|record| &record.key.address);
     let mut blocked: Vec<_> = protected
         .filter(|address| forgotten.contains_key(address) && !allowed.contains(address))
-        .map(|address| Blocked { resource: address.clone(), action: ActionKind::Forget })
+        .map(|address| Blocked {
+            resource: address.clone(),
+            action: ActionKind::Forget,
+        })
         .collect();
     blocked.dedup();
-    if blocked.is_empty() { Ok(()) } else { Err(caisson_engine::Error::Protected(blocked)) }
+    if blocked.is_empty() {
+        Ok(())
+    } else {
+        Err(caisson_engine::Error::Protected(blocked))
+    }
 }

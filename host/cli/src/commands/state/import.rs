@@ -23,16 +23,33 @@ pub(super) struct Arguments {
     force: bool,
 }
 
-pub(super) fn run(Arguments { file, force }: Arguments, store: &Store, ui: &Ui) -> Result<(), Failure> {
-    let text = read(&file).map_err(|error| Failure::new(format!("cannot read {}: {error}", file.display())))?;
+pub(super) fn run(
+    Arguments { file, force }: Arguments,
+    store: &Store,
+    ui: &Ui,
+) -> Result<(), Failure> {
+    let text = read(&file)
+        .map_err(|error| Failure::new(format!("cannot read {}: {error}", file.display())))?;
     let export = store.read_export(text.as_bytes())?;
-    if !force && (export.name != store.name() || export.environment.as_deref() != store.environment()) {
-        let environment = export.environment.map(|name| format!(" (environment `{name}`)")).unwrap_or_default();
-        return Err(Failure::new(format!("the export is of stack `{}`{environment}, not this one", export.name))
-            .help("check `name` and `--env`, or import it all the same with `--force`"));
+    if !force
+        && (export.name != store.name() || export.environment.as_deref() != store.environment())
+    {
+        let environment = export
+            .environment
+            .map(|name| format!(" (environment `{name}`)"))
+            .unwrap_or_default();
+        return Err(Failure::new(format!(
+            "the export is of stack `{}`{environment}, not this one",
+            export.name
+        ))
+        .help("check `name` and `--env`, or import it all the same with `--force`"));
     }
     let (mut lease, current) = store.lease("state import")?;
-    let wanted = Snapshot { lineage: current.lineage.clone(), serial: current.serial, ..export.snapshot };
+    let wanted = Snapshot {
+        lineage: current.lineage.clone(),
+        serial: current.serial,
+        ..export.snapshot
+    };
     if wanted != current {
         check_replaceable(&current, store, force)?;
         lease.replace(&current, &wanted)?;
@@ -49,17 +66,24 @@ fn check_replaceable(current: &Snapshot, store: &Store, force: bool) -> Result<(
     if let Some(lock) = &current.lock {
         return Err(caisson_engine::Error::Locked(Box::new(lock.clone())).into());
     }
-    if force || (current.records.is_empty() && current.intents.is_empty() && current.notes.is_empty()) {
+    if force
+        || (current.records.is_empty() && current.intents.is_empty() && current.notes.is_empty())
+    {
         return Ok(());
     }
-    Err(Failure::new(format!("{store} already holds state for this stack"))
-        .help("keep a copy with `caisson state export FILE`, then replace it with `--force`"))
+    Err(
+        Failure::new(format!("{store} already holds state for this stack"))
+            .help("keep a copy with `caisson state export FILE`, then replace it with `--force`"),
+    )
 }
 
 /// A shell's redirection may have added a byte order mark, or written UTF-16.
 fn read(path: &Path) -> io::Result<String> {
-    let source: Box<dyn Read> =
-        if path == Path::new("-") { Box::new(io::stdin()) } else { Box::new(File::open(path)?) };
+    let source: Box<dyn Read> = if path == Path::new("-") {
+        Box::new(io::stdin())
+    } else {
+        Box::new(File::open(path)?)
+    };
     let mut bytes = Vec::new();
     if source.take(LARGEST_EXPORT_BYTES).read_to_end(&mut bytes)? as u64 == LARGEST_EXPORT_BYTES {
         return Err(io::Error::other("it is over the limit of 1 GiB"));

@@ -31,9 +31,15 @@ struct Row<'a> {
 
 pub(super) fn run(arguments: Arguments, store: &Store, ui: &Ui) -> Result<(), Failure> {
     let snapshot = store.snapshot()?;
-    arguments.address.iter().try_for_each(|address| super::require_recorded(&snapshot, address))?;
+    arguments
+        .address
+        .iter()
+        .try_for_each(|address| super::require_recorded(&snapshot, address))?;
     let scope = arguments.address.unwrap_or_default();
-    let records = snapshot.records.values().filter(|record| scope.contains(&record.key.address));
+    let records = snapshot
+        .records
+        .values()
+        .filter(|record| scope.contains(&record.key.address));
     let rows: Vec<_> = records
         .map(|record| Row {
             address: &record.key.address,
@@ -45,22 +51,45 @@ pub(super) fn run(arguments: Arguments, store: &Store, ui: &Ui) -> Result<(), Fa
     ui.result(&rows, |out| {
         let address_width = width(rows.iter().map(|row| row.address.as_str()));
         let type_width = width(rows.iter().map(|row| row.type_name.as_str()));
-        for Row { address, type_name, id, deposed } in &rows {
+        for Row {
+            address,
+            type_name,
+            id,
+            deposed,
+        } in &rows
+        {
             out.plain(format_args!("{address:address_width$}  "));
-            out.paint(style::FAINT, format_args!("{type_name:type_width$}  ")).plain(id.replace('\n', "\\n"));
+            out.paint(style::FAINT, format_args!("{type_name:type_width$}  "))
+                .plain(id.replace('\n', "\\n"));
             if *deposed {
-                out.paint(style::CAUTION, "  (deposed: replaced, and still to be deleted)");
+                out.paint(
+                    style::CAUTION,
+                    "  (deposed: replaced, and still to be deleted)",
+                );
             }
             out.end();
         }
     });
-    let unfinished: BTreeSet<_> = snapshot.intents.values().map(|intent| &intent.record.key.address).collect();
-    for address in unfinished.into_iter().filter(|address| scope.contains(address)) {
-        ui.warn(format!("an action on `{address}` is under way or was cut short; the next apply settles it"));
+    let unfinished: BTreeSet<_> = snapshot
+        .intents
+        .values()
+        .map(|intent| &intent.record.key.address)
+        .collect();
+    for address in unfinished
+        .into_iter()
+        .filter(|address| scope.contains(address))
+    {
+        ui.warn(format!(
+            "an action on `{address}` is under way or was cut short; the next apply settles it"
+        ));
     }
     Ok(())
 }
 
 fn width<'a>(cells: impl Iterator<Item = &'a str>) -> usize {
-    cells.map(|cell| cell.chars().count()).max().unwrap_or(0).min(WIDEST_COLUMN)
+    cells
+        .map(|cell| cell.chars().count())
+        .max()
+        .unwrap_or(0)
+        .min(WIDEST_COLUMN)
 }

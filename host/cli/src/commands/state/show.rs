@@ -51,23 +51,43 @@ struct Shown<'a> {
     outputs: Value,
 }
 
-pub(super) fn run(Arguments { address, secrecy }: Arguments, store: &Store, ui: &Ui) -> Result<(), Failure> {
+pub(super) fn run(
+    Arguments { address, secrecy }: Arguments,
+    store: &Store,
+    ui: &Ui,
+) -> Result<(), Failure> {
     let snapshot = store.snapshot()?;
     super::require_recorded(&snapshot, &address)?;
     if !super::addresses(&snapshot).any(|other| *other == address) {
-        let inside = super::addresses(&snapshot).find(|other| address.contains(other)).unwrap_or(&address);
-        return Err(Failure::new(format!("`{address}` is a collection or a stack, not one resource"))
-            .help(format!("name one of those that `caisson state list` shows, such as `{inside}`")));
+        let inside = super::addresses(&snapshot)
+            .find(|other| address.contains(other))
+            .unwrap_or(&address);
+        return Err(Failure::new(format!(
+            "`{address}` is a collection or a stack, not one resource"
+        ))
+        .help(format!(
+            "name one of those that `caisson state list` shows, such as `{inside}`"
+        )));
     }
-    let deposed =
-        snapshot.records.values().filter(|record| record.key.address == address && record.key.deposed.is_some());
-    let intents = snapshot.intents.values().filter(|intent| intent.record.key.address == address);
+    let deposed = snapshot
+        .records
+        .values()
+        .filter(|record| record.key.address == address && record.key.deposed.is_some());
+    let intents = snapshot
+        .intents
+        .values()
+        .filter(|intent| intent.record.key.address == address);
     let document = Document {
         address: &address,
-        current: snapshot.current(&address).map(|record| Shown::new(record, secrecy)),
+        current: snapshot
+            .current(&address)
+            .map(|record| Shown::new(record, secrecy)),
         deposed: deposed.map(|record| Shown::new(record, secrecy)).collect(),
         unfinished: intents
-            .map(|intent| Unfinished { action: intent.mutation, object: Shown::new(&intent.record, secrecy) })
+            .map(|intent| Unfinished {
+                action: intent.mutation,
+                object: Shown::new(&intent.record, secrecy),
+            })
             .collect(),
     };
     ui.result(&document, |out| document.render(out));
@@ -77,13 +97,20 @@ pub(super) fn run(Arguments { address, secrecy }: Arguments, store: &Store, ui: 
 impl Document<'_> {
     fn render(&self, out: &mut Printer) {
         let current = self.current.iter().map(|object| (String::new(), object));
-        let deposed = self.deposed.iter().map(|object| (" (deposed)".into(), object));
-        let unfinished = self
-            .unfinished
+        let deposed = self
+            .deposed
             .iter()
-            .map(|each| (format!(" (unfinished {:?})", each.action).to_lowercase(), &each.object));
+            .map(|object| (" (deposed)".into(), object));
+        let unfinished = self.unfinished.iter().map(|each| {
+            (
+                format!(" (unfinished {:?})", each.action).to_lowercase(),
+                &each.object,
+            )
+        });
         for (remark, object) in current.chain(deposed).chain(unfinished) {
-            out.paint(style::STRONG, self.address).paint(style::CAUTION, remark).end();
+            out.paint(style::STRONG, self.address)
+                .paint(style::CAUTION, remark)
+                .end();
             object.render(out);
         }
     }
@@ -95,7 +122,9 @@ impl<'a> Shown<'a> {
         if record.secret_id {
             id.mark_secret();
         }
-        let Settings { protected, retain, .. } = record.settings;
+        let Settings {
+            protected, retain, ..
+        } = record.settings;
         Self {
             type_name: record.full_type(),
             id: secrecy.shown(&id),
@@ -113,14 +142,26 @@ impl<'a> Shown<'a> {
         let dependencies: Vec<_> = self.dependencies.iter().map(Address::as_str).collect();
         let facts = [
             ("type", self.type_name.clone()),
-            ("id", self.id.to_masked_json().as_str().unwrap_or_default().to_owned()),
+            (
+                "id",
+                self.id
+                    .to_masked_json()
+                    .as_str()
+                    .unwrap_or_default()
+                    .to_owned(),
+            ),
             ("driver", format!("{} ({})", self.driver, self.target)),
-            ("protected", if self.protected { "yes" } else { "no" }.into()),
+            (
+                "protected",
+                if self.protected { "yes" } else { "no" }.into(),
+            ),
             ("on deletion", self.deletion_policy.into()),
             ("depends on", dependencies.join(", ")),
         ];
         for (label, text) in facts.iter().filter(|(_, text)| !text.is_empty()) {
-            out.paint(style::FAINT, format_args!("  {label:13}")).hanging(15, style::PLAIN, text).end();
+            out.paint(style::FAINT, format_args!("  {label:13}"))
+                .hanging(15, style::PLAIN, text)
+                .end();
         }
         for (label, value) in [("config", &self.config), ("outputs", &self.outputs)] {
             if value.as_map().is_none_or(|map| map.is_empty()) {
@@ -128,7 +169,11 @@ impl<'a> Shown<'a> {
             }
             out.paint(style::FAINT, format_args!("  {label}")).end();
             value.for_each_leaf(&mut |path, leaf| {
-                out.line(format_args!("    {} = {}", FieldPath(path.to_vec()), change::inline(leaf)));
+                out.line(format_args!(
+                    "    {} = {}",
+                    FieldPath(path.to_vec()),
+                    change::inline(leaf)
+                ));
             });
         }
     }

@@ -19,19 +19,37 @@ pub(crate) struct Arguments {
     secrecy: Secrecy,
 }
 
-pub(crate) fn run(Arguments { path, secrecy }: Arguments, global: &Global, ui: &Ui) -> Result<Exit, Failure> {
-    let layers = global.workspace_or_bare(ui)?.read(|context| caisson_engine::explain(context, path.clone()))??;
+pub(crate) fn run(
+    Arguments { path, secrecy }: Arguments,
+    global: &Global,
+    ui: &Ui,
+) -> Result<Exit, Failure> {
+    let layers = global
+        .workspace_or_bare(ui)?
+        .read(|context| caisson_engine::explain(context, path.clone()))??;
     if layers.is_empty() {
-        return Err(Failure::new(format!("no layer sets `{path}`")).help("`caisson eval values` prints all the values"));
+        return Err(Failure::new(format!("no layer sets `{path}`"))
+            .help("`caisson eval values` prints all the values"));
     }
     // Maps merge, down to the first layer that holds something else.
-    let merging = layers.iter().take_while(|layer| layer.value.as_map().is_some()).count();
+    let merging = layers
+        .iter()
+        .take_while(|layer| layer.value.as_map().is_some())
+        .count();
     let role = |position: usize| match position {
         0 => ("won", "set by"),
         _ if position < merging => ("merged", "merged over"),
         _ => ("overridden", "overrides"),
     };
-    let describe = |(position, Explanation { origin, span, value, .. }): (usize, &Explanation)| {
+    let describe = |(
+        position,
+        Explanation {
+            origin,
+            span,
+            value,
+            ..
+        },
+    ): (usize, &Explanation)| {
         json!({
             "role": role(position).0,
             "origin": origin,
@@ -40,14 +58,20 @@ pub(crate) fn run(Arguments { path, secrecy }: Arguments, global: &Global, ui: &
             "value": secrecy.shown(value).to_masked_json(),
         })
     };
-    let document =
-        json!({ "path": path.to_string(), "layers": layers.iter().enumerate().map(describe).collect::<Vec<_>>() });
-    let width = layers.iter().map(|layer| layer.origin.chars().count()).max().unwrap_or(0);
+    let document = json!({ "path": path.to_string(), "layers": layers.iter().enumerate().map(describe).collect::<Vec<_>>() });
+    let width = layers
+        .iter()
+        .map(|layer| layer.origin.chars().count())
+        .max()
+        .unwrap_or(0);
     ui.result(&document, |out| {
         out.line(&path);
         for (position, layer) in layers.iter().enumerate() {
             let (role, value) = (role(position).1, inline(&secrecy.shown(&layer.value)));
-            out.line(format_args!("  {role:<11}  {:<width$}  {value}", layer.origin));
+            out.line(format_args!(
+                "  {role:<11}  {:<width$}  {value}",
+                layer.origin
+            ));
         }
     });
     Ok(Exit::Fine)

@@ -23,31 +23,59 @@ pub(super) struct Files(BTreeMap<String, Arc<SourceFile>>);
 impl Files {
     pub(super) fn read(&mut self, path: &Path) -> Result<Arc<SourceFile>, Failure> {
         let is_stream = path == STANDARD_INPUT;
-        let name =
-            if is_stream { STREAM_NAME.into() } else { path.strip_prefix(".").unwrap_or(path).display().to_string() };
+        let name = if is_stream {
+            STREAM_NAME.into()
+        } else {
+            path.strip_prefix(".").unwrap_or(path).display().to_string()
+        };
         if let Some(file) = self.0.get(&name) {
             return Ok(file.clone());
         }
-        let bytes = if is_stream { limited(io::stdin()) } else { File::open(path).and_then(limited) };
+        let bytes = if is_stream {
+            limited(io::stdin())
+        } else {
+            File::open(path).and_then(limited)
+        };
         self.add(name, bytes)
     }
 
-    /// Reads standard input to be copied out again. Also gives the byte order mark that it starts with, if any.
+    /// Reads standard input to be copied out again. Also gives the byte order mark that it starts
+    /// with, if any.
     pub(super) fn read_to_copy(&mut self) -> Result<(&'static str, Arc<SourceFile>), Failure> {
         const MARK: &str = "\u{feff}";
         let bytes = limited(io::stdin());
-        let has_mark = bytes.as_ref().is_ok_and(|bytes| bytes.starts_with(MARK.as_bytes()));
-        Ok((if has_mark { MARK } else { "" }, self.add(STREAM_NAME.to_owned(), bytes)?))
+        let has_mark = bytes
+            .as_ref()
+            .is_ok_and(|bytes| bytes.starts_with(MARK.as_bytes()));
+        Ok((
+            if has_mark { MARK } else { "" },
+            self.add(STREAM_NAME.to_owned(), bytes)?,
+        ))
     }
 
-    fn add(&mut self, name: String, bytes: io::Result<Vec<u8>>) -> Result<Arc<SourceFile>, Failure> {
-        let text = bytes.map_err(|error| error.to_string()).and_then(caisson_engine::decode);
+    fn add(
+        &mut self,
+        name: String,
+        bytes: io::Result<Vec<u8>>,
+    ) -> Result<Arc<SourceFile>, Failure> {
+        let text = bytes
+            .map_err(|error| error.to_string())
+            .and_then(caisson_engine::decode);
         let text = text.map_err(|reason| Failure::new(format!("cannot read {name}: {reason}")))?;
-        Ok(self.0.entry(name.clone()).or_insert(Arc::new(SourceFile { name, text })).clone())
+        Ok(self
+            .0
+            .entry(name.clone())
+            .or_insert(Arc::new(SourceFile { name, text }))
+            .clone())
     }
 
     pub(super) fn failure(&self, problems: Vec<Problem>) -> Failure {
-        Failure::invalid(problems.into_iter().map(|problem| self.diagnostic(problem)).collect())
+        Failure::invalid(
+            problems
+                .into_iter()
+                .map(|problem| self.diagnostic(problem))
+                .collect(),
+        )
     }
 
     /// Fails if any problem is an error, and otherwise prints the warnings.
@@ -60,14 +88,40 @@ impl Files {
         Ok(())
     }
 
-    fn diagnostic(&self, Problem { severity, message, help, place }: Problem) -> Diagnostic {
-        let plain = Diagnostic { severity, help, ..Diagnostic::error(message) };
+    fn diagnostic(
+        &self,
+        Problem {
+            severity,
+            message,
+            help,
+            place,
+        }: Problem,
+    ) -> Diagnostic {
+        let plain = Diagnostic {
+            severity,
+            help,
+            ..Diagnostic::error(message)
+        };
         match place {
-            Place::File { name, range, secret } => {
-                let span = self.0.get(&name).map(|file| Span { file: file.clone(), range });
-                Diagnostic { span, conceal: secret, ..plain }
+            Place::File {
+                name,
+                range,
+                secret,
+            } => {
+                let span = self.0.get(&name).map(|file| Span {
+                    file: file.clone(),
+                    range,
+                });
+                Diagnostic {
+                    span,
+                    conceal: secret,
+                    ..plain
+                }
             }
-            Place::Argument(argument) => Diagnostic { message: format!("{argument}: {}", plain.message), ..plain },
+            Place::Argument(argument) => Diagnostic {
+                message: format!("{argument}: {}", plain.message),
+                ..plain
+            },
             Place::Template { .. } => plain,
         }
     }
@@ -76,14 +130,25 @@ impl Files {
 /// Whether a file that cannot be read as text may yet be meant as Kubernetes objects.
 pub(super) fn may_hold_objects(path: &Path) -> bool {
     let mut start = Vec::new();
-    File::open(path).and_then(|file| file.take(INPUT_FILE_BYTES as u64).read_to_end(&mut start)).is_err()
-        || String::from_utf8_lossy(&start).replace('\0', "").contains("apiVersion")
+    File::open(path)
+        .and_then(|file| file.take(INPUT_FILE_BYTES as u64).read_to_end(&mut start))
+        .is_err()
+        || String::from_utf8_lossy(&start)
+            .replace('\0', "")
+            .contains("apiVersion")
 }
 
 fn limited(input: impl Read) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
-    if input.take(INPUT_FILE_BYTES as u64 + 1).read_to_end(&mut bytes)? > INPUT_FILE_BYTES {
-        return Err(io::Error::other(format!("it is larger than the limit of {} MiB", INPUT_FILE_BYTES >> 20)));
+    if input
+        .take(INPUT_FILE_BYTES as u64 + 1)
+        .read_to_end(&mut bytes)?
+        > INPUT_FILE_BYTES
+    {
+        return Err(io::Error::other(format!(
+            "it is larger than the limit of {} MiB",
+            INPUT_FILE_BYTES >> 20
+        )));
     }
     Ok(bytes)
 }

@@ -27,7 +27,8 @@ pub(crate) fn run(command: Command, global: &Global, ui: &Ui) -> Result<Exit, Fa
         && !(global.value_files.is_empty() && global.sets.is_empty())
     {
         return Err(
-            Failure::usage("`-f` and `--set` mean nothing to this command").help("use them with `values merge`")
+            Failure::usage("`-f` and `--set` mean nothing to this command")
+                .help("use them with `values merge`"),
         );
     }
     match command {

@@ -23,7 +23,8 @@ pub(crate) struct Arguments {
     /// Apply this Kustomization's `postBuild` to every object, whatever its `spec.path`
     #[arg(long, value_name = "[NAMESPACE/]NAME")]
     kustomization: Option<String>,
-    /// More manifests that references and --kustomization may name, but that are not printed; repeatable
+    /// More manifests that references and --kustomization may name, but that are not printed;
+    /// repeatable
     #[arg(long, value_name = "PATH")]
     with: Vec<PathBuf>,
     /// Fail on an unset variable, and on a missing `substituteFrom` object
@@ -35,16 +36,41 @@ pub(crate) struct Arguments {
 }
 
 pub(crate) fn run(arguments: Arguments, global: &Global, ui: &Ui) -> Result<Exit, Failure> {
-    let Arguments { paths, kustomization, with, strict, show_secrets } = arguments;
-    let mut finder = Finder { files: Files::default(), seen: BTreeSet::new() };
+    let Arguments {
+        paths,
+        kustomization,
+        with,
+        strict,
+        show_secrets,
+    } = arguments;
+    let mut finder = Finder {
+        files: Files::default(),
+        seen: BTreeSet::new(),
+    };
     let manifests = finder.read_all(&paths)?;
-    let provided = finder.read_all(&with)?.into_iter().map(|manifest| manifest.file).collect();
+    let provided = finder
+        .read_all(&with)?
+        .into_iter()
+        .map(|manifest| manifest.file)
+        .collect();
 
     let mut values = global.runtime(ui)?.values()?;
-    let request = RenderRequest { manifests, provided, kustomization, strict, show_secrets };
+    let request = RenderRequest {
+        manifests,
+        provided,
+        kustomization,
+        strict,
+        show_secrets,
+    };
     let mut rendering = values.render(request, &mut NoObjects)?;
-    finder.files.report(std::mem::take(&mut rendering.problems), ui)?;
-    let format = if ui.is_json() { Format::Json } else { Format::Yaml };
+    finder
+        .files
+        .report(std::mem::take(&mut rendering.problems), ui)?;
+    let format = if ui.is_json() {
+        Format::Json
+    } else {
+        Format::Yaml
+    };
     let mut objects = std::iter::from_fn(|| rendering.next_object(format).transpose()).peekable();
     if objects.peek().is_none() {
         ui.warn("the input holds no Kubernetes object");
@@ -77,10 +103,18 @@ impl Finder {
             let is_visible = |entry: &walkdir::DirEntry| {
                 entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".")
             };
-            for entry in WalkDir::new(path).sort_by_file_name().into_iter().filter_entry(is_visible) {
+            for entry in WalkDir::new(path)
+                .sort_by_file_name()
+                .into_iter()
+                .filter_entry(is_visible)
+            {
                 let path = entry?.into_path();
                 let ending = path.extension().unwrap_or_default();
-                if !path.is_file() || !["yaml", "yml", "json"].iter().any(|known| ending.eq_ignore_ascii_case(known)) {
+                if !path.is_file()
+                    || !["yaml", "yml", "json"]
+                        .iter()
+                        .any(|known| ending.eq_ignore_ascii_case(known))
+                {
                     continue;
                 }
                 match self.read(&path) {
@@ -95,8 +129,15 @@ impl Finder {
     fn read(&mut self, path: &Path) -> Result<Option<ManifestFile>, Failure> {
         let file = self.files.read(path)?;
         let real = path.canonicalize().ok().filter(|_| path != STANDARD_INPUT);
-        let location = real.as_ref().map(|real| real.display().to_string().replace(std::path::MAIN_SEPARATOR, "/"));
-        Ok(self.seen.insert(real.unwrap_or_else(|| path.into())).then_some(ManifestFile { file, location }))
+        let location = real.as_ref().map(|real| {
+            real.display()
+                .to_string()
+                .replace(std::path::MAIN_SEPARATOR, "/")
+        });
+        Ok(self
+            .seen
+            .insert(real.unwrap_or_else(|| path.into()))
+            .then_some(ManifestFile { file, location }))
     }
 }
 

@@ -12,12 +12,20 @@ pub(crate) struct Arguments {
     strict: bool,
 }
 
-pub(crate) fn run(Arguments { strict }: Arguments, global: &Global, ui: &Ui) -> Result<Exit, Failure> {
+pub(crate) fn run(
+    Arguments { strict }: Arguments,
+    global: &Global,
+    ui: &Ui,
+) -> Result<Exit, Failure> {
     let mut files = Files::default();
     let (byte_order_mark, input) = files.read_to_copy()?;
-    let variables = std::env::vars_os().map(|(name, value)| (name.display().to_string(), value.display().to_string()));
+    let variables = std::env::vars_os()
+        .map(|(name, value)| (name.display().to_string(), value.display().to_string()));
     let variables: Vec<_> = variables.collect();
-    let outcome = global.runtime(ui)?.values()?.substitute(&input, &variables, strict)?;
+    let outcome = global
+        .runtime(ui)?
+        .values()?
+        .substitute(&input, &variables, strict)?;
     let text = outcome.map_err(|problem| files.failure(vec![problem]))?;
     if ui.is_json() {
         ui.json(&text)

@@ -56,7 +56,9 @@ const PIECES: &[&str] = &[
 ];
 
 fn text(rng: &mut Rng, most: usize) -> String {
-    (0..rng.usize(..=most)).map(|_| PIECES[rng.usize(..PIECES.len())]).collect()
+    (0..rng.usize(..=most))
+        .map(|_| PIECES[rng.usize(..PIECES.len())])
+        .collect()
 }
 
 #[test]
@@ -70,11 +72,30 @@ fn a_damaged_file_never_panics_and_every_place_is_in_it() {
         }
         for _ in 0..rng.usize(1..4) {
             let start = rng.usize(..=bytes.len());
-            bytes.splice(start..bytes.len().min(start + rng.usize(..8)), text(rng, 2).into_bytes());
+            bytes.splice(
+                start..bytes.len().min(start + rng.usize(..8)),
+                text(rng, 2).into_bytes(),
+            );
         }
-        let tree = stack::load(&files, &Overrides { environment: Some("prod".into()), ..Overrides::default() });
-        for span in tree.diagnostics.iter().filter_map(|each| each.span.as_ref()) {
-            assert!(span.file.text.get(span.range.start as usize..span.range.end as usize).is_some(), "{span:?}");
+        let tree = stack::load(
+            &files,
+            &Overrides {
+                environment: Some("prod".into()),
+                ..Overrides::default()
+            },
+        );
+        for span in tree
+            .diagnostics
+            .iter()
+            .filter_map(|each| each.span.as_ref())
+        {
+            assert!(
+                span.file
+                    .text
+                    .get(span.range.start as usize..span.range.end as usize)
+                    .is_some(),
+                "{span:?}"
+            );
         }
         assert!(!tree.stacks.is_empty() || tree.diagnostics.iter().any(|each| each.is_error()));
     }
@@ -88,7 +109,9 @@ fn json(rng: &mut Rng, depth: usize) -> Json {
         3 => (rng.f64() * 10f64.powi(rng.i32(-30..30))).into(),
         4 => text(rng, 5).into(),
         5 => (0..rng.usize(..4)).map(|_| json(rng, depth - 1)).collect(),
-        _ => (0..rng.usize(..4)).map(|_| (text(rng, 3).replace('$', ""), json(rng, depth - 1))).collect(),
+        _ => (0..rng.usize(..4))
+            .map(|_| (text(rng, 3).replace('$', ""), json(rng, depth - 1)))
+            .collect(),
     }
 }
 
@@ -97,8 +120,16 @@ fn any_json_reads_as_itself() {
     let rng = &mut Rng::with_seed(2);
     for _ in 0..1_000 {
         let value = serde_json::json!({ "a": json(rng, 3) });
-        let text = if rng.bool() { format!("{value:#}") } else { value.to_string() };
-        assert_eq!(node(&text).to_template().tree.to_revealed_json(), value, "{text}");
+        let text = if rng.bool() {
+            format!("{value:#}")
+        } else {
+            value.to_string()
+        };
+        assert_eq!(
+            node(&text).to_template().tree.to_revealed_json(),
+            value,
+            "{text}"
+        );
     }
 }
 
@@ -114,12 +145,19 @@ fn paths_and_addresses_read_back_as_they_are_written() {
                 _ => Segment::Keyed(text(rng, 2), text(rng, 3)),
             });
             let child = address.child(["a", "é-1", "_"][rng.usize(..3)]);
-            let next = if rng.bool() { child.keyed(&text(rng, 4)) } else { child };
+            let next = if rng.bool() {
+                child.keyed(&text(rng, 4))
+            } else {
+                child
+            };
             assert_eq!(next.stack(), address);
             address = next;
         }
         assert_eq!(path.to_string().parse(), Ok(path));
-        assert_eq!(Address::parse_list(&format!("{address},{address}")), Ok(vec![address.clone(), address]));
+        assert_eq!(
+            Address::parse_list(&format!("{address},{address}")),
+            Ok(vec![address.clone(), address])
+        );
     }
 }
 
@@ -130,7 +168,12 @@ fn whatever_parses_as_a_path_or_address_has_one_spelling() {
     let ends = ["", "]", "\"]", "\"]/a", "\"].a"];
     let (mut paths, mut addresses) = (0, 0);
     for _ in 0..20_000 {
-        let text = format!("{}{}{}", rng.choice(starts).unwrap(), text(rng, 4), rng.choice(ends).unwrap());
+        let text = format!(
+            "{}{}{}",
+            rng.choice(starts).unwrap(),
+            text(rng, 4),
+            rng.choice(ends).unwrap()
+        );
         match text.parse::<FieldPath>() {
             Ok(path) => {
                 paths += usize::from(path.0.len() > 1);
@@ -138,12 +181,23 @@ fn whatever_parses_as_a_path_or_address_has_one_spelling() {
             }
             Err(error) => assert!(error.position <= text.chars().count() + 1, "{error}"),
         }
-        for address in text.parse().into_iter().chain(Address::parse_list(&text).into_iter().flatten()) {
+        for address in text
+            .parse()
+            .into_iter()
+            .chain(Address::parse_list(&text).into_iter().flatten())
+        {
             let lineage: Vec<_> = Address::lineage(&address).collect();
             addresses += usize::from(lineage.len() > 1);
-            assert!(lineage.iter().all(|outer| outer.contains(&address)) && lineage.last() == Some(&address), "{text}");
+            assert!(
+                lineage.iter().all(|outer| outer.contains(&address))
+                    && lineage.last() == Some(&address),
+                "{text}"
+            );
             assert_eq!(address.to_string().parse(), Ok(address));
         }
     }
-    assert!(paths > 500 && addresses > 500, "only {paths} paths and {addresses} addresses have several parts");
+    assert!(
+        paths > 500 && addresses > 500,
+        "only {paths} paths and {addresses} addresses have several parts"
+    );
 }

@@ -56,7 +56,13 @@ resources: { role: { type: postgres.role } }
 
 fn load_in(environment: Option<&str>, fixture: &str) -> Tree {
     let environment = environment.map(str::to_owned);
-    stack::load(&Files::of(fixture), &Overrides { environment, ..Overrides::default() })
+    stack::load(
+        &Files::of(fixture),
+        &Overrides {
+            environment,
+            ..Overrides::default()
+        },
+    )
 }
 
 #[test]
@@ -68,26 +74,62 @@ fn every_key_lands_in_the_tree() {
     };
     let tree = stack::load(&Files::of(EVERYTHING), &overrides);
     assert_eq!(report(&tree), "");
-    assert_eq!((tree.name.as_deref(), tree.state.as_deref()), (Some("shop"), Some("prod.db")));
+    assert_eq!(
+        (tree.name.as_deref(), tree.state.as_deref()),
+        (Some("shop"), Some("prod.db"))
+    );
     let root = &tree.stacks[0];
     let layers = root.layers.iter().map(|layer| match layer {
         LayerBlock::File { file, .. } => format!("file {}", file.name),
-        LayerBlock::Object { reference, values_key, placement } => {
+        LayerBlock::Object {
+            reference,
+            values_key,
+            placement,
+        } => {
             format!("{} {values_key:?} {placement:?}", reference.name)
         }
         LayerBlock::Inline(node) => format!("inline {}", node.to_template().tree),
         LayerBlock::Set(text) => format!("set {text}"),
     });
-    let drivers = root.drivers.iter().map(|each| format!("{:?} {}", each.source, each.body.to_template().tree));
-    let variables = root.variables.iter().map(|each| format!("{}={:?} {}", each.name, each.value, each.secret));
+    let drivers = root
+        .drivers
+        .iter()
+        .map(|each| format!("{:?} {}", each.source, each.body.to_template().tree));
+    let variables = root
+        .variables
+        .iter()
+        .map(|each| format!("{}={:?} {}", each.name, each.value, each.secret));
     let blocks = root.blocks.iter().map(|block| match &block.kind {
-        BlockKind::Resource(each) => format!("{} {} {}", block.header.name, each.lookup, each.body.to_template().tree),
-        BlockKind::Stack(each) => format!("{} {:?} {}", block.header.name, each.stack, each.body.to_template().tree),
+        BlockKind::Resource(each) => format!(
+            "{} {} {}",
+            block.header.name,
+            each.lookup,
+            each.body.to_template().tree
+        ),
+        BlockKind::Stack(each) => format!(
+            "{} {:?} {}",
+            block.header.name,
+            each.stack,
+            each.body.to_template().tree
+        ),
         BlockKind::Broken => "broken".to_owned(),
     });
-    let rest = [format!("{:?}", root.sources), root.substitute.as_ref().unwrap().to_template().tree.to_string()];
-    let lines: String =
-        layers.chain(drivers).chain(variables).chain(blocks).chain(rest).map(|line| line + "\n").collect();
+    let rest = [
+        format!("{:?}", root.sources),
+        root.substitute
+            .as_ref()
+            .unwrap()
+            .to_template()
+            .tree
+            .to_string(),
+    ];
+    let lines: String = layers
+        .chain(drivers)
+        .chain(variables)
+        .chain(blocks)
+        .chain(rest)
+        .map(|line| line + "\n")
+        .collect();
     expect![[r#"
         file defaults.yaml
         platform Some("v") Placement { target_path: Some("a.b"), literal: true }
@@ -221,9 +263,16 @@ variables: [A, A, A=hunter2, { secret: true }]
 
 #[test]
 fn a_broken_block_keeps_its_name_and_its_neighbours() {
-    let tree = load("name: a\ndrivers: { fs: }\nresources:\n  a: {}\n  b: { type: fs.file, dependsOn: [a] }\n");
-    let [a, b] = &tree.stacks[0].blocks[..] else { panic!("{}", report(&tree)) };
-    assert!(matches!((&a.kind, &b.kind), (BlockKind::Broken, BlockKind::Resource(_))));
+    let tree = load(
+        "name: a\ndrivers: { fs: }\nresources:\n  a: {}\n  b: { type: fs.file, dependsOn: [a] }\n",
+    );
+    let [a, b] = &tree.stacks[0].blocks[..] else {
+        panic!("{}", report(&tree))
+    };
+    assert!(matches!(
+        (&a.kind, &b.kind),
+        (BlockKind::Broken, BlockKind::Resource(_))
+    ));
     assert_eq!(b.depends_on.len(), 1);
     assert_eq!(tree.stacks[0].flaw.as_ref(), tree.diagnostics.first());
     assert_eq!(tree.name.as_deref(), Some("a"));
@@ -232,7 +281,14 @@ fn a_broken_block_keeps_its_name_and_its_neighbours() {
 #[test]
 fn a_mistake_beside_secret_keeps_the_variable_secret() {
     let tree = load("name: a\nvariables: [{ name: A, secrt: true }, { name: B, secret: si }]\n");
-    assert_eq!(tree.stacks[0].variables.iter().map(|each| each.secret).collect::<Vec<_>>(), [true, true]);
+    assert_eq!(
+        tree.stacks[0]
+            .variables
+            .iter()
+            .map(|each| each.secret)
+            .collect::<Vec<_>>(),
+        [true, true]
+    );
 }
 
 #[test]
@@ -305,10 +361,21 @@ fn a_password_is_recognised_however_it_is_written() {
         "Host=db;Password=hunter2",
     ];
     for state in states {
-        assert!(report(&load(&format!("name: a\nstat: {state}\n"))).ends_with("[concealed]\n"), "{state}");
+        assert!(
+            report(&load(&format!("name: a\nstat: {state}\n"))).ends_with("[concealed]\n"),
+            "{state}"
+        );
     }
-    for state in ["postgres://ci@db:5432/x", "postgres://ci:${TOKEN}@db/x", "x?password=${TOKEN}", "{ a: me@x }"] {
-        assert!(report(&load(&format!("name: a\nstat: {state}\n"))).ends_with("`state`?)\n"), "{state}");
+    for state in [
+        "postgres://ci@db:5432/x",
+        "postgres://ci:${TOKEN}@db/x",
+        "x?password=${TOKEN}",
+        "{ a: me@x }",
+    ] {
+        assert!(
+            report(&load(&format!("name: a\nstat: {state}\n"))).ends_with("`state`?)\n"),
+            "{state}"
+        );
     }
     check(
         "name: a\nstate: { host: db, password: hunter2 }\n",
@@ -322,7 +389,10 @@ fn a_password_is_recognised_however_it_is_written() {
             caisson.yaml:2:32: inside `{...}` or `[...]`, YAML ends this unquoted URL at its comma (put the whole value in quotes) [concealed]
         "#]],
     );
-    check("name: a\nlocals: { a: [http://a:80,http://me@b], b: http://a:80,c: me@b }\n", expect![""]);
+    check(
+        "name: a\nlocals: { a: [http://a:80,http://me@b], b: http://a:80,c: me@b }\n",
+        expect![""],
+    );
 }
 
 #[test]
@@ -330,15 +400,24 @@ fn a_flood_of_mistakes_is_cut_short() {
     let blocks: String = (0..600).map(|n| format!("  r{n}: {{}}\n")).collect();
     let tree = load(&format!("name: a\nresources:\n{blocks}"));
     assert_eq!(tree.diagnostics.len(), 501);
-    assert_eq!(tree.diagnostics[500].message, "100 more mistake(s) are not shown");
+    assert_eq!(
+        tree.diagnostics[500].message,
+        "100 more mistake(s) are not shown"
+    );
 }
 
 #[test]
 fn without_a_stack_only_the_command_line_counts() {
-    let overrides =
-        Overrides { value_files: vec!["a".into(), "b".into()], sets: vec!["x=1".into()], environment: None };
+    let overrides = Overrides {
+        value_files: vec!["a".into(), "b".into()],
+        sets: vec!["x=1".into()],
+        environment: None,
+    };
     let tree = stack::bare(&Files::of("=== a\n"), &overrides);
-    assert!(matches!(tree.stacks[0].layers[..], [LayerBlock::File { .. }, LayerBlock::Set(_)]));
+    assert!(matches!(
+        tree.stacks[0].layers[..],
+        [LayerBlock::File { .. }, LayerBlock::Set(_)]
+    ));
     expect![[r#"
         cannot read `b`: there is no such file or folder (check the path and its spelling)
     "#]]

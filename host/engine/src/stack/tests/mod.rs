@@ -23,21 +23,41 @@ impl Files {
     /// Text is `caisson.yaml` until a line `=== PATH` starts another file.
     fn of(fixture: &str) -> Self {
         let mut parts = fixture.strip_prefix('\n').unwrap_or(fixture).split("=== ");
-        let root = parts.next().filter(|text| !text.is_empty()).map(|text| ("caisson.yaml", text));
+        let root = parts
+            .next()
+            .filter(|text| !text.is_empty())
+            .map(|text| ("caisson.yaml", text));
         let others = parts.map(|part| part.split_once('\n').unwrap());
-        Self(root.into_iter().chain(others).map(|(path, text)| (path.to_owned(), text.into())).collect())
+        Self(
+            root.into_iter()
+                .chain(others)
+                .map(|(path, text)| (path.to_owned(), text.into()))
+                .collect(),
+        )
     }
 }
 
 impl Inputs for Files {
     fn read(&self, path: &str, within: Option<&str>) -> Result<Vec<u8>, InputError> {
-        assert!(within.is_none_or(|folder| path.starts_with(folder)), "{path} was read within {within:?}");
+        assert!(
+            within.is_none_or(|folder| path.starts_with(folder)),
+            "{path} was read within {within:?}"
+        );
         self.0.get(path).cloned().ok_or(InputError::NotFound)
     }
 
     fn list(&self, path: &str, _: Option<&str>) -> Result<Option<Vec<String>>, InputError> {
-        let below: Vec<_> = self.0.keys().filter(|file| file.starts_with(&format!("{path}/"))).cloned().collect();
-        if below.is_empty() { self.read(path, None).map(|_| None) } else { Ok(Some(below)) }
+        let below: Vec<_> = self
+            .0
+            .keys()
+            .filter(|file| file.starts_with(&format!("{path}/")))
+            .cloned()
+            .collect();
+        if below.is_empty() {
+            self.read(path, None).map(|_| None)
+        } else {
+            Ok(Some(below))
+        }
     }
 
     fn variable(&self, name: &str) -> Result<Option<String>, InputError> {
@@ -56,7 +76,16 @@ fn load(fixture: &str) -> Tree {
 fn report(tree: &Tree) -> String {
     tree.diagnostics
         .iter()
-        .map(|each| format!("{each}{}\n", if each.hides_excerpt() { " [concealed]" } else { "" }))
+        .map(|each| {
+            format!(
+                "{each}{}\n",
+                if each.hides_excerpt() {
+                    " [concealed]"
+                } else {
+                    ""
+                }
+            )
+        })
         .collect()
 }
 
@@ -69,7 +98,13 @@ fn check(fixture: &str, expected: Expect) {
 #[track_caller]
 pub(crate) fn node(text: &str) -> Node {
     let mut mistakes = Vec::new();
-    let node = super::yaml::parse(&Arc::new(SourceFile { name: "test.yaml".into(), text: text.into() }), &mut mistakes);
+    let node = super::yaml::parse(
+        &Arc::new(SourceFile {
+            name: "test.yaml".into(),
+            text: text.into(),
+        }),
+        &mut mistakes,
+    );
     assert_eq!(mistakes, []);
     node.unwrap()
 }

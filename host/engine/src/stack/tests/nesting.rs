@@ -8,8 +8,18 @@ use crate::stack::{self, BlockKind, Stack};
 use crate::{InputError, Inputs, Overrides};
 
 fn children(stack: &Stack) -> Vec<Option<usize>> {
-    let child = |kind: &BlockKind| if let BlockKind::Stack(block) = kind { block.stack.clone().ok() } else { None };
-    stack.blocks.iter().map(|block| child(&block.kind)).collect()
+    let child = |kind: &BlockKind| {
+        if let BlockKind::Stack(block) = kind {
+            block.stack.clone().ok()
+        } else {
+            None
+        }
+    };
+    stack
+        .blocks
+        .iter()
+        .map(|block| child(&block.kind))
+        .collect()
 }
 
 #[test]
@@ -27,8 +37,15 @@ name: optional
 ",
     );
     assert_eq!(report(&tree), "");
-    let shape: Vec<_> = tree.stacks.iter().map(|stack| (stack.folder.as_str(), children(stack))).collect();
-    let (inner, db) = (("../my modules/db/inner", vec![]), ("../my modules/db", vec![Some(1)]));
+    let shape: Vec<_> = tree
+        .stacks
+        .iter()
+        .map(|stack| (stack.folder.as_str(), children(stack)))
+        .collect();
+    let (inner, db) = (
+        ("../my modules/db/inner", vec![]),
+        ("../my modules/db", vec![Some(1)]),
+    );
     assert_eq!(shape, [(".", vec![Some(2), Some(2)]), inner, db]);
 }
 
@@ -88,27 +105,60 @@ outputs: {}
         flawed/caisson.yaml:1:1: unknown key `output` in a stack file (did you mean `outputs`?)
         torn/caisson.yaml:2:1: invalid YAML: while parsing a node, did not find expected node content (look for a missing value or closing bracket)
     "#]].assert_eq(&report(&tree));
-    assert_eq!(children(&tree.stacks[0]), [None, None, None, Some(1), Some(2), None, None]);
-    assert_eq!(tree.stacks.iter().map(|stack| stack.flaw.is_some()).collect::<Vec<_>>(), [false, true, false]);
+    assert_eq!(
+        children(&tree.stacks[0]),
+        [None, None, None, Some(1), Some(2), None, None]
+    );
+    assert_eq!(
+        tree.stacks
+            .iter()
+            .map(|stack| stack.flaw.is_some())
+            .collect::<Vec<_>>(),
+        [false, true, false]
+    );
 }
 
 fn chain(root: &str, depth: usize) -> String {
     let file = |level| {
-        let text = if level < depth { "stacks: { s: { source: s } }" } else { "outputs: {}" };
+        let text = if level < depth {
+            "stacks: { s: { source: s } }"
+        } else {
+            "outputs: {}"
+        };
         format!("=== {}caisson.yaml\n{text}\n", "s/".repeat(level))
     };
-    format!("name: a\nstacks: {root}\n{}", (1..=depth).map(file).collect::<String>())
+    format!(
+        "name: a\nstacks: {root}\n{}",
+        (1..=depth).map(file).collect::<String>()
+    )
 }
 
 #[test]
 fn depth_stops_at_the_limit() {
-    let messages =
-        |fixture: String| load(&fixture).diagnostics.into_iter().map(|each| each.message).collect::<Vec<_>>();
+    let messages = |fixture: String| {
+        load(&fixture)
+            .diagnostics
+            .into_iter()
+            .map(|each| each.message)
+            .collect::<Vec<_>>()
+    };
     let too_deep = ["stacks are nested past the limit of 32 levels"];
-    assert_eq!(messages(chain("{ s: { source: s } }", STACK_DEPTH)), [""; 0]);
-    assert_eq!(messages(chain("{ s: { source: s } }", STACK_DEPTH + 1)), too_deep);
+    assert_eq!(
+        messages(chain("{ s: { source: s } }", STACK_DEPTH)),
+        [""; 0]
+    );
+    assert_eq!(
+        messages(chain("{ s: { source: s } }", STACK_DEPTH + 1)),
+        too_deep
+    );
     // The lower part is loaded first, and fits when it stands alone.
-    assert_eq!(messages(chain("{ low: { source: s/s/s }, s: { source: s } }", STACK_DEPTH + 1)), too_deep);
+    assert_eq!(
+        messages(chain(
+            "{ low: { source: s/s/s }, s: { source: s } }",
+            STACK_DEPTH + 1
+        )),
+        too_deep
+    );
 }
 
 /// Every folder holds two links to itself.
@@ -117,7 +167,9 @@ struct Endless;
 impl Inputs for Endless {
     fn read(&self, path: &str, _: Option<&str>) -> Result<Vec<u8>, InputError> {
         let text = "name: a\nstacks: { l: { source: l }, r: { source: r } }";
-        path.ends_with(".yaml").then(|| text.into()).ok_or(InputError::NotFound)
+        path.ends_with(".yaml")
+            .then(|| text.into())
+            .ok_or(InputError::NotFound)
     }
 
     fn list(&self, _: &str, _: Option<&str>) -> Result<Option<Vec<String>>, InputError> {
@@ -136,5 +188,8 @@ impl Inputs for Endless {
 #[test]
 fn an_endless_tree_is_not_explored() {
     let tree = stack::load(&Endless, &Overrides::default());
-    assert_eq!((tree.diagnostics.len(), tree.stacks.len()), (2, 1 + 2 * STACK_DEPTH));
+    assert_eq!(
+        (tree.diagnostics.len(), tree.stacks.len()),
+        (2, 1 + 2 * STACK_DEPTH)
+    );
 }

@@ -19,13 +19,17 @@ fn utf16(text: &str, unit: fn(u16) -> [u8; 2]) -> Vec<u8> {
 fn every_way_of_saving_gives_the_same_stack() {
     let clean = "name: café\nlocals:\n  a: { x: 1, y: 😀 }\n  b: |\n    one\n    two\n  c: end\n";
     let json = r#"{"name":"caf\u00e9","locals":{"a":{"x":1,"y":"\ud83d\ude00"},"b":"one\ntwo\n","c":"end"}}"#;
-    let anchored = "x-base: &base { x: 0, y: 😀 }\n".to_owned() + &clean.replace("y: 😀", "<<: *base");
+    let anchored =
+        "x-base: &base { x: 0, y: 😀 }\n".to_owned() + &clean.replace("y: 😀", "<<: *base");
     let variants = [
         clean.into(),
         format!("\u{feff}{clean}").into_bytes(),
         clean.replace('\n', "\r\n").into_bytes(),
         clean.replace('\n', "\r").into_bytes(),
-        utf16(&format!("\u{feff}{}", clean.replace('\n', "\r\n")), u16::to_le_bytes),
+        utf16(
+            &format!("\u{feff}{}", clean.replace('\n', "\r\n")),
+            u16::to_le_bytes,
+        ),
         utf16(&format!("\u{feff}{clean}"), u16::to_be_bytes),
         utf16(clean, u16::to_le_bytes),
         utf16(clean, u16::to_be_bytes),
@@ -35,32 +39,61 @@ fn every_way_of_saving_gives_the_same_stack() {
         clean.replace(" }", " } # note").into_bytes(),
         anchored.into_bytes(),
         json.into(),
-        json.replace('{', "{\n\t").replace(',', ",\n\t").replace("\":", "\":\t").into_bytes(),
+        json.replace('{', "{\n\t")
+            .replace(',', ",\n\t")
+            .replace("\":", "\":\t")
+            .into_bytes(),
     ];
-    for (bytes, name) in variants.iter().flat_map(|bytes| [(bytes, "caisson.yaml"), (bytes, "caisson.yml")]) {
-        let tree = stack::load(&Files([(name.to_owned(), bytes.clone())].into()), &Overrides::default());
+    for (bytes, name) in variants
+        .iter()
+        .flat_map(|bytes| [(bytes, "caisson.yaml"), (bytes, "caisson.yml")])
+    {
+        let tree = stack::load(
+            &Files([(name.to_owned(), bytes.clone())].into()),
+            &Overrides::default(),
+        );
         assert_eq!(report(&tree), "", "{}", String::from_utf8_lossy(bytes));
         assert_eq!(tree.name.as_deref(), Some("café"));
-        let locals = tree.stacks[0].locals.as_ref().unwrap().to_template().tree.to_revealed_json();
-        assert_eq!(locals, json!({ "a": { "x": 1, "y": "😀" }, "b": "one\ntwo\n", "c": "end" }));
+        let locals = tree.stacks[0]
+            .locals
+            .as_ref()
+            .unwrap()
+            .to_template()
+            .tree
+            .to_revealed_json();
+        assert_eq!(
+            locals,
+            json!({ "a": { "x": 1, "y": "😀" }, "b": "one\ntwo\n", "c": "end" })
+        );
     }
 }
 
 #[test]
 fn other_encodings_are_named() {
-    let errors = [b"a: 1\nb: caf\xe9\n".to_vec(), vec![0xFF, 0xFE, b'a', 0, 0], vec![0xFF, 0xFE, 0, 0, b'a', 0, 0, 0]];
+    let errors = [
+        b"a: 1\nb: caf\xe9\n".to_vec(),
+        vec![0xFF, 0xFE, b'a', 0, 0],
+        vec![0xFF, 0xFE, 0, 0, b'a', 0, 0, 0],
+    ];
     expect![[r#"
         the text is not valid UTF-8 at line 2, column 7; save the file as UTF-8
         the text is not valid UTF-16 at line 1, column 2; save the file as UTF-8
         the text is UTF-32; save the file as UTF-8
     "#]]
-    .assert_eq(&errors.map(|bytes| decode(bytes).unwrap_err() + "\n").concat());
+    .assert_eq(
+        &errors
+            .map(|bytes| decode(bytes).unwrap_err() + "\n")
+            .concat(),
+    );
 }
 
 #[test]
 fn scalars_follow_yaml_1_2() {
     assert_eq!(
-        data("[no, on, True, ~, '', 0644, 0o17, 0x1F, -3, +3, 1.10, 1e3, .5, 1_000, 12:30, 2024-01-01, inf, .nan, +]"),
+        data(
+            "[no, on, True, ~, '', 0644, 0o17, 0x1F, -3, +3, 1.10, 1e3, .5, 1_000, 12:30, \
+             2024-01-01, inf, .nan, +]"
+        ),
         json!([
             "no",
             "on",
@@ -83,29 +116,50 @@ fn scalars_follow_yaml_1_2() {
             "+"
         ])
     );
-    assert_eq!(data("[123456789012345678901234567890, 1e999]"), json!(["123456789012345678901234567890", "1e999"]));
-    assert_eq!(data("[!!str 1, !!int '2', ! 3, !raw 4, !!null '', '5']"), json!(["1", 2, "3", 4, null, "5"]));
-    assert_eq!(data("{ 1.10: a, true: b, empty: }"), json!({ "1.10": "a", "true": "b", "empty": null }));
+    assert_eq!(
+        data("[123456789012345678901234567890, 1e999]"),
+        json!(["123456789012345678901234567890", "1e999"])
+    );
+    assert_eq!(
+        data("[!!str 1, !!int '2', ! 3, !raw 4, !!null '', '5']"),
+        json!(["1", 2, "3", 4, null, "5"])
+    );
+    assert_eq!(
+        data("{ 1.10: a, true: b, empty: }"),
+        json!({ "1.10": "a", "true": "b", "empty": null })
+    );
 }
 
 #[test]
 fn own_keys_beat_merged_ones_and_earlier_merges_beat_later() {
-    let merged = data("- &a { x: a, y: a }\n- &b { y: b, z: b }\n- { <<: [*a, *b], x: own, '<<': text }");
-    assert_eq!(merged[2], json!({ "x": "own", "y": "a", "z": "b", "<<": "text" }));
+    let merged =
+        data("- &a { x: a, y: a }\n- &b { y: b, z: b }\n- { <<: [*a, *b], x: own, '<<': text }");
+    assert_eq!(
+        merged[2],
+        json!({ "x": "own", "y": "a", "z": "b", "<<": "text" })
+    );
 }
 
 #[test]
 fn raw_survives_aliases_and_merges() {
     let root = node("a: &a !raw { x: &x '${1}' }\nb: { <<: *a, y: '${2}' }\nc: [*x, plain]\n");
-    let raw: Vec<_> = root.to_template().raw.iter().map(ToString::to_string).collect();
+    let raw: Vec<_> = root
+        .to_template()
+        .raw
+        .iter()
+        .map(ToString::to_string)
+        .collect();
     assert_eq!(raw, ["a", "b.x", "c[0]"]);
-    assert_eq!(["a", "b", "c"].map(|key| root.get(key).unwrap().has_expression()), [false, true, false]);
+    assert_eq!(
+        ["a", "b", "c"].map(|key| root.get(key).unwrap().has_expression()),
+        [false, true, false]
+    );
 }
 
 #[test]
 fn places_are_bytes_of_the_source() {
-    let text =
-        "é: ü\nq: \"\\t${a} ${b} ${a}\" # c\nl:\n  - { name: app, n: 'x${y}' } # d\nb: |\n  ö\n  ${z}\ne:\nf: 1\n";
+    let text = "é: ü\nq: \"\\t${a} ${b} ${a}\" # c\nl:\n  - { name: app, n: 'x${y}' } # d\n\
+         b: |\n  ö\n  ${z}\ne:\nf: 1\n";
     let root = node(text);
     let at = |path: &str, within| {
         let range = root.locate(&path.parse().unwrap(), within);
@@ -113,12 +167,21 @@ fn places_are_bytes_of_the_source() {
     };
     assert_eq!(at("é", None).1, "ü");
     assert_eq!(at("q", None).1, "\"\\t${a} ${b} ${a}\"");
-    assert_eq!(at("q", Some(11..15)), (text.rfind("${a}").unwrap() as u32, "${a}"));
+    assert_eq!(
+        at("q", Some(11..15)),
+        (text.rfind("${a}").unwrap() as u32, "${a}")
+    );
     assert_eq!(at("l[name=\"app\"].n", Some(3..4)).1, "y");
-    assert_eq!(at("l[0].missing", Some(0..1)).1, "{ name: app, n: 'x${y}' }");
+    assert_eq!(
+        at("l[0].missing", Some(0..1)).1,
+        "{ name: app, n: 'x${y}' }"
+    );
     assert_eq!(at("b", Some(3..7)).1, "${z}");
     assert_eq!(at("e", None).1, "e");
-    assert_eq!(root.locate_key(&"l[0].n.deeper".parse().unwrap()).start as usize, text.find("n: '").unwrap());
+    assert_eq!(
+        root.locate_key(&"l[0].n.deeper".parse().unwrap()).start as usize,
+        text.find("n: '").unwrap()
+    );
 }
 
 #[test]
@@ -183,7 +246,12 @@ fn a_syntax_error_names_its_cause() {
 
 #[test]
 fn the_file_must_be_one_map() {
-    let fixtures = ["=== other\n", "# Nothing.\n", "- a\n", "name: a\n=== caisson.yml\nname: a\n"];
+    let fixtures = [
+        "=== other\n",
+        "# Nothing.\n",
+        "- a\n",
+        "name: a\n=== caisson.yml\nname: a\n",
+    ];
     expect![[r#"
         there is no `caisson.yaml` (run `caisson init` to make one, or name the stack's folder with `-C`)
         caisson.yaml:1:1: `caisson.yaml` is empty (a stack file has keys such as `name`, `drivers` and `resources`)
@@ -194,7 +262,13 @@ fn the_file_must_be_one_map() {
 
 #[test]
 fn nesting_stops_at_the_limit() {
-    let nested = |depth| format!("name: a\nx-a: &a {}{}\n", "[".repeat(depth), "]".repeat(depth));
+    let nested = |depth| {
+        format!(
+            "name: a\nx-a: &a {}{}\n",
+            "[".repeat(depth),
+            "]".repeat(depth)
+        )
+    };
     check(&nested(127), expect![""]);
     check(
         &nested(128),
@@ -226,7 +300,10 @@ fn nesting_stops_at_the_limit() {
 fn an_alias_bomb_is_refused_unexpanded() {
     let bomb = |seed: &str, levels| {
         let level = |n: usize| format!("x-{n}: &a{n} [{}]\n", format!("*a{},", n - 1).repeat(10));
-        format!("name: a\nx-0: &a0 {seed}\n{}", (1..=levels).map(level).collect::<String>())
+        format!(
+            "name: a\nx-0: &a0 {seed}\n{}",
+            (1..=levels).map(level).collect::<String>()
+        )
     };
     check(
         &bomb("lol", 30),

@@ -4,7 +4,10 @@ use serde_json::json;
 
 use super::*;
 
-const FORM: (&str, &str) = ("Content-Type", "application/x-www-form-urlencoded; charset=utf-8");
+const FORM: (&str, &str) = (
+    "Content-Type",
+    "application/x-www-form-urlencoded; charset=utf-8",
+);
 
 fn grants() -> HttpGrants {
     let grants = json!({
@@ -22,17 +25,32 @@ fn grants() -> HttpGrants {
 
 fn request(line: &str, headers: &[(&str, &str)], body: &str) -> Request {
     let (method, path) = line.split_once(' ').unwrap();
-    let headers: Vec<_> = headers.iter().map(|(name, value)| (name.to_string(), value.to_string())).collect();
-    Request::parse(method, &format!("https://api.test{path}"), &headers, body.into()).unwrap()
+    let headers: Vec<_> = headers
+        .iter()
+        .map(|(name, value)| (name.to_string(), value.to_string()))
+        .collect();
+    Request::parse(
+        method,
+        &format!("https://api.test{path}"),
+        &headers,
+        body.into(),
+    )
+    .unwrap()
 }
 
 fn reads(line: &str, headers: &[(&str, &str)], body: &str) -> bool {
-    grants().check(&request(line, headers, body), Rights::Read, true).is_ok()
+    grants()
+        .check(&request(line, headers, body), Rights::Read, true)
+        .is_ok()
 }
 
 #[test]
 fn every_part_of_a_rule_must_match() {
-    assert!(reads("PATCH /a?dryRun=All", &[], r#"{"data":{"url":"?a&dryRun=x"}}"#));
+    assert!(reads(
+        "PATCH /a?dryRun=All",
+        &[],
+        r#"{"data":{"url":"?a&dryRun=x"}}"#
+    ));
     assert!(reads("POST /", &[FORM], "Version=1&Action=DescribeStacks"));
     assert!(reads("POST /search/a", &[("x-mode", "look")], ""));
     assert!(!reads("PUT /a?dryRun=All", &[], ""));
@@ -46,10 +64,26 @@ fn every_part_of_a_rule_must_match() {
 fn a_repeated_parameter_is_refused() {
     assert!(!reads("PATCH /a?dryRun=All&dryRun=", &[], ""));
     assert!(!reads("DELETE /a?dryRun=All", &[], r#"{"dryRun":[]}"#));
-    assert!(!reads("POST /?Action=DeleteStack", &[FORM], "Action=DescribeStacks"));
-    assert!(!reads("POST /", &[FORM], "Action=Describe&%41ction=DeleteStack"));
-    assert!(!reads("POST /", &[FORM], "Action=Describe;action=DeleteStack"));
-    assert!(!reads("POST /search/a", &[("x-mode", "look"), ("X-Mode", "change")], ""));
+    assert!(!reads(
+        "POST /?Action=DeleteStack",
+        &[FORM],
+        "Action=DescribeStacks"
+    ));
+    assert!(!reads(
+        "POST /",
+        &[FORM],
+        "Action=Describe&%41ction=DeleteStack"
+    ));
+    assert!(!reads(
+        "POST /",
+        &[FORM],
+        "Action=Describe;action=DeleteStack"
+    ));
+    assert!(!reads(
+        "POST /search/a",
+        &[("x-mode", "look"), ("X-Mode", "change")],
+        ""
+    ));
 }
 
 #[test]
@@ -57,8 +91,16 @@ fn a_get_that_may_write_needs_a_rule() {
     assert!(reads("GET /a?b=c", &[], ""));
     assert!(!reads("GET /a", &[], "body"));
     assert!(!reads("GET /a?_method=DELETE", &[], ""));
-    assert!(!reads("GET /a", &[("X-HTTP-Method-Override", "DELETE")], ""));
-    assert!(!reads("PATCH /a?dryRun=All", &[("X-HTTP-Method-Override", "DELETE")], ""));
+    assert!(!reads(
+        "GET /a",
+        &[("X-HTTP-Method-Override", "DELETE")],
+        ""
+    ));
+    assert!(!reads(
+        "PATCH /a?dryRun=All",
+        &[("X-HTTP-Method-Override", "DELETE")],
+        ""
+    ));
     assert!(!reads("GET /?Action=DeleteStack", &[], ""));
 }
 
@@ -71,10 +113,24 @@ fn probe_rules_hold_only_with_probe_rights() {
 
 #[test]
 fn generated_requests_pass_only_with_one_reading_action_and_suggested_rules_fit() {
-    let pieces =
-        ["Action=Describe", "Action=Delete", "%41ction=Delete", "action=Delete", "a=b", "&", "&", ";", "=", "%26"];
+    let pieces = [
+        "Action=Describe",
+        "Action=Delete",
+        "%41ction=Delete",
+        "action=Delete",
+        "a=b",
+        "&",
+        "&",
+        ";",
+        "=",
+        "%26",
+    ];
     let mut rng = fastrand::Rng::with_seed(3);
-    let mut fields = || (0..rng.usize(..5)).filter_map(|_| rng.choice(pieces)).collect::<String>();
+    let mut fields = || {
+        (0..rng.usize(..5))
+            .filter_map(|_| rng.choice(pieces))
+            .collect::<String>()
+    };
     let (grants, mut passed) = (grants(), 0);
     for _ in 0..5000 {
         let (query, body) = (fields(), fields());
@@ -82,8 +138,14 @@ fn generated_requests_pass_only_with_one_reading_action_and_suggested_rules_fit(
         assert!(request.matches(&request.suggested_rule()), "{query} {body}");
         if grants.check(&request, Rights::Read, true).is_ok() {
             let all = format!("{query}&{body}").replace("%41", "A").to_lowercase();
-            let actions: Vec<_> = all.split(['&', ';']).filter(|field| field.starts_with("action=")).collect();
-            assert!(matches!(actions[..], [only] if only.starts_with("action=describe")), "{query} {body}");
+            let actions: Vec<_> = all
+                .split(['&', ';'])
+                .filter(|field| field.starts_with("action="))
+                .collect();
+            assert!(
+                matches!(actions[..], [only] if only.starts_with("action=describe")),
+                "{query} {body}"
+            );
             passed += 1;
         }
     }

@@ -55,25 +55,37 @@ struct Setups(Vec<DriverSetup>);
 
 impl Hooks for Setups {
     fn driver_opened(&mut self, setup: &DriverSetup) {
-        self.0.retain(|other| (&other.name, other.rights) != (&setup.name, setup.rights));
+        self.0
+            .retain(|other| (&other.name, other.rights) != (&setup.name, setup.rights));
         self.0.push(setup.clone());
     }
 }
 
 impl Bench {
     pub(super) fn new(runtime: Runtime, base: Outline, overrides: Overrides) -> Self {
-        Self { runtime, base, overrides, setups: Setups(Vec::new()), applied: None }
+        Self {
+            runtime,
+            base,
+            overrides,
+            setups: Setups(Vec::new()),
+            applied: None,
+        }
     }
 
     pub(super) fn open(&self, stack: &Outline) -> Result<Workspace, caisson_runtime::Error> {
         let written = fs::write(self.runtime.root().join(STACK_FILE), stack.to_string());
-        written.map_err(|source| caisson_runtime::Error::Io { action: format!("write {STACK_FILE}"), source })?;
+        written.map_err(|source| caisson_runtime::Error::Io {
+            action: format!("write {STACK_FILE}"),
+            source,
+        })?;
         Workspace::open(&self.runtime, self.overrides.clone())
     }
 
     pub(super) fn plan(&self, stack: &Outline, options: PlanOptions) -> Check<Planned> {
         let planned = self.open(stack)?.plan(options)?;
-        planned.plan.failed.first().map_or(Ok(()), |note| fail(format!("{}: {}", note.resource, note.reason)))?;
+        planned.plan.failed.first().map_or(Ok(()), |note| {
+            fail(format!("{}: {}", note.resource, note.reason))
+        })?;
         Ok(planned)
     }
 
@@ -95,13 +107,17 @@ impl Bench {
     }
 
     pub(super) fn snapshot(&self) -> Check<Snapshot> {
-        Ok(Workspace::open(&self.runtime, self.overrides.clone())?.store()?.snapshot()?)
+        Ok(Workspace::open(&self.runtime, self.overrides.clone())?
+            .store()?
+            .snapshot()?)
     }
 
     /// Edits the state behind the engine's back.
     pub(super) fn commit(&mut self, change: Change) -> Check {
         self.applied = None;
-        let (mut lease, _) = Workspace::open(&self.runtime, self.overrides.clone())?.store()?.lease("driver test")?;
+        let (mut lease, _) = Workspace::open(&self.runtime, self.overrides.clone())?
+            .store()?
+            .lease("driver test")?;
         lease.commit(&[change])?;
         Ok(())
     }
@@ -113,24 +129,55 @@ impl Bench {
 
     /// The driver of a record, set up as the engine did it.
     pub(super) fn direct(&self, record: &Record) -> Check<Direct> {
-        let setup = |rights| self.setups.0.iter().find(|setup| setup.name == record.driver && setup.rights == rights);
+        let setup = |rights| {
+            self.setups
+                .0
+                .iter()
+                .find(|setup| setup.name == record.driver && setup.rights == rights)
+        };
         match (setup(Rights::Read), setup(Rights::Write)) {
-            (Some(read), Some(write)) => Direct::new(&self.runtime, read.clone(), write.clone(), &record.type_name),
-            _ => fail(format!("the engine never opened the driver `{}`", record.driver)),
+            (Some(read), Some(write)) => Direct::new(
+                &self.runtime,
+                read.clone(),
+                write.clone(),
+                &record.type_name,
+            ),
+            _ => fail(format!(
+                "the engine never opened the driver `{}`",
+                record.driver
+            )),
         }
     }
 
     /// Deletes everything, protected or not.
     pub(super) fn destroy(&mut self) -> Check {
-        let allow_replace = self.snapshot()?.records.into_keys().map(|key| key.address).collect();
+        let allow_replace = self
+            .snapshot()?
+            .records
+            .into_keys()
+            .map(|key| key.address)
+            .collect();
         let base = self.base.clone();
-        self.apply(&base, PlanOptions { destroy: true, allow_replace, ..PlanOptions::default() }).map(drop)
+        self.apply(
+            &base,
+            PlanOptions {
+                destroy: true,
+                allow_replace,
+                ..PlanOptions::default()
+            },
+        )
+        .map(drop)
     }
 }
 
 /// What went wrong in an apply, if anything did.
 pub(super) fn failure(report: &ApplyReport) -> Option<String> {
-    let errors = report.errors.iter().map(|error| format!("{} {}: {}", error.action, error.resource, error.error));
-    let all: Vec<_> = errors.chain(report.fatal.iter().map(ToString::to_string)).collect();
+    let errors = report
+        .errors
+        .iter()
+        .map(|error| format!("{} {}: {}", error.action, error.resource, error.error));
+    let all: Vec<_> = errors
+        .chain(report.fatal.iter().map(ToString::to_string))
+        .collect();
     (!all.is_empty()).then(|| all.join("\n"))
 }

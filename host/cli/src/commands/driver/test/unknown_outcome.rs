@@ -1,4 +1,5 @@
-//! The scenario in which a run dies after sending a mutation, and the engine has to find out what became of it.
+//! The scenario in which a run dies after sending a mutation, and the engine has to find out what
+//! became of it.
 
 use std::sync::Arc;
 use std::time::SystemTime;
@@ -28,7 +29,12 @@ pub(super) fn unknown_outcome(trial: &mut Trial) -> Check {
 
 /// The next apply must end with the object that the lost create made, and no other.
 fn lose_a_create(trial: &mut Trial, direct: &Direct, earlier: &Record) -> Check {
-    let unmade = Record { id: String::new(), outputs: Value::Null, data: String::new(), ..earlier.clone() };
+    let unmade = Record {
+        id: String::new(),
+        outputs: Value::Null,
+        data: String::new(),
+        ..earlier.clone()
+    };
     let token = token();
     let lost = direct.create(&earlier.config, &token)?;
     let found = check_repeat(direct, earlier, &lost, &token).and_then(|()| {
@@ -39,10 +45,16 @@ fn lose_a_create(trial: &mut Trial, direct: &Direct, earlier: &Record) -> Check 
         return trial.expect_plan(&trial.sample.create, None);
     }
     // No record has the lost object, so nothing else would delete it.
-    direct.delete(Prior { object: lost, ..earlier.prior() })?;
+    direct.delete(Prior {
+        object: lost,
+        ..earlier.prior()
+    })?;
     trial.bench.commit(Change::CloseIntent(token))?;
     found?;
-    fail("the next apply made a second object: `find` must find the first, or the create must be repeatable")
+    fail(
+        "the next apply made a second object: `find` must find the first, or the create must be \
+         repeatable",
+    )
 }
 
 /// A type that calls its create repeatable has it sent again without a wait.
@@ -55,9 +67,9 @@ fn check_repeat(direct: &Direct, record: &Record, first: &Object, token: &str) -
         Ok(second) if second.id == first.id => Ok(()),
         Ok(second) => made_twice(direct, record, second),
         Err(error) if error.kind == ErrorKind::AlreadyExists => Ok(()),
-        Err(error) => {
-            fail(format!("the create is repeatable, but a repeat fails, and not as `already-exists`: {error}"))
-        }
+        Err(error) => fail(format!(
+            "the create is repeatable, but a repeat fails, and not as `already-exists`: {error}"
+        )),
     }
 }
 
@@ -73,16 +85,35 @@ fn lose_an_update(trial: &mut Trial, direct: &Direct, update: &Outline) -> Check
     // Under the updated config, the driver reads every field that the lost update wrote.
     let mut prior = direct.refresh(&updated)?;
     prior.applied = original.config.clone();
-    let is_readable = |path: &&_| !direct.resource_type.write_only.iter().any(|hidden| hidden.overlaps(path));
+    let is_readable = |path: &&_| {
+        !direct
+            .resource_type
+            .write_only
+            .iter()
+            .any(|hidden| hidden.overlaps(path))
+    };
     let changes = direct.diff(Some(&prior), &original.config)?.changes;
-    let left: Vec<_> = changes.iter().map(|change| &change.path).filter(is_readable).collect();
+    let left: Vec<_> = changes
+        .iter()
+        .map(|change| &change.path)
+        .filter(is_readable)
+        .collect();
     let still_updated = |path: &&&caisson_model::FieldPath| {
-        let (live, written) = (prior.object.config.get(&path.0), updated.config.get(&path.0));
-        live.zip(written).is_some_and(|(live, written)| live.same_data(written))
+        let (live, written) = (
+            prior.object.config.get(&path.0),
+            updated.config.get(&path.0),
+        );
+        live.zip(written)
+            .is_some_and(|(live, written)| live.same_data(written))
     };
     match left.iter().find(still_updated) {
-        Some(path) => Err(Stop::Failed(format!("`{path}` is still as the lost update wrote it"))),
-        None => ensure(trial.record()?.id == original.id, "undoing a lost update made a new object"),
+        Some(path) => Err(Stop::Failed(format!(
+            "`{path}` is still as the lost update wrote it"
+        ))),
+        None => ensure(
+            trial.record()?.id == original.id,
+            "undoing a lost update made a new object",
+        ),
     }
 }
 
@@ -90,6 +121,13 @@ fn lose_an_update(trial: &mut Trial, direct: &Direct, update: &Outline) -> Check
 fn leave_intent(trial: &mut Trial, mutation: Mutation, record: Record, token: &str) -> Check {
     let deadline_ms = u64::try_from(SystemTime::UNIX_EPOCH.elapsed()?.as_millis())?;
     let identity_was_free = record.identity.is_some();
-    let intent = Intent { token: token.to_owned(), mutation, record, identity_was_free, operation: None, deadline_ms };
+    let intent = Intent {
+        token: token.to_owned(),
+        mutation,
+        record,
+        identity_was_free,
+        operation: None,
+        deadline_ms,
+    };
     trial.bench.commit(Change::PutIntent(Arc::new(intent)))
 }
