@@ -59,6 +59,13 @@ impl Address {
         }
     }
 
+    /// Returns the address without its keys and whatever follows the first of them. For the driver
+    /// instance `kubernetes["eu"]`, that is the name of its block, `kubernetes`.
+    pub fn block_name(&self) -> &str {
+        let text = self.as_str();
+        text.split_once('[').map_or(text, |(name, _)| name)
+    }
+
     /// The stack instance that holds this address.
     #[must_use]
     pub fn stack(&self) -> Self {

@@ -1,23 +1,26 @@
 //! The vocabulary that the engine, the sandbox and the stores share. It does no I/O.
 
 mod address;
+mod compat;
+pub mod contract;
 mod diagnostic;
 mod document;
-pub mod driver;
 mod fingerprint;
-pub mod grants;
+pub mod ids;
 pub mod limits;
 mod map;
 mod masking;
 mod passwords;
 mod path;
-pub mod state;
+pub mod records;
+pub mod setup;
 pub mod stored;
 pub mod text;
 mod value;
 pub mod values;
 
 pub use address::Address;
+pub use compat::{driver, grants, state};
 pub use diagnostic::{Diagnostic, Severity, SourceFile, Span, nearest};
 pub use document::Document;
 pub use fingerprint::Fingerprinter;

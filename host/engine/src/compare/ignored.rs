@@ -102,18 +102,22 @@ fn keep_in_list(
         let is_keyed = matches!(segment, Segment::Keyed(..));
         match (position, live_position) {
             (Some(at), None) if is_whole_element && is_keyed => {
-                drop(unpaired.keyed_in_config.insert(at))
+                unpaired.keyed_in_config.insert(at);
             }
-            (Some(at), None) if is_whole_element => drop(unpaired.indexed_in_config.insert(at)),
+            (Some(at), None) if is_whole_element => {
+                unpaired.indexed_in_config.insert(at);
+            }
             (Some(at), _) => {
                 let item = std::mem::take(&mut items[at]);
                 items[at] = keep(Some(item), live_position.map(|at| &live_items[at]), paths)
                     .unwrap_or_default();
             }
             (None, Some(at)) if is_whole_element && is_keyed => {
-                drop(unpaired.keyed_in_live.insert(at))
+                unpaired.keyed_in_live.insert(at);
             }
-            (None, Some(at)) if is_whole_element => drop(unpaired.indexed_in_live.insert(at)),
+            (None, Some(at)) if is_whole_element => {
+                unpaired.indexed_in_live.insert(at);
+            }
             (None, _) => {}
         }
     }

@@ -30,7 +30,23 @@ pub(crate) struct Behaviour {
 impl Behaviour {
     /// Keywords that cannot be read leave the defaults, which assume the least of a server.
     pub(super) fn of(config_schema: &str) -> Self {
-        serde_json::from_str(config_schema).unwrap_or_default()
+        use caisson_model::contract::{IdScope, ResourceType};
+        let mut keywords: Self = serde_json::from_str(config_schema).unwrap_or_default();
+        let config_schema = config_schema.to_owned();
+        let fields = ResourceType::from(caisson_model::driver::ResourceType {
+            config_schema,
+            ..Default::default()
+        });
+        keywords.has_repeatable_create |= fields.repeatable_create;
+        keywords.rehearses_replace |= fields.rehearses_replace;
+        keywords.data_lists_parents |= fields.data_lists_parents;
+        keywords.read_lag_ms = keywords.read_lag_ms.or(fields.read_lag_ms);
+        match fields.id_scope {
+            IdScope::Fields(names) => keywords.scope_fields = names,
+            IdScope::UrlPath(names) => keywords.scope_path_fields = names,
+            _ => {}
+        }
+        keywords
     }
 
     /// Whether an id and its scope are enough to tell that two records are of one object.

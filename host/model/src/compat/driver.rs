@@ -4,7 +4,12 @@ use std::borrow::Cow;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{FieldPath, Value};
+pub use crate::contract::{
+    Cause, ChangeSetEntry, ChangeSetPage, ChangeSetStatus, Derivation, EntryAction, EntryScope,
+    FieldChange, RetentionStep, WantedGrant,
+};
+use crate::path::FieldPath;
+use crate::value::Value;
 
 /// A driver's code, loaded and described.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -73,19 +78,6 @@ impl ResourceType {
         }
         telling
     }
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Derivation {
-    pub output: FieldPath,
-    pub inputs: Vec<FieldPath>,
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct WantedGrant {
-    pub kind: String,
-    pub entry: String,
-    pub reason: String,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -225,15 +217,6 @@ pub struct Difference {
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct FieldChange {
-    pub path: FieldPath,
-    /// Nothing where the field is absent.
-    pub old: Option<Value>,
-    pub new: Option<Value>,
-    pub force_new: bool,
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Found {
     pub object: Object,
     pub has_token: bool,
@@ -352,66 +335,4 @@ impl DriverError {
     pub fn is_throttled(&self) -> bool {
         self.kind == ErrorKind::RateLimited && self.retry_after_ms != Some(0)
     }
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum ChangeSetStatus {
-    Building,
-    Ready,
-    NoChanges,
-    FailedPartly,
-    FailedInChild,
-    Failed,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum EntryAction {
-    Add,
-    Modify,
-    Remove,
-    Other,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum EntryScope {
-    Properties,
-    Retention,
-    Other,
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Cause {
-    pub reevaluates: Option<String>,
-    pub summary: String,
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct ChangeSetEntry {
-    pub name: String,
-    pub type_name: String,
-    pub action: EntryAction,
-    pub scopes: Vec<EntryScope>,
-    pub causes: Vec<Cause>,
-    pub is_stack: bool,
-    pub child: Option<String>,
-    pub live: bool,
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct ChangeSetPage {
-    pub status: ChangeSetStatus,
-    pub reason: String,
-    pub entries: Vec<ChangeSetEntry>,
-    pub next: Option<String>,
-    pub link: Option<String>,
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct RetentionStep {
-    pub entry: Vec<String>,
-    pub summary: String,
-    pub data: String,
 }

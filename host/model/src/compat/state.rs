@@ -8,8 +8,9 @@ use std::sync::Arc;
 pub use doubts::Doubts;
 use serde::{Deserialize, Serialize};
 
-use crate::driver::{Object, Prior, RetentionStep};
+use super::driver::{Object, Prior};
 use crate::grants::{DriverSource, Grants};
+pub use crate::records::{Lock, LockPhase, Mutation, Notes};
 use crate::{Address, FieldPath, Value};
 
 /// One consistent view of the state.
@@ -79,16 +80,6 @@ pub struct Settings {
     pub timeout_ms: Option<u64>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Mutation {
-    Create,
-    Update,
-    Delete,
-    /// Owned by the driver.
-    Replace,
-}
-
 /// A mutating call that may have begun, and whose result is not recorded.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Intent {
@@ -106,13 +97,6 @@ pub struct Intent {
     pub deadline_ms: u64,
 }
 
-/// Work that waits for a driver's `finalize`.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Notes {
-    pub driver: Address,
-    pub notes: Vec<String>,
-}
-
 /// A driver instance as of the last apply. Never holds credentials.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct DriverRecord {
@@ -120,28 +104,6 @@ pub struct DriverRecord {
     pub digest: String,
     pub config: Value,
     pub grants: Grants,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum LockPhase {
-    Locking,
-    Locked,
-    RollingBack,
-}
-
-/// A freeze for a migration, with exactly what it changed.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Lock {
-    pub phase: LockPhase,
-    pub who: String,
-    /// Unix milliseconds.
-    pub since_ms: u64,
-    pub reason: Option<String>,
-    /// The records that the lock set to `retain`.
-    pub retained: Vec<Address>,
-    /// What drivers changed inside resources that are trees of stacks.
-    pub steps: BTreeMap<Address, Vec<RetentionStep>>,
 }
 
 /// One edit. A store commits a list of them atomically.
