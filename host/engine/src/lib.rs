@@ -24,6 +24,7 @@ mod schema;
 mod secrets;
 mod session;
 mod stack;
+pub mod surgery;
 
 pub use apply::report::{ActionError, ApplyReport, NotConverged, Outcome, Status};
 pub use apply::{ApplyOptions, apply};

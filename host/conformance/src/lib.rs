@@ -1,0 +1,1 @@
+//! The suite that `caisson driver test` runs against a driver.

@@ -1,0 +1,1 @@
+//! Edits the state by hand: moves, forgets and imports records.

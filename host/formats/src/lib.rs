@@ -1,0 +1,1 @@
+//! The stored formats of state and exports, one module for each version.
