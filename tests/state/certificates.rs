@@ -62,7 +62,7 @@ fn assert_connecting_says(root: &Certificate, port: u16, expected: &str) {
     site.location = Some(format!(
         "postgres://ci@127.0.0.1:{port}/state?sslrootcert=root.crt"
     ));
-    let error = site.store().snapshot().unwrap_err().to_string();
+    let error = site.store().read_state().unwrap_err().to_string();
     assert!(error.contains(expected), "{error}");
 }
 

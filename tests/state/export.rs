@@ -17,8 +17,8 @@ fn a_flawed_export_is_refused() {
     commit(&site.store(), &everything());
     let json = String::from_utf8(site.store().export().unwrap()).unwrap();
     assert_eq!(
-        site.store().read_export(json.as_bytes()).unwrap().snapshot,
-        site.store().snapshot().unwrap()
+        site.store().open_export(json.as_bytes()).unwrap().snapshot,
+        site.store().read_state().unwrap()
     );
 
     for (old, new, complaint) in [
@@ -61,14 +61,14 @@ fn a_flawed_export_is_refused() {
     ] {
         let error = site
             .store()
-            .read_export(json.replace(old, new).as_bytes())
+            .open_export(json.replace(old, new).as_bytes())
             .unwrap_err()
             .to_string();
         assert!(error.contains(complaint), "{new}: {error}");
     }
     for length in (0..json.len() - 1).step_by(7) {
         assert!(matches!(
-            site.store().read_export(&json.as_bytes()[..length]),
+            site.store().open_export(&json.as_bytes()[..length]),
             Err(Error::Damaged { .. })
         ));
     }
@@ -78,7 +78,7 @@ fn a_flawed_export_is_refused() {
 fn every_kind_of_entry_in_format_1_still_means_the_same() {
     let export = Site::new()
         .store()
-        .read_export(include_bytes!("../fixtures/format-1/every-entry.json"))
+        .open_export(include_bytes!("../fixtures/format-1/every-entry.json"))
         .unwrap();
     assert_eq!(contents(export.snapshot), built_from(everything()));
 }

@@ -30,13 +30,13 @@ fn the_generated_key_is_private_and_works_as_the_variable() {
     let key = fs::read_to_string(folder.join("key")).unwrap();
     fs::remove_file(folder.join("key")).unwrap();
     assert!(matches!(
-        site.store().lease("apply"),
+        site.store().acquire("apply"),
         Err(Error::MissingKey { .. })
     ));
     assert!(!folder.join("key").exists());
     assert_eq!(
         site.store_with(|options| options.key = Some(key))
-            .snapshot()
+            .read_state()
             .unwrap()
             .serial,
         1
@@ -58,7 +58,7 @@ fn a_malformed_key_is_refused_and_not_repeated() {
     site.store().ensure_key().unwrap();
     fs::write(site.root.join(".caisson/key"), "").unwrap();
     assert!(matches!(
-        site.store().lease("apply"),
+        site.store().acquire("apply"),
         Err(Error::InvalidKey { .. })
     ));
 }
@@ -97,30 +97,30 @@ fn rekeying_one_environment_leaves_the_others_readable() {
     stores.iter().for_each(|store| commit(store, &everything()));
     let [dev, prod] = stores
         .each_ref()
-        .map(|store| store.lease("state rekey").unwrap().0.rekey().unwrap());
+        .map(|store| store.acquire("state rekey").unwrap().0.rekey().unwrap());
     assert_ne!(dev.old_key_id, dev.new_key_id);
     assert_eq!(dev, prod);
     fs::remove_file(site.root.join(".caisson/key.old")).unwrap();
     stores
         .iter()
-        .for_each(|store| assert_eq!(store.snapshot().unwrap().records.len(), 4));
+        .for_each(|store| assert_eq!(store.read_state().unwrap().records.len(), 4));
 }
 
 #[test]
 fn a_kill_at_any_point_of_a_rekey_loses_nothing() {
     if let Some((site, _)) = Site::of_worker() {
-        let (mut lease, _) = site.store().lease("state rekey").unwrap();
+        let (mut lease, _) = site.store().acquire("state rekey").unwrap();
         Worker::say_ready();
         return (0..1000).for_each(|_| drop(lease.rekey().unwrap()));
     }
     let (site, mut random) = (Site::by_default(), fastrand::Rng::with_seed(5));
     commit(&site.store(), &everything());
-    let records = site.store().snapshot().unwrap().records;
+    let records = site.store().read_state().unwrap().records;
     for _ in 0..30 {
         let mut worker = site.spawn(0);
         worker.wait_until_ready();
         thread::sleep(Duration::from_micros(random.u64(..20_000)));
         drop(worker);
-        assert_eq!(site.store().snapshot().unwrap().records, records);
+        assert_eq!(site.store().read_state().unwrap().records, records);
     }
 }

@@ -6,10 +6,10 @@ use std::process::{Child, Command, Stdio};
 use std::sync::Arc;
 use std::{env, fs, thread};
 
-use caisson_model::grants::{DriverSource, Grants};
-use caisson_model::state::{
-    Change, DriverRecord, Intent, Lock, LockPhase, Mutation, Notes, ObjectKey, Record, Snapshot,
+use caisson_model::records::{
+    Change, DriverRecord, Intent, Lock, LockPhase, Mutation, Notes, Record, RecordKey, Snapshot,
 };
+use caisson_model::setup::{DriverSource, Grants};
 use caisson_model::{Address, Value};
 use caisson_state::{Options, Outcome, Store};
 use serde_json::json;
@@ -127,24 +127,22 @@ impl Drop for Worker {
 }
 
 pub(crate) fn commit(store: &Store, changes: &[Change]) {
-    let (mut lease, _) = store.lease("apply").unwrap();
-    lease.commit(changes).unwrap();
+    let (mut lease, _) = store.acquire("apply").unwrap();
+    lease.write(changes).unwrap();
     lease.finish(Outcome::Succeeded, "done").unwrap();
 }
 
-pub(crate) fn contents(snapshot: Snapshot) -> Snapshot {
-    Snapshot {
-        lineage: String::new(),
-        serial: 0,
-        ..snapshot
-    }
+pub(crate) fn contents(mut snapshot: Snapshot) -> Snapshot {
+    snapshot.lineage.clear();
+    snapshot.serial = 0;
+    snapshot
 }
 
 pub(crate) fn built_from(changes: Vec<Change>) -> Snapshot {
     let mut snapshot = Snapshot::default();
-    changes
-        .into_iter()
-        .for_each(|change| snapshot.apply(change));
+    for change in changes {
+        snapshot.apply(change);
+    }
     snapshot
 }
 
@@ -155,21 +153,16 @@ pub(crate) fn holds(bytes: &[u8], text: impl AsRef<[u8]>) -> bool {
 }
 
 pub(crate) fn record(address: &str, config: Value) -> Record {
-    Record {
-        key: ObjectKey::current(address.parse().unwrap()),
-        driver: "fs".parse().unwrap(),
-        type_name: "file".into(),
-        schema_version: 1,
-        target: "local".into(),
-        id: "plain-id".into(),
-        secret_id: false,
-        identity: None,
-        config,
-        outputs: Value::empty_map(),
-        data: String::new(),
-        dependencies: Vec::new(),
-        settings: Default::default(),
-    }
+    let mut record = Record::default();
+    record.key = RecordKey::current(address.parse().unwrap());
+    record.driver = "fs".parse().unwrap();
+    record.type_name = "file".into();
+    record.schema_version = 1;
+    record.target = "local".into();
+    record.id = "plain-id".into();
+    record.config = config;
+    record.outputs = Value::empty_map();
+    record
 }
 
 pub(crate) fn put(address: &str, text: &str) -> Change {
@@ -177,15 +170,10 @@ pub(crate) fn put(address: &str, text: &str) -> Change {
 }
 
 pub(crate) fn intent(token: &str, record: Record, deadline_ms: u64) -> Change {
-    let (token, mutation) = (token.into(), Mutation::Create);
-    Change::PutIntent(Arc::new(Intent {
-        token,
-        mutation,
-        record,
-        identity_was_free: true,
-        operation: None,
-        deadline_ms,
-    }))
+    let mut intent = Intent::new(token.into(), Mutation::Create, record);
+    intent.identity_was_free = true;
+    intent.deadline_ms = deadline_ms;
+    Change::PutIntent(Arc::new(intent))
 }
 
 /// One of each kind of entry, with [`SECRET`] wherever a secret can be.
@@ -199,37 +187,25 @@ pub(crate) fn everything() -> Vec<Change> {
         location: "fs".into(),
         sha256: None,
     };
-    let driver_record = DriverRecord {
-        source,
-        digest: "00".into(),
-        config: secret(),
-        grants: Grants::default(),
-    };
-    let (who, reason, retained) = (
-        "ci".into(),
-        Some(SECRET.into()),
-        vec!["plain".parse().unwrap()],
-    );
+    let driver_record = DriverRecord::new(source, "00".into(), secret(), Grants::default());
     let lock = Lock {
         phase: LockPhase::Locked,
-        who,
+        who: "ci".into(),
         since_ms: 1,
-        reason,
-        retained,
+        reason: Some(SECRET.into()),
+        retained: vec!["plain".parse().unwrap()],
         steps: Default::default(),
     };
+    let mut password = record("password", secret());
+    password.data = SECRET.into();
+    let mut hidden = record("hidden", Value::Null);
+    hidden.id = SECRET.into();
+    hidden.secret_id = true;
     vec![
         put("plain", "readable"),
         Change::PutRecord(Arc::new(deposed)),
-        Change::PutRecord(Arc::new(Record {
-            data: SECRET.into(),
-            ..record("password", secret())
-        })),
-        Change::PutRecord(Arc::new(Record {
-            id: SECRET.into(),
-            secret_id: true,
-            ..record("hidden", Value::Null)
-        })),
+        Change::PutRecord(Arc::new(password)),
+        Change::PutRecord(Arc::new(hidden)),
         intent("t1", record("pending", secret()), 5),
         Change::PutNotes(
             "t2".into(),

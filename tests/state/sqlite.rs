@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::PathBuf;
 
-use caisson_model::state::Snapshot;
+use caisson_model::records::Snapshot;
 use caisson_state::{Error, Options, Store};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
@@ -28,7 +28,7 @@ fn filled(site: &Site) -> (PathBuf, Vec<u8>, Snapshot) {
     (
         path.clone(),
         fs::read(path).unwrap(),
-        site.store().snapshot().unwrap(),
+        site.store().read_state().unwrap(),
     )
 }
 
@@ -38,7 +38,7 @@ fn reading_writes_nothing() {
     let read = || {
         let store = site.store();
         (
-            store.snapshot().unwrap(),
+            store.read_state().unwrap(),
             store.history(5).unwrap(),
             store.fingerprinter().unwrap(),
         )
@@ -61,8 +61,8 @@ fn a_truncated_file_is_refused_and_left_alone() {
     {
         fs::write(&path, &bytes[..length]).unwrap();
         for error in [
-            site.store().snapshot().unwrap_err(),
-            site.store().lease("apply").unwrap_err(),
+            site.store().read_state().unwrap_err(),
+            site.store().acquire("apply").unwrap_err(),
         ] {
             assert!(
                 matches!(error, Error::Damaged { .. }),
@@ -80,7 +80,7 @@ fn a_damaged_byte_or_page_is_noticed_or_harmless() {
     let check = |damaged: Vec<u8>, at: usize| {
         fs::write(&path, damaged).unwrap();
         site.store()
-            .snapshot()
+            .read_state()
             .iter()
             .for_each(|read| assert_eq!(*read, snapshot, "at {at}"));
     };
@@ -114,7 +114,7 @@ fn another_programs_database_is_left_alone() {
     let before = fs::read(&path).unwrap();
     let refusal = site
         .store_with(|options| options.location = Some("other.db".into()))
-        .lease("apply")
+        .acquire("apply")
         .unwrap_err();
     assert!(refusal.to_string().contains("not Caisson's"), "{refusal}");
     assert_eq!(fs::read(&path).unwrap(), before);
@@ -123,7 +123,7 @@ fn another_programs_database_is_left_alone() {
 #[test]
 fn a_full_disk_fails_the_whole_commit_and_keeps_the_lease() {
     if let Some((site, _)) = Site::of_worker() {
-        let (mut lease, _) = site.store().lease("apply").unwrap();
+        let (mut lease, _) = site.store().acquire("apply").unwrap();
         let room = getrlimit(Resource::Fsize);
         setrlimit(
             Resource::Fsize,
@@ -134,7 +134,7 @@ fn a_full_disk_fails_the_whole_commit_and_keeps_the_lease() {
         )
         .unwrap();
         let error = lease
-            .commit(&[put("a", "small"), put("b", &"x".repeat(200_000))])
+            .write(&[put("a", "small"), put("b", &"x".repeat(200_000))])
             .unwrap_err()
             .to_string();
         setrlimit(Resource::Fsize, room).unwrap();
@@ -143,11 +143,11 @@ fn a_full_disk_fails_the_whole_commit_and_keeps_the_lease() {
                 && error.contains("full"),
             "{error}"
         );
-        return lease.commit(&[put("c", "later")]).unwrap();
+        return lease.write(&[put("c", "later")]).unwrap();
     }
     let site = Site::by_default();
     site.spawn(0).succeeds();
-    let snapshot = site.store().snapshot().unwrap();
+    let snapshot = site.store().read_state().unwrap();
     assert_eq!(
         snapshot
             .records
@@ -170,7 +170,7 @@ fn state_can_be_read_on_a_full_disk() {
             },
         )
         .unwrap();
-        return assert_eq!(site.store().snapshot().unwrap().serial, 1);
+        return assert_eq!(site.store().read_state().unwrap().serial, 1);
     }
     let site = Site::by_default();
     commit(&site.store(), &everything());
@@ -180,10 +180,10 @@ fn state_can_be_read_on_a_full_disk() {
 #[tokio::test]
 async fn removing_the_file_ends_the_lease() {
     let site = Site::by_default();
-    let (mut lease, _) = site.store().lease("apply").unwrap();
+    let (mut lease, _) = site.store().acquire("apply").unwrap();
     fs::remove_dir_all(site.root.join(".caisson")).unwrap();
     assert!(matches!(
-        lease.commit(&[put("a", "1")]),
+        lease.write(&[put("a", "1")]),
         Err(Error::LeaseLost(_))
     ));
     assert!(
@@ -198,20 +198,20 @@ async fn removing_the_file_ends_the_lease() {
 #[test]
 fn the_fence_stops_a_writer_whose_lock_file_was_removed() {
     let site = Site::by_default();
-    let (mut first, _) = site.store().lease("apply").unwrap();
+    let (mut first, _) = site.store().acquire("apply").unwrap();
     let paths = fs::read_dir(site.root.join(".caisson"))
         .unwrap()
         .map(|file| file.unwrap().path());
     paths
         .filter(|path| path.to_string_lossy().contains("-lease-"))
         .for_each(|path| fs::remove_file(path).unwrap());
-    let (mut second, _) = site.store().lease("apply").unwrap();
+    let (mut second, _) = site.store().acquire("apply").unwrap();
     assert!(matches!(
-        first.commit(&[put("a", "1")]),
+        first.write(&[put("a", "1")]),
         Err(Error::LeaseLost(_))
     ));
-    second.commit(&[put("b", "1")]).unwrap();
-    assert_eq!(site.store().snapshot().unwrap().records.len(), 1);
+    second.write(&[put("b", "1")]).unwrap();
+    assert_eq!(site.store().read_state().unwrap().records.len(), 1);
 }
 
 #[test]
@@ -220,7 +220,7 @@ fn a_moved_folder_still_notices_a_changed_name() {
     commit(&site.store(), &[put("a", "1")]);
     fs::rename(site.root.join(".caisson"), elsewhere.root.join(".caisson")).unwrap();
     let renamed = elsewhere.store_with(|options| options.name = "market".into());
-    assert!(matches!(renamed.snapshot(), Err(Error::Renamed { .. })));
+    assert!(matches!(renamed.read_state(), Err(Error::Renamed { .. })));
 }
 
 #[test]

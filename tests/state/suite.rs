@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use std::{fs, thread};
 
 use caisson_model::Value;
-use caisson_model::state::{Change, ObjectKey, Snapshot};
+use caisson_model::records::{Change, RecordKey, Snapshot};
 use caisson_state::{Error, FORMAT, Outcome};
 
 use super::site::{
@@ -17,10 +17,10 @@ use super::{set_format, stored_bytes};
 #[test]
 fn every_kind_of_entry_comes_back_and_no_secret_is_stored_plainly() {
     let site = Site::new();
-    assert_eq!(site.store().snapshot().unwrap(), Snapshot::default());
+    assert_eq!(site.store().read_state().unwrap(), Snapshot::default());
     commit(&site.store(), &everything());
     assert_eq!(
-        contents(site.store().snapshot().unwrap()),
+        contents(site.store().read_state().unwrap()),
         built_from(everything())
     );
     let stored = stored_bytes(&site);
@@ -40,7 +40,7 @@ fn the_deepest_value_and_a_very_long_address_come_back() {
     ];
     commit(&site.store(), &changes);
     assert_eq!(
-        contents(site.store().snapshot().unwrap()),
+        contents(site.store().read_state().unwrap()),
         built_from(changes)
     );
 }
@@ -48,25 +48,25 @@ fn the_deepest_value_and_a_very_long_address_come_back() {
 #[test]
 fn random_commits_match_a_model() {
     let (site, mut random) = (Site::new(), fastrand::Rng::with_seed(7));
-    let (mut lease, mut model) = site.store().lease("apply").unwrap();
+    let (mut lease, mut model) = site.store().acquire("apply").unwrap();
     for round in 0..30 {
         let change = |_| {
             let name = format!("r{}", random.u8(..6));
             match random.u8(..8) {
                 0 | 1 => put(&name, &"x".repeat(random.usize(..6000))),
-                2 => Change::RemoveRecord(ObjectKey::current(name.parse().unwrap())),
+                2 => Change::RemoveRecord(RecordKey::current(name.parse().unwrap())),
                 3 => intent(&name, record(&name, Value::Unknown), round),
-                4 => Change::CloseIntent(name),
+                4 => Change::CloseIntent(name.into()),
                 5 => Change::SetLock(None),
                 6 => Change::SetOutputs(Default::default()),
                 _ => random.choice(everything()).unwrap(),
             }
         };
         let changes: Vec<_> = (0..8).map(change).collect();
-        lease.commit(&changes).unwrap();
+        lease.write(&changes).unwrap();
         changes.into_iter().for_each(|change| model.apply(change));
         (model.lineage, model.serial) = (lease.lineage().into(), round + 1);
-        assert_eq!(site.store().snapshot().unwrap(), model);
+        assert_eq!(site.store().read_state().unwrap(), model);
     }
 }
 
@@ -74,13 +74,13 @@ fn random_commits_match_a_model() {
 fn only_changes_move_the_serial() {
     let site = Site::new();
     commit(&site.store(), &[]);
-    assert_eq!(site.store().snapshot().unwrap(), Snapshot::default());
+    assert_eq!(site.store().read_state().unwrap(), Snapshot::default());
     commit(&site.store(), &[put("a", "1")]);
-    let first = site.store().snapshot().unwrap();
+    let first = site.store().read_state().unwrap();
     commit(&site.store(), &[]);
-    assert_eq!(site.store().snapshot().unwrap(), first);
+    assert_eq!(site.store().read_state().unwrap(), first);
     commit(&site.store(), &[put("a", "2"), put("b", "2")]);
-    let second = site.store().snapshot().unwrap();
+    let second = site.store().read_state().unwrap();
     assert_eq!(
         (first.serial, second.serial, first.lineage.len()),
         (1, 2, 32)
@@ -92,8 +92,8 @@ fn only_changes_move_the_serial() {
 fn the_history_tells_how_each_run_ended() {
     let site = Site::new();
     commit(&site.store(), &[put("a", "1")]);
-    drop(site.store().lease("destroy").unwrap());
-    let _running = site.store().lease("lock").unwrap();
+    drop(site.store().acquire("destroy").unwrap());
+    let _running = site.store().acquire("lock").unwrap();
     let runs = site.store().history(10).unwrap();
     let told = runs.iter().map(|run| {
         (
@@ -116,18 +116,18 @@ fn environments_have_their_own_state_and_lease() {
     let site = Site::new();
     let [dev, prod] = ["dev", "prod"]
         .map(|name| site.store_with(|options| options.environment = Some(name.into())));
-    let _held = dev.lease("apply").unwrap();
+    let _held = dev.acquire("apply").unwrap();
     commit(&prod, &[put("a", "1")]);
-    assert!(dev.snapshot().unwrap().records.is_empty());
-    assert!(matches!(dev.lease("apply"), Err(Error::Held { .. })));
+    assert!(dev.read_state().unwrap().records.is_empty());
+    assert!(matches!(dev.acquire("apply"), Err(Error::Held { .. })));
 }
 
 #[test]
 fn a_second_writer_is_told_who_holds_the_lease_and_a_kill_frees_it() {
     if let Some((site, _)) = Site::of_worker() {
-        let (mut lease, _) = site.store().lease("apply").unwrap();
+        let (mut lease, _) = site.store().acquire("apply").unwrap();
         lease
-            .commit(&[intent("t", record("a", Value::Null), u64::MAX)])
+            .write(&[intent("t", record("a", Value::Null), u64::MAX)])
             .unwrap();
         Worker::say_ready();
         return thread::sleep(Duration::from_secs(60));
@@ -135,15 +135,15 @@ fn a_second_writer_is_told_who_holds_the_lease_and_a_kill_frees_it() {
     let site = Site::new();
     let mut holder = site.spawn(0);
     holder.wait_until_ready();
-    let refusal = site.store().lease("destroy").unwrap_err().to_string();
+    let refusal = site.store().acquire("destroy").unwrap_err().to_string();
     assert!(
         refusal.contains(&format!("(pid {}, running `apply` since 20", holder.0.id())),
         "{refusal}"
     );
-    assert_eq!(site.store().snapshot().unwrap().intents.len(), 1);
+    assert_eq!(site.store().read_state().unwrap().intents.len(), 1);
 
     drop(holder);
-    let (lease, snapshot) = site.store().lease("apply").unwrap();
+    let (lease, snapshot) = site.store().acquire("apply").unwrap();
     assert_eq!(
         (snapshot.intents.len(), lease.unsettled_for()),
         (1, Duration::ZERO)
@@ -156,7 +156,7 @@ fn eight_processes_racing_on_one_stack_write_one_at_a_time() {
     if let Some((site, number)) = Site::of_worker() {
         let (marker, mut turns) = (site.root.join("writing"), 0);
         while turns < TURNS {
-            match site.store().lease("apply") {
+            match site.store().acquire("apply") {
                 Err(Error::Held { .. }) => {
                     thread::sleep(Duration::from_millis(fastrand::u64(10..100)))
                 }
@@ -164,7 +164,7 @@ fn eight_processes_racing_on_one_stack_write_one_at_a_time() {
                     let (mut lease, snapshot) = other.unwrap();
                     fs::File::create_new(&marker).expect("nobody else is writing");
                     lease
-                        .commit(&[put(
+                        .write(&[put(
                             &format!("r{}", snapshot.records.len()),
                             &number.to_string(),
                         )])
@@ -182,7 +182,7 @@ fn eight_processes_racing_on_one_stack_write_one_at_a_time() {
         .collect::<Vec<_>>()
         .into_iter()
         .for_each(Worker::succeeds);
-    let snapshot = site.store().snapshot().unwrap();
+    let snapshot = site.store().read_state().unwrap();
     assert_eq!(
         (snapshot.records.len(), snapshot.serial as usize),
         (8 * TURNS, 8 * TURNS)
@@ -198,7 +198,7 @@ fn eight_stacks_proceed_together() {
         })
     };
     if let Some((site, number)) = Site::of_worker() {
-        let (mut lease, _) = store(&site, number).lease("apply").unwrap();
+        let (mut lease, _) = store(&site, number).acquire("apply").unwrap();
         fs::write(site.root.join(format!("{number}/held")), "").unwrap();
         let started = Instant::now();
         while !(0..8).all(|other| site.root.join(format!("{other}/held")).exists()) {
@@ -208,7 +208,7 @@ fn eight_stacks_proceed_together() {
             );
             thread::sleep(Duration::from_millis(20));
         }
-        return (0..10).for_each(|index| lease.commit(&[put(&format!("r{index}"), "x")]).unwrap());
+        return (0..10).for_each(|index| lease.write(&[put(&format!("r{index}"), "x")]).unwrap());
     }
     let site = Site::new();
     (0..8)
@@ -216,23 +216,24 @@ fn eight_stacks_proceed_together() {
         .collect::<Vec<_>>()
         .into_iter()
         .for_each(Worker::succeeds);
-    (0..8)
-        .for_each(|number| assert_eq!(store(&site, number).snapshot().unwrap().records.len(), 10));
+    (0..8).for_each(|number| {
+        assert_eq!(store(&site, number).read_state().unwrap().records.len(), 10)
+    });
 }
 
 #[test]
 fn a_reader_never_sees_half_a_commit() {
     let site = Site::new();
-    let (mut lease, _) = site.store().lease("apply").unwrap();
+    let (mut lease, _) = site.store().acquire("apply").unwrap();
     let writer = thread::spawn(move || {
         (1..=200).for_each(|serial| {
             lease
-                .commit(&["a", "z"].map(|name| put(name, &serial.to_string())))
+                .write(&["a", "z"].map(|name| put(name, &serial.to_string())))
                 .unwrap()
         });
     });
     while !writer.is_finished() {
-        let snapshot = site.store().snapshot().unwrap();
+        let snapshot = site.store().read_state().unwrap();
         assert!(
             snapshot
                 .records
@@ -249,8 +250,8 @@ fn a_changed_name_is_refused_until_the_state_is_carried_over() {
     commit(&site.store(), &everything());
     let renamed = site.store_with(|options| options.name = "market".into());
     for refusal in [
-        renamed.snapshot().unwrap_err(),
-        renamed.lease("apply").unwrap_err(),
+        renamed.read_state().unwrap_err(),
+        renamed.acquire("apply").unwrap_err(),
     ] {
         assert!(
             refusal
@@ -266,11 +267,11 @@ fn a_changed_name_is_refused_until_the_state_is_carried_over() {
             .to_string()
             .contains("holds no state")
     );
-    let before = site.store().snapshot().unwrap();
+    let before = site.store().read_state().unwrap();
     renamed.take_over("shop", None, "state move").unwrap();
-    assert_eq!(renamed.lease("apply").unwrap().1, before);
+    assert_eq!(renamed.acquire("apply").unwrap().1, before);
     assert!(matches!(
-        site.store().snapshot(),
+        site.store().read_state(),
         Err(Error::Renamed { .. })
     ));
 }
@@ -280,12 +281,12 @@ fn carrying_state_over_overwrites_nothing() {
     let site = Site::new();
     let prod = site.store_with(|options| options.environment = Some("prod".into()));
     commit(&site.store(), &[put("a", "1")]);
-    let (mut lease, _) = prod.lease("apply").unwrap();
+    let (mut lease, _) = prod.acquire("apply").unwrap();
     assert!(matches!(
         prod.take_over("shop", None, "state move"),
         Err(Error::Held { .. })
     ));
-    lease.commit(&[put("b", "2")]).unwrap();
+    lease.write(&[put("b", "2")]).unwrap();
     drop(lease);
     assert!(
         prod.take_over("shop", None, "state move")
@@ -294,7 +295,7 @@ fn carrying_state_over_overwrites_nothing() {
             .contains("resources of its own")
     );
     assert_eq!(
-        [&prod, &site.store()].map(|store| store.snapshot().unwrap().records.len()),
+        [&prod, &site.store()].map(|store| store.read_state().unwrap().records.len()),
         [1, 1]
     );
 }
@@ -305,12 +306,12 @@ fn a_wrong_or_missing_key_opens_nothing() {
     commit(&site.store(), &[put("a", "no secret here")]);
     let wrong = site.store_with(|options| options.key = Some(OTHER_KEY.into()));
     assert!(matches!(
-        (wrong.snapshot(), wrong.lease("apply")),
+        (wrong.read_state(), wrong.acquire("apply")),
         (Err(Error::WrongKey { .. }), Err(Error::WrongKey { .. }))
     ));
     let missing = site.store_with(|options| options.key = None);
     assert!(matches!(
-        missing.lease("apply"),
+        missing.acquire("apply"),
         Err(Error::MissingKey { .. })
     ));
     assert!(matches!(
@@ -327,7 +328,7 @@ fn rekeying_leaves_nothing_that_the_old_key_opens() {
     commit(&site.store(), &everything());
     assert!(
         site.store()
-            .lease("state rekey")
+            .acquire("state rekey")
             .unwrap()
             .0
             .rekey()
@@ -343,11 +344,11 @@ fn rekeying_leaves_nothing_that_the_old_key_opens() {
     let both = site.store_with(|options| options.key = Some(format!("{OTHER_KEY},{KEY}")));
     commit(&both, &everything());
     assert!(
-        site.store().snapshot().is_ok(),
+        site.store().read_state().is_ok(),
         "the state keeps its key until it is rekeyed"
     );
     assert_eq!(
-        both.lease("state rekey")
+        both.acquire("state rekey")
             .unwrap()
             .0
             .rekey()
@@ -357,11 +358,14 @@ fn rekeying_leaves_nothing_that_the_old_key_opens() {
     );
     assert!(!holds(&stored_bytes(&site), &old_header));
     assert!(matches!(
-        site.store().snapshot(),
+        site.store().read_state(),
         Err(Error::WrongKey { .. })
     ));
     let new = site.store_with(|options| options.key = Some(OTHER_KEY.into()));
-    assert_eq!(contents(new.snapshot().unwrap()), built_from(everything()));
+    assert_eq!(
+        contents(new.read_state().unwrap()),
+        built_from(everything())
+    );
 }
 
 #[test]
@@ -371,7 +375,7 @@ fn an_export_moves_state_from_a_generated_key_to_this_store() {
     let json = source.store().export().unwrap();
     assert!(holds(&json, "readable") && !holds(&json, SECRET));
     assert!(matches!(
-        target.store().read_export(&json),
+        target.store().open_export(&json),
         Err(Error::WrongKey { .. })
     ));
 
@@ -380,12 +384,12 @@ fn an_export_moves_state_from_a_generated_key_to_this_store() {
         &store,
         &[Change::PutRecord(Arc::new(record("stale", Value::Null)))],
     );
-    let (mut lease, current) = store.lease("state import").unwrap();
+    let (mut lease, current) = store.acquire("state import").unwrap();
     lease
-        .replace(&current, &store.read_export(&json).unwrap().snapshot)
+        .overwrite(&current, &store.open_export(&json).unwrap().snapshot)
         .unwrap();
     assert_eq!(
-        contents(target.store().snapshot().unwrap()),
+        contents(target.store().read_state().unwrap()),
         built_from(everything())
     );
 }
@@ -396,11 +400,11 @@ fn a_newer_format_is_refused() {
     commit(&site.store(), &[put("a", "1")]);
     set_format(&site, FORMAT + 1);
     assert!(matches!(
-        site.store().snapshot(),
+        site.store().read_state(),
         Err(Error::NewerFormat { .. })
     ));
     assert!(matches!(
-        site.store().lease("apply"),
+        site.store().acquire("apply"),
         Err(Error::NewerFormat { .. })
     ));
 }

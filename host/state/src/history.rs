@@ -102,6 +102,11 @@ impl fmt::Display for Outcome {
     }
 }
 
+/// Returns a [`Holder`] or a [`Run`] as a store keeps it.
+pub(crate) fn to_json(value: &impl Serialize) -> Vec<u8> {
+    serde_json::to_vec(value).expect("the history has only string keys")
+}
+
 pub(crate) fn host_name() -> String {
     whoami::hostname().unwrap_or_else(|_| "unknown".into())
 }

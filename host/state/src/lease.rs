@@ -3,11 +3,12 @@
 use std::fmt;
 use std::time::{Duration, Instant};
 
-use caisson_model::state::{Change, Snapshot};
+use caisson_model::records::{Change, Snapshot};
 use jiff::Timestamp;
 
 use crate::backend::{Alarm, Attempt, Backend, Fence, Head};
 use crate::entry::{self, Edits};
+use crate::history;
 use crate::keys::Keyring;
 use crate::seal::{self, Key};
 use crate::{Ending, Error, Holder, Outcome, Result, Run, Store};
@@ -64,7 +65,7 @@ impl Lease {
             &store.stack,
             head.serial,
             &store.origin(),
-            &entry::json(&run),
+            &history::to_json(&run),
         )?;
         let fence = fence.ok_or_else(|| Error::Held {
             stack: store.stack.to_string(),
@@ -110,20 +111,19 @@ impl Lease {
     ///
     /// After [`Error::LeaseLost`] this commit may or may not have landed, and no later one will.
     /// After any other error the lease still holds.
-    pub fn commit(&mut self, changes: &[Change]) -> Result<()> {
+    pub fn write(&mut self, changes: &[Change]) -> Result<()> {
         if changes.is_empty() {
             return self.alarm.check();
         }
-        self.write(&entry::encode(changes, &self.key), self.key.id())
+        self.write_edits(&entry::encode(changes, &self.key), self.key.id())
     }
 
     /// Makes the state, which is now `current`, hold exactly what `wanted` holds. It keeps its own
     /// lineage.
-    pub fn replace(&mut self, current: &Snapshot, wanted: &Snapshot) -> Result<()> {
-        let mut edits = entry::encode(&entry::contents(current), &self.key);
-        edits.values_mut().for_each(|body| *body = None);
-        edits.extend(entry::encode(&entry::contents(wanted), &self.key));
-        self.write(&edits, self.key.id())
+    pub fn overwrite(&mut self, current: &Snapshot, wanted: &Snapshot) -> Result<()> {
+        let mut edits = entry::remove_all(current);
+        edits.extend(entry::encode_all(wanted, &self.key));
+        self.write_edits(&edits, self.key.id())
     }
 
     /// Seals the state anew in one commit, then clears the old ciphertext from the disk.
@@ -146,7 +146,7 @@ impl Lease {
         }
         let key = keys.current().ok_or(Error::KeyNeeded)?;
         let (_, snapshot) = self.store.load(self.backend.as_mut())?;
-        self.write(&entry::encode(&entry::contents(&snapshot), key), key.id())?;
+        self.write_edits(&entry::encode_all(&snapshot, key), key.id())?;
         self.key = key.clone();
         self.backend.scrub()?;
         Ok(Rekeyed {
@@ -177,7 +177,7 @@ impl Lease {
         self.finish(Outcome::Succeeded, &summary)
     }
 
-    fn write(&mut self, edits: &Edits, key_id: String) -> Result<()> {
+    fn write_edits(&mut self, edits: &Edits, key_id: String) -> Result<()> {
         self.alarm.check()?;
         let lineage = match self.head.lineage.as_str() {
             "" => hex::encode(seal::random::<16>()),
@@ -203,7 +203,8 @@ impl Lease {
             summary: summary.into(),
         });
         self.alarm.check()?;
-        self.backend.end_run(self.fence, &entry::json(&self.run))
+        self.backend
+            .end_run(self.fence, &history::to_json(&self.run))
     }
 }
 
@@ -224,7 +225,7 @@ impl fmt::Debug for Lease {
 
 fn lock(backend: &mut dyn Backend, store: &Store, holder: &Holder) -> Result<()> {
     let started = Instant::now();
-    while let Attempt::Held(by) = backend.try_lock(&store.stack, &entry::json(holder))? {
+    while let Attempt::Held(by) = backend.try_lock(&store.stack, &history::to_json(holder))? {
         let holder: Option<Box<Holder>> = serde_json::from_slice(&by).ok();
         if !holder.as_ref().is_some_and(|holder| holder.is_known_dead())
             || started.elapsed() > DEATH_NOTICED_WITHIN

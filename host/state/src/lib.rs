@@ -4,6 +4,7 @@
 //! own.
 
 mod backend;
+mod compat;
 mod entry;
 mod error;
 mod export;
@@ -17,14 +18,15 @@ mod seal;
 mod sqlite;
 mod store;
 
+pub use compat::Export;
 pub use error::{Error, Result};
-pub use export::Export;
+pub use export::ExportedState;
 pub use history::{Ending, Holder, Outcome, Run};
 pub use lease::{Lease, Rekeyed};
 pub use store::{Options, Store};
 
 /// The format of stores and exports. It rises with any change that an older release would misread.
-pub const FORMAT: u32 = 1;
+pub const FORMAT: u32 = caisson_formats::v1::FORMAT;
 /// Holds the key; or several with commas between, the current one first.
 pub const KEY_VARIABLE: &str = "CAISSON_KEY";
 /// Caisson's own folder, inside the root stack's.

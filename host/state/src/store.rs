@@ -4,14 +4,16 @@ use std::path::{Path, PathBuf};
 use std::{env, fmt, fs};
 
 use caisson_model::Fingerprinter;
-use caisson_model::state::Snapshot;
+use caisson_model::records::Snapshot;
 
 use crate::backend::{Alarm, Backend, Head, StackKey};
 use crate::entry::{self, Decoder};
 use crate::keys::Keyring;
 use crate::location::Location;
 use crate::seal::Key;
-use crate::{Error, Export, FOLDER, KEY_VARIABLE, Lease, Result, Run, export, files, history};
+use crate::{
+    Error, ExportedState, FOLDER, KEY_VARIABLE, Lease, Result, Run, export, files, history,
+};
 
 const PLAN_CONTEXT: &str = "saved plan";
 
@@ -82,7 +84,7 @@ impl Store {
 
     /// One consistent view. It waits for no writer and creates nothing.
     /// Before the first commit it is `Snapshot::default()`.
-    pub fn snapshot(&self) -> Result<Snapshot> {
+    pub fn read_state(&self) -> Result<Snapshot> {
         let Some(mut backend) = self.reader()? else {
             return Ok(Snapshot::default());
         };
@@ -96,7 +98,7 @@ impl Store {
     ///
     /// `command` is shown to others and kept in the history, so leave out arguments that may be
     /// secret.
-    pub fn lease(&self, command: &str) -> Result<(Lease, Snapshot)> {
+    pub fn acquire(&self, command: &str) -> Result<(Lease, Snapshot)> {
         Lease::take(self, command)
     }
 
@@ -137,7 +139,7 @@ impl Store {
 
     /// The state as JSON, with its secrets sealed by the current key.
     pub fn export(&self) -> Result<Vec<u8>> {
-        let snapshot = self.snapshot()?;
+        let snapshot = self.read_state()?;
         let keys = self.keys()?;
         match keys.current().filter(|_| snapshot.serial > 0) {
             Some(key) => Ok(export::write(&self.stack, &snapshot, key)),
@@ -149,7 +151,7 @@ impl Store {
     }
 
     /// Also tries `.caisson/key`, so that state can move from SQLite to a store with another key.
-    pub fn read_export(&self, json: &[u8]) -> Result<Export> {
+    pub fn open_export(&self, json: &[u8]) -> Result<ExportedState> {
         let mut keys = self.given_keys.clone().unwrap_or_else(Keyring::empty);
         keys.extend(Keyring::from_folder(&self.folder())?);
         export::read(json, &keys)

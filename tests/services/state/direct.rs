@@ -50,9 +50,9 @@ fn in_an_hour() -> u64 {
 #[tokio::test]
 async fn a_writer_that_lost_its_connection_cannot_write_again_and_is_waited_out() {
     let site = Site::new();
-    let (mut first, _) = site.store().lease("apply").unwrap();
+    let (mut first, _) = site.store().acquire("apply").unwrap();
     first
-        .commit(&[intent("t", record("a", Value::Null), in_an_hour())])
+        .write(&[intent("t", record("a", Value::Null), in_an_hour())])
         .unwrap();
     cut_connections(&site);
     assert!(matches!(
@@ -60,16 +60,16 @@ async fn a_writer_that_lost_its_connection_cannot_write_again_and_is_waited_out(
         Ok(Error::LeaseLost(_))
     ));
     assert!(matches!(
-        first.commit(&[put("a", "late")]),
+        first.write(&[put("a", "late")]),
         Err(Error::LeaseLost(_))
     ));
 
     // A successor that gives up waiting hands the wait on.
     for _ in 0..2 {
-        let (successor, snapshot) = site.store().lease("apply").unwrap();
+        let (successor, snapshot) = site.store().acquire("apply").unwrap();
         assert!(successor.unsettled_for() > Duration::from_secs(3000));
         assert!(matches!(
-            first.commit(&[put("a", "later")]),
+            first.write(&[put("a", "later")]),
             Err(Error::LeaseLost(_))
         ));
         assert_eq!((snapshot.serial, snapshot.records.len()), (1, 0));
@@ -84,7 +84,7 @@ fn a_clean_release_is_not_waited_out() {
         &[intent("t", record("a", Value::Null), in_an_hour())],
     );
     assert_eq!(
-        site.store().lease("apply").unwrap().0.unsettled_for(),
+        site.store().acquire("apply").unwrap().0.unsettled_for(),
         Duration::ZERO
     );
 }
@@ -92,38 +92,38 @@ fn a_clean_release_is_not_waited_out() {
 #[test]
 fn the_fence_stops_a_writer_whose_connection_lives_on() {
     let site = Site::new();
-    let (mut lease, _) = site.store().lease("apply").unwrap();
-    lease.commit(&[put("a", "1")]).unwrap();
+    let (mut lease, _) = site.store().acquire("apply").unwrap();
+    lease.write(&[put("a", "1")]).unwrap();
     query(&site, "UPDATE caisson.stacks SET fence = fence + 1");
-    let before = site.store().snapshot().unwrap();
-    let removal = caisson_model::state::Change::RemoveRecord(record("a", Value::Null).key);
+    let before = site.store().read_state().unwrap();
+    let removal = caisson_model::records::Change::RemoveRecord(record("a", Value::Null).key);
     assert!(matches!(
-        lease.commit(&[removal, put("b", "2")]),
+        lease.write(&[removal, put("b", "2")]),
         Err(Error::LeaseLost(_))
     ));
-    assert_eq!(site.store().snapshot().unwrap(), before);
+    assert_eq!(site.store().read_state().unwrap(), before);
 }
 
 #[test]
 fn a_refused_commit_keeps_the_lease() {
     let site = Site::new();
-    let (mut lease, _) = site.store().lease("apply").unwrap();
+    let (mut lease, _) = site.store().acquire("apply").unwrap();
     query(
         &site,
         "ALTER TABLE caisson.entries ADD CHECK (key <> 'record:b')",
     );
     assert!(matches!(
-        lease.commit(&[put("a", "1"), put("b", "2")]),
+        lease.write(&[put("a", "1"), put("b", "2")]),
         Err(Error::Unavailable { .. })
     ));
-    lease.commit(&[put("c", "3")]).unwrap();
-    assert_eq!(site.store().snapshot().unwrap().records.len(), 1);
+    lease.write(&[put("c", "3")]).unwrap();
+    assert_eq!(site.store().read_state().unwrap().records.len(), 1);
 }
 
 #[test]
 fn reading_creates_nothing_and_a_schema_is_all_that_a_writer_needs() {
     let site = Site::new();
-    assert_eq!(site.store().snapshot().unwrap().serial, 0);
+    assert_eq!(site.store().read_state().unwrap().serial, 0);
     assert_eq!(
         query(&site, "SELECT to_regnamespace('caisson') IS NULL"),
         "t"
@@ -147,10 +147,10 @@ fn reading_creates_nothing_and_a_schema_is_all_that_a_writer_needs() {
     let login =
         |user| site.store_with(|options| options.location = Some(psql::url(user, "pw", &database)));
     commit(&login(&writer), &[put("a", "1")]);
-    assert_eq!(login(&reader).snapshot().unwrap().serial, 1);
+    assert_eq!(login(&reader).read_state().unwrap().serial, 1);
     assert!(
         login(&reader)
-            .lease("apply")
+            .acquire("apply")
             .unwrap_err()
             .to_string()
             .contains("permission denied")
@@ -184,7 +184,7 @@ fn a_connection_that_fails_says_why_without_the_password() {
     ] {
         let error = site
             .store_with(|options| options.location = Some(location))
-            .snapshot()
+            .read_state()
             .unwrap_err()
             .to_string();
         assert!(
@@ -193,7 +193,8 @@ fn a_connection_that_fails_says_why_without_the_password() {
         );
     }
     assert!(matches!(
-        site.store_with(|options| options.key = None).lease("apply"),
+        site.store_with(|options| options.key = None)
+            .acquire("apply"),
         Err(Error::KeyNeeded)
     ));
 }
@@ -214,5 +215,5 @@ fn a_login_that_may_have_one_connection_can_write() {
         &site.store_with(|options| options.location = Some(psql::url(&login, "pw", &database))),
         &[put("a", "1")],
     );
-    assert_eq!(site.store().snapshot().unwrap().serial, 1);
+    assert_eq!(site.store().read_state().unwrap().serial, 1);
 }

@@ -46,7 +46,7 @@ fn store_through(site: &Site, pooler: &'static str) -> Store {
 
 #[track_caller]
 fn assert_refuses_to_write(store: &Store) {
-    let refusal = store.lease("apply").unwrap_err().to_string();
+    let refusal = store.acquire("apply").unwrap_err().to_string();
     assert!(
         refusal.contains("transaction or statement mode")
             && refusal.contains("pool_mode = session"),
@@ -70,7 +70,7 @@ fn a_pooler_that_shares_sessions_is_refused_before_anything_is_set_or_made() {
         "t"
     );
     commit(&store_through(&site, "session"), &[put("a", "1")]);
-    assert_eq!(site.store().snapshot().unwrap().serial, 1);
+    assert_eq!(site.store().read_state().unwrap().serial, 1);
 }
 
 #[test]
@@ -90,9 +90,12 @@ fn several_poolers_behind_one_address_are_refused_too() {
 fn reading_through_a_shared_session_works_and_leaves_nothing_in_it() {
     let site = Site::new();
     let shared = store_through(&site, "single_transaction");
-    assert_eq!(shared.snapshot().unwrap().serial, 0);
+    assert_eq!(shared.read_state().unwrap().serial, 0);
     commit(&site.store(), &[put("a", "1")]);
-    assert_eq!(shared.snapshot().unwrap(), site.store().snapshot().unwrap());
+    assert_eq!(
+        shared.read_state().unwrap(),
+        site.store().read_state().unwrap()
+    );
     assert_eq!(shared.history(10).unwrap().len(), 1);
     assert_eq!(
         Route::Pooler("single_transaction").session_leftovers(&database_of(&site)),
@@ -100,7 +103,7 @@ fn reading_through_a_shared_session_works_and_leaves_nothing_in_it() {
     );
 
     let refusal = store_through(&site, "statement")
-        .snapshot()
+        .read_state()
         .unwrap_err()
         .to_string();
     assert!(refusal.contains("pool_mode = session"), "{refusal}");
@@ -110,11 +113,11 @@ fn reading_through_a_shared_session_works_and_leaves_nothing_in_it() {
 fn a_session_pool_of_one_takes_the_lease_and_gets_its_session_back_clean() {
     let site = Site::new();
     let (mut lease, _) = store_through(&site, "single_session")
-        .lease("apply")
+        .acquire("apply")
         .unwrap();
-    lease.commit(&[put("a", "1")]).unwrap();
+    lease.write(&[put("a", "1")]).unwrap();
     assert!(matches!(
-        site.store().lease("apply"),
+        site.store().acquire("apply"),
         Err(Error::Held { .. })
     ));
     drop(lease);
@@ -122,5 +125,5 @@ fn a_session_pool_of_one_takes_the_lease_and_gets_its_session_back_clean() {
         Route::Pooler("single_session").session_leftovers(&database_of(&site)),
         ""
     );
-    assert_eq!(site.store().lease("apply").unwrap().1.serial, 1);
+    assert_eq!(site.store().acquire("apply").unwrap().1.serial, 1);
 }
