@@ -12,6 +12,7 @@ mod drift;
 mod drivers;
 mod effect;
 mod error;
+mod gate;
 mod inputs;
 mod lock;
 mod machine;

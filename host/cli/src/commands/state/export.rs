@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 
-use caisson_state::{Export, Store};
+use caisson_state::{ExportedState, Store};
 use serde_json::json;
 
 use crate::failure::Failure;
@@ -44,7 +44,7 @@ fn write(path: &Path, json: &[u8]) -> io::Result<()> {
                 .take(OPENING_BYTES)
                 .read_to_end(&mut opening)?;
         }
-        if !existing.is_file() || (existing.len() > 0 && !Export::starts(&opening)) {
+        if !existing.is_file() || (existing.len() > 0 && !ExportedState::starts(&opening)) {
             return Err(io::Error::other("something other than an export is there"));
         }
     }
@@ -52,5 +52,6 @@ fn write(path: &Path, json: &[u8]) -> io::Result<()> {
     let mut draft = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(&path))?;
     draft.write_all(json)?;
     draft.as_file().sync_all()?;
-    Ok(draft.persist(path).map(drop)?)
+    draft.persist(path)?;
+    Ok(())
 }

@@ -1,12 +1,11 @@
 //! `caisson state forget`.
 
-use caisson_engine::{ActionKind, Blocked};
+use caisson_engine::surgery;
 use caisson_model::Address;
-use caisson_model::state::{Change, Snapshot};
 use caisson_state::Store;
 use serde_json::json;
 
-use super::rewrite::{self, Fates};
+use super::shared::{finish, parse_address, refused};
 use crate::failure::Failure;
 use crate::ui::{Ui, count};
 
@@ -15,7 +14,7 @@ type Addresses = Vec<Address>;
 #[derive(clap::Args)]
 pub(super) struct Arguments {
     /// Resources, collections or nested stacks
-    #[arg(value_name = "ADDRESS", value_parser = super::address, required = true)]
+    #[arg(value_name = "ADDRESS", value_parser = parse_address, required = true)]
     addresses: Vec<Address>,
     /// Forget only the unfinished actions there, and keep the recorded objects
     #[arg(long)]
@@ -26,80 +25,24 @@ pub(super) struct Arguments {
 }
 
 pub(super) fn run(arguments: Arguments, store: &Store, ui: &Ui) -> Result<(), Failure> {
-    let (mut lease, snapshot) = store.lease("state forget")?;
-    arguments
-        .addresses
-        .iter()
-        .try_for_each(|address| super::require_recorded(&snapshot, address))?;
-    let is_named = |address: &Address| {
-        arguments
-            .addresses
-            .iter()
-            .any(|named| named.contains(address))
-    };
-    let (what, forgotten, changes): (_, Fates, Vec<_>) = if arguments.unfinished {
-        let intents = snapshot
-            .intents
-            .values()
-            .filter(|intent| is_named(&intent.record.key.address));
-        let close = intents.map(|each| {
-            (
-                (each.record.key.address.clone(), None),
-                Change::CloseIntent(each.token.clone()),
-            )
-        });
-        let (forgotten, changes) = close.unzip();
-        ("the unfinished action on ", forgotten, changes)
+    let (mut lease, snapshot) = store.acquire("state forget")?;
+    let (what, forgotten) = if arguments.unfinished {
+        let forgotten = surgery::forget_unfinished(&snapshot, &arguments.addresses);
+        ("the unfinished action on ", forgotten)
     } else {
-        let fates = super::addresses(&snapshot)
-            .filter(|each| is_named(each))
-            .map(|each| (each.clone(), None))
-            .collect();
-        gate(&snapshot, &fates, &arguments.allow_replace.concat())?;
-        let changes = rewrite::changes(&snapshot, &fates, Address::clone);
-        ("", fates, changes)
+        let allowed = arguments.allow_replace.concat();
+        let forgotten = surgery::forget_records(&snapshot, &arguments.addresses, &allowed);
+        ("", forgotten)
     };
-    if forgotten.is_empty() {
-        return Err(Failure::new("no action is unfinished there"));
-    }
-    lease.commit(&changes)?;
-    super::finish(
-        lease,
-        &format!("forgot {what}{}", count(forgotten.len(), "resource")),
-        ui,
-    );
-    ui.result(
-        &json!({ "forgotten": Vec::from_iter(forgotten.keys()) }),
-        |out| {
-            forgotten
-                .keys()
-                .for_each(|address| _ = out.line(format_args!("Forgot {what}{address}")));
-        },
-    );
-    Ok(())
-}
+    let forgotten = forgotten.map_err(refused)?;
+    lease.write(&forgotten.changes)?;
 
-fn gate(
-    snapshot: &Snapshot,
-    forgotten: &Fates,
-    allowed: &[Address],
-) -> Result<(), caisson_engine::Error> {
-    let protected = snapshot
-        .records
-        .values()
-        .filter(|record| record.settings.protected)
-        .map(|record| &record.key.address);
-    let mut blocked: Vec<_> = protected
-        .filter(|address| forgotten.contains_key(address) && !allowed.contains(address))
-        .map(|address| Blocked {
-            resource: address.clone(),
-            action: ActionKind::Forget,
-        })
-        .collect();
-    blocked.dedup();
-    if blocked.is_empty() {
-        Ok(())
-    } else {
-        Err(caisson_engine::Error::Protected(blocked))
-    }
+    let resources = count(forgotten.addresses.len(), "resource");
+    finish(lease, &format!("forgot {what}{resources}"), ui);
+    ui.result(&json!({ "forgotten": forgotten.addresses }), |out| {
+        for address in &forgotten.addresses {
+            out.line(format_args!("Forgot {what}{address}"));
+        }
+    });
+    Ok(())
 }

@@ -31,55 +31,36 @@ pub(super) fn run(arguments: Arguments, store: &Store, ui: &Ui) -> Result<(), Fa
     let runs = store.history(arguments.limit)?;
     let rows: Vec<_> = runs.iter().map(Row::new).collect();
     ui.result(&rows, |out| {
-        for (
-            run,
-            Row {
-                command,
-                user,
-                host,
-                started,
-                outcome,
-                summary,
-                ..
-            },
-        ) in runs.iter().zip(&rows)
-        {
+        for (run, row) in runs.iter().zip(&rows) {
             let colour = match run.ending.as_ref().map(|ending| ending.outcome) {
                 Some(Outcome::Succeeded) => style::GOOD,
                 Some(Outcome::Failed) => style::BAD,
                 _ => style::CAUTION,
             };
-            out.plain(format_args!("{started}  {command:12}  "))
-                .paint(colour, format_args!("{outcome:11}"));
-            out.hanging(4, style::PLAIN, &format!("  {user}@{host}  {summary}"))
-                .end();
+            out.plain(format_args!("{}  {:12}  ", row.started, row.command));
+            out.paint(colour, format_args!("{:11}", row.outcome));
+            let rest = format!("  {}@{}  {}", row.user, row.host, row.summary);
+            out.hanging(4, style::PLAIN, &rest).end();
         }
     });
     Ok(())
 }
 
 impl<'a> Row<'a> {
-    fn new(
-        Run {
-            holder,
-            serial,
-            ending,
-            ..
-        }: &'a Run,
-    ) -> Self {
+    fn new(run: &'a Run) -> Self {
+        let holder = &run.holder;
+        let ending = run.ending.as_ref();
         Self {
             command: &holder.command,
             user: &holder.user,
             host: &holder.host,
             pid: holder.pid,
             started: format!("{:.0}", holder.since),
-            ended: ending.as_ref().map(|ending| format!("{:.0}", ending.at)),
-            outcome: ending
-                .as_ref()
-                .map_or("unfinished".into(), |ending| ending.outcome.to_string()),
-            summary: ending.as_ref().map_or("", |ending| &ending.summary),
-            serial_before: *serial,
-            serial_after: ending.as_ref().map(|ending| ending.serial),
+            ended: ending.map(|ending| format!("{:.0}", ending.at)),
+            outcome: ending.map_or("unfinished".into(), |ending| ending.outcome.to_string()),
+            summary: ending.map_or("", |ending| &ending.summary),
+            serial_before: run.serial,
+            serial_after: ending.map(|ending| ending.serial),
         }
     }
 }

@@ -4,14 +4,15 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
-use caisson_model::state::Snapshot;
-use caisson_state::Store;
+use caisson_engine::surgery::{self, ImportOptions, Refusal};
+use caisson_state::{ExportedState, Store};
 use serde_json::json;
 
+use super::shared::{finish, refused};
 use crate::failure::Failure;
 use crate::ui::{Ui, count};
 
-/// Above the limit for input files, since the export of a large stack is.
+/// This is above the limit for input files, which the export of a large stack would pass.
 const LARGEST_EXPORT_BYTES: u64 = 1 << 30;
 
 #[derive(clap::Args)]
@@ -23,58 +24,48 @@ pub(super) struct Arguments {
     force: bool,
 }
 
-pub(super) fn run(
-    Arguments { file, force }: Arguments,
-    store: &Store,
-    ui: &Ui,
-) -> Result<(), Failure> {
-    let text = read(&file)
+pub(super) fn run(arguments: Arguments, store: &Store, ui: &Ui) -> Result<(), Failure> {
+    let file = &arguments.file;
+    let text = read(file)
         .map_err(|error| Failure::new(format!("cannot read {}: {error}", file.display())))?;
-    let export = store.read_export(text.as_bytes())?;
-    if !force
-        && (export.name != store.name() || export.environment.as_deref() != store.environment())
-    {
-        let environment = export
-            .environment
-            .map(|name| format!(" (environment `{name}`)"))
-            .unwrap_or_default();
-        return Err(Failure::new(format!(
-            "the export is of stack `{}`{environment}, not this one",
-            export.name
-        ))
-        .help("check `name` and `--env`, or import it all the same with `--force`"));
+    let export = store.open_export(text.as_bytes())?;
+    if !arguments.force {
+        require_same_stack(&export, store)?;
     }
-    let (mut lease, current) = store.lease("state import")?;
-    let wanted = Snapshot {
-        lineage: current.lineage.clone(),
-        serial: current.serial,
-        ..export.snapshot
-    };
-    if wanted != current {
-        check_replaceable(&current, store, force)?;
-        lease.replace(&current, &wanted)?;
+    let imported = export.snapshot.records.len();
+
+    let (mut lease, current) = store.acquire("state import")?;
+    let mut options = ImportOptions::default();
+    options.force = arguments.force;
+    match surgery::import_state(&current, export.snapshot, options) {
+        Ok(Some(wanted)) => lease.overwrite(&current, &wanted)?,
+        Ok(None) => {}
+        // The engine does not know which store this is.
+        Err(refusal @ Refusal::NotEmpty) => {
+            let failure = Failure::new(format!("{store} already holds state for this stack"));
+            return Err(failure.help(refusal.help().unwrap_or_default()));
+        }
+        Err(refusal) => return Err(refused(refusal)),
     }
-    let resources = count(wanted.records.len(), "resource");
-    super::finish(lease, &format!("{resources} imported"), ui);
-    ui.result(&json!({ "imported": wanted.records.len() }), |out| {
+
+    let resources = count(imported, "resource");
+    finish(lease, &format!("{resources} imported"), ui);
+    ui.result(&json!({ "imported": imported }), |out| {
         out.line(format_args!("Imported {resources} into {store}."));
     });
     Ok(())
 }
 
-fn check_replaceable(current: &Snapshot, store: &Store, force: bool) -> Result<(), Failure> {
-    if let Some(lock) = &current.lock {
-        return Err(caisson_engine::Error::Locked(Box::new(lock.clone())).into());
-    }
-    if force
-        || (current.records.is_empty() && current.intents.is_empty() && current.notes.is_empty())
-    {
+fn require_same_stack(export: &ExportedState, store: &Store) -> Result<(), Failure> {
+    if export.name == store.name() && export.environment.as_deref() == store.environment() {
         return Ok(());
     }
-    Err(
-        Failure::new(format!("{store} already holds state for this stack"))
-            .help("keep a copy with `caisson state export FILE`, then replace it with `--force`"),
-    )
+    let mut stack = format!("`{}`", export.name);
+    if let Some(environment) = &export.environment {
+        stack += &format!(" (environment `{environment}`)");
+    }
+    let failure = Failure::new(format!("the export is of stack {stack}, not this one"));
+    Err(failure.help("check `name` and `--env`, or import it all the same with `--force`"))
 }
 
 /// A shell's redirection may have added a byte order mark, or written UTF-16.
@@ -88,5 +79,5 @@ fn read(path: &Path) -> io::Result<String> {
     if source.take(LARGEST_EXPORT_BYTES).read_to_end(&mut bytes)? as u64 == LARGEST_EXPORT_BYTES {
         return Err(io::Error::other("it is over the limit of 1 GiB"));
     }
-    caisson_engine::decode(bytes).map_err(io::Error::other)
+    caisson_model::text::decode(bytes).map_err(io::Error::other)
 }

@@ -7,12 +7,8 @@ mod import;
 mod list;
 mod r#move;
 mod rekey;
-mod rewrite;
+mod shared;
 mod show;
-
-use caisson_model::state::Snapshot;
-use caisson_model::{Address, Diagnostic, SyntaxError, nearest};
-use caisson_state::{Lease, Outcome};
 
 use crate::arguments::Global;
 use crate::failure::{Exit, Failure};
@@ -58,42 +54,4 @@ pub(crate) fn run(arguments: Arguments, global: &Global, ui: &Ui) -> Result<Exit
         Command::Rekey => rekey::run(store, ui),
     }?;
     Ok(Exit::Fine)
-}
-
-fn address(text: &str) -> Result<Address, String> {
-    text.parse().map_err(|error: SyntaxError| {
-        format!("{error}; quote an address that has a key, as in 'site[\"eu\"]'")
-    })
-}
-
-/// The address of each record and of each unfinished action.
-fn addresses(snapshot: &Snapshot) -> impl Iterator<Item = &Address> {
-    let unfinished = snapshot.intents.values().map(|intent| &intent.record.key);
-    snapshot
-        .records
-        .keys()
-        .chain(unfinished)
-        .map(|key| &key.address)
-}
-
-fn require_recorded(snapshot: &Snapshot, wanted: &Address) -> Result<(), Failure> {
-    if addresses(snapshot).any(|address| wanted.contains(address)) {
-        return Ok(());
-    }
-    let help = match nearest(wanted.as_str(), addresses(snapshot).map(Address::as_str)) {
-        Some(near) => format!("did you mean `{near}`?"),
-        None => "`caisson state list` shows what is".into(),
-    };
-    Err(Failure::invalid(vec![
-        Diagnostic::error(format!("nothing is recorded at `{wanted}`")).help(help),
-    ]))
-}
-
-/// The edit is already durable, so a history that cannot be written is only worth a warning.
-fn finish(lease: Lease, summary: &str, ui: &Ui) {
-    if let Err(error) = lease.finish(Outcome::Succeeded, summary) {
-        ui.warn(format!(
-            "the change is made, but is missing from the history: {error}"
-        ));
-    }
 }

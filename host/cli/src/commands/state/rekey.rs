@@ -3,24 +3,25 @@
 use caisson_state::{Rekeyed, Store};
 use serde_json::json;
 
+use super::shared::finish;
 use crate::failure::Failure;
 use crate::ui::Ui;
 
 pub(super) fn run(store: &Store, ui: &Ui) -> Result<(), Failure> {
     // Otherwise a mistaken `--state` or `--env` would pass for a rotation.
-    if store.snapshot()?.serial == 0 {
+    if store.read_state()?.serial == 0 {
         return Err(Failure::new(format!(
             "{store} holds no state for this stack, so there is nothing to rekey"
         )));
     }
-    let (mut lease, _) = store.lease("state rekey")?;
+    let (mut lease, _) = store.acquire("state rekey")?;
     let Rekeyed {
         old_key_id,
         new_key_id,
         generated,
         ..
     } = lease.rekey()?;
-    super::finish(
+    finish(
         lease,
         &format!("key {old_key_id} replaced by {new_key_id}"),
         ui,
@@ -31,10 +32,11 @@ pub(super) fn run(store: &Store, ui: &Ui) -> Result<(), Failure> {
             out.line(format_args!(
                 "The state is now sealed with key {new_key_id}."
             ));
-            out.plain(match generated {
-                true => "That key is in .caisson/key. Delete .caisson/key.old",
-                false => "Take the old key out of CAISSON_KEY",
-            });
+            if generated {
+                out.plain("That key is in .caisson/key. Delete .caisson/key.old");
+            } else {
+                out.plain("Take the old key out of CAISSON_KEY");
+            }
             out.line(" once no other environment, export or backup needs it.");
         },
     );

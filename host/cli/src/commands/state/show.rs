@@ -1,10 +1,12 @@
 //! `caisson state show`.
 
-use caisson_model::state::{Mutation, Record, Settings};
+use caisson_engine::surgery;
+use caisson_model::records::{Mutation, Record};
 use caisson_model::{Address, FieldPath, Value};
 use caisson_state::Store;
 use serde::{Serialize, Serializer};
 
+use super::shared::{parse_address, refused};
 use crate::failure::Failure;
 use crate::render::{Secrecy, change};
 use crate::ui::{Printer, Ui, style};
@@ -12,7 +14,7 @@ use crate::ui::{Printer, Ui, style};
 #[derive(clap::Args)]
 pub(super) struct Arguments {
     /// One resource, such as site or 'site["eu"]'
-    #[arg(value_parser = super::address)]
+    #[arg(value_parser = parse_address)]
     address: Address,
     #[command(flatten)]
     secrecy: Secrecy,
@@ -51,68 +53,60 @@ struct Shown<'a> {
     outputs: Value,
 }
 
-pub(super) fn run(
-    Arguments { address, secrecy }: Arguments,
-    store: &Store,
-    ui: &Ui,
-) -> Result<(), Failure> {
-    let snapshot = store.snapshot()?;
-    super::require_recorded(&snapshot, &address)?;
-    if !super::addresses(&snapshot).any(|other| *other == address) {
-        let inside = super::addresses(&snapshot)
-            .find(|other| address.contains(other))
-            .unwrap_or(&address);
-        return Err(Failure::new(format!(
-            "`{address}` is a collection or a stack, not one resource"
-        ))
-        .help(format!(
-            "name one of those that `caisson state list` shows, such as `{inside}`"
-        )));
+pub(super) fn run(arguments: Arguments, store: &Store, ui: &Ui) -> Result<(), Failure> {
+    let Arguments { address, secrecy } = arguments;
+    let snapshot = store.read_state()?;
+    let recorded = surgery::recorded_within(&snapshot, &address).map_err(refused)?;
+    if !recorded.contains(&address)
+        && let Some(inside) = recorded.first()
+    {
+        let message = format!("`{address}` is a collection or a stack, not one resource");
+        let help = format!("name one of those that `caisson state list` shows, such as `{inside}`");
+        return Err(Failure::new(message).help(help));
     }
-    let deposed = snapshot
-        .records
-        .values()
-        .filter(|record| record.key.address == address && record.key.deposed.is_some());
-    let intents = snapshot
-        .intents
-        .values()
-        .filter(|intent| intent.record.key.address == address);
-    let document = Document {
+
+    let mut document = Document {
         address: &address,
-        current: snapshot
-            .current(&address)
-            .map(|record| Shown::new(record, secrecy)),
-        deposed: deposed.map(|record| Shown::new(record, secrecy)).collect(),
-        unfinished: intents
-            .map(|intent| Unfinished {
+        current: None,
+        deposed: Vec::new(),
+        unfinished: Vec::new(),
+    };
+    for record in snapshot.records_at(&address) {
+        if record.key.is_deposed() {
+            document.deposed.push(Shown::new(record, secrecy));
+        } else {
+            document.current = Some(Shown::new(record, secrecy));
+        }
+    }
+    for intent in snapshot.intents.values() {
+        if *intent.record.address() == address {
+            document.unfinished.push(Unfinished {
                 action: intent.mutation,
                 object: Shown::new(&intent.record, secrecy),
-            })
-            .collect(),
-    };
+            });
+        }
+    }
     ui.result(&document, |out| document.render(out));
     Ok(())
 }
 
 impl Document<'_> {
     fn render(&self, out: &mut Printer) {
-        let current = self.current.iter().map(|object| (String::new(), object));
-        let deposed = self
-            .deposed
-            .iter()
-            .map(|object| (" (deposed)".into(), object));
-        let unfinished = self.unfinished.iter().map(|each| {
-            (
-                format!(" (unfinished {:?})", each.action).to_lowercase(),
-                &each.object,
-            )
-        });
-        for (remark, object) in current.chain(deposed).chain(unfinished) {
-            out.paint(style::STRONG, self.address)
-                .paint(style::CAUTION, remark)
-                .end();
-            object.render(out);
+        if let Some(object) = &self.current {
+            self.render_object("", object, out);
         }
+        for object in &self.deposed {
+            self.render_object(" (deposed)", object, out);
+        }
+        for Unfinished { action, object } in &self.unfinished {
+            self.render_object(&format!(" (unfinished {})", action.verb()), object, out);
+        }
+    }
+
+    fn render_object(&self, remark: &str, object: &Shown, out: &mut Printer) {
+        out.paint(style::STRONG, self.address);
+        out.paint(style::CAUTION, remark).end();
+        object.render(out);
     }
 }
 
@@ -122,16 +116,14 @@ impl<'a> Shown<'a> {
         if record.secret_id {
             id.mark_secret();
         }
-        let Settings {
-            protected, retain, ..
-        } = record.settings;
+        let settings = &record.settings;
         Self {
             type_name: record.full_type(),
             id: secrecy.shown(&id),
             driver: &record.driver,
-            target: &record.target,
-            protected,
-            deletion_policy: if retain { "retain" } else { "delete" },
+            target: record.target.as_str(),
+            protected: settings.protected,
+            deletion_policy: if settings.retain { "retain" } else { "delete" },
             dependencies: &record.dependencies,
             config: secrecy.shown(&record.config),
             outputs: secrecy.shown(&record.outputs),
