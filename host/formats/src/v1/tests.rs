@@ -14,7 +14,8 @@ const FULL_RECORD: &str = r#"{
     "target":"local","id":"i","secret_id":true,"identity":"n",
     "config":{"$$key":{"$secret":"s"}},"outputs":{"o":1},"data":"d","dependencies":["b"],
     "settings":{"protected":true,"retain":true,"create_before_destroy":true,
-        "ignore_changes":["mode"],"replace_on":[1],"timeout_ms":5},
+        "ignore_changes":[[{"key":"a"},{"index":0},{"keyed":["name","b"]}]],
+        ,"replace_on":[1],"timeout_ms":5},
     "doubts":{"earlier_create":"t1","earlier_create_until_ms":6,"unseen_until_ms":7,
         "possibly_written":[{"p":1}],"is_half_made":true}}"#;
 
