@@ -15,7 +15,7 @@ const FULL_RECORD: &str = r#"{
     "config":{"$$key":{"$secret":"s"}},"outputs":{"o":1},"data":"d","dependencies":["b"],
     "settings":{"protected":true,"retain":true,"create_before_destroy":true,
         "ignore_changes":[[{"key":"a"},{"index":0},{"keyed":["name","b"]}]],
-        ,"replace_on":[1],"timeout_ms":5},
+        "replace_on":[1],"timeout_ms":5},
     "doubts":{"earlier_create":"t1","earlier_create_until_ms":6,"unseen_until_ms":7,
         "possibly_written":[{"p":1}],"is_half_made":true}}"#;
 
