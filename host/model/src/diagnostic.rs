@@ -6,6 +6,8 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
+use crate::masking::passwords::shows_password;
+
 /// An input file, decoded to UTF-8.
 #[derive(PartialEq, Eq)]
 pub struct SourceFile {
@@ -36,6 +38,16 @@ impl Span {
             .floor_char_boundary(self.range.start as usize)];
         let line = before.rsplit('\n').next().unwrap_or_default();
         (before.matches('\n').count() + 1, line.chars().count() + 1)
+    }
+
+    /// Returns the text of every line that the span touches.
+    fn whole_lines(&self) -> &str {
+        let text = &self.file.text;
+        let start = text.floor_char_boundary(self.range.start as usize);
+        let end = text.ceil_char_boundary(self.range.end as usize);
+        let line_start = text[..start].rfind('\n').unwrap_or(0);
+        let line_end = text[end..].find('\n').map_or(text.len(), |rest| end + rest);
+        &text[line_start..line_end]
     }
 }
 
@@ -79,11 +91,8 @@ impl Diagnostic {
 
     /// Whether it is concealed, or its lines look as if they hold a password.
     pub fn hides_excerpt(&self) -> bool {
-        self.conceal
-            || self
-                .span
-                .as_ref()
-                .is_some_and(crate::passwords::shows_password)
+        let lines = self.span.as_ref().map(Span::whole_lines);
+        self.conceal || lines.is_some_and(shows_password)
     }
 
     pub fn warning(message: impl Into<String>) -> Self {

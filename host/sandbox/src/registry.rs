@@ -3,6 +3,7 @@
 //! The requests are made here because a registry names further servers, for tokens and for blobs,
 //! and an OCI library's own client would reach those without the guard on metadata addresses.
 
+use http_auth::ChallengeParser;
 use oci_spec::distribution::Reference;
 use reqwest::header::{ACCEPT, AUTHORIZATION, HeaderMap, HeaderValue, WWW_AUTHENTICATE};
 use reqwest::{Response, StatusCode};
@@ -10,11 +11,12 @@ use serde::Deserialize;
 use serde_json::Value as Json;
 use url::{Url, form_urlencoded};
 
+use crate::cache::sha256;
 use crate::credentials::RegistryLogin;
 use crate::net::{self, Clients};
+use crate::sandbox::Options;
 use crate::source::{body, is_digest};
 use crate::text::quoted;
-use crate::{Options, sha256};
 
 /// The layer type of the standard Wasm artifact, then the one that came before it.
 const LAYER_TYPES: [&str; 2] = [
@@ -22,7 +24,8 @@ const LAYER_TYPES: [&str; 2] = [
     "application/vnd.wasm.content.layer.v1+wasm",
 ];
 /// Images and indexes too, since a registry would otherwise call them missing.
-const MANIFEST_TYPES: &str = "application/vnd.oci.image.manifest.v1+json, application/vnd.oci.image.index.v1+json, \
+const MANIFEST_TYPES: &str = "application/vnd.oci.image.manifest.v1+json, \
+     application/vnd.oci.image.index.v1+json, \
      application/vnd.docker.distribution.manifest.v2+json, \
      application/vnd.docker.distribution.manifest.list.v2+json";
 const NOT_WASM: &str = "it is not a Wasm artifact, which has one layer of type `application/wasm`";
@@ -74,15 +77,15 @@ impl<'a> Repository<'a> {
             Url::parse(&format!("{scheme}://{}", reference.resolve_registry()))
                 .map_err(|e| e.to_string())
         };
+        let mut registry = at("https")?;
+        if net::is_loopback(&registry) {
+            registry = at("http")?;
+        }
         let login = RegistryLogin::read(reference.registry(), options.surroundings());
         Ok(Self {
             reference,
             clients: Clients::anonymous(options.metadata_guard()),
-            registry: at(if net::is_loopback(&at("https")?) {
-                "http"
-            } else {
-                "https"
-            })?,
+            registry,
             login_problem: login.as_ref().err().cloned(),
             login: login.unwrap_or_default(),
             authorization: None,
@@ -121,30 +124,23 @@ impl<'a> Repository<'a> {
 
     /// Meets a challenge with a token from the server that it names, or else with the login itself.
     async fn answer(&self, headers: &HeaderMap) -> Result<Option<HeaderValue>, String> {
-        let mut challenges = headers
-            .get_all(WWW_AUTHENTICATE)
-            .iter()
-            .filter_map(|value| value.to_str().ok());
-        let Some(challenge) =
-            challenges.find(|challenge| challenge.to_lowercase().starts_with("bearer "))
-        else {
+        let Some(challenge) = BearerChallenge::find(headers) else {
             return Ok(self.login.basic.clone());
         };
         if self.login.bearer.is_some() {
             return Ok(self.login.bearer.clone());
         }
-        let realm = parameter(challenge, "realm").unwrap_or_default();
-        let url = Url::parse(realm)
-            .ok()
-            .filter(|url| net::may_lead_to(&self.registry, url));
-        let url = url
-            .ok_or_else(|| format!("the registry's token server {} is not HTTPS", quoted(realm)))?;
-        let reply = self
-            .content(
-                self.ask_for_token(url, parameter(challenge, "service"))
-                    .await?,
-            )
+        let url = match Url::parse(&challenge.realm) {
+            Ok(url) if net::may_lead_to(&self.registry, &url) => url,
+            _ => {
+                let realm = quoted(&challenge.realm);
+                return Err(format!("the registry's token server {realm} is not HTTPS"));
+            }
+        };
+        let response = self
+            .ask_for_token(url, challenge.service.as_deref())
             .await?;
+        let reply = self.content(response).await?;
         let reply: Json = serde_json::from_slice(&reply).unwrap_or_default();
         let token = reply["token"].as_str().or(reply["access_token"].as_str());
         let token = token.and_then(|token| HeaderValue::try_from(format!("Bearer {token}")).ok());
@@ -222,13 +218,83 @@ impl<'a> Repository<'a> {
     }
 }
 
-/// One value of a challenge such as `Bearer realm="https://a.test/token",service=a.test`.
-fn parameter<'a>(challenge: &'a str, name: &str) -> Option<&'a str> {
-    let (_, rest) = [' ', ',']
-        .iter()
-        .find_map(|before| challenge.split_once(&format!("{before}{name}=")))?;
-    rest.strip_prefix('"').map_or_else(
-        || rest.split([',', ' ']).next(),
-        |inside| inside.split('"').next(),
-    )
+/// A registry's request for a token, such as `Bearer realm="https://a.test/token",service=a.test`.
+#[derive(Debug, PartialEq)]
+struct BearerChallenge {
+    /// The URL of the token server.
+    realm: String,
+    service: Option<String>,
+}
+
+impl BearerChallenge {
+    fn find(headers: &HeaderMap) -> Option<Self> {
+        let values = headers.get_all(WWW_AUTHENTICATE).iter();
+        values
+            .filter_map(|value| value.to_str().ok())
+            .find_map(Self::parse)
+    }
+
+    fn parse(header: &str) -> Option<Self> {
+        let header = quote_bare_values(header);
+        let challenge = ChallengeParser::new(&header)
+            .map_while(Result::ok)
+            .find(|challenge| challenge.scheme.eq_ignore_ascii_case("bearer"))?;
+        let parameter = |wanted: &str| {
+            let mut parameters = challenge.params.iter();
+            let (_, value) = parameters.find(|(name, _)| name.eq_ignore_ascii_case(wanted))?;
+            Some(value.to_unescaped())
+        };
+        Some(Self {
+            realm: parameter("realm").unwrap_or_default(),
+            service: parameter("service"),
+        })
+    }
+}
+
+/// Some registries leave a URL or a `HOST:PORT` unquoted, which the header's grammar forbids.
+fn quote_bare_values(header: &str) -> String {
+    let mut mended = String::new();
+    let mut characters = header.chars().peekable();
+    let mut is_in_quotes = false;
+    while let Some(character) = characters.next() {
+        mended.push(character);
+        match character {
+            '"' => is_in_quotes = !is_in_quotes,
+            '\\' if is_in_quotes => mended.extend(characters.next()),
+            '=' if !is_in_quotes => {
+                while characters.next_if_eq(&' ').is_some() {}
+                if characters.peek() != Some(&'"') {
+                    mended.push('"');
+                    while let Some(bare) = characters.next_if(|next| !matches!(next, ',' | ' ')) {
+                        mended.push(bare);
+                    }
+                    mended.push('"');
+                }
+            }
+            _ => {}
+        }
+    }
+    mended
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_bearer_challenge_is_found_however_it_is_written() {
+        for header in [
+            r#"Bearer realm="https://a.test/t?v=2",service="a.test:5000""#,
+            r#"Bearer realm=https://a.test/t?v=2, service=a.test:5000"#,
+            r#"bearer Service = "a.test:5000", Realm="https://a.test/t?v=2""#,
+            r#"Basic realm="\" a=b", Bearer realm="https://a.test/t?v=2",service=a.test:5000"#,
+        ] {
+            let expected = BearerChallenge {
+                realm: "https://a.test/t?v=2".into(),
+                service: Some("a.test:5000".into()),
+            };
+            assert_eq!(BearerChallenge::parse(header), Some(expected), "{header}");
+        }
+        assert_eq!(BearerChallenge::parse(r#"Basic realm="Bearer ""#), None);
+    }
 }

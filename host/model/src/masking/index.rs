@@ -3,14 +3,14 @@
 //! A secret is often a whole file or URL, full of ordinary words, because one password went into
 //! it. So the less a part looks like a password, the longer it must be before it counts.
 
-use std::collections::{BTreeSet, HashSet};
-use std::ops::Bound::{Included, Unbounded};
+use std::collections::HashSet;
 use std::ops::Range;
 
-use base64::prelude::{BASE64_STANDARD, BASE64_STANDARD_NO_PAD, BASE64_URL_SAFE_NO_PAD, Engine};
+use base64::prelude::{BASE64_STANDARD, Engine};
 
 use super::reading::{Reading, readings};
-use super::{SHORTEST, prefixes_of};
+use super::spellings::{SHORTEST_ENCODED, base64_digits};
+use super::text_set::{SHORTEST, TextSet};
 
 /// The length from which a part counts if it looks random.
 const RANDOM_RUN: usize = 8;
@@ -21,8 +21,6 @@ const ANY_RUN: usize = 24;
 /// A secret that is shorter than this counts only as a word of its own, unless it is spelled
 /// exactly.
 const SHORTEST_INSIDE_WORDS: usize = 8;
-/// The encodings of anything shorter turn up by chance.
-const SHORTEST_ENCODED: usize = 6;
 /// Only the start of a longer secret is indexed, which bounds the time and memory that one can
 /// cost.
 const MOST_INDEXED_BYTES: usize = 64 << 10;
@@ -30,12 +28,14 @@ const MOST_ENCODED_BYTES: usize = 4 << 10;
 /// A message of this length may end in an excerpt that was cut without a sign.
 const SHORTEST_CUT_MESSAGE: usize = 200;
 
-/// All of its text is folded.
+/// What to look for in a message. All of it is folded, as a [`Reading`] of a message is.
 #[derive(Clone, Default)]
 pub(super) struct Index {
-    wholes: BTreeSet<String>,
+    /// Secrets, their encodings and the passwords in them, each of which counts only as a whole.
+    wholes: TextSet,
     /// Folders and keys, which may be ordinary words. They count only inside a path or in quotes.
-    names: BTreeSet<String>,
+    names: TextSet,
+    /// These three hold each run of so many bytes that counts wherever it is found.
     random_runs: HashSet<[u8; RANDOM_RUN]>,
     word_runs: HashSet<[u8; WORD_RUN]>,
     any_runs: HashSet<[u8; ANY_RUN]>,
@@ -53,23 +53,20 @@ impl Index {
         }
         let is_path = secret.contains('/') && !secret.contains(['\n', '{']);
         if is_path {
-            secret
-                .split('/')
-                .for_each(|folder| insert_readings(&mut self.names, folder));
+            for folder in secret.split('/') {
+                insert_readings(&mut self.names, folder);
+            }
         }
         self.add_runs(secret, is_one_word && !secret.contains(['/', '{']));
     }
 
     pub(super) fn add_key(&mut self, key: &str) {
         let may_be_ordinary = key.len() < ANY_RUN && key.chars().all(char::is_alphabetic);
-        insert_readings(
-            if may_be_ordinary {
-                &mut self.names
-            } else {
-                &mut self.wholes
-            },
-            key,
-        );
+        if may_be_ordinary {
+            insert_readings(&mut self.names, key);
+        } else {
+            insert_readings(&mut self.wholes, key);
+        }
         self.add_runs(key, false);
     }
 
@@ -106,18 +103,10 @@ impl Index {
         }
         let bytes = &secret.as_bytes()[..secret.len().min(MOST_ENCODED_BYTES)];
         insert_readings(&mut self.wholes, &hex::encode(bytes));
-        // In a longer base64 text, the secret starts at one of three offsets and alone decides only
-        // these digits.
-        for offset in 0..3 {
-            let shifted = [&[0; 2][..offset], bytes].concat();
-            let own_digits = (offset * 8).div_ceil(6)..shifted.len() * 8 / 6;
-            for alphabet in [BASE64_STANDARD_NO_PAD, BASE64_URL_SAFE_NO_PAD] {
-                let folded = readings(&alphabet.encode(&shifted)[own_digits.clone()])
-                    .swap_remove(0)
-                    .text;
-                self.word_runs.extend(folded.as_bytes().array_windows());
-                self.wholes.insert(folded);
-            }
+        for digits in base64_digits(bytes) {
+            let folded = readings(&digits).swap_remove(0).text;
+            self.word_runs.extend(folded.as_bytes().array_windows());
+            self.wholes.insert(&folded);
         }
         // A server that was given base64 may speak of what it decoded.
         if let Ok(decoded) = BASE64_STANDARD.decode(secret)
@@ -135,11 +124,9 @@ impl Index {
             let text = reading.text.as_str();
             let mut ranges = self.find_runs(text);
             ranges.extend(self.find_wholes(text));
-            ranges.extend(
-                cuts(&reading, message)
-                    .into_iter()
-                    .filter_map(|cut| self.find_cut_short(text, cut)),
-            );
+            for cut in cuts(&reading, message) {
+                ranges.extend(self.find_cut_short(text, cut));
+            }
             found.extend(ranges.into_iter().map(|range| reading.origin_of(range)));
         }
         found
@@ -147,18 +134,14 @@ impl Index {
 
     fn find_wholes(&self, text: &str) -> Vec<Range<usize>> {
         let mut ranges = Vec::new();
-        for (start, _) in text.char_indices() {
-            for whole in prefixes_of(&text[start..], &self.wholes) {
-                let range = start..start + whole.len();
-                if whole.len() >= SHORTEST_INSIDE_WORDS || !is_inside_word(text, &range) {
-                    ranges.push(range);
-                }
+        for range in self.wholes.find_in(text.as_bytes()) {
+            if range.len() >= SHORTEST_INSIDE_WORDS || !is_inside_word(text, &range) {
+                ranges.push(range);
             }
-            for name in prefixes_of(&text[start..], &self.names) {
-                let range = start..start + name.len();
-                if is_used_as_name(text, &range) {
-                    ranges.push(range);
-                }
+        }
+        for range in self.names.find_in(text.as_bytes()) {
+            if is_used_as_name(text, &range) {
+                ranges.push(range);
             }
         }
         ranges
@@ -193,11 +176,7 @@ impl Index {
             if text[..start].ends_with(char::is_alphanumeric) {
                 continue;
             }
-            let next_whole = self
-                .wholes
-                .range::<str, _>((Included(part), Unbounded))
-                .next();
-            let Some(rest) = next_whole.and_then(|whole| whole.strip_prefix(part)) else {
+            let Some(rest) = self.wholes.first_completion(part) else {
                 continue;
             };
             let is_ordinary_word =
@@ -210,13 +189,10 @@ impl Index {
     }
 }
 
-fn insert_readings(set: &mut BTreeSet<String>, text: &str) {
-    set.extend(
-        readings(text)
-            .into_iter()
-            .map(|reading| reading.text)
-            .filter(|text| text.len() >= SHORTEST),
-    );
+fn insert_readings(set: &mut TextSet, text: &str) {
+    for reading in readings(text) {
+        set.insert(&reading.text);
+    }
 }
 
 fn run_at<const LENGTH: usize>(text: &[u8], runs: &HashSet<[u8; LENGTH]>) -> Option<usize> {

@@ -1,6 +1,11 @@
+use std::collections::BTreeSet;
+
 use base64::prelude::{BASE64_STANDARD, BASE64_URL_SAFE_NO_PAD, Engine};
 
-use super::*;
+use super::masker::Masker;
+use super::passwords::mask_passwords;
+use super::text_set::{FEW, SHORTEST, TextSet};
+use crate::value::Value;
 
 const SECRET: &str = r#"Zq7x+Va r9k=/"é'&<\n😀%41"#;
 
@@ -195,22 +200,61 @@ fn no_mix_of_broken_escapes_hides_a_secret_or_panics() {
     }
 }
 
+/// The set grows past the size at which it stops building an automaton for short texts.
 #[test]
 fn looking_up_among_many_secrets_agrees_with_searching_for_each() {
     let mut rng = fastrand::Rng::with_seed(1);
-    let mut word = |longest| {
-        (0..rng.usize(SHORTEST..longest))
+    let mut word = |lengths| -> String {
+        (0..rng.usize(lengths))
             .filter_map(|_| rng.choice(['a', 'b', 'é', 'è']))
             .collect()
     };
-    let secrets: BTreeSet<String> = (0..3 * FEW).map(|_| word(9)).collect();
-    assert!(secrets.len() > FEW);
-    for text in (0..200).map(|_| word(30)) {
-        let expected = secrets
-            .iter()
-            .map(String::as_str)
-            .filter(|secret| text.contains(secret))
-            .collect();
-        assert_eq!(found_in(&text, &secrets), expected, "{text}");
+    let mut set = TextSet::default();
+    for round in 0..2 * FEW {
+        let secret = word(SHORTEST..20);
+        set.insert(&secret);
+        if round % 10 != 1 {
+            continue;
+        }
+        let is_long = round % 250 == 1;
+        let before = word(if is_long { 6000..6001 } else { 0..30 });
+        let text = format!("{before}{secret}{}", word(0..5));
+        let expected: BTreeSet<_> = set.iter().filter(|it| text.contains(it)).collect();
+        let found = set.find_in(text.as_bytes()).map(|range| &text[range]);
+        assert_eq!(found.collect::<BTreeSet<_>>(), expected, "{text}");
+    }
+    assert!(set.iter().count() > FEW);
+}
+
+#[test]
+fn data_loses_whole_secrets_and_nothing_else() {
+    let mut masker = masker(&["correct horse battery"]);
+    let shared = masker.clone();
+    let data = b"\xff correct+horse+battery, correct horse batter, staple gun".to_vec();
+    assert_eq!(
+        shared.mask_bytes(data.clone(), "X"),
+        b"\xff X, correct horse batter, staple gun"
+    );
+    masker.learn_text("staple");
+    masker.learn_text("ple gun");
+    assert_eq!(
+        masker.mask_bytes(data, "X"),
+        b"\xff X, correct horse batter, X"
+    );
+}
+
+#[test]
+fn the_passwords_of_an_argument_are_masked_in_their_places() {
+    for (argument, expected) in [
+        ("postgres://a:b@c/d@host/b", "postgres://a:(secret)@host/b"),
+        ("a:b@host?next=https://c", "a:(secret)@host?next=https://c"),
+        ("host?Password=b&user=b", "host?Password=(secret)&user=b"),
+        (
+            "user=b password='b c' port=1",
+            "user=b password=(secret) port=1",
+        ),
+        ("oci://host/a:1@sha256:00", "oci://host/a:1@sha256:00"),
+    ] {
+        assert_eq!(mask_passwords(argument, argument), expected);
     }
 }

@@ -1,29 +1,25 @@
 //! Takes credentials out of replies that repeat them.
 
-use base64::prelude::{
-    BASE64_STANDARD, BASE64_STANDARD_NO_PAD, BASE64_URL_SAFE_NO_PAD, Engine as _,
-};
-use memchr::memmem;
-use reqwest::header::{AUTHORIZATION, HeaderMap};
+use base64::prelude::{BASE64_STANDARD, Engine as _};
+use caisson_model::Masker;
+use reqwest::header::{AUTHORIZATION, COOKIE, HeaderMap};
 
-const STAND_IN: &[u8] = b"(credential)";
+const STAND_IN: &str = "(credential)";
 /// Anything shorter turns up in honest replies.
 const SHORTEST: usize = 6;
 
-/// Each secret in the spellings that servers commonly echo, longest first.
+/// Finds the secret parts of credentials, and has a [`Masker`] take them out of replies.
 #[derive(Clone, Default)]
-pub(crate) struct Scrubber(Vec<Vec<u8>>);
+pub(crate) struct Scrubber(Masker);
 
 impl Scrubber {
+    /// Learns each header's value, and the parts of it that a server may repeat by themselves.
     pub(super) fn add_headers(&mut self, headers: &HeaderMap) {
         for (name, value) in headers {
             let value = String::from_utf8_lossy(value.as_bytes());
             self.add(&value);
-            if name == reqwest::header::COOKIE {
-                value
-                    .split(';')
-                    .filter_map(|cookie| cookie.split_once('='))
-                    .for_each(|(_, value)| self.add(value));
+            if name == COOKIE {
+                self.add_cookies(&value);
             } else if let Some((scheme, token)) = value.split_once(' ') {
                 self.add(token.trim());
                 if name == AUTHORIZATION && scheme.eq_ignore_ascii_case("basic") {
@@ -33,10 +29,17 @@ impl Scrubber {
         }
     }
 
+    fn add_cookies(&mut self, cookies: &str) {
+        for cookie in cookies.split(';') {
+            if let Some((_, value)) = cookie.split_once('=') {
+                self.add(value);
+            }
+        }
+    }
+
     fn add_basic(&mut self, token: &str) {
-        let pair = String::from_utf8_lossy(&BASE64_STANDARD.decode(token).unwrap_or_default())
-            .into_owned();
-        match pair.split_once(':') {
+        let pair = BASE64_STANDARD.decode(token).unwrap_or_default();
+        match String::from_utf8_lossy(&pair).split_once(':') {
             // Some services take a key as the user name, with no password.
             Some((key, "")) => self.add(key),
             Some((_, password)) => self.add(password),
@@ -45,69 +48,18 @@ impl Scrubber {
     }
 
     pub(super) fn add(&mut self, secret: &str) {
-        if secret.len() < SHORTEST {
-            return;
+        if secret.len() >= SHORTEST {
+            self.0.learn_text(secret);
         }
-        let json = serde_json::Value::from(secret).to_string();
-        let json = &json[1..json.len() - 1];
-        let form: String = url::form_urlencoded::byte_serialize(secret.as_bytes()).collect();
-        let html = secret
-            .replace('&', "&amp;")
-            .replace('<', "&lt;")
-            .replace('>', "&gt;")
-            .replace('"', "&quot;");
-        let go_json = json
-            .replace('&', "\\u0026")
-            .replace('<', "\\u003c")
-            .replace('>', "\\u003e");
-        let percent = form.replace('+', "%20");
-        let spellings = [
-            secret.into(),
-            json.into(),
-            json.replace('/', "\\/"),
-            go_json,
-            html,
-            percent,
-            form,
-        ];
-        self.0.extend(
-            spellings
-                .into_iter()
-                .chain(base64_cores(secret.as_bytes()))
-                .map(String::into_bytes),
-        );
-        self.0.sort_by(|a, b| (b.len(), b).cmp(&(a.len(), a)));
-        self.0.dedup();
     }
 
-    pub(crate) fn bytes(&self, mut bytes: Vec<u8>) -> Vec<u8> {
-        for secret in &self.0 {
-            let (mut clean, mut done) = (Vec::new(), 0);
-            for start in memmem::find_iter(&bytes, secret) {
-                clean.extend([&bytes[done..start], STAND_IN].concat());
-                done = start + secret.len();
-            }
-            if done > 0 {
-                clean.extend_from_slice(&bytes[done..]);
-                bytes = clean;
-            }
-        }
-        bytes
+    pub(crate) fn bytes(&self, bytes: Vec<u8>) -> Vec<u8> {
+        self.0.mask_bytes(bytes, STAND_IN)
     }
 
     pub(crate) fn text(&self, text: impl Into<Vec<u8>>) -> String {
         String::from_utf8_lossy(&self.bytes(text.into())).into_owned()
     }
-}
-
-/// The digits that the secret alone decides in a longer base64 text, at each of the three offsets.
-fn base64_cores(secret: &[u8]) -> impl Iterator<Item = String> {
-    (0..3).flat_map(move |offset| {
-        let shifted = [&[0; 2][..offset], secret].concat();
-        let core = (offset * 8).div_ceil(6)..shifted.len() * 8 / 6;
-        [BASE64_STANDARD_NO_PAD, BASE64_URL_SAFE_NO_PAD]
-            .map(|digits| digits.encode(&shifted)[core.clone()].to_owned())
-    })
 }
 
 #[cfg(test)]
