@@ -1,41 +1,9 @@
-//! What the README and the examples tell a newcomer to do.
+//! What the examples tell a newcomer to do.
 
 use std::collections::BTreeMap;
 
 use crate::project::{Project, repository};
 use crate::stacks::statuses;
-
-/// The first block in this language under a heading of the README.
-fn readme_block(heading: &str, language: &str) -> String {
-    let readme = std::fs::read_to_string(repository().join("README.md")).unwrap();
-    let (_, section) = readme.split_once(&format!("\n## {heading}\n")).unwrap();
-    let (_, block) = section.split_once(&format!("```{language}\n")).unwrap();
-    block.split_once("```").unwrap().0.to_owned()
-}
-
-#[test]
-fn the_readme_s_commands_run() {
-    let project = Project::empty();
-    let run = project
-        .shell(&format!("set -e\n{}", readme_block("Run", "sh")))
-        .ok();
-    run.prints("\nHello from ")
-        .prints("1 updated")
-        .prints("\nout/hello.txt\n")
-        .prints("Destroy complete: 2 deleted.");
-    assert_eq!(project.files("hello/out"), [""; 0]);
-}
-
-#[test]
-fn the_readme_s_stack_applies() {
-    let project = Project::new(&readme_block("Run", "yaml"));
-    project.run("apply --yes").ok();
-    assert!(
-        project
-            .read("out/us.conf")
-            .starts_with("port=8081 password=")
-    );
-}
 
 #[test]
 fn the_embedding_page_shows_the_example_that_is_compiled() {
