@@ -49,5 +49,3 @@ pub use project::{Overrides, Project};
 pub use query::{Explanation, Graph, GraphNode, Validated, eval, explain, graph, validate};
 pub use schema::{EditorSchema, editor_schema};
 pub use stack::decode;
-#[doc(hidden)]
-pub use stack::{Outline, Shape};

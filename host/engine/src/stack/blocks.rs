@@ -2,13 +2,16 @@
 
 use std::collections::{HashMap, HashSet};
 
-use caisson_model::{Address, Diagnostic};
+use caisson_model::{Address, Diagnostic, nearest};
+use caisson_syntax::{Entry, Node};
 
+use super::keys;
 use super::loader::Loader;
-use super::node::{Entry, Kind};
-use super::{Block, BlockKind, Header, Node, ResourceBlock, Stack, StackBlock, keys};
+use super::mistakes::misspells;
+use super::model::{Block, BlockKind, Header, ResourceBlock, Stack, StackBlock};
+use super::names::{check_block_name, check_not_reserved};
 
-/// The keys of a block that do not go into its body.
+/// The keys of a block that are read here, and so are left out of its body.
 const OUTSIDE_BODY: [&str; 11] = [
     "type",
     "source",
@@ -23,9 +26,10 @@ const OUTSIDE_BODY: [&str; 11] = [
     "readCredentials",
 ];
 
-/// Finding a near name takes a pass over all of them.
+/// Finding a near name takes a pass over all names, so suggestions stop after this much work.
 const MOST_NAMES_COMPARED: usize = 200_000;
 
+/// A top-level key that holds blocks.
 #[derive(Clone, Copy, PartialEq)]
 enum Section {
     Lookups,
@@ -62,48 +66,32 @@ impl Section {
 
 impl Loader<'_> {
     pub(super) fn blocks(&mut self, stack: &Stack, document: &Node) -> Vec<Block> {
-        let substituted = stack
-            .substitute
-            .iter()
-            .flat_map(|node| node.entries().unwrap_or_default())
-            .map(Entry::name);
-        let variables: HashSet<_> = stack
-            .variables
-            .iter()
-            .map(|each| each.name.as_str())
-            .chain(substituted)
-            .collect();
+        let variables = variable_names(stack);
         let mut declared = HashMap::new();
         let mut blocks = Vec::new();
         for top in document.entries().unwrap_or_default() {
             let Some(section) = Section::named(top.name()) else {
                 continue;
             };
-            let entries = self
-                .mistakes
-                .map(Some(&top.value), &format!("`{}`", top.name()));
+            let what = format!("`{}`", top.name());
+            let entries = self.mistakes.map(Some(&top.value), &what);
             blocks.reserve_exact(entries.len());
             declared.reserve(entries.len());
             for entry in entries {
                 let name = entry.name();
-                let is_named = self.is_valid_name(entry) && !self.is_reserved(name, &entry.key);
+                let has_usable_name = check_block_name(entry, &mut self.mistakes)
+                    && check_not_reserved(name, &entry.key, &mut self.mistakes);
                 let block = self.block(stack, section, entry);
                 if variables.contains(name) {
                     let message = format!("`{name}` is both {} and a variable", section.noun());
-                    self.mistakes.error(
-                        &entry.key,
-                        message,
-                        format!("rename one: `${{{name}}}` could mean either"),
-                    );
+                    let help = format!("rename one: `${{{name}}}` could mean either");
+                    self.mistakes.error(&entry.key, message, help);
                 }
                 if let Some(first) = declared.insert(name, section) {
+                    let message = format!("`{name}` is already the name of {}", first.noun());
                     let help = "resources, lookups and stacks share one namespace; rename one";
-                    self.mistakes.error(
-                        &entry.key,
-                        format!("`{name}` is already the name of {}", first.noun()),
-                        help,
-                    );
-                } else if is_named {
+                    self.mistakes.error(&entry.key, message, help);
+                } else if has_usable_name {
                     blocks.push(block);
                 }
             }
@@ -112,51 +100,23 @@ impl Loader<'_> {
         blocks
     }
 
-    pub(super) fn is_valid_name(&mut self, entry: &Entry) -> bool {
-        let is_valid = Address::is_valid_name(entry.name());
-        if !is_valid {
-            let help = "start with a letter or `_`, then use letters, digits, `_` and `-`";
-            self.mistakes.error(
-                &entry.key,
-                format!("`{}` is not a valid name", entry.name()),
-                help,
-            );
-        }
-        is_valid
-    }
-
-    pub(super) fn is_reserved(&mut self, name: &str, node: &Node) -> bool {
-        let is_reserved = keys::RESERVED.contains(&name);
-        if is_reserved {
-            self.mistakes.error(
-                node,
-                format!("`{name}` already has a meaning in expressions"),
-                "choose another name",
-            );
-        }
-        is_reserved
-    }
-
-    /// Drops each entry of `dependsOn` that names no block.
+    /// Reports and drops each entry of `dependsOn` that names no block.
     fn check_dependencies(&mut self, blocks: &mut [Block], declared: &HashMap<&str, Section>) {
-        let mut compared = 0;
+        let mut names_compared = 0;
         for block in blocks {
             block.depends_on.retain(|(address, span)| {
-                let name = address
-                    .as_str()
-                    .split(['[', '/'])
-                    .next()
-                    .unwrap_or_default();
+                let mut steps = address.as_str().split(['[', '/']);
+                let name = steps.next().unwrap_or_default();
                 if declared.contains_key(name) {
+                    // A block with a reserved name was reported, and was not kept.
                     return !keys::RESERVED.contains(&name);
                 }
-                let mut error = Diagnostic::error(format!(
-                    "`dependsOn` names `{name}`, which is not declared here"
-                ))
-                .at(span.clone())
-                .help("name a resource, lookup or stack of this file");
-                if compared < MOST_NAMES_COMPARED {
-                    compared += declared.len();
+                let message = format!("`dependsOn` names `{name}`, which is not declared here");
+                let mut error = Diagnostic::error(message)
+                    .at(span.clone())
+                    .help("name a resource, lookup or stack of this file");
+                if names_compared < MOST_NAMES_COMPARED {
+                    names_compared += declared.len();
                     let mut names: Vec<_> = declared.keys().copied().collect();
                     names.sort_unstable();
                     error = error.suggest(name, names);
@@ -170,44 +130,48 @@ impl Loader<'_> {
     fn block(&mut self, stack: &Stack, section: Section, entry: &Entry) -> Block {
         let is_map = self
             .mistakes
-            .keys(&entry.value, section.noun(), section.keys());
-        let errors_before = self.mistakes.errors;
+            .check_keys(&entry.value, section.noun(), section.keys());
+        let errors_before = self.mistakes.error_count;
         let header = self.header(entry);
-        let is_sound = self.mistakes.errors == errors_before;
+        let has_wrong_header = self.mistakes.error_count > errors_before;
         let depends_on = self
             .mistakes
             .addresses(entry.value.get("dependsOn"), "`dependsOn`");
-        let kind = match section {
-            _ if !is_map => None,
-            Section::Stacks => self.stack_block(entry).map(BlockKind::Stack),
-            _ => self
-                .resource_block(stack, section, entry)
-                .map(BlockKind::Resource),
+        let kind = if !is_map {
+            None
+        } else if section == Section::Stacks {
+            self.stack_block(entry).map(BlockKind::Stack)
+        } else {
+            self.resource_block(stack, section, entry)
+                .map(BlockKind::Resource)
         };
-        // Without its `forEach`, each use of `each` in the block would be reported too.
-        let is_sound = is_sound && (header.for_each.is_some() || !lost_for_each(&entry.value));
+        // Without its `forEach`, every use of `each` in the block would be reported too.
+        let has_lost_for_each = header.for_each.is_none() && misspells(&entry.value, "forEach");
+        let kind = match kind {
+            Some(kind) if !has_wrong_header && !has_lost_for_each => kind,
+            _ => BlockKind::Broken,
+        };
         Block {
             header,
             depends_on,
-            kind: kind.filter(|_| is_sound).unwrap_or(BlockKind::Broken),
+            kind,
         }
     }
 
     pub(super) fn header(&mut self, entry: &Entry) -> Header {
-        let [for_each, key, when] =
-            ["forEach", "key", "when"].map(|key| self.stated(&entry.value, key));
-        if let Some(key) = key
-            .as_ref()
-            .filter(|_| entry.value.get("forEach").is_none() && !lost_for_each(&entry.value))
+        let block = &entry.value;
+        let for_each = self.non_empty(block, "forEach");
+        let mut key = self.non_empty(block, "key");
+        let when = self.non_empty(block, "when");
+        if let Some(for_each) = &for_each {
+            self.warn_of_leading_zeros(for_each);
+        } else if let Some(key) = key.take()
+            && block.get("forEach").is_none()
+            && !misspells(block, "forEach")
         {
-            self.mistakes.error(
-                key,
-                "`key` needs a `forEach`",
-                "it names each element of a `forEach` list",
-            );
+            let help = "it names each element of a `forEach` list";
+            self.mistakes.error(&key, "`key` needs a `forEach`", help);
         }
-        let key = key.filter(|_| for_each.is_some());
-        self.warn_of_leading_zeros(for_each.as_ref());
         Header {
             name: entry.name().to_owned(),
             span: entry.key.span(),
@@ -217,15 +181,14 @@ impl Loader<'_> {
         }
     }
 
-    /// A key that cannot be left empty, since no default would be safe to assume.
-    fn stated(&mut self, map: &Node, key: &str) -> Option<Node> {
+    /// Returns the value of a key that may be left out but not left empty, since no default would
+    /// be safe to assume.
+    fn non_empty(&mut self, map: &Node, key: &str) -> Option<Node> {
         let node = map.get(key)?;
         if node.is_null() {
-            self.mistakes.error(
-                node,
-                format!("`{key}` has no value"),
-                "give it one, or remove the key",
-            );
+            let message = format!("`{key}` has no value");
+            self.mistakes
+                .error(node, message, "give it one, or remove the key");
             return None;
         }
         Some(node.clone())
@@ -240,28 +203,26 @@ impl Loader<'_> {
         const FORM: &str =
             "a type is a driver's key, a dot and one of that driver's types, as in `type: fs.file`";
         let lookup = section == Section::Lookups;
-        let wait_for = self.stated(&entry.value, "waitFor").filter(|_| !lookup);
+        let wait_for = self.non_empty(&entry.value, "waitFor");
         let node = self
             .mistakes
             .required(&entry.value, &entry.key, "type", FORM)?;
         let written = self.mistakes.literal(node, "`type`")?;
-        let halves = written
-            .split_once('.')
-            .filter(|(driver, name)| Address::is_valid_name(driver) && !name.is_empty());
-        let Some((driver, type_name)) = halves else {
-            self.mistakes
-                .error(node, format!("`{written}` is not a type"), FORM);
+        let (driver, type_name) = written.split_once('.').unwrap_or_default();
+        if !Address::is_valid_name(driver) || type_name.is_empty() {
+            let message = format!("`{written}` is not a type");
+            self.mistakes.error(node, message, FORM);
             return None;
-        };
+        }
         // A nested stack's drivers depend on how its parent binds them, which takes evaluation.
         let drivers = || stack.drivers.iter().map(|block| block.header.name.as_str());
-        if self.nesting.is_empty() && !drivers().any(|name| name == driver) {
-            let help = match caisson_model::nearest(driver, drivers()) {
+        if self.is_reading_root() && !drivers().any(|name| name == driver) {
+            let help = match nearest(driver, drivers()) {
                 Some(near) => format!("did you mean `{near}.{type_name}`?"),
                 None => format!("add `{driver}: {{}}` under `drivers`"),
             };
-            self.mistakes
-                .error(node, format!("there is no driver `{driver}`"), help);
+            let message = format!("there is no driver `{driver}`");
+            self.mistakes.error(node, message, help);
             return None;
         }
         Some(ResourceBlock {
@@ -270,21 +231,20 @@ impl Loader<'_> {
             type_name: type_name.to_owned(),
             type_span: node.span(),
             body: body(entry, section.keys()),
-            wait_for,
+            wait_for: if lookup { None } else { wait_for },
         })
     }
 
     fn stack_block(&mut self, entry: &Entry) -> Option<StackBlock> {
         let values = match entry.value.get("values") {
+            // One expression may give the whole map.
             Some(node) if node.text().is_some() && node.has_expression() => Some(node.clone()),
             _ => self.filled_map(&entry.value, "values"),
         };
-        let source = self.mistakes.required(
-            &entry.value,
-            &entry.key,
-            "source",
-            "name its folder: `source: ./db`",
-        )?;
+        let help = "name its folder: `source: ./db`";
+        let source = self
+            .mistakes
+            .required(&entry.value, &entry.key, "source", help)?;
         let written = self.mistakes.literal(source, "`source`")?;
         Some(StackBlock {
             stack: self.nested_stack(written, source),
@@ -294,27 +254,36 @@ impl Loader<'_> {
     }
 }
 
-fn lost_for_each(map: &Node) -> bool {
-    super::mistakes::misspells(map, "forEach")
+/// Returns the names under `variables` and `substitute`, which no block may share.
+fn variable_names(stack: &Stack) -> HashSet<&str> {
+    let mut names = HashSet::new();
+    for variable in &stack.variables {
+        names.insert(variable.name.as_str());
+    }
+    if let Some(substitute) = &stack.substitute {
+        names.extend(
+            substitute
+                .entries()
+                .unwrap_or_default()
+                .iter()
+                .map(Entry::name),
+        );
+    }
+    names
 }
 
-/// The known keys of a block that are checked after evaluation, placed at the block's name.
-/// A key with no value counts as not written.
+/// Returns a map of the block's known keys that are checked only after evaluation. It is placed at
+/// the block's name, and a key with no value counts as not written.
 pub(super) fn body(block: &Entry, known: &[&str]) -> Node {
-    let belongs =
-        |each: &&Entry| known.contains(&each.name()) && !OUTSIDE_BODY.contains(&each.name());
-    let entries = block
-        .value
-        .entries()
-        .unwrap_or_default()
-        .iter()
-        .filter(belongs);
-    let entries = entries
-        .filter(|entry| !entry.value.is_null())
-        .cloned()
-        .collect();
-    Node {
-        raw: block.value.raw,
-        ..block.key.with_kind(Kind::Map(entries))
+    let mut entries = Vec::new();
+    for entry in block.value.entries().unwrap_or_default() {
+        let name = entry.name();
+        if known.contains(&name) && !OUTSIDE_BODY.contains(&name) && !entry.value.is_null() {
+            entries.push(entry.clone());
+        }
     }
+    block
+        .key
+        .with_entries(entries)
+        .with_raw(block.value.is_raw())
 }

@@ -97,7 +97,8 @@ pub(crate) const RESERVED: &[&str] = &[
     "values", "locals", "each", "env", "self", "true", "false", "null",
 ];
 
-/// Top-level keys that are left alone: a home for anchors, and an editor's schema in a JSON file.
+/// Returns whether a top-level key is left alone. `x-` keys are a home for anchors, and `$schema`
+/// tells an editor how to check a JSON file.
 pub(super) fn is_extension(key: &str) -> bool {
     key.starts_with("x-") || key == "$schema"
 }

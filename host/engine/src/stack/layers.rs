@@ -1,125 +1,137 @@
-//! Where a stack's values and variables come from.
+//! The keys that say where a stack's values and substitution variables come from.
 
 use caisson_model::Diagnostic;
 use caisson_model::values::Placement;
+use caisson_syntax::{Entry, Node};
 
 use super::files::unreadable;
+use super::keys;
 use super::loader::Loader;
 use super::mistakes::misspells;
-use super::node::{Entry, Kind};
-use super::{LayerBlock, Node, ReferenceBlock, keys};
-use crate::InputError;
+use super::model::{LayerBlock, ReferenceBlock};
+use super::names::variable_name;
+use crate::inputs::InputError;
 
 const OBJECT_KINDS: [&str; 2] = ["ConfigMap", "Secret"];
+/// The keys of a `valuesFrom` entry that only an object has.
+const OBJECT_KEYS: [&str; 4] = ["kind", "name", "namespace", "valuesKey"];
+const FORMS_OF_ENTRY: &str = "write `{ file: PATH }` or `{ kind: ConfigMap, name: NAME }`";
+
+/// An entry of `valuesFrom` whose shape has been checked, and whose file has not been read.
+enum DeclaredLayer<'a> {
+    File(DeclaredFile<'a>),
+    Object(LayerBlock),
+}
+
+struct DeclaredFile<'a> {
+    written_path: &'a str,
+    node: &'a Node,
+    is_optional: bool,
+    placement: Placement,
+}
 
 impl Loader<'_> {
-    /// The `valuesFrom` and then the `values` of a stack or an environment. Files are read only if
-    /// it is `in_use`.
-    pub(super) fn layers(&mut self, map: &Node, in_use: bool) -> Vec<LayerBlock> {
-        let items = self.mistakes.list(map.get("valuesFrom"), "`valuesFrom`");
-        let mut layers: Vec<_> = items
-            .iter()
-            .filter_map(|item| self.layer(item, in_use))
-            .collect();
-        layers.extend(self.filled_map(map, "values").map(LayerBlock::Inline));
+    /// Returns the `valuesFrom` and then the `values` of a stack or an environment.
+    pub(super) fn layers(&mut self, map: &Node) -> Vec<LayerBlock> {
+        let mut layers = Vec::new();
+        for item in self.mistakes.list(map.get("valuesFrom"), "`valuesFrom`") {
+            match self.declared_layer(item) {
+                Some(DeclaredLayer::Object(layer)) => layers.push(layer),
+                Some(DeclaredLayer::File(file)) => match self.read_layer(file) {
+                    Ok(layer) => layers.extend(layer),
+                    Err(error) => self.mistakes.add(error),
+                },
+                None => {}
+            }
+        }
+        if let Some(values) = self.filled_map(map, "values") {
+            layers.push(LayerBlock::Inline(values));
+        }
         layers
     }
 
-    fn layer(&mut self, item: &Node, in_use: bool) -> Option<LayerBlock> {
-        const FORMS: &str = "write `{ file: PATH }` or `{ kind: ConfigMap, name: NAME }`";
+    /// Checks the same keys, but reads no file. This is for an environment that was not chosen.
+    pub(super) fn check_layers(&mut self, map: &Node) {
+        for item in self.mistakes.list(map.get("valuesFrom"), "`valuesFrom`") {
+            self.declared_layer(item);
+        }
+        self.filled_map(map, "values");
+    }
+
+    fn declared_layer<'n>(&mut self, item: &'n Node) -> Option<DeclaredLayer<'n>> {
         if item.entries().is_none() {
-            self.mistakes
-                .error(item, "an entry of `valuesFrom` must be a map", FORMS);
+            let message = "an entry of `valuesFrom` must be a map";
+            self.mistakes.error(item, message, FORMS_OF_ENTRY);
             return None;
         }
         self.mistakes
-            .keys(item, "an entry of `valuesFrom`", keys::VALUES_FROM);
+            .check_keys(item, "an entry of `valuesFrom`", keys::VALUES_FROM);
+        let placement = self.placement(item);
+        let object_key = OBJECT_KEYS.into_iter().find(|key| item.get(key).is_some());
+        let message = match (item.get("file"), object_key) {
+            (Some(node), None) => {
+                let is_optional = self.mistakes.flag(item, "optional");
+                let advice = "write it out; for one file per environment, use `valuesFrom` under \
+                              `environments`";
+                return Some(DeclaredLayer::File(DeclaredFile {
+                    written_path: self.mistakes.literal_with_advice(node, "`file`", advice)?,
+                    node,
+                    is_optional,
+                    placement,
+                }));
+            }
+            (None, Some(_)) => {
+                let values_key = self.mistakes.optional_literal(item, "valuesKey");
+                return Some(DeclaredLayer::Object(LayerBlock::Object {
+                    reference: self.reference(item)?,
+                    values_key,
+                    placement,
+                }));
+            }
+            (Some(_), Some(key)) => format!("`file` does not go with `{key}`"),
+            (None, None) if misspells(item, "file") => return None,
+            (None, None) => "this entry names neither a file nor an object".to_owned(),
+        };
+        self.mistakes.error(item, message, FORMS_OF_ENTRY);
+        None
+    }
+
+    fn placement(&mut self, item: &Node) -> Placement {
         let placement = Placement {
             target_path: self.mistakes.optional_literal(item, "targetPath"),
             literal: self.mistakes.flag(item, "literal"),
         };
         if placement.literal && item.get("targetPath").is_none() {
-            self.mistakes.error(
-                item,
-                "`literal` needs a `targetPath`",
-                "say where the text goes, or remove `literal`",
-            );
+            let message = "`literal` needs a `targetPath`";
+            let help = "say where the text goes, or remove `literal`";
+            self.mistakes.error(item, message, help);
         }
-        let object_key = ["kind", "name", "namespace", "valuesKey"]
-            .into_iter()
-            .find(|key| item.get(key).is_some());
-        match (item.get("file"), object_key) {
-            (Some(file), None) => {
-                let optional = self.mistakes.flag(item, "optional");
-                let written = self.mistakes.literal(file, "`file`").filter(|_| in_use)?;
-                return self
-                    .file_layer(written, file, optional, placement)
-                    .map_err(|e| self.mistakes.add(e))
-                    .ok()?;
-            }
-            (None, Some(_)) => {
-                let values_key = self.mistakes.optional_literal(item, "valuesKey");
-                return Some(LayerBlock::Object {
-                    reference: self.reference(item)?,
-                    values_key,
-                    placement,
-                });
-            }
-            (Some(_), Some(key)) => {
-                self.mistakes
-                    .error(item, format!("`file` does not go with `{key}`"), FORMS)
-            }
-            (None, None) if misspells(item, "file") => {}
-            (None, None) => {
-                self.mistakes
-                    .error(item, "this entry names neither a file nor an object", FORMS)
-            }
-        }
-        None
+        placement
     }
 
-    fn file_layer(
-        &self,
-        written: &str,
-        node: &Node,
-        optional: bool,
-        placement: Placement,
-    ) -> Result<Option<LayerBlock>, Diagnostic> {
-        let path = self.path(written, node)?;
+    /// Returns `None` for an optional file that is absent.
+    fn read_layer(&self, declared: DeclaredFile) -> Result<Option<LayerBlock>, Diagnostic> {
+        let span = declared.node.span();
+        let path = self.path(declared.written_path, declared.node)?;
         match self.read(&path, self.confinement()) {
             Ok(file) => Ok(Some(LayerBlock::File {
                 file,
-                placement,
-                span: Some(node.span()),
+                placement: declared.placement,
+                span: Some(span),
             })),
-            Err(InputError::NotFound) if optional => Ok(None),
+            Err(InputError::NotFound) if declared.is_optional => Ok(None),
             Err(error @ InputError::NotFound) => {
-                Err(unreadable(&path, &error).at(node.span()).help(
-                    "the path starts at the file that names it; add `optional: true` if it may be \
-                     absent",
-                ))
+                let help = "the path starts at the file that names it; add `optional: true` if it \
+                            may be absent";
+                Err(unreadable(&path, &error).at(span).help(help))
             }
-            Err(error) => Err(unreadable(&path, &error).at(node.span())),
+            Err(error) => Err(unreadable(&path, &error).at(span)),
         }
     }
 
     fn reference(&mut self, item: &Node) -> Option<ReferenceBlock> {
-        let kind = self.mistakes.required(
-            item,
-            item,
-            "kind",
-            "add `kind: ConfigMap` or `kind: Secret`",
-        );
-        let kind = kind.and_then(|node| {
-            let kind = self.mistakes.literal(node, "`kind`")?;
-            if !OBJECT_KINDS.contains(&kind) {
-                let error = Diagnostic::error(format!("values cannot come from a `{kind}`"))
-                    .at(node.span());
-                self.mistakes.add(error.suggest(kind, OBJECT_KINDS));
-                return None;
-            }
-            Some(kind.to_owned())
-        });
+        // Every key is checked before any mistake ends the function, so that all are reported.
+        let kind = self.object_kind(item);
         self.mistakes
             .required(item, item, "name", "add the object's `metadata.name`");
         let name = self.mistakes.optional_literal(item, "name");
@@ -134,49 +146,48 @@ impl Loader<'_> {
         })
     }
 
-    pub(super) fn substitute_from(&mut self, node: Option<&Node>) -> Vec<ReferenceBlock> {
-        let items = self.mistakes.list(node, "`substituteFrom`");
-        let read = |item| {
-            let is_map =
-                self.mistakes
-                    .keys(item, "an entry of `substituteFrom`", keys::SUBSTITUTE_FROM);
-            is_map.then(|| self.reference(item))?
-        };
-        items.iter().filter_map(read).collect()
-    }
-
-    /// Variables are text, so a bare `1.10` keeps its spelling.
-    pub(super) fn substitute(&mut self, node: Option<&Node>) -> Option<Node> {
-        let entries = self.mistakes.map(node, "`substitute`");
-        let as_text = |entry: &Entry| {
-            self.variable_name(&entry.key)?;
-            let spelling = entry.value.bare_text().filter(|_| !entry.value.is_null());
-            let text = spelling.map(|text| {
-                entry.value.with_kind(Kind::Text {
-                    text: text.into(),
-                    bare: false,
-                })
-            });
-            Some(Entry {
-                key: entry.key.clone(),
-                value: text.unwrap_or_else(|| entry.value.clone()),
-            })
-        };
-        let entries: Vec<_> = entries.iter().filter_map(as_text).collect();
-        node.filter(|_| !entries.is_empty())
-            .map(|node| node.with_kind(Kind::Map(entries.into())))
-    }
-
-    pub(super) fn variable_name<'n>(&mut self, node: &'n Node) -> Option<&'n str> {
-        let name = self.mistakes.literal(node, "a variable's name")?;
-        if name.starts_with(|c: char| c.is_ascii_digit())
-            || name.contains(|c: char| !c.is_alphanumeric() && c != '_')
-        {
-            let help = "use only letters, digits and `_`, and do not start with a digit";
-            self.mistakes
-                .error(node, "this is not a variable's name", help);
+    fn object_kind(&mut self, item: &Node) -> Option<String> {
+        let help = "add `kind: ConfigMap` or `kind: Secret`";
+        let node = self.mistakes.required(item, item, "kind", help)?;
+        let kind = self.mistakes.literal(node, "`kind`")?;
+        if !OBJECT_KINDS.contains(&kind) {
+            let error = Diagnostic::error(format!("values cannot come from a `{kind}`"))
+                .at(node.span())
+                .suggest(kind, OBJECT_KINDS);
+            self.mistakes.add(error);
             return None;
         }
-        (!self.is_reserved(name, node)).then_some(name)
+        Some(kind.to_owned())
+    }
+
+    pub(super) fn substitute_from(&mut self, node: Option<&Node>) -> Vec<ReferenceBlock> {
+        let mut references = Vec::new();
+        for item in self.mistakes.list(node, "`substituteFrom`") {
+            let what = "an entry of `substituteFrom`";
+            if self.mistakes.check_keys(item, what, keys::SUBSTITUTE_FROM) {
+                references.extend(self.reference(item));
+            }
+        }
+        references
+    }
+
+    /// Returns the map under `substitute`, if it has any valid entries.
+    pub(super) fn substitute(&mut self, node: Option<&Node>) -> Option<Node> {
+        let mut entries = Vec::new();
+        for Entry { key, value, .. } in self.mistakes.map(node, "`substitute`") {
+            if variable_name(key, &mut self.mistakes).is_none() {
+                continue;
+            }
+            // Variables are text, so a bare `1.10` keeps its spelling.
+            let value = match value.bare_text() {
+                Some(spelling) if !value.is_null() => value.with_text(spelling),
+                _ => value.clone(),
+            };
+            entries.push(Entry::new(key.clone(), value));
+        }
+        if entries.is_empty() {
+            return None;
+        }
+        Some(node?.with_entries(entries))
     }
 }

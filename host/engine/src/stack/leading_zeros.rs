@@ -3,12 +3,10 @@
 
 use caisson_model::text::octal_and_decimal;
 use caisson_model::{Diagnostic, FieldPath, Segment};
-
-use super::Node;
-use super::loader::Loader;
+use caisson_syntax::Node;
 
 pub(crate) struct LeadingZero<'a> {
-    /// The way to it from the node that was searched.
+    /// The path to the number from the node that was searched.
     pub path: FieldPath,
     node: &'a Node,
     octal: i64,
@@ -19,7 +17,9 @@ impl<'a> LeadingZero<'a> {
     pub(crate) fn find_in(node: &'a Node) -> Vec<Self> {
         let mut found = Vec::new();
         Self::collect(node, &mut found);
-        found.iter_mut().for_each(|each| each.path.0.reverse());
+        for number in &mut found {
+            number.path.0.reverse();
+        }
         found
     }
 
@@ -35,26 +35,24 @@ impl<'a> LeadingZero<'a> {
             });
         }
         for (index, item) in (0..).zip(node.items().unwrap_or_default()) {
-            let before = found.len();
+            let count_before = found.len();
             Self::collect(item, found);
-            found[before..]
-                .iter_mut()
-                .for_each(|each| each.path.0.push(Segment::Index(index)));
+            for number in &mut found[count_before..] {
+                number.path.0.push(Segment::Index(index));
+            }
         }
         for entry in node.entries().unwrap_or_default() {
-            let before = found.len();
+            let count_before = found.len();
             Self::collect(&entry.value, found);
-            found[before..]
-                .iter_mut()
-                .for_each(|each| each.path.0.push(Segment::Key(entry.name().to_owned())));
+            for number in &mut found[count_before..] {
+                number.path.0.push(Segment::Key(entry.name().to_owned()));
+            }
         }
     }
 
     pub(crate) fn refusal(&self) -> Diagnostic {
-        self.with_fix(Diagnostic::error(format!(
-            "`{}` could be an octal or a decimal number",
-            self.written()
-        )))
+        let message = format!("`{}` could be an octal or a decimal number", self.written());
+        self.with_fix(Diagnostic::error(message))
     }
 
     pub(crate) fn warning(&self) -> Diagnostic {
@@ -82,15 +80,5 @@ impl<'a> LeadingZero<'a> {
             "write {as_octal} for octal, `{decimal}` for decimal, or put it in quotes for text"
         );
         diagnostic.at(self.node.span()).help(help)
-    }
-}
-
-impl Loader<'_> {
-    /// For data that has no schema and may never reach a driver, so that a refusal would be too
-    /// much.
-    pub(super) fn warn_of_leading_zeros(&mut self, node: Option<&Node>) {
-        for zero in node.map(LeadingZero::find_in).unwrap_or_default() {
-            self.mistakes.add(zero.warning());
-        }
     }
 }

@@ -1,9 +1,10 @@
 //! Collects what is wrong with a stack file, and checks the shapes that many keys share.
+//!
+//! Each check reports its mistake and returns something harmless, so that reading goes on. Its
+//! `what` is how a message names the node, such as "`sources`" or "a driver".
 
 use caisson_model::{Address, Diagnostic, Span, nearest};
-
-use super::node::{Entry, Node};
-use super::scalar::boolean_word;
+use caisson_syntax::{Entry, Node, boolean_word};
 
 /// Placing a mistake takes a pass over its file, so a generated file with one in each block must
 /// stop somewhere.
@@ -27,32 +28,35 @@ const SYNONYMS: [(&str, &str); 12] = [
 
 #[derive(Default)]
 pub(super) struct Mistakes {
-    found: Vec<Diagnostic>,
-    /// How many errors there were, reported or not.
-    pub errors: usize,
-    /// The first error of the stack being read.
+    reported: Vec<Diagnostic>,
+    /// The number of errors so far, including those past the limit on reporting.
+    pub error_count: usize,
+    /// The first error of the stack that is being read.
     pub flaw: Option<Diagnostic>,
 }
 
 impl Mistakes {
     pub(super) fn add(&mut self, diagnostic: Diagnostic) {
-        let diagnostic = self.add_apart(diagnostic);
+        let diagnostic = self.add_without_flaw(diagnostic);
         if diagnostic.is_error() {
             self.flaw.get_or_insert(diagnostic);
         }
     }
 
-    /// Reports it without holding it against the stack being read.
-    pub(super) fn add_apart(&mut self, mut diagnostic: Diagnostic) -> Diagnostic {
-        self.errors += usize::from(diagnostic.is_error());
+    /// Reports a mistake without holding it against the stack that is being read, and gives it back
+    /// as it was reported.
+    pub(super) fn add_without_flaw(&mut self, mut diagnostic: Diagnostic) -> Diagnostic {
+        // Warnings never use up the room for errors.
         let count = if diagnostic.is_error() {
-            self.errors
+            self.error_count += 1;
+            self.error_count
         } else {
-            self.found.len()
+            self.reported.len()
         };
-        diagnostic.conceal |= count > MOST_REPORTED;
         if count <= MOST_REPORTED {
-            self.found.push(diagnostic.clone());
+            self.reported.push(diagnostic.clone());
+        } else {
+            diagnostic.conceal = true;
         }
         diagnostic
     }
@@ -66,68 +70,59 @@ impl Mistakes {
         self.add(Diagnostic::error(message).at(node.span()).help(help));
     }
 
-    /// Whether a mistake so far points at a key with one of these names.
-    pub(super) fn blames(&self, keys: &[&str]) -> bool {
-        let mut spans = self.found.iter().filter_map(|each| each.span.as_ref());
+    /// Returns whether a mistake so far points at a key with one of these names.
+    pub(super) fn points_at_any(&self, keys: &[&str]) -> bool {
+        let mut spans = self.reported.iter().filter_map(|each| each.span.as_ref());
         spans.any(|span| {
-            keys.contains(
-                &span.file.text[span.range.start as usize..span.range.end as usize]
-                    .trim_matches('"'),
-            )
+            let written = &span.file.text[span.range.start as usize..span.range.end as usize];
+            keys.contains(&written.trim_matches('"'))
         })
     }
 
-    /// By file and place.
+    /// Returns the mistakes in the order of their files and places.
     pub(super) fn into_sorted(mut self) -> Vec<Diagnostic> {
-        self.found.sort_by_cached_key(|each| {
-            each.span
-                .as_ref()
-                .map(|span| (span.file.name.clone(), span.range.start))
+        self.reported.sort_by_cached_key(|diagnostic| {
+            let span = diagnostic.span.as_ref()?;
+            Some((span.file.name.clone(), span.range.start))
         });
-        if self.errors > MOST_REPORTED {
-            let more = self.errors - MOST_REPORTED;
-            self.found.push(Diagnostic::error(format!(
-                "{more} more mistake(s) are not shown"
-            )));
+        if self.error_count > MOST_REPORTED {
+            let more = self.error_count - MOST_REPORTED;
+            let message = format!("{more} more mistake(s) are not shown");
+            self.reported.push(Diagnostic::error(message));
         }
-        self.found
+        self.reported
     }
 
-    /// The entries of a map; none for a key that is missing or has no value.
+    /// Returns the entries of a map. A key that is missing or has no value gives none.
     pub(super) fn map<'a>(&mut self, node: Option<&'a Node>, what: &str) -> &'a [Entry] {
-        let Some(node) = node.filter(|node| !node.is_null()) else {
+        let Some(node) = node else {
             return &[];
         };
-        node.entries().unwrap_or_else(|| {
+        if node.entries().is_none() && !node.is_null() {
             let help = match node.items() {
                 Some(_) => "write each entry as `name: value`, with no `-` before it",
                 None => "write each entry as `name: value`, with a space after the colon",
             };
-            self.error(
-                node,
-                format!("{what} must be a map, not {}", describe(node)),
-                help,
-            );
-            &[]
-        })
+            let message = format!("{what} must be a map, not {}", describe(node));
+            self.error(node, message, help);
+        }
+        node.entries().unwrap_or_default()
     }
 
+    /// Returns the items of a list. A key that is missing or has no value gives none.
     pub(super) fn list<'a>(&mut self, node: Option<&'a Node>, what: &str) -> &'a [Node] {
-        let Some(node) = node.filter(|node| !node.is_null()) else {
+        let Some(node) = node else {
             return &[];
         };
-        node.items().unwrap_or_else(|| {
-            self.error(
-                node,
-                format!("{what} must be a list, not {}", describe(node)),
-                "put it inside `[` and `]`",
-            );
-            &[]
-        })
+        if node.items().is_none() && !node.is_null() {
+            let message = format!("{what} must be a list, not {}", describe(node));
+            self.error(node, message, "put it inside `[` and `]`");
+        }
+        node.items().unwrap_or_default()
     }
 
-    /// Checks that the node is a map of known keys. False if it is neither a map nor empty.
-    pub(super) fn keys(&mut self, node: &Node, what: &str, known: &[&str]) -> bool {
+    /// Checks that the node is a map of known keys. Returns false if it is neither a map nor empty.
+    pub(super) fn check_keys(&mut self, node: &Node, what: &str, known: &[&str]) -> bool {
         for entry in self.map(Some(node), what) {
             if !known.contains(&entry.name()) {
                 self.unknown_key(entry, what, known);
@@ -139,131 +134,117 @@ impl Mistakes {
     pub(super) fn unknown_key(&mut self, entry: &Entry, what: &str, known: &[&str]) {
         let name = entry.name();
         // In `{ a:b }` the colon is part of the key, and what follows it may be a secret.
-        let error = match name.split_once(':') {
-            Some((key, _)) => Diagnostic::error(format!("`{key}:` needs a space after the colon")),
-            None => Diagnostic::error(format!("unknown key `{name}` in {what}")),
+        let message = match name.split_once(':') {
+            Some((key, _)) => format!("`{key}:` needs a space after the colon"),
+            None => format!("unknown key `{name}` in {what}"),
         };
-        let error = error.at(entry.key.span());
-        self.add(match meant_key(name, known) {
-            Some(meant) => error.help(format!("did you mean `{meant}`?")),
-            None if known.contains(&"type") => error.help(format!(
+        let help = match meant_key(name, known) {
+            Some(meant) => format!("did you mean `{meant}`?"),
+            None if known.contains(&"type") => format!(
                 "the driver's fields go under `config`; the keys here are {}",
                 known.join(", ")
-            )),
-            None => error.help(format!("choose from: {}", known.join(", "))),
-        });
+            ),
+            None => format!("choose from: {}", known.join(", ")),
+        };
+        self.error(&entry.key, message, help);
     }
 
-    /// Reports a missing key, unless a misspelling of it already was.
+    /// Returns the value under a key. A missing key is reported at `place`, unless the map has a
+    /// misspelling of it, which is reported as an unknown key.
     pub(super) fn required<'a>(
         &mut self,
         map: &'a Node,
-        owner: &Node,
+        place: &Node,
         key: &str,
         help: &str,
     ) -> Option<&'a Node> {
         let node = map.get(key);
         if node.is_none() && !misspells(map, key) {
-            self.error(owner, format!("`{key}` is missing"), help);
+            self.error(place, format!("`{key}` is missing"), help);
         }
         node
     }
 
-    /// Text that is needed before anything can be evaluated.
+    /// Returns text that is needed before anything can be evaluated, and so holds no expression.
     pub(super) fn literal<'a>(&mut self, node: &'a Node, what: &str) -> Option<&'a str> {
-        let Some(text) = node
-            .text()
-            .filter(|text| !node.is_null() && !text.is_empty())
-        else {
-            let help = if node.text().is_some() {
-                "give it a value"
-            } else {
-                "write one value, with no brackets"
-            };
-            self.error(
-                node,
-                format!("{what} must be text, not {}", describe(node)),
-                help,
-            );
-            return None;
+        let advice = "it is read before anything is evaluated, so write it out";
+        self.literal_with_advice(node, what, advice)
+    }
+
+    /// `advice` says what to do in place of an expression.
+    pub(super) fn literal_with_advice<'a>(
+        &mut self,
+        node: &'a Node,
+        what: &str,
+        advice: &str,
+    ) -> Option<&'a str> {
+        let help = match node.text() {
+            None => "write one value, with no brackets",
+            Some(text) if text.is_empty() || node.is_null() => "give it a value",
+            Some(_) if node.has_expression() => {
+                self.error(node, format!("{what} cannot hold an expression"), advice);
+                return None;
+            }
+            Some(text) => return Some(text),
         };
-        if node.has_expression() {
-            let help = match what {
-                "`state`" => {
-                    "name the store with `--state` or CAISSON_STATE, or give each environment its \
-                     own"
-                }
-                "`file`" => {
-                    "write it out; for one file per environment, use `valuesFrom` under \
-                     `environments`"
-                }
-                _ => "it is read before anything is evaluated, so write it out",
-            };
-            self.error(node, format!("{what} cannot hold an expression"), help);
-            return None;
-        }
-        Some(text)
+        let message = format!("{what} must be text, not {}", describe(node));
+        self.error(node, message, help);
+        None
     }
 
     pub(super) fn optional_literal(&mut self, map: &Node, key: &str) -> Option<String> {
-        self.literal(map.get(key)?, &format!("`{key}`"))
-            .map(str::to_owned)
+        let text = self.literal(map.get(key)?, &format!("`{key}`"))?;
+        Some(text.to_owned())
     }
 
-    /// False when it is not written.
+    /// Returns the boolean under a key, or false if the key is missing.
     pub(super) fn flag(&mut self, map: &Node, key: &str) -> bool {
         let Some(node) = map.get(key) else {
             return false;
         };
-        node.text().and_then(boolean_word).unwrap_or_else(|| {
-            self.error(
-                node,
-                format!("`{key}` must be a boolean"),
-                "write `true` or `false`",
-            );
-            false
-        })
+        let flag = node.text().and_then(boolean_word);
+        if flag.is_none() {
+            let message = format!("`{key}` must be a boolean");
+            self.error(node, message, "write `true` or `false`");
+        }
+        flag.unwrap_or(false)
     }
 
     pub(super) fn addresses(&mut self, node: Option<&Node>, what: &str) -> Vec<(Address, Span)> {
+        const HELP: &str = "write it without `${}`, as in `site`, 'site[\"eu\"]' or `db/role`";
         let mut addresses = Vec::new();
         for item in self.list(node, what) {
-            let help = "write it without `${}`, as in `site`, 'site[\"eu\"]' or `db/role`";
-            match item.text().filter(|_| !item.is_null()).map(str::parse) {
-                Some(Ok(address)) => addresses.push((address, item.span())),
-                Some(Err(error)) => {
-                    self.error(item, format!("this is not an address: {error}"), help)
+            match item.text() {
+                Some(text) if !item.is_null() => match text.parse() {
+                    Ok(address) => addresses.push((address, item.span())),
+                    Err(error) => {
+                        self.error(item, format!("this is not an address: {error}"), HELP)
+                    }
+                },
+                _ => {
+                    let message = format!("{what} lists addresses, and this is {}", describe(item));
+                    self.error(item, message, HELP);
                 }
-                None => self.error(
-                    item,
-                    format!("{what} lists addresses, and this is {}", describe(item)),
-                    help,
-                ),
             }
         }
         addresses
     }
 }
 
-fn meant_key<'a>(written: &str, known: &[&'a str]) -> Option<&'a str> {
-    let synonym = SYNONYMS
-        .iter()
-        .find(|(theirs, _)| *theirs == written)
-        .map(|(_, ours)| *ours);
-    let written = written.split(':').next().unwrap_or_default();
-    known
-        .iter()
-        .copied()
-        .find(|key| Some(*key) == synonym)
-        .or_else(|| nearest(written, known.iter().copied()))
+/// Returns whether the map has a key that looks like a failed try at `key`.
+pub(super) fn misspells(map: &Node, key: &str) -> bool {
+    let mut names = map.entries().unwrap_or_default().iter().map(Entry::name);
+    names.any(|name| name != key && meant_key(name, &[key]).is_some())
 }
 
-/// Whether the map has a key that looks like a failed try at `key`.
-pub(super) fn misspells(map: &Node, key: &str) -> bool {
-    let names = map.entries().unwrap_or_default().iter().map(Entry::name);
-    names
-        .filter(|name| *name != key)
-        .any(|name| meant_key(name, &[key]).is_some())
+fn meant_key<'a>(written: &str, known: &[&'a str]) -> Option<&'a str> {
+    for (theirs, ours) in SYNONYMS {
+        if written == theirs && known.contains(&ours) {
+            return Some(ours);
+        }
+    }
+    let before_colon = written.split(':').next().unwrap_or_default();
+    nearest(before_colon, known.iter().copied())
 }
 
 fn describe(node: &Node) -> &'static str {

@@ -1,36 +1,37 @@
-//! Stack files as declared: shapes are checked, and nothing is evaluated.
+//! Stack files as they were declared. Their shapes have been checked, and nothing is evaluated.
 
 use std::sync::Arc;
 
-use caisson_model::grants::DriverSource;
+use caisson_model::setup::DriverSource;
 use caisson_model::values::Placement;
 use caisson_model::{Address, Diagnostic, SourceFile, Span};
+use caisson_syntax::Node;
 
-use super::Node;
-
+/// The root stack and all that are nested in it.
 #[derive(Default)]
 pub(crate) struct Tree {
-    /// Nothing when the name or the environment is in doubt.
+    /// This is `None` when the name or the environment is in doubt, so that no state is chosen.
     pub name: Option<String>,
     pub state: Option<String>,
-    /// The root first; empty if it could not be parsed. A folder appears once however often it is
-    /// used.
+    /// The root comes first, and there are none if it could not be parsed. A folder appears once,
+    /// however often it is used.
     pub stacks: Vec<Stack>,
-    /// Every mistake and warning, those of nested stacks too.
+    /// Every mistake and warning, including those of nested stacks.
     pub diagnostics: Vec<Diagnostic>,
 }
 
+/// One stack file, with the files that it names.
 pub(crate) struct Stack {
     pub file: Arc<SourceFile>,
-    /// As a path for `Inputs`; `.` for the root.
+    /// The folder as a path for `Inputs`. The root's is `.`.
     pub folder: String,
-    /// The first mistake in this stack's own files. Such a stack is never taken to be complete.
+    /// The first error in this stack's own files. Such a stack is never taken to be complete.
     pub flaw: Option<Diagnostic>,
-    /// Only the root has any.
+    /// Only the root has drivers.
     pub drivers: Vec<DriverBlock>,
     /// The manifests that `sources` names, with folders expanded.
     pub sources: Vec<Arc<SourceFile>>,
-    /// Lowest rank first. The root's end with the environment's, `-f` and `--set`.
+    /// Later layers outrank earlier ones. The root's end with the environment's, `-f` and `--set`.
     pub layers: Vec<LayerBlock>,
     pub substitute: Option<Node>,
     pub substitute_from: Vec<ReferenceBlock>,
@@ -39,14 +40,15 @@ pub(crate) struct Stack {
     pub outputs: Option<Node>,
     /// Lookups, resources and nested stacks, in the order of the file. Names are valid and unique.
     pub blocks: Vec<Block>,
-    /// The blocks here and in the stacks nested with neither `forEach` nor `when`.
+    /// The number of blocks here, and in the stacks that are nested with no `forEach` or `when`.
     pub least_instances: usize,
-    /// Relative to this stack.
+    /// The addresses under `removed`, which are relative to this stack.
     pub removed: Vec<(Address, Span)>,
 }
 
+/// One source of a stack's values.
 pub(crate) enum LayerBlock {
-    /// `span` is where the file is named; nothing for `-f`.
+    /// `span` is where the file is named. A file from `-f` has none.
     File {
         file: Arc<SourceFile>,
         placement: Placement,
@@ -57,10 +59,13 @@ pub(crate) enum LayerBlock {
         values_key: Option<String>,
         placement: Placement,
     },
+    /// The map under `values`.
     Inline(Node),
+    /// The argument of one `--set`.
     Set(String),
 }
 
+/// Names a ConfigMap or a Secret among the stack's `sources`.
 pub(crate) struct ReferenceBlock {
     pub kind: String,
     pub name: String,
@@ -69,9 +74,10 @@ pub(crate) struct ReferenceBlock {
     pub span: Span,
 }
 
+/// An environment variable that the stack lists under `variables`.
 pub(crate) struct VariableBlock {
     pub name: String,
-    /// What the environment holds.
+    /// This is `None` if the variable is not set.
     pub value: Option<String>,
     pub secret: bool,
 }
@@ -79,16 +85,17 @@ pub(crate) struct VariableBlock {
 /// What resources, lookups, nested stacks and drivers have in common.
 pub(crate) struct Header {
     pub name: String,
-    /// Of the name.
+    /// Where the name is written.
     pub span: Span,
     pub for_each: Option<Node>,
     pub key: Option<Node>,
     pub when: Option<Node>,
 }
 
+/// A resource, a lookup or a nested stack.
 pub(crate) struct Block {
     pub header: Header,
-    /// Relative to this stack. The first name of each is declared here.
+    /// The addresses are relative to this stack, and each starts with the name of one of its blocks.
     pub depends_on: Vec<(Address, Span)>,
     pub kind: BlockKind,
 }
@@ -96,15 +103,16 @@ pub(crate) struct Block {
 pub(crate) enum BlockKind {
     Resource(ResourceBlock),
     Stack(StackBlock),
-    /// Too wrong to use, and already reported. Its name stays, so that references to it raise
-    /// nothing more.
+    /// The block is too wrong to use, which has been reported. Its name stays declared, so that
+    /// references to it raise no more errors.
     Broken,
 }
 
 pub(crate) struct ResourceBlock {
     pub lookup: bool,
-    /// The two halves of `type`.
+    /// The part of `type` before its first dot.
     pub driver: String,
+    /// The part of `type` after its first dot.
     pub type_name: String,
     pub type_span: Span,
     /// A map of those of these keys that were written, any of which may hold expressions:
@@ -115,19 +123,40 @@ pub(crate) struct ResourceBlock {
 }
 
 pub(crate) struct StackBlock {
-    /// An index into [`Tree::stacks`], or why the folder could not be loaded.
+    /// An index into [`Tree::stacks`], or the reason why the folder could not be loaded.
     pub stack: Result<usize, Diagnostic>,
     pub values: Option<Node>,
-    /// A map of `drivers` and `movedFrom`, where written.
+    /// A map of `drivers` and `movedFrom`, where they were written.
     pub body: Node,
 }
 
 pub(crate) struct DriverBlock {
     pub header: Header,
-    /// Nothing if it is wrong, which is already reported.
+    /// This is `None` if the block has a mistake, which has been reported.
     pub source: Option<DriverSource>,
-    /// A map of `config`, `readConfig`, `allow` and `limits`, where written.
+    /// A map of `config`, `readConfig`, `allow` and `limits`, where they were written.
     pub body: Node,
     pub credentials: Option<Node>,
     pub read_credentials: Option<Node>,
+}
+
+impl Stack {
+    pub(super) fn empty(file: Arc<SourceFile>, folder: &str) -> Self {
+        Self {
+            file,
+            folder: folder.to_owned(),
+            flaw: None,
+            drivers: Vec::new(),
+            sources: Vec::new(),
+            layers: Vec::new(),
+            substitute: None,
+            substitute_from: Vec::new(),
+            variables: Vec::new(),
+            locals: None,
+            outputs: None,
+            blocks: Vec::new(),
+            least_instances: 0,
+            removed: Vec::new(),
+        }
+    }
 }

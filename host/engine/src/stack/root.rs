@@ -6,20 +6,37 @@ use std::sync::Arc;
 use caisson_model::text::holds_masked_secret;
 use caisson_model::values::Placement;
 use caisson_model::{Diagnostic, SourceFile};
+use caisson_syntax::{Entry, Node};
 
 use super::files::unreadable;
+use super::keys;
 use super::loader::Loader;
 use super::mistakes::misspells;
-use super::{LayerBlock, Node, Stack, Tree, VariableBlock, keys};
-use crate::Overrides;
+use super::model::{LayerBlock, Stack, Tree, VariableBlock};
+use super::names::{state_name, variable_name};
+use crate::project::Overrides;
 
-/// What the chosen environment adds.
+/// What the `state` key of a stack or an environment says.
+#[derive(Default)]
+struct StateChoice {
+    location: Option<String>,
+    /// A mistake leaves it unclear which state is meant, so none may be opened.
+    is_in_doubt: bool,
+}
+
+/// What the chosen environment adds to the root stack.
 #[derive(Default)]
 struct Environment {
-    state: Option<String>,
+    state: StateChoice,
     layers: Vec<LayerBlock>,
-    /// It is not clear which state is meant.
-    in_doubt: bool,
+}
+
+impl Environment {
+    fn in_doubt() -> Self {
+        let mut environment = Self::default();
+        environment.state.is_in_doubt = true;
+        environment
+    }
 }
 
 impl Loader<'_> {
@@ -34,21 +51,26 @@ impl Loader<'_> {
                 };
             }
         };
-        let is_repeated = self.mistakes.blames(&["name", "state", "environments"]);
-        let name = self.stack_name(&document).filter(|_| !is_repeated);
-        let (state, state_in_doubt) = self.state(&document);
+        // So far only the parser has found mistakes, and one that points at a key is a repeat.
+        let repeats_a_key_of_state =
+            self.mistakes
+                .points_at_any(&["name", "state", "environments"]);
+        let name = self.stack_name(&document);
+        let state = self.state(&document);
         let environment = self.environment(&document, overrides.environment.as_deref());
-        let mut stack = Stack::empty(document.file.clone(), ".");
+
+        let mut stack = Stack::empty(document.file().clone(), ".");
         stack.drivers = self.drivers(document.get("drivers"));
         stack.variables = self.variables(document.get("variables"));
-        self.fill(&mut stack, &document);
+        self.read_common_keys(&mut stack, &document);
         stack.layers.extend(environment.layers);
-        let name = name.filter(|_| !state_in_doubt && !environment.in_doubt);
-        Tree {
-            name,
-            state: environment.state.or(state),
-            ..self.finish(stack, overrides)
+
+        let mut tree = self.finish(stack, overrides);
+        if !(repeats_a_key_of_state || state.is_in_doubt || environment.state.is_in_doubt) {
+            tree.name = name;
         }
+        tree.state = environment.state.location.or(state.location);
+        tree
     }
 
     pub(super) fn bare(self, overrides: &Overrides) -> Tree {
@@ -59,6 +81,7 @@ impl Loader<'_> {
         self.finish(Stack::empty(file, "."), overrides)
     }
 
+    /// Adds the layers of the command line, and puts the tree together.
     fn finish(mut self, mut root: Stack, overrides: &Overrides) -> Tree {
         for path in &overrides.value_files {
             match self.read(path, None) {
@@ -70,165 +93,161 @@ impl Loader<'_> {
                 Err(error) => self.mistakes.add(unreadable(path, &error)),
             }
         }
-        root.layers
-            .extend(overrides.sets.iter().cloned().map(LayerBlock::Set));
+        for assignment in &overrides.sets {
+            root.layers.push(LayerBlock::Set(assignment.clone()));
+        }
         root.flaw = self.mistakes.flaw.take();
-        self.nested.insert(0, root);
+        let mut stacks = self.nested_stacks;
+        stacks.insert(0, root);
         Tree {
             name: None,
             state: None,
-            stacks: self.nested,
+            stacks,
             diagnostics: self.mistakes.into_sorted(),
         }
     }
 
     fn stack_name(&mut self, document: &Node) -> Option<String> {
-        let first = document
-            .entries()?
-            .first()
-            .map_or(document, |entry| &entry.key);
-        let node =
-            self.mistakes
-                .required(document, first, "name", "add a line such as `name: shop`")?;
-        self.state_key(node, "`name`").map(str::to_owned)
+        let first_entry = document.entries()?.first();
+        let top_of_file = first_entry.map_or(document, |entry| &entry.key);
+        let help = "add a line such as `name: shop`";
+        let node = self
+            .mistakes
+            .required(document, top_of_file, "name", help)?;
+        state_name(node, "`name`", &mut self.mistakes).map(str::to_owned)
     }
 
-    /// The name of a stack or an environment, under which state is kept.
-    fn state_key<'n>(&mut self, node: &'n Node, what: &str) -> Option<&'n str> {
-        const LONGEST: usize = 200;
-        let name = self.mistakes.literal(node, what)?;
-        if name.len() > LONGEST || name.contains(char::is_control) || name.trim() != name {
-            let help =
-                format!("use one line of at most {LONGEST} bytes, with no space at either end");
-            self.mistakes
-                .error(node, format!("{what} is not a usable name"), help);
-            return None;
-        }
-        Some(name)
-    }
-
-    /// The `state` of a map, and whether it was written wrongly.
-    fn state(&mut self, map: &Node) -> (Option<String>, bool) {
-        if let Some(node) = map.get("state").filter(|node| node.entries().is_some()) {
-            let error = Diagnostic::error("`state` must be text, not a map").at(node.span());
-            let error =
-                error.help("write a file's path, or a URL such as postgres://USER@HOST/DATABASE");
+    fn state(&mut self, map: &Node) -> StateChoice {
+        let Some(node) = map.get("state") else {
+            return StateChoice {
+                location: None,
+                is_in_doubt: misspells(map, "state"),
+            };
+        };
+        let location = if node.entries().is_some() {
+            let mut error = Diagnostic::error("`state` must be text, not a map")
+                .at(node.span())
+                .help("write a file's path, or a URL such as postgres://USER@HOST/DATABASE");
             // Other tools take a map here, with the password as one of its keys.
-            self.mistakes.add(Diagnostic {
-                conceal: true,
-                ..error
-            });
-            return (None, true);
+            error.conceal = true;
+            self.mistakes.add(error);
+            None
+        } else {
+            let advice =
+                "name the store with `--state` or CAISSON_STATE, or give each environment its own";
+            self.mistakes.literal_with_advice(node, "`state`", advice)
+        };
+        StateChoice {
+            location: location.map(str::to_owned),
+            is_in_doubt: location.is_none(),
         }
-        let state = self.mistakes.optional_literal(map, "state");
-        let in_doubt = state.is_none() && (map.get("state").is_some() || misspells(map, "state"));
-        (state, in_doubt)
     }
 
     /// Checks every environment, but reads only the chosen one's files.
     fn environment(&mut self, document: &Node, chosen: Option<&str>) -> Environment {
         let node = document.get("environments");
-        let errors_before = self.mistakes.errors;
+        let errors_before = self.mistakes.error_count;
         let entries = self.mistakes.map(node, "`environments`");
-        let doubtful = Environment {
-            in_doubt: true,
-            ..Environment::default()
-        };
-        if self.mistakes.errors > errors_before
-            || (node.is_none() && misspells(document, "environments"))
-        {
-            return doubtful;
+        let is_misspelt = node.is_none() && misspells(document, "environments");
+        if is_misspelt || self.mistakes.error_count > errors_before {
+            return Environment::in_doubt();
         }
+
         let mut found = None;
         for entry in entries {
-            let is_named = self
-                .state_key(&entry.key, "an environment's name")
-                .is_some();
-            let is_map = self
-                .mistakes
-                .keys(&entry.value, "an environment", keys::ENVIRONMENT);
-            let is_chosen = chosen == Some(entry.name());
-            let (state, in_doubt) = self.state(&entry.value);
-            let layers = self.layers(&entry.value, is_chosen);
-            if is_chosen {
-                found = Some(Environment {
-                    state,
-                    layers,
-                    in_doubt: in_doubt || !is_map || !is_named,
-                });
+            let name = state_name(&entry.key, "an environment's name", &mut self.mistakes);
+            let is_map =
+                self.mistakes
+                    .check_keys(&entry.value, "an environment", keys::ENVIRONMENT);
+            let mut state = self.state(&entry.value);
+            state.is_in_doubt |= name.is_none() || !is_map;
+            if chosen == Some(entry.name()) {
+                let layers = self.layers(&entry.value);
+                found = Some(Environment { state, layers });
+            } else {
+                self.check_layers(&entry.value);
             }
         }
-        let names: Vec<_> = entries.iter().map(|entry| entry.name()).collect();
-        let error = match (found, chosen) {
-            (Some(environment), _) => return environment,
-            (None, None) if names.is_empty() => return Environment::default(),
-            (None, None) => Diagnostic::error("this stack has environments, and none was chosen")
-                .help(format!("pass `--env` with one of: {}", names.join(", "))),
-            (None, Some(name)) if names.is_empty() => Diagnostic::error(format!(
-                "`--env {name}` was given, but this stack has no environments"
-            ))
-            .help("leave `--env` out, or declare it under `environments`"),
-            (None, Some(name)) => {
-                Diagnostic::error(format!("there is no environment `{name}`")).suggest(name, names)
-            }
-        };
-        let key = document
-            .entries()
-            .into_iter()
-            .flatten()
-            .find(|entry| entry.name() == "environments");
-        self.mistakes.add(Diagnostic {
-            span: key.map(|entry| entry.key.span()),
-            ..error
-        });
-        doubtful
+        if let Some(environment) = found {
+            return environment;
+        }
+        if entries.is_empty() && chosen.is_none() {
+            return Environment::default();
+        }
+        let mut error = wrong_choice_of_environment(entries, chosen);
+        error.span = document.entry("environments").map(|entry| entry.key.span());
+        self.mistakes.add(error);
+        Environment::in_doubt()
     }
 
     fn variables(&mut self, node: Option<&Node>) -> Vec<VariableBlock> {
-        let (mut variables, mut seen) = (Vec::new(), HashSet::new());
+        let mut variables = Vec::new();
+        let mut seen = HashSet::new();
         for item in self.mistakes.list(node, "`variables`") {
+            // An item is a bare name, or a map that has one.
             let mut name_node = Some(item);
             if item.entries().is_some() {
-                self.mistakes.keys(item, "a variable", keys::VARIABLE);
-                name_node = self.mistakes.required(
-                    item,
-                    item,
-                    "name",
-                    "write `{ name: TOKEN, secret: true }`",
-                );
+                self.mistakes.check_keys(item, "a variable", keys::VARIABLE);
+                let help = "write `{ name: TOKEN, secret: true }`";
+                name_node = self.mistakes.required(item, item, "name", help);
             }
-            // A mistake beside `secret` must not make the value showable.
-            let errors_before = self.mistakes.errors;
-            let secret = self.mistakes.flag(item, "secret") || misspells(item, "secret");
-            let secret = secret || self.mistakes.errors > errors_before;
-            let Some(name_node) = name_node else { continue };
-            let Some(name) = self.variable_name(name_node) else {
+            let secret = self.is_secret_variable(item);
+            let Some(name_node) = name_node else {
+                continue;
+            };
+            let Some(name) = variable_name(name_node, &mut self.mistakes) else {
                 continue;
             };
             if !seen.insert(name) {
-                self.mistakes.error(
-                    name_node,
-                    format!("variable `{name}` is listed twice"),
-                    "keep one of them",
-                );
+                let message = format!("variable `{name}` is listed twice");
+                self.mistakes.error(name_node, message, "keep one of them");
                 continue;
-            }
-            let value = self.inputs.variable(name).unwrap_or_else(|error| {
-                let error = Diagnostic::error(format!("cannot read variable `{name}`: {error}"));
-                self.mistakes.add(error.at(name_node.span()));
-                None
-            });
-            if value.as_deref().is_some_and(holds_masked_secret) {
-                self.mistakes
-                    .add(masked_variable_warning(name).at(name_node.span()));
             }
             variables.push(VariableBlock {
                 name: name.to_owned(),
-                value,
+                value: self.read_variable(name, name_node),
                 secret,
             });
         }
         variables
+    }
+
+    /// A mistake in `secret` counts as a yes, so that it cannot cause the value to be shown.
+    fn is_secret_variable(&mut self, item: &Node) -> bool {
+        let errors_before = self.mistakes.error_count;
+        let is_secret = self.mistakes.flag(item, "secret");
+        is_secret || misspells(item, "secret") || self.mistakes.error_count > errors_before
+    }
+
+    fn read_variable(&mut self, name: &str, node: &Node) -> Option<String> {
+        let value = match self.inputs.variable(name) {
+            Ok(value) => value?,
+            Err(error) => {
+                let error = Diagnostic::error(format!("cannot read variable `{name}`: {error}"));
+                self.mistakes.add(error.at(node.span()));
+                return None;
+            }
+        };
+        if holds_masked_secret(&value) {
+            self.mistakes
+                .add(masked_variable_warning(name).at(node.span()));
+        }
+        Some(value)
+    }
+}
+
+fn wrong_choice_of_environment(declared: &[Entry], chosen: Option<&str>) -> Diagnostic {
+    let names: Vec<_> = declared.iter().map(Entry::name).collect();
+    match chosen {
+        None => Diagnostic::error("this stack has environments, and none was chosen")
+            .help(format!("pass `--env` with one of: {}", names.join(", "))),
+        Some(name) if names.is_empty() => {
+            let message = format!("`--env {name}` was given, but this stack has no environments");
+            Diagnostic::error(message).help("leave `--env` out, or declare it under `environments`")
+        }
+        Some(name) => {
+            Diagnostic::error(format!("there is no environment `{name}`")).suggest(name, names)
+        }
     }
 }
 

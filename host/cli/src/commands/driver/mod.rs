@@ -1,7 +1,6 @@
 //! `caisson driver`.
 
 mod add;
-mod edit;
 mod fields;
 mod inspect;
 mod markdown;

@@ -2,11 +2,11 @@
 
 use caisson_model::{Address, FieldPath, Segment};
 use fastrand::Rng;
-use serde_json::Value as Json;
 
+use super::Files;
 use super::keys::EVERYTHING;
-use super::{Files, node};
-use crate::{Overrides, stack};
+use crate::project::Overrides;
+use crate::stack;
 
 const PIECES: &[&str] = &[
     "a",
@@ -98,38 +98,6 @@ fn a_damaged_file_never_panics_and_every_place_is_in_it() {
             );
         }
         assert!(!tree.stacks.is_empty() || tree.diagnostics.iter().any(|each| each.is_error()));
-    }
-}
-
-fn json(rng: &mut Rng, depth: usize) -> Json {
-    match rng.usize(..if depth == 0 { 5 } else { 8 }) {
-        0 => Json::Null,
-        1 => rng.bool().into(),
-        2 => rng.i64(..).into(),
-        3 => (rng.f64() * 10f64.powi(rng.i32(-30..30))).into(),
-        4 => text(rng, 5).into(),
-        5 => (0..rng.usize(..4)).map(|_| json(rng, depth - 1)).collect(),
-        _ => (0..rng.usize(..4))
-            .map(|_| (text(rng, 3).replace('$', ""), json(rng, depth - 1)))
-            .collect(),
-    }
-}
-
-#[test]
-fn any_json_reads_as_itself() {
-    let rng = &mut Rng::with_seed(2);
-    for _ in 0..1_000 {
-        let value = serde_json::json!({ "a": json(rng, 3) });
-        let text = if rng.bool() {
-            format!("{value:#}")
-        } else {
-            value.to_string()
-        };
-        assert_eq!(
-            node(&text).to_template().tree.to_revealed_json(),
-            value,
-            "{text}"
-        );
     }
 }
 

@@ -3,8 +3,9 @@
 use expect_test::expect;
 
 use super::{Files, check, load, report};
-use crate::Overrides;
-use crate::stack::{self, BlockKind, LayerBlock, Tree};
+use crate::project::Overrides;
+use crate::stack;
+use crate::stack::model::{BlockKind, LayerBlock, Tree};
 
 pub(crate) const EVERYTHING: &str = r#"
 name: shop

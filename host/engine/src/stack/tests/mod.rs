@@ -9,10 +9,12 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use caisson_model::SourceFile;
+use caisson_syntax::Node;
 use expect_test::Expect;
 
-use super::{Node, Tree};
-use crate::{InputError, Inputs, Overrides};
+use super::model::Tree;
+use crate::inputs::{InputError, Inputs};
+use crate::project::Overrides;
 pub(crate) use keys::EVERYTHING;
 
 /// A project's folder. Every variable holds its own name in lower case.
@@ -97,14 +99,10 @@ fn check(fixture: &str, expected: Expect) {
 /// Parses YAML that has no mistakes.
 #[track_caller]
 pub(crate) fn node(text: &str) -> Node {
-    let mut mistakes = Vec::new();
-    let node = super::yaml::parse(
-        &Arc::new(SourceFile {
-            name: "test.yaml".into(),
-            text: text.into(),
-        }),
-        &mut mistakes,
-    );
-    assert_eq!(mistakes, []);
-    node.unwrap()
+    let parsed = caisson_syntax::parse(&Arc::new(SourceFile {
+        name: "test.yaml".into(),
+        text: text.into(),
+    }));
+    assert_eq!(parsed.diagnostics, []);
+    parsed.root.unwrap()
 }

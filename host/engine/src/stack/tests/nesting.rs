@@ -4,8 +4,10 @@ use caisson_model::limits::STACK_DEPTH;
 use expect_test::expect;
 
 use super::{check, load, report};
-use crate::stack::{self, BlockKind, Stack};
-use crate::{InputError, Inputs, Overrides};
+use crate::inputs::{InputError, Inputs};
+use crate::project::Overrides;
+use crate::stack;
+use crate::stack::model::{BlockKind, Stack};
 
 fn children(stack: &Stack) -> Vec<Option<usize>> {
     let child = |kind: &BlockKind| {

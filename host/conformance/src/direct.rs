@@ -1,0 +1,258 @@
+//! Calls a driver without the engine, to make on purpose the calls that the engine would make only
+//! after a fault.
+
+use std::time::{Duration, Instant};
+
+use caisson_model::Value;
+use caisson_model::contract::{
+    Call, Difference, DriverError, ErrorKind, Found, LoadedDriver, Object, Outcome, Prior,
+    Progress, Reply, ResourceType, Selector,
+};
+use caisson_model::ids::Token;
+use caisson_model::records::Record;
+use caisson_model::setup::{DriverSetup, Grants};
+use caisson_runtime::Runtime;
+use caisson_sandbox::{Driver, DriverCode};
+
+use crate::check::{Check, ensure, fail};
+
+const RETRIES: u32 = 4;
+const FIRST_RETRY_PAUSE_MS: u32 = 200;
+const SHORTEST_PAUSE_MS: u32 = 10;
+const LONGEST_PAUSE_MS: u32 = 30_000;
+const LONGEST_OPERATION: Duration = Duration::from_secs(30 * 60);
+
+type CallResult<T> = Result<T, DriverError>;
+
+/// Two instances of a driver, with read and with write rights, for calls about one of its types.
+pub(crate) struct DirectDriver {
+    pub resource_type: ResourceType,
+    /// A driver with no grant at all can keep its objects nowhere but in the state.
+    pub has_grants: bool,
+    runtime: Runtime,
+    code: DriverCode,
+    read_setup: DriverSetup,
+    reader: Driver,
+    writer: Driver,
+}
+
+impl DirectDriver {
+    pub(crate) fn open(
+        runtime: &Runtime,
+        read_setup: DriverSetup,
+        write_setup: DriverSetup,
+        type_name: &str,
+    ) -> Check<Self> {
+        let sandbox = runtime.sandbox();
+        let code = runtime
+            .handle()
+            .block_on(sandbox.load(&write_setup.source))?;
+        let loaded = LoadedDriver::from(code.loaded().clone());
+        let Some(resource_type) = loaded.description.type_named(type_name) else {
+            return fail(format!(
+                "the driver no longer describes the type `{type_name}`"
+            ));
+        };
+        Ok(Self {
+            resource_type: resource_type.clone(),
+            has_grants: write_setup.grants != Grants::default(),
+            runtime: runtime.clone(),
+            reader: sandbox.open(&code, read_setup.clone().into())?,
+            writer: sandbox.open(&code, write_setup.into())?,
+            read_setup,
+            code,
+        })
+    }
+
+    /// Returns the driver as the simulator runs it: with its folders, but with no network and no
+    /// credentials.
+    pub(crate) fn without_network(mut self) -> Check<Self> {
+        let mut setup = self.read_setup.clone();
+        setup.credentials.clear();
+        setup.grants = Grants::default();
+        setup.grants.read.clone_from(&self.read_setup.grants.read);
+        setup.grants.write.clone_from(&self.read_setup.grants.write);
+        self.reader = self.runtime.sandbox().open(&self.code, setup.into())?;
+        Ok(self)
+    }
+
+    pub(crate) fn read(&self, selector: Selector) -> CallResult<Option<Found>> {
+        let call = Call::Read {
+            type_name: self.type_name(),
+            selector,
+        };
+        match self.call(&self.reader, call)? {
+            Reply::Read(found) => Ok(found),
+            _ => Err(wrong_reply()),
+        }
+    }
+
+    /// Returns the record with its object read afresh.
+    pub(crate) fn refresh(&self, record: &Record) -> Check<Prior> {
+        match self.read(Selector::Recorded(record.prior()))? {
+            Some(found) => Ok(record.prior_of(found.object)),
+            None => fail("`read` does not find the recorded object"),
+        }
+    }
+
+    pub(crate) fn expect_gone(&self, record: &Record) -> Check {
+        // An object that exists only in the state is found for as long as its record is passed in.
+        if !self.has_grants {
+            return Ok(());
+        }
+        let found = self.read(Selector::Recorded(record.prior()))?;
+        ensure(
+            found.is_none(),
+            "`read` still finds the object after it was deleted",
+        )
+    }
+
+    pub(crate) fn diff(&self, prior: Option<&Prior>, config: &Value) -> CallResult<Difference> {
+        let call = Call::Diff {
+            type_name: self.type_name(),
+            prior: prior.cloned(),
+            config: config.clone(),
+        };
+        match self.call(&self.reader, call)? {
+            Reply::Diff(difference) => Ok(difference),
+            _ => Err(wrong_reply()),
+        }
+    }
+
+    pub(crate) fn create(&self, config: &Value, token: &Token) -> CallResult<Object> {
+        let call = Call::Create {
+            type_name: self.type_name(),
+            config: config.clone(),
+            token: token.clone(),
+        };
+        self.mutate(call)?.ok_or_else(|| no_object("create"))
+    }
+
+    pub(crate) fn update(&self, prior: Prior, config: &Value) -> CallResult<Object> {
+        let call = Call::Update {
+            type_name: self.type_name(),
+            prior,
+            config: config.clone(),
+            token: new_token()?,
+        };
+        self.mutate(call)?.ok_or_else(|| no_object("update"))
+    }
+
+    pub(crate) fn delete(&self, prior: Prior) -> CallResult<()> {
+        let call = Call::Delete {
+            type_name: self.type_name(),
+            prior: prior.clone(),
+            token: new_token()?,
+        };
+        let Err(error) = self.mutate(call) else {
+            return Ok(());
+        };
+        // The engine, too, believes this answer if a read agrees.
+        if error.is_refusal(ErrorKind::NotFound) && self.read(Selector::Recorded(prior))?.is_none()
+        {
+            return Ok(());
+        }
+        Err(error)
+    }
+
+    /// Deletes a second object that was made from the record's config, and fails the scenario.
+    pub(crate) fn reject_twin(&self, record: &Record, twin: Object) -> Check {
+        self.delete(record.prior_of(twin))?;
+        fail("one config made two objects")
+    }
+
+    pub(crate) fn discard(&self, config: &Value, token: &Token) -> CallResult<()> {
+        let call = Call::Discard {
+            type_name: self.type_name(),
+            config: config.clone(),
+            token: token.clone(),
+        };
+        self.call(&self.writer, call)?;
+        Ok(())
+    }
+
+    fn type_name(&self) -> String {
+        self.resource_type.name.clone()
+    }
+
+    /// Polls a mutation to its end, and flushes any notes that it leaves.
+    fn mutate(&self, mut call: Call) -> CallResult<Option<Object>> {
+        let start = Instant::now();
+        while start.elapsed() < LONGEST_OPERATION && !self.runtime.interrupt().is_raised() {
+            match self.call(&self.writer, call)? {
+                Reply::Progress(Progress::Finished { object, notes, .. }) => {
+                    if !notes.is_empty() {
+                        self.call(&self.writer, Call::Finalize { notes })?;
+                    }
+                    return Ok(object);
+                }
+                Reply::Progress(Progress::Pending {
+                    operation,
+                    retry_after_ms,
+                }) => {
+                    pause(retry_after_ms);
+                    call = Call::Poll {
+                        type_name: self.type_name(),
+                        operation,
+                    };
+                }
+                _ => return Err(wrong_reply()),
+            }
+        }
+        Err(DriverError::new(
+            ErrorKind::Other,
+            "the operation is still pending",
+        ))
+    }
+
+    /// Makes a call, and repeats it after an error that may pass.
+    fn call(&self, instance: &Driver, call: Call) -> CallResult<Reply> {
+        // If a create may have happened, only a read could tell whether to repeat it.
+        let is_create = matches!(call, Call::Create { .. });
+        let may_repeat = |error: &DriverError| {
+            error.is_retryable() && (error.outcome == Outcome::Unchanged || !is_create)
+        };
+        for attempt in 0..RETRIES {
+            match self.call_once(instance, call.clone()) {
+                Err(error) if may_repeat(&error) => {
+                    let asked_for = error.retry_after_ms.unwrap_or(0);
+                    pause(asked_for.max(FIRST_RETRY_PAUSE_MS << attempt));
+                }
+                result => return result,
+            }
+        }
+        self.call_once(instance, call)
+    }
+
+    fn call_once(&self, instance: &Driver, call: Call) -> CallResult<Reply> {
+        let reply = self
+            .runtime
+            .handle()
+            .block_on(instance.call(call.try_into()?))?;
+        Ok(reply.into())
+    }
+}
+
+pub(crate) fn new_token() -> CallResult<Token> {
+    let mut bytes = [0; 16];
+    getrandom::fill(&mut bytes).map_err(|error| {
+        DriverError::new(ErrorKind::Other, format!("cannot get randomness: {error}"))
+    })?;
+    Ok(format!("{:032x}", u128::from_le_bytes(bytes)).into())
+}
+
+fn pause(ms: u32) {
+    let ms = ms.clamp(SHORTEST_PAUSE_MS, LONGEST_PAUSE_MS);
+    std::thread::sleep(Duration::from_millis(ms.into()));
+}
+
+fn no_object(call: &str) -> DriverError {
+    DriverError::new(
+        ErrorKind::Other,
+        format!("`{call}` finished without an object"),
+    )
+}
+
+fn wrong_reply() -> DriverError {
+    DriverError::internal("the sandbox answered a call with the wrong kind of reply")
+}
