@@ -1,1 +1,30 @@
 //! Takes the secrets out of a stack and its state, so that the simulator can show them to anyone.
+//!
+//! [`redact`] works in four steps:
+//!
+//! 1. `survey`: the host evaluates the real stack, which shows the values and fields that are secret.
+//! 2. `files`: each secret in the files, variables and flags gets a stand-in. `trace` follows a
+//!    secret's expressions back to the values that go into it.
+//! 3. `state`: the same stand-ins go into the state.
+//! 4. `settle`: a stand-in would make its resource look changed. So the host evaluates the redacted
+//!    stack too, and each recorded field that was up to date is brought up to date again.
+//!
+//! In doubt, it withholds too much. It does no I/O, and leaves running the engine to its [`Host`].
+
+mod brackets;
+mod data_files;
+mod files;
+mod inputs;
+mod leaves;
+mod redact;
+mod redactor;
+mod settle;
+mod stack_files;
+mod stand_ins;
+mod state;
+mod survey;
+mod trace;
+
+pub use inputs::StackInputs;
+pub use redact::{Host, Redacted, redact};
+pub use survey::Survey;

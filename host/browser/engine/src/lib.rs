@@ -4,10 +4,10 @@
 //! memory. Only `describe` and `diff` go to real drivers. Built for wasm32-wasip2, this
 //! crate is the component of `wit/simulator`.
 
+#[cfg(not(target_arch = "wasm32"))]
+mod compat;
 #[cfg(target_arch = "wasm32")]
 mod component;
-#[cfg(not(target_arch = "wasm32"))]
-mod export;
 mod folder;
 mod invent;
 mod memory;
@@ -15,11 +15,15 @@ mod report;
 mod run;
 mod serve;
 mod session;
+#[cfg(not(target_arch = "wasm32"))]
+mod survey;
 mod world;
 
 #[cfg(not(target_arch = "wasm32"))]
-pub use export::{Export, Host, export};
+pub use compat::{Export, Host, export};
 pub use folder::Folder;
 pub use memory::Memory;
 pub use run::{Answer, Question};
 pub use session::{Command, Session, SessionError, Turn};
+#[cfg(not(target_arch = "wasm32"))]
+pub use survey::{Components, survey};

@@ -1,5 +1,6 @@
 //! `caisson simulate`.
 
+mod export_host;
 mod server;
 mod site;
 mod stack;
@@ -27,10 +28,10 @@ pub(crate) struct Arguments {
 }
 
 pub(crate) fn run(arguments: Arguments, global: &Global, ui: &Ui) -> Result<Exit, Failure> {
-    let mut site = arguments
-        .site
-        .as_deref()
-        .map_or_else(Site::embedded, Site::read)?;
+    let mut site = match &arguments.site {
+        Some(folder) => Site::read(folder)?,
+        None => Site::embedded()?,
+    };
     let runtime = global.runtime(ui)?;
     site.add(stack::files(&runtime, global)?);
 

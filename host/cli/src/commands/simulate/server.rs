@@ -12,21 +12,22 @@ use std::time::Duration;
 use httparse::{EMPTY_HEADER, Request};
 
 use super::site::{Content, INDEX, Site};
-use super::stack::STACK_DOCUMENT;
+use super::stack::{STACK_DOCUMENT, StackFiles};
 use crate::failure::Failure;
 
 const MOST_HEAD_BYTES: usize = 64 << 10;
 const MOST_HEADERS: usize = 100;
-const PATIENCE: Duration = Duration::from_secs(30);
+const SOCKET_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// The page narrows the policy itself. The rest of it is for the Workers, which run WebAssembly and
 /// dropped drivers.
-const GUARDS: &str = "Content-Security-Policy: default-src 'none'; script-src 'self' 'wasm-unsafe-eval' blob:; \
+const SECURITY_HEADERS: &str = "Content-Security-Policy: default-src 'none'; \
+     script-src 'self' 'wasm-unsafe-eval' blob:; \
      connect-src 'self'; style-src 'self'; img-src 'self' data:; frame-ancestors 'none'\r\n\
      Cross-Origin-Resource-Policy: same-origin\r\nX-Content-Type-Options: nosniff\r\n";
 
 /// Gives the stack's files anew, or nothing if it is broken.
-type Reread<'a> = &'a (dyn Fn() -> Option<Vec<(String, Vec<u8>)>> + Sync);
+type Reread<'a> = &'a (dyn Fn() -> Option<StackFiles> + Sync);
 
 pub(super) struct Server {
     listener: TcpListener,
@@ -58,16 +59,16 @@ impl Server {
                 // A connection that fails, or gets no thread, is closed. The browser reports that.
                 drop(
                     thread::Builder::new()
-                        .spawn_scoped(scope, move || converse(stream, site, reread)),
+                        .spawn_scoped(scope, move || serve_connection(stream, site, reread)),
                 );
             }
         });
     }
 }
 
-fn converse(mut stream: TcpStream, site: &Mutex<Site>, reread: Reread) -> io::Result<()> {
-    stream.set_read_timeout(Some(PATIENCE))?;
-    stream.set_write_timeout(Some(PATIENCE))?;
+fn serve_connection(mut stream: TcpStream, site: &Mutex<Site>, reread: Reread) -> io::Result<()> {
+    stream.set_read_timeout(Some(SOCKET_TIMEOUT))?;
+    stream.set_write_timeout(Some(SOCKET_TIMEOUT))?;
     let (mut head, mut filled) = (vec![0; MOST_HEAD_BYTES], 0);
     let (reply, wants_body) = loop {
         match stream.read(&mut head[filled..])? {
@@ -99,8 +100,8 @@ fn converse(mut stream: TcpStream, site: &Mutex<Site>, reread: Reread) -> io::Re
     } = reply;
     let length = body.len();
     let head = format!(
-        "HTTP/1.1 {status}\r\n{GUARDS}{headers}Content-Length: {length}\r\nConnection: close\r\n\
-         \r\n"
+        "HTTP/1.1 {status}\r\n{SECURITY_HEADERS}{headers}Content-Length: {length}\r\n\
+         Connection: close\r\n\r\n"
     );
     stream.write_all(&[head.as_bytes(), if wants_body { &body } else { &[] }].concat())
 }
@@ -126,16 +127,17 @@ fn answer(request: &Request, site: &Mutex<Site>, reread: Reread) -> io::Result<R
         path => path.unwrap_or_default(),
     };
     let mut site = site.lock().unwrap_or_else(PoisonError::into_inner);
-    if path == STACK_DOCUMENT && reread().map(|files| site.add(files)).is_none() {
-        return Ok(refusal(
-            "409 Conflict",
-            "The stack has mistakes; `caisson simulate` has printed them.",
-        ));
+    if path == STACK_DOCUMENT {
+        let Some(files) = reread() else {
+            let reason = "The stack has mistakes; `caisson simulate` has printed them.";
+            return Ok(refusal("409 Conflict", reason));
+        };
+        site.add(files);
     }
-    site.get(path).map_or(
-        Ok(refusal("404 Not Found", "There is no such file.")),
-        |content| file(path, content, request),
-    )
+    match site.get(path) {
+        Some(content) => file(path, content, request),
+        None => Ok(refusal("404 Not Found", "There is no such file.")),
+    }
 }
 
 fn headers<'a>(request: &'a Request, name: &'static str) -> impl Iterator<Item = &'a str> {
@@ -152,10 +154,10 @@ fn is_for_loopback(request: &Request) -> bool {
     let [host] = headers(request, "Host").collect::<Vec<_>>()[..] else {
         return false;
     };
-    let name = host
-        .rsplit_once(':')
-        .filter(|(_, port)| port.parse::<u16>().is_ok())
-        .map_or(host, |(name, _)| name);
+    let name = match host.rsplit_once(':') {
+        Some((name, port)) if port.parse::<u16>().is_ok() => name,
+        _ => host,
+    };
     name == "127.0.0.1" || name.eq_ignore_ascii_case("localhost")
 }
 

@@ -8,14 +8,14 @@ use std::path::Path;
 
 use flate2::read::GzDecoder;
 
-use super::stack::STACK_DOCUMENT;
+use super::stack::{STACK_DOCUMENT, StackFiles};
 use crate::failure::Failure;
 
 pub(super) const INDEX: &str = "index.html";
 
 static EMBEDDED: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/site.rs"));
 
-/// By path from the site's root.
+/// The content of each file, by its path from the site's root.
 pub(super) struct Site(BTreeMap<String, Content>);
 
 pub(super) enum Content {
@@ -29,9 +29,8 @@ impl Content {
             Self::Plain(bytes) => Ok(bytes.into()),
             Self::Gzip(packed) => {
                 let mut bytes = Vec::new();
-                GzDecoder::new(*packed)
-                    .read_to_end(&mut bytes)
-                    .map(|_| bytes.into())
+                GzDecoder::new(*packed).read_to_end(&mut bytes)?;
+                Ok(bytes.into())
             }
         }
     }
@@ -39,13 +38,11 @@ impl Content {
 
 impl Site {
     pub(super) fn embedded() -> Result<Self, Failure> {
-        let site = Self(
-            EMBEDDED
-                .iter()
-                .map(|(path, packed)| ((*path).to_owned(), Content::Gzip(packed)))
-                .collect(),
-        );
-        site.whole("this binary was built without the simulator")
+        let mut files = BTreeMap::new();
+        for (path, packed) in EMBEDDED {
+            files.insert((*path).to_owned(), Content::Gzip(packed));
+        }
+        Self(files).require_index("this binary was built without the simulator")
     }
 
     pub(super) fn read(folder: &Path) -> Result<Self, Failure> {
@@ -61,10 +58,10 @@ impl Site {
                 files.insert(path, Content::Plain(fs::read(entry.path())?));
             }
         }
-        Self(files).whole(&format!("{} holds no built simulator", folder.display()))
+        Self(files).require_index(&format!("{} holds no built simulator", folder.display()))
     }
 
-    fn whole(self, otherwise: &str) -> Result<Self, Failure> {
+    fn require_index(self, otherwise: &str) -> Result<Self, Failure> {
         let help = "install Node.js 20.19 or later and run `make build` in a clone of Caisson";
         if self.0.contains_key(INDEX) {
             Ok(self)
@@ -73,12 +70,10 @@ impl Site {
         }
     }
 
-    pub(super) fn add(&mut self, files: Vec<(String, Vec<u8>)>) {
-        self.0.extend(
-            files
-                .into_iter()
-                .map(|(path, bytes)| (path, Content::Plain(bytes))),
-        );
+    pub(super) fn add(&mut self, files: StackFiles) {
+        for (path, bytes) in files {
+            self.0.insert(path, Content::Plain(bytes));
+        }
     }
 
     pub(super) fn get(&self, path: &str) -> Option<&Content> {
@@ -88,11 +83,8 @@ impl Site {
     /// Writes over an earlier export, but never among other files: they would be published with it.
     pub(super) fn write(&self, folder: &Path) -> Result<(), Failure> {
         let is_empty = fs::read_dir(folder).map_or(true, |mut entries| entries.next().is_none());
-        if !is_empty
-            && ![INDEX, STACK_DOCUMENT]
-                .iter()
-                .all(|file| folder.join(file).is_file())
-        {
+        let is_export = folder.join(INDEX).is_file() && folder.join(STACK_DOCUMENT).is_file();
+        if !is_empty && !is_export {
             let message = format!(
                 "{} is not empty, and is not an earlier export",
                 folder.display()

@@ -1,0 +1,81 @@
+//! The steps of an export, in order.
+
+use std::collections::BTreeSet;
+
+use caisson_engine::Error;
+use caisson_model::records::Snapshot;
+
+use crate::files::redact_inputs;
+use crate::inputs::StackInputs;
+use crate::redactor::Redactor;
+use crate::settle::settle;
+use crate::stack_files::declared_variables;
+use crate::state::redact_state;
+use crate::survey::{Findings, Survey};
+
+/// What an export needs from its caller.
+pub trait Host {
+    /// Plans the stack as if no driver saw any difference, which evaluates every config against the
+    /// recorded outputs, and tells `survey` what comes up. It must contact no real system.
+    fn survey(
+        &self,
+        inputs: &StackInputs,
+        state: &Snapshot,
+        survey: &mut Survey,
+    ) -> Result<(), Error>;
+
+    /// Returns the value of an environment variable that the stack declares.
+    fn variable(&self, name: &str) -> Option<String>;
+}
+
+/// A stack and a state that are safe to publish.
+#[non_exhaustive]
+pub struct Redacted {
+    pub inputs: StackInputs,
+    pub state: Snapshot,
+}
+
+/// Puts a stand-in in place of every secret.
+///
+/// `named_files` has the paths of the stack files, and of the files that they name under keys such
+/// as `valuesFrom`. Any other file of `inputs` is one that an expression reads.
+pub fn redact(
+    mut inputs: StackInputs,
+    named_files: &BTreeSet<String>,
+    real_state: &Snapshot,
+    host: &dyn Host,
+) -> Result<Redacted, Error> {
+    inputs.variables.clear();
+    for name in declared_variables(&inputs) {
+        if let Some(value) = host.variable(&name) {
+            inputs.variables.insert(name, value);
+        }
+    }
+    let real_findings = survey(&inputs, real_state, host)?;
+
+    let mut redactor = Redactor::new(&real_findings.secret_fields);
+    let stand_ins = &mut redactor.trace.stand_ins;
+    for secret in &real_findings.secrets {
+        stand_ins.withhold_every_text(secret);
+    }
+    for record in real_state.records.values() {
+        stand_ins.withhold_marked_texts(&record.config);
+    }
+    for driver in real_state.drivers.values() {
+        stand_ins.withhold_marked_texts(&driver.config);
+    }
+    redact_inputs(&mut redactor, &mut inputs, named_files)?;
+    let mut state = redact_state(real_state.clone(), &mut redactor.trace.stand_ins);
+
+    // If a stand-in breaks the stack, the export is still safe, and the page shows where it broke.
+    if let Ok(findings) = survey(&inputs, &state, host) {
+        settle(&mut state, findings, real_state, &real_findings);
+    }
+    Ok(Redacted { inputs, state })
+}
+
+fn survey(inputs: &StackInputs, state: &Snapshot, host: &dyn Host) -> Result<Findings, Error> {
+    let mut survey = Survey::new(state);
+    host.survey(inputs, state, &mut survey)?;
+    Ok(survey.into_findings())
+}

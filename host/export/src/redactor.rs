@@ -1,0 +1,62 @@
+//! What is known about a stack's secrets while its files are being searched.
+
+use std::collections::BTreeSet;
+
+use serde_json::Value as Json;
+
+use crate::leaves::Leaf;
+use crate::survey::SecretFields;
+use crate::trace::Trace;
+
+/// Its methods for each kind of file are in `stack_files` and `data_files`.
+pub(crate) struct Redactor<'a> {
+    pub trace: Trace,
+    pub fields: &'a SecretFields,
+    /// The keys of Secrets whose entries are read as documents of values.
+    pub values_keys: BTreeSet<String>,
+    pub secret_variables: BTreeSet<String>,
+}
+
+impl<'a> Redactor<'a> {
+    pub(crate) fn new(fields: &'a SecretFields) -> Self {
+        Self {
+            trace: Trace::default(),
+            fields,
+            values_keys: BTreeSet::new(),
+            secret_variables: BTreeSet::new(),
+        }
+    }
+
+    /// Returns whether a leaf of plain data is known to go into a secret.
+    pub(crate) fn feeds_a_secret(&self, leaf: &Leaf) -> bool {
+        self.trace.reaches(&leaf.steps()) || self.fields.diffed_texts.contains(leaf.text())
+    }
+
+    /// Returns the stand-in for a text. A number stays a number, since a schema may want one.
+    pub(crate) fn withhold_text(&mut self, secret: &str) -> String {
+        let stand_in = self.trace.stand_ins.withhold(secret);
+        if secret.trim().parse::<u64>().is_ok() {
+            "1".to_owned()
+        } else {
+            stand_in
+        }
+    }
+
+    /// Returns the stand-in for a scalar, which has the scalar's type.
+    pub(crate) fn withhold_scalar(&mut self, leaf: &Leaf) -> Json {
+        let typed = match leaf.scalar.bare_text() {
+            Some("" | "~") => Some(Json::Null),
+            Some(spelling) => serde_json::from_str(spelling).ok(),
+            None => None,
+        };
+        match typed {
+            Some(Json::Null) => Json::Null,
+            Some(Json::Bool(_)) => true.into(),
+            Some(_) => {
+                self.trace.stand_ins.withhold(leaf.text());
+                1.into()
+            }
+            None => self.withhold_text(leaf.text()).into(),
+        }
+    }
+}
