@@ -86,7 +86,7 @@ test-services: guests
 
 .PHONY: test-python-driver
 PYTHON_DRIVER := examples/python-driver
-COMPONENTIZE := target/python/bin/componentize-py --wit-path wit/driver --world driver
+COMPONENTIZE := target/python/bin/componentize-py --wit-path wit/driver-0.2 --world driver
 
 # Building the tests builds the binary too, with the features that `make test` gave it.
 test-python-driver: guests target/python/bindings
@@ -96,7 +96,7 @@ test-python-driver: guests target/python/bindings
 
 # The example's types, which mypy.ini names.
 lint-scripts: target/python/bindings
-target/python/bindings: $(PYTHON_DRIVER)/requirements.txt $(wildcard wit/driver/*.wit)
+target/python/bindings: $(PYTHON_DRIVER)/requirements.txt $(wildcard wit/driver-0.2/*.wit)
 	python3 -m venv target/python
 	target/python/bin/pip install --quiet --requirement $<
 	rm -rf $@ && $(COMPONENTIZE) bindings $@

@@ -9,7 +9,6 @@ from typing import Any
 
 from componentize_py_types import Err
 from wit_world import exports
-from wit_world.exports import resources
 from wit_world.imports import files, types
 
 CONFIG_SCHEMA = {
@@ -27,28 +26,37 @@ OUTPUTS_SCHEMA = {"type": "object", "properties": {"size": {"type": "integer", "
 class Resources(exports.Resources):
     """The `resources` interface. componentize-py finds it by this name."""
 
-    def describe(self) -> resources.Description:
-        document_type = resources.ResourceType(
+    def describe(self) -> types.Description:
+        document_type = types.ResourceType(
             name="document",
             summary="A JSON file.",
+            details="",
             config_schema=json.dumps(CONFIG_SCHEMA),
             outputs_schema=json.dumps(OUTPUTS_SCHEMA),
             schema_version=1,
             secret_config=[],
             secret_outputs=[],
             write_only=[],
-            derived=[resources.Derivation(output=field("size"), inputs=[field("value")])],
+            derived=[types.Derivation(output=field("size"), inputs=[field("value")])],
             stateful=True,
             upsert=True,
+            listable=False,
+            # A link fails if the name is taken, and a read sees a write at once.
+            repeatable_create=True,
+            read_lag_ms=0,
+            # The id is the file's path, which no other file has.
+            id_scope=types.IdScope_Fields([]),
+            rehearses_replace=False,
+            data_lists_parents=False,
         )
-        return resources.Description(
+        return types.Description(
             name="json",
             version="0.1.0",
             summary="Keeps JSON values in files.",
             config_schema=json.dumps({"type": "object", "additionalProperties": False}),
             secret_config=[],
             types=[document_type],
-            grants=[resources.WantedGrant(kind="write", entry="", reason="the folder that holds the files")],
+            grants=[types.WantedGrant(kind="write", entry="", reason="the folder that holds the files")],
         )
 
     def configure(self, config: types.Document) -> None:
@@ -57,32 +65,32 @@ class Resources(exports.Resources):
     def target(self) -> str:
         return "local files"
 
-    def diff(self, type_name: str, prior: types.Prior | None, config: types.Document) -> resources.Difference:
+    def diff(self, type_name: str, prior: types.Prior | None, config: types.Document) -> types.Difference:
         wanted = json.loads(config.json)
         location = None if is_unknown(config, "path") else resolve(wanted["path"], files.Access.WRITE)
         changes = []
         if prior is not None:
             if location != prior.object.id:
                 new = json.dumps(location) if location else None
-                changes.append(resources.FieldChange(field("path"), json.dumps(prior.object.id), new, True))
+                changes.append(types.FieldChange(field("path"), json.dumps(prior.object.id), new, True))
             old, new = spell(json.loads(prior.object.config.json)["value"]), spell(wanted["value"])
             if is_unknown(config, "value") or old != new:
-                changes.append(resources.FieldChange(field("value"), old, new, False))
+                changes.append(types.FieldChange(field("value"), old, new, False))
         outputs = prior.object.outputs if prior is not None and not changes else document({})
-        return resources.Difference(
+        return types.Difference(
             changes=changes, outputs=outputs, id=location, identity=location, owns_replace=False, secret_config=[]
         )
 
-    def read(self, type_name: str, selector: resources.Selector) -> resources.Found | None:
-        if isinstance(selector, resources.Selector_Recorded):
+    def read(self, type_name: str, selector: types.Selector) -> types.Found | None:
+        if isinstance(selector, types.Selector_Recorded):
             path = selector.value.object.id
-        elif isinstance(selector, resources.Selector_ById):
+        elif isinstance(selector, types.Selector_ById):
             path = selector.value.id
         else:
             path = json.loads(selector.value.config.json)["path"]
         location = resolve(path, files.Access.READ)
         with TypedErrors(location), suppress(FileNotFoundError):
-            return resources.Found(load(location), has_token=False)
+            return types.Found(load(location), has_token=False)
         return None
 
     def create(self, type_name: str, config: types.Document, token: str) -> types.Progress:
@@ -125,7 +133,8 @@ def finished(result: types.Object | None) -> types.Progress:
 
 
 def failure(kind: types.ErrorKind, message: str) -> Err[types.Error]:
-    return Err(types.Error(kind, message, path=None, retry_after_ms=None))
+    """With an unknown effect, the host judges whether the call may have changed anything."""
+    return Err(types.Error(kind, message, path=None, retry_after_ms=None, effect=types.Effect_Unknown()))
 
 
 def resolve(path: str, access: files.Access) -> str:

@@ -2,11 +2,16 @@
 
 use serde_json::{Map, Value};
 
-use crate::bindings::resources::{Difference, FieldChange};
-use crate::object::document;
-use crate::{Comparison, Draft, Path, Prior, Resource, Result, Segment, marks, schema};
+use crate::bindings::types::{Difference, FieldChange};
+use crate::compare::{Change, Comparison};
+use crate::draft::Draft;
+use crate::error::Result;
+use crate::object::{ObjectConfig, Prior, document};
+use crate::path::{Path, Segment};
+use crate::schema::{Schema, TypeSchemas};
+use crate::{marks, unordered};
 
-/// The answer to [`Resource::diff`].
+/// The answer to [`Resource::diff`](crate::Resource::diff).
 #[derive(Debug, Clone, Default, PartialEq)]
 #[non_exhaustive]
 pub struct Diff {
@@ -19,38 +24,14 @@ pub struct Diff {
     pub id: Option<String>,
     /// What makes the object unique within its type and target, if config decides it.
     pub identity: Option<String>,
-    /// A replacement goes through [`Resource::replace`], not delete and create.
+    /// A replacement goes through [`replace`](crate::Resource::replace), not delete and create.
     pub owns_replace: bool,
     /// Fields that are secret in this config though not in every config of the type.
     pub secret_config: Vec<Path>,
-    /// Set for you, under [`Resource::REHEARSES_REPLACE`]: the old object is deleted next, and all
-    /// that the new one depends on has been applied. Fail unless the new one would be accepted. The
-    /// changes are not used.
+    /// The SDK sets this under [`REHEARSES_REPLACE`](crate::Resource::REHEARSES_REPLACE). The old
+    /// object is deleted next, and all that the new one depends on has been applied. Fail unless
+    /// the new one would be accepted. The changes are not used.
     pub is_last_check: bool,
-}
-
-/// One field that differs.
-#[derive(Debug, Clone, PartialEq)]
-pub struct Change {
-    pub path: Path,
-    /// Nothing where the field is absent.
-    pub old: Option<Value>,
-    /// Nothing where the field is absent or unknown.
-    pub new: Option<Value>,
-    pub force_new: bool,
-}
-
-impl Change {
-    /// A change that an update can make. `null` stands for absent.
-    pub fn new(path: impl Into<Path>, old: &Value, new: &Value) -> Self {
-        let present = |value: &Value| (!value.is_null()).then(|| value.clone());
-        Self {
-            path: path.into(),
-            old: present(old),
-            new: present(new),
-            force_new: false,
-        }
-    }
 }
 
 impl Diff {
@@ -76,9 +57,9 @@ impl Diff {
     /// Makes any change in this field force a replacement.
     pub fn force_new(&mut self, path: impl Into<Path>) {
         let path = path.into();
-        self.changes
-            .iter_mut()
-            .for_each(|change| change.force_new |= change.path.overlaps(&path));
+        for change in &mut self.changes {
+            change.force_new |= change.path.overlaps(&path);
+        }
     }
 
     /// Promises an output's value.
@@ -87,8 +68,8 @@ impl Diff {
     }
 
     /// The default diff.
-    pub(crate) fn derive<R: Resource>(
-        schema: &Value,
+    pub(crate) fn derive<R: ObjectConfig>(
+        schema: Schema,
         draft: &Draft,
         prior: Option<&Prior<R>>,
     ) -> Result<Self> {
@@ -97,7 +78,7 @@ impl Diff {
             return Ok(Self::default());
         };
         let mut old = serde_json::to_value(&prior.live)?;
-        if schema::holds_mark(schema, marks::WRITE_ONLY) {
+        if schema.holds_mark(marks::WRITE_ONLY) {
             take_write_only(schema, &mut old, &serde_json::to_value(&prior.applied)?);
         }
         let new = match complete {
@@ -106,15 +87,17 @@ impl Diff {
                 normalise_around_unknowns::<R>(draft, &old).unwrap_or_else(|| draft.json().clone())
             }
         };
-        let changes =
-            Comparison::new(draft.unknown()).changes_by_schema(Path::root(), schema, &old, &new);
+        let changes = Comparison::new(draft.unknown())
+            .by(schema)
+            .changes(Path::root(), &old, &new);
         Ok(Self {
             changes,
             ..Self::default()
         })
     }
 
-    pub(crate) fn keep_outputs(&mut self, schema: &Value, outputs: Value) {
+    /// Promises the prior object's outputs that this change leaves as they are.
+    pub(crate) fn keep_outputs(&mut self, schema: Schema, outputs: Value) {
         let Value::Object(outputs) = outputs else {
             return;
         };
@@ -122,46 +105,67 @@ impl Diff {
             return;
         }
         for (name, value) in outputs {
-            if self.changes.is_empty()
-                || schema::has_mark(schema::field(schema, &name), marks::STABLE)
-            {
+            if self.changes.is_empty() || schema.field(&name).has_mark(marks::STABLE) {
                 self.outputs.entry(name).or_insert(value);
             }
         }
     }
+
+    /// Makes the promises agree with the object that will be reported, whose lists get sorted.
+    pub(crate) fn allow_for_sorting(&mut self, schemas: TypeSchemas, given_secrets: &[Path]) {
+        for (name, value) in &mut self.outputs {
+            unordered::sort(schemas.outputs.field(name), value);
+        }
+        unordered::widen_secrets(schemas.config, &mut self.secret_config, given_secrets);
+    }
 }
 
 /// Overwrites the write-only parts of `live` with what was applied.
-fn take_write_only(schema: &Value, live: &mut Value, applied: &Value) {
+fn take_write_only(schema: Schema, live: &mut Value, applied: &Value) {
     match live {
-        _ if schema::has_mark(schema, marks::WRITE_ONLY) => *live = applied.clone(),
+        _ if schema.has_mark(marks::WRITE_ONLY) => *live = applied.clone(),
         Value::Object(entries) => {
             for key in applied.as_object().into_iter().flat_map(Map::keys) {
                 entries.entry(key).or_insert(Value::Null);
             }
-            entries.iter_mut().for_each(|(key, inner)| {
-                take_write_only(schema::field(schema, key), inner, &applied[key])
-            });
+            for (key, inner) in entries {
+                take_write_only(schema.field(key), inner, &applied[key]);
+            }
         }
-        Value::Array(elements) => {
-            let field = schema[marks::LIST_KEY].as_str();
-            for (index, element) in elements.iter_mut().enumerate() {
-                let twin = match field {
-                    Some(field) => applied
-                        .as_array()
-                        .and_then(|all| all.iter().find(|a| a[field] == element[field])),
-                    None => applied.get(index),
-                };
-                take_write_only(&schema["items"], element, twin.unwrap_or(&Value::Null));
+        Value::Array(elements) if schema.holds_mark(marks::WRITE_ONLY) => {
+            let applied = applied.as_array().map_or(&[][..], Vec::as_slice);
+            let twins = applied_twins(schema, elements, applied);
+            for (element, twin) in elements.iter_mut().zip(twins) {
+                let twin = twin.map_or(&Value::Null, |index| &applied[index]);
+                take_write_only(schema.items(), element, twin);
             }
         }
         _ => {}
     }
 }
 
+/// Returns, for each live element of a list, the position of the applied element that made it.
+fn applied_twins(schema: Schema, live: &[Value], applied: &[Value]) -> Vec<Option<usize>> {
+    if let Some(field) = schema.keyword(marks::LIST_KEY).as_str() {
+        let twin = |element: &Value| applied.iter().position(|it| it[field] == element[field]);
+        return live.iter().map(twin).collect();
+    }
+    if schema.has_mark(marks::UNORDERED) {
+        let comparison = Comparison::new(&[]).by(schema.items());
+        return unordered::pair_up(live.len(), applied.len(), |live_index, applied_index| {
+            let (mut merged, twin) = (live[live_index].clone(), &applied[applied_index]);
+            take_write_only(schema.items(), &mut merged, twin);
+            comparison.changes(Path::root(), &merged, twin).is_empty()
+        });
+    }
+    let mut twins: Vec<_> = (0..applied.len()).map(Some).collect();
+    twins.resize(live.len(), None);
+    twins
+}
+
 /// Passes the known fields through the struct, so that its own spellings and defaults apply to them
 /// whether or not a neighbour is unknown. Old values stand in for the unknown ones meanwhile.
-fn normalise_around_unknowns<R: Resource>(draft: &Draft, old: &Value) -> Option<Value> {
+fn normalise_around_unknowns<R: ObjectConfig>(draft: &Draft, old: &Value) -> Option<Value> {
     let mut json = draft.json().clone();
     for path in draft.unknown() {
         *path.find_mut(&mut json)? = path.find(old).cloned().unwrap_or_default();
@@ -172,7 +176,7 @@ fn normalise_around_unknowns<R: Resource>(draft: &Draft, old: &Value) -> Option<
         let (last, parent) = path.0.split_last()?;
         match (Path(parent.to_vec()).find_mut(&mut json)?, last) {
             (Value::Object(entries), Segment::Key(key)) => {
-                drop(entries.insert(key.clone(), Value::Null))
+                entries.insert(key.clone(), Value::Null);
             }
             (Value::Array(elements), Segment::Index(index)) => {
                 *elements.get_mut(*index as usize)? = Value::Null

@@ -1,231 +1,255 @@
-//! Turns the contract's untyped calls into calls of a [`Resource`].
-
-use std::cell::OnceCell;
-use std::marker::PhantomData;
+//! Decodes the contract's calls for one type, and encodes what the type answers.
 
 use serde_json::Value;
 
-use crate::bindings::resources::{Derivation, Description, Found, ResourceType, Selector};
-use crate::bindings::types::{self, Document};
-use crate::{Diff, Draft, Driver, Error, Path, Prior, Resource, Result, error, marks, schema};
+use crate::batch::{DiffRequest, Selector};
+use crate::bindings::batch::exports::caisson::driver::batch::Comparison;
+use crate::bindings::lister::exports::caisson::driver::lister::{ListedObject, ObjectPage};
+use crate::bindings::types::{self, Document, Effect, Found};
+use crate::description::TypeDescription;
+use crate::diff::Diff;
+use crate::draft::Draft;
+use crate::error::{Error, Result};
+use crate::host::has_probe_rights;
+use crate::listing::Listed;
+use crate::object::{Object, ObjectConfig, document};
+use crate::operations::{Mutation, Operations};
+use crate::path::Path;
+use crate::schema::{Schema, TypeSchemas};
 
-/// An entry of [`Driver::types`].
-pub struct Type<D>(Box<dyn Untyped<D>>);
+pub(crate) type EncodedMutation<'a> = Mutation<'a, Document, types::Prior>;
 
-impl<D: Driver> Type<D> {
-    pub fn of<R: Resource<Driver = D>>() -> Self {
-        Self(Box::new(Typed::<R> {
-            config: OnceCell::new(),
-            outputs: OnceCell::new(),
-            resource: PhantomData,
-        }))
-    }
-}
-
-pub(crate) enum Mutation<'a> {
-    Create(Document, &'a str),
-    Update(types::Prior, Document, &'a str),
-    Replace(types::Prior, Document, &'a str),
-    Delete(types::Prior, &'a str),
-    Poll(&'a str),
-}
-
+/// One type of the driver `D`, as the contract sees it.
 pub(crate) trait Untyped<D> {
-    fn name(&self) -> &'static str;
-    fn config_schema(&self) -> &Value;
-    fn describe(&self) -> ResourceType;
+    fn name(&self) -> &str;
+    fn description(&self) -> &TypeDescription;
+    fn schemas(&self) -> TypeSchemas<'_>;
     fn diff(&self, driver: &mut D, prior: Option<types::Prior>, config: Document) -> Result<Diff>;
-    fn read(&self, driver: &mut D, selector: Selector) -> Result<Option<Found>>;
-    fn mutate(&self, driver: &mut D, mutation: Mutation) -> Result<types::Progress>;
+    fn diff_many(&self, driver: &mut D, comparisons: Vec<Comparison>) -> Result<Vec<Result<Diff>>>;
+    fn read(&self, driver: &mut D, selector: types::Selector) -> Result<Option<Found>>;
+    fn read_many(
+        &self,
+        driver: &mut D,
+        selectors: Vec<types::Selector>,
+    ) -> Result<Vec<Result<Option<Found>>>>;
+    fn mutate(&self, driver: &mut D, mutation: EncodedMutation) -> Result<types::Progress>;
     fn discard(&self, driver: &mut D, config: Document, token: &str) -> Result<()>;
+    fn list(&self, driver: &mut D, filter: Document, page: Option<&str>) -> Result<ObjectPage>;
 }
 
-/// A configured driver with its types.
-pub(crate) struct Instance<D> {
-    pub(crate) driver: D,
-    types: Vec<Type<D>>,
-}
+pub(crate) struct Dispatcher<O>(pub(crate) O);
 
-impl<D: Driver> Instance<D> {
-    pub(crate) fn configure(config: Document) -> Result<Self> {
-        let config = whole(config, &Value::Null)?;
-        Ok(Self {
-            driver: D::configure(config)?,
-            types: D::types(),
+impl<D, O: Operations<D>> Untyped<D> for Dispatcher<O> {
+    fn name(&self) -> &str {
+        self.0.name()
+    }
+
+    fn description(&self) -> &TypeDescription {
+        self.0.description()
+    }
+
+    fn schemas(&self) -> TypeSchemas<'_> {
+        self.0.schemas()
+    }
+
+    fn diff(&self, driver: &mut D, prior: Option<types::Prior>, config: Document) -> Result<Diff> {
+        let mut request = start_diff(&self.0, prior, config)?;
+        self.0.diff(driver, &mut request)?;
+        finish_diff(self.0.schemas(), request)
+    }
+
+    fn diff_many(&self, driver: &mut D, comparisons: Vec<Comparison>) -> Result<Vec<Result<Diff>>> {
+        let mut requests = Vec::new();
+        for Comparison { prior, config } in comparisons {
+            requests.push(start_diff(&self.0, prior, config)?);
+        }
+        let results = self.0.diff_many(driver, &mut requests)?;
+        check_count("diff_many", results.len(), requests.len())?;
+        let mut diffs = Vec::new();
+        for (result, request) in results.into_iter().zip(requests) {
+            diffs.push(result.and_then(|()| finish_diff(self.0.schemas(), request)));
+        }
+        Ok(diffs)
+    }
+
+    fn read(&self, driver: &mut D, selector: types::Selector) -> Result<Option<Found>> {
+        let selector = decode_selector(&self.0, selector)?;
+        let secrets = secrets_of(&selector);
+        encode_found(self.0.schemas(), self.0.read(driver, selector)?, &secrets)
+    }
+
+    fn read_many(
+        &self,
+        driver: &mut D,
+        selectors: Vec<types::Selector>,
+    ) -> Result<Vec<Result<Option<Found>>>> {
+        let mut decoded = Vec::new();
+        for selector in selectors {
+            decoded.push(decode_selector(&self.0, selector)?);
+        }
+        let secrets: Vec<_> = decoded.iter().map(secrets_of).collect();
+        let results = self.0.read_many(driver, decoded)?;
+        check_count("read_many", results.len(), secrets.len())?;
+        let mut found = Vec::new();
+        for (result, secrets) in results.into_iter().zip(secrets) {
+            found.push(result.and_then(|object| encode_found(self.0.schemas(), object, &secrets)));
+        }
+        Ok(found)
+    }
+
+    fn mutate(&self, driver: &mut D, mutation: EncodedMutation) -> Result<types::Progress> {
+        let schemas = self.0.schemas();
+        let mut secrets = Vec::new();
+        let mut decode_config = |config| {
+            let draft = Draft::parse(config, schemas.config)?;
+            secrets = draft.secret().to_vec();
+            draft.whole::<O::Config>()
+        };
+        let mutation = match mutation {
+            Mutation::Create(config, token) => Mutation::Create(decode_config(config)?, token),
+            Mutation::Update(prior, config, token) => {
+                let config = decode_config(config)?;
+                Mutation::Update(self.0.decode_prior(prior)?, config, token)
+            }
+            Mutation::Replace(prior, config, token) => {
+                let config = decode_config(config)?;
+                Mutation::Replace(self.0.decode_prior(prior)?, config, token)
+            }
+            Mutation::Delete(prior, token) => Mutation::Delete(self.0.decode_prior(prior)?, token),
+            Mutation::Poll(operation) => Mutation::Poll(operation),
+        };
+        match self.0.mutate(driver, mutation) {
+            Ok(progress) => progress.encode(schemas, &secrets),
+            Err(error) => Err(encode_left_behind(schemas, error, &secrets)),
+        }
+    }
+
+    fn discard(&self, driver: &mut D, config: Document, token: &str) -> Result<()> {
+        let config = Draft::parse(config, self.0.schemas().config)?;
+        self.0.discard(driver, &config, token)
+    }
+
+    fn list(&self, driver: &mut D, filter: Document, page: Option<&str>) -> Result<ObjectPage> {
+        // A default would narrow the list to the objects that have it.
+        let filter = Draft::parse(filter, Schema::EMPTY)?;
+        let listing = self.0.list(driver, &filter, page)?;
+        let mut objects = Vec::new();
+        for listed in listing.items {
+            objects.push(encode_listed(self.0.schemas(), listed, filter.secret())?);
+        }
+        Ok(ObjectPage {
+            objects,
+            next: listing.next,
         })
     }
-
-    pub(crate) fn call<T>(
-        &mut self,
-        name: &str,
-        call: impl FnOnce(&dyn Untyped<D>, &mut D) -> Result<T>,
-    ) -> Result<T> {
-        let found = self
-            .types
-            .iter()
-            .find(|candidate| candidate.0.name() == name);
-        let found = found.ok_or_else(|| {
-            Error::invalid(format!("the {} driver has no type `{name}`", D::NAME))
-        })?;
-        call(found.0.as_ref(), &mut self.driver)
-    }
 }
 
-pub(crate) fn describe<D: Driver>(version: &str) -> Description {
-    let schema = schema::derive::<D::Config>();
-    Description {
-        name: D::NAME.into(),
-        version: version.into(),
-        summary: D::SUMMARY.into(),
-        config_schema: schema.to_string(),
-        secret_config: marked(&schema, marks::SECRET),
-        types: D::types().iter().map(|each| each.0.describe()).collect(),
-        grants: D::grants().into_iter().map(|grant| grant.0).collect(),
-    }
+/// Decodes the arguments of a diff, and works out the default diff.
+fn start_diff<D, O: Operations<D>>(
+    operations: &O,
+    prior: Option<types::Prior>,
+    config: Document,
+) -> Result<DiffRequest<O::Config>> {
+    let schema = operations.schemas().config;
+    let config = Draft::parse(config, schema)?;
+    let prior = prior
+        .map(|prior| operations.decode_prior(prior))
+        .transpose()?;
+    let mut diff = Diff::derive(schema, &config, prior.as_ref())?;
+    diff.is_last_check = operations.description().rehearses_replace && has_probe_rights();
+    Ok(DiffRequest {
+        config,
+        prior,
+        diff,
+    })
 }
 
-struct Typed<R> {
-    config: OnceCell<Value>,
-    outputs: OnceCell<Value>,
-    resource: PhantomData<R>,
+fn finish_diff<R: ObjectConfig>(schemas: TypeSchemas, request: DiffRequest<R>) -> Result<Diff> {
+    let mut diff = request.diff;
+    if let Some(prior) = request.prior {
+        diff.keep_outputs(schemas.outputs, serde_json::to_value(prior.outputs)?);
+    }
+    diff.allow_for_sorting(schemas, request.config.secret());
+    Ok(diff)
 }
 
-impl<R: Resource> Typed<R> {
-    fn outputs_schema(&self) -> &Value {
-        self.outputs.get_or_init(schema::derive::<R::Outputs>)
-    }
+fn decode_selector<D, O: Operations<D>>(
+    operations: &O,
+    selector: types::Selector,
+) -> Result<Selector<O::Config>> {
+    let schema = operations.schemas().config;
+    Ok(match selector {
+        types::Selector::Recorded(prior) => Selector::Recorded(operations.decode_prior(prior)?),
+        types::Selector::ByConfig(search) => Selector::ByConfig {
+            config: Draft::parse(search.config, schema)?,
+            token: search.token,
+        },
+        types::Selector::ById(claim) => Selector::ById {
+            id: claim.id,
+            config: Draft::parse(claim.config, schema)?,
+        },
+    })
 }
 
-impl<R: Resource> Untyped<R::Driver> for Typed<R> {
-    fn name(&self) -> &'static str {
-        R::NAME
-    }
-
-    fn config_schema(&self) -> &Value {
-        self.config.get_or_init(schema::derive::<R>)
-    }
-
-    fn describe(&self) -> ResourceType {
-        let (config, outputs) = (self.config_schema(), self.outputs_schema());
-        let mut described = config.clone();
-        if let Some(keywords) = described.as_object_mut() {
-            keywords.insert(marks::REPEATABLE_CREATE.into(), R::REPEATABLE_CREATE.into());
-            keywords.insert(marks::REHEARSES_REPLACE.into(), R::REHEARSES_REPLACE.into());
-            keywords.insert(
-                marks::READ_LAG_MS.into(),
-                error::milliseconds(R::READ_LAG).into(),
-            );
-        }
-        ResourceType {
-            name: R::NAME.into(),
-            summary: schema::summary(config),
-            config_schema: described.to_string(),
-            outputs_schema: outputs.to_string(),
-            schema_version: R::SCHEMA_VERSION,
-            secret_config: marked(config, marks::SECRET),
-            secret_outputs: marked(outputs, marks::SECRET),
-            write_only: marked(config, marks::WRITE_ONLY),
-            derived: derivations(outputs, &Path::root()),
-            stateful: R::STATEFUL,
-            upsert: R::UPSERT,
+fn secrets_of<R: ObjectConfig>(selector: &Selector<R>) -> Vec<Path> {
+    match selector {
+        Selector::Recorded(prior) => prior.secret().to_vec(),
+        Selector::ByConfig { config, .. } | Selector::ById { config, .. } => {
+            config.secret().to_vec()
         }
     }
+}
 
-    fn diff(
-        &self,
-        driver: &mut R::Driver,
-        prior: Option<types::Prior>,
-        config: Document,
-    ) -> Result<Diff> {
-        let draft = Draft::parse(config, self.config_schema())?;
-        let prior = prior.map(Prior::<R>::decode).transpose()?;
-        let mut diff = Diff::derive(self.config_schema(), &draft, prior.as_ref())?;
-        diff.is_last_check = R::REHEARSES_REPLACE && crate::host::has_probe_rights();
-        R::diff(driver, &draft, prior.as_ref(), &mut diff)?;
-        if let Some(prior) = prior {
-            diff.keep_outputs(self.outputs_schema(), serde_json::to_value(prior.outputs)?);
+fn encode_found<R: ObjectConfig>(
+    schemas: TypeSchemas,
+    object: Option<Object<R>>,
+    given_secrets: &[Path],
+) -> Result<Option<Found>> {
+    let Some(object) = object else {
+        return Ok(None);
+    };
+    Ok(Some(Found {
+        has_token: object.has_token,
+        object: object.encode(schemas, given_secrets)?,
+    }))
+}
+
+/// Gives an object that a failure left behind the same form as one from a success.
+fn encode_left_behind(schemas: TypeSchemas, mut error: Error, given_secrets: &[Path]) -> Error {
+    if let Effect::LeftBehind(object) = &mut *error.effect
+        && let Ok(encoded) = Object::decode(object).and_then(|it| it.encode(schemas, given_secrets))
+    {
+        *object = encoded;
+    }
+    error
+}
+
+fn encode_listed<R: ObjectConfig>(
+    schemas: TypeSchemas,
+    listed: Listed<R>,
+    given_secrets: &[Path],
+) -> Result<ListedObject> {
+    let object = listed.object.encode(schemas, given_secrets)?;
+    let config = match listed.config {
+        Some(config) => config,
+        None => {
+            let mut config: Value = serde_json::from_str(&object.config.json)?;
+            schemas.config.drop_implied(&mut config);
+            config
         }
-        Ok(diff)
-    }
-
-    fn read(&self, driver: &mut R::Driver, selector: Selector) -> Result<Option<Found>> {
-        let schema = self.config_schema();
-        let object = match selector {
-            Selector::Recorded(prior) => R::read(driver, Prior::decode(prior)?),
-            Selector::ByConfig(search) => R::find(
-                driver,
-                &Draft::parse(search.config, schema)?,
-                search.token.as_deref(),
-            ),
-            Selector::ById(claim) => {
-                R::import(driver, &claim.id, &Draft::parse(claim.config, schema)?)
-            }
-        }?;
-        object
-            .map(|object| {
-                Ok(Found {
-                    has_token: object.has_token,
-                    object: object.encode(schema)?,
-                })
-            })
-            .transpose()
-    }
-
-    fn mutate(&self, driver: &mut R::Driver, mutation: Mutation) -> Result<types::Progress> {
-        let schema = self.config_schema();
-        let config = |config| whole::<R>(config, schema);
-        match mutation {
-            Mutation::Create(new, token) => config(new)?.create(driver, token),
-            Mutation::Update(prior, new, token) => {
-                config(new)?.update(driver, Prior::decode(prior)?, token)
-            }
-            Mutation::Replace(prior, new, token) => {
-                config(new)?.replace(driver, Prior::decode(prior)?, token)
-            }
-            Mutation::Delete(prior, token) => R::delete(driver, Prior::decode(prior)?, token),
-            Mutation::Poll(operation) => R::poll(driver, operation),
-        }?
-        .encode(schema)
-    }
-
-    fn discard(&self, driver: &mut R::Driver, config: Document, token: &str) -> Result<()> {
-        R::discard(driver, &Draft::parse(config, self.config_schema())?, token)
-    }
+    };
+    let secret = object.config.secret.iter().cloned().map(Path).collect();
+    Ok(ListedObject {
+        config: document(&config, secret),
+        object,
+    })
 }
 
-fn whole<T: serde::de::DeserializeOwned>(config: Document, schema: &Value) -> Result<T> {
-    Draft::parse(config, schema)?
-        .complete()?
-        .ok_or_else(|| Error::invalid("the config still has unknown values"))
-}
-
-fn marked(schema: &Value, mark: &str) -> Vec<types::Path> {
-    schema::marked(schema, mark)
-        .into_iter()
-        .map(|path| path.0)
-        .collect()
-}
-
-fn derivations(schema: &Value, path: &Path) -> Vec<Derivation> {
-    match schema[marks::DERIVED_FROM].as_array() {
-        Some(inputs) if inputs.is_empty() => vec![Derivation {
-            output: path.0.clone(),
-            inputs: vec![Vec::new()],
-        }],
-        Some(inputs) => {
-            let inputs = inputs
-                .iter()
-                .filter_map(Value::as_str)
-                .map(|key| Path::from(key).0)
-                .collect();
-            vec![Derivation {
-                output: path.0.clone(),
-                inputs,
-            }]
-        }
-        None => schema::fields(schema)
-            .into_iter()
-            .flat_map(|(key, inner)| derivations(inner, &path.key(key)))
-            .collect(),
+fn check_count(method: &str, given: usize, asked: usize) -> Result<()> {
+    if given == asked {
+        return Ok(());
     }
+    Err(Error::other(format!(
+        "`{method}` gave {given} results for {asked} objects, which is a bug in the driver"
+    )))
 }

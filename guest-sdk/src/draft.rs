@@ -4,7 +4,9 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use crate::bindings::types::Document;
-use crate::{Error, Path, Result, schema};
+use crate::error::{Error, Result};
+use crate::path::Path;
+use crate::schema::Schema;
 
 /// A config that cannot always be read as its struct: at plan time some leaves are not yet known,
 /// and a lookup gives only the fields that find the object. Absent fields have their defaults.
@@ -25,13 +27,13 @@ pub enum Field<T> {
 }
 
 impl Draft {
-    pub(crate) fn parse(document: Document, schema: &Value) -> Result<Self> {
+    pub(crate) fn parse(document: Document, schema: Schema) -> Result<Self> {
         let paths = |paths: Vec<_>| paths.into_iter().map(Path).collect();
         let mut json: Value = serde_json::from_str(&document.json)?;
         if json.is_null() {
             json = Value::Object(serde_json::Map::new());
         }
-        schema::fill_defaults(schema, &mut json);
+        schema.fill_defaults(&mut json);
         Ok(Self {
             json,
             unknown: paths(document.unknown),
@@ -69,10 +71,20 @@ impl Draft {
 
     /// The whole config as its struct. Nothing while any part is unknown.
     pub fn complete<T: DeserializeOwned>(&self) -> Result<Option<T>> {
-        self.unknown
-            .is_empty()
-            .then(|| decode(&self.json, &Path::root(), &self.secret))
-            .transpose()
+        if !self.unknown.is_empty() {
+            return Ok(None);
+        }
+        decode(&self.json, &Path::root(), &self.secret).map(Some)
+    }
+
+    /// Reads a config that the host has promised to be whole.
+    pub(crate) fn whole<T: DeserializeOwned>(&self) -> Result<T> {
+        self.complete()?
+            .ok_or_else(|| Error::invalid("the config still has unknown values"))
+    }
+
+    pub(crate) fn secret(&self) -> &[Path] {
+        &self.secret
     }
 
     /// Whether no part of this field is unknown.

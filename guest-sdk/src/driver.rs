@@ -5,10 +5,13 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::bindings::resources::WantedGrant;
-use crate::change_sets::Page;
-use crate::retention::Step;
-use crate::{Prior, Progress, Resource, Result, Type};
+use crate::bindings::change_sets::exports::caisson::driver::change_sets::Page;
+use crate::bindings::retention::exports::caisson::driver::retention::Step;
+use crate::bindings::types::WantedGrant;
+use crate::error::Result;
+use crate::instance::Type;
+use crate::object::{Prior, Progress};
+use crate::resource::Resource;
 
 /// A driver. The value lives as long as its sandbox instance and serves one call at a time, so it
 /// can hold connections and caches. Several instances run at once, and any may be dropped between

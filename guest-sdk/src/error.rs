@@ -3,20 +3,33 @@
 use std::time::Duration;
 use std::{fmt, io};
 
-use crate::Path;
 use crate::bindings::imports::faults::Fault;
-use crate::bindings::imports::outcome::Effect;
-use crate::bindings::types;
-
-pub use crate::bindings::base::caisson::driver::types::ErrorKind;
+use crate::bindings::types::{self, Effect};
+use crate::path::Path;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
-/// The host retries `RateLimited` and `Transient`.
+/// The kinds of failure. The host retries `RateLimited` and `Transient`.
+// Drivers match on this enum without a wildcard, so it cannot grow with the contract's own. That is
+// why an obstruction is a flag on `Error`.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[repr(u8)]
+pub enum ErrorKind {
+    NotFound,
+    AlreadyExists,
+    RateLimited,
+    Transient,
+    Unauthorized,
+    Forbidden,
+    Invalid,
+    Other,
+}
+
+/// Why a call failed.
 ///
 /// A mutation that fails after sending something that could write counts as having possibly had an
 /// effect, so `?` is safe anywhere. Where the driver knows better, it says so with
-/// [`Error::changed_nothing`] or [`Error::after_a_change`].
+/// [`Error::changed_nothing`], [`Error::after_a_change`] or [`Error::leaving_behind`].
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Error {
     pub kind: ErrorKind,
@@ -25,7 +38,9 @@ pub struct Error {
     pub path: Option<Path>,
     pub retry_after: Option<Duration>,
     denied: bool,
-    pub(crate) effect: Option<Effect>,
+    obstructed: bool,
+    /// Boxed, so that a `Result` does not carry the space for an object.
+    pub(crate) effect: Box<Effect>,
 }
 
 impl Error {
@@ -36,7 +51,8 @@ impl Error {
             path: None,
             retry_after: None,
             denied: false,
-            effect: None,
+            obstructed: false,
+            effect: Box::new(Effect::Unknown),
         }
     }
 
@@ -46,6 +62,16 @@ impl Error {
 
     pub fn already_exists(message: impl Into<String>) -> Self {
         Self::new(ErrorKind::AlreadyExists, message)
+    }
+
+    /// Says that [`find`](crate::Resource::find) met something of another kind in the object's
+    /// place, as a folder may be where a file is to go. From any other call, the host takes it as
+    /// [`Error::already_exists`], which is also its [`kind`](Self::kind).
+    pub fn obstructed(message: impl Into<String>) -> Self {
+        Self {
+            obstructed: true,
+            ..Self::already_exists(message)
+        }
     }
 
     /// The call may or may not have had its effect, and is worth trying again.
@@ -83,26 +109,48 @@ impl Error {
     /// it.
     #[must_use]
     pub fn changed_nothing(self) -> Self {
-        Self {
-            effect: Some(Effect::Unchanged),
-            ..self
-        }
+        self.with_effect(Effect::Unchanged)
     }
 
     /// Says that the call changed something before it failed. This overrides
     /// [`Error::changed_nothing`].
     #[must_use]
     pub fn after_a_change(self) -> Self {
-        Self {
-            effect: Some(Effect::Changed),
-            ..self
+        self.with_effect(Effect::Changed)
+    }
+
+    /// An object that was left behind must reach the state, so no later effect takes its place.
+    pub(crate) fn with_effect(mut self, effect: Effect) -> Self {
+        if self.left_behind_id().is_none() {
+            *self.effect = effect;
         }
+        self
+    }
+
+    /// Returns the id of the object that was given to [`Error::leaving_behind`].
+    pub fn left_behind_id(&self) -> Option<&str> {
+        match &*self.effect {
+            Effect::LeftBehind(object) => Some(&object.id),
+            _ => None,
+        }
+    }
+
+    /// Returns whether the error was made by [`Error::obstructed`].
+    pub fn is_obstructed(&self) -> bool {
+        self.obstructed
     }
 
     /// The sandbox refused, as opposed to a server. A `diff` that meets this should answer without
     /// the call.
     pub fn is_denied(&self) -> bool {
         self.denied
+    }
+}
+
+impl fmt::Debug for ErrorKind {
+    /// Writes the kind with its type's name, as in `ErrorKind::NotFound`.
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Debug::fmt(&types::ErrorKind::from(*self), f)
     }
 }
 
@@ -158,13 +206,29 @@ impl From<serde_json::Error> for Error {
     }
 }
 
+impl From<ErrorKind> for types::ErrorKind {
+    fn from(kind: ErrorKind) -> Self {
+        match kind {
+            ErrorKind::NotFound => Self::NotFound,
+            ErrorKind::AlreadyExists => Self::AlreadyExists,
+            ErrorKind::RateLimited => Self::RateLimited,
+            ErrorKind::Transient => Self::Transient,
+            ErrorKind::Unauthorized => Self::Unauthorized,
+            ErrorKind::Forbidden => Self::Forbidden,
+            ErrorKind::Invalid => Self::Invalid,
+            ErrorKind::Other => Self::Other,
+        }
+    }
+}
+
 impl From<Error> for types::Error {
     fn from(error: Error) -> Self {
         Self {
-            kind: error.kind,
+            kind: error.kind.into(),
             message: error.message,
             path: error.path.map(|path| path.0),
             retry_after_ms: error.retry_after.map(milliseconds),
+            effect: *error.effect,
         }
     }
 }

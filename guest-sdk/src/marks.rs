@@ -2,20 +2,30 @@
 //!
 //! A field may have several: `#[schemars(transform = secret, transform = write_only)]`. A mark
 //! covers everything under its field. Marks become keywords of the JSON Schema.
+//!
+//! A [`DynamicResource`](crate::DynamicResource) writes those keywords itself. Their value is
+//! `true` unless the keyword's constant says otherwise.
 
 use schemars::Schema;
 
-pub(crate) const FORCE_NEW: &str = "x-force-new";
-pub(crate) const SECRET: &str = "x-secret";
-pub(crate) const WRITE_ONLY: &str = "writeOnly";
-pub(crate) const SERVER_DEFAULT: &str = "x-server-default";
-pub(crate) const LIST_KEY: &str = "x-list-key";
-pub(crate) const ID_SCOPE: &str = "x-id-scope";
-pub(crate) const REPEATABLE_CREATE: &str = "x-repeatable-create";
-pub(crate) const REHEARSES_REPLACE: &str = "x-rehearses-replace";
-pub(crate) const READ_LAG_MS: &str = "x-read-lag-ms";
-pub(crate) const STABLE: &str = "x-stable";
-pub(crate) const DERIVED_FROM: &str = "x-derived-from";
+/// The keyword of [`force_new`].
+pub const FORCE_NEW: &str = "x-force-new";
+/// The keyword of [`secret`].
+pub const SECRET: &str = "x-secret";
+/// The keyword of [`write_only`].
+pub const WRITE_ONLY: &str = "writeOnly";
+/// The keyword of [`server_default`].
+pub const SERVER_DEFAULT: &str = "x-server-default";
+/// The keyword of [`keyed_by`]. Its value is the field's name.
+pub const LIST_KEY: &str = "x-list-key";
+/// The keyword of [`unordered`].
+pub const UNORDERED: &str = "x-unordered";
+/// The keyword of [`id_scope`].
+pub const ID_SCOPE: &str = "x-id-scope";
+/// The keyword of [`stable`].
+pub const STABLE: &str = "x-stable";
+/// The keyword of [`derived_from`]. Its value is the list of the fields' names.
+pub const DERIVED_FROM: &str = "x-derived-from";
 
 /// Config: changing this field replaces the object.
 pub fn force_new(schema: &mut Schema) {
@@ -41,6 +51,12 @@ pub fn server_default(schema: &mut Schema) {
 /// Config: the elements of this list are matched by `field`, not by position.
 pub fn keyed_by(field: &'static str) -> impl FnMut(&mut Schema) {
     move |schema| drop(schema.insert(LIST_KEY.into(), field.into()))
+}
+
+/// Config or output: the order of this list means nothing, but repeats count. The SDK sorts it in
+/// every object that it reports. A list inside it needs a mark of its own.
+pub fn unordered(schema: &mut Schema) {
+    schema.insert(UNORDERED.into(), true.into());
 }
 
 /// Config, at the top level: ids are unique only among the objects that agree on every field with

@@ -2,20 +2,40 @@
 
 use std::time::Duration;
 
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use crate::bindings::types::{self, Document};
 use crate::draft::decode;
-use crate::{Path, Resource, Result, error, schema};
+use crate::error::{Error, Result, milliseconds};
+use crate::path::Path;
+use crate::resource::Resource;
+use crate::schema::TypeSchemas;
+use crate::unordered;
+
+/// The config of an [`Object`]: the struct of a [`Resource`], or a JSON value for a
+/// [`DynamicResource`](crate::DynamicResource). A driver has no need to implement it.
+pub trait ObjectConfig: Serialize + DeserializeOwned + 'static {
+    type ObjectOutputs: Serialize + DeserializeOwned;
+}
+
+impl<R: Resource> ObjectConfig for R {
+    type ObjectOutputs = R::Outputs;
+}
+
+impl ObjectConfig for Value {
+    type ObjectOutputs = Value;
+}
 
 /// An object as it is in the real system.
 #[non_exhaustive]
-pub struct Object<R: Resource> {
+pub struct Object<R: ObjectConfig> {
     /// Never empty, never secret, and the same for the object's whole life.
     pub id: String,
     /// The live settings. They must be valid as a config, since `ignoreChanges` copies from them.
     pub config: R,
-    pub outputs: R::Outputs,
+    pub outputs: R::ObjectOutputs,
     /// Anything the driver wants back in [`Prior::data`]. The host does not read it.
     pub data: String,
     /// Where a person can look at the object.
@@ -30,13 +50,13 @@ pub struct Object<R: Resource> {
 
 /// An object that Caisson manages.
 #[non_exhaustive]
-pub struct Prior<R: Resource> {
+pub struct Prior<R: ObjectConfig> {
     pub id: String,
     /// The settings as last read.
     pub live: R,
     /// The config that was last applied; the live settings if none was.
     pub applied: R,
-    pub outputs: R::Outputs,
+    pub outputs: R::ObjectOutputs,
     pub data: String,
     pub link: Option<String>,
     /// The user's `ignoreChanges`. A new config already holds the live values there.
@@ -45,12 +65,12 @@ pub struct Prior<R: Resource> {
 }
 
 /// How far a mutation has got. A finished create or update is `object.into()`.
-pub struct Progress<R: Resource> {
+pub struct Progress<R: ObjectConfig> {
     stage: Stage<R>,
     notes: Vec<String>,
 }
 
-enum Stage<R: Resource> {
+enum Stage<R: ObjectConfig> {
     Finished(Option<Object<R>>),
     Pending {
         operation: String,
@@ -58,8 +78,8 @@ enum Stage<R: Resource> {
     },
 }
 
-impl<R: Resource> Object<R> {
-    pub fn new(id: impl Into<String>, config: R, outputs: R::Outputs) -> Self {
+impl<R: ObjectConfig> Object<R> {
+    pub fn new(id: impl Into<String>, config: R, outputs: R::ObjectOutputs) -> Self {
         let (secret_config, secret_outputs) = (Vec::new(), Vec::new());
         let id = id.into();
         Self {
@@ -96,20 +116,67 @@ impl<R: Resource> Object<R> {
         Self { has_token, ..self }
     }
 
-    pub(crate) fn encode(self, config_schema: &Value) -> Result<types::Object> {
+    /// `given_secrets` are the secret paths of the configs that the call was given.
+    pub(crate) fn encode(
+        self,
+        schemas: TypeSchemas,
+        given_secrets: &[Path],
+    ) -> Result<types::Object> {
         let mut config = serde_json::to_value(self.config)?;
-        schema::drop_unset(config_schema, &mut config);
+        schemas.config.drop_unset(&mut config);
+        let mut secret_config = self.secret_config;
+        unordered::widen_secrets(schemas.config, &mut secret_config, given_secrets);
+        unordered::sort(schemas.config, &mut config);
+
+        let mut outputs = serde_json::to_value(self.outputs)?;
+        let mut secret_outputs = self.secret_outputs;
+        unordered::widen_secrets(schemas.outputs, &mut secret_outputs, &[]);
+        unordered::sort(schemas.outputs, &mut outputs);
         Ok(types::Object {
             id: self.id,
-            config: document(&config, self.secret_config),
-            outputs: document(&serde_json::to_value(self.outputs)?, self.secret_outputs),
+            config: document(&config, secret_config),
+            outputs: document(&outputs, secret_outputs),
             data: self.data,
             link: self.link,
         })
     }
 }
 
-impl<R: Resource> Prior<R> {
+impl Object<Value> {
+    /// Reads an object back from the contract's form.
+    pub(crate) fn decode(object: &types::Object) -> Result<Self> {
+        let secret_paths = |part: &Document| part.secret.iter().cloned().map(Path).collect();
+        Ok(Self {
+            id: object.id.clone(),
+            config: serde_json::from_str(&object.config.json)?,
+            outputs: serde_json::from_str(&object.outputs.json)?,
+            data: object.data.clone(),
+            link: object.link.clone(),
+            has_token: false,
+            secret_config: secret_paths(&object.config),
+            secret_outputs: secret_paths(&object.outputs),
+        })
+    }
+}
+
+impl Error {
+    /// Says that a create or a replace, which may have gone on in [`Resource::poll`], left this new
+    /// object when it failed. The host records the object, and replaces it next time.
+    #[must_use]
+    pub fn leaving_behind<R: ObjectConfig>(self, object: Object<R>) -> Self {
+        // The type's schemas are not at hand here. They are applied as the call returns.
+        match object.encode(TypeSchemas::EMPTY, &[]) {
+            Ok(object) => self.with_effect(types::Effect::LeftBehind(object)),
+            Err(problem) => self
+                .context(format_args!(
+                    "an object was left, and cannot be reported ({problem})"
+                ))
+                .after_a_change(),
+        }
+    }
+}
+
+impl<R: ObjectConfig> Prior<R> {
     /// Whether any part of this config field was secret when it was applied or last read.
     pub fn is_secret(&self, path: impl Into<Path>) -> bool {
         let path = path.into();
@@ -125,7 +192,17 @@ impl<R: Resource> Prior<R> {
         }
     }
 
-    pub(crate) fn decode(prior: types::Prior) -> Result<Self> {
+    pub(crate) fn secret(&self) -> &[Path] {
+        &self.secret
+    }
+
+    /// Reads a record, and upgrades it from its own schema version to `current_version`.
+    pub(crate) fn decode(
+        prior: types::Prior,
+        current_version: u32,
+        upgrade_config: impl Fn(u32, &mut Value) -> Result<()>,
+        upgrade_outputs: impl Fn(u32, &mut Value) -> Result<()>,
+    ) -> Result<Self> {
         let types::Prior {
             object,
             applied,
@@ -138,10 +215,10 @@ impl<R: Resource> Prior<R> {
         if applied_json.is_null() || !applied.unknown.is_empty() {
             applied_json = live.clone();
         }
-        for version in schema_version..R::SCHEMA_VERSION {
-            R::upgrade_config(version, &mut live)?;
-            R::upgrade_config(version, &mut applied_json)?;
-            R::upgrade_outputs(version, &mut outputs)?;
+        for version in schema_version..current_version {
+            upgrade_config(version, &mut live)?;
+            upgrade_config(version, &mut applied_json)?;
+            upgrade_outputs(version, &mut outputs)?;
         }
         let secret: Vec<_> = object
             .config
@@ -151,9 +228,8 @@ impl<R: Resource> Prior<R> {
             .map(Path)
             .collect();
         let secret_outputs: Vec<_> = object.outputs.secret.into_iter().map(Path).collect();
-        let unreadable = |error: crate::Error| {
-            crate::Error::other(format!("cannot read the object's record: {error}"))
-        };
+        let unreadable =
+            |error: Error| Error::other(format!("cannot read the object's record: {error}"));
         Ok(Self {
             id: object.id,
             live: decode(&live, &Path::root(), &secret).map_err(unreadable)?,
@@ -167,7 +243,18 @@ impl<R: Resource> Prior<R> {
     }
 }
 
-impl<R: Resource> Progress<R> {
+impl<R: Resource> Prior<R> {
+    pub(crate) fn decode_typed(prior: types::Prior) -> Result<Self> {
+        Self::decode(
+            prior,
+            R::SCHEMA_VERSION,
+            R::upgrade_config,
+            R::upgrade_outputs,
+        )
+    }
+}
+
+impl<R: ObjectConfig> Progress<R> {
     /// A finished delete, or any finished call that has no object to report.
     pub fn done() -> Self {
         Self {
@@ -195,11 +282,15 @@ impl<R: Resource> Progress<R> {
         self
     }
 
-    pub(crate) fn encode(self, config_schema: &Value) -> Result<types::Progress> {
+    pub(crate) fn encode(
+        self,
+        schemas: TypeSchemas,
+        given_secrets: &[Path],
+    ) -> Result<types::Progress> {
         Ok(match self.stage {
             Stage::Finished(object) => {
                 let object = object
-                    .map(|object| object.encode(config_schema))
+                    .map(|object| object.encode(schemas, given_secrets))
                     .transpose()?;
                 types::Progress::Finished(types::Finished {
                     object,
@@ -211,13 +302,13 @@ impl<R: Resource> Progress<R> {
                 retry_after,
             } => types::Progress::Pending(types::Pending {
                 operation,
-                retry_after_ms: error::milliseconds(retry_after),
+                retry_after_ms: milliseconds(retry_after),
             }),
         })
     }
 }
 
-impl<R: Resource> From<Object<R>> for Progress<R> {
+impl<R: ObjectConfig> From<Object<R>> for Progress<R> {
     fn from(object: Object<R>) -> Self {
         Self {
             stage: Stage::Finished(Some(object)),

@@ -111,18 +111,17 @@ impl fmt::Display for Path {
                     .bytes()
                     .all(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(&byte))
         };
-        self.0
-            .iter()
-            .enumerate()
-            .try_for_each(|(depth, segment)| match segment {
-                Segment::Key(key) if is_plain(key) => {
-                    write!(f, "{}{key}", if depth == 0 { "" } else { "." })
-                }
-                Segment::Key(key) => write!(f, "[{}]", Value::from(key.as_str())),
-                Segment::Index(index) => write!(f, "[{index}]"),
+        for (depth, segment) in self.0.iter().enumerate() {
+            match segment {
+                Segment::Key(key) if is_plain(key) && depth == 0 => f.write_str(key)?,
+                Segment::Key(key) if is_plain(key) => write!(f, ".{key}")?,
+                Segment::Key(key) => write!(f, "[{}]", Value::from(key.as_str()))?,
+                Segment::Index(index) => write!(f, "[{index}]")?,
                 Segment::Keyed((field, text)) => {
-                    write!(f, "[{field}={}]", Value::from(text.as_str()))
+                    write!(f, "[{field}={}]", Value::from(text.as_str()))?;
                 }
-            })
+            }
+        }
+        Ok(())
     }
 }

@@ -7,7 +7,14 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use crate::{Diff, Draft, Driver, Error, Object, Prior, Progress, Result};
+use crate::batch::{DiffRequest, Selector};
+use crate::description::{DEFAULT_READ_LAG, TypeDescription};
+use crate::diff::Diff;
+use crate::draft::Draft;
+use crate::driver::Driver;
+use crate::error::{Error, Result};
+use crate::listing::{Listed, Listing};
+use crate::object::{Object, Prior, Progress};
 
 /// A resource type, implemented on its config struct.
 ///
@@ -41,10 +48,15 @@ pub trait Resource: Serialize + DeserializeOwned + JsonSchema + 'static {
     const REPEATABLE_CREATE: bool = false;
     /// How long a read may go on showing what was there before a write. Zero suits a consistent
     /// server.
-    const READ_LAG: Duration = Duration::from_secs(10);
+    const READ_LAG: Duration = DEFAULT_READ_LAG;
     /// Just before a replace deletes the old object, [`diff`](Self::diff) is called once more, with
     /// [`Diff::is_last_check`] set. Suits a system that can try out a new object without making it.
     const REHEARSES_REPLACE: bool = false;
+    /// The type implements [`list`](Self::list).
+    const LISTABLE: bool = false;
+
+    /// Adds to what the struct and the constants above say about the type.
+    fn refine_description(description: &mut TypeDescription) {}
 
     /// Makes the object. Fails with `already_exists` rather than touch one that is there.
     fn create(self, driver: &mut Self::Driver, token: &str) -> Result<Progress<Self>>;
@@ -131,6 +143,54 @@ pub trait Resource: Serialize + DeserializeOwned + JsonSchema + 'static {
         )))
     }
 
+    /// Lists one page of the objects that exist, so that they can be imported. Runs with read
+    /// rights. Needs [`LISTABLE`](Self::LISTABLE), and `lister` in
+    /// [`export_driver!`](crate::export_driver).
+    ///
+    /// `filter` is a part of a config, without defaults. It names the parent where a list needs
+    /// one. Fields that would not narrow the requests can be ignored.
+    fn list(
+        driver: &mut Self::Driver,
+        filter: &Draft,
+        page: Option<&str>,
+    ) -> Result<Listing<Listed<Self>>> {
+        Err(Error::invalid(format!(
+            "the type `{}` cannot be listed",
+            Self::NAME
+        )))
+    }
+
+    /// Reads many objects, and gives one result for each selector, in order. Override it to list
+    /// once where [`read`](Self::read) and [`find`](Self::find) would fetch each. Needs `batch` in
+    /// [`export_driver!`](crate::export_driver).
+    fn read_many(
+        driver: &mut Self::Driver,
+        selectors: Vec<Selector<Self>>,
+    ) -> Result<Vec<Result<Option<Object<Self>>>>> {
+        let results = selectors
+            .into_iter()
+            .map(|selector| read_one(driver, selector));
+        Ok(results.collect())
+    }
+
+    /// Does what [`diff`](Self::diff) does for many objects, and gives one result for each, in
+    /// order. Needs `batch` in [`export_driver!`](crate::export_driver).
+    fn diff_many(
+        driver: &mut Self::Driver,
+        requests: &mut [DiffRequest<Self>],
+    ) -> Result<Vec<Result<()>>> {
+        let mut results = Vec::new();
+        for DiffRequest {
+            config,
+            prior,
+            diff,
+        } in requests
+        {
+            results.push(Self::diff(driver, config, prior.as_ref(), diff));
+        }
+        Ok(results)
+    }
+
     /// Rewrites a recorded config from schema version `from` to the next.
     fn upgrade_config(from: u32, config: &mut Value) -> Result<()> {
         Ok(())
@@ -139,5 +199,16 @@ pub trait Resource: Serialize + DeserializeOwned + JsonSchema + 'static {
     /// Rewrites recorded outputs from schema version `from` to the next.
     fn upgrade_outputs(from: u32, outputs: &mut Value) -> Result<()> {
         Ok(())
+    }
+}
+
+pub(crate) fn read_one<R: Resource>(
+    driver: &mut R::Driver,
+    selector: Selector<R>,
+) -> Result<Option<Object<R>>> {
+    match selector {
+        Selector::Recorded(prior) => R::read(driver, prior),
+        Selector::ByConfig { config, token } => R::find(driver, &config, token.as_deref()),
+        Selector::ById { id, config } => R::import(driver, &id, &config),
     }
 }

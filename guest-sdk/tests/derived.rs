@@ -117,7 +117,11 @@ impl Resource for Server {
 }
 
 fn config() -> Value {
-    json!({ "region": "eu", "password": "p", "disks": [{ "name": "a", "size": 1 }, { "name": "b", "size": 2 }] })
+    json!({
+        "region": "eu",
+        "password": "p",
+        "disks": [{ "name": "a", "size": 1 }, { "name": "b", "size": 2 }],
+    })
 }
 
 fn start() -> (Harness<Cloud>, Record) {
@@ -212,7 +216,11 @@ fn free_form_lists_are_keyed_only_where_every_key_is_unique() {
             .map(|change| change.path.to_string())
             .collect::<Vec<_>>()
     };
-    let ports = |value| json!({ "a.io/b": [{ "name": "x", "port": 1 }, { "name": "x", "port": 2, "v": value }] });
+    let ports = |value| {
+        json!({
+            "a.io/b": [{ "name": "x", "port": 1 }, { "name": "x", "port": 2, "v": value }],
+        })
+    };
     assert_eq!(paths(ports(1), ports(2)), [r#"spec["a.io/b"][port="2"].v"#]);
     assert_eq!(
         paths(json!([1, 2]), json!([1.0, 3, 4])),

@@ -15,7 +15,7 @@ fn inspect_shows_types_fields_imports_and_grants() {
         .prints("fs.file")
         .prints("write: (your choice)");
     run.prints("path (string, required, forces replacement)")
-        .prints("caisson:driver: faults, files, outcome, types");
+        .prints("caisson:driver: faults, files, rights, types");
     Project::empty()
         .run("driver inspect random")
         .ok()
@@ -25,6 +25,28 @@ fn inspect_shows_types_fields_imports_and_grants() {
         .run("driver inspect x.wasm")
         .exits(1)
         .says("x.wasm");
+}
+
+#[test]
+fn inspect_shows_the_contract_and_the_optional_interfaces() {
+    let project = Project::empty();
+    for name in ["catalog", "compatibility_0_1_0"] {
+        project.write(
+            &format!("{name}.wasm"),
+            fs::read(caisson_tests::guest(name)).unwrap(),
+        );
+    }
+    let run = project.run("driver inspect catalog.wasm").ok();
+    run.prints("contract 0.2").prints("catalog, list, batch");
+    let json = project
+        .run("driver inspect catalog.wasm --json")
+        .ok()
+        .json();
+    assert_eq!(json["abilities"]["catalog"], true);
+    project
+        .run("driver inspect compatibility_0_1_0.wasm")
+        .ok()
+        .prints("contract 0.1");
 }
 
 /// `UPDATE_EXPECT=1` rewrites the generated part of each page.

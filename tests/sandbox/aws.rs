@@ -20,7 +20,8 @@ role_arn = arn:aws:iam::123456789012:role/deploy
 region = us-east-1
 ";
 const KEYS: &str = "[default]\naws_access_key_id = DEFAULTID\naws_secret_access_key = a/b+c=
-[staging]\n  aws_access_key_id=STAGINGID\n  aws_secret_access_key=secret\n  aws_session_token=session-token==\n";
+[staging]\n  aws_access_key_id=STAGINGID\n  aws_secret_access_key=secret
+  aws_session_token=session-token==\n";
 
 fn rig(server: &Listener, entry: Json) -> Rig {
     let mut rig = Rig::new("prober", json!({ "http": [server.url] })).credential(entry);

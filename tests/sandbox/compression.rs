@@ -71,7 +71,12 @@ async fn an_s3_object_keeps_the_encoding_that_it_was_stored_with() {
     let server = Listener::plain();
     server.serve_encoded("/bucket/key", "gzip", "stored bytes");
     server.serve_encoded("/bucket?tagging", "gzip", gzip("<Tagging/>"));
-    let keys = json!({ "region": "us-east-1", "endpoint": server.url, "accessKeyId": "a", "secretAccessKey": "b" });
+    let keys = json!({
+        "region": "us-east-1",
+        "endpoint": server.url,
+        "accessKeyId": "a",
+        "secretAccessKey": "b",
+    });
     let guest = prober(&server)
         .credential(json!({ "aws": keys }))
         .open()

@@ -58,7 +58,10 @@ async fn a_credential_does_not_follow_a_redirect_to_another_origin() {
 #[tokio::test]
 async fn the_entry_with_the_longest_path_wins() {
     let server = Listener::plain();
-    let basic = json!({ "for": format!("{}/admin", server.url), "basic": { "username": "me", "password": "open sesame" } });
+    let basic = json!({
+        "for": format!("{}/admin", server.url),
+        "basic": { "username": "me", "password": "open sesame" },
+    });
     server.serve("/admin", "your password is open sesame");
     let guest = with_token(&server, &server).credential(basic).open().await;
     has(
@@ -82,9 +85,12 @@ async fn a_private_authority_and_a_client_certificate_are_used() {
         .fails(&server.url)
         .await;
     assert!(server.requests().is_empty());
-    let rig = rig(
-        json!({ "for": server.url, "ca": "tls/ca.pem", "clientCertificate": certificate, "clientKey": key }),
-    );
+    let rig = rig(json!({
+        "for": server.url,
+        "ca": "tls/ca.pem",
+        "clientCertificate": certificate,
+        "clientKey": key,
+    }));
     rig.write("tls/ca.pem", authority.pem());
     has(rig.open().await.sees(&server.url).await, "200\n");
 }

@@ -2,8 +2,8 @@
 
 use std::fs;
 
-use caisson_model::driver::{ErrorKind, Progress, Reply};
-use caisson_model::grants::Rights;
+use caisson_model::contract::{ErrorKind, Progress, Reply};
+use caisson_model::setup::Rights;
 use caisson_sandbox::LogLevel;
 use serde_json::json;
 
@@ -80,7 +80,8 @@ async fn a_denial_gives_the_line_that_would_allow_it() {
         "chmod logs/app.txt 600",
     ] {
         let error = guest.fails(attempt).await;
-        let expected = r#"driver `bad` may not write `logs/app.txt`; to allow it, add `write: ["logs"]` under `drivers.bad.allow`"#;
+        let expected = "driver `bad` may not write `logs/app.txt`; to allow it, add \
+                        `write: [\"logs\"]` under `drivers.bad.allow`";
         assert_eq!(
             (error.kind, error.message.as_str()),
             (ErrorKind::Forbidden, expected)

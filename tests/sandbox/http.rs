@@ -1,6 +1,6 @@
 //! `allow.http`, `httpRead` and redirects.
 
-use caisson_model::driver::ErrorKind;
+use caisson_model::contract::ErrorKind;
 use caisson_tests::listener::{Authority, Listener, header};
 use serde_json::json;
 

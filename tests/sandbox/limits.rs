@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use caisson_model::driver::{Call, ErrorKind, Progress, Reply};
+use caisson_model::contract::{Call, ErrorKind, Progress, Reply};
 use caisson_model::{Segment, Value};
 use serde_json::json;
 
@@ -15,7 +15,7 @@ async fn check_stopped(rig: Rig, input: &str, message: &str) {
     has(&error, &format!("driver `bad` {message}"));
     assert_eq!(error.kind, ErrorKind::Crashed);
     assert_eq!(
-        guest.0.call(Call::Target).await,
+        guest.0.send(Call::Target).await,
         Ok(Reply::Target("nowhere".into()))
     );
 }
@@ -51,13 +51,13 @@ async fn a_looping_call_shares_its_thread_and_can_be_dropped() {
     let guest = Rig::new("endless_loop", json!({})).open().await;
     let other = async {
         tokio::time::sleep(Duration::from_millis(30)).await;
-        guest.0.call(Call::Target).await
+        guest.0.send(Call::Target).await
     };
     tokio::select! {
         error = guest.fails("") => panic!("{error}"),
         reply = other => assert!(reply.is_ok()),
     }
-    assert!(guest.0.call(Call::Target).await.is_ok());
+    assert!(guest.0.send(Call::Target).await.is_ok());
 }
 
 #[tokio::test]
@@ -194,7 +194,7 @@ async fn a_missing_ability_is_named() {
     has(
         guest
             .0
-            .call(Call::Finalize { notes: Vec::new() })
+            .send(Call::Finalize { notes: Vec::new() })
             .await
             .unwrap_err(),
         "driver `bad` does not export `finalizer`",

@@ -2,12 +2,16 @@
 //! made.
 
 mod aws;
+mod batch;
+mod catalog;
 mod cluster_access;
 mod compression;
+mod contract_0_1;
 mod credentials;
 mod folders;
 mod grant_noise;
 mod http;
+mod json_grants;
 mod kubeconfig;
 mod limits;
 mod policy;

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use caisson_model::grants::DriverSource;
+use caisson_model::setup::DriverSource;
 use caisson_sandbox::{Policy, PolicyError};
 use caisson_tests::listener::Listener;
 use serde_json::{Value as Json, json};
@@ -59,7 +59,11 @@ async fn grants_may_be_narrower_than_the_ceiling() {
     .open()
     .await;
     let rule = json!({ "method": "POST", "path": "/v1/search" });
-    let allow = json!({ "http": ["https://a.api.test/v1/x", "https://*.api.test/v1"], "httpProbe": [rule], "tcp": ["db.test:5432"] });
+    let allow = json!({
+        "http": ["https://a.api.test/v1/x", "https://*.api.test/v1"],
+        "httpProbe": [rule],
+        "tcp": ["db.test:5432"],
+    });
     under_policy("random", allow).open().await;
 }
 
@@ -150,7 +154,12 @@ async fn a_swapped_driver_is_refused_before_it_is_fetched_or_run() {
 
 #[tokio::test]
 async fn a_credential_must_be_one_that_the_policy_spells_out() {
-    let entry = |url, token| json!({ "for": url, "headers": { "Authorization": format!("token {token}") } });
+    let entry = |url, token| {
+        json!({
+            "for": url,
+            "headers": { "Authorization": format!("token {token}") },
+        })
+    };
     under_policy("random", json!({}))
         .credential(entry("https://b.test", "bbbbbbbb"))
         .open()

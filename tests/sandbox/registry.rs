@@ -3,7 +3,7 @@
 
 use std::sync::Arc;
 
-use caisson_model::grants::DriverSource;
+use caisson_model::setup::DriverSource;
 use caisson_sandbox::sha256;
 use caisson_tests::listener::{Listener, header};
 use serde_json::{Value as Json, json};
@@ -39,9 +39,9 @@ impl Registry {
             [challenge, accepted, blob].map(|text| text.replace("HELPER", &helper.url));
         let serving = server.clone();
         std::thread::spawn(move || {
-            serving
-                .incoming_requests()
-                .for_each(|request| answer(request, &challenge, &accepted, &blob));
+            for request in serving.incoming_requests() {
+                answer(request, &challenge, &accepted, &blob);
+            }
         });
         Self {
             server,
@@ -90,7 +90,11 @@ fn answer(request: Request, challenge: &str, accepted: &str, blob: &str) {
             .with_status_code(status)
             .with_header(Header::from_bytes(name, value).unwrap())
     };
-    let manifest = json!({ "layers": [{ "mediaType": "application/wasm", "digest": format!("sha256:{}", sha256(CODE)) }] });
+    let manifest = json!({
+        "layers": [
+            { "mediaType": "application/wasm", "digest": format!("sha256:{}", sha256(CODE)) },
+        ],
+    });
     let response = match request.url() {
         _ if !known => with(401, "WWW-Authenticate", challenge),
         path if path.starts_with("/v2/acme/dns/manifests/") => {

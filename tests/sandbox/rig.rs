@@ -5,8 +5,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock, Mutex};
 
-use caisson_model::driver::{Call, DriverError, Progress, Reply, Selector};
-use caisson_model::grants::{DriverLimits, DriverSetup, DriverSource, Rights};
+use caisson_model::contract::{Call, DriverError, Progress, Reply, Selector};
+use caisson_model::setup::{DriverSetup, DriverSource, Rights};
 use caisson_model::{Address, Value};
 use caisson_sandbox::{Cache, Compiler, Driver, LogLine, Options, Policy, Sandbox};
 use serde_json::{Value as Json, json};
@@ -30,18 +30,13 @@ pub(crate) struct Rig {
 
 impl Rig {
     pub(crate) fn new(guest: &str, allow: Json) -> Self {
-        let setup = DriverSetup {
-            name: Address::root().child("bad"),
-            source: DriverSource {
-                location: caisson_tests::guest(guest).to_str().unwrap().into(),
-                sha256: None,
-            },
-            rights: Rights::Write,
-            config: Value::empty_map(),
-            grants: serde_json::from_value(allow).unwrap(),
-            credentials: Vec::new(),
-            limits: DriverLimits::default(),
+        let source = DriverSource {
+            location: caisson_tests::guest(guest).to_str().unwrap().into(),
+            sha256: None,
         };
+        let name = Address::root().child("bad");
+        let mut setup = DriverSetup::new(name, source, Rights::Write, Value::empty_map());
+        setup.grants = serde_json::from_value(allow).unwrap();
         let (outer, compiler) = (tempfile::tempdir().unwrap(), COMPILER.clone());
         let mut rig = Self {
             outer,
@@ -126,7 +121,10 @@ impl Rig {
 
     pub(crate) async fn open_in(&self, sandbox: &Sandbox) -> Result<Guest, DriverError> {
         sandbox
-            .open(&sandbox.load(&self.setup.source).await?, self.setup.clone())
+            .open_driver(
+                &sandbox.load_driver(&self.setup.source).await?,
+                self.setup.clone(),
+            )
             .map(Guest)
     }
 
@@ -169,7 +167,7 @@ impl Guest {
                 token: "token".into(),
             },
         };
-        self.0.call(call).await
+        self.0.send(call).await
     }
 
     /// What the guest saw when it acted on this input.

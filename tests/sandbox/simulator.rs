@@ -14,8 +14,8 @@ use wasmtime::component::{Component, Func, Instance, Linker, ResourceTable, Val}
 use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView};
 
 const EVALUATOR: &str = "caisson:values/evaluator@0.1.0";
-const RESOURCES: &str = "caisson:driver/resources@0.1.0";
-const SESSION: &str = "caisson:simulator/session@0.1.0";
+const RESOURCES: &str = "caisson:driver/resources@0.2.0";
+const SESSION: &str = "caisson:simulator/session@0.2.0";
 
 const BEFORE: &str = r#"
 name: shop
@@ -60,7 +60,7 @@ impl Page {
         };
         let mut linker = Linker::new(compiler.engine());
         wasmtime_wasi::p2::add_to_linker_sync(&mut linker).unwrap();
-        let mut files = linker.instance("caisson:driver/files@0.1.0").unwrap();
+        let mut files = linker.instance("caisson:driver/files@0.2.0").unwrap();
         for name in ["resolve", "mode", "set-mode"] {
             // Only `resolve` is called, and the stack's paths are normalised already.
             files
@@ -70,8 +70,13 @@ impl Page {
                 })
                 .unwrap();
         }
-        let mut outcome = linker.instance("caisson:driver/outcome@0.1.0").unwrap();
-        outcome.func_new("declare", |_, _, _, _| Ok(())).unwrap();
+        let mut rights = linker.instance("caisson:driver/rights@0.2.0").unwrap();
+        rights
+            .func_new("current", |_, _, _, results| {
+                results[0] = Val::Enum("read".to_owned());
+                Ok(())
+            })
+            .unwrap();
         for name in ["values", "fs", "random"] {
             let builtin = caisson_builtins::get(name).unwrap();
             page.add(
@@ -157,8 +162,11 @@ impl Page {
                     "configure",
                     &[field(driver, "config").unwrap().clone()],
                 );
-                let arguments = ["type-name", "prior", "config"]
-                    .map(|key| field(question, key).unwrap().clone());
+                let Val::Tuple(diff) = payload(field(question, "request").unwrap()) else {
+                    panic!("not a diff: {question:?}")
+                };
+                let arguments = [(0, "type-name"), (1, "prior"), (1, "config")]
+                    .map(|(part, key)| field(&diff[part], key).unwrap().clone());
                 ("difference", self.call(name, RESOURCES, "diff", &arguments))
             }
             None => {

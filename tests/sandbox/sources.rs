@@ -5,7 +5,7 @@ use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
-use caisson_model::grants::DriverSource;
+use caisson_model::setup::DriverSource;
 use caisson_sandbox::{Cache, Compiler, sha256};
 use caisson_tests::listener::Listener;
 use serde_json::json;
@@ -27,8 +27,8 @@ fn from(location: &str, sha256: Option<&str>) -> Rig {
 #[tokio::test]
 async fn a_built_in_is_described() {
     let rig = from("fs", None);
-    let code = rig.sandbox().load(&rig.setup.source).await.unwrap();
-    let loaded = code.loaded();
+    let code = rig.sandbox().load_driver(&rig.setup.source).await.unwrap();
+    let loaded = code.described();
     assert!(
         loaded.built_in
             && loaded
@@ -130,7 +130,11 @@ fn only_entry(cache: &Path) -> PathBuf {
 #[test]
 fn racing_compiles_leave_one_entry_which_is_then_used() {
     let cache = tempfile::tempdir().unwrap();
-    std::thread::scope(|scope| (0..8).for_each(|_| drop(scope.spawn(|| compile(cache.path())))));
+    std::thread::scope(|scope| {
+        for _ in 0..8 {
+            scope.spawn(|| compile(cache.path()));
+        }
+    });
     let made = fs::metadata(only_entry(cache.path())).unwrap().ino();
     let compiler = Compiler::new(Cache::at(cache.path())).unwrap();
     assert!(
@@ -177,9 +181,9 @@ fn a_new_entry_pushes_out_old_native_code_and_nothing_else() {
             .unwrap();
         }
         compile(cache.path());
-        files.iter().for_each(|(name, .., kept)| {
-            assert_eq!(cache.path().join(name).exists(), *kept, "{name}")
-        });
+        for (name, .., kept) in files.iter() {
+            assert_eq!(cache.path().join(name).exists(), *kept, "{name}");
+        }
     };
     plant(&[
         (entry("code", "a"), 29, 1, true),

@@ -212,7 +212,8 @@ mod tests {
         mock_http(|request| {
             assert_eq!(request.url, "https://sts.eu-west-1.amazonaws.com/");
             assert_eq!(request.body, b"Action=GetCallerIdentity&Version=2011-06-15");
-            let result = "<GetCallerIdentityResult><Account>123456789012</Account></GetCallerIdentityResult>";
+            let result = "<GetCallerIdentityResult><Account>123456789012</Account>\
+            </GetCallerIdentityResult>";
             Ok(Response::new(
                 200,
                 format!("<GetCallerIdentityResponse>{result}</GetCallerIdentityResponse>"),

@@ -6,7 +6,9 @@ use std::{fs, io};
 
 use caisson_sdk::files::{self, Access};
 use caisson_sdk::marks::force_new;
-use caisson_sdk::{Diff, Draft, Empty, Error, Object, Prior, Progress, Resource, Result};
+use caisson_sdk::{
+    Diff, Draft, Empty, Error, Object, Prior, Progress, Resource, Result, TypeDescription,
+};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -22,7 +24,6 @@ use crate::{Fs, cannot, is_absent, obstacles};
 ///
 /// A granted folder itself is made by the host and never deleted, so only its mode is managed.
 #[derive(Serialize, Deserialize, JsonSchema)]
-#[schemars(extend("x-data-lists-parents" = true))]
 pub(crate) struct Directory {
     /// Where the folder is, inside a granted folder.
     #[schemars(length(min = 1), transform = force_new)]
@@ -40,6 +41,10 @@ impl Resource for Directory {
     const UPSERT: bool = true;
     const REPEATABLE_CREATE: bool = true;
     const READ_LAG: Duration = Duration::ZERO;
+
+    fn refine_description(description: &mut TypeDescription) {
+        description.data_lists_parents = true;
+    }
 
     fn diff(
         driver: &mut Fs,

@@ -10,6 +10,7 @@ use caisson_sdk::files::{self, Access};
 use caisson_sdk::marks::{derived_from, force_new};
 use caisson_sdk::{
     Diff, Draft, Error, ErrorKind, Field, Object, Prior, Progress, Resource, Result,
+    TypeDescription,
 };
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -28,7 +29,6 @@ const BINARY: &str = "contentBase64";
 /// empty.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-#[schemars(extend("x-data-lists-parents" = true))]
 pub(crate) struct File {
     /// Where the file is, inside a granted folder.
     #[schemars(length(min = 1), transform = force_new)]
@@ -58,6 +58,10 @@ impl Resource for File {
     const UPSERT: bool = true;
     const REPEATABLE_CREATE: bool = true;
     const READ_LAG: Duration = Duration::ZERO;
+
+    fn refine_description(description: &mut TypeDescription) {
+        description.data_lists_parents = true;
+    }
 
     fn diff(
         driver: &mut Fs,

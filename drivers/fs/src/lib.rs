@@ -79,8 +79,9 @@ impl Fs {
         let location = self.locate(path, access)?;
         // The host knows a secret in an id or a message only by its text.
         if config.is_secret("path") && !location.contains(path) {
-            let message = "a `path` that holds a secret must be in its plain form, or the id would give it \
-                 away: start it as its grant does, and leave out `./`, `..` and extra slashes";
+            let message = "a `path` that holds a secret must be in its plain form, or the id would \
+                give it away: start it as its grant does, and leave out `./`, `..` and extra \
+                slashes";
             return Err(Error::invalid(message).at("path"));
         }
         Ok(location)

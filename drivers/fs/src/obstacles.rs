@@ -1,6 +1,6 @@
 //! A folder where a file is to go, and the other way round.
 //!
-//! A search that meets one fails with `already_exists` at `path`. The host then makes the new
+//! A search that meets one fails as obstructed, at `path`. The host then makes the new
 //! object after the deletes of what is there, and says so in the plan if there are none or if a
 //! managed object stays there.
 
@@ -63,5 +63,5 @@ fn file_above(location: &str) -> Error {
 }
 
 fn obstacle(location: &str, problem: &str) -> Error {
-    Error::already_exists(format!("`{location}` {problem}")).at("path")
+    Error::obstructed(format!("`{location}` {problem}")).at("path")
 }

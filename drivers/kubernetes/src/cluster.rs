@@ -11,8 +11,8 @@ use serde_json::Value;
 use crate::failure::{Failure, answer};
 use crate::manifest::Name;
 
-const NO_CLUSTER: &str = "no cluster is named: give the driver `credentials: [{ kubeconfig: true }]`, or `server` in \
-     its config";
+const NO_CLUSTER: &str = "no cluster is named: give the driver `credentials: [{ kubeconfig: true \
+    }]`, or `server` in its config";
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -47,11 +47,11 @@ pub(crate) struct Cluster {
     /// The host has denied the dry run of a `POST` during this call.
     pub was_create_denied: bool,
     /// By API version and kind. A miss is never kept, since the kind may be defined a moment later.
-    kinds: HashMap<(String, String), Kind>,
+    kinds: HashMap<(String, String), DiscoveredKind>,
 }
 
 #[derive(Clone)]
-struct Kind {
+struct DiscoveredKind {
     plural: String,
     namespaced: bool,
 }
@@ -201,7 +201,7 @@ impl Cluster {
         Ok(None)
     }
 
-    fn kind(&mut self, api_version: &str, kind: &str) -> Result<Option<Kind>> {
+    fn kind(&mut self, api_version: &str, kind: &str) -> Result<Option<DiscoveredKind>> {
         let key = (api_version.to_owned(), kind.to_owned());
         if !self.kinds.contains_key(&key) {
             let list = self.get(&root(api_version))?.unwrap_or_default();
@@ -211,7 +211,7 @@ impl Cluster {
                     (resource["name"].as_str(), resource["kind"].as_str())
                     && !plural.contains('/')
                 {
-                    let found = Kind {
+                    let found = DiscoveredKind {
                         plural: encode(plural),
                         namespaced: resource["namespaced"] == true,
                     };

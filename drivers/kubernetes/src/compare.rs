@@ -160,9 +160,13 @@ fn renaming(
         .zip(differences)
         .find_map(|(path, new)| change(path, &new?));
     let is_ending = live["metadata"]["deletionTimestamp"].is_string();
-    Ok(renamed.or_else(|| {
-        change(["metadata", "deletionTimestamp"].into(), &Value::Null).filter(|_| is_ending)
-    }))
+    if renamed.is_none() && is_ending {
+        return Ok(change(
+            ["metadata", "deletionTimestamp"].into(),
+            &Value::Null,
+        ));
+    }
+    Ok(renamed)
 }
 
 /// The old object is deleted first, so no refusal of the new one is left for the apply to find.

@@ -143,7 +143,9 @@ mod tests {
         let message =
             r#"Operation cannot be fulfilled on resourcequotas "q": the object has been modified"#;
         mock_http(move |request| {
-            let kinds = json!({"resources": [{"name": "configmaps", "kind": "ConfigMap", "namespaced": true}]});
+            let kinds = json!({
+                "resources": [{"name": "configmaps", "kind": "ConfigMap", "namespaced": true}],
+            });
             let conflict = json!({"kind": "Status", "reason": "Conflict", "message": message});
             Ok(match &*request.method {
                 "PATCH" => Response::new(409, conflict.to_string()),

@@ -338,7 +338,11 @@ mod tests {
 
     #[test]
     fn a_webhook_cannot_pass_for_anything_else() {
-        let causes = json!([{"reason": "FieldValueInvalid", "field": "spec.selector", "message": "is immutable"}]);
+        let causes = json!([{
+            "reason": "FieldValueInvalid",
+            "field": "spec.selector",
+            "message": "is immutable",
+        }]);
         assert_eq!(
             failure(422, r#"Deployment.apps "a" is invalid"#, causes.clone()).source,
             Source::Validation

@@ -12,8 +12,8 @@ use crate::successor::{Successor, WAY_OUT};
 use crate::update::Update;
 use crate::{definition, immutable, obstacle, order, replacement, view};
 
-const START_OVER: &str = "To delete the object with all that it holds and make a new one, first run `caisson destroy \
-     --target` on it";
+const START_OVER: &str = "To delete the object with all that it holds and make a new one, first \
+    run `caisson destroy --target` on it";
 
 pub(crate) struct Inquiry<'a> {
     place: Place,
@@ -247,10 +247,9 @@ fn with_live_values_for_unknowns(draft: &Draft, live: &Value) -> Value {
         ) {
             (Some(Value::Object(fields)), Segment::Key(key), None) => drop(fields.remove(key)),
             (Some(parent), _, Some(value)) => {
-                Path(vec![last.clone()])
-                    .find_mut(parent)
-                    .into_iter()
-                    .for_each(|slot| *slot = value.clone());
+                if let Some(slot) = Path(vec![last.clone()]).find_mut(parent) {
+                    *slot = value.clone();
+                }
             }
             _ => {}
         }

@@ -210,9 +210,9 @@ impl fmt::Display for Name {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let dot = if self.group().is_empty() { "" } else { "." };
         write!(f, "{}{dot}{}/", self.kind, self.group())?;
-        self.namespace
-            .iter()
-            .try_for_each(|namespace| write!(f, "{namespace}/"))?;
+        if let Some(namespace) = &self.namespace {
+            write!(f, "{namespace}/")?;
+        }
         f.write_str(&self.name)
     }
 }
@@ -316,7 +316,12 @@ mod tests {
 
     #[test]
     fn string_data_is_sent_as_data() {
-        let config = json!({"apiVersion": "v1", "kind": "Secret", "stringData": {"a": "b"}, "forceConflicts": true});
+        let config = json!({
+            "apiVersion": "v1",
+            "kind": "Secret",
+            "stringData": {"a": "b"},
+            "forceConflicts": true,
+        });
         assert_eq!(
             outgoing(config),
             json!({"apiVersion": "v1", "kind": "Secret", "data": {"a": "Yg=="}})

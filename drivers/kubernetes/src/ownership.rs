@@ -28,9 +28,9 @@ pub(crate) fn disclaim(manifest: &mut Value, ignored: &[Path], live: &Value, man
             keep_owned(manifest, owned, &path);
         }
         for (key, value) in names {
-            value
-                .into_iter()
-                .for_each(|value| manifest["metadata"][key] = value);
+            if let Some(value) = value {
+                manifest["metadata"][key] = value;
+            }
         }
     }
 }
@@ -146,7 +146,12 @@ pub(crate) fn takeover_patch(taken: &[Field], live: &Value, manager: &str) -> Va
             }
         }
     }
-    json!({"metadata": {"resourceVersion": live["metadata"]["resourceVersion"], "managedFields": entries}})
+    json!({
+        "metadata": {
+            "resourceVersion": live["metadata"]["resourceVersion"],
+            "managedFields": entries,
+        },
+    })
 }
 
 fn add_member(set: &mut Value, labels: &[String]) {
@@ -200,11 +205,21 @@ mod tests {
     #[test]
     fn an_ignored_field_is_sent_only_while_it_is_ours() {
         let containers = json!({r#"k:{"name":"a"}"#: {"f:name": {}, "f:args": {}}});
-        let owned = json!({"f:spec": {"f:paused": {}, "f:labels": {"f:ours": {}}, "f:containers": containers}});
-        let live = json!({"metadata": {"managedFields": [{"manager": "me", "operation": "Apply", "fieldsV1": owned}]}});
+        let owned = json!({
+            "f:spec": {"f:paused": {}, "f:labels": {"f:ours": {}}, "f:containers": containers},
+        });
+        let live = json!({
+            "metadata": {
+                "managedFields": [{"manager": "me", "operation": "Apply", "fieldsV1": owned}],
+            },
+        });
         let container = json!({"name": "a", "image": "theirs", "args": ["x"]});
         let mut manifest = json!({"spec": {
-            "replicas": 5, "paused": true, "added": 1, "labels": {"ours": "a", "theirs": "b"}, "containers": [container],
+            "replicas": 5,
+            "paused": true,
+            "added": 1,
+            "labels": {"ours": "a", "theirs": "b"},
+            "containers": [container],
         }});
         let spec = Path::from("spec");
         let container = spec.key("containers").keyed("name", "a");
@@ -216,7 +231,12 @@ mod tests {
             container.key("args"),
         ];
         disclaim(&mut manifest, &ignored, &live, "me");
-        let kept = json!({"paused": true, "added": 1, "labels": {"ours": "a"}, "containers": [{"name": "a", "args": ["x"]}]});
+        let kept = json!({
+            "paused": true,
+            "added": 1,
+            "labels": {"ours": "a"},
+            "containers": [{"name": "a", "args": ["x"]}],
+        });
         assert_eq!(manifest, json!({ "spec": kept }));
     }
 }

@@ -16,8 +16,8 @@ use crate::{create, obstacle};
 
 /// For a refusal that comes only of the dry run. The driver cannot always tell such a one from a
 /// true one.
-pub(crate) const WAY_OUT: &str = "If you know that it would be accepted once the old object is gone, first run `caisson \
-     destroy --target` on that, which deletes all that it holds";
+pub(crate) const WAY_OUT: &str = "If you know that it would be accepted once the old object is \
+    gone, first run `caisson destroy --target` on that, which deletes all that it holds";
 
 /// Some kinds allow no more than 52 characters in a name.
 const LONGEST_NAME_TO_EXTEND: usize = 50;
@@ -249,7 +249,11 @@ fn may_patch(cluster: &mut Cluster, name: &Name) -> Result<bool> {
     let Some(place) = cluster.place_in_any_version(name)? else {
         return Ok(false);
     };
-    let empty = json!({"apiVersion": place.name.api_version, "kind": name.kind, "metadata": {"name": name.name}});
+    let empty = json!({
+        "apiVersion": place.name.api_version,
+        "kind": name.kind,
+        "metadata": {"name": name.name},
+    });
     let answer = cluster.apply(&place, &empty, Mode::DryRun);
     Ok(!answer.is_err_and(|failure| failure.source == Source::NoRightToPatch))
 }

@@ -291,7 +291,11 @@ impl<'a> Update<'a> {
 fn with_managers(cluster: &Cluster, place: &Place, live: &Value) -> Value {
     let mut live = live.clone();
     if fields::managers(&live).next().is_none() {
-        let empty = json!({"apiVersion": live["apiVersion"], "kind": live["kind"], "metadata": {"name": place.name.name}});
+        let empty = json!({
+            "apiVersion": live["apiVersion"],
+            "kind": live["kind"],
+            "metadata": {"name": place.name.name},
+        });
         // Whatever stops this dry run also stops the next one, which reports it.
         if let Ok(result) = cluster.apply(place, &empty, Mode::DryRun) {
             live["metadata"]["managedFields"] = result["metadata"]["managedFields"].clone();

@@ -192,7 +192,10 @@ mod tests {
         let mut sidecar = container(1);
         sidecar["restartPolicy"] = "Always".into();
         let total = |init: u8| {
-            let spec = json!({"initContainers": [sidecar, container(init)], "containers": [container(2), container(2)]});
+            let spec = json!({
+                "initContainers": [sidecar, container(init)],
+                "containers": [container(2), container(2)],
+            });
             pod_totals(&spec, "requests").unwrap()["cpu"] / ONE
         };
         assert_eq!((total(3), total(6)), (5, 7));

@@ -190,9 +190,22 @@ mod tests {
 
     #[test]
     fn defaults_and_respelled_quantities_are_no_difference() {
-        let config = json!({"spec": {"paused": false, "containers": [{"name": "a", "resources": {"limits": {"cpu": 0.5}}}]}});
-        let container = json!({"name": "a", "imagePullPolicy": "Always", "resources": {"limits": {"cpu": "500m"}}});
-        let live = json!({"metadata": {"uid": "u"}, "spec": {"replicas": 1, "containers": [container]}, "status": {}});
+        let config = json!({
+            "spec": {
+                "paused": false,
+                "containers": [{"name": "a", "resources": {"limits": {"cpu": 0.5}}}],
+            },
+        });
+        let container = json!({
+            "name": "a",
+            "imagePullPolicy": "Always",
+            "resources": {"limits": {"cpu": "500m"}},
+        });
+        let live = json!({
+            "metadata": {"uid": "u"},
+            "spec": {"replicas": 1, "containers": [container]},
+            "status": {},
+        });
         assert_eq!(as_config(&live, &config), config);
     }
 
@@ -204,7 +217,11 @@ mod tests {
 
     #[test]
     fn a_secret_is_read_back_as_it_was_written() {
-        let live = json!({"apiVersion": "v1", "kind": "Secret", "data": {"a": "Yg==", "c": "ZA==", "other": "ZQ=="}});
+        let live = json!({
+            "apiVersion": "v1",
+            "kind": "Secret",
+            "data": {"a": "Yg==", "c": "ZA==", "other": "ZQ=="},
+        });
         let config = json!({"data": {"c": "old"}, "stringData": {"a": "old", "gone": "old"}});
         assert_eq!(
             as_config(&live, &config),

@@ -250,8 +250,10 @@ fn observe(
     template: Option<Name>,
 ) -> Result<Option<Object<Database>>> {
     let found: Option<Database> = db.row(&format!(
-        r#"SELECT datname AS name, pg_get_userbyid(datdba) AS owner, pg_encoding_to_char(encoding) AS encoding,
-           datcollate AS "lcCollate", datctype AS "lcCtype", greatest(datconnlimit, -1) AS "connectionLimit"
+        r#"SELECT datname AS name, pg_get_userbyid(datdba) AS owner,
+          pg_encoding_to_char(encoding) AS encoding,
+           datcollate AS "lcCollate", datctype AS "lcCtype",
+             greatest(datconnlimit, -1) AS "connectionLimit"
            FROM pg_database WHERE datname = {}"#,
         name.literal()
     ))?;

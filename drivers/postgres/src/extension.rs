@@ -177,9 +177,9 @@ fn advise_on_move(error: Error) -> Error {
         ErrorKind::Other => "",
         _ => return error,
     };
-    let ways_out = "To leave the extension where it is, add `ignoreChanges: [schema]` to the resource. To \
-         drop it and install it anew, which works while nothing uses it, apply with `--replace` \
-         and its address";
+    let ways_out = "To leave the extension where it is, add `ignoreChanges: [schema]` to the \
+        resource. To drop it and install it anew, which works while nothing uses it, apply with \
+        `--replace` and its address";
     advise(error, &format!("{cause}{ways_out}"))
 }
 
@@ -209,7 +209,8 @@ fn look_up(
 
 fn observe(db: &mut Connection, name: &Name) -> Result<Option<Object<Extension>>> {
     let found: Option<Extension> = db.row(&format!(
-        "SELECT current_database() AS database, extname AS name, nspname AS schema, extversion AS version
+        "SELECT current_database() AS database, extname AS name, nspname AS schema,
+          extversion AS version
          FROM pg_extension JOIN pg_namespace ON pg_namespace.oid = extnamespace WHERE extname = {}",
         name.literal()
     ))?;

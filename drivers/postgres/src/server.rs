@@ -101,8 +101,8 @@ impl Server {
         let mut connection = self.vacate(vacated).map_err(Error::changed_nothing)?;
         let result = connection.execute(sql).map_err(|error| match connection.refusal_code() {
             Some(OBJECT_IN_USE) if connection.is_pooled() => {
-                let advice = "They may be idle connections of the pooler, which RECONNECT closes in \
-                     PgBouncer";
+                let advice = "They may be idle connections of the pooler, which RECONNECT closes \
+                    in PgBouncer";
                 advise(error, advice).changed_nothing()
             }
             // A drop that is cancelled halfway leaves the database unusable.
@@ -126,14 +126,16 @@ impl Server {
         if connection.is_pooled() {
             // A pooler keeps sessions that serve no client: those that it has reset, and spares
             // that it never used.
-            is_unused += " OR query = 'DISCARD ALL' OR query = '' AND application_name = '' AND state = 'idle'
+            is_unused += " OR query = 'DISCARD ALL' OR query = '' AND application_name = ''
+              AND state = 'idle'
                           AND client_addr IS NOT DISTINCT FROM inet_client_addr()";
         }
         // If the login may not end them, the statement that follows waits for them, and says so if
         // they stay.
         let _ = connection.execute(&format!(
             "SELECT pg_terminate_backend(pid) FROM pg_stat_activity
-             WHERE datname = {} AND pid <> pg_backend_pid() AND pg_has_role(usesysid, 'USAGE') AND ({is_unused})",
+             WHERE datname = {} AND pid <> pg_backend_pid() AND pg_has_role(usesysid, 'USAGE')
+               AND ({is_unused})",
             database.literal()
         ));
         connection.execute("ROLLBACK")?;
@@ -196,8 +198,8 @@ impl Server {
                 if connection.is_pooled()
                     && connection.refusal_code() == Some(PROTOCOL_VIOLATION) =>
             {
-                let advice = "The driver needs transactions: use a pooler in session or transaction mode, \
-                     or none";
+                let advice = "The driver needs transactions: use a pooler in session or \
+                    transaction mode, or none";
                 Err(advise(Error::other(error.message), advice))
             }
             Err(error) => Err(error),

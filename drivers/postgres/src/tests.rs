@@ -34,7 +34,14 @@ fn a_diff_knows_each_identity_without_the_server() {
         identity("schema", json!({"database": "a/b", "name": "50%"})).unwrap(),
         "a%2Fb/50%25"
     );
-    let grant = json!({"role": "r", "database": "d", "on": "table", "schema": "s", "name": "t", "privileges": UNKNOWN});
+    let grant = json!({
+        "role": "r",
+        "database": "d",
+        "on": "table",
+        "schema": "s",
+        "name": "t",
+        "privileges": UNKNOWN,
+    });
     assert_eq!(identity("grant", grant).unwrap(), "r/d/table/s/t");
 }
 
@@ -61,7 +68,14 @@ fn different_names_never_join_to_one_id() {
 
 #[test]
 fn a_bad_config_is_refused_at_plan_time() {
-    let grant = |on: &str, privileges: Value| json!({"role": "r", "database": "d", "on": on, "privileges": privileges});
+    let grant = |on: &str, privileges: Value| {
+        json!({
+            "role": "r",
+            "database": "d",
+            "on": on,
+            "privileges": privileges,
+        })
+    };
     let lenient = |mut grant: Value| {
         grant["exclusive"] = false.into();
         grant

@@ -35,10 +35,9 @@ fn results_have_their_shape() {
 #[test]
 fn no_character_of_a_password_is_favoured() {
     let mut counts = BTreeMap::new();
-    draw::password(62 * 4000)
-        .unwrap()
-        .chars()
-        .for_each(|c| *counts.entry(c).or_insert(0) += 1);
+    for character in draw::password(62 * 4000).unwrap().chars() {
+        *counts.entry(character).or_insert(0) += 1;
+    }
     // Eight standard deviations. Taking a byte's remainder would give some characters 4,840.
     assert!(
         counts.len() == 62 && counts.values().all(|count| (3500..4500).contains(count)),

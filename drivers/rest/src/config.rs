@@ -11,7 +11,6 @@ use serde_json::{Map, Value};
 /// Settings that name a field take a dotted path, such as `owner.login`.
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-#[schemars(extend("x-id-scope-path" = ["objectPath", "path"]))]
 pub(crate) struct Item {
     /// The collection, such as `/orgs`. A create is sent here.
     #[schemars(transform = force_new, regex(pattern = "^/"))]

@@ -4,7 +4,10 @@ use std::cell::Cell;
 use std::time::{Duration, Instant};
 
 use caisson_sdk::http::Response;
-use caisson_sdk::{Diff, Draft, Error, ErrorKind, Object, Path, Prior, Progress, Resource, Result};
+use caisson_sdk::{
+    Diff, Draft, Error, ErrorKind, IdScope, Object, Path, Prior, Progress, Resource, Result,
+    TypeDescription,
+};
 use serde_json::{Map, Value, json};
 
 use crate::config::{CreateMethod, Item, Outputs, UpdateMethod, dotted, field, text_field};
@@ -26,6 +29,10 @@ impl Resource for Item {
     // Nothing tells a repository from a label, so a lock keeps both.
     const STATEFUL: bool = true;
     const UPSERT: bool = true;
+
+    fn refine_description(description: &mut TypeDescription) {
+        description.id_scope = IdScope::UrlPath(vec!["objectPath".into(), "path".into()]);
+    }
 
     fn create(self, api: &mut Api, token: &str) -> Result<Progress<Self>> {
         self.check_before_create(api)?;
@@ -219,10 +226,9 @@ impl Resource for Item {
         let Some(prior) = prior else { return Ok(()) };
         compare_new_fields(config, &prior.outputs.response, diff);
         for body in BODIES {
-            item.force_new
-                .iter()
-                .chain([&item.id_field])
-                .for_each(|name| diff.force_new(dotted(body, name)));
+            for name in item.force_new.iter().chain([&item.id_field]) {
+                diff.force_new(dotted(body, name));
+            }
             if item.update_method == UpdateMethod::None {
                 diff.force_new(body);
             }

@@ -268,7 +268,10 @@ mod tests {
             Ok(Some("3".into()))
         );
 
-        let config = json!({"listField": "all", "paging": {"parameter": "at", "style": "cursor", "cursorField": "m.next"}});
+        let config = json!({
+            "listField": "all",
+            "paging": {"parameter": "at", "style": "cursor", "cursorField": "m.next"},
+        });
         let cursor = &[
             ("/x", "", r#"{"all": [], "m": {"next": "a&b"}}"#),
             (

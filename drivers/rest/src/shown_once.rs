@@ -52,8 +52,16 @@ mod tests {
 
     #[test]
     fn only_what_a_read_lacks_is_kept() {
-        let reply = json!({"tags": ["a", "b"], "spec": {"name": "n", "key": "k"}, "keys": [{"id": 1}, {"id": 2, "s": "x"}]});
-        let live = json!({"tags": ["b", "a"], "spec": {"name": "n", "key": "*"}, "keys": [{"id": 1}, {"id": 2}]});
+        let reply = json!({
+            "tags": ["a", "b"],
+            "spec": {"name": "n", "key": "k"},
+            "keys": [{"id": 1}, {"id": 2, "s": "x"}],
+        });
+        let live = json!({
+            "tags": ["b", "a"],
+            "spec": {"name": "n", "key": "*"},
+            "keys": [{"id": 1}, {"id": 2}],
+        });
         assert_eq!(
             beside(&reply, &live),
             json!({"spec": {"key": "k"}, "keys": [null, {"s": "x"}]})

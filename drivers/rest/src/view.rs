@@ -159,7 +159,12 @@ mod tests {
 
     #[test]
     fn fields_that_the_server_adds_are_left_out() {
-        let live = json!({"id": 1, "name": "a", "owner": {"id": 2, "login": "b"}, "rules": [{"id": 3, "on": true}]});
+        let live = json!({
+            "id": 1,
+            "name": "a",
+            "owner": {"id": 2, "login": "b"},
+            "rules": [{"id": 3, "on": true}],
+        });
         let wanted = json!({"name": "x", "owner": {"login": "b"}, "rules": [{"on": true}]});
         assert_eq!(
             project(&live, &wanted, None),
@@ -192,7 +197,13 @@ mod tests {
 
     #[test]
     fn only_a_field_that_is_shown_as_it_was_counts_as_unchanged() {
-        let before = json!({"size": 1, "owner": {"login": "a"}, "units": ["x", "y"], "color": "00aabb", "off": false});
+        let before = json!({
+            "size": 1,
+            "owner": {"login": "a"},
+            "units": ["x", "y"],
+            "color": "00aabb",
+            "off": false,
+        });
         let unchanged = |applied, wanted| {
             unchanged_field(&applied, &wanted, &before, &before, Path::root())
                 .map(|path| path.to_string())

@@ -1,13 +1,85 @@
 //! The exports that a driver opts into.
 
-use super::{Component, Reply, mutate, with_instance};
+use super::{Component, Reply, is_search, mutate, read_error, with_instance, with_type};
+use crate::bindings::batch::exports::caisson::driver::batch;
+use crate::bindings::catalog::exports::caisson::driver::catalog;
 use crate::bindings::change_sets::exports::caisson::driver::change_sets;
 use crate::bindings::finalizer::exports::caisson::driver::finalizer;
+use crate::bindings::lister::exports::caisson::driver::lister;
 use crate::bindings::replacer::exports::caisson::driver::replacer;
 use crate::bindings::retention::exports::caisson::driver::retention::{self, Step};
 use crate::bindings::types::{self, Document};
-use crate::dispatch::Mutation;
-use crate::{ChangeSets, Driver, Finalizer, Prior, Progress, Resource, Result, Retention};
+use crate::catalog::{Catalog, TypeSummary};
+use crate::driver::{ChangeSets, Driver, Finalizer, Retention};
+use crate::error::Result;
+use crate::object::{Prior, Progress};
+use crate::operations::Mutation;
+use crate::resource::Resource;
+
+impl<D: Catalog> catalog::Guest for Component<D> {
+    fn list_types(page: Option<String>) -> Reply<catalog::TypePage> {
+        let listing = with_instance::<D, _>(|it| it.driver.list_types(page.as_deref()))?;
+        let mut types = Vec::new();
+        for TypeSummary { name, summary } in listing.items {
+            types.push(catalog::TypeSummary { name, summary });
+        }
+        Ok(catalog::TypePage {
+            types,
+            next: listing.next,
+        })
+    }
+
+    fn describe_type(type_name: String) -> Reply<Option<catalog::Entry>> {
+        Ok(with_instance::<D, _>(|instance| {
+            instance.describe_type(&type_name)
+        })?)
+    }
+
+    fn restore_type(type_name: String, definition: String) -> Reply<()> {
+        Ok(with_instance::<D, _>(|instance| {
+            instance.restore_type(&type_name, &definition)
+        })?)
+    }
+}
+
+impl<D: Driver> lister::Guest for Component<D> {
+    fn list_objects(
+        type_name: String,
+        filter: Document,
+        page: Option<String>,
+    ) -> Reply<lister::ObjectPage> {
+        Ok(with_type::<D, _>(&type_name, |found, driver| {
+            found.list(driver, filter, page.as_deref())
+        })?)
+    }
+}
+
+impl<D: Driver> batch::Guest for Component<D> {
+    fn read_many(
+        type_name: String,
+        selectors: Vec<types::Selector>,
+    ) -> Reply<Vec<Reply<Option<types::Found>>>> {
+        let searches: Vec<_> = selectors.iter().map(is_search).collect();
+        let results = with_type::<D, _>(&type_name, |found, driver| {
+            found.read_many(driver, selectors)
+        })?;
+        let mut replies = Vec::new();
+        for (result, is_search) in results.into_iter().zip(searches) {
+            replies.push(result.map_err(|error| read_error(error, is_search)));
+        }
+        Ok(replies)
+    }
+
+    fn diff_many(
+        type_name: String,
+        comparisons: Vec<batch::Comparison>,
+    ) -> Reply<Vec<Reply<types::Difference>>> {
+        let results = with_type::<D, _>(&type_name, |found, driver| {
+            found.diff_many(driver, comparisons)
+        })?;
+        Ok(results.into_iter().map(|diff| Ok(diff?.into())).collect())
+    }
+}
 
 impl<D: Driver> replacer::Guest for Component<D> {
     fn replace(
@@ -22,7 +94,9 @@ impl<D: Driver> replacer::Guest for Component<D> {
 
 impl<D: Finalizer> finalizer::Guest for Component<D> {
     fn finalize(notes: Vec<String>) -> Reply<()> {
-        with_instance::<D, _>(|instance| instance.driver.finalize(notes))
+        Ok(with_instance::<D, _>(|instance| {
+            instance.driver.finalize(notes)
+        })?)
     }
 }
 
@@ -34,7 +108,9 @@ impl<D: ChangeSets> change_sets::Guest for Component<D> {
     }
 
     fn describe(change_set: String, page: Option<String>) -> Reply<change_sets::Page> {
-        with_instance::<D, _>(|instance| instance.driver.describe(&change_set, page.as_deref()))
+        Ok(with_instance::<D, _>(|instance| {
+            instance.driver.describe(&change_set, page.as_deref())
+        })?)
     }
 
     fn clean_up(
@@ -86,7 +162,9 @@ fn on_stack<R: Resource, T: Default>(
     if type_name != R::NAME {
         return Ok(T::default());
     }
-    with_instance(|instance| call(&mut instance.driver, Prior::decode(prior)?))
+    Ok(with_instance(|instance| {
+        call(&mut instance.driver, Prior::decode_typed(prior)?)
+    })?)
 }
 
 fn change_stack<R: Resource>(
@@ -94,14 +172,12 @@ fn change_stack<R: Resource>(
     prior: types::Prior,
     call: impl FnOnce(&mut R::Driver, Prior<R>) -> Result<Progress<R>>,
 ) -> Reply<types::Progress> {
-    with_instance(|instance| {
-        instance.call(type_name, |found, driver| {
-            let progress = if type_name == R::NAME {
-                call(driver, Prior::decode(prior)?)?
-            } else {
-                Progress::done()
-            };
-            progress.encode(found.config_schema())
-        })
-    })
+    Ok(with_type(type_name, |found, driver| {
+        let progress = if type_name == R::NAME {
+            call(driver, Prior::decode_typed(prior)?)?
+        } else {
+            Progress::done()
+        };
+        progress.encode(found.schemas(), &[])
+    })?)
 }

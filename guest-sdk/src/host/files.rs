@@ -1,7 +1,7 @@
 //! What `std::fs` lacks inside the sandbox. Reading and writing go through `std::fs` itself.
 
 use super::backend;
-use crate::Result;
+use crate::error::Result;
 
 pub use crate::bindings::base::caisson::driver::files::Access;
 

@@ -4,7 +4,7 @@ use std::io;
 
 use super::backend;
 use crate::bindings::imports::tcp::TlsFault;
-use crate::{Error, Result};
+use crate::error::{Error, Result};
 
 /// How a TLS handshake failed, in enough detail for a driver to say which of its settings would
 /// help.
@@ -40,7 +40,13 @@ impl Connection {
     /// Verifies the server's name against `ca_pem`, or else the system's roots.
     /// `ca_pem` may hold the server's own certificate, if that is self-signed.
     pub fn start_tls(&mut self, ca_pem: Option<&str>) -> Result<()> {
-        Ok(self.0.start_tls(ca_pem)?)
+        match self.0.start_tls(ca_pem, None) {
+            Ok(()) => Ok(()),
+            Err(TlsFault::Untrusted(message) | TlsFault::WrongName(message)) => {
+                Err(Error::transient(message))
+            }
+            Err(TlsFault::Other(fault)) => Err(fault.into()),
+        }
     }
 
     /// As [`start_tls`](Self::start_tls). If `server_name` is given, the certificate must hold that
@@ -51,7 +57,7 @@ impl Connection {
         server_name: Option<&str>,
     ) -> Result<(), TlsError> {
         self.0
-            .start_tls_expecting(ca_pem, server_name)
+            .start_tls(ca_pem, server_name)
             .map_err(|fault| match fault {
                 TlsFault::Untrusted(message) => TlsError::Untrusted(Error::other(message)),
                 TlsFault::WrongName(message) => TlsError::WrongName(Error::other(message)),

@@ -5,7 +5,7 @@ use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 
 use crate::bindings::imports::faults::Fault;
-use crate::http::{Endpoint, Request, Response};
+use crate::host::http::{Endpoint, Request, Response};
 
 trait Stream: Read + Write {}
 impl<T: Read + Write> Stream for T {}
@@ -96,11 +96,7 @@ pub(crate) mod tcp {
             })
         }
 
-        pub(crate) fn start_tls(&mut self, _: Option<&str>) -> Result<(), Fault> {
-            Ok(())
-        }
-
-        pub(crate) fn start_tls_expecting(
+        pub(crate) fn start_tls(
             &mut self,
             _: Option<&str>,
             _: Option<&str>,
@@ -127,7 +123,7 @@ pub(crate) mod files {
     use std::{fs, io};
 
     use super::{FOLDER, Fault, denied};
-    use crate::files::Access;
+    use crate::host::files::Access;
 
     pub(crate) fn resolve(path: &str, _: Access) -> Result<String, Fault> {
         let folder = FOLDER

@@ -7,11 +7,19 @@ pub(crate) mod host;
 
 use serde_json::Value;
 
-use crate::bindings::resources::{Claim, Found, Search, Selector};
-use crate::bindings::types::{self, Document};
-use crate::dispatch::{Instance, Mutation};
-use crate::object::document;
-use crate::{Diff, Driver, Error, Path, Result};
+use crate::bindings::batch::exports::caisson::driver::batch::Comparison;
+use crate::bindings::types::{self, Claim, Document, Effect, Found, Search, Selector};
+use crate::catalog::Catalog;
+use crate::description::TypeDescription;
+use crate::diff::Diff;
+use crate::dispatch::EncodedMutation;
+use crate::driver::Driver;
+use crate::error::{Error, Result};
+use crate::instance::Instance;
+use crate::object::{Prior, document};
+use crate::operations::Mutation;
+use crate::path::Path;
+use crate::resource::Resource;
 
 pub use host::{allow_folder, logged, mock_endpoints, mock_http, mock_tcp};
 
@@ -22,6 +30,7 @@ pub const UNKNOWN: &str = "\u{0}unknown";
 pub const TOKEN: &str = "0123456789abcdef0123456789abcdef";
 
 const MOST_POLLS: usize = 1000;
+const MOST_PAGES: usize = 10_000;
 
 /// A configured driver. Pending operations are polled to their end without waiting.
 pub struct Harness<D> {
@@ -132,6 +141,82 @@ impl<D: Driver> Harness<D> {
         })
     }
 
+    /// Lists the objects of a type, page by page. Each record's `applied` is the config that a
+    /// stack file would give it.
+    pub fn list(&mut self, type_name: &str, filter: Value) -> Result<Vec<Record>> {
+        let (mut records, mut next) = (Vec::new(), None);
+        for _ in 0..MOST_PAGES {
+            let page = self.instance.call(type_name, |found, driver| {
+                found.list(driver, with_unknowns(filter.clone()), next.as_deref())
+            })?;
+            for listed in page.objects {
+                let config = serde_json::from_str(&listed.config.json)?;
+                records.push(self.record_of(type_name, listed.object, config)?);
+            }
+            next = page.next;
+            if next.is_none() {
+                return Ok(records);
+            }
+        }
+        Err(Error::other(format!(
+            "still listing after {MOST_PAGES} pages"
+        )))
+    }
+
+    /// Reads records of one type in one batch.
+    pub fn read_many(
+        &mut self,
+        type_name: &str,
+        records: &[Record],
+    ) -> Result<Vec<Result<Option<Record>>>> {
+        let selectors = records
+            .iter()
+            .map(|record| Selector::Recorded(record.prior()))
+            .collect();
+        let results = self.instance.call(type_name, |found, driver| {
+            found.read_many(driver, selectors)
+        })?;
+        let mut fresh = Vec::new();
+        for (result, record) in results.into_iter().zip(records) {
+            fresh.push(match result {
+                Ok(Some(found)) => self
+                    .record(type_name, found, record.applied.clone())
+                    .map(Some),
+                Ok(None) => Ok(None),
+                Err(error) => Err(error),
+            });
+        }
+        Ok(fresh)
+    }
+
+    /// Diffs configs of one type, each with its record if it has one, in one batch.
+    pub fn diff_many(
+        &mut self,
+        type_name: &str,
+        pairs: &[(Option<&Record>, Value)],
+    ) -> Result<Vec<Result<Diff>>> {
+        let mut comparisons = Vec::new();
+        for (record, config) in pairs {
+            comparisons.push(Comparison {
+                prior: record.map(Record::prior),
+                config: with_unknowns(config.clone()),
+            });
+        }
+        self.instance.call(type_name, |found, driver| {
+            found.diff_many(driver, comparisons)
+        })
+    }
+
+    /// Returns the record of the object that a failed create left behind, if it left one.
+    pub fn left_behind(&mut self, type_name: &str, error: &Error) -> Result<Option<Record>> {
+        match &*error.effect {
+            Effect::LeftBehind(object) => self
+                .record_of(type_name, object.clone(), Value::Null)
+                .map(Some),
+            _ => Ok(None),
+        }
+    }
+
     fn select(
         &mut self,
         type_name: &str,
@@ -146,21 +231,33 @@ impl<D: Driver> Harness<D> {
             .transpose()
     }
 
-    fn make(&mut self, type_name: &str, mutation: Mutation, applied: Value) -> Result<Record> {
+    fn make(
+        &mut self,
+        type_name: &str,
+        mutation: EncodedMutation,
+        applied: Value,
+    ) -> Result<Record> {
         let object = self
             .finish(type_name, mutation)?
             .ok_or_else(|| Error::other("the driver reported no object"))?;
-        self.record(
-            type_name,
-            Found {
-                object,
-                has_token: false,
-            },
-            applied,
-        )
+        self.record_of(type_name, object, applied)
     }
 
-    fn finish(&mut self, type_name: &str, mutation: Mutation) -> Result<Option<types::Object>> {
+    fn record_of(
+        &mut self,
+        type_name: &str,
+        object: types::Object,
+        applied: Value,
+    ) -> Result<Record> {
+        let has_token = false;
+        self.record(type_name, Found { object, has_token }, applied)
+    }
+
+    fn finish(
+        &mut self,
+        type_name: &str,
+        mutation: EncodedMutation,
+    ) -> Result<Option<types::Object>> {
         let mut progress = self
             .instance
             .call(type_name, |found, driver| found.mutate(driver, mutation))?;
@@ -196,15 +293,28 @@ impl<D: Driver> Harness<D> {
             secret_config: object.config.secret.into_iter().map(Path).collect(),
             schema_version: self
                 .instance
-                .call(type_name, |found, _| Ok(found.describe().schema_version))?,
+                .call(type_name, |found, _| Ok(found.description().schema_version))?,
         })
+    }
+}
+
+impl<D: Catalog> Harness<D> {
+    /// Looks a type up in the catalog and restores it from its definition, as the host does before
+    /// any other call about that type.
+    pub fn load_type(&mut self, type_name: &str) -> Result<Option<TypeDescription>> {
+        let Some(entry) = self.instance.describe_type(type_name)? else {
+            return Ok(None);
+        };
+        self.instance.restore_type(type_name, &entry.definition)?;
+        self.instance
+            .call(type_name, |found, _| Ok(Some(found.description().clone())))
     }
 }
 
 impl Record {
     /// The record as the optional traits take it.
-    pub fn to_prior<R: crate::Resource>(&self) -> Result<crate::Prior<R>> {
-        crate::Prior::decode(self.prior())
+    pub fn to_prior<R: Resource>(&self) -> Result<Prior<R>> {
+        Prior::decode_typed(self.prior())
     }
 
     fn prior(&self) -> types::Prior {
@@ -231,13 +341,16 @@ fn with_unknowns(mut config: Value) -> Document {
                 *value = Value::Null;
                 unknown.push(path.0);
             }
-            Value::Object(entries) => entries
-                .iter_mut()
-                .for_each(|(key, inner)| visit(inner, path.key(key), unknown)),
-            Value::Array(all) => all
-                .iter_mut()
-                .enumerate()
-                .for_each(|(i, inner)| visit(inner, path.index(i), unknown)),
+            Value::Object(entries) => {
+                for (key, inner) in entries {
+                    visit(inner, path.key(key), unknown);
+                }
+            }
+            Value::Array(all) => {
+                for (index, inner) in all.iter_mut().enumerate() {
+                    visit(inner, path.index(index), unknown);
+                }
+            }
             _ => {}
         }
     }

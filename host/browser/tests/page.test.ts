@@ -150,6 +150,19 @@ test("a dropped driver plans", async () => {
   assert.deepEqual(await tab.actions(), ["create a"]);
 });
 
+test("a driver of contract 0.1 plans and applies", async () => {
+  await using tab = await Tab.open(url);
+  const stack = (text: string) =>
+    `name: a\ndrivers: { old: { source: ./old.wasm } }\nresources:\n  a: { type: old.echo, config: { text: ${text} } }\n`;
+  await drop(tab, "old.wasm", readFileSync(join(COMPONENTS, "compatibility_0_1_0.wasm")));
+  await tab.type(stack("one"));
+  assert.deepEqual(await tab.actions(), ["create a"]);
+  await tab.press("Simulate the apply");
+  await tab.press("Run to the end");
+  await tab.type(stack("two"));
+  assert.deepEqual(await tab.actions(), ["replace a"]);
+});
+
 test("a driver gets no rights, and one that loops or floods its memory is stopped", async () => {
   await using tab = await Tab.open(url);
   const guests = ["ungranted_url", "write_in_plan", "memory_flood", "endless_loop"];

@@ -97,10 +97,9 @@ impl Entry {
         let mut file =
             tempfile::NamedTempFile::with_prefix_in(self.path.file_name()?, self.make_shelf()?)
                 .ok()?;
-        parts
-            .iter()
-            .try_for_each(|part| file.write_all(part))
-            .ok()?;
+        for part in parts {
+            file.write_all(part).ok()?;
+        }
         file.persist(&self.path).ok().map(drop)
     }
 

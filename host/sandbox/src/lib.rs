@@ -1,6 +1,8 @@
 //! Runs components on wasmtime with only the rights they were granted.
 
+mod bindings;
 mod cache;
+mod compat;
 mod compiler;
 mod credentials;
 mod driver;
@@ -17,7 +19,8 @@ pub mod values;
 
 pub use cache::{Cache, sha256};
 pub use compiler::{CompileError, Compiler};
-pub use driver::{Driver, DriverCode};
+pub use driver::code::DriverCode;
+pub use driver::pool::Driver;
 pub use host::{LogLevel, LogLine, LogSink};
 pub use policy::{Policy, PolicyError};
 pub use sandbox::{Builtin, Options, Sandbox, Variables};

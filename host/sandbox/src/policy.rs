@@ -3,16 +3,16 @@
 use std::path::{Path, PathBuf};
 
 use caisson_model::Value;
-use caisson_model::driver::{DriverError, ErrorKind};
-use caisson_model::grants::{DriverLimits, DriverSetup, DriverSource, Grants, HttpRule};
+use caisson_model::contract::{DriverError, ErrorKind};
+use caisson_model::setup::{DriverLimits, DriverSetup, DriverSource, Grants, HttpRule};
 use serde::Deserialize;
 use serde_json::Value as Json;
 use serde_saphyr::Spanned;
 
-use crate::Variables;
 use crate::credentials::settings_file::{self, YamlMistake};
-use crate::grants::{HttpGrants, TcpGrants, UrlPrefix};
+use crate::grants::{Destinations, HttpGrants, TcpGrants, rule_includes};
 use crate::paths::{normalise, places, real_path};
+use crate::sandbox::Variables;
 use crate::source::{is_builtin_name, is_digest};
 use crate::text::{fits, quoted};
 
@@ -169,9 +169,11 @@ impl Policy {
     pub(crate) fn fill_in(&self, entry: &mut Value, variables: &Variables) {
         fn visit(json: &mut Json, value_of: &impl Fn(&str) -> Option<String>) {
             match json {
-                Json::Object(entries) => entries
-                    .values_mut()
-                    .for_each(|inner| visit(inner, value_of)),
+                Json::Object(entries) => {
+                    for inner in entries.values_mut() {
+                        visit(inner, value_of);
+                    }
+                }
                 Json::String(text) => {
                     *text = expand(text, value_of).unwrap_or_else(|| text.clone())
                 }
@@ -233,20 +235,30 @@ impl Policy {
         })
     }
 
-    /// One entry must admit the whole setup, so that a stack cannot join the rights of two.
+    /// One entry must admit the whole setup, so that a stack cannot join the rights of two. Returns
+    /// that entry's `http` grants, which each request must satisfy as well.
     pub(crate) fn check_setup(
         &self,
         setup: &DriverSetup,
         digest: &str,
         variables: &Variables,
-    ) -> Result<(), PolicyError> {
+    ) -> Result<Destinations, PolicyError> {
         self.check_driver(&setup.source, Some(digest))?;
-        let excesses = self
-            .ceilings(&setup.source, Some(digest))
-            .map(|ceiling| self.excess(ceiling, setup, variables));
-        let least = excesses.min_by_key(Vec::len).unwrap_or_default();
-        self.require(least.is_empty(), || {
-            format!("driver `{}` to have {}", setup.name, least.join(", "))
+        let mut excesses = Vec::new();
+        for ceiling in self.ceilings(&setup.source, Some(digest)) {
+            let excess = self.excess(ceiling, setup, variables);
+            if excess.is_empty() {
+                return Ok(ceiling.destinations());
+            }
+            excesses.push(excess);
+        }
+        let least = excesses
+            .into_iter()
+            .min_by_key(Vec::len)
+            .unwrap_or_default();
+        Err(PolicyError::Refused {
+            file: self.file.clone(),
+            what: format!("driver `{}` to have {}", setup.name, least.join(", ")),
         })
     }
 
@@ -274,35 +286,37 @@ impl Policy {
             })
     }
 
-    /// Everything in the setup that goes beyond the ceiling.
-    fn excess(&self, ceiling: &Ceiling, setup: &DriverSetup, variables: &Variables) -> Vec<String> {
-        let (most, asked) = (&ceiling.allow, &setup.grants);
-        let within = |allowed: &[String], folder: &String| {
+    /// Returns the grants that go beyond the ceiling.
+    fn excess_grants(&self, ceiling: &Ceiling, asked: &Grants) -> Grants {
+        let is_within = |allowed: &[String], folder: &String| {
             let real = real_path(&normalise(&self.root.join(folder)));
             allowed
                 .iter()
                 .any(|allowed| real.starts_with(self.place(allowed)))
         };
-        let prefixes: Vec<_> = most
-            .http
-            .iter()
-            .filter_map(|prefix| UrlPrefix::parse(prefix).ok())
-            .collect();
-        let covered = |url: &String| {
-            UrlPrefix::parse(url).is_ok_and(|url| prefixes.iter().any(|most| most.includes(&url)))
+        let is_covered = |allowed: &[HttpRule], rule: &HttpRule| {
+            allowed.iter().any(|allowed| rule_includes(allowed, rule))
         };
-        let probes =
-            |rule: &HttpRule| most.http_probe.contains(rule) || most.http_read.contains(rule);
-        let beyond = Grants {
-            read: except(&asked.read, |folder| {
-                within(&most.read, folder) || within(&most.write, folder)
-            }),
-            write: except(&asked.write, |folder| within(&most.write, folder)),
-            http: except(&asked.http, covered),
-            http_read: except(&asked.http_read, |rule| most.http_read.contains(rule)),
-            http_probe: except(&asked.http_probe, probes),
-            tcp: except(&asked.tcp, |address| most.tcp.contains(address)),
-        };
+        let (most, destinations) = (&ceiling.allow, ceiling.destinations());
+        let mut beyond = asked.clone();
+        beyond
+            .read
+            .retain(|it| !is_within(&most.read, it) && !is_within(&most.write, it));
+        beyond.write.retain(|it| !is_within(&most.write, it));
+        beyond.http.retain(|it| !destinations.include(it));
+        beyond
+            .http_read
+            .retain(|it| !is_covered(&most.http_read, it));
+        beyond
+            .http_probe
+            .retain(|it| !is_covered(&most.http_probe, it) && !is_covered(&most.http_read, it));
+        beyond.tcp.retain(|it| !most.tcp.contains(it));
+        beyond
+    }
+
+    /// Returns everything in the setup that goes beyond the ceiling.
+    fn excess(&self, ceiling: &Ceiling, setup: &DriverSetup, variables: &Variables) -> Vec<String> {
+        let beyond = self.excess_grants(ceiling, &setup.grants);
         let mut excess: Vec<_> = beyond.lines().iter().map(|line| quoted(line)).collect();
         for (number, entry) in (1..).zip(&setup.credentials) {
             let entry = entry.to_revealed_json();
@@ -358,6 +372,11 @@ impl Policy {
 }
 
 impl Ceiling {
+    /// Loading has checked the entries. If one were bad all the same, nothing would be admitted.
+    fn destinations(&self) -> Destinations {
+        Destinations::new(&self.allow.http).unwrap_or_default()
+    }
+
     fn validate(&self) -> Result<(), String> {
         match &self.sha256 {
             Some(pin) if !is_digest(pin) => {
@@ -374,14 +393,6 @@ impl Ceiling {
         HttpGrants::new(&self.allow)?;
         TcpGrants::new(&self.allow.tcp).map(drop)
     }
-}
-
-fn except<T: Clone>(entries: &[T], allowed: impl Fn(&T) -> bool) -> Vec<T> {
-    entries
-        .iter()
-        .filter(|entry| !allowed(entry))
-        .cloned()
-        .collect()
 }
 
 /// Whole entries are compared, since a list of destinations would let one secret go to another's.

@@ -3,18 +3,24 @@
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
-use caisson_model::driver::{DriverError, ErrorKind};
-use caisson_model::grants::{DriverSetup, DriverSource, Rights};
+use caisson_model::contract::{DriverError, ErrorKind};
+use caisson_model::setup::{DriverSetup, DriverSource, Grants, Rights};
 use wasmtime::component::Linker;
 
+use crate::compiler::Compiler;
 use crate::credentials::{Credentials, PluginAnswers, Surroundings};
-use crate::grants::{Folders, HttpGrants, Protected, TcpGrants};
-use crate::host::{self, Access, Host};
+use crate::driver::adapter;
+use crate::driver::catalog_cache::CatalogCache;
+use crate::driver::code::DriverCode;
+use crate::driver::instance::Linked;
+use crate::driver::pool::Driver;
+use crate::grants::{Destinations, Folders, HttpGrants, Protected, TcpGrants};
+use crate::host::{self, Access, Host, LogSink};
 use crate::net::MetadataGuard;
 use crate::paths::real_path;
+use crate::policy::Policy;
 use crate::source::{self, Fetched, Origin};
 use crate::text::{Secrets, quoted};
-use crate::{Compiler, Driver, DriverCode, LogSink, Policy};
 
 /// A component that ships inside the binary.
 #[derive(Clone, Copy)]
@@ -85,10 +91,9 @@ impl Sandbox {
             options.compiler.cache().folder(),
             options.policy.as_deref().map(Policy::file),
         ];
-        inputs
-            .into_iter()
-            .flatten()
-            .for_each(|input| protected.add_input(input));
+        for input in inputs.into_iter().flatten() {
+            protected.add_input(input);
+        }
         Self(Arc::new(Shared {
             options,
             protected: Mutex::new(protected),
@@ -109,15 +114,13 @@ impl Sandbox {
             .add_private(&self.0.options.root.join(path));
     }
 
-    /// Gets a driver's bytes without running them. Unlike [`Sandbox::load`], it takes an unpinned
-    /// URL.
-    pub async fn fetch(&self, source: &DriverSource) -> Result<Fetched, DriverError> {
+    /// Gets a driver's bytes without running them. Unlike [`Sandbox::load_driver`], it takes an
+    /// unpinned URL.
+    pub async fn fetch_driver(&self, source: &DriverSource) -> Result<Fetched, DriverError> {
         let options = &self.0.options;
-        let permit = |digest| {
-            options
-                .policy
-                .iter()
-                .try_for_each(|policy| policy.check_driver(source, digest))
+        let permit = |digest| match &options.policy {
+            Some(policy) => policy.check_driver(source, digest),
+            None => Ok(()),
         };
         let origin = Origin::of(source, options).map_err(|why| unloadable(source, why))?;
         permit(source.sha256.as_deref())?;
@@ -132,7 +135,7 @@ impl Sandbox {
     }
 
     /// Fetches and compiles a driver, and has it describe itself with no rights.
-    pub async fn load(&self, source: &DriverSource) -> Result<DriverCode, DriverError> {
+    pub async fn load_driver(&self, source: &DriverSource) -> Result<DriverCode, DriverError> {
         let origin = Origin::of(source, &self.0.options).map_err(|why| unloadable(source, why))?;
         if origin.is_remote() && source.sha256.is_none() {
             return Err(unloadable(
@@ -140,21 +143,9 @@ impl Sandbox {
                 "a URL needs `sha256`; `caisson driver add` works it out",
             ));
         }
-        let fetched = self.fetch(source).await?;
+        let fetched = self.fetch_driver(source).await?;
         let (sandbox, digest) = (self.clone(), fetched.sha256.clone());
-        let link = move || {
-            let compiler = &sandbox.0.options.compiler;
-            let component = compiler
-                .component(&fetched.sha256, &fetched.bytes)
-                .map_err(|error| error.to_string())?;
-            DriverCode::link(
-                sandbox
-                    .0
-                    .linker
-                    .get_or_init(|| host::linker(compiler.engine())),
-                &component,
-            )
-        };
+        let link = move || sandbox.compile_and_link(&fetched);
         let linked = tokio::task::spawn_blocking(link)
             .await
             .unwrap_or_else(|panic| Err(panic.to_string()));
@@ -169,27 +160,72 @@ impl Sandbox {
         .await
     }
 
+    /// Blocks for up to seconds, unless the code is in the cache.
+    fn compile_and_link(&self, fetched: &Fetched) -> Result<Linked, String> {
+        let compiler = &self.0.options.compiler;
+        let component = compiler
+            .component(&fetched.sha256, &fetched.bytes)
+            .map_err(|error| error.to_string())?;
+        let linker = self.0.linker.get_or_init(|| {
+            let mut linker = Linker::new(compiler.engine());
+            host::link(&mut linker)
+                .and_then(|()| adapter::link_imports(&mut linker))
+                .expect("the host's own interfaces have distinct names");
+            linker
+        });
+        Linked::new(linker, &component)
+    }
+
     /// Checks the policy, the grants and the credentials. The driver itself first runs at its first
     /// call.
     ///
-    /// With [`Rights::Write`] this makes the folders granted for writing.
-    pub fn open(&self, code: &DriverCode, mut setup: DriverSetup) -> Result<Driver, DriverError> {
-        let options = &self.0.options;
-        if let Some(policy) = &options.policy {
-            setup
-                .credentials
-                .iter_mut()
-                .for_each(|entry| policy.fill_in(entry, &options.variables));
-            policy.check_setup(&setup, &code.loaded().digest, &options.variables)?;
+    /// With [`Rights::Write`] this makes the folders granted for writing. An offline setup gets no
+    /// grants and no credentials, whatever it lists.
+    pub fn open_driver(
+        &self,
+        code: &DriverCode,
+        mut setup: DriverSetup,
+    ) -> Result<Driver, DriverError> {
+        let (options, described) = (&self.0.options, code.described());
+        if setup.is_offline {
+            setup.grants = Grants::default();
+            setup.credentials.clear();
         }
-        let invalid = |why| {
+        let mut policy_destinations = None;
+        if let Some(policy) = &options.policy {
+            for entry in &mut setup.credentials {
+                policy.fill_in(entry, &options.variables);
+            }
+            let ceiling = policy.check_setup(&setup, &described.digest, &options.variables)?;
+            policy_destinations = Some(ceiling);
+        }
+        let access = self.grant(&setup, policy_destinations).map_err(|why| {
             DriverError::new(
                 ErrorKind::Invalid,
                 format!("driver `{}`: {why}", setup.name),
             )
-        };
-        let folders =
-            Folders::new(&options.root, &setup.grants, &self.protected()).map_err(invalid)?;
+        })?;
+        let mut catalog_cache = None;
+        if described.abilities.catalog {
+            let cache = options.compiler.cache().clone();
+            catalog_cache = Some(CatalogCache::new(cache, described, &setup, &options.root));
+        }
+        Ok(Driver::new(
+            code.clone(),
+            access,
+            &setup.config,
+            catalog_cache,
+        ))
+    }
+
+    /// Interprets the setup's grants and credentials.
+    fn grant(
+        &self,
+        setup: &DriverSetup,
+        policy_destinations: Option<Destinations>,
+    ) -> Result<Access, String> {
+        let options = &self.0.options;
+        let folders = Folders::new(&options.root, &setup.grants, &self.protected())?;
         let metadata = options.metadata_guard();
         let mut secrets = Secrets::default();
         secrets.add(&setup.config);
@@ -198,23 +234,22 @@ impl Sandbox {
             rights: setup.rights,
             limits: setup.limits,
             folders,
-            http: HttpGrants::new(&setup.grants).map_err(invalid)?,
-            tcp: TcpGrants::new(&setup.grants.tcp).map_err(invalid)?,
+            http: HttpGrants::new(&setup.grants)?.under_policy(policy_destinations),
+            tcp: TcpGrants::new(&setup.grants.tcp)?,
             credentials: Credentials::new(
                 &setup.credentials,
                 options.surroundings(),
                 metadata,
                 &self.0.plugin_answers,
-            )
-            .map_err(invalid)?,
+            )?,
             metadata,
             secrets,
             log: options.log.clone(),
         };
         if setup.rights == Rights::Write {
-            access.folders.make().map_err(invalid)?;
+            access.folders.make()?;
         }
-        Ok(Driver::new(code.clone(), access, &setup.config))
+        Ok(access)
     }
 
     fn protected(&self) -> MutexGuard<'_, Protected> {

@@ -6,16 +6,18 @@ use std::io::Read;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use caisson_model::grants::DriverSource;
 use caisson_model::limits::INPUT_FILE_BYTES;
+use caisson_model::setup::DriverSource;
 use oci_spec::distribution::Reference;
 use reqwest::Response;
 use reqwest::header::HeaderMap;
 use url::Url;
 
+use crate::cache::sha256;
 use crate::net::{self, BodyError, Clients, Compression, MetadataGuard};
+use crate::registry;
+use crate::sandbox::{Builtin, Options};
 use crate::text::{root_cause, size};
-use crate::{Builtin, Options, registry, sha256};
 
 const DOWNLOAD_TIME: Duration = Duration::from_secs(300);
 
@@ -110,7 +112,8 @@ pub(crate) async fn fetch(
             .cache()
             .entry("drivers", &format!("{digest}.wasm"))
     };
-    if let Some(pin) = source.sha256.as_deref().filter(|_| origin.is_remote())
+    if origin.is_remote()
+        && let Some(pin) = source.sha256.as_deref()
         && let Some(cached) = entry(pin)
             .and_then(|entry| read(entry.open()?).ok())
             .filter(|held| held.sha256 == pin)
@@ -136,7 +139,9 @@ pub(crate) async fn fetch(
             fetched.sha256
         ));
     }
-    if let Some(entry) = entry(&fetched.sha256).filter(|_| origin.is_remote()) {
+    if origin.is_remote()
+        && let Some(entry) = entry(&fetched.sha256)
+    {
         entry.write(&[&fetched.bytes]);
     }
     Ok(fetched)

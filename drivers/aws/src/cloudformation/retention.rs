@@ -154,8 +154,10 @@ fn plan_stack(
         let planned = plan_template(&text, stack, path, &stateful);
         steps.extend(planned.map_err(|error| error.context(format_args!("cannot lock {stack}")))?);
     }
-    nested_stacks(&resources)
-        .try_for_each(|(name, id)| plan_stack(account, id, &[path, &[name.into()]].concat(), steps))
+    for (name, id) in nested_stacks(&resources) {
+        plan_stack(account, id, &[path, &[name.into()]].concat(), steps)?;
+    }
+    Ok(())
 }
 
 fn plan_template(text: &str, stack: &str, path: &[String], stateful: &[&str]) -> Result<Vec<Step>> {
@@ -234,9 +236,9 @@ impl Locking {
                 }
             }
         }
-        self.deny
-            .iter()
-            .try_for_each(|stack| deny_updates(account, stack))?;
+        if let Some(stack) = &self.deny {
+            deny_updates(account, stack)?;
+        }
         Ok(Progress::done())
     }
 }

@@ -120,9 +120,9 @@ impl<'a> Template<'a> {
         let mut edits = edits.collect::<Result<Vec<_>>>()?;
         edits.sort_by_key(|(range, _)| std::cmp::Reverse(range.start));
         let mut text = self.text.to_owned();
-        edits
-            .into_iter()
-            .for_each(|(range, new)| text.replace_range(range, &new));
+        for (range, new) in edits {
+            text.replace_range(range, &new);
+        }
         Ok(text)
     }
 
@@ -158,15 +158,11 @@ impl<'a> Template<'a> {
                     None,
                 ) => {
                     let quote = usize::from(self.text[written.end..].starts_with(['"', '\'']));
-                    let before = self.text[..*start].trim_end();
-                    (
-                        before
-                            .strip_suffix(',')
-                            .filter(|_| is_flow)
-                            .unwrap_or(before)
-                            .len()..written.end + quote,
-                        String::new(),
-                    )
+                    let mut before = self.text[..*start].trim_end();
+                    if is_flow {
+                        before = before.strip_suffix(',').unwrap_or(before);
+                    }
+                    (before.len()..written.end + quote, String::new())
                 }
                 (None, Some(policy)) => {
                     let start = fields[0].start;
@@ -426,7 +422,10 @@ mod tests {
             ),
             (
                 r#"{"Description":"é😀","Resources":{"T":{"Type":"AWS::S3::Bucket"}}}"#,
-                r#"{"Description":"é😀","Resources":{"T":{"DeletionPolicy":"Retain","Type":"AWS::S3::Bucket"}}}"#,
+                concat!(
+                    r#"{"Description":"é😀","Resources":"#,
+                    r#"{"T":{"DeletionPolicy":"Retain","Type":"AWS::S3::Bucket"}}}"#
+                ),
             ),
             (
                 "{\r\n\t\"Resources\": {\r\n\t\t\"T\": {\r\n\
@@ -467,8 +466,8 @@ mod tests {
 
     #[test]
     fn only_defaults_with_one_spelling_are_known() {
-        let text = "Parameters: { A: { Default: 10 }, B: { Default: 'a b' }, C: { Default: 010 }, D: { \
-             Default: yes }, E: {} }";
+        let text = "Parameters: { A: { Default: 10 }, B: { Default: 'a b' }, C: { Default: 010 }, \
+            D: { Default: yes }, E: {} }";
         assert_eq!(
             parameter_defaults(text),
             [("A".into(), "10".into()), ("B".into(), "a b".into())].into()

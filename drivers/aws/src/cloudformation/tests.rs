@@ -123,11 +123,15 @@ impl State {
             ..
         } = self;
         Ok(format!(
-            "<Stacks><member><StackId>{ID}</StackId><StackName>shop</StackName><StackStatus>{status}</StackStatus>
+            "<Stacks><member><StackId>{ID}</StackId><StackName>shop</StackName>\
+            <StackStatus>{status}</StackStatus>
             <LastUpdatedTime>{updates}</LastUpdatedTime><Parameters>
-            <member><ParameterKey>Size</ParameterKey><ParameterValue>{size}</ParameterValue></member>
-            <member><ParameterKey>Key</ParameterKey><ParameterValue>****</ParameterValue></member></Parameters>
-            <Outputs><member><OutputKey>Key</OutputKey><OutputValue>{key}</OutputValue></member></Outputs>
+            <member><ParameterKey>Size</ParameterKey><ParameterValue>{size}</ParameterValue>\
+            </member>
+            <member><ParameterKey>Key</ParameterKey><ParameterValue>****</ParameterValue>\
+            </member></Parameters>
+            <Outputs><member><OutputKey>Key</OutputKey><OutputValue>{key}</OutputValue></member>\
+            </Outputs>
             </member></Stacks>"
         ))
     }
@@ -443,14 +447,26 @@ fn a_parameter_that_is_left_out_returns_to_its_default() {
 fn operations_that_the_first_release_journalled_can_be_polled() {
     let (mut driver, service, _) = updated_once();
     let stack = json!({
-        "name": "shop", "template": TEMPLATE, "templateUrl": null, "parameters": {}, "tags": {}, "capabilities": [],
+        "name": "shop",
+        "template": TEMPLATE,
+        "templateUrl": null,
+        "parameters": {},
+        "tags": {},
+        "capabilities": [],
         "roleArn": null,
     });
     let edit = json!({ "stack": ID, "policies": [{ "resource": "T", "policy": "Retain" }] });
     let operations = [
         json!({ "Deployed": { "id": ID, "config": stack } }),
         json!({ "Deleted": { "id": ID, "failure": null } }),
-        json!({ "Locking": { "remaining": [edit], "stage": "Updating", "deny": null, "token": "caisson-1" } }),
+        json!({
+            "Locking": {
+                "remaining": [edit],
+                "stage": "Updating",
+                "deny": null,
+                "token": "caisson-1",
+            },
+        }),
     ];
     for (operation, status) in
         operations

@@ -121,10 +121,9 @@ impl Resource for Bucket {
     ) -> Result<()> {
         if let Some(name) = config.known::<String>("name")? {
             diff.output("arn", arn(account, &name));
-            account
-                .url("s3", &format!("/{name}"))
-                .into_iter()
-                .for_each(|url| diff.output("url", url));
+            if let Ok(url) = account.url("s3", &format!("/{name}")) {
+                diff.output("url", url);
+            }
             (diff.id, diff.identity) = (Some(name.clone()), Some(name));
         }
         if let Field::Known(tags) = config.field::<BTreeMap<String, String>>("tags")?

@@ -157,10 +157,9 @@ impl Resource for BucketObject {
             config.known::<String>("bucket")?,
             config.known::<String>("key")?,
         ) {
-            account
-                .url("s3", &path(&bucket, &key)?)
-                .into_iter()
-                .for_each(|url| diff.output("url", url));
+            if let Ok(url) = account.url("s3", &path(&bucket, &key)?) {
+                diff.output("url", url);
+            }
             diff.id = Some(format!("{bucket}/{key}"));
             diff.identity = diff.id.clone();
         }
@@ -204,8 +203,8 @@ impl BucketObject {
             .find(|(name, value)| name.is_empty() || !is_name(name) || !is_value(value))
         {
             Some((name, _)) => {
-                let message = "metadata needs a lower-case name, and an ASCII value with no space at either \
-                     end";
+                let message = "metadata needs a lower-case name, and an ASCII value with no space \
+                    at either end";
                 Err(Error::invalid(message).at(["metadata", name]))
             }
             None => Ok(()),
@@ -313,10 +312,10 @@ fn look(
     let has_token = metadata
         .remove(TOKEN)
         .is_some_and(|mark| Some(&*mark) == token);
-    let content = str::from_utf8(&response.body)
-        .ok()
-        .filter(|_| !prefers_base64)
-        .map(str::to_owned);
+    let content = match str::from_utf8(&response.body) {
+        Ok(text) if !prefers_base64 => Some(text.to_owned()),
+        _ => None,
+    };
     // Content that is no longer text moves to a field that the secret mark on `content` does not
     // cover.
     let has_moved = content.is_none() && !prefers_base64;
@@ -336,9 +335,9 @@ fn look(
     let mut object = live
         .into_object(account, &response.body, &response)?
         .with_token(has_token);
-    object
-        .secret_config
-        .extend(has_moved.then(|| "contentBase64".into()));
+    if has_moved {
+        object.secret_config.push("contentBase64".into());
+    }
     Ok(Some(object))
 }
 

@@ -236,7 +236,12 @@ fn a_tag_or_metadata_that_could_never_be_read_back_is_refused() {
         ),
         (
             "s3_object",
-            json!({ "bucket": "shop", "key": "a", "content": "", "metadata": { super::TOKEN: "a" } }),
+            json!({
+                "bucket": "shop",
+                "key": "a",
+                "content": "",
+                "metadata": { super::TOKEN: "a" },
+            }),
         ),
     ] {
         assert!(

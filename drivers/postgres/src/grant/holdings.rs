@@ -4,7 +4,7 @@ use caisson_sdk::{Error, Result};
 use serde::Deserialize;
 
 use super::Privileges;
-use super::scope::{Kind, Scope};
+use super::scope::{GrantedOn, Scope};
 use crate::name::{Name, literal};
 use crate::wire::Connection;
 
@@ -43,8 +43,8 @@ impl Holdings {
             "lists".into()
         };
         let first_list = match scope.on {
-            Kind::Database => "acldefault('d', owner)",
-            Kind::Schema => {
+            GrantedOn::Database => "acldefault('d', owner)",
+            GrantedOn::Schema => {
                 "(SELECT initprivs FROM pg_init_privs WHERE classoid = 'pg_namespace'::regclass \
                  AND objoid = object)"
             }
@@ -56,7 +56,8 @@ impl Holdings {
                  EXISTS (SELECT FROM {object}) AS object_exists,
                  (SELECT count(*) FROM lists) AS objects,
                  ARRAY(SELECT privilege_type FROM entries GROUP BY 1
-                       HAVING count(DISTINCT object) = (SELECT count(*) FROM lists)) AS held_everywhere,
+                       HAVING count(DISTINCT object) = (SELECT count(*) FROM lists))
+                       AS held_everywhere,
                  ARRAY(SELECT DISTINCT privilege_type FROM revocable) AS held_anywhere,
                  ARRAY(SELECT privilege_type FROM lists, aclexplode({first_list}), who
                        WHERE grantee = 0 AND id = 0) AS built_in,
@@ -100,7 +101,8 @@ fn common_tables(scope: &Scope) -> String {
     };
     format!(
         "WITH lists (object, label, owner, acl) AS ({lists}),
-         who (id) AS (SELECT oid FROM pg_roles WHERE rolname = {role} UNION SELECT 0::oid WHERE {role} = 'public'),
+         who (id) AS (SELECT oid FROM pg_roles WHERE rolname = {role}
+           UNION SELECT 0::oid WHERE {role} = 'public'),
          entries AS (SELECT * FROM lists, aclexplode(acl), who WHERE grantee = id),
          revocable AS (SELECT * FROM entries WHERE {is_revocable})"
     )
@@ -119,24 +121,28 @@ fn access_lists(scope: &Scope) -> String {
         ("'r', 'p', 'v', 'm', 'f'", 'r')
     };
     let relations = format!(
-        "SELECT oid, relname, relowner, coalesce(relacl, acldefault('{code}', relowner)) FROM pg_class
-         WHERE relnamespace = (SELECT oid FROM pg_namespace WHERE nspname = {schema}) AND relkind IN ({relation_kinds})"
+        "SELECT oid, relname, relowner, coalesce(relacl, acldefault('{code}', relowner))
+          FROM pg_class
+         WHERE relnamespace = (SELECT oid FROM pg_namespace WHERE nspname = {schema})
+           AND relkind IN ({relation_kinds})"
     );
     match scope.on {
-        Kind::Database => format!(
+        GrantedOn::Database => format!(
             "SELECT oid, datname, datdba, coalesce(datacl, acldefault('{code}', datdba))
              FROM pg_database WHERE datname = {}",
             scope.database.literal()
         ),
-        Kind::Schema => format!(
+        GrantedOn::Schema => format!(
             "SELECT oid, nspname, nspowner, coalesce(nspacl, acldefault('{code}', nspowner))
              FROM pg_namespace WHERE nspname = {schema}"
         ),
-        Kind::Table | Kind::Sequence => format!("{relations} AND relname = {name}"),
-        Kind::AllTables | Kind::AllSequences => relations,
-        Kind::FutureTables | Kind::FutureSequences => format!(
-            "SELECT pg_namespace.oid, nspname, pg_roles.oid, defaclacl FROM pg_namespace CROSS JOIN pg_roles
-             LEFT JOIN pg_default_acl ON defaclnamespace = pg_namespace.oid AND defaclrole = pg_roles.oid
+        GrantedOn::Table | GrantedOn::Sequence => format!("{relations} AND relname = {name}"),
+        GrantedOn::AllTables | GrantedOn::AllSequences => relations,
+        GrantedOn::FutureTables | GrantedOn::FutureSequences => format!(
+            "SELECT pg_namespace.oid, nspname, pg_roles.oid, defaclacl FROM pg_namespace
+              CROSS JOIN pg_roles
+             LEFT JOIN pg_default_acl ON defaclnamespace = pg_namespace.oid
+               AND defaclrole = pg_roles.oid
                  AND defaclobjtype = '{default_kind}'
              WHERE nspname = {schema} AND rolname = {creator}"
         ),
@@ -144,10 +150,10 @@ fn access_lists(scope: &Scope) -> String {
 }
 
 /// The letter by which `acldefault` knows a kind of object.
-fn acl_code(on: Kind) -> char {
+fn acl_code(on: GrantedOn) -> char {
     match on {
-        Kind::Database => 'd',
-        Kind::Schema => 'n',
+        GrantedOn::Database => 'd',
+        GrantedOn::Schema => 'n',
         _ if on.is_sequence() => 's',
         _ => 'r',
     }

@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use self::holdings::Holdings;
-use self::scope::{FIELDS, Kind, Scope};
+use self::scope::{FIELDS, GrantedOn, Scope};
 use crate::name::{id_joins, identify, known};
 use crate::server::Server;
 use crate::wire::Connection;
@@ -280,7 +280,7 @@ fn look_up(server: &mut Server, scope: &Scope) -> Result<Option<Holdings>> {
 }
 
 /// Whether the role may have no privileges there but the listed ones.
-fn is_exclusive(on: Kind, privileges: &Privileges, exclusive: Option<bool>) -> bool {
+fn is_exclusive(on: GrantedOn, privileges: &Privileges, exclusive: Option<bool>) -> bool {
     !on.is_bulk() || privileges.is_empty() || exclusive == Some(true)
 }
 
@@ -311,15 +311,15 @@ fn show_scattered_privileges(
 }
 
 /// Privileges are written into SQL as they are, so only these words pass.
-fn check(on: Kind, privileges: &Privileges, exclusive: Option<bool>) -> Result<()> {
+fn check(on: GrantedOn, privileges: &Privileges, exclusive: Option<bool>) -> Result<()> {
     if exclusive == Some(false) && is_exclusive(on, privileges, None) {
-        let message = "`exclusive: false` needs `on: allTables` or `allSequences`, and at least one \
-             privilege";
+        let message = "`exclusive: false` needs `on: allTables` or `allSequences`, and at least \
+            one privilege";
         return Err(Error::invalid(message).at("exclusive"));
     }
     let allowed: &[&str] = match on {
-        Kind::Database => &["CONNECT", "CREATE", "TEMPORARY"],
-        Kind::Schema => &["USAGE", "CREATE"],
+        GrantedOn::Database => &["CONNECT", "CREATE", "TEMPORARY"],
+        GrantedOn::Schema => &["USAGE", "CREATE"],
         _ if on.is_sequence() => &["USAGE", "SELECT", "UPDATE"],
         _ => &[
             "SELECT",

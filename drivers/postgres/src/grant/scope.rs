@@ -23,7 +23,7 @@ pub(super) struct Scope {
     /// `allTables` and `allSequences` cover those now in the schema, and a new one shows as drift.
     /// `futureTables` and `futureSequences` cover those that `creator` makes there later.
     #[schemars(transform = force_new)]
-    pub(super) on: Kind,
+    pub(super) on: GrantedOn,
     /// Needed unless `on` is `database`.
     #[schemars(transform = force_new)]
     schema: Option<Name>,
@@ -37,7 +37,7 @@ pub(super) struct Scope {
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-pub(super) enum Kind {
+pub(super) enum GrantedOn {
     Database,
     Schema,
     Table,
@@ -48,7 +48,7 @@ pub(super) enum Kind {
     FutureSequences,
 }
 
-impl Kind {
+impl GrantedOn {
     /// Other grants may add to the privileges on single objects, so by default only the listed ones
     /// are managed.
     pub(super) fn is_bulk(self) -> bool {
@@ -88,7 +88,7 @@ impl Scope {
         let (role, database, on) = (
             config.require("role")?,
             config.require("database")?,
-            config.require::<Kind>("on")?,
+            config.require::<GrantedOn>("on")?,
         );
         let part =
             |field: &str| match (on.fields().contains(&field), config.json()[field].is_null()) {
@@ -122,7 +122,7 @@ impl Scope {
             .iter()
             .map(|part| part.as_str().into())
             .collect();
-        let on: Kind = parts
+        let on: GrantedOn = parts
             .get(2)
             .and_then(|on| serde_json::from_value(on.clone()).ok())
             .ok_or_else(malformed)?;
@@ -151,7 +151,7 @@ impl Scope {
 
     /// A database's own access list is shared, and the login may have no right to connect to it.
     pub(super) fn place(&self) -> Place<'_> {
-        if self.on == Kind::Database {
+        if self.on == GrantedOn::Database {
             Place::Home
         } else {
             Place::Database(&self.database)
@@ -196,11 +196,13 @@ impl Scope {
     pub(super) fn shown_object(&self) -> String {
         let [schema, name, creator] = self.parts(Name::shown);
         match self.on {
-            Kind::Database => format!("database {}", self.database.shown()),
-            Kind::Schema | Kind::AllTables | Kind::AllSequences => format!("schema {schema}"),
-            Kind::Table => format!("table {schema}.{name}"),
-            Kind::Sequence => format!("sequence {schema}.{name}"),
-            Kind::FutureTables | Kind::FutureSequences => {
+            GrantedOn::Database => format!("database {}", self.database.shown()),
+            GrantedOn::Schema | GrantedOn::AllTables | GrantedOn::AllSequences => {
+                format!("schema {schema}")
+            }
+            GrantedOn::Table => format!("table {schema}.{name}"),
+            GrantedOn::Sequence => format!("sequence {schema}.{name}"),
+            GrantedOn::FutureTables | GrantedOn::FutureSequences => {
                 format!("schema {schema} or role {creator}")
             }
         }
@@ -209,21 +211,21 @@ impl Scope {
     fn objects_clause(&self) -> String {
         let [schema, name, _] = self.parts(Name::to_string);
         match self.on {
-            Kind::Database => format!("DATABASE {}", self.database),
-            Kind::Schema => format!("SCHEMA {schema}"),
-            Kind::Table => format!("TABLE {schema}.{name}"),
-            Kind::Sequence => format!("SEQUENCE {schema}.{name}"),
-            Kind::AllTables => format!("ALL TABLES IN SCHEMA {schema}"),
-            Kind::AllSequences => format!("ALL SEQUENCES IN SCHEMA {schema}"),
-            Kind::FutureTables => "TABLES".into(),
-            Kind::FutureSequences => "SEQUENCES".into(),
+            GrantedOn::Database => format!("DATABASE {}", self.database),
+            GrantedOn::Schema => format!("SCHEMA {schema}"),
+            GrantedOn::Table => format!("TABLE {schema}.{name}"),
+            GrantedOn::Sequence => format!("SEQUENCE {schema}.{name}"),
+            GrantedOn::AllTables => format!("ALL TABLES IN SCHEMA {schema}"),
+            GrantedOn::AllSequences => format!("ALL SEQUENCES IN SCHEMA {schema}"),
+            GrantedOn::FutureTables => "TABLES".into(),
+            GrantedOn::FutureSequences => "SEQUENCES".into(),
         }
     }
 
     fn statement(&self, grant_or_revoke: &str) -> String {
         let [schema, _, creator] = self.parts(Name::to_string);
         match self.on {
-            Kind::FutureTables | Kind::FutureSequences => {
+            GrantedOn::FutureTables | GrantedOn::FutureSequences => {
                 format!(
                     "ALTER DEFAULT PRIVILEGES FOR ROLE {creator} IN SCHEMA {schema} \
                      {grant_or_revoke}"

@@ -38,10 +38,13 @@ impl Memberships {
         let grants = db.rows(&format!(
             r#"SELECT pg_get_userbyid(roleid) AS "group", pg_get_userbyid(grantor) AS grantor,
                    columns -> 'inherit_option' AS inherits,
-                   columns @> '{{"admin_option": true, "inherit_option": false, "set_option": false}}' AS is_admin_only,
+                   columns
+                     @> '{{"admin_option": true, "inherit_option": false, "set_option": false}}'
+                     AS is_admin_only,
                    coalesce(pg_has_role(grantor, 'USAGE'), false) AS may_act_for_grantor
                FROM pg_auth_members AS membership, to_jsonb(membership) AS columns
-               WHERE member = (SELECT oid FROM pg_roles WHERE rolname = {}) ORDER BY grantor <> member"#,
+               WHERE member = (SELECT oid FROM pg_roles WHERE rolname = {})
+                 ORDER BY grantor <> member"#,
             member.literal()
         ))?;
         Ok(Self {

@@ -273,7 +273,8 @@ fn password_clause(password: &str) -> String {
 
 fn observe(db: &mut Connection, name: &Name) -> Result<Option<Object<Role>>> {
     let found: Option<Role> = db.row(&format!(
-        r#"SELECT rolname AS name, rolcanlogin AS login, rolsuper AS superuser, rolcreatedb AS "createDatabase",
+        r#"SELECT rolname AS name, rolcanlogin AS login, rolsuper AS superuser,
+          rolcreatedb AS "createDatabase",
            rolcreaterole AS "createRole", rolinherit AS inherit, rolreplication AS replication,
            rolbypassrls AS "bypassRls", rolconnlimit AS "connectionLimit"
            FROM pg_roles WHERE rolname = {}"#,

@@ -10,14 +10,28 @@ export interface Grants {
   write: string[];
 }
 
-export interface Comparison {
-  driver: Grants & { location: string; config: unknown };
+export interface Subject {
   typeName: string;
+  definition?: string;
+}
+
+export interface Comparison {
   prior?: unknown;
   config: unknown;
 }
 
-export type Question = { tag: "load"; val: Source } | { tag: "diff"; val: Comparison };
+export type Request =
+  | { tag: "diff"; val: [Subject, Comparison] }
+  | { tag: "diff-many"; val: [Subject, Comparison[]] }
+  | { tag: "list-types"; val?: string }
+  | { tag: "describe-type"; val: string };
+
+export interface Call {
+  driver: Grants & { location: string; config: unknown };
+  request: Request;
+}
+
+export type Question = { tag: "load"; val: Source } | { tag: "call"; val: Call };
 
 export interface Loaded {
   digest: string;
@@ -27,7 +41,9 @@ export interface Loaded {
 }
 
 export type Answer =
-  { tag: "loaded"; val: Loaded } | { tag: "difference" | "refused"; val: unknown } | { tag: "broken"; val: string };
+  | { tag: "loaded"; val: Loaded }
+  | { tag: "difference" | "differences" | "type-page" | "entry" | "refused"; val: unknown }
+  | { tag: "broken"; val: string };
 
 export type Turn = { tag: "questions"; val: Question[] } | { tag: "report"; val: string };
 
@@ -40,4 +56,14 @@ export interface Resources {
   describe(): Loaded["description"];
   configure(config: unknown): void;
   diff(typeName: string, prior: unknown, config: unknown): unknown;
+}
+
+export interface Catalog {
+  listTypes(page: string | undefined): unknown;
+  describeType(typeName: string): unknown;
+  restoreType(typeName: string, definition: string): void;
+}
+
+export interface Batch {
+  diffMany(typeName: string, comparisons: Comparison[]): unknown;
 }

@@ -2,7 +2,8 @@
 
 import { messageOf, payloadOf, serve } from "./channel";
 import { Code, builtIn, type Glue, type Instance } from "./code";
-import type { Answer, Comparison, Grants, Resources } from "./contract";
+import type { Answer, Call, Grants } from "./contract";
+import { DriverExports } from "./exports";
 import { driverCapabilities } from "./imports";
 import { withCappedMemory } from "./memory";
 import type { Transpiled } from "./transpile";
@@ -12,13 +13,16 @@ export interface Dropped extends Transpiled {
 }
 
 export type DriverRequest =
-  { transpile: Uint8Array } | { take: string | Dropped } | { describe: true } | { compare: Comparison[] };
+  { transpile: Uint8Array } | { take: string | Dropped } | { describe: true } | { calls: Call[] };
 
-const CONTRACT = "caisson:driver/resources@0.1.";
+interface Running {
+  exports: DriverExports;
+  output: Instance["output"];
+}
 
 let code: Code | undefined;
 let isBuiltIn = false;
-const configured = new Map<string, Instance>();
+const configured = new Map<string, Running>();
 
 async function dropped({ files, ...about }: Dropped): Promise<Code> {
   const file = (name: string) => new Uint8Array(files.get(name) ?? []);
@@ -33,24 +37,21 @@ function taken(): Code {
   return code;
 }
 
-function resources(instance: Instance): Resources {
-  const name = taken().about.exports.find((name) => name.startsWith(CONTRACT));
-  if (name === undefined) throw new Error(`it is not a driver of this version: it does not export ${CONTRACT}x`);
-  return instance.exports[name] as Resources;
+async function instantiate(grants: Grants): Promise<Running> {
+  const { exports, output } = await taken().instantiate(driverCapabilities(grants));
+  return { exports: new DriverExports(exports), output };
 }
 
-const instantiate = (grants: Grants) => taken().instantiate(driverCapabilities(grants));
-
-async function compare({ driver, typeName, prior, config }: Comparison): Promise<Answer> {
+async function answer({ driver, request }: Call): Promise<Answer> {
   const key = JSON.stringify(driver);
   let instance = configured.get(key);
   try {
     if (!instance) {
       instance = await instantiate(driver);
-      resources(instance).configure(driver.config);
+      instance.exports.resources().configure(driver.config);
       configured.set(key, instance);
     }
-    return { tag: "difference", val: resources(instance).diff(typeName, prior, config) };
+    return instance.exports.serve(request);
   } catch (error) {
     const refusal = payloadOf(error);
     if (typeof refusal === "object" && refusal !== null && "kind" in refusal) return { tag: "refused", val: refusal };
@@ -76,10 +77,10 @@ serve(async (request: DriverRequest) => {
     return null;
   }
   if ("describe" in request) {
-    const description = resources(await instantiate({ read: [], write: [] })).describe();
+    const description = (await instantiate({ read: [], write: [] })).exports.resources().describe();
     return { ...taken().about, builtIn: isBuiltIn, description };
   }
   const answers = [];
-  for (const comparison of request.compare) answers.push(await compare(comparison));
+  for (const call of request.calls) answers.push(await answer(call));
   return answers;
 });

@@ -1,7 +1,7 @@
 // Takes the engine's questions to the drivers, each of which has a Worker of its own.
 
 import { Channel, messageOf } from "./channel";
-import type { Answer, Comparison, Loaded, Question, Source } from "./contract";
+import type { Answer, Call, Loaded, Question, Source } from "./contract";
 import type { DriverRequest, Dropped } from "./driver";
 import type { Transpiled } from "./transpile";
 
@@ -29,11 +29,11 @@ class Driver {
     ));
   }
 
-  async compare(comparisons: Comparison[]): Promise<Answer[]> {
+  async answer(calls: Call[]): Promise<Answer[]> {
     try {
-      return await this.call<Answer[]>({ compare: comparisons }, CALL_SECONDS);
+      return await this.call<Answer[]>({ calls }, CALL_SECONDS);
     } catch (error) {
-      return comparisons.map(() => ({ tag: "broken", val: messageOf(error) }));
+      return calls.map(() => ({ tag: "broken", val: messageOf(error) }));
     }
   }
 
@@ -82,16 +82,16 @@ export class Drivers {
     for (const driver of this.byName.values()) driver.revive();
   }
 
-  /** Each driver gets its comparisons in one message. */
+  /** Each driver gets its calls in one message. */
   answer(questions: Question[]): Promise<Answer[]> {
-    const batches = new Map<string, { comparisons: Comparison[]; answers?: Promise<Answer[]> }>();
+    const batches = new Map<string, { calls: Call[]; answers?: Promise<Answer[]> }>();
     const ask = async (question: Question): Promise<Answer> => {
       if (question.tag === "load") return { tag: "loaded", val: await this.load(question.val) };
       const { location } = question.val.driver;
-      const batch = batches.get(location) ?? { comparisons: [] };
+      const batch = batches.get(location) ?? { calls: [] };
       batches.set(location, batch);
-      const at = batch.comparisons.push(question.val) - 1;
-      batch.answers ??= Promise.resolve().then(() => this.byLocation.get(location)?.compare(batch.comparisons) ?? []);
+      const at = batch.calls.push(question.val) - 1;
+      batch.answers ??= Promise.resolve().then(() => this.byLocation.get(location)?.answer(batch.calls) ?? []);
       return (await batch.answers)[at] ?? { tag: "broken", val: `driver \`${location}\` was never loaded` };
     };
     const broken = (error: unknown): Answer => ({ tag: "broken", val: messageOf(error) });

@@ -98,7 +98,6 @@ export function driverCapabilities(grants: Grants): Record<string, Interface> {
   const denied = () => deny();
   return {
     "caisson:driver/log": { write: nothing },
-    "caisson:driver/outcome": { declare: nothing },
     "caisson:driver/rights": { current: () => "read" },
     "caisson:driver/files": { resolve: resolve.bind(null, grants), mode: denied, setMode: denied },
     "caisson:driver/http": { send: denied, endpoints: none },

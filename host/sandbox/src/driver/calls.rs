@@ -1,303 +1,276 @@
 //! Takes each kind of call to the export that serves it.
 
-use std::borrow::Cow;
+use caisson_model::contract::{Call, Reply};
+use wasmtime::Store;
 
-use caisson_model::driver::{Call, Description, Prior, Reply, Selector};
-use wasmtime::component::Instance;
-use wasmtime::{Result, Store};
-
-use super::bindings::{change_sets, finalizer, replacer, resources, retention, types};
-use super::code::Linked;
+use super::exports::Exports;
 use super::lift::{self, Rejection};
-use super::lower::{document, prior as record, selector as lowered, steps as lowered_steps};
+use super::lower;
 use crate::host::Host;
-use crate::text::Secrets;
 
-pub(super) struct Exports {
-    pub(super) resources: resources::Guest,
-    replacer: Option<replacer::Guest>,
-    finalizer: Option<finalizer::Guest>,
-    change_sets: Option<change_sets::Guest>,
-    retention: Option<retention::Guest>,
-}
-
-impl Exports {
-    pub(super) fn load(
-        linked: &Linked,
-        store: &mut Store<Host>,
-        instance: &Instance,
-    ) -> Result<Self> {
-        Ok(Self {
-            resources: linked.resources.load(&mut *store, instance)?,
-            replacer: linked
-                .replacer
-                .as_ref()
-                .map(|found| found.load(&mut *store, instance))
-                .transpose()?,
-            finalizer: linked
-                .finalizer
-                .as_ref()
-                .map(|found| found.load(&mut *store, instance))
-                .transpose()?,
-            change_sets: linked
-                .change_sets
-                .as_ref()
-                .map(|found| found.load(&mut *store, instance))
-                .transpose()?,
-            retention: linked
-                .retention
-                .as_ref()
-                .map(|found| found.load(&mut *store, instance))
-                .transpose()?,
-        })
-    }
-
-    pub(super) async fn call(
-        &self,
-        store: &mut Store<Host>,
-        call: &Call,
-    ) -> Result<Result<Reply, Rejection>> {
-        macro_rules! optional {
-            ($interface:ident) => {
-                match &self.$interface {
-                    Some(exported) => exported,
-                    None => {
-                        return Ok(Err(Rejection::Unsupported(
-                            stringify!($interface).replace('_', "-"),
-                        )))
-                    }
-                }
-            };
-        }
-        let resources = &self.resources;
-        Ok(match call {
-            Call::Target => reply(resources.call_target(store).await?, |target| {
-                Ok(Reply::Target(target))
-            }),
-            Call::Diff {
-                type_name,
-                prior,
-                config,
-            } => {
-                let prior = prior.as_ref().map(record);
-                reply(
-                    resources
-                        .call_diff(store, type_name, prior.as_ref(), &document(config))
-                        .await?,
-                    lift::difference,
-                )
-            }
-            Call::Read {
-                type_name,
-                selector,
-            } => reply(
-                resources
-                    .call_read(store, type_name, &lowered(selector))
-                    .await?,
-                lift::found,
-            ),
-            Call::Create {
-                type_name,
-                config,
-                token,
-            } => progress(
-                resources
-                    .call_create(store, type_name, &document(config), token)
-                    .await?,
-            ),
-            Call::Update {
-                type_name,
-                prior,
-                config,
-                token,
-            } => progress(
-                resources
-                    .call_update(store, type_name, &record(prior), &document(config), token)
-                    .await?,
-            ),
-            Call::Delete {
-                type_name,
-                prior,
-                token,
-            } => progress(
-                resources
-                    .call_delete(store, type_name, &record(prior), token)
-                    .await?,
-            ),
-            Call::Poll {
-                type_name,
-                operation,
-            } => progress(resources.call_poll(store, type_name, operation).await?),
-            Call::Discard {
-                type_name,
-                config,
-                token,
-            } => done(
-                resources
-                    .call_discard(store, type_name, &document(config), token)
-                    .await?,
-            ),
-            Call::Replace {
-                type_name,
-                prior,
-                config,
-                token,
-            } => progress(
-                optional!(replacer)
-                    .call_replace(store, type_name, &record(prior), &document(config), token)
-                    .await?,
-            ),
-            Call::Finalize { notes } => {
-                done(optional!(finalizer).call_finalize(store, notes).await?)
-            }
-            Call::StartChangeSets {
-                type_name,
-                prior,
-                token,
-            } => {
-                let roots = optional!(change_sets)
-                    .call_start(store, type_name, &record(prior), token)
-                    .await?;
-                reply(roots, |roots| Ok(Reply::ChangeSets(roots)))
-            }
-            Call::DescribeChangeSet { change_set, page } => reply(
-                optional!(change_sets)
-                    .call_describe(store, change_set, page.as_deref())
-                    .await?,
-                lift::page,
-            ),
-            Call::CleanUpChangeSets {
-                type_name,
-                prior,
-                roots,
-                keep,
-            } => done(
-                optional!(change_sets)
-                    .call_clean_up(store, type_name, &record(prior), roots, *keep)
-                    .await?,
-            ),
-            Call::PlanRetention { type_name, prior } => reply(
-                optional!(retention)
-                    .call_plan(store, type_name, &record(prior))
-                    .await?,
-                lift::steps,
-            ),
-            Call::Retain {
-                type_name,
-                prior,
-                steps,
-                token,
-            } => progress(
-                optional!(retention)
-                    .call_retain(
-                        store,
-                        type_name,
-                        &record(prior),
-                        &lowered_steps(steps),
-                        token,
-                    )
-                    .await?,
-            ),
-            Call::Release {
-                type_name,
-                prior,
-                steps,
-                token,
-            } => progress(
-                optional!(retention)
-                    .call_release(
-                        store,
-                        type_name,
-                        &record(prior),
-                        &lowered_steps(steps),
-                        token,
-                    )
-                    .await?,
-            ),
-        })
-    }
-}
-
-fn reply<T>(
-    answer: Result<T, types::Error>,
-    lift: impl FnOnce(T) -> Result<Reply, Rejection>,
+pub(super) async fn send(
+    exports: &Exports,
+    store: &mut Store<Host>,
+    call: Call,
 ) -> Result<Reply, Rejection> {
-    lift(answer?)
-}
-
-fn progress(answer: Result<types::Progress, types::Error>) -> Result<Reply, Rejection> {
-    Ok(Reply::Progress(lift::progress(answer?)))
-}
-
-fn done(answer: Result<(), types::Error>) -> Result<Reply, Rejection> {
-    reply(answer, |()| Ok(Reply::Done))
-}
-
-/// Notes the secrets that the call hands to the driver.
-pub(super) fn note_secrets(call: &Call, description: &Description, secrets: &mut Secrets) {
-    let (prior, config): (Option<(&String, &Prior)>, _) = match call {
-        Call::Target
-        | Call::Poll { .. }
-        | Call::Finalize { .. }
-        | Call::DescribeChangeSet { .. } => (None, None),
+    match call {
+        Call::Target => Ok(Reply::Target(exports.target.call(store, ()).await?.into())),
         Call::Diff {
             type_name,
             prior,
             config,
-        } => (Some(type_name).zip(prior.as_ref()), Some(config)),
+        } => {
+            let arguments = (
+                type_name,
+                prior.as_ref().map(lower::prior),
+                lower::document(&config),
+            );
+            let difference = exports.diff.call(store, arguments).await?;
+            Ok(Reply::Diff(lift::difference(difference)?))
+        }
+        Call::Read {
+            type_name,
+            selector,
+        } => {
+            let found = exports
+                .read
+                .call(store, (type_name, lower::selector(&selector)?))
+                .await?;
+            Ok(Reply::Read(lift::found(found)?))
+        }
+        Call::Discard {
+            type_name,
+            config,
+            token,
+        } => {
+            let arguments = (type_name, lower::document(&config), token.into());
+            exports.discard.call(store, arguments).await?;
+            Ok(Reply::Done)
+        }
+        Call::Finalize { notes } => {
+            exports.finalize.call(store, (notes,)).await?;
+            Ok(Reply::Done)
+        }
+        Call::Create { .. }
+        | Call::Update { .. }
+        | Call::Delete { .. }
+        | Call::Replace { .. }
+        | Call::Poll { .. } => send_mutation(exports, store, call).await,
+        Call::ListTypes { .. } | Call::DescribeType { .. } | Call::RestoreType { .. } => {
+            send_to_catalog(exports, store, call).await
+        }
+        Call::ListObjects { .. } | Call::ReadMany { .. } | Call::DiffMany { .. } => {
+            send_about_many_objects(exports, store, call).await
+        }
+        _ => send_about_stack_tree(exports, store, call).await,
+    }
+}
+
+async fn send_mutation(
+    exports: &Exports,
+    store: &mut Store<Host>,
+    call: Call,
+) -> Result<Reply, Rejection> {
+    let progress = match call {
+        Call::Create {
+            type_name,
+            config,
+            token,
+        } => {
+            let arguments = (type_name, lower::document(&config), token.into());
+            exports.create.call(store, arguments).await?
+        }
         Call::Update {
             type_name,
             prior,
             config,
-            ..
+            token,
+        } => {
+            let (prior, config) = (lower::prior(&prior), lower::document(&config));
+            exports
+                .update
+                .call(store, (type_name, prior, config, token.into()))
+                .await?
         }
-        | Call::Replace {
+        Call::Replace {
             type_name,
             prior,
             config,
-            ..
-        } => (Some((type_name, prior)), Some(config)),
-        Call::Create { config, .. }
-        | Call::Discard { config, .. }
-        | Call::Read {
-            selector: Selector::ByConfig { config, .. } | Selector::ById { config, .. },
-            ..
-        } => (None, Some(config)),
-        Call::Read {
+            token,
+        } => {
+            let (prior, config) = (lower::prior(&prior), lower::document(&config));
+            exports
+                .replace
+                .call(store, (type_name, prior, config, token.into()))
+                .await?
+        }
+        Call::Delete {
             type_name,
-            selector: Selector::Recorded(prior),
+            prior,
+            token,
+        } => {
+            let arguments = (type_name, lower::prior(&prior), token.into());
+            exports.delete.call(store, arguments).await?
         }
-        | Call::Delete {
-            type_name, prior, ..
-        }
-        | Call::StartChangeSets {
-            type_name, prior, ..
-        }
-        | Call::CleanUpChangeSets {
-            type_name, prior, ..
-        }
-        | Call::PlanRetention { type_name, prior }
-        | Call::Retain {
-            type_name, prior, ..
-        }
-        | Call::Release {
-            type_name, prior, ..
-        } => (Some((type_name, prior)), None),
+        Call::Poll {
+            type_name,
+            operation,
+        } => exports.poll.call(store, (type_name, operation)).await?,
+        _ => return Err(unroutable()),
     };
-    config.into_iter().for_each(|config| secrets.add(config));
-    if let Some((
-        type_name,
-        Prior {
-            object, applied, ..
-        },
-    )) = prior
-    {
-        let described = description.type_named(type_name);
-        let outputs = described.map_or(Cow::Borrowed(&object.outputs), |it| {
-            it.telling(&object.outputs)
-        });
-        [&object.config, applied, &outputs]
-            .into_iter()
-            .for_each(|value| secrets.add(value));
+    Ok(Reply::Progress(lift::progress(progress)))
+}
+
+async fn send_to_catalog(
+    exports: &Exports,
+    store: &mut Store<Host>,
+    call: Call,
+) -> Result<Reply, Rejection> {
+    match call {
+        Call::ListTypes { page } => {
+            let page = exports.list_types.call(store, (page,)).await?;
+            Ok(Reply::TypePage(lift::type_page(page)))
+        }
+        Call::DescribeType { type_name } => {
+            let entry = exports
+                .describe_type
+                .call(store, (type_name.clone(),))
+                .await?;
+            let entry = entry.map(|entry| lift::catalog_entry(&type_name, entry));
+            Ok(Reply::CatalogEntry(entry.transpose()?.map(Box::new)))
+        }
+        Call::RestoreType { entry } => {
+            let arguments = (entry.resource_type.name, entry.definition);
+            exports.restore_type.call(store, arguments).await?;
+            Ok(Reply::Done)
+        }
+        _ => Err(unroutable()),
     }
+}
+
+async fn send_about_many_objects(
+    exports: &Exports,
+    store: &mut Store<Host>,
+    call: Call,
+) -> Result<Reply, Rejection> {
+    match call {
+        Call::ListObjects {
+            type_name,
+            filter,
+            page,
+        } => {
+            let arguments = (type_name, lower::document(&filter), page);
+            let page = exports.list_objects.call(store, arguments).await?;
+            Ok(Reply::ObjectPage(lift::object_page(page)?))
+        }
+        Call::ReadMany {
+            type_name,
+            selectors,
+        } => {
+            let lowered: Result<_, _> = selectors.iter().map(lower::selector).collect();
+            let arguments = (type_name, lowered?);
+            let results = exports.read_many.call(store, arguments).await?;
+            let driver = &store.data().access.name;
+            Ok(Reply::ReadMany(lift::batch(
+                driver,
+                results,
+                selectors.len(),
+                lift::found,
+            )?))
+        }
+        Call::DiffMany {
+            type_name,
+            comparisons,
+        } => {
+            let arguments = (
+                type_name,
+                comparisons.iter().map(lower::comparison).collect(),
+            );
+            let results = exports.diff_many.call(store, arguments).await?;
+            let (driver, count) = (&store.data().access.name, comparisons.len());
+            Ok(Reply::DiffMany(lift::batch(
+                driver,
+                results,
+                count,
+                lift::difference,
+            )?))
+        }
+        _ => Err(unroutable()),
+    }
+}
+
+/// Sends a call of `change-sets` or `retention`.
+async fn send_about_stack_tree(
+    exports: &Exports,
+    store: &mut Store<Host>,
+    call: Call,
+) -> Result<Reply, Rejection> {
+    Ok(match call {
+        Call::StartChangeSets {
+            type_name,
+            prior,
+            token,
+        } => {
+            let arguments = (type_name, lower::prior(&prior), token.into());
+            Reply::ChangeSets(exports.start_change_sets.call(store, arguments).await?)
+        }
+        Call::DescribeChangeSet { change_set, page } => {
+            let page = exports
+                .describe_change_set
+                .call(store, (change_set, page))
+                .await?;
+            Reply::ChangeSetPage(lift::change_set_page(page))
+        }
+        Call::CleanUpChangeSets {
+            type_name,
+            prior,
+            roots,
+            keep,
+        } => {
+            let arguments = (type_name, lower::prior(&prior), roots, keep);
+            exports.clean_up_change_sets.call(store, arguments).await?;
+            Reply::Done
+        }
+        Call::PlanRetention { type_name, prior } => {
+            let arguments = (type_name, lower::prior(&prior));
+            Reply::RetentionSteps(lift::steps(
+                exports.plan_retention.call(store, arguments).await?,
+            ))
+        }
+        Call::Retain {
+            type_name,
+            prior,
+            steps,
+            token,
+        } => {
+            let arguments = (
+                type_name,
+                lower::prior(&prior),
+                lower::steps(steps),
+                token.into(),
+            );
+            Reply::Progress(lift::progress(exports.retain.call(store, arguments).await?))
+        }
+        Call::Release {
+            type_name,
+            prior,
+            steps,
+            token,
+        } => {
+            let arguments = (
+                type_name,
+                lower::prior(&prior),
+                lower::steps(steps),
+                token.into(),
+            );
+            Reply::Progress(lift::progress(
+                exports.release.call(store, arguments).await?,
+            ))
+        }
+        _ => return Err(unroutable()),
+    })
+}
+
+fn unroutable() -> Rejection {
+    Rejection::internal("the sandbox knows no export for this call")
 }

@@ -1,53 +1,94 @@
 //! One instance of a driver, and the limits around each entry into it.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use caisson_model::driver::{Call, Description, DriverError, ErrorKind, Reply};
+use caisson_model::contract::{
+    Call, CatalogEntry, Description, DriverError, ErrorKind, Outcome, Reply, ResourceType,
+};
 use caisson_model::limits::REPLY_BYTES;
+use wasmtime::component::{Component, InstancePre, Linker};
 use wasmtime::{Store, UpdateDeadline};
 
-use super::bindings::types::Document;
-use super::calls::{self, Exports};
-use super::code::Linked;
+use super::exports::Exports;
+use super::interfaces::Interfaces;
 use super::lift::{self, Rejection};
 use super::verdict::{self, Stakes, Warnings};
-use crate::host::{Access, Host, Overrun};
+use super::{calls, secrets};
+use crate::bindings::types::Document;
+use crate::host::{self, Access, Host, Overrun};
+use crate::text::printable;
+
+/// A component whose imports have been resolved, ready to be instantiated.
+pub(crate) struct Linked {
+    pub(super) pre: InstancePre<Host>,
+    pub(super) interfaces: Interfaces,
+}
 
 pub(super) struct Instance {
     store: Store<Host>,
     exports: Exports,
-    sound: bool,
+    is_sound: bool,
+    /// The catalog entries that this instance has been given, by their type's name.
+    restored: HashMap<String, Arc<CatalogEntry>>,
+}
+
+impl Linked {
+    pub(crate) fn new(linker: &Linker<Host>, component: &Component) -> Result<Self, String> {
+        let interfaces = Interfaces::of(component)?;
+        let pre = host::with_stubs(linker, component)
+            .and_then(|stubbed| {
+                stubbed
+                    .as_ref()
+                    .unwrap_or(linker)
+                    .instantiate_pre(component)
+            })
+            .map_err(|error| format!("it {}", misfit(&interfaces, &error)))?;
+        Ok(Self { pre, interfaces })
+    }
+}
+
+fn misfit(interfaces: &Interfaces, error: &wasmtime::Error) -> String {
+    let version = interfaces.version.as_str();
+    printable(
+        &format!("does not fit the driver contract {version}: {error:#}"),
+        2000,
+    )
 }
 
 impl Instance {
     pub(super) async fn start(linked: &Linked, access: Arc<Access>) -> Result<Self, DriverError> {
-        let failed =
-            |why| DriverError::new(ErrorKind::Other, format!("driver `{}` {why}", access.name));
-        let mut store = Store::new(
-            linked.pre.engine(),
-            Host::new(access.clone()).map_err(failed)?,
-        );
+        let failed = |kind, why| DriverError::new(kind, format!("driver `{}` {why}", access.name));
+        let host = Host::new(access.clone()).map_err(|why| failed(ErrorKind::Other, why))?;
+        let mut store = Store::new(linked.pre.engine(), host);
         store.limiter(|host| &mut host.allowance);
         // The margin leaves room for a request's URL and headers around the largest body.
         store.set_hostcall_fuel(REPLY_BYTES + (64 << 10));
         let deadline = Deadline::arm(&mut store);
-        let instance = deadline
+        let instance = match deadline
             .bound(linked.pre.instantiate_async(&mut store))
-            .await;
-        match instance.and_then(|instance| Exports::load(linked, &mut store, &instance)) {
-            Ok(exports) => Ok(Self {
-                store,
-                exports,
-                sound: true,
-            }),
-            Err(trap) => Err(verdict::crashed(store.data_mut(), &trap)),
-        }
+            .await
+        {
+            Ok(instance) => instance,
+            Err(trap) => {
+                let (host, warnings) = (store.data_mut(), Warnings::default());
+                return verdict::judge(host, Err(trap.into()), Stakes::Read, &warnings);
+            }
+        };
+        let exports = Exports::load(&linked.interfaces, &mut store, instance)
+            .map_err(|error| failed(ErrorKind::Invalid, misfit(&linked.interfaces, &error)))?;
+        Ok(Self {
+            store,
+            exports,
+            is_sound: true,
+            restored: HashMap::new(),
+        })
     }
 
-    /// False after a trap, when the instance cannot be entered again.
+    /// Returns false after a trap, when the instance cannot be entered again.
     pub(super) fn is_sound(&self) -> bool {
-        self.sound
+        self.is_sound
     }
 
     pub(super) fn is_stale(&self) -> bool {
@@ -56,75 +97,115 @@ impl Instance {
 
     pub(super) async fn describe(&mut self) -> Result<Description, DriverError> {
         let deadline = Deadline::arm(&mut self.store);
-        let outcome = deadline
-            .bound(self.exports.resources.call_describe(&mut self.store))
-            .await;
-        self.judge(
-            outcome.map(lift::description),
-            Stakes::Read,
-            &Warnings::default(),
-        )
+        let answer = match deadline.bound(self.exports.describe(&mut self.store)).await {
+            Ok(description) => lift::description(description).map_err(Rejection::Unreadable),
+            Err(trap) => Err(Rejection::Trapped(trap)),
+        };
+        self.judge(answer, Stakes::Read, &Warnings::default())
     }
 
     pub(super) async fn configure(
         &mut self,
-        config: &Document,
+        config: Document,
         warnings: &Warnings,
     ) -> Result<(), DriverError> {
         let deadline = Deadline::arm(&mut self.store);
-        let outcome = deadline
-            .bound(
-                self.exports
-                    .resources
-                    .call_configure(&mut self.store, config),
-            )
+        let answer = deadline
+            .bound(self.exports.configure.call(&mut self.store, (config,)))
             .await;
-        self.judge(
-            outcome.map(|answer| answer.map_err(Rejection::from)),
-            Stakes::Read,
-            warnings,
-        )
+        self.judge(answer, Stakes::Read, warnings)
+            .map_err(without_object)
     }
 
+    /// Hands the entry to the driver, unless this instance has it already.
+    pub(super) async fn restore(
+        &mut self,
+        entry: &Arc<CatalogEntry>,
+        warnings: &Warnings,
+    ) -> Result<(), DriverError> {
+        let type_name = &entry.resource_type.name;
+        if self
+            .restored
+            .get(type_name)
+            .is_some_and(|held| Arc::ptr_eq(held, entry))
+        {
+            return Ok(());
+        }
+        let call = Call::RestoreType {
+            entry: CatalogEntry::clone(entry),
+        };
+        self.call(call, None, warnings).await?;
+        self.restored.insert(type_name.clone(), entry.clone());
+        Ok(())
+    }
+
+    /// `resource_type` is the type that the call is about, if that is known.
     pub(super) async fn call(
         &mut self,
-        call: &Call,
-        description: &Description,
+        call: Call,
+        resource_type: Option<&ResourceType>,
         warnings: &Warnings,
     ) -> Result<Reply, DriverError> {
         let host = self.store.data_mut();
         host.secrets = host.access.secrets.clone();
         host.writes = Default::default();
-        calls::note_secrets(call, description, &mut host.secrets);
+        secrets::note(&call, resource_type, &mut host.secrets);
+        let stakes = Stakes::of(&call);
+        let can_leave_object = matches!(
+            call,
+            Call::Create { .. } | Call::Replace { .. } | Call::Poll { .. }
+        );
+        let is_mutation = matches!(
+            call,
+            Call::Create { .. } | Call::Update { .. } | Call::Replace { .. } | Call::Delete { .. }
+        );
+
         let deadline = Deadline::arm(&mut self.store);
-        let mut outcome = deadline
-            .bound(self.exports.call(&mut self.store, call))
+        let answer = deadline
+            .bound(calls::send(&self.exports, &mut self.store, call))
             .await;
-        if let Ok(Ok(Reply::Progress(progress))) = &mut outcome {
-            verdict::keep_progress(self.store.data_mut(), progress);
+        let host = self.store.data_mut();
+        let answer = answer.and_then(|mut reply| {
+            verdict::review(host, &mut reply, warnings)?;
+            Ok(reply)
+        });
+        let mut declared = None;
+        if let Err(Rejection::Refused(error, effect)) = &answer {
+            declared = *effect;
+            if let Some(object) = &error.left_behind {
+                // The message may well quote the object, whose secrets the call was never given.
+                host.secrets.add(&object.config);
+                host.secrets.add(&object.outputs);
+            }
         }
-        let result = self.judge(outcome, Stakes::of(call), warnings);
-        match call {
-            Call::Create { .. }
-            | Call::Update { .. }
-            | Call::Replace { .. }
-            | Call::Delete { .. } => result.map_err(|error| self.store.data().with_outcome(error)),
-            _ => result,
-        }
+        self.judge(answer, stakes, warnings).map_err(|error| {
+            if can_leave_object && error.left_behind.is_some() {
+                error.with_outcome(Outcome::PossiblyChanged)
+            } else if is_mutation {
+                self.store
+                    .data()
+                    .with_outcome(without_object(error), declared)
+            } else {
+                without_object(error)
+            }
+        })
     }
 
     fn judge<T>(
         &mut self,
-        outcome: wasmtime::Result<Result<T, Rejection>>,
+        answer: Result<T, Rejection>,
         stakes: Stakes,
         warnings: &Warnings,
     ) -> Result<T, DriverError> {
-        self.sound = outcome.is_ok();
-        match outcome {
-            Ok(answer) => verdict::answered(self.store.data_mut(), answer, stakes, warnings),
-            Err(trap) => Err(verdict::crashed(self.store.data_mut(), &trap)),
-        }
+        self.is_sound = !matches!(answer, Err(Rejection::Trapped(_)));
+        verdict::judge(self.store.data_mut(), answer, stakes, warnings)
     }
+}
+
+/// Only a call that makes an object can leave one behind.
+fn without_object(mut error: DriverError) -> DriverError {
+    error.left_behind = None;
+    error
 }
 
 /// The epoch stops a guest that computes, and the timer one that waits in the host.
@@ -150,12 +231,13 @@ impl Deadline {
         Self(limit)
     }
 
-    async fn bound<T>(
+    async fn bound<T, E: From<wasmtime::Error>>(
         self,
-        work: impl Future<Output = wasmtime::Result<T>>,
-    ) -> wasmtime::Result<T> {
-        tokio::time::timeout(self.0, work)
-            .await
-            .unwrap_or_else(|_| Err(Overrun::Time(self.0).into()))
+        work: impl Future<Output = Result<T, E>>,
+    ) -> Result<T, E> {
+        match tokio::time::timeout(self.0, work).await {
+            Ok(result) => result,
+            Err(_) => Err(wasmtime::Error::from(Overrun::Time(self.0)).into()),
+        }
     }
 }

@@ -1,18 +1,23 @@
-//! A driver's replies in the model's types. Prose is made printable; data is passed on as it came.
+//! Turns a driver's replies into the model's types.
+//!
+//! Prose is made printable. Data is passed on as it came.
 
-use caisson_model::driver::{self as model, DriverError, ErrorKind, Progress, Reply};
+use caisson_model::contract::{self as model, DriverError, ErrorKind, Progress};
 use caisson_model::limits::NESTING_DEPTH;
 use caisson_model::{Document, FieldPath, Segment, Value};
 
-use super::bindings::{change_sets, resources, retention, types};
-use crate::text::printable;
+use crate::bindings::{catalog, change_sets, lister, retention, types};
+use crate::host::DeclaredEffect;
+use crate::text::{printable, quoted};
 
-/// Why a call that did not trap has no reply.
+/// Why a call has no reply.
 pub(super) enum Rejection {
-    Error(DriverError),
+    /// The driver gave this error.
+    Refused(Box<DriverError>, Option<DeclaredEffect>),
     Unreadable(String),
     /// The driver lacks this optional interface.
-    Unsupported(String),
+    Unsupported(&'static str),
+    Trapped(wasmtime::Error),
 }
 
 /// Maps each variant to the one of the same name.
@@ -23,17 +28,26 @@ macro_rules! alike {
     }};
 }
 
+impl Rejection {
+    pub(super) fn internal(problem: &str) -> Self {
+        Self::Refused(Box::new(DriverError::internal(problem)), None)
+    }
+}
+
 impl From<types::Error> for Rejection {
-    fn from(error: types::Error) -> Self {
-        let kind = alike!(error.kind, types::ErrorKind => ErrorKind:
-            NotFound, AlreadyExists, RateLimited, Transient, Unauthorized, Forbidden, Invalid, Other);
-        let path = error.path.and_then(|segments| path(segments).ok());
-        Self::Error(DriverError {
-            kind,
-            message: error.message,
-            path,
-            retry_after_ms: error.retry_after_ms,
-        })
+    fn from(given: types::Error) -> Self {
+        let declared = match given.effect {
+            types::Effect::Unknown => None,
+            types::Effect::Unchanged => Some(DeclaredEffect::Unchanged),
+            types::Effect::Changed | types::Effect::LeftBehind(_) => Some(DeclaredEffect::Changed),
+        };
+        Self::Refused(Box::new(error(given)), declared)
+    }
+}
+
+impl From<wasmtime::Error> for Rejection {
+    fn from(trap: wasmtime::Error) -> Self {
+        Self::Trapped(trap)
     }
 }
 
@@ -41,6 +55,31 @@ impl From<String> for Rejection {
     fn from(why: String) -> Self {
         Self::Unreadable(why)
     }
+}
+
+pub(super) fn unreadable(driver: &str, why: &str) -> String {
+    format!("driver `{driver}` gave an unreadable reply: {why}")
+}
+
+fn error(given: types::Error) -> DriverError {
+    let kind = alike!(given.kind, types::ErrorKind => ErrorKind:
+        NotFound, AlreadyExists, Obstructed, RateLimited, Transient, Unauthorized, Forbidden,
+        Invalid, Other);
+    let mut error = DriverError::new(kind, given.message);
+    error.path = given.path.and_then(|segments| path(segments).ok());
+    error.retry_after_ms = given.retry_after_ms;
+    if let types::Effect::LeftBehind(left) = given.effect {
+        let (left, flaw) = object(left);
+        if left.id.as_str().is_empty() {
+            error.message += " (it left an object behind, but gave no id for it)";
+            return error;
+        }
+        if let Some(flaw) = flaw {
+            error.message += &format!(" (in the object that it left behind, {flaw})");
+        }
+        error.left_behind = Some(Box::new(left));
+    }
+    error
 }
 
 fn prose(text: &str) -> String {
@@ -82,16 +121,18 @@ fn object(object: types::Object) -> (model::Object, Option<String>) {
     );
     let flaw = config.as_ref().err().or(outputs.as_ref().err()).cloned();
     let (config, outputs) = (config.unwrap_or_default(), outputs.unwrap_or_default());
-    (
-        model::Object {
-            id: object.id,
-            config,
-            outputs,
-            data: object.data,
-            link: object.link.as_deref().map(prose),
-        },
-        flaw,
-    )
+    let mut lifted = model::Object::new(object.id.into(), config, outputs);
+    lifted.data = object.data;
+    lifted.link = object.link.as_deref().map(prose);
+    (lifted, flaw)
+}
+
+/// An object that was only read can be read again, so a flaw in it fails the call.
+fn flawless_object(given: types::Object) -> Result<model::Object, String> {
+    match object(given) {
+        (object, None) => Ok(object),
+        (_, Some(flaw)) => Err(flaw),
+    }
 }
 
 pub(super) fn progress(progress: types::Progress) -> Progress {
@@ -114,21 +155,18 @@ pub(super) fn progress(progress: types::Progress) -> Progress {
     }
 }
 
-pub(super) fn found(found: Option<resources::Found>) -> Result<Reply, Rejection> {
+pub(super) fn found(found: Option<types::Found>) -> Result<Option<model::Found>, String> {
     let Some(found) = found else {
-        return Ok(Reply::Read(None));
+        return Ok(None);
     };
-    match object(found.object) {
-        (object, None) => Ok(Reply::Read(Some(model::Found {
-            object,
-            has_token: found.has_token,
-        }))),
-        (_, Some(flaw)) => Err(flaw.into()),
-    }
+    Ok(Some(model::Found::new(
+        flawless_object(found.object)?,
+        found.has_token,
+    )))
 }
 
-pub(super) fn difference(difference: resources::Difference) -> Result<Reply, Rejection> {
-    let change = |change: resources::FieldChange| {
+pub(super) fn difference(given: types::Difference) -> Result<model::Difference, String> {
+    let change = |change: types::FieldChange| {
         let path = path(change.path)?;
         let side = |json: Option<String>| {
             let parsed = json.as_deref().map(Value::from_json).transpose();
@@ -141,70 +179,151 @@ pub(super) fn difference(difference: resources::Difference) -> Result<Reply, Rej
             force_new: change.force_new,
         })
     };
-    Ok(Reply::Diff(model::Difference {
-        changes: all(difference.changes, change)?,
-        outputs: value("outputs", difference.outputs)?,
-        id: difference.id,
-        identity: difference.identity,
-        owns_replace: difference.owns_replace,
-        secret_config: all(difference.secret_config, path)?,
-    }))
+    let mut difference = model::Difference::default();
+    difference.changes = all(given.changes, change)?;
+    difference.outputs = value("outputs", given.outputs)?;
+    difference.id = given.id.map(Into::into);
+    difference.identity = given.identity.map(Into::into);
+    difference.owns_replace = given.owns_replace;
+    difference.secret_config = all(given.secret_config, path)?;
+    Ok(difference)
 }
 
-pub(super) fn description(
-    description: resources::Description,
-) -> Result<model::Description, Rejection> {
-    let grant = |grant: &resources::WantedGrant| model::WantedGrant {
+/// Lifts each result of a batch by itself, so that one unreadable item spoils no other.
+pub(super) fn batch<A, B>(
+    driver: &str,
+    results: Vec<Result<A, types::Error>>,
+    asked: usize,
+    lift: fn(A) -> Result<B, String>,
+) -> Result<Vec<Result<B, DriverError>>, String> {
+    if results.len() != asked {
+        return Err(format!("a batch of {asked} got {} results", results.len()));
+    }
+    let mut lifted = Vec::new();
+    for result in results {
+        lifted.push(match result {
+            Ok(item) => lift(item)
+                .map_err(|why| DriverError::new(ErrorKind::Crashed, unreadable(driver, &why))),
+            // Reads and diffs have no effect, whatever they claim.
+            Err(given) => Err(error(types::Error {
+                effect: types::Effect::Unknown,
+                ..given
+            })),
+        });
+    }
+    Ok(lifted)
+}
+
+pub(super) fn object_page(given: lister::ObjectPage) -> Result<model::ObjectPage, String> {
+    let mut page = model::ObjectPage::default();
+    for listed in given.objects {
+        let (object, config) = (
+            flawless_object(listed.object)?,
+            value("config", listed.config)?,
+        );
+        page.objects.push(model::ListedObject::new(object, config));
+    }
+    page.next = given.next;
+    Ok(page)
+}
+
+pub(super) fn description(given: types::Description) -> Result<model::Description, String> {
+    let grant = |grant: &types::WantedGrant| model::WantedGrant {
         kind: prose(&grant.kind),
         entry: prose(&grant.entry),
         reason: prose(&grant.reason),
     };
-    Ok(model::Description {
-        name: prose(&description.name),
-        version: prose(&description.version),
-        summary: prose(&description.summary),
-        config_schema: description.config_schema,
-        secret_config: all(description.secret_config, path)?,
-        types: all(description.types, resource_type)?,
-        grants: description.grants.iter().map(grant).collect(),
-    })
+    let mut description = model::Description::default();
+    description.name = prose(&given.name);
+    description.version = prose(&given.version);
+    description.summary = prose(&given.summary);
+    description.config_schema = given.config_schema;
+    description.secret_config = all(given.secret_config, path)?;
+    description.types = all(given.types, resource_type)?;
+    description.grants = given.grants.iter().map(grant).collect();
+    Ok(description)
 }
 
-fn resource_type(kind: resources::ResourceType) -> Result<model::ResourceType, String> {
-    let derivation = |from: resources::Derivation| {
+fn resource_type(given: types::ResourceType) -> Result<model::ResourceType, String> {
+    const LONGEST_DETAILS: usize = 64 << 10;
+    let derivation = |from: types::Derivation| {
         Ok(model::Derivation {
             output: path(from.output)?,
             inputs: all(from.inputs, path)?,
         })
     };
-    Ok(model::ResourceType {
-        name: prose(&kind.name),
-        summary: prose(&kind.summary),
-        config_schema: kind.config_schema,
-        outputs_schema: kind.outputs_schema,
-        schema_version: kind.schema_version,
-        secret_config: all(kind.secret_config, path)?,
-        secret_outputs: all(kind.secret_outputs, path)?,
-        write_only: all(kind.write_only, path)?,
-        derived: all(kind.derived, derivation)?,
-        stateful: kind.stateful,
-        upsert: kind.upsert,
-    })
+    let mut lifted = model::ResourceType::default();
+    lifted.name = prose(&given.name);
+    lifted.summary = prose(&given.summary);
+    lifted.details = printable(&given.details, LONGEST_DETAILS);
+    lifted.config_schema = given.config_schema;
+    lifted.outputs_schema = given.outputs_schema;
+    lifted.schema_version = given.schema_version;
+    lifted.secret_config = all(given.secret_config, path)?;
+    lifted.secret_outputs = all(given.secret_outputs, path)?;
+    lifted.write_only = all(given.write_only, path)?;
+    lifted.derived = all(given.derived, derivation)?;
+    lifted.stateful = given.stateful;
+    lifted.upsert = given.upsert;
+    lifted.listable = given.listable;
+    lifted.repeatable_create = given.repeatable_create;
+    lifted.read_lag_ms = given.read_lag_ms;
+    lifted.id_scope = match given.id_scope {
+        types::IdScope::Unstated => model::IdScope::Unstated,
+        types::IdScope::Fields(fields) => model::IdScope::Fields(fields),
+        types::IdScope::UrlPath(fields) => model::IdScope::UrlPath(fields),
+    };
+    lifted.rehearses_replace = given.rehearses_replace;
+    lifted.data_lists_parents = given.data_lists_parents;
+    Ok(lifted)
 }
 
-pub(super) fn page(page: change_sets::Page) -> Result<Reply, Rejection> {
-    Ok(Reply::ChangeSetPage(model::ChangeSetPage {
+pub(super) fn type_page(given: catalog::TypePage) -> model::TypePage {
+    let mut page = model::TypePage::default();
+    for listed in given.types {
+        page.types.push(model::TypeSummary::new(
+            prose(&listed.name),
+            prose(&listed.summary),
+        ));
+    }
+    page.next = given.next;
+    page
+}
+
+pub(super) fn catalog_entry(
+    asked_name: &str,
+    given: catalog::Entry,
+) -> Result<model::CatalogEntry, String> {
+    let mut entry = model::CatalogEntry::default();
+    entry.resource_type = resource_type(given.resource_type)?;
+    entry.definition = given.definition;
+    entry.is_fixed = given.is_fixed;
+    if entry.resource_type.name != asked_name {
+        let (asked, described) = (quoted(asked_name), quoted(&entry.resource_type.name));
+        return Err(format!(
+            "it was asked for the type {asked}, and described {described}"
+        ));
+    }
+    Ok(entry)
+}
+
+pub(super) fn change_set_page(page: change_sets::Page) -> model::ChangeSetPage {
+    model::ChangeSetPage {
         status: alike!(page.status, change_sets::Status => model::ChangeSetStatus:
             Building, Ready, NoChanges, FailedPartly, FailedInChild, Failed),
         reason: prose(&page.reason),
-        entries: page.entries.into_iter().map(entry).collect(),
+        entries: page.entries.into_iter().map(change_set_entry).collect(),
         next: page.next,
         link: page.link.as_deref().map(prose),
-    }))
+    }
 }
 
-fn entry(entry: change_sets::Entry) -> model::ChangeSetEntry {
-    let scope = |scope| alike!(scope, change_sets::Scope => model::EntryScope: Properties, Retention, Other);
+fn change_set_entry(entry: change_sets::Entry) -> model::ChangeSetEntry {
+    let scope = |scope| match scope {
+        change_sets::Scope::Properties => model::EntryScope::Properties,
+        change_sets::Scope::Retention => model::EntryScope::Retention,
+        change_sets::Scope::Other => model::EntryScope::Other,
+    };
     let cause = |cause: change_sets::Cause| model::Cause {
         reevaluates: cause.reevaluates,
         summary: prose(&cause.summary),
@@ -212,7 +331,8 @@ fn entry(entry: change_sets::Entry) -> model::ChangeSetEntry {
     model::ChangeSetEntry {
         name: entry.name,
         type_name: prose(&entry.type_name),
-        action: alike!(entry.action, change_sets::Action => model::EntryAction: Add, Modify, Remove, Other),
+        action: alike!(entry.action, change_sets::Action => model::EntryAction:
+            Add, Modify, Remove, Other),
         scopes: entry.scopes.into_iter().map(scope).collect(),
         causes: entry.causes.into_iter().map(cause).collect(),
         is_stack: entry.is_stack,
@@ -221,11 +341,11 @@ fn entry(entry: change_sets::Entry) -> model::ChangeSetEntry {
     }
 }
 
-pub(super) fn steps(steps: Vec<retention::Step>) -> Result<Reply, Rejection> {
+pub(super) fn steps(steps: Vec<retention::Step>) -> Vec<model::RetentionStep> {
     let step = |step: retention::Step| model::RetentionStep {
         entry: step.entry,
         summary: prose(&step.summary),
         data: step.data,
     };
-    Ok(Reply::RetentionSteps(steps.into_iter().map(step).collect()))
+    steps.into_iter().map(step).collect()
 }

@@ -1,9 +1,10 @@
 //! The model's types as the contract spells them.
 
-use caisson_model::driver::{Prior, RetentionStep, Selector};
+use caisson_model::contract::{Comparison, Prior, RetentionStep, Selector};
 use caisson_model::{Document, FieldPath, Segment, Value};
 
-use super::bindings::{resources, retention, types};
+use super::lift::Rejection;
+use crate::bindings::{batch, retention, types};
 
 pub(super) fn document(value: &Value) -> types::Document {
     let Document {
@@ -34,7 +35,7 @@ pub(super) fn prior(prior: &Prior) -> types::Prior {
     let object = &prior.object;
     types::Prior {
         object: types::Object {
-            id: object.id.clone(),
+            id: object.id.to_string(),
             config: document(&object.config),
             outputs: document(&object.outputs),
             data: object.data.clone(),
@@ -46,29 +47,33 @@ pub(super) fn prior(prior: &Prior) -> types::Prior {
     }
 }
 
-pub(super) fn selector(selector: &Selector) -> resources::Selector {
-    match selector {
-        Selector::Recorded(recorded) => resources::Selector::Recorded(prior(recorded)),
-        Selector::ByConfig { config, token } => resources::Selector::ByConfig(resources::Search {
+pub(super) fn selector(selector: &Selector) -> Result<types::Selector, Rejection> {
+    Ok(match selector {
+        Selector::Recorded(recorded) => types::Selector::Recorded(prior(recorded)),
+        Selector::ByConfig { config, token } => types::Selector::ByConfig(types::Search {
             config: document(config),
-            token: token.clone(),
+            token: token.as_ref().map(ToString::to_string),
         }),
-        Selector::ById { id, config } => resources::Selector::ById(resources::Claim {
-            id: id.clone(),
+        Selector::ById { id, config } => types::Selector::ById(types::Claim {
+            id: id.to_string(),
             config: document(config),
         }),
+        _ => return Err(Rejection::internal("the sandbox cannot send this selector")),
+    })
+}
+
+pub(super) fn comparison(comparison: &Comparison) -> batch::Comparison {
+    batch::Comparison {
+        prior: comparison.prior.as_ref().map(prior),
+        config: document(&comparison.config),
     }
 }
 
-pub(super) fn steps(steps: &[RetentionStep]) -> Vec<retention::Step> {
-    let step = |RetentionStep {
-                    entry,
-                    summary,
-                    data,
-                }| retention::Step {
-        entry,
-        summary,
-        data,
+pub(super) fn steps(steps: Vec<RetentionStep>) -> Vec<retention::Step> {
+    let step = |step: RetentionStep| retention::Step {
+        entry: step.entry,
+        summary: step.summary,
+        data: step.data,
     };
-    steps.iter().cloned().map(step).collect()
+    steps.into_iter().map(step).collect()
 }

@@ -3,14 +3,13 @@
 use std::collections::HashSet;
 use std::sync::{Mutex, PoisonError};
 
-use caisson_model::driver::{Call, DriverError, ErrorKind, Progress};
+use caisson_model::contract::{Call, DriverError, ErrorKind, Progress, Reply};
 use wasmtime::Trap;
 use wasmtime::component::ResourceTableError;
 
-use super::lift::Rejection;
-use crate::LogLevel;
+use super::lift::{Rejection, unreadable};
 use crate::grants::Denial;
-use crate::host::{Host, Overrun, Weight};
+use crate::host::{Host, LogLevel, Overrun, Weight};
 
 /// What a denial puts in doubt.
 #[derive(Clone, Copy, PartialEq)]
@@ -26,9 +25,14 @@ pub(super) enum Stakes {
 impl Stakes {
     pub(super) fn of(call: &Call) -> Self {
         match call {
-            Call::Diff { .. } => Self::Diff,
+            Call::Diff { .. } | Call::DiffMany { .. } => Self::Diff,
             Call::Target
             | Call::Read { .. }
+            | Call::ReadMany { .. }
+            | Call::ListObjects { .. }
+            | Call::ListTypes { .. }
+            | Call::DescribeType { .. }
+            | Call::RestoreType { .. }
             | Call::DescribeChangeSet { .. }
             | Call::PlanRetention { .. } => Self::Read,
             _ => Self::Change,
@@ -48,110 +52,171 @@ impl Warnings {
     }
 }
 
+/// Deals with the failures that a reply can hold although the call itself succeeded.
+pub(super) fn review(
+    host: &mut Host,
+    reply: &mut Reply,
+    warnings: &Warnings,
+) -> Result<(), Rejection> {
+    match reply {
+        Reply::Progress(progress) => keep_progress(host, progress),
+        Reply::ReadMany(results) => review_batch(host, results, warnings)?,
+        Reply::DiffMany(results) => review_batch(host, results, warnings)?,
+        _ => {}
+    }
+    Ok(())
+}
+
 /// An object or an operation must reach the state even if the driver ignored a denial on the way to
 /// it.
-pub(super) fn keep_progress(host: &mut Host, progress: &mut Progress) {
+fn keep_progress(host: &mut Host, progress: &mut Progress) {
     let name = &host.access.name;
     match progress {
-        Progress::Finished { object: None, .. } => {}
-        Progress::Finished { flaw, .. } => {
-            let unreadable = flaw.take().map(|flaw| unreadable(name, &flaw));
-            let denied = host
+        Progress::Finished {
+            object: Some(_),
+            flaw,
+            ..
+        } => {
+            let problem = match host
                 .denial
-                .take_if(|(weight, _)| *weight == Weight::Failure);
-            *flaw = denied
-                .map(|(_, denial)| denial.message(name))
-                .or(unreadable)
-                .map(|flaw| host.secrets.clean(&flaw));
+                .take_if(|(weight, _)| *weight == Weight::Failure)
+            {
+                Some((_, denial)) => Some(denial.message(name)),
+                None => flaw.take().map(|flaw| unreadable(name, &flaw)),
+            };
+            *flaw = problem.map(|problem| host.secrets.clean(&problem));
         }
-        Progress::Pending { .. } => host
-            .denial
-            .iter_mut()
-            .for_each(|(weight, _)| *weight = Weight::Warning.min(*weight)),
+        Progress::Pending { .. } => {
+            if let Some((weight, _)) = &mut host.denial {
+                *weight = Weight::Warning.min(*weight);
+            }
+        }
+        _ => {}
     }
 }
 
-pub(super) fn answered<T>(
+/// The host cannot tell which item of a batch met a denial. So if an item failed beside a denial,
+/// the whole call fails, and the caller learns each item's own verdict by sending them one by one.
+fn review_batch<T>(
+    host: &Host,
+    results: &mut [Result<T, DriverError>],
+    warnings: &Warnings,
+) -> Result<(), Rejection> {
+    for error in results
+        .iter_mut()
+        .filter_map(|result| result.as_mut().err())
+    {
+        if host.denial.is_some() {
+            return Err(Rejection::Refused(Box::new(error.clone()), None));
+        }
+        prepare_to_show(host, error, warnings);
+    }
+    Ok(())
+}
+
+/// Weighs the call's answer against the denial that it met, if it met one.
+pub(super) fn judge<T>(
     host: &mut Host,
     answer: Result<T, Rejection>,
     stakes: Stakes,
     warnings: &Warnings,
 ) -> Result<T, DriverError> {
-    flush_output(host);
-    let (name, denial) = (&host.access.name, host.denial.take());
-    let refused = |denial: Denial, in_doubt: bool| {
-        let kind = if in_doubt && stakes == Stakes::Change {
-            ErrorKind::Crashed
-        } else {
-            ErrorKind::Forbidden
-        };
-        DriverError::new(kind, denial.message(name))
-    };
-    let error = match (answer, denial) {
-        (Ok(_), Some((Weight::Failure, denial))) if stakes != Stakes::Diff => refused(denial, true),
+    let printed = flush_output(host);
+    let denial = host.denial.take();
+    let name = &host.access.name;
+    let mut error = match (answer, denial) {
+        (Ok(_), Some((Weight::Failure, denial))) if stakes != Stakes::Diff => {
+            let kind = if stakes == Stakes::Change {
+                ErrorKind::Crashed
+            } else {
+                ErrorKind::Forbidden
+            };
+            DriverError::new(kind, denial.message(name))
+        }
         (Ok(value), None | Some((Weight::Hint, _))) => return Ok(value),
         (Ok(value), Some((_, denial))) => {
-            let complaint = denial.complaint(name);
-            if warnings.is_new(&complaint) {
-                host.log(LogLevel::Warn, &complaint);
-            }
+            warn_once(host, warnings, &denial.complaint(name));
             return Ok(value);
         }
+        (Err(Rejection::Trapped(trap)), denial) => crashed(host, &trap, &printed, denial),
         (Err(Rejection::Unreadable(why)), _) => {
             DriverError::new(ErrorKind::Crashed, unreadable(name, &why))
         }
-        (Err(Rejection::Unsupported(interface)), _) => DriverError::new(
-            ErrorKind::Other,
-            format!("driver `{name}` does not export `{interface}`"),
-        ),
-        (Err(Rejection::Error(error)), None) => error,
-        (Err(Rejection::Error(error)), Some((Weight::Hint, denial))) => DriverError {
-            message: format!("{} ({})", error.message, denial.message(name)),
-            ..error
-        },
-        (Err(Rejection::Error(error)), Some((_, denial))) => {
-            host.log(LogLevel::Debug, &error.message);
-            DriverError {
-                path: error.path,
-                ..refused(denial, error.kind == ErrorKind::Transient)
-            }
+        (Err(Rejection::Unsupported(interface)), _) => unsupported(name, interface),
+        (Err(Rejection::Refused(error, _)), None) => *error,
+        (Err(Rejection::Refused(mut error, _)), Some((Weight::Hint, denial))) => {
+            error.message += &format!(" ({})", denial.message(name));
+            *error
+        }
+        (Err(Rejection::Refused(error, _)), Some((_, denial))) => {
+            blame_denial(host, *error, &denial, stakes)
         }
     };
-    // The engine waits for minutes, which must not look like a hang.
-    const THROTTLED: &str =
-        "the server is limiting the rate of requests, so this run waits and tries again";
-    if error.is_throttled() && warnings.is_new(THROTTLED) {
-        host.log(LogLevel::Warn, THROTTLED);
-    }
-    Err(DriverError {
-        message: host.secrets.clean(&error.message),
-        ..error
-    })
+    prepare_to_show(host, &mut error, warnings);
+    Err(error)
 }
 
-pub(super) fn crashed(host: &mut Host, trap: &wasmtime::Error) -> DriverError {
-    let printed = flush_output(host);
+pub(super) fn unsupported(driver: &str, interface: &str) -> DriverError {
+    DriverError::new(
+        ErrorKind::Other,
+        format!("driver `{driver}` does not export `{interface}`"),
+    )
+}
+
+/// Puts the denial in the place of the driver's own account, since it tells the user what to do.
+fn blame_denial(host: &Host, own: DriverError, denial: &Denial, stakes: Stakes) -> DriverError {
+    host.log(LogLevel::Debug, &own.message);
+    // A driver that is refused part of the way through a change sees a transient failure.
+    let is_in_doubt = stakes == Stakes::Change && own.kind == ErrorKind::Transient;
+    let kind = if is_in_doubt {
+        ErrorKind::Crashed
+    } else {
+        ErrorKind::Forbidden
+    };
+    let mut error = DriverError::new(kind, denial.message(&host.access.name));
+    error.path = own.path;
+    error.left_behind = own.left_behind;
+    error
+}
+
+fn prepare_to_show(host: &Host, error: &mut DriverError, warnings: &Warnings) {
+    if error.is_throttled() {
+        // The engine waits for minutes, which must not look like a hang.
+        const THROTTLED: &str =
+            "the server is limiting the rate of requests, so this run waits and tries again";
+        warn_once(host, warnings, THROTTLED);
+    }
+    error.message = host.secrets.clean(&error.message);
+}
+
+fn warn_once(host: &Host, warnings: &Warnings, message: &str) {
+    if warnings.is_new(message) {
+        host.log(LogLevel::Warn, message);
+    }
+}
+
+fn crashed(
+    host: &Host,
+    trap: &wasmtime::Error,
+    printed: &str,
+    denial: Option<(Weight, Denial)>,
+) -> DriverError {
     let what = match (overrun(trap), trap.downcast_ref::<Trap>()) {
         (Some(overrun), _) => overrun.to_string(),
         (None, Some(Trap::StackOverflow)) => "overflowed its stack".into(),
         (None, Some(Trap::UnreachableCodeReached)) if !printed.is_empty() => {
-            format!("crashed: {}", last_words(&host.secrets.mask(&printed)))
+            format!("crashed: {}", last_words(&host.secrets.mask(printed)))
         }
         (None, _) => format!("crashed: {}", trap.root_cause()),
     };
     let name = &host.access.name;
-    let denial = host
-        .denial
-        .take()
-        .filter(|(weight, _)| *weight > Weight::Hint);
-    let denial = denial
-        .map(|(_, denial)| format!(" ({})", denial.message(name)))
-        .unwrap_or_default();
-    DriverError::new(
-        ErrorKind::Crashed,
-        host.secrets
-            .clean(&format!("driver `{name}` {what}{denial}")),
-    )
+    let mut message = format!("driver `{name}` {what}");
+    if let Some((weight, denial)) = denial
+        && weight > Weight::Hint
+    {
+        message += &format!(" ({})", denial.message(name));
+    }
+    DriverError::new(ErrorKind::Crashed, message)
 }
 
 fn overrun(trap: &wasmtime::Error) -> Option<Overrun> {
@@ -167,10 +232,6 @@ fn overrun(trap: &wasmtime::Error) -> Option<Overrun> {
     } else {
         trap.downcast_ref().cloned()
     }
-}
-
-fn unreadable(driver: &str, why: &str) -> String {
-    format!("driver `{driver}` gave an unreadable reply: {why}")
 }
 
 fn flush_output(host: &Host) -> String {

@@ -4,10 +4,10 @@ use std::collections::BTreeSet;
 use std::io;
 use std::path::{Component, Path, PathBuf};
 
-use caisson_model::grants::Grants;
+use caisson_model::setup::Grants;
 use cap_std::fs::Dir;
 
-use super::Denial;
+use super::denial::Denial;
 use crate::paths::{normalise, places, real_path};
 use crate::text::quoted;
 
@@ -62,7 +62,10 @@ impl Protected {
                 "it would expose {place}; grant a folder beside that, such as `out`"
             ));
         }
-        match overlap(&self.inputs).filter(|_| folder.writable) {
+        if !folder.writable {
+            return Ok(());
+        }
+        match overlap(&self.inputs) {
             Some(place) => Err(format!(
                 "the driver could rewrite {place}, which Caisson itself reads; grant another folder"
             )),
@@ -169,18 +172,13 @@ impl Folders {
 
     /// Makes the folders granted for writing.
     pub(crate) fn make(&self) -> Result<(), String> {
-        self.granted
-            .iter()
-            .filter(|folder| folder.writable)
-            .try_for_each(|folder| {
-                let failed = |error| {
-                    format!(
-                        "cannot make the folder {}: {error}",
-                        quoted(&folder.name.to_string_lossy())
-                    )
-                };
-                std::fs::create_dir_all(&folder.real).map_err(failed)
-            })
+        for folder in self.granted.iter().filter(|folder| folder.writable) {
+            std::fs::create_dir_all(&folder.real).map_err(|error| {
+                let name = quoted(&folder.name.to_string_lossy());
+                format!("cannot make the folder {name}: {error}")
+            })?;
+        }
+        Ok(())
     }
 
     /// Finds the granted folder that holds a path, by its position, and the rest of the path.
@@ -244,7 +242,10 @@ impl Folders {
 
     /// WASI drops the `/` from an absolute path, so this guesses which the driver meant.
     pub(crate) fn as_meant(&self, path: &Path) -> PathBuf {
-        let is_under = |base: &Path| matches!(path.components().next(), Some(Component::Normal(first)) if base.join(first).exists());
+        let is_under = |base: &Path| match path.components().next() {
+            Some(Component::Normal(first)) => base.join(first).exists(),
+            _ => false,
+        };
         if is_under("/".as_ref()) && !is_under(&self.root) {
             Path::new("/").join(path)
         } else {
@@ -287,11 +288,9 @@ mod tests {
         };
         let (protected, mut located) = (Protected::new(root), 0);
         for _ in 0..10_000 {
-            let grants = Grants {
-                read: vec![path()],
-                write: vec![path()],
-                ..Grants::default()
-            };
+            let mut grants = Grants::default();
+            grants.read.push(path());
+            grants.write.push(path());
             let Ok(folders) = Folders::new(root, &grants, &protected) else {
                 continue;
             };

@@ -2,7 +2,7 @@
 
 use url::Host;
 
-use super::Denial;
+use super::denial::Denial;
 use crate::text::quoted;
 
 #[derive(Default)]
@@ -11,7 +11,10 @@ pub(crate) struct TcpGrants(Vec<(Host, u16)>);
 impl TcpGrants {
     pub(crate) fn new(entries: &[String]) -> Result<Self, String> {
         let parse = |entry: &String| {
-            let (host, port) = entry.rsplit_once(':').filter(|_| !entry.contains('*'))?;
+            if entry.contains('*') {
+                return None;
+            }
+            let (host, port) = entry.rsplit_once(':')?;
             Some((
                 Host::parse(host).ok()?,
                 port.parse().ok().filter(|port| *port != 0)?,

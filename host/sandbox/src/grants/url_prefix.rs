@@ -102,12 +102,12 @@ mod tests {
 
     fn check(prefix: &str, inside: &[&str], outside: &[&str]) {
         let prefix = UrlPrefix::parse(prefix).unwrap();
-        inside
-            .iter()
-            .for_each(|url| assert!(admitted(&prefix, url).is_some(), "{url}"));
-        outside
-            .iter()
-            .for_each(|url| assert!(admitted(&prefix, url).is_none(), "{url}"));
+        for url in inside {
+            assert!(admitted(&prefix, url).is_some(), "{url}");
+        }
+        for url in outside {
+            assert!(admitted(&prefix, url).is_none(), "{url}");
+        }
     }
 
     #[test]

@@ -5,12 +5,12 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
-use caisson_model::grants::Rights;
+use caisson_model::setup::Rights;
 use cap_std::fs::{Dir, Permissions, PermissionsExt};
 
 use super::Host;
-use crate::driver::bindings::caisson::driver::faults::Fault;
-use crate::driver::bindings::caisson::driver::files;
+use crate::bindings::caisson::driver::faults::Fault;
+use crate::bindings::caisson::driver::files;
 use crate::grants::{Denial, Folder, Folders};
 use crate::text::quoted;
 
@@ -166,9 +166,11 @@ impl files::Host for Host {
         const RUNS_AS_OWNER: u32 = 0o6000;
         let set = self.with_file(&path, true, |dir, path| {
             let allowed = mode & RUNS_AS_OWNER == 0 || dir.metadata(path)?.is_dir();
-            allowed
-                .then(|| dir.set_permissions(path, Permissions::from_mode(mode & 0o7777)))
-                .transpose()
+            if !allowed {
+                return Ok(None);
+            }
+            dir.set_permissions(path, Permissions::from_mode(mode & 0o7777))
+                .map(Some)
         });
         let denial = || Denial::of(format!("give {} the mode {mode:04o}", quoted(&path)));
         Ok(set.and_then(|set| {

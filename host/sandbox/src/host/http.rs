@@ -2,18 +2,18 @@
 
 use std::sync::Arc;
 
-use caisson_model::driver::Outcome;
-use caisson_model::grants::Rights;
+use caisson_model::contract::Outcome;
 use caisson_model::limits::REPLY_BYTES;
+use caisson_model::setup::Rights;
 use reqwest::header::{AUTHORIZATION, CONTENT_ENCODING, CONTENT_LENGTH, CONTENT_TYPE, COOKIE};
 use reqwest::{Method, StatusCode};
 use url::Url;
 
 use super::outcome::{Writes, outcome_of};
 use super::{Access, Host};
+use crate::bindings::caisson::driver::faults::Fault;
+use crate::bindings::caisson::driver::http;
 use crate::credentials::{Login, Scrubber};
-use crate::driver::bindings::caisson::driver::faults::Fault;
-use crate::driver::bindings::caisson::driver::http;
 use crate::grants::{Denial, Request};
 use crate::net::{self, BodyError, Compression};
 use crate::text::{root_cause, size};

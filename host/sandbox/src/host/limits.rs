@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use caisson_model::limits::REPLY_BYTES;
 use wasmtime::ResourceLimiter;
 
 use crate::text::size;
@@ -17,11 +18,14 @@ pub(crate) enum Overrun {
          `limits.timeout`"
     )]
     Time(Duration),
-    #[error("passed its memory limit of {}; if it needs more, raise its `limits.memory`", size(*.0))]
+    #[error(
+        "passed its memory limit of {}; if it needs more, raise its `limits.memory`",
+        size(*.0)
+    )]
     Memory(u64),
     #[error("logged more than {} in one call", size(LOG_BYTES as u64))]
     Log,
-    #[error("sent the host more than the limit of {} at once", size(caisson_model::limits::REPLY_BYTES as u64))]
+    #[error("sent the host more than the limit of {} at once", size(REPLY_BYTES as u64))]
     Reply,
     #[error("held more than {OPEN_HANDLES} files, streams and connections open")]
     Handles,

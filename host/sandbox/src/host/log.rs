@@ -7,7 +7,7 @@ use wasmtime_wasi::p2::{OutputStream, Pollable, StreamError, StreamResult};
 
 use super::limits::LOG_BYTES;
 use super::{Host, Overrun};
-use crate::driver::bindings::caisson::driver::log;
+use crate::bindings::caisson::driver::log;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum LogLevel {

@@ -10,21 +10,21 @@ mod wasi;
 
 use std::sync::Arc;
 
-use caisson_model::grants::{DriverLimits, Rights};
+use caisson_model::setup::{DriverLimits, Rights};
 use files::Mounts;
 pub(crate) use limits::Overrun;
 pub use log::{LogLevel, LogLine, LogSink};
+pub(crate) use outcome::DeclaredEffect;
 #[expect(unreachable_pub, reason = "the generated bindings export it again")]
 pub use tcp::Connection;
 pub(crate) use wasi::with_stubs;
-use wasmtime::Engine;
 use wasmtime::component::{HasSelf, Linker, ResourceTable};
 use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView};
 
+use crate::bindings::Everything;
+use crate::bindings::caisson::driver::faults::{self, Fault};
+use crate::bindings::caisson::driver::{rights, types};
 use crate::credentials::Credentials;
-use crate::driver::bindings::Everything;
-use crate::driver::bindings::caisson::driver::faults::{self, Fault};
-use crate::driver::bindings::caisson::driver::{rights, types};
 use crate::grants::{Denial, Folders, HttpGrants, TcpGrants};
 use crate::net::MetadataGuard;
 use crate::text::Secrets;
@@ -143,10 +143,8 @@ impl rights::Host for Host {
 impl faults::Host for Host {}
 impl types::Host for Host {}
 
-pub(crate) fn linker(engine: &Engine) -> Linker<Host> {
-    let mut linker = Linker::new(engine);
-    wasi::link(&mut linker)
-        .and_then(|()| Everything::add_to_linker::<_, HasSelf<_>>(&mut linker, |host| host))
-        .expect("the host's own interfaces have distinct names");
-    linker
+/// Offers WASI and the imports of the current contract.
+pub(crate) fn link(linker: &mut Linker<Host>) -> wasmtime::Result<()> {
+    wasi::link(linker)?;
+    Everything::add_to_linker::<_, HasSelf<_>>(linker, |host| host)
 }

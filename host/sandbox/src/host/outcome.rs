@@ -1,10 +1,9 @@
-//! The `outcome` import, and the host's own account of what a mutation sent.
+//! Works out what a failed mutation may have done, from what it sent and what the driver says.
 
-use caisson_model::driver::{DriverError, ErrorKind, Outcome};
+use caisson_model::contract::{DriverError, ErrorKind, Outcome};
 use reqwest::StatusCode;
 
 use super::Host;
-use crate::driver::bindings::caisson::driver::outcome::{self, Effect};
 
 /// What the running call has sent that could change something.
 #[derive(Default)]
@@ -14,33 +13,36 @@ pub(crate) struct Writes {
     /// It sent something that the host cannot judge: TCP traffic, or a request under an `httpRead`
     /// rule.
     pub(super) has_unjudged: bool,
-    declared: Option<Effect>,
 }
 
-impl outcome::Host for Host {
-    fn declare(&mut self, effect: Effect) -> wasmtime::Result<()> {
-        self.writes.declared = Some(effect);
-        Ok(())
-    }
+/// What a driver's error says about the object, if it says anything.
+#[derive(Clone, Copy)]
+pub(crate) enum DeclaredEffect {
+    Unchanged,
+    Changed,
 }
 
 impl Host {
     /// Gives the error of a create, update, replace or delete its outcome.
-    pub(crate) fn with_outcome(&self, error: DriverError) -> DriverError {
-        let Writes {
-            http,
-            has_unjudged,
-            declared,
-        } = self.writes;
+    pub(crate) fn with_outcome(
+        &self,
+        error: DriverError,
+        declared: Option<DeclaredEffect>,
+    ) -> DriverError {
+        let Writes { http, has_unjudged } = self.writes;
         let has_unjudged = has_unjudged || self.access.folders.has_writable();
         let outcome = match (declared, error.kind) {
             // A driver that crashed or ignored a denial is not taken at its word.
-            (Some(Effect::Unchanged), kind) if kind != ErrorKind::Crashed => Outcome::Unchanged,
+            (Some(DeclaredEffect::Unchanged), kind) if kind != ErrorKind::Crashed => {
+                Outcome::Unchanged
+            }
             // The connection may have been cut while the server was working.
             (_, ErrorKind::Transient | ErrorKind::Crashed) if has_unjudged => {
                 Outcome::PossiblyUnderWay
             }
-            (Some(Effect::Changed), _) => http.max(Outcome::PossiblyChanged),
+            (Some(DeclaredEffect::Changed), _) => http.max(Outcome::PossiblyChanged),
+            // A crash can come after something that the host did not see as a write.
+            (_, ErrorKind::Crashed) => http.max(Outcome::PossiblyChanged),
             // `Other` is what `?` makes of any error, so unlike a kind that was chosen it vouches
             // for nothing.
             (_, ErrorKind::Other) if has_unjudged => http.max(Outcome::PossiblyChanged),

@@ -13,8 +13,8 @@ use tokio_rustls::TlsConnector;
 use wasmtime::component::Resource;
 
 use super::Host;
-use crate::driver::bindings::caisson::driver::faults::Fault;
-use crate::driver::bindings::caisson::driver::tcp::{self, TlsFault};
+use crate::bindings::caisson::driver::faults::Fault;
+use crate::bindings::caisson::driver::tcp::{self, TlsFault};
 use crate::grants::Denial;
 use crate::net;
 
@@ -168,20 +168,6 @@ impl tcp::HostConnection for Host {
     }
 
     async fn start_tls(
-        &mut self,
-        handle: Resource<Connection>,
-        roots: Option<String>,
-    ) -> wasmtime::Result<Result<(), Fault>> {
-        let result = self.table.get_mut(&handle)?.start_tls(roots, None).await;
-        Ok(result.map_err(|fault| match fault {
-            TlsFault::Untrusted(message) | TlsFault::WrongName(message) => {
-                Fault::Unreachable(message)
-            }
-            TlsFault::Other(fault) => fault,
-        }))
-    }
-
-    async fn start_tls_expecting(
         &mut self,
         handle: Resource<Connection>,
         roots: Option<String>,

@@ -5,7 +5,7 @@
 
 use std::path::{Component as Step, Path};
 
-use caisson_model::grants::Rights;
+use caisson_model::setup::Rights;
 use wasmtime::component::types::ComponentItem;
 use wasmtime::component::{Component, Linker, LinkerInstance, Resource, ResourceType};
 use wasmtime::{Result, StoreContextMut};
@@ -94,12 +94,15 @@ fn wrong_network(attempt: &str) -> Denial {
 /// Wraps a method of `descriptor`, giving its body the store's data.
 macro_rules! wrap {
     ($types:ident, $name:literal, |$host:ident, $($argument:ident: $kind:ty),*| $body:block) => {
-        $types.func_wrap_async(concat!("[method]descriptor.", $name), |mut store, ($($argument,)*): ($($kind,)*)| {
-            Box::new(async move {
-                let $host: &mut Host = store.data_mut();
-                $body
-            })
-        })
+        $types.func_wrap_async(
+            concat!("[method]descriptor.", $name),
+            |mut store, ($($argument,)*): ($($kind,)*)| {
+                Box::new(async move {
+                    let $host: &mut Host = store.data_mut();
+                    $body
+                })
+            },
+        )
     };
 }
 
@@ -329,11 +332,12 @@ impl Host {
         };
         let refused =
             code == ErrorCode::NotPermitted || places.iter().any(|place| place.folder.is_none());
-        match places
-            .iter()
-            .filter(|_| refused)
-            .find_map(|place| self.denial_at(place, usage))
-        {
+        let denial = if refused {
+            places.iter().find_map(|place| self.denial_at(place, usage))
+        } else {
+            None
+        };
+        match denial {
             Some((weight, denial)) => {
                 self.note(weight, denial);
                 Ok((Err(ErrorCode::NotPermitted),))

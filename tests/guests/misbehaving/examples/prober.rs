@@ -38,7 +38,7 @@ fn run(words: &[&str], rest: &str) -> Outcome {
         ["tcp", host, port] => talk(&tcp::Connection::open(host, port.parse()?)?),
         ["tls", host, port] => {
             let connection = tcp::Connection::open(host, port.parse()?)?;
-            connection.start_tls(Some(rest).filter(|roots| !roots.is_empty()))?;
+            connection.start_tls(Some(rest).filter(|roots| !roots.is_empty()), None)?;
             talk(&connection)
         }
         [method, url] => {

@@ -11,15 +11,14 @@ use std::collections::BTreeMap;
 pub use bindings::caisson::driver as host;
 use bindings::caisson::driver::http;
 use bindings::caisson::driver::types::{
-    Document, Error, ErrorKind, Finished, Object, Prior, Progress,
+    Description, Difference, Document, Effect, Error, ErrorKind, Finished, Found, IdScope, Object,
+    Prior, Progress, ResourceType, Selector,
 };
-use bindings::exports::caisson::driver::resources::{
-    Description, Difference, Found, Guest, ResourceType, Selector,
-};
+use bindings::exports::caisson::driver::resources::Guest;
 
 pub mod bindings {
     wit_bindgen::generate!({
-        path: "../../../wit/driver",
+        path: "../../../wit/driver-0.2",
         world: "driver",
         pub_export_macro: true,
         default_bindings_module: "misbehaving_guests::bindings",
@@ -94,6 +93,7 @@ fn perform<T: Misbehaviour>(call: &str, config: &Document) -> Result<Option<Docu
             message: error.to_string(),
             path: None,
             retry_after_ms: None,
+            effect: Effect::Unknown,
         }),
     }
 }
@@ -131,6 +131,7 @@ impl<T: Misbehaviour> Guest for T {
         let thing = ResourceType {
             name: "thing".into(),
             summary: "Exists only in state".into(),
+            details: String::new(),
             config_schema: strings(&["input", "during", "ignore"]),
             outputs_schema: strings(&["seen"]),
             schema_version: 1,
@@ -140,6 +141,12 @@ impl<T: Misbehaviour> Guest for T {
             derived: Vec::new(),
             stateful: false,
             upsert: false,
+            listable: false,
+            repeatable_create: false,
+            read_lag_ms: None,
+            id_scope: IdScope::Unstated,
+            rehearses_replace: false,
+            data_lists_parents: false,
         };
         Description {
             name: "misbehaving".into(),

@@ -1,236 +1,168 @@
-//! Between the model's driver types and those generated from `wit/simulator`.
+//! Turns the engine's calls into the questions of `wit/simulator`, and the answers into replies.
 
-use caisson_model::driver::{
-    Abilities, Derivation, Description, Difference, DriverError, ErrorKind, FieldChange,
-    LoadedDriver, Prior, ResourceType,
+use caisson_model::contract::{
+    Abilities, Call, CatalogEntry, Comparison, DriverError, ErrorKind, LoadedDriver, Reply,
+    TypePage, TypeSummary,
 };
-use caisson_model::{Document, FieldPath, Segment, Value};
+use caisson_model::setup::DriverSetup;
 
-use super::bindings::caisson::driver::{resources, types};
-use super::wit;
-use crate::{Answer, Question};
+use super::bindings::caisson::driver::{batch, catalog, types};
+use super::bindings::exports::caisson::simulator::session as wit;
+use super::shapes;
+use crate::run::{Answer, Question};
 
-pub(super) fn question(question: Question) -> wit::Question {
+pub(super) fn question(question: Question) -> Result<wit::Question, DriverError> {
     match question {
-        Question::Load(source) => wit::Question::Load(wit::Source {
+        Question::Load(source) => Ok(wit::Question::Load(wit::Source {
             location: source.location,
             sha256: source.sha256,
-        }),
+        })),
         Question::Diff {
             driver,
             type_name,
-            prior: given,
+            prior,
             config,
-        } => wit::Question::Diff(wit::Comparison {
-            driver: wit::Driver {
-                location: driver.source.location.clone(),
-                config: document(&driver.config),
-                read: driver.grants.read.clone(),
-                write: driver.grants.write.clone(),
-            },
-            type_name,
-            prior: given.map(|given| prior(*given)),
-            config: document(&config),
-        }),
+        } => {
+            let prior = prior.map(|prior| (*prior).into());
+            let diff = Call::Diff {
+                type_name,
+                prior,
+                config,
+            };
+            call(&(*driver).clone().into(), diff, None)
+        }
     }
 }
 
 pub(super) fn answer(answer: wit::Answer) -> Answer {
-    let broken = |message| Answer::Failed(DriverError::new(ErrorKind::Crashed, message));
+    if let wit::Answer::Loaded(given) = answer {
+        return Answer::Loaded(loaded(given).into());
+    }
+    match reply(answer) {
+        Ok(Reply::Diff(difference)) => Answer::Difference(difference.into()),
+        Ok(_) => Answer::Failed(wrong_answer().into()),
+        Err(error) => Answer::Failed(error.into()),
+    }
+}
+
+/// `definition` is that of the call's type, if the type comes from the catalog.
+fn call(
+    setup: &DriverSetup,
+    call: Call,
+    definition: Option<String>,
+) -> Result<wit::Question, DriverError> {
+    let subject = |type_name| wit::Subject {
+        type_name,
+        definition,
+    };
+    let request = match call {
+        Call::Diff {
+            type_name,
+            prior,
+            config,
+        } => wit::Request::Diff((
+            subject(type_name),
+            comparison(Comparison::new(prior, config)),
+        )),
+        Call::DiffMany {
+            type_name,
+            comparisons,
+        } => {
+            let comparisons = comparisons.into_iter().map(comparison).collect();
+            wit::Request::DiffMany((subject(type_name), comparisons))
+        }
+        Call::ListTypes { page } => wit::Request::ListTypes(page),
+        Call::DescribeType { type_name } => wit::Request::DescribeType(type_name),
+        _ => {
+            let problem = "a real driver was asked for what the simulated world should answer";
+            return Err(DriverError::internal(problem));
+        }
+    };
+    let driver = wit::Driver {
+        location: setup.source.location.clone(),
+        config: shapes::document(&setup.config),
+        read: setup.grants.read.clone(),
+        write: setup.grants.write.clone(),
+    };
+    Ok(wit::Question::Call(wit::Call { driver, request }))
+}
+
+fn comparison(comparison: Comparison) -> batch::Comparison {
+    batch::Comparison {
+        prior: comparison.prior.map(shapes::prior),
+        config: shapes::document(&comparison.config),
+    }
+}
+
+fn reply(answer: wit::Answer) -> Result<Reply, DriverError> {
     match answer {
-        wit::Answer::Loaded(given) => Answer::Loaded(loaded(given)),
-        wit::Answer::Difference(given) => difference(given).map_or_else(
-            |error| broken(format!("the driver answered with bad JSON: {error}")),
-            Answer::Difference,
-        ),
-        wit::Answer::Refused(error) => Answer::Failed(refusal(error)),
-        wit::Answer::Broken(message) => broken(message),
+        wit::Answer::Difference(given) => shapes::difference(given).map(Reply::Diff),
+        wit::Answer::Differences(results) => {
+            let lift = |result: Result<_, _>| shapes::difference(result.map_err(refusal)?);
+            Ok(Reply::DiffMany(results.into_iter().map(lift).collect()))
+        }
+        wit::Answer::TypePage(given) => Ok(Reply::TypePage(type_page(given))),
+        wit::Answer::Entry(given) => Ok(Reply::CatalogEntry(given.map(catalog_entry))),
+        wit::Answer::Refused(error) => Err(refusal(error)),
+        wit::Answer::Broken(message) => Err(DriverError::new(ErrorKind::Crashed, message)),
+        wit::Answer::Loaded(_) => Err(wrong_answer()),
     }
 }
 
-fn document(value: &Value) -> types::Document {
-    let Document {
-        json,
-        unknown,
-        secret,
-    } = value.into();
-    types::Document {
-        json,
-        unknown: wit_paths(unknown),
-        secret: wit_paths(secret),
-    }
+fn wrong_answer() -> DriverError {
+    DriverError::internal("the page gave the wrong kind of answer")
 }
 
-fn prior(
-    Prior {
-        object,
-        applied,
-        ignored,
-        schema_version,
-    }: Prior,
-) -> types::Prior {
-    let (config, outputs) = (document(&object.config), document(&object.outputs));
-    let object = types::Object {
-        id: object.id,
-        config,
-        outputs,
-        data: object.data,
-        link: object.link,
-    };
-    types::Prior {
-        object,
-        applied: document(&applied),
-        ignored: wit_paths(ignored),
-        schema_version,
-    }
-}
-
-fn loaded(
-    wit::Loaded {
-        digest,
-        built_in,
-        description,
-        exports,
-    }: wit::Loaded,
-) -> LoadedDriver {
-    let has = |name: &str| {
-        exports
+fn loaded(given: wit::Loaded) -> LoadedDriver {
+    let has = |interface: &str| {
+        let prefix = format!("caisson:driver/{interface}@");
+        given
+            .exports
             .iter()
-            .any(|export| export.starts_with(&format!("caisson:driver/{name}@")))
+            .any(|export| export.starts_with(&prefix))
     };
-    let abilities = Abilities {
-        replace: has("replacer"),
-        finalize: has("finalizer"),
-        change_sets: has("change-sets"),
-        retention: has("retention"),
-    };
-    let resources::Description {
-        name,
-        version,
-        summary,
-        config_schema,
-        secret_config,
-        types,
-        ..
-    } = description;
-    let (secret_config, types) = (
-        paths(secret_config),
-        types.into_iter().map(resource_type).collect(),
-    );
-    let description = Description {
-        name,
-        version,
-        summary,
-        config_schema,
-        secret_config,
-        types,
-        grants: Vec::new(),
-    };
-    LoadedDriver {
-        digest,
-        built_in,
-        description,
-        abilities,
-    }
+    let mut abilities = Abilities::default();
+    abilities.replace = has("replacer");
+    abilities.finalize = has("finalizer");
+    abilities.change_sets = has("change-sets");
+    abilities.retention = has("retention");
+    abilities.catalog = has("catalog");
+    abilities.list = has("lister");
+    abilities.batch = has("batch");
+
+    let mut loaded = LoadedDriver::default();
+    loaded.digest = given.digest;
+    loaded.built_in = given.built_in;
+    loaded.description = shapes::description(given.description);
+    loaded.abilities = abilities;
+    loaded
 }
 
-fn resource_type(given: resources::ResourceType) -> ResourceType {
-    let derivation = |one: resources::Derivation| Derivation {
-        output: path(one.output),
-        inputs: paths(one.inputs),
-    };
-    let resources::ResourceType {
-        name,
-        summary,
-        config_schema,
-        outputs_schema,
-        schema_version,
-        stateful,
-        upsert,
-        ..
-    } = given;
-    ResourceType {
-        secret_config: paths(given.secret_config),
-        secret_outputs: paths(given.secret_outputs),
-        write_only: paths(given.write_only),
-        derived: given.derived.into_iter().map(derivation).collect(),
-        name,
-        summary,
-        config_schema,
-        outputs_schema,
-        schema_version,
-        stateful,
-        upsert,
+fn type_page(given: catalog::TypePage) -> TypePage {
+    let mut page = TypePage::default();
+    for listed in given.types {
+        page.types
+            .push(TypeSummary::new(listed.name, listed.summary));
     }
+    page.next = given.next;
+    page
 }
 
-fn difference(given: resources::Difference) -> serde_json::Result<Difference> {
-    let side = |json: Option<String>| json.as_deref().map(Value::from_json).transpose();
-    let change = |one: resources::FieldChange| {
-        Ok(FieldChange {
-            path: path(one.path),
-            old: side(one.old)?,
-            new: side(one.new)?,
-            force_new: one.force_new,
-        })
-    };
-    let types::Document {
-        json,
-        unknown,
-        secret,
-    } = given.outputs;
-    Ok(Difference {
-        changes: given
-            .changes
-            .into_iter()
-            .map(change)
-            .collect::<serde_json::Result<_>>()?,
-        outputs: Value::try_from(&Document {
-            json,
-            unknown: paths(unknown),
-            secret: paths(secret),
-        })?,
-        secret_config: paths(given.secret_config),
-        id: given.id,
-        identity: given.identity,
-        owns_replace: given.owns_replace,
-    })
+fn catalog_entry(given: catalog::Entry) -> Box<CatalogEntry> {
+    let mut entry = CatalogEntry::default();
+    entry.resource_type = shapes::resource_type(given.resource_type);
+    entry.definition = given.definition;
+    entry.is_fixed = given.is_fixed;
+    Box::new(entry)
 }
 
 /// With no rights, waiting cannot help, so no refusal is one to retry.
-fn refusal(error: types::Error) -> DriverError {
-    let kind = if error.kind == types::ErrorKind::Invalid {
-        ErrorKind::Invalid
-    } else {
-        ErrorKind::Other
+fn refusal(given: types::Error) -> DriverError {
+    let kind = match given.kind {
+        types::ErrorKind::Invalid => ErrorKind::Invalid,
+        _ => ErrorKind::Other,
     };
-    DriverError {
-        path: error.path.map(path),
-        ..DriverError::new(kind, error.message)
-    }
-}
-
-fn wit_paths(paths: Vec<FieldPath>) -> Vec<types::Path> {
-    let step = |step| match step {
-        Segment::Keyed(field, text) => types::Segment::Keyed((field, text)),
-        Segment::Index(at) => types::Segment::Index(at),
-        Segment::Key(name) => types::Segment::Key(name),
-    };
-    paths
-        .into_iter()
-        .map(|path| path.0.into_iter().map(step).collect())
-        .collect()
-}
-
-fn paths(paths: Vec<types::Path>) -> Vec<FieldPath> {
-    paths.into_iter().map(path).collect()
-}
-
-fn path(steps: types::Path) -> FieldPath {
-    let step = |step| match step {
-        types::Segment::Keyed((field, text)) => Segment::Keyed(field, text),
-        types::Segment::Index(at) => Segment::Index(at),
-        types::Segment::Key(name) => Segment::Key(name),
-    };
-    FieldPath(steps.into_iter().map(step).collect())
+    let mut error = DriverError::new(kind, given.message);
+    error.path = given.path.map(shapes::path);
+    error
 }

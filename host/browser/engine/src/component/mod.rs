@@ -3,13 +3,14 @@
 #[path = "../../../../sandbox/src/values/convert.rs"]
 mod convert;
 mod driver;
+mod shapes;
 
 #[expect(unsafe_code, reason = "generated bindings")]
 mod bindings {
     use super::Component;
 
     wit_bindgen::generate!({
-        path: ["../../../wit/driver", "../../../wit/values", "../../../wit/simulator"],
+        path: ["../../../wit/driver-0.2", "../../../wit/values", "../../../wit/simulator"],
         world: "caisson:simulator/simulator",
         generate_all,
     });
@@ -50,7 +51,8 @@ impl wit::Guest for Component {
 fn turn(turn: Result<Turn, SessionError>) -> Result<wit::Turn, String> {
     Ok(match turn.map_err(|error| error.to_string())? {
         Turn::Questions(questions) => {
-            wit::Turn::Questions(questions.into_iter().map(driver::question).collect())
+            let questions: Result<_, _> = questions.into_iter().map(driver::question).collect();
+            wit::Turn::Questions(questions.map_err(|error| error.message)?)
         }
         Turn::Report(report) => wit::Turn::Report(report.to_string()),
     })

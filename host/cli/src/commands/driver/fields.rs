@@ -1,12 +1,19 @@
 //! A JSON Schema as a flat list of fields, for people to read.
 
-use caisson_model::driver::{Description, ResourceType};
+use caisson_model::contract::{Description, ResourceType};
 use caisson_model::{FieldPath, Segment};
 use serde::Serialize;
 use serde_json::Value as Json;
 
+pub(super) const CATALOG_NOTE: &str =
+    "It has more types in a catalog. In a stack that uses it, `caisson types` lists them.";
+
+/// Definitions that refer to one another can spell out millions of fields. Once this many
+/// references have been followed, a field is still listed, but not the fields behind its `$ref`.
+const MOST_REFERENCES: usize = 500;
+
 #[derive(Serialize)]
-pub(super) struct Field {
+pub(crate) struct Field {
     /// With `[]` for each element of a list and `*` for each entry of a map.
     pub name: String,
     #[serde(rename = "type")]
@@ -27,7 +34,7 @@ pub(super) struct Reference<'a> {
 }
 
 #[derive(Serialize)]
-pub(super) struct TypeReference<'a> {
+pub(crate) struct TypeReference<'a> {
     pub name: &'a str,
     pub description: String,
     pub stateful: bool,
@@ -59,7 +66,7 @@ impl<'a> Reference<'a> {
 }
 
 impl<'a> TypeReference<'a> {
-    fn of(each: &'a ResourceType) -> Self {
+    pub(crate) fn of(each: &'a ResourceType) -> Self {
         let schema = parse(&each.config_schema);
         let derived: Vec<_> = each
             .derived
@@ -71,9 +78,12 @@ impl<'a> TypeReference<'a> {
             ("secret if its source is", &derived),
         ];
         let mut outputs = flatten(&parse(&each.outputs_schema), &marks);
-        outputs
-            .iter_mut()
-            .for_each(|field| field.notes.retain(|note| note.starts_with("secret")));
+        // That an output is required, or has a default, tells a user nothing.
+        for field in &mut outputs {
+            field
+                .notes
+                .retain(|note| marks.iter().any(|(mark, _)| note == mark));
+        }
         Self {
             name: &each.name,
             description: schema["description"]
@@ -94,14 +104,14 @@ impl<'a> TypeReference<'a> {
     }
 
     pub(super) fn traits(&self) -> Vec<&'static str> {
-        let traits = [
-            (self.stateful, "Holds data, so `lock` retains it."),
-            (self.upsert, "Supports `adopt`."),
-        ];
+        let mut traits = Vec::new();
+        if self.stateful {
+            traits.push("Holds data, so `lock` retains it.");
+        }
+        if self.upsert {
+            traits.push("Supports `adopt`.");
+        }
         traits
-            .into_iter()
-            .filter_map(|(has, text)| has.then_some(text))
-            .collect()
     }
 }
 
@@ -112,9 +122,20 @@ fn parse(schema: &str) -> Json {
 type Marks<'a> = [(&'a str, &'a Vec<FieldPath>)];
 
 fn flatten(schema: &Json, marks: &Marks) -> Vec<Field> {
-    let mut fields = Vec::new();
-    visit(schema, "", &FieldPath::default(), marks, &mut fields);
-    fields
+    let mut flattener = Flattener {
+        root: schema,
+        marks,
+        open_references: vec!["#"],
+        references_followed: 0,
+        fields: Vec::new(),
+    };
+    flattener.visit(schema, "", &FieldPath::default());
+    flattener.fields
+}
+
+/// Returns what the schema's `$ref` points to in the same document.
+fn referent<'a>(root: &'a Json, schema: &Json) -> Option<&'a Json> {
+    root.pointer(schema["$ref"].as_str()?.strip_prefix('#')?)
 }
 
 fn variants(schema: &Json) -> impl Iterator<Item = &Json> {
@@ -124,79 +145,112 @@ fn variants(schema: &Json) -> impl Iterator<Item = &Json> {
         .flatten()
 }
 
-fn visit(schema: &Json, prefix: &str, path: &FieldPath, marks: &Marks, fields: &mut Vec<Field>) {
-    let dot = if prefix.is_empty() { "" } else { "." };
-    let is_required = |key: &str| {
-        schema["required"]
-            .as_array()
-            .is_some_and(|all| all.iter().any(|each| each == key))
-    };
-    let mut properties: Vec<_> = schema["properties"]
-        .as_object()
-        .into_iter()
-        .flatten()
-        .collect();
-    properties.sort_by_key(|(key, _)| !is_required(key));
-    for (key, inner) in properties {
-        let (name, path) = (
-            format!("{prefix}{dot}{key}"),
-            path.join(Segment::Key(key.clone())),
-        );
-        let mut notes: Vec<String> = is_required(key)
-            .then(|| "required".into())
+struct Flattener<'a> {
+    root: &'a Json,
+    marks: &'a Marks<'a>,
+    /// The references that lead to the current place. A recursive type is expanded only once.
+    open_references: Vec<&'a str>,
+    references_followed: usize,
+    fields: Vec<Field>,
+}
+
+impl<'a> Flattener<'a> {
+    fn visit(&mut self, schema: &'a Json, prefix: &str, path: &FieldPath) {
+        const DEEPEST_REFERENCES: usize = 32;
+        let dot = if prefix.is_empty() { "" } else { "." };
+        let required = schema["required"].as_array();
+        let is_required = |key: &str| required.into_iter().flatten().any(|other| other == key);
+        let mut properties: Vec<_> = schema["properties"]
+            .as_object()
             .into_iter()
+            .flatten()
             .collect();
-        notes.extend(constraints(inner));
-        notes.extend(
-            marks
-                .iter()
-                .filter(|(_, paths)| paths.contains(&path))
-                .map(|(note, _)| (*note).to_owned()),
-        );
-        let description = inner["description"].as_str().unwrap_or_default();
-        let description = description.split_whitespace().collect::<Vec<_>>().join(" ");
-        fields.push(Field {
-            name: name.clone(),
-            type_name: type_name(inner),
-            notes,
-            description,
-        });
-        visit(inner, &name, &path, marks, fields);
-    }
-    for (inner, suffix) in [
-        (&schema["items"], "[]".to_owned()),
-        (&schema["additionalProperties"], format!("{dot}*")),
-    ] {
-        if inner.is_object() {
-            visit(
-                inner,
-                &format!("{prefix}{suffix}"),
-                &path.join(Segment::Index(0)),
-                marks,
-                fields,
+        properties.sort_by_key(|(key, _)| !is_required(key));
+        for (key, inner) in properties {
+            let (name, path) = (
+                format!("{prefix}{dot}{key}"),
+                path.join(Segment::Key(key.clone())),
             );
+            self.add(inner, &name, &path, is_required(key));
+            self.visit(inner, &name, &path);
+        }
+        for (inner, suffix) in [
+            (&schema["items"], "[]".to_owned()),
+            (&schema["additionalProperties"], format!("{dot}*")),
+        ] {
+            if inner.is_object() {
+                self.visit(
+                    inner,
+                    &format!("{prefix}{suffix}"),
+                    &path.join(Segment::Index(0)),
+                );
+            }
+        }
+        for variant in variants(schema) {
+            self.visit(variant, prefix, path);
+        }
+        if let (Some(reference), Some(target)) =
+            (schema["$ref"].as_str(), referent(self.root, schema))
+            && !self.open_references.contains(&reference)
+            && self.open_references.len() < DEEPEST_REFERENCES
+            && self.references_followed < MOST_REFERENCES
+        {
+            self.references_followed += 1;
+            self.open_references.push(reference);
+            self.visit(target, prefix, path);
+            self.open_references.pop();
         }
     }
-    variants(schema).for_each(|variant| visit(variant, prefix, path, marks, fields));
+
+    fn add(&mut self, schema: &Json, name: &str, path: &FieldPath, is_required: bool) {
+        let target = referent(self.root, schema).unwrap_or(&Json::Null);
+        let mut notes = Vec::new();
+        if is_required {
+            notes.push("required".to_owned());
+        }
+        notes.extend(constraints(schema));
+        notes.extend(constraints(target));
+        for (note, paths) in self.marks {
+            if paths.contains(path) {
+                notes.push((*note).to_owned());
+            }
+        }
+        let description = schema["description"]
+            .as_str()
+            .or(target["description"].as_str());
+        let words: Vec<_> = description.unwrap_or_default().split_whitespace().collect();
+        self.fields.push(Field {
+            name: name.to_owned(),
+            type_name: type_name(self.root, schema),
+            notes,
+            description: words.join(" "),
+        });
+    }
 }
 
 fn constraints(schema: &Json) -> Vec<String> {
-    let default = Some(&schema["default"])
-        .filter(|value| !["null", "{}", "[]"].contains(&value.to_string().as_str()));
-    let range = schema["minimum"]
-        .as_number()
-        .zip(schema["maximum"].as_number());
-    [
-        default.map(|value| format!("default {value}")),
-        range.map(|(least, most)| format!("{least} to {most}")),
-        (schema["x-force-new"] == true).then(|| "forces replacement".into()),
-    ]
-    .into_iter()
-    .flatten()
-    .collect()
+    let mut notes = Vec::new();
+    let default = schema["default"].to_string();
+    if !["null", "{}", "[]"].contains(&default.as_str()) {
+        notes.push(format!("default {default}"));
+    }
+    if let (Json::Number(least), Json::Number(most)) = (&schema["minimum"], &schema["maximum"]) {
+        notes.push(format!("{least} to {most}"));
+    }
+    if schema["x-force-new"] == true {
+        notes.push("forces replacement".to_owned());
+    }
+    if schema["x-unordered"] == true {
+        notes.push("in any order".to_owned());
+    }
+    notes
 }
 
-fn type_name(schema: &Json) -> String {
+fn type_name(root: &Json, schema: &Json) -> String {
+    if let Some(target) = referent(root, schema) {
+        // Only one reference is followed, so that a recursive type has a name that ends.
+        return type_name(&Json::Null, target);
+    }
     let listed = |keyword: &str| match &schema[keyword] {
         Json::Array(all) => all.iter().collect(),
         Json::Null => Vec::new(),
@@ -213,16 +267,19 @@ fn type_name(schema: &Json) -> String {
                 .into_iter()
                 .filter_map(Json::as_str)
                 .map(|name| match name {
-                    "array" => format!("list of {}", type_name(&schema["items"])),
+                    "array" => format!("list of {}", type_name(root, &schema["items"])),
                     "object" if schema["properties"].is_null() => {
-                        format!("map of {}", type_name(&schema["additionalProperties"]))
+                        format!(
+                            "map of {}",
+                            type_name(root, &schema["additionalProperties"])
+                        )
                     }
                     other => other.to_owned(),
                 }),
         );
     }
     if names.is_empty() {
-        names.extend(variants(schema).map(type_name));
+        names.extend(variants(schema).map(|variant| type_name(root, variant)));
     }
     if schema["type"] != "null" {
         names.retain(|name| name != "null");
@@ -232,5 +289,33 @@ fn type_name(schema: &Json) -> String {
         "any".into()
     } else {
         names.join(" or ")
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    #[test]
+    fn references_are_followed_and_a_recursive_one_only_once() {
+        let rule = json!({ "$ref": "#/$defs/Rule" });
+        let fields = json!({ "name": { "type": "string" }, "not": rule });
+        let schema = json!({
+            "properties": { "rules": { "type": "array", "items": rule, "x-unordered": true } },
+            "$defs": { "Rule": { "type": "object", "properties": fields } },
+        });
+        let mut lines = Vec::new();
+        for field in super::flatten(&schema, &[]) {
+            lines.push(format!(
+                "{}: {} {:?}",
+                field.name, field.type_name, field.notes
+            ));
+        }
+        let expected = [
+            r#"rules: list of object ["in any order"]"#,
+            "rules[].name: string []",
+            "rules[].not: object []",
+        ];
+        assert_eq!(lines, expected);
     }
 }

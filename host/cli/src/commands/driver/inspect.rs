@@ -1,10 +1,10 @@
 //! `caisson driver inspect`.
 
-use caisson_model::driver::{Abilities, WantedGrant};
-use caisson_model::grants::TCP_CAVEAT;
-use serde::Serialize;
+use caisson_model::contract::{Abilities, WantedGrant};
+use caisson_model::setup::TCP_CAVEAT;
+use serde::{Serialize, Serializer};
 
-use super::fields::{Field, Reference};
+use super::fields::{CATALOG_NOTE, Field, Reference, TypeReference};
 use super::{Source, markdown};
 use crate::arguments::Global;
 use crate::failure::{Exit, Failure};
@@ -24,9 +24,30 @@ struct Inspection<'a> {
     #[serde(flatten)]
     reference: Reference<'a>,
     sha256: &'a str,
+    /// The version of the driver contract.
+    contract: &'static str,
+    #[serde(serialize_with = "serialize_abilities")]
     abilities: Abilities,
     imports: Vec<String>,
     grants: &'a [WantedGrant],
+}
+
+/// The abilities that contract 0.2 added are listed only where a driver has them, so that the JSON
+/// of any other driver's abilities stays as it was released.
+fn serialize_abilities<S: Serializer>(abilities: &Abilities, output: S) -> Result<S::Ok, S::Error> {
+    let mut entries = vec![
+        ("replace", abilities.replace),
+        ("finalize", abilities.finalize),
+        ("change_sets", abilities.change_sets),
+        ("retention", abilities.retention),
+    ];
+    let added = [
+        ("catalog", abilities.catalog),
+        ("list", abilities.list),
+        ("batch", abilities.batch),
+    ];
+    entries.extend(added.into_iter().filter(|(_, is_exported)| *is_exported));
+    output.collect_map(entries)
 }
 
 pub(super) fn run(arguments: Arguments, global: &Global, ui: &Ui) -> Result<Exit, Failure> {
@@ -34,21 +55,21 @@ pub(super) fn run(arguments: Arguments, global: &Global, ui: &Ui) -> Result<Exit
         return Err(Failure::usage("give --markdown or --json, not both"));
     }
     let code = arguments.source.load(&global.runtime(ui)?)?;
-    let loaded = code.loaded();
+    let loaded = code.described();
     let (reference, grants) = (
         Reference::of(&loaded.description),
         &loaded.description.grants,
     );
     if arguments.markdown {
-        ui.data(&markdown::page(&reference, grants));
+        ui.data(&markdown::page(&reference, grants, loaded.abilities));
         return Ok(Exit::Fine);
     }
-    let (sha256, abilities, imports) = (&loaded.digest, loaded.abilities, code.imports());
     let inspection = Inspection {
         reference,
-        sha256,
-        abilities,
-        imports,
+        sha256: &loaded.digest,
+        contract: code.contract_version(),
+        abilities: loaded.abilities,
+        imports: code.imports(),
         grants,
     };
     ui.result(&inspection, |out| render(out, &inspection));
@@ -56,13 +77,7 @@ pub(super) fn run(arguments: Arguments, global: &Global, ui: &Ui) -> Result<Exit
 }
 
 fn render(out: &mut Printer, inspection: &Inspection) {
-    let Inspection {
-        reference,
-        sha256,
-        abilities,
-        imports,
-        grants,
-    } = inspection;
+    let reference = &inspection.reference;
     out.hanging(
         4,
         style::STRONG,
@@ -72,53 +87,69 @@ fn render(out: &mut Printer, inspection: &Inspection) {
     out.plain("  ")
         .hanging(2, style::PLAIN, reference.summary)
         .end();
-    out.plain("  sha256 ").line(sha256);
+    out.plain("  sha256 ").line(inspection.sha256);
+    out.plain("  contract ").line(inspection.contract);
 
     heading(out, "Wanted grants");
-    grants.iter().for_each(|grant| render_grant(out, grant));
-    if grants.is_empty() {
+    for grant in inspection.grants {
+        render_grant(out, grant);
+    }
+    if inspection.grants.is_empty() {
         out.line("  none");
     }
     heading(out, "Imports (none gives access without a grant)");
-    for line in by_package(imports) {
+    for line in by_package(&inspection.imports) {
         out.plain("  ").hanging(4, style::PLAIN, &line).end();
     }
-    let Abilities {
-        replace,
-        finalize,
-        change_sets,
-        retention,
-    } = *abilities;
-    let all = [
-        (replace, "replace"),
-        (finalize, "finalize"),
-        (change_sets, "change sets"),
-        (retention, "retention"),
-    ];
-    let abilities: Vec<_> = all
-        .into_iter()
-        .filter_map(|(has, name)| has.then_some(name))
-        .collect();
-    if !abilities.is_empty() {
-        heading(out, "Optional abilities")
-            .plain("  ")
-            .line(abilities.join(", "));
-    }
+    render_abilities(out, inspection.abilities);
     if !reference.config.is_empty() {
         render_fields(heading(out, "Driver config"), 2, &reference.config);
     }
-    for each in &reference.types {
-        heading(out, &format!("{}.{}", reference.name, each.name));
-        let description = format!(
-            "{}\n{}",
-            each.description.replace("\n\n", "\n"),
-            each.traits().join(" ")
-        );
-        out.plain("  ").hanging(2, style::PLAIN, &description).end();
-        for (name, fields) in [("config", &each.config), ("outputs", &each.outputs)] {
-            if !fields.is_empty() {
-                render_fields(out.line(format_args!("  {name}:")), 4, fields);
-            }
+    for resource_type in &reference.types {
+        heading(out, &format!("{}.{}", reference.name, resource_type.name));
+        render_type(out, resource_type);
+    }
+}
+
+fn render_abilities(out: &mut Printer, abilities: Abilities) {
+    let mut names = Vec::new();
+    for (is_exported, name) in [
+        (abilities.replace, "replace"),
+        (abilities.finalize, "finalize"),
+        (abilities.change_sets, "change sets"),
+        (abilities.retention, "retention"),
+        (abilities.catalog, "catalog"),
+        (abilities.list, "list"),
+        (abilities.batch, "batch"),
+    ] {
+        if is_exported {
+            names.push(name);
+        }
+    }
+    if !names.is_empty() {
+        heading(out, "Optional abilities")
+            .plain("  ")
+            .line(names.join(", "));
+    }
+    if abilities.catalog {
+        out.plain("  ").hanging(2, style::PLAIN, CATALOG_NOTE).end();
+    }
+}
+
+/// Prints a type's description and its fields, to go under a heading.
+pub(crate) fn render_type(out: &mut Printer, resource_type: &TypeReference) {
+    let description = format!(
+        "{}\n{}",
+        resource_type.description.replace("\n\n", "\n"),
+        resource_type.traits().join(" ")
+    );
+    out.plain("  ").hanging(2, style::PLAIN, &description).end();
+    for (name, fields) in [
+        ("config", &resource_type.config),
+        ("outputs", &resource_type.outputs),
+    ] {
+        if !fields.is_empty() {
+            render_fields(out.line(format_args!("  {name}:")), 4, fields);
         }
     }
 }

@@ -1,18 +1,21 @@
 //! A driver's reference page.
 
-use caisson_model::driver::WantedGrant;
-use caisson_model::grants::TCP_CAVEAT;
+use caisson_model::contract::{Abilities, WantedGrant};
+use caisson_model::setup::TCP_CAVEAT;
 
-use super::fields::{Field, Reference};
+use super::fields::{CATALOG_NOTE, Field, Reference};
 
 /// Ends the page, so that hand-written text can follow and survive a refresh.
 const END: &str = "<!-- Generated up to here. -->";
 
-pub(super) fn page(reference: &Reference, grants: &[WantedGrant]) -> String {
+pub(super) fn page(reference: &Reference, grants: &[WantedGrant], abilities: Abilities) -> String {
     let mut blocks = vec![
         format!("# The {} driver", code(reference.name)),
         prose(reference.summary),
     ];
+    if abilities.catalog {
+        blocks.push(CATALOG_NOTE.to_owned());
+    }
     if !grants.is_empty() {
         let row = |grant: &WantedGrant| {
             let entry = if grant.entry.is_empty() {

@@ -28,12 +28,16 @@ macro_rules! vendored {
 
 /// Copied as they are, so that the project needs no checkout of Caisson.
 const VENDORED: &[(&str, &str)] = &vendored![
+    "guest-sdk/src/batch.rs",
     "guest-sdk/src/bindings.rs",
+    "guest-sdk/src/catalog.rs",
     "guest-sdk/src/compare.rs",
+    "guest-sdk/src/description.rs",
     "guest-sdk/src/diff.rs",
     "guest-sdk/src/dispatch.rs",
     "guest-sdk/src/draft.rs",
     "guest-sdk/src/driver.rs",
+    "guest-sdk/src/dynamic.rs",
     "guest-sdk/src/error.rs",
     "guest-sdk/src/export/mod.rs",
     "guest-sdk/src/export/optional.rs",
@@ -42,16 +46,21 @@ const VENDORED: &[(&str, &str)] = &vendored![
     "guest-sdk/src/host/log.rs",
     "guest-sdk/src/host/mod.rs",
     "guest-sdk/src/host/tcp.rs",
+    "guest-sdk/src/instance.rs",
     "guest-sdk/src/lib.rs",
+    "guest-sdk/src/listing.rs",
     "guest-sdk/src/marks.rs",
     "guest-sdk/src/object.rs",
+    "guest-sdk/src/operations.rs",
     "guest-sdk/src/path.rs",
     "guest-sdk/src/resource.rs",
-    "guest-sdk/src/schema.rs",
+    "guest-sdk/src/schema/derive.rs",
+    "guest-sdk/src/schema/mod.rs",
     "guest-sdk/src/testing/host.rs",
     "guest-sdk/src/testing/mod.rs",
-    "wit/driver/driver.wit",
-    "wit/driver/host.wit",
+    "guest-sdk/src/unordered.rs",
+    "wit/driver-0.2/driver.wit",
+    "wit/driver-0.2/host.wit",
 ];
 
 /// The lock file gives the versions that the SDK is tested with. The first build drops what it does
@@ -82,28 +91,24 @@ pub(super) fn run(Arguments { folder }: Arguments, ui: &Ui) -> Result<Exit, Fail
         return Err(Failure::usage(format!("`{name}` cannot name a driver"))
             .help("start with a lower-case letter, and use those, digits, `_` and `-`"));
     }
-    let own = SCAFFOLD.iter().map(|&(path, text)| {
-        (
+    let mut files = Vec::new();
+    for &(path, text) in SCAFFOLD {
+        let crate_name = name.replace('-', "_");
+        files.push((
             path,
             text.replace("__name__", &name)
-                .replace("__crate__", &name.replace('-', "_")),
-        )
-    });
-    let files: Vec<_> = own
-        .chain(
-            VENDORED
-                .iter()
-                .chain(MANIFESTS)
-                .map(|&(path, text)| (path, text.into())),
-        )
-        .collect();
-    if let Some(taken) = files
-        .iter()
-        .map(|(path, _)| folder.join(path))
-        .find(|path| path.symlink_metadata().is_ok())
-    {
-        return Err(Failure::new(format!("{} already exists", taken.display()))
-            .help("choose a new or empty folder"));
+                .replace("__crate__", &crate_name),
+        ));
+    }
+    for &(path, text) in VENDORED.iter().chain(MANIFESTS) {
+        files.push((path, text.to_owned()));
+    }
+    for (path, _) in &files {
+        let path = folder.join(path);
+        if path.symlink_metadata().is_ok() {
+            return Err(Failure::new(format!("{} already exists", path.display()))
+                .help("choose a new or empty folder"));
+        }
     }
     for (path, text) in &files {
         let path = folder.join(path);
@@ -128,7 +133,9 @@ pub(super) fn run(Arguments { folder }: Arguments, ui: &Ui) -> Result<Exit, Fail
 }
 
 fn write(path: &Path, text: &str) -> io::Result<()> {
-    path.parent().map(fs::create_dir_all).transpose()?;
+    if let Some(parent) = path.parent() {
+        fs::create_dir_all(parent)?;
+    }
     fs::write(path, text)
 }
 
@@ -139,7 +146,7 @@ mod tests {
     #[test]
     fn every_source_of_the_sdk_is_vendored() {
         let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..");
-        let entries = ["guest-sdk/src", "wit/driver"]
+        let entries = ["guest-sdk/src", "wit/driver-0.2"]
             .into_iter()
             .flat_map(|part| walkdir::WalkDir::new(root.join(part)));
         for entry in entries

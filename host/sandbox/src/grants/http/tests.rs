@@ -151,3 +151,144 @@ fn generated_requests_pass_only_with_one_reading_action_and_suggested_rules_fit(
     }
     assert!(passed > 100);
 }
+
+const JSON: (&str, &str) = ("Content-Type", "application/x-amz-json-1.0");
+
+fn json_grants(allow: serde_json::Value) -> HttpGrants {
+    HttpGrants::new(&serde_json::from_value(allow).unwrap()).unwrap()
+}
+
+/// The same condition, once as a rule that a plan needs and once on the grant itself.
+fn queues_only() -> [(HttpGrants, Rights); 2] {
+    let queues = json!({ "TypeName": "AWS::SQS::*" });
+    let by_rule = json!({
+        "http": ["https://api.test"],
+        "httpRead": [{ "method": "POST", "json": queues }],
+    });
+    let by_grant = json!({ "http": [{ "url": "https://api.test", "json": queues }] });
+    [
+        (json_grants(by_rule), Rights::Read),
+        (json_grants(by_grant), Rights::Write),
+    ]
+}
+
+#[test]
+fn a_json_condition_needs_one_top_level_string_that_fits() {
+    let admitted = [
+        r#"{"TypeName":"AWS::SQS::Queue"}"#,
+        r#" {"a":{"TypeName":"x"}, "Type\u004eame": "AWS::SQS::\u0051ueue"} "#,
+    ];
+    let refused = [
+        "",
+        "{}",
+        r#"{"TypeName":"AWS::IAM::Role"}"#,
+        r#"{"typename":"AWS::SQS::Queue"}"#,
+        r#"{"TypeName":["AWS::SQS::Queue"]}"#,
+        r#"{"a":{"TypeName":"AWS::SQS::Queue"}}"#,
+        r#"[{"TypeName":"AWS::SQS::Queue"}]"#,
+        r#"{"TypeName":"AWS::SQS::Queue"} {"TypeName":"AWS::IAM::Role"}"#,
+        r#"{"TypeName":"AWS::SQS::Queue","TypeName":"AWS::IAM::Role"}"#,
+        r#"{"TypeName":"AWS::SQS::Queue","TypeName":"AWS::SQS::Queue"}"#,
+        r#"{"TypeName":"AWS::SQS::Queue","\u0054ypeName":"AWS::IAM::Role"}"#,
+        r#"{"TYPENAME":"AWS::IAM::Role","TypeName":"AWS::SQS::Queue"}"#,
+        r#"{"TypeName":"AWS::SQS::Queue","type_name":null}"#,
+    ];
+    for (grants, rights) in queues_only() {
+        let passes = |body| {
+            grants
+                .check(&request("POST /", &[JSON], body), rights, true)
+                .is_ok()
+        };
+        for body in admitted {
+            assert!(passes(body), "{body}");
+        }
+        for body in refused {
+            assert!(!passes(body), "{body}");
+        }
+    }
+}
+
+#[test]
+fn a_json_condition_holds_only_if_the_server_will_read_that_json() {
+    let body = r#"{"TypeName":"AWS::SQS::Queue"}"#;
+    for (grants, rights) in queues_only() {
+        let passes = |line, headers: &[_]| {
+            grants
+                .check(&request(line, headers, body), rights, true)
+                .is_ok()
+        };
+        assert!(passes(
+            "POST /",
+            &[("content-type", "Application/JSON; charset=UTF-8")]
+        ));
+        assert!(!passes("POST /", &[]));
+        assert!(!passes("POST /", &[FORM]));
+        assert!(!passes("POST /", &[JSON, FORM]));
+        assert!(!passes(
+            "POST /",
+            &[("content-type", "application/json; charset=utf-7")]
+        ));
+        assert!(!passes("POST /", &[JSON, ("content-encoding", "br")]));
+        assert!(!passes("POST /?typeName=AWS::IAM::Role", &[JSON]));
+    }
+}
+
+#[test]
+fn a_second_entry_admits_polls_but_no_other_type() {
+    let grants = json_grants(json!({ "http": [
+        { "url": "https://api.test", "json": { "TypeName": "AWS::SQS::*" } },
+        { "url": "https://api.test", "json": { "TypeName": "AWS::SNS::*" } },
+        { "url": "https://api.test", "json": { "RequestToken": "*" } },
+        "https://api.test/status",
+    ] }));
+    let passes = |line, body| {
+        grants
+            .check(&request(line, &[JSON], body), Rights::Write, true)
+            .is_ok()
+    };
+    assert!(passes("POST /", r#"{"RequestToken":"a"}"#));
+    assert!(passes(
+        "POST /",
+        r#"{"TypeName":"AWS::SNS::Topic","RequestToken":"a"}"#
+    ));
+    assert!(!passes(
+        "POST /",
+        r#"{"TypeName":"AWS::IAM::Role","RequestToken":"a"}"#
+    ));
+    assert!(!passes(
+        "POST /",
+        r#"{"typeName":"AWS::IAM::Role","RequestToken":"a"}"#
+    ));
+    assert!(!passes(
+        "POST /?TypeName=AWS::IAM::Role",
+        r#"{"RequestToken":"a"}"#
+    ));
+    assert!(!passes("GET /", ""));
+    assert!(passes("GET /status", ""));
+}
+
+#[test]
+fn a_denial_suggests_an_entry_that_is_as_narrow() {
+    let [(by_rule, _), (by_grant, _)] = queues_only();
+    let message = |grants: &HttpGrants, rights, body| {
+        let denial = grants.check(&request("POST /", &[JSON], body), rights, true);
+        denial.unwrap_err().message("aws")
+    };
+    let role = r#"{"TypeName":"AWS::IAM::Role"}"#;
+    for (message, line) in [
+        (
+            message(&by_rule, Rights::Read, role),
+            r#"httpRead: [{"json":{"TypeName":"AWS::IAM::Role"},"method":"POST"}]"#,
+        ),
+        (
+            message(&by_grant, Rights::Write, role),
+            r#"http: [{"json":{"TypeName":"AWS::IAM::Role"},"url":"https://api.test"}]"#,
+        ),
+        (
+            message(&by_grant, Rights::Write, r#"{"RequestToken":"a"}"#),
+            r#"http: [{"json":{"RequestToken":"*"},"url":"https://api.test"}]"#,
+        ),
+    ] {
+        assert!(message.contains(line), "{message}");
+    }
+}

@@ -1,0 +1,60 @@
+// One instance of a driver, with the engine's requests taken to the exports that serve them.
+
+import { adapted } from "./adapter";
+import type { Answer, Batch, Catalog, Request, Resources, Subject } from "./contract";
+
+export class DriverExports {
+  /** The definitions that this instance has been given, by their type's name. */
+  private readonly restored = new Map<string, string>();
+
+  constructor(private readonly exports: Record<string, unknown>) {}
+
+  resources(): Resources {
+    const current = this.find("resources", "0.2");
+    if (current) return current as Resources;
+    const old = this.find("resources", "0.1");
+    if (old) return adapted(old as Resources);
+    throw new Error("it is not a driver of this version: it does not export caisson:driver/resources 0.1 or 0.2");
+  }
+
+  /** Throws the driver's refusal, or its trap. */
+  serve(request: Request): Answer {
+    switch (request.tag) {
+      case "diff": {
+        const [subject, { prior, config }] = request.val;
+        this.restore(subject);
+        return { tag: "difference", val: this.resources().diff(subject.typeName, prior, config) };
+      }
+      case "diff-many": {
+        const [subject, comparisons] = request.val;
+        this.restore(subject);
+        return { tag: "differences", val: (this.require("batch") as Batch).diffMany(subject.typeName, comparisons) };
+      }
+      case "list-types":
+        return { tag: "type-page", val: this.catalog().listTypes(request.val) };
+      case "describe-type":
+        return { tag: "entry", val: this.catalog().describeType(request.val) };
+    }
+  }
+
+  private restore({ typeName, definition }: Subject): void {
+    if (definition === undefined || this.restored.get(typeName) === definition) return;
+    this.catalog().restoreType(typeName, definition);
+    this.restored.set(typeName, definition);
+  }
+
+  private catalog(): Catalog {
+    return this.require("catalog") as Catalog;
+  }
+
+  private require(name: string): unknown {
+    const found = this.find(name, "0.2");
+    if (!found) throw new Error(`it does not export \`${name}\``);
+    return found;
+  }
+
+  private find(name: string, version: string): unknown {
+    const prefix = `caisson:driver/${name}@${version}.`;
+    return Object.entries(this.exports).find(([key]) => key.startsWith(prefix))?.[1];
+  }
+}
