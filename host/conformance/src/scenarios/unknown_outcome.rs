@@ -51,8 +51,7 @@ fn lose_a_create(trial: &mut Trial, driver: &DirectDriver, earlier: &Record) -> 
 
 /// If a type calls its create repeatable, the engine sends it again without a wait.
 fn check_repeat(driver: &DirectDriver, record: &Record, first: &Object, token: &Token) -> Check {
-    let schema: serde_json::Value = serde_json::from_str(&driver.resource_type.config_schema)?;
-    if schema["x-repeatable-create"] != true {
+    if !driver.resource_type.repeatable_create {
         return Ok(());
     }
     match driver.create(&record.config, token) {
