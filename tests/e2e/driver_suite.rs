@@ -133,6 +133,154 @@ fn a_sample_that_cannot_be_created_fails_once() {
         .prints("No sample for: fs.directory");
 }
 
+/// The scenarios that every driver gets.
+const COMMON_SCENARIOS: &str = "empty-plan reads-agree outputs-resolve diff-marks diff-offline \
+    import update refresh stale-plan replace protected-refused protected-allowed replace-cascade \
+    upsert delete repeatable-delete recovery unknown-outcome one-id-two-scopes invalid";
+
+/// Runs the suite on a test guest, which is the driver `guest` of the samples.
+fn report_on_guest(guest: &str, mut driver: Value, samples: Value) -> Value {
+    let project = Project::empty();
+    driver["source"] = json!("./guest.wasm");
+    let file = json!({ "drivers": { "guest": driver }, "samples": samples });
+    project
+        .write(
+            "guest.wasm",
+            std::fs::read(caisson_tests::guest(guest)).unwrap(),
+        )
+        .write("driver-test.yaml", file.to_string());
+    project.run("driver test --json").json()
+}
+
+/// Runs only the scenarios for the optional interfaces, on a driver that has this flaw.
+fn report_on_flaw(flaw: &str) -> Value {
+    let skipped = COMMON_SCENARIOS
+        .split(' ')
+        .map(|name| (name, "not under test"));
+    let sample = json!({
+        "type": "guest.note",
+        "create": { "name": "a" },
+        "skip": Value::from_iter(skipped),
+    });
+    let driver = json!({ "config": { "flaw": flaw }, "allow": { "write": ["notes"] } });
+    report_on_guest("flawed", driver, json!({ "a": sample }))
+}
+
+#[test]
+fn sound_optional_interfaces_pass() {
+    let report = report_on_flaw("none");
+    assert_eq!(failures(&report), [""; 0]);
+    assert_eq!(
+        with_status(&report, "passed"),
+        ["a catalog: ", "a lister: ", "a batch: "]
+    );
+}
+
+#[track_caller]
+fn check_flaws(scenario: &str, reasons: &[(&str, &str)]) {
+    for (flaw, reason) in reasons {
+        let expected = format!("a {scenario}: {reason}");
+        assert_eq!(failures(&report_on_flaw(flaw)), [expected], "{flaw}");
+    }
+}
+
+#[test]
+fn each_flaw_in_a_catalog_is_found() {
+    let endless = "the pages of `list-types` never end: one leads back to an earlier one";
+    check_flaws(
+        "catalog",
+        &[
+            ("endless-pages", endless),
+            ("repeated-type", "`list-types` gives `red_tag` twice"),
+            (
+                "undescribed-type",
+                "`green_tag` is listed, but `describe-type` gives nothing",
+            ),
+            (
+                "describes-anything",
+                "`describe-type` describes a type that does not exist",
+            ),
+        ],
+    );
+}
+
+#[test]
+fn each_flaw_in_a_lister_is_found() {
+    check_flaws(
+        "lister",
+        &[
+            (
+                "unlisted-object",
+                "`list-objects` leaves out the object that was just made",
+            ),
+            (
+                "wrong-listed-config",
+                "the listed config would change `name`",
+            ),
+            (
+                "lists-deleted",
+                "`list-objects` still gives the object after it was deleted",
+            ),
+        ],
+    );
+}
+
+#[test]
+fn each_flaw_in_a_batch_is_found() {
+    check_flaws(
+        "batch",
+        &[
+            (
+                "reversed-reads",
+                "`read-many` and `read` disagree on the recorded object",
+            ),
+            (
+                "batch-skips-diff",
+                "`diff-many` and `diff` disagree on a new object",
+            ),
+        ],
+    );
+}
+
+fn report_on_catalog_guest(sample: Value) -> Value {
+    let driver = json!({
+        "config": { "folder": "shelves", "types": 250 },
+        "allow": { "write": ["shelves"] },
+    });
+    report_on_guest("catalog", driver, json!({ "a": sample }))
+}
+
+#[test]
+fn a_driver_with_a_catalog_passes_the_suite_on_a_type_that_it_describes() {
+    let report = report_on_catalog_guest(json!({
+        "type": "guest.definition",
+        "create": { "name": "one" },
+        "update": { "fields": ["colour"] },
+        "replace": { "name": "two" },
+    }));
+    assert_eq!(failures(&report), [""; 0]);
+    let passed = with_status(&report, "passed");
+    assert_eq!(passed[passed.len() - 2..], ["a catalog: ", "a batch: "]);
+}
+
+#[test]
+#[ignore = "the engine cannot plan a type from a catalog yet"]
+fn a_type_from_a_catalog_passes_the_suite() {
+    let report = report_on_catalog_guest(json!({
+        "type": "guest.t7",
+        "create": { "name": "one", "value": 1, "tags": ["x"] },
+        "update": { "value": 2 },
+        "replace": { "name": "two" },
+        "invalid": { "name": "not valid" },
+    }));
+    assert_eq!(failures(&report), [""; 0]);
+    assert_eq!(
+        with_status(&report, "skipped"),
+        ["a one-id-two-scopes: the sample has no `otherScope`"]
+    );
+    assert_eq!(report["untested"], json!(["guest.definition"]));
+}
+
 #[test]
 fn a_driver_built_for_the_first_contract_still_runs() {
     let stack = "name: old\ndrivers: { old: { source: ./old.wasm } }\n\

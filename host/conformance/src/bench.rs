@@ -139,9 +139,9 @@ impl Bench {
             location: text("source").unwrap_or(key).to_owned(),
             sha256: text("sha256").map(str::to_owned),
         };
-        let loading = self.runtime.sandbox().load(&source);
+        let loading = self.runtime.sandbox().load_driver(&source);
         let code = self.runtime.handle().block_on(loading).ok()?;
-        Some(code.loaded().clone().into())
+        Some(code.described().clone())
     }
 }
 

@@ -5,8 +5,8 @@ use std::time::{Duration, Instant};
 
 use caisson_model::Value;
 use caisson_model::contract::{
-    Call, Difference, DriverError, ErrorKind, Found, LoadedDriver, Object, Outcome, Prior,
-    Progress, Reply, ResourceType, Selector,
+    Call, CatalogEntry, Comparison, Difference, DriverError, ErrorKind, Found, Object, ObjectPage,
+    Outcome, Prior, Progress, Reply, ResourceType, Selector, TypePage,
 };
 use caisson_model::ids::Token;
 use caisson_model::records::Record;
@@ -23,12 +23,15 @@ const LONGEST_PAUSE_MS: u32 = 30_000;
 const LONGEST_OPERATION: Duration = Duration::from_secs(30 * 60);
 
 type CallResult<T> = Result<T, DriverError>;
+type BatchResult<T> = CallResult<Vec<CallResult<T>>>;
 
 /// Two instances of a driver, with read and with write rights, for calls about one of its types.
 pub(crate) struct DirectDriver {
     pub resource_type: ResourceType,
     /// A driver with no grant at all can keep its objects nowhere but in the state.
     pub has_grants: bool,
+    /// This is set if the type comes from the driver's catalog.
+    catalog_entry: Option<CatalogEntry>,
     runtime: Runtime,
     code: DriverCode,
     read_setup: DriverSetup,
@@ -44,38 +47,76 @@ impl DirectDriver {
         type_name: &str,
     ) -> Check<Self> {
         let sandbox = runtime.sandbox();
-        let code = runtime
-            .handle()
-            .block_on(sandbox.load(&write_setup.source))?;
-        let loaded = LoadedDriver::from(code.loaded().clone());
-        let Some(resource_type) = loaded.description.type_named(type_name) else {
-            return fail(format!(
-                "the driver no longer describes the type `{type_name}`"
-            ));
-        };
-        Ok(Self {
-            resource_type: resource_type.clone(),
+        let loading = sandbox.load_driver(&write_setup.source);
+        let code = runtime.handle().block_on(loading)?;
+        let mut driver = Self {
+            resource_type: ResourceType::default(),
             has_grants: write_setup.grants != Grants::default(),
+            catalog_entry: None,
             runtime: runtime.clone(),
-            reader: sandbox.open(&code, read_setup.clone().into())?,
-            writer: sandbox.open(&code, write_setup.into())?,
+            reader: sandbox.open_driver(&code, read_setup.clone())?,
+            writer: sandbox.open_driver(&code, write_setup)?,
             read_setup,
             code,
-        })
+        };
+        driver.find_type(type_name)?;
+        Ok(driver)
+    }
+
+    fn find_type(&mut self, name: &str) -> Check {
+        let loaded = self.code.described();
+        if let Some(resource_type) = loaded.description.type_named(name) {
+            self.resource_type = resource_type.clone();
+            return Ok(());
+        }
+        if loaded.abilities.catalog
+            && let Some(entry) = self.describe_type(name)?
+        {
+            self.resource_type = entry.resource_type.clone();
+            self.catalog_entry = Some(entry);
+            self.restore_type(&self.reader)?;
+            return self.restore_type(&self.writer);
+        }
+        fail(format!("the driver no longer describes the type `{name}`"))
+    }
+
+    fn restore_type(&self, instance: &Driver) -> Check {
+        if let Some(entry) = self.catalog_entry.clone() {
+            self.call(instance, Call::RestoreType { entry })?;
+        }
+        Ok(())
+    }
+
+    /// Returns the driver with a reading instance that has served no call yet.
+    pub(crate) fn with_fresh_reader(mut self) -> Check<Self> {
+        let setup = self.read_setup.clone();
+        self.reader = self.runtime.sandbox().open_driver(&self.code, setup)?;
+        self.restore_type(&self.reader)?;
+        Ok(self)
     }
 
     /// Returns the driver as the simulator runs it: with its folders, but with no network and no
     /// credentials.
     pub(crate) fn without_network(mut self) -> Check<Self> {
-        let mut setup = self.read_setup.clone();
-        setup.credentials.clear();
-        setup.grants = Grants::default();
-        setup.grants.read.clone_from(&self.read_setup.grants.read);
-        setup.grants.write.clone_from(&self.read_setup.grants.write);
-        self.reader = self.runtime.sandbox().open(&self.code, setup.into())?;
-        Ok(self)
+        let granted = std::mem::take(&mut self.read_setup.grants);
+        self.read_setup.grants.read = granted.read;
+        self.read_setup.grants.write = granted.write;
+        self.read_setup.credentials.clear();
+        self.with_fresh_reader()
     }
 
+    pub(crate) fn is_interrupted(&self) -> bool {
+        self.runtime.interrupt().is_raised()
+    }
+
+    pub(crate) fn describes_without_catalog(&self, type_name: &str) -> bool {
+        let description = &self.code.described().description;
+        description.type_named(type_name).is_some()
+    }
+}
+
+/// The calls of the `resources` interface.
+impl DirectDriver {
     pub(crate) fn read(&self, selector: Selector) -> CallResult<Option<Found>> {
         let call = Call::Read {
             type_name: self.type_name(),
@@ -170,7 +211,66 @@ impl DirectDriver {
         self.call(&self.writer, call)?;
         Ok(())
     }
+}
 
+/// The calls of the optional interfaces.
+impl DirectDriver {
+    pub(crate) fn list_types(&self, page: Option<String>) -> CallResult<TypePage> {
+        match self.call(&self.reader, Call::ListTypes { page })? {
+            Reply::TypePage(page) => Ok(page),
+            _ => Err(wrong_reply()),
+        }
+    }
+
+    pub(crate) fn describe_type(&self, name: &str) -> CallResult<Option<CatalogEntry>> {
+        let type_name = name.to_owned();
+        match self.call(&self.reader, Call::DescribeType { type_name })? {
+            Reply::CatalogEntry(entry) => Ok(entry.map(|entry| *entry)),
+            _ => Err(wrong_reply()),
+        }
+    }
+
+    pub(crate) fn list_objects(
+        &self,
+        filter: &Value,
+        page: Option<String>,
+    ) -> CallResult<ObjectPage> {
+        let call = Call::ListObjects {
+            type_name: self.type_name(),
+            filter: filter.clone(),
+            page,
+        };
+        match self.call(&self.reader, call)? {
+            Reply::ObjectPage(page) => Ok(page),
+            _ => Err(wrong_reply()),
+        }
+    }
+
+    pub(crate) fn read_many(&self, selectors: Vec<Selector>) -> BatchResult<Option<Found>> {
+        let call = Call::ReadMany {
+            type_name: self.type_name(),
+            selectors,
+        };
+        match self.call(&self.reader, call)? {
+            Reply::ReadMany(results) => Ok(results),
+            _ => Err(wrong_reply()),
+        }
+    }
+
+    pub(crate) fn diff_many(&self, comparisons: Vec<Comparison>) -> BatchResult<Difference> {
+        let call = Call::DiffMany {
+            type_name: self.type_name(),
+            comparisons,
+        };
+        match self.call(&self.reader, call)? {
+            Reply::DiffMany(results) => Ok(results),
+            _ => Err(wrong_reply()),
+        }
+    }
+}
+
+/// What all calls share.
+impl DirectDriver {
     fn type_name(&self) -> String {
         self.resource_type.name.clone()
     }
@@ -178,7 +278,7 @@ impl DirectDriver {
     /// Polls a mutation to its end, and flushes any notes that it leaves.
     fn mutate(&self, mut call: Call) -> CallResult<Option<Object>> {
         let start = Instant::now();
-        while start.elapsed() < LONGEST_OPERATION && !self.runtime.interrupt().is_raised() {
+        while start.elapsed() < LONGEST_OPERATION && !self.is_interrupted() {
             match self.call(&self.writer, call)? {
                 Reply::Progress(Progress::Finished { object, notes, .. }) => {
                     if !notes.is_empty() {
@@ -225,11 +325,7 @@ impl DirectDriver {
     }
 
     fn call_once(&self, instance: &Driver, call: Call) -> CallResult<Reply> {
-        let reply = self
-            .runtime
-            .handle()
-            .block_on(instance.call(call.try_into()?))?;
-        Ok(reply.into())
+        self.runtime.handle().block_on(instance.send(call))
     }
 }
 

@@ -4,11 +4,13 @@
 //! scenario is then tried on every sample. A scenario reaches the driver in two ways: through the
 //! engine, by applying a scratch stack (`bench`), and by calls of its own (`direct`).
 
+mod answers;
 mod bench;
 mod check;
 mod direct;
 mod error;
 mod origins;
+mod pages;
 mod report;
 mod sample;
 mod samples;

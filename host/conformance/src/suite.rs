@@ -115,6 +115,7 @@ impl Suite {
         Ok(())
     }
 
+    /// A catalog's types are left out, since there may be thousands.
     fn untested_types(&self) -> Vec<String> {
         let driver_keys: BTreeSet<_> = self.samples.iter().map(Sample::driver_key).collect();
         let mut untested = Vec::new();
@@ -143,8 +144,13 @@ fn try_sample(
         name: &sample.name,
         type_name: &sample.type_name,
     });
+    let driver = bench.load_driver(sample.driver_key());
+    let abilities = driver.map(|driver| driver.abilities).unwrap_or_default();
     let mut trial = Trial::new(bench, sample);
     for scenario in scenarios::ALL {
+        if !(scenario.applies_to)(abilities) {
+            continue;
+        }
         let outcome = if let Some(reason) = sample.skip.get(scenario.name) {
             skip(reason)
         } else if trial.bench.is_interrupted() {

@@ -2,7 +2,7 @@
 //!
 //! [`redact`] works in four steps:
 //!
-//! 1. `survey`: the host evaluates the real stack, which shows the values and fields that are secret.
+//! 1. `survey`: the host evaluates the real stack, which shows its secret values and fields.
 //! 2. `files`: each secret in the files, variables and flags gets a stand-in. `trace` follows a
 //!    secret's expressions back to the values that go into it.
 //! 3. `state`: the same stand-ins go into the state.
@@ -23,6 +23,8 @@ mod stack_files;
 mod stand_ins;
 mod state;
 mod survey;
+#[cfg(test)]
+mod tests;
 mod trace;
 
 pub use inputs::StackInputs;

@@ -20,7 +20,7 @@ pub(crate) struct StandIns {
 }
 
 impl StandIns {
-    /// Returns a secret's stand-in, and has later sweeps search for the secret, plain and in base64.
+    /// Returns a secret's stand-in, and has later sweeps search for it, plain and in base64.
     pub(crate) fn withhold(&mut self, secret: &str) -> String {
         self.seek(secret.trim());
         self.seek(&to_base64(secret));

@@ -215,8 +215,8 @@ impl<'a> Builder<'a> {
         Ok(())
     }
 
-    /// `end` is where the parser saw the collection end. If it has a closing bracket, that is at the
-    /// bracket, or at a trailing comma before it.
+    /// `end` is where the parser saw the collection end. If it has a closing bracket, that is at
+    /// the bracket, or at a trailing comma before it.
     fn finish_collection(
         &mut self,
         open: OpenCollection,

@@ -95,7 +95,7 @@ pub(crate) struct Header {
 /// A resource, a lookup or a nested stack.
 pub(crate) struct Block {
     pub header: Header,
-    /// The addresses are relative to this stack, and each starts with the name of one of its blocks.
+    /// The addresses are relative to this stack, and each starts with one of its blocks.
     pub depends_on: Vec<(Address, Span)>,
     pub kind: BlockKind,
 }

@@ -112,7 +112,7 @@ impl Editor {
         self.apply(splices, &expected, path)
     }
 
-    /// Adds an item to the end of the list under `key` in the map at `path`. A missing list is made.
+    /// Appends an item to the list under `key` in the map at `path`. A missing list is made.
     pub fn append(&mut self, path: &[&str], key: &str, item: &Node) -> Result<(), EditError> {
         let map = self.map_at(path)?;
         let path = [path, &[key]].concat();

@@ -55,7 +55,7 @@ pub(super) fn run(arguments: Arguments, global: &Global, ui: &Ui) -> Result<Exit
     let stack = open_editor(file)?.root().clone();
     let runtime = global.runtime(ui)?;
     let code = arguments.source.load(&runtime)?;
-    let loaded = LoadedDriver::from(code.loaded().clone());
+    let loaded = code.described();
     let mut addition = Addition {
         file,
         name: arguments.name.as_ref().unwrap_or(&loaded.description.name),
@@ -66,10 +66,10 @@ pub(super) fn run(arguments: Arguments, global: &Global, ui: &Ui) -> Result<Exit
     addition.check_name(&stack)?;
     let mut not_granted = Vec::new();
     if !arguments.update {
-        not_granted = choose_grants(&arguments, &loaded, &mut addition.grants, ui)?;
+        not_granted = choose_grants(&arguments, loaded, &mut addition.grants, ui)?;
     }
     addition.check_grants(&runtime, &code)?;
-    let block = addition.block(&loaded, &stack)?;
+    let block = addition.block(loaded, &stack)?;
     addition.write(&block)?;
 
     let Addition { name, grants, .. } = &addition;
@@ -136,7 +136,7 @@ impl Addition<'_> {
         let name = Address::root().child(self.name);
         let mut setup = DriverSetup::new(name, source, Rights::Read, Value::empty_map());
         setup.grants = serde_json::from_value(json!(self.grants.0))?;
-        runtime.sandbox().open(code, setup.into())?;
+        runtime.sandbox().open_driver(code, setup)?;
         Ok(())
     }
 

@@ -49,7 +49,8 @@ pub(super) fn run(arguments: Arguments, global: &Global, ui: &Ui) -> Result<Exit
         return Ok(exit);
     };
     let help = format!(
-        "delete them with `caisson -C {path} --state .caisson/state.db destroy`, and the same values"
+        "delete them with `caisson -C {path} --state .caisson/state.db destroy`, and the same \
+         values"
     );
     let failure = Failure::new(format!("some of the suite's objects may remain: {reason}"));
     Err(Failure {

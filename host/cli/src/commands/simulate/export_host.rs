@@ -34,7 +34,7 @@ impl<'a> ExportHost<'a> {
     /// Returns the drivers that were loaded, apart from the built-in ones, which the page has.
     pub(super) fn into_third_party_sources(self) -> Vec<DriverSource> {
         let mut codes = self.codes.into_inner();
-        codes.retain(|_, code| !code.loaded().built_in);
+        codes.retain(|_, code| !code.described().built_in);
         codes.into_keys().collect()
     }
 
@@ -45,7 +45,7 @@ impl<'a> ExportHost<'a> {
         setup.credentials.clear();
         let codes = self.codes.borrow();
         let code = codes.get(&setup.source)?;
-        self.runtime.sandbox().open(code, setup.into()).ok()
+        self.runtime.sandbox().open_driver(code, setup).ok()
     }
 
     fn call(&self, setup: &DriverSetup, call: Call) -> Option<Reply> {
@@ -54,12 +54,7 @@ impl<'a> ExportHost<'a> {
             .entry(setup.name.clone())
             .or_insert_with(|| self.open_without_rights(setup))
             .as_ref()?;
-        let call = call.try_into().ok()?;
-        let reply = self
-            .runtime
-            .handle()
-            .block_on(async { driver.call(call).await });
-        Some(reply.ok()?.into())
+        self.runtime.handle().block_on(driver.send(call)).ok()
     }
 }
 
@@ -84,10 +79,10 @@ impl Components for ExportHost<'_> {
     }
 
     fn load(&self, source: &DriverSource) -> Result<LoadedDriver, String> {
-        let loading = self.runtime.sandbox().load(source);
+        let loading = self.runtime.sandbox().load_driver(source);
         let code = self.runtime.handle().block_on(loading);
         let code = code.map_err(|error| error.message)?;
-        let loaded = code.loaded().clone().into();
+        let loaded = code.described().clone();
         self.codes.borrow_mut().insert(source.clone(), code);
         Ok(loaded)
     }

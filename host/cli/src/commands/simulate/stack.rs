@@ -20,7 +20,7 @@ const FORMAT: u32 = 1;
 /// Files by their paths from the site's root.
 pub(super) type StackFiles = Vec<(String, Vec<u8>)>;
 
-/// Returns the files to put beside the page. Where there is no stack, the page opens on its gallery.
+/// Returns the files to put beside the page. With no stack, the page opens on its gallery.
 pub(super) fn files(runtime: &Runtime, global: &Global) -> Result<StackFiles, Failure> {
     if stack_file().is_none() {
         return Ok(vec![(STACK_DOCUMENT.to_owned(), b"null".to_vec())]);
@@ -41,7 +41,7 @@ pub(super) fn files(runtime: &Runtime, global: &Global) -> Result<StackFiles, Fa
     for source in host.into_third_party_sources() {
         let fetched = runtime
             .handle()
-            .block_on(runtime.sandbox().fetch(&source))?;
+            .block_on(runtime.sandbox().fetch_driver(&source))?;
         let path = format!("drivers/{}.wasm", fetched.sha256);
         driver_paths.insert(source.location, path.clone());
         files.push((path, fetched.bytes.into_owned()));

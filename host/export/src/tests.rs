@@ -1,0 +1,61 @@
+//! Secrets in places that a stack's own evaluation never shows. The tests of `caisson simulate`
+//! cover the rest.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use caisson_engine::{Error, Overrides};
+use caisson_model::Value;
+use caisson_model::records::{Change, Record, Snapshot};
+
+use crate::inputs::StackInputs;
+use crate::redact::{Host, Redacted, redact};
+use crate::survey::Survey;
+
+/// A host for a stack that has no resources.
+struct NothingToSurvey;
+
+impl Host for NothingToSurvey {
+    fn survey(&self, _: &StackInputs, _: &Snapshot, _: &mut Survey) -> Result<(), Error> {
+        Ok(())
+    }
+
+    fn variable(&self, _: &str) -> Option<String> {
+        None
+    }
+}
+
+fn redact_file(text: &str, state: &Snapshot) -> Redacted {
+    let files = BTreeMap::from([("read.yaml".to_owned(), text.to_owned())]);
+    let inputs = StackInputs::new(files, Overrides::default());
+    redact(inputs, &BTreeSet::new(), state, &NothingToSurvey).unwrap()
+}
+
+#[test]
+fn a_secret_under_a_repeated_or_overridden_key_is_withheld() {
+    let manifest = "kind: ConfigMap\n---\nkind: Secret # kept\nstringData:\n  \
+                    <<: { a: hush1 }\n  a: hush2\n  a: !Sub 'hush3'\n";
+    let redacted = redact_file(manifest, &Snapshot::default());
+    let text = &redacted.inputs.files["read.yaml"];
+    assert!(!text.contains("hush"), "{text}");
+    assert_eq!(text.matches("withheld").count(), 3, "{text}");
+    assert!(
+        text.starts_with("kind: ConfigMap\n---\nkind: Secret # kept\n"),
+        "{text}"
+    );
+}
+
+#[test]
+fn earlier_configs_and_a_drivers_own_data_are_dropped() {
+    let mut record = Record::default();
+    record.data = "hush1".to_owned();
+    record.doubts.possibly_written.push(Value::from("hush2"));
+    let mut state = Snapshot::default();
+    state.apply(Change::PutRecord(Arc::new(record)));
+    let records: Vec<_> = redact_file("", &state)
+        .state
+        .records
+        .into_values()
+        .collect();
+    assert_eq!(records, [Arc::new(Record::default())]);
+}
