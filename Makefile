@@ -74,6 +74,10 @@ test: guests engine-component
 	$(CARGO) test $(GUESTS) --no-fail-fast
 	$(PREBUILT) $(CARGO) test $(HOST) --no-fail-fast
 
+.PHONY: compat
+compat: guests
+	$(PREBUILT) CARGO="$(CARGO)" tests/compat/check.py
+
 .PHONY: simulate-long
 SEEDS ?= 0..20000
 simulate-long: builtins

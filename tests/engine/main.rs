@@ -5,6 +5,8 @@ mod dispatch;
 mod guards;
 mod planning;
 mod recovery;
+#[path = "../compat/released_api.rs"]
+mod released_api;
 mod renaming;
 mod replacing;
 mod saved_plans;
