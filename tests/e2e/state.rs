@@ -165,7 +165,8 @@ fn forgetting_drops_unfinished_actions() {
     let project = applied();
     let mut export = project.run("state export").ok().json();
     let record = |address: &str| {
-        json!({"key": {"address": address}, "driver": "fs", "type_name": "file", "schema_version": 1,
+        json!({"key": {"address": address}, "driver": "fs", "type_name": "file",
+            "schema_version": 1,
                "target": "local", "id": "", "config": {"path": "out/x"}, "outputs": {}})
     };
     for (token, address) in [("t1", "lost"), ("t2", r#"site["eu"]"#)] {

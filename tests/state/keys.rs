@@ -81,12 +81,12 @@ fn a_plan_saved_before_the_first_apply_keeps_its_key() {
         Site::new().store().unseal(&sealed),
         Err(Error::WrongKey { .. })
     ));
-    (0..sealed.len()).for_each(|length| {
+    for length in 0..sealed.len() {
         assert!(matches!(
             store.unseal(&sealed[..length]),
             Err(Error::Damaged { .. })
-        ))
-    });
+        ));
+    }
 }
 
 #[test]
@@ -94,16 +94,18 @@ fn rekeying_one_environment_leaves_the_others_readable() {
     let site = Site::by_default();
     let stores = ["dev", "prod"]
         .map(|name| site.store_with(|options| options.environment = Some(name.into())));
-    stores.iter().for_each(|store| commit(store, &everything()));
+    for store in &stores {
+        commit(store, &everything());
+    }
     let [dev, prod] = stores
         .each_ref()
         .map(|store| store.acquire("state rekey").unwrap().0.rekey().unwrap());
     assert_ne!(dev.old_key_id, dev.new_key_id);
     assert_eq!(dev, prod);
     fs::remove_file(site.root.join(".caisson/key.old")).unwrap();
-    stores
-        .iter()
-        .for_each(|store| assert_eq!(store.read_state().unwrap().records.len(), 4));
+    for store in &stores {
+        assert_eq!(store.read_state().unwrap().records.len(), 4);
+    }
 }
 
 #[test]
@@ -111,7 +113,10 @@ fn a_kill_at_any_point_of_a_rekey_loses_nothing() {
     if let Some((site, _)) = Site::of_worker() {
         let (mut lease, _) = site.store().acquire("state rekey").unwrap();
         Worker::say_ready();
-        return (0..1000).for_each(|_| drop(lease.rekey().unwrap()));
+        for _ in 0..1000 {
+            lease.rekey().unwrap();
+        }
+        return;
     }
     let (site, mut random) = (Site::by_default(), fastrand::Rng::with_seed(5));
     commit(&site.store(), &everything());

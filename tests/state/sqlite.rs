@@ -79,10 +79,9 @@ fn a_damaged_byte_or_page_is_noticed_or_harmless() {
     let (path, bytes, snapshot) = filled(&site);
     let check = |damaged: Vec<u8>, at: usize| {
         fs::write(&path, damaged).unwrap();
-        site.store()
-            .read_state()
-            .iter()
-            .for_each(|read| assert_eq!(*read, snapshot, "at {at}"));
+        if let Ok(read) = site.store().read_state() {
+            assert_eq!(read, snapshot, "at {at}");
+        }
     };
     let mut random = fastrand::Rng::with_seed(3);
     // The page of the `stacks` table is small and is all searched, as are the headers of the
@@ -199,12 +198,12 @@ async fn removing_the_file_ends_the_lease() {
 fn the_fence_stops_a_writer_whose_lock_file_was_removed() {
     let site = Site::by_default();
     let (mut first, _) = site.store().acquire("apply").unwrap();
-    let paths = fs::read_dir(site.root.join(".caisson"))
-        .unwrap()
-        .map(|file| file.unwrap().path());
-    paths
-        .filter(|path| path.to_string_lossy().contains("-lease-"))
-        .for_each(|path| fs::remove_file(path).unwrap());
+    for file in fs::read_dir(site.root.join(".caisson")).unwrap() {
+        let path = file.unwrap().path();
+        if path.to_string_lossy().contains("-lease-") {
+            fs::remove_file(path).unwrap();
+        }
+    }
     let (mut second, _) = site.store().acquire("apply").unwrap();
     assert!(matches!(
         first.write(&[put("a", "1")]),

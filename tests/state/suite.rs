@@ -64,7 +64,9 @@ fn random_commits_match_a_model() {
         };
         let changes: Vec<_> = (0..8).map(change).collect();
         lease.write(&changes).unwrap();
-        changes.into_iter().for_each(|change| model.apply(change));
+        for change in changes {
+            model.apply(change);
+        }
         (model.lineage, model.serial) = (lease.lineage().into(), round + 1);
         assert_eq!(site.store().read_state().unwrap(), model);
     }
@@ -177,11 +179,10 @@ fn eight_processes_racing_on_one_stack_write_one_at_a_time() {
         return;
     }
     let site = Site::new();
-    (0..8)
-        .map(|number| site.spawn(number))
-        .collect::<Vec<_>>()
-        .into_iter()
-        .for_each(Worker::succeeds);
+    let workers: Vec<_> = (0..8).map(|number| site.spawn(number)).collect();
+    for worker in workers {
+        worker.succeeds();
+    }
     let snapshot = site.store().read_state().unwrap();
     assert_eq!(
         (snapshot.records.len(), snapshot.serial as usize),
@@ -208,17 +209,19 @@ fn eight_stacks_proceed_together() {
             );
             thread::sleep(Duration::from_millis(20));
         }
-        return (0..10).for_each(|index| lease.write(&[put(&format!("r{index}"), "x")]).unwrap());
+        for index in 0..10 {
+            lease.write(&[put(&format!("r{index}"), "x")]).unwrap();
+        }
+        return;
     }
     let site = Site::new();
-    (0..8)
-        .map(|number| site.spawn(number))
-        .collect::<Vec<_>>()
-        .into_iter()
-        .for_each(Worker::succeeds);
-    (0..8).for_each(|number| {
-        assert_eq!(store(&site, number).read_state().unwrap().records.len(), 10)
-    });
+    let workers: Vec<_> = (0..8).map(|number| site.spawn(number)).collect();
+    for worker in workers {
+        worker.succeeds();
+    }
+    for number in 0..8 {
+        assert_eq!(store(&site, number).read_state().unwrap().records.len(), 10);
+    }
 }
 
 #[test]
@@ -226,11 +229,10 @@ fn a_reader_never_sees_half_a_commit() {
     let site = Site::new();
     let (mut lease, _) = site.store().acquire("apply").unwrap();
     let writer = thread::spawn(move || {
-        (1..=200).for_each(|serial| {
-            lease
-                .write(&["a", "z"].map(|name| put(name, &serial.to_string())))
-                .unwrap()
-        });
+        for serial in 1..=200 {
+            let changes = ["a", "z"].map(|name| put(name, &serial.to_string()));
+            lease.write(&changes).unwrap();
+        }
     });
     while !writer.is_finished() {
         let snapshot = site.store().read_state().unwrap();

@@ -1,7 +1,8 @@
 //! How a [`Value`] crosses into and out of a component.
 
+use crate::path::FieldPath;
 use crate::stored::{self, Form, InForm};
-use crate::{FieldPath, Value};
+use crate::value::Value;
 
 /// JSON text with its marks beside it. An unknown leaf is `null` in the text.
 #[derive(Clone, Default, PartialEq, serde::Serialize, serde::Deserialize)]

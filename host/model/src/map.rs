@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::Value;
+use crate::value::{SECRET_TEXT, Value};
 
 /// String keys in sorted order.
 ///
@@ -90,7 +90,7 @@ impl Map {
             }
             masked += 1;
             let stand_in = if masked == 1 {
-                crate::SECRET_TEXT.to_owned()
+                SECRET_TEXT.to_owned()
             } else {
                 format!("(secret {masked})")
             };

@@ -12,7 +12,9 @@ use serde::de::{self, DeserializeOwned, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::Number;
 
-use crate::{Map, Value, limits};
+use crate::limits;
+use crate::map::Map;
+use crate::value::Value;
 
 /// Room for a value of the deepest allowed nesting inside a record, with a mark around each level.
 const STORED_DEPTH: usize = 3 * limits::NESTING_DEPTH;
@@ -46,18 +48,23 @@ fn reader(
 }
 
 fn nests_deeper(json: &[u8], limit: usize) -> bool {
-    let (mut depth, mut in_string, mut escaped) = (0usize, false, false);
-    json.iter().any(|byte| {
+    let mut depth = 0usize;
+    let mut is_in_string = false;
+    let mut is_escaped = false;
+    for byte in json {
         match byte {
-            _ if escaped => escaped = false,
-            b'\\' => escaped = true,
-            b'"' => in_string = !in_string,
-            b'[' | b'{' if !in_string => depth += 1,
-            b']' | b'}' if !in_string => depth = depth.saturating_sub(1),
+            _ if is_escaped => is_escaped = false,
+            b'\\' => is_escaped = true,
+            b'"' => is_in_string = !is_in_string,
+            b'[' | b'{' if !is_in_string => depth += 1,
+            b']' | b'}' if !is_in_string => depth = depth.saturating_sub(1),
             _ => {}
         }
-        depth > limit
-    })
+        if depth > limit {
+            return true;
+        }
+    }
+    false
 }
 
 #[derive(Clone, Copy, PartialEq)]

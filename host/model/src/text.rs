@@ -1,6 +1,8 @@
 //! Text from the bytes of a file, and the facts about it that both the engine and the values
 //! component need.
 
+use crate::value::SECRET_TEXT;
+
 const SAVE_AS_UTF8: &str = "save the file as UTF-8";
 
 /// Text from bytes as editors save them: UTF-8 or UTF-16, with or without a BOM. The error gives
@@ -53,21 +55,21 @@ fn invalid(encoding: &str, before: &str) -> String {
 /// YAML 1.1, which Helm and Kubernetes follow, reads `0400` as 256. YAML 1.2 and Terraform read it
 /// as 400.
 pub fn octal_and_decimal(written: &str) -> Option<(i64, i64)> {
-    if !written
-        .strip_prefix(['+', '-'])
-        .unwrap_or(written)
-        .starts_with('0')
-    {
+    let digits = written.strip_prefix(['+', '-']).unwrap_or(written);
+    if !digits.starts_with('0') {
         return None;
     }
     let octal = i64::from_str_radix(written, 8).ok()?;
     let decimal = written.parse().ok()?;
-    (octal != decimal).then_some((octal, decimal))
+    if octal == decimal {
+        return None;
+    }
+    Some((octal, decimal))
 }
 
 /// Whether the text holds the stand-in that is printed for a secret, other than as a remark after a
 /// word.
 pub fn holds_masked_secret(text: &str) -> bool {
-    text.match_indices(crate::SECRET_TEXT)
+    text.match_indices(SECRET_TEXT)
         .any(|(at, _)| !text[..at].ends_with(' '))
 }

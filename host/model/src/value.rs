@@ -4,7 +4,8 @@ use std::fmt;
 
 use serde_json::{Number, Value as Json};
 
-use crate::{FieldPath, Map, Segment};
+use crate::map::Map;
+use crate::path::{FieldPath, Segment};
 
 /// Stands for a secret wherever one would be shown.
 pub const SECRET_TEXT: &str = "(secret)";
@@ -80,8 +81,16 @@ impl Value {
     pub fn mark_secret(&mut self) {
         match self {
             Self::Secret(_) => {}
-            Self::List(items) if !items.is_empty() => items.iter_mut().for_each(Self::mark_secret),
-            Self::Map(map) if !map.is_empty() => map.values_mut().for_each(Self::mark_secret),
+            Self::List(items) if !items.is_empty() => {
+                for item in items {
+                    item.mark_secret();
+                }
+            }
+            Self::Map(map) if !map.is_empty() => {
+                for item in map.values_mut() {
+                    item.mark_secret();
+                }
+            }
             leaf => *leaf = Self::Secret(Box::new(std::mem::take(leaf))),
         }
     }
@@ -112,13 +121,14 @@ impl Value {
         };
         match self {
             Self::List(items) if !items.is_empty() => {
-                (0..)
-                    .zip(items)
-                    .for_each(|(index, item)| descend(Segment::Index(index), item));
+                for (index, item) in (0..).zip(items) {
+                    descend(Segment::Index(index), item);
+                }
             }
             Self::Map(map) if !map.is_empty() => {
-                map.iter()
-                    .for_each(|(key, item)| descend(Segment::Key(key.to_owned()), item));
+                for (key, item) in map.iter() {
+                    descend(Segment::Key(key.to_owned()), item);
+                }
             }
             leaf => visit(path, leaf),
         }
@@ -128,7 +138,9 @@ impl Value {
         let mut paths = Vec::new();
         if self.any(&test) {
             self.for_each_leaf(&mut |path, leaf| {
-                paths.extend(leaf.any(&test).then(|| FieldPath(path.to_vec())))
+                if leaf.any(&test) {
+                    paths.push(FieldPath(path.to_vec()));
+                }
             });
         }
         paths

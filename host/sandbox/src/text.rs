@@ -60,13 +60,12 @@ pub(crate) fn fits(pattern: &str, text: &str) -> bool {
 
 /// A size in the largest binary unit that divides it.
 pub(crate) fn size(bytes: u64) -> String {
-    let unit = [(30, "GiB"), (20, "MiB"), (10, "KiB")]
-        .into_iter()
-        .find(|(shift, _)| bytes.is_multiple_of(1 << shift));
-    unit.map_or_else(
-        || format!("{bytes} bytes"),
-        |(shift, unit)| format!("{} {unit}", bytes >> shift),
-    )
+    for (shift, unit) in [(30, "GiB"), (20, "MiB"), (10, "KiB")] {
+        if bytes.is_multiple_of(1 << shift) {
+            return format!("{} {unit}", bytes >> shift);
+        }
+    }
+    format!("{bytes} bytes")
 }
 
 /// An error's deepest cause, which in network errors is the part that says what happened.

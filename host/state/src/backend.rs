@@ -5,7 +5,7 @@ use std::fmt;
 use tokio::sync::watch;
 
 use crate::entry::Edits;
-use crate::{Error, Result};
+use crate::error::{Error, Result};
 
 /// How many runs of a stack the history keeps.
 pub(crate) const RUNS_KEPT: i64 = 1000;
@@ -17,7 +17,7 @@ pub(crate) struct StackKey {
     pub(crate) environment: String,
 }
 
-/// All empty until the first commit.
+/// Says which version of a stack's state a store holds. It is all empty until the first commit.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub(crate) struct Head {
     pub(crate) lineage: String,
@@ -32,12 +32,14 @@ pub(crate) struct Fence {
     pub(crate) token: i64,
 }
 
+/// The outcome of one try to take a stack's lock.
 pub(crate) enum Attempt {
     Locked,
-    /// With what the holder wrote about itself.
+    /// Another process has the lock, and wrote this about itself.
     Held(Vec<u8>),
 }
 
+/// Takes the name and the body of one entry.
 pub(crate) type Visit<'a> = &'a mut dyn FnMut(&str, &[u8]) -> Result<()>;
 
 /// One connection. Dropping it releases its locks.
@@ -51,7 +53,7 @@ pub(crate) trait Backend: Send {
     /// one is given.
     fn other_name(&mut self, stack: &StackKey, origin: Option<&str>) -> Result<Option<String>>;
 
-    /// Newest first.
+    /// Returns the latest runs, newest first.
     fn runs(&mut self, stack: &StackKey, limit: i64) -> Result<Vec<Vec<u8>>>;
 
     fn try_lock(&mut self, stack: &StackKey, holder: &[u8]) -> Result<Attempt>;
@@ -65,7 +67,8 @@ pub(crate) trait Backend: Send {
         run: &[u8],
     ) -> Result<Option<Fence>>;
 
-    /// Atomic and durable. Returns false, having written nothing, if the fence is stale.
+    /// Writes all the edits or none, durably. Returns false, having written nothing, if the fence
+    /// is stale.
     fn write(&mut self, fence: Fence, head: &Head, edits: &Edits) -> Result<bool>;
 
     fn end_run(&mut self, fence: Fence, run: &[u8]) -> Result<()>;
@@ -93,10 +96,10 @@ impl Alarm {
     }
 
     pub(crate) fn check(&self) -> Result<()> {
-        self.0
-            .borrow()
-            .clone()
-            .map_or(Ok(()), |reason| Err(Error::LeaseLost(reason)))
+        match &*self.0.borrow() {
+            Some(reason) => Err(Error::LeaseLost(reason.clone())),
+            None => Ok(()),
+        }
     }
 
     pub(crate) fn raised(&self) -> impl Future<Output = Error> + Send + use<> {
@@ -128,8 +131,9 @@ impl StackKey {
 impl fmt::Display for StackKey {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "`{}`", self.name)?;
-        self.environment()
-            .iter()
-            .try_for_each(|environment| write!(f, " (environment `{environment}`)"))
+        if !self.environment.is_empty() {
+            write!(f, " (environment `{}`)", self.environment)?;
+        }
+        Ok(())
     }
 }

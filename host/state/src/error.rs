@@ -1,6 +1,7 @@
 //! Why state could not be read or written. No message holds a key, a password or a stored value.
 
-use crate::{FORMAT, Holder};
+use crate::FORMAT;
+use crate::history::Holder;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 

@@ -5,9 +5,10 @@ use std::{fs, io};
 
 use zeroize::Zeroizing;
 
+use crate::error::{Error, Result};
 use crate::files::{self, FolderLock};
 use crate::seal::{self, Key};
-use crate::{Error, FOLDER, KEY_VARIABLE, Result};
+use crate::{FOLDER, KEY_VARIABLE};
 
 const CURRENT: &str = "key";
 /// Other environments, exports and backups may still be sealed with a key that one state has left.
@@ -130,7 +131,9 @@ fn lock(folder: &Path) -> Result<FolderLock> {
 
 fn write(lock: &FolderLock, folder: &Path, name: &str, keys: &[Key]) -> Result<()> {
     let mut text = Zeroizing::new(String::new());
-    keys.iter().for_each(|key| text.push_str(&key.to_line()));
+    for key in keys {
+        text.push_str(&key.to_line());
+    }
     lock.write(&folder.join(name), text.as_bytes())
         .map_err(|error| Error::unavailable("write", format!("{FOLDER}/{name}"), error))
 }

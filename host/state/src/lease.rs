@@ -6,12 +6,13 @@ use std::time::{Duration, Instant};
 use caisson_model::records::{Change, Snapshot};
 use jiff::Timestamp;
 
-use crate::backend::{Alarm, Attempt, Backend, Fence, Head};
+use crate::backend::{Alarm, Attempt, Backend, Fence, Head, StackKey};
 use crate::entry::{self, Edits};
-use crate::history;
+use crate::error::{Error, Result};
+use crate::history::{self, Ending, Holder, Outcome, Run};
 use crate::keys::Keyring;
 use crate::seal::{self, Key};
-use crate::{Ending, Error, Holder, Outcome, Result, Run, Store};
+use crate::store::Store;
 
 const SUPERSEDED: &str = "another run has taken it";
 /// A server takes a moment to see that a killed holder's connection has closed.
@@ -39,52 +40,70 @@ pub struct Rekeyed {
     pub generated: bool,
 }
 
-impl Lease {
-    pub(crate) fn take(store: &Store, command: &str) -> Result<(Self, Snapshot)> {
-        let (alarm, holder) = (Alarm::default(), Holder::this_process(command));
-        let mut backend = store.writer(&alarm)?;
-        lock(backend.as_mut(), store, &holder)?;
-        // The claim comes last, so that a damaged state or a wrong key leaves the store as it was.
-        let (head, snapshot) = store.load(backend.as_mut())?;
-        store.refuse_if_renamed(backend.as_mut(), &snapshot)?;
-        let key = store.key_for(&head)?;
-        let previous = if backend.is_remote() {
-            store.runs(backend.as_mut(), 1)?.pop()
-        } else {
-            None
-        };
-        let unsettled_until_ms =
-            previous.map_or(0, |previous| unsettled_until_ms(&previous, &snapshot));
-        let run = Run {
+impl Store {
+    /// Becomes the only writer, or fails at once with [`Error::Held`]. Makes the store and the key
+    /// if need be.
+    ///
+    /// `command` is shown to others and kept in the history, so leave out arguments that may be
+    /// secret.
+    pub fn acquire(&self, command: &str) -> Result<(Lease, Snapshot)> {
+        let alarm = Alarm::default();
+        let holder = Holder::this_process(command);
+        let mut backend = self.writer(&alarm)?;
+        lock(backend.as_mut(), self, &holder)?;
+        let (head, snapshot) = self.load(backend.as_mut())?;
+        self.refuse_if_renamed(backend.as_mut(), &snapshot)?;
+        let key = self.key_for(&head)?;
+        let mut run = Run {
             holder,
             serial: snapshot.serial,
             ending: None,
-            unsettled_until_ms,
+            unsettled_until_ms: 0,
         };
-        let fence = backend.claim(
-            &store.stack,
-            head.serial,
-            &store.origin(),
-            &history::to_json(&run),
-        )?;
-        let fence = fence.ok_or_else(|| Error::Held {
-            stack: store.stack.to_string(),
-            holder: None,
-        })?;
-        Ok((
-            Self {
-                store: store.clone(),
-                backend,
-                fence,
-                head,
-                key,
-                run,
-                alarm,
-            },
-            snapshot,
-        ))
+        if backend.is_remote()
+            && let Some(previous) = self.runs(backend.as_mut(), 1)?.pop()
+        {
+            run.unsettled_until_ms = unsettled_until_ms(&previous, &snapshot);
+        }
+        // The claim comes last, so that a damaged state or a wrong key leaves the store as it was.
+        let run_json = history::to_json(&run);
+        let Some(fence) = backend.claim(&self.stack, head.serial, &self.origin(), &run_json)?
+        else {
+            return Err(Error::Held {
+                stack: self.stack.to_string(),
+                holder: None,
+            });
+        };
+        let lease = Lease {
+            store: self.clone(),
+            backend,
+            fence,
+            head,
+            key,
+            run,
+            alarm,
+        };
+        Ok((lease, snapshot))
     }
 
+    /// Files the state of another name or environment of this store under this one, in one step.
+    pub fn take_over(&self, name: &str, environment: Option<&str>, command: &str) -> Result<()> {
+        let source = self.for_stack(StackKey::new(name, environment));
+        if source.stack == self.stack {
+            return Err(Error::Refused(format!(
+                "the state is already that of stack {}",
+                self.stack
+            )));
+        }
+        if source.head()?.serial == 0 {
+            return Err(source.holds_no_state());
+        }
+        let (lease, _) = source.acquire(command)?;
+        lease.hand_to(self)
+    }
+}
+
+impl Lease {
     /// How long to wait before calling any driver. It is zero unless the previous holder
     /// lost its connection and may still have calls under way.
     pub fn unsettled_for(&self) -> Duration {
@@ -161,16 +180,17 @@ impl Lease {
         self.end_run(outcome, summary)
     }
 
-    pub(crate) fn hand_to(mut self, heir: &Store) -> Result<()> {
-        lock(self.backend.as_mut(), heir, &self.run.holder)?;
-        let (_, held) = heir.load(self.backend.as_mut())?;
+    /// Files this state under the name and environment of `destination`, and releases the lease.
+    fn hand_to(mut self, destination: &Store) -> Result<()> {
+        lock(self.backend.as_mut(), destination, &self.run.holder)?;
+        let (_, held) = destination.load(self.backend.as_mut())?;
         if !held.records.is_empty() || !held.intents.is_empty() || !held.notes.is_empty() {
             return Err(Error::Refused(format!(
-                "stack {} already has resources of its own in {heir}",
-                heir.stack
+                "stack {} already has resources of its own in {destination}",
+                destination.stack
             )));
         }
-        if !self.backend.rename(self.fence, &heir.stack)? {
+        if !self.backend.rename(self.fence, &destination.stack)? {
             return Err(self.alarm.raise(SUPERSEDED));
         }
         let summary = format!("carried over from stack {}", self.store.stack);
@@ -240,10 +260,14 @@ fn lock(backend: &mut dyn Backend, store: &Store, holder: &Holder) -> Result<()>
     Ok(())
 }
 
+/// Returns the time until which calls of earlier runs may be under way.
 fn unsettled_until_ms(previous: &Run, snapshot: &Snapshot) -> u64 {
+    let mut until_ms = previous.unsettled_until_ms;
     let may_still_call = previous.ending.is_none() && !previous.holder.is_known_dead();
-    let deadlines = snapshot.intents.values().map(|intent| intent.deadline_ms);
-    deadlines
-        .filter(|_| may_still_call)
-        .fold(previous.unsettled_until_ms, u64::max)
+    if may_still_call {
+        for intent in snapshot.intents.values() {
+            until_ms = until_ms.max(intent.deadline_ms);
+        }
+    }
+    until_ms
 }

@@ -2,10 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
+use crate::FOLDER;
 use crate::backend::{Alarm, Backend};
+use crate::error::{Error, Result};
 use crate::postgres::{DefaultPlace, Postgres, Server};
 use crate::sqlite::Sqlite;
-use crate::{Error, FOLDER, Result};
 
 #[derive(Clone)]
 pub(crate) enum Location {

@@ -8,12 +8,13 @@ use caisson_model::records::Snapshot;
 
 use crate::backend::{Alarm, Backend, Head, StackKey};
 use crate::entry::{self, Decoder};
+use crate::error::{Error, Result};
+use crate::export::{self, ExportedState};
+use crate::history::{self, Run};
 use crate::keys::Keyring;
 use crate::location::Location;
 use crate::seal::Key;
-use crate::{
-    Error, ExportedState, FOLDER, KEY_VARIABLE, Lease, Result, Run, export, files, history,
-};
+use crate::{FOLDER, KEY_VARIABLE, files};
 
 const PLAN_CONTEXT: &str = "saved plan";
 
@@ -82,7 +83,7 @@ impl Store {
         self.location.file()
     }
 
-    /// One consistent view. It waits for no writer and creates nothing.
+    /// Returns one consistent view of the state. It waits for no writer and creates nothing.
     /// Before the first commit it is `Snapshot::default()`.
     pub fn read_state(&self) -> Result<Snapshot> {
         let Some(mut backend) = self.reader()? else {
@@ -93,29 +94,21 @@ impl Store {
         Ok(snapshot)
     }
 
-    /// Becomes the only writer, or fails at once with [`Error::Held`]. Makes the store and the key
-    /// if need be.
-    ///
-    /// `command` is shown to others and kept in the history, so leave out arguments that may be
-    /// secret.
-    pub fn acquire(&self, command: &str) -> Result<(Lease, Snapshot)> {
-        Lease::take(self, command)
-    }
-
     /// The latest runs, newest first.
     pub fn history(&self, limit: u32) -> Result<Vec<Run>> {
-        self.reader()?.map_or(Ok(Vec::new()), |mut backend| {
-            self.runs(backend.as_mut(), limit)
-        })
+        match self.reader()? {
+            Some(mut backend) => self.runs(backend.as_mut(), limit),
+            None => Ok(Vec::new()),
+        }
     }
 
     /// Keyed by the current key. Where there is none yet, each call makes up another and keeps it
     /// nowhere, so call [`Store::ensure_key`] first for fingerprints that will be saved.
     pub fn fingerprinter(&self) -> Result<Fingerprinter> {
-        Ok(self
-            .keys()?
-            .current()
-            .map_or_else(|| Key::generate().fingerprinter(), Key::fingerprinter))
+        match self.keys()?.current() {
+            Some(key) => Ok(key.fingerprinter()),
+            None => Ok(Key::generate().fingerprinter()),
+        }
     }
 
     /// Returns the current key's id, after generating `.caisson/key` if a new SQLite state needs
@@ -130,52 +123,39 @@ impl Store {
     }
 
     pub fn unseal(&self, sealed: &[u8]) -> Result<Vec<u8>> {
-        Ok(std::mem::take(&mut *self.keys()?.open(
-            PLAN_CONTEXT,
-            sealed,
-            "the saved plan",
-        )?))
+        let mut plan = self.keys()?.open(PLAN_CONTEXT, sealed, "the saved plan")?;
+        Ok(std::mem::take(&mut *plan))
     }
 
     /// The state as JSON, with its secrets sealed by the current key.
     pub fn export(&self) -> Result<Vec<u8>> {
         let snapshot = self.read_state()?;
         let keys = self.keys()?;
-        match keys.current().filter(|_| snapshot.serial > 0) {
-            Some(key) => Ok(export::write(&self.stack, &snapshot, key)),
-            None => Err(Error::Refused(format!(
-                "{self} holds no state for stack {}",
-                self.stack
-            ))),
+        match keys.current() {
+            Some(key) if snapshot.serial > 0 => Ok(export::write(&self.stack, &snapshot, key)),
+            _ => Err(self.holds_no_state()),
         }
     }
 
-    /// Also tries `.caisson/key`, so that state can move from SQLite to a store with another key.
+    /// Reads and unseals what [`Store::export`] wrote.
+    ///
+    /// It also tries `.caisson/key`, so that state can move to a store with another key.
     pub fn open_export(&self, json: &[u8]) -> Result<ExportedState> {
         let mut keys = self.given_keys.clone().unwrap_or_else(Keyring::empty);
         keys.extend(Keyring::from_folder(&self.folder())?);
         export::read(json, &keys)
     }
 
-    /// Files the state of another name or environment of this store under this one, in one step.
-    pub fn take_over(&self, name: &str, environment: Option<&str>, command: &str) -> Result<()> {
-        let source = Self {
-            stack: StackKey::new(name, environment),
+    /// Returns the same store for another name or environment.
+    pub(crate) fn for_stack(&self, stack: StackKey) -> Self {
+        Self {
+            stack,
             ..self.clone()
-        };
-        if source.stack == self.stack {
-            return Err(Error::Refused(format!(
-                "the state is already that of stack {}",
-                self.stack
-            )));
         }
-        if source.head()?.serial == 0 {
-            return Err(Error::Refused(format!(
-                "{self} holds no state for stack {}",
-                source.stack
-            )));
-        }
-        Lease::take(&source, command)?.0.hand_to(self)
+    }
+
+    pub(crate) fn holds_no_state(&self) -> Error {
+        Error::Refused(format!("{self} holds no state for stack {}", self.stack))
     }
 
     pub(crate) fn place(&self) -> String {
@@ -216,9 +196,11 @@ impl Store {
         keys.current().cloned().ok_or(Error::KeyNeeded)
     }
 
-    fn head(&self) -> Result<Head> {
-        self.reader()?
-            .map_or(Ok(Head::default()), |mut backend| backend.head(&self.stack))
+    pub(crate) fn head(&self) -> Result<Head> {
+        match self.reader()? {
+            Some(mut backend) => backend.head(&self.stack),
+            None => Ok(Head::default()),
+        }
     }
 
     fn reader(&self) -> Result<Option<Box<dyn Backend>>> {
@@ -285,7 +267,11 @@ impl Store {
         if !snapshot.records.is_empty() || !snapshot.intents.is_empty() {
             return Ok(());
         }
-        let origin = (!self.is_in_own_folder()).then(|| self.origin());
+        let origin = if self.is_in_own_folder() {
+            None
+        } else {
+            Some(self.origin())
+        };
         match backend.other_name(&self.stack, origin.as_deref())? {
             Some(old) => Err(Error::Renamed {
                 old,

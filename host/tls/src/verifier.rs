@@ -14,8 +14,8 @@ use rustls::{
     SignatureScheme, SupportedProtocolVersion,
 };
 
-use crate::Rejection;
 use crate::certificate::Certificate;
+use crate::rejection::Rejection;
 
 static SYSTEM_ROOTS: LazyLock<Arc<RootCertStore>> = LazyLock::new(|| {
     let mut roots = RootCertStore::empty();

@@ -4,7 +4,8 @@ use crate::project::Project;
 use crate::psql::{self, Route};
 use crate::servers::variable;
 
-const STACK: &str = "name: shop\nresources: { id: { type: random.password, config: { length: 8 } } }\n\
+const STACK: &str = "name: shop\n\
+    resources: { id: { type: random.password, config: { length: 8 } } }\n\
      drivers: { random: {} }\n";
 
 fn project_with_state_at(url: &str) -> Project {
@@ -200,9 +201,12 @@ fn refused_options_are_traced_to_the_variable_or_the_url() {
 #[test]
 fn the_parameters_of_an_ordinary_libpq_url_are_taken() {
     let database = Route::Hosted.new_database();
-    let parameters = "&sslmode=require&channel_binding=require&gssencmode=disable&client_encoding=utf8&sslsni=1\
-                      &keepalives_count=4&target_session_attrs=primary&sslcompression=0&sslnegotiation=direct\
-                      &ssl_min_protocol_version=TLSv1.3&connect_timeout=30&fallback_application_name=ci";
+    let parameters = "&sslmode=require&channel_binding=require&gssencmode=disable\
+                      &client_encoding=utf8&sslsni=1\
+                      &keepalives_count=4&target_session_attrs=primary\
+                      &sslcompression=0&sslnegotiation=direct\
+                      &ssl_min_protocol_version=TLSv1.3&connect_timeout=30\
+                      &fallback_application_name=ci";
     assert_applies_to(
         &project_with_state_at(&(Route::Hosted.url(&database) + parameters)),
         &database,

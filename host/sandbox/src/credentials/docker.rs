@@ -2,13 +2,14 @@
 
 use std::collections::BTreeMap;
 use std::io::ErrorKind;
-use std::path::PathBuf;
 
 use base64::prelude::{BASE64_STANDARD, Engine as _};
 use reqwest::header::{AUTHORIZATION, HeaderMap, HeaderValue};
 use serde::Deserialize;
 
-use super::{Scrubber, Surroundings, settings_file};
+use super::scrub::Scrubber;
+use super::settings_file;
+use super::surroundings::Surroundings;
 use crate::text::quoted;
 
 #[derive(Default)]
@@ -38,11 +39,7 @@ struct StoredLogin {
 impl RegistryLogin {
     /// The login is empty if none is stored.
     pub(crate) fn read(registry: &str, surroundings: Surroundings) -> Result<Self, String> {
-        let folder = surroundings
-            .variable("DOCKER_CONFIG")
-            .map(PathBuf::from)
-            .or_else(|| surroundings.home(".docker"));
-        let Some(folder) = folder else {
+        let Some(folder) = surroundings.named_or_usual_path("DOCKER_CONFIG", ".docker") else {
             return Ok(Self::default());
         };
         let path = folder.join("config.json");

@@ -4,6 +4,7 @@ use caisson_model::{Diagnostic, Map, Value};
 
 use crate::text::quoted;
 
+/// A map with none but the expected keys. A key whose value is null counts as absent.
 pub(super) struct Entry<'a>(&'a Map);
 
 impl<'a> Entry<'a> {

@@ -11,10 +11,15 @@ use serde::de::IgnoredAny;
 use serde_json::{Value as Json, json};
 use url::Url;
 
+use super::credential::{Credential, Endpoint, Renewal, destination};
+use super::entry::Entry;
 use super::kubeconfig_exec::Exec;
+use super::proof::Proof;
 use super::settings_file::{self, YamlMistake};
-use super::{Credential, Endpoint, Entry, Proof, Renewal, Surroundings, destination};
-use crate::net::{Route, ServerAlias, Trust};
+use super::surroundings::Surroundings;
+use crate::net::Route;
+use crate::net::server_alias::ServerAlias;
+use crate::net::tls::Trust;
 use crate::text::quoted;
 
 /// The name of the cluster's extension that is passed on to an `exec` program.
@@ -85,54 +90,39 @@ struct User {
 pub(super) fn read(entry: &Value, surroundings: Surroundings) -> Result<Credential, String> {
     let entry = Entry::new(entry, &["kubeconfig", "context", "allowExec"])?;
     let files = read_files(&entry, surroundings)?;
-    let current = files
-        .iter()
-        .find_map(|file| given(&file.current_context))
-        .map(str::to_owned);
-    let name = entry
-        .text("context")?
-        .or(current)
-        .ok_or("the kubeconfig has no current context; set `context`")?;
+    let name = context_name(&entry, &files)?;
     let (context, _) = find(&files, "context", &name, |file| &file.contexts)?;
     let cluster_name = given(&context.cluster).unwrap_or_default();
     let (cluster, cluster_folder) = find(&files, "cluster", cluster_name, |file| &file.clusters)?;
-    let user = given(&context.user)
-        .map(|user| find(&files, "user", user, |file| &file.users))
-        .transpose()?;
-    let (user, user_folder) = user.unwrap_or((User::default(), cluster_folder));
+    let (user, user_folder) = match given(&context.user) {
+        Some(user_name) => find(&files, "user", user_name, |file| &file.users)?,
+        None => (User::default(), cluster_folder),
+    };
     refuse_unsupported(&cluster, &user)?;
 
     let server = given(&cluster.server)
         .ok_or_else(|| format!("the cluster {} has no server", quoted(cluster_name)))?;
-    let roots = material(
+    let roots = pem_of(
         &cluster.certificate_authority_data,
         &cluster.certificate_authority,
         cluster_folder,
     )?;
     let proof = user.proof(user_folder, Trust::new(roots.as_deref())?)?;
-    let renewal = match (&user.exec, given(&user.token_file)) {
-        (_, Some(path)) => Some(Renewal::TokenFile(user_folder.join(path))),
-        // A token or password in the file makes the plugin needless.
-        (Some(exec), None) if proof.headers.is_empty() => {
-            if !entry.flag("allowExec")? {
-                let (name, command) = (quoted(&name), quoted(&exec.command));
-                return Err(format!(
-                    "the context {name} logs in by running {command}; to allow it, add \
-                     `allowExec: true`"
-                ));
-            }
-            Some(Renewal::Plugin(
-                exec.plugin(user_folder, cluster.for_exec(roots.as_deref()))?,
-            ))
-        }
-        _ => None,
-    };
-    let namespace =
-        given(&context.namespace).map(|namespace| ("namespace".into(), namespace.into()));
-    let settings = [("context".into(), name)]
-        .into_iter()
-        .chain(namespace)
-        .collect();
+    let mut renewal = None;
+    if let Some(path) = given(&user.token_file) {
+        renewal = Some(Renewal::TokenFile(user_folder.join(path)));
+    } else if let Some(exec) = &user.exec
+        // A token or password in the file makes the program needless.
+        && proof.headers.is_empty()
+    {
+        require_allow_exec(&entry, &name, exec)?;
+        let plugin = exec.plugin(user_folder, cluster.for_exec(roots.as_deref()))?;
+        renewal = Some(Renewal::Plugin(plugin));
+    }
+    let mut settings = vec![("context".into(), name)];
+    if let Some(namespace) = given(&context.namespace) {
+        settings.push(("namespace".into(), namespace.into()));
+    }
     Ok(Credential {
         destinations: vec![destination(server)?],
         endpoint: Endpoint {
@@ -147,38 +137,53 @@ pub(super) fn read(entry: &Value, surroundings: Surroundings) -> Result<Credenti
     })
 }
 
+fn context_name(entry: &Entry, files: &[File]) -> Result<String, String> {
+    if let Some(name) = entry.text("context")? {
+        return Ok(name);
+    }
+    match files.iter().find_map(|file| given(&file.current_context)) {
+        Some(current) => Ok(current.to_owned()),
+        None => Err("the kubeconfig has no current context; set `context`".into()),
+    }
+}
+
+fn require_allow_exec(entry: &Entry, context_name: &str, exec: &Exec) -> Result<(), String> {
+    if entry.flag("allowExec")? {
+        return Ok(());
+    }
+    Err(format!(
+        "the context {} logs in by running {}; to allow it, add `allowExec: true`",
+        quoted(context_name),
+        quoted(&exec.command)
+    ))
+}
+
 fn read_files(entry: &Entry, surroundings: Surroundings) -> Result<Vec<File>, String> {
-    let paths: Vec<PathBuf> = match (
-        entry.flag("kubeconfig"),
-        surroundings.variable("KUBECONFIG"),
-    ) {
-        (Ok(true), Some(list)) => std::env::split_paths(&list)
-            .filter(|path| path != Path::new(""))
-            .collect(),
-        (Ok(true), None) => surroundings.home(".kube/config").into_iter().collect(),
-        (Ok(false), _) => return Err("`kubeconfig` is a path, or `true` for the usual file".into()),
-        (Err(_), _) => entry
-            .text("kubeconfig")?
-            .iter()
-            .map(|path| surroundings.path(path))
-            .collect(),
+    let paths = match entry.flag("kubeconfig") {
+        Ok(true) => usual_paths(surroundings),
+        Ok(false) => return Err("`kubeconfig` is a path, or `true` for the usual file".into()),
+        Err(_) => vec![surroundings.path(&entry.text("kubeconfig")?.unwrap_or_default())],
     };
-    let files: Vec<_> = paths
-        .iter()
-        .filter_map(|path| read_file(path).transpose())
-        .collect::<Result<_, _>>()?;
+    if paths.is_empty() {
+        return Err("there is no kubeconfig at `KUBECONFIG`".into());
+    }
+    let mut files = Vec::new();
+    for path in &paths {
+        files.extend(read_file(path)?);
+    }
     if files.is_empty() {
         let places: Vec<_> = paths.iter().map(|path| shown(path)).collect();
-        return Err(format!(
-            "there is no kubeconfig at {}",
-            if paths.is_empty() {
-                "`KUBECONFIG`".into()
-            } else {
-                places.join(" or ")
-            }
-        ));
+        return Err(format!("there is no kubeconfig at {}", places.join(" or ")));
     }
     Ok(files)
+}
+
+fn usual_paths(surroundings: Surroundings) -> Vec<PathBuf> {
+    let Some(list) = surroundings.variable("KUBECONFIG") else {
+        return Vec::from_iter(surroundings.home(".kube/config"));
+    };
+    let paths = std::env::split_paths(&list);
+    paths.filter(|path| path != Path::new("")).collect()
 }
 
 /// A value with a line break is the kubeconfig itself, given in place of its path.
@@ -216,6 +221,7 @@ pub(super) fn read_token(path: &Path) -> Result<String, String> {
     settings_file::read_text(path).map_err(|error| format!("cannot read {}: {error}", shown(path)))
 }
 
+/// Returns the first context, cluster or user of this name, and the folder of the file that has it.
 fn find<'a, T: Clone + Default + 'a>(
     files: &'a [File],
     kind: &str,
@@ -238,37 +244,27 @@ fn find<'a, T: Clone + Default + 'a>(
 
 /// Ignoring any of these would connect as someone else, or fail with no hint of why.
 fn refuse_unsupported(cluster: &Cluster, user: &User) -> Result<(), String> {
-    let keys = [
-        (
-            "insecure-skip-tls-verify",
-            cluster.insecure_skip_tls_verify == Some(true),
-            "give `certificate-authority`",
-        ),
-        (
-            "auth-provider",
-            user.auth_provider.is_some(),
-            "use an `exec` plugin",
-        ),
-        (
-            "as",
-            given(&user.impersonate).is_some(),
-            "use that user's own login",
-        ),
-    ];
-    match keys.into_iter().find(|(_, used, _)| *used) {
-        Some((key, _, fix)) => Err(format!(
-            "the kubeconfig's `{key}` is not supported; {fix} instead"
-        )),
-        None => Ok(()),
-    }
+    let (key, fix) = if cluster.insecure_skip_tls_verify == Some(true) {
+        ("insecure-skip-tls-verify", "give `certificate-authority`")
+    } else if user.auth_provider.is_some() {
+        ("auth-provider", "use an `exec` plugin")
+    } else if given(&user.impersonate).is_some() {
+        ("as", "use that user's own login")
+    } else {
+        return Ok(());
+    };
+    Err(format!(
+        "the kubeconfig's `{key}` is not supported; {fix} instead"
+    ))
 }
 
+/// An empty field counts as absent.
 fn given(field: &Option<String>) -> Option<&str> {
     field.as_deref().filter(|text| !text.is_empty())
 }
 
 /// Data in the file itself wins over the path beside it.
-fn material(
+fn pem_of(
     data: &Option<String>,
     path: &Option<String>,
     folder: &Path,
@@ -289,12 +285,12 @@ fn material(
 
 impl User {
     fn proof(&self, folder: &Path, trust: Trust) -> Result<Proof, String> {
-        let certificate = material(
+        let certificate = pem_of(
             &self.client_certificate_data,
             &self.client_certificate,
             folder,
         )?;
-        let key = material(&self.client_key_data, &self.client_key, folder)?;
+        let key = pem_of(&self.client_key_data, &self.client_key, folder)?;
         let mut proof = Proof {
             trust: trust.with_identity(certificate.as_deref(), key.as_deref())?,
             ..Proof::default()
@@ -353,8 +349,8 @@ impl Cluster {
 
 /// The error does not show the URL, which may hold a password.
 fn proxy(url: &str) -> Result<Proxy, String> {
-    const ADVICE: &str = "the kubeconfig's `proxy-url` must be a URL that starts with `http://`, `https://` or \
-         `socks5://`";
+    const ADVICE: &str = "the kubeconfig's `proxy-url` must be a URL that starts with \
+        `http://`, `https://` or `socks5://`";
     let (scheme, rest) = url.split_once("://").unwrap_or(("http", url));
     let scheme = match scheme.to_ascii_lowercase().as_str() {
         "http" => "http",

@@ -6,8 +6,8 @@ use std::path::Path;
 use serde::Deserialize;
 use serde_json::{Value as Json, json};
 
-use super::Proof;
 use super::plugin::{Invocation, Plugin, expiry, has_terminal};
+use super::proof::Proof;
 use crate::text::quoted;
 
 #[derive(Clone, Deserialize)]

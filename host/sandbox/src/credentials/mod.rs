@@ -1,131 +1,37 @@
 //! Credentials that the host holds and attaches, so that a driver never sees them.
 
 mod aws;
+mod credential;
 mod docker;
 mod entry;
+mod headers;
 mod kubeconfig;
 mod kubeconfig_exec;
 mod plugin;
+mod proof;
 mod scrub;
 pub(crate) mod settings_file;
+mod surroundings;
 
-use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::{Duration, SystemTime};
+use std::time::SystemTime;
 
-use base64::prelude::{BASE64_STANDARD, Engine as _};
 use caisson_model::Value;
-pub(crate) use docker::RegistryLogin;
-use entry::Entry;
-use plugin::Plugin;
-pub(crate) use plugin::PluginAnswers;
-use reqwest::header::{ACCEPT_ENCODING, HeaderMap, HeaderName, HeaderValue};
-pub(crate) use scrub::Scrubber;
+use reqwest::header::ACCEPT_ENCODING;
 
-use crate::Variables;
-use crate::grants::{Request, UrlPrefix};
-use crate::net::{Clients, MetadataGuard, Route, Trust};
-use crate::text::quoted;
-
-/// Where credentials are looked for.
-#[derive(Clone, Copy)]
-pub(crate) struct Surroundings<'a> {
-    pub(crate) root: &'a Path,
-    pub(crate) variables: &'a Variables,
-}
-
-impl Surroundings<'_> {
-    /// An empty variable counts as unset.
-    pub(crate) fn variable(self, name: &str) -> Option<String> {
-        (self.variables)(name).filter(|value| !value.is_empty())
-    }
-
-    pub(crate) fn home(self, path: &str) -> Option<PathBuf> {
-        Some(PathBuf::from(self.variable("HOME")?).join(path))
-    }
-
-    fn path(self, written: &str) -> PathBuf {
-        written
-            .strip_prefix("~/")
-            .and_then(|path| self.home(path))
-            .unwrap_or_else(|| self.root.join(written))
-    }
-}
-
-/// What a driver is told about a credential.
-#[derive(Clone)]
-pub(crate) struct Endpoint {
-    pub(crate) kind: &'static str,
-    pub(crate) url: String,
-    pub(crate) settings: Vec<(String, String)>,
-}
-
-/// The secret part of a credential.
-#[derive(Clone, Default)]
-struct Proof {
-    headers: HeaderMap,
-    trust: Trust,
-    signer: Option<aws::Signer>,
-    expires: Option<SystemTime>,
-    /// What a credential program printed, if this was made from that.
-    plugin_answer: Option<Arc<serde_json::Value>>,
-}
-
-impl Proof {
-    fn is_fresh(&self) -> bool {
-        const MARGIN: Duration = Duration::from_secs(30);
-        self.expires
-            .is_none_or(|expires| SystemTime::now() + MARGIN < expires)
-    }
-
-    fn set_bearer(&mut self, token: &str) -> Result<(), String> {
-        self.set_header("authorization", &format!("Bearer {}", token.trim()))
-    }
-
-    fn set_header(&mut self, name: &str, value: &str) -> Result<(), String> {
-        let key = HeaderName::try_from(name)
-            .map_err(|_| format!("{} is not a header's name", quoted(name)))?;
-        // A token read from a file usually ends in a line break.
-        let value = HeaderValue::try_from(value.trim());
-        let mut value =
-            value.map_err(|_| format!("the header {} holds a control character", quoted(name)))?;
-        value.set_sensitive(true);
-        self.headers.insert(key, value);
-        Ok(())
-    }
-
-    fn set_basic(&mut self, username: &str, password: &str) -> Result<(), String> {
-        self.set_header(
-            "authorization",
-            &format!(
-                "Basic {}",
-                BASE64_STANDARD.encode(format!("{username}:{password}"))
-            ),
-        )
-    }
-}
-
-/// One entry of `credentials`, read.
-struct Credential {
-    destinations: Vec<UrlPrefix>,
-    endpoint: Endpoint,
-    /// For AWS keys that are not confined by `for` or `endpoint`: their region. They serve its
-    /// partition's others too.
-    aws_home_region: Option<String>,
-    route: Route,
-    proof: Proof,
-    renewal: Option<Renewal>,
-}
-
-/// Completes a proof when it is first needed, and again when it expires or a server rejects it.
-enum Renewal {
-    Plugin(Plugin),
-    /// Kubernetes rotates the token in a pod's file.
-    TokenFile(PathBuf),
-}
+use self::aws::signer::Scope;
+use self::credential::{Credential, Endpoint, Renewal};
+pub(crate) use self::docker::RegistryLogin;
+pub(crate) use self::plugin::PluginAnswers;
+use self::proof::Proof;
+pub(crate) use self::scrub::Scrubber;
+pub(crate) use self::surroundings::Surroundings;
+use crate::grants::Request;
+use crate::net::Clients;
+use crate::net::metadata::MetadataGuard;
 
 /// A credential, and the login that was last made from it.
-struct Held {
+struct HeldCredential {
     credential: Credential,
     login: tokio::sync::Mutex<Option<Arc<Login>>>,
 }
@@ -145,7 +51,7 @@ impl Login {
         request: &mut Request,
         scrubber: &mut Scrubber,
     ) -> Result<(), String> {
-        let scope = aws::Scope::take(&mut request.headers);
+        let scope = Scope::take(&mut request.headers);
         for (name, value) in &self.proof.headers {
             request.headers.insert(name, value.clone());
         }
@@ -153,16 +59,16 @@ impl Login {
             // An echo could not be found in a compressed reply.
             request.headers.remove(ACCEPT_ENCODING);
         }
-        self.proof
-            .signer
-            .iter()
-            .try_for_each(|signer| signer.sign(request, &scope, SystemTime::now(), scrubber))
+        if let Some(signer) = &self.proof.signer {
+            signer.sign(request, &scope, SystemTime::now(), scrubber)?;
+        }
+        Ok(())
     }
 }
 
 /// All the credentials of one driver.
 pub(crate) struct Credentials {
-    held: Vec<Held>,
+    held: Vec<HeldCredential>,
     anonymous: Arc<Login>,
     metadata: MetadataGuard,
     plugin_answers: PluginAnswers,
@@ -200,7 +106,7 @@ impl Credentials {
             let credential =
                 read(entry, surroundings).map_err(|why| format!("credential {number}: {why}"))?;
             credentials.scrubber.add_headers(&credential.proof.headers);
-            credentials.held.push(Held {
+            credentials.held.push(HeldCredential {
                 credential,
                 login: tokio::sync::Mutex::default(),
             });
@@ -219,11 +125,11 @@ impl Credentials {
     /// Whether the request gets an AWS signature.
     pub(crate) fn signs(&self, request: &Request) -> bool {
         self.choose(request)
-            .is_some_and(|held| held.credential.endpoint.kind == aws::KIND)
+            .is_some_and(|held| held.credential.endpoint.kind == aws::entry::KIND)
     }
 
     pub(crate) fn reads_s3_object(&self, request: &Request) -> bool {
-        aws::is_object_read(request) && self.signs(request)
+        aws::requests::is_object_read(request) && self.signs(request)
     }
 
     /// The login for a request. `rejected` is one that the server has just answered with 401.
@@ -233,9 +139,9 @@ impl Credentials {
         rejected: Option<&Arc<Login>>,
         scrubber: &mut Scrubber,
     ) -> Result<Arc<Login>, String> {
-        let Some(Held { credential, login }) = self.choose(request) else {
-            if aws::asks_for_signature(request) {
-                return Err(aws::NO_CREDENTIAL.into());
+        let Some(HeldCredential { credential, login }) = self.choose(request) else {
+            if aws::requests::asks_for_signature(request) {
+                return Err(aws::entry::NO_CREDENTIAL.into());
             }
             return Ok(self.anonymous.clone());
         };
@@ -281,11 +187,11 @@ impl Credentials {
 
     /// The entry with the longest path that covers the URL, and of equals the first.
     /// A request that asks to be signed can have only an `aws` entry.
-    fn choose(&self, request: &Request) -> Option<&Held> {
-        let needs_aws = aws::asks_for_signature(request);
-        let mut best: Option<(usize, &Held)> = None;
+    fn choose(&self, request: &Request) -> Option<&HeldCredential> {
+        let needs_aws = aws::requests::asks_for_signature(request);
+        let mut best: Option<(usize, &HeldCredential)> = None;
         for held in &self.held {
-            if needs_aws && held.credential.endpoint.kind != aws::KIND {
+            if needs_aws && held.credential.endpoint.kind != aws::entry::KIND {
                 continue;
             }
             for prefix in &held.credential.destinations {
@@ -301,7 +207,9 @@ impl Credentials {
         }
         self.held.iter().find(|held| {
             let home_region = held.credential.aws_home_region.as_deref();
-            home_region.is_some_and(|home_region| aws::goes_to_sister_region(request, home_region))
+            home_region.is_some_and(|home_region| {
+                aws::requests::goes_to_sister_region(request, home_region)
+            })
         })
     }
 }
@@ -310,75 +218,8 @@ fn read(entry: &Value, surroundings: Surroundings) -> Result<Credential, String>
     if entry.field("kubeconfig").is_some() {
         kubeconfig::read(entry, surroundings)
     } else if entry.field("aws").is_some() {
-        aws::read(entry, surroundings)
+        aws::entry::read(entry, surroundings)
     } else {
-        read_headers(entry, surroundings)
+        headers::read(entry, surroundings)
     }
-}
-
-fn read_headers(entry: &Value, surroundings: Surroundings) -> Result<Credential, String> {
-    let keys = [
-        "for",
-        "headers",
-        "basic",
-        "ca",
-        "clientCertificate",
-        "clientKey",
-        "kubeconfig",
-        "aws",
-    ];
-    let entry = Entry::new(entry, &keys)?;
-    let url = entry
-        .text("for")?
-        .ok_or("it needs `for`, `kubeconfig` or `aws`")?;
-    let pem = |key| match entry.text(key)? {
-        Some(path) if !path.contains("-----BEGIN") => {
-            // The path is not shown: it may be a key that lacks its PEM armour.
-            let failed =
-                |error| format!("`{key}` is neither PEM text nor a file that can be read: {error}");
-            settings_file::read_pem(&surroundings.path(&path))
-                .map(Some)
-                .map_err(failed)
-        }
-        text => Ok(text.map(String::into_bytes)),
-    };
-    let (certificate, key) = (pem("clientCertificate")?, pem("clientKey")?);
-    let trust =
-        Trust::new(pem("ca")?.as_deref())?.with_identity(certificate.as_deref(), key.as_deref())?;
-    let mut proof = Proof {
-        trust,
-        ..Proof::default()
-    };
-    if let Some(basic) = entry.get("basic") {
-        let basic = Entry::new(basic, &["username", "password"])?;
-        let pair = basic.text("username")?.zip(basic.text("password")?);
-        let (username, password) = pair.ok_or("`basic` needs `username` and `password`")?;
-        proof.set_basic(&username, &password)?;
-    }
-    for (name, value) in entry.texts("headers")? {
-        proof.set_header(name, &value)?;
-    }
-    let destinations = vec![destination(&url)?];
-    let endpoint = Endpoint {
-        kind: "headers",
-        url,
-        settings: Vec::new(),
-    };
-    Ok(Credential {
-        destinations,
-        endpoint,
-        aws_home_region: None,
-        route: Route::default(),
-        proof,
-        renewal: None,
-    })
-}
-
-fn destination(url: &str) -> Result<UrlPrefix, String> {
-    let shown = if url.contains('@') {
-        "its URL".into()
-    } else {
-        quoted(url)
-    };
-    UrlPrefix::parse(url).map_err(|why| format!("cannot use {shown}: {why}"))
 }

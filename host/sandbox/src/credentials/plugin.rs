@@ -11,7 +11,7 @@ use serde_json::Value as Json;
 use tokio::io::AsyncReadExt;
 use tokio::process::{Child, ChildStderr, Command};
 
-use super::Proof;
+use super::proof::Proof;
 use crate::text::{printable, quoted, size};
 
 const MOST_ANSWER_BYTES: u64 = 1 << 20;

@@ -22,14 +22,8 @@ pub(crate) enum Compression {
 impl Compression {
     /// Nothing for a body that is plain, or that is encoded in a way that the host cannot undo.
     pub(crate) fn of(headers: &HeaderMap) -> Option<Self> {
-        match headers
-            .get(CONTENT_ENCODING)?
-            .to_str()
-            .ok()?
-            .trim()
-            .to_ascii_lowercase()
-            .as_str()
-        {
+        let encoding = headers.get(CONTENT_ENCODING)?.to_str().ok()?;
+        match encoding.trim().to_ascii_lowercase().as_str() {
             "gzip" | "x-gzip" => Some(Self::Gzip),
             "deflate" => Some(Self::Deflate),
             _ => None,

@@ -2,9 +2,9 @@
 //! first use.
 
 mod body;
-mod metadata;
-mod server_alias;
-mod tls;
+pub(crate) mod metadata;
+pub(crate) mod server_alias;
+pub(crate) mod tls;
 
 use std::net::IpAddr;
 use std::sync::OnceLock;
@@ -14,10 +14,10 @@ pub(crate) use body::{BodyError, Compression, read_body};
 use caisson_tls::Rejection;
 use hyper_util::client::proxy::matcher::Matcher;
 pub(crate) use metadata::{MetadataGuard, is_metadata_refusal};
-use reqwest::header::{AUTHORIZATION, CONTENT_TYPE, HOST, HeaderMap};
+use reqwest::header::{AUTHORIZATION, CONTENT_TYPE, HOST, HeaderMap, LOCATION};
 use reqwest::{Client, Method, Proxy, RequestBuilder, Response, redirect};
-pub(crate) use server_alias::ServerAlias;
-pub(crate) use tls::Trust;
+use server_alias::ServerAlias;
+use tls::Trust;
 use url::{Host, Position, Url};
 
 use crate::text::{quoted, root_cause};
@@ -127,12 +127,11 @@ impl Clients {
         if url.scheme() != "https" || self.route.proxy.is_some() {
             return None;
         }
-        if !is_loopback(url)
-            && Matcher::from_system()
-                .intercept(&url.origin().ascii_serialization().parse().ok()?)
-                .is_some()
-        {
-            return None;
+        if !is_loopback(url) {
+            let origin = url.origin().ascii_serialization().parse().ok()?;
+            if Matcher::from_system().intercept(&origin).is_some() {
+                return None;
+            }
         }
         alias.announcing(url)
     }
@@ -201,12 +200,6 @@ pub(crate) fn redirect_target(url: &Url, response: &Response) -> Option<Url> {
     if !matches!(response.status().as_u16(), 301..=303 | 307 | 308) {
         return None;
     }
-    url.join(
-        response
-            .headers()
-            .get(reqwest::header::LOCATION)?
-            .to_str()
-            .ok()?,
-    )
-    .ok()
+    let location = response.headers().get(LOCATION)?;
+    url.join(location.to_str().ok()?).ok()
 }

@@ -8,7 +8,7 @@ use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
 use rustls::{DigitallySignedStruct, Error, SignatureScheme};
 use url::{Host, Url};
 
-use super::MetadataGuard;
+use super::metadata::MetadataGuard;
 
 #[derive(Debug, Clone)]
 pub(crate) struct ServerAlias {

@@ -10,7 +10,7 @@ use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use rustls::sign::{CertifiedKey, SigningKey, SingleCertAndKey};
 use rustls::{ClientConfig, RootCertStore};
 
-use super::ServerAlias;
+use super::server_alias::ServerAlias;
 
 /// By default, the system's roots and no client certificate.
 #[derive(Clone, Default)]

@@ -7,11 +7,11 @@
 use std::path::Path;
 use std::time::Duration;
 
+use super::Postgres;
 use super::parameters::Parameters;
-use super::server::DEFAULT_PORT;
-use super::{Postgres, Server};
+use super::server::{DEFAULT_PORT, Server};
 use crate::backend::{Backend, StackKey};
-use crate::{Error, Result};
+use crate::error::{Error, Result};
 
 /// How long the look waits for each step. There may well be no server, and no answer.
 const PATIENCE: Duration = Duration::from_secs(3);

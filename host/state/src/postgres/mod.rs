@@ -18,15 +18,16 @@ use std::pin::pin;
 use futures_util::TryStreamExt;
 use sha2::{Digest, Sha256};
 use tokio_postgres::error::SqlState;
-use tokio_postgres::types::Type;
+use tokio_postgres::types::{ToSql, Type};
 use tokio_postgres::{Client, Statement};
 
 pub(crate) use self::default_place::DefaultPlace;
 pub(crate) use self::server::Server;
 use self::session::{Failure, POOLER_ADVICE, Session, describe};
+use crate::FORMAT;
 use crate::backend::{Alarm, Attempt, Backend, Fence, Head, RUNS_KEPT, StackKey, Visit};
 use crate::entry::Edits;
-use crate::{Error, FORMAT, Result};
+use crate::error::{Error, Result};
 
 /// Entry N takes the schema from format N to N + 1. A released entry never changes.
 const MIGRATIONS: [&str; FORMAT as usize] = [include_str!("format-1.sql")];
@@ -70,6 +71,8 @@ const WRITE: &str = "
     )
     SELECT FROM head";
 
+type Parameters<'a> = &'a [&'a (dyn ToSql + Sync)];
+
 pub(crate) struct Postgres {
     /// Prepared at the first write, and declared first so that it is closed before the session.
     write: Option<Statement>,
@@ -83,7 +86,10 @@ impl Postgres {
             session: Session::for_reading(server, place)?,
         };
         let format = reader.read(async |client| format_of(client, place).await)?;
-        Ok((format > 0).then_some(reader))
+        if format == 0 {
+            return Ok(None);
+        }
+        Ok(Some(reader))
     }
 
     pub(crate) fn writer(server: &Server, place: &str, alarm: &Alarm) -> Result<Self> {
@@ -152,7 +158,9 @@ impl Backend for Postgres {
     fn other_name(&mut self, stack: &StackKey, origin: Option<&str>) -> Result<Option<String>> {
         let sql = "SELECT name FROM caisson.stacks WHERE name <> $1 AND environment = $2
                    AND origin = coalesce($3, origin)
-                   AND EXISTS (SELECT FROM caisson.entries WHERE stack = id AND key ~ '^(record|intent):') LIMIT 1";
+                   AND EXISTS (SELECT FROM caisson.entries
+                               WHERE stack = id AND key ~ '^(record|intent):')
+                   LIMIT 1";
         self.read(async |client| {
             let StackKey { name, environment } = stack;
             let row = client
@@ -194,25 +202,21 @@ impl Backend for Postgres {
     fn try_lock(&mut self, stack: &StackKey, holder: &[u8]) -> Result<Attempt> {
         // Looking first spares the id sequence.
         let register = "INSERT INTO caisson.stacks (name, environment) SELECT $1, $2
-                        WHERE NOT EXISTS (SELECT FROM caisson.stacks WHERE name = $1 AND environment = $2)
+                        WHERE NOT EXISTS (SELECT FROM caisson.stacks
+                                          WHERE name = $1 AND environment = $2)
                         ON CONFLICT DO NOTHING";
         self.session.run("write", async |client| {
             client
                 .execute(register, &[&stack.name, &stack.environment])
                 .await?;
-            Ok(
-                match client
-                    .query_opt(
-                        TRY_LOCK,
-                        &[&stack.name, &stack.environment, &LOCK_CLASS, &holder],
-                    )
-                    .await?
-                {
-                    Some(row) if row.try_get(0)? => Attempt::Locked,
-                    Some(row) => Attempt::Held(row.try_get(1)?),
-                    None => Attempt::Held(Vec::new()),
-                },
-            )
+            let parameters: Parameters = &[&stack.name, &stack.environment, &LOCK_CLASS, &holder];
+            let Some(row) = client.query_opt(TRY_LOCK, parameters).await? else {
+                return Ok(Attempt::Held(Vec::new()));
+            };
+            if row.try_get("locked")? {
+                return Ok(Attempt::Locked);
+            }
+            Ok(Attempt::Held(row.try_get("holder")?))
         })
     }
 
@@ -224,32 +228,24 @@ impl Backend for Postgres {
         run: &[u8],
     ) -> Result<Option<Fence>> {
         self.session.run("write", async |client| {
-            let row = client
-                .query_opt(
-                    CLAIM,
-                    &[
-                        &stack.name,
-                        &stack.environment,
-                        &serial,
-                        &origin,
-                        &run,
-                        &RUNS_KEPT,
-                    ],
-                )
-                .await?;
-            row.map(|row| {
-                Ok(Fence {
-                    stack: row.try_get(0)?,
-                    token: row.try_get(1)?,
-                })
-            })
-            .transpose()
+            let StackKey { name, environment } = stack;
+            let parameters: Parameters = &[name, environment, &serial, &origin, &run, &RUNS_KEPT];
+            let Some(row) = client.query_opt(CLAIM, parameters).await? else {
+                return Ok(None);
+            };
+            Ok(Some(Fence {
+                stack: row.try_get(0)?,
+                token: row.try_get(1)?,
+            }))
         })
     }
 
     fn write(&mut self, fence: Fence, head: &Head, edits: &Edits) -> Result<bool> {
-        let (mut removed, mut digests, mut keys, mut bodies) =
-            (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+        // Entries are filed under the digests of their keys, as a key may be too long for an index.
+        let mut removed = Vec::new();
+        let mut digests = Vec::new();
+        let mut keys = Vec::new();
+        let mut bodies = Vec::new();
         for (key, body) in edits {
             let digest = Sha256::digest(key).to_vec();
             let Some(body) = body else {
@@ -327,8 +323,8 @@ impl Backend for Postgres {
 }
 
 async fn find(client: &Client, stack: &StackKey) -> Result<Option<(i32, Head)>, Failure> {
-    let sql = "SELECT id, lineage, serial, key_id FROM caisson.stacks WHERE name = $1 AND environment = \
-         $2";
+    let sql = "SELECT id, lineage, serial, key_id FROM caisson.stacks
+               WHERE name = $1 AND environment = $2";
     let row = client
         .query_typed_opt(
             sql,

@@ -8,7 +8,7 @@ use std::str::FromStr;
 
 use percent_encoding::percent_decode_str;
 
-use crate::{Error, Result};
+use crate::error::{Error, Result};
 
 /// The parameters that are looked at, each with the variable that gives its default.
 const READ: &[(&str, Option<&str>)] = &[

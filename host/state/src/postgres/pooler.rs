@@ -82,7 +82,9 @@ async fn compare_processes(
             }
             let Some(witness_process) = witness_process else {
                 // The pool is full, so the later witnesses would only wait as well.
-                witnesses.drain(index..).for_each(Witness::hang_up);
+                for witness in witnesses.drain(index..) {
+                    witness.hang_up();
+                }
                 break;
             };
             let first_seen_at = witness_processes

@@ -12,7 +12,7 @@ use tokio_postgres_rustls::MakeRustlsConnect;
 use super::default_place::DefaultPlace;
 use super::parameters::Parameters;
 use super::tls::TlsSettings;
-use crate::{Error, Result};
+use crate::error::{Error, Result};
 
 pub(super) const DEFAULT_PORT: u16 = 5432;
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);

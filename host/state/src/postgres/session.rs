@@ -11,21 +11,23 @@ use tokio_postgres::Client;
 use tokio_postgres::error::{Severity, SqlState};
 use tokio_postgres::types::Type;
 
-use super::Server;
 use super::pooler::{self, Verdict};
+use super::server::Server;
 use crate::backend::Alarm;
-use crate::{Error, Result, seal};
+use crate::error::{Error, Result};
+use crate::seal;
 
 const PARTING_TIMEOUT: Duration = Duration::from_secs(2);
 
-pub(super) const POOLER_ADVICE: &str = "point the state's URL at PostgreSQL itself, or at a pooler in session mode (for PgBouncer, \
-     pool_mode = session)";
+pub(super) const POOLER_ADVICE: &str = "point the state's URL at PostgreSQL itself, or at a \
+    pooler in session mode (for PgBouncer, pool_mode = session)";
 
 /// The server must notice a vanished holder, never drop an idle one, and make commits durable.
 /// A plan cached while the tables were empty must not scan them once they are large.
 const WRITER_SETTINGS: &str = "
     SELECT pg_catalog.set_config(name, wanted, false) FROM pg_catalog.pg_settings JOIN (VALUES
-        ('tcp_keepalives_idle', '15'), ('tcp_keepalives_interval', '5'), ('tcp_keepalives_count', '3'),
+        ('tcp_keepalives_idle', '15'), ('tcp_keepalives_interval', '5'),
+        ('tcp_keepalives_count', '3'),
         ('tcp_user_timeout', '30000'), ('idle_session_timeout', '0'), ('synchronous_commit', 'on'),
         ('default_transaction_isolation', 'read committed'), ('search_path', 'pg_catalog'),
         ('enable_seqscan', 'off'), ('jit', 'off'), ('application_name', $1)
@@ -38,7 +40,7 @@ pub(super) struct Session {
     runtime: Option<Runtime>,
     /// Its sender is dropped when the connection has ended.
     ended: oneshot::Receiver<()>,
-    /// Dropped first on a clean close, which raises no alarm.
+    /// A clean close drops this first, which tells the connection's task to raise no alarm.
     wanted: Option<oneshot::Receiver<()>>,
     /// Only a writer has one, and only once the server's session is known to be its own.
     alarm: Option<Alarm>,
@@ -125,24 +127,11 @@ impl Session {
             request_timeout: server.request_timeout,
             place: place.into(),
         };
-        let (client, connection) =
-            match session.wait(server.time_to_connect(), server.config.connect(tls)) {
-                Some(Ok(connected)) => connected,
-                Some(Err(error)) => {
-                    return Err(Error::unavailable(
-                        "connect to",
-                        place,
-                        explain(&error, server),
-                    ));
-                }
-                None => {
-                    return Err(Error::unavailable(
-                        "connect to",
-                        place,
-                        "the server did not answer",
-                    ));
-                }
-            };
+        let failed = |reason: String| Error::unavailable("connect to", place, reason);
+        let (client, connection) = session
+            .wait(server.time_to_connect(), server.config.connect(tls))
+            .ok_or_else(|| failed("the server did not answer".into()))?
+            .map_err(|error| failed(explain(&error, server)))?;
         session.runtime().spawn(async move {
             let reason = connection
                 .await
@@ -206,10 +195,9 @@ impl Drop for Session {
             let ended = std::mem::replace(&mut self.ended, oneshot::channel().1);
             self.wait(PARTING_TIMEOUT, ended);
         }
-        self.runtime
-            .take()
-            .into_iter()
-            .for_each(Runtime::shutdown_background);
+        if let Some(runtime) = self.runtime.take() {
+            runtime.shutdown_background();
+        }
     }
 }
 

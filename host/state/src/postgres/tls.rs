@@ -11,7 +11,7 @@ use tokio_postgres::Config;
 use tokio_postgres::config::{SslMode, SslNegotiation};
 
 use super::parameters::Parameters;
-use crate::{Error, Result};
+use crate::error::{Error, Result};
 
 /// Each version of TLS as libpq spells it, with its minor number.
 const VERSIONS: &[(&str, u8)] = &[("TLSv1", 0), ("TLSv1.1", 1), ("TLSv1.2", 2), ("TLSv1.3", 3)];

@@ -1,21 +1,23 @@
 //! State in a local file, with one sync for each commit.
 
+mod failure;
 mod lock;
 mod open;
 mod rows;
 
+use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::{fs, io};
 
 use rusqlite::config::DbConfig;
-use rusqlite::{Connection, ErrorCode, OptionalExtension};
+use rusqlite::{Connection, OptionalExtension};
 
+use self::failure::Failure;
 use self::lock::LockFile;
 use self::rows::StackRow;
 use crate::backend::{Alarm, Attempt, Backend, Fence, Head, RUNS_KEPT, StackKey, Visit};
 use crate::entry::Edits;
-use crate::{Error, Result};
+use crate::error::{Error, Result};
 
 pub(crate) struct Sqlite {
     /// Declared before the locks, so that it closes before they are released.
@@ -25,40 +27,6 @@ pub(crate) struct Sqlite {
     inode: Option<u64>,
     place: String,
     alarm: Alarm,
-}
-
-#[derive(Debug, thiserror::Error)]
-enum Failure {
-    #[error(transparent)]
-    Sqlite(#[from] rusqlite::Error),
-    #[error(transparent)]
-    Io(#[from] io::Error),
-    #[error(transparent)]
-    State(#[from] Error),
-    #[error("{0}")]
-    Damage(String),
-}
-
-impl Failure {
-    fn explain(self, action: &'static str, place: &str) -> Error {
-        match self {
-            Self::State(error) => error,
-            Self::Damage(reason) => Error::damaged(place, reason),
-            Self::Io(error) => Error::unavailable(action, place, error),
-            Self::Sqlite(error) => match error.sqlite_error_code() {
-                // With no code, a column had the wrong type; with the generic one, a table or
-                // column is missing.
-                None
-                | Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase | ErrorCode::Unknown) => {
-                    Error::damaged(place, error)
-                }
-                Some(ErrorCode::SystemIoFailure) => {
-                    Error::unavailable(action, place, format!("{error}; is the disk full?"))
-                }
-                Some(_) => Error::unavailable(action, place, error),
-            },
-        }
-    }
 }
 
 impl Sqlite {
@@ -107,7 +75,11 @@ impl Sqlite {
     ) -> Result<T, Failure> {
         let run = |sql| self.connection.prepare_cached(sql)?.execute([]);
         run(begin)?;
-        let result = work(&self.connection).and_then(|value| Ok(run("COMMIT").map(|_| value)?));
+        let result = work(&self.connection).and_then(|value| {
+            run("COMMIT")?;
+            Ok(value)
+        });
+        // The transaction is still open if the work or the commit failed.
         if !self.connection.is_autocommit() {
             let _ = run("ROLLBACK");
         }
@@ -132,8 +104,10 @@ impl Backend for Sqlite {
     }
 
     fn other_name(&mut self, stack: &StackKey, origin: Option<&str>) -> Result<Option<String>> {
-        let sql = "SELECT name FROM stacks WHERE name <> ?1 AND environment = ?2 AND (?3 IS NULL OR origin = ?3)
-                   AND EXISTS (SELECT 1 FROM entries WHERE stack = id AND (key GLOB 'record:*' OR key GLOB 'intent:*'))";
+        let sql = "SELECT name FROM stacks WHERE name <> ?1 AND environment = ?2
+                   AND (?3 IS NULL OR origin = ?3)
+                   AND EXISTS (SELECT 1 FROM entries WHERE stack = id
+                               AND (key GLOB 'record:*' OR key GLOB 'intent:*'))";
         self.reading(|db| {
             Ok(db
                 .query_row(sql, (&stack.name, &stack.environment, origin), |row| {
@@ -178,7 +152,8 @@ impl Backend for Sqlite {
                 Some(row) => row,
                 None => StackRow::insert(db, stack)?,
             };
-            (row.fence, row.origin) = (row.fence + 1, origin.to_owned());
+            row.fence += 1;
+            row.origin = origin.to_owned();
             row.save(db)?;
             db.execute(
                 "INSERT INTO runs VALUES (?, ?, ?)",
@@ -197,7 +172,7 @@ impl Backend for Sqlite {
 
     fn write(&mut self, fence: Fence, head: &Head, edits: &Edits) -> Result<bool> {
         self.writing(|db| {
-            let Some(mut row) = StackRow::behind(db, fence)? else {
+            let Some(mut row) = StackRow::find_by_fence(db, fence)? else {
                 return Ok(false);
             };
             row.edit_entries(db, edits)?;
@@ -214,7 +189,7 @@ impl Backend for Sqlite {
 
     fn rename(&mut self, fence: Fence, to: &StackKey) -> Result<bool> {
         self.writing(|db| {
-            let Some(row) = StackRow::behind(db, fence)? else {
+            let Some(row) = StackRow::find_by_fence(db, fence)? else {
                 return Ok(false);
             };
             if let Some(vacant) = StackRow::find(db, to)? {
@@ -226,24 +201,19 @@ impl Backend for Sqlite {
     }
 
     fn scrub(&mut self) -> Result<()> {
-        let blocked = self
-            .connection
-            .execute_batch("PRAGMA temp_store = MEMORY; VACUUM")
-            .and_then(|()| {
-                self.connection
-                    .query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| {
-                        row.get::<_, bool>(0)
-                    })
-            });
-        match blocked {
-            Ok(false) => Ok(()),
-            Ok(true) => Err(Error::unavailable(
-                "clear old data from",
-                &self.place,
-                "another process is reading it",
-            )),
-            Err(error) => Err(Failure::from(error).explain("clear old data from", &self.place)),
+        const ACTION: &str = "clear old data from";
+        let failed = |error| Failure::Sqlite(error).explain(ACTION, &self.place);
+        let db = &self.connection;
+        db.execute_batch("PRAGMA temp_store = MEMORY; VACUUM")
+            .map_err(failed)?;
+        let is_blocked: bool = db
+            .query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get(0))
+            .map_err(failed)?;
+        if is_blocked {
+            let reason = "another process is reading it";
+            return Err(Error::unavailable(ACTION, &self.place, reason));
         }
+        Ok(())
     }
 
     fn is_remote(&self) -> bool {

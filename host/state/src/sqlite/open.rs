@@ -8,9 +8,10 @@ use std::time::Duration;
 use rusqlite::config::DbConfig;
 use rusqlite::{Connection, ErrorCode, OpenFlags, TransactionBehavior};
 
-use super::Failure;
+use super::failure::Failure;
+use crate::FORMAT;
+use crate::error::Error;
 use crate::files::{self, FolderLock};
-use crate::{Error, FORMAT};
 
 /// Entry N takes a file from format N to N + 1. A released entry never changes.
 const MIGRATIONS: [&str; FORMAT as usize] = [include_str!("format-1.sql")];
@@ -106,18 +107,16 @@ fn connect(path: &Path, flags: OpenFlags) -> Result<Connection, Failure> {
 
 fn format_of(connection: &Connection, place: &str) -> Result<usize, Failure> {
     let number = |name| connection.pragma_query_value(None, name, |row| row.get::<_, i64>(0));
-    match (
-        number("application_id")?,
-        number("user_version")?.unsigned_abs(),
-    ) {
-        (APPLICATION_ID, found) if found > FORMAT.into() => Err(Error::NewerFormat {
-            place: place.into(),
-            found,
-        }
-        .into()),
-        (APPLICATION_ID, found @ 1..) => Ok(found as usize),
-        _ => Err(Error::damaged(place, "it is a database, but not Caisson's").into()),
+    let is_ours = number("application_id")? == APPLICATION_ID;
+    let found = number("user_version")?.unsigned_abs();
+    if !is_ours || found == 0 {
+        return Err(Error::damaged(place, "it is a database, but not Caisson's").into());
     }
+    if found > FORMAT.into() {
+        let place = place.into();
+        return Err(Error::NewerFormat { place, found }.into());
+    }
+    Ok(found as usize)
 }
 
 /// The file appears complete, so an incomplete one is always damage.
@@ -147,8 +146,8 @@ fn fill(draft: &Path) -> rusqlite::Result<()> {
 }
 
 fn migrate(connection: &Connection, from: usize) -> rusqlite::Result<()> {
-    MIGRATIONS[from..]
-        .iter()
-        .try_for_each(|step| connection.execute_batch(step))?;
+    for step in &MIGRATIONS[from..] {
+        connection.execute_batch(step)?;
+    }
     connection.pragma_update(None, "user_version", FORMAT)
 }

@@ -3,7 +3,7 @@
 
 use rusqlite::{Connection, Row, params};
 
-use super::Failure;
+use super::failure::Failure;
 use crate::backend::{Fence, Head, StackKey, Visit};
 use crate::entry::Edits;
 
@@ -25,10 +25,9 @@ pub(super) struct StackRow {
 impl StackRow {
     /// Checks every row and the index, since damage to any of them could make a state look absent.
     pub(super) fn find(db: &Connection, key: &StackKey) -> Result<Option<Self>, Failure> {
-        if db.query_row("PRAGMA integrity_check(stacks)", [], |row| {
-            row.get::<_, String>(0)
-        })? != "ok"
-        {
+        let verdict: String =
+            db.query_row("PRAGMA integrity_check(stacks)", [], |row| row.get(0))?;
+        if verdict != "ok" {
             return Err(Failure::Damage("its list of stacks is broken".into()));
         }
         let mut statement = db.prepare(concat!("SELECT ", stack_columns!(), " FROM stacks"))?;
@@ -38,8 +37,8 @@ impl StackRow {
         Ok(all.into_iter().find(|stack| stack.key == *key))
     }
 
-    /// Nothing if the fence is stale.
-    pub(super) fn behind(db: &Connection, fence: Fence) -> Result<Option<Self>, Failure> {
+    /// Returns `None` if the fence is stale.
+    pub(super) fn find_by_fence(db: &Connection, fence: Fence) -> Result<Option<Self>, Failure> {
         let sql = concat!(
             "SELECT ",
             stack_columns!(),
@@ -146,9 +145,10 @@ impl StackRow {
                 continue;
             };
             let row = params![self.id, key, checksum(&[key.as_bytes(), body]), body];
-            match insert.execute(row)? {
-                0 => _ = update.execute(row)?,
-                _ => self.entries += 1,
+            if insert.execute(row)? == 0 {
+                update.execute(row)?;
+            } else {
+                self.entries += 1;
             }
         }
         Ok(())

@@ -1,0 +1,46 @@
+//! What every kind of entry under `credentials` is read into.
+
+use std::path::PathBuf;
+
+use super::plugin::Plugin;
+use super::proof::Proof;
+use crate::grants::UrlPrefix;
+use crate::net::Route;
+use crate::text::quoted;
+
+pub(super) struct Credential {
+    /// The URLs to which it may be sent.
+    pub(super) destinations: Vec<UrlPrefix>,
+    pub(super) endpoint: Endpoint,
+    /// The region of AWS keys that are not confined by `for` or `endpoint`. Such keys also serve
+    /// the other regions of its partition.
+    pub(super) aws_home_region: Option<String>,
+    pub(super) route: Route,
+    pub(super) proof: Proof,
+    pub(super) renewal: Option<Renewal>,
+}
+
+/// What a driver is told about a credential.
+#[derive(Clone)]
+pub(crate) struct Endpoint {
+    pub(crate) kind: &'static str,
+    pub(crate) url: String,
+    pub(crate) settings: Vec<(String, String)>,
+}
+
+/// Completes a proof when it is first needed, and again when it expires or a server rejects it.
+pub(super) enum Renewal {
+    Plugin(Plugin),
+    /// Kubernetes rotates the token in a pod's file.
+    TokenFile(PathBuf),
+}
+
+/// Reads a URL prefix. The error does not repeat one that may hold a password.
+pub(super) fn destination(url: &str) -> Result<UrlPrefix, String> {
+    let shown = if url.contains('@') {
+        "its URL".into()
+    } else {
+        quoted(url)
+    };
+    UrlPrefix::parse(url).map_err(|why| format!("cannot use {shown}: {why}"))
+}

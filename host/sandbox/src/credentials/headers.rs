@@ -1,0 +1,82 @@
+//! Reads a credential that the stack file spells out: headers, a password or a client certificate.
+
+use caisson_model::Value;
+
+use super::credential::{Credential, Endpoint, destination};
+use super::entry::Entry;
+use super::proof::Proof;
+use super::settings_file;
+use super::surroundings::Surroundings;
+use crate::net::Route;
+use crate::net::tls::Trust;
+
+/// The last two belong to the other kinds of entry, and are here to be suggested for a misspelling.
+const KEYS: [&str; 8] = [
+    "for",
+    "headers",
+    "basic",
+    "ca",
+    "clientCertificate",
+    "clientKey",
+    "kubeconfig",
+    "aws",
+];
+
+pub(super) fn read(entry: &Value, surroundings: Surroundings) -> Result<Credential, String> {
+    let entry = Entry::new(entry, &KEYS)?;
+    let Some(url) = entry.text("for")? else {
+        return Err("it needs `for`, `kubeconfig` or `aws`".into());
+    };
+    let certificate = read_pem(&entry, "clientCertificate", surroundings)?;
+    let key = read_pem(&entry, "clientKey", surroundings)?;
+    let roots = read_pem(&entry, "ca", surroundings)?;
+    let trust = Trust::new(roots.as_deref())?;
+    let mut proof = Proof {
+        trust: trust.with_identity(certificate.as_deref(), key.as_deref())?,
+        ..Proof::default()
+    };
+    if let Some(basic) = entry.get("basic") {
+        let basic = Entry::new(basic, &["username", "password"])?;
+        let (Some(username), Some(password)) = (basic.text("username")?, basic.text("password")?)
+        else {
+            return Err("`basic` needs `username` and `password`".into());
+        };
+        proof.set_basic(&username, &password)?;
+    }
+    for (name, value) in entry.texts("headers")? {
+        proof.set_header(name, &value)?;
+    }
+    Ok(Credential {
+        destinations: vec![destination(&url)?],
+        endpoint: Endpoint {
+            kind: "headers",
+            url,
+            settings: Vec::new(),
+        },
+        aws_home_region: None,
+        route: Route::default(),
+        proof,
+        renewal: None,
+    })
+}
+
+/// Reads a key whose value is either PEM text or the path of a file that holds it.
+fn read_pem(
+    entry: &Entry,
+    key: &str,
+    surroundings: Surroundings,
+) -> Result<Option<Vec<u8>>, String> {
+    let Some(text) = entry.text(key)? else {
+        return Ok(None);
+    };
+    if text.contains("-----BEGIN") {
+        return Ok(Some(text.into_bytes()));
+    }
+    match settings_file::read_pem(&surroundings.path(&text)) {
+        Ok(pem) => Ok(Some(pem)),
+        // The path is not shown: it may be a key that lacks its PEM armour.
+        Err(error) => Err(format!(
+            "`{key}` is neither PEM text nor a file that can be read: {error}"
+        )),
+    }
+}
