@@ -173,9 +173,7 @@ impl Instance {
         if let Err(Rejection::Refused(error, effect)) = &answer {
             declared = *effect;
             if let Some(object) = &error.left_behind {
-                // The message may well quote the object, whose secrets the call was never given.
-                host.secrets.add(&object.config);
-                host.secrets.add(&object.outputs);
+                secrets::note_left_behind(object, resource_type, &mut host.secrets);
             }
         }
         self.judge(answer, stakes, warnings).map_err(|error| {

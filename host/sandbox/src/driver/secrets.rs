@@ -1,6 +1,6 @@
 //! Finds the secrets that a call hands to a driver, so that they can be kept out of its messages.
 
-use caisson_model::contract::{Call, Prior, ResourceType, Selector};
+use caisson_model::contract::{Call, Object, Prior, ResourceType, Selector};
 
 use crate::text::Secrets;
 
@@ -20,6 +20,25 @@ pub(super) fn note(call: &Call, resource_type: Option<&ResourceType>, secrets: &
             _ => secrets.add(value),
         }
     }
+}
+
+/// An error may well quote the object that it left behind, whose secrets the call was never given.
+pub(super) fn note_left_behind(
+    object: &Object,
+    resource_type: Option<&ResourceType>,
+    secrets: &mut Secrets,
+) {
+    let (mut config, mut outputs) = (object.config.clone(), object.outputs.clone());
+    if let Some(described) = resource_type {
+        for path in &described.secret_config {
+            config.mark_secret_at(&path.0);
+        }
+        for path in &described.secret_outputs {
+            outputs.mark_secret_at(&path.0);
+        }
+    }
+    secrets.add(&config);
+    secrets.add(&outputs);
 }
 
 /// Returns the call's prior objects, in the order in which `Call::values` meets them.
@@ -47,5 +66,27 @@ fn priors(call: &Call) -> Vec<&Prior> {
         | Call::Retain { prior, .. }
         | Call::Release { prior, .. } => vec![prior],
         _ => Vec::new(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use caisson_model::{FieldPath, Segment, Value};
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_secret_output_of_an_object_that_was_left_behind_is_masked() {
+        let mut described = ResourceType::default();
+        described.secret_outputs = vec![FieldPath(vec![Segment::Key("key".into())])];
+        let outputs = json!({ "key": "made-by-the-server", "name": "ordinary" });
+        let object = Object::new("a".into(), Value::empty_map(), outputs.into());
+        let mut secrets = Secrets::default();
+        note_left_behind(&object, Some(&described), &mut secrets);
+        assert_eq!(
+            secrets.mask("ordinary made-by-the-server"),
+            "ordinary (secret)"
+        );
     }
 }
