@@ -1,5 +1,6 @@
 //! The real binary, on real files, with no servers.
 
+mod catalog;
 mod change_sets;
 mod cloudformation;
 mod command_line;

@@ -101,7 +101,11 @@ impl Suite {
             }
         }
         for stack in &stacks {
-            match self.bench.open(stack)?.check(caisson_engine::validate)? {
+            match self
+                .bench
+                .open(stack)?
+                .run_without_state(caisson_engine::commands::validate)?
+            {
                 Ok(_) => {}
                 Err(caisson_engine::Error::Invalid(mut mistakes)) => {
                     for mistake in &mut mistakes {

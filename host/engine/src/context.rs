@@ -3,15 +3,16 @@
 use std::rc::Rc;
 
 use caisson_model::Fingerprinter;
-use caisson_model::state::Snapshot;
+use caisson_model::records::Snapshot;
 use caisson_model::values::Evaluator;
 
-use crate::Project;
+use crate::project::Project;
 
+#[non_exhaustive]
 pub struct Context {
     pub project: Rc<Project>,
     pub evaluator: Box<dyn Evaluator>,
-    /// For a command that writes, read under the lease.
+    /// For a command that writes, this must be read under the lease.
     pub snapshot: Snapshot,
     pub settings: Settings,
 }
@@ -21,11 +22,27 @@ pub struct Settings {
     /// Fresh randomness, from which idempotency tokens derive.
     pub seed: [u8; 32],
     pub fingerprinter: Fingerprinter,
-    /// Driver calls in flight at once, over all drivers.
+    /// The number of driver calls that may be in flight at once, over all drivers.
     pub parallelism: u32,
     pub allow_nonsensitive: bool,
     /// Refuse to hand a stored secret to a driver or target that did not have it at the last apply.
     pub confine_secrets: bool,
+}
+
+impl Context {
+    pub fn new(
+        project: Rc<Project>,
+        evaluator: Box<dyn Evaluator>,
+        snapshot: Snapshot,
+        settings: Settings,
+    ) -> Self {
+        Self {
+            project,
+            evaluator,
+            snapshot,
+            settings,
+        }
+    }
 }
 
 impl Settings {

@@ -2,8 +2,8 @@
 
 use caisson_model::Address;
 
-use crate::error::Blocked;
-use crate::plan::report::ActionKind;
+use crate::reports::plan::ActionKind;
+use crate::reports::plan::Blocked;
 
 /// Judges an action on a protected resource. It is blocked if it would destroy the object or let go
 /// of it, unless `allowed` has that very address.

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::collections::BTreeMap;
 
 use caisson_model::Fingerprinter;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use sha2::{Digest, Sha256};
 
 /// The host's view of the stack's folder and of the environment.
@@ -46,8 +46,7 @@ pub struct InputDrift {
 
 const UNSET: &str = "(unset)";
 
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Input {
     Variable {
         name: String,
@@ -63,8 +62,8 @@ pub(crate) enum Input {
 }
 
 /// Each input that was read, with its fingerprint or `(unset)`.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Fingerprints(Vec<(Input, String)>);
+#[derive(Debug, Clone, Default, PartialEq)]
+pub(crate) struct Fingerprints(pub Vec<(Input, String)>);
 
 /// Passes reads on, and keeps a digest of each.
 pub(crate) struct Recorder {

@@ -1,51 +1,62 @@
 //! The planner and dispatcher, as a state machine with no I/O.
 //!
-//! Load a [`Project`], put it in a [`Context`], and start a command. Each gives a
-//! [`Machine`]: events go in, and the driver calls, commits and timers it wants come out.
+//! Load a [`Project`], put it in a [`commands::Context`], and start one of the [`commands`]. Each
+//! gives a [`protocol::Machine`]. Events go in, and the driver calls, commits and timers that it
+//! wants come out. `ARCHITECTURE.md` follows a plan and an apply through the modules.
 
 mod address_steps;
 mod apply;
+pub mod commands;
 mod compare;
+mod compat;
 mod confinement;
 mod context;
 mod drift;
 mod drivers;
-mod effect;
-mod error;
 mod gate;
 mod inputs;
 mod lock;
-mod machine;
+mod object_keys;
+mod options;
 mod plan;
 mod project;
+pub mod protocol;
 mod query;
 mod recovery;
+mod reports;
 mod resolve;
+mod round;
+mod schedule;
 mod schema;
 mod secrets;
 mod session;
 mod stack;
 pub mod surgery;
+mod wording;
 
-pub use apply::report::{ActionError, ApplyReport, NotConverged, Outcome, Status};
-pub use apply::{ApplyOptions, apply};
-pub use context::{Context, Settings};
-pub use drift::drift;
+pub use apply::command::ApplyOptions;
+pub use caisson_model::text::decode;
+pub use compat::commands::{
+    Context, apply, drift, editor_schema, eval, explain, graph, lock, plan, rollback, validate,
+};
+pub use compat::protocol::{Effect, Event, Machine, Milestone, Request, Response, Step};
+pub use context::Settings;
 pub use drift::report::{
     Alteration, Drift, DriftKind, DriftReport, StackNote, TreePath, Unverifiable, Verdict,
 };
-pub use effect::{
-    ActionInfo, DriverId, Effect, Event, Milestone, Progress, Request, RequestId, Response,
-};
-pub use error::{Blocked, Error, Stale};
 pub use inputs::{InputDrift, InputError, Inputs};
+pub use lock::command::LockOptions;
 pub use lock::report::{LockOutcome, LockReport, LockStep};
-pub use lock::{LockOptions, lock, rollback};
-pub use machine::{Machine, Step};
-pub use plan::report::{Action, ActionKind, DriverChange, Note, Plan, ShownChange};
-pub use plan::saved::SavedPlan;
-pub use plan::{PlanOptions, Planned, plan};
-pub use project::{Overrides, Project};
-pub use query::{Explanation, Graph, GraphNode, Validated, eval, explain, graph, validate};
-pub use schema::{EditorSchema, editor_schema};
-pub use stack::decode;
+pub use options::{Overrides, PlanOptions};
+pub use project::Project;
+pub use protocol::request::{ActionInfo, DriverId, Progress, RequestId};
+pub use query::editor_schema::EditorSchema;
+pub use query::graph::{Graph, GraphNode};
+pub use query::types::{ListedType, TypeList};
+pub use query::validate::Validated;
+pub use query::values::Explanation;
+pub use reports::apply::{ActionError, ApplyReport, NotConverged, Outcome, Status};
+pub use reports::error::{Error, Stale};
+pub use reports::plan::{Action, ActionKind, Blocked, DriverChange, Note, Plan, ShownChange};
+pub use round::command::Planned;
+pub use round::saved_plan::SavedPlan;

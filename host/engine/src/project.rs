@@ -1,21 +1,11 @@
 //! A stack's files, read and checked as far as is possible without drivers or state.
 
 use caisson_model::Diagnostic;
-use serde::{Deserialize, Serialize};
 
 use crate::inputs::{Inputs, Recorder};
-use crate::stack::{self, Tree};
-
-/// What the command line adds to the stack files.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Overrides {
-    /// `--env`.
-    pub environment: Option<String>,
-    /// `-f`, as paths for [`Inputs`].
-    pub value_files: Vec<String>,
-    /// `--set`, each as `PATH=VALUE`.
-    pub sets: Vec<String>,
-}
+use crate::options::Overrides;
+use crate::stack;
+use crate::stack::model::{DriverBlock, Tree};
 
 pub struct Project {
     pub(crate) inputs: Recorder,
@@ -47,13 +37,13 @@ impl Project {
         }
     }
 
-    /// Nothing when the name or the environment is in doubt, so that no state can be
+    /// Returns `None` when the name or the environment is in doubt, so that no state can be
     /// chosen; [`Project::diagnostics`] then says why.
     pub fn name(&self) -> Option<&str> {
         self.tree.name.as_deref()
     }
 
-    /// The `state` key, the environment's if it has one.
+    /// Returns the `state` key of the environment, or else of the stack.
     pub fn state(&self) -> Option<&str> {
         self.tree.state.as_deref()
     }
@@ -62,12 +52,20 @@ impl Project {
         &self.overrides
     }
 
-    /// Every file read so far.
+    /// Returns the path of every file that has been read so far.
     pub fn files(&self) -> Vec<String> {
         self.inputs.files()
     }
 
     pub fn diagnostics(&self) -> &[Diagnostic] {
         &self.tree.diagnostics
+    }
+
+    /// Returns the blocks under the root stack's `drivers`, or none if that file cannot be read.
+    pub(crate) fn driver_blocks(&self) -> &[DriverBlock] {
+        match self.tree.stacks.first() {
+            Some(root) => &root.drivers,
+            None => &[],
+        }
     }
 }

@@ -73,3 +73,52 @@ pub fn holds_masked_secret(text: &str) -> bool {
     text.match_indices(SECRET_TEXT)
         .any(|(at, _)| !text[..at].ends_with(' '))
 }
+
+/// Returns whether the whole text fits a pattern in which `*` stands for any run of characters.
+pub fn fits(pattern: &str, text: &str) -> bool {
+    let mut pieces = pattern.split('*');
+    let Some(mut rest) = text.strip_prefix(pieces.next().unwrap_or_default()) else {
+        return false;
+    };
+    let Some(last_piece) = pieces.next_back() else {
+        return rest.is_empty();
+    };
+    for piece in pieces {
+        let Some((_, after)) = rest.split_once(piece) else {
+            return false;
+        };
+        rest = after;
+    }
+    rest.ends_with(last_piece)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn fits_slowly(pattern: &[u8], text: &[u8]) -> bool {
+        match pattern.split_first() {
+            None => text.is_empty(),
+            Some((b'*', rest)) => (0..=text.len()).any(|skip| fits_slowly(rest, &text[skip..])),
+            Some((first, rest)) => text.first() == Some(first) && fits_slowly(rest, &text[1..]),
+        }
+    }
+
+    #[test]
+    fn patterns_agree_with_a_backtracking_matcher() {
+        let mut rng = fastrand::Rng::with_seed(1);
+        let mut word = |letters: &[char]| {
+            (0..rng.usize(..7))
+                .filter_map(|_| rng.choice(letters))
+                .collect::<String>()
+        };
+        for _ in 0..20_000 {
+            let (pattern, text) = (word(&['a', 'b', '*']), word(&['a', 'b']));
+            assert_eq!(
+                fits(&pattern, &text),
+                fits_slowly(pattern.as_bytes(), text.as_bytes()),
+                "{pattern} {text}"
+            );
+        }
+    }
+}

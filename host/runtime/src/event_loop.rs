@@ -4,29 +4,36 @@ use std::collections::HashMap;
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, Sender};
-use std::time::{Duration, Instant, SystemTime};
+use std::time::Duration;
 
-use caisson_engine::{
-    DriverId, Effect, Event, Machine, Milestone, Progress, Request, RequestId, Response,
-};
-use caisson_model::driver::{Call, DriverError, ErrorKind};
-use caisson_model::grants::{DriverSetup, DriverSource};
+use caisson_engine::protocol::{Effect, Event, Machine, Milestone, Request, Responder};
+use caisson_engine::{DriverId, Progress, RequestId};
+use caisson_model::contract::{Call, DriverError, ErrorKind, LoadedDriver, Reply};
+use caisson_model::setup::{DriverSetup, DriverSource};
 use caisson_sandbox::{Driver, DriverCode};
 use caisson_state::{Lease, Outcome};
 use futures_util::FutureExt;
 use tokio::task::AbortHandle;
 use tokio_util::sync::CancellationToken;
 
-use crate::hooks::guarded;
+use crate::clock::Clock;
+use crate::error::Error;
+use crate::hooks::{Hooks, catch_failure};
+use crate::runtime::Runtime;
 use crate::writer::{Commit, Writer};
-use crate::{Error, Hooks, Runtime};
 
-pub(crate) enum Message {
-    Answered(RequestId, Response),
-    Loaded(RequestId, DriverSource, Result<DriverCode, String>),
+/// What the other threads tell the loop.
+enum Message {
+    /// The task for this request has ended, and the event is ready for the machine.
+    Answered(RequestId, Event),
+    Loaded {
+        source: DriverSource,
+        code: Result<DriverCode, String>,
+        responder: Responder<Result<Arc<LoadedDriver>, String>>,
+    },
     Committed(Vec<Commit>, Result<(), String>),
     LeaseLost(caisson_state::Error),
-    /// Only wakes the loop.
+    /// This only wakes the loop.
     Interrupted,
 }
 
@@ -35,16 +42,17 @@ pub(crate) struct EventLoop<'a> {
     hooks: &'a mut dyn Hooks,
     sender: Sender<Message>,
     receiver: Receiver<Message>,
-    /// For the next step.
+    /// These go into the next step.
     events: Vec<Event>,
     code: HashMap<DriverSource, DriverCode>,
     drivers: HashMap<DriverId, Driver>,
     tasks: HashMap<RequestId, AbortHandle>,
-    /// Ends every call at once, when the lease is lost or the run is over.
+    /// This ends every call at once, when the lease is lost or the run is over.
     stop: CancellationToken,
     writer: Option<Writer>,
+    /// The commits of one step go to the writer together.
     commits: Vec<Commit>,
-    lease_lost: Option<caisson_state::Error>,
+    lease_error: Option<caisson_state::Error>,
 }
 
 impl<'a> EventLoop<'a> {
@@ -62,62 +70,67 @@ impl<'a> EventLoop<'a> {
             stop: CancellationToken::new(),
             writer: None,
             commits: Vec::new(),
-            lease_lost: None,
+            lease_error: None,
         }
     }
 
     /// Lets the machine commit.
-    pub(crate) fn hold(&mut self, lease: Lease) -> Result<(), Error> {
-        let (lost, stop) = (lease.lost(), self.stop.clone());
-        let sender = self.sender.clone();
+    pub(crate) fn hold_lease(&mut self, lease: Lease) -> Result<(), Error> {
+        let (lost, stop, tell) = (lease.lost(), self.stop.clone(), self.messenger());
         self.watch(async move {
-            drop(sender.send(Message::LeaseLost(lost.await)));
+            tell(Message::LeaseLost(lost.await));
             stop.cancel();
         });
-        self.writer = Some(Writer::start(lease, self.sender.clone())?);
+        let tell = self.messenger();
+        self.writer = Some(Writer::start(lease, move |commits, result| {
+            tell(Message::Committed(commits, result))
+        })?);
         Ok(())
     }
 
     pub(crate) fn run<T>(&mut self, mut machine: Machine<T>) -> T {
         let interrupt = self.runtime.interrupt();
-        let (raised, sender, _listener) =
-            (interrupt.raised(), self.sender.clone(), interrupt.heed());
-        self.watch(raised.map(move |()| drop(sender.send(Message::Interrupted))));
-        let (clock, mut told) = (Clock::start(), false);
+        let (raised, tell) = (interrupt.raised(), self.messenger());
+        let _listener = interrupt.heed();
+        self.watch(raised.map(move |()| tell(Message::Interrupted)));
+
+        let clock = Clock::start();
+        let mut has_interrupted = false;
         loop {
-            if !told && (interrupt.is_raised() || self.lease_lost.is_some()) {
-                told = true;
-                self.events.insert(0, Event::Interrupt);
+            if !has_interrupted && (interrupt.is_raised() || self.lease_error.is_some()) {
+                has_interrupted = true;
+                self.events.insert(0, Event::interrupt());
             }
             let step = machine.step(clock.now_ms(), self.events.drain(..));
-            step.effects
-                .into_iter()
-                .for_each(|effect| self.carry_out(effect));
-            if let Some(writer) = self.writer.as_ref().filter(|_| !self.commits.is_empty()) {
+            for effect in step.effects {
+                self.carry_out(effect);
+            }
+            if let Some(writer) = &self.writer
+                && !self.commits.is_empty()
+            {
                 writer.submit(std::mem::take(&mut self.commits));
             }
             if let Some(result) = step.result {
                 return result;
             }
+
             if self.events.is_empty() {
-                self.take(self.receiver.recv().expect("the loop holds a sender"));
+                self.take_message(self.receiver.recv().expect("the loop holds a sender"));
             }
             while let Ok(message) = self.receiver.try_recv() {
-                self.take(message);
+                self.take_message(message);
             }
         }
     }
 
     pub(crate) fn take_lease_error(&mut self) -> Option<caisson_state::Error> {
-        self.lease_lost.take()
+        self.lease_error.take()
     }
 
     /// Notes the run in the history, and releases the lease.
     pub(crate) fn finish(mut self, outcome: Outcome, summary: &str) {
-        if let Some(Err(error)) = self
-            .writer
-            .take()
-            .map(|writer| writer.finish().finish(outcome, summary))
+        if let Some(writer) = self.writer.take()
+            && let Err(error) = writer.finish().finish(outcome, summary)
         {
             self.hooks.notice(&format!(
                 "this run's end is missing from the history: {error}"
@@ -125,6 +138,14 @@ impl<'a> EventLoop<'a> {
         }
     }
 
+    /// Returns the way for another thread to send the loop a message.
+    fn messenger(&self) -> impl Fn(Message) + Send + use<> {
+        let sender = self.sender.clone();
+        // The run may have ended without waiting for the message.
+        move |message| drop(sender.send(message))
+    }
+
+    /// Runs the work in the background for as long as the loop lives.
     fn watch(&self, work: impl Future<Output = ()> + Send + 'static) {
         self.runtime
             .handle()
@@ -133,224 +154,230 @@ impl<'a> EventLoop<'a> {
 
     fn carry_out(&mut self, effect: Effect) {
         match effect {
-            Effect::Request(id, request) => self.serve(id, request),
-            Effect::Withdraw(id) => self.tasks.remove(&id).iter().for_each(AbortHandle::abort),
-            Effect::Progress(progress) => self.report(&progress),
+            Effect::Request(request) => self.serve(request),
+            Effect::Withdraw(id) => {
+                if let Some(task) = self.tasks.remove(&id) {
+                    task.abort();
+                }
+            }
+            Effect::Progress(Progress::Started(action)) => {
+                self.inform("Hooks::started", |hooks| hooks.started(&action))
+            }
+            Effect::Progress(Progress::Waiting { resource, reason }) => {
+                self.inform("Hooks::waiting", |hooks| hooks.waiting(&resource, &reason))
+            }
+            Effect::Progress(Progress::Finished(outcome)) => self
+                .inform("Hooks::action_complete", |hooks| {
+                    hooks.action_complete(&outcome)
+                }),
+            _ => {}
         }
     }
 
-    fn report(&mut self, progress: &Progress) {
-        match progress {
-            Progress::Started(action) => {
-                self.inform("Hooks::started", |hooks| hooks.started(action))
-            }
-            Progress::Waiting { resource, reason } => {
-                self.inform("Hooks::waiting", |hooks| hooks.waiting(resource, reason))
-            }
-            Progress::Finished(outcome) => self.inform("Hooks::action_complete", |hooks| {
-                hooks.action_complete(outcome)
-            }),
-        }
-    }
-
-    /// For a hook that cannot fail.
+    /// Runs a hook that cannot fail. A panic in it becomes a notice.
     fn inform(&mut self, name: &str, hook: impl FnOnce(&mut dyn Hooks)) {
-        let told = guarded(name, || {
+        let result = catch_failure(name, || {
             hook(self.hooks);
             Ok(())
         });
-        told.unwrap_or_else(|panic| self.hooks.notice(&panic));
+        if let Err(panic) = result {
+            self.hooks.notice(&panic);
+        }
     }
 
-    fn serve(&mut self, id: RequestId, request: Request) {
-        let response = match request {
-            Request::Load { source, .. } => return self.load(id, source),
-            Request::Call(driver, call) => return self.call(id, driver, call),
-            Request::Sleep { ms } => {
-                return self.spawn(id, async move {
-                    tokio::time::sleep(Duration::from_millis(ms)).await;
-                    Message::Answered(id, Response::Done(Ok(())))
-                });
-            }
-            Request::Commit { changes, milestone } if self.writer.is_some() => {
+    fn serve(&mut self, request: Request) {
+        let event = match request {
+            // These are answered later, by another thread.
+            Request::LoadDriver {
+                source, responder, ..
+            } => return self.start_loading(source, responder),
+            Request::CallDriver {
+                driver,
+                call,
+                responder,
+            } => return self.start_call(driver, call, responder),
+            Request::Sleep { ms, responder } => return self.start_sleep(ms, responder),
+            Request::Commit {
+                changes,
+                milestone,
+                responder,
+            } if self.writer.is_some() => {
                 return self.commits.push(Commit {
-                    id,
                     changes,
                     milestone,
+                    responder,
                 });
             }
-            Request::Commit { .. } => {
-                Response::Done(Err("this command holds no lease, so it cannot write".into()))
+
+            Request::Commit { responder, .. } => {
+                responder.respond(Err("this command holds no lease, so it cannot write".into()))
             }
-            Request::Open(driver, setup) => Response::Done(self.open(driver, *setup)),
-            Request::Approve(plan) => {
-                let mut approved = false;
-                self.inform("Hooks::approve", |hooks| approved = hooks.approve(&plan));
-                Response::Approved(approved)
+            Request::OpenDriver {
+                driver,
+                setup,
+                responder,
+            } => responder.respond(self.open(driver, *setup)),
+            Request::Approve { plan, responder } => {
+                let mut is_approved = false;
+                self.inform("Hooks::approve", |hooks| is_approved = hooks.approve(&plan));
+                responder.respond(is_approved)
             }
-            Request::BeforeAction(action) => {
-                Response::Done(guarded("Hooks::before_action", || {
+            Request::BeforeAction { action, responder } => responder
+                .respond(catch_failure("Hooks::before_action", || {
                     self.hooks.before_action(&action)
-                }))
-            }
-            Request::PlanComplete => Response::Done(guarded("Hooks::plan_complete", || {
-                self.hooks.plan_complete()
-            })),
+                })),
+            Request::PlanComplete { responder } => responder
+                .respond(catch_failure("Hooks::plan_complete", || {
+                    self.hooks.plan_complete()
+                })),
+            unknown => unknown.refuse(),
         };
-        self.answer(id, response);
+        self.events.push(event);
     }
 
     fn spawn(&mut self, id: RequestId, work: impl Future<Output = Message> + Send + 'static) {
-        let sender = self.sender.clone();
-        let task = self
-            .runtime
-            .handle()
-            .spawn(work.map(move |message| drop(sender.send(message))));
+        let task = self.runtime.handle().spawn(work.map(self.messenger()));
         self.tasks.insert(id, task.abort_handle());
     }
 
-    fn load(&mut self, id: RequestId, source: DriverSource) {
-        let sandbox = self.runtime.sandbox().clone();
+    fn start_sleep(&mut self, ms: u64, responder: Responder<()>) {
+        let id = responder.id();
         self.spawn(id, async move {
-            let code = surviving(sandbox.load(&source))
+            tokio::time::sleep(Duration::from_millis(ms)).await;
+            Message::Answered(id, responder.respond(()))
+        });
+    }
+
+    fn start_loading(
+        &mut self,
+        source: DriverSource,
+        responder: Responder<Result<Arc<LoadedDriver>, String>>,
+    ) {
+        let sandbox = self.runtime.sandbox().clone();
+        self.spawn(responder.id(), async move {
+            let code = catch_sandbox_panic(sandbox.load_driver(&source))
                 .await
                 .map_err(|error| error.message);
-            Message::Loaded(id, source, code)
+            Message::Loaded {
+                source,
+                code,
+                responder,
+            }
         });
     }
 
     fn open(&mut self, id: DriverId, setup: DriverSetup) -> Result<(), String> {
-        self.inform("Hooks::driver_opened", |hooks| hooks.driver_opened(&setup));
-        let code = self
-            .code
-            .get(&setup.source)
-            .ok_or_else(|| format!("driver `{}` is not loaded", setup.name))?;
+        self.inform("Hooks::driver_opened", |hooks| hooks.opening_driver(&setup));
+        let Some(code) = self.code.get(&setup.source) else {
+            return Err(format!("driver `{}` is not loaded", setup.name));
+        };
         let _context = self.runtime.handle().enter();
-        self.drivers.insert(
-            id,
-            self.runtime
-                .sandbox()
-                .open(code, setup)
-                .map_err(|error| error.message)?,
-        );
+        let driver = self
+            .runtime
+            .sandbox()
+            .open_driver(code, setup)
+            .map_err(|error| error.message)?;
+        self.drivers.insert(id, driver);
         Ok(())
     }
 
-    fn call(&mut self, id: RequestId, driver: DriverId, call: Box<Call>) {
+    fn start_call(
+        &mut self,
+        driver: DriverId,
+        call: Box<Call>,
+        responder: Responder<Result<Reply, DriverError>>,
+    ) {
         let Some(driver) = self.drivers.get(&driver).cloned() else {
-            return self.answer(
-                id,
-                Response::Called(Err(DriverError::new(
-                    ErrorKind::Other,
-                    "the driver is not open",
-                ))),
-            );
+            self.events
+                .push(responder.respond(Err(DriverError::internal(
+                    "a driver was called before it was opened",
+                ))));
+            return;
         };
-        let stop = self.stop.clone();
+        let (id, stop) = (responder.id(), self.stop.clone());
         self.spawn(id, async move {
             // The future is large, and each wrapper around it would hold and move a copy.
-            let reply = stop
-                .run_until_cancelled(surviving(Box::pin(driver.call(*call))))
-                .await;
-            let cancelled = || {
-                DriverError::new(
+            let call = catch_sandbox_panic(Box::pin(driver.send(*call)));
+            let reply = stop.run_until_cancelled(call).await.unwrap_or_else(|| {
+                Err(DriverError::new(
                     ErrorKind::Crashed,
                     "cancelled, because the lease on the state was lost",
-                )
-            };
-            Message::Answered(
-                id,
-                Response::Called(reply.unwrap_or_else(|| Err(cancelled()))),
-            )
+                ))
+            });
+            Message::Answered(id, responder.respond(reply))
         });
     }
 
-    fn take(&mut self, message: Message) {
+    fn take_message(&mut self, message: Message) {
         match message {
-            Message::Answered(id, response) => self.answer(id, response),
-            Message::Loaded(id, source, code) => {
-                let loaded = code.map(|code| {
-                    Arc::new(
-                        self.code
-                            .entry(source)
-                            .insert_entry(code)
-                            .get()
-                            .loaded()
-                            .clone(),
-                    )
-                });
-                self.answer(id, Response::Loaded(loaded));
+            Message::Answered(id, event) => {
+                self.tasks.remove(&id);
+                self.events.push(event);
             }
-            Message::Committed(group, result) => {
-                for Commit { id, milestone, .. } in group {
-                    let result = result
-                        .clone()
-                        .and_then(|()| milestone.map_or(Ok(()), |reached| self.tell(&reached)));
-                    self.answer(id, Response::Done(result));
+            Message::Loaded {
+                source,
+                code,
+                responder,
+            } => {
+                self.tasks.remove(&responder.id());
+                let loaded = code.map(|code| {
+                    let loaded = Arc::new(code.described().clone());
+                    self.code.insert(source, code);
+                    loaded
+                });
+                self.events.push(responder.respond(loaded));
+            }
+            Message::Committed(commits, result) => {
+                for Commit {
+                    milestone,
+                    responder,
+                    ..
+                } in commits
+                {
+                    let result = match (&result, milestone) {
+                        (Ok(()), Some(milestone)) => self.tell_hooks(&milestone),
+                        _ => result.clone(),
+                    };
+                    self.events.push(responder.respond(result));
                 }
             }
-            Message::LeaseLost(error) => self.lease_lost = Some(error),
+            Message::LeaseLost(error) => self.lease_error = Some(error),
             Message::Interrupted => {}
         }
     }
 
-    fn tell(&mut self, milestone: &Milestone) -> Result<(), String> {
+    fn tell_hooks(&mut self, milestone: &Milestone) -> Result<(), String> {
         match milestone {
-            Milestone::Applied(action, record) => {
-                guarded("Hooks::applied", || self.hooks.applied(action, record))
-            }
-            Milestone::Deleted(action, record) => {
-                guarded("Hooks::deleted", || self.hooks.deleted(action, record))
-            }
+            Milestone::Applied(action, record) => catch_failure("Hooks::applied", || {
+                self.hooks.object_applied(action, record)
+            }),
+            Milestone::Deleted(action, record) => catch_failure("Hooks::deleted", || {
+                self.hooks.object_deleted(action, record)
+            }),
+            _ => Ok(()),
         }
-    }
-
-    fn answer(&mut self, id: RequestId, response: Response) {
-        self.tasks.remove(&id);
-        self.events.push(Event::Response(id, response));
     }
 }
 
 impl Drop for EventLoop<'_> {
-    /// No call may outlive the lease, also when a panic ends the run.
+    /// No call may outlive the lease, even if a panic ends the run.
     fn drop(&mut self) {
         self.stop.cancel();
-        self.tasks.values().for_each(AbortHandle::abort);
-        drop(self.writer.take().map(Writer::finish));
+        for task in self.tasks.values() {
+            task.abort();
+        }
+        if let Some(writer) = self.writer.take() {
+            writer.finish();
+        }
     }
 }
 
 /// A panic in the sandbox fails one call, and does not leave the run waiting for it.
-async fn surviving<T>(
+async fn catch_sandbox_panic<T>(
     call: impl Future<Output = Result<T, DriverError>>,
 ) -> Result<T, DriverError> {
-    let crashed = |_| {
-        Err(DriverError::new(
-            ErrorKind::Crashed,
-            "the sandbox panicked, which is a bug in Caisson",
-        ))
-    };
-    AssertUnwindSafe(call)
-        .catch_unwind()
-        .await
-        .unwrap_or_else(crashed)
-}
-
-/// Unix time that never jumps, so that setting the clock cannot end or stretch a timeout.
-struct Clock {
-    at_start: Duration,
-    start: Instant,
-}
-
-impl Clock {
-    fn start() -> Self {
-        Self {
-            at_start: SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default(),
-            start: Instant::now(),
-        }
-    }
-
-    fn now_ms(&self) -> u64 {
-        u64::try_from((self.at_start + self.start.elapsed()).as_millis()).unwrap_or(u64::MAX)
+    match AssertUnwindSafe(call).catch_unwind().await {
+        Ok(result) => result,
+        Err(_) => Err(DriverError::internal("the sandbox panicked")),
     }
 }

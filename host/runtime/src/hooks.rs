@@ -3,21 +3,21 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use caisson_engine::{ActionInfo, Outcome, Plan};
-use caisson_model::Address;
-use caisson_model::grants::DriverSetup;
-use caisson_model::state::Record;
+use caisson_model::records::Record;
+use caisson_model::setup::DriverSetup;
+use caisson_model::{Address, grants, state};
 
 /// The error's text is reported, so it must not hold a secret.
 pub type HookResult = Result<(), Box<dyn std::error::Error + Send + Sync>>;
 
-/// Every hook is optional. They run one at a time on the thread that started the command;
-/// while one runs, calls under way go on but no new one starts.
+/// Every hook is optional. They run one at a time, on the thread that started the command. While one
+/// runs, the driver calls under way go on, but no new one starts.
 ///
-/// The state store receives `applied` and `deleted` first, so what these see is durable.
+/// The state store commits a change before the hooks are told of it, so what they see is durable.
 #[allow(unused_variables, reason = "the names document the parameters")]
 pub trait Hooks {
-    /// Asked before each round, after the protected gate, also when there is nothing to do. A panic
-    /// counts as no.
+    /// Decides whether a round may be applied. It is asked after the protected gate, even when there is
+    /// nothing to do. A panic counts as no.
     fn approve(&mut self, plan: &Plan) -> bool {
         true
     }
@@ -28,33 +28,48 @@ pub trait Hooks {
     }
 
     /// A driver instance is about to be opened with these rights and credentials.
-    fn driver_opened(&mut self, setup: &DriverSetup) {}
+    fn opening_driver(&mut self, setup: &DriverSetup) {
+        self.driver_opened(&setup.clone().into());
+    }
 
     fn started(&mut self, action: &ActionInfo) {}
 
-    /// For a retry, a pending operation or a `waitFor`.
+    /// An action is waiting for a retry, a pending operation or its `waitFor`.
     fn waiting(&mut self, resource: &Address, reason: &str) {}
 
-    /// After a create, update or replace, before any dependent starts. An error ends the run.
-    fn applied(&mut self, action: &ActionInfo, record: &Record) -> HookResult {
-        Ok(())
+    /// Runs after a create, update or replace, before any dependent starts. An error ends the run.
+    fn object_applied(&mut self, action: &ActionInfo, record: &Record) -> HookResult {
+        self.applied(action, &state::Record::for_hooks(record))
     }
 
-    /// After a delete, also the one inside a replace. An error ends the run.
-    fn deleted(&mut self, action: &ActionInfo, record: &Record) -> HookResult {
-        Ok(())
+    /// Runs after a delete, including the one inside a replace. An error ends the run.
+    fn object_deleted(&mut self, action: &ActionInfo, record: &Record) -> HookResult {
+        self.deleted(action, &state::Record::for_hooks(record))
     }
 
-    /// Once for every action, whatever became of it. A panic is logged and ignored.
+    /// Runs once for every action, whatever became of it. A panic is logged and ignored.
     fn action_complete(&mut self, outcome: &Outcome) {}
 
-    /// Once, last of all, unless the run ended early. An error or a panic fails the run.
+    /// Runs once, last of all, unless the run ended early. An error or a panic fails the run.
     fn plan_complete(&mut self) -> HookResult {
         Ok(())
     }
 
-    /// Something about the run itself, such as a wait for an earlier run's calls to end.
+    /// Tells of something about the run itself, such as a wait for an earlier run's calls to end.
     fn notice(&mut self, message: &str) {}
+
+    /// The default [`Self::opening_driver`] calls this.
+    fn driver_opened(&mut self, setup: &grants::DriverSetup) {}
+
+    /// The default [`Self::object_applied`] calls this.
+    fn applied(&mut self, action: &ActionInfo, record: &state::Record) -> HookResult {
+        Ok(())
+    }
+
+    /// The default [`Self::object_deleted`] calls this.
+    fn deleted(&mut self, action: &ActionInfo, record: &state::Record) -> HookResult {
+        Ok(())
+    }
 }
 
 /// Approves every plan and listens to nothing.
@@ -64,15 +79,17 @@ pub struct NoHooks;
 impl Hooks for NoHooks {}
 
 /// Runs a hook, and turns its error or panic into text, so that running calls still get recorded.
-pub(crate) fn guarded(name: &str, hook: impl FnOnce() -> HookResult) -> Result<(), String> {
-    match catch_unwind(AssertUnwindSafe(hook)) {
-        Ok(result) => result.map_err(|error| error.to_string()),
-        Err(panic) => {
-            let text = panic
-                .downcast_ref::<String>()
-                .map(String::as_str)
-                .or(panic.downcast_ref::<&str>().copied());
-            Err(format!("{name} panicked: {}", text.unwrap_or("(not text)")))
-        }
-    }
+pub(crate) fn catch_failure(name: &str, hook: impl FnOnce() -> HookResult) -> Result<(), String> {
+    let panic = match catch_unwind(AssertUnwindSafe(hook)) {
+        Ok(result) => return result.map_err(|error| error.to_string()),
+        Err(panic) => panic,
+    };
+    let text = match panic.downcast_ref::<String>() {
+        Some(text) => text,
+        None => panic
+            .downcast_ref::<&str>()
+            .copied()
+            .unwrap_or("(not text)"),
+    };
+    Err(format!("{name} panicked: {text}"))
 }

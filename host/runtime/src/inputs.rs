@@ -11,7 +11,7 @@ use caisson_engine::{InputError, Inputs};
 use caisson_model::limits::INPUT_FILE_BYTES;
 use caisson_state::{FOLDER, KEY_VARIABLE};
 
-use crate::Runtime;
+use crate::runtime::Runtime;
 
 #[derive(Clone)]
 pub(crate) struct Disk {

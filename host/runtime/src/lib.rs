@@ -1,11 +1,15 @@
 //! Drives the engine with the sandbox and a store. This is the library for embedders.
 //!
-//! Start a [`Runtime`] on a folder, open a [`Workspace`] in it, and plan or apply. Every
-//! call blocks, and driver calls run on the runtime's own threads meanwhile. Make the
-//! calls inside [`with_large_stack`], never from async code.
+//! Start with [`embed`], which has all that most programs need. Start a [`Runtime`] on a folder, open
+//! a [`Workspace`] in it, and plan or apply. Every call blocks, while driver calls run on the
+//! runtime's own threads. Make the calls inside [`with_large_stack`], and never from async code.
 
+mod clock;
+mod compat;
+pub mod embed;
 mod error;
 mod event_loop;
+mod history;
 mod hooks;
 mod inputs;
 mod interrupt;

@@ -9,7 +9,9 @@ use std::path::Path;
 use caisson_engine::{Overrides, SavedPlan};
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, Runtime, Workspace};
+use crate::error::Error;
+use crate::runtime::Runtime;
+use crate::workspace::Workspace;
 
 const SIGNATURE: &[u8] = b"caisson plan\n";
 /// Rises with any change that an older release would misread.

@@ -8,7 +8,8 @@ use std::{env, fs, thread};
 use caisson_sandbox::{Builtin, Cache, Compiler, LogLine, Policy, Sandbox};
 use tokio::runtime::Handle;
 
-use crate::{Error, Interrupt};
+use crate::error::Error;
+use crate::interrupt::Interrupt;
 
 /// Deeply nested values are walked recursively. Pages that are never touched cost nothing.
 pub(crate) const STACK_BYTES: usize = 16 << 20;

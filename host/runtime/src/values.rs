@@ -5,7 +5,7 @@ use caisson_sandbox::Compiler;
 use caisson_sandbox::values::Values;
 use tokio::sync::oneshot;
 
-use crate::Runtime;
+use crate::runtime::Runtime;
 
 pub(crate) const NAME: &str = "values";
 

@@ -3,18 +3,23 @@
 use std::rc::Rc;
 use std::time::Duration;
 
+use caisson_engine::commands::{self, Context};
+use caisson_engine::protocol::Machine;
 use caisson_engine::{
-    self as engine, ApplyOptions, ApplyReport, Context, InputError, Machine, Overrides,
-    PlanOptions, Planned, Project, Settings, Status,
+    self as engine, ApplyOptions, ApplyReport, InputError, Overrides, PlanOptions, Planned,
+    Project, Settings,
 };
-use caisson_model::state::Snapshot;
+use caisson_model::records::Snapshot;
 use caisson_model::{Diagnostic, Fingerprinter};
 use caisson_state::{Outcome, Store};
 
+use crate::error::Error;
 use crate::event_loop::EventLoop;
+use crate::history::summarise_apply;
+use crate::hooks::{Hooks, NoHooks};
 use crate::inputs::Disk;
+use crate::runtime::Runtime;
 use crate::values::Pending;
-use crate::{Error, Hooks, NoHooks, Runtime};
 
 /// The stack files are read once, when it is opened. State is read anew for each command.
 pub struct Workspace {
@@ -80,7 +85,7 @@ impl Workspace {
         if let Some(store) = &self.store {
             return Ok(store);
         }
-        self.check(engine::validate)??;
+        self.run_without_state(commands::validate)??;
         Err(engine::Error::Fatal("there is no stack here, and so no state".into()).into())
     }
 
@@ -89,7 +94,7 @@ impl Workspace {
         if options.save {
             self.store()?.ensure_key()?;
         }
-        Ok(self.read(|context| engine::plan(context, options))??)
+        Ok(self.run_reading(|context| commands::plan(context, options))??)
     }
 
     /// An error means that nothing was begun. Whatever happens later is in the report.
@@ -104,35 +109,38 @@ impl Workspace {
             "apply"
         };
         let (mut events, context) = self.lease(command, hooks)?;
-        let mut report = events.run(engine::apply(context, options));
+        let mut report = events.run(commands::apply(context, options));
         if let Some(error) = events.take_lease_error() {
             report.fatal = Some(engine::Error::Fatal(error.to_string()));
         }
-        let (outcome, summary) = verdict(&report);
+        let (outcome, summary) = summarise_apply(&report);
         events.finish(outcome, &summary);
         Ok(report)
     }
 
     /// Runs a command with an empty snapshot, and never contacts the store.
-    pub fn check<T>(&self, start: impl FnOnce(Context) -> Machine<T>) -> Result<T, Error> {
+    pub fn run_without_state<T>(
+        &self,
+        start: impl FnOnce(Context) -> Machine<T>,
+    ) -> Result<T, Error> {
         let values = Pending::start(&self.runtime);
         let context = self.context(values, Snapshot::default(), Fingerprinter::new(&random()?))?;
         Ok(EventLoop::new(&self.runtime, &mut NoHooks).run(start(context)))
     }
 
     /// Runs a command on one snapshot. It waits for no writer, and cannot commit.
-    pub fn read<T>(&self, start: impl FnOnce(Context) -> Machine<T>) -> Result<T, Error> {
+    pub fn run_reading<T>(&self, start: impl FnOnce(Context) -> Machine<T>) -> Result<T, Error> {
         if self.is_bare {
-            return self.check(start);
+            return self.run_without_state(start);
         }
         let (store, values) = (self.store()?, Pending::start(&self.runtime));
-        let context = self.context(values, store.snapshot()?, store.fingerprinter()?)?;
+        let context = self.context(values, store.read_state()?, store.fingerprinter()?)?;
         Ok(EventLoop::new(&self.runtime, &mut NoHooks).run(start(context)))
     }
 
     /// Runs a command under the lease. `command`, and the outcome and summary that
     /// `judge` gives, go into the history unsealed.
-    pub fn write<T>(
+    pub fn run_writing<T>(
         &self,
         command: &str,
         hooks: &mut dyn Hooks,
@@ -155,11 +163,11 @@ impl Workspace {
         hooks: &'a mut dyn Hooks,
     ) -> Result<(EventLoop<'a>, Context), Error> {
         let (store, values) = (self.store()?, Pending::start(&self.runtime));
-        let (lease, snapshot) = store.lease(command)?;
+        let (lease, snapshot) = store.acquire(command)?;
         self.wait_out(lease.unsettled_for(), hooks)?;
         let context = self.context(values, snapshot, store.fingerprinter()?)?;
         let mut events = EventLoop::new(&self.runtime, hooks);
-        events.hold(lease)?;
+        events.hold_lease(lease)?;
         Ok((events, context))
     }
 
@@ -197,12 +205,12 @@ impl Workspace {
             settings.allow_nonsensitive = policy.allows_nonsensitive();
             settings.confine_secrets = !policy.allows_moving_secrets();
         }
-        Ok(Context {
-            project: self.project.clone(),
-            evaluator: Box::new(values),
+        Ok(Context::new(
+            self.project.clone(),
+            Box::new(values),
             snapshot,
             settings,
-        })
+        ))
     }
 }
 
@@ -227,37 +235,4 @@ fn random() -> Result<[u8; 32], Error> {
     getrandom::fill(&mut bytes)
         .map_err(|error| Error::io("get randomness")(std::io::Error::other(error.to_string())))?;
     Ok(bytes)
-}
-
-/// Only counts, as the history is not sealed.
-fn verdict(report: &ApplyReport) -> (Outcome, String) {
-    let count = |status| {
-        report
-            .actions
-            .iter()
-            .filter(|outcome| outcome.status == status)
-            .count()
-    };
-    let (done, skipped) = (count(Status::Success), count(Status::Skipped));
-    let refusal = match &report.fatal {
-        Some(engine::Error::Protected(_)) => Some("refused by the protected gate"),
-        Some(engine::Error::Locked(_)) => Some("refused, as the stack is locked"),
-        Some(engine::Error::Stale(_)) => Some("refused, as the saved plan is stale"),
-        _ => None,
-    };
-    let counts = format!(
-        "{done} done, {} failed, {skipped} skipped",
-        report.actions.len() - done - skipped
-    );
-    if let Some(refusal) = refusal {
-        // The gate also runs before later rounds, when some actions are done already.
-        return (Outcome::Abandoned, format!("{counts}; {refusal}"));
-    }
-    let outcome = match &report.fatal {
-        Some(engine::Error::Interrupted) => Outcome::Interrupted,
-        Some(engine::Error::Declined) => Outcome::Abandoned,
-        None if report.errors.is_empty() && done == report.actions.len() => Outcome::Succeeded,
-        _ => Outcome::Failed,
-    };
-    (outcome, counts)
 }

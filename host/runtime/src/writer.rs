@@ -3,18 +3,18 @@
 use std::sync::mpsc::{self, Sender};
 use std::thread::{self, JoinHandle};
 
-use caisson_engine::{Milestone, RequestId};
-use caisson_model::state::Change;
+use caisson_engine::protocol::{Milestone, Responder};
+use caisson_model::records::Change;
 use caisson_state::Lease;
 
-use crate::Error;
-use crate::event_loop::Message;
+use crate::error::Error;
+use crate::hooks::catch_failure;
 use crate::runtime::STACK_BYTES;
 
 pub(crate) struct Commit {
-    pub id: RequestId,
     pub changes: Vec<Change>,
     pub milestone: Option<Milestone>,
+    pub responder: Responder<Result<(), String>>,
 }
 
 pub(crate) struct Writer {
@@ -23,20 +23,22 @@ pub(crate) struct Writer {
 }
 
 impl Writer {
-    pub(crate) fn start(mut lease: Lease, replies: Sender<Message>) -> Result<Self, Error> {
+    /// After each transaction, `report` is given its commits and its result.
+    pub(crate) fn start(
+        mut lease: Lease,
+        report: impl Fn(Vec<Commit>, Result<(), String>) + Send + 'static,
+    ) -> Result<Self, Error> {
         let (queue, waiting) = mpsc::channel::<Vec<Commit>>();
         let write = move || {
-            while let Ok(mut group) = waiting.recv() {
-                group.extend(waiting.try_iter().flatten());
-                let changes: Vec<_> = group
-                    .iter_mut()
-                    .flat_map(|commit| std::mem::take(&mut commit.changes))
-                    .collect();
+            while let Ok(mut commits) = waiting.recv() {
+                commits.extend(waiting.try_iter().flatten());
+                let mut changes = Vec::new();
+                for commit in &mut commits {
+                    changes.append(&mut commit.changes);
+                }
                 // A panic must not leave the run waiting for ever.
-                let result =
-                    crate::hooks::guarded("the state store", || Ok(lease.commit(&changes)?));
-                // The run may have ended without waiting for the answer.
-                drop(replies.send(Message::Committed(group, result)));
+                let result = catch_failure("the state store", || Ok(lease.write(&changes)?));
+                report(commits, result);
             }
             lease
         };
@@ -56,7 +58,7 @@ impl Writer {
             .expect("the thread runs for as long as the queue is open");
     }
 
-    /// Waits for what was submitted.
+    /// Waits for all that was submitted, and gives the lease back.
     pub(crate) fn finish(self) -> Lease {
         drop(self.queue);
         self.thread

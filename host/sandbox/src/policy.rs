@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use caisson_model::Value;
 use caisson_model::contract::{DriverError, ErrorKind};
 use caisson_model::setup::{DriverLimits, DriverSetup, DriverSource, Grants, HttpRule};
+use caisson_model::text::fits;
 use serde::Deserialize;
 use serde_json::Value as Json;
 use serde_saphyr::Spanned;
@@ -14,7 +15,7 @@ use crate::grants::{Destinations, HttpGrants, TcpGrants, rule_includes};
 use crate::paths::{normalise, places, real_path};
 use crate::sandbox::Variables;
 use crate::source::{is_builtin_name, is_digest};
-use crate::text::{fits, quoted};
+use crate::text::quoted;
 
 /// Whatever the policy file does not list is refused.
 #[derive(Debug)]

@@ -43,21 +43,6 @@ impl Secrets {
     }
 }
 
-/// Whether the text fits a pattern in which `*` stands for any run of characters.
-pub(crate) fn fits(pattern: &str, text: &str) -> bool {
-    let mut pieces = pattern.split('*');
-    let Some(rest) = text.strip_prefix(pieces.next().unwrap_or_default()) else {
-        return false;
-    };
-    let Some(last) = pieces.next_back() else {
-        return rest.is_empty();
-    };
-    let rest = pieces.try_fold(rest, |rest, piece| {
-        rest.split_once(piece).map(|(_, after)| after)
-    });
-    rest.is_some_and(|rest| rest.ends_with(last))
-}
-
 /// A size in the largest binary unit that divides it.
 pub(crate) fn size(bytes: u64) -> String {
     for (shift, unit) in [(30, "GiB"), (20, "MiB"), (10, "KiB")] {
@@ -74,35 +59,4 @@ pub(crate) fn root_cause(error: &(dyn std::error::Error + 'static)) -> String {
         .last()
         .unwrap_or(error)
         .to_string()
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn fits_slowly(pattern: &[u8], text: &[u8]) -> bool {
-        match pattern.split_first() {
-            None => text.is_empty(),
-            Some((b'*', rest)) => (0..=text.len()).any(|skip| fits_slowly(rest, &text[skip..])),
-            Some((first, rest)) => text.first() == Some(first) && fits_slowly(rest, &text[1..]),
-        }
-    }
-
-    #[test]
-    fn patterns_agree_with_a_backtracking_matcher() {
-        let mut rng = fastrand::Rng::with_seed(1);
-        let mut word = |letters: &[char]| {
-            (0..rng.usize(..7))
-                .filter_map(|_| rng.choice(letters))
-                .collect::<String>()
-        };
-        for _ in 0..20_000 {
-            let (pattern, text) = (word(&['a', 'b', '*']), word(&['a', 'b']));
-            assert_eq!(
-                fits(&pattern, &text),
-                fits_slowly(pattern.as_bytes(), text.as_bytes()),
-                "{pattern} {text}"
-            );
-        }
-    }
 }

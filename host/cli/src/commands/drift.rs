@@ -8,7 +8,9 @@ use crate::render;
 use crate::ui::Ui;
 
 pub(crate) fn run(global: &Global, ui: &Ui) -> Result<Exit, Failure> {
-    let report = global.workspace(ui)?.read(caisson_engine::drift)??;
+    let report = global
+        .workspace(ui)?
+        .run_reading(caisson_engine::commands::drift)??;
     ui.diagnostics(&report.diagnostics);
     ui.result(&report, |out| render::drift::render(out, &report));
     Ok(match report.verdict {

@@ -24,6 +24,6 @@ pub(crate) fn run(
 ) -> Result<Exit, Failure> {
     let value = global
         .workspace_or_bare(ui)?
-        .read(|context| caisson_engine::eval(context, expression))??;
+        .run_reading(|context| caisson_engine::commands::eval(context, expression))??;
     secrecy.print(&value, ui)
 }

@@ -22,7 +22,9 @@ enum Format {
 }
 
 pub(crate) fn run(arguments: Arguments, global: &Global, ui: &Ui) -> Result<Exit, Failure> {
-    let graph = global.workspace(ui)?.read(caisson_engine::graph)??;
+    let graph = global
+        .workspace(ui)?
+        .run_reading(caisson_engine::commands::graph)??;
     ui.result(&graph, |out| match arguments.format {
         Format::Mermaid => mermaid(out, &graph),
         Format::Dot => dot(out, &graph),

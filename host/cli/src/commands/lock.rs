@@ -33,11 +33,11 @@ pub(crate) fn run(arguments: Arguments, global: &Global, ui: &Ui) -> Result<Exit
     (options.who, options.reason, options.force) =
         (who(), reason.filter(|text| !text.trim().is_empty()), force);
     let (command, start): (_, fn(_, _) -> _) = if rollback {
-        ("lock --rollback", caisson_engine::rollback)
+        ("lock --rollback", caisson_engine::commands::rollback)
     } else {
-        ("lock", caisson_engine::lock)
+        ("lock", caisson_engine::commands::lock)
     };
-    let report = global.workspace(ui)?.write(
+    let report = global.workspace(ui)?.run_writing(
         command,
         &mut NoHooks,
         |context| start(context, options),

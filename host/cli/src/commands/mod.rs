@@ -15,6 +15,7 @@ mod plan;
 mod schema;
 mod simulate;
 mod state;
+mod types;
 mod validate;
 mod values;
 
@@ -49,6 +50,8 @@ pub(crate) enum Command {
     Graph(graph::Arguments),
     /// Inspect, edit, export or rekey the recorded state
     State(state::Arguments),
+    /// List the types of the stack's drivers, or show one with a block to paste
+    Types(types::Arguments),
     /// Print a JSON Schema of the stack file, for editors
     Schema,
     /// Write, inspect, add and test drivers
@@ -77,6 +80,7 @@ impl Command {
             Self::Values(command) => values::run(command, global, ui),
             Self::Graph(arguments) => graph::run(arguments, global, ui),
             Self::State(arguments) => state::run(arguments, global, ui),
+            Self::Types(arguments) => types::run(arguments, global, ui),
             Self::Schema => schema::run(global, ui),
             Self::Driver(arguments) => driver::run(arguments, global, ui),
             Self::Simulate(arguments) => simulate::run(arguments, global, ui),

@@ -12,7 +12,7 @@ pub(crate) fn run(global: &Global, ui: &Ui) -> Result<Exit, Failure> {
     let built_ins = built_ins.map(str::to_owned).collect();
     let found = global
         .workspace_or_bare(ui)?
-        .check(|context| caisson_engine::editor_schema(context, built_ins))?;
+        .run_without_state(|context| caisson_engine::commands::editor_schema(context, built_ins))?;
     ui.diagnostics(&found.warnings);
     ui.json(&found.schema);
     Ok(Exit::Fine)

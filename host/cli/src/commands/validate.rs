@@ -5,9 +5,9 @@ use crate::failure::{Exit, Failure};
 use crate::ui::{Ui, count, style};
 
 pub(crate) fn run(global: &Global, ui: &Ui) -> Result<Exit, Failure> {
-    let validated = global
-        .workspace(ui)
-        .and_then(|workspace| Ok(workspace.check(caisson_engine::validate)??));
+    let validated = global.workspace(ui).and_then(|workspace| {
+        Ok(workspace.run_without_state(caisson_engine::commands::validate)??)
+    });
     let validated = match validated {
         Ok(validated) => validated,
         Err(failure) => {

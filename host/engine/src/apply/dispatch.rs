@@ -1,354 +1,240 @@
-//! Runs a round's steps in parallel along their order, and gives every action one outcome.
+//! Runs a round's steps in parallel along their edges, and folds their results into the report.
 
-use std::cell::{Cell, RefCell};
-use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
-use std::rc::Rc;
-use std::sync::Arc;
+use std::collections::{BTreeMap, HashMap, VecDeque};
 
-use async_lock::Semaphore;
-use caisson_model::Address;
-use caisson_model::state::{Change, ObjectKey, Record};
+use caisson_model::records::Change;
 use caisson_model::values::NodeId;
 use futures_util::stream::{FuturesUnordered, StreamExt};
-use petgraph::Direction::Incoming;
-use petgraph::graph::NodeIndex;
-use petgraph::visit::EdgeRef;
 
-use super::job::{Ending as JobEnding, Job};
-use crate::drivers::{Driver, Kind};
-use crate::plan::Round;
+use super::groundwork::groundwork;
+use super::job::{ReplaceStage, RoundContext};
+use super::results::{ApplyTotals, RoundResult};
+use super::step::{ActionEnd, FromPredecessors, StepResult, action_step, run_step};
+use crate::options::PlanOptions;
 use crate::plan::advice::explain_lost_outputs;
-use crate::plan::entry::{Claim, Work};
-use crate::plan::order::{Edge, Step, step_of};
+use crate::plan::decision::Work;
+use crate::protocol::request::Progress;
+use crate::reports::apply::ActionError;
+use crate::reports::error::Error;
+use crate::round::planned_round::Round;
+use crate::schedule::steps::{Edge, Step, StepId, apply_step};
 use crate::session::Session;
-use crate::{ActionError, ApplyReport, Error, Note, Outcome, PlanOptions};
 
-/// Steps under way for each call that a driver may make. Those that wait for the journal
-/// share its writes, so a wider window means fewer of them.
-const STEPS_PER_CALL: usize = 8;
+/// Every action of the round gets exactly one outcome, even if the run is ending.
+pub(super) async fn dispatch(
+    session: &Session,
+    round: &Round,
+    options: &PlanOptions,
+    totals: &mut ApplyTotals,
+) -> RoundResult {
+    let context = RoundContext::new(session, round);
+    let mut dispatcher = Dispatcher::new(&context, totals);
 
-/// What adds up over the rounds of one apply.
-#[derive(Default)]
-pub(super) struct Tally {
-    pub report: ApplyReport,
-    /// What to check for convergence.
-    pub changed: BTreeMap<Address, Changed>,
-    /// Made or replaced.
-    pub renewed: HashSet<Address>,
-    /// Replaces that stopped halfway: the record that is missing or left over, and what to say if
-    /// it still is.
-    pub stranded: Vec<(ObjectKey, String)>,
-}
-
-/// An object that this apply has made or changed.
-pub(super) struct Changed {
-    pub driver: Rc<Driver>,
-    pub kind: Rc<Kind>,
-    pub at_ms: u64,
-}
-
-#[derive(Default)]
-pub(super) struct Ending {
-    pub fatal: Option<Error>,
-    pub progressed: bool,
-    pub wants_another_round: bool,
-    pub postponed: Vec<Note>,
-}
-
-/// How far a replace has come.
-#[derive(Clone, PartialEq)]
-pub(super) enum Stage {
-    Begun,
-    /// It was conditional, and the real value needs no replace.
-    Spared,
-    OldDeleted,
-    NewCreated(ObjectKey),
-}
-
-pub(super) struct Dispatch<'d, 'a> {
-    pub round: &'d Round<'a>,
-    pub session: &'d Session,
-    pub tally: RefCell<&'d mut Tally>,
-    pub ending: RefCell<Ending>,
-    pub stages: RefCell<HashMap<NodeId, Stage>>,
-    /// What this round has made, which no delete may touch: under each id, the identities of the
-    /// objects that have it.
-    pub made: RefCell<HashMap<Claim, Vec<Option<String>>>>,
-    /// The target and id of each object that was managed when the round began, or that it takes
-    /// over.
-    pub managed_ids: std::cell::OnceCell<HashSet<(&'d str, &'d str)>>,
-    /// The identities that creates of this round have asked for.
-    pub reserved: RefCell<HashMap<Claim, Address>>,
-    /// The records that held each identity when the round began.
-    pub holders: std::cell::OnceCell<HashMap<Claim, Vec<Address>>>,
-    /// By the step that stands for the action; with whether it counts as an error.
-    pub outcomes: RefCell<HashMap<NodeIndex, (Outcome, bool)>>,
-    windows: HashMap<Address, Semaphore>,
-    /// For steps that call no driver, and for all of them when only one may run at a time.
-    common_window: Semaphore,
-    /// Set once nothing new may start.
-    halted: Cell<bool>,
-}
-
-/// What a step's predecessors tell it.
-#[derive(Clone, Default)]
-pub(super) struct Upstream {
-    /// Why one of them did not succeed.
-    pub blocker: Option<Rc<str>>,
-    /// One of them, near or far, changed an object, which may have changed this one too.
-    pub disturbed: bool,
-}
-
-impl<'d, 'a> Dispatch<'d, 'a> {
-    pub(super) async fn run(
-        round: &'d Round<'a>,
-        options: &PlanOptions,
-        tally: &'d mut Tally,
-    ) -> Ending {
-        let session = &**round.resolver.session;
-        let overall = session.settings.parallelism.max(1) as usize;
-        let window = |calls: usize| {
-            Semaphore::new(if calls == 1 {
-                1
-            } else {
-                calls * STEPS_PER_CALL
-            })
-        };
-        let drivers = round
-            .resolver
-            .ready_drivers()
-            .into_iter()
-            .filter(|_| overall > 1);
-        let dispatch = Self {
-            round,
-            session,
-            tally: RefCell::new(tally),
-            ending: RefCell::default(),
-            stages: RefCell::default(),
-            made: RefCell::default(),
-            managed_ids: Default::default(),
-            reserved: RefCell::default(),
-            holders: Default::default(),
-            outcomes: RefCell::default(),
-            windows: drivers
-                .map(|(_, it)| {
-                    (
-                        it.name.clone(),
-                        window(overall.min(it.values.limits.parallelism as usize)),
-                    )
-                })
-                .collect(),
-            common_window: window(overall),
-            halted: Cell::new(false),
-        };
-        if let Err(error) = session.commit(dispatch.groundwork(), None).await {
-            dispatch.halt(Error::unwritable(error));
-        }
-        let upstream = dispatch.run_steps().await;
-        if session.io.is_interrupted() {
-            dispatch.halt(Error::Interrupted);
-        }
-        dispatch.collect_outcomes();
-        dispatch.record_outputs(options, &upstream).await;
-        dispatch.ending.into_inner()
+    let changes = groundwork(&session.state(), round);
+    if let Err(error) = session.commit(changes).await {
+        context.halt();
+        dispatcher.result.fatal = Some(Error::unwritable(error));
     }
-
-    pub(super) fn halt(&self, fatal: Error) {
-        self.halted.set(true);
-        self.ending.borrow_mut().fatal.get_or_insert(fatal);
+    dispatcher.run_steps().await;
+    if session.io.is_interrupted() {
+        dispatcher.result.fatal.get_or_insert(Error::Interrupted);
     }
+    dispatcher.report_outcomes();
+    dispatcher.record_outputs(options).await;
+    dispatcher.result
+}
 
-    pub(super) fn is_halted(&self) -> bool {
-        self.halted.get() || self.session.io.is_interrupted()
-    }
+/// Only this loop writes to the report. The vectors are indexed by the ids of steps.
+struct Dispatcher<'d> {
+    context: &'d RoundContext<'d>,
+    totals: &'d mut ApplyTotals,
+    result: RoundResult,
+    /// How many of each step's predecessors have yet to end.
+    unfinished_predecessors: Vec<usize>,
+    /// What each step has been told so far. Once it has ended, this is what it passes on.
+    told: Vec<FromPredecessors>,
+    ready: VecDeque<StepId>,
+    /// How far the first half of each replace got, for its second half. The key is the action's
+    /// step.
+    replace_stages: HashMap<StepId, ReplaceStage>,
+    ended_actions: HashMap<StepId, ActionEnd>,
+}
 
-    pub(super) fn window(&self, driver: Option<&Driver>) -> &Semaphore {
-        driver
-            .and_then(|driver| self.windows.get(&driver.name))
-            .unwrap_or(&self.common_window)
-    }
-
-    /// One transaction before any change: the drivers that recovery would need, and every move.
-    fn groundwork(&self) -> Vec<Change> {
-        let state = self.session.state.borrow();
-        let drivers = self
-            .round
-            .resolver
-            .ready_drivers()
-            .into_iter()
-            .map(|(_, driver)| (driver.name.clone(), driver.record()));
-        let drivers = drivers.filter(|(name, record)| state.drivers.get(name) != Some(record));
-        let mut changes: Vec<_> = drivers
-            .map(|(name, record)| Change::PutDriver(name, Box::new(record)))
-            .collect();
-
-        let agreed = |node: &&NodeId| {
-            self.round.runs(step_of(**node)) && !self.round.refusals.contains_key(&step_of(**node))
-        };
-        let entries = self
-            .round
-            .ranked
+impl<'d> Dispatcher<'d> {
+    fn new(context: &'d RoundContext<'d>, totals: &'d mut ApplyTotals) -> Self {
+        let round = context.round;
+        let steps = &round.schedule.order.steps;
+        let unfinished_predecessors: Vec<_> =
+            steps.ids().map(|id| steps.links_to(id).count()).collect();
+        // Starting in plan order makes a run with a parallelism of one follow the plan as shown.
+        let of_nodes = round
+            .decisions
+            .plan_order
             .iter()
-            .filter(agreed)
-            .filter_map(|node| self.round.entry(*node));
-        let moves: HashMap<_, _> = entries
-            .filter_map(|entry| Some((entry.moved_from()?, &entry.instance.address)))
-            .collect();
-        if moves.is_empty() {
-            return changes;
+            .map(|node| apply_step(*node));
+        let all_steps = of_nodes.chain(steps.ids().skip(round.graph.len()));
+        Self {
+            context,
+            totals,
+            result: RoundResult::default(),
+            told: vec![FromPredecessors::default(); steps.len()],
+            ready: all_steps
+                .filter(|id| unfinished_predecessors[id.index()] == 0)
+                .collect(),
+            unfinished_predecessors,
+            replace_stages: HashMap::new(),
+            ended_actions: HashMap::new(),
         }
-        let mut leaving: HashMap<Address, Vec<&Address>> = HashMap::new();
-        for (from, to) in &moves {
-            from.lineage()
-                .for_each(|outer| leaving.entry(outer).or_default().push(to));
-        }
-        for record in state.records.values() {
-            let to = moves
-                .get(&record.key.address)
-                .filter(|_| record.key.deposed.is_none());
-            if to.is_none()
-                && !record
-                    .dependencies
-                    .iter()
-                    .any(|dep| leaving.contains_key(dep))
-            {
-                continue;
-            }
-            // The old addresses stay, as deposed objects may still be there.
-            let mut moved = Record::clone(record);
-            moved.dependencies.extend(
-                record
-                    .dependencies
-                    .iter()
-                    .filter_map(|dep| leaving.get(dep))
-                    .flatten()
-                    .copied()
-                    .cloned(),
-            );
-            moved.dependencies.sort();
-            moved.dependencies.dedup();
-            if let Some(to) = to {
-                moved.key.address = (*to).clone();
-                changes.push(Change::RemoveRecord(record.key.clone()));
-            }
-            changes.push(Change::PutRecord(Arc::new(moved)));
-        }
-        changes
     }
 
-    fn has_work(&self, step: NodeIndex) -> bool {
-        self.round.runs(step)
-            && match self.round.order.graph[step] {
-                Step::Node(node) => self
-                    .round
-                    .entry(node)
-                    .is_some_and(|entry| !matches!(entry.work, Work::Nothing)),
-                Step::DropOld(_) | Step::Removal(_) => true,
-                Step::Frozen(_) | Step::Barrier => false,
-            }
-    }
-
-    /// Gives, for each step, what it passed on to its successors.
-    async fn run_steps(&self) -> Vec<Upstream> {
-        let graph = &self.round.order.graph;
-        let mut waiting_for: Vec<_> = graph
-            .node_indices()
-            .map(|step| graph.neighbors_directed(step, Incoming).count())
-            .collect();
-        let mut upstream = vec![Upstream::default(); graph.node_count()];
-        let nodes = self.round.ranked.iter().map(|node| step_of(*node));
-        let first = nodes.chain(graph.node_indices().skip(self.round.resolver.graph().len()));
-        let mut ready: VecDeque<_> = first
-            .filter(|step| waiting_for[step.index()] == 0)
-            .collect();
+    async fn run_steps(&mut self) {
+        let steps = &self.context.round.schedule.order.steps;
         let mut running = FuturesUnordered::new();
         loop {
-            let (step, failed) = match ready.pop_front() {
-                Some(step) if self.has_work(step) => {
-                    let told = upstream[step.index()].clone();
-                    running.push(async move { (step, Job::run(self, step, told).await) });
-                    continue;
+            while let Some(id) = self.ready.pop_front() {
+                let action = action_step(steps, id);
+                // The first half of a replace may have ended the action.
+                if self.has_work(id) && !self.ended_actions.contains_key(&action) {
+                    let stage = self.replace_stages.remove(&action);
+                    running.push(run_step(
+                        self.context,
+                        id,
+                        self.told[id.index()].clone(),
+                        stage,
+                    ));
+                } else {
+                    self.release_successors(id, false);
                 }
-                Some(step) => (step, false),
-                None => {
-                    let Some((step, ending)) = running.next().await else {
-                        return upstream;
-                    };
-                    let JobEnding {
-                        blocker,
-                        changed,
-                        failed,
-                    } = ending;
-                    upstream[step.index()].blocker = blocker;
-                    upstream[step.index()].disturbed |= changed;
-                    (step, failed)
-                }
+            }
+            let Some(result) = running.next().await else {
+                return;
             };
-            let passed = upstream[step.index()].clone();
-            // The graph lists the edge that was added last first.
-            for edge in graph.edges(step).collect::<Vec<_>>().into_iter().rev() {
-                let (next, yields) = (edge.target(), *edge.weight() == Edge::Yields);
-                let told = &mut upstream[next.index()];
-                told.blocker = told
-                    .blocker
-                    .take()
-                    .or_else(|| passed.blocker.clone().filter(|_| !(yields && failed)));
-                told.disturbed |= passed.disturbed && !yields;
-                waiting_for[next.index()] -= 1;
-                if waiting_for[next.index()] == 0 {
-                    ready.push_back(next);
-                }
+            self.take_result(*result);
+        }
+    }
+
+    fn has_work(&self, id: StepId) -> bool {
+        let round = self.context.round;
+        if !round.schedule.runs(id) {
+            return false;
+        }
+        match round.schedule.order.steps.step(id) {
+            Step::Apply(node) => round
+                .decisions
+                .of(node)
+                .is_some_and(|decision| !matches!(decision.work, Work::Nothing)),
+            Step::DeleteOld(_) | Step::Remove(_) => true,
+            Step::Undecided(_) | Step::Barrier => false,
+        }
+    }
+
+    fn take_result(&mut self, result: StepResult) {
+        let (round, id) = (self.context.round, result.step);
+        let action = action_step(&round.schedule.order.steps, id);
+        if let Some((node, fields)) = result.new_fields {
+            round.evaluator.set_fields(node, fields);
+        }
+        if let Some(end) = result.action_end {
+            self.context
+                .session
+                .io
+                .report(Progress::Finished(end.outcome.clone()));
+            self.ended_actions.insert(action, end);
+        } else if let Some(stage) = result.replace_stage {
+            self.replace_stages.insert(action, stage);
+        }
+        let told = &mut self.told[id.index()];
+        told.failure = result.failure;
+        told.sent_mutation |= result.notes.sent_mutation;
+        result
+            .notes
+            .add_to(&result.address, &mut self.result, self.totals);
+        self.release_successors(id, result.was_tried_and_failed);
+    }
+
+    /// A step with no work passes on what it was told, so a failure reaches all that follows it.
+    fn release_successors(&mut self, id: StepId, was_tried_and_failed: bool) {
+        let passed_on = self.told[id.index()].clone();
+        let mut links: Vec<_> = self
+            .context
+            .round
+            .schedule
+            .order
+            .steps
+            .links_from(id)
+            .collect();
+        links.reverse();
+        for link in links {
+            let later = link.later.index();
+            // Such a delete waited only to learn the name of the create, and a create that was
+            // tried has one.
+            let only_waited_for_name = link.edge == Edge::PossibleRename;
+            let told = &mut self.told[later];
+            if told.failure.is_none() && !(only_waited_for_name && was_tried_and_failed) {
+                told.failure.clone_from(&passed_on.failure);
+            }
+            if !only_waited_for_name {
+                told.sent_mutation |= passed_on.sent_mutation;
+            }
+
+            self.unfinished_predecessors[later] -= 1;
+            if self.unfinished_predecessors[later] == 0 {
+                self.ready.push_back(link.later);
             }
         }
     }
 
-    fn collect_outcomes(&self) {
-        let (mut outcomes, report) = (self.outcomes.take(), &mut self.tally.borrow_mut().report);
-        for (outcome, is_error) in self
-            .round
-            .action_steps
-            .iter()
-            .filter_map(|step| outcomes.remove(step))
-        {
-            if let Some(error) = outcome.error.clone().filter(|_| is_error) {
-                report
-                    .errors
-                    .push(ActionError::new(&outcome.resource, outcome.action, error));
+    /// The report lists the outcomes in plan order, whichever ended first.
+    fn report_outcomes(&mut self) {
+        let (round, report) = (self.context.round, &mut self.totals.report);
+        for id in round.schedule.steps_in_plan_order(&round.decisions) {
+            let Some(ActionEnd { outcome, is_error }) = self.ended_actions.remove(&id) else {
+                continue;
+            };
+            if is_error && let Some(error) = &outcome.error {
+                report.errors.push(ActionError::new(
+                    &outcome.resource,
+                    outcome.action,
+                    error.clone(),
+                ));
             }
             report.actions.push(outcome);
         }
     }
 
-    async fn record_outputs(&self, options: &PlanOptions, upstream: &[Upstream]) {
-        if matches!(self.ending.borrow().fatal, Some(Error::Fatal(_))) {
+    async fn record_outputs(&mut self, options: &PlanOptions) {
+        let RoundContext { session, round, .. } = self.context;
+        let store_or_hook_failed = matches!(self.result.fatal, Some(Error::Fatal(_)));
+        if store_or_hook_failed || (options.destroy && options.is_partial()) {
             return;
         }
-        let recorded = self.session.state.borrow().outputs.clone();
-        let settled = |node| {
-            let step = step_of(node);
-            self.round.is_covered(node)
-                && (upstream[step.index()].blocker.is_none() || !self.has_work(step))
-        };
-        let (mut outputs, mut errors) = match options.destroy {
-            true if options.is_partial() => return,
-            true => Default::default(),
-            false => self.round.outputs(settled),
-        };
-        outputs.retain(|_, value| !value.has_unknown());
-        if !errors.is_empty() {
-            explain_lost_outputs(self.session, &mut errors);
+        let mut outputs = BTreeMap::new();
+        if !options.destroy {
+            let (evaluated, mut mistakes) = round.outputs(session, |node| self.is_up_to_date(node));
+            outputs = evaluated;
+            outputs.retain(|_, value| !value.has_unknown());
+            if !mistakes.is_empty() {
+                explain_lost_outputs(session, &round.graph, &mut mistakes);
+            }
+            for mistake in mistakes {
+                self.totals.report.errors.push(ActionError::new(
+                    &"<outputs>",
+                    "outputs",
+                    mistake.to_string(),
+                ));
+            }
         }
-        let errors = errors
-            .iter()
-            .map(|error| ActionError::new(&"<outputs>", "outputs", error.to_string()));
-        self.tally.borrow_mut().report.errors.extend(errors);
-        if outputs != recorded
-            && let Err(error) = self
-                .session
-                .commit(vec![Change::SetOutputs(outputs)], None)
-                .await
-        {
-            self.halt(Error::unwritable(error));
+        if outputs == session.state().outputs {
+            return;
         }
+        if let Err(error) = session.commit(vec![Change::SetOutputs(outputs)]).await {
+            self.result.fatal.get_or_insert(Error::unwritable(error));
+        }
+    }
+
+    fn is_up_to_date(&self, node: NodeId) -> bool {
+        let id = apply_step(node);
+        let has_failed = self.has_work(id) && self.told[id.index()].failure.is_some();
+        self.context.round.brings_up_to_date(node) && !has_failed
     }
 }

@@ -1,95 +1,108 @@
-//! The end of an apply: flush the drivers, check convergence, and tell the hooks.
+//! The end of an apply: flushes the drivers, checks that the objects are as wanted, and tells the
+//! hooks.
 
 use std::collections::BTreeMap;
 
-use caisson_model::driver::{Call, DriverError};
-use caisson_model::grants::Rights;
-use caisson_model::state::{Change, Record};
+use caisson_model::contract::{Call, DriverError};
+use caisson_model::records::{Change, Record};
+use caisson_model::setup::Rights;
 use caisson_model::{Address, Diagnostic};
 use futures_util::stream::{self, StreamExt};
 
-use super::dispatch::{Changed, Tally};
-use crate::compare::keeping_live;
-use crate::drivers::{CONCURRENT_READS, Driver, Kind, Looks};
-use crate::plan::Round;
-use crate::plan::decide::shown;
-use crate::resolve::DriverStanding;
+use super::results::{ApplyTotals, ChangedObject};
+use crate::compare::changes::shown_changes;
+use crate::compare::ignored::keeping_live;
+use crate::drivers::client::{CONCURRENT_READS, Client};
+use crate::drivers::retries::Rereads;
+use crate::protocol::request::Request;
+use crate::reports::apply::{ActionError, ApplyReport, NotConverged};
+use crate::reports::error::Error;
+use crate::resolve::graph::{DriverStatus, Graph};
 use crate::session::Session;
-use crate::{ActionError, Error, NotConverged, Request};
 
-pub(super) async fn finish(round: &Round<'_>, tally: &mut Tally) -> Result<(), Error> {
-    let session = round.resolver.session;
-    let mut flushed = flush(round, tally).await;
-    if flushed.is_ok() {
-        tally.report.not_converged = check_convergence(session, tally).await;
-        session
-            .commit(retired_drivers(round), None)
-            .await
-            .map_err(Error::unwritable)?;
-        flushed = session.io.perform(Request::PlanComplete).await;
+pub(super) async fn finish_apply(
+    session: &Session,
+    graph: &Graph,
+    totals: &mut ApplyTotals,
+) -> Result<(), Error> {
+    let report = &mut totals.report;
+    if let Err(error) = flush_drivers(session, graph, report).await {
+        return Err(finalize_failure(report, error));
     }
-    flushed.map_err(|error| {
-        tally.report.errors.push(ActionError::new(
-            &"<plan-finalize>",
-            "finalize",
-            error.clone(),
-        ));
-        Error::Fatal(format!("plan finalize: {error}"))
-    })
+    report.not_converged = find_unconverged(session, &totals.changed_objects).await;
+    session
+        .commit(retire_unused_drivers(session, graph))
+        .await
+        .map_err(Error::unwritable)?;
+    if let Err(error) = session
+        .io
+        .request(|responder| Request::PlanComplete { responder })
+        .await
+    {
+        return Err(finalize_failure(report, error));
+    }
+    Ok(())
 }
 
-/// Gives each driver its notes, which stay in the journal until it has taken them. One failure does
-/// not stop the others.
-async fn flush(round: &Round<'_>, tally: &mut Tally) -> Result<(), String> {
-    let session = round.resolver.session;
-    let mut owed: BTreeMap<Address, (Vec<Change>, Vec<String>)> = BTreeMap::new();
-    for (token, left) in &session.state.borrow().notes {
-        let (clearing, notes) = owed.entry(left.driver.clone()).or_default();
-        clearing.push(Change::ClearNotes(token.clone()));
-        notes.extend_from_slice(&left.notes);
+fn finalize_failure(report: &mut ApplyReport, error: String) -> Error {
+    let fatal = Error::Fatal(format!("plan finalize: {error}"));
+    report
+        .errors
+        .push(ActionError::new(&"<plan-finalize>", "finalize", error));
+    fatal
+}
+
+#[derive(Default)]
+struct OwedFlush {
+    notes: Vec<String>,
+    /// These take the notes out of the journal.
+    changes: Vec<Change>,
+}
+
+/// Gives each driver its notes, which stay in the journal until it has taken them. One driver's
+/// failure does not stop the others, and the first is returned.
+async fn flush_drivers(
+    session: &Session,
+    graph: &Graph,
+    report: &mut ApplyReport,
+) -> Result<(), String> {
+    let mut owed: BTreeMap<Address, OwedFlush> = BTreeMap::new();
+    for (token, journalled) in &session.state().notes {
+        let flush = owed.entry(journalled.driver.clone()).or_default();
+        flush.notes.extend_from_slice(&journalled.notes);
+        flush.changes.push(Change::ClearNotes(token.clone()));
     }
-    let mut result = Ok(());
-    for (name, (clearing, notes)) in owed {
-        match round.resolver.driver(&name) {
-            DriverStanding::Held(_) => continue,
-            DriverStanding::Ready(driver) if driver.code.loaded.abilities.finalize => {
-                if let Err(error) = driver
-                    .call(Rights::Write, || Call::Finalize {
-                        notes: notes.clone(),
-                    })
-                    .await
-                {
-                    result = result.and(Err(error.message));
+
+    let mut first_error = None;
+    for (name, OwedFlush { notes, changes }) in owed {
+        match graph.driver_status(&name) {
+            // A later apply will be able to reach it.
+            DriverStatus::Unresolved(_) => continue,
+            DriverStatus::Ready(driver) if driver.code.loaded.abilities.finalize => {
+                if let Err(error) = driver.call::<()>(Rights::Write, || Call::Finalize { notes: notes.clone() }).await {
+                    first_error.get_or_insert(error.message);
                     continue;
                 }
             }
-            _ => tally.report.warnings.push(Diagnostic::warning(format!(
+            DriverStatus::Ready(_) | DriverStatus::Gone => report.warnings.push(Diagnostic::warning(format!(
                 "driver `{name}` had changes to flush, but is gone or can no longer do so; they \
                  are dropped"
             ))),
         }
-        session.commit(clearing, None).await?;
+        session.commit(changes).await?;
     }
-    result
+    first_error.map_or(Ok(()), Err)
 }
 
-async fn check_convergence(session: &Session, tally: &Tally) -> Vec<NotConverged> {
-    let checks = stream::iter(&tally.changed).map(|(address, changed)| async move {
-        let record = session.state.borrow().current(address)?.clone();
-        let (changes, reason) = match lasting_leftovers(session, changed, &record).await? {
-            Ok(Some(changes)) if changes.is_empty() => return None,
-            Ok(Some(changes)) => (changes, None),
-            Ok(None) => (Vec::new(), Some("the object is gone".to_owned())),
-            Err(error) => (
-                Vec::new(),
-                Some(format!("it could not be read again: {error}")),
-            ),
-        };
-        Some(NotConverged {
-            resource: address.clone(),
-            changes,
-            reason,
-        })
+/// Reads every object that the apply changed, and returns those that the next plan would change
+/// again.
+async fn find_unconverged(
+    session: &Session,
+    changed: &BTreeMap<Address, ChangedObject>,
+) -> Vec<NotConverged> {
+    let checks = stream::iter(changed).map(async |(address, changed)| {
+        let record = session.current_record(address)?;
+        lasting_difference(changed, &record).await
     });
     checks
         .buffered(CONCURRENT_READS)
@@ -98,65 +111,71 @@ async fn check_convergence(session: &Session, tally: &Tally) -> Vec<NotConverged
         .await
 }
 
-/// A difference counts only once reads have had time to catch up with the change. Nothing after an
-/// interrupt.
-async fn lasting_leftovers(
-    session: &Session,
-    Changed {
-        driver,
-        kind,
-        at_ms,
-    }: &Changed,
-    record: &Record,
-) -> Option<Result<Option<Vec<crate::ShownChange>>, DriverError>> {
-    let io = &session.io;
-    let mut looks = Looks::new(io.now_ms(), at_ms + driver.read_lag_ms(kind));
+/// A difference counts only once reads have had time to catch up with the change. After an
+/// interrupt, none does.
+async fn lasting_difference(changed: &ChangedObject, record: &Record) -> Option<NotConverged> {
+    let (client, io) = (&changed.client, &changed.client.session().io);
+    let mut rereads = Rereads::new(io.now_ms(), changed.at_ms + client.read_lag_ms());
     while !io.is_interrupted() {
-        let result = leftovers(driver, kind, record).await;
-        let has_converged = matches!(&result, Ok(Some(changes)) if changes.is_empty());
-        match looks.next_delay_ms(io.now_ms()) {
-            Some(ms) if !has_converged => io.pause(ms).await,
-            _ => return Some(result),
+        let difference = match compare_with_record(client, record).await {
+            Ok(difference) => difference?,
+            Err(error) => without_fields(record, format!("it could not be read again: {error}")),
+        };
+        match rereads.next_delay_ms(io.now_ms()) {
+            Some(delay_ms) => io.pause(delay_ms).await,
+            None => return Some(difference),
         }
     }
     None
 }
 
-async fn leftovers(
-    driver: &Driver,
-    kind: &Kind,
+async fn compare_with_record(
+    client: &Client,
     record: &Record,
-) -> Result<Option<Vec<crate::ShownChange>>, DriverError> {
-    let Some(live) = driver.refresh(kind, record).await? else {
-        return Ok(None);
+) -> Result<Option<NotConverged>, DriverError> {
+    let Some(live) = client.refresh(record).await? else {
+        return Ok(Some(without_fields(
+            record,
+            "the object is gone".to_owned(),
+        )));
     };
     let config = keeping_live(
         &record.config,
         &live.config,
         &record.settings.ignore_changes,
     );
-    Ok(Some(shown(
-        &driver
-            .diff(kind, Some(&record.prior_of(live)), &config)
-            .await?,
-    )))
+    let changes = shown_changes(&client.diff(Some(&record.prior_of(live)), &config).await?);
+    if changes.is_empty() {
+        return Ok(None);
+    }
+    Ok(Some(NotConverged {
+        resource: record.address().clone(),
+        changes,
+        reason: None,
+    }))
 }
 
-/// Drivers that are neither declared nor needed by anything in the state.
-fn retired_drivers(round: &Round<'_>) -> Vec<Change> {
-    let state = round.resolver.session.state.borrow();
-    let in_use = |name: &Address| {
-        !matches!(round.resolver.driver(name), DriverStanding::Gone)
-            || state.records.values().any(|record| record.driver == *name)
-            || state
-                .intents
-                .values()
-                .any(|intent| intent.record.driver == *name)
-    };
-    state
-        .drivers
-        .keys()
-        .filter(|name| !in_use(name))
-        .map(|name| Change::RemoveDriver(name.clone()))
-        .collect()
+fn without_fields(record: &Record, reason: String) -> NotConverged {
+    NotConverged {
+        resource: record.address().clone(),
+        changes: Vec::new(),
+        reason: Some(reason),
+    }
+}
+
+/// Returns the changes that remove the drivers which are neither declared nor needed by the state.
+fn retire_unused_drivers(session: &Session, graph: &Graph) -> Vec<Change> {
+    let state = session.state();
+    let mut changes = Vec::new();
+    for name in state.drivers.keys() {
+        let is_declared = !matches!(graph.driver_status(name), DriverStatus::Gone);
+        if !is_declared
+            && state
+                .recorded_and_intended()
+                .all(|record| record.driver != *name)
+        {
+            changes.push(Change::RemoveDriver(name.clone()));
+        }
+    }
+    changes
 }

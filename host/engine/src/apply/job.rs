@@ -1,464 +1,205 @@
-//! One step from start to outcome: the checks and hooks around the work, and how a failure is told.
+//! A step while it runs, and the things that any step's work may do: wait, commit and fail.
 
-use std::cell::Cell;
-use std::rc::Rc;
+use std::cell::{Cell, OnceCell};
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use async_lock::{Semaphore, SemaphoreGuard};
-use caisson_model::Diagnostic;
-use caisson_model::driver::DriverError;
-use caisson_model::grants::Rights;
-use caisson_model::state::{Change, Intent, Mutation, ObjectKey, Record};
-use petgraph::graph::NodeIndex;
+use caisson_model::contract::DriverError;
+use caisson_model::ids::Target;
+use caisson_model::records::{Change, Intent, Mutation, Record, RecordKey};
+use caisson_model::setup::Rights;
+use caisson_model::{Address, Diagnostic};
 
-use super::dispatch::{Dispatch, Stage, Upstream};
-use crate::compare::listed;
-use crate::drivers::Driver;
-use crate::error::shell_word;
-use crate::plan::entry::{Entry, Work};
-use crate::plan::order::{Step, step_of};
-use crate::{
-    ActionError, ActionInfo, ActionKind, Error, Milestone, Note, Outcome, Progress, Request, Status,
-};
+use super::claims::Claims;
+use super::results::JobNotes;
+use crate::drivers::driver::Driver;
+use crate::protocol::io::Io;
+use crate::protocol::request::{ActionInfo, Milestone};
+use crate::reports::error::Error;
+use crate::reports::plan::ActionKind;
+use crate::round::planned_round::Round;
+use crate::session::Session;
 
-const INTERRUPTED: &str = "interrupted";
-const ENDED_EARLY: &str = "the run ended early";
+/// How many steps may be under way for each call that a driver may make. The steps that wait for
+/// the journal share its writes, so a wider window means fewer writes.
+const STEPS_PER_CALL: usize = 8;
 
-pub(super) struct Job<'j, 'd, 'a> {
-    pub dispatch: &'j Dispatch<'d, 'a>,
+/// What the jobs of one round share.
+pub(super) struct RoundContext<'r> {
+    pub session: &'r Session,
+    pub round: &'r Round,
+    pub claims: Claims,
+    /// Each bounds the steps that are under way for one driver.
+    driver_windows: HashMap<&'r Address, Semaphore>,
+    /// This is for the steps that call no driver, and for all steps if only one may run at a time.
+    common_window: Semaphore,
+    managed_ids: OnceCell<HashSet<(&'r Target, &'r str)>>,
+    is_halted: Cell<bool>,
+}
+
+pub(super) struct Job<'r> {
+    pub context: &'r RoundContext<'r>,
     pub info: ActionInfo,
-    pub disturbed: bool,
-    /// From the resource's `timeout`.
+    /// An earlier step, near or far, sent a mutation. That may have changed this object too, or
+    /// what its config evaluates to.
+    pub follows_a_mutation: bool,
+    /// This comes from the resource's `timeout`.
     pub deadline_ms: Option<u64>,
-    /// An object was changed.
-    pub changed: Cell<bool>,
-    /// The step that stands for the action; for a replace, the one that makes the new object.
-    action_step: NodeIndex,
-    /// Hooks and outcomes are only for what the plan showed.
-    shown: bool,
-    window: &'j Semaphore,
-    place: Cell<Option<SemaphoreGuard<'j>>>,
+    /// The open intent of an earlier run that this action sends again.
+    pub repeated_intent: Option<&'r Intent>,
+    /// This is `None` unless the action is a replace that has begun.
+    pub replace_stage: Option<ReplaceStage>,
+    pub notes: JobNotes,
+    pub window: &'r Semaphore,
+    /// A job gives up its place in the window while it pauses.
+    pub place: Option<SemaphoreGuard<'r>>,
 }
 
-pub(super) struct Ending {
-    pub blocker: Option<Rc<str>>,
-    pub changed: bool,
-    /// The step itself was tried, and failed.
-    pub failed: bool,
+/// How far a replace has come. Its first half hands this to the second.
+#[derive(Clone, PartialEq)]
+pub(super) enum ReplaceStage {
+    Begun,
+    /// The replace was conditional, and the real values need only an update.
+    NotNeeded,
+    OldDeleted,
+    /// The new object is made, and the old one's record is deposed under this key.
+    NewCreated(RecordKey),
 }
 
-pub(super) enum Stop {
+pub(super) type JobResult<T = ()> = Result<T, JobError>;
+
+/// Why a job's work ended early.
+pub(super) enum JobError {
+    /// The work was tried, and failed.
     Failed(String),
-    /// An error before any driver call.
-    Unstarted(String),
+    /// There was an error before anything was sent to the driver.
+    NotStarted(String),
+    /// An earlier step failed, or a hook refused the action.
     Skipped(String),
-    /// The run is interrupted or has met a fatal error.
+    /// The run is interrupted, or has met a fatal error.
     Halted,
     /// It takes something that the plan did not show, so another round has to plan it.
     Postponed(String),
+    /// The change was made, but the store or a hook did not take it.
     Unrecorded(String),
 }
 
-pub(super) type Attempt<T = ()> = Result<T, Stop>;
-
-impl From<DriverError> for Stop {
+impl From<DriverError> for JobError {
     fn from(error: DriverError) -> Self {
         Self::Failed(error.message)
     }
 }
 
-impl Stop {
-    pub(super) fn prefixed(self, prefix: &str) -> Self {
+impl JobError {
+    /// Says in which half of a replace the work failed. `half` is `create` or `delete`.
+    pub(super) fn in_replace(self, half: &str) -> Self {
         match self {
-            Self::Failed(error) => Self::Failed(format!("{prefix}{error}")),
+            Self::Failed(error) => Self::Failed(format!("replace: {half}: {error}")),
             other => other,
         }
     }
 }
 
-impl<'j, 'd, 'a> Job<'j, 'd, 'a> {
-    pub(super) async fn run(
-        dispatch: &'j Dispatch<'d, 'a>,
-        step: NodeIndex,
-        upstream: Upstream,
-    ) -> Ending {
-        let round = dispatch.round;
-        let driver = match round.order.graph[step] {
-            Step::Node(node) | Step::DropOld(node) => {
-                round.entry(node).map(|entry| &entry.instance.driver)
-            }
-            Step::Removal(at) => round.removals[at]
-                .old
-                .via
-                .as_ref()
-                .map(|(driver, _)| driver),
-            Step::Frozen(_) | Step::Barrier => None,
-        };
-        let window = dispatch.window(driver.map(|driver| &**driver));
-        let place = window.acquire().await;
-        // Boxed only now, so that the many steps which wait for a place stay small.
-        Box::pin(async move {
-            match Job::new(dispatch, step, upstream.disturbed, window, place) {
-                Some(job) => job.perform(step, upstream.blocker).await,
-                None => Ending {
-                    blocker: upstream.blocker,
-                    changed: false,
-                    failed: false,
-                },
-            }
-        })
-        .await
-    }
-
-    fn new(
-        dispatch: &'j Dispatch<'d, 'a>,
-        step: NodeIndex,
-        disturbed: bool,
-        window: &'j Semaphore,
-        place: SemaphoreGuard<'j>,
-    ) -> Option<Self> {
-        let round = dispatch.round;
-        let (action_step, action, resource, type_name, settings) = match round.order.graph[step] {
-            Step::Node(node) | Step::DropOld(node) => {
-                let (entry, step) = (round.entry(node)?, step_of(node));
-                let instance = &entry.instance;
-                (
-                    step,
-                    entry.action(),
-                    &instance.address,
-                    instance.full_type(),
-                    &instance.directives.settings,
-                )
-            }
-            Step::Removal(at) => {
-                let record = &round.removals[at].old.record;
-                (
-                    step,
-                    Some(round.removals[at].action()),
-                    &record.key.address,
-                    record.full_type(),
-                    &record.settings,
-                )
-            }
-            Step::Frozen(_) | Step::Barrier => return None,
-        };
-        // The first half of a replace may have ended the action.
-        (!dispatch.outcomes.borrow().contains_key(&action_step)).then(|| Self {
-            dispatch,
-            info: ActionInfo {
-                resource: resource.clone(),
-                type_name,
-                action: action.unwrap_or(ActionKind::Record),
-            },
-            disturbed,
-            deadline_ms: settings
-                .timeout_ms
-                .map(|ms| dispatch.session.io.now_ms() + ms),
-            changed: Cell::new(false),
-            action_step,
-            shown: action.is_some(),
-            window,
-            place: Cell::new(Some(place)),
-        })
-    }
-
-    async fn perform(self, step: NodeIndex, blocker: Option<Rc<str>>) -> Ending {
-        let attempt = match &blocker {
-            _ if self.dispatch.is_halted() => Err(Stop::Halted),
-            Some(blocker) => Err(Stop::Skipped(blocker.to_string())),
-            None => self.work(step).await,
-        };
-        let (resource, failed) = (&self.info.resource, matches!(attempt, Err(Stop::Failed(_))));
-        let blocker = match attempt {
-            Ok(()) => {
-                if self.is_last(step) {
-                    self.dispatch.ending.borrow_mut().progressed |=
-                        self.shown || self.changed.get();
-                    self.finish(Status::Success, None, false);
-                }
-                None
-            }
-            Err(stop) => {
-                let state = if matches!(stop, Stop::Postponed(_)) {
-                    "is left for another round"
-                } else {
-                    "failed"
-                };
-                self.fail(stop);
-                blocker.or_else(|| {
-                    Some(format!("it has to follow `{resource}`, which {state}").into())
-                })
-            }
-        };
-        Ending {
-            blocker,
-            changed: self.changed.get(),
-            failed,
-        }
-    }
-
-    async fn work(&self, step: NodeIndex) -> Attempt {
-        let round = self.dispatch.round;
-        if self.shown && self.stage().is_none() {
-            self.begin().await?;
-        }
-        match (round.order.graph[step], self.entry()) {
-            (Step::Removal(at), _) => self.remove(&round.removals[at].old, None).await,
-            (Step::DropOld(_), Some(entry)) => self.drop_old(entry).await,
-            (_, Some(entry)) => self.make(entry).await,
-            (_, None) => Ok(()),
-        }
-    }
-
-    async fn begin(&self) -> Attempt {
-        let io = &self.dispatch.session.io;
-        if let Err(error) = io.perform(Request::BeforeAction(self.info.clone())).await {
-            self.halt(&format!(
-                "apply aborted by the `before_action` hook: {error}"
-            ));
-            return Err(Stop::Skipped(error));
-        }
-        if self.dispatch.is_halted() {
-            return Err(Stop::Halted);
-        }
-        io.report(Progress::Started(self.info.clone()));
-        if self.info.action == ActionKind::Replace {
-            self.set_stage(Stage::Begun);
-        }
-        self.dispatch
-            .round
-            .refusals
-            .get(&self.action_step)
-            .map_or(Ok(()), |refusal| Err(Stop::Failed(refusal.clone())))
-    }
-
-    fn entry(&self) -> Option<&'d Entry<'a>> {
-        match self.dispatch.round.order.graph[self.action_step] {
-            Step::Node(node) => self.dispatch.round.entry(node),
-            _ => None,
-        }
-    }
-
-    /// The open intent of an earlier run that this action sends again, if it is of this kind.
-    pub(super) fn repeated(&self, mutation: Mutation) -> Option<&'d Intent> {
-        let round = self.dispatch.round;
-        let repeats = match round.order.graph[self.action_step] {
-            Step::Removal(at) => &round.removals[at].repeats,
-            _ => &self.entry()?.repeats,
-        };
-        repeats
-            .as_deref()
-            .filter(|intent| intent.mutation == mutation)
-    }
-
-    /// Closes that intent, where the action ends without sending it.
-    pub(super) fn close_repeated(&self, mutation: Mutation) -> Vec<Change> {
-        self.repeated(mutation)
-            .map(|intent| Change::CloseIntent(intent.token.clone()))
-            .into_iter()
-            .collect()
-    }
-
-    pub(super) fn stage(&self) -> Option<Stage> {
-        self.dispatch
-            .stages
-            .borrow()
-            .get(&self.entry()?.instance.node)
-            .cloned()
-    }
-
-    pub(super) fn set_stage(&self, stage: Stage) {
-        if let Some(entry) = self.entry() {
-            self.dispatch
-                .stages
-                .borrow_mut()
-                .insert(entry.instance.node, stage);
-        }
-    }
-
-    /// Whether the action is over once this step has succeeded.
-    fn is_last(&self, step: NodeIndex) -> bool {
-        let round = self.dispatch.round;
-        match (round.order.graph[step], self.stage()) {
-            (Step::Node(node), Some(Stage::NewCreated(_))) => !round
-                .order
-                .drops
-                .get(&node)
-                .is_some_and(|it| round.runs(*it)),
-            (Step::DropOld(_), stage) => matches!(stage, Some(Stage::NewCreated(_))),
-            _ => true,
-        }
-    }
-
-    fn fail(&self, stop: Stop) {
-        let halted = if self.dispatch.session.io.is_interrupted() {
-            INTERRUPTED
-        } else {
-            ENDED_EARLY
-        };
-        let unrecorded = matches!(stop, Stop::Unrecorded(_));
-        let stage = self.stage();
-        let was_deleting = self.info.action == ActionKind::Delete
-            || matches!(stage, Some(Stage::Begun | Stage::NewCreated(_)));
-        if was_deleting && matches!(stop, Stop::Failed(_)) {
-            self.note_deferred_dependents();
-        }
-        let (status, error, is_error) = match (stop, &stage) {
-            (Stop::Unrecorded(error), _) => (Status::Unrecorded, error, false),
-            (Stop::Failed(error), _) if self.info.action == ActionKind::Delete => {
-                (Status::DeleteFailed, error, true)
-            }
-            (Stop::Failed(error), _) => (Status::Error, error, true),
-            (Stop::Unstarted(error), _) => (Status::Skipped, error, true),
-            (Stop::Postponed(reason), _) => {
-                let mut ending = self.dispatch.ending.borrow_mut();
-                ending.wants_another_round = true;
-                ending.postponed.push(Note {
-                    resource: self.info.resource.clone(),
-                    reason: reason.clone(),
-                });
-                (Status::Skipped, reason, false)
-            }
-            (Stop::Halted, Some(Stage::OldDeleted)) => (
-                Status::Error,
-                format!("replace: canceled after delete: {halted}"),
-                true,
-            ),
-            (Stop::Halted, Some(Stage::NewCreated(_))) => {
-                (Status::Error, format!("replace: delete: {halted}"), true)
-            }
-            (Stop::Halted, _) => (Status::Skipped, halted.to_owned(), false),
-            (Stop::Skipped(cause), _) => (Status::Skipped, cause, false),
-        };
-        if let Some(stage) = stage.filter(|_| !unrecorded) {
-            self.note_stranded(stage);
-        }
-        if is_error
-            && self
-                .entry()
-                .is_some_and(|entry| matches!(entry.work, Work::Lookup))
-        {
-            self.dispatch
-                .tally
-                .borrow_mut()
-                .report
-                .errors
-                .push(ActionError::new(
-                    &self.info.resource,
-                    "lookup",
-                    error.clone(),
-                ));
-        }
-        self.finish(status, Some(error), is_error);
-    }
-
-    /// They may not be plannable before this action is done, so if they stop its delete, no later
-    /// apply gets further.
-    fn note_deferred_dependents(&self) {
-        let address = self
-            .entry()
-            .and_then(Entry::moved_from)
-            .unwrap_or(&self.info.resource);
-        let dependents: Vec<_> = self.dispatch.round.deferred_dependents(address).collect();
-        if !dependents.is_empty() {
-            let flags: String = dependents
-                .iter()
-                .map(|it| format!(" --target={}", shell_word(it.as_str())))
-                .collect();
-            let warning = format!(
-                "deferred resources still depend on the old `{address}`: {}",
-                listed(&dependents)
-            );
-            let help =
-                format!("if they keep it from being deleted, first run `caisson destroy{flags}`");
-            self.dispatch
-                .tally
-                .borrow_mut()
-                .report
-                .warnings
-                .push(Diagnostic::warning(warning).help(help));
-        }
-    }
-
-    fn note_stranded(&self, stage: Stage) {
-        let address = &self.info.resource;
-        let (key, state) = match stage {
-            Stage::OldDeleted => (
-                ObjectKey::current(address.clone()),
-                "the old object is deleted and the new one is not made",
-            ),
-            Stage::NewCreated(key) => {
-                (key, "the new object is made and the old one is not deleted")
-            }
-            Stage::Begun | Stage::Spared => return,
-        };
-        let warning = format!("`{address}` is half replaced: {state}. The next apply completes it");
-        self.dispatch
-            .tally
-            .borrow_mut()
-            .stranded
-            .push((key, warning));
-    }
-
-    fn finish(&self, status: Status, error: Option<String>, is_error: bool) {
-        if self.shown {
-            let action = if self.stage() == Some(Stage::Spared) {
-                ActionKind::Update
+impl<'r> RoundContext<'r> {
+    pub(super) fn new(session: &'r Session, round: &'r Round) -> Self {
+        let overall_calls = session.settings.parallelism.max(1) as usize;
+        let window = |calls: usize| {
+            Semaphore::new(if calls == 1 {
+                1
             } else {
-                self.info.action
-            };
-            let outcome = Outcome {
-                resource: self.info.resource.clone(),
-                action,
-                status,
-                error,
-            };
-            self.dispatch
-                .session
-                .io
-                .report(Progress::Finished(outcome.clone()));
-            self.dispatch
-                .outcomes
-                .borrow_mut()
-                .insert(self.action_step, (outcome, is_error));
+                calls * STEPS_PER_CALL
+            })
+        };
+        let mut driver_windows = HashMap::new();
+        if overall_calls > 1 {
+            for driver in round.graph.ready_drivers() {
+                let calls = overall_calls.min(driver.settings.limits.parallelism as usize);
+                driver_windows.insert(&driver.name, window(calls));
+            }
+        }
+        Self {
+            session,
+            round,
+            claims: Claims::default(),
+            driver_windows,
+            common_window: window(overall_calls),
+            managed_ids: OnceCell::new(),
+            is_halted: Cell::new(false),
         }
     }
 
-    fn halt(&self, error: &str) {
-        self.dispatch.halt(Error::Fatal(format!(
-            "{}/{}: {error}",
-            self.info.type_name, self.info.resource
-        )));
+    pub(super) fn window(&self, driver: Option<&Driver>) -> &Semaphore {
+        let own_window = driver.and_then(|driver| self.driver_windows.get(&driver.name));
+        own_window.unwrap_or(&self.common_window)
     }
 
-    /// Waits without holding a place.
-    pub(super) async fn pause(&self, ms: u64, reason: String) {
-        let io = &self.dispatch.session.io;
-        io.report(Progress::Waiting {
-            resource: self.info.resource.clone(),
-            reason,
+    /// Keeps anything new from starting. Whoever calls this must also report a fatal error.
+    pub(super) fn halt(&self) {
+        self.is_halted.set(true);
+    }
+
+    /// Returns whether an object of any type had a record when the round began, or is imported by
+    /// it.
+    pub(super) fn is_managed(&self, target: &Target, id: &str) -> bool {
+        let managed_ids = self.managed_ids.get_or_init(|| {
+            let records = self.round.decisions.all_records();
+            records
+                .map(|record| (&record.target, record.id.as_str()))
+                .collect()
         });
-        self.place.take();
-        io.pause(
-            self.deadline_ms
-                .map_or(ms, |deadline| ms.min(deadline.saturating_sub(io.now_ms()))),
-        )
-        .await;
-        self.place.set(Some(self.window.acquire().await));
+        managed_ids.contains(&(target, id))
+    }
+}
+
+impl<'r> Job<'r> {
+    pub(super) fn session(&self) -> &'r Session {
+        self.context.session
     }
 
-    /// Whether the run is ending or the resource's `timeout` has run out, so that no new wait may
-    /// begin.
+    pub(super) fn round(&self) -> &'r Round {
+        self.context.round
+    }
+
+    pub(super) fn io(&self) -> &'r Io {
+        &self.context.session.io
+    }
+
+    /// Returns whether the run is ending, so that no new call may start.
+    pub(super) fn is_halted(&self) -> bool {
+        self.context.is_halted.get() || self.io().is_interrupted()
+    }
+
+    /// Returns whether the resource's `timeout` has run out, or this deadline if it has no
+    /// `timeout`.
+    pub(super) fn is_overdue(&self, default_deadline_ms: u64) -> bool {
+        self.io().now_ms() >= self.deadline_ms.unwrap_or(default_deadline_ms)
+    }
+
+    /// Returns whether the run is ending or the resource's `timeout` has run out, so that no new
+    /// wait may begin.
     pub(super) fn has_to_stop(&self) -> bool {
-        self.dispatch.is_halted() || self.is_overdue(u64::MAX)
+        self.is_halted() || self.is_overdue(u64::MAX)
     }
 
-    pub(super) fn is_overdue(&self, deadline_ms: u64) -> bool {
-        self.dispatch.session.io.now_ms() >= self.deadline_ms.unwrap_or(deadline_ms)
+    /// Waits, no longer than the resource's `timeout` allows, and lets another step run meanwhile.
+    pub(super) async fn pause(&mut self, mut ms: u64, reason: String) {
+        let io = self.io();
+        io.report_waiting(&self.info.resource, reason);
+        if let Some(deadline_ms) = self.deadline_ms {
+            ms = ms.min(deadline_ms.saturating_sub(io.now_ms()));
+        }
+        self.place = None;
+        io.pause(ms).await;
+        self.place = Some(self.window.acquire().await);
     }
 
-    /// Opens the driver for writing, which must reach what the plan looked at.
-    pub(super) async fn resolve_driver(&self, driver: &Driver, planned_target: &str) -> Attempt {
+    /// Opens the driver for writing. The write login must reach the system that the plan looked at.
+    pub(super) async fn open_for_writing(
+        &self,
+        driver: &Driver,
+        planned_target: &Target,
+    ) -> JobResult {
         let error = match driver.target(Rights::Write).await {
             Ok(target) if target == planned_target => return Ok(()),
             Ok(target) => format!(
@@ -467,83 +208,92 @@ impl<'j, 'd, 'a> Job<'j, 'd, 'a> {
             ),
             Err(error) => error.message,
         };
-        Err(Stop::Unstarted(format!("resolve driver: {error}")))
+        Err(JobError::NotStarted(format!("resolve driver: {error}")))
     }
 
-    /// For a write on which no changed object depends.
-    pub(super) async fn commit(&self, changes: Vec<Change>) -> Attempt {
-        self.dispatch
-            .session
-            .commit(changes, None)
-            .await
-            .map_err(|error| {
-                self.dispatch.halt(Error::unwritable(error));
-                Stop::Halted
-            })
+    /// Returns the earlier run's intent that this action sends again, if it is of this kind.
+    pub(super) fn repeated(&self, mutation: Mutation) -> Option<&'r Intent> {
+        self.repeated_intent
+            .filter(|intent| intent.mutation == mutation)
     }
 
+    /// Returns the change that closes that intent, for an action that ends without sending it.
+    pub(super) fn close_repeated(&self, mutation: Mutation) -> Vec<Change> {
+        match self.repeated(mutation) {
+            Some(intent) => vec![Change::CloseIntent(intent.token.clone())],
+            None => Vec::new(),
+        }
+    }
+
+    /// Commits changes whose loss would leave no changed object unrecorded. A failure ends the run.
+    pub(super) async fn commit(&mut self, changes: Vec<Change>) -> JobResult {
+        if let Err(error) = self.session().commit(changes).await {
+            self.end_run(Error::unwritable(error));
+            return Err(JobError::Halted);
+        }
+        Ok(())
+    }
+
+    /// Commits the result of a create, update or replace, and has the hooks told.
     pub(super) async fn record_applied(
-        &self,
+        &mut self,
         changes: Vec<Change>,
         record: Arc<Record>,
-    ) -> Attempt {
-        let milestone = Milestone::Applied(self.info.clone(), without_doubts(record));
-        let recorded = self.dispatch.session.commit(changes, Some(milestone)).await;
-        recorded.map_err(|error| {
-            self.unrecorded(
-                self.info.action,
-                &format!("post-apply hook: {error}"),
-                error,
-            )
-        })
-    }
-
-    pub(super) async fn record_deleted(
-        &self,
-        changes: Vec<Change>,
-        record: Arc<Record>,
-    ) -> Attempt {
-        let milestone = Milestone::Deleted(self.info.clone(), without_doubts(record));
-        self.dispatch
-            .session
-            .commit(changes, Some(milestone))
+    ) -> JobResult {
+        let milestone = Milestone::Applied(self.info.clone(), record);
+        let Err(error) = self
+            .session()
+            .commit_with_milestone(changes, Some(milestone))
             .await
-            .map_err(|error| match self.info.action {
-                ActionKind::Replace => {
-                    let error = format!("replace: delete hook: {error}");
-                    self.unrecorded(ActionKind::Delete, &error.clone(), error)
-                }
-                _ => self.unrecorded(
-                    ActionKind::Delete,
-                    &format!("post-delete hook: {error}"),
-                    error,
-                ),
-            })
+        else {
+            return Ok(());
+        };
+        self.end_run_unrecorded(self.info.action, &format!("post-apply hook: {error}"));
+        Err(JobError::Unrecorded(error))
     }
 
-    fn unrecorded(&self, what: ActionKind, fatal: &str, error: String) -> Stop {
-        self.halt(fatal);
+    /// Commits the result of a delete, and has the hooks told.
+    pub(super) async fn record_deleted(
+        &mut self,
+        changes: Vec<Change>,
+        record: Arc<Record>,
+    ) -> JobResult {
+        let milestone = Milestone::Deleted(self.info.clone(), record);
+        let Err(mut error) = self
+            .session()
+            .commit_with_milestone(changes, Some(milestone))
+            .await
+        else {
+            return Ok(());
+        };
+        if self.info.action == ActionKind::Replace {
+            error = format!("replace: delete hook: {error}");
+            self.end_run_unrecorded(ActionKind::Delete, &error);
+        } else {
+            self.end_run_unrecorded(ActionKind::Delete, &format!("post-delete hook: {error}"));
+        }
+        Err(JobError::Unrecorded(error))
+    }
+
+    /// Ends the run with an error that names this resource.
+    pub(super) fn end_run_because(&mut self, error: &str) {
+        self.end_run(Error::Fatal(format!(
+            "{}/{}: {error}",
+            self.info.type_name, self.info.resource
+        )));
+    }
+
+    fn end_run_unrecorded(&mut self, change: ActionKind, error: &str) {
+        self.end_run_because(error);
         let resource = &self.info.resource;
         let warning = format!(
-            "the {what} of `{resource}` took effect but is unrecorded. The next apply recovers it"
+            "the {change} of `{resource}` took effect but is unrecorded. The next apply recovers it"
         );
-        self.dispatch
-            .tally
-            .borrow_mut()
-            .report
-            .warnings
-            .push(Diagnostic::warning(warning));
-        Stop::Unrecorded(error)
+        self.notes.warnings.push(Diagnostic::warning(warning));
     }
-}
 
-/// Hooks expect `data` to be the driver's own.
-fn without_doubts(record: Arc<Record>) -> Arc<Record> {
-    if record.driver_data().len() == record.data.len() {
-        return record;
+    fn end_run(&mut self, fatal: Error) {
+        self.context.halt();
+        self.notes.fatal.get_or_insert(fatal);
     }
-    Arc::new(Record {
-        data: record.driver_data().to_owned(),
-        ..Record::clone(&record)
-    })
 }

@@ -1,430 +1,477 @@
-//! One mutating call made safely: intent first, and never repeated without looking.
+//! Makes one mutation safely. Its intent is durable before the call, and a try that may have had an
+//! effect is never repeated without a look at the object.
 //!
 //! `docs/planning.md` gives the rules, under "Outcomes that are not known".
 
 use std::sync::Arc;
 
-use caisson_model::driver::{Call, DriverError, ErrorKind, Outcome, Prior, Progress, Reply};
-use caisson_model::grants::Rights;
-use caisson_model::state::{Change, Intent, Mutation, Record};
+use caisson_model::contract::{Call, DriverError, ErrorKind, Object, Outcome, Prior, Progress};
+use caisson_model::records::{Change, Intent, Mutation, Record};
 
-use super::job::{Attempt, Job, Stop};
-use crate::drivers::{Driver, Kind, Looks, Retries, START_GRACE_MS, mismatch, poll_delay_ms};
-use crate::recovery::{
-    Done, Finding, PENDING_LIMIT_MS, Subject, in_doubt, leaves_it_running, unreadable, verb,
+use super::job::{Job, JobError, JobResult};
+use crate::drivers::client::Client;
+use crate::drivers::driver::START_GRACE_MS;
+use crate::drivers::retries::{Rereads, Retries, poll_delay_ms};
+use crate::recovery::advice::{in_doubt, unreadable};
+use crate::recovery::evidence::Evidence;
+use crate::recovery::open_mutation::{
+    MutationResult, OpenMutation, PENDING_LIMIT_MS, is_failure_of_poll_alone,
 };
+use crate::wording::seconds;
 
 /// How often one action waits out a whole call in order to send it again. Each wait takes a minute
 /// or so.
 const MOST_LONG_WAITS: u32 = 2;
 
-pub(super) enum Mutated {
-    /// It took effect, and must be recorded even if there is an error to report afterwards.
-    Done(Done, Option<DriverError>),
-    /// It failed, and its intent is closed.
-    Refused(DriverError),
+/// How a mutation ends if its outcome is known. Otherwise the job fails, and the intent stays open.
+pub(super) enum MutationEnd {
+    /// The intent is still open, and the caller must record the result.
+    Applied(Applied),
+    /// The intent is closed.
+    Failed(DriverError),
 }
 
-enum Answer {
-    Finished(Done, Option<DriverError>),
+pub(super) struct Applied {
+    pub result: MutationResult,
+    /// An error to report once the result has been recorded.
+    pub complaint: Option<DriverError>,
+}
+
+/// How one try of a mutation ends.
+enum TryEnd {
+    Applied(Applied),
     Failed(DriverError, Outcome),
 }
 
-impl<'j> Job<'j, '_, '_> {
-    pub(super) fn subject<'s>(
+impl Job<'_> {
+    /// `record` is the one that success would leave, or the one that a delete removes.
+    pub(super) fn new_mutation(
         &self,
-        driver: &'s Driver,
-        kind: &'s Kind,
-        mutation: Mutation,
+        client: &Client,
+        kind: Mutation,
         record: Record,
-    ) -> Subject<'s>
-    where
-        'j: 's,
-    {
-        let session = self.dispatch.session;
-        let intent = Intent {
-            token: session.token(),
-            mutation,
-            record,
-            identity_was_free: false,
-            operation: None,
-            deadline_ms: 0,
-        };
-        let mut subject = Subject::new(session, driver, kind, intent);
+    ) -> OpenMutation {
+        let intent = Intent::new(self.session().new_token(), kind, record);
+        let mut mutation = OpenMutation::new(client.clone(), intent);
         // The mutation of an earlier run is sent again as if this run had made the first try too.
-        if let Some(earlier) = self.repeated(mutation) {
-            subject.intent.token.clone_from(&earlier.token);
-            subject.intent.identity_was_free = earlier.identity_was_free;
-            subject.uncertain_until_ms = Some(driver.believable_deadline_ms(earlier.deadline_ms));
-            subject.was_left_under_way = true;
+        if let Some(earlier) = self.repeated(kind) {
+            mutation.intent.token = earlier.token.clone();
+            mutation.intent.identity_was_free = earlier.identity_was_free;
+            mutation.uncertain_until_ms =
+                Some(client.driver.believable_deadline_ms(earlier.deadline_ms));
+            mutation.was_left_under_way = true;
         }
-        subject
+        mutation
     }
 
-    /// The caller records a `Done`. `with_intent` is committed together with the first intent.
+    /// Tries until the mutation takes effect or fails for good. `with_intent` is committed together
+    /// with the first intent.
     pub(super) async fn mutate(
-        &self,
-        subject: &mut Subject<'_>,
+        &mut self,
+        mutation: &mut OpenMutation,
         prior: Option<&Prior>,
         mut with_intent: Vec<Change>,
-    ) -> Attempt<Mutated> {
-        let (mut retries, mut long_waits) = (Retries::default(), 0);
+    ) -> JobResult<MutationEnd> {
+        let mut retries = Retries::new(mutation.client.driver.is_remote());
+        let mut long_waits = 0;
         loop {
             let (error, outcome) = match self
-                .attempt(subject, prior, std::mem::take(&mut with_intent))
+                .try_once(mutation, prior, std::mem::take(&mut with_intent))
                 .await?
             {
-                Answer::Finished(done, flaw) => return Ok(Mutated::Done(done, flaw)),
-                Answer::Failed(error, outcome) => (error, outcome),
+                TryEnd::Applied(applied) => return Ok(MutationEnd::Applied(applied)),
+                TryEnd::Failed(error, outcome) => (error, outcome),
             };
-            self.note_outcome(subject, outcome);
-            let mut retry_delay_ms = retries.next_delay_ms(subject.driver, &error);
+            self.note_uncertainty(mutation, outcome);
 
-            let mut until_ms = self.look_deadline_ms(subject, &error, outcome);
-            let is_long_wait = subject.driver.is_remote()
-                && outcome != Outcome::Unchanged
-                && !subject.is_repeatable();
-            let is_slow_update =
-                outcome == Outcome::PossiblyChanged && subject.driver.read_lag_ms(subject.kind) > 0;
-            if is_long_wait || is_slow_update {
+            let mut retry_delay_ms = retries.next_delay_ms(self.session(), &error);
+            if takes_long_to_rule_out(mutation, outcome) {
                 long_waits += 1;
                 if long_waits > MOST_LONG_WAITS {
                     retry_delay_ms = None;
                 }
             }
-            // With no further try to make safe, the waiting is left to the next run.
-            if retry_delay_ms.is_none() && outcome == Outcome::PossiblyUnderWay {
-                until_ms = Some(0);
-            }
-            if let Some(until_ms) = until_ms
-                && let Some(mutated) = Box::pin(self.look(subject, &error, until_ms)).await?
+
+            let look_until_ms = if retry_delay_ms.is_none() && outcome == Outcome::PossiblyUnderWay
             {
-                return Ok(mutated);
+                // With no further try to make safe, one look will do. The waiting is left to the
+                // next run.
+                Some(self.io().now_ms())
+            } else {
+                self.look_deadline_ms(mutation, &error, outcome)
+            };
+            if let Some(until_ms) = look_until_ms
+                && let Some(applied) =
+                    Box::pin(self.look_for_effect(mutation, &error, until_ms)).await?
+            {
+                return Ok(MutationEnd::Applied(applied));
             }
 
             match retry_delay_ms {
-                Some(ms) if !self.has_to_stop() => {
-                    self.pause(ms, format!("trying again after: {error}")).await
+                Some(delay_ms) if !self.has_to_stop() => {
+                    self.pause(delay_ms, format!("trying again after: {error}"))
+                        .await
                 }
-                _ => return Box::pin(self.give_up(subject, error)).await,
+                _ => return Box::pin(self.give_up(mutation, error)).await,
             }
         }
     }
 
-    fn note_outcome(&self, subject: &mut Subject<'_>, outcome: Outcome) {
-        if outcome == Outcome::Unchanged {
-            return;
-        }
-        let is_under_way = outcome == Outcome::PossiblyUnderWay;
-        let mut over_at_ms = self.dispatch.session.io.now_ms();
-        if is_under_way && subject.driver.is_remote() {
-            over_at_ms = over_at_ms.max(subject.intent.deadline_ms);
-        }
-        subject.uncertain_until_ms = subject.uncertain_until_ms.max(Some(over_at_ms));
-        subject.was_left_under_way |= is_under_way;
-    }
-
-    /// Until when to look for the effect of a failed try. Nothing if there is no reason to look at
-    /// all.
-    fn look_deadline_ms(
-        &self,
-        subject: &Subject<'_>,
-        error: &DriverError,
-        outcome: Outcome,
-    ) -> Option<u64> {
-        let (now_ms, read_lag_ms) = (
-            self.dispatch.session.io.now_ms(),
-            subject.driver.read_lag_ms(subject.kind),
-        );
-        if is_delete_of_nothing(subject, error) {
-            return Some(now_ms + read_lag_ms);
-        }
-        let uncertain_until_ms = subject.uncertain_until_ms?;
-        match outcome {
-            Outcome::Unchanged if error.is_retryable() => None,
-            // What is in the way may be the object of an earlier try, which reads do not show yet.
-            Outcome::Unchanged if error.kind == ErrorKind::AlreadyExists => {
-                Some(now_ms + read_lag_ms)
-            }
-            Outcome::Unchanged => Some(now_ms),
-            _ if error.is_retryable() && !subject.is_repeatable() => {
-                Some(uncertain_until_ms + read_lag_ms)
-            }
-            Outcome::PossiblyChanged => Some(now_ms + read_lag_ms),
-            _ => Some(now_ms),
-        }
-    }
-
-    /// Looks for the effect of a failed try, at least once. Nothing means that none has shown by
-    /// the deadline.
-    async fn look(
-        &self,
-        subject: &Subject<'_>,
-        error: &DriverError,
-        until_ms: u64,
-    ) -> Attempt<Option<Mutated>> {
-        let (now_ms, mutation) = (self.dispatch.session.io.now_ms(), subject.intent.mutation);
-        let seconds = until_ms.saturating_sub(now_ms).div_ceil(1000);
-        let reason = format!(
-            "waiting up to {seconds} s to see whether the {} took effect: {error}",
-            verb(mutation)
-        );
-        let mut looks = Looks::new(now_ms, until_ms);
-        let mut finding = subject.look().await;
-        while matches!(finding, Finding::NotSeen)
-            && self.wait_to_look_again(&mut looks, &reason).await
-        {
-            finding = subject.look().await;
-        }
-        subject.discard().await;
-        let doubt = match finding {
-            Finding::NotSeen | Finding::Unconfirmed => return Ok(None),
-            Finding::Happened(done) => {
-                let reply_was_lost = error.is_retryable() || error.kind == ErrorKind::AlreadyExists;
-                let reported =
-                    (!reply_was_lost && mutation != Mutation::Delete).then(|| error.clone());
-                return Ok(Some(Mutated::Done(done, reported)));
-            }
-            Finding::InDoubt(why) => in_doubt(&self.info.resource, &why),
-            Finding::Unreadable(why) => unreadable(&self.info.resource, &why),
-        };
-        Err(Stop::Failed(format!(
-            "{error}; the {} {doubt}",
-            verb(mutation)
-        )))
-    }
-
-    /// Ends a mutation that has failed for good. Its intent stays open if it may yet turn out to
-    /// have had an effect.
-    async fn give_up(&self, subject: &mut Subject<'_>, mut error: DriverError) -> Attempt<Mutated> {
-        if is_delete_of_nothing(subject, &error) {
-            error.message = format!(
-                "the delete found nothing to delete, yet the object can still be read: {error}"
-            );
-        }
-        let Some(uncertain_until_ms) = subject.uncertain_until_ms else {
-            self.commit(subject.close()).await?;
-            return Ok(Mutated::Refused(error));
-        };
-        let proof_from_ms = uncertain_until_ms + subject.driver.read_lag_ms(subject.kind);
-        if !subject.was_left_under_way
-            && !self.has_to_stop()
-            && self.dispatch.session.io.now_ms() >= proof_from_ms
-        {
-            self.commit(subject.close_unconfirmed()).await?;
-            return Ok(Mutated::Refused(error));
-        }
-        if !subject.driver.is_remote() {
-            return Err(error.into());
-        }
-        // The next run need wait only for the tries that were not refused. If this write fails, it
-        // waits longer.
-        subject.intent.deadline_ms = uncertain_until_ms;
-        subject.intent.operation = None;
-        self.commit(vec![Change::PutIntent(Arc::new(subject.intent.clone()))])
-            .await
-            .ok();
-        let verb = verb(subject.intent.mutation);
-        Err(Stop::Failed(format!(
-            "{error}; the {verb} may still take effect, so the next apply looks again"
-        )))
-    }
-
-    async fn attempt(
-        &self,
-        subject: &mut Subject<'_>,
+    /// Commits the intent, makes the call, and follows it if it is pending.
+    async fn try_once(
+        &mut self,
+        mutation: &mut OpenMutation,
         prior: Option<&Prior>,
         mut with_intent: Vec<Change>,
-    ) -> Attempt<Answer> {
-        let io = &self.dispatch.session.io;
-        let driver = subject.driver;
-        subject.intent.operation = None;
-        remember_earlier_create(subject);
-        // An intent written ahead of its slot shares a write with others. A create that could
-        // not be shown never to have started must not do that.
-        let ahead = subject.intent.mutation != Mutation::Create || subject.intent.identity_was_free;
-        let start_by = io.now_ms() + START_GRACE_MS;
-        if ahead && !self.dispatch.is_halted() {
-            self.journal(subject, std::mem::take(&mut with_intent))
+    ) -> JobResult<TryEnd> {
+        let (io, client) = (self.io(), mutation.client.clone());
+        mutation.intent.operation = None;
+        remember_earlier_create(mutation);
+
+        // An intent that is written before the wait for a call slot shares its write with many
+        // others. After a kill, though, its call may never have started, and recovery has to be
+        // able to show that. For a create, it can only if the identity was seen to be free.
+        let may_write_early =
+            mutation.intent.mutation != Mutation::Create || mutation.intent.identity_was_free;
+        let start_by_ms = io.now_ms() + START_GRACE_MS;
+        if may_write_early && !self.is_halted() {
+            self.write_intent(mutation, std::mem::take(&mut with_intent))
                 .await?;
         }
-        let slot = driver.slot().await;
-        if (!ahead || io.now_ms() > start_by) && !self.dispatch.is_halted() {
-            self.journal(subject, with_intent).await?;
+        let slot = client.driver.call_slot().await;
+        // After a long wait for the slot, the deadline in an early intent would be too soon.
+        if (!may_write_early || io.now_ms() > start_by_ms) && !self.is_halted() {
+            self.write_intent(mutation, with_intent).await?;
         }
-        if self.dispatch.is_halted() {
-            if subject.uncertain_until_ms.is_none() && subject.intent.deadline_ms > 0 {
-                self.commit(subject.close()).await?;
+        if self.is_halted() {
+            let is_intent_written = mutation.intent.deadline_ms > 0;
+            if is_intent_written && mutation.uncertain_until_ms.is_none() {
+                self.commit(mutation.close_without_effect()).await?;
             }
-            return Err(Stop::Halted);
+            return Err(JobError::Halted);
         }
 
-        self.changed.set(true);
-        let reply = io
-            .until(
-                self.deadline_ms,
-                driver.send(Rights::Write, call(subject, prior)?),
-            )
-            .await;
+        self.notes.sent_mutation = true;
+        let call = client.send_mutation(call_for(mutation, prior)?);
+        let reply = io.with_deadline(self.deadline_ms, call).await;
         drop(slot);
-        let progress = match reply.unwrap_or_else(|| Err(timed_out())) {
-            Ok(Reply::Progress(progress)) => progress,
-            Ok(_) => return Ok(Answer::Failed(mismatch(), Outcome::PossiblyUnderWay)),
-            Err(error) => return Ok(classify(error, subject.intent.mutation)),
-        };
-        match progress {
-            Progress::Pending { .. } => Box::pin(self.follow(subject, progress)).await,
-            finished => Ok(judge(subject, finished)),
+        match reply {
+            Some(Ok(Progress::Finished {
+                object,
+                notes,
+                flaw,
+            })) => Ok(check_reply(mutation, object, notes, flaw)),
+            Some(Ok(pending)) => Box::pin(self.follow_operation(mutation, pending)).await,
+            Some(Err(error)) => {
+                let outcome = outcome_of_call(mutation, &error);
+                Ok(failed_try(mutation, error, outcome))
+            }
+            None => {
+                let error =
+                    DriverError::new(ErrorKind::Crashed, "the resource's `timeout` ran out");
+                Ok(TryEnd::Failed(error, Outcome::PossiblyUnderWay))
+            }
         }
     }
 
-    async fn journal(&self, subject: &mut Subject<'_>, mut changes: Vec<Change>) -> Attempt {
-        let deadline_ms = self.dispatch.session.io.now_ms() + subject.driver.longest_mutation_ms();
-        subject.intent.deadline_ms = deadline_ms.max(subject.uncertain_until_ms.unwrap_or(0));
-        changes.push(Change::PutIntent(Arc::new(subject.intent.clone())));
+    async fn write_intent(
+        &mut self,
+        mutation: &mut OpenMutation,
+        mut changes: Vec<Change>,
+    ) -> JobResult {
+        let deadline_ms = self.io().now_ms() + mutation.client.driver.longest_mutation_ms();
+        mutation.intent.deadline_ms = deadline_ms.max(mutation.uncertain_until_ms.unwrap_or(0));
+        changes.push(Change::PutIntent(Arc::new(mutation.intent.clone())));
         self.commit(changes).await
     }
 
-    /// Polls a pending operation. Where it has to be left, its intent stays open for the next run.
-    async fn follow(&self, subject: &mut Subject<'_>, mut progress: Progress) -> Attempt<Answer> {
-        let limit_ms = self.dispatch.session.io.now_ms() + PENDING_LIMIT_MS;
+    /// Polls a pending operation. If it has to be left, its intent stays open for the next run.
+    async fn follow_operation(
+        &mut self,
+        mutation: &mut OpenMutation,
+        mut progress: Progress,
+    ) -> JobResult<TryEnd> {
+        let limit_ms = self.io().now_ms() + PENDING_LIMIT_MS;
         let left = |why: &str| {
-            Stop::Failed(format!(
+            JobError::Failed(format!(
                 "{why} while the operation was in progress; the next apply waits for it"
             ))
         };
-        while let Progress::Pending {
-            operation,
-            retry_after_ms,
-        } = progress
-        {
-            if subject.intent.operation.as_ref() != Some(&operation) {
-                subject.intent.operation = Some(operation.clone());
-                self.journal(subject, Vec::new())
-                    .await
-                    .map_err(|_| left("the state could not be written"))?;
+        loop {
+            let (operation, retry_after_ms) = match progress {
+                Progress::Finished {
+                    object,
+                    notes,
+                    flaw,
+                } => return Ok(check_reply(mutation, object, notes, flaw)),
+                Progress::Pending {
+                    operation,
+                    retry_after_ms,
+                } => (operation, retry_after_ms),
+            };
+            if mutation.intent.operation.as_ref() != Some(&operation) {
+                mutation.intent.operation = Some(operation.clone());
+                if self.write_intent(mutation, Vec::new()).await.is_err() {
+                    return Err(left("the state could not be written"));
+                }
             }
             self.pause(
                 poll_delay_ms(retry_after_ms),
                 "the operation is in progress".to_owned(),
             )
             .await;
-            if self.dispatch.is_halted() {
+            if self.is_halted() {
                 return Err(left("the run was stopped"));
-            } else if self.is_overdue(limit_ms) {
+            }
+            if self.is_overdue(limit_ms) {
                 return Err(left("timed out"));
             }
-            progress = match subject.poll(&operation).await {
+            progress = match mutation.client.poll(&operation).await {
                 Ok(progress) => progress,
-                Err(error) if leaves_it_running(&error) => return Err(left(&error.message)),
-                Err(error) => return Ok(Answer::Failed(error, Outcome::PossiblyChanged)),
+                Err(error) if is_failure_of_poll_alone(&error) => return Err(left(&error.message)),
+                Err(error) => return Ok(failed_try(mutation, error, Outcome::PossiblyChanged)),
             };
         }
-        Ok(judge(subject, progress))
+    }
+
+    /// Notes until when a failed try may still have an effect.
+    fn note_uncertainty(&self, mutation: &mut OpenMutation, outcome: Outcome) {
+        if outcome == Outcome::Unchanged {
+            return;
+        }
+        let mut over_at_ms = self.io().now_ms();
+        if outcome == Outcome::PossiblyUnderWay {
+            mutation.was_left_under_way = true;
+            // The work of a local driver ends with its call.
+            if mutation.client.driver.is_remote() {
+                over_at_ms = over_at_ms.max(mutation.intent.deadline_ms);
+            }
+        }
+        mutation.uncertain_until_ms = mutation.uncertain_until_ms.max(Some(over_at_ms));
+    }
+
+    /// Returns until when to look for the effect of a failed try, or `None` if no look is needed.
+    fn look_deadline_ms(
+        &self,
+        mutation: &OpenMutation,
+        error: &DriverError,
+        outcome: Outcome,
+    ) -> Option<u64> {
+        let read_lag_ms = mutation.client.read_lag_ms();
+        let look_once = self.io().now_ms();
+        let until_reads_catch_up = look_once + read_lag_ms;
+        if is_delete_of_nothing(mutation, error) {
+            return Some(until_reads_catch_up);
+        }
+        // If no try can have had an effect, there is nothing to look for.
+        let uncertain_until_ms = mutation.uncertain_until_ms?;
+        match outcome {
+            // Only an earlier try is uncertain. The next one will show what became of it.
+            Outcome::Unchanged if error.is_retryable() => None,
+            // What is in the way may be the object of an earlier try, which reads do not show yet.
+            Outcome::Unchanged if error.is_refusal(ErrorKind::AlreadyExists) => {
+                Some(until_reads_catch_up)
+            }
+            Outcome::Unchanged => Some(look_once),
+            // Sending it again could make a twin, so this try has to be ruled out first.
+            _ if error.is_retryable() && !mutation.is_repeatable() => {
+                Some(uncertain_until_ms + read_lag_ms)
+            }
+            Outcome::PossiblyChanged => Some(until_reads_catch_up),
+            _ => Some(look_once),
+        }
+    }
+
+    /// Looks for the effect of a failed try, at least once. `None` means that none has shown in
+    /// time.
+    async fn look_for_effect(
+        &mut self,
+        mutation: &OpenMutation,
+        error: &DriverError,
+        until_ms: u64,
+    ) -> JobResult<Option<Applied>> {
+        let (now_ms, verb) = (self.io().now_ms(), mutation.intent.mutation.verb());
+        let wait = seconds(until_ms.saturating_sub(now_ms));
+        let reason = format!("waiting up to {wait} to see whether the {verb} took effect: {error}");
+        let mut rereads = Rereads::new(now_ms, until_ms);
+        let mut evidence = mutation.look().await;
+        while matches!(evidence, Evidence::NotSeen)
+            && self.wait_to_read_again(&mut rereads, &reason).await
+        {
+            evidence = mutation.look().await;
+        }
+        mutation.discard_temporaries().await;
+
+        let doubt = match evidence {
+            Evidence::NotSeen | Evidence::Unconfirmed => return Ok(None),
+            Evidence::TookEffect(result) => {
+                // An error that only tells of a lost reply is forgiven, and so is any about a gone
+                // object.
+                let was_reply_lost =
+                    error.is_retryable() || error.is_refusal(ErrorKind::AlreadyExists);
+                let is_forgiven = was_reply_lost || mutation.intent.mutation == Mutation::Delete;
+                let complaint = if is_forgiven {
+                    None
+                } else {
+                    Some(error.clone())
+                };
+                return Ok(Some(Applied { result, complaint }));
+            }
+            Evidence::InDoubt(why) => in_doubt(&self.info.resource, &why),
+            Evidence::Unreadable(why) => unreadable(&self.info.resource, &why),
+        };
+        Err(JobError::Failed(format!("{error}; the {verb} {doubt}")))
+    }
+
+    /// Ends a mutation that has failed for good. Its intent stays open if it may yet turn out to
+    /// have had an effect.
+    async fn give_up(
+        &mut self,
+        mutation: &mut OpenMutation,
+        mut error: DriverError,
+    ) -> JobResult<MutationEnd> {
+        if is_delete_of_nothing(mutation, &error) {
+            error.message = format!(
+                "the delete found nothing to delete, yet the object can still be read: {error}"
+            );
+        }
+        let Some(uncertain_until_ms) = mutation.uncertain_until_ms else {
+            self.commit(mutation.close_without_effect()).await?;
+            return Ok(MutationEnd::Failed(error));
+        };
+        let have_reads_caught_up =
+            self.io().now_ms() >= uncertain_until_ms + mutation.client.read_lag_ms();
+        if have_reads_caught_up && !mutation.was_left_under_way && !self.has_to_stop() {
+            self.commit(mutation.close_unconfirmed()).await?;
+            return Ok(MutationEnd::Failed(error));
+        }
+        if !mutation.client.driver.is_remote() {
+            return Err(error.into());
+        }
+
+        // The next run need wait only for the tries that were not refused. If this write fails, it
+        // merely waits longer.
+        mutation.intent.deadline_ms = uncertain_until_ms;
+        mutation.intent.operation = None;
+        self.commit(vec![Change::PutIntent(Arc::new(mutation.intent.clone()))])
+            .await
+            .ok();
+        let verb = mutation.intent.mutation.verb();
+        Err(JobError::Failed(format!(
+            "{error}; the {verb} may still take effect, so the next apply looks again"
+        )))
     }
 }
 
+/// Returns whether another try has to wait for the call's deadline or for the read lag.
+fn takes_long_to_rule_out(mutation: &OpenMutation, outcome: Outcome) -> bool {
+    let could_make_a_twin = mutation.client.driver.is_remote()
+        && outcome != Outcome::Unchanged
+        && !mutation.is_repeatable();
+    let waits_for_reads = outcome == Outcome::PossiblyChanged && mutation.client.read_lag_ms() > 0;
+    could_make_a_twin || waits_for_reads
+}
+
 /// A create that is sent again puts the earlier try on the record, since that may still arrive.
-fn remember_earlier_create(subject: &mut Subject<'_>) {
-    let is_new_object = matches!(
-        subject.intent.mutation,
-        Mutation::Create | Mutation::Replace
-    );
-    if is_new_object && subject.was_left_under_way && subject.driver.is_remote() {
-        let mut doubts = subject.intent.record.doubts();
-        doubts.earlier_create = Some(subject.intent.token.clone());
-        doubts.earlier_create_until_ms = subject.uncertain_until_ms;
-        subject.intent.record.set_doubts(&doubts);
+fn remember_earlier_create(mutation: &mut OpenMutation) {
+    let intent = &mut mutation.intent;
+    if intent.mutation.makes_an_object()
+        && mutation.was_left_under_way
+        && mutation.client.driver.is_remote()
+    {
+        intent.record.doubts.earlier_create = Some(intent.token.clone());
+        intent.record.doubts.earlier_create_until_ms = mutation.uncertain_until_ms;
     }
 }
 
 /// A wrong path or a missing right can give this answer too, so it is believed only if a read
 /// agrees.
-fn is_delete_of_nothing(subject: &Subject<'_>, error: &DriverError) -> bool {
-    subject.intent.mutation == Mutation::Delete && error.kind == ErrorKind::NotFound
+fn is_delete_of_nothing(mutation: &OpenMutation, error: &DriverError) -> bool {
+    mutation.intent.mutation == Mutation::Delete && error.is_refusal(ErrorKind::NotFound)
 }
 
-fn call(subject: &Subject<'_>, prior: Option<&Prior>) -> Result<Call, DriverError> {
-    let Intent {
-        token,
-        mutation,
-        record,
-        ..
-    } = &subject.intent;
-    let (type_name, token) = (subject.kind.name(), token.clone());
-    Ok(match (mutation, prior.cloned()) {
-        (Mutation::Create, _) => Call::Create {
+fn call_for(mutation: &OpenMutation, prior: Option<&Prior>) -> Result<Call, DriverError> {
+    let intent = &mutation.intent;
+    let (type_name, token) = (mutation.client.type_name().to_owned(), intent.token.clone());
+    let config = || intent.record.config.clone();
+    match (intent.mutation, prior.cloned()) {
+        (Mutation::Create, _) => Ok(Call::Create {
             type_name,
-            config: record.config.clone(),
+            config: config(),
             token,
-        },
-        (Mutation::Update, Some(prior)) => Call::Update {
+        }),
+        (Mutation::Update, Some(prior)) => Ok(Call::Update {
             type_name,
             prior,
-            config: record.config.clone(),
+            config: config(),
             token,
-        },
-        (Mutation::Replace, Some(prior)) => Call::Replace {
+        }),
+        (Mutation::Replace, Some(prior)) => Ok(Call::Replace {
             type_name,
             prior,
-            config: record.config.clone(),
+            config: config(),
             token,
-        },
-        (Mutation::Delete, Some(prior)) => Call::Delete {
+        }),
+        (Mutation::Delete, Some(prior)) => Ok(Call::Delete {
             type_name,
             prior,
             token,
-        },
-        (_, None) => {
-            return Err(DriverError::new(
-                ErrorKind::Other,
-                "there is no object to change",
-            ));
-        }
+        }),
+        (_, None) => Err(DriverError::internal("there is no object to change")),
+    }
+}
+
+fn outcome_of_call(mutation: &OpenMutation, error: &DriverError) -> Outcome {
+    // A driver's own replace can fail between its halves, whatever its error says. Only a call that
+    // was turned away, to be tried again, has surely not begun.
+    let was_turned_away = error.is_retryable() && error.outcome == Outcome::Unchanged;
+    if mutation.intent.mutation == Mutation::Replace && !was_turned_away {
+        return error.outcome.max(Outcome::PossiblyChanged);
+    }
+    error.outcome
+}
+
+/// A create that failed and says which object it left has a known outcome after all.
+fn failed_try(mutation: &OpenMutation, mut error: DriverError, outcome: Outcome) -> TryEnd {
+    let Some(result) = mutation.result_of_failure(&error) else {
+        return TryEnd::Failed(error, outcome);
+    };
+    // The object may have shown a secret that the message quotes.
+    let message = mutation.client.session().secrets.scrub(&error.message);
+    error.message = format!(
+        "{message}; it left an object behind, which is recorded for the next apply to replace"
+    );
+    TryEnd::Applied(Applied {
+        result,
+        complaint: Some(error),
     })
 }
 
-fn classify(error: DriverError, mutation: Mutation) -> Answer {
-    let mut outcome = error.outcome();
-    // A driver's own replace can fail between its halves, whatever kind of error it gives.
-    if mutation == Mutation::Replace && error.kind != ErrorKind::RateLimited {
-        outcome = outcome.max(Outcome::PossiblyChanged);
-    }
-    Answer::Failed(error, outcome)
-}
-
-/// Checks a finished reply. An object with a bad part is still an object.
-fn judge(subject: &Subject<'_>, progress: Progress) -> Answer {
-    let Subject {
-        driver,
-        kind,
-        intent,
-        ..
-    } = subject;
-    let Progress::Finished {
-        object,
-        notes,
-        flaw,
-    } = progress
-    else {
-        return Answer::Failed(mismatch(), Outcome::PossiblyUnderWay);
+/// Checks a reply that says that the mutation has finished. An object with a bad part is still an
+/// object, so such a reply is applied, with a complaint.
+fn check_reply(
+    mutation: &OpenMutation,
+    object: Option<Object>,
+    notes: Vec<String>,
+    flaw: Option<String>,
+) -> TryEnd {
+    let (client, intent) = (&mutation.client, &mutation.intent);
+    let Some(result) = mutation.result_of_reply(object, notes) else {
+        let error = client.driver.bad_reply("it gave no `id` for the object");
+        return TryEnd::Failed(error, Outcome::PossiblyUnderWay);
     };
-    let Some(mut done) = subject.accept(object, notes) else {
-        return Answer::Failed(
-            driver.bad_reply("it gave no `id` for the object"),
-            Outcome::PossiblyUnderWay,
-        );
-    };
-    let mut flaw = flaw.map(|flaw| driver.bad_reply(&flaw));
-    if let Some(object) = &mut done.object {
-        flaw = flaw.or(driver.check_object(kind, object).err());
+    let mut complaint = flaw.map(|flaw| client.driver.bad_reply(&flaw));
+    if let Some(object) = &result.object {
+        if let Err(error) = client.check_object(object) {
+            complaint.get_or_insert(error);
+        }
         if intent.mutation == Mutation::Update && object.id != intent.record.id {
-            flaw = flaw.or_else(|| Some(driver.bad_reply("an update changed the object's `id`")));
+            complaint.get_or_insert_with(|| {
+                client
+                    .driver
+                    .bad_reply("an update changed the object's `id`")
+            });
         }
     }
-    Answer::Finished(done, flaw)
-}
-
-fn timed_out() -> DriverError {
-    DriverError::new(ErrorKind::Crashed, "the resource's `timeout` ran out")
+    TryEnd::Applied(Applied { result, complaint })
 }

@@ -1,257 +1,236 @@
-//! Deletes and forgets, on their own or as half of a replace.
+//! Deletes and forgets objects, on their own or as half of a replace.
 
-use caisson_model::driver::Object;
-use caisson_model::state::{Change, Mutation, ObjectKey, Record};
+use caisson_model::contract::Object;
+use caisson_model::ids::Identity;
+use caisson_model::records::{Change, Mutation, Record, RecordKey};
 use caisson_model::{FieldPath, Value};
 
-use super::dispatch::Stage;
-use super::job::{Attempt, Job, Stop};
-use super::mutate::Mutated;
-use crate::compare::changed_fields;
-use crate::drivers::{Driver, Kind};
-use crate::plan::entry::{Claim, Entry, Old, is_same_object};
-use crate::plan::saved::changed_since_plan;
-use crate::resolve::Instance;
+use super::job::{Job, JobError, JobResult, ReplaceStage};
+use super::mutate::MutationEnd;
+use crate::drivers::client::Client;
+use crate::object_keys::{IdKey, IdentityKey};
+use crate::plan::decision::{Decision, Disposal, OldObject, ReplaceOrder};
 
-impl<'a> Job<'_, '_, 'a> {
-    pub(super) async fn drop_old(&self, entry: &Entry<'a>) -> Attempt {
-        let (Some(replace), Some(old)) = (entry.replace(), &entry.old) else {
+impl Job<'_> {
+    /// This is the half of a replace that gets rid of the old object.
+    pub(super) async fn delete_replaced(&mut self, decision: &Decision) -> JobResult {
+        let (Some(replace), Some(old)) = (self.replace_of(decision), &decision.old) else {
             return Ok(());
         };
-        let key = match self.stage() {
-            Some(Stage::NewCreated(deposed)) => deposed,
-            _ => {
-                // All that can be checked about the new object is, while the old one still stands.
-                let desired = if replace.eager {
-                    None
-                } else {
-                    Some(self.substitute(entry)?)
-                };
-                if let Some(desired) = &desired
-                    && !self.still_needs_replacing(entry, desired).await?
-                {
-                    self.set_stage(Stage::Spared);
-                    return Ok(());
-                }
-                self.resolve_driver(&entry.instance.driver, &entry.target)
-                    .await?;
-                if let Some(desired) = &desired {
-                    Box::pin(self.check_successor(entry, old, &desired.config))
-                        .await
-                        .map_err(|stop| stop.prefixed("replace: create: "))?;
-                }
-                let config = desired
-                    .as_ref()
-                    .map_or(&entry.instance.config, |desired| &desired.config);
-                let is_stateful = entry.instance.kind.described.stateful;
-                if is_stateful && Box::pin(self.is_obstructed(entry, old, config)).await {
-                    return Err(Stop::Failed(
-                        "replace: create: the object already exists".to_owned(),
-                    ));
-                }
-                if replace.driver_owned {
-                    return Ok(());
-                }
-                ObjectKey::current(entry.instance.address.clone())
-            }
-        };
-        self.remove(old, Some(key))
-            .await
-            .map_err(|stop| stop.prefixed("replace: delete: "))?;
-        if !replace.create_first {
-            self.set_stage(Stage::OldDeleted);
-        }
-        Ok(())
-    }
-
-    /// Lets the driver refuse the new object while the old one still stands. The plan could not ask
-    /// about values that were unknown then, nor about a system that this apply has changed since.
-    async fn check_successor(&self, entry: &Entry<'a>, old: &Old, config: &Value) -> Attempt {
-        let Instance { driver, kind, .. } = &entry.instance;
-        if entry.instance.config.has_unknown() {
-            driver.diff(kind, None, config).await?;
-        }
-        let is_same_type =
-            old.record.driver == driver.name && old.record.type_name == kind.described.name;
-        if kind.behaviour.rehearses_replace
-            && is_same_type
-            && let (Some(_), Some(live)) = (&old.via, &old.live)
-        {
-            driver
-                .rehearse(kind, &old.record.prior_of(Object::clone(live)), config)
-                .await?;
-        }
-        Ok(())
-    }
-
-    /// Whether an object that is here to stay has the identity that the new one needs.
-    /// A look that fails is left for the create to report.
-    async fn is_obstructed(&self, entry: &Entry<'a>, old: &Old, config: &Value) -> bool {
-        let Instance {
-            address,
-            driver,
-            kind,
-            ..
-        } = &entry.instance;
-        let identity = match entry.promise.identity.clone() {
-            None if entry.instance.config.has_unknown() && !config.has_unknown() => driver
-                .diff(kind, None, config)
+        if let Some(ReplaceStage::NewCreated(deposed_key)) = self.replace_stage.clone() {
+            return self
+                .remove(old, &deposed_key)
                 .await
-                .ok()
-                .and_then(|difference| difference.identity),
-            planned => planned,
-        };
-        let Some(claim) = identity.map(|identity| entry.claim_of(&identity)) else {
-            return false;
-        };
-        let is_deleted = old.via.is_some();
-        let is_freed = (is_deleted && Claim::identity_of(&old.record).as_ref() == Some(&claim))
-            || (self.other_holder(address, &claim).is_some()
-                && !entry.replace().is_some_and(|it| it.obstructed));
-        if is_freed {
-            return false;
+                .map_err(|error| error.in_replace("delete"));
         }
-        let Ok(Some(found)) = driver
-            .find(kind, config, &self.dispatch.session.token())
+
+        // The delete comes first. So all that can be checked about the new object is checked now,
+        // while the old one still stands. An early delete knows only the config that the plan saw.
+        let instance = &decision.instance;
+        let mut final_config = None;
+        if replace.order != ReplaceOrder::DeleteEarly {
+            let values = self.final_values(instance)?;
+            if !self
+                .still_needs_replacing(decision, replace, &values)
+                .await?
+            {
+                self.replace_stage = Some(ReplaceStage::NotNeeded);
+                return Ok(());
+            }
+            final_config = Some(values.config);
+        }
+        self.open_for_writing(&instance.client.driver, &decision.target)
+            .await?;
+        if let Some(config) = &final_config {
+            Box::pin(let_driver_check_successor(decision, old, config))
+                .await
+                .map_err(|error| error.in_replace("create"))?;
+        }
+        let config = final_config.as_ref().unwrap_or(&instance.config);
+        if instance.client.description().stateful
+            && Box::pin(self.is_destination_taken(decision, old, config)).await
+        {
+            return Err(
+                JobError::Failed("the object already exists".to_owned()).in_replace("create")
+            );
+        }
+
+        if replace.order == ReplaceOrder::ByDriver {
+            // The driver deletes the old object itself, in the other half.
+            return Ok(());
+        }
+        let key = RecordKey::current(instance.address.clone());
+        self.remove(old, &key)
             .await
-        else {
-            return false;
-        };
-        let is_in_old_scope =
-            kind.behaviour.scope_of(config) == kind.behaviour.scope_of(&old.record.config);
-        !(is_deleted && found.object.id == old.record.id && is_in_old_scope)
+            .map_err(|error| error.in_replace("delete"))?;
+        self.replace_stage = Some(ReplaceStage::OldDeleted);
+        Ok(())
     }
 
-    /// `key` is where the record is now, if that is not where the plan found it.
-    pub(super) async fn remove(&self, old: &Old, key: Option<ObjectKey>) -> Attempt {
-        let key = key.unwrap_or_else(|| old.record.key.clone());
-        let Some(record) = self
-            .dispatch
-            .session
-            .state
-            .borrow()
-            .records
-            .get(&key)
-            .cloned()
-        else {
+    /// Deletes or forgets an object. `key` is where its record is now, which a move or a replace
+    /// may have changed since the plan.
+    pub(super) async fn remove(&mut self, old: &OldObject, key: &RecordKey) -> JobResult {
+        let Some(record) = self.session().state().records.get(key).cloned() else {
             return Ok(());
         };
-        let mut forget = self.close_repeated(Mutation::Delete);
-        forget.push(Change::RemoveRecord(key));
-        let Some((driver, kind)) = &old.via else {
+        let mut drop_record = self.close_repeated(Mutation::Delete);
+        drop_record.push(Change::RemoveRecord(key.clone()));
+
+        let Disposal::Delete(client) = &old.disposal else {
             // Whoever has the object next may delete it, and an earlier create would then make it
             // again.
-            if let Ok(driver) = self
-                .dispatch
-                .round
-                .resolver
-                .driver(&record.driver)
-                .ready(&record.driver)
-            {
+            if let Ok(driver) = self.round().graph.driver(&record.driver) {
                 Box::pin(self.outlast_earlier_create(&driver, &record)).await?;
             }
-            return self.commit(forget).await;
+            return self.commit(drop_record).await;
         };
-        self.resolve_driver(driver, &record.target).await?;
-        Box::pin(self.outlast_earlier_create(driver, &record)).await?;
-        let Some(mut live) = driver.refresh(kind, &record).await? else {
-            return self.record_deleted(forget, record).await;
+
+        self.open_for_writing(&client.driver, &record.target)
+            .await?;
+        Box::pin(self.outlast_earlier_create(&client.driver, &record)).await?;
+        let Some(mut live) = client.refresh(&record).await? else {
+            return self.record_deleted(drop_record, record).await;
         };
         if self
-            .was_made_in_this_round(driver, kind, &record, &live)
+            .has_id_passed_to_another(client, &record, &live)
             .await?
         {
-            return self.record_deleted(forget, record).await;
+            return self.record_deleted(drop_record, record).await;
         }
-        let ignored = self.dispatch.ignored_by(&record);
-        self.check_unchanged(old, &live, &ignored)?;
-        if kind.behaviour.data_lists_parents {
-            live.data = self.dispatch.without_managed_parents(&record, live.data);
+        self.check_unchanged_since_plan(old, &live, &self.ignored_fields(&record))?;
+        if client.description().data_lists_parents {
+            self.spare_managed_parents(&record, &mut live);
         }
 
         let prior = record.prior_of(live);
-        let mut subject = self.subject(driver, kind, Mutation::Delete, Record::clone(&record));
-        match self.mutate(&mut subject, Some(&prior), Vec::new()).await? {
-            Mutated::Done(done, _) => self.record_deleted(subject.conclude(done).0, record).await,
-            Mutated::Refused(error) => Err(error.into()),
+        let mut mutation = self.new_mutation(client, Mutation::Delete, Record::clone(&record));
+        match self.mutate(&mut mutation, Some(&prior), Vec::new()).await? {
+            MutationEnd::Applied(applied) => {
+                let (changes, _) = mutation.close_with_result(applied.result);
+                self.record_deleted(changes, record).await
+            }
+            MutationEnd::Failed(error) => Err(error.into()),
         }
     }
 
-    /// Whether the record's id has passed to an object that another resource has just made or taken
-    /// over.
-    async fn was_made_in_this_round(
+    /// Returns whether an object that is here to stay has the identity that the new object needs.
+    /// The create would then fail, after the old object's data had been lost for nothing.
+    async fn is_destination_taken(
         &self,
-        driver: &Driver,
-        kind: &Kind,
+        decision: &Decision,
+        old: &OldObject,
+        config: &Value,
+    ) -> bool {
+        let instance = &decision.instance;
+        let Some(identity) = identity_of_successor(decision, config).await else {
+            return false;
+        };
+        let key = decision.key_for_identity(&identity);
+
+        // The delete that is about to happen frees the identity.
+        if old.is_to_be_deleted() && IdentityKey::of(&old.record).as_ref() == Some(&key) {
+            return false;
+        }
+        // Another resource of ours has it, and the create waits for that to give it up.
+        let holder =
+            self.context
+                .claims
+                .other_holder(&self.session().state(), &key, &instance.address);
+        if holder.is_some() && !decision.identity_stays_taken {
+            return false;
+        }
+
+        // A read that fails is left for the create to report.
+        let Ok(Some(found)) = instance
+            .client
+            .find(config, &self.session().new_token())
+            .await
+        else {
+            return false;
+        };
+        let is_old_object = found.object.id == old.record.id
+            && instance
+                .client
+                .resource_type
+                .is_same_scope(config, &old.record.config);
+        !(is_old_object && old.is_to_be_deleted())
+    }
+
+    /// Returns whether the record's id now names an object that this round has made or taken over.
+    async fn has_id_passed_to_another(
+        &self,
+        client: &Client,
         record: &Record,
         live: &Object,
-    ) -> Attempt<bool> {
-        let identities = self
-            .dispatch
-            .made
-            .borrow()
-            .get(&Claim::id_of(record, Some(kind)))
-            .cloned();
-        for identity in identities.unwrap_or_default() {
-            if is_same_object(driver, kind, record, live, identity.as_deref()).await? {
+    ) -> JobResult<bool> {
+        for other in self.context.claims.applied_with_id(&IdKey::of(record)) {
+            if client
+                .resource_type
+                .is_same_scope(&other.config, &record.config)
+                && client
+                    .is_same_object(record, live, other.identity.as_ref())
+                    .await?
+            {
                 return Ok(true);
             }
         }
         Ok(false)
     }
 
-    /// Refuses an object that someone else changed since the plan.
-    pub(super) fn check_unchanged(
-        &self,
-        old: &Old,
-        live: &Object,
-        ignored: &[FieldPath],
-    ) -> Attempt {
-        let fields = match &old.live {
-            _ if self.disturbed => return Ok(()),
-            // The plan read other fields than this read did, so the two cannot be compared.
-            _ if !old.record.doubts().possibly_written.is_empty() => return Ok(()),
-            Some(seen) => changed_fields(&seen.config, &live.config, ignored),
-            None => {
-                return Err(Stop::Failed(
-                    "the object appeared since the plan (run caisson plan again)".to_owned(),
-                ));
-            }
-        };
-        if fields.is_empty() {
-            Ok(())
-        } else {
-            Err(Stop::Failed(changed_since_plan(&fields)))
+    /// Returns the fields that the record ignores, or that its resource's block does now.
+    fn ignored_fields(&self, record: &Record) -> Vec<FieldPath> {
+        let round = self.round();
+        let mut ignored = Vec::new();
+        if let Some(node) = round.graph.find(record.address())
+            && let Some(decision) = round.decisions.of(node)
+        {
+            ignored.extend_from_slice(&decision.instance.directives.settings.ignore_changes);
+        }
+        ignored.extend_from_slice(&record.settings.ignore_changes);
+        ignored
+    }
+
+    /// The object's data lists the parents that go with it. One that has become a resource of its
+    /// own is taken off that list.
+    fn spare_managed_parents(&self, record: &Record, live: &mut Object) {
+        if let Ok(mut parent_ids) = serde_json::from_str::<Vec<String>>(&live.data) {
+            parent_ids.retain(|id| !self.context.is_managed(&record.target, id));
+            live.data = serde_json::Value::from(parent_ids).to_string();
         }
     }
 }
 
-impl super::dispatch::Dispatch<'_, '_> {
-    /// An object's list of the parents that go with it, less those that have become resources of
-    /// their own.
-    fn without_managed_parents(&self, record: &Record, data: String) -> String {
-        let Ok(mut parents) = serde_json::from_str::<Vec<String>>(&data) else {
-            return data;
-        };
-        let managed = self.managed_ids.get_or_init(|| self.round.recorded_ids());
-        parents.retain(|id| !managed.contains(&(record.target.as_str(), id.as_str())));
-        serde_json::Value::from(parents).to_string()
+/// Lets the driver refuse the new object while the old one still stands. The plan could not ask
+/// about values that were unknown then, nor about a system that this apply has changed since.
+async fn let_driver_check_successor(
+    decision: &Decision,
+    old: &OldObject,
+    config: &Value,
+) -> JobResult {
+    let client = &decision.instance.client;
+    if decision.instance.config.has_unknown() {
+        client.diff(None, config).await?;
     }
+    let is_same_type =
+        old.record.driver == client.driver.name && old.record.type_name == client.type_name();
+    if client.description().rehearses_replace
+        && is_same_type
+        && old.is_to_be_deleted()
+        && let Some(live) = &old.live
+    {
+        client
+            .rehearse_replace(&old.record.prior_of(Object::clone(live)), config)
+            .await?;
+    }
+    Ok(())
+}
 
-    /// The fields that the record or its resource's block ignores.
-    fn ignored_by(&self, record: &Record) -> Vec<FieldPath> {
-        let entry = self
-            .round
-            .resolver
-            .graph()
-            .find(&record.key.address)
-            .and_then(|node| self.round.entry(node));
-        let declared = entry
-            .into_iter()
-            .flat_map(|entry| &entry.instance.directives.settings.ignore_changes);
-        declared
-            .chain(&record.settings.ignore_changes)
-            .cloned()
-            .collect()
+/// If unknown values kept the plan from telling the identity, the driver is asked again now.
+async fn identity_of_successor(decision: &Decision, config: &Value) -> Option<Identity> {
+    let instance = &decision.instance;
+    if decision.promise.identity.is_none() && instance.config.has_unknown() && !config.has_unknown()
+    {
+        return instance.client.identity_of(config).await.ok()?;
     }
+    decision.promise.identity.clone()
 }

@@ -24,7 +24,7 @@ fn keep(config: Option<Value>, live: Option<&Value>, paths: &[&[Segment]]) -> Op
         let Some((first, rest)) = path.split_first() else {
             let mut live = live?.clone();
             if let Some(config) = config {
-                super::copy_secret_marks(&config, &mut live);
+                super::secret_marks::copy_secret_marks(&config, &mut live);
             }
             return Some(live);
         };

@@ -7,17 +7,15 @@
 use std::cell::Cell;
 use std::collections::HashSet;
 
-use caisson_model::driver::{
-    Call, ChangeSetEntry, ChangeSetPage, ChangeSetStatus, EntryAction, Prior, Reply,
-};
-use caisson_model::state::Record;
+use caisson_model::contract::{ChangeSetEntry, ChangeSetPage, ChangeSetStatus, EntryAction};
+use caisson_model::records::Record;
 use caisson_model::{Address, Diagnostic};
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
 
 use super::expected::Expected;
 use super::report::{Findings, StackNote, TreePath, Verdict};
-use crate::machine::{Io, MISMATCH};
+use crate::protocol::io::Io;
 
 /// For the whole tree, unless the resource has a `timeout`.
 const DEADLINE_MS: u64 = 300_000;
@@ -27,31 +25,36 @@ const SLOWEST_POLL_MS: u64 = 2_000;
 const MOST_PAGES: usize = 10_000;
 const MOST_LEVELS: usize = 64;
 
-/// Checks one resource. `call` has probe rights.
-pub(super) async fn check(
+/// The driver's calls for the change sets of one resource.
+pub(super) trait ChangeSetSource {
+    /// Begins the checks, and returns the root of each tree.
+    async fn start(&self) -> Result<Vec<String>, String>;
+
+    async fn describe(
+        &self,
+        change_set: &str,
+        page: Option<String>,
+    ) -> Result<ChangeSetPage, String>;
+
+    /// With `keep`, the roots stay, so that their links still work.
+    async fn clean_up(&self, roots: Vec<String>, keep: bool) -> Result<(), String>;
+}
+
+pub(super) async fn check_change_sets(
     io: &Io,
-    call: &impl AsyncFn(Call) -> Result<Reply, String>,
+    source: &impl ChangeSetSource,
     record: &Record,
-    prior: Prior,
-    token: String,
     expected: &Expected<'_>,
 ) -> Findings {
-    let (address, type_name) = (&record.key.address, record.type_name.clone());
+    let address = record.address();
     let deadline_ms = io
         .now_ms()
         .saturating_add(record.settings.timeout_ms.unwrap_or(DEADLINE_MS));
     let mut findings = Findings::default();
-    let roots = match call(Call::StartChangeSets {
-        type_name: type_name.clone(),
-        prior: prior.clone(),
-        token,
-    })
-    .await
-    {
-        Ok(Reply::ChangeSets(roots)) if roots.is_empty() => return findings,
-        Ok(Reply::ChangeSets(roots)) => roots,
-        other => {
-            let error = other.err().unwrap_or_else(|| MISMATCH.to_owned());
+    let roots = match source.start().await {
+        Ok(roots) if roots.is_empty() => return findings,
+        Ok(roots) => roots,
+        Err(error) => {
             findings.could_not_check(
                 address,
                 format!("its change set could not be made: {error}"),
@@ -59,9 +62,10 @@ pub(super) async fn check(
             return findings;
         }
     };
+
     let reader = Reader {
         io,
-        call,
+        source,
         deadline_ms,
         pages_left: Cell::new(MOST_PAGES),
     };
@@ -74,24 +78,17 @@ pub(super) async fn check(
     };
     walk.run(&reader, &roots).await;
     let mut findings = walk.findings;
+
+    // A person will want to look at change sets that found something.
     let keep = findings.verdict() != Verdict::Clean;
     if !keep {
-        findings
-            .changes
-            .iter_mut()
-            .for_each(|change| change.link = None);
+        for change in &mut findings.changes {
+            change.link = None;
+        }
     }
-    if let Err(error) = call(Call::CleanUpChangeSets {
-        type_name,
-        prior,
-        roots,
-        keep,
-    })
-    .await
-    {
-        findings.diagnostics.push(Diagnostic::warning(format!(
-            "cannot clean up the change sets of `{address}`: {error}"
-        )));
+    if let Err(error) = source.clean_up(roots, keep).await {
+        let warning = format!("cannot clean up the change sets of `{address}`: {error}");
+        findings.diagnostics.push(Diagnostic::warning(warning));
     }
     findings
 }
@@ -105,9 +102,9 @@ struct Visit {
     root: usize,
 }
 
-struct Reader<'a, C> {
+struct Reader<'a, Source> {
     io: &'a Io,
-    call: &'a C,
+    source: &'a Source,
     deadline_ms: u64,
     pages_left: Cell<usize>,
 }
@@ -119,7 +116,7 @@ struct Read {
     cut_short: Option<String>,
 }
 
-impl<C: AsyncFn(Call) -> Result<Reply, String>> Reader<'_, C> {
+impl<Source: ChangeSetSource> Reader<'_, Source> {
     async fn read(&self, visit: Visit) -> (Visit, Result<Read, String>) {
         let read = match self.first_page(&visit.change_set).await {
             Ok(mut page) => Ok(Read {
@@ -138,7 +135,7 @@ impl<C: AsyncFn(Call) -> Result<Reply, String>> Reader<'_, C> {
         let (mut pause_ms, mut has_failed) = (FIRST_POLL_MS, false);
         loop {
             let is_last = self.io.now_ms() >= self.deadline_ms || self.io.is_interrupted();
-            match self.describe(change_set, None).await {
+            match self.source.describe(change_set, None).await {
                 Ok(page) if page.status != ChangeSetStatus::Building || is_last => return Ok(page),
                 Err(error) if has_failed || is_last => return Err(error),
                 other => has_failed = other.is_err(),
@@ -157,7 +154,7 @@ impl<C: AsyncFn(Call) -> Result<Reply, String>> Reader<'_, C> {
                 return Err("its pages go round in a circle".to_owned());
             }
             self.spend_page()?;
-            let page = self.describe(change_set, Some(next)).await?;
+            let page = self.source.describe(change_set, Some(next)).await?;
             if page.status != whole.status {
                 return Err("its status changed between pages".to_owned());
             }
@@ -173,22 +170,6 @@ impl<C: AsyncFn(Call) -> Result<Reply, String>> Reader<'_, C> {
             .set(left.ok_or_else(|| format!("the tree is past the limit of {MOST_PAGES} pages"))?);
         Ok(())
     }
-
-    async fn describe(
-        &self,
-        change_set: &str,
-        page: Option<String>,
-    ) -> Result<ChangeSetPage, String> {
-        match (self.call)(Call::DescribeChangeSet {
-            change_set: change_set.to_owned(),
-            page,
-        })
-        .await?
-        {
-            Reply::ChangeSetPage(page) => Ok(page),
-            _ => Err(MISMATCH.to_owned()),
-        }
-    }
 }
 
 struct Walk<'a> {
@@ -202,11 +183,7 @@ struct Walk<'a> {
 }
 
 impl Walk<'_> {
-    async fn run(
-        &mut self,
-        reader: &Reader<'_, impl AsyncFn(Call) -> Result<Reply, String>>,
-        roots: &[String],
-    ) {
+    async fn run(&mut self, reader: &Reader<'_, impl ChangeSetSource>, roots: &[String]) {
         self.unexplained.resize(roots.len(), None);
         self.seen.extend(roots.iter().cloned().enumerate());
         let visit = |(root, id): (usize, &String)| Visit {

@@ -1,218 +1,256 @@
-//! Definition drift: the files, evaluated on recorded values, against the records.
+//! Definition drift: how the stack files, evaluated on recorded values, differ from the records.
 
-use std::cell::RefCell;
 use std::collections::HashSet;
 use std::rc::Rc;
 
-use caisson_model::state::{Record, Settings};
+use caisson_model::records::Record;
 use caisson_model::{Address, Diagnostic, Value};
 
 use super::report::{Alteration, Drift, DriftKind, Findings};
-use crate::compare::{changes_between, keeping_live};
-use crate::plan::decide::settings_value;
-use crate::plan::planner::read_lookup;
-use crate::resolve::{Held, HoldKind, Instance, Resolver, Role, Standing, Visitor};
+use crate::compare::changes::{changed_settings, changes_between};
+use crate::compare::ignored::keeping_live;
+use crate::drivers::code::DriverCodes;
+use crate::reports::error::Error;
+use crate::reports::plan::ShownChange;
+use crate::resolve::graph::{Declaration, Graph, Role};
+use crate::resolve::instance::Instance;
+use crate::resolve::recorded::recorded_fields;
+use crate::resolve::run::{Visit, Visitor, resolve};
+use crate::resolve::unresolved::{ResolveResult, UnresolvedCause};
+use crate::resolve::walk::Walk;
 use crate::session::Session;
-use crate::{Error, ShownChange};
+use crate::wording::sort_diagnostics;
 
-pub(super) async fn check(session: &Rc<Session>) -> Result<(Resolver<'_>, Findings), Error> {
-    let retained = session
-        .state
-        .borrow()
-        .lock
-        .iter()
-        .flat_map(|lock| lock.retained.clone())
-        .collect();
-    let comparer = Comparer {
-        retained,
-        changes: RefCell::default(),
-        moved: RefCell::default(),
-    };
-    let resolver = Resolver::walk(session, &comparer).await?;
-    let mut findings = Findings::default();
-    let unsound = note_gaps(&resolver, &mut findings);
-
-    // Half-read files would differ from the records in ways that nobody wrote.
-    let changes = comparer
-        .changes
-        .take()
-        .into_iter()
-        .filter(|(address, _)| !unsound.contains(&address.stack()));
-    findings.changes.extend(changes.map(|(_, change)| change));
-    let (graph, moved) = (resolver.graph(), comparer.moved.take());
-    for record in session.state.borrow().records.values() {
-        let address = &record.key.address;
-        let is_gone = || {
-            matches!(graph.standing(address), Standing::Gone)
-                && !moved.contains(address)
-                && !address
-                    .lineage()
-                    .chain([Address::root()])
-                    .any(|outer| unsound.contains(&outer))
-        };
-        let drift = |change| {
-            Drift::new(
-                address.into(),
-                DriftKind::Definition,
-                change,
-                record.full_type(),
-            )
-        };
-        if record.key.deposed.is_some() {
-            let reason =
-                "a replacement left its old object behind, for the next apply to delete".to_owned();
-            findings.changes.push(Drift {
-                reason,
-                ..drift(Alteration::Removed)
-            });
-            continue;
-        }
-        if comparer.retained.contains(address) {
-            let reason = "the lock set `deletionPolicy` to retain".to_owned();
-            findings.changes.push(Drift {
-                expected: true,
-                reason,
-                ..drift(Alteration::Modified)
-            });
-        }
-        findings
-            .changes
-            .extend(is_gone().then(|| drift(Alteration::Removed)));
-    }
-    drop(graph);
-    Ok((resolver, findings))
+/// Compares each instance with its record.
+struct Comparer {
+    /// The records that the lock set to `retain`.
+    retained_by_lock: HashSet<Address>,
 }
 
-/// Notes each part of the tree that could not be evaluated. Gives the stacks whose own files are at
-/// fault.
-fn note_gaps(resolver: &Resolver<'_>, findings: &mut Findings) -> HashSet<Address> {
-    let graph = resolver.graph();
-    let mut unsound = HashSet::new();
-    for scope in resolver.scopes().iter() {
-        if let Some(flaw) = &scope.stack.flaw {
-            findings.could_not_check(&scope.address, flaw.to_string());
-            unsound.insert(scope.address.clone());
-        }
-    }
-    for (id, error) in resolver
-        .diagnostics()
-        .iter()
-        .filter(|(id, each)| each.is_error() && graph[*id].hold.is_none())
-    {
-        let node = &graph[*id];
-        let stack = if node.role == Role::Stack {
-            node.address.clone()
-        } else {
-            node.address.stack()
-        };
-        findings.could_not_check(&stack, error.to_string());
-        unsound.extend((node.role == Role::Stack).then_some(stack));
-    }
-    for node in graph.ids().map(|id| &graph[id]) {
-        let Some(hold) = &node.hold else { continue };
-        match node.role {
-            Role::Stack => findings.could_not_check(&node.address, hold.reason.clone()),
-            Role::Driver => findings.could_not_check(
-                &Address::root(),
-                format!("driver `{}`: {}", node.address, hold.reason),
-            ),
-            _ => findings.could_not_check(
-                &node.address.stack(),
-                format!("`{}`: {}", node.address, hold.reason),
-            ),
-        }
-    }
-    findings.diagnostics = match resolver.verdict(Vec::new()) {
-        Ok(warnings) | Err(Error::Invalid(warnings)) => warnings,
-        Err(other) => vec![Diagnostic::error(other.to_string())],
+struct ChangedInstance {
+    address: Address,
+    /// The address of its record, which a `movedFrom` can make another.
+    recorded_address: Option<Address>,
+    drift: Drift,
+}
+
+pub(super) async fn check_definitions(session: &Rc<Session>) -> Result<(Graph, Findings), Error> {
+    let mut comparer = Comparer {
+        retained_by_lock: HashSet::new(),
     };
-    // Such as a nested stack that is switched off and does not load.
-    if let Some(error) = findings
-        .diagnostics
-        .iter()
-        .find(|each| each.is_error() && findings.incomplete.is_empty())
+    if let Some(lock) = &session.state().lock {
+        comparer
+            .retained_by_lock
+            .extend(lock.retained.iter().cloned());
+    }
+    let codes = DriverCodes::load(session).await;
+    let resolution = resolve(session, &codes, &comparer).await?;
+    let graph = resolution.graph;
+
+    let mut findings = Findings::default();
+    // Half-read files would differ from the records in ways that nobody wrote.
+    let misread_stacks = note_what_was_not_checked(session, &graph, &mut findings);
+    let mut claimed_records = HashSet::new();
+    for changed in resolution.findings {
+        claimed_records.extend(changed.recorded_address);
+        if !misread_stacks.contains(&changed.address.stack()) {
+            findings.changes.push(changed.drift);
+        }
+    }
+
+    for record in session.state().records.values() {
+        let address = record.address();
+        if record.key.is_deposed() {
+            let reason = "a replacement left its old object behind, for the next apply to delete";
+            findings
+                .changes
+                .push(drift_of_record(record, Alteration::Removed, reason));
+            continue;
+        }
+        if record.doubts.is_half_made {
+            let reason = "its create failed and left this object, for the next apply to replace";
+            findings
+                .changes
+                .push(drift_of_record(record, Alteration::Modified, reason));
+        }
+        if comparer.retained_by_lock.contains(address) {
+            let drift = drift_of_record(
+                record,
+                Alteration::Modified,
+                "the lock set `deletionPolicy` to retain",
+            );
+            findings.changes.push(Drift {
+                expected: true,
+                ..drift
+            });
+        }
+        if matches!(graph.declaration_of(address), Declaration::Gone)
+            && !claimed_records.contains(address)
+            && !misread_stacks.iter().any(|stack| stack.contains(address))
+        {
+            findings
+                .changes
+                .push(drift_of_record(record, Alteration::Removed, ""));
+        }
+    }
+    Ok((graph, findings))
+}
+
+/// Notes each part of the tree that could not be evaluated. Returns the stacks whose own files are
+/// at fault.
+fn note_what_was_not_checked(
+    session: &Session,
+    graph: &Graph,
+    findings: &mut Findings,
+) -> HashSet<Address> {
+    let mut misread_stacks = HashSet::new();
+    for scope in graph.scopes() {
+        if let Some(flaw) = &session.project.tree.stacks[scope.stack_index].flaw {
+            findings.could_not_check(&scope.address, flaw.to_string());
+            misread_stacks.insert(scope.address.clone());
+        }
+    }
+    for (id, diagnostic) in graph.diagnostics_by_node() {
+        let node = &graph[*id];
+        // An unresolved node is noted below, with its reason.
+        if !diagnostic.is_error() || node.unresolved.is_some() {
+            continue;
+        }
+        if node.role == Role::Stack {
+            findings.could_not_check(&node.address, diagnostic.to_string());
+            misread_stacks.insert(node.address.clone());
+        } else {
+            findings.could_not_check(&node.address.stack(), diagnostic.to_string());
+        }
+    }
+    for id in graph.ids() {
+        let (address, Some(unresolved)) = (&graph[id].address, &graph[id].unresolved) else {
+            continue;
+        };
+        let reason = &unresolved.reason;
+        match graph[id].role {
+            Role::Stack => findings.could_not_check(address, reason.clone()),
+            Role::Driver => {
+                findings.could_not_check(&Address::root(), format!("driver `{address}`: {reason}"))
+            }
+            _ => findings.could_not_check(&address.stack(), format!("`{address}`: {reason}")),
+        }
+    }
+
+    findings.diagnostics = sort_diagnostics(graph.diagnostics());
+    // An error may belong to no node, as when a nested stack is switched off and does not load.
+    if findings.incomplete.is_empty()
+        && let Some(error) = findings
+            .diagnostics
+            .iter()
+            .find(|each| Diagnostic::is_error(each))
     {
         findings.could_not_check(&Address::root(), error.to_string());
     }
-    unsound
+    misread_stacks
 }
 
-struct Comparer {
-    /// The records that the lock set to `retain`.
-    retained: HashSet<Address>,
-    changes: RefCell<Vec<(Address, Drift)>>,
-    /// The records that a `movedFrom` claims.
-    moved: RefCell<HashSet<Address>>,
-}
+impl Visitor for Comparer {
+    type Finding = ChangedInstance;
 
-impl<'a> Visitor<'a> for Comparer {
-    async fn visit(&self, resolver: &Resolver<'a>, mut instance: Instance<'a>) -> Held<Value> {
-        if instance.lookup {
-            return look_up(resolver, &instance).await;
+    const USES_RECORDED_DRIVERS: bool = true;
+
+    async fn visit(&self, walk: &Walk<'_>, mut instance: Instance) -> Visit<ChangedInstance> {
+        if instance.is_lookup {
+            return Visit {
+                fields: look_up(walk, &instance).await,
+                finding: None,
+            };
         }
-        let recorded = |address| resolver.session.state.borrow().current(address).cloned();
-        let record = [&instance.address]
-            .into_iter()
-            .chain(&instance.earlier)
-            .find_map(recorded);
-        let change = match &record {
+        let record = instance
+            .possible_addresses()
+            .find_map(|address| walk.session.current_record(address));
+        let drift = match &record {
             Some(record) => self.compare(record, &mut instance).await,
-            None => Some(drift(&instance, Alteration::Added)),
+            None => Some(drift_of_instance(&instance, Alteration::Added)),
         };
-        self.changes
-            .borrow_mut()
-            .extend(change.map(|change| (instance.address.clone(), change)));
-        Ok(
-            match record.filter(|record| record.type_name == instance.kind.described.name) {
-                Some(record) => instance.kind.fields_of_record(&record),
-                None => {
-                    instance
-                        .kind
-                        .planned_fields(&instance.config, &Value::Null, Value::Unknown)
-                }
-            },
-        )
-    }
-
-    fn uses_recorded_drivers(&self) -> bool {
-        true
+        let finding = drift.map(|drift| ChangedInstance {
+            address: instance.address.clone(),
+            recorded_address: record.as_ref().map(|record| record.address().clone()),
+            drift,
+        });
+        Visit {
+            fields: Ok(recorded_fields(&instance, record.as_deref())),
+            finding,
+        }
     }
 }
 
 impl Comparer {
-    async fn compare(&self, record: &Record, instance: &mut Instance<'_>) -> Option<Drift> {
-        let mut fields = changed_config(record, instance).await;
-        let retain = record.settings.retain && !self.retained.contains(&record.key.address);
-        let before_lock = settings_value(&Settings {
-            retain,
-            ..record.settings.clone()
-        });
-        fields.extend(changes_between(
-            &before_lock,
-            &settings_value(&instance.directives.settings),
-        ));
-        let mut reasons = Vec::new();
-        if record.key.address != instance.address {
-            self.moved.borrow_mut().insert(record.key.address.clone());
-            reasons.push(format!("it is recorded as `{}`", record.key.address));
+    async fn compare(&self, record: &Record, instance: &mut Instance) -> Option<Drift> {
+        let mut settings_before_lock = record.settings.clone();
+        if self.retained_by_lock.contains(record.address()) {
+            settings_before_lock.retain = false;
         }
-        if record.driver != instance.driver.name || record.type_name != instance.kind.described.name
+        let mut fields = changed_config(record, instance).await;
+        fields.extend(changed_settings(
+            &settings_before_lock,
+            &instance.directives.settings,
+        ));
+
+        let mut reasons = Vec::new();
+        if *record.address() != instance.address {
+            reasons.push(format!("it is recorded as `{}`", record.address()));
+        }
+        if record.driver != instance.client.driver.name
+            || record.type_name != instance.client.type_name()
         {
             reasons.push(format!(
                 "it is recorded as a `{}` of driver `{}`",
                 record.type_name, record.driver
             ));
         }
-        let is_changed = !fields.is_empty() || !reasons.is_empty();
-        is_changed.then(|| Drift {
+        if fields.is_empty() && reasons.is_empty() {
+            return None;
+        }
+        Some(Drift {
             fields,
             reason: reasons.join("\n"),
-            ..drift(instance, Alteration::Modified)
+            ..drift_of_instance(instance, Alteration::Modified)
         })
     }
 }
 
-fn drift(instance: &Instance<'_>, change: Alteration) -> Drift {
+async fn changed_config(record: &Record, instance: &mut Instance) -> Vec<ShownChange> {
+    let Instance {
+        client,
+        config,
+        directives,
+        ..
+    } = instance;
+    let without_ignored =
+        |config: &Value| keeping_live(config, &record.config, &directives.settings.ignore_changes);
+    if without_ignored(config).same_data(&record.config) {
+        return Vec::new();
+    }
+    // Only the driver knows which of the new values are secret in this config. Without its word,
+    // all are.
+    if client.diff_and_mark(None, config).await.is_err() {
+        config.mark_secret();
+    }
+    changes_between(&record.config, &without_ignored(config))
+}
+
+/// A lookup leaves no record, so what its readers would get has to be read.
+async fn look_up(walk: &Walk<'_>, instance: &Instance) -> ResolveResult<Value> {
+    if instance.config.has_unknown() {
+        return Ok(instance
+            .client
+            .resource_type
+            .unread_fields(&instance.config));
+    }
+    match instance.look_up(&instance.config).await {
+        Ok((_, fields)) => Ok(fields),
+        Err(error) => Err(walk.unresolved(instance.node, UnresolvedCause::Failed, error)),
+    }
+}
+
+fn drift_of_instance(instance: &Instance, change: Alteration) -> Drift {
     Drift::new(
         (&instance.address).into(),
         DriftKind::Definition,
@@ -221,33 +259,15 @@ fn drift(instance: &Instance<'_>, change: Alteration) -> Drift {
     )
 }
 
-async fn changed_config(record: &Record, instance: &mut Instance<'_>) -> Vec<ShownChange> {
-    let Instance {
-        driver,
-        kind,
-        config,
-        directives,
-        ..
-    } = instance;
-    let declared =
-        |config: &Value| keeping_live(config, &record.config, &directives.settings.ignore_changes);
-    if declared(config).same_data(&record.config) {
-        return Vec::new();
+fn drift_of_record(record: &Record, change: Alteration, reason: &str) -> Drift {
+    let drift = Drift::new(
+        record.address().into(),
+        DriftKind::Definition,
+        change,
+        record.full_type(),
+    );
+    Drift {
+        reason: reason.to_owned(),
+        ..drift
     }
-    // Only the driver knows which of the new values are secret in this config. Without its word,
-    // all are.
-    if driver.diff_marking(kind, None, config).await.is_err() {
-        config.mark_secret();
-    }
-    changes_between(&record.config, &declared(config))
-}
-
-/// A lookup leaves no record, so what its readers would get has to be read.
-async fn look_up(resolver: &Resolver<'_>, instance: &Instance<'_>) -> Held<Value> {
-    if instance.config.has_unknown() {
-        return Ok(instance.kind.unread_fields(&instance.config));
-    }
-    let read = read_lookup(resolver, instance, &instance.config).await;
-    read.map(|(_, fields)| fields)
-        .map_err(|error| resolver.hold(instance.node, HoldKind::Failed, error))
 }

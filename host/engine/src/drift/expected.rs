@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use caisson_model::Address;
-use caisson_model::driver::{Cause, ChangeSetEntry, EntryAction, EntryScope, RetentionStep};
+use caisson_model::contract::{Cause, ChangeSetEntry, EntryAction, EntryScope, RetentionStep};
 
 use super::report::{Alteration, Drift, DriftKind, TreePath};
 

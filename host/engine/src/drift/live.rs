@@ -1,55 +1,33 @@
-//! Live drift: the objects against their records. It needs only the drivers, so it also covers
-//! stacks that do not load.
+//! Live drift: how the objects differ from their records. It needs only the drivers, so it also
+//! covers the stacks that do not load.
 
 use std::collections::HashSet;
-use std::rc::Rc;
 use std::sync::Arc;
 
 use caisson_model::Value;
-use caisson_model::driver::{Call, FieldChange, Prior, Reply};
-use caisson_model::grants::Rights;
-use caisson_model::state::Record;
+use caisson_model::contract::{Call, ChangeSetPage, Prior};
+use caisson_model::records::Record;
+use caisson_model::setup::Rights;
 use futures_util::{StreamExt, stream};
 
-use super::change_sets;
+use super::change_sets::{ChangeSetSource, check_change_sets};
 use super::expected::Expected;
 use super::report::{Alteration, Drift, DriftKind, Findings, Unverifiable};
-use crate::compare::{change, keeping_live};
-use crate::drivers::{CONCURRENT_READS, Driver, Kind};
-use crate::resolve::Resolver;
+use crate::compare::changes::shown_change;
+use crate::compare::ignored::keeping_live;
+use crate::drivers::client::{CONCURRENT_READS, Client};
+use crate::drivers::refresh::refresh_for_comparison;
+use crate::resolve::graph::Graph;
 use crate::session::Session;
 
-pub(super) async fn check(resolver: &Resolver<'_>) -> Findings {
+pub(super) async fn check_live_objects(session: &Session, graph: &Graph) -> Findings {
     let mut findings = Findings::default();
-    let records: Vec<_> = {
-        let state = resolver.session.state.borrow();
-        let unsettled: HashSet<_> = state
-            .intents
-            .values()
-            .map(|intent| &intent.record.key.address)
-            .collect();
-        for address in &unsettled {
-            let reason = format!(
-                "`{address}`: an apply is changing it, or was cut short; the next apply settles it"
-            );
-            findings.could_not_check(&address.stack(), reason);
-        }
-        let current = state
-            .records
-            .values()
-            .filter(|record| record.key.deposed.is_none());
-        current
-            .filter(|record| !unsettled.contains(&record.key.address))
-            .cloned()
-            .collect()
-    };
-    let due = records
-        .iter()
-        .take_while(|_| !resolver.session.io.is_interrupted());
-    let checks = stream::iter(due).map(async |record| {
+    let records = records_to_check(session, &mut findings);
+    let until_interrupted = records.iter().take_while(|_| !session.io.is_interrupted());
+    let checks = stream::iter(until_interrupted).map(async |record| {
         let mut found = Findings::default();
-        if let Err(error) = check_record(resolver, record, &mut found).await {
-            let address = &record.key.address;
+        if let Err(error) = check_record(graph, record, &mut found).await {
+            let address = record.address();
             found.could_not_check(&address.stack(), format!("`{address}`: {error}"));
         }
         found
@@ -61,87 +39,104 @@ pub(super) async fn check(resolver: &Resolver<'_>) -> Findings {
     findings
 }
 
-/// The record's driver and type, if the driver still reaches the system that holds the object.
-pub(crate) async fn reach(
-    resolver: &Resolver<'_>,
+/// Returns the client for a record, if its driver still reaches the system that holds the object.
+pub(crate) async fn client_for(
+    graph: &Graph,
     record: &Record,
     rights: Rights,
-) -> Result<(Rc<Driver>, Rc<Kind>), String> {
-    let driver = resolver.driver(&record.driver).ready(&record.driver)?;
-    let kind = driver.kind_of(record).map_err(|error| error.to_string())?;
+) -> Result<Client, String> {
+    let driver = graph.driver(&record.driver)?;
+    let client = Client::for_record(&driver, record)
+        .await
+        .map_err(|error| error.to_string())?;
     let target = driver.target(rights).await.map_err(|error| error.message)?;
-    if target != record.target {
+    if *target != record.target {
         return Err(format!(
             "it was made in `{}`, but driver `{}` now reaches `{target}`",
             record.target, driver.name
         ));
     }
-    Ok((driver, kind))
+    Ok(client)
+}
+
+/// An object with an open intent may be in either state, so it cannot be checked.
+fn records_to_check(session: &Session, findings: &mut Findings) -> Vec<Arc<Record>> {
+    let state = session.state();
+    let unsettled: HashSet<_> = state
+        .intents
+        .values()
+        .map(|intent| intent.record.address())
+        .collect();
+    for address in &unsettled {
+        let reason = format!(
+            "`{address}`: an apply is changing it, or was cut short; the next apply settles it"
+        );
+        findings.could_not_check(&address.stack(), reason);
+    }
+    let mut records = Vec::new();
+    for record in state.records.values() {
+        if !record.key.is_deposed() && !unsettled.contains(record.address()) {
+            records.push(record.clone());
+        }
+    }
+    records
 }
 
 async fn check_record(
-    resolver: &Resolver<'_>,
+    graph: &Graph,
     record: &Arc<Record>,
     findings: &mut Findings,
 ) -> Result<(), String> {
-    let (session, address) = (resolver.session, &record.key.address);
-    let drift = |change| Drift::new(address.into(), DriftKind::Live, change, record.full_type());
-    let (driver, kind) = reach(resolver, record, Rights::Read).await?;
-    let (assumed, live) = driver
-        .refresh_for(&kind, record, &record.config)
+    let drift = |change| {
+        Drift::new(
+            record.address().into(),
+            DriftKind::Live,
+            change,
+            record.full_type(),
+        )
+    };
+    let client = client_for(graph, record, Rights::Read).await?;
+    let refreshed = refresh_for_comparison(&client, record, &record.config)
         .await
         .map_err(|error| error.message)?;
-    let Some(object) = live else {
+    let Some(live) = refreshed.live else {
         findings.changes.push(drift(Alteration::Removed));
         findings.checked += 1;
         return Ok(());
     };
+
     let applied = keeping_live(
         &record.config,
-        &object.config,
+        &live.config,
         &record.settings.ignore_changes,
     );
-    let prior = assumed.prior_of(object);
-    let difference = driver
-        .diff(&kind, Some(&prior), &applied)
+    let prior = refreshed.record.prior_of(live);
+    let difference = client
+        .diff(Some(&prior), &applied)
         .await
         .map_err(|error| error.message)?;
     findings.checked += 1;
     if !difference.changes.is_empty() {
-        // The driver tells how to get back to the record; the report tells how the object left it.
-        let fields = difference
-            .changes
-            .into_iter()
-            .map(|FieldChange { path, old, new, .. }| change(path, new, old));
-        let link = prior
+        let mut modified = drift(Alteration::Modified);
+        // The driver tells how to get back to the record, while the report tells how the object
+        // left it.
+        for change in difference.changes {
+            modified
+                .fields
+                .push(shown_change(change.path, change.new, change.old));
+        }
+        modified.link = prior
             .object
             .link
             .as_ref()
-            .map(|link| session.secrets.scrub(link));
-        findings.changes.push(Drift {
-            fields: fields.collect(),
-            link,
-            ..drift(Alteration::Modified)
-        });
+            .map(|link| client.session().secrets.scrub(link));
+        findings.changes.push(modified);
     }
-    for path in &kind.described.write_only {
-        let is_set = record
-            .config
-            .get(&path.0)
-            .is_some_and(|value| *value.bare() != Value::Null);
-        if is_set
-            && !prior
-                .ignored
-                .iter()
-                .any(|ignored| path.starts_with(ignored))
-        {
-            findings.unverifiable.push(Unverifiable {
-                resource: address.clone(),
-                path: path.to_string(),
-            });
-        }
-    }
-    if let Some(twin) = Box::pin(find_twin(&driver, &kind, record)).await? {
+    findings
+        .unverifiable
+        .extend(unverifiable_fields(&client, record));
+
+    if let Some(twin) = Box::pin(find_twin(&client, record)).await? {
         let reason = format!(
             "a create with an unknown outcome made a second object, with id {twin}; delete that one"
         );
@@ -150,24 +145,48 @@ async fn check_record(
             ..drift(Alteration::Added)
         });
     }
-    if driver.code.loaded.abilities.change_sets {
-        findings.absorb(Box::pin(check_inside(session, &driver, record, prior)).await);
+    if client.driver.code.loaded.abilities.change_sets {
+        findings.absorb(Box::pin(check_inside(&client, record, prior)).await);
     }
     Ok(())
 }
 
-/// The id of a second object, made by an earlier create that the server finished after it had been
-/// given up on.
-async fn find_twin(driver: &Driver, kind: &Kind, record: &Record) -> Result<Option<Value>, String> {
-    let Some(token) = record.doubts().earlier_create else {
+/// Returns the write-only fields that the record sets and does not ignore.
+fn unverifiable_fields(client: &Client, record: &Record) -> Vec<Unverifiable> {
+    let mut fields = Vec::new();
+    for path in &client.description().write_only {
+        let is_set = record
+            .config
+            .get(&path.0)
+            .is_some_and(|value| *value.bare() != Value::Null);
+        if is_set
+            && !record
+                .settings
+                .ignore_changes
+                .iter()
+                .any(|ignored| path.starts_with(ignored))
+        {
+            fields.push(Unverifiable {
+                resource: record.address().clone(),
+                path: path.to_string(),
+            });
+        }
+    }
+    fields
+}
+
+/// Returns the id of a second object, made by an earlier create that the server finished after it
+/// had been given up on.
+async fn find_twin(client: &Client, record: &Record) -> Result<Option<Value>, String> {
+    let Some(token) = &record.doubts.earlier_create else {
         return Ok(None);
     };
-    if kind.behaviour.has_repeatable_create {
+    if client.description().repeatable_create {
         return Ok(None);
     }
-    match driver.find(kind, &record.config, &token).await {
-        Ok(Some(found)) if found.object.id != record.id => Ok(Some(kind.id_field(
-            Some(&found.object.id),
+    match client.find(&record.config, token).await {
+        Ok(Some(found)) if found.object.id != record.id => Ok(Some(client.resource_type.id_field(
+            &found.object.id,
             &record.config,
             &found.object.outputs,
         ))),
@@ -178,43 +197,74 @@ async fn find_twin(driver: &Driver, kind: &Kind, record: &Record) -> Result<Opti
     }
 }
 
-async fn check_inside(
-    session: &Session,
-    driver: &Driver,
-    record: &Record,
+/// Checks a resource that is itself a tree of stacks.
+async fn check_inside(client: &Client, record: &Record, prior: Prior) -> Findings {
+    let session = client.session();
+    let mut lock_steps = Vec::new();
+    if let Some(lock) = &session.state().lock
+        && let Some(steps) = lock.steps.get(record.address())
+    {
+        lock_steps.clone_from(steps);
+    }
+    let source = DriverChangeSets { client, prior };
+    check_change_sets(&session.io, &source, record, &Expected::of(&lock_steps)).await
+}
+
+struct DriverChangeSets<'c> {
+    client: &'c Client,
     prior: Prior,
-) -> Findings {
-    let call = async |call: Call| {
-        let mut reply = driver
-            .call(Rights::Probe, || call.clone())
+}
+
+impl ChangeSetSource for DriverChangeSets<'_> {
+    async fn start(&self) -> Result<Vec<String>, String> {
+        let token = self.client.session().new_token();
+        let call = |type_name| Call::StartChangeSets {
+            type_name,
+            prior: self.prior.clone(),
+            token: token.clone(),
+        };
+        self.client
+            .call(Rights::Probe, call)
+            .await
+            .map_err(|error| error.message)
+    }
+
+    async fn describe(
+        &self,
+        change_set: &str,
+        page: Option<String>,
+    ) -> Result<ChangeSetPage, String> {
+        let call = |_| Call::DescribeChangeSet {
+            change_set: change_set.to_owned(),
+            page: page.clone(),
+        };
+        let mut page: ChangeSetPage = self
+            .client
+            .call(Rights::Probe, call)
             .await
             .map_err(|error| error.message)?;
-        if let Reply::ChangeSetPage(page) = &mut reply {
-            let summaries = page
-                .entries
-                .iter_mut()
-                .flat_map(|entry| &mut entry.causes)
-                .map(|cause| &mut cause.summary);
-            for text in summaries.chain([&mut page.reason]).chain(&mut page.link) {
-                *text = session.secrets.scrub(text);
-            }
+
+        let scrub = |text: &mut String| *text = self.client.session().secrets.scrub(text);
+        scrub(&mut page.reason);
+        if let Some(link) = &mut page.link {
+            scrub(link);
         }
-        Ok(reply)
-    };
-    let steps = session
-        .state
-        .borrow()
-        .lock
-        .as_ref()
-        .and_then(|lock| lock.steps.get(&record.key.address).cloned());
-    let steps = steps.unwrap_or_default();
-    change_sets::check(
-        &session.io,
-        &call,
-        record,
-        prior,
-        session.token(),
-        &Expected::of(&steps),
-    )
-    .await
+        for cause in page.entries.iter_mut().flat_map(|entry| &mut entry.causes) {
+            scrub(&mut cause.summary);
+        }
+        Ok(page)
+    }
+
+    async fn clean_up(&self, roots: Vec<String>, keep: bool) -> Result<(), String> {
+        let call = |type_name| Call::CleanUpChangeSets {
+            type_name,
+            prior: self.prior.clone(),
+            roots: roots.clone(),
+            keep,
+        };
+        self.client
+            .call(Rights::Probe, call)
+            .await
+            .map_err(|error| error.message)
+    }
 }

@@ -5,7 +5,7 @@ use std::fmt;
 use caisson_model::{Address, Diagnostic};
 use serde::Serialize;
 
-use crate::ShownChange;
+use crate::reports::plan::ShownChange;
 
 #[derive(Debug, Clone, Serialize)]
 #[non_exhaustive]

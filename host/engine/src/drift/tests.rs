@@ -1,19 +1,19 @@
 //! Random trees of change sets, read in virtual time.
 
 use std::cell::RefCell;
-use std::collections::{BTreeSet, HashMap};
-use std::rc::Rc;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use caisson_model::driver::{
-    Call, ChangeSetEntry, ChangeSetPage, ChangeSetStatus as Status, EntryAction, Reply,
+use caisson_model::contract::{
+    ChangeSetEntry, ChangeSetPage, ChangeSetStatus as Status, EntryAction,
 };
-use caisson_model::state::Record;
+use caisson_model::records::{Record, RecordKey};
 use fastrand::Rng;
-use serde_json::json;
 
-use super::change_sets;
+use super::change_sets::{ChangeSetSource, check_change_sets};
 use super::expected::Expected;
-use crate::{DriftReport, Effect, Event, Machine, Request, Response, Verdict};
+use super::report::{DriftReport, Verdict};
+use crate::protocol::machine::Machine;
+use crate::protocol::request::{Effect, Request};
 
 /// The answers to each look at a change set or page. The last one repeats, and one that is missing
 /// fails.
@@ -97,65 +97,66 @@ impl World {
         self.answers.insert(path.to_owned(), looks);
     }
 
-    fn answer(&mut self, call: Call) -> Result<Reply, String> {
-        match call {
-            Call::StartChangeSets { .. } => Ok(Reply::ChangeSets(vec!["app".to_owned()])),
-            Call::DescribeChangeSet { change_set, page } => {
-                let looks = self
-                    .answers
-                    .get_mut(&page.unwrap_or(change_set))
-                    .ok_or("it cannot be described")?;
-                Ok(Reply::ChangeSetPage(if looks.len() > 1 {
-                    looks.remove(0)
-                } else {
-                    looks[0].clone()
-                }))
-            }
-            _ => Err("clean-up always fails".to_owned()),
-        }
+    fn answer(&mut self, id: &str) -> Result<ChangeSetPage, String> {
+        let looks = self.answers.get_mut(id).ok_or("it cannot be described")?;
+        Ok(if looks.len() > 1 {
+            looks.remove(0)
+        } else {
+            looks[0].clone()
+        })
     }
 }
 
-/// The report, and the milliseconds it took.
-fn check(answer: impl Fn(Call) -> Result<Reply, String> + 'static) -> (DriftReport, u64) {
-    let record = json!({
-        "key": { "address": "app" }, "driver": "trees", "type_name": "stack", "schema_version": 1,
-        "target": "", "id": "", "config": null, "outputs": null,
-    });
-    let record: Record = serde_json::from_str(&record.to_string()).unwrap();
+/// A tree whose root is `app`. The function describes a change set or a later page, by its id.
+struct Tree<Describe>(Describe);
+
+impl<Describe: Fn(&str) -> Result<ChangeSetPage, String>> ChangeSetSource for Tree<Describe> {
+    async fn start(&self) -> Result<Vec<String>, String> {
+        Ok(vec!["app".to_owned()])
+    }
+
+    async fn describe(
+        &self,
+        change_set: &str,
+        page: Option<String>,
+    ) -> Result<ChangeSetPage, String> {
+        self.0(page.as_deref().unwrap_or(change_set))
+    }
+
+    async fn clean_up(&self, _: Vec<String>, _: bool) -> Result<(), String> {
+        Err("clean-up always fails".to_owned())
+    }
+}
+
+/// Returns the report, and the milliseconds that it took.
+fn check(describe: impl Fn(&str) -> Result<ChangeSetPage, String> + 'static) -> (DriftReport, u64) {
+    let mut record = Record::default();
+    record.key = RecordKey::current("app".parse().unwrap());
     let mut machine = Machine::new(|io| async move {
-        let call = async |call| answer(call);
-        change_sets::check(
-            &io,
-            &call,
-            &record,
-            record.prior(),
-            String::new(),
-            &Expected::of(&[]),
-        )
-        .await
-        .into_report()
+        check_change_sets(&io, &Tree(describe), &record, &Expected::of(&[]))
+            .await
+            .into_report()
     });
-    let (mut now_ms, mut timers, mut event) = (0, BTreeSet::new(), None);
+    let (mut now_ms, mut timers, mut event) = (0, BTreeMap::new(), None);
     loop {
         let step = machine.step(now_ms, event);
         if let Some(report) = step.result {
             return (report, now_ms);
         }
         for effect in step.effects {
-            let Effect::Request(id, Request::Sleep { ms }) = effect else {
+            let Effect::Request(Request::Sleep { ms, responder }) = effect else {
                 panic!("{effect:?}")
             };
-            timers.insert((now_ms + ms, id));
+            timers.insert((now_ms + ms, responder.id()), responder);
         }
-        let (due_ms, id) = timers.pop_first().expect("the check waits for nothing");
-        (now_ms, event) = (due_ms, Some(Event::Response(id, Response::Done(Ok(())))));
+        let ((due_ms, _), responder) = timers.pop_first().expect("the check waits for nothing");
+        (now_ms, event) = (due_ms, Some(responder.respond(())));
     }
 }
 
 fn check_world(world: World) -> (DriftReport, u64) {
-    let world = Rc::new(RefCell::new(world));
-    check(move |call| world.borrow_mut().answer(call))
+    let world = RefCell::new(world);
+    check(move |id| world.borrow_mut().answer(id))
 }
 
 #[test]
@@ -253,12 +254,7 @@ fn a_tree_that_never_ends_is_cut_off() {
         },
     ];
     for describe in endless {
-        let (report, _) = check(move |call| match call {
-            Call::DescribeChangeSet { change_set, page } => {
-                Ok(Reply::ChangeSetPage(describe(&page.unwrap_or(change_set))))
-            }
-            other => World::default().answer(other),
-        });
+        let (report, _) = check(move |id| Ok(describe(id)));
         assert_eq!(report.verdict, Verdict::Incomplete);
     }
 }

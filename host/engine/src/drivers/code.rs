@@ -1,159 +1,144 @@
-//! A driver's code and the types it describes.
+//! Loads the code of the stack's drivers.
 
 use std::cell::OnceCell;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use caisson_model::driver::{LoadedDriver, ResourceType};
-use caisson_model::grants::DriverSource;
-use caisson_model::{Diagnostic, Map, Value};
+use caisson_model::contract::LoadedDriver;
+use caisson_model::setup::DriverSource;
+use caisson_model::{Address, Diagnostic};
+use futures_util::future::join_all;
 
-use super::behaviour::Behaviour;
-use crate::machine::{Io, MISMATCH};
-use crate::schema::Schema;
-use crate::session::LoadedCode;
-use crate::stack::DriverBlock;
-use crate::{Request, Response};
+use super::compiled_type::CompiledType;
+use crate::session::Session;
+use crate::stack::model::DriverBlock;
 
-pub(crate) struct Code {
+/// The code of each block under `drivers`, in the order of the file. A command loads it once.
+pub(crate) struct DriverCodes {
+    names: Vec<String>,
+    /// The errors are empty where reading the stack file has already reported one.
+    codes: Vec<Result<Rc<DriverCode>, Vec<Diagnostic>>>,
+}
+
+pub(crate) struct DriverCode {
     pub source: DriverSource,
     pub loaded: Arc<LoadedDriver>,
-    /// Compiled on first use, as most stacks use few of a driver's types.
-    kinds: Vec<OnceCell<Result<Rc<Kind>, String>>>,
+    /// Each of the described types is compiled on first use, as most stacks use few of them.
+    compiled_types: Vec<OnceCell<Result<Rc<CompiledType>, Diagnostic>>>,
 }
 
-/// A resource type with its schemas compiled.
-pub(crate) struct Kind {
-    pub described: ResourceType,
-    pub config: Schema,
-    pub outputs: Schema,
-    pub behaviour: Behaviour,
-}
-
-impl Code {
-    pub(crate) async fn load(io: &Io, block: &DriverBlock) -> LoadedCode {
-        let source = block.source.clone().ok_or(None)?;
-        let name = &block.header.name;
-        let loaded = match io
-            .request(Request::Load {
-                name: name.clone(),
-                source: source.clone(),
-            })
-            .await
-        {
-            Response::Loaded(loaded) => loaded,
-            _ => Err(MISMATCH.to_owned()),
+impl DriverCodes {
+    pub(crate) async fn load(session: &Session) -> Rc<Self> {
+        let blocks = session.project.driver_blocks();
+        let codes = Self {
+            names: blocks
+                .iter()
+                .map(|block| block.header.name.clone())
+                .collect(),
+            codes: join_all(blocks.iter().map(|block| DriverCode::load(session, block))).await,
         };
-        let loaded = loaded.map_err(|error| {
-            Diagnostic::error(format!("cannot load driver `{name}`: {error}"))
-                .at(block.header.span.clone())
-        })?;
-        let kinds = loaded
-            .description
-            .types
-            .iter()
-            .map(|_| OnceCell::new())
-            .collect();
-        Ok(Rc::new(Self {
-            source,
-            loaded,
-            kinds,
-        }))
+        codes.learn_recorded_secrets(session);
+        Rc::new(codes)
     }
 
-    pub(crate) fn kind(&self, name: &str) -> Result<Rc<Kind>, Diagnostic> {
+    pub(crate) fn block_count(&self) -> usize {
+        self.codes.len()
+    }
+
+    pub(crate) fn of_block(&self, index: usize) -> &Result<Rc<DriverCode>, Vec<Diagnostic>> {
+        &self.codes[index]
+    }
+
+    /// Returns the code of a driver instance, if its block is still there and could be loaded.
+    pub(crate) fn of_driver(&self, driver: &Address) -> Option<&DriverCode> {
+        let index = self
+            .names
+            .iter()
+            .position(|name| name == driver.block_name())?;
+        self.codes[index].as_deref().ok()
+    }
+
+    /// Returns the name and the code of each block that could be loaded.
+    pub(crate) fn loaded(&self) -> impl Iterator<Item = (&str, &DriverCode)> {
+        let blocks = self.names.iter().zip(&self.codes);
+        blocks.filter_map(|(name, code)| Some((name.as_str(), code.as_deref().ok()?)))
+    }
+
+    /// A driver's error may quote a stored secret, so all of them must be known before any call.
+    /// Which outputs count depends on their type, and that is why this waits for the code.
+    fn learn_recorded_secrets(&self, session: &Session) {
+        for record in session.state().recorded_and_intended() {
+            if !record.has_secret() {
+                continue;
+            }
+            session.secrets.learn(&record.config);
+            let code = self.of_driver(&record.driver);
+            match code.and_then(|code| code.loaded.description.type_named(&record.type_name)) {
+                Some(resource_type) => session
+                    .secrets
+                    .learn(&resource_type.outputs_to_mask(&record.outputs)),
+                None => session.secrets.learn(&record.outputs),
+            }
+        }
+    }
+}
+
+impl DriverCode {
+    async fn load(session: &Session, block: &DriverBlock) -> Result<Rc<Self>, Vec<Diagnostic>> {
+        let Some(source) = block.source.clone() else {
+            return Err(Vec::new());
+        };
+        let name = &block.header.name;
+        match session.io.load_driver(name, &source).await {
+            Ok(loaded) => {
+                let compiled_types = vec![OnceCell::new(); loaded.description.types.len()];
+                Ok(Rc::new(Self {
+                    source,
+                    loaded,
+                    compiled_types,
+                }))
+            }
+            Err(error) => {
+                let error = Diagnostic::error(format!("cannot load driver `{name}`: {error}"));
+                Err(vec![error.at(block.header.span.clone())])
+            }
+        }
+    }
+
+    /// Returns one of the types that the code describes without any config. `None` means that only
+    /// the catalog of a configured driver can tell.
+    pub(crate) fn static_type(&self, name: &str) -> Option<Result<Rc<CompiledType>, Diagnostic>> {
         let description = &self.loaded.description;
-        let driver = &description.name;
-        let Some(at) = description
+        let Some(index) = description
             .types
             .iter()
             .position(|described| described.name == name)
         else {
-            let names = description
-                .types
-                .iter()
-                .map(|described| described.name.as_str());
-            return Err(
-                Diagnostic::error(format!("driver `{driver}` has no type `{name}`"))
-                    .suggest(name, names),
-            );
+            if self.loaded.abilities.catalog {
+                return None;
+            }
+            return Some(Err(self.no_such_type(name, [])));
         };
-        let compiled = self.kinds[at].get_or_init(|| {
-            let described = description.types[at].clone();
-            let config = Schema::compile(&described.config_schema)?;
-            let outputs = Schema::compile(&described.outputs_schema)?;
-            Ok(Rc::new(Kind {
-                config,
-                outputs,
-                behaviour: Behaviour::of(&described.config_schema),
-                described,
-            }))
-        });
-        compiled.clone().map_err(|error| {
-            Diagnostic::error(format!(
-                "driver `{driver}` gave a bad schema for `{name}`: {error}"
-            ))
-            .help("report this to the driver's author")
-        })
-    }
-}
-
-impl Kind {
-    pub(crate) fn name(&self) -> String {
-        self.described.name.clone()
+        let compile = || {
+            CompiledType::compile(&description.name, description.types[index].clone()).map(Rc::new)
+        };
+        Some(self.compiled_types[index].get_or_init(compile).clone())
     }
 
-    /// What a reference sees of an object that exists.
-    pub(crate) fn fields(&self, config: &Value, outputs: &Value, id: Value) -> Value {
-        self.merge_fields(config, outputs, id, &Value::Null)
-    }
-
-    /// What a reference sees of an object that is yet to change: outputs not given are unknown.
-    pub(crate) fn planned_fields(&self, config: &Value, outputs: &Value, id: Value) -> Value {
-        self.merge_fields(config, outputs, id, &Value::Unknown)
-    }
-
-    /// What a reference sees of a lookup that has not run: all but its arguments is unknown.
-    pub(crate) fn unread_fields(&self, arguments: &Value) -> Value {
-        let unknown = self
-            .config
-            .fields()
+    pub(super) fn no_such_type<'n>(
+        &'n self,
+        name: &str,
+        catalog_names: impl IntoIterator<Item = &'n str>,
+    ) -> Diagnostic {
+        let description = &self.loaded.description;
+        let static_names = description
+            .types
             .iter()
-            .map(|(key, _)| (key.clone(), Value::Unknown));
-        let mut config = Value::Map(
-            unknown
-                .chain(arguments.as_map().cloned().unwrap_or_default())
-                .collect(),
-        );
-        self.mark_config(&mut config);
-        self.planned_fields(&config, &Value::Null, Value::Unknown)
-    }
-
-    fn merge_fields(&self, config: &Value, outputs: &Value, id: Value, missing: &Value) -> Value {
-        fn entries(value: &Value) -> impl Iterator<Item = (&str, Value)> {
-            value
-                .as_map()
-                .into_iter()
-                .flat_map(Map::iter)
-                .map(|(key, item)| (key, item.clone()))
-        }
-        let defaults = self
-            .config
-            .fields()
-            .iter()
-            .map(|(key, default)| (key.as_str(), default.clone()));
-        let absent = self
-            .outputs
-            .fields()
-            .iter()
-            .map(|(key, _)| (key.as_str(), missing.clone()));
-        let fields = defaults
-            .chain(absent)
-            .chain(entries(config))
-            .chain(entries(outputs))
-            .chain([("id", id)]);
-        let mut fields = Value::Map(fields.collect());
-        self.mark_outputs(&mut fields, config);
-        fields
+            .map(|described| described.name.as_str());
+        Diagnostic::error(format!(
+            "driver `{}` has no type `{name}`",
+            description.name
+        ))
+        .suggest(name, static_names.chain(catalog_names))
     }
 }

@@ -1,7 +1,7 @@
-//! Reads an object under another config than the recorded one, where that would hide something.
+//! Reads an object under another config than the recorded one, where that one would hide something.
 //!
-//! A driver learns how to find an object, and which fields to look at, to remove and to write
-//! again, from the config that was last applied. Two things make the recorded one a poor guide:
+//! From the config that was last applied, a driver learns how to find an object, and which fields
+//! to look at, to remove and to write again. Two things can make the recorded config a poor guide:
 //!
 //! - After an update with an unknown outcome, each field may hold the recorded value or the one
 //!   that the update carried. So the driver is told whichever of them differs from the config that
@@ -11,61 +11,67 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use caisson_model::driver::{DriverError, Object};
-use caisson_model::state::Record;
+use caisson_model::contract::{DriverError, Object};
+use caisson_model::records::Record;
 use caisson_model::{FieldPath, Map, Value};
 
-use super::{Driver, Kind};
-use crate::compare::keeping_live;
+use super::client::Client;
+use crate::compare::ignored::keeping_live;
 
-impl Driver {
-    /// Reads an object that is to be compared with `desired`. Also gives the record to compare it
-    /// under.
-    pub(crate) async fn refresh_for(
-        &self,
-        kind: &Kind,
-        record: &Arc<Record>,
-        desired: &Value,
-    ) -> Result<(Arc<Record>, Option<Object>), DriverError> {
-        let possibly_written = record.doubts().possibly_written;
-        if !possibly_written.is_empty() {
-            possibly_written
-                .iter()
-                .for_each(|config| self.session.secrets.learn(config));
-            let config = possibly_applied(kind, &record.config, &possibly_written, desired);
-            let assumed = Arc::new(Record {
-                config,
-                ..Record::clone(record)
-            });
-            // The update may have carried the very setting that keeps the driver from finding the
-            // object.
-            match Box::pin(self.refresh(kind, &assumed)).await {
-                Ok(Some(live)) => return Ok((assumed, Some(live))),
-                Err(error) if error.is_retryable() => return Err(error),
-                Ok(None) | Err(_) => {}
-            }
-        }
-        let error = match self.refresh(kind, record).await {
-            Ok(live) => return Ok((record.clone(), live)),
-            Err(error) => error,
-        };
-        if let Some(config) = with_blamed_field(&record.config, desired, &error) {
-            let mended = Arc::new(Record {
-                config,
-                ..Record::clone(record)
-            });
-            // Only success counts: that another config finds nothing does not show that the object
-            // is gone.
-            if let Ok(Some(live)) = Box::pin(self.refresh(kind, &mended)).await {
-                return Ok((mended, Some(live)));
-            }
-        }
-        Err(error)
-    }
+pub(crate) struct Refreshed {
+    /// The record to compare the object under. Its config is the one that the read used.
+    pub record: Arc<Record>,
+    /// This is `None` if the object is gone.
+    pub live: Option<Object>,
 }
 
-/// The config with the field that the error blames as `current` has it. Nothing if that changes
-/// nothing.
+/// Reads an object that is about to be compared with `desired`.
+pub(crate) async fn refresh_for_comparison(
+    client: &Client,
+    record: &Arc<Record>,
+    desired: &Value,
+) -> Result<Refreshed, DriverError> {
+    if !record.doubts.possibly_written.is_empty() {
+        for config in &record.doubts.possibly_written {
+            client.session().secrets.learn(config);
+        }
+        let assumed = with_config(record, possibly_applied(client, record, desired));
+        match Box::pin(client.refresh(&assumed)).await {
+            Ok(Some(live)) => {
+                return Ok(Refreshed {
+                    record: assumed,
+                    live: Some(live),
+                });
+            }
+            Err(error) if error.is_retryable() => return Err(error),
+            // The update may have carried the very setting that keeps the driver from finding it.
+            Ok(None) | Err(_) => {}
+        }
+    }
+    let error = match client.refresh(record).await {
+        Ok(live) => {
+            return Ok(Refreshed {
+                record: record.clone(),
+                live,
+            });
+        }
+        Err(error) => error,
+    };
+    if let Some(config) = with_blamed_field(&record.config, desired, &error) {
+        let mended = with_config(record, config);
+        // Only success counts. That another config finds nothing does not show that it is gone.
+        if let Ok(Some(live)) = Box::pin(client.refresh(&mended)).await {
+            return Ok(Refreshed {
+                record: mended,
+                live: Some(live),
+            });
+        }
+    }
+    Err(error)
+}
+
+/// Returns `config` with the field that the error blames taken from `current`, if that is worth a
+/// try.
 pub(crate) fn with_blamed_field(
     config: &Value,
     current: &Value,
@@ -73,70 +79,46 @@ pub(crate) fn with_blamed_field(
 ) -> Option<Value> {
     let field = error.path.as_ref()?.0.first()?;
     let mended = keeping_live(config, current, &[FieldPath(vec![field.clone()])]);
-    let is_usable = !error.is_retryable() && !mended.has_unknown() && !mended.same_data(config);
-    is_usable.then_some(mended)
-}
-
-fn possibly_applied(
-    kind: &Kind,
-    recorded: &Value,
-    possibly_written: &[Value],
-    desired: &Value,
-) -> Value {
-    let versions: Vec<_> = [recorded]
-        .into_iter()
-        .chain(possibly_written)
-        .map(Some)
-        .collect();
-    match most_different(&versions, Some(desired)) {
-        Some(mixed) if kind.config.check(&mixed).is_empty() => mixed,
-        // Fields of different versions may exclude each other, but each whole version is valid.
-        _ => versions
-            .into_iter()
-            .flatten()
-            .find(|version| !version.same_data(desired))
-            .unwrap_or(recorded)
-            .clone(),
+    if error.is_retryable() || mended.has_unknown() || mended.same_data(config) {
+        return None;
     }
+    Some(mended)
 }
 
-/// Takes each field from the first version in which it differs from the desired one. Nothing stands
-/// for absent.
-fn most_different(versions: &[Option<&Value>], desired: Option<&Value>) -> Option<Value> {
-    let present: Vec<_> = versions.iter().flatten().collect();
-    if !present.is_empty()
-        && present
-            .iter()
-            .all(|version| matches!(version, Value::Map(_)))
+fn with_config(record: &Record, config: Value) -> Arc<Record> {
+    let mut record = record.clone();
+    record.config = config;
+    Arc::new(record)
+}
+
+/// Returns the config that differs most from the desired one, of those that the object may have.
+fn possibly_applied(client: &Client, record: &Record, desired: &Value) -> Value {
+    let mut versions = vec![Some(&record.config)];
+    versions.extend(record.doubts.possibly_written.iter().map(Some));
+    if let Some(mixed) = most_different(&versions, Some(desired))
+        && client.resource_type.config_schema.check(&mixed).is_empty()
     {
-        let keys: BTreeSet<_> = present
-            .iter()
-            .filter_map(|it| it.as_map())
-            .flat_map(|map| map.keys())
-            .collect();
-        let mut fields = Vec::new();
-        for key in keys {
-            let inner: Vec<_> = versions
-                .iter()
-                .map(|version| version.and_then(|map| map.field(key)))
-                .collect();
-            if let Some(value) = most_different(&inner, desired.and_then(|map| map.field(key))) {
-                fields.push((key, value));
-            }
+        return mixed;
+    }
+    // Fields of different versions may exclude each other, but each whole version is valid.
+    let differing = versions
+        .into_iter()
+        .flatten()
+        .find(|version| !version.same_data(desired));
+    differing.unwrap_or(&record.config).clone()
+}
+
+/// Takes each field from the first version in which it differs from the desired one. `None` stands
+/// for a field that is absent.
+fn most_different(versions: &[Option<&Value>], desired: Option<&Value>) -> Option<Value> {
+    let mut maps = Vec::new();
+    for version in versions {
+        if let Some(Value::Map(map)) = version {
+            maps.push(map);
         }
-        // Some version lacks the map, and every field of it would be left out.
-        if fields.is_empty() && present.len() < versions.len() && desired.is_some() {
-            return None;
-        }
-        let mut map: Map = fields.into_iter().collect();
-        if present
-            .iter()
-            .filter_map(|it| it.as_map())
-            .any(Map::has_secret_keys)
-        {
-            map.mark_keys_secret();
-        }
-        return Some(Value::Map(map));
+    }
+    if !maps.is_empty() && maps.len() == versions.iter().flatten().count() {
+        return most_different_map(versions, &maps, desired);
     }
     for version in versions {
         let differs = match (version, desired) {
@@ -148,6 +130,35 @@ fn most_different(versions: &[Option<&Value>], desired: Option<&Value>) -> Optio
         }
     }
     versions[0].cloned()
+}
+
+/// `maps` holds the versions that are present.
+fn most_different_map(
+    versions: &[Option<&Value>],
+    maps: &[&Map],
+    desired: Option<&Value>,
+) -> Option<Value> {
+    let keys: BTreeSet<_> = maps.iter().flat_map(|map| map.keys()).collect();
+    let mut fields = Vec::new();
+    for key in keys {
+        let field_versions: Vec<_> = versions
+            .iter()
+            .map(|version| (*version)?.field(key))
+            .collect();
+        if let Some(value) = most_different(&field_versions, desired.and_then(|map| map.field(key)))
+        {
+            fields.push((key, value));
+        }
+    }
+    // Some version lacks the map, and every field of it would be left out.
+    if fields.is_empty() && maps.len() < versions.len() && desired.is_some() {
+        return None;
+    }
+    let mut mixed: Map = fields.into_iter().collect();
+    if maps.iter().any(|map| map.has_secret_keys()) {
+        mixed.mark_keys_secret();
+    }
+    Some(Value::Map(mixed))
 }
 
 #[cfg(test)]

@@ -1,10 +1,10 @@
 //! What `lock` or its rollback did. It serialises to the `lock --json` document.
 
-use caisson_model::state::Lock;
+use caisson_model::records::Lock;
 use caisson_model::{Address, Diagnostic};
 use serde::Serialize;
 
-use crate::{DriftReport, TreePath};
+use crate::drift::report::{DriftReport, TreePath};
 
 #[derive(Debug, Clone, Serialize)]
 #[non_exhaustive]

@@ -1,63 +1,62 @@
-//! Advice for the cases where a plan is right, but is probably not what the user meant, or fails
-//! for a hidden reason.
+//! Advice for a plan that is right but is probably not what the user meant, or that fails for a
+//! reason which its error does not show.
 
 use std::collections::{BTreeMap, HashMap};
 
-use caisson_model::state::Record;
+use caisson_model::records::Record;
 use caisson_model::{Address, Diagnostic, Value};
 
-use super::entry::{Entry, Removal, Work};
+use super::decision::Work;
+use super::decisions::Decisions;
 use crate::address_steps::{AddressStep, steps_of};
-use crate::compare::listed;
-use crate::error::shell_word;
+use crate::resolve::graph::Graph;
 use crate::session::Session;
+use crate::wording::{listed, shell_word};
 
 /// Adds the likely cause to each error in a file that refers to an output which its resource has
 /// lost.
-pub(crate) fn explain_lost_outputs(session: &Session, diagnostics: &mut [Diagnostic]) {
-    let state = session.state.borrow();
-    let suspects: Vec<_> = state
-        .records
-        .values()
-        .filter(|record| !lost_outputs(session, record).is_empty())
-        .collect();
-    for diagnostic in diagnostics
-        .iter_mut()
-        .filter(|diagnostic| diagnostic.is_error() && !suspects.is_empty())
-    {
-        let Some(span) = &diagnostic.span else {
-            continue;
-        };
+pub(crate) fn explain_lost_outputs(
+    session: &Session,
+    graph: &Graph,
+    diagnostics: &mut [Diagnostic],
+) {
+    let state = session.state();
+    let mut suspects = Vec::new();
+    for record in state.records.values() {
+        if !lost_outputs(graph, record).is_empty() {
+            suspects.push(record);
+        }
+    }
+    for diagnostic in diagnostics {
         // The value may have reached the faulty expression through a local, so the whole file is
         // searched.
-        if let Some(advice) = suspects
-            .iter()
-            .find_map(|record| lost_output_advice(session, record, &span.file.text))
+        if diagnostic.is_error()
+            && let Some(span) = &diagnostic.span
+            && let Some(advice) = suspects
+                .iter()
+                .find_map(|record| lost_output_advice(graph, record, &span.file.text))
         {
-            diagnostic.help = Some(
-                diagnostic
-                    .help
-                    .iter()
-                    .chain([&advice])
-                    .cloned()
-                    .collect::<Vec<_>>()
-                    .join("\n"),
-            );
+            diagnostic.help = match diagnostic.help.take() {
+                Some(help) => Some(format!("{help}\n{advice}")),
+                None => Some(advice),
+            };
         }
     }
 }
 
-/// What to say if the text of a stack file refers to an output that this record has lost.
-pub(crate) fn lost_output_advice(session: &Session, record: &Record, text: &str) -> Option<String> {
-    let address = &record.key.address;
-    let output = lost_outputs(session, record)
+/// Returns what to say if the text of a stack file refers to an output that this record has lost.
+pub(crate) fn lost_output_advice(
+    graph: &Graph,
+    record: &Record,
+    file_text: &str,
+) -> Option<String> {
+    let address = record.address();
+    let output = lost_outputs(graph, record)
         .into_iter()
-        .find(|output| text.contains(&format!(".{output}")))?;
+        .find(|output| file_text.contains(&format!(".{output}")))?;
     let block_name = steps_of(address).pop()?.name;
-    if !text
-        .split(|c: char| !(c.is_alphanumeric() || "_-".contains(c)))
-        .any(|word| word == block_name)
-    {
+    let mut words = file_text.split(|c: char| !(c.is_alphanumeric() || c == '_' || c == '-'));
+    if !words.any(|word| word == block_name) {
         return None;
     }
     Some(format!(
@@ -68,84 +67,81 @@ pub(crate) fn lost_output_advice(session: &Session, record: &Record, text: &str)
     ))
 }
 
-/// The secret outputs that are null. Those that a server shows only once are secret.
-fn lost_outputs(session: &Session, record: &Record) -> Vec<String> {
-    let Some(kind) = session.kind_of(record) else {
-        return Vec::new();
+/// Returns the secret outputs that are null. Those that a server shows only once are secret.
+fn lost_outputs(graph: &Graph, record: &Record) -> Vec<String> {
+    let mut lost = Vec::new();
+    let Some(resource_type) = graph.known_type_of(record) else {
+        return lost;
     };
-    let is_null = |path: &&caisson_model::FieldPath| {
-        record
+    for path in &resource_type.description.secret_outputs {
+        if record
             .outputs
             .get(&path.0)
-            .is_none_or(|it| *it.bare() == Value::Null)
-    };
-    kind.described
-        .secret_outputs
-        .iter()
-        .filter(is_null)
-        .map(ToString::to_string)
-        .collect()
+            .is_none_or(|output| *output.bare() == Value::Null)
+        {
+            lost.push(path.to_string());
+        }
+    }
+    lost
 }
 
 /// Warns of the resources that a rename leaves behind.
 ///
 /// When `tenant["a"]` becomes `tenant["b"]`, the objects in it that have an identity are recognised
 /// and move. One that has none, such as a generated password, would be deleted and made anew.
-pub(super) fn unmoved_siblings(entries: &[&Entry<'_>], removals: &[Removal]) -> Vec<Diagnostic> {
-    let renames = Renames::of(entries);
+pub(super) fn warn_of_unmoved_siblings(decisions: &Decisions) -> Vec<Diagnostic> {
+    let renames = Renames::of(decisions);
     if renames.keys.is_empty() && renames.stacks.is_empty() {
         return Vec::new();
     }
-    let deletes = removals
-        .iter()
-        .filter(|removal| removal.old.via.is_some() && removal.old.record.key.deposed.is_none());
-    let deleted: HashMap<_, _> = deletes
-        .map(|removal| (&removal.old.record.key.address, &removal.old.record))
-        .collect();
+    let mut deleted = HashMap::new();
+    for removal in &decisions.removals {
+        let record = &removal.old.record;
+        if removal.old.is_to_be_deleted() && !record.key.is_deposed() {
+            deleted.insert(record.address(), record);
+        }
+    }
 
     // One `movedFrom` serves a whole block, so the instances are gathered by the block that needs
     // it.
-    let mut blocks: BTreeMap<Address, Unmoved> = BTreeMap::new();
-    for entry in entries {
-        if !matches!(entry.work, Work::Create)
-            || entry.old.is_some()
-            || entry.promise.identity.is_some()
+    let mut blocks: BTreeMap<Address, UnmovedBlock> = BTreeMap::new();
+    for decision in decisions.instances() {
+        let instance = &decision.instance;
+        if !matches!(decision.work, Work::Create)
+            || decision.old.is_some()
+            || decision.promise.identity.is_some()
         {
             continue;
         }
-        let steps = steps_of(&entry.instance.address);
+        let steps = steps_of(&instance.address);
         let earlier_steps = renames.undo(&steps);
-        let earlier = address_of(&earlier_steps);
-        if deleted
-            .get(&earlier)
-            .is_none_or(|record| record.type_name != entry.instance.kind.described.name)
-        {
+        let counterpart = deleted.get(&address_of(&earlier_steps));
+        if counterpart.is_none_or(|record| record.type_name != instance.client.type_name()) {
             continue;
         }
-        let Some(at) = steps
+        let Some(renamed) = steps
             .iter()
             .zip(&earlier_steps)
             .position(|(now, before)| now != before)
         else {
             continue;
         };
-        let unmoved = blocks
-            .entry(address_of(&steps[..at]).child(&steps[at].name))
+        let block = blocks
+            .entry(address_of(&steps[..renamed]).child(&steps[renamed].name))
             .or_default();
-        unmoved.resources.push(entry.instance.address.clone());
-        unmoved.moves.insert(
-            steps[at].key.clone(),
-            earlier_steps[at].inside(&Address::root()),
+        block.resources.push(instance.address.clone());
+        block.moves.insert(
+            steps[renamed].key.clone(),
+            earlier_steps[renamed].inside(&Address::root()),
         );
     }
     blocks
         .iter()
-        .map(|(block, unmoved)| unmoved.warning(block))
+        .map(|(address, block)| block.warning(address))
         .collect()
 }
 
-/// What the moves of a plan show to have been renamed: each new key or name of a stack, with the
-/// old one.
+/// What the moves of a plan show to have been renamed. Each map goes from the new name to the old.
 #[derive(Default)]
 struct Renames {
     keys: HashMap<String, String>,
@@ -153,18 +149,19 @@ struct Renames {
 }
 
 impl Renames {
-    fn of(entries: &[&Entry<'_>]) -> Self {
+    fn of(decisions: &Decisions) -> Self {
         let mut renames = Self::default();
-        for entry in entries {
-            let Some(from) = entry.moved_from() else {
+        for decision in decisions.instances() {
+            let Some(from) = decision.moved_from() else {
                 continue;
             };
-            let (steps, earlier_steps) = (steps_of(&entry.instance.address), steps_of(from));
+            let (steps, earlier_steps) = (steps_of(&decision.instance.address), steps_of(from));
             if steps.len() != earlier_steps.len() {
                 continue;
             }
-            for (at, (now, before)) in steps.iter().zip(earlier_steps).enumerate() {
-                if at + 1 < steps.len() && now.name != before.name {
+            for (index, (now, before)) in steps.iter().zip(earlier_steps).enumerate() {
+                let is_stack = index + 1 < steps.len();
+                if is_stack && now.name != before.name {
                     renames.stacks.insert(now.name.clone(), before.name);
                 }
                 if let (Some(key), Some(earlier_key)) = (&now.key, before.key)
@@ -177,13 +174,12 @@ impl Renames {
         renames
     }
 
-    /// Where the address would have been before the renames.
+    /// Returns where the address would have been before the renames.
     fn undo(&self, steps: &[AddressStep]) -> Vec<AddressStep> {
         let mut earlier_steps = steps.to_vec();
-        for (at, step) in earlier_steps.iter_mut().enumerate() {
-            if at + 1 < steps.len()
-                && let Some(name) = self.stacks.get(&step.name)
-            {
+        for (index, step) in earlier_steps.iter_mut().enumerate() {
+            let is_stack = index + 1 < steps.len();
+            if is_stack && let Some(name) = self.stacks.get(&step.name) {
                 step.name.clone_from(name);
             }
             if let Some(key) = step.key.as_ref().and_then(|key| self.keys.get(key)) {
@@ -195,46 +191,46 @@ impl Renames {
 }
 
 #[derive(Default)]
-struct Unmoved {
+struct UnmovedBlock {
     resources: Vec<Address>,
-    /// The earlier address of each instance of the block, within their stack.
+    /// For the key of each instance of the block, its earlier address within their stack.
     moves: BTreeMap<Option<String>, Address>,
 }
 
-impl Unmoved {
+impl UnmovedBlock {
     fn warning(&self, block: &Address) -> Diagnostic {
-        let moved_from = match self.moves.get(&None) {
-            Some(earlier) => earlier.to_string().replace("${", "$${"),
-            None => {
-                let pair = |(key, earlier): (&Option<String>, &Address)| {
-                    format!(
-                        "{} = {}",
-                        string_literal(key.as_deref().unwrap_or_default()),
-                        string_literal(earlier.as_str())
-                    )
-                };
-                let pairs: Vec<_> = self.moves.iter().map(pair).collect();
-                format!("${{lookup({{ {} }}, each.key, null)}}", pairs.join(", "))
-            }
-        };
+        let resources = listed(&self.resources);
+        let moved_from = self.moved_from().replace('\'', "''");
         Diagnostic::warning(format!(
-            "a rename moves other resources, but {} would be made anew, with new values",
-            listed(&self.resources)
+            "a rename moves other resources, but {resources} would be made anew, with new values"
         ))
         .help(format!(
-            "to keep the old ones, add this to `{block}`:\nmovedFrom: '{}'",
-            moved_from.replace('\'', "''")
+            "to keep the old ones, add this to `{block}`:\nmovedFrom: '{moved_from}'"
         ))
+    }
+
+    fn moved_from(&self) -> String {
+        if let Some(earlier) = self.moves.get(&None) {
+            return earlier.to_string().replace("${", "$${");
+        }
+        let mut pairs = Vec::new();
+        for (key, earlier) in &self.moves {
+            let key = string_literal(key.as_deref().unwrap_or_default());
+            pairs.push(format!("{key} = {}", string_literal(earlier.as_str())));
+        }
+        format!("${{lookup({{ {} }}, each.key, null)}}", pairs.join(", "))
     }
 }
 
 fn address_of(steps: &[AddressStep]) -> Address {
-    steps
-        .iter()
-        .fold(Address::root(), |stack, step| step.inside(&stack))
+    let mut address = Address::root();
+    for step in steps {
+        address = step.inside(&address);
+    }
+    address
 }
 
-/// Text as an expression spells it.
+/// Writes text as an expression spells it.
 fn string_literal(text: &str) -> String {
     serde_json::Value::from(text)
         .to_string()

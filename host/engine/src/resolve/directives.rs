@@ -1,196 +1,225 @@
 //! Reads the keys that tell the engine how to treat a resource or a driver, once they are
 //! evaluated.
 
-use caisson_model::grants::{DriverLimits, Grants};
-use caisson_model::state::Settings;
-use caisson_model::{Diagnostic, FieldPath, Segment, Value};
+use caisson_model::ids::ObjectId;
+use caisson_model::records::ResourceSettings;
+use caisson_model::setup::{DriverLimits, Grants};
+use caisson_model::{Address, Diagnostic, FieldPath, Segment, Span, Value};
+use caisson_syntax::{Node, boolean_word};
+use serde::de::DeserializeOwned;
 
-/// A mistake, and where it is in the block's body.
-pub(super) type Fault = (FieldPath, Diagnostic);
+const DURATION: &str = "a duration, such as 500ms, 30s, 5m or 1h30m";
 
+/// The keys of a resource's block, apart from its config.
 #[derive(Default)]
 pub(crate) struct Directives {
-    pub settings: Settings,
+    pub settings: ResourceSettings,
     pub adopt: bool,
-    pub import: Option<String>,
+    pub import: Option<ObjectId>,
     pub moved_from: Option<String>,
     pub driver: Option<String>,
 }
 
-/// Takes typed keys out of a map, and collects what is wrong with them.
-pub(super) struct Reader<'v> {
-    map: &'v Value,
-    at: FieldPath,
-    faults: &'v mut Vec<Fault>,
+/// Takes typed keys out of the evaluated body of a block, and collects what is wrong with them.
+pub(super) struct KeyReader<'r> {
+    /// The body as it was written, for the places of mistakes.
+    written_body: &'r Node,
+    /// The map that is being read, and its path from the body.
+    map: &'r Value,
+    path: FieldPath,
+    mistakes: &'r mut Vec<Diagnostic>,
 }
 
-impl<'v> Reader<'v> {
-    pub(super) fn new(map: &'v Value, faults: &'v mut Vec<Fault>) -> Self {
+impl<'r> KeyReader<'r> {
+    pub(super) fn new(
+        written_body: &'r Node,
+        body: &'r Value,
+        mistakes: &'r mut Vec<Diagnostic>,
+    ) -> Self {
         Self {
-            map,
-            at: FieldPath::default(),
-            faults,
+            written_body,
+            map: body,
+            path: FieldPath::default(),
+            mistakes,
         }
     }
 
+    pub(super) fn directives(&mut self) -> Directives {
+        Directives {
+            settings: self.settings(),
+            adopt: self.flag("adopt"),
+            import: self
+                .read("import", "the object's id", as_text)
+                .map(ObjectId::from),
+            moved_from: self.moved_from(),
+            driver: self.driver(),
+        }
+    }
+
+    pub(super) fn settings(&mut self) -> ResourceSettings {
+        const PATHS: &str =
+            r#"a list of config paths, such as [mode, 'metadata.labels["a.io/b"]']"#;
+        let as_paths = |value: &Value| as_list(value, |item| item.as_str()?.parse().ok());
+        let is_retain = |value: &Value| match value.as_str()? {
+            "delete" => Some(false),
+            "retain" => Some(true),
+            _ => None,
+        };
+        let mut settings = ResourceSettings::default();
+        settings.protected = self.flag("protected");
+        settings.retain =
+            self.read("deletionPolicy", "`delete` or `retain`", is_retain) == Some(true);
+        settings.create_before_destroy = self.flag("createBeforeDestroy");
+        settings.ignore_changes = self
+            .read("ignoreChanges", PATHS, as_paths)
+            .unwrap_or_default();
+        settings.replace_on = self.map.field("replaceOn").cloned().unwrap_or_default();
+        settings.timeout_ms = self.read("timeout", DURATION, as_duration_ms);
+        settings
+    }
+
+    pub(super) fn driver(&mut self) -> Option<String> {
+        self.read(
+            "driver",
+            "the key of one of the driver's instances",
+            as_text,
+        )
+    }
+
+    pub(super) fn moved_from(&mut self) -> Option<String> {
+        let as_address = |value: &Value| {
+            let text = as_text(value)?;
+            text.strip_prefix('/')
+                .unwrap_or(&text)
+                .parse::<Address>()
+                .ok()?;
+            Some(text)
+        };
+        self.read(
+            "movedFrom",
+            r#"an address, such as site, 'site["eu"]' or db/role"#,
+            as_address,
+        )
+    }
+
+    pub(super) fn grants(&mut self) -> Grants {
+        const URLS: &str = "a list of URL prefixes, each as text or as a map of `url` and `json`";
+        const RULES: &str = "a list of rules, each with `method` and any of `path`, `query`, `header`, `form` and \
+             `json`";
+        let as_texts = |value: &Value| as_list(value, as_text);
+        let mut allow = self.inside(
+            "allow",
+            &["read", "write", "http", "httpRead", "httpProbe", "tcp"],
+        );
+        let mut grants = Grants::default();
+        grants.read = allow
+            .read("read", "a list of folders, such as [data]", as_texts)
+            .unwrap_or_default();
+        grants.write = allow
+            .read("write", "a list of folders, such as [out]", as_texts)
+            .unwrap_or_default();
+        grants.http = allow.read("http", URLS, as_grant_list).unwrap_or_default();
+        grants.http_read = allow
+            .read("httpRead", RULES, as_grant_list)
+            .unwrap_or_default();
+        grants.http_probe = allow
+            .read("httpProbe", RULES, as_grant_list)
+            .unwrap_or_default();
+        grants.tcp = allow
+            .read("tcp", "a list of `host:port`", as_texts)
+            .unwrap_or_default();
+        grants
+    }
+
+    /// Also returns `readLag`, which is the engine's business and not the sandbox's.
+    pub(super) fn limits(&mut self) -> (DriverLimits, Option<u64>) {
+        let as_count = |value: &Value| as_text(value)?.parse().ok().filter(|count| *count > 0);
+        let default = DriverLimits::default();
+        let mut written = self.inside("limits", &["memory", "timeout", "parallelism", "readLag"]);
+        let read_lag_ms = written.read("readLag", DURATION, as_duration_or_zero_ms);
+        let limits = DriverLimits {
+            memory_bytes: written
+                .read("memory", "a size, such as 512MiB", as_bytes)
+                .unwrap_or(default.memory_bytes),
+            call_ms: written
+                .read("timeout", DURATION, as_duration_ms)
+                .unwrap_or(default.call_ms),
+            parallelism: written
+                .read("parallelism", "a whole number above 0", as_count)
+                .unwrap_or(default.parallelism),
+        };
+        (limits, read_lag_ms)
+    }
+
+    /// Returns `None` if the key is absent, null or wrong. `wanted` says what would be right.
     pub(super) fn read<T>(
         &mut self,
         key: &str,
         wanted: &str,
         parse: impl FnOnce(&Value) -> Option<T>,
     ) -> Option<T> {
-        let value = self.map.field(key).filter(|value| **value != Value::Null)?;
+        let value = self.map.field(key)?;
+        if *value == Value::Null {
+            return None;
+        }
+        // These keys show in plans and messages, so none of them may be secret.
         let parsed = if value.has_secret() {
             None
         } else {
             parse(value)
         };
         if parsed.is_none() {
-            let error = Diagnostic::error(format!("`{key}` cannot be {value}"))
-                .help(format!("write {wanted}"));
-            self.faults
-                .push((self.at.join(Segment::Key(key.to_owned())), error));
+            let error = Diagnostic::error(format!("`{key}` cannot be {value}"));
+            self.report(key, error.help(format!("write {wanted}")));
         }
         parsed
     }
 
     fn flag(&mut self, key: &str) -> bool {
-        self.read(key, "`true` or `false`", boolean)
+        self.read(key, "`true` or `false`", as_boolean)
             .unwrap_or(false)
     }
 
-    /// Looks inside a map of the given keys.
-    fn inside(&mut self, key: &str, known: &[&str]) -> Reader<'_> {
-        const EMPTY: &Value = &Value::Null;
-        self.read(
-            key,
-            &format!("a map with any of {}", known.join(", ")),
-            |value| value.as_map().map(drop),
-        );
-        let (map, at) = (
-            self.map.field(key).unwrap_or(EMPTY),
-            self.at.join(Segment::Key(key.to_owned())),
-        );
-        for written in map
-            .as_map()
-            .into_iter()
-            .flat_map(|map| map.keys())
-            .filter(|written| !known.contains(written))
-        {
-            let error = Diagnostic::error(format!("`{key}` has no key `{written}`"));
-            self.faults.push((
-                at.join(Segment::Key(written.to_owned())),
-                error.suggest(written, known.iter().copied()),
-            ));
-        }
-        Reader {
+    /// Returns a reader for the map under a key, which may have only the known keys.
+    fn inside(&mut self, key: &str, known_keys: &[&str]) -> KeyReader<'_> {
+        let wanted = format!("a map with any of {}", known_keys.join(", "));
+        self.read(key, &wanted, |value| value.as_map().map(drop));
+        let map = self.map.field(key).unwrap_or(&Value::Null);
+        let mut reader = KeyReader {
+            written_body: self.written_body,
             map,
-            at,
-            faults: self.faults,
+            path: self.path.join(Segment::Key(key.to_owned())),
+            mistakes: self.mistakes,
+        };
+        for written in map.as_map().into_iter().flat_map(|map| map.keys()) {
+            if !known_keys.contains(&written) {
+                let error = Diagnostic::error(format!("`{key}` has no key `{written}`"));
+                reader.report(written, error.suggest(written, known_keys.iter().copied()));
+            }
         }
+        reader
     }
 
-    pub(super) fn directives(&mut self) -> Directives {
-        let policy = |value: &Value| {
-            ["delete", "retain"]
-                .iter()
-                .position(|policy| Some(*policy) == value.as_str())
-        };
-        let paths = |value: &Value| list(value, |item| item.as_str()?.parse().ok());
-        let paths_wanted = r#"a list of config paths, such as [mode, 'metadata.labels["a.io/b"]']"#;
-        Directives {
-            settings: Settings {
-                protected: self.flag("protected"),
-                retain: self.read("deletionPolicy", "`delete` or `retain`", policy) == Some(1),
-                create_before_destroy: self.flag("createBeforeDestroy"),
-                ignore_changes: self
-                    .read("ignoreChanges", paths_wanted, paths)
-                    .unwrap_or_default(),
-                replace_on: self.map.field("replaceOn").cloned().unwrap_or_default(),
-                timeout_ms: self.read("timeout", DURATION, duration_ms),
-            },
-            adopt: self.flag("adopt"),
-            import: self.read("import", "the object's id", text),
-            moved_from: self.moved_from(),
-            driver: self.read("driver", "the key of one of the driver's instances", text),
-        }
-    }
-
-    pub(super) fn moved_from(&mut self) -> Option<String> {
-        let address = |value: &Value| {
-            text(value).filter(|text| {
-                text.strip_prefix('/')
-                    .unwrap_or(text)
-                    .parse::<caisson_model::Address>()
-                    .is_ok()
-            })
-        };
-        self.read(
-            "movedFrom",
-            r#"an address, such as site, 'site["eu"]' or db/role"#,
-            address,
-        )
-    }
-
-    pub(super) fn grants(&mut self) -> Grants {
-        const RULES: &str =
-            "a list of rules, each with `method` and any of `path`, `query`, `header` and `form`";
-        let texts = |value: &Value| list(value, text);
-        let rules = |value: &Value| {
-            list(value, |rule| {
-                serde_json::from_value(scalars_as_text(rule)).ok()
-            })
-        };
-        let mut allow = self.inside(
-            "allow",
-            &["read", "write", "http", "httpRead", "httpProbe", "tcp"],
-        );
-        Grants {
-            read: allow
-                .read("read", "a list of folders, such as [data]", texts)
-                .unwrap_or_default(),
-            write: allow
-                .read("write", "a list of folders, such as [out]", texts)
-                .unwrap_or_default(),
-            http: allow
-                .read("http", "a list of URL prefixes", texts)
-                .unwrap_or_default(),
-            http_read: allow.read("httpRead", RULES, rules).unwrap_or_default(),
-            http_probe: allow.read("httpProbe", RULES, rules).unwrap_or_default(),
-            tcp: allow
-                .read("tcp", "a list of `host:port`", texts)
-                .unwrap_or_default(),
-        }
-    }
-
-    /// Also gives `readLag`, which is the engine's business and not the sandbox's.
-    pub(super) fn limits(&mut self) -> (DriverLimits, Option<u64>) {
-        let count = |value: &Value| text(value)?.parse().ok().filter(|count| *count > 0);
-        let default = DriverLimits::default();
-        let mut limits = self.inside("limits", &["memory", "timeout", "parallelism", "readLag"]);
-        let read_lag_ms = limits.read("readLag", DURATION, duration_or_zero_ms);
-        let limits = DriverLimits {
-            memory_bytes: limits
-                .read("memory", "a size, such as 512MiB", bytes)
-                .unwrap_or(default.memory_bytes),
-            call_ms: limits
-                .read("timeout", DURATION, duration_ms)
-                .unwrap_or(default.call_ms),
-            parallelism: limits
-                .read("parallelism", "a whole number above 0", count)
-                .unwrap_or(default.parallelism),
-        };
-        (limits, read_lag_ms)
+    fn report(&mut self, key: &str, error: Diagnostic) {
+        let path = self.path.join(Segment::Key(key.to_owned()));
+        self.mistakes
+            .push(error.at(span_at(self.written_body, &path)));
     }
 }
 
-const DURATION: &str = "a duration, such as 500ms, 30s, 5m or 1h30m";
-
-pub(super) fn boolean(value: &Value) -> Option<bool> {
-    crate::stack::boolean_word(&text(value)?)
+/// Returns the place of the value at a path, or of the nearest part of the path that was written.
+pub(super) fn span_at(yaml: &Node, path: &FieldPath) -> Span {
+    Span {
+        range: yaml.locate(path, None),
+        ..yaml.span()
+    }
 }
 
-pub(super) fn text(value: &Value) -> Option<String> {
+pub(super) fn as_boolean(value: &Value) -> Option<bool> {
+    boolean_word(&as_text(value)?)
+}
+
+pub(super) fn as_text(value: &Value) -> Option<String> {
     match value.bare() {
         Value::String(text) if !text.is_empty() => Some(text.clone()),
         Value::Number(number) => Some(number.to_string()),
@@ -199,29 +228,42 @@ pub(super) fn text(value: &Value) -> Option<String> {
     }
 }
 
-fn list<T>(value: &Value, item: impl Fn(&Value) -> Option<T>) -> Option<Vec<T>> {
+fn as_list<T>(value: &Value, as_item: impl Fn(&Value) -> Option<T>) -> Option<Vec<T>> {
     match value {
-        Value::List(items) => items.iter().map(item).collect(),
+        Value::List(items) => items.iter().map(as_item).collect(),
         _ => None,
     }
 }
 
+fn as_grant_list<T: DeserializeOwned>(value: &Value) -> Option<Vec<T>> {
+    as_list(value, |item| {
+        if item.as_str() == Some("") {
+            return None;
+        }
+        serde_json::from_value(scalars_as_text(item)).ok()
+    })
+}
+
+/// A grant matches text, so a number or a boolean in it stands for its spelling.
 fn scalars_as_text(value: &Value) -> serde_json::Value {
-    match value {
-        Value::Map(map) => map
+    if let Value::Map(map) = value {
+        return map
             .iter()
             .map(|(key, item)| (key, scalars_as_text(item)))
-            .collect(),
-        other => text(other).map_or_else(|| other.to_masked_json(), Into::into),
+            .collect();
+    }
+    match as_text(value) {
+        Some(text) => text.into(),
+        None => value.to_masked_json(),
     }
 }
 
-fn duration_ms(value: &Value) -> Option<u64> {
-    duration_or_zero_ms(value).filter(|ms| *ms > 0)
+fn as_duration_ms(value: &Value) -> Option<u64> {
+    as_duration_or_zero_ms(value).filter(|ms| *ms > 0)
 }
 
 /// A bare number is seconds.
-fn duration_or_zero_ms(value: &Value) -> Option<u64> {
+fn as_duration_or_zero_ms(value: &Value) -> Option<u64> {
     const YEAR_MS: u64 = 365 * 24 * 3_600_000;
     let units = [
         ("", 1000),
@@ -230,10 +272,10 @@ fn duration_or_zero_ms(value: &Value) -> Option<u64> {
         ("m", 60_000),
         ("h", 3_600_000),
     ];
-    quantity(&text(value)?, &units).filter(|ms| *ms <= YEAR_MS)
+    sum_with_units(&as_text(value)?, &units).filter(|ms| *ms <= YEAR_MS)
 }
 
-fn bytes(value: &Value) -> Option<u64> {
+fn as_bytes(value: &Value) -> Option<u64> {
     let units = [
         ("KiB", 1 << 10),
         ("Ki", 1 << 10),
@@ -242,25 +284,26 @@ fn bytes(value: &Value) -> Option<u64> {
         ("GiB", 1 << 30),
         ("Gi", 1 << 30),
     ];
-    quantity(&text(value)?, &units).filter(|bytes| *bytes > 0)
+    sum_with_units(&as_text(value)?, &units).filter(|bytes| *bytes > 0)
 }
 
-/// Sums whole numbers with units, as in `1h30m`.
-fn quantity(text: &str, units: &[(&str, u64)]) -> Option<u64> {
-    let (mut rest, mut total) = (text.trim(), 0u64);
+/// Adds up whole numbers that each have a unit, as in `1h30m`.
+fn sum_with_units(text: &str, units: &[(&str, u64)]) -> Option<u64> {
+    let mut rest = text.trim();
+    let mut total = 0u64;
     while !rest.is_empty() {
-        let (digits, after) = rest.split_at(
-            rest.find(|c: char| !c.is_ascii_digit())
-                .unwrap_or(rest.len()),
-        );
-        let (unit, after) = after.split_at(
-            after
-                .find(|c: char| c.is_ascii_digit())
-                .unwrap_or(after.len()),
-        );
+        let digits_end = rest
+            .find(|c: char| !c.is_ascii_digit())
+            .unwrap_or(rest.len());
+        let (digits, after_digits) = rest.split_at(digits_end);
+        let unit_end = after_digits
+            .find(|c: char| c.is_ascii_digit())
+            .unwrap_or(after_digits.len());
+        let (unit, after_unit) = after_digits.split_at(unit_end);
+
         let (_, scale) = units.iter().find(|(name, _)| *name == unit.trim())?;
         total = total.checked_add(digits.parse::<u64>().ok()?.checked_mul(*scale)?)?;
-        rest = after;
+        rest = after_unit;
     }
     Some(total)
 }

@@ -1,265 +1,335 @@
-//! Runs one task per node. A task waits for the nodes it needs, so the order comes out of
-//! evaluation itself, and a stall is a cycle.
+//! What the tasks of one walk share, and how they evaluate, wait and fail.
 
-use std::collections::{HashMap, VecDeque};
+use std::cell::{Ref, RefCell, RefMut};
 use std::future::poll_fn;
 use std::rc::Rc;
-use std::task::{Poll, Waker};
 
-use caisson_model::Diagnostic;
-use caisson_model::values::{self, Answer, Need, NodeId, Query};
-use futures_util::stream::{FuturesUnordered, StreamExt};
+use caisson_model::values::{Answer, Need, NodeId, Query, Site, Template};
+use caisson_model::{Address, Diagnostic, Span, Value, limits};
+use caisson_syntax::Node;
 
-use super::{Hold, HoldKind, ROOT, Resolver, Task, Visitor};
-use crate::Error;
+use super::conversation::SELF_NODE;
+use super::evaluator::{Evaluator, ExtraNames};
+use super::graph::Graph;
+use super::task::Task;
+use super::task_board::{Awaited, TaskBoard, WakeReason};
+use super::unresolved::{ResolveResult, Unresolved, UnresolvedCause};
+use crate::drivers::code::DriverCodes;
+use crate::drivers::driver::Driver;
+use crate::reports::error::Error;
+use crate::schema::compiled::Schema;
+use crate::session::Session;
+use crate::stack::leading_zeros::LeadingZero;
+use crate::wording::{first_error_text, listed};
 
-/// Tasks that may be under way, not counting those that wait for another node. It bounds memory and
-/// batches.
-const ACTIVE_TASKS: usize = 512;
-
-#[derive(Default)]
-pub(super) struct Walk<'a> {
-    pub queue: VecDeque<Task<'a>>,
-    /// A mistake after which there is no use in going on.
-    pub refusal: Option<Diagnostic>,
-    batch: Vec<(NodeId, Query)>,
-    parked: HashMap<NodeId, Parked>,
-    /// What each blocked task waits for, and the same by what is awaited.
-    blocked: HashMap<NodeId, (NodeId, Until)>,
-    waiters: HashMap<(NodeId, Until), Vec<NodeId>>,
+/// The tasks run interleaved on one thread, which is why they reach the graph and the board through
+/// cells. Neither may stay borrowed across an `await`.
+pub(crate) struct Walk<'project> {
+    pub session: &'project Rc<Session>,
+    pub evaluator: &'project Evaluator,
+    pub(super) codes: &'project DriverCodes,
+    /// A driver whose config is unknown falls back on the config of the last apply.
+    pub(super) uses_recorded_drivers: bool,
+    graph: RefCell<Graph>,
+    board: RefCell<TaskBoard<'project>>,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) enum Until {
-    Resolved,
-    /// All that is inside it is resolved too.
-    Finished,
-}
-
-enum Parked {
-    Asleep(Waker),
-    Woken(Wake),
-}
-
-enum Wake {
-    Ready,
-    Answered(Answer),
-    InCycle,
-}
-
+/// What a visitor may do.
 impl Walk<'_> {
-    fn wake(&mut self, task: NodeId, wake: Wake) {
-        self.blocked.remove(&task);
-        if let Some(Parked::Asleep(waker)) = self.parked.insert(task, Parked::Woken(wake)) {
-            waker.wake();
-        }
+    /// Returns the graph so far. It is complete for the visited node and for all that it depends
+    /// on.
+    pub(crate) fn graph(&self) -> Ref<'_, Graph> {
+        self.graph.borrow()
     }
 
-    fn release(&mut self, awaited: (NodeId, Until)) {
-        for task in self.waiters.remove(&awaited).unwrap_or_default() {
-            // One that was freed from a cycle is no longer waiting.
-            if self.blocked.get(&task) == Some(&awaited) {
-                self.wake(task, Wake::Ready);
+    pub(crate) fn unresolved(
+        &self,
+        node: NodeId,
+        cause: UnresolvedCause,
+        reason: impl Into<String>,
+    ) -> Rc<Unresolved> {
+        Unresolved::new(cause, &self.graph()[node].address, reason)
+    }
+
+    /// Waits for a driver that the asking node may not depend on. Returns it if it is then ready.
+    pub(crate) async fn wait_for_driver(
+        &self,
+        asker: NodeId,
+        name: &Address,
+    ) -> ResolveResult<Option<Rc<Driver>>> {
+        // The first pass waits for the block, and the second for the instance that it turns out to
+        // have.
+        for _ in 0..2 {
+            let node = self.graph().driver_node(name);
+            if let Some(node) = node {
+                self.wait(asker, Awaited::Value(node)).await?;
             }
         }
+        Ok(self.graph().driver(name).ok())
     }
 }
 
-impl<'a> Resolver<'a> {
-    pub(super) async fn run(&self, visitor: &impl Visitor<'a>) -> Result<(), Error> {
-        let mut tasks = FuturesUnordered::new();
-        poll_fn(|context| {
-            loop {
-                if self.session.io.is_interrupted() {
-                    return Poll::Ready(Err(Error::Interrupted));
-                }
-                while let Some(task) = self.next_task(tasks.len()) {
-                    tasks.push(self.resolve_task(task, visitor));
-                }
-                while let Poll::Ready(Some(())) = tasks.poll_next_unpin(context) {}
-                if let Some(refusal) = self.walk.borrow_mut().refusal.take() {
-                    return Poll::Ready(Err(Error::Invalid(self.diagnostics_with(vec![refusal]))));
-                }
-
-                let batch = std::mem::take(&mut self.walk.borrow_mut().batch);
-                let (queued, blocked) = (
-                    self.walk.borrow().queue.len(),
-                    self.walk.borrow().blocked.len(),
-                );
-                if !batch.is_empty() {
-                    let (askers, queries): (Vec<_>, Vec<_>) = batch.into_iter().unzip();
-                    for (task, answer) in askers.into_iter().zip(self.answer(queries)?) {
-                        self.walk.borrow_mut().wake(task, Wake::Answered(answer));
-                    }
-                } else if queued > 0 && tasks.len() - blocked < ACTIVE_TASKS {
-                    continue;
-                } else if tasks.is_empty() {
-                    self.ask_for_warnings();
-                    return Poll::Ready(Ok(()));
-                } else if blocked == tasks.len() {
-                    self.break_cycles();
-                } else {
-                    return Poll::Pending;
-                }
-            }
-        })
-        .await
-    }
-
-    fn next_task(&self, alive: usize) -> Option<Task<'a>> {
-        let mut walk = self.walk.borrow_mut();
-        if alive - walk.blocked.len() < ACTIVE_TASKS {
-            walk.queue.pop_front()
-        } else {
-            None
+impl<'project> Walk<'project> {
+    pub(super) fn new(
+        session: &'project Rc<Session>,
+        codes: &'project Rc<DriverCodes>,
+        evaluator: &'project Evaluator,
+        uses_recorded_drivers: bool,
+    ) -> Self {
+        Self {
+            session,
+            evaluator,
+            codes,
+            uses_recorded_drivers,
+            graph: RefCell::new(Graph::new(session.project.clone(), codes.clone())),
+            board: RefCell::new(TaskBoard::new()),
         }
     }
 
-    async fn park(&self, task: NodeId) -> Wake {
-        poll_fn(|context| {
-            let parked = &mut self.walk.borrow_mut().parked;
-            if let Some(Parked::Woken(wake)) = parked.remove(&task) {
-                return Poll::Ready(wake);
-            }
-            parked.insert(task, Parked::Asleep(context.waker().clone()));
-            Poll::Pending
-        })
-        .await
+    /// Ends the walk, adding what the values component's checks found.
+    pub(super) fn into_graph(self) -> Graph {
+        let mut graph = self.graph.into_inner();
+        for (node, diagnostic) in self.evaluator.take_diagnostics() {
+            graph.add_diagnostic(node, diagnostic);
+        }
+        graph
     }
 
-    pub(super) async fn wait(
-        &self,
-        task: NodeId,
-        target: NodeId,
-        until: Until,
-    ) -> Result<(), Rc<Hold>> {
-        let reached = match (until, &self.graph.borrow()[target]) {
-            (Until::Resolved, node) => node.value.is_some(),
-            (Until::Finished, node) => node.unfinished == 0,
+    pub(super) fn graph_mut(&self) -> RefMut<'_, Graph> {
+        self.graph.borrow_mut()
+    }
+
+    pub(super) fn board(&self) -> RefMut<'_, TaskBoard<'project>> {
+        self.board.borrow_mut()
+    }
+
+    pub(super) fn address_of(&self, node: NodeId) -> Address {
+        self.graph()[node].address.clone()
+    }
+
+    pub(super) fn set_dependencies(&self, node: NodeId, dependencies: &[NodeId]) {
+        self.graph_mut().node_mut(node).dependencies = dependencies.to_vec();
+    }
+
+    /// Reports a mistake, and returns the reason to leave the node unresolved.
+    pub(super) fn fail(&self, node: NodeId, mistake: Diagnostic) -> Rc<Unresolved> {
+        self.fail_with_all(node, vec![mistake])
+    }
+
+    pub(super) fn fail_with_all(&self, node: NodeId, mistakes: Vec<Diagnostic>) -> Rc<Unresolved> {
+        let unresolved =
+            self.unresolved(node, UnresolvedCause::Mistake, first_error_text(&mistakes));
+        for mistake in mistakes {
+            self.graph_mut().add_diagnostic(node, mistake);
+        }
+        unresolved
+    }
+
+    pub(super) fn fail_on_any(&self, node: NodeId, mistakes: Vec<Diagnostic>) -> ResolveResult<()> {
+        if mistakes.is_empty() {
+            Ok(())
+        } else {
+            Err(self.fail_with_all(node, mistakes))
+        }
+    }
+
+    pub(super) fn fail_on_wrong_answer(&self, node: NodeId) -> Rc<Unresolved> {
+        self.fail(
+            node,
+            Diagnostic::error(Error::wrong_kind_of_answer().to_string()),
+        )
+    }
+
+    /// Whatever depends on an unresolved node is unresolved too.
+    pub(super) fn require_resolved(&self, dependencies: &[NodeId]) -> ResolveResult<()> {
+        let Some(unresolved) = self.graph().most_serious_within(dependencies) else {
+            return Ok(());
         };
-        if reached {
+        let state = match unresolved.cause {
+            UnresolvedCause::Deferred => "is deferred",
+            UnresolvedCause::Failed => "failed",
+            UnresolvedCause::Mistake => "could not be planned",
+        };
+        let reason = format!("it depends on `{}`, which {state}", unresolved.origin);
+        Err(Unresolved::new(
+            unresolved.cause,
+            &unresolved.origin,
+            reason,
+        ))
+    }
+
+    /// Defers the node if a value that the plan cannot do without is unknown. `what` names the
+    /// value.
+    pub(super) fn require_known(
+        &self,
+        node: NodeId,
+        reads: &[NodeId],
+        value: &Value,
+        what: &str,
+    ) -> ResolveResult<()> {
+        self.set_dependencies(node, reads);
+        self.require_resolved(reads)?;
+        if value.has_unknown() {
+            return Err(self.defer(node, what, reads));
+        }
+        Ok(())
+    }
+
+    pub(super) fn defer(&self, node: NodeId, what: &str, reads: &[NodeId]) -> Rc<Unresolved> {
+        let mut causes = Vec::new();
+        for read in reads {
+            if self.evaluator.has_unknown_fields(*read) {
+                causes.push(self.address_of(*read));
+            }
+        }
+        causes.sort();
+        causes.dedup();
+        let verb = if causes.len() == 1 { "is" } else { "are" };
+        let reason = format!(
+            "{what} will be known once {} {verb} applied",
+            listed(causes)
+        );
+        self.unresolved(node, UnresolvedCause::Deferred, reason)
+    }
+
+    /// Passing the limit ends the walk. Otherwise the refusal would have to wait until all that
+    /// fits had been evaluated.
+    pub(super) fn require_room(
+        &self,
+        node: NodeId,
+        more_nodes: usize,
+        span: Span,
+    ) -> ResolveResult<()> {
+        if self.graph().len().saturating_add(more_nodes) <= limits::INSTANCES {
             return Ok(());
         }
-        self.walk.borrow_mut().blocked.insert(task, (target, until));
-        self.walk
-            .borrow_mut()
-            .waiters
-            .entry((target, until))
-            .or_default()
-            .push(task);
-        match self.park(task).await {
-            Wake::InCycle => {
-                Err(self.hold(task, HoldKind::Broken, "it is part of a dependency cycle"))
+        let error = Diagnostic::error(format!(
+            "the stack would pass the limit of {} instances",
+            limits::INSTANCES
+        ));
+        let error = error.at(span).help("split the stack");
+        let unresolved = self.unresolved(node, UnresolvedCause::Mistake, error.to_string());
+        self.board().fatal_mistake.get_or_insert(error);
+        Err(unresolved)
+    }
+
+    /// Warns of, or refuses, the numbers such as `0400` in a config as it was written.
+    pub(super) fn check_leading_zeros(
+        &self,
+        node: NodeId,
+        config: Option<&Node>,
+        schema: &Schema,
+    ) -> ResolveResult<()> {
+        let Some(config) = config else { return Ok(()) };
+        let mut mistakes = Vec::new();
+        for zero in LeadingZero::find_in(config) {
+            match schema.judge_leading_zero(&zero) {
+                Some(mistake) if mistake.is_error() => mistakes.push(mistake),
+                Some(warning) => self.graph_mut().add_diagnostic(node, warning),
+                None => {}
             }
-            Wake::Ready | Wake::Answered(_) => Ok(()),
+        }
+        self.fail_on_any(node, mistakes)
+    }
+
+    /// Returns a piece of the task's block as something to evaluate. It is checked once, too.
+    pub(super) fn site(&self, task: &Task<'_>, yaml: &Node, names: ExtraNames) -> Site {
+        self.site_of_template(task, yaml, names, None, || yaml.to_template())
+    }
+
+    /// Does the same as [`Self::site`], for a template that `make` shapes by a schema.
+    pub(super) fn site_of_template(
+        &self,
+        task: &Task<'_>,
+        yaml: &Node,
+        mut names: ExtraNames,
+        schema: Option<&Schema>,
+        make: impl FnOnce() -> Template,
+    ) -> Site {
+        names.each = task.block.header().for_each.is_some();
+        let scope = task.scope.id;
+        Site {
+            scope,
+            template: self
+                .evaluator
+                .checked_template(scope, yaml, names, schema, make),
+            each: task.element.as_ref().map(|element| element.each.clone()),
         }
     }
 
-    /// Asks as part of the next batch, and again as the nodes it needs are resolved. Never gives
-    /// `Needs`.
-    pub(super) async fn ask(&self, task: NodeId, query: Query) -> Result<Answer, Rc<Hold>> {
+    /// Evaluates a piece of the task's block, and adds the nodes that it read to `reads`.
+    pub(super) async fn evaluate(
+        &self,
+        task: &Task<'_>,
+        yaml: &Node,
+        reads: &mut Vec<NodeId>,
+    ) -> ResolveResult<Value> {
+        if !yaml.has_expression() {
+            return Ok(yaml.to_template().tree);
+        }
+        let site = self.site(task, yaml, ExtraNames::default());
+        self.ask_for_value(task.node, Query::Value(site), reads)
+            .await
+    }
+
+    pub(super) async fn ask_for_value(
+        &self,
+        node: NodeId,
+        query: Query,
+        reads: &mut Vec<NodeId>,
+    ) -> ResolveResult<Value> {
+        match self.ask(node, query).await? {
+            Answer::Value {
+                value,
+                reads: new_reads,
+            } => {
+                self.evaluator.confine(&new_reads, &value);
+                reads.extend(new_reads.into_iter().filter(|read| *read != SELF_NODE));
+                Ok(value)
+            }
+            Answer::Failed(problems) => {
+                Err(self.fail_with_all(node, self.evaluator.diagnostics(problems)))
+            }
+            _ => Err(self.fail_on_wrong_answer(node)),
+        }
+    }
+
+    /// Asks as part of the next batch, and again whenever the nodes that the query needed have got
+    /// their values. So the answer is never `Needs`.
+    pub(super) async fn ask(&self, node: NodeId, query: Query) -> ResolveResult<Answer> {
         loop {
-            self.walk.borrow_mut().batch.push((task, query.clone()));
-            match self.park(task).await {
-                Wake::Answered(Answer::Needs(needs)) => {
+            self.board().add_query(node, query.clone());
+            match self.sleep(node).await {
+                WakeReason::Answered(Answer::Needs(needs)) => {
                     for need in needs {
-                        if let Need::Node(target) = need {
-                            self.wait(task, target, Until::Resolved).await?;
+                        if let Need::Node(needed) = need {
+                            self.wait(node, Awaited::Value(needed)).await?;
                         }
                     }
                 }
-                Wake::Answered(answer) => return Ok(answer),
-                Wake::Ready | Wake::InCycle => {}
+                WakeReason::Answered(answer) => return Ok(answer),
+                WakeReason::Unblocked | WakeReason::InCycle => {}
             }
         }
     }
 
-    /// Gives a node its value and wakes whoever waited for it.
-    pub(super) fn settle(&self, id: NodeId, value: values::Node, hold: Option<Rc<Hold>>) {
-        self.define(id, value);
-        let (mut graph, mut walk) = (self.graph.borrow_mut(), self.walk.borrow_mut());
-        walk.release((id, Until::Resolved));
-        if hold.is_some() {
-            for outer in graph.outwards(id).collect::<Vec<_>>() {
-                graph[outer].hold_within =
-                    super::graver(graph[outer].hold_within.take(), hold.clone());
-            }
-            graph[id].hold = hold;
+    pub(super) async fn wait(&self, node: NodeId, awaited: Awaited) -> ResolveResult<()> {
+        // `self` is no node of the graph, and always has a value.
+        if awaited == Awaited::Value(SELF_NODE) || self.board().has_happened(awaited) {
+            return Ok(());
         }
-        let mut finished = id;
-        while finished != ROOT {
-            graph[finished].unfinished -= 1;
-            if graph[finished].unfinished > 0 {
-                break;
-            }
-            walk.release((finished, Until::Finished));
-            finished = graph[finished].parent;
+        self.board().block(node, awaited);
+        match self.sleep(node).await {
+            WakeReason::InCycle => Err(self.unresolved(
+                node,
+                UnresolvedCause::Mistake,
+                "it is part of a dependency cycle",
+            )),
+            WakeReason::Unblocked | WakeReason::Answered(_) => Ok(()),
         }
     }
 
-    /// Every task is blocked, so following what each waits for must lead into a cycle.
-    fn break_cycles(&self) {
-        let mut starts: Vec<_> = self.walk.borrow().blocked.keys().copied().collect();
-        starts.sort_by_cached_key(|id| {
-            let node = &self.graph.borrow()[*id];
-            (node.span.map(|span| span.range.start), node.address.clone())
-        });
-        let mut reached_from = HashMap::new();
-        let mut cycles = Vec::new();
-        for start in starts {
-            let mut path = Vec::new();
-            let mut at = start;
-            while !reached_from.contains_key(&at) {
-                reached_from.insert(at, start);
-                path.push(at);
-                at = self.awaited_by(at);
-            }
-            if let Some(first) = path.iter().position(|id| *id == at) {
-                cycles.push(path.split_off(first));
-            }
-        }
-        for cycle in cycles {
-            self.report_cycle(&cycle);
-            self.walk.borrow_mut().wake(cycle[0], Wake::InCycle);
-        }
-    }
-
-    /// The unresolved node that keeps a blocked task waiting.
-    fn awaited_by(&self, task: NodeId) -> NodeId {
-        let graph = self.graph.borrow();
-        let mut at = self
-            .walk
-            .borrow()
-            .blocked
-            .get(&task)
-            .map_or(task, |(target, _)| *target);
-        while graph[at].value.is_some()
-            && let Some(child) = graph[at]
-                .children
-                .clone()
-                .map(NodeId)
-                .find(|child| graph[*child].unfinished > 0)
-        {
-            at = child;
-        }
-        at
-    }
-
-    fn report_cycle(&self, cycle: &[NodeId]) {
-        const MOST_SHOWN: usize = 30;
-        let graph = self.graph.borrow();
-        let name = |id: &NodeId| match graph[*id].role {
-            super::Role::Driver => format!("driver {}", graph[*id].address),
-            _ => graph[*id].address.to_string(),
-        };
-        let mut names: Vec<_> = cycle.iter().take(MOST_SHOWN).map(name).collect();
-        if cycle.len() > MOST_SHOWN {
-            names.push(format!("({} more)", cycle.len() - MOST_SHOWN));
-        }
-        names.push(name(&cycle[0]));
-        let error = Diagnostic::error(format!("dependency cycle: {}", names.join(" -> ")))
-            .help("each needs the next; remove one of these references or `dependsOn` entries");
-        drop(graph);
-        self.report(cycle[0], error);
+    async fn sleep(&self, node: NodeId) -> WakeReason {
+        poll_fn(|context| self.board().poll_woken(node, context.waker())).await
     }
 }

@@ -5,15 +5,10 @@
 
 use std::collections::BTreeMap;
 
-use caisson_model::Diagnostic;
-use caisson_model::driver::{Description, ResourceType};
-use caisson_model::grants::DriverSource;
-use futures_util::future::join_all;
+use caisson_model::contract::{LoadedDriver, ResourceType};
 use serde_json::{Map, Value as Json, json};
 
 use super::guard;
-use crate::machine::MISMATCH;
-use crate::{Context, Machine, Request, Response};
 
 /// Keywords that say something about a value and hold no schema.
 const PLAIN_RULES: [&str; 14] = [
@@ -34,78 +29,24 @@ const PLAIN_RULES: [&str; 14] = [
 ];
 const NOTES: [&str; 5] = ["title", "description", "default", "examples", "deprecated"];
 
-#[derive(Debug, Clone)]
-#[non_exhaustive]
-pub struct EditorSchema {
-    /// In draft 7, which editors know best.
-    pub schema: Json,
-    /// A driver that does not load is left out.
-    pub warnings: Vec<Diagnostic>,
-}
-
-/// Knows the types of the stack's drivers, or of `built_ins` where it declares none. Mistakes in
-/// the stack are passed over, since the schema is there to help mend them.
-pub fn editor_schema(context: Context, built_ins: Vec<String>) -> Machine<EditorSchema> {
-    Machine::new(|io| async move {
-        let blocks = context
-            .project
-            .tree
-            .stacks
-            .first()
-            .map_or(&[][..], |root| &root.drivers);
-        let mut sources: Vec<_> = blocks
-            .iter()
-            .filter_map(|block| Some((block.header.name.clone(), block.source.clone()?)))
-            .collect();
-        if blocks.is_empty() {
-            sources.extend(built_ins.into_iter().map(|name| {
-                (
-                    name.clone(),
-                    DriverSource {
-                        location: name,
-                        sha256: None,
-                    },
-                )
-            }));
-        }
-        let loads = sources
-            .iter()
-            .cloned()
-            .map(|(name, source)| io.request(Request::Load { name, source }));
-        let responses = join_all(loads).await;
-        let (mut drivers, mut warnings) = (Vec::new(), Vec::new());
-        for ((name, _), response) in sources.iter().zip(&responses) {
-            match response {
-                Response::Loaded(Ok(loaded)) => drivers.push((name.as_str(), &loaded.description)),
-                Response::Loaded(Err(error)) => {
-                    warnings.push(Diagnostic::warning(format!(
-                        "the types of driver `{name}` are left out: {error}"
-                    )));
-                }
-                _ => warnings.push(Diagnostic::warning(MISMATCH)),
-            }
-        }
-        EditorSchema {
-            schema: build(drivers),
-            warnings,
-        }
-    })
-}
-
 /// Each driver comes with its key under `drivers`.
-fn build<'a>(drivers: impl IntoIterator<Item = (&'a str, &'a Description)>) -> Json {
+pub(crate) fn stack_file_schema<'d>(
+    drivers: impl IntoIterator<Item = (&'d str, &'d LoadedDriver)>,
+) -> Json {
     let mut editor = Editor {
         schema: base(),
         types: Vec::new(),
-        drivers: Vec::new(),
+        fully_described_drivers: Vec::new(),
     };
-    for (key, description) in drivers {
-        editor.add_driver(key, description);
+    for (key, loaded) in drivers {
+        editor.add_driver(key, loaded);
     }
-    // A nested stack may know a driver by another name, so only a known driver's types are held to
-    // the list.
-    let others = json!({ "type": "string", "not": { "pattern": format!("^({})\\.", editor.drivers.join("|")) } });
-    editor.types.push(others);
+    // A nested stack may know a driver by another name, and a catalog may have any type. So a type
+    // is held to the list only if it names a driver whose types are all known.
+    let known_prefix = format!("^({})\\.", editor.fully_described_drivers.join("|"));
+    editor
+        .types
+        .push(json!({ "type": "string", "not": { "pattern": known_prefix } }));
     editor.schema["definitions"]["type"]["anyOf"] = editor.types.into();
     editor.schema
 }
@@ -121,20 +62,22 @@ fn reference(name: &str) -> Json {
 struct Editor {
     schema: Json,
     types: Vec<Json>,
-    drivers: Vec<String>,
+    fully_described_drivers: Vec<String>,
 }
 
 impl Editor {
-    fn add_driver(&mut self, key: &str, description: &Description) {
+    fn add_driver(&mut self, key: &str, loaded: &LoadedDriver) {
+        let description = &loaded.description;
         let config = self.loosen(&description.config_schema);
         let fields = json!({ "properties": { "readConfig": without_required(config.clone()), "config": config } });
         self.schema["properties"]["drivers"]["properties"][key] =
             json!({ "description": description.summary, "allOf": [reference("driver"), fields] });
-        self.drivers.push(key.to_owned());
-        description
-            .types
-            .iter()
-            .for_each(|each| self.add_type(key, each));
+        if !loaded.abilities.catalog {
+            self.fully_described_drivers.push(key.to_owned());
+        }
+        for resource_type in &description.types {
+            self.add_type(key, resource_type);
+        }
     }
 
     fn add_type(&mut self, driver: &str, resource_type: &ResourceType) {
@@ -313,16 +256,12 @@ mod tests {
             },
             "$defs": { "rule": { "properties": { "on": { "type": "boolean" }, "next": { "$ref": "#/$defs/rule" } } } },
         });
-        let file = ResourceType {
-            name: "file".into(),
-            config_schema: config.to_string(),
-            ..ResourceType::default()
-        };
-        let description = Description {
-            types: vec![file],
-            ..Description::default()
-        };
-        let validator = jsonschema::validator_for(&build([("fs", &description)])).unwrap();
+        let mut file = ResourceType::default();
+        file.name = "file".into();
+        file.config_schema = config.to_string();
+        let mut driver = LoadedDriver::default();
+        driver.description.types.push(file);
+        let validator = jsonschema::validator_for(&stack_file_schema([("fs", &driver)])).unwrap();
         let takes =
             |yaml: &str| validator.is_valid(&node(yaml).to_template().tree.to_revealed_json());
         let takes_block =

@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 
 use caisson_model::{Segment, Value};
+use caisson_syntax::{Node, boolean_word};
 use serde_json::{Number, Value as Json};
 
 use super::guard::target;
-use crate::stack::{Node, boolean_word};
 
 /// How many parts of a schema are consulted about one place. Past it, nothing is converted.
 const MOST_PARTS: usize = 128;

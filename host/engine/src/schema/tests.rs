@@ -4,7 +4,8 @@ use caisson_model::Value;
 use expect_test::expect;
 use serde_json::{Value as Json, json};
 
-use super::{Schema, Violation};
+use super::compiled::Schema;
+use super::violation::Violation;
 use crate::stack::tests::node;
 
 fn compile(schema: &Json) -> Schema {
@@ -216,7 +217,6 @@ fn a_bad_schema_is_refused() {
         r#"{ "$ref": "other.json" }"#,
         r##"{ "$ref": "#/missing" }"##,
         r#"{ "type": "strng" }"#,
-        r#"{ "pattern": "(a)\\1" }"#,
     ];
     expect![[r#"
         it is not JSON: EOF while parsing a list at line 1 column 1
@@ -225,8 +225,34 @@ fn a_bad_schema_is_refused() {
         `$ref` must be a `#/...` pointer into the schema itself, not `other.json`
         `$ref` must be a `#/...` pointer into the schema itself, not `#/missing`
         : the driver's schema cannot be used: at `/type`: value is not valid under any of the schemas listed in the 'anyOf' keyword (this is a fault in the driver)
-        : the driver's schema cannot be used: at `/pattern`: value is not a "regex" (this is a fault in the driver)
     "#]].assert_eq(&schemas.map(|schema| outcome(schema, "a")).concat());
+}
+
+#[test]
+fn a_pattern_that_cannot_be_run_is_skipped_and_the_rest_is_checked() {
+    let unrunnable = json!({ "pattern": "^(?!aws:)" });
+    let schema = json!({
+        "$defs": { "name": unrunnable },
+        "additionalProperties": false,
+        "properties": {
+            "plain": { "type": "string", "maxLength": 3, "pattern": "(a)\\1" },
+            "huge": { "pattern": "^(\\p{L}{1,1000}){1,1000}$" },
+            "pattern": { "pattern": "^[a-z]+$" },
+            "negated": { "not": unrunnable },
+            "either": { "oneOf": [{ "$ref": "#/$defs/name" }, { "pattern": "^aws:" }] },
+            "conditional": { "if": unrunnable, "then": { "maxLength": 1 } },
+            "tags": { "patternProperties": { "^(?!aws:)": {} }, "additionalProperties": false },
+        },
+    });
+    let good = "{ plain: b, huge: '1', pattern: a, negated: 'aws:', either: 'aws:', conditional: 'aws:', \
+         tags: { a: b } }";
+    assert_eq!(outcome(&schema.to_string(), good), "");
+    let problems = outcome(&schema.to_string(), "{ plain: long, pattern: A }");
+    let fields: Vec<_> = problems
+        .lines()
+        .filter_map(|line| line.split(':').next())
+        .collect();
+    assert_eq!(fields, ["pattern", "plain"], "{problems}");
 }
 
 #[test]

@@ -5,7 +5,7 @@ use jsonschema::error::{TypeKind, ValidationErrorKind as Kind};
 use jsonschema::{JsonType, ValidationError};
 use serde_json::Value as Json;
 
-use super::Violation;
+use super::violation::Violation;
 
 const MOST_VIOLATIONS: usize = 100;
 

@@ -13,26 +13,21 @@ mod drivers;
 mod files;
 pub(crate) mod keys;
 mod layers;
-mod leading_zeros;
+pub(crate) mod leading_zeros;
 mod loader;
 mod mistakes;
-mod model;
+pub(crate) mod model;
 mod names;
 mod nested;
 mod paths;
-mod root;
+pub(crate) mod root;
 #[cfg(test)]
 pub(crate) mod tests;
 
-pub use caisson_model::text::decode;
-pub(crate) use caisson_syntax::{Node, boolean_word};
-pub(crate) use leading_zeros::LeadingZero;
-pub(crate) use model::*;
-pub(crate) use root::masked_variable_warning;
-
 use crate::inputs::Inputs;
-use crate::project::Overrides;
+use crate::options::Overrides;
 use loader::Loader;
+use model::Tree;
 
 /// Reads the root stack and every stack that is nested in it.
 pub(crate) fn load(inputs: &dyn Inputs, overrides: &Overrides) -> Tree {

@@ -14,7 +14,7 @@ use super::loader::Loader;
 use super::mistakes::misspells;
 use super::model::{LayerBlock, Stack, Tree, VariableBlock};
 use super::names::{state_name, variable_name};
-use crate::project::Overrides;
+use crate::options::Overrides;
 
 /// What the `state` key of a stack or an environment says.
 #[derive(Default)]

@@ -8,9 +8,9 @@ use caisson_model::records::{Change, Snapshot};
 use super::recorded::recorded_within;
 use super::refusal::Refusal;
 use super::rewrite::{self, Edit};
-use crate::error::Error;
 use crate::gate;
-use crate::plan::report::ActionKind;
+use crate::reports::error::Error;
+use crate::reports::plan::ActionKind;
 
 #[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]

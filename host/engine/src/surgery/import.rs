@@ -3,7 +3,7 @@
 use caisson_model::records::Snapshot;
 
 use super::refusal::Refusal;
-use crate::error::Error;
+use crate::reports::error::Error;
 
 #[derive(Debug, Clone, Copy, Default)]
 #[non_exhaustive]

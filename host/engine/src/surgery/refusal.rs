@@ -2,7 +2,7 @@
 
 use caisson_model::Address;
 
-use crate::error::Error;
+use crate::reports::error::Error;
 
 #[derive(Debug, Clone, PartialEq, thiserror::Error)]
 #[non_exhaustive]

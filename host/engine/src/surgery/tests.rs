@@ -9,8 +9,9 @@ use super::forget::{forget_records, forget_unfinished};
 use super::import::{ImportOptions, import_state};
 use super::r#move::move_records;
 use super::refusal::Refusal;
-use crate::error::{Blocked, Error};
-use crate::plan::report::ActionKind;
+use crate::reports::error::Error;
+use crate::reports::plan::ActionKind;
+use crate::reports::plan::Blocked;
 
 fn address(text: &str) -> Address {
     text.parse().unwrap()

@@ -88,6 +88,17 @@ impl From<records::Record> for released::Record {
     }
 }
 
+impl released::Record {
+    /// Converts a record for a hook, which only reads it and expects `data` to be the driver's own.
+    #[doc(hidden)]
+    pub fn for_hooks(record: &records::Record) -> Self {
+        Self {
+            data: record.data.clone(),
+            ..record.clone().into()
+        }
+    }
+}
+
 fn convert_shared<From: Clone + Into<To>, To>(shared: Arc<From>) -> Arc<To> {
     Arc::new(Arc::unwrap_or_clone(shared).into())
 }

@@ -95,7 +95,6 @@ pub struct FieldChange {
 /// How far a mutation has come.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-#[non_exhaustive]
 pub enum Progress {
     Finished {
         /// A delete leaves no object.

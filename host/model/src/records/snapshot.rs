@@ -81,6 +81,12 @@ impl Snapshot {
         self.records.get(&RecordKey::current(address.clone()))
     }
 
+    /// Returns every record, and then the record that each open intent would leave.
+    pub fn recorded_and_intended(&self) -> impl Iterator<Item = &Record> {
+        let recorded = self.records.values().map(|record| &**record);
+        recorded.chain(self.intents.values().map(|intent| &intent.record))
+    }
+
     /// Returns the current record at the address, and then the deposed ones.
     pub fn records_at<'s>(&'s self, address: &'s Address) -> impl Iterator<Item = &'s Arc<Record>> {
         let from_here = self.records.range(RecordKey::current(address.clone())..);

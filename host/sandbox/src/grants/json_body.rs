@@ -3,12 +3,11 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
+use caisson_model::text::fits;
 use reqwest::header::{CONTENT_ENCODING, CONTENT_TYPE, HeaderMap};
 use serde::Deserializer;
 use serde::de::{MapAccess, Visitor};
 use serde_json::value::RawValue;
-
-use crate::text::fits;
 
 /// Maps the name of a top-level field to a pattern for its text.
 pub(crate) type JsonConditions = BTreeMap<String, String>;

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use caisson_model::setup::HttpRule;
+use caisson_model::text::fits;
 use reqwest::Method;
 use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
 use serde::de::IgnoredAny;
@@ -10,7 +11,7 @@ use url::{Url, form_urlencoded};
 
 use super::denial::Denial;
 use super::json_body::JsonBody;
-use crate::text::{fits, quoted};
+use crate::text::quoted;
 
 /// Headers that decide where a request goes or where it ends.
 const HOST_HEADERS: [&str; 11] = [

@@ -1,8 +1,8 @@
 //! `caisson driver`.
 
 mod add;
-mod fields;
-mod inspect;
+pub(super) mod fields;
+pub(super) mod inspect;
 mod markdown;
 mod new;
 mod test;

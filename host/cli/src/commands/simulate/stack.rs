@@ -29,7 +29,7 @@ pub(super) fn files(runtime: &Runtime, global: &Global) -> Result<StackFiles, Fa
     let named_files: BTreeSet<_> = workspace.project().files().into_iter().collect();
     // Evaluating the stack makes it read the files that expressions name. It also stops the export
     // of a stack with mistakes, in which secrets cannot be told from the rest.
-    workspace.read(caisson_engine::graph)??;
+    workspace.run_reading(caisson_engine::commands::graph)??;
     let texts = read_texts(workspace.project().files(), &named_files)?;
     let inputs = StackInputs::new(texts, global.overrides());
     let state = workspace.store()?.read_state()?;

@@ -26,7 +26,7 @@ pub(crate) fn run(
 ) -> Result<Exit, Failure> {
     let layers = global
         .workspace_or_bare(ui)?
-        .read(|context| caisson_engine::explain(context, path.clone()))??;
+        .run_reading(|context| caisson_engine::commands::explain(context, path.clone()))??;
     if layers.is_empty() {
         return Err(Failure::new(format!("no layer sets `{path}`"))
             .help("`caisson eval values` prints all the values"));

@@ -5,7 +5,7 @@ use fastrand::Rng;
 
 use super::Files;
 use super::keys::EVERYTHING;
-use crate::project::Overrides;
+use crate::options::Overrides;
 use crate::stack;
 
 const PIECES: &[&str] = &[

@@ -3,7 +3,7 @@
 use expect_test::expect;
 
 use super::{Files, check, load, report};
-use crate::project::Overrides;
+use crate::options::Overrides;
 use crate::stack;
 use crate::stack::model::{BlockKind, LayerBlock, Tree};
 

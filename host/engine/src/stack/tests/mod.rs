@@ -14,7 +14,7 @@ use expect_test::Expect;
 
 use super::model::Tree;
 use crate::inputs::{InputError, Inputs};
-use crate::project::Overrides;
+use crate::options::Overrides;
 pub(crate) use keys::EVERYTHING;
 
 /// A project's folder. Every variable holds its own name in lower case.

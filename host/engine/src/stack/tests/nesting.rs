@@ -5,7 +5,7 @@ use expect_test::expect;
 
 use super::{check, load, report};
 use crate::inputs::{InputError, Inputs};
-use crate::project::Overrides;
+use crate::options::Overrides;
 use crate::stack;
 use crate::stack::model::{BlockKind, Stack};
 

@@ -6,7 +6,7 @@ use expect_test::expect;
 use serde_json::json;
 
 use super::{Files, check, load, report};
-use crate::project::Overrides;
+use crate::options::Overrides;
 use crate::stack;
 
 fn utf16(text: &str, unit: fn(u16) -> [u8; 2]) -> Vec<u8> {

@@ -1,0 +1,222 @@
+//! The work of an `Apply` step: evaluates the instance's final config, brings its object into being
+//! or in line, and records the result.
+
+use std::sync::Arc;
+
+use caisson_model::Value;
+use caisson_model::ids::Identity;
+use caisson_model::records::{Change, Mutation, Record, RecordKey};
+
+use super::job::{Job, JobError, JobResult, ReplaceStage};
+use super::mutate::Applied;
+use super::results::ChangedObject;
+use crate::compare::changes::{broken_promise, has_replace_on_changed};
+use crate::plan::advice::lost_output_advice;
+use crate::plan::decision::{Decision, Promise, Replace, ReplaceOrder, Work};
+use crate::recovery::open_mutation::{Completeness, OpenMutation};
+use crate::resolve::instance::{FinalValues, Instance};
+
+// The branches are boxed, since a job is as large as its largest one.
+impl Job<'_> {
+    /// Returns what references see of the instance from now on, if that has changed.
+    pub(super) async fn make(&mut self, decision: &Decision) -> JobResult<Option<Value>> {
+        let instance = &decision.instance;
+        if let Work::RewriteRecord { record, .. } = &decision.work {
+            self.commit(vec![Change::PutRecord(record.clone())]).await?;
+            return Ok(None);
+        }
+        let values = self.final_values(instance)?;
+        if instance.is_lookup {
+            let (_, fields) = Box::pin(instance.look_up(&values.config))
+                .await
+                .map_err(JobError::Failed)?;
+            self.notes.made_progress = true;
+            return Ok(Some(fields));
+        }
+
+        self.open_for_writing(&instance.client.driver, &decision.target)
+            .await?;
+        let record = if let Some(replace) = self.replace_of(decision) {
+            Box::pin(self.make_replacement(decision, replace, &values)).await?
+        } else if matches!(decision.work, Work::Create) {
+            Box::pin(self.create(decision, &values)).await?
+        } else {
+            Box::pin(self.update(decision, &values)).await?
+        };
+        Box::pin(self.wait_for_condition(instance, record))
+            .await
+            .map(Some)
+    }
+
+    /// Returns how the schedule has the instance replaced, if it does.
+    pub(super) fn replace_of(&self, decision: &Decision) -> Option<Replace> {
+        self.round().schedule.replace_of(decision.instance.node)
+    }
+
+    /// Returns the instance's values as they are now that all it refers to has been applied.
+    pub(super) fn final_values(&self, instance: &Instance) -> JobResult<FinalValues> {
+        let has_unknowns =
+            instance.config.has_unknown() || instance.directives.settings.replace_on.has_unknown();
+        if !has_unknowns && !self.follows_a_mutation {
+            return Ok(instance.planned_values());
+        }
+        instance
+            .evaluate_again(&self.round().evaluator)
+            .map_err(|mut error| {
+                if let Some(advice) = self.advice_on_lost_outputs(instance) {
+                    error = format!("{error}; {advice}");
+                }
+                JobError::NotStarted(format!("jit substitution: {error}"))
+            })
+    }
+
+    fn advice_on_lost_outputs(&self, instance: &Instance) -> Option<String> {
+        let (graph, file) = (&self.round().graph, instance.span().file);
+        for dependency in &graph[instance.node].dependencies {
+            if let Some(record) = self.session().current_record(&graph[*dependency].address)
+                && let Some(advice) = lost_output_advice(graph, &record, &file.text)
+            {
+                return Some(advice);
+            }
+        }
+        None
+    }
+
+    /// Returns the record that applying these values would leave, apart from what the driver will
+    /// say.
+    pub(super) fn record_for(
+        &self,
+        decision: &Decision,
+        values: FinalValues,
+        identity: Option<Identity>,
+    ) -> Record {
+        let mut record = decision.new_record(&self.round().graph, values.config, identity);
+        record.settings.replace_on = values.replace_on;
+        record
+    }
+
+    /// Decides a conditional replace on the real values. A definite one needs no second look.
+    pub(super) async fn still_needs_replacing(
+        &self,
+        decision: &Decision,
+        replace: Replace,
+        values: &FinalValues,
+    ) -> JobResult<bool> {
+        let instance = &decision.instance;
+        if !replace.is_conditional {
+            return Ok(true);
+        }
+        let Some(record) = self.session().current_record(&instance.address) else {
+            return Ok(true);
+        };
+        let Some(live) = instance.client.refresh(&record).await? else {
+            return Ok(true);
+        };
+        let difference = instance
+            .diff_existing(&record, live, &values.config)
+            .await?
+            .difference;
+        let is_forced_by_field = difference.changes.iter().any(|change| change.force_new);
+        Ok(is_forced_by_field
+            || has_replace_on_changed(&record.settings.replace_on, &values.replace_on))
+    }
+
+    /// This is the half of a replace that makes the new object.
+    async fn make_replacement(
+        &mut self,
+        decision: &Decision,
+        replace: Replace,
+        values: &FinalValues,
+    ) -> JobResult<Arc<Record>> {
+        // Whichever half comes first decides whether the replace is needed after all.
+        if replace.order == ReplaceOrder::CreateFirst
+            && !self
+                .still_needs_replacing(decision, replace, values)
+                .await?
+        {
+            self.replace_stage = Some(ReplaceStage::NotNeeded);
+        }
+        if self.replace_stage == Some(ReplaceStage::NotNeeded) {
+            return self.update(decision, values).await;
+        }
+        let record = if replace.order == ReplaceOrder::ByDriver {
+            self.replace_by_driver(decision, values).await?
+        } else {
+            self.create(decision, values)
+                .await
+                .map_err(|error| error.in_replace("create"))?
+        };
+        self.notes.replacement_id = Some(record.shown_id().to_owned());
+        Ok(record)
+    }
+
+    /// Records a mutation that took effect. It records first and complains second, so that a bad
+    /// reply loses no object.
+    pub(super) async fn record_result(
+        &mut self,
+        decision: &Decision,
+        mutation: &OpenMutation,
+        applied: Applied,
+        promise: &Promise,
+    ) -> JobResult<Arc<Record>> {
+        let Instance {
+            address, client, ..
+        } = &decision.instance;
+        let Applied { result, complaint } = applied;
+        let completeness = result.completeness;
+        let object_to_finish = if completeness == Completeness::NeedsUpdate {
+            result.object.clone()
+        } else {
+            None
+        };
+
+        let (changes, record) = mutation.close_with_result(result);
+        self.record_applied(changes, record.clone()).await?;
+        self.note_applied(&record);
+        if mutation.intent.mutation != Mutation::Update && completeness != Completeness::HalfMade {
+            self.notes.is_renewed = true;
+            let deposed_key = RecordKey::deposed(address.clone(), mutation.intent.token.clone());
+            if self.session().state().records.contains_key(&deposed_key) {
+                self.replace_stage = Some(ReplaceStage::NewCreated(deposed_key));
+            }
+        }
+        if let Some(complaint) = complaint {
+            return Err(complaint.into());
+        }
+        self.notes.changed_object = Some(ChangedObject {
+            client: client.clone(),
+            at_ms: self.io().now_ms(),
+        });
+
+        if let Some(live) = object_to_finish {
+            let values = FinalValues {
+                config: record.config.clone(),
+                replace_on: record.settings.replace_on.clone(),
+            };
+            return Box::pin(self.bring_in_line(decision, &record, live, values)).await;
+        }
+        // The plans of its dependents rest on the promise.
+        if let Some(field) = first_broken_promise(promise, &record) {
+            return Err(client
+                .driver
+                .bad_reply(&format!("`{field}` is not what its diff had promised"))
+                .into());
+        }
+        Box::pin(self.wait_until_readable(client, record)).await
+    }
+
+    /// Keeps the deletes of this round away from an object that has just been recorded.
+    pub(super) fn note_applied(&self, record: &Arc<Record>) {
+        let order = &self.round().schedule.order;
+        if !order.delete_steps.is_empty() || !order.removal_steps.is_empty() {
+            self.context.claims.note_applied(record);
+        }
+    }
+}
+
+fn first_broken_promise(promise: &Promise, record: &Record) -> Option<String> {
+    if promise.id.as_ref().is_some_and(|id| *id != record.id) {
+        return Some("id".to_owned());
+    }
+    broken_promise(&promise.outputs, &record.outputs).map(|path| path.to_string())
+}

@@ -1,0 +1,5 @@
+//! Compares values without asking a driver.
+
+pub(crate) mod changes;
+pub(crate) mod ignored;
+pub(crate) mod secret_marks;

@@ -1,0 +1,154 @@
+//! A resource type with its schemas compiled, and the fields that references to its objects see.
+
+use caisson_model::contract::{CatalogEntry, IdScope, Object, ResourceType};
+use caisson_model::ids::ObjectId;
+use caisson_model::records::Record;
+use caisson_model::{Diagnostic, Value};
+
+use super::marks;
+use crate::schema::compiled::Schema;
+use crate::secrets::SecretKeys;
+
+pub(crate) struct CompiledType {
+    pub description: ResourceType,
+    pub config_schema: Schema,
+    pub outputs_schema: Schema,
+    /// The entry that the type came from, if the driver's catalog gave it.
+    pub catalog_entry: Option<CatalogEntry>,
+}
+
+impl CompiledType {
+    /// `driver` is the name that the driver gives itself.
+    pub(super) fn compile(driver: &str, description: ResourceType) -> Result<Self, Diagnostic> {
+        let compile = |schema| {
+            Schema::compile(schema).map_err(|error| {
+                let name = &description.name;
+                Diagnostic::error(format!(
+                    "driver `{driver}` gave a bad schema for `{name}`: {error}"
+                ))
+                .help("report this to the driver's author")
+            })
+        };
+        let config_schema = compile(&description.config_schema)?;
+        let outputs_schema = compile(&description.outputs_schema)?;
+        Ok(Self {
+            description,
+            config_schema,
+            outputs_schema,
+            catalog_entry: None,
+        })
+    }
+
+    pub(crate) fn name(&self) -> &str {
+        &self.description.name
+    }
+
+    /// Returns whether an id and its scope are enough to tell that two records are of one object.
+    pub(crate) fn states_its_scope(&self) -> bool {
+        self.description.id_scope != IdScope::Unstated
+    }
+
+    /// Returns whether objects with these two configs draw their ids from the same pool.
+    pub(crate) fn is_same_scope(&self, config: &Value, other_config: &Value) -> bool {
+        let scope = &self.description.id_scope;
+        scope.of(config) == scope.of(other_config)
+    }
+
+    pub(crate) fn fields_of_record(&self, record: &Record) -> Value {
+        self.existing_fields(&record.config, &record.outputs, &record.id)
+    }
+
+    /// Returns what a reference sees of an object that exists.
+    pub(crate) fn existing_fields(&self, config: &Value, outputs: &Value, id: &ObjectId) -> Value {
+        self.merge_fields(
+            config,
+            outputs,
+            self.id_field(id, config, outputs),
+            &Value::Null,
+        )
+    }
+
+    /// Returns what a reference sees of an object that is yet to be made or changed. The outputs
+    /// that are not given are unknown.
+    pub(crate) fn planned_fields(
+        &self,
+        config: &Value,
+        outputs: &Value,
+        id: Option<&ObjectId>,
+    ) -> Value {
+        let id = match id {
+            Some(id) => self.id_field(id, config, outputs),
+            None => Value::Unknown,
+        };
+        self.merge_fields(config, outputs, id, &Value::Unknown)
+    }
+
+    /// Returns what a reference sees of a lookup that has not run. Only its arguments are known.
+    pub(crate) fn unread_fields(&self, arguments: &Value) -> Value {
+        let mut fields = Vec::new();
+        for (name, _) in self.config_schema.fields() {
+            fields.push((name.as_str(), Value::Unknown));
+        }
+        add_entries(&mut fields, arguments);
+        let mut config = Value::Map(fields.into_iter().collect());
+        marks::mark_config(&self.description, &mut config);
+        self.planned_fields(&config, &Value::Null, None)
+    }
+
+    /// Returns the id as a value, marked if it gives a secret away.
+    pub(crate) fn id_field(&self, id: &ObjectId, config: &Value, outputs: &Value) -> Value {
+        let mut field = Value::from(id.as_str());
+        if marks::is_secret_id(&self.description, id, config, outputs) {
+            field.mark_secret();
+        }
+        field
+    }
+
+    /// Copies into a record what the driver told us about its object.
+    pub(crate) fn record_object(&self, record: &mut Record, object: Object) {
+        record.secret_id = marks::is_secret_id(
+            &self.description,
+            &object.id,
+            &record.config,
+            &object.outputs,
+        );
+        record.id = object.id;
+        record.outputs = object.outputs;
+        record.data = object.data;
+        // The object was read under the earlier config, in which these keys may not have been
+        // secret.
+        SecretKeys::of([&record.config]).mark_in(&mut record.outputs);
+    }
+
+    /// Where two entries have one name, the later wins.
+    fn merge_fields(
+        &self,
+        config: &Value,
+        outputs: &Value,
+        id: Value,
+        missing_output: &Value,
+    ) -> Value {
+        let mut entries = Vec::new();
+        for (name, default) in self.config_schema.fields() {
+            entries.push((name.as_str(), default.clone()));
+        }
+        for (name, _) in self.outputs_schema.fields() {
+            entries.push((name.as_str(), missing_output.clone()));
+        }
+        add_entries(&mut entries, config);
+        add_entries(&mut entries, outputs);
+        entries.push(("id", id));
+
+        let mut fields = Value::Map(entries.into_iter().collect());
+        marks::mark_outputs(&self.description, &mut fields, config);
+        fields
+    }
+}
+
+fn add_entries<'v>(entries: &mut Vec<(&'v str, Value)>, value: &'v Value) {
+    if let Some(map) = value.as_map() {
+        for (name, field) in map.iter() {
+            entries.push((name, field.clone()));
+        }
+    }
+}

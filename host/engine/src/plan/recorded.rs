@@ -1,0 +1,180 @@
+//! Plans a resource that has a record: its object is read, diffed, and left, updated or replaced.
+
+use std::sync::Arc;
+
+use caisson_model::Value;
+use caisson_model::contract::{DriverError, Object};
+use caisson_model::records::Record;
+
+use super::decision::{Decision, Disposal, OldObject, Work};
+use super::planner::{PlanResult, Planner};
+use super::replace::{
+    causes_to_replace, decide_to_replace, needs_other_driver, plan_replace_across_drivers,
+};
+use crate::compare::changes::{changed_settings, changes_between, shown_changes};
+use crate::compare::ignored::keeping_live;
+use crate::drivers::client::Client;
+use crate::drivers::marks::mark_unless_null;
+use crate::drivers::refresh::refresh_for_comparison;
+use crate::recovery::open_mutation::lasting_doubts;
+use crate::resolve::graph::Graph;
+use crate::resolve::instance::{Comparison, Instance};
+use crate::resolve::walk::Walk;
+
+pub(super) async fn plan_recorded(
+    planner: &Planner<'_>,
+    walk: &Walk<'_>,
+    decision: &mut Decision,
+    record: Arc<Record>,
+) -> PlanResult {
+    keep_recorded_guards(planner, &mut decision.instance, &record);
+    if needs_other_driver(planner, walk, decision, &record).await? {
+        return Box::pin(plan_replace_across_drivers(planner, walk, decision, record)).await;
+    }
+
+    let client = Client::for_record(&decision.instance.client.driver, &record).await?;
+    let refreshed = refresh_for_comparison(&client, &record, &decision.instance.config).await?;
+    decision.old = Some(OldObject {
+        record: record.clone(),
+        live: None,
+        disposal: Disposal::Delete(client),
+    });
+    let Some(live) = refreshed.live else {
+        decision
+            .reasons
+            .push("the object no longer exists".to_owned());
+        decision.ask_for_promise().await?;
+        return Ok(decision.decide_to_create());
+    };
+
+    let comparison = diff_existing(decision, &refreshed.record, live).await?;
+    let causes = causes_to_replace(planner, decision, &record, &comparison.difference);
+    if !causes.is_empty() {
+        let Comparison {
+            prior, difference, ..
+        } = comparison;
+        decision.changes = shown_changes(&difference);
+        return Box::pin(decide_to_replace(
+            planner,
+            decision,
+            Some(prior.object),
+            causes,
+            difference.owns_replace,
+        ))
+        .await;
+    }
+
+    let instance = &decision.instance;
+    let replaced_parent = planner.replaced_dependency(&walk.graph(), instance.node);
+    if let Some(parent) = &replaced_parent {
+        decision.reasons.push(format!(
+            "read again once `{parent}` is replaced, and restored if it went with it"
+        ));
+    }
+    let has_unknowns =
+        comparison.config.has_unknown() || instance.directives.settings.replace_on.has_unknown();
+    if !comparison.difference.changes.is_empty() || has_unknowns || replaced_parent.is_some() {
+        return Ok(decide_to_update(decision, Work::Update, comparison));
+    }
+
+    let live = &comparison.prior.object;
+    let fields =
+        instance
+            .client
+            .resource_type
+            .existing_fields(&comparison.config, &live.outputs, &live.id);
+    if let Some(condition) = &instance.wait_for
+        && walk.evaluator.condition_holds(condition, fields.clone()) != Ok(true)
+    {
+        decision
+            .reasons
+            .push("its `waitFor` does not hold yet".to_owned());
+        return Ok(decide_to_update(decision, Work::Update, comparison));
+    }
+    refresh_record(&walk.graph(), decision, &record, comparison);
+    Ok(fields)
+}
+
+/// A move keeps protection, so that lifting it takes an apply of its own. A lock keeps its
+/// retention.
+fn keep_recorded_guards(planner: &Planner<'_>, instance: &mut Instance, record: &Record) {
+    let settings = &mut instance.directives.settings;
+    if record.settings.protected && *record.address() != instance.address {
+        settings.protected = true;
+    }
+    if record.settings.retain && planner.session.state().lock.is_some() {
+        settings.retain = true;
+    }
+}
+
+/// Also marks the fields of the instance's config that the driver says are secret.
+pub(super) async fn diff_existing(
+    decision: &mut Decision,
+    record: &Record,
+    live: Object,
+) -> Result<Comparison, DriverError> {
+    let instance = &mut decision.instance;
+    let comparison = instance
+        .diff_existing(record, live, &instance.config)
+        .await?;
+    mark_unless_null(&mut instance.config, &comparison.difference.secret_config);
+    Ok(comparison)
+}
+
+/// Decides on an update or an import, and returns what references will see.
+pub(super) fn decide_to_update(
+    decision: &mut Decision,
+    work: Work,
+    comparison: Comparison,
+) -> Value {
+    let Comparison {
+        prior,
+        config,
+        difference,
+    } = comparison;
+    let live = prior.object;
+    decision.work = work;
+    decision.changes = shown_changes(&difference);
+    decision.promise = difference.into();
+    decision.promise.id = Some(live.id.clone());
+    // An object that is only to be read again is expected to keep its outputs.
+    if decision.changes.is_empty() && !config.has_unknown() {
+        decision.promise.outputs = live.outputs.clone();
+    }
+    if let Some(old) = &mut decision.old {
+        old.live = Some(Box::new(live));
+    }
+    decision.planned_fields(&config)
+}
+
+/// The object is as it should be, but its record may not be.
+fn refresh_record(graph: &Graph, decision: &mut Decision, old: &Record, comparison: Comparison) {
+    let Comparison {
+        prior,
+        config,
+        difference,
+    } = comparison;
+    let live = prior.object;
+    let client = &decision.instance.client;
+    let mut record = decision.new_record(graph, config, difference.identity.clone());
+    client.resource_type.record_object(&mut record, live);
+    record.doubts = lasting_doubts(client, &old.doubts);
+    decision.promise.identity = difference.identity;
+    if record == *old {
+        return;
+    }
+
+    let applied_config = keeping_live(&old.config, &record.config, &record.settings.ignore_changes);
+    let config_changes = changes_between(&applied_config, &record.config);
+    if !config_changes.is_empty() {
+        decision
+            .reasons
+            .push("the object already matches the new config".to_owned());
+    }
+    decision.changes = changed_settings(&old.settings, &record.settings);
+    decision.changes.extend(config_changes);
+    decision.work = Work::RewriteRecord {
+        record: Arc::new(record),
+        is_shown: !decision.changes.is_empty(),
+    };
+}

@@ -1,0 +1,84 @@
+//! The commands that answer a question about values: `eval` and `values explain`.
+
+use caisson_model::values::{Contribution, NodeId, Place};
+use caisson_model::{FieldPath, Span, Value};
+
+use super::resolved_stack::resolve_stack;
+use crate::context::Context;
+use crate::protocol::machine::Machine;
+use crate::reports::error::{Error, fail_on_errors};
+use crate::resolve::graph::{Graph, ROOT};
+use crate::resolve::unresolved::UnresolvedCause;
+use crate::session::{Connectivity, Session};
+
+/// One layer's part in a value.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Explanation {
+    /// Where the layer sets it, such as `prod.yaml:3:7` or `--set a=1`.
+    pub origin: String,
+    pub span: Option<Span>,
+    pub value: Value,
+}
+
+/// Evaluates an expression, written without `${}`, in the root stack. Resources have their recorded
+/// values.
+pub fn eval(context: Context, expression: String) -> Machine<Result<Value, Error>> {
+    Machine::new(|io| async move {
+        let session = Session::new(io, context, Connectivity::Offline);
+        fail_on_errors(session.project.diagnostics().to_vec())?;
+        let (graph, evaluator) = resolve_stack(&session).await?;
+        let evaluated = evaluator.preview(&expression).map_err(Error::Invalid)?;
+        fail_on_relevant_mistakes(&graph, &evaluated.reads)?;
+        Ok(evaluated.value)
+    })
+}
+
+/// Lists the layers that set a path of the root stack's `values`, the winner first.
+pub fn explain(context: Context, path: FieldPath) -> Machine<Result<Vec<Explanation>, Error>> {
+    Machine::new(|io| async move {
+        let session = Session::new(io, context, Connectivity::Offline);
+        fail_on_errors(session.project.diagnostics().to_vec())?;
+        let (graph, evaluator) = resolve_stack(&session).await?;
+        let contributions = evaluator.explain(path)?;
+        fail_on_relevant_mistakes(&graph, &[])?;
+
+        let mut explanations = Vec::new();
+        for Contribution { place, value } in contributions {
+            let span = evaluator.span_of(&place);
+            let origin = match (place, &span) {
+                (Place::Argument(argument), _) => argument,
+                (_, Some(span)) => span.to_string(),
+                (_, None) => String::new(),
+            };
+            explanations.push(Explanation {
+                origin,
+                span,
+                value,
+            });
+        }
+        Ok(explanations)
+    })
+}
+
+/// A question is answered in spite of mistakes in resources that it does not read.
+fn fail_on_relevant_mistakes(graph: &Graph, reads: &[NodeId]) -> Result<(), Error> {
+    for read in reads {
+        if graph[*read]
+            .unresolved
+            .as_ref()
+            .is_some_and(|unresolved| unresolved.cause == UnresolvedCause::Mistake)
+        {
+            fail_on_errors(graph.diagnostics())?;
+        }
+    }
+    // A mistake of the root with no place in a file is in an argument such as `--set`.
+    let mut in_arguments = Vec::new();
+    for (node, diagnostic) in graph.diagnostics_by_node() {
+        if *node == ROOT && diagnostic.span.is_none() {
+            in_arguments.push(diagnostic.clone());
+        }
+    }
+    fail_on_errors(in_arguments)?;
+    Ok(())
+}

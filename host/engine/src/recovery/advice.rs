@@ -1,0 +1,30 @@
+//! What the user is told about a mutation that is in doubt. Each text follows words such as "the
+//! create".
+
+use caisson_model::Address;
+
+use crate::wording::shell_word;
+
+/// An object is there, and it may be a stranger's.
+pub(crate) fn in_doubt(address: &Address, why: &str) -> String {
+    format!(
+        "is in doubt: {why}. To take the object over, add `adopt: true` or `import: ID` and run \
+         `caisson apply`; to leave it alone, run `{}`",
+        forget_command(address)
+    )
+}
+
+pub(crate) fn unreadable(address: &Address, why: &str) -> String {
+    format!(
+        "is in doubt: {why}. Run `caisson apply` once that is mended; to give up on whatever it \
+         did, run `{}`",
+        forget_command(address)
+    )
+}
+
+pub(super) fn forget_command(address: &Address) -> String {
+    format!(
+        "caisson state forget {} --unfinished",
+        shell_word(address.as_str())
+    )
+}

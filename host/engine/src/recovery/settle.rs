@@ -1,0 +1,370 @@
+//! Settles the intents that an earlier run left open, before anything is planned.
+
+use std::collections::{BTreeMap, HashSet};
+use std::rc::Rc;
+use std::sync::Arc;
+
+use caisson_model::Address;
+use caisson_model::contract::Progress;
+use caisson_model::records::{Change, Intent, Mutation};
+use caisson_model::setup::Rights;
+use futures_util::future::join_all;
+
+use super::advice::{forget_command, in_doubt, unreadable};
+use super::evidence::Evidence;
+use super::open_mutation::{
+    Completeness, OpenMutation, PENDING_LIMIT_MS, is_failure_of_poll_alone,
+};
+use super::report::{AwaitedMutation, Recovery};
+use crate::drivers::client::Client;
+use crate::drivers::code::DriverCodes;
+use crate::drivers::retries::poll_delay_ms;
+use crate::reports::error::{Error, fail_on_errors};
+use crate::reports::plan::Note;
+use crate::resolve::graph::Graph;
+use crate::resolve::instance::Instance;
+use crate::resolve::recorded::resolve_on_records;
+use crate::resolve::unresolved::{Unresolved, UnresolvedCause};
+use crate::session::Session;
+use crate::wording::seconds;
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum RecoveryMode {
+    /// A plan only reads, and changes only its own copy of the state.
+    Preview,
+    /// An apply also polls pending operations, and commits what it finds.
+    Commit,
+}
+
+/// What becomes of one intent. Each text follows words such as "an interrupted create".
+enum Settlement {
+    /// These changes close it.
+    Closed(Vec<Change>, &'static str),
+    /// It is a create whose object has not appeared on a server, although its time is over.
+    Lapsed,
+    /// It stays open until its time is over.
+    Awaited(AwaitedMutation),
+    /// It stays open, since the server is still working on its operation.
+    InProgress(String),
+    /// It stays open until the user acts.
+    InDoubt(String),
+}
+
+/// Settles every open intent that can be, and reports on the others.
+pub(crate) async fn recover(
+    session: &Rc<Session>,
+    codes: &Rc<DriverCodes>,
+    mode: RecoveryMode,
+) -> Result<Recovery, Error> {
+    let intents: Vec<_> = session.state().intents.values().cloned().collect();
+    let mut recovery = Recovery::default();
+    if intents.is_empty() {
+        return Ok(recovery);
+    }
+
+    // The stack is resolved for its drivers, and for what it now says of the interrupted resources.
+    let addresses: HashSet<_> = intents
+        .iter()
+        .map(|intent| intent.record.address())
+        .collect();
+    let resolution = resolve_on_records(session, codes, |instance, _| {
+        addresses.contains(&instance.address).then_some(instance)
+    })
+    .await?;
+    fail_on_errors(session.project.diagnostics().to_vec())?;
+    let graph = &resolution.graph;
+    let instances: BTreeMap<_, _> = resolution
+        .findings
+        .iter()
+        .map(|instance| (&instance.address, instance))
+        .collect();
+
+    let removed = graph.removed();
+    let settle_one = async |intent: &Arc<Intent>| {
+        let address = intent.record.address();
+        if removed.iter().any(|(outer, _)| outer.contains(address)) {
+            settle_removed(graph, intent).await
+        } else {
+            settle(graph, intent, mode, instances.get(address).copied()).await
+        }
+    };
+    let settlements = join_all(intents.iter().map(settle_one)).await;
+
+    let mut changes = Vec::new();
+    for (intent, settlement) in intents.iter().zip(settlements) {
+        changes.extend(add_to_report(
+            &mut recovery,
+            intent,
+            settlement,
+            session.io.now_ms(),
+        ));
+    }
+    recovery.notes.sort_by(|a, b| a.resource.cmp(&b.resource));
+    match mode {
+        RecoveryMode::Preview => session.assume(changes),
+        RecoveryMode::Commit => session.commit(changes).await.map_err(Error::unwritable)?,
+    }
+    Ok(recovery)
+}
+
+/// Reads until each awaited mutation has shown up or its time is over. Another [`recover`] then
+/// settles it.
+pub(crate) async fn watch_awaited(session: &Session, graph: &Graph, recovery: &Recovery) {
+    let io = &session.io;
+    let watch = async |(address, awaited): (&Address, &AwaitedMutation)| {
+        let time_left_ms = || awaited.until_ms.saturating_sub(io.now_ms());
+        let (wait, verb) = (seconds(time_left_ms()), awaited.intent.mutation.verb());
+        io.report_waiting(
+            address,
+            format!("waiting up to {wait} to see whether an interrupted {verb} takes effect"),
+        );
+        if let Ok(mutation) = reopen(graph, &awaited.intent).await
+            && !matches!(
+                mutation.watch_until(awaited.until_ms).await,
+                Evidence::Unreadable(_)
+            )
+        {
+            return;
+        }
+        // Without reads, all that is left is to wait out the time.
+        io.pause(time_left_ms()).await;
+    };
+    join_all(recovery.awaited.iter().map(watch)).await;
+}
+
+/// `instance` is what the stack files say of the resource now, if they still declare it.
+async fn settle(
+    graph: &Graph,
+    intent: &Arc<Intent>,
+    mode: RecoveryMode,
+    instance: Option<&Instance>,
+) -> Settlement {
+    let address = intent.record.address();
+    let mut mutation = match reopen(graph, intent).await {
+        Ok(mutation) => mutation,
+        Err(why) => return Settlement::InDoubt(unreadable(address, &why)),
+    };
+
+    let looked_at_ms = mutation.client.session().io.now_ms();
+    let evidence = match &intent.operation {
+        None => {
+            mutation
+                .look_with_current_config(instance.map(|instance| &instance.config))
+                .await
+        }
+        Some(_) if mode == RecoveryMode::Preview => {
+            return Settlement::InProgress("the apply waits for it, then plans again".to_owned());
+        }
+        Some(operation) => match finish_operation(&mutation, operation.clone()).await {
+            Some(evidence) => evidence,
+            None => {
+                let command = forget_command(address);
+                return Settlement::InProgress(format!(
+                    "the next apply waits for it again, unless you run `{command}`"
+                ));
+            }
+        },
+    };
+
+    // A server may finish a call after its client has gone, and its reads may lag. So finding
+    // nothing is not proof yet. An operation has been polled to its end, though. And nothing can
+    // want a deposed object back, so it does not matter when the delete of one lands.
+    let client = &mutation.client;
+    let may_land_late =
+        client.driver.is_remote() && intent.operation.is_none() && !intent.record.key.is_deposed();
+    let until_ms = client.driver.believable_deadline_ms(intent.deadline_ms) + client.read_lag_ms();
+    if matches!(evidence, Evidence::NotSeen) && may_land_late && looked_at_ms < until_ms {
+        let is_repeatable = mutation.is_repeatable();
+        return Settlement::Awaited(AwaitedMutation {
+            intent: intent.clone(),
+            until_ms,
+            is_repeatable,
+        });
+    }
+
+    if mode == RecoveryMode::Commit {
+        mutation.discard_temporaries().await;
+    }
+    if let Some(instance) = instance
+        && will_take_over(&mutation, &evidence, instance).await
+    {
+        return Settlement::Closed(
+            mutation.close_without_effect(),
+            "is left to `adopt` or `import`",
+        );
+    }
+    match evidence {
+        Evidence::TookEffect(result) => {
+            let ending = match result.completeness {
+                Completeness::HalfMade => "failed, and the object that it left is recorded",
+                Completeness::Complete | Completeness::NeedsUpdate => {
+                    "took effect, and is recorded"
+                }
+            };
+            Settlement::Closed(mutation.close_with_result(result).0, ending)
+        }
+        Evidence::NotSeen | Evidence::Unconfirmed if intent.mutation == Mutation::Update => {
+            Settlement::Closed(
+                mutation.close_unconfirmed(),
+                "may have written some fields, which are compared again",
+            )
+        }
+        Evidence::NotSeen if may_land_late && intent.mutation.makes_an_object() => {
+            Settlement::Lapsed
+        }
+        Evidence::NotSeen | Evidence::Unconfirmed => {
+            Settlement::Closed(mutation.close_without_effect(), "did not take effect")
+        }
+        Evidence::InDoubt(why) => Settlement::InDoubt(in_doubt(address, &why)),
+        Evidence::Unreadable(why) => Settlement::InDoubt(unreadable(address, &why)),
+    }
+}
+
+/// `removed` gives up on the object, whether or not it can be reached. But a call that may yet land
+/// is waited for, so that nothing changes after the resource has been let go.
+async fn settle_removed(graph: &Graph, intent: &Arc<Intent>) -> Settlement {
+    match settle(graph, intent, RecoveryMode::Preview, None).await {
+        awaited @ Settlement::Awaited(_) => awaited,
+        _ => Settlement::Closed(
+            vec![Change::CloseIntent(intent.token.clone())],
+            "is dropped, as `removed` lists it",
+        ),
+    }
+}
+
+/// Finds the intent's driver and type. The driver must still reach the system that the call went
+/// to.
+async fn reopen(graph: &Graph, intent: &Intent) -> Result<OpenMutation, String> {
+    let record = &intent.record;
+    let driver = graph.driver(&record.driver)?;
+    let client = Client::for_record(&driver, record)
+        .await
+        .map_err(|error| error.message)?;
+    let target = driver
+        .target(Rights::Read)
+        .await
+        .map_err(|error| error.message)?;
+    if *target != record.target {
+        return Err(format!(
+            "driver `{}` no longer reaches `{}`",
+            driver.name, record.target
+        ));
+    }
+    Ok(OpenMutation::new(client, intent.clone()))
+}
+
+/// Returns whether the user has answered the doubt by telling the resource to take an object over.
+async fn will_take_over(mutation: &OpenMutation, evidence: &Evidence, instance: &Instance) -> bool {
+    let directives = &instance.directives;
+    match (evidence, &directives.import) {
+        (Evidence::InDoubt(_), import) => directives.adopt || import.is_some(),
+        // A search may be impossible, while an id still names the object exactly.
+        (Evidence::Unreadable(_), Some(id)) => {
+            mutation.could_be_imported(id, &instance.config).await
+        }
+        _ => false,
+    }
+}
+
+/// Polls an operation that an earlier run began. `None` means that it is still running.
+async fn finish_operation(mutation: &OpenMutation, mut operation: String) -> Option<Evidence> {
+    let (client, record) = (&mutation.client, &mutation.intent.record);
+    let io = &client.session().io;
+    let deadline_ms = io.now_ms() + record.settings.timeout_ms.unwrap_or(PENDING_LIMIT_MS);
+    io.report_waiting(
+        record.address(),
+        "an operation that an earlier run began".to_owned(),
+    );
+
+    let result = loop {
+        if io.is_interrupted() || io.now_ms() >= deadline_ms {
+            return None;
+        }
+        match client.poll(&operation).await {
+            Ok(Progress::Pending {
+                operation: next,
+                retry_after_ms,
+            }) => {
+                operation = next;
+                io.pause(poll_delay_ms(retry_after_ms)).await;
+            }
+            Ok(Progress::Finished { object, notes, .. }) => {
+                break mutation.result_of_reply(object, notes);
+            }
+            Err(error) if is_failure_of_poll_alone(&error) => return None,
+            Err(error) => break mutation.result_of_failure(&error),
+        }
+    };
+    if let Some(result) = result {
+        return Some(Evidence::TookEffect(result));
+    }
+    // The operation is over without saying what it left, and reads may not show that yet.
+    match mutation
+        .watch_until(io.now_ms() + client.read_lag_ms())
+        .await
+    {
+        Evidence::NotSeen if io.is_interrupted() => None,
+        evidence => Some(evidence),
+    }
+}
+
+/// Returns the changes to the state that the settlement calls for.
+fn add_to_report(
+    recovery: &mut Recovery,
+    intent: &Arc<Intent>,
+    settlement: Settlement,
+    now_ms: u64,
+) -> Vec<Change> {
+    let address = intent.record.address();
+    let sentence = |ending: &str| format!("an interrupted {} {ending}", intent.mutation.verb());
+    let note = |ending: &str| Note::new(address, sentence(ending));
+    let unresolved = |cause, ending: &str| Unresolved::new(cause, address, sentence(ending));
+    match settlement {
+        Settlement::Closed(changes, ending) => {
+            recovery.notes.push(note(ending));
+            return changes;
+        }
+        Settlement::Lapsed => {
+            recovery.notes.push(note("did not take effect"));
+            recovery
+                .lapsed_creates
+                .insert(address.clone(), intent.clone());
+            return vec![Change::CloseIntent(intent.token.clone())];
+        }
+        Settlement::Awaited(awaited) => {
+            recovery.notes.push(note(
+                "has not shown up yet, but the server may still be working on it",
+            ));
+            // An address can have a second intent, for a deposed object. If that one stays open
+            // too, waiting would not free the address.
+            if !recovery.unsettled.contains_key(address) {
+                let wait = seconds(awaited.until_ms.saturating_sub(now_ms));
+                let ending = format!(
+                    "may still take effect; the apply watches for up to {wait}, then plans again"
+                );
+                recovery.unsettled.insert(
+                    address.clone(),
+                    unresolved(UnresolvedCause::Deferred, &ending),
+                );
+                recovery.awaited.insert(address.clone(), awaited);
+            }
+        }
+        Settlement::InProgress(what_next) => {
+            let ending = format!("is still in progress; {what_next}");
+            recovery.notes.push(note(&ending));
+            recovery.unsettled.insert(
+                address.clone(),
+                unresolved(UnresolvedCause::Deferred, &ending),
+            );
+            recovery.awaited.remove(address);
+        }
+        Settlement::InDoubt(ending) => {
+            recovery.unsettled.insert(
+                address.clone(),
+                unresolved(UnresolvedCause::Failed, &ending),
+            );
+            recovery.awaited.remove(address);
+        }
+    }
+    Vec::new()
+}

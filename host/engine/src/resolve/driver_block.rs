@@ -1,0 +1,233 @@
+//! Evaluates one instance of a driver block.
+
+use caisson_model::values::{Answer, NodeId, Query};
+use caisson_model::{Address, Diagnostic, FieldPath, Value};
+use caisson_syntax::Node;
+
+use super::directives::KeyReader;
+use super::evaluator::ExtraNames;
+use super::task::Task;
+use super::unresolved::ResolveResult;
+use super::walk::Walk;
+use super::written_config::{place_violations, template_for_schema};
+use crate::drivers::code::DriverCode;
+use crate::drivers::driver::{Driver, DriverSettings};
+use crate::drivers::marks::mark_unless_null;
+use crate::reports::error::Error;
+use crate::schema::compiled::Schema;
+use crate::session::Session;
+use crate::stack::leading_zeros::LeadingZero;
+use crate::stack::model::DriverBlock;
+use crate::wording::first_error_text;
+
+/// The entries of `credentials`, or why they could not be evaluated.
+type Credentials = Result<Vec<Value>, String>;
+
+/// Checks what all the instances of the block share.
+pub(super) fn check_driver_block(
+    walk: &Walk<'_>,
+    task: &Task<'_>,
+    index: usize,
+    block: &DriverBlock,
+) -> ResolveResult<()> {
+    if task.element.is_some() || LeadingZero::find_in(&block.body).is_empty() {
+        return Ok(());
+    }
+    // A driver that has no code or no usable schema is reported when it is resolved.
+    let Ok(code) = walk.codes.of_block(index) else {
+        return Ok(());
+    };
+    let Ok(schema) = Schema::compile(&code.loaded.description.config_schema) else {
+        return Ok(());
+    };
+    let in_config = walk.check_leading_zeros(task.node, block.body.get("config"), &schema);
+    let in_read_config = walk.check_leading_zeros(task.node, block.body.get("readConfig"), &schema);
+    in_config.and(in_read_config)
+}
+
+/// Adds the driver to the graph. It is not opened until something calls it.
+pub(super) async fn resolve_driver(
+    walk: &Walk<'_>,
+    task: &Task<'_>,
+    index: usize,
+    block: &DriverBlock,
+    mut reads: Vec<NodeId>,
+) -> ResolveResult<()> {
+    refuse_encrypted_text(walk, task, &block.body).await?;
+    let name = walk.address_of(task.node);
+    let code = walk
+        .codes
+        .of_block(index)
+        .clone()
+        .map_err(|errors| walk.fail_with_all(task.node, errors))?;
+    let schema = Schema::compile(&code.loaded.description.config_schema).map_err(|error| {
+        let error = format!("driver `{name}` gave a bad schema for its config: {error}");
+        walk.fail(task.node, Diagnostic::error(error))
+    })?;
+
+    let template = || template_for_schema(&block.body, &["config", "readConfig"], &schema);
+    let mut body = if block.body.has_expression() {
+        // A driver block has only ever this one schema, so the schema need not be part of the key.
+        let site = walk.site_of_template(task, &block.body, ExtraNames::default(), None, template);
+        walk.ask_for_value(task.node, Query::Value(site), &mut reads)
+            .await?
+    } else {
+        template().tree
+    };
+    let credentials = match &block.credentials {
+        Some(yaml) => evaluate_credentials(walk, task, yaml, &mut reads).await?,
+        None => Ok(Vec::new()),
+    };
+    let read_credentials = match &block.read_credentials {
+        Some(yaml) => evaluate_credentials(walk, task, yaml, &mut reads).await?,
+        None => credentials.clone(),
+    };
+
+    if walk.uses_recorded_drivers
+        && body.has_unknown()
+        && fill_from_record(walk.session, &name, &mut body)
+    {
+        walk.set_dependencies(task.node, &reads);
+    } else {
+        let mut needed = vec![body.clone()];
+        for entries in [&credentials, &read_credentials].into_iter().flatten() {
+            needed.extend_from_slice(entries);
+        }
+        walk.require_known(task.node, &reads, &Value::List(needed), "its config")?;
+    }
+
+    let mut mistakes = Vec::new();
+    let mut checker = ConfigChecker {
+        session: walk.session,
+        code: &code,
+        schema: &schema,
+        block,
+        mistakes: &mut mistakes,
+    };
+    let (config, read_config) = checker.configs(&body);
+    let mut reader = KeyReader::new(&block.body, &body, &mut mistakes);
+    let grants = reader.grants();
+    let (limits, read_lag_ms) = reader.limits();
+    walk.fail_on_any(task.node, mistakes)?;
+
+    let settings = DriverSettings {
+        config,
+        read_config,
+        grants,
+        limits,
+        read_lag_ms,
+        credentials,
+        read_credentials,
+    };
+    walk.graph_mut().add_driver(
+        task.node,
+        Driver::new(walk.session.clone(), name, code, settings),
+    );
+    Ok(())
+}
+
+/// Evaluation refuses text that is encrypted with SOPS, but a body with no expression would not
+/// otherwise be evaluated.
+async fn refuse_encrypted_text(walk: &Walk<'_>, task: &Task<'_>, body: &Node) -> ResolveResult<()> {
+    if body.may_hold_encrypted() && !body.has_expression() {
+        let site = walk.site(task, body, ExtraNames::default());
+        walk.ask_for_value(task.node, Query::Value(site), &mut Vec::new())
+            .await?;
+    }
+    Ok(())
+}
+
+/// A mistake here does not fail the driver, since a plan may never need these credentials.
+async fn evaluate_credentials(
+    walk: &Walk<'_>,
+    task: &Task<'_>,
+    yaml: &Node,
+    reads: &mut Vec<NodeId>,
+) -> ResolveResult<Credentials> {
+    let site = walk.site(
+        task,
+        yaml,
+        ExtraNames {
+            any_variable: true,
+            ..ExtraNames::default()
+        },
+    );
+    let credentials = match walk.ask(task.node, Query::Credentials(site)).await? {
+        Answer::Value {
+            value,
+            reads: new_reads,
+        } => {
+            reads.extend(new_reads);
+            walk.session.secrets.learn(&value);
+            match value {
+                Value::List(entries) => Ok(entries),
+                Value::Null => Ok(Vec::new()),
+                entry => Ok(vec![entry]),
+            }
+        }
+        Answer::Failed(problems) => Err(first_error_text(&walk.evaluator.diagnostics(problems))),
+        _ => Err(Error::wrong_kind_of_answer().to_string()),
+    };
+    Ok(credentials)
+}
+
+/// Takes the unknown keys of the body from the last apply, so that `destroy` and recovery can reach
+/// a driver whose config came from something that is gone. Returns whether all is then known.
+fn fill_from_record(session: &Session, name: &Address, body: &mut Value) -> bool {
+    let state = session.state();
+    let Some(record) = state.drivers.get(name) else {
+        return false;
+    };
+    let grants = Value::from(serde_json::json!(record.grants));
+    for (key, recorded) in [
+        ("config", record.config.clone()),
+        ("readConfig", Value::Null),
+        ("allow", grants),
+    ] {
+        if body.field(key).is_some_and(Value::has_unknown) {
+            body.set(&FieldPath::key(key).0, recorded);
+        }
+    }
+    !body.has_unknown()
+}
+
+struct ConfigChecker<'c> {
+    session: &'c Session,
+    code: &'c DriverCode,
+    schema: &'c Schema,
+    block: &'c DriverBlock,
+    mistakes: &'c mut Vec<Diagnostic>,
+}
+
+impl ConfigChecker<'_> {
+    /// Returns the config for writing, and the one for reading, which has `readConfig` laid over
+    /// it.
+    fn configs(&mut self, body: &Value) -> (Value, Value) {
+        let config = match body.field("config") {
+            None | Some(Value::Null) => Value::empty_map(),
+            Some(written) => written.clone(),
+        };
+        let config = self.check("config", config);
+        let read_config = match (body.field("readConfig"), &config) {
+            (None | Some(Value::Null), _) => config.clone(),
+            (Some(Value::Map(overrides)), Value::Map(base)) => {
+                let merged = base.clone().into_iter().chain(overrides.clone()).collect();
+                self.check("readConfig", Value::Map(merged))
+            }
+            (Some(written), _) => self.check("readConfig", written.clone()),
+        };
+        (config, read_config)
+    }
+
+    fn check(&mut self, key: &str, mut config: Value) -> Value {
+        self.schema.coerce(&mut config);
+        mark_unless_null(&mut config, &self.code.loaded.description.secret_config);
+        self.session.secrets.learn(&config);
+        self.mistakes.extend(place_violations(
+            &self.block.body,
+            key,
+            self.schema.check(&config),
+        ));
+        config
+    }
+}

@@ -1,0 +1,486 @@
+//! Evaluates one instance of a resource or lookup.
+
+use std::rc::Rc;
+
+use caisson_model::values::{NodeId, Query, Site};
+use caisson_model::{Address, Diagnostic, FieldPath, Segment, Span, Value};
+use caisson_syntax::Node;
+
+use super::conversation::SELF_NODE;
+use super::directives::{Directives, KeyReader, as_boolean, span_at};
+use super::driver_choice::choose_driver;
+use super::evaluator::ExtraNames;
+use super::graph::{ROOT, Role};
+use super::instance::Instance;
+use super::scope::DriverBinding;
+use super::task::Task;
+use super::task_board::Awaited;
+use super::unresolved::{ResolveResult, Unresolved, UnresolvedCause};
+use super::walk::Walk;
+use super::written_config::{check_config, take_config, template_for_schema};
+use crate::drivers::catalog::find_type;
+use crate::drivers::client::Client;
+use crate::drivers::compiled_type::CompiledType;
+use crate::drivers::driver::TypeError;
+use crate::session::Connectivity;
+use crate::stack::model::{Block, ResourceBlock};
+
+/// What is known of a resource's block before any of its instances is.
+pub(super) struct CheckedResource<'project> {
+    block: &'project Block,
+    resource: &'project ResourceBlock,
+    binding: DriverBinding,
+    /// This is `None` if the type has to come from the catalog of the instance's driver.
+    static_type: Option<Rc<CompiledType>>,
+}
+
+#[expect(
+    clippy::large_enum_variant,
+    reason = "most results are instances, and each is moved only once"
+)]
+pub(super) enum ResourceResult {
+    Instance(Instance),
+    MissingType(TypeError),
+}
+
+pub(super) fn check_resource_block<'project>(
+    walk: &Walk<'_>,
+    task: &Task<'_>,
+    block: &'project Block,
+    resource: &'project ResourceBlock,
+) -> ResolveResult<CheckedResource<'project>> {
+    // Without a schema, the block's references are still worth checking.
+    let check_references = || walk.site(task, &resource.body, ExtraNames::default());
+    let wrong_type = |error: Diagnostic| {
+        check_references();
+        walk.fail(task.node, error.at(resource.type_span.clone()))
+    };
+    let Some(binding) = task.scope.drivers.get(&resource.driver).cloned() else {
+        return Err(wrong_type(task.scope.unknown_driver(&resource.driver)));
+    };
+    let driver_name = &walk.session.project.driver_blocks()[binding.block_index]
+        .header
+        .name;
+    let Ok(code) = walk.codes.of_block(binding.block_index) else {
+        let reason = format!("driver `{driver_name}` could not be loaded");
+        return Err(walk.unresolved(task.node, UnresolvedCause::Mistake, reason));
+    };
+    let static_type = code
+        .static_type(&resource.type_name)
+        .transpose()
+        .map_err(wrong_type)?;
+    walk.graph_mut().node_mut(task.node).full_type =
+        Some(format!("{driver_name}.{}", resource.type_name).into());
+
+    // The instances of a `forEach` share their block's text, which was checked before there were
+    // any.
+    if task.element.is_none() {
+        match &static_type {
+            Some(resource_type) => {
+                body_site(walk, task, resource, resource_type);
+                walk.check_leading_zeros(
+                    task.node,
+                    resource.body.get("config"),
+                    &resource_type.config_schema,
+                )?;
+            }
+            None => {
+                check_references();
+            }
+        }
+    }
+    Ok(CheckedResource {
+        block,
+        resource,
+        binding,
+        static_type,
+    })
+}
+
+pub(super) async fn resolve_resource(
+    walk: &Walk<'_>,
+    task: &Task<'_>,
+    checked: CheckedResource<'_>,
+    mut dependencies: Vec<NodeId>,
+) -> ResolveResult<ResourceResult> {
+    let CheckedResource {
+        block,
+        resource,
+        binding,
+        static_type,
+    } = &checked;
+    let resource_type = match static_type {
+        Some(resource_type) => resource_type.clone(),
+        None => match Box::pin(type_from_catalog(walk, task, &checked, &dependencies)).await? {
+            Ok(resource_type) => resource_type,
+            Err(error) => return Ok(ResourceResult::MissingType(error)),
+        },
+    };
+
+    let body_site = body_site(walk, task, resource, &resource_type);
+    let mut body = match &body_site {
+        Some(site) => {
+            walk.ask_for_value(task.node, Query::Value(site.clone()), &mut dependencies)
+                .await?
+        }
+        None => template_for_schema(&resource.body, &["config"], &resource_type.config_schema).tree,
+    };
+    let mut wait_for = None;
+    if let Some(condition) = &resource.wait_for {
+        wait_for = Some(Box::pin(check_wait_for(walk, task, condition, &mut dependencies)).await?);
+    }
+    if !block.depends_on.is_empty() || !task.scope.depends_on.is_empty() {
+        Box::pin(follow_depends_on(walk, task, block, &mut dependencies)).await?;
+    }
+
+    let config = take_config(walk.session, &resource_type, &mut body);
+    // Converting a scalar may have changed the form of a secret.
+    walk.evaluator.confine(&dependencies, &config);
+    let directives = read_directives(
+        walk,
+        task,
+        resource,
+        &resource_type,
+        &body,
+        &config,
+        &dependencies,
+    )?;
+    drop(body);
+
+    let address = walk.address_of(task.node);
+    let own_move = directives.moved_from.as_ref().and_then(|written| {
+        task.scope
+            .earlier_address(written, &resource.body, task.key())
+    });
+    let earlier_addresses = task.scope.earlier_addresses(&address, own_move);
+    walk.graph_mut()
+        .add_move_destination(task.node, &earlier_addresses);
+
+    let driver = choose_driver(
+        walk,
+        task,
+        resource,
+        binding,
+        directives.driver.as_deref(),
+        &mut dependencies,
+    )
+    .await;
+    // The order of an apply needs these even if the driver is not ready.
+    set_final_dependencies(walk, task.node, resource, dependencies);
+    let driver = driver?;
+    walk.require_resolved(&walk.graph()[task.node].dependencies)?;
+
+    Ok(ResourceResult::Instance(Instance {
+        node: task.node,
+        address,
+        is_lookup: resource.lookup,
+        client: Client {
+            driver,
+            resource_type,
+        },
+        config,
+        directives,
+        earlier_addresses,
+        wait_for,
+        body_site,
+        written_body: resource.body.clone(),
+        name_span: block.header.span.clone(),
+    }))
+}
+
+/// Returns `None` if the body needs no evaluation.
+fn body_site(
+    walk: &Walk<'_>,
+    task: &Task<'_>,
+    resource: &ResourceBlock,
+    resource_type: &CompiledType,
+) -> Option<Site> {
+    let (body, schema) = (&resource.body, &resource_type.config_schema);
+    if !body.has_expression() && !body.may_hold_encrypted() {
+        return None;
+    }
+    let template = || template_for_schema(body, &["config"], schema);
+    Some(walk.site_of_template(task, body, ExtraNames::default(), Some(schema), template))
+}
+
+/// Asks the instance's driver for the type. That has to come before the body is evaluated, since
+/// the schema says how to read the body's scalars.
+///
+/// If the type is not to be had, the node's dependencies are found all the same. They decide
+/// whether it is deferred or wrong.
+async fn type_from_catalog(
+    walk: &Walk<'_>,
+    task: &Task<'_>,
+    checked: &CheckedResource<'_>,
+    known_dependencies: &[NodeId],
+) -> ResolveResult<Result<Rc<CompiledType>, TypeError>> {
+    let CheckedResource {
+        block,
+        resource,
+        binding,
+        ..
+    } = checked;
+    let mut dependencies = known_dependencies.to_vec();
+    let chosen = evaluate_driver_key(walk, task, resource, &mut dependencies).await?;
+    let failure = match choose_driver(
+        walk,
+        task,
+        resource,
+        binding,
+        chosen.as_deref(),
+        &mut dependencies,
+    )
+    .await
+    {
+        Ok(driver) => match find_type(&driver, &resource.type_name).await {
+            Ok(resource_type) => {
+                walk.check_leading_zeros(
+                    task.node,
+                    resource.body.get("config"),
+                    &resource_type.config_schema,
+                )?;
+                return Ok(Ok(resource_type));
+            }
+            Err(error) => Ok(error.at(&resource.type_span)),
+        },
+        Err(unresolved) => Err(unresolved),
+    };
+
+    walk.evaluate(task, &resource.body, &mut dependencies)
+        .await?;
+    follow_depends_on(walk, task, block, &mut dependencies).await?;
+    set_final_dependencies(walk, task.node, resource, dependencies);
+    let error = failure?;
+    walk.require_resolved(&walk.graph()[task.node].dependencies)?;
+    Ok(Err(error))
+}
+
+async fn evaluate_driver_key(
+    walk: &Walk<'_>,
+    task: &Task<'_>,
+    resource: &ResourceBlock,
+    reads: &mut Vec<NodeId>,
+) -> ResolveResult<Option<String>> {
+    let Some(yaml) = resource.body.get("driver") else {
+        return Ok(None);
+    };
+    let value = walk.evaluate(task, yaml, reads).await?;
+    walk.require_known(task.node, reads, &value, "its `driver`")?;
+    let body = Value::Map([("driver", value)].into_iter().collect());
+    let mut mistakes = Vec::new();
+    let chosen = KeyReader::new(&resource.body, &body, &mut mistakes).driver();
+    walk.fail_on_any(task.node, mistakes)?;
+    Ok(chosen)
+}
+
+/// A type that the catalog does not give may appear once something that the resource depends on has
+/// been applied, as a custom resource's does with its definition. Otherwise it is a mistake.
+pub(super) fn judge_missing_type(
+    walk: &Walk<'_>,
+    node: NodeId,
+    error: TypeError,
+    changing_dependency: Option<Address>,
+) -> Rc<Unresolved> {
+    let is_offline = walk.session.connectivity != Connectivity::Online;
+    let (error, reason) = match (error, changing_dependency) {
+        (TypeError::Missing(error) | TypeError::Unavailable(error), Some(dependency)) => {
+            let reason = format!(
+                "it cannot be planned before `{dependency}` is applied ({})",
+                error.message
+            );
+            (error, reason)
+        }
+        (TypeError::Unavailable(error), None) if is_offline => {
+            let reason = error.message.clone();
+            (error, reason)
+        }
+        (TypeError::Missing(error), None) if error.help.is_none() => {
+            let help = "`caisson types` lists its types. If another resource makes this one, name that \
+                 in `dependsOn`";
+            return walk.fail(node, error.help(help));
+        }
+        (error, _) => return walk.fail(node, error.into_diagnostic()),
+    };
+    // A plan lists what it defers. The other commands would seem to have checked this block.
+    if is_offline {
+        let mut warning = Diagnostic::warning(format!(
+            "this block's config is not checked: {}",
+            error.message
+        ));
+        warning.span = error.span;
+        let help = "`caisson plan` asks the driver for the schema, and keeps it for later checks";
+        walk.graph_mut().add_diagnostic(node, warning.help(help));
+    }
+    walk.unresolved(node, UnresolvedCause::Deferred, reason)
+}
+
+/// Checks the config, and reads the other keys of the body. Of those, only `replaceOn` may be
+/// unknown.
+fn read_directives(
+    walk: &Walk<'_>,
+    task: &Task<'_>,
+    resource: &ResourceBlock,
+    resource_type: &CompiledType,
+    body: &Value,
+    config: &Value,
+    dependencies: &[NodeId],
+) -> ResolveResult<Directives> {
+    let mut mistakes = check_config(resource_type, &resource.body, config, resource.lookup);
+    if let Some(key) = first_unknown_key(body, config) {
+        walk.fail_on_any(task.node, mistakes)?;
+        walk.set_dependencies(task.node, dependencies);
+        walk.require_resolved(dependencies)?;
+        return Err(walk.defer(task.node, &format!("its `{key}`"), dependencies));
+    }
+    let directives = KeyReader::new(&resource.body, body, &mut mistakes).directives();
+    mistakes.extend(check_ignored_paths(
+        resource,
+        resource_type,
+        &directives.settings.ignore_changes,
+    ));
+    walk.fail_on_any(task.node, mistakes)?;
+    Ok(directives)
+}
+
+fn first_unknown_key<'b>(body: &'b Value, config: &Value) -> Option<&'b str> {
+    for (key, value) in body.as_map().into_iter().flat_map(|map| map.iter()) {
+        if key != "replaceOn" && value.has_unknown() {
+            return Some(key);
+        }
+    }
+    // Leaves of the config may be unknown, but not the config as a whole.
+    if *config.bare() == Value::Unknown {
+        Some("config")
+    } else {
+        None
+    }
+}
+
+/// A misspelt path would silently ignore nothing.
+fn check_ignored_paths(
+    resource: &ResourceBlock,
+    resource_type: &CompiledType,
+    paths: &[FieldPath],
+) -> Vec<Diagnostic> {
+    let schema = &resource_type.config_schema;
+    let mut mistakes = Vec::new();
+    for (index, path) in (0..).zip(paths) {
+        let Some(Segment::Key(field)) = path.0.first() else {
+            continue;
+        };
+        let only_that_field = Value::Map([(field.as_str(), Value::Unknown)].into_iter().collect());
+        if schema
+            .check_partial(&only_that_field)
+            .iter()
+            .any(|violation| violation.at_key)
+        {
+            let place = FieldPath::key("ignoreChanges").join(Segment::Index(index));
+            let mistake = Diagnostic::error(format!(
+                "`ignoreChanges` names `{field}`, which is not a config field"
+            ))
+            .at(span_at(&resource.body, &place))
+            .suggest(field, schema.fields().iter().map(|(name, _)| name.as_str()));
+            mistakes.push(mistake);
+        }
+    }
+    mistakes
+}
+
+/// Evaluates a `waitFor` with `self` unknown, which finds its mistakes and what else it reads.
+async fn check_wait_for(
+    walk: &Walk<'_>,
+    task: &Task<'_>,
+    condition: &Node,
+    reads: &mut Vec<NodeId>,
+) -> ResolveResult<Site> {
+    let site = walk.site(
+        task,
+        condition,
+        ExtraNames {
+            own_fields: true,
+            ..ExtraNames::default()
+        },
+    );
+    let value = walk
+        .ask_for_value(task.node, Query::Condition(site.clone(), SELF_NODE), reads)
+        .await?;
+    if *value.bare() == Value::Unknown || as_boolean(&value).is_some() {
+        return Ok(site);
+    }
+    let mistake = Diagnostic::error(format!("`waitFor` cannot be {value}"))
+        .at(condition.span())
+        .help("write a condition inside `${}`, such as ${self.ready}");
+    Err(walk.fail(task.node, mistake))
+}
+
+/// Waits for all that the block's `dependsOn` names, and that of each stack around it.
+async fn follow_depends_on(
+    walk: &Walk<'_>,
+    task: &Task<'_>,
+    block: &Block,
+    dependencies: &mut Vec<NodeId>,
+) -> ResolveResult<()> {
+    for (target, span) in &block.depends_on {
+        let target = task.scope.address.join(target);
+        dependencies.extend(wait_for_target(walk, task.node, &target, span).await?);
+    }
+    for (target, span) in &task.scope.depends_on {
+        dependencies.extend(wait_for_target(walk, task.node, target, span).await?);
+    }
+    Ok(())
+}
+
+/// Returns the node that one entry of `dependsOn` names, or `None` if a `when` has switched it off.
+async fn wait_for_target(
+    walk: &Walk<'_>,
+    asker: NodeId,
+    target: &Address,
+    span: &Span,
+) -> ResolveResult<Option<NodeId>> {
+    // The nodes inside a collection or stack exist only once it has a value, so this goes inwards.
+    let mut reached = ROOT;
+    for address in target.lineage() {
+        let next = walk.graph().find(&address);
+        if let Some(next) = next {
+            walk.wait(asker, Awaited::Value(next)).await?;
+            reached = next;
+            continue;
+        }
+        let graph = walk.graph();
+        if graph[reached].role == Role::Absent {
+            return Ok(None);
+        }
+        if graph[reached].unresolved.is_some() {
+            return Ok(Some(reached));
+        }
+        let siblings = graph[reached]
+            .children()
+            .map(|child| graph[child].address.as_str());
+        let mistake = Diagnostic::error(format!(
+            "`dependsOn` names `{address}`, which does not exist"
+        ))
+        .at(span.clone())
+        .suggest(address.as_str(), siblings);
+        drop(graph);
+        return Err(walk.fail(asker, mistake));
+    }
+    walk.wait(asker, Awaited::AllValues(reached)).await?;
+    Ok(Some(reached))
+}
+
+fn set_final_dependencies(
+    walk: &Walk<'_>,
+    node: NodeId,
+    resource: &ResourceBlock,
+    mut dependencies: Vec<NodeId>,
+) {
+    let mut graph = walk.graph_mut();
+    // Ids depend on which driver call happened to finish first, and addresses do not.
+    dependencies.sort_by(|a, b| graph[*a].address.cmp(&graph[*b].address));
+    dependencies.dedup();
+    if resource.lookup {
+        graph.pass_on_dependencies(node, dependencies);
+    } else {
+        graph.node_mut(node).dependencies = dependencies;
+    }
+}

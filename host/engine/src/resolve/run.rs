@@ -1,0 +1,179 @@
+//! Runs the walk from its first task to its last.
+
+use std::future::poll_fn;
+use std::rc::Rc;
+use std::task::{Context, Poll};
+
+use caisson_model::values::{self, NodeId};
+use caisson_model::{Address, Value};
+use futures_util::stream::{FuturesUnordered, StreamExt};
+
+use super::block::{BlockResult, note_unresolved_block, resolve_block};
+use super::cycles::break_cycles;
+use super::evaluator::Evaluator;
+use super::graph::{Graph, Role};
+use super::instance::Instance;
+use super::resource_block::judge_missing_type;
+use super::stack_block::open_root;
+use super::task::Task;
+use super::task_board::WakeReason;
+use super::unresolved::ResolveResult;
+use super::walk::Walk;
+use crate::drivers::code::DriverCodes;
+use crate::reports::error::Error;
+use crate::session::Session;
+use crate::wording::sort_diagnostics;
+
+/// Decides what references to each resource and lookup see.
+pub(crate) trait Visitor {
+    /// What the visitor may have to say about an instance, beside its fields.
+    type Finding;
+
+    /// Whether a driver whose config is unknown falls back on the config of the last apply.
+    const USES_RECORDED_DRIVERS: bool;
+
+    /// All that the instance depends on has been visited before.
+    async fn visit(&self, walk: &Walk<'_>, instance: Instance) -> Visit<Self::Finding>;
+
+    /// Returns a dependency of the node that an apply would change. A visitor that does not plan
+    /// knows that only of a resource with no record.
+    fn changing_dependency(&self, walk: &Walk<'_>, node: NodeId) -> Option<Address> {
+        let graph = walk.graph();
+        for dependency in &graph[node].dependencies {
+            let dependency = &graph[*dependency];
+            let can_change = matches!(
+                dependency.role,
+                Role::Resource | Role::Collection | Role::Stack
+            );
+            if can_change && walk.session.current_record(&dependency.address).is_none() {
+                return Some(dependency.address.clone());
+            }
+        }
+        None
+    }
+}
+
+pub(crate) struct Visit<Finding> {
+    pub fields: ResolveResult<Value>,
+    pub finding: Option<Finding>,
+}
+
+pub(crate) struct Resolution<Finding> {
+    pub graph: Graph,
+    pub evaluator: Evaluator,
+    /// What the visitor found, in the order in which its visits ended.
+    pub findings: Vec<Finding>,
+}
+
+/// Resolves the whole tree. Most mistakes do not end the walk, and are left in the graph's
+/// diagnostics.
+pub(crate) async fn resolve<V: Visitor>(
+    session: &Rc<Session>,
+    codes: &Rc<DriverCodes>,
+    visitor: &V,
+) -> Result<Resolution<V::Finding>, Error> {
+    if session.project.tree.stacks.is_empty() {
+        return Err(Error::Invalid(session.project.diagnostics().to_vec()));
+    }
+    let evaluator = Evaluator::new(session)?;
+    let walk = Walk::new(session, codes, &evaluator, V::USES_RECORDED_DRIVERS);
+    open_root(&walk);
+
+    let mut running = FuturesUnordered::new();
+    let mut findings = Vec::new();
+    let start = |task| run_task(&walk, task, visitor);
+    poll_fn(|context| advance(&walk, &start, &mut running, &mut findings, context)).await?;
+    drop(running);
+
+    let fatal_mistake = walk.board().fatal_mistake.take();
+    if let Some(mistake) = fatal_mistake {
+        let diagnostics = sort_diagnostics(walk.into_graph().diagnostics().chain([mistake]));
+        return Err(Error::Invalid(diagnostics));
+    }
+    evaluator.finish_checks()?;
+    let graph = walk.into_graph();
+    Ok(Resolution {
+        graph,
+        evaluator,
+        findings,
+    })
+}
+
+/// Runs tasks until the walk is over, or until each of them waits for a driver or for another task.
+fn advance<'project, Finding, Running: Future<Output = Option<Finding>>>(
+    walk: &Walk<'project>,
+    start: &impl Fn(Task<'project>) -> Running,
+    running: &mut FuturesUnordered<Running>,
+    findings: &mut Vec<Finding>,
+    context: &mut Context<'_>,
+) -> Poll<Result<(), Error>> {
+    loop {
+        if walk.session.io.is_interrupted() {
+            return Poll::Ready(Err(Error::Interrupted));
+        }
+        while let Some(task) = walk.board().take_next_task(running.len()) {
+            running.push(start(task));
+        }
+        while let Poll::Ready(Some(finding)) = running.poll_next_unpin(context) {
+            findings.extend(finding);
+        }
+
+        let mut board = walk.board();
+        if board.fatal_mistake.is_some() {
+            return Poll::Ready(Ok(()));
+        }
+        // Each call to the values component has a cost, so the tasks' queries go together.
+        let (askers, queries) = board.take_queries();
+        if !queries.is_empty() {
+            for (asker, answer) in askers.into_iter().zip(walk.evaluator.answer(&queries)?) {
+                board.wake(asker, WakeReason::Answered(answer));
+            }
+        } else if board.can_start_another(running.len()) {
+            continue;
+        } else if running.is_empty() {
+            return Poll::Ready(Ok(()));
+        } else if board.blocked_tasks().len() == running.len() {
+            break_cycles(&mut walk.graph_mut(), &mut board);
+        } else {
+            return Poll::Pending;
+        }
+    }
+}
+
+/// Gives the task's node its value, which is unknown if the node cannot be resolved.
+async fn run_task<'project, V: Visitor>(
+    walk: &Walk<'project>,
+    task: Task<'project>,
+    visitor: &V,
+) -> Option<V::Finding> {
+    let mut finding = None;
+    let result = match resolve_block(walk, &task).await {
+        Ok(BlockResult::Value(value)) => Ok(value),
+        Ok(BlockResult::Instance(instance)) => {
+            let visit = Box::pin(visitor.visit(walk, instance)).await;
+            finding = visit.finding;
+            visit.fields.map(values::Node::Value)
+        }
+        Ok(BlockResult::MissingType(error)) => {
+            let changing_dependency = visitor.changing_dependency(walk, task.node);
+            Err(judge_missing_type(
+                walk,
+                task.node,
+                error,
+                changing_dependency,
+            ))
+        }
+        Err(unresolved) => Err(unresolved),
+    };
+
+    match result {
+        Ok(value) => walk.evaluator.set_node(task.node, value),
+        Err(unresolved) => {
+            note_unresolved_block(walk, &task);
+            walk.evaluator.set_fields(task.node, Value::Unknown);
+            walk.graph_mut().set_unresolved(task.node, unresolved);
+        }
+    }
+    walk.board().finish(&walk.graph(), task.node);
+    finding
+}

@@ -1,0 +1,88 @@
+//! Holds a config against its schema, with each mistake placed where it was written.
+
+use caisson_model::values::Template;
+use caisson_model::{Diagnostic, FieldPath, Segment, Span, Value};
+use caisson_syntax::Node;
+
+use crate::drivers::compiled_type::CompiledType;
+use crate::drivers::marks::mark_config;
+use crate::schema::compiled::Schema;
+use crate::schema::violation::Violation;
+use crate::session::Session;
+
+/// Makes a template of a block's body. Under the given keys, a bare scalar such as `0644` keeps its
+/// spelling where the schema wants text.
+pub(super) fn template_for_schema(body: &Node, keys: &[&str], schema: &Schema) -> Template {
+    let mut template = body.to_template();
+    for key in keys {
+        if let Some(yaml) = body.get(key)
+            && let Some(tree) = template.tree.get_mut(&FieldPath::key(*key).0)
+        {
+            schema.keep_spelling(yaml, tree);
+        }
+    }
+    template
+}
+
+/// Takes `config` out of the evaluated body of a resource, converts its scalars, and marks its
+/// secrets.
+pub(super) fn take_config(
+    session: &Session,
+    resource_type: &CompiledType,
+    body: &mut Value,
+) -> Value {
+    let mut config = match body.remove(&FieldPath::key("config").0) {
+        None | Some(Value::Null) => Value::empty_map(),
+        Some(config) => config,
+    };
+    resource_type.config_schema.coerce(&mut config);
+    mark_config(&resource_type.description, &mut config);
+    session.secrets.learn(&config);
+    config
+}
+
+/// A lookup gives only the fields that find its object, so none is required of it.
+pub(super) fn check_config(
+    resource_type: &CompiledType,
+    written_body: &Node,
+    config: &Value,
+    is_lookup: bool,
+) -> Vec<Diagnostic> {
+    let schema = &resource_type.config_schema;
+    let violations = if is_lookup {
+        schema.check_partial(config)
+    } else {
+        schema.check(config)
+    };
+    place_violations(written_body, "config", violations)
+}
+
+/// `key` is where the config is in the body, such as `config` or `readConfig`.
+pub(super) fn place_violations(
+    body: &Node,
+    key: &str,
+    violations: Vec<Violation>,
+) -> Vec<Diagnostic> {
+    let mut mistakes = Vec::new();
+    for violation in violations {
+        let path = under_key(key, &violation.path);
+        let range = if violation.at_key {
+            body.locate_key(&path)
+        } else {
+            body.locate(&path, None)
+        };
+        let mut mistake = Diagnostic::error(violation.message).at(Span {
+            range,
+            ..body.span()
+        });
+        mistake.help = violation.help;
+        mistakes.push(mistake);
+    }
+    mistakes
+}
+
+pub(super) fn under_key(key: &str, path: &FieldPath) -> FieldPath {
+    let mut segments = vec![Segment::Key(key.to_owned())];
+    segments.extend_from_slice(&path.0);
+    FieldPath(segments)
+}

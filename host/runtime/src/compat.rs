@@ -1,0 +1,33 @@
+//! The methods of release 0.1 that run that release's commands. Each calls the one that replaces it.
+
+use caisson_engine::{Context, Machine};
+use caisson_state::Outcome;
+
+use crate::error::Error;
+use crate::hooks::Hooks;
+use crate::workspace::Workspace;
+
+impl Workspace {
+    pub fn check<T>(&self, start: impl FnOnce(Context) -> Machine<T>) -> Result<T, Error> {
+        self.run_without_state(|context| start(context.into()).into())
+    }
+
+    pub fn read<T>(&self, start: impl FnOnce(Context) -> Machine<T>) -> Result<T, Error> {
+        self.run_reading(|context| start(context.into()).into())
+    }
+
+    pub fn write<T>(
+        &self,
+        command: &str,
+        hooks: &mut dyn Hooks,
+        start: impl FnOnce(Context) -> Machine<T>,
+        judge: impl FnOnce(&T) -> (Outcome, String),
+    ) -> Result<T, Error> {
+        self.run_writing(
+            command,
+            hooks,
+            |context| start(context.into()).into(),
+            judge,
+        )
+    }
+}
