@@ -1,7 +1,7 @@
 //! The runtime as a library: its hooks, on real drivers and real state.
 
 use caisson_engine::{ActionInfo, ApplyOptions, ApplyReport, Outcome, Overrides, Plan, Status};
-use caisson_model::state::Record;
+use caisson_model::records::Record;
 use caisson_runtime::{HookResult, Hooks, Options, Runtime, Workspace, with_large_stack};
 use caisson_sandbox::Cache;
 
@@ -40,7 +40,7 @@ impl Script<'_> {
         self.workspace
             .store()
             .unwrap()
-            .snapshot()
+            .read_state()
             .unwrap()
             .records
             .values()
@@ -57,12 +57,12 @@ impl Hooks for Script<'_> {
         self.reach(format!("before {} {}", action.action, action.resource))
     }
 
-    fn applied(&mut self, _: &ActionInfo, record: &Record) -> HookResult {
+    fn object_applied(&mut self, _: &ActionInfo, record: &Record) -> HookResult {
         assert!(self.is_recorded(record), "the store comes first");
         self.reach(format!("applied {}", record.id))
     }
 
-    fn deleted(&mut self, _: &ActionInfo, record: &Record) -> HookResult {
+    fn object_deleted(&mut self, _: &ActionInfo, record: &Record) -> HookResult {
         assert!(!self.is_recorded(record), "the store comes first");
         self.reach(format!("deleted {}", record.id))
     }

@@ -6,9 +6,9 @@
 
 use std::collections::BTreeMap;
 
-use caisson_model::driver::{
-    Abilities, Call, Description, Difference, DriverError, ErrorKind, FieldChange, Found,
-    LoadedDriver, Object, Prior, Progress, Reply, ResourceType, Selector,
+use caisson_model::contract::{
+    Call, Difference, DriverError, ErrorKind, FieldChange, Found, IdScope, LoadedDriver, Object,
+    Prior, Progress, Reply, ResourceType, Selector,
 };
 use caisson_model::{FieldPath, Value};
 use serde_json::json;
@@ -135,48 +135,35 @@ impl Cloud {
         let outputs = json!({ "type": "object", "properties": {
             "serial": { "type": "integer" }, "ready": { "type": "boolean" }, "key": text,
         }});
-        let schema_of = |name: &str| {
-            let mut schema = config.clone();
-            schema["x-read-lag-ms"] = self.lag_ms.into();
-            schema["x-repeatable-create"] = (name == "unique").into();
-            schema["x-rehearses-replace"] = (name == "unique").into();
-            schema["properties"]["team"]["x-id-scope"] = (name == "member").into();
-            schema.to_string()
-        };
-        let kind = |name: &str| ResourceType {
-            name: name.into(),
-            config_schema: schema_of(name),
-            write_only: vec![FieldPath::key(WRITE_ONLY)],
-            outputs_schema: outputs.to_string(),
-            schema_version: self.schema_version,
-            secret_config: vec![FieldPath::key("password")],
-            secret_outputs: if name == "keyed" {
-                vec![FieldPath::key("key")]
-            } else {
-                Vec::new()
-            },
-            upsert: name != "plain",
-            ..ResourceType::default()
-        };
-        LoadedDriver {
-            digest: self.digest.clone(),
-            built_in: false,
-            description: Description {
-                name: "cloud".into(),
-                config_schema: json!({ "type": "object" }).to_string(),
-                types: [
-                    "thing", "plain", "owned", "buffered", "keyed", "unique", "loose", "member",
-                ]
-                .map(kind)
-                .into(),
-                ..Description::default()
-            },
-            abilities: Abilities {
-                replace: true,
-                finalize: true,
-                ..Abilities::default()
-            },
+        let mut driver = LoadedDriver::default();
+        driver.digest = self.digest.clone();
+        driver.abilities.replace = true;
+        driver.abilities.finalize = true;
+        driver.description.name = "cloud".into();
+        driver.description.config_schema = json!({ "type": "object" }).to_string();
+        for name in [
+            "thing", "plain", "owned", "buffered", "keyed", "unique", "loose", "member",
+        ] {
+            let mut described = ResourceType::default();
+            described.name = name.into();
+            described.config_schema = config.to_string();
+            described.outputs_schema = outputs.to_string();
+            described.schema_version = self.schema_version;
+            described.write_only = vec![FieldPath::key(WRITE_ONLY)];
+            described.secret_config = vec![FieldPath::key("password")];
+            described.upsert = name != "plain";
+            described.read_lag_ms = Some(self.lag_ms);
+            described.repeatable_create = name == "unique";
+            described.rehearses_replace = name == "unique";
+            if name == "keyed" {
+                described.secret_outputs = vec![FieldPath::key("key")];
+            }
+            if name == "member" {
+                described.id_scope = IdScope::Fields(vec!["team".into()]);
+            }
+            driver.description.types.push(described);
         }
+        driver
     }
 
     pub(crate) fn id_of(&self, name: &str) -> Option<String> {
@@ -287,7 +274,7 @@ impl Cloud {
             return None;
         };
         self.things
-            .get(&key_of(&prior.applied, &prior.object.id))
+            .get(&key_of(&prior.applied, prior.object.id.as_str()))
             .map(|thing| thing.version)
     }
 
@@ -346,7 +333,7 @@ impl Cloud {
             self.past.push((self.now_ms, self.things.clone()));
         }
         let key = match call {
-            Call::Target => return Ok(Reply::Target(self.target.clone())),
+            Call::Target => return Ok(Reply::Target(self.target.as_str().into())),
             Call::Diff {
                 type_name,
                 prior,
@@ -363,9 +350,9 @@ impl Cloud {
                 type_name,
                 config,
                 token,
-            } => Some(self.create(type_name, config, token)?),
+            } => Some(self.create(type_name, config, token.as_str())?),
             Call::Update { prior, config, .. } => {
-                let key = key_of(&prior.applied, &prior.object.id);
+                let key = key_of(&prior.applied, prior.object.id.as_str());
                 let thing = self
                     .things
                     .get_mut(&key)
@@ -375,7 +362,7 @@ impl Cloud {
                 Some(key)
             }
             Call::Delete { prior, .. } => self
-                .delete(&key_of(&prior.applied, &prior.object.id))
+                .delete(&key_of(&prior.applied, prior.object.id.as_str()))
                 .map(|()| None)?,
             Call::Replace {
                 type_name,
@@ -383,8 +370,8 @@ impl Cloud {
                 config,
                 token,
             } => {
-                self.delete(&key_of(&prior.applied, &prior.object.id))?;
-                Some(self.create(type_name, config, token)?)
+                self.delete(&key_of(&prior.applied, prior.object.id.as_str()))?;
+                Some(self.create(type_name, config, token.as_str())?)
             }
             other => panic!("the model cloud has no answer to {other:?}"),
         };
@@ -434,31 +421,28 @@ impl Cloud {
     }
 
     fn read(&mut self, selector: &Selector) -> Option<Found> {
-        let (key, has_token) = match selector {
-            Selector::Recorded(Prior {
-                object: Object { id, .. },
-                applied: config,
-                ..
-            })
-            | Selector::ById { id, config } => (key_of(config, id), false),
-            Selector::ByConfig { config, token } => {
-                match self
-                    .visible()
-                    .iter()
-                    .find(|(_, thing)| Some(&thing.token) == token.as_ref())
-                {
-                    Some((key, _)) => (key.clone(), true),
-                    None => (named(self.visible(), config)?.clone(), false),
+        let (key, has_token) =
+            match selector {
+                Selector::Recorded(Prior {
+                    object: Object { id, .. },
+                    applied: config,
+                    ..
+                })
+                | Selector::ById { id, config } => (key_of(config, id.as_str()), false),
+                Selector::ByConfig { config, token } => {
+                    match self.visible().iter().find(|(_, thing)| {
+                        token.as_ref().is_some_and(|it| it.as_str() == thing.token)
+                    }) {
+                        Some((key, _)) => (key.clone(), true),
+                        None => (named(self.visible(), config)?.clone(), false),
+                    }
                 }
-            }
-        };
+                other => panic!("the model cloud cannot read by {other:?}"),
+            };
         if let Some(thing) = self.things.get_mut(&key) {
             thing.reads += 1;
         }
-        Some(Found {
-            object: object(self.visible(), &key)?,
-            has_token,
-        })
+        Some(Found::new(object(self.visible(), &key)?, has_token))
     }
 
     fn create(
@@ -535,12 +519,7 @@ fn object(things: &Things, key: &str) -> Option<Object> {
     let mut config = thing.config.clone();
     config.remove(&FieldPath::key(WRITE_ONLY).0);
     let id = key.rsplit('/').next()?.into();
-    Some(Object {
-        id,
-        config,
-        outputs: outputs.into(),
-        ..Object::default()
-    })
+    Some(Object::new(id, config, outputs.into()))
 }
 
 fn diff(type_name: &str, prior: Option<&Prior>, config: &Value) -> Difference {
@@ -565,16 +544,15 @@ fn diff(type_name: &str, prior: Option<&Prior>, config: &Value) -> Difference {
     let serial = prior
         .and_then(|prior| prior.object.outputs.field("serial"))
         .cloned();
-    Difference {
-        changes: keys.into_iter().filter_map(change).collect(),
-        outputs: Value::Map(
-            serial
-                .map(|serial| ("serial", serial))
-                .into_iter()
-                .collect(),
-        ),
-        identity: name_in(config).map(|name| key_of(config, name)),
-        owns_replace: type_name == "owned",
-        ..Difference::default()
-    }
+    let mut difference = Difference::default();
+    difference.changes = keys.into_iter().filter_map(change).collect();
+    difference.outputs = Value::Map(
+        serial
+            .map(|serial| ("serial", serial))
+            .into_iter()
+            .collect(),
+    );
+    difference.identity = name_in(config).map(|name| key_of(config, name).into());
+    difference.owns_replace = type_name == "owned";
+    difference
 }

@@ -3,8 +3,13 @@
 mod cloud;
 mod dispatch;
 mod guards;
+mod half_made;
 mod planning;
 mod recovery;
+#[allow(
+    deprecated,
+    reason = "it uses the released API, as an old program would"
+)]
 #[path = "../compat/released_api.rs"]
 mod released_api;
 mod renaming;

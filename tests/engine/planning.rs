@@ -1,7 +1,7 @@
 //! Stack and state in, plan and order of calls out.
 
 use caisson_engine::PlanOptions;
-use caisson_model::driver::ErrorKind;
+use caisson_model::contract::ErrorKind;
 use expect_test::expect;
 
 use crate::world::{Fault, World, addresses, outcomes, summary};

@@ -1,7 +1,7 @@
 //! What happens to an intent that has no result: after a crash, a timeout or a lost reply.
 
 use caisson_engine::ApplyOptions;
-use caisson_model::driver::ErrorKind;
+use caisson_model::contract::ErrorKind;
 use expect_test::expect;
 use serde_json::json;
 

@@ -1,7 +1,7 @@
 //! Objects that change hands: moves, imports, and records that are let go.
 
 use caisson_engine::PlanOptions;
-use caisson_model::driver::ErrorKind;
+use caisson_model::contract::ErrorKind;
 use expect_test::expect;
 use serde_json::json;
 

@@ -1,7 +1,7 @@
 //! What forces a replace, and the order of its halves.
 
 use caisson_engine::{ApplyOptions, PlanOptions};
-use caisson_model::driver::ErrorKind;
+use caisson_model::contract::ErrorKind;
 use expect_test::expect;
 
 use crate::planning::FAMILY;

@@ -2,7 +2,7 @@
 //! model's.
 
 use caisson_engine::{ApplyOptions, PlanOptions, Verdict};
-use caisson_model::driver::ErrorKind;
+use caisson_model::contract::ErrorKind;
 use expect_test::expect;
 
 use crate::world::{Fault, REMOTE, World, outcomes, summary};
@@ -41,7 +41,7 @@ fn converge(world: &mut World) -> (Vec<String>, u64) {
 }
 
 fn drift(world: &mut World) -> caisson_engine::DriftReport {
-    let machine = caisson_engine::drift(world.context());
+    let machine = caisson_engine::commands::drift(world.context());
     world.run(machine).unwrap().unwrap()
 }
 

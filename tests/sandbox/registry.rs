@@ -67,7 +67,7 @@ impl Registry {
         };
         self.rig
             .sandbox()
-            .fetch(&source)
+            .fetch_driver(&source)
             .await
             .map(|fetched| fetched.bytes.into())
             .map_err(|error| error.message)

@@ -32,9 +32,9 @@ pub(crate) struct Bench {
 struct OpenedSetups(BTreeMap<(Address, Rights), DriverSetup>);
 
 impl Hooks for OpenedSetups {
-    fn driver_opened(&mut self, setup: &caisson_model::grants::DriverSetup) {
-        let setup = DriverSetup::from(setup.clone());
-        self.0.insert((setup.name.clone(), setup.rights), setup);
+    fn opening_driver(&mut self, setup: &DriverSetup) {
+        self.0
+            .insert((setup.name.clone(), setup.rights), setup.clone());
     }
 }
 

@@ -36,9 +36,11 @@ mod wording;
 
 pub use apply::command::ApplyOptions;
 pub use caisson_model::text::decode;
+#[allow(deprecated, reason = "released programs use these paths")]
 pub use compat::commands::{
     Context, apply, drift, editor_schema, eval, explain, graph, lock, plan, rollback, validate,
 };
+#[allow(deprecated, reason = "released programs use these paths")]
 pub use compat::protocol::{Effect, Event, Machine, Milestone, Request, Response, Step};
 pub use context::Settings;
 pub use drift::report::{

@@ -19,6 +19,7 @@ mod value;
 pub mod values;
 
 pub use address::Address;
+#[allow(deprecated, reason = "released programs use these paths")]
 pub use compat::{driver, grants, state};
 pub use diagnostic::{Diagnostic, Severity, SourceFile, Span, nearest};
 pub use document::Document;

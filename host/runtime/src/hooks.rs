@@ -3,9 +3,9 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use caisson_engine::{ActionInfo, Outcome, Plan};
+use caisson_model::Address;
 use caisson_model::records::Record;
 use caisson_model::setup::DriverSetup;
-use caisson_model::{Address, grants, state};
 
 /// The error's text is reported, so it must not hold a secret.
 pub type HookResult = Result<(), Box<dyn std::error::Error + Send + Sync>>;
@@ -15,6 +15,10 @@ pub type HookResult = Result<(), Box<dyn std::error::Error + Send + Sync>>;
 ///
 /// The state store commits a change before the hooks are told of it, so what they see is durable.
 #[allow(unused_variables, reason = "the names document the parameters")]
+#[allow(
+    deprecated,
+    reason = "hooks that were written for release 0.1 must still be called"
+)]
 pub trait Hooks {
     /// Decides whether a round may be applied. It is asked after the protected gate, even when there is
     /// nothing to do. A panic counts as no.
@@ -39,12 +43,12 @@ pub trait Hooks {
 
     /// Runs after a create, update or replace, before any dependent starts. An error ends the run.
     fn object_applied(&mut self, action: &ActionInfo, record: &Record) -> HookResult {
-        self.applied(action, &state::Record::for_hooks(record))
+        self.applied(action, &caisson_model::state::Record::for_hooks(record))
     }
 
     /// Runs after a delete, including the one inside a replace. An error ends the run.
     fn object_deleted(&mut self, action: &ActionInfo, record: &Record) -> HookResult {
-        self.deleted(action, &state::Record::for_hooks(record))
+        self.deleted(action, &caisson_model::state::Record::for_hooks(record))
     }
 
     /// Runs once for every action, whatever became of it. A panic is logged and ignored.
@@ -59,15 +63,26 @@ pub trait Hooks {
     fn notice(&mut self, message: &str) {}
 
     /// The default [`Self::opening_driver`] calls this.
-    fn driver_opened(&mut self, setup: &grants::DriverSetup) {}
+    #[deprecated(note = "implement `opening_driver`")]
+    fn driver_opened(&mut self, setup: &caisson_model::grants::DriverSetup) {}
 
     /// The default [`Self::object_applied`] calls this.
-    fn applied(&mut self, action: &ActionInfo, record: &state::Record) -> HookResult {
+    #[deprecated(note = "implement `object_applied`")]
+    fn applied(
+        &mut self,
+        action: &ActionInfo,
+        record: &caisson_model::state::Record,
+    ) -> HookResult {
         Ok(())
     }
 
     /// The default [`Self::object_deleted`] calls this.
-    fn deleted(&mut self, action: &ActionInfo, record: &state::Record) -> HookResult {
+    #[deprecated(note = "implement `object_deleted`")]
+    fn deleted(
+        &mut self,
+        action: &ActionInfo,
+        record: &caisson_model::state::Record,
+    ) -> HookResult {
         Ok(())
     }
 }

@@ -1,5 +1,7 @@
 //! The functions of release 0.1, which take and give that release's closed types.
 
+#![allow(deprecated, reason = "this module defines the deprecated items")]
+
 use caisson_model::driver::{Call, DriverError, LoadedDriver, Reply};
 use caisson_model::grants::{DriverSetup, DriverSource};
 
@@ -10,24 +12,24 @@ use crate::sandbox::Sandbox;
 use crate::source::Fetched;
 
 impl Sandbox {
-    /// Does what [`Sandbox::fetch_driver`] does.
+    #[deprecated(note = "use `Sandbox::fetch_driver`")]
     pub async fn fetch(&self, source: &DriverSource) -> Result<Fetched, DriverError> {
         Ok(self.fetch_driver(source).await?)
     }
 
-    /// Does what [`Sandbox::load_driver`] does.
+    #[deprecated(note = "use `Sandbox::load_driver`")]
     pub async fn load(&self, source: &DriverSource) -> Result<DriverCode, DriverError> {
         Ok(self.load_driver(source).await?)
     }
 
-    /// Does what [`Sandbox::open_driver`] does.
+    #[deprecated(note = "use `Sandbox::open_driver`")]
     pub fn open(&self, code: &DriverCode, setup: DriverSetup) -> Result<Driver, DriverError> {
         Ok(self.open_driver(code, setup.into())?)
     }
 }
 
 impl Driver {
-    /// Does what [`Driver::send`] does.
+    #[deprecated(note = "use `Driver::send`")]
     pub fn call(
         &self,
         call: Call,
@@ -38,7 +40,7 @@ impl Driver {
 }
 
 impl DriverCode {
-    /// Returns what [`DriverCode::described`] does.
+    #[deprecated(note = "use `DriverCode::described`")]
     pub fn loaded(&self) -> &LoadedDriver {
         self.released_form()
             .get_or_init(|| self.described().clone().into())

@@ -2,6 +2,8 @@
 //!
 //! Each converts, and calls the method that replaces it.
 
+#![allow(deprecated, reason = "this module defines the deprecated items")]
+
 use caisson_model::{records, state};
 
 use crate::error::Result;
@@ -9,7 +11,8 @@ use crate::export::ExportedState;
 use crate::lease::Lease;
 use crate::store::Store;
 
-/// An export that was read and unsealed. [`ExportedState`] replaces this.
+/// An export that was read and unsealed.
+#[deprecated(note = "use `ExportedState`")]
 #[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
 pub struct Export {
@@ -19,25 +22,25 @@ pub struct Export {
 }
 
 impl Export {
-    /// See [`ExportedState::starts`].
+    #[deprecated(note = "use `ExportedState::starts`")]
     pub fn starts(opening: &[u8]) -> bool {
         ExportedState::starts(opening)
     }
 }
 
 impl Store {
-    /// See [`Store::read_state`].
+    #[deprecated(note = "use `Store::read_state`")]
     pub fn snapshot(&self) -> Result<state::Snapshot> {
         Ok(self.read_state()?.into())
     }
 
-    /// See [`Store::acquire`].
+    #[deprecated(note = "use `Store::acquire`")]
     pub fn lease(&self, command: &str) -> Result<(Lease, state::Snapshot)> {
         let (lease, snapshot) = self.acquire(command)?;
         Ok((lease, snapshot.into()))
     }
 
-    /// See [`Store::open_export`].
+    #[deprecated(note = "use `Store::open_export`")]
     pub fn read_export(&self, json: &[u8]) -> Result<Export> {
         let export = self.open_export(json)?;
         Ok(Export {
@@ -49,13 +52,13 @@ impl Store {
 }
 
 impl Lease {
-    /// See [`Lease::write`].
+    #[deprecated(note = "use `Lease::write`")]
     pub fn commit(&mut self, changes: &[state::Change]) -> Result<()> {
         let changes: Vec<records::Change> = changes.iter().cloned().map(Into::into).collect();
         self.write(&changes)
     }
 
-    /// See [`Lease::overwrite`].
+    #[deprecated(note = "use `Lease::overwrite`")]
     pub fn replace(&mut self, current: &state::Snapshot, wanted: &state::Snapshot) -> Result<()> {
         self.overwrite(&current.clone().into(), &wanted.clone().into())
     }

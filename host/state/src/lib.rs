@@ -18,6 +18,7 @@ mod seal;
 mod sqlite;
 mod store;
 
+#[allow(deprecated, reason = "released programs use these paths")]
 pub use compat::Export;
 pub use error::{Error, Result};
 pub use export::ExportedState;

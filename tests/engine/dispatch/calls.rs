@@ -1,7 +1,7 @@
 //! Retries, limits, and the checks on what a driver answers.
 
 use caisson_engine::{ActionKind, Status};
-use caisson_model::driver::{ErrorKind, Progress, Reply};
+use caisson_model::contract::{ErrorKind, Progress, Reply};
 use caisson_model::{FieldPath, Value};
 use expect_test::expect;
 use serde_json::json;

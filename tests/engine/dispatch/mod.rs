@@ -7,7 +7,7 @@ mod statuses;
 mod substitution;
 mod upsert;
 
-use caisson_model::driver::ErrorKind;
+use caisson_model::contract::ErrorKind;
 
 use crate::world::{Fault, World};
 

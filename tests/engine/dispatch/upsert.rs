@@ -1,6 +1,6 @@
 //! A create that meets an existing object.
 
-use caisson_model::driver::ErrorKind;
+use caisson_model::contract::ErrorKind;
 use expect_test::expect;
 use serde_json::json;
 
@@ -89,7 +89,10 @@ fn upsert_tells_when_the_read_finds_nothing_or_no_id() {
     let mut world = World::new("a: { type: cloud.thing, adopt: true, config: { name: a } }");
     let race = |world: &mut World| {
         world.cloud.plant(json!({ "name": "a" }));
-        world.fault("find a", Fault::Alters(|reply| object_in(reply).id.clear()));
+        world.fault(
+            "find a",
+            Fault::Alters(|reply| object_in(reply).id = "".into()),
+        );
     };
     assert_eq!(
         outcomes(&world.fault("create a", Fault::Meanwhile(race)).apply()),

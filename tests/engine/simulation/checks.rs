@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use caisson_engine::{Action, ActionKind, Plan};
 use caisson_model::Address;
-use caisson_model::state::{Record, Snapshot};
+use caisson_model::records::{Record, Snapshot};
 
 use super::history::History;
 use crate::cloud::key_of;
@@ -55,7 +55,7 @@ impl History {
             let Some(record) = before
                 .records
                 .values()
-                .find(|record| key_of(&record.config, &record.id) == *key)
+                .find(|record| key_of(&record.config, record.id.as_str()) == *key)
             else {
                 continue;
             };
@@ -135,7 +135,7 @@ impl History {
         let recorded: BTreeSet<_> = state
             .records
             .values()
-            .map(|record| key_of(&record.config, &record.id))
+            .map(|record| key_of(&record.config, record.id.as_str()))
             .collect();
         self.check(
             recorded.iter().eq(things.keys()),
@@ -151,7 +151,7 @@ impl History {
         );
         // No plan can see a write-only field, so this is the only check of them.
         for record in state.records.values() {
-            let is_as_recorded = things[&key_of(&record.config, &record.id)]
+            let is_as_recorded = things[&key_of(&record.config, record.id.as_str())]
                 .config
                 .same_data(&record.config);
             self.check(

@@ -185,9 +185,9 @@ impl History {
             let is_recorded = state
                 .records
                 .values()
-                .any(|record| key_of(&record.config, &record.id) == *key);
+                .any(|record| key_of(&record.config, record.id.as_str()) == *key);
             is_recorded
-                || state.intents.contains_key(&thing.made_by)
+                || state.intents.contains_key(&thing.made_by.as_str().into())
                 || !self.blocks.ever_retained.contains(&block)
         });
         let removed = count - things.len();

@@ -8,12 +8,13 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 use std::sync::{Arc, LazyLock};
 
+use caisson_engine::commands::{self, Context};
 use caisson_engine::{
-    ApplyOptions, ApplyReport, Context, Error, InputError, Inputs, Overrides, Plan, PlanOptions,
-    Planned, Project, Settings,
+    ApplyOptions, ApplyReport, Error, InputError, Inputs, Overrides, Plan, PlanOptions, Planned,
+    Project, Settings,
 };
-use caisson_model::driver::{self, ErrorKind, Reply};
-use caisson_model::state::Snapshot;
+use caisson_model::contract::{ErrorKind, Object, Progress, Reply};
+use caisson_model::records::Snapshot;
 use caisson_model::values::{Answer, Definition, Evaluator, EvaluatorError, Query};
 use caisson_model::{Address, Fingerprinter};
 use caisson_sandbox::values::Values;
@@ -65,6 +66,8 @@ pub(crate) enum Fault {
     CommitsLate(u64),
     /// The process dies, and the call takes effect this many milliseconds later.
     CrashesAndCommitsLate(u64),
+    /// The create makes its object and then fails, with an error that reports the object.
+    LeavesObject,
     /// The call runs after this many polls.
     Pending(u32),
     Hangs,
@@ -218,19 +221,16 @@ impl World {
         let mut settings = Settings::new(seed, Fingerprinter::new(b"test"));
         (settings.parallelism, settings.confine_secrets) = (self.parallelism, self.confine_secrets);
         let project = Project::load(Box::new(Files(self.files.clone())), Overrides::default());
-        Context {
-            project: Rc::new(project),
-            evaluator: Box::new(SharedValues),
-            snapshot: self.state.clone(),
+        Context::new(
+            Rc::new(project),
+            Box::new(SharedValues),
+            self.state.clone(),
             settings,
-        }
+        )
     }
 
     pub(crate) fn try_plan(&mut self, options: PlanOptions) -> Result<Planned, Error> {
-        let (machine, serial) = (
-            caisson_engine::plan(self.context(), options),
-            self.state.serial,
-        );
+        let (machine, serial) = (commands::plan(self.context(), options), self.state.serial);
         let planned = self
             .run(machine)
             .expect("a plan has no boundary to crash at");
@@ -261,7 +261,7 @@ impl World {
 
     /// Nothing if the process crashed.
     pub(crate) fn try_apply(&mut self, options: ApplyOptions) -> Option<ApplyReport> {
-        let machine = caisson_engine::apply(self.context(), options);
+        let machine = commands::apply(self.context(), options);
         self.run(machine)
     }
 
@@ -296,18 +296,12 @@ impl World {
     }
 
     pub(crate) fn recorded(&self) -> Vec<String> {
-        let shown = |key: &caisson_model::state::ObjectKey| {
-            format!(
-                "{}{}",
-                key.address,
-                if key.deposed.is_some() {
-                    " (deposed)"
-                } else {
-                    ""
-                }
-            )
-        };
-        self.state.records.keys().map(shown).collect()
+        let mut shown = Vec::new();
+        for key in self.state.records.keys() {
+            let remark = if key.is_deposed() { " (deposed)" } else { "" };
+            shown.push(format!("{}{remark}", key.address));
+        }
+        shown
     }
 
     pub(crate) fn pass_time(&mut self, ms: u64) {
@@ -317,9 +311,9 @@ impl World {
 }
 
 /// The object in a finished reply, for a fault to alter.
-pub(crate) fn object_in(reply: &mut Reply) -> &mut driver::Object {
+pub(crate) fn object_in(reply: &mut Reply) -> &mut Object {
     match reply {
-        Reply::Progress(driver::Progress::Finished {
+        Reply::Progress(Progress::Finished {
             object: Some(object),
             ..
         }) => object,

@@ -3,20 +3,20 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use caisson_engine::{
-    DriverId, Effect, Event, Machine, Milestone, Progress, Request, RequestId, Response,
-};
-use caisson_model::driver::{Call, DriverError, ErrorKind, Reply};
-use caisson_model::grants::Rights;
-use caisson_model::state::Change;
+use caisson_engine::protocol::{Effect, Event, Machine, Milestone, Request, Responder};
+use caisson_engine::{DriverId, Progress};
+use caisson_model::contract::{Call, DriverError, ErrorKind, Outcome, Reply};
+use caisson_model::records::Change;
+use caisson_model::setup::Rights;
 
-use super::{Fault, World};
+use super::{Fault, World, object_in};
 
 /// One command's open requests.
 #[derive(Default)]
 struct Process {
-    queue: Vec<(RequestId, Request)>,
-    timers: Vec<(u64, RequestId)>,
+    queue: Vec<Request>,
+    /// Each sleep, with the time when it ends.
+    timers: Vec<(u64, Responder<()>)>,
     rights: HashMap<DriverId, Rights>,
 }
 
@@ -28,45 +28,39 @@ impl World {
         self.pass_time(1);
         loop {
             let step = machine.step(self.now_ms, std::mem::take(&mut events));
-            step.effects
-                .into_iter()
-                .for_each(|effect| self.take(&mut process, effect));
+            for effect in step.effects {
+                self.take(&mut process, effect);
+            }
             if step.result.is_some() {
                 return step.result;
             }
-            let calls = process
-                .queue
-                .iter()
-                .filter(|(_, request)| matches!(request, Request::Call(..)));
-            self.most_calls = self.most_calls.max(calls.count());
-            match self.next_request(&mut process) {
-                Some((id, request)) => {
-                    let response = self.serve(&mut process, request, &mut events).ok()?;
-                    events.extend(response.map(|response| Event::Response(id, response)));
-                }
-                None => {
-                    let (due_ms, id) = *process
-                        .timers
-                        .iter()
-                        .min()
-                        .expect("the machine waits for nothing");
-                    process.timers.retain(|(_, other)| *other != id);
-                    self.pass_time(due_ms - self.now_ms);
-                    events.push(Event::Response(id, Response::Done(Ok(()))));
-                }
+            let is_call = |request: &&Request| matches!(request, Request::CallDriver { .. });
+            let calls = process.queue.iter().filter(is_call).count();
+            self.most_calls = self.most_calls.max(calls);
+            if let Some(request) = self.next_request(&mut process) {
+                let reply = self.serve(&mut process, request, &mut events).ok()?;
+                events.extend(reply);
+            } else {
+                assert!(!process.timers.is_empty(), "the machine waits for nothing");
+                process
+                    .timers
+                    .sort_by_key(|(due_ms, responder)| (*due_ms, responder.id()));
+                let (due_ms, responder) = process.timers.remove(0);
+                self.pass_time(due_ms - self.now_ms);
+                events.push(responder.respond(()));
             }
         }
     }
 
     fn take(&mut self, process: &mut Process, effect: Effect) {
         match effect {
-            Effect::Request(id, Request::Sleep { ms }) => {
-                process.timers.push((self.now_ms + ms, id))
+            Effect::Request(Request::Sleep { ms, responder }) => {
+                process.timers.push((self.now_ms + ms, responder))
             }
-            Effect::Request(id, request) => process.queue.push((id, request)),
+            Effect::Request(request) => process.queue.push(request),
             Effect::Withdraw(id) => {
-                process.timers.retain(|(_, other)| *other != id);
-                process.queue.retain(|(other, _)| *other != id);
+                process.timers.retain(|(_, responder)| responder.id() != id);
+                process.queue.retain(|request| request.id() != id);
             }
             Effect::Progress(Progress::Finished(outcome)) => {
                 self.trace.push(format!("finished {}", outcome.resource))
@@ -74,22 +68,23 @@ impl World {
             Effect::Progress(Progress::Waiting { resource, .. }) => {
                 self.trace.push(format!("waiting {resource}"))
             }
-            Effect::Progress(_) => {}
+            _ => {}
         }
     }
 
-    fn next_request(&mut self, process: &mut Process) -> Option<(RequestId, Request)> {
+    fn next_request(&mut self, process: &mut Process) -> Option<Request> {
         let queue = &mut process.queue;
-        let mut at = self
-            .chaos
-            .as_mut()
-            .filter(|_| !queue.is_empty())
-            .map_or(0, |(rng, _)| rng.usize(..queue.len()));
+        if queue.is_empty() {
+            return None;
+        }
+        let mut at = match &mut self.chaos {
+            Some((rng, _)) => rng.usize(..queue.len()),
+            None => 0,
+        };
         // Commits keep their order.
-        if let (_, Request::Commit { .. }) = queue.get(at)? {
-            at = queue
-                .iter()
-                .position(|(_, request)| matches!(request, Request::Commit { .. }))?;
+        let is_commit = |request: &Request| matches!(request, Request::Commit { .. });
+        if is_commit(&queue[at]) {
+            at = queue.iter().position(is_commit)?;
         }
         Some(queue.remove(at))
     }
@@ -103,8 +98,10 @@ impl World {
 
     fn label(&self, request: &Request) -> String {
         match request {
-            Request::Call(_, call) => self.cloud.label(call),
-            Request::Open(_, setup) if setup.rights == Rights::Write => "open write".into(),
+            Request::CallDriver { call, .. } => self.cloud.label(call),
+            Request::OpenDriver { setup, .. } if setup.rights == Rights::Write => {
+                "open write".into()
+            }
             Request::Commit {
                 milestone: Some(Milestone::Applied(info, _)),
                 ..
@@ -121,9 +118,9 @@ impl World {
                 Some(Change::PutIntent(intent)) => format!("intent {}", intent.record.key.address),
                 _ => "commit".into(),
             },
-            Request::BeforeAction(info) => format!("before {}", info.resource),
-            Request::PlanComplete => "complete".into(),
-            Request::Approve(_) => "approve".into(),
+            Request::BeforeAction { action, .. } => format!("before {}", action.resource),
+            Request::PlanComplete { .. } => "complete".into(),
+            Request::Approve { .. } => "approve".into(),
             _ => "open".into(),
         }
     }
@@ -133,7 +130,7 @@ impl World {
         process: &mut Process,
         request: Request,
         events: &mut Vec<Event>,
-    ) -> Result<Option<Response>, Crashed> {
+    ) -> Result<Option<Event>, Crashed> {
         let label = self.label(&request);
         let scripted = self.faults.iter().position(|(wanted, _)| *wanted == label);
         let fault = scripted
@@ -142,35 +139,55 @@ impl World {
         self.trace.push(label);
         match fault {
             Some(Fault::Hangs) => return Ok(None),
-            Some(Fault::Interrupts) => events.push(Event::Interrupt),
+            Some(Fault::Interrupts) => events.push(Event::interrupt()),
             Some(Fault::Meanwhile(change)) => change(self),
             _ => {}
         }
-        let response = match (request, &fault) {
-            (Request::Call(driver, call), _) => {
-                Response::Called(self.call(process.rights[&driver], *call, &fault)?)
+        let result = match fault {
+            Some(Fault::Fails(_, message)) => Err(message.to_owned()),
+            _ => Ok(()),
+        };
+        let reply = match request {
+            Request::CallDriver {
+                driver,
+                call,
+                responder,
+            } => responder.respond(self.call(process.rights[&driver], *call, &fault)?),
+            Request::LoadDriver { responder, .. } => {
+                responder.respond(result.map(|()| Arc::new(self.cloud.driver())))
             }
-            (_, Some(Fault::Fails(_, message))) => Response::Done(Err((*message).to_owned())),
-            (Request::Load { .. }, _) => Response::Loaded(Ok(Arc::new(self.cloud.driver()))),
-            (Request::Open(driver, setup), _) => {
-                process.rights.insert(driver, setup.rights);
-                self.most_drivers = self.most_drivers.max(process.rights.len());
-                Response::Done(Ok(()))
+            Request::OpenDriver {
+                driver,
+                setup,
+                responder,
+            } => {
+                if result.is_ok() {
+                    process.rights.insert(driver, setup.rights);
+                    self.most_drivers = self.most_drivers.max(process.rights.len());
+                }
+                responder.respond(result)
             }
-            (Request::Commit { changes, .. }, _) => {
-                self.boundary()?;
-                changes
-                    .into_iter()
-                    .for_each(|change| self.state.apply(change));
-                self.state.serial += 1;
-                self.boundary()?;
-                Response::Done(Ok(()))
+            Request::Commit {
+                changes, responder, ..
+            } => {
+                if result.is_ok() {
+                    self.boundary()?;
+                    for change in changes {
+                        self.state.apply(change);
+                    }
+                    self.state.serial += 1;
+                    self.boundary()?;
+                }
+                responder.respond(result)
             }
-            (Request::Approve(plan), _) => {
+            Request::Approve { plan, responder } => {
                 self.shown.push(plan);
-                Response::Approved(self.approves)
+                responder.respond(self.approves)
             }
-            _ => Response::Done(Ok(())),
+            Request::BeforeAction { responder, .. } | Request::PlanComplete { responder } => {
+                responder.respond(result)
+            }
+            other => panic!("the world has no answer to {other:?}"),
         };
         if matches!(
             fault,
@@ -178,7 +195,7 @@ impl World {
         ) {
             Err(Crashed)
         } else {
-            Ok(Some(response))
+            Ok(Some(reply))
         }
     }
 
@@ -217,6 +234,12 @@ impl World {
                 Err(DriverError::new(ErrorKind::Transient, "gateway timeout"))
             }
             Some(Fault::Fails(kind, message)) => Err(DriverError::new(*kind, *message)),
+            Some(Fault::LeavesObject) => self.cloud.answer(&call).and_then(|mut reply| {
+                let mut error = DriverError::new(ErrorKind::Other, "it never became ready")
+                    .with_outcome(Outcome::PossiblyChanged);
+                error.left_behind = Some(Box::new(object_in(&mut reply).clone()));
+                Err(error)
+            }),
             Some(Fault::Pending(polls)) => Ok(self.cloud.postpone(call, *polls)),
             Some(Fault::LosesReply(kind)) => self
                 .cloud
@@ -239,7 +262,7 @@ impl World {
             return None;
         }
         let faults = match request {
-            Request::Call(_, call) if is_mutation(call) => {
+            Request::CallDriver { call, .. } if is_mutation(call) => {
                 vec![
                     Fault::Fails(ErrorKind::Transient, "busy"),
                     Fault::Fails(ErrorKind::RateLimited, "slow down"),
@@ -251,7 +274,7 @@ impl World {
                     Fault::Interrupts,
                 ]
             }
-            Request::Call(..) if rng.u8(..8) == 0 => {
+            Request::CallDriver { .. } if rng.u8(..8) == 0 => {
                 vec![
                     Fault::Fails(ErrorKind::Transient, "busy"),
                     Fault::Fails(ErrorKind::Crashed, "trapped"),
@@ -264,7 +287,7 @@ impl World {
         };
         let fault = rng.choice(faults);
         match request {
-            Request::Call(_, call) if is_mutation(call) => self.late_commit().or(fault),
+            Request::CallDriver { call, .. } if is_mutation(call) => self.late_commit().or(fault),
             _ => fault,
         }
     }

@@ -24,7 +24,7 @@ pub(crate) fn run(
     ui: &Ui,
 ) -> Result<Exit, Failure> {
     const NONE_YET: &str = "no outputs are recorded; `caisson apply` records those under `outputs`";
-    let outputs = global.workspace(ui)?.store()?.snapshot()?.outputs;
+    let outputs = global.workspace(ui)?.store()?.read_state()?.outputs;
     if let Some(name) = name {
         let missing = || {
             let mistake = Diagnostic::error(format!("there is no output called `{name}`"));

@@ -1,4 +1,4 @@
-//! The driver contract as plain data. `wit/driver/driver.wit` says what each part means.
+//! The driver contract as plain data, in the closed types of release 0.1.
 
 use std::borrow::Cow;
 
@@ -264,19 +264,6 @@ pub struct DriverError {
     pub retry_after_ms: Option<u32>,
 }
 
-/// What a mutation that failed may have done to its object.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
-#[non_exhaustive]
-pub enum Outcome {
-    /// Nothing was changed.
-    #[default]
-    Unchanged,
-    /// Something may have been changed, and the server has finished with it.
-    PossiblyChanged,
-    /// Something may have been changed, and the server may still be working on it.
-    PossiblyUnderWay,
-}
-
 impl DriverError {
     pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
         Self {
@@ -285,54 +272,5 @@ impl DriverError {
             path: None,
             retry_after_ms: None,
         }
-    }
-
-    /// What the failed mutation may have done.
-    ///
-    /// The fields of this struct are a released interface, so they carry the outcome between them.
-    /// The kinds `Transient` and `Crashed` mean a possible change, and a delay of zero means that
-    /// the server is not busy.
-    pub fn outcome(&self) -> Outcome {
-        match (self.kind, self.retry_after_ms) {
-            (ErrorKind::Transient | ErrorKind::Crashed, Some(0)) => Outcome::PossiblyChanged,
-            (ErrorKind::Transient | ErrorKind::Crashed, _) => Outcome::PossiblyUnderWay,
-            _ => Outcome::Unchanged,
-        }
-    }
-
-    /// The same error with this [outcome](Self::outcome). Whether it is worth another try stays as
-    /// it was.
-    #[must_use]
-    pub fn with_outcome(self, outcome: Outcome) -> Self {
-        let asked_delay_ms = self.retry_after_ms.filter(|ms| *ms > 0);
-        let possible_change = if self.is_retryable() {
-            ErrorKind::Transient
-        } else {
-            ErrorKind::Crashed
-        };
-        let (kind, retry_after_ms) = match (outcome, self.kind) {
-            (Outcome::Unchanged, ErrorKind::Transient) => {
-                (ErrorKind::RateLimited, asked_delay_ms.or(Some(0)))
-            }
-            (Outcome::Unchanged, ErrorKind::Crashed) => (ErrorKind::Crashed, Some(0)),
-            (Outcome::Unchanged, kind) => (kind, asked_delay_ms),
-            (Outcome::PossiblyChanged, _) => (possible_change, asked_delay_ms.or(Some(0))),
-            (Outcome::PossiblyUnderWay, _) => (possible_change, asked_delay_ms),
-        };
-        Self {
-            kind,
-            retry_after_ms,
-            ..self
-        }
-    }
-
-    /// Whether the same call may succeed later.
-    pub fn is_retryable(&self) -> bool {
-        matches!(self.kind, ErrorKind::Transient | ErrorKind::RateLimited)
-    }
-
-    /// Whether the server is turning calls away because there are too many.
-    pub fn is_throttled(&self) -> bool {
-        self.kind == ErrorKind::RateLimited && self.retry_after_ms != Some(0)
     }
 }

@@ -1,17 +1,17 @@
-//! What a store keeps for one stack and environment. The serde forms are part of the state format.
-
-mod doubts;
+//! What a store keeps for one stack and environment, in the closed types of release 0.1.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-pub use doubts::Doubts;
 use serde::{Deserialize, Serialize};
 
 use super::driver::{Object, Prior};
-use crate::grants::{DriverSource, Grants};
+use super::grants::{DriverSource, Grants};
+use crate::address::Address;
+use crate::path::FieldPath;
+use crate::records;
 pub use crate::records::{Lock, LockPhase, Mutation, Notes};
-use crate::{Address, FieldPath, Value};
+use crate::value::{SECRET_TEXT, Value};
 
 /// One consistent view of the state.
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -57,7 +57,7 @@ pub struct Record {
     /// As last applied.
     pub config: Value,
     pub outputs: Value,
-    /// Holds [`Record::driver_data`] and [`Record::doubts`].
+    /// Whatever the driver asked to be given back. If the record has doubts, they come first.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub data: String,
     /// Each stands for everything it contains.
@@ -171,21 +171,12 @@ impl Record {
 
     /// Then the id, identity and driver data may hold it too, so the whole record is sealed.
     pub fn has_secret(&self) -> bool {
-        self.config.has_secret()
-            || self.outputs.has_secret()
-            || self.settings.replace_on.has_secret()
-            || self.doubts().possibly_written.iter().any(Value::has_secret)
+        records::Record::from(self.clone()).has_secret()
     }
 
     /// The record as a driver sees it before a refresh.
     pub fn prior(&self) -> Prior {
-        self.prior_of(Object {
-            id: self.id.clone(),
-            config: self.config.clone(),
-            outputs: self.outputs.clone(),
-            data: self.driver_data().to_owned(),
-            link: None,
-        })
+        records::Record::from(self.clone()).prior().into()
     }
 
     /// The record as a driver sees it once `object` was read.
@@ -202,7 +193,7 @@ impl Record {
     /// The id, masked if it holds or derives from a secret.
     pub fn shown_id(&self) -> &str {
         if self.secret_id {
-            crate::SECRET_TEXT
+            SECRET_TEXT
         } else {
             &self.id
         }

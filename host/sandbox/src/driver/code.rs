@@ -12,11 +12,17 @@ use crate::text::printable;
 #[derive(Clone)]
 pub struct DriverCode(Arc<Shared>);
 
+#[allow(
+    deprecated,
+    reason = "a released method lends this out, so it has to be kept here"
+)]
+type ReleasedForm = caisson_model::driver::LoadedDriver;
+
 struct Shared {
     linked: Linked,
     described: LoadedDriver,
     /// The same in the types of release 0.1, for `compat` to fill in and lend out.
-    released_form: OnceLock<caisson_model::driver::LoadedDriver>,
+    released_form: OnceLock<ReleasedForm>,
 }
 
 impl DriverCode {
@@ -44,7 +50,7 @@ impl DriverCode {
         &self.0.linked
     }
 
-    pub(crate) fn released_form(&self) -> &OnceLock<caisson_model::driver::LoadedDriver> {
+    pub(crate) fn released_form(&self) -> &OnceLock<ReleasedForm> {
         &self.0.released_form
     }
 

@@ -10,8 +10,8 @@ mod test;
 use std::fs;
 use std::path::Path;
 
-use caisson_model::grants::DriverSource;
 use caisson_model::limits::INPUT_FILE_BYTES;
+use caisson_model::setup::DriverSource;
 use caisson_runtime::Runtime;
 use caisson_sandbox::DriverCode;
 
@@ -79,9 +79,9 @@ impl Source {
         };
         Ok(runtime.handle().block_on(async {
             if source.sha256.is_none() && source.location.contains("://") {
-                source.sha256 = Some(runtime.sandbox().fetch(&source).await?.sha256);
+                source.sha256 = Some(runtime.sandbox().fetch_driver(&source).await?.sha256);
             }
-            runtime.sandbox().load(&source).await
+            runtime.sandbox().load_driver(&source).await
         })?)
     }
 }
