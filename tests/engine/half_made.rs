@@ -20,7 +20,11 @@ fn half_made(resources: &str) -> World {
 fn the_object_is_recorded_and_its_dependents_do_not_start() {
     let mut world = World::new(&format!("{PARENT}\n{CHILD}"));
     let report = world.fault("create a", Fault::LeavesObject).apply();
-    expect![[""]].assert_eq(&outcomes(&report));
+    expect![[r#"
+        create a Error: it never became ready; it left an object behind, which is recorded for the next apply to replace
+        create b Skipped: it has to follow `a`, which failed
+        error create/a
+    "#]].assert_eq(&outcomes(&report));
     assert_eq!(world.recorded(), ["a"]);
     assert!(world.state.intents.is_empty());
 }
@@ -28,7 +32,11 @@ fn the_object_is_recorded_and_its_dependents_do_not_start() {
 #[test]
 fn the_next_apply_replaces_it() {
     let mut world = half_made(&format!("{PARENT}\n{CHILD}"));
-    expect![[""]].assert_eq(&summary(&world.plan()));
+    expect![[r#"
+        replace a: its create failed and left this object
+        create b
+    "#]]
+    .assert_eq(&summary(&world.plan()));
     assert_eq!(world.converge(), ["delete a", "create a", "create b"]);
 }
 
@@ -58,5 +66,6 @@ fn drift_does_not_call_it_clean() {
     let machine = commands::drift(world.context());
     let report = world.run(machine).unwrap().unwrap();
     assert_eq!(report.verdict, Verdict::Drifted);
-    expect![[""]].assert_eq(&report.changes[0].reason);
+    expect!["its create failed and left this object, for the next apply to replace"]
+        .assert_eq(&report.changes[0].reason);
 }

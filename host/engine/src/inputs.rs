@@ -16,13 +16,13 @@ pub trait Inputs {
     /// Refuses a file past the size limit without reading it.
     fn read(&self, path: &str, within: Option<&str>) -> Result<Vec<u8>, InputError>;
 
-    /// The paths of the files below a folder, sorted; nothing if the path is a file.
+    /// Returns the sorted paths of the files below a folder, or `None` if the path is a file.
     fn list(&self, path: &str, within: Option<&str>) -> Result<Option<Vec<String>>, InputError>;
 
-    /// A variable that the stack lists under `variables`.
+    /// Reads a variable that the stack lists under `variables`.
     fn variable(&self, name: &str) -> Result<Option<String>, InputError>;
 
-    /// A variable that a driver's credentials name.
+    /// Reads a variable that a driver's credentials name.
     fn credential_variable(&self, name: &str) -> Result<Option<String>, InputError>;
 }
 
@@ -30,7 +30,7 @@ pub trait Inputs {
 pub enum InputError {
     #[error("there is no such file or folder")]
     NotFound,
-    /// The reason, which need not repeat the path or name.
+    /// The text gives the reason, and need not repeat the path or name.
     #[error("{0}")]
     Refused(String),
 }
@@ -38,7 +38,7 @@ pub enum InputError {
 /// An input that is not what it was when the plan was made.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 pub struct InputDrift {
-    /// A variable's name or a file's path.
+    /// This is a variable's name or a file's path.
     pub name: String,
     pub plan_fingerprint: String,
     pub apply_fingerprint: String,
@@ -101,7 +101,7 @@ impl Recorder {
         )
     }
 
-    /// What differs now, by name. A variable that is no longer set counts.
+    /// Returns the inputs that differ now, sorted by name. A variable that is no longer set counts.
     pub(crate) fn changed_since(
         &self,
         planned: &Fingerprints,
@@ -110,8 +110,8 @@ impl Recorder {
         self.compare(planned, fingerprinter, |_, _| true)
     }
 
-    /// What changed while an apply ran. A variable that the process has since dropped does not
-    /// count.
+    /// Returns the inputs that changed while an apply ran. A variable that the process has since
+    /// dropped does not count.
     pub(crate) fn drifted_since(
         &self,
         planned: &Fingerprints,
@@ -217,7 +217,7 @@ impl Inputs for Recorder {
         Ok(value)
     }
 
-    /// Not recorded: a plan and its apply are meant to run with different logins.
+    /// This read is not recorded, since a plan and its apply may run with different logins.
     fn credential_variable(&self, name: &str) -> Result<Option<String>, InputError> {
         self.inputs.credential_variable(name)
     }

@@ -28,8 +28,8 @@ impl Secrets {
         self.mark_unexpected_in(value, &Value::Null);
     }
 
-    /// The same, but for the strings that `expected` has in the same place: those only look like a
-    /// secret.
+    /// Marks as [`Self::mark_in`] does, but leaves each string that `expected` has in the same
+    /// place. Such a string only looks like a secret.
     pub(crate) fn mark_unexpected_in(&self, value: &mut Value, expected: &Value) {
         if self.0.borrow().is_empty() {
             return;
@@ -127,7 +127,7 @@ impl<'v> SecretKeys<'v> {
     }
 }
 
-/// The known values under secret marks.
+/// Returns the known values that are under secret marks.
 pub(crate) fn secret_leaves(value: &Value) -> Vec<&Value> {
     let mut leaves = Vec::new();
     if value.has_secret() {
@@ -140,7 +140,7 @@ pub(crate) fn secret_leaves(value: &Value) -> Vec<&Value> {
     leaves
 }
 
-/// Whether the path leads to a secret, or into one.
+/// Returns whether the path leads to a secret, or into one.
 pub(crate) fn is_secret_at(value: &Value, path: &[Segment]) -> bool {
     match path.split_first() {
         None => value.has_secret(),

@@ -156,7 +156,8 @@ fn block_to_paste(full_type: &str, resource_type: &ResourceType) -> String {
     map(vec![("resources", map(vec![("example", resource)]))]).to_string()
 }
 
-/// `depth` counts the fields and references that have been followed, since a type may require itself.
+/// `depth` counts the fields and references that have been followed, since a type may require
+/// itself.
 fn placeholder(root: &Json, schema: &Json, depth: usize) -> Json {
     const DEEPEST: usize = 4;
 

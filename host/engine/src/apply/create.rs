@@ -94,7 +94,7 @@ impl Job<'_> {
             &live,
             &instance.directives.settings.ignore_changes,
         )?;
-        self.outlast_earlier_create(&client.driver, &old_record)
+        self.wait_out_earlier_create(&client.driver, &old_record)
             .await?;
 
         let (mut mutation, promise) = self
@@ -180,8 +180,8 @@ impl Job<'_> {
         let (address, claims) = (&decision.instance.address, &self.context.claims);
         let key = decision.key_for_identity(identity);
         if kept_record.and_then(IdentityKey::of).as_ref() == Some(&key) {
-            let error = "the new object would have the old one's identity; change its name, or remove \
-                 `createBeforeDestroy`";
+            let error = "the new object would have the old one's identity; change its name, \
+                 or remove `createBeforeDestroy`";
             return Err(JobError::Failed(error.to_owned()));
         }
         if let Some(holder) = claims.other_holder(&self.session().state(), &key, address) {
@@ -225,7 +225,7 @@ impl Job<'_> {
         match found {
             Some(live) if !live.id.as_str().is_empty() => {
                 let record = decision.record_of_existing(&self.round().graph, &live);
-                Box::pin(self.bring_in_line(decision, &record, live, values.clone())).await
+                Box::pin(self.update_if_different(decision, &record, live, values.clone())).await
             }
             _ => Err(JobError::Failed(format!(
                 "upsert: `{}` conflicts with an object that the driver cannot find: {conflict}",

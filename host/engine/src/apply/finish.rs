@@ -79,15 +79,20 @@ async fn flush_drivers(
             // A later apply will be able to reach it.
             DriverStatus::Unresolved(_) => continue,
             DriverStatus::Ready(driver) if driver.code.loaded.abilities.finalize => {
-                if let Err(error) = driver.call::<()>(Rights::Write, || Call::Finalize { notes: notes.clone() }).await {
+                let finalize = || Call::Finalize {
+                    notes: notes.clone(),
+                };
+                if let Err(error) = driver.call::<()>(Rights::Write, finalize).await {
                     first_error.get_or_insert(error.message);
                     continue;
                 }
             }
-            DriverStatus::Ready(_) | DriverStatus::Gone => report.warnings.push(Diagnostic::warning(format!(
-                "driver `{name}` had changes to flush, but is gone or can no longer do so; they \
-                 are dropped"
-            ))),
+            DriverStatus::Ready(_) | DriverStatus::Gone => {
+                report.warnings.push(Diagnostic::warning(format!(
+                    "driver `{name}` had changes to flush, but is gone or can no longer do so; \
+                     they are dropped"
+                )));
+            }
         }
         session.commit(changes).await?;
     }

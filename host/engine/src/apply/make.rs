@@ -1,5 +1,5 @@
-//! The work of an `Apply` step: evaluates the instance's final config, brings its object into being
-//! or in line, and records the result.
+//! The work of an `Apply` step: evaluates the instance's final config, creates or updates its
+//! object, and records the result.
 
 use std::sync::Arc;
 
@@ -193,7 +193,7 @@ impl Job<'_> {
                 config: record.config.clone(),
                 replace_on: record.settings.replace_on.clone(),
             };
-            return Box::pin(self.bring_in_line(decision, &record, live, values)).await;
+            return Box::pin(self.update_if_different(decision, &record, live, values)).await;
         }
         // The plans of its dependents rest on the promise.
         if let Some(field) = first_broken_promise(promise, &record) {

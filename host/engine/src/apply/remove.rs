@@ -80,14 +80,14 @@ impl Job<'_> {
             // Whoever has the object next may delete it, and an earlier create would then make it
             // again.
             if let Ok(driver) = self.round().graph.driver(&record.driver) {
-                Box::pin(self.outlast_earlier_create(&driver, &record)).await?;
+                Box::pin(self.wait_out_earlier_create(&driver, &record)).await?;
             }
             return self.commit(drop_record).await;
         };
 
         self.open_for_writing(&client.driver, &record.target)
             .await?;
-        Box::pin(self.outlast_earlier_create(&client.driver, &record)).await?;
+        Box::pin(self.wait_out_earlier_create(&client.driver, &record)).await?;
         let Some(mut live) = client.refresh(&record).await? else {
             return self.record_deleted(drop_record, record).await;
         };

@@ -42,7 +42,7 @@ impl Job<'_> {
                 &instance.directives.settings.ignore_changes,
             )?;
             return self
-                .bring_in_line(decision, &record, live, values.clone())
+                .update_if_different(decision, &record, live, values.clone())
                 .await;
         }
         // An earlier step may have taken the object with it, as the replace of a parent does.
@@ -57,7 +57,7 @@ impl Job<'_> {
 
     /// Updates the object if it differs from the values, and records it either way. `known` is its
     /// record so far.
-    pub(super) async fn bring_in_line(
+    pub(super) async fn update_if_different(
         &mut self,
         decision: &Decision,
         known: &Record,
@@ -102,7 +102,7 @@ impl Job<'_> {
         }
 
         if record.identity != known.identity {
-            self.outlast_earlier_create(&client.driver, known).await?;
+            self.wait_out_earlier_create(&client.driver, known).await?;
         }
         let mut mutation = self.new_mutation(client, Mutation::Update, record);
         match self.mutate(&mut mutation, Some(&prior), Vec::new()).await? {

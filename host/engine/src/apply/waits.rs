@@ -94,7 +94,7 @@ impl Job<'_> {
 
     /// Call this before an object gives up its identity or is forgotten. Until an earlier create of
     /// it can no longer arrive, only the object's presence makes the server refuse that create.
-    pub(super) async fn outlast_earlier_create(
+    pub(super) async fn wait_out_earlier_create(
         &mut self,
         driver: &Driver,
         record: &Record,

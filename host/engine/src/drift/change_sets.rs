@@ -17,11 +17,11 @@ use super::expected::Expected;
 use super::report::{Findings, StackNote, TreePath, Verdict};
 use crate::protocol::io::Io;
 
-/// For the whole tree, unless the resource has a `timeout`.
+/// The check of a whole tree may take this long, unless the resource has a `timeout`.
 const DEADLINE_MS: u64 = 300_000;
 const FIRST_POLL_MS: u64 = 100;
 const SLOWEST_POLL_MS: u64 = 2_000;
-/// Bounds on a driver whose tree never ends.
+/// These limits stop a driver whose tree never ends.
 const MOST_PAGES: usize = 10_000;
 const MOST_LEVELS: usize = 64;
 
@@ -96,9 +96,9 @@ pub(super) async fn check_change_sets(
 /// A change set to read, and where it sits.
 struct Visit {
     change_set: String,
-    /// The names of the nested stacks that lead to it; none for a root.
+    /// These nested stacks lead to it. A root has none.
     stack: Vec<String>,
-    /// Which of the roots it is under.
+    /// This is the index of the root that it is under.
     root: usize,
 }
 
@@ -112,7 +112,7 @@ struct Reader<'a, Source> {
 /// All pages of a change set as one.
 struct Read {
     page: ChangeSetPage,
-    /// Why the later pages are missing.
+    /// If the later pages are missing, this says why.
     cut_short: Option<String>,
 }
 
@@ -176,9 +176,9 @@ struct Walk<'a> {
     address: &'a Address,
     expected: &'a Expected<'a>,
     findings: Findings,
-    /// The change sets met so far, under each root.
+    /// These change sets have been met so far, each with the index of its root.
     seen: HashSet<(usize, String)>,
-    /// For each root that blames a child, its reason, until a child is seen to have failed.
+    /// A root that blames a child has its reason here, until a child is seen to have failed.
     unexplained: Vec<Option<String>>,
 }
 
@@ -249,7 +249,8 @@ impl Walk<'_> {
             .collect()
     }
 
-    /// Whether the entries are to be read. Notes why not, unless there are truly no changes.
+    /// Returns whether the entries are to be read. If not, it notes why, unless there are truly no
+    /// changes.
     fn is_readable(&mut self, visit: &Visit, page: &ChangeSetPage) -> bool {
         let reason = if page.reason.is_empty() {
             "no reason was given"

@@ -10,6 +10,7 @@ use super::report::{Alteration, Drift, DriftKind, Findings};
 use crate::compare::changes::{changed_settings, changes_between};
 use crate::compare::ignored::keeping_live;
 use crate::drivers::code::DriverCodes;
+use crate::reports::diagnostics::sort_diagnostics;
 use crate::reports::error::Error;
 use crate::reports::plan::ShownChange;
 use crate::resolve::graph::{Declaration, Graph, Role};
@@ -19,17 +20,16 @@ use crate::resolve::run::{Visit, Visitor, resolve};
 use crate::resolve::unresolved::{ResolveResult, UnresolvedCause};
 use crate::resolve::walk::Walk;
 use crate::session::Session;
-use crate::wording::sort_diagnostics;
 
 /// Compares each instance with its record.
 struct Comparer {
-    /// The records that the lock set to `retain`.
+    /// The lock set these records to `retain`.
     retained_by_lock: HashSet<Address>,
 }
 
 struct ChangedInstance {
     address: Address,
-    /// The address of its record, which a `movedFrom` can make another.
+    /// With a `movedFrom`, the record can be at another address than the instance.
     recorded_address: Option<Address>,
     drift: Drift,
 }

@@ -11,17 +11,17 @@ use crate::reports::plan::ShownChange;
 #[non_exhaustive]
 pub struct DriftReport {
     pub verdict: Verdict,
-    /// By resource.
+    /// The changes are sorted by resource.
     pub changes: Vec<Drift>,
-    /// Stacks of which some part could not be checked. A stack appears once.
+    /// Some part of each of these stacks could not be checked. A stack appears once.
     pub incomplete_stacks: Vec<StackNote>,
-    /// Stacks read from a failure that may not list every change.
+    /// The changes of these stacks were read from a failure, which may not list them all.
     pub partial_stacks: Vec<StackNote>,
-    /// Write-only fields, which no check can see. They do not count against the verdict.
+    /// No check can see these write-only fields. They do not count against the verdict.
     pub unverifiable: Vec<Unverifiable>,
-    /// How many recorded objects were read.
+    /// This counts the recorded objects that were read.
     pub checked: usize,
-    /// Warnings, and the mistakes in the files that left stacks incomplete.
+    /// These are the warnings, and the mistakes in the files that left stacks incomplete.
     pub diagnostics: Vec<Diagnostic>,
 }
 
@@ -41,12 +41,12 @@ pub struct Drift {
     /// The lock made this change.
     pub expected: bool,
     pub change: Alteration,
-    /// Such as `fs.file`, or a driver's own word for something inside a resource.
+    /// This is a type such as `fs.file`, or a driver's own word for something inside a resource.
     #[serde(rename = "type")]
     pub type_name: String,
     /// `old` is what was recorded; `new` is what the object or the files now hold.
     pub fields: Vec<ShownChange>,
-    /// What the fields do not say; empty if there is nothing.
+    /// This adds what the fields do not say, and is empty if they say all.
     pub reason: String,
     pub link: Option<String>,
 }
@@ -88,7 +88,7 @@ pub struct Unverifiable {
 pub struct TreePath(Vec<String>);
 
 impl TreePath {
-    /// Outermost first; none for the root stack.
+    /// Returns the names with the outermost first. The root stack has none.
     pub fn names(&self) -> &[String] {
         &self.0
     }
@@ -137,8 +137,8 @@ impl Serialize for TreePath {
 }
 
 impl DriftReport {
-    /// A line for each change that is not the lock's own, and for each stack that could not be
-    /// checked.
+    /// Returns a line for each change that is not the lock's own, and for each stack that could not
+    /// be checked.
     pub(crate) fn causes(&self) -> Vec<String> {
         let changes = self
             .changes
@@ -182,7 +182,7 @@ impl Drift {
 }
 
 impl fmt::Display for Drift {
-    /// One line, such as ``"`db/role` was changed outside Caisson (login)"``.
+    /// Writes one line, such as ``"`db/role` was changed outside Caisson (login)"``.
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let what = match (self.kind, self.change) {
             (DriftKind::Live, Alteration::Added) => "was added outside Caisson",
@@ -206,7 +206,7 @@ impl fmt::Display for Drift {
     }
 }
 
-/// Findings in any order, on their way to a report.
+/// Collects findings in any order, to be sorted into a report.
 #[derive(Default)]
 pub(super) struct Findings {
     pub changes: Vec<Drift>,
@@ -261,7 +261,7 @@ impl Findings {
     }
 }
 
-/// One note for each stack, with its first few reasons a line each.
+/// Merges the notes into one for each stack, which has a line for each of its first few reasons.
 fn by_stack(mut notes: Vec<StackNote>) -> Vec<StackNote> {
     const MOST_REASONS: usize = 10;
     notes.sort();

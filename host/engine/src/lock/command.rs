@@ -19,21 +19,22 @@ use crate::session::{Connectivity, Session};
 #[derive(Debug, Clone, Default)]
 #[non_exhaustive]
 pub struct LockOptions {
-    /// The person whom a refused apply names.
+    /// An apply that the lock refuses names this person.
     pub who: String,
     pub reason: Option<String>,
-    /// Go on whatever the drift check finds.
+    /// The command goes on whatever the drift check finds.
     pub force: bool,
 }
 
-/// The snapshot must be read under the lease.
+/// Freezes the stack for a migration. The snapshot must be read under the lease.
 pub fn lock(context: Context, options: LockOptions) -> Machine<Result<LockReport, Error>> {
     Machine::new(|io| async move {
         run_lock(&Session::new(io, context, Connectivity::Online), options).await
     })
 }
 
-/// Only `force` counts among the options. The snapshot must be read under the lease.
+/// Undoes what the lock changed, and lifts it. Only `force` counts among the options. The snapshot
+/// must be read under the lease.
 pub fn rollback(context: Context, options: LockOptions) -> Machine<Result<LockReport, Error>> {
     Machine::new(|io| async move {
         run_rollback(

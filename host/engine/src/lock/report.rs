@@ -10,18 +10,18 @@ use crate::drift::report::{DriftReport, TreePath};
 #[non_exhaustive]
 pub struct LockReport {
     pub outcome: LockOutcome,
-    /// Nothing where there is no lock to speak of.
+    /// This is `None` if the stack has no lock, and the command made none.
     pub who: Option<String>,
-    /// Unix milliseconds.
+    /// The lock began at this Unix time in milliseconds.
     pub since_ms: Option<u64>,
     pub reason: Option<String>,
-    /// The records that the lock sets to `retain`, and a rollback sets back.
+    /// The lock sets these records to `retain`, and a rollback sets them back.
     pub retained: Vec<Address>,
-    /// The same for what drivers change inside resources.
+    /// Drivers make these changes inside resources, and a rollback undoes them.
     pub steps: Vec<LockStep>,
-    /// Each finding that stood in the way: the causes of a refusal, or what `force` overrode.
+    /// These findings caused a refusal, or would have without `force`.
     pub causes: Vec<String>,
-    /// Nothing if no check was due.
+    /// This is `None` if no check was due.
     pub drift: Option<DriftReport>,
     pub warnings: Vec<Diagnostic>,
 }

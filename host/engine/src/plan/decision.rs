@@ -25,7 +25,7 @@ pub(crate) struct Decision {
     /// The fields that the plan shows as changing. A create leaves this empty, as it shows them
     /// all.
     pub changes: Vec<ShownChange>,
-    /// Why the work is needed, or is not plain.
+    /// The plan shows these sentences to explain the work, such as why it is a replace.
     pub reasons: Vec<String>,
     pub warnings: Vec<Diagnostic>,
     /// The open intent of an earlier run that this work sends again.
@@ -78,7 +78,8 @@ pub(crate) enum ReplaceOrder {
     ByDriver,
 }
 
-/// What the driver said for certain about the object to come.
+/// What the driver's diff said for certain about the object to come. The apply fails if the real
+/// object turns out otherwise.
 #[derive(Clone, Default)]
 pub(crate) struct Promise {
     pub outputs: Value,
@@ -104,7 +105,7 @@ pub(crate) enum Disposal {
 }
 
 pub(crate) struct Obstacle {
-    /// What the driver said of it.
+    /// The driver gave this error when it looked at the place.
     pub error: DriverError,
     /// If it stays, only this action fails and nothing is lost, so the plan need only warn.
     pub is_harmless: bool,

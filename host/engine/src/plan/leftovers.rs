@@ -1,22 +1,21 @@
 //! Decides what happens to the records that no instance keeps: each is deleted, forgotten, or left
 //! undecided for this round.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, HashSet};
 use std::rc::Rc;
 use std::sync::Arc;
 
 use caisson_model::contract::{DriverError, Object};
-use caisson_model::ids::Identity;
 use caisson_model::records::{Intent, Record};
 use caisson_model::setup::Rights;
 use caisson_model::{Address, Diagnostic};
 use futures_util::stream::{self, StreamExt};
 
-use super::decision::{Decision, Disposal, OldObject};
+use super::decision::{Disposal, OldObject};
 use super::decisions::{Decisions, Removal, UndecidedRecord, WaitsFor};
+use super::kept_objects::KeptObjects;
 use super::messages::{may_move_to, other_target};
 use crate::drivers::client::{CONCURRENT_READS, Client};
-use crate::object_keys::{IdKey, IdentityKey};
 use crate::options::any_contains;
 use crate::recovery::report::Recovery;
 use crate::resolve::evaluator::Evaluator;
@@ -45,20 +44,7 @@ pub(super) struct Leftovers {
     pub undecided_records: Vec<UndecidedRecord>,
 }
 
-/// The objects that declared resources go on managing. No removal may delete one of them.
-#[derive(Default)]
-struct KeptObjects<'p> {
-    by_identity: HashMap<IdentityKey, &'p Address>,
-    by_id: HashMap<IdKey, Vec<(&'p Decision, &'p Record)>>,
-}
-
-/// A declared resource whose object has the same id and scope as a leftover record.
-struct SameId<'p> {
-    address: &'p Address,
-    identity: Option<&'p Identity>,
-}
-
-enum Verdict {
+enum Judgement {
     Delete {
         client: Client,
         live: Option<Object>,
@@ -97,7 +83,7 @@ impl<'p> LeftoverPlanner<'p> {
             .map(|record| self.guards_of(&mut finder, record))
             .collect();
 
-        let verdicts = stream::iter(records.iter().zip(&guards)).map(async |(record, guards)| {
+        let judgements = stream::iter(records.iter().zip(&guards)).map(async |(record, guards)| {
             let is_listed_as_removed = any_contains(&removed, record.address());
             (
                 record,
@@ -106,9 +92,9 @@ impl<'p> LeftoverPlanner<'p> {
                     .await,
             )
         });
-        let mut verdicts = std::pin::pin!(verdicts.buffered(CONCURRENT_READS));
-        while let Some((record, guards, verdict)) = verdicts.next().await {
-            self.add_verdict(&mut leftovers, record, guards, verdict);
+        let mut judgements = std::pin::pin!(judgements.buffered(CONCURRENT_READS));
+        while let Some((record, guards, judgement)) = judgements.next().await {
+            self.add_judgement(&mut leftovers, record, guards, judgement);
         }
         leftovers
     }
@@ -202,9 +188,9 @@ impl<'p> LeftoverPlanner<'p> {
         guards: Guards,
         is_listed_as_removed: bool,
         kept: &KeptObjects<'p>,
-    ) -> Result<Verdict, Diagnostic> {
+    ) -> Result<Judgement, Diagnostic> {
         if is_listed_as_removed && !self.recovery.awaited.contains_key(record.address()) {
-            return Ok(Verdict::Forget(
+            return Ok(Judgement::Forget(
                 "`removed` lists it; the object is left as it is".to_owned(),
             ));
         }
@@ -217,19 +203,19 @@ impl<'p> LeftoverPlanner<'p> {
         let object_stays = is_retained || might_be_retained || is_listed_as_removed;
         let repeats_delete = !object_stays && self.awaited_delete_of(record).is_some();
         if !repeats_delete && let Some(unresolved) = self.recovery.unsettled.get(record.address()) {
-            return Ok(Verdict::Undecided(unresolved.clone()));
+            return Ok(Judgement::Undecided(unresolved.clone()));
         }
         if let Some(unresolved) = self.why_it_may_still_be_wanted(record) {
-            return Ok(Verdict::Undecided(unresolved));
+            return Ok(Judgement::Undecided(unresolved));
         }
 
         if is_retained {
-            return Ok(Verdict::Forget(
+            return Ok(Judgement::Forget(
                 "it is retained; the object is left as it is".to_owned(),
             ));
         }
         if might_be_retained {
-            return Ok(Verdict::ForgetToBeSafe);
+            return Ok(Judgement::ForgetToBeSafe);
         }
         self.judge_delete(record, kept).await
     }
@@ -256,13 +242,13 @@ impl<'p> LeftoverPlanner<'p> {
         &self,
         record: &Record,
         kept: &KeptObjects<'p>,
-    ) -> Result<Verdict, Diagnostic> {
+    ) -> Result<Judgement, Diagnostic> {
         let shared_with = |manager: &Address| {
-            Ok(Verdict::Forget(format!(
+            Ok(Judgement::Forget(format!(
                 "`{manager}` manages the same object"
             )))
         };
-        if let Some(manager) = IdentityKey::of(record).and_then(|key| kept.by_identity.get(&key)) {
+        if let Some(manager) = kept.with_same_identity(record) {
             return shared_with(manager);
         }
         let with_same_id = kept.with_same_id(record);
@@ -276,7 +262,7 @@ impl<'p> LeftoverPlanner<'p> {
         let driver = match self.graph.driver_status(&record.driver) {
             DriverStatus::Ready(driver) => driver,
             DriverStatus::Unresolved(unresolved) if self.destroying.is_none() => {
-                return Ok(Verdict::Undecided(unresolved));
+                return Ok(Judgement::Undecided(unresolved));
             }
             DriverStatus::Unresolved(unresolved) => {
                 return Err(unusable_driver(&record.driver, &unresolved.reason));
@@ -310,15 +296,15 @@ impl<'p> LeftoverPlanner<'p> {
                 }
             }
         }
-        Ok(Verdict::Delete { client, live })
+        Ok(Judgement::Delete { client, live })
     }
 
-    fn add_verdict(
+    fn add_judgement(
         &self,
         leftovers: &mut Leftovers,
         record: &Arc<Record>,
         guards: Guards,
-        verdict: Result<Verdict, Diagnostic>,
+        judgement: Result<Judgement, Diagnostic>,
     ) {
         let mut removal = Removal {
             old: OldObject {
@@ -333,19 +319,19 @@ impl<'p> LeftoverPlanner<'p> {
             reason: String::new(),
             warning: None,
         };
-        match verdict {
-            Ok(Verdict::Delete { client, live }) => {
+        match judgement {
+            Ok(Judgement::Delete { client, live }) => {
                 removal.reason = self.reason_for_delete(record, live.as_ref(), guards);
                 removal.old.live = live.map(Box::new);
                 removal.old.disposal = Disposal::Delete(client);
             }
-            Ok(Verdict::Forget(reason)) => removal.reason = reason,
-            Ok(Verdict::ForgetToBeSafe) => {
+            Ok(Judgement::Forget(reason)) => removal.reason = reason,
+            Ok(Judgement::ForgetToBeSafe) => {
                 "its `deletionPolicy` cannot be evaluated any more; the object is left as it is"
                     .clone_into(&mut removal.reason);
                 removal.warning = Some(Box::new(might_be_retained_warning(record.address())));
             }
-            Ok(Verdict::Undecided(unresolved)) => {
+            Ok(Judgement::Undecided(unresolved)) => {
                 leftovers
                     .undecided_records
                     .push(self.undecided(record, unresolved, None));
@@ -435,51 +421,6 @@ impl<'p> LeftoverPlanner<'p> {
             "to delete them, put the driver back until they are gone; to leave them as they are, \
              list them under `removed` or run `caisson state forget`",
         )
-    }
-}
-
-impl<'p> KeptObjects<'p> {
-    fn of(decisions: &'p Decisions) -> Self {
-        let mut kept = Self::default();
-        for decision in decisions.instances() {
-            let Some(old) = &decision.old else { continue };
-            if decision.makes_an_object() {
-                continue;
-            }
-            if let Some(key) = IdentityKey::of(&old.record) {
-                kept.by_identity
-                    .entry(key)
-                    .or_insert(&decision.instance.address);
-            }
-            kept.by_id
-                .entry(IdKey::of(&old.record))
-                .or_default()
-                .push((decision, &old.record));
-        }
-        kept
-    }
-
-    fn with_same_id(&self, leftover: &Record) -> Vec<SameId<'p>> {
-        let mut found = Vec::new();
-        for (decision, record) in self.by_id.get(&IdKey::of(leftover)).into_iter().flatten() {
-            if decision
-                .instance
-                .client
-                .resource_type
-                .is_same_scope(&record.config, &leftover.config)
-            {
-                // A record that is being imported has no identity yet.
-                let identity = record
-                    .identity
-                    .as_ref()
-                    .or(decision.promise.identity.as_ref());
-                found.push(SameId {
-                    address: &decision.instance.address,
-                    identity,
-                });
-            }
-        }
-        found
     }
 }
 

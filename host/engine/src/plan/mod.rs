@@ -10,6 +10,7 @@ mod clashes;
 pub(crate) mod decide;
 pub(crate) mod decision;
 pub(crate) mod decisions;
+mod kept_objects;
 mod leftovers;
 mod lookup;
 pub(crate) mod messages;

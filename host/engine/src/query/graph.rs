@@ -21,13 +21,13 @@ pub struct Graph {
 #[non_exhaustive]
 pub struct GraphNode {
     pub address: Address,
-    /// A type such as `fs.file`, or `stack` for a nested stack whose keys are not known yet.
+    /// This is a type such as `fs.file`, or `stack` for a nested stack whose keys are not known yet.
     #[serde(rename = "type")]
     pub type_name: String,
     pub lookup: bool,
     /// Its instances are not known yet.
     pub deferred: bool,
-    /// The addresses of other nodes.
+    /// Each of these is the address of another node.
     pub dependencies: Vec<Address>,
 }
 

@@ -193,6 +193,12 @@ async fn settle(
             "is left to `adopt` or `import`",
         );
     }
+    conclude(&mutation, evidence, may_land_late)
+}
+
+/// Draws the conclusion from evidence that more waiting would not change.
+fn conclude(mutation: &OpenMutation, evidence: Evidence, may_land_late: bool) -> Settlement {
+    let (intent, address) = (&mutation.intent, mutation.intent.record.address());
     match evidence {
         Evidence::TookEffect(result) => {
             let ending = match result.completeness {

@@ -12,24 +12,24 @@ use crate::inputs::InputDrift;
 #[derive(Debug, Clone, Default, Serialize)]
 #[non_exhaustive]
 pub struct ApplyReport {
-    /// In plan order, round after round.
+    /// The outcomes are in the order of the plan, round after round.
     pub actions: Vec<Outcome>,
     pub errors: Vec<ActionError>,
     /// The new id of each replaced resource.
     pub replace_id_map: BTreeMap<Address, String>,
     pub input_drift_report: Vec<InputDrift>,
     pub not_converged: Vec<NotConverged>,
-    /// Work that is still to be planned.
+    /// This work is still to be planned.
     pub deferred: Vec<Note>,
-    /// Such as a resource that is half replaced.
+    /// These tell of things such as a resource that is half replaced.
     pub warnings: Vec<Diagnostic>,
-    /// The stack's outputs as now recorded.
+    /// These are the stack's outputs as they are now recorded.
     #[serde(skip)]
     pub outputs: BTreeMap<String, Value>,
-    /// What ended the run early. Whatever is listed above still happened.
+    /// This error ended the run early. Whatever is listed above still happened.
     #[serde(skip)]
     pub fatal: Option<Error>,
-    /// The plan that the protected gate refused.
+    /// This is set if the protected gate refused a plan.
     #[serde(skip)]
     pub refused: Option<std::sync::Arc<Plan>>,
 }
@@ -54,7 +54,10 @@ pub enum Status {
     Unrecorded,
 }
 
-/// Beside failed actions: `lookup`, `recover`, `outputs`, and `finalize` on `<plan-finalize>`.
+/// Something that failed during an apply.
+///
+/// `action` is usually one of the plan. It can also be `lookup`, `recover` or `outputs`, or
+/// `finalize` with the resource `<plan-finalize>`.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct ActionError {
@@ -69,7 +72,7 @@ pub struct ActionError {
 pub struct NotConverged {
     pub resource: Address,
     pub changes: Vec<ShownChange>,
-    /// Set where there are no fields to show: it is gone, or could not be read.
+    /// This is set if there are no fields to show, because the object is gone or cannot be read.
     pub reason: Option<String>,
 }
 

@@ -6,9 +6,10 @@ use caisson_model::records::Lock;
 use caisson_model::values::EvaluatorError;
 use caisson_model::{Address, Diagnostic};
 
+use super::diagnostics::sort_diagnostics;
 use super::plan::Blocked;
 use crate::inputs::InputDrift;
-use crate::wording::{shell_word, sort_diagnostics};
+use crate::wording::shell_word;
 
 #[derive(Debug, Clone, PartialEq, thiserror::Error)]
 #[non_exhaustive]
@@ -26,7 +27,8 @@ pub enum Error {
     Declined,
     #[error("interrupted")]
     Interrupted,
-    /// A hook, the store or the values component failed.
+    /// Something that the whole run relies on has failed, such as a hook, the store or the values
+    /// component.
     #[error("{0}")]
     Fatal(String),
     /// Caisson's own code broke one of its rules. The user can only report it.

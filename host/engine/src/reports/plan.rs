@@ -9,21 +9,23 @@ use serde::{Deserialize, Serialize};
 #[derive(Debug, Clone, Default, Serialize)]
 #[non_exhaustive]
 pub struct Plan {
-    /// Creates and changes with dependencies first, then deletes with dependents first.
+    /// Creates and changes come first, each after its dependencies. Deletes follow, each after its
+    /// dependents.
     pub actions: Vec<Action>,
-    /// What cannot be planned until this round is applied.
+    /// These resources cannot be planned until this round has been applied.
     pub deferred: Vec<Note>,
-    /// What `--exclude` leaves out, and what depends on it or on a failure.
+    /// These resources are left out by `--exclude`, or depend on one that is, or on a failure.
     pub held_back: Vec<Note>,
-    /// Failed lookups and objects in doubt. The rest can be applied, but the command fails.
+    /// These are the failed lookups and the objects in doubt. The rest can be applied, but the
+    /// command fails.
     pub failed: Vec<Note>,
-    /// What an interrupted run left open, and how the apply settles it.
+    /// Each note says what an interrupted run left open, and how the apply settles it.
     pub recovery: Vec<Note>,
-    /// What the protected gate refuses.
+    /// The protected gate refuses these actions, and so the whole plan.
     pub blocked: Vec<Blocked>,
-    /// Code and grants that differ from the last apply.
+    /// These drivers have other code or grants than at the last apply.
     pub driver_changes: Vec<DriverChange>,
-    /// Changes to the stack's outputs.
+    /// These are the changes to the stack's outputs.
     pub outputs: Vec<ShownChange>,
     pub unchanged: usize,
     pub warnings: Vec<Diagnostic>,
@@ -34,20 +36,20 @@ pub struct Plan {
 pub struct Action {
     pub action: ActionKind,
     pub resource: Address,
-    /// Such as `fs.file`.
+    /// The type is spelt as in a stack file, such as `fs.file`.
     #[serde(rename = "type")]
     pub type_name: String,
     pub changes: Vec<ShownChange>,
-    /// Why it is replaced, forced into an order or otherwise not plain; empty if there is nothing
-    /// to say.
+    /// This says why the object is replaced, or why the action comes in an unusual order. It is
+    /// empty if the changes speak for themselves.
     pub reason: String,
-    /// The earlier address. An update or a replace can move too.
+    /// This is the earlier address. An update or a replace can move too.
     pub moved_from: Option<Address>,
-    /// A replace that makes the new object first: `+/-`, against `-/+`.
+    /// The replace makes the new object first. A plan shows that as `+/-`, and the other as `-/+`.
     pub create_first: bool,
-    /// It is decided during the apply, and may turn out to be a smaller change or none.
+    /// The action is decided during the apply, and may turn out to be a smaller change or none.
     pub conditional: bool,
-    /// The delete of an object that an earlier replace left behind.
+    /// The action deletes an object that an earlier replace left behind.
     pub deposed: bool,
 }
 
@@ -61,16 +63,16 @@ pub enum ActionKind {
     Move,
     Import,
     Forget,
-    /// Only the record changes: its settings or dependencies.
+    /// Only the settings or dependencies in the record change.
     Record,
 }
 
-/// `Value`'s `Display` and this type's JSON both mask secrets.
+/// One field that changes. `Value`'s `Display` and this type's JSON both mask secrets.
 #[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
 pub struct ShownChange {
     pub path: FieldPath,
-    /// Nothing where the field is absent.
+    /// A side is `None` where the field is absent.
     pub old: Option<Value>,
     pub new: Option<Value>,
     pub force_new: bool,
@@ -94,7 +96,7 @@ pub struct Note {
 #[non_exhaustive]
 pub struct DriverChange {
     pub driver: Address,
-    /// Nothing for a driver that was never applied.
+    /// This is `None` for a driver that was never applied.
     pub old_digest: Option<String>,
     pub new_digest: String,
     pub grants_added: Vec<String>,
@@ -102,7 +104,7 @@ pub struct DriverChange {
 }
 
 impl Plan {
-    /// Whether an apply would do anything: what `--detailed-exitcode` reports.
+    /// Returns whether an apply would do anything, which is what `--detailed-exitcode` reports.
     pub fn has_changes(&self) -> bool {
         !(self.actions.is_empty()
             && self.deferred.is_empty()

@@ -104,8 +104,8 @@ impl<'r> KeyReader<'r> {
 
     pub(super) fn grants(&mut self) -> Grants {
         const URLS: &str = "a list of URL prefixes, each as text or as a map of `url` and `json`";
-        const RULES: &str = "a list of rules, each with `method` and any of `path`, `query`, `header`, `form` and \
-             `json`";
+        const RULES: &str = "a list of rules, each with `method` and any of `path`, `query`, \
+             `header`, `form` and `json`";
         let as_texts = |value: &Value| as_list(value, as_text);
         let mut allow = self.inside(
             "allow",

@@ -14,7 +14,7 @@ use caisson_model::values::{
 use caisson_model::{Diagnostic, FieldPath, Span, Value};
 use caisson_syntax::Node;
 
-use super::conversation::{Conversation, SELF_NODE};
+use super::definitions::{Definitions, SELF_NODE};
 use super::directives::as_boolean;
 use super::graph::ROOT;
 use super::scope::ROOT_SCOPE;
@@ -26,7 +26,7 @@ use crate::stack::model::{LayerBlock, ReferenceBlock, Stack, VariableBlock};
 /// Making a new one resets the values component, so an earlier one must not be used again.
 pub(crate) struct Evaluator {
     session: Rc<Session>,
-    conversation: RefCell<Conversation>,
+    definitions: RefCell<Definitions>,
 }
 
 pub(crate) struct Evaluated {
@@ -100,7 +100,7 @@ impl Evaluator {
             tree: expression.into(),
             raw: Vec::new(),
         };
-        self.conversation
+        self.definitions
             .borrow_mut()
             .define(Definition::Template(TemplateId::PREVIEW, template));
         self.evaluate_now(Query::Value(Site {
@@ -122,7 +122,7 @@ impl Evaluator {
     }
 
     pub(crate) fn span_of(&self, place: &Place) -> Option<Span> {
-        self.conversation.borrow().span_of(place)
+        self.definitions.borrow().span_of(place)
     }
 }
 
@@ -132,7 +132,7 @@ impl Evaluator {
         session.values_component().reset()?;
         let evaluator = Self {
             session: session.clone(),
-            conversation: RefCell::default(),
+            definitions: RefCell::default(),
         };
         evaluator.set_fields(ROOT, Value::Unknown);
         evaluator.set_fields(SELF_NODE, Value::Unknown);
@@ -140,11 +140,11 @@ impl Evaluator {
     }
 
     pub(super) fn set_node(&self, id: NodeId, value: values::Node) {
-        self.conversation.borrow_mut().set_node(id, value);
+        self.definitions.borrow_mut().set_node(id, value);
     }
 
     pub(super) fn has_unknown_fields(&self, id: NodeId) -> bool {
-        self.conversation
+        self.definitions
             .borrow()
             .fields_of(id)
             .is_some_and(Value::has_unknown)
@@ -155,10 +155,8 @@ impl Evaluator {
         let Some(confinement) = &self.session.confinement else {
             return;
         };
-        let conversation = self.conversation.borrow();
-        let mut sources = reads
-            .iter()
-            .filter_map(|read| conversation.fields_of(*read));
+        let definitions = self.definitions.borrow();
+        let mut sources = reads.iter().filter_map(|read| definitions.fields_of(*read));
         if sources.any(|source| confinement.guards_any_of(source)) {
             confinement.guard(value);
         }
@@ -188,7 +186,7 @@ impl Evaluator {
 
     /// Returns the id for a new instance of a stack. [`Self::define_scope`] must follow.
     pub(super) fn add_scope(&self, node: NodeId, stack_index: usize) -> ScopeId {
-        self.conversation.borrow_mut().add_scope(node, stack_index)
+        self.definitions.borrow_mut().add_scope(node, stack_index)
     }
 
     /// Tells the component what expressions can see in a stack instance. `inputs` is the `values`
@@ -201,7 +199,7 @@ impl Evaluator {
         inputs: Option<Site>,
     ) {
         for file in &stack.sources {
-            self.conversation.borrow_mut().add_file(file);
+            self.definitions.borrow_mut().add_file(file);
         }
         let mut layers: Vec<_> = stack
             .layers
@@ -209,7 +207,7 @@ impl Evaluator {
             .map(|layer| self.layer(id, layer))
             .collect();
         layers.extend(inputs.map(Layer::Template));
-        self.conversation.borrow_mut().add_file(&stack.file);
+        self.definitions.borrow_mut().add_file(&stack.file);
 
         let template = |yaml| self.template(yaml);
         let scope = values::Scope {
@@ -228,13 +226,13 @@ impl Evaluator {
             outputs: stack.outputs.as_ref().map(template),
             allow_nonsensitive: self.session.settings.allow_nonsensitive,
         };
-        self.conversation
+        self.definitions
             .borrow_mut()
             .define(Definition::Scope(id, Box::new(scope)));
     }
 
     pub(super) fn check_scope(&self, id: ScopeId) {
-        self.conversation
+        self.definitions
             .borrow_mut()
             .add_check(id, Query::CheckScope(id));
     }
@@ -243,7 +241,7 @@ impl Evaluator {
     pub(super) fn finish_checks(&self) -> Result<(), Error> {
         // Those warnings come with the answer to any check of a template.
         let empty = self
-            .conversation
+            .definitions
             .borrow_mut()
             .add_template(None, Template::default());
         self.check_template(ROOT_SCOPE, empty, ExtraNames::default());
@@ -253,14 +251,12 @@ impl Evaluator {
 
     /// Returns what the checks have found so far, each with the node of its stack.
     pub(super) fn take_diagnostics(&self) -> Vec<(NodeId, Diagnostic)> {
-        self.conversation.borrow_mut().take_diagnostics()
+        self.definitions.borrow_mut().take_diagnostics()
     }
 
     /// Answers a batch. An answer is left as `Needs` only where a node has no value yet.
     pub(super) fn answer(&self, queries: &[Query]) -> Result<Vec<Answer>, Error> {
-        self.conversation
-            .borrow_mut()
-            .answer(&self.session, queries)
+        self.definitions.borrow_mut().answer(&self.session, queries)
     }
 
     /// Evaluates something whose nodes all have their values, as they do once the walk is over.
@@ -274,10 +270,10 @@ impl Evaluator {
     }
 
     pub(super) fn diagnostics(&self, problems: Vec<Problem>) -> Vec<Diagnostic> {
-        let conversation = self.conversation.borrow();
+        let definitions = self.definitions.borrow();
         problems
             .into_iter()
-            .map(|problem| conversation.diagnostic(problem))
+            .map(|problem| definitions.diagnostic(problem))
             .collect()
     }
 
@@ -303,10 +299,10 @@ impl Evaluator {
     ) -> (TemplateId, bool) {
         let schema_address = schema.map_or(0, |schema| std::ptr::from_ref(schema).addr());
         let key = (std::ptr::from_ref(yaml).addr(), schema_address);
-        let mut conversation = self.conversation.borrow_mut();
-        match conversation.template_id(key) {
+        let mut definitions = self.definitions.borrow_mut();
+        match definitions.template_id(key) {
             Some(id) => (id, false),
-            None => (conversation.add_template(Some((key, yaml)), make()), true),
+            None => (definitions.add_template(Some((key, yaml)), make()), true),
         }
     }
 
@@ -318,7 +314,7 @@ impl Evaluator {
             this: names.own_fields,
             credentials: names.any_variable,
         };
-        self.conversation.borrow_mut().add_check(scope, check);
+        self.definitions.borrow_mut().add_check(scope, check);
     }
 
     fn layer(&self, scope: ScopeId, block: &LayerBlock) -> Layer {
@@ -328,7 +324,7 @@ impl Evaluator {
                 placement,
                 span,
             } => {
-                self.conversation.borrow_mut().add_file(file);
+                self.definitions.borrow_mut().add_file(file);
                 let origin = match span {
                     Some(span) => place_of(span),
                     None => Place::Argument(format!("-f {}", file.name)),

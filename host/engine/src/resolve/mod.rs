@@ -8,8 +8,10 @@
 //! object, while `validate` and `eval` take what the state has.
 
 mod block;
-mod conversation;
+mod catalog_type;
 mod cycles;
+mod definitions;
+mod dependencies;
 pub(crate) mod directives;
 mod driver_block;
 mod driver_choice;

@@ -3,26 +3,24 @@
 use std::rc::Rc;
 
 use caisson_model::values::{NodeId, Query, Site};
-use caisson_model::{Address, Diagnostic, FieldPath, Segment, Span, Value};
+use caisson_model::{Diagnostic, FieldPath, Segment, Value};
 use caisson_syntax::Node;
 
-use super::conversation::SELF_NODE;
+use super::catalog_type::type_from_catalog;
+use super::definitions::SELF_NODE;
+use super::dependencies::{follow_depends_on, set_final_dependencies};
 use super::directives::{Directives, KeyReader, as_boolean, span_at};
 use super::driver_choice::choose_driver;
 use super::evaluator::ExtraNames;
-use super::graph::{ROOT, Role};
 use super::instance::Instance;
 use super::scope::DriverBinding;
 use super::task::Task;
-use super::task_board::Awaited;
-use super::unresolved::{ResolveResult, Unresolved, UnresolvedCause};
+use super::unresolved::{ResolveResult, UnresolvedCause};
 use super::walk::Walk;
 use super::written_config::{check_config, take_config, template_for_schema};
-use crate::drivers::catalog::find_type;
 use crate::drivers::client::Client;
 use crate::drivers::compiled_type::CompiledType;
 use crate::drivers::driver::TypeError;
-use crate::session::Connectivity;
 use crate::stack::model::{Block, ResourceBlock};
 
 /// What is known of a resource's block before any of its instances is.
@@ -111,10 +109,13 @@ pub(super) async fn resolve_resource(
     } = &checked;
     let resource_type = match static_type {
         Some(resource_type) => resource_type.clone(),
-        None => match Box::pin(type_from_catalog(walk, task, &checked, &dependencies)).await? {
-            Ok(resource_type) => resource_type,
-            Err(error) => return Ok(ResourceResult::MissingType(error)),
-        },
+        None => {
+            let search = type_from_catalog(walk, task, block, resource, binding, &dependencies);
+            match Box::pin(search).await? {
+                Ok(resource_type) => resource_type,
+                Err(error) => return Ok(ResourceResult::MissingType(error)),
+            }
+        }
     };
 
     let body_site = body_site(walk, task, resource, &resource_type);
@@ -201,117 +202,6 @@ fn body_site(
     }
     let template = || template_for_schema(body, &["config"], schema);
     Some(walk.site_of_template(task, body, ExtraNames::default(), Some(schema), template))
-}
-
-/// Asks the instance's driver for the type. That has to come before the body is evaluated, since
-/// the schema says how to read the body's scalars.
-///
-/// If the type is not to be had, the node's dependencies are found all the same. They decide
-/// whether it is deferred or wrong.
-async fn type_from_catalog(
-    walk: &Walk<'_>,
-    task: &Task<'_>,
-    checked: &CheckedResource<'_>,
-    known_dependencies: &[NodeId],
-) -> ResolveResult<Result<Rc<CompiledType>, TypeError>> {
-    let CheckedResource {
-        block,
-        resource,
-        binding,
-        ..
-    } = checked;
-    let mut dependencies = known_dependencies.to_vec();
-    let chosen = evaluate_driver_key(walk, task, resource, &mut dependencies).await?;
-    let failure = match choose_driver(
-        walk,
-        task,
-        resource,
-        binding,
-        chosen.as_deref(),
-        &mut dependencies,
-    )
-    .await
-    {
-        Ok(driver) => match find_type(&driver, &resource.type_name).await {
-            Ok(resource_type) => {
-                walk.check_leading_zeros(
-                    task.node,
-                    resource.body.get("config"),
-                    &resource_type.config_schema,
-                )?;
-                return Ok(Ok(resource_type));
-            }
-            Err(error) => Ok(error.at(&resource.type_span)),
-        },
-        Err(unresolved) => Err(unresolved),
-    };
-
-    walk.evaluate(task, &resource.body, &mut dependencies)
-        .await?;
-    follow_depends_on(walk, task, block, &mut dependencies).await?;
-    set_final_dependencies(walk, task.node, resource, dependencies);
-    let error = failure?;
-    walk.require_resolved(&walk.graph()[task.node].dependencies)?;
-    Ok(Err(error))
-}
-
-async fn evaluate_driver_key(
-    walk: &Walk<'_>,
-    task: &Task<'_>,
-    resource: &ResourceBlock,
-    reads: &mut Vec<NodeId>,
-) -> ResolveResult<Option<String>> {
-    let Some(yaml) = resource.body.get("driver") else {
-        return Ok(None);
-    };
-    let value = walk.evaluate(task, yaml, reads).await?;
-    walk.require_known(task.node, reads, &value, "its `driver`")?;
-    let body = Value::Map([("driver", value)].into_iter().collect());
-    let mut mistakes = Vec::new();
-    let chosen = KeyReader::new(&resource.body, &body, &mut mistakes).driver();
-    walk.fail_on_any(task.node, mistakes)?;
-    Ok(chosen)
-}
-
-/// A type that the catalog does not give may appear once something that the resource depends on has
-/// been applied, as a custom resource's does with its definition. Otherwise it is a mistake.
-pub(super) fn judge_missing_type(
-    walk: &Walk<'_>,
-    node: NodeId,
-    error: TypeError,
-    changing_dependency: Option<Address>,
-) -> Rc<Unresolved> {
-    let is_offline = walk.session.connectivity != Connectivity::Online;
-    let (error, reason) = match (error, changing_dependency) {
-        (TypeError::Missing(error) | TypeError::Unavailable(error), Some(dependency)) => {
-            let reason = format!(
-                "it cannot be planned before `{dependency}` is applied ({})",
-                error.message
-            );
-            (error, reason)
-        }
-        (TypeError::Unavailable(error), None) if is_offline => {
-            let reason = error.message.clone();
-            (error, reason)
-        }
-        (TypeError::Missing(error), None) if error.help.is_none() => {
-            let help = "`caisson types` lists its types. If another resource makes this one, name that \
-                 in `dependsOn`";
-            return walk.fail(node, error.help(help));
-        }
-        (error, _) => return walk.fail(node, error.into_diagnostic()),
-    };
-    // A plan lists what it defers. The other commands would seem to have checked this block.
-    if is_offline {
-        let mut warning = Diagnostic::warning(format!(
-            "this block's config is not checked: {}",
-            error.message
-        ));
-        warning.span = error.span;
-        let help = "`caisson plan` asks the driver for the schema, and keeps it for later checks";
-        walk.graph_mut().add_diagnostic(node, warning.help(help));
-    }
-    walk.unresolved(node, UnresolvedCause::Deferred, reason)
 }
 
 /// Checks the config, and reads the other keys of the body. Of those, only `replaceOn` may be
@@ -411,76 +301,4 @@ async fn check_wait_for(
         .at(condition.span())
         .help("write a condition inside `${}`, such as ${self.ready}");
     Err(walk.fail(task.node, mistake))
-}
-
-/// Waits for all that the block's `dependsOn` names, and that of each stack around it.
-async fn follow_depends_on(
-    walk: &Walk<'_>,
-    task: &Task<'_>,
-    block: &Block,
-    dependencies: &mut Vec<NodeId>,
-) -> ResolveResult<()> {
-    for (target, span) in &block.depends_on {
-        let target = task.scope.address.join(target);
-        dependencies.extend(wait_for_target(walk, task.node, &target, span).await?);
-    }
-    for (target, span) in &task.scope.depends_on {
-        dependencies.extend(wait_for_target(walk, task.node, target, span).await?);
-    }
-    Ok(())
-}
-
-/// Returns the node that one entry of `dependsOn` names, or `None` if a `when` has switched it off.
-async fn wait_for_target(
-    walk: &Walk<'_>,
-    asker: NodeId,
-    target: &Address,
-    span: &Span,
-) -> ResolveResult<Option<NodeId>> {
-    // The nodes inside a collection or stack exist only once it has a value, so this goes inwards.
-    let mut reached = ROOT;
-    for address in target.lineage() {
-        let next = walk.graph().find(&address);
-        if let Some(next) = next {
-            walk.wait(asker, Awaited::Value(next)).await?;
-            reached = next;
-            continue;
-        }
-        let graph = walk.graph();
-        if graph[reached].role == Role::Absent {
-            return Ok(None);
-        }
-        if graph[reached].unresolved.is_some() {
-            return Ok(Some(reached));
-        }
-        let siblings = graph[reached]
-            .children()
-            .map(|child| graph[child].address.as_str());
-        let mistake = Diagnostic::error(format!(
-            "`dependsOn` names `{address}`, which does not exist"
-        ))
-        .at(span.clone())
-        .suggest(address.as_str(), siblings);
-        drop(graph);
-        return Err(walk.fail(asker, mistake));
-    }
-    walk.wait(asker, Awaited::AllValues(reached)).await?;
-    Ok(Some(reached))
-}
-
-fn set_final_dependencies(
-    walk: &Walk<'_>,
-    node: NodeId,
-    resource: &ResourceBlock,
-    mut dependencies: Vec<NodeId>,
-) {
-    let mut graph = walk.graph_mut();
-    // Ids depend on which driver call happened to finish first, and addresses do not.
-    dependencies.sort_by(|a, b| graph[*a].address.cmp(&graph[*b].address));
-    dependencies.dedup();
-    if resource.lookup {
-        graph.pass_on_dependencies(node, dependencies);
-    } else {
-        graph.node_mut(node).dependencies = dependencies;
-    }
 }

@@ -9,20 +9,20 @@ use caisson_model::{Address, Value};
 use futures_util::stream::{FuturesUnordered, StreamExt};
 
 use super::block::{BlockResult, note_unresolved_block, resolve_block};
+use super::catalog_type::judge_missing_type;
 use super::cycles::break_cycles;
 use super::evaluator::Evaluator;
 use super::graph::{Graph, Role};
 use super::instance::Instance;
-use super::resource_block::judge_missing_type;
 use super::stack_block::open_root;
 use super::task::Task;
 use super::task_board::WakeReason;
 use super::unresolved::ResolveResult;
 use super::walk::Walk;
 use crate::drivers::code::DriverCodes;
+use crate::reports::diagnostics::sort_diagnostics;
 use crate::reports::error::Error;
 use crate::session::Session;
-use crate::wording::sort_diagnostics;
 
 /// Decides what references to each resource and lookup see.
 pub(crate) trait Visitor {

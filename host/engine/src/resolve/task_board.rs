@@ -19,7 +19,7 @@ pub(super) struct TaskBoard<'project> {
     progress: Vec<NodeProgress>,
     /// The queries that go to the values component in the next batch.
     queries: Vec<(NodeId, Query)>,
-    sleepers: HashMap<NodeId, Sleeper>,
+    wait_states: HashMap<NodeId, WaitState>,
     /// What each blocked task waits for.
     blocked: HashMap<NodeId, Awaited>,
     /// The same, the other way round.
@@ -42,7 +42,7 @@ pub(super) enum WakeReason {
     InCycle,
 }
 
-enum Sleeper {
+enum WaitState {
     Asleep(Waker),
     Woken(WakeReason),
 }
@@ -63,7 +63,7 @@ impl<'project> TaskBoard<'project> {
                 unfinished: 1,
             }],
             queries: Vec::new(),
-            sleepers: HashMap::new(),
+            wait_states: HashMap::new(),
             blocked: HashMap::new(),
             waiters: HashMap::new(),
             fatal_mistake: None,
@@ -135,16 +135,19 @@ impl<'project> TaskBoard<'project> {
     }
 
     pub(super) fn poll_woken(&mut self, task: NodeId, waker: &Waker) -> Poll<WakeReason> {
-        if let Some(Sleeper::Woken(reason)) = self.sleepers.remove(&task) {
+        if let Some(WaitState::Woken(reason)) = self.wait_states.remove(&task) {
             return Poll::Ready(reason);
         }
-        self.sleepers.insert(task, Sleeper::Asleep(waker.clone()));
+        self.wait_states
+            .insert(task, WaitState::Asleep(waker.clone()));
         Poll::Pending
     }
 
     pub(super) fn wake(&mut self, task: NodeId, reason: WakeReason) {
         self.blocked.remove(&task);
-        if let Some(Sleeper::Asleep(waker)) = self.sleepers.insert(task, Sleeper::Woken(reason)) {
+        if let Some(WaitState::Asleep(waker)) =
+            self.wait_states.insert(task, WaitState::Woken(reason))
+        {
             waker.wake();
         }
     }

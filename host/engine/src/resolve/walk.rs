@@ -8,7 +8,7 @@ use caisson_model::values::{Answer, Need, NodeId, Query, Site, Template};
 use caisson_model::{Address, Diagnostic, Span, Value, limits};
 use caisson_syntax::Node;
 
-use super::conversation::SELF_NODE;
+use super::definitions::SELF_NODE;
 use super::evaluator::{Evaluator, ExtraNames};
 use super::graph::Graph;
 use super::task::Task;

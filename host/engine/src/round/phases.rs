@@ -10,13 +10,14 @@ use super::saved_plan::SavedPlan;
 use crate::plan::advice::explain_lost_outputs;
 use crate::plan::decide::{Decided, PlanInputs, decide};
 use crate::plan::decisions::UndecidedRecord;
+use crate::reports::diagnostics::sort_diagnostics;
 use crate::reports::error::{Error, fail_on_errors};
 use crate::reports::plan::Plan;
 use crate::resolve::graph::Graph;
 use crate::schedule::finished::Schedule;
 use crate::schedule::order::order_steps;
 use crate::schedule::selection::Selection;
-use crate::wording::{shell_word, sort_diagnostics};
+use crate::wording::shell_word;
 
 /// With a saved plan, the round does only what both plans agree on.
 pub(crate) async fn plan_round(

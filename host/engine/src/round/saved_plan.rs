@@ -5,6 +5,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
+use caisson_model::contract::CatalogEntry;
 use caisson_model::records::RecordKey;
 use caisson_model::{Address, FieldPath, Value};
 use sha2::{Digest, Sha256};
@@ -233,10 +234,28 @@ fn schema_digests(graph: &Graph) -> BTreeMap<String, String> {
     let mut digests = BTreeMap::new();
     for driver in graph.ready_drivers() {
         for resource_type in described_types(driver) {
-            let entry = serde_json::json!(resource_type.catalog_entry).to_string();
-            let name = format!("{}.{}", driver.name, resource_type.name());
-            digests.insert(name, hex::encode(Sha256::digest(entry)));
+            if let Some(entry) = &resource_type.catalog_entry {
+                let name = format!("{}.{}", driver.name, resource_type.name());
+                digests.insert(name, schema_digest(entry));
+            }
         }
     }
     digests
+}
+
+/// The digest is stored, so it names its fields. A field that a later release adds to the entry
+/// must not make every saved plan stale.
+fn schema_digest(entry: &CatalogEntry) -> String {
+    let described = &entry.resource_type;
+    let texts = |paths: &[FieldPath]| paths.iter().map(ToString::to_string).collect::<Vec<_>>();
+    let pinned = serde_json::json!([
+        described.config_schema,
+        described.outputs_schema,
+        described.schema_version,
+        texts(&described.secret_config),
+        texts(&described.secret_outputs),
+        texts(&described.write_only),
+        entry.definition,
+    ]);
+    hex::encode(Sha256::digest(pinned.to_string()))
 }

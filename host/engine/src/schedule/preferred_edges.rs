@@ -240,8 +240,8 @@ impl OrderBuilder<'_> {
                 .links_from(apply_step(node))
                 .any(|link| link.later == barrier);
             if reaches_barrier && steps.links_from(barrier).next().is_some() {
-                let reason = "deletes of its type wait for it, in case it turns out to be one of those \
-                     objects";
+                let reason = "deletes of its type wait for it, in case it turns out to be \
+                     one of those objects";
                 self.order.replaces.add_reason(node, reason);
             }
         }

@@ -318,7 +318,10 @@ impl<'s> Selection<'s> {
     fn steps_named_by(&self, selector: &Address) -> Vec<StepId> {
         let mut named = Vec::new();
         for id in self.order.steps.ids() {
-            let is_unresolved = matches!(self.order.steps.step(id), Step::Apply(node) if self.graph[node].unresolved.is_some());
+            let is_unresolved = match self.order.steps.step(id) {
+                Step::Apply(node) => self.graph[node].unresolved.is_some(),
+                _ => false,
+            };
             let is_named = |address: &Address| {
                 selector.contains(address) || (is_unresolved && address.contains(selector))
             };

@@ -69,7 +69,8 @@ impl Editor {
     fn add_driver(&mut self, key: &str, loaded: &LoadedDriver) {
         let description = &loaded.description;
         let config = self.loosen(&description.config_schema);
-        let fields = json!({ "properties": { "readConfig": without_required(config.clone()), "config": config } });
+        let read_config = without_required(config.clone());
+        let fields = json!({ "properties": { "readConfig": read_config, "config": config } });
         self.schema["properties"]["drivers"]["properties"][key] =
             json!({ "description": description.summary, "allOf": [reference("driver"), fields] });
         if !loaded.abilities.catalog {
@@ -100,28 +101,29 @@ impl Editor {
         }
     }
 
-    /// A driver's schema as part of this one. Whatever it refers to becomes a definition here.
+    /// Returns a driver's schema as a part of this one, in which any value may be an expression.
+    /// Whatever it refers to becomes a definition here.
     fn loosen(&mut self, text: &str) -> Json {
         let Ok(root) = guard::parse(text) else {
             return json!({});
         };
         let first = self.schema["definitions"].as_object().map_or(0, Map::len);
-        let mut loosener = Loosener {
+        let mut rewriter = SchemaRewriter {
             first,
             numbers: BTreeMap::new(),
             pending: Vec::new(),
         };
-        let loosened = loosener.value(&root);
-        while let Some((name, pointer)) = loosener.pending.pop() {
+        let loosened = rewriter.value(&root);
+        while let Some((name, pointer)) = rewriter.pending.pop() {
             let target = guard::target(&root, &pointer);
             self.schema["definitions"][name] =
-                target.map_or(json!({}), |target| loosener.value(target));
+                target.map_or(json!({}), |target| rewriter.value(target));
         }
         loosened
     }
 }
 
-/// For a config of which only a part is given.
+/// Adapts a schema to a config of which only a part is given.
 fn without_required(mut loosened: Json) -> Json {
     if let Some(Json::Object(rules)) = loosened.pointer_mut("/anyOf/0") {
         rules.retain(|keyword, _| !["required", "allOf"].contains(&keyword.as_str()));
@@ -129,7 +131,7 @@ fn without_required(mut loosened: Json) -> Json {
     loosened
 }
 
-struct Loosener {
+struct SchemaRewriter {
     /// The number of the first definition that this schema adds.
     first: usize,
     numbers: BTreeMap<String, usize>,
@@ -137,7 +139,7 @@ struct Loosener {
     pending: Vec<(String, String)>,
 }
 
-impl Loosener {
+impl SchemaRewriter {
     fn value(&mut self, schema: &Json) -> Json {
         let Some(keywords) = schema.as_object() else {
             return schema.as_bool().map_or(json!({}), Json::from);

@@ -30,7 +30,7 @@ pub(super) fn parse(text: &str) -> Result<Json, String> {
     }
 }
 
-/// What a `$ref` names. Only plain pointers into the same schema count.
+/// Returns what a `$ref` names. Only plain pointers into the same schema count.
 pub(super) fn target<'a>(root: &'a Json, reference: &str) -> Option<&'a Json> {
     root.pointer(
         reference
@@ -39,7 +39,8 @@ pub(super) fn target<'a>(root: &'a Json, reference: &str) -> Option<&'a Json> {
     )
 }
 
-/// Refuses references that [`is_affordable`] could not follow. Says whether it is needed.
+/// Refuses references that [`is_affordable`] could not follow. Returns whether that check
+/// is needed at all.
 pub(super) fn inspect(root: &Json) -> Result<bool, String> {
     let (mut can_multiply, mut patterns) = (false, 0);
     let mut pending = vec![root];
@@ -103,7 +104,7 @@ fn map_values(map: Option<&Json>) -> impl Iterator<Item = &Json> + Clone {
         .flat_map(serde_json::Map::values)
 }
 
-/// The schemas under these keywords, each of which holds one or a list.
+/// Returns the schemas under these keywords, each of which holds one or a list.
 fn under<'a>(schema: &'a Json, keywords: &'a [&str]) -> impl Iterator<Item = &'a Json> + Clone {
     let parts = keywords.iter().filter_map(|keyword| schema.get(keyword));
     parts.flat_map(|part| {
@@ -118,8 +119,12 @@ struct Walk<'a> {
 }
 
 impl Walk<'_> {
+    /// Returns `None` as soon as the budget is used up.
     fn visit(&mut self, schema: &Json, value: &Json, depth: usize) -> Option<()> {
-        self.steps = self.steps.checked_sub(1).filter(|_| depth < DEEPEST)?;
+        if self.steps == 0 || depth >= DEEPEST {
+            return None;
+        }
+        self.steps -= 1;
         let referred = schema
             .get("$ref")
             .and_then(Json::as_str)
@@ -130,24 +135,29 @@ impl Walk<'_> {
         // To learn what is left unevaluated, a validator goes through the same parts again.
         let passes = 1 + under(schema, &["unevaluatedProperties", "unevaluatedItems"]).count();
         for _ in 0..passes {
-            in_place
-                .clone()
-                .try_for_each(|part| self.visit(part, value, depth + 1))?;
+            for part in in_place.clone() {
+                self.visit(part, value, depth + 1)?;
+            }
         }
         for item in value.as_array().into_iter().flatten() {
-            under(schema, &ON_ITEMS).try_for_each(|part| self.visit(part, item, depth + 1))?;
+            for part in under(schema, &ON_ITEMS) {
+                self.visit(part, item, depth + 1)?;
+            }
         }
         for (key, field) in value.as_object().into_iter().flatten() {
-            let declared = schema
-                .get("properties")
-                .and_then(|properties| properties.get(key));
-            let others = under(schema, &ON_FIELDS).filter(|_| declared.is_none());
-            let mut parts = others
-                .chain(declared)
-                .chain(map_values(schema.get("patternProperties")));
-            parts.try_for_each(|part| self.visit(part, field, depth + 1))?;
-            under(schema, &["propertyNames"])
-                .try_for_each(|part| self.visit(part, &Json::Null, depth + 1))?;
+            if let Some(declared) = schema["properties"].get(key) {
+                self.visit(declared, field, depth + 1)?;
+            } else {
+                for part in under(schema, &ON_FIELDS) {
+                    self.visit(part, field, depth + 1)?;
+                }
+            }
+            for part in map_values(schema.get("patternProperties")) {
+                self.visit(part, field, depth + 1)?;
+            }
+            for part in under(schema, &["propertyNames"]) {
+                self.visit(part, &Json::Null, depth + 1)?;
+            }
         }
         Some(())
     }

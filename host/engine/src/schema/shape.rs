@@ -8,11 +8,12 @@ use serde_json::{Number, Value as Json};
 
 use super::guard::target;
 
-/// How many parts of a schema are consulted about one place. Past it, nothing is converted.
+/// At most this many parts of a schema are asked about a place. Past that, nothing is converted.
 const MOST_PARTS: usize = 128;
 /// Up to here a float holds every integer.
 const EXACT_FLOAT: f64 = (1u64 << 53) as f64;
 
+// A set of JSON types is a byte with one bit for each.
 const NULL: u8 = 1;
 const BOOLEAN: u8 = 2;
 const INTEGER: u8 = 4;
@@ -61,7 +62,9 @@ impl<'a> Shape<'a> {
     pub(super) fn keep_spelling(&self, node: &Node, tree: &mut Value) {
         match tree {
             Value::Bool(_) | Value::Number(_) => {
-                if let Some(text) = node.bare_text().filter(|_| self.wants_text_for(tree)) {
+                if let Some(text) = node.bare_text()
+                    && self.wants_text_for(tree)
+                {
                     *tree = text.into();
                 }
             }
@@ -116,10 +119,9 @@ impl<'a> Shape<'a> {
             Value::Secret(inner) => self.coerce(inner),
             Value::List(items) => {
                 let parts = self.parts();
-                items
-                    .iter_mut()
-                    .enumerate()
-                    .for_each(|(index, item)| self.item(&parts, index).coerce(item));
+                for (index, item) in items.iter_mut().enumerate() {
+                    self.item(&parts, index).coerce(item);
+                }
             }
             Value::Map(map) => {
                 let parts = self.parts();
@@ -174,24 +176,20 @@ impl<'a> Shape<'a> {
         self.types() & (own | STRING) == STRING
     }
 
-    /// These schemas and all that they combine or refer to.
+    /// Returns these schemas and all that they combine or refer to.
     fn parts(&self) -> Vec<&'a Json> {
         let mut parts = self.schemas.clone();
         let mut next = 0;
-        while let Some(part) = parts
-            .get(next)
-            .copied()
-            .filter(|_| parts.len() < MOST_PARTS)
-        {
-            let lists = ["allOf", "anyOf", "oneOf"]
-                .into_iter()
-                .filter_map(|keyword| part.get(keyword)?.as_array());
-            parts.extend(
-                self.referred(part)
-                    .into_iter()
-                    .chain(lists.flatten())
-                    .take(MOST_PARTS),
-            );
+        while next < parts.len() && parts.len() < MOST_PARTS {
+            let part = parts[next];
+            let mut inner: Vec<_> = self.referred(part).into_iter().collect();
+            for keyword in ["allOf", "anyOf", "oneOf"] {
+                if let Some(Json::Array(list)) = part.get(keyword) {
+                    inner.extend(list.iter().take(MOST_PARTS));
+                }
+            }
+            inner.truncate(MOST_PARTS);
+            parts.extend(inner);
             next += 1;
         }
         parts
@@ -245,8 +243,10 @@ impl<'a> Shape<'a> {
 
     fn types_of(&self, schema: &Json, fuel: &mut usize) -> u8 {
         *fuel = fuel.saturating_sub(1);
-        let Some(keywords) = schema.as_object().filter(|_| *fuel > 0) else {
-            return if *schema == Json::Bool(false) { 0 } else { ANY };
+        let keywords = match schema {
+            Json::Bool(false) => return 0,
+            Json::Object(keywords) if *fuel > 0 => keywords,
+            _ => return ANY,
         };
         let mut types = ANY;
         for (keyword, value) in keywords {
@@ -276,9 +276,10 @@ fn declared<'a>(parts: &[&'a Json], key: &str) -> impl Iterator<Item = &'a Json>
         .filter_map(move |part| part.get("properties")?.get(key))
 }
 
-/// The number in a form that the types take, if there is one.
+/// Returns the number in a form that the types take, if there is one.
 fn fitted(number: &Number, types: u8) -> Option<Number> {
-    if types & if number.is_f64() { FRACTION } else { INTEGER } != 0 {
+    let own_type = if number.is_f64() { FRACTION } else { INTEGER };
+    if types & own_type != 0 {
         return Some(number.clone());
     }
     let whole = number

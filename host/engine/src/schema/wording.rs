@@ -1,7 +1,7 @@
 //! Puts the validator's findings in plain words. No message quotes the value, which may be secret.
 
 use caisson_model::{Diagnostic, FieldPath, Segment, Value, nearest};
-use jsonschema::error::{TypeKind, ValidationErrorKind as Kind};
+use jsonschema::error::{TypeKind, ValidationErrorKind};
 use jsonschema::{JsonType, ValidationError};
 use serde_json::Value as Json;
 
@@ -32,7 +32,7 @@ impl<'a> Wording<'a> {
         all
     }
 
-    /// The path and the value that an error is about.
+    /// Returns the path and the value that an error is about.
     fn subject(&self, error: &ValidationError<'_>) -> (FieldPath, &'a Value) {
         let (mut path, mut value) = (FieldPath::default(), self.value);
         for token in error.instance_path().as_str().split('/').skip(1) {
@@ -49,29 +49,35 @@ impl<'a> Wording<'a> {
         (path, value)
     }
 
-    /// Whether the error may go away once more is known.
+    /// Returns whether the error may go away once more is known.
     fn is_excused(&self, error: &ValidationError<'_>) -> bool {
         let (path, value) = self.subject(error);
         let is_partial = self.partial && path.0.is_empty();
         let route = error.evaluation_path().as_str();
         let is_conditional = route.contains("/then/") || route.contains("/else/");
         match error.kind() {
-            Kind::FalseSchema if !is_conditional => false,
+            ValidationErrorKind::FalseSchema if !is_conditional => false,
             _ if *value.bare() == Value::Unknown => true,
             _ if is_conditional && (self.partial || self.value.has_unknown()) => true,
-            Kind::Required { .. } | Kind::MinProperties { .. } => is_partial,
-            Kind::AnyOf { context } | Kind::OneOfNotValid { context } => context
+            ValidationErrorKind::Required { .. } | ValidationErrorKind::MinProperties { .. } => {
+                is_partial
+            }
+            ValidationErrorKind::AnyOf { context }
+            | ValidationErrorKind::OneOfNotValid { context } => context
                 .iter()
                 .any(|branch| branch.iter().all(|error| self.is_excused(error))),
             // An unknown may turn out null, and so count as not set.
-            Kind::OneOfMultipleValid { .. } | Kind::Not { .. } => value.has_unknown(),
-            Kind::Enum { .. } | Kind::Constant { .. } | Kind::UniqueItems => value.has_unknown(),
-            Kind::Contains | Kind::MinContains { .. } | Kind::MaxContains { .. } => {
+            ValidationErrorKind::OneOfMultipleValid { .. } | ValidationErrorKind::Not { .. } => {
                 value.has_unknown()
             }
-            Kind::UnevaluatedProperties { .. } | Kind::UnevaluatedItems { .. } => {
-                value.has_unknown()
-            }
+            ValidationErrorKind::Enum { .. }
+            | ValidationErrorKind::Constant { .. }
+            | ValidationErrorKind::UniqueItems => value.has_unknown(),
+            ValidationErrorKind::Contains
+            | ValidationErrorKind::MinContains { .. }
+            | ValidationErrorKind::MaxContains { .. } => value.has_unknown(),
+            ValidationErrorKind::UnevaluatedProperties { .. }
+            | ValidationErrorKind::UnevaluatedItems { .. } => value.has_unknown(),
             _ => false,
         }
     }
@@ -82,79 +88,28 @@ impl<'a> Wording<'a> {
         }
         let (path, value) = self.subject(error);
         match error.kind() {
-            Kind::AdditionalProperties { unexpected }
-            | Kind::UnevaluatedProperties { unexpected } => unexpected
+            ValidationErrorKind::AdditionalProperties { unexpected }
+            | ValidationErrorKind::UnevaluatedProperties { unexpected } => unexpected
                 .iter()
                 .map(|key| unknown_field(&path, key, self.declared_beside(error)))
                 .collect(),
-            Kind::Required { property } => {
-                let (name, declared) = (
-                    property.as_str().unwrap_or_default(),
-                    self.declared_beside(error),
-                );
-                let is_closed =
-                    self.beside(error, "additionalProperties") == Some(&Json::Bool(false));
-                let mut strays = value.as_map().into_iter().flat_map(|map| map.keys());
-                if is_closed
-                    && strays.any(|key| !declared.contains(&key) && nearest(key, [name]).is_some())
-                {
-                    return Vec::new();
-                }
-                let path = path.join(Segment::Key(name.to_owned()));
-                let help = first_line(
-                    self.beside(error, "properties")
-                        .and_then(|all| all.get(name)?.get("description")),
-                );
-                vec![Violation {
-                    help,
-                    at_key: true,
-                    ..violation(path, "is required")
-                }]
+            ValidationErrorKind::Required { property } => {
+                self.missing_field(error, property.as_str().unwrap_or_default())
             }
-            Kind::AnyOf { context } | Kind::OneOfNotValid { context } => {
-                self.no_branch_fits(error, context)
-            }
-            // A value that is no map lacks no field, and its type is reported.
-            Kind::OneOfMultipleValid { .. }
-                if value.as_map().is_none()
-                    && self
-                        .beside(error, "type")
-                        .is_some_and(|wanted| wanted == "object") =>
-            {
-                Vec::new()
-            }
-            Kind::OneOfMultipleValid { .. } => {
-                let branches = self
-                    .beside(error, "oneOf")
-                    .and_then(Json::as_array)
-                    .into_iter()
-                    .flatten();
-                let required = branches
-                    .filter_map(|branch| branch.get("required")?.as_array())
-                    .flatten();
-                let given: Vec<_> = required
-                    .filter_map(Json::as_str)
-                    .filter(|key| value.field(key).is_some())
-                    .collect();
-                vec![match given.len() {
-                    0 | 1 => violation(
-                        path,
-                        "fits more than one of the forms that the driver takes",
-                    ),
-                    _ => violation(path, &format!("takes only one of {}", listed(given, "and"))),
-                }]
-            }
-            Kind::Enum { options } => vec![not_a_choice(
+            ValidationErrorKind::AnyOf { context }
+            | ValidationErrorKind::OneOfNotValid { context } => self.no_branch_fits(error, context),
+            ValidationErrorKind::OneOfMultipleValid { .. } => self.several_branches_fit(error),
+            ValidationErrorKind::Enum { options } => vec![not_a_choice(
                 path,
                 value,
                 options.as_array().into_iter().flatten(),
             )],
-            Kind::Type { kind } => vec![wrong_type(path, value, types(kind))],
-            Kind::FalseSchema => vec![Violation {
+            ValidationErrorKind::Type { kind } => vec![wrong_type(path, value, types(kind))],
+            ValidationErrorKind::FalseSchema => vec![Violation {
                 at_key: true,
                 ..violation(path, "is not allowed here")
             }],
-            Kind::PropertyNames { error } => {
+            ValidationErrorKind::PropertyNames { error } => {
                 let path = path.join(Segment::Key(
                     error.instance().as_str().unwrap_or_default().to_owned(),
                 ));
@@ -164,7 +119,7 @@ impl<'a> Wording<'a> {
                 }]
             }
             // A pattern tells few people what to write.
-            kind @ Kind::Pattern { .. } => {
+            kind @ ValidationErrorKind::Pattern { .. } => {
                 vec![Violation {
                     help: first_line(self.beside(error, "description")),
                     ..violation(path, &rule(kind))
@@ -174,7 +129,59 @@ impl<'a> Wording<'a> {
         }
     }
 
-    /// Another keyword of the schema that raised the error.
+    fn missing_field(&self, error: &ValidationError<'_>, name: &str) -> Vec<Violation> {
+        let (path, value) = self.subject(error);
+        // If the field is only misspelt, the error about the unknown key says all that is needed.
+        if self.beside(error, "additionalProperties") == Some(&Json::Bool(false)) {
+            let declared = self.declared_beside(error);
+            for key in value.as_map().into_iter().flat_map(|map| map.keys()) {
+                if !declared.contains(&key) && nearest(key, [name]).is_some() {
+                    return Vec::new();
+                }
+            }
+        }
+        let properties = self.beside(error, "properties");
+        let description = properties.and_then(|all| all.get(name)?.get("description"));
+        vec![Violation {
+            help: first_line(description),
+            at_key: true,
+            ..violation(path.join(Segment::Key(name.to_owned())), "is required")
+        }]
+    }
+
+    fn several_branches_fit(&self, error: &ValidationError<'_>) -> Vec<Violation> {
+        let (path, value) = self.subject(error);
+        // A value that is no map lacks no field, and its type is reported.
+        let wants_map = self
+            .beside(error, "type")
+            .is_some_and(|wanted| wanted == "object");
+        if wants_map && value.as_map().is_none() {
+            return Vec::new();
+        }
+        let mut given = Vec::new();
+        let branches = self.beside(error, "oneOf").and_then(Json::as_array);
+        for branch in branches.into_iter().flatten() {
+            for key in branch["required"].as_array().into_iter().flatten() {
+                if let Some(key) = key.as_str()
+                    && value.field(key).is_some()
+                {
+                    given.push(key);
+                }
+            }
+        }
+        if given.len() < 2 {
+            return vec![violation(
+                path,
+                "fits more than one of the forms that the driver takes",
+            )];
+        }
+        vec![violation(
+            path,
+            &format!("takes only one of {}", listed(given, "and")),
+        )]
+    }
+
+    /// Returns another keyword of the schema that raised the error.
     fn beside(&self, error: &ValidationError<'_>, keyword: &str) -> Option<&'a Json> {
         self.schema
             .pointer(error.schema_path().as_str().rsplit_once('/')?.0)?
@@ -207,19 +214,23 @@ impl<'a> Wording<'a> {
             let choices_before = choices.len();
             for kind in &own {
                 match kind {
-                    Kind::Constant { expected_value } => choices.push(&**expected_value),
-                    Kind::Enum { options } => {
+                    ValidationErrorKind::Constant { expected_value } => {
+                        choices.push(&**expected_value)
+                    }
+                    ValidationErrorKind::Enum { options } => {
                         choices.extend(options.as_array().into_iter().flatten())
                     }
-                    Kind::Type { kind } => wanted.extend(types(kind)),
-                    Kind::Required { property } if branch.len() == 1 => {
+                    ValidationErrorKind::Type { kind } => wanted.extend(types(kind)),
+                    ValidationErrorKind::Required { property } if branch.len() == 1 => {
                         fields.extend(property.as_str())
                     }
                     _ => {}
                 }
             }
             if choices.len() == choices_before
-                && !own.iter().any(|kind| matches!(kind, Kind::Type { .. }))
+                && !own
+                    .iter()
+                    .any(|kind| matches!(kind, ValidationErrorKind::Type { .. }))
             {
                 candidates.push(branch);
             }
@@ -284,10 +295,11 @@ fn not_a_choice<'j>(
         .map(spelt)
         .collect();
     let choices = || choices.iter().map(String::as_str);
-    let near = value
-        .as_str()
-        .filter(|_| !value.has_secret())
-        .and_then(|text| nearest(text, choices()));
+    // A near name would give a secret away.
+    let near = match value.as_str() {
+        Some(text) if !value.has_secret() => nearest(text, choices()),
+        _ => None,
+    };
     let fault = match choices().count() {
         1..=MOST_LISTED => format!("must be {}", listed(choices().collect(), "or")),
         count => format!("must be one of the {count} choices that the driver has"),
@@ -363,36 +375,44 @@ fn how_to_write(json_type: JsonType) -> &'static str {
     }
 }
 
-/// The rule behind an error, in words that follow its subject.
-fn rule(kind: &Kind) -> String {
+/// Returns the rule behind an error, in words that follow its subject.
+fn rule(kind: &ValidationErrorKind) -> String {
     match kind {
-        Kind::Constant { expected_value } => format!("must be {expected_value}"),
-        Kind::Minimum { limit } => format!("must be at least {limit}"),
-        Kind::Maximum { limit } => format!("must be at most {limit}"),
-        Kind::ExclusiveMinimum { limit } => format!("must be more than {limit}"),
-        Kind::ExclusiveMaximum { limit } => format!("must be less than {limit}"),
-        Kind::MultipleOf { multiple_of } => format!("must be a multiple of {multiple_of}"),
-        Kind::MinLength { limit: 1 }
-        | Kind::MinItems { limit: 1 }
-        | Kind::MinProperties { limit: 1 } => "must not be empty".to_owned(),
-        Kind::MinLength { limit } => format!("must have at least {limit} characters"),
-        Kind::MaxLength { limit } => format!("must have at most {limit} character(s)"),
-        Kind::MinItems { limit } | Kind::MinProperties { limit } => {
+        ValidationErrorKind::Constant { expected_value } => format!("must be {expected_value}"),
+        ValidationErrorKind::Minimum { limit } => format!("must be at least {limit}"),
+        ValidationErrorKind::Maximum { limit } => format!("must be at most {limit}"),
+        ValidationErrorKind::ExclusiveMinimum { limit } => format!("must be more than {limit}"),
+        ValidationErrorKind::ExclusiveMaximum { limit } => format!("must be less than {limit}"),
+        ValidationErrorKind::MultipleOf { multiple_of } => {
+            format!("must be a multiple of {multiple_of}")
+        }
+        ValidationErrorKind::MinLength { limit: 1 }
+        | ValidationErrorKind::MinItems { limit: 1 }
+        | ValidationErrorKind::MinProperties { limit: 1 } => "must not be empty".to_owned(),
+        ValidationErrorKind::MinLength { limit } => {
+            format!("must have at least {limit} characters")
+        }
+        ValidationErrorKind::MaxLength { limit } => {
+            format!("must have at most {limit} character(s)")
+        }
+        ValidationErrorKind::MinItems { limit } | ValidationErrorKind::MinProperties { limit } => {
             format!("must have at least {limit} entries")
         }
-        Kind::MaxItems { limit } | Kind::MaxProperties { limit } => {
+        ValidationErrorKind::MaxItems { limit } | ValidationErrorKind::MaxProperties { limit } => {
             format!("has more entries than the {limit} allowed")
         }
-        Kind::Pattern { pattern } => format!("must match the pattern `{pattern}`"),
-        Kind::Format { format } => format!("must be a valid {format}"),
-        Kind::UniqueItems => "must not repeat an entry".to_owned(),
-        Kind::Not { schema } => match schema.get("required").and_then(Json::as_array) {
-            Some(keys) => format!(
-                "cannot have {}",
-                listed(keys.iter().filter_map(Json::as_str).collect(), "with")
-            ),
-            None => "has a form that the driver rules out".to_owned(),
-        },
+        ValidationErrorKind::Pattern { pattern } => format!("must match the pattern `{pattern}`"),
+        ValidationErrorKind::Format { format } => format!("must be a valid {format}"),
+        ValidationErrorKind::UniqueItems => "must not repeat an entry".to_owned(),
+        ValidationErrorKind::Not { schema } => {
+            match schema.get("required").and_then(Json::as_array) {
+                Some(keys) => format!(
+                    "cannot have {}",
+                    listed(keys.iter().filter_map(Json::as_str).collect(), "with")
+                ),
+                None => "has a form that the driver rules out".to_owned(),
+            }
+        }
         other => format!(
             "breaks the `{}` rule of the driver's schema",
             other.keyword()

@@ -23,7 +23,7 @@ use crate::stack::root::masked_variable_warning;
 pub(super) const SELF_NODE: NodeId = NodeId(u32::MAX);
 
 #[derive(Default)]
-pub(super) struct Conversation {
+pub(super) struct Definitions {
     /// These go out with the next batch of queries.
     unsent_definitions: Vec<Definition>,
     unsent_checks: Vec<(ScopeId, Query)>,
@@ -40,7 +40,7 @@ pub(super) struct Conversation {
 }
 
 /// The addresses in memory of a piece of YAML and of the schema that shaped it, or zero for none.
-/// The project and the drivers outlive the conversation, so neither address can be reused.
+/// The project and the drivers outlive the definitions, so neither address can be reused.
 pub(super) type TemplateKey = (usize, usize);
 
 struct ScopeFacts {
@@ -55,7 +55,7 @@ struct NodeSlot {
     is_wanted: bool,
 }
 
-impl Conversation {
+impl Definitions {
     pub(super) fn template_id(&self, key: TemplateKey) -> Option<TemplateId> {
         self.template_ids.get(&key).copied()
     }

@@ -1,0 +1,127 @@
+//! Finds the type of a resource in its driver's catalog, and defers the resource if the type may
+//! yet appear.
+
+use std::rc::Rc;
+
+use caisson_model::values::NodeId;
+use caisson_model::{Address, Diagnostic, Value};
+
+use super::dependencies::{follow_depends_on, set_final_dependencies};
+use super::directives::KeyReader;
+use super::driver_choice::choose_driver;
+use super::scope::DriverBinding;
+use super::task::Task;
+use super::unresolved::{ResolveResult, Unresolved, UnresolvedCause};
+use super::walk::Walk;
+use crate::drivers::catalog::find_type;
+use crate::drivers::compiled_type::CompiledType;
+use crate::drivers::driver::TypeError;
+use crate::session::Connectivity;
+use crate::stack::model::{Block, ResourceBlock};
+
+/// Asks the instance's driver for the type. That has to come before the body is evaluated, since
+/// the schema says how to read the body's scalars.
+///
+/// If the type is not to be had, the node's dependencies are found all the same. They decide
+/// whether it is deferred or wrong.
+pub(super) async fn type_from_catalog(
+    walk: &Walk<'_>,
+    task: &Task<'_>,
+    block: &Block,
+    resource: &ResourceBlock,
+    binding: &DriverBinding,
+    known_dependencies: &[NodeId],
+) -> ResolveResult<Result<Rc<CompiledType>, TypeError>> {
+    let mut dependencies = known_dependencies.to_vec();
+    let chosen = evaluate_driver_key(walk, task, resource, &mut dependencies).await?;
+    let failure = match choose_driver(
+        walk,
+        task,
+        resource,
+        binding,
+        chosen.as_deref(),
+        &mut dependencies,
+    )
+    .await
+    {
+        Ok(driver) => match find_type(&driver, &resource.type_name).await {
+            Ok(resource_type) => {
+                walk.check_leading_zeros(
+                    task.node,
+                    resource.body.get("config"),
+                    &resource_type.config_schema,
+                )?;
+                return Ok(Ok(resource_type));
+            }
+            Err(error) => Ok(error.at(&resource.type_span)),
+        },
+        Err(unresolved) => Err(unresolved),
+    };
+
+    walk.evaluate(task, &resource.body, &mut dependencies)
+        .await?;
+    follow_depends_on(walk, task, block, &mut dependencies).await?;
+    set_final_dependencies(walk, task.node, resource, dependencies);
+    let error = failure?;
+    walk.require_resolved(&walk.graph()[task.node].dependencies)?;
+    Ok(Err(error))
+}
+
+async fn evaluate_driver_key(
+    walk: &Walk<'_>,
+    task: &Task<'_>,
+    resource: &ResourceBlock,
+    reads: &mut Vec<NodeId>,
+) -> ResolveResult<Option<String>> {
+    let Some(yaml) = resource.body.get("driver") else {
+        return Ok(None);
+    };
+    let value = walk.evaluate(task, yaml, reads).await?;
+    walk.require_known(task.node, reads, &value, "its `driver`")?;
+    let body = Value::Map([("driver", value)].into_iter().collect());
+    let mut mistakes = Vec::new();
+    let chosen = KeyReader::new(&resource.body, &body, &mut mistakes).driver();
+    walk.fail_on_any(task.node, mistakes)?;
+    Ok(chosen)
+}
+
+/// A type that the catalog does not give may appear once something that the resource depends on has
+/// been applied, as a custom resource's does with its definition. Otherwise it is a mistake.
+pub(super) fn judge_missing_type(
+    walk: &Walk<'_>,
+    node: NodeId,
+    error: TypeError,
+    changing_dependency: Option<Address>,
+) -> Rc<Unresolved> {
+    let is_offline = walk.session.connectivity != Connectivity::Online;
+    let (error, reason) = match (error, changing_dependency) {
+        (TypeError::Missing(error) | TypeError::Unavailable(error), Some(dependency)) => {
+            let reason = format!(
+                "it cannot be planned before `{dependency}` is applied ({})",
+                error.message
+            );
+            (error, reason)
+        }
+        (TypeError::Unavailable(error), None) if is_offline => {
+            let reason = error.message.clone();
+            (error, reason)
+        }
+        (TypeError::Missing(error), None) if error.help.is_none() => {
+            let help = "`caisson types` lists its types. If another resource makes this one, \
+                 name that in `dependsOn`";
+            return walk.fail(node, error.help(help));
+        }
+        (error, _) => return walk.fail(node, error.into_diagnostic()),
+    };
+    // A plan lists what it defers. The other commands would seem to have checked this block.
+    if is_offline {
+        let mut warning = Diagnostic::warning(format!(
+            "this block's config is not checked: {}",
+            error.message
+        ));
+        warning.span = error.span;
+        let help = "`caisson plan` asks the driver for the schema, and keeps it for later checks";
+        walk.graph_mut().add_diagnostic(node, warning.help(help));
+    }
+    walk.unresolved(node, UnresolvedCause::Deferred, reason)
+}
