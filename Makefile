@@ -1,4 +1,4 @@
-# Building needs rustup, make and a C compiler. README.md says what the other targets need.
+# Building needs rustup, make and a C compiler. CONTRIBUTING.md says what the other targets need.
 
 export CARGO_TARGET_DIR := $(CURDIR)/target
 CARGO ?= cargo
@@ -20,7 +20,7 @@ sources = $(shell git ls-files --cached --others --exclude-standard $(1))
 collect = mkdir -p "$(COMPONENTS)"; for built in $(1); do \
 	[ ! -f "$$built" ] || cmp -s "$$built" "$(COMPONENTS)/$${built\#\#*/}" || cp "$$built" "$(COMPONENTS)" || exit; done
 
-.PHONY: build demo wasm-target guests test test-services lint lint-rust lint-scripts dist
+.PHONY: build binary demo wasm-target guests test test-services lint lint-rust lint-scripts dist
 
 build: wasm-target
 	@rm -rf $(SITE)
@@ -28,7 +28,11 @@ build: wasm-target
 	[ ! -f $(SITE)/index.html ] || export $(PREBUILT) CAISSON_EMBED_SITE="$(CURDIR)/$(SITE)"; \
 		$(CARGO) build --release --locked --package caisson
 
-demo: build
+# This is `build` without the simulator, and so it builds what `cargo install` does.
+binary: wasm-target
+	$(CARGO) build --release --locked --package caisson
+
+demo: binary
 	$(CAISSON) -C examples/demo apply --yes
 	@echo; echo "The files are in examples/demo/out. Next, try: $(CAISSON) -C examples/demo plan --set sites.eu.port=9090"
 
@@ -126,14 +130,14 @@ $(LINTERS)/ruff: .ci/linters.txt
 
 # ROWS picks groups of rows, or gives flags: see docs/performance.md.
 .PHONY: bench bench-render
-bench: build
+bench: binary guests
 	PYTHONPATH=tests/services python3 tests/benches/bench.py $(ROWS)
 
 bench-render: builtins
 	$(PREBUILT) $(CARGO) bench $(HOST) --bench flux_render
 
 # The docs, and what they link to.
-MANUAL := LICENSE README.md ARCHITECTURE.md docs examples wit guest-sdk/tests/derived.rs tests/fixtures/vectors/README.md
+MANUAL := LICENSE README.md ARCHITECTURE.md CONTRIBUTING.md docs examples wit guest-sdk/tests/derived.rs tests/fixtures/vectors/README.md
 
 # One archive: the binary (with the drivers and the simulator inside), completions, man pages and docs.
 dist: build

@@ -13,6 +13,7 @@ from pathlib import Path
 
 import servers
 import stacks
+from catalog import measure_catalog
 from report import FLOOR, Row, Target, seconds_text
 from servers import Failure, Variables
 from stacks import Files, Work
@@ -222,6 +223,7 @@ GROUPS: dict[str, Callable[[Bench], list[Row]]] = {
     **{shape: partial(scaling, shape) for shape in stacks.SHAPES},
     "memory": memory,
     "first-run": first_run,
+    "catalog": lambda bench: measure_catalog(bench.tools[CAISSON], bench.scratch),
     "kubernetes": partial(against, KUBERNETES),
     "postgres": partial(against, POSTGRES),
 }

@@ -19,12 +19,11 @@ fn shop(types: usize, resources: &str) -> Project {
     project
 }
 
-/// Counts the calls that the driver logged under exactly this text.
+/// Counts the calls that the driver logged under this text, which the size of a batch may follow.
 fn calls(run: &Run, call: &str) -> usize {
-    run.stderr
-        .lines()
-        .filter(|line| line.ends_with(&format!(": {call}")))
-        .count()
+    let (alone, with_size) = (format!(": {call}"), format!(": {call} "));
+    let is_call = |line: &&str| line.ends_with(&alone) || line.contains(&with_size);
+    run.stderr.lines().filter(is_call).count()
 }
 
 const WIDGETS: &str =
@@ -249,7 +248,10 @@ fn types_lists_the_catalog_and_shows_one_type_with_a_block_that_applies() {
         listed,
         json!([{ "type": "shop.t123", "summary": "An item on the shelf t123." }])
     );
-    expect![[""]].assert_eq(&project.run("types def").ok().stdout);
+    expect![[r#"
+        shop.definition  Makes a type exist.
+    "#]]
+    .assert_eq(&project.run("types def").ok().stdout);
     project
         .run("types nothing")
         .ok()
@@ -267,7 +269,29 @@ fn types_lists_the_catalog_and_shows_one_type_with_a_block_that_applies() {
         .run("types shop.t12 --verbose")
         .ok()
         .lacks("list-types");
-    expect![[""]].assert_eq(&shown.stdout);
+    expect![[r#"
+        shop.t12
+          An item on the shelf t12.
+          Supports `adopt`.
+          config:
+            name (string, required, forces replacement)
+            failAfterCreate (boolean, default false)
+                The create makes the object, and then fails.
+            tags (list of string, in any order)
+            value (any)
+                Any value.
+
+          Each object is a file in the folder `t12`.
+
+        To use it, paste this into caisson.yaml and fill it in:
+
+        resources:
+          example:
+            type: shop.t12
+            config:
+              name: CHANGE-ME
+    "#]]
+    .assert_eq(&shown.stdout);
     let block = project.run("types shop.t12 --json").ok().json()["block"].clone();
     project.edit("caisson.yaml", "resources:\n", block.as_str().unwrap());
     project.run("apply --yes").ok();

@@ -12,7 +12,8 @@ use crate::object_keys::{IdKey, IdentityKey};
 use crate::plan::decision::{Decision, Disposal, OldObject, ReplaceOrder};
 
 impl Job<'_> {
-    /// This is the half of a replace that gets rid of the old object.
+    /// This is the half of a replace that gets rid of the old object. It runs either before the
+    /// other half, or after that has deposed the old object. See `is_last_step_of_action`.
     pub(super) async fn delete_replaced(&mut self, decision: &Decision) -> JobResult {
         let (Some(replace), Some(old)) = (self.replace_of(decision), &decision.old) else {
             return Ok(());

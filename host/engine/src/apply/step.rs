@@ -200,7 +200,9 @@ async fn begin_action(job: &mut Job<'_>, id: StepId) -> JobResult {
     }
 }
 
-/// Returns whether the action is over, now that this step has succeeded.
+/// Returns whether the action is over, now that this step has succeeded. The dispatcher skips the
+/// other step of an action that is over. So an `Apply` that deposed nothing, as when its replace
+/// proved needless, is never followed by a delete.
 fn is_last_step_of_action(job: &Job<'_>, work: StepWork<'_>) -> bool {
     let has_deposed_old_object = matches!(job.replace_stage, Some(ReplaceStage::NewCreated(_)));
     match work {

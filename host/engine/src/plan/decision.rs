@@ -69,7 +69,7 @@ pub(crate) enum ReplaceOrder {
     /// is created. This is the default, and a plan shows it as `-/+`.
     DeleteFirst,
     /// The old object has to go before the new config can be known, as when its parent is replaced.
-    /// So nothing about the new object can be checked beforehand. Only the schedule chooses this.
+    /// So the driver cannot check that config beforehand. Only the schedule chooses this.
     DeleteEarly,
     /// The new object is created, and the old one is deposed and deleted afterwards. This comes
     /// from `createBeforeDestroy`, and a plan shows it as `+/-`.

@@ -226,8 +226,9 @@ fn conclude(mutation: &OpenMutation, evidence: Evidence, may_land_late: bool) ->
     }
 }
 
-/// `removed` gives up on the object, whether or not it can be reached. But a call that may yet land
-/// is waited for, so that nothing changes after the resource has been let go.
+/// `removed` gives up on the object, whether or not it can be reached, and on a pending operation,
+/// which might never end. But a plain call that may yet land has a near deadline. It is waited for,
+/// so that nothing changes after the resource has been let go.
 async fn settle_removed(graph: &Graph, intent: &Arc<Intent>) -> Settlement {
     match settle(graph, intent, RecoveryMode::Preview, None).await {
         awaited @ Settlement::Awaited(_) => awaited,

@@ -26,8 +26,9 @@ pub(super) struct OrderBuilder<'b> {
 pub(super) struct Delete<'b> {
     pub step: StepId,
     pub record: &'b Record,
-    /// This is the node whose create has to wait for the delete, in a replace that deletes first.
-    pub successor: Option<NodeId>,
+    /// In a replace that deletes first, this is the node whose create waits for the delete.
+    /// Otherwise no create waits for it, so it can come late in the apply.
+    pub waiting_create: Option<NodeId>,
 }
 
 /// An edge into one of these holds back deletes under one address.
@@ -54,7 +55,7 @@ impl<'b> OrderBuilder<'b> {
                 continue;
             };
             let step = steps.add_step(Step::DeleteOld(node));
-            let successor = if replace.order == ReplaceOrder::CreateFirst {
+            let waiting_create = if replace.order == ReplaceOrder::CreateFirst {
                 None
             } else {
                 Some(node)
@@ -62,7 +63,7 @@ impl<'b> OrderBuilder<'b> {
             deletes.push(Delete {
                 step,
                 record: &old.record,
-                successor,
+                waiting_create,
             });
             delete_steps.insert(node, step);
         }
@@ -72,7 +73,7 @@ impl<'b> OrderBuilder<'b> {
             deletes.push(Delete {
                 step,
                 record: &removal.old.record,
-                successor: None,
+                waiting_create: None,
             });
             removal_steps.push(step);
         }

@@ -34,6 +34,11 @@ impl OrderBuilder<'_> {
     /// Adds [`Edge::DeferredBy`], to find the undecided records that would hold back the very
     /// change that they wait for. Such a record no longer holds back deletes. If the change needs
     /// its identity, there is no way out, and it is noted as stuck.
+    ///
+    /// Say that a subnet's `forEach` needs the id of a network that is being replaced. The subnet
+    /// is deferred until the network's create, that create follows the network's delete, and the
+    /// delete waits for the subnet's undecided record. These edges are added only to make that
+    /// circle show as a cycle in the graph. The waits on the cycle are then dropped.
     fn stop_waiting_for_what_we_defer(&mut self) {
         let steps = &mut self.order.steps;
         let mut is_any_deferred = false;
@@ -55,8 +60,8 @@ impl OrderBuilder<'_> {
         // delete. Each of these edges closes a cycle with the replace's own, so it lasts only until
         // the drop below.
         for delete in &self.deletes {
-            if let Some(successor) = delete.successor {
-                steps.add_edge(apply_step(successor), delete.step, Edge::DeferredBy);
+            if let Some(waiting_create) = delete.waiting_create {
+                steps.add_edge(apply_step(waiting_create), delete.step, Edge::DeferredBy);
             }
         }
         steps.drop_edges_on_cycles(Edge::is_letting_go);
@@ -71,7 +76,7 @@ impl OrderBuilder<'_> {
     fn wait_for_driver_replaces(&mut self) -> Vec<NodeId> {
         let steps = &mut self.order.steps;
         for delete in &self.deletes {
-            let Some(node) = delete.successor else {
+            let Some(node) = delete.waiting_create else {
                 continue;
             };
             if self
@@ -176,10 +181,10 @@ impl OrderBuilder<'_> {
     fn delete_only_when_successor_is_ready(&mut self) -> Vec<NodeId> {
         let steps = &mut self.order.steps;
         for delete in &self.deletes {
-            let Some(successor) = delete.successor else {
+            let Some(waiting_create) = delete.waiting_create else {
                 continue;
             };
-            for dependency in &self.graph[successor].dependencies {
+            for dependency in &self.graph[waiting_create].dependencies {
                 steps.add_edge(apply_step(*dependency), delete.step, Edge::SuccessorReady);
             }
         }

@@ -44,7 +44,7 @@ pub(crate) enum Edge {
 
     /// When both go, the subnet is deleted before the network, since its record depends on the
     /// network. This is the reverse of [`Self::Reference`], and it holds for the old objects of
-    /// replaces too.
+    /// replaces too. Only records that depend on each other in a circle lose one such edge.
     DependentDeletedFirst,
 
     /// `old` is deleted and `new` is to have the same name, so the delete comes before the create.
@@ -74,16 +74,17 @@ pub(crate) enum Edge {
     DeferredBy,
 
     /// The subnet's driver replaces it in one call, so its old object goes only in its `Apply`
-    /// step. The network's delete has to wait for that step, and not only for the empty
-    /// `DeleteOld`. Where this cannot hold, the subnet is replaced in two calls.
+    /// step. The network's delete has to wait for that step, and not only for `DeleteOld`,
+    /// which then makes checks and deletes nothing. Where this cannot hold, the subnet is replaced
+    /// in two calls.
     DriverReplaces,
 
     /// The subnet is replaced by deleting first, and the network is updated. The network's update
     /// comes before the subnet's delete, so that the old subnet is still there if the update fails
     /// or the new subnet's config turns out to be wrong.
     ///
-    /// This cannot hold if the network is replaced too, since the old subnet must go before the old
-    /// network. The subnet's replace then becomes `DeleteEarly`.
+    /// This cannot hold if the network is also replaced by deleting first, since the old subnet
+    /// must go before the old network. The subnet's replace then becomes `DeleteEarly`.
     SuccessorReady,
 
     /// `new` has a name that is unknown until the apply, and it may turn out to be `old`'s. So the
