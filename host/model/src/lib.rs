@@ -8,7 +8,7 @@ mod document;
 mod fingerprint;
 pub mod ids;
 pub mod limits;
-mod map;
+
 mod masking;
 mod path;
 pub mod records;
@@ -24,8 +24,8 @@ pub use compat::{driver, grants, state};
 pub use diagnostic::{Diagnostic, Severity, SourceFile, Span, nearest};
 pub use document::Document;
 pub use fingerprint::Fingerprinter;
-pub use map::Map;
+
 pub use masking::masker::Masker;
 pub use masking::passwords::mask_passwords;
 pub use path::{FieldPath, Segment, SyntaxError};
-pub use value::{SECRET_TEXT, UNKNOWN_TEXT, Value};
+pub use value::{Map, SECRET_TEXT, UNKNOWN_TEXT, Value};

@@ -13,8 +13,8 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::Number;
 
 use crate::limits;
-use crate::map::Map;
-use crate::value::Value;
+
+use crate::value::{Map, Value};
 
 /// Room for a value of the deepest allowed nesting inside a record, with a mark around each level.
 const STORED_DEPTH: usize = 3 * limits::NESTING_DEPTH;

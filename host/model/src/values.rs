@@ -8,7 +8,9 @@ use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::Arc;
 
-use crate::{FieldPath, Severity, SourceFile, Value};
+use crate::diagnostic::{Severity, SourceFile};
+use crate::path::FieldPath;
+use crate::value::Value;
 
 /// One long-lived instance of the component. It computes and never waits, so calls are plain.
 pub trait Evaluator {

@@ -36,8 +36,12 @@ convert_fields!(released::Prior => Prior { object, applied, ignored, schema_vers
 convert_fields!(Prior => released::Prior { object, applied, ignored, schema_version });
 convert_fields!(released::Found => Found { object, has_token });
 convert_fields!(Found => released::Found { object, has_token });
-convert_fields!(released::LoadedDriver => LoadedDriver { digest, built_in, description, abilities });
-convert_fields!(LoadedDriver => released::LoadedDriver { digest, built_in, description, abilities });
+convert_fields!(released::LoadedDriver => LoadedDriver {
+    digest, built_in, description, abilities
+});
+convert_fields!(LoadedDriver => released::LoadedDriver {
+    digest, built_in, description, abilities
+});
 convert_fields!(Abilities => released::Abilities { replace, finalize, change_sets, retention });
 convert_fields!(released::Abilities => Abilities {
     replace, finalize, change_sets, retention; catalog: false, list: false, batch: false
