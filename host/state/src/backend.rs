@@ -33,7 +33,7 @@ pub(crate) struct Fence {
 }
 
 /// The outcome of one try to take a stack's lock.
-pub(crate) enum Attempt {
+pub(crate) enum LockAttempt {
     Locked,
     /// Another process has the lock, and wrote this about itself.
     Held(Vec<u8>),
@@ -56,7 +56,7 @@ pub(crate) trait Backend: Send {
     /// Returns the latest runs, newest first.
     fn runs(&mut self, stack: &StackKey, limit: i64) -> Result<Vec<Vec<u8>>>;
 
-    fn try_lock(&mut self, stack: &StackKey, holder: &[u8]) -> Result<Attempt>;
+    fn try_lock(&mut self, stack: &StackKey, holder: &[u8]) -> Result<LockAttempt>;
 
     /// Fences off every earlier writer and starts a run, unless the serial has moved on.
     fn claim(
@@ -86,10 +86,10 @@ pub(crate) trait Backend: Send {
 
 /// Says why a lease was lost. The first reason stands.
 #[derive(Clone, Default)]
-pub(crate) struct Alarm(watch::Sender<Option<String>>);
+pub(crate) struct LeaseLoss(watch::Sender<Option<String>>);
 
-impl Alarm {
-    pub(crate) fn raise(&self, reason: impl ToString) -> Error {
+impl LeaseLoss {
+    pub(crate) fn report(&self, reason: impl ToString) -> Error {
         self.0
             .send_modify(|held| _ = held.get_or_insert_with(|| reason.to_string()));
         Error::LeaseLost(self.0.borrow().clone().unwrap_or_default())
@@ -102,7 +102,7 @@ impl Alarm {
         }
     }
 
-    pub(crate) fn raised(&self) -> impl Future<Output = Error> + Send + use<> {
+    pub(crate) fn wait(&self) -> impl Future<Output = Error> + Send + use<> {
         let sender = self.0.clone();
         async move {
             let mut receiver = sender.subscribe();

@@ -1,8 +1,13 @@
 //! Who held the lease, when, and how it went. None of it is sealed.
+//!
+//! These types implement serde's traits for embedders. A store never writes them that way, but
+//! converts them to the structs of `caisson_formats`, so they are free to change.
 
 use std::{fmt, fs};
 
 use jiff::Timestamp;
+use rustix::io::Errno;
+use rustix::process::{Pid, test_kill_process};
 use serde::{Deserialize, Serialize};
 
 /// The process that took a lease.
@@ -15,7 +20,7 @@ pub struct Holder {
     pub command: String,
     pub since: Timestamp,
     /// Names the running kernel and its pid namespace, within which `pid` means something.
-    pid_space: Option<String>,
+    pub(crate) pid_space: Option<String>,
 }
 
 /// One holding of the lease.
@@ -65,14 +70,13 @@ impl Holder {
 
     /// Only a process on this very machine can be known to be gone.
     pub(crate) fn is_known_dead(&self) -> bool {
-        let pid = i32::try_from(self.pid)
-            .ok()
-            .and_then(rustix::process::Pid::from_raw);
-        self.pid_space.is_some()
-            && self.pid_space == pid_space()
-            && pid.is_some_and(|pid| {
-                rustix::process::test_kill_process(pid) == Err(rustix::io::Errno::SRCH)
-            })
+        if self.pid_space.is_none() || self.pid_space != pid_space() {
+            return false;
+        }
+        match i32::try_from(self.pid).ok().and_then(Pid::from_raw) {
+            Some(pid) => test_kill_process(pid) == Err(Errno::SRCH),
+            None => false,
+        }
     }
 }
 
@@ -100,11 +104,6 @@ impl fmt::Display for Outcome {
             Self::Abandoned => "abandoned",
         })
     }
-}
-
-/// Returns a [`Holder`] or a [`Run`] as a store keeps it.
-pub(crate) fn to_json(value: &impl Serialize) -> Vec<u8> {
-    serde_json::to_vec(value).expect("the history has only string keys")
 }
 
 pub(crate) fn host_name() -> String {

@@ -6,13 +6,14 @@ use std::time::{Duration, Instant};
 use caisson_model::records::{Change, Snapshot};
 use jiff::Timestamp;
 
-use crate::backend::{Alarm, Attempt, Backend, Fence, Head, StackKey};
+use crate::backend::{Backend, Fence, Head, LeaseLoss, LockAttempt, StackKey};
 use crate::entry::{self, Edits};
 use crate::error::{Error, Result};
-use crate::history::{self, Ending, Holder, Outcome, Run};
+use crate::history::{Ending, Holder, Outcome, Run};
 use crate::keys::Keyring;
 use crate::seal::{self, Key};
 use crate::store::Store;
+use crate::stored_history::{decode_holder, encode_holder, encode_run};
 
 const SUPERSEDED: &str = "another run has taken it";
 /// A server takes a moment to see that a killed holder's connection has closed.
@@ -27,7 +28,7 @@ pub struct Lease {
     head: Head,
     key: Key,
     run: Run,
-    alarm: Alarm,
+    lease_loss: LeaseLoss,
 }
 
 /// What [`Lease::rekey`] did.
@@ -47,9 +48,9 @@ impl Store {
     /// `command` is shown to others and kept in the history, so leave out arguments that may be
     /// secret.
     pub fn acquire(&self, command: &str) -> Result<(Lease, Snapshot)> {
-        let alarm = Alarm::default();
+        let lease_loss = LeaseLoss::default();
         let holder = Holder::this_process(command);
-        let mut backend = self.writer(&alarm)?;
+        let mut backend = self.writer(&lease_loss)?;
         lock(backend.as_mut(), self, &holder)?;
         let (head, snapshot) = self.load(backend.as_mut())?;
         self.refuse_if_renamed(backend.as_mut(), &snapshot)?;
@@ -66,7 +67,7 @@ impl Store {
             run.unsettled_until_ms = unsettled_until_ms(&previous, &snapshot);
         }
         // The claim comes last, so that a damaged state or a wrong key leaves the store as it was.
-        let run_json = history::to_json(&run);
+        let run_json = encode_run(&run);
         let Some(fence) = backend.claim(&self.stack, head.serial, &self.origin(), &run_json)?
         else {
             return Err(Error::Held {
@@ -81,7 +82,7 @@ impl Store {
             head,
             key,
             run,
-            alarm,
+            lease_loss,
         };
         Ok((lease, snapshot))
     }
@@ -113,7 +114,7 @@ impl Lease {
 
     /// Resolves once the lease is lost; cancel running calls then. It does not borrow the lease.
     pub fn lost(&self) -> impl Future<Output = Error> + Send + use<> {
-        self.alarm.raised()
+        self.lease_loss.wait()
     }
 
     /// Empty until the first commit.
@@ -132,7 +133,7 @@ impl Lease {
     /// After any other error the lease still holds.
     pub fn write(&mut self, changes: &[Change]) -> Result<()> {
         if changes.is_empty() {
-            return self.alarm.check();
+            return self.lease_loss.check();
         }
         self.write_edits(&entry::encode(changes, &self.key), self.key.id())
     }
@@ -191,14 +192,14 @@ impl Lease {
             )));
         }
         if !self.backend.rename(self.fence, &destination.stack)? {
-            return Err(self.alarm.raise(SUPERSEDED));
+            return Err(self.lease_loss.report(SUPERSEDED));
         }
         let summary = format!("carried over from stack {}", self.store.stack);
         self.finish(Outcome::Succeeded, &summary)
     }
 
     fn write_edits(&mut self, edits: &Edits, key_id: String) -> Result<()> {
-        self.alarm.check()?;
+        self.lease_loss.check()?;
         let lineage = match self.head.lineage.as_str() {
             "" => hex::encode(seal::random::<16>()),
             fixed => fixed.to_owned(),
@@ -209,7 +210,7 @@ impl Lease {
             key_id,
         };
         if !self.backend.write(self.fence, &head, edits)? {
-            return Err(self.alarm.raise(SUPERSEDED));
+            return Err(self.lease_loss.report(SUPERSEDED));
         }
         self.head = head;
         Ok(())
@@ -222,9 +223,8 @@ impl Lease {
             outcome,
             summary: summary.into(),
         });
-        self.alarm.check()?;
-        self.backend
-            .end_run(self.fence, &history::to_json(&self.run))
+        self.lease_loss.check()?;
+        self.backend.end_run(self.fence, &encode_run(&self.run))
     }
 }
 
@@ -245,8 +245,8 @@ impl fmt::Debug for Lease {
 
 fn lock(backend: &mut dyn Backend, store: &Store, holder: &Holder) -> Result<()> {
     let started = Instant::now();
-    while let Attempt::Held(by) = backend.try_lock(&store.stack, &history::to_json(holder))? {
-        let holder: Option<Box<Holder>> = serde_json::from_slice(&by).ok();
+    while let LockAttempt::Held(by) = backend.try_lock(&store.stack, &encode_holder(holder))? {
+        let holder = decode_holder(&by).map(Box::new);
         if !holder.as_ref().is_some_and(|holder| holder.is_known_dead())
             || started.elapsed() > DEATH_NOTICED_WITHIN
         {

@@ -17,6 +17,7 @@ mod postgres;
 mod seal;
 mod sqlite;
 mod store;
+mod stored_history;
 
 #[allow(deprecated, reason = "released programs use these paths")]
 pub use compat::Export;

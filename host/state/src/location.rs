@@ -3,15 +3,15 @@
 use std::path::{Path, PathBuf};
 
 use crate::FOLDER;
-use crate::backend::{Alarm, Backend};
+use crate::backend::{Backend, LeaseLoss};
 use crate::error::{Error, Result};
-use crate::postgres::{DefaultPlace, Postgres, Server};
+use crate::postgres::{DefaultPlace, Postgres, PostgresLocation};
 use crate::sqlite::Sqlite;
 
 #[derive(Clone)]
 pub(crate) enum Location {
     Sqlite(PathBuf),
-    Postgres(Box<Server>),
+    Postgres(Box<PostgresLocation>),
 }
 
 impl Location {
@@ -22,9 +22,9 @@ impl Location {
         let unknown_kind =
             || Error::Location("it must be a file's path, or start with postgres://".into());
         match text.split_once("://") {
-            Some(("postgres" | "postgresql", _)) => {
-                Ok(Self::Postgres(Box::new(Server::parse(text, root)?)))
-            }
+            Some(("postgres" | "postgresql", _)) => Ok(Self::Postgres(Box::new(
+                PostgresLocation::parse(text, root)?,
+            ))),
             // The text is not repeated, as it may hold a password.
             Some(_) => Err(unknown_kind()),
             None if looks_like_a_login(text) => Err(unknown_kind()),
@@ -40,7 +40,7 @@ impl Location {
                 .unwrap_or(path)
                 .display()
                 .to_string(),
-            Self::Postgres(server) => server.to_string(),
+            Self::Postgres(location) => location.server.to_string(),
         }
     }
 
@@ -55,7 +55,7 @@ impl Location {
     pub(crate) fn default_place(&self) -> Option<&DefaultPlace> {
         match self {
             Self::Sqlite(_) => None,
-            Self::Postgres(server) => server.default_place.as_deref(),
+            Self::Postgres(location) => location.default_place.as_ref(),
         }
     }
 
@@ -65,16 +65,20 @@ impl Location {
             Self::Sqlite(path) => {
                 Ok(Sqlite::reader(path, place)?.map(|store| Box::new(store) as _))
             }
-            Self::Postgres(server) => {
-                Ok(Postgres::reader(server, place)?.map(|store| Box::new(store) as _))
+            Self::Postgres(location) => {
+                Ok(Postgres::reader(&location.server, place)?.map(|store| Box::new(store) as _))
             }
         }
     }
 
-    pub(crate) fn writer(&self, place: &str, alarm: &Alarm) -> Result<Box<dyn Backend>> {
+    pub(crate) fn writer(&self, place: &str, lease_loss: &LeaseLoss) -> Result<Box<dyn Backend>> {
         match self {
-            Self::Sqlite(path) => Ok(Box::new(Sqlite::writer(path, place, alarm)?)),
-            Self::Postgres(server) => Ok(Box::new(Postgres::writer(server, place, alarm)?)),
+            Self::Sqlite(path) => Ok(Box::new(Sqlite::writer(path, place, lease_loss)?)),
+            Self::Postgres(location) => Ok(Box::new(Postgres::writer(
+                &location.server,
+                place,
+                lease_loss,
+            )?)),
         }
     }
 }

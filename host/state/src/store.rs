@@ -6,14 +6,15 @@ use std::{env, fmt, fs};
 use caisson_model::Fingerprinter;
 use caisson_model::records::Snapshot;
 
-use crate::backend::{Alarm, Backend, Head, StackKey};
-use crate::entry::{self, Decoder};
+use crate::backend::{Backend, Head, LeaseLoss, StackKey};
+use crate::entry::Decoder;
 use crate::error::{Error, Result};
 use crate::export::{self, ExportedState};
 use crate::history::{self, Run};
 use crate::keys::Keyring;
 use crate::location::Location;
 use crate::seal::Key;
+use crate::stored_history::decode_run;
 use crate::{FOLDER, KEY_VARIABLE, files};
 
 const PLAN_CONTEXT: &str = "saved plan";
@@ -114,12 +115,12 @@ impl Store {
     /// Returns the current key's id, after generating `.caisson/key` if a new SQLite state needs
     /// it.
     pub fn ensure_key(&self) -> Result<String> {
-        self.lasting_key().map(|key| key.id())
+        self.persistent_key().map(|key| key.id())
     }
 
     /// Seals a saved plan, with the key of [`Store::ensure_key`].
     pub fn seal(&self, plan: &[u8]) -> Result<Vec<u8>> {
-        Ok(self.lasting_key()?.seal(PLAN_CONTEXT, plan))
+        Ok(self.persistent_key()?.seal(PLAN_CONTEXT, plan))
     }
 
     pub fn unseal(&self, sealed: &[u8]) -> Result<Vec<u8>> {
@@ -144,6 +145,21 @@ impl Store {
         let mut keys = self.given_keys.clone().unwrap_or_else(Keyring::empty);
         keys.extend(Keyring::from_folder(&self.folder())?);
         export::read(json, &keys)
+    }
+
+    /// Refuses an export that was made under another name or environment.
+    ///
+    /// Call this before importing, unless the user means to take over that stack's objects. Two stacks
+    /// that record the same objects would each change and delete the other's.
+    pub fn require_same_stack(&self, export: &ExportedState) -> Result<()> {
+        let environment = export.environment.as_deref();
+        if export.name == self.name() && environment == self.environment() {
+            return Ok(());
+        }
+        let stack = StackKey::new(&export.name, environment);
+        Err(Error::Refused(format!(
+            "the export is of stack {stack}, not this one"
+        )))
     }
 
     /// Returns the same store for another name or environment.
@@ -177,7 +193,7 @@ impl Store {
         Ok(self.given_keys.clone().unwrap_or_else(Keyring::empty))
     }
 
-    fn lasting_key(&self) -> Result<Key> {
+    fn persistent_key(&self) -> Result<Key> {
         match self.keys()?.current() {
             Some(key) => Ok(key.clone()),
             None => self.key_for(&self.head()?),
@@ -217,7 +233,7 @@ impl Store {
         Ok(reader)
     }
 
-    pub(crate) fn writer(&self, alarm: &Alarm) -> Result<Box<dyn Backend>> {
+    pub(crate) fn writer(&self, lease_loss: &LeaseLoss) -> Result<Box<dyn Backend>> {
         if self.location.default_place().is_some() {
             // A reader refuses the wrong place, and does so before a writer would make its tables
             // there.
@@ -228,7 +244,7 @@ impl Store {
             files::make_own_folder(&folder)
                 .map_err(|error| Error::unavailable("write", folder.display(), error))?;
         }
-        self.location.writer(&self.place(), alarm)
+        self.location.writer(&self.place(), lease_loss)
     }
 
     fn is_in_own_folder(&self) -> bool {
@@ -253,7 +269,7 @@ impl Store {
         backend
             .runs(&self.stack, limit.into())?
             .iter()
-            .map(|run| entry::parse("history", run, &place))
+            .map(|run| decode_run(run, &place))
             .collect()
     }
 

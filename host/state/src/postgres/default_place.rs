@@ -7,14 +7,14 @@
 use std::path::Path;
 use std::time::Duration;
 
-use super::Postgres;
+use super::database::Postgres;
 use super::parameters::Parameters;
 use super::server::{DEFAULT_PORT, Server};
 use crate::backend::{Backend, StackKey};
 use crate::error::{Error, Result};
 
 /// How long the look waits for each step. There may well be no server, and no answer.
-const PATIENCE: Duration = Duration::from_secs(3);
+const STEP_TIMEOUT: Duration = Duration::from_secs(3);
 
 #[derive(Clone)]
 pub(crate) struct DefaultPlace {
@@ -57,8 +57,8 @@ impl DefaultPlace {
         parameters.ignore_variable("options");
 
         let mut server = Server::with_parameters(&parameters, root)?;
-        server.config.connect_timeout(PATIENCE);
-        server.request_timeout = PATIENCE;
+        server.config.connect_timeout(STEP_TIMEOUT);
+        server.request_timeout = STEP_TIMEOUT;
         // The server would assume this name anyway, but a message has to show it.
         if let (None, Some(user)) = (parameters.get("dbname"), parameters.get("user")) {
             server.config.dbname(user);

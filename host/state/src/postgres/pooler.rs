@@ -18,7 +18,7 @@ use tokio_postgres_rustls::MakeRustlsConnect;
 
 /// One would do for one pooler. Behind a load balancer, two connections must also reach the same
 /// pooler.
-const WITNESSES: usize = 5;
+const EXTRA_CONNECTIONS: usize = 5;
 /// A busy pool may by chance give a connection the same process twice, but hardly every time.
 const ROUNDS: usize = 2;
 /// How long a witness may wait before the pool is taken to be full.
@@ -26,7 +26,7 @@ const QUEUE_TIME: Duration = Duration::from_secs(1);
 /// How far an answer may trail one that the pooler gave after it.
 const OVERTAKING_TIME: Duration = Duration::from_millis(250);
 
-pub(super) enum Verdict {
+pub(super) enum SessionSharing {
     Exclusive,
     Shared,
     /// No second connection could be opened, for this reason if the server gave one.
@@ -40,22 +40,23 @@ pub(super) async fn examine(
     config: &Config,
     tls: &MakeRustlsConnect,
     time_to_connect: Duration,
-) -> Result<Verdict, Error> {
+) -> Result<SessionSharing, Error> {
     if was_started_for(client, config).await? {
-        return Ok(Verdict::Exclusive);
+        return Ok(SessionSharing::Exclusive);
     }
-    let attempts = (0..WITNESSES).map(|_| timeout(time_to_connect, Witness::connect(config, tls)));
-    let (mut witnesses, mut refusal) = (Vec::new(), None);
+    let attempts = (0..EXTRA_CONNECTIONS)
+        .map(|_| timeout(time_to_connect, ExtraConnection::connect(config, tls)));
+    let (mut extras, mut refusal) = (Vec::new(), None);
     for attempt in join_all(attempts).await.into_iter().flatten() {
         match attempt {
-            Ok(witness) => witnesses.push(witness),
+            Ok(extra) => extras.push(extra),
             Err(error) => refusal = Some(error),
         }
     }
-    if witnesses.is_empty() {
-        return Ok(Verdict::Unknown(refusal));
+    if extras.is_empty() {
+        return Ok(SessionSharing::Unknown(refusal));
     }
-    compare_processes(client, &mut witnesses).await
+    compare_processes(client, &mut extras).await
 }
 
 /// A pooler starts its sessions by itself, and sets each client's application name afterwards.
@@ -67,45 +68,45 @@ async fn was_started_for(client: &Client, config: &Config) -> Result<bool, Error
 
 async fn compare_processes(
     client: &Client,
-    witnesses: &mut Vec<Witness>,
-) -> Result<Verdict, Error> {
+    extras: &mut Vec<ExtraConnection>,
+) -> Result<SessionSharing, Error> {
     let own_process = process_of(client).await?;
     if process_of(client).await? != own_process {
-        return Ok(Verdict::Shared);
+        return Ok(SessionSharing::Shared);
     }
-    let mut witness_processes = Vec::new();
+    let mut extra_processes = Vec::new();
     for _ in 0..ROUNDS {
-        for index in 0..witnesses.len() {
-            let (witness_process, process) = ask_in_turn(&witnesses[index].client, client).await?;
-            if process != own_process || witness_process == Some(own_process) {
-                return Ok(Verdict::Shared);
+        for index in 0..extras.len() {
+            let (extra_process, process) = ask_in_turn(&extras[index].client, client).await?;
+            if process != own_process || extra_process == Some(own_process) {
+                return Ok(SessionSharing::Shared);
             }
-            let Some(witness_process) = witness_process else {
+            let Some(extra_process) = extra_process else {
                 // The pool is full, so the later witnesses would only wait as well.
-                for witness in witnesses.drain(index..) {
-                    witness.hang_up();
+                for extra in extras.drain(index..) {
+                    extra.hang_up();
                 }
                 break;
             };
-            let first_seen_at = witness_processes
+            let first_seen_at = extra_processes
                 .iter()
-                .position(|seen| *seen == witness_process);
+                .position(|seen| *seen == extra_process);
             match first_seen_at {
-                None if index == witness_processes.len() => witness_processes.push(witness_process),
+                None if index == extra_processes.len() => extra_processes.push(extra_process),
                 Some(position) if position == index => {}
-                _ => return Ok(Verdict::Shared),
+                _ => return Ok(SessionSharing::Shared),
             }
         }
     }
-    Ok(Verdict::Exclusive)
+    Ok(SessionSharing::Exclusive)
 }
 
 /// Gives the witness's process, if it got one, and then the client's.
 ///
 /// A full pool serves its queue in order. So if the client is answered while the witness still
 /// waits, the client did not have to queue, and its session is its own.
-async fn ask_in_turn(witness: &Client, client: &Client) -> Result<(Option<i32>, i32), Error> {
-    let mut question = pin!(process_of(witness));
+async fn ask_in_turn(extra: &Client, client: &Client) -> Result<(Option<i32>, i32), Error> {
+    let mut question = pin!(process_of(extra));
     let mut answer = timeout(QUEUE_TIME, &mut question).await;
     let own_process = process_of(client).await?;
     if answer.is_err() {
@@ -122,12 +123,12 @@ async fn process_of(client: &Client) -> Result<i32, Error> {
 }
 
 /// Another connection to the same place. Dropping it closes it, once it has had its answers.
-struct Witness {
+struct ExtraConnection {
     client: Client,
     connection: JoinHandle<Result<(), Error>>,
 }
 
-impl Witness {
+impl ExtraConnection {
     async fn connect(config: &Config, tls: &MakeRustlsConnect) -> Result<Self, Error> {
         let (client, connection) = config.connect(tls.clone()).await?;
         Ok(Self {

@@ -9,7 +9,6 @@ use tokio_postgres::Config;
 use tokio_postgres::config::{ChannelBinding, Host, SslMode, SslNegotiation, TargetSessionAttrs};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
-use super::default_place::DefaultPlace;
 use super::parameters::Parameters;
 use super::tls::TlsSettings;
 use crate::error::{Error, Result};
@@ -45,20 +44,13 @@ pub(crate) struct Server {
     pub(super) request_timeout: Duration,
     /// The variable that gave the `options`, if the URL did not.
     pub(super) options_variable: Option<&'static str>,
-    /// Present if a variable led away from the place that the URL alone names.
-    pub(crate) default_place: Option<Box<DefaultPlace>>,
+    /// If variables chose the database, port or address, this says so. A failure to connect repeats
+    /// it, since the user may not expect them to.
+    pub(super) note_on_variables: Option<String>,
     tls: TlsSettings,
 }
 
 impl Server {
-    /// No error repeats the URL.
-    pub(crate) fn parse(url: &str, root: &Path) -> Result<Self> {
-        let parameters = Parameters::read(url)?;
-        let mut server = Self::with_parameters(&parameters, root)?;
-        server.default_place = DefaultPlace::of(&parameters, root)?.map(Box::new);
-        Ok(server)
-    }
-
     pub(super) fn with_parameters(parameters: &Parameters, root: &Path) -> Result<Self> {
         let mut config = Config::new();
         set_addresses(&mut config, parameters)?;
@@ -68,7 +60,7 @@ impl Server {
             config,
             request_timeout: REQUEST_TIMEOUT,
             options_variable: parameters.variable_behind("options"),
-            default_place: None,
+            note_on_variables: None,
             tls: TlsSettings::parse(parameters, root)?,
         })
     }
@@ -92,29 +84,21 @@ impl Server {
 impl fmt::Display for Server {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let ports = self.config.get_ports();
-        let hosts = self
-            .config
-            .get_hosts()
-            .iter()
-            .enumerate()
-            .map(|(index, host)| {
-                let port = ports.get(index).or(ports.first()).unwrap_or(&DEFAULT_PORT);
-                match host {
-                    Host::Tcp(name) if name.contains(':') => format!("[{name}]:{port}"),
-                    Host::Tcp(name) => format!("{name}:{port}"),
-                    Host::Unix(folder) => format!("{}:{port}", folder.display()),
-                }
+        let mut addresses = Vec::new();
+        for (index, host) in self.config.get_hosts().iter().enumerate() {
+            let port = ports.get(index).or(ports.first()).unwrap_or(&DEFAULT_PORT);
+            addresses.push(match host {
+                Host::Tcp(name) if name.contains(':') => format!("[{name}]:{port}"),
+                Host::Tcp(name) => format!("{name}:{port}"),
+                Host::Unix(folder) => format!("{}:{port}", folder.display()),
             });
+        }
         let user = self
             .config
             .get_user()
             .map_or(String::new(), |user| format!("{user}@"));
         let database = self.config.get_dbname().unwrap_or_default();
-        write!(
-            f,
-            "postgres://{user}{}/{database}",
-            hosts.collect::<Vec<_>>().join(",")
-        )
+        write!(f, "postgres://{user}{}/{database}", addresses.join(","))
     }
 }
 

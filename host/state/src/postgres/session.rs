@@ -11,13 +11,13 @@ use tokio_postgres::Client;
 use tokio_postgres::error::{Severity, SqlState};
 use tokio_postgres::types::Type;
 
-use super::pooler::{self, Verdict};
+use super::pooler::{self, SessionSharing};
 use super::server::Server;
-use crate::backend::Alarm;
+use crate::backend::LeaseLoss;
 use crate::error::{Error, Result};
 use crate::seal;
 
-const PARTING_TIMEOUT: Duration = Duration::from_secs(2);
+const CLOSE_TIMEOUT: Duration = Duration::from_secs(2);
 
 pub(super) const POOLER_ADVICE: &str = "point the state's URL at PostgreSQL itself, or at a \
     pooler in session mode (for PgBouncer, pool_mode = session)";
@@ -43,7 +43,7 @@ pub(super) struct Session {
     /// A clean close drops this first, which tells the connection's task to raise no alarm.
     wanted: Option<oneshot::Receiver<()>>,
     /// Only a writer has one, and only once the server's session is known to be its own.
-    alarm: Option<Alarm>,
+    lease_loss: Option<LeaseLoss>,
     request_timeout: Duration,
     pub(super) place: String,
 }
@@ -64,12 +64,16 @@ impl Session {
     }
 
     /// Fails, having changed nothing, unless the server's session is this connection's alone.
-    pub(super) fn for_writing(server: &Server, place: &str, alarm: &Alarm) -> Result<Self> {
+    pub(super) fn for_writing(
+        server: &Server,
+        place: &str,
+        lease_loss: &LeaseLoss,
+    ) -> Result<Self> {
         let mut marked = server.clone();
         marked
             .config
             .application_name(format!("caisson {}", hex::encode(seal::random::<8>())));
-        let mut session = Self::connect(&marked, place, Some(alarm.clone()))?;
+        let mut session = Self::connect(&marked, place, Some(lease_loss.clone()))?;
         session.refuse_if_shared(&marked)?;
         let application = server.config.get_application_name();
         session.run("connect to", async |client| {
@@ -77,7 +81,7 @@ impl Session {
                 .execute_typed(WRITER_SETTINGS, &[(&application, Type::TEXT)])
                 .await?)
         })?;
-        session.alarm = Some(alarm.clone());
+        session.lease_loss = Some(lease_loss.clone());
         Ok(session)
     }
 
@@ -97,18 +101,18 @@ impl Session {
             Some(Err(Failure::Postgres(error))) => describe(&error),
             None => "the server did not answer".into(),
         };
-        Err(match &self.alarm {
-            Some(alarm) => alarm.raise(reason),
+        Err(match &self.lease_loss {
+            Some(lease_loss) => lease_loss.report(reason),
             None => Error::unavailable(action, &self.place, reason),
         })
     }
 
     pub(super) fn is_writer(&self) -> bool {
-        self.alarm.is_some()
+        self.lease_loss.is_some()
     }
 
     /// `on_loss` is raised if the connection ends before the session is dropped.
-    fn connect(server: &Server, place: &str, on_loss: Option<Alarm>) -> Result<Self> {
+    fn connect(server: &Server, place: &str, on_loss: Option<LeaseLoss>) -> Result<Self> {
         let tls = server.tls_connector()?;
         let runtime = Builder::new_multi_thread()
             .worker_threads(1)
@@ -123,7 +127,7 @@ impl Session {
             runtime: Some(runtime),
             ended,
             wanted: Some(wanted),
-            alarm: None,
+            lease_loss: None,
             request_timeout: server.request_timeout,
             place: place.into(),
         };
@@ -137,10 +141,10 @@ impl Session {
                 .await
                 .err()
                 .map_or("the connection closed".into(), |error| describe(&error));
-            if let Some(alarm) = on_loss
+            if let Some(lease_loss) = on_loss
                 && !is_wanted.is_closed()
             {
-                alarm.raise(reason);
+                lease_loss.report(reason);
             }
             drop::<oneshot::Sender<()>>(on_end);
         });
@@ -150,16 +154,16 @@ impl Session {
 
     fn refuse_if_shared(&self, server: &Server) -> Result<()> {
         let tls = server.tls_connector()?;
-        let verdict = self.run("connect to", async |client| {
+        let sharing = self.run("connect to", async |client| {
             Ok(pooler::examine(client, &server.config, &tls, server.time_to_connect()).await?)
         })?;
-        let reason = match verdict {
-            Verdict::Exclusive => return Ok(()),
-            Verdict::Shared => format!(
+        let reason = match sharing {
+            SessionSharing::Exclusive => return Ok(()),
+            SessionSharing::Shared => format!(
                 "it is reached through a pooler in transaction or statement mode, where two runs \
                  could hold the lease at once. To write it, {POOLER_ADVICE}"
             ),
-            Verdict::Unknown(refusal) => format!(
+            SessionSharing::Unknown(refusal) => format!(
                 "it is reached through a pooler, and the second connection that tells the \
                  pooler's mode failed: {}",
                 refusal
@@ -171,9 +175,9 @@ impl Session {
     }
 
     /// Unlike the runtime's own `block_on`, this may be called from a thread of another runtime.
-    fn wait<T>(&self, patience: Duration, work: impl Future<Output = T>) -> Option<T> {
+    fn wait<T>(&self, limit: Duration, work: impl Future<Output = T>) -> Option<T> {
         let _context = self.runtime().enter();
-        pollster::block_on(tokio::task::unconstrained(timeout(patience, work))).ok()
+        pollster::block_on(tokio::task::unconstrained(timeout(limit, work))).ok()
     }
 
     fn runtime(&self) -> &Runtime {
@@ -189,11 +193,11 @@ impl Drop for Session {
             // might ask before the server has seen the close, and a pooler may hand the session on
             // as it is.
             if self.is_writer() {
-                self.wait(PARTING_TIMEOUT, client.batch_execute("DISCARD ALL"));
+                self.wait(CLOSE_TIMEOUT, client.batch_execute("DISCARD ALL"));
             }
             drop(client);
             let ended = std::mem::replace(&mut self.ended, oneshot::channel().1);
-            self.wait(PARTING_TIMEOUT, ended);
+            self.wait(CLOSE_TIMEOUT, ended);
         }
         if let Some(runtime) = self.runtime.take() {
             runtime.shutdown_background();
@@ -233,42 +237,61 @@ fn explain(error: &tokio_postgres::Error, server: &Server) -> String {
             Rejection::Unusable(_) => rejection.to_string(),
         };
     }
-    // The client library gives its own errors no code, so two of them are known by their words.
     let reason = describe(error);
-    let lacks_password = server.config.get_password().is_none() && reason.contains("password");
-    if server.config.get_options().is_some() && is_about_options(error) {
-        match server.options_variable {
+    match (likely_cause(error, server), &server.note_on_variables) {
+        (Some(Cause::Options), _) => match server.options_variable {
             Some(variable) => {
                 format!("{reason}; the options come from {variable}, so unset it for this command")
             }
             None => format!("{reason}; remove `options` from the URL"),
+        },
+        (Some(Cause::Password), _) => {
+            format!("{reason}; give the password in PGPASSWORD or in the URL")
         }
-    } else if lacks_password || error.code() == Some(&SqlState::INVALID_PASSWORD) {
-        format!("{reason}; give the password in PGPASSWORD or in the URL")
-    } else if reason.contains("does not support TLS") {
-        format!("{reason}; to do without TLS, put sslmode=disable in the URL")
-    } else if let Some(default_place) = &server.default_place {
-        format!("{reason}; {}", default_place.cause())
-    } else {
-        reason
+        (Some(Cause::NoTls), _) => {
+            format!("{reason}; to do without TLS, put sslmode=disable in the URL")
+        }
+        (None, Some(note)) => format!("{reason}; {note}"),
+        (None, None) => reason,
     }
 }
 
-/// Whether a failure to connect is a refusal of the `options` parameter, or of a setting in it.
-fn is_about_options(error: &tokio_postgres::Error) -> bool {
-    let Some(refusal) = error.as_db_error() else {
-        return false;
-    };
-    // PgBouncer gives this code to all of its own errors, a wrong password included, so only its
-    // words can tell.
-    if refusal.code() == &SqlState::PROTOCOL_VIOLATION {
-        return refusal.message().contains("startup parameter");
-    }
-    let bad_settings = [
+/// A cause of a failure to connect for which there is advice.
+enum Cause {
+    /// The `options` parameter, or a setting in it, was refused.
+    Options,
+    Password,
+    NoTls,
+}
+
+fn likely_cause(error: &tokio_postgres::Error, server: &Server) -> Option<Cause> {
+    const BAD_SETTING: [SqlState; 4] = [
         SqlState::UNDEFINED_OBJECT,
         SqlState::INVALID_PARAMETER_VALUE,
         SqlState::SYNTAX_ERROR,
         SqlState::CANT_CHANGE_RUNTIME_PARAM,
     ];
-    bad_settings.contains(refusal.code())
+    match error.code() {
+        Some(code) if BAD_SETTING.contains(code) && server.config.get_options().is_some() => {
+            Some(Cause::Options)
+        }
+        Some(&SqlState::INVALID_PASSWORD) => Some(Cause::Password),
+        _ => guess_cause_from_words(error, server),
+    }
+}
+
+/// The client library gives its own errors no code, and PgBouncer gives one code to all of its
+/// errors, so only their words tell them apart. The guess chooses nothing but the advice.
+fn guess_cause_from_words(error: &tokio_postgres::Error, server: &Server) -> Option<Cause> {
+    let (words, config) = (describe(error), &server.config);
+    let may_be_from_pooler = error.code() == Some(&SqlState::PROTOCOL_VIOLATION);
+    if may_be_from_pooler && config.get_options().is_some() && words.contains("startup parameter") {
+        Some(Cause::Options)
+    } else if config.get_password().is_none() && words.contains("password") {
+        Some(Cause::Password)
+    } else if words.contains("does not support TLS") {
+        Some(Cause::NoTls)
+    } else {
+        None
+    }
 }

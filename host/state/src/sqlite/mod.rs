@@ -15,7 +15,7 @@ use rusqlite::{Connection, OptionalExtension};
 use self::failure::Failure;
 use self::lock::LockFile;
 use self::rows::StackRow;
-use crate::backend::{Alarm, Attempt, Backend, Fence, Head, RUNS_KEPT, StackKey, Visit};
+use crate::backend::{Backend, Fence, Head, LeaseLoss, LockAttempt, RUNS_KEPT, StackKey, Visit};
 use crate::entry::Edits;
 use crate::error::{Error, Result};
 
@@ -26,30 +26,30 @@ pub(crate) struct Sqlite {
     path: PathBuf,
     inode: Option<u64>,
     place: String,
-    alarm: Alarm,
+    lease_loss: LeaseLoss,
 }
 
 impl Sqlite {
     pub(crate) fn reader(path: &Path, place: &str) -> Result<Option<Self>> {
         let connection =
             open::for_reading(path, place).map_err(|failure| failure.explain("read", place))?;
-        Ok(connection.map(|connection| Self::new(connection, path, place, Alarm::default())))
+        Ok(connection.map(|connection| Self::new(connection, path, place, LeaseLoss::default())))
     }
 
-    pub(crate) fn writer(path: &Path, place: &str, alarm: &Alarm) -> Result<Self> {
+    pub(crate) fn writer(path: &Path, place: &str, lease_loss: &LeaseLoss) -> Result<Self> {
         let connection =
             open::for_writing(path, place).map_err(|failure| failure.explain("write", place))?;
-        Ok(Self::new(connection, path, place, alarm.clone()))
+        Ok(Self::new(connection, path, place, lease_loss.clone()))
     }
 
-    fn new(connection: Connection, path: &Path, place: &str, alarm: Alarm) -> Self {
+    fn new(connection: Connection, path: &Path, place: &str, lease_loss: LeaseLoss) -> Self {
         Self {
             connection,
             locks: Vec::new(),
             path: path.into(),
             inode: inode(path),
             place: place.into(),
-            alarm,
+            lease_loss,
         }
     }
 
@@ -61,7 +61,9 @@ impl Sqlite {
     fn writing<T>(&self, work: impl FnOnce(&Connection) -> Result<T, Failure>) -> Result<T> {
         // SQLite would go on writing to a file that nobody can open again.
         if inode(&self.path) != self.inode {
-            return Err(self.alarm.raise("the state file was removed or replaced"));
+            return Err(self
+                .lease_loss
+                .report("the state file was removed or replaced"));
         }
         self.transaction("BEGIN IMMEDIATE", work)
             .map_err(|failure| failure.explain("write", &self.place))
@@ -129,13 +131,13 @@ impl Backend for Sqlite {
         })
     }
 
-    fn try_lock(&mut self, stack: &StackKey, holder: &[u8]) -> Result<Attempt> {
+    fn try_lock(&mut self, stack: &StackKey, holder: &[u8]) -> Result<LockAttempt> {
         match LockFile::try_take(&self.path, stack, holder) {
             Ok(Ok(lock)) => self.locks.push(lock),
-            Ok(Err(holder)) => return Ok(Attempt::Held(holder)),
+            Ok(Err(holder)) => return Ok(LockAttempt::Held(holder)),
             Err(error) => return Err(Error::unavailable("write", &self.place, error)),
         }
-        Ok(Attempt::Locked)
+        Ok(LockAttempt::Locked)
     }
 
     fn claim(

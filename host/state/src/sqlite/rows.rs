@@ -25,9 +25,9 @@ pub(super) struct StackRow {
 impl StackRow {
     /// Checks every row and the index, since damage to any of them could make a state look absent.
     pub(super) fn find(db: &Connection, key: &StackKey) -> Result<Option<Self>, Failure> {
-        let verdict: String =
+        let integrity: String =
             db.query_row("PRAGMA integrity_check(stacks)", [], |row| row.get(0))?;
-        if verdict != "ok" {
+        if integrity != "ok" {
             return Err(Failure::Damage("its list of stacks is broken".into()));
         }
         let mut statement = db.prepare(concat!("SELECT ", stack_columns!(), " FROM stacks"))?;
