@@ -29,7 +29,7 @@ wasmtime::component::bindgen!({
         default: trappable,
     },
     exports: { default: async },
-    with: { "caisson:driver/tcp.connection": crate::host::Connection },
+    with: { "caisson:driver/tcp.connection": crate::net::connection::Connection },
 });
 
 pub(crate) use caisson::driver::types;

@@ -9,13 +9,11 @@ use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use sha2::{Digest, Sha256};
-
+use crate::digest::is_digest;
 use crate::paths::real_path;
-use crate::source::is_digest;
 
 const LONGEST_UNUSED: Duration = Duration::from_secs(30 * 24 * 60 * 60);
-const LARGEST_SHELF: u64 = 1 << 30;
+const LARGEST_SUBFOLDER_BYTES: u64 = 1 << 30;
 
 /// Where entries are kept, if anywhere.
 #[derive(Debug, Clone, Default)]
@@ -24,15 +22,17 @@ pub struct Cache {
 }
 
 impl Cache {
-    /// `CAISSON_CACHE_DIR`, or else `caisson` in the user's cache folder.
+    /// Uses `CAISSON_CACHE_DIR`, or else `caisson` in the user's cache folder.
     pub fn from_env() -> Self {
-        let chosen = std::env::var_os("CAISSON_CACHE_DIR")
-            .filter(|folder| !folder.is_empty())
-            .map(PathBuf::from);
-        chosen
-            .or_else(|| Some(dirs::cache_dir()?.join("caisson")))
-            .map(Self::at)
-            .unwrap_or_default()
+        if let Some(folder) = std::env::var_os("CAISSON_CACHE_DIR")
+            && !folder.is_empty()
+        {
+            return Self::at(folder);
+        }
+        match dirs::cache_dir() {
+            Some(folder) => Self::at(folder.join("caisson")),
+            None => Self::default(),
+        }
     }
 
     pub fn at(folder: impl AsRef<Path>) -> Self {
@@ -59,9 +59,9 @@ impl Cache {
         self.folder.as_deref()
     }
 
-    pub(crate) fn entry(&self, shelf: &str, name: &str) -> Option<Entry> {
+    pub(crate) fn entry(&self, subfolder: &str, name: &str) -> Option<Entry> {
         Some(Entry {
-            path: self.folder.as_ref()?.join(shelf).join(name),
+            path: self.folder.as_ref()?.join(subfolder).join(name),
         })
     }
 }
@@ -77,25 +77,28 @@ impl Entry {
         let file = File::open(&self.path).ok()?;
         let metadata = file.metadata().ok()?;
         let ours = metadata.uid() == rustix::process::geteuid().as_raw();
-        (ours && metadata.mode() & WRITABLE_BY_OTHERS == 0).then_some(file)
+        if !ours || metadata.mode() & WRITABLE_BY_OTHERS != 0 {
+            return None;
+        }
+        Some(file)
     }
 
     /// Waits until no other thread or process is making this entry. The turn ends with the file.
-    pub(crate) fn take_turn(&self) -> Option<File> {
-        self.make_shelf()?;
-        let turn = File::options()
+    pub(crate) fn lock(&self) -> Option<File> {
+        self.make_subfolder()?;
+        let lock_file = File::options()
             .append(true)
             .create(true)
             .open(self.path.with_added_extension("lock"))
             .ok()?;
-        turn.lock().ok().map(|()| turn)
+        lock_file.lock().ok().map(|()| lock_file)
     }
 
     /// Replaces the entry in one step. Readers check what they load, so nothing is synced.
     pub(crate) fn write(&self, parts: &[&[u8]]) -> Option<()> {
         // Named like the entry, so that one left by a kill is pruned.
         let mut file =
-            tempfile::NamedTempFile::with_prefix_in(self.path.file_name()?, self.make_shelf()?)
+            tempfile::NamedTempFile::with_prefix_in(self.path.file_name()?, self.make_subfolder()?)
                 .ok()?;
         for part in parts {
             file.write_all(part).ok()?;
@@ -108,10 +111,11 @@ impl Entry {
     pub(crate) fn prune_others(&self) -> Option<()> {
         let usage = |file: DirEntry| {
             // The folder is the user's choice, so it may hold files of theirs.
-            file.file_name()
-                .to_str()?
-                .split_once('-')
-                .filter(|(digest, _)| is_digest(digest))?;
+            let name = file.file_name();
+            let (digest, _) = name.to_str()?.split_once('-')?;
+            if !is_digest(digest) {
+                return None;
+            }
             let metadata = file.metadata().ok()?;
             Some((
                 Reverse(metadata.accessed().ok()?.max(metadata.modified().ok()?)),
@@ -129,7 +133,8 @@ impl Entry {
         for (Reverse(used), size, path) in files {
             total += size;
             if path != self.path
-                && (total > LARGEST_SHELF || used.elapsed().is_ok_and(|age| age > LONGEST_UNUSED))
+                && (total > LARGEST_SUBFOLDER_BYTES
+                    || used.elapsed().is_ok_and(|age| age > LONGEST_UNUSED))
             {
                 fs::remove_file(path).ok();
             }
@@ -137,18 +142,13 @@ impl Entry {
         Some(())
     }
 
-    fn make_shelf(&self) -> Option<&Path> {
-        let shelf = self.path.parent()?;
+    fn make_subfolder(&self) -> Option<&Path> {
+        let subfolder = self.path.parent()?;
         DirBuilder::new()
             .recursive(true)
             .mode(0o700)
-            .create(shelf)
+            .create(subfolder)
             .ok()
-            .map(|()| shelf)
+            .map(|()| subfolder)
     }
-}
-
-/// The digest by which components are pinned and cached, in lower-case hex.
-pub fn sha256(bytes: &[u8]) -> String {
-    hex::encode(Sha256::digest(bytes))
 }

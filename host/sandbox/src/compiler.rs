@@ -37,11 +37,10 @@ impl Compiler {
             Engine::new(&config()).map_err(|error| CompileError::Engine(format!("{error:#}")))?;
         let weak = engine.weak();
         let tick = move || {
-            while weak
-                .upgrade()
-                .map(|engine| engine.increment_epoch())
-                .is_some()
-            {
+            while let Some(engine) = weak.upgrade() {
+                engine.increment_epoch();
+                // Holding the engine through the sleep would keep it alive for longer.
+                drop(engine);
                 std::thread::sleep(TICK);
             }
         };
@@ -73,7 +72,7 @@ impl Compiler {
         if let Some(component) = entry.as_ref().and_then(|entry| self.load(entry)) {
             return Ok(component);
         }
-        let _turn = entry.as_ref().and_then(Entry::take_turn);
+        let _lock = entry.as_ref().and_then(Entry::lock);
         if let Some(component) = entry.as_ref().and_then(|entry| self.load(entry)) {
             return Ok(component);
         }
@@ -102,7 +101,9 @@ impl Compiler {
         reason = "loading native code cannot be checked by the compiler"
     )]
     fn load(&self, entry: &Entry) -> Option<Component> {
-        is_whole(entry.open()?).ok().filter(|whole| *whole)?;
+        if !has_valid_checksum(entry.open()?).ok()? {
+            return None;
+        }
         // SAFETY: only this user can write the file, it ends in the checksum of what `serialize`
         // gave, and entries are replaced by renaming, so a mapped one never changes.
         unsafe {
@@ -137,7 +138,7 @@ fn config() -> Config {
 
 /// Whether the file ends in the CRC-32 of the rest. That finds damage at a tenth of a digest's
 /// cost.
-fn is_whole(file: File) -> io::Result<bool> {
+fn has_valid_checksum(file: File) -> io::Result<bool> {
     let mut expected = [0; 4];
     let length = file.metadata()?.len().saturating_sub(expected.len() as u64);
     let mut code = BufReader::with_capacity(64 << 10, file).take(length);

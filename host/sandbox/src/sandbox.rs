@@ -8,7 +8,7 @@ use caisson_model::setup::{DriverSetup, DriverSource, Grants, Rights};
 use wasmtime::component::Linker;
 
 use crate::compiler::Compiler;
-use crate::credentials::{Credentials, PluginAnswers, Surroundings};
+use crate::credentials::{Credentials, PluginAnswers};
 use crate::driver::adapter;
 use crate::driver::catalog_cache::CatalogCache;
 use crate::driver::code::DriverCode;
@@ -16,22 +16,11 @@ use crate::driver::instance::Linked;
 use crate::driver::pool::Driver;
 use crate::grants::{Destinations, Folders, HttpGrants, Protected, TcpGrants};
 use crate::host::{self, Access, Host, LogSink};
-use crate::net::MetadataGuard;
+use crate::host_environment::{HostEnvironment, Variables};
 use crate::paths::real_path;
 use crate::policy::Policy;
-use crate::source::{self, Fetched, Origin};
+use crate::source::{self, Builtin, Fetched, Origin};
 use crate::text::{Secrets, quoted};
-
-/// A component that ships inside the binary.
-#[derive(Clone, Copy)]
-pub struct Builtin {
-    pub name: &'static str,
-    pub sha256: &'static str,
-    pub bytes: &'static [u8],
-}
-
-/// Reads an environment variable.
-pub type Variables = Arc<dyn Fn(&str) -> Option<String> + Send + Sync>;
 
 /// Start from [`Options::new`].
 pub struct Options {
@@ -60,15 +49,11 @@ impl Options {
         }
     }
 
-    pub(crate) fn surroundings(&self) -> Surroundings<'_> {
-        Surroundings {
+    fn environment(&self) -> HostEnvironment<'_> {
+        HostEnvironment {
             root: &self.root,
             variables: &self.variables,
         }
-    }
-
-    pub(crate) fn metadata_guard(&self) -> MetadataGuard {
-        MetadataGuard::new((self.variables)(MetadataGuard::SWITCH).as_deref())
     }
 }
 
@@ -122,12 +107,13 @@ impl Sandbox {
             Some(policy) => policy.check_driver(source, digest),
             None => Ok(()),
         };
-        let origin = Origin::of(source, options).map_err(|why| unloadable(source, why))?;
+        let origin = self.origin_of(source)?;
         permit(source.sha256.as_deref())?;
         if let Origin::File(path) = &origin {
             self.protect_input(path);
         }
-        let fetched = source::fetch(&origin, source, options)
+        let (pin, cache) = (source.sha256.as_deref(), options.compiler.cache());
+        let fetched = source::fetch(&origin, pin, cache, options.environment())
             .await
             .map_err(|why| unloadable(source, why))?;
         permit(Some(&fetched.sha256))?;
@@ -136,7 +122,7 @@ impl Sandbox {
 
     /// Fetches and compiles a driver, and has it describe itself with no rights.
     pub async fn load_driver(&self, source: &DriverSource) -> Result<DriverCode, DriverError> {
-        let origin = Origin::of(source, &self.0.options).map_err(|why| unloadable(source, why))?;
+        let origin = self.origin_of(source)?;
         if origin.is_remote() && source.sha256.is_none() {
             return Err(unloadable(
                 source,
@@ -158,6 +144,11 @@ impl Sandbox {
             access,
         )
         .await
+    }
+
+    fn origin_of(&self, source: &DriverSource) -> Result<Origin, DriverError> {
+        let options = &self.0.options;
+        Origin::of(source, &options.root, &options.builtins).map_err(|why| unloadable(source, why))
     }
 
     /// Blocks for up to seconds, unless the code is in the cache.
@@ -226,7 +217,7 @@ impl Sandbox {
     ) -> Result<Access, String> {
         let options = &self.0.options;
         let folders = Folders::new(&options.root, &setup.grants, &self.protected())?;
-        let metadata = options.metadata_guard();
+        let metadata = options.environment().metadata_guard();
         let mut secrets = Secrets::default();
         secrets.add(&setup.config);
         let access = Access {
@@ -238,7 +229,7 @@ impl Sandbox {
             tcp: TcpGrants::new(&setup.grants.tcp)?,
             credentials: Credentials::new(
                 &setup.credentials,
-                options.surroundings(),
+                options.environment(),
                 metadata,
                 &self.0.plugin_answers,
             )?,

@@ -3,23 +3,30 @@
 use std::borrow::Cow;
 use std::fs::File;
 use std::io::Read;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use caisson_model::limits::INPUT_FILE_BYTES;
 use caisson_model::setup::DriverSource;
-use oci_spec::distribution::Reference;
-use reqwest::Response;
 use reqwest::header::HeaderMap;
 use url::Url;
 
-use crate::cache::sha256;
-use crate::net::{self, BodyError, Clients, Compression, MetadataGuard};
-use crate::registry;
-use crate::sandbox::{Builtin, Options};
-use crate::text::{root_cause, size};
+use crate::cache::{Cache, Entry};
+use crate::digest::{is_digest, sha256};
+use crate::host_environment::HostEnvironment;
+use crate::net::{self, Clients, MetadataGuard};
+use crate::registry::{self, Reference};
+use crate::text::larger_than;
 
 const DOWNLOAD_TIME: Duration = Duration::from_secs(300);
+
+/// A component that ships inside the binary.
+#[derive(Clone, Copy)]
+pub struct Builtin {
+    pub name: &'static str,
+    pub sha256: &'static str,
+    pub bytes: &'static [u8],
+}
 
 /// A driver's code as it was found.
 pub struct Fetched {
@@ -45,7 +52,11 @@ pub(crate) enum Origin {
 }
 
 impl Origin {
-    pub(crate) fn of(source: &DriverSource, options: &Options) -> Result<Self, String> {
+    pub(crate) fn of(
+        source: &DriverSource,
+        root: &Path,
+        builtins: &[Builtin],
+    ) -> Result<Self, String> {
         if source.sha256.as_deref().is_some_and(|pin| !is_digest(pin)) {
             return Err("`sha256` must be 64 lower-case hex digits".into());
         }
@@ -54,15 +65,10 @@ impl Origin {
             Some(("https", _)) => Url::parse(location)
                 .map(Self::Https)
                 .map_err(|error| error.to_string()),
-            Some(("oci", reference)) => reference
-                .parse()
-                .map(Self::Oci)
-                .map_err(|error| format!("{error}")),
+            Some(("oci", reference)) => Reference::parse(reference).map(Self::Oci),
             Some(_) => Err("a URL must start with `https://` or `oci://`".into()),
-            None if is_builtin_name(location) => {
-                builtin(location, &options.builtins).map(Self::Builtin)
-            }
-            None => Ok(Self::File(options.root.join(location))),
+            None if is_builtin_name(location) => builtin(location, builtins).map(Self::Builtin),
+            None => Ok(Self::File(root.join(location))),
         }
     }
 
@@ -75,48 +81,38 @@ pub(crate) fn is_builtin_name(location: &str) -> bool {
     !location.contains(['/', '.'])
 }
 
-pub(crate) fn is_digest(text: &str) -> bool {
-    text.len() == 64
-        && text
-            .bytes()
-            .all(|digit| matches!(digit, b'0'..=b'9' | b'a'..=b'f'))
-}
-
 fn builtin(name: &str, builtins: &[Builtin]) -> Result<Builtin, String> {
-    let drivers = builtins.iter().filter(|builtin| builtin.name != "values");
-    drivers
-        .clone()
-        .find(|builtin| builtin.name == name)
-        .copied()
-        .ok_or_else(|| {
-            let names: Vec<_> = drivers.map(|builtin| builtin.name).collect();
-            let help = match caisson_model::nearest(name, names.iter().copied()) {
-                Some(near) => format!("did you mean `{near}`?"),
-                None => format!(
-                    "set `source` to a `.wasm` file, a URL or one of: {}",
-                    names.join(", ")
-                ),
-            };
-            format!("no built-in driver has that name; {help}")
-        })
+    let mut names = Vec::new();
+    for builtin in builtins {
+        // The values component is built in too, but it is not a driver.
+        if builtin.name == "values" {
+            continue;
+        }
+        if builtin.name == name {
+            return Ok(*builtin);
+        }
+        names.push(builtin.name);
+    }
+    let help = match caisson_model::nearest(name, names.iter().copied()) {
+        Some(near) => format!("did you mean `{near}`?"),
+        None => format!(
+            "set `source` to a `.wasm` file, a URL or one of: {}",
+            names.join(", ")
+        ),
+    };
+    Err(format!("no built-in driver has that name; {help}"))
 }
 
+/// Gets the bytes, and checks them against the pinned digest if there is one.
 pub(crate) async fn fetch(
     origin: &Origin,
-    source: &DriverSource,
-    options: &Options,
+    pin: Option<&str>,
+    cache: &Cache,
+    environment: HostEnvironment<'_>,
 ) -> Result<Fetched, String> {
-    let entry = |digest| {
-        options
-            .compiler
-            .cache()
-            .entry("drivers", &format!("{digest}.wasm"))
-    };
     if origin.is_remote()
-        && let Some(pin) = source.sha256.as_deref()
-        && let Some(cached) = entry(pin)
-            .and_then(|entry| read(entry.open()?).ok())
-            .filter(|held| held.sha256 == pin)
+        && let Some(pin) = pin
+        && let Some(cached) = read_cached(cache, pin)
     {
         return Ok(cached);
     }
@@ -130,28 +126,36 @@ pub(crate) async fn fetch(
             return Err("it is not a file".into());
         }
         Origin::File(path) => read(File::open(path).map_err(|error| error.to_string())?)?,
-        Origin::Https(url) => in_time(download(url.clone(), options.metadata_guard())).await?,
-        Origin::Oci(reference) => in_time(registry::pull(reference, options)).await?,
+        Origin::Https(url) => in_time(download(url.clone(), environment.metadata_guard())).await?,
+        Origin::Oci(reference) => in_time(registry::pull(reference, environment)).await?,
     };
-    if let Some(pin) = source.sha256.as_ref().filter(|pin| **pin != fetched.sha256) {
+    if let Some(pin) = pin
+        && pin != fetched.sha256
+    {
         return Err(format!(
             "its digest is {}, but `sha256` pins {pin}",
             fetched.sha256
         ));
     }
     if origin.is_remote()
-        && let Some(entry) = entry(&fetched.sha256)
+        && let Some(entry) = cache_entry(cache, &fetched.sha256)
     {
         entry.write(&[&fetched.bytes]);
     }
     Ok(fetched)
 }
 
-fn too_large() -> String {
-    format!(
-        "it is larger than the limit of {}",
-        size(INPUT_FILE_BYTES as u64)
-    )
+fn cache_entry(cache: &Cache, digest: &str) -> Option<Entry> {
+    cache.entry("drivers", &format!("{digest}.wasm"))
+}
+
+/// Returns an earlier download, unless it has been damaged since.
+fn read_cached(cache: &Cache, digest: &str) -> Option<Fetched> {
+    let cached = read(cache_entry(cache, digest)?.open()?).ok()?;
+    if cached.sha256 != digest {
+        return None;
+    }
+    Some(cached)
 }
 
 fn read(file: File) -> Result<Fetched, String> {
@@ -160,7 +164,7 @@ fn read(file: File) -> Result<Fetched, String> {
         .read_to_end(&mut bytes)
         .map_err(|error| error.to_string())?;
     if bytes.len() > INPUT_FILE_BYTES {
-        Err(too_large())
+        Err(larger_than(INPUT_FILE_BYTES))
     } else {
         Ok(bytes.into())
     }
@@ -183,18 +187,5 @@ async fn download(url: Url, metadata: MetadataGuard) -> Result<Vec<u8>, String> 
     if !response.status().is_success() {
         return Err(format!("the server answered {}", response.status()));
     }
-    body(response).await
-}
-
-pub(crate) async fn body(response: Response) -> Result<Vec<u8>, String> {
-    let compression = Compression::of(response.headers());
-    net::read_body(response, compression, INPUT_FILE_BYTES)
-        .await
-        .map_err(|error| match error {
-            BodyError::Cut(error) => root_cause(&error),
-            BodyError::TooLarge => too_large(),
-            BodyError::Damaged(error) => {
-                format!("the compressed reply cannot be unpacked: {error}")
-            }
-        })
+    net::read_download(response).await
 }

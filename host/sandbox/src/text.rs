@@ -60,3 +60,8 @@ pub(crate) fn root_cause(error: &(dyn std::error::Error + 'static)) -> String {
         .unwrap_or(error)
         .to_string()
 }
+
+/// Words the refusal of a file or a download that is over its limit.
+pub(crate) fn larger_than(limit: usize) -> String {
+    format!("it is larger than the limit of {}", size(limit as u64))
+}

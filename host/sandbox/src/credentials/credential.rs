@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 
+use super::authentication::Authentication;
 use super::plugin::Plugin;
-use super::proof::Proof;
 use crate::grants::UrlPrefix;
 use crate::net::Route;
 use crate::text::quoted;
@@ -16,7 +16,7 @@ pub(super) struct Credential {
     /// the other regions of its partition.
     pub(super) aws_home_region: Option<String>,
     pub(super) route: Route,
-    pub(super) proof: Proof,
+    pub(super) authentication: Authentication,
     pub(super) renewal: Option<Renewal>,
 }
 

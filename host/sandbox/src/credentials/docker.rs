@@ -9,7 +9,7 @@ use serde::Deserialize;
 
 use super::scrub::Scrubber;
 use super::settings_file;
-use super::surroundings::Surroundings;
+use crate::host_environment::HostEnvironment;
 use crate::text::quoted;
 
 #[derive(Default)]
@@ -38,8 +38,8 @@ struct StoredLogin {
 
 impl RegistryLogin {
     /// The login is empty if none is stored.
-    pub(crate) fn read(registry: &str, surroundings: Surroundings) -> Result<Self, String> {
-        let Some(folder) = surroundings.named_or_usual_path("DOCKER_CONFIG", ".docker") else {
+    pub(crate) fn read(registry: &str, environment: HostEnvironment) -> Result<Self, String> {
+        let Some(folder) = environment.named_or_usual_path("DOCKER_CONFIG", ".docker") else {
             return Ok(Self::default());
         };
         let path = folder.join("config.json");

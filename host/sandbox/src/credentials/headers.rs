@@ -2,11 +2,11 @@
 
 use caisson_model::Value;
 
+use super::authentication::Authentication;
 use super::credential::{Credential, Endpoint, destination};
 use super::entry::Entry;
-use super::proof::Proof;
 use super::settings_file;
-use super::surroundings::Surroundings;
+use crate::host_environment::HostEnvironment;
 use crate::net::Route;
 use crate::net::tls::Trust;
 
@@ -22,18 +22,18 @@ const KEYS: [&str; 8] = [
     "aws",
 ];
 
-pub(super) fn read(entry: &Value, surroundings: Surroundings) -> Result<Credential, String> {
+pub(super) fn read(entry: &Value, environment: HostEnvironment) -> Result<Credential, String> {
     let entry = Entry::new(entry, &KEYS)?;
     let Some(url) = entry.text("for")? else {
         return Err("it needs `for`, `kubeconfig` or `aws`".into());
     };
-    let certificate = read_pem(&entry, "clientCertificate", surroundings)?;
-    let key = read_pem(&entry, "clientKey", surroundings)?;
-    let roots = read_pem(&entry, "ca", surroundings)?;
+    let certificate = read_pem(&entry, "clientCertificate", environment)?;
+    let key = read_pem(&entry, "clientKey", environment)?;
+    let roots = read_pem(&entry, "ca", environment)?;
     let trust = Trust::new(roots.as_deref())?;
-    let mut proof = Proof {
+    let mut authentication = Authentication {
         trust: trust.with_identity(certificate.as_deref(), key.as_deref())?,
-        ..Proof::default()
+        ..Authentication::default()
     };
     if let Some(basic) = entry.get("basic") {
         let basic = Entry::new(basic, &["username", "password"])?;
@@ -41,10 +41,10 @@ pub(super) fn read(entry: &Value, surroundings: Surroundings) -> Result<Credenti
         else {
             return Err("`basic` needs `username` and `password`".into());
         };
-        proof.set_basic(&username, &password)?;
+        authentication.set_basic(&username, &password)?;
     }
     for (name, value) in entry.texts("headers")? {
-        proof.set_header(name, &value)?;
+        authentication.set_header(name, &value)?;
     }
     Ok(Credential {
         destinations: vec![destination(&url)?],
@@ -55,7 +55,7 @@ pub(super) fn read(entry: &Value, surroundings: Surroundings) -> Result<Credenti
         },
         aws_home_region: None,
         route: Route::default(),
-        proof,
+        authentication,
         renewal: None,
     })
 }
@@ -64,7 +64,7 @@ pub(super) fn read(entry: &Value, surroundings: Surroundings) -> Result<Credenti
 fn read_pem(
     entry: &Entry,
     key: &str,
-    surroundings: Surroundings,
+    environment: HostEnvironment,
 ) -> Result<Option<Vec<u8>>, String> {
     let Some(text) = entry.text(key)? else {
         return Ok(None);
@@ -72,7 +72,7 @@ fn read_pem(
     if text.contains("-----BEGIN") {
         return Ok(Some(text.into_bytes()));
     }
-    match settings_file::read_pem(&surroundings.path(&text)) {
+    match settings_file::read_pem(&environment.path(&text)) {
         Ok(pem) => Ok(Some(pem)),
         // The path is not shown: it may be a key that lacks its PEM armour.
         Err(error) => Err(format!(

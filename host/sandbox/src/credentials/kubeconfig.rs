@@ -11,12 +11,12 @@ use serde::de::IgnoredAny;
 use serde_json::{Value as Json, json};
 use url::Url;
 
+use super::authentication::Authentication;
 use super::credential::{Credential, Endpoint, Renewal, destination};
 use super::entry::Entry;
 use super::kubeconfig_exec::Exec;
-use super::proof::Proof;
 use super::settings_file::{self, YamlMistake};
-use super::surroundings::Surroundings;
+use crate::host_environment::HostEnvironment;
 use crate::net::Route;
 use crate::net::server_alias::ServerAlias;
 use crate::net::tls::Trust;
@@ -87,9 +87,9 @@ struct User {
     impersonate: Option<String>,
 }
 
-pub(super) fn read(entry: &Value, surroundings: Surroundings) -> Result<Credential, String> {
+pub(super) fn read(entry: &Value, environment: HostEnvironment) -> Result<Credential, String> {
     let entry = Entry::new(entry, &["kubeconfig", "context", "allowExec"])?;
-    let files = read_files(&entry, surroundings)?;
+    let files = read_files(&entry, environment)?;
     let name = context_name(&entry, &files)?;
     let (context, _) = find(&files, "context", &name, |file| &file.contexts)?;
     let cluster_name = given(&context.cluster).unwrap_or_default();
@@ -107,13 +107,13 @@ pub(super) fn read(entry: &Value, surroundings: Surroundings) -> Result<Credenti
         &cluster.certificate_authority,
         cluster_folder,
     )?;
-    let proof = user.proof(user_folder, Trust::new(roots.as_deref())?)?;
+    let authentication = user.authentication(user_folder, Trust::new(roots.as_deref())?)?;
     let mut renewal = None;
     if let Some(path) = given(&user.token_file) {
         renewal = Some(Renewal::TokenFile(user_folder.join(path)));
     } else if let Some(exec) = &user.exec
         // A token or password in the file makes the program needless.
-        && proof.headers.is_empty()
+        && authentication.headers.is_empty()
     {
         require_allow_exec(&entry, &name, exec)?;
         let plugin = exec.plugin(user_folder, cluster.for_exec(roots.as_deref()))?;
@@ -132,7 +132,7 @@ pub(super) fn read(entry: &Value, surroundings: Surroundings) -> Result<Credenti
         },
         aws_home_region: None,
         route: cluster.route(server)?,
-        proof,
+        authentication,
         renewal,
     })
 }
@@ -158,11 +158,11 @@ fn require_allow_exec(entry: &Entry, context_name: &str, exec: &Exec) -> Result<
     ))
 }
 
-fn read_files(entry: &Entry, surroundings: Surroundings) -> Result<Vec<File>, String> {
+fn read_files(entry: &Entry, environment: HostEnvironment) -> Result<Vec<File>, String> {
     let paths = match entry.flag("kubeconfig") {
-        Ok(true) => usual_paths(surroundings),
+        Ok(true) => usual_paths(environment),
         Ok(false) => return Err("`kubeconfig` is a path, or `true` for the usual file".into()),
-        Err(_) => vec![surroundings.path(&entry.text("kubeconfig")?.unwrap_or_default())],
+        Err(_) => vec![environment.path(&entry.text("kubeconfig")?.unwrap_or_default())],
     };
     if paths.is_empty() {
         return Err("there is no kubeconfig at `KUBECONFIG`".into());
@@ -178,9 +178,9 @@ fn read_files(entry: &Entry, surroundings: Surroundings) -> Result<Vec<File>, St
     Ok(files)
 }
 
-fn usual_paths(surroundings: Surroundings) -> Vec<PathBuf> {
-    let Some(list) = surroundings.variable("KUBECONFIG") else {
-        return Vec::from_iter(surroundings.home(".kube/config"));
+fn usual_paths(environment: HostEnvironment) -> Vec<PathBuf> {
+    let Some(list) = environment.variable("KUBECONFIG") else {
+        return Vec::from_iter(environment.home(".kube/config"));
     };
     let paths = std::env::split_paths(&list);
     paths.filter(|path| path != Path::new("")).collect()
@@ -284,25 +284,25 @@ fn pem_of(
 }
 
 impl User {
-    fn proof(&self, folder: &Path, trust: Trust) -> Result<Proof, String> {
+    fn authentication(&self, folder: &Path, trust: Trust) -> Result<Authentication, String> {
         let certificate = pem_of(
             &self.client_certificate_data,
             &self.client_certificate,
             folder,
         )?;
         let key = pem_of(&self.client_key_data, &self.client_key, folder)?;
-        let mut proof = Proof {
+        let mut authentication = Authentication {
             trust: trust.with_identity(certificate.as_deref(), key.as_deref())?,
-            ..Proof::default()
+            ..Authentication::default()
         };
         if let Some(path) = given(&self.token_file) {
-            proof.set_bearer(&read_token(&folder.join(path))?)?;
+            authentication.set_bearer(&read_token(&folder.join(path))?)?;
         } else if let Some(token) = given(&self.token) {
-            proof.set_bearer(token)?;
+            authentication.set_bearer(token)?;
         } else if let Some(username) = given(&self.username) {
-            proof.set_basic(username, given(&self.password).unwrap_or_default())?;
+            authentication.set_basic(username, given(&self.password).unwrap_or_default())?;
         }
-        Ok(proof)
+        Ok(authentication)
     }
 }
 

@@ -6,8 +6,8 @@ use std::path::Path;
 use serde::Deserialize;
 use serde_json::{Value as Json, json};
 
+use super::authentication::Authentication;
 use super::plugin::{Invocation, Plugin, expiry, has_terminal};
-use super::proof::Proof;
 use crate::text::quoted;
 
 #[derive(Clone, Deserialize)]
@@ -68,7 +68,9 @@ impl Exec {
         Ok(Plugin {
             invocation,
             install_hint: self.install_hint.clone().filter(|hint| !hint.is_empty()),
-            finish: Box::new(|answer, proof| with_status(&answer["status"], proof)),
+            finish: Box::new(|answer, authentication| {
+                with_status(&answer["status"], authentication)
+            }),
         })
     }
 
@@ -89,22 +91,25 @@ impl Exec {
     }
 }
 
-fn with_status(status: &Json, mut proof: Proof) -> Result<Proof, String> {
+fn with_status(
+    status: &Json,
+    mut authentication: Authentication,
+) -> Result<Authentication, String> {
     let field = |key: &str| status[key].as_str().filter(|text| !text.is_empty());
     let (certificate, key) = (field("clientCertificateData"), field("clientKeyData"));
     match field("token") {
-        Some(token) => proof.set_bearer(token)?,
+        Some(token) => authentication.set_bearer(token)?,
         None if certificate.is_none() => {
             return Err("its `status` has no token or certificate".into());
         }
         None => {}
     }
-    let trust = proof
+    let trust = authentication
         .trust
         .with_identity(certificate.map(str::as_bytes), key.map(str::as_bytes))?;
-    Ok(Proof {
+    Ok(Authentication {
         trust,
         expires: expiry(&status["expirationTimestamp"])?,
-        ..proof
+        ..authentication
     })
 }

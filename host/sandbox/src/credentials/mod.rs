@@ -1,5 +1,6 @@
 //! Credentials that the host holds and attaches, so that a driver never sees them.
 
+mod authentication;
 mod aws;
 mod credential;
 mod docker;
@@ -8,10 +9,8 @@ mod headers;
 mod kubeconfig;
 mod kubeconfig_exec;
 mod plugin;
-mod proof;
 mod scrub;
 pub(crate) mod settings_file;
-mod surroundings;
 
 use std::sync::Arc;
 use std::time::SystemTime;
@@ -19,14 +18,14 @@ use std::time::SystemTime;
 use caisson_model::Value;
 use reqwest::header::ACCEPT_ENCODING;
 
+use self::authentication::Authentication;
 use self::aws::signer::Scope;
 use self::credential::{Credential, Endpoint, Renewal};
 pub(crate) use self::docker::RegistryLogin;
 pub(crate) use self::plugin::PluginAnswers;
-use self::proof::Proof;
 pub(crate) use self::scrub::Scrubber;
-pub(crate) use self::surroundings::Surroundings;
 use crate::grants::Request;
+use crate::host_environment::HostEnvironment;
 use crate::net::Clients;
 use crate::net::metadata::MetadataGuard;
 
@@ -38,7 +37,7 @@ struct HeldCredential {
 
 /// A way to send requests, with or without a credential.
 pub(crate) struct Login {
-    proof: Proof,
+    authentication: Authentication,
     pub(crate) clients: Clients,
     /// Asking for a login again may give another proof.
     pub(crate) is_renewable: bool,
@@ -52,14 +51,14 @@ impl Login {
         scrubber: &mut Scrubber,
     ) -> Result<(), String> {
         let scope = Scope::take(&mut request.headers);
-        for (name, value) in &self.proof.headers {
+        for (name, value) in &self.authentication.headers {
             request.headers.insert(name, value.clone());
         }
-        if !self.proof.headers.is_empty() || self.proof.signer.is_some() {
+        if !self.authentication.headers.is_empty() || self.authentication.signer.is_some() {
             // An echo could not be found in a compressed reply.
             request.headers.remove(ACCEPT_ENCODING);
         }
-        if let Some(signer) = &self.proof.signer {
+        if let Some(signer) = &self.authentication.signer {
             signer.sign(request, &scope, SystemTime::now(), scrubber)?;
         }
         Ok(())
@@ -79,7 +78,7 @@ pub(crate) struct Credentials {
 impl Credentials {
     pub(crate) fn none(metadata: MetadataGuard) -> Self {
         let anonymous = Login {
-            proof: Proof::default(),
+            authentication: Authentication::default(),
             clients: Clients::anonymous(metadata),
             is_renewable: false,
         };
@@ -94,7 +93,7 @@ impl Credentials {
 
     pub(crate) fn new(
         entries: &[Value],
-        surroundings: Surroundings,
+        environment: HostEnvironment,
         metadata: MetadataGuard,
         plugin_answers: &PluginAnswers,
     ) -> Result<Self, String> {
@@ -104,8 +103,10 @@ impl Credentials {
         };
         for (number, entry) in (1..).zip(entries) {
             let credential =
-                read(entry, surroundings).map_err(|why| format!("credential {number}: {why}"))?;
-            credentials.scrubber.add_headers(&credential.proof.headers);
+                read(entry, environment).map_err(|why| format!("credential {number}: {why}"))?;
+            credentials
+                .scrubber
+                .add_headers(&credential.authentication.headers);
             credentials.held.push(HeldCredential {
                 credential,
                 login: tokio::sync::Mutex::default(),
@@ -150,11 +151,11 @@ impl Credentials {
         let is_rejected =
             |login: &Arc<Login>| rejected.is_some_and(|rejected| Arc::ptr_eq(rejected, login));
         let login = match current.as_ref() {
-            Some(login) if login.proof.is_fresh() && !is_rejected(login) => login.clone(),
+            Some(login) if login.authentication.is_fresh() && !is_rejected(login) => login.clone(),
             spent => Arc::new(self.log_in(credential, spent).await?),
         };
         if login.is_renewable {
-            scrubber.add_headers(&login.proof.headers);
+            scrubber.add_headers(&login.authentication.headers);
         }
         Ok(current.insert(login).clone())
     }
@@ -164,22 +165,27 @@ impl Credentials {
         credential: &Credential,
         spent: Option<&Arc<Login>>,
     ) -> Result<Login, String> {
-        let mut proof = credential.proof.clone();
+        let mut authentication = credential.authentication.clone();
         match &credential.renewal {
             Some(Renewal::Plugin(plugin)) => {
-                let spent_answer = spent.and_then(|login| login.proof.plugin_answer.as_ref());
-                proof = plugin
-                    .complete(&proof, &self.plugin_answers, spent_answer)
+                let spent_answer =
+                    spent.and_then(|login| login.authentication.plugin_answer.as_ref());
+                authentication = plugin
+                    .complete(&authentication, &self.plugin_answers, spent_answer)
                     .await?;
             }
             Some(Renewal::TokenFile(path)) if spent.is_some() => {
-                proof.set_bearer(&kubeconfig::read_token(path)?)?
+                authentication.set_bearer(&kubeconfig::read_token(path)?)?
             }
             Some(Renewal::TokenFile(_)) | None => {}
         }
-        let clients = Clients::new(proof.trust.clone(), credential.route.clone(), self.metadata);
+        let clients = Clients::new(
+            authentication.trust.clone(),
+            credential.route.clone(),
+            self.metadata,
+        );
         Ok(Login {
-            proof,
+            authentication,
             clients,
             is_renewable: credential.renewal.is_some(),
         })
@@ -214,12 +220,12 @@ impl Credentials {
     }
 }
 
-fn read(entry: &Value, surroundings: Surroundings) -> Result<Credential, String> {
+fn read(entry: &Value, environment: HostEnvironment) -> Result<Credential, String> {
     if entry.field("kubeconfig").is_some() {
-        kubeconfig::read(entry, surroundings)
+        kubeconfig::read(entry, environment)
     } else if entry.field("aws").is_some() {
-        aws::entry::read(entry, surroundings)
+        aws::entry::read(entry, environment)
     } else {
-        headers::read(entry, surroundings)
+        headers::read(entry, environment)
     }
 }

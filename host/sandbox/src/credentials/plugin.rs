@@ -11,7 +11,7 @@ use serde_json::Value as Json;
 use tokio::io::AsyncReadExt;
 use tokio::process::{Child, ChildStderr, Command};
 
-use super::proof::Proof;
+use super::authentication::Authentication;
 use crate::text::{printable, quoted, size};
 
 const MOST_ANSWER_BYTES: u64 = 1 << 20;
@@ -19,9 +19,9 @@ const MOST_ANSWER_BYTES: u64 = 1 << 20;
 const MOST_QUOTED_CHARACTERS: usize = 1000;
 /// A browser that the program opened may hold its standard error open long after the program has
 /// ended.
-const LAST_WORDS_TIME: Duration = Duration::from_millis(500);
+const STDERR_CLOSE_TIME: Duration = Duration::from_millis(500);
 
-type Finish = Box<dyn Fn(&Json, Proof) -> Result<Proof, String> + Send + Sync>;
+type Finish = Box<dyn Fn(&Json, Authentication) -> Result<Authentication, String> + Send + Sync>;
 type LatestAnswer = Arc<tokio::sync::Mutex<Option<Arc<Json>>>>;
 
 pub(super) struct Plugin {
@@ -62,28 +62,32 @@ impl Plugin {
     /// `spent` one.
     pub(super) async fn complete(
         &self,
-        proof: &Proof,
+        authentication: &Authentication,
         answers: &PluginAnswers,
         spent: Option<&Arc<Json>>,
-    ) -> Result<Proof, String> {
+    ) -> Result<Authentication, String> {
         let latest = answers.latest(&self.invocation);
         let mut latest = latest.lock().await;
         if let Some(answer) = latest.as_ref()
             && spent.is_none_or(|spent| !Arc::ptr_eq(spent, answer))
-            && let Ok(proof) = self.apply(answer, proof)
-            && proof.is_fresh()
+            && let Ok(authentication) = self.apply(answer, authentication)
+            && authentication.is_fresh()
         {
-            return Ok(proof);
+            return Ok(authentication);
         }
         let answer = self.run().await.map_err(|why| self.failure(&why))?;
-        self.apply(latest.insert(Arc::new(answer)), proof)
+        self.apply(latest.insert(Arc::new(answer)), authentication)
     }
 
-    fn apply(&self, answer: &Arc<Json>, proof: &Proof) -> Result<Proof, String> {
-        match (self.finish)(answer, proof.clone()) {
-            Ok(proof) => Ok(Proof {
+    fn apply(
+        &self,
+        answer: &Arc<Json>,
+        authentication: &Authentication,
+    ) -> Result<Authentication, String> {
+        match (self.finish)(answer, authentication.clone()) {
+            Ok(authentication) => Ok(Authentication {
                 plugin_answer: Some(answer.clone()),
-                ..proof
+                ..authentication
             }),
             Err(why) => Err(self.failure(&format!("gave no usable credential: {why}"))),
         }
@@ -124,7 +128,7 @@ impl Plugin {
             .map_err(|error| format!("could not be waited for: {error}"))?;
         let mut said = String::new();
         if let Some(relay) = relay
-            && let Ok(Ok(text)) = tokio::time::timeout(LAST_WORDS_TIME, relay).await
+            && let Ok(Ok(text)) = tokio::time::timeout(STDERR_CLOSE_TIME, relay).await
         {
             said = printable(text.trim(), MOST_QUOTED_CHARACTERS);
         }

@@ -13,7 +13,7 @@ use serde::de::DeserializeOwned;
 use serde_saphyr::Error;
 use serde_saphyr::budget::{Budget, BudgetBreach};
 
-use crate::text::{printable, quoted, size};
+use crate::text::{larger_than, printable, quoted};
 
 /// Reads UTF-8 or UTF-16, with or without a byte order mark.
 pub(crate) fn read_text(path: &Path) -> io::Result<String> {
@@ -29,7 +29,7 @@ pub(super) fn read_pem(path: &Path) -> io::Result<Vec<u8>> {
 
 fn read_bytes(path: &Path) -> io::Result<Vec<u8>> {
     let limit = INPUT_FILE_BYTES as u64;
-    let too_large = || io::Error::other(format!("it is larger than the limit of {}", size(limit)));
+    let too_large = || io::Error::other(larger_than(INPUT_FILE_BYTES));
     let file = File::open(path)?;
     if file.metadata()?.len() > limit {
         return Err(too_large());

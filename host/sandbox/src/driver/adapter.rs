@@ -10,7 +10,8 @@ use crate::bindings::caisson::driver::faults::Fault;
 use crate::bindings::caisson::driver::tcp::{HostConnection, TlsFault};
 use crate::bindings::caisson::driver::{files, http, log, tcp};
 use crate::bindings::types::{self, Derivation, Path, WantedGrant};
-use crate::host::{Connection, Host};
+use crate::host::Host;
+use crate::net::connection::Connection;
 
 #[derive(Clone, Copy, ComponentType, Lift)]
 #[component(enum)]

@@ -62,7 +62,10 @@ pub(super) async fn send(
         Call::ListObjects { .. } | Call::ReadMany { .. } | Call::DiffMany { .. } => {
             send_about_many_objects(exports, store, call).await
         }
-        _ => send_about_stack_tree(exports, store, call).await,
+        Call::PlanRetention { .. } | Call::Retain { .. } | Call::Release { .. } => {
+            send_to_retention(exports, store, call).await
+        }
+        _ => send_to_change_sets(exports, store, call).await,
     }
 }
 
@@ -199,8 +202,7 @@ async fn send_about_many_objects(
     }
 }
 
-/// Sends a call of `change-sets` or `retention`.
-async fn send_about_stack_tree(
+async fn send_to_change_sets(
     exports: &Exports,
     store: &mut Store<Host>,
     call: Call,
@@ -231,6 +233,16 @@ async fn send_about_stack_tree(
             exports.clean_up_change_sets.call(store, arguments).await?;
             Reply::Done
         }
+        _ => return Err(unroutable()),
+    })
+}
+
+async fn send_to_retention(
+    exports: &Exports,
+    store: &mut Store<Host>,
+    call: Call,
+) -> Result<Reply, Rejection> {
+    Ok(match call {
         Call::PlanRetention { type_name, prior } => {
             let arguments = (type_name, lower::prior(&prior));
             Reply::RetentionSteps(lift::steps(

@@ -14,11 +14,12 @@ use caisson_model::limits::REPLY_BYTES;
 use caisson_model::setup::DriverSetup;
 use serde_json::json;
 
-use crate::cache::{Cache, Entry, sha256};
+use crate::cache::{Cache, Entry};
+use crate::digest::sha256;
 use crate::text::Secrets;
 
-/// Raise it when the serde form of [`CatalogEntry`] changes, so that older files are misses.
-const FORMAT: u32 = 1;
+/// Each release has entries of its own, since it may read more out of a driver's answer.
+const RELEASE: &str = env!("CARGO_PKG_VERSION");
 
 pub(crate) struct CatalogCache {
     cache: Cache,
@@ -45,7 +46,7 @@ impl CatalogCache {
             config.mark_secret_at(&path.0);
         }
         let digest = |parts: serde_json::Value| sha256(parts.to_string().as_bytes());
-        let code_and_config = digest(json!([FORMAT, driver.digest, config.to_masked_json()]));
+        let code_and_config = digest(json!([RELEASE, driver.digest, config.to_masked_json()]));
         let root = root.as_os_str().as_encoded_bytes();
         let (fixed_scope, live_scope) = if config.has_secret() || config.has_unknown() {
             // Two drivers of one stack may differ only in what is masked.
@@ -119,7 +120,7 @@ impl CatalogCache {
         if crc32fast::hash(json) != u32::from_le_bytes(*checksum) {
             return None;
         }
-        let entry: CatalogEntry = serde_json::from_slice(json).ok()?;
+        let entry = decode(json)?;
         if entry.resource_type.name == type_name {
             Some(entry)
         } else {
@@ -145,5 +146,41 @@ impl CatalogCache {
         self.pruning.call_once(|| {
             file.prune_others();
         });
+    }
+}
+
+/// Reads an entry, but only if this build would have written exactly these bytes for it.
+///
+/// [`CatalogEntry`] is free to change, and serde would fill in a missing field and skip an unknown
+/// one without a word. Either shows as a difference when the entry is written again.
+fn decode(json: &[u8]) -> Option<CatalogEntry> {
+    let entry: CatalogEntry = serde_json::from_slice(json).ok()?;
+    if serde_json::to_vec(&entry).ok()? != json {
+        return None;
+    }
+    Some(entry)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_entry_of_another_shape_is_a_miss() {
+        let mut entry = CatalogEntry::default();
+        entry.resource_type.stateful = true;
+        let json = serde_json::to_string(&entry).unwrap();
+        assert_eq!(decode(json.as_bytes()), Some(entry));
+
+        let field = r#""stateful":true,"#;
+        for other_shape in [
+            "",
+            r#""keeps_data":true,"#,
+            r#""stateful":true,"costly":true,"#,
+            r#""stateful":"yes","#,
+        ] {
+            let other = json.replace(field, other_shape);
+            assert_eq!(decode(other.as_bytes()), None, "{other}");
+        }
     }
 }

@@ -11,13 +11,13 @@ use caisson_model::limits::REPLY_BYTES;
 use wasmtime::component::{Component, InstancePre, Linker};
 use wasmtime::{Store, UpdateDeadline};
 
+use super::call_result::{self, CallKind, Warnings};
 use super::exports::Exports;
 use super::interfaces::Interfaces;
 use super::lift::{self, Rejection};
-use super::verdict::{self, Stakes, Warnings};
 use super::{calls, secrets};
 use crate::bindings::types::Document;
-use crate::host::{self, Access, Host, Overrun};
+use crate::host::{self, Access, Host, LimitExceeded};
 use crate::text::printable;
 
 /// A component whose imports have been resolved, ready to be instantiated.
@@ -29,7 +29,7 @@ pub(crate) struct Linked {
 pub(super) struct Instance {
     store: Store<Host>,
     exports: Exports,
-    is_sound: bool,
+    is_usable: bool,
     /// The catalog entries that this instance has been given, by their type's name.
     restored: HashMap<String, Arc<CatalogEntry>>,
 }
@@ -44,12 +44,12 @@ impl Linked {
                     .unwrap_or(linker)
                     .instantiate_pre(component)
             })
-            .map_err(|error| format!("it {}", misfit(&interfaces, &error)))?;
+            .map_err(|error| format!("it {}", contract_mismatch(&interfaces, &error)))?;
         Ok(Self { pre, interfaces })
     }
 }
 
-fn misfit(interfaces: &Interfaces, error: &wasmtime::Error) -> String {
+fn contract_mismatch(interfaces: &Interfaces, error: &wasmtime::Error) -> String {
     let version = interfaces.version.as_str();
     printable(
         &format!("does not fit the driver contract {version}: {error:#}"),
@@ -62,7 +62,7 @@ impl Instance {
         let failed = |kind, why| DriverError::new(kind, format!("driver `{}` {why}", access.name));
         let host = Host::new(access.clone()).map_err(|why| failed(ErrorKind::Other, why))?;
         let mut store = Store::new(linked.pre.engine(), host);
-        store.limiter(|host| &mut host.allowance);
+        store.limiter(|host| &mut host.memory_budget);
         // The margin leaves room for a request's URL and headers around the largest body.
         store.set_hostcall_fuel(REPLY_BYTES + (64 << 10));
         let deadline = Deadline::arm(&mut store);
@@ -73,22 +73,26 @@ impl Instance {
             Ok(instance) => instance,
             Err(trap) => {
                 let (host, warnings) = (store.data_mut(), Warnings::default());
-                return verdict::judge(host, Err(trap.into()), Stakes::Read, &warnings);
+                return call_result::conclude(host, Err(trap.into()), CallKind::Read, &warnings);
             }
         };
-        let exports = Exports::load(&linked.interfaces, &mut store, instance)
-            .map_err(|error| failed(ErrorKind::Invalid, misfit(&linked.interfaces, &error)))?;
+        let exports = Exports::load(&linked.interfaces, &mut store, instance).map_err(|error| {
+            failed(
+                ErrorKind::Invalid,
+                contract_mismatch(&linked.interfaces, &error),
+            )
+        })?;
         Ok(Self {
             store,
             exports,
-            is_sound: true,
+            is_usable: true,
             restored: HashMap::new(),
         })
     }
 
     /// Returns false after a trap, when the instance cannot be entered again.
-    pub(super) fn is_sound(&self) -> bool {
-        self.is_sound
+    pub(super) fn is_usable(&self) -> bool {
+        self.is_usable
     }
 
     pub(super) fn is_stale(&self) -> bool {
@@ -101,7 +105,7 @@ impl Instance {
             Ok(description) => lift::description(description).map_err(Rejection::Unreadable),
             Err(trap) => Err(Rejection::Trapped(trap)),
         };
-        self.judge(answer, Stakes::Read, &Warnings::default())
+        self.conclude(answer, CallKind::Read, &Warnings::default())
     }
 
     pub(super) async fn configure(
@@ -113,7 +117,7 @@ impl Instance {
         let answer = deadline
             .bound(self.exports.configure.call(&mut self.store, (config,)))
             .await;
-        self.judge(answer, Stakes::Read, warnings)
+        self.conclude(answer, CallKind::Read, warnings)
             .map_err(without_object)
     }
 
@@ -150,7 +154,7 @@ impl Instance {
         host.secrets = host.access.secrets.clone();
         host.writes = Default::default();
         secrets::note(&call, resource_type, &mut host.secrets);
-        let stakes = Stakes::of(&call);
+        let call_kind = CallKind::of(&call);
         let can_leave_object = matches!(
             call,
             Call::Create { .. } | Call::Replace { .. } | Call::Poll { .. }
@@ -166,7 +170,7 @@ impl Instance {
             .await;
         let host = self.store.data_mut();
         let answer = answer.and_then(|mut reply| {
-            verdict::review(host, &mut reply, warnings)?;
+            call_result::review(host, &mut reply, warnings)?;
             Ok(reply)
         });
         let mut declared = None;
@@ -176,7 +180,7 @@ impl Instance {
                 secrets::note_left_behind(object, resource_type, &mut host.secrets);
             }
         }
-        self.judge(answer, stakes, warnings).map_err(|error| {
+        self.conclude(answer, call_kind, warnings).map_err(|error| {
             if can_leave_object && error.left_behind.is_some() {
                 error.with_outcome(Outcome::PossiblyChanged)
             } else if is_mutation {
@@ -189,14 +193,14 @@ impl Instance {
         })
     }
 
-    fn judge<T>(
+    fn conclude<T>(
         &mut self,
         answer: Result<T, Rejection>,
-        stakes: Stakes,
+        call_kind: CallKind,
         warnings: &Warnings,
     ) -> Result<T, DriverError> {
-        self.is_sound = !matches!(answer, Err(Rejection::Trapped(_)));
-        verdict::judge(self.store.data_mut(), answer, stakes, warnings)
+        self.is_usable = !matches!(answer, Err(Rejection::Trapped(_)));
+        call_result::conclude(self.store.data_mut(), answer, call_kind, warnings)
     }
 }
 
@@ -218,7 +222,7 @@ impl Deadline {
         store.set_epoch_deadline(1);
         store.epoch_deadline_callback(move |_| {
             if started.elapsed() > limit {
-                return Err(Overrun::Time(limit).into());
+                return Err(LimitExceeded::Time(limit).into());
             }
             // Tokio's own yield lets timers and sockets be served before the guest goes on.
             Ok(UpdateDeadline::YieldCustom(
@@ -235,7 +239,7 @@ impl Deadline {
     ) -> Result<T, E> {
         match tokio::time::timeout(self.0, work).await {
             Ok(result) => result,
-            Err(_) => Err(wasmtime::Error::from(Overrun::Time(self.0)).into()),
+            Err(_) => Err(wasmtime::Error::from(LimitExceeded::Time(self.0)).into()),
         }
     }
 }

@@ -21,7 +21,7 @@ pub(super) enum Rejection {
 }
 
 /// Maps each variant to the one of the same name.
-macro_rules! alike {
+macro_rules! convert_variants {
     ($value:expr, $from:ty => $to:ty: $($variant:ident),+) => {{
         type From = $from;
         match $value { $(From::$variant => <$to>::$variant),+ }
@@ -62,7 +62,7 @@ pub(super) fn unreadable(driver: &str, why: &str) -> String {
 }
 
 fn error(given: types::Error) -> DriverError {
-    let kind = alike!(given.kind, types::ErrorKind => ErrorKind:
+    let kind = convert_variants!(given.kind, types::ErrorKind => ErrorKind:
         NotFound, AlreadyExists, Obstructed, RateLimited, Transient, Unauthorized, Forbidden,
         Invalid, Other);
     let mut error = DriverError::new(kind, given.message);
@@ -309,7 +309,7 @@ pub(super) fn catalog_entry(
 
 pub(super) fn change_set_page(page: change_sets::Page) -> model::ChangeSetPage {
     model::ChangeSetPage {
-        status: alike!(page.status, change_sets::Status => model::ChangeSetStatus:
+        status: convert_variants!(page.status, change_sets::Status => model::ChangeSetStatus:
             Building, Ready, NoChanges, FailedPartly, FailedInChild, Failed),
         reason: prose(&page.reason),
         entries: page.entries.into_iter().map(change_set_entry).collect(),
@@ -331,7 +331,7 @@ fn change_set_entry(entry: change_sets::Entry) -> model::ChangeSetEntry {
     model::ChangeSetEntry {
         name: entry.name,
         type_name: prose(&entry.type_name),
-        action: alike!(entry.action, change_sets::Action => model::EntryAction:
+        action: convert_variants!(entry.action, change_sets::Action => model::EntryAction:
             Add, Modify, Remove, Other),
         scopes: entry.scopes.into_iter().map(scope).collect(),
         causes: entry.causes.into_iter().map(cause).collect(),

@@ -1,6 +1,7 @@
 //! Runs a driver: from its linked code, through a pool of instances, to the verdict on one call.
 
 pub(crate) mod adapter;
+mod call_result;
 mod calls;
 pub(crate) mod catalog_cache;
 pub(crate) mod code;
@@ -11,4 +12,3 @@ mod lift;
 mod lower;
 pub(crate) mod pool;
 mod secrets;
-mod verdict;

@@ -6,11 +6,11 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use caisson_model::Value;
 use caisson_model::contract::{Call, CatalogEntry, DriverError, Reply};
 
+use super::call_result::{self, Warnings};
 use super::catalog_cache::CatalogCache;
 use super::code::DriverCode;
 use super::instance::Instance;
 use super::lower;
-use super::verdict::{self, Warnings};
 use crate::bindings::types::Document;
 use crate::host::Access;
 
@@ -72,7 +72,7 @@ impl Driver {
 impl Pool {
     fn remember(&self, entry: CatalogEntry) -> Result<Reply, DriverError> {
         if !self.code.described().abilities.catalog {
-            return Err(verdict::unsupported(&self.access.name, "catalog"));
+            return Err(call_result::unsupported(&self.access.name, "catalog"));
         }
         let type_name = entry.resource_type.name.clone();
         lock(&self.catalog_entries).insert(type_name, Arc::new(entry));
@@ -101,7 +101,7 @@ impl Pool {
             None => Box::pin(self.start()).await?,
         };
         let result = self.run_on(&mut instance, call).await;
-        if instance.is_sound() {
+        if instance.is_usable() {
             lock(&self.idle).push(instance);
         }
         result

@@ -42,38 +42,47 @@ impl Protected {
     }
 
     fn check(&self, folder: &Folder, root: &Path) -> Result<(), String> {
-        let overlap = |places: &BTreeSet<PathBuf>| {
-            let place = places
-                .iter()
-                .find(|place| place.starts_with(&folder.real) || folder.real.starts_with(place))?;
-            Some(quoted(
-                &place.strip_prefix(root).unwrap_or(place).to_string_lossy(),
-            ))
-        };
-        let other_state = folder
-            .real
-            .iter()
-            .any(|name| name.eq_ignore_ascii_case(PRIVATE_FOLDER))
-            || folder.real.join(PRIVATE_FOLDER).exists();
-        if let Some(place) =
-            overlap(&self.private).or_else(|| other_state.then(|| quoted(PRIVATE_FOLDER)))
+        let mut exposed = first_overlap(&self.private, folder, root);
+        // Another stack's state is as private as this one's.
+        if exposed.is_none()
+            && (passes_private_folder(&folder.real) || folder.real.join(PRIVATE_FOLDER).exists())
         {
+            exposed = Some(quoted(PRIVATE_FOLDER));
+        }
+        if let Some(place) = exposed {
             return Err(format!(
                 "it would expose {place}; grant a folder beside that, such as `out`"
             ));
         }
-        if !folder.writable {
-            return Ok(());
-        }
-        match overlap(&self.inputs) {
-            Some(place) => Err(format!(
+        if folder.writable
+            && let Some(place) = first_overlap(&self.inputs, folder, root)
+        {
+            return Err(format!(
                 "the driver could rewrite {place}, which Caisson itself reads; grant another folder"
-            )),
-            None => Ok(()),
+            ));
         }
+        Ok(())
     }
 }
 
+/// Names, for a message, the first of the places that is inside the folder or holds it.
+fn first_overlap(places: &BTreeSet<PathBuf>, folder: &Folder, root: &Path) -> Option<String> {
+    for place in places {
+        if place.starts_with(&folder.real) || folder.real.starts_with(place) {
+            let shown = place.strip_prefix(root).unwrap_or(place);
+            return Some(quoted(&shown.to_string_lossy()));
+        }
+    }
+    None
+}
+
+/// Case is ignored, as some file systems ignore it.
+fn passes_private_folder(path: &Path) -> bool {
+    path.iter()
+        .any(|name| name.eq_ignore_ascii_case(PRIVATE_FOLDER))
+}
+
+/// A folder that was granted.
 #[derive(Debug, Clone)]
 pub(crate) struct Folder {
     /// What the driver calls it: the grant's own words, normalised.
@@ -103,13 +112,13 @@ impl Folder {
         self.real.exists()
     }
 
-    fn makes_needless(&self, other: &Self) -> bool {
-        let same_place = |rest| self.real.join(rest) == other.real;
-        other
-            .written
-            .strip_prefix(&self.written)
-            .is_ok_and(same_place)
-            && (self.writable || !other.writable)
+    /// Returns whether this grant allows all that the other does. That is not so where the other's
+    /// path passes a link, since a driver could not follow it out of this folder.
+    fn includes(&self, other: &Self) -> bool {
+        let Ok(rest) = other.written.strip_prefix(&self.written) else {
+            return false;
+        };
+        self.real.join(rest) == other.real && (self.writable || !other.writable)
     }
 }
 
@@ -125,45 +134,49 @@ impl Folders {
     }
 
     pub(crate) fn new(root: &Path, grants: &Grants, protected: &Protected) -> Result<Self, String> {
-        let mut granted: Vec<Folder> = Vec::new();
-        let entries = grants.write.iter().map(|entry| ("write", entry));
-        for (key, entry) in entries.chain(grants.read.iter().map(|entry| ("read", entry))) {
-            let refuse =
-                |why: &str| format!("cannot grant {} under `allow.{key}`: {why}", quoted(entry));
-            if entry.starts_with('~') || entry.contains(['*', '\0']) {
-                return Err(refuse(
-                    "a grant is one folder's plain path, with no `~` or `*`",
-                ));
-            }
-            let written = normalise(&root.join(entry));
-            let folder = Folder {
-                name: normalise(entry.as_ref()),
-                real: real_path(&written),
-                written,
-                writable: key == "write",
-            };
-            protected.check(&folder, root).map_err(|why| refuse(&why))?;
-            if folder.real.exists() && !folder.real.is_dir() {
-                return Err(refuse("it is not a folder; grant the folder that holds it"));
-            }
-            if let Some(other) = granted
-                .iter()
-                .find(|other| look_alike(&other.name, &folder.name))
-            {
-                let other = quoted(&other.name.to_string_lossy());
-                return Err(refuse(&format!(
-                    "a driver could not tell it from {other}; make both absolute"
-                )));
-            }
-            if !granted.iter().any(|wider| wider.makes_needless(&folder)) {
-                granted.retain(|narrower| !folder.makes_needless(narrower));
-                granted.push(folder);
+        let mut folders = Self {
+            root: root.to_owned(),
+            granted: Vec::new(),
+        };
+        for (writable, entries) in [(true, &grants.write), (false, &grants.read)] {
+            for entry in entries {
+                if let Err(why) = folders.grant(entry, writable, protected) {
+                    let (entry, key) = (quoted(entry), grant_key(writable));
+                    return Err(format!("cannot grant {entry} under `allow.{key}`: {why}"));
+                }
             }
         }
-        Ok(Self {
-            root: root.to_owned(),
-            granted,
-        })
+        Ok(folders)
+    }
+
+    fn grant(&mut self, entry: &str, writable: bool, protected: &Protected) -> Result<(), String> {
+        if entry.starts_with('~') || entry.contains(['*', '\0']) {
+            return Err("a grant is one folder's plain path, with no `~` or `*`".into());
+        }
+        let written = normalise(&self.root.join(entry));
+        let folder = Folder {
+            name: normalise(entry.as_ref()),
+            real: real_path(&written),
+            written,
+            writable,
+        };
+        protected.check(&folder, &self.root)?;
+        if folder.real.exists() && !folder.real.is_dir() {
+            return Err("it is not a folder; grant the folder that holds it".into());
+        }
+        for other in &self.granted {
+            if are_confusable(&other.name, &folder.name) {
+                let other = quoted(&other.name.to_string_lossy());
+                return Err(format!(
+                    "a driver could not tell it from {other}; make both absolute"
+                ));
+            }
+        }
+        if !self.granted.iter().any(|wider| wider.includes(&folder)) {
+            self.granted.retain(|narrower| !folder.includes(narrower));
+            self.granted.push(folder);
+        }
+        Ok(())
     }
 
     pub(crate) fn granted(&self) -> &[Folder] {
@@ -193,55 +206,51 @@ impl Folders {
         }
     }
 
+    /// Starts the denial of a read or write, which as yet has no reason.
     pub(crate) fn attempt(path: &Path, write: bool) -> Denial {
-        Denial::of(format!(
-            "{} {}",
-            if write { "write" } else { "read" },
-            quoted(&path.to_string_lossy())
-        ))
+        let path = quoted(&path.to_string_lossy());
+        Denial::of(format!("{} {path}", grant_key(write)))
     }
 
+    /// Denies a path that no grant covers, and suggests a grant that would be accepted.
     pub(crate) fn ungranted(&self, path: &Path, write: bool) -> Denial {
-        let (denial, key) = (
-            Self::attempt(path, write),
-            if write { "write" } else { "read" },
-        );
+        let (denial, key) = (Self::attempt(path, write), grant_key(write));
         let path = normalise(path);
-        let holds_state = |folder: &Path| self.root.starts_with(normalise(&self.root.join(folder)));
-        if path
-            .iter()
-            .any(|name| name.eq_ignore_ascii_case(PRIVATE_FOLDER))
-            || holds_state(&path)
-        {
+        if passes_private_folder(&path) || self.holds_root(&path) {
             return denial.because("no grant may expose `.caisson`");
         }
-        match path.parent().filter(|parent| !holds_state(parent)) {
-            Some(parent) => denial.allowed_by(key, parent.to_string_lossy()),
-            None if path.extension().is_none() && !self.root.join(&path).is_file() => denial
-                .because("only a folder can be granted here")
-                .allowed_by(key, path.to_string_lossy()),
-            None => {
-                let usable = self.granted.iter().find(|folder| folder.writable || !write);
-                let folder = usable.map_or(Path::new("out"), |folder| &folder.name);
-                let moved = quoted(
-                    &folder
-                        .join(path.file_name().unwrap_or_default())
-                        .to_string_lossy(),
-                );
-                let denial = denial.because(format!(
-                    "its folder holds `.caisson`, so use a path such as {moved}"
-                ));
-                if usable.is_some() {
-                    denial
-                } else {
-                    denial.allowed_by(key, "out")
-                }
-            }
+        if let Some(parent) = path.parent()
+            && !self.holds_root(parent)
+        {
+            return denial.allowed_by(key, parent.to_string_lossy());
         }
+
+        // The parent cannot be granted. The path itself can, if it is a folder.
+        if path.extension().is_none() && !self.root.join(&path).is_file() {
+            return denial
+                .because("only a folder can be granted here")
+                .allowed_by(key, path.to_string_lossy());
+        }
+        let usable = self.granted.iter().find(|folder| folder.writable || !write);
+        let folder = usable.map_or(Path::new("out"), |folder| &folder.name);
+        let moved = folder.join(path.file_name().unwrap_or_default());
+        let moved = quoted(&moved.to_string_lossy());
+        let denial = denial.because(format!(
+            "its folder holds `.caisson`, so use a path such as {moved}"
+        ));
+        if usable.is_some() {
+            denial
+        } else {
+            denial.allowed_by(key, "out")
+        }
+    }
+
+    fn holds_root(&self, folder: &Path) -> bool {
+        self.root.starts_with(normalise(&self.root.join(folder)))
     }
 
     /// WASI drops the `/` from an absolute path, so this guesses which the driver meant.
-    pub(crate) fn as_meant(&self, path: &Path) -> PathBuf {
+    pub(crate) fn guess_intended_path(&self, path: &Path) -> PathBuf {
         let is_under = |base: &Path| match path.components().next() {
             Some(Component::Normal(first)) => base.join(first).exists(),
             _ => false,
@@ -255,12 +264,15 @@ impl Folders {
 }
 
 /// Whether WASI, for which `a/b` is `/a/b`, would find one folder inside the other.
-fn look_alike(a: &Path, b: &Path) -> bool {
+fn are_confusable(a: &Path, b: &Path) -> bool {
     let rooted = |path| Path::new("/").join(path);
     a.is_absolute() != b.is_absolute()
         && (rooted(a).starts_with(rooted(b)) || rooted(b).starts_with(rooted(a)))
 }
 
+fn grant_key(write: bool) -> &'static str {
+    if write { "write" } else { "read" }
+}
 #[cfg(test)]
 mod tests {
     use super::*;

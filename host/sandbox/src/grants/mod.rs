@@ -11,7 +11,7 @@ mod url_prefix;
 
 pub(crate) use denial::Denial;
 pub(crate) use destinations::Destinations;
-pub(crate) use folders::{Folder, Folders, Protected};
+pub(crate) use folders::{Folders, Protected};
 pub(crate) use http::{HttpGrants, rule_includes};
 pub(crate) use request::Request;
 pub(crate) use tcp::TcpGrants;

@@ -52,12 +52,17 @@ impl Request {
     ) -> Result<Self, Denial> {
         const MOST_HEADERS: usize = 1000;
         let refuse = |why: String| attempt(method, url).because(why);
-        let parsed_method = Method::from_bytes(method.as_bytes()).ok().filter(|parsed| {
-            !matches!(*parsed, Method::TRACE | Method::CONNECT)
-                && !method.contains(char::is_lowercase)
-        });
+        let parsed_method = match Method::from_bytes(method.as_bytes()) {
+            Ok(parsed)
+                if !matches!(parsed, Method::TRACE | Method::CONNECT)
+                    && !method.contains(char::is_lowercase) =>
+            {
+                parsed
+            }
+            _ => return Err(refuse("no grant allows that method".into())),
+        };
         let mut request = Self {
-            method: parsed_method.ok_or_else(|| refuse("no grant allows that method".into()))?,
+            method: parsed_method,
             url: Url::parse(url).map_err(|error| refuse(format!("it is not a URL ({error})")))?,
             headers: HeaderMap::new(),
             body: body.into(),
@@ -151,31 +156,33 @@ impl Request {
     }
 
     pub(super) fn matches_apart_from_json(&self, rule: &HttpRule) -> bool {
-        let has = |fields: &[u8], (name, pattern): (&String, &String)| {
-            form_urlencoded::parse(fields)
-                .any(|(key, value)| key == **name && fits(pattern, &value))
-        };
-        let has_header = |(name, pattern): (&String, &String)| {
-            self.headers
-                .get(name)
-                .and_then(|value| value.to_str().ok())
-                .is_some_and(|value| fits(pattern, value))
-        };
-        fits(&rule.method.to_uppercase(), self.method.as_str())
-            && rule
-                .path
-                .as_ref()
-                .is_none_or(|path| fits(path, self.url.path()))
-            && rule
-                .query
-                .iter()
-                .all(|field| has(self.url.query().unwrap_or_default().as_bytes(), field))
-            && rule
-                .form
-                .iter()
-                .all(|field| self.is_form() && has(&self.body, field))
-            && rule.header.iter().all(has_header)
-            && (!self.overrides_method() || names_an_override(rule))
+        if !fits(&rule.method.to_uppercase(), self.method.as_str()) {
+            return false;
+        }
+        if let Some(path) = &rule.path
+            && !fits(path, self.url.path())
+        {
+            return false;
+        }
+        let query = self.url.query().unwrap_or_default();
+        for (name, pattern) in &rule.query {
+            if !has_field(query.as_bytes(), name, pattern) {
+                return false;
+            }
+        }
+        for (name, pattern) in &rule.form {
+            if !self.is_form() || !has_field(&self.body, name, pattern) {
+                return false;
+            }
+        }
+        for (name, pattern) in &rule.header {
+            let value = self.headers.get(name).and_then(|value| value.to_str().ok());
+            if !value.is_some_and(|value| fits(pattern, value)) {
+                return false;
+            }
+        }
+        // An override changes what the request means, so only a rule that names one can admit it.
+        !self.overrides_method() || names_an_override(rule)
     }
 
     /// Returns a part of the rule that the request gives more than once.
@@ -258,4 +265,8 @@ fn count_fields(fields: &[u8], name: &str) -> usize {
     fields
         .filter(|(key, _)| key.trim().eq_ignore_ascii_case(name))
         .count()
+}
+
+fn has_field(fields: &[u8], name: &str, pattern: &str) -> bool {
+    form_urlencoded::parse(fields).any(|(key, value)| key == name && fits(pattern, &value))
 }

@@ -10,27 +10,17 @@ pub(crate) struct TcpGrants(Vec<(Host, u16)>);
 
 impl TcpGrants {
     pub(crate) fn new(entries: &[String]) -> Result<Self, String> {
-        let parse = |entry: &String| {
-            if entry.contains('*') {
-                return None;
-            }
-            let (host, port) = entry.rsplit_once(':')?;
-            Some((
-                Host::parse(host).ok()?,
-                port.parse().ok().filter(|port| *port != 0)?,
-            ))
-        };
-        let malformed = |entry| {
-            format!(
-                "{} under `allow.tcp` is not like `db.example.com:5432` or `[::1]:5432`",
-                quoted(entry)
-            )
-        };
-        entries
-            .iter()
-            .map(|entry| parse(entry).ok_or_else(|| malformed(entry)))
-            .collect::<Result<_, _>>()
-            .map(Self)
+        let mut addresses = Vec::new();
+        for entry in entries {
+            let Some(address) = parse_address(entry) else {
+                return Err(format!(
+                    "{} under `allow.tcp` is not like `db.example.com:5432` or `[::1]:5432`",
+                    quoted(entry)
+                ));
+            };
+            addresses.push(address);
+        }
+        Ok(Self(addresses))
     }
 
     /// Gives the host as it was matched, which is the one to connect to.
@@ -46,6 +36,14 @@ impl TcpGrants {
     }
 }
 
+fn parse_address(entry: &str) -> Option<(Host, u16)> {
+    let (host, port) = entry.rsplit_once(':')?;
+    let port = port.parse().ok()?;
+    if host.contains('*') || port == 0 {
+        return None;
+    }
+    Some((Host::parse(host).ok()?, port))
+}
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -1,93 +1,17 @@
-//! The granted folders of one instance, and the `files` import.
+//! The `files` import, which does for a driver what WASI cannot, such as setting a mode.
 
-use std::collections::HashMap;
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
 
 use caisson_model::setup::Rights;
 use cap_std::fs::{Dir, Permissions, PermissionsExt};
 
-use super::Host;
+use super::data::Host;
+use super::mounts::is_escape;
 use crate::bindings::caisson::driver::faults::Fault;
 use crate::bindings::caisson::driver::files;
-use crate::grants::{Denial, Folder, Folders};
+use crate::grants::{Denial, Folders};
 use crate::text::quoted;
-
-pub(super) struct Mounts {
-    /// One for each granted folder; nothing where it did not exist.
-    opened: Vec<Option<Dir>>,
-    /// Where each of the driver's folder descriptors is.
-    pub(super) places: HashMap<u32, Place>,
-}
-
-#[derive(Clone, Default)]
-pub(super) struct Place {
-    /// The position of the granted folder, or nothing for the rest of the file system.
-    pub(super) folder: Option<usize>,
-    pub(super) path: PathBuf,
-}
-
-impl Mounts {
-    pub(super) fn new(folders: &Folders) -> Result<Self, String> {
-        let open = |folder: &Folder| {
-            let name = || quoted(&folder.name.to_string_lossy());
-            folder
-                .open()
-                .map_err(|error| format!("cannot open its folder {}: {error}", name()))
-        };
-        Ok(Self {
-            opened: folders
-                .granted()
-                .iter()
-                .map(open)
-                .collect::<Result<_, _>>()?,
-            places: HashMap::new(),
-        })
-    }
-
-    pub(super) fn is_stale(&self, folders: &Folders) -> bool {
-        self.opened
-            .iter()
-            .zip(folders.granted())
-            .any(|(opened, folder)| opened.is_none() && folder.exists())
-    }
-
-    /// An empty folder stands in for a missing one, and for all that is not granted.
-    pub(super) fn dir(&self, folder: Option<usize>) -> Option<&Dir> {
-        folder
-            .and_then(|at| self.opened[at].as_ref())
-            .or_else(|| empty_dir())
-    }
-
-    pub(super) fn exists(&self, folder: usize) -> bool {
-        self.opened[folder].is_some()
-    }
-
-    /// Whether `..` or a symbolic link takes the path out of its folder.
-    pub(super) fn escapes(&self, folder: usize, path: &Path) -> bool {
-        let looked = self.dir(Some(folder)).map(|dir| dir.metadata(path));
-        matches!(looked, Some(Err(error)) if is_escape(&error))
-    }
-}
-
-/// A folder that was deleted while open: empty for good, and nothing to clean up.
-fn empty_dir() -> Option<&'static Dir> {
-    static EMPTY: OnceLock<Option<Dir>> = OnceLock::new();
-    let open = || {
-        Dir::open_ambient_dir(
-            tempfile::tempdir().ok()?.path(),
-            cap_std::ambient_authority(),
-        )
-        .ok()
-    };
-    EMPTY.get_or_init(open).as_ref()
-}
-
-/// The system's own refusals carry an error number, and those of cap-std do not.
-fn is_escape(error: &io::Error) -> bool {
-    error.kind() == io::ErrorKind::PermissionDenied && error.raw_os_error().is_none()
-}
 
 pub(super) fn through_a_link(path: &Path, write: bool) -> Denial {
     Folders::attempt(path, write)
@@ -140,20 +64,14 @@ impl files::Host for Host {
         path: String,
         access: files::Access,
     ) -> wasmtime::Result<Result<String, Fault>> {
-        let located = self
-            .access
-            .folders
-            .locate(path.as_ref(), matches!(access, files::Access::Write));
-        Ok(located
-            .map_err(|denial| self.deny(denial))
-            .map(|(folder, rest)| {
-                let whole: PathBuf = self.access.folders.granted()[folder]
-                    .name
-                    .iter()
-                    .chain(&rest)
-                    .collect();
-                whole.to_string_lossy().into_owned()
-            }))
+        let write = matches!(access, files::Access::Write);
+        let (folder, rest) = match self.access.folders.locate(path.as_ref(), write) {
+            Ok(located) => located,
+            Err(denial) => return Ok(Err(self.deny(denial))),
+        };
+        let name = &self.access.folders.granted()[folder].name;
+        let whole: PathBuf = name.iter().chain(&rest).collect();
+        Ok(Ok(whole.to_string_lossy().into_owned()))
     }
 
     fn mode(&mut self, path: String) -> wasmtime::Result<Result<u32, Fault>> {
@@ -164,17 +82,20 @@ impl files::Host for Host {
 
     fn set_mode(&mut self, path: String, mode: u32) -> wasmtime::Result<Result<(), Fault>> {
         const RUNS_AS_OWNER: u32 = 0o6000;
-        let set = self.with_file(&path, true, |dir, path| {
-            let allowed = mode & RUNS_AS_OWNER == 0 || dir.metadata(path)?.is_dir();
-            if !allowed {
-                return Ok(None);
+        let was_allowed = self.with_file(&path, true, |dir, path| {
+            if mode & RUNS_AS_OWNER != 0 && !dir.metadata(path)?.is_dir() {
+                return Ok(false);
             }
-            dir.set_permissions(path, Permissions::from_mode(mode & 0o7777))
-                .map(Some)
+            dir.set_permissions(path, Permissions::from_mode(mode & 0o7777))?;
+            Ok(true)
         });
-        let denial = || Denial::of(format!("give {} the mode {mode:04o}", quoted(&path)));
-        Ok(set.and_then(|set| {
-            set.ok_or_else(|| self.deny(denial().because("it would run with its owner's rights")))
-        }))
+        Ok(match was_allowed {
+            Ok(true) => Ok(()),
+            Ok(false) => {
+                let denial = Denial::of(format!("give {} the mode {mode:04o}", quoted(&path)));
+                Err(self.deny(denial.because("it would run with its owner's rights")))
+            }
+            Err(fault) => Err(fault),
+        })
     }
 }

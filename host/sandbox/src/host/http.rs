@@ -9,8 +9,8 @@ use reqwest::header::{AUTHORIZATION, CONTENT_ENCODING, CONTENT_LENGTH, CONTENT_T
 use reqwest::{Method, StatusCode};
 use url::Url;
 
+use super::data::{Access, Host};
 use super::outcome::{Writes, outcome_of};
-use super::{Access, Host};
 use crate::bindings::caisson::driver::faults::Fault;
 use crate::bindings::caisson::driver::http;
 use crate::credentials::{Login, Scrubber};

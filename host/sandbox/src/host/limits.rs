@@ -12,7 +12,7 @@ pub(super) const LOG_BYTES: usize = 1 << 20;
 
 /// A limit that stops the call. Each text follows the driver's name.
 #[derive(Debug, Clone, thiserror::Error)]
-pub(crate) enum Overrun {
+pub(crate) enum LimitExceeded {
     #[error(
         "did not answer within its time limit of {0:?}; if it needs longer, raise its \
          `limits.timeout`"
@@ -32,12 +32,12 @@ pub(crate) enum Overrun {
 }
 
 /// One budget for all of an instance's memories and tables, since a component may have many.
-pub(crate) struct Allowance {
+pub(crate) struct MemoryBudget {
     limit: u64,
     used: u64,
 }
 
-impl Allowance {
+impl MemoryBudget {
     pub(super) fn new(limit: u64) -> Self {
         Self { limit, used: 0 }
     }
@@ -45,14 +45,14 @@ impl Allowance {
     fn spend(&mut self, bytes: usize) -> wasmtime::Result<bool> {
         self.used = self.used.saturating_add(bytes as u64);
         if self.used > self.limit {
-            Err(Overrun::Memory(self.limit).into())
+            Err(LimitExceeded::Memory(self.limit).into())
         } else {
             Ok(true)
         }
     }
 }
 
-impl ResourceLimiter for Allowance {
+impl ResourceLimiter for MemoryBudget {
     fn memory_growing(
         &mut self,
         current: usize,

@@ -1,9 +1,7 @@
 //! Works out what a failed mutation may have done, from what it sent and what the driver says.
 
-use caisson_model::contract::{DriverError, ErrorKind, Outcome};
+use caisson_model::contract::{ErrorKind, Outcome};
 use reqwest::StatusCode;
-
-use super::Host;
 
 /// What the running call has sent that could change something.
 #[derive(Default)]
@@ -22,16 +20,17 @@ pub(crate) enum DeclaredEffect {
     Changed,
 }
 
-impl Host {
-    /// Gives the error of a create, update, replace or delete its outcome.
-    pub(crate) fn with_outcome(
+impl Writes {
+    /// Returns what a create, update, replace or delete that failed may have done.
+    pub(super) fn outcome_of_failure(
         &self,
-        error: DriverError,
+        kind: ErrorKind,
         declared: Option<DeclaredEffect>,
-    ) -> DriverError {
-        let Writes { http, has_unjudged } = self.writes;
-        let has_unjudged = has_unjudged || self.access.folders.has_writable();
-        let outcome = match (declared, error.kind) {
+        can_write_files: bool,
+    ) -> Outcome {
+        let http = self.http;
+        let has_unjudged = self.has_unjudged || can_write_files;
+        match (declared, kind) {
             // A driver that crashed or ignored a denial is not taken at its word.
             (Some(DeclaredEffect::Unchanged), kind) if kind != ErrorKind::Crashed => {
                 Outcome::Unchanged
@@ -47,8 +46,7 @@ impl Host {
             // for nothing.
             (_, ErrorKind::Other) if has_unjudged => http.max(Outcome::PossiblyChanged),
             _ => http,
-        };
-        error.with_outcome(outcome)
+        }
     }
 }
 

@@ -1,125 +1,17 @@
 //! The `tcp` import: connections to granted hosts, with TLS done here.
 
 use std::io;
-use std::sync::Arc;
 
-use caisson_tls::{Rejection, Verifier};
-use rustls::pki_types::pem::PemObject;
-use rustls::pki_types::{CertificateDer, ServerName};
-use rustls::{ClientConfig, DEFAULT_VERSIONS};
-use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
+use caisson_tls::Rejection;
 use tokio::net::TcpStream;
-use tokio_rustls::TlsConnector;
 use wasmtime::component::Resource;
 
-use super::Host;
+use super::data::Host;
 use crate::bindings::caisson::driver::faults::Fault;
 use crate::bindings::caisson::driver::tcp::{self, TlsFault};
 use crate::grants::Denial;
 use crate::net;
-
-const LARGEST_READ: usize = 1 << 20;
-
-trait Stream: AsyncRead + AsyncWrite + Unpin + Send {}
-impl<T: AsyncRead + AsyncWrite + Unpin + Send> Stream for T {}
-
-#[expect(unreachable_pub, reason = "the generated bindings export it again")]
-pub struct Connection {
-    host: url::Host,
-    /// `HOST:PORT` as the driver spelt it. A host that is a secret is masked in messages only in
-    /// that spelling.
-    address: String,
-    /// Gone after a failed handshake, so that nothing is then sent in the clear.
-    stream: Option<Box<dyn Stream>>,
-}
-
-impl Connection {
-    fn stream(&mut self) -> io::Result<&mut Box<dyn Stream>> {
-        self.stream
-            .as_mut()
-            .ok_or_else(|| io::ErrorKind::NotConnected.into())
-    }
-
-    fn cut(&self, error: &io::Error) -> Fault {
-        Fault::Interrupted(format!(
-            "the connection to {} was cut: {error}",
-            self.address
-        ))
-    }
-
-    async fn start_tls(
-        &mut self,
-        roots: Option<String>,
-        server_name: Option<String>,
-    ) -> Result<(), TlsFault> {
-        let Some(plain) = self.stream.take() else {
-            return Err(TlsFault::Other(
-                self.cut(&io::ErrorKind::NotConnected.into()),
-            ));
-        };
-        let unusable = |reason: String| TlsFault::Other(Fault::Other(reason));
-        let config = tls_config(roots.as_deref(), server_name).map_err(unusable)?;
-        let host = ServerName::try_from(self.host.to_string().trim_matches(['[', ']']).to_owned());
-        let host = host.map_err(|error| unusable(error.to_string()))?;
-        let secured = TlsConnector::from(Arc::new(config))
-            .connect(host, plain)
-            .await;
-        self.stream = Some(Box::new(
-            secured.map_err(|error| self.handshake_failed(&error))?,
-        ));
-        Ok(())
-    }
-
-    fn handshake_failed(&self, error: &io::Error) -> TlsFault {
-        let Some(rejection) = Rejection::find_in(error) else {
-            return TlsFault::Other(Fault::Unreachable(format!(
-                "TLS with {} failed: {error}",
-                self.address
-            )));
-        };
-        let message = format!("TLS with {} failed: {rejection}", self.address);
-        match rejection {
-            Rejection::Untrusted => TlsFault::Untrusted(message),
-            Rejection::WrongName { .. } => TlsFault::WrongName(message),
-            Rejection::Unusable(_) => TlsFault::Other(Fault::Other(message)),
-        }
-    }
-
-    async fn send(&mut self, bytes: &[u8]) -> io::Result<()> {
-        self.stream()?.write_all(bytes).await?;
-        self.stream()?.flush().await
-    }
-
-    async fn receive(&mut self, most: usize) -> io::Result<Vec<u8>> {
-        let mut bytes = Vec::with_capacity(most.clamp(1, LARGEST_READ));
-        self.stream()?
-            .take(bytes.capacity() as u64)
-            .read_buf(&mut bytes)
-            .await?;
-        Ok(bytes)
-    }
-}
-
-fn tls_config(roots: Option<&str>, server_name: Option<String>) -> Result<ClientConfig, String> {
-    let verifier = match roots {
-        None => Verifier::with_system_roots(),
-        Some(pem) => {
-            let certificates: Vec<_> = CertificateDer::pem_slice_iter(pem.as_bytes())
-                .map_while(Result::ok)
-                .collect();
-            if certificates.is_empty() {
-                return Err("the certificate authority holds no PEM certificate".into());
-            }
-            Verifier::with_roots(certificates)
-        }
-    };
-    let builder = verifier
-        .expecting_name(server_name)
-        .configure(DEFAULT_VERSIONS);
-    Ok(builder
-        .map_err(|error| error.to_string())?
-        .with_no_client_auth())
-}
+use crate::net::connection::{Connection, TlsError};
 
 impl Host {
     async fn connect(&mut self, host: &str, port: u16) -> Result<Connection, Fault> {
@@ -138,11 +30,7 @@ impl Host {
             .await
             .unwrap_or_else(|late| Err(late.into()))
         {
-            Ok(stream) => Ok(Connection {
-                host,
-                address,
-                stream: Some(Box::new(stream)),
-            }),
+            Ok(stream) => Ok(Connection::new(host, address, stream)),
             Err(error) if net::is_metadata_refusal(&error) => {
                 Err(self.deny(Denial::of(format!("connect to `{address}`")).because(error)))
             }
@@ -173,11 +61,9 @@ impl tcp::HostConnection for Host {
         roots: Option<String>,
         server_name: Option<String>,
     ) -> wasmtime::Result<Result<(), TlsFault>> {
-        Ok(self
-            .table
-            .get_mut(&handle)?
-            .start_tls(roots, server_name)
-            .await)
+        let connection = self.table.get_mut(&handle)?;
+        let result = connection.start_tls(roots, server_name).await;
+        Ok(result.map_err(|error| tls_fault(connection, error)))
     }
 
     async fn send(
@@ -190,7 +76,7 @@ impl tcp::HostConnection for Host {
         Ok(connection
             .send(&bytes)
             .await
-            .map_err(|error| connection.cut(&error)))
+            .map_err(|error| interrupted(connection, &error)))
     }
 
     async fn receive(
@@ -202,11 +88,38 @@ impl tcp::HostConnection for Host {
         Ok(connection
             .receive(most as usize)
             .await
-            .map_err(|error| connection.cut(&error)))
+            .map_err(|error| interrupted(connection, &error)))
     }
 
     async fn drop(&mut self, handle: Resource<Connection>) -> wasmtime::Result<()> {
         self.table.delete(handle)?;
         Ok(())
+    }
+}
+
+fn interrupted(connection: &Connection, error: &io::Error) -> Fault {
+    Fault::Interrupted(format!(
+        "the connection to {} was cut: {error}",
+        connection.address()
+    ))
+}
+
+fn tls_fault(connection: &Connection, error: TlsError) -> TlsFault {
+    let error = match error {
+        TlsError::Closed(error) => return TlsFault::Other(interrupted(connection, &error)),
+        TlsError::Settings(reason) => return TlsFault::Other(Fault::Other(reason)),
+        TlsError::Handshake(error) => error,
+    };
+    let address = connection.address();
+    let Some(rejection) = Rejection::find_in(&error) else {
+        return TlsFault::Other(Fault::Unreachable(format!(
+            "TLS with {address} failed: {error}"
+        )));
+    };
+    let message = format!("TLS with {address} failed: {rejection}");
+    match rejection {
+        Rejection::Untrusted => TlsFault::Untrusted(message),
+        Rejection::WrongName { .. } => TlsFault::WrongName(message),
+        Rejection::Unusable(_) => TlsFault::Other(Fault::Other(message)),
     }
 }

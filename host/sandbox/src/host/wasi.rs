@@ -15,11 +15,11 @@ use wasmtime_wasi::p2::bindings::filesystem::types::{
 };
 use wasmtime_wasi::p2::bindings::sockets::network;
 use wasmtime_wasi::p2::{FsResult, TcpSocket, UdpSocket};
-use wasmtime_wasi::{FsPerms, OpenMode, WasiCtx};
+use wasmtime_wasi::{FsPerms, OpenMode};
 
-use super::files::{Place, through_a_link, while_reading};
-use super::log::Output;
-use super::{Host, Weight};
+use super::data::{DenialSeverity, Host};
+use super::files::{through_a_link, while_reading};
+use super::mounts::Place;
 use crate::grants::{Denial, Folders};
 use crate::paths::normalise;
 use crate::text::quoted;
@@ -31,22 +31,10 @@ type Fd = Resource<Descriptor>;
 type Answer<T> = Result<(Result<T, ErrorCode>,)>;
 
 #[derive(Clone, Copy, PartialEq)]
-enum Use {
+enum PathUse {
     Look,
     Read,
     Write,
-}
-
-pub(super) fn context(output: &Output) -> WasiCtx {
-    let mut builder = WasiCtx::builder();
-    builder
-        .stdout(output.clone())
-        .stderr(output.clone())
-        .allow_tcp(false)
-        .allow_udp(false)
-        .allow_ip_name_lookup(false);
-    // Handing each file call to another thread would cost more than the call.
-    builder.allow_blocking_current_thread(true).build()
 }
 
 pub(super) fn link(linker: &mut Linker<Host>) -> Result<()> {
@@ -55,13 +43,14 @@ pub(super) fn link(linker: &mut Linker<Host>) -> Result<()> {
     let mut types = interface(linker, "filesystem/types")?;
     wrap_reads(&mut types)?;
     wrap_writes(&mut types)?;
+    wrap_links(&mut types)?;
     interface(linker, "filesystem/preopens")?.func_wrap("get-directories", |mut store, ()| {
         Ok((store.data_mut().preopens()?,))
     })?;
     interface(linker, "cli/environment")?.func_wrap("get-environment", |mut store, ()| {
         let denial =
             Denial::of("read environment variables").because("pass what it needs in its `config`");
-        store.data_mut().note(Weight::Hint, denial);
+        store.data_mut().note(DenialSeverity::Hint, denial);
         Ok((Vec::<(String, String)>::new(),))
     })?;
     interface(linker, "sockets/tcp-create-socket")?
@@ -82,7 +71,7 @@ fn no_socket<T>(
 ) -> Result<(Result<Resource<T>, network::ErrorCode>,)> {
     store
         .data_mut()
-        .note(Weight::Failure, wrong_network("open a WASI socket"));
+        .note(DenialSeverity::Failure, wrong_network("open a WASI socket"));
     Ok((Err(network::ErrorCode::AccessDenied),))
 }
 
@@ -115,9 +104,9 @@ fn wrap_reads(types: &mut LinkerInstance<Host>) -> Result<()> {
                 || how.contains(OpenFlags::TRUNCATE)
                 || flags.contains(DescriptorFlags::WRITE);
             let reading = if how.contains(OpenFlags::DIRECTORY) {
-                Use::Look
+                PathUse::Look
             } else {
-                Use::Read
+                PathUse::Read
             };
             let place = host.place(&fd, &path);
             let is_new = how.contains(OpenFlags::CREATE | OpenFlags::EXCLUSIVE);
@@ -137,7 +126,11 @@ fn wrap_reads(types: &mut LinkerInstance<Host>) -> Result<()> {
                     },
                 );
             }
-            host.explain(opened, if writes { Use::Write } else { reading }, &[place])
+            host.explain(
+                opened,
+                if writes { PathUse::Write } else { reading },
+                &[place],
+            )
         }
     )?;
     wrap!(
@@ -146,7 +139,7 @@ fn wrap_reads(types: &mut LinkerInstance<Host>) -> Result<()> {
         |host, fd: Fd, follow: PathFlags, path: String| {
             let place = host.place(&fd, &path);
             let result = host.filesystem().stat_at(fd, follow, path).await;
-            host.explain(result, Use::Look, &[place])
+            host.explain(result, PathUse::Look, &[place])
         }
     )?;
     wrap!(types, "sync", |host, fd: Fd| {
@@ -160,7 +153,7 @@ fn wrap_writes(types: &mut LinkerInstance<Host>) -> Result<()> {
             wrap!(types, $name, |host, fd: Fd, path: String| {
                 let place = host.place(&fd, &path);
                 let result = host.filesystem().$method(fd, path).await;
-                host.explain(result, Use::Write, &[place])
+                host.explain(result, PathUse::Write, &[place])
             })
         };
     }
@@ -185,7 +178,7 @@ fn wrap_writes(types: &mut LinkerInstance<Host>) -> Result<()> {
                 .filesystem()
                 .set_times_at(fd, follow, path, accessed, modified)
                 .await;
-            host.explain(result, Use::Write, &[place])
+            host.explain(result, PathUse::Write, &[place])
         }
     )?;
     wrap!(
@@ -194,9 +187,12 @@ fn wrap_writes(types: &mut LinkerInstance<Host>) -> Result<()> {
         |host, from_fd: Fd, from: String, to_fd: Fd, to: String| {
             let places = [host.place(&from_fd, &from), host.place(&to_fd, &to)];
             let result = host.filesystem().rename_at(from_fd, from, to_fd, to).await;
-            host.explain(result, Use::Write, &places)
+            host.explain(result, PathUse::Write, &places)
         }
-    )?;
+    )
+}
+
+fn wrap_links(types: &mut LinkerInstance<Host>) -> Result<()> {
     wrap!(types, "link-at", |host,
                              from_fd: Fd,
                              follow: PathFlags,
@@ -208,7 +204,7 @@ fn wrap_writes(types: &mut LinkerInstance<Host>) -> Result<()> {
             .filesystem()
             .link_at(from_fd, follow, from, to_fd, to)
             .await;
-        host.explain(result, Use::Write, &places)
+        host.explain(result, PathUse::Write, &places)
     })?;
     wrap!(
         types,
@@ -221,14 +217,14 @@ fn wrap_writes(types: &mut LinkerInstance<Host>) -> Result<()> {
             {
                 let denial = Denial::of(format!("make a symbolic link to {}", quoted(&target)));
                 host.note(
-                    Weight::Failure,
+                    DenialSeverity::Failure,
                     denial.because("other programs could follow it out of the granted folder"),
                 );
                 return Ok((Err(ErrorCode::NotPermitted),));
             }
             let place = host.place(&fd, &path);
             let result = host.filesystem().symlink_at(fd, target, path).await;
-            host.explain(result, Use::Write, &[place])
+            host.explain(result, PathUse::Write, &[place])
         }
     )
 }
@@ -258,9 +254,10 @@ impl Host {
             let Some(dir) = self.mounts.dir(folder) else {
                 continue;
             };
-            let (permissions, mode) = match folder.filter(|at| self.is_writable(*at)) {
-                Some(_) => (FsPerms::ReadWrite, OpenMode::READ | OpenMode::WRITE),
-                None => (FsPerms::ReadOnly, OpenMode::READ),
+            let (permissions, mode) = if folder.is_some_and(|at| self.is_writable(at)) {
+                (FsPerms::ReadWrite, OpenMode::READ | OpenMode::WRITE)
+            } else {
+                (FsPerms::ReadOnly, OpenMode::READ)
             };
             let fd = self.table.push(Descriptor::Dir(Dir::new(
                 dir.try_clone()?.into_std_file(),
@@ -275,12 +272,11 @@ impl Host {
                     ..Place::default()
                 },
             );
-            preopens.push((
-                fd,
-                folder.map_or("/".into(), |at| {
-                    granted[at].name.to_string_lossy().into_owned()
-                }),
-            ));
+            let name = match folder {
+                Some(at) => granted[at].name.to_string_lossy().into_owned(),
+                None => "/".into(),
+            };
+            preopens.push((fd, name));
         }
         Ok(preopens)
     }
@@ -320,43 +316,40 @@ impl Host {
         let base = folder.map_or(Path::new(""), |at| &self.access.folders.granted()[at].name);
         let denial =
             Folders::attempt(&base.join(path), write).because("it is a pipe, a socket or a device");
-        self.note(Weight::Warning, denial);
+        self.note(DenialSeverity::Warning, denial);
         true
     }
 
     /// Passes a result on, and notes why if the sandbox was the cause of its failure.
-    fn explain<T>(&mut self, result: FsResult<T>, usage: Use, places: &[Place]) -> Answer<T> {
+    fn explain<T>(&mut self, result: FsResult<T>, usage: PathUse, places: &[Place]) -> Answer<T> {
         let code = match result {
             Ok(value) => return Ok((Ok(value),)),
             Err(error) => error.downcast()?,
         };
         let refused =
             code == ErrorCode::NotPermitted || places.iter().any(|place| place.folder.is_none());
-        let denial = if refused {
-            places.iter().find_map(|place| self.denial_at(place, usage))
-        } else {
-            None
-        };
-        match denial {
-            Some((weight, denial)) => {
-                self.note(weight, denial);
-                Ok((Err(ErrorCode::NotPermitted),))
+        if refused {
+            for place in places {
+                if let Some((severity, denial)) = self.denial_at(place, usage) {
+                    self.note(severity, denial);
+                    return Ok((Err(ErrorCode::NotPermitted),));
+                }
             }
-            None => Ok((Err(code),)),
         }
+        Ok((Err(code),))
     }
 
-    fn denial_at(&self, place: &Place, usage: Use) -> Option<(Weight, Denial)> {
-        let (folders, write) = (&self.access.folders, usage == Use::Write);
+    fn denial_at(&self, place: &Place, usage: PathUse) -> Option<(DenialSeverity, Denial)> {
+        let (folders, write) = (&self.access.folders, usage == PathUse::Write);
         let Some(folder) = place.folder else {
-            let weight = match usage {
-                Use::Look => Weight::Hint,
-                Use::Read => Weight::Warning,
-                Use::Write => Weight::Failure,
+            let severity = match usage {
+                PathUse::Look => DenialSeverity::Hint,
+                PathUse::Read => DenialSeverity::Warning,
+                PathUse::Write => DenialSeverity::Failure,
             };
             return Some((
-                weight,
-                folders.ungranted(&folders.as_meant(&place.path), write),
+                severity,
+                folders.ungranted(&folders.guess_intended_path(&place.path), write),
             ));
         };
         let path = folders.granted()[folder].name.join(&place.path);
@@ -369,7 +362,7 @@ impl Host {
             Ok(_) if self.mounts.escapes(folder, &place.path) => through_a_link(&path, write),
             Ok(_) => return None,
         };
-        Some((Weight::Failure, denial))
+        Some((DenialSeverity::Failure, denial))
     }
 }
 
@@ -408,7 +401,7 @@ pub(crate) fn with_stubs(
                         .func_new(item, |mut store, _, _, _| {
                             store
                                 .data_mut()
-                                .note(Weight::Failure, wrong_network("use `wasi:http`"));
+                                .note(DenialSeverity::Failure, wrong_network("use `wasi:http`"));
                             wasmtime::bail!("it called `wasi:http`")
                         })?;
                 }

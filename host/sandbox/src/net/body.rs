@@ -2,9 +2,12 @@
 
 use std::io::{self, Read};
 
+use caisson_model::limits::INPUT_FILE_BYTES;
 use flate2::read::{MultiGzDecoder, ZlibDecoder};
 use reqwest::Response;
 use reqwest::header::{CONTENT_ENCODING, HeaderMap};
+
+use crate::text::{larger_than, root_cause};
 
 pub(crate) enum BodyError {
     Cut(reqwest::Error),
@@ -76,5 +79,18 @@ pub(crate) async fn read_body(
                 .map_err(|error| BodyError::Damaged(error.into()))?
         }
         _ => Ok(body),
+    }
+}
+
+/// Reads the body of a download that Caisson makes for itself, such as that of a driver.
+pub(crate) async fn read_download(response: Response) -> Result<Vec<u8>, String> {
+    let compression = Compression::of(response.headers());
+    match read_body(response, compression, INPUT_FILE_BYTES).await {
+        Ok(body) => Ok(body),
+        Err(BodyError::Cut(error)) => Err(root_cause(&error)),
+        Err(BodyError::TooLarge) => Err(larger_than(INPUT_FILE_BYTES)),
+        Err(BodyError::Damaged(error)) => {
+            Err(format!("the compressed reply cannot be unpacked: {error}"))
+        }
     }
 }

@@ -7,6 +7,8 @@ use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 use reqwest::dns::{Addrs, Name, Resolve, Resolving};
 use url::{Host, Url};
 
+use super::address::ip_address;
+
 /// Checked by name too, as a proxy resolves names itself.
 const NAMES: [&str; 5] = [
     "metadata",
@@ -47,7 +49,7 @@ impl MetadataGuard {
     fn check(self, host: &Host) -> Result<(), MetadataRefusal> {
         let by_name =
             matches!(host, Host::Domain(name) if NAMES.contains(&name.trim_end_matches('.')));
-        let refused = by_name || super::address(host).is_some_and(is_metadata);
+        let refused = by_name || ip_address(host).is_some_and(is_metadata);
         if refused && !self.allowed {
             Err(MetadataRefusal)
         } else {
@@ -58,7 +60,7 @@ impl MetadataGuard {
     /// Connect to these very addresses: a second look-up could give others.
     pub(crate) async fn resolve(self, host: &Host, port: u16) -> io::Result<Vec<SocketAddr>> {
         self.check(host).map_err(io::Error::other)?;
-        match super::address(host) {
+        match ip_address(host) {
             Some(ip) => Ok(vec![SocketAddr::new(ip, port)]),
             None => self.screen(
                 tokio::net::lookup_host((host.to_string(), port))

@@ -1,16 +1,18 @@
 //! Connections: HTTP clients, TLS and the guard on metadata addresses. Nothing is set up before its
 //! first use.
 
+mod address;
 mod body;
+pub(crate) mod connection;
 pub(crate) mod metadata;
 pub(crate) mod server_alias;
 pub(crate) mod tls;
 
-use std::net::IpAddr;
 use std::sync::OnceLock;
 use std::time::Duration;
 
-pub(crate) use body::{BodyError, Compression, read_body};
+pub(crate) use address::is_loopback;
+pub(crate) use body::{BodyError, Compression, read_body, read_download};
 use caisson_tls::Rejection;
 use hyper_util::client::proxy::matcher::Matcher;
 pub(crate) use metadata::{MetadataGuard, is_metadata_refusal};
@@ -18,7 +20,7 @@ use reqwest::header::{AUTHORIZATION, CONTENT_TYPE, HOST, HeaderMap, LOCATION};
 use reqwest::{Client, Method, Proxy, RequestBuilder, Response, redirect};
 use server_alias::ServerAlias;
 use tls::Trust;
-use url::{Host, Position, Url};
+use url::{Position, Url};
 
 use crate::text::{quoted, root_cause};
 
@@ -179,20 +181,6 @@ pub(crate) fn may_lead_to(from: &Url, to: &Url) -> bool {
         || [from, to]
             .iter()
             .all(|url| url.scheme() == "http" && is_loopback(url))
-}
-
-pub(crate) fn is_loopback(url: &Url) -> bool {
-    url.host().is_some_and(|host| {
-        host == Host::Domain("localhost") || address(&host).is_some_and(|ip| ip.is_loopback())
-    })
-}
-
-fn address(host: &Host<impl Sized>) -> Option<IpAddr> {
-    match host {
-        Host::Domain(_) => None,
-        Host::Ipv4(ip) => Some((*ip).into()),
-        Host::Ipv6(ip) => Some((*ip).into()),
-    }
 }
 
 /// Where the reply to a request for this URL redirects to, if it does.

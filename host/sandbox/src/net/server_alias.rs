@@ -8,6 +8,7 @@ use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
 use rustls::{DigitallySignedStruct, Error, SignatureScheme};
 use url::{Host, Url};
 
+use super::address::ip_address;
 use super::metadata::MetadataGuard;
 
 #[derive(Debug, Clone)]
@@ -34,7 +35,10 @@ impl ServerAlias {
         let mut renamed = url.clone();
         renamed.set_host(Some(&self.name.to_str())).ok()?;
         // An address in a URL would bypass the resolver, and lead somewhere else.
-        matches!(renamed.host(), Some(Host::Domain(_))).then_some(renamed)
+        match renamed.host() {
+            Some(Host::Domain(_)) => Some(renamed),
+            _ => None,
+        }
     }
 
     pub(super) fn resolver(&self, metadata: MetadataGuard) -> impl Resolve + use<> {
@@ -53,7 +57,7 @@ impl ServerAlias {
 
     fn is_host(&self, name: &ServerName<'_>) -> bool {
         match name {
-            ServerName::IpAddress(address) => super::address(&self.host) == Some((*address).into()),
+            ServerName::IpAddress(address) => ip_address(&self.host) == Some((*address).into()),
             _ => name.to_str() == self.host.to_string(),
         }
     }

@@ -28,6 +28,29 @@ pub struct RenderRequest {
     pub show_secrets: bool,
 }
 
+impl RenderRequest {
+    fn into_wit(self) -> wit::RenderRequest {
+        let mut manifests = Vec::new();
+        for manifest in self.manifests {
+            manifests.push(wit::ManifestFile {
+                file: convert::file(&manifest.file),
+                location: manifest.location,
+            });
+        }
+        wit::RenderRequest {
+            manifests,
+            provided: self
+                .provided
+                .iter()
+                .map(|file| convert::file(file))
+                .collect(),
+            kustomization: self.kustomization,
+            strict: self.strict,
+            show_secrets: self.show_secrets,
+        }
+    }
+}
+
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct ObjectKey {
     /// `ConfigMap` or `Secret`.
@@ -90,47 +113,25 @@ impl Values {
         request: RenderRequest,
         provider: &mut dyn ObjectProvider,
     ) -> Result<Rendering<'_>, EvaluatorError> {
-        let RenderRequest {
-            manifests,
-            provided,
-            kustomization,
-            strict,
-            show_secrets,
-        } = request;
-        let manifest = |input: ManifestFile| wit::ManifestFile {
-            file: convert::file(&input.file),
-            location: input.location,
-        };
-        let manifests = manifests.into_iter().map(manifest).collect();
-        let provided = provided.iter().map(|file| convert::file(file)).collect();
-        let mut request = wit::RenderRequest {
-            manifests,
-            provided,
-            kustomization,
-            strict,
-            show_secrets,
-        };
+        let mut request = request.into_wit();
         let (mut asked, mut parsed) = (BTreeSet::new(), 0);
         loop {
+            // An object that is supplied may name further ones, so this repeats until none is new.
             let rendering = self.call(|exports, store| {
                 exports.caisson_values_flux().call_render(store, &request)
             })?;
             parsed += rendering.parsed;
-            let missing = rendering.missing.into_iter().map(
-                |wit::ObjectKey {
-                     kind,
-                     namespace,
-                     name,
-                 }| ObjectKey {
-                    kind,
-                    namespace,
-                    name,
-                },
-            );
-            let found: Vec<_> = missing
-                .filter(|key| asked.insert(key.clone()))
-                .filter_map(|key| provider.lookup(&key))
-                .collect();
+            let mut found = Vec::new();
+            for missing in rendering.missing {
+                let key = ObjectKey {
+                    kind: missing.kind,
+                    namespace: missing.namespace,
+                    name: missing.name,
+                };
+                if asked.insert(key.clone()) {
+                    found.extend(provider.lookup(&key));
+                }
+            }
             if found.is_empty() {
                 let problems = rendering
                     .problems

@@ -14,7 +14,7 @@ use self::bindings::exports::caisson::values::evaluator;
 pub use self::flux::{
     Format, ManifestFile, NoObjects, ObjectKey, ObjectProvider, RenderRequest, Rendering,
 };
-use crate::Compiler;
+use crate::compiler::Compiler;
 
 mod bindings {
     wasmtime::component::bindgen!({ path: "../../wit/values", world: "values" });

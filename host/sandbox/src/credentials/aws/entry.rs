@@ -6,10 +6,10 @@ use caisson_model::Value;
 use super::profile::Profile;
 use super::requests::{is_plain_name, usual_hosts};
 use super::signer::{Signer, keys};
+use crate::credentials::authentication::Authentication;
 use crate::credentials::credential::{Credential, Endpoint, Renewal, destination};
 use crate::credentials::entry::Entry;
-use crate::credentials::proof::Proof;
-use crate::credentials::surroundings::Surroundings;
+use crate::host_environment::HostEnvironment;
 use crate::net::Route;
 use crate::text::quoted;
 
@@ -28,7 +28,7 @@ const KEYS_UNDER_AWS: [&str; 6] = [
 
 pub(in crate::credentials) fn read(
     entry: &Value,
-    surroundings: Surroundings,
+    environment: HostEnvironment,
 ) -> Result<Credential, String> {
     let entry = Entry::new(entry, &["aws", "for", "allowExec"])?;
     let no_settings = Value::empty_map();
@@ -36,7 +36,7 @@ pub(in crate::credentials) fn read(
         None | Some(Value::Bool(true)) => &no_settings,
         Some(written) => written,
     };
-    let sources = Sources::read(written, surroundings)?;
+    let sources = Sources::read(written, environment)?;
     let region = sources.region()?;
     let endpoint_url = sources.endpoint_url()?;
     let (prefixes, aws_home_region) = match entry.text("for")?.or(endpoint_url.clone()) {
@@ -44,10 +44,10 @@ pub(in crate::credentials) fn read(
         None => (usual_hosts(&region), Some(region.clone())),
     };
 
-    let mut proof = Proof::default();
+    let mut authentication = Authentication::default();
     let mut renewal = None;
     if let Some(keys) = sources.keys()? {
-        proof.signer = Some(Signer::new(keys, region.clone()));
+        authentication.signer = Some(Signer::new(keys, region.clone()));
     } else {
         let may_run = entry.flag("allowExec")?;
         let plugin = sources.profile.plugin(may_run, region.clone())?;
@@ -63,7 +63,7 @@ pub(in crate::credentials) fn read(
         endpoint: endpoint(region, endpoint_url),
         aws_home_region,
         route: Route::default(),
-        proof,
+        authentication,
         renewal,
     })
 }
@@ -83,20 +83,20 @@ fn endpoint(region: String, url: Option<String>) -> Endpoint {
 /// The places that a setting may come from, in their order.
 struct Sources<'a> {
     written: Entry<'a>,
-    surroundings: Surroundings<'a>,
+    environment: HostEnvironment<'a>,
     profile: Profile,
 }
 
 impl<'a> Sources<'a> {
-    fn read(written: &'a Value, surroundings: Surroundings<'a>) -> Result<Self, String> {
+    fn read(written: &'a Value, environment: HostEnvironment<'a>) -> Result<Self, String> {
         let written = Entry::new(written, &KEYS_UNDER_AWS)?;
         let profile_name = written
             .text("profile")?
-            .or_else(|| surroundings.variable("AWS_PROFILE"));
+            .or_else(|| environment.variable("AWS_PROFILE"));
         Ok(Self {
             written,
-            surroundings,
-            profile: Profile::read(profile_name, surroundings)?,
+            environment,
+            profile: Profile::read(profile_name, environment)?,
         })
     }
 
@@ -104,8 +104,8 @@ impl<'a> Sources<'a> {
         let region = self
             .written
             .text("region")?
-            .or_else(|| self.surroundings.variable("AWS_REGION"))
-            .or_else(|| self.surroundings.variable("AWS_DEFAULT_REGION"))
+            .or_else(|| self.environment.variable("AWS_REGION"))
+            .or_else(|| self.environment.variable("AWS_DEFAULT_REGION"))
             .or_else(|| self.profile.get("region"))
             .ok_or("no AWS region is set; add `region` under `aws`, or set AWS_REGION")?;
         if !is_plain_name(&region) {
@@ -121,7 +121,7 @@ impl<'a> Sources<'a> {
         let url = self
             .written
             .text("endpoint")?
-            .or_else(|| self.surroundings.variable("AWS_ENDPOINT_URL"))
+            .or_else(|| self.environment.variable("AWS_ENDPOINT_URL"))
             .or_else(|| self.profile.get("endpoint_url"));
         Ok(url.map(|url| url.trim_end_matches('/').to_owned()))
     }
@@ -138,9 +138,9 @@ impl<'a> Sources<'a> {
         // A profile that the stack file names outranks the keys that happen to be in variables.
         if self.written.get("profile").is_none() {
             let from_variables = keys(
-                self.surroundings.variable("AWS_ACCESS_KEY_ID"),
-                self.surroundings.variable("AWS_SECRET_ACCESS_KEY"),
-                self.surroundings.variable("AWS_SESSION_TOKEN"),
+                self.environment.variable("AWS_ACCESS_KEY_ID"),
+                self.environment.variable("AWS_SECRET_ACCESS_KEY"),
+                self.environment.variable("AWS_SESSION_TOKEN"),
             )?;
             if from_variables.is_some() {
                 return Ok(from_variables);

@@ -9,10 +9,10 @@ use ini::{Ini, ParseOption};
 use serde_json::Value as Json;
 
 use super::signer::{Signer, keys};
+use crate::credentials::authentication::Authentication;
 use crate::credentials::plugin::{Invocation, Plugin, expiry, has_terminal};
-use crate::credentials::proof::Proof;
 use crate::credentials::settings_file;
-use crate::credentials::surroundings::Surroundings;
+use crate::host_environment::HostEnvironment;
 use crate::text::quoted;
 
 const EXPORT_HINT: &str = "run `eval \"$(aws configure export-credentials --format env)\"` first";
@@ -46,12 +46,15 @@ pub(super) struct Profile {
 
 impl Profile {
     /// A profile that was chosen by name must exist. The default one need not.
-    pub(super) fn read(chosen: Option<String>, surroundings: Surroundings) -> Result<Self, String> {
+    pub(super) fn read(
+        chosen: Option<String>,
+        environment: HostEnvironment,
+    ) -> Result<Self, String> {
         let wanted = chosen.as_deref().unwrap_or("default");
         let mut settings = HashMap::new();
         let mut names = BTreeSet::new();
         for file in FILES {
-            let path = surroundings.named_or_usual_path(file.variable, file.usual_path);
+            let path = environment.named_or_usual_path(file.variable, file.usual_path);
             let Some(path) = path.filter(|path| path.exists()) else {
                 continue;
             };
@@ -129,25 +132,31 @@ impl Profile {
         Ok(Plugin {
             invocation,
             install_hint: None,
-            finish: Box::new(move |answer, proof| with_keys(answer, &region, proof)),
+            finish: Box::new(move |answer, authentication| {
+                with_keys(answer, &region, authentication)
+            }),
         })
     }
 }
 
 /// Completes the proof from what a `credential_process` printed.
-fn with_keys(answer: &Json, region: &str, mut proof: Proof) -> Result<Proof, String> {
+fn with_keys(
+    answer: &Json,
+    region: &str,
+    mut authentication: Authentication,
+) -> Result<Authentication, String> {
     let field = |key: &str| answer[key].as_str().map(str::to_owned);
     let keys = keys(
         field("AccessKeyId"),
         field("SecretAccessKey"),
         field("SessionToken"),
     )?;
-    proof.signer = Some(Signer::new(
+    authentication.signer = Some(Signer::new(
         keys.ok_or("it has no keys")?,
         region.to_owned(),
     ));
-    proof.expires = expiry(&answer["Expiration"])?;
-    Ok(proof)
+    authentication.expires = expiry(&answer["Expiration"])?;
+    Ok(authentication)
 }
 
 impl SettingsFile {

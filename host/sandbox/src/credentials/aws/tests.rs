@@ -8,10 +8,10 @@ use super::signer::{Scope, Signer};
 use crate::credentials::Credentials;
 use crate::credentials::plugin::PluginAnswers;
 use crate::credentials::scrub::Scrubber;
-use crate::credentials::surroundings::Surroundings;
 use crate::grants::Request;
+use crate::host_environment::HostEnvironment;
+use crate::host_environment::Variables;
 use crate::net::metadata::MetadataGuard;
-use crate::sandbox::Variables;
 
 /// The region that a request would be signed for. It is never sent.
 async fn signed_for(entry: &serde_json::Value, host: &str, region: &str) -> Result<String, String> {
@@ -19,14 +19,14 @@ async fn signed_for(entry: &serde_json::Value, host: &str, region: &str) -> Resu
         "AWS_ACCESS_KEY_ID" | "AWS_SECRET_ACCESS_KEY" => Some("test".into()),
         _ => None,
     });
-    let surroundings = Surroundings {
+    let environment = HostEnvironment {
         root: ".".as_ref(),
         variables: &variables,
     };
     let entries = [entry.clone().into()];
     let credentials = Credentials::new(
         &entries,
-        surroundings,
+        environment,
         MetadataGuard::default(),
         &PluginAnswers::default(),
     )?;

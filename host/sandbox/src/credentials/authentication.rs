@@ -12,7 +12,7 @@ use crate::text::quoted;
 
 /// The secret part of a credential, by which a request proves who sends it.
 #[derive(Clone, Default)]
-pub(super) struct Proof {
+pub(super) struct Authentication {
     pub(super) headers: HeaderMap,
     pub(super) trust: Trust,
     pub(super) signer: Option<Signer>,
@@ -21,7 +21,7 @@ pub(super) struct Proof {
     pub(super) plugin_answer: Option<Arc<serde_json::Value>>,
 }
 
-impl Proof {
+impl Authentication {
     pub(super) fn is_fresh(&self) -> bool {
         const MARGIN: Duration = Duration::from_secs(30);
         self.expires

@@ -1,17 +1,26 @@
-//! The folder and the environment variables in which credentials are looked for.
+//! The folder and the environment variables in which the host looks for its settings and
+//! credentials. No driver sees either.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use crate::sandbox::Variables;
+use crate::net::MetadataGuard;
+
+/// Reads an environment variable.
+pub type Variables = Arc<dyn Fn(&str) -> Option<String> + Send + Sync>;
 
 #[derive(Clone, Copy)]
-pub(crate) struct Surroundings<'a> {
+pub(crate) struct HostEnvironment<'a> {
     /// The root stack's folder, where relative paths start.
     pub(crate) root: &'a Path,
     pub(crate) variables: &'a Variables,
 }
 
-impl Surroundings<'_> {
+impl HostEnvironment<'_> {
+    pub(crate) fn metadata_guard(self) -> MetadataGuard {
+        MetadataGuard::new(self.variable(MetadataGuard::SWITCH).as_deref())
+    }
+
     /// An empty variable counts as unset.
     pub(crate) fn variable(self, name: &str) -> Option<String> {
         (self.variables)(name).filter(|value| !value.is_empty())
@@ -23,7 +32,7 @@ impl Surroundings<'_> {
     }
 
     /// Returns the path that a variable names, or else the `usual` one inside the home folder.
-    pub(super) fn named_or_usual_path(self, variable: &str, usual: &str) -> Option<PathBuf> {
+    pub(crate) fn named_or_usual_path(self, variable: &str, usual: &str) -> Option<PathBuf> {
         match self.variable(variable) {
             Some(path) => Some(path.into()),
             None => self.home(usual),
@@ -31,7 +40,7 @@ impl Surroundings<'_> {
     }
 
     /// Resolves a path from a stack file, which may start with `~/`.
-    pub(super) fn path(self, written: &str) -> PathBuf {
+    pub(crate) fn path(self, written: &str) -> PathBuf {
         if let Some(inside_home) = written.strip_prefix("~/")
             && let Some(path) = self.home(inside_home)
         {

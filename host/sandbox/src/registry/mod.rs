@@ -3,19 +3,21 @@
 //! The requests are made here because a registry names further servers, for tokens and for blobs,
 //! and an OCI library's own client would reach those without the guard on metadata addresses.
 
-use http_auth::ChallengeParser;
-use oci_spec::distribution::Reference;
-use reqwest::header::{ACCEPT, AUTHORIZATION, HeaderMap, HeaderValue, WWW_AUTHENTICATE};
+mod challenge;
+mod reference;
+
+use reqwest::header::{ACCEPT, AUTHORIZATION, HeaderMap, HeaderValue};
 use reqwest::{Response, StatusCode};
 use serde::Deserialize;
 use serde_json::Value as Json;
 use url::{Url, form_urlencoded};
 
-use crate::cache::sha256;
+use self::challenge::BearerChallenge;
+pub(crate) use self::reference::Reference;
 use crate::credentials::RegistryLogin;
+use crate::digest::{is_digest, sha256};
+use crate::host_environment::HostEnvironment;
 use crate::net::{self, Clients};
-use crate::sandbox::Options;
-use crate::source::{body, is_digest};
 use crate::text::quoted;
 
 /// The layer type of the standard Wasm artifact, then the one that came before it.
@@ -42,10 +44,13 @@ struct Layer {
     digest: String,
 }
 
-pub(crate) async fn pull(reference: &Reference, options: &Options) -> Result<Vec<u8>, String> {
-    let mut repository = Repository::new(reference, options)?;
-    let version = reference.digest().or(reference.tag()).unwrap_or("latest");
-    let manifest = repository.get("manifests", version).await?;
+pub(crate) async fn pull(
+    reference: &Reference,
+    environment: HostEnvironment<'_>,
+) -> Result<Vec<u8>, String> {
+    let mut repository = Repository::new(reference, environment)?;
+
+    let manifest = repository.get("manifests", &reference.version).await?;
     let manifest: Manifest = serde_json::from_slice(&manifest).map_err(|_| NOT_WASM)?;
     let mut layers = manifest
         .layers
@@ -72,19 +77,19 @@ struct Repository<'a> {
 }
 
 impl<'a> Repository<'a> {
-    fn new(reference: &'a Reference, options: &Options) -> Result<Self, String> {
+    fn new(reference: &'a Reference, environment: HostEnvironment<'_>) -> Result<Self, String> {
         let at = |scheme| {
-            Url::parse(&format!("{scheme}://{}", reference.resolve_registry()))
-                .map_err(|e| e.to_string())
+            Url::parse(&format!("{scheme}://{}", reference.server()))
+                .map_err(|error| error.to_string())
         };
         let mut registry = at("https")?;
         if net::is_loopback(&registry) {
             registry = at("http")?;
         }
-        let login = RegistryLogin::read(reference.registry(), options.surroundings());
+        let login = RegistryLogin::read(&reference.registry, environment);
         Ok(Self {
             reference,
-            clients: Clients::anonymous(options.metadata_guard()),
+            clients: Clients::anonymous(environment.metadata_guard()),
             registry,
             login_problem: login.as_ref().err().cloned(),
             login: login.unwrap_or_default(),
@@ -95,10 +100,7 @@ impl<'a> Repository<'a> {
     /// `name` is a tag or a digest.
     async fn get(&mut self, kind: &str, name: &str) -> Result<Vec<u8>, String> {
         let mut url = self.registry.clone();
-        url.set_path(&format!(
-            "/v2/{}/{kind}/{name}",
-            self.reference.repository()
-        ));
+        url.set_path(&format!("/v2/{}/{kind}/{name}", self.reference.repository));
         let mut response = self.send(url.clone(), self.authorization.clone()).await?;
         // A server that a redirect led to has no claim on the login.
         if response.status() == StatusCode::UNAUTHORIZED && response.url().origin() == url.origin()
@@ -150,7 +152,7 @@ impl<'a> Repository<'a> {
     }
 
     async fn ask_for_token(&self, mut url: Url, service: Option<&str>) -> Result<Response, String> {
-        let scope = format!("repository:{}:pull", self.reference.repository());
+        let scope = format!("repository:{}:pull", self.reference.repository);
         let mut fields = vec![("scope", scope.as_str())];
         fields.extend(service.map(|service| ("service", service)));
         if let Some(token) = &self.login.identity_token {
@@ -183,7 +185,7 @@ impl<'a> Repository<'a> {
     }
 
     async fn content(&self, response: Response) -> Result<Vec<u8>, String> {
-        let (status, bytes) = (response.status(), body(response).await?);
+        let (status, bytes) = (response.status(), net::read_download(response).await?);
         if status.is_success() {
             return Ok(bytes);
         }
@@ -215,86 +217,5 @@ impl<'a> Repository<'a> {
             }
             None => "if the stored login has expired, run `docker login` again",
         }
-    }
-}
-
-/// A registry's request for a token, such as `Bearer realm="https://a.test/token",service=a.test`.
-#[derive(Debug, PartialEq)]
-struct BearerChallenge {
-    /// The URL of the token server.
-    realm: String,
-    service: Option<String>,
-}
-
-impl BearerChallenge {
-    fn find(headers: &HeaderMap) -> Option<Self> {
-        let values = headers.get_all(WWW_AUTHENTICATE).iter();
-        values
-            .filter_map(|value| value.to_str().ok())
-            .find_map(Self::parse)
-    }
-
-    fn parse(header: &str) -> Option<Self> {
-        let header = quote_bare_values(header);
-        let challenge = ChallengeParser::new(&header)
-            .map_while(Result::ok)
-            .find(|challenge| challenge.scheme.eq_ignore_ascii_case("bearer"))?;
-        let parameter = |wanted: &str| {
-            let mut parameters = challenge.params.iter();
-            let (_, value) = parameters.find(|(name, _)| name.eq_ignore_ascii_case(wanted))?;
-            Some(value.to_unescaped())
-        };
-        Some(Self {
-            realm: parameter("realm").unwrap_or_default(),
-            service: parameter("service"),
-        })
-    }
-}
-
-/// Some registries leave a URL or a `HOST:PORT` unquoted, which the header's grammar forbids.
-fn quote_bare_values(header: &str) -> String {
-    let mut mended = String::new();
-    let mut characters = header.chars().peekable();
-    let mut is_in_quotes = false;
-    while let Some(character) = characters.next() {
-        mended.push(character);
-        match character {
-            '"' => is_in_quotes = !is_in_quotes,
-            '\\' if is_in_quotes => mended.extend(characters.next()),
-            '=' if !is_in_quotes => {
-                while characters.next_if_eq(&' ').is_some() {}
-                if characters.peek() != Some(&'"') {
-                    mended.push('"');
-                    while let Some(bare) = characters.next_if(|next| !matches!(next, ',' | ' ')) {
-                        mended.push(bare);
-                    }
-                    mended.push('"');
-                }
-            }
-            _ => {}
-        }
-    }
-    mended
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_bearer_challenge_is_found_however_it_is_written() {
-        for header in [
-            r#"Bearer realm="https://a.test/t?v=2",service="a.test:5000""#,
-            r#"Bearer realm=https://a.test/t?v=2, service=a.test:5000"#,
-            r#"bearer Service = "a.test:5000", Realm="https://a.test/t?v=2""#,
-            r#"Basic realm="\" a=b", Bearer realm="https://a.test/t?v=2",service=a.test:5000"#,
-        ] {
-            let expected = BearerChallenge {
-                realm: "https://a.test/t?v=2".into(),
-                service: Some("a.test:5000".into()),
-            };
-            assert_eq!(BearerChallenge::parse(header), Some(expected), "{header}");
-        }
-        assert_eq!(BearerChallenge::parse(r#"Basic realm="Bearer ""#), None);
     }
 }

@@ -9,11 +9,11 @@ use wasmtime::component::ResourceTableError;
 
 use super::lift::{Rejection, unreadable};
 use crate::grants::Denial;
-use crate::host::{Host, LogLevel, Overrun, Weight};
+use crate::host::{DenialSeverity, Host, LimitExceeded, LogLevel};
 
 /// What a denial puts in doubt.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Stakes {
+pub(super) enum CallKind {
     /// Nothing, if the driver answers: a diff must manage with no rights at all.
     Diff,
     /// The answer.
@@ -22,7 +22,7 @@ pub(super) enum Stakes {
     Change,
 }
 
-impl Stakes {
+impl CallKind {
     pub(super) fn of(call: &Call) -> Self {
         match call {
             Call::Diff { .. } | Call::DiffMany { .. } => Self::Diff,
@@ -79,7 +79,7 @@ fn keep_progress(host: &mut Host, progress: &mut Progress) {
         } => {
             let problem = match host
                 .denial
-                .take_if(|(weight, _)| *weight == Weight::Failure)
+                .take_if(|(severity, _)| *severity == DenialSeverity::Failure)
             {
                 Some((_, denial)) => Some(denial.message(name)),
                 None => flaw.take().map(|flaw| unreadable(name, &flaw)),
@@ -87,8 +87,8 @@ fn keep_progress(host: &mut Host, progress: &mut Progress) {
             *flaw = problem.map(|problem| host.secrets.clean(&problem));
         }
         Progress::Pending { .. } => {
-            if let Some((weight, _)) = &mut host.denial {
-                *weight = Weight::Warning.min(*weight);
+            if let Some((severity, _)) = &mut host.denial {
+                *severity = DenialSeverity::Warning.min(*severity);
             }
         }
         _ => {}
@@ -115,25 +115,25 @@ fn review_batch<T>(
 }
 
 /// Weighs the call's answer against the denial that it met, if it met one.
-pub(super) fn judge<T>(
+pub(super) fn conclude<T>(
     host: &mut Host,
     answer: Result<T, Rejection>,
-    stakes: Stakes,
+    call_kind: CallKind,
     warnings: &Warnings,
 ) -> Result<T, DriverError> {
     let printed = flush_output(host);
     let denial = host.denial.take();
     let name = &host.access.name;
     let mut error = match (answer, denial) {
-        (Ok(_), Some((Weight::Failure, denial))) if stakes != Stakes::Diff => {
-            let kind = if stakes == Stakes::Change {
+        (Ok(_), Some((DenialSeverity::Failure, denial))) if call_kind != CallKind::Diff => {
+            let kind = if call_kind == CallKind::Change {
                 ErrorKind::Crashed
             } else {
                 ErrorKind::Forbidden
             };
             DriverError::new(kind, denial.message(name))
         }
-        (Ok(value), None | Some((Weight::Hint, _))) => return Ok(value),
+        (Ok(value), None | Some((DenialSeverity::Hint, _))) => return Ok(value),
         (Ok(value), Some((_, denial))) => {
             warn_once(host, warnings, &denial.complaint(name));
             return Ok(value);
@@ -144,12 +144,12 @@ pub(super) fn judge<T>(
         }
         (Err(Rejection::Unsupported(interface)), _) => unsupported(name, interface),
         (Err(Rejection::Refused(error, _)), None) => *error,
-        (Err(Rejection::Refused(mut error, _)), Some((Weight::Hint, denial))) => {
+        (Err(Rejection::Refused(mut error, _)), Some((DenialSeverity::Hint, denial))) => {
             error.message += &format!(" ({})", denial.message(name));
             *error
         }
         (Err(Rejection::Refused(error, _)), Some((_, denial))) => {
-            blame_denial(host, *error, &denial, stakes)
+            blame_denial(host, *error, &denial, call_kind)
         }
     };
     prepare_to_show(host, &mut error, warnings);
@@ -164,10 +164,15 @@ pub(super) fn unsupported(driver: &str, interface: &str) -> DriverError {
 }
 
 /// Puts the denial in the place of the driver's own account, since it tells the user what to do.
-fn blame_denial(host: &Host, own: DriverError, denial: &Denial, stakes: Stakes) -> DriverError {
+fn blame_denial(
+    host: &Host,
+    own: DriverError,
+    denial: &Denial,
+    call_kind: CallKind,
+) -> DriverError {
     host.log(LogLevel::Debug, &own.message);
     // A driver that is refused part of the way through a change sees a transient failure.
-    let is_in_doubt = stakes == Stakes::Change && own.kind == ErrorKind::Transient;
+    let is_in_doubt = call_kind == CallKind::Change && own.kind == ErrorKind::Transient;
     let kind = if is_in_doubt {
         ErrorKind::Crashed
     } else {
@@ -199,39 +204,47 @@ fn crashed(
     host: &Host,
     trap: &wasmtime::Error,
     printed: &str,
-    denial: Option<(Weight, Denial)>,
+    denial: Option<(DenialSeverity, Denial)>,
 ) -> DriverError {
-    let what = match (overrun(trap), trap.downcast_ref::<Trap>()) {
-        (Some(overrun), _) => overrun.to_string(),
+    let what = match (exceeded_limit(trap), trap.downcast_ref::<Trap>()) {
+        (Some(exceeded_limit), _) => exceeded_limit.to_string(),
         (None, Some(Trap::StackOverflow)) => "overflowed its stack".into(),
         (None, Some(Trap::UnreachableCodeReached)) if !printed.is_empty() => {
-            format!("crashed: {}", last_words(&host.secrets.mask(printed)))
+            format!(
+                "crashed: {}",
+                excerpt_of_crash_output(&host.secrets.mask(printed))
+            )
         }
         (None, _) => format!("crashed: {}", trap.root_cause()),
     };
     let name = &host.access.name;
     let mut message = format!("driver `{name}` {what}");
-    if let Some((weight, denial)) = denial
-        && weight > Weight::Hint
+    if let Some((severity, denial)) = denial
+        && severity > DenialSeverity::Hint
     {
         message += &format!(" ({})", denial.message(name));
     }
     DriverError::new(ErrorKind::Crashed, message)
 }
 
-fn overrun(trap: &wasmtime::Error) -> Option<Overrun> {
+fn exceeded_limit(trap: &wasmtime::Error) -> Option<LimitExceeded> {
     if matches!(trap.downcast_ref(), Some(ResourceTableError::Full)) {
-        Some(Overrun::Handles)
-    } else if trap
-        .root_cause()
-        .to_string()
-        .contains("fuel allocated for hostcalls")
-    {
-        // Wasmtime keeps this error's type to itself.
-        Some(Overrun::Reply)
-    } else {
-        trap.downcast_ref().cloned()
+        return Some(LimitExceeded::Handles);
     }
+    if let Some(exceeded) = trap.downcast_ref::<LimitExceeded>() {
+        return Some(exceeded.clone());
+    }
+    if is_worded_as_oversized_reply(trap) {
+        return Some(LimitExceeded::Reply);
+    }
+    None
+}
+
+/// Wasmtime keeps the type of this error private, so only its words tell it apart. The answer
+/// chooses the wording alone: the call has crashed either way.
+fn is_worded_as_oversized_reply(trap: &wasmtime::Error) -> bool {
+    let words = trap.root_cause().to_string();
+    words.contains("fuel allocated for hostcalls")
 }
 
 fn flush_output(host: &Host) -> String {
@@ -242,24 +255,23 @@ fn flush_output(host: &Host) -> String {
     printed
 }
 
-/// The end of what a guest printed, where a panic or a traceback gives its cause.
-fn last_words(printed: &str) -> String {
-    let lines = printed
-        .lines()
-        .map(str::trim)
-        .filter(|line| !line.is_empty() && !line.contains("RUST_BACKTRACE"));
-    let lines: Vec<_> = lines.collect();
-    let panic = lines
-        .iter()
-        .enumerate()
-        .rev()
-        .find_map(|(at, line)| Some((at, line.split_once(" panicked at ")?.1)));
-    match panic {
-        Some((at, place)) => format!(
-            "{} (at {})",
-            lines[at + 1..].join(" "),
-            place.trim_end_matches(':')
-        ),
-        None => lines[lines.len().saturating_sub(3)..].join(" "),
+/// Picks the part of a crashed guest's output that is worth quoting: a Rust panic's message and
+/// place, or else the last few lines, where a traceback gives its cause.
+///
+/// A guest's panic reaches the host only as printed text, so its words are all there is to go by.
+/// They choose nothing but the quotation.
+fn excerpt_of_crash_output(printed: &str) -> String {
+    let mut lines = Vec::new();
+    for line in printed.lines().map(str::trim) {
+        if !line.is_empty() && !line.contains("RUST_BACKTRACE") {
+            lines.push(line);
+        }
     }
+    for (at, line) in lines.iter().enumerate().rev() {
+        if let Some((_, place)) = line.split_once(" panicked at ") {
+            let message = lines[at + 1..].join(" ");
+            return format!("{message} (at {})", place.trim_end_matches(':'));
+        }
+    }
+    lines[lines.len().saturating_sub(3)..].join(" ")
 }

@@ -1,0 +1,157 @@
+//! What the host keeps for one opened driver, and for each of its instances.
+
+use std::sync::Arc;
+
+use caisson_model::contract::DriverError;
+use caisson_model::setup::{DriverLimits, Rights};
+use wasmtime::component::ResourceTable;
+use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView};
+
+use super::limits::{MemoryBudget, OPEN_HANDLES};
+use super::mounts::Mounts;
+use super::outcome::{DeclaredEffect, Writes};
+use super::output::{LogLevel, LogLine, LogSink, Output};
+use crate::bindings::caisson::driver::faults::Fault;
+use crate::credentials::Credentials;
+use crate::grants::{Denial, Folders, HttpGrants, TcpGrants};
+use crate::net::MetadataGuard;
+use crate::text::Secrets;
+
+/// What all instances of one opened driver may do.
+pub(crate) struct Access {
+    pub(crate) name: String,
+    pub(crate) rights: Rights,
+    pub(crate) limits: DriverLimits,
+    pub(crate) folders: Folders,
+    pub(crate) http: HttpGrants,
+    pub(crate) tcp: TcpGrants,
+    pub(crate) credentials: Credentials,
+    pub(crate) metadata: MetadataGuard,
+    /// Those in the driver's own config.
+    pub(crate) secrets: Secrets,
+    pub(crate) log: LogSink,
+}
+
+impl Access {
+    pub(crate) fn none(name: &str, log: LogSink) -> Self {
+        Self {
+            name: name.to_owned(),
+            rights: Rights::Read,
+            limits: DriverLimits::default(),
+            folders: Folders::default(),
+            http: HttpGrants::default(),
+            tcp: TcpGrants::default(),
+            credentials: Credentials::none(MetadataGuard::default()),
+            metadata: MetadataGuard::default(),
+            secrets: Secrets::default(),
+            log,
+        }
+    }
+}
+
+/// What a denial means for a call that the driver finishes all the same.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum DenialSeverity {
+    /// Nothing: language runtimes try this on their own. It may explain a failure.
+    Hint,
+    Warning,
+    Failure,
+}
+
+/// The data of one instance's store.
+pub(crate) struct Host {
+    pub(crate) access: Arc<Access>,
+    wasi: WasiCtx,
+    pub(super) table: ResourceTable,
+    pub(super) mounts: Mounts,
+    pub(crate) memory_budget: MemoryBudget,
+    pub(crate) output: Output,
+    /// The secrets of the running call, and of the driver's config.
+    pub(crate) secrets: Secrets,
+    /// The first of the running call's weightiest denials.
+    pub(crate) denial: Option<(DenialSeverity, Denial)>,
+    pub(crate) writes: Writes,
+}
+
+impl Host {
+    pub(crate) fn new(access: Arc<Access>) -> Result<Self, String> {
+        let output = Output::default();
+        let mut table = ResourceTable::new();
+        table.set_max_capacity(OPEN_HANDLES);
+        Ok(Self {
+            wasi: wasi_context(&output),
+            table,
+            mounts: Mounts::new(&access.folders)?,
+            memory_budget: MemoryBudget::new(access.limits.memory_bytes),
+            output,
+            secrets: access.secrets.clone(),
+            denial: None,
+            writes: Writes::default(),
+            access,
+        })
+    }
+
+    /// A granted folder that was missing has been made since this instance started.
+    pub(crate) fn is_stale(&self) -> bool {
+        self.mounts.is_stale(&self.access.folders)
+    }
+
+    pub(crate) fn log(&self, level: LogLevel, message: &str) {
+        (self.access.log)(LogLine {
+            driver: self.access.name.clone(),
+            level,
+            message: self.secrets.clean(message),
+        });
+    }
+
+    /// Gives the error of a create, update, replace or delete its outcome.
+    pub(crate) fn with_outcome(
+        &self,
+        error: DriverError,
+        declared: Option<DeclaredEffect>,
+    ) -> DriverError {
+        let can_write_files = self.access.folders.has_writable();
+        let outcome = self
+            .writes
+            .outcome_of_failure(error.kind, declared, can_write_files);
+        error.with_outcome(outcome)
+    }
+
+    /// Remembers a denial for the end of the call, unless one that is as severe came before it.
+    pub(super) fn note(&mut self, severity: DenialSeverity, denial: Denial) {
+        if self
+            .denial
+            .as_ref()
+            .is_none_or(|(held, _)| *held < severity)
+        {
+            self.denial = Some((severity, denial));
+        }
+    }
+
+    pub(super) fn deny(&mut self, denial: Denial) -> Fault {
+        let fault = Fault::Denied(denial.message_for(&self.access.name));
+        self.note(DenialSeverity::Failure, denial);
+        fault
+    }
+}
+
+impl WasiView for Host {
+    fn ctx(&mut self) -> WasiCtxView<'_> {
+        WasiCtxView {
+            ctx: &mut self.wasi,
+            table: &mut self.table,
+        }
+    }
+}
+
+fn wasi_context(output: &Output) -> WasiCtx {
+    let mut builder = WasiCtx::builder();
+    builder
+        .stdout(output.clone())
+        .stderr(output.clone())
+        .allow_tcp(false)
+        .allow_udp(false)
+        .allow_ip_name_lookup(false);
+    // Handing each file call to another thread would cost more than the call.
+    builder.allow_blocking_current_thread(true).build()
+}
