@@ -26,13 +26,13 @@ impl Workspace {
         command: &str,
         hooks: &mut dyn Hooks,
         start: impl FnOnce(Context) -> Machine<T>,
-        judge: impl FnOnce(&T) -> (Outcome, String),
+        summarise: impl FnOnce(&T) -> (Outcome, String),
     ) -> Result<T, Error> {
         self.run_writing(
             command,
             hooks,
             |context| start(context.into()).into(),
-            judge,
+            summarise,
         )
     }
 }

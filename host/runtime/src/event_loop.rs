@@ -91,7 +91,7 @@ impl<'a> EventLoop<'a> {
     pub(crate) fn run<T>(&mut self, mut machine: Machine<T>) -> T {
         let interrupt = self.runtime.interrupt();
         let (raised, tell) = (interrupt.raised(), self.messenger());
-        let _listener = interrupt.heed();
+        let _listener = interrupt.listen();
         self.watch(raised.map(move |()| tell(Message::Interrupted)));
 
         let clock = Clock::start();

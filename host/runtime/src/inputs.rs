@@ -14,7 +14,7 @@ use caisson_state::{FOLDER, KEY_VARIABLE};
 use crate::runtime::Runtime;
 
 #[derive(Clone)]
-pub(crate) struct Disk {
+pub(crate) struct DiskInputs {
     runtime: Runtime,
     /// Named by whoever runs the command, so the policy does not apply to them.
     value_files: Vec<String>,
@@ -22,7 +22,7 @@ pub(crate) struct Disk {
     state_file: Rc<OnceCell<PathBuf>>,
 }
 
-impl Disk {
+impl DiskInputs {
     pub(crate) fn new(runtime: &Runtime, value_files: &[String]) -> Self {
         Self {
             runtime: runtime.clone(),
@@ -78,7 +78,7 @@ impl Disk {
     }
 }
 
-impl Inputs for Disk {
+impl Inputs for DiskInputs {
     fn read(&self, path: &str, within: Option<&str>) -> Result<Vec<u8>, InputError> {
         let real = self.resolve(path, within)?;
         // Asked first, because opening a pipe can wait for ever.
@@ -164,11 +164,9 @@ impl Inputs for Disk {
     }
 
     fn variable(&self, name: &str) -> Result<Option<String>, InputError> {
-        self.runtime
-            .policy()
-            .map(|policy| policy.check_variable(name))
-            .transpose()
-            .map_err(refused)?;
+        if let Some(policy) = self.runtime.policy() {
+            policy.check_variable(name).map_err(refused)?;
+        }
         environment(name)
     }
 

@@ -31,7 +31,7 @@ impl Interrupt {
         self.token.clone().cancelled_owned()
     }
 
-    pub(crate) fn heed(&self) -> Listener {
+    pub(crate) fn listen(&self) -> Listener {
         self.listeners.fetch_add(1, Ordering::SeqCst);
         Listener(self.listeners.clone())
     }

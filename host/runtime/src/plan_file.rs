@@ -166,7 +166,9 @@ fn write_atomically(path: &Path, parts: &[&[u8]]) -> io::Result<()> {
     // Renaming onto a link would replace the link, not the file that it names.
     let path = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
     let mut draft = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(&path))?;
-    parts.iter().try_for_each(|part| draft.write_all(part))?;
+    for part in parts {
+        draft.write_all(part)?;
+    }
     draft.as_file().sync_all()?;
     draft.persist(&path).map(drop).map_err(|error| error.error)
 }

@@ -5,11 +5,14 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::{env, fs, thread};
 
+use caisson_model::values::EvaluatorError;
+use caisson_sandbox::values::Values;
 use caisson_sandbox::{Builtin, Cache, Compiler, LogLine, Policy, Sandbox};
 use tokio::runtime::Handle;
 
 use crate::error::Error;
 use crate::interrupt::Interrupt;
+use crate::values::{self, BackgroundValues};
 
 /// Deeply nested values are walked recursively. Pages that are never touched cost nothing.
 pub(crate) const STACK_BYTES: usize = 16 << 20;
@@ -71,42 +74,26 @@ impl Runtime {
     pub fn new(mut options: Options) -> Result<Self, Error> {
         options.root = fs::canonicalize(&options.root)
             .map_err(Error::io(format!("open {}", options.root.display())))?;
-        let policy = options
-            .policy
-            .as_ref()
-            .map(|file| Policy::load(file, &options.root))
-            .transpose()?
-            .map(Arc::new);
+        let mut policy = None;
+        if let Some(file) = &options.policy {
+            policy = Some(Arc::new(Policy::load(file, &options.root)?));
+        }
         let threads = start_threads().map_err(Error::io("start threads"))?;
         let compiler = Compiler::new(options.cache.clone().outside(&options.root))?;
-        let builtins = caisson_builtins::ALL
-            .iter()
-            .filter(|builtin| builtin.name != crate::values::NAME);
         let sandbox = Sandbox::new(caisson_sandbox::Options {
-            builtins: builtins
-                .map(|each| Builtin {
-                    name: each.name,
-                    sha256: each.sha256,
-                    bytes: each.bytes,
-                })
-                .collect(),
+            builtins: builtin_drivers(),
             policy: policy.clone(),
             log: options.log.clone(),
             ..caisson_sandbox::Options::new(compiler.clone(), options.root.clone())
         });
-        let (handle, threads, interrupt) = (
-            threads.handle().clone(),
-            Some(threads),
-            Interrupt::default(),
-        );
         Ok(Self(Arc::new(Shared {
             options,
             policy,
             compiler,
             sandbox,
-            interrupt,
-            handle,
-            threads,
+            interrupt: Interrupt::default(),
+            handle: threads.handle().clone(),
+            threads: Some(threads),
         })))
     }
 
@@ -132,6 +119,15 @@ impl Runtime {
         &self.0.handle
     }
 
+    /// Starts a fresh instance of the values component, for work that involves no stack.
+    pub fn values(&self) -> Result<Values, EvaluatorError> {
+        values::start(self.compiler())
+    }
+
+    pub(crate) fn start_values_in_background(&self) -> BackgroundValues {
+        BackgroundValues::start(self.handle(), self.compiler().clone())
+    }
+
     pub(crate) fn options(&self) -> &Options {
         &self.0.options
     }
@@ -148,6 +144,20 @@ impl Drop for Shared {
             threads.shutdown_background();
         }
     }
+}
+
+fn builtin_drivers() -> Vec<Builtin> {
+    let mut drivers = Vec::new();
+    for builtin in caisson_builtins::ALL {
+        if builtin.name != values::NAME {
+            drivers.push(Builtin {
+                name: builtin.name,
+                sha256: builtin.sha256,
+                bytes: builtin.bytes,
+            });
+        }
+    }
+    drivers
 }
 
 fn start_threads() -> std::io::Result<tokio::runtime::Runtime> {

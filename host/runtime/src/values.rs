@@ -3,26 +3,23 @@
 use caisson_model::values::{Answer, Definition, Evaluator, EvaluatorError, Query};
 use caisson_sandbox::Compiler;
 use caisson_sandbox::values::Values;
+use tokio::runtime::Handle;
 use tokio::sync::oneshot;
-
-use crate::runtime::Runtime;
 
 pub(crate) const NAME: &str = "values";
 
 type Started = Result<Values, EvaluatorError>;
 
 /// Waits for the component at its first use.
-pub(crate) struct Pending {
+pub(crate) struct BackgroundValues {
     starting: Option<oneshot::Receiver<Started>>,
     started: Started,
 }
 
-impl Pending {
-    pub(crate) fn start(runtime: &Runtime) -> Self {
-        let ((sender, starting), compiler) = (oneshot::channel(), runtime.compiler().clone());
-        runtime
-            .handle()
-            .spawn_blocking(move || drop(sender.send(start(&compiler))));
+impl BackgroundValues {
+    pub(crate) fn start(handle: &Handle, compiler: Compiler) -> Self {
+        let (sender, starting) = oneshot::channel();
+        handle.spawn_blocking(move || drop(sender.send(start(&compiler))));
         Self {
             starting: Some(starting),
             started: Err(EvaluatorError("the values component did not start".into())),
@@ -37,7 +34,7 @@ impl Pending {
     }
 }
 
-impl Evaluator for Pending {
+impl Evaluator for BackgroundValues {
     fn evaluate(
         &mut self,
         definitions: Vec<Definition>,
@@ -56,14 +53,7 @@ impl Evaluator for Pending {
     }
 }
 
-fn start(compiler: &Compiler) -> Result<Values, EvaluatorError> {
+pub(crate) fn start(compiler: &Compiler) -> Result<Values, EvaluatorError> {
     let builtin = caisson_builtins::get(NAME).expect("the values component is built in");
     Values::new(compiler, builtin.sha256, builtin.bytes)
-}
-
-impl Runtime {
-    /// A fresh instance of the values component, for work that involves no stack.
-    pub fn values(&self) -> Result<Values, EvaluatorError> {
-        start(self.compiler())
-    }
 }

@@ -17,9 +17,9 @@ use crate::error::Error;
 use crate::event_loop::EventLoop;
 use crate::history::summarise_apply;
 use crate::hooks::{Hooks, NoHooks};
-use crate::inputs::Disk;
+use crate::inputs::DiskInputs;
 use crate::runtime::Runtime;
-use crate::values::Pending;
+use crate::values::BackgroundValues;
 
 /// The stack files are read once, when it is opened. State is read anew for each command.
 pub struct Workspace {
@@ -34,7 +34,7 @@ impl Workspace {
     /// Mistakes in the stack files are kept, for each command to report together with those that it
     /// finds.
     pub fn open(runtime: &Runtime, overrides: Overrides) -> Result<Self, Error> {
-        let disk = Disk::new(runtime, &overrides.value_files);
+        let disk = DiskInputs::new(runtime, &overrides.value_files);
         let project = Project::load(Box::new(disk.clone()), overrides);
         let store = project
             .name()
@@ -61,7 +61,7 @@ impl Workspace {
     /// Has no stack file and no state, only the values of the overrides.
     pub fn bare(runtime: &Runtime, overrides: Overrides) -> Self {
         let project = Project::bare(
-            Box::new(Disk::new(runtime, &overrides.value_files)),
+            Box::new(DiskInputs::new(runtime, &overrides.value_files)),
             overrides,
         );
         Self {
@@ -123,7 +123,7 @@ impl Workspace {
         &self,
         start: impl FnOnce(Context) -> Machine<T>,
     ) -> Result<T, Error> {
-        let values = Pending::start(&self.runtime);
+        let values = self.runtime.start_values_in_background();
         let context = self.context(values, Snapshot::default(), Fingerprinter::new(&random()?))?;
         Ok(EventLoop::new(&self.runtime, &mut NoHooks).run(start(context)))
     }
@@ -133,7 +133,7 @@ impl Workspace {
         if self.is_bare {
             return self.run_without_state(start);
         }
-        let (store, values) = (self.store()?, Pending::start(&self.runtime));
+        let (store, values) = (self.store()?, self.runtime.start_values_in_background());
         let context = self.context(values, store.read_state()?, store.fingerprinter()?)?;
         Ok(EventLoop::new(&self.runtime, &mut NoHooks).run(start(context)))
     }
@@ -145,14 +145,14 @@ impl Workspace {
         command: &str,
         hooks: &mut dyn Hooks,
         start: impl FnOnce(Context) -> Machine<T>,
-        judge: impl FnOnce(&T) -> (Outcome, String),
+        summarise: impl FnOnce(&T) -> (Outcome, String),
     ) -> Result<T, Error> {
         let (mut events, context) = self.lease(command, hooks)?;
         let result = events.run(start(context));
         if let Some(error) = events.take_lease_error() {
             return Err(error.into());
         }
-        let (outcome, summary) = judge(&result);
+        let (outcome, summary) = summarise(&result);
         events.finish(outcome, &summary);
         Ok(result)
     }
@@ -162,7 +162,7 @@ impl Workspace {
         command: &str,
         hooks: &'a mut dyn Hooks,
     ) -> Result<(EventLoop<'a>, Context), Error> {
-        let (store, values) = (self.store()?, Pending::start(&self.runtime));
+        let (store, values) = (self.store()?, self.runtime.start_values_in_background());
         let (lease, snapshot) = store.acquire(command)?;
         self.wait_out(lease.unsettled_for(), hooks)?;
         let context = self.context(values, snapshot, store.fingerprinter()?)?;
@@ -193,7 +193,7 @@ impl Workspace {
 
     fn context(
         &self,
-        values: Pending,
+        values: BackgroundValues,
         snapshot: Snapshot,
         fingerprinter: Fingerprinter,
     ) -> Result<Context, Error> {
