@@ -7,6 +7,7 @@ use caisson_model::Diagnostic;
 use serde::Serialize;
 
 use crate::passwords;
+use crate::text::{time, visible_as_json};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Exit {
@@ -75,18 +76,15 @@ impl Failure {
                 ..Self::new(error.to_string())
             },
             // Its flag is there to be pasted, so each address must read back as it is shown.
-            Error::Protected(_) => Self::new(crate::ui::visible_as_json(&error.to_string())),
+            Error::Protected(_) => Self::new(visible_as_json(&error.to_string())),
             Error::Locked(lock) => {
                 let reason = lock
                     .reason
                     .as_ref()
                     .map(|reason| format!(": {reason}"))
                     .unwrap_or_default();
-                Self::new(format!(
-                    "{error} since {}{reason}",
-                    crate::ui::time(lock.since_ms)
-                ))
-                .help("`caisson lock --rollback` lifts the lock")
+                Self::new(format!("{error} since {}{reason}", time(lock.since_ms)))
+                    .help("`caisson lock --rollback` lifts the lock")
             }
             _ => Self::new(error.to_string()),
         }
@@ -96,21 +94,35 @@ impl Failure {
 impl<E: std::error::Error + 'static> From<E> for Failure {
     fn from(error: E) -> Self {
         let any: &dyn Any = &error;
-        if let (Some(error), _) | (_, Some(caisson_runtime::Error::Engine(error))) =
-            (any.downcast_ref(), any.downcast_ref())
-        {
+        if let Some(error) = any.downcast_ref() {
             return Self::of_engine(error);
         }
-        let mut message = error.to_string();
-        for cause in
-            std::iter::successors(error.source(), |cause| cause.source()).map(ToString::to_string)
-        {
-            if !message.contains(&cause) {
-                message = format!("{message}: {cause}");
-            }
+        if let Some(caisson_runtime::Error::Engine(error)) = any.downcast_ref() {
+            return Self::of_engine(error);
         }
-        Self::new(message)
+        // These are the only errors of ours that have a cause, and their messages already give it.
+        if any.is::<caisson_runtime::Error>() || any.is::<caisson_conformance::Error>() {
+            return Self::new(error.to_string());
+        }
+        Self::new(message_with_unstated_causes(&error))
     }
+}
+
+/// Joins a library's message with each of its causes that it does not already give.
+///
+/// Some libraries repeat the cause in the message and some do not, and only the words tell which.
+/// They choose nothing but how much is printed.
+fn message_with_unstated_causes(error: &dyn std::error::Error) -> String {
+    let mut message = error.to_string();
+    let mut next_cause = error.source();
+    while let Some(cause) = next_cause {
+        let words = cause.to_string();
+        if !message.contains(&words) {
+            message = format!("{message}: {words}");
+        }
+        next_cause = cause.source();
+    }
+    message
 }
 
 impl Serialize for Failure {

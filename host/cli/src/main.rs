@@ -1,17 +1,19 @@
 //! The `caisson` command.
 
 mod arguments;
+mod command_line;
 mod commands;
 mod failure;
 mod passwords;
 mod render;
 mod signals;
 mod startup;
+mod text;
 mod ui;
 
 use std::process::ExitCode;
 
-use crate::arguments::Arguments;
+use crate::command_line::CommandLine;
 use crate::failure::{Exit, Failure};
 use crate::ui::Ui;
 
@@ -30,15 +32,15 @@ fn main() -> ExitCode {
 }
 
 fn run() -> Exit {
-    match Arguments::read() {
-        Ok(Arguments {
+    match CommandLine::read() {
+        Ok(CommandLine {
             mut global,
             command,
         }) => {
             let ui = Ui::new(global.json, global.verbose);
             let result = global
                 .enter_folder()
-                .and_then(|()| command.run(&global, &ui));
+                .and_then(|()| command.run(&global, &ui, CommandLine::definition));
             ui.finish(result)
         }
         Err(error) => {

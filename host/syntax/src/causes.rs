@@ -14,10 +14,6 @@ const COLON_IN_EXPRESSION: &str =
     "YAML takes the `: ` in this unquoted expression as the end of a key";
 const QUOTE_IT: &str = "put the whole value in quotes";
 
-// The parser's errors have no kind, so its words are all that tells them apart. They choose only
-// the advice, never whether a file is accepted.
-const PARSER_TOO_DEEP: &str = "recursion limit";
-const PARSER_TAB: &str = "tab";
 const PARSER_STRAY_COLON: &str = "mapping values";
 const ADVICE_BY_PARSER_WORDS: [(&str, &str); 9] = [
     (
@@ -119,15 +115,16 @@ pub(crate) fn check_key(key: &Node) -> Option<Diagnostic> {
 /// Explains why the parser gave up at `offset`.
 pub(crate) fn explain(file: &Arc<SourceFile>, error: &ScanError, offset: u32) -> Diagnostic {
     let offset = offset as usize;
-    let parser_words = error.info();
-    if parser_words.contains(PARSER_TOO_DEEP) {
+    let hints = hints_from_parser_words(error);
+    if hints.is_too_deep {
         return too_deep(character_at(file, offset));
     }
     let line_start = start_of_last_line(&file.text[..offset]);
     let line = file.text[line_start..].lines().next().unwrap_or_default();
     let failure = ParserFailure {
         file,
-        parser_words,
+        parser_words: error.info(),
+        hints,
         offset,
         line: line_start..line_start + line.len(),
     };
@@ -139,10 +136,34 @@ pub(crate) fn explain(file: &Arc<SourceFile>, error: &ScanError, offset: u32) ->
         .unwrap_or_else(|| failure.in_parser_words())
 }
 
+/// What the parser's own message suggests about the cause.
+struct Hints {
+    is_too_deep: bool,
+    blames_tab: bool,
+    blames_colon: bool,
+    advice: &'static str,
+}
+
+/// The parser's errors have no kind, so its words are all that tells them apart. They choose only
+/// the wording and the advice: the file is refused whatever they say.
+fn hints_from_parser_words(error: &ScanError) -> Hints {
+    let words = error.info();
+    let known = ADVICE_BY_PARSER_WORDS
+        .iter()
+        .find(|(part, _)| words.contains(part));
+    Hints {
+        is_too_deep: words.contains("recursion limit"),
+        blames_tab: words.contains("tab"),
+        blames_colon: words.contains(PARSER_STRAY_COLON),
+        advice: known.map_or(GENERAL_ADVICE, |(_, advice)| advice),
+    }
+}
+
 /// Where and why the parser gave up. Each method looks for one cause.
 struct ParserFailure<'a> {
     file: &'a Arc<SourceFile>,
     parser_words: &'a str,
+    hints: Hints,
     offset: usize,
     /// The line that holds `offset`.
     line: Range<usize>,
@@ -162,8 +183,7 @@ impl ParserFailure<'_> {
             return None;
         }
         // When the parser blames a tab, it may point a little before it.
-        let blames_tab = self.parser_words.contains(PARSER_TAB);
-        let lines_to_search = if blames_tab { 3 } else { 1 };
+        let lines_to_search = if self.hints.blames_tab { 3 } else { 1 };
         let mut line_start = self.line.start;
         for line in text[line_start..]
             .split_inclusive('\n')
@@ -188,7 +208,7 @@ impl ParserFailure<'_> {
             let help = "put the whole value in quotes, as in \"${...}\"";
             return Some(self.error(self.offset - 1, message, help));
         }
-        if self.parser_words.contains(PARSER_STRAY_COLON) && before.contains("${") {
+        if self.hints.blames_colon && before.contains("${") {
             return Some(self.error(self.offset, COLON_IN_EXPRESSION, QUOTE_IT));
         }
         None
@@ -217,12 +237,8 @@ impl ParserFailure<'_> {
     }
 
     fn in_parser_words(&self) -> Diagnostic {
-        let advice = ADVICE_BY_PARSER_WORDS
-            .iter()
-            .find(|(words, _)| self.parser_words.contains(words))
-            .map_or(GENERAL_ADVICE, |(_, advice)| advice);
         let message = format!("invalid YAML: {}", self.parser_words);
-        self.error(self.offset, &message, advice)
+        self.error(self.offset, &message, self.hints.advice)
     }
 
     fn error(&self, offset: usize, message: &str, help: &str) -> Diagnostic {

@@ -6,7 +6,8 @@ use caisson_engine::{Graph, GraphNode};
 
 use crate::arguments::Global;
 use crate::failure::{Exit, Failure};
-use crate::ui::{Printer, Ui, visible};
+use crate::text::visible;
+use crate::ui::{Printer, Ui};
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {

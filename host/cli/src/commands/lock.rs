@@ -8,7 +8,8 @@ use caisson_state::Outcome;
 use crate::arguments::Global;
 use crate::failure::{Exit, Failure};
 use crate::render;
-use crate::ui::{self, Printer, Ui, count, style};
+use crate::text::time;
+use crate::ui::{Printer, Ui, count, style};
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
@@ -128,7 +129,7 @@ fn render(out: &mut Printer, report: &LockReport) {
                 .map_or(".".to_owned(), |reason| format!(": {reason}"));
             let text = format!(
                 "The stack is already locked by {who} since {}{reason}",
-                ui::time(since)
+                time(since)
             );
             out.hanging(2, style::PLAIN, &text).end();
         }

@@ -66,7 +66,13 @@ pub(crate) enum Command {
 }
 
 impl Command {
-    pub(crate) fn run(self, global: &Global, ui: &Ui) -> Result<Exit, Failure> {
+    /// `definition` builds the whole command line, for the two commands that describe it.
+    pub(crate) fn run(
+        self,
+        global: &Global,
+        ui: &Ui,
+        definition: fn() -> clap::Command,
+    ) -> Result<Exit, Failure> {
         match self {
             Self::Init(arguments) => init::run(arguments, ui),
             Self::Validate => validate::run(global, ui),
@@ -84,8 +90,8 @@ impl Command {
             Self::Schema => schema::run(global, ui),
             Self::Driver(arguments) => driver::run(arguments, global, ui),
             Self::Simulate(arguments) => simulate::run(arguments, global, ui),
-            Self::Completions(arguments) => completions::run(arguments, ui),
-            Self::Manual(arguments) => manual::run(arguments, ui),
+            Self::Completions(arguments) => completions::run(arguments, definition(), ui),
+            Self::Manual(arguments) => manual::run(arguments, definition(), ui),
         }
     }
 }

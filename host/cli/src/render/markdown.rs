@@ -6,7 +6,8 @@ use caisson_engine::Plan;
 
 use super::plan::{Detail, render_details, summary};
 use crate::failure::Failure;
-use crate::ui::{Printer, visible};
+use crate::text::visible;
+use crate::ui::Printer;
 
 /// Longer details start folded.
 const MOST_OPEN_LINES: usize = 60;

@@ -13,7 +13,8 @@ use caisson_model::Address;
 use indicatif::{ProgressBar, ProgressStyle};
 
 use super::past_tense;
-use crate::ui::{Printer, Ui, style, visible};
+use crate::text::visible;
+use crate::ui::{Printer, Ui, style};
 
 /// Lines are written in batches, so that a fast apply never waits for the terminal.
 const TICK: Duration = Duration::from_millis(80);

@@ -5,7 +5,9 @@ use std::ops::Range;
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
 use caisson_model::{Diagnostic, Severity, Span};
 
-use super::{Printer, style, visible};
+use super::printer::Printer;
+use super::style;
+use crate::text::visible;
 
 /// A long span shows its beginning. What follows adds little and may be a whole file.
 const MOST_LINES: usize = 4;

@@ -15,9 +15,10 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use caisson_model::{Diagnostic, Severity};
 use serde::Serialize;
 
-pub(crate) use self::printer::{Printer, visible, visible_as_json};
+pub(crate) use self::printer::Printer;
 use self::printer::{Sink, Stream};
 use crate::failure::{Exit, Failure};
+use crate::text::visible_as_json;
 
 /// Cheap to clone.
 #[derive(Clone)]
@@ -151,14 +152,6 @@ impl Ui {
             _ => exit,
         }
     }
-}
-
-/// Unix milliseconds as `2026-03-01T09:30:00Z`.
-pub(crate) fn time(unix_ms: u64) -> String {
-    let seconds = i64::try_from(unix_ms / 1000).unwrap_or(i64::MAX);
-    jiff::Timestamp::from_second(seconds)
-        .unwrap_or(jiff::Timestamp::MAX)
-        .to_string()
 }
 
 /// `1 resource`, `2 resources`.

@@ -1,6 +1,5 @@
 //! Buffered, coloured text in which nothing can pass for a terminal command.
 
-use std::borrow::Cow;
 use std::fmt::{self, Display, Write as _};
 use std::io::{self, Write as _};
 use std::sync::{Arc, Mutex, OnceLock};
@@ -9,40 +8,9 @@ use anstream::{AutoStream, ColorChoice};
 use anstyle::Style;
 use indicatif::ProgressBar;
 
+use crate::text::visible;
+
 const BUFFER_BYTES: usize = 64 << 10;
-
-/// Controls, and the marks that reorder text or break lines unseen.
-fn is_hidden(c: char) -> bool {
-    let is_direction = matches!(c, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    c.is_control() && !matches!(c, '\n' | '\t')
-        || is_direction
-        || matches!(c, '\u{2028}' | '\u{2029}')
-}
-
-/// Spells out control characters, as `\u{1b}`. Line feeds and tabs stay.
-pub(crate) fn visible(text: &str) -> Cow<'_, str> {
-    spell_hidden(text, |c| c.escape_default().to_string())
-}
-
-/// The same in JSON's spelling, `\u001b`, which an address also takes.
-pub(crate) fn visible_as_json(text: &str) -> Cow<'_, str> {
-    spell_hidden(text, |c| format!("\\u{:04x}", u32::from(c)))
-}
-
-fn spell_hidden(text: &str, spell: fn(char) -> String) -> Cow<'_, str> {
-    if !text.contains(is_hidden) {
-        return text.into();
-    }
-    let mut shown = String::with_capacity(text.len() + 8);
-    text.chars().for_each(|c| {
-        if is_hidden(c) {
-            shown.push_str(&spell(c))
-        } else {
-            shown.push(c)
-        }
-    });
-    shown.into()
-}
 
 #[derive(Clone, Copy)]
 pub(super) enum Stream {

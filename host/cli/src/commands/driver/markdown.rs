@@ -90,7 +90,7 @@ fn table(headings: &[&str], rows: impl Iterator<Item = Vec<String>>) -> String {
 }
 
 fn one_line(text: &str) -> String {
-    crate::ui::visible(&text.split_whitespace().collect::<Vec<_>>().join(" ")).into_owned()
+    crate::text::visible(&text.split_whitespace().collect::<Vec<_>>().join(" ")).into_owned()
 }
 
 /// A backtick, or a backslash that would undo a table's escape, cannot be written inside a code

@@ -22,8 +22,11 @@ pub(crate) struct Arguments {
     markdown: bool,
 }
 
-pub(crate) fn run(arguments: Arguments, ui: &Ui) -> Result<Exit, Failure> {
-    let definition = crate::arguments::Arguments::definition();
+pub(crate) fn run(
+    arguments: Arguments,
+    definition: clap::Command,
+    ui: &Ui,
+) -> Result<Exit, Failure> {
     let Some(folder) = arguments.destination else {
         let page = reference::page(definition);
         ui.result(&json!({ "markdown": page }), |out| {

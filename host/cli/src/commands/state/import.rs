@@ -5,7 +5,7 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use caisson_engine::surgery::{self, ImportOptions, Refusal};
-use caisson_state::{ExportedState, Store};
+use caisson_state::Store;
 use serde_json::json;
 
 use super::shared::{finish, refused};
@@ -29,8 +29,11 @@ pub(super) fn run(arguments: Arguments, store: &Store, ui: &Ui) -> Result<(), Fa
     let text = read(file)
         .map_err(|error| Failure::new(format!("cannot read {}: {error}", file.display())))?;
     let export = store.open_export(text.as_bytes())?;
-    if !arguments.force {
-        require_same_stack(&export, store)?;
+    if !arguments.force
+        && let Err(error) = store.require_same_stack(&export)
+    {
+        let help = "check `name` and `--env`, or import it all the same with `--force`";
+        return Err(Failure::from(error).help(help));
     }
     let imported = export.snapshot.records.len();
 
@@ -54,18 +57,6 @@ pub(super) fn run(arguments: Arguments, store: &Store, ui: &Ui) -> Result<(), Fa
         out.line(format_args!("Imported {resources} into {store}."));
     });
     Ok(())
-}
-
-fn require_same_stack(export: &ExportedState, store: &Store) -> Result<(), Failure> {
-    if export.name == store.name() && export.environment.as_deref() == store.environment() {
-        return Ok(());
-    }
-    let mut stack = format!("`{}`", export.name);
-    if let Some(environment) = &export.environment {
-        stack += &format!(" (environment `{environment}`)");
-    }
-    let failure = Failure::new(format!("the export is of stack {stack}, not this one"));
-    Err(failure.help("check `name` and `--env`, or import it all the same with `--force`"))
 }
 
 /// A shell's redirection may have added a byte order mark, or written UTF-16.
