@@ -82,3 +82,25 @@ fn every_kind_of_entry_in_format_1_still_means_the_same() {
         .unwrap();
     assert_eq!(contents(export.snapshot), built_from(everything()));
 }
+
+#[test]
+fn an_export_is_known_from_that_of_another_name_or_environment() {
+    let site = Site::new();
+    let production = site.store_with(|options| options.environment = Some("prod".into()));
+    commit(&production, &everything());
+    let export = production
+        .open_export(&production.export().unwrap())
+        .unwrap();
+    production.require_same_stack(&export).unwrap();
+
+    let other_name = site.store_with(|options| {
+        options.name = "blog".into();
+        options.environment = Some("prod".into());
+    });
+    for other in [site.store(), other_name] {
+        assert_eq!(
+            other.require_same_stack(&export).unwrap_err().to_string(),
+            "the export is of stack `shop` (environment `prod`), not this one"
+        );
+    }
+}

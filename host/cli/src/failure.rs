@@ -13,7 +13,7 @@ use crate::text::{time, visible_as_json};
 pub(crate) enum Exit {
     Fine = 0,
     Failed = 1,
-    /// From `plan --detailed-exitcode`, or drift.
+    /// `plan --detailed-exitcode` found changes, or `drift` found drift.
     Changes = 2,
     /// A drift check could not look at everything.
     Incomplete = 3,
@@ -28,7 +28,7 @@ impl From<Exit> for ExitCode {
     }
 }
 
-/// `?` makes one from any error type, and keeps the engine's diagnostics.
+/// Why a command failed. `?` makes one from any error type, and keeps the engine's diagnostics.
 #[derive(Debug)]
 pub(crate) struct Failure {
     pub exit: Exit,
@@ -40,7 +40,7 @@ impl Failure {
         Self::invalid(vec![Diagnostic::error(message)])
     }
 
-    /// The command line itself is wrong.
+    /// Makes the failure for a command line that is itself wrong.
     pub(crate) fn usage(message: impl Into<String>) -> Self {
         Self {
             exit: Exit::Usage,

@@ -5,7 +5,8 @@ use std::ffi::OsString;
 
 use caisson_model::mask_passwords;
 
-/// The message with a stand-in wherever it repeats the password of one of this process's arguments.
+/// Returns the message with a stand-in wherever it repeats the password of one of this process's
+/// arguments.
 pub(crate) fn hide_in(message: &str) -> String {
     let mut message = message.to_owned();
     for argument in std::env::args_os() {
@@ -14,7 +15,7 @@ pub(crate) fn hide_in(message: &str) -> String {
     message
 }
 
-/// This process's arguments, with a stand-in for each password.
+/// Returns this process's arguments, with a stand-in for each password.
 pub(crate) fn arguments_without_passwords() -> impl Iterator<Item = OsString> {
     std::env::args_os().map(|argument| {
         let text = argument.to_string_lossy();

@@ -14,12 +14,12 @@ use crate::ui::Ui;
 pub(crate) const STACK_FILES: [&str; 2] = ["caisson.yaml", "caisson.yml"];
 
 impl Global {
-    /// Call it once: it also takes over Ctrl-C.
+    /// Starts the runtime. Call this only once, because it also takes over Ctrl-C.
     pub(crate) fn runtime(&self, ui: &Ui) -> Result<Runtime, Failure> {
         self.runtime_with(ui, |_| {})
     }
 
-    /// The same, with options that differ from what the flags give.
+    /// Starts the runtime, with options that differ from what the flags give.
     pub(crate) fn runtime_with(
         &self,
         ui: &Ui,
@@ -36,12 +36,13 @@ impl Global {
         Ok(runtime)
     }
 
-    /// A new runtime, with the stack in this folder.
+    /// Starts the runtime, and opens the stack in this folder.
     pub(crate) fn workspace(&self, ui: &Ui) -> Result<Workspace, Failure> {
         Ok(Workspace::open(&self.runtime(ui)?, self.overrides())?)
     }
 
-    /// The same; but where there is no stack file, one that has only `-f` and `--set`.
+    /// Opens the stack in this folder. If there is no stack file, the workspace has only the values
+    /// of `-f` and `--set`.
     pub(crate) fn workspace_or_bare(&self, ui: &Ui) -> Result<Workspace, Failure> {
         if stack_file().is_some() {
             self.workspace(ui)
@@ -57,13 +58,12 @@ pub(crate) fn stack_file() -> Option<&'static str> {
         .find(|file| std::fs::symlink_metadata(file).is_ok())
 }
 
-fn logged(
-    LogLine {
+fn logged(line: LogLine) -> Diagnostic {
+    let LogLine {
         driver,
         level,
         message,
-    }: LogLine,
-) -> Diagnostic {
+    } = line;
     let severity = if matches!(level, LogLevel::Debug | LogLevel::Info) {
         Severity::Debug
     } else {

@@ -28,12 +28,12 @@ impl Address {
         if self.is_root() { "." } else { &self.0 }
     }
 
-    /// Whether a stack file may declare something under this name.
+    /// Returns whether a stack file may declare something under this name.
     pub fn is_valid_name(name: &str) -> bool {
         is_name(name)
     }
 
-    /// The thing called `name` in this stack. The name must be valid.
+    /// Returns the address of the thing called `name` in this stack. The name must be valid.
     #[must_use]
     pub fn child(&self, name: &str) -> Self {
         if self.is_root() {
@@ -43,13 +43,13 @@ impl Address {
         }
     }
 
-    /// One instance of this collection.
+    /// Returns one instance of this collection.
     #[must_use]
     pub fn keyed(&self, key: &str) -> Self {
         Self(format!("{}[{}]", self.0, quote(key)).into())
     }
 
-    /// An address written inside this stack, made absolute.
+    /// Makes an address that was written inside this stack absolute.
     #[must_use]
     pub fn join(&self, relative: &Address) -> Self {
         if relative.is_root() {
@@ -66,7 +66,7 @@ impl Address {
         text.split_once('[').map_or(text, |(name, _)| name)
     }
 
-    /// The stack instance that holds this address.
+    /// Returns the stack instance that holds this address.
     #[must_use]
     pub fn stack(&self) -> Self {
         let mut ends = self.boundaries().into_iter().rev();
@@ -74,7 +74,7 @@ impl Address {
         Self(self.0[..end.unwrap_or(0)].into())
     }
 
-    /// Every collection and stack that holds this address, outermost first, then itself.
+    /// Returns every collection and stack that holds this address, outermost first, then itself.
     pub fn lineage(&self) -> impl Iterator<Item = Address> + '_ {
         let prefix = |end| {
             if end == self.0.len() {
@@ -86,7 +86,7 @@ impl Address {
         self.boundaries().into_iter().map(prefix)
     }
 
-    /// Whether `other` is this address, an instance of it, or inside it.
+    /// Returns whether `other` is this address, an instance of it, or inside it.
     pub fn contains(&self, other: &Address) -> bool {
         self.is_root()
             || other
@@ -95,8 +95,8 @@ impl Address {
                 .is_some_and(|rest| rest.is_empty() || rest.starts_with(['/', '[']))
     }
 
-    /// Where this address lands when `from` moves to `to`; nothing if it is outside `from`
-    /// or would end up with two keys.
+    /// Returns where this address lands when `from` moves to `to`. Returns `None` if it is outside
+    /// `from`, or would end up with two keys.
     pub fn moved(&self, from: &Address, to: &Address) -> Option<Address> {
         if from.is_root() || to.is_root() || !from.contains(self) {
             return None;
@@ -104,7 +104,7 @@ impl Address {
         format!("{}{}", to.0, &self.0[from.0.len()..]).parse().ok()
     }
 
-    /// The offset just past each name and each key.
+    /// Returns the offset just past each name and each key.
     fn boundaries(&self) -> Vec<usize> {
         let mut cursor = Cursor::new(&self.0);
         let mut ends = Vec::new();

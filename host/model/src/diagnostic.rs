@@ -11,7 +11,7 @@ use crate::masking::passwords::shows_password;
 /// An input file, decoded to UTF-8.
 #[derive(PartialEq, Eq)]
 pub struct SourceFile {
-    /// Relative to the root stack's folder where the file is inside it.
+    /// For a file inside the root stack's folder, this is relative to that folder.
     pub name: String,
     pub text: String,
 }
@@ -25,12 +25,12 @@ impl fmt::Debug for SourceFile {
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Span {
     pub file: Arc<SourceFile>,
-    /// Byte offsets into the file's text.
+    /// These are byte offsets into the file's text.
     pub range: Range<u32>,
 }
 
 impl Span {
-    /// Line and column, from 1, with the column in characters.
+    /// Returns the line and the column, both counted from 1. The column counts characters.
     pub fn position(&self) -> (usize, usize) {
         let before = &self.file.text[..self
             .file
@@ -63,7 +63,7 @@ impl fmt::Display for Span {
 pub enum Severity {
     Error,
     Warning,
-    /// Shown only with `--verbose`.
+    /// This is shown only with `--verbose`.
     Debug,
 }
 
@@ -89,7 +89,7 @@ impl Diagnostic {
         }
     }
 
-    /// Whether it is concealed, or its lines look as if they hold a password.
+    /// Returns whether the diagnostic is concealed, or its lines look as if they hold a password.
     pub fn hides_excerpt(&self) -> bool {
         let lines = self.span.as_ref().map(Span::whole_lines);
         self.conceal || lines.is_some_and(shows_password)
@@ -163,7 +163,7 @@ impl Serialize for Diagnostic {
     }
 }
 
-/// The choice that `written` most likely misspells. Case, `_` and `-` do not count.
+/// Returns the choice that `written` most likely misspells. Case, `_` and `-` do not count.
 pub fn nearest<'a>(written: &str, choices: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let fold = |text: &str| text.replace(['_', '-'], "").to_lowercase();
     let written = fold(written);

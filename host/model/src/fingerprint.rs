@@ -11,7 +11,7 @@ impl Fingerprinter {
         Self(Hmac::new_from_slice(key).expect("HMAC takes a key of any length"))
     }
 
-    /// Sixteen lower-case hex digits.
+    /// Returns the fingerprint of the bytes, as sixteen lower-case hex digits.
     pub fn of(&self, bytes: &[u8]) -> String {
         hex::encode(&self.0.clone().chain_update(bytes).finalize().into_bytes()[..8])
     }

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 pub enum Segment {
     Key(String),
     Index(u32),
-    /// The list element whose field (first) has this text (second).
+    /// This picks the list element in which a field has some text. The field's name comes first.
     Keyed(String, String),
 }
 
@@ -42,7 +42,7 @@ impl FieldPath {
         self.0.starts_with(&prefix.0)
     }
 
-    /// Whether one of the two leads into the other.
+    /// Returns whether one of the two leads into the other.
     pub fn overlaps(&self, other: &FieldPath) -> bool {
         self.starts_with(other) || other.starts_with(self)
     }
@@ -87,7 +87,7 @@ impl FromStr for FieldPath {
     }
 }
 
-/// Whether the text can stand in a path or an address without quotes.
+/// Returns whether the text can stand in a path or an address without quotes.
 pub(crate) fn is_name(text: &str) -> bool {
     text.starts_with(|c: char| c.is_alphabetic() || c == '_') && text.chars().all(is_name_character)
 }

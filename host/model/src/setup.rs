@@ -37,7 +37,8 @@ pub struct Grants {
     pub tcp: Vec<String>,
 }
 
-/// One entry of `allow.http`: the URLs that a driver may request, and perhaps only with some bodies.
+/// One entry of `allow.http`: the URLs that a driver may request, and perhaps only with some
+/// bodies.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(from = "WrittenHttpGrant", into = "WrittenHttpGrant")]
 #[non_exhaustive]
@@ -87,7 +88,7 @@ pub struct HttpRule {
 pub enum Rights {
     /// Allows reading folders, the safe HTTP methods, and the requests under `httpRead`.
     Read,
-    /// Also allows the requests under `httpProbe`.
+    /// This also allows the requests under `httpProbe`.
     Probe,
     Write,
 }

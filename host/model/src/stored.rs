@@ -16,7 +16,8 @@ use crate::limits;
 
 use crate::value::{Map, Value};
 
-/// Room for a value of the deepest allowed nesting inside a record, with a mark around each level.
+/// This leaves room for a value of the deepest allowed nesting inside a record, with a mark around
+/// each level.
 const STORED_DEPTH: usize = 3 * limits::NESTING_DEPTH;
 
 /// Reads JSON that holds values, which may nest deeper than `serde_json` allows by default.

@@ -5,8 +5,8 @@ use crate::value::SECRET_TEXT;
 
 const SAVE_AS_UTF8: &str = "save the file as UTF-8";
 
-/// Text from bytes as editors save them: UTF-8 or UTF-16, with or without a BOM. The error gives
-/// the place and a fix.
+/// Decodes text as editors save it: UTF-8 or UTF-16, with or without a byte order mark. The error
+/// gives the place and a fix.
 pub fn decode(bytes: Vec<u8>) -> Result<String, String> {
     let mut text = match bytes[..] {
         [0xFF, 0xFE, 0, 0, ..] | [0, 0, 0xFE, 0xFF, ..] => {
@@ -49,8 +49,8 @@ fn invalid(encoding: &str, before: &str) -> String {
     format!("the text is not valid {encoding} at line {line}, column {column}; {SAVE_AS_UTF8}")
 }
 
-/// The number that a whole number with a leading zero is in octal and in decimal, if the two
-/// differ.
+/// Reads a whole number with a leading zero both as octal and as decimal, and returns the two if
+/// they differ.
 ///
 /// YAML 1.1, which Helm and Kubernetes follow, reads `0400` as 256. YAML 1.2 and Terraform read it
 /// as 400.
@@ -67,8 +67,8 @@ pub fn octal_and_decimal(written: &str) -> Option<(i64, i64)> {
     Some((octal, decimal))
 }
 
-/// Whether the text holds the stand-in that is printed for a secret, other than as a remark after a
-/// word.
+/// Returns whether the text holds the stand-in that is printed for a secret, other than as a remark
+/// after a word.
 pub fn holds_masked_secret(text: &str) -> bool {
     text.match_indices(SECRET_TEXT)
         .any(|(at, _)| !text[..at].ends_with(' '))

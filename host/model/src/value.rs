@@ -12,7 +12,10 @@ pub const SECRET_TEXT: &str = "(secret)";
 /// Stands for an unknown wherever one would be shown.
 pub const UNKNOWN_TEXT: &str = "(known after apply)";
 
-/// `Display` and `Debug` mask secrets. Serde does not: it is the form that stores seal.
+/// JSON data whose leaves can be unknown or secret.
+///
+/// `Display` and `Debug` mask secrets. Serde does not, because its form is the one that stores
+/// seal.
 #[derive(Clone, Default, PartialEq)]
 pub enum Value {
     #[default]
@@ -32,7 +35,7 @@ impl Value {
         Self::Map(Map::new())
     }
 
-    /// The value under a secret mark.
+    /// Returns the value under a secret mark.
     pub fn bare(&self) -> &Value {
         match self {
             Self::Secret(inner) => inner.bare(),
@@ -40,7 +43,7 @@ impl Value {
         }
     }
 
-    /// The text of a string, secret or not.
+    /// Returns the text of a string, secret or not.
     pub fn as_str(&self) -> Option<&str> {
         match self.bare() {
             Self::String(text) => Some(text),
@@ -154,7 +157,7 @@ impl Value {
         self.paths_of(|leaf| matches!(leaf, Self::Unknown))
     }
 
-    /// Which of a list's items the segment picks.
+    /// Returns the position of the list item that the segment picks.
     pub fn position(items: &[Value], segment: &Segment) -> Option<usize> {
         match segment {
             Segment::Index(index) => Some(*index as usize).filter(|index| *index < items.len()),
@@ -231,7 +234,8 @@ impl Value {
         }
     }
 
-    /// Equality that ignores secret marks and the spelling of numbers. An unknown equals nothing.
+    /// Compares two values, ignoring secret marks and the spelling of numbers. An unknown equals
+    /// nothing.
     pub fn same_data(&self, other: &Value) -> bool {
         match (self.bare(), other.bare()) {
             (Self::Unknown, _) | (_, Self::Unknown) => false,
@@ -251,7 +255,7 @@ impl Value {
         }
     }
 
-    /// The path as it may be shown, with a stand-in for each secret key on it.
+    /// Returns the path as it may be shown, with a stand-in for each secret key on it.
     pub fn masked_path(&self, path: &[Segment]) -> FieldPath {
         let mut masked = Vec::new();
         let mut parent = Some(self);
@@ -267,7 +271,7 @@ impl Value {
         FieldPath(masked)
     }
 
-    /// JSON for people and logs, with stand-ins for secrets and unknowns.
+    /// Returns JSON for people and logs, with stand-ins for secrets and unknowns.
     pub fn to_masked_json(&self) -> Json {
         match self {
             Self::List(items) => items.iter().map(Self::to_masked_json).collect(),
@@ -281,7 +285,7 @@ impl Value {
         }
     }
 
-    /// JSON with secrets in the clear. An unknown becomes `null`.
+    /// Returns JSON with secrets in the clear. An unknown becomes `null`.
     pub fn to_revealed_json(&self) -> Json {
         match self {
             Self::Null | Self::Unknown => Json::Null,
@@ -333,10 +337,10 @@ impl fmt::Debug for Value {
     }
 }
 
-/// String keys in sorted order.
+/// The map inside a [`Value`], with its keys in sorted order.
 ///
-/// A sorted vector, because a plan holds several tiny maps per resource and a
-/// `BTreeMap` takes over 600 bytes for each.
+/// It is a sorted vector, because a plan holds several tiny maps per resource and a `BTreeMap`
+/// takes over 600 bytes for each.
 #[derive(Clone, Default, PartialEq)]
 pub struct Map {
     entries: Vec<(String, Value)>,
@@ -410,7 +414,7 @@ impl Map {
         self.has_secret_keys && self.get(key).is_some_and(Value::has_secret)
     }
 
-    /// The entries with `(secret)`, `(secret 2)` and so on in place of the secret keys.
+    /// Returns the entries with `(secret)`, `(secret 2)` and so on in place of the secret keys.
     pub fn masked_entries(&self) -> impl Iterator<Item = (String, &Value)> {
         let mut masked = 0;
         self.iter().map(move |(key, value)| {

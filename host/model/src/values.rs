@@ -68,8 +68,8 @@ pub enum Definition {
 /// Starts the text of a [`Definition::File`] that spells the file's bytes in hex.
 const PACKED: char = '\0';
 
-/// The text that carries a file's exact bytes in a [`Definition::File`]. For ordinary UTF-8, it is
-/// the file's own.
+/// Returns the text that carries a file's exact bytes in a [`Definition::File`]. For ordinary
+/// UTF-8, it is the file's own.
 pub fn pack_file(bytes: Vec<u8>) -> String {
     let bytes = match String::from_utf8(bytes) {
         Ok(text) if !text.starts_with(PACKED) => return text,
@@ -79,7 +79,7 @@ pub fn pack_file(bytes: Vec<u8>) -> String {
     format!("{PACKED}{}", hex::encode(bytes))
 }
 
-/// The bytes that [`pack_file`] was given.
+/// Returns the bytes that [`pack_file`] was given.
 pub fn unpack_file(text: &str) -> Cow<'_, [u8]> {
     match text.strip_prefix(PACKED).map(hex::decode) {
         Some(Ok(bytes)) => bytes.into(),
@@ -98,21 +98,21 @@ pub struct Template {
 /// What expressions can see in one instance of a stack. The root stack's has the id 0.
 #[derive(Debug, Clone, Default)]
 pub struct Scope {
-    /// The value of `env`; null when there is none.
+    /// This is the value of `env`, which is null when there is no environment.
     pub environment: Option<String>,
-    /// Resources, lookups and nested stacks.
+    /// These are the names of the stack's resources, lookups and nested stacks.
     pub names: Vec<(String, NodeId)>,
-    /// What `values` merges, lowest rank first.
+    /// `values` merges these, from the lowest rank to the highest.
     pub layers: Vec<Layer>,
     /// Manifests that hold the ConfigMaps and Secrets which references name.
     pub sources: Vec<Arc<SourceFile>>,
-    /// A map of names to scalars, taken as data.
+    /// This is a map of names to scalars, which are taken as data.
     pub substitute: Option<TemplateId>,
     pub substitute_from: Vec<ObjectReference>,
     pub variables: Vec<Variable>,
-    /// A map. Each leaf is evaluated on its own, so one may refer to another.
+    /// This is a map. Each leaf is evaluated on its own, so one may refer to another.
     pub locals: Option<TemplateId>,
-    /// A map, likewise. The parent sees it through [`Node::Stack`].
+    /// This is a map like `locals`. The parent sees it through [`Node::Stack`].
     pub outputs: Option<TemplateId>,
     pub allow_nonsensitive: bool,
 }
@@ -130,7 +130,8 @@ pub enum Layer {
         values_key: Option<String>,
         placement: Placement,
     },
-    /// Inline `values`; for a nested stack, also its parent's, evaluated in the parent's scope.
+    /// These are inline `values`. A nested stack also gets those that its parent gives it, which
+    /// are evaluated in the parent's scope.
     Template(Site),
     /// The argument of `--set`, as `PATH=VALUE`.
     Set(String),
@@ -147,7 +148,7 @@ pub struct Placement {
 pub struct ObjectReference {
     pub kind: String,
     pub name: String,
-    /// Without one, any namespace will do as long as just one object matches.
+    /// If this is `None`, any namespace will do as long as just one object matches.
     pub namespace: Option<String>,
     pub optional: bool,
     pub origin: Place,
@@ -164,7 +165,8 @@ pub struct Variable {
 /// What a declared name, or one key of it, stands for.
 #[derive(Debug, Clone)]
 pub enum Node {
-    /// An instance's fields; `Null` when `when` is false; `Unknown` when deferred or broken.
+    /// This holds an instance's fields. It is `Null` if `when` is false, and `Unknown` if the
+    /// instance is deferred or broken.
     Value(Value),
     /// The instances of a `forEach`, by key.
     Collection(Vec<(String, NodeId)>),
@@ -191,26 +193,29 @@ pub struct Each {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Expansion {
     pub for_each: TemplateId,
-    /// Evaluated for each element, which it sees as `each.value`.
+    /// This is evaluated for each element, which it sees as `each.value`.
     pub key: Option<TemplateId>,
 }
 
 #[derive(Debug, Clone)]
 pub enum Query {
-    /// Answered by `Value`. It fails if the value comes from something that is encrypted with SOPS.
+    /// Evaluates a template, and is answered by `Value`. It fails if the value comes from something
+    /// that is encrypted with SOPS.
     Value(Site),
-    /// The same, with `self` standing for this node: a `waitFor` condition.
+    /// Evaluates a `waitFor` condition, in which `self` stands for this node.
     Condition(Site, NodeId),
-    /// The same, but any variable may be named.
+    /// Evaluates credentials, which unlike other templates may name any variable.
     Credentials(Site),
-    /// Answered by `Keys`.
+    /// Asks for the keys of a `forEach`, and is answered by `Keys`.
     Keys(ScopeId, Expansion),
-    /// Answered by `Checked`: mistakes in the scope's own files, references, variables,
-    /// inline values, locals and outputs that show without knowing any node.
+    /// Looks for the mistakes that show without knowing any node, in the scope's own files,
+    /// references, variables, inline values, locals and outputs. It is answered by `Checked`.
     CheckScope(ScopeId),
-    /// Answered by `Checked`: bad syntax and unknown names or functions, in every branch. `each`,
-    /// `self` and undeclared variables count as known where the flags say so. The answer also has
-    /// the warnings that evaluating values has raised since the last such check.
+    /// Looks for bad syntax and unknown names or functions, in every branch. `each`, `self` and
+    /// undeclared variables count as known where the flags say so.
+    ///
+    /// It is answered by `Checked`, which also has the warnings that evaluating values has raised
+    /// since the last such check.
     CheckTemplate {
         scope: ScopeId,
         template: TemplateId,
@@ -218,7 +223,7 @@ pub enum Query {
         this: bool,
         credentials: bool,
     },
-    /// Answered by `Explained`.
+    /// Asks which layers set a path under `values`, and is answered by `Explained`.
     Explain(ScopeId, FieldPath),
 }
 
@@ -230,13 +235,14 @@ pub enum Answer {
         value: Value,
         reads: Vec<NodeId>,
     },
-    /// In order; nothing while they are unknown. `reads` is what the keys alone came from.
+    /// The keys are in order, and are `None` while they are unknown. `reads` has only the nodes
+    /// that the keys came from.
     Keys {
         keys: Option<Vec<String>>,
         reads: Vec<NodeId>,
     },
-    /// Ask again once these are defined. Lists only what the result depends on, and comes before
-    /// `Failed`.
+    /// The query must be asked again once these are defined. Only what the result depends on is
+    /// listed, and this answer takes precedence over `Failed`.
     Needs(Vec<Need>),
     Failed(Vec<Problem>),
     Checked(Vec<Problem>),
@@ -256,7 +262,7 @@ pub enum Need {
     Variable(String),
 }
 
-/// Its text never holds a secret.
+/// A mistake or a warning from the component. Its text never holds a secret.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Problem {
     pub severity: Severity,

@@ -7,11 +7,11 @@ use caisson_model::Address;
 use caisson_model::records::Record;
 use caisson_model::setup::DriverSetup;
 
-/// The error's text is reported, so it must not hold a secret.
+/// What a hook that can fail returns. The error's text is reported, so it must not hold a secret.
 pub type HookResult = Result<(), Box<dyn std::error::Error + Send + Sync>>;
 
-/// Every hook is optional. They run one at a time, on the thread that started the command. While one
-/// runs, the driver calls under way go on, but no new one starts.
+/// Every hook is optional. They run one at a time, on the thread that started the command. While
+/// one runs, the driver calls under way go on, but no new one starts.
 ///
 /// The state store commits a change before the hooks are told of it, so what they see is durable.
 #[allow(unused_variables, reason = "the names document the parameters")]
@@ -20,8 +20,8 @@ pub type HookResult = Result<(), Box<dyn std::error::Error + Send + Sync>>;
     reason = "hooks that were written for release 0.1 must still be called"
 )]
 pub trait Hooks {
-    /// Decides whether a round may be applied. It is asked after the protected gate, even when there is
-    /// nothing to do. A panic counts as no.
+    /// Decides whether a round may be applied. It is asked after the protected gate, even when
+    /// there is nothing to do. A panic counts as no.
     fn approve(&mut self, plan: &Plan) -> bool {
         true
     }

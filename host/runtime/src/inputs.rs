@@ -16,9 +16,9 @@ use crate::runtime::Runtime;
 #[derive(Clone)]
 pub(crate) struct DiskInputs {
     runtime: Runtime,
-    /// Named by whoever runs the command, so the policy does not apply to them.
+    /// Whoever runs the command named these, so the policy does not apply to them.
     value_files: Vec<String>,
-    /// Known only once the stack file is read.
+    /// This is known only once the stack file is read.
     state_file: Rc<OnceCell<PathBuf>>,
 }
 
@@ -38,7 +38,7 @@ impl DiskInputs {
         self.runtime.sandbox().protect_private(file);
     }
 
-    /// Where the path really leads, if the stack may look there.
+    /// Returns where the path really leads, if the stack may look there.
     pub(crate) fn resolve(&self, path: &str, within: Option<&str>) -> Result<PathBuf, InputError> {
         let root = self.runtime.root();
         // What is missing is judged like the rest, so that a refusal does not tell whether a file

@@ -5,7 +5,8 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use tokio_util::sync::CancellationToken;
 
-/// Once raised it stays raised, for every later command of the same runtime.
+/// Asks the commands of one runtime to stop. Once raised it stays raised, for every later command
+/// too.
 #[derive(Debug, Clone, Default)]
 pub struct Interrupt {
     token: CancellationToken,
@@ -13,7 +14,7 @@ pub struct Interrupt {
 }
 
 impl Interrupt {
-    /// Nothing new starts; running calls finish and are recorded.
+    /// From now on nothing new starts. The calls that are running finish, and are recorded.
     pub fn raise(&self) {
         self.token.cancel();
     }
@@ -22,7 +23,8 @@ impl Interrupt {
         self.token.is_cancelled()
     }
 
-    /// Whether a command is running that would wind down. If not, there is nothing to wait for.
+    /// Returns whether a command is running that would wind down. If not, there is nothing to wait
+    /// for.
     pub fn is_heeded(&self) -> bool {
         self.listeners.load(Ordering::SeqCst) > 0
     }

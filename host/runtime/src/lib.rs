@@ -1,7 +1,7 @@
 //! Drives the engine with the sandbox and a store. This is the library for embedders.
 //!
-//! Start with [`embed`], which has all that most programs need. Start a [`Runtime`] on a folder, open
-//! a [`Workspace`] in it, and plan or apply. Every call blocks, while driver calls run on the
+//! Start with [`embed`], which has all that most programs need. Start a [`Runtime`] on a folder,
+//! open a [`Workspace`] in it, and plan or apply. Every call blocks, while driver calls run on the
 //! runtime's own threads. Make the calls inside [`with_large_stack`], and never from async code.
 
 mod clock;

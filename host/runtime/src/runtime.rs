@@ -26,17 +26,17 @@ const MOST_BLOCKING_THREADS: usize = 16;
 pub struct Options {
     /// The root stack's folder.
     pub root: PathBuf,
-    /// Outranks the stack's `state` key. The default is `CAISSON_STATE`.
+    /// This outranks the stack's `state` key. The default is `CAISSON_STATE`.
     pub state: Option<String>,
-    /// Outranks `CAISSON_KEY`, and is spelt like it.
+    /// This outranks `CAISSON_KEY`, and is spelt like it.
     pub key: Option<String>,
     /// The default is `CAISSON_POLICY`.
     pub policy: Option<PathBuf>,
-    /// Where compiled and downloaded drivers are kept.
+    /// Compiled and downloaded drivers are kept here.
     pub cache: Cache,
-    /// Driver calls in flight at once, over all drivers.
+    /// This bounds the driver calls that are in flight at once, over all drivers.
     pub parallelism: Option<NonZero<u32>>,
-    /// Takes what drivers log, on any thread.
+    /// This is given what drivers log, and may be called on any thread.
     pub log: Arc<dyn Fn(LogLine) + Send + Sync>,
 }
 
@@ -55,7 +55,8 @@ impl Options {
     }
 }
 
-/// Cheap to clone. Its threads end with the last clone.
+/// The threads and the sandbox for one folder. It is cheap to clone, and its threads end with the
+/// last clone.
 #[derive(Clone)]
 pub struct Runtime(Arc<Shared>);
 
@@ -97,7 +98,7 @@ impl Runtime {
         })))
     }
 
-    /// With links resolved.
+    /// Returns the root stack's folder, with its links resolved.
     pub fn root(&self) -> &Path {
         &self.0.options.root
     }
@@ -114,7 +115,8 @@ impl Runtime {
         &self.0.interrupt
     }
 
-    /// For the sandbox's async calls: `runtime.handle().block_on(…)`.
+    /// Returns the handle on which to make the sandbox's async calls, as in
+    /// `runtime.handle().block_on(…)`.
     pub fn handle(&self) -> &Handle {
         &self.0.handle
     }

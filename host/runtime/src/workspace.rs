@@ -21,11 +21,12 @@ use crate::inputs::DiskInputs;
 use crate::runtime::Runtime;
 use crate::values::BackgroundValues;
 
-/// The stack files are read once, when it is opened. State is read anew for each command.
+/// A stack on which commands can run. Its files are read once, when it is opened, but the state is
+/// read anew for each command.
 pub struct Workspace {
     runtime: Runtime,
     project: Rc<Project>,
-    /// Nothing when the name or the environment is in doubt.
+    /// There is no store while the stack's name or its environment is in doubt.
     store: Option<Store>,
     is_bare: bool,
 }
@@ -58,7 +59,7 @@ impl Workspace {
         })
     }
 
-    /// Has no stack file and no state, only the values of the overrides.
+    /// Makes a workspace with no stack file and no state, only the values of the overrides.
     pub fn bare(runtime: &Runtime, overrides: Overrides) -> Self {
         let project = Project::bare(
             Box::new(DiskInputs::new(runtime, &overrides.value_files)),
@@ -89,7 +90,8 @@ impl Workspace {
         Err(engine::Error::Fatal("there is no stack here, and so no state".into()).into())
     }
 
-    /// Writes nothing, but for a new state's key when the plan is to be saved.
+    /// Makes a plan. This writes nothing, except that a new state gets its key if the plan is to be
+    /// saved.
     pub fn plan(&self, options: PlanOptions) -> Result<Planned, Error> {
         if options.save {
             self.store()?.ensure_key()?;
@@ -139,7 +141,7 @@ impl Workspace {
     }
 
     /// Runs a command under the lease. `command`, and the outcome and summary that
-    /// `judge` gives, go into the history unsealed.
+    /// `summarise` gives, go into the history unsealed.
     pub fn run_writing<T>(
         &self,
         command: &str,

@@ -83,7 +83,7 @@ impl Entry {
         Some(file)
     }
 
-    /// Waits until no other thread or process is making this entry. The turn ends with the file.
+    /// Waits until no other thread or process is making this entry. Dropping the file unlocks it.
     pub(crate) fn lock(&self) -> Option<File> {
         self.make_subfolder()?;
         let lock_file = File::options()
@@ -106,8 +106,8 @@ impl Entry {
         file.persist(&self.path).ok().map(drop)
     }
 
-    /// Deletes the other entries of this shelf that are long unused, and the least recently used
-    /// while it is too large.
+    /// Deletes the other entries of this subfolder that are long unused, and the least recently
+    /// used while it is too large.
     pub(crate) fn prune_others(&self) -> Option<()> {
         let usage = |file: DirEntry| {
             // The folder is the user's choice, so it may hold files of theirs.

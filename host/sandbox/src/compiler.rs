@@ -60,7 +60,7 @@ impl Compiler {
         &self.cache
     }
 
-    /// The epoch deadline that lets a guest run for at least this long.
+    /// Returns the epoch deadline that lets a guest run for at least this long.
     pub fn ticks(time: Duration) -> u64 {
         u64::from(u32::try_from(time.as_nanos().div_ceil(TICK.as_nanos())).unwrap_or(u32::MAX)) + 1
     }
@@ -136,8 +136,8 @@ fn config() -> Config {
     config
 }
 
-/// Whether the file ends in the CRC-32 of the rest. That finds damage at a tenth of a digest's
-/// cost.
+/// Returns whether the file ends in the CRC-32 of the rest, which finds damage at a tenth of a
+/// digest's cost.
 fn has_valid_checksum(file: File) -> io::Result<bool> {
     let mut expected = [0; 4];
     let length = file.metadata()?.len().saturating_sub(expected.len() as u64);

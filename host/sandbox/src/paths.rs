@@ -15,8 +15,8 @@ pub(crate) fn real_path(path: &Path) -> PathBuf {
     })
 }
 
-/// Where a path leads, and each link on the way, since swapping a link is as good as rewriting the
-/// file.
+/// Returns where a path leads, and each link on the way, since swapping a link is as good as
+/// rewriting the file.
 pub(crate) fn places(path: &Path) -> Vec<PathBuf> {
     let links = path.ancestors().filter(|step| step.is_symlink());
     let links = links.filter_map(|link| Some(real_path(link.parent()?).join(link.file_name()?)));

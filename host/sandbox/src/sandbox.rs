@@ -22,7 +22,7 @@ use crate::policy::Policy;
 use crate::source::{self, Builtin, Fetched, Origin};
 use crate::text::{Secrets, quoted};
 
-/// Start from [`Options::new`].
+/// The settings of a [`Sandbox`]. Start from [`Options::new`].
 pub struct Options {
     pub compiler: Compiler,
     /// The root stack's folder, where relative paths start.
@@ -30,13 +30,13 @@ pub struct Options {
     pub builtins: Vec<Builtin>,
     pub policy: Option<Arc<Policy>>,
     pub log: LogSink,
-    /// Where the host looks for `KUBECONFIG`, `AWS_PROFILE`, `HOME` and the like. No driver sees
-    /// it.
+    /// The host looks here for `KUBECONFIG`, `AWS_PROFILE`, `HOME` and the like. No driver sees
+    /// them.
     pub variables: Variables,
 }
 
 impl Options {
-    /// No built-ins, no policy, a silent log and the process's environment.
+    /// Starts with no built-ins, no policy, a silent log and the process's environment.
     pub fn new(compiler: Compiler, root: impl Into<PathBuf>) -> Self {
         let variables = Arc::new(|name: &str| std::env::var(name).ok());
         Self {

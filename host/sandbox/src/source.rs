@@ -30,7 +30,7 @@ pub struct Builtin {
 
 /// A driver's code as it was found.
 pub struct Fetched {
-    /// Lower-case hex.
+    /// The digest of the bytes is in lower-case hex.
     pub sha256: String,
     pub bytes: Cow<'static, [u8]>,
 }

@@ -19,7 +19,7 @@ pub(crate) fn printable(text: &str, most: usize) -> String {
     shown
 }
 
-/// A name, path or URL in backquotes, on one line.
+/// Puts a name, path or URL in backquotes, on one line.
 pub(crate) fn quoted(text: &str) -> String {
     format!("`{}`", printable(text, 300).replace('\n', "\\n"))
 }
@@ -37,13 +37,13 @@ impl Secrets {
         self.0.mask(text)
     }
 
-    /// A message of bounded length, with no secret and no terminal escape in it.
+    /// Bounds a message's length, and takes every secret and terminal escape out of it.
     pub(crate) fn clean(&self, message: &str) -> String {
         printable(&self.mask(message), 8000)
     }
 }
 
-/// A size in the largest binary unit that divides it.
+/// Words a size in the largest binary unit that divides it.
 pub(crate) fn size(bytes: u64) -> String {
     for (shift, unit) in [(30, "GiB"), (20, "MiB"), (10, "KiB")] {
         if bytes.is_multiple_of(1 << shift) {
@@ -53,7 +53,7 @@ pub(crate) fn size(bytes: u64) -> String {
     format!("{bytes} bytes")
 }
 
-/// An error's deepest cause, which in network errors is the part that says what happened.
+/// Returns an error's deepest cause, which in network errors is the part that says what happened.
 pub(crate) fn root_cause(error: &(dyn std::error::Error + 'static)) -> String {
     std::iter::successors(Some(error), |error| error.source())
         .last()

@@ -7,13 +7,13 @@ use tokio::sync::watch;
 use crate::entry::Edits;
 use crate::error::{Error, Result};
 
-/// How many runs of a stack the history keeps.
+/// The history keeps this many runs of each stack.
 pub(crate) const RUNS_KEPT: i64 = 1000;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub(crate) struct StackKey {
     pub(crate) name: String,
-    /// Empty for a stack with no environments.
+    /// This is empty for a stack with no environments.
     pub(crate) environment: String,
 }
 
@@ -49,8 +49,8 @@ pub(crate) trait Backend: Send {
     /// Visits every entry, all as of the head that it returns.
     fn load(&mut self, stack: &StackKey, visit: Visit<'_>) -> Result<Head>;
 
-    /// Another name that has records or intents in this environment, last written from `origin` if
-    /// one is given.
+    /// Finds another name that has records or intents in this environment. If `origin` is given,
+    /// that state must last have been written from there.
     fn other_name(&mut self, stack: &StackKey, origin: Option<&str>) -> Result<Option<String>>;
 
     /// Returns the latest runs, newest first.
@@ -80,18 +80,21 @@ pub(crate) trait Backend: Send {
     /// Removes the remains of overwritten entries from the disk.
     fn scrub(&mut self) -> Result<()>;
 
-    /// Whether the lock can be lost while its process lives and still has calls under way.
+    /// Returns whether the lock can be lost while its process lives and still has calls under way.
     fn is_remote(&self) -> bool;
 }
 
-/// Says why a lease was lost. The first reason stands.
+/// Tells the holder of a lease that it was lost, and why. Only the first reason is kept.
 #[derive(Clone, Default)]
 pub(crate) struct LeaseLoss(watch::Sender<Option<String>>);
 
 impl LeaseLoss {
     pub(crate) fn report(&self, reason: impl ToString) -> Error {
-        self.0
-            .send_modify(|held| _ = held.get_or_insert_with(|| reason.to_string()));
+        self.0.send_modify(|held| {
+            if held.is_none() {
+                *held = Some(reason.to_string());
+            }
+        });
         Error::LeaseLost(self.0.borrow().clone().unwrap_or_default())
     }
 
@@ -124,7 +127,11 @@ impl StackKey {
     }
 
     pub(crate) fn environment(&self) -> Option<String> {
-        Some(self.environment.clone()).filter(|name| !name.is_empty())
+        if self.environment.is_empty() {
+            None
+        } else {
+            Some(self.environment.clone())
+        }
     }
 }
 

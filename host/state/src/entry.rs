@@ -67,7 +67,7 @@ fn changes_that_build(snapshot: &Snapshot) -> Vec<Change> {
 /// Builds a snapshot from entries.
 pub(crate) struct Decoder<'a> {
     keys: &'a Keyring,
-    /// What errors call the store or the export.
+    /// Errors call the store or the export by this name.
     place: &'a str,
     /// Records are gathered apart, because a map that is built in one go takes less memory.
     records: Vec<Arc<Record>>,

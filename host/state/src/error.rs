@@ -10,7 +10,8 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 pub enum Error {
     #[error("invalid state location: {0}")]
     Location(String),
-    /// A full disk, a missing permission, a server that is down.
+    /// The store cannot be used just now, as when the disk is full, a permission is missing or the
+    /// server is down.
     #[error("cannot {action} {place}: {reason}")]
     Unavailable {
         action: &'static str,

@@ -30,7 +30,7 @@ pub struct Run {
     pub holder: Holder,
     /// The state's serial when the run began.
     pub serial: u64,
-    /// Nothing while it runs, and if it was killed or cut off.
+    /// This is `None` while the run goes on, and stays so if it was killed or cut off.
     pub ending: Option<Ending>,
     /// Until then, calls of an earlier run that lost its connection may be under way.
     pub(crate) unsettled_until_ms: u64,
@@ -51,7 +51,7 @@ pub enum Outcome {
     Succeeded,
     Failed,
     Interrupted,
-    /// It gave the lease back without a verdict, as when its plan was declined.
+    /// The run gave the lease back without doing its work, as when its plan was declined.
     Abandoned,
 }
 

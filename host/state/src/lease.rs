@@ -19,8 +19,8 @@ const SUPERSEDED: &str = "another run has taken it";
 /// A server takes a moment to see that a killed holder's connection has closed.
 const DEATH_NOTICED_WITHIN: Duration = Duration::from_secs(5);
 
-/// Held by one process at a time, for one stack and environment. It ends when dropped, or with its
-/// process.
+/// The right to write the state of one stack and environment. One process holds it at a time, and
+/// it ends when dropped or with that process.
 pub struct Lease {
     store: Store,
     backend: Box<dyn Backend>,
@@ -105,7 +105,7 @@ impl Store {
 }
 
 impl Lease {
-    /// How long to wait before calling any driver. It is zero unless the previous holder
+    /// Returns how long to wait before calling any driver. It is zero unless the previous holder
     /// lost its connection and may still have calls under way.
     pub fn unsettled_for(&self) -> Duration {
         let now_ms = Timestamp::now().as_millisecond().unsigned_abs();
@@ -117,7 +117,7 @@ impl Lease {
         self.lease_loss.wait()
     }
 
-    /// Empty until the first commit.
+    /// Returns the state's lineage, which is empty until the first commit.
     pub fn lineage(&self) -> &str {
         &self.head.lineage
     }

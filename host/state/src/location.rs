@@ -32,7 +32,7 @@ impl Location {
         }
     }
 
-    /// Without any password, and relative to `root` where it can be.
+    /// Words the location without any password, and relative to `root` where it can be.
     pub(crate) fn describe(&self, root: &Path) -> String {
         match self {
             Self::Sqlite(path) => path
@@ -51,7 +51,7 @@ impl Location {
         }
     }
 
-    /// Where the location would lead without libpq's variables, if that is somewhere else.
+    /// Returns where the location would lead without libpq's variables, if that is somewhere else.
     pub(crate) fn default_place(&self) -> Option<&DefaultPlace> {
         match self {
             Self::Sqlite(_) => None,
@@ -59,7 +59,7 @@ impl Location {
         }
     }
 
-    /// Nothing if no state was ever written here.
+    /// Returns `None` if no state was ever written here.
     pub(crate) fn reader(&self, place: &str) -> Result<Option<Box<dyn Backend>>> {
         match self {
             Self::Sqlite(path) => {
@@ -83,8 +83,8 @@ impl Location {
     }
 }
 
-/// Taken for a path, a mistyped URL would start an empty state, in a folder that is named after the
-/// password.
+/// If it were taken for a path, a mistyped URL would start an empty state, in a folder that is
+/// named after the password.
 fn looks_like_a_login(text: &str) -> bool {
     let has_user = text
         .rsplit_once('@')

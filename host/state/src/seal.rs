@@ -85,7 +85,7 @@ impl Key {
     }
 }
 
-/// The id of the key that sealed these bytes; nothing if they are not sealed.
+/// Returns the id of the key that sealed these bytes, or `None` if they are not sealed.
 pub(crate) fn sealed_by(bytes: &[u8]) -> Option<String> {
     bytes
         .strip_prefix(&[VERSION])?

@@ -19,7 +19,7 @@ use crate::{FOLDER, KEY_VARIABLE, files};
 
 const PLAN_CONTEXT: &str = "saved plan";
 
-/// Which state to open.
+/// Says which state to open.
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct Options {
@@ -29,7 +29,7 @@ pub struct Options {
     pub environment: Option<String>,
     /// A SQLite file's path or a `postgres://` URL. The default is `.caisson/state.db`.
     pub location: Option<String>,
-    /// Spelt as in `CAISSON_KEY`, which is its default.
+    /// This is spelt like `CAISSON_KEY`, which is its default.
     pub key: Option<String>,
 }
 
@@ -62,11 +62,10 @@ impl Store {
         Ok(Self {
             stack: StackKey::new(&options.name, options.environment.as_deref()),
             location: Location::parse(options.location.as_deref(), &root)?,
-            given_keys: options
-                .key
-                .filter(|key| !key.is_empty())
-                .map(|key| Keyring::from_variable(&key))
-                .transpose()?,
+            given_keys: match options.key.as_deref() {
+                None | Some("") => None,
+                Some(key) => Some(Keyring::from_variable(key)?),
+            },
             root,
         })
     }
@@ -76,10 +75,13 @@ impl Store {
     }
 
     pub fn environment(&self) -> Option<&str> {
-        Some(self.stack.environment.as_str()).filter(|name| !name.is_empty())
+        match self.stack.environment.as_str() {
+            "" => None,
+            name => Some(name),
+        }
     }
 
-    /// The SQLite file, which no grant or stack input may expose.
+    /// Returns the SQLite file, which no grant or stack input may expose.
     pub fn file(&self) -> Option<&Path> {
         self.location.file()
     }
@@ -95,7 +97,7 @@ impl Store {
         Ok(snapshot)
     }
 
-    /// The latest runs, newest first.
+    /// Returns the latest runs, newest first.
     pub fn history(&self, limit: u32) -> Result<Vec<Run>> {
         match self.reader()? {
             Some(mut backend) => self.runs(backend.as_mut(), limit),
@@ -103,8 +105,9 @@ impl Store {
         }
     }
 
-    /// Keyed by the current key. Where there is none yet, each call makes up another and keeps it
-    /// nowhere, so call [`Store::ensure_key`] first for fingerprints that will be saved.
+    /// Returns a fingerprinter that is keyed by the current key. While there is no key, each call
+    /// makes one up and keeps it nowhere. So call [`Store::ensure_key`] first if the fingerprints
+    /// will be saved.
     pub fn fingerprinter(&self) -> Result<Fingerprinter> {
         match self.keys()?.current() {
             Some(key) => Ok(key.fingerprinter()),
@@ -128,7 +131,7 @@ impl Store {
         Ok(std::mem::take(&mut *plan))
     }
 
-    /// The state as JSON, with its secrets sealed by the current key.
+    /// Returns the state as JSON, with its secrets sealed by the current key.
     pub fn export(&self) -> Result<Vec<u8>> {
         let snapshot = self.read_state()?;
         let keys = self.keys()?;
@@ -149,8 +152,8 @@ impl Store {
 
     /// Refuses an export that was made under another name or environment.
     ///
-    /// Call this before importing, unless the user means to take over that stack's objects. Two stacks
-    /// that record the same objects would each change and delete the other's.
+    /// Call this before importing, unless the user means to take over that stack's objects. Two
+    /// stacks that record the same objects would each change and delete the other's.
     pub fn require_same_stack(&self, export: &ExportedState) -> Result<()> {
         let environment = export.environment.as_deref();
         if export.name == self.name() && environment == self.environment() {

@@ -75,7 +75,7 @@ impl Entry {
     }
 }
 
-/// Reading a node.
+/// These methods read a node.
 impl Node {
     /// Returns the text of a scalar.
     #[inline]
@@ -165,7 +165,7 @@ impl Node {
     }
 }
 
-/// The place of a node.
+/// These methods say where a node is in its file.
 impl Node {
     pub fn file(&self) -> &Arc<SourceFile> {
         &self.file
@@ -200,7 +200,7 @@ impl Node {
     }
 }
 
-/// Making and changing nodes. None of this changes the text of a file.
+/// These methods make and change nodes. None of them changes the text of a file.
 impl Node {
     pub(crate) fn new(file: Arc<SourceFile>, range: Range<u32>, content: Content) -> Self {
         Self {

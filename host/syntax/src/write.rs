@@ -10,7 +10,7 @@ use caisson_model::Value;
 use crate::node::{Entry, Node};
 use crate::scalar;
 
-/// How much deeper than its key a nested map is indented.
+/// A nested map is indented this much deeper than its key.
 pub(crate) const INDENT_STEP: usize = 2;
 /// YAML wants `?` before a key of more than 1,024 characters.
 const LONGEST_SIMPLE_KEY: usize = 1000;

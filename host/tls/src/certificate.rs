@@ -69,7 +69,7 @@ impl Certificate {
         }
     }
 
-    /// Whether this certificate's key made the signature, with any of the algorithms.
+    /// Returns whether this certificate's key made the signature, with any of the algorithms.
     pub(crate) fn has_signed(
         &self,
         message: &[u8],
@@ -94,8 +94,8 @@ impl Certificate {
             .map_err(|_| CertificateError::BadEncoding)
     }
 
-    /// The host names and addresses among its alternative names or, if it has none, its common
-    /// names.
+    /// Returns the host names and addresses among its alternative names or, if it has none, its
+    /// common names.
     pub(crate) fn names(&self) -> Vec<String> {
         let mut names = match self.contents().get::<SubjectAltName>() {
             Ok(Some((_, alternatives))) => alternatives.0.iter().filter_map(host_text).collect(),

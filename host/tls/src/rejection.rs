@@ -14,7 +14,7 @@ pub enum Rejection {
     /// The certificate is trusted, and holds only these names.
     #[error("invalid peer certificate: it is not valid for name {expected:?}; it holds {held:?}")]
     WrongName { expected: String, held: Vec<String> },
-    /// It has expired, or is not meant for a server, or the like.
+    /// The certificate has expired, or is not meant for a server, or the like.
     #[error("invalid peer certificate: {0}")]
     Unusable(CertificateError),
 }

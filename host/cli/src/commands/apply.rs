@@ -93,10 +93,9 @@ impl Job {
         };
         ui.result_with(ending, &document, |out| {
             report::render(out, what, &report);
-            report
-                .refused
-                .iter()
-                .for_each(|plan| render::plan::render(out, plan));
+            if let Some(plan) = &report.refused {
+                render::plan::render(out, plan);
+            }
         })
     }
 
@@ -119,7 +118,7 @@ impl Job {
             None => (Workspace::open(&runtime, global.overrides())?, None),
         };
         let interrupt = runtime.interrupt();
-        let mut operator = Operator {
+        let mut hooks = TerminalHooks {
             ui,
             interrupt,
             asks,
@@ -132,10 +131,10 @@ impl Job {
                 plan: self.options,
                 saved,
             },
-            &mut operator,
+            &mut hooks,
         )?;
-        operator.progress = None;
-        operator.warn(&report.warnings);
+        hooks.progress = None;
+        hooks.warn(&report.warnings);
         report::warn(ui, &report);
         let ending = ending(&report, interrupt);
         Ok((report, ending))
@@ -148,16 +147,13 @@ fn open_saved(
     global: &Global,
 ) -> Result<(Workspace, SavedPlan), Failure> {
     let file = PlanFile::read(path)?;
-    if let Some(asked) = global
-        .environment
-        .as_deref()
-        .filter(|asked| Some(*asked) != file.environment())
+    if let Some(asked) = global.environment.as_deref()
+        && file.environment() != Some(asked)
     {
-        let planned = file
-            .environment()
-            .map_or("no environment".to_owned(), |name| {
-                format!("environment `{name}`")
-            });
+        let planned = match file.environment() {
+            Some(name) => format!("environment `{name}`"),
+            None => "no environment".to_owned(),
+        };
         return Err(Failure::usage(format!(
             "{} is a plan for {planned}, not `{asked}`",
             path.display()
@@ -177,15 +173,12 @@ fn open_saved(
 }
 
 fn ending(report: &ApplyReport, interrupt: &Interrupt) -> Result<Exit, Failure> {
-    let failed = report
-        .errors
-        .iter()
-        .map(|each| format!("{} {}: {}", each.action, each.resource, each.error));
-    let mut failure = Failure::invalid(
-        failed
-            .map(|text| Diagnostic::error(text.trim_end().replace('\n', "\n  ")))
-            .collect(),
-    );
+    let mut diagnostics = Vec::new();
+    for failed in &report.errors {
+        let text = format!("{} {}: {}", failed.action, failed.resource, failed.error);
+        diagnostics.push(Diagnostic::error(text.trim_end().replace('\n', "\n  ")));
+    }
+    let mut failure = Failure::invalid(diagnostics);
     if let Some(fatal) = report.fatal.clone().map(Failure::from) {
         failure.exit = fatal.exit;
         failure.diagnostics.extend(fatal.diagnostics);
@@ -196,19 +189,19 @@ fn ending(report: &ApplyReport, interrupt: &Interrupt) -> Result<Exit, Failure> 
             .diagnostics
             .extend(Failure::from(Error::Interrupted).diagnostics);
     }
-    match failure {
-        failure if !failure.diagnostics.is_empty() => Err(failure),
-        _ if !report::is_success(report) => Err(Failure::new("some actions were not carried out")),
-        _ => Ok(if report.deferred.is_empty() {
-            Exit::Fine
-        } else {
-            Exit::Deferred
-        }),
+    if !failure.diagnostics.is_empty() {
+        Err(failure)
+    } else if !report::is_success(report) {
+        Err(Failure::new("some actions were not carried out"))
+    } else if report.deferred.is_empty() {
+        Ok(Exit::Fine)
+    } else {
+        Ok(Exit::Deferred)
     }
 }
 
-/// The person at the terminal, or the log that stands in for one.
-struct Operator<'a> {
+/// Shows an apply as it runs, and asks the person at the terminal to approve each round.
+struct TerminalHooks<'a> {
     ui: &'a Ui,
     interrupt: &'a Interrupt,
     asks: bool,
@@ -218,7 +211,7 @@ struct Operator<'a> {
     warned: HashSet<String>,
 }
 
-impl Operator<'_> {
+impl TerminalHooks<'_> {
     fn warn(&mut self, warnings: &[Diagnostic]) {
         let fresh: Vec<_> = warnings
             .iter()
@@ -229,7 +222,7 @@ impl Operator<'_> {
     }
 
     fn confirm(&self) -> bool {
-        const PATIENCE: Duration = Duration::from_millis(50);
+        const INTERRUPT_CHECK_INTERVAL: Duration = Duration::from_millis(50);
         self.ui
             .err()
             .end()
@@ -240,7 +233,7 @@ impl Operator<'_> {
         let reader = std::thread::Builder::new()
             .spawn(move || sender.send(io::stdin().lines().next()).is_ok());
         while reader.is_ok() && !self.interrupt.is_raised() {
-            match answers.recv_timeout(PATIENCE) {
+            match answers.recv_timeout(INTERRUPT_CHECK_INTERVAL) {
                 Ok(Some(Ok(answer))) => {
                     return matches!(answer.trim().to_lowercase().as_str(), "y" | "yes");
                 }
@@ -252,12 +245,12 @@ impl Operator<'_> {
     }
 }
 
-impl Hooks for Operator<'_> {
+impl Hooks for TerminalHooks<'_> {
     fn approve(&mut self, plan: &Plan) -> bool {
         self.progress = None;
         self.rounds += 1;
-        let matters = plan.has_changes() || !plan.driver_changes.is_empty();
-        let is_shown = (self.asks || !self.ui.is_json()) && (matters || self.rounds == 1);
+        let has_work = plan.has_changes() || !plan.driver_changes.is_empty();
+        let is_shown = (self.asks || !self.ui.is_json()) && (has_work || self.rounds == 1);
         if is_shown {
             let mut out = self.ui.out();
             if self.rounds > 1 {
@@ -272,20 +265,24 @@ impl Hooks for Operator<'_> {
             render::plan::render(&mut out, plan);
         }
         self.warn(&plan.warnings);
-        if self.asks && matters && !self.confirm() {
+        if self.asks && has_work && !self.confirm() {
             return false;
         }
         if is_shown && !plan.actions.is_empty() {
             self.ui.err().end();
         }
-        self.progress = matters.then(|| Progress::start(self.ui, plan.actions.len()));
+        self.progress = if has_work {
+            Some(Progress::start(self.ui, plan.actions.len()))
+        } else {
+            None
+        };
         true
     }
 
     fn started(&mut self, action: &ActionInfo) {
-        self.progress
-            .iter()
-            .for_each(|progress| progress.started(action));
+        if let Some(progress) = &self.progress {
+            progress.started(action);
+        }
     }
 
     fn waiting(&mut self, resource: &Address, reason: &str) {
@@ -297,9 +294,9 @@ impl Hooks for Operator<'_> {
     }
 
     fn action_complete(&mut self, outcome: &Outcome) {
-        self.progress
-            .iter()
-            .for_each(|progress| progress.finished(outcome));
+        if let Some(progress) = &self.progress {
+            progress.finished(outcome);
+        }
     }
 
     fn notice(&mut self, message: &str) {

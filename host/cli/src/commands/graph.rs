@@ -80,16 +80,17 @@ fn dot(out: &mut Printer, graph: &Graph) {
 }
 
 fn label(node: &GraphNode) -> [String; 2] {
-    let notes = [(node.lookup, ", lookup"), (node.deferred, ", deferred")]
-        .map(|(holds, note)| if holds { note } else { "" });
-    [
-        node.address.to_string(),
-        node.type_name.clone() + &notes.concat(),
-    ]
-    .map(|line| visible(&line).into_owned())
+    let mut kind = node.type_name.clone();
+    if node.lookup {
+        kind += ", lookup";
+    }
+    if node.deferred {
+        kind += ", deferred";
+    }
+    [node.address.to_string(), kind].map(|line| visible(&line).into_owned())
 }
 
-/// By position in the list of nodes.
+/// Returns each edge as two positions in the list of nodes.
 fn edges(graph: &Graph) -> Vec<(usize, usize)> {
     let numbers: HashMap<_, _> = graph
         .nodes
@@ -97,12 +98,13 @@ fn edges(graph: &Graph) -> Vec<(usize, usize)> {
         .enumerate()
         .map(|(number, node)| (&node.address, number))
         .collect();
-    let pairs = graph
-        .nodes
-        .iter()
-        .enumerate()
-        .flat_map(|(to, node)| node.dependencies.iter().map(move |from| (from, to)));
-    pairs
-        .filter_map(|(from, to)| Some((*numbers.get(from)?, to)))
-        .collect()
+    let mut edges = Vec::new();
+    for (to, node) in graph.nodes.iter().enumerate() {
+        for dependency in &node.dependencies {
+            if let Some(&from) = numbers.get(dependency) {
+                edges.push((from, to));
+            }
+        }
+    }
+    edges
 }

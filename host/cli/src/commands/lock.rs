@@ -31,8 +31,9 @@ pub(crate) fn run(arguments: Arguments, global: &Global, ui: &Ui) -> Result<Exit
         force,
     } = arguments;
     let mut options = LockOptions::default();
-    (options.who, options.reason, options.force) =
-        (who(), reason.filter(|text| !text.trim().is_empty()), force);
+    options.who = who();
+    options.reason = reason.filter(|text| !text.trim().is_empty());
+    options.force = force;
     let (command, start): (_, fn(_, _) -> _) = if rollback {
         ("lock --rollback", caisson_engine::commands::rollback)
     } else {
@@ -45,10 +46,9 @@ pub(crate) fn run(arguments: Arguments, global: &Global, ui: &Ui) -> Result<Exit
         history,
     )??;
 
-    report
-        .drift
-        .iter()
-        .for_each(|drift| ui.diagnostics(&drift.diagnostics));
+    if let Some(drift) = &report.drift {
+        ui.diagnostics(&drift.diagnostics);
+    }
     ui.diagnostics(&report.warnings);
     let causes: String = report
         .causes
@@ -81,7 +81,7 @@ fn who() -> String {
     )
 }
 
-/// Only counts, as the history is not sealed.
+/// Words the entry for the history. It has only counts, as the history is not sealed.
 fn history(result: &Result<LockReport, Error>) -> (Outcome, String) {
     match result {
         Ok(report) if report.outcome == LockOutcome::Refused => (
@@ -113,10 +113,11 @@ fn changes(report: &LockReport) -> String {
 
 fn render(out: &mut Printer, report: &LockReport) {
     match report.outcome {
-        LockOutcome::Refused => report
-            .drift
-            .iter()
-            .for_each(|drift| render::drift::render(out, drift)),
+        LockOutcome::Refused => {
+            if let Some(drift) = &report.drift {
+                render::drift::render(out, drift);
+            }
+        }
         LockOutcome::NotLocked => drop(out.line("The stack is not locked.")),
         LockOutcome::AlreadyLocked => {
             let (who, since) = (

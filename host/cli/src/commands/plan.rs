@@ -55,7 +55,7 @@ pub(super) struct Scope {
     pub parallelism: Option<NonZero<u32>>,
 }
 
-/// One argument's worth. The alias keeps clap from taking the inner list for repeats.
+/// The addresses in one argument. The alias keeps clap from taking the inner list for repeats.
 type Addresses = Vec<Address>;
 
 /// An empty list is refused: `--target "$UNSET"` must not mean everything.
@@ -63,9 +63,11 @@ fn addresses(text: &str) -> Result<Addresses, String> {
     let hint = |error: SyntaxError| {
         format!("{error}; quote an address that has a key, as in 'site[\"eu\"]'")
     };
-    Some(Address::parse_list(text).map_err(hint)?)
-        .filter(|list| !list.is_empty())
-        .ok_or("it names no address".into())
+    let list = Address::parse_list(text).map_err(hint)?;
+    if list.is_empty() {
+        return Err("it names no address".into());
+    }
+    Ok(list)
 }
 
 fn at_least_one(text: &str) -> Result<NonZero<u32>, &'static str> {
@@ -90,8 +92,8 @@ pub(crate) fn run(arguments: Arguments, global: &Global, ui: &Ui) -> Result<Exit
             "`--markdown` and `--json` cannot be used together",
         ));
     }
-    let ending = match make(&arguments, global, ui) {
-        Ok(made) => show(&made, &arguments, ui),
+    let ending = match make_plan(&arguments, global, ui) {
+        Ok(titled) => show(&titled, &arguments, ui),
         Err(failure) => ui.result_with(Err(failure), &Plan::default(), |_| {}),
     };
     ending.inspect_err(|failure| {
@@ -101,14 +103,14 @@ pub(crate) fn run(arguments: Arguments, global: &Global, ui: &Ui) -> Result<Exit
     })
 }
 
-struct Made {
+struct TitledPlan {
     /// The stack's name and environment.
     title: String,
     plan: Plan,
     is_saved: bool,
 }
 
-fn make(arguments: &Arguments, global: &Global, ui: &Ui) -> Result<Made, Failure> {
+fn make_plan(arguments: &Arguments, global: &Global, ui: &Ui) -> Result<TitledPlan, Failure> {
     let runtime = global.runtime_with(ui, |options| {
         options.parallelism = arguments.scope.parallelism
     })?;
@@ -131,31 +133,25 @@ fn make(arguments: &Arguments, global: &Global, ui: &Ui) -> Result<Made, Failure
         "{}{environment}",
         workspace.project().name().unwrap_or_default()
     );
-    Ok(Made {
+    Ok(TitledPlan {
         title,
         plan: planned.plan,
         is_saved: planned.saved.is_some(),
     })
 }
 
-fn show(
-    Made {
-        title,
-        plan,
-        is_saved,
-    }: &Made,
-    arguments: &Arguments,
-    ui: &Ui,
-) -> Result<Exit, Failure> {
+fn show(titled: &TitledPlan, arguments: &Arguments, ui: &Ui) -> Result<Exit, Failure> {
+    let plan = &titled.plan;
     let ending = ui.result_with(ending(arguments, plan), plan, |out| {
-        match arguments.markdown {
-            true => ui.data(&markdown::of_plan(title, plan)),
-            false => render::plan::render(out, plan),
+        if arguments.markdown {
+            ui.data(&markdown::of_plan(&titled.title, plan));
+        } else {
+            render::plan::render(out, plan);
         }
     });
     ui.diagnostics(&plan.warnings);
     match arguments.out.as_ref().map(|path| path.display()) {
-        Some(path) if *is_saved => ui
+        Some(path) if titled.is_saved => ui
             .err()
             .line(format_args!("Saved to {path}, for `caisson apply`."))
             .flush(),

@@ -15,7 +15,11 @@ pub(crate) fn run(global: &Global, ui: &Ui) -> Result<Exit, Failure> {
         }
     };
     ui.diagnostics(&validated.warnings);
-    let document = serde_json::json!({ "valid": true, "resources": validated.resources, "diagnostics": validated.warnings });
+    let document = serde_json::json!({
+        "valid": true,
+        "resources": validated.resources,
+        "diagnostics": validated.warnings,
+    });
     ui.result(&document, |out| {
         out.paint(style::GOOD, "The stack is valid")
             .line(format_args!(

@@ -15,7 +15,7 @@ const WIDEST_INLINE: usize = 80;
 /// Past this, the old and the new value are easier to compare one above the other.
 const WIDEST_PAIR: usize = 100;
 const CONTEXT_LINES: usize = 3;
-/// For a value that is wholly new or wholly gone. A difference is never cut short.
+/// This bounds a value that is wholly new or wholly gone. A difference is never cut short.
 const MOST_LINES: usize = 200;
 const MOST_CHARACTERS: usize = 2000;
 /// After this the difference is still right, but may not be the shortest.
@@ -46,26 +46,27 @@ pub(crate) fn render(out: &mut Printer, change: &ShownChange) {
         out.plain("  ").paint(style::BAD, "# forces replacement");
     }
     out.end();
-    match comparable {
-        _ if !by_lines => {}
-        Some((old, new)) => render_difference(out, old, new),
-        None => {
-            old.inspect(|old| render_whole(out, "-", style::BAD, &lines(old)));
-            new.inspect(|new| render_whole(out, "+", style::GOOD, &lines(new)));
-        }
+    if !by_lines {
+        return;
+    }
+    if let Some((old, new)) = comparable {
+        return render_difference(out, old, new);
+    }
+    if let Some(old) = old {
+        render_whole(out, "-", style::BAD, &lines(old));
+    }
+    if let Some(new) = new {
+        render_whole(out, "+", style::GOOD, &lines(new));
     }
 }
 
-/// A value on one line. Stand-ins have no quotes, which tells them from text that looks like one.
+/// Words a value on one line. Stand-ins have no quotes, which tells them from text that looks like
+/// one.
 pub(crate) fn inline(value: &Value) -> String {
     let quoted = |text: &str| serde_json::Value::from(text).to_string();
     match value {
-        Value::Unknown | Value::Secret(_) => if value.has_unknown() {
-            UNKNOWN_TEXT
-        } else {
-            SECRET_TEXT
-        }
-        .to_owned(),
+        Value::Secret(_) if !value.has_unknown() => SECRET_TEXT.to_owned(),
+        Value::Unknown | Value::Secret(_) => UNKNOWN_TEXT.to_owned(),
         Value::List(items) => format!(
             "[{}]",
             items.iter().map(inline).collect::<Vec<_>>().join(", ")
@@ -136,7 +137,8 @@ fn render_whole(out: &mut Printer, sign: &str, style: Style, text: &str) {
     for line in lines.by_ref().take(MOST_LINES) {
         render_cut(gutter(out, sign, style), style, line).end();
     }
-    if let rest @ 1.. = lines.count() {
+    let rest = lines.count();
+    if rest > 0 {
         gutter(out, sign, style)
             .paint(
                 style::FAINT,
@@ -162,10 +164,10 @@ fn render_difference(out: &mut Printer, old: &Value, new: &Value) {
     }
     let mut shown_to = 0;
     for group in groups {
-        if let skipped @ 1.. = group
+        let skipped = group
             .first()
-            .map_or(0, |first| first.new_range().start.saturating_sub(shown_to))
-        {
+            .map_or(0, |first| first.new_range().start.saturating_sub(shown_to));
+        if skipped > 0 {
             gutter(out, " ", style::PLAIN)
                 .paint(
                     style::FAINT,

@@ -14,16 +14,19 @@ enum Line<'a> {
 }
 
 pub(crate) fn render(out: &mut Printer, report: &DriftReport) {
-    let gaps = |label, notes| {
-        <[StackNote]>::iter(notes).map(move |note| (note.stack.names(), Line::Gap(label, note)))
-    };
-    let changes = report.changes.iter().filter_map(|drift| {
-        let (name, stack) = drift.resource.names().split_last()?;
-        Some((stack, Line::Change(name, drift)))
-    });
-    let gaps = gaps("not fully checked", &report.incomplete_stacks)
-        .chain(gaps("partial", &report.partial_stacks));
-    let mut lines: Vec<_> = gaps.chain(changes).collect();
+    let mut lines = Vec::new();
+    for note in &report.incomplete_stacks {
+        lines.push((note.stack.names(), Line::Gap("not fully checked", note)));
+    }
+    for note in &report.partial_stacks {
+        lines.push((note.stack.names(), Line::Gap("partial", note)));
+    }
+    for drift in &report.changes {
+        if let Some((name, stack)) = drift.resource.names().split_last() {
+            lines.push((stack, Line::Change(name, drift)));
+        }
+    }
+    // The sort is stable, so in each stack the gaps stay above the changes.
     lines.sort_by_key(|(stack, _)| *stack);
 
     let mut open: &[String] = &[];
@@ -88,14 +91,12 @@ fn render_change(out: &mut Printer, depth: usize, name: &str, drift: &Drift) {
         .paint(colour, label)
         .end();
     // Fields are laid out as in a plan, and then moved in to the depth of their stack.
-    for line in Printer::collect(|out| {
-        drift
-            .fields
-            .iter()
-            .for_each(|field| change::render(out, field))
-    })
-    .lines()
-    {
+    let fields = Printer::collect(|out| {
+        for field in &drift.fields {
+            change::render(out, field);
+        }
+    });
+    for line in fields.lines() {
         let colour = match line.trim_start().chars().next() {
             Some('+') => style::GOOD,
             Some('-') => style::BAD,
@@ -120,7 +121,8 @@ fn render_verdict(out: &mut Printer, report: &DriftReport) {
         for each in report.unverifiable.iter().take(MOST_UNVERIFIABLE) {
             out.line(format_args!("  {}  {}", each.resource, each.path));
         }
-        if let Some(more @ 1..) = report.unverifiable.len().checked_sub(MOST_UNVERIFIABLE) {
+        let more = report.unverifiable.len().saturating_sub(MOST_UNVERIFIABLE);
+        if more > 0 {
             out.paint(style::FAINT, format_args!("  … {more} more; see --json"))
                 .end();
         }

@@ -19,8 +19,8 @@ pub(crate) fn of_plan(title: &str, plan: &Plan) -> String {
     let mut details = Printer::collect(|out| render_details(out, plan, Detail::Fields));
     if details.len() > MOST_BYTES_WITH_FIELDS {
         details = Printer::collect(|out| render_details(out, plan, Detail::Heading));
-        page += "\nEvery action is listed, but fields are left out for length. `caisson plan` shows \
-             them.\n";
+        page += "\nEvery action is listed, but fields are left out for length. `caisson plan` \
+             shows them.\n";
     }
     if !details.is_empty() {
         let lines: Vec<_> = details.trim_end().lines().map(with_sign_first).collect();
@@ -76,7 +76,7 @@ fn fenced(language: &str, text: &str) -> String {
     format!("{fence}{language}\n{text}\n{fence}\n")
 }
 
-/// Character references, which neither Markdown nor HTML reads as syntax.
+/// Escapes text with character references, which neither Markdown nor HTML reads as syntax.
 fn escaped(text: &str) -> String {
     let escape = |c: char| {
         if c.is_alphanumeric() || " -()".contains(c) {

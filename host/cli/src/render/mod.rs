@@ -15,7 +15,7 @@ use crate::ui::Ui;
 
 pub(crate) const MASKED_WARNING: &str = "secrets are masked; `--show-secrets` prints them";
 
-/// In the order of summaries.
+/// Summaries list the kinds in this order.
 const KINDS: [ActionKind; 8] = {
     use ActionKind::*;
     [
@@ -45,8 +45,8 @@ pub(crate) struct Secrecy {
 }
 
 impl Secrecy {
-    /// The value without the marks that would mask it, if that was asked for. Otherwise its secret
-    /// keys are masked.
+    /// Returns the value without the marks that would mask it, if that was asked for. Otherwise its
+    /// secret keys are masked.
     pub(crate) fn shown(self, value: &Value) -> Value {
         match value {
             Value::Secret(inner) if self.show_secrets => self.shown(inner),
@@ -65,8 +65,8 @@ impl Secrecy {
         }
     }
 
-    /// One value as a command's whole result: a string as it is, for scripts, and anything else as
-    /// JSON.
+    /// Prints one value as a command's whole result. A string is printed as it is, for scripts, and
+    /// anything else as JSON.
     pub(crate) fn print(self, value: &Value, ui: &Ui) -> Result<Exit, Failure> {
         let value = self.shown(value);
         match value.to_masked_json() {

@@ -8,7 +8,7 @@ use caisson_engine::{Action, ActionKind, DriverChange, Note, Plan};
 use super::{KINDS, change};
 use crate::ui::{Printer, count, style};
 
-/// Enough to tell two digests apart at a glance.
+/// This is enough to tell two digests apart at a glance.
 const DIGEST_DIGITS: usize = 12;
 
 /// How much is said about each action.
@@ -23,13 +23,13 @@ pub(crate) fn render(out: &mut Printer, plan: &Plan) {
     out.paint(style::STRONG, summary(plan)).end();
 }
 
-/// Everything but the summary.
+/// Prints all of the plan but its summary.
 pub(super) fn render_details(out: &mut Printer, plan: &Plan, detail: Detail) {
     if !plan.driver_changes.is_empty() {
         out.paint(style::STRONG, "Drivers:").end();
-        plan.driver_changes
-            .iter()
-            .for_each(|change| render_driver(out, change));
+        for change in &plan.driver_changes {
+            render_driver(out, change);
+        }
         out.end();
     }
     render_notes(
@@ -50,18 +50,17 @@ pub(super) fn render_details(out: &mut Printer, plan: &Plan, detail: Detail) {
             blocked.contains(&(&action.resource, action.action)),
         );
         if detail == Detail::Fields {
-            action
-                .changes
-                .iter()
-                .for_each(|each| change::render(out, each));
+            for field in &action.changes {
+                change::render(out, field);
+            }
             out.end();
         }
     }
     if !plan.outputs.is_empty() {
         out.paint(style::STRONG, "Outputs:").end();
-        plan.outputs
-            .iter()
-            .for_each(|output| change::render(out, output));
+        for output in &plan.outputs {
+            change::render(out, output);
+        }
         out.end();
     }
     render_notes(
@@ -74,17 +73,19 @@ pub(super) fn render_details(out: &mut Printer, plan: &Plan, detail: Detail) {
     render_notes(out, "Could not be planned:", style::BAD, &plan.failed);
 }
 
-/// Holds only counts and our own words.
+/// Sums the plan up. The text has only counts and our own words, so it needs no escaping.
 pub(super) fn summary(plan: &Plan) -> String {
-    let of_kind = |kind| {
-        (
-            plan.actions
-                .iter()
-                .filter(|action| action.action == kind)
-                .count(),
-            format!("to {kind}"),
-        )
-    };
+    let mut parts = Vec::new();
+    for kind in KINDS {
+        let number = plan
+            .actions
+            .iter()
+            .filter(|action| action.action == kind)
+            .count();
+        if number > 0 {
+            parts.push(format!("{number} to {kind}"));
+        }
+    }
     let others = [
         (plan.recovery.len(), "to recover"),
         (
@@ -100,14 +101,11 @@ pub(super) fn summary(plan: &Plan) -> String {
         (plan.failed.len(), "failed"),
         (plan.blocked.len(), "blocked"),
     ];
-    let counts = KINDS
-        .map(of_kind)
-        .into_iter()
-        .chain(others.map(|(number, words)| (number, words.to_owned())));
-    let parts: Vec<_> = counts
-        .filter(|(number, _)| *number > 0)
-        .map(|(number, words)| format!("{number} {words}"))
-        .collect();
+    for (number, words) in others {
+        if number > 0 {
+            parts.push(format!("{number} {words}"));
+        }
+    }
     match plan.unchanged {
         0 if parts.is_empty() => "No changes.".to_owned(),
         unchanged if parts.is_empty() => {

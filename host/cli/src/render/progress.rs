@@ -18,7 +18,7 @@ use crate::ui::{Printer, Ui, style};
 
 /// Lines are written in batches, so that a fast apply never waits for the terminal.
 const TICK: Duration = Duration::from_millis(80);
-/// Without a terminal, this often a line says what is still running.
+/// Without a terminal, a line that says what is still running is printed this often.
 const REMINDER: Duration = Duration::from_secs(10);
 const MOST_LISTED: usize = 5;
 
@@ -47,12 +47,13 @@ impl Progress {
     pub(crate) fn start(ui: &Ui, actions: usize) -> Self {
         let is_live = io::stderr().is_terminal()
             && std::env::var_os("TERM").is_some_and(|term| term != "dumb");
-        let bar = is_live.then(|| {
+        let mut bar = None;
+        if is_live {
             let style =
                 ProgressStyle::with_template("{msg}{spinner} [{bar:30}] {pos}/{len}  {elapsed}");
-            ProgressBar::new(actions as u64)
-                .with_style(style.expect("the template is valid").progress_chars("=> "))
-        });
+            let style = style.expect("the template is valid").progress_chars("=> ");
+            bar = Some(ProgressBar::new(actions as u64).with_style(style));
+        }
         ui.set_overlay(bar.clone());
         let board = Board {
             ui: ui.clone(),
@@ -151,7 +152,9 @@ impl Drop for Progress {
         }
         let mut board = lock(&self.board);
         board.ui.set_overlay(None);
-        board.bar.take().inspect(ProgressBar::finish_and_clear);
+        if let Some(bar) = board.bar.take() {
+            bar.finish_and_clear();
+        }
         board.lines.flush();
     }
 }
@@ -174,22 +177,17 @@ impl Board {
     fn longest_running(&self) -> String {
         let mut running: Vec<_> = self.running.iter().collect();
         running.sort_unstable_by_key(|(resource, running)| (running.since, *resource));
-        let describe = |(resource, running): &(&Address, &Running)| {
-            let reason = running
-                .waiting
-                .as_ref()
-                .and_then(|reason| reason.lines().next());
-            let (seconds, reason) = (
-                running.since.elapsed().as_secs(),
-                reason.map(|text| format!(": {text}")),
-            );
-            format!(
-                "{resource}: {} running for {seconds} s{}\n",
-                running.action,
-                reason.unwrap_or_default()
-            )
-        };
-        let mut text: String = running.iter().take(MOST_LISTED).map(describe).collect();
+        let mut text = String::new();
+        for (resource, running) in running.iter().take(MOST_LISTED) {
+            let seconds = running.since.elapsed().as_secs();
+            text += &format!("{resource}: {} running for {seconds} s", running.action);
+            if let Some(reason) = &running.waiting
+                && let Some(first_line) = reason.lines().next()
+            {
+                text += &format!(": {first_line}");
+            }
+            text.push('\n');
+        }
         if running.len() > MOST_LISTED {
             text += &format!("… and {} more\n", running.len() - MOST_LISTED);
         }

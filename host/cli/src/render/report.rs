@@ -58,7 +58,7 @@ pub(crate) fn is_success(report: &ApplyReport) -> bool {
     report.errors.is_empty() && report.actions.iter().all(|outcome| is_fine(outcome.status))
 }
 
-/// What needs attention although the run went on.
+/// Warns of what needs attention although the run went on.
 pub(crate) fn warn(ui: &Ui, report: &ApplyReport) {
     for leftover in &report.not_converged {
         let reason = leftover
@@ -71,10 +71,9 @@ pub(crate) fn warn(ui: &Ui, report: &ApplyReport) {
             leftover.resource
         ));
         let mut err = ui.err();
-        leftover
-            .changes
-            .iter()
-            .for_each(|each| change::render(&mut err, each));
+        for field in &leftover.changes {
+            change::render(&mut err, field);
+        }
     }
     for input in &report.input_drift_report {
         let warning = Diagnostic::warning(format!("{} changed while the apply ran", input.name));
@@ -90,14 +89,15 @@ fn counts(report: &ApplyReport) -> String {
             .iter()
             .filter(move |outcome| outcome.status == status)
     };
-    let done = KINDS.map(|kind| {
-        (
-            with(Status::Success)
-                .filter(|outcome| outcome.action == kind)
-                .count(),
-            past_tense(kind),
-        )
-    });
+    let mut parts = Vec::new();
+    for kind in KINDS {
+        let number = with(Status::Success)
+            .filter(|outcome| outcome.action == kind)
+            .count();
+        if number > 0 {
+            parts.push(format!("{number} {}", past_tense(kind)));
+        }
+    }
     let others = [
         (
             with(Status::Error).count() + with(Status::DeleteFailed).count(),
@@ -106,12 +106,10 @@ fn counts(report: &ApplyReport) -> String {
         (with(Status::Unrecorded).count(), "done but unrecorded"),
         (with(Status::Skipped).count(), "skipped"),
     ];
-    let counts = done
-        .into_iter()
-        .chain(others)
-        .filter(|(number, _)| *number > 0);
-    counts
-        .map(|(number, word)| format!("{number} {word}"))
-        .collect::<Vec<_>>()
-        .join(", ")
+    for (number, words) in others {
+        if number > 0 {
+            parts.push(format!("{number} {words}"));
+        }
+    }
+    parts.join(", ")
 }

@@ -29,7 +29,8 @@ pub(super) fn render<'a>(printer: &mut Printer, diagnostics: impl Iterator<Item 
     }
 }
 
-/// Written as is, because some messages have lines that are meant to be pasted.
+/// Prints a diagnostic that has no span. Its text is not reflowed, because some messages have lines
+/// that are meant to be pasted.
 fn without_place<'a>(printer: &'a mut Printer, diagnostic: &Diagnostic) -> &'a mut Printer {
     let (style, label) = match diagnostic.severity {
         Severity::Error => (style::BAD.bold(), "error"),
@@ -78,16 +79,16 @@ fn group<'a>(diagnostic: &'a Diagnostic, span: &'a Span) -> Group<'a> {
     )
 }
 
-/// The whole lines that the span touches, made safe, and where it lies in them.
+/// Returns the whole lines that the span touches, made safe, and where it lies in them.
 fn excerpt(span: &Span) -> (String, Range<usize>) {
     let text = &span.file.text;
     let start = text.floor_char_boundary(span.range.start as usize);
     let marked = &text[start..text.floor_char_boundary(span.range.end as usize).max(start)];
-    let marked = marked[..marked
-        .match_indices('\n')
-        .nth(MOST_LINES - 1)
-        .map_or(marked.len(), |(at, _)| at)]
-        .trim_end();
+    let end = match marked.match_indices('\n').nth(MOST_LINES - 1) {
+        Some((newline, _)) => newline,
+        None => marked.len(),
+    };
+    let marked = marked[..end].trim_end();
     let before = text[..start].rsplit('\n').next().unwrap_or_default();
     let after = text[start + marked.len()..]
         .split('\n')

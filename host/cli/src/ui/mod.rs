@@ -20,7 +20,7 @@ use self::printer::{Sink, Stream};
 use crate::failure::{Exit, Failure};
 use crate::text::visible_as_json;
 
-/// Cheap to clone.
+/// The terminal, or whatever stands in its place. It is cheap to clone.
 #[derive(Clone)]
 pub(crate) struct Ui {
     json: bool,
@@ -46,7 +46,8 @@ impl Ui {
         self.json
     }
 
-    /// Standard output. Under `--json` that is kept for the document, and this is standard error.
+    /// Returns a printer to standard output. Under `--json` that is kept for the document, so the
+    /// printer goes to standard error.
     pub(crate) fn out(&self) -> Printer {
         Printer::to(if self.json { &self.err } else { &self.out })
     }
@@ -64,8 +65,8 @@ impl Ui {
         }
     }
 
-    /// The same for a command that may have failed, in which case the document gains `error` and
-    /// `diagnostics`.
+    /// Prints the result of a command that may have failed. If it did, the document gains `error`
+    /// and `diagnostics`.
     pub(crate) fn result_with(
         &self,
         ending: Result<Exit, Failure>,
@@ -89,7 +90,7 @@ impl Ui {
         ending
     }
 
-    /// The command's one document. A later failure adds no second one.
+    /// Prints the command's one document. A later failure adds no second one.
     pub(crate) fn json(&self, document: &impl Serialize) {
         self.has_document.store(true, Ordering::Relaxed);
         let mut writer = JsonWriter(Printer::to(&self.out));
@@ -99,7 +100,8 @@ impl Ui {
         writer.0.end();
     }
 
-    /// Data for another program: exact bytes in a pipe or file, made safe only for a terminal.
+    /// Prints data for another program. A pipe or a file gets the exact bytes, and only a terminal
+    /// gets them made safe.
     pub(crate) fn data(&self, text: &str) {
         if io::stdout().is_terminal() {
             Printer::to(&self.out).plain(text);
@@ -127,7 +129,8 @@ impl Ui {
         }
     }
 
-    /// For a process that exits with its command unfinished. It still owes `--json` a document.
+    /// Prints the document that `--json` is still owed when the process exits with its command
+    /// unfinished.
     pub(crate) fn abandon(&self) {
         if self.json && !self.has_document.load(Ordering::Relaxed) {
             self.json(&Failure::from(caisson_engine::Error::Interrupted));
@@ -154,12 +157,13 @@ impl Ui {
     }
 }
 
-/// `1 resource`, `2 resources`.
+/// Words a count, as in `1 resource` or `2 resources`.
 pub(crate) fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
-/// Also escapes the control characters that JSON lets through. They occur only inside strings.
+/// Writes JSON, and also escapes the control characters that JSON lets through. They occur only
+/// inside strings.
 struct JsonWriter(Printer);
 
 impl Write for JsonWriter {

@@ -52,9 +52,13 @@ impl Sink {
             Stream::Err => io::stderr().write_all(text.as_bytes()),
         };
         let overlay = self.overlay.lock().ok().and_then(|overlay| overlay.clone());
-        overlay
-            .map_or_else(write, |overlay| overlay.suspend(write))
-            .unwrap_or_else(|error| self.fail(error));
+        let written = match overlay {
+            Some(overlay) => overlay.suspend(write),
+            None => write(),
+        };
+        if let Err(error) = written {
+            self.fail(error);
+        }
     }
 
     pub(super) fn fail(&self, error: io::Error) {
@@ -68,7 +72,7 @@ impl Sink {
 
 /// Writes when its buffer is full, and when dropped.
 pub(crate) struct Printer {
-    /// Nothing while text is only collected.
+    /// There is no sink while text is only being collected.
     sink: Option<Arc<Sink>>,
     buffer: String,
 }
@@ -81,7 +85,7 @@ impl Printer {
         }
     }
 
-    /// What `render` prints, without colour.
+    /// Returns what `render` prints, without colour.
     pub(crate) fn collect(render: impl FnOnce(&mut Self)) -> String {
         let mut printer = Self {
             sink: None,
@@ -109,7 +113,8 @@ impl Printer {
             .trusted(&style.render_reset().to_string())
     }
 
-    /// Text of any number of lines, the later ones indented so that they cannot pass for our own.
+    /// Prints text of any number of lines. The later ones are indented, so that they cannot pass
+    /// for our own.
     pub(crate) fn hanging(&mut self, indent: usize, style: Style, text: &str) -> &mut Self {
         self.paint(
             style,

@@ -14,9 +14,9 @@ use crate::value::Value;
 /// A driver's code, loaded and described.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct LoadedDriver {
-    /// SHA-256 of the component, in lower-case hex.
+    /// This is the SHA-256 of the component, in lower-case hex.
     pub digest: String,
-    /// It ships inside the binary, so its digest changes with each release.
+    /// The driver ships inside the binary, so its digest changes with each release.
     pub built_in: bool,
     pub description: Description,
     pub abilities: Abilities,
@@ -64,19 +64,19 @@ impl Description {
 }
 
 impl ResourceType {
-    /// The outputs in which the text of a secret leaf gives that secret away wherever it turns up.
-    /// A derived map or list is secret throughout, yet full of ordinary words, so it is left out.
+    /// Returns the outputs whose secret leaves should be masked wherever their text turns up. A
+    /// derived map or list is secret throughout, yet full of ordinary words, so it is left out.
     pub fn telling<'v>(&self, outputs: &'v Value) -> Cow<'v, Value> {
-        let mut telling = Cow::Borrowed(outputs);
+        let mut kept = Cow::Borrowed(outputs);
         for Derivation { output, .. } in &self.derived {
             let is_declared_secret = self.secret_outputs.iter().any(|path| path.overlaps(output));
             if !is_declared_secret
                 && matches!(outputs.get(&output.0), Some(Value::Map(_) | Value::List(_)))
             {
-                telling.to_mut().set(&output.0, Value::Null);
+                kept.to_mut().set(&output.0, Value::Null);
             }
         }
-        telling
+        kept
     }
 }
 
@@ -197,9 +197,9 @@ pub enum Reply {
     Target(String),
     Diff(Difference),
     Read(Option<Found>),
-    /// Answers every mutation and `Poll`.
+    /// This answers every mutation, and `Poll`.
     Progress(Progress),
-    /// Answers `Discard`, `Finalize` and `CleanUpChangeSets`.
+    /// This answers `Discard`, `Finalize` and `CleanUpChangeSets`.
     Done,
     ChangeSets(Vec<String>),
     ChangeSetPage(ChangeSetPage),
@@ -228,8 +228,8 @@ pub enum Progress {
     Finished {
         object: Option<Object>,
         notes: Vec<String>,
-        /// The part of the object that could not be read and was left `Null`.
-        /// The object is passed on all the same, so that it gets recorded.
+        /// This says which part of the object could not be read and was left `Null`. The object is
+        /// passed on all the same, so that it gets recorded.
         flaw: Option<String>,
     },
     Pending {
@@ -249,8 +249,9 @@ pub enum ErrorKind {
     Forbidden,
     Invalid,
     Other,
-    /// From the host: the call trapped, ran out of time or memory, gave an unreadable reply,
-    /// or failed for good after a write. What it did is not known, and it is not retried.
+    /// The host gives this kind when the call trapped, ran out of time or memory, gave an
+    /// unreadable reply, or failed for good after a write. What it did is not known, so it is not
+    /// tried again.
     Crashed,
 }
 

@@ -317,6 +317,7 @@ impl From<released::DriverError> for DriverError {
             },
             message: from.message,
             path: from.path,
+            // A delay of zero was only a signal, which the kind and the outcome now carry.
             retry_after_ms: from.retry_after_ms.filter(|ms| *ms > 0),
             outcome,
             left_behind: None,

@@ -44,20 +44,21 @@ pub struct HttpRule {
 /// Everything needed to run one driver instance with one set of rights.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct DriverSetup {
-    /// The key under `drivers`, with the instance's key if it has `forEach`.
+    /// This is the key under `drivers`, with the instance's key if the driver has `forEach`.
     pub name: Address,
     pub source: DriverSource,
     pub rights: Rights,
-    /// `readConfig` laid over `config` unless the rights are `Write`.
+    /// Unless the rights are `Write`, this has `readConfig` laid over `config`.
     pub config: Value,
     pub grants: Grants,
-    /// The entries of `credentials`, or of `readCredentials` unless the rights are `Write`.
+    /// These are the entries of `credentials`. Unless the rights are `Write`, those of
+    /// `readCredentials` take their place.
     pub credentials: Vec<Value>,
     pub limits: DriverLimits,
 }
 
 impl Grants {
-    /// One line for each entry, as `key: entry`.
+    /// Returns one line for each entry, as `key: entry`.
     pub fn lines(&self) -> Vec<String> {
         fn each<T: fmt::Display>(key: &str, entries: &[T]) -> Vec<String> {
             entries
@@ -81,7 +82,7 @@ impl Grants {
 }
 
 impl fmt::Display for HttpRule {
-    /// JSON, which is also how a stack file can spell it.
+    /// Writes the rule as JSON, so that it can be pasted into a stack file.
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&serde_json::to_string(self).map_err(|_| fmt::Error)?)
     }

@@ -16,25 +16,25 @@ use crate::value::{SECRET_TEXT, Value};
 /// One consistent view of the state.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Snapshot {
-    /// Random and fixed by the first commit, so that two states never pass for each other.
+    /// The first commit draws this at random, so that two states never pass for each other.
     pub lineage: String,
-    /// Rises with every commit.
+    /// This rises with every commit.
     pub serial: u64,
     pub records: BTreeMap<ObjectKey, Arc<Record>>,
-    /// By token.
+    /// Each intent is filed under its token.
     pub intents: BTreeMap<String, Arc<Intent>>,
-    /// By the token of the mutation that left them.
+    /// Notes are filed under the token of the mutation that left them.
     pub notes: BTreeMap<String, Notes>,
     pub drivers: BTreeMap<Address, DriverRecord>,
     pub outputs: BTreeMap<String, Value>,
     pub lock: Option<Lock>,
 }
 
-/// An address holds one current object and any number of deposed ones.
+/// Names one object. An address holds one current object, and any number of deposed ones.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct ObjectKey {
     pub address: Address,
-    /// The token of the create that took its place; nothing for the current object.
+    /// For a deposed object, this is the token of the create that took its place.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub deposed: Option<String>,
 }
@@ -54,13 +54,14 @@ pub struct Record {
     pub secret_id: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub identity: Option<String>,
-    /// As last applied.
+    /// This is the config that was last applied.
     pub config: Value,
     pub outputs: Value,
-    /// Whatever the driver asked to be given back. If the record has doubts, they come first.
+    /// The driver asked to be given this back. If the record has doubts, a line that holds them
+    /// comes first.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub data: String,
-    /// Each stands for everything it contains.
+    /// The object depends on these resources, collections and stacks, and on all that they hold.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub dependencies: Vec<Address>,
     #[serde(default, skip_serializing_if = "Settings::is_default")]
@@ -72,7 +73,7 @@ pub struct Record {
 #[serde(default)]
 pub struct Settings {
     pub protected: bool,
-    /// `deletionPolicy: retain`.
+    /// The block says `deletionPolicy: retain`.
     pub retain: bool,
     pub create_before_destroy: bool,
     pub ignore_changes: Vec<FieldPath>,
@@ -85,19 +86,19 @@ pub struct Settings {
 pub struct Intent {
     pub token: String,
     pub mutation: Mutation,
-    /// The record that success would leave (for a create, with no id yet), or that a delete
-    /// removes.
+    /// This is the record that success would leave, or that a delete removes. A create's record has
+    /// no id yet.
     pub record: Record,
-    /// Nothing had the identity when we looked, so a later match is ours.
+    /// No object had the identity just before the call, so one that has it later is ours.
     pub identity_was_free: bool,
-    /// What the driver gave to poll with.
+    /// If the driver answered that the call is pending, it gave this to poll with.
     pub operation: Option<String>,
-    /// Unix milliseconds by which the call will have ended, and the server is taken to have
-    /// finished with it.
+    /// By this Unix time, in milliseconds, the call will have ended, and the server is taken to
+    /// have finished with it.
     pub deadline_ms: u64,
 }
 
-/// A driver instance as of the last apply. Never holds credentials.
+/// A driver instance as of the last apply. It never holds credentials.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct DriverRecord {
     pub source: DriverSource,
@@ -122,7 +123,7 @@ pub enum Change {
 }
 
 impl Snapshot {
-    /// Leaves `serial` and `lineage` to the store.
+    /// Makes one change. `serial` and `lineage` stay as they are, since only the store sets them.
     pub fn apply(&mut self, change: Change) {
         match change {
             Change::PutRecord(record) => drop(self.records.insert(record.key.clone(), record)),
@@ -159,7 +160,7 @@ impl Settings {
 }
 
 impl Record {
-    /// The type as a stack file spells it, such as `fs.file`.
+    /// Returns the type as a stack file spells it, such as `fs.file`.
     pub fn full_type(&self) -> String {
         let driver = self.driver.as_str();
         format!(
@@ -169,17 +170,18 @@ impl Record {
         )
     }
 
-    /// Then the id, identity and driver data may hold it too, so the whole record is sealed.
+    /// Returns whether the record holds a secret. If so, the id, the identity and the driver's data
+    /// may hold it too, so a store seals the whole record.
     pub fn has_secret(&self) -> bool {
         records::Record::from(self.clone()).has_secret()
     }
 
-    /// The record as a driver sees it before a refresh.
+    /// Returns the record as a driver sees it before a refresh.
     pub fn prior(&self) -> Prior {
         records::Record::from(self.clone()).prior().into()
     }
 
-    /// The record as a driver sees it once `object` was read.
+    /// Returns the record as a driver sees it once `object` was read.
     pub fn prior_of(&self, object: Object) -> Prior {
         let ignored = self.settings.ignore_changes.clone();
         Prior {
@@ -190,7 +192,7 @@ impl Record {
         }
     }
 
-    /// The id, masked if it holds or derives from a secret.
+    /// Returns the id, masked if it holds or derives from a secret.
     pub fn shown_id(&self) -> &str {
         if self.secret_id {
             SECRET_TEXT

@@ -122,7 +122,7 @@ pub enum Reply {
     Diff(Difference),
     /// `None` means that the object is certainly absent.
     Read(Option<Found>),
-    /// Answers every mutation, and `Poll`.
+    /// This answers every mutation, and `Poll`.
     Progress(Progress),
     /// Answers `Discard`, `Finalize`, `CleanUpChangeSets` and `RestoreType`.
     Done,

@@ -69,7 +69,7 @@ pub struct ResourceType {
     pub listable: bool,
     /// A create that is sent twice makes one object.
     pub repeatable_create: bool,
-    /// How long reads may lag behind writes, if the driver knows.
+    /// Reads may lag behind writes for this long, if the driver knows.
     pub read_lag_ms: Option<u64>,
     pub id_scope: IdScope,
     /// Under probe rights, `diff` asks the server whether it would accept the new object.
@@ -112,7 +112,7 @@ pub struct WantedGrant {
 #[non_exhaustive]
 pub struct CatalogEntry {
     pub resource_type: ResourceType,
-    /// What another instance of the driver needs in order to work with the type.
+    /// Another instance of the driver needs this in order to work with the type.
     pub definition: String,
     /// The entry follows from the driver's code and config alone, so a cached copy stays true.
     pub is_fixed: bool,

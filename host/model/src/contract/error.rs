@@ -15,7 +15,7 @@ pub struct DriverError {
     /// The config field at fault.
     pub path: Option<FieldPath>,
     pub retry_after_ms: Option<u32>,
-    /// What the call may have done. It has a meaning only for a mutation.
+    /// This says what the call may have done. It has a meaning only for a mutation.
     pub outcome: Outcome,
     /// The object that a failed create left in the real system, if the driver knows of one.
     #[serde(default)]

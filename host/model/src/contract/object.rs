@@ -14,9 +14,9 @@ pub struct Object {
     /// The live settings, in the shape of the type's config.
     pub config: Value,
     pub outputs: Value,
-    /// Whatever the driver wants to be given back on later calls.
+    /// The driver wants to be given this back on later calls.
     pub data: String,
-    /// Where a person can look at the object.
+    /// A person can look at the object here.
     pub link: Option<String>,
 }
 
@@ -63,7 +63,8 @@ pub struct Found {
 #[non_exhaustive]
 pub struct ListedObject {
     pub object: Object,
-    /// What a stack file would say of the object, without defaults and fields that the server set.
+    /// This is what a stack file would say of the object, without defaults and fields that the
+    /// server set.
     pub config: Value,
 }
 
@@ -99,7 +100,7 @@ pub enum Progress {
     Finished {
         /// A delete leaves no object.
         object: Option<Object>,
-        /// Work for the driver's `finalize`.
+        /// These are work for the driver's `finalize`.
         notes: Vec<String>,
         /// Says which part of the object could not be read and was left `Null`. The object is
         /// passed on all the same, so that it gets recorded.

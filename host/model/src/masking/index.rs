@@ -12,11 +12,11 @@ use super::reading::{Reading, readings};
 use super::spellings::{SHORTEST_ENCODED, base64_digits};
 use super::text_set::{SHORTEST, TextSet};
 
-/// The length from which a part counts if it looks random.
+/// A part of a secret that looks random is masked from this length on.
 const RANDOM_RUN: usize = 8;
-/// The length from which any part of a secret counts if the secret is one word.
+/// If the secret is one word, any part of it is masked from this length on.
 const WORD_RUN: usize = 12;
-/// The length from which any part of any secret counts.
+/// Any part of any secret is masked from this length on.
 const ANY_RUN: usize = 24;
 /// A secret that is shorter than this counts only as a word of its own, unless it is spelled
 /// exactly.
@@ -117,7 +117,7 @@ impl Index {
         }
     }
 
-    /// The parts of the message that must be masked, in no order.
+    /// Returns the parts of the message that must be masked, in no order.
     pub(super) fn find(&self, message: &str) -> Vec<Range<usize>> {
         let mut found = Vec::new();
         for reading in readings(message) {
@@ -166,8 +166,8 @@ impl Index {
             .collect()
     }
 
-    /// The start of a secret that ends where the text was cut, and is too short to be found as a
-    /// run.
+    /// Finds the start of a secret that ends where the text was cut, and is too short to be found
+    /// as a run.
     fn find_cut_short(&self, text: &str, cut: usize) -> Option<Range<usize>> {
         for start in cut.saturating_sub(ANY_RUN)..=cut.checked_sub(SHORTEST)? {
             let Some(part) = text.get(start..cut) else {
@@ -215,7 +215,8 @@ fn looks_random(run: &[u8]) -> bool {
     is_one_word && run.array_windows().filter(is_switch).count() >= 3
 }
 
-/// The places at which a quotation may have been cut: each ellipsis, and the end of a long message.
+/// Returns the places at which a quotation may have been cut: each ellipsis, and the end of a long
+/// message.
 fn cuts(reading: &Reading, message: &str) -> Vec<usize> {
     let text = &reading.text;
     let mut cuts: Vec<_> = text
@@ -245,7 +246,8 @@ fn is_inside_word(text: &str, range: &Range<usize>) -> bool {
     splits_word(range.start) || splits_word(range.end)
 }
 
-/// Whether the range is one whole step of a file's or a field's path, or stands alone in quotes.
+/// Returns whether the range is one whole step of a file's or a field's path, or stands alone in
+/// quotes.
 fn is_used_as_name(text: &str, range: &Range<usize>) -> bool {
     const QUOTES: [char; 3] = ['`', '"', '\''];
     let (before, after) = (&text[..range.start], &text[range.end..]);

@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-/// Enough for a URL inside JSON inside JSON inside a debug print.
+/// This is enough for a URL inside JSON inside JSON inside a debug print.
 const MOST_LAYERS: usize = 4;
 
 /// A changed copy of a text, which remembers where each of its characters came from.
@@ -15,7 +15,7 @@ pub(super) struct Reading {
     origins: Vec<usize>,
 }
 
-/// The folded text as it stands, and again after each layer of escapes is undone.
+/// Returns the folded text as it stands, and again after each layer of escapes is undone.
 pub(super) fn readings(original: &str) -> Vec<Reading> {
     let mut layer = Reading {
         text: original.to_owned(),
@@ -34,7 +34,7 @@ pub(super) fn readings(original: &str) -> Vec<Reading> {
 }
 
 impl Reading {
-    /// The part of the original that these bytes came from.
+    /// Returns the part of the original that these bytes came from.
     pub(super) fn origin_of(&self, range: Range<usize>) -> Range<usize> {
         self.origins[range.start]..self.origins[range.end]
     }
@@ -102,7 +102,7 @@ fn number(digits: &str, radix: u32) -> Option<u32> {
     }
 }
 
-/// One character whose UTF-8 bytes are each written as the prefix and two hex digits.
+/// Reads one character whose UTF-8 bytes are each written as the prefix and two hex digits.
 fn escaped_bytes(text: &str, prefix: &str) -> Escape {
     let mut bytes = Vec::new();
     let mut rest = text;
@@ -117,7 +117,7 @@ fn escaped_bytes(text: &str, prefix: &str) -> Escape {
     None
 }
 
-/// The escapes of JSON, and those that Rust, Go and Python print.
+/// Reads an escape of JSON, or one that Rust, Go or Python prints.
 fn backslash_escape(text: &str) -> Escape {
     let character = match text[1..].chars().next()? {
         'n' => '\n',
@@ -139,7 +139,7 @@ fn backslash_escape(text: &str) -> Escape {
     Some((character, 2))
 }
 
-/// A backslash, a letter and so many hex digits.
+/// Reads a backslash, a letter and the given number of hex digits.
 fn code_point(text: &str, digits: usize) -> Escape {
     Some((
         char::from_u32(number(text.get(2..2 + digits)?, 16)?)?,

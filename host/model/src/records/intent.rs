@@ -16,7 +16,7 @@ pub struct Intent {
     pub record: Record,
     /// No object had the identity just before the call, so one that has it later is ours.
     pub identity_was_free: bool,
-    /// What the driver gave to poll with, if it answered that the call is pending.
+    /// If the driver answered that the call is pending, it gave this to poll with.
     pub operation: Option<String>,
     /// The Unix time in milliseconds by which the call will have ended, and the server is taken to
     /// have finished with it.

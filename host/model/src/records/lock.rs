@@ -12,12 +12,12 @@ use crate::contract::RetentionStep;
 pub struct Lock {
     pub phase: LockPhase,
     pub who: String,
-    /// When the lock began, as Unix time in milliseconds.
+    /// The lock began at this Unix time, in milliseconds.
     pub since_ms: u64,
     pub reason: Option<String>,
     /// The records that the lock set to `retain`.
     pub retained: Vec<Address>,
-    /// What drivers changed inside resources that are trees of stacks.
+    /// Drivers made these changes inside resources that are trees of stacks.
     pub steps: BTreeMap<Address, Vec<RetentionStep>>,
 }
 

@@ -34,7 +34,7 @@ pub struct Record {
     /// The config that was last applied.
     pub config: Value,
     pub outputs: Value,
-    /// Whatever the driver asked to be given back.
+    /// The driver asked to be given this back.
     pub data: String,
     /// The resources, collections and stacks that it depends on. Each stands for all that it holds.
     pub dependencies: Vec<Address>,

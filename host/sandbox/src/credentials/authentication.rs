@@ -17,7 +17,7 @@ pub(super) struct Authentication {
     pub(super) trust: Trust,
     pub(super) signer: Option<Signer>,
     pub(super) expires: Option<SystemTime>,
-    /// What a credential program printed, if this was made from that.
+    /// If a credential program supplied the secret, this is what it printed.
     pub(super) plugin_answer: Option<Arc<serde_json::Value>>,
 }
 

@@ -9,11 +9,11 @@ use crate::net::Route;
 use crate::text::quoted;
 
 pub(super) struct Credential {
-    /// The URLs to which it may be sent.
+    /// The credential is sent only to these URLs.
     pub(super) destinations: Vec<UrlPrefix>,
     pub(super) endpoint: Endpoint,
-    /// The region of AWS keys that are not confined by `for` or `endpoint`. Such keys also serve
-    /// the other regions of its partition.
+    /// AWS keys that are not confined by `for` or `endpoint` have their region here, because they
+    /// also serve the other regions of its partition.
     pub(super) aws_home_region: Option<String>,
     pub(super) route: Route,
     pub(super) authentication: Authentication,
@@ -28,7 +28,8 @@ pub(crate) struct Endpoint {
     pub(crate) settings: Vec<(String, String)>,
 }
 
-/// Completes a proof when it is first needed, and again when it expires or a server rejects it.
+/// Completes the authentication when it is first needed, and again when it expires or a server
+/// rejects it.
 pub(super) enum Renewal {
     Plugin(Plugin),
     /// Kubernetes rotates the token in a pod's file.

@@ -32,7 +32,7 @@ struct File {
     contexts: Option<Vec<Named<Context>>>,
     clusters: Option<Vec<Named<Cluster>>>,
     users: Option<Vec<Named<User>>>,
-    /// Where its relative paths start.
+    /// The file's relative paths start here.
     #[serde(skip)]
     folder: PathBuf,
 }
@@ -186,7 +186,8 @@ fn usual_paths(environment: HostEnvironment) -> Vec<PathBuf> {
     paths.filter(|path| path != Path::new("")).collect()
 }
 
-/// A value with a line break is the kubeconfig itself, given in place of its path.
+/// Quotes a path for a message. One with a line break is probably the kubeconfig itself, given in
+/// place of its path, and so is not shown.
 fn shown(path: &Path) -> String {
     let path = path.to_string_lossy();
     if path.contains('\n') {
@@ -326,7 +327,7 @@ impl Cluster {
         Ok(route)
     }
 
-    /// The cluster as an `exec` program is told of it.
+    /// Describes the cluster in the form that an `exec` program expects.
     fn for_exec(&self, roots: Option<&[u8]>) -> Json {
         let extension = self
             .extensions

@@ -39,7 +39,7 @@ struct HeldCredential {
 pub(crate) struct Login {
     authentication: Authentication,
     pub(crate) clients: Clients,
-    /// Asking for a login again may give another proof.
+    /// Logging in again may give another secret, so a request that is rejected is worth repeating.
     pub(crate) is_renewable: bool,
 }
 
@@ -71,7 +71,8 @@ pub(crate) struct Credentials {
     anonymous: Arc<Login>,
     metadata: MetadataGuard,
     plugin_answers: PluginAnswers,
-    /// Every fixed secret, since a server may repeat one in its answer to a later request.
+    /// This knows every fixed secret, since a server may repeat one in its answer to a later
+    /// request.
     scrubber: Scrubber,
 }
 
@@ -123,7 +124,7 @@ impl Credentials {
         self.scrubber.clone()
     }
 
-    /// Whether the request gets an AWS signature.
+    /// Returns whether the request gets an AWS signature.
     pub(crate) fn signs(&self, request: &Request) -> bool {
         self.choose(request)
             .is_some_and(|held| held.credential.endpoint.kind == aws::entry::KIND)
@@ -133,7 +134,8 @@ impl Credentials {
         aws::requests::is_object_read(request) && self.signs(request)
     }
 
-    /// The login for a request. `rejected` is one that the server has just answered with 401.
+    /// Returns the login for a request. `rejected` is one that the server has just answered with
+    /// 401.
     pub(crate) async fn login(
         &self,
         request: &Request,
@@ -191,8 +193,8 @@ impl Credentials {
         })
     }
 
-    /// The entry with the longest path that covers the URL, and of equals the first.
-    /// A request that asks to be signed can have only an `aws` entry.
+    /// Picks the credential with the longest path that covers the URL, and the first of equals. A
+    /// request that asks to be signed can only get an `aws` credential.
     fn choose(&self, request: &Request) -> Option<&HeldCredential> {
         let needs_aws = aws::requests::asks_for_signature(request);
         let mut best: Option<(usize, &HeldCredential)> = None;

@@ -15,7 +15,7 @@ use super::authentication::Authentication;
 use crate::text::{printable, quoted, size};
 
 const MOST_ANSWER_BYTES: u64 = 1 << 20;
-/// How much of what a failed program said is repeated in the error.
+/// An error repeats only this much of what a failed program said.
 const MOST_QUOTED_CHARACTERS: usize = 1000;
 /// A browser that the program opened may hold its standard error open long after the program has
 /// ended.
@@ -26,9 +26,9 @@ type LatestAnswer = Arc<tokio::sync::Mutex<Option<Arc<Json>>>>;
 
 pub(super) struct Plugin {
     pub(super) invocation: Invocation,
-    /// What to tell a user who lacks the program.
+    /// This is shown to a user who lacks the program.
     pub(super) install_hint: Option<String>,
-    /// Completes the proof from what the program printed.
+    /// Completes the authentication from what the program printed.
     pub(super) finish: Finish,
 }
 
@@ -58,8 +58,8 @@ impl PluginAnswers {
 }
 
 impl Plugin {
-    /// Completes the proof, and runs the program unless it has a fresh answer other than the
-    /// `spent` one.
+    /// Completes the authentication, and runs the program unless it has a fresh answer other than
+    /// the `spent` one.
     pub(super) async fn complete(
         &self,
         authentication: &Authentication,
@@ -100,7 +100,7 @@ impl Plugin {
         )
     }
 
-    /// The call's deadline bounds it, and ends the program.
+    /// Runs the program. It has no time limit of its own, since the call's deadline ends it.
     async fn run(&self) -> Result<Json, String> {
         let mut child = self.start()?;
         let relay = child

@@ -20,8 +20,7 @@ pub(crate) fn read_text(path: &Path) -> io::Result<String> {
     decode(read_bytes(path)?).map_err(|problem| io::Error::new(ErrorKind::InvalidData, problem))
 }
 
-/// The same for a PEM file, where the text around the blocks means nothing and may be in any
-/// encoding.
+/// Reads a PEM file. The text around its blocks means nothing, so it may be in any encoding.
 pub(super) fn read_pem(path: &Path) -> io::Result<Vec<u8>> {
     let bytes = read_bytes(path)?;
     Ok(decode(bytes.clone()).map_or(bytes, String::into_bytes))
@@ -44,7 +43,7 @@ fn read_bytes(path: &Path) -> io::Result<Vec<u8>> {
 
 pub(crate) struct YamlMistake {
     pub(crate) line: Option<u64>,
-    /// What is wrong, and how to mend it.
+    /// This says what is wrong, and how to mend it.
     pub(crate) problem: String,
 }
 

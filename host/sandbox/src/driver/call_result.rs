@@ -11,14 +11,14 @@ use super::lift::{Rejection, unreadable};
 use crate::grants::Denial;
 use crate::host::{DenialSeverity, Host, LimitExceeded, LogLevel};
 
-/// What a denial puts in doubt.
+/// Sorts calls by what a denial means for them.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum CallKind {
-    /// Nothing, if the driver answers: a diff must manage with no rights at all.
+    /// A denial does not spoil the answer, because a diff must manage with no rights at all.
     Diff,
-    /// The answer.
+    /// After a denial, the answer cannot be trusted.
     Read,
-    /// The object too.
+    /// After a denial, the object may also be half changed.
     Change,
 }
 
@@ -40,7 +40,7 @@ impl CallKind {
     }
 }
 
-/// The denials already shown as warnings, so that a thousand resources do not repeat one.
+/// Remembers the warnings that were shown, so that a thousand resources do not repeat one.
 #[derive(Default)]
 pub(super) struct Warnings(Mutex<HashSet<String>>);
 
@@ -95,8 +95,8 @@ fn keep_progress(host: &mut Host, progress: &mut Progress) {
     }
 }
 
-/// The host cannot tell which item of a batch met a denial. So if an item failed beside a denial,
-/// the whole call fails, and the caller learns each item's own verdict by sending them one by one.
+/// The host cannot tell which item of a batch met a denial. So if there was a denial and an item
+/// failed, the whole call fails. The caller then learns each item's result by sending it alone.
 fn review_batch<T>(
     host: &Host,
     results: &mut [Result<T, DriverError>],

@@ -23,11 +23,11 @@ const RELEASE: &str = env!("CARGO_PKG_VERSION");
 
 pub(crate) struct CatalogCache {
     cache: Cache,
-    /// The digest under which fixed entries are kept. A config with a secret or an unknown has
-    /// none. With those masked, two configs would share a digest, and with them in the clear, a
-    /// file's name would let a reader test guesses at the secret.
+    /// Fixed entries are kept under this digest. A config with a secret or an unknown has none:
+    /// with those masked, two configs would share a digest, and with them in the clear, a file's
+    /// name would let a reader test guesses at the secret.
     fixed_scope: Option<String>,
-    /// The digest under which the other entries are kept.
+    /// The other entries are kept under this digest.
     live_scope: String,
     is_offline: bool,
     secrets: Secrets,

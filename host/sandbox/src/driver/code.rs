@@ -21,7 +21,8 @@ type ReleasedForm = caisson_model::driver::LoadedDriver;
 struct Shared {
     linked: Linked,
     described: LoadedDriver,
-    /// The same in the types of release 0.1, for `compat` to fill in and lend out.
+    /// `compat` keeps a copy of `described` here, in the types of release 0.1, so that it can lend
+    /// it out.
     released_form: OnceLock<ReleasedForm>,
 }
 

@@ -210,7 +210,8 @@ fn without_object(mut error: DriverError) -> DriverError {
     error
 }
 
-/// The epoch stops a guest that computes, and the timer one that waits in the host.
+/// The time limit of one entry into the guest. Wasmtime's epoch stops a guest that is computing,
+/// and a timer stops one that is waiting in the host.
 struct Deadline(Duration);
 
 impl Deadline {

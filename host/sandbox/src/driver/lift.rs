@@ -113,7 +113,7 @@ fn value(part: &str, document: types::Document) -> Result<Value, String> {
     Value::try_from(&document).map_err(|error| format!("`{part}` is not JSON: {error}"))
 }
 
-/// The object with each unreadable part left `Null`, and what was wrong with the first.
+/// Returns the object with each unreadable part left `Null`, and what was wrong with the first.
 fn object(object: types::Object) -> (model::Object, Option<String>) {
     let (config, outputs) = (
         value("config", object.config),

@@ -1,4 +1,4 @@
-//! Runs a driver: from its linked code, through a pool of instances, to the verdict on one call.
+//! Runs a driver: from its linked code, through a pool of instances, to the result of one call.
 
 pub(crate) mod adapter;
 mod call_result;

@@ -5,10 +5,10 @@ use caisson_model::setup::TCP_CAVEAT;
 /// An attempt that was refused, and what the user can do about it.
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) struct Denial {
-    /// Completes "the driver may not …".
+    /// This completes "the driver may not …".
     attempt: String,
     reason: Option<String>,
-    /// A key under `allow` and its list, as the stack file would spell them.
+    /// This is the line under `allow` that would permit the attempt.
     line: Option<String>,
     /// The reason is for the user alone.
     private: bool,
@@ -61,7 +61,7 @@ impl Denial {
         }
     }
 
-    /// What the driver itself is told.
+    /// Returns what the driver itself is told, which leaves out a private reason.
     pub(crate) fn message_for(&self, driver: &str) -> String {
         if self.private {
             Self::of(&self.attempt).message(driver)
@@ -74,7 +74,7 @@ impl Denial {
         format!("driver `{driver}` {}", self.complaint(driver))
     }
 
-    /// The message without its subject, for the log, which names the driver itself.
+    /// Returns the message without its subject, for the log, which names the driver itself.
     pub(crate) fn complaint(&self, driver: &str) -> String {
         let mut message = format!("may not {}", self.attempt);
         if let Some(reason) = &self.reason {

@@ -1,4 +1,4 @@
-//! `allow.read` and `allow.write`: which folders a driver gets, and under what names.
+//! Works out from `allow.read` and `allow.write` which folders a driver gets, and under what names.
 
 use std::collections::BTreeSet;
 use std::io;
@@ -15,9 +15,9 @@ const PRIVATE_FOLDER: &str = ".caisson";
 
 /// Places that grants must keep clear of.
 pub(crate) struct Protected {
-    /// Neither read nor written.
+    /// No grant may cover these, since they hold secrets.
     private: BTreeSet<PathBuf>,
-    /// Not written.
+    /// No `write` grant may cover these. A driver that rewrote one could widen its own rights.
     inputs: BTreeSet<PathBuf>,
 }
 
@@ -85,17 +85,17 @@ fn passes_private_folder(path: &Path) -> bool {
 /// A folder that was granted.
 #[derive(Debug, Clone)]
 pub(crate) struct Folder {
-    /// What the driver calls it: the grant's own words, normalised.
+    /// The driver knows the folder by this name, which is the grant's own text, normalised.
     pub(crate) name: PathBuf,
-    /// Absolute, with no link followed.
+    /// This is the absolute path with no link followed. A driver's paths are matched against it.
     written: PathBuf,
-    /// With every link followed.
+    /// This is the path with every link followed. It is what is checked, and what is opened.
     real: PathBuf,
     pub(crate) writable: bool,
 }
 
 impl Folder {
-    /// Nothing while the folder does not exist.
+    /// Returns `None` while the folder does not exist.
     pub(crate) fn open(&self) -> io::Result<Option<Dir>> {
         if real_path(&self.real) != self.real {
             return Err(io::Error::other(
@@ -194,7 +194,8 @@ impl Folders {
         Ok(())
     }
 
-    /// Finds the granted folder that holds a path, by its position, and the rest of the path.
+    /// Finds the innermost granted folder that holds a path. Returns its position, and the rest of
+    /// the path.
     pub(crate) fn locate(&self, path: &Path, write: bool) -> Result<(usize, PathBuf), Denial> {
         let full = normalise(&self.root.join(path));
         let holders = self.granted.iter().enumerate();
@@ -263,7 +264,8 @@ impl Folders {
     }
 }
 
-/// Whether WASI, for which `a/b` is `/a/b`, would find one folder inside the other.
+/// Returns whether WASI, which does not tell `a/b` from `/a/b`, would find one folder inside the
+/// other.
 fn are_confusable(a: &Path, b: &Path) -> bool {
     let rooted = |path| Path::new("/").join(path);
     a.is_absolute() != b.is_absolute()

@@ -14,8 +14,8 @@ use crate::text::quoted;
 #[derive(Default)]
 pub(crate) struct HttpGrants {
     destinations: Destinations,
-    /// The policy's own entries. Entries with `json` restrict one another, so a stack could widen
-    /// what is admitted just by leaving one of them out.
+    /// Each request must satisfy the policy's own entries too. Entries with `json` restrict one
+    /// another, so a stack could otherwise widen what is admitted by leaving one of them out.
     policy_destinations: Option<Destinations>,
     read: Vec<HttpRule>,
     probe: Vec<HttpRule>,
@@ -42,7 +42,8 @@ impl HttpGrants {
         }
     }
 
-    /// `for_aws` says that the request will be signed: AWS obeys an `Action` in a GET too.
+    /// `for_aws` says that the request will be signed. That matters because AWS obeys an `Action`
+    /// even in a GET.
     pub(crate) fn check(
         &self,
         request: &Request,

@@ -94,7 +94,7 @@ impl Request {
         attempt(self.method.as_str(), self.url.as_str())
     }
 
-    /// Whether the request only reads, by HTTP's own rules.
+    /// Returns whether the request only reads, by HTTP's own rules.
     pub(crate) fn is_safe(&self) -> bool {
         self.method.is_safe() && self.body.is_empty() && !self.overrides_method()
     }
@@ -123,7 +123,7 @@ impl Request {
         count_fields(self.url.query().unwrap_or_default().as_bytes(), name)
     }
 
-    /// Whether a server could find the parameter a second time, and prefer that one.
+    /// Returns whether a server could find the parameter a second time, and prefer that one.
     fn repeats(&self, name: &str) -> bool {
         let json = serde_json::from_slice::<BTreeMap<String, IgnoredAny>>(&self.body);
         let in_body = match json {
@@ -206,7 +206,7 @@ impl Request {
             .find(|name| self.count_in_json_and_query(&body, name) > 1)
     }
 
-    /// The narrowest rule that is likely to fit this request and others like it.
+    /// Returns the narrowest rule that is likely to fit this request and others like it.
     pub(super) fn suggested_rule(&self) -> HttpRule {
         let pick = |fields: &[u8]| -> BTreeMap<_, _> {
             let names_the_operation = |(name, _): &(String, String)| {

@@ -1,4 +1,4 @@
-//! `allow.tcp`: hosts and ports.
+//! Reads the hosts and ports under `allow.tcp`, and checks connections against them.
 
 use url::Host;
 

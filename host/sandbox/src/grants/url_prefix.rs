@@ -153,7 +153,8 @@ mod tests {
         }
     }
 
-    /// Where a server lands that decodes twice, takes `\` for `/` and drops path parameters.
+    /// Returns the path as a server would see it that decodes twice, takes `\` for `/` and drops
+    /// path parameters.
     fn lenient_segments(url: &Url) -> Vec<String> {
         let decode = |text: &str| {
             percent_decode(text.as_bytes())

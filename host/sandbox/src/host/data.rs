@@ -27,7 +27,7 @@ pub(crate) struct Access {
     pub(crate) tcp: TcpGrants,
     pub(crate) credentials: Credentials,
     pub(crate) metadata: MetadataGuard,
-    /// Those in the driver's own config.
+    /// These are the secrets in the driver's own config.
     pub(crate) secrets: Secrets,
     pub(crate) log: LogSink,
 }
@@ -52,9 +52,12 @@ impl Access {
 /// What a denial means for a call that the driver finishes all the same.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum DenialSeverity {
-    /// Nothing: language runtimes try this on their own. It may explain a failure.
+    /// The call succeeds, since language runtimes try such things on their own. If it fails for
+    /// another reason, the denial is added as a possible explanation.
     Hint,
+    /// The call succeeds, and the user is warned.
     Warning,
+    /// The call fails, unless it is a diff.
     Failure,
 }
 
@@ -66,9 +69,9 @@ pub(crate) struct Host {
     pub(super) mounts: Mounts,
     pub(crate) memory_budget: MemoryBudget,
     pub(crate) output: Output,
-    /// The secrets of the running call, and of the driver's config.
+    /// These are masked in messages. They come from the running call and from the driver's config.
     pub(crate) secrets: Secrets,
-    /// The first of the running call's weightiest denials.
+    /// The running call's most severe denial is kept until the call ends.
     pub(crate) denial: Option<(DenialSeverity, Denial)>,
     pub(crate) writes: Writes,
 }
@@ -91,7 +94,8 @@ impl Host {
         })
     }
 
-    /// A granted folder that was missing has been made since this instance started.
+    /// Returns whether a granted folder that was missing has been made since this instance started.
+    /// The instance would never see that folder, so it must not be used again.
     pub(crate) fn is_stale(&self) -> bool {
         self.mounts.is_stale(&self.access.folders)
     }

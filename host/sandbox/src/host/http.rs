@@ -269,8 +269,8 @@ impl Exchange<'_> {
     }
 }
 
-/// The request that a redirect asks for. Nothing where browsers would silently turn a write into a
-/// GET.
+/// Returns the request that a redirect asks for, or `None` where a browser would silently turn a
+/// write into a GET.
 fn redirected(request: &Request, status: StatusCode, url: Url) -> Option<Request> {
     let mut next = Request {
         url,

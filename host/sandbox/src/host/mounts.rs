@@ -11,15 +11,16 @@ use crate::grants::Folders;
 use crate::text::quoted;
 
 pub(super) struct Mounts {
-    /// One for each granted folder; nothing where it did not exist.
+    /// There is one item for each granted folder, which is `None` if the folder did not exist.
     opened: Vec<Option<Dir>>,
-    /// Where each of the driver's folder descriptors is.
+    /// WASI knows a folder only by its descriptor, so its path is kept here for the text of
+    /// denials.
     pub(super) places: HashMap<u32, Place>,
 }
 
 #[derive(Clone, Default)]
 pub(super) struct Place {
-    /// The position of the granted folder, or nothing for the rest of the file system.
+    /// This is the position of the granted folder, or `None` for the rest of the file system.
     pub(super) folder: Option<usize>,
     pub(super) path: PathBuf,
 }
@@ -57,14 +58,14 @@ impl Mounts {
         self.opened[folder].is_some()
     }
 
-    /// Whether `..` or a symbolic link takes the path out of its folder.
+    /// Returns whether `..` or a symbolic link takes the path out of its folder.
     pub(super) fn escapes(&self, folder: usize, path: &Path) -> bool {
         let looked = self.dir(Some(folder)).map(|dir| dir.metadata(path));
         matches!(looked, Some(Err(error)) if is_escape(&error))
     }
 }
 
-/// A folder that was deleted while open: empty for good, and nothing to clean up.
+/// Returns a folder that was deleted while open. It stays empty, and leaves nothing to clean up.
 fn empty_dir() -> Option<&'static Dir> {
     static EMPTY: OnceLock<Option<Dir>> = OnceLock::new();
     let open = || {

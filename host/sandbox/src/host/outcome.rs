@@ -6,10 +6,10 @@ use reqwest::StatusCode;
 /// What the running call has sent that could change something.
 #[derive(Default)]
 pub(crate) struct Writes {
-    /// The most that its HTTP requests may have done.
+    /// This is the most that the call's HTTP requests may have done.
     pub(super) http: Outcome,
-    /// It sent something that the host cannot judge: TCP traffic, or a request under an `httpRead`
-    /// rule.
+    /// The call sent something that the host cannot judge: TCP traffic, or a request under an
+    /// `httpRead` rule.
     pub(super) has_unjudged: bool,
 }
 
@@ -50,7 +50,7 @@ impl Writes {
     }
 }
 
-/// What a request that could write may have done, given the status of its reply.
+/// Returns what a request that could write may have done, given the status of its reply.
 pub(super) fn outcome_of(status: StatusCode) -> Outcome {
     match status.as_u16() {
         // A proxy gives these two when it has stopped waiting, which the server behind it may not

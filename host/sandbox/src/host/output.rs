@@ -18,7 +18,7 @@ pub enum LogLevel {
 pub struct LogLine {
     pub driver: String,
     pub level: LogLevel,
-    /// Free of terminal escapes and of the secrets that the call was given.
+    /// This is free of terminal escapes, and of the secrets that the call was given.
     pub message: String,
 }
 
@@ -36,7 +36,7 @@ struct Printed {
 }
 
 impl Output {
-    /// Also renews the budget.
+    /// Returns what was printed, and renews the budget for the next call.
     pub(crate) fn take(&self) -> String {
         String::from_utf8_lossy(&std::mem::take(&mut *self.printed()).bytes).into_owned()
     }

@@ -24,7 +24,7 @@ use crate::grants::{Denial, Folders};
 use crate::paths::normalise;
 use crate::text::quoted;
 
-/// The version that wasmtime-wasi links. The tests of denials fail if the two part.
+/// This must be the version that wasmtime-wasi links. If it is not, the tests of denials fail.
 const VERSION: &str = "0.2.12";
 
 type Fd = Resource<Descriptor>;
@@ -245,8 +245,8 @@ async fn sync(descriptor: Descriptor) -> Answer<()> {
 }
 
 impl Host {
-    /// The granted folders, and an empty `/` through which attempts on any other path reach the
-    /// host.
+    /// Returns the granted folders, and an empty `/` through which attempts on any other path reach
+    /// the host.
     fn preopens(&mut self) -> Result<Vec<(Fd, String)>> {
         let granted = self.access.folders.granted();
         let mut preopens = Vec::new();
@@ -366,8 +366,8 @@ impl Host {
     }
 }
 
-/// A linker that also has `wasi:http`, as traps, if the component imports it. JavaScript guests
-/// always do.
+/// Returns a linker in which every function of `wasi:http` traps, if the component imports that.
+/// JavaScript guests always import it, whether or not they use it.
 pub(crate) fn with_stubs(
     linker: &Linker<Host>,
     component: &Component,

@@ -12,7 +12,7 @@ use crate::text::{larger_than, root_cause};
 pub(crate) enum BodyError {
     Cut(reqwest::Error),
     TooLarge,
-    /// It is not compressed in the way that its header says.
+    /// The body is not compressed in the way that its header says.
     Damaged(io::Error),
 }
 
@@ -23,7 +23,8 @@ pub(crate) enum Compression {
 }
 
 impl Compression {
-    /// Nothing for a body that is plain, or that is encoded in a way that the host cannot undo.
+    /// Returns `None` for a body that is plain, or that is encoded in a way that the host cannot
+    /// undo.
     pub(crate) fn of(headers: &HeaderMap) -> Option<Self> {
         let encoding = headers.get(CONTENT_ENCODING)?.to_str().ok()?;
         match encoding.trim().to_ascii_lowercase().as_str() {

@@ -9,7 +9,7 @@ use url::{Host, Url};
 
 use super::address::ip_address;
 
-/// Checked by name too, as a proxy resolves names itself.
+/// These are refused by name, because behind a proxy the host never sees their addresses.
 const NAMES: [&str; 5] = [
     "metadata",
     "metadata.goog",
@@ -31,7 +31,7 @@ pub(crate) struct MetadataGuard {
 }
 
 impl MetadataGuard {
-    /// A variable and not a grant, so that a stack cannot turn it on for itself.
+    /// This is a variable and not a grant, so that a stack cannot turn it on for itself.
     pub(crate) const SWITCH: &str = "CAISSON_ALLOW_METADATA";
 
     pub(crate) fn new(switch: Option<&str>) -> Self {
@@ -57,7 +57,8 @@ impl MetadataGuard {
         }
     }
 
-    /// Connect to these very addresses: a second look-up could give others.
+    /// Returns the host's addresses. The caller must connect to exactly these, since a second
+    /// look-up could give others.
     pub(crate) async fn resolve(self, host: &Host, port: u16) -> io::Result<Vec<SocketAddr>> {
         self.check(host).map_err(io::Error::other)?;
         match ip_address(host) {

@@ -30,7 +30,7 @@ pub(crate) const MOST_REDIRECTS: usize = 10;
 /// How to reach a server, where its URL does not say it all.
 #[derive(Clone, Default)]
 pub(crate) struct Route {
-    /// Used in place of the proxy that the environment names.
+    /// This replaces the proxy that the environment names.
     pub(crate) proxy: Option<Proxy>,
     pub(crate) alias: Option<ServerAlias>,
 }
@@ -40,7 +40,8 @@ pub(crate) struct Clients {
     trust: Trust,
     route: Route,
     metadata: MetadataGuard,
-    /// By whether the server is on loopback, which skips the proxy, and whether it needs TLS roots.
+    /// The first index says whether the server is on loopback, which skips the proxy. The second
+    /// says whether it uses HTTPS.
     built: [[OnceLock<Result<Client, String>>; 2]; 2],
 }
 
@@ -73,7 +74,8 @@ impl Clients {
         })
     }
 
-    /// A GET of Caisson's own. Each redirect is judged, and none takes a login to another origin.
+    /// Sends a GET for Caisson itself. Each redirect is checked, and none takes a login to another
+    /// origin.
     pub(crate) async fn download(
         &self,
         mut url: Url,
@@ -106,7 +108,7 @@ impl Clients {
         Err("the server keeps redirecting".into())
     }
 
-    /// A POST of Caisson's own. It follows no redirect, since the form holds a login.
+    /// Sends a POST for Caisson itself. It follows no redirect, since the form holds a login.
     pub(crate) async fn post_form(&self, url: &Url, form: String) -> Result<Response, String> {
         self.metadata
             .check_url(url)
@@ -121,9 +123,9 @@ impl Clients {
             .map_err(|error| unreachable_message(url, &error))
     }
 
-    /// The URL to use so that the handshake names the server's alias. Behind a proxy there is none,
-    /// because the proxy would then connect to the alias. The certificate is checked against the
-    /// alias either way.
+    /// Returns the URL to use so that the handshake names the server's alias. Behind a proxy there
+    /// is none, because the proxy would then connect to the alias. The certificate is checked
+    /// against the alias either way.
     fn announcing_alias(&self, url: &Url) -> Option<Url> {
         let alias = self.route.alias.as_ref()?;
         if url.scheme() != "https" || self.route.proxy.is_some() {
@@ -183,7 +185,7 @@ pub(crate) fn may_lead_to(from: &Url, to: &Url) -> bool {
             .all(|url| url.scheme() == "http" && is_loopback(url))
 }
 
-/// Where the reply to a request for this URL redirects to, if it does.
+/// Returns where the reply to a request for this URL redirects to, if it does.
 pub(crate) fn redirect_target(url: &Url, response: &Response) -> Option<Url> {
     if !matches!(response.status().as_u16(), 301..=303 | 307 | 308) {
         return None;

@@ -13,14 +13,14 @@ use super::metadata::MetadataGuard;
 
 #[derive(Debug, Clone)]
 pub(crate) struct ServerAlias {
-    /// Where connections go.
+    /// Connections go to this host.
     host: Host,
-    /// What the certificate must hold, in place of the host.
+    /// The certificate must hold this name, in place of the host's.
     name: ServerName<'static>,
 }
 
 impl ServerAlias {
-    /// Nothing if the name is neither a host name nor an IP address.
+    /// Returns `None` if the name is neither a host name nor an IP address.
     pub(crate) fn new(server: &Url, name: &str) -> Option<Self> {
         Some(Self {
             host: server.host()?.to_owned(),
@@ -28,9 +28,9 @@ impl ServerAlias {
         })
     }
 
-    /// The URL that makes the HTTP client announce the name in its handshake, by which some servers
-    /// route. It leads to the server only through [`ServerAlias::resolver`]. An IP address is never
-    /// announced.
+    /// Returns the URL that makes the HTTP client announce the name in its handshake, by which some
+    /// servers route. It leads to the server only through [`ServerAlias::resolver`]. An IP address
+    /// is never announced.
     pub(super) fn announcing(&self, url: &Url) -> Option<Url> {
         let mut renamed = url.clone();
         renamed.set_host(Some(&self.name.to_str())).ok()?;

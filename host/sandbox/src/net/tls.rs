@@ -12,7 +12,8 @@ use rustls::{ClientConfig, RootCertStore};
 
 use super::server_alias::ServerAlias;
 
-/// By default, the system's roots and no client certificate.
+/// The roots that a client trusts, and its certificate. The default trusts the system's roots, and
+/// has no certificate.
 #[derive(Clone, Default)]
 pub(crate) struct Trust {
     roots: Option<Vec<CertificateDer<'static>>>,

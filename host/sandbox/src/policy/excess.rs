@@ -44,7 +44,8 @@ pub(super) fn describe(
     excess
 }
 
-/// Returns whether a path, whose links have been followed, is at or below one that the policy lists.
+/// Returns whether a path, whose links have been followed, is at or below one that the policy
+/// lists.
 pub(super) fn is_under_any(real: &Path, listed: &[String], root: &Path) -> bool {
     listed
         .iter()

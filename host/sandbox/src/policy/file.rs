@@ -80,8 +80,8 @@ impl DriverEntry {
         self.sha256.as_ref().is_none_or(|pin| pin == digest)
     }
 
-    /// Returns the entry's `http` grants. Loading has checked them, and if one were bad all the same,
-    /// no request would be admitted.
+    /// Returns the entry's `http` grants. Loading has checked them, and if one were bad all the
+    /// same, no request would be admitted.
     pub(super) fn destinations(&self) -> Destinations {
         Destinations::new(&self.allow.http).unwrap_or_default()
     }

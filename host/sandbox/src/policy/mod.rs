@@ -73,8 +73,8 @@ impl Policy {
         self.rules.allow_nonsensitive
     }
 
-    /// Returns whether a stored secret may go to a driver or target that did not have it at the last
-    /// apply.
+    /// Returns whether a stored secret may go to a driver or target that did not have it at the
+    /// last apply.
     pub fn allows_moving_secrets(&self) -> bool {
         self.rules.allow_moving_secrets
     }

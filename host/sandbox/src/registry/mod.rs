@@ -20,12 +20,12 @@ use crate::host_environment::HostEnvironment;
 use crate::net::{self, Clients};
 use crate::text::quoted;
 
-/// The layer type of the standard Wasm artifact, then the one that came before it.
+/// The first is the layer type of the standard Wasm artifact, and the second is its predecessor.
 const LAYER_TYPES: [&str; 2] = [
     "application/wasm",
     "application/vnd.wasm.content.layer.v1+wasm",
 ];
-/// Images and indexes too, since a registry would otherwise call them missing.
+/// Images and indexes are accepted too, since a registry would otherwise call them missing.
 const MANIFEST_TYPES: &str = "application/vnd.oci.image.manifest.v1+json, \
      application/vnd.oci.image.index.v1+json, \
      application/vnd.docker.distribution.manifest.v2+json, \
@@ -69,9 +69,10 @@ struct Repository<'a> {
     reference: &'a Reference,
     clients: Clients,
     registry: Url,
-    /// Sent only once the registry asks for it.
+    /// This is sent only once the registry asks for it.
     login: RegistryLogin,
-    /// Why Docker's config could not be read. That matters only if the registry asks for a login.
+    /// This says why Docker's config could not be read, which matters only if the registry asks for
+    /// a login.
     login_problem: Option<String>,
     authorization: Option<HeaderValue>,
 }

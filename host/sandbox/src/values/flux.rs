@@ -53,7 +53,7 @@ impl RenderRequest {
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct ObjectKey {
-    /// `ConfigMap` or `Secret`.
+    /// This is `ConfigMap` or `Secret`.
     pub kind: String,
     pub namespace: Option<String>,
     pub name: String,
@@ -62,7 +62,7 @@ pub struct ObjectKey {
 /// Supplies the ConfigMaps and Secrets that the manifests name but do not hold. Each is asked for
 /// once.
 pub trait ObjectProvider {
-    /// The object's manifest.
+    /// Returns the object's manifest.
     fn lookup(&mut self, key: &ObjectKey) -> Option<Arc<SourceFile>>;
 }
 
@@ -85,7 +85,7 @@ pub enum Format {
 #[non_exhaustive]
 pub struct Rendering<'a> {
     pub problems: Vec<Problem>,
-    /// How many values texts were parsed, rather than found in the cache.
+    /// This counts the values texts that were parsed, rather than found in the cache.
     pub parsed: u32,
     values: &'a mut Values,
 }
@@ -166,7 +166,7 @@ impl Values {
         Ok(done.map_err(convert::problem))
     }
 
-    /// A YAML document that Helm and Kubernetes read back as the same data.
+    /// Writes a YAML document that Helm and Kubernetes read back as the same data.
     pub fn to_yaml(&mut self, json: &serde_json::Value) -> Result<String, EvaluatorError> {
         self.call(|exports, store| {
             exports

@@ -60,7 +60,8 @@ const WRITE: &str = "
 type Parameters<'a> = &'a [&'a (dyn ToSql + Sync)];
 
 pub(crate) struct Postgres {
-    /// Prepared at the first write, and declared first so that it is closed before the session.
+    /// This is prepared at the first write. It is declared first, so that it is closed before the
+    /// session.
     write: Option<Statement>,
     session: Session,
 }
@@ -328,7 +329,7 @@ async fn find(client: &Client, stack: &StackKey) -> Result<Option<(i32, Head)>, 
     )))
 }
 
-/// Zero before the first migration.
+/// Returns the schema's format number, which is zero before the first migration.
 async fn format_of(client: &Client, place: &str) -> Result<usize, Failure> {
     let has_table = client
         .query_typed_one("SELECT to_regclass('caisson.format') IS NOT NULL", &[])

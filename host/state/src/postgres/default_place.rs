@@ -13,22 +13,22 @@ use super::server::{DEFAULT_PORT, Server};
 use crate::backend::{Backend, StackKey};
 use crate::error::{Error, Result};
 
-/// How long the look waits for each step. There may well be no server, and no answer.
+/// This is short, because there may well be no server at the default place, and no answer.
 const STEP_TIMEOUT: Duration = Duration::from_secs(3);
 
 #[derive(Clone)]
 pub(crate) struct DefaultPlace {
-    /// It has the host, the login and the TLS settings of the chosen place.
+    /// This has the host, the login and the TLS settings of the chosen place.
     server: Server,
     /// The variables that led elsewhere, as in "PGDATABASE and PGPORT".
     variables: String,
-    /// What they chose, as in "database and port".
+    /// These are what the variables chose, as in "database and port".
     parts: String,
 }
 
 impl DefaultPlace {
-    /// Nothing if no variable led elsewhere, or if the URL has no host and so names no place by
-    /// itself.
+    /// Returns `None` if no variable led elsewhere, or if the URL has no host and so names no place
+    /// by itself.
     pub(super) fn of(chosen: &Parameters, root: &Path) -> Result<Option<Self>> {
         if chosen.get("host").is_none() || chosen.variable_behind("host").is_some() {
             return Ok(None);
@@ -70,8 +70,8 @@ impl DefaultPlace {
         }))
     }
 
-    /// Only reads. Any failure counts as no state, since a first use must work where this place
-    /// does not exist.
+    /// Returns whether the stack has state here, and writes nothing. Any failure counts as no
+    /// state, since a first use must work where this place does not exist.
     pub(crate) fn holds(&self, stack: &StackKey) -> bool {
         let Ok(Some(mut reader)) = Postgres::reader(&self.server, &self.server.to_string()) else {
             return false;
@@ -79,7 +79,7 @@ impl DefaultPlace {
         reader.head(stack).is_ok_and(|head| head.serial > 0)
     }
 
-    /// For a stack whose state is here, and not in the chosen place.
+    /// Words the error for a stack whose state is here, and not in the chosen place.
     pub(crate) fn refusal(&self, stack: &StackKey, chosen_place: &str) -> Error {
         let Self { server, parts, .. } = self;
         Error::Refused(format!(

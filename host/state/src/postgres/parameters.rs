@@ -71,8 +71,8 @@ const IGNORED: &[&str] = &[
     "tcp_user_timeout",
 ];
 
-/// What the store cannot honour and must not ignore: the parameter, its values that ask for
-/// nothing, and the reason.
+/// The store cannot honour these, and must not ignore them. Each row has the parameter, those of
+/// its values that ask for nothing, and the reason.
 const UNSUPPORTED: &[(&str, &[&str], &str)] = &[
     (
         "gssencmode",
@@ -157,7 +157,8 @@ impl Parameters {
         self.values.get(name).map(String::as_str)
     }
 
-    /// The variable that gave this parameter. Nothing if the URL gave it, or if it has no value.
+    /// Returns the variable that gave this parameter, or `None` if the URL gave it or it has no
+    /// value.
     pub(super) fn variable_behind(&self, name: &str) -> Option<&'static str> {
         self.variables.get(name).copied()
     }

@@ -21,9 +21,9 @@ use tokio_postgres_rustls::MakeRustlsConnect;
 const EXTRA_CONNECTIONS: usize = 5;
 /// A busy pool may by chance give a connection the same process twice, but hardly every time.
 const ROUNDS: usize = 2;
-/// How long a witness may wait before the pool is taken to be full.
+/// If an extra connection waits for longer than this, the pool is taken to be full.
 const QUEUE_TIME: Duration = Duration::from_secs(1);
-/// How far an answer may trail one that the pooler gave after it.
+/// An answer may arrive this long after one that the pooler gave later.
 const OVERTAKING_TIME: Duration = Duration::from_millis(250);
 
 pub(super) enum SessionSharing {
@@ -82,7 +82,7 @@ async fn compare_processes(
                 return Ok(SessionSharing::Shared);
             }
             let Some(extra_process) = extra_process else {
-                // The pool is full, so the later witnesses would only wait as well.
+                // The pool is full, so the later connections would only wait as well.
                 for extra in extras.drain(index..) {
                     extra.hang_up();
                 }
@@ -101,10 +101,10 @@ async fn compare_processes(
     Ok(SessionSharing::Exclusive)
 }
 
-/// Gives the witness's process, if it got one, and then the client's.
+/// Gives the extra connection's process, if it got one, and then the client's.
 ///
-/// A full pool serves its queue in order. So if the client is answered while the witness still
-/// waits, the client did not have to queue, and its session is its own.
+/// A full pool serves its queue in order. So if the client is answered while the extra connection
+/// still waits, the client did not have to queue, and its session is its own.
 async fn ask_in_turn(extra: &Client, client: &Client) -> Result<(Option<i32>, i32), Error> {
     let mut question = pin!(process_of(extra));
     let mut answer = timeout(QUEUE_TIME, &mut question).await;

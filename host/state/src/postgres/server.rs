@@ -71,7 +71,7 @@ impl Server {
             .map(MakeRustlsConnect::new)
     }
 
-    /// How long it may take to try every host.
+    /// Returns how long it may take to try every host.
     pub(super) fn time_to_connect(&self) -> Duration {
         let for_one_host = self
             .config

@@ -40,7 +40,8 @@ pub(super) struct Session {
     runtime: Option<Runtime>,
     /// Its sender is dropped when the connection has ended.
     ended: oneshot::Receiver<()>,
-    /// A clean close drops this first, which tells the connection's task to raise no alarm.
+    /// A clean close drops this first, which tells the connection's task that the lease was not
+    /// lost.
     wanted: Option<oneshot::Receiver<()>>,
     /// Only a writer has one, and only once the server's session is known to be its own.
     lease_loss: Option<LeaseLoss>,
@@ -111,7 +112,7 @@ impl Session {
         self.lease_loss.is_some()
     }
 
-    /// `on_loss` is raised if the connection ends before the session is dropped.
+    /// If the connection ends before the session is dropped, that is reported to `on_loss`.
     fn connect(server: &Server, place: &str, on_loss: Option<LeaseLoss>) -> Result<Self> {
         let tls = server.tls_connector()?;
         let runtime = Builder::new_multi_thread()

@@ -20,7 +20,7 @@ use crate::entry::Edits;
 use crate::error::{Error, Result};
 
 pub(crate) struct Sqlite {
-    /// Declared before the locks, so that it closes before they are released.
+    /// This is declared before the locks, so that it closes before they are released.
     connection: Connection,
     locks: Vec<LockFile>,
     path: PathBuf,

@@ -15,7 +15,7 @@ use crate::files::{self, FolderLock};
 
 /// Entry N takes a file from format N to N + 1. A released entry never changes.
 const MIGRATIONS: [&str; FORMAT as usize] = [include_str!("format-1.sql")];
-/// "Cais" in ASCII.
+/// This is "Cais" in ASCII.
 const APPLICATION_ID: i64 = 0x4361_6973;
 const PAGE_BYTES: u64 = 4096;
 /// Stacks that share a file take turns to commit.

@@ -15,7 +15,7 @@ use crate::write::quoted;
 /// valid wherever a scalar can stand, and leaves a JSON file as JSON.
 #[derive(Default)]
 pub struct ScalarEdits {
-    /// By the offset at which the scalar starts.
+    /// Each is filed under the offset at which its scalar starts.
     replacements: BTreeMap<usize, Replacement>,
 }
 

@@ -14,11 +14,11 @@ const MOST_REFERENCES: usize = 500;
 
 #[derive(Serialize)]
 pub(crate) struct Field {
-    /// With `[]` for each element of a list and `*` for each entry of a map.
+    /// In this path, `[]` stands for each element of a list and `*` for each entry of a map.
     pub name: String,
     #[serde(rename = "type")]
     pub type_name: String,
-    /// Such as `required`, `secret` or `default "0644"`.
+    /// These are remarks such as `required`, `secret` or `default "0644"`.
     pub notes: Vec<String>,
     pub description: String,
 }
@@ -262,21 +262,18 @@ fn type_name(root: &Json, schema: &Json) -> String {
         .map(Json::to_string)
         .collect();
     if names.is_empty() {
-        names.extend(
-            listed("type")
-                .into_iter()
-                .filter_map(Json::as_str)
-                .map(|name| match name {
-                    "array" => format!("list of {}", type_name(root, &schema["items"])),
-                    "object" if schema["properties"].is_null() => {
-                        format!(
-                            "map of {}",
-                            type_name(root, &schema["additionalProperties"])
-                        )
-                    }
-                    other => other.to_owned(),
-                }),
-        );
+        for name in listed("type").into_iter().filter_map(Json::as_str) {
+            names.push(match name {
+                "array" => format!("list of {}", type_name(root, &schema["items"])),
+                "object" if schema["properties"].is_null() => {
+                    format!(
+                        "map of {}",
+                        type_name(root, &schema["additionalProperties"])
+                    )
+                }
+                other => other.to_owned(),
+            });
+        }
     }
     if names.is_empty() {
         names.extend(variants(schema).map(|variant| type_name(root, variant)));

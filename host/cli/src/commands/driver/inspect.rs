@@ -191,7 +191,7 @@ fn render_fields(out: &mut Printer, indent: usize, fields: &[Field]) {
     }
 }
 
-/// Such as `wasi:io: error, poll, streams`.
+/// Groups the imports into one line for each package, such as `wasi:io: error, poll, streams`.
 fn by_package(imports: &[String]) -> Vec<String> {
     let mut packages = std::collections::BTreeMap::<_, Vec<_>>::new();
     for import in imports.iter().collect::<std::collections::BTreeSet<_>>() {

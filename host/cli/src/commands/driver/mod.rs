@@ -57,7 +57,7 @@ struct Source {
 }
 
 impl Source {
-    /// As a stack file spells it, where a bare word is a built-in.
+    /// Returns the source as a stack file spells it, where a bare word is a built-in.
     fn location(&self) -> String {
         let source = &self.source;
         let is_explicit = source.contains("://")

@@ -1,6 +1,5 @@
 //! `caisson values explain`.
 
-use caisson_engine::Explanation;
 use caisson_model::FieldPath;
 use serde_json::json;
 
@@ -41,24 +40,18 @@ pub(crate) fn run(
         _ if position < merging => ("merged", "merged over"),
         _ => ("overridden", "overrides"),
     };
-    let describe = |(
-        position,
-        Explanation {
-            origin,
-            span,
-            value,
-            ..
-        },
-    ): (usize, &Explanation)| {
-        json!({
+    let mut described = Vec::new();
+    for (position, layer) in layers.iter().enumerate() {
+        let span = layer.span.as_ref();
+        described.push(json!({
             "role": role(position).0,
-            "origin": origin,
-            "file": span.as_ref().map(|span| &span.file.name),
-            "line": span.as_ref().map(|span| span.position().0),
-            "value": secrecy.shown(value).to_masked_json(),
-        })
-    };
-    let document = json!({ "path": path.to_string(), "layers": layers.iter().enumerate().map(describe).collect::<Vec<_>>() });
+            "origin": layer.origin,
+            "file": span.map(|span| &span.file.name),
+            "line": span.map(|span| span.position().0),
+            "value": secrecy.shown(&layer.value).to_masked_json(),
+        }));
+    }
+    let document = json!({ "path": path.to_string(), "layers": described });
     let width = layers
         .iter()
         .map(|layer| layer.origin.chars().count())

@@ -127,15 +127,18 @@ impl Files {
     }
 }
 
-/// Whether a file that cannot be read as text may yet be meant as Kubernetes objects.
+/// Returns whether a file that cannot be read as text may yet be meant as Kubernetes objects.
 pub(super) fn may_hold_objects(path: &Path) -> bool {
     let mut start = Vec::new();
-    File::open(path)
-        .and_then(|file| file.take(INPUT_FILE_BYTES as u64).read_to_end(&mut start))
-        .is_err()
-        || String::from_utf8_lossy(&start)
-            .replace('\0', "")
-            .contains("apiVersion")
+    let read = File::open(path)
+        .and_then(|file| file.take(INPUT_FILE_BYTES as u64).read_to_end(&mut start));
+    if read.is_err() {
+        return true;
+    }
+    // Without its NULs, the ASCII in UTF-16 text reads as usual.
+    String::from_utf8_lossy(&start)
+        .replace('\0', "")
+        .contains("apiVersion")
 }
 
 fn limited(input: impl Read) -> io::Result<Vec<u8>> {

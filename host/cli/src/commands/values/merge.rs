@@ -24,19 +24,8 @@ pub(crate) fn run(
     global: &Global,
     ui: &Ui,
 ) -> Result<Exit, Failure> {
-    let (mut files, mut layers) = (Files::default(), Vec::new());
-    for path in paths
-        .into_iter()
-        .chain(global.value_files.iter().map(PathBuf::from))
-    {
-        let file = files.read(&path)?;
-        layers.push(Layer::File {
-            origin: Place::Argument(file.name.clone()),
-            file,
-            placement: Placement::default(),
-        });
-    }
-    layers.extend(global.sets.iter().cloned().map(Layer::Set));
+    let mut files = Files::default();
+    let layers = read_layers(paths, global, &mut files)?;
     if layers.is_empty() {
         return Err(
             Failure::usage("there is nothing to merge").help("name a values file, or use `--set`")
@@ -86,4 +75,26 @@ pub(crate) fn run(
         ui.data(&values.to_yaml(&merged)?)
     }
     Ok(Exit::Fine)
+}
+
+/// Returns the layers from the lowest rank to the highest.
+fn read_layers(
+    paths: Vec<PathBuf>,
+    global: &Global,
+    files: &mut Files,
+) -> Result<Vec<Layer>, Failure> {
+    let mut layers = Vec::new();
+    for path in paths
+        .into_iter()
+        .chain(global.value_files.iter().map(PathBuf::from))
+    {
+        let file = files.read(&path)?;
+        layers.push(Layer::File {
+            origin: Place::Argument(file.name.clone()),
+            file,
+            placement: Placement::default(),
+        });
+    }
+    layers.extend(global.sets.iter().cloned().map(Layer::Set));
+    Ok(layers)
 }

@@ -128,16 +128,21 @@ impl Finder {
 
     fn read(&mut self, path: &Path) -> Result<Option<ManifestFile>, Failure> {
         let file = self.files.read(path)?;
-        let real = path.canonicalize().ok().filter(|_| path != STANDARD_INPUT);
+        let real = if path == STANDARD_INPUT {
+            None
+        } else {
+            path.canonicalize().ok()
+        };
         let location = real.as_ref().map(|real| {
             real.display()
                 .to_string()
                 .replace(std::path::MAIN_SEPARATOR, "/")
         });
-        Ok(self
-            .seen
-            .insert(real.unwrap_or_else(|| path.into()))
-            .then_some(ManifestFile { file, location }))
+        let is_new = self.seen.insert(real.unwrap_or_else(|| path.into()));
+        if !is_new {
+            return Ok(None);
+        }
+        Ok(Some(ManifestFile { file, location }))
     }
 }
 

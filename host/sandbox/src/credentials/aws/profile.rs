@@ -18,14 +18,14 @@ use crate::text::quoted;
 const EXPORT_HINT: &str = "run `eval \"$(aws configure export-credentials --format env)\"` first";
 
 struct SettingsFile {
-    /// The variable that gives it another path.
+    /// This variable gives the file another path.
     variable: &'static str,
     usual_path: &'static str,
-    /// What stands before a profile's name in a section's title, unless that is `default`.
+    /// This stands before a profile's name in a section's title, unless the name is `default`.
     title_prefix: &'static str,
 }
 
-/// The later file wins.
+/// Where both files give a setting, the later one wins.
 const FILES: [SettingsFile; 2] = [
     SettingsFile {
         variable: "AWS_CONFIG_FILE",
@@ -139,7 +139,7 @@ impl Profile {
     }
 }
 
-/// Completes the proof from what a `credential_process` printed.
+/// Completes the authentication from what a `credential_process` printed.
 fn with_keys(
     answer: &Json,
     region: &str,

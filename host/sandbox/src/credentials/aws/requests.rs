@@ -12,8 +12,8 @@ pub(crate) fn asks_for_signature(request: &Request) -> bool {
     request.headers.contains_key(SERVICE_HEADER)
 }
 
-/// Whether the request names a region in which keys from `home_region` are valid, and goes to that
-/// region's hosts.
+/// Returns whether the request names a region in which keys from `home_region` are valid, and goes
+/// to that region's hosts.
 pub(crate) fn goes_to_sister_region(request: &Request, home_region: &str) -> bool {
     let header = request.headers.get(REGION_HEADER);
     let Some(Ok(region)) = header.map(|region| region.to_str()) else {
@@ -29,8 +29,8 @@ pub(crate) fn goes_to_sister_region(request: &Request, home_region: &str) -> boo
         && usual_hosts(region).iter().any(covers)
 }
 
-/// In S3, a GET of anything but an object's content has a query, or is a listing that has no
-/// encoding of its own.
+/// Returns whether the request reads the content of an S3 object. Any other GET in S3 has a query,
+/// or is a listing, which has no `Content-Encoding` of its own.
 pub(crate) fn is_object_read(request: &Request) -> bool {
     let service = request.headers.get(SERVICE_HEADER);
     let mut query = request.url.query_pairs();
