@@ -13,29 +13,10 @@ use crate::error::{Error, Result};
 use crate::host::has_probe_rights;
 use crate::listing::Listed;
 use crate::object::{Object, ObjectConfig, document};
-use crate::operations::{Mutation, Operations};
+use crate::operations::Operations;
 use crate::path::Path;
 use crate::schema::{Schema, TypeSchemas};
-
-pub(crate) type EncodedMutation<'a> = Mutation<'a, Document, types::Prior>;
-
-/// One type of the driver `D`, as the contract sees it.
-pub(crate) trait Untyped<D> {
-    fn name(&self) -> &str;
-    fn description(&self) -> &TypeDescription;
-    fn schemas(&self) -> TypeSchemas<'_>;
-    fn diff(&self, driver: &mut D, prior: Option<types::Prior>, config: Document) -> Result<Diff>;
-    fn diff_many(&self, driver: &mut D, comparisons: Vec<Comparison>) -> Result<Vec<Result<Diff>>>;
-    fn read(&self, driver: &mut D, selector: types::Selector) -> Result<Option<Found>>;
-    fn read_many(
-        &self,
-        driver: &mut D,
-        selectors: Vec<types::Selector>,
-    ) -> Result<Vec<Result<Option<Found>>>>;
-    fn mutate(&self, driver: &mut D, mutation: EncodedMutation) -> Result<types::Progress>;
-    fn discard(&self, driver: &mut D, config: Document, token: &str) -> Result<()>;
-    fn list(&self, driver: &mut D, filter: Document, page: Option<&str>) -> Result<ObjectPage>;
-}
+use crate::untyped::{EncodedMutation, Mutation, Untyped};
 
 pub(crate) struct Dispatcher<O>(pub(crate) O);
 

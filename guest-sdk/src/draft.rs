@@ -115,29 +115,137 @@ pub(crate) fn decode<T: DeserializeOwned>(
     base: &Path,
     secret: &[Path],
 ) -> Result<T> {
+    let (inner_path, problem) = match try_decode(value) {
+        Ok(decoded) => return Ok(decoded),
+        Err(failure) => failure,
+    };
+    let path = Path([&base.0[..], &inner_path.0[..]].concat());
+    let mut may_quote_secret = secret.iter().any(|other| other.overlaps(&path));
+    // A complaint about a map, such as that it lacks a field, may have nothing to do with the
+    // secrets in it. That is certain if the complaint stays the same when they are changed.
+    if may_quote_secret
+        && inner_path.find(value).is_some_and(Value::is_object)
+        && let Err((_, other_problem)) = try_decode::<T>(&with_other_secrets(value, base, secret))
+    {
+        may_quote_secret = other_problem != problem;
+    }
+    let problem = if may_quote_secret {
+        "this secret value is not of the expected form"
+    } else {
+        &problem
+    };
+    if path.0.is_empty() {
+        return Err(Error::invalid(problem));
+    }
+    Err(Error::invalid(format!("`{path}`: {problem}")).at(path))
+}
+
+/// A failure gives the path within `value` and serde's message, which may quote any part of it.
+fn try_decode<T: DeserializeOwned>(value: &Value) -> Result<T, (Path, String)> {
     use serde_path_to_error::Segment;
 
     serde_path_to_error::deserialize(value).map_err(|error| {
-        let path = error
-            .path()
-            .iter()
-            .fold(base.clone(), |path, segment| match segment {
-                Segment::Seq { index } => path.index(*index),
-                Segment::Map { key } | Segment::Enum { variant: key } => path.key(key),
-                Segment::Unknown => path,
-            });
-        let problem = error.inner().to_string();
-        let may_quote_secret = !problem.starts_with("missing field")
-            && secret.iter().any(|other| other.overlaps(&path));
-        let problem = if may_quote_secret {
-            "this secret value is not of the expected form".into()
-        } else {
-            problem
-        };
-        if path.0.is_empty() {
-            Error::invalid(problem)
-        } else {
-            Error::invalid(format!("`{path}`: {problem}")).at(path)
+        let mut path = Path::root();
+        for segment in error.path() {
+            match segment {
+                Segment::Seq { index } => path = path.index(*index),
+                Segment::Map { key } | Segment::Enum { variant: key } => path = path.key(key),
+                Segment::Unknown => {}
+            }
         }
+        (path, error.inner().to_string())
     })
+}
+
+/// Returns a copy of `value`, which is found at `base`, with another value of the same JSON type in
+/// the place of each secret.
+fn with_other_secrets(value: &Value, base: &Path, secrets: &[Path]) -> Value {
+    let mut copy = value.clone();
+    for secret in secrets {
+        if !secret.overlaps(base) {
+            continue;
+        }
+        let inner_path = Path(secret.0.get(base.0.len()..).unwrap_or_default().to_vec());
+        // A path may be listed twice, so the stand-in is chosen from the original.
+        if let Some(original) = inner_path.find(value)
+            && let Some(slot) = inner_path.find_mut(&mut copy)
+        {
+            *slot = match original {
+                Value::Null => Value::Null,
+                Value::Bool(flag) => Value::Bool(!flag),
+                Value::Number(number) if number.as_f64() == Some(1.0) => 2.into(),
+                Value::Number(_) => 1.into(),
+                Value::String(text) if text.starts_with('a') => "b".into(),
+                Value::String(_) => "a".into(),
+                Value::Array(_) => Value::Array(Vec::new()),
+                Value::Object(_) => Value::Object(serde_json::Map::new()),
+            };
+        }
+    }
+    copy
+}
+
+#[cfg(test)]
+#[expect(dead_code, reason = "these types are only decoded")]
+mod tests {
+    use serde::Deserialize;
+    use serde::de::DeserializeOwned;
+    use serde_json::{Value, json};
+
+    use super::decode;
+    use crate::path::Path;
+
+    const HIDDEN: &str = "this secret value is not of the expected form";
+
+    #[derive(Debug, Deserialize)]
+    struct Login {
+        user: String,
+        password: String,
+    }
+
+    /// Serde reports a mistake in a flattened field at the map that holds it.
+    #[derive(Debug, Deserialize)]
+    struct Flattened<T> {
+        #[serde(flatten)]
+        inner: T,
+    }
+
+    #[derive(Debug, Deserialize)]
+    struct Pin {
+        password: u32,
+    }
+
+    #[derive(Debug, Deserialize)]
+    #[serde(try_from = "Login")]
+    struct Echoing;
+
+    impl TryFrom<Login> for Echoing {
+        type Error = String;
+
+        fn try_from(login: Login) -> Result<Self, String> {
+            Err(format!("missing field in {}", login.password))
+        }
+    }
+
+    fn problem_with<T: DeserializeOwned + std::fmt::Debug>(login: Value) -> String {
+        let secret = Path::from(["login", "password"]);
+        let decoded = decode::<T>(&login, &"login".into(), &[secret.clone(), secret]);
+        decoded.unwrap_err().message
+    }
+
+    #[test]
+    fn a_missing_field_is_named_although_its_neighbour_is_secret() {
+        let problem = problem_with::<Login>(json!({ "password": "hunter2" }));
+        assert_eq!(problem, "`login`: missing field `user`");
+    }
+
+    #[test]
+    fn a_problem_that_quotes_a_secret_is_hidden_whatever_it_says() {
+        let login = json!({ "user": "me", "password": "hunter2" });
+        let at_field = problem_with::<Pin>(login.clone());
+        assert_eq!(at_field, format!("`login.password`: {HIDDEN}"));
+        let at_map = format!("`login`: {HIDDEN}");
+        assert_eq!(problem_with::<Flattened<Pin>>(login.clone()), at_map);
+        assert_eq!(problem_with::<Echoing>(login), at_map);
+    }
 }

@@ -4,7 +4,7 @@ use crate::bindings::catalog::exports::caisson::driver::catalog::Entry;
 use crate::bindings::types::{Description, Document, ResourceType};
 use crate::catalog::{Catalog, CatalogEntry};
 use crate::description::marked_paths;
-use crate::dispatch::{Dispatcher, Untyped};
+use crate::dispatch::Dispatcher;
 use crate::draft::Draft;
 use crate::driver::Driver;
 use crate::dynamic::DynamicResource;
@@ -13,11 +13,10 @@ use crate::marks;
 use crate::operations::{Dynamic, Typed};
 use crate::resource::Resource;
 use crate::schema::{self, Schema};
-
-/// An entry of [`Driver::types`].
-pub struct Type<D>(Box<dyn Untyped<D>>);
+use crate::untyped::{Type, Untyped};
 
 impl<D: Driver> Type<D> {
+    /// Makes the entry for a type whose config is the struct `R`.
     pub fn of<R: Resource<Driver = D>>() -> Self {
         Self(Box::new(Dispatcher(Typed::<R>::new())))
     }

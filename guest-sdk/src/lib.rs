@@ -7,6 +7,7 @@
 //! The host is reached through [`http`], [`tcp`], [`files`] and [`log`]; in a native `cargo test`,
 //! [`testing`] stands in for it.
 
+mod abilities;
 mod batch;
 #[doc(hidden)]
 pub mod bindings;
@@ -33,22 +34,24 @@ mod schema;
 #[cfg(not(target_family = "wasm"))]
 pub mod testing;
 mod unordered;
+mod untyped;
 
+pub use abilities::{ChangeSets, Finalizer, Retention};
 pub use batch::{DiffRequest, Selector};
 pub use catalog::{Catalog, CatalogEntry, TypeSummary};
 pub use compare::{Change, Comparison};
 pub use description::{IdScope, TypeDescription};
 pub use diff::Diff;
 pub use draft::{Draft, Field};
-pub use driver::{ChangeSets, Driver, Empty, Finalizer, Grant, Retention};
+pub use driver::{Driver, Empty, Grant};
 pub use dynamic::DynamicResource;
 pub use error::{Error, ErrorKind, Result};
 pub use host::{files, http, log, tcp};
-pub use instance::Type;
 pub use listing::{Listed, Listing};
 pub use object::{Object, ObjectConfig, Prior, Progress};
 pub use path::{Path, Segment};
 pub use resource::Resource;
+pub use untyped::Type;
 
 /// What [`ChangeSets`] answers with.
 pub mod change_sets {

@@ -10,18 +10,13 @@ use crate::bindings::types::{self, Document};
 use crate::draft::decode;
 use crate::error::{Error, Result, milliseconds};
 use crate::path::Path;
-use crate::resource::Resource;
 use crate::schema::TypeSchemas;
 use crate::unordered;
 
-/// The config of an [`Object`]: the struct of a [`Resource`], or a JSON value for a
+/// The config of an [`Object`]: the struct of a [`Resource`](crate::Resource), or a JSON value for a
 /// [`DynamicResource`](crate::DynamicResource). A driver has no need to implement it.
 pub trait ObjectConfig: Serialize + DeserializeOwned + 'static {
     type ObjectOutputs: Serialize + DeserializeOwned;
-}
-
-impl<R: Resource> ObjectConfig for R {
-    type ObjectOutputs = R::Outputs;
 }
 
 impl ObjectConfig for Value {
@@ -40,7 +35,7 @@ pub struct Object<R: ObjectConfig> {
     pub data: String,
     /// Where a person can look at the object.
     pub link: Option<String>,
-    /// For [`Resource::find`]: the object carries the token, which proves that our create made it.
+    /// For [`Resource::find`](crate::Resource::find): the object carries the token, which proves that our create made it.
     pub has_token: bool,
     /// Parts of `config` that are secret in this object, beyond those marked on the type.
     pub secret_config: Vec<Path>,
@@ -160,7 +155,7 @@ impl Object<Value> {
 }
 
 impl Error {
-    /// Says that a create or a replace, which may have gone on in [`Resource::poll`], left this new
+    /// Says that a create or a replace, which may have gone on in [`Resource::poll`](crate::Resource::poll), left this new
     /// object when it failed. The host records the object, and replaces it next time.
     #[must_use]
     pub fn leaving_behind<R: ObjectConfig>(self, object: Object<R>) -> Self {
@@ -243,17 +238,6 @@ impl<R: ObjectConfig> Prior<R> {
     }
 }
 
-impl<R: Resource> Prior<R> {
-    pub(crate) fn decode_typed(prior: types::Prior) -> Result<Self> {
-        Self::decode(
-            prior,
-            R::SCHEMA_VERSION,
-            R::upgrade_config,
-            R::upgrade_outputs,
-        )
-    }
-}
-
 impl<R: ObjectConfig> Progress<R> {
     /// A finished delete, or any finished call that has no object to report.
     pub fn done() -> Self {
@@ -263,7 +247,7 @@ impl<R: ObjectConfig> Progress<R> {
         }
     }
 
-    /// The host journals `operation` and hands it to [`Resource::poll`], perhaps in a later run.
+    /// The host journals `operation` and hands it to [`Resource::poll`](crate::Resource::poll), perhaps in a later run.
     pub fn pending(operation: impl Into<String>, retry_after: Duration) -> Self {
         Self {
             stage: Stage::Pending {

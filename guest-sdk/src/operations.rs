@@ -15,15 +15,7 @@ use crate::listing::{Listed, Listing};
 use crate::object::{Object, ObjectConfig, Prior, Progress};
 use crate::resource::{self, Resource};
 use crate::schema::{self, Schema, TypeSchemas};
-
-/// A mutating call, with its config `C`, its prior object `P` and its token or operation.
-pub(crate) enum Mutation<'a, C, P> {
-    Create(C, &'a str),
-    Update(P, C, &'a str),
-    Replace(P, C, &'a str),
-    Delete(P, &'a str),
-    Poll(&'a str),
-}
+use crate::untyped::Mutation;
 
 type ReadResult<R> = Result<Option<Object<R>>>;
 

@@ -8,13 +8,14 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use crate::batch::{DiffRequest, Selector};
+use crate::bindings::types;
 use crate::description::{DEFAULT_READ_LAG, TypeDescription};
 use crate::diff::Diff;
 use crate::draft::Draft;
 use crate::driver::Driver;
 use crate::error::{Error, Result};
 use crate::listing::{Listed, Listing};
-use crate::object::{Object, Prior, Progress};
+use crate::object::{Object, ObjectConfig, Prior, Progress};
 
 /// A resource type, implemented on its config struct.
 ///
@@ -199,6 +200,21 @@ pub trait Resource: Serialize + DeserializeOwned + JsonSchema + 'static {
     /// Rewrites recorded outputs from schema version `from` to the next.
     fn upgrade_outputs(from: u32, outputs: &mut Value) -> Result<()> {
         Ok(())
+    }
+}
+
+impl<R: Resource> ObjectConfig for R {
+    type ObjectOutputs = R::Outputs;
+}
+
+impl<R: Resource> Prior<R> {
+    pub(crate) fn decode_typed(prior: types::Prior) -> Result<Self> {
+        Self::decode(
+            prior,
+            R::SCHEMA_VERSION,
+            R::upgrade_config,
+            R::upgrade_outputs,
+        )
     }
 }
 

@@ -11,11 +11,10 @@ use crate::bindings::resources;
 use crate::bindings::types::{
     self, Description, Difference, Document, Found, Prior, Progress, Selector,
 };
-use crate::dispatch::{EncodedMutation, Untyped};
 use crate::driver::Driver;
 use crate::error::{Error, Result};
 use crate::instance::{self, Instance};
-use crate::operations::Mutation;
+use crate::untyped::{EncodedMutation, Mutation, Untyped};
 
 /// Makes this crate a driver component. The driver's version is the crate's.
 ///

@@ -1,6 +1,7 @@
 //! The exports that a driver opts into.
 
 use super::{Component, Reply, is_search, mutate, read_error, with_instance, with_type};
+use crate::abilities::{ChangeSets, Finalizer, Retention};
 use crate::bindings::batch::exports::caisson::driver::batch;
 use crate::bindings::catalog::exports::caisson::driver::catalog;
 use crate::bindings::change_sets::exports::caisson::driver::change_sets;
@@ -10,11 +11,11 @@ use crate::bindings::replacer::exports::caisson::driver::replacer;
 use crate::bindings::retention::exports::caisson::driver::retention::{self, Step};
 use crate::bindings::types::{self, Document};
 use crate::catalog::{Catalog, TypeSummary};
-use crate::driver::{ChangeSets, Driver, Finalizer, Retention};
+use crate::driver::Driver;
 use crate::error::Result;
 use crate::object::{Prior, Progress};
-use crate::operations::Mutation;
 use crate::resource::Resource;
+use crate::untyped::Mutation;
 
 impl<D: Catalog> catalog::Guest for Component<D> {
     fn list_types(page: Option<String>) -> Reply<catalog::TypePage> {

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::time::{Duration, SystemTime};
 
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -17,6 +18,13 @@ const EXCERPT_CHARACTERS: usize = 500;
 /// How servers begin the names of their `remaining` and `reset` headers.
 const RATE_LIMIT_PREFIXES: [&str; 3] = ["x-ratelimit-", "ratelimit-", "x-rate-limit-"];
 
+/// Every character is escaped, except those that have no special meaning anywhere in a URL.
+const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC
+    .remove(b'-')
+    .remove(b'.')
+    .remove(b'_')
+    .remove(b'~');
+
 /// The facts about this driver's credentials that are not secret.
 pub fn endpoints() -> Vec<Endpoint> {
     backend::http::endpoints()
@@ -26,13 +34,7 @@ pub fn endpoints() -> Vec<Endpoint> {
 ///
 /// URLs have no way to spell a segment that is just `.` or `..`: refuse such names.
 pub fn encode(text: &str) -> String {
-    let spell = |byte: u8| match byte {
-        b'a'..=b'z' | b'A'..=b'Z' | b'0'..=b'9' | b'-' | b'.' | b'_' | b'~' => {
-            char::from(byte).to_string()
-        }
-        _ => format!("%{byte:02X}"),
-    };
-    text.bytes().map(spell).collect()
+    utf8_percent_encode(text, ESCAPED).to_string()
 }
 
 impl Request {
@@ -228,6 +230,12 @@ impl Endpoint {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn only_unreserved_characters_stay_as_they_are() {
+        assert_eq!(encode("aZ9-._~"), "aZ9-._~");
+        assert_eq!(encode("a b/+*%é\n"), "a%20b%2F%2B%2A%25%C3%A9%0A");
+    }
 
     #[test]
     fn an_excerpt_never_ends_inside_a_word() {

@@ -26,8 +26,9 @@ macro_rules! vendored {
     ($($path:literal),* $(,)?) => { [$((concat!("vendor/", $path), from_repository!($path))),*] };
 }
 
-/// Copied as they are, so that the project needs no checkout of Caisson.
+/// These files are copied as they are, so that the project needs no checkout of Caisson.
 const VENDORED: &[(&str, &str)] = &vendored![
+    "guest-sdk/src/abilities.rs",
     "guest-sdk/src/batch.rs",
     "guest-sdk/src/bindings.rs",
     "guest-sdk/src/catalog.rs",
@@ -45,6 +46,7 @@ const VENDORED: &[(&str, &str)] = &vendored![
     "guest-sdk/src/host/http.rs",
     "guest-sdk/src/host/log.rs",
     "guest-sdk/src/host/mod.rs",
+    "guest-sdk/src/host/stand_in.rs",
     "guest-sdk/src/host/tcp.rs",
     "guest-sdk/src/instance.rs",
     "guest-sdk/src/lib.rs",
@@ -56,9 +58,9 @@ const VENDORED: &[(&str, &str)] = &vendored![
     "guest-sdk/src/resource.rs",
     "guest-sdk/src/schema/derive.rs",
     "guest-sdk/src/schema/mod.rs",
-    "guest-sdk/src/testing/host.rs",
-    "guest-sdk/src/testing/mod.rs",
+    "guest-sdk/src/testing.rs",
     "guest-sdk/src/unordered.rs",
+    "guest-sdk/src/untyped.rs",
     "wit/driver-0.2/driver.wit",
     "wit/driver-0.2/host.wit",
 ];

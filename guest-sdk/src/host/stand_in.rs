@@ -1,11 +1,11 @@
-//! The stand-in host. Its inner modules have the shape of the generated imports.
+//! The host of a native test. Its inner modules have the shape of the generated imports.
 
 use std::cell::RefCell;
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 
 use crate::bindings::imports::faults::Fault;
-use crate::host::http::{Endpoint, Request, Response};
+use crate::bindings::imports::http::{Endpoint, Request, Response};
 
 trait Stream: Read + Write {}
 impl<T: Read + Write> Stream for T {}
@@ -123,7 +123,7 @@ pub(crate) mod files {
     use std::{fs, io};
 
     use super::{FOLDER, Fault, denied};
-    use crate::host::files::Access;
+    use crate::bindings::imports::files::Access;
 
     pub(crate) fn resolve(path: &str, _: Access) -> Result<String, Fault> {
         let folder = FOLDER

@@ -3,8 +3,6 @@
 //! [`Harness`] makes the calls that the engine would, from JSON. The stand-in host denies
 //! everything until the test grants it, and belongs to the test's thread.
 
-pub(crate) mod host;
-
 use serde_json::Value;
 
 use crate::bindings::batch::exports::caisson::driver::batch::Comparison;
@@ -12,16 +10,15 @@ use crate::bindings::types::{self, Claim, Document, Effect, Found, Search, Selec
 use crate::catalog::Catalog;
 use crate::description::TypeDescription;
 use crate::diff::Diff;
-use crate::dispatch::EncodedMutation;
 use crate::driver::Driver;
 use crate::error::{Error, Result};
 use crate::instance::Instance;
 use crate::object::{Prior, document};
-use crate::operations::Mutation;
 use crate::path::Path;
 use crate::resource::Resource;
+use crate::untyped::{EncodedMutation, Mutation};
 
-pub use host::{allow_folder, logged, mock_endpoints, mock_http, mock_tcp};
+pub use crate::host::stand_in::{allow_folder, logged, mock_endpoints, mock_http, mock_tcp};
 
 /// In a config given to the [`Harness`], this string stands for a value that is not yet known.
 pub const UNKNOWN: &str = "\u{0}unknown";
