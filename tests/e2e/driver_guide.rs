@@ -8,11 +8,11 @@ use crate::project::{Project, repository};
 /// Each fault holds only for the sample whose path names it.
 const FAULTS: [(&str, &str); 5] = [
     (
-        "        match fs::remove_file(",
+        "        fs::remove_file(",
         "if prior.id.contains(\"sticky\") { return Ok(Progress::done()); }",
     ),
     (
-        "        match fs::remove_file(",
+        "        fs::remove_file(",
         "if prior.id.contains(\"strict\") && !fs::exists(&prior.id)? { return \
          Err(caisson_sdk::Error::other(\"gone\")); }",
     ),
@@ -73,6 +73,9 @@ fn the_guide_works_word_for_word_and_a_wrong_driver_fails_the_suite() {
         );
     }
     assert!(!project.exists("notes/out/hello.txt"));
+    project
+        .shell("rustfmt --check --edition 2024 notes/src/lib.rs")
+        .ok();
 
     for (before, fault) in FAULTS {
         project.edit("notes/src/lib.rs", before, &format!("{fault}\n{before}"));

@@ -1,11 +1,9 @@
-//! A Caisson driver.
-
-use std::fs;
 use std::io::{ErrorKind, Write};
+use std::{fs, time::Duration};
 
 use caisson_sdk::files::{Access, resolve};
-use caisson_sdk::marks::force_new;
-use caisson_sdk::{Diff, Draft, Driver, Empty, Grant, Object, Prior, Progress, Resource, Result, Type};
+use caisson_sdk::{Diff, Draft, Driver, Empty, Error, Grant, Object, Prior, Progress};
+use caisson_sdk::{Resource, Result, Type, marks};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -35,7 +33,7 @@ impl Driver for Notes {
 #[derive(Serialize, Deserialize, JsonSchema)]
 struct Note {
     /// Where the note is kept.
-    #[schemars(transform = force_new)]
+    #[schemars(transform = marks::force_new)]
     path: String,
     /// What it says.
     text: String,
@@ -52,6 +50,9 @@ impl Resource for Note {
     type Outputs = Outputs;
     const NAME: &str = "note";
     const UPSERT: bool = true;
+    // `create_new` refuses a second file of one name, and a read always sees the latest write.
+    const REPEATABLE_CREATE: bool = true;
+    const READ_LAG: Duration = Duration::ZERO;
 
     fn diff(_: &mut Notes, config: &Draft, _: Option<&Prior<Self>>, diff: &mut Diff) -> Result<()> {
         let path: Option<String> = config.known("path")?;
@@ -59,7 +60,11 @@ impl Resource for Note {
         Ok(())
     }
     fn create(self, _: &mut Notes, _token: &str) -> Result<Progress<Self>> {
-        fs::File::create_new(resolve(&self.path, Access::Write)?)?.write_all(self.text.as_bytes())?;
+        // After a plain `?`, the host judges whether the call may have had an effect.
+        let mut file = fs::File::create_new(resolve(&self.path, Access::Write)?)?;
+        if let Err(error) = file.write_all(self.text.as_bytes()) {
+            return Err(Error::from(error).leaving_behind(report(self)?));
+        }
         Ok(report(self)?.into())
     }
     fn read(_: &mut Notes, prior: Prior<Self>) -> Result<Option<Object<Self>>> {
@@ -73,10 +78,8 @@ impl Resource for Note {
         Ok(report(self)?.into())
     }
     fn delete(_: &mut Notes, prior: Prior<Self>, _token: &str) -> Result<Progress<Self>> {
-        match fs::remove_file(resolve(&prior.id, Access::Write)?) {
-            Err(error) if error.kind() != ErrorKind::NotFound => Err(error.into()),
-            _ => Ok(Progress::done()),
-        }
+        fs::remove_file(resolve(&prior.id, Access::Write)?)?;
+        Ok(Progress::done())
     }
 }
 
@@ -88,6 +91,8 @@ fn load(path: String) -> Result<Option<Object<Note>>> {
 }
 
 fn report(note: Note) -> Result<Object<Note>> {
-    let outputs = Outputs { words: note.text.split_whitespace().count() };
-    Ok(Object::new(resolve(&note.path, Access::Read)?, note, outputs))
+    // A path is unique everywhere. If ids repeat across parents, mark the parent with `id_scope`.
+    let id = resolve(&note.path, Access::Read)?;
+    let words = note.text.split_whitespace().count();
+    Ok(Object::new(id, note, Outputs { words }))
 }
