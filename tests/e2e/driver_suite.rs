@@ -242,6 +242,66 @@ fn each_flaw_in_a_batch_is_found() {
     );
 }
 
+/// Runs only the scenarios that provoke a failed create, on a driver that has this flaw.
+fn report_on_failed_creates(flaw: &str) -> Value {
+    let mut skipped = json!({});
+    for name in COMMON_SCENARIOS.split(' ').chain(["catalog", "batch"]) {
+        if !["upsert", "invalid"].contains(&name) {
+            skipped[name] = json!("not under test");
+        }
+    }
+    let sample = json!({
+        "type": "guest.memo",
+        "create": { "name": "${\"a\"}", "text": "one" },
+        "invalid": { "text": "" },
+        "skip": skipped,
+    });
+    let driver = json!({ "config": { "flaw": flaw }, "allow": { "write": ["notes"] } });
+    report_on_guest("flawed", driver, json!({ "a": sample }))
+}
+
+#[test]
+fn an_error_that_declares_no_effect_or_the_true_one_passes() {
+    for flaw in ["none", "reports-its-object"] {
+        let report = report_on_failed_creates(flaw);
+        assert_eq!(failures(&report), [""; 0], "{flaw}");
+        assert_eq!(
+            with_status(&report, "passed"),
+            ["a upsert: ", "a invalid: "]
+        );
+    }
+}
+
+#[test]
+fn each_false_effect_of_an_error_is_found() {
+    for (flaw, expected) in [
+        (
+            "denies-its-object",
+            "a invalid: the error of a create says that it had no effect, but it left an object",
+        ),
+        (
+            "reports-missing-object",
+            "a invalid: a failed create reports an object as left behind, but `read` does not \
+             find it",
+        ),
+        (
+            "reports-another-object",
+            "a invalid: a failed create reports another object than the one that it left",
+        ),
+        (
+            "claims-existing-object",
+            "a upsert: a second create reports an object as left behind, but the name was taken",
+        ),
+        (
+            "empties-existing-object",
+            "a upsert: the error of a second create says that it had no effect, but the first \
+             object has changed",
+        ),
+    ] {
+        assert_eq!(failures(&report_on_failed_creates(flaw)), [expected]);
+    }
+}
+
 fn report_on_catalog_guest(sample: Value) -> Value {
     let driver = json!({
         "config": { "folder": "shelves", "types": 250 },

@@ -18,6 +18,7 @@ use crate::check::{Check, ensure, fail};
 
 const RETRIES: u32 = 4;
 const FIRST_RETRY_PAUSE_MS: u32 = 200;
+const PAUSE_BETWEEN_LOOKS_MS: u32 = 500;
 const SHORTEST_PAUSE_MS: u32 = 10;
 const LONGEST_PAUSE_MS: u32 = 30_000;
 const LONGEST_OPERATION: Duration = Duration::from_secs(30 * 60);
@@ -161,12 +162,52 @@ impl DirectDriver {
     }
 
     pub(crate) fn create(&self, config: &Value, token: &Token) -> CallResult<Object> {
-        let call = Call::Create {
+        let object = self.mutate(self.create_call(config, token))?;
+        object.ok_or_else(|| no_object("create"))
+    }
+
+    /// Creates an object for a caller that judges the outcome of a failure. As in the engine, a
+    /// create that got as far as a poll may have had an effect, whatever the poll's error says.
+    pub(crate) fn create_with_outcome(&self, config: &Value, token: &Token) -> CallResult<Object> {
+        let reply = self.call(&self.writer, self.create_call(config, token))?;
+        let result = self
+            .finish(reply)
+            .and_then(|object| object.ok_or_else(|| no_object("create")));
+        result.map_err(|error| error.with_outcome(Outcome::PossiblyChanged))
+    }
+
+    fn create_call(&self, config: &Value, token: &Token) -> Call {
+        Call::Create {
             type_name: self.type_name(),
             config: config.clone(),
             token: token.clone(),
-        };
-        self.mutate(call)?.ok_or_else(|| no_object("create"))
+        }
+    }
+
+    /// Returns what a record would hold of an object that was made from this config.
+    pub(crate) fn prior_of(&self, object: Object, applied: &Value) -> Prior {
+        let mut prior = Prior::new(object, applied.clone());
+        prior.schema_version = self.resource_type.schema_version;
+        prior
+    }
+
+    /// Looks until the answer is the awaited one, or until the type's read lag has passed. Returns
+    /// the last answer.
+    pub(crate) fn look_until<T>(
+        &self,
+        is_awaited: fn(&T) -> bool,
+        look: impl Fn() -> Check<T>,
+    ) -> Check<T> {
+        let read_lag = Duration::from_millis(self.resource_type.read_lag_ms.unwrap_or(0));
+        let start = Instant::now();
+        loop {
+            let is_last_try = start.elapsed() >= read_lag || self.is_interrupted();
+            let answer = look()?;
+            if is_awaited(&answer) || is_last_try {
+                return Ok(answer);
+            }
+            pause(PAUSE_BETWEEN_LOOKS_MS);
+        }
     }
 
     pub(crate) fn update(&self, prior: Prior, config: &Value) -> CallResult<Object> {
@@ -275,11 +316,15 @@ impl DirectDriver {
         self.resource_type.name.clone()
     }
 
-    /// Polls a mutation to its end, and flushes any notes that it leaves.
-    fn mutate(&self, mut call: Call) -> CallResult<Option<Object>> {
+    fn mutate(&self, call: Call) -> CallResult<Option<Object>> {
+        self.finish(self.call(&self.writer, call)?)
+    }
+
+    /// Polls a mutation from its first reply to its end, and flushes any notes that it leaves.
+    fn finish(&self, mut reply: Reply) -> CallResult<Option<Object>> {
         let start = Instant::now();
-        while start.elapsed() < LONGEST_OPERATION && !self.is_interrupted() {
-            match self.call(&self.writer, call)? {
+        loop {
+            match reply {
                 Reply::Progress(Progress::Finished { object, notes, .. }) => {
                     if !notes.is_empty() {
                         self.call(&self.writer, Call::Finalize { notes })?;
@@ -291,18 +336,19 @@ impl DirectDriver {
                     retry_after_ms,
                 }) => {
                     pause(retry_after_ms);
-                    call = Call::Poll {
+                    if start.elapsed() >= LONGEST_OPERATION || self.is_interrupted() {
+                        let message = "the operation is still pending";
+                        return Err(DriverError::new(ErrorKind::Other, message));
+                    }
+                    let poll = Call::Poll {
                         type_name: self.type_name(),
                         operation,
                     };
+                    reply = self.call(&self.writer, poll)?;
                 }
                 _ => return Err(wrong_reply()),
             }
         }
-        Err(DriverError::new(
-            ErrorKind::Other,
-            "the operation is still pending",
-        ))
     }
 
     /// Makes a call, and repeats it after an error that may pass.

@@ -8,6 +8,7 @@ mod answers;
 mod bench;
 mod check;
 mod direct;
+mod effects;
 mod error;
 mod origins;
 mod pages;

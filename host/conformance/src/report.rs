@@ -11,7 +11,7 @@ pub struct Report {
     pub untested: Vec<String>,
     #[serde(skip)]
     pub is_interrupted: bool,
-    /// Why the suite's objects could not all be deleted. The scratch folder is then kept.
+    /// This says why the suite's objects could not all be deleted. The scratch folder is then kept.
     #[serde(skip)]
     pub cleanup_failure: Option<String>,
 }
@@ -23,7 +23,7 @@ pub struct Finding {
     pub sample: String,
     pub scenario: &'static str,
     pub status: Status,
-    /// Why the scenario failed or was skipped.
+    /// This says why the scenario failed or was skipped.
     pub reason: Option<String>,
 }
 

@@ -48,7 +48,7 @@ pub struct Samples {
 }
 
 impl Samples {
-    /// What to tell someone whose file is not one of samples.
+    /// This is the advice for someone whose file is not one of samples.
     pub const ADVICE: &str =
         "give a YAML file of sample configs; `caisson driver new` writes one to start from";
 

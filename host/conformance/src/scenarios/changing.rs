@@ -1,15 +1,17 @@
 //! The scenarios that make, update and delete objects.
 
 use caisson_engine::{ActionKind, ApplyOptions};
-use caisson_model::contract::{ErrorKind, Selector};
+use caisson_model::contract::Selector;
 use caisson_model::records::Record;
 use caisson_model::{Address, Value};
+use caisson_syntax::Node;
 use serde_json::json;
 
 use crate::bench::errors_of;
 use crate::check::{Check, ensure, fail, skip};
 use crate::direct::{DirectDriver, new_token};
-use crate::trial::{Trial, required, with_flag};
+use crate::effects::{check_conflict, check_invalid_create};
+use crate::trial::{DEPENDENT, Trial, required, with_flag};
 
 pub(super) fn update(trial: &mut Trial) -> Check {
     let block = required(trial.sample.update.as_ref(), "update")?;
@@ -57,15 +59,11 @@ pub(super) fn upsert(trial: &mut Trial) -> Check {
     if !driver.resource_type.upsert {
         return skip("the type does not support upsert");
     }
+    let before = driver.refresh(&record)?;
     match driver.create(&record.config, &new_token()?) {
         Ok(object) if object.id == record.id => {}
         Ok(twin) => return driver.reject_twin(&record, twin),
-        Err(error) if error.is_refusal(ErrorKind::AlreadyExists) => {}
-        Err(error) => {
-            return fail(format!(
-                "a second create fails, but not as `already-exists`: {error}"
-            ));
-        }
+        Err(error) => check_conflict(&driver, &before, &error)?,
     }
 
     let mut forgetting = trial.bench.base.clone();
@@ -135,8 +133,15 @@ pub(super) fn one_id_two_scopes(trial: &mut Trial) -> Check {
 
 pub(super) fn invalid(trial: &mut Trial) -> Check {
     let block = required(trial.sample.invalid.as_ref(), "invalid")?;
+    let (_, driver) = trial.start()?;
     trial.remove()?;
     let stack = trial.stack_with(block);
+    // If the plan refuses the config, the engine never sends a create whose effect could matter.
+    let mut leaves_an_object = false;
+    if driver.has_grants && trial.planned_action(block).is_ok() {
+        leaves_an_object = check_invalid_create(&driver, &evaluated_config(trial, block)?)?;
+    }
+
     let report = trial.bench.try_apply(&stack, ApplyOptions::default())?;
     if errors_of(&report).is_none() {
         return fail("the invalid config was applied");
@@ -148,9 +153,25 @@ pub(super) fn invalid(trial: &mut Trial) -> Check {
     {
         return fail("an error has no message");
     }
+    if leaves_an_object {
+        return trial.remove();
+    }
     let record = trial.bench.record(&trial.address)?;
     ensure(
         record.is_none(),
         "the invalid config left an object in the state",
     )
+}
+
+/// Has the engine work out the references in a block's config, by making it an output of the stack.
+fn evaluated_config(trial: &mut Trial, block: &Node) -> Check<Value> {
+    let mut stack = trial.bench.base.clone();
+    if let Some(config) = block.get("config") {
+        stack.set(&["outputs", DEPENDENT], config.clone());
+    }
+    let report = trial.bench.apply(&stack, trial.past_the_gate())?;
+    match report.outputs.get(DEPENDENT) {
+        Some(config) => Ok(config.clone()),
+        None => fail("the `invalid` config could not be evaluated"),
+    }
 }

@@ -1,10 +1,8 @@
 //! The scenario for a driver that exports `lister`.
 
 use std::collections::BTreeSet;
-use std::thread::sleep;
-use std::time::{Duration, Instant};
 
-use caisson_model::contract::{ListedObject, Prior};
+use caisson_model::contract::ListedObject;
 use caisson_model::records::Record;
 
 use crate::check::{Check, ensure, fail, skip};
@@ -12,20 +10,19 @@ use crate::direct::DirectDriver;
 use crate::pages::read_all_pages;
 use crate::trial::Trial;
 
-const PAUSE_BETWEEN_LISTS: Duration = Duration::from_millis(500);
-
 pub(super) fn lister(trial: &mut Trial) -> Check {
     let (record, driver) = trial.start()?;
     if !driver.resource_type.listable {
         return skip("the type cannot be listed");
     }
-    let Some(listed) = look_in_list_until(&driver, &record, Option::is_some)? else {
+    let look = || look_in_list(&driver, &record);
+    let Some(listed) = driver.look_until(Option::is_some, look)? else {
         return fail("`list-objects` leaves out the object that was just made");
     };
     expect_unchanged(&driver, listed)?;
 
     trial.remove()?;
-    let listed = look_in_list_until(&driver, &record, Option::is_none)?;
+    let listed = driver.look_until(Option::is_none, look)?;
     ensure(
         listed.is_none(),
         "`list-objects` still gives the object after it was deleted",
@@ -34,8 +31,7 @@ pub(super) fn lister(trial: &mut Trial) -> Check {
 
 /// A stack that is written from a list must plan no change.
 fn expect_unchanged(driver: &DirectDriver, listed: ListedObject) -> Check {
-    let mut prior = Prior::new(listed.object, listed.config.clone());
-    prior.schema_version = driver.resource_type.schema_version;
+    let prior = driver.prior_of(listed.object, &listed.config);
     let changes = match driver.diff(Some(&prior), &listed.config) {
         Ok(difference) => difference.changes,
         Err(error) => return fail(format!("`diff` fails on the listed config: {error}")),
@@ -46,25 +42,6 @@ fn expect_unchanged(driver: &DirectDriver, listed: ListedObject) -> Check {
             fail(format!("the listed config would change `{path}`"))
         }
         None => Ok(()),
-    }
-}
-
-/// Looks for the record's object until the answer is the awaited one, or until the type's read lag
-/// has passed. Returns the last answer.
-fn look_in_list_until(
-    driver: &DirectDriver,
-    record: &Record,
-    is_awaited: fn(&Option<ListedObject>) -> bool,
-) -> Check<Option<ListedObject>> {
-    let read_lag = Duration::from_millis(driver.resource_type.read_lag_ms.unwrap_or(0));
-    let start = Instant::now();
-    loop {
-        let is_last_try = start.elapsed() >= read_lag || driver.is_interrupted();
-        let listed = look_in_list(driver, record)?;
-        if is_awaited(&listed) || is_last_try {
-            return Ok(listed);
-        }
-        sleep(PAUSE_BETWEEN_LISTS);
     }
 }
 

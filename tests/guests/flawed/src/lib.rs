@@ -1,6 +1,7 @@
-//! A driver with a catalog, a lister and batches, whose config chooses one flaw in them for the
-//! conformance suite to find.
+//! A driver with a catalog, a lister and batches. Its config chooses one flaw, in those or in the
+//! effect that an error declares, for the conformance suite to find.
 
+mod memo;
 mod note;
 mod tag;
 
@@ -8,6 +9,7 @@ use caisson_sdk::{Catalog, CatalogEntry, Driver, Listing, Result, Type, TypeSumm
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use crate::memo::Memo;
 use crate::note::Note;
 use crate::tag::TagType;
 
@@ -33,6 +35,13 @@ enum Flaw {
     ListsDeleted,
     ReversedReads,
     BatchSkipsDiff,
+    /// This is no flaw: a failed create leaves an object, and reports it.
+    ReportsItsObject,
+    DeniesItsObject,
+    ReportsMissingObject,
+    ReportsAnotherObject,
+    ClaimsExistingObject,
+    EmptiesExistingObject,
 }
 
 impl Driver for Flawed {
@@ -42,7 +51,7 @@ impl Driver for Flawed {
     const SUMMARY: &str = "Keeps notes in the folder `notes`, with a flaw of your choice.";
 
     fn types() -> Vec<Type<Self>> {
-        vec![Type::of::<Note>()]
+        vec![Type::of::<Note>(), Type::of::<Memo>()]
     }
 
     fn configure(config: Self) -> Result<Self> {

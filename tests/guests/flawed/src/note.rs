@@ -25,7 +25,7 @@ pub(crate) struct Note {
     name: String,
 }
 
-fn path_of(name: &str) -> Result<String> {
+pub(crate) fn path_of(name: &str) -> Result<String> {
     Ok(format!("{}/{name}", files::resolve(FOLDER, Access::Read)?))
 }
 
