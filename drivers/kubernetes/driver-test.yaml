@@ -9,14 +9,22 @@ drivers:
 samples:
   config_map:
     type: kubernetes.object
-    create: { apiVersion: v1, kind: ConfigMap, metadata: { name: conformance-a }, data: { note: one } }
+    create:
+      apiVersion: v1
+      kind: ConfigMap
+      metadata: { name: conformance-a }
+      data: { note: one }
     update: { data: { note: two } }
     replace: { metadata: { name: conformance-b } }
     otherScope: { metadata: { namespace: kube-public } }
     invalid: { data: { "not a key": x } }
   secret:
     type: kubernetes.object
-    create: { apiVersion: v1, kind: Secret, metadata: { name: conformance }, stringData: { password: first-value } }
+    create:
+      apiVersion: v1
+      kind: Secret
+      metadata: { name: conformance }
+      stringData: { password: first-value }
     update: { stringData: { password: second-value } }
     replace: { type: example.test/other }
     otherScope: { metadata: { namespace: kube-public } }

@@ -46,7 +46,8 @@ pub(crate) struct Cluster {
     warnings_given: HashSet<String>,
     /// The host has denied the dry run of a `POST` during this call.
     pub was_create_denied: bool,
-    /// By API version and kind. A miss is never kept, since the kind may be defined a moment later.
+    /// The key is an API version and a kind. A miss is never kept, since the kind may be defined a
+    /// moment later.
     kinds: HashMap<(String, String), DiscoveredKind>,
 }
 
@@ -58,23 +59,24 @@ struct DiscoveredKind {
 
 /// Where an object is.
 pub(crate) struct Place {
-    /// With the namespace settled.
+    /// The namespace is filled in if the kind has namespaces, and absent if it has none.
     pub name: Name,
-    /// The kind's name in paths.
+    /// URL paths call the kind by this name.
     pub plural: String,
     pub path: String,
 }
 
 /// How a manifest is applied.
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Mode {
-    Politely,
-    /// Takes fields from other managers.
-    Forcibly,
-    /// Forcibly, but nothing is stored.
-    DryRun,
-    /// Politely, but nothing is stored.
-    PoliteDryRun,
+pub(crate) enum ApplyMode {
+    /// The apply fails if another manager holds one of its fields with another value.
+    Unforced,
+    /// The apply takes fields from other managers.
+    Forced,
+    /// The server judges a forced apply, and stores nothing.
+    ForcedDryRun,
+    /// The server judges an unforced apply, and stores nothing.
+    UnforcedDryRun,
 }
 
 impl Cluster {
@@ -102,7 +104,8 @@ impl Cluster {
         }
     }
 
-    /// The UID of `kube-system` stands for the cluster's, which has none of its own.
+    /// Names the target. A cluster has no UID of its own, so that of `kube-system` stands in for
+    /// it.
     pub(crate) fn identify(&self) -> Result<String> {
         if self.identify_by_url {
             return self.url("");
@@ -137,14 +140,22 @@ impl Cluster {
         Ok(url)
     }
 
-    /// A plan, its apply and each poll would otherwise say the same thing again.
+    /// Returns whether a request failed because the driver has no grant or no cluster, as in the
+    /// simulator. Without a server's URL, every request fails before it is sent.
+    pub(crate) fn cannot_ask(&self, error: &Error) -> bool {
+        error.is_denied() || self.server.is_none()
+    }
+
+    /// Logs a warning unless this instance already has. A plan, its apply and each poll would
+    /// otherwise repeat it.
     pub(crate) fn warn_once(&mut self, message: String) {
         if self.warnings_given.insert(message.clone()) {
             log::warn(message);
         }
     }
 
-    /// Nothing if the cluster does not serve this kind in this version.
+    /// Returns where the object is, or `None` if the cluster does not serve this kind in this
+    /// version.
     pub(crate) fn place(&mut self, name: &Name) -> Result<Option<Place>> {
         let Some(kind) = self.kind(&name.api_version, &name.kind)? else {
             return Ok(None);
@@ -233,15 +244,15 @@ impl Cluster {
         &self,
         place: &Place,
         manifest: &Value,
-        mode: Mode,
+        mode: ApplyMode,
     ) -> Result<Value, Failure> {
         let mut request = self
             .request("PATCH", &place.path)?
             .query("fieldManager", &self.field_manager);
-        if matches!(mode, Mode::Forcibly | Mode::DryRun) {
+        if matches!(mode, ApplyMode::Forced | ApplyMode::ForcedDryRun) {
             request = request.query("force", "true");
         }
-        if matches!(mode, Mode::DryRun | Mode::PoliteDryRun) {
+        if matches!(mode, ApplyMode::ForcedDryRun | ApplyMode::UnforcedDryRun) {
             request = request.query("dryRun", "All");
         }
         answer(
@@ -251,7 +262,8 @@ impl Cluster {
         )
     }
 
-    /// Unlike an apply, this is judged as a create even if the name is taken.
+    /// Tries a `POST` without storing anything. Unlike an apply, it is judged as a create even if
+    /// the name is taken.
     pub(crate) fn create_in_dry_run(
         &self,
         place: &Place,
@@ -301,11 +313,6 @@ impl Cluster {
             .ok_or_else(|| Error::new(ErrorKind::Unauthorized, NO_CLUSTER))?;
         Ok(format!("{}{path}", server.trim_end_matches('/')))
     }
-}
-
-/// The driver has no grant or no cluster, as in the simulator.
-pub(crate) fn cannot_ask(error: &Error) -> bool {
-    error.is_denied() || error.message == NO_CLUSTER
 }
 
 fn root(api_version: &str) -> String {

@@ -4,12 +4,12 @@
 use caisson_sdk::{Change, Diff, Draft, Path, Prior, Result};
 use serde_json::Value;
 
-use crate::cluster::{Cluster, Place, cannot_ask};
+use crate::cluster::{Cluster, Place};
 use crate::estimate::Estimate;
-use crate::failure::Source;
-use crate::inquiry::Inquiry;
+use crate::failure::RefusalSource;
 use crate::manifest::{self, Manifest, Name, outgoing};
 use crate::successor::{self, Successor};
+use crate::update_planner::UpdatePlanner;
 use crate::{create, obstacle};
 
 pub(crate) fn diff(
@@ -20,24 +20,17 @@ pub(crate) fn diff(
 ) -> Result<()> {
     manifest::refuse_server_fields(draft)?;
     let given = Name::drafted(draft)?;
-    let place = given
-        .as_ref()
-        .map(|name| locate(cluster, name, prior))
-        .transpose()?
-        .flatten();
+    let place = match &given {
+        Some(name) => locate(cluster, name, prior)?,
+        None => None,
+    };
     // Until the cluster says whether the kind has namespaces, a manifest that gives none names no
     // one object.
     let name = place
         .as_ref()
         .map(|place| &place.name)
         .or(given.as_ref().filter(|name| name.namespace.is_some()));
-    if let Some(name) = name {
-        (diff.id, diff.identity) = (Some(name.to_string()), Some(name.to_string()));
-        diff.output("namespace", name.namespace.clone().unwrap_or_default());
-    }
-    if let Some(name) = draft.known::<String>(["metadata", "name"])? {
-        diff.output("name", name);
-    }
+    promise_names(draft, name, diff)?;
     if manifest::is_secret(draft.json()) {
         diff.secret_config.push("data".into());
     }
@@ -54,9 +47,10 @@ pub(crate) fn diff(
         None
     };
     let Some(prior) = prior else {
-        return checkable_place.map_or(Ok(()), |place| {
-            create::validate(cluster, place, draft.json())
-        });
+        if let Some(place) = checkable_place {
+            create::validate(cluster, place, draft.json())?;
+        }
+        return Ok(());
     };
 
     diff.changes = Estimate::new(draft, prior, &prior.outputs.object)?.changes;
@@ -66,20 +60,36 @@ pub(crate) fn diff(
             force_new: true,
             ..change
         });
-        return checkable_place.map_or(Ok(()), |place| check_renamed(cluster, place, draft, prior));
+        if let Some(place) = checkable_place {
+            check_renamed(cluster, place, draft, prior)?;
+        }
+        return Ok(());
     }
     let Some(place) = place else { return Ok(()) };
     let live = match cluster.get(&place.path) {
-        Err(error) if cannot_ask(&error) => None,
+        Err(error) if cluster.cannot_ask(&error) => None,
         live => live?,
     };
     if let Some(live) = live {
-        diff.changes = Inquiry::new(place, live, draft, prior)?.changes(cluster)?;
+        diff.changes = UpdatePlanner::new(place, live, draft, prior)?.changes(cluster)?;
     }
     Ok(())
 }
 
-/// The old object is deleted next, and nothing that the new one waits for is still to come.
+/// Sets the id, the identity and the outputs that follow from what is known of the name.
+fn promise_names(draft: &Draft, name: Option<&Name>, diff: &mut Diff) -> Result<()> {
+    if let Some(name) = name {
+        (diff.id, diff.identity) = (Some(name.to_string()), Some(name.to_string()));
+        diff.output("namespace", name.namespace.clone().unwrap_or_default());
+    }
+    if let Some(name) = draft.known::<String>(["metadata", "name"])? {
+        diff.output("name", name);
+    }
+    Ok(())
+}
+
+/// Checks the new object just before a replace deletes the old one. All that the new one depends on
+/// has been applied by now.
 pub(crate) fn last_check(
     cluster: &mut Cluster,
     draft: &Draft,
@@ -89,7 +99,7 @@ pub(crate) fn last_check(
         return Ok(());
     };
     let place = match cluster.place(&name) {
-        Err(error) if cannot_ask(&error) => return Ok(()),
+        Err(error) if cluster.cannot_ask(&error) => return Ok(()),
         place => place?.ok_or_else(|| name.unserved())?,
     };
     let applied = serde_json::to_value(&prior.applied)?;
@@ -102,7 +112,8 @@ pub(crate) fn last_check(
     successor.check_before_delete(cluster, &Name::recorded(&prior.live, &prior.outputs)?)
 }
 
-/// Nothing if the cluster cannot be asked, or may yet come to serve the kind.
+/// Returns the object's place, or `None` if the cluster cannot be asked or may yet come to serve
+/// the kind.
 fn locate(
     cluster: &mut Cluster,
     name: &Name,
@@ -113,14 +124,14 @@ fn locate(
         prior.applied.api_version == name.api_version && prior.applied.kind == name.kind
     });
     match cluster.place(name) {
-        Err(error) if cannot_ask(&error) => Ok(None),
+        Err(error) if cluster.cannot_ask(&error) => Ok(None),
         Ok(None) if !name.may_be_custom() && !was_applied => Err(name.unserved()),
         place => place,
     }
 }
 
-/// The change that makes the config name another object than the recorded one, or that object's
-/// end.
+/// Returns the change by which the config names another object than the recorded one. An object
+/// that is being deleted counts too, since it has to be made again.
 fn renaming(
     draft: &Draft,
     new: Option<&Name>,
@@ -182,7 +193,7 @@ fn check_renamed(
         Err(refusal)
             if matches!(
                 refusal.source,
-                Source::Decoding | Source::Validation | Source::MissingRight
+                RefusalSource::Decoding | RefusalSource::Validation | RefusalSource::MissingRight
             ) =>
         {
             Err(obstacle::report(cluster, place, refusal))

@@ -4,8 +4,8 @@ use caisson_sdk::http::encode;
 use caisson_sdk::{Error, ErrorKind, Result};
 use serde_json::Value;
 
-use crate::cluster::{Cluster, Mode, Place};
-use crate::failure::{Failure, Source};
+use crate::cluster::{ApplyMode, Cluster, Place};
+use crate::failure::{Failure, RefusalSource};
 use crate::manifest::{self, TOKEN, outgoing};
 use crate::{definition, obstacle};
 
@@ -26,20 +26,22 @@ pub(crate) fn carry_out(
     let mut manifest = outgoing(config.clone());
     manifest["metadata"]["annotations"][TOKEN] = token.into();
     manifest::only_if_absent(&mut manifest);
-    let failure = match cluster.apply(place, &manifest, Mode::Politely) {
+    let failure = match cluster.apply(place, &manifest, ApplyMode::Unforced) {
         Ok(live) => return Ok(live),
         Err(failure) => failure,
     };
     match (failure.source, failure.code) {
         // The precondition's conflict looks like one over a quota's count. A read tells them apart.
-        (Source::Other | Source::FieldConflict, 409) => match cluster.get(&place.path)? {
-            Some(live) => claim(place, live, token),
-            None => Err(worth_retrying(failure)),
-        },
+        (RefusalSource::Other | RefusalSource::FieldConflict, 409) => {
+            match cluster.get(&place.path)? {
+                Some(live) => claim(place, live, token),
+                None => Err(worth_retrying(failure)),
+            }
+        }
         // Its namespace may be on its way in the same apply.
-        (Source::Other, 404) => Err(worth_retrying(failure)),
+        (RefusalSource::Other, 404) => Err(worth_retrying(failure)),
         // A quota takes a moment to notice that the object which this one replaces is gone.
-        (Source::Quota | Source::QuotaRule, _) => Err(worth_retrying(failure)),
+        (RefusalSource::Quota | RefusalSource::QuotaRule, _) => Err(worth_retrying(failure)),
         _ => Err(failure.into()),
     }
 }
@@ -69,7 +71,7 @@ pub(crate) fn rehearse(
 ) -> Result<Value, Failure> {
     let mut manifest = with_stand_in_token(manifest);
     manifest::only_if_absent(&mut manifest);
-    cluster.apply(place, &manifest, Mode::DryRun)
+    cluster.apply(place, &manifest, ApplyMode::ForcedDryRun)
 }
 
 pub(crate) fn with_stand_in_token(manifest: &Value) -> Value {
@@ -90,7 +92,7 @@ pub(crate) fn validate(cluster: &Cluster, place: &Place, config: &Value) -> Resu
     if !failure.is_verdict()
         || failure.is_about_taken_allocations()
         || definition::may_come_to_accept(cluster, place, &failure)?
-        || (failure.source == Source::Admission
+        || (failure.source == RefusalSource::Admission
             && is_pod_with_missing_reference(cluster, place, config))
     {
         return Ok(());

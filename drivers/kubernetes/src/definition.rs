@@ -4,20 +4,20 @@ use caisson_sdk::{ErrorKind, Path, Result, Segment};
 use serde_json::Value;
 
 use crate::cluster::{Cluster, Place};
-use crate::failure::{Failure, Source};
+use crate::failure::{Failure, RefusalSource};
 use crate::fields;
 
 const RULES: &str = "x-kubernetes-validations";
 
 pub(crate) struct Definition {
-    /// Null for a kind that an extension server offers.
+    /// This is null for a kind that an extension server offers.
     schema: Value,
     /// It was applied under our field manager's name, so this very apply may change it.
     is_ours: bool,
 }
 
-/// Whether a refused object may be accepted once a change to its definition, earlier in the same
-/// apply, has been made.
+/// Returns whether a refused object may be accepted once a change to its definition, earlier in the
+/// same apply, has been made.
 ///
 /// A definition often gains a field or a value together with the objects that use it. Its CEL rules
 /// are taken as final.
@@ -26,7 +26,11 @@ pub(crate) fn may_come_to_accept(
     place: &Place,
     refusal: &Failure,
 ) -> Result<bool> {
-    if place.name.is_built_in() || !matches!(refusal.source, Source::Decoding | Source::Validation)
+    if place.name.is_built_in()
+        || !matches!(
+            refusal.source,
+            RefusalSource::Decoding | RefusalSource::Validation
+        )
     {
         return Ok(false);
     }
@@ -92,8 +96,8 @@ impl Definition {
         path.0.iter().fold(&self.schema, step).get(RULES).is_some()
     }
 
-    /// Whether a rule says that the field never changes. One that only limits how it changes does
-    /// not count: whoever forbids a volume to shrink does not want it deleted instead.
+    /// Returns whether a rule says that the field never changes. One that only limits how it
+    /// changes does not count: whoever forbids a volume to shrink does not want it deleted instead.
     pub(crate) fn is_immutable(&self, path: &Path) -> bool {
         let mut schema = &self.schema;
         for (depth, segment) in path.0.iter().enumerate() {
@@ -119,7 +123,7 @@ fn step<'a>(schema: &'a Value, segment: &Segment) -> &'a Value {
     }
 }
 
-/// The fields below this schema that its rules freeze. The empty path is the value itself.
+/// Returns the fields below this schema that its rules freeze. The empty path is the value itself.
 fn frozen_fields(schema: &Value) -> Vec<Path> {
     let rules = schema[RULES].as_array().into_iter().flatten();
     rules

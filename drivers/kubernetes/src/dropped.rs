@@ -11,7 +11,7 @@ use crate::view;
 #[derive(Default)]
 pub(crate) struct Dropped {
     pub to_remove: Vec<Field>,
-    /// Each field that stays, with the manager that has made it its own.
+    /// These fields stay, because the manager named beside each has made it its own.
     pub left_to_others: Vec<(Field, String)>,
 }
 
@@ -43,7 +43,7 @@ impl Search<'_> {
         }
     }
 
-    /// The labels and values of the parts that can be managed separately.
+    /// Returns the labels and values of the parts that can be managed separately.
     fn parts<'v>(&self, field: &Field, value: &'v Value) -> Vec<(String, &'v Value)> {
         let mut parts = Vec::new();
         for (key, part) in value.as_object().into_iter().flatten() {
@@ -136,8 +136,8 @@ fn is_setting(parent: &Field, key: &str) -> bool {
     }
 }
 
-/// Whether the field's parts have nothing to do with one another, as the entries of `data` or
-/// `labels`.
+/// Returns whether the field's parts are independent of one another, as the entries of `data` or
+/// `labels` are.
 fn is_collection(field: &Field, live: &Value) -> bool {
     let last = field.labels.last().map(String::as_str);
     live.is_array()

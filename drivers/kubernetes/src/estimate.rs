@@ -8,10 +8,10 @@ use crate::notes::Notes;
 use crate::{immutable, order, view};
 
 pub(crate) struct Estimate {
-    /// From the live object to the config. Those of well-known immutable fields force a
-    /// replacement.
+    /// These changes lead from the live object to the config. A change to a well-known immutable
+    /// field forces a replacement.
     pub changes: Vec<Change>,
-    /// Where the config differs from the one that was last applied.
+    /// The config differs at these paths from the one that was last applied.
     edits: Vec<Path>,
     unknown: Vec<Path>,
     is_remade: bool,
@@ -63,8 +63,8 @@ impl Estimate {
         })
     }
 
-    /// Whether the change comes from the user. Otherwise the cluster gave the field its value, at
-    /// the create or when it bound a claim, and would give a new object the same.
+    /// Returns whether the change comes from the user. Otherwise the cluster gave the field its
+    /// value, at the create or when it bound a claim, and would give a new object the same.
     pub(crate) fn is_asked_for(&self, change: &Change) -> bool {
         self.is_remade || self.edits.iter().any(|edit| edit.overlaps(&change.path))
     }
@@ -83,8 +83,8 @@ impl Estimate {
             .collect()
     }
 
-    /// The changes, with a replacement forced by these paths, and by no other known value. Unknown
-    /// values keep their say, since the apply asks again once it has them.
+    /// Returns the changes, of which only those at these paths force a replacement. An unknown
+    /// value may still force one too, since the apply asks again once it has the value.
     pub(crate) fn forced_by(&self, paths: &[Path]) -> Vec<Change> {
         let mut changes = self.changes.clone();
         for change in &mut changes {

@@ -1,8 +1,8 @@
 //! Reads the API server's refusals.
 //!
 //! Whoever writes a rule or a webhook chooses its message, and often its status code too. So
-//! refusals are told apart by their structure, and by the fixed openings that the server itself
-//! puts in front of such a message.
+//! refusals are told apart by their structure. Where two sorts have the same structure,
+//! [`wording`] reads the fixed opening that the server itself puts in front of the message.
 
 use caisson_sdk::http::Response;
 use caisson_sdk::{Error, ErrorKind, Path};
@@ -10,19 +10,14 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::fields;
-
-/// How the server begins its answer, with status 500, to a manifest that it cannot decode.
-const MISFIT: [&str; 2] = [
-    "failed to create typed patch object",
-    "failed to convert new object",
-];
+use crate::wording::{self, Forbidden};
 
 /// A request that failed, with what the server's `Status` said.
 #[derive(Debug)]
 pub(crate) struct Failure {
-    /// The HTTP status, or 0 if there was no reply.
+    /// This is the HTTP status, or 0 if there was no reply.
     pub code: u16,
-    pub source: Source,
+    pub source: RefusalSource,
     pub causes: Vec<Cause>,
     pub error: Box<Error>,
     has_advice: bool,
@@ -30,24 +25,25 @@ pub(crate) struct Failure {
 
 /// What stopped a request. The server goes through these steps in about this order.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub(crate) enum Source {
+pub(crate) enum RefusalSource {
     /// The login may not patch the object, so it cannot even have a dry run.
     NoRightToPatch,
     /// The manifest could not be read as its kind.
     Decoding,
     /// Another manager holds a field, with another value.
     FieldConflict,
-    /// The rules of the kind itself, which for a custom kind are those of its definition.
+    /// The manifest breaks a rule of its kind. A custom kind has the rules of its definition.
     Validation,
     /// The login lacks some other right, such as to create, or to grant what a role grants.
     MissingRight,
-    /// A policy, a webhook or one of the server's admission plugins.
+    /// A policy, a webhook or one of the server's admission plugins has refused it.
     Admission,
-    /// A ResourceQuota that has no room. Quotas are asked only after everything else has agreed.
+    /// A ResourceQuota has no room. Quotas are asked only after everything else has agreed.
     Quota,
-    /// A ResourceQuota that wants something else, such as a request in each container.
+    /// A ResourceQuota wants something else, such as a request in each container.
     QuotaRule,
-    /// No verdict on the manifest: an outage, a race, or something that is not there.
+    /// The server has not judged the manifest, because of an outage, a race or something that is
+    /// not there.
     Other,
 }
 
@@ -71,24 +67,25 @@ pub(crate) fn answer(response: Response) -> Result<Value, Failure> {
         response.status
     ));
     let source = match error.kind {
-        ErrorKind::RateLimited => Source::Other,
+        ErrorKind::RateLimited => RefusalSource::Other,
         _ => source_of(response.status, &status, &causes),
     };
-    if let (Source::Decoding, Some(reason)) = (source, misfit(message)) {
+    if let (RefusalSource::Decoding, Some(reason)) = (source, wording::decoding_problem(message)) {
         error.message = format!("the manifest does not fit its kind: {reason}");
     }
     match source {
-        Source::Decoding | Source::Admission | Source::Quota | Source::QuotaRule => {
-            error.kind = ErrorKind::Invalid
-        }
+        RefusalSource::Decoding
+        | RefusalSource::Admission
+        | RefusalSource::Quota
+        | RefusalSource::QuotaRule => error.kind = ErrorKind::Invalid,
         // A race with another writer also gives 409, even if it was over a quota's count and not
         // the object.
-        Source::Other if response.status == 409 && status["reason"] != "AlreadyExists" => {
+        RefusalSource::Other if response.status == 409 && status["reason"] != "AlreadyExists" => {
             error.kind = ErrorKind::Transient;
         }
         _ => {}
     }
-    if source != Source::Other || response.status == 409 {
+    if source != RefusalSource::Other || response.status == 409 {
         error = error.changed_nothing();
     }
     error.path = causes
@@ -104,125 +101,105 @@ pub(crate) fn answer(response: Response) -> Result<Value, Failure> {
     })
 }
 
-fn source_of(code: u16, status: &Value, causes: &[Cause]) -> Source {
+fn source_of(code: u16, status: &Value, causes: &[Cause]) -> RefusalSource {
     let message = status["message"].as_str().unwrap_or_default();
     let has_cause = |reason: &str| causes.iter().any(|cause| cause.reason == reason);
-    // A webhook can send any `Status` at all. Only this opening, which the server adds, gives it
-    // away.
-    if message.starts_with("admission webhook \"") {
-        return Source::Admission;
+    if wording::is_from_webhook(message) {
+        return RefusalSource::Admission;
     }
     // A ValidatingAdmissionPolicy gives one cause, which has nothing but a message.
     let is_policy = matches!(causes, [cause] if cause.reason.is_empty() && cause.field.is_empty());
     match code {
-        400..=499 if is_policy => Source::Admission,
-        400 | 413 => Source::Decoding,
-        500 if misfit(message).is_some() => Source::Decoding,
-        409 if has_cause("FieldManagerConflict") => Source::FieldConflict,
+        400..=499 if is_policy => RefusalSource::Admission,
+        400 | 413 => RefusalSource::Decoding,
+        500 if wording::decoding_problem(message).is_some() => RefusalSource::Decoding,
+        409 if has_cause("FieldManagerConflict") => RefusalSource::FieldConflict,
         422 if !causes.is_empty() && causes.iter().all(|cause| !cause.reason.is_empty()) => {
-            Source::Validation
+            RefusalSource::Validation
         }
-        422 => Source::Admission,
-        403 if has_cause("NamespaceTerminating") => Source::Other,
+        422 => RefusalSource::Admission,
+        403 if has_cause("NamespaceTerminating") => RefusalSource::Other,
         // A gateway in front of the server has refused the method.
-        403 if status["kind"] != "Status" => Source::NoRightToPatch,
-        403 => source_of_forbidden(message),
-        _ => Source::Other,
+        403 if status["kind"] != "Status" => RefusalSource::NoRightToPatch,
+        403 => match wording::why_forbidden(message) {
+            Forbidden::NoRightToPatch => RefusalSource::NoRightToPatch,
+            Forbidden::MissingRight => RefusalSource::MissingRight,
+            Forbidden::QuotaExceeded => RefusalSource::Quota,
+            Forbidden::QuotaRuleBroken => RefusalSource::QuotaRule,
+            Forbidden::Unrecognised => RefusalSource::Admission,
+        },
+        _ => RefusalSource::Other,
     }
-}
-
-/// Authorization, quotas and admission plugins all answer 403 with the same reason and no causes.
-fn source_of_forbidden(message: &str) -> Source {
-    let detail = message.split_once(" is forbidden: ").unwrap_or_default().1;
-    if detail.starts_with("User \"") && detail.contains("\" cannot patch resource ") {
-        Source::NoRightToPatch
-    } else if detail.starts_with("User \"") || detail.starts_with("user \"") {
-        Source::MissingRight
-    } else if detail.starts_with("exceeded quota: ")
-        || detail.starts_with("status unknown for quota: ")
-    {
-        Source::Quota
-    } else if detail.starts_with("failed quota: ") {
-        Source::QuotaRule
-    } else {
-        Source::Admission
-    }
-}
-
-/// Why a manifest could not be decoded, without the values that the server quotes: one may be a
-/// Secret's.
-fn misfit(message: &str) -> Option<String> {
-    let rest = MISFIT.iter().find_map(|start| message.split_once(start))?.1;
-    let reasons = rest
-        .split_once(": ")?
-        .1
-        .trim_start_matches("errors:")
-        .trim()
-        .lines();
-    let explain = |line: &str| {
-        let reason = line.split(", got ").next().unwrap_or_default().trim();
-        format!(
-            "{reason}{}",
-            if reason.ends_with("expected string") {
-                " (put it in quotes)"
-            } else {
-                ""
-            }
-        )
-    };
-    Some(reasons.map(explain).collect::<Vec<_>>().join("; "))
 }
 
 impl Failure {
-    /// Whether the cluster looked at the manifest and said no, so that any login would get the same
-    /// answer.
+    /// Returns whether the cluster looked at the manifest and said no, so that any login would get
+    /// the same answer.
     pub(crate) fn is_verdict(&self) -> bool {
         matches!(
             self.source,
-            Source::Decoding | Source::Validation | Source::Admission
+            RefusalSource::Decoding | RefusalSource::Validation | RefusalSource::Admission
         ) || self.is_from_quota()
     }
 
     pub(crate) fn is_from_quota(&self) -> bool {
-        matches!(self.source, Source::Quota | Source::QuotaRule)
+        matches!(self.source, RefusalSource::Quota | RefusalSource::QuotaRule)
     }
 
-    /// For the dry run of a create.
+    /// Returns whether the dry run of a create failed because an object has that name.
     pub(crate) fn is_name_taken(&self) -> bool {
-        self.code == 409 && self.source == Source::Other
+        self.code == 409 && self.source == RefusalSource::Other
     }
 
-    /// Whether the only complaints are of addresses and node ports that another Service has.
+    /// Returns whether the only complaints are of addresses and node ports that another Service
+    /// has.
     pub(crate) fn is_about_taken_allocations(&self) -> bool {
-        // A value that is out of range has the same field and reason, so only the words can tell.
-        self.source == Source::Validation
+        self.source == RefusalSource::Validation
             && self
                 .causes
                 .iter()
-                .all(|cause| cause.message.ends_with("already allocated"))
+                .all(|cause| wording::is_already_allocated(&cause.message))
     }
 
-    /// Whether every field in conflict is held by a manager that [gives way](fields::gives_way), or
-    /// by our own name.
+    /// Returns whether every field in conflict is held by a manager that [gives
+    /// way](fields::gives_way), or by our own name.
     pub(crate) fn is_conflict_to_override(&self, our_name: &str) -> bool {
         let gives_way = |cause: &Cause| {
             cause.manager() == our_name
-                || fields::gives_way(cause.manager(), cause.message.contains("subresource"))
+                || fields::gives_way(
+                    cause.manager(),
+                    wording::is_held_through_subresource(&cause.message),
+                )
         };
-        self.source == Source::FieldConflict && self.causes.iter().all(gives_way)
+        self.source == RefusalSource::FieldConflict && self.causes.iter().all(gives_way)
     }
 
-    /// Whether the two have a complaint in common. The positions in their lists may differ.
+    /// Returns whether the two refuse the same field for the same `reason`. The positions in their
+    /// lists may differ. Messages are not compared, because a difference counts towards a
+    /// replacement, and one rule words its complaint differently for each value that it quotes.
     pub(crate) fn shares_a_cause_with(&self, other: &Self) -> bool {
-        let is_same = |ours: &Cause, theirs: &Cause| {
-            ours.message == theirs.message && ours.path_before_lists() == theirs.path_before_lists()
-        };
-        self.causes
-            .iter()
-            .any(|ours| other.causes.iter().any(|theirs| is_same(ours, theirs)))
+        self.has_pair_of_causes(other, |ours, theirs| ours.reason == theirs.reason)
     }
 
-    /// Advice that it already has is kept instead, since that came from closer to the cause.
+    /// Returns whether showing both refusals would tell the user the same thing twice.
+    pub(crate) fn repeats_a_complaint_of(&self, other: &Self) -> bool {
+        self.has_pair_of_causes(other, |ours, theirs| ours.message == theirs.message)
+    }
+
+    fn has_pair_of_causes(&self, other: &Self, are_alike: fn(&Cause, &Cause) -> bool) -> bool {
+        for ours in &self.causes {
+            for theirs in &other.causes {
+                if are_alike(ours, theirs) && ours.path_before_lists() == theirs.path_before_lists()
+                {
+                    return true;
+                }
+            }
+        }
+        false
+    }
+
+    /// Adds advice, unless the failure already has some. Earlier advice came from closer to the
+    /// cause.
     pub(crate) fn with_advice(self, advice: &str) -> Self {
         if self.has_advice {
             self
@@ -262,7 +239,7 @@ impl Failure {
 }
 
 impl Cause {
-    /// The field that it is about, such as `spec.ports[0].port` or `data[key]`.
+    /// Returns the field that the complaint is about, such as `spec.ports[0].port` or `data[key]`.
     pub(crate) fn path(&self) -> Path {
         let mut path = Path::root();
         // A rule on the whole object has no field, which the server spells like this.
@@ -288,7 +265,8 @@ impl Cause {
         path
     }
 
-    /// The same as far as its first list, whose elements a change may name differently.
+    /// Returns the path up to its first list. A change may name a list's elements differently from
+    /// the server.
     pub(crate) fn path_before_lists(&self) -> Path {
         let field = self.field.split('[').next().unwrap_or_default();
         Self {
@@ -299,7 +277,7 @@ impl Cause {
     }
 
     fn manager(&self) -> &str {
-        self.message.split('"').nth(1).unwrap_or_default()
+        wording::conflicting_manager(&self.message)
     }
 }
 
@@ -307,7 +285,7 @@ impl From<Error> for Failure {
     fn from(error: Error) -> Self {
         Self {
             code: 0,
-            source: Source::Other,
+            source: RefusalSource::Other,
             causes: Vec::new(),
             error: Box::new(error),
             has_advice: false,
@@ -317,7 +295,7 @@ impl From<Error> for Failure {
 
 impl From<Failure> for Error {
     fn from(failure: Failure) -> Self {
-        if failure.source == Source::FieldConflict {
+        if failure.source == RefusalSource::FieldConflict {
             failure.explain_conflict()
         } else {
             *failure.error
@@ -345,7 +323,7 @@ mod tests {
         }]);
         assert_eq!(
             failure(422, r#"Deployment.apps "a" is invalid"#, causes.clone()).source,
-            Source::Validation
+            RefusalSource::Validation
         );
         for code in [400, 403, 404, 409, 422, 500] {
             let message =
@@ -353,7 +331,7 @@ mod tests {
             let refusal = failure(code, message, causes.clone());
             assert_eq!(
                 (refusal.source, refusal.error.kind),
-                (Source::Admission, ErrorKind::Invalid),
+                (RefusalSource::Admission, ErrorKind::Invalid),
                 "{code}"
             );
         }

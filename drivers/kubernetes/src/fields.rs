@@ -82,7 +82,7 @@ impl fmt::Display for Field {
     }
 }
 
-/// Whether a `k:` or `v:` label stands for this list element.
+/// Returns whether a `k:` or `v:` label stands for this list element.
 pub(crate) fn names_element(label: &str, element: &Value) -> bool {
     let Some((tag, json)) = label.split_once(':') else {
         return false;
@@ -113,13 +113,14 @@ pub(crate) fn managers(live: &Value) -> impl Iterator<Item = Manager<'_>> {
         .map(|entry| Manager { entry })
 }
 
-/// The label of an element of one of the object's lists. There is none if the list is only ever
-/// replaced as a whole.
+/// Returns the label of an element of one of the object's lists. There is none if the list is only
+/// ever replaced as a whole.
 pub(crate) fn element_label<'a>(live: &'a Value, list: &Field, element: &Value) -> Option<&'a str> {
     element_labels(live, list).find(|label| names_element(label, element))
 }
 
-/// Whether an apply merges this list element by element, so that other managers' elements stay.
+/// Returns whether an apply merges this list element by element, so that other managers' elements
+/// stay.
 pub(crate) fn is_merged_list(live: &Value, list: &Field) -> bool {
     element_labels(live, list).any(|label| label != ".")
 }
@@ -147,7 +148,7 @@ impl<'a> Manager<'a> {
         self.entry["subresource"].is_string()
     }
 
-    /// Whether this is the entry that an apply under that name reads and replaces.
+    /// Returns whether this is the entry that an apply under that name reads and replaces.
     pub(crate) fn is_applier(self, name: &str) -> bool {
         self.name() == name && self.applies() && !self.uses_subresource()
     }
@@ -156,7 +157,7 @@ impl<'a> Manager<'a> {
         gives_way(self.name(), self.uses_subresource())
     }
 
-    /// The part of its field set that is about this field.
+    /// Returns the part of its field set that is about this field.
     pub(crate) fn set_at(self, field: &Field) -> Option<&'a Value> {
         field
             .labels
@@ -164,8 +165,8 @@ impl<'a> Manager<'a> {
             .try_fold(&self.entry["fieldsV1"], |set, label| set.get(label))
     }
 
-    /// Whether it holds the field, a part of it, or something around it that is only ever replaced
-    /// as a whole.
+    /// Returns whether it holds the field, a part of it, or something around it that is only ever
+    /// replaced as a whole.
     pub(crate) fn holds(self, field: &Field) -> bool {
         let mut set = &self.entry["fieldsV1"];
         for label in &field.labels {
@@ -181,8 +182,8 @@ impl<'a> Manager<'a> {
     }
 }
 
-/// Whether a manager's fields are taken without `forceConflicts`, because it will not want them
-/// back.
+/// Returns whether a manager's fields are taken without `forceConflicts`, because it will not want
+/// them back.
 pub(crate) fn gives_way(name: &str, uses_subresource: bool) -> bool {
     // What `kubectl edit`, `scale` and the like did is drift, to be undone.
     let is_hand_edit = name.starts_with("kubectl-") || (name == "kubectl" && uses_subresource);

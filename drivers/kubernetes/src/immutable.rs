@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use crate::manifest::{is_kind, is_secret};
 
-/// The group, kind and path of the most common ones.
+/// These are the most common immutable fields, each with its group and kind.
 const IMMUTABLE: [(&str, &str, [&str; 2]); 8] = [
     ("apps", "Deployment", ["spec", "selector"]),
     ("apps", "DaemonSet", ["spec", "selector"]),
@@ -49,7 +49,7 @@ const MUTABLE_IN_SPEC: [(&str, &str, &[&str]); 2] = [
     ),
 ];
 
-/// Where validation names a field otherwise than a manifest does.
+/// Validation calls these fields by another name than a manifest does.
 const OTHER_NAMES: [(&str, &[&str]); 6] = [
     ("data", &["stringData"]),
     ("nodeAffinity", &["spec", "nodeAffinity"]),
@@ -76,7 +76,7 @@ pub(crate) fn is_known_immutable(live: &Value, path: &Path) -> bool {
     (is_secret(live) && touches("type")) || IMMUTABLE.iter().any(is_listed)
 }
 
-/// Whether the cluster keeps the field's value when a manifest leaves it out.
+/// Returns whether the cluster keeps the field's value when a manifest leaves it out.
 pub(crate) fn outlasts_removal(live: &Value, path: &Path) -> bool {
     let is_address = *path == ["spec", "clusterIP"].into() && live["spec"]["clusterIP"] != "None";
     let is_default_type = *path == "type".into() && live["type"] == "Opaque";
@@ -92,7 +92,7 @@ pub(crate) fn never_forces_replacement(live: &Value, path: &Path) -> bool {
     })
 }
 
-/// Whether a complaint about `refused` can be about a change at `changed`.
+/// Returns whether a complaint about `refused` can be about a change at `changed`.
 pub(crate) fn is_about(refused: &Path, changed: &Path) -> bool {
     let is_other_name = |(name, keys): &(&str, &[&str])| {
         refused.to_string() == *name

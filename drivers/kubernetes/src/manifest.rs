@@ -10,13 +10,13 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-/// The annotation by which a create whose reply was lost knows its object. The first update drops
-/// it.
+/// A create stores its token in this annotation, to recognise its object if the reply is lost. The
+/// first update drops it.
 pub(crate) const TOKEN: &str = "caisson/create-token";
 pub(crate) const FORCE_CONFLICTS: &str = "forceConflicts";
 
-/// The groups of Kubernetes itself that end in `.k8s.io`. Its other groups have no dot, which a
-/// custom one must.
+/// These groups, followed by `.k8s.io`, belong to Kubernetes itself. Its other groups have no dot,
+/// and a custom group must have one.
 const BUILT_IN_GROUPS: [&str; 16] = [
     "admissionregistration",
     "apiextensions",
@@ -107,7 +107,7 @@ pub(crate) struct Name {
 }
 
 impl Name {
-    /// Nothing while a part is unknown.
+    /// Reads the name from a draft. Returns `None` while a part of it is unknown.
     pub(crate) fn drafted(draft: &Draft) -> Result<Option<Self>> {
         let namespace = match draft.field(["metadata", "namespace"])? {
             Field::Known(namespace) => Some(namespace),
@@ -145,7 +145,8 @@ impl Name {
         .checked()
     }
 
-    /// Where a recorded object is, whatever the driver's default namespace has since become.
+    /// Returns the name of a recorded object, which stays the same if the driver's default
+    /// namespace changes.
     pub(crate) fn recorded(manifest: &Manifest, outputs: &Outputs) -> Result<Self> {
         let namespace = Some(outputs.namespace.clone()).filter(|namespace| !namespace.is_empty());
         Ok(Self {
@@ -174,13 +175,14 @@ impl Name {
         self.api_version.split_once('/').unwrap_or_default().0
     }
 
-    /// Only a CustomResourceDefinition or an extension server can have such a group, though a few
-    /// built-ins do too.
+    /// Returns whether the group has a dot, as every custom group must. A few built-in groups have
+    /// one too.
     pub(crate) fn may_be_custom(&self) -> bool {
         self.group().contains('.')
     }
 
-    /// Whether Kubernetes itself defines the kind, and so the rules that it is validated by.
+    /// Returns whether Kubernetes itself defines the kind, and so the rules that it is validated
+    /// by.
     pub(crate) fn is_built_in(&self) -> bool {
         let prefix = self.group().strip_suffix(".k8s.io");
         !self.may_be_custom() || prefix.is_some_and(|prefix| BUILT_IN_GROUPS.contains(&prefix))
@@ -204,8 +206,8 @@ impl Name {
     }
 }
 
-/// The id: `Deployment.apps/shop/web`, or `Namespace/shop`. It leaves out the version, which may
-/// change.
+/// Writes the id, such as `Deployment.apps/shop/web` or `Namespace/shop`. It leaves out the
+/// version, which may change.
 impl fmt::Display for Name {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let dot = if self.group().is_empty() { "" } else { "." };
@@ -217,8 +219,8 @@ impl fmt::Display for Name {
     }
 }
 
-/// Whether the object is of this kind, in any version of the group. The core group is the empty
-/// one.
+/// Returns whether the object is of this kind, in any version of the group. The core group is the
+/// empty one.
 pub(crate) fn is_kind(object: &Value, group: &str, kind: &str) -> bool {
     let Some(api_version) = object["apiVersion"].as_str() else {
         return false;
@@ -234,33 +236,30 @@ pub(crate) fn is_definition(object: &Value) -> bool {
     is_kind(object, "apiextensions.k8s.io", "CustomResourceDefinition")
 }
 
-/// A controller writes the `rules` of such a role, whatever its manifest says.
+/// Returns whether this is a role whose `rules` a controller writes, whatever its manifest says.
 pub(crate) fn is_aggregated_role(object: &Value) -> bool {
     is_kind(object, "rbac.authorization.k8s.io", "ClusterRole")
         && object["aggregationRule"].is_object()
 }
 
-/// `kubectl get` prints these. In a manifest they would fail every apply, or show in every plan.
+/// Refuses the fields that the server sets, which users copy from `kubectl get`. In a manifest they
+/// would fail every apply, or show in every plan.
 pub(crate) fn refuse_server_fields(draft: &Draft) -> Result<()> {
-    let is_given = |&field: &&str| !draft.json()["metadata"][field].is_null();
-    match [
+    for field in [
         "resourceVersion",
         "uid",
         "creationTimestamp",
         "managedFields",
-    ]
-    .into_iter()
-    .find(is_given)
-    {
-        Some(field) => Err(Error::invalid(format!(
-            "the cluster sets `metadata.{field}`: take it out"
-        ))
-        .at(["metadata", field])),
-        None => Ok(()),
+    ] {
+        if !draft.json()["metadata"][field].is_null() {
+            let message = format!("the cluster sets `metadata.{field}`: take it out");
+            return Err(Error::invalid(message).at(["metadata", field]));
+        }
     }
+    Ok(())
 }
 
-/// The config as it is sent to the cluster.
+/// Returns the config as it is sent to the cluster.
 pub(crate) fn outgoing(mut config: Value) -> Value {
     let (is_secret, is_aggregated_role) = (is_secret(&config), is_aggregated_role(&config));
     let Some(fields) = config.as_object_mut() else {

@@ -4,7 +4,7 @@ use serde_json::{Map, Value};
 
 use crate::fields::{self, Field};
 
-/// The live object with the manifest laid over it.
+/// Returns the live object with the manifest laid over it.
 pub(crate) fn overlay(live: &Value, manifest: &Value) -> Value {
     overlay_at(live, &Field::default(), live, manifest)
 }
@@ -43,7 +43,7 @@ fn overlay_at(object: &Value, field: &Field, live: &Value, wanted: &Value) -> Va
     }
 }
 
-/// The JSON merge patch (RFC 7386) that gives the live object the settings of `target`.
+/// Returns the JSON merge patch (RFC 7386) that gives the live object the settings of `target`.
 pub(crate) fn patch(live: &Value, target: &Value) -> Value {
     let mut patch = difference(live, target);
     if let Some(metadata) = patch.get_mut("metadata").and_then(Value::as_object_mut) {

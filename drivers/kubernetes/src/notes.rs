@@ -6,7 +6,8 @@ use serde_json::{Value, json};
 
 use crate::manifest::Manifest;
 
-/// A record without notes has the defaults, which assume nothing.
+/// What the driver keeps about an object in its record. A record without notes has the defaults,
+/// which assume nothing.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub(crate) struct Notes {

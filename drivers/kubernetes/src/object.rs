@@ -6,7 +6,7 @@ use caisson_sdk::{Diff, Draft, Error, Object, Prior, Progress, Resource, Result}
 use serde_json::{Value, json};
 
 use crate::cluster::{Cluster, Place};
-use crate::failure::Source;
+use crate::failure::RefusalSource;
 use crate::manifest::{self, Manifest, Name, Outputs};
 use crate::notes::Notes;
 use crate::secrets::Secrets;
@@ -156,7 +156,7 @@ fn delete(cluster: &mut Cluster, name: &Name) -> Result<Progress<Manifest>> {
         match cluster.delete(&place, &options) {
             Ok(_) => {}
             // A gateway may answer so for a method that it does not pass on.
-            Err(failure) if failure.code == 404 && failure.source == Source::Other => {
+            Err(failure) if failure.code == 404 && failure.source == RefusalSource::Other => {
                 if cluster.get(&place.path)?.is_none() {
                     return Ok(Progress::done());
                 }
@@ -172,7 +172,7 @@ fn delete(cluster: &mut Cluster, name: &Name) -> Result<Progress<Manifest>> {
     wait::until_gone(cluster, place.path, uid)
 }
 
-/// A live object as the host wants it, seen through this config.
+/// Turns a live object into the host's form, with the settings that this config speaks of.
 pub(crate) fn report(live: Value, config: &Value, notes: &Notes) -> Result<Object<Manifest>> {
     let manifest: Manifest = serde_json::from_value(view::as_config(&live, config))?;
     let text = |field: &str| {

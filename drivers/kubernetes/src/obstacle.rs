@@ -9,22 +9,22 @@ use std::time::Duration;
 use caisson_sdk::{Error, ErrorKind, Result};
 
 use crate::cluster::{Cluster, Place};
-use crate::failure::{Failure, Source};
+use crate::failure::{Failure, RefusalSource};
 use crate::quota;
 
-/// About how long admission and the quota controller take to notice a change that was just made.
+/// Admission and the quota controller take about this long to notice a change.
 const CATCH_UP: Duration = Duration::from_millis(500);
 
 pub(crate) fn advise(place: &Place, refusal: Failure) -> Failure {
     let advice = match refusal.source {
-        Source::Quota => {
+        RefusalSource::Quota => {
             "If this apply also raises the quota, name it in `dependsOn`. If it deletes or \
              replaces what fills the quota, first run `caisson destroy --target` on that"
         }
-        Source::QuotaRule => {
+        RefusalSource::QuotaRule => {
             "If this apply also changes the quota or adds a LimitRange, name that in `dependsOn`"
         }
-        Source::Admission => {
+        RefusalSource::Admission => {
             "If this apply also changes that rule, apply that change first with `--target`"
         }
         _ if is_from_definition(place, &refusal) => {
@@ -36,7 +36,7 @@ pub(crate) fn advise(place: &Place, refusal: Failure) -> Failure {
 }
 
 pub(crate) fn report(cluster: &Cluster, place: &Place, refusal: Failure) -> Error {
-    let kind = if refusal.source == Source::Quota && quota::is_catching_up(cluster, place) {
+    let kind = if refusal.source == RefusalSource::Quota && quota::is_catching_up(cluster, place) {
         ErrorKind::Transient
     } else if refusal.is_from_quota() || is_from_definition(place, &refusal) {
         ErrorKind::NotFound
@@ -48,8 +48,8 @@ pub(crate) fn report(cluster: &Cluster, place: &Place, refusal: Failure) -> Erro
     error
 }
 
-/// The round that follows a deferral begins as soon as the obstacle is changed, so such a refusal
-/// is asked for twice.
+/// Asks again after a refusal that another change may lift. The round that follows a deferral
+/// begins as soon as that change is made, perhaps before the cluster has noticed it.
 pub(crate) fn with_second_try(mut ask: impl FnMut() -> Result<()>) -> Result<()> {
     match ask() {
         Err(error) if error.kind == ErrorKind::NotFound => {
@@ -61,5 +61,9 @@ pub(crate) fn with_second_try(mut ask: impl FnMut() -> Result<()>) -> Result<()>
 }
 
 fn is_from_definition(place: &Place, refusal: &Failure) -> bool {
-    !place.name.is_built_in() && matches!(refusal.source, Source::Decoding | Source::Validation)
+    !place.name.is_built_in()
+        && matches!(
+            refusal.source,
+            RefusalSource::Decoding | RefusalSource::Validation
+        )
 }

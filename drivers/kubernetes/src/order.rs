@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use crate::view::list_key;
 
-/// One change for each such list, from the old order of its keys to the new.
+/// Returns one change for each list whose order matters, from the old order of its keys to the new.
 pub(crate) fn changes(path: &Path, old: &Value, new: &Value) -> Vec<Change> {
     match (old, new) {
         (Value::Object(fields), _) => fields

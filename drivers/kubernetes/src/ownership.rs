@@ -79,7 +79,7 @@ fn keep_owned(value: &mut Value, owned: Option<&Value>, path: &[Segment]) -> boo
     true
 }
 
-/// A list element's part of a field set.
+/// Returns a list element's part of a field set.
 fn member<'a>(owned: &'a Value, element: &Value) -> Option<&'a Value> {
     owned
         .as_object()?
@@ -109,7 +109,7 @@ pub(crate) fn keep_unmanaged_metadata(manifest: &mut Value, live: &Value, manage
     }
 }
 
-/// Whether an apply that leaves the field out removes it.
+/// Returns whether an apply that leaves the field out removes it.
 pub(crate) fn is_ours_alone(field: &Field, live: &Value, manager: &str) -> bool {
     let holders: Vec<_> = fields::managers(live)
         .filter(|entry| entry.set_at(field).is_some())
@@ -117,8 +117,8 @@ pub(crate) fn is_ours_alone(field: &Field, live: &Value, manager: &str) -> bool 
     matches!(holders[..], [only] if only.is_applier(manager))
 }
 
-/// A merge patch that makes these fields ours alone and changes no setting. The apply that follows
-/// it then removes them, in the same write as the rest of the change.
+/// Returns a merge patch that makes these fields ours alone and changes no setting. The apply that
+/// follows it then removes them, in the same write as the rest of the change.
 pub(crate) fn takeover_patch(taken: &[Field], live: &Value, manager: &str) -> Value {
     let mut entries = live["metadata"]["managedFields"]
         .as_array()

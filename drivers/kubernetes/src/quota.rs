@@ -22,40 +22,28 @@ const SCOPE_FIELDS: [&str; 4] = [
     "volumeAttributesClassName",
 ];
 
-pub(crate) enum Room {
-    Enough,
-    /// With the quota's name.
-    LackingIn(String),
+/// What the quotas' own figures say of swapping the old object for the new one.
+pub(crate) enum QuotaVerdict {
+    /// A quota is too full for both objects, and all have room for the new one alone.
+    FitsOnceOldIsGone,
+    /// No quota is too full even for both objects, so the figures do not explain a refusal.
+    FitsAlready,
+    /// The quota of this name has no room even without the old object.
+    Exceeds(String),
     /// The old object frees nothing here, or the driver cannot tell what the new one takes.
     Unproven,
 }
 
-pub(crate) fn room_after_swap(cluster: &Cluster, successor: &Successor) -> Result<Room> {
+pub(crate) fn judge_swap(cluster: &Cluster, successor: &Successor) -> Result<QuotaVerdict> {
     let Successor {
         place,
         live,
         config,
         applied,
     } = *successor;
-    let is_same_namespace =
-        live["metadata"]["namespace"].as_str() == place.name.namespace.as_deref();
-    if !is_same_namespace || !is_kind(live, place.name.group(), &place.name.kind) {
-        return Ok(Room::Unproven);
-    }
-    let mut new = config.clone();
-    if is_kind(config, "", "Pod") {
-        // A RuntimeClass adds its overhead, which is known only for the old Pod's class.
-        if config["spec"]["runtimeClassName"] != live["spec"]["runtimeClassName"] {
-            return Ok(Room::Unproven);
-        }
-        usage::fill_in_pod(
-            &mut new,
-            &list(cluster, place, "limitranges")?,
-            &live["spec"]["overhead"],
-        );
-    }
-    let (Some(needed), Some(held)) = (usage::of(place, &new), usage::of(place, live)) else {
-        return Ok(Room::Unproven);
+    let (Some(needed), Some(held)) = (usage_of_new(cluster, successor)?, usage::of(place, live))
+    else {
+        return Ok(QuotaVerdict::Unproven);
     };
     let is_in_same_scopes = SCOPE_FIELDS
         .iter()
@@ -63,35 +51,60 @@ pub(crate) fn room_after_swap(cluster: &Cluster, successor: &Successor) -> Resul
         && usage::is_best_effort(&needed) == usage::is_best_effort(&held);
 
     let quotas = list(cluster, place, "resourcequotas")?;
+    if quotas.is_empty() {
+        return Ok(QuotaVerdict::Unproven);
+    }
     // A claim that names no class gets the cluster's default one, which could be any.
     let may_get_any_class = is_kind(config, "", "PersistentVolumeClaim")
         && config["spec"]["storageClassName"].is_null();
+    let nothing = Usage::new();
+    let mut verdict = QuotaVerdict::FitsAlready;
     for quota in &quotas {
         let mut resources = quota["spec"]["hard"].as_object().into_iter().flatten();
         if may_get_any_class && resources.any(|(resource, _)| resource.contains(usage::OF_CLASS)) {
-            return Ok(Room::Unproven);
+            return Ok(QuotaVerdict::Unproven);
         }
         let has_scopes =
             quota["spec"]["scopes"].is_array() || quota["spec"]["scopeSelector"].is_object();
         let freed = if has_scopes && !is_in_same_scopes {
-            &Usage::new()
+            &nothing
         } else {
             &held
         };
         if !fits(quota, &needed, freed) {
-            return Ok(Room::LackingIn(
-                quota["metadata"]["name"]
-                    .as_str()
-                    .unwrap_or_default()
-                    .to_owned(),
-            ));
+            let name = quota["metadata"]["name"].as_str().unwrap_or_default();
+            return Ok(QuotaVerdict::Exceeds(name.to_owned()));
+        }
+        if !fits(quota, &needed, &nothing) {
+            verdict = QuotaVerdict::FitsOnceOldIsGone;
         }
     }
-    Ok(if quotas.is_empty() {
-        Room::Unproven
-    } else {
-        Room::Enough
-    })
+    Ok(verdict)
+}
+
+/// Returns what the new object would take, if that is known and can be set against the old one's.
+fn usage_of_new(cluster: &Cluster, successor: &Successor) -> Result<Option<Usage>> {
+    let Successor {
+        place,
+        live,
+        config,
+        ..
+    } = *successor;
+    let is_same_namespace =
+        live["metadata"]["namespace"].as_str() == place.name.namespace.as_deref();
+    if !is_same_namespace || !is_kind(live, place.name.group(), &place.name.kind) {
+        return Ok(None);
+    }
+    let mut new = config.clone();
+    if is_kind(config, "", "Pod") {
+        // A RuntimeClass adds its overhead, which is known only for the old Pod's class.
+        if config["spec"]["runtimeClassName"] != live["spec"]["runtimeClassName"] {
+            return Ok(None);
+        }
+        let limit_ranges = list(cluster, place, "limitranges")?;
+        usage::fill_in_pod(&mut new, &limit_ranges, &live["spec"]["overhead"]);
+    }
+    Ok(usage::of(place, &new))
 }
 
 fn fits(quota: &Value, needed: &Usage, freed: &Usage) -> bool {
@@ -116,8 +129,8 @@ fn fits(quota: &Value, needed: &Usage, freed: &Usage) -> bool {
     true
 }
 
-/// Whether one of the namespace's quotas has new limits that its controller has yet to put into
-/// force.
+/// Returns whether one of the namespace's quotas has new limits that its controller has yet to put
+/// into force.
 pub(crate) fn is_catching_up(cluster: &Cluster, place: &Place) -> bool {
     let is_behind = |quota: &Value| quota["spec"]["hard"] != quota["status"]["hard"];
     list(cluster, place, "resourcequotas").is_ok_and(|quotas| quotas.iter().any(is_behind))

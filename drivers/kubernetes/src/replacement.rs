@@ -2,27 +2,38 @@
 //!
 //! Each of the kind's own complaints must be about an immutable field that the config changes.
 //! Whether the new object would be accepted is for [`Successor`] to say.
+//!
+//! The words of a message never suffice for a replacement. The refusal must be a 422 with a field
+//! and a reason in each cause, and the new object must then pass a dry run. Words come in at these
+//! points, through [`wording`](crate::wording):
+//!
+//! - They unmask a webhook that imitates validation. That can only withhold a replacement.
+//! - They tell a full quota from other 403s. The dry run then counts as passed only if the quotas'
+//!   own figures show that one is full, and that all have room without the old object.
+//! - They tell a missing right from other 403s. That only chooses other evidence: a twin's dry run
+//!   in place of the real name's, or for a login that can have no dry run, the table in
+//!   [`immutable`], as when the cluster cannot be asked.
 
 use caisson_sdk::{Change, Path, Result};
 use serde_json::Value;
 
 use crate::cluster::Cluster;
 use crate::definition::Definition;
-use crate::failure::{Failure, Source};
+use crate::failure::{Failure, RefusalSource};
 use crate::fields::Field;
 use crate::manifest::outgoing;
 use crate::successor::Successor;
 use crate::{immutable, merge, view};
 
-/// The paths of the changes that force a replacement. Nothing if one of the complaints has another
-/// explanation.
+/// Returns the paths of the changes that force a replacement, or `None` if one of the complaints
+/// has another explanation.
 pub(crate) fn forcing_changes(
     cluster: &mut Cluster,
     successor: &Successor,
     refusal: &Failure,
     changes: &[&Change],
 ) -> Result<Option<Vec<Path>>> {
-    if refusal.source != Source::Validation {
+    if refusal.source != RefusalSource::Validation {
         return Ok(None);
     }
     let Successor { place, live, .. } = successor;
@@ -59,9 +70,9 @@ pub(crate) fn forcing_changes(
     Ok(Some(forcing))
 }
 
-/// The other possibility is that the manifest clashes with a field that someone else has set. A new
-/// object would escape that too, by losing the field. So this asks about a new object that has
-/// those fields as well.
+/// Returns whether the refusal is about changing the field, and not about a clash with a field that
+/// someone else has set. A new object would escape a clash too, by losing that field. So this tries
+/// a new object that has the others' fields as well.
 fn is_about_the_change(
     cluster: &mut Cluster,
     successor: &Successor,
@@ -78,15 +89,16 @@ fn is_about_the_change(
     match successor.rehearse_twin(cluster, &merged) {
         Ok(()) => Ok(true),
         Err(failure) => match failure.source {
-            Source::Validation => Ok(!failure.shares_a_cause_with(refusal)),
+            RefusalSource::Validation => Ok(!failure.shares_a_cause_with(refusal)),
             // These come only after validation.
-            Source::MissingRight | Source::Admission | Source::Quota | Source::QuotaRule => {
-                Ok(true)
-            }
+            RefusalSource::MissingRight
+            | RefusalSource::Admission
+            | RefusalSource::Quota
+            | RefusalSource::QuotaRule => Ok(true),
             // The proof of the new object will meet the same refusal, and give its advice.
-            Source::NoRightToPatch => Ok(true),
-            Source::Other => Err(failure.into()),
-            Source::Decoding | Source::FieldConflict => Ok(false),
+            RefusalSource::NoRightToPatch => Ok(true),
+            RefusalSource::Other => Err(failure.into()),
+            RefusalSource::Decoding | RefusalSource::FieldConflict => Ok(false),
         },
     }
 }

@@ -1,11 +1,14 @@
 //! Keeps secrets out of the driver's messages.
 //!
-//! The host hides the secrets that it knows. The cluster, though, also quotes a Secret's entries
-//! decoded or as a list of bytes, and the values that were there before.
+//! The host masks the secrets that it knows. The cluster, though, also quotes a Secret's entries
+//! decoded or as a list of bytes, and the values that were there before. Only this driver can know
+//! those. The host's `Masker` does not serve here, because it lets through short excerpts that
+//! look like ordinary words, and secrets of under four bytes.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 use std::ops::Range;
 
+use aho_corasick::{AhoCorasick, AhoCorasickKind};
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use caisson_sdk::{Draft, Error, Path, Prior};
@@ -13,11 +16,13 @@ use serde_json::Value;
 
 use crate::manifest::{self, Manifest};
 
+const STAND_IN: &str = "(secret)";
+
 /// Shorter text turns up by chance too often, and is hidden only where it stands in quotes.
 const SHORTEST_SECRET: usize = 4;
-/// So many of a secret's first characters are taken for a quotation that was cut short.
+/// This many of a secret's first characters count as a quotation that was cut short.
 const SHORTEST_BEGINNING: usize = 6;
-/// The same for characters from anywhere in it. Fewer would match too many ordinary words.
+/// This many characters count wherever they are in a secret. Fewer would match ordinary words.
 const SHORTEST_EXCERPT: usize = 8;
 
 #[derive(Default)]
@@ -67,25 +72,16 @@ impl Secrets {
                 None
             };
             let bytes = decoded.unwrap_or_else(|| text.clone().into_bytes());
-            self.spellings.push(BASE64_STANDARD.encode(&bytes));
-            self.spellings
-                .push(String::from_utf8_lossy(&bytes).into_owned());
             // Go prints bytes in these two ways.
-            self.spellings.push(
-                bytes
-                    .iter()
-                    .map(|byte| format!("{byte:#x}"))
-                    .collect::<Vec<_>>()
-                    .join(", "),
-            );
-            self.spellings.push(
-                bytes
-                    .iter()
-                    .map(u8::to_string)
-                    .collect::<Vec<_>>()
-                    .join(" "),
-            );
-            self.spellings.push(text);
+            let in_hex: Vec<_> = bytes.iter().map(|byte| format!("{byte:#x}")).collect();
+            let in_decimal: Vec<_> = bytes.iter().map(u8::to_string).collect();
+            self.spellings.extend([
+                BASE64_STANDARD.encode(&bytes),
+                String::from_utf8_lossy(&bytes).into_owned(),
+                in_hex.join(", "),
+                in_decimal.join(" "),
+                text,
+            ]);
         });
     }
 
@@ -95,16 +91,20 @@ impl Secrets {
     }
 
     pub(crate) fn hide_in(&self, message: &str) -> String {
-        let text = Unescaped::new(message);
-        let mut is_secret_byte = vec![false; message.len()];
-        for excerpt in text.excerpts_of(&self.spellings, SHORTEST_BEGINNING, SHORTEST_EXCERPT) {
-            is_secret_byte[excerpt].fill(true);
+        if self.spellings.is_empty() {
+            return message.to_owned();
         }
-        for secret in self
-            .spellings
-            .iter()
-            .filter(|secret| (1..SHORTEST_SECRET).contains(&secret.chars().count()))
-        {
+        let Some(quotations) = self.find_quotations(message) else {
+            return STAND_IN.to_owned();
+        };
+        let mut is_secret_byte = vec![false; message.len()];
+        for quotation in quotations {
+            is_secret_byte[quotation].fill(true);
+        }
+        for secret in &self.spellings {
+            if !(1..SHORTEST_SECRET).contains(&secret.chars().count()) {
+                continue;
+            }
             for (start, quoted) in message.match_indices(&Value::from(&**secret).to_string()) {
                 is_secret_byte[start + 1..start + quoted.len() - 1].fill(true);
             }
@@ -115,11 +115,61 @@ impl Secrets {
             if !is_secret_byte[start] {
                 hidden.push(character);
             } else if start == 0 || !is_secret_byte[start - 1] {
-                hidden += "(secret)";
+                hidden += STAND_IN;
             }
         }
         hidden
     }
+
+    /// Returns the parts of the message that quote a short secret, or the beginning or an excerpt
+    /// of a longer one. Returns `None` if the message is too large to search.
+    fn find_quotations(&self, message: &str) -> Option<Vec<Range<usize>>> {
+        let message = Unescaped::new(message);
+        let secrets: Vec<_> = self
+            .spellings
+            .iter()
+            .map(|it| Unescaped::new(it).characters)
+            .collect();
+        let mut quotations = Vec::new();
+
+        // A secret may be a whole file. So the excerpts of the message are sought in the secrets,
+        // which takes far less memory than the other way round.
+        let mut places_by_excerpt = BTreeMap::<String, Vec<_>>::new();
+        for (start, excerpt) in message.characters.windows(SHORTEST_EXCERPT).enumerate() {
+            let places = places_by_excerpt
+                .entry(excerpt.iter().collect())
+                .or_default();
+            places.push(message.source_of(start..start + SHORTEST_EXCERPT));
+        }
+        let excerpts = searcher(places_by_excerpt.keys())?;
+        let mut places: Vec<_> = places_by_excerpt.into_values().collect();
+        for secret in &secrets {
+            for found in excerpts.find_overlapping_iter(&String::from_iter(secret)) {
+                quotations.append(&mut places[found.pattern().as_usize()]);
+            }
+        }
+
+        let mut beginnings = Vec::new();
+        for secret in &secrets {
+            let shortest = secret.len().clamp(SHORTEST_SECRET, SHORTEST_BEGINNING);
+            for length in shortest..SHORTEST_EXCERPT {
+                beginnings.extend(secret.get(..length).map(String::from_iter));
+            }
+        }
+        let text = String::from_iter(&message.characters);
+        let offsets: Vec<_> = text.char_indices().map(|(offset, _)| offset).collect();
+        let index_at = |offset| offsets.partition_point(|&other| other < offset);
+        for found in searcher(&beginnings)?.find_overlapping_iter(&text) {
+            quotations.push(message.source_of(index_at(found.start())..index_at(found.end())));
+        }
+        Some(quotations)
+    }
+}
+
+/// Each automaton is used once, so this asks for the kind that is quickest to build.
+fn searcher<'a>(patterns: impl IntoIterator<Item = &'a String>) -> Option<AhoCorasick> {
+    let kind = Some(AhoCorasickKind::NoncontiguousNFA);
+    AhoCorasick::builder().kind(kind).build(patterns).ok()
 }
 
 fn for_each_leaf(path: &Path, value: &Value, visit: &mut dyn FnMut(&Path, String)) {
@@ -169,34 +219,13 @@ impl Unescaped {
         }
     }
 
-    /// The places in the original that quote a whole value, its first `beginning` characters, or
-    /// any `length` of them.
-    fn excerpts_of(&self, values: &[String], beginning: usize, length: usize) -> Vec<Range<usize>> {
-        let mut starts_by_run: HashMap<&[char], Vec<usize>> = HashMap::new();
-        for run_length in SHORTEST_SECRET..=length {
-            for (start, run) in self.characters.windows(run_length).enumerate() {
-                starts_by_run.entry(run).or_default().push(start);
-            }
-        }
-        let mut excerpts = Vec::new();
-        for value in values {
-            let value = Self::new(value).characters;
-            let beginnings = (beginning..length).filter_map(|end| value.get(..end));
-            for run in value
-                .windows(value.len().clamp(SHORTEST_SECRET, length))
-                .chain(beginnings)
-            {
-                for &start in starts_by_run.get(run).into_iter().flatten() {
-                    excerpts
-                        .push(self.sources[start].start..self.sources[start + run.len() - 1].end);
-                }
-            }
-        }
-        excerpts
+    /// Returns the bytes of the original that these characters came from.
+    fn source_of(&self, characters: Range<usize>) -> Range<usize> {
+        self.sources[characters.start].start..self.sources[characters.end - 1].end
     }
 }
 
-/// The character that the text after a backslash stands for, and how many bytes that takes.
+/// Returns the character that the text after a backslash stands for, and how many bytes that takes.
 fn read_escape(text: &str) -> Option<(char, usize)> {
     let digits = match text.chars().next()? {
         'a' => return Some(('\x07', 1)),
@@ -220,6 +249,18 @@ mod tests {
     use serde_json::json;
 
     use super::*;
+
+    #[test]
+    fn only_the_quotation_is_hidden() {
+        let entries = json!({"a": "größe", "b": "correct-horse-battery"});
+        let secret = json!({"apiVersion": "v1", "kind": "Secret", "stringData": entries});
+        let secrets = Secrets::of_unmarked(&secret);
+        assert_eq!(
+            secrets.hide_in("é: größen, corre, correcx, horse-b, orse-batt, orse-batt"),
+            "é: (secret)n, corre, (secret)x, horse-b, (secret), (secret)"
+        );
+        assert_eq!(secrets.hide_in(""), "");
+    }
 
     #[test]
     fn a_secret_is_hidden_however_it_is_quoted() {

@@ -8,14 +8,14 @@ use caisson_sdk::http::encode;
 use caisson_sdk::{Error, ErrorKind, Result};
 use serde_json::{Value, json};
 
-use crate::cluster::{Cluster, Mode, Place};
-use crate::failure::{Cause, Failure, Source};
+use crate::cluster::{ApplyMode, Cluster, Place};
+use crate::failure::{Cause, Failure, RefusalSource};
 use crate::manifest::{self, Name, outgoing};
-use crate::quota::{self, Room};
+use crate::quota::{self, QuotaVerdict};
 use crate::{create, obstacle};
 
-/// For a refusal that comes only of the dry run. The driver cannot always tell such a one from a
-/// true one.
+/// This advice is for a refusal that only the dry run would meet. The driver cannot always tell
+/// that from a real refusal.
 pub(crate) const WAY_OUT: &str = "If you know that it would be accepted once the old object is \
     gone, first run `caisson destroy --target` on that, which deletes all that it holds";
 
@@ -33,7 +33,7 @@ pub(crate) struct Successor<'a> {
 }
 
 impl Successor<'_> {
-    /// The last word before the old object, which has the name `old`, is deleted.
+    /// Makes the last check before the old object, which has the name `old`, is deleted.
     pub(crate) fn check_before_delete(&self, cluster: &mut Cluster, old: &Name) -> Result<()> {
         let is_same_name = old.to_string() == self.place.name.to_string();
         let proof = if is_same_name {
@@ -44,15 +44,15 @@ impl Successor<'_> {
         let Err(failure) = proof else { return Ok(()) };
         // Without the grant, or with a login that only reads, there are no dry runs at all.
         if failure.error.is_denied()
-            || (failure.source == Source::NoRightToPatch && !may_patch(cluster, old)?)
+            || (failure.source == RefusalSource::NoRightToPatch && !may_patch(cluster, old)?)
         {
             return Ok(());
         }
-        let is_missing_namespace = failure.source == Source::Other && failure.code == 404;
+        let is_missing_namespace = failure.source == RefusalSource::Other && failure.code == 404;
         let error = if is_missing_namespace {
             // It may be on its way in the same apply.
             create::worth_retrying(failure)
-        } else if failure.source == Source::Other {
+        } else if failure.source == RefusalSource::Other {
             failure.into()
         } else {
             obstacle::report(cluster, self.place, failure.and_advice(WAY_OUT))
@@ -70,7 +70,7 @@ impl Successor<'_> {
         }
     }
 
-    /// For a new object whose name is taken until the delete.
+    /// Checks that the cluster would accept a new object whose name is taken until the delete.
     ///
     /// The twin goes first, because the host puts a denied `POST` in the place of whatever error
     /// follows it.
@@ -91,8 +91,8 @@ impl Successor<'_> {
         }
         match failure.source {
             // Storage finds the name taken only after validation and admission have agreed.
-            Source::Other if failure.error.kind == ErrorKind::AlreadyExists => Ok(()),
-            Source::MissingRight | Source::NoRightToPatch => {
+            RefusalSource::Other if failure.error.kind == ErrorKind::AlreadyExists => Ok(()),
+            RefusalSource::MissingRight | RefusalSource::NoRightToPatch => {
                 of_twin.and_then(|()| self.check_no_policy_lists_the_name(cluster))
             }
             _ => self.excuse_full_quota(cluster, failure),
@@ -133,20 +133,20 @@ impl Successor<'_> {
                     policy["metadata"]["name"]
                 );
                 let mut failure = Failure::from(Error::invalid(message));
-                failure.source = Source::Admission;
+                failure.source = RefusalSource::Admission;
                 return Err(failure);
             }
         }
         Ok(())
     }
 
-    /// A rule that also refuses a twin of the old object may object to no more than the twin's
-    /// name.
+    /// Returns whether the refusal may be only about the twin's name. That is so if a twin of the
+    /// old object is refused as well.
     fn may_be_about_the_twin(&self, cluster: &mut Cluster, refusal: &Failure) -> bool {
         let can_see_the_name = |cause: &Cause| cause.path().overlaps(&"metadata".into());
         let may_be_about_the_name = match refusal.source {
-            Source::Validation => refusal.causes.iter().all(can_see_the_name),
-            Source::Admission => true,
+            RefusalSource::Validation => refusal.causes.iter().all(can_see_the_name),
+            RefusalSource::Admission => true,
             _ => false,
         };
         may_be_about_the_name
@@ -162,17 +162,19 @@ impl Successor<'_> {
     }
 
     /// Quotas are asked last, so an object that they refuse for lack of room has passed everything
-    /// else.
+    /// else. Only the message says that the refusal is a quota's, so the quotas must bear it out.
     fn excuse_full_quota(&self, cluster: &Cluster, failure: Failure) -> Result<(), Failure> {
-        if failure.source != Source::Quota {
+        if failure.source != RefusalSource::Quota {
             return Err(failure);
         }
-        match quota::room_after_swap(cluster, self) {
-            Ok(Room::Enough) => Ok(()),
-            Ok(Room::LackingIn(quota)) => Err(failure.with_advice(&format!(
+        match quota::judge_swap(cluster, self) {
+            Ok(QuotaVerdict::FitsOnceOldIsGone) => Ok(()),
+            // Something else may have left the quota since the dry run, so another one may pass.
+            Ok(QuotaVerdict::FitsAlready) => Err(create::worth_retrying(failure).into()),
+            Ok(QuotaVerdict::Exceeds(quota)) => Err(failure.with_advice(&format!(
                 "Even without the old object, the quota `{quota}` has no room"
             ))),
-            Ok(Room::Unproven) => Err(failure),
+            Ok(QuotaVerdict::Unproven) => Err(failure),
             Err(error) if error.kind == ErrorKind::Forbidden => Err(failure.with_advice(
                 "What the old object holds counts as free only if this login may list the \
                  namespace's `resourcequotas`, and for a Pod its `limitranges`",
@@ -197,7 +199,7 @@ impl Successor<'_> {
             match create::rehearse(cluster, &place, &manifest) {
                 Ok(_) => return Ok(()),
                 Err(failure) if failure.is_name_taken() => {}
-                Err(failure) if failure.source == Source::NoRightToPatch => {
+                Err(failure) if failure.source == RefusalSource::NoRightToPatch => {
                     return Err(failure.with_advice(&format!(
                         "If the login's role lists `resourceNames`, add `{}` to them: nothing is \
                          stored under it",
@@ -244,7 +246,7 @@ impl Successor<'_> {
     }
 }
 
-/// Whether the login could have a dry run of this object.
+/// Returns whether the login could have a dry run of this object.
 fn may_patch(cluster: &mut Cluster, name: &Name) -> Result<bool> {
     let Some(place) = cluster.place_in_any_version(name)? else {
         return Ok(false);
@@ -254,8 +256,8 @@ fn may_patch(cluster: &mut Cluster, name: &Name) -> Result<bool> {
         "kind": name.kind,
         "metadata": {"name": name.name},
     });
-    let answer = cluster.apply(&place, &empty, Mode::DryRun);
-    Ok(!answer.is_err_and(|failure| failure.source == Source::NoRightToPatch))
+    let answer = cluster.apply(&place, &empty, ApplyMode::ForcedDryRun);
+    Ok(!answer.is_err_and(|failure| failure.source == RefusalSource::NoRightToPatch))
 }
 
 /// Gives the manifest another name of the same form, and returns it.
@@ -328,4 +330,50 @@ fn is_held(service: &Value, address_or_port: &Value) -> bool {
         .chain(node_ports)
         .chain([&spec["healthCheckNodePort"]])
         .any(|held| held == address_or_port)
+}
+
+#[cfg(test)]
+mod tests {
+    use caisson_sdk::http::Response;
+    use caisson_sdk::testing::mock_http;
+
+    use super::*;
+
+    /// Every dry run is refused in a quota's words, and the one quota allows two ConfigMaps.
+    fn prove_with_quota_used(used: &'static str) -> Result<(), Failure> {
+        mock_http(move |request| {
+            if request.method != "GET" {
+                let message = r#"configmaps "a" is forbidden: exceeded quota: q"#;
+                let status = json!({"kind": "Status", "reason": "Forbidden", "message": message});
+                return Ok(Response::new(403, status.to_string()));
+            }
+            let hard = json!({"configmaps": "2"});
+            let quota = json!({
+                "spec": {"hard": hard},
+                "status": {"hard": hard, "used": {"configmaps": used}},
+            });
+            let kind = json!({"name": "configmaps", "kind": "ConfigMap", "namespaced": true});
+            let lists = json!({"resources": [kind], "items": [quota]});
+            Ok(Response::new(200, lists.to_string()))
+        });
+        let settings = json!({"server": "https://cluster.test"});
+        let mut cluster = Cluster::new(serde_json::from_value(settings).unwrap());
+        let metadata = json!({"name": "a", "namespace": "shop"});
+        let object = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata});
+        let name = Name::of(&serde_json::from_value(object.clone()).unwrap())?;
+        let successor = Successor {
+            place: &cluster.place(&name)?.unwrap(),
+            live: &object,
+            config: &object,
+            applied: &object,
+        };
+        successor.prove(&mut cluster)
+    }
+
+    #[test]
+    fn the_words_of_a_quota_prove_nothing_unless_a_quota_is_full() {
+        prove_with_quota_used("2").unwrap();
+        let failure = prove_with_quota_used("1").unwrap_err();
+        assert_eq!(failure.error.kind, ErrorKind::Transient);
+    }
 }

@@ -8,7 +8,7 @@
 use caisson_sdk::{Path, Segment};
 use serde_json::Value;
 
-use crate::failure::{Failure, Source};
+use crate::failure::{Failure, RefusalSource};
 use crate::fields::{self, Field};
 
 pub(crate) struct Search<'a> {
@@ -19,8 +19,8 @@ pub(crate) struct Search<'a> {
 }
 
 impl Search<'_> {
-    /// A field of `target` that the manifest does not have, and without which one of the complaints
-    /// goes away.
+    /// Returns a field of `target` that the manifest does not have, and without which one of the
+    /// complaints goes away.
     pub(crate) fn old_arm(
         &self,
         target: &Value,
@@ -38,7 +38,7 @@ impl Search<'_> {
             let mut without = target.clone();
             suspect.remove_from(&mut without);
             match (self.try_out)(&without) {
-                Err(failure) if failure.source == Source::Other => return Err(failure),
+                Err(failure) if failure.source == RefusalSource::Other => return Err(failure),
                 Err(failure) if !is_progress(refusal, &failure) => {}
                 _ => return Ok(Some(suspect)),
             }
@@ -76,7 +76,8 @@ impl Search<'_> {
         unsent
     }
 
-    /// Nothing inside a list that an apply replaces as a whole, as no old arm survives there.
+    /// Returns `None` inside a list that an apply replaces as a whole, since no old arm survives
+    /// there.
     fn field_at(&self, target: &Value, path: &Path) -> Option<Field> {
         let mut field = Field::default();
         for segment in &path.0 {
@@ -92,11 +93,11 @@ impl Search<'_> {
     }
 }
 
-/// Whether `later` has fewer complaints and no new one, or comes from a step that follows
+/// Returns whether `later` has fewer complaints and no new one, or comes from a step that follows
 /// validation.
 fn is_progress(earlier: &Failure, later: &Failure) -> bool {
-    if later.source != Source::Validation {
-        return later.source != Source::Decoding;
+    if later.source != RefusalSource::Validation {
+        return later.source != RefusalSource::Decoding;
     }
     let is_old = |path: Path| earlier.causes.iter().any(|cause| cause.path() == path);
     later.causes.len() < earlier.causes.len()

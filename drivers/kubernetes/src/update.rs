@@ -3,9 +3,9 @@
 use caisson_sdk::{Comparison, Error, Path, Prior, Result};
 use serde_json::{Value, json};
 
-use crate::cluster::{Cluster, Mode, Place};
+use crate::cluster::{ApplyMode, Cluster, Place};
 use crate::dropped::{self, Dropped};
-use crate::failure::{Failure, Source};
+use crate::failure::{Failure, RefusalSource};
 use crate::fields::{self, Field};
 use crate::manifest::{self, FORCE_CONFLICTS, Manifest, outgoing};
 use crate::notes::Notes;
@@ -87,7 +87,10 @@ impl<'a> Update<'a> {
         to_take_over.retain(|field| {
             !ownership::is_ours_alone(field, &self.live, &self.cluster.field_manager)
         });
-        match self.cluster.apply(self.place, &self.manifest, Mode::DryRun) {
+        match self
+            .cluster
+            .apply(self.place, &self.manifest, ApplyMode::ForcedDryRun)
+        {
             Ok(result) => {
                 to_take_over.retain(|field| field.find(&result).is_some());
                 if to_take_over.is_empty() {
@@ -100,8 +103,8 @@ impl<'a> Update<'a> {
             }
             Err(refusal) => {
                 let may_be_about_leftovers = match refusal.source {
-                    Source::Validation => true,
-                    Source::Admission | Source::Quota | Source::QuotaRule => {
+                    RefusalSource::Validation => true,
+                    RefusalSource::Admission | RefusalSource::Quota | RefusalSource::QuotaRule => {
                         !to_take_over.is_empty()
                     }
                     _ => false,
@@ -149,7 +152,7 @@ impl<'a> Update<'a> {
                         to_take_over,
                     });
                 }
-                Err(refusal) if refusal.source == Source::Validation => refusal,
+                Err(refusal) if refusal.source == RefusalSource::Validation => refusal,
                 Err(failure) => return Err(failure),
             };
             let Some(arm) = search.old_arm(&target, &refusal)? else {
@@ -197,8 +200,8 @@ impl<'a> Update<'a> {
             if !self.is_forced()
                 && let Err(failure) =
                     self.cluster
-                        .apply(self.place, &self.manifest, Mode::PoliteDryRun)
-                && failure.source == Source::FieldConflict
+                        .apply(self.place, &self.manifest, ApplyMode::UnforcedDryRun)
+                && failure.source == RefusalSource::FieldConflict
                 && !failure.is_conflict_to_override(our_name)
             {
                 return Err(failure.into());
@@ -233,13 +236,13 @@ impl<'a> Update<'a> {
         // With a UID, an apply cannot bring back an object that has just been deleted.
         manifest["metadata"]["uid"] = self.live["metadata"]["uid"].clone();
         let mode = if self.is_forced() {
-            Mode::Forcibly
+            ApplyMode::Forced
         } else {
-            Mode::Politely
+            ApplyMode::Unforced
         };
         match self.cluster.apply(self.place, &manifest, mode) {
             Err(failure) if failure.is_conflict_to_override(&self.cluster.field_manager) => {
-                self.cluster.apply(self.place, &manifest, Mode::Forcibly)
+                self.cluster.apply(self.place, &manifest, ApplyMode::Forced)
             }
             applied => applied,
         }
@@ -297,7 +300,7 @@ fn with_managers(cluster: &Cluster, place: &Place, live: &Value) -> Value {
             "metadata": {"name": place.name.name},
         });
         // Whatever stops this dry run also stops the next one, which reports it.
-        if let Ok(result) = cluster.apply(place, &empty, Mode::DryRun) {
+        if let Ok(result) = cluster.apply(place, &empty, ApplyMode::ForcedDryRun) {
             live["metadata"]["managedFields"] = result["metadata"]["managedFields"].clone();
         }
     }

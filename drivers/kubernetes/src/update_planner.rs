@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use crate::cluster::{Cluster, Place};
 use crate::estimate::Estimate;
-use crate::failure::{Cause, Failure, Source};
+use crate::failure::{Cause, Failure, RefusalSource};
 use crate::manifest::{self, Manifest};
 use crate::secrets::Secrets;
 use crate::successor::{Successor, WAY_OUT};
@@ -15,7 +15,7 @@ use crate::{definition, immutable, obstacle, order, replacement, view};
 const START_OVER: &str = "To delete the object with all that it holds and make a new one, first \
     run `caisson destroy --target` on it";
 
-pub(crate) struct Inquiry<'a> {
+pub(crate) struct UpdatePlanner<'a> {
     place: Place,
     live: Value,
     draft: &'a Draft,
@@ -26,7 +26,7 @@ pub(crate) struct Inquiry<'a> {
     estimate: Estimate,
 }
 
-impl<'a> Inquiry<'a> {
+impl<'a> UpdatePlanner<'a> {
     pub(crate) fn new(
         place: Place,
         live: Value,
@@ -123,7 +123,7 @@ impl<'a> Inquiry<'a> {
             // Another login may do the apply. If not, an update just fails, but a replacement loses
             // the object.
             _ => {
-                failure.source == Source::MissingRight
+                failure.source == RefusalSource::MissingRight
                     && changes.iter().any(|change| change.force_new)
             }
         };
@@ -188,7 +188,7 @@ impl<'a> Inquiry<'a> {
     }
 
     fn explain(&self, cluster: &mut Cluster, refusal: Failure) -> Error {
-        if refusal.source == Source::Validation {
+        if refusal.source == RefusalSource::Validation {
             for change in &self.estimate.changes {
                 let is_refused =
                     |cause: &Cause| immutable::is_about(&cause.path_before_lists(), &change.path);
@@ -209,7 +209,7 @@ impl<'a> Inquiry<'a> {
     }
 
     fn refused_twice(&self, cluster: &Cluster, update: Failure, create: Failure) -> Error {
-        if create.shares_a_cause_with(&update) {
+        if create.repeats_a_complaint_of(&update) {
             return obstacle::report(cluster, &self.place, obstacle::advise(&self.place, update));
         }
         let attempt = format!(

@@ -12,10 +12,10 @@ use crate::quantity;
 pub(crate) type Usage = BTreeMap<String, i128>;
 
 const ONE: i128 = 1_000_000_000;
-/// Follows a storage class's name in the names of the resources that only its claims take.
+/// In the name of a quota's resource, this follows the storage class whose claims it counts.
 pub(crate) const OF_CLASS: &str = ".storageclass.storage.k8s.io/";
 
-/// Nothing if the driver cannot tell.
+/// Returns what the object takes of a quota, or `None` if the driver cannot tell.
 pub(crate) fn of(place: &Place, object: &Value) -> Option<Usage> {
     let (plural, group, spec) = (&place.plural, place.name.group(), &object["spec"]);
     let mut usage = Usage::new();
@@ -86,8 +86,8 @@ fn add_pod(usage: &mut Usage, spec: &Value) -> Option<()> {
     Some(())
 }
 
-/// The most that the Pod needs at any one time. Init containers run one by one, beside the sidecars
-/// before them.
+/// Returns the most that the Pod needs at any one time. Init containers run one by one, beside the
+/// sidecars before them.
 fn pod_totals(spec: &Value, side: &str) -> Option<Usage> {
     let (mut running, mut totals) = (Usage::new(), Usage::new());
     for container in elements(&spec["initContainers"]) {

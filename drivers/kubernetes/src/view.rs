@@ -40,7 +40,7 @@ pub(crate) fn without_bookkeeping(mut object: Value) -> Value {
     object
 }
 
-/// All of an object's settings, with a Secret's entries where `config` has them.
+/// Returns all of an object's settings, with a Secret's entries where `config` has them.
 pub(crate) fn settings(object: &Value, config: &Value) -> Value {
     let mut object = without_bookkeeping(object.clone());
     let is_secret = is_secret(&object);
@@ -73,7 +73,7 @@ pub(crate) fn settings(object: &Value, config: &Value) -> Value {
     object
 }
 
-/// The settings that `config` speaks of, in its spelling where they mean the same.
+/// Returns the settings that `config` speaks of, in its spelling where they mean the same.
 pub(crate) fn as_config(object: &Value, config: &Value) -> Value {
     let mut listed = object.clone();
     drop_unlisted_elements(object, &Field::default(), &mut listed, config);
@@ -117,7 +117,7 @@ fn drop_unlisted_elements(object: &Value, field: &Field, value: &mut Value, want
     }
 }
 
-/// Whether the live value is the wanted one, but for defaults and spelling.
+/// Returns whether the live value is the wanted one, but for defaults and spelling.
 pub(crate) fn agrees(live: &Value, wanted: &Value) -> bool {
     project(live, wanted, false) == *wanted || quantity::are_equal(live, wanted)
 }
@@ -165,7 +165,7 @@ fn project(live: &Value, wanted: &Value, is_quantity: bool) -> Value {
     }
 }
 
-/// The field that names each element of both lists.
+/// Returns the field that names each element of both lists.
 pub(crate) fn list_key(left: &[Value], right: &[Value]) -> Option<&'static str> {
     LIST_KEYS
         .into_iter()

@@ -17,7 +17,8 @@ const FINALIZER_PATIENCE: Duration = Duration::from_millis(500);
 /// A definition's conditions are still the old ones just after an update.
 const NAMING_PATIENCE: Duration = Duration::from_secs(3);
 
-/// This is a stored format: a later run may poll what an earlier one began.
+/// What a pending mutation waits for. This is a stored format, since a later run may poll what an
+/// earlier one began.
 #[derive(Serialize, Deserialize)]
 pub(crate) enum Wait {
     /// Finalizers hold the object back.
@@ -27,7 +28,8 @@ pub(crate) enum Wait {
         #[serde(default)]
         since: Duration,
     },
-    /// A CustomResourceDefinition is of no use to its dependents until then.
+    /// The wait is for a CustomResourceDefinition, which its dependents cannot use until it is
+    /// established.
     Established {
         path: String,
         config: Value,
@@ -173,7 +175,7 @@ fn is_established(definition: &Value) -> bool {
         && condition(definition, "NamesAccepted", "False").is_none()
 }
 
-/// The message of the object's condition of this type, if it has that status.
+/// Returns the message of the object's condition of this type, if it has that status.
 fn condition<'a>(live: &'a Value, kind: &str, status: &str) -> Option<&'a str> {
     let mut conditions = live["status"]["conditions"]
         .as_array()
