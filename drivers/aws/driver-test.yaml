@@ -18,7 +18,11 @@ drivers:
         - { method: POST, form: { Action: GetTemplate } }
         - { method: POST, form: { Action: "Describe*" } }
     credentials:
-      - aws: { region: us-east-1, endpoint: "${TEST_MINISTACK_URL}", accessKeyId: test, secretAccessKey: test }
+      - aws:
+          region: us-east-1
+          endpoint: "${TEST_MINISTACK_URL}"
+          accessKeyId: test
+          secretAccessKey: test
 resources:
   home: { type: minio.s3_bucket, config: { name: conformance } }
 samples:

@@ -3,7 +3,12 @@ variables: [PGHOST, PGPORT, PGUSER, { name: PGPASSWORD, secret: true }, PGCA]
 
 drivers:
   postgres:
-    config: { host: "${PGHOST}", port: "${PGPORT}", user: "${PGUSER}", password: "${PGPASSWORD}", ca: "${PGCA}" }
+    config:
+      host: "${PGHOST}"
+      port: "${PGPORT}"
+      user: "${PGUSER}"
+      password: "${PGPASSWORD}"
+      ca: "${PGCA}"
     allow: { tcp: ["${PGHOST}:${PGPORT}"] }
 
 resources:
@@ -32,7 +37,12 @@ samples:
     invalid: { name: pg_reserved }
   grant:
     type: postgres.grant
-    create: { role: "${user.name}", database: "${db.name}", on: schema, schema: "${extras.name}", privileges: [USAGE] }
+    create:
+      role: "${user.name}"
+      database: "${db.name}"
+      on: schema
+      schema: "${extras.name}"
+      privileges: [USAGE]
     update: { privileges: [CREATE, USAGE] }
     replace: { schema: public }
     invalid: { privileges: [SELECT] }

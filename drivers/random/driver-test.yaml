@@ -7,4 +7,8 @@ samples:
     type: random.uuid
     create: { keepers: { text: a, number: 1.5, flag: true, nothing: null, list: [1, { a: b }] } }
     replace: { keepers: { list: [1, { a: c }] } }
-  port: { type: random.integer, create: { min: 1024, max: 65535 }, replace: { max: 2048 }, invalid: { max: 1 } }
+  port:
+    type: random.integer
+    create: { min: 1024, max: 65535 }
+    replace: { max: 2048 }
+    invalid: { max: 1 }

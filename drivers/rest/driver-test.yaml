@@ -25,7 +25,9 @@ samples:
     update: { body: { description: two } }
     replace: { body: { name: site-b } }
     invalid: { body: { name: "not a name" } }
-    otherScope: { path: "/orgs/${other_owner.id}/repos", objectPath: "/repos/${other_owner.id}/{id}" }
+    otherScope:
+      path: "/orgs/${other_owner.id}/repos"
+      objectPath: "/repos/${other_owner.id}/{id}"
   chosen_id:
     type: rest.object
     create: { path: /orgs, idField: username, body: { username: conformance-a, description: one } }

@@ -15,12 +15,17 @@ CONFIG_SCHEMA = {
     "type": "object",
     "properties": {
         "path": {"type": "string", "description": "Where the file is.", "x-force-new": True},
-        "value": {"description": "What it holds. Spacing and the order of keys do not count as drift."},
+        "value": {
+            "description": "What it holds. Spacing and the order of keys do not count as drift."
+        },
     },
     "required": ["path", "value"],
     "additionalProperties": False,
 }
-OUTPUTS_SCHEMA = {"type": "object", "properties": {"size": {"type": "integer", "description": "In bytes."}}}
+OUTPUTS_SCHEMA = {
+    "type": "object",
+    "properties": {"size": {"type": "integer", "description": "In bytes."}},
+}
 
 
 class Resources(exports.Resources):
@@ -56,7 +61,9 @@ class Resources(exports.Resources):
             config_schema=json.dumps({"type": "object", "additionalProperties": False}),
             secret_config=[],
             types=[document_type],
-            grants=[types.WantedGrant(kind="write", entry="", reason="the folder that holds the files")],
+            grants=[
+                types.WantedGrant(kind="write", entry="", reason="the folder that holds the files")
+            ],
         )
 
     def configure(self, config: types.Document) -> None:
@@ -65,20 +72,31 @@ class Resources(exports.Resources):
     def target(self) -> str:
         return "local files"
 
-    def diff(self, type_name: str, prior: types.Prior | None, config: types.Document) -> types.Difference:
+    def diff(
+        self, type_name: str, prior: types.Prior | None, config: types.Document
+    ) -> types.Difference:
         wanted = json.loads(config.json)
-        location = None if is_unknown(config, "path") else resolve(wanted["path"], files.Access.WRITE)
+        location = (
+            None if is_unknown(config, "path") else resolve(wanted["path"], files.Access.WRITE)
+        )
         changes = []
         if prior is not None:
             if location != prior.object.id:
                 new = json.dumps(location) if location else None
-                changes.append(types.FieldChange(field("path"), json.dumps(prior.object.id), new, True))
+                changes.append(
+                    types.FieldChange(field("path"), json.dumps(prior.object.id), new, True)
+                )
             old, new = spell(json.loads(prior.object.config.json)["value"]), spell(wanted["value"])
             if is_unknown(config, "value") or old != new:
                 changes.append(types.FieldChange(field("value"), old, new, False))
         outputs = prior.object.outputs if prior is not None and not changes else document({})
         return types.Difference(
-            changes=changes, outputs=outputs, id=location, identity=location, owns_replace=False, secret_config=[]
+            changes=changes,
+            outputs=outputs,
+            id=location,
+            identity=location,
+            owns_replace=False,
+            secret_config=[],
         )
 
     def read(self, type_name: str, selector: types.Selector) -> types.Found | None:
@@ -97,7 +115,9 @@ class Resources(exports.Resources):
         # A link, unlike a rename, fails if the name is taken.
         return write(config, token, os.link)
 
-    def update(self, type_name: str, prior: types.Prior, config: types.Document, token: str) -> types.Progress:
+    def update(
+        self, type_name: str, prior: types.Prior, config: types.Document, token: str
+    ) -> types.Progress:
         return write(config, token, os.replace)
 
     def delete(self, type_name: str, prior: types.Prior, token: str) -> types.Progress:
@@ -134,7 +154,9 @@ def finished(result: types.Object | None) -> types.Progress:
 
 def failure(kind: types.ErrorKind, message: str) -> Err[types.Error]:
     """With an unknown effect, the host judges whether the call may have changed anything."""
-    return Err(types.Error(kind, message, path=None, retry_after_ms=None, effect=types.Effect_Unknown()))
+    return Err(
+        types.Error(kind, message, path=None, retry_after_ms=None, effect=types.Effect_Unknown())
+    )
 
 
 def resolve(path: str, access: files.Access) -> str:
@@ -148,7 +170,9 @@ def load(location: str) -> types.Object:
     with open(location, "rb") as file:
         content = file.read()
     config = document({"path": location, "value": json.loads(content)})
-    return types.Object(id=location, config=config, outputs=document({"size": len(content)}), data="", link=None)
+    return types.Object(
+        id=location, config=config, outputs=document({"size": len(content)}), data="", link=None
+    )
 
 
 def remove(location: str) -> None:
@@ -160,7 +184,9 @@ def temporary_name(location: str, token: str) -> str:
     return f"{location}.{hashlib.sha256(token.encode()).hexdigest()[:16]}.tmp"
 
 
-def write(config: types.Document, token: str, give_name: Callable[[str, str], None]) -> types.Progress:
+def write(
+    config: types.Document, token: str, give_name: Callable[[str, str], None]
+) -> types.Progress:
     """Finishes the file under a temporary name first, so that a kill never leaves half of it."""
     wanted = json.loads(config.json)
     location = resolve(wanted["path"], files.Access.WRITE)

@@ -7,14 +7,16 @@ use crate::error::Result;
 use crate::object::{Prior, Progress};
 use crate::resource::Resource;
 
-/// One flush at the end of an apply. Needs `finalizer` in [`export_driver!`](crate::export_driver).
+/// Implement this for one flush at the end of an apply. It needs `finalizer` in
+/// [`export_driver!`](crate::export_driver).
 pub trait Finalizer: Driver {
     /// Gets what mutations left through [`Progress::with_note`]. It may see the same notes twice.
     fn finalize(&mut self, notes: Vec<String>) -> Result<()>;
 }
 
-/// Drift in a resource that is itself a tree of stacks. Needs `change_sets` in
-/// [`export_driver!`](crate::export_driver). All three calls run with probe rights.
+/// Implement this to find drift in a resource that is itself a tree of stacks. It needs
+/// `change_sets` in [`export_driver!`](crate::export_driver). All three calls run with probe
+/// rights.
 pub trait ChangeSets: Driver {
     /// The type that has change sets. The driver's other types have none.
     type Stack: Resource<Driver = Self>;
@@ -29,17 +31,18 @@ pub trait ChangeSets: Driver {
     fn clean_up(&mut self, prior: Prior<Self::Stack>, roots: &[String], keep: bool) -> Result<()>;
 }
 
-/// What `caisson lock` does inside a resource that is itself a tree of stacks. Needs `retention` in
-/// [`export_driver!`](crate::export_driver). A pending answer continues through [`Resource::poll`].
+/// Implement this to let `caisson lock` work inside a resource that is itself a tree of stacks. It
+/// needs `retention` in [`export_driver!`](crate::export_driver). A pending answer continues
+/// through [`Resource::poll`].
 pub trait Retention: Driver {
     /// The type that has something to retain. The driver's other types have nothing.
     type Stack: Resource<Driver = Self>;
 
-    /// Lists what a lock would change, leaving out what is already retained. Runs with probe
+    /// Lists what a lock would change, leaving out what is already retained. It runs with probe
     /// rights.
     fn plan(&mut self, prior: Prior<Self::Stack>) -> Result<Vec<Step>>;
 
-    /// Makes the steps. Safe to repeat.
+    /// Makes the steps. It must be safe to repeat.
     fn retain(
         &mut self,
         prior: Prior<Self::Stack>,
@@ -47,7 +50,7 @@ pub trait Retention: Driver {
         token: &str,
     ) -> Result<Progress<Self::Stack>>;
 
-    /// Undoes the steps, made or not. Safe to repeat.
+    /// Undoes the steps, whether or not they were made. It must be safe to repeat.
     fn release(
         &mut self,
         prior: Prior<Self::Stack>,

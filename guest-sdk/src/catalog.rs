@@ -8,8 +8,9 @@ use crate::dynamic::DynamicResource;
 use crate::error::Result;
 use crate::listing::Listing;
 
-/// Types that are too many for [`Driver::types`], or that depend on the driver's config or on the
-/// system that it reaches. Needs `catalog` in [`export_driver!`](crate::export_driver).
+/// Implement this for types that are too many for [`Driver::types`], or that depend on the driver's
+/// config or on the system that it reaches. It needs `catalog` in
+/// [`export_driver!`](crate::export_driver).
 ///
 /// Both calls run with read rights. For `caisson validate` and in the simulator, they run with no
 /// rights at all.
@@ -23,7 +24,7 @@ pub trait Catalog: Driver {
     /// Lists one page of the types, leaving out those of [`Driver::types`].
     fn list_types(&mut self, page: Option<&str>) -> Result<Listing<TypeSummary>>;
 
-    /// Looks a type up. Nothing means that there is certainly no such type now.
+    /// Looks a type up. `None` means that there is certainly no such type now.
     fn find_type(&mut self, name: &str) -> Result<Option<CatalogEntry<Self::Resource>>>;
 }
 

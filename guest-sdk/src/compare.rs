@@ -12,15 +12,15 @@ use crate::{marks, unordered};
 #[derive(Debug, Clone, PartialEq)]
 pub struct Change {
     pub path: Path,
-    /// Nothing where the field is absent.
+    /// This is `None` where the field is absent.
     pub old: Option<Value>,
-    /// Nothing where the field is absent or unknown.
+    /// This is `None` where the field is absent or unknown.
     pub new: Option<Value>,
     pub force_new: bool,
 }
 
 impl Change {
-    /// A change that an update can make. `null` stands for absent.
+    /// Makes a change that an update can carry out. `null` stands for an absent field.
     pub fn new(path: impl Into<Path>, old: &Value, new: &Value) -> Self {
         let present = |value: &Value| {
             if value.is_null() {
@@ -51,9 +51,10 @@ pub struct Comparison<'a> {
 
 /// Where the comparison has got to.
 struct Place<'a> {
-    /// As shown to the user, with keyed list elements.
+    /// The user sees this path, which names list elements by their keys.
     shown: Path,
-    /// In the new value, by position, as unknown paths are. Nothing for a removed list element.
+    /// This path leads into the new value by position, as unknown paths do. A removed list element
+    /// has none.
     actual: Option<Path>,
     schema: Schema<'a>,
     force_new: bool,
@@ -86,7 +87,7 @@ impl<'a> Comparison<'a> {
         Self { schema, ..self }
     }
 
-    /// The changes from `old` to `new`, both of which lie at `path` in the config.
+    /// Returns the changes from `old` to `new`, both of which lie at `path` in the config.
     pub fn changes(&self, path: impl Into<Path>, old: &Value, new: &Value) -> Vec<Change> {
         let path = path.into();
         let place = Place {
@@ -272,7 +273,7 @@ fn element(list: &[Value], index: Option<usize>) -> &Value {
         .unwrap_or(&Value::Null)
 }
 
-/// Each element's position by its key, if every element has a key of its own.
+/// Returns each element's position by its key, if every element has a key of its own.
 fn positions(elements: &[Value], field: &str) -> Option<BTreeMap<String, usize>> {
     let keyed = elements
         .iter()
@@ -292,7 +293,7 @@ fn same(old: &Value, new: &Value) -> bool {
     }
 }
 
-/// Whether a value that appears or goes as a whole has a force-new field set in it.
+/// Returns whether a value that appears or goes as a whole has a force-new field set in it.
 fn sets_force_new(schema: Schema, value: &Value) -> bool {
     match value {
         Value::Null => false,

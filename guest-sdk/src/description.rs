@@ -19,13 +19,14 @@ pub(crate) const DEFAULT_READ_LAG: Duration = Duration::from_secs(10);
 #[non_exhaustive]
 pub struct TypeDescription {
     pub name: String,
-    /// One line about the type. It starts as the first paragraph of the schema's `description`.
+    /// This is one line about the type. It starts as the first paragraph of the schema's
+    /// `description`.
     pub summary: String,
-    /// More for `caisson types TYPE`, as plain text.
+    /// `caisson types TYPE` shows this plain text as well.
     pub details: String,
-    /// A JSON Schema (2020-12) with [`marks`]. A `$ref` must point into the same schema.
+    /// This is a JSON Schema (2020-12) with [`marks`]. A `$ref` must point into the same schema.
     pub config_schema: Value,
-    /// The same for the outputs. It leaves out `id`.
+    /// This is such a schema for the outputs. It leaves out `id`.
     pub outputs_schema: Value,
     pub schema_version: u32,
     pub stateful: bool,

@@ -15,18 +15,18 @@ use crate::{marks, unordered};
 #[derive(Debug, Clone, Default, PartialEq)]
 #[non_exhaustive]
 pub struct Diff {
-    /// Empty when the object already matches, or does not exist yet.
+    /// This is empty if the object already matches, or does not exist yet.
     pub changes: Vec<Change>,
     /// The outputs that are certain once the change is made. The SDK adds those that stay: all of
     /// them when nothing changes, and the [`stable`](marks::stable) ones in an update.
     pub outputs: Map<String, Value>,
     /// The id that a new object with this config would get, if that is certain.
     pub id: Option<String>,
-    /// What makes the object unique within its type and target, if config decides it.
+    /// This makes the object unique within its type and target. Set it if the config decides it.
     pub identity: Option<String>,
     /// A replacement goes through [`replace`](crate::Resource::replace), not delete and create.
     pub owns_replace: bool,
-    /// Fields that are secret in this config though not in every config of the type.
+    /// These fields are secret in this config, though not in every config of the type.
     pub secret_config: Vec<Path>,
     /// The SDK sets this under [`REHEARSES_REPLACE`](crate::Resource::REHEARSES_REPLACE). The old
     /// object is deleted next, and all that the new one depends on has been applied. Fail unless
@@ -39,7 +39,7 @@ impl Diff {
         self.changes.iter().any(|change| change.force_new)
     }
 
-    /// Whether any change touches this field.
+    /// Returns whether any change touches this field.
     pub fn touches(&self, path: impl Into<Path>) -> bool {
         let path = path.into();
         self.changes
@@ -67,7 +67,7 @@ impl Diff {
         self.outputs.insert(name.to_owned(), value.into());
     }
 
-    /// The default diff.
+    /// Works out the default diff, which compares the live settings with the config field by field.
     pub(crate) fn derive<R: ObjectConfig>(
         schema: Schema,
         draft: &Draft,

@@ -52,7 +52,7 @@ impl Draft {
         }
     }
 
-    /// A field that must be set. Nothing means that it is unknown.
+    /// Reads a field that must be set. Returns `None` if it is unknown.
     pub fn known<T: DeserializeOwned>(&self, path: impl Into<Path>) -> Result<Option<T>> {
         let path = path.into();
         match self.field(path.clone())? {
@@ -62,14 +62,14 @@ impl Draft {
         }
     }
 
-    /// A field that must be both set and known, as those that find an object are.
+    /// Reads a field that must be both set and known, such as one that finds an object.
     pub fn require<T: DeserializeOwned>(&self, path: impl Into<Path>) -> Result<T> {
         let path = path.into();
         self.known(path.clone())?
             .ok_or_else(|| Error::invalid(format!("`{path}` is not known yet")).at(path))
     }
 
-    /// The whole config as its struct. Nothing while any part is unknown.
+    /// Reads the whole config as its struct. Returns `None` while any part is unknown.
     pub fn complete<T: DeserializeOwned>(&self) -> Result<Option<T>> {
         if !self.unknown.is_empty() {
             return Ok(None);
@@ -87,19 +87,19 @@ impl Draft {
         &self.secret
     }
 
-    /// Whether no part of this field is unknown.
+    /// Returns whether no part of this field is unknown.
     pub fn is_known(&self, path: impl Into<Path>) -> bool {
         let path = path.into();
         !self.unknown.iter().any(|unknown| unknown.overlaps(&path))
     }
 
-    /// Whether any part of this field is secret, and so must stay out of ids and messages.
+    /// Returns whether any part of this field is secret, and so must stay out of ids and messages.
     pub fn is_secret(&self, path: impl Into<Path>) -> bool {
         let path = path.into();
         self.secret.iter().any(|secret| secret.overlaps(&path))
     }
 
-    /// The config, with `null` at each [unknown](Self::unknown) path.
+    /// Returns the config, with `null` at each [unknown](Self::unknown) path.
     pub fn json(&self) -> &Value {
         &self.json
     }

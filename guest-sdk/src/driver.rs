@@ -13,16 +13,16 @@ use crate::untyped::Type;
 /// can hold connections and caches. Several instances run at once, and any may be dropped between
 /// calls.
 pub trait Driver: Sized + 'static {
-    /// The driver's own `config` in the stack file. [`Empty`] if it takes none.
+    /// This is the driver's own `config` in the stack file. Use [`Empty`] if it takes none.
     type Config: DeserializeOwned + JsonSchema;
 
     const NAME: &'static str;
     const SUMMARY: &'static str;
 
-    /// The resource types: `vec![Type::of::<Bucket>()]`.
+    /// Lists the resource types, as in `vec![Type::of::<Bucket>()]`.
     fn types() -> Vec<Type<Self>>;
 
-    /// What the driver suggests under `allow`. Only the user can grant it.
+    /// Lists what the driver suggests under `allow`. Only the user can grant it.
     fn grants() -> Vec<Grant> {
         Vec::new()
     }

@@ -39,7 +39,7 @@ pub struct Error {
     pub retry_after: Option<Duration>,
     denied: bool,
     obstructed: bool,
-    /// Boxed, so that a `Result` does not carry the space for an object.
+    /// This is boxed, so that a `Result` does not carry the space for an object.
     pub(crate) effect: Box<Effect>,
 }
 
@@ -74,12 +74,12 @@ impl Error {
         }
     }
 
-    /// The call may or may not have had its effect, and is worth trying again.
+    /// Says that the call may or may not have had its effect, and is worth trying again.
     pub fn transient(message: impl Into<String>) -> Self {
         Self::new(ErrorKind::Transient, message)
     }
 
-    /// The config is wrong. Say where with [`Error::at`].
+    /// Says that the config is wrong. Add where with [`Error::at`].
     pub fn invalid(message: impl Into<String>) -> Self {
         Self::new(ErrorKind::Invalid, message)
     }
@@ -140,8 +140,8 @@ impl Error {
         self.obstructed
     }
 
-    /// The sandbox refused, as opposed to a server. A `diff` that meets this should answer without
-    /// the call.
+    /// Returns whether the sandbox refused the call, as opposed to a server. A `diff` that meets
+    /// such an error should answer without the call.
     pub fn is_denied(&self) -> bool {
         self.denied
     }

@@ -53,14 +53,14 @@ pub use path::{Path, Segment};
 pub use resource::Resource;
 pub use untyped::Type;
 
-/// What [`ChangeSets`] answers with.
+/// [`ChangeSets`] answers with these types.
 pub mod change_sets {
     pub use crate::bindings::change_sets::exports::caisson::driver::change_sets::{
         Action, Cause, Entry, Page, Scope, Status,
     };
 }
 
-/// What [`Retention`] works with.
+/// [`Retention`] works with these types.
 pub mod retention {
     pub use crate::bindings::retention::exports::caisson::driver::retention::Step;
 }

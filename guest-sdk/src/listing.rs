@@ -9,7 +9,7 @@ use crate::object::{Object, ObjectConfig};
 #[non_exhaustive]
 pub struct Listing<T> {
     pub items: Vec<T>,
-    /// What the host passes as `page` to get the next page. The last page has none.
+    /// The host passes this as `page` to get the next page. The last page has none.
     pub next: Option<String>,
 }
 
@@ -17,8 +17,8 @@ pub struct Listing<T> {
 #[non_exhaustive]
 pub struct Listed<R: ObjectConfig> {
     pub object: Object<R>,
-    /// What a stack file would say of the object. If this is not set, the SDK takes the live config
-    /// without its defaults and its [`server_default`](crate::marks::server_default) fields.
+    /// A stack file would give the object this config. If it is not set, the SDK takes the live
+    /// config without its defaults and its [`server_default`](crate::marks::server_default) fields.
     pub config: Option<Value>,
 }
 

@@ -27,51 +27,51 @@ pub const STABLE: &str = "x-stable";
 /// The keyword of [`derived_from`]. Its value is the list of the fields' names.
 pub const DERIVED_FROM: &str = "x-derived-from";
 
-/// Config: changing this field replaces the object.
+/// Marks a config field whose change replaces the object.
 pub fn force_new(schema: &mut Schema) {
     schema.insert(FORCE_NEW.into(), true.into());
 }
 
-/// Config or output: never shown, and sealed in state. Inside a list or map, it covers that whole
-/// list or map.
+/// Marks a config field or an output that is never shown, and is sealed in state. Inside a list or
+/// map, the mark covers that whole list or map.
 pub fn secret(schema: &mut Schema) {
     schema.insert(SECRET.into(), true.into());
 }
 
-/// Config: cannot be read back, so it is compared with what was last applied.
+/// Marks a config field that cannot be read back, and so is compared with what was last applied.
 pub fn write_only(schema: &mut Schema) {
     schema.insert(WRITE_ONLY.into(), true.into());
 }
 
-/// Config: when the user leaves it out, any live value is fine.
+/// Marks a config field for which any live value is fine if the user leaves it out.
 pub fn server_default(schema: &mut Schema) {
     schema.insert(SERVER_DEFAULT.into(), true.into());
 }
 
-/// Config: the elements of this list are matched by `field`, not by position.
+/// Marks a list in the config whose elements are matched by `field`, not by position.
 pub fn keyed_by(field: &'static str) -> impl FnMut(&mut Schema) {
     move |schema| drop(schema.insert(LIST_KEY.into(), field.into()))
 }
 
-/// Config or output: the order of this list means nothing, but repeats count. The SDK sorts it in
-/// every object that it reports. A list inside it needs a mark of its own.
+/// Marks a list, in the config or the outputs, whose order means nothing. Repeats still count. The
+/// SDK sorts it in every object that it reports. A list inside it needs a mark of its own.
 pub fn unordered(schema: &mut Schema) {
     schema.insert(UNORDERED.into(), true.into());
 }
 
-/// Config, at the top level: ids are unique only among the objects that agree on every field with
-/// this mark, such as the path of their collection.
+/// Marks a top-level config field, such as the path of a collection, within which ids are unique.
+/// Objects with one id are different objects if they differ in a field with this mark.
 pub fn id_scope(schema: &mut Schema) {
     schema.insert(ID_SCOPE.into(), true.into());
 }
 
-/// Output: no update changes it, so whatever uses it stays out of the plan.
+/// Marks an output that no update changes, so that whatever uses it stays out of the plan.
 pub fn stable(schema: &mut Schema) {
     schema.insert(STABLE.into(), true.into());
 }
 
-/// Output: reveals something of these top-level config fields, as a hash does. It is secret
-/// whenever one of them is. No fields means the whole config.
+/// Marks an output that reveals something of these top-level config fields, as a hash does. It is
+/// secret whenever one of them is. An empty list stands for the whole config.
 pub fn derived_from(fields: &'static [&'static str]) -> impl FnMut(&mut Schema) {
     move |schema| drop(schema.insert(DERIVED_FROM.into(), fields.into()))
 }

@@ -26,20 +26,21 @@ impl ObjectConfig for Value {
 /// An object as it is in the real system.
 #[non_exhaustive]
 pub struct Object<R: ObjectConfig> {
-    /// Never empty, never secret, and the same for the object's whole life.
+    /// The id must not be empty or secret, and must stay the same for the object's whole life.
     pub id: String,
     /// The live settings. They must be valid as a config, since `ignoreChanges` copies from them.
     pub config: R,
     pub outputs: R::ObjectOutputs,
-    /// Anything the driver wants back in [`Prior::data`]. The host does not read it.
+    /// The driver gets this back in [`Prior::data`]. The host does not read it.
     pub data: String,
-    /// Where a person can look at the object.
+    /// A person can look at the object under this URL.
     pub link: Option<String>,
-    /// For [`Resource::find`](crate::Resource::find): the object carries the token, which proves that our create made it.
+    /// In the answer of [`Resource::find`](crate::Resource::find), this says that the object
+    /// carries the token, which proves that our create made it.
     pub has_token: bool,
-    /// Parts of `config` that are secret in this object, beyond those marked on the type.
+    /// These parts of `config` are secret in this object, besides those marked on the type.
     pub secret_config: Vec<Path>,
-    /// The same for `outputs`.
+    /// These parts of `outputs` are secret in this object, besides those marked on the type.
     pub secret_outputs: Vec<Path>,
 }
 
@@ -49,7 +50,7 @@ pub struct Prior<R: ObjectConfig> {
     pub id: String,
     /// The settings as last read.
     pub live: R,
-    /// The config that was last applied; the live settings if none was.
+    /// This is the config that was last applied, or the live settings if none was.
     pub applied: R,
     pub outputs: R::ObjectOutputs,
     pub data: String,
@@ -172,13 +173,13 @@ impl Error {
 }
 
 impl<R: ObjectConfig> Prior<R> {
-    /// Whether any part of this config field was secret when it was applied or last read.
+    /// Returns whether any part of this config field was secret when it was applied or last read.
     pub fn is_secret(&self, path: impl Into<Path>) -> bool {
         let path = path.into();
         self.secret.iter().any(|secret| secret.overlaps(&path))
     }
 
-    /// The object as it was last read, for things that exist only in state.
+    /// Returns the object as it was last read, for things that exist only in state.
     pub fn into_object(self) -> Object<R> {
         Object {
             data: self.data,
@@ -239,7 +240,7 @@ impl<R: ObjectConfig> Prior<R> {
 }
 
 impl<R: ObjectConfig> Progress<R> {
-    /// A finished delete, or any finished call that has no object to report.
+    /// Reports a finished delete, or any finished call that has no object to report.
     pub fn done() -> Self {
         Self {
             stage: Stage::Finished(None),

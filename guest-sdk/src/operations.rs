@@ -54,7 +54,7 @@ pub(crate) trait Operations<D> {
 }
 
 pub(crate) struct Typed<R> {
-    /// Derived on first use, so that an instance pays only for the types that it serves.
+    /// This is derived on first use, so that an instance pays only for the types that it serves.
     description: OnceCell<TypeDescription>,
     resource: PhantomData<R>,
 }

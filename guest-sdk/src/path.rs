@@ -13,7 +13,7 @@ pub use crate::bindings::base::caisson::driver::types::Segment;
 pub struct Path(pub Vec<Segment>);
 
 impl Path {
-    /// The whole document.
+    /// Returns the path of the whole document.
     pub fn root() -> Self {
         Self::default()
     }
@@ -28,7 +28,7 @@ impl Path {
         self.join(Segment::Index(u32::try_from(index).unwrap_or(u32::MAX)))
     }
 
-    /// The list element whose `field` has this `text`.
+    /// Returns the path of the list element whose `field` has this `text`.
     #[must_use]
     pub fn keyed(&self, field: impl Into<String>, text: impl Into<String>) -> Self {
         self.join(Segment::Keyed((field.into(), text.into())))
@@ -38,12 +38,12 @@ impl Path {
         self.0.starts_with(&prefix.0)
     }
 
-    /// Whether one of the two leads into the other.
+    /// Returns whether one of the two leads into the other.
     pub fn overlaps(&self, other: &Path) -> bool {
         self.starts_with(other) || other.starts_with(self)
     }
 
-    /// The part of `value` that this path leads to.
+    /// Returns the part of `value` that this path leads to.
     pub fn find<'a>(&self, value: &'a Value) -> Option<&'a Value> {
         self.0
             .iter()
@@ -78,7 +78,7 @@ fn position(list: &Value, segment: &Segment) -> Option<usize> {
     }
 }
 
-/// The text by which `field` names a list element.
+/// Returns the text by which `field` names a list element.
 pub(crate) fn key_text(element: &Value, field: &str) -> Option<String> {
     match element.get(field)? {
         Value::String(text) => Some(text.clone()),

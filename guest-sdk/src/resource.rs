@@ -31,7 +31,8 @@ use crate::object::{Object, ObjectConfig, Prior, Progress};
 )]
 pub trait Resource: Serialize + DeserializeOwned + JsonSchema + 'static {
     type Driver: Driver;
-    /// What the object offers besides `id` and its config. [`Empty`](crate::Empty) if nothing.
+    /// This is what the object offers besides `id` and its config. Use [`Empty`](crate::Empty) if
+    /// it offers nothing.
     type Outputs: Serialize + DeserializeOwned + JsonSchema;
 
     /// The part after the dot in `type: driver.name`.
@@ -47,11 +48,12 @@ pub trait Resource: Serialize + DeserializeOwned + JsonSchema + 'static {
     /// object of that identity or replays the token. A create whose outcome is unknown is then sent
     /// again at once, not waited for.
     const REPEATABLE_CREATE: bool = false;
-    /// How long a read may go on showing what was there before a write. Zero suits a consistent
-    /// server.
+    /// A read may go on showing what was there before a write for this long. Zero suits a
+    /// consistent server.
     const READ_LAG: Duration = DEFAULT_READ_LAG;
     /// Just before a replace deletes the old object, [`diff`](Self::diff) is called once more, with
-    /// [`Diff::is_last_check`] set. Suits a system that can try out a new object without making it.
+    /// [`Diff::is_last_check`] set. This suits a system that can try out a new object without
+    /// making it.
     const REHEARSES_REPLACE: bool = false;
     /// The type implements [`list`](Self::list).
     const LISTABLE: bool = false;
@@ -59,14 +61,14 @@ pub trait Resource: Serialize + DeserializeOwned + JsonSchema + 'static {
     /// Adds to what the struct and the constants above say about the type.
     fn refine_description(description: &mut TypeDescription) {}
 
-    /// Makes the object. Fails with `already_exists` rather than touch one that is there.
+    /// Makes the object. If one is already there, fail with `already_exists` and leave it as it is.
     fn create(self, driver: &mut Self::Driver, token: &str) -> Result<Progress<Self>>;
 
-    /// Reads a managed object afresh. Nothing means that it is certainly gone.
+    /// Reads a managed object afresh. `None` means that it is certainly gone.
     fn read(driver: &mut Self::Driver, prior: Prior<Self>) -> Result<Option<Object<Self>>>;
 
-    /// Finds the object that a config names, or that the create with this `token` made. Serves
-    /// lookups, `adopt` and recovery. Nothing means that it is certainly absent.
+    /// Finds the object that a config names, or that the create with this `token` made. Lookups,
+    /// `adopt` and recovery all use it. `None` means that the object is certainly absent.
     fn find(
         driver: &mut Self::Driver,
         config: &Draft,
@@ -81,7 +83,7 @@ pub trait Resource: Serialize + DeserializeOwned + JsonSchema + 'static {
         )))
     }
 
-    /// Brings the object to this config, keeping its id. Not needed if every field forces a
+    /// Brings the object to this config, keeping its id. It is not needed if every field forces a
     /// replacement.
     fn update(
         self,
@@ -130,8 +132,8 @@ pub trait Resource: Serialize + DeserializeOwned + JsonSchema + 'static {
         Ok(())
     }
 
-    /// Replaces the object in one step, where [`Diff::owns_replace`] was set. Needs `replacer` in
-    /// [`export_driver!`](crate::export_driver).
+    /// Replaces the object in one step, where [`Diff::owns_replace`] was set. It needs `replacer`
+    /// in [`export_driver!`](crate::export_driver).
     fn replace(
         self,
         driver: &mut Self::Driver,
@@ -144,8 +146,8 @@ pub trait Resource: Serialize + DeserializeOwned + JsonSchema + 'static {
         )))
     }
 
-    /// Lists one page of the objects that exist, so that they can be imported. Runs with read
-    /// rights. Needs [`LISTABLE`](Self::LISTABLE), and `lister` in
+    /// Lists one page of the objects that exist, so that they can be imported. It runs with read
+    /// rights. It needs [`LISTABLE`](Self::LISTABLE), and `lister` in
     /// [`export_driver!`](crate::export_driver).
     ///
     /// `filter` is a part of a config, without defaults. It names the parent where a list needs
@@ -162,8 +164,8 @@ pub trait Resource: Serialize + DeserializeOwned + JsonSchema + 'static {
     }
 
     /// Reads many objects, and gives one result for each selector, in order. Override it to list
-    /// once where [`read`](Self::read) and [`find`](Self::find) would fetch each. Needs `batch` in
-    /// [`export_driver!`](crate::export_driver).
+    /// once where [`read`](Self::read) and [`find`](Self::find) would fetch each. It needs `batch`
+    /// in [`export_driver!`](crate::export_driver).
     fn read_many(
         driver: &mut Self::Driver,
         selectors: Vec<Selector<Self>>,
@@ -175,7 +177,7 @@ pub trait Resource: Serialize + DeserializeOwned + JsonSchema + 'static {
     }
 
     /// Does what [`diff`](Self::diff) does for many objects, and gives one result for each, in
-    /// order. Needs `batch` in [`export_driver!`](crate::export_driver).
+    /// order. It needs `batch` in [`export_driver!`](crate::export_driver).
     fn diff_many(
         driver: &mut Self::Driver,
         requests: &mut [DiffRequest<Self>],

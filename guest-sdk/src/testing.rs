@@ -32,7 +32,7 @@ const MOST_PAGES: usize = 10_000;
 /// A configured driver. Pending operations are polled to their end without waiting.
 pub struct Harness<D> {
     instance: Instance<D>,
-    /// What mutations have left for `finalize`.
+    /// Mutations have left these notes for `finalize`.
     pub notes: Vec<String>,
 }
 
@@ -309,7 +309,7 @@ impl<D: Catalog> Harness<D> {
 }
 
 impl Record {
-    /// The record as the optional traits take it.
+    /// Returns the record as the optional traits take it.
     pub fn to_prior<R: Resource>(&self) -> Result<Prior<R>> {
         Prior::decode_typed(self.prior())
     }

@@ -68,7 +68,7 @@ impl Form {
             })
     }
 
-    /// A list of structures with these two fields.
+    /// Adds a list of structures that each have these two fields.
     #[must_use]
     pub(crate) fn with_pairs<'a>(
         self,
@@ -113,7 +113,8 @@ impl Account {
             .ok_or_else(|| Error::new(ErrorKind::Unauthorized, advice))
     }
 
-    /// An endpoint names itself, since most servers that speak S3 have no STS.
+    /// Names the target. A custom endpoint is named by its URL, since most servers that speak S3
+    /// have no STS.
     pub(crate) fn identify(&self) -> Result<String> {
         let owner = match &self.endpoint {
             Some(endpoint) => endpoint.clone(),
@@ -190,7 +191,7 @@ impl Account {
     }
 }
 
-/// The console of the partition and region in an ARN.
+/// Returns the URL of the console for a partition and a region.
 pub(crate) fn console(partition: &str, region: &str) -> String {
     let domain = match partition {
         "aws-cn" => "amazonaws.cn",

@@ -23,18 +23,18 @@ const THROTTLING_CODES: [&str; 12] = [
     "TooManyRequestsException",
 ];
 
-/// What the driver's encodings put in place of a character, besides `%XX`.
+/// The driver's encodings put these, or `%XX`, in the place of a character.
 const XML_ESCAPES: [&str; 4] = ["&amp;", "&lt;", "&gt;", "&#13;"];
 
 /// A request that failed, with what the server said of it. `?` turns it into its error.
 #[derive(Debug)]
 pub(crate) struct Failure {
     pub error: Error,
-    /// Zero if no reply came.
+    /// This is zero if no reply came.
     pub status: u16,
-    /// Empty unless the reply is an error in AWS's form.
+    /// This is empty unless the reply is an error in AWS's form.
     pub code: Box<str>,
-    /// The server's own words. Only `error` has them in a form that may be shown.
+    /// These are the server's own words, which may hold a secret. Show `error` instead.
     pub words: Box<str>,
 }
 
@@ -87,7 +87,7 @@ pub(crate) fn send(request: &Request) -> Result<Response, Failure> {
     })
 }
 
-/// Nothing where the error says that the thing is not there.
+/// Turns an error that says that the thing is not there into `None`.
 pub(crate) fn found<T>(result: Result<T, impl Into<Error>>) -> Result<Option<T>> {
     match result.map_err(Into::into) {
         Err(error) if error.kind == ErrorKind::NotFound => Ok(None),
@@ -99,7 +99,7 @@ pub(crate) fn is_worth_retrying(error: &Error) -> bool {
     matches!(error.kind, ErrorKind::RateLimited | ErrorKind::Transient)
 }
 
-/// The kind that a code means by itself, whatever status it comes with.
+/// Returns the kind that a code means by itself, whatever status it comes with.
 pub(crate) fn kind_of_code(code: &str) -> Option<ErrorKind> {
     Some(match code {
         _ if THROTTLING_CODES.contains(&code) => ErrorKind::RateLimited,
@@ -147,17 +147,7 @@ fn interpret(response: &Response) -> Failure {
     let mut error = response.error(format!("{code}: {words}"));
     error.kind = match (kind_of_code(code), code) {
         (Some(kind), _) => kind,
-        // CloudFormation has this one code for nearly everything, so only its words can tell.
-        (None, "ValidationError")
-            if words.starts_with("Stack") && words.ends_with("does not exist") =>
-        {
-            ErrorKind::NotFound
-        }
-        (None, "ValidationError")
-            if words.starts_with("Stack") && words.contains("_IN_PROGRESS state") =>
-        {
-            ErrorKind::Transient
-        }
+        (None, "ValidationError") => kind_in_validation_words(words).unwrap_or(error.kind),
         (None, _) if status == 409 => ErrorKind::Other,
         (None, _) => error.kind,
     };
@@ -173,10 +163,24 @@ fn interpret(response: &Response) -> Failure {
     }
 }
 
-/// Whether the server's words hold a piece of the request as the driver encoded it.
+/// CloudFormation has the one code `ValidationError` for nearly everything, so only its words can
+/// tell that a stack is missing or busy.
+fn kind_in_validation_words(words: &str) -> Option<ErrorKind> {
+    if !words.starts_with("Stack") {
+        None
+    } else if words.ends_with("does not exist") {
+        Some(ErrorKind::NotFound)
+    } else if words.contains("_IN_PROGRESS state") {
+        Some(ErrorKind::Transient)
+    } else {
+        None
+    }
+}
+
+/// Returns whether the server's words hold a piece of the request as the driver encoded it.
 ///
-/// The host masks a secret by its text, which the encoding changes. The piece is found by an escape
-/// or by a form's `=`, together with what stands beside that.
+/// The host undoes such encodings, but it misses a secret of which only a few characters are
+/// repeated. The piece is found by an escape or by a form's `=`, together with its neighbours.
 fn repeats_encoded_text(words: &str, sent: &str) -> bool {
     let was_sent = |start: usize, end: usize| {
         words

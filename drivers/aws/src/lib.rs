@@ -13,7 +13,7 @@ use sha2::{Digest, Sha256};
 
 use crate::account::{Account, Settings};
 
-/// Begins the keys of the tags that AWS itself adds.
+/// The keys of the tags that AWS itself adds begin with this.
 const SYSTEM_TAG: &str = "aws:";
 
 caisson_sdk::export_driver!(Account: change_sets, retention);
@@ -83,7 +83,7 @@ impl Driver for Account {
     }
 }
 
-/// In hex.
+/// Returns the digest in hexadecimal.
 fn sha256(content: &[u8]) -> String {
     Sha256::digest(content)
         .iter()

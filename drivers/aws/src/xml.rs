@@ -53,7 +53,7 @@ impl Xml {
         &self.children
     }
 
-    /// The members of the list in this child.
+    /// Returns the members of the list in this child.
     pub(crate) fn list(&self, name: &str) -> &[Self] {
         &self.child(name).children
     }
@@ -70,7 +70,7 @@ impl Xml {
         Some(self.text(name).to_owned()).filter(|text| !text.is_empty())
     }
 
-    /// The list in this child as a map, from each member's `key` to its `value`.
+    /// Returns the list in this child as a map, from each member's `key` to its `value`.
     pub(crate) fn map<T: FromIterator<(String, String)>>(
         &self,
         name: &str,
@@ -84,7 +84,7 @@ impl Xml {
     }
 }
 
-/// An element that holds this text.
+/// Returns an element that holds this text.
 pub(crate) fn element(name: &str, text: &str) -> String {
     let escaped = text
         .replace('&', "&amp;")

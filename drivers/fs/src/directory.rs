@@ -122,7 +122,8 @@ impl Resource for Directory {
     }
 }
 
-/// The same apply may be deleting the file, so this is worth another try.
+/// Makes the error for a folder that still holds a file. The same apply may be deleting that file,
+/// so another try may succeed.
 fn not_empty(location: &str, file: &Path) -> Error {
     let advice = "move that away, or set `deletionPolicy: retain` to leave the folder";
     Error::transient(format!(
@@ -132,7 +133,7 @@ fn not_empty(location: &str, file: &Path) -> Error {
     .changed_nothing()
 }
 
-/// Whether this is a granted folder itself, and not something inside one.
+/// Returns whether this is a granted folder itself, and not something inside one.
 fn is_granted(location: &str) -> bool {
     #[cfg(target_family = "wasm")]
     let granted = wasip2::filesystem::preopens::get_directories()
@@ -161,7 +162,7 @@ fn load(location: String, path: String) -> Result<Option<Object<Directory>>> {
     }
 }
 
-/// One thing other than a folder, at any depth.
+/// Returns one entry below the folder, at any depth, that is not itself a folder.
 pub(crate) fn file_under(location: &str) -> io::Result<Option<PathBuf>> {
     match fs::symlink_metadata(location) {
         Ok(metadata) if metadata.is_dir() => {}

@@ -63,7 +63,7 @@ impl Finalizer for Fs {
 }
 
 impl Fs {
-    /// Where a config's `path` leads. This is also the object's id and identity.
+    /// Returns where a config's `path` leads. That is also the object's id and identity.
     fn locate(&self, path: &str, access: Access) -> Result<String> {
         match self.base_dir.as_deref() {
             Some(base) if !base.is_empty() && !path.starts_with('/') => {
@@ -74,7 +74,7 @@ impl Fs {
         .map_err(|error| error.at("path"))
     }
 
-    /// The same for a config that is being planned or looked for.
+    /// Does what [`Self::locate`] does, for a config that is being planned or looked for.
     fn locate_draft(&self, config: &Draft, path: &str, access: Access) -> Result<String> {
         let location = self.locate(path, access)?;
         // The host knows a secret in an id or a message only by its text.
@@ -87,7 +87,8 @@ impl Fs {
         Ok(location)
     }
 
-    /// The `path` to report for an imported object: the config's own spelling, if that leads to it.
+    /// Returns the `path` to report for an imported object: the config's own spelling, if that
+    /// leads to it.
     fn spelling(&self, location: &str, config: &Draft) -> Result<String> {
         Ok(match config.field::<String>("path")? {
             Field::Known(path) if self.locate(&path, Access::Read)? == location => path,
@@ -117,12 +118,12 @@ impl Fs {
     }
 }
 
-/// Whether the error says that nothing is at the path.
+/// Returns whether the error says that nothing is at the path.
 fn is_absent(error: &io::Error) -> bool {
     error.kind() == io::ErrorKind::NotFound || is_below_a_file(error)
 }
 
-/// Whether the error says that a part of the path which should be a folder is not one.
+/// Returns whether the error says that a part of the path which should be a folder is not one.
 fn is_below_a_file(error: &io::Error) -> bool {
     // On WASI, the standard library gives no kind to some error numbers.
     const WASI_NOT_A_DIRECTORY: i32 = 54;

@@ -18,7 +18,7 @@ impl Mode {
         Self(0o755)
     }
 
-    /// Whether it keeps anybody from reading.
+    /// Returns whether the mode keeps anybody from reading.
     pub(crate) fn is_private(self) -> bool {
         self.0 & 0o044 != 0o044
     }

@@ -12,7 +12,7 @@ use caisson_sdk::{Error, Result};
 use crate::directory::file_under;
 use crate::is_below_a_file;
 
-/// False if the place is certainly free.
+/// Returns `false` only if the place is certainly free.
 pub(crate) fn is_file_at(location: &str) -> Result<bool> {
     match fs::metadata(location) {
         Ok(metadata) if metadata.is_dir() => Err(obstacle(location, "is a folder, not a file")),

@@ -4,7 +4,7 @@ use std::{fs, io};
 
 use caisson_sdk::{Progress, Resource, Result};
 
-/// How often to make the parents again when a neighbour's delete takes them away meanwhile.
+/// A neighbour's delete may remove the parents meanwhile, so they are made up to this many times.
 const ATTEMPTS: usize = 8;
 
 /// The folders that one object's create made. They are kept in its driver data.
@@ -88,7 +88,7 @@ impl Parents {
     }
 }
 
-/// What is still not empty holds somebody else's files, and stays.
+/// Removes the folders that are empty by now. Any other holds somebody else's files, and stays.
 pub(crate) fn finalize(notes: Vec<String>) {
     Parents(notes).prune();
 }

@@ -9,7 +9,7 @@ use crate::mode::Mode;
 use crate::obstacles;
 use crate::parents::Parents;
 
-/// On a folder: its files get its group.
+/// If a folder has this bit, new files in it get the folder's group.
 const INHERIT_GROUP: u32 = 0o2000;
 
 /// A finished file that is waiting for its name. Dropping it removes what is left.

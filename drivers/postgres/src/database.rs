@@ -225,7 +225,7 @@ impl Database {
     }
 }
 
-/// `utf-8` is `UTF8`, and the server stores the locale `POSIX` as `C`.
+/// Gives a name one spelling. `utf-8` is `UTF8`, and the server stores the locale `POSIX` as `C`.
 fn fold(text: &str) -> String {
     if text == "POSIX" {
         "c".into()

@@ -41,8 +41,8 @@ impl Name {
         literal(&self.0)
     }
 
-    /// For messages. Nothing in it is escaped, since the host masks a secret only as the user spelt
-    /// it.
+    /// Returns the name for a message. Nothing in it is escaped, so that the host can recognise a
+    /// secret in it.
     pub(crate) fn shown(&self) -> String {
         format!("\"{}\"", self.0)
     }
@@ -107,7 +107,7 @@ pub(crate) fn id_in_database(config: &Draft) -> Result<Option<String>> {
     Ok(names.map(|(database, name)| join_id([database.as_str(), name.as_str()])))
 }
 
-/// An optional field, if it is both set and known.
+/// Returns an optional field, if it is both set and known.
 pub(crate) fn known<T: DeserializeOwned>(config: &Draft, field: &str) -> Result<Option<T>> {
     Ok(match config.field(field)? {
         Field::Known(value) => Some(value),
@@ -115,7 +115,7 @@ pub(crate) fn known<T: DeserializeOwned>(config: &Draft, field: &str) -> Result<
     })
 }
 
-/// The comment that shows which create made an object.
+/// Returns the comment that shows which create made an object.
 pub(crate) fn stamp(token: &str) -> String {
     format!("Created by Caisson ({token})")
 }

@@ -1,7 +1,7 @@
 //! Turns the server's error messages into the driver's.
 //!
-//! The host masks each secret that it finds in a message, but only as the user spelt it. So the
-//! server's words are passed on exactly as they are, or not at all.
+//! The host masks each secret that it knows, also where the server has doubled its quotes. So the
+//! server's words are passed on as they are, unless they hold a secret that only this driver knows.
 
 use caisson_sdk::{Error, ErrorKind};
 use fallible_iterator::FallibleIterator;
@@ -15,9 +15,9 @@ pub(crate) const PROTOCOL_VIOLATION: &str = "08P01";
 const SCRAM_VERIFIER_START: &str = "SCRAM-SHA-256$";
 
 pub(crate) struct Refusal {
-    /// The SQLSTATE.
+    /// This is the SQLSTATE.
     pub(crate) code: String,
-    /// The session ends with it. Otherwise only the statement and its transaction have failed.
+    /// The error ends the session. Any other fails only the statement and its transaction.
     pub(crate) is_fatal: bool,
     pub(crate) error: Error,
 }
@@ -29,7 +29,7 @@ impl Refusal {
         let kind = kind_of(&code, &message);
         let mut parts = Vec::new();
         for text in [message, field(body, b'D'), field(body, b'H')] {
-            if may_disguise_a_secret(&text) {
+            if holds_password_verifier(&text) {
                 parts.push(format!(
                     "(a part of error {code} is left out, as it may hold a secret; see the \
                      server's log)"
@@ -58,7 +58,7 @@ pub(crate) fn advise(mut error: Error, advice: &str) -> Error {
     error
 }
 
-/// For a statement that names an object's new owner.
+/// Adds advice to the error of a statement that names an object's new owner.
 pub(crate) fn advise_on_owner(error: Error) -> Error {
     if error.kind != ErrorKind::Forbidden {
         return error;
@@ -70,10 +70,15 @@ pub(crate) fn advise_on_owner(error: Error) -> Error {
     )
 }
 
-/// The server doubles the quotes inside some of the names that it mentions, and not inside others.
-/// A password's verifier is made by this driver, so the host does not know it at all.
-fn may_disguise_a_secret(text: &str) -> bool {
-    text.contains("\"\"") || text.contains("''") || text.contains(SCRAM_VERIFIER_START)
+/// This driver makes the verifier from the password, so the host cannot know it.
+fn holds_password_verifier(text: &str) -> bool {
+    text.contains(SCRAM_VERIFIER_START)
+}
+
+/// Two changes to one catalog row at once get the code of an internal error, and have none of their
+/// own. So only the words can tell that another try may succeed.
+fn is_worded_as_concurrent_change(message: &str) -> bool {
+    message.contains("tuple concurrently")
 }
 
 fn kind_of(code: &str, message: &str) -> ErrorKind {
@@ -83,8 +88,7 @@ fn kind_of(code: &str, message: &str) -> ErrorKind {
         (_, "42501") => ErrorKind::Forbidden,
         (_, "42710" | "42P04" | "42P06" | "23505") => ErrorKind::AlreadyExists,
         ("08" | "40" | "57", _) | (_, "53300" | "55P03") => ErrorKind::Transient,
-        // Two changes to one catalog row at once have no code of their own.
-        (_, "XX000") if message.contains("tuple concurrently") => ErrorKind::Transient,
+        (_, "XX000") if is_worded_as_concurrent_change(message) => ErrorKind::Transient,
         ("22" | "3D" | "3F" | "42", _) => ErrorKind::Invalid,
         _ => ErrorKind::Other,
     }

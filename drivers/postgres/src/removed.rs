@@ -11,7 +11,7 @@
 use caisson_sdk::{Change, Diff, Draft, Field, Path, Prior, Resource, Result};
 use serde_json::Value;
 
-/// The `data` for an object that was found for this config.
+/// Returns the `data` for an object that was found for this config.
 pub(crate) fn data_when_found(config: &Draft, fields: &[&str]) -> Result<String> {
     let mut never_set = Vec::new();
     for field in fields {
@@ -22,7 +22,7 @@ pub(crate) fn data_when_found(config: &Draft, fields: &[&str]) -> Result<String>
     Ok(never_set.join(" "))
 }
 
-/// The `data` for an object that is read again.
+/// Returns the `data` for an object that is read again.
 ///
 /// The word for an ignored field is never carried over. The host may have recorded it beside a
 /// later config that does set the field, with no call to this driver.
@@ -46,7 +46,7 @@ pub(crate) fn data_when_read<R: Resource>(prior: &Prior<R>, fields: &[&str]) -> 
     Ok(words.join(" "))
 }
 
-/// Whether the user's last config set this field.
+/// Returns whether the user's last config set this field.
 pub(crate) fn was_set<R: Resource>(prior: &Prior<R>, field: &str) -> Result<bool> {
     let is_only_live = has_word(prior, field) || has_word(prior, &word_for_ignored(field));
     Ok(!is_only_live && !serde_json::to_value(&prior.applied)?[field].is_null())

@@ -12,13 +12,13 @@ use crate::wire::{APPLICATION_NAME, Connection};
 
 const BEGIN_READ: &str = "BEGIN READ ONLY";
 const BEGIN_WRITE: &str = "BEGIN ISOLATION LEVEL READ COMMITTED";
-/// With this, nothing can shadow a catalog table or function, not even another client's temporary
-/// table.
+/// With this setting, nothing can shadow a catalog table or function, not even another client's
+/// temporary table.
 pub(crate) const CATALOG_ONLY: &str = "search_path = pg_catalog, pg_temp";
 /// A wait for a lock must end before the host's deadline.
 const LOCK_TIMEOUT: &str = "lock_timeout = '20s'";
-/// `DROP DATABASE` waits five seconds for others to leave, and the driver's other instances must
-/// have by then.
+/// `DROP DATABASE` waits five seconds for other sessions to end. The driver's idle sessions must
+/// end sooner.
 const LEAVE_WHEN_IDLE: &str = "idle_session_timeout = '2s'";
 
 pub(crate) struct Server {
@@ -34,7 +34,7 @@ pub(crate) struct Server {
 /// Where a transaction runs.
 #[derive(Clone, Copy)]
 pub(crate) enum Place<'a> {
-    /// The database of the driver's config, which serves for what all databases share.
+    /// This is the database of the driver's config. It serves for what all databases share.
     Home,
     Database(&'a Name),
 }
@@ -280,7 +280,7 @@ fn missing(database: &Name) -> Error {
     Error::invalid(format!("database {} does not exist", database.shown()))
 }
 
-/// For an object that the same transaction has just written.
+/// Unwraps an object that the same transaction has just written, and that must therefore exist.
 pub(crate) fn written<T>(found: Option<T>) -> Result<T> {
     found.ok_or_else(|| Error::not_found("the object no longer exists"))
 }

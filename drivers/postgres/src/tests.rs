@@ -110,16 +110,16 @@ fn a_bad_config_is_refused_at_plan_time() {
     }
 }
 
-/// Says its piece whatever it is asked, and must never be told the password.
-struct Impostor(&'static [u8]);
+/// A server that sends the same bytes whatever it is asked. It must never be told the password.
+struct FakeServer(&'static [u8]);
 
-impl Read for Impostor {
+impl Read for FakeServer {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         self.0.read(buffer)
     }
 }
 
-impl Write for Impostor {
+impl Write for FakeServer {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         assert!(!String::from_utf8_lossy(bytes).contains("hunter2"));
         Ok(bytes.len())
@@ -148,7 +148,7 @@ fn a_server_that_cannot_be_trusted_gets_no_password() {
         ),
     ];
     for (ssl_mode, answer, complaint) in cases {
-        mock_tcp(move |_, _| Ok(Impostor(answer)));
+        mock_tcp(move |_, _| Ok(FakeServer(answer)));
         let error = harness(ssl_mode)
             .find("role", json!({"name": "app"}), None)
             .unwrap_err();
@@ -160,7 +160,8 @@ fn message(tag: u8, body: &[u8]) -> Vec<u8> {
     [&[tag], &(body.len() as u32 + 4).to_be_bytes()[..], body].concat()
 }
 
-/// A server that needs no password, starts a transaction, and then says `rest`.
+/// Returns the replies of a server that needs no password, starts a transaction, and then says
+/// `rest`.
 fn script(rest: &[Vec<u8>]) -> &'static [u8] {
     let session = br#"[7, "postgres"]"#;
     let row = [&[0, 1], &(session.len() as u32).to_be_bytes()[..], session].concat();
@@ -186,7 +187,7 @@ fn a_refusal_that_quotes_a_password_s_verifier_is_withheld() {
         b"VERROR\0C42601\0Mnot allowed: PASSWORD 'SCRAM-SHA-256$4096:c2FsdA\0HAsk first\0\0",
     );
     let answers = script(&[refusal, message(b'Z', b"E"), message(b'Z', b"I")]);
-    mock_tcp(move |_, _| Ok(Impostor(answers)));
+    mock_tcp(move |_, _| Ok(FakeServer(answers)));
     let error = harness("disable")
         .create("role", json!({"name": "app", "password": "hunter2"}))
         .unwrap_err();
@@ -202,7 +203,7 @@ fn only_a_cut_after_commit_may_have_had_an_effect() {
     let config = json!({"host": "db.test", "user": "admin", "sslMode": "disable"});
     for (answers, is_vouched_for) in [(script(&[]), true), (script(&[message(b'Z', b"T")]), false)]
     {
-        mock_tcp(move |_, _| Ok(Impostor(answers)));
+        mock_tcp(move |_, _| Ok(FakeServer(answers)));
         let mut server = Server::new(serde_json::from_value(config.clone()).unwrap());
         let error = server
             .write(Place::Home, |db| db.execute("DROP ROLE app"))

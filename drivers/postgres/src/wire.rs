@@ -34,7 +34,7 @@ pub(crate) struct Connection {
 }
 
 impl Connection {
-    /// Nothing if there is no such database.
+    /// Returns `None` if there is no such database.
     pub(crate) fn open(config: &Config, database: &Name) -> Result<Option<Self>> {
         let stream = tcp::Connection::open(&config.host, config.port)?;
         let mut connection = Self {
@@ -101,20 +101,20 @@ impl Connection {
         self.first_cell(sql).map(drop)
     }
 
-    /// The query's only row, by column name.
+    /// Returns the query's only row, by column name.
     pub(crate) fn row<T: DeserializeOwned>(&mut self, query: &str) -> Result<Option<T>> {
         let json = self.first_cell(&format!("SELECT to_json(found) FROM ({query}) AS found"))?;
         Ok(json.map(|json| serde_json::from_slice(&json)).transpose()?)
     }
 
-    /// All the query's rows, by column name.
+    /// Returns all the query's rows, by column name.
     pub(crate) fn rows<T: DeserializeOwned>(&mut self, query: &str) -> Result<Vec<T>> {
         self.value(&format!(
             "ARRAY(SELECT to_json(found) FROM ({query}) AS found)"
         ))
     }
 
-    /// The value of an expression that is never null.
+    /// Returns the value of an expression that is never null.
     pub(crate) fn value<T: DeserializeOwned>(&mut self, expression: &str) -> Result<T> {
         Ok(serde_json::from_slice(
             &self

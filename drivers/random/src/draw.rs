@@ -36,8 +36,8 @@ pub(crate) fn uuid() -> Result<String> {
     .join("-"))
 }
 
-/// A number from 0 to `most`. Draws past it are thrown away, since a remainder would favour low
-/// numbers.
+/// Draws a number from 0 to `most`. Larger draws are thrown away, since a remainder would favour
+/// low numbers.
 pub(crate) fn up_to(most: u64) -> Result<u64> {
     let mask = u64::MAX.checked_shr(most.leading_zeros()).unwrap_or(0);
     loop {

@@ -47,7 +47,7 @@ impl Driver for Random {
 #[schemars(transform = force_new)]
 struct Keepers(BTreeMap<String, Value>);
 
-/// The calls of a type whose objects exist only in state.
+/// Implements the calls of a type whose objects exist only in state.
 macro_rules! lives_in_state {
     () => {
         type Driver = Random;

@@ -142,7 +142,7 @@ impl Item {
         field(&self.body.clone().into(), name).is_some()
     }
 
-    /// The key's values as text. Empty if the object has no key.
+    /// Returns the key's values as text. The list is empty if the object has no key.
     pub(crate) fn key_values(&self) -> Result<Vec<String>> {
         let body = self.body.clone().into();
         let missing = |name| {
@@ -157,7 +157,7 @@ impl Item {
             .collect()
     }
 
-    /// The id, if the body decides it.
+    /// Returns the id, if the body decides it.
     pub(crate) fn chosen_id(&self) -> Option<String> {
         text_field(&self.body.clone().into(), &self.id_field)
     }
@@ -179,7 +179,7 @@ impl Item {
         })
     }
 
-    /// The object in a reply.
+    /// Returns the object in a reply.
     pub(crate) fn unwrapped(&self, reply: Value) -> Result<Value> {
         let object = match &self.object_field {
             Some(name) => field(&reply, name).cloned().unwrap_or_default(),
@@ -195,7 +195,7 @@ impl Item {
     }
 }
 
-/// The path of a dotted field name under `base`.
+/// Returns the path of a dotted field name under `base`.
 pub(crate) fn dotted(base: impl Into<Path>, name: &str) -> Path {
     Path(
         base.into()
@@ -214,7 +214,7 @@ pub(crate) fn text_field(value: &Value, name: &str) -> Option<String> {
     text(field(value, name)?)
 }
 
-/// A scalar as text.
+/// Returns a scalar as text.
 pub(crate) fn text(value: &Value) -> Option<String> {
     match value {
         Value::String(text) => Some(text.clone()),

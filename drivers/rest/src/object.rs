@@ -11,12 +11,12 @@ use caisson_sdk::{
 use serde_json::{Map, Value, json};
 
 use crate::config::{CreateMethod, Item, Outputs, UpdateMethod, dotted, field, text_field};
-use crate::view::{self, Earlier};
+use crate::view::{self, EarlierRead};
 use crate::{Api, search, shown_once};
 
 const BODIES: [&str; 2] = ["body", "writeOnlyBody"];
-/// The data of an object that `objectPath` has never found. For such a one, a 404 does not prove
-/// that it is gone.
+/// An object has this data while `objectPath` has never found it. A 404 then does not prove that it
+/// is gone.
 const NEVER_READ: &str = "never read";
 const NO_KEY: &str = "nothing tells this object from the others";
 const READ_AGAIN_AFTER: Duration = Duration::from_millis(500);
@@ -74,7 +74,7 @@ impl Resource for Item {
                 prior.applied.object(prior.id, response, None, shown_once),
             ));
         }
-        let earlier = Earlier {
+        let earlier = EarlierRead {
             response: &prior.outputs.response,
             body: &prior.live.body.into(),
         };
@@ -326,7 +326,7 @@ impl Item {
         .at("objectPath"))
     }
 
-    /// The `secretFields` that `body` sets.
+    /// Returns the `secretFields` that `body` sets.
     fn secret_settings(&self) -> Vec<Path> {
         self.secret_fields
             .iter()
@@ -388,9 +388,9 @@ impl Item {
         }
     }
 
-    /// Whether a listed object is this one but for the spelling. Where case matters to a server,
-    /// `Bug` and `bug` are two objects, so the key has to be in its plainest form and every other
-    /// listed field has to agree.
+    /// Returns whether a listed object is this one but for the spelling. Where case matters to a
+    /// server, `Bug` and `bug` are two objects, so the key has to be in its plainest form and every
+    /// other listed field has to agree.
     fn is_respelled_as(&self, listed: &Value) -> bool {
         let wanted = Value::from(self.body.clone());
         let is_plain =
@@ -443,7 +443,7 @@ impl Item {
         }
     }
 
-    /// The object that a create's reply tells of.
+    /// Returns the object that a create's reply tells of.
     fn created(self, api: &Api, response: &Response) -> Result<Object<Self>> {
         let reply = response
             .json()
@@ -497,7 +497,7 @@ impl Item {
         mut self,
         id: String,
         response: Value,
-        earlier: Option<Earlier>,
+        earlier: Option<EarlierRead>,
         create_response: Value,
     ) -> Object<Self> {
         let wanted = std::mem::take(&mut self.body).into();

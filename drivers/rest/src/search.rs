@@ -7,7 +7,7 @@ use serde_json::Value;
 use crate::Api;
 use crate::config::{Item, Paging, PagingStyle, field, text_field};
 
-/// The id of the one listed object that `matches`.
+/// Returns the id of the one listed object that `matches`.
 pub(crate) fn only_match(
     api: &Api,
     item: &Item,
@@ -107,8 +107,8 @@ fn each_page(api: &Api, item: &Item, path: &str, mut visit: impl FnMut(&[Value])
     }
 }
 
-/// What the paging parameter holds next. `counts` are the pages and objects so far, unless the last
-/// page was empty.
+/// Returns the next value of the paging parameter. `counts` are the pages and objects so far,
+/// unless the last page was empty.
 fn next_value(
     paging: &Paging,
     reply: &Value,
@@ -141,8 +141,8 @@ fn listed(item: &Item, reply: &Value) -> Result<Vec<Value>> {
     }
 }
 
-/// The `next` link (RFC 8288) on the origin of `current`, since a server behind a proxy often
-/// misnames its own.
+/// Returns the `next` link (RFC 8288) on the origin of `current`, since a server behind a proxy
+/// often misnames its own.
 fn next_link(response: &Response, current: &str) -> Option<String> {
     let headers = response
         .headers

@@ -5,7 +5,7 @@
 
 use serde_json::{Map, Value};
 
-/// The parts of the reply that the live object does not have. Null if there are none.
+/// Returns the parts of the reply that the live object does not have, or null if there are none.
 pub(crate) fn beside(reply: &Value, live: &Value) -> Value {
     match (reply, live) {
         (Value::Object(fields), Value::Object(_)) => {

@@ -8,21 +8,21 @@ use crate::config::text;
 
 /// What an earlier read saw, and what it reported for that.
 #[derive(Clone, Copy)]
-pub(crate) struct Earlier<'a> {
+pub(crate) struct EarlierRead<'a> {
     pub response: &'a Value,
     pub body: &'a Value,
 }
 
-/// The parts of `live` that `wanted` speaks of.
+/// Returns the parts of `live` that `wanted` speaks of.
 ///
 /// Servers respell values: `#00AABB` comes back as `00aabb`. With nothing `earlier`, as just after
 /// a write, such a value is reported in the wanted spelling. Later that holds only while the
 /// server's value stays as it was, so that an edit of case or punctuation still counts as drift.
-pub(crate) fn project(live: &Value, wanted: &Value, earlier: Option<Earlier>) -> Value {
+pub(crate) fn project(live: &Value, wanted: &Value, earlier: Option<EarlierRead>) -> Value {
     match (live, wanted) {
         (Value::Object(_) | Value::Null, Value::Object(fields)) => {
             let project_field = |(name, wanted): (&String, _)| {
-                let earlier = earlier.map(|seen| Earlier {
+                let earlier = earlier.map(|seen| EarlierRead {
                     response: &seen.response[name],
                     body: &seen.body[name],
                 });
@@ -37,7 +37,7 @@ pub(crate) fn project(live: &Value, wanted: &Value, earlier: Option<Earlier>) ->
         (Value::Array(elements), Value::Array(_)) => {
             let project_element = |(index, element): (usize, &Value)| match wanted.get(index) {
                 Some(wanted) => {
-                    let earlier = earlier.map(|seen| Earlier {
+                    let earlier = earlier.map(|seen| EarlierRead {
                         response: &seen.response[index],
                         body: &seen.body[index],
                     });
@@ -59,8 +59,8 @@ pub(crate) fn project(live: &Value, wanted: &Value, earlier: Option<Earlier>) ->
     }
 }
 
-/// The first field that an update set anew or removed, and that the server shows just as it did
-/// before.
+/// Returns the first field that an update set anew or removed, and that the server shows just as it
+/// did before.
 ///
 /// A field that the server never shows proves nothing, nor does a list that it keeps in its own
 /// order, nor a removed field that is empty.
@@ -104,7 +104,7 @@ pub(crate) fn unchanged_field(
     (!is_as_wanted && !after.is_null() && after == before).then_some(path)
 }
 
-/// Many servers leave such values out.
+/// Returns whether the value is one that many servers leave out.
 fn is_blank(value: &Value) -> bool {
     match value {
         Value::Null => true,
@@ -122,7 +122,7 @@ fn is_respelling(live: &Value, wanted: &Value) -> bool {
         .is_some_and(|(live, wanted)| plainest(&live) == plainest(&wanted))
 }
 
-/// Text without what servers are known to strip or fold.
+/// Returns the text without what servers are known to strip or fold.
 pub(crate) fn plainest(text: &str) -> String {
     text.trim()
         .trim_start_matches('#')
@@ -186,7 +186,7 @@ mod tests {
     fn a_respelling_holds_only_while_the_server_keeps_it() {
         let (wanted, stored) = (json!({"color": "#00AABB"}), json!({"color": "00aabb"}));
         assert_eq!(project(&stored, &wanted, None), wanted);
-        let earlier = Some(Earlier {
+        let earlier = Some(EarlierRead {
             response: &stored,
             body: &wanted,
         });

@@ -17,7 +17,11 @@ use bindings::exports::caisson::values::{evaluator, flux as flux_api};
 mod bindings {
     use super::Component;
 
-    wit_bindgen::generate!({ path: "../../wit/values", world: "values", additional_derives: [PartialEq] });
+    wit_bindgen::generate!({
+        path: "../../wit/values",
+        world: "values",
+        additional_derives: [PartialEq],
+    });
     #[cfg(target_family = "wasm")]
     export!(Component);
     #[cfg(not(target_family = "wasm"))]

@@ -19,8 +19,8 @@ const COMMENT_END: &str = ",type:comment]";
 const PLACEHOLDER_START: &str = "..PLACEHOLDER_";
 const PLACEHOLDER_END: &str = "..";
 
-pub(crate) const ADVICE: &str = "Caisson does not decrypt: give it the output of `sops decrypt`, or pass the value in a \
-     secret variable";
+pub(crate) const ADVICE: &str = "Caisson does not decrypt: give it the output of \
+    `sops decrypt`, or pass the value in a secret variable";
 
 pub(crate) fn is_ciphertext(text: &str) -> bool {
     text.starts_with(CIPHERTEXT_START)
@@ -39,7 +39,8 @@ pub(crate) fn holds_encrypted(text: &str) -> bool {
     holds_ciphertext(text) || holds_placeholder(text)
 }
 
-/// Whether the text is one encrypted value and nothing else, unlike the text of an encrypted file.
+/// Returns whether the text is one encrypted value and nothing else, unlike the text of an
+/// encrypted file.
 fn is_one_ciphertext(text: &str) -> bool {
     let text = text.trim();
     is_ciphertext(text)
@@ -57,7 +58,7 @@ fn holds_whole_placeholder(text: &str) -> bool {
     })
 }
 
-/// Whether the text stands where a decrypted value belongs, whatever its origin.
+/// Returns whether the text stands where a decrypted value belongs, whatever its origin.
 pub(crate) fn is_stand_in(text: &str) -> bool {
     is_one_ciphertext(text) || holds_whole_placeholder(text)
 }
@@ -68,8 +69,8 @@ fn has_records(value: &Value) -> bool {
         .any(|key| value.at(&["sops", key]).is_some())
 }
 
-/// Whether the value is a map that can be decrypted as it is. One whose records were encrypted once
-/// more cannot.
+/// Returns whether the value is a map that can be decrypted as it is. One whose records were
+/// encrypted once more cannot.
 fn is_document(value: &Value) -> bool {
     has_records(value)
         && !value
@@ -87,12 +88,12 @@ pub(crate) fn placeholder(key: &str) -> String {
     format!("{PLACEHOLDER_START}{key}{PLACEHOLDER_END}")
 }
 
-/// The mark for a value that stands for what these words name.
+/// Returns the mark for a value that stands for what these words name.
 pub(crate) fn encrypted(what: &str) -> Marks {
     Marks::note(Note::Encrypted(what.into()))
 }
 
-/// The marks that say what is encrypted, without the others.
+/// Returns the marks that say what is encrypted, without the others.
 pub(crate) fn encrypted_among(marks: &Marks) -> Marks {
     let mut found = Marks::default();
     if marks.is_encrypted() {
@@ -105,7 +106,7 @@ pub(crate) fn encrypted_among(marks: &Marks) -> Marks {
     found
 }
 
-/// The marks for a text that has no name by which a message could point to it.
+/// Returns the marks for a text that has no name by which a message could point to it.
 pub(crate) fn text_marks(text: &str) -> Marks {
     if is_stand_in(text) {
         encrypted("a value that was pasted in")
@@ -114,7 +115,7 @@ pub(crate) fn text_marks(text: &str) -> Marks {
     }
 }
 
-/// The value of a variable, marked if it is encrypted.
+/// Returns the value of a variable, marked if it is encrypted.
 pub(crate) fn variable(name: &str, value: Value) -> Value {
     if value.as_str().is_some_and(holds_encrypted) && !value.marks.is_encrypted() {
         return value.marked(&encrypted(&format!("the variable `{name}`")));
@@ -122,7 +123,7 @@ pub(crate) fn variable(name: &str, value: Value) -> Value {
     value
 }
 
-/// One refusal for each encrypted thing that the marks name.
+/// Returns one refusal for each encrypted thing that the marks name.
 pub(crate) fn refusals(marks: &Marks) -> Vec<Failure> {
     let mut refusals = Vec::new();
     for note in encrypted_among(marks).notes() {
@@ -175,7 +176,8 @@ pub(crate) fn unmarked_refusals(value: &Value) -> Vec<(FieldPath, Failure)> {
     refusals
 }
 
-/// A copy in which the ciphertext inside each whole SOPS document does not count as encrypted.
+/// Returns a copy in which the ciphertext inside each whole SOPS document does not count as
+/// encrypted.
 pub(crate) fn release_documents(value: &Value) -> Value {
     release(value, false)
 }
@@ -201,12 +203,14 @@ fn release(value: &Value, is_in_document: bool) -> Value {
     }
 }
 
-/// Whether the failure may be only because a placeholder stood where the real value belongs.
+/// Returns whether the failure may be only because a placeholder stood where the real value
+/// belongs.
 pub(crate) fn explains(failure: &Failure) -> bool {
     failure.is_catchable() && failure.marks().is_encrypted()
 }
 
-/// A values document with a placeholder for each encrypted value, and without SOPS's own records.
+/// Returns a values document with a placeholder for each encrypted value, and without SOPS's own
+/// records.
 pub(crate) fn with_placeholders(document: &Value, origin: &str) -> Value {
     let drops_records = has_records(document) && !is_sops_secret(document);
     let document = if drops_records {
@@ -278,8 +282,8 @@ fn mark_input(path: &FieldPath, leaf: &Value, origin: &str) -> Value {
     }
 }
 
-/// The mark for the text of a file that an expression reads, by which a later message can name the
-/// file.
+/// Returns the mark for the text of a file that an expression reads, by which a later message can
+/// name the file.
 pub(crate) fn file_marks(path: &str, text: &str) -> Marks {
     if holds_encrypted(text) {
         Marks::note(Note::EncryptedFile(path.into()))
@@ -338,7 +342,8 @@ fn has_unmarked(value: &Value, is_sought: fn(&str) -> bool) -> bool {
 /// Makes a new leaf from its path, the old leaf, and whether it is inside a whole SOPS document.
 type Change<'a> = &'a dyn Fn(&FieldPath, &Value, bool) -> Value;
 
-/// A copy with each leaf changed. Encrypted comments stay only inside a whole SOPS document.
+/// Returns a copy with each leaf changed. Encrypted comments stay only inside a whole SOPS
+/// document.
 fn rewrite(value: &Value, path: &mut FieldPath, is_in_document: bool, change: Change<'_>) -> Value {
     let is_in_document = is_in_document || is_document(value) || is_sops_secret(value);
     let mut descend = |segment, child: &Value| {

@@ -1,6 +1,11 @@
 //! The component's exports. Only [`export_driver!`](crate::export_driver) should name anything
 //! here.
 
+#![expect(
+    clippy::result_large_err,
+    reason = "the contract fixes the error type, which can hold an object"
+)]
+
 mod optional;
 
 use std::any::Any;

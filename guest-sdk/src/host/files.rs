@@ -11,7 +11,7 @@ pub fn resolve(path: &str, access: Access) -> Result<String> {
     Ok(backend::files::resolve(path, access)?)
 }
 
-/// The permission bits of a resolved path, such as `0o644`.
+/// Returns the permission bits of a resolved path, such as `0o644`.
 pub fn mode(path: &str) -> Result<u32> {
     Ok(backend::files::mode(path)?)
 }

@@ -12,10 +12,10 @@ use crate::error::{Error, ErrorKind, Result};
 
 pub use crate::bindings::base::caisson::driver::http::{Endpoint, Request, Response};
 
-/// How much of a failed reply's body goes into the error.
+/// This much of a failed reply's body goes into the error.
 const EXCERPT_CHARACTERS: usize = 500;
 
-/// How servers begin the names of their `remaining` and `reset` headers.
+/// Servers begin the names of their `remaining` and `reset` headers in these ways.
 const RATE_LIMIT_PREFIXES: [&str; 3] = ["x-ratelimit-", "ratelimit-", "x-rate-limit-"];
 
 /// Every character is escaped, except those that have no special meaning anywhere in a URL.
@@ -25,7 +25,7 @@ const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC
     .remove(b'_')
     .remove(b'~');
 
-/// The facts about this driver's credentials that are not secret.
+/// Returns the facts about this driver's credentials that are not secret.
 pub fn endpoints() -> Vec<Endpoint> {
     backend::http::endpoints()
 }
@@ -82,14 +82,15 @@ impl Request {
         Ok(self.body("application/json", serde_json::to_vec(body)?))
     }
 
-    /// Any status is a success here; see [`Response::success`] and [`Response::found`].
+    /// Sends the request, and returns the reply whatever its status. To judge that, use
+    /// [`Response::success`] or [`Response::found`].
     pub fn send(&self) -> Result<Response> {
         Ok(backend::http::send(self)?)
     }
 }
 
 impl Response {
-    /// A reply without headers, for tests.
+    /// Makes a reply without headers, for tests.
     pub fn new(status: u16, body: impl Into<Vec<u8>>) -> Self {
         Self {
             status,
@@ -122,7 +123,7 @@ impl Response {
         )))
     }
 
-    /// Like [`success`](Self::success), but 404 and 410 give nothing.
+    /// Does what [`success`](Self::success) does, but returns `None` for 404 and 410.
     pub fn found(self) -> Result<Option<Self>> {
         if matches!(self.status, 404 | 410) {
             Ok(None)
@@ -131,8 +132,9 @@ impl Response {
         }
     }
 
-    /// An error with this message, the kind that the status means, and the delay that the headers
-    /// ask for. A 403 is a rate limit if it has `Retry-After`, or says that no requests remain.
+    /// Makes an error with this message, the kind that the status means, and the delay that the
+    /// headers ask for. A 403 is a rate limit if it has `Retry-After`, or says that no requests
+    /// remain.
     pub fn error(&self, message: impl Into<String>) -> Error {
         let mut retry_after = self.retry_after();
         let is_limit_used_up = RATE_LIMIT_PREFIXES
@@ -157,7 +159,7 @@ impl Response {
         error
     }
 
-    /// `Retry-After`, given in seconds or as a date.
+    /// Returns the delay that `Retry-After` gives, in seconds or as a date.
     pub fn retry_after(&self) -> Option<Duration> {
         let text = self.header("retry-after")?.trim();
         let until = |date: SystemTime| date.duration_since(SystemTime::now()).unwrap_or_default();
@@ -205,8 +207,8 @@ impl Response {
     }
 }
 
-/// The start of a text. It ends between words, since the host could not recognise a small piece of
-/// a secret.
+/// Returns the start of a text. It ends between words, since the host could not recognise a small
+/// piece of a secret.
 fn excerpt(text: &str) -> String {
     match text.char_indices().nth(EXCERPT_CHARACTERS) {
         Some((end, _)) => {

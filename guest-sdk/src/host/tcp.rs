@@ -28,8 +28,8 @@ impl From<TlsError> for Error {
     }
 }
 
-/// Also a [`Read`](io::Read) and a [`Write`](io::Write). Each call crosses to the host, so send
-/// whole messages.
+/// A TCP connection, which is also a [`Read`](io::Read) and a [`Write`](io::Write). Each call
+/// crosses to the host, so send whole messages.
 pub struct Connection(backend::tcp::Connection);
 
 impl Connection {
@@ -49,8 +49,8 @@ impl Connection {
         }
     }
 
-    /// As [`start_tls`](Self::start_tls). If `server_name` is given, the certificate must hold that
-    /// name in place of the host's.
+    /// Does what [`start_tls`](Self::start_tls) does. If `server_name` is given, the certificate
+    /// must hold that name in place of the host's.
     pub fn start_tls_expecting(
         &mut self,
         ca_pem: Option<&str>,
@@ -69,7 +69,7 @@ impl Connection {
         Ok(self.0.send(bytes)?)
     }
 
-    /// Waits for at least one byte. Empty means that the peer closed.
+    /// Waits for at least one byte. An empty result means that the peer has closed the connection.
     pub fn receive(&mut self, most: usize) -> Result<Vec<u8>> {
         Ok(self.0.receive(u32::try_from(most).unwrap_or(u32::MAX))?)
     }

@@ -299,7 +299,8 @@ impl<'a> Schema<'a> {
         }
     }
 
-    /// Returns whether the schema says anything at all. Nothing under one that does not has a mark.
+    /// Returns whether the schema says anything at all. If it does not, there is no mark to look
+    /// for below it.
     pub(crate) fn is_stated(self) -> bool {
         self.keywords.is_object()
     }

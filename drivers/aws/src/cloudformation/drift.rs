@@ -14,9 +14,10 @@ use crate::failure::is_worth_retrying;
 use crate::xml::Xml;
 
 const NAME_PREFIX: &str = "caisson-drift-";
-/// Begins the handle of a drift detection. Any other handle but the next is a change set's ARN.
+/// The handle of a drift detection begins with this. A handle without a prefix is a change set's
+/// ARN.
 const DETECTION: &str = "detection:";
-/// Begins the handle of a check that could not be started, and is followed by the reason.
+/// The handle of a check that could not be started begins with this, and goes on with the reason.
 const UNSTARTED: &str = "unstarted:";
 
 impl ChangeSets for Account {
@@ -74,7 +75,7 @@ pub(super) fn delete_change_set(account: &Account, id: &str) -> Result<()> {
     .map(drop)
 }
 
-/// A check that AWS refuses leaves its stack incomplete, and the other checks standing.
+/// If AWS refuses one check, its stack is reported as incomplete, and the other checks go on.
 fn handle(started: Result<String>) -> Result<String> {
     match started {
         Err(error) if !error.is_denied() && !is_worth_retrying(&error) => {
@@ -120,21 +121,26 @@ pub(super) fn describe_change_set(account: &Account, id: &str, page: Option<&str
     })
 }
 
-/// AWS promises none of these reasons, so one that is not recognised counts as a failure.
 fn status(state: &str, reason: &str) -> Status {
     match state {
         "CREATE_PENDING" | "CREATE_IN_PROGRESS" => Status::Building,
         "CREATE_COMPLETE" => Status::Ready,
-        "FAILED" if reason.contains("didn't contain changes") || reason.contains("No updates") => {
-            Status::NoChanges
-        }
-        "FAILED"
-            if reason.contains("EarlyValidation") || reason.contains("Template format error") =>
-        {
-            Status::FailedPartly
-        }
-        "FAILED" if reason.contains("Nested change set") => Status::FailedInChild,
+        "FAILED" => status_in_failure_words(reason),
         _ => Status::Failed,
+    }
+}
+
+/// A change set with nothing to change is `FAILED` like any other, and has no code beside its
+/// `StatusReason`. AWS promises none of these words, so any others count as a plain failure.
+fn status_in_failure_words(reason: &str) -> Status {
+    if reason.contains("didn't contain changes") || reason.contains("No updates") {
+        Status::NoChanges
+    } else if reason.contains("EarlyValidation") || reason.contains("Template format error") {
+        Status::FailedPartly
+    } else if reason.contains("Nested change set") {
+        Status::FailedInChild
+    } else {
+        Status::Failed
     }
 }
 
@@ -252,7 +258,7 @@ fn describe_detection(account: &Account, detection: &str, page: Option<&str>) ->
     })
 }
 
-/// One page of them, and the token of the next.
+/// Returns one page of the resources that have drifted, and the token of the next page.
 fn drifted_entries(
     account: &Account,
     stack: &str,

@@ -8,7 +8,7 @@ use crate::account::{Account, Form};
 use crate::xml::Xml;
 
 /// How far the operation with some token has got.
-pub(super) enum Trace {
+pub(super) enum ProgressInEvents {
     /// No event has the token, though others have theirs. The events lag, or the operation never
     /// began.
     Absent,
@@ -24,7 +24,7 @@ pub(super) enum Trace {
     },
 }
 
-impl Trace {
+impl ProgressInEvents {
     pub(super) fn of(account: &Account, stack: &Xml, token: &str) -> Result<Self> {
         let is_ours = |event: &Xml| event.text("ClientRequestToken") == token;
         let events = read_events(account, stack, |events| events.iter().any(is_ours))?;
@@ -64,7 +64,8 @@ impl Trace {
     }
 }
 
-/// Whether the events show any operation under way, which the stack's description may not yet.
+/// Returns whether the events show any operation under way, which the stack's description may not
+/// yet.
 pub(super) fn is_any_running(account: &Account, stack: &Xml) -> Result<bool> {
     let is_step = |event: &Xml| is_about_itself(stack, event);
     let events = read_events(account, stack, |events| events.iter().any(is_step))?;
@@ -107,7 +108,7 @@ pub(super) fn describe_failure(account: &Account, stack: &Xml, status: &str) -> 
     )
 }
 
-/// The stack's events, newest first, in as many pages as it takes to have enough.
+/// Returns the stack's events, newest first, in as many pages as it takes to have enough.
 fn read_events(
     account: &Account,
     stack: &Xml,
@@ -133,8 +134,8 @@ fn read_events(
     }
 }
 
-/// Whether the event gives the status of the stack, as opposed to that of a resource or nested
-/// stack in it.
+/// Returns whether the event gives the status of the stack, as opposed to that of a resource or
+/// nested stack in it.
 fn is_about_itself(stack: &Xml, event: &Xml) -> bool {
     match event.text("PhysicalResourceId") {
         "" => {

@@ -16,12 +16,12 @@ const HIDDEN: &str = "****";
 
 pub(super) struct Deployed {
     description: Xml,
-    /// It is not read for a config that has `templateUrl`.
+    /// This is `None` for a config that has `templateUrl`, since the template is then not read.
     template: Option<String>,
 }
 
 impl Deployed {
-    /// The stack, if it exists. One that is busy cannot be read.
+    /// Returns the stack if it exists. A stack that is busy cannot be read.
     pub(super) fn find(
         account: &Account,
         name_or_id: &str,
@@ -59,7 +59,7 @@ impl Deployed {
         &self.description
     }
 
-    /// The first field in which the stack lacks what the config gives.
+    /// Returns the first field in which the stack lacks what the config gives.
     pub(super) fn field_unlike(&self, config: &Stack) -> Option<&'static str> {
         let live = self.as_config(config);
         let has_parameters = config
@@ -81,7 +81,8 @@ impl Deployed {
             .map(|(field, _)| field)
     }
 
-    /// The result of an update that CloudFormation answered with "No updates are to be performed".
+    /// Reports the stack after an update that CloudFormation answered with "No updates are to be
+    /// performed".
     ///
     /// It says so when the resources would come out the same, as after a change to a comment or an
     /// unused parameter, and it then keeps its old template and parameters. The object's data notes
@@ -134,8 +135,8 @@ impl Deployed {
         object
     }
 
-    /// A digest of the template and parameters on both sides, so that a change to either ends the
-    /// equivalence.
+    /// Returns a digest of the template and parameters on both sides, so that a change to either
+    /// ends the equivalence.
     fn equivalence_with(&self, config: &Stack) -> String {
         let deployed = json!([
             self.template.as_deref().map(template::as_if_locked),
@@ -155,7 +156,7 @@ impl Deployed {
         }
     }
 
-    /// The live settings, spelled as in the config wherever they mean the same.
+    /// Returns the live settings, spelled as in the config wherever they mean the same.
     fn as_config(&self, config: &Stack) -> Stack {
         let mut tags: BTreeMap<String, String> = self.description.map("Tags", "Key", "Value");
         tags.retain(|key, _| !key.starts_with(SYSTEM_TAG) || config.tags.contains_key(key));
@@ -184,7 +185,7 @@ impl Deployed {
             .map("Parameters", "ParameterKey", "ParameterValue")
     }
 
-    /// Those that the config gives, and those that it leaves out but that are not at the template's
+    /// Returns the parameters that the config gives, and any others that differ from the template's
     /// default.
     fn parameters(&self, config: &Stack) -> BTreeMap<String, String> {
         let defaults = match (&self.template, &config.template) {

@@ -18,7 +18,7 @@ use caisson_sdk::{Error, ErrorKind, Result};
 
 pub(crate) use stack::Stack;
 
-use self::events::Trace;
+use self::events::ProgressInEvents;
 use crate::account::{Account, Form, console};
 use crate::failure::{Failure, found};
 use crate::xml::Xml;
@@ -31,7 +31,7 @@ fn call(account: &Account, form: Form) -> Result<Xml> {
     Ok(try_call(account, form)?)
 }
 
-/// The same, for a caller that tells failures apart by their codes.
+/// Does what [`call`] does, for a caller that tells failures apart by their codes.
 fn try_call(account: &Account, form: Form) -> Result<Xml, Failure> {
     account.query("cloudformation", "2010-05-15", form)
 }
@@ -39,7 +39,7 @@ fn try_call(account: &Account, form: Form) -> Result<Xml, Failure> {
 /// How an update or a delete came to be under way.
 enum Started {
     Now,
-    /// By an earlier request with the same token.
+    /// An earlier request with the same token started it.
     Earlier,
 }
 
@@ -63,18 +63,22 @@ fn start(account: &Account, form: Form, id: &str, token: &str) -> Result<Started
     }
 }
 
-/// The stack's id, if it can be seen to have had an operation with this token.
+/// Returns the stack's id, if it can be seen to have had an operation with this token.
 fn find_by_token(account: &Account, name_or_id: &str, token: &str) -> Option<String> {
     let stack = describe_stack(account, name_or_id).ok()??;
-    if Trace::of(account, &stack, token).ok()?.is_found() {
+    if ProgressInEvents::of(account, &stack, token)
+        .ok()?
+        .is_found()
+    {
         stack.optional("StackId")
     } else {
         None
     }
 }
 
-/// CloudFormation has no code for this, so only its words can tell.
-fn is_nothing_to_update(failure: &Failure) -> bool {
+/// CloudFormation refuses an update that changes nothing with the same code as a wrong one, so
+/// only its words can tell the two apart.
+fn is_worded_as_nothing_to_update(failure: &Failure) -> bool {
     failure.has_code("ValidationError")
         && failure.words.starts_with("No updates are to be performed")
 }
@@ -83,7 +87,7 @@ fn is_busy(status: &str) -> bool {
     status.ends_with("_IN_PROGRESS") && status != "REVIEW_IN_PROGRESS"
 }
 
-/// The members of a list, from all of its pages.
+/// Returns the members of a list, from all of its pages.
 fn list_all(account: &Account, action: &'static str, stack: &str, list: &str) -> Result<Vec<Xml>> {
     let (mut members, mut next) = (Vec::new(), None);
     loop {
@@ -101,7 +105,7 @@ fn list_all(account: &Account, action: &'static str, stack: &str, list: &str) ->
     }
 }
 
-/// A stack by name or id. Only its id finds one that has been deleted.
+/// Looks a stack up by name or id. A deleted stack can be found only by its id.
 fn describe_stack(account: &Account, stack: &str) -> Result<Option<Xml>> {
     let Some(reply) = found(call(
         account,
@@ -133,7 +137,7 @@ fn stack_resources(account: &Account, stack: &str) -> Result<Vec<Xml>> {
     )
 }
 
-/// The logical and physical ids of the nested stacks among these resources.
+/// Returns the logical and physical ids of the nested stacks among these resources.
 fn nested_stacks(resources: &[Xml]) -> impl Iterator<Item = (&str, &str)> {
     let nested = resources
         .iter()
@@ -146,7 +150,7 @@ fn nested_stacks(resources: &[Xml]) -> impl Iterator<Item = (&str, &str)> {
     })
 }
 
-/// A token in the letters that CloudFormation allows in tokens and names.
+/// Reduces a token to the letters that CloudFormation allows in tokens and names.
 fn request_token(token: &str) -> String {
     format!(
         "caisson-{}",
@@ -158,7 +162,7 @@ fn request_token(token: &str) -> String {
     )
 }
 
-/// A page of the console about this stack. An ARN with no region has none.
+/// Returns the URL of a console page about this stack, unless its ARN has no region.
 fn link(stack: &str, page: &str) -> Option<String> {
     let mut parts = stack.split(':');
     let (partition, region) = (

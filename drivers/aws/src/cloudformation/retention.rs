@@ -13,10 +13,10 @@ use super::drift::{delete_change_set, describe_change_set};
 use super::events::{describe_failure, is_any_running};
 use super::template::{self, Template};
 use super::wait::Wait;
-use super::watch::{Sighting, Watch, is_deployed, lost};
+use super::watch::{ObservedProgress, OperationWatch, is_deployed, lost};
 use super::{
-    Stack, Started, call, deployed_template, describe_stack, is_busy, is_nothing_to_update,
-    nested_stacks, request_token, stack_resources, start,
+    Stack, Started, call, deployed_template, describe_stack, is_busy,
+    is_worded_as_nothing_to_update, nested_stacks, request_token, stack_resources, start,
 };
 use crate::account::{Account, Form};
 use crate::failure::found;
@@ -33,11 +33,12 @@ enum Edit {
     DenyUpdates,
 }
 
-/// A lock or its rollback, under way. Each stage looks at the stack first, so it is safe to repeat.
+/// A lock or its rollback that is under way. Each stage looks at the stack first, so it is safe to
+/// repeat.
 #[derive(Serialize, Deserialize)]
 pub(super) struct Locking {
-    /// The stacks yet to be changed, parents first: updating a parent redeploys its children's own
-    /// templates.
+    /// These stacks are yet to be changed. Parents come first, because updating a parent redeploys
+    /// its children's own templates.
     remaining: Vec<StackEdit>,
     stage: Stage,
     /// The stack whose updates are denied at the end.
@@ -54,7 +55,7 @@ struct StackEdit {
 #[derive(Serialize, Deserialize)]
 struct PolicyEdit {
     resource: String,
-    /// Nothing takes the policy out.
+    /// If this is `None`, the edit removes the resource's policy.
     policy: Option<String>,
 }
 
@@ -65,8 +66,8 @@ enum Stage {
     Previewing {
         change_set: String,
     },
-    Deploying(Watch),
-    /// A deployment that was journalled with nothing to follow it by.
+    Deploying(OperationWatch),
+    /// A deployment is under way, but its journal entry has no token by which to follow it.
     Updating,
 }
 
@@ -188,7 +189,7 @@ fn plan_template(text: &str, stack: &str, path: &[String], stateful: &[&str]) ->
     Ok(steps)
 }
 
-/// The edits by stack, and whether the stack policy is among the steps.
+/// Returns the edits by stack, and whether the stack policy is among the steps.
 fn read_steps(
     steps: &[Step],
     policy: impl Fn(Option<String>) -> Option<String>,
@@ -244,15 +245,15 @@ impl Locking {
 }
 
 impl StackEdit {
-    /// The stage to wait in, or nothing once the stack is as it should be.
-    /// `name` names the change set, and is the token of the update.
+    /// Returns the stage to wait in, or `None` once the stack is as it should be. `name` is both
+    /// the change set's name and the update's token.
     fn advance(&self, account: &Account, stage: Stage, name: &str) -> Result<Option<Stage>> {
         let stack = describe_stack(account, &self.stack)?
             .filter(|stack| stack.text("StackStatus") != "DELETE_COMPLETE");
         let Some(stack) = stack else { return Ok(None) };
         match stage {
             Stage::Deploying(watch) => self.await_deployment(account, &stack, watch),
-            Stage::Updating => self.await_deployment(account, &stack, Watch::default()),
+            Stage::Updating => self.await_deployment(account, &stack, OperationWatch::default()),
             _ if is_busy(stack.text("StackStatus")) => Ok(Some(stage)),
             Stage::Untouched => self.preview(account, &stack, name),
             Stage::Previewing { change_set } => {
@@ -290,7 +291,7 @@ impl StackEdit {
         let Some(text) = self.edited(&deployed_template(account, &self.stack)?)? else {
             // An earlier poll sent the update, and its reply was lost.
             found(delete_change_set(account, &change_set))?;
-            return Ok(Stage::Deploying(Watch::new(token)));
+            return Ok(Stage::Deploying(OperationWatch::new(token)));
         };
         let Some(verdict) = found(self.judge_preview(account, &change_set))? else {
             return Ok(Stage::Untouched);
@@ -312,9 +313,9 @@ impl StackEdit {
             &self.stack,
             token,
         ) {
-            Ok(Started::Now) => Ok(Stage::Deploying(Watch::of_update(token, stack))),
-            Ok(Started::Earlier) => Ok(Stage::Deploying(Watch::new(token))),
-            Err(failure) if is_nothing_to_update(&failure) => {
+            Ok(Started::Now) => Ok(Stage::Deploying(OperationWatch::of_update(token, stack))),
+            Ok(Started::Earlier) => Ok(Stage::Deploying(OperationWatch::new(token))),
+            Err(failure) if is_worded_as_nothing_to_update(&failure) => {
                 Err(failure.error.context("the policies were not taken"))
             }
             Err(failure) => Err(failure.error),
@@ -325,15 +326,15 @@ impl StackEdit {
         &self,
         account: &Account,
         stack: &Xml,
-        mut watch: Watch,
+        mut watch: OperationWatch,
     ) -> Result<Option<Stage>> {
         match watch.observe_deployment(account, stack)? {
-            Sighting::Unfinished => return Ok(Some(Stage::Deploying(watch))),
-            Sighting::Lost => return Err(lost(stack)),
-            Sighting::Ended { status, .. } if !is_deployed(&status) => {
+            ObservedProgress::Unfinished => return Ok(Some(Stage::Deploying(watch))),
+            ObservedProgress::Lost => return Err(lost(stack)),
+            ObservedProgress::Ended { status, .. } if !is_deployed(&status) => {
                 return Err(Error::other(describe_failure(account, stack, &status)));
             }
-            Sighting::Ended { .. } => {}
+            ObservedProgress::Ended { .. } => {}
         }
         if self
             .edited(&deployed_template(account, &self.stack)?)?
@@ -350,8 +351,8 @@ impl StackEdit {
         )))
     }
 
-    /// The template with these edits made, if any is still to make. A resource that has left the
-    /// stack needs none.
+    /// Returns the template with these edits made, if any is still to make. A resource that has
+    /// left the stack needs none.
     fn edited(&self, text: &str) -> Result<Option<String>> {
         let template = Template::parse(text)?;
         let present = self
@@ -363,7 +364,8 @@ impl StackEdit {
         Ok((edited != text).then_some(edited))
     }
 
-    /// Why the edit must not be deployed, if anything. Nothing while the change set is being built.
+    /// Returns why the edit must not be deployed, if there is a reason. Returns `None` while the
+    /// change set is being built.
     fn judge_preview(&self, account: &Account, change_set: &str) -> Result<Option<Vec<String>>> {
         let (mut objections, mut next) = (Vec::new(), None);
         loop {

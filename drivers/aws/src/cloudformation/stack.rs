@@ -11,13 +11,13 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::events::Trace;
+use super::events::ProgressInEvents;
 use super::live::Deployed;
 use super::wait::{Wait, start_deleting};
-use super::watch::Watch;
+use super::watch::OperationWatch;
 use super::{
-    Started, TOKEN_EXISTS, describe_stack, find_by_token, is_nothing_to_update, request_token,
-    start, template, try_call,
+    Started, TOKEN_EXISTS, describe_stack, find_by_token, is_worded_as_nothing_to_update,
+    request_token, start, template, try_call,
 };
 use crate::account::{Account, Form};
 
@@ -103,7 +103,7 @@ impl Resource for Stack {
         Wait::Deployed {
             id,
             config: self.into(),
-            watch: Watch::of_create(&token),
+            watch: OperationWatch::of_create(&token),
         }
         .begun()
     }
@@ -146,9 +146,9 @@ impl Resource for Stack {
         let before = describe_stack(account, &prior.id).and_then(|stack| stack.ok_or_else(gone));
         let before = before.map_err(Error::changed_nothing)?;
         let watch = match start(account, form, &prior.id, &token) {
-            Ok(Started::Now) => Watch::of_update(&token, &before),
-            Ok(Started::Earlier) => Watch::new(&token),
-            Err(failure) if is_nothing_to_update(&failure) => {
+            Ok(Started::Now) => OperationWatch::of_update(&token, &before),
+            Ok(Started::Earlier) => OperationWatch::new(&token),
+            Err(failure) if is_worded_as_nothing_to_update(&failure) => {
                 let deployed = Deployed::find(account, &prior.id, &self)
                     .and_then(|stack| stack.ok_or_else(gone));
                 let object =
@@ -252,8 +252,8 @@ impl Template {
         }
     }
 
-    /// The deployed template in the form of this one. What a lock adds is left to the change sets
-    /// to report.
+    /// Returns the deployed template in the form of this one. What a lock adds is left for the
+    /// change sets to report.
     pub(super) fn as_deployed(&self, deployed: String) -> Self {
         match (self, serde_json::from_str(&deployed)) {
             _ if template::is_deployed_form_of(&deployed, &self.text()) => self.clone(),
@@ -263,7 +263,7 @@ impl Template {
     }
 }
 
-/// As much of a draft as is known.
+/// Reads as much of a draft as is known.
 fn drafted(config: &Draft) -> Stack {
     let mut json = config.json().as_object().cloned().unwrap_or_default();
     json.retain(|name, _| config.is_known(&**name));
@@ -283,7 +283,7 @@ fn look(
     };
     let has_token = match token {
         Some(token) => {
-            Trace::of(account, deployed.description(), &request_token(token))?.is_found()
+            ProgressInEvents::of(account, deployed.description(), &request_token(token))?.is_found()
         }
         None => false,
     };

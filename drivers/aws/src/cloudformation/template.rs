@@ -65,7 +65,7 @@ struct Field {
 }
 
 enum Node {
-    /// Untagged text, and where it is written.
+    /// This holds a text without a tag, and the place where it is written.
     Scalar(String, Range<usize>),
     Mapping {
         fields: Vec<Field>,
@@ -81,7 +81,7 @@ impl<'a> Template<'a> {
         Ok(Self { text, resources })
     }
 
-    /// The policy that a resource is written with, if any.
+    /// Returns the policy that a resource is written with, if any.
     pub(super) fn policy(&self, resource: &str) -> Result<Option<&str>> {
         match self
             .fields(resource)?
@@ -109,7 +109,7 @@ impl<'a> Template<'a> {
         self.resources.iter().any(|field| field.name == resource)
     }
 
-    /// The text with each of these resources under its policy.
+    /// Returns the template's text with the given policy set on each of these resources.
     pub(super) fn with_policies<'b>(
         &self,
         policies: impl IntoIterator<Item = (&'b str, Option<&'b str>)>,
@@ -207,7 +207,7 @@ impl<'a> Template<'a> {
     }
 }
 
-/// The entries of one of the template's top-level maps.
+/// Returns the entries of one of the template's top-level maps.
 fn read_section(text: &str, name: &str) -> Result<Option<Vec<Field>>> {
     let events: Vec<_> = Parser::new_from_str(text)
         .collect::<Result<_, _>>()
@@ -247,7 +247,7 @@ fn read_section(text: &str, name: &str) -> Result<Option<Vec<Field>>> {
     )
 }
 
-/// Reads one node and says where it starts. Nothing at the end of a mapping or a sequence.
+/// Reads one node and says where it starts. Returns `None` at the end of a mapping or a sequence.
 fn read_node<'a>(
     text: &str,
     events: &mut impl Iterator<Item = (Event<'a>, usize)>,
@@ -307,8 +307,8 @@ fn read_node<'a>(
     Some((start, node))
 }
 
-/// The parameters' defaults, but for those that CloudFormation might spell in another way than the
-/// template does.
+/// Returns the parameters' defaults, except those that CloudFormation might spell differently from
+/// the template.
 pub(super) fn parameter_defaults(text: &str) -> BTreeMap<String, String> {
     let mut defaults = BTreeMap::new();
     for parameter in read_section(text, "Parameters")
@@ -347,8 +347,8 @@ fn may_be_respelled(value: &str) -> bool {
     is_keyword || is_number || value.contains(", ") || value.contains(" ,")
 }
 
-/// The text with each stateful resource retained, which a lock and its rollback both leave as it
-/// is.
+/// Returns the text with each stateful resource retained. That form is the same before and after a
+/// lock, so it can be compared.
 pub(super) fn as_if_locked(text: &str) -> String {
     let lock = |template: Template| {
         template.with_policies(
@@ -362,7 +362,7 @@ pub(super) fn as_if_locked(text: &str) -> String {
         .unwrap_or_else(|_| text.into())
 }
 
-/// Whether `deployed` would delete a resource that `given` retains.
+/// Returns whether `deployed` would delete a resource that `given` retains.
 pub(super) fn retains_less(deployed: &str, given: &str) -> bool {
     let (Ok(deployed), Ok(given)) = (Template::parse(deployed), Template::parse(given)) else {
         return false;
@@ -379,7 +379,7 @@ pub(super) fn in_ascii(text: &str) -> String {
         .collect()
 }
 
-/// Whether `deployed` is what `GetTemplate` gives for `sent`, locked or not.
+/// Returns whether `deployed` is what `GetTemplate` gives for `sent`, locked or not.
 pub(super) fn is_deployed_form_of(deployed: &str, sent: &str) -> bool {
     let json = |text: &str| serde_json::from_str::<serde_json::Value>(text).ok();
     let is_same = |sent: &str| {

@@ -22,18 +22,19 @@ type Refusal = (&'static str, &'static str);
 
 #[derive(Clone, Default)]
 struct State {
-    /// Empty while there is no stack.
+    /// This is empty while there is no stack.
     status: String,
     updates: u32,
     template: String,
     size: String,
     /// The parameter `Key` cannot be read back, but this output shows it.
     key: String,
-    /// Tokens and statuses, oldest first.
+    /// Each event is a token and a status. The oldest comes first.
     events: Vec<(String, String)>,
 }
 
-/// Every operation ends at once, and the reads show that only later.
+/// A mock of CloudFormation, in which every operation ends at once and the reads show that only
+/// later.
 #[derive(Default)]
 struct Service {
     now: State,
@@ -212,8 +213,8 @@ fn config(parameters: Value) -> Value {
     json!({ "name": "shop", "template": TEMPLATE, "parameters": parameters })
 }
 
-/// A stack that has been updated before, so that its stale status is the one that a new update ends
-/// in.
+/// Makes a stack that has been updated before, so that its stale status is the one that a new
+/// update ends in.
 fn updated_once() -> (Harness<Account>, Rc<RefCell<Service>>, Record) {
     let (mut driver, service) = connect();
     let record = driver.create(TYPE, config(json!({}))).unwrap();

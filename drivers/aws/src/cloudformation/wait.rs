@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::events::describe_failure;
 use super::live::Deployed;
 use super::retention::Locking;
-use super::watch::{Sighting, Watch, is_deployed, lost};
+use super::watch::{ObservedProgress, OperationWatch, is_deployed, lost};
 use super::{POLL_INTERVAL, Stack, describe_stack, start};
 use crate::account::{Account, Form};
 use crate::failure::is_worth_retrying;
@@ -18,20 +18,20 @@ pub(super) enum Wait {
         id: String,
         config: Box<Stack>,
         #[serde(default)]
-        watch: Watch,
+        watch: OperationWatch,
     },
     /// `failure` is why the create failed, if that is what is being cleared away.
     Deleted {
         id: String,
         failure: Option<String>,
         #[serde(default)]
-        watch: Watch,
+        watch: OperationWatch,
     },
     Locking(Locking),
 }
 
 impl Wait {
-    /// For an operation that has just begun, and may be a short one.
+    /// Starts the wait for an operation that has just begun, and that may be a short one.
     pub(super) fn begun(&self) -> Result<Progress<Stack>> {
         Ok(Progress::pending(
             serde_json::to_string(self)?,
@@ -55,16 +55,16 @@ impl Wait {
     }
 }
 
-pub(super) fn start_deleting(account: &Account, id: &str, token: &str) -> Result<Watch> {
+pub(super) fn start_deleting(account: &Account, id: &str, token: &str) -> Result<OperationWatch> {
     start(account, Form::new("DeleteStack"), id, token)?;
-    Ok(Watch::new(token))
+    Ok(OperationWatch::new(token))
 }
 
 fn await_deployment(
     account: &Account,
     id: String,
     config: Box<Stack>,
-    mut watch: Watch,
+    mut watch: OperationWatch,
 ) -> Result<Progress<Stack>> {
     let Some(stack) = describe_stack(account, &id).map_err(failed_look)? else {
         if watch.may_look_again() {
@@ -79,9 +79,9 @@ fn await_deployment(
         .observe_deployment(account, &stack)
         .map_err(failed_look)?
     {
-        Sighting::Unfinished => return Wait::Deployed { id, config, watch }.pending(),
-        Sighting::Lost => return Err(lost(&stack)),
-        Sighting::Ended {
+        ObservedProgress::Unfinished => return Wait::Deployed { id, config, watch }.pending(),
+        ObservedProgress::Lost => return Err(lost(&stack)),
+        ObservedProgress::Ended {
             status,
             is_overtaken,
         } => (status, is_overtaken),
@@ -116,7 +116,7 @@ fn handle_failure(
     id: String,
     status: &str,
     failure: String,
-    watch: &Watch,
+    watch: &OperationWatch,
 ) -> Result<Progress<Stack>> {
     match status {
         // The empty shell of a failed create would block the name.
@@ -146,7 +146,7 @@ fn await_deletion(
     account: &Account,
     id: String,
     failure: Option<String>,
-    mut watch: Watch,
+    mut watch: OperationWatch,
 ) -> Result<Progress<Stack>> {
     let stack = describe_stack(account, &id).map_err(failed_look)?;
     if let Some(stack) = stack.filter(|stack| stack.text("StackStatus") != "DELETE_COMPLETE") {
@@ -154,10 +154,12 @@ fn await_deletion(
             .observe_deletion(account, &stack)
             .map_err(failed_look)?
         {
-            Sighting::Unfinished => return Wait::Deleted { id, failure, watch }.pending(),
-            Sighting::Lost => Some(lost(&stack).message),
-            Sighting::Ended { status, .. } if status == "DELETE_COMPLETE" => None,
-            Sighting::Ended { status, .. } => Some(describe_failure(account, &stack, &status)),
+            ObservedProgress::Unfinished => return Wait::Deleted { id, failure, watch }.pending(),
+            ObservedProgress::Lost => Some(lost(&stack).message),
+            ObservedProgress::Ended { status, .. } if status == "DELETE_COMPLETE" => None,
+            ObservedProgress::Ended { status, .. } => {
+                Some(describe_failure(account, &stack, &status))
+            }
         };
         // The host finds that the stack is still there. Trying again at once would meet the same
         // obstacle.

@@ -7,17 +7,19 @@
 use caisson_sdk::{Error, Result};
 use serde::{Deserialize, Serialize};
 
-use super::events::Trace;
+use super::events::ProgressInEvents;
 use super::is_busy;
 use crate::account::Account;
 use crate::xml::Xml;
 
-/// How many polls, a second apart, may show nothing of an operation before it is given up.
+/// The driver gives up on an operation after this many polls, a second apart, have shown nothing of
+/// it.
 const MOST_STALE_LOOKS: u32 = 30;
 
-/// It is journalled. The default stands for an operation that was journalled without one.
+/// What is needed to follow one operation. It is journalled, and the default stands for an
+/// operation that was journalled without it.
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub(super) struct Watch {
+pub(super) struct OperationWatch {
     pub token: Option<String>,
     /// The stack's `LastUpdatedTime` before an update. It is empty if there had been none.
     updated_before: Option<String>,
@@ -26,7 +28,7 @@ pub(super) struct Watch {
     stale_looks: u32,
 }
 
-pub(super) enum Sighting {
+pub(super) enum ObservedProgress {
     /// The operation is under way, or the reads have yet to show it.
     Unfinished,
     Ended {
@@ -38,8 +40,8 @@ pub(super) enum Sighting {
     Lost,
 }
 
-impl Watch {
-    /// For an operation on a stack whose earlier description is not at hand.
+impl OperationWatch {
+    /// Watches an operation on a stack whose earlier description is not at hand.
     pub(super) fn new(token: &str) -> Self {
         Self {
             token: Some(token.into()),
@@ -73,81 +75,91 @@ impl Watch {
         &mut self,
         account: &Account,
         stack: &Xml,
-    ) -> Result<Sighting> {
+    ) -> Result<ObservedProgress> {
         let (described, updated) = (stack.text("StackStatus"), stack.text("LastUpdatedTime"));
         let is_as_before = !updated.is_empty() && self.updated_before.as_deref() == Some(updated);
         self.has_moved |= self
             .updated_before
             .as_ref()
             .is_some_and(|before| before != updated);
-        let as_described = Sighting::Ended {
+        let as_described = ObservedProgress::Ended {
             status: described.into(),
             is_overtaken: false,
         };
         Ok(match self.trace(account, stack)? {
-            Trace::Running => Sighting::Unfinished,
+            ProgressInEvents::Running => ObservedProgress::Unfinished,
             // Only a success needs the description, for its outputs.
-            Trace::Ended {
+            ProgressInEvents::Ended {
                 status,
                 is_overtaken,
-            } if is_overtaken || !is_deployed(&status) => Sighting::Ended {
+            } if is_overtaken || !is_deployed(&status) => ObservedProgress::Ended {
                 status,
                 is_overtaken,
             },
-            Trace::Ended { status, .. } if status != described => self.wait_or(Sighting::Lost),
-            Trace::Ended { .. } | Trace::Begun if is_as_before => self.wait_or(as_described),
-            Trace::Ended { .. } | Trace::Begun => as_described,
-            Trace::Unavailable if self.has_moved || self.token.is_none() => as_described,
-            Trace::Absent if self.has_moved => self.wait_or(as_described),
-            Trace::Absent | Trace::Unavailable => self.wait_or(Sighting::Lost),
+            ProgressInEvents::Ended { status, .. } if status != described => {
+                self.wait_or(ObservedProgress::Lost)
+            }
+            ProgressInEvents::Ended { .. } | ProgressInEvents::Begun if is_as_before => {
+                self.wait_or(as_described)
+            }
+            ProgressInEvents::Ended { .. } | ProgressInEvents::Begun => as_described,
+            ProgressInEvents::Unavailable if self.has_moved || self.token.is_none() => as_described,
+            ProgressInEvents::Absent if self.has_moved => self.wait_or(as_described),
+            ProgressInEvents::Absent | ProgressInEvents::Unavailable => {
+                self.wait_or(ObservedProgress::Lost)
+            }
         })
     }
 
     /// Judges the deletion of a stack that is still described as being there.
-    pub(super) fn observe_deletion(&mut self, account: &Account, stack: &Xml) -> Result<Sighting> {
+    pub(super) fn observe_deletion(
+        &mut self,
+        account: &Account,
+        stack: &Xml,
+    ) -> Result<ObservedProgress> {
         let described = stack.text("StackStatus");
-        let as_described = Sighting::Ended {
+        let as_described = ObservedProgress::Ended {
             status: described.into(),
             is_overtaken: false,
         };
         Ok(match self.trace(account, stack)? {
-            Trace::Running => Sighting::Unfinished,
+            ProgressInEvents::Running => ObservedProgress::Unfinished,
             // A create that follows would otherwise find the name taken.
-            Trace::Ended {
+            ProgressInEvents::Ended {
                 status,
                 is_overtaken,
-            } if status == "DELETE_COMPLETE" => self.wait_or(Sighting::Ended {
+            } if status == "DELETE_COMPLETE" => self.wait_or(ObservedProgress::Ended {
                 status,
                 is_overtaken,
             }),
-            Trace::Ended {
+            ProgressInEvents::Ended {
                 status,
                 is_overtaken,
-            } => Sighting::Ended {
+            } => ObservedProgress::Ended {
                 status,
                 is_overtaken,
             },
-            _ if described != "DELETE_FAILED" => self.wait_or(Sighting::Lost),
+            _ if described != "DELETE_FAILED" => self.wait_or(ObservedProgress::Lost),
             // That status may also be left from an earlier try.
             _ if self.has_moved || self.token.is_none() => as_described,
             _ => self.wait_or(as_described),
         })
     }
 
-    fn trace(&mut self, account: &Account, stack: &Xml) -> Result<Trace> {
+    fn trace(&mut self, account: &Account, stack: &Xml) -> Result<ProgressInEvents> {
         if is_busy(stack.text("StackStatus")) {
             self.has_moved = true;
-            return Ok(Trace::Running);
+            return Ok(ProgressInEvents::Running);
         }
         match &self.token {
-            Some(token) => Trace::of(account, stack, token),
-            None => Ok(Trace::Unavailable),
+            Some(token) => ProgressInEvents::of(account, stack, token),
+            None => Ok(ProgressInEvents::Unavailable),
         }
     }
 
-    fn wait_or(&mut self, last_resort: Sighting) -> Sighting {
+    fn wait_or(&mut self, last_resort: ObservedProgress) -> ObservedProgress {
         if self.may_look_again() {
-            Sighting::Unfinished
+            ObservedProgress::Unfinished
         } else {
             last_resort
         }
@@ -158,7 +170,7 @@ pub(super) fn is_deployed(status: &str) -> bool {
     matches!(status, "CREATE_COMPLETE" | "UPDATE_COMPLETE")
 }
 
-/// The error for [`Sighting::Lost`].
+/// Returns the error for [`ObservedProgress::Lost`].
 pub(super) fn lost(stack: &Xml) -> Error {
     let (name, status) = (stack.text("StackName"), stack.text("StackStatus"));
     let message = format!(

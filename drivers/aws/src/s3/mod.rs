@@ -16,8 +16,8 @@ use md5::{Digest, Md5};
 pub(crate) use bucket::Bucket;
 pub(crate) use object::BucketObject;
 
-/// The tag or metadata entry by which a create whose reply was lost knows its object. The first
-/// update drops it.
+/// A create stores its token under this tag or metadata key, to recognise its object if the reply
+/// is lost. The first update drops it.
 const TOKEN: &str = "caisson-create-token";
 const BUCKET_NAME: &str = "^[a-z0-9][a-z0-9.-]{1,61}[a-z0-9]$";
 

@@ -341,7 +341,8 @@ fn look(
     Ok(Some(object))
 }
 
-/// Whether the server's words hold a piece of the content that is too long to be there by chance.
+/// Returns whether the server's words hold a piece of the content that is too long to be there by
+/// chance.
 fn quotes(failure: &Failure, content: &[u8]) -> bool {
     let length = content.len().clamp(1, 8);
     let pieces: HashSet<&[u8]> = failure.words.as_bytes().windows(length).collect();

@@ -53,7 +53,7 @@ pub(super) fn make(
     result
 }
 
-/// Whether versioning is on. Nothing if there is no such bucket.
+/// Returns whether versioning is on, or `None` if there is no such bucket.
 pub(super) fn versioning(account: &Account, name: &str) -> Result<Option<bool>> {
     match send(&request(account, "GET", name, "?versioning")?) {
         Ok(reply) => Ok(Some(Xml::parse(&reply.text())?.text("Status") == "Enabled")),
@@ -73,7 +73,7 @@ pub(super) fn versioning(account: &Account, name: &str) -> Result<Option<bool>> 
     }
 }
 
-/// All the tags of a bucket that has just been seen to exist.
+/// Returns all the tags of a bucket that has just been seen to exist.
 pub(super) fn tags(account: &Account, name: &str) -> Result<BTreeMap<String, String>> {
     match send(&request(account, "GET", name, "?tagging")?) {
         Ok(reply) => Ok(Xml::parse(&reply.text())?.map("TagSet", "Key", "Value")),

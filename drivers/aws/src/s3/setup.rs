@@ -84,7 +84,8 @@ impl Setup {
         .advance(account)
     }
 
-    /// For an update whose requests have all been accepted.
+    /// Makes the setup that waits for reads to show an update whose requests have all been
+    /// accepted.
     pub(super) fn confirm(account: &Account, bucket: Bucket) -> Result<Progress<Bucket>> {
         Self {
             bucket,

@@ -19,7 +19,7 @@ struct Server {
     exists: bool,
     tagging: String,
     versioning: String,
-    /// Refuses any request whose method, path and body together hold the text.
+    /// The server refuses any request whose method, path and body together hold the text.
     refusals: Vec<(&'static str, Refusal)>,
     /// How many requests after the create are told that there is no such bucket.
     lag: u32,

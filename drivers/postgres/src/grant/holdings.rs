@@ -13,16 +13,16 @@ pub(super) struct Holdings {
     pub(super) role_exists: bool,
     /// The database, schema, table or sequence exists, and so does any `creator`.
     pub(super) object_exists: bool,
-    /// How many access lists the scope covers. Only in bulk can it be more than one.
+    /// The scope covers this many access lists. Only a bulk grant can cover more than one.
     pub(super) objects: u64,
     pub(super) held_everywhere: Privileges,
-    /// In bulk, this leaves out the role's own tables and sequences, from which nothing is ever
-    /// revoked.
+    /// In a bulk grant, this leaves out the role's own tables and sequences, from which nothing is
+    /// ever revoked.
     pub(super) held_anywhere: Privileges,
-    /// What the server gives to `public` by itself, as on every new database. It is empty for any
-    /// other role.
+    /// The server gives these to `public` by itself, as on every new database. For any other role
+    /// this is empty.
     pub(super) built_in: Privileges,
-    /// What `ALL` means on this server.
+    /// `ALL` means these privileges on this server.
     pub(super) possible: Privileges,
 }
 
@@ -72,7 +72,7 @@ impl Holdings {
 }
 
 impl Grantor {
-    /// Everyone who has given the role any of these privileges.
+    /// Returns everyone who has given the role any of these privileges.
     pub(super) fn all(
         db: &mut Connection,
         scope: &Scope,
@@ -91,7 +91,7 @@ impl Grantor {
     }
 }
 
-/// The `WITH` clause of the queries above.
+/// Returns the `WITH` clause of the queries above.
 fn common_tables(scope: &Scope) -> String {
     let (lists, role) = (access_lists(scope), scope.role.literal());
     let is_revocable = if scope.on.is_bulk() {
@@ -108,7 +108,7 @@ fn common_tables(scope: &Scope) -> String {
     )
 }
 
-/// A query for each object's id, name, owner and access list.
+/// Returns a query for each object's id, name, owner and access list.
 ///
 /// An object's list is null until its first grant or revoke, and stands for the defaults of its
 /// kind. A list of default privileges for one schema has no row while it is empty.
@@ -149,7 +149,7 @@ fn access_lists(scope: &Scope) -> String {
     }
 }
 
-/// The letter by which `acldefault` knows a kind of object.
+/// Returns the letter by which `acldefault` knows a kind of object.
 fn acl_code(on: GrantedOn) -> char {
     match on {
         GrantedOn::Database => 'd',

@@ -21,8 +21,8 @@ use crate::server::Server;
 use crate::wire::Connection;
 
 const ALL: &str = "ALL";
-/// Two changes to one access list at once fail with "tuple concurrently updated". The key is
-/// "Caisgrnt".
+/// This lock makes changes to access lists take turns, since two at once fail with "tuple
+/// concurrently updated". Its key spells "Caisgrnt".
 const TAKE_TURNS: &str = "SELECT pg_advisory_xact_lock(x'4361697367726e74'::bigint)";
 
 type Privileges = BTreeSet<String>;
@@ -202,7 +202,7 @@ impl Grant {
         !holdings.held_everywhere.is_empty()
     }
 
-    /// Whether a create would take over a grant that someone else made. The privileges that
+    /// Returns whether a create would take over a grant that someone else made. The privileges that
     /// `public` has from the start are nobody's grant, and taking away what is there is the whole
     /// purpose of an empty list.
     fn stands_in_the_way(&self, holdings: &Holdings) -> bool {
@@ -211,7 +211,7 @@ impl Grant {
             && holdings.held_everywhere != holdings.built_in
     }
 
-    /// The held privileges that are this resource's to revoke, given that it granted `granted`.
+    /// Returns the held privileges that this resource may revoke, given that it granted `granted`.
     fn managed(&self, holdings: &Holdings, granted: &Privileges) -> Privileges {
         if is_exclusive(self.scope.on, &self.privileges, self.exclusive) {
             return holdings.held_anywhere.clone();
@@ -273,13 +273,13 @@ impl Grant {
     }
 }
 
-/// Nothing if the role or the object does not exist.
+/// Returns `None` if the role or the object does not exist.
 fn look_up(server: &mut Server, scope: &Scope) -> Result<Option<Holdings>> {
     let holdings = server.read(scope.place(), |db| Holdings::read(db, scope).map(Some))?;
     Ok(holdings.filter(Holdings::exists))
 }
 
-/// Whether the role may have no privileges there but the listed ones.
+/// Returns whether the role may have no privileges there but the listed ones.
 fn is_exclusive(on: GrantedOn, privileges: &Privileges, exclusive: Option<bool>) -> bool {
     !on.is_bulk() || privileges.is_empty() || exclusive == Some(true)
 }

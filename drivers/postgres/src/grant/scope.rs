@@ -9,7 +9,7 @@ use serde_json::{Map, Value};
 use crate::name::{Name, join_id, split_id};
 use crate::server::Place;
 
-/// In the order of an id's parts.
+/// These fields make up an id, in this order.
 pub(super) const FIELDS: [&str; 6] = ["role", "database", "on", "schema", "name", "creator"];
 
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
@@ -80,7 +80,7 @@ impl GrantedOn {
 }
 
 impl Scope {
-    /// Nothing while any part is unknown.
+    /// Returns `None` while any part of the scope is unknown.
     pub(super) fn from_draft(config: &Draft) -> Result<Option<Self>> {
         if !FIELDS.into_iter().all(|field| config.is_known(field)) {
             return Ok(None);
@@ -166,7 +166,7 @@ impl Scope {
         ))
     }
 
-    /// In bulk, it covers only the tables or sequences that `relations` names.
+    /// For a bulk grant, the statement covers only the tables or sequences that `relations` names.
     pub(super) fn revoke_statement<'a>(
         &self,
         privileges: &str,
@@ -192,7 +192,7 @@ impl Scope {
         ))
     }
 
-    /// What the scope names apart from the role, for messages.
+    /// Returns what the scope names apart from the role, for messages.
     pub(super) fn shown_object(&self) -> String {
         let [schema, name, creator] = self.parts(Name::shown);
         match self.on {
@@ -235,7 +235,7 @@ impl Scope {
         }
     }
 
-    /// The schema, the name and the creator, each empty where it is not set.
+    /// Returns the schema, the name and the creator, each empty where it is not set.
     pub(super) fn parts(&self, spell: fn(&Name) -> String) -> [String; 3] {
         [&self.schema, &self.name, &self.creator]
             .map(|part| part.as_ref().map(spell).unwrap_or_default())

@@ -22,11 +22,10 @@ pub(super) struct Memberships {
 struct Membership {
     group: Name,
     grantor: Name,
-    /// Nothing before PostgreSQL 16, where there is one grant of a group and the role's own
+    /// This is `None` before PostgreSQL 16, where a group has one grant and the role's own
     /// attribute decides.
     inherits: Option<bool>,
-    /// It gives only the right to administer the group, as the grant does that a role's creator
-    /// gets.
+    /// The grant gives only the right to administer the group. A role's creator gets such a grant.
     is_admin_only: bool,
     may_act_for_grantor: bool,
 }
@@ -60,7 +59,7 @@ impl Memberships {
             .collect()
     }
 
-    /// The groups that the role does more with than administer them.
+    /// Returns the groups that the role is a member of, and does not merely administer.
     pub(super) fn joined_groups(&self) -> BTreeSet<Name> {
         self.grants
             .iter()
@@ -69,12 +68,13 @@ impl Memberships {
             .collect()
     }
 
-    /// Whether any grant passes privileges on, whatever the role's own attribute says.
+    /// Returns whether any grant passes privileges on, whatever the role's own attribute says.
     pub(super) fn has_inheriting_grant(&self) -> bool {
         self.grants.iter().any(|grant| grant.inherits == Some(true))
     }
 
-    /// The groups whose privileges no grant passes on, whatever the role's own attribute says.
+    /// Returns the groups whose privileges no grant passes on, whatever the role's own attribute
+    /// says.
     pub(super) fn uninherited_groups(&self) -> BTreeSet<Name> {
         let mut groups = self.groups();
         for grant in self

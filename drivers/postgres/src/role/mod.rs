@@ -19,9 +19,9 @@ use crate::name::{Name, identify, literal, stamp};
 use crate::server::{Place, Server, confirm, written};
 use crate::wire::Connection;
 
-/// The `data` of a role with `INHERIT` that has a group whose privileges it does not get.
+/// A role has this `data` if it has `INHERIT` but does not get the privileges of one of its groups.
 const INHERITS_TOO_LITTLE: &str = "inherits too little";
-/// The `data` of a role with `NOINHERIT` that gets some group's privileges all the same.
+/// A role has this `data` if it has `NOINHERIT` but still gets the privileges of one of its groups.
 const INHERITS_TOO_MUCH: &str = "inherits too much";
 
 /// A role: a user, or a group of users. The `id` is its name.
@@ -244,7 +244,8 @@ impl Role {
         confirm("inherit", Some(&true), Some(&inherits))
     }
 
-    /// The server merely warns of some changes that it skips.
+    /// Reads the role after a change, because the server skips some changes with no more than a
+    /// warning.
     fn read_back(&self, db: &mut Connection) -> Result<Progress<Self>> {
         let object = written(observe(db, &self.name)?)?;
         confirm(
@@ -266,7 +267,7 @@ impl Role {
     }
 }
 
-/// Hashed here, so that the password reaches neither the server's log nor `pg_stat_activity`.
+/// The password is hashed here, so that it reaches neither the server's log nor `pg_stat_activity`.
 fn password_clause(password: &str) -> String {
     format!("PASSWORD {}", literal(&scram_sha_256(password.as_bytes())))
 }

@@ -6,7 +6,7 @@ use caisson_model::limits::{INPUT_FILE_BYTES, NESTING_DEPTH, NODES};
 
 use super::{Failure, Outcome};
 
-/// All the text in one value, counting each time a string appears.
+/// One value may hold this much text. A string counts each time that it appears.
 pub(crate) const VALUE_BYTES: usize = 4 * INPUT_FILE_BYTES;
 
 // What counts as how many nodes. The weights follow the time taken, so that any runaway is stopped

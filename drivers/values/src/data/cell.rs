@@ -12,7 +12,7 @@ use caisson_model::limits::NESTING_DEPTH;
 
 use super::{Failure, Marks, Origin, Outcome, Value, budget};
 
-/// Above what one expression can reach, so that a resumed cell always gets further.
+/// This is deeper than one expression can reach, so that a resumed cell always gets further.
 const SUSPENSION_DEPTH: usize = 2 * NESTING_DEPTH + 16;
 
 thread_local! {
@@ -27,11 +27,11 @@ type Compute = Box<dyn Fn() -> Outcome<Value>>;
 pub(crate) struct Cell {
     compute: Option<Compute>,
     state: RefCell<State>,
-    /// Counts invalidations, to tell a live subscription from an old one.
+    /// This counts invalidations, to tell a live subscription from an old one.
     generation: cell::Cell<u32>,
     subscribers: RefCell<Vec<(Weak<Cell>, u32)>>,
-    /// The cells that it read. A change reaches it through them, so even a passing one must live
-    /// on.
+    /// It has read these cells. A change reaches it through them, so even a temporary one must be
+    /// kept alive.
     sources: RefCell<Vec<Rc<Cell>>>,
     /// The root that the cell is written under, such as `locals`, and its place there.
     label: Option<(&'static str, Rc<Origin>)>,
@@ -61,7 +61,7 @@ impl Cell {
         })
     }
 
-    /// A cell that is given its value from outside.
+    /// Makes a cell that is given its value from outside.
     pub(crate) fn input(value: Outcome<Value>) -> Rc<Self> {
         Self::new(None, State::Done(value), None)
     }
@@ -70,7 +70,7 @@ impl Cell {
         Self::new(Some(Box::new(compute)), State::Stale, None)
     }
 
-    /// A computed cell that has a name to show in a cycle.
+    /// Makes a computed cell that has a name to show in a cycle.
     pub(crate) fn labelled(
         root: &'static str,
         origin: Rc<Origin>,
@@ -188,7 +188,7 @@ impl Drop for Cell {
     }
 }
 
-/// The failure for cells of which each needs the next, and the last the first.
+/// Makes the failure for a cycle, in which each cell needs the next and the last needs the first.
 pub(super) fn cycle(cells: &[Rc<Cell>]) -> Failure {
     const MOST_SHOWN: usize = 20;
     let labels: Vec<_> = cells

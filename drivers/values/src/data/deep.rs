@@ -8,12 +8,13 @@ use caisson_model::limits::{NESTING_DEPTH, NODES};
 use super::{Cell, Data, Failure, Marks, Outcome, Value, budget, cell, nested, settle};
 
 impl Value {
-    /// The value with no lazy part left. It is within the limits on size and depth.
+    /// Returns the value with no lazy part left. The result is within the limits on size and depth.
     pub(crate) fn force_deep(&self) -> Outcome<Self> {
         Walk::new(&mut Self::force).start(self)
     }
 
-    /// The same from outside any cell, with every failure gathered and an unknown in its place.
+    /// Forces every part from outside any cell. Each failure is gathered, and an unknown takes its
+    /// place.
     pub(crate) fn settle_deep(&self) -> (Self, Vec<Failure>) {
         let mut failures = Vec::new();
         let mut force = |value: &Self| {
@@ -32,7 +33,7 @@ impl Value {
         )
     }
 
-    /// The value, which has no lazy part, unless its keys would give a secret away.
+    /// Returns a value that has no lazy part, unless its keys would give a secret away.
     pub(crate) fn shown(&self) -> Outcome<&Self> {
         if self.holds_secret_keys() {
             return Err(Failure::new(
@@ -55,7 +56,7 @@ impl Value {
         }
     }
 
-    /// Every mark inside a value that has no lazy part.
+    /// Returns every mark inside a value that has no lazy part.
     pub(crate) fn all_marks(&self) -> Marks {
         let mut marks = Marks::default();
         self.gather(&mut marks);
@@ -74,7 +75,8 @@ impl Value {
         }
     }
 
-    /// An unknown with these marks, and those of the values that it may turn out to come from.
+    /// Returns an unknown with these marks, and those of the values that it may turn out to come
+    /// from.
     ///
     /// While a need is open nothing more is looked at, since the answer may rule those values out.
     pub(crate) fn unknown_among(
@@ -106,7 +108,7 @@ struct Walk<'a> {
 }
 
 enum Visit {
-    /// Being walked, with this many cells above it.
+    /// The container is being walked, and this many cells are above it.
     Open(usize),
     Done(Data),
 }

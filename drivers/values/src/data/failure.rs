@@ -20,27 +20,27 @@ pub(crate) struct Failure(Rc<Details>);
 
 #[derive(Clone)]
 struct Details {
-    kind: Kind,
+    mode: FailureMode,
     message: String,
     help: Option<String>,
     place: Option<Place>,
-    /// Of everything that was looked at on the way here.
+    /// These are the marks of everything that was looked at on the way here.
     marks: Marks,
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Kind {
+enum FailureMode {
     /// `try` and `can` catch it.
     Ordinary,
     Fatal,
-    /// No mistake: the call stack is unwinding so that `settle` can go on from the top.
+    /// This is no mistake. The call stack is unwinding so that `settle` can go on from the top.
     Suspended,
 }
 
 impl Failure {
-    fn of_kind(kind: Kind, message: String) -> Self {
+    fn with_mode(mode: FailureMode, message: String) -> Self {
         Self(Rc::new(Details {
-            kind,
+            mode,
             message,
             help: None,
             place: None,
@@ -49,15 +49,15 @@ impl Failure {
     }
 
     pub(crate) fn new(message: impl Into<String>) -> Self {
-        Self::of_kind(Kind::Ordinary, message.into())
+        Self::with_mode(FailureMode::Ordinary, message.into())
     }
 
     pub(crate) fn fatal(message: impl Into<String>) -> Self {
-        Self::of_kind(Kind::Fatal, message.into())
+        Self::with_mode(FailureMode::Fatal, message.into())
     }
 
     pub(super) fn suspended() -> Self {
-        Self::of_kind(Kind::Suspended, String::new())
+        Self::with_mode(FailureMode::Suspended, String::new())
     }
 
     fn edit(mut self, change: impl FnOnce(&mut Details)) -> Self {
@@ -67,7 +67,7 @@ impl Failure {
 
     pub(crate) fn into_fatal(self) -> Self {
         if self.is_catchable() {
-            self.edit(|details| details.kind = Kind::Fatal)
+            self.edit(|details| details.mode = FailureMode::Fatal)
         } else {
             self
         }
@@ -126,11 +126,11 @@ impl Failure {
     }
 
     pub(crate) fn is_catchable(&self) -> bool {
-        self.0.kind == Kind::Ordinary
+        self.0.mode == FailureMode::Ordinary
     }
 
     pub(crate) fn is_suspended(&self) -> bool {
-        self.0.kind == Kind::Suspended
+        self.0.mode == FailureMode::Suspended
     }
 
     pub(crate) fn problem(&self, severity: Severity) -> Problem {
@@ -186,7 +186,7 @@ impl Origin {
         }
     }
 
-    /// As in `locals.a.b`.
+    /// Returns a name such as `locals.a.b`.
     pub(super) fn name_under(&self, root: &str) -> String {
         match self {
             Self::Template { path, .. } => FieldPath(
@@ -209,7 +209,7 @@ fn segment(segment: &Segment) -> types::Segment {
     }
 }
 
-/// One mistake reaches every leaf that depends on it, but is told once.
+/// Drops repeats. One mistake reaches every leaf that depends on it, but is reported once.
 pub(crate) fn distinct(problems: impl Iterator<Item = Problem>) -> Vec<Problem> {
     const MOST_ALIKE: usize = 100;
     let mut places: BTreeMap<String, Vec<_>> = BTreeMap::new();

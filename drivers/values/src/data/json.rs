@@ -46,10 +46,10 @@ fn from_model(model: Model) -> Value {
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Form {
-    /// With `$secret` and `$unknown`, for the engine.
+    /// The JSON has `$secret` and `$unknown`, for the engine.
     Marked,
     Plain,
-    /// As `jsonencode` writes it, with `<`, `>` and `&` escaped.
+    /// The JSON is as `jsonencode` writes it, with `<`, `>` and `&` escaped.
     Terraform,
 }
 
@@ -63,7 +63,7 @@ pub(crate) fn write(value: &Value, form: Form) -> String {
     writer.out
 }
 
-/// Whether `$secret` goes around the value: it is a secret leaf, or a map with secret keys.
+/// Returns whether `$secret` goes around the value: it is a secret leaf, or a map with secret keys.
 fn is_marked_secret(value: &Value, under_secret: bool) -> bool {
     if value.summary().nodes == 1 {
         return under_secret || value.shape().is_secret();

@@ -5,11 +5,12 @@ use std::rc::Rc;
 
 use super::Text;
 
-/// Joining takes constant time, however many nodes lie behind each side.
+/// What a value carries besides its data, such as that it is secret and what it was made from.
+/// Joining two takes constant time, however many nodes lie behind each.
 #[derive(Clone, Default)]
 pub(crate) struct Marks {
     flags: u8,
-    trail: Option<Rc<Trail>>,
+    trail: Option<Rc<MarkTree>>,
 }
 
 const SECRET: u8 = 1;
@@ -17,14 +18,15 @@ const SECRET: u8 = 1;
 /// component.
 const SECRET_KEYS: u8 = 2;
 const PENDING: u8 = 4;
-/// An unknown that may turn out to be a failure, such as a field of a map that is not known yet.
+/// The value is unknown and may turn out to be a failure, like a field of a map that is not known
+/// yet.
 const MAY_FAIL: u8 = 8;
 /// A map's keys were decoded from a secret text. The map may leave the component, with its keys
 /// marked secret.
 const DECODED_KEYS: u8 = 16;
-/// The trail has a [`Note::Encrypted`] that still counts.
+/// The tree of marks has a [`Note::Encrypted`] that still counts.
 const ENCRYPTED: u8 = 32;
-/// The trail has a note of any kind.
+/// The tree of marks has a note of any kind.
 const NOTED: u8 = 64;
 
 /// A fact about where a value came from, which matters only if the value reaches a result.
@@ -48,14 +50,14 @@ pub(crate) enum Need {
     Variable(Rc<str>),
 }
 
-enum Trail {
+enum MarkTree {
     Read(u32),
     Need(Need),
     Note(Note),
-    Both(Option<(Rc<Trail>, Rc<Trail>)>),
+    Both(Option<(Rc<MarkTree>, Rc<MarkTree>)>),
 }
 
-impl Drop for Trail {
+impl Drop for MarkTree {
     fn drop(&mut self) {
         if let Self::Both(both) = self {
             super::drop_flat(both.take());
@@ -92,14 +94,14 @@ impl Marks {
     pub(crate) fn read(node: u32) -> Self {
         Self {
             flags: 0,
-            trail: Some(Rc::new(Trail::Read(node))),
+            trail: Some(Rc::new(MarkTree::Read(node))),
         }
     }
 
     pub(crate) fn need(need: Need) -> Self {
         Self {
             flags: PENDING,
-            trail: Some(Rc::new(Trail::Need(need))),
+            trail: Some(Rc::new(MarkTree::Need(need))),
         }
     }
 
@@ -111,7 +113,7 @@ impl Marks {
         };
         Self {
             flags,
-            trail: Some(Rc::new(Trail::Note(note))),
+            trail: Some(Rc::new(MarkTree::Note(note))),
         }
     }
 
@@ -139,7 +141,7 @@ impl Marks {
         self.flags & NOTED != 0
     }
 
-    /// Whether something must be defined before the value can be trusted.
+    /// Returns whether something must be defined before the value can be trusted.
     pub(crate) fn is_pending(&self) -> bool {
         self.flags & PENDING != 0
     }
@@ -172,7 +174,7 @@ impl Marks {
         self.trail = Some(match self.trail.take() {
             Some(ours) if ours.plainly_holds(theirs) => ours,
             Some(ours) if !theirs.plainly_holds(&ours) => {
-                Rc::new(Trail::Both(Some((ours, theirs.clone()))))
+                Rc::new(MarkTree::Both(Some((ours, theirs.clone()))))
             }
             _ => theirs.clone(),
         });
@@ -183,13 +185,13 @@ impl Marks {
         self
     }
 
-    /// The nodes read and the needs, each in order.
+    /// Returns the nodes read and the needs, each in order.
     pub(crate) fn unfold(&self) -> (Vec<u32>, Vec<Need>) {
         let (mut reads, mut needs) = (BTreeSet::new(), BTreeSet::new());
         self.for_each_end(|end| match end {
-            Trail::Read(node) => drop(reads.insert(*node)),
-            Trail::Need(need) => drop(needs.insert(need.clone())),
-            Trail::Note(_) | Trail::Both(_) => {}
+            MarkTree::Read(node) => drop(reads.insert(*node)),
+            MarkTree::Need(need) => drop(needs.insert(need.clone())),
+            MarkTree::Note(_) | MarkTree::Both(_) => {}
         });
         (reads.into_iter().collect(), needs.into_iter().collect())
     }
@@ -198,7 +200,7 @@ impl Marks {
         let mut notes = BTreeSet::new();
         if self.has_notes() {
             self.for_each_end(|end| {
-                if let Trail::Note(note) = end {
+                if let MarkTree::Note(note) = end {
                     notes.insert(note.clone());
                 }
             });
@@ -206,22 +208,28 @@ impl Marks {
         notes
     }
 
-    fn for_each_end(&self, mut visit: impl FnMut(&Trail)) {
+    fn for_each_end(&self, mut visit: impl FnMut(&MarkTree)) {
         let mut seen = BTreeSet::new();
         let mut open: Vec<_> = self.trail.iter().collect();
         while let Some(trail) = open.pop() {
             match &**trail {
-                Trail::Both(Some((a, b))) if seen.insert(Rc::as_ptr(trail)) => open.extend([a, b]),
-                Trail::Both(_) => {}
+                MarkTree::Both(Some((a, b))) if seen.insert(Rc::as_ptr(trail)) => {
+                    open.extend([a, b])
+                }
+                MarkTree::Both(_) => {}
                 end => visit(end),
             }
         }
     }
 }
 
-impl Trail {
+impl MarkTree {
     fn plainly_holds(self: &Rc<Self>, other: &Rc<Self>) -> bool {
+        if let Self::Both(Some((left, right))) = &**self
+            && (Rc::ptr_eq(left, other) || Rc::ptr_eq(right, other))
+        {
+            return true;
+        }
         Rc::ptr_eq(self, other)
-            || matches!(&**self, Self::Both(Some((a, b))) if Rc::ptr_eq(a, other) || Rc::ptr_eq(b, other))
     }
 }

@@ -33,7 +33,7 @@ pub(crate) fn parse(text: &str) -> Option<Number> {
         .or_else(|| from_float(text.parse().ok()?))
 }
 
-/// Without an exponent.
+/// Writes the number without an exponent.
 pub(crate) fn to_text(number: &Number) -> String {
     if number.is_f64() {
         to_float(number).to_string()
@@ -83,7 +83,7 @@ pub(crate) fn divide(a: &Number, b: &Number) -> Outcome<Number> {
     }
 }
 
-/// Has the sign of `a`. As in Terraform, `a % 0` is `a`.
+/// Returns the remainder, which has the sign of `a`. As in Terraform, `a % 0` is `a`.
 pub(crate) fn remainder(a: &Number, b: &Number) -> Outcome<Number> {
     pay_for(a, b)?;
     if to_float(b) == 0.0 {
@@ -102,7 +102,7 @@ fn pay_for(a: &Number, b: &Number) -> Outcome<()> {
     }
 }
 
-/// The digits, and how many of them follow the point.
+/// Returns the digits, and how many of them follow the point.
 pub(crate) fn decimal(number: &Number) -> Option<(i128, u32)> {
     if let Some(integer) = number.as_i128() {
         return Some((integer, 0));

@@ -5,7 +5,7 @@ use caisson_model::{FieldPath, Segment};
 use super::{Data, Value};
 
 impl Value {
-    /// The element of a list that a segment picks.
+    /// Returns the element of a list that a segment picks.
     pub(crate) fn position(&self, segment: &Segment) -> Option<usize> {
         let items = &self.as_list()?.items;
         let holds = |item: &Self, field, text| {
@@ -19,8 +19,8 @@ impl Value {
         }
     }
 
-    /// Each step that leads somewhere, with an index in place of a keyed element, and where it
-    /// leads.
+    /// Returns each step that leads somewhere, with an index in place of a keyed element, and where
+    /// it leads.
     fn steps<'a>(&'a self, path: &'a [Segment]) -> impl Iterator<Item = (Segment, &'a Self)> {
         path.iter().scan(self, |value, segment| {
             let step;
@@ -35,7 +35,7 @@ impl Value {
         })
     }
 
-    /// How many segments of a path lead somewhere, and where to.
+    /// Returns how many segments of a path lead somewhere, and where they lead.
     pub(crate) fn follow(&self, path: &[Segment]) -> (usize, Self) {
         self.steps(path)
             .fold((0, self.clone()), |(count, parent), (_, child)| {
@@ -43,7 +43,7 @@ impl Value {
             })
     }
 
-    /// As much of a path as exists, with only keys and indexes.
+    /// Returns as much of a path as exists, spelled with keys and indexes only.
     pub(crate) fn indexed(&self, path: &[Segment]) -> FieldPath {
         FieldPath(self.steps(path).map(|(step, _)| step).collect())
     }

@@ -8,7 +8,7 @@ use super::{Cell, Failure, Marks, Outcome, cell, fail, number};
 
 pub(crate) type Text = Rc<str>;
 
-/// The marks of a list or map hold for everything inside it.
+/// Data together with its marks. The marks of a list or map hold for everything inside it.
 #[derive(Clone, Default)]
 pub(crate) struct Value {
     pub(crate) data: Data,
@@ -25,23 +25,24 @@ pub(crate) enum Data {
     List(Rc<List>),
     Map(Rc<Map>),
     Unknown,
-    /// Gone after [`Value::force`].
+    /// The value is not computed yet. [`Value::force`] never returns this variant.
     Lazy(Rc<Cell>),
 }
 
 pub(crate) struct List {
     pub(crate) items: Vec<Value>,
-    /// Sorted, without repeats, and not to be indexed.
+    /// A set is sorted, has no repeats, and cannot be indexed.
     pub(crate) is_set: bool,
-    /// What decided the length and order. An item inherits it only when picked by position.
+    /// These are the marks of whatever decided the length and order. An item inherits them only
+    /// when it is picked by position.
     pub(crate) shape: Marks,
     summary: Summary,
 }
 
 pub(crate) struct Map {
-    /// Sorted by key.
+    /// The entries are sorted by key.
     pub(crate) entries: Vec<(Text, Value)>,
-    /// What decided the keys. The values do not inherit it.
+    /// These are the marks of whatever decided the keys. The values do not inherit them.
     pub(crate) shape: Marks,
     summary: Summary,
 }
@@ -129,7 +130,8 @@ impl Value {
         Self::shaped_map(entries, Marks::default())
     }
 
-    /// Of two equal keys, the later wins.
+    /// Makes a map whose keys were decided by something with these marks. Of two equal keys, the
+    /// later wins.
     pub(crate) fn shaped_map(mut entries: Vec<(Text, Value)>, shape: Marks) -> Self {
         if !entries.is_sorted_by(|a, b| a.0 < b.0) {
             entries.sort_by(|a, b| a.0.cmp(&b.0));
@@ -190,7 +192,7 @@ impl Value {
         }
     }
 
-    /// The marks for whatever is derived from the length or the keys.
+    /// Returns the marks for whatever is derived from the length or the keys.
     pub(crate) fn shape(&self) -> Marks {
         match &self.data {
             Data::List(list) => list.shape.clone().and(&self.marks),
@@ -235,13 +237,13 @@ impl Value {
         }
     }
 
-    /// What lies under these keys, without the marks of the maps on the way.
+    /// Returns what lies under these keys, without the marks of the maps on the way.
     pub(crate) fn at(&self, keys: &[&str]) -> Option<&Self> {
         keys.iter()
             .try_fold(self, |value, key| value.as_map()?.get(key))
     }
 
-    /// A copy of a map with one key set or removed.
+    /// Returns a copy of a map with one key set or removed.
     pub(crate) fn with(&self, key: &str, value: Option<Self>) -> Self {
         let others = self
             .entries()
@@ -256,7 +258,7 @@ impl Value {
         )
     }
 
-    /// The items of a list, each with the marks that it inherits.
+    /// Returns the items of a list, each with the marks that it inherits.
     pub(crate) fn items(&self) -> Outcome<impl ExactSizeIterator<Item = Self>> {
         let list = self.as_list().ok_or_else(|| self.mismatch("a list"))?;
         Ok(list
@@ -265,7 +267,7 @@ impl Value {
             .map(|item| item.clone().marked(&self.marks)))
     }
 
-    /// The entries of a map, each with the marks that it inherits.
+    /// Returns the entries of a map, each with the marks that it inherits.
     pub(crate) fn entries(&self) -> Outcome<impl ExactSizeIterator<Item = (Text, Self)>> {
         let map = self.as_map().ok_or_else(|| self.mismatch("a map"))?;
         Ok(map
@@ -274,7 +276,7 @@ impl Value {
             .map(|(key, item)| (key.clone(), item.clone().marked(&self.marks))))
     }
 
-    /// A copy of a list or map with other children. Anything else comes back as it is.
+    /// Returns a copy of a list or map with other children. Any other value comes back as it is.
     pub(crate) fn map_children<E>(
         &self,
         change: &mut dyn FnMut(&Self) -> Result<Self, E>,
@@ -323,7 +325,7 @@ impl Value {
         Failure::new(format!("expected {wanted}, found {}", self.kind()))
     }
 
-    /// For a message: a short scalar in backticks, unless it is secret.
+    /// Spells a short scalar in backticks for a message, unless it is secret.
     pub(crate) fn quoted(&self) -> String {
         const LONGEST: usize = 80;
         match self.to_text() {
@@ -389,4 +391,12 @@ macro_rules! value_from {
     )*};
 }
 
-value_from!(bool => Bool, Number => Number, usize => Number, Text => Text, &str => Text, String => Text, Rc<Cell> => Lazy);
+value_from!(
+    bool => Bool,
+    Number => Number,
+    usize => Number,
+    Text => Text,
+    &str => Text,
+    String => Text,
+    Rc<Cell> => Lazy
+);

@@ -2,7 +2,7 @@
 
 use crate::data::{Data, Failure, Map, Marks, Outcome, Value};
 
-/// Both are forced. The result may be lazy.
+/// The container and the key must both be forced. The result may be lazy.
 pub(crate) fn index(base: &Value, key: &Value) -> Outcome<Value> {
     let marks = base.marks.clone().and(&key.marks);
     let found = match &base.data {
@@ -52,7 +52,7 @@ fn no_such_key(map: &Map, base: &Value, key: &Value) -> Failure {
     }
 }
 
-/// A map from computed keys, which are forced.
+/// Makes a map from computed keys, which are forced.
 pub(crate) fn keyed_by(pairs: Vec<(Value, Value)>, mut shape: Marks) -> Outcome<Value> {
     for (key, _) in &pairs {
         shape.join(&key.marks);

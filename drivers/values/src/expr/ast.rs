@@ -12,7 +12,7 @@ pub(crate) struct Parsed {
     pub(super) root: Rc<Expr>,
     /// The names that no `for` binds, in every branch.
     pub(crate) names: Vec<(Text, Range<usize>)>,
-    /// Calls that cannot work, in every branch.
+    /// These are the calls that cannot work, from every branch.
     pub(crate) mistakes: Vec<(Failure, Range<usize>)>,
     pub(crate) nonsensitive_calls: Vec<Range<usize>>,
 }
@@ -24,19 +24,19 @@ impl Parsed {
 }
 
 pub(super) struct Expr {
-    pub(super) kind: Kind,
+    pub(super) kind: ExprKind,
     pub(super) range: Range<usize>,
 }
 
-pub(super) enum Kind {
+pub(super) enum ExprKind {
     Literal(Value),
     Name(Text),
-    /// A `for` variable, by how many were bound after it.
+    /// This is a `for` variable. The number says how many others were bound after it.
     Bound(usize),
     List(Vec<Rc<Expr>>),
     Map(Vec<(Rc<Expr>, Rc<Expr>)>),
     Template(Vec<Rc<Expr>>),
-    /// The texts of a list run together: the body of `%{ for }`.
+    /// This runs the texts of a list together, as the body of `%{ for }` does.
     Joined(Rc<Expr>),
     Conditional([Rc<Expr>; 3]),
     Unary(UnaryOperator, Rc<Expr>),
@@ -53,7 +53,7 @@ pub(super) enum Kind {
     Mistake(Failure),
 }
 
-/// Its parts see the element as `Bound(0)` and the element's key as `Bound(1)`.
+/// A `for` expression. Its parts see the element as `Bound(0)` and the element's key as `Bound(1)`.
 pub(super) struct For {
     pub(super) collection: Rc<Expr>,
     pub(super) key: Option<Rc<Expr>>,

@@ -5,16 +5,16 @@
 
 use std::rc::Rc;
 
-use super::ast::{Expr, Kind, Parsed};
+use super::ast::{Expr, ExprKind, Parsed};
 use super::{TextBuilder, access, operators};
 use crate::data::{Data, Marks, Origin, Outcome, Value, attempt, budget, nested};
 use crate::functions::Function;
 
-/// What lies outside an expression.
+/// This gives an expression what lies outside it, such as names and files.
 pub(crate) trait Names {
     fn lookup(&self, name: &str) -> Outcome<Value>;
 
-    /// The text of a file in the stack's folder; unknown until the host supplies it.
+    /// Returns the text of a file in the stack's folder. It is unknown until the host supplies it.
     fn file(&self, path: &str) -> Outcome<Value>;
 
     /// Fails where the policy denies `nonsensitive`.
@@ -28,7 +28,7 @@ pub(crate) trait Names {
 pub(crate) struct Frame {
     pub(crate) names: Rc<dyn Names>,
     pub(crate) origin: Rc<Origin>,
-    /// Where in the origin's text the expression's own starts.
+    /// The expression starts at this offset in the origin's text.
     pub(crate) offset: usize,
 }
 
@@ -80,7 +80,7 @@ impl Env {
             .value
     }
 
-    /// The result's outermost layer is computed.
+    /// Evaluates an expression as far as the outermost layer of its result.
     pub(super) fn eval(&self, expr: &Expr) -> Outcome<Value> {
         self.at(expr, nested(|| self.step(expr)?.force()))
     }
@@ -93,7 +93,7 @@ impl Env {
         })
     }
 
-    /// An element of a list or map.
+    /// Evaluates an element of a list or map.
     pub(super) fn element(&self, expr: &Rc<Expr>) -> Outcome<Value> {
         if self.lazy {
             self.defer(expr)
@@ -104,8 +104,8 @@ impl Env {
 
     pub(super) fn defer(&self, expr: &Rc<Expr>) -> Outcome<Value> {
         Ok(match &expr.kind {
-            Kind::Literal(value) => value.clone(),
-            Kind::Bound(distance) => self.bound(*distance).clone(),
+            ExprKind::Literal(value) => value.clone(),
+            ExprKind::Bound(distance) => self.bound(*distance).clone(),
             _ => {
                 budget::spend(budget::LAZY_ELEMENT)?;
                 let (env, expr) = (self.clone(), expr.clone());
@@ -116,10 +116,10 @@ impl Env {
 
     fn step(&self, expr: &Expr) -> Outcome<Value> {
         match &expr.kind {
-            Kind::Literal(value) => Ok(value.clone()),
-            Kind::Name(name) => self.names().lookup(name),
-            Kind::Bound(distance) => Ok(self.bound(*distance).clone()),
-            Kind::List(items) => {
+            ExprKind::Literal(value) => Ok(value.clone()),
+            ExprKind::Name(name) => self.names().lookup(name),
+            ExprKind::Bound(distance) => Ok(self.bound(*distance).clone()),
+            ExprKind::List(items) => {
                 budget::spend(items.len())?;
                 items
                     .iter()
@@ -127,31 +127,31 @@ impl Env {
                     .collect::<Outcome<_>>()
                     .map(Value::list)
             }
-            Kind::Map(entries) => self.map(entries),
-            Kind::Template(parts) => {
+            ExprKind::Map(entries) => self.map(entries),
+            ExprKind::Template(parts) => {
                 let mut text = TextBuilder::default();
                 parts
                     .iter()
                     .try_for_each(|part| self.at(part, text.push(&self.eval(part)?)))?;
                 text.finish()
             }
-            Kind::Joined(list) => joined(&self.eval(list)?),
-            Kind::Conditional(parts) => self.conditional(parts),
-            Kind::Unary(operator, operand) => operators::unary(*operator, &self.eval(operand)?),
-            Kind::Binary(operator, left, right) => {
+            ExprKind::Joined(list) => joined(&self.eval(list)?),
+            ExprKind::Conditional(parts) => self.conditional(parts),
+            ExprKind::Unary(operator, operand) => operators::unary(*operator, &self.eval(operand)?),
+            ExprKind::Binary(operator, left, right) => {
                 operators::binary(*operator, &self.eval(left)?, || self.eval(right))
             }
-            Kind::Index(base, key) => {
+            ExprKind::Index(base, key) => {
                 self.at(key, access::index(&self.eval(base)?, &self.eval(key)?))
             }
-            Kind::Splat(base, each) => self.splat(&self.eval(base)?, each),
-            Kind::For(it) => self.for_loop(it),
-            Kind::Call {
+            ExprKind::Splat(base, each) => self.splat(&self.eval(base)?, each),
+            ExprKind::For(it) => self.for_loop(it),
+            ExprKind::Call {
                 function,
                 arguments,
                 spread,
             } => self.call(function, arguments, *spread),
-            Kind::Mistake(failure) => Err(failure.clone()),
+            ExprKind::Mistake(failure) => Err(failure.clone()),
         }
     }
 

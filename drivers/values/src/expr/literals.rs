@@ -8,7 +8,7 @@ use hcl_edit::template::{Directive, Element, Strip, Template};
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Form {
     Quoted,
-    /// A heredoc or a file, where `~` reaches no further than the end of a line.
+    /// In a heredoc or a file, `~` reaches no further than the end of a line.
     Lines,
     /// A `<<-` heredoc.
     Indented,
@@ -20,7 +20,7 @@ enum Piece {
     Code(Strip),
 }
 
-/// One text for each literal element, those inside directives too, in written order.
+/// Returns one text for each literal element, those inside directives too, in written order.
 pub(super) fn literals(template: &Template, form: Form, source: &str) -> Vec<String> {
     let mut pieces = Vec::new();
     flatten(
@@ -55,7 +55,7 @@ pub(super) fn literals(template: &Template, form: Form, source: &str) -> Vec<Str
     }
 }
 
-/// Given the source, texts are taken from there, with their indentation.
+/// If the source is given, the texts are taken from it, with their indentation.
 fn flatten(template: &Template, source: Option<&str>, pieces: &mut Vec<Piece>) {
     for element in template {
         let (sections, end) = match element {
@@ -96,24 +96,25 @@ fn flatten(template: &Template, source: Option<&str>, pieces: &mut Vec<Piece>) {
 
 fn stripped(mut text: &str, start: bool, end: bool, form: Form) -> &str {
     if start {
-        let reach = text
-            .find('\n')
-            .filter(|_| form != Form::Quoted)
-            .map_or(text.len(), |at| at + 1);
+        let reach = match text.find('\n') {
+            Some(at) if form != Form::Quoted => at + 1,
+            _ => text.len(),
+        };
         text = &text[reach - text[..reach].trim_start().len()..];
     }
     if end {
         let last_break = text.strip_suffix('\n').unwrap_or(text).rfind('\n');
-        let reach = last_break
-            .filter(|_| form != Form::Quoted)
-            .map_or(0, |at| at + 1);
+        let reach = match last_break {
+            Some(at) if form != Form::Quoted => at + 1,
+            _ => 0,
+        };
         text = &text[..reach + text[reach..].trim_end().len()];
     }
     text
 }
 
-/// Nothing stands for code. A line whose break was stripped runs on, so the next keeps its
-/// indentation.
+/// `None` stands for a piece of code. A line whose break was stripped runs on, so the next line
+/// keeps its indentation.
 fn dedented(texts: &[Option<String>]) -> Vec<String> {
     let (mut at_margin, mut least) = (true, usize::MAX);
     let mut all = Vec::new();

@@ -9,12 +9,12 @@ use crate::data::{Data, Failure, Marks, Outcome, Text, Value, budget};
 
 /// What the passes so far have made.
 #[derive(Default)]
-struct Passes {
+struct LoopResults {
     items: Vec<Value>,
     groups: BTreeMap<Text, Vec<Value>>,
-    /// Of the keys and conditions.
+    /// These are the marks of the keys and conditions.
     deciding: Marks,
-    /// Whether a key or a condition is unknown.
+    /// A key or a condition is unknown.
     undecided: bool,
 }
 
@@ -41,7 +41,7 @@ impl Env {
     pub(super) fn for_loop(&self, it: &For) -> Outcome<Value> {
         let collection = self.eval(&it.collection)?;
         let key_marks = collection.shape().secrecy().and(&collection.marks);
-        let mut passes = Passes::default();
+        let mut passes = LoopResults::default();
         let mut pass = |key: Value, item| {
             self.bind(key.marked(&key_marks))
                 .bind(item)
@@ -82,7 +82,7 @@ impl Env {
         passes.finish(it, &collection)
     }
 
-    fn pass(&self, it: &For, collection: &Value, passes: &mut Passes) -> Outcome<()> {
+    fn pass(&self, it: &For, collection: &Value, passes: &mut LoopResults) -> Outcome<()> {
         let mut marks = Marks::default();
         if let Some(condition) = &it.condition {
             let keep = self.eval(condition)?;
@@ -123,7 +123,7 @@ impl Env {
     }
 
     /// Notes a pass that may or may not add to the result.
-    fn leave_open(&self, it: &For, cause: &Value, passes: &mut Passes) -> Outcome<()> {
+    fn leave_open(&self, it: &For, cause: &Value, passes: &mut LoopResults) -> Outcome<()> {
         passes.undecided = true;
         if !cause.marks.is_pending() {
             for part in it.key.iter().chain([&it.value]) {
@@ -134,7 +134,7 @@ impl Env {
     }
 }
 
-impl Passes {
+impl LoopResults {
     fn finish(self, it: &For, collection: &Value) -> Outcome<Value> {
         let secrecy = self.deciding.secrecy().and(&collection.marks.secrecy());
         let shape = collection.shape().and(&self.deciding);

@@ -77,7 +77,7 @@ fn logic(decisive: bool, left: &Value, right: impl Fn() -> Outcome<Value>) -> Ou
     })
 }
 
-/// True, false or unknown. It looks no further than the first difference.
+/// Returns true, false or an unknown. It looks no further than the first difference.
 pub(crate) fn equals(left: &Value, right: &Value) -> Outcome<Value> {
     let mut marks = Marks::default();
     let data = same(left, right, &mut marks, 0)?.map_or(Data::Unknown, Data::Bool);

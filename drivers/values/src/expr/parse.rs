@@ -6,11 +6,11 @@ use std::rc::Rc;
 
 use caisson_model::limits::NESTING_DEPTH;
 use caisson_model::text::octal_and_decimal;
-use hcl_edit::expr::{Expression, FuncCall, ObjectKey, TraversalOperator};
+use hcl_edit::expr::{Expression, ForExpr, FuncCall, ObjectKey, TraversalOperator};
 use hcl_edit::template::{Directive, Element, Template};
 use hcl_edit::{Decorated, Ident, Span, parser};
 
-use super::ast::{Expr, For, Kind, Parsed};
+use super::ast::{Expr, ExprKind, For, Parsed};
 use super::literals::{Form, literals};
 use crate::data::{Failure, Marks, Note, Text, Value, budget, number};
 use crate::functions;
@@ -44,16 +44,40 @@ pub(crate) fn parse_template_file(text: &str) -> Parse<Parsed> {
 fn parse(text: &str) -> Parse<Template> {
     parse_with_repeated_keys(text).map_err(|error| {
         let start = text.floor_char_boundary(error.location().offset());
-        let failure = match error.message() {
-            message if message.contains("at most 64 nested") => Failure::fatal(format!(
+        let failure = match classify_by_words(&error) {
+            SyntaxProblem::TooManyBrackets => Failure::fatal(format!(
                 "this is nested deeper than the limit of {NESTING_DEPTH} levels, of which 64 may \
                  be brackets"
             )),
-            message if message.contains("at most 128") => budget::too_deep(),
-            message => Failure::fatal(format!("cannot read this expression: {message}")),
+            SyntaxProblem::TooDeep => budget::too_deep(),
+            SyntaxProblem::RepeatedKey | SyntaxProblem::Other => {
+                Failure::fatal(format!("cannot read this expression: {}", error.message()))
+            }
         };
         (failure, start..text.ceil_char_boundary(start + 1))
     })
+}
+
+#[derive(PartialEq)]
+enum SyntaxProblem {
+    TooManyBrackets,
+    TooDeep,
+    RepeatedKey,
+    Other,
+}
+
+/// An error of `hcl-edit` has a message and a place but no kind, so only its words can tell.
+fn classify_by_words(error: &parser::Error) -> SyntaxProblem {
+    let message = error.message();
+    if message.contains("at most 64 nested") {
+        SyntaxProblem::TooManyBrackets
+    } else if message.contains("at most 128") {
+        SyntaxProblem::TooDeep
+    } else if message.contains("redefined object key") {
+        SyntaxProblem::RepeatedKey
+    } else {
+        SyntaxProblem::Other
+    }
 }
 
 /// In Terraform the later of two equal keys wins, but `hcl-edit` refuses it. So the parser is shown
@@ -65,7 +89,7 @@ fn parse_with_repeated_keys(text: &str) -> Result<Template, parser::Error> {
     );
     loop {
         let error = match parser::parse_template(&shown) {
-            Err(error) if error.message().contains("redefined object key") => error,
+            Err(error) if classify_by_words(&error) == SyntaxProblem::RepeatedKey => error,
             outcome => return outcome,
         };
         let start = error.location().offset();
@@ -79,8 +103,8 @@ fn parse_with_repeated_keys(text: &str) -> Result<Template, parser::Error> {
     }
 }
 
-/// The text of a key that starts with an ASCII letter, and is a bare name or a string with nothing
-/// to work out.
+/// Returns the text of a key that starts with an ASCII letter, and is a bare name or a string with
+/// nothing to work out.
 fn plain_key(written: &str) -> Option<&str> {
     let written = written.trim_end();
     let key = match written.strip_prefix('"') {
@@ -104,19 +128,19 @@ struct Lowering<'a> {
     nonsensitive_calls: Vec<Range<usize>>,
 }
 
-fn node(kind: Kind, range: Range<usize>) -> Rc<Expr> {
+fn node(kind: ExprKind, range: Range<usize>) -> Rc<Expr> {
     Rc::new(Expr { kind, range })
 }
 
 fn literal(value: impl Into<Value>, range: Range<usize>) -> Rc<Expr> {
-    node(Kind::Literal(value.into()), range)
+    node(ExprKind::Literal(value.into()), range)
 }
 
 /// A file that goes straight into a decoder is not copied anywhere, so it may be in any encoding
 /// that editors save.
 fn read_any_encoding(argument: &mut Rc<Expr>) {
     if let Some(Expr {
-        kind: Kind::Call { function, .. },
+        kind: ExprKind::Call { function, .. },
         ..
     }) = Rc::get_mut(argument)
         && function.name == functions::FILE_TO_DECODE.name
@@ -176,26 +200,22 @@ impl<'a> Lowering<'a> {
 
     fn expr_at(&mut self, syntax: &Expression, range: Range<usize>) -> Parse<Rc<Expr>> {
         let kind = match syntax {
-            Expression::Null(_) => Kind::Literal(Value::default()),
-            Expression::Bool(flag) => Kind::Literal((**flag).into()),
-            Expression::Number(written) => match number::parse(&written.value().to_string()) {
-                Some(number) => {
-                    Kind::Literal(Value::from(number).marked(&self.leading_zero(&range)))
-                }
-                None => {
-                    return Err((
-                        Failure::fatal("this number is too large for a 64-bit float"),
-                        range,
-                    ));
-                }
-            },
-            Expression::String(text) => Kind::Literal(text.as_str().into()),
-            Expression::Array(items) => Kind::List(self.exprs(items.iter())?),
+            Expression::Null(_) => ExprKind::Literal(Value::default()),
+            Expression::Bool(flag) => ExprKind::Literal((**flag).into()),
+            Expression::Number(written) => {
+                let Some(number) = number::parse(&written.value().to_string()) else {
+                    let failure = Failure::fatal("this number is too large for a 64-bit float");
+                    return Err((failure, range));
+                };
+                ExprKind::Literal(Value::from(number).marked(&self.leading_zero(&range)))
+            }
+            Expression::String(text) => ExprKind::Literal(text.as_str().into()),
+            Expression::Array(items) => ExprKind::List(self.exprs(items.iter())?),
             Expression::Object(entries) => {
                 let entries = entries
                     .iter()
                     .map(|(key, value)| Ok((self.key(key)?, self.expr(value.expr())?)));
-                Kind::Map(entries.collect::<Parse<_>>()?)
+                ExprKind::Map(entries.collect::<Parse<_>>()?)
             }
             Expression::StringTemplate(template) => {
                 return self.string(template, range, Form::Quoted);
@@ -210,7 +230,7 @@ impl<'a> Lowering<'a> {
             }
             Expression::Parenthesis(inner) => return self.expr(inner.inner()),
             Expression::Variable(name) => self.name(name.as_str(), &range),
-            Expression::Conditional(it) => Kind::Conditional([
+            Expression::Conditional(it) => ExprKind::Conditional([
                 self.expr(&it.cond_expr)?,
                 self.expr(&it.true_expr)?,
                 self.expr(&it.false_expr)?,
@@ -222,32 +242,45 @@ impl<'a> Lowering<'a> {
                     this.traversal(base, &it.operators)
                 });
             }
-            Expression::UnaryOp(it) => Kind::Unary(*it.operator.value(), self.expr(&it.expr)?),
+            Expression::UnaryOp(it) => ExprKind::Unary(*it.operator.value(), self.expr(&it.expr)?),
             Expression::BinaryOp(it) => {
                 let (left, right) = (self.expr(&it.lhs_expr)?, self.expr(&it.rhs_expr)?);
                 let range = left.range.start..right.range.end;
-                return Ok(node(Kind::Binary(*it.operator.value(), left, right), range));
+                return Ok(node(
+                    ExprKind::Binary(*it.operator.value(), left, right),
+                    range,
+                ));
             }
-            Expression::ForExpr(it) => {
-                let collection = self.expr(&it.intro.collection_expr)?;
-                self.binding(it.intro.key_var.as_ref(), &it.intro.value_var, |this| {
-                    let key = it.key_expr.as_ref().map(|key| this.expr(key)).transpose()?;
-                    let condition = it
-                        .cond
-                        .as_ref()
-                        .map(|condition| this.expr(&condition.expr))
-                        .transpose()?;
-                    Ok(For {
-                        collection,
-                        key,
-                        value: this.expr(&it.value_expr)?,
-                        condition,
-                        grouping: it.grouping,
-                    })
-                })?
-            }
+            Expression::ForExpr(it) => self.for_expr(it)?,
         };
         Ok(node(kind, range))
+    }
+
+    fn for_expr(&mut self, syntax: &ForExpr) -> Parse<ExprKind> {
+        let collection = self.expr(&syntax.intro.collection_expr)?;
+        self.binding(
+            syntax.intro.key_var.as_ref(),
+            &syntax.intro.value_var,
+            |this| {
+                let key = syntax
+                    .key_expr
+                    .as_ref()
+                    .map(|key| this.expr(key))
+                    .transpose()?;
+                let condition = syntax
+                    .cond
+                    .as_ref()
+                    .map(|condition| this.expr(&condition.expr))
+                    .transpose()?;
+                Ok(For {
+                    collection,
+                    key,
+                    value: this.expr(&syntax.value_expr)?,
+                    condition,
+                    grouping: syntax.grouping,
+                })
+            },
+        )
     }
 
     fn leading_zero(&self, number: &Range<usize>) -> Marks {
@@ -268,13 +301,13 @@ impl<'a> Lowering<'a> {
         }
     }
 
-    fn name(&mut self, name: &str, range: &Range<usize>) -> Kind {
+    fn name(&mut self, name: &str, range: &Range<usize>) -> ExprKind {
         if let Some(distance) = self.bound.iter().rev().position(|bound| **bound == *name) {
-            return Kind::Bound(distance);
+            return ExprKind::Bound(distance);
         }
         let name = Text::from(name);
         self.names.push((name.clone(), range.clone()));
-        Kind::Name(name)
+        ExprKind::Name(name)
     }
 
     fn binding(
@@ -282,17 +315,17 @@ impl<'a> Lowering<'a> {
         key: Option<&Decorated<Ident>>,
         value: &Decorated<Ident>,
         body: impl FnOnce(&mut Self) -> Parse<For>,
-    ) -> Parse<Kind> {
+    ) -> Parse<ExprKind> {
         self.bound.extend([
             key.map_or("", |key| key.as_str()).into(),
             value.as_str().into(),
         ]);
         let lowered = body(self)?;
         self.bound.truncate(self.bound.len() - 2);
-        Ok(Kind::For(Box::new(lowered)))
+        Ok(ExprKind::For(Box::new(lowered)))
     }
 
-    fn call(&mut self, call: &FuncCall, range: &Range<usize>) -> Parse<Kind> {
+    fn call(&mut self, call: &FuncCall, range: &Range<usize>) -> Parse<ExprKind> {
         let parts: Vec<_> = call
             .name
             .namespace
@@ -316,14 +349,14 @@ impl<'a> Lowering<'a> {
             self.nonsensitive_calls.push(range.clone());
         }
         Ok(match found {
-            Ok(function) => Kind::Call {
+            Ok(function) => ExprKind::Call {
                 function,
                 arguments,
                 spread,
             },
             Err(failure) => {
                 self.mistakes.push((failure.clone(), range.clone()));
-                Kind::Mistake(failure)
+                ExprKind::Mistake(failure)
             }
         })
     }
@@ -338,12 +371,12 @@ impl<'a> Lowering<'a> {
             let (start, here) = (base.range.start, range_of(step));
             steps = rest;
             let kind = match step.value() {
-                GetAttr(name) => Kind::Index(base, literal(name.as_str(), here.clone())),
-                LegacyIndex(index) => Kind::Index(
+                GetAttr(name) => ExprKind::Index(base, literal(name.as_str(), here.clone())),
+                LegacyIndex(index) => ExprKind::Index(
                     base,
                     literal(serde_json::Number::from(**index), here.clone()),
                 ),
-                Index(key) => Kind::Index(base, self.expr(key)?),
+                Index(key) => ExprKind::Index(base, self.expr(key)?),
                 splat @ (AttrSplat(_) | FullSplat(_)) => {
                     // `[*]` takes all the later steps for each element, and `.*` only the dotted
                     // ones.
@@ -354,9 +387,9 @@ impl<'a> Lowering<'a> {
                     let (taken, rest) = steps.split_at(steps.iter().take_while(is_taken).count());
                     steps = rest;
                     self.bound.push("".into());
-                    let each = self.traversal(node(Kind::Bound(0), start..here.end), taken)?;
+                    let each = self.traversal(node(ExprKind::Bound(0), start..here.end), taken)?;
                     self.bound.pop();
-                    Kind::Splat(base, each)
+                    ExprKind::Splat(base, each)
                 }
             };
             base = node(kind, start..here.end);
@@ -394,7 +427,7 @@ impl<'a> Lowering<'a> {
                 ),
             });
         }
-        Ok(node(Kind::Template(parts), range))
+        Ok(node(ExprKind::Template(parts), range))
     }
 
     fn directive(
@@ -402,7 +435,7 @@ impl<'a> Lowering<'a> {
         directive: &Directive,
         range: &Range<usize>,
         texts: &mut Texts,
-    ) -> Parse<Kind> {
+    ) -> Parse<ExprKind> {
         match directive {
             Directive::If(it) => {
                 let condition = self.expr(&it.if_expr.cond_expr)?;
@@ -411,7 +444,7 @@ impl<'a> Lowering<'a> {
                     Some(otherwise) => self.template(&otherwise.template, range.clone(), texts)?,
                     None => literal("", range.clone()),
                 };
-                Ok(Kind::Conditional([condition, then, otherwise]))
+                Ok(ExprKind::Conditional([condition, then, otherwise]))
             }
             Directive::For(it) => {
                 let (head, collection) = (&it.for_expr, self.expr(&it.for_expr.collection_expr)?);
@@ -425,7 +458,7 @@ impl<'a> Lowering<'a> {
                         grouping: false,
                     })
                 })?;
-                Ok(Kind::Joined(node(list, range.clone())))
+                Ok(ExprKind::Joined(node(list, range.clone())))
             }
         }
     }

@@ -2,7 +2,7 @@
 
 use crate::data::{Failure, Marks, Outcome, Value, budget};
 
-/// The string is unknown or secret if any part is.
+/// This joins parts into a string, which is unknown or secret if any part is.
 #[derive(Default)]
 pub(crate) struct TextBuilder {
     text: String,

@@ -87,14 +87,14 @@ pub(super) fn substitute(
     }
 }
 
-/// Slices and patterns may cut a character in two.
+/// Text is handled as bytes, because slices and patterns may cut a character in two.
 type Bytes = Vec<u8>;
 
 struct Expander<'a> {
     rest: &'a str,
     variables: &'a Variables,
     strict: bool,
-    /// Whether a secret variable has been read.
+    /// A secret variable has been read.
     secret: bool,
     depth: usize,
 }
@@ -176,7 +176,7 @@ impl<'a> Expander<'a> {
         })
     }
 
-    /// One nested expansion, or non-empty text up to a stop.
+    /// Reads one nested expansion, or a text that is not empty and ends at a stop.
     fn argument(&mut self, stops: &str, escapes: Escapes) -> Outcome<Bytes> {
         if self.eat("${") {
             return self.expansion();

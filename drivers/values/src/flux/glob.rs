@@ -6,7 +6,7 @@ pub(super) struct Glob(Vec<Piece>);
 
 enum Piece {
     Star,
-    /// One character that is in one of the ranges, or with `negated` in none.
+    /// This matches one character that is in one of the ranges or, with `negated`, in none.
     One {
         ranges: Vec<RangeInclusive<char>>,
         negated: bool,
@@ -14,7 +14,7 @@ enum Piece {
 }
 
 impl Glob {
-    /// Nothing if it is malformed.
+    /// Returns `None` if the pattern is malformed.
     pub(super) fn parse(pattern: &str) -> Option<Self> {
         let (mut pieces, mut chars) = (Vec::new(), pattern.chars().peekable());
         while let Some(c) = chars.next() {
@@ -50,7 +50,7 @@ impl Glob {
         Some(Self(pieces))
     }
 
-    /// The lengths of the non-empty prefixes that match, shortest first.
+    /// Returns the lengths of the non-empty prefixes that match, shortest first.
     ///
     /// A prefix may end inside a character, whose bytes then count as one character each.
     pub(super) fn prefixes(&self, text: &str) -> Vec<usize> {
@@ -73,7 +73,8 @@ impl Glob {
         lengths
     }
 
-    /// A state says that so many pieces can have matched.
+    /// Advances the states by one character. A state is a number of pieces that may have matched so
+    /// far.
     fn step(&self, states: &[bool], c: char) -> Vec<bool> {
         let mut next = vec![false; states.len()];
         for (at, piece) in self.0.iter().enumerate().filter(|(at, _)| states[*at]) {

@@ -15,7 +15,8 @@ pub(super) struct Manifest {
     pub(super) source: Rc<Source>,
 }
 
-/// The objects in a file, with the items of a `List` taken out. Other documents are passed over.
+/// Returns the objects in a file, with the items of a `List` taken out. Other documents are passed
+/// over.
 pub(super) fn read(source: &Rc<Source>) -> (Vec<Manifest>, Option<Failure>) {
     let mut manifests = Vec::new();
     for document in Reader::new(&source.text, Dialect::Kustomize) {
@@ -38,8 +39,8 @@ pub(super) fn read(source: &Rc<Source>) -> (Vec<Manifest>, Option<Failure>) {
     (manifests, None)
 }
 
-/// Whether text that is not YAML was meant as objects, rather than as a chart's template or the
-/// like.
+/// Returns whether a text that is not YAML was meant as objects, and not as something like a
+/// chart's template.
 fn looks_like_manifests(text: &str) -> bool {
     let is_go_template = ["{{-", "{{ .", "{{.", "{{ include", "{{ template"]
         .iter()
@@ -58,13 +59,12 @@ fn gather(source: &Rc<Source>, node: Rc<Node>, manifests: &mut Vec<Manifest>) {
     else {
         return;
     };
-    if let Some(items) = manifest
-        .node
-        .field("items")
-        .filter(|_| kind.ends_with("List"))
+    if kind.ends_with("List")
+        && let Some(items) = manifest.node.field("items")
     {
-        let items = (0..).map_while(|position| items.node.element(position));
-        items.for_each(|item| gather(source, item.node.clone(), manifests));
+        for item in (0..).map_while(|position| items.node.element(position)) {
+            gather(source, item.node.clone(), manifests);
+        }
     } else if manifest.name().is_some() && !version.starts_with("kustomize.config.k8s.io/") {
         manifests.push(manifest);
     }
@@ -87,7 +87,7 @@ impl Manifest {
         self.text(&["metadata", "namespace"])
     }
 
-    /// Whether it is of this kind, in an API whose version starts so.
+    /// Returns whether the object is of this kind, and its API version starts with this prefix.
     pub(super) fn is(&self, api: &str, kind: &str) -> bool {
         let field = |key| {
             self.value
@@ -110,7 +110,7 @@ impl Manifest {
         self.is("v1", "Secret")
     }
 
-    /// As in `HelmRelease apps/web`.
+    /// Returns a label such as `HelmRelease apps/web`.
     pub(super) fn label(&self) -> String {
         let shown = |keys: &[&str]| match self.value.at(keys) {
             Some(value) if value.marks.is_secret() => Some(caisson_model::SECRET_TEXT.into()),
@@ -136,12 +136,12 @@ impl Manifest {
         child.map_or(&self.node.span, |child| &child.span).clone()
     }
 
-    /// Where the field is written, or else the object's name.
+    /// Returns where the field is written, or else where the object's name is.
     pub(super) fn place(&self, keys: &[&str]) -> Place {
         self.source.place(&self.span(keys), self.is_secret())
     }
 
-    /// Where this text first appears in the object, or else the object's name.
+    /// Returns where this text first appears in the object, or else where the object's name is.
     pub(super) fn place_of_text(&self, text: &str) -> Place {
         let (whole, start) = (
             &self.source.text,

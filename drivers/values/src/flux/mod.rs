@@ -19,7 +19,7 @@ pub(crate) use render::{next_object, render};
 
 use crate::data::{Failure, Outcome};
 
-/// As Go decodes it: line breaks do not count.
+/// Decodes base64 as Go does, which ignores line breaks.
 pub(crate) fn decode_base64(text: &str) -> Outcome<Vec<u8>> {
     const GO: GeneralPurpose = GeneralPurpose::new(
         &STANDARD,

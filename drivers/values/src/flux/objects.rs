@@ -16,7 +16,7 @@ const DEFAULT_VALUES_KEY: &str = "values.yaml";
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Reference {
     pub(crate) kind: Text,
-    /// Without one, any namespace will do as long as just one object matches.
+    /// If this is `None`, any namespace will do, as long as just one object matches.
     pub(crate) namespace: Option<Text>,
     pub(crate) name: Text,
     pub(crate) optional: bool,
@@ -138,7 +138,8 @@ impl Objects {
         Failure::new(format!("{} was not found", reference.label())).help(help)
     }
 
-    /// The text that an entry of `valuesFrom` names; nothing if it is optional and absent.
+    /// Returns the text that an entry of `valuesFrom` names, or `None` if it is optional and
+    /// absent.
     pub(crate) fn values_text(
         &self,
         reference: &Reference,
@@ -185,7 +186,8 @@ impl Objects {
         })
     }
 
-    /// Every key of the object that an entry of `substituteFrom` names; nothing if it is absent.
+    /// Returns every key of the object that an entry of `substituteFrom` names, or `None` if it is
+    /// absent.
     pub(crate) fn variables(
         &self,
         reference: &Reference,
@@ -270,7 +272,7 @@ enum Form {
     Base64,
 }
 
-/// The fields that hold an object's keys, the winner first.
+/// Returns the fields that hold an object's keys. The one that takes precedence comes first.
 fn fields(object: &Manifest) -> [(&'static str, Form); 2] {
     if object.is_secret() {
         [("stringData", Form::Plain), ("data", Form::Base64)]

@@ -4,12 +4,13 @@ use std::collections::BTreeMap;
 
 use super::manifest::Manifest;
 
-/// Objects and Kustomizations are known by their position among all the objects.
+/// This tells which Kustomization builds each object. Both are known by their position among all
+/// the objects.
 pub(super) struct Ownership {
-    /// The absolute path of each object's file. One from a stream has none.
+    /// Each is the absolute path of an object's file. An object from a stream has none.
     locations: Vec<Option<String>>,
-    /// By folder, which ends in `/`; the empty one stands for everywhere. Those with a `postBuild`
-    /// are first.
+    /// The key is a folder that ends in `/`, or is empty to stand for everywhere. Those with a
+    /// `postBuild` come first.
     kustomizations: BTreeMap<String, Vec<(bool, usize)>>,
 }
 
@@ -58,8 +59,8 @@ impl Ownership {
             .find(is_inhabited)
     }
 
-    /// The Kustomizations whose folder is the nearest above an object. The first is the one that
-    /// builds it.
+    /// Returns the Kustomizations whose folder is the nearest above an object. The first is the one
+    /// that builds it.
     pub(super) fn owners(&self, position: usize) -> impl Iterator<Item = usize> {
         let folders = self.locations[position].iter().flat_map(|file| {
             file.rmatch_indices('/')

@@ -15,8 +15,8 @@ const OPT_OUT: &str = "kustomize.toolkit.fluxcd.io/substitute";
 /// Each value is a string.
 pub(crate) type Variables = BTreeMap<Text, Value>;
 
-/// The scalars of an inline `substitute` as text, and a note for each name that holds a map or a
-/// list.
+/// Returns the scalars of an inline `substitute` as text, and a note for each name that holds a map
+/// or a list.
 pub(crate) fn inline_variables(substitute: &Value) -> (Variables, Vec<(Text, Failure)>) {
     let (mut variables, mut dropped) = (Variables::new(), Vec::new());
     for (name, value) in substitute.entries().into_iter().flatten() {
@@ -37,7 +37,7 @@ pub(crate) fn inline_variables(substitute: &Value) -> (Variables, Vec<(Text, Fai
 }
 
 pub(super) struct PostBuild {
-    /// Nothing when no substitution is to run.
+    /// This is `None` if no substitution is to run.
     variables: Option<Variables>,
     strict: bool,
 }
@@ -103,11 +103,10 @@ impl PostBuild {
     pub(super) fn apply(&self, manifest: &Manifest) -> Outcome<Value> {
         let opts_out =
             |field| manifest.text(&["metadata", field, OPT_OUT]).as_deref() == Some("disabled");
-        let Some(variables) = self
-            .variables
-            .as_ref()
-            .filter(|_| !opts_out("labels") && !opts_out("annotations"))
-        else {
+        if opts_out("labels") || opts_out("annotations") {
+            return Ok(manifest.value.clone());
+        }
+        let Some(variables) = &self.variables else {
             return Ok(manifest.value.clone());
         };
         if let Some(name) = variables.keys().find(|name| !is_variable_name(name)) {

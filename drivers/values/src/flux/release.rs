@@ -8,7 +8,7 @@ use crate::helm::merge;
 
 const FIELD: [&str; 2] = ["spec", "valuesFrom"];
 
-/// Each entry of a list of references, and the entry itself for its other fields.
+/// Returns each entry of a list of references, and the entry itself for its other fields.
 pub(super) fn references<'a>(
     manifest: &'a Manifest,
     keys: &[&str],
@@ -63,7 +63,7 @@ fn flag(entry: &Value, key: &str) -> Outcome<bool> {
         .map_err(|failure| failure.within(&format!("`{key}`")))
 }
 
-/// The release with `spec.values` holding the final values, and no `spec.valuesFrom`.
+/// Returns the release with `spec.values` holding the final values, and no `spec.valuesFrom`.
 pub(super) fn resolve(release: &Manifest, objects: &Objects) -> Result<Value, Vec<Failure>> {
     let references = references(release, &FIELD);
     if references.is_empty() {

@@ -248,7 +248,7 @@ impl Run {
             .push(warning.moved_to(first.place(&["spec", "path"])).warning());
     }
 
-    /// The finished objects, without the broken ones.
+    /// Returns the finished objects, without the broken ones.
     fn resolve_releases(&mut self) -> Vec<Value> {
         self.with_objects(|run, objects| {
             let mut finished = Vec::new();

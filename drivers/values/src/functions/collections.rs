@@ -9,7 +9,7 @@ use crate::data::{Data, Marks, Outcome, Text, Value, budget, fail, nested};
 use crate::expr::keyed_by;
 use crate::sops;
 
-/// The items of a list that is not a set.
+/// Returns the items of a list that is not a set.
 pub(super) fn ordered(list: &Value) -> Outcome<&[Value]> {
     list.as_list()
         .filter(|list| !list.is_set)

@@ -7,8 +7,8 @@ use super::sets::unify;
 use crate::data::{Data, Failure, Marks, Outcome, Value, attempt};
 use crate::expr::{self, Env};
 
-/// The value if no part of it fails, and unknown if a part may yet. Its marks gain whatever any
-/// part still needs.
+/// Returns the value if no part of it fails, and an unknown if a part still may. Its marks gain
+/// whatever any part still needs.
 fn trial(candidate: &Value) -> Outcome<Value> {
     attempt(|| {
         let value = candidate.force_deep()?;
@@ -21,7 +21,7 @@ fn trial(candidate: &Value) -> Outcome<Value> {
     })
 }
 
-/// `try`.
+/// Implements `try`.
 pub(super) fn first_that_works(candidates: &[Value], _: &Env) -> Outcome<Value> {
     let (mut passed, mut last) = (Marks::default(), Failure::new("nothing to try"));
     for (position, candidate) in candidates.iter().enumerate() {
@@ -60,7 +60,7 @@ pub(super) fn can(arguments: &[Value], _: &Env) -> Outcome<Value> {
     }
 }
 
-/// The first candidate that passes the test, or an unknown if one comes before it.
+/// Returns the first candidate that passes the test, or an unknown if one comes before it.
 fn first_passing(candidates: &[Value], test: fn(&Value) -> Outcome<bool>) -> Outcome<Value> {
     let mut passed = Marks::default();
     for (position, candidate) in candidates.iter().enumerate() {
@@ -97,7 +97,7 @@ pub(super) fn coalescelist(candidates: &[Value], _: &Env) -> Outcome<Value> {
     first_passing(candidates, |candidate| Ok(!ordered(candidate)?.is_empty()))
 }
 
-/// The candidates whose type can be checked without coming to depend on anything more.
+/// Returns the candidates whose type can be checked without coming to depend on anything more.
 fn at_hand(candidates: &[Value]) -> impl Iterator<Item = &Value> {
     candidates
         .iter()

@@ -23,8 +23,8 @@ struct File<'a> {
     packed: &'a Value,
 }
 
-/// What `convert` makes of the file that the first argument names; unknown until the host supplies
-/// that.
+/// Returns what `convert` makes of the file that the first argument names. That is unknown until
+/// the host supplies the file.
 fn read(arguments: &[Value], env: &Env, convert: fn(File<'_>) -> Outcome<Value>) -> Outcome<Value> {
     let path = arguments[0].force()?;
     if path.marks.is_secret() {

@@ -99,7 +99,11 @@ impl<'a> Verb<'a> {
         let (flags, width) = (take(rest, |c| "0#-+ ".contains(c)), count(rest));
         let precision = eat(rest, '.').then(|| count(rest));
         let position = if eat(rest, '[') {
-            Some(count(rest).checked_sub(1).filter(|_| eat(rest, ']'))?)
+            let index = count(rest).checked_sub(1)?;
+            if !eat(rest, ']') {
+                return None;
+            }
+            Some(index)
         } else {
             None
         };
@@ -216,7 +220,8 @@ impl<'a> Verb<'a> {
     }
 }
 
-/// The size of a number to so many places. Its decimal digits count, not the nearest 64-bit float.
+/// Writes the magnitude of a number to this many places. It rounds the decimal digits, not the
+/// nearest 64-bit float.
 fn fixed(given: &Number, places: usize) -> String {
     let size = number::to_float(given).abs();
     let size =
@@ -253,7 +258,7 @@ fn off_the_tie(size: f64, digits: u128, places: usize) -> f64 {
     }
 }
 
-/// From Rust's `1.5e3` to Go's `1.5e+03`.
+/// Turns Rust's `1.5e3` into Go's `1.5e+03`.
 fn with_signed_exponent(scientific: &str) -> String {
     let (digits, exponent) = split_exponent(scientific);
     format!("{digits}e{exponent:+03}")
@@ -267,7 +272,7 @@ fn split_exponent(scientific: &str) -> (&str, i32) {
         })
 }
 
-/// Go's `%g`.
+/// Formats a number as Go's `%g` does.
 fn general(float: f64, precision: Option<usize>) -> String {
     const SHORTEST_THRESHOLD: i32 = 6;
     let rounded = match precision {

@@ -25,11 +25,13 @@ pub(crate) struct Function {
 /// How much of its arguments a function looks at, which decides the marks of its result.
 #[derive(Clone, Copy)]
 enum Body {
-    /// Every leaf. It runs only when all are known, and the result takes all their marks.
+    /// The function needs every leaf. It runs only when all are known, and the result takes all
+    /// their marks.
     Whole(fn(&[Value]) -> Outcome<Value>),
-    /// The outermost layer, which is known. The function passes each leaf on with its own marks.
+    /// The function needs only the outermost layer to be known. It passes each leaf on with its own
+    /// marks.
     Outer(fn(&[Value]) -> Outcome<Value>),
-    /// Whatever it chooses to force.
+    /// The function itself forces whatever it needs.
     Deferred(fn(&[Value], &Env) -> Outcome<Value>),
 }
 
@@ -120,11 +122,11 @@ static FUNCTIONS: &[Function] = &[
     function("zipmap", 2, 2, Outer(collections::zipmap)),
 ];
 
-/// What `file` stands for as the argument of a decoder.
+/// `file` stands for this function where it is the argument of a decoder.
 pub(crate) static FILE_TO_DECODE: Function =
     function("file", 1, 1, Deferred(files::file_to_decode));
 
-/// Those that refuse some arguments of the right types, and so are what `try` is used for.
+/// These functions refuse some arguments of the right types, and so are what `try` is used for.
 const PARTIAL: &[&str] = &[
     "base64decode",
     "cidrhost",

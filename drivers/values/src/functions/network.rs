@@ -7,12 +7,12 @@ use crate::data::{Failure, Outcome, Value, fail};
 
 struct Prefix {
     network: u128,
-    /// 32 or 128.
+    /// An address has this many bits, which is 32 or 128.
     width: u32,
     host_bits: u32,
 }
 
-/// The number whose lowest `bits` bits are set.
+/// Returns the number whose lowest `bits` bits are set.
 fn mask(bits: u32) -> u128 {
     u128::MAX.checked_shr(u128::BITS - bits).unwrap_or(0)
 }
@@ -29,7 +29,10 @@ fn position(value: &Value) -> Outcome<i128> {
 }
 
 fn decimal<T: FromStr>(digits: &str) -> Option<T> {
-    digits.parse().ok().filter(|_| !digits.starts_with('+'))
+    if digits.starts_with('+') {
+        return None;
+    }
+    digits.parse().ok()
 }
 
 /// Terraform allows leading zeros, which do not make a part octal.

@@ -13,7 +13,7 @@ fn compile(pattern: &str) -> Outcome<Regex> {
 #[derive(Clone, Copy, PartialEq)]
 enum Class {
     Outside,
-    /// In a class, where no range can start.
+    /// The position is inside a class, at a place where no range can start.
     Open,
     AfterCharacter,
     AfterDash,
@@ -85,7 +85,7 @@ fn is_count(text: &str) -> bool {
             .all(|byte| byte.is_ascii_digit())
 }
 
-/// The whole match, or its groups as a list, or its named groups as a map.
+/// Returns the whole match, or its groups as a list, or its named groups as a map.
 fn extractor(regex: &Regex) -> Outcome<impl Fn(Captures<'_>) -> Value> {
     let names: Vec<_> = regex.capture_names().flatten().collect();
     let groups = regex.captures_len() - 1;

@@ -7,7 +7,7 @@ use caisson_model::limits::NESTING_DEPTH;
 use super::{force_each, shapes};
 use crate::data::{Data, Marks, Outcome, Value, budget, fail, nested, number};
 
-/// A total order on known values with no lazy part.
+/// Orders two known values that have no lazy part. The order is total.
 pub(super) fn compare(a: &Value, b: &Value) -> Ordering {
     match (&a.data, &b.data) {
         (Data::Bool(a), Data::Bool(b)) => a.cmp(b),
@@ -70,7 +70,7 @@ pub(super) fn unify(items: impl Iterator<Item = Value>) -> Outcome<Vec<Value>> {
     Ok(items)
 }
 
-/// [`unify`], and then the same for what lies inside the lists and maps among the items.
+/// Does what [`unify`] does, and then the same inside the lists and maps among the items.
 ///
 /// `above` has the marks of the enclosing shapes, which decide whether a number or a boolean
 /// becomes a string.
@@ -147,7 +147,7 @@ fn children(container: &Value) -> Vec<Value> {
     }
 }
 
-/// The positions of the first of each run of equal items, in the items' sorted order.
+/// Returns the positions of the first of each run of equal items, in the items' sorted order.
 fn unique(items: &[Value]) -> Vec<usize> {
     let mut positions: Vec<_> = (0..items.len()).collect();
     positions.sort_by(|a, b| compare(&items[*a], &items[*b]));

@@ -15,7 +15,7 @@ pub(super) struct Assignment {
     pub(super) value: Value,
     /// The text ends before any value. Helm then stops before it adds a new list element.
     pub(super) is_last_and_empty: bool,
-    /// Of the text that the path was read from.
+    /// These are the marks of the text that the path was read from.
     pub(super) path_marks: Marks,
 }
 
@@ -24,7 +24,7 @@ impl Assignment {
         Rc::new(self).write(0, Some(values.clone()))
     }
 
-    /// What replaces `old`, which the steps before `depth` lead to.
+    /// Returns the value that replaces `old`, which is where the steps before `depth` lead.
     fn write(self: &Rc<Self>, depth: usize, old: Option<Value>) -> Outcome<Value> {
         let Some(step) = self.steps.get(depth) else {
             return Ok(self.value.clone());

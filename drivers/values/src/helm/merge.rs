@@ -56,7 +56,8 @@ fn merge_maps(lower: &Value, upper: &Value) -> Value {
     Value::shaped_map(merged, lower.shape().and(&upper.shape()))
 }
 
-/// The value as it is when merged over something encrypted, which may add keys to each of its maps.
+/// Returns the value as it is when merged over something encrypted, which may add keys to each of
+/// its maps.
 fn with_hidden_keys(value: &Value, hidden: &Marks) -> Value {
     match &value.data {
         Data::Map(map) => {

@@ -46,9 +46,11 @@ pub(super) fn apply_at(values: &Value, path: &str, text: &str, marks: &Marks) ->
         let is_first = reader.rest.len() == line.len();
         let (steps, ending) = reader.path()?;
         let is_last_and_empty = match ending {
-            Ending::Equals => reader.rest.is_empty() && matches!(steps.last(), Some(Step::Key(_))),
-            Ending::CutShort if is_first => return Err(incomplete_path()),
-            Ending::CutShort => true,
+            KeyEnding::Equals => {
+                reader.rest.is_empty() && matches!(steps.last(), Some(Step::Key(_)))
+            }
+            KeyEnding::CutShort if is_first => return Err(incomplete_path()),
+            KeyEnding::CutShort => true,
         };
         // After a comma, the keys are part of the value's text.
         let path_marks = if marks.is_secret() && !is_first {
@@ -80,7 +82,7 @@ pub(super) fn apply_literal(values: &Value, path: &str, value: Value) -> Outcome
         rest: &line,
         typing: Typing::Text,
     };
-    let (steps, Ending::Equals) = reader.path()? else {
+    let (steps, KeyEnding::Equals) = reader.path()? else {
         return Err(incomplete_path());
     };
     Assignment {
@@ -101,7 +103,7 @@ fn no_value() -> Failure {
         .help("a comma starts another assignment; write `\\,` to keep one in a value")
 }
 
-enum Ending {
+enum KeyEnding {
     Equals,
     /// The text ends at a dot or an index, which Helm lets pass: `Hello, world.` is read as
     /// `Hello`.
@@ -120,7 +122,8 @@ struct Reader<'a> {
 }
 
 impl Reader<'_> {
-    /// The unescaped text up to one of the stops, and the stop unless the text ended first.
+    /// Reads and unescapes the text up to one of the stops. Also returns the stop, unless the text
+    /// ended first.
     fn until(&mut self, stops: &str) -> (String, Option<char>) {
         let (mut text, mut chars) = (String::new(), self.rest.chars());
         let stop = loop {
@@ -134,7 +137,7 @@ impl Reader<'_> {
         (text, stop)
     }
 
-    fn path(&mut self) -> Outcome<(Vec<Step>, Ending)> {
+    fn path(&mut self) -> Outcome<(Vec<Step>, KeyEnding)> {
         let mut steps = Vec::new();
         for _ in 0..=MOST_DOTS {
             let (key, mut stop) = self.until("=[,.");
@@ -148,7 +151,7 @@ impl Reader<'_> {
                     if let Some(Step::Key(key)) = steps.last_mut() {
                         *key = "".into();
                     }
-                    return Ok((steps, Ending::CutShort));
+                    return Ok((steps, KeyEnding::CutShort));
                 };
                 steps.push(Step::Index(index));
                 let between;
@@ -158,8 +161,8 @@ impl Reader<'_> {
                 }
             }
             match stop {
-                None => return Ok((steps, Ending::CutShort)),
-                Some('=') => return Ok((steps, Ending::Equals)),
+                None => return Ok((steps, KeyEnding::CutShort)),
+                Some('=') => return Ok((steps, KeyEnding::Equals)),
                 Some('[') => return Err(budget::too_deep()),
                 Some(_) => {}
             }
@@ -169,7 +172,7 @@ impl Reader<'_> {
         ))
     }
 
-    /// Nothing if the text ends before the `]`.
+    /// Returns `None` if the text ends before the `]`.
     fn index(&mut self) -> Outcome<Option<usize>> {
         let (digits, Some(_)) = self.until("]") else {
             return Ok(None);

@@ -22,7 +22,7 @@ pub(crate) struct ValuesText {
     pub(crate) secret: bool,
     /// Helm merges every document of a file, while Flux reads only the first of a key.
     pub(crate) is_file: bool,
-    /// How a message names the text, with the file that it is in.
+    /// A message calls the text by this label, which includes the file that it is in.
     pub(crate) label: Text,
     pub(crate) source: Rc<Source>,
     /// Where the text as a whole is written.
@@ -44,7 +44,7 @@ impl ValuesText {
         }
     }
 
-    /// The marks of the text when it is used as one value, and not read as a document.
+    /// Returns the marks of the text when it is used as one value, and not read as a document.
     pub(crate) fn marks_as_a_whole(&self) -> Marks {
         let secrecy = Marks::secret_if(self.secret);
         if sops::holds_encrypted(&self.text) {
@@ -54,7 +54,7 @@ impl ValuesText {
         }
     }
 
-    /// The running result with this text merged at its root, or written at the target path.
+    /// Returns the running result with this text merged at its root, or written at the target path.
     pub(crate) fn apply(&self, values: &Value, placement: &Placement) -> Outcome<Value> {
         let Some(path) = &placement.target_path else {
             return self.merge_into(values);
@@ -140,7 +140,7 @@ impl ValuesText {
             })
     }
 
-    /// Where the part at this path is written, or the last part on the way to it.
+    /// Returns where the part at this path is written, or the last part on the way to it.
     pub(crate) fn locate(&self, path: &[Segment]) -> Place {
         let mut node = self
             .documents()
@@ -162,7 +162,7 @@ impl ValuesText {
         self.place(span.as_ref())
     }
 
-    /// The place in the source of a span of the text.
+    /// Returns the place in the source of a span of the text.
     pub(crate) fn place(&self, span: Option<&Range<Position>>) -> Place {
         let shifted = span.zip(self.start).map(|(span, start)| {
             let shift = |at: Position| Position {
@@ -181,7 +181,7 @@ thread_local! {
     static PARSES: Cell<u32> = const { Cell::new(0) };
 }
 
-/// How many texts have been parsed so far, rather than found in the cache.
+/// Returns how many texts have been parsed so far, not counting those found in the cache.
 pub(crate) fn parse_count() -> u32 {
     PARSES.get()
 }
@@ -206,7 +206,7 @@ impl Cache {
     }
 }
 
-/// A text that compares at once with itself, and with one of another length.
+/// A text that is quick to compare with itself, and with one of another length.
 #[derive(PartialEq, Eq)]
 struct Content(Text);
 

@@ -7,12 +7,12 @@ use caisson_model::FieldPath;
 use caisson_model::limits::INSTANCES;
 
 use super::World;
-use super::names::Site;
+use super::names::EvaluationSite;
 use crate::data::{Data, Failure, Origin, Outcome, Text, Value};
 use crate::evaluator::Expansion;
 use crate::sops;
 
-/// A map from each key to its element, whose shape has the marks of the keys.
+/// Returns a map from each key to its element, whose shape has the marks of the keys.
 pub(super) fn expand(world: &Rc<World>, scope: u32, expansion: Expansion) -> Outcome<Value> {
     let at = |template| {
         move |failure: Failure| {
@@ -25,7 +25,8 @@ pub(super) fn expand(world: &Rc<World>, scope: u32, expansion: Expansion) -> Out
             })
         }
     };
-    let written = Site::in_scope(world, scope).instantiate(expansion.for_each, "forEach")?;
+    let written =
+        EvaluationSite::in_scope(world, scope).instantiate(expansion.for_each, "forEach")?;
     let collection = sops::with_written_marks(written, "`forEach`").force()?;
     if collection.is_unknown() {
         return Ok(collection);
@@ -39,9 +40,9 @@ pub(super) fn expand(world: &Rc<World>, scope: u32, expansion: Expansion) -> Out
             .map(|key| ("key".into(), key.into()))
             .into_iter()
             .chain([("value".into(), item.clone())]);
-        Site {
+        EvaluationSite {
             each: Some(Value::map(fields.collect())),
-            ..Site::in_scope(world, scope)
+            ..EvaluationSite::in_scope(world, scope)
         }
         .instantiate(template, "key")?
         .force()

@@ -19,7 +19,7 @@ pub(super) enum Part {
         parsed: Rc<Parsed>,
         offset: usize,
     },
-    /// `${NAME:-fallback}`.
+    /// This is written as `${NAME:-fallback}`.
     Defaulted {
         name: Text,
         range: Range<usize>,
@@ -78,7 +78,8 @@ impl<'a> Splitter<'a> {
         &self.text[self.at..]
     }
 
-    /// Inside a default, which is where `depth` is above 0, it stops at a free `}`.
+    /// Inside a default, where `depth` is above 0, this stops at the first `}` that closes nothing
+    /// else.
     fn parts(&mut self, depth: usize) -> Split<Vec<Part>> {
         let (mut parts, mut literal) = (Vec::new(), String::new());
         while let Some(c) = self
@@ -142,8 +143,8 @@ impl<'a> Splitter<'a> {
         let is_shell_form =
             !name.is_empty() && after.starts_with(['^', ',', '#', '%', '/', ':', '=']);
         let explained = |failure: Failure| {
-            let help = "of the shell's operators only `:-` and `:=` work here, so use a function such as \
-                 `upper` or `replace`";
+            let help = "of the shell's operators only `:-` and `:=` work here, so use a \
+                function such as `upper` or `replace`";
             if is_shell_form {
                 failure.help(format!("{help}; {ESCAPE_HELP}"))
             } else {
@@ -171,7 +172,7 @@ fn parse_once(text: &str) -> Split<Rc<Parsed>> {
     Ok(parsed)
 }
 
-/// How many bytes reach through the `}` that closes an expression.
+/// Returns the number of bytes up to and including the `}` that closes an expression.
 fn expression_length(text: &[u8]) -> Option<usize> {
     let find = |from: usize, end: &[u8]| {
         Some(

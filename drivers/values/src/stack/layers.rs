@@ -6,7 +6,7 @@ use caisson_model::text::holds_masked_secret;
 use caisson_model::{FieldPath, Segment};
 
 use super::World;
-use super::names::Site;
+use super::names::EvaluationSite;
 use super::scope::{Manifests, reference};
 use crate::data::json::{self, Form};
 use crate::data::{Failure, Origin, Outcome, Value};
@@ -18,7 +18,7 @@ use crate::yaml::Source;
 
 pub(super) struct Layers {
     pub(super) world: Rc<World>,
-    /// Lowest rank first.
+    /// The layer of the lowest rank comes first.
     pub(super) layers: Vec<Layer>,
     pub(super) manifests: Rc<Manifests>,
 }
@@ -110,7 +110,7 @@ impl Layers {
     /// A broken layer is a mistake in the stack, which `try` must not hide.
     fn apply(&self, layer: &Layer, values: &Value) -> Outcome<Value> {
         let applied = match layer {
-            Layer::Template(site) => Site::new(&self.world, site)
+            Layer::Template(site) => EvaluationSite::new(&self.world, site)
                 .instantiate(site.template, "values")
                 .map(|inline| {
                     if inline.is_null() {
@@ -144,7 +144,7 @@ impl Layers {
                 Err(failure) => failures.push(failure),
             }
             if let Layer::Template(site) = layer {
-                Site::new(&self.world, site).check_template(site.template, failures);
+                EvaluationSite::new(&self.world, site).check_template(site.template, failures);
             }
             warnings.extend(
                 self.warnings(layer)
@@ -189,8 +189,8 @@ impl Layers {
         warnings
     }
 
-    /// Each layer that sets the path, or that replaces something on the way to it. The winner is
-    /// first.
+    /// Returns each layer that sets the path, or that replaces something on the way to it. The one
+    /// that wins comes first.
     pub(super) fn explain(&self, path: &[Segment]) -> Outcome<Vec<Contribution>> {
         let (mut contributions, mut values) = (Vec::new(), empty());
         for layer in &self.layers {

@@ -9,24 +9,24 @@ use crate::data::{Failure, Marks, Need, Outcome, Value};
 use crate::expr::Names;
 use crate::{evaluator, expr};
 
-pub(super) struct Site {
+pub(super) struct EvaluationSite {
     pub(super) world: Rc<World>,
     pub(super) scope: u32,
     pub(super) each: Option<Value>,
     pub(super) this: Option<Value>,
-    /// Whether any variable may be named.
+    /// This is set under `credentials`, where any variable may be named.
     pub(super) credentials: bool,
 }
 
-enum Meaning {
+enum ResolvedName {
     Value(Value),
-    /// A variable that is declared, but that the environment lacks.
+    /// The variable is declared, but the environment lacks it.
     Unset,
-    /// A variable that the host is asked for. Null when unset.
+    /// The host is asked for this variable. It is null when unset.
     Credential,
 }
 
-impl Site {
+impl EvaluationSite {
     pub(super) fn in_scope(world: &Rc<World>, scope: u32) -> Self {
         Self {
             world: world.clone(),
@@ -77,14 +77,14 @@ impl Site {
         }
     }
 
-    fn meaning(&self, name: &str) -> Outcome<Meaning> {
+    fn meaning(&self, name: &str) -> Outcome<ResolvedName> {
         let scope = self.world.scope(self.scope)?;
         let only_with = |value: &Option<Value>, key| {
             value.clone().ok_or_else(|| {
                 Failure::fatal(format!("`{name}` exists only {key}")).help(ESCAPE_HELP)
             })
         };
-        Ok(Meaning::Value(match name {
+        Ok(ResolvedName::Value(match name {
             "values" => scope.values.clone(),
             "locals" => scope.locals.clone(),
             "env" => scope
@@ -101,12 +101,12 @@ impl Site {
         }))
     }
 
-    fn variable(&self, scope: &Scope, name: &str) -> Outcome<Meaning> {
+    fn variable(&self, scope: &Scope, name: &str) -> Outcome<ResolvedName> {
         let variables = scope.variables.force()?;
         match variables.at(&[name]) {
-            Some(value) if !value.is_null() => Ok(Meaning::Value(value.clone())),
-            _ if self.credentials => Ok(Meaning::Credential),
-            Some(_) => Ok(Meaning::Unset),
+            Some(value) if !value.is_null() => Ok(ResolvedName::Value(value.clone())),
+            _ if self.credentials => Ok(ResolvedName::Credential),
+            Some(_) => Ok(ResolvedName::Unset),
             None => {
                 let variables = variables.as_map().into_iter().flat_map(|map| map.keys());
                 Err(self.unknown_name(name, scope.names().chain(variables)))
@@ -118,12 +118,12 @@ impl Site {
         self.meaning(name).map(drop)
     }
 
-    /// Nothing for a variable that is unset.
+    /// Returns `None` for a variable that is unset.
     pub(super) fn find(&self, name: &str) -> Outcome<Option<Value>> {
         match self.meaning(name)? {
-            Meaning::Value(value) => value.force().map(Some),
-            Meaning::Unset => Ok(None),
-            Meaning::Credential => {
+            ResolvedName::Value(value) => value.force().map(Some),
+            ResolvedName::Unset => Ok(None),
+            ResolvedName::Credential => {
                 let value = Value::from(self.world.input(Need::Variable(name.into()))).force()?;
                 Ok(Some(value).filter(|value| !value.is_null()))
             }
@@ -165,7 +165,7 @@ impl Site {
     }
 }
 
-impl Names for Site {
+impl Names for EvaluationSite {
     fn lookup(&self, name: &str) -> Outcome<Value> {
         self.find(name)?.ok_or_else(|| {
             Failure::new(format!("the variable `{name}` is not set")).help(format!(

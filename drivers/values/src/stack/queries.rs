@@ -5,7 +5,7 @@ use std::rc::Rc;
 use caisson_model::FieldPath;
 use caisson_model::values::TemplateId;
 
-use super::names::Site;
+use super::names::EvaluationSite;
 use super::template::field_path;
 use super::{World, notes};
 use crate::data::json::{self, Form};
@@ -16,18 +16,18 @@ use crate::sops;
 pub(crate) fn answer(world: &Rc<World>, query: Query) -> Answer {
     budget::refill();
     let answer = match query {
-        Query::Value(site) => value(Site::new(world, &site), site.template),
+        Query::Value(site) => value(EvaluationSite::new(world, &site), site.template),
         Query::Condition((site, node)) => value(
-            Site {
+            EvaluationSite {
                 this: Some(world.node(node)),
-                ..Site::new(world, &site)
+                ..EvaluationSite::new(world, &site)
             },
             site.template,
         ),
         Query::Credentials(site) => value(
-            Site {
+            EvaluationSite {
                 credentials: true,
-                ..Site::new(world, &site)
+                ..EvaluationSite::new(world, &site)
             },
             site.template,
         ),
@@ -60,7 +60,7 @@ fn needs(marks: &Marks) -> Option<Answer> {
         .then(|| Answer::Needs(marks.unfold().1.into_iter().map(need).collect()))
 }
 
-fn value(site: Site, template: u32) -> Outcome<Answer> {
+fn value(site: EvaluationSite, template: u32) -> Outcome<Answer> {
     let place = || {
         Origin::Template {
             template,
@@ -135,7 +135,7 @@ fn keys(instances: &Value, for_each: u32) -> Outcome<Answer> {
 
 fn check_scope(world: &Rc<World>, id: u32) -> Outcome<Answer> {
     let scope = world.scope(id)?;
-    let mut problems = scope.check(&Site::in_scope(world, id));
+    let mut problems = scope.check(&EvaluationSite::in_scope(world, id));
     for root in [&scope.values, &scope.locals, &scope.outputs] {
         // What fails for want of a decrypted value is harmless until something uses it, and is
         // refused there.
@@ -155,11 +155,11 @@ fn check_template(world: &Rc<World>, check: TemplateCheck) -> Answer {
         check.each.then(Value::default),
         check.this.then(Value::default),
     );
-    let site = Site {
+    let site = EvaluationSite {
         each,
         this,
         credentials: check.credentials,
-        ..Site::in_scope(world, check.scope)
+        ..EvaluationSite::in_scope(world, check.scope)
     };
     let mut failures = Vec::new();
     site.check_template(check.template, &mut failures);

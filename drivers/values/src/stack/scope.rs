@@ -8,7 +8,7 @@ use caisson_model::text::holds_masked_secret;
 
 use super::World;
 use super::layers::{Layer, Layers, masked_secret_warning, placeholder_warning};
-use super::names::Site;
+use super::names::EvaluationSite;
 use crate::data::{Failure, Marks, Origin, Outcome, Value};
 use crate::evaluator::{self, ObjectReference};
 use crate::flux::{Objects, Reference, Variables, inline_variables};
@@ -19,7 +19,7 @@ use crate::yaml::Source;
 pub(super) struct Scope {
     pub(super) environment: Option<String>,
     pub(super) allow_nonsensitive: bool,
-    /// Sorted.
+    /// The names are sorted.
     names: Vec<(String, u32)>,
     pub(super) values: Value,
     pub(super) locals: Value,
@@ -54,7 +54,8 @@ impl Scope {
             let world = world.clone();
             Value::lazy(move || match template {
                 Some(template) => {
-                    let written = Site::in_scope(&world, id).instantiate(template, root)?;
+                    let written =
+                        EvaluationSite::in_scope(&world, id).instantiate(template, root)?;
                     Ok(sops::with_written_marks(written, &format!("`{root}`")))
                 }
                 None => Ok(Value::map(Vec::new())),
@@ -91,8 +92,8 @@ impl Scope {
         self.names.iter().map(|(name, _)| name.as_str())
     }
 
-    /// The mistakes and warnings that show without evaluating an expression.
-    pub(super) fn check(&self, site: &Site) -> Vec<Problem> {
+    /// Returns the mistakes and warnings that show without evaluating an expression.
+    pub(super) fn check(&self, site: &EvaluationSite) -> Vec<Problem> {
         let (objects, unreadable) = self.layers.manifests.read();
         let (mut problems, mut failures) = (Vec::new(), unreadable.clone());
         failures.extend(self.sources.gather(&mut problems).err());
@@ -146,7 +147,7 @@ pub(super) fn reference(written: &ObjectReference) -> Reference {
     }
 }
 
-/// Lowest rank first.
+/// The sources are ordered by rank, from the lowest.
 struct VariableSources {
     world: Rc<World>,
     manifests: Rc<Manifests>,

@@ -6,13 +6,13 @@ use caisson_model::values::TemplateId;
 use caisson_model::{FieldPath, Segment};
 
 use super::interpolation::{self, Part};
-use super::names::Site;
+use super::names::EvaluationSite;
 use crate::data::{Cell, Data, Failure, Origin, Outcome, Text, Value, json};
 use crate::expr::{Frame, Names, TextBuilder};
 use crate::{evaluator, sops, types};
 
 pub(super) enum Tree {
-    /// A part with no `${` in it.
+    /// This part has no `${` in it.
     Constant(Value),
     Leaf(Rc<Leaf>),
     List(Vec<Tree>),
@@ -41,7 +41,7 @@ struct Compiler {
 }
 
 impl Compiler {
-    /// Nothing for a constant.
+    /// Returns `None` for a constant.
     fn compile(&mut self, value: &Value) -> Option<Tree> {
         match &value.data {
             _ if self.raw.contains(&self.path) => None,
@@ -117,15 +117,16 @@ impl Tree {
         !matches!(self, Self::Constant(_))
     }
 
-    /// The value at a site, with each leaf lazy. `root` is the name that a cycle shows it under.
-    pub(super) fn instantiate(&self, site: &Rc<Site>, root: &'static str) -> Value {
+    /// Returns the value at a site, with each leaf lazy. `root` is the name that a cycle shows it
+    /// under.
+    pub(super) fn instantiate(&self, site: &Rc<EvaluationSite>, root: &'static str) -> Value {
         self.build(&|leaf| {
             let (leaf, site) = (leaf.clone(), site.clone());
             Cell::labelled(root, leaf.origin.clone(), move || leaf.evaluate(&site)).into()
         })
     }
 
-    /// The value as written, with nothing expanded.
+    /// Returns the value as written, with nothing expanded.
     pub(super) fn as_data(&self) -> Value {
         self.build(&|leaf| leaf.written.clone())
     }
@@ -144,8 +145,8 @@ impl Tree {
         }
     }
 
-    /// Bad syntax and unknown names or functions, in every branch.
-    pub(super) fn check(&self, site: &Site, failures: &mut Vec<Failure>) {
+    /// Reports bad syntax and unknown names or functions, in every branch.
+    pub(super) fn check(&self, site: &EvaluationSite, failures: &mut Vec<Failure>) {
         match self {
             Self::Constant(_) => {}
             Self::Leaf(leaf) => match &leaf.parts {
@@ -161,14 +162,14 @@ impl Tree {
 }
 
 impl Leaf {
-    fn evaluate(&self, site: &Rc<Site>) -> Outcome<Value> {
+    fn evaluate(&self, site: &Rc<EvaluationSite>) -> Outcome<Value> {
         Ok(self
             .join(self.parts.as_ref().map_err(Failure::clone)?, site)?
             .marked(&self.written.marks))
     }
 
     /// A single part keeps its type.
-    fn join(&self, parts: &[Part], site: &Rc<Site>) -> Outcome<Value> {
+    fn join(&self, parts: &[Part], site: &Rc<EvaluationSite>) -> Outcome<Value> {
         if let [only] = parts {
             return self.part(only, site);
         }
@@ -180,7 +181,7 @@ impl Leaf {
         text.finish()
     }
 
-    fn part(&self, part: &Part, site: &Rc<Site>) -> Outcome<Value> {
+    fn part(&self, part: &Part, site: &Rc<EvaluationSite>) -> Outcome<Value> {
         match part {
             Part::Literal(text) => Ok(Value::from(text.clone()).marked(&sops::text_marks(text))),
             Part::Expression { parsed, offset } => parsed.evaluate(Frame {
@@ -202,7 +203,7 @@ impl Leaf {
         }
     }
 
-    fn check(&self, parts: &[Part], site: &Site, failures: &mut Vec<Failure>) {
+    fn check(&self, parts: &[Part], site: &EvaluationSite, failures: &mut Vec<Failure>) {
         for part in parts {
             let mut report =
                 |offset: usize, range: &std::ops::Range<usize>, outcome: Outcome<()>| {

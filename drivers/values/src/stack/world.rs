@@ -15,7 +15,8 @@ use crate::types::Problem;
 
 pub(crate) struct World {
     tables: RefCell<Tables>,
-    /// Read along with each template and scope, and set when one of them is replaced.
+    /// This cell is read along with each template and scope, and is set when one of them is
+    /// replaced.
     replaced: Rc<Cell>,
 }
 
@@ -23,7 +24,8 @@ pub(crate) struct World {
 struct Tables {
     templates: BTreeMap<u32, Outcome<Rc<Tree>>>,
     scopes: BTreeMap<u32, Rc<Scope>>,
-    /// Nodes, files and credential variables. Until it is defined, each holds the need for itself.
+    /// These are the nodes, files and credential variables. Until one is defined, its cell holds
+    /// the need for it.
     inputs: BTreeMap<Need, Rc<Cell>>,
     fields: BTreeMap<u32, Rc<Fields>>,
     expansions: BTreeMap<(u32, u32, Option<u32>), Rc<Cell>>,
@@ -160,7 +162,7 @@ impl World {
             .ok_or_else(|| undefined("scope", id))
     }
 
-    /// A map from each instance's key to its `each.value`, worked out once for them all.
+    /// Returns a map from each instance's key to its `each.value`, worked out once for them all.
     pub(super) fn expansion(self: &Rc<Self>, scope: u32, of: Expansion) -> Value {
         let make = || {
             let world = self.clone();

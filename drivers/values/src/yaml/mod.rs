@@ -19,10 +19,10 @@ use crate::types::Place;
 #[derive(Default)]
 pub(crate) struct Node {
     pub(crate) value: Value,
-    /// Of a scalar, or of a container's start.
+    /// This is the span of a scalar, or of a container's start.
     pub(crate) span: Range<Position>,
     pub(crate) role: Role,
-    /// Of two with one key, the later counts. A list's have no key.
+    /// Of two children with one key, the later counts. The children of a list have no key.
     children: Vec<Child>,
 }
 
@@ -30,16 +30,16 @@ pub(crate) struct Node {
 pub(crate) enum Role {
     #[default]
     Ordinary,
-    /// A `|` scalar, whose lines are those of the file.
+    /// The node is a `|` scalar, whose lines are those of the file.
     Block,
-    /// A bare `<<`.
+    /// The node is a bare `<<`.
     MergeKey,
 }
 
 #[derive(Clone)]
 pub(crate) struct Child {
     key: Option<Text>,
-    /// The key, and the value too if it is a scalar on the same line.
+    /// This covers the key, and the value too if it is a scalar on the same line.
     pub(crate) span: Range<Position>,
     pub(crate) node: Rc<Node>,
 }
@@ -58,7 +58,7 @@ impl Node {
     }
 }
 
-/// Both count from 0, and the column counts characters.
+/// A line and a column. Both count from 0, and the column counts characters.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Position {
     pub(crate) line: usize,
@@ -142,7 +142,7 @@ impl Error {
         }
     }
 
-    /// For text that has no file to point into.
+    /// Describes the error in words, for a text that has no file to point into.
     pub(crate) fn in_words(&self, secret: bool) -> Failure {
         self.failure(secret)
             .within(&format!("line {}", self.span.start.line + 1))

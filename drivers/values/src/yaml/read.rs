@@ -11,7 +11,7 @@ use granit_parser::{ErrorKind, Event, Marker, Parser, ScalarStyle, ScanError, St
 use super::{Child, Dialect, Error, Node, Position, Role};
 use crate::data::{Data, Failure, Marks, Value, budget};
 
-/// Yields each document, and nothing after an error.
+/// An iterator over the documents of a text. It ends after an error.
 pub(crate) struct Reader<'a> {
     parser: Option<Parser<'a, StrInput<'a>>>,
     text: &'a str,
@@ -41,7 +41,7 @@ impl<'a> Reader<'a> {
         Self { secrets, ..self }
     }
 
-    /// Nothing at the end of the text.
+    /// Returns `None` at the end of the text.
     fn event(&mut self) -> Read<Option<(Event<'a>, Range<Position>)>> {
         let read = self
             .parser
@@ -99,7 +99,7 @@ impl<'a> Reader<'a> {
         Ok(None)
     }
 
-    /// The next node, or nothing at the end of a list or map.
+    /// Returns the next node, or `None` at the end of a list or map.
     fn child(&mut self, depth: usize) -> Read<Option<Rc<Node>>> {
         match self.event()? {
             None | Some((Event::SequenceEnd { .. } | Event::MappingEnd { .. }, _)) => Ok(None),
@@ -161,18 +161,7 @@ impl<'a> Reader<'a> {
             }
             _ => return Err(error(Failure::new("bad YAML: expected a value"))),
         };
-        match node.value.summary() {
-            summary if summary.nodes > NODES => {
-                return Err(error(budget::too_many_nodes().within("aliases")));
-            }
-            summary if summary.bytes > budget::VALUE_BYTES => {
-                return Err(error(
-                    budget::too_much_text(budget::VALUE_BYTES).within("aliases"),
-                ));
-            }
-            summary if summary.depth > NESTING_DEPTH => return Err(error(budget::too_deep())),
-            _ => {}
-        }
+        check_size(&node.value).map_err(error)?;
         let node = Rc::new(node);
         if anchor != 0 {
             self.anchors.insert(anchor, node.clone());
@@ -271,7 +260,8 @@ impl<'a> Reader<'a> {
     }
 }
 
-/// What a `<<` brings in, the winners last. In a list the first map wins.
+/// Returns the children that a `<<` brings in, with those that win last. In a list, the first map
+/// wins.
 fn merged_children(merged: &Rc<Node>) -> Result<Vec<Child>, Failure> {
     let mut children = Vec::new();
     let sources = match merged.value.data {
@@ -310,5 +300,19 @@ impl Iterator for Reader<'_> {
             self.parser = None;
         }
         document
+    }
+}
+
+/// Aliases can make a value far larger and deeper than its text.
+fn check_size(value: &Value) -> Result<(), Failure> {
+    let summary = value.summary();
+    if summary.nodes > NODES {
+        Err(budget::too_many_nodes().within("aliases"))
+    } else if summary.bytes > budget::VALUE_BYTES {
+        Err(budget::too_much_text(budget::VALUE_BYTES).within("aliases"))
+    } else if summary.depth > NESTING_DEPTH {
+        Err(budget::too_deep())
+    } else {
+        Ok(())
     }
 }

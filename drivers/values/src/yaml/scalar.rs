@@ -10,16 +10,17 @@ use crate::flux;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Dialect {
-    /// Values files: YAML 1.1 booleans, and every number a 64-bit float.
+    /// A values file has YAML 1.1 booleans, and every number in it is a 64-bit float.
     Helm,
-    /// A key of a ConfigMap or Secret: the same, but no final line break is supplied.
+    /// A key of a ConfigMap or Secret is read as by Helm, but no final line break is supplied.
     Flux,
-    /// An object read back after substitution: as Helm, but integers stay exact.
+    /// An object that is read back after substitution is read as by Helm, but its integers stay
+    /// exact.
     Kubernetes,
-    /// Manifests: only `true` and `false` are booleans, and a bare date or time is rewritten as RFC
-    /// 3339.
+    /// In a manifest, only `true` and `false` are booleans, and a bare date or time is rewritten as
+    /// RFC 3339.
     Kustomize,
-    /// `yamldecode`.
+    /// This is how `yamldecode` reads.
     Terraform,
 }
 
@@ -103,10 +104,11 @@ impl Dialect {
             text.replace('_', "")
         };
         let float = || {
-            text.parse()
-                .ok()
-                .filter(|_| !text.contains(['n', 'N']))
-                .and_then(number::from_float)
+            // Rust reads `inf` and `nan` as numbers, which YAML spells otherwise.
+            if text.contains(['n', 'N']) {
+                return None;
+            }
+            number::from_float(text.parse().ok()?)
         };
         // Terraform follows YAML 1.2 here, where a leading zero means nothing.
         let is_decimal =
@@ -118,8 +120,8 @@ impl Dialect {
         }
     }
 
-    /// What a list or map holds for a value. Helm rounds numbers there to 64-bit floats, but not in
-    /// keys.
+    /// Returns what a list or map holds for a value. Helm rounds numbers there to 64-bit floats,
+    /// but not in keys.
     pub(super) fn element(self, value: &Value) -> Value {
         match &value.data {
             Data::Number(exact) if matches!(self, Self::Helm | Self::Flux) => {
@@ -143,7 +145,7 @@ impl Dialect {
     }
 }
 
-/// As Go reads one: `0x`, `0o`, `0b` and a leading zero give the base.
+/// Reads an integer as Go does: `0x`, `0o`, `0b` and a leading zero give the base.
 fn integer(text: &str) -> Option<Number> {
     let unsigned = text.strip_prefix(['+', '-']).unwrap_or(text);
     let (digits, base) = match unsigned.as_bytes() {
@@ -153,10 +155,10 @@ fn integer(text: &str) -> Option<Number> {
         [b'0', ..] => (unsigned, 8),
         _ => (unsigned, 10),
     };
-    let size = i128::from(
-        u64::from_str_radix(digits, base)
-            .ok()
-            .filter(|_| !digits.starts_with('+'))?,
-    );
+    // `from_str_radix` would take a second sign.
+    if digits.starts_with('+') {
+        return None;
+    }
+    let size = i128::from(u64::from_str_radix(digits, base).ok()?);
     Number::from_i128(if text.starts_with('-') { -size } else { size })
 }

@@ -10,11 +10,11 @@ use crate::data::{Data, Value, number};
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Style {
-    /// Quotes only where needed, and long lines folded.
+    /// Strings are quoted only where they must be, and long lines are folded.
     Kubernetes,
-    /// The same without folding.
+    /// Strings are quoted only where they must be, and no line is folded.
     Readable,
-    /// Every string in quotes.
+    /// Every string is quoted.
     Terraform,
 }
 
@@ -164,21 +164,18 @@ impl Writer {
             let is_inner_space =
                 c == ' ' && at > 0 && at + 1 < text.len() && !text[..at].ends_with(' ');
             let is_doubled = is_inner_space && text[at + 1..].starts_with(' ');
-            match fold.filter(|_| {
-                is_inner_space && self.column > FOLD_COLUMN && (quote == "\"" || !is_doubled)
-            }) {
-                Some(indent) => {
-                    self.start_line(indent);
-                    self.put(if is_doubled { "\\" } else { "" });
-                }
-                None if quote == "'" && c == '\'' => self.put("''"),
-                None if quote == "\"" && (c == '"' || c == '\\' || !is_printable(c)) => {
-                    self.put(&escape(c))
-                }
-                None => {
-                    self.out.push(c);
-                    self.column += 1;
-                }
+            let may_fold =
+                is_inner_space && self.column > FOLD_COLUMN && (quote == "\"" || !is_doubled);
+            if may_fold && let Some(indent) = fold {
+                self.start_line(indent);
+                self.put(if is_doubled { "\\" } else { "" });
+            } else if quote == "'" && c == '\'' {
+                self.put("''");
+            } else if quote == "\"" && (c == '"' || c == '\\' || !is_printable(c)) {
+                self.put(&escape(c));
+            } else {
+                self.out.push(c);
+                self.column += 1;
             }
         }
         self.put(quote);
@@ -215,7 +212,7 @@ fn fits_block(text: &str) -> bool {
         && !text.contains(" \n")
 }
 
-/// Whether some reader would take the bare text for something other than this string.
+/// Returns whether some reader would take the bare text for something other than this string.
 fn reads_as_other(text: &str) -> bool {
     let is_sexagesimal =
         || text.contains(':') && text.split(':').all(|part| part.parse::<i64>().is_ok());

@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 use crate::Shelves;
 use crate::folder::page_of;
 
-/// Small, so that a test needs few objects to see a second page.
+/// A page is small, so that a test needs few objects to see a second one.
 const OBJECTS_PER_PAGE: usize = 2;
 
 #[derive(Serialize, Deserialize)]

@@ -1,6 +1,11 @@
 //! Serves a batch item by item, and gives no result for a diff whose config says `left out`. An
 //! item misbehaves by sending a GET to its `input`.
 
+#![expect(
+    clippy::result_large_err,
+    reason = "the contract fixes the error type, which can hold an object"
+)]
+
 use misbehaving_guests::bindings::exports::caisson::driver::resources::Guest as _;
 use misbehaving_guests::host::types::{Difference, Error, Found, Selector};
 use misbehaving_guests::{Outcome, misbehave, send};

@@ -6,6 +6,11 @@
 //!
 //! It is written on the bare contract, as a driver that shuns the SDK would be.
 
+#![expect(
+    clippy::result_large_err,
+    reason = "the contract fixes the error type, which can hold an object"
+)]
+
 use std::collections::BTreeMap;
 
 pub use bindings::caisson::driver as host;

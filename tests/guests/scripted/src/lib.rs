@@ -27,7 +27,7 @@ use serde::{Deserialize, Serialize};
 caisson_sdk::export_driver!(Trees: change_sets, retention);
 
 struct Trees {
-    /// How often this instance has described each change set.
+    /// This counts how often the instance has described each change set.
     looks: BTreeMap<String, usize>,
 }
 

@@ -10,12 +10,13 @@ use serde::Deserialize;
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Script {
     pub target: String,
-    /// `trap` or `hang`, for a read that does.
+    /// If this is `trap` or `hang`, a read does that.
     pub read: String,
     /// The entries that a lock retains, each as its stacks' names and its own.
     pub stateful: Vec<Vec<String>>,
     pub clean_up_fails: bool,
-    /// By change set or page, the answer to each look. The last one repeats.
+    /// The key is a change set or a page, and the list holds the answer to each look. The last
+    /// answer repeats.
     pages: BTreeMap<String, Vec<ScriptedPage>>,
 }
 
