@@ -205,6 +205,62 @@ resources:
     );
 }
 
+/// Returns a stack whose driver `shop` has a catalog of many types.
+fn with_catalog(resources: &str) -> Project {
+    let project = with_site(&format!(
+        "name: shop\ndrivers:\n  shop:\n    source: ./catalog.wasm\n    \
+         config: {{ folder: shelves, types: 50 }}\n    allow: {{ write: [shelves] }}\n\
+         resources:\n{resources}"
+    ));
+    let driver = std::fs::read(caisson_tests::guest("catalog")).unwrap();
+    project.write("catalog.wasm", driver);
+    project
+}
+
+fn shipped_types(project: &Project) -> Vec<Value> {
+    let document: Value = serde_json::from_str(&project.read("export/stack.json")).unwrap();
+    let memory: Value = serde_json::from_str(document["memory"].as_str().unwrap()).unwrap();
+    let entries = memory["catalog"].as_array().into_iter().flatten();
+    entries.map(|entry| entry["type"]["name"].clone()).collect()
+}
+
+#[test]
+fn an_export_ships_the_catalog_entries_that_the_stack_uses() {
+    let project = with_catalog(
+        "  one: { type: shop.t7, config: { name: a } }
+  off: { type: shop.t8, when: false, config: { name: visible } }
+  red: { type: shop.widget, config: { name: red } }
+",
+    );
+    let definition = r#"{ "name": "widget", "fields": [] }"#;
+    project.write("shelves/definition/widget.json", definition);
+    // Only a driver with rights can read the definition, and an export gives none.
+    project
+        .run("simulate --export export")
+        .exits(1)
+        .says("run `caisson plan`");
+
+    project.run("plan").ok();
+    project.run("simulate --export export").ok();
+    assert_eq!(shipped_types(&project), ["t7", "t8", "widget"]);
+    assert!(project.read("export/stack.json").contains("visible"));
+}
+
+#[test]
+fn a_config_whose_schema_is_not_known_yet_is_withheld() {
+    let project = with_catalog(
+        "  kind: { type: shop.definition, config: { name: widget, fields: [visible] } }
+  red: { type: shop.widget, dependsOn: [kind], config: { name: red, value: hush } }
+",
+    );
+    project.run("simulate --export export").ok();
+    let shipped = project.read("export/stack.json");
+    assert!(
+        !shipped.contains("hush") && shipped.contains("[visible]"),
+        "{shipped}"
+    );
+}
+
 #[test]
 fn a_stack_with_mistakes_is_not_exported() {
     let project = with_site(

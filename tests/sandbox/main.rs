@@ -17,6 +17,7 @@ mod limits;
 mod policy;
 mod registry;
 mod rig;
+mod simulated_world;
 mod simulator;
 mod sources;
 mod tcp;

@@ -162,11 +162,9 @@ impl Page {
                     "configure",
                     &[field(driver, "config").unwrap().clone()],
                 );
-                let Val::Tuple(diff) = payload(field(question, "request").unwrap()) else {
-                    panic!("not a diff: {question:?}")
-                };
-                let arguments = [(0, "type-name"), (1, "prior"), (1, "config")]
-                    .map(|(part, key)| field(&diff[part], key).unwrap().clone());
+                let diff = payload(field(question, "request").unwrap());
+                let arguments =
+                    ["type-name", "prior", "config"].map(|key| field(diff, key).unwrap().clone());
                 ("difference", self.call(name, RESOURCES, "diff", &arguments))
             }
             None => {
@@ -241,7 +239,7 @@ fn the_engine_as_a_component_gives_the_native_plan() {
 
     let mut page = Page::new(runtime.compiler());
     page.run(&json!({ "command": "open", "files": { "caisson.yaml": after } }));
-    let memory = Memory::of(workspace.store().unwrap().snapshot().unwrap());
+    let memory = Memory::from_state(workspace.store().unwrap().read_state().unwrap());
     page.run(&json!({ "command": "restore", "memory": memory.save() }));
     assert_eq!(page.run(&json!({ "command": "plan" }))["document"], native);
 

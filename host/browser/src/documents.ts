@@ -118,7 +118,7 @@ export interface DriverCall {
 export interface Fault {
   resource: string;
   call: Mutation | null;
-  mishap: "fail" | "conflict" | "lost_reply" | "cancel" | "crash";
+  kind: "fail" | "conflict" | "lost_reply" | "cancel" | "crash";
 }
 
 export interface Report<Document> {

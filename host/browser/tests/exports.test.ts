@@ -7,7 +7,6 @@ import { test } from "node:test";
 
 import { adapted } from "../src/workers/adapter";
 import { payloadOf } from "../src/workers/channel";
-import type { Request } from "../src/workers/contract";
 import { DriverExports } from "../src/workers/exports";
 import { driverCapabilities, importsWith } from "../src/workers/imports";
 import { transpile } from "../src/workers/transpile";
@@ -38,20 +37,11 @@ test("a catalog is listed and described, and its types are restored for a diff",
   assert.deepEqual(driver.serve({ tag: "describe-type", val: "t101" }), { tag: "entry", val: undefined });
 
   const { definition } = driver.serve({ tag: "describe-type", val: "t7" }).val as { definition: string };
-  const comparison = { config: document({ name: "a" }) };
-  assert.throws(() => driver.serve({ tag: "diff", val: [{ typeName: "t7" }, comparison] }));
-  const batch: Request = {
-    tag: "diff-many",
-    val: [{ typeName: "t7", definition }, [comparison, { config: document({}) }]],
-  };
-  const results = driver.serve(batch).val as { tag: string; val: { identity?: string } }[];
-  assert.deepEqual(
-    results.map(({ tag, val }) => [tag, val.identity]),
-    [
-      ["ok", "a"],
-      ["err", undefined],
-    ],
-  );
+  const comparison = { typeName: "t7", config: document({ name: "a" }) };
+  assert.throws(() => driver.serve({ tag: "diff", val: comparison }));
+  const difference = driver.serve({ tag: "diff", val: { ...comparison, definition } }).val as { identity?: string };
+  assert.equal(difference.identity, "a");
+  assert.throws(() => driver.serve({ tag: "diff", val: { ...comparison, definition, config: document({}) } }));
 });
 
 test("a driver of contract 0.1 gets the fields that 0.2 added", async () => {

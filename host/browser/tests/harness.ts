@@ -173,8 +173,8 @@ export class Tab {
     await this.idle();
   }
 
-  async arrange(resource: string, mishap: string): Promise<void> {
-    await this.page.getByLabel(`What happens to ${resource}`, { exact: true }).selectOption(mishap);
+  async arrange(resource: string, fault: string): Promise<void> {
+    await this.page.getByLabel(`What happens to ${resource}`, { exact: true }).selectOption(fault);
   }
 
   card(name: string) {

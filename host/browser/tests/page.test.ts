@@ -58,10 +58,10 @@ test("a replace that fails halfway skips its dependents, and the next plan recov
 
 test("a crash, a lost reply, a cancel and a conflict each leave what they should", async () => {
   await using tab = await gallery("first-stack");
-  const attempt = async (mishap: string) => {
+  const attempt = async (fault: string) => {
     await tab.show("apply");
     if (await tab.page.getByRole("button", { name: "Rewind" }).isEnabled()) await tab.press("Rewind");
-    await tab.arrange("credentials", mishap);
+    await tab.arrange("credentials", fault);
     await tab.press("Run to the end");
     return tab.text();
   };
@@ -154,13 +154,19 @@ test("a driver of contract 0.1 plans and applies", async () => {
   await using tab = await Tab.open(url);
   const stack = (text: string) =>
     `name: a\ndrivers: { old: { source: ./old.wasm } }\nresources:\n  a: { type: old.echo, config: { text: ${text} } }\n`;
-  await drop(tab, "old.wasm", readFileSync(join(COMPONENTS, "compatibility_0_1_0.wasm")));
+  const component = readFileSync(join(COMPONENTS, "compatibility_0_1_0.wasm"));
+  assert.ok(component.includes("caisson:driver/resources@0.1.0"));
+  assert.ok(!component.includes("caisson:driver/resources@0.2"));
+  await drop(tab, "old.wasm", component);
   await tab.type(stack("one"));
   assert.deepEqual(await tab.actions(), ["create a"]);
   await tab.press("Simulate the apply");
   await tab.press("Run to the end");
   await tab.type(stack("two"));
   assert.deepEqual(await tab.actions(), ["replace a"]);
+  await tab.press("Simulate the apply");
+  await tab.press("Run to the end");
+  assert.match(await tab.text(), /The apply succeeded[^]*The next plan is empty/);
 });
 
 test("a driver gets no rights, and one that loops or floods its memory is stopped", async () => {

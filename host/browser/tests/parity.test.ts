@@ -126,6 +126,41 @@ outputs: { dsn: "app:\${password.result}@db", hash: "\${same.sha256}" }
   }
 });
 
+test("an export plans and applies types from a catalog, also one that only the real system knows", async () => {
+  const stack = (resources: string) => `name: shop
+drivers:
+  shop: { source: ./catalog.wasm, config: { folder: shelves, types: 20 }, allow: { write: [shelves] } }
+resources:
+  kind: { type: shop.definition, config: { name: widget, fields: [colour] } }
+  a: { type: shop.t1, config: { name: a } }
+  b: { type: shop.t1, config: { name: b } }
+  ${resources}
+`;
+  const widget = (config: string) => `paint: { type: shop.widget, dependsOn: [kind], config: { name: a, ${config} } }`;
+  const project = new Project().write("caisson.yaml", stack(widget("colour: red")));
+  cpSync(join(COMPONENTS, "catalog.wasm"), join(project.root, "catalog.wasm"));
+  project.run("apply", "--yes").write("caisson.yaml", stack(widget("colour: blue")));
+  project.run("simulate", "--export", "artifact");
+
+  await using tab = await Tab.open((await host(join(project.root, "artifact"))).url);
+  assert.deepEqual(await tab.actions(), ["update paint"]);
+  assert.deepEqual(await tab.plan(), project.json("plan"));
+  await tab.press("Simulate the apply");
+  await tab.press("Run to the end");
+  assert.match(await tab.text(), /The apply succeeded[^]*The next plan is empty/);
+
+  await tab.press("Share");
+  await using other = await Tab.open(await tab.page.getByLabel("Link").inputValue());
+  await other.show("plan");
+  await other.type(stack(widget("colur: blue")));
+  assert.match(await other.text(), /did you mean colour/);
+  await other.type(stack("gadget: { type: shop.gadget, config: { name: a } }"));
+  assert.match(await other.text(), /the simulator has no copy of it/);
+  // The export did not ship this type, but the driver needs no rights to describe it.
+  await other.type(stack("c: { type: shop.t19, config: { name: c } }"));
+  assert.deepEqual(await other.actions(), ["create c", "delete paint"]);
+});
+
 test("a lookup and an import find an invented object, which can be edited", async () => {
   await using tab = await Tab.open(site.url);
   await tab.type(`name: a

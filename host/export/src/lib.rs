@@ -29,4 +29,4 @@ mod trace;
 
 pub use inputs::StackInputs;
 pub use redact::{Host, Redacted, redact};
-pub use survey::Survey;
+pub use survey::{CatalogType, Survey};

@@ -3,15 +3,17 @@
 use std::collections::BTreeSet;
 
 use caisson_engine::Error;
+use caisson_model::contract::CatalogEntry;
 use caisson_model::records::Snapshot;
 
 use crate::files::redact_inputs;
 use crate::inputs::StackInputs;
 use crate::redactor::Redactor;
 use crate::settle::settle;
-use crate::stack_files::declared_variables;
+use crate::stack_files::{declared_variables, written_types};
+use crate::stand_ins::StandIns;
 use crate::state::redact_state;
-use crate::survey::{Findings, Survey};
+use crate::survey::{CatalogType, Findings, Survey};
 
 /// What an export needs from its caller.
 pub trait Host {
@@ -33,6 +35,8 @@ pub trait Host {
 pub struct Redacted {
     pub inputs: StackInputs,
     pub state: Snapshot,
+    /// The types that the stack uses from catalogs, which a driver may need rights to describe.
+    pub catalog_types: Vec<CatalogType>,
 }
 
 /// Puts a stand-in in place of every secret.
@@ -71,11 +75,35 @@ pub fn redact(
     if let Ok(findings) = survey(&inputs, &state, host) {
         settle(&mut state, findings, real_state, &real_findings);
     }
-    Ok(Redacted { inputs, state })
+    let mut catalog_types = Vec::new();
+    for catalog_type in real_findings.catalog_types.into_values() {
+        if !holds_a_secret(&catalog_type.entry, &redactor.trace.stand_ins) {
+            catalog_types.push(catalog_type);
+        }
+    }
+    Ok(Redacted {
+        inputs,
+        state,
+        catalog_types,
+    })
+}
+
+/// The contract forbids a secret in an entry, but the driver that gave it had the real config. Only
+/// that driver can read the definition, so such an entry is left out and not mended.
+fn holds_a_secret(entry: &CatalogEntry, stand_ins: &StandIns) -> bool {
+    let described = &entry.resource_type;
+    let texts = [
+        &entry.definition,
+        &described.summary,
+        &described.details,
+        &described.config_schema,
+        &described.outputs_schema,
+    ];
+    texts.into_iter().any(|text| stand_ins.sweep(text) != *text)
 }
 
 fn survey(inputs: &StackInputs, state: &Snapshot, host: &dyn Host) -> Result<Findings, Error> {
-    let mut survey = Survey::new(state);
+    let mut survey = Survey::new(state, written_types(inputs));
     host.survey(inputs, state, &mut survey)?;
     Ok(survey.into_findings())
 }

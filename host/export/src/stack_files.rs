@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use caisson_model::{FieldPath, Segment};
 use caisson_syntax::ScalarEdits;
 
-use crate::inputs::{StackInputs, keys_of_set_path};
+use crate::inputs::{StackInputs, file_name, keys_of_set_path};
 use crate::leaves::{Leaf, LeafIndex, Leaves};
 use crate::redactor::Redactor;
 
@@ -25,6 +25,22 @@ pub(crate) fn declared_variables(inputs: &StackInputs) -> Vec<String> {
         }
     }
     names
+}
+
+/// Returns the `type` of every resource and lookup in the stack files, also of those switched off.
+pub(crate) fn written_types(inputs: &StackInputs) -> BTreeSet<String> {
+    let mut types = BTreeSet::new();
+    for (path, text) in &inputs.files {
+        if !STACK_FILES.contains(&file_name(path)) {
+            continue;
+        }
+        for leaf in Leaves::of(text).unwrap_or_default().values {
+            if matches!(leaf.steps()[..], ["resources" | "lookups", _, "type"]) {
+                types.insert(leaf.text().to_owned());
+            }
+        }
+    }
+    types
 }
 
 impl Redactor<'_> {
@@ -91,7 +107,8 @@ impl Redactor<'_> {
     fn is_secret_field(&self, type_name: &str, steps: &[&str]) -> bool {
         let is_at_steps =
             |field: &FieldPath| field.0.len() == steps.len() && overlaps(field, steps);
-        fields_of(&self.fields.of_types, type_name).any(|field| overlaps(field, steps))
+        self.fields.are_unknown_for(type_name)
+            || fields_of(&self.fields.of_types, type_name).any(|field| overlaps(field, steps))
             || fields_of(&self.fields.diffed_leaves, type_name).any(is_at_steps)
     }
 

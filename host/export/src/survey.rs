@@ -3,18 +3,29 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use caisson_engine::{Plan, ShownChange};
-use caisson_model::contract::{Description, ResourceType};
+use caisson_model::contract::{CatalogEntry, LoadedDriver, Prior, ResourceType};
 use caisson_model::ids::ObjectId;
-use caisson_model::records::{RecordKey, Snapshot};
+use caisson_model::records::{Record, RecordKey, Snapshot};
 use caisson_model::setup::DriverSetup;
 use caisson_model::{Address, FieldPath, Value};
 
 /// Listens while the host plans a stack.
 pub struct Survey<'a> {
     state: &'a Snapshot,
-    /// Finds a record from its driver, its type and its id, which is all that a diff says of it.
-    record_keys: BTreeMap<(Address, String, ObjectId), &'a RecordKey>,
+    /// Finds records from their driver, type and id. Those in different scopes may share all three.
+    records_by_id: BTreeMap<(Address, String, ObjectId), Vec<&'a Record>>,
+    /// The `type` of every block in the stack files, such as `fs.file`.
+    written_types: BTreeSet<String>,
     findings: Findings,
+}
+
+/// A type from the catalog of one of the stack's drivers.
+#[non_exhaustive]
+pub struct CatalogType {
+    pub driver: Address,
+    /// The driver's `source`.
+    pub location: String,
+    pub entry: CatalogEntry,
 }
 
 #[derive(Default)]
@@ -26,6 +37,8 @@ pub(crate) struct Findings {
     pub secret_fields: SecretFields,
     /// Values whose every text is secret.
     pub secrets: Vec<Value>,
+    /// The types that catalogs described, by driver and name.
+    pub catalog_types: BTreeMap<(Address, String), CatalogType>,
 }
 
 /// The fields that drivers call secret. Types go by their own names, without a driver's key.
@@ -40,54 +53,95 @@ pub(crate) struct SecretFields {
     /// The paths of those texts, by type. They are needed because an expression at such a path does
     /// not spell the text that it gives.
     pub diffed_leaves: BTreeMap<String, BTreeSet<FieldPath>>,
+    /// One of the drivers has a catalog, and so has more types than are listed here.
+    has_catalog: bool,
+    /// The types that a catalog was asked for, and did not give.
+    undescribed_types: BTreeSet<String>,
+}
+
+impl SecretFields {
+    /// Returns whether the type may have secret fields that no driver has told of.
+    pub(crate) fn are_unknown_for(&self, type_name: &str) -> bool {
+        self.undescribed_types.contains(type_name)
+            || (self.has_catalog && !self.of_types.contains_key(type_name))
+    }
 }
 
 impl<'a> Survey<'a> {
-    pub(crate) fn new(state: &'a Snapshot) -> Self {
-        let mut record_keys = BTreeMap::new();
-        for (key, record) in &state.records {
+    pub(crate) fn new(state: &'a Snapshot, written_types: BTreeSet<String>) -> Self {
+        let mut records_by_id = BTreeMap::<_, Vec<_>>::new();
+        for record in state.records.values() {
             let object = (
                 record.driver.clone(),
                 record.type_name.clone(),
                 record.id.clone(),
             );
-            record_keys.insert(object, key);
+            records_by_id
+                .entry(object)
+                .or_default()
+                .push(record.as_ref());
         }
         Self {
             state,
-            record_keys,
+            records_by_id,
+            written_types,
             findings: Findings::default(),
         }
     }
 
     /// Takes note of a driver that was loaded, and of the types that it describes.
-    pub fn note_driver(&mut self, description: &Description) {
-        let fields = &mut self.findings.secret_fields.of_drivers;
-        fields.extend(description.secret_config.iter().cloned());
-        for resource_type in &description.types {
+    pub fn note_driver(&mut self, loaded: &LoadedDriver) {
+        let fields = &mut self.findings.secret_fields;
+        fields.has_catalog |= loaded.abilities.catalog;
+        fields
+            .of_drivers
+            .extend(loaded.description.secret_config.iter().cloned());
+        for resource_type in &loaded.description.types {
             self.note_type(resource_type);
         }
     }
 
-    /// Takes note of one type. The host must call this for each type that it gets from a catalog.
-    pub fn note_type(&mut self, resource_type: &ResourceType) {
-        let by_type = &mut self.findings.secret_fields.of_types;
-        let fields = by_type.entry(resource_type.name.clone()).or_default();
-        fields.extend(resource_type.secret_config.iter().cloned());
-        for record in self.state.records.values() {
-            if record.type_name == resource_type.name {
-                self.note_secrets_at(&resource_type.secret_outputs, &record.outputs);
-            }
-        }
+    /// Takes note of an entry that a driver's catalog gave, which the export then ships.
+    pub fn note_catalog_entry(&mut self, driver: &DriverSetup, entry: &CatalogEntry) {
+        self.note_type(&entry.resource_type);
+        let key = (driver.name.clone(), entry.resource_type.name.clone());
+        let catalog_type = CatalogType {
+            driver: driver.name.clone(),
+            location: driver.source.location.clone(),
+            entry: entry.clone(),
+        };
+        self.findings.catalog_types.insert(key, catalog_type);
     }
 
-    /// Takes note of a config that was evaluated. `id` is that of its recorded object, and
+    /// Takes note that a catalog did not give a type. Every config of that type is then withheld.
+    pub fn note_undescribed_type(&mut self, type_name: &str) {
+        let fields = &mut self.findings.secret_fields;
+        fields.undescribed_types.insert(type_name.to_owned());
+    }
+
+    /// Returns the driver's types that the stack files name, and that its catalog has not given.
+    pub fn types_to_describe(&self, driver: &DriverSetup) -> Vec<String> {
+        let prefix = format!("{}.", driver.name.block_name());
+        let mut type_names = Vec::new();
+        for full_type in &self.written_types {
+            let Some(type_name) = full_type.strip_prefix(&prefix) else {
+                continue;
+            };
+            let key = (driver.name.clone(), type_name.to_owned());
+            if !self.findings.catalog_types.contains_key(&key) {
+                type_names.push(type_name.to_owned());
+            }
+        }
+        type_names
+    }
+
+    /// Takes note of a config that was evaluated. `prior` is its recorded object, and
     /// `secret_fields` are those that the driver's `diff` calls secret in it.
     pub fn note_config(
         &mut self,
         driver: &DriverSetup,
         type_name: &str,
-        id: Option<&ObjectId>,
+        prior: Option<&Prior>,
         config: &Value,
         secret_fields: &[FieldPath],
     ) {
@@ -96,11 +150,12 @@ impl<'a> Survey<'a> {
             self.note_diffed_field(type_name, path, config);
         }
         self.note_secrets_at(&driver.config.secret_paths(), &driver.config);
-        if let Some(id) = id {
-            let object = (driver.name.clone(), type_name.to_owned(), id.clone());
-            if let Some(&key) = self.record_keys.get(&object) {
-                self.findings.configs.insert(key.clone(), config.clone());
-            }
+        if let Some(prior) = prior
+            && let Some(record) = self.find_record(&driver.name, type_name, prior)
+        {
+            self.findings
+                .configs
+                .insert(record.key.clone(), config.clone());
         }
     }
 
@@ -111,6 +166,32 @@ impl<'a> Survey<'a> {
 
     pub(crate) fn into_findings(self) -> Findings {
         self.findings
+    }
+
+    fn find_record(&self, driver: &Address, type_name: &str, prior: &Prior) -> Option<&'a Record> {
+        let object = (
+            driver.clone(),
+            type_name.to_owned(),
+            prior.object.id.clone(),
+        );
+        let records = self.records_by_id.get(&object)?;
+        for record in records {
+            if record.config.same_data(&prior.applied) {
+                return Some(record);
+            }
+        }
+        records.last().copied()
+    }
+
+    fn note_type(&mut self, resource_type: &ResourceType) {
+        let by_type = &mut self.findings.secret_fields.of_types;
+        let fields = by_type.entry(resource_type.name.clone()).or_default();
+        fields.extend(resource_type.secret_config.iter().cloned());
+        for record in self.state.records.values() {
+            if record.type_name == resource_type.name {
+                self.note_secrets_at(&resource_type.secret_outputs, &record.outputs);
+            }
+        }
     }
 
     fn note_secrets_at(&mut self, paths: &[FieldPath], value: &Value) {

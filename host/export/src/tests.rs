@@ -6,7 +6,9 @@ use std::sync::Arc;
 
 use caisson_engine::{Error, Overrides};
 use caisson_model::Value;
+use caisson_model::contract::CatalogEntry;
 use caisson_model::records::{Change, Record, Snapshot};
+use caisson_model::setup::{DriverSetup, DriverSource, Rights};
 
 use crate::inputs::StackInputs;
 use crate::redact::{Host, Redacted, redact};
@@ -58,4 +60,41 @@ fn earlier_configs_and_a_drivers_own_data_are_dropped() {
         .into_values()
         .collect();
     assert_eq!(records, [Arc::new(Record::default())]);
+}
+
+/// A host whose driver copies a secret from a config into one of its two catalog entries.
+struct LeakingCatalog;
+
+impl Host for LeakingCatalog {
+    fn survey(&self, _: &StackInputs, _: &Snapshot, survey: &mut Survey) -> Result<(), Error> {
+        let source = DriverSource {
+            location: "shop".to_owned(),
+            sha256: None,
+        };
+        let driver = DriverSetup::new("shop".parse().unwrap(), source, Rights::Read, Value::Null);
+        let mut secret = Value::from("hush-hush");
+        secret.mark_secret();
+        survey.note_config(&driver, "clean", None, &secret, &[]);
+        for (name, definition) in [("clean", "public"), ("leaky", "token=hush-hush")] {
+            let mut entry = CatalogEntry::default();
+            entry.resource_type.name = name.to_owned();
+            entry.definition = definition.to_owned();
+            survey.note_catalog_entry(&driver, &entry);
+        }
+        Ok(())
+    }
+
+    fn variable(&self, _: &str) -> Option<String> {
+        None
+    }
+}
+
+#[test]
+fn a_catalog_entry_that_holds_a_secret_is_left_out() {
+    let inputs = StackInputs::new(BTreeMap::new(), Overrides::default());
+    let state = Snapshot::default();
+    let redacted = redact(inputs, &BTreeSet::new(), &state, &LeakingCatalog).unwrap();
+    let shipped = redacted.catalog_types.iter();
+    let names: Vec<_> = shipped.map(|it| &it.entry.resource_type.name).collect();
+    assert_eq!(names, ["clean"]);
 }

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Folder {
-    /// Text by path, from the root stack's folder.
+    /// The text of each file, by its path from the root stack's folder.
     pub files: BTreeMap<String, String>,
     pub variables: BTreeMap<String, String>,
     pub overrides: Overrides,
@@ -69,45 +69,51 @@ impl Inputs for Folder {
     }
 }
 
+/// Returns the normalised path, if a stack that is confined to `within` may read it.
 fn confine(path: &str, within: Option<&str>) -> Result<String, InputError> {
     let path = normalise(path);
     if path.split('/').any(|part| part == ".caisson") {
-        return Err(InputError::Refused(
-            "nothing under .caisson/ may be read".to_owned(),
-        ));
+        let reason = "nothing under .caisson/ may be read".to_owned();
+        return Err(InputError::Refused(reason));
     }
-    match within.map(normalise) {
-        Some(folder) if path != folder && !is_inside(&path, &folder) => {
-            Err(InputError::Refused(format!("it is outside `{folder}`")))
-        }
-        _ => Ok(path),
+    if let Some(folder) = within.map(normalise)
+        && path != folder
+        && !is_inside(&path, &folder)
+    {
+        return Err(InputError::Refused(format!("it is outside `{folder}`")));
     }
+    Ok(path)
 }
 
+/// Both paths must be normalised.
 fn is_inside(path: &str, folder: &str) -> bool {
     let rest = if folder == "." {
         Some(path)
     } else {
-        path.strip_prefix(folder)
-            .and_then(|rest| rest.strip_prefix('/'))
+        path.strip_prefix(&format!("{folder}/"))
     };
-    rest.is_some_and(|rest| !matches!(rest.split('/').next(), Some("" | "..")))
+    let Some(rest) = rest else { return false };
+    !matches!(rest.split('/').next(), Some("" | ".."))
 }
 
 /// Resolves `.` and `..` without looking at a file system.
-pub(crate) fn normalise(path: &str) -> String {
+fn normalise(path: &str) -> String {
     let mut parts = Vec::new();
     for part in path.split('/') {
         match part {
             "" | "." => {}
-            ".." if parts.last().is_some_and(|last| *last != "..") => drop(parts.pop()),
+            ".." if parts.last().is_some_and(|last| *last != "..") => {
+                parts.pop();
+            }
             _ => parts.push(part),
         }
     }
-    match (path.starts_with('/'), parts.join("/")) {
-        (true, joined) => format!("/{joined}"),
-        (false, joined) if joined.is_empty() => ".".to_owned(),
-        (false, joined) => joined,
+    if path.starts_with('/') {
+        format!("/{}", parts.join("/"))
+    } else if parts.is_empty() {
+        ".".to_owned()
+    } else {
+        parts.join("/")
     }
 }
 

@@ -1,29 +1,38 @@
 //! The engine with a simulated world, as the browser runs it.
 //!
-//! A [`Session`] drives the engine's machines against objects and a state that live in
-//! memory. Only `describe` and `diff` go to real drivers. Built for wasm32-wasip2, this
-//! crate is the component of `wit/simulator`.
+//! A [`Simulator`] drives the engine's machines against objects and a state that live in memory.
+//! Real drivers only describe their types and compare configs with objects, and [`protocol`] says
+//! how the host asks them. Built for wasm32-wasip2, this crate is the component of `wit/simulator`.
 
-#[cfg(not(target_arch = "wasm32"))]
+mod catalog;
+mod clock;
+mod command;
 mod compat;
 #[cfg(target_arch = "wasm32")]
 mod component;
+mod error;
+mod fault;
 mod folder;
-mod invent;
 mod memory;
+pub mod protocol;
 mod report;
 mod run;
-mod serve;
-mod session;
+mod saved;
+mod simulated_driver;
+mod simulator;
 #[cfg(not(target_arch = "wasm32"))]
 mod survey;
 mod world;
 
+pub use command::Command;
 #[cfg(not(target_arch = "wasm32"))]
-pub use compat::{Export, Host, export};
+#[expect(deprecated, reason = "the released paths must go on working")]
+pub use compat::export::{Export, Host, export};
+#[expect(deprecated, reason = "the released paths must go on working")]
+pub use compat::session::{Answer, Question, Session, Turn};
+pub use error::SessionError;
 pub use folder::Folder;
 pub use memory::Memory;
-pub use run::{Answer, Question};
-pub use session::{Command, Session, SessionError, Turn};
+pub use simulator::Simulator;
 #[cfg(not(target_arch = "wasm32"))]
 pub use survey::{Components, survey};

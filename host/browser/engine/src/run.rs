@@ -1,141 +1,112 @@
-//! One command in progress: serves its machine's requests from the simulated world.
+//! One command in progress. It steps the engine's machine, and serves the machine's requests.
 
 use std::collections::{BTreeMap, VecDeque};
+use std::rc::Rc;
 use std::sync::Arc;
 
-use caisson_engine::{
-    DriverId, Effect, Event, Machine, Outcome, Plan, Request, RequestId, Response,
-};
-use caisson_model::driver::{
-    Call, Difference, DriverError, ErrorKind, LoadedDriver, Prior, Reply, Selector,
-};
-use caisson_model::grants::{DriverSetup, DriverSource};
-use caisson_model::state::Mutation;
-use caisson_model::{Address, Value};
-use serde::{Deserialize, Serialize};
+use caisson_engine::protocol::{Effect, Event, Machine, Request, Responder};
+use caisson_engine::{DriverId, Outcome, Plan, Progress, Project, Settings, commands};
+use caisson_model::contract::{Call, DriverError, ErrorKind, LoadedDriver, Reply};
+use caisson_model::records::{Intent, Mutation, Snapshot};
+use caisson_model::setup::{DriverSetup, DriverSource};
+use caisson_model::values::Evaluator;
+use caisson_model::{Address, Fingerprinter};
 use serde_json::{Value as Json, json};
+use sha2::{Digest, Sha256};
 
-use crate::Memory;
-use crate::serve::{self, Driver};
+use crate::clock::Clock;
+use crate::fault::{Fault, FaultKind, take_matching_fault};
+use crate::memory::Memory;
+use crate::protocol::{Answer, Question};
+use crate::simulated_driver::{RealReply, SimulatedDriver, wrong_answer};
 
-/// A fixed moment, so that a scenario plays out the same way for everyone.
-const START_MS: u64 = 1_767_225_600_000;
-/// Time passes only when nothing else can happen. A run that waits this long is interrupted.
-const MOST_WAITING_MS: u64 = 24 * 60 * 60 * 1000;
-
-/// What only a real driver can say.
-#[derive(Debug)]
-pub enum Question {
-    Load(DriverSource),
-    Diff {
-        driver: Arc<DriverSetup>,
-        type_name: String,
-        prior: Option<Box<Prior>>,
-        config: Value,
-    },
-}
-
-#[derive(Debug)]
-pub enum Answer {
-    Loaded(LoadedDriver),
-    Difference(Difference),
-    Failed(DriverError),
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "snake_case")]
-enum Mishap {
-    /// The call is refused, and changes nothing.
-    Fail,
-    /// Someone else got there first.
-    Conflict,
-    /// The call takes effect, but its reply is lost.
-    LostReply,
-    /// The user presses Ctrl-C during the call.
-    Cancel,
-    /// The process dies once the call has taken effect, before anything is recorded.
-    Crash,
-}
-
-/// Strikes once, at the first call that matches.
-#[derive(Debug, Clone, Deserialize)]
-pub struct Fault {
-    resource: Address,
-    /// Picks one half of a replace.
-    call: Option<Mutation>,
-    mishap: Mishap,
-}
-
-/// A mutating call that waits for the user's next step.
-#[derive(Serialize)]
-struct Held {
-    resource: Address,
-    #[serde(rename = "call")]
-    mutation: Mutation,
-    #[serde(skip)]
-    open: OpenCall,
-    #[serde(skip)]
-    known: Difference,
-}
-
-struct OpenCall {
-    id: RequestId,
-    driver: DriverId,
-    call: Call,
-}
-
-enum Asked {
-    Load(RequestId, DriverSource),
-    Diff(Box<OpenCall>),
-}
-
-pub(crate) enum Stop {
-    Questions(Vec<Question>),
-    Paused,
-    Crashed,
-    Finished(Json),
-}
-
-type Advance = Box<dyn FnMut(u64, Vec<Event>) -> (Vec<Effect>, Option<Json>)>;
-
-pub(crate) struct Run {
-    advance: Advance,
-    now_ms: u64,
+/// `T` is the command's result.
+pub(crate) struct Run<T> {
+    step_machine: StepMachine<T>,
+    clock: Clock,
+    /// What has happened since the machine's last step.
     events: Vec<Event>,
+    /// The questions that the host has not been given yet.
     questions: Vec<Question>,
-    asked: Vec<Asked>,
-    loaded: BTreeMap<DriverSource, Arc<LoadedDriver>>,
-    drivers: BTreeMap<DriverId, Driver>,
-    timers: BTreeMap<RequestId, u64>,
-    held: VecDeque<Held>,
-    /// How many more held calls may be served.
-    steps: u64,
+    /// There is one of these for each question, in order, until the answers come.
+    unanswered: Vec<UnansweredRequest>,
+    codes: BTreeMap<DriverSource, Arc<LoadedDriver>>,
+    drivers: BTreeMap<DriverId, SimulatedDriver>,
+    paused_calls: VecDeque<PausedCall>,
+    /// How many more paused calls the user has allowed.
+    allowed_calls: u64,
     faults: Vec<Fault>,
+    /// The plan of each round of an apply.
     plans: Vec<Arc<Plan>>,
     outcomes: Vec<Outcome>,
+    /// There is one entry for each mutation that was served.
     log: Vec<Json>,
 }
 
-impl Run {
-    pub(crate) fn new<T: 'static>(
-        mut machine: Machine<T>,
-        show: impl Fn(T) -> Json + 'static,
+/// Why a run cannot go on by itself.
+pub(crate) enum Stop<T> {
+    Questions(Vec<Question>),
+    /// A mutation waits for the user's next step.
+    Paused,
+    Crashed,
+    Finished(T),
+}
+
+/// This hides the machine's own result type, so that the runs of all commands have one type.
+type StepMachine<T> = Box<dyn FnMut(u64, Vec<Event>) -> (Vec<Effect>, Option<T>)>;
+
+/// A request that waits for the real driver.
+enum UnansweredRequest {
+    Load(DriverSource, Responder<Result<Arc<LoadedDriver>, String>>),
+    Call(OpenCall),
+}
+
+/// A call from the engine that has no reply yet.
+struct OpenCall {
+    driver: DriverId,
+    call: Box<Call>,
+    responder: Responder<Result<Reply, DriverError>>,
+}
+
+/// A mutation that waits for the user's next step.
+struct PausedCall {
+    resource: Address,
+    mutation: Mutation,
+    open: OpenCall,
+    real_reply: RealReply,
+}
+
+/// Returns what a command starts from. It holds no randomness, so a scenario always repeats.
+pub(crate) fn context(
+    project: Rc<Project>,
+    evaluator: Box<dyn Evaluator>,
+    state: &Snapshot,
+) -> commands::Context {
+    // Tokens derive from the seed, and must differ from those of every earlier apply.
+    let seed = Sha256::digest(state.serial.to_le_bytes()).into();
+    let settings = Settings::new(seed, Fingerprinter::new(b"simulator"));
+    commands::Context::new(project, evaluator, state.clone(), settings)
+}
+
+impl<T> Run<T> {
+    pub(crate) fn new<Output: 'static>(
+        mut machine: Machine<Output>,
+        convert_result: impl Fn(Output) -> T + 'static,
     ) -> Self {
-        let advance = move |now_ms, events| {
+        let step_machine = move |now_ms, events: Vec<Event>| {
             let step = machine.step(now_ms, events);
-            (step.effects, step.result.map(&show))
+            (step.effects, step.result.map(&convert_result))
         };
         Self {
-            advance: Box::new(advance),
-            now_ms: START_MS,
+            step_machine: Box::new(step_machine),
+            clock: Clock::default(),
             events: Vec::new(),
             questions: Vec::new(),
-            asked: Vec::new(),
-            loaded: BTreeMap::new(),
+            unanswered: Vec::new(),
+            codes: BTreeMap::new(),
             drivers: BTreeMap::new(),
-            timers: BTreeMap::new(),
-            held: VecDeque::new(),
-            steps: 0,
+            paused_calls: VecDeque::new(),
+            allowed_calls: 0,
             faults: Vec::new(),
             plans: Vec::new(),
             outcomes: Vec::new(),
@@ -143,27 +114,36 @@ impl Run {
         }
     }
 
-    pub(crate) fn allow(&mut self, steps: u64, faults: Vec<Fault>) {
-        self.steps = steps;
+    pub(crate) fn allow_calls(&mut self, count: u64, faults: Vec<Fault>) {
+        self.allowed_calls = count;
         self.faults = faults;
     }
 
-    pub(crate) fn open_questions(&self) -> usize {
-        self.asked.len()
+    pub(crate) fn unanswered_count(&self) -> usize {
+        self.unanswered.len()
     }
 
-    /// What an apply has done so far. Nothing for a command that asked for no approval.
+    /// Returns what an apply has done so far, for the page. Other commands have empty lists.
     pub(crate) fn progress(&self) -> Json {
-        let plans: Vec<_> = self.plans.iter().map(|plan| &plan.actions).collect();
-        json!({ "rounds": plans, "waiting": self.held, "outcomes": self.outcomes, "log": self.log })
+        let rounds: Vec<_> = self.plans.iter().map(|plan| &plan.actions).collect();
+        let mut waiting = Vec::new();
+        for paused in &self.paused_calls {
+            waiting.push(json!({ "resource": paused.resource, "call": paused.mutation }));
+        }
+        json!({ "rounds": rounds, "waiting": waiting, "outcomes": self.outcomes, "log": self.log })
     }
 
-    pub(crate) fn proceed(&mut self, memory: &mut Memory) -> Stop {
+    /// Runs until the host or the user is needed, or the command ends.
+    ///
+    /// A mutation is served only when nothing else is left to do, so that the user sees every call
+    /// that the engine has ready. Time passes last of all.
+    pub(crate) fn proceed(&mut self, memory: &mut Memory) -> Stop<T> {
         loop {
-            let (effects, result) = (self.advance)(self.now_ms, std::mem::take(&mut self.events));
-            effects
-                .into_iter()
-                .for_each(|effect| self.perform(effect, memory));
+            let events = std::mem::take(&mut self.events);
+            let (effects, result) = (self.step_machine)(self.clock.now_ms(), events);
+            for effect in effects {
+                self.perform(effect, memory);
+            }
             if let Some(result) = result {
                 return Stop::Finished(result);
             }
@@ -173,221 +153,209 @@ impl Run {
             if !self.questions.is_empty() {
                 return Stop::Questions(std::mem::take(&mut self.questions));
             }
-            if !self.held.is_empty() && self.steps == 0 {
+            if !self.paused_calls.is_empty() && self.allowed_calls == 0 {
                 return Stop::Paused;
             }
-            let alive = match self.held.pop_front() {
-                Some(held) => self.release(held, memory),
-                None => self.pass_time(),
-            };
-            if !alive {
-                self.held.clear();
+            if let Some(paused) = self.paused_calls.pop_front() {
+                if self.serve_paused_call(paused, memory) == Some(FaultKind::Crash) {
+                    self.paused_calls.clear();
+                    return Stop::Crashed;
+                }
+            } else if let Some(timer_event) = self.clock.jump_to_next_timer() {
+                if self.clock.is_past_limit() {
+                    self.events.push(Event::interrupt());
+                }
+                self.events.push(timer_event);
+            } else {
+                // The machine waits, but for nothing that could ever happen.
                 return Stop::Crashed;
             }
         }
     }
 
-    pub(crate) fn take(&mut self, answers: Vec<Answer>, memory: &mut Memory) {
-        let mismatch =
-            || DriverError::new(ErrorKind::Crashed, "the host gave the wrong kind of answer");
-        for (asked, answer) in std::mem::take(&mut self.asked).into_iter().zip(answers) {
-            match (asked, answer) {
-                (Asked::Load(id, source), Answer::Loaded(loaded)) => {
-                    let loaded = Arc::new(loaded);
-                    self.loaded.insert(source, loaded.clone());
-                    self.respond(id, Response::Loaded(Ok(loaded)));
-                }
-                (Asked::Diff(open), Answer::Difference(known)) => self.serve(*open, known, memory),
-                // A search or a hand edit need not make a config that `diff` accepts.
-                (Asked::Diff(open), Answer::Failed(error))
-                    if matches!(open.call, Call::Read { .. })
-                        && error.kind != ErrorKind::Crashed =>
-                {
-                    self.serve(*open, Difference::default(), memory);
-                }
-                (asked, answer) => {
-                    let error = if let Answer::Failed(error) = answer {
-                        error
-                    } else {
-                        mismatch()
+    /// Takes one answer for each question of the last [`Stop::Questions`], in order.
+    pub(crate) fn take_answers(&mut self, answers: Vec<Answer>, memory: &mut Memory) {
+        for (request, answer) in std::mem::take(&mut self.unanswered)
+            .into_iter()
+            .zip(answers)
+        {
+            match request {
+                UnansweredRequest::Load(source, responder) => {
+                    let result = match answer {
+                        Answer::Loaded(loaded) => Ok(self.keep_code(source, loaded)),
+                        Answer::Failed(error) => Err(error.message),
+                        Answer::Reply(_) => Err(wrong_answer().message),
                     };
-                    match asked {
-                        Asked::Load(id, _) => {
-                            self.respond(id, Response::Loaded(Err(error.message)))
-                        }
-                        Asked::Diff(open) => self.respond(open.id, Response::Called(Err(error))),
-                    }
+                    self.events.push(responder.respond(result));
+                }
+                UnansweredRequest::Call(open) => {
+                    let result = match answer {
+                        Answer::Reply(reply) => Ok(reply),
+                        Answer::Failed(error) => Err(error),
+                        Answer::Loaded(_) => Err(wrong_answer()),
+                    };
+                    self.pause_or_serve(open, Some(result), memory);
                 }
             }
         }
     }
 
-    fn respond(&mut self, id: RequestId, response: Response) {
-        self.events.push(Event::Response(id, response));
+    fn keep_code(&mut self, source: DriverSource, mut loaded: LoadedDriver) -> Arc<LoadedDriver> {
+        // Batches save requests to a server, and the simulated world costs none. Without them the
+        // engine reads and diffs one object at a time, with the same results.
+        loaded.abilities.batch = false;
+        // No command of the simulator lists objects, so the world does not serve that call.
+        loaded.abilities.list = false;
+        let loaded = Arc::new(loaded);
+        self.codes.insert(source, loaded.clone());
+        loaded
     }
 
     fn perform(&mut self, effect: Effect, memory: &mut Memory) {
         match effect {
-            Effect::Request(id, request) => self.request(id, request, memory),
+            Effect::Request(request) => self.take_request(request, memory),
             Effect::Withdraw(id) => {
-                self.timers.remove(&id);
-                self.held.retain(|held| held.open.id != id);
+                self.clock.cancel_timer(id);
+                self.paused_calls
+                    .retain(|paused| paused.open.responder.id() != id);
             }
-            Effect::Progress(caisson_engine::Progress::Finished(outcome)) => {
-                self.outcomes.push(outcome)
-            }
-            Effect::Progress(_) => {}
+            Effect::Progress(Progress::Finished(outcome)) => self.outcomes.push(outcome),
+            _ => {}
         }
     }
 
-    fn request(&mut self, id: RequestId, request: Request, memory: &mut Memory) {
+    fn take_request(&mut self, request: Request, memory: &mut Memory) {
         match request {
-            Request::Load { source, .. } => {
+            Request::LoadDriver {
+                source, responder, ..
+            } => {
                 self.questions.push(Question::Load(source.clone()));
-                return self.asked.push(Asked::Load(id, source));
+                self.unanswered
+                    .push(UnansweredRequest::Load(source, responder));
             }
-            Request::Call(driver, call) => {
-                return self.call(
-                    OpenCall {
-                        id,
-                        driver,
-                        call: *call,
-                    },
-                    memory,
-                );
+            Request::OpenDriver {
+                driver,
+                setup,
+                responder,
+            } => {
+                self.open_driver(driver, *setup, &memory.state);
+                self.events.push(responder.respond(Ok(())));
             }
-            Request::Sleep { ms } => {
-                self.timers.insert(id, self.now_ms.saturating_add(ms));
-                return;
+            Request::CallDriver {
+                driver,
+                call,
+                responder,
+            } => {
+                let open = OpenCall {
+                    driver,
+                    call,
+                    responder,
+                };
+                self.take_call(open, memory);
             }
-            Request::Approve(plan) => {
+            Request::Commit {
+                changes, responder, ..
+            } => {
+                memory.commit(changes);
+                self.events.push(responder.respond(Ok(())));
+            }
+            Request::Sleep { ms, responder } => self.clock.start_timer(ms, responder),
+            Request::Approve { plan, responder } => {
                 self.plans.push(plan);
-                return self.respond(id, Response::Approved(true));
+                self.events.push(responder.respond(true));
             }
-            Request::Open(driver, setup) => {
-                let loaded = self.loaded[&setup.source].clone();
-                self.drivers
-                    .insert(driver, Driver::new(*setup, loaded, &memory.state));
+            Request::BeforeAction { responder, .. } | Request::PlanComplete { responder } => {
+                self.events.push(responder.respond(Ok(())));
             }
-            Request::Commit { changes, .. } => memory.commit(changes),
-            Request::BeforeAction(_) | Request::PlanComplete => {}
-        }
-        self.respond(id, Response::Done(Ok(())));
-    }
-
-    /// Where the world needs an identity or outputs to serve a call, the driver's `diff` is asked
-    /// first.
-    fn call(&mut self, open: OpenCall, memory: &mut Memory) {
-        let driver = &self.drivers[&open.driver];
-        let (type_name, prior, config) = match &open.call {
-            Call::Diff {
-                type_name,
-                prior,
-                config,
-            } => (type_name, prior.as_ref(), config),
-            Call::Update {
-                type_name,
-                prior,
-                config,
-                ..
-            } => (type_name, Some(prior), config),
-            Call::Create {
-                type_name, config, ..
-            }
-            | Call::Replace {
-                type_name, config, ..
-            }
-            | Call::Read {
-                type_name,
-                selector: Selector::ByConfig { config, .. } | Selector::ById { config, .. },
-            } => (type_name, None, config),
-            Call::Read {
-                type_name,
-                selector: Selector::Recorded(prior),
-            } if let Some(config) = driver.edited(type_name, &prior.object.id, &memory.world) => {
-                (type_name, None, config)
-            }
-            _ => return self.serve(open, Difference::default(), memory),
-        };
-        self.questions.push(Question::Diff {
-            driver: driver.setup.clone(),
-            type_name: type_name.clone(),
-            prior: prior.cloned().map(Box::new),
-            config: config.clone(),
-        });
-        self.asked.push(Asked::Diff(Box::new(open)));
-    }
-
-    fn serve(&mut self, open: OpenCall, known: Difference, memory: &mut Memory) {
-        match serve::token(&open.call).and_then(|token| memory.state.intents.get(token)) {
-            Some(intent) => {
-                let (resource, mutation) = (intent.record.key.address.clone(), intent.mutation);
-                self.held.push_back(Held {
-                    resource,
-                    mutation,
-                    open,
-                    known,
-                });
-            }
-            None => {
-                let reply = self.drivers[&open.driver].serve(open.call, known, &mut memory.world);
-                self.respond(open.id, Response::Called(reply));
-            }
+            unknown => self.events.push(unknown.refuse()),
         }
     }
 
-    /// Serves a held call. Returns whether the process lives on.
-    fn release(
-        &mut self,
-        Held {
+    fn open_driver(&mut self, id: DriverId, setup: DriverSetup, state: &Snapshot) {
+        let code = self.codes.get(&setup.source);
+        let code = code.expect("the engine opens only code that it has loaded");
+        self.drivers
+            .insert(id, SimulatedDriver::new(setup, &code.description, state));
+    }
+
+    fn driver(&mut self, id: DriverId) -> &mut SimulatedDriver {
+        let driver = self.drivers.get_mut(&id);
+        driver.expect("the engine calls only a driver that it has opened")
+    }
+
+    fn take_call(&mut self, open: OpenCall, memory: &mut Memory) {
+        match self.driver(open.driver).question_before(&open.call, memory) {
+            Some(question) => {
+                self.questions.push(Question::Call(Box::new(question)));
+                self.unanswered.push(UnansweredRequest::Call(open));
+            }
+            None => self.pause_or_serve(open, None, memory),
+        }
+    }
+
+    fn pause_or_serve(&mut self, open: OpenCall, real_reply: RealReply, memory: &mut Memory) {
+        // A mutation whose config the real driver refuses cannot happen, so it is not a step.
+        let is_refused = matches!(real_reply, Some(Err(_)));
+        if !is_refused && let Some(intent) = intent_of(&open.call, &memory.state) {
+            self.paused_calls.push_back(PausedCall {
+                resource: intent.record.address().clone(),
+                mutation: intent.mutation,
+                open,
+                real_reply,
+            });
+            return;
+        }
+        let reply = self
+            .driver(open.driver)
+            .serve(*open.call, real_reply, memory);
+        self.events.push(open.responder.respond(reply));
+    }
+
+    /// Returns the fault that struck the call, if one did.
+    fn serve_paused_call(&mut self, paused: PausedCall, memory: &mut Memory) -> Option<FaultKind> {
+        let PausedCall {
             resource,
             mutation,
             open,
-            known,
-        }: Held,
-        memory: &mut Memory,
-    ) -> bool {
-        self.steps -= 1;
-        let strikes = |fault: &Fault| {
-            fault.resource == resource && fault.call.is_none_or(|call| call == mutation)
-        };
-        let mishap = self
-            .faults
-            .iter()
-            .position(strikes)
-            .map(|at| self.faults.remove(at).mishap);
-        let driver = &self.drivers[&open.driver];
-        let reply: Result<Reply, _> = match mishap {
-            Some(Mishap::Fail) => Err(DriverError::new(ErrorKind::Other, "simulated failure")),
-            Some(Mishap::Conflict) => Err(driver.conflict(open.call, known, &mut memory.world)),
-            Some(Mishap::LostReply) => {
-                driver
-                    .serve(open.call, known, &mut memory.world)
-                    .and(Err(DriverError::new(
-                        ErrorKind::Transient,
-                        "simulated: the reply was lost",
-                    )))
+            real_reply,
+        } = paused;
+        self.allowed_calls -= 1;
+        let fault = take_matching_fault(&mut self.faults, &resource, mutation);
+        let driver = self.driver(open.driver);
+        let mut reply = match fault {
+            Some(FaultKind::Fail) => Err(DriverError::new(ErrorKind::Other, "simulated failure")),
+            Some(FaultKind::Conflict) => {
+                driver.stage_conflict(*open.call, real_reply, &mut memory.world)
             }
-            _ => driver.serve(open.call, known, &mut memory.world),
+            _ => driver.serve(*open.call, real_reply, memory),
         };
-        let error = reply.as_ref().err().map(|error| &error.message);
-        self.log.push(json!({ "resource": resource, "call": mutation, "error": error, "faulted": mishap.is_some() }));
-        self.events
-            .extend((mishap == Some(Mishap::Cancel)).then_some(Event::Interrupt));
-        self.respond(open.id, Response::Called(reply));
-        mishap != Some(Mishap::Crash)
+        if fault == Some(FaultKind::LostReply) && reply.is_ok() {
+            reply = Err(DriverError::new(
+                ErrorKind::Transient,
+                "simulated: the reply was lost",
+            ));
+        }
+        self.log.push(json!({
+            "resource": resource,
+            "call": mutation,
+            "error": reply.as_ref().err().map(|error| &error.message),
+            "faulted": fault.is_some(),
+        }));
+        if fault == Some(FaultKind::Cancel) {
+            self.events.push(Event::interrupt());
+        }
+        self.events.push(open.responder.respond(reply));
+        fault
     }
+}
 
-    /// Jumps to the next timer. Returns whether there was one.
-    fn pass_time(&mut self) -> bool {
-        let Some((&id, &due_ms)) = self.timers.iter().min_by_key(|(_, due_ms)| **due_ms) else {
-            return false;
-        };
-        self.timers.remove(&id);
-        self.now_ms = due_ms.max(self.now_ms);
-        self.events
-            .extend((self.now_ms - START_MS > MOST_WAITING_MS).then_some(Event::Interrupt));
-        self.respond(id, Response::Done(Ok(())));
-        true
+/// Returns the intent that the engine wrote before this call, if the call changes an object.
+fn intent_of<'a>(call: &Call, state: &'a Snapshot) -> Option<&'a Arc<Intent>> {
+    match call {
+        Call::Create { token, .. }
+        | Call::Update { token, .. }
+        | Call::Delete { token, .. }
+        | Call::Replace { token, .. } => state.intents.get(token),
+        _ => None,
     }
 }

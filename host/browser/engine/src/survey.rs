@@ -1,21 +1,24 @@
-//! Evaluates a stack in the simulated world, for an export to learn where its secrets are.
+//! Evaluates a stack in the simulated world, for an export to learn where its secrets are and which
+//! catalog entries it needs.
 
-use std::cell::RefCell;
-use std::rc::Rc;
+use std::collections::BTreeMap;
+use std::convert::identity;
+use std::sync::Arc;
 
-use caisson_engine::{Error, PlanOptions};
+use caisson_engine::{Error, PlanOptions, commands};
 use caisson_export::{StackInputs, Survey};
-use caisson_model::contract::{Difference, DriverError, ErrorKind, LoadedDriver, Prior};
+use caisson_model::Address;
+use caisson_model::contract::{
+    Call, Description, Difference, DriverError, ErrorKind, LoadedDriver, Reply,
+};
 use caisson_model::records::Snapshot;
 use caisson_model::setup::{DriverSetup, DriverSource};
 use caisson_model::values::Evaluator;
-use caisson_model::{FieldPath, Value};
-use serde_json::Value as Json;
 
 use crate::folder::Folder;
 use crate::memory::Memory;
-use crate::run::{Answer, Question, Run, Stop};
-use crate::session;
+use crate::protocol::{Answer, DriverCall, Question};
+use crate::run::{self, Run, Stop};
 
 /// The real components that [`survey`] needs. None of them may be given any rights.
 pub trait Components {
@@ -24,13 +27,8 @@ pub trait Components {
 
     fn load(&self, source: &DriverSource) -> Result<LoadedDriver, String>;
 
-    /// Returns the fields of this config that the driver's `diff` calls secret.
-    fn secret_fields(
-        &self,
-        driver: &DriverSetup,
-        type_name: &str,
-        config: &Value,
-    ) -> Vec<FieldPath>;
+    /// Makes a call with the driver opened offline, so that a cache may answer for its catalog.
+    fn call(&self, call: DriverCall) -> Result<Reply, DriverError>;
 }
 
 /// Does the work of [`caisson_export::Host::survey`], just as the page would plan the stack.
@@ -40,55 +38,141 @@ pub fn survey(
     components: &dyn Components,
     survey: &mut Survey,
 ) -> Result<(), Error> {
-    let mut memory = Memory::of(state.clone().into());
+    let mut memory = Memory::from_state(state.clone());
     let project = Folder::from(inputs.clone()).project();
-    let context = session::context(project, components.evaluator()?, &memory.state);
-    // A run shows its result as JSON, so the plan itself is passed out on the side.
-    let result = Rc::new(RefCell::new(None));
-    let slot = result.clone();
-    let machine = caisson_engine::plan(context, PlanOptions::default());
-    let mut run = Run::new(machine, move |planned| {
-        slot.replace(Some(planned));
-        Json::Null
-    });
-    while let Stop::Questions(questions) = run.proceed(&mut memory) {
-        let mut answers = Vec::new();
-        for question in questions {
-            answers.push(answer(question, components, survey));
+    let context = run::context(project, components.evaluator()?, state);
+    let mut run = Run::new(commands::plan(context, PlanOptions::default()), identity);
+    let mut surveyor = Surveyor {
+        components,
+        survey,
+        catalog_codes: BTreeMap::new(),
+        catalog_drivers: BTreeMap::new(),
+    };
+    loop {
+        match run.proceed(&mut memory) {
+            Stop::Questions(questions) => {
+                let mut answers = Vec::new();
+                for question in questions {
+                    answers.push(surveyor.answer(question));
+                }
+                run.take_answers(answers, &mut memory);
+            }
+            Stop::Finished(planned) => {
+                surveyor.survey.note_plan(&planned?.plan);
+                surveyor.describe_written_types();
+                return Ok(());
+            }
+            Stop::Paused | Stop::Crashed => {
+                return Err(Error::Internal(
+                    "the plan for an export did not end".to_owned(),
+                ));
+            }
         }
-        run.take(answers, &mut memory);
     }
-    if let Some(planned) = result.take() {
-        survey.note_plan(&planned?.plan);
-    }
-    Ok(())
 }
 
-fn answer(question: Question, components: &dyn Components, survey: &mut Survey) -> Answer {
-    match question {
-        Question::Load(source) => match components.load(&source) {
-            Ok(loaded) => {
-                survey.note_driver(&loaded.description);
-                Answer::Loaded(loaded.into())
-            }
-            Err(message) => Answer::Failed(DriverError::new(ErrorKind::Other, message).into()),
-        },
-        Question::Diff {
-            driver,
-            type_name,
-            prior,
-            config,
-        } => {
-            let driver = DriverSetup::from(driver.as_ref().clone());
-            let recorded = prior.map(|prior| Prior::from(*prior).object);
-            let id = recorded.as_ref().map(|object| &object.id);
-            let secret_fields = components.secret_fields(&driver, &type_name, &config);
-            survey.note_config(&driver, &type_name, id, &config, &secret_fields);
+/// Answers a run's questions, and tells the survey what they show.
+struct Surveyor<'a, 'state> {
+    components: &'a dyn Components,
+    survey: &'a mut Survey<'state>,
+    /// The description of each loaded code that has a catalog.
+    catalog_codes: BTreeMap<DriverSource, Description>,
+    /// The drivers with such code that the plan has called.
+    catalog_drivers: BTreeMap<Address, Arc<DriverSetup>>,
+}
 
-            // With no change seen, whatever depends on the object gets its recorded outputs.
-            let mut no_difference = Difference::default();
-            no_difference.outputs = recorded.map(|object| object.outputs).unwrap_or_default();
-            Answer::Difference(no_difference.into())
+impl Surveyor<'_, '_> {
+    fn answer(&mut self, question: Question) -> Answer {
+        let result = match question {
+            Question::Load(source) => self.load(source).map(Answer::Loaded),
+            Question::Call(asked) => self.call(*asked).map(Answer::Reply),
+        };
+        result.unwrap_or_else(Answer::Failed)
+    }
+
+    fn load(&mut self, source: DriverSource) -> Result<LoadedDriver, DriverError> {
+        let loaded = self.components.load(&source);
+        let loaded = loaded.map_err(|message| DriverError::new(ErrorKind::Other, message))?;
+        self.survey.note_driver(&loaded);
+        if loaded.abilities.catalog {
+            self.catalog_codes
+                .insert(source, loaded.description.clone());
+        }
+        Ok(loaded)
+    }
+
+    fn call(&mut self, asked: DriverCall) -> Result<Reply, DriverError> {
+        let driver = &asked.driver;
+        if self.catalog_codes.contains_key(&driver.source) {
+            self.catalog_drivers
+                .insert(driver.name.clone(), driver.clone());
+        }
+        let (type_name, prior, config) = match asked.call {
+            Call::Diff {
+                type_name,
+                prior,
+                config,
+            } => (type_name, prior, config),
+            Call::DescribeType { type_name } => return self.describe_type(driver, &type_name),
+            _ => return self.components.call(asked),
+        };
+        let diff = DriverCall {
+            driver: driver.clone(),
+            call: Call::Diff {
+                type_name: type_name.clone(),
+                prior: None,
+                config: config.clone(),
+            },
+            catalog_entry: asked.catalog_entry,
+        };
+        // A driver that cannot diff without rights leaves the fields that its type calls secret.
+        let secret_fields = match self.components.call(diff) {
+            Ok(Reply::Diff(difference)) => difference.secret_config,
+            _ => Vec::new(),
+        };
+        self.survey
+            .note_config(driver, &type_name, prior.as_ref(), &config, &secret_fields);
+
+        // With no change seen, whatever depends on the object gets its recorded outputs.
+        let mut no_difference = Difference::default();
+        if let Some(prior) = prior {
+            no_difference.outputs = prior.object.outputs;
+        }
+        Ok(Reply::Diff(no_difference))
+    }
+
+    fn describe_type(
+        &mut self,
+        driver: &Arc<DriverSetup>,
+        type_name: &str,
+    ) -> Result<Reply, DriverError> {
+        let result = self.components.call(DriverCall {
+            driver: driver.clone(),
+            call: Call::DescribeType {
+                type_name: type_name.to_owned(),
+            },
+            catalog_entry: None,
+        });
+        match &result {
+            Ok(Reply::CatalogEntry(Some(entry))) => self.survey.note_catalog_entry(driver, entry),
+            _ => self.survey.note_undescribed_type(type_name),
+        }
+        result
+    }
+
+    /// The plan never asks about the type of a resource that is switched off, but its secret fields
+    /// must be known all the same.
+    fn describe_written_types(&mut self) {
+        for driver in std::mem::take(&mut self.catalog_drivers).into_values() {
+            for type_name in self.survey.types_to_describe(&driver) {
+                if self.catalog_codes[&driver.source]
+                    .type_named(&type_name)
+                    .is_none()
+                {
+                    // The survey takes note of a failure, and the plan did not need the type.
+                    self.describe_type(&driver, &type_name).ok();
+                }
+            }
         }
     }
 }

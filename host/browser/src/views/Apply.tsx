@@ -26,18 +26,18 @@ function choicesFor({ action }: Action): [string, Choice][] {
   const failures: [string, Choice][] =
     action === "replace"
       ? [
-          ["Fail its first call", { mishap: "fail", call: null }],
-          ["Fail the delete", { mishap: "fail", call: "delete" }],
-          ["Fail the create", { mishap: "fail", call: "create" }],
-          ["Crash at the create", { mishap: "crash", call: "create" }],
+          ["Fail its first call", { kind: "fail", call: null }],
+          ["Fail the delete", { kind: "fail", call: "delete" }],
+          ["Fail the create", { kind: "fail", call: "create" }],
+          ["Crash at the create", { kind: "crash", call: "create" }],
         ]
-      : [["Fail", { mishap: "fail", call: null }]];
+      : [["Fail", { kind: "fail", call: null }]];
   return [
     ...failures,
-    ["Conflict", { mishap: "conflict", call: action === "replace" ? "create" : null }],
-    ["Lose the reply", { mishap: "lost_reply", call: null }],
-    ["Cancel (Ctrl-C)", { mishap: "cancel", call: null }],
-    ["Crash the run", { mishap: "crash", call: null }],
+    ["Conflict", { kind: "conflict", call: action === "replace" ? "create" : null }],
+    ["Lose the reply", { kind: "lost_reply", call: null }],
+    ["Cancel (Ctrl-C)", { kind: "cancel", call: null }],
+    ["Crash the run", { kind: "crash", call: null }],
   ];
 }
 
@@ -126,7 +126,7 @@ function ActionRow({ state, store, action, round, outcome }: Props & Row) {
               aria-label={`What happens to ${resource}`}
               class={fault ? "armed" : ""}
               value={
-                choices.find(([, { mishap, call }]) => mishap === fault?.mishap && call === fault.call)?.[0] ??
+                choices.find(([, { kind, call }]) => kind === fault?.kind && call === fault.call)?.[0] ??
                 "Succeed"
               }
               onChange={(event) => pick(event.currentTarget.value)}

@@ -10,19 +10,15 @@ export interface Grants {
   write: string[];
 }
 
-export interface Subject {
+export interface Comparison {
   typeName: string;
   definition?: string;
-}
-
-export interface Comparison {
   prior?: unknown;
   config: unknown;
 }
 
 export type Request =
-  | { tag: "diff"; val: [Subject, Comparison] }
-  | { tag: "diff-many"; val: [Subject, Comparison[]] }
+  | { tag: "diff"; val: Comparison }
   | { tag: "list-types"; val?: string }
   | { tag: "describe-type"; val: string };
 
@@ -42,7 +38,7 @@ export interface Loaded {
 
 export type Answer =
   | { tag: "loaded"; val: Loaded }
-  | { tag: "difference" | "differences" | "type-page" | "entry" | "refused"; val: unknown }
+  | { tag: "difference" | "type-page" | "entry" | "refused"; val: unknown }
   | { tag: "broken"; val: string };
 
 export type Turn = { tag: "questions"; val: Question[] } | { tag: "report"; val: string };
@@ -62,8 +58,4 @@ export interface Catalog {
   listTypes(page: string | undefined): unknown;
   describeType(typeName: string): unknown;
   restoreType(typeName: string, definition: string): void;
-}
-
-export interface Batch {
-  diffMany(typeName: string, comparisons: Comparison[]): unknown;
 }

@@ -1,7 +1,7 @@
 // One instance of a driver, with the engine's requests taken to the exports that serve them.
 
 import { adapted } from "./adapter";
-import type { Answer, Batch, Catalog, Request, Resources, Subject } from "./contract";
+import type { Answer, Catalog, Comparison, Request, Resources } from "./contract";
 
 export class DriverExports {
   /** The definitions that this instance has been given, by their type's name. */
@@ -21,14 +21,9 @@ export class DriverExports {
   serve(request: Request): Answer {
     switch (request.tag) {
       case "diff": {
-        const [subject, { prior, config }] = request.val;
-        this.restore(subject);
-        return { tag: "difference", val: this.resources().diff(subject.typeName, prior, config) };
-      }
-      case "diff-many": {
-        const [subject, comparisons] = request.val;
-        this.restore(subject);
-        return { tag: "differences", val: (this.require("batch") as Batch).diffMany(subject.typeName, comparisons) };
+        const { typeName, prior, config } = request.val;
+        this.restore(request.val);
+        return { tag: "difference", val: this.resources().diff(typeName, prior, config) };
       }
       case "list-types":
         return { tag: "type-page", val: this.catalog().listTypes(request.val) };
@@ -37,20 +32,16 @@ export class DriverExports {
     }
   }
 
-  private restore({ typeName, definition }: Subject): void {
+  private restore({ typeName, definition }: Comparison): void {
     if (definition === undefined || this.restored.get(typeName) === definition) return;
     this.catalog().restoreType(typeName, definition);
     this.restored.set(typeName, definition);
   }
 
   private catalog(): Catalog {
-    return this.require("catalog") as Catalog;
-  }
-
-  private require(name: string): unknown {
-    const found = this.find(name, "0.2");
-    if (!found) throw new Error(`it does not export \`${name}\``);
-    return found;
+    const found = this.find("catalog", "0.2");
+    if (!found) throw new Error("it does not export `catalog`");
+    return found as Catalog;
   }
 
   private find(name: string, version: string): unknown {

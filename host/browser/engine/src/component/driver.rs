@@ -1,15 +1,14 @@
 //! Turns the engine's calls into the questions of `wit/simulator`, and the answers into replies.
 
 use caisson_model::contract::{
-    Abilities, Call, CatalogEntry, Comparison, DriverError, ErrorKind, LoadedDriver, Reply,
-    TypePage, TypeSummary,
+    Abilities, Call, CatalogEntry, DriverError, ErrorKind, LoadedDriver, Reply, TypePage,
+    TypeSummary,
 };
-use caisson_model::setup::DriverSetup;
 
-use super::bindings::caisson::driver::{batch, catalog, types};
+use super::bindings::caisson::driver::{catalog, types};
 use super::bindings::exports::caisson::simulator::session as wit;
 use super::shapes;
-use crate::run::{Answer, Question};
+use crate::protocol::{Answer, DriverCall, Question};
 
 pub(super) fn question(question: Question) -> Result<wit::Question, DriverError> {
     match question {
@@ -17,60 +16,38 @@ pub(super) fn question(question: Question) -> Result<wit::Question, DriverError>
             location: source.location,
             sha256: source.sha256,
         })),
-        Question::Diff {
-            driver,
-            type_name,
-            prior,
-            config,
-        } => {
-            let prior = prior.map(|prior| (*prior).into());
-            let diff = Call::Diff {
-                type_name,
-                prior,
-                config,
-            };
-            call(&(*driver).clone().into(), diff, None)
-        }
+        Question::Call(asked) => call(*asked).map(wit::Question::Call),
     }
 }
 
 pub(super) fn answer(answer: wit::Answer) -> Answer {
-    if let wit::Answer::Loaded(given) = answer {
-        return Answer::Loaded(loaded(given).into());
-    }
-    match reply(answer) {
-        Ok(Reply::Diff(difference)) => Answer::Difference(difference.into()),
-        Ok(_) => Answer::Failed(wrong_answer().into()),
-        Err(error) => Answer::Failed(error.into()),
+    match answer {
+        wit::Answer::Loaded(given) => Answer::Loaded(loaded(given)),
+        wit::Answer::Difference(given) => match shapes::difference(given) {
+            Ok(difference) => Answer::Reply(Reply::Diff(difference)),
+            Err(error) => Answer::Failed(error),
+        },
+        wit::Answer::TypePage(given) => Answer::Reply(Reply::TypePage(type_page(given))),
+        wit::Answer::Entry(given) => Answer::Reply(Reply::CatalogEntry(given.map(catalog_entry))),
+        wit::Answer::Refused(error) => Answer::Failed(refusal(error)),
+        wit::Answer::Broken(message) => {
+            Answer::Failed(DriverError::new(ErrorKind::Crashed, message))
+        }
     }
 }
 
-/// `definition` is that of the call's type, if the type comes from the catalog.
-fn call(
-    setup: &DriverSetup,
-    call: Call,
-    definition: Option<String>,
-) -> Result<wit::Question, DriverError> {
-    let subject = |type_name| wit::Subject {
-        type_name,
-        definition,
-    };
-    let request = match call {
+fn call(asked: DriverCall) -> Result<wit::Call, DriverError> {
+    let request = match asked.call {
         Call::Diff {
             type_name,
             prior,
             config,
-        } => wit::Request::Diff((
-            subject(type_name),
-            comparison(Comparison::new(prior, config)),
-        )),
-        Call::DiffMany {
+        } => wit::Request::Diff(wit::Comparison {
             type_name,
-            comparisons,
-        } => {
-            let comparisons = comparisons.into_iter().map(comparison).collect();
-            wit::Request::DiffMany((subject(type_name), comparisons))
-        }
+            definition: asked.catalog_entry.map(|entry| entry.definition.clone()),
+            prior: prior.map(shapes::prior),
+            config: shapes::document(&config),
+        }),
         Call::ListTypes { page } => wit::Request::ListTypes(page),
         Call::DescribeType { type_name } => wit::Request::DescribeType(type_name),
         _ => {
@@ -78,39 +55,14 @@ fn call(
             return Err(DriverError::internal(problem));
         }
     };
+    let setup = asked.driver;
     let driver = wit::Driver {
         location: setup.source.location.clone(),
         config: shapes::document(&setup.config),
         read: setup.grants.read.clone(),
         write: setup.grants.write.clone(),
     };
-    Ok(wit::Question::Call(wit::Call { driver, request }))
-}
-
-fn comparison(comparison: Comparison) -> batch::Comparison {
-    batch::Comparison {
-        prior: comparison.prior.map(shapes::prior),
-        config: shapes::document(&comparison.config),
-    }
-}
-
-fn reply(answer: wit::Answer) -> Result<Reply, DriverError> {
-    match answer {
-        wit::Answer::Difference(given) => shapes::difference(given).map(Reply::Diff),
-        wit::Answer::Differences(results) => {
-            let lift = |result: Result<_, _>| shapes::difference(result.map_err(refusal)?);
-            Ok(Reply::DiffMany(results.into_iter().map(lift).collect()))
-        }
-        wit::Answer::TypePage(given) => Ok(Reply::TypePage(type_page(given))),
-        wit::Answer::Entry(given) => Ok(Reply::CatalogEntry(given.map(catalog_entry))),
-        wit::Answer::Refused(error) => Err(refusal(error)),
-        wit::Answer::Broken(message) => Err(DriverError::new(ErrorKind::Crashed, message)),
-        wit::Answer::Loaded(_) => Err(wrong_answer()),
-    }
-}
-
-fn wrong_answer() -> DriverError {
-    DriverError::internal("the page gave the wrong kind of answer")
+    Ok(wit::Call { driver, request })
 }
 
 fn loaded(given: wit::Loaded) -> LoadedDriver {

@@ -1,4 +1,4 @@
-//! A [`Session`] as the component of `wit/simulator`.
+//! A [`Simulator`] as the component of `wit/simulator`.
 
 #[path = "../../../../sandbox/src/values/convert.rs"]
 mod convert;
@@ -23,12 +23,14 @@ use bindings::caisson::values::{evaluator, types};
 use bindings::exports::caisson::simulator::session as wit;
 use caisson_model::values::{Answer, Definition, Evaluator, EvaluatorError, Query};
 
-use crate::{Session, SessionError, Turn};
+use crate::error::SessionError;
+use crate::protocol::Turn;
+use crate::simulator::Simulator;
 
 thread_local! {
-    static SESSION: RefCell<Session> = RefCell::new(Session::new(|| {
+    static SIMULATOR: RefCell<Simulator> = RefCell::new(Simulator::new(|| {
         evaluator::reset();
-        Box::new(Imported)
+        Box::new(ImportedEvaluator)
     }));
 }
 
@@ -38,17 +40,16 @@ impl wit::Guest for Component {
     fn run(command: String) -> Result<wit::Turn, String> {
         let command =
             serde_json::from_str(&command).map_err(|error| format!("not a command: {error}"))?;
-        turn(SESSION.with_borrow_mut(|session| session.run(command)))
+        wit_turn(SIMULATOR.with_borrow_mut(|simulator| simulator.run(command)))
     }
 
     fn resume(answers: Vec<wit::Answer>) -> Result<wit::Turn, String> {
-        turn(SESSION.with_borrow_mut(|session| {
-            session.resume(answers.into_iter().map(driver::answer).collect())
-        }))
+        let answers = answers.into_iter().map(driver::answer).collect();
+        wit_turn(SIMULATOR.with_borrow_mut(|simulator| simulator.resume(answers)))
     }
 }
 
-fn turn(turn: Result<Turn, SessionError>) -> Result<wit::Turn, String> {
+fn wit_turn(turn: Result<Turn, SessionError>) -> Result<wit::Turn, String> {
     Ok(match turn.map_err(|error| error.to_string())? {
         Turn::Questions(questions) => {
             let questions: Result<_, _> = questions.into_iter().map(driver::question).collect();
@@ -59,9 +60,9 @@ fn turn(turn: Result<Turn, SessionError>) -> Result<wit::Turn, String> {
 }
 
 /// The `values` component, which the host links to this one.
-struct Imported;
+struct ImportedEvaluator;
 
-impl Evaluator for Imported {
+impl Evaluator for ImportedEvaluator {
     fn evaluate(
         &mut self,
         definitions: Vec<Definition>,

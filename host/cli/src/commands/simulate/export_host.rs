@@ -6,20 +6,21 @@ use std::collections::BTreeMap;
 
 use caisson_engine::Error;
 use caisson_export::{StackInputs, Survey};
-use caisson_model::contract::{Call, LoadedDriver, Reply};
+use caisson_model::Address;
+use caisson_model::contract::{Call, DriverError, LoadedDriver, Reply};
 use caisson_model::records::Snapshot;
-use caisson_model::setup::{DriverSetup, DriverSource, Grants, Rights};
+use caisson_model::setup::{DriverSetup, DriverSource, Rights};
 use caisson_model::values::Evaluator;
-use caisson_model::{Address, FieldPath, Value};
 use caisson_runtime::Runtime;
 use caisson_sandbox::{Driver, DriverCode};
 use caisson_simulator::Components;
+use caisson_simulator::protocol::DriverCall;
 
 pub(super) struct ExportHost<'a> {
     runtime: &'a Runtime,
     codes: RefCell<BTreeMap<DriverSource, DriverCode>>,
-    /// A driver that could not be opened is `None`, and is not tried again.
-    drivers: RefCell<BTreeMap<Address, Option<Driver>>>,
+    /// A driver that could not be opened keeps its error, and is not tried again.
+    drivers: RefCell<BTreeMap<Address, Result<Driver, DriverError>>>,
 }
 
 impl<'a> ExportHost<'a> {
@@ -38,23 +39,19 @@ impl<'a> ExportHost<'a> {
         codes.into_keys().collect()
     }
 
-    fn open_without_rights(&self, setup: &DriverSetup) -> Option<Driver> {
+    /// The sandbox gives an offline driver no grants and no credentials, and answers for its
+    /// catalog with the entries that earlier runs have cached.
+    fn open_offline(&self, setup: &DriverSetup) -> Result<Driver, DriverError> {
         let mut setup = setup.clone();
         setup.rights = Rights::Read;
-        setup.grants = Grants::default();
-        setup.credentials.clear();
+        setup.is_offline = true;
         let codes = self.codes.borrow();
-        let code = codes.get(&setup.source)?;
-        self.runtime.sandbox().open_driver(code, setup).ok()
-    }
-
-    fn call(&self, setup: &DriverSetup, call: Call) -> Option<Reply> {
-        let mut drivers = self.drivers.borrow_mut();
-        let driver = drivers
-            .entry(setup.name.clone())
-            .or_insert_with(|| self.open_without_rights(setup))
-            .as_ref()?;
-        self.runtime.handle().block_on(driver.send(call)).ok()
+        let Some(code) = codes.get(&setup.source) else {
+            return Err(DriverError::internal(
+                "a driver was called before it was loaded",
+            ));
+        };
+        self.runtime.sandbox().open_driver(code, setup)
     }
 }
 
@@ -87,20 +84,17 @@ impl Components for ExportHost<'_> {
         Ok(loaded)
     }
 
-    fn secret_fields(
-        &self,
-        driver: &DriverSetup,
-        type_name: &str,
-        config: &Value,
-    ) -> Vec<FieldPath> {
-        let call = Call::Diff {
-            type_name: type_name.to_owned(),
-            prior: None,
-            config: config.clone(),
-        };
-        match self.call(driver, call) {
-            Some(Reply::Diff(difference)) => difference.secret_config,
-            _ => Vec::new(),
+    fn call(&self, asked: DriverCall) -> Result<Reply, DriverError> {
+        let mut drivers = self.drivers.borrow_mut();
+        let driver = drivers
+            .entry(asked.driver.name.clone())
+            .or_insert_with(|| self.open_offline(&asked.driver))
+            .clone()?;
+        let handle = self.runtime.handle();
+        if let Some(entry) = asked.catalog_entry {
+            let entry = entry.as_ref().clone();
+            handle.block_on(driver.send(Call::RestoreType { entry }))?;
         }
+        handle.block_on(driver.send(asked.call))
     }
 }

@@ -50,11 +50,15 @@ pub(super) fn files(runtime: &Runtime, global: &Global) -> Result<StackFiles, Fa
     if let Some(environment) = &global.environment {
         title += &format!(" ({environment})");
     }
+    let mut memory = Memory::from_state(redacted.state);
+    for catalog_type in redacted.catalog_types {
+        memory.add_catalog_type(catalog_type);
+    }
     let document = json!({
         "format": FORMAT,
         "title": title,
         "folder": Folder::from(redacted.inputs),
-        "memory": Memory::of(redacted.state.into()).save(),
+        "memory": memory.save(),
         "drivers": driver_paths,
     });
     files.push((STACK_DOCUMENT.to_owned(), document.to_string().into_bytes()));

@@ -9,16 +9,19 @@ use caisson_model::{FieldPath, Value, contract, driver, grants, records, setup, 
 
 use crate::folder::Folder;
 use crate::memory::Memory;
+use crate::protocol::DriverCall;
 use crate::survey::Components;
 
 /// What an export needs from the command line.
+#[deprecated(note = "use `caisson_export::Host` and `Components`")]
 pub trait Host {
     /// Returns a new instance of the `values` component.
     fn evaluator(&self) -> Result<Box<dyn Evaluator>, Error>;
 
     fn load(&self, source: &setup::DriverSource) -> Result<driver::LoadedDriver, String>;
 
-    /// Returns the fields of this config that the driver's `diff`, run with no rights, calls secret.
+    /// Returns the fields of this config that the driver's `diff` calls secret. The driver must
+    /// run with no rights.
     fn secret_fields(
         &self,
         driver: &grants::DriverSetup,
@@ -30,12 +33,13 @@ pub trait Host {
 }
 
 /// What is safe to serve.
+#[deprecated(note = "use `caisson_export::Redacted`")]
 pub struct Export {
     pub folder: Folder,
     pub memory: Memory,
 }
 
-/// See [`caisson_export::redact`].
+#[deprecated(note = "use `caisson_export::redact`")]
 pub fn export(
     folder: Folder,
     named: &BTreeSet<String>,
@@ -46,7 +50,7 @@ pub fn export(
     let redacted = caisson_export::redact(inputs, named, &real.clone().into(), &Adapter(host))?;
     Ok(Export {
         folder: redacted.inputs.into(),
-        memory: Memory::of(redacted.state.into()),
+        memory: Memory::from_state(redacted.state),
     })
 }
 
@@ -76,13 +80,17 @@ impl Components for Adapter<'_> {
         Ok(self.0.load(source)?.into())
     }
 
-    fn secret_fields(
-        &self,
-        driver: &setup::DriverSetup,
-        type_name: &str,
-        config: &Value,
-    ) -> Vec<FieldPath> {
-        self.0
-            .secret_fields(&driver.clone().into(), type_name, config)
+    fn call(&self, asked: DriverCall) -> Result<contract::Reply, contract::DriverError> {
+        let contract::Call::Diff {
+            type_name, config, ..
+        } = asked.call
+        else {
+            let problem = "a driver without a catalog was asked for more than a diff";
+            return Err(contract::DriverError::internal(problem));
+        };
+        let setup = asked.driver.as_ref().clone().into();
+        let mut difference = contract::Difference::default();
+        difference.secret_config = self.0.secret_fields(&setup, &type_name, &config);
+        Ok(contract::Reply::Diff(difference))
     }
 }

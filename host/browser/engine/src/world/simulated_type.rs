@@ -1,0 +1,50 @@
+//! A resource type within one target.
+
+use caisson_model::Value;
+use caisson_model::contract::{Object, ResourceType};
+use caisson_model::ids::{ObjectId, Target};
+use serde_json::Value as Json;
+
+use super::invent;
+use super::key::ObjectKey;
+
+pub(crate) struct SimulatedType {
+    pub(super) target: Target,
+    pub(super) description: ResourceType,
+    pub(super) config_schema: Json,
+    pub(super) outputs_schema: Json,
+}
+
+impl SimulatedType {
+    /// A schema that is not JSON counts as empty here, since the engine is the one to report it.
+    pub(crate) fn new(target: Target, description: ResourceType) -> Self {
+        Self {
+            target,
+            config_schema: serde_json::from_str(&description.config_schema).unwrap_or_default(),
+            outputs_schema: serde_json::from_str(&description.outputs_schema).unwrap_or_default(),
+            description,
+        }
+    }
+
+    /// Returns the key of the first object that has this id.
+    pub(super) fn first_key(&self, id: &ObjectId) -> ObjectKey {
+        ObjectKey::first(&self.target, &self.description.name, id)
+    }
+
+    pub(super) fn add_defaults_and_secret_marks(&self, object: &mut Object) {
+        invent::add_defaults(&mut object.config, &self.config_schema);
+        for path in &self.description.secret_config {
+            object.config.mark_secret_at(&path.0);
+        }
+        for path in &self.description.secret_outputs {
+            object.outputs.mark_secret_at(&path.0);
+        }
+        for derivation in &self.description.derived {
+            for input in &derivation.inputs {
+                if object.config.get(&input.0).is_some_and(Value::has_secret) {
+                    object.outputs.mark_secret_at(&derivation.output.0);
+                }
+            }
+        }
+    }
+}
