@@ -1,6 +1,6 @@
 //! Why state could not be read or written. No message holds a key, a password or a stored value.
 
-use crate::FORMAT;
+use crate::constants::FORMAT;
 use crate::history::Holder;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;

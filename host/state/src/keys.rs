@@ -5,10 +5,10 @@ use std::{fs, io};
 
 use zeroize::Zeroizing;
 
+use crate::constants::{FOLDER, KEY_VARIABLE};
 use crate::error::{Error, Result};
 use crate::files::{self, FolderLock};
 use crate::seal::{self, Key};
-use crate::{FOLDER, KEY_VARIABLE};
 
 const CURRENT: &str = "key";
 /// Other environments, exports and backups may still be sealed with a key that one state has left.

@@ -5,6 +5,7 @@
 
 mod backend;
 mod compat;
+mod constants;
 mod entry;
 mod error;
 mod export;
@@ -21,15 +22,9 @@ mod stored_history;
 
 #[allow(deprecated, reason = "released programs use these paths")]
 pub use compat::Export;
+pub use constants::{FOLDER, FORMAT, KEY_VARIABLE};
 pub use error::{Error, Result};
 pub use export::ExportedState;
 pub use history::{Ending, Holder, Outcome, Run};
 pub use lease::{Lease, Rekeyed};
 pub use store::{Options, Store};
-
-/// The format of stores and exports. It rises with any change that an older release would misread.
-pub const FORMAT: u32 = caisson_formats::v1::FORMAT;
-/// Holds the key; or several with commas between, the current one first.
-pub const KEY_VARIABLE: &str = "CAISSON_KEY";
-/// Caisson's own folder, inside the root stack's.
-pub const FOLDER: &str = ".caisson";

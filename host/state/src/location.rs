@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::FOLDER;
 use crate::backend::{Backend, LeaseLoss};
+use crate::constants::FOLDER;
 use crate::error::{Error, Result};
 use crate::postgres::{DefaultPlace, Postgres, PostgresLocation};
 use crate::sqlite::Sqlite;

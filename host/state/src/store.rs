@@ -7,15 +7,16 @@ use caisson_model::Fingerprinter;
 use caisson_model::records::Snapshot;
 
 use crate::backend::{Backend, Head, LeaseLoss, StackKey};
+use crate::constants::{FOLDER, KEY_VARIABLE};
 use crate::entry::Decoder;
 use crate::error::{Error, Result};
 use crate::export::{self, ExportedState};
+use crate::files;
 use crate::history::{self, Run};
 use crate::keys::Keyring;
 use crate::location::Location;
 use crate::seal::Key;
 use crate::stored_history::decode_run;
-use crate::{FOLDER, KEY_VARIABLE, files};
 
 const PLAN_CONTEXT: &str = "saved plan";
 

@@ -10,8 +10,8 @@ use tokio_postgres::{Client, Statement};
 
 use super::server::Server;
 use super::session::{Failure, POOLER_ADVICE, Session, describe};
-use crate::FORMAT;
 use crate::backend::{Backend, Fence, Head, LeaseLoss, LockAttempt, RUNS_KEPT, StackKey, Visit};
+use crate::constants::FORMAT;
 use crate::entry::Edits;
 use crate::error::{Error, Result};
 

@@ -9,7 +9,7 @@ use rusqlite::config::DbConfig;
 use rusqlite::{Connection, ErrorCode, OpenFlags, TransactionBehavior};
 
 use super::failure::Failure;
-use crate::FORMAT;
+use crate::constants::FORMAT;
 use crate::error::Error;
 use crate::files::{self, FolderLock};
 
