@@ -125,6 +125,36 @@ fn a_strangers_object_is_in_doubt_until_the_user_decides() {
 }
 
 #[test]
+fn adopt_does_not_answer_a_doubt_about_a_type_that_cannot_adopt() {
+    let mut world = World::new("a: { type: cloud.plain, adopt: true, config: { name: a } }");
+    crash_at(&mut world, "intent a");
+    world.cloud.plant(json!({ "name": "a", "size": 7 }));
+    let error = world.apply().errors.remove(0).error;
+    assert!(error.contains("over, add `import: ID` and"), "{error}");
+    assert_eq!(world.state.intents.len(), 1);
+    assert_eq!(
+        world.edit("adopt: true", "import: i-1").converge(),
+        ["update a"]
+    );
+}
+
+#[test]
+fn adopt_does_not_answer_a_doubt_within_a_replace() {
+    let mut world = World::applied(
+        "a: { type: cloud.thing, adopt: true, createBeforeDestroy: true, \
+         config: { name: a, flavor: x } }",
+    );
+    world.edit("name: a, flavor: x", "name: b, flavor: y");
+    crash_at(&mut world, "intent a");
+    world.cloud.plant(json!({ "name": "b", "size": 7 }));
+    let error = world.apply().errors.remove(0).error;
+    assert!(error.contains("A replace takes nothing over"), "{error}");
+    assert_eq!(world.state.intents.len(), 1);
+    world.cloud.drop_thing("b");
+    assert_eq!(world.converge(), ["create b", "delete a"]);
+}
+
+#[test]
 fn adopt_does_not_give_up_on_a_create_that_could_not_be_read() {
     let mut world = World::new("a: { type: cloud.thing, adopt: true, config: { note: a } }");
     crash_at(&mut world, "create a");

@@ -100,6 +100,36 @@ fn destroy_waits_for_a_create_in_flight_before_it_deletes_the_parent() {
 }
 
 #[test]
+fn a_delete_that_lands_late_leaves_the_record_of_a_successor() {
+    let stack = |network: &str, subnet_keys: &str, subnet: &str| {
+        format!(
+            "n: {{ type: cloud.thing, config: {{ name: {network}, flavor: {network} }} }}\n\
+             s: {{ type: cloud.thing, {subnet_keys} \
+             config: {{ name: {subnet}, flavor: {subnet}, link: '${{n.id}}' }} }}"
+        )
+    };
+    let mut world = remote(&stack("n1", "", "s1"));
+    world.converge();
+    declare(&mut world, &stack("n2", "", "s1"));
+    crash(
+        &mut world,
+        "delete n1",
+        Fault::CrashesAndCommitsLate(30_000),
+    );
+
+    // The subnet now makes the network create first, and fails before the old network is deleted.
+    declare(&mut world, &stack("n2", "createBeforeDestroy: true,", "s2"))
+        .fault("create s2", Fault::Fails(ErrorKind::Invalid, "no"))
+        .apply();
+    assert_eq!(world.cloud.log, ["create n2"]);
+    world.pass_time(DEADLINE_MS);
+
+    world.converge();
+    assert_eq!(world.cloud.names(), ["n2", "s2"]);
+    assert_eq!(world.recorded(), ["n", "s"]);
+}
+
+#[test]
 fn a_gateway_timeout_is_waited_out_within_the_run() {
     let mut world = remote(LOOSE);
     world.cloud.lag_ms = 5000;

@@ -8,7 +8,7 @@ use caisson_model::records::Snapshot;
 
 use super::dispatch::dispatch;
 use super::finish::finish_apply;
-use super::results::{ApplyTotals, HalfDoneReplace};
+use super::results::{ApplyTotals, HalfDoneReplace, RoundResult};
 use crate::context::Context;
 use crate::drivers::code::DriverCodes;
 use crate::options::PlanOptions;
@@ -111,22 +111,19 @@ async fn run_rounds(
         let result = dispatch(session, &round, options, totals).await;
         recovery.forget_closed_intents(&session.state());
 
-        // Planning again helps if this round may have brought what the deferred work needs. If the
-        // same work was deferred a round ago, it has not.
-        let is_any_deferred = !deferred.is_empty();
-        let may_plan_more = is_any_deferred
-            && deferred != totals.report.deferred
-            && !waits_only_for_time(&round, &recovery);
-        let can_get_further = result.made_progress && (result.wants_another_round || may_plan_more);
-        // Otherwise the deferred work may be waiting for an interrupted mutation to show up.
-        let has_to_wait = !can_get_further && is_any_deferred && !recovery.awaited.is_empty();
+        let must_stop = result.fatal.is_some()
+            || !totals.report.errors.is_empty()
+            || saved.is_some()
+            || round_number >= MOST_ROUNDS;
+        let next = if must_stop {
+            AfterRound::Stop
+        } else {
+            let deferred_before = &totals.report.deferred;
+            after_round(&round, &result, &recovery, &deferred, deferred_before)
+        };
         totals.report.deferred = [deferred, result.postponed].concat();
 
-        let may_go_on = result.fatal.is_none()
-            && totals.report.errors.is_empty()
-            && saved.is_none()
-            && round_number < MOST_ROUNDS;
-        if !may_go_on || !(can_get_further || has_to_wait) {
+        if next == AfterRound::Stop {
             totals.report.errors.extend(
                 failed
                     .into_iter()
@@ -145,13 +142,48 @@ async fn run_rounds(
             .retain(|outcome| outcome.status != Status::Skipped);
         recovery.notes.clear();
         // All else is done by now, so only what needs the answer has to wait for it.
-        if has_to_wait {
+        if next == AfterRound::WatchAndPlanAgain {
             watch_awaited(session, &round.graph, &recovery).await;
             let mut lapsed_creates = recovery.lapsed_creates;
             recovery = recover(session, codes, RecoveryMode::Commit).await?;
             recovery.lapsed_creates.append(&mut lapsed_creates);
         }
         round_number += 1;
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum AfterRound {
+    PlanAgain,
+    /// The deferred work may be waiting for an interrupted mutation to show up.
+    WatchAndPlanAgain,
+    Stop,
+}
+
+/// Decides whether another round could get further than the one that has just been carried out.
+fn after_round(
+    round: &Round,
+    result: &RoundResult,
+    recovery: &Recovery,
+    deferred: &[Note],
+    deferred_before: &[Note],
+) -> AfterRound {
+    if result.made_progress && result.wants_another_round {
+        return AfterRound::PlanAgain;
+    }
+    if deferred.is_empty() {
+        return AfterRound::Stop;
+    }
+    // This round may have brought what the deferred work needs. If the same work was deferred a
+    // round ago, it has not.
+    if result.made_progress && deferred != deferred_before && !waits_only_for_time(round, recovery)
+    {
+        return AfterRound::PlanAgain;
+    }
+    if recovery.awaited.is_empty() {
+        AfterRound::Stop
+    } else {
+        AfterRound::WatchAndPlanAgain
     }
 }
 

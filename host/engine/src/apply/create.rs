@@ -24,13 +24,13 @@ impl Job<'_> {
         let (mut mutation, promise) = self
             .prepare_new_object(decision, values, Mutation::Create)
             .await?;
-        let keeps_old_object = self
+        let creates_first = self
             .replace_of(decision)
             .is_some_and(|replace| replace.order == ReplaceOrder::CreateFirst);
         let old_record = self.session().current_record(&decision.instance.address);
 
         if let Some(identity) = &promise.identity {
-            let kept_record = if keeps_old_object {
+            let kept_record = if creates_first {
                 old_record.as_deref()
             } else {
                 None
@@ -53,7 +53,7 @@ impl Job<'_> {
         // Any other record that is still here is of an object that has vanished. It goes with the
         // intent, so that the new object does not depose it.
         let mut with_intent = Vec::new();
-        if !keeps_old_object && let Some(record) = old_record {
+        if !creates_first && let Some(record) = old_record {
             with_intent.push(Change::RemoveRecord(record.key.clone()));
         }
         match self.mutate(&mut mutation, None, with_intent).await? {

@@ -57,6 +57,14 @@ pub(super) struct Job<'r> {
 }
 
 /// How far a replace has come. Its first half hands this to the second.
+///
+/// | First half | It leaves | The second half then |
+/// |---|---|---|
+/// | `DeleteOld` | `OldDeleted` | Creates the new object |
+/// | `DeleteOld` | `NotNeeded` | Updates the old object |
+/// | `DeleteOld`, if the driver replaces | `Begun` | Has the driver swap the objects |
+/// | `Apply` | `NewCreated` | Deletes the deposed object |
+/// | `Apply` | Any other stage | Does not run, since nothing was deposed |
 #[derive(Clone, PartialEq)]
 pub(super) enum ReplaceStage {
     Begun,

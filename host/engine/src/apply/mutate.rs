@@ -144,6 +144,7 @@ impl Job<'_> {
             self.write_intent(mutation, with_intent).await?;
         }
         if self.is_halted() {
+            // Only `write_intent` sets the deadline, in this try or in an earlier one.
             let is_intent_written = mutation.intent.deadline_ms > 0;
             if is_intent_written && mutation.uncertain_until_ms.is_none() {
                 self.commit(mutation.close_without_effect()).await?;
@@ -317,7 +318,7 @@ impl Job<'_> {
                 };
                 return Ok(Some(Applied { result, complaint }));
             }
-            Evidence::InDoubt(why) => in_doubt(&self.info.resource, &why),
+            Evidence::InDoubt(why) => in_doubt(mutation, &why),
             Evidence::Unreadable(why) => unreadable(&self.info.resource, &why),
         };
         Err(JobError::Failed(format!("{error}; the {verb} {doubt}")))

@@ -109,7 +109,7 @@ pub(super) async fn decide_to_replace(
         .extend(causes.into_iter().map(|cause| cause.reason));
 
     let settings = &decision.instance.directives.settings;
-    let (mut is_half_made, mut keeps_old_object) = (false, false);
+    let (mut is_half_made, mut retains_old_object) = (false, false);
     if let Some(old) = &mut decision.old {
         old.live = live.map(Box::new);
         // A recorded `retain` is lifted by an apply of its own, which a half-made object cannot
@@ -118,14 +118,14 @@ pub(super) async fn decide_to_replace(
         if settings.retain || (old.record.settings.retain && !is_half_made) {
             old.disposal = Disposal::Forget;
         }
-        keeps_old_object = !old.is_to_be_deleted();
+        retains_old_object = !old.is_to_be_deleted();
     }
     // A half-made object serves nobody, so there is no reason to keep it until its successor is
     // there.
     let creates_first = settings.create_before_destroy && !is_half_made;
 
     if decision.keeps_identity() {
-        if keeps_old_object {
+        if retains_old_object {
             return Err(cannot_retain(&decision.instance).into());
         }
         if creates_first {
@@ -134,7 +134,7 @@ pub(super) async fn decide_to_replace(
             );
         }
     }
-    if keeps_old_object {
+    if retains_old_object {
         decision
             .reasons
             .push("the old object is left where it is, and forgotten".to_owned());
@@ -153,7 +153,7 @@ pub(super) async fn decide_to_replace(
             .replace;
     let order = if creates_first {
         ReplaceOrder::CreateFirst
-    } else if driver_can_replace && !keeps_old_object {
+    } else if driver_can_replace && !retains_old_object {
         ReplaceOrder::ByDriver
     } else {
         ReplaceOrder::DeleteFirst

@@ -55,7 +55,7 @@ async fn plan_instance(
     decision: &mut Decision,
 ) -> PlanResult {
     let address = decision.instance.address.clone();
-    let repeatable_intent = check_open_intents(planner, &decision.instance)?;
+    let repeatable_intent = require_no_intent_unless_repeatable(planner, &decision.instance)?;
     decision.lapsed_create = planner.recovery.lapsed_creates.get(&address).cloned();
 
     let fields = if decision.instance.is_lookup {
@@ -89,7 +89,7 @@ async fn plan_instance(
 ///
 /// The exception is an intent that is safe to send again, which this returns. Only planning the
 /// instance shows whether the very same mutation is still wanted.
-fn check_open_intents<'p>(
+fn require_no_intent_unless_repeatable<'p>(
     planner: &Planner<'p>,
     instance: &Instance,
 ) -> ResolveResult<Option<&'p Arc<Intent>>> {

@@ -3,14 +3,21 @@
 
 use caisson_model::Address;
 
+use super::open_mutation::OpenMutation;
 use crate::wording::shell_word;
 
 /// An object is there, and it may be a stranger's.
-pub(crate) fn in_doubt(address: &Address, why: &str) -> String {
+pub(crate) fn in_doubt(mutation: &OpenMutation, why: &str) -> String {
+    let remedy = if mutation.old_record().is_some() {
+        "A replace takes nothing over, so if the object is yours, delete it"
+    } else if mutation.client.description().upsert {
+        "To take the object over, add `adopt: true` or `import: ID`"
+    } else {
+        "To take the object over, add `import: ID`"
+    };
     format!(
-        "is in doubt: {why}. To take the object over, add `adopt: true` or `import: ID` and run \
-         `caisson apply`; to leave it alone, run `{}`",
-        forget_command(address)
+        "is in doubt: {why}. {remedy} and run `caisson apply`; to leave it alone, run `{}`",
+        forget_command(mutation.intent.record.address())
     )
 }
 

@@ -54,7 +54,10 @@ impl OpenMutation {
 
     /// Looks once. If the config of a create keeps the driver from looking, the user may have
     /// mended that in the stack file since. The intent then takes on fields of the current config.
-    pub(super) async fn look_with_current_config(&mut self, current: Option<&Value>) -> Evidence {
+    pub(super) async fn look_and_mend_config_on_error(
+        &mut self,
+        current: Option<&Value>,
+    ) -> Evidence {
         let mut error = match self.try_to_look().await {
             Ok(evidence) => return evidence,
             Err(error) => error,

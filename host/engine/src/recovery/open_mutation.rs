@@ -183,7 +183,11 @@ impl OpenMutation {
         changes.extend(self.notes_to_journal(&result));
         let mut record = self.intent.record.clone();
         let Some(mut object) = result.object else {
-            changes.push(Change::RemoveRecord(record.key.clone()));
+            // While the intent of a delete stayed open, a replace may have deposed its object and
+            // given the key to the new one.
+            if self.old_record().is_some_and(|old| old.id == record.id) {
+                changes.push(Change::RemoveRecord(record.key.clone()));
+            }
             return (changes, Arc::new(record));
         };
         // A bad reply is recorded too, but a record cannot hold an unknown.
@@ -195,9 +199,11 @@ impl OpenMutation {
         if self.intent.mutation.makes_an_object() {
             let is_half_made = result.completeness == Completeness::HalfMade;
             record.doubts.is_half_made = is_half_made;
-            // No read has shown the object yet, so for a while one that misses it proves nothing.
+            // If no read has shown the object yet, then for a while one that misses it proves
+            // nothing.
             let read_lag_ms = self.client.read_lag_ms();
-            if read_lag_ms > 0 && (is_half_made || result.notes_in_reply.is_some()) {
+            let is_known_only_from_reply = is_half_made || result.notes_in_reply.is_some();
+            if read_lag_ms > 0 && is_known_only_from_reply {
                 record.doubts.unseen_until_ms =
                     Some(self.client.session().io.now_ms() + read_lag_ms);
             }

@@ -149,7 +149,7 @@ async fn settle(
     let evidence = match &intent.operation {
         None => {
             mutation
-                .look_with_current_config(instance.map(|instance| &instance.config))
+                .look_and_mend_config_on_error(instance.map(|instance| &instance.config))
                 .await
         }
         Some(_) if mode == RecoveryMode::Preview => {
@@ -221,7 +221,7 @@ fn conclude(mutation: &OpenMutation, evidence: Evidence, may_land_late: bool) ->
         Evidence::NotSeen | Evidence::Unconfirmed => {
             Settlement::Closed(mutation.close_without_effect(), "did not take effect")
         }
-        Evidence::InDoubt(why) => Settlement::InDoubt(in_doubt(address, &why)),
+        Evidence::InDoubt(why) => Settlement::InDoubt(in_doubt(mutation, &why)),
         Evidence::Unreadable(why) => Settlement::InDoubt(unreadable(address, &why)),
     }
 }
@@ -230,6 +230,7 @@ fn conclude(mutation: &OpenMutation, evidence: Evidence, may_land_late: bool) ->
 /// which might never end. But a plain call that may yet land has a near deadline. It is waited for,
 /// so that nothing changes after the resource has been let go.
 async fn settle_removed(graph: &Graph, intent: &Arc<Intent>) -> Settlement {
+    // Even an apply only previews here, so that nothing is polled or discarded.
     match settle(graph, intent, RecoveryMode::Preview, None).await {
         awaited @ Settlement::Awaited(_) => awaited,
         _ => Settlement::Closed(
@@ -262,9 +263,13 @@ async fn reopen(graph: &Graph, intent: &Intent) -> Result<OpenMutation, String> 
 
 /// Returns whether the user has answered the doubt by telling the resource to take an object over.
 async fn will_take_over(mutation: &OpenMutation, evidence: &Evidence, instance: &Instance) -> bool {
-    let directives = &instance.directives;
-    match (evidence, &directives.import) {
-        (Evidence::InDoubt(_), import) => directives.adopt || import.is_some(),
+    // The planner takes nothing over for a resource that has a record, as one that is being
+    // replaced has. It would create a second object instead.
+    if mutation.old_record().is_some() {
+        return false;
+    }
+    match (evidence, &instance.directives.import) {
+        (Evidence::InDoubt(_), import) => instance.adopts() || import.is_some(),
         // A search may be impossible, while an id still names the object exactly.
         (Evidence::Unreadable(_), Some(id)) => {
             mutation.could_be_imported(id, &instance.config).await

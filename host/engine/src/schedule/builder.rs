@@ -26,16 +26,16 @@ pub(super) struct OrderBuilder<'b> {
 pub(super) struct Delete<'b> {
     pub step: StepId,
     pub record: &'b Record,
-    /// In a replace that deletes first, this is the node whose create waits for the delete.
-    /// Otherwise no create waits for it, so it can come late in the apply.
-    pub waiting_create: Option<NodeId>,
+    /// In a replace that deletes first, this is the node whose create waits for the delete. Any
+    /// other delete is a *late* one: it is a removal, or it follows its own replace's create.
+    pub own_create: Option<NodeId>,
 }
 
 /// An edge into one of these holds back deletes under one address.
 #[derive(Clone, Copy)]
 pub(super) struct Barriers {
     pub before_all_deletes: StepId,
-    /// This leaves out the deletes that a create has to wait for.
+    /// This leaves out the first halves of the replaces that delete first.
     pub before_late_deletes: StepId,
 }
 
@@ -55,7 +55,7 @@ impl<'b> OrderBuilder<'b> {
                 continue;
             };
             let step = steps.add_step(Step::DeleteOld(node));
-            let waiting_create = if replace.order == ReplaceOrder::CreateFirst {
+            let own_create = if replace.order == ReplaceOrder::CreateFirst {
                 None
             } else {
                 Some(node)
@@ -63,7 +63,7 @@ impl<'b> OrderBuilder<'b> {
             deletes.push(Delete {
                 step,
                 record: &old.record,
-                waiting_create,
+                own_create,
             });
             delete_steps.insert(node, step);
         }
@@ -73,7 +73,7 @@ impl<'b> OrderBuilder<'b> {
             deletes.push(Delete {
                 step,
                 record: &removal.old.record,
-                waiting_create: None,
+                own_create: None,
             });
             removal_steps.push(step);
         }

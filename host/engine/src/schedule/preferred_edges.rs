@@ -14,11 +14,11 @@ use crate::plan::obstacles::may_be_in_the_way;
 
 impl OrderBuilder<'_> {
     pub(super) fn add_preferred_edges(&mut self) {
-        self.stop_waiting_for_what_we_defer();
+        self.free_deletes_from_their_own_deferrals();
         let split_replaces = self.wait_for_driver_replaces();
         self.clear_places_first();
         self.let_go_before_deletes();
-        let early_deletes = self.delete_only_when_successor_is_ready();
+        let early_deletes = self.delete_only_after_inputs_are_applied();
         self.wait_for_possible_renames();
 
         // These come last, since the edges above were chosen for the replaces as they stood.
@@ -39,7 +39,7 @@ impl OrderBuilder<'_> {
     /// is deferred until the network's create, that create follows the network's delete, and the
     /// delete waits for the subnet's undecided record. These edges are added only to make that
     /// circle show as a cycle in the graph. The waits on the cycle are then dropped.
-    fn stop_waiting_for_what_we_defer(&mut self) {
+    fn free_deletes_from_their_own_deferrals(&mut self) {
         let steps = &mut self.order.steps;
         let mut is_any_deferred = false;
         for (step, undecided) in self
@@ -60,11 +60,13 @@ impl OrderBuilder<'_> {
         // delete. Each of these edges closes a cycle with the replace's own, so it lasts only until
         // the drop below.
         for delete in &self.deletes {
-            if let Some(waiting_create) = delete.waiting_create {
-                steps.add_edge(apply_step(waiting_create), delete.step, Edge::DeferredBy);
+            if let Some(own_create) = delete.own_create {
+                steps.add_edge(apply_step(own_create), delete.step, Edge::DeferredBy);
             }
         }
+        // This frees the deletes, by dropping their waits for the undecided records.
         steps.drop_edges_on_cycles(Edge::is_letting_go);
+        // A cycle that remains runs through a required edge, so its undecided record is stuck.
         for link in steps.drop_edges_on_cycles(|edge| edge == Edge::DeferredBy) {
             if let Step::Undecided(index) = steps.step(link.later) {
                 self.order.stuck_records.push(index);
@@ -76,7 +78,7 @@ impl OrderBuilder<'_> {
     fn wait_for_driver_replaces(&mut self) -> Vec<NodeId> {
         let steps = &mut self.order.steps;
         for delete in &self.deletes {
-            let Some(node) = delete.waiting_create else {
+            let Some(node) = delete.own_create else {
                 continue;
             };
             if self
@@ -177,19 +179,19 @@ impl OrderBuilder<'_> {
         steps.drop_edges_on_cycles(Edge::is_letting_go);
     }
 
-    /// Adds [`Edge::SuccessorReady`]. Returns the replaces whose delete cannot wait that long.
-    fn delete_only_when_successor_is_ready(&mut self) -> Vec<NodeId> {
+    /// Adds [`Edge::InputsApplied`]. Returns the replaces whose delete cannot wait that long.
+    fn delete_only_after_inputs_are_applied(&mut self) -> Vec<NodeId> {
         let steps = &mut self.order.steps;
         for delete in &self.deletes {
-            let Some(waiting_create) = delete.waiting_create else {
+            let Some(own_create) = delete.own_create else {
                 continue;
             };
-            for dependency in &self.graph[waiting_create].dependencies {
-                steps.add_edge(apply_step(*dependency), delete.step, Edge::SuccessorReady);
+            for dependency in &self.graph[own_create].dependencies {
+                steps.add_edge(apply_step(*dependency), delete.step, Edge::InputsApplied);
             }
         }
         let mut early_deletes = Vec::new();
-        for link in steps.drop_edges_on_cycles(|edge| edge == Edge::SuccessorReady) {
+        for link in steps.drop_edges_on_cycles(|edge| edge == Edge::InputsApplied) {
             if let Step::DeleteOld(node) = steps.step(link.later) {
                 early_deletes.push(node);
             }
@@ -271,7 +273,8 @@ impl OrderBuilder<'_> {
         }
     }
 
-    /// A delete that comes before the new values are known cannot hang on them.
+    /// The delete comes before the real values are known, so a conditional replace becomes a
+    /// definite one. The old object goes even if those values turn out not to have changed.
     fn delete_early(&mut self, node: NodeId) {
         let replaces = &mut self.order.replaces;
         if replaces

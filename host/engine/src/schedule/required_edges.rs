@@ -46,7 +46,7 @@ impl OrderBuilder<'_> {
                     delete.step,
                     Edge::DependentDeletedFirst,
                 );
-                if delete.waiting_create.is_none() {
+                if delete.own_create.is_none() {
                     steps.add_edge(
                         barriers.before_late_deletes,
                         delete.step,
@@ -125,7 +125,7 @@ impl OrderBuilder<'_> {
             let Step::DeleteOld(node) = steps.step(delete.step) else {
                 continue;
             };
-            if delete.waiting_create.is_some() {
+            if delete.own_create.is_some() {
                 steps.add_edge(delete.step, apply_step(node), Edge::ReplaceHalves);
             } else {
                 steps.add_edge(apply_step(node), delete.step, Edge::ReplaceHalves);

@@ -31,7 +31,8 @@ pub(crate) enum Step {
 /// Why one step has to finish before another. In the examples, a `subnet` refers to a `network`,
 /// and `old` and `new` are unrelated resources of one type.
 ///
-/// The first four kinds always hold. Each of the others is dropped where it would make a cycle.
+/// `Reference`, `ReplaceHalves`, `DependentDeletedFirst` and `IdentityFreed` are required. Each of
+/// the others is dropped where it would make a cycle.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Edge {
     /// The network is applied before the subnet, whose config needs its id. A collection or a stack
@@ -85,7 +86,7 @@ pub(crate) enum Edge {
     ///
     /// This cannot hold if the network is also replaced by deleting first, since the old subnet
     /// must go before the old network. The subnet's replace then becomes `DeleteEarly`.
-    SuccessorReady,
+    InputsApplied,
 
     /// `new` has a name that is unknown until the apply, and it may turn out to be `old`'s. So the
     /// delete of `old` waits, in case this is a rename. It needs only to learn the name, so it goes
