@@ -247,6 +247,58 @@ fn an_export_ships_the_catalog_entries_that_the_stack_uses() {
 }
 
 #[test]
+fn the_secret_fields_of_a_catalog_type_are_withheld() {
+    let project = with_catalog(
+        "  one: { type: shop.t7, config: { name: visible1, token: hush1 } }
+  off: { type: shop.t8, when: false, config: { name: visible2, token: hush2 } }
+",
+    );
+    project.run("simulate --export export").ok();
+    let shipped = project.read("export/stack.json");
+    assert!(!shipped.contains("hush"), "{shipped}");
+    assert_eq!(shipped.matches("visible").count(), 2, "{shipped}");
+}
+
+#[test]
+fn a_catalog_type_does_not_pass_for_another_drivers_type_of_that_name() {
+    let project = with_catalog(
+        "  off: { type: shop.file, when: false, config: { name: a, token: hush } }
+  one: { type: fs.file, config: { path: out/a, content: visible } }
+",
+    );
+    let stack = project.read("caisson.yaml");
+    let drivers = "drivers:\n  fs: { allow: { write: [out] } }\n";
+    project.write("caisson.yaml", stack.replace("drivers:\n", drivers));
+    project.run("simulate --export export").ok();
+    let shipped = project.read("export/stack.json");
+    assert!(
+        !shipped.contains("hush") && shipped.contains("visible"),
+        "{shipped}"
+    );
+}
+
+#[test]
+fn a_config_that_its_driver_rejects_is_withheld() {
+    // The key is not in the body, which the driver sees before it names the secret fields.
+    let project = with_site(
+        "name: shop
+drivers: { rest: { config: { baseUrl: 'http://127.0.0.1:1' } } }
+resources:
+  user:
+    type: rest.object
+    config:
+      path: /users
+      key: [name]
+      secretFields: [password]
+      body: { login: a, password: hush }
+",
+    );
+    project.run("simulate --export export").ok();
+    let shipped = project.read("export/stack.json");
+    assert!(!shipped.contains("hush"), "{shipped}");
+}
+
+#[test]
 fn a_config_whose_schema_is_not_known_yet_is_withheld() {
     let project = with_catalog(
         "  kind: { type: shop.definition, config: { name: widget, fields: [visible] } }

@@ -8,6 +8,7 @@ use caisson_syntax::ScalarEdits;
 use crate::inputs::{StackInputs, file_name, keys_of_set_path};
 use crate::leaves::{Leaf, LeafIndex, Leaves};
 use crate::redactor::Redactor;
+use crate::survey::bare_type_name;
 
 pub(crate) const STACK_FILES: [&str; 2] = ["caisson.yaml", "caisson.yml"];
 
@@ -93,8 +94,7 @@ impl Redactor<'_> {
                 ref within @ ..,
             ] => {
                 let full_type = index.text_near(leaf, &[section, name, "type"]);
-                let (_, type_name) = full_type.unwrap_or("").split_once('.').unwrap_or_default();
-                self.is_secret_field(type_name, within)
+                self.is_secret_field(full_type.unwrap_or(""), within)
                     || self.fields.diffed_texts.contains(leaf.text())
             }
             ["values" | "locals" | "substitute" | "outputs", ..]
@@ -104,10 +104,11 @@ impl Redactor<'_> {
         }
     }
 
-    fn is_secret_field(&self, type_name: &str, steps: &[&str]) -> bool {
+    fn is_secret_field(&self, full_type: &str, steps: &[&str]) -> bool {
+        let type_name = bare_type_name(full_type);
         let is_at_steps =
             |field: &FieldPath| field.0.len() == steps.len() && overlaps(field, steps);
-        self.fields.are_unknown_for(type_name)
+        self.fields.are_unknown_for(full_type)
             || fields_of(&self.fields.of_types, type_name).any(|field| overlaps(field, steps))
             || fields_of(&self.fields.diffed_leaves, type_name).any(is_at_steps)
     }

@@ -55,16 +55,30 @@ pub(crate) struct SecretFields {
     pub diffed_leaves: BTreeMap<String, BTreeSet<FieldPath>>,
     /// One of the drivers has a catalog, and so has more types than are listed here.
     has_catalog: bool,
+    /// The described types as stack files spell them, such as `fs.file`. A bare name would not do,
+    /// since a catalog may have a type of the same name as another driver's.
+    described_full_types: BTreeSet<String>,
     /// The types that a catalog was asked for, and did not give.
     undescribed_types: BTreeSet<String>,
 }
 
 impl SecretFields {
     /// Returns whether the type may have secret fields that no driver has told of.
-    pub(crate) fn are_unknown_for(&self, type_name: &str) -> bool {
-        self.undescribed_types.contains(type_name)
-            || (self.has_catalog && !self.of_types.contains_key(type_name))
+    pub(crate) fn are_unknown_for(&self, full_type: &str) -> bool {
+        self.undescribed_types.contains(bare_type_name(full_type))
+            || (self.has_catalog && !self.described_full_types.contains(full_type))
     }
+
+    fn note_described(&mut self, driver: &DriverSetup, resource_type: &ResourceType) {
+        let full_type = format!("{}.{}", driver.name.block_name(), resource_type.name);
+        self.described_full_types.insert(full_type);
+    }
+}
+
+/// Returns `file` for `fs.file`.
+pub(crate) fn bare_type_name(full_type: &str) -> &str {
+    let (_, type_name) = full_type.split_once('.').unwrap_or_default();
+    type_name
 }
 
 impl<'a> Survey<'a> {
@@ -101,9 +115,19 @@ impl<'a> Survey<'a> {
         }
     }
 
+    /// Takes note of which loaded code a block under `drivers` runs.
+    pub fn note_driver_block(&mut self, driver: &DriverSetup, loaded: &LoadedDriver) {
+        for resource_type in &loaded.description.types {
+            let fields = &mut self.findings.secret_fields;
+            fields.note_described(driver, resource_type);
+        }
+    }
+
     /// Takes note of an entry that a driver's catalog gave, which the export then ships.
     pub fn note_catalog_entry(&mut self, driver: &DriverSetup, entry: &CatalogEntry) {
         self.note_type(&entry.resource_type);
+        let fields = &mut self.findings.secret_fields;
+        fields.note_described(driver, &entry.resource_type);
         let key = (driver.name.clone(), entry.resource_type.name.clone());
         let catalog_type = CatalogType {
             driver: driver.name.clone(),

@@ -7,13 +7,11 @@ use std::sync::Arc;
 
 use caisson_engine::{Error, PlanOptions, commands};
 use caisson_export::{StackInputs, Survey};
-use caisson_model::Address;
-use caisson_model::contract::{
-    Call, Description, Difference, DriverError, ErrorKind, LoadedDriver, Reply,
-};
+use caisson_model::contract::{Call, Difference, DriverError, ErrorKind, LoadedDriver, Reply};
 use caisson_model::records::Snapshot;
 use caisson_model::setup::{DriverSetup, DriverSource};
 use caisson_model::values::Evaluator;
+use caisson_model::{Address, FieldPath};
 
 use crate::folder::Folder;
 use crate::memory::Memory;
@@ -45,8 +43,8 @@ pub fn survey(
     let mut surveyor = Surveyor {
         components,
         survey,
-        catalog_codes: BTreeMap::new(),
-        catalog_drivers: BTreeMap::new(),
+        codes: BTreeMap::new(),
+        called_drivers: BTreeMap::new(),
     };
     loop {
         match run.proceed(&mut memory) {
@@ -75,10 +73,8 @@ pub fn survey(
 struct Surveyor<'a, 'state> {
     components: &'a dyn Components,
     survey: &'a mut Survey<'state>,
-    /// The description of each loaded code that has a catalog.
-    catalog_codes: BTreeMap<DriverSource, Description>,
-    /// The drivers with such code that the plan has called.
-    catalog_drivers: BTreeMap<Address, Arc<DriverSetup>>,
+    codes: BTreeMap<DriverSource, LoadedDriver>,
+    called_drivers: BTreeMap<Address, Arc<DriverSetup>>,
 }
 
 impl Surveyor<'_, '_> {
@@ -94,19 +90,14 @@ impl Surveyor<'_, '_> {
         let loaded = self.components.load(&source);
         let loaded = loaded.map_err(|message| DriverError::new(ErrorKind::Other, message))?;
         self.survey.note_driver(&loaded);
-        if loaded.abilities.catalog {
-            self.catalog_codes
-                .insert(source, loaded.description.clone());
-        }
+        self.codes.insert(source, loaded.clone());
         Ok(loaded)
     }
 
     fn call(&mut self, asked: DriverCall) -> Result<Reply, DriverError> {
         let driver = &asked.driver;
-        if self.catalog_codes.contains_key(&driver.source) {
-            self.catalog_drivers
-                .insert(driver.name.clone(), driver.clone());
-        }
+        self.called_drivers
+            .insert(driver.name.clone(), driver.clone());
         let (type_name, prior, config) = match asked.call {
             Call::Diff {
                 type_name,
@@ -125,10 +116,13 @@ impl Surveyor<'_, '_> {
             },
             catalog_entry: asked.catalog_entry,
         };
-        // A driver that cannot diff without rights leaves the fields that its type calls secret.
         let secret_fields = match self.components.call(diff) {
             Ok(Reply::Diff(difference)) => difference.secret_config,
-            _ => Vec::new(),
+            // Any driver that checks a path is refused here, as it has no grants. The fields that
+            // its type calls secret are withheld all the same.
+            Err(error) if error.kind == ErrorKind::Forbidden => Vec::new(),
+            // The diff could have called any field secret.
+            _ => vec![FieldPath::default()],
         };
         self.survey
             .note_config(driver, &type_name, prior.as_ref(), &config, &secret_fields);
@@ -163,12 +157,16 @@ impl Surveyor<'_, '_> {
     /// The plan never asks about the type of a resource that is switched off, but its secret fields
     /// must be known all the same.
     fn describe_written_types(&mut self) {
-        for driver in std::mem::take(&mut self.catalog_drivers).into_values() {
+        for driver in std::mem::take(&mut self.called_drivers).into_values() {
+            let Some(code) = self.codes.get(&driver.source).cloned() else {
+                continue;
+            };
+            self.survey.note_driver_block(&driver, &code);
+            if !code.abilities.catalog {
+                continue;
+            }
             for type_name in self.survey.types_to_describe(&driver) {
-                if self.catalog_codes[&driver.source]
-                    .type_named(&type_name)
-                    .is_none()
-                {
+                if code.description.type_named(&type_name).is_none() {
                     // The survey takes note of a failure, and the plan did not need the type.
                     self.describe_type(&driver, &type_name).ok();
                 }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use caisson_sdk::marks::{FORCE_NEW, UNORDERED};
+use caisson_sdk::marks::{FORCE_NEW, SECRET, UNORDERED};
 use caisson_sdk::{
     Diff, DiffRequest, Draft, DynamicResource, Error, Listed, Listing, Object, Prior, Progress,
     Result, Selector, TypeDescription, log,
@@ -78,6 +78,7 @@ impl DynamicResource for ItemType {
             "properties": {
                 "name": { "type": "string", "pattern": "^[A-Za-z0-9_-]+$", FORCE_NEW: true },
                 "value": { "description": "Any value." },
+                "token": { "type": "string", SECRET: true },
                 "tags": { "type": "array", "items": { "type": "string" }, UNORDERED: true },
                 "failAfterCreate": {
                     "description": "The create makes the object, and then fails.",
