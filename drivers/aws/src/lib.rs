@@ -3,18 +3,16 @@
 
 mod account;
 mod cloudformation;
+mod digest;
 mod failure;
 mod s3;
+mod tags;
 mod xml;
 
 use caisson_sdk::{Driver, Grant, Result, Type};
 use serde_json::json;
-use sha2::{Digest, Sha256};
 
 use crate::account::{Account, Settings};
-
-/// The keys of the tags that AWS itself adds begin with this.
-const SYSTEM_TAG: &str = "aws:";
 
 caisson_sdk::export_driver!(Account: change_sets, retention);
 
@@ -81,12 +79,4 @@ impl Driver for Account {
     fn target(&mut self) -> Result<String> {
         self.identify()
     }
-}
-
-/// Returns the digest in hexadecimal.
-fn sha256(content: &[u8]) -> String {
-    Sha256::digest(content)
-        .iter()
-        .map(|byte| format!("{byte:02x}"))
-        .collect()
 }

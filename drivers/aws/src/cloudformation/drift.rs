@@ -6,9 +6,9 @@ use caisson_sdk::change_sets::{Action, Cause, Entry, Page, Scope, Status};
 use caisson_sdk::http::encode;
 use caisson_sdk::{ChangeSets, Prior, Result};
 
-use super::{
-    NESTED_STACK, Stack, call, link, list_all, nested_stacks, request_token, stack_resources,
-};
+use super::requests::{NESTED_STACK, call, link, list_all, nested_stacks, stack_resources};
+use super::stack::Stack;
+use super::start::request_token;
 use crate::account::{Account, Form};
 use crate::failure::is_worth_retrying;
 use crate::xml::Xml;

@@ -3,7 +3,7 @@
 
 use caisson_sdk::{ErrorKind, Result};
 
-use super::{NESTED_STACK, call, is_busy};
+use super::requests::{NESTED_STACK, call, is_busy};
 use crate::account::{Account, Form};
 use crate::xml::Xml;
 

@@ -5,11 +5,13 @@ use std::collections::BTreeMap;
 use caisson_sdk::{Error, Object, Result};
 use serde_json::json;
 
-use super::stack::{Outputs, Template};
-use super::{Stack, deployed_template, describe_stack, is_busy, link, template};
+use super::requests::{deployed_template, describe_stack, is_busy, link};
+use super::stack::{Outputs, Stack, Template};
+use super::template;
 use crate::account::Account;
+use crate::digest::sha256;
+use crate::tags::SYSTEM_TAG;
 use crate::xml::Xml;
-use crate::{SYSTEM_TAG, sha256};
 
 /// What is shown in place of a `NoEcho` parameter.
 const HIDDEN: &str = "****";

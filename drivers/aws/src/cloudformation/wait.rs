@@ -1,15 +1,21 @@
 //! The pending operations of a stack.
 
+use std::time::Duration;
+
 use caisson_sdk::{Error, ErrorKind, Progress, Result};
 use serde::{Deserialize, Serialize};
 
 use super::events::describe_failure;
 use super::live::Deployed;
-use super::retention::Locking;
+use super::locking::{Locking, LockingProgress};
+use super::requests::describe_stack;
+use super::stack::Stack;
+use super::start::start;
 use super::watch::{ObservedProgress, OperationWatch, is_deployed, lost};
-use super::{POLL_INTERVAL, Stack, describe_stack, start};
 use crate::account::{Account, Form};
 use crate::failure::is_worth_retrying;
+
+const POLL_INTERVAL: Duration = Duration::from_secs(1);
 
 /// What a pending mutation waits for. This is a stored format, so a new field needs a default.
 #[derive(Serialize, Deserialize)]
@@ -39,7 +45,7 @@ impl Wait {
         ))
     }
 
-    pub(super) fn pending(&self) -> Result<Progress<Stack>> {
+    fn pending(&self) -> Result<Progress<Stack>> {
         Ok(Progress::pending(
             serde_json::to_string(self)?,
             POLL_INTERVAL,
@@ -50,7 +56,11 @@ impl Wait {
         match self {
             Self::Deployed { id, config, watch } => await_deployment(account, id, config, watch),
             Self::Deleted { id, failure, watch } => await_deletion(account, id, failure, watch),
-            Self::Locking(locking) => locking.advance(account),
+            Self::Locking(locking) => match locking.advance(account)? {
+                LockingProgress::SameStage(locking) => Self::Locking(locking).pending(),
+                LockingProgress::NewStage(locking) => Self::Locking(locking).begun(),
+                LockingProgress::Done => Ok(Progress::done()),
+            },
         }
     }
 }

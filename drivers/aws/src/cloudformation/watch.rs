@@ -8,7 +8,7 @@ use caisson_sdk::{Error, Result};
 use serde::{Deserialize, Serialize};
 
 use super::events::ProgressInEvents;
-use super::is_busy;
+use super::requests::is_busy;
 use crate::account::Account;
 use crate::xml::Xml;
 

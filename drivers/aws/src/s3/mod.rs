@@ -1,6 +1,7 @@
 //! S3, addressed by path, so that a grant can name one bucket.
 
 mod bucket;
+mod bucket_resource;
 mod object;
 mod requests;
 mod setup;

@@ -15,8 +15,8 @@ use serde::{Deserialize, Serialize};
 
 use super::{BUCKET_NAME, TOKEN, check_bucket_name, with_body};
 use crate::account::Account;
+use crate::digest::sha256;
 use crate::failure::{Failure, found, send};
-use crate::sha256;
 
 const METADATA_PREFIX: &str = "x-amz-meta-";
 
