@@ -1,6 +1,6 @@
 //! `fs.directory`.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::Duration;
 use std::{fs, io};
 
@@ -12,9 +12,11 @@ use caisson_sdk::{
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::config::Fs;
+use crate::io_errors::{cannot, is_absent};
 use crate::mode::Mode;
+use crate::obstacles;
 use crate::parents::Parents;
-use crate::{Fs, cannot, is_absent, obstacles};
 
 /// A folder. Its `id` is its normalised path.
 ///
@@ -112,7 +114,7 @@ impl Resource for Directory {
         if is_granted(&location) {
             return Ok(Progress::done());
         }
-        match file_under(&location) {
+        match obstacles::file_under(&location) {
             // A folder in it may be another resource's, so this one goes only as a parent does:
             // once it is empty.
             Ok(None) => Parents::from_data(&prior.data).release_with(location),
@@ -160,27 +162,4 @@ fn load(location: String, path: String) -> Result<Option<Object<Directory>>> {
         Err(error) if is_absent(&error) => Ok(None),
         Err(error) => Err(cannot("read", &location, error)),
     }
-}
-
-/// Returns one entry below the folder, at any depth, that is not itself a folder.
-pub(crate) fn file_under(location: &str) -> io::Result<Option<PathBuf>> {
-    match fs::symlink_metadata(location) {
-        Ok(metadata) if metadata.is_dir() => {}
-        Ok(_) => return Err(io::Error::other("it is a file or a link, not a folder")),
-        Err(error) if is_absent(&error) => return Ok(None),
-        Err(error) => return Err(error),
-    }
-    let mut folders = vec![Path::new(location).to_owned()];
-    let mut next = 0;
-    while let Some(folder) = folders.get(next) {
-        for entry in fs::read_dir(folder)? {
-            let entry = entry?;
-            if !entry.file_type()?.is_dir() {
-                return Ok(Some(entry.path()));
-            }
-            folders.push(entry.path());
-        }
-        next += 1;
-    }
-    Ok(None)
 }

@@ -15,10 +15,13 @@ use caisson_sdk::{
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::config::Fs;
+use crate::digest::sha256;
+use crate::io_errors::{cannot, is_absent};
 use crate::mode::Mode;
+use crate::obstacles;
 use crate::parents::Parents;
 use crate::staging::{self, Staged};
-use crate::{Fs, cannot, is_absent, obstacles, sha256};
 
 const TEXT: &str = "content";
 const BINARY: &str = "contentBase64";

@@ -4,13 +4,12 @@
 //! object after the deletes of what is there, and says so in the plan if there are none or if a
 //! managed object stays there.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use caisson_sdk::{Error, Result};
 
-use crate::directory::file_under;
-use crate::is_below_a_file;
+use crate::io_errors::{is_absent, is_below_a_file};
 
 /// Returns `false` only if the place is certainly free.
 pub(crate) fn is_file_at(location: &str) -> Result<bool> {
@@ -39,6 +38,29 @@ pub(crate) fn remove_empty_folders(location: &str) -> io::Result<()> {
         )));
     }
     remove_folder_tree(Path::new(location))
+}
+
+/// Returns one entry below the folder, at any depth, that is not itself a folder.
+pub(crate) fn file_under(location: &str) -> io::Result<Option<PathBuf>> {
+    match fs::symlink_metadata(location) {
+        Ok(metadata) if metadata.is_dir() => {}
+        Ok(_) => return Err(io::Error::other("it is a file or a link, not a folder")),
+        Err(error) if is_absent(&error) => return Ok(None),
+        Err(error) => return Err(error),
+    }
+    let mut folders = vec![Path::new(location).to_owned()];
+    let mut next = 0;
+    while let Some(folder) = folders.get(next) {
+        for entry in fs::read_dir(folder)? {
+            let entry = entry?;
+            if !entry.file_type()?.is_dir() {
+                return Ok(Some(entry.path()));
+            }
+            folders.push(entry.path());
+        }
+        next += 1;
+    }
+    Ok(None)
 }
 
 /// Unlike `remove_dir_all`, this cannot take a file that has appeared meanwhile.

@@ -4,6 +4,8 @@ use std::{fs, io};
 
 use caisson_sdk::{Progress, Resource, Result};
 
+use crate::io_errors::{cannot, is_absent};
+
 /// A neighbour's delete may remove the parents meanwhile, so they are made up to this many times.
 const ATTEMPTS: usize = 8;
 
@@ -62,7 +64,7 @@ impl Parents {
         self.0.sort_unstable_by(|one, other| other.cmp(one));
         self.0.dedup();
         self.0
-            .retain(|folder| fs::remove_dir(folder).is_err_and(|error| !crate::is_absent(&error)));
+            .retain(|folder| fs::remove_dir(folder).is_err_and(|error| !is_absent(&error)));
         self.0
     }
 
@@ -72,8 +74,8 @@ impl Parents {
             || fs::read_dir(&folder).is_ok_and(|mut entries| entries.next().is_some());
         match fs::remove_dir(&folder) {
             Err(_) if has_folders() => self.0.push(folder),
-            Err(error) if !crate::is_absent(&error) => {
-                return Err(crate::cannot("delete", &folder, error));
+            Err(error) if !is_absent(&error) => {
+                return Err(cannot("delete", &folder, error));
             }
             _ => {}
         }

@@ -5,6 +5,8 @@ use std::io::{self, Write};
 
 use caisson_sdk::{Result, files};
 
+use crate::digest::sha256;
+use crate::io_errors::is_absent;
 use crate::mode::Mode;
 use crate::obstacles;
 use crate::parents::Parents;
@@ -95,7 +97,7 @@ pub(crate) fn temporary_name(location: &str, token: &str) -> String {
     let folder = &location[..location.rfind('/').map_or(0, |slash| slash + 1)];
     format!(
         "{folder}.caisson-{}.tmp",
-        &crate::sha256(format!("{token}/{location}").as_bytes())[..24]
+        &sha256(format!("{token}/{location}").as_bytes())[..24]
     )
 }
 
@@ -111,7 +113,7 @@ fn claim<T>(name: &str, make: impl Fn() -> io::Result<T>) -> io::Result<T> {
 
 fn remove(name: &str) -> io::Result<()> {
     let unless_absent = |error: io::Error| {
-        if crate::is_absent(&error) {
+        if is_absent(&error) {
             Ok(())
         } else {
             Err(error)

@@ -8,7 +8,8 @@ use caisson_sdk::{Diff, Driver, ErrorKind, Finalizer};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use crate::{Fs, staging};
+use crate::config::Fs;
+use crate::staging;
 
 fn start() -> (TempDir, Harness<Fs>) {
     let folder = TempDir::new().unwrap();
