@@ -19,6 +19,7 @@ mod ownership;
 mod quantity;
 mod quota;
 mod replacement;
+mod report;
 mod secrets;
 mod successor;
 mod union;

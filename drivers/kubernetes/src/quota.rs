@@ -10,7 +10,6 @@ use serde_json::Value;
 use crate::cluster::{Cluster, Place};
 use crate::manifest::is_kind;
 use crate::quantity;
-use crate::successor::Successor;
 use crate::usage::{self, Usage};
 
 /// The fields under `spec` by which a quota's scopes choose their objects, apart from a Pod's
@@ -34,15 +33,18 @@ pub(crate) enum QuotaVerdict {
     Unproven,
 }
 
-pub(crate) fn judge_swap(cluster: &Cluster, successor: &Successor) -> Result<QuotaVerdict> {
-    let Successor {
-        place,
-        live,
-        config,
-        applied,
-    } = *successor;
-    let (Some(needed), Some(held)) = (usage_of_new(cluster, successor)?, usage::of(place, live))
-    else {
+/// `live` is the old object and `applied` its last config. `config` is for the new one at `place`.
+pub(crate) fn judge_swap(
+    cluster: &Cluster,
+    place: &Place,
+    live: &Value,
+    config: &Value,
+    applied: &Value,
+) -> Result<QuotaVerdict> {
+    let (Some(needed), Some(held)) = (
+        usage_of_new(cluster, place, live, config)?,
+        usage::of(place, live),
+    ) else {
         return Ok(QuotaVerdict::Unproven);
     };
     let is_in_same_scopes = SCOPE_FIELDS
@@ -83,13 +85,12 @@ pub(crate) fn judge_swap(cluster: &Cluster, successor: &Successor) -> Result<Quo
 }
 
 /// Returns what the new object would take, if that is known and can be set against the old one's.
-fn usage_of_new(cluster: &Cluster, successor: &Successor) -> Result<Option<Usage>> {
-    let Successor {
-        place,
-        live,
-        config,
-        ..
-    } = *successor;
+fn usage_of_new(
+    cluster: &Cluster,
+    place: &Place,
+    live: &Value,
+    config: &Value,
+) -> Result<Option<Usage>> {
     let is_same_namespace =
         live["metadata"]["namespace"].as_str() == place.name.namespace.as_deref();
     if !is_same_namespace || !is_kind(live, place.name.group(), &place.name.kind) {

@@ -167,7 +167,7 @@ impl Successor<'_> {
         if failure.source != RefusalSource::Quota {
             return Err(failure);
         }
-        match quota::judge_swap(cluster, self) {
+        match quota::judge_swap(cluster, self.place, self.live, self.config, self.applied) {
             Ok(QuotaVerdict::FitsOnceOldIsGone) => Ok(()),
             // Something else may have left the quota since the dry run, so another one may pass.
             Ok(QuotaVerdict::FitsAlready) => Err(create::worth_retrying(failure).into()),

@@ -9,7 +9,7 @@ use serde_json::Value;
 use crate::cluster::Cluster;
 use crate::manifest::{self, Manifest};
 use crate::notes::Notes;
-use crate::object;
+use crate::report::report;
 
 const POLL_INTERVAL: Duration = Duration::from_millis(300);
 /// Most finalizers let go at once, and are not worth a warning.
@@ -56,7 +56,7 @@ pub(crate) fn until_usable(
         }
         .pending();
     }
-    object::report(live, &config, &notes).map(Progress::from)
+    report(live, &config, &notes).map(Progress::from)
 }
 
 /// Ends a delete that the server has accepted.
@@ -110,7 +110,7 @@ impl Wait {
                     .get(path)?
                     .ok_or_else(|| Error::not_found("the definition has been deleted"))?;
                 if is_established(&live) {
-                    return object::report(live, config, notes).map(Progress::from);
+                    return report(live, config, notes).map(Progress::from);
                 }
                 if now().saturating_sub(*since) >= NAMING_PATIENCE
                     && let Some(reason) = condition(&live, "NamesAccepted", "False")
