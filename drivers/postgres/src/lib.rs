@@ -1,5 +1,6 @@
 //! The `postgres` driver: roles, databases, schemas, grants and extensions.
 
+mod config;
 mod database;
 mod extension;
 mod grant;
@@ -13,60 +14,12 @@ mod server;
 mod tests;
 mod wire;
 
-use caisson_sdk::marks::secret;
 use caisson_sdk::{Driver, Grant, Result, Type};
-use schemars::JsonSchema;
-use serde::Deserialize;
 
-use crate::name::Name;
+use crate::config::Config;
 use crate::server::Server;
 
 caisson_sdk::export_driver!(Server);
-
-#[derive(Deserialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
-struct Config {
-    /// The server's name or address. `allow.tcp` must list it, with the port.
-    host: String,
-    /// The server's port.
-    #[serde(default = "default_port")]
-    port: u16,
-    /// The role to log in as. Under `readConfig`, any role that may connect will do.
-    user: Name,
-    /// That role's password.
-    #[schemars(transform = secret)]
-    password: Option<String>,
-    /// The database to connect to for roles and databases.
-    #[serde(default = "default_database")]
-    database: Name,
-    /// `verify-full` needs TLS and checks the server's certificate and name. `disable` uses no TLS.
-    #[serde(default)]
-    ssl_mode: SslMode,
-    /// The certificate authority, or the server's self-signed certificate, as PEM text. By default,
-    /// the system's authorities.
-    ca: Option<String>,
-    /// The name that the server's certificate must hold, where that is not `host`.
-    ssl_server_name: Option<String>,
-    /// Stands in for the server's system identifier, which ties each resource to this server.
-    /// After `pg_upgrade` or a restore from a dump, set it to the old identifier.
-    server_id: Option<String>,
-}
-
-#[derive(Default, PartialEq, serde::Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "kebab-case")]
-enum SslMode {
-    #[default]
-    VerifyFull,
-    Disable,
-}
-
-fn default_port() -> u16 {
-    5432
-}
-
-fn default_database() -> Name {
-    Name::try_from("postgres".to_owned()).expect("it is a valid name")
-}
 
 impl Driver for Server {
     type Config = Config;

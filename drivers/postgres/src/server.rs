@@ -5,7 +5,7 @@
 
 use caisson_sdk::{Error, ErrorKind, Result};
 
-use crate::Config;
+use crate::config::Config;
 use crate::name::{Name, literal};
 use crate::refusal::{OBJECT_IN_USE, PROTOCOL_VIOLATION, advise};
 use crate::wire::{APPLICATION_NAME, Connection};

@@ -12,9 +12,9 @@ use postgres_protocol::message::backend::Message;
 use postgres_protocol::message::frontend;
 use serde::de::DeserializeOwned;
 
+use crate::config::{Config, SslMode};
 use crate::name::{Name, stamp};
 use crate::refusal::{NO_SUCH_DATABASE, PROTOCOL_VIOLATION, Refusal, advise};
-use crate::{Config, SslMode};
 
 pub(crate) const APPLICATION_NAME: &str = "caisson postgres driver";
 const RECEIVE_BYTES: usize = 16 * 1024;

@@ -4,8 +4,7 @@ use std::collections::BTreeSet;
 
 use caisson_sdk::{Error, ErrorKind, Result};
 
-use super::Privileges;
-use super::holdings::{Grantor, Holdings};
+use super::holdings::{Grantor, Holdings, Privileges};
 use super::scope::Scope;
 use crate::name::Name;
 use crate::refusal::advise;

@@ -1,12 +1,15 @@
 //! What the catalog says of a role's privileges in a scope.
 
+use std::collections::BTreeSet;
+
 use caisson_sdk::{Error, Result};
 use serde::Deserialize;
 
-use super::Privileges;
 use super::scope::{GrantedOn, Scope};
 use crate::name::{Name, literal};
 use crate::wire::Connection;
+
+pub(super) type Privileges = BTreeSet<String>;
 
 #[derive(Deserialize)]
 pub(super) struct Holdings {

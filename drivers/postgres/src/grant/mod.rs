@@ -4,7 +4,6 @@ mod change;
 mod holdings;
 mod scope;
 
-use std::collections::BTreeSet;
 use std::time::Duration;
 
 use caisson_sdk::{
@@ -14,7 +13,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use self::holdings::Holdings;
+use self::holdings::{Holdings, Privileges};
 use self::scope::{FIELDS, GrantedOn, Scope};
 use crate::name::{id_joins, identify, known};
 use crate::server::Server;
@@ -24,8 +23,6 @@ const ALL: &str = "ALL";
 /// This lock makes changes to access lists take turns, since two at once fail with "tuple
 /// concurrently updated". Its key spells "Caisgrnt".
 const TAKE_TURNS: &str = "SELECT pg_advisory_xact_lock(x'4361697367726e74'::bigint)";
-
-type Privileges = BTreeSet<String>;
 
 /// The privileges of one role on one object, or on all tables or sequences of a schema.
 ///
