@@ -10,9 +10,10 @@ use caisson_sdk::{
 };
 use serde_json::{Map, Value, json};
 
+use crate::api::Api;
 use crate::config::{CreateMethod, Item, Outputs, UpdateMethod, dotted, field, text_field};
 use crate::view::{self, EarlierRead};
-use crate::{Api, search, shown_once};
+use crate::{search, shown_once};
 
 const BODIES: [&str; 2] = ["body", "writeOnlyBody"];
 /// An object has this data while `objectPath` has never found it. A 404 then does not prove that it

@@ -4,7 +4,7 @@ use caisson_sdk::http::{Request, Response};
 use caisson_sdk::{Error, Result};
 use serde_json::Value;
 
-use crate::Api;
+use crate::api::Api;
 use crate::config::{Item, Paging, PagingStyle, field, text_field};
 
 /// Returns the id of the one listed object that `matches`.
