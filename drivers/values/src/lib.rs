@@ -42,7 +42,7 @@ impl evaluator::Guest for Component {
         WORLD.with(|world| {
             definitions
                 .into_iter()
-                .for_each(|definition| world.define(definition));
+                .for_each(|definition| stack::define(world, definition));
             queries
                 .into_iter()
                 .map(|query| stack::answer(world, query))

@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use caisson_model::limits::NESTING_DEPTH;
 
-use super::Variables;
 use super::glob::Glob;
+use super::objects::Variables;
 use crate::data::{Failure, Origin, Outcome, Value, budget, case, fail};
 use crate::types::{Problem, SourceFile};
 

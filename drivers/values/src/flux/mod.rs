@@ -13,8 +13,8 @@ use base64::alphabet::STANDARD;
 use base64::engine::{Engine, GeneralPurpose, GeneralPurposeConfig};
 
 pub(crate) use envsubst::substitute_file;
-pub(crate) use objects::{Objects, Reference};
-pub(crate) use post_build::{Variables, inline_variables};
+pub(crate) use objects::{Objects, Reference, Variables};
+pub(crate) use post_build::inline_variables;
 pub(crate) use render::{next_object, render};
 
 use crate::data::{Failure, Outcome};

@@ -4,12 +4,15 @@ use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
+use super::decode_base64;
 use super::manifest::{self, Manifest};
-use super::{Variables, decode_base64};
 use crate::data::{Failure, Outcome, Text, Value, fail};
 use crate::helm::ValuesText;
 use crate::sops;
 use crate::yaml::{Position, Role, Source};
+
+/// Each value is a string.
+pub(crate) type Variables = BTreeMap<Text, Value>;
 
 const DEFAULT_VALUES_KEY: &str = "values.yaml";
 

@@ -1,19 +1,16 @@
 //! A Kustomization's `postBuild`.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
-use super::Objects;
 use super::envsubst::{Substituted, substitute};
 use super::manifest::Manifest;
+use super::objects::{Objects, Variables};
 use super::release::references;
 use crate::data::{Failure, Outcome, Text, Value, fail};
 use crate::types::{Problem, Severity};
 use crate::yaml::{self, Dialect, Position, Reader, Style};
 
 const OPT_OUT: &str = "kustomize.toolkit.fluxcd.io/substitute";
-
-/// Each value is a string.
-pub(crate) type Variables = BTreeMap<Text, Value>;
 
 /// Returns the scalars of an inline `substitute` as text, and a note for each name that holds a map
 /// or a list.

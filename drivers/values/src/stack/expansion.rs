@@ -6,14 +6,49 @@ use std::rc::Rc;
 use caisson_model::FieldPath;
 use caisson_model::limits::INSTANCES;
 
-use super::World;
 use super::names::EvaluationSite;
-use crate::data::{Data, Failure, Origin, Outcome, Text, Value};
-use crate::evaluator::Expansion;
-use crate::sops;
+use super::world::World;
+use crate::data::{Cell, Data, Failure, Marks, Origin, Outcome, Text, Value};
+use crate::evaluator::{self, Expansion};
+use crate::{expr, sops};
+
+/// Returns the site that the engine describes, with its `each` if it is an instance's.
+pub(super) fn site(world: &Rc<World>, site: &evaluator::Site) -> EvaluationSite {
+    let each = site.each.as_ref().map(|each| {
+        let (instances, key) = (
+            instances(world, site.scope, each.expansion),
+            Value::from(each.key.as_str()),
+        );
+        let own_key = key.clone();
+        let value = Value::lazy(move || {
+            let instances = instances.force()?;
+            // The engine asks about a key that has gone, for its guards. `try` would turn an
+            // error into a guess.
+            if let (Some(map), Some(key)) = (instances.as_map(), own_key.as_str())
+                && map.get(key).is_none()
+            {
+                return Ok(Value::unknown(instances.shape().and(&Marks::MAY_FAIL)));
+            }
+            expr::index(&instances, &own_key)
+        });
+        Value::map(vec![("key".into(), key), ("value".into(), value)])
+    });
+    EvaluationSite {
+        each,
+        ..EvaluationSite::in_scope(world, site.scope)
+    }
+}
+
+/// Returns a map from each instance's key to its `each.value`, worked out once for them all.
+pub(super) fn instances(world: &Rc<World>, scope: u32, of: Expansion) -> Value {
+    world.expansion(scope, of, || {
+        let world = world.clone();
+        Cell::computed(move || expand(&world, scope, of))
+    })
+}
 
 /// Returns a map from each key to its element, whose shape has the marks of the keys.
-pub(super) fn expand(world: &Rc<World>, scope: u32, expansion: Expansion) -> Outcome<Value> {
+fn expand(world: &Rc<World>, scope: u32, expansion: Expansion) -> Outcome<Value> {
     let at = |template| {
         move |failure: Failure| {
             failure.at(|| {

@@ -5,61 +5,21 @@ use std::rc::Rc;
 use caisson_model::text::holds_masked_secret;
 use caisson_model::{FieldPath, Segment};
 
-use super::World;
-use super::names::EvaluationSite;
-use super::scope::{Manifests, reference};
+use super::expansion;
+use super::sources::{Layer, Manifests, ScopeSources, reference};
+use super::world::World;
 use crate::data::json::{self, Form};
 use crate::data::{Failure, Origin, Outcome, Value};
-use crate::evaluator::{self, Contribution, ObjectLayer, Placement};
+use crate::evaluator::{Contribution, Placement};
 use crate::helm::{self, ValuesText};
 use crate::sops;
 use crate::types::{Place, Problem};
-use crate::yaml::Source;
 
-pub(super) struct Layers {
-    pub(super) world: Rc<World>,
+pub(super) struct Layers<'a> {
+    world: &'a Rc<World>,
     /// The layer of the lowest rank comes first.
-    pub(super) layers: Vec<Layer>,
-    pub(super) manifests: Rc<Manifests>,
-}
-
-pub(super) enum Layer {
-    File {
-        text: ValuesText,
-        placement: Placement,
-        origin: Place,
-    },
-    Object(ObjectLayer),
-    Template(evaluator::Site),
-    Set(String),
-}
-
-impl Layer {
-    pub(super) fn new(layer: evaluator::Layer) -> Self {
-        match layer {
-            evaluator::Layer::File(layer) => Self::File {
-                text: ValuesText::of_file(Source::new(layer.file)),
-                placement: layer.placement,
-                origin: layer.origin,
-            },
-            evaluator::Layer::Object(layer) => Self::Object(layer),
-            evaluator::Layer::Template(site) => Self::Template(site),
-            evaluator::Layer::Set(argument) => Self::Set(argument),
-        }
-    }
-
-    fn origin(&self) -> Place {
-        match self {
-            Self::File { origin, .. } => origin.clone(),
-            Self::Object(layer) => layer.reference.origin.clone(),
-            Self::Template(site) => Origin::Template {
-                template: site.template,
-                path: FieldPath::default(),
-            }
-            .place(None),
-            Self::Set(argument) => Place::Argument(format!("--set {argument}")),
-        }
-    }
+    layers: &'a [Layer],
+    manifests: &'a Manifests,
 }
 
 /// Encrypted values are never decrypted, which matters more to a stack than to a preview.
@@ -83,14 +43,22 @@ fn empty() -> Value {
     Value::map(Vec::new())
 }
 
-impl Layers {
+impl<'a> Layers<'a> {
+    pub(super) fn new(world: &'a Rc<World>, sources: &'a ScopeSources) -> Self {
+        Self {
+            world,
+            layers: &sources.layers,
+            manifests: &sources.manifests,
+        }
+    }
+
     pub(super) fn merge(&self) -> Outcome<Value> {
         self.layers
             .iter()
             .try_fold(empty(), |values, layer| self.apply(layer, &values))
     }
 
-    fn text<'a>(&self, layer: &'a Layer) -> Outcome<Option<(ValuesText, &'a Placement)>> {
+    fn text<'b>(&self, layer: &'b Layer) -> Outcome<Option<(ValuesText, &'b Placement)>> {
         Ok(match layer {
             Layer::File {
                 text, placement, ..
@@ -110,7 +78,7 @@ impl Layers {
     /// A broken layer is a mistake in the stack, which `try` must not hide.
     fn apply(&self, layer: &Layer, values: &Value) -> Outcome<Value> {
         let applied = match layer {
-            Layer::Template(site) => EvaluationSite::new(&self.world, site)
+            Layer::Template(site) => expansion::site(self.world, site)
                 .instantiate(site.template, "values")
                 .map(|inline| {
                     if inline.is_null() {
@@ -138,13 +106,13 @@ impl Layers {
     /// Reports every broken layer, not only the first.
     pub(super) fn check(&self, failures: &mut Vec<Failure>, warnings: &mut Vec<Problem>) {
         let mut values = empty();
-        for layer in &self.layers {
+        for layer in self.layers {
             match self.apply(layer, &values) {
                 Ok(applied) => values = applied,
                 Err(failure) => failures.push(failure),
             }
             if let Layer::Template(site) = layer {
-                EvaluationSite::new(&self.world, site).check_template(site.template, failures);
+                expansion::site(self.world, site).check_template(site.template, failures);
             }
             warnings.extend(
                 self.warnings(layer)
@@ -193,7 +161,7 @@ impl Layers {
     /// that wins comes first.
     pub(super) fn explain(&self, path: &[Segment]) -> Outcome<Vec<Contribution>> {
         let (mut contributions, mut values) = (Vec::new(), empty());
-        for layer in &self.layers {
+        for layer in self.layers {
             let had_path = settled(&values).follow(path).0 == path.len();
             values = self.apply(layer, &values)?;
             let (followed, own) = settled(&self.apply(layer, &empty())?).follow(path);

@@ -1,5 +1,6 @@
 //! What the engine defines about a stack, and the answers to its queries.
 
+mod definitions;
 mod expansion;
 mod fields;
 mod interpolation;
@@ -8,8 +9,11 @@ mod names;
 mod notes;
 mod queries;
 mod scope;
+mod sources;
 mod template;
+mod variables;
 mod world;
 
+pub(crate) use definitions::define;
 pub(crate) use queries::answer;
 pub(crate) use world::World;

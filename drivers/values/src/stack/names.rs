@@ -2,12 +2,12 @@
 
 use std::rc::Rc;
 
-use super::World;
 use super::interpolation::ESCAPE_HELP;
 use super::scope::Scope;
-use crate::data::{Failure, Marks, Need, Outcome, Value};
+use super::template::TemplateNames;
+use super::world::World;
+use crate::data::{Failure, Need, Outcome, Value};
 use crate::expr::Names;
-use crate::{evaluator, expr};
 
 pub(super) struct EvaluationSite {
     pub(super) world: Rc<World>,
@@ -34,32 +34,6 @@ impl EvaluationSite {
             each: None,
             this: None,
             credentials: false,
-        }
-    }
-
-    pub(super) fn new(world: &Rc<World>, site: &evaluator::Site) -> Self {
-        let each = site.each.as_ref().map(|each| {
-            let (instances, key) = (
-                world.expansion(site.scope, each.expansion),
-                Value::from(each.key.as_str()),
-            );
-            let own_key = key.clone();
-            let value = Value::lazy(move || {
-                let instances = instances.force()?;
-                // The engine asks about a key that has gone, for its guards. `try` would turn an
-                // error into a guess.
-                if let (Some(map), Some(key)) = (instances.as_map(), own_key.as_str())
-                    && map.get(key).is_none()
-                {
-                    return Ok(Value::unknown(instances.shape().and(&Marks::MAY_FAIL)));
-                }
-                expr::index(&instances, &own_key)
-            });
-            Value::map(vec![("key".into(), key), ("value".into(), value)])
-        });
-        Self {
-            each,
-            ..Self::in_scope(world, site.scope)
         }
     }
 
@@ -110,22 +84,6 @@ impl EvaluationSite {
             None => {
                 let variables = variables.as_map().into_iter().flat_map(|map| map.keys());
                 Err(self.unknown_name(name, scope.names().chain(variables)))
-            }
-        }
-    }
-
-    pub(super) fn check(&self, name: &str) -> Outcome<()> {
-        self.meaning(name).map(drop)
-    }
-
-    /// Returns `None` for a variable that is unset.
-    pub(super) fn find(&self, name: &str) -> Outcome<Option<Value>> {
-        match self.meaning(name)? {
-            ResolvedName::Value(value) => value.force().map(Some),
-            ResolvedName::Unset => Ok(None),
-            ResolvedName::Credential => {
-                let value = Value::from(self.world.input(Need::Variable(name.into()))).force()?;
-                Ok(Some(value).filter(|value| !value.is_null()))
             }
         }
     }
@@ -190,5 +148,22 @@ impl Names for EvaluationSite {
         }
         Err(Failure::fatal("the policy denies `nonsensitive`")
             .help("remove the call, or allow it in the policy file"))
+    }
+}
+
+impl TemplateNames for EvaluationSite {
+    fn check(&self, name: &str) -> Outcome<()> {
+        self.meaning(name).map(drop)
+    }
+
+    fn find(&self, name: &str) -> Outcome<Option<Value>> {
+        match self.meaning(name)? {
+            ResolvedName::Value(value) => value.force().map(Some),
+            ResolvedName::Unset => Ok(None),
+            ResolvedName::Credential => {
+                let value = Value::from(self.world.input(Need::Variable(name.into()))).force()?;
+                Ok(Some(value).filter(|value| !value.is_null()))
+            }
+        }
     }
 }

@@ -5,40 +5,42 @@ use std::rc::Rc;
 use caisson_model::FieldPath;
 use caisson_model::values::TemplateId;
 
+use super::layers::Layers;
 use super::names::EvaluationSite;
+use super::sources::ScopeSources;
 use super::template::field_path;
-use super::{World, notes};
+use super::world::World;
+use super::{expansion, notes, variables};
 use crate::data::json::{self, Form};
 use crate::data::{Failure, Marks, Need, Origin, Outcome, Value, budget, distinct, settle};
 use crate::evaluator::{self, Answer, Evaluated, FileKey, InstanceKeys, Query, TemplateCheck};
 use crate::sops;
+use crate::types::Problem;
 
 pub(crate) fn answer(world: &Rc<World>, query: Query) -> Answer {
     budget::refill();
     let answer = match query {
-        Query::Value(site) => value(EvaluationSite::new(world, &site), site.template),
+        Query::Value(site) => value(expansion::site(world, &site), site.template),
         Query::Condition((site, node)) => value(
             EvaluationSite {
                 this: Some(world.node(node)),
-                ..EvaluationSite::new(world, &site)
+                ..expansion::site(world, &site)
             },
             site.template,
         ),
         Query::Credentials(site) => value(
             EvaluationSite {
                 credentials: true,
-                ..EvaluationSite::new(world, &site)
+                ..expansion::site(world, &site)
             },
             site.template,
         ),
-        Query::Keys((scope, expansion)) => {
-            keys(&world.expansion(scope, expansion), expansion.for_each)
-        }
+        Query::Keys((scope, of)) => keys(&expansion::instances(world, scope, of), of.for_each),
         Query::CheckScope(scope) => check_scope(world, scope),
         Query::CheckTemplate(check) => Ok(check_template(world, check)),
         Query::Explain((scope, path)) => world
             .scope(scope)
-            .and_then(|scope| scope.layers.explain(&field_path(path).0))
+            .and_then(|scope| Layers::new(world, &scope.sources).explain(&field_path(path).0))
             .map(Answer::Explained),
     };
     answer.unwrap_or_else(|failure| {
@@ -135,7 +137,7 @@ fn keys(instances: &Value, for_each: u32) -> Outcome<Answer> {
 
 fn check_scope(world: &Rc<World>, id: u32) -> Outcome<Answer> {
     let scope = world.scope(id)?;
-    let mut problems = scope.check(&EvaluationSite::in_scope(world, id));
+    let mut problems = check_sources(world, id, &scope.sources);
     for root in [&scope.values, &scope.locals, &scope.outputs] {
         // What fails for want of a decrypted value is harmless until something uses it, and is
         // refused there.
@@ -148,6 +150,24 @@ fn check_scope(world: &Rc<World>, id: u32) -> Outcome<Answer> {
         );
     }
     Ok(Answer::Checked(distinct(problems.into_iter())))
+}
+
+/// Returns the mistakes and warnings that show without evaluating an expression.
+fn check_sources(world: &Rc<World>, id: u32, sources: &ScopeSources) -> Vec<Problem> {
+    let site = EvaluationSite::in_scope(world, id);
+    let (objects, unreadable) = sources.manifests.read();
+    let (mut problems, mut failures) = (Vec::new(), unreadable.clone());
+    failures.extend(variables::gather(world, sources, &mut problems).err());
+    Layers::new(world, sources).check(&mut failures, &mut problems);
+    for template in &sources.own_templates {
+        site.check_template(*template, &mut failures);
+    }
+    problems.extend(objects.take_warnings().iter().map(Failure::warning));
+    failures
+        .iter()
+        .map(Failure::error)
+        .chain(problems)
+        .collect()
 }
 
 fn check_template(world: &Rc<World>, check: TemplateCheck) -> Answer {

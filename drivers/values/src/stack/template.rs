@@ -6,10 +6,17 @@ use caisson_model::values::TemplateId;
 use caisson_model::{FieldPath, Segment};
 
 use super::interpolation::{self, Part};
-use super::names::EvaluationSite;
 use crate::data::{Cell, Data, Failure, Origin, Outcome, Text, Value, json};
 use crate::expr::{Frame, Names, TextBuilder};
 use crate::{evaluator, sops, types};
+
+/// A template asks this of its site, beyond what its expressions ask.
+pub(super) trait TemplateNames: Names + 'static {
+    fn check(&self, name: &str) -> Outcome<()>;
+
+    /// Returns `None` for a variable that is unset.
+    fn find(&self, name: &str) -> Outcome<Option<Value>>;
+}
 
 pub(super) enum Tree {
     /// This part has no `${` in it.
@@ -119,7 +126,7 @@ impl Tree {
 
     /// Returns the value at a site, with each leaf lazy. `root` is the name that a cycle shows it
     /// under.
-    pub(super) fn instantiate(&self, site: &Rc<EvaluationSite>, root: &'static str) -> Value {
+    pub(super) fn instantiate(&self, site: &Rc<impl TemplateNames>, root: &'static str) -> Value {
         self.build(&|leaf| {
             let (leaf, site) = (leaf.clone(), site.clone());
             Cell::labelled(root, leaf.origin.clone(), move || leaf.evaluate(&site)).into()
@@ -146,7 +153,7 @@ impl Tree {
     }
 
     /// Reports bad syntax and unknown names or functions, in every branch.
-    pub(super) fn check(&self, site: &EvaluationSite, failures: &mut Vec<Failure>) {
+    pub(super) fn check(&self, site: &impl TemplateNames, failures: &mut Vec<Failure>) {
         match self {
             Self::Constant(_) => {}
             Self::Leaf(leaf) => match &leaf.parts {
@@ -162,14 +169,14 @@ impl Tree {
 }
 
 impl Leaf {
-    fn evaluate(&self, site: &Rc<EvaluationSite>) -> Outcome<Value> {
+    fn evaluate(&self, site: &Rc<impl TemplateNames>) -> Outcome<Value> {
         Ok(self
             .join(self.parts.as_ref().map_err(Failure::clone)?, site)?
             .marked(&self.written.marks))
     }
 
     /// A single part keeps its type.
-    fn join(&self, parts: &[Part], site: &Rc<EvaluationSite>) -> Outcome<Value> {
+    fn join(&self, parts: &[Part], site: &Rc<impl TemplateNames>) -> Outcome<Value> {
         if let [only] = parts {
             return self.part(only, site);
         }
@@ -181,7 +188,7 @@ impl Leaf {
         text.finish()
     }
 
-    fn part(&self, part: &Part, site: &Rc<EvaluationSite>) -> Outcome<Value> {
+    fn part(&self, part: &Part, site: &Rc<impl TemplateNames>) -> Outcome<Value> {
         match part {
             Part::Literal(text) => Ok(Value::from(text.clone()).marked(&sops::text_marks(text))),
             Part::Expression { parsed, offset } => parsed.evaluate(Frame {
@@ -203,7 +210,7 @@ impl Leaf {
         }
     }
 
-    fn check(&self, parts: &[Part], site: &EvaluationSite, failures: &mut Vec<Failure>) {
+    fn check(&self, parts: &[Part], site: &impl TemplateNames, failures: &mut Vec<Failure>) {
         for part in parts {
             let mut report =
                 |offset: usize, range: &std::ops::Range<usize>, outcome: Outcome<()>| {

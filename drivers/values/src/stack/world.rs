@@ -4,13 +4,11 @@ use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use super::expansion;
 use super::fields::Fields;
 use super::scope::Scope;
 use super::template::Tree;
-use crate::data::{Cell, Failure, Marks, Need, Note, Outcome, Text, Value};
-use crate::evaluator::{Definition, Expansion, Node};
-use crate::sops;
+use crate::data::{Cell, Failure, Marks, Need, Outcome, Text, Value};
+use crate::evaluator::{Expansion, Node};
 use crate::types::Problem;
 
 pub(crate) struct World {
@@ -48,49 +46,26 @@ impl World {
         super::interpolation::forget_if_large();
     }
 
-    pub(crate) fn define(self: &Rc<Self>, definition: Definition) {
-        let is_replacement = match definition {
-            Definition::Template((id, template)) => {
-                let tree = Tree::compile(id, template).map(Rc::new);
-                self.tables
-                    .borrow_mut()
-                    .templates
-                    .insert(id, tree)
-                    .is_some()
-            }
-            Definition::Scope((id, scope)) => {
-                let scope = Rc::new(Scope::new(self, id, scope));
-                self.tables.borrow_mut().scopes.insert(id, scope).is_some()
-            }
-            Definition::Node((id, node)) => return self.define_node(id, node),
-            Definition::File((key, text)) => {
-                let failure =
-                    |reason| Failure::new(format!("cannot read `{}`: {reason}", key.path));
-                let marks = file_marks(&key.path, text.as_deref().unwrap_or_default());
-                let text = text
-                    .map(|text| Value::from(text).marked(&marks))
-                    .map_err(failure);
-                return self
-                    .input(Need::File {
-                        scope: key.scope,
-                        path: key.path.into(),
-                    })
-                    .set(text);
-            }
-            Definition::CredentialVariable((name, value)) => {
-                let value = value
-                    .map(|text| Value::from(text).marked(&Marks::SECRET))
-                    .unwrap_or_default();
-                let value = sops::variable(&name, value);
-                return self.input(Need::Variable(name.into())).set(Ok(value));
-            }
-        };
+    pub(super) fn define_template(&self, id: u32, tree: Outcome<Rc<Tree>>) {
+        let is_replacement = self
+            .tables
+            .borrow_mut()
+            .templates
+            .insert(id, tree)
+            .is_some();
         if is_replacement {
             self.replaced.set(Ok(Value::default()));
         }
     }
 
-    fn define_node(self: &Rc<Self>, id: u32, node: Node) {
+    pub(super) fn define_scope(&self, id: u32, scope: Rc<Scope>) {
+        let is_replacement = self.tables.borrow_mut().scopes.insert(id, scope).is_some();
+        if is_replacement {
+            self.replaced.set(Ok(Value::default()));
+        }
+    }
+
+    pub(super) fn define_node(self: &Rc<Self>, id: u32, node: Node) {
         let old = self.tables.borrow_mut().fields.remove(&id);
         let value = match node {
             Node::Value(json) => {
@@ -162,12 +137,13 @@ impl World {
             .ok_or_else(|| undefined("scope", id))
     }
 
-    /// Returns a map from each instance's key to its `each.value`, worked out once for them all.
-    pub(super) fn expansion(self: &Rc<Self>, scope: u32, of: Expansion) -> Value {
-        let make = || {
-            let world = self.clone();
-            Cell::computed(move || expansion::expand(&world, scope, of))
-        };
+    /// Returns the cell of this expansion, which is made on first use.
+    pub(super) fn expansion(
+        &self,
+        scope: u32,
+        of: Expansion,
+        make: impl FnOnce() -> Rc<Cell>,
+    ) -> Value {
         self.tables
             .borrow_mut()
             .expansions
@@ -175,15 +151,6 @@ impl World {
             .or_insert_with(make)
             .clone()
             .into()
-    }
-}
-
-fn file_marks(path: &str, text: &str) -> Marks {
-    let marks = sops::file_marks(path, text);
-    if text.starts_with('\u{feff}') {
-        marks.and(&Marks::note(Note::ByteOrderMark))
-    } else {
-        marks
     }
 }
 
