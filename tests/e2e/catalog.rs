@@ -278,6 +278,7 @@ fn types_lists_the_catalog_and_shows_one_type_with_a_block_that_applies() {
             failAfterCreate (boolean, default false)
                 The create makes the object, and then fails.
             tags (list of string, in any order)
+            token (string, secret)
             value (any)
                 Any value.
 

@@ -324,7 +324,6 @@ fn a_driver_with_a_catalog_passes_the_suite_on_a_type_that_it_describes() {
 }
 
 #[test]
-#[ignore = "the engine cannot plan a type from a catalog yet"]
 fn a_type_from_a_catalog_passes_the_suite() {
     let report = report_on_catalog_guest(json!({
         "type": "guest.t7",

@@ -217,7 +217,7 @@ fn a_catalog_tells_a_mistake_from_a_type_that_it_cannot_see() {
         ),
         (
             "a: { type: shop.t111, config: { name: a } }",
-            "did you mean `t11`?",
+            "has no type `t111`",
         ),
         (
             "a: { type: shop.widget, config: { name: a } }",

@@ -68,10 +68,16 @@ async fn describe_type(driver: &Driver, name: &str) -> Result<Rc<CompiledType>, 
     let entry = match call_catalog::<Option<Box<CatalogEntry>>>(driver, call).await {
         Ok(Some(entry)) => *entry,
         Ok(None) => {
-            // The list serves only to suggest a near name, so its failure is not worth reporting.
-            let listed = list_types(driver).await.unwrap_or_default();
-            let names = listed.iter().map(|summary| summary.name.as_str());
-            return Err(TypeError::Missing(driver.code.no_such_type(name, names)));
+            let listed = list_types(driver).await;
+            let summaries = listed.as_deref().unwrap_or_default();
+            let names = summaries.iter().map(|summary| summary.name.as_str());
+            let mut error = driver.code.no_such_type(name, names);
+            // The list serves only to suggest a name, so its failure is not worth reporting. But a
+            // choice among the other types alone would mislead.
+            if listed.is_err() {
+                error.help = None;
+            }
+            return Err(TypeError::Missing(error));
         }
         Err(error) => {
             let error = format!(
