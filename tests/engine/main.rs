@@ -6,10 +6,6 @@ mod guards;
 mod half_made;
 mod planning;
 mod recovery;
-#[allow(
-    deprecated,
-    reason = "it uses the released API, as an old program would"
-)]
 #[path = "../compat/released_api.rs"]
 mod released_api;
 mod renaming;
