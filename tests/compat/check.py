@@ -68,7 +68,9 @@ def install_semver_checks() -> Path:
     if program.exists() and SEMVER_CHECKS_VERSION.encode() in output_of(program, "--version"):
         return program
     crate = f"cargo-semver-checks@{SEMVER_CHECKS_VERSION}"
-    run(CARGO, "install", crate, "--locked", "--debug", "--root", folder)
+    # Even its debug profile optimises all dependencies, which takes several times as long.
+    unoptimised = ["--debug", '--config=profile.dev.package."*".opt-level=0', "--config=profile.dev.debug=false"]
+    run(CARGO, "install", crate, "--locked", *unoptimised, "--root", folder)
     return program
 
 

@@ -35,10 +35,10 @@ pub mod surgery;
 mod wording;
 
 pub use apply::command::ApplyOptions;
-pub use caisson_model::text::decode;
 #[allow(deprecated, reason = "released programs use these paths")]
 pub use compat::commands::{
-    Context, apply, drift, editor_schema, eval, explain, graph, lock, plan, rollback, validate,
+    Context, apply, decode, drift, editor_schema, eval, explain, graph, lock, plan, rollback,
+    validate,
 };
 #[allow(deprecated, reason = "released programs use these paths")]
 pub use compat::protocol::{Effect, Event, Machine, Milestone, Request, Response, Step};

@@ -92,3 +92,8 @@ pub fn explain(context: Context, path: FieldPath) -> Machine<Result<Vec<Explanat
 pub fn editor_schema(context: Context, built_ins: Vec<String>) -> Machine<EditorSchema> {
     commands::editor_schema(context.into(), built_ins).into()
 }
+
+#[deprecated(note = "use `caisson_model::text::decode`")]
+pub fn decode(bytes: Vec<u8>) -> Result<String, String> {
+    caisson_model::text::decode(bytes)
+}

@@ -60,7 +60,7 @@ impl Files {
     ) -> Result<Arc<SourceFile>, Failure> {
         let text = bytes
             .map_err(|error| error.to_string())
-            .and_then(caisson_engine::decode);
+            .and_then(caisson_model::text::decode);
         let text = text.map_err(|reason| Failure::new(format!("cannot read {name}: {reason}")))?;
         Ok(self
             .0
