@@ -4,6 +4,7 @@ mod data;
 mod expr;
 mod flux;
 mod functions;
+mod go_base64;
 mod helm;
 mod sops;
 mod stack;

@@ -4,9 +4,9 @@ use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
-use super::decode_base64;
 use super::manifest::{self, Manifest};
 use crate::data::{Failure, Outcome, Text, Value, fail};
+use crate::go_base64::decode_base64;
 use crate::helm::ValuesText;
 use crate::sops;
 use crate::yaml::{Position, Role, Source};

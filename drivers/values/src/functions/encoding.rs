@@ -5,7 +5,8 @@ use sha2::Digest;
 
 use crate::data::json::{self, Form};
 use crate::data::{Failure, Marks, Note, Outcome, Text, Value, budget};
-use crate::{flux, sops, yaml};
+use crate::go_base64::decode_base64;
+use crate::{sops, yaml};
 
 fn unless_null<T: Into<Value>>(value: &Value, convert: fn(&Value) -> Outcome<T>) -> Outcome<Value> {
     if value.is_null() {
@@ -38,7 +39,7 @@ pub(super) fn base64encode(arguments: &[Value]) -> Outcome<Value> {
 }
 
 pub(super) fn base64decode(arguments: &[Value]) -> Outcome<Value> {
-    let bytes = flux::decode_base64(&text_to_decode(&arguments[0])?)?;
+    let bytes = decode_base64(&text_to_decode(&arguments[0])?)?;
     String::from_utf8(bytes)
         .map(Value::from)
         .map_err(|_| Failure::new("the decoded bytes are not UTF-8"))

@@ -6,7 +6,7 @@ use serde_json::Number;
 
 use super::timestamp::Timestamp;
 use crate::data::{Data, Failure, Marks, Note, Outcome, Text, Value, fail, number};
-use crate::flux;
+use crate::go_base64::decode_base64;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Dialect {
@@ -29,7 +29,7 @@ impl Dialect {
         let fits: fn(&Data) -> bool = match tag.suffix_in_namespace("tag:yaml.org,2002:").as_deref()
         {
             Some("binary") => {
-                let bytes = flux::decode_base64(text)?;
+                let bytes = decode_base64(text)?;
                 return Ok(if self == Self::Terraform {
                     text.into()
                 } else {
