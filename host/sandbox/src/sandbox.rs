@@ -223,6 +223,7 @@ impl Sandbox {
         let access = Access {
             name: setup.name.to_string(),
             rights: setup.rights,
+            is_offline: setup.is_offline,
             limits: setup.limits,
             folders,
             http: HttpGrants::new(&setup.grants)?.under_policy(policy_destinations),

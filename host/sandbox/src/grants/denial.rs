@@ -1,7 +1,5 @@
 //! What the user and the driver are told about an attempt that was refused.
 
-use caisson_model::setup::TCP_CAVEAT;
-
 /// An attempt that was refused, and what the user can do about it.
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) struct Denial {
@@ -10,6 +8,8 @@ pub(crate) struct Denial {
     reason: Option<String>,
     /// This is the line under `allow` that would permit the attempt.
     line: Option<String>,
+    /// This is what to know before adding that line.
+    caveat: Option<&'static str>,
     /// The reason is for the user alone.
     private: bool,
 }
@@ -20,6 +20,7 @@ impl Denial {
             attempt: attempt.into(),
             reason: None,
             line: None,
+            caveat: None,
             private: false,
         }
     }
@@ -34,6 +35,21 @@ impl Denial {
     pub(crate) fn allowed_by(self, key: &str, entry: impl serde::Serialize) -> Self {
         Self {
             line: Some(format!("{key}: {}", serde_json::json!([entry]))),
+            ..self
+        }
+    }
+
+    /// No grant would help an offline driver, so none is suggested.
+    pub(crate) fn while_offline(self) -> Self {
+        if self.line.is_none() {
+            return self;
+        }
+        Self::of(self.attempt).because("this command gives drivers none of their grants")
+    }
+
+    pub(crate) fn with_caveat(self, caveat: &'static str) -> Self {
+        Self {
+            caveat: Some(caveat),
             ..self
         }
     }
@@ -83,8 +99,8 @@ impl Denial {
         if let Some(line) = &self.line {
             let key = driver.split('[').next().unwrap_or(driver);
             message += &format!("; to allow it, add `{line}` under `drivers.{key}.allow`");
-            if line.starts_with("tcp:") {
-                message += &format!(" ({TCP_CAVEAT})");
+            if let Some(caveat) = self.caveat {
+                message += &format!(" ({caveat})");
             }
         }
         message

@@ -121,7 +121,13 @@ fn check_rules(request: &Request, rules: &[&HttpRule], key: &str) -> Result<(), 
     let denial = request
         .denial()
         .because("this call can only read, and the request might change something");
-    Err(denial.allowed_by(key, suggested_rule(request, rules)))
+    let rule = suggested_rule(request, rules);
+    let denial = denial.allowed_by(key, &rule);
+    if rule.path.is_some() && rule.json.is_empty() && request.json_body().is_some() {
+        let caveat = "if writes go to that path too, narrow the rule with `json`";
+        return Err(denial.with_caveat(caveat));
+    }
+    Err(denial)
 }
 
 /// If only its `json` kept a rule from matching, the suggestion is as narrow as that rule.

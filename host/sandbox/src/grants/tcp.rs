@@ -1,5 +1,6 @@
 //! Reads the hosts and ports under `allow.tcp`, and checks connections against them.
 
+use caisson_model::setup::TCP_CAVEAT;
 use url::Host;
 
 use super::denial::Denial;
@@ -30,7 +31,9 @@ impl TcpGrants {
             |host: &str| Denial::of(format!("connect to {}", quoted(&format!("{host}:{port}"))));
         match parsed {
             Ok(host) if self.0.contains(&(host.clone(), port)) => Ok(host),
-            Ok(host) => Err(denial(&host.to_string()).allowed_by("tcp", format!("{host}:{port}"))),
+            Ok(host) => Err(denial(&host.to_string())
+                .allowed_by("tcp", format!("{host}:{port}"))
+                .with_caveat(TCP_CAVEAT)),
             Err(_) => Err(denial(host).because("that is not a host name")),
         }
     }

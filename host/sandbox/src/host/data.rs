@@ -21,6 +21,8 @@ use crate::text::Secrets;
 pub(crate) struct Access {
     pub(crate) name: String,
     pub(crate) rights: Rights,
+    /// The driver gets none of its grants, as in `validate`.
+    pub(crate) is_offline: bool,
     pub(crate) limits: DriverLimits,
     pub(crate) folders: Folders,
     pub(crate) http: HttpGrants,
@@ -37,6 +39,7 @@ impl Access {
         Self {
             name: name.to_owned(),
             rights: Rights::Read,
+            is_offline: false,
             limits: DriverLimits::default(),
             folders: Folders::default(),
             http: HttpGrants::default(),
@@ -122,7 +125,10 @@ impl Host {
     }
 
     /// Remembers a denial for the end of the call, unless one that is as severe came before it.
-    pub(super) fn note(&mut self, severity: DenialSeverity, denial: Denial) {
+    pub(super) fn note(&mut self, severity: DenialSeverity, mut denial: Denial) {
+        if self.access.is_offline {
+            denial = denial.while_offline();
+        }
         if self
             .denial
             .as_ref()

@@ -268,6 +268,17 @@ fn a_second_entry_admits_polls_but_no_other_type() {
 }
 
 #[test]
+fn a_rule_that_only_a_path_limits_is_suggested_with_a_caveat() {
+    let message = |headers, body| {
+        let denial = grants().check(&request("POST /rpc", headers, body), Rights::Read, true);
+        denial.unwrap_err().message("db")
+    };
+    let caveat = "narrow the rule with `json`";
+    assert!(message(&[JSON], r#"{"op":"Get"}"#).contains(caveat));
+    assert!(!message(&[FORM], "Action=Get").contains(caveat));
+}
+
+#[test]
 fn a_denial_suggests_an_entry_that_is_as_narrow() {
     let [(by_rule, _), (by_grant, _)] = queues_only();
     let message = |grants: &HttpGrants, rights, body| {
