@@ -85,6 +85,70 @@ fn a_schema_that_appears_during_the_apply_defers_and_then_applies() {
 }
 
 #[test]
+fn a_schema_that_changes_during_the_apply_defers_and_then_applies() {
+    let project = shop(1, WIDGETS);
+    project.run("apply --yes").ok();
+    project.edit("caisson.yaml", "[colour]", "[colour, size]");
+    project.edit("caisson.yaml", "colour: red", "colour: red, size: large");
+    let reason = "applying `kind` may change the schema of its type";
+    assert_eq!(
+        project.run("plan --json").ok().json()["deferred"],
+        json!([{ "resource": "red", "reason": reason }])
+    );
+    project.run("apply --yes").ok();
+    assert!(project.read("shelves/widget/red.json").contains("large"));
+    project.run("plan --detailed-exitcode").ok();
+}
+
+#[test]
+fn an_object_is_not_left_behind_by_the_replace_of_its_type() {
+    let project = shop(1, WIDGETS);
+    project.run("apply --yes").ok();
+    project.edit("caisson.yaml", "name: widget", "name: gadget");
+    project.edit("caisson.yaml", "shop.widget", "shop.gadget");
+    project
+        .run("apply --yes")
+        .exits(1)
+        .says("`red` cannot become a `shop.gadget` yet")
+        .says("give the resource another name too");
+
+    project.edit("caisson.yaml", "  red:", "  crimson:");
+    project.run("apply --yes").ok();
+    assert!(!project.exists("shelves/widget/red.json"));
+    assert!(project.exists("shelves/gadget/red.json"));
+}
+
+#[test]
+fn a_record_whose_type_is_gone_is_named_with_the_way_out() {
+    let project = shop(1, WIDGETS);
+    project.run("apply --yes").ok();
+    project.write("caisson.yaml", shop(1, "  {}").read("caisson.yaml"));
+    fs::remove_file(project.path("shelves/definition/widget.json")).unwrap();
+    for command in ["plan", "destroy --yes"] {
+        project
+            .run(command)
+            .exits(1)
+            .says("`red` is recorded as a `shop.widget`")
+            .says("caisson state forget red");
+    }
+    project.run("state forget red").ok();
+    project.run("destroy --yes").ok();
+}
+
+#[test]
+fn types_fails_if_a_catalog_cannot_be_listed() {
+    let project = shop(1, "  {}");
+    project.edit("caisson.yaml", "{ write: [shelves] }", "{}");
+    let run = project.run("types --json").exits(1);
+    assert_eq!(run.json()[0]["type"], "shop.definition");
+    project
+        .run("types t0")
+        .exits(1)
+        .says("types of driver `shop` are missing")
+        .lacks("No type matches");
+}
+
+#[test]
 fn a_type_that_nothing_is_about_to_make_is_a_mistake() {
     let project = shop(20, "  one: { type: shop.t111, config: { name: a } }\n");
     project
@@ -122,7 +186,9 @@ fn validate_warns_of_a_schema_that_it_cannot_get_until_a_run_has_cached_it() {
     project
         .run("validate")
         .ok()
-        .says("this block's config is not checked");
+        .says("this block's config is not checked")
+        .says("this command gives drivers none of their grants")
+        .lacks("to allow it");
 
     project.run("apply --yes").exits(1).says("size");
     project.run("validate").exits(1).says("size");

@@ -37,7 +37,7 @@ fn inspect_shows_the_contract_and_the_optional_interfaces() {
         );
     }
     let run = project.run("driver inspect catalog.wasm").ok();
-    run.prints("contract 0.2").prints("catalog, list, batch");
+    run.prints("contract 0.2").prints("catalog, lister, batch");
     let json = project
         .run("driver inspect catalog.wasm --json")
         .ok()

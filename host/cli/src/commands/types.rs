@@ -1,6 +1,6 @@
 //! `caisson types`.
 
-use caisson_engine::{ListedType, commands};
+use caisson_engine::{ListedType, TypeList, commands};
 use caisson_model::contract::ResourceType;
 use caisson_model::text::fits;
 use caisson_runtime::Workspace;
@@ -51,42 +51,49 @@ pub(crate) fn run(arguments: Arguments, global: &Global, ui: &Ui) -> Result<Exit
         }
     }
 
-    let types = matching_types(&workspace, ui, &pattern)?;
-    if types.is_empty()
-        && let Some(error) = not_a_type
+    let list = matching_types(&workspace, &pattern)?;
+    ui.diagnostics(&list.warnings);
+    // The name is the start of some types' names, or else its error stands.
+    if let Some(error) = not_a_type
+        && (list.types.is_empty() || list.types.iter().any(|it| it.full_type == pattern))
     {
         return Err(error.into());
     }
-    ui.result(&types, |out| render_list(out, &types, &pattern));
-    Ok(Exit::Fine)
+    if list.warnings.is_empty() {
+        ui.result(&list.types, |out| {
+            render_whole_list(out, &list.types, &pattern)
+        });
+        return Ok(Exit::Fine);
+    }
+    ui.result(&list.types, |out| render_list(out, &list.types));
+    Err(Failure::new("the list of types is not complete"))
 }
 
 /// A pattern with no `*` may be anywhere in a name. Letter case does not count.
-fn matching_types(
-    workspace: &Workspace,
-    ui: &Ui,
-    pattern: &str,
-) -> Result<Vec<ListedType>, Failure> {
+fn matching_types(workspace: &Workspace, pattern: &str) -> Result<TypeList, Failure> {
     let mut pattern = pattern.to_lowercase();
     if !pattern.contains('*') {
         pattern = format!("*{pattern}*");
     }
     let mut list = workspace.run_reading(commands::list_types)??;
-    ui.diagnostics(&list.warnings);
     list.types
         .retain(|listed| fits(&pattern, &listed.full_type.to_lowercase()));
-    Ok(list.types)
+    Ok(list)
 }
 
-fn render_list(out: &mut Printer, types: &[ListedType], pattern: &str) {
-    /// One very long name must not push every summary to the right.
-    const WIDEST_COLUMN: usize = 48;
-
+fn render_whole_list(out: &mut Printer, types: &[ListedType], pattern: &str) {
     if types.is_empty() && pattern.is_empty() {
         out.line("The stack's drivers have no types. Add a driver with `caisson driver add`.");
     } else if types.is_empty() {
         out.line(format_args!("No type matches `{pattern}`."));
     }
+    render_list(out, types);
+}
+
+fn render_list(out: &mut Printer, types: &[ListedType]) {
+    /// One very long name must not push every summary to the right.
+    const WIDEST_COLUMN: usize = 48;
+
     let longest_name = types
         .iter()
         .map(|listed| listed.full_type.chars().count())

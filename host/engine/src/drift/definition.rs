@@ -16,8 +16,9 @@ use crate::reports::plan::ShownChange;
 use crate::resolve::graph::{Declaration, Graph, Role};
 use crate::resolve::instance::Instance;
 use crate::resolve::recorded::recorded_fields;
-use crate::resolve::run::{Visit, Visitor, resolve};
+use crate::resolve::run::resolve;
 use crate::resolve::unresolved::{ResolveResult, UnresolvedCause};
+use crate::resolve::visitor::{Visit, Visitor};
 use crate::resolve::walk::Walk;
 use crate::session::Session;
 

@@ -3,9 +3,9 @@
 use std::collections::HashSet;
 use std::rc::Rc;
 
-use caisson_model::Diagnostic;
 use caisson_model::contract::{Call, CatalogEntry, DriverError, TypePage, TypeSummary};
 use caisson_model::setup::Rights;
+use caisson_model::{Diagnostic, nearest};
 
 use super::compiled_type::CompiledType;
 use super::driver::{Driver, TypeError};
@@ -68,15 +68,14 @@ async fn describe_type(driver: &Driver, name: &str) -> Result<Rc<CompiledType>, 
     let entry = match call_catalog::<Option<Box<CatalogEntry>>>(driver, call).await {
         Ok(Some(entry)) => *entry,
         Ok(None) => {
-            let listed = list_types(driver).await;
-            let summaries = listed.as_deref().unwrap_or_default();
-            let names = summaries.iter().map(|summary| summary.name.as_str());
-            let mut error = driver.code.no_such_type(name, names);
-            // The list serves only to suggest a name, so its failure is not worth reporting. But a
-            // choice among the other types alone would mislead.
-            if listed.is_err() {
-                error.help = None;
-            }
+            // The list serves only to suggest a near name, so its failure is not worth reporting.
+            let listed = list_types(driver).await.unwrap_or_default();
+            let static_types = &driver.code.loaded.description.types;
+            let static_names = static_types.iter().map(|described| described.name.as_str());
+            let listed_names = listed.iter().map(|summary| summary.name.as_str());
+            let mut error = driver.code.no_such_type(name);
+            error.help = nearest(name, static_names.chain(listed_names))
+                .map(|near| format!("did you mean `{near}`?"));
             return Err(TypeError::Missing(error));
         }
         Err(error) => {

@@ -20,6 +20,7 @@ use super::retries::Rereads;
 use crate::compare::ignored::keeping_live;
 use crate::compare::secret_marks::copy_secret_marks;
 use crate::session::Session;
+use crate::wording::shell_word;
 
 /// How many objects of a list are read at once. Each driver's own limit on calls still applies.
 pub(crate) const CONCURRENT_READS: usize = 512;
@@ -39,9 +40,11 @@ impl Client {
         driver: &Rc<Driver>,
         record: &Record,
     ) -> Result<Self, Diagnostic> {
-        let resource_type = find_type(driver, &record.type_name)
-            .await
-            .map_err(TypeError::into_diagnostic)?;
+        let resource_type = match find_type(driver, &record.type_name).await {
+            Ok(resource_type) => resource_type,
+            Err(TypeError::Missing(_)) => return Err(type_is_gone(record)),
+            Err(error) => return Err(error.into_diagnostic()),
+        };
         let offered_version = resource_type.description.schema_version;
         if record.schema_version > offered_version {
             let message = format!(
@@ -421,4 +424,16 @@ impl Client {
             Err(error) => Some(Err(self.driver.scrubbed(error))),
         }
     }
+}
+
+fn type_is_gone(record: &Record) -> Diagnostic {
+    let address = record.address();
+    Diagnostic::error(format!(
+        "`{address}` is recorded as a `{}`, and its driver no longer has that type",
+        record.full_type()
+    ))
+    .help(format!(
+        "bring the type back; or if the object went with it, run `caisson state forget {}`",
+        shell_word(address.as_str())
+    ))
 }

@@ -117,7 +117,7 @@ impl DriverCode {
             if self.loaded.abilities.catalog {
                 return None;
             }
-            return Some(Err(self.no_such_type(name, [])));
+            return Some(Err(self.no_such_type(name)));
         };
         let compile = || {
             CompiledType::compile(&description.name, description.types[index].clone()).map(Rc::new)
@@ -125,11 +125,7 @@ impl DriverCode {
         Some(self.compiled_types[index].get_or_init(compile).clone())
     }
 
-    pub(super) fn no_such_type<'n>(
-        &'n self,
-        name: &str,
-        catalog_names: impl IntoIterator<Item = &'n str>,
-    ) -> Diagnostic {
+    pub(super) fn no_such_type(&self, name: &str) -> Diagnostic {
         let description = &self.loaded.description;
         let static_names = description
             .types
@@ -139,6 +135,6 @@ impl DriverCode {
             "driver `{}` has no type `{name}`",
             description.name
         ))
-        .suggest(name, static_names.chain(catalog_names))
+        .suggest(name, static_names)
     }
 }

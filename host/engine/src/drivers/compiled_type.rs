@@ -39,6 +39,13 @@ impl CompiledType {
         })
     }
 
+    /// Returns whether the real system defines the type, so that an apply can change its schema.
+    pub(crate) fn is_live(&self) -> bool {
+        self.catalog_entry
+            .as_ref()
+            .is_some_and(|entry| !entry.is_fixed)
+    }
+
     pub(crate) fn name(&self) -> &str {
         &self.description.name
     }

@@ -141,6 +141,10 @@ impl<'p> Planner<'p> {
             .find_map(|dependency| upcoming.replaced.get(dependency).cloned())
     }
 
+    pub(super) fn will_change_node(&self, node: NodeId) -> bool {
+        self.upcoming.borrow().nodes.contains(&node)
+    }
+
     pub(super) fn will_change_id(&self, key: &IdKey) -> bool {
         self.upcoming.borrow().ids.contains(key)
     }

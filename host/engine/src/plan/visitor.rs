@@ -14,8 +14,8 @@ use super::planner::{PlanFailure, PlanResult, Planner};
 use super::recorded::plan_recorded;
 use super::unrecorded::plan_unrecorded;
 use crate::resolve::instance::Instance;
-use crate::resolve::run::{Visit, Visitor};
 use crate::resolve::unresolved::{ResolveResult, UnresolvedCause};
+use crate::resolve::visitor::{Visit, Visitor};
 use crate::resolve::walk::Walk;
 use crate::wording::unusable_driver;
 
@@ -46,6 +46,14 @@ impl Visitor for Planner<'_> {
 
     fn changing_dependency(&self, walk: &Walk<'_>, node: NodeId) -> Option<Address> {
         self.changing_dependency(&walk.graph(), node)
+    }
+
+    fn replaced_dependency(&self, walk: &Walk<'_>, node: NodeId) -> Option<Address> {
+        self.replaced_dependency(&walk.graph(), node)
+    }
+
+    fn will_change(&self, node: NodeId) -> bool {
+        self.will_change_node(node)
     }
 }
 

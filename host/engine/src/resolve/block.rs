@@ -16,6 +16,7 @@ use super::resource_block::{ResourceResult, check_resource_block, resolve_resour
 use super::stack_block::resolve_stack;
 use super::task::{AnyBlock, Element, Task};
 use super::unresolved::{ResolveResult, UnresolvedCause};
+use super::visitor::Visitor;
 use super::walk::Walk;
 use crate::drivers::driver::TypeError;
 use crate::stack::model::BlockKind;
@@ -36,6 +37,7 @@ pub(super) enum BlockResult {
 pub(super) async fn resolve_block<'project>(
     walk: &Walk<'project>,
     task: &Task<'project>,
+    visitor: &impl Visitor,
 ) -> ResolveResult<BlockResult> {
     // This comes before `forEach` and `when`, so that a block with no instances is checked too.
     let mut checked_resource = None;
@@ -68,7 +70,8 @@ pub(super) async fn resolve_block<'project>(
     }
 
     if let Some(resource) = checked_resource {
-        return Ok(match resolve_resource(walk, task, resource, reads).await? {
+        let result = resolve_resource(walk, task, resource, reads, visitor).await?;
+        return Ok(match result {
             ResourceResult::Instance(instance) => BlockResult::Instance(instance),
             ResourceResult::MissingType(error) => BlockResult::MissingType(error),
         });

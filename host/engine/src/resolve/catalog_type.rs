@@ -1,10 +1,10 @@
 //! Finds the type of a resource in its driver's catalog, and defers the resource if the type may
-//! yet appear.
+//! yet appear or change.
 
 use std::rc::Rc;
 
 use caisson_model::values::NodeId;
-use caisson_model::{Address, Diagnostic, Value};
+use caisson_model::{Diagnostic, Value};
 
 use super::dependencies::{follow_depends_on, set_final_dependencies};
 use super::directives::KeyReader;
@@ -12,6 +12,7 @@ use super::driver_choice::choose_driver;
 use super::scope::DriverBinding;
 use super::task::Task;
 use super::unresolved::{ResolveResult, Unresolved, UnresolvedCause};
+use super::visitor::Visitor;
 use super::walk::Walk;
 use crate::drivers::catalog::find_type;
 use crate::drivers::compiled_type::CompiledType;
@@ -85,14 +86,43 @@ async fn evaluate_driver_key(
     Ok(chosen)
 }
 
+/// A resource that `dependsOn` names may be the definition of a live type. Under the old schema, a
+/// field that it adds would be refused, or would not be known to be secret.
+pub(super) fn defer_if_schema_may_change(
+    walk: &Walk<'_>,
+    node: NodeId,
+    named_dependencies: &[NodeId],
+    visitor: &impl Visitor,
+) -> ResolveResult<()> {
+    // The object may have to be deleted before what is replaced, and that takes a plan for it now.
+    if visitor.replaced_dependency(walk, node).is_some() {
+        return Ok(());
+    }
+    for dependency in named_dependencies {
+        if visitor.will_change(*dependency) {
+            walk.require_resolved(&walk.graph()[node].dependencies)?;
+            let address = walk.address_of(*dependency);
+            let reason = format!("applying `{address}` may change the schema of its type");
+            return Err(walk.unresolved(node, UnresolvedCause::Deferred, reason));
+        }
+    }
+    Ok(())
+}
+
 /// A type that the catalog does not give may appear once something that the resource depends on has
 /// been applied, as a custom resource's does with its definition. Otherwise it is a mistake.
 pub(super) fn judge_missing_type(
     walk: &Walk<'_>,
     node: NodeId,
     error: TypeError,
-    changing_dependency: Option<Address>,
+    visitor: &impl Visitor,
 ) -> Rc<Unresolved> {
+    if matches!(error, TypeError::Missing(_))
+        && let Some(mistake) = stranded_object(walk, node, visitor)
+    {
+        return walk.fail(node, mistake);
+    }
+    let changing_dependency = visitor.changing_dependency(walk, node);
     let is_offline = walk.session.connectivity != Connectivity::Online;
     let (error, reason) = match (error, changing_dependency) {
         (TypeError::Missing(error) | TypeError::Unavailable(error), Some(dependency)) => {
@@ -124,4 +154,25 @@ pub(super) fn judge_missing_type(
         walk.graph_mut().add_diagnostic(node, warning.help(help));
     }
     walk.unresolved(node, UnresolvedCause::Deferred, reason)
+}
+
+/// An object whose resource has changed its type is deleted only once the new type is known. If a
+/// replace has to come first, it may take the old type away, and the object could never be deleted.
+fn stranded_object(walk: &Walk<'_>, node: NodeId, visitor: &impl Visitor) -> Option<Diagnostic> {
+    let replaced = visitor.replaced_dependency(walk, node)?;
+    let graph = walk.graph();
+    let (address, new_type) = (&graph[node].address, graph[node].full_type.as_deref()?);
+    let record = walk.session.current_record(address)?;
+    let (_, new_type_name) = new_type.split_once('.')?;
+    if record.type_name == new_type_name {
+        return None;
+    }
+    let mut mistake = Diagnostic::error(format!(
+        "`{address}` cannot become a `{new_type}` yet: that type does not exist, and replacing \
+         `{replaced}` may take away the type `{}` that its object has",
+        record.full_type()
+    ))
+    .help("give the resource another name too, so that the old object is deleted first");
+    mistake.span.clone_from(&graph[node].span);
+    Some(mistake)
 }

@@ -27,5 +27,6 @@ mod stack_block;
 mod task;
 mod task_board;
 pub(crate) mod unresolved;
+pub(crate) mod visitor;
 pub(crate) mod walk;
 mod written_config;

@@ -6,7 +6,8 @@ use caisson_model::Value;
 use caisson_model::records::Record;
 
 use super::instance::Instance;
-use super::run::{Resolution, Visit, Visitor, resolve};
+use super::run::{Resolution, resolve};
+use super::visitor::{Visit, Visitor};
 use super::walk::Walk;
 use crate::drivers::code::DriverCodes;
 use crate::reports::error::Error;

@@ -6,7 +6,7 @@ use caisson_model::values::{NodeId, Query, Site};
 use caisson_model::{Diagnostic, FieldPath, Segment, Value};
 use caisson_syntax::Node;
 
-use super::catalog_type::type_from_catalog;
+use super::catalog_type::{defer_if_schema_may_change, type_from_catalog};
 use super::definitions::SELF_NODE;
 use super::dependencies::{follow_depends_on, set_final_dependencies};
 use super::directives::{Directives, KeyReader, as_boolean, span_at};
@@ -16,6 +16,7 @@ use super::instance::Instance;
 use super::scope::DriverBinding;
 use super::task::Task;
 use super::unresolved::{ResolveResult, UnresolvedCause};
+use super::visitor::Visitor;
 use super::walk::Walk;
 use super::written_config::{check_config, take_config, template_for_schema};
 use crate::drivers::client::Client;
@@ -100,6 +101,7 @@ pub(super) async fn resolve_resource(
     task: &Task<'_>,
     checked: CheckedResource<'_>,
     mut dependencies: Vec<NodeId>,
+    visitor: &impl Visitor,
 ) -> ResolveResult<ResourceResult> {
     let CheckedResource {
         block,
@@ -131,7 +133,13 @@ pub(super) async fn resolve_resource(
         wait_for = Some(Box::pin(check_wait_for(walk, task, condition, &mut dependencies)).await?);
     }
     if !block.depends_on.is_empty() || !task.scope.depends_on.is_empty() {
-        Box::pin(follow_depends_on(walk, task, block, &mut dependencies)).await?;
+        let mut named = Vec::new();
+        Box::pin(follow_depends_on(walk, task, block, &mut named)).await?;
+        dependencies.extend(&named);
+        if resource_type.is_live() {
+            walk.set_dependencies(task.node, &dependencies);
+            defer_if_schema_may_change(walk, task.node, &named, visitor)?;
+        }
     }
 
     let config = take_config(walk.session, &resource_type, &mut body);

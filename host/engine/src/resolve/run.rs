@@ -4,59 +4,23 @@ use std::future::poll_fn;
 use std::rc::Rc;
 use std::task::{Context, Poll};
 
-use caisson_model::values::{self, NodeId};
-use caisson_model::{Address, Value};
+use caisson_model::{Value, values};
 use futures_util::stream::{FuturesUnordered, StreamExt};
 
 use super::block::{BlockResult, note_unresolved_block, resolve_block};
 use super::catalog_type::judge_missing_type;
 use super::cycles::break_cycles;
 use super::evaluator::Evaluator;
-use super::graph::{Graph, Role};
-use super::instance::Instance;
+use super::graph::Graph;
 use super::stack_block::open_root;
 use super::task::Task;
 use super::task_board::WakeReason;
-use super::unresolved::ResolveResult;
+use super::visitor::Visitor;
 use super::walk::Walk;
 use crate::drivers::code::DriverCodes;
 use crate::reports::diagnostics::sort_diagnostics;
 use crate::reports::error::Error;
 use crate::session::Session;
-
-/// Decides what references to each resource and lookup see.
-pub(crate) trait Visitor {
-    /// What the visitor may have to say about an instance, beside its fields.
-    type Finding;
-
-    /// Whether a driver whose config is unknown falls back on the config of the last apply.
-    const USES_RECORDED_DRIVERS: bool;
-
-    /// All that the instance depends on has been visited before.
-    async fn visit(&self, walk: &Walk<'_>, instance: Instance) -> Visit<Self::Finding>;
-
-    /// Returns a dependency of the node that an apply would change. A visitor that does not plan
-    /// knows that only of a resource with no record.
-    fn changing_dependency(&self, walk: &Walk<'_>, node: NodeId) -> Option<Address> {
-        let graph = walk.graph();
-        for dependency in &graph[node].dependencies {
-            let dependency = &graph[*dependency];
-            let can_change = matches!(
-                dependency.role,
-                Role::Resource | Role::Collection | Role::Stack
-            );
-            if can_change && walk.session.current_record(&dependency.address).is_none() {
-                return Some(dependency.address.clone());
-            }
-        }
-        None
-    }
-}
-
-pub(crate) struct Visit<Finding> {
-    pub fields: ResolveResult<Value>,
-    pub finding: Option<Finding>,
-}
 
 pub(crate) struct Resolution<Finding> {
     pub graph: Graph,
@@ -147,7 +111,7 @@ async fn run_task<'project, V: Visitor>(
     visitor: &V,
 ) -> Option<V::Finding> {
     let mut finding = None;
-    let result = match resolve_block(walk, &task).await {
+    let result = match resolve_block(walk, &task, visitor).await {
         Ok(BlockResult::Value(value)) => Ok(value),
         Ok(BlockResult::Instance(instance)) => {
             let visit = Box::pin(visitor.visit(walk, instance)).await;
@@ -155,13 +119,7 @@ async fn run_task<'project, V: Visitor>(
             visit.fields.map(values::Node::Value)
         }
         Ok(BlockResult::MissingType(error)) => {
-            let changing_dependency = visitor.changing_dependency(walk, task.node);
-            Err(judge_missing_type(
-                walk,
-                task.node,
-                error,
-                changing_dependency,
-            ))
+            Err(judge_missing_type(walk, task.node, error, visitor))
         }
         Err(unresolved) => Err(unresolved),
     };

@@ -43,7 +43,7 @@ fn serialize_abilities<S: Serializer>(abilities: &Abilities, output: S) -> Resul
     ];
     let added = [
         ("catalog", abilities.catalog),
-        ("list", abilities.list),
+        ("lister", abilities.list),
         ("batch", abilities.batch),
     ];
     entries.extend(added.into_iter().filter(|(_, is_exported)| *is_exported));
@@ -119,7 +119,7 @@ fn render_abilities(out: &mut Printer, abilities: Abilities) {
         (abilities.change_sets, "change sets"),
         (abilities.retention, "retention"),
         (abilities.catalog, "catalog"),
-        (abilities.list, "list"),
+        (abilities.list, "lister"),
         (abilities.batch, "batch"),
     ] {
         if is_exported {
