@@ -1,4 +1,4 @@
-# The released embedding example applies this, with the released fs driver built on today's SDK.
+# The released embedding example applies this, with the released fs driver.
 name: compat
 
 drivers:

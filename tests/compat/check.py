@@ -144,21 +144,21 @@ def build_embedding_example() -> Path:
     return program
 
 
-def build_driver() -> Path:
-    """Builds the released `fs` driver on today's SDK, in a workspace of its own."""
-    workspace = WORK / "driver"
+def build_driver(name: str, sdk_tree: Path) -> Path:
+    """Builds the released `fs` driver on the SDK of the given tree, in a workspace of its own."""
+    workspace = WORK / name
     shutil.copytree(RELEASED / "drivers/fs", workspace / "fs", dirs_exist_ok=True)
     # Under its own name it would overwrite today's component.
     package = workspace / "fs/Cargo.toml"
-    package.write_text(package.read_text().replace('"caisson-fs"', '"released-fs"'))
+    package.write_text(package.read_text().replace('"caisson-fs"', f'"{name}"'))
     manifest = (RELEASED / "drivers/Cargo.toml").read_text()
     manifest = re.sub(r"members = \[.*?\]", 'members = ["fs"]', manifest, flags=re.DOTALL)
-    manifest = manifest.replace('"../guest-sdk"', json.dumps(str(ROOT / "guest-sdk")))
+    manifest = manifest.replace('"../guest-sdk"', json.dumps(str(sdk_tree / "guest-sdk")))
     (workspace / "Cargo.toml").write_text(manifest)
     # Cargo keeps these versions, and only drops what the other drivers need.
-    shutil.copyfile(ROOT / "drivers/Cargo.lock", workspace / "Cargo.lock")
+    shutil.copyfile(sdk_tree / "drivers/Cargo.lock", workspace / "Cargo.lock")
     run(CARGO, "build", "--release", "--target=wasm32-wasip2", folder=workspace)
-    return TARGET / "wasm32-wasip2/release/released_fs.wasm"
+    return TARGET / f"wasm32-wasip2/release/{name}.wasm"
 
 
 def apply_with(program: Path, driver: Path) -> None:
@@ -180,7 +180,9 @@ def main() -> None:
         unpack_release()
         compare_apis()
         check_low_level_api()
-        apply_with(build_embedding_example(), build_driver())
+        example = build_embedding_example()
+        apply_with(example, build_driver("fs_on_released_sdk", RELEASED))
+        apply_with(example, build_driver("fs_on_todays_sdk", ROOT))
     except subprocess.CalledProcessError as error:
         sys.exit(f"make compat stopped, as this failed: {' '.join(map(str, error.cmd))}")
     print(f"Programs written for release {RELEASE} still build and run.")
