@@ -126,8 +126,7 @@ function ActionRow({ state, store, action, round, outcome }: Props & Row) {
               aria-label={`What happens to ${resource}`}
               class={fault ? "armed" : ""}
               value={
-                choices.find(([, { kind, call }]) => kind === fault?.kind && call === fault.call)?.[0] ??
-                "Succeed"
+                choices.find(([, { kind, call }]) => kind === fault?.kind && call === fault.call)?.[0] ?? "Succeed"
               }
               onChange={(event) => pick(event.currentTarget.value)}
             >

@@ -18,9 +18,7 @@ export interface Comparison {
 }
 
 export type Request =
-  | { tag: "diff"; val: Comparison }
-  | { tag: "list-types"; val?: string }
-  | { tag: "describe-type"; val: string };
+  { tag: "diff"; val: Comparison } | { tag: "list-types"; val?: string } | { tag: "describe-type"; val: string };
 
 export interface Call {
   driver: Grants & { location: string; config: unknown };
