@@ -67,6 +67,7 @@ simulator: builtins
 
 test-browser: guests
 	$(MAKE) site
+	$(PREBUILT) $(CARGO) test $(HOST) --test sandbox -- --ignored simulator::
 	$(PREBUILT) $(CARGO) test $(HOST) --test e2e --no-run
 	$(NPM) test
 
@@ -74,7 +75,7 @@ lint-browser: wasm-target host/browser/node_modules
 	$(CARGO) clippy $(SIMULATOR) -- --deny warnings
 	$(NPM) run lint
 
-test: guests engine-component
+test: guests
 	$(CARGO) test $(GUESTS) --no-fail-fast
 	$(PREBUILT) $(CARGO) test $(HOST) --no-fail-fast
 

@@ -213,6 +213,7 @@ fn text(value: &Val) -> &str {
 }
 
 #[test]
+#[ignore = "`make test-browser` runs it, since the component takes minutes to build"]
 fn the_engine_as_a_component_gives_the_native_plan() {
     let folder = tempfile::tempdir().unwrap();
     let mut options = Options::new(folder.path());

@@ -31,6 +31,10 @@ pub(crate) fn shell_word(text: &str) -> String {
     format!("'{}'", text.replace('\'', r"'\''"))
 }
 
+pub(crate) fn forget_command(address: &Address) -> String {
+    format!("caisson state forget {}", shell_word(address.as_str()))
+}
+
 /// Writes a wait in whole seconds, rounded up so that a short one does not show as zero.
 pub(crate) fn seconds(ms: u64) -> String {
     format!("{} s", ms.div_ceil(1000))

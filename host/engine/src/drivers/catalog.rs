@@ -70,11 +70,10 @@ async fn describe_type(driver: &Driver, name: &str) -> Result<Rc<CompiledType>, 
         Ok(None) => {
             // The list serves only to suggest a near name, so its failure is not worth reporting.
             let listed = list_types(driver).await.unwrap_or_default();
-            let static_types = &driver.code.loaded.description.types;
-            let static_names = static_types.iter().map(|described| described.name.as_str());
             let listed_names = listed.iter().map(|summary| summary.name.as_str());
             let mut error = driver.code.no_such_type(name);
-            error.help = nearest(name, static_names.chain(listed_names))
+            // Without a near name, the caller explains that a catalog may gain the type later.
+            error.help = nearest(name, driver.code.static_names().chain(listed_names))
                 .map(|near| format!("did you mean `{near}`?"));
             return Err(TypeError::Missing(error));
         }

@@ -20,7 +20,7 @@ use super::retries::Rereads;
 use crate::compare::ignored::keeping_live;
 use crate::compare::secret_marks::copy_secret_marks;
 use crate::session::Session;
-use crate::wording::shell_word;
+use crate::wording::forget_command;
 
 /// How many objects of a list are read at once. Each driver's own limit on calls still applies.
 pub(crate) const CONCURRENT_READS: usize = 512;
@@ -433,7 +433,7 @@ fn type_is_gone(record: &Record) -> Diagnostic {
         record.full_type()
     ))
     .help(format!(
-        "bring the type back; or if the object went with it, run `caisson state forget {}`",
-        shell_word(address.as_str())
+        "bring the type back; or if the object went with it, run `{}`",
+        forget_command(address)
     ))
 }

@@ -117,7 +117,8 @@ impl DriverCode {
             if self.loaded.abilities.catalog {
                 return None;
             }
-            return Some(Err(self.no_such_type(name)));
+            let error = self.no_such_type(name).suggest(name, self.static_names());
+            return Some(Err(error));
         };
         let compile = || {
             CompiledType::compile(&description.name, description.types[index].clone()).map(Rc::new)
@@ -125,16 +126,13 @@ impl DriverCode {
         Some(self.compiled_types[index].get_or_init(compile).clone())
     }
 
+    pub(super) fn static_names(&self) -> impl Iterator<Item = &str> {
+        let types = &self.loaded.description.types;
+        types.iter().map(|described| described.name.as_str())
+    }
+
     pub(super) fn no_such_type(&self, name: &str) -> Diagnostic {
-        let description = &self.loaded.description;
-        let static_names = description
-            .types
-            .iter()
-            .map(|described| described.name.as_str());
-        Diagnostic::error(format!(
-            "driver `{}` has no type `{name}`",
-            description.name
-        ))
-        .suggest(name, static_names)
+        let driver = &self.loaded.description.name;
+        Diagnostic::error(format!("driver `{driver}` has no type `{name}`"))
     }
 }

@@ -4,7 +4,7 @@
 use caisson_model::Address;
 
 use super::open_mutation::OpenMutation;
-use crate::wording::shell_word;
+use crate::wording::forget_command;
 
 /// An object is there, and it may be a stranger's.
 pub(crate) fn in_doubt(mutation: &OpenMutation, why: &str) -> String {
@@ -17,7 +17,7 @@ pub(crate) fn in_doubt(mutation: &OpenMutation, why: &str) -> String {
     };
     format!(
         "is in doubt: {why}. {remedy} and run `caisson apply`; to leave it alone, run `{}`",
-        forget_command(mutation.intent.record.address())
+        forget_unfinished_command(mutation.intent.record.address())
     )
 }
 
@@ -25,13 +25,10 @@ pub(crate) fn unreadable(address: &Address, why: &str) -> String {
     format!(
         "is in doubt: {why}. Run `caisson apply` once that is mended; to give up on whatever it \
          did, run `{}`",
-        forget_command(address)
+        forget_unfinished_command(address)
     )
 }
 
-pub(super) fn forget_command(address: &Address) -> String {
-    format!(
-        "caisson state forget {} --unfinished",
-        shell_word(address.as_str())
-    )
+pub(super) fn forget_unfinished_command(address: &Address) -> String {
+    format!("{} --unfinished", forget_command(address))
 }

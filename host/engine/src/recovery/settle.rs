@@ -10,7 +10,7 @@ use caisson_model::records::{Change, Intent, Mutation};
 use caisson_model::setup::Rights;
 use futures_util::future::join_all;
 
-use super::advice::{forget_command, in_doubt, unreadable};
+use super::advice::{forget_unfinished_command, in_doubt, unreadable};
 use super::evidence::Evidence;
 use super::open_mutation::{
     Completeness, OpenMutation, PENDING_LIMIT_MS, is_failure_of_poll_alone,
@@ -158,7 +158,7 @@ async fn settle(
         Some(operation) => match finish_operation(&mutation, operation.clone()).await {
             Some(evidence) => evidence,
             None => {
-                let command = forget_command(address);
+                let command = forget_unfinished_command(address);
                 return Settlement::InProgress(format!(
                     "the next apply waits for it again, unless you run `{command}`"
                 ));
