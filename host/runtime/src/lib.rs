@@ -15,6 +15,7 @@ mod inputs;
 mod interrupt;
 mod plan_file;
 mod runtime;
+mod transfer;
 mod values;
 mod workspace;
 mod writer;

@@ -15,6 +15,7 @@ mod plan;
 mod schema;
 mod simulate;
 mod state;
+mod test;
 mod types;
 mod validate;
 mod values;
@@ -29,6 +30,8 @@ pub(crate) enum Command {
     Init(init::Arguments),
     /// Check the stack files, without credentials or state
     Validate,
+    /// Run the stack's tests on a simulated world, with no servers, credentials or state
+    Test(test::Arguments),
     /// Show what an apply would do, and change nothing
     Plan(plan::Arguments),
     /// Make the world match the stack files, or carry out a saved plan
@@ -76,6 +79,7 @@ impl Command {
         match self {
             Self::Init(arguments) => init::run(arguments, ui),
             Self::Validate => validate::run(global, ui),
+            Self::Test(arguments) => test::run(arguments, global, ui),
             Self::Plan(arguments) => plan::run(arguments, global, ui),
             Self::Apply(arguments) => apply::run(arguments, global, ui),
             Self::Destroy(arguments) => destroy::run(arguments, global, ui),

@@ -1,0 +1,1 @@
+//! Fetches, pins and publishes modules.

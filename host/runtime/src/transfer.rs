@@ -1,0 +1,1 @@
+//! Moves records from one root stack to another.

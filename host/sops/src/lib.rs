@@ -1,0 +1,1 @@
+//! Decrypts SOPS files with age keys.

@@ -1,0 +1,1 @@
+//! Runs the tests of a stack on a simulated world.

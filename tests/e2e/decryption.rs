@@ -1,0 +1,1 @@
+//! SOPS files that are opened with age keys.

@@ -1,0 +1,1 @@
+//! Modules from git, HTTPS and OCI.

@@ -1,0 +1,1 @@
+//! `caisson test`.
