@@ -4,12 +4,14 @@ mod cloud;
 mod dispatch;
 mod guards;
 mod half_made;
+mod jobs;
 mod planning;
 mod recovery;
 #[path = "../compat/released_api.rs"]
 mod released_api;
 mod renaming;
 mod replacing;
+mod requirements;
 mod saved_plans;
 mod scopes;
 mod simulation;

@@ -7,6 +7,6 @@ pub use crate::lock::command::{lock, rollback};
 pub use crate::query::editor_schema::editor_schema;
 pub use crate::query::graph::graph;
 pub use crate::query::types::{describe_type, list_types};
-pub use crate::query::validate::validate;
+pub use crate::query::validate::{validate, validate_module};
 pub use crate::query::values::{eval, explain};
 pub use crate::round::command::plan;

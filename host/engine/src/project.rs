@@ -1,6 +1,9 @@
 //! A stack's files, read and checked as far as is possible without drivers or state.
 
+use std::rc::Rc;
+
 use caisson_model::Diagnostic;
+use caisson_syntax::Node;
 
 use crate::inputs::{Inputs, Recorder};
 use crate::options::Overrides;
@@ -8,9 +11,12 @@ use crate::stack;
 use crate::stack::model::{DriverBlock, Tree};
 
 pub struct Project {
-    pub(crate) inputs: Recorder,
+    pub(crate) inputs: Rc<Recorder>,
     pub(crate) overrides: Overrides,
     pub(crate) tree: Tree,
+    /// The root is a module that is checked with no parent. So whatever a parent would give it is
+    /// unknown: its required inputs, its environment and its drivers' settings.
+    pub(crate) lacks_parent: bool,
 }
 
 impl Project {
@@ -20,9 +26,10 @@ impl Project {
         let inputs = Recorder::new(inputs);
         let tree = stack::load(&inputs, &overrides);
         Self {
-            inputs,
+            inputs: Rc::new(inputs),
             overrides,
             tree,
+            lacks_parent: false,
         }
     }
 
@@ -31,9 +38,28 @@ impl Project {
         let inputs = Recorder::new(inputs);
         let tree = stack::bare(&inputs, &overrides);
         Self {
-            inputs,
+            inputs: Rc::new(inputs),
             overrides,
             tree,
+            lacks_parent: false,
+        }
+    }
+
+    /// Returns whether the stack file can only be meant for nesting in another stack.
+    pub fn is_module(&self) -> bool {
+        self.tree.has_module_at_root
+    }
+
+    /// Reads the same folder again as a module, which needs no `name` and takes any environment.
+    /// `drivers` is a map like that key of a root stack. Any other driver that a type names is taken
+    /// to be a built-in with no settings.
+    #[doc(hidden)]
+    pub fn as_module(&self, overrides: Overrides, drivers: Option<&Node>) -> Self {
+        Self {
+            inputs: self.inputs.clone(),
+            tree: stack::load_module(&*self.inputs, &overrides, drivers),
+            overrides,
+            lacks_parent: false,
         }
     }
 

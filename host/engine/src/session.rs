@@ -15,6 +15,7 @@ use sha2::{Digest, Sha256};
 
 use crate::confinement::Confinement;
 use crate::context::{Context, Settings};
+use crate::other_stacks::OtherStacks;
 use crate::project::Project;
 use crate::protocol::io::Io;
 use crate::protocol::request::{DriverId, Milestone, Request};
@@ -31,6 +32,7 @@ pub(crate) struct Session {
     pub confinement: Option<Confinement>,
     /// The drivers that an earlier run left with notes to flush.
     pub owed_flushes: BTreeSet<Address>,
+    pub other_stacks: OtherStacks,
     /// Bounds the calls in flight over all drivers.
     pub call_slots: Semaphore,
     pub started_ms: u64,
@@ -74,6 +76,7 @@ impl Session {
                 .map(|notes| notes.driver.clone())
                 .collect(),
             settings,
+            other_stacks: OtherStacks::default(),
             secrets: Secrets::default(),
             state: RefCell::new(snapshot),
             values_component: RefCell::new(evaluator),

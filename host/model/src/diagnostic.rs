@@ -41,7 +41,8 @@ impl Span {
     }
 
     /// Returns the text of every line that the span touches.
-    fn whole_lines(&self) -> &str {
+    #[doc(hidden)]
+    pub fn whole_lines(&self) -> &str {
         let text = &self.file.text;
         let start = text.floor_char_boundary(self.range.start as usize);
         let end = text.ceil_char_boundary(self.range.end as usize);

@@ -38,6 +38,35 @@ impl TemplateId {
     /// exactly one expression, with no `${}` around it. The value goes nowhere else, so it may hold
     /// SOPS placeholders.
     pub const PREVIEW: Self = Self(u32::MAX);
+
+    const INTERFACE_BIT: u32 = 1 << 29;
+    const READINGS_BIT: u32 = 1 << 30;
+
+    /// Returns the id of the template that says what a scope takes. If there is one, it must be
+    /// defined before the scope. It is raw, and is a map with any of these keys:
+    ///
+    /// - `schema`: a JSON Schema of `values`, whose `default` and `secret` keywords are applied;
+    /// - `unknownValues` and `unknownEnvironment`: true to make `values` or `env` unknown.
+    ///
+    /// Evaluating it in its scope gives `values`, with each part that fails or is encrypted unknown.
+    #[doc(hidden)]
+    pub fn interface_of(scope: ScopeId) -> Self {
+        Self(Self::INTERFACE_BIT | scope.0)
+    }
+
+    /// Returns an id that needs no definition. It evaluates to a list of the references and calls in
+    /// this template, each as a map of its `text` and its `value`.
+    #[doc(hidden)]
+    pub fn readings(self) -> Self {
+        Self(Self::READINGS_BIT | self.0)
+    }
+
+    /// Undoes [`Self::readings`], if the id came from there.
+    #[doc(hidden)]
+    pub fn subject_of_readings(self) -> Option<Self> {
+        let is_readings = self != Self::PREVIEW && self.0 & Self::READINGS_BIT != 0;
+        is_readings.then_some(Self(self.0 & !Self::READINGS_BIT))
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]

@@ -11,7 +11,7 @@ use caisson_engine::{DriverId, Progress, RequestId};
 use caisson_model::contract::{Call, DriverError, ErrorKind, LoadedDriver, Reply};
 use caisson_model::setup::{DriverSetup, DriverSource};
 use caisson_sandbox::{Driver, DriverCode};
-use caisson_state::{Lease, Outcome};
+use caisson_state::{Lease, Outcome, Store};
 use futures_util::FutureExt;
 use tokio::task::AbortHandle;
 use tokio_util::sync::CancellationToken;
@@ -19,6 +19,7 @@ use tokio_util::sync::CancellationToken;
 use crate::clock::Clock;
 use crate::error::Error;
 use crate::hooks::{Hooks, catch_failure};
+use crate::other_stacks::read_outputs;
 use crate::runtime::Runtime;
 use crate::writer::{Commit, Writer};
 
@@ -40,6 +41,8 @@ enum Message {
 pub(crate) struct EventLoop<'a> {
     runtime: &'a Runtime,
     hooks: &'a mut dyn Hooks,
+    /// Lookups of other stacks start from this store. A command that has no state has none.
+    store: Option<&'a Store>,
     sender: Sender<Message>,
     receiver: Receiver<Message>,
     /// These go into the next step.
@@ -61,6 +64,7 @@ impl<'a> EventLoop<'a> {
         Self {
             runtime,
             hooks,
+            store: None,
             sender,
             receiver,
             events: Vec::new(),
@@ -72,6 +76,12 @@ impl<'a> EventLoop<'a> {
             commits: Vec::new(),
             lease_error: None,
         }
+    }
+
+    /// Lets the machine read the outputs of other stacks.
+    pub(crate) fn beside(mut self, store: &'a Store) -> Self {
+        self.store = Some(store);
+        self
     }
 
     /// Lets the machine commit.
@@ -197,6 +207,16 @@ impl<'a> EventLoop<'a> {
                 responder,
             } => return self.start_call(driver, call, responder),
             Request::Sleep { ms, responder } => return self.start_sleep(ms, responder),
+            Request::ReadOutputs { stack, responder } if let Some(store) = self.store => {
+                let (id, runtime, store) = (responder.id(), self.runtime.clone(), store.clone());
+                let tell = self.messenger();
+                self.runtime.handle().spawn_blocking(move || {
+                    let outputs = read_outputs(&runtime, &store, &stack);
+                    let reply = outputs.map_err(|error| error.to_string());
+                    tell(Message::Answered(id, responder.respond(reply)));
+                });
+                return;
+            }
             Request::Commit {
                 changes,
                 milestone,

@@ -13,6 +13,7 @@ mod history;
 mod hooks;
 mod inputs;
 mod interrupt;
+mod other_stacks;
 mod plan_file;
 mod runtime;
 mod transfer;

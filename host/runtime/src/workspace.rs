@@ -137,7 +137,9 @@ impl Workspace {
         }
         let (store, values) = (self.store()?, self.runtime.start_values_in_background());
         let context = self.context(values, store.read_state()?, store.fingerprinter()?)?;
-        Ok(EventLoop::new(&self.runtime, &mut NoHooks).run(start(context)))
+        Ok(EventLoop::new(&self.runtime, &mut NoHooks)
+            .beside(store)
+            .run(start(context)))
     }
 
     /// Runs a command under the lease. `command`, and the outcome and summary that
@@ -168,7 +170,7 @@ impl Workspace {
         let (lease, snapshot) = store.acquire(command)?;
         self.wait_out(lease.unsettled_for(), hooks)?;
         let context = self.context(values, snapshot, store.fingerprinter()?)?;
-        let mut events = EventLoop::new(&self.runtime, hooks);
+        let mut events = EventLoop::new(&self.runtime, hooks).beside(store);
         events.hold_lease(lease)?;
         Ok((events, context))
     }

@@ -14,6 +14,7 @@ mod history;
 mod keys;
 mod lease;
 mod location;
+mod outputs;
 mod postgres;
 mod seal;
 mod sqlite;

@@ -50,9 +50,9 @@ impl Options {
 /// Names a state. It holds no connection, and displays as its location with no password.
 #[derive(Clone)]
 pub struct Store {
-    root: PathBuf,
+    pub(crate) root: PathBuf,
     pub(crate) stack: StackKey,
-    location: Location,
+    pub(crate) location: Location,
     given_keys: Option<Keyring>,
 }
 
@@ -223,7 +223,7 @@ impl Store {
         }
     }
 
-    fn reader(&self) -> Result<Option<Box<dyn Backend>>> {
+    pub(crate) fn reader(&self) -> Result<Option<Box<dyn Backend>>> {
         let mut reader = self.location.reader(&self.place())?;
         if let Some(default_place) = self.location.default_place() {
             let has_state = match &mut reader {

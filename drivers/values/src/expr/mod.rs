@@ -7,6 +7,7 @@ mod literals;
 mod loops;
 mod operators;
 mod parse;
+mod readings;
 mod text;
 
 pub(crate) use access::{index, keyed_by};

@@ -2,6 +2,9 @@
 
 use std::rc::Rc;
 
+use caisson_model::values::{ScopeId, TemplateId};
+
+use super::inputs;
 use super::layers::Layers;
 use super::names::EvaluationSite;
 use super::scope::Scope;
@@ -68,10 +71,23 @@ fn new_scope(world: &Rc<World>, id: u32, mut scope: evaluator::Scope) -> Scope {
         })
     };
     scope.names.sort_unstable();
-    let values = {
+    let mut values = {
         let (world, sources) = (world.clone(), sources.clone());
         Value::lazy(move || Layers::new(&world, &sources).merge())
     };
+    let mut environment = scope.environment.map(Value::from).unwrap_or_default();
+    if let Ok(interface) = world.template(TemplateId::interface_of(ScopeId(id)).0) {
+        let interface = interface.as_data();
+        if let Some(schema) = interface.at(&["schema"]) {
+            values = inputs::shaped_by(&values, schema);
+        }
+        if inputs::is_set(&interface, "unknownValues") {
+            values = Value::unknown(Marks::default());
+        }
+        if inputs::is_set(&interface, "unknownEnvironment") {
+            environment = Value::unknown(Marks::default());
+        }
+    }
     let variables = {
         let (world, sources) = (world.clone(), sources.clone());
         Value::lazy(move || {
@@ -80,7 +96,7 @@ fn new_scope(world: &Rc<World>, id: u32, mut scope: evaluator::Scope) -> Scope {
         })
     };
     Scope {
-        environment: scope.environment,
+        environment,
         allow_nonsensitive: scope.allow_nonsensitive,
         names: scope.names,
         values,

@@ -3,6 +3,7 @@
 mod definitions;
 mod expansion;
 mod fields;
+mod inputs;
 mod interpolation;
 mod layers;
 mod names;

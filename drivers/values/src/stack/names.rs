@@ -61,13 +61,9 @@ impl EvaluationSite {
         Ok(ResolvedName::Value(match name {
             "values" => scope.values.clone(),
             "locals" => scope.locals.clone(),
-            "env" => scope
-                .environment
-                .as_deref()
-                .map(Value::from)
-                .unwrap_or_default(),
+            "env" => scope.environment.clone(),
             "each" => only_with(&self.each, "beside `forEach`")?,
-            "self" => only_with(&self.this, "in `waitFor`")?,
+            "self" => only_with(&self.this, "in `waitFor` and `failWhen`")?,
             _ => match scope.node(name) {
                 Some(node) => self.world.node(node),
                 None => return self.variable(&scope, name),

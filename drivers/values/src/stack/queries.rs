@@ -3,14 +3,14 @@
 use std::rc::Rc;
 
 use caisson_model::FieldPath;
-use caisson_model::values::TemplateId;
+use caisson_model::values::{ScopeId, TemplateId};
 
 use super::layers::Layers;
 use super::names::EvaluationSite;
 use super::sources::ScopeSources;
 use super::template::field_path;
 use super::world::World;
-use super::{expansion, notes, variables};
+use super::{expansion, inputs, notes, variables};
 use crate::data::json::{self, Form};
 use crate::data::{Failure, Marks, Need, Origin, Outcome, Value, budget, distinct, settle};
 use crate::evaluator::{self, Answer, Evaluated, FileKey, InstanceKeys, Query, TemplateCheck};
@@ -63,6 +63,13 @@ fn needs(marks: &Marks) -> Option<Answer> {
 }
 
 fn value(site: EvaluationSite, template: u32) -> Outcome<Answer> {
+    if TemplateId(template) == TemplateId::interface_of(ScopeId(site.scope)) {
+        let values = site.world.scope(site.scope)?.values.clone();
+        return Ok(as_it_is(&inputs::for_checking(&values)));
+    }
+    if let Some(condition) = TemplateId(template).subject_of_readings() {
+        return readings(site, condition.0);
+    }
     let place = || {
         Origin::Template {
             template,
@@ -106,6 +113,31 @@ fn value(site: EvaluationSite, template: u32) -> Outcome<Answer> {
         value,
         reads: marks.unfold().0,
     }))
+}
+
+/// Answers with a value that is settled, and that goes to no driver.
+fn as_it_is(value: &Value) -> Answer {
+    let marks = value.all_marks();
+    needs(&marks).unwrap_or_else(|| {
+        Answer::Value(Evaluated {
+            value: json::write(value, Form::Marked),
+            reads: marks.unfold().0,
+        })
+    })
+}
+
+/// A part that fails is left out, since the condition may never have evaluated it.
+fn readings(site: EvaluationSite, condition: u32) -> Outcome<Answer> {
+    let tree = site.world.template(condition)?;
+    let mut pairs = Vec::new();
+    for (text, value) in tree.readings(&Rc::new(site)) {
+        let (value, failures) = value.settle_deep();
+        if failures.is_empty() && value.shown().is_ok() {
+            let entries = vec![("text".into(), text.into()), ("value".into(), value)];
+            pairs.push(Value::map(entries));
+        }
+    }
+    Ok(as_it_is(&Value::list(pairs)))
 }
 
 fn keys(instances: &Value, for_each: u32) -> Outcome<Answer> {

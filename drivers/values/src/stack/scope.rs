@@ -6,7 +6,8 @@ use super::sources::ScopeSources;
 use crate::data::Value;
 
 pub(super) struct Scope {
-    pub(super) environment: Option<String>,
+    /// This is the value of `env`.
+    pub(super) environment: Value,
     pub(super) allow_nonsensitive: bool,
     /// The names are sorted.
     pub(super) names: Vec<(String, u32)>,

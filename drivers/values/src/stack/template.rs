@@ -133,6 +133,32 @@ impl Tree {
         })
     }
 
+    /// Returns the references and calls in a template that is one string. Each comes as it is
+    /// written, and with its lazy value.
+    pub(super) fn readings(&self, site: &Rc<impl TemplateNames>) -> Vec<(String, Value)> {
+        let mut readings = Vec::new();
+        let Self::Leaf(leaf) = self else {
+            return readings;
+        };
+        let written = leaf.written.as_str().unwrap_or_default();
+        for part in leaf.parts.iter().flatten() {
+            let Part::Expression { parsed, offset } = part else {
+                continue;
+            };
+            for reading in parsed.readings() {
+                let reading = Part::Expression {
+                    parsed: Rc::new(reading),
+                    offset: *offset,
+                };
+                let text = reading.range().and_then(|range| written.get(range));
+                let text = text.unwrap_or_default().to_owned();
+                let (leaf, site) = (leaf.clone(), site.clone());
+                readings.push((text, Value::lazy(move || leaf.part(&reading, &site))));
+            }
+        }
+        readings
+    }
+
     /// Returns the value as written, with nothing expanded.
     pub(super) fn as_data(&self) -> Value {
         self.build(&|leaf| leaf.written.clone())

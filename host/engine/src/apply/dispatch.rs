@@ -8,6 +8,7 @@ use futures_util::stream::{FuturesUnordered, StreamExt};
 
 use super::groundwork::groundwork;
 use super::job::{ReplaceStage, RoundContext};
+use super::requirements::RequirementWatch;
 use super::results::{ApplyTotals, RoundResult};
 use super::step::{ActionEnd, FromPredecessors, StepResult, action_step, run_step};
 use crate::options::PlanOptions;
@@ -40,6 +41,8 @@ pub(super) async fn dispatch(
         dispatcher.result.fatal.get_or_insert(Error::Interrupted);
     }
     dispatcher.report_outcomes();
+    let broken_requirements = dispatcher.requirements.finish();
+    dispatcher.totals.report.errors.extend(broken_requirements);
     dispatcher.record_outputs(options).await;
     dispatcher.result
 }
@@ -58,6 +61,7 @@ struct Dispatcher<'d> {
     /// step.
     replace_stages: HashMap<StepId, ReplaceStage>,
     ended_actions: HashMap<StepId, ActionEnd>,
+    requirements: RequirementWatch<'d>,
 }
 
 impl<'d> Dispatcher<'d> {
@@ -84,6 +88,7 @@ impl<'d> Dispatcher<'d> {
             unfinished_predecessors,
             replace_stages: HashMap::new(),
             ended_actions: HashMap::new(),
+            requirements: RequirementWatch::new(round),
         }
     }
 
@@ -95,6 +100,10 @@ impl<'d> Dispatcher<'d> {
                 let action = action_step(steps, id);
                 // The first half of a replace may have ended the action.
                 if self.has_work(id) && !self.ended_actions.contains_key(&action) {
+                    let failure = &mut self.told[id.index()].failure;
+                    if failure.is_none() {
+                        *failure = self.requirements.objection_to(steps.step(id));
+                    }
                     let stage = self.replace_stages.remove(&action);
                     running.push(run_step(
                         self.context,
@@ -133,6 +142,7 @@ impl<'d> Dispatcher<'d> {
         let action = action_step(&round.schedule.order.steps, id);
         if let Some((node, fields)) = result.new_fields {
             round.evaluator.set_fields(node, fields);
+            self.requirements.note_new_fields(node);
         }
         if let Some(end) = result.action_end {
             self.context

@@ -12,7 +12,7 @@ use futures_util::stream::{self, StreamExt};
 use super::results::{ApplyTotals, ChangedObject};
 use crate::compare::changes::shown_changes;
 use crate::compare::ignored::keeping_live;
-use crate::drivers::client::{CONCURRENT_READS, Client};
+use crate::drivers::client::CONCURRENT_READS;
 use crate::drivers::retries::Rereads;
 use crate::protocol::request::Request;
 use crate::reports::apply::{ActionError, ApplyReport, NotConverged};
@@ -122,7 +122,7 @@ async fn lasting_difference(changed: &ChangedObject, record: &Record) -> Option<
     let (client, io) = (&changed.client, &changed.client.session().io);
     let mut rereads = Rereads::new(io.now_ms(), changed.at_ms + client.read_lag_ms());
     while !io.is_interrupted() {
-        let difference = match compare_with_record(client, record).await {
+        let difference = match compare_with_record(changed, record).await {
             Ok(difference) => difference?,
             Err(error) => without_fields(record, format!("it could not be read again: {error}")),
         };
@@ -135,10 +135,14 @@ async fn lasting_difference(changed: &ChangedObject, record: &Record) -> Option<
 }
 
 async fn compare_with_record(
-    client: &Client,
+    changed: &ChangedObject,
     record: &Record,
 ) -> Result<Option<NotConverged>, DriverError> {
+    let client = &changed.client;
     let Some(live) = client.refresh(record).await? else {
+        if changed.may_vanish {
+            return Ok(None);
+        }
         return Ok(Some(without_fields(
             record,
             "the object is gone".to_owned(),

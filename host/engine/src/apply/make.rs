@@ -14,6 +14,7 @@ use crate::compare::changes::{broken_promise, has_replace_on_changed};
 use crate::plan::advice::lost_output_advice;
 use crate::plan::decision::{Decision, Promise, Replace, ReplaceOrder, Work};
 use crate::recovery::open_mutation::{Completeness, OpenMutation};
+use crate::reports::plan::ActionKind;
 use crate::resolve::instance::{FinalValues, Instance};
 
 // The branches are boxed, since a job is as large as its largest one.
@@ -39,13 +40,38 @@ impl Job<'_> {
         let record = if let Some(replace) = self.replace_of(decision) {
             Box::pin(self.make_replacement(decision, replace, &values)).await?
         } else if matches!(decision.work, Work::Create) {
-            Box::pin(self.create(decision, &values)).await?
+            Box::pin(self.create_unless_run_once(decision, &values)).await?
         } else {
             Box::pin(self.update(decision, &values)).await?
         };
         Box::pin(self.wait_for_condition(instance, record))
             .await
             .map(Some)
+    }
+
+    /// Makes an object that is not there, unless it has `once` and has vanished after doing its
+    /// work with these very values.
+    pub(super) async fn create_unless_run_once(
+        &mut self,
+        decision: &Decision,
+        values: &FinalValues,
+    ) -> JobResult<Arc<Record>> {
+        let instance = &decision.instance;
+        if let Some(old) = self.session().current_record(&instance.address)
+            && !decision.must_run_again
+            && self.repeated_intent.is_none()
+            && instance.has_run_once(&self.round().evaluator, &old)
+            && instance.is_recorded_with(values, &old)
+        {
+            let mut record = self.record_for(decision, values.clone(), old.identity.clone());
+            let resource_type = &instance.client.resource_type;
+            resource_type.record_object(&mut record, old.prior().object);
+            let record = Arc::new(record);
+            self.info.action = ActionKind::Record;
+            self.commit(vec![Change::PutRecord(record.clone())]).await?;
+            return Ok(record);
+        }
+        self.create(decision, values).await
     }
 
     /// Returns how the schedule has the instance replaced, if it does.
@@ -186,6 +212,7 @@ impl Job<'_> {
         self.notes.changed_object = Some(ChangedObject {
             client: client.clone(),
             at_ms: self.io().now_ms(),
+            may_vanish: decision.instance.directives.once,
         });
 
         if let Some(live) = object_to_finish {

@@ -18,6 +18,7 @@ mod job;
 mod make;
 mod mutate;
 mod remove;
+mod requirements;
 mod results;
 mod step;
 mod update;

@@ -35,6 +35,8 @@ pub(super) struct JobNotes {
 pub(super) struct ChangedObject {
     pub client: Client,
     pub at_ms: u64,
+    /// Its resource has `once`.
+    pub may_vanish: bool,
 }
 
 /// A replace that stopped between its halves. A later round may yet complete it.

@@ -48,7 +48,7 @@ impl Job<'_> {
         // An earlier step may have taken the object with it, as the replace of a parent does.
         if self.follows_a_mutation && !matches!(decision.work, Work::Import) {
             self.note_that_dependents_may_be_gone(instance);
-            return Box::pin(self.create(decision, values)).await;
+            return Box::pin(self.create_unless_run_once(decision, values)).await;
         }
         Err(JobError::Failed(
             "the object was deleted since the plan (run caisson plan again)".to_owned(),

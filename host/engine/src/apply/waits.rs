@@ -10,9 +10,11 @@ use super::job::{Job, JobError, JobResult};
 use crate::drivers::client::Client;
 use crate::drivers::driver::Driver;
 use crate::drivers::retries::Rereads;
+use crate::plan::messages::failed_for_good;
 use crate::recovery::open_mutation::OpenMutation;
 use crate::resolve::instance::Instance;
-use crate::wording::{first_error_text, seconds};
+use crate::resolve::wait::Readiness;
+use crate::wording::seconds;
 
 /// How long a `waitFor` is waited for where the resource sets no `timeout`.
 const CONDITION_LIMIT_MS: u64 = 600_000;
@@ -124,7 +126,7 @@ impl Job<'_> {
         Ok(())
     }
 
-    /// Returns the instance's fields once its `waitFor` holds.
+    /// Returns the instance's fields once its `waitFor` holds, and fails if its `failWhen` does.
     pub(super) async fn wait_for_condition(
         &mut self,
         instance: &Instance,
@@ -135,18 +137,19 @@ impl Job<'_> {
         let mut delay_ms = FIRST_CONDITION_DELAY_MS;
         loop {
             let fields = client.resource_type.fields_of_record(&record);
-            let Some(condition) = &instance.wait_for else {
+            let Some(wait) = &instance.wait else {
                 return Ok(fields);
             };
-            // A field that the condition names may not exist yet, so an error only means "not yet".
-            let last_error = match self
-                .round()
-                .evaluator
-                .condition_holds(condition, fields.clone())
-            {
-                Ok(true) => return Ok(fields),
-                Ok(false) => String::new(),
-                Err(errors) => format!(" ({})", first_error_text(&errors)),
+            let last_error = match wait.readiness(&self.round().evaluator, &fields) {
+                Readiness::Ready => return Ok(fields),
+                Readiness::NotYet(None) => String::new(),
+                Readiness::NotYet(Some(error)) => format!(" ({error})"),
+                Readiness::Failed(readings) => {
+                    return Err(JobError::Failed(failed_for_good(
+                        &instance.address,
+                        &readings,
+                    )));
+                }
             };
             if self.is_halted() || self.is_overdue(limit_ms) {
                 let why = if self.is_halted() {

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::definition::check_definitions;
+use super::definition::{Definitions, check_definitions};
 use super::live::check_live_objects;
 use super::report::DriftReport;
 use crate::compare::changes::shown_change;
@@ -24,8 +24,12 @@ pub fn drift(context: Context) -> Machine<Result<DriftReport, Error>> {
 
 /// Also returns the graph, for its drivers.
 pub(crate) async fn check_drift(session: &Rc<Session>) -> Result<(Graph, DriftReport), Error> {
-    let (graph, mut findings) = check_definitions(session).await?;
-    findings.absorb(check_live_objects(session, &graph).await);
+    let Definitions {
+        graph,
+        mut findings,
+        have_run_once,
+    } = check_definitions(session).await?;
+    findings.absorb(check_live_objects(session, &graph, &have_run_once).await);
     if session.io.is_interrupted() {
         return Err(Error::Interrupted);
     }
@@ -39,8 +43,7 @@ pub(crate) async fn check_drift(session: &Rc<Session>) -> Result<(Graph, DriftRe
 
 /// Returns the graph that a check would, with its lookups read, but checks no object.
 pub(crate) async fn resolve_as_for_drift(session: &Rc<Session>) -> Result<Graph, Error> {
-    let (graph, _) = check_definitions(session).await?;
-    Ok(graph)
+    Ok(check_definitions(session).await?.graph)
 }
 
 /// A hand edit can put any secret of the tree in a field that has no mark.

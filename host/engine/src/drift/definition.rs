@@ -1,5 +1,6 @@
 //! Definition drift: how the stack files, evaluated on recorded values, differ from the records.
 
+use std::cell::RefCell;
 use std::collections::HashSet;
 use std::rc::Rc;
 
@@ -26,6 +27,14 @@ use crate::session::Session;
 struct Comparer {
     /// The lock set these records to `retain`.
     retained_by_lock: HashSet<Address>,
+    have_run_once: RefCell<HashSet<Address>>,
+}
+
+pub(super) struct Definitions {
+    pub graph: Graph,
+    pub findings: Findings,
+    /// The records whose resources have `once`, and whose objects have done their work.
+    pub have_run_once: HashSet<Address>,
 }
 
 struct ChangedInstance {
@@ -35,9 +44,10 @@ struct ChangedInstance {
     drift: Drift,
 }
 
-pub(super) async fn check_definitions(session: &Rc<Session>) -> Result<(Graph, Findings), Error> {
+pub(super) async fn check_definitions(session: &Rc<Session>) -> Result<Definitions, Error> {
     let mut comparer = Comparer {
         retained_by_lock: HashSet::new(),
+        have_run_once: RefCell::default(),
     };
     if let Some(lock) = &session.state().lock {
         comparer
@@ -94,7 +104,11 @@ pub(super) async fn check_definitions(session: &Rc<Session>) -> Result<(Graph, F
                 .push(drift_of_record(record, Alteration::Removed, ""));
         }
     }
-    Ok((graph, findings))
+    Ok(Definitions {
+        graph,
+        findings,
+        have_run_once: comparer.have_run_once.take(),
+    })
 }
 
 /// Notes each part of the tree that could not be evaluated. Returns the stacks whose own files are
@@ -166,6 +180,12 @@ impl Visitor for Comparer {
         let record = instance
             .possible_addresses()
             .find_map(|address| walk.session.current_record(address));
+        if let Some(record) = &record
+            && instance.has_run_once(walk.evaluator, record)
+        {
+            let mut have_run_once = self.have_run_once.borrow_mut();
+            have_run_once.insert(record.address().clone());
+        }
         let drift = match &record {
             Some(record) => self.compare(record, &mut instance).await,
             None => Some(drift_of_instance(&instance, Alteration::Added)),

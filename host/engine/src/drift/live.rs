@@ -4,10 +4,10 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use caisson_model::Value;
 use caisson_model::contract::{Call, ChangeSetPage, Prior};
 use caisson_model::records::Record;
 use caisson_model::setup::Rights;
+use caisson_model::{Address, Value};
 use futures_util::{StreamExt, stream};
 
 use super::change_sets::{ChangeSetSource, check_change_sets};
@@ -20,14 +20,19 @@ use crate::drivers::refresh::refresh_for_comparison;
 use crate::resolve::graph::Graph;
 use crate::session::Session;
 
-pub(super) async fn check_live_objects(session: &Session, graph: &Graph) -> Findings {
+/// The objects at the addresses in `may_vanish` have not drifted if they are gone.
+pub(super) async fn check_live_objects(
+    session: &Session,
+    graph: &Graph,
+    may_vanish: &HashSet<Address>,
+) -> Findings {
     let mut findings = Findings::default();
     let records = records_to_check(session, &mut findings);
     let until_interrupted = records.iter().take_while(|_| !session.io.is_interrupted());
     let checks = stream::iter(until_interrupted).map(async |record| {
         let mut found = Findings::default();
-        if let Err(error) = check_record(graph, record, &mut found).await {
-            let address = record.address();
+        let address = record.address();
+        if let Err(error) = check_record(graph, record, may_vanish, &mut found).await {
             found.could_not_check(&address.stack(), format!("`{address}`: {error}"));
         }
         found
@@ -85,6 +90,7 @@ fn records_to_check(session: &Session, findings: &mut Findings) -> Vec<Arc<Recor
 async fn check_record(
     graph: &Graph,
     record: &Arc<Record>,
+    may_vanish: &HashSet<Address>,
     findings: &mut Findings,
 ) -> Result<(), String> {
     let drift = |change| {
@@ -100,7 +106,9 @@ async fn check_record(
         .await
         .map_err(|error| error.message)?;
     let Some(live) = refreshed.live else {
-        findings.changes.push(drift(Alteration::Removed));
+        if !may_vanish.contains(record.address()) {
+            findings.changes.push(drift(Alteration::Removed));
+        }
         findings.checked += 1;
         return Ok(());
     };

@@ -15,10 +15,10 @@ use caisson_model::{Address, Diagnostic, Span, Value};
 use super::batcher::Batcher;
 use super::code::DriverCode;
 use super::compiled_type::CompiledType;
-use super::once_per_name::OncePerName;
 use super::replies::FromReply;
 use super::retries::Retries;
 use crate::confinement::Recipient;
+use crate::once_per_name::OncePerName;
 use crate::protocol::request::{DriverId, Request};
 use crate::session::Session;
 

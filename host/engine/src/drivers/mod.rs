@@ -11,7 +11,6 @@ pub(crate) mod code;
 pub(crate) mod compiled_type;
 pub(crate) mod driver;
 pub(crate) mod marks;
-mod once_per_name;
 pub(crate) mod refresh;
 mod replies;
 pub(crate) mod retries;

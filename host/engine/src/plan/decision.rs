@@ -36,6 +36,8 @@ pub(crate) struct Decision {
     pub obstacle: Option<Box<Obstacle>>,
     /// The new object needs the identity of one that this round forgets, and so leaves in place.
     pub identity_stays_taken: bool,
+    /// `--replace` names a resource with `once` whose object has vanished.
+    pub must_run_again: bool,
 }
 
 pub(crate) enum Work {
@@ -149,6 +151,7 @@ impl Decision {
             lapsed_create: None,
             obstacle: None,
             identity_stays_taken: false,
+            must_run_again: false,
         }
     }
 
@@ -299,7 +302,7 @@ impl Decision {
     /// Returns what references see of the object to come.
     pub(super) fn planned_fields(&self, config: &Value) -> Value {
         // Outputs go on changing while a `waitFor` is awaited, so none of them is certain.
-        let outputs = if self.instance.wait_for.is_some() {
+        let outputs = if self.instance.wait.is_some() {
             &Value::Null
         } else {
             &self.promise.outputs

@@ -27,6 +27,16 @@ pub(crate) fn changed_since_plan(fields: &[FieldPath]) -> String {
     )
 }
 
+/// `readings` says what the condition read.
+pub(crate) fn failed_for_good(address: &Address, readings: &str) -> String {
+    let mut text = "its `failWhen` holds".to_owned();
+    if !readings.is_empty() {
+        text += &format!(": {readings}");
+    }
+    let word = shell_word(address.as_str());
+    format!("{text}. To try again, change its config or pass `--replace={word}`")
+}
+
 /// Refuses a replace that has to create first, although both objects have one identity.
 pub(crate) fn cannot_create_first(instance: &Instance, cause: &str) -> Diagnostic {
     let why = format!("must be created before it is deleted ({cause})");

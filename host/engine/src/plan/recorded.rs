@@ -3,10 +3,11 @@
 use std::sync::Arc;
 
 use caisson_model::Value;
-use caisson_model::contract::{DriverError, Object};
+use caisson_model::contract::{Difference, DriverError, Object};
 use caisson_model::records::Record;
 
 use super::decision::{Decision, Disposal, OldObject, Work};
+use super::messages::failed_for_good;
 use super::planner::{PlanResult, Planner};
 use super::replace::{
     causes_to_replace, decide_to_replace, needs_other_driver, plan_replace_across_drivers,
@@ -19,6 +20,7 @@ use crate::drivers::refresh::refresh_for_comparison;
 use crate::recovery::open_mutation::lasting_doubts;
 use crate::resolve::graph::Graph;
 use crate::resolve::instance::{Comparison, Instance};
+use crate::resolve::wait::Readiness;
 use crate::resolve::walk::Walk;
 
 pub(super) async fn plan_recorded(
@@ -40,11 +42,7 @@ pub(super) async fn plan_recorded(
         disposal: Disposal::Delete(client),
     });
     let Some(live) = refreshed.live else {
-        decision
-            .reasons
-            .push("the object no longer exists".to_owned());
-        decision.ask_for_promise().await?;
-        return Ok(decision.decide_to_create());
+        return Box::pin(plan_vanished(planner, walk, decision, &record)).await;
     };
 
     let comparison = diff_existing(decision, &refreshed.record, live).await?;
@@ -83,16 +81,61 @@ pub(super) async fn plan_recorded(
             .client
             .resource_type
             .existing_fields(&comparison.config, &live.outputs, &live.id);
-    if let Some(condition) = &instance.wait_for
-        && walk.evaluator.condition_holds(condition, fields.clone()) != Ok(true)
-    {
-        decision
-            .reasons
-            .push("its `waitFor` does not hold yet".to_owned());
+    let reason = match &instance.wait {
+        Some(wait) => match wait.readiness(walk.evaluator, &fields) {
+            Readiness::Ready => None,
+            Readiness::NotYet(_) => Some("its `waitFor` does not hold yet".to_owned()),
+            Readiness::Failed(readings) => Some(failed_for_good(&instance.address, &readings)),
+        },
+        None => None,
+    };
+    if let Some(reason) = reason {
+        decision.reasons.push(reason);
         return Ok(decide_to_update(decision, Work::Update, comparison));
     }
     refresh_record(&walk.graph(), decision, &record, comparison);
     Ok(fields)
+}
+
+/// The object is made again, unless it has `once` and has done its work.
+async fn plan_vanished(
+    planner: &Planner<'_>,
+    walk: &Walk<'_>,
+    decision: &mut Decision,
+    record: &Record,
+) -> PlanResult {
+    let instance = &decision.instance;
+    let mut reason = "the object no longer exists";
+    if instance.has_run_once(walk.evaluator, record) {
+        let values = instance.planned_values();
+        if planner.is_replace_asked_for(decision, record) {
+            decision.must_run_again = true;
+            reason = "it has run once, but --replace asks for it again";
+        } else if instance.is_recorded_with(&values, record) {
+            return Ok(keep_record_of_vanished(&walk.graph(), decision, record));
+        } else if values.config.has_unknown() || values.replace_on.has_unknown() {
+            reason = "it has run once, and is made again only if its config turns out to change";
+        } else {
+            reason = "it has run once, but its config has changed";
+            decision.changes = changes_between(&record.config, &values.config);
+        }
+    }
+    decision.reasons.push(reason.to_owned());
+    decision.ask_for_promise().await?;
+    Ok(decision.decide_to_create())
+}
+
+/// The record stands in for the object, so only its settings and dependencies can change.
+fn keep_record_of_vanished(graph: &Graph, decision: &mut Decision, record: &Record) -> Value {
+    let mut difference = Difference::default();
+    difference.identity.clone_from(&record.identity);
+    let comparison = Comparison {
+        prior: record.prior(),
+        config: record.config.clone(),
+        difference,
+    };
+    refresh_record(graph, decision, record, comparison);
+    decision.instance.fields_of(record)
 }
 
 /// A move keeps protection, so that lifting it takes an apply of its own. A lock keeps its

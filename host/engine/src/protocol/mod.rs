@@ -9,4 +9,4 @@ pub(crate) mod machine;
 pub(crate) mod request;
 
 pub use machine::{Machine, Step};
-pub use request::{Effect, Event, Milestone, Request, Responder};
+pub use request::{Effect, Event, Milestone, OtherStack, Request, Responder};

@@ -1,14 +1,15 @@
 //! What comes out of a machine, and what goes back in.
 
 use std::any::Any;
+use std::collections::BTreeMap;
 use std::fmt;
 use std::marker::PhantomData;
 use std::sync::Arc;
 
-use caisson_model::Address;
 use caisson_model::contract::{Call, DriverError, ErrorKind, LoadedDriver, Reply};
 use caisson_model::records::{Change, Record};
 use caisson_model::setup::{DriverSetup, DriverSource};
+use caisson_model::{Address, Value};
 use serde::Serialize;
 
 use crate::reports::apply::Outcome;
@@ -61,6 +62,11 @@ pub enum Request {
         milestone: Option<Milestone>,
         responder: Responder<Result<(), String>>,
     },
+    /// Read the outputs that another root stack has in its state, with their secret marks.
+    ReadOutputs {
+        stack: OtherStack,
+        responder: Responder<Result<BTreeMap<String, Value>, String>>,
+    },
     Sleep {
         ms: u64,
         responder: Responder<()>,
@@ -79,6 +85,16 @@ pub enum Request {
     PlanComplete {
         responder: Responder<Result<(), String>>,
     },
+}
+
+/// A root stack that a lookup names.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct OtherStack {
+    pub name: String,
+    pub environment: Option<String>,
+    /// Where its state is, if that is not the asking stack's own store. It may hold a password.
+    pub state: Option<String>,
 }
 
 /// Turns the reply to one request into an event for the machine that asked.
@@ -133,6 +149,7 @@ impl Request {
         match self {
             Self::LoadDriver { responder, .. } => responder.id,
             Self::CallDriver { responder, .. } => responder.id,
+            Self::ReadOutputs { responder, .. } => responder.id,
             Self::Sleep { responder, .. } => responder.id,
             Self::Approve { responder, .. } => responder.id,
             Self::OpenDriver { responder, .. }
@@ -150,6 +167,7 @@ impl Request {
             Self::CallDriver { responder, .. } => {
                 responder.respond(Err(DriverError::new(ErrorKind::Other, reason)))
             }
+            Self::ReadOutputs { responder, .. } => responder.respond(Err(reason)),
             Self::Sleep { responder, .. } => responder.respond(()),
             Self::Approve { responder, .. } => responder.respond(false),
             Self::OpenDriver { responder, .. }

@@ -57,7 +57,7 @@ pub fn editor_schema(context: Context, built_ins: Vec<String>) -> Machine<Editor
             }
         }
         EditorSchema {
-            schema: stack_file_schema(drivers),
+            schema: stack_file_schema(drivers, &context.project.tree.stacks),
             warnings,
         }
     })

@@ -1,5 +1,7 @@
 //! The `validate` command.
 
+use std::rc::Rc;
+
 use caisson_model::Diagnostic;
 use caisson_model::records::Snapshot;
 
@@ -16,6 +18,16 @@ use crate::wording::unusable_driver;
 pub struct Validated {
     pub resources: usize,
     pub warnings: Vec<Diagnostic>,
+}
+
+/// Checks a module in its own folder. Whatever its parent would give it counts as unknown, unless
+/// the overrides give it.
+pub fn validate_module(mut context: Context) -> Machine<Result<Validated, Error>> {
+    let overrides = context.project.overrides().clone();
+    let mut module = context.project.as_module(overrides, None);
+    module.lacks_parent = true;
+    context.project = Rc::new(module);
+    validate(context)
 }
 
 /// Finds every mistake that shows without credentials. The snapshot may be empty.

@@ -8,7 +8,9 @@ use crate::context::Context;
 use crate::protocol::machine::Machine;
 use crate::reports::error::{Error, fail_on_errors};
 use crate::resolve::graph::{Graph, ROOT};
+use crate::resolve::scope::ROOT_SCOPE;
 use crate::resolve::unresolved::UnresolvedCause;
+use crate::schema::inputs::touches_secret;
 use crate::session::{Connectivity, Session};
 
 /// One layer's part in a value.
@@ -40,13 +42,20 @@ pub fn explain(context: Context, path: FieldPath) -> Machine<Result<Vec<Explanat
         let session = Session::new(io, context, Connectivity::Offline);
         fail_on_errors(session.project.diagnostics().to_vec())?;
         let (graph, evaluator) = resolve_stack(&session).await?;
-        let contributions = evaluator.explain(path)?;
+        let contributions = evaluator.explain(ROOT_SCOPE, path.clone())?;
+        let inputs = session.project.tree.stacks[0].inputs.as_ref();
         fail_on_relevant_mistakes(&graph, &[])?;
 
         let mut explanations = Vec::new();
-        for Contribution { place, value } in contributions {
+        let is_secret = inputs.is_some_and(|inputs| touches_secret(inputs, &path));
+        for Contribution { place, mut value } in contributions {
+            // A layer knows nothing of `inputs`, which mark the merged value.
+            if is_secret {
+                value.mark_secret();
+            }
             let span = evaluator.span_of(&place);
             let origin = match (place, &span) {
+                (Place::Argument(_), _) if is_secret => "the command line".to_owned(),
                 (Place::Argument(argument), _) => argument,
                 (_, Some(span)) => span.to_string(),
                 (_, None) => String::new(),

@@ -49,6 +49,9 @@ pub enum Stale {
     /// A type from a driver's catalog is described differently now.
     #[error("plan stale: the schema of `{0}` changed since plan (run caisson plan again)")]
     Schema(String),
+    /// The text names a root stack that a lookup reads.
+    #[error("plan stale: the outputs of stack {0} changed since plan (run caisson plan again)")]
+    OtherStack(String),
 }
 
 impl Error {

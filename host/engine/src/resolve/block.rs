@@ -14,6 +14,7 @@ use super::graph::{Role, WrittenGuards};
 use super::instance::Instance;
 use super::resource_block::{ResourceResult, check_resource_block, resolve_resource};
 use super::stack_block::resolve_stack;
+use super::stack_lookup::resolve_stack_lookup;
 use super::task::{AnyBlock, Element, Task};
 use super::unresolved::{ResolveResult, UnresolvedCause};
 use super::visitor::Visitor;
@@ -81,16 +82,19 @@ pub(super) async fn resolve_block<'project>(
             Box::pin(resolve_driver(walk, task, index, block, reads)).await?;
             values::Node::Value(Value::Null)
         }
-        AnyBlock::Named(block) => {
-            let BlockKind::Stack(nested) = &block.kind else {
-                return Err(walk.unresolved(
-                    task.node,
-                    UnresolvedCause::Mistake,
-                    "its block has a mistake",
-                ));
-            };
-            values::Node::Stack(Box::pin(resolve_stack(walk, task, block, nested, reads)).await?)
-        }
+        AnyBlock::Named(block) => match &block.kind {
+            BlockKind::Stack(nested) => {
+                let scope = Box::pin(resolve_stack(walk, task, block, nested, reads)).await?;
+                values::Node::Stack(scope)
+            }
+            BlockKind::StackLookup(body) => {
+                values::Node::Value(Box::pin(resolve_stack_lookup(walk, task, body, reads)).await?)
+            }
+            BlockKind::Resource(_) | BlockKind::Broken => {
+                let reason = "its block has a mistake";
+                return Err(walk.unresolved(task.node, UnresolvedCause::Mistake, reason));
+            }
+        },
     };
     Ok(BlockResult::Value(value))
 }
@@ -185,18 +189,14 @@ pub(super) fn note_unresolved_block(walk: &Walk<'_>, task: &Task<'_>) {
         return;
     };
     let address = walk.address_of(task.node);
-    let body = match &block.kind {
-        BlockKind::Resource(resource) => {
-            let guards = WrittenGuards {
-                address: address.clone(),
-                settings: literal_guards(&resource.body),
-            };
-            walk.graph_mut().add_written_guards(guards);
-            &resource.body
-        }
-        BlockKind::Stack(nested) => &nested.body,
-        BlockKind::Broken => return,
+    let Some(body) = block.kind.body() else {
+        return;
     };
+    let guards = WrittenGuards {
+        address: address.clone(),
+        settings: literal_guards(body),
+    };
+    walk.graph_mut().add_written_guards(guards);
     let own = known_part_of_moved_from(body)
         .and_then(|known| task.scope.earlier_address(known, body, task.key()));
     let earlier_addresses = task.scope.earlier_addresses(&address, own);

@@ -37,6 +37,8 @@ pub(super) struct Definitions {
     self_node: NodeSlot,
     /// The results of checks, each with the node of the stack that it is about.
     diagnostics: Vec<(NodeId, Diagnostic)>,
+    /// A template is checked once for all the instances of its stack, whose index this holds.
+    template_diagnostics: Vec<(usize, Diagnostic)>,
 }
 
 /// The addresses in memory of a piece of YAML and of the schema that shaped it, or zero for none.
@@ -107,7 +109,15 @@ impl Definitions {
     }
 
     pub(super) fn take_diagnostics(&mut self) -> Vec<(NodeId, Diagnostic)> {
-        std::mem::take(&mut self.diagnostics)
+        let mut diagnostics = std::mem::take(&mut self.diagnostics);
+        for (stack_index, diagnostic) in self.template_diagnostics.drain(..) {
+            for scope in &self.scopes {
+                if scope.stack_index == stack_index {
+                    diagnostics.push((scope.node, diagnostic.clone()));
+                }
+            }
+        }
+        diagnostics
     }
 
     /// Answers a batch. An answer is left as `Needs` only where a node has no value yet.
@@ -192,7 +202,7 @@ impl Definitions {
         let query_count = queries.len();
         let mut checked_scopes = Vec::new();
         for (scope, check) in self.unsent_checks.drain(..) {
-            checked_scopes.push(scope);
+            checked_scopes.push((scope, matches!(check, Query::CheckTemplate { .. })));
             queries.push(check);
         }
         let definitions = std::mem::take(&mut self.unsent_definitions);
@@ -203,12 +213,20 @@ impl Definitions {
             ));
         }
 
-        for (scope, answer) in checked_scopes.into_iter().zip(answers.drain(query_count..)) {
+        let checks = checked_scopes.into_iter().zip(answers.drain(query_count..));
+        for ((scope, is_of_template), answer) in checks {
+            let ScopeFacts { node, stack_index } = self.scopes[scope.0 as usize];
             if let Answer::Checked(problems) | Answer::Failed(problems) = answer {
                 for problem in problems {
                     let diagnostic = self.diagnostic(problem);
-                    self.diagnostics
-                        .push((self.scopes[scope.0 as usize].node, diagnostic));
+                    // The warnings in that answer come from evaluating other templates.
+                    if is_of_template && diagnostic.is_error() {
+                        self.template_diagnostics.push((stack_index, diagnostic));
+                    } else if is_of_template {
+                        self.diagnostics.push((ROOT, diagnostic));
+                    } else {
+                        self.diagnostics.push((node, diagnostic));
+                    }
                 }
             }
         }

@@ -8,6 +8,9 @@ use caisson_model::{Address, Diagnostic, FieldPath, Segment, Span, Value};
 use caisson_syntax::{Node, boolean_word};
 use serde::de::DeserializeOwned;
 
+use super::scope::ResourceDefaults;
+
+const BOOLEAN: &str = "`true` or `false`";
 const DURATION: &str = "a duration, such as 500ms, 30s, 5m or 1h30m";
 
 /// The keys of a resource's block, apart from its config.
@@ -15,6 +18,7 @@ const DURATION: &str = "a duration, such as 500ms, 30s, 5m or 1h30m";
 pub(crate) struct Directives {
     pub settings: ResourceSettings,
     pub adopt: bool,
+    pub once: bool,
     pub import: Option<ObjectId>,
     pub moved_from: Option<String>,
     pub driver: Option<String>,
@@ -44,10 +48,15 @@ impl<'r> KeyReader<'r> {
         }
     }
 
-    pub(super) fn directives(&mut self) -> Directives {
+    pub(super) fn directives(&mut self, of_stack: ResourceDefaults) -> Directives {
+        // A wrong `deletionPolicy` is reported twice, and repeats are dropped later.
+        let ResourceDefaults { adopt, retain } = self.defaults(of_stack);
+        let mut settings = self.settings();
+        settings.retain = retain;
         Directives {
-            settings: self.settings(),
-            adopt: self.flag("adopt"),
+            settings,
+            adopt,
+            once: self.flag("once"),
             import: self
                 .read("import", "the object's id", as_text)
                 .map(ObjectId::from),
@@ -60,15 +69,9 @@ impl<'r> KeyReader<'r> {
         const PATHS: &str =
             r#"a list of config paths, such as [mode, 'metadata.labels["a.io/b"]']"#;
         let as_paths = |value: &Value| as_list(value, |item| item.as_str()?.parse().ok());
-        let is_retain = |value: &Value| match value.as_str()? {
-            "delete" => Some(false),
-            "retain" => Some(true),
-            _ => None,
-        };
         let mut settings = ResourceSettings::default();
         settings.protected = self.flag("protected");
-        settings.retain =
-            self.read("deletionPolicy", "`delete` or `retain`", is_retain) == Some(true);
+        settings.retain = self.retains() == Some(true);
         settings.create_before_destroy = self.flag("createBeforeDestroy");
         settings.ignore_changes = self
             .read("ignoreChanges", PATHS, as_paths)
@@ -76,6 +79,24 @@ impl<'r> KeyReader<'r> {
         settings.replace_on = self.map.field("replaceOn").cloned().unwrap_or_default();
         settings.timeout_ms = self.read("timeout", DURATION, as_duration_ms);
         settings
+    }
+
+    /// Returns what the block says of `adopt` and `deletionPolicy`, or else what `outer` says.
+    pub(super) fn defaults(&mut self, outer: ResourceDefaults) -> ResourceDefaults {
+        let adopt = self.read("adopt", BOOLEAN, as_boolean);
+        ResourceDefaults {
+            adopt: adopt.unwrap_or(outer.adopt),
+            retain: self.retains().unwrap_or(outer.retain),
+        }
+    }
+
+    fn retains(&mut self) -> Option<bool> {
+        let is_retain = |value: &Value| match value.as_str()? {
+            "delete" => Some(false),
+            "retain" => Some(true),
+            _ => None,
+        };
+        self.read("deletionPolicy", "`delete` or `retain`", is_retain)
     }
 
     pub(super) fn driver(&mut self) -> Option<String> {
@@ -176,8 +197,7 @@ impl<'r> KeyReader<'r> {
     }
 
     fn flag(&mut self, key: &str) -> bool {
-        self.read(key, "`true` or `false`", as_boolean)
-            .unwrap_or(false)
+        self.read(key, BOOLEAN, as_boolean).unwrap_or(false)
     }
 
     /// Returns a reader for the map under a key, which may have only the known keys.

@@ -1,5 +1,7 @@
 //! Evaluates one instance of a driver block.
 
+use std::rc::Rc;
+
 use caisson_model::values::{Answer, NodeId, Query};
 use caisson_model::{Address, Diagnostic, FieldPath, Value};
 use caisson_syntax::Node;
@@ -7,7 +9,7 @@ use caisson_syntax::Node;
 use super::directives::KeyReader;
 use super::evaluator::ExtraNames;
 use super::task::Task;
-use super::unresolved::ResolveResult;
+use super::unresolved::{ResolveResult, Unresolved, UnresolvedCause};
 use super::walk::Walk;
 use super::written_config::{place_violations, template_for_schema};
 use crate::drivers::code::DriverCode;
@@ -55,6 +57,9 @@ pub(super) async fn resolve_driver(
 ) -> ResolveResult<()> {
     refuse_encrypted_text(walk, task, &block.body).await?;
     let name = walk.address_of(task.node);
+    if block.is_assumed && walk.session.project.lacks_parent {
+        return Err(leave_to_parent(walk, task, index));
+    }
     let code = walk
         .codes
         .of_block(index)
@@ -124,6 +129,22 @@ pub(super) async fn resolve_driver(
         Driver::new(walk.session.clone(), name, code, settings),
     );
     Ok(())
+}
+
+/// A module that is checked by itself has no settings for its drivers. Its resources are still held
+/// to the types of a built-in.
+fn leave_to_parent(walk: &Walk<'_>, task: &Task<'_>, index: usize) -> Rc<Unresolved> {
+    if walk.codes.of_block(index).is_err() {
+        let name = walk.address_of(task.node);
+        let warning = Diagnostic::warning(format!(
+            "`{name}` is not a built-in driver, so the configs of its types are not checked"
+        ));
+        let help = "validate a stack that uses this module, or declare the driver in a test";
+        walk.graph_mut()
+            .add_diagnostic(task.node, warning.help(help));
+    }
+    let reason = "the stack that uses this module declares its drivers";
+    walk.unresolved(task.node, UnresolvedCause::Deferred, reason)
 }
 
 /// Evaluation refuses text that is encrypted with SOPS, but a body with no expression would not

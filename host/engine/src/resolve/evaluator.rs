@@ -11,15 +11,15 @@ use caisson_model::values::{
     self, Answer, Contribution, Definition, Layer, NodeId, ObjectReference, Place, Problem, Query,
     ScopeId, Site, Template, TemplateId, Variable,
 };
-use caisson_model::{Diagnostic, FieldPath, Span, Value};
+use caisson_model::{Diagnostic, FieldPath, Map, Span, Value};
 use caisson_syntax::Node;
 
 use super::definitions::{Definitions, SELF_NODE};
-use super::directives::as_boolean;
 use super::graph::ROOT;
 use super::scope::ROOT_SCOPE;
 use crate::reports::error::Error;
 use crate::schema::compiled::Schema;
+use crate::schema::inputs::values_schema;
 use crate::session::Session;
 use crate::stack::model::{LayerBlock, ReferenceBlock, Stack, VariableBlock};
 
@@ -39,7 +39,7 @@ pub(crate) struct Evaluated {
 #[derive(Clone, Copy, Default)]
 pub(super) struct ExtraNames {
     pub each: bool,
-    /// `self`, in a `waitFor`.
+    /// `self`, in `waitFor` and `failWhen`.
     pub own_fields: bool,
     /// Variables that the stack does not list, in credentials.
     pub any_variable: bool,
@@ -50,27 +50,6 @@ impl Evaluator {
     /// Changes what references see of an instance, as when it has been applied.
     pub(crate) fn set_fields(&self, id: NodeId, fields: Value) {
         self.set_node(id, values::Node::Value(fields));
-    }
-
-    /// Evaluates a `waitFor` with `self` standing for these fields.
-    pub(crate) fn condition_holds(
-        &self,
-        condition: &Site,
-        own_fields: Value,
-    ) -> Result<bool, Vec<Diagnostic>> {
-        self.set_fields(SELF_NODE, own_fields);
-        let evaluated = self.evaluate_now(Query::Condition(condition.clone(), SELF_NODE));
-        // The walk checks conditions with `self` unknown, and may still be running.
-        self.set_fields(SELF_NODE, Value::Unknown);
-
-        let value = evaluated?.value;
-        if matches!(value.bare(), Value::Unknown | Value::Null) {
-            return Ok(false);
-        }
-        as_boolean(&value).ok_or_else(|| {
-            let error = Diagnostic::error("`waitFor` is not true or false");
-            vec![error.help("write a condition, such as ${self.ready}")]
-        })
     }
 
     /// Evaluates each of the root stack's outputs by itself.
@@ -110,10 +89,14 @@ impl Evaluator {
         }))
     }
 
-    /// Returns the layers that set a path of the root stack's `values`, the winner first.
-    pub(crate) fn explain(&self, path: FieldPath) -> Result<Vec<Contribution>, Error> {
+    /// Returns the layers that set a path of a stack's `values`, the winner first.
+    pub(crate) fn explain(
+        &self,
+        scope: ScopeId,
+        path: FieldPath,
+    ) -> Result<Vec<Contribution>, Error> {
         match self
-            .answer_now(Query::Explain(ROOT_SCOPE, path))
+            .answer_now(Query::Explain(scope, path))
             .map_err(Error::Invalid)?
         {
             Answer::Explained(contributions) => Ok(contributions),
@@ -208,6 +191,7 @@ impl Evaluator {
             .collect();
         layers.extend(inputs.map(Layer::Template));
         self.definitions.borrow_mut().add_file(&stack.file);
+        self.define_interface(id, stack);
 
         let template = |yaml| self.template(yaml);
         let scope = values::Scope {
@@ -231,7 +215,42 @@ impl Evaluator {
             .define(Definition::Scope(id, Box::new(scope)));
     }
 
-    pub(super) fn check_scope(&self, id: ScopeId) {
+    /// Tells the component about the stack's `inputs`, and about what a missing parent leaves open.
+    fn define_interface(&self, id: ScopeId, stack: &Stack) {
+        let project = &self.session.project;
+        let overrides = &project.overrides;
+        let lacks_values = project.lacks_parent && id == ROOT_SCOPE;
+        let mut interface = Map::new();
+        if let Some(inputs) = &stack.inputs {
+            let stand_in = if lacks_values {
+                Value::Unknown
+            } else {
+                Value::Null
+            };
+            interface.insert("schema", values_schema(inputs, &stand_in));
+        } else if lacks_values && overrides.value_files.is_empty() && overrides.sets.is_empty() {
+            interface.insert("unknownValues", Value::Bool(true));
+        }
+        if project.lacks_parent && overrides.environment.is_none() {
+            interface.insert("unknownEnvironment", Value::Bool(true));
+        }
+        if interface.is_empty() {
+            return;
+        }
+        let template = Template {
+            tree: Value::Map(interface),
+            raw: vec![FieldPath::default()],
+        };
+        let definition = Definition::Template(TemplateId::interface_of(id), template);
+        self.definitions.borrow_mut().define(definition);
+    }
+
+    pub(super) fn check_scope(&self, id: ScopeId, stack: &Stack) {
+        for check in &stack.checks {
+            for yaml in check.message.iter().chain([&check.assertion]) {
+                self.checked_template(id, yaml, ExtraNames::default(), None, || yaml.to_template());
+            }
+        }
         self.definitions
             .borrow_mut()
             .add_check(id, Query::CheckScope(id));

@@ -1,6 +1,6 @@
 //! What resolving gives: the instances of a tree of stacks, and which depends on which.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::ops::{Index, Range};
 use std::rc::Rc;
 
@@ -15,6 +15,8 @@ use crate::drivers::code::DriverCodes;
 use crate::drivers::compiled_type::CompiledType;
 use crate::drivers::driver::Driver;
 use crate::project::Project;
+use crate::schema::inputs::InputsSchema;
+use crate::stack::model::Stack;
 
 /// The node of the root stack. No expression can name it, so its value is always unknown.
 pub(crate) const ROOT: NodeId = NodeId(0);
@@ -35,6 +37,7 @@ pub(crate) struct Graph {
     /// What resolving found, each with the node at fault.
     diagnostics: Vec<(NodeId, Diagnostic)>,
     written_guards: Vec<WrittenGuards>,
+    requirements: Vec<Requirement>,
 }
 
 pub(crate) struct Node {
@@ -83,7 +86,23 @@ pub(crate) enum DriverStatus {
     Gone,
 }
 
-/// What an unresolved resource's block says of `protected` and `deletionPolicy` in plain words.
+/// All the inputs of one stack instance, or one of its checks.
+pub(crate) struct Requirement {
+    pub scope: Rc<Scope>,
+    pub subject: Subject,
+    /// The instances whose fields it read.
+    pub reads: Vec<NodeId>,
+    /// It is a check, and the plan could not tell whether it holds.
+    pub is_open_check: bool,
+}
+
+pub(crate) enum Subject {
+    Inputs(Rc<InputsSchema>),
+    /// This is an index into the stack's `checks`.
+    Check(usize),
+}
+
+/// What an unresolved block says of `protected` and `deletionPolicy` in plain words.
 pub(crate) struct WrittenGuards {
     pub address: Address,
     pub settings: Result<ResourceSettings, Vec<Diagnostic>>,
@@ -243,14 +262,17 @@ impl Graph {
         &self.diagnostics
     }
 
-    /// Returns the mistakes and warnings from reading the files and from resolving them.
-    pub(crate) fn diagnostics(&self) -> impl Iterator<Item = Diagnostic> {
-        let from_resolving = self.diagnostics.iter().map(|(_, diagnostic)| diagnostic);
-        self.project
-            .diagnostics()
-            .iter()
-            .chain(from_resolving)
-            .cloned()
+    /// Returns the `inputs` and `checks` that hold so far, and that read an instance.
+    pub(crate) fn requirements(&self) -> &[Requirement] {
+        &self.requirements
+    }
+
+    pub(super) fn project(&self) -> &Project {
+        &self.project
+    }
+
+    pub(super) fn stack_of(&self, scope: &Scope) -> &Stack {
+        &self.project.tree.stacks[scope.stack_index]
     }
 }
 
@@ -328,6 +350,7 @@ impl Graph {
             scopes: Vec::new(),
             diagnostics: Vec::new(),
             written_guards: Vec::new(),
+            requirements: Vec::new(),
         }
     }
 
@@ -377,6 +400,23 @@ impl Graph {
 
     pub(super) fn add_written_guards(&mut self, guards: WrittenGuards) {
         self.written_guards.push(guards);
+    }
+
+    pub(super) fn add_requirement(&mut self, requirement: Requirement) {
+        self.requirements.push(requirement);
+    }
+
+    /// Drops the errors of these nodes. The same errors go from other nodes too, which met them by
+    /// reading a stack's outputs.
+    pub(super) fn drop_errors_of(&mut self, is_dropped: impl Fn(&Self, NodeId) -> bool) {
+        let mut dropped = HashSet::new();
+        for (node, diagnostic) in &self.diagnostics {
+            if diagnostic.is_error() && is_dropped(self, *node) {
+                dropped.insert(diagnostic.to_string());
+            }
+        }
+        self.diagnostics
+            .retain(|(_, diagnostic)| !dropped.contains(&diagnostic.to_string()));
     }
 
     /// A diagnostic with no place of its own gets that of the node's name.

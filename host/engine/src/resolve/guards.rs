@@ -87,14 +87,13 @@ impl<'f> GuardFinder<'f> {
 
         let mut guards = Guards::default();
         for steps in candidates {
-            if let Some(route) = self.route(&steps) {
+            let route = self.route(&steps);
+            if route.len() == steps.len() {
                 let protected =
                     self.evaluate_guard(&route, "protected", |settings| settings.protected);
-                let retain =
-                    self.evaluate_guard(&route, "deletionPolicy", |settings| settings.retain);
-                guards.protected = guards.protected.max(protected);
-                guards.retain = guards.retain.max(retain);
+                guards.protected = guards.protected.max(protected.unwrap_or_default());
             }
+            guards.retain = guards.retain.max(self.innermost_retain(&route));
         }
         guards
     }
@@ -118,62 +117,74 @@ impl<'f> GuardFinder<'f> {
         destinations
     }
 
-    /// Returns `None` unless each step names a nested stack or a guarded resource.
-    fn route(&self, steps: &[AddressStep]) -> Option<Vec<RouteStep<'f>>> {
+    /// Goes for as long as each step names a nested stack or a guarded resource.
+    fn route(&self, steps: &[AddressStep]) -> Vec<RouteStep<'f>> {
         let mut route = Vec::new();
         let mut stack_index = Some(0);
         for step in steps {
-            let block = *self.blocks[stack_index?].get(step.name.as_str())?;
+            let name = step.name.as_str();
+            let Some(&block) = stack_index.and_then(|index| self.blocks[index].get(name)) else {
+                break;
+            };
             stack_index = nested_stack_index(block);
             route.push(RouteStep {
                 block,
                 key: step.key.clone(),
             });
         }
-        Some(route)
+        route
     }
 
+    /// A stack's `deletionPolicy` is the default for all that is inside it.
+    fn innermost_retain(&mut self, route: &[RouteStep<'f>]) -> Guard {
+        for length in (1..=route.len()).rev() {
+            let is_on = |settings: &ResourceSettings| settings.retain;
+            if let Some(guard) = self.evaluate_guard(&route[..length], "deletionPolicy", is_on) {
+                return guard;
+            }
+        }
+        Guard::Off
+    }
+
+    /// Evaluates a key of the route's last block. Returns `None` if the block does not set it.
     fn evaluate_guard(
         &mut self,
         route: &[RouteStep<'f>],
         key: &str,
         is_on: fn(&ResourceSettings) -> bool,
-    ) -> Guard {
-        let Some((last, stacks)) = route.split_last() else {
-            return Guard::Off;
-        };
-        let BlockKind::Resource(resource) = &last.block.kind else {
-            return Guard::Off;
-        };
-        let Some(yaml) = resource.body.get(key) else {
-            return Guard::Off;
-        };
+    ) -> Option<Guard> {
+        let (last, stacks) = route.split_last()?;
+        let written_body = last.block.kind.body()?;
+        let yaml = written_body.get(key)?;
 
         let value = if yaml.has_expression() {
             let Some(scope) = self.scope_inside(stacks) else {
-                return Guard::Undecidable;
+                return Some(Guard::Undecidable);
             };
             match self
                 .evaluator
                 .evaluate_now(Query::Value(self.site(scope, last, yaml)))
             {
                 Ok(evaluated) if !evaluated.value.has_unknown() => evaluated.value,
-                _ => return Guard::Undecidable,
+                _ => return Some(Guard::Undecidable),
             }
         } else {
             yaml.to_template().tree
         };
+        if value == Value::Null {
+            return None;
+        }
 
         let body = Value::Map([(key, value)].into_iter().collect());
         let mut mistakes = Vec::new();
-        let settings = KeyReader::new(&resource.body, &body, &mut mistakes).settings();
-        if !mistakes.is_empty() {
+        let settings = KeyReader::new(written_body, &body, &mut mistakes).settings();
+        Some(if !mistakes.is_empty() {
             Guard::Undecidable
         } else if is_on(&settings) {
             Guard::On
         } else {
             Guard::Off
-        }
+        })
     }
 
     /// Returns the scope inside these nested stacks, opening those that the walk did not.
@@ -268,7 +279,7 @@ fn blocks_that_may_guard(stack: &Stack) -> HashMap<&str, &Block> {
                     || resource.body.get("deletionPolicy").is_some()
             }
             BlockKind::Stack(_) => true,
-            BlockKind::Broken => false,
+            BlockKind::StackLookup(_) | BlockKind::Broken => false,
         };
         if may_guard {
             blocks.insert(block.header.name.as_str(), block);
@@ -308,12 +319,7 @@ fn written_moves(stacks: &[Stack]) -> HashMap<BlockNames, Vec<BlockNames>> {
 }
 
 fn moved_from_names(block: &Block, outer_names: &[String]) -> Option<BlockNames> {
-    let body = match &block.kind {
-        BlockKind::Resource(resource) => &resource.body,
-        BlockKind::Stack(nested) => &nested.body,
-        BlockKind::Broken => return None,
-    };
-    let written = body.get("movedFrom")?.text()?;
+    let written = block.kind.body()?.get("movedFrom")?.text()?;
     let (mut names, relative) = match written.strip_prefix('/') {
         Some(absolute) => (Vec::new(), absolute),
         None => (outer_names.to_vec(), written),

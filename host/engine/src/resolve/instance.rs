@@ -9,6 +9,7 @@ use caisson_syntax::Node;
 
 use super::directives::{Directives, span_at};
 use super::evaluator::Evaluator;
+use super::wait::Wait;
 use super::written_config::{check_config, take_config, under_key};
 use crate::compare::secret_marks::copy_secret_marks;
 use crate::drivers::client::Client;
@@ -24,7 +25,7 @@ pub(crate) struct Instance {
     pub directives: Directives,
     /// Where its own `movedFrom`, or that of a stack around it, says that it used to be.
     pub earlier_addresses: Vec<Address>,
-    pub wait_for: Option<Site>,
+    pub wait: Option<Box<Wait>>,
     /// This is `None` if the body has no expressions.
     pub(super) body_site: Option<Site>,
     pub(super) written_body: Node,

@@ -7,6 +7,8 @@
 //! What a reference to an instance sees is left to a [`run::Visitor`]. A plan reads and diffs the
 //! object, while `validate` and `eval` take what the state has.
 
+mod affected_instances;
+pub(crate) mod assertion;
 mod block;
 mod catalog_type;
 mod cycles;
@@ -18,15 +20,20 @@ mod driver_choice;
 pub(crate) mod evaluator;
 pub(crate) mod graph;
 pub(crate) mod guards;
+mod input_mistakes;
 pub(crate) mod instance;
+mod once;
 pub(crate) mod recorded;
+mod requirements;
 mod resource_block;
 pub(crate) mod run;
 pub(crate) mod scope;
 mod stack_block;
+mod stack_lookup;
 mod task;
 mod task_board;
 pub(crate) mod unresolved;
 pub(crate) mod visitor;
+pub(crate) mod wait;
 pub(crate) mod walk;
 mod written_config;

@@ -4,12 +4,10 @@ use std::rc::Rc;
 
 use caisson_model::values::{NodeId, Query, Site};
 use caisson_model::{Diagnostic, FieldPath, Segment, Value};
-use caisson_syntax::Node;
 
 use super::catalog_type::{defer_if_schema_may_change, type_from_catalog};
-use super::definitions::SELF_NODE;
 use super::dependencies::{follow_depends_on, set_final_dependencies};
-use super::directives::{Directives, KeyReader, as_boolean, span_at};
+use super::directives::{Directives, KeyReader, span_at};
 use super::driver_choice::choose_driver;
 use super::evaluator::ExtraNames;
 use super::instance::Instance;
@@ -17,6 +15,7 @@ use super::scope::DriverBinding;
 use super::task::Task;
 use super::unresolved::{ResolveResult, UnresolvedCause};
 use super::visitor::Visitor;
+use super::wait::Wait;
 use super::walk::Walk;
 use super::written_config::{check_config, take_config, template_for_schema};
 use crate::drivers::client::Client;
@@ -61,6 +60,7 @@ pub(super) fn check_resource_block<'project>(
         .header
         .name;
     let Ok(code) = walk.codes.of_block(binding.block_index) else {
+        check_references();
         let reason = format!("driver `{driver_name}` could not be loaded");
         return Err(walk.unresolved(task.node, UnresolvedCause::Mistake, reason));
     };
@@ -128,9 +128,10 @@ pub(super) async fn resolve_resource(
         }
         None => template_for_schema(&resource.body, &["config"], &resource_type.config_schema).tree,
     };
-    let mut wait_for = None;
-    if let Some(condition) = &resource.wait_for {
-        wait_for = Some(Box::pin(check_wait_for(walk, task, condition, &mut dependencies)).await?);
+    let mut wait = None;
+    if let Some(block) = &resource.wait {
+        let resolved = Box::pin(Wait::resolve(walk, task, block, &mut dependencies)).await?;
+        wait = Some(Box::new(resolved));
     }
     if !block.depends_on.is_empty() || !task.scope.depends_on.is_empty() {
         let mut named = Vec::new();
@@ -190,7 +191,7 @@ pub(super) async fn resolve_resource(
         config,
         directives,
         earlier_addresses,
-        wait_for,
+        wait,
         body_site,
         written_body: resource.body.clone(),
         name_span: block.header.span.clone(),
@@ -230,7 +231,8 @@ fn read_directives(
         walk.require_resolved(dependencies)?;
         return Err(walk.defer(task.node, &format!("its `{key}`"), dependencies));
     }
-    let directives = KeyReader::new(&resource.body, body, &mut mistakes).directives();
+    let directives =
+        KeyReader::new(&resource.body, body, &mut mistakes).directives(task.scope.defaults);
     mistakes.extend(check_ignored_paths(
         resource,
         resource_type,
@@ -282,31 +284,4 @@ fn check_ignored_paths(
         }
     }
     mistakes
-}
-
-/// Evaluates a `waitFor` with `self` unknown, which finds its mistakes and what else it reads.
-async fn check_wait_for(
-    walk: &Walk<'_>,
-    task: &Task<'_>,
-    condition: &Node,
-    reads: &mut Vec<NodeId>,
-) -> ResolveResult<Site> {
-    let site = walk.site(
-        task,
-        condition,
-        ExtraNames {
-            own_fields: true,
-            ..ExtraNames::default()
-        },
-    );
-    let value = walk
-        .ask_for_value(task.node, Query::Condition(site.clone(), SELF_NODE), reads)
-        .await?;
-    if *value.bare() == Value::Unknown || as_boolean(&value).is_some() {
-        return Ok(site);
-    }
-    let mistake = Diagnostic::error(format!("`waitFor` cannot be {value}"))
-        .at(condition.span())
-        .help("write a condition inside `${}`, such as ${self.ready}");
-    Err(walk.fail(task.node, mistake))
 }

@@ -12,6 +12,7 @@ use super::catalog_type::judge_missing_type;
 use super::cycles::break_cycles;
 use super::evaluator::Evaluator;
 use super::graph::Graph;
+use super::requirements::judge_requirements;
 use super::stack_block::open_root;
 use super::task::Task;
 use super::task_board::WakeReason;
@@ -55,7 +56,8 @@ pub(crate) async fn resolve<V: Visitor>(
         return Err(Error::Invalid(diagnostics));
     }
     evaluator.finish_checks()?;
-    let graph = walk.into_graph();
+    let mut graph = walk.into_graph();
+    judge_requirements(&mut graph, &evaluator);
     Ok(Resolution {
         graph,
         evaluator,

@@ -11,7 +11,7 @@ pub(crate) const ROOT_SCOPE: ScopeId = ScopeId(0);
 
 pub(crate) struct Scope {
     pub(super) id: ScopeId,
-    pub(super) node: NodeId,
+    pub node: NodeId,
     pub address: Address,
     /// The index of its file among the stacks of the project's tree.
     pub stack_index: usize,
@@ -23,6 +23,14 @@ pub(crate) struct Scope {
     pub(super) depends_on: Vec<(Address, Span)>,
     /// The `movedFrom` of this stack's block and of those around it, innermost first.
     pub(super) moves: Vec<StackMove>,
+    pub(super) defaults: ResourceDefaults,
+}
+
+/// What the blocks of a stack and of those around it say for a resource that does not say it.
+#[derive(Clone, Copy, Default)]
+pub(super) struct ResourceDefaults {
+    pub adopt: bool,
+    pub retain: bool,
 }
 
 #[derive(Clone)]

@@ -9,7 +9,7 @@ use caisson_model::{Address, Diagnostic, FieldPath, Segment, Value};
 use super::directives::{KeyReader, as_text, span_at};
 use super::evaluator::ExtraNames;
 use super::graph::ROOT;
-use super::scope::{DriverBinding, Scope, StackMove};
+use super::scope::{DriverBinding, ResourceDefaults, Scope, StackMove};
 use super::task::{AnyBlock, Task};
 use super::unresolved::{ResolveResult, UnresolvedCause};
 use super::walk::Walk;
@@ -35,6 +35,7 @@ pub(super) fn open_root(walk: &Walk<'_>) {
         reads: Vec::new(),
         depends_on: Vec::new(),
         moves: Vec::new(),
+        defaults: ResourceDefaults::default(),
     };
     open_scope(walk, scope, None);
 }
@@ -57,9 +58,11 @@ pub(super) async fn resolve_stack(
     walk.require_room(task.node, least_instances, block.header.span.clone())?;
 
     let body = walk.evaluate(task, &nested.body, &mut reads).await?;
-    walk.require_known(task.node, &reads, &body, "its `drivers` or `movedFrom`")?;
+    let keys = "its `drivers`, `movedFrom`, `adopt` or `deletionPolicy`";
+    walk.require_known(task.node, &reads, &body, keys)?;
     let mut mistakes = Vec::new();
-    let moved_from = KeyReader::new(&nested.body, &body, &mut mistakes).moved_from();
+    let mut reader = KeyReader::new(&nested.body, &body, &mut mistakes);
+    let (moved_from, defaults) = (reader.moved_from(), reader.defaults(outer.defaults));
     let drivers = bind_drivers(walk, outer, nested, &body, &mut mistakes);
     walk.fail_on_any(task.node, mistakes)?;
 
@@ -90,6 +93,7 @@ pub(super) async fn resolve_stack(
         reads,
         depends_on,
         moves,
+        defaults,
     };
     let inputs = nested
         .values
@@ -163,5 +167,5 @@ fn open_scope(walk: &Walk<'_>, scope: Scope, inputs: Option<Site>) {
         }
     }
     walk.evaluator.define_scope(scope.id, stack, names, inputs);
-    walk.evaluator.check_scope(scope.id);
+    walk.evaluator.check_scope(scope.id, stack);
 }

@@ -53,6 +53,7 @@ impl<'project> AnyBlock<'project> {
         match &block.kind {
             BlockKind::Stack(_) => Role::Stack,
             BlockKind::Resource(resource) if resource.lookup => Role::Lookup,
+            BlockKind::StackLookup(_) => Role::Lookup,
             BlockKind::Resource(_) | BlockKind::Broken => Role::Resource,
         }
     }

@@ -33,6 +33,9 @@ pub(crate) async fn plan_round(
     let mut diagnostics = decisions.diagnostics.clone();
     if let Some(saved) = saved {
         saved.check_schemas(&graph).map_err(Error::Stale)?;
+        saved
+            .check_other_stacks(inputs.session)
+            .map_err(Error::Stale)?;
     }
 
     let order = match order_steps(&graph, &decisions) {

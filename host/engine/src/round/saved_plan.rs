@@ -39,6 +39,8 @@ pub struct SavedPlan {
     pub(super) drivers: BTreeMap<Address, String>,
     /// The digest of each type that a catalog described, under a name such as `aws.SQS.Queue`.
     pub(super) schemas: BTreeMap<String, String>,
+    /// A fingerprint of the outputs of each other root stack that a lookup read.
+    pub(super) other_stacks: BTreeMap<String, String>,
     pub(super) actions: Vec<SavedAction>,
 }
 
@@ -85,6 +87,9 @@ impl SavedPlan {
                 .fingerprints(&session.settings.fingerprinter),
             drivers: code_digests(graph.codes()),
             schemas: schema_digests(graph),
+            other_stacks: session
+                .other_stacks
+                .fingerprints(&session.settings.fingerprinter),
             actions,
         }
     }
@@ -123,6 +128,18 @@ impl SavedPlan {
                 .is_some_and(|saved| *saved != digest)
             {
                 return Err(Stale::Schema(name));
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn check_other_stacks(&self, session: &Session) -> Result<(), Stale> {
+        let now = session
+            .other_stacks
+            .fingerprints(&session.settings.fingerprinter);
+        for (stack, fingerprint) in now {
+            if self.other_stacks.get(&stack) != Some(&fingerprint) {
+                return Err(Stale::OtherStack(stack));
             }
         }
         Ok(())

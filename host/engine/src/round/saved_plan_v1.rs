@@ -24,6 +24,8 @@ struct Document {
     drivers: BTreeMap<Address, String>,
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     schemas: BTreeMap<String, String>,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    other_stacks: BTreeMap<String, String>,
     steps: Vec<Step>,
 }
 
@@ -125,6 +127,7 @@ impl From<SavedPlan> for Document {
                 .collect(),
             drivers: plan.drivers,
             schemas: plan.schemas,
+            other_stacks: plan.other_stacks,
             steps: plan.actions.into_iter().map(Step::from).collect(),
         }
     }
@@ -169,6 +172,7 @@ impl From<Document> for SavedPlan {
             ),
             drivers: document.drivers,
             schemas: document.schemas,
+            other_stacks: document.other_stacks,
             actions: document.steps.into_iter().map(SavedAction::from).collect(),
         }
     }

@@ -8,7 +8,7 @@ use caisson_model::values::NodeId;
 use super::builder::OrderBuilder;
 use super::steps::{Edge, Step, StepId, apply_step};
 use crate::object_keys::IdentityKey;
-use crate::plan::decision::{Replace, ReplaceOrder, Work};
+use crate::plan::decision::{Decision, Replace, ReplaceOrder, Work};
 use crate::plan::decisions::WaitsFor;
 use crate::plan::obstacles::may_be_in_the_way;
 
@@ -20,6 +20,7 @@ impl OrderBuilder<'_> {
         self.let_go_before_deletes();
         let early_deletes = self.delete_only_after_inputs_are_applied();
         self.wait_for_possible_renames();
+        self.wait_for_open_checks();
 
         // These come last, since the edges above were chosen for the replaces as they stood.
         for node in split_replaces {
@@ -252,6 +253,41 @@ impl OrderBuilder<'_> {
                 self.order.replaces.add_reason(node, reason);
             }
         }
+    }
+
+    /// Adds [`Edge::CheckJudged`], through one barrier for each check. What a check reads inside its
+    /// own stack holds back only what depends on it.
+    fn wait_for_open_checks(&mut self) {
+        let (graph, steps) = (self.graph, &mut self.order.steps);
+        for requirement in graph.requirements() {
+            let mut sources = Vec::new();
+            for read in &requirement.reads {
+                let is_inside = requirement.scope.address.contains(&graph[*read].address);
+                let will_change = self
+                    .decisions
+                    .of(*read)
+                    .is_some_and(Decision::changes_fields);
+                if requirement.is_open_check && will_change && !is_inside {
+                    sources.push(*read);
+                }
+            }
+            if sources.is_empty() {
+                continue;
+            }
+            let barrier = steps.add_step(Step::Barrier);
+            for source in sources {
+                steps.add_edge(apply_step(source), barrier, Edge::Reference);
+            }
+            let mut inside: Vec<_> = graph[requirement.scope.node].children().collect();
+            while let Some(node) = inside.pop() {
+                inside.extend(graph[node].children());
+                steps.add_edge(barrier, apply_step(node), Edge::CheckJudged);
+                if let Some(delete) = self.order.delete_steps.get(&node) {
+                    steps.add_edge(barrier, *delete, Edge::CheckJudged);
+                }
+            }
+        }
+        steps.drop_edges_on_cycles(|edge| edge == Edge::CheckJudged);
     }
 
     fn split_driver_replace(&mut self, node: NodeId) {

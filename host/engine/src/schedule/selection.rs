@@ -67,12 +67,9 @@ impl<'s> Selection<'s> {
                 StepStatus::NotSelected | StepStatus::Excluded { .. }
             )
         };
-        let mut diagnostics = Vec::new();
-        for (node, diagnostic) in &self.decisions.node_diagnostics {
-            if !is_left_out(apply_step(*node)) {
-                diagnostics.push(diagnostic.clone());
-            }
-        }
+        let of_nodes = self.decisions.node_diagnostics.iter();
+        let selected = of_nodes.filter(|(node, _)| !is_left_out(apply_step(*node)));
+        let mut diagnostics = self.graph.once_for_all_instances(selected);
         for (step, undecided) in self
             .order
             .undecided_steps

@@ -92,6 +92,11 @@ pub(crate) enum Edge {
     /// delete of `old` waits, in case this is a rename. It needs only to learn the name, so it goes
     /// ahead even if the create fails.
     PossibleRename,
+
+    /// The subnet is in a nested stack, and one of that stack's `checks` reads something of the
+    /// network that is unknown until the apply. So the network is applied first, and the check is
+    /// judged, even if the subnet itself does not refer to the network.
+    CheckJudged,
 }
 
 impl Edge {

@@ -8,7 +8,7 @@ use jsonschema::Validator;
 use serde_json::Value as Json;
 
 use super::guard;
-use super::patterns::{build_validator, without_unrunnable_patterns};
+use super::patterns::{build_strict_validator, build_validator, without_unrunnable_patterns};
 use super::shape::Shape;
 use super::violation::Violation;
 use super::wording::Wording;
@@ -42,6 +42,18 @@ impl Schema {
             checker: OnceCell::new(),
             fields,
         })
+    }
+
+    /// Compiles a schema whose author is there to mend it. So a fault in a keyword is an error now,
+    /// no pattern is skipped, and `format` is checked.
+    pub(super) fn compile_strictly(text: &str) -> Result<Self, String> {
+        let mut schema = Self::compile(text)?;
+        let checker = Checker {
+            validator: build_strict_validator(&schema.json)?,
+            loosened: None,
+        };
+        schema.checker = OnceCell::from(Ok(checker));
+        Ok(schema)
     }
 
     /// Wherever the schema wants a string and `node` has a bare scalar (`0644`, `1.10`, `true`),

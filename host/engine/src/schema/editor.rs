@@ -5,10 +5,13 @@
 
 use std::collections::BTreeMap;
 
+use caisson_model::Value;
 use caisson_model::contract::{LoadedDriver, ResourceType};
 use serde_json::{Map, Value as Json, json};
 
 use super::guard;
+use super::inputs::values_schema;
+use crate::stack::model::{BlockKind, Stack};
 
 /// Keywords that say something about a value and hold no schema.
 const PLAIN_RULES: [&str; 14] = [
@@ -29,9 +32,10 @@ const PLAIN_RULES: [&str; 14] = [
 ];
 const NOTES: [&str; 5] = ["title", "description", "default", "examples", "deprecated"];
 
-/// Each driver comes with its key under `drivers`.
+/// Each driver comes with its key under `drivers`. `stacks` is the tree, with the root first.
 pub(crate) fn stack_file_schema<'d>(
     drivers: impl IntoIterator<Item = (&'d str, &'d LoadedDriver)>,
+    stacks: &[Stack],
 ) -> Json {
     let mut editor = Editor {
         schema: base(),
@@ -41,6 +45,7 @@ pub(crate) fn stack_file_schema<'d>(
     for (key, loaded) in drivers {
         editor.add_driver(key, loaded);
     }
+    editor.add_inputs(stacks);
     // A nested stack may know a driver by another name, and a catalog may have any type. So a type
     // is held to the list only if it names a driver whose types are all known.
     let known_prefix = format!("^({})\\.", editor.fully_described_drivers.join("|"));
@@ -79,6 +84,31 @@ impl Editor {
         for resource_type in &description.types {
             self.add_type(key, resource_type);
         }
+    }
+
+    /// Describes the `values` of the root, and those that it gives to each of its nested stacks.
+    fn add_inputs(&mut self, stacks: &[Stack]) {
+        let Some(root) = stacks.first() else { return };
+        if let Some(values) = self.values_of(root) {
+            self.schema["definitions"]["values"]["allOf"] = json!([values]);
+        }
+        for block in &root.blocks {
+            if let BlockKind::Stack(nested) = &block.kind
+                && let Ok(index) = nested.stack
+                && let Some(values) = self.values_of(&stacks[index])
+            {
+                let fields = json!({ "properties": { "values": values } });
+                self.schema["properties"]["stacks"]["properties"][&block.header.name] =
+                    json!({ "allOf": [reference("stack"), fields] });
+            }
+        }
+    }
+
+    /// Another layer may supply any key, so none is required.
+    fn values_of(&mut self, stack: &Stack) -> Option<Json> {
+        let mut schema = values_schema(stack.inputs.as_ref()?, &Value::Null).to_revealed_json();
+        remove_required_lists(&mut schema);
+        Some(self.loosen(&schema.to_string()))
     }
 
     fn add_type(&mut self, driver: &str, resource_type: &ResourceType) {
@@ -129,6 +159,17 @@ fn without_required(mut loosened: Json) -> Json {
         rules.retain(|keyword, _| !["required", "allOf"].contains(&keyword.as_str()));
     }
     loosened
+}
+
+fn remove_required_lists(schema: &mut Json) {
+    match schema {
+        Json::Object(keywords) => {
+            keywords.retain(|keyword, value| keyword != "required" || !value.is_array());
+            keywords.values_mut().for_each(remove_required_lists);
+        }
+        Json::Array(parts) => parts.iter_mut().for_each(remove_required_lists),
+        _ => {}
+    }
 }
 
 struct SchemaRewriter {
@@ -227,6 +268,8 @@ mod tests {
             ("/definitions/resource", keys::RESOURCE),
             ("/definitions/lookup", keys::LOOKUP),
             ("/definitions/stack", keys::STACK),
+            ("/definitions/stackLookup", keys::STACK_LOOKUP),
+            ("/properties/checks/items", keys::CHECK),
             ("/definitions/driver", keys::DRIVER),
             ("/definitions/environment", keys::ENVIRONMENT),
             ("/definitions/valuesFrom/items", keys::VALUES_FROM),
@@ -263,7 +306,8 @@ mod tests {
         file.config_schema = config.to_string();
         let mut driver = LoadedDriver::default();
         driver.description.types.push(file);
-        let validator = jsonschema::validator_for(&stack_file_schema([("fs", &driver)])).unwrap();
+        let validator =
+            jsonschema::validator_for(&stack_file_schema([("fs", &driver)], &[])).unwrap();
         let takes =
             |yaml: &str| validator.is_valid(&node(yaml).to_template().tree.to_revealed_json());
         let takes_block =

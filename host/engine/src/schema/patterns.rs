@@ -3,7 +3,7 @@
 //! Schemas that come from other systems use look-around, back-references and huge repeats. Such a
 //! pattern is left for the server to check. Taking it out must only ever let more values pass.
 
-use jsonschema::{PatternOptions, Validator};
+use jsonschema::{PatternOptions, ValidationOptions, Validator};
 use serde_json::{Map, Value as Json, json};
 
 /// The most memory that one compiled `pattern` may take.
@@ -22,11 +22,21 @@ const MAPS_OF_SCHEMAS: [&str; 6] = [
 const VALUES: [&str; 4] = ["const", "enum", "default", "examples"];
 
 pub(super) fn build_validator(schema: &Json) -> Result<Validator, String> {
-    let patterns = PatternOptions::regex().size_limit(PATTERN_BYTES);
+    build_with(jsonschema::options(), schema)
+}
+
+pub(super) fn build_strict_validator(schema: &Json) -> Result<Validator, String> {
     let options = jsonschema::options()
-        .offline()
-        .with_pattern_options(patterns);
+        .should_validate_formats(true)
+        .should_ignore_unknown_formats(false);
+    build_with(options, schema)
+}
+
+fn build_with(options: ValidationOptions<'_>, schema: &Json) -> Result<Validator, String> {
+    let patterns = PatternOptions::regex().size_limit(PATTERN_BYTES);
     options
+        .offline()
+        .with_pattern_options(patterns)
         .build(schema)
         .map_err(|error| format!("at `{}`: {}", error.instance_path(), error.masked()))
 }

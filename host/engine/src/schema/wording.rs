@@ -172,7 +172,7 @@ impl<'a> Wording<'a> {
         if given.len() < 2 {
             return vec![violation(
                 path,
-                "fits more than one of the forms that the driver takes",
+                "fits more than one of the forms that it may have",
             )];
         }
         vec![violation(
@@ -302,7 +302,7 @@ fn not_a_choice<'j>(
     };
     let fault = match choices().count() {
         1..=MOST_LISTED => format!("must be {}", listed(choices().collect(), "or")),
-        count => format!("must be one of the {count} choices that the driver has"),
+        count => format!("must be one of the {count} choices in its schema"),
     };
     Violation {
         help: near.map(|near| format!("did you mean `{near}`?")),
@@ -331,9 +331,17 @@ fn wrong_type(path: FieldPath, value: &Value, mut wanted: Vec<JsonType>) -> Viol
         Value::Map(_) => JsonType::Object,
         _ => JsonType::Null,
     };
+    let wants_number = wanted.contains(&JsonType::Integer) || wanted.contains(&JsonType::Number);
     let help = match found {
         JsonType::Array | JsonType::Object if wanted.contains(&JsonType::String) => {
             Some("`jsonencode` and `yamlencode` turn data into a string")
+        }
+        // A driver's config never gets here, since its scalars are converted.
+        JsonType::Number | JsonType::Boolean if wanted.contains(&JsonType::String) => {
+            Some("put it in quotes, or convert it with `tostring`")
+        }
+        JsonType::String if wants_number && spells_number(value) => {
+            Some("write it without quotes, or convert it with `tonumber`")
         }
         _ => wanted.first().copied().map(how_to_write),
     };
@@ -349,6 +357,10 @@ fn wrong_type(path: FieldPath, value: &Value, mut wanted: Vec<JsonType>) -> Viol
             &format!("must be {}, not {found}", names.join(" or ")),
         )
     }
+}
+
+fn spells_number(value: &Value) -> bool {
+    matches!(value, Value::String(text) if text.parse::<i64>().is_ok())
 }
 
 fn type_name(json_type: JsonType) -> &'static str {
@@ -410,13 +422,10 @@ fn rule(kind: &ValidationErrorKind) -> String {
                     "cannot have {}",
                     listed(keys.iter().filter_map(Json::as_str).collect(), "with")
                 ),
-                None => "has a form that the driver rules out".to_owned(),
+                None => "has a form that its schema rules out".to_owned(),
             }
         }
-        other => format!(
-            "breaks the `{}` rule of the driver's schema",
-            other.keyword()
-        ),
+        other => format!("breaks the `{}` rule of its schema", other.keyword()),
     }
 }
 

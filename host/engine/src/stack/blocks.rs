@@ -8,11 +8,11 @@ use caisson_syntax::{Entry, Node};
 use super::keys;
 use super::loader::Loader;
 use super::mistakes::misspells;
-use super::model::{Block, BlockKind, Header, ResourceBlock, Stack, StackBlock};
+use super::model::{Block, BlockKind, Header, ResourceBlock, Stack, StackBlock, WaitBlock};
 use super::names::{check_block_name, check_not_reserved};
 
 /// The keys of a block that are read here, and so are left out of its body.
-const OUTSIDE_BODY: [&str; 11] = [
+const OUTSIDE_BODY: [&str; 12] = [
     "type",
     "source",
     "sha256",
@@ -21,6 +21,7 @@ const OUTSIDE_BODY: [&str; 11] = [
     "when",
     "dependsOn",
     "waitFor",
+    "failWhen",
     "values",
     "credentials",
     "readCredentials",
@@ -128,9 +129,13 @@ impl Loader<'_> {
     }
 
     fn block(&mut self, stack: &Stack, section: Section, entry: &Entry) -> Block {
-        let is_map = self
-            .mistakes
-            .check_keys(&entry.value, section.noun(), section.keys());
+        let is_stack_lookup = section == Section::Lookups && names_a_stack(&entry.value);
+        let (noun, known_keys) = if is_stack_lookup {
+            ("a lookup of another stack", keys::STACK_LOOKUP)
+        } else {
+            (section.noun(), section.keys())
+        };
+        let is_map = self.mistakes.check_keys(&entry.value, noun, known_keys);
         let errors_before = self.mistakes.error_count;
         let header = self.header(entry);
         let has_wrong_header = self.mistakes.error_count > errors_before;
@@ -139,6 +144,8 @@ impl Loader<'_> {
             .addresses(entry.value.get("dependsOn"), "`dependsOn`");
         let kind = if !is_map {
             None
+        } else if is_stack_lookup {
+            self.stack_lookup(entry)
         } else if section == Section::Stacks {
             self.stack_block(entry).map(BlockKind::Stack)
         } else {
@@ -203,7 +210,7 @@ impl Loader<'_> {
         const FORM: &str =
             "a type is a driver's key, a dot and one of that driver's types, as in `type: fs.file`";
         let lookup = section == Section::Lookups;
-        let wait_for = self.non_empty(&entry.value, "waitFor");
+        let wait = self.wait_block(&entry.value);
         let node = self
             .mistakes
             .required(&entry.value, &entry.key, "type", FORM)?;
@@ -216,7 +223,7 @@ impl Loader<'_> {
         }
         // A nested stack's drivers depend on how its parent binds them, which takes evaluation.
         let drivers = || stack.drivers.iter().map(|block| block.header.name.as_str());
-        if self.is_reading_root() && !drivers().any(|name| name == driver) {
+        if self.is_reading_root() && !self.is_module && !drivers().any(|name| name == driver) {
             let help = match nearest(driver, drivers()) {
                 Some(near) => format!("did you mean `{near}.{type_name}`?"),
                 None => format!("add `{driver}: {{}}` under `drivers`"),
@@ -231,8 +238,29 @@ impl Loader<'_> {
             type_name: type_name.to_owned(),
             type_span: node.span(),
             body: body(entry, section.keys()),
-            wait_for: if lookup { None } else { wait_for },
+            wait: if lookup { None } else { wait },
         })
+    }
+
+    fn wait_block(&mut self, resource: &Node) -> Option<Box<WaitBlock>> {
+        let fail_when = self.non_empty(resource, "failWhen");
+        if let Some(fail_when) = &fail_when
+            && resource.get("waitFor").is_none()
+            && !misspells(resource, "waitFor")
+        {
+            let help = "it ends a wait early, so say in `waitFor` what success looks like";
+            self.mistakes
+                .error(fail_when, "`failWhen` needs a `waitFor`", help);
+        }
+        Some(Box::new(WaitBlock {
+            wait_for: self.non_empty(resource, "waitFor")?,
+            fail_when,
+        }))
+    }
+
+    fn stack_lookup(&mut self, entry: &Entry) -> Option<BlockKind> {
+        self.non_empty(&entry.value, "stack")?;
+        Some(BlockKind::StackLookup(body(entry, keys::STACK_LOOKUP)))
     }
 
     fn stack_block(&mut self, entry: &Entry) -> Option<StackBlock> {
@@ -252,6 +280,10 @@ impl Loader<'_> {
             body: body(entry, keys::STACK),
         })
     }
+}
+
+fn names_a_stack(lookup: &Node) -> bool {
+    lookup.get("stack").is_some() || (lookup.get("type").is_none() && misspells(lookup, "stack"))
 }
 
 /// Returns the names under `variables` and `substitute`, which no block may share.

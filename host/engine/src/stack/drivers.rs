@@ -40,6 +40,7 @@ impl Loader<'_> {
             body: body(entry, keys::DRIVER),
             credentials: written("credentials"),
             read_credentials: written("readCredentials"),
+            is_assumed: false,
         }
     }
 

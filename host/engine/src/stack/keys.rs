@@ -4,6 +4,8 @@ pub(crate) const FILE: &[&str] = &[
     "name",
     "state",
     "drivers",
+    "inputs",
+    "checks",
     "sources",
     "valuesFrom",
     "values",
@@ -36,6 +38,8 @@ pub(crate) const RESOURCE: &[&str] = &[
     "import",
     "movedFrom",
     "waitFor",
+    "failWhen",
+    "once",
     "timeout",
 ];
 
@@ -50,6 +54,9 @@ pub(crate) const LOOKUP: &[&str] = &[
     "timeout",
 ];
 
+/// A lookup that reads the outputs of another root stack.
+pub(crate) const STACK_LOOKUP: &[&str] = &["stack", "env", "state", "forEach", "key", "when"];
+
 pub(crate) const STACK: &[&str] = &[
     "source",
     "values",
@@ -59,7 +66,11 @@ pub(crate) const STACK: &[&str] = &[
     "when",
     "dependsOn",
     "movedFrom",
+    "adopt",
+    "deletionPolicy",
 ];
+
+pub(crate) const CHECK: &[&str] = &["assert", "message"];
 
 pub(crate) const DRIVER: &[&str] = &[
     "source",
@@ -75,7 +86,7 @@ pub(crate) const DRIVER: &[&str] = &[
     "when",
 ];
 
-pub(crate) const ENVIRONMENT: &[&str] = &["state", "valuesFrom", "values"];
+pub(crate) const ENVIRONMENT: &[&str] = &["state", "valuesFrom", "values", "removed"];
 
 pub(crate) const VALUES_FROM: &[&str] = &[
     "file",

@@ -12,7 +12,7 @@ use super::model::{Block, BlockKind, Stack};
 use crate::inputs::Inputs;
 
 /// The keys that only the root may have, each with what a nested stack does instead.
-const ROOT_ONLY: [(&str, &str); 4] = [
+pub(super) const ROOT_ONLY: [(&str, &str); 4] = [
     (
         "drivers",
         "it uses its parent's drivers; declare them in the root stack",
@@ -31,6 +31,8 @@ const ROOT_ONLY: [(&str, &str); 4] = [
 pub(super) struct Loader<'a> {
     pub inputs: &'a dyn Inputs,
     pub mistakes: Mistakes,
+    /// The outermost stack is a module, so it declares no drivers.
+    pub is_module: bool,
     /// The folders of the nested stacks that are being read, outermost first.
     pub open_folders: Vec<String>,
     /// The nested stacks that have been read. The root is put before them at the end, so a stack's
@@ -58,6 +60,7 @@ impl<'a> Loader<'a> {
         Self {
             inputs,
             mistakes: Mistakes::default(),
+            is_module: false,
             open_folders: Vec::new(),
             nested_stacks: Vec::new(),
             loaded_folders: HashMap::new(),
@@ -74,6 +77,8 @@ impl<'a> Loader<'a> {
     /// there already, because its blocks are checked against them.
     pub(super) fn read_common_keys(&mut self, stack: &mut Stack, document: &Node) {
         self.check_top_level_keys(document);
+        stack.inputs = self.declared_inputs(document.get("inputs"));
+        stack.checks = self.checks(document.get("checks"));
         stack.sources = self.sources(document.get("sources"));
         stack.layers = self.layers(document);
         stack.substitute = self.substitute(document.get("substitute"));
@@ -94,7 +99,7 @@ impl<'a> Loader<'a> {
     fn check_top_level_keys(&mut self, document: &Node) {
         for entry in document.entries().unwrap_or_default() {
             let name = entry.name();
-            if !self.is_reading_root()
+            if (self.is_module || !self.is_reading_root())
                 && let Some((_, help)) = ROOT_ONLY.iter().find(|(key, _)| *key == name)
             {
                 let message = format!("a nested stack cannot have `{name}`");

@@ -11,7 +11,7 @@ use caisson_syntax::{Entry, Node, boolean_word};
 const MOST_REPORTED: usize = 500;
 
 /// Other tools' words for our keys.
-const SYNONYMS: [(&str, &str); 12] = [
+const SYNONYMS: [(&str, &str); 15] = [
     ("providers", "drivers"),
     ("provider", "driver"),
     ("modules", "stacks"),
@@ -24,6 +24,9 @@ const SYNONYMS: [(&str, &str); 12] = [
     ("protect", "protected"),
     ("prevent_destroy", "protected"),
     ("replace_triggered_by", "replaceOn"),
+    ("sensitive", "secret"),
+    ("condition", "assert"),
+    ("error_message", "message"),
 ];
 
 #[derive(Default)]
@@ -140,7 +143,7 @@ impl Mistakes {
         };
         let help = match meant_key(name, known) {
             Some(meant) => format!("did you mean `{meant}`?"),
-            None if known.contains(&"type") => format!(
+            None if known.contains(&"type") && known.contains(&"config") => format!(
                 "the driver's fields go under `config`; the keys here are {}",
                 known.join(", ")
             ),

@@ -5,24 +5,30 @@
 //!
 //! - `root`: the name, the state, environments, variables, and what the command line adds;
 //! - `drivers`, `layers` (values and substitution) and `blocks` (resources, lookups and stacks);
+//! - `inputs`: the `inputs` and `checks` keys;
+//! - `module`: reads a module's own folder in place of a root stack;
 //! - `nested`: follows a nested stack to its folder;
 //! - `files`: reads the files that any of these name.
 
 mod blocks;
 mod drivers;
 mod files;
+mod inputs;
 pub(crate) mod keys;
 mod layers;
 pub(crate) mod leading_zeros;
 mod loader;
 mod mistakes;
 pub(crate) mod model;
+mod module;
 mod names;
 mod nested;
 mod paths;
 pub(crate) mod root;
 #[cfg(test)]
 pub(crate) mod tests;
+
+use caisson_syntax::Node;
 
 use crate::inputs::Inputs;
 use crate::options::Overrides;
@@ -32,6 +38,15 @@ use model::Tree;
 /// Reads the root stack and every stack that is nested in it.
 pub(crate) fn load(inputs: &dyn Inputs, overrides: &Overrides) -> Tree {
     Loader::new(inputs).root(overrides)
+}
+
+/// Reads a module's own folder. `drivers` stands in for the key of its parent.
+pub(crate) fn load_module(
+    inputs: &dyn Inputs,
+    overrides: &Overrides,
+    drivers: Option<&Node>,
+) -> Tree {
+    Loader::new(inputs).module(overrides, drivers)
 }
 
 /// Makes a tree of one empty stack, which has only the layers of `-f` and `--set`.

@@ -13,6 +13,8 @@ pub(crate) struct Tree {
     /// This is `None` when the name or the environment is in doubt, so that no state is chosen.
     pub name: Option<String>,
     pub state: Option<String>,
+    /// The root's file can only be meant for nesting in another stack.
+    pub has_module_at_root: bool,
     /// The root comes first, and there are none if it could not be parsed. A folder appears once,
     /// however often it is used.
     pub stacks: Vec<Stack>,
@@ -29,6 +31,9 @@ pub(crate) struct Stack {
     pub flaw: Option<Diagnostic>,
     /// Only the root has drivers.
     pub drivers: Vec<DriverBlock>,
+    /// The map under `inputs`, in which every value is a map of known keywords.
+    pub inputs: Option<Node>,
+    pub checks: Vec<CheckBlock>,
     /// The manifests that `sources` names, with folders expanded.
     pub sources: Vec<Arc<SourceFile>>,
     /// Later layers outrank earlier ones. The root's end with the environment's, `-f` and `--set`.
@@ -44,6 +49,12 @@ pub(crate) struct Stack {
     pub least_instances: usize,
     /// The addresses under `removed`, which are relative to this stack.
     pub removed: Vec<(Address, Span)>,
+}
+
+/// An entry of `checks`.
+pub(crate) struct CheckBlock {
+    pub assertion: Node,
+    pub message: Option<Node>,
 }
 
 /// One source of a stack's values.
@@ -103,6 +114,8 @@ pub(crate) struct Block {
 pub(crate) enum BlockKind {
     Resource(ResourceBlock),
     Stack(StackBlock),
+    /// A lookup of another root stack. This is a map of its `stack`, `env` and `state`.
+    StackLookup(Node),
     /// The block is too wrong to use, which has been reported. Its name stays declared, so that
     /// references to it raise no more errors.
     Broken,
@@ -117,16 +130,21 @@ pub(crate) struct ResourceBlock {
     pub type_span: Span,
     /// A map of those of these keys that were written, any of which may hold expressions:
     /// `config`, `driver`, `protected`, `deletionPolicy`, `ignoreChanges`,
-    /// `createBeforeDestroy`, `replaceOn`, `adopt`, `import`, `movedFrom`, `timeout`.
+    /// `createBeforeDestroy`, `replaceOn`, `adopt`, `import`, `movedFrom`, `timeout`, `once`.
     pub body: Node,
-    pub wait_for: Option<Node>,
+    pub wait: Option<Box<WaitBlock>>,
+}
+
+pub(crate) struct WaitBlock {
+    pub wait_for: Node,
+    pub fail_when: Option<Node>,
 }
 
 pub(crate) struct StackBlock {
     /// An index into [`Tree::stacks`], or the reason why the folder could not be loaded.
     pub stack: Result<usize, Diagnostic>,
     pub values: Option<Node>,
-    /// A map of `drivers` and `movedFrom`, where they were written.
+    /// A map of `drivers`, `movedFrom`, `adopt` and `deletionPolicy`, where they were written.
     pub body: Node,
 }
 
@@ -138,6 +156,19 @@ pub(crate) struct DriverBlock {
     pub body: Node,
     pub credentials: Option<Node>,
     pub read_credentials: Option<Node>,
+    /// No file declares it. A module's types name it, and it is taken to be a built-in.
+    pub is_assumed: bool,
+}
+
+impl BlockKind {
+    /// Returns the keys of a resource or a nested stack that are checked only after evaluation.
+    pub(crate) fn body(&self) -> Option<&Node> {
+        match self {
+            Self::Resource(resource) => Some(&resource.body),
+            Self::Stack(nested) => Some(&nested.body),
+            Self::StackLookup(_) | Self::Broken => None,
+        }
+    }
 }
 
 impl Stack {
@@ -147,6 +178,8 @@ impl Stack {
             folder: folder.to_owned(),
             flaw: None,
             drivers: Vec::new(),
+            inputs: None,
+            checks: Vec::new(),
             sources: Vec::new(),
             layers: Vec::new(),
             substitute: None,

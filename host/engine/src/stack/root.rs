@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use caisson_model::text::holds_masked_secret;
 use caisson_model::values::Placement;
-use caisson_model::{Diagnostic, SourceFile};
+use caisson_model::{Address, Diagnostic, SourceFile, Span};
 use caisson_syntax::{Entry, Node};
 
 use super::files::unreadable;
@@ -13,6 +13,7 @@ use super::keys;
 use super::loader::Loader;
 use super::mistakes::misspells;
 use super::model::{LayerBlock, Stack, Tree, VariableBlock};
+use super::module::is_module_file;
 use super::names::{state_name, variable_name};
 use crate::options::Overrides;
 
@@ -29,6 +30,7 @@ struct StateChoice {
 struct Environment {
     state: StateChoice,
     layers: Vec<LayerBlock>,
+    removed: Vec<(Address, Span)>,
 }
 
 impl Environment {
@@ -43,13 +45,7 @@ impl Loader<'_> {
     pub(super) fn root(mut self, overrides: &Overrides) -> Tree {
         let document = match self.document(".", None) {
             Ok(document) => document,
-            Err(error) => {
-                self.mistakes.add(error);
-                return Tree {
-                    diagnostics: self.mistakes.into_sorted(),
-                    ..Tree::default()
-                };
-            }
+            Err(error) => return self.unreadable_root(error),
         };
         // So far only the parser has found mistakes, and one that points at a key is a repeat.
         let repeats_a_key_of_state =
@@ -64,13 +60,23 @@ impl Loader<'_> {
         stack.variables = self.variables(document.get("variables"));
         self.read_common_keys(&mut stack, &document);
         stack.layers.extend(environment.layers);
+        stack.removed.extend(environment.removed);
 
         let mut tree = self.finish(stack, overrides);
         if !(repeats_a_key_of_state || state.is_in_doubt || environment.state.is_in_doubt) {
             tree.name = name;
         }
+        tree.has_module_at_root = is_module_file(&document);
         tree.state = environment.state.location.or(state.location);
         tree
+    }
+
+    pub(super) fn unreadable_root(mut self, error: Diagnostic) -> Tree {
+        self.mistakes.add(error);
+        Tree {
+            diagnostics: self.mistakes.into_sorted(),
+            ..Tree::default()
+        }
     }
 
     pub(super) fn bare(self, overrides: &Overrides) -> Tree {
@@ -82,7 +88,7 @@ impl Loader<'_> {
     }
 
     /// Adds the layers of the command line, and puts the tree together.
-    fn finish(mut self, mut root: Stack, overrides: &Overrides) -> Tree {
+    pub(super) fn finish(mut self, mut root: Stack, overrides: &Overrides) -> Tree {
         for path in &overrides.value_files {
             match self.read(path, None) {
                 Ok(file) => root.layers.push(LayerBlock::File {
@@ -102,6 +108,7 @@ impl Loader<'_> {
         Tree {
             name: None,
             state: None,
+            has_module_at_root: false,
             stacks,
             diagnostics: self.mistakes.into_sorted(),
         }
@@ -110,7 +117,12 @@ impl Loader<'_> {
     fn stack_name(&mut self, document: &Node) -> Option<String> {
         let first_entry = document.entries()?.first();
         let top_of_file = first_entry.map_or(document, |entry| &entry.key);
-        let help = "add a line such as `name: shop`";
+        let help = if document.get("inputs").is_some() && is_module_file(document) {
+            "a module is applied by a stack that names it under `stacks`; here, try `caisson \
+             validate` or `caisson test`"
+        } else {
+            "add a line such as `name: shop`"
+        };
         let node = self
             .mistakes
             .required(document, top_of_file, "name", help)?;
@@ -161,9 +173,16 @@ impl Loader<'_> {
                     .check_keys(&entry.value, "an environment", keys::ENVIRONMENT);
             let mut state = self.state(&entry.value);
             state.is_in_doubt |= name.is_none() || !is_map;
+            let removed = self
+                .mistakes
+                .addresses(entry.value.get("removed"), "`removed`");
             if chosen == Some(entry.name()) {
                 let layers = self.layers(&entry.value);
-                found = Some(Environment { state, layers });
+                found = Some(Environment {
+                    state,
+                    layers,
+                    removed,
+                });
             } else {
                 self.check_layers(&entry.value);
             }

@@ -21,6 +21,7 @@ pub(super) struct Rules {
     pub(super) variables: Vec<String>,
     pub(super) files: Vec<String>,
     pub(super) state: Vec<String>,
+    pub(super) stacks: Vec<String>,
     pub(super) allow_nonsensitive: bool,
     pub(super) allow_moving_secrets: bool,
 }

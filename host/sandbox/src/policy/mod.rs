@@ -2,6 +2,7 @@
 
 mod excess;
 mod file;
+mod other_stacks;
 mod variables;
 
 use std::path::{Path, PathBuf};

@@ -113,6 +113,7 @@ fn every_key_lands_in_the_tree() {
             each.stack,
             each.body.to_template().tree
         ),
+        BlockKind::StackLookup(body) => body.to_template().tree.to_string(),
         BlockKind::Broken => "broken".to_owned(),
     });
     let rest = [

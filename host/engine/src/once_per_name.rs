@@ -6,7 +6,7 @@ use std::rc::Rc;
 
 use async_lock::OnceCell;
 
-pub(super) struct OncePerName<T>(RefCell<BTreeMap<String, Rc<OnceCell<T>>>>);
+pub(crate) struct OncePerName<T>(RefCell<BTreeMap<String, Rc<OnceCell<T>>>>);
 
 impl<T> Default for OncePerName<T> {
     fn default() -> Self {
@@ -15,7 +15,7 @@ impl<T> Default for OncePerName<T> {
 }
 
 impl<T: Clone> OncePerName<T> {
-    pub(super) async fn get_or_init(&self, name: &str, work: impl Future<Output = T>) -> T {
+    pub(crate) async fn get_or_init(&self, name: &str, work: impl Future<Output = T>) -> T {
         if let Some(result) = self.get(name) {
             return result;
         }
@@ -29,11 +29,11 @@ impl<T: Clone> OncePerName<T> {
     }
 
     /// Returns the result for a name, if its work has finished.
-    pub(super) fn get(&self, name: &str) -> Option<T> {
+    pub(crate) fn get(&self, name: &str) -> Option<T> {
         self.0.borrow().get(name)?.get().cloned()
     }
 
-    pub(super) fn finished(&self) -> Vec<T> {
+    pub(crate) fn finished(&self) -> Vec<T> {
         self.0
             .borrow()
             .values()
