@@ -2,12 +2,11 @@
 
 use caisson_engine::PlanOptions;
 use caisson_model::Address;
+use caisson_world::{Fault, ObjectKey};
 use serde::Deserialize;
 use serde_json::Value as Json;
 
-use crate::fault::Fault;
 use crate::folder::Folder;
-use crate::world::key::ObjectKey;
 
 #[derive(Debug, Deserialize)]
 #[serde(tag = "command", rename_all = "snake_case")]

@@ -1,5 +1,7 @@
 //! Why the simulator refuses a command.
 
+use caisson_world::RestoreError;
+
 /// A mistake in the stack is not one of these. It is part of the command's report.
 #[derive(Debug, thiserror::Error)]
 pub enum SessionError {
@@ -17,4 +19,13 @@ pub enum SessionError {
     NoObject,
     #[error("the object has no field `{0}`")]
     NoField(String),
+}
+
+impl From<RestoreError> for SessionError {
+    fn from(error: RestoreError) -> Self {
+        match error {
+            RestoreError::Malformed(error) => Self::Memory(error),
+            RestoreError::Format(format) => Self::Format(format),
+        }
+    }
 }

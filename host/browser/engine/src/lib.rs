@@ -1,28 +1,21 @@
 //! The engine with a simulated world, as the browser runs it.
 //!
-//! A [`Simulator`] drives the engine's machines against objects and a state that live in memory.
-//! Real drivers only describe their types and compare configs with objects, and [`protocol`] says
-//! how the host asks them. Built for wasm32-wasip2, this crate is the component of `wit/simulator`.
+//! A [`Simulator`] carries out the page's commands on the world of [`caisson_world`]. Real drivers
+//! only describe their types and compare configs with objects, and [`protocol`] says how the host
+//! asks them. Built for wasm32-wasip2, this crate is the component of `wit/simulator`.
 
-mod catalog;
-mod clock;
 mod command;
 mod compat;
 #[cfg(target_arch = "wasm32")]
 mod component;
 mod error;
-mod fault;
 mod folder;
 mod memory;
 pub mod protocol;
 mod report;
-mod run;
-mod saved;
-mod simulated_driver;
 mod simulator;
 #[cfg(not(target_arch = "wasm32"))]
 mod survey;
-mod world;
 
 pub use command::Command;
 #[cfg(not(target_arch = "wasm32"))]

@@ -9,11 +9,9 @@ use caisson_engine::{ApplyReport, Error, Planned};
 use caisson_formats::v1;
 use caisson_model::records::Record;
 use caisson_model::{Diagnostic, FieldPath, SECRET_TEXT, Severity, Value};
+use caisson_world::{Memory, SimulatedObject};
 use serde::Serialize;
 use serde_json::{Value as Json, json};
-
-use crate::memory::Memory;
-use crate::world::object::SimulatedObject;
 
 pub(crate) fn document<T: Serialize>(result: Result<T, Error>) -> Json {
     match result {

@@ -7,18 +7,14 @@ use caisson_engine::protocol::Machine;
 use caisson_engine::{ApplyOptions, LockOptions, Project};
 use caisson_model::FieldPath;
 use caisson_model::values::Evaluator;
+use caisson_world::{Memory, Mentions, ObjectKey, Run, SimulatedObject, Stop};
 use serde_json::{Value as Json, json};
 
 use crate::command::Command;
 use crate::error::SessionError;
 use crate::folder::Folder;
-use crate::memory::Memory;
 use crate::protocol::{Answer, Turn};
 use crate::report;
-use crate::run::{self, Run, Stop};
-use crate::world::key::ObjectKey;
-use crate::world::mentions::Mentions;
-use crate::world::object::SimulatedObject;
 
 /// One open scenario: a stack's files, its state and its simulated world.
 pub struct Simulator {
@@ -135,7 +131,7 @@ impl Simulator {
             return Err(SessionError::Busy);
         }
         let evaluator = (self.new_evaluator)();
-        let context = run::context(self.project.clone(), evaluator, &self.memory.state);
+        let context = caisson_world::context(self.project.clone(), evaluator, &self.memory.state);
         self.run = Some(Run::new(command(context), report));
         self.resume(Vec::new())
     }

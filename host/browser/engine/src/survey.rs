@@ -12,11 +12,10 @@ use caisson_model::records::Snapshot;
 use caisson_model::setup::{DriverSetup, DriverSource};
 use caisson_model::values::Evaluator;
 use caisson_model::{Address, FieldPath};
+use caisson_world::{Memory, Run};
 
 use crate::folder::Folder;
-use crate::memory::Memory;
 use crate::protocol::{Answer, DriverCall, Question};
-use crate::run::{self, Run, Stop};
 
 /// The real components that [`survey`] needs. None of them may be given any rights.
 pub trait Components {
@@ -38,7 +37,7 @@ pub fn survey(
 ) -> Result<(), Error> {
     let mut memory = Memory::from_state(state.clone());
     let project = Folder::from(inputs.clone()).project();
-    let context = run::context(project, components.evaluator()?, state);
+    let context = caisson_world::context(project, components.evaluator()?, state);
     let mut run = Run::new(commands::plan(context, PlanOptions::default()), identity);
     let mut surveyor = Surveyor {
         components,
@@ -46,27 +45,21 @@ pub fn survey(
         codes: BTreeMap::new(),
         called_drivers: BTreeMap::new(),
     };
-    loop {
-        match run.proceed(&mut memory) {
-            Stop::Questions(questions) => {
-                let mut answers = Vec::new();
-                for question in questions {
-                    answers.push(surveyor.answer(question));
-                }
-                run.take_answers(answers, &mut memory);
-            }
-            Stop::Finished(planned) => {
-                surveyor.survey.note_plan(&planned?.plan);
-                surveyor.describe_written_types();
-                return Ok(());
-            }
-            Stop::Paused | Stop::Crashed => {
-                return Err(Error::Internal(
-                    "the plan for an export did not end".to_owned(),
-                ));
-            }
+    let planned = run.finish(&mut memory, |questions| {
+        let mut answers = Vec::new();
+        for question in questions {
+            answers.push(surveyor.answer(question));
         }
-    }
+        answers
+    });
+    let Some(planned) = planned else {
+        return Err(Error::Internal(
+            "the plan for an export did not end".to_owned(),
+        ));
+    };
+    surveyor.survey.note_plan(&planned?.plan);
+    surveyor.describe_written_types();
+    Ok(())
 }
 
 /// Answers a run's questions, and tells the survey what they show.
@@ -82,6 +75,7 @@ impl Surveyor<'_, '_> {
         let result = match question {
             Question::Load(source) => self.load(source).map(Answer::Loaded),
             Question::Call(asked) => self.call(*asked).map(Answer::Reply),
+            unknown => Err(unknown.refuse()),
         };
         result.unwrap_or_else(Answer::Failed)
     }
@@ -107,15 +101,12 @@ impl Surveyor<'_, '_> {
             Call::DescribeType { type_name } => return self.describe_type(driver, &type_name),
             _ => return self.components.call(asked),
         };
-        let diff = DriverCall {
-            driver: driver.clone(),
-            call: Call::Diff {
-                type_name: type_name.clone(),
-                prior: None,
-                config: config.clone(),
-            },
-            catalog_entry: asked.catalog_entry,
+        let diff = Call::Diff {
+            type_name: type_name.clone(),
+            prior: None,
+            config: config.clone(),
         };
+        let diff = DriverCall::new(driver.clone(), diff, asked.catalog_entry);
         let secret_fields = match self.components.call(diff) {
             Ok(Reply::Diff(difference)) => difference.secret_config,
             // Any driver that checks a path is refused here, as it has no grants. The fields that
@@ -140,13 +131,10 @@ impl Surveyor<'_, '_> {
         driver: &Arc<DriverSetup>,
         type_name: &str,
     ) -> Result<Reply, DriverError> {
-        let result = self.components.call(DriverCall {
-            driver: driver.clone(),
-            call: Call::DescribeType {
-                type_name: type_name.to_owned(),
-            },
-            catalog_entry: None,
-        });
+        let call = Call::DescribeType {
+            type_name: type_name.to_owned(),
+        };
+        let result = self.components.call(DriverCall::new(driver.clone(), call, None));
         match &result {
             Ok(Reply::CatalogEntry(Some(entry))) => self.survey.note_catalog_entry(driver, entry),
             _ => self.survey.note_undescribed_type(type_name),

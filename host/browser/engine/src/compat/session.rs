@@ -79,6 +79,7 @@ fn released_question(question: protocol::Question) -> Question {
     let asked = match question {
         protocol::Question::Load(source) => return Question::Load(source),
         protocol::Question::Call(asked) => asked,
+        _ => unreachable!("the world asks only for a driver's code and for calls"),
     };
     let Call::Diff {
         type_name,

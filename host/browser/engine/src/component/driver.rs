@@ -17,6 +17,7 @@ pub(super) fn question(question: Question) -> Result<wit::Question, DriverError>
             sha256: source.sha256,
         })),
         Question::Call(asked) => call(*asked).map(wit::Question::Call),
+        unknown => Err(unknown.refuse()),
     }
 }
 

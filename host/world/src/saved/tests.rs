@@ -2,7 +2,7 @@
 
 use serde_json::{Value as Json, json};
 
-use crate::error::SessionError;
+use super::memory::RestoreError;
 use crate::memory::Memory;
 
 /// Returns a document with every field that release 0.1 writes.
@@ -92,5 +92,5 @@ fn objects_with_one_id_and_catalog_entries_are_kept() {
 #[test]
 fn a_later_format_is_refused() {
     let result = Memory::restore(r#"{ "format": 2 }"#);
-    assert!(matches!(result, Err(SessionError::Format(2))));
+    assert!(matches!(result, Err(RestoreError::Format(2))));
 }

@@ -21,7 +21,7 @@ use crate::protocol::{Answer, Question};
 use crate::simulated_driver::{RealReply, SimulatedDriver, wrong_answer};
 
 /// `T` is the command's result.
-pub(crate) struct Run<T> {
+pub struct Run<T> {
     step_machine: StepMachine<T>,
     clock: Clock,
     /// What has happened since the machine's last step.
@@ -44,7 +44,7 @@ pub(crate) struct Run<T> {
 }
 
 /// Why a run cannot go on by itself.
-pub(crate) enum Stop<T> {
+pub enum Stop<T> {
     Questions(Vec<Question>),
     /// A mutation waits for the user's next step.
     Paused,
@@ -77,7 +77,7 @@ struct PausedCall {
 }
 
 /// Returns what a command starts from. It holds no randomness, so a scenario always repeats.
-pub(crate) fn context(
+pub fn context(
     project: Rc<Project>,
     evaluator: Box<dyn Evaluator>,
     state: &Snapshot,
@@ -89,7 +89,7 @@ pub(crate) fn context(
 }
 
 impl<T> Run<T> {
-    pub(crate) fn new<Output: 'static>(
+    pub fn new<Output: 'static>(
         mut machine: Machine<Output>,
         convert_result: impl Fn(Output) -> T + 'static,
     ) -> Self {
@@ -114,17 +114,17 @@ impl<T> Run<T> {
         }
     }
 
-    pub(crate) fn allow_calls(&mut self, count: u64, faults: Vec<Fault>) {
+    pub fn allow_calls(&mut self, count: u64, faults: Vec<Fault>) {
         self.allowed_calls = count;
         self.faults = faults;
     }
 
-    pub(crate) fn unanswered_count(&self) -> usize {
+    pub fn unanswered_count(&self) -> usize {
         self.unanswered.len()
     }
 
     /// Returns what an apply has done so far, for the page. Other commands have empty lists.
-    pub(crate) fn progress(&self) -> Json {
+    pub fn progress(&self) -> Json {
         let rounds: Vec<_> = self.plans.iter().map(|plan| &plan.actions).collect();
         let mut waiting = Vec::new();
         for paused in &self.paused_calls {
@@ -137,7 +137,7 @@ impl<T> Run<T> {
     ///
     /// A mutation is served only when nothing else is left to do, so that the user sees every call
     /// that the engine has ready. Time passes last of all.
-    pub(crate) fn proceed(&mut self, memory: &mut Memory) -> Stop<T> {
+    pub fn proceed(&mut self, memory: &mut Memory) -> Stop<T> {
         loop {
             let events = std::mem::take(&mut self.events);
             let (effects, result) = (self.step_machine)(self.clock.now_ms(), events);
@@ -173,8 +173,26 @@ impl<T> Run<T> {
         }
     }
 
+    /// Runs to the end with no pause. `answer` gives one answer for each question, in order.
+    ///
+    /// Returns `None` if the machine waits for something that can never happen.
+    pub fn finish(
+        &mut self,
+        memory: &mut Memory,
+        mut answer: impl FnMut(Vec<Question>) -> Vec<Answer>,
+    ) -> Option<T> {
+        self.allow_calls(u64::MAX, Vec::new());
+        loop {
+            match self.proceed(memory) {
+                Stop::Questions(questions) => self.take_answers(answer(questions), memory),
+                Stop::Finished(result) => return Some(result),
+                Stop::Paused | Stop::Crashed => return None,
+            }
+        }
+    }
+
     /// Takes one answer for each question of the last [`Stop::Questions`], in order.
-    pub(crate) fn take_answers(&mut self, answers: Vec<Answer>, memory: &mut Memory) {
+    pub fn take_answers(&mut self, answers: Vec<Answer>, memory: &mut Memory) {
         for (request, answer) in std::mem::take(&mut self.unanswered)
             .into_iter()
             .zip(answers)

@@ -16,11 +16,11 @@ const MOST_STEPS: usize = 16;
 
 /// The paths that a stack's files spell, such as `status.ingress[0].ip`. Each has the value that a
 /// `waitFor` wants there, if one does.
-#[derive(Default)]
-pub(crate) struct Mentions(BTreeMap<Vec<Segment>, Option<Json>>);
+#[derive(Clone, Default)]
+pub struct Mentions(BTreeMap<Vec<Segment>, Option<Json>>);
 
 impl Mentions {
-    pub(crate) fn within<'a>(texts: impl Iterator<Item = &'a String>) -> Self {
+    pub fn within<'a>(texts: impl Iterator<Item = &'a String>) -> Self {
         let is_break = |c: char| !c.is_alphanumeric() && !"_-.[]".contains(c);
         let mut mentions = Self::default();
         for text in texts {

@@ -15,20 +15,20 @@ use super::mentions::Mentions;
 use super::object::SimulatedObject;
 use super::simulated_type::SimulatedType;
 
-#[derive(Default)]
-pub(crate) struct World {
+#[derive(Clone, Default)]
+pub struct World {
     objects: BTreeMap<ObjectKey, SimulatedObject>,
     keys_by_identity: BTreeMap<WithinType<Identity>, ObjectKey>,
     keys_by_token: BTreeMap<WithinType<Token>, ObjectKey>,
     /// The objects that lookups and imports have asked for since the last tidying.
     wanted: BTreeSet<ObjectKey>,
-    pub(crate) mentions: Mentions,
+    pub mentions: Mentions,
     /// Invented values are numbered from here on, so that no two objects share one.
     last_serial: u64,
 }
 
 /// A name that is unique within one type of one target.
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 struct WithinType<Name> {
     target: Target,
     type_name: String,
@@ -85,7 +85,7 @@ impl World {
         world
     }
 
-    pub(crate) fn objects(&self) -> impl Iterator<Item = &SimulatedObject> {
+    pub fn objects(&self) -> impl Iterator<Item = &SimulatedObject> {
         self.objects.values()
     }
 
@@ -93,7 +93,7 @@ impl World {
         self.last_serial
     }
 
-    pub(crate) fn get_mut(&mut self, key: &ObjectKey) -> Option<&mut SimulatedObject> {
+    pub fn get_mut(&mut self, key: &ObjectKey) -> Option<&mut SimulatedObject> {
         self.objects.get_mut(key)
     }
 
@@ -123,14 +123,14 @@ impl World {
     }
 
     /// Returns the object of a record, as well as that can be told without knowing its type.
-    pub(crate) fn of_record(&self, record: &Record) -> Option<&SimulatedObject> {
+    pub fn of_record(&self, record: &Record) -> Option<&SimulatedObject> {
         let first_key = ObjectKey::first(&record.target, &record.type_name, &record.id);
         self.matching_record(record)
             .or_else(|| self.with_id(first_key).next())
     }
 
     /// Returns the object that has a record's id, and also its identity or its config.
-    pub(crate) fn matching_record(&self, record: &Record) -> Option<&SimulatedObject> {
+    pub fn matching_record(&self, record: &Record) -> Option<&SimulatedObject> {
         let first_key = ObjectKey::first(&record.target, &record.type_name, &record.id);
         self.with_id(first_key).find(|object| {
             let has_identity = record.identity.is_some() && object.identity == record.identity;
@@ -276,7 +276,7 @@ impl World {
     }
 
     /// Drops the assumed objects that nothing wants any more, such as those of a half-typed path.
-    pub(crate) fn tidy(&mut self, state: &Snapshot) {
+    pub fn tidy(&mut self, state: &Snapshot) {
         let mut kept = std::mem::take(&mut self.wanted);
         for record in state.records.values() {
             if let Some(object) = self.of_record(record) {
@@ -294,7 +294,7 @@ impl World {
         }
     }
 
-    pub(crate) fn remove(&mut self, key: &ObjectKey) -> Option<SimulatedObject> {
+    pub fn remove(&mut self, key: &ObjectKey) -> Option<SimulatedObject> {
         let object = self.objects.remove(key)?;
         if let Some(identity) = &object.identity {
             self.keys_by_identity

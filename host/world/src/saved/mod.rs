@@ -5,7 +5,7 @@
 //! here are for what only the simulator keeps.
 
 mod catalog;
-mod memory;
+pub(crate) mod memory;
 mod object;
 #[cfg(test)]
 mod tests;

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 #[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct ObjectKey {
     pub(crate) target: Target,
-    pub(crate) type_name: String,
+    pub type_name: String,
     #[serde(rename = "text")]
     pub(crate) id: ObjectId,
     /// This tells apart the objects that have one id in different scopes.

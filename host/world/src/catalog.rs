@@ -6,10 +6,10 @@ use caisson_model::Address;
 use caisson_model::contract::CatalogEntry;
 use caisson_model::setup::DriverSetup;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct ShippedCatalog(BTreeMap<CatalogKey, CatalogEntry>);
 
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct CatalogKey {
     pub(crate) driver: Address,
     /// The driver's `source`. Other code under the same name must not be handed this entry.

@@ -11,9 +11,16 @@ use serde::{Deserialize, Serialize};
 use super::catalog::SavedCatalogEntry;
 use super::object::SavedObject;
 use crate::catalog::ShippedCatalog;
-use crate::error::SessionError;
 use crate::memory::Memory;
 use crate::world::objects::World;
+
+/// Why saved text cannot be taken up.
+#[derive(Debug)]
+pub enum RestoreError {
+    Malformed(serde_json::Error),
+    /// The text has this format, which is another release's.
+    Format(u32),
+}
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -67,11 +74,12 @@ impl Memory {
         serde_json::to_string(&saved).expect("every key is a string")
     }
 
-    pub(crate) fn restore(text: &str) -> Result<Self, SessionError> {
+    /// Takes up what [`Self::save`] gave.
+    pub fn restore(text: &str) -> Result<Self, RestoreError> {
         let saved: SavedMemory =
-            stored::from_slice(text.as_bytes()).map_err(SessionError::Memory)?;
+            stored::from_slice(text.as_bytes()).map_err(RestoreError::Malformed)?;
         if saved.format != v1::FORMAT {
-            return Err(SessionError::Format(saved.format));
+            return Err(RestoreError::Format(saved.format));
         }
         let mut state = Snapshot::default();
         state.serial = saved.serial;

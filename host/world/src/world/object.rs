@@ -10,23 +10,23 @@ use super::key::ObjectKey;
 use super::mentions::Mentions;
 use super::simulated_type::SimulatedType;
 
-#[derive(Default)]
-pub(crate) struct SimulatedObject {
-    pub(crate) key: ObjectKey,
+#[derive(Clone, Default)]
+pub struct SimulatedObject {
+    pub key: ObjectKey,
     pub(crate) identity: Option<Identity>,
     /// This is what a read gives.
-    pub(crate) live: Object,
+    pub live: Object,
     /// The config that the engine last gave for it, with no defaults and no hand edits. This is
     /// what puts it in a scope.
     pub(crate) applied: Value,
     /// The token of the create that made it.
     pub(crate) token: Option<Token>,
     /// The names of the outputs that were invented, and `id` if that was.
-    pub(crate) invented_fields: Vec<String>,
+    pub invented_fields: Vec<String>,
     /// The number that its invented values carry.
     pub(crate) serial: u64,
     /// Reading it is forbidden.
-    pub(crate) is_hidden: bool,
+    pub is_hidden: bool,
     /// Its config was changed by hand since it was last read.
     pub(crate) is_edited: bool,
     /// It exists only because a lookup or an import asked for it.
@@ -102,7 +102,7 @@ impl SimulatedObject {
 
     /// Sets a field by hand, and keeps its secret mark. Returns whether the config has a place for
     /// it.
-    pub(crate) fn edit(&mut self, path: &FieldPath, mut value: Value) -> bool {
+    pub fn edit(&mut self, path: &FieldPath, mut value: Value) -> bool {
         if self.live.config.get(&path.0).is_some_and(Value::has_secret) {
             value.mark_secret();
         }

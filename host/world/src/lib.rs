@@ -1,0 +1,25 @@
+//! A world in memory, on which the engine runs without servers or a store.
+//!
+//! A [`Run`] drives one of the engine's machines against a [`Memory`], which holds a state and the
+//! objects that it describes. Real drivers only describe their types and compare configs with
+//! objects, and [`protocol`] says how the host asks them. The simulator's page and `caisson test`
+//! are both built on this, so every visitor of the page downloads what the simulator uses of it.
+
+mod catalog;
+mod clock;
+mod fault;
+mod memory;
+pub mod protocol;
+mod run;
+mod saved;
+mod simulated_driver;
+mod world;
+
+pub use fault::Fault;
+pub use memory::Memory;
+pub use run::{Run, Stop, context};
+pub use saved::memory::RestoreError;
+pub use world::key::ObjectKey;
+pub use world::mentions::Mentions;
+pub use world::object::SimulatedObject;
+pub use world::objects::World;

@@ -1,0 +1,40 @@
+//! What lasts from one command to the next. The `saved` module writes and reads it.
+
+use caisson_model::Address;
+use caisson_model::contract::CatalogEntry;
+use caisson_model::records::{Change, Snapshot};
+
+use crate::catalog::ShippedCatalog;
+use crate::world::objects::World;
+
+/// The state, the world that it describes, and the schemas that came with them.
+#[derive(Clone, Default)]
+pub struct Memory {
+    pub state: Snapshot,
+    pub world: World,
+    pub(crate) catalog: ShippedCatalog,
+}
+
+impl Memory {
+    /// Makes a world in which every object is as the state recorded it.
+    pub fn from_state(state: Snapshot) -> Self {
+        Self {
+            world: World::as_recorded(&state),
+            state,
+            catalog: ShippedCatalog::default(),
+        }
+    }
+
+    /// Adds a type from a driver's catalog, for when the driver cannot describe it without rights.
+    /// `location` is the driver's `source`.
+    pub fn add_catalog_entry(&mut self, driver: Address, location: String, entry: CatalogEntry) {
+        self.catalog.insert(driver, location, entry);
+    }
+
+    pub(crate) fn commit(&mut self, changes: Vec<Change>) {
+        self.state.serial += 1;
+        for change in changes {
+            self.state.apply(change);
+        }
+    }
+}
