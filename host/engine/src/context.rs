@@ -6,6 +6,7 @@ use caisson_model::Fingerprinter;
 use caisson_model::records::Snapshot;
 use caisson_model::values::Evaluator;
 
+use crate::mocks::Mocks;
 use crate::project::Project;
 
 #[non_exhaustive]
@@ -15,6 +16,8 @@ pub struct Context {
     /// For a command that writes, this must be read under the lease.
     pub snapshot: Snapshot,
     pub settings: Settings,
+    /// Only a stack's test has any. The simulator's component ignores them.
+    pub mocks: Option<Rc<Mocks>>,
 }
 
 #[derive(Clone)]
@@ -41,6 +44,7 @@ impl Context {
             evaluator,
             snapshot,
             settings,
+            mocks: None,
         }
     }
 }

@@ -16,6 +16,7 @@ mod drivers;
 mod gate;
 mod inputs;
 mod lock;
+mod mocks;
 mod object_keys;
 mod once_per_name;
 mod options;
@@ -34,6 +35,7 @@ mod secrets;
 mod session;
 mod stack;
 pub mod surgery;
+pub mod testing;
 mod wording;
 
 pub use apply::command::ApplyOptions;

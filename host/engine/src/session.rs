@@ -15,6 +15,7 @@ use sha2::{Digest, Sha256};
 
 use crate::confinement::Confinement;
 use crate::context::{Context, Settings};
+use crate::mocks::Mocks;
 use crate::other_stacks::OtherStacks;
 use crate::project::Project;
 use crate::protocol::io::Io;
@@ -25,6 +26,7 @@ pub(crate) struct Session {
     pub io: Io,
     pub project: Rc<Project>,
     pub settings: Settings,
+    pub mocks: Option<Rc<Mocks>>,
     pub connectivity: Connectivity,
     /// Every secret that the command has met so far.
     pub secrets: Secrets,
@@ -60,6 +62,7 @@ impl Session {
             evaluator,
             snapshot,
             settings,
+            mocks,
         } = context;
         Rc::new(Self {
             started_ms: io.now_ms(),
@@ -77,6 +80,7 @@ impl Session {
                 .collect(),
             settings,
             other_stacks: OtherStacks::default(),
+            mocks,
             secrets: Secrets::default(),
             state: RefCell::new(snapshot),
             values_component: RefCell::new(evaluator),

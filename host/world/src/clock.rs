@@ -12,6 +12,8 @@ const LONGEST_RUN_MS: u64 = 24 * 60 * 60 * 1000;
 #[derive(Default)]
 pub(crate) struct Clock {
     elapsed_ms: u64,
+    /// Each jump at least doubles the time that has passed.
+    pub(crate) is_hurried: bool,
     timers: BTreeMap<RequestId, Timer>,
 }
 
@@ -46,6 +48,9 @@ impl Clock {
     pub(crate) fn jump_to_next_timer(&mut self) -> Option<Event> {
         let (&id, _) = self.timers.iter().min_by_key(|(_, timer)| timer.due_ms)?;
         let timer = self.timers.remove(&id)?;
+        if self.is_hurried {
+            self.elapsed_ms = self.elapsed_ms.saturating_mul(2);
+        }
         self.elapsed_ms = self.elapsed_ms.max(timer.due_ms);
         Some(timer.responder.respond(()))
     }

@@ -19,6 +19,7 @@ pub use fault::Fault;
 pub use memory::Memory;
 pub use run::{Run, Stop, context};
 pub use saved::memory::RestoreError;
+pub use world::invent::invent_required_fields;
 pub use world::key::ObjectKey;
 pub use world::mentions::Mentions;
 pub use world::object::SimulatedObject;

@@ -39,6 +39,8 @@ pub struct Run<T> {
     /// The plan of each round of an apply.
     plans: Vec<Arc<Plan>>,
     outcomes: Vec<Outcome>,
+    /// The resources whose actions have had to wait.
+    waiters: Vec<Address>,
     /// There is one entry for each mutation that was served.
     log: Vec<Json>,
 }
@@ -110,6 +112,7 @@ impl<T> Run<T> {
             faults: Vec::new(),
             plans: Vec::new(),
             outcomes: Vec::new(),
+            waiters: Vec::new(),
             log: Vec::new(),
         }
     }
@@ -121,6 +124,16 @@ impl<T> Run<T> {
 
     pub fn unanswered_count(&self) -> usize {
         self.unanswered.len()
+    }
+
+    /// Returns the plan of each round that an apply has begun.
+    pub fn plans(&self) -> &[Arc<Plan>] {
+        &self.plans
+    }
+
+    /// Returns whether the resource's action has had to wait, as for its `waitFor`.
+    pub fn has_waited(&self, resource: &Address) -> bool {
+        self.waiters.contains(resource)
     }
 
     /// Returns what an apply has done so far, for the page. Other commands have empty lists.
@@ -182,6 +195,8 @@ impl<T> Run<T> {
         mut answer: impl FnMut(Vec<Question>) -> Vec<Answer>,
     ) -> Option<T> {
         self.allow_calls(u64::MAX, Vec::new());
+        // Nobody can change the world meanwhile, so reading it again and again would be in vain.
+        self.clock.is_hurried = true;
         loop {
             match self.proceed(memory) {
                 Stop::Questions(questions) => self.take_answers(answer(questions), memory),
@@ -238,6 +253,9 @@ impl<T> Run<T> {
                     .retain(|paused| paused.open.responder.id() != id);
             }
             Effect::Progress(Progress::Finished(outcome)) => self.outcomes.push(outcome),
+            Effect::Progress(Progress::Waiting { resource, .. }) if !self.has_waited(&resource) => {
+                self.waiters.push(resource);
+            }
             _ => {}
         }
     }

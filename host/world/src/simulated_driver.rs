@@ -300,12 +300,15 @@ fn read(
     world: &mut World,
 ) -> Result<Option<Found>, DriverError> {
     match selector {
-        Selector::Recorded(prior) => world.read(
-            simulated_type,
-            &prior.object.id,
-            &prior.applied,
-            &difference,
-        ),
+        Selector::Recorded(prior) => {
+            world.confirm(simulated_type, &prior);
+            world.read(
+                simulated_type,
+                &prior.object.id,
+                &prior.applied,
+                &difference,
+            )
+        }
         Selector::ByConfig {
             config,
             token: Some(token),

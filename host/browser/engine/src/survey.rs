@@ -134,7 +134,9 @@ impl Surveyor<'_, '_> {
         let call = Call::DescribeType {
             type_name: type_name.to_owned(),
         };
-        let result = self.components.call(DriverCall::new(driver.clone(), call, None));
+        let result = self
+            .components
+            .call(DriverCall::new(driver.clone(), call, None));
         match &result {
             Ok(Reply::CatalogEntry(Some(entry))) => self.survey.note_catalog_entry(driver, entry),
             _ => self.survey.note_undescribed_type(type_name),

@@ -22,7 +22,7 @@ pub(crate) fn run(global: &Global, ui: &Ui) -> Result<Exit, Failure> {
     });
     ui.result(&document, |out| {
         let kind = if is_module { "module" } else { "stack" };
-        out.paint(style::GOOD, &format!("The {kind} is valid"))
+        out.paint(style::GOOD, format!("The {kind} is valid"))
             .line(format_args!(
                 ": {}.",
                 count(validated.resources, "resource")

@@ -1,5 +1,7 @@
 //! A resource type with its schemas compiled, and the fields that references to its objects see.
 
+use std::rc::Rc;
+
 use caisson_model::contract::{CatalogEntry, IdScope, Object, ResourceType};
 use caisson_model::ids::ObjectId;
 use caisson_model::records::Record;
@@ -9,12 +11,16 @@ use super::marks;
 use crate::schema::compiled::Schema;
 use crate::secrets::SecretKeys;
 
+#[derive(Clone)]
 pub(crate) struct CompiledType {
     pub description: ResourceType,
-    pub config_schema: Schema,
-    pub outputs_schema: Schema,
+    pub config_schema: Rc<Schema>,
+    pub outputs_schema: Rc<Schema>,
     /// The entry that the type came from, if the driver's catalog gave it.
     pub catalog_entry: Option<CatalogEntry>,
+    /// References see these fields in place of the object's own. An instance that a test mocks has
+    /// a copy of its type to itself, and for any other this is null.
+    pub mocked_fields: Value,
 }
 
 impl CompiledType {
@@ -29,13 +35,14 @@ impl CompiledType {
                 .help("report this to the driver's author")
             })
         };
-        let config_schema = compile(&description.config_schema)?;
-        let outputs_schema = compile(&description.outputs_schema)?;
+        let config_schema = Rc::new(compile(&description.config_schema)?);
+        let outputs_schema = Rc::new(compile(&description.outputs_schema)?);
         Ok(Self {
             description,
             config_schema,
             outputs_schema,
             catalog_entry: None,
+            mocked_fields: Value::Null,
         })
     }
 
@@ -145,6 +152,7 @@ impl CompiledType {
         add_entries(&mut entries, config);
         add_entries(&mut entries, outputs);
         entries.push(("id", id));
+        add_entries(&mut entries, &self.mocked_fields);
 
         let mut fields = Value::Map(entries.into_iter().collect());
         marks::mark_outputs(&self.description, &mut fields, config);

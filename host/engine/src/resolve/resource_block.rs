@@ -11,6 +11,7 @@ use super::directives::{Directives, KeyReader, span_at};
 use super::driver_choice::choose_driver;
 use super::evaluator::ExtraNames;
 use super::instance::Instance;
+use super::mocking::apply_mocks;
 use super::scope::DriverBinding;
 use super::task::Task;
 use super::unresolved::{ResolveResult, UnresolvedCause};
@@ -180,7 +181,7 @@ pub(super) async fn resolve_resource(
     let driver = driver?;
     walk.require_resolved(&walk.graph()[task.node].dependencies)?;
 
-    Ok(ResourceResult::Instance(Instance {
+    let mut instance = Instance {
         node: task.node,
         address,
         is_lookup: resource.lookup,
@@ -195,7 +196,14 @@ pub(super) async fn resolve_resource(
         body_site,
         written_body: resource.body.clone(),
         name_span: block.header.span.clone(),
-    }))
+    };
+    // The page runs no tests, and each of its visitors would have to download this code.
+    if cfg!(not(target_arch = "wasm32"))
+        && let Some(mocks) = &walk.session.mocks
+    {
+        apply_mocks(mocks, &mut instance);
+    }
+    Ok(ResourceResult::Instance(instance))
 }
 
 /// Returns `None` if the body needs no evaluation.

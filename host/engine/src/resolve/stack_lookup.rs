@@ -5,6 +5,7 @@ use caisson_model::{Diagnostic, Value};
 use caisson_syntax::Node;
 
 use super::directives::{KeyReader, as_text};
+use super::mocking::mocked_outputs;
 use super::task::Task;
 use super::unresolved::{ResolveResult, UnresolvedCause};
 use super::walk::Walk;
@@ -26,6 +27,12 @@ pub(super) async fn resolve_stack_lookup(
     let session = walk.session;
     if session.connectivity == Connectivity::Offline {
         return Ok(Value::Unknown);
+    }
+    // The page runs no tests, and each of its visitors would have to download this code.
+    if cfg!(not(target_arch = "wasm32"))
+        && let Some(mocks) = &session.mocks
+    {
+        return mocked_outputs(mocks, walk, task, &stack);
     }
     let outputs = match session.other_stacks.outputs_of(&session.io, &stack).await {
         Ok(outputs) => outputs,

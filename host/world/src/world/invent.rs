@@ -29,6 +29,25 @@ pub(super) fn fill(value: &mut Value, schema: &Json, serial: u64) -> Vec<String>
     invented
 }
 
+/// Returns a map with a value for each field that a JSON Schema requires.
+pub fn invent_required_fields(schema: &str) -> Value {
+    let schema: Json = serde_json::from_str(schema).unwrap_or_default();
+    let required = schema["required"].as_array().into_iter().flatten();
+    let mut fields = serde_json::Map::new();
+    for name in required.filter_map(Json::as_str) {
+        let field = &schema["properties"][name];
+        let pattern = field["pattern"].as_str().unwrap_or_default();
+        let value = if field["format"] == "uri" || pattern.starts_with("^http") {
+            "https://simulated.invalid".into()
+        } else {
+            // No object has the number 0, so this cannot be taken for an object's secret.
+            value_for(field, 0, MOST_LEVELS)
+        };
+        fields.insert(name.to_owned(), value);
+    }
+    Json::Object(fields).into()
+}
+
 /// Moves each invented number between the config's `min` and `max`, if the config has both.
 pub(super) fn keep_in_range(outputs: &mut Value, invented: &[String], config: &Value) {
     let (Some(least), Some(most)) = (integer_field(config, "min"), integer_field(config, "max"))

@@ -25,15 +25,29 @@ impl Mentions {
         let mut mentions = Self::default();
         for text in texts {
             let mut rest = text.as_str();
+            let mut is_after_fail_when = false;
             while !rest.is_empty() {
                 let (word, after) = rest.split_at(rest.find(is_break).unwrap_or(rest.len()));
-                if word.contains('.') {
+                let is_key = after.trim_start_matches(['"', '\'']).starts_with(':');
+                if is_key && matches!(word, "waitFor" | "failWhen") {
+                    is_after_fail_when = word == "failWhen";
+                }
+                // An object that has not failed lacks the fields that would tell of a failure.
+                let tells_of_failure = is_after_fail_when && word.starts_with("self.");
+                if word.contains('.') && !tells_of_failure {
                     mentions.note_reference(word, after);
                 }
                 rest = after.trim_start_matches(is_break);
             }
         }
         mentions
+    }
+
+    /// Returns whether a `waitFor` decides the value of some field in the output of this name.
+    pub(super) fn is_waited_for(&self, name: &str) -> bool {
+        let root = [Segment::Key(name.to_owned())];
+        let mut mentions = self.0.iter();
+        mentions.any(|(steps, wanted)| wanted.is_some() && steps.starts_with(&root))
     }
 
     /// Gives the output of this name the fields that the stack reads from it.
@@ -130,7 +144,8 @@ mod tests {
         let stack = r#"
             a: ${site["eu"].status.balancer.ingress[0].ip}
                ${[site[each.key].status.kept, site.status.balancer]}
-            b: "${self.status.ready >= 2 && self.status.seen > 0
+            failWhen: ${self.status.failed > 0}
+            waitFor: "${self.status.ready >= 2 && self.status.seen > 0
                && self.status.phase == \"Bound\"}"
             c: ${site.status.other == "not waited for"} ${site.object.elsewhere}
         "#;

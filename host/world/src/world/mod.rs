@@ -3,7 +3,7 @@
 //! The real driver's `diff` says what an object's id, identity and outputs are. Whatever it leaves
 //! open is invented, and is marked as such.
 
-mod invent;
+pub(crate) mod invent;
 pub(crate) mod key;
 pub(crate) mod mentions;
 pub(crate) mod object;

@@ -138,6 +138,19 @@ impl World {
         })
     }
 
+    /// Returns the outputs of a record's object that were invented so as to end a `waitFor`.
+    pub fn outputs_invented_for_waits(&self, record: &Record) -> Vec<&str> {
+        let mut names = Vec::new();
+        if let Some(object) = self.of_record(record) {
+            for name in &object.invented_fields {
+                if self.mentions.is_waited_for(name) {
+                    names.push(name.as_str());
+                }
+            }
+        }
+        names
+    }
+
     /// Reads an object by its id. `difference` counts only if the object was edited by hand.
     pub(crate) fn read(
         &mut self,
@@ -158,6 +171,14 @@ impl World {
         object.read(None).map(Some)
     }
 
+    /// Notes that a record has this object, which is then as real as one that was made here.
+    pub(crate) fn confirm(&mut self, simulated_type: &SimulatedType, prior: &Prior) {
+        let key = self.find_key(simulated_type, &prior.object.id, &prior.applied);
+        if let Some(object) = key.and_then(|key| self.objects.get_mut(&key)) {
+            object.is_assumed = false;
+        }
+    }
+
     /// Finds the object that a token made, or else the one that is in the config's place.
     pub(crate) fn search(
         &self,
@@ -171,7 +192,10 @@ impl World {
             .get(&WithinType::of_type(simulated_type, token));
         let object = match made {
             Some(key) => self.objects.get(key),
-            None => self.occupant(simulated_type, config, difference),
+            // What was only assumed is not in the way of a create.
+            None => self
+                .occupant(simulated_type, config, difference)
+                .filter(|occupant| !occupant.is_assumed),
         };
         object.map(|object| object.read(Some(token))).transpose()
     }
@@ -224,11 +248,12 @@ impl World {
         difference: Difference,
         token: Option<Token>,
     ) -> Result<Object, DriverError> {
-        if self
-            .occupant(simulated_type, &config, &difference)
-            .is_some()
-        {
-            return Err(already_exists());
+        if let Some(occupant) = self.occupant(simulated_type, &config, &difference) {
+            if !occupant.is_assumed {
+                return Err(already_exists());
+            }
+            // A plan tries a lookup even if its own apply is to make the object.
+            self.remove(&occupant.key.clone());
         }
         let serial = self.last_serial + 1;
         let mut object =
