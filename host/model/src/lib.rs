@@ -12,6 +12,7 @@ pub mod limits;
 mod masking;
 mod path;
 pub mod records;
+pub mod remote;
 pub mod setup;
 pub mod stored;
 pub mod text;

@@ -1,4 +1,4 @@
-//! The user's cache folder: native code and downloaded drivers, each named by a digest.
+//! The user's cache folder: native code, downloaded drivers and modules, each named by a digest.
 //!
 //! Every failure here is a miss, so a full or read-only disk only costs time.
 
@@ -59,20 +59,22 @@ impl Cache {
         self.folder.as_deref()
     }
 
-    pub(crate) fn entry(&self, subfolder: &str, name: &str) -> Option<Entry> {
+    /// Returns `None` if nothing is kept.
+    pub fn entry(&self, subfolder: &str, name: &str) -> Option<Entry> {
         Some(Entry {
             path: self.folder.as_ref()?.join(subfolder).join(name),
         })
     }
 }
 
-pub(crate) struct Entry {
+/// One file of the cache, which need not exist. Whoever reads it must check what it holds.
+pub struct Entry {
     pub(crate) path: PathBuf,
 }
 
 impl Entry {
     /// Opens the entry, unless another user could have written it.
-    pub(crate) fn open(&self) -> Option<File> {
+    pub fn open(&self) -> Option<File> {
         const WRITABLE_BY_OTHERS: u32 = 0o022;
         let file = File::open(&self.path).ok()?;
         let metadata = file.metadata().ok()?;
@@ -84,7 +86,7 @@ impl Entry {
     }
 
     /// Waits until no other thread or process is making this entry. Dropping the file unlocks it.
-    pub(crate) fn lock(&self) -> Option<File> {
+    pub fn lock(&self) -> Option<File> {
         self.make_subfolder()?;
         let lock_file = File::options()
             .append(true)
@@ -95,7 +97,7 @@ impl Entry {
     }
 
     /// Replaces the entry in one step. Readers check what they load, so nothing is synced.
-    pub(crate) fn write(&self, parts: &[&[u8]]) -> Option<()> {
+    pub fn write(&self, parts: &[&[u8]]) -> Option<()> {
         // Named like the entry, so that one left by a kill is pruned.
         let mut file =
             tempfile::NamedTempFile::with_prefix_in(self.path.file_name()?, self.make_subfolder()?)

@@ -21,6 +21,7 @@ use crate::paths::real_path;
 use crate::policy::Policy;
 use crate::source::{self, Builtin, Fetched, Origin};
 use crate::text::{Secrets, quoted};
+use crate::transport::Transport;
 
 /// The settings of a [`Sandbox`]. Start from [`Options::new`].
 pub struct Options {
@@ -97,6 +98,11 @@ impl Sandbox {
     pub fn protect_private(&self, path: &Path) {
         self.protected()
             .add_private(&self.0.options.root.join(path));
+    }
+
+    /// Returns the means to download and publish packages, under the same guards as drivers.
+    pub fn transport(&self) -> Transport<'_> {
+        Transport::new(self.0.options.environment())
     }
 
     /// Gets a driver's bytes without running them. Unlike [`Sandbox::load_driver`], it takes an

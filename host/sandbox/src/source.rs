@@ -4,21 +4,17 @@ use std::borrow::Cow;
 use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 use caisson_model::limits::INPUT_FILE_BYTES;
 use caisson_model::setup::DriverSource;
-use reqwest::header::HeaderMap;
 use url::Url;
 
 use crate::cache::{Cache, Entry};
 use crate::digest::{is_digest, sha256};
 use crate::host_environment::HostEnvironment;
-use crate::net::{self, Clients, MetadataGuard};
-use crate::registry::{self, Reference};
+use crate::registry::{self, ArtifactKind, Reference};
 use crate::text::larger_than;
-
-const DOWNLOAD_TIME: Duration = Duration::from_secs(300);
+use crate::transport::{Transport, in_time};
 
 /// A component that ships inside the binary.
 #[derive(Clone, Copy)]
@@ -126,8 +122,15 @@ pub(crate) async fn fetch(
             return Err("it is not a file".into());
         }
         Origin::File(path) => read(File::open(path).map_err(|error| error.to_string())?)?,
-        Origin::Https(url) => in_time(download(url.clone(), environment.metadata_guard())).await?,
-        Origin::Oci(reference) => in_time(registry::pull(reference, environment)).await?,
+        Origin::Https(url) => {
+            let transport = Transport::new(environment);
+            let bytes = transport.download(url.as_str(), INPUT_FILE_BYTES).await?;
+            bytes.into()
+        }
+        Origin::Oci(reference) => {
+            let pull = registry::pull(reference, ArtifactKind::Driver, environment);
+            in_time(pull).await?.bytes.into()
+        }
     };
     if let Some(pin) = pin
         && pin != fetched.sha256
@@ -168,24 +171,4 @@ fn read(file: File) -> Result<Fetched, String> {
     } else {
         Ok(bytes.into())
     }
-}
-
-async fn in_time(
-    download: impl Future<Output = Result<Vec<u8>, String>>,
-) -> Result<Fetched, String> {
-    let late = |_| format!("the download took more than {} s", DOWNLOAD_TIME.as_secs());
-    tokio::time::timeout(DOWNLOAD_TIME, download)
-        .await
-        .map_err(late)?
-        .map(Fetched::from)
-}
-
-async fn download(url: Url, metadata: MetadataGuard) -> Result<Vec<u8>, String> {
-    let response = Clients::anonymous(metadata)
-        .download(url, HeaderMap::new())
-        .await?;
-    if !response.status().is_success() {
-        return Err(format!("the server answered {}", response.status()));
-    }
-    net::read_download(response).await
 }

@@ -36,7 +36,7 @@ pub fn mask_passwords(message: &str, argument: &str) -> String {
 pub(crate) fn shows_password(lines: &str) -> bool {
     lines
         .lines()
-        .any(|line| has_login(line) || has_parameter(line))
+        .any(|line| has_login(line) || has_parameter(line) || has_token_in_source(line))
 }
 
 /// Returns the password of `USER:PASSWORD`, with or without a scheme before it, or else nothing. It
@@ -75,6 +75,23 @@ fn has_parameter(line: &str) -> bool {
         if let Some(password) = after_name.trim_start().strip_prefix('=')
             && !is_expression(password)
         {
+            return true;
+        }
+    }
+    false
+}
+
+/// A module's URL may have a token as its user's name, or in its query.
+fn has_token_in_source(line: &str) -> bool {
+    const SIGNS_OF_SOURCE: [&str; 4] = ["source:", "git::", ".tar.gz", ".tgz"];
+    if !SIGNS_OF_SOURCE.iter().any(|sign| line.contains(sign)) {
+        return false;
+    }
+    let is_git = line.contains("git::");
+    for url in line.split("://").skip(1) {
+        let url = url.split([' ', '"', '\'']).next().unwrap_or_default();
+        let authority = url.split('/').next().unwrap_or_default();
+        if authority.contains('@') || (url.contains('?') && !is_git) {
             return true;
         }
     }

@@ -2,7 +2,6 @@
 
 use std::io::{self, Read};
 
-use caisson_model::limits::INPUT_FILE_BYTES;
 use flate2::read::{MultiGzDecoder, ZlibDecoder};
 use reqwest::Response;
 use reqwest::header::{CONTENT_ENCODING, HeaderMap};
@@ -84,12 +83,12 @@ pub(crate) async fn read_body(
 }
 
 /// Reads the body of a download that Caisson makes for itself, such as that of a driver.
-pub(crate) async fn read_download(response: Response) -> Result<Vec<u8>, String> {
+pub(crate) async fn read_download(response: Response, most: usize) -> Result<Vec<u8>, String> {
     let compression = Compression::of(response.headers());
-    match read_body(response, compression, INPUT_FILE_BYTES).await {
+    match read_body(response, compression, most).await {
         Ok(body) => Ok(body),
         Err(BodyError::Cut(error)) => Err(root_cause(&error)),
-        Err(BodyError::TooLarge) => Err(larger_than(INPUT_FILE_BYTES)),
+        Err(BodyError::TooLarge) => Err(larger_than(most)),
         Err(BodyError::Damaged(error)) => {
             Err(format!("the compressed reply cannot be unpacked: {error}"))
         }

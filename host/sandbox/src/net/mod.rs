@@ -13,10 +13,13 @@ use std::time::Duration;
 
 pub(crate) use address::is_loopback;
 pub(crate) use body::{BodyError, Compression, read_body, read_download};
+use bytes::Bytes;
 use caisson_tls::Rejection;
 use hyper_util::client::proxy::matcher::Matcher;
 pub(crate) use metadata::{MetadataGuard, is_metadata_refusal};
-use reqwest::header::{AUTHORIZATION, CONTENT_TYPE, HOST, HeaderMap, LOCATION};
+use reqwest::header::{
+    AUTHORIZATION, CONTENT_LENGTH, CONTENT_TYPE, HOST, HeaderMap, HeaderValue, LOCATION,
+};
 use reqwest::{Client, Method, Proxy, RequestBuilder, Response, redirect};
 use server_alias::ServerAlias;
 use tls::Trust;
@@ -95,9 +98,10 @@ impl Clients {
                 return Ok(response);
             };
             if !may_lead_to(&url, &next) {
+                // The rest of the URL may be signed, or repeat a token.
                 return Err(format!(
                     "the server redirects to {}, which is not HTTPS",
-                    quoted(next.as_str())
+                    quoted(&next.origin().ascii_serialization())
                 ));
             }
             if next.origin() != url.origin() {
@@ -110,14 +114,29 @@ impl Clients {
 
     /// Sends a POST for Caisson itself. It follows no redirect, since the form holds a login.
     pub(crate) async fn post_form(&self, url: &Url, form: String) -> Result<Response, String> {
+        let form_type = HeaderValue::from_static("application/x-www-form-urlencoded");
+        let headers = HeaderMap::from_iter([(CONTENT_TYPE, form_type)]);
+        self.upload(Method::POST, url, headers, form.into()).await
+    }
+
+    /// Sends a body for Caisson itself, and follows no redirect.
+    pub(crate) async fn upload(
+        &self,
+        method: Method,
+        url: &Url,
+        headers: HeaderMap,
+        body: Bytes,
+    ) -> Result<Response, String> {
         self.metadata
             .check_url(url)
             .map_err(|refusal| refusal.to_string())?;
+        // Some servers refuse a POST that does not state its length, even if that is zero.
         let request = self
-            .request(Method::POST, url)?
-            .header(CONTENT_TYPE, "application/x-www-form-urlencoded");
+            .request(method, url)?
+            .headers(headers)
+            .header(CONTENT_LENGTH, body.len());
         request
-            .body(form)
+            .body(body)
             .send()
             .await
             .map_err(|error| unreachable_message(url, &error))

@@ -20,6 +20,7 @@ pub(super) struct Rules {
     drivers: Vec<Spanned<DriverEntry>>,
     pub(super) variables: Vec<String>,
     pub(super) files: Vec<String>,
+    pub(super) sources: Vec<String>,
     pub(super) state: Vec<String>,
     pub(super) stacks: Vec<String>,
     pub(super) allow_nonsensitive: bool,

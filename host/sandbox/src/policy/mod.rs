@@ -3,12 +3,14 @@
 mod excess;
 mod file;
 mod other_stacks;
+mod sources;
 mod variables;
 
 use std::path::{Path, PathBuf};
 
 use caisson_model::Value;
 use caisson_model::contract::{DriverError, ErrorKind};
+use caisson_model::remote::RemoteSource;
 use caisson_model::setup::{DriverSetup, DriverSource};
 use caisson_model::text::fits;
 
@@ -131,6 +133,16 @@ impl Policy {
         }
         let path = quoted(&real.to_string_lossy());
         Err(self.refusal(format!("reading {path}; it is not under `files`")))
+    }
+
+    /// Checks a remote module. Call this before anything is fetched, or taken from the cache.
+    pub fn check_source(&self, source: &RemoteSource) -> Result<(), PolicyError> {
+        let patterns = &self.rules.sources;
+        if patterns.iter().any(|each| sources::admits(each, source)) {
+            return Ok(());
+        }
+        let name = quoted(&source.package());
+        Err(self.refusal(format!("the module {name}; it is not under `sources`")))
     }
 
     /// Checks the stack's own `state` key. The error leaves the location out, as it may hold a
