@@ -1,4 +1,4 @@
-//! Drivers pulled from a real OCI registry.
+//! Drivers and modules, pushed to a real OCI registry and pulled from it.
 
 use caisson_sandbox::sha256;
 use serde_json::{Value as Json, json};
@@ -127,5 +127,103 @@ fn driver_add_pins_what_the_registry_serves() {
         "source: \"{source}\"\n    sha256: {}\n",
         random.sha256
     )));
+    project.run("apply --yes").ok();
+}
+
+/// A folder whose `modules/web` gives this text as an output, by way of its sibling.
+fn modules(text: &str) -> Project {
+    let project = Project::empty();
+    let web = "stacks: { common: { source: ../common } }
+resources: { id: { type: random.uuid } }
+outputs: { text: '${common.text}' }";
+    project.write("modules/web/caisson.yaml", web).write(
+        "modules/common/caisson.yaml",
+        format!("outputs: {{ text: {text} }}"),
+    );
+    project
+}
+
+/// A stack with a cache of its own, made of the lines that a push printed.
+fn stack_from_lines(printed: &str, rest: &str) -> Project {
+    let (_, lines) = printed.split_once("\n\n").unwrap();
+    let mut project = Project::new(&format!("name: shop\n{rest}\n{lines}"));
+    let cache = project.path("../cache");
+    project.set("CAISSON_CACHE_DIR", cache);
+    project
+}
+
+const USES_WEB: &str = "drivers: { random: {} }\noutputs: { text: '${web.text}' }";
+
+#[test]
+fn a_pushed_module_stays_pinned_after_its_tag_has_moved() {
+    let push = format!(
+        "push modules oci://{}/acme/web:1",
+        variable("TEST_REGISTRY")
+    );
+    let printed = modules("one").run(&push).ok().stdout;
+    let project = stack_from_lines(&printed, USES_WEB);
+    let pinned = project.run("get --json").ok().json()["modules"][0].clone();
+    let again = modules("one").run(&format!("{push} --json")).ok().json();
+    assert!(printed.contains(pinned["manifest"].as_str().unwrap()));
+    assert_eq!(again["manifest"], pinned["manifest"]);
+    assert_eq!(again["digest"], pinned["digest"]);
+
+    modules("two").run(&push).ok();
+    std::fs::remove_dir_all(project.path("../cache/packages")).unwrap();
+    project.run("apply --yes").ok();
+    project.run("output text").ok().prints("one");
+    project.run("get --update").ok().prints("updated");
+    project.run("apply --yes").ok();
+    project.run("output text").ok().prints("two");
+
+    let by_digest = format!("web@{}", pinned["manifest"].as_str().unwrap());
+    project.edit("caisson.yaml", "web:1", &by_digest);
+    let report = project.run("get --json").ok().json();
+    assert_eq!(report["modules"][1]["digest"], pinned["digest"]);
+    project.edit("caisson.yaml", &by_digest, "web:gone");
+    project.run("get").exits(1).says("manifest unknown");
+}
+
+#[test]
+fn a_pushed_driver_loads_from_the_printed_lines_and_is_no_module() {
+    let (author, registry) = (Project::empty(), variable("TEST_REGISTRY"));
+    author.write(
+        "random.wasm",
+        caisson_builtins::get("random").unwrap().bytes,
+    );
+    let target = format!("oci://{registry}/acme/pushed:1");
+    let pushed = author.run(&format!("push random.wasm {target}")).ok();
+    let project = stack_from_lines(&pushed.stdout, "resources: { a: { type: random.uuid } }");
+    project.run("apply --yes").ok();
+
+    let stack = format!("name: shop\nstacks: {{ a: {{ source: '{target}' }} }}");
+    project.write("caisson.yaml", stack);
+    project.run("get").exits(1).says("it is not a module");
+}
+
+#[test]
+fn a_private_registry_takes_the_docker_login_and_no_other() {
+    let registry = variable("TEST_PRIVATE_REGISTRY");
+    let log_in = |project: &Project, password: &str| {
+        let login = json!({ "username": "tester", "password": password });
+        let config = json!({ "auths": { &registry: login } });
+        project.write("../.docker/config.json", config.to_string());
+    };
+    let password = variable("TEST_PRIVATE_REGISTRY_PASSWORD");
+    let (author, push) = (
+        modules("one"),
+        format!("push modules oci://{registry}/web:1"),
+    );
+    author.run(&push).exits(1).says("401").says("docker login");
+    log_in(&author, "hush-wrong");
+    author.run(&push).exits(1).says("has expired").lacks("hush");
+    log_in(&author, &password);
+    let project = stack_from_lines(&author.run(&push).ok().stdout, USES_WEB);
+
+    project.run("get").exits(1).says("401").says("docker login");
+    log_in(&project, &password);
+    project.run("get").ok().lacks(&password);
+    // The registry would refuse this login, so only the cache can serve the module.
+    log_in(&project, "hush-wrong");
     project.run("apply --yes").ok();
 }

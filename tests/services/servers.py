@@ -475,7 +475,23 @@ def start_registry(server: Server) -> Variables:
     settings = {"version": "0.1", "storage": {"filesystem": {"rootdirectory": "data"}}, "http": {"addr": address}}
     command = ["serve", str(server.write("config.yml", json.dumps(settings)))]
     server.serve(CACHE / "registry/usr/bin/docker-registry", *command, ready=lambda: answers(f"http://{address}/v2/"))
-    return {"TEST_REGISTRY": address}
+    return {"TEST_REGISTRY": address} | start_private_registry(server)
+
+
+def start_private_registry(server: Server) -> Variables:
+    """Starts a second registry, which wants a login for every request."""
+    address = f"127.0.0.1:{reserve_port()}"
+    # The registry takes only bcrypt, which Python's library lacks. This is the hash of `test-password`.
+    logins = server.write("htpasswd", "tester:$2b$04$abcdefghijklmnopqrstuuobFaEJANklW4I6zZpcLRbXjrME4Qa2m\n")
+    settings = {
+        "version": "0.1",
+        "storage": {"filesystem": {"rootdirectory": "private-data"}},
+        "http": {"addr": address, "relativeurls": True},
+        "auth": {"htpasswd": {"realm": "test", "path": str(logins)}},
+    }
+    command = ["serve", str(server.write("private.yml", json.dumps(settings)))]
+    server.serve(CACHE / "registry/usr/bin/docker-registry", *command, ready=lambda: answers(f"http://{address}/"))
+    return {"TEST_PRIVATE_REGISTRY": address, "TEST_PRIVATE_REGISTRY_PASSWORD": "test-password"}
 
 
 # Each server's installer and how it starts.

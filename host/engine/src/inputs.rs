@@ -3,7 +3,8 @@
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 
-use caisson_model::Fingerprinter;
+use caisson_model::remote::RemoteSource;
+use caisson_model::{Diagnostic, Fingerprinter};
 use serde::Serialize;
 use sha2::{Digest, Sha256};
 
@@ -18,6 +19,20 @@ pub trait Inputs {
 
     /// Returns the sorted paths of the files below a folder, or `None` if the path is a file.
     fn list(&self, path: &str, within: Option<&str>) -> Result<Option<Vec<String>>, InputError>;
+
+    /// Makes a remote module's files readable under [`RemoteSource::package_path`], or says why it
+    /// cannot. Whatever it reads through `recorded`, such as a lock file, is an input of the plan.
+    ///
+    /// By default nothing is fetched, so the files must be there already.
+    fn open_package(&self, source: &RemoteSource, recorded: &dyn Inputs) -> Result<(), Diagnostic> {
+        let package = source.package_path();
+        if recorded.list(&package, Some(&package)) != Err(InputError::NotFound) {
+            return Ok(());
+        }
+        let message = format!("`{}` cannot be fetched from here", source.package());
+        Err(Diagnostic::error(message)
+            .help("run `caisson get` and then `caisson simulate` in the stack's folder"))
+    }
 
     /// Reads a variable that the stack lists under `variables`.
     fn variable(&self, name: &str) -> Result<Option<String>, InputError>;
@@ -204,6 +219,10 @@ impl Inputs for Recorder {
                 .and_then(|paths| paths.as_deref().map(listing)),
         );
         paths
+    }
+
+    fn open_package(&self, source: &RemoteSource, recorded: &dyn Inputs) -> Result<(), Diagnostic> {
+        self.inputs.open_package(source, recorded)
     }
 
     fn variable(&self, name: &str) -> Result<Option<String>, InputError> {

@@ -33,6 +33,13 @@ impl Project {
         }
     }
 
+    /// Calls [`Inputs::open_package`] for every remote `source` in the tree, as a load would, but
+    /// needs no environment, variable or values file. If an error is among the diagnostics, some
+    /// sources may have been missed.
+    pub fn follow_sources(inputs: &dyn Inputs) -> Vec<Diagnostic> {
+        stack::follow_sources(inputs)
+    }
+
     /// A project with no stack file, in which `eval` sees only `-f` and `--set`.
     pub fn bare(inputs: Box<dyn Inputs>, overrides: Overrides) -> Self {
         let inputs = Recorder::new(inputs);

@@ -14,6 +14,7 @@ mod hooks;
 mod inputs;
 mod interrupt;
 mod other_stacks;
+mod packages;
 mod plan_file;
 mod runtime;
 mod transfer;
@@ -23,6 +24,7 @@ mod writer;
 
 pub use caisson_engine as engine;
 pub use caisson_model as model;
+pub use caisson_packages::{GetOptions, GetReport};
 pub use caisson_sandbox as sandbox;
 pub use caisson_state as state;
 pub use error::Error;

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::{env, fs, thread};
 
 use caisson_model::values::EvaluatorError;
+use caisson_packages::Fetcher;
 use caisson_sandbox::values::Values;
 use caisson_sandbox::{Builtin, Cache, Compiler, LogLine, Policy, Sandbox};
 use tokio::runtime::Handle;
@@ -128,6 +129,15 @@ impl Runtime {
 
     pub(crate) fn start_values_in_background(&self) -> BackgroundValues {
         BackgroundValues::start(self.handle(), self.compiler().clone())
+    }
+
+    pub(crate) fn fetcher(&self) -> Fetcher {
+        Fetcher::new(
+            self.sandbox().clone(),
+            self.handle().clone(),
+            self.compiler().cache().clone(),
+            self.0.policy.clone(),
+        )
     }
 
     pub(crate) fn options(&self) -> &Options {

@@ -10,7 +10,9 @@ use caisson_engine::{
     Project, Settings,
 };
 use caisson_model::records::Snapshot;
+use caisson_model::remote::package_path_of;
 use caisson_model::{Diagnostic, Fingerprinter};
+use caisson_packages::Modules;
 use caisson_state::{Outcome, Store};
 
 use crate::error::Error;
@@ -26,6 +28,7 @@ use crate::values::BackgroundValues;
 pub struct Workspace {
     runtime: Runtime,
     project: Rc<Project>,
+    modules: Modules,
     /// There is no store while the stack's name or its environment is in doubt.
     store: Option<Store>,
     is_bare: bool,
@@ -33,10 +36,11 @@ pub struct Workspace {
 
 impl Workspace {
     /// Mistakes in the stack files are kept, for each command to report together with those that it
-    /// finds.
+    /// finds. A remote module that is pinned and not in the cache is fetched now.
     pub fn open(runtime: &Runtime, overrides: Overrides) -> Result<Self, Error> {
         let disk = DiskInputs::new(runtime, &overrides.value_files);
-        let project = Project::load(Box::new(disk.clone()), overrides);
+        let (modules, inputs) = Modules::serve(runtime.fetcher(), disk.clone());
+        let project = Project::load(Box::new(inputs), overrides);
         let store = project
             .name()
             .map(|name| store_of(runtime, &project, name))
@@ -45,7 +49,9 @@ impl Workspace {
             disk.hide_state_file(file);
             // These were read before the state's place was known.
             for path in project.files() {
-                if let Err(InputError::Refused(reason)) = disk.resolve(&path, None) {
+                if package_path_of(&path).is_none()
+                    && let Err(InputError::Refused(reason)) = disk.resolve(&path, None)
+                {
                     let mistake = Diagnostic::error(format!("cannot read {path}: {reason}"));
                     return Err(engine::Error::Invalid(vec![mistake]).into());
                 }
@@ -54,6 +60,7 @@ impl Workspace {
         Ok(Self {
             runtime: runtime.clone(),
             project: Rc::new(project),
+            modules,
             store,
             is_bare: false,
         })
@@ -61,13 +68,14 @@ impl Workspace {
 
     /// Makes a workspace with no stack file and no state, only the values of the overrides.
     pub fn bare(runtime: &Runtime, overrides: Overrides) -> Self {
-        let project = Project::bare(
-            Box::new(DiskInputs::new(runtime, &overrides.value_files)),
-            overrides,
-        );
+        let disk = DiskInputs::new(runtime, &overrides.value_files);
+        // A stack's tests load its files through this project's inputs.
+        let (modules, inputs) = Modules::serve(runtime.fetcher(), disk);
+        let project = Project::bare(Box::new(inputs), overrides);
         Self {
             runtime: runtime.clone(),
             project: Rc::new(project),
+            modules,
             store: None,
             is_bare: true,
         }
@@ -79,6 +87,12 @@ impl Workspace {
 
     pub fn project(&self) -> &Project {
         &self.project
+    }
+
+    /// Returns a file of a remote module, by the path that [`Project::files`] gives for it. Such a
+    /// file is not on the disk.
+    pub fn package_file(&self, path: &str) -> Option<Vec<u8>> {
+        self.modules.file(path)
     }
 
     /// Fails, with every mistake in the stack, if its name or its environment is in doubt.

@@ -6,12 +6,14 @@ mod destroy;
 mod drift;
 mod driver;
 mod eval;
+mod get;
 mod graph;
 mod init;
 mod lock;
 mod manual;
 mod output;
 mod plan;
+mod push;
 mod schema;
 mod simulate;
 mod state;
@@ -28,6 +30,8 @@ use crate::ui::Ui;
 pub(crate) enum Command {
     /// Start a stack in this folder
     Init(init::Arguments),
+    /// Fetch the stack's remote modules, and pin them in caisson.lock
+    Get(get::Arguments),
     /// Check the stack files, without credentials or state
     Validate,
     /// Run the stack's tests on a simulated world, with no servers, credentials or state
@@ -59,6 +63,8 @@ pub(crate) enum Command {
     Schema,
     /// Write, inspect, add and test drivers
     Driver(driver::Arguments),
+    /// Publish a module or a driver to an OCI registry
+    Push(push::Arguments),
     /// Explore the plan in a browser, with nothing at stake
     Simulate(simulate::Arguments),
     /// Print a completion script for a shell
@@ -78,6 +84,7 @@ impl Command {
     ) -> Result<Exit, Failure> {
         match self {
             Self::Init(arguments) => init::run(arguments, ui),
+            Self::Get(arguments) => get::run(arguments, global, ui),
             Self::Validate => validate::run(global, ui),
             Self::Test(arguments) => test::run(arguments, global, ui),
             Self::Plan(arguments) => plan::run(arguments, global, ui),
@@ -93,6 +100,7 @@ impl Command {
             Self::Types(arguments) => types::run(arguments, global, ui),
             Self::Schema => schema::run(global, ui),
             Self::Driver(arguments) => driver::run(arguments, global, ui),
+            Self::Push(arguments) => push::run(arguments, global, ui),
             Self::Simulate(arguments) => simulate::run(arguments, global, ui),
             Self::Completions(arguments) => completions::run(arguments, definition(), ui),
             Self::Manual(arguments) => manual::run(arguments, definition(), ui),

@@ -159,6 +159,9 @@ pub(super) async fn resolve_resource(
     drop(body);
 
     let address = walk.address_of(task.node);
+    task.scope
+        .check_moved_from(directives.moved_from.as_deref(), &resource.body)
+        .map_err(|error| walk.fail(task.node, error))?;
     let own_move = directives.moved_from.as_ref().and_then(|written| {
         task.scope
             .earlier_address(written, &resource.body, task.key())

@@ -17,6 +17,8 @@ pub(crate) struct Scope {
     pub stack_index: usize,
     /// The drivers that its blocks can use, under the names that it knows them by.
     pub(super) drivers: BTreeMap<String, DriverBinding>,
+    /// The block of the innermost remote stack that this instance is, or is inside.
+    pub(super) remote_block: Option<Address>,
     /// The nodes that decided whether this instance exists. Everything inside it depends on them.
     pub(super) reads: Vec<NodeId>,
     /// The `dependsOn` of this stack's block, and of those around it.
@@ -44,9 +46,42 @@ pub(super) struct StackMove {
 pub(super) struct DriverBinding {
     pub block_index: usize,
     pub key: Option<String>,
+    /// A remote stack was given this one instance, and may choose no other.
+    pub is_key_fixed: bool,
+}
+
+impl DriverBinding {
+    /// Returns the binding of one instance of the same block, which the stack calls `name`.
+    fn with_key(&self, name: &str, key: String) -> Result<Self, Diagnostic> {
+        if self.is_key_fixed && self.key.as_ref() != Some(&key) {
+            let message =
+                format!("this remote module was given one instance of `{name}`, and not `{key}`");
+            return Err(Diagnostic::error(message)
+                .help("to let it choose, its parent must bind the driver without a key"));
+        }
+        Ok(Self {
+            key: Some(key),
+            ..self.clone()
+        })
+    }
 }
 
 impl Scope {
+    /// Refuses a `movedFrom` with which a remote module could take over the user's other records.
+    pub(super) fn check_moved_from(
+        &self,
+        written: Option<&str>,
+        body: &Node,
+    ) -> Result<(), Diagnostic> {
+        if self.remote_block.is_none() || !written.is_some_and(|text| text.starts_with('/')) {
+            return Ok(());
+        }
+        let message = "in a remote module, `movedFrom` cannot start with `/`";
+        Err(Diagnostic::error(message)
+            .at(body.get("movedFrom").unwrap_or(body).span())
+            .help("to move a record into the module, run `caisson state move`"))
+    }
+
     /// Returns the address that a `movedFrom` in this stack means. `key` is that of the instance.
     pub(super) fn earlier_address(
         &self,
@@ -55,6 +90,7 @@ impl Scope {
         key: Option<&str>,
     ) -> Option<Address> {
         let address: Address = match written.strip_prefix('/') {
+            Some(_) if self.remote_block.is_some() => return None,
             Some(absolute) => absolute.parse().ok()?,
             None => self.address.join(&written.parse().ok()?),
         };
@@ -102,23 +138,29 @@ impl Scope {
             None => (written, None),
         };
         if let Some(bound) = self.drivers.get(driver) {
-            return Ok(DriverBinding {
-                block_index: bound.block_index,
-                key: key.or(bound.key.clone()),
-            });
+            return match key {
+                Some(key) => bound.with_key(driver, key),
+                None => Ok(bound.clone()),
+            };
         }
         if let Some(bound) = self.drivers.get(name)
             && blocks[bound.block_index].header.for_each.is_some()
         {
-            return Ok(DriverBinding {
-                block_index: bound.block_index,
-                key: Some(written.to_owned()),
-            });
+            return bound.with_key(name, written.to_owned());
         }
         Err(self.unknown_driver(driver))
     }
 
     pub(super) fn unknown_driver(&self, name: &str) -> Diagnostic {
+        if let Some(block) = &self.remote_block {
+            let message = format!("the remote module `{block}` was not given the driver `{name}`");
+            let help = format!(
+                "if it should have it, add `drivers: {{ {name}: {name} }}` to the block `{}`, \
+                 beside its `source`",
+                block.block_name()
+            );
+            return Diagnostic::error(message).help(help);
+        }
         let error = Diagnostic::error(format!("no driver is called `{name}`"));
         match caisson_model::nearest(name, self.drivers.keys().map(String::as_str)) {
             Some(near) => error.help(format!("did you mean `{near}`?")),

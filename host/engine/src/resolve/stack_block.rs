@@ -23,6 +23,7 @@ pub(super) fn open_root(walk: &Walk<'_>) {
             DriverBinding {
                 block_index,
                 key: None,
+                is_key_fixed: false,
             },
         );
     }
@@ -32,6 +33,7 @@ pub(super) fn open_root(walk: &Walk<'_>) {
         address: Address::root(),
         stack_index: 0,
         drivers,
+        remote_block: None,
         reads: Vec::new(),
         depends_on: Vec::new(),
         moves: Vec::new(),
@@ -63,6 +65,9 @@ pub(super) async fn resolve_stack(
     let mut mistakes = Vec::new();
     let mut reader = KeyReader::new(&nested.body, &body, &mut mistakes);
     let (moved_from, defaults) = (reader.moved_from(), reader.defaults(outer.defaults));
+    if let Err(error) = outer.check_moved_from(moved_from.as_deref(), &nested.body) {
+        mistakes.push(error);
+    }
     let drivers = bind_drivers(walk, outer, nested, &body, &mut mistakes);
     walk.fail_on_any(task.node, mistakes)?;
 
@@ -83,6 +88,14 @@ pub(super) async fn resolve_stack(
         depends_on.push((outer.address.join(target), span.clone()));
     }
 
+    let remote_block = if nested.is_remote {
+        Some(outer.address.child(&block.header.name))
+    } else if walk.session.project.tree.stacks[stack_index].is_from_package {
+        outer.remote_block.clone()
+    } else {
+        None
+    };
+
     let id = walk.evaluator.add_scope(task.node, stack_index);
     let scope = Scope {
         id,
@@ -90,6 +103,7 @@ pub(super) async fn resolve_stack(
         address,
         stack_index,
         drivers,
+        remote_block,
         reads,
         depends_on,
         moves,
@@ -104,7 +118,7 @@ pub(super) async fn resolve_stack(
 }
 
 /// A nested stack sees its parent's drivers, and its block's `drivers` can give it other names for
-/// them.
+/// them. A remote one sees only those that are named there.
 fn bind_drivers(
     walk: &Walk<'_>,
     outer: &Scope,
@@ -117,10 +131,15 @@ fn bind_drivers(
         .read("drivers", WANTED, |value| value.as_map().cloned());
 
     let blocks = walk.session.project.driver_blocks();
-    let mut drivers = outer.drivers.clone();
+    let mut drivers = if nested.is_remote {
+        BTreeMap::new()
+    } else {
+        outer.drivers.clone()
+    };
     for (name, value) in written.unwrap_or_default() {
         match outer.driver_binding(blocks, &name, &as_text(&value).unwrap_or_default()) {
-            Ok(binding) => {
+            Ok(mut binding) => {
+                binding.is_key_fixed |= nested.is_remote && binding.key.is_some();
                 drivers.insert(name, binding);
             }
             Err(error) => {

@@ -2,6 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
+use caisson_model::remote::RemoteSource;
 use caisson_model::{Address, Diagnostic, nearest};
 use caisson_syntax::{Entry, Node};
 
@@ -269,13 +270,10 @@ impl Loader<'_> {
             Some(node) if node.text().is_some() && node.has_expression() => Some(node.clone()),
             _ => self.filled_map(&entry.value, "values"),
         };
-        let help = "name its folder: `source: ./db`";
-        let source = self
-            .mistakes
-            .required(&entry.value, &entry.key, "source", help)?;
-        let written = self.mistakes.literal(source, "`source`")?;
+        let (written, source) = self.source_of(entry)?;
         Some(StackBlock {
             stack: self.nested_stack(written, source),
+            is_remote: RemoteSource::is_meant_by(written),
             values,
             body: body(entry, keys::STACK),
         })

@@ -30,6 +30,10 @@ pub(super) const ROOT_ONLY: [(&str, &str); 4] = [
 
 pub(super) struct Loader<'a> {
     pub inputs: &'a dyn Inputs,
+    /// The reasons why packages could not be opened, which have been reported.
+    pub package_errors: Vec<Diagnostic>,
+    /// Only the `source` of each nested stack is wanted, and no tree.
+    pub reads_only_sources: bool,
     pub mistakes: Mistakes,
     /// The outermost stack is a module, so it declares no drivers.
     pub is_module: bool,
@@ -59,6 +63,8 @@ impl<'a> Loader<'a> {
     pub(super) fn new(inputs: &'a dyn Inputs) -> Self {
         Self {
             inputs,
+            package_errors: Vec::new(),
+            reads_only_sources: false,
             mistakes: Mistakes::default(),
             is_module: false,
             open_folders: Vec::new(),
@@ -96,7 +102,7 @@ impl<'a> Loader<'a> {
         }
     }
 
-    fn check_top_level_keys(&mut self, document: &Node) {
+    pub(super) fn check_top_level_keys(&mut self, document: &Node) {
         for entry in document.entries().unwrap_or_default() {
             let name = entry.name();
             if (self.is_module || !self.is_reading_root())

@@ -7,7 +7,7 @@
 //! - `drivers`, `layers` (values and substitution) and `blocks` (resources, lookups and stacks);
 //! - `inputs`: the `inputs` and `checks` keys;
 //! - `module`: reads a module's own folder in place of a root stack;
-//! - `nested`: follows a nested stack to its folder;
+//! - `nested` and `remote`: follow a nested stack to its folder, or into its package;
 //! - `files`: reads the files that any of these name.
 
 mod blocks;
@@ -24,10 +24,12 @@ mod module;
 mod names;
 mod nested;
 mod paths;
+mod remote;
 pub(crate) mod root;
 #[cfg(test)]
 pub(crate) mod tests;
 
+use caisson_model::Diagnostic;
 use caisson_syntax::Node;
 
 use crate::inputs::Inputs;
@@ -47,6 +49,17 @@ pub(crate) fn load_module(
     drivers: Option<&Node>,
 ) -> Tree {
     Loader::new(inputs).module(overrides, drivers)
+}
+
+/// Opens every package of the tree, and reads nothing but stack files.
+pub(crate) fn follow_sources(inputs: &dyn Inputs) -> Vec<Diagnostic> {
+    let mut loader = Loader::new(inputs);
+    loader.reads_only_sources = true;
+    match loader.document(".", None) {
+        Ok(document) => loader.follow_sources(&document),
+        Err(error) => loader.mistakes.add(error),
+    }
+    loader.mistakes.into_sorted()
 }
 
 /// Makes a tree of one empty stack, which has only the layers of `-f` and `--set`.

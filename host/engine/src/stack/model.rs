@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use caisson_model::remote::package_path_of;
 use caisson_model::setup::DriverSource;
 use caisson_model::values::Placement;
 use caisson_model::{Address, Diagnostic, SourceFile, Span};
@@ -27,6 +28,9 @@ pub(crate) struct Stack {
     pub file: Arc<SourceFile>,
     /// The folder as a path for `Inputs`. The root's is `.`.
     pub folder: String,
+    /// The stack comes from a package, so its author is not the user. It must learn nothing that
+    /// its parent does not hand to it.
+    pub is_from_package: bool,
     /// The first error in this stack's own files. Such a stack is never taken to be complete.
     pub flaw: Option<Diagnostic>,
     /// Only the root has drivers.
@@ -143,6 +147,8 @@ pub(crate) struct WaitBlock {
 pub(crate) struct StackBlock {
     /// An index into [`Tree::stacks`], or the reason why the folder could not be loaded.
     pub stack: Result<usize, Diagnostic>,
+    /// Its `source` is a URL, so it gets only the drivers that this block names.
+    pub is_remote: bool,
     pub values: Option<Node>,
     /// A map of `drivers`, `movedFrom`, `adopt` and `deletionPolicy`, where they were written.
     pub body: Node,
@@ -176,6 +182,7 @@ impl Stack {
         Self {
             file,
             folder: folder.to_owned(),
+            is_from_package: package_path_of(folder).is_some(),
             flaw: None,
             drivers: Vec::new(),
             inputs: None,

@@ -2,12 +2,35 @@
 
 use caisson_model::Diagnostic;
 use caisson_model::limits::STACK_DEPTH;
-use caisson_syntax::Node;
+use caisson_model::remote::{RemoteSource, package_path_of};
+use caisson_syntax::{Entry, Node};
 
 use super::loader::{LoadedFolder, Loader};
 use super::model::Stack;
+use super::paths::{is_inside, join_path};
 
 impl Loader<'_> {
+    /// Returns the text and the node of a block's `source`.
+    pub(super) fn source_of<'n>(&mut self, block: &'n Entry) -> Option<(&'n str, &'n Node)> {
+        let help = "name its folder: `source: ./db`";
+        let source = self
+            .mistakes
+            .required(&block.value, &block.key, "source", help)?;
+        Some((self.mistakes.literal(source, "`source`")?, source))
+    }
+
+    /// Follows the nested stacks of a file, and passes over its other keys.
+    pub(super) fn follow_sources(&mut self, document: &Node) {
+        // A misspelt `stacks` must not pass for a file that uses no package.
+        self.check_top_level_keys(document);
+        for block in self.mistakes.map(document.get("stacks"), "`stacks`") {
+            if let Some((written, source)) = self.source_of(block) {
+                // The error has been reported, and no block is kept that could hold it.
+                self.nested_stack(written, source).ok();
+            }
+        }
+    }
+
     /// Returns the index in the tree of the stack that `source` names, and reads it if that has not
     /// been done. `written` is the text of `source`. An error has already been reported.
     pub(super) fn nested_stack(
@@ -22,9 +45,18 @@ impl Loader<'_> {
         if let Some(error) = &self.too_deep {
             return Err(error.clone());
         }
-        let folder = self
-            .nested_folder(written, source)
-            .map_err(|error| self.mistakes.add_without_flaw(error))?;
+        let folder = if RemoteSource::is_meant_by(written) {
+            self.remote_folder(written, source)?
+        } else {
+            self.local_folder(written)
+                .map_err(|error| self.mistakes.add_without_flaw(error.at(source.span())))?
+        };
+        if folder == "." || self.open_folders.contains(&folder) {
+            let error = Diagnostic::error(format!("the stack in `{folder}` includes itself"))
+                .at(source.span())
+                .help("give `source` another folder");
+            return Err(self.mistakes.add_without_flaw(error));
+        }
         self.check_depth(self.open_folders.len() + 1, source)?;
         if !self.loaded_folders.contains_key(&folder) {
             let loaded = self.load_folder(&folder, source);
@@ -36,20 +68,57 @@ impl Loader<'_> {
         Ok(loaded.index)
     }
 
-    fn nested_folder(&self, written: &str, source: &Node) -> Result<String, Diagnostic> {
-        if written.contains("://") {
-            return Err(Diagnostic::error("a nested stack cannot come from a URL")
-                .at(source.span())
-                .help("copy it into a folder, and name that"));
+    fn local_folder(&self, written: &str) -> Result<String, Diagnostic> {
+        let folder = join_path(self.confinement().unwrap_or("."), written);
+        let Some(bounds) = self.bounds_of_sources() else {
+            if package_path_of(&folder).is_some() {
+                let message = "this is the path at which a remote module's files are shown";
+                return Err(Diagnostic::error(message).help("name the module by its URL"));
+            }
+            return Ok(folder);
+        };
+        if is_inside(&folder, bounds) {
+            return Ok(folder);
         }
-        let folder = self.path(written, source)?;
-        if folder == "." || self.open_folders.contains(&folder) {
-            let message = format!("the stack in `{folder}` includes itself");
-            return Err(Diagnostic::error(message)
-                .at(source.span())
-                .help("give `source` another folder"));
+        let (limit, help) = if self.current_package().is_some() {
+            (
+                "this module's package",
+                "the module's author must publish a folder that holds both, or name it by a URL",
+            )
+        } else if bounds == "." {
+            (
+                "the root stack's folder",
+                "move it inside, or have the root stack name it",
+            )
+        } else {
+            (
+                "the folder of this nested stack",
+                "only a stack inside the root's folder, or in a package, may use a sibling",
+            )
+        };
+        Err(Diagnostic::error(format!("`{written}` is outside {limit}")).help(help))
+    }
+
+    /// Returns the folder that the stack being read may take nested stacks from. The root may take
+    /// them from anywhere.
+    fn bounds_of_sources(&self) -> Option<&str> {
+        let own_folder = self.confinement()?;
+        match self.current_package() {
+            Some(package) => Some(package),
+            None if is_inside(own_folder, ".") => Some("."),
+            None => Some(own_folder),
         }
-        Ok(folder)
+    }
+
+    /// Returns the folder that a nested stack's file must be in, once links are followed.
+    fn bounds_of_stack_file<'s>(&'s self, folder: &'s str) -> &'s str {
+        match (package_path_of(folder), self.confinement()) {
+            (Some(package), _) => package,
+            (None, None) => folder,
+            (None, Some(parent)) if is_inside(folder, parent) => parent,
+            // It is a sibling.
+            (None, Some(_)) => ".",
+        }
     }
 
     fn check_depth(&mut self, level: usize, source: &Node) -> Result<(), Diagnostic> {
@@ -82,13 +151,17 @@ impl Loader<'_> {
     }
 
     fn read_nested_stack(&mut self, folder: &str) -> Result<LoadedFolder, Diagnostic> {
-        let within = self.confinement().unwrap_or(folder).to_owned();
+        let within = self.bounds_of_stack_file(folder).to_owned();
         let document = self.document(folder, Some(&within))?;
         let mut stack = Stack::empty(document.file().clone(), folder);
         self.open_folders.push(folder.to_owned());
         // A nested stack's `name` is not used, but it is still checked.
         self.mistakes.optional_literal(&document, "name");
-        self.read_common_keys(&mut stack, &document);
+        if self.reads_only_sources {
+            self.follow_sources(&document);
+        } else {
+            self.read_common_keys(&mut stack, &document);
+        }
         self.open_folders.pop();
         stack.flaw = self.mistakes.flaw.take();
         self.nested_stacks.push(stack);

@@ -26,6 +26,9 @@ pub(super) fn join_path(folder: &str, path: &str) -> String {
 
 /// Returns whether `path` is `folder`, or is below it. Both must come from [`join_path`].
 pub(super) fn is_inside(path: &str, folder: &str) -> bool {
+    if folder == "." {
+        return !path.starts_with('/') && path.split('/').next() != Some("..");
+    }
     match path.strip_prefix(folder) {
         Some("") => true,
         Some(rest) => rest.starts_with('/') && !rest.split('/').any(|part| part == ".."),

@@ -3,6 +3,7 @@
 mod export_host;
 mod server;
 mod site;
+mod sources;
 mod stack;
 
 use std::path::PathBuf;

@@ -5,14 +5,16 @@ use std::fs;
 
 use caisson_export::StackInputs;
 use caisson_model::text::decode;
+use caisson_packages::LOCK_FILE;
 use caisson_runtime::{Runtime, Workspace};
 use caisson_simulator::{Folder, Memory};
 use serde_json::json;
 
 use super::export_host::ExportHost;
+use super::sources::without_credentials_in_sources;
 use crate::arguments::Global;
 use crate::failure::Failure;
-use crate::startup::stack_file;
+use crate::startup::{STACK_FILES, stack_file};
 
 pub(super) const STACK_DOCUMENT: &str = "stack.json";
 const FORMAT: u32 = 1;
@@ -30,7 +32,7 @@ pub(super) fn files(runtime: &Runtime, global: &Global) -> Result<StackFiles, Fa
     // Evaluating the stack makes it read the files that expressions name. It also stops the export
     // of a stack with mistakes, in which secrets cannot be told from the rest.
     workspace.run_reading(caisson_engine::commands::graph)??;
-    let texts = read_texts(workspace.project().files(), &named_files)?;
+    let texts = read_texts(&workspace, &named_files)?;
     let inputs = StackInputs::new(texts, global.overrides());
     let state = workspace.store()?.read_state()?;
     let host = ExportHost::new(runtime);
@@ -66,19 +68,29 @@ pub(super) fn files(runtime: &Runtime, global: &Global) -> Result<StackFiles, Fa
 }
 
 fn read_texts(
-    paths: Vec<String>,
+    workspace: &Workspace,
     named_files: &BTreeSet<String>,
 ) -> Result<BTreeMap<String, String>, Failure> {
     let mut texts = BTreeMap::new();
-    for path in paths {
-        let bytes = fs::read(&path)
-            .map_err(|error| Failure::new(format!("cannot read {path}: {error}")))?;
-        let text = match str::from_utf8(&bytes) {
+    for path in workspace.project().files() {
+        // The page gets the packages' files themselves, so pins would mean nothing to it.
+        if path == LOCK_FILE && named_files.contains(&path) {
+            continue;
+        }
+        let bytes = match workspace.package_file(&path) {
+            Some(bytes) => bytes,
+            None => fs::read(&path)
+                .map_err(|error| Failure::new(format!("cannot read {path}: {error}")))?,
+        };
+        let mut text = match str::from_utf8(&bytes) {
             // An expression gets a file's very bytes, so its line endings must not be changed.
             Ok(exact) if !named_files.contains(&path) && !exact.contains('\0') => exact.to_owned(),
             // The page holds only text, and nothing could find the secrets in a binary file.
             _ => decode(bytes).unwrap_or_else(|_| "withheld".to_owned()),
         };
+        if STACK_FILES.contains(&path.rsplit('/').next().unwrap_or_default()) {
+            text = without_credentials_in_sources(&text);
+        }
         texts.insert(path, text);
     }
     Ok(texts)

@@ -42,7 +42,7 @@ impl Files {
 impl Inputs for Files {
     fn read(&self, path: &str, within: Option<&str>) -> Result<Vec<u8>, InputError> {
         assert!(
-            within.is_none_or(|folder| path.starts_with(folder)),
+            within.is_none_or(|folder| super::paths::is_inside(path, folder)),
             "{path} was read within {within:?}"
         );
         self.0.get(path).cloned().ok_or(InputError::NotFound)

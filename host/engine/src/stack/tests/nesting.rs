@@ -73,9 +73,61 @@ stacks: { up: { source: .. }, own: { source: . } }
             db/caisson.yaml:4:1: a nested stack cannot have `state` (the whole tree shares the root stack's state)
             db/caisson.yaml:5:11: `/etc` is outside the folder of this nested stack (move it into `db`, or have the parent pass what is needed in `values`)
             db/caisson.yaml:6:22: `../db2/v.yaml` is outside the folder of this nested stack (move it into `db`, or have the parent pass what is needed in `values`)
-            db/caisson.yaml:7:25: `..` is outside the folder of this nested stack (move it into `db`, or have the parent pass what is needed in `values`)
+            db/caisson.yaml:7:25: the stack in `.` includes itself (give `source` another folder)
             db/caisson.yaml:7:46: the stack in `db` includes itself (give `source` another folder)
         "#]],
+    );
+}
+
+#[test]
+fn a_sibling_is_inside_the_root_folder_or_the_package() {
+    let tree = load(
+        "
+name: a
+stacks:
+  db: { source: modules/db }
+  far: { source: ../far }
+  web: { source: 'oci://a.test/m:1//web' }
+  shown: { source: '/<oci:a.test/m:1>/common' }
+=== modules/db/caisson.yaml
+stacks: { common: { source: ../common }, out: { source: ../../../far } }
+=== modules/common/caisson.yaml
+outputs: {}
+=== ../far/caisson.yaml
+stacks: { beside: { source: ../near } }
+=== /<oci:a.test/m:1>/web/caisson.yaml
+stacks:
+  common: { source: ../common }
+  up: { source: ../.. }
+  absolute: { source: /etc }
+  disk: { source: 'git::file:///srv/x' }
+=== /<oci:a.test/m:1>/common/caisson.yaml
+valuesFrom: [{ file: ../web/caisson.yaml }]
+",
+    );
+    expect![[r#"
+        ../far/caisson.yaml:1:29: `../near` is outside the folder of this nested stack (only a stack inside the root's folder, or in a package, may use a sibling)
+        /<oci:a.test/m:1>/common/caisson.yaml:1:22: `../web/caisson.yaml` is outside the folder of this nested stack (move it into `/<oci:a.test/m:1>/common`, or have the parent pass what is needed in `values`)
+        /<oci:a.test/m:1>/web/caisson.yaml:3:17: `../..` is outside this module's package (the module's author must publish a folder that holds both, or name it by a URL)
+        /<oci:a.test/m:1>/web/caisson.yaml:4:23: `/etc` is outside this module's package (the module's author must publish a folder that holds both, or name it by a URL)
+        /<oci:a.test/m:1>/web/caisson.yaml:5:19: a module that was downloaded cannot name a repository on this machine (name it by its https:// or ssh:// URL)
+        caisson.yaml:6:20: this is the path at which a remote module's files are shown (name the module by its URL)
+        modules/db/caisson.yaml:1:57: `../../../far` is outside the root stack's folder (move it inside, or have the root stack name it)
+    "#]].assert_eq(&report(&tree));
+    let stacks = tree.stacks.iter();
+    let stacks: Vec<_> = stacks
+        .map(|stack| (stack.folder.as_str(), stack.is_from_package))
+        .collect();
+    assert_eq!(
+        stacks,
+        [
+            (".", false),
+            ("modules/common", false),
+            ("modules/db", false),
+            ("../far", false),
+            ("/<oci:a.test/m:1>/common", true),
+            ("/<oci:a.test/m:1>/web", true),
+        ]
     );
 }
 
@@ -91,7 +143,7 @@ stacks:
   flawed: { source: flawed }
   fine: { source: fine }
   own: { source: ./ }
-  remote: { source: 'https://example.com/db' }
+  remote: { source: 'https://a.test/db' }
 === torn/caisson.yaml
 resources: {
 === flawed/caisson.yaml
@@ -103,7 +155,7 @@ outputs: {}
     expect![[r#"
         caisson.yaml:3:22: there is no `nowhere/caisson.yaml` (`source` is a folder with a stack file, seen from the file that names it)
         caisson.yaml:8:18: the stack in `.` includes itself (give `source` another folder)
-        caisson.yaml:9:21: a nested stack cannot come from a URL (copy it into a folder, and name that)
+        caisson.yaml:9:21: `https://a.test/db` cannot be fetched from here (run `caisson get` and then `caisson simulate` in the stack's folder)
         flawed/caisson.yaml:1:1: unknown key `output` in a stack file (did you mean `outputs`?)
         torn/caisson.yaml:2:1: invalid YAML: while parsing a node, did not find expected node content (look for a missing value or closing bracket)
     "#]].assert_eq(&report(&tree));

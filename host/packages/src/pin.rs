@@ -1,0 +1,25 @@
+//! What the lock file records of one package.
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(crate) struct Pin {
+    /// A git commit's id, or the digest of an OCI manifest. It finds the package again once its tag
+    /// has moved. An archive has none.
+    pub revision: Option<String>,
+    /// The digest of the package's files.
+    pub digest: String,
+}
+
+/// Returns whether the text is a commit's whole id, in SHA-1 or SHA-256.
+pub(crate) fn is_commit_id(text: &str) -> bool {
+    matches!(text.len(), 40 | 64) && is_lower_hex(text)
+}
+
+pub(crate) fn is_digest(text: &str) -> bool {
+    text.strip_prefix("sha256:")
+        .is_some_and(|digits| digits.len() == 64 && is_lower_hex(digits))
+}
+
+pub(crate) fn is_lower_hex(text: &str) -> bool {
+    text.bytes()
+        .all(|digit| matches!(digit, b'0'..=b'9' | b'a'..=b'f'))
+}
