@@ -2,22 +2,23 @@
 
 use caisson_sdk::{Error, Result};
 
-const ALPHABET: &[u8; 62] = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789";
-
 pub(crate) fn hex(count: usize) -> Result<String> {
     let mut bytes = vec![0; count];
     fill(&mut bytes)?;
     Ok(bytes.iter().map(|byte| format!("{byte:02x}")).collect())
 }
 
-pub(crate) fn password(length: usize) -> Result<String> {
-    (0..length)
-        .map(|_| {
-            Ok(char::from(
-                ALPHABET[up_to(ALPHABET.len() as u64 - 1)? as usize],
-            ))
-        })
-        .collect()
+/// Draws one character of an alphabet, which must not be empty.
+pub(crate) fn character(alphabet: &[char]) -> Result<char> {
+    Ok(alphabet[up_to(alphabet.len() as u64 - 1)? as usize])
+}
+
+/// Puts the characters in an order of which each is as likely as any other.
+pub(crate) fn shuffle(characters: &mut [char]) -> Result<()> {
+    for last in (1..characters.len()).rev() {
+        characters.swap(last, up_to(last as u64)? as usize);
+    }
+    Ok(())
 }
 
 pub(crate) fn uuid() -> Result<String> {

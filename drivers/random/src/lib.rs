@@ -1,18 +1,21 @@
 //! The `random` driver: values that are drawn once and then live in state.
 
 mod draw;
+mod password;
 #[cfg(test)]
 mod tests;
 
 use std::collections::BTreeMap;
 
-use caisson_sdk::marks::{force_new, secret};
+use caisson_sdk::marks::force_new;
 use caisson_sdk::{
     Diff, Draft, Driver, Empty, Error, Object, Prior, Progress, Resource, Result, Type,
 };
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+
+use crate::password::Password;
 
 caisson_sdk::export_driver!(Random);
 
@@ -65,6 +68,7 @@ macro_rules! lives_in_state {
         }
     };
 }
+pub(crate) use lives_in_state;
 
 /// Random bytes, for a name that must be unique. The `id` is the same as `hex`.
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -90,35 +94,6 @@ impl Resource for Id {
     fn create(self, _: &mut Random, _: &str) -> Result<Progress<Self>> {
         let hex = draw::hex(self.bytes.into())?;
         Ok(Object::new(hex.clone(), self, IdOutputs { hex }).into())
-    }
-}
-
-/// A password of ASCII letters and digits, which need no quoting in a URL or a shell. The `id` is
-/// unrelated to it.
-#[derive(Serialize, Deserialize, JsonSchema)]
-struct Password {
-    /// How many characters. Each adds almost 6 bits.
-    #[schemars(range(min = 1, max = 4096), transform = force_new)]
-    length: u16,
-    #[serde(default)]
-    keepers: Keepers,
-}
-
-#[derive(Serialize, Deserialize, JsonSchema)]
-struct PasswordOutputs {
-    /// The password.
-    #[schemars(transform = secret)]
-    result: String,
-}
-
-impl Resource for Password {
-    type Outputs = PasswordOutputs;
-    const NAME: &str = "password";
-    lives_in_state!();
-
-    fn create(self, _: &mut Random, _: &str) -> Result<Progress<Self>> {
-        let result = draw::password(self.length.into())?;
-        Ok(Object::new(draw::hex(8)?, self, PasswordOutputs { result }).into())
     }
 }
 

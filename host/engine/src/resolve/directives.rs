@@ -57,12 +57,20 @@ impl<'r> KeyReader<'r> {
             settings,
             adopt,
             once: self.flag("once"),
-            import: self
-                .read("import", "the object's id", as_text)
-                .map(ObjectId::from),
+            import: self.import(),
             moved_from: self.moved_from(),
             driver: self.driver(),
         }
+    }
+
+    fn import(&mut self) -> Option<ObjectId> {
+        let wanted = if self.map.field("import").is_some_and(Value::has_secret) {
+            "an id that is not secret, since ids are shown and stored in the clear; to keep a \
+             password or a key, give it as `existing` in the config"
+        } else {
+            "the object's id"
+        };
+        self.read("import", wanted, as_text).map(ObjectId::from)
     }
 
     pub(super) fn settings(&mut self) -> ResourceSettings {
