@@ -8,13 +8,14 @@ use std::{env, fs};
 
 use sha2::{Digest, Sha256};
 
-const NAMES: [&str; 7] = [
+const NAMES: [&str; 8] = [
     "aws",
     "fs",
     "kubernetes",
     "postgres",
     "random",
     "rest",
+    "tls",
     "values",
 ];
 const TARGET: &str = "wasm32-wasip2";

@@ -71,6 +71,14 @@ fn random_passes_the_suite() {
 }
 
 #[test]
+fn tls_passes_the_suite() {
+    let passed = with_status(&conformance("tls"), "passed");
+    for scenario in ["key replace: ", "request import: ", "certificate update: "] {
+        assert!(passed.iter().any(|line| line == scenario), "{passed:?}");
+    }
+}
+
+#[test]
 fn mistakes_in_the_samples_are_shown_at_their_place() {
     let project = Project::empty();
     project

@@ -331,3 +331,59 @@ fn the_released_session_applies_with_a_fault() {
         (&json!("a"), &Json::Null)
     );
 }
+
+#[test]
+fn a_ca_a_certificate_and_their_secret_settle_although_every_pem_text_is_invented() {
+    let head = "name: shop\ndrivers: { tls: {}, kubernetes: {} }\nresources:\n";
+    let resources = |name: &str| {
+        format!(
+            "key: {{ type: tls.private_key, forEach: [ca, server] }}
+  ca:
+    type: tls.certificate
+    config:
+      privateKeyPem: ${{key.ca.privateKeyPem}}
+      subject: {{ commonName: Shop CA }}
+      isCa: true
+      validFor: 10y
+  server:
+    type: tls.certificate
+    config:
+      privateKeyPem: ${{key.server.privateKeyPem}}
+      ca: {{ certificatePem: '${{ca.chainPem}}', privateKeyPem: '${{key.ca.privateKeyPem}}' }}
+      dnsNames: [{name}]
+      validFor: 90d
+  secret:
+    type: kubernetes.object
+    config:
+      apiVersion: v1
+      kind: Secret
+      type: kubernetes.io/tls
+      metadata: {{ name: shop, namespace: shop }}
+      stringData: {{ tls.crt: '${{server.chainPem}}', tls.key: '${{key.server.privateKeyPem}}' }}"
+        )
+    };
+    let mut scenario = Scenario::new();
+    scenario.open(head, &[&resources("shop.internal")]);
+    assert_eq!(scenario.actions().len(), 5);
+    scenario.apply();
+
+    scenario.open(head, &[&resources("till.internal")]);
+    assert_eq!(scenario.actions(), ["update secret", "update server"]);
+    scenario.apply();
+}
+
+#[test]
+fn passwords_keys_and_certificates_can_be_imported_from_made_up_texts() {
+    let mut scenario = Scenario::new();
+    scenario.open(
+        "name: shop\ndrivers: { tls: {}, random: {} }\nresources:\n",
+        &[
+            "a: { type: random.password, import: a, config: { length: 9, existing: old-word } }",
+            "b: { type: tls.private_key, import: b, config: { existing: old-key } }",
+            "c: { type: tls.certificate, import: c, config: { existing: old-certificate, \
+             privateKeyPem: '${b.privateKeyPem}', dnsNames: [shop], validFor: 1d } }",
+        ],
+    );
+    assert_eq!(scenario.actions(), ["import a", "import b", "import c"]);
+    scenario.apply();
+}

@@ -1,5 +1,6 @@
 //! Support code for the test suites.
 
+pub mod handshake;
 pub mod listener;
 pub mod socks;
 pub mod version_1;

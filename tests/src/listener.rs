@@ -88,7 +88,7 @@ impl Authority {
 }
 
 #[expect(deprecated, reason = "the host uses ring too")]
-fn cryptography() -> Arc<CryptoProvider> {
+pub(crate) fn cryptography() -> Arc<CryptoProvider> {
     Arc::new(rustls::crypto::ring::default_provider())
 }
 

@@ -6,7 +6,7 @@ import { join } from "node:path";
 
 import { transpile } from "../src/workers/transpile";
 
-const NAMES = ["simulator", "values", "aws", "fs", "kubernetes", "postgres", "random", "rest"];
+const NAMES = ["simulator", "values", "aws", "fs", "kubernetes", "postgres", "random", "rest", "tls"];
 const built = process.env.CAISSON_COMPONENTS ?? "../../target/components";
 
 rmSync("generated", { recursive: true, force: true });
