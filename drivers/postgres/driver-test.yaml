@@ -21,19 +21,18 @@ samples:
     type: postgres.role
     create: { name: conformance_a, login: true, password: first-password }
     update: { connectionLimit: 3, password: second-password }
-    replace: { name: conformance_b }
     invalid: { name: pg_reserved }
   database:
     type: postgres.database
-    create: { name: conformance_a, owner: "${PGUSER}" }
+    create: { name: conformance_a, owner: "${PGUSER}", encoding: UTF8 }
     update: { owner: "${user.name}" }
-    replace: { name: conformance_b }
+    replace: { encoding: LATIN1 }
     invalid: { encoding: no-such-encoding }
   schema:
     type: postgres.schema
     create: { database: "${db.name}", name: a, owner: "${PGUSER}" }
     update: { owner: "${user.name}" }
-    replace: { name: b }
+    replace: { database: postgres }
     invalid: { name: pg_reserved }
   grant:
     type: postgres.grant

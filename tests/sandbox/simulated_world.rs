@@ -248,6 +248,32 @@ fn imports_of_one_id_in_two_scopes_are_two_objects() {
 }
 
 #[test]
+fn a_renamed_database_takes_its_schemas_and_grants_along() {
+    // The driver has no grants, so nothing is sent to this address.
+    let head = "name: shop
+drivers: { postgres: { config: { host: 127.0.0.1, port: 1, user: admin } } }
+resources:
+";
+    let resources = [
+        "db: { type: postgres.database, config: { name: NAME } }",
+        "schema: { type: postgres.schema, config: { database: '${db.id}', name: NAME } }",
+        "grant: { type: postgres.grant, config: { role: public, database: '${db.name}', \
+         on: schema, schema: '${schema.name}', privileges: [USAGE] } }",
+    ];
+    let mut scenario = Scenario::new();
+    for (name, action) in [("old", "create"), ("new", "update")] {
+        let named = resources.map(|resource| resource.replace("NAME", name));
+        scenario.open(head, &named.each_ref().map(String::as_str));
+        let expected = ["db", "grant", "schema"].map(|resource| format!("{action} {resource}"));
+        assert_eq!(scenario.actions(), expected);
+        scenario.apply();
+        assert_eq!(scenario.actions(), [""; 0]);
+    }
+    assert_eq!(scenario.objects().len(), 3);
+    assert_eq!(scenario.key_of("grant")["text"], "public/new/schema/new");
+}
+
+#[test]
 fn records_of_one_id_in_two_scopes_are_two_objects() {
     let mut state = Snapshot::default();
     for name in ["team", "user"] {

@@ -7,22 +7,23 @@ use caisson_sdk::{Diff, Draft, Empty, Error, Object, Prior, Progress, Resource, 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::name::{Name, identify, known, literal, stamp};
+use crate::name::{Name, identify, known, literal, renames, stamp};
 use crate::refusal::advise_on_owner;
-use crate::removed;
 use crate::role::unlimited;
 use crate::server::{Place, Server, confirm, written};
 use crate::wire::Connection;
+use crate::{removed, rename};
 
 /// The fields that go back to their default when they are removed.
 const RESETTABLE: &[&str] = &["owner"];
 
-/// A database. The `id` is its name. Deleting it fails while others are connected to it.
+/// A database. The `id` is its name. Renaming or deleting it fails while others are connected to
+/// it.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Database {
-    /// Taken exactly as written, capitals included.
-    #[schemars(transform = force_new)]
+    /// Taken exactly as written, capitals included. A change renames the database, with its data.
+    #[schemars(transform = renames)]
     name: Name,
     /// The role that owns it; by default, the driver's.
     #[schemars(transform = server_default)]
@@ -113,8 +114,12 @@ impl Resource for Database {
     }
 
     fn update(self, server: &mut Server, prior: Prior<Self>, _: &str) -> Result<Progress<Self>> {
-        let name = &self.name;
+        let (name, old_name) = (&self.name, Name::from_id(&prior.id)?);
+        if *name != old_name {
+            server.leave(&old_name)?;
+        }
         server.write(Place::Home, |db| {
+            rename::database(db, &old_name, name)?;
             let live = written(observe(db, name, None)?)?.config;
             if self.connection_limit != live.connection_limit {
                 db.execute(&format!(
@@ -151,7 +156,7 @@ impl Resource for Database {
     }
 
     fn diff(
-        _: &mut Server,
+        server: &mut Server,
         config: &Draft,
         prior: Option<&Prior<Self>>,
         diff: &mut Diff,
@@ -175,6 +180,9 @@ impl Resource for Database {
             if known::<String>(config, field)?.as_deref().map(fold) == held.as_deref().map(fold) {
                 diff.ignore(field);
             }
+        }
+        if live.name == server.config().database {
+            rename::refuse_for_own(diff, "connects to this database", "database")?;
         }
         Ok(())
     }

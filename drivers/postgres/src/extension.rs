@@ -8,7 +8,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::name::{
-    InDatabaseOutputs, Name, database_and_name, id_in_database, identify, join_id, literal,
+    InDatabaseOutputs, Name, database_and_name, follows, id_in_database, identify, join_id, literal,
 };
 use crate::refusal::advise;
 use crate::removed;
@@ -22,8 +22,8 @@ const RESETTABLE: &[&str] = &["schema", "version"];
 /// it.
 #[derive(Serialize, Deserialize, JsonSchema)]
 pub(crate) struct Extension {
-    /// The database to install it in.
-    #[schemars(transform = force_new)]
+    /// The database to install it in. A rename of that database replaces nothing.
+    #[schemars(transform = force_new, transform = follows("database"))]
     database: Name,
     /// One of `pg_available_extensions`, such as `pgcrypto`.
     #[schemars(transform = force_new)]
@@ -76,7 +76,7 @@ impl Resource for Extension {
     fn read(server: &mut Server, prior: Prior<Self>) -> Result<Option<Object<Self>>> {
         look_up(
             server,
-            &database_and_name(&prior.id)?,
+            &[prior.applied.database.clone(), prior.applied.name.clone()],
             removed::data_when_read(&prior, RESETTABLE)?,
         )
     }

@@ -7,6 +7,7 @@ mod grant;
 mod name;
 mod refusal;
 mod removed;
+mod rename;
 mod role;
 mod schema;
 mod server;

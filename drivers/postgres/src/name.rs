@@ -63,6 +63,18 @@ impl fmt::Display for Name {
 #[schemars(description = "", transform = id_joins(&["database", "name"]))]
 pub(crate) struct InDatabaseOutputs {}
 
+/// Marks the field whose change renames the object in place, and so changes its id.
+pub(crate) fn renames(field: &mut Schema) {
+    field.insert("x-renames".into(), true.into());
+}
+
+/// Marks a field that holds the name of an object of this type. When that object is renamed, the
+/// host writes the new name into the applied config, while the id still has the old one. So reads
+/// must go by the applied config.
+pub(crate) fn follows(type_name: &'static str) -> impl FnMut(&mut Schema) {
+    move |field| drop(field.insert("x-follows".into(), type_name.into()))
+}
+
 /// Marks a type's outputs to say that its id reveals these fields. The host would not recognise a
 /// secret in the id by its text, since the id escapes it.
 pub(crate) fn id_joins(fields: &'static [&'static str]) -> impl FnMut(&mut Schema) {
@@ -82,17 +94,18 @@ pub(crate) fn join_id<'a>(parts: impl IntoIterator<Item = &'a str>) -> String {
         .join("/")
 }
 
-pub(crate) fn split_id(id: &str) -> Result<Vec<Name>> {
+pub(crate) fn split_id(id: &str) -> Vec<String> {
     id.split('/')
-        .map(|part| Name::from_id(&part.replace("%2F", "/").replace("%25", "%")))
+        .map(|part| part.replace("%2F", "/").replace("%25", "%"))
         .collect()
 }
 
 /// Reads the id of something that lives in a database.
 pub(crate) fn database_and_name(id: &str) -> Result<[Name; 2]> {
-    split_id(id)?
-        .try_into()
-        .map_err(|_| Error::invalid("the id must be DATABASE/NAME"))
+    match &split_id(id)[..] {
+        [database, name] => Ok([Name::from_id(database)?, Name::from_id(name)?]),
+        _ => Err(Error::invalid("the id must be DATABASE/NAME")),
+    }
 }
 
 /// The id is also the identity: PostgreSQL allows one object of a name.

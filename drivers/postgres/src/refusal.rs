@@ -5,7 +5,7 @@
 
 use caisson_sdk::{Error, ErrorKind};
 use fallible_iterator::FallibleIterator;
-use postgres_protocol::message::backend::ErrorResponseBody;
+use postgres_protocol::message::backend::{ErrorFields, ErrorResponseBody, NoticeResponseBody};
 
 pub(crate) const NO_SUCH_DATABASE: &str = "3D000";
 pub(crate) const OBJECT_IN_USE: &str = "55006";
@@ -25,10 +25,11 @@ pub(crate) struct Refusal {
 impl Refusal {
     /// Takes the message, the detail and the hint. The other fields may quote the statement.
     pub(crate) fn read(body: &ErrorResponseBody) -> Self {
-        let (code, message) = (field(body, b'C'), field(body, b'M'));
+        let field = |tag| find_field(body.fields(), tag);
+        let (code, message) = (field(b'C'), field(b'M'));
         let kind = kind_of(&code, &message);
         let mut parts = Vec::new();
-        for text in [message, field(body, b'D'), field(body, b'H')] {
+        for text in [message, field(b'D'), field(b'H')] {
             if holds_password_verifier(&text) {
                 parts.push(format!(
                     "(a part of error {code} is left out, as it may hold a secret; see the \
@@ -41,7 +42,7 @@ impl Refusal {
         parts.dedup();
         Self {
             code,
-            is_fatal: field(body, b'V') != "ERROR",
+            is_fatal: field(b'V') != "ERROR",
             error: Error::new(kind, parts.join("; ")),
         }
     }
@@ -94,12 +95,14 @@ fn kind_of(code: &str, message: &str) -> ErrorKind {
     }
 }
 
-fn field(body: &ErrorResponseBody, tag: u8) -> String {
-    let found = body
-        .fields()
-        .find(|field| Ok(field.type_() == tag))
-        .ok()
-        .flatten();
+/// Returns the function of the server's code that sent a notice. Unlike the notice's words, that
+/// does not depend on the server's language.
+pub(crate) fn notice_source(body: &NoticeResponseBody) -> String {
+    find_field(body.fields(), b'R')
+}
+
+fn find_field(mut fields: ErrorFields<'_>, tag: u8) -> String {
+    let found = fields.find(|field| Ok(field.type_() == tag)).ok().flatten();
     found
         .map(|field| String::from_utf8_lossy(field.value_bytes()).into_owned())
         .unwrap_or_default()

@@ -8,13 +8,13 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::name::{
-    InDatabaseOutputs, Name, database_and_name, id_in_database, identify, join_id, known, literal,
-    stamp,
+    InDatabaseOutputs, Name, database_and_name, follows, id_in_database, identify, join_id, known,
+    literal, renames, stamp,
 };
 use crate::refusal::advise_on_owner;
-use crate::removed;
 use crate::server::{Place, Server, confirm, written};
 use crate::wire::Connection;
+use crate::{removed, rename};
 
 /// The fields that go back to their default when they are removed.
 const RESETTABLE: &[&str] = &["owner"];
@@ -22,11 +22,11 @@ const RESETTABLE: &[&str] = &["owner"];
 /// A schema. The `id` is `DATABASE/NAME`.
 #[derive(Serialize, Deserialize, JsonSchema)]
 pub(crate) struct Schema {
-    /// The database that holds it.
-    #[schemars(transform = force_new)]
+    /// The database that holds it. A rename of that database replaces nothing.
+    #[schemars(transform = force_new, transform = follows("database"))]
     database: Name,
-    /// Taken exactly as written, capitals included.
-    #[schemars(transform = force_new)]
+    /// Taken exactly as written, capitals included. A change renames the schema, with all it holds.
+    #[schemars(transform = renames)]
     name: Name,
     /// The role that owns it; by default, the driver's.
     #[schemars(transform = server_default)]
@@ -57,9 +57,9 @@ impl Resource for Schema {
     }
 
     fn read(server: &mut Server, prior: Prior<Self>) -> Result<Option<Object<Self>>> {
-        let [database, name] = database_and_name(&prior.id)?;
+        let [_, name] = database_and_name(&prior.id)?;
         let data = removed::data_when_read(&prior, RESETTABLE)?;
-        let found = server.read(Place::Database(&database), |db| {
+        let found = server.read(Place::Database(&prior.applied.database), |db| {
             observe(db, &name, prior.applied.cascade)
         })?;
         Ok(found.map(|object| object.with_data(data)))
@@ -90,7 +90,9 @@ impl Resource for Schema {
     }
 
     fn update(self, server: &mut Server, prior: Prior<Self>, _: &str) -> Result<Progress<Self>> {
+        let [_, old_name] = database_and_name(&prior.id)?;
         server.write(Place::Database(&self.database), |db| {
+            rename::schema(db, &old_name, &self.name)?;
             let mut owner = self.owner.clone();
             if owner.is_none() && removed::was_set(&prior, "owner")? {
                 owner = Some(db.value("current_user")?);

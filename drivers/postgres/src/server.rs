@@ -49,6 +49,10 @@ impl Server {
         }
     }
 
+    pub(crate) fn config(&self) -> &Config {
+        &self.config
+    }
+
     pub(crate) fn identifier(&mut self) -> Result<String> {
         if let Some(given) = &self.config.server_id {
             return Ok(given.clone());
@@ -111,6 +115,14 @@ impl Server {
         });
         self.keep(connection);
         result
+    }
+
+    /// Ends the driver's idle sessions in a database, which would keep it from being renamed.
+    pub(crate) fn leave(&mut self, database: &Name) -> Result<()> {
+        self.away = None;
+        let connection = self.vacate(database).map_err(Error::changed_nothing)?;
+        self.keep(connection);
+        Ok(())
     }
 
     /// Ends the idle sessions that the driver has left in a database, and gives a connection in no

@@ -7,7 +7,7 @@ use caisson_sdk::ErrorKind;
 use caisson_sdk::testing::{Harness, UNKNOWN, mock_tcp};
 use serde_json::{Value, json};
 
-use crate::name::{Name, join_id, split_id};
+use crate::name::{join_id, split_id};
 use crate::server::{Place, Server};
 
 fn harness(ssl_mode: &str) -> Harness<Server> {
@@ -52,14 +52,7 @@ fn different_names_never_join_to_one_id() {
     for database in names {
         for name in names {
             let id = join_id([database, name]);
-            assert_eq!(
-                split_id(&id)
-                    .unwrap()
-                    .iter()
-                    .map(Name::as_str)
-                    .collect::<Vec<_>>(),
-                [database, name]
-            );
+            assert_eq!(split_id(&id), [database, name]);
             ids.insert(id);
         }
     }
@@ -84,6 +77,24 @@ fn a_bad_config_is_refused_at_plan_time() {
         ("role", json!({"name": "é".repeat(32)}), "1 to 63 bytes"),
         ("role", json!({"name": "a\0b"}), "NUL"),
         ("grant", grant("schema", json!(["USAGE"])), "needs `schema`"),
+        (
+            "grant",
+            json!({"role": "r", "database": "d", "on": "function", "schema": "s", "name": "f",
+                "privileges": ["EXECUTE"]}),
+            "needs `arguments`",
+        ),
+        (
+            "grant",
+            json!({"role": "r", "database": "d", "on": "allFunctions", "schema": "s",
+                "privileges": ["SELECT"]}),
+            "takes EXECUTE",
+        ),
+        (
+            "grant",
+            json!({"role": "public", "database": "d", "on": "futureFunctions", "schema": "s",
+                "creator": "c", "privileges": []}),
+            "leave `schema` out",
+        ),
         (
             "grant",
             lenient(grant("database", json!(["CONNECT"]))),

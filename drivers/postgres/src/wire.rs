@@ -14,7 +14,7 @@ use serde::de::DeserializeOwned;
 
 use crate::config::{Config, SslMode};
 use crate::name::{Name, stamp};
-use crate::refusal::{NO_SUCH_DATABASE, PROTOCOL_VIOLATION, Refusal, advise};
+use crate::refusal::{NO_SUCH_DATABASE, PROTOCOL_VIOLATION, Refusal, advise, notice_source};
 
 pub(crate) const APPLICATION_NAME: &str = "caisson postgres driver";
 const RECEIVE_BYTES: usize = 16 * 1024;
@@ -26,6 +26,8 @@ pub(crate) struct Connection {
     is_ready: bool,
     /// The SQLSTATE with which the last statement failed.
     refusal_code: Option<String>,
+    /// The functions of the server's own code that sent a notice during the last statement.
+    notice_sources: Vec<String>,
     /// The database that was asked for.
     database: Name,
     /// The database that the server's session is in.
@@ -42,6 +44,7 @@ impl Connection {
             received: BytesMut::new(),
             is_ready: false,
             refusal_code: None,
+            notice_sources: Vec::new(),
             database: database.clone(),
             reached_database: database.clone(),
             is_pooled: false,
@@ -107,6 +110,11 @@ impl Connection {
         Ok(json.map(|json| serde_json::from_slice(&json)).transpose()?)
     }
 
+    /// Returns whether this function of the server's code sent a notice during the last statement.
+    pub(crate) fn had_notice_from(&self, function: &str) -> bool {
+        self.notice_sources.iter().any(|source| source == function)
+    }
+
     /// Returns all the query's rows, by column name.
     pub(crate) fn rows<T: DeserializeOwned>(&mut self, query: &str) -> Result<Vec<T>> {
         self.value(&format!(
@@ -149,6 +157,7 @@ impl Connection {
 
     fn first_cell(&mut self, sql: &str) -> Result<Option<Vec<u8>>> {
         self.refusal_code = None;
+        self.notice_sources.clear();
         self.send(|out| frontend::query(sql, out))?;
         self.is_ready = false;
         let mut answer = Ok(None);
@@ -174,6 +183,7 @@ impl Connection {
                     }
                     answer = Err(error);
                 }
+                Message::NoticeResponse(body) => self.notice_sources.push(notice_source(&body)),
                 Message::ReadyForQuery(_) => break,
                 _ => {}
             }

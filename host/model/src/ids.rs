@@ -47,8 +47,9 @@ macro_rules! text_type {
 }
 
 text_type! {
-    /// What a driver calls an object, such as `vpc-0a1b`. It stays the same for the object's whole
-    /// life, and is unique only within a type, a [`Target`] and the type's scope.
+    /// What a driver calls an object, such as `vpc-0a1b`. It is unique only within a type, a
+    /// [`Target`] and the type's scope. It changes only by a rename, in a type that has
+    /// [`NameFields`](crate::contract::NameFields).
     ///
     /// An id may hold a secret. Show it through `Record::shown_id`.
     ObjectId

@@ -69,7 +69,7 @@ impl SimulatedDriver {
             } => match selector {
                 Selector::ByConfig { config, .. } | Selector::ById { config, .. } => (None, config),
                 Selector::Recorded(prior) => {
-                    (None, self.edited_config(type_name, prior, &memory.world)?)
+                    (None, self.changed_config(type_name, prior, &memory.world)?)
                 }
                 _ => return None,
             },
@@ -244,14 +244,19 @@ impl SimulatedDriver {
         self.restored_entries.insert(name, Arc::new(entry));
     }
 
-    /// Returns the config of an object that was edited by hand, whose outputs are yet to follow.
-    fn edited_config<'a>(
+    /// Returns the config of an object that has followed a rename or was edited by hand, and whose
+    /// id or outputs are yet to catch up.
+    fn changed_config<'a>(
         &self,
         type_name: &str,
-        prior: &Prior,
+        prior: &'a Prior,
         world: &'a World,
     ) -> Option<&'a Value> {
-        let object = world.find(self.types.get(type_name)?, &prior.object.id, &prior.applied)?;
+        let simulated_type = self.types.get(type_name)?;
+        if world.may_have_followed(simulated_type, prior) {
+            return Some(&prior.applied);
+        }
+        let object = world.find(simulated_type, &prior.object.id, &prior.applied)?;
         if object.is_edited {
             Some(&object.live.config)
         } else {
@@ -302,12 +307,8 @@ fn read(
     match selector {
         Selector::Recorded(prior) => {
             world.confirm(simulated_type, &prior);
-            world.read(
-                simulated_type,
-                &prior.object.id,
-                &prior.applied,
-                &difference,
-            )
+            let id = world.follow_rename(simulated_type, &prior, &difference);
+            world.read(simulated_type, &id, &prior.applied, &difference)
         }
         Selector::ByConfig {
             config,

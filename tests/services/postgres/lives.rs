@@ -41,7 +41,7 @@ test_on_every_route!(
     a_database_and_what_it_holds_through_their_lives,
     every_kind_of_grant_through_its_life,
     existing_objects_are_taken_over_only_when_asked,
-    an_owner_is_renamed_by_creating_before_destroying,
+    an_owner_is_replaced_by_creating_before_destroying,
     many_grants_on_one_object_apply_at_once,
     names_stay_names,
 );
@@ -159,7 +159,7 @@ fn a_role_through_its_life(route: Route) {
         r#"password: "it's \\ new", "#,
         "",
     );
-    assert_eq!(apply(&project, ""), "replace group, update user");
+    assert_eq!(apply(&project, ""), "update group, update user");
     assert_eq!(
         route.query(
             "postgres",
@@ -220,7 +220,10 @@ fn a_database_and_what_it_holds_through_their_lives(route: Route) {
         .edit("caisson.yaml", "name: app", "name: other")
         .edit("caisson.yaml", r#"citext, version: "1.6""#, "hstore");
     route.query(&n, "CREATE TABLE app.t ()");
-    assert_eq!(apply(&project, ""), "replace citext, replace schema");
+    assert_eq!(
+        apply(&project, "--replace schema"),
+        "replace citext, replace schema"
+    );
     assert_eq!(
         route.query(
             &n,
@@ -335,7 +338,7 @@ fn existing_objects_are_taken_over_only_when_asked(route: Route) {
     destroy(&project, &n);
 }
 
-fn an_owner_is_renamed_by_creating_before_destroying(route: Route) {
+fn an_owner_is_replaced_by_creating_before_destroying(route: Route) {
     let (project, n) = stack(
         route,
         r#"
@@ -346,7 +349,7 @@ fn an_owner_is_renamed_by_creating_before_destroying(route: Route) {
     apply(&project, "");
     project.edit("caisson.yaml", "_old", "_new");
     assert_eq!(
-        apply(&project, ""),
+        apply(&project, "--replace owner"),
         "replace owner, update db, update schema"
     );
     let owners = format!(

@@ -2,10 +2,12 @@
 
 mod connections;
 mod defaults;
+mod functions;
 mod grants;
 mod lives;
 mod memberships;
 mod recovery;
+mod renames;
 mod secrets;
 
 use std::fs;

@@ -14,7 +14,7 @@ use crate::servers::variable;
 
 /// Relays to the server, but drops the first reply that comes once `condition` holds, with its
 /// connection.
-fn lossy_relay(condition: String) -> (u16, Arc<AtomicBool>) {
+pub(super) fn lossy_relay(condition: String) -> (u16, Arc<AtomicBool>) {
     let (listener, has_cut) = (
         TcpListener::bind("127.0.0.1:0").unwrap(),
         Arc::new(AtomicBool::new(false)),
@@ -50,7 +50,7 @@ fn lossy_relay(condition: String) -> (u16, Arc<AtomicBool>) {
     result
 }
 
-fn holds(condition: &str) -> bool {
+pub(super) fn holds(condition: &str) -> bool {
     query(
         "postgres",
         &format!("SELECT EXISTS (SELECT FROM {condition})"),

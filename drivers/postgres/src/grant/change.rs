@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use caisson_sdk::{Error, ErrorKind, Result};
 
-use super::holdings::{Grantor, Holdings, Privileges};
-use super::scope::Scope;
+use super::holdings::{Grantor, Holdings, Privileges, sql_names};
+use super::scope::{GrantedOn, Scope};
 use crate::name::Name;
 use crate::refusal::advise;
 use crate::wire::Connection;
@@ -13,7 +13,12 @@ use crate::wire::Connection;
 /// Gives the holdings as they are afterwards.
 pub(super) fn grant(db: &mut Connection, scope: &Scope, wanted: &Privileges) -> Result<Holdings> {
     if !wanted.is_empty() {
-        db.execute(&scope.grant_statement(&listed(wanted)))?;
+        // The user's spelling of a function's arguments is never written into SQL.
+        let mut objects = Vec::new();
+        if scope.on == GrantedOn::Function {
+            objects = sql_names(db, scope)?;
+        }
+        db.execute(&scope.grant_statement(&listed(wanted), &objects))?;
     }
     let holdings = Holdings::read(db, scope)?;
     let missing = wanted - &holdings.held_everywhere;
@@ -30,7 +35,7 @@ pub(super) fn revoke(db: &mut Connection, scope: &Scope, unwanted: &Privileges) 
     }
     let words = listed(unwanted);
     let grantors = Grantor::all(db, scope, unwanted)?;
-    let objects: BTreeSet<&Name> = grantors
+    let objects: BTreeSet<&String> = grantors
         .iter()
         .flat_map(|grantor| &grantor.objects)
         .collect();

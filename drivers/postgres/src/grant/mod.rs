@@ -13,9 +13,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use self::holdings::{Holdings, Privileges};
-use self::scope::{FIELDS, GrantedOn, Scope};
+use self::holdings::{Holdings, Privileges, signatures};
+use self::scope::{FIELDS, GrantedOn, ObjectKind, Scope};
 use crate::name::{id_joins, identify, known};
+use crate::refusal::advise;
 use crate::server::Server;
 use crate::wire::Connection;
 
@@ -24,20 +25,20 @@ const ALL: &str = "ALL";
 /// concurrently updated". Its key spells "Caisgrnt".
 const TAKE_TURNS: &str = "SELECT pg_advisory_xact_lock(x'4361697367726e74'::bigint)";
 
-/// The privileges of one role on one object, or on all tables or sequences of a schema.
+/// The privileges of one role on one object, or on all tables, sequences or functions of a schema.
 ///
-/// The `id` is `ROLE/DATABASE/ON`, followed by whichever of `/SCHEMA`, `/NAME` and `/CREATOR` are
-/// set.
+/// The `id` is `ROLE/DATABASE/ON`, followed by whichever of `/SCHEMA`, `/NAME`, `/(ARGUMENTS)` and
+/// `/CREATOR` are set. A rename of its role, database, schema or creator replaces nothing.
 #[derive(Serialize, Deserialize, JsonSchema)]
 pub(crate) struct Grant {
     #[serde(flatten)]
     scope: Scope,
     /// Such as `[SELECT, INSERT]`, `[ALL]`, or `[]` for none at all. Any others that the role has
-    /// there are revoked, except under `allTables` and `allSequences`.
+    /// there are revoked, except under `allTables`, `allSequences` and `allFunctions`.
     #[schemars(with = "Vec<String>")]
     privileges: Privileges,
-    /// Under `allTables` and `allSequences`, `true` also revokes any other privileges that the role
-    /// has on them.
+    /// Under `allTables`, `allSequences` and `allFunctions`, `true` also revokes any other
+    /// privileges that the role has on them.
     exclusive: Option<bool>,
 }
 
@@ -71,10 +72,7 @@ impl Resource for Grant {
     }
 
     fn read(server: &mut Server, prior: Prior<Self>) -> Result<Option<Object<Self>>> {
-        let grant = Self {
-            scope: Scope::from_id(&prior.id)?,
-            ..prior.applied
-        };
+        let grant = prior.applied;
         let Some(holdings) = look_up(server, &grant.scope)? else {
             return Ok(None);
         };
@@ -152,7 +150,8 @@ impl Resource for Grant {
         prior: Option<&Prior<Self>>,
         diff: &mut Diff,
     ) -> Result<()> {
-        identify(diff, Scope::from_draft(config)?.as_ref().map(Scope::id));
+        let scope = Scope::from_draft(config)?;
+        identify(diff, scope.as_ref().map(Scope::id));
         let (Some(on), Some(privileges)) = (
             config.known("on")?,
             config.known::<Privileges>("privileges")?,
@@ -161,6 +160,9 @@ impl Resource for Grant {
         };
         let exclusive = known(config, "exclusive")?;
         check(on, &privileges, exclusive)?;
+        if let Some(scope) = &scope {
+            check_default_of_public(scope, &privileges)?;
+        }
         if let Some(prior) = prior
             && on.is_bulk()
             && !prior.ignored.contains(&Path::from("privileges"))
@@ -230,10 +232,7 @@ impl Grant {
             );
         }
         if !before.object_exists {
-            return Err(Error::invalid(format!(
-                "{} does not exist",
-                self.scope.shown_object()
-            )));
+            return Err(missing_object(db, &self.scope));
         }
         let wanted = expand(&self.privileges, before);
         change::revoke(db, &self.scope, &(&self.managed(before, granted) - &wanted))?;
@@ -310,15 +309,16 @@ fn show_scattered_privileges(
 /// Privileges are written into SQL as they are, so only these words pass.
 fn check(on: GrantedOn, privileges: &Privileges, exclusive: Option<bool>) -> Result<()> {
     if exclusive == Some(false) && is_exclusive(on, privileges, None) {
-        let message = "`exclusive: false` needs `on: allTables` or `allSequences`, and at least \
-            one privilege";
+        let message = "`exclusive: false` needs `on: allTables`, `allSequences` or \
+            `allFunctions`, and at least one privilege";
         return Err(Error::invalid(message).at("exclusive"));
     }
-    let allowed: &[&str] = match on {
-        GrantedOn::Database => &["CONNECT", "CREATE", "TEMPORARY"],
-        GrantedOn::Schema => &["USAGE", "CREATE"],
-        _ if on.is_sequence() => &["USAGE", "SELECT", "UPDATE"],
-        _ => &[
+    let allowed: &[&str] = match on.object_kind() {
+        ObjectKind::Database => &["CONNECT", "CREATE", "TEMPORARY"],
+        ObjectKind::Schema => &["USAGE", "CREATE"],
+        ObjectKind::Sequence => &["USAGE", "SELECT", "UPDATE"],
+        ObjectKind::Function => &["EXECUTE"],
+        ObjectKind::Table => &[
             "SELECT",
             "INSERT",
             "UPDATE",
@@ -342,6 +342,36 @@ fn check(on: GrantedOn, privileges: &Privileges, exclusive: Option<bool>) -> Res
         allowed.join(", ")
     ))
     .at("privileges"))
+}
+
+/// Default privileges for one schema only ever add to those for the whole database. So this grant
+/// would read back as applied, while everyone could still run each new function.
+fn check_default_of_public(scope: &Scope, privileges: &Privileges) -> Result<()> {
+    if scope.on == GrantedOn::FutureFunctions
+        && scope.role.as_str() == "public"
+        && scope.schema.is_some()
+        && privileges.is_empty()
+    {
+        let message = "`public` gets EXECUTE on new functions in the whole database, and one \
+            schema cannot be closed alone; leave `schema` out";
+        return Err(Error::invalid(message).at("schema"));
+    }
+    Ok(())
+}
+
+/// A function is found only by the server's own spelling of its arguments, so the error shows that.
+fn missing_object(db: &mut Connection, scope: &Scope) -> Error {
+    let error = Error::invalid(format!("{} does not exist", scope.shown_object()));
+    if scope.on != GrantedOn::Function {
+        return error;
+    }
+    match signatures(db, scope) {
+        Ok(others) if !others.is_empty() => {
+            let advice = format!("Write `arguments` as one of: \"{}\"", others.join("\", \""));
+            advise(error, &advice).at("arguments")
+        }
+        _ => error,
+    }
 }
 
 fn expand(privileges: &Privileges, holdings: &Holdings) -> Privileges {

@@ -5,7 +5,7 @@ mod memberships;
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use caisson_sdk::marks::{force_new, secret, server_default, write_only};
+use caisson_sdk::marks::{secret, server_default, write_only};
 use caisson_sdk::{
     Change, Diff, Draft, Empty, Error, Field, Object, Path, Prior, Progress, Resource, Result,
 };
@@ -15,7 +15,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use self::memberships::Memberships;
-use crate::name::{Name, identify, literal, stamp};
+use crate::name::{Name, identify, literal, renames, stamp};
+use crate::rename;
 use crate::server::{Place, Server, confirm, written};
 use crate::wire::Connection;
 
@@ -28,8 +29,9 @@ const INHERITS_TOO_MUCH: &str = "inherits too much";
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Role {
-    /// Taken exactly as written, capitals included.
-    #[schemars(transform = force_new)]
+    /// Taken exactly as written, capitals included. A change renames the role, which keeps its
+    /// password, its privileges and all that it owns.
+    #[schemars(transform = renames)]
     name: Name,
     /// Whether it may log in.
     #[serde(default)]
@@ -129,7 +131,12 @@ impl Resource for Role {
             (Some(password), _) => Some(password_clause(password)),
             (None, earlier) => earlier.as_ref().map(|_| "PASSWORD NULL".into()),
         };
+        let old_name = Name::from_id(&prior.id)?;
         server.write(Place::Home, |db| {
+            let lost_password = rename::role(db, &old_name, &self.name)?;
+            if lost_password && password.is_none() {
+                return Err(rename::would_clear_password());
+            }
             let live = written(observe(db, &self.name)?)?.config;
             // Only a superuser may even mention some attributes, so those that stay are left out.
             let held = live.attributes();
@@ -160,7 +167,7 @@ impl Resource for Role {
     }
 
     fn diff(
-        _: &mut Server,
+        server: &mut Server,
         config: &Draft,
         prior: Option<&Prior<Self>>,
         diff: &mut Diff,
@@ -172,6 +179,9 @@ impl Resource for Role {
                 .map(|name| name.as_str().to_owned()),
         );
         let Some(prior) = prior else { return Ok(()) };
+        if prior.live.name == server.config().user {
+            rename::refuse_for_own(diff, "logs in as this role", "user")?;
+        }
         if diff.touches("inherit") || prior.ignored.contains(&Path::from("inherit")) {
             return Ok(());
         }

@@ -8,6 +8,7 @@ use std::cell::{OnceCell, RefCell};
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use async_lock::Mutex;
 use caisson_model::Address;
 use caisson_model::records::{Record, RecordKey, Snapshot};
 
@@ -18,6 +19,8 @@ pub(super) struct Claims {
     of_this_round: RefCell<RoundClaims>,
     /// The addresses whose records had each identity when a job first asked.
     earlier_holders: OnceCell<HashMap<IdentityKey, Vec<Address>>>,
+    /// Renames take turns to commit, since one record may have to follow several.
+    pub rename_turn: Mutex<()>,
 }
 
 #[derive(Default)]

@@ -171,7 +171,7 @@ impl Job<'_> {
 
     /// An identity that was unknown to the plan may turn out to be taken. `kept_record` is that of
     /// the old object, if it stays until the new one is made.
-    fn claim_identity(
+    pub(super) fn claim_identity(
         &self,
         decision: &Decision,
         identity: &Identity,

@@ -13,7 +13,7 @@ use super::results::ChangedObject;
 use crate::compare::changes::{broken_promise, has_replace_on_changed};
 use crate::plan::advice::lost_output_advice;
 use crate::plan::decision::{Decision, Promise, Replace, ReplaceOrder, Work};
-use crate::recovery::open_mutation::{Completeness, OpenMutation};
+use crate::recovery::open_mutation::{Completeness, MutationResult, OpenMutation};
 use crate::reports::plan::ActionKind;
 use crate::resolve::instance::{FinalValues, Instance};
 
@@ -196,8 +196,7 @@ impl Job<'_> {
             None
         };
 
-        let (changes, record) = mutation.close_with_result(result);
-        self.record_applied(changes, record.clone()).await?;
+        let record = self.commit_result(mutation, result).await?;
         self.note_applied(&record);
         if mutation.intent.mutation != Mutation::Update && completeness != Completeness::HalfMade {
             self.notes.is_renewed = true;
@@ -230,6 +229,24 @@ impl Job<'_> {
                 .into());
         }
         Box::pin(self.wait_until_readable(client, record)).await
+    }
+
+    /// Closes the intent. If it is that of a rename, other records follow in the same commit.
+    async fn commit_result(
+        &mut self,
+        mutation: &OpenMutation,
+        result: MutationResult,
+    ) -> JobResult<Arc<Record>> {
+        let (context, mut changes) = (self.context, Vec::new());
+        let mut _turn = None;
+        if let Some(rename) = mutation.rename() {
+            _turn = Some(context.claims.rename_turn.lock().await);
+            changes = rename.changes_to_follow(&self.session().state());
+        }
+        let (own_changes, record) = mutation.close_with_result(result);
+        changes.extend(own_changes);
+        self.record_applied(changes, record.clone()).await?;
+        Ok(record)
     }
 
     /// Keeps the deletes of this round away from an object that has just been recorded.

@@ -466,7 +466,10 @@ fn check_reply(
         if let Err(error) = client.check_object(object) {
             complaint.get_or_insert(error);
         }
-        if intent.mutation == Mutation::Update && object.id != intent.record.id {
+        if intent.mutation == Mutation::Update
+            && object.id != intent.record.id
+            && mutation.rename().is_none()
+        {
             complaint.get_or_insert_with(|| {
                 client
                     .driver

@@ -12,7 +12,7 @@ use crate::compare::changes::changed_fields;
 use crate::drivers::refresh::{Refreshed, refresh_for_comparison};
 use crate::plan::decision::{Decision, OldObject, Promise, Work};
 use crate::plan::messages::changed_since_plan;
-use crate::recovery::open_mutation::lasting_doubts;
+use crate::recovery::open_mutation::{OpenMutation, lasting_doubts};
 use crate::reports::plan::Note;
 use crate::resolve::instance::{Comparison, FinalValues, Instance};
 use crate::schedule::steps::{Step, apply_step};
@@ -105,18 +105,35 @@ impl Job<'_> {
             self.wait_out_earlier_create(&client.driver, known).await?;
         }
         let mut mutation = self.new_mutation(client, Mutation::Update, record);
+        let is_rename = mutation.rename().is_some();
+        if is_rename {
+            Box::pin(self.claim_new_name(decision, &mutation)).await?;
+        }
         match self.mutate(&mut mutation, Some(&prior), Vec::new()).await? {
             MutationEnd::Applied(applied) => {
                 // The id in a diff is the one that a new object would get.
-                let promise = Promise {
-                    id: None,
-                    ..difference.into()
-                };
+                let mut promise = Promise::from(difference);
+                if !is_rename {
+                    promise.id = None;
+                }
                 self.record_result(decision, &mutation, applied, &promise)
                     .await
             }
             MutationEnd::Failed(error) => Err(error.into()),
         }
+    }
+
+    /// Seeing the new name free now is what lets recovery take an object of that name to be ours.
+    async fn claim_new_name(&self, decision: &Decision, mutation: &OpenMutation) -> JobResult {
+        if let Some(identity) = &mutation.intent.record.identity {
+            self.claim_identity(decision, identity, None)?;
+        }
+        if mutation.find_object().await?.is_some() {
+            let error = "another object has the new name; remove or rename that one first, or \
+                 choose another name";
+            return Err(JobError::Failed(error.to_owned()));
+        }
+        Ok(())
     }
 
     /// Refuses to touch an object that someone else has changed since the plan.

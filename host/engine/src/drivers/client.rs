@@ -334,7 +334,9 @@ impl Client {
     }
 
     fn fill_in_from_prior(&self, object: &mut Object, prior: &Prior) -> Result<(), DriverError> {
-        if object.id != prior.object.id {
+        // The id of an object that has followed a rename catches up only now.
+        let may_have_followed = !self.resource_type.name_fields.following.is_empty();
+        if object.id != prior.object.id && !may_have_followed {
             return Err(self
                 .driver
                 .bad_reply("it read an object with another `id` than it was asked for"));

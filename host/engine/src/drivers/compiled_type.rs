@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use caisson_model::contract::{CatalogEntry, IdScope, Object, ResourceType};
+use caisson_model::contract::{CatalogEntry, IdScope, NameFields, Object, ResourceType};
 use caisson_model::ids::ObjectId;
 use caisson_model::records::Record;
 use caisson_model::{Diagnostic, Value};
@@ -16,6 +16,7 @@ pub(crate) struct CompiledType {
     pub description: ResourceType,
     pub config_schema: Rc<Schema>,
     pub outputs_schema: Rc<Schema>,
+    pub name_fields: NameFields,
     /// The entry that the type came from, if the driver's catalog gave it.
     pub catalog_entry: Option<CatalogEntry>,
     /// References see these fields in place of the object's own. An instance that a test mocks has
@@ -38,6 +39,7 @@ impl CompiledType {
         let config_schema = Rc::new(compile(&description.config_schema)?);
         let outputs_schema = Rc::new(compile(&description.outputs_schema)?);
         Ok(Self {
+            name_fields: NameFields::of(&description),
             description,
             config_schema,
             outputs_schema,

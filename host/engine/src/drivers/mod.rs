@@ -12,5 +12,6 @@ pub(crate) mod compiled_type;
 pub(crate) mod driver;
 pub(crate) mod marks;
 pub(crate) mod refresh;
+pub(crate) mod rename;
 mod replies;
 pub(crate) mod retries;

@@ -12,6 +12,7 @@ use super::decisions::Decisions;
 use super::leftovers::{DeclaredGuards, LeftoverPlanner};
 use super::obstacles::lasting_obstacles;
 use super::planner::{NotRenamed, Planner};
+use super::renames::check_followers;
 use super::visitor::Finding;
 use crate::drivers::code::DriverCodes;
 use crate::options::PlanOptions;
@@ -86,6 +87,9 @@ pub(crate) async fn decide(inputs: PlanInputs<'_>) -> Result<Decided, Error> {
     decisions
         .node_diagnostics
         .extend(lasting_obstacles(&decisions));
+    decisions
+        .node_diagnostics
+        .extend(check_followers(&graph, &decisions));
     Ok(Decided {
         graph,
         evaluator,

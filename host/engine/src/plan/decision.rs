@@ -9,6 +9,7 @@ use caisson_model::{Address, Diagnostic, Value};
 
 use crate::compare::ignored::keeping_live;
 use crate::drivers::client::Client;
+use crate::drivers::rename::Rename;
 use crate::object_keys::IdentityKey;
 use crate::reports::plan::{ActionKind, ShownChange};
 use crate::resolve::graph::Graph;
@@ -22,6 +23,8 @@ pub(crate) struct Decision {
     /// The object that the instance has now, if it has a record or is being imported.
     pub old: Option<OldObject>,
     pub promise: Promise,
+    /// The update gives the object another name.
+    pub rename: Option<Box<Rename>>,
     /// The fields that the plan shows as changing. A create leaves this empty, as it shows them
     /// all.
     pub changes: Vec<ShownChange>,
@@ -144,6 +147,7 @@ impl Decision {
             work: Work::Nothing,
             old: None,
             promise: Promise::default(),
+            rename: None,
             changes: Vec::new(),
             reasons: Vec::new(),
             warnings: Vec::new(),

@@ -17,6 +17,7 @@ pub(crate) mod messages;
 pub(crate) mod obstacles;
 mod planner;
 mod recorded;
+mod renames;
 mod replace;
 mod unrecorded;
 mod visitor;

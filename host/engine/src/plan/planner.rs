@@ -1,6 +1,6 @@
 //! What the planning of one instance may know about the records and about the other instances.
 
-use std::cell::{OnceCell, RefCell};
+use std::cell::{OnceCell, Ref, RefCell};
 use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 use std::sync::Arc;
@@ -13,6 +13,7 @@ use caisson_model::{Address, Diagnostic, Value};
 
 use super::decision::Decision;
 use crate::drivers::client::Client;
+use crate::drivers::rename::Rename;
 use crate::object_keys::{IdKey, IdentityKey};
 use crate::options::{PlanOptions, any_contains};
 use crate::recovery::report::Recovery;
@@ -56,6 +57,7 @@ struct UpcomingChanges {
     identities: HashSet<IdentityKey>,
     /// The instances that are replaced and the nodes around them, each with the first such address.
     replaced: HashMap<NodeId, Address>,
+    renames: Vec<(NodeId, Rename)>,
 }
 
 /// In each list, the current records come before the deposed ones.
@@ -109,6 +111,11 @@ impl<'p> Planner<'p> {
                 id,
             ));
         }
+        if let Some(rename) = &decision.rename {
+            upcoming
+                .renames
+                .push((instance.node, Rename::clone(rename)));
+        }
         if decision.is_replace() {
             for node in graph.node_and_parents(instance.node) {
                 let first = upcoming
@@ -139,6 +146,11 @@ impl<'p> Planner<'p> {
             .dependencies
             .iter()
             .find_map(|dependency| upcoming.replaced.get(dependency).cloned())
+    }
+
+    /// Do not keep the result across an `await`, since another decision may be noted meanwhile.
+    pub(super) fn upcoming_renames(&self) -> Ref<'_, [(NodeId, Rename)]> {
+        Ref::map(self.upcoming.borrow(), |upcoming| &upcoming.renames[..])
     }
 
     pub(super) fn will_change_node(&self, node: NodeId) -> bool {

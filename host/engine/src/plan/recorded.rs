@@ -9,6 +9,7 @@ use caisson_model::records::Record;
 use super::decision::{Decision, Disposal, OldObject, Work};
 use super::messages::failed_for_good;
 use super::planner::{PlanResult, Planner};
+use super::renames::{follow_renames, plan_rename};
 use super::replace::{
     causes_to_replace, decide_to_replace, needs_other_driver, plan_replace_across_drivers,
 };
@@ -45,7 +46,8 @@ pub(super) async fn plan_recorded(
         return Box::pin(plan_vanished(planner, walk, decision, &record)).await;
     };
 
-    let comparison = diff_existing(decision, &refreshed.record, live).await?;
+    let mut comparison = diff_existing(decision, &refreshed.record, live).await?;
+    follow_renames(planner, &walk.graph(), decision, &mut comparison);
     let causes = causes_to_replace(planner, decision, &record, &comparison.difference);
     if !causes.is_empty() {
         let Comparison {
@@ -72,6 +74,7 @@ pub(super) async fn plan_recorded(
     let has_unknowns =
         comparison.config.has_unknown() || instance.directives.settings.replace_on.has_unknown();
     if !comparison.difference.changes.is_empty() || has_unknowns || replaced_parent.is_some() {
+        Box::pin(plan_rename(planner, decision, &comparison)).await;
         return Ok(decide_to_update(decision, Work::Update, comparison));
     }
 
@@ -179,7 +182,16 @@ pub(super) fn decide_to_update(
     decision.work = work;
     decision.changes = shown_changes(&difference);
     decision.promise = difference.into();
-    decision.promise.id = Some(live.id.clone());
+    // The id in a diff is the one that a new object would get, and so the one that a rename gives.
+    if decision
+        .instance
+        .client
+        .resource_type
+        .name_fields
+        .is_empty()
+    {
+        decision.promise.id = Some(live.id.clone());
+    }
     // An object that is only to be read again is expected to keep its outputs.
     if decision.changes.is_empty() && !config.has_unknown() {
         decision.promise.outputs = live.outputs.clone();

@@ -2,16 +2,17 @@
 
 use std::sync::Arc;
 
-use caisson_model::Diagnostic;
 use caisson_model::contract::{DriverError, ErrorKind, Object};
 use caisson_model::ids::ObjectId;
 use caisson_model::records::Record;
+use caisson_model::{Diagnostic, FieldPath};
 
 use super::decision::{Decision, Disposal, Obstacle, OldObject, Work};
 use super::messages::takeover_advice;
 use super::obstacles::is_place_itself_empty;
 use super::planner::{PlanResult, Planner};
 use super::recorded::{decide_to_update, diff_existing, plan_recorded};
+use crate::drivers::rename::Rename;
 use crate::resolve::instance::Instance;
 use crate::resolve::walk::Walk;
 
@@ -209,6 +210,17 @@ async fn take_over(
             "taking over `{address}` would destroy it, as `{path}` differs and cannot be changed"
         ))
         .at(decision.instance.field_span(Some(path)))
+        .help("make the config match the object, and change it in a later apply");
+        return Err(mistake.into());
+    }
+    // A mistyped id must not rename a stranger's object.
+    let (client, live) = (&decision.instance.client, &comparison.prior.object.config);
+    if let Some(rename) = Rename::between(client, &decision.target, live, &comparison.config) {
+        let path = FieldPath::key(&rename.field);
+        let mistake = Diagnostic::error(format!(
+            "taking over `{address}` would rename it, as `{path}` differs"
+        ))
+        .at(decision.instance.field_span(Some(&path)))
         .help("make the config match the object, and change it in a later apply");
         return Err(mistake.into());
     }

@@ -200,7 +200,7 @@ impl OpenMutation {
         let Refreshed { record, live } =
             refresh_for_comparison(&self.client, &old, sent_config).await?;
         let Some(live) = live else {
-            return Ok(Evidence::Unconfirmed);
+            return self.look_under_new_name().await;
         };
         if self.matches(&record, &live, sent_config).await? {
             return Ok(Evidence::TookEffect(MutationResult {
@@ -214,6 +214,22 @@ impl OpenMutation {
             return Ok(Evidence::Unconfirmed);
         }
         Ok(Evidence::NotSeen)
+    }
+
+    /// The object of an update is not where it was. If the update is a rename, its new name was
+    /// seen to be free just before the call. And a driver renames last, or in one step with the
+    /// rest, so an object of that name shows that the whole update took effect.
+    async fn look_under_new_name(&self) -> Result<Evidence, DriverError> {
+        if self.rename().is_some()
+            && let Some(object) = self.find_object().await?
+            && !self.has_any_record(&object.id)
+        {
+            return Ok(Evidence::TookEffect(MutationResult {
+                object: Some(object),
+                ..MutationResult::default()
+            }));
+        }
+        Ok(Evidence::Unconfirmed)
     }
 
     /// Returns whether the fields that can be read have left the old config for that of the update.

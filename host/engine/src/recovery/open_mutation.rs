@@ -10,6 +10,7 @@ use caisson_model::setup::Rights;
 
 use crate::drivers::client::Client;
 use crate::drivers::marks::mark_object;
+use crate::drivers::rename::Rename;
 
 /// How long a pending operation is waited for where the resource sets no `timeout`.
 pub(crate) const PENDING_LIMIT_MS: u64 = 3_600_000;
@@ -73,6 +74,15 @@ impl OpenMutation {
             .records
             .get(&self.intent.record.key)
             .cloned()
+    }
+
+    /// Returns the rename that the mutation makes, if any. Ask before its result is recorded.
+    pub(crate) fn rename(&self) -> Option<Rename> {
+        if self.intent.mutation != Mutation::Update {
+            return None;
+        }
+        let (old, new) = (self.old_record()?, &self.intent.record);
+        Rename::between(&self.client, &new.target, &old.config, &new.config)
     }
 
     /// Returns whether `other` is a record of the object that has this id and the intent's config.

@@ -18,6 +18,7 @@ use super::open_mutation::{
 use super::report::{AwaitedMutation, Recovery};
 use crate::drivers::client::Client;
 use crate::drivers::code::DriverCodes;
+use crate::drivers::rename::Rename;
 use crate::drivers::retries::poll_delay_ms;
 use crate::reports::error::{Error, fail_on_errors};
 use crate::reports::plan::Note;
@@ -40,6 +41,8 @@ pub(crate) enum RecoveryMode {
 enum Settlement {
     /// These changes close it.
     Closed(Vec<Change>, &'static str),
+    /// It is a rename that took effect. These changes close it, and other records have to follow.
+    Renamed(Vec<Change>, Box<Rename>),
     /// It is a create whose object has not appeared on a server, although its time is over.
     Lapsed,
     /// It stays open until its time is over.
@@ -90,8 +93,11 @@ pub(crate) async fn recover(
     };
     let settlements = join_all(intents.iter().map(settle_one)).await;
 
-    let mut changes = Vec::new();
+    let (mut changes, mut renames) = (Vec::new(), Vec::new());
     for (intent, settlement) in intents.iter().zip(settlements) {
+        if let Settlement::Renamed(_, rename) = &settlement {
+            renames.push(Rename::clone(rename));
+        }
         changes.extend(add_to_report(
             &mut recovery,
             intent,
@@ -99,12 +105,30 @@ pub(crate) async fn recover(
             session.io.now_ms(),
         ));
     }
+    add_changes_to_follow(session, &renames, &mut changes);
     recovery.notes.sort_by(|a, b| a.resource.cmp(&b.resource));
     match mode {
         RecoveryMode::Preview => session.assume(changes),
         RecoveryMode::Commit => session.commit(changes).await.map_err(Error::unwritable)?,
     }
     Ok(recovery)
+}
+
+/// One record may have to follow several renames, so each starts from what the one before left.
+fn add_changes_to_follow(session: &Session, renames: &[Rename], changes: &mut Vec<Change>) {
+    if renames.is_empty() {
+        return;
+    }
+    let mut state = session.state().clone();
+    for change in changes.iter() {
+        state.apply(change.clone());
+    }
+    for rename in renames {
+        for change in rename.changes_to_follow(&state) {
+            state.apply(change.clone());
+            changes.push(change);
+        }
+    }
 }
 
 /// Reads until each awaited mutation has shown up or its time is over. Another [`recover`] then
@@ -207,7 +231,11 @@ fn conclude(mutation: &OpenMutation, evidence: Evidence, may_land_late: bool) ->
                     "took effect, and is recorded"
                 }
             };
-            Settlement::Closed(mutation.close_with_result(result).0, ending)
+            let (changes, _) = mutation.close_with_result(result);
+            match mutation.rename() {
+                Some(rename) => Settlement::Renamed(changes, Box::new(rename)),
+                None => Settlement::Closed(changes, ending),
+            }
         }
         Evidence::NotSeen | Evidence::Unconfirmed if intent.mutation == Mutation::Update => {
             Settlement::Closed(
@@ -334,6 +362,12 @@ fn add_to_report(
     match settlement {
         Settlement::Closed(changes, ending) => {
             recovery.notes.push(note(ending));
+            return changes;
+        }
+        Settlement::Renamed(changes, _) => {
+            recovery
+                .notes
+                .push(note("renamed the object, and is recorded"));
             return changes;
         }
         Settlement::Lapsed => {

@@ -21,6 +21,7 @@ impl OrderBuilder<'_> {
         let early_deletes = self.delete_only_after_inputs_are_applied();
         self.wait_for_possible_renames();
         self.wait_for_open_checks();
+        self.delete_followers_before_renames();
 
         // These come last, since the edges above were chosen for the replaces as they stood.
         for node in split_replaces {
@@ -288,6 +289,27 @@ impl OrderBuilder<'_> {
             }
         }
         steps.drop_edges_on_cycles(|edge| edge == Edge::CheckJudged);
+    }
+
+    /// Adds [`Edge::DeletedBeforeRename`].
+    fn delete_followers_before_renames(&mut self) {
+        let (steps, removals) = (&mut self.order.steps, &self.decisions.removals);
+        let mut is_any_added = false;
+        for decision in self.decisions.instances() {
+            let Some(rename) = &decision.rename else {
+                continue;
+            };
+            for (removal, step) in removals.iter().zip(&self.order.removal_steps) {
+                if rename.is_followed_by(&removal.old.record) {
+                    let renaming_step = apply_step(decision.instance.node);
+                    steps.add_edge(*step, renaming_step, Edge::DeletedBeforeRename);
+                    is_any_added = true;
+                }
+            }
+        }
+        if is_any_added {
+            steps.drop_edges_on_cycles(|edge| edge == Edge::DeletedBeforeRename);
+        }
     }
 
     fn split_driver_replace(&mut self, node: NodeId) {

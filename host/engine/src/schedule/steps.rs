@@ -65,6 +65,10 @@ pub(crate) enum Edge {
     /// `old` is renamed in place and `new` is to have its former name, so the update comes first.
     IdentityVacated,
 
+    /// The subnet is deleted, and the network whose name it holds is renamed. The delete comes
+    /// first, since it would find nothing if the name changed while it was under way.
+    DeletedBeforeRename,
+
     /// The file `old` is deleted before the file `new` is created, because a folder of `old`'s is
     /// where `new` is to go.
     PlaceCleared,

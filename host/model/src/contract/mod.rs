@@ -4,6 +4,7 @@ mod call;
 mod change_sets;
 mod description;
 mod error;
+mod name_fields;
 mod object;
 
 pub use call::{Call, Comparison, ObjectPage, Reply};
@@ -15,4 +16,5 @@ pub use description::{
     TypePage, TypeSummary, WantedGrant,
 };
 pub use error::{DriverError, ErrorKind, Outcome};
+pub use name_fields::NameFields;
 pub use object::{Difference, FieldChange, Found, ListedObject, Object, Prior, Progress, Selector};

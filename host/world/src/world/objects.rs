@@ -4,10 +4,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use caisson_model::Value;
 use caisson_model::contract::{Difference, DriverError, ErrorKind, Found, Object, Prior};
 use caisson_model::ids::{Identity, ObjectId, Target, Token};
 use caisson_model::records::{Record, Snapshot};
+use caisson_model::{FieldPath, Value};
 
 use super::invent;
 use super::key::ObjectKey;
@@ -282,15 +282,72 @@ impl World {
             let message = "simulated: the object no longer exists";
             return Err(DriverError::new(ErrorKind::NotFound, message));
         };
+        let own_name = simulated_type.name_fields.own.as_deref();
+        let is_renamed =
+            own_name.is_some_and(|field| differ_in(field, &object.live.config, &config));
         object.applied = config.clone();
         object.live.config = config;
         object.follow_config(simulated_type, &difference, &self.mentions);
         if difference.identity.is_some() {
             object.identity = difference.identity;
         }
+        if is_renamed && let Some(id) = difference.id {
+            return Ok(self.add_under_new_id(simulated_type, object, id));
+        }
         let live = object.live.clone();
         self.put(object);
         Ok(live)
+    }
+
+    /// Returns whether the engine may have had this record follow the rename of another object.
+    pub(crate) fn may_have_followed(&self, simulated_type: &SimulatedType, prior: &Prior) -> bool {
+        let mut fields = simulated_type.name_fields.following.iter();
+        let object = self.find(simulated_type, &prior.object.id, &prior.applied);
+        fields.any(|(field, _)| {
+            object.is_none_or(|object| differ_in(field, &object.applied, &prior.applied))
+        })
+    }
+
+    /// Has an object follow a rename as its record did, and returns the id that it has now.
+    ///
+    /// A real system does this with the rename itself. Here it waits for a read, because only the
+    /// real driver can spell the new id.
+    pub(crate) fn follow_rename(
+        &mut self,
+        simulated_type: &SimulatedType,
+        prior: &Prior,
+        difference: &Difference,
+    ) -> ObjectId {
+        let id = match &difference.id {
+            Some(id) if self.may_have_followed(simulated_type, prior) => id.clone(),
+            _ => return prior.object.id.clone(),
+        };
+        let key = self.find_key(simulated_type, &prior.object.id, &prior.applied);
+        if let Some(mut object) = key.and_then(|key| self.remove(&key)) {
+            for (field, _) in &simulated_type.name_fields.following {
+                if let Some(name) = prior.applied.field(field) {
+                    let path = FieldPath::key(field);
+                    object.applied.set(&path.0, name.clone());
+                    object.live.config.set(&path.0, name.clone());
+                }
+            }
+            object.identity.clone_from(&difference.identity);
+            self.add_under_new_id(simulated_type, object, id.clone());
+        }
+        id
+    }
+
+    fn add_under_new_id(
+        &mut self,
+        simulated_type: &SimulatedType,
+        mut object: SimulatedObject,
+        id: ObjectId,
+    ) -> Object {
+        object.key = simulated_type.first_key(&id);
+        object.live.id = id;
+        let live = object.live.clone();
+        self.add(object);
+        live
     }
 
     /// Deleting an object that is gone already succeeds.
@@ -415,6 +472,10 @@ impl World {
         }
         self.objects.insert(key.clone(), object);
     }
+}
+
+fn differ_in(field: &str, config: &Value, other_config: &Value) -> bool {
+    config.field(field).map(Value::bare) != other_config.field(field).map(Value::bare)
 }
 
 pub(crate) fn already_exists() -> DriverError {

@@ -1,7 +1,7 @@
 //! A resource type within one target.
 
 use caisson_model::Value;
-use caisson_model::contract::{Object, ResourceType};
+use caisson_model::contract::{NameFields, Object, ResourceType};
 use caisson_model::ids::{ObjectId, Target};
 use serde_json::Value as Json;
 
@@ -13,6 +13,7 @@ pub(crate) struct SimulatedType {
     pub(super) description: ResourceType,
     pub(super) config_schema: Json,
     pub(super) outputs_schema: Json,
+    pub(super) name_fields: NameFields,
 }
 
 impl SimulatedType {
@@ -22,6 +23,7 @@ impl SimulatedType {
             target,
             config_schema: serde_json::from_str(&description.config_schema).unwrap_or_default(),
             outputs_schema: serde_json::from_str(&description.outputs_schema).unwrap_or_default(),
+            name_fields: NameFields::of(&description),
             description,
         }
     }
