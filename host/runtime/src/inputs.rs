@@ -9,7 +9,7 @@ use std::rc::Rc;
 
 use caisson_engine::{InputError, Inputs};
 use caisson_model::limits::INPUT_FILE_BYTES;
-use caisson_state::{FOLDER, KEY_VARIABLE};
+use caisson_state::{FOLDER, INTO_KEY_VARIABLE, KEY_VARIABLE};
 
 use crate::runtime::Runtime;
 
@@ -181,7 +181,7 @@ impl Inputs for DiskInputs {
 
 fn environment(name: &str) -> Result<Option<String>, InputError> {
     match env::var(name) {
-        _ if name == KEY_VARIABLE => Err(refused(
+        _ if name == KEY_VARIABLE || name == INTO_KEY_VARIABLE => Err(refused(
             "it holds the key that seals the state, which no stack may read",
         )),
         Ok(value) => Ok(Some(value)),

@@ -32,4 +32,5 @@ pub use hooks::{HookResult, Hooks, NoHooks};
 pub use interrupt::Interrupt;
 pub use plan_file::PlanFile;
 pub use runtime::{Options, Runtime, with_large_stack};
+pub use transfer::{Destination, MoveError, MoveReport, MoveRequest, StateMove};
 pub use workspace::Workspace;

@@ -4,5 +4,7 @@
 pub const FORMAT: u32 = caisson_formats::v1::FORMAT;
 /// Holds the key; or several with commas between, the current one first.
 pub const KEY_VARIABLE: &str = "CAISSON_KEY";
+/// Stands in for [`KEY_VARIABLE`] in the stack that records are moved into.
+pub const INTO_KEY_VARIABLE: &str = "CAISSON_INTO_KEY";
 /// Caisson's own folder, inside the root stack's.
 pub const FOLDER: &str = ".caisson";

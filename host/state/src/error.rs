@@ -2,6 +2,7 @@
 
 use crate::constants::FORMAT;
 use crate::history::Holder;
+use crate::transfer::Transfer;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -78,6 +79,9 @@ pub enum Error {
          set CAISSON_KEY to 32 bytes in base64, as made by `openssl rand -base64 32`"
     )]
     KeyNeeded,
+    /// Records are moving to or from another stack, which may have them too.
+    #[error("{0}")]
+    UnfinishedTransfer(Box<Transfer>),
     /// The request makes no sense for this state. The text says why, and what to do.
     #[error("{0}")]
     Refused(String),

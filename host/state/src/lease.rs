@@ -3,6 +3,7 @@
 use std::fmt;
 use std::time::{Duration, Instant};
 
+use caisson_formats::v1::transfer::ENTRY as TRANSFER_ENTRY;
 use caisson_model::records::{Change, Snapshot};
 use jiff::Timestamp;
 
@@ -14,6 +15,7 @@ use crate::keys::Keyring;
 use crate::seal::{self, Key};
 use crate::store::Store;
 use crate::stored_history::{decode_holder, encode_holder, encode_run};
+use crate::transfer::{Transfer, refuse_during};
 
 const SUPERSEDED: &str = "another run has taken it";
 /// A server takes a moment to see that a killed holder's connection has closed.
@@ -47,12 +49,33 @@ impl Store {
     ///
     /// `command` is shown to others and kept in the history, so leave out arguments that may be
     /// secret.
+    ///
+    /// It fails with [`Error::UnfinishedTransfer`] while records are moving to or from this stack.
     pub fn acquire(&self, command: &str) -> Result<(Lease, Snapshot)> {
+        let (lease, snapshot, _) = self.acquire_unless(command, refuse_during)?;
+        Ok((lease, snapshot))
+    }
+
+    /// Takes the lease even during a move between stacks, in order to go on with that move.
+    pub fn acquire_for_transfer(
+        &self,
+        command: &str,
+    ) -> Result<(Lease, Snapshot, Option<Transfer>)> {
+        self.acquire_unless(command, |_| Ok(()))
+    }
+
+    /// `refuse` may object to the state's transfer, before the run enters the history.
+    fn acquire_unless(
+        &self,
+        command: &str,
+        refuse: fn(Option<Transfer>) -> Result<()>,
+    ) -> Result<(Lease, Snapshot, Option<Transfer>)> {
         let lease_loss = LeaseLoss::default();
         let holder = Holder::this_process(command);
         let mut backend = self.writer(&lease_loss)?;
         lock(backend.as_mut(), self, &holder)?;
-        let (head, snapshot) = self.load(backend.as_mut())?;
+        let (head, snapshot, transfer) = self.load(backend.as_mut())?;
+        refuse(transfer.clone())?;
         self.refuse_if_renamed(backend.as_mut(), &snapshot)?;
         let key = self.key_for(&head)?;
         let mut run = Run {
@@ -84,7 +107,7 @@ impl Store {
             run,
             lease_loss,
         };
-        Ok((lease, snapshot))
+        Ok((lease, snapshot, transfer))
     }
 
     /// Files the state of another name or environment of this store under this one, in one step.
@@ -138,6 +161,18 @@ impl Lease {
         self.write_edits(&entry::encode(changes, &self.key), self.key.id())
     }
 
+    /// Applies the changes, and sets or clears the mark of a move between stacks, all in one
+    /// commit. Unlike [`Lease::write`], it commits even if nothing changes.
+    pub fn write_transfer(
+        &mut self,
+        changes: &[Change],
+        transfer: Option<&Transfer>,
+    ) -> Result<()> {
+        let mut edits = entry::encode(changes, &self.key);
+        edits.insert(TRANSFER_ENTRY.to_owned(), transfer.map(Transfer::encode));
+        self.write_edits(&edits, self.key.id())
+    }
+
     /// Makes the state, which is now `current`, hold exactly what `wanted` holds. It keeps its own
     /// lineage.
     pub fn overwrite(&mut self, current: &Snapshot, wanted: &Snapshot) -> Result<()> {
@@ -165,7 +200,7 @@ impl Lease {
             }
         }
         let key = keys.current().ok_or(Error::KeyNeeded)?;
-        let (_, snapshot) = self.store.load(self.backend.as_mut())?;
+        let (_, snapshot, _) = self.store.load(self.backend.as_mut())?;
         self.write_edits(&entry::encode_all(&snapshot, key), key.id())?;
         self.key = key.clone();
         self.backend.scrub()?;
@@ -184,7 +219,8 @@ impl Lease {
     /// Files this state under the name and environment of `destination`, and releases the lease.
     fn hand_to(mut self, destination: &Store) -> Result<()> {
         lock(self.backend.as_mut(), destination, &self.run.holder)?;
-        let (_, held) = destination.load(self.backend.as_mut())?;
+        let (_, held, transfer) = destination.load(self.backend.as_mut())?;
+        refuse_during(transfer)?;
         if !held.records.is_empty() || !held.intents.is_empty() || !held.notes.is_empty() {
             return Err(Error::Refused(format!(
                 "stack {} already has resources of its own in {destination}",

@@ -20,12 +20,14 @@ mod seal;
 mod sqlite;
 mod store;
 mod stored_history;
+mod transfer;
 
 #[allow(deprecated, reason = "released programs use these paths")]
 pub use compat::Export;
-pub use constants::{FOLDER, FORMAT, KEY_VARIABLE};
+pub use constants::{FOLDER, FORMAT, INTO_KEY_VARIABLE, KEY_VARIABLE};
 pub use error::{Error, Result};
 pub use export::ExportedState;
 pub use history::{Ending, Holder, Outcome, Run};
 pub use lease::{Lease, Rekeyed};
 pub use store::{Options, Store};
+pub use transfer::{Transfer, TransferStage};

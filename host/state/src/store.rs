@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::{env, fmt, fs};
 
+use caisson_formats::v1::transfer::ENTRY as TRANSFER_ENTRY;
 use caisson_model::Fingerprinter;
 use caisson_model::records::Snapshot;
 
@@ -17,6 +18,7 @@ use crate::keys::Keyring;
 use crate::location::Location;
 use crate::seal::Key;
 use crate::stored_history::decode_run;
+use crate::transfer::{Transfer, refuse_during};
 
 const PLAN_CONTEXT: &str = "saved plan";
 
@@ -82,6 +84,14 @@ impl Store {
         }
     }
 
+    /// Names the stack, its environment and its store, for a message that may be read elsewhere.
+    pub fn full_name(&self) -> String {
+        match self.file() {
+            Some(file) => format!("stack {} in {}", self.stack, file.display()),
+            None => format!("stack {} in {self}", self.stack),
+        }
+    }
+
     /// Returns the SQLite file, which no grant or stack input may expose.
     pub fn file(&self) -> Option<&Path> {
         self.location.file()
@@ -89,13 +99,23 @@ impl Store {
 
     /// Returns one consistent view of the state. It waits for no writer and creates nothing.
     /// Before the first commit it is `Snapshot::default()`.
+    ///
+    /// It fails with [`Error::UnfinishedTransfer`] while records are moving to or from this stack.
     pub fn read_state(&self) -> Result<Snapshot> {
-        let Some(mut backend) = self.reader()? else {
-            return Ok(Snapshot::default());
-        };
-        let (_, snapshot) = self.load(backend.as_mut())?;
-        self.refuse_if_renamed(backend.as_mut(), &snapshot)?;
+        let (snapshot, transfer) = self.read_state_with_transfer()?;
+        refuse_during(transfer)?;
         Ok(snapshot)
+    }
+
+    /// Reads the state even during a move between stacks. If there is one, the other stack may have
+    /// the same records, so they are only to be shown.
+    pub fn read_state_with_transfer(&self) -> Result<(Snapshot, Option<Transfer>)> {
+        let Some(mut backend) = self.reader()? else {
+            return Ok((Snapshot::default(), None));
+        };
+        let (_, snapshot, transfer) = self.load(backend.as_mut())?;
+        self.refuse_if_renamed(backend.as_mut(), &snapshot)?;
+        Ok((snapshot, transfer))
     }
 
     /// Returns the latest runs, newest first.
@@ -256,16 +276,26 @@ impl Store {
             .is_some_and(|file| file.starts_with(self.folder()))
     }
 
-    pub(crate) fn load(&self, backend: &mut dyn Backend) -> Result<(Head, Snapshot)> {
+    pub(crate) fn load(
+        &self,
+        backend: &mut dyn Backend,
+    ) -> Result<(Head, Snapshot, Option<Transfer>)> {
         let (keys, place) = (self.keys()?, self.place());
         let mut decoder = Decoder::new(&keys, &place);
-        let head = backend.load(&self.stack, &mut |name, body| decoder.add(name, body))?;
+        let mut transfer = None;
+        let head = backend.load(&self.stack, &mut |name, body| {
+            if name != TRANSFER_ENTRY {
+                return decoder.add(name, body);
+            }
+            transfer = Some(Transfer::decode(body, &place)?);
+            Ok(())
+        })?;
         let snapshot = decoder.finish(head.lineage.clone(), head.serial.unsigned_abs());
         if !head.key_id.is_empty() {
             // Read again, in case another process made the key and the first commit meanwhile.
             self.key_for(&head)?;
         }
-        Ok((head, snapshot))
+        Ok((head, snapshot, transfer))
     }
 
     pub(crate) fn runs(&self, backend: &mut dyn Backend, limit: u32) -> Result<Vec<Run>> {

@@ -2,6 +2,7 @@
 
 mod connections;
 mod direct;
+mod moving;
 mod pooled;
 
 use caisson_state::Store;

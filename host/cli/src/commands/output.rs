@@ -24,7 +24,9 @@ pub(crate) fn run(
     ui: &Ui,
 ) -> Result<Exit, Failure> {
     const NONE_YET: &str = "no outputs are recorded; `caisson apply` records those under `outputs`";
-    let outputs = global.workspace(ui)?.store()?.read_state()?.outputs;
+    // A move between stacks changes no output, so scripts that read them go on working.
+    let (state, _) = global.workspace(ui)?.store()?.read_state_with_transfer()?;
+    let outputs = state.outputs;
     if let Some(name) = name {
         let missing = || {
             let mistake = Diagnostic::error(format!("there is no output called `{name}`"));

@@ -20,6 +20,24 @@ pub enum Refusal {
     TwoKeys { address: Address, to: Address },
     #[error("`{0}` is already recorded")]
     Occupied(Address),
+    /// Only what is inside one nested stack can go to the root of another.
+    #[error("`{0}` is not one nested stack, so it cannot become the root")]
+    NotOneStack(Address),
+    #[error("`{0}` is already recorded there")]
+    OccupiedThere(Address),
+    #[error("`{address}` would be the same object as `{holder}`, which is recorded there")]
+    ManagedThere { address: Address, holder: Address },
+    #[error("`{address}` is a `{recorded}`, but is declared there as a `{declared}`")]
+    OtherType {
+        address: Address,
+        recorded: String,
+        declared: String,
+    },
+    #[error(
+        "`{address}` holds a secret, and the policy refuses to hand it to driver `{driver}`, which \
+         has other code, config or grants there"
+    )]
+    SecretConfined { address: Address, driver: Address },
     #[error("no action is unfinished there")]
     NothingUnfinished,
     /// An import would overwrite records, intents or notes.
@@ -44,6 +62,17 @@ impl Refusal {
             Self::Occupied(_) => {
                 "move that away first, or let go of it with `caisson state forget`"
             }
+            Self::NotOneStack(_) => "give it an address of its own in place of `.`",
+            Self::OccupiedThere(_) => {
+                "choose another address, or first move or forget that record in the destination"
+            }
+            Self::ManagedThere { .. } => {
+                "two stacks manage that object already; run `caisson state forget` in one of them"
+            }
+            Self::OtherType { .. } => {
+                "its next apply would replace the object; correct the address or the block"
+            }
+            Self::SecretConfined { .. } => "someone who may run without the policy has to move it",
             Self::NotEmpty => {
                 "keep a copy with `caisson state export FILE`, then replace it with `--force`"
             }

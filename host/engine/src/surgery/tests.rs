@@ -1,14 +1,20 @@
+use std::path::Path;
 use std::sync::Arc;
 
-use caisson_model::Address;
 use caisson_model::records::{
-    Change, Intent, Lock, LockPhase, Mutation, Record, RecordKey, Snapshot,
+    Change, DriverRecord, Intent, Lock, LockPhase, Mutation, Record, RecordKey, Snapshot,
 };
+use caisson_model::setup::{DriverSource, Grants};
+use caisson_model::{Address, Value};
 
+use super::arrival::{arrive, undo_arrival};
+use super::departure::depart;
+use super::folders::Folders;
 use super::forget::{forget_records, forget_unfinished};
 use super::import::{ImportOptions, import_state};
 use super::r#move::move_records;
 use super::refusal::Refusal;
+use super::survey::Survey;
 use crate::reports::error::Error;
 use crate::reports::plan::ActionKind;
 use crate::reports::plan::Blocked;
@@ -183,4 +189,88 @@ fn an_import_overwrites_only_by_force_and_never_a_lock() {
     same_in_another_store.lineage = "other".into();
     same_in_another_store.serial = 7;
     assert_eq!(import(same_in_another_store, false), Ok(None));
+}
+
+fn sibling_folders() -> Folders<'static> {
+    Folders::new(Path::new("/work/one"), Path::new("/work/two"))
+}
+
+/// Moves into a stack that has `held`, and checks that undoing it leaves only that.
+#[track_caller]
+fn check_move_out(before: &str, [from, to]: [&str; 2], staying: &str, arriving: &str) {
+    let [from, to] = [from, to].map(|text| Address::try_from(text.to_owned()).unwrap());
+    let departure = depart(&state(before), &from, &to).unwrap();
+    assert_eq!(
+        changed(state(before), departure.changes.clone()),
+        state(staying)
+    );
+
+    let held = state("held");
+    let arrival = arrive(&departure, &held, &Survey::default(), sibling_folders()).unwrap();
+    let arrived = changed(held.clone(), arrival.changes);
+    assert_eq!(arrived, state(&format!("held {arriving}")));
+    let undoing = undo_arrival(&arrived, &departure.addresses, &arrival.added_drivers);
+    assert_eq!(changed(arrived, undoing), held);
+}
+
+#[test]
+fn each_stack_keeps_the_order_of_deletes_that_ran_through_the_other() {
+    check_move_out(
+        "net t/a<net x<t/a t/b<x y<t",
+        ["t", "u"],
+        "net x<net y<net,x",
+        "u/a u/b<u/a",
+    );
+    let departure = depart(&state("a b<a c<b"), &address("b"), &address("b")).unwrap();
+    let warnings: Vec<_> = departure.warnings.iter().map(|it| &it.message).collect();
+    let expected = [
+        "what stays depends on what moves: `c`",
+        "what moves depends on what stays: `b`",
+    ];
+    assert_eq!(warnings, expected);
+}
+
+#[test]
+fn deposed_objects_and_unfinished_actions_move_to_the_other_stack() {
+    check_move_out("!t/a ~t/a ?t/b<t/a c", ["t", "."], "c", "!a ~a ?b<a");
+    check_move_out("a db/b c<a,db", [".", "t"], "", "t/a t/db/b t/c<t/a,t/db");
+}
+
+#[test]
+fn a_dependency_on_a_stack_that_is_split_names_what_moves_of_it() {
+    check_move_out("t/a t/b<x t/c x<t/a", ["t/b", "b"], "t/a t/c x<t/a", "b");
+    check_move_out(
+        r#"t["1"]/a t["2"]/a<t["1"] t["1"]/b<t["1"]/a"#,
+        [r#"t["1"]"#, "."],
+        r#"t["2"]/a"#,
+        "a b<a",
+    );
+}
+
+#[test]
+fn a_policy_keeps_a_secret_from_a_driver_that_did_not_have_it() {
+    let with_driver = |mut snapshot: Snapshot, config: &str| {
+        let source = DriverSource {
+            location: "rest".into(),
+            sha256: None,
+        };
+        let driver = DriverRecord::new(source, "00".into(), config.into(), Grants::default());
+        snapshot.drivers.insert(Address::root(), driver);
+        snapshot
+    };
+    let mut source = with_driver(state("a"), "ours");
+    for record in source.records.values_mut() {
+        Arc::make_mut(record).config = Value::Secret(Box::new("s".into()));
+    }
+    let departure = depart(&source, &address("a"), &address("a")).unwrap();
+    let mut survey = Survey::default();
+    survey.confines_secrets = true;
+    let arrive_at = |destination| arrive(&departure, &destination, &survey, sibling_folders());
+    assert_eq!(
+        arrive_at(state("")).unwrap().added_drivers,
+        [Address::root()]
+    );
+    assert!(arrive_at(with_driver(state(""), "ours")).is_ok());
+    let refusal = arrive_at(with_driver(state(""), "theirs")).unwrap_err();
+    assert!(matches!(refusal, Refusal::SecretConfined { .. }));
 }

@@ -8,6 +8,8 @@
 //! | `driver:ADDRESS` | [`DriverRecord`] |
 //! | `outputs` | [`Outputs`] |
 //! | `lock` | [`Lock`] |
+//!
+//! A store may also hold the entry of a [transfer](super::transfer), which no export has.
 
 use std::sync::Arc;
 

@@ -17,6 +17,7 @@ mod lock;
 mod record;
 #[cfg(test)]
 mod tests;
+pub mod transfer;
 
 pub use driver::DriverRecord;
 pub use intent::{Intent, Notes};

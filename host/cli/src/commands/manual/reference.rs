@@ -23,6 +23,8 @@ const VARIABLES: &str = "
 | `CAISSON_POLICY` | Stands in for `--policy` |
 | `CAISSON_KEY` | The [key](state.md#keys) that seals secrets. Without it, SQLite state uses \
 the file `.caisson/key` |
+| `CAISSON_INTO_KEY` | Stands in for `CAISSON_KEY` in the destination of \
+[`state move --into`](state.md#moving-records-to-another-stack) |
 | `CAISSON_CACHE_DIR` | The [cache](sandbox.md#the-cache) of downloaded and compiled drivers. The \
 default is `caisson` in your cache folder |
 | `CAISSON_SITE` | Stands in for `--site` of `caisson simulate` |

@@ -7,7 +7,7 @@ use caisson_model::Address;
 use caisson_state::Store;
 use serde::Serialize;
 
-use super::shared::{parse_address, refused};
+use super::shared::{parse_address, read_to_show, refused};
 use crate::failure::Failure;
 use crate::ui::{Printer, Ui, style};
 
@@ -32,7 +32,7 @@ struct Row<'a> {
 }
 
 pub(super) fn run(arguments: Arguments, store: &Store, ui: &Ui) -> Result<(), Failure> {
-    let snapshot = store.read_state()?;
+    let snapshot = read_to_show(store, ui)?;
     if let Some(address) = &arguments.address {
         surgery::recorded_within(&snapshot, address).map_err(refused)?;
     }

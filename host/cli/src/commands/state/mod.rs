@@ -6,6 +6,7 @@ mod history;
 mod import;
 mod list;
 mod r#move;
+mod move_into;
 mod rekey;
 mod shared;
 mod show;
@@ -26,7 +27,7 @@ enum Command {
     List(list::Arguments),
     /// Show what is recorded of one resource
     Show(show::Arguments),
-    /// Record a resource, a collection or a nested stack under another address
+    /// Record a resource, a collection or a nested stack under another address, or in another stack
     Move(r#move::Arguments),
     /// Stop managing resources, and leave their objects as they are
     Forget(forget::Arguments),
@@ -46,7 +47,7 @@ pub(crate) fn run(arguments: Arguments, global: &Global, ui: &Ui) -> Result<Exit
     match arguments.command {
         Command::List(arguments) => list::run(arguments, store, ui),
         Command::Show(arguments) => show::run(arguments, store, ui),
-        Command::Move(arguments) => r#move::run(arguments, store, ui),
+        Command::Move(arguments) => r#move::run(arguments, &workspace, global, ui),
         Command::Forget(arguments) => forget::run(arguments, store, ui),
         Command::Export(arguments) => export::run(arguments, store, ui),
         Command::Import(arguments) => import::run(arguments, store, ui),

@@ -1,8 +1,12 @@
 //! What several `state` commands need.
 
+use std::collections::BTreeMap;
+
 use caisson_engine::surgery::Refusal;
+use caisson_model::records::Snapshot;
 use caisson_model::{Address, SyntaxError};
-use caisson_state::{Lease, Outcome};
+use caisson_state::{Lease, Outcome, Store};
+use serde_json::json;
 
 use crate::failure::Failure;
 use crate::ui::Ui;
@@ -11,6 +15,21 @@ pub(super) fn parse_address(text: &str) -> Result<Address, String> {
     text.parse().map_err(|error: SyntaxError| {
         format!("{error}; quote an address that has a key, as in 'site[\"eu\"]'")
     })
+}
+
+/// Reads the state even during a move between stacks, and then says how to finish that.
+pub(super) fn read_to_show(store: &Store, ui: &Ui) -> Result<Snapshot, Failure> {
+    let (snapshot, transfer) = store.read_state_with_transfer()?;
+    if let Some(transfer) = transfer {
+        ui.warn(transfer.to_string());
+    }
+    Ok(snapshot)
+}
+
+/// Returns each old address with its new one, as JSON.
+pub(super) fn moved_pairs(addresses: &BTreeMap<Address, Address>) -> Vec<serde_json::Value> {
+    let pair = |(from, to)| json!({ "from": from, "to": to });
+    addresses.iter().map(pair).collect()
 }
 
 /// Turns a refusal into a failure that keeps its help, which `?` alone would drop.

@@ -6,7 +6,7 @@ use caisson_model::{Address, FieldPath, Value};
 use caisson_state::Store;
 use serde::{Serialize, Serializer};
 
-use super::shared::{parse_address, refused};
+use super::shared::{parse_address, read_to_show, refused};
 use crate::failure::Failure;
 use crate::render::{Secrecy, change};
 use crate::ui::{Printer, Ui, style};
@@ -55,7 +55,7 @@ struct Shown<'a> {
 
 pub(super) fn run(arguments: Arguments, store: &Store, ui: &Ui) -> Result<(), Failure> {
     let Arguments { address, secrecy } = arguments;
-    let snapshot = store.read_state()?;
+    let snapshot = read_to_show(store, ui)?;
     let recorded = surgery::recorded_within(&snapshot, &address).map_err(refused)?;
     if !recorded.contains(&address)
         && let Some(inside) = recorded.first()
