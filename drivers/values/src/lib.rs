@@ -1,6 +1,7 @@
 //! Merging, substitution and expressions, as a component that is handed all it knows.
 
 mod data;
+mod decryption;
 mod expr;
 mod flux;
 mod functions;

@@ -1,26 +1,36 @@
-//! Values that are encrypted with SOPS.
+//! Values that are encrypted with SOPS, and that the host has not decrypted.
 //!
-//! Nothing is decrypted. A placeholder stands for each such value, which serves a preview but must
-//! never be taken for the real thing. So it carries a mark, which follows it through every function
-//! and condition.
+//! A placeholder stands for each such value, which serves a preview but must never be taken for the
+//! real thing. So it carries a mark, which follows it through every function and condition.
 //!
 //! Ciphertext is marked in the same way. It is released only as part of a whole SOPS document,
 //! which whoever receives it can decrypt.
 
 use std::convert::Infallible;
+use std::rc::Rc;
 
+use caisson_model::values::{Decryption, Obstacle, ObstacleKind};
 use caisson_model::{FieldPath, Segment};
 
-use crate::data::{Data, Failure, Marks, Note, Value};
+use crate::data::{Data, Failure, Marks, Note, Outcome, Value};
 
-const CIPHERTEXT_START: &str = "ENC[AES256_GCM,";
+const CIPHERTEXT_START: &str = Decryption::CIPHERTEXT_START;
 /// SOPS encrypts a comment in a list as one more element, which ends like this.
 const COMMENT_END: &str = ",type:comment]";
 const PLACEHOLDER_START: &str = "..PLACEHOLDER_";
 const PLACEHOLDER_END: &str = "..";
 
-pub(crate) const ADVICE: &str = "Caisson does not decrypt: give it the output of \
-    `sops decrypt`, or pass the value in a secret variable";
+const ADVICE: &str = "Caisson decrypts only whole SOPS files under `valuesFrom`, `sources` and \
+    `-f`: name the file there, give it the output of `sops decrypt`, or pass the value in a secret \
+    variable";
+
+/// Returns why a value is still encrypted, and what to do about it.
+pub(crate) fn advice(obstacle: Option<&Rc<Obstacle>>) -> String {
+    match obstacle {
+        Some(obstacle) => format!("{}; {}", obstacle.reason, obstacle.advice),
+        None => ADVICE.to_owned(),
+    }
+}
 
 pub(crate) fn is_ciphertext(text: &str) -> bool {
     text.starts_with(CIPHERTEXT_START)
@@ -89,8 +99,21 @@ pub(crate) fn placeholder(key: &str) -> String {
 }
 
 /// Returns the mark for a value that stands for what these words name.
-pub(crate) fn encrypted(what: &str) -> Marks {
-    Marks::note(Note::Encrypted(what.into()))
+fn encrypted(what: &str) -> Marks {
+    undecrypted(what, None)
+}
+
+/// Returns the same mark for a value from a file that the host may have failed to decrypt.
+pub(crate) fn undecrypted(what: &str, obstacle: Option<&Rc<Obstacle>>) -> Marks {
+    Marks::note(Note::Encrypted(what.into(), obstacle.cloned()))
+}
+
+/// Returns the first reason that the marks give for something being still encrypted.
+pub(crate) fn obstacle_among(marks: &Marks) -> Option<Rc<Obstacle>> {
+    marks.notes().into_iter().find_map(|note| match note {
+        Note::Encrypted(_, obstacle) => obstacle,
+        _ => None,
+    })
 }
 
 /// Returns the marks that say what is encrypted, without the others.
@@ -98,7 +121,7 @@ pub(crate) fn encrypted_among(marks: &Marks) -> Marks {
     let mut found = Marks::default();
     if marks.is_encrypted() {
         for note in marks.notes() {
-            if matches!(note, Note::Encrypted(_)) {
+            if matches!(note, Note::Encrypted(..)) {
                 found.join(&Marks::note(note));
             }
         }
@@ -127,16 +150,28 @@ pub(crate) fn variable(name: &str, value: Value) -> Value {
 pub(crate) fn refusals(marks: &Marks) -> Vec<Failure> {
     let mut refusals = Vec::new();
     for note in encrypted_among(marks).notes() {
-        if let Note::Encrypted(what) = note {
+        if let Note::Encrypted(what, obstacle) = note {
             refusals.push(
                 Failure::fatal(format!(
                     "this depends on {what}, which is encrypted with SOPS"
                 ))
-                .help(ADVICE),
+                .help(advice(obstacle.as_ref())),
             );
         }
     }
     refusals
+}
+
+/// A preview may show placeholders, but not to someone whose keys were meant to open the file.
+pub(crate) fn refuse_wrong_key(marks: &Marks) -> Outcome<()> {
+    for note in encrypted_among(marks).notes() {
+        if let Note::Encrypted(_, Some(obstacle)) = note
+            && obstacle.kind == ObstacleKind::WrongKey
+        {
+            return Err(Failure::fatal(&obstacle.reason).help(&obstacle.advice));
+        }
+    }
+    Ok(())
 }
 
 pub(crate) fn ciphertext_refusal() -> Failure {
@@ -211,7 +246,11 @@ pub(crate) fn explains(failure: &Failure) -> bool {
 
 /// Returns a values document with a placeholder for each encrypted value, and without SOPS's own
 /// records.
-pub(crate) fn with_placeholders(document: &Value, origin: &str) -> Value {
+pub(crate) fn with_placeholders(
+    document: &Value,
+    origin: &str,
+    obstacle: Option<&Rc<Obstacle>>,
+) -> Value {
     let drops_records = has_records(document) && !is_sops_secret(document);
     let document = if drops_records {
         document.with("sops", None)
@@ -231,11 +270,9 @@ pub(crate) fn with_placeholders(document: &Value, origin: &str) -> Value {
                 Segment::Key(key) => Some(key.as_str()),
                 _ => None,
             });
-            mark_input(
-                path,
-                &Value::from(placeholder(key.unwrap_or_default())).marked(&leaf.marks),
-                origin,
-            )
+            Value::from(placeholder(key.unwrap_or_default()))
+                .marked(&leaf.marks)
+                .marked(&undecrypted(&format!("`{path}` in {origin}"), obstacle))
         },
     )
 }
@@ -380,7 +417,7 @@ fn rewrite(value: &Value, path: &mut FieldPath, is_in_document: bool, change: Ch
     rewritten.marked(&value.marks)
 }
 
-fn is_comment(item: &Value) -> bool {
+pub(crate) fn is_comment(item: &Value) -> bool {
     item.as_str()
         .is_some_and(|text| is_ciphertext(text) && text.ends_with(COMMENT_END))
 }

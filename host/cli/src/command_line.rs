@@ -62,7 +62,11 @@ fn with_value_flags(command: clap::Command) -> clap::Command {
         .value_name("FILE");
     let sets = repeated("global-set").long("set").value_name("PATH=VALUE");
     command
-        .arg(files.help("A values file that ranks above the stack's own; repeatable"))
+        .arg(
+            files.help(
+                "A values file that ranks above the stack's own, or a pipe or `-`; repeatable",
+            ),
+        )
         .arg(sets.help("One value, which ranks above all files; repeatable"))
         .mut_subcommands(with_value_flags)
 }

@@ -1,10 +1,14 @@
 //! The files and variables that a stack reads, and the record kept of them.
 
+mod exported;
+
 use std::cell::RefCell;
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use caisson_model::remote::RemoteSource;
-use caisson_model::{Diagnostic, Fingerprinter};
+use caisson_model::values::Decryption;
+use caisson_model::{Diagnostic, Fingerprinter, SourceFile};
 use serde::Serialize;
 use sha2::{Digest, Sha256};
 
@@ -84,6 +88,8 @@ pub(crate) struct Fingerprints(pub Vec<(Input, String)>);
 pub(crate) struct Recorder {
     inputs: Box<dyn Inputs>,
     seen: RefCell<BTreeMap<Input, Option<[u8; 32]>>>,
+    /// A file is decrypted once, however many stack instances and rounds use it.
+    decryptions: RefCell<BTreeMap<String, Option<Decryption>>>,
 }
 
 impl Recorder {
@@ -91,7 +97,26 @@ impl Recorder {
         Self {
             inputs,
             seen: RefCell::default(),
+            decryptions: RefCell::default(),
         }
+    }
+
+    pub(crate) fn decrypt(&self, file: &Arc<SourceFile>) -> Option<Decryption> {
+        let mut decryptions = self.decryptions.borrow_mut();
+        decryptions
+            .entry(file.name.clone())
+            .or_insert_with(|| exported::read(file))
+            .clone()
+    }
+
+    pub(crate) fn decryptions(&self) -> BTreeMap<String, Decryption> {
+        let mut found = BTreeMap::new();
+        for (path, decryption) in &*self.decryptions.borrow() {
+            if let Some(decryption) = decryption {
+                found.insert(path.clone(), decryption.clone());
+            }
+        }
+        found
     }
 
     pub(crate) fn files(&self) -> Vec<String> {

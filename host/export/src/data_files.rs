@@ -1,5 +1,6 @@
 //! Where the secrets are in values files and manifests.
 
+use caisson_model::values::Decryption;
 use caisson_syntax::ScalarEdits;
 use serde_json::Value as Json;
 
@@ -19,6 +20,13 @@ impl Redactor<'_> {
         let index = leaves.index();
         let mut edits = ScalarEdits::default();
         for leaf in &leaves.values {
+            if leaf
+                .path
+                .first()
+                .is_some_and(|key| key == Decryption::EXPORT_KEY)
+            {
+                continue;
+            }
             let is_manifest = is_in_manifest(leaf, &index);
             let is_entry = is_manifest
                 && matches!(
@@ -28,6 +36,7 @@ impl Redactor<'_> {
             // Of a manifest, only the entries of a ConfigMap or a Secret can become values.
             let can_become_value = is_entry || !is_manifest;
             let is_secret = index.is_in_secret_object(leaf)
+                || self.must_withhold_decrypted(leaf, &index)
                 || self.fields.diffed_texts.contains(leaf.text())
                 || (can_become_value && self.feeds_a_secret(leaf));
             if is_entry && is_secret {

@@ -19,6 +19,8 @@ enum Role {
     Stack(Leaves),
     /// A stack file names it as values or as manifests.
     Named,
+    /// It is named too, and holds what the host decrypted.
+    Decrypted,
     /// An expression reads it, with a function such as `file` or `templatefile`.
     ReadByExpression,
 }
@@ -71,13 +73,18 @@ fn redact_files(
                 .public_names
                 .extend(key.text().map(str::to_owned));
         }
-        roles.push(role_of(path, leaves, named_files)?);
+        if redactor.decrypted_files.contains(path) {
+            roles.push(Role::Decrypted);
+        } else {
+            roles.push(role_of(path, leaves, named_files)?);
+        }
     }
 
     let traced_texts = trace_expressions(redactor, files, &roles);
     for (((path, text), role), traced) in files.iter_mut().zip(roles).zip(traced_texts) {
         *text = match role {
             Role::Stack(_) => traced,
+            Role::Decrypted => redactor.redact_decrypted(path, text),
             Role::Named if redactor.trace.reads_file_by_name(path) => {
                 redactor.withhold_file(path, text)
             }
@@ -124,7 +131,7 @@ fn trace_expressions(
         for (text, role) in files.values().zip(roles) {
             traced_texts.push(match role {
                 Role::Stack(leaves) => redactor.redact_stack(text, leaves),
-                Role::Named => text.clone(),
+                Role::Named | Role::Decrypted => text.clone(),
                 Role::ReadByExpression => redactor.trace.redact_sensitive_calls(text),
             });
         }

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use caisson_engine::Overrides;
+use caisson_model::values::Decryption;
 
 /// A stack's files, variables and flags, held in memory.
 #[derive(Debug, Clone, Default)]
@@ -12,6 +13,8 @@ pub struct StackInputs {
     pub files: BTreeMap<String, String>,
     pub variables: BTreeMap<String, String>,
     pub overrides: Overrides,
+    /// What the host made of each file that is encrypted with SOPS, by its path.
+    pub decryptions: BTreeMap<String, Decryption>,
 }
 
 impl StackInputs {
@@ -20,6 +23,7 @@ impl StackInputs {
             files,
             variables: BTreeMap::new(),
             overrides,
+            decryptions: BTreeMap::new(),
         }
     }
 }

@@ -3,6 +3,7 @@
 //! [`redact`] works in four steps:
 //!
 //! 1. `survey`: the host evaluates the real stack, which shows its secret values and fields.
+//!    `decrypted_files` has first put each SOPS file in a form that needs no key.
 //! 2. `files`: each secret in the files, variables and flags gets a stand-in. `trace` follows a
 //!    secret's expressions back to the values that go into it.
 //! 3. `state`: the same stand-ins go into the state.
@@ -13,6 +14,7 @@
 
 mod brackets;
 mod data_files;
+mod decrypted_files;
 mod files;
 mod inputs;
 mod leaves;

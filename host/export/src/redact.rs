@@ -6,6 +6,7 @@ use caisson_engine::Error;
 use caisson_model::contract::CatalogEntry;
 use caisson_model::records::Snapshot;
 
+use crate::decrypted_files::write_decrypted_files;
 use crate::files::redact_inputs;
 use crate::inputs::StackInputs;
 use crate::redactor::Redactor;
@@ -55,9 +56,11 @@ pub fn redact(
             inputs.variables.insert(name, value);
         }
     }
+    let decrypted_files = write_decrypted_files(&mut inputs);
     let real_findings = survey(&inputs, real_state, host)?;
 
     let mut redactor = Redactor::new(&real_findings.secret_fields);
+    redactor.decrypted_files.extend(decrypted_files);
     let stand_ins = &mut redactor.trace.stand_ins;
     for secret in &real_findings.secrets {
         stand_ins.withhold_every_text(secret);

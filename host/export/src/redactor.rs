@@ -15,6 +15,10 @@ pub(crate) struct Redactor<'a> {
     /// The keys of Secrets whose entries are read as documents of values.
     pub values_keys: BTreeSet<String>,
     pub secret_variables: BTreeSet<String>,
+    /// The names and namespaces by which stack files refer to ConfigMaps and Secrets.
+    pub referenced_names: BTreeSet<String>,
+    /// The paths of the files in which plain text has taken the place of ciphertext.
+    pub decrypted_files: BTreeSet<String>,
 }
 
 impl<'a> Redactor<'a> {
@@ -24,6 +28,8 @@ impl<'a> Redactor<'a> {
             fields,
             values_keys: BTreeSet::new(),
             secret_variables: BTreeSet::new(),
+            referenced_names: BTreeSet::new(),
+            decrypted_files: BTreeSet::new(),
         }
     }
 

@@ -113,7 +113,7 @@ impl Redactor<'_> {
             || fields_of(&self.fields.diffed_leaves, type_name).any(is_at_steps)
     }
 
-    /// Learns from the entries of `variables` and `valuesFrom`.
+    /// Learns from the entries of `variables`, `valuesFrom` and `substituteFrom`.
     fn note_sources_of_secrets<'l>(&mut self, leaf: &'l Leaf, index: &LeafIndex<'l>) {
         let steps = leaf.steps();
         let Some((_, parent)) = steps.split_last() else {
@@ -123,6 +123,9 @@ impl Redactor<'_> {
         match steps[..] {
             ["variables", _, "name"] if sibling("secret").is_some_and(|flag| flag != "false") => {
                 self.secret_variables.insert(leaf.text().to_owned());
+            }
+            [.., "valuesFrom" | "substituteFrom", _, "name" | "namespace"] => {
+                self.referenced_names.insert(leaf.text().to_owned());
             }
             [.., "valuesFrom", _, "valuesKey"] if sibling("targetPath").is_none() => {
                 self.values_keys.insert(leaf.text().to_owned());

@@ -4,10 +4,13 @@
 //! The engine registers templates and scopes once, sets nodes as it learns their
 //! values, and asks in batches. Ids are dense numbers that the engine picks.
 
+mod decryption;
+
 use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::Arc;
 
+pub use self::decryption::{Decryption, Obstacle, ObstacleKind};
 use crate::diagnostic::{Severity, SourceFile};
 use crate::path::FieldPath;
 use crate::value::Value;
@@ -133,7 +136,8 @@ pub struct Scope {
     pub names: Vec<(String, NodeId)>,
     /// `values` merges these, from the lowest rank to the highest.
     pub layers: Vec<Layer>,
-    /// Manifests that hold the ConfigMaps and Secrets which references name.
+    /// Manifests that hold the ConfigMaps and Secrets which references name. The
+    /// [companions](Decryption::companion) of this scope's encrypted files go here too.
     pub sources: Vec<Arc<SourceFile>>,
     /// This is a map of names to scalars, which are taken as data.
     pub substitute: Option<TemplateId>,

@@ -1,5 +1,8 @@
 //! The stack's view of the disk and the environment.
 
+mod age_keys;
+mod pipes;
+
 use std::cell::OnceCell;
 use std::env::{self, VarError};
 use std::fs::{self, File};
@@ -20,6 +23,8 @@ pub(crate) struct DiskInputs {
     value_files: Vec<String>,
     /// This is known only once the stack file is read.
     state_file: Rc<OnceCell<PathBuf>>,
+    /// Where the files of age keys really are.
+    key_files: Vec<PathBuf>,
 }
 
 impl DiskInputs {
@@ -28,6 +33,7 @@ impl DiskInputs {
             runtime: runtime.clone(),
             value_files: value_files.to_vec(),
             state_file: Rc::default(),
+            key_files: age_keys::protect_key_files(runtime),
         }
     }
 
@@ -41,6 +47,10 @@ impl DiskInputs {
     /// Returns where the path really leads, if the stack may look there.
     pub(crate) fn resolve(&self, path: &str, within: Option<&str>) -> Result<PathBuf, InputError> {
         let root = self.runtime.root();
+        // A pipe is in no folder, and the path that a shell gives for one leads through /proc.
+        if self.read_pipe(path, within)?.is_some() {
+            return Ok(root.join(path));
+        }
         // What is missing is judged like the rest, so that a refusal does not tell whether a file
         // exists.
         let (real, found) = real_path(&root.join(path));
@@ -48,6 +58,9 @@ impl DiskInputs {
             return Err(refused(format!(
                 "no stack input may read {FOLDER}/, the state file or /proc"
             )));
+        }
+        if self.key_files.contains(&real) {
+            return Err(refused("it holds age keys, which no stack may read"));
         }
         if within.is_some_and(|folder| !real.starts_with(real_path(&root.join(folder)).0)) {
             return Err(refused("it is outside the stack's own folder"));
@@ -59,6 +72,14 @@ impl DiskInputs {
         }
         self.runtime.sandbox().protect_input(Path::new(path));
         found.map(|()| real).map_err(unreadable)
+    }
+
+    /// Only `-f` can name a pipe. A stack that could might wait for ever, or take the job's input.
+    fn read_pipe(&self, path: &str, within: Option<&str>) -> Result<Option<Vec<u8>>, InputError> {
+        if within.is_some() || !self.value_files.iter().any(|file| file == path) {
+            return Ok(None);
+        }
+        self.runtime.read_pipe(path)
     }
 
     fn is_private(&self, real: &Path) -> bool {
@@ -80,6 +101,9 @@ impl DiskInputs {
 
 impl Inputs for DiskInputs {
     fn read(&self, path: &str, within: Option<&str>) -> Result<Vec<u8>, InputError> {
+        if let Some(bytes) = self.read_pipe(path, within)? {
+            return Ok(bytes);
+        }
         let real = self.resolve(path, within)?;
         // Asked first, because opening a pipe can wait for ever.
         let metadata = fs::metadata(&real).map_err(unreadable)?;
@@ -90,26 +114,11 @@ impl Inputs for DiskInputs {
                 "it is not a regular file"
             }));
         }
-        let too_large = || {
-            refused(format!(
-                "it is larger than the limit of {} MiB",
-                INPUT_FILE_BYTES >> 20
-            ))
-        };
         let size = usize::try_from(metadata.len())
             .ok()
             .filter(|size| *size <= INPUT_FILE_BYTES)
             .ok_or_else(too_large)?;
-        let mut bytes = Vec::with_capacity(size);
-        let file = File::open(&real).map_err(unreadable)?;
-        file.take(INPUT_FILE_BYTES as u64 + 1)
-            .read_to_end(&mut bytes)
-            .map_err(unreadable)?;
-        if bytes.len() > INPUT_FILE_BYTES {
-            Err(too_large())
-        } else {
-            Ok(bytes)
-        }
+        read_within_limit(File::open(&real).map_err(unreadable)?, size)
     }
 
     fn list(&self, path: &str, within: Option<&str>) -> Result<Option<Vec<String>>, InputError> {
@@ -179,10 +188,32 @@ impl Inputs for DiskInputs {
     }
 }
 
+fn read_within_limit(input: impl Read, expected_size: usize) -> Result<Vec<u8>, InputError> {
+    let mut bytes = Vec::with_capacity(expected_size);
+    input
+        .take(INPUT_FILE_BYTES as u64 + 1)
+        .read_to_end(&mut bytes)
+        .map_err(unreadable)?;
+    if bytes.len() > INPUT_FILE_BYTES {
+        return Err(too_large());
+    }
+    Ok(bytes)
+}
+
+fn too_large() -> InputError {
+    refused(format!(
+        "it is larger than the limit of {} MiB",
+        INPUT_FILE_BYTES >> 20
+    ))
+}
+
 fn environment(name: &str) -> Result<Option<String>, InputError> {
     match env::var(name) {
         _ if name == KEY_VARIABLE || name == INTO_KEY_VARIABLE => Err(refused(
             "it holds the key that seals the state, which no stack may read",
+        )),
+        _ if name == caisson_sops::KEY_VARIABLE => Err(refused(
+            "it holds age keys, which no stack may read; files are decrypted without listing it",
         )),
         Ok(value) => Ok(Some(value)),
         Err(VarError::NotPresent) => Ok(None),

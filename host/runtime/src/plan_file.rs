@@ -2,11 +2,13 @@
 //!
 //! The sealed part repeats the JSON line, so that it cannot be changed either.
 
+use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
 use std::path::Path;
 
 use caisson_engine::{Overrides, SavedPlan};
+use caisson_model::values::{pack_file, unpack_file};
 use serde::{Deserialize, Serialize};
 
 use crate::error::Error;
@@ -24,6 +26,36 @@ struct Header {
     key_id: String,
     stack: String,
     environment: Option<String>,
+}
+
+/// The sealed JSON is the plan's own, with the fields of [`Pipes`] added.
+#[derive(Serialize)]
+struct Contents<'a> {
+    #[serde(flatten)]
+    plan: &'a SavedPlan,
+    #[serde(flatten)]
+    pipes: Pipes,
+}
+
+/// An apply cannot read again what was piped into `-f`, so the plan keeps it.
+#[derive(Serialize, Deserialize)]
+struct Pipes {
+    /// The packed bytes of each pipe, by the path that named it.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pipes: BTreeMap<String, String>,
+}
+
+impl Pipes {
+    fn of(plan: &SavedPlan, runtime: &Runtime) -> Self {
+        let mut pipes = BTreeMap::new();
+        for path in &plan.overrides().value_files {
+            // Each was read for the plan, so this reads nothing anew.
+            if let Ok(Some(bytes)) = runtime.read_pipe(path) {
+                pipes.insert(path.clone(), pack_file(bytes));
+            }
+        }
+        Self { pipes }
+    }
 }
 
 /// A plan file that was read but not yet unsealed.
@@ -48,7 +80,9 @@ impl PlanFile {
         let mut line = serde_json::to_vec(&header).map_err(|error| failed()(error.into()))?;
         line.push(b'\n');
         let mut plain = line.clone();
-        serde_json::to_writer(&mut plain, plan).map_err(|error| failed()(error.into()))?;
+        let pipes = Pipes::of(plan, workspace.runtime());
+        serde_json::to_writer(&mut plain, &Contents { plan, pipes })
+            .map_err(|error| failed()(error.into()))?;
         if !may_replace(path).map_err(failed())? {
             let problem =
                 "exists and is not a saved plan, so it was left alone; choose another name".into();
@@ -140,6 +174,11 @@ impl PlanFile {
         })?;
         if plan.overrides() == workspace.project().overrides() {
             return Ok((workspace, plan));
+        }
+        let Pipes { pipes } =
+            caisson_model::stored::from_slice(json).map_err(|_| refuse(DAMAGED))?;
+        for (path, packed) in pipes {
+            runtime.restore_pipe(&path, unpack_file(&packed).into_owned());
         }
         Ok((Workspace::open(runtime, plan.overrides().clone())?, plan))
     }

@@ -3,6 +3,8 @@
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
+use caisson_model::values::Obstacle;
+
 use super::Text;
 
 /// What a value carries besides its data, such as that it is secret and what it was made from.
@@ -32,8 +34,9 @@ const NOTED: u8 = 64;
 /// A fact about where a value came from, which matters only if the value reaches a result.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Note {
-    /// The value stands for something that is encrypted with SOPS, which these words name.
-    Encrypted(Text),
+    /// The value stands for something that is encrypted with SOPS, which these words name. If the
+    /// host tried to decrypt it, the obstacle says why that failed.
+    Encrypted(Text, Option<Rc<Obstacle>>),
     /// The value is made from this file, which has encrypted values in it.
     EncryptedFile(Text),
     /// The value is made from a file that starts with a byte order mark.
@@ -106,7 +109,7 @@ impl Marks {
     }
 
     pub(crate) fn note(note: Note) -> Self {
-        let flags = if matches!(note, Note::Encrypted(_)) {
+        let flags = if matches!(note, Note::Encrypted(..)) {
             NOTED | ENCRYPTED
         } else {
             NOTED

@@ -4,24 +4,43 @@ use std::ops::Range;
 use std::rc::Rc;
 
 use crate::data::{Failure, Text, Value};
+use crate::decryption::Decryption;
 use crate::types::Place;
 use crate::yaml::{Child, Dialect, Node, Position, Reader, Source};
 
 #[derive(Clone)]
 pub(super) struct Manifest {
-    /// After substitution, this differs from what `node` holds.
+    /// After decryption or substitution, this differs from what `node` holds.
     pub(super) value: Value,
     pub(super) node: Rc<Node>,
     pub(super) source: Rc<Source>,
+    pub(super) decryption: Rc<Decryption>,
 }
 
 /// Returns the objects in a file, with the items of a `List` taken out. Other documents are passed
 /// over.
-pub(super) fn read(source: &Rc<Source>) -> (Vec<Manifest>, Option<Failure>) {
+pub(super) fn read(
+    source: &Rc<Source>,
+    decryption: &Rc<Decryption>,
+) -> (Vec<Manifest>, Option<Failure>) {
     let mut manifests = Vec::new();
+    if let Err(failure) = decryption.refuse_if_altered(source) {
+        return (manifests, Some(failure));
+    }
+    let mut position = 0;
     for document in Reader::new(&source.text, Dialect::Kustomize) {
         match document {
-            Ok(node) => gather(source, node, &mut manifests),
+            Ok(node) if node.value.is_null() => {}
+            Ok(node) => {
+                let manifest = Manifest {
+                    value: decryption.document(position, &node.value),
+                    node,
+                    source: source.clone(),
+                    decryption: decryption.clone(),
+                };
+                gather(manifest, &mut manifests);
+                position += 1;
+            }
             Err(error) if looks_like_manifests(&source.text) => {
                 let secret = source.text.contains("Secret");
                 return (
@@ -49,21 +68,23 @@ fn looks_like_manifests(text: &str) -> bool {
     text.contains("apiVersion") && text.contains("kind") && (is_for_flux || !is_go_template)
 }
 
-fn gather(source: &Rc<Source>, node: Rc<Node>, manifests: &mut Vec<Manifest>) {
-    let manifest = Manifest {
-        value: node.value.clone(),
-        node,
-        source: source.clone(),
-    };
+fn gather(manifest: Manifest, manifests: &mut Vec<Manifest>) {
     let (Some(version), Some(kind)) = (manifest.text(&["apiVersion"]), manifest.text(&["kind"]))
     else {
         return;
     };
     if kind.ends_with("List")
-        && let Some(items) = manifest.node.field("items")
+        && let Some(written) = manifest.node.field("items")
+        && let Some(items) = manifest.value.at(&["items"])
     {
-        for item in (0..).map_while(|position| items.node.element(position)) {
-            gather(source, item.node.clone(), manifests);
+        for (position, value) in items.items().into_iter().flatten().enumerate() {
+            let child = written.node.element(position).unwrap_or(written);
+            let item = Manifest {
+                value,
+                node: child.node.clone(),
+                ..manifest.clone()
+            };
+            gather(item, manifests);
         }
     } else if manifest.name().is_some() && !version.starts_with("kustomize.config.k8s.io/") {
         manifests.push(manifest);
@@ -81,6 +102,15 @@ impl Manifest {
 
     pub(super) fn name(&self) -> Option<Text> {
         self.text(&["metadata", "name"])
+    }
+
+    /// Returns the name for a message, unless it was encrypted.
+    pub(super) fn public_name(&self) -> Option<&str> {
+        let name = self.value.at(&["metadata", "name"])?;
+        if name.marks.is_secret() {
+            return None;
+        }
+        name.as_str()
     }
 
     pub(super) fn namespace(&self) -> Option<Text> {
@@ -108,6 +138,11 @@ impl Manifest {
 
     pub(super) fn is_secret(&self) -> bool {
         self.is("v1", "Secret")
+    }
+
+    /// Returns whether a message must not quote the object.
+    pub(super) fn holds_secrets(&self) -> bool {
+        self.is_secret() || self.value.all_marks().is_secret()
     }
 
     /// Returns a label such as `HelmRelease apps/web`.

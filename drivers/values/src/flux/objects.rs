@@ -6,6 +6,7 @@ use std::rc::Rc;
 
 use super::manifest::{self, Manifest};
 use crate::data::{Failure, Outcome, Text, Value, fail};
+use crate::decryption::Decryption;
 use crate::go_base64::decode_base64;
 use crate::helm::ValuesText;
 use crate::sops;
@@ -43,8 +44,8 @@ pub(crate) struct Objects {
 
 impl Objects {
     /// Adds the ConfigMaps and Secrets in a file.
-    pub(crate) fn read(&mut self, source: &Rc<Source>) -> Outcome<()> {
-        let (manifests, failure) = manifest::read(source);
+    pub(crate) fn read(&mut self, source: &Rc<Source>, decryption: &Rc<Decryption>) -> Outcome<()> {
+        let (manifests, failure) = manifest::read(source, decryption);
         manifests.iter().for_each(|manifest| self.add(manifest));
         failure.map_or(Ok(()), Err)
     }
@@ -118,8 +119,9 @@ impl Objects {
             .by_name
             .get(&reference.name)
             .and_then(|named| named.first());
+        let names = self.by_name.values().flatten();
         let near =
-            || caisson_model::nearest(&reference.name, self.by_name.keys().map(|name| &**name));
+            || caisson_model::nearest(&reference.name, names.filter_map(Manifest::public_name));
         let help = match elsewhere
             .map(Manifest::label)
             .or_else(|| near().map(|name| format!("`{name}`")))
@@ -127,9 +129,9 @@ impl Objects {
             Some(other) => format!("did you mean {other}?"),
             None if !self.nameless.is_empty() => {
                 format!(
-                    "even the names in {} are encrypted with SOPS. {}",
+                    "even the names in {} are encrypted with SOPS: {}",
                     self.nameless[0].source.name,
-                    sops::ADVICE
+                    sops::advice(self.nameless[0].decryption.obstacle.as_ref())
                 )
             }
             None => {
@@ -186,6 +188,7 @@ impl Objects {
             source: object.source.clone(),
             span: object.span(&[]),
             start: None,
+            decryption: object.decryption.clone(),
         })
     }
 
@@ -265,6 +268,7 @@ impl Objects {
                 line: start.line.saturating_sub(blank_lines),
                 ..start
             }),
+            decryption: object.decryption.clone(),
         }))
     }
 }

@@ -6,7 +6,7 @@ use super::envsubst::{Substituted, substitute};
 use super::manifest::Manifest;
 use super::objects::{Objects, Variables};
 use super::release::references;
-use crate::data::{Failure, Outcome, Text, Value, fail};
+use crate::data::{Data, Failure, Marks, Outcome, Text, Value, fail};
 use crate::types::{Problem, Severity};
 use crate::yaml::{self, Dialect, Position, Reader, Style};
 
@@ -119,15 +119,48 @@ impl PostBuild {
         }
         let substituted =
             substitute(&written, variables, self.strict).map_err(|(failure, range)| {
-                let failure = if manifest.is_secret() {
+                let failure = if manifest.holds_secrets() {
                     Failure::new("a `${...}` in it is malformed or unset")
                 } else {
                     failure
                 };
                 failure.moved_to(manifest.place_of_text(&written[range]))
             })?;
-        read_back(&substituted, &written, manifest)
+        let value = read_back(&substituted, &written, manifest)?;
+        Ok(with_secrecy_of(&manifest.value, &value))
     }
+}
+
+/// Puts back the marks of decrypted values, which were lost when the object became text. Where
+/// substitution has changed the keys or the length, all that may have been secret is marked.
+fn with_secrecy_of(original: &Value, substituted: &Value) -> Value {
+    if !original.all_marks().is_secret() {
+        return substituted.clone();
+    }
+    let restored = match (&original.data, &substituted.data) {
+        (Data::Map(before), Data::Map(after)) => {
+            let mut entries = Vec::new();
+            for (key, item) in &after.entries {
+                let item = match before.get(key) {
+                    Some(earlier) if before.entries.len() == after.entries.len() => {
+                        with_secrecy_of(earlier, item)
+                    }
+                    _ => item.with_secret_leaves(),
+                };
+                entries.push((key.clone(), item));
+            }
+            Value::shaped_map(entries, after.shape.clone())
+        }
+        (Data::List(before), Data::List(after)) if before.items.len() == after.items.len() => {
+            let mut items = Vec::new();
+            for (earlier, item) in before.items.iter().zip(&after.items) {
+                items.push(with_secrecy_of(earlier, item));
+            }
+            Value::list(items)
+        }
+        _ => return substituted.clone().marked(&Marks::SECRET),
+    };
+    restored.marked(&substituted.marks)
 }
 
 fn referenced_variables(
@@ -208,7 +241,7 @@ fn read_back(substituted: &Substituted, written: &str, manifest: &Manifest) -> O
         _ => return fail("after substitution this is no longer an object"),
     };
     let failure = error
-        .failure(manifest.is_secret() || !secrets.is_empty())
+        .failure(manifest.holds_secrets() || !secrets.is_empty())
         .within("after substitution")
         .help(
             "a variable's value is pasted in as YAML text, and this one or one near it breaks the \

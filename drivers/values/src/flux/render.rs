@@ -13,6 +13,7 @@ use super::post_build::{Findings, PostBuild};
 use super::{Objects, release};
 use crate::data::json::{self, Form};
 use crate::data::{Failure, Value, budget, distinct};
+use crate::decryption::Decryptions;
 use crate::flux_api::{Format, ObjectKey, RenderRequest, Rendering};
 use crate::helm::parse_count;
 use crate::types::Place;
@@ -31,19 +32,20 @@ pub(crate) fn next_object(format: Format) -> Option<String> {
     })
 }
 
-pub(crate) fn render(request: RenderRequest) -> Rendering {
+pub(crate) fn render(mut request: RenderRequest) -> Rendering {
+    let decryptions = Decryptions::take_from(&mut request.provided);
     let parsed_before = parse_count();
     let mut run = Run {
         strict: request.strict,
         ..Run::default()
     };
     for file in request.provided {
-        let manifests = run.read(&Source::new(file));
+        let manifests = run.read(&Source::new(file), &decryptions);
         run.provided.extend(manifests);
     }
     let mut locations = Vec::new();
     for input in request.manifests {
-        let manifests = run.read(&Source::new(input.file));
+        let manifests = run.read(&Source::new(input.file), &decryptions);
         run.items.extend(manifests.into_iter().map(|manifest| Item {
             manifest,
             is_built: false,
@@ -92,9 +94,9 @@ struct Run {
 }
 
 impl Run {
-    fn read(&mut self, source: &Rc<Source>) -> Vec<Manifest> {
+    fn read(&mut self, source: &Rc<Source>, decryptions: &Decryptions) -> Vec<Manifest> {
         budget::refill();
-        let (manifests, failure) = manifest::read(source);
+        let (manifests, failure) = manifest::read(source, &decryptions.of(source));
         self.findings
             .problems
             .extend(failure.map(|failure| failure.error()));
@@ -174,11 +176,8 @@ impl Run {
             [] if all.is_empty() => {
                 Failure::new("the input holds no Flux Kustomization").help("pass its file as well")
             }
-            [] => {
-                let names: Vec<_> = all.iter().filter_map(Manifest::name).collect();
-                Failure::new(format!("there is no Kustomization `{name}`"))
-                    .suggest(name, names.iter().map(|name| &**name))
-            }
+            [] => Failure::new(format!("there is no Kustomization `{name}`"))
+                .suggest(name, all.iter().filter_map(Manifest::public_name)),
             _ => Failure::new(format!("several Kustomizations are called `{name}`"))
                 .help("write it as NAMESPACE/NAME"),
         };

@@ -10,10 +10,11 @@ use caisson_model::limits::INPUT_FILE_BYTES;
 
 use super::{merge, set};
 use crate::data::{Failure, Marks, Outcome, Text, Value};
+use crate::decryption::Decryption;
 use crate::evaluator::Placement;
 use crate::sops;
 use crate::types::Place;
-use crate::yaml::{Dialect, Node, Position, Reader, Source};
+use crate::yaml::{Child, Dialect, Node, Position, Reader, Source};
 
 /// A values file, or one key of a ConfigMap or Secret.
 #[derive(Clone)]
@@ -29,10 +30,12 @@ pub(crate) struct ValuesText {
     pub(crate) span: Range<Position>,
     /// Where its first line starts, if its lines are those of the source.
     pub(crate) start: Option<Position>,
+    /// What the host made of the source. A key's text is already decrypted, if it can be.
+    pub(crate) decryption: Rc<Decryption>,
 }
 
 impl ValuesText {
-    pub(crate) fn of_file(source: Rc<Source>) -> Self {
+    pub(crate) fn of_file(source: Rc<Source>, decryption: Rc<Decryption>) -> Self {
         Self {
             text: source.text.clone(),
             secret: false,
@@ -41,6 +44,7 @@ impl ValuesText {
             source,
             span: Range::default(),
             start: Some(Position::default()),
+            decryption,
         }
     }
 
@@ -48,14 +52,36 @@ impl ValuesText {
     pub(crate) fn marks_as_a_whole(&self) -> Marks {
         let secrecy = Marks::secret_if(self.secret);
         if sops::holds_encrypted(&self.text) {
-            secrecy.and(&sops::encrypted(&self.label))
+            secrecy.and(&self.mark_of_encryption())
         } else {
             secrecy
         }
     }
 
+    fn mark_of_encryption(&self) -> Marks {
+        sops::undecrypted(&self.label, self.decryption.obstacle.as_ref())
+    }
+
+    /// Returns a decrypted file as one secret text, if that and not its documents is what counts.
+    fn as_decrypted_text(&self, placement: &Placement) -> Option<Self> {
+        if !self.is_file || (placement.target_path.is_none() && self.decryption.has_documents()) {
+            return None;
+        }
+        Some(Self {
+            text: self.decryption.text.clone()?,
+            secret: true,
+            start: None,
+            decryption: Rc::default(),
+            ..self.clone()
+        })
+    }
+
     /// Returns the running result with this text merged at its root, or written at the target path.
     pub(crate) fn apply(&self, values: &Value, placement: &Placement) -> Outcome<Value> {
+        self.decryption.refuse_if_altered(&self.source)?;
+        if let Some(decrypted) = self.as_decrypted_text(placement) {
+            return decrypted.apply(values, placement);
+        }
         let Some(path) = &placement.target_path else {
             return self.merge_into(values);
         };
@@ -80,7 +106,7 @@ impl ValuesText {
                     && sops::holds_placeholder(&self.text) =>
             {
                 Ok(merge(
-                    &values.clone().marked(&sops::encrypted(&self.label)),
+                    &values.clone().marked(&self.mark_of_encryption()),
                     &Value::map(Vec::new()),
                 ))
             }
@@ -89,7 +115,10 @@ impl ValuesText {
     }
 
     fn parse(&self) -> Outcome<Value> {
-        if let Some(parsed) = CACHE.with_borrow(|cache| cache.get(self)) {
+        // The marks of an encrypted text name its file, and its values depend on the scope, so it
+        // cannot be shared with an equal text from elsewhere.
+        let is_decrypted = self.is_file && self.decryption.has_documents();
+        if !is_decrypted && let Some(parsed) = CACHE.with_borrow(|cache| cache.get(self)) {
             return Ok(parsed);
         }
         PARSES.set(PARSES.get() + 1);
@@ -97,9 +126,9 @@ impl ValuesText {
         if self.secret && parsed.summary().nodes > 1 {
             parsed = parsed.with_secret_leaves();
         }
-        if sops::holds_encrypted(&self.text) {
-            // Its marks name the file, so it cannot be shared with an equal text from another.
-            return Ok(sops::with_placeholders(&parsed, &self.label));
+        if is_decrypted || sops::holds_encrypted(&self.text) {
+            let obstacle = self.decryption.obstacle.as_ref();
+            return Ok(sops::with_placeholders(&parsed, &self.label, obstacle));
         }
         CACHE.with_borrow_mut(|cache| cache.insert(self, parsed.clone()));
         Ok(parsed)
@@ -126,18 +155,37 @@ impl ValuesText {
     }
 
     fn parse_afresh(&self) -> Outcome<Value> {
-        self.documents()
-            .try_fold(Value::map(Vec::new()), |values, document| match document? {
-                node if node.value.is_null() => Ok(values),
-                node if node.value.as_map().is_some() => Ok(merge(&values, &node.value)),
-                node => {
-                    let failure =
-                        Failure::new(format!("values must be a map, not {}", node.value.kind()));
-                    Err(failure
-                        .help("write them as `key: value` lines")
-                        .moved_to(self.place(Some(&node.span))))
-                }
-            })
+        let mut values = Value::map(Vec::new());
+        // The text of a decrypted file need not be YAML.
+        if self.is_file
+            && let Some(documents) = self.decryption.all_documents()
+        {
+            for document in documents {
+                values = merge(&values, document);
+            }
+            return Ok(values);
+        }
+        let mut position = 0;
+        for node in self.documents() {
+            let node = node?;
+            if node.value.is_null() {
+                continue;
+            }
+            if node.value.as_map().is_none() {
+                let failure =
+                    Failure::new(format!("values must be a map, not {}", node.value.kind()));
+                return Err(failure
+                    .help("write them as `key: value` lines")
+                    .moved_to(self.place(Some(&node.span))));
+            }
+            values = if self.is_file {
+                merge(&values, &self.decryption.document(position, &node.value))
+            } else {
+                merge(&values, &node.value)
+            };
+            position += 1;
+        }
+        Ok(values)
     }
 
     /// Returns where the part at this path is written, or the last part on the way to it.
@@ -151,15 +199,25 @@ impl ValuesText {
         for segment in path {
             let child = match segment {
                 Segment::Key(key) => node.field(key),
-                _ => node
-                    .value
-                    .position(segment)
-                    .and_then(|position| node.element(position)),
+                _ => element_among_comments(&node, segment),
             };
             let Some(child) = child.cloned() else { break };
             (span, node) = (Some(child.span), child.node);
         }
+        if span.is_none()
+            && let [Segment::Key(name)] = path
+        {
+            span = self.span_in_dotenv(name);
+        }
         self.place(span.as_ref())
+    }
+
+    fn span_in_dotenv(&self, name: &str) -> Option<Range<Position>> {
+        let start = format!("{name}=");
+        let mut lines = self.text.lines();
+        let line = lines.position(|line| line.starts_with(&start))?;
+        let column = name.chars().count();
+        Some(Position { line, column: 0 }..Position { line, column })
     }
 
     /// Returns the place in the source of a span of the text.
@@ -174,6 +232,15 @@ impl ValuesText {
         self.source
             .place(shifted.as_ref().unwrap_or(&self.span), self.secret)
     }
+}
+
+/// SOPS encrypts a comment in a list as one more element, which has no position among the values.
+fn element_among_comments<'a>(list: &'a Node, segment: &Segment) -> Option<&'a Child> {
+    let position = list.value.position(segment)?;
+    let elements = (0..).map_while(|position| list.element(position));
+    elements
+        .filter(|element| !sops::is_comment(&element.node.value))
+        .nth(position)
 }
 
 thread_local! {

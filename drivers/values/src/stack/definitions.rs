@@ -13,9 +13,9 @@ use super::template::Tree;
 use super::variables;
 use super::world::World;
 use crate::data::{Failure, Marks, Need, Note, Value};
+use crate::decryption::Decryptions;
 use crate::evaluator::{self, Definition};
 use crate::sops;
-use crate::yaml::Source;
 
 pub(crate) fn define(world: &Rc<World>, definition: Definition) {
     match definition {
@@ -50,9 +50,13 @@ pub(crate) fn define(world: &Rc<World>, definition: Definition) {
 }
 
 fn new_scope(world: &Rc<World>, id: u32, mut scope: evaluator::Scope) -> Scope {
+    let decryptions = Decryptions::take_from(&mut scope.sources);
+    let layers = scope.layers.into_iter();
     let sources = Rc::new(ScopeSources {
-        manifests: Manifests::new(scope.sources.into_iter().map(Source::new).collect()),
-        layers: scope.layers.into_iter().map(Layer::new).collect(),
+        manifests: Manifests::new(scope.sources, &decryptions),
+        layers: layers
+            .map(|layer| Layer::new(layer, &decryptions))
+            .collect(),
         variables: VariableSources {
             environment: scope.variables,
             references: scope.substitute_from,

@@ -9,7 +9,7 @@ use super::expansion;
 use super::sources::{Layer, Manifests, ScopeSources, reference};
 use super::world::World;
 use crate::data::json::{self, Form};
-use crate::data::{Failure, Origin, Outcome, Value};
+use crate::data::{Failure, Marks, Origin, Outcome, Value};
 use crate::evaluator::{Contribution, Placement};
 use crate::helm::{self, ValuesText};
 use crate::sops;
@@ -22,12 +22,15 @@ pub(super) struct Layers<'a> {
     manifests: &'a Manifests,
 }
 
-/// Encrypted values are never decrypted, which matters more to a stack than to a preview.
-pub(super) fn placeholder_warning(label: &str) -> Failure {
-    Failure::new(format!(
+/// `marks` are those of the placeholders, and may say why the host did not decrypt them.
+pub(super) fn placeholder_warning(label: &str, marks: &Marks) -> Failure {
+    let warning = Failure::new(format!(
         "{label} is encrypted with SOPS, so placeholders stand for its values"
-    ))
-    .help("decrypt it first if resources need the real values")
+    ));
+    match sops::obstacle_among(marks) {
+        Some(obstacle) => warning.help(sops::advice(Some(&obstacle))),
+        None => warning.help("decrypt it first if resources need the real values"),
+    }
 }
 
 pub(super) fn masked_secret_warning(what: &str) -> Failure {
@@ -142,8 +145,9 @@ impl<'a> Layers<'a> {
         let Ok(own) = self.apply(layer, &empty()) else {
             return warnings;
         };
-        if sops::release_documents(&own).all_marks().is_encrypted() {
-            warnings.push(placeholder_warning(&label));
+        let marks = sops::release_documents(&own).all_marks();
+        if marks.is_encrypted() {
+            warnings.push(placeholder_warning(&label, &marks));
         }
         own.for_each_part(&mut |path, part| {
             if part.as_str().is_some_and(holds_masked_secret) {
@@ -174,6 +178,8 @@ impl<'a> Layers<'a> {
             let is_padding = is_path_write && own.is_null() && had_path && !result.is_null();
             let sets = (followed == path.len() && !is_padding) || own.is_unknown();
             if sets || (had_path && reached < path.len()) {
+                sops::refuse_wrong_key(&own.all_marks())
+                    .map_err(|failure| failure.at(|| layer.origin()))?;
                 let value = json::write(own.shown()?, Form::Marked);
                 contributions.insert(
                     0,

@@ -59,7 +59,7 @@ fn leading_zero(note: &Note, is_secret: bool) -> Option<Failure> {
     let (written, base) = match note {
         Note::ReadAsOctal(written) => (written, "octal"),
         Note::ReadAsDecimal(written) => (written, "decimal"),
-        Note::Encrypted(_) | Note::EncryptedFile(_) | Note::ByteOrderMark => return None,
+        Note::Encrypted(..) | Note::EncryptedFile(_) | Note::ByteOrderMark => return None,
     };
     if is_secret {
         let warning = Failure::new(format!(

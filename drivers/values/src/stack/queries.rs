@@ -95,7 +95,9 @@ fn value(site: EvaluationSite, template: u32) -> Outcome<Answer> {
             .iter()
             .for_each(|warning| world.warn(warning.warning()));
     }
-    if template != TemplateId::PREVIEW.0 {
+    if template == TemplateId::PREVIEW.0 {
+        sops::refuse_wrong_key(&marks).map_err(|failure| failure.at(place))?;
+    } else {
         failures.extend(notes::unmarked_refusals(&value, template));
     }
     if !failures.is_empty() {
@@ -195,6 +197,13 @@ fn check_sources(world: &Rc<World>, id: u32, sources: &ScopeSources) -> Vec<Prob
         site.check_template(*template, &mut failures);
     }
     problems.extend(objects.take_warnings().iter().map(Failure::warning));
+    problems.extend(
+        sources
+            .manifests
+            .wrong_key_warning()
+            .iter()
+            .map(Failure::warning),
+    );
     failures
         .iter()
         .map(Failure::error)

@@ -4,12 +4,14 @@ use std::cell::OnceCell;
 use std::rc::Rc;
 
 use caisson_model::FieldPath;
+use caisson_model::values::ObstacleKind;
 
 use crate::data::{Failure, Origin, Outcome};
+use crate::decryption::{Decryption, Decryptions};
 use crate::evaluator::{self, ObjectLayer, ObjectReference, Placement};
 use crate::flux::{Objects, Reference};
 use crate::helm::ValuesText;
-use crate::types::Place;
+use crate::types::{Place, SourceFile};
 use crate::yaml::Source;
 
 pub(super) struct ScopeSources {
@@ -39,13 +41,17 @@ pub(super) enum Layer {
 }
 
 impl Layer {
-    pub(super) fn new(layer: evaluator::Layer) -> Self {
+    pub(super) fn new(layer: evaluator::Layer, decryptions: &Decryptions) -> Self {
         match layer {
-            evaluator::Layer::File(layer) => Self::File {
-                text: ValuesText::of_file(Source::new(layer.file)),
-                placement: layer.placement,
-                origin: layer.origin,
-            },
+            evaluator::Layer::File(layer) => {
+                let source = Source::new(layer.file);
+                let decryption = decryptions.of(&source);
+                Self::File {
+                    text: ValuesText::of_file(source, decryption),
+                    placement: layer.placement,
+                    origin: layer.origin,
+                }
+            }
             evaluator::Layer::Object(layer) => Self::Object(layer),
             evaluator::Layer::Template(site) => Self::Template(site),
             evaluator::Layer::Set(argument) => Self::Set(argument),
@@ -68,14 +74,17 @@ impl Layer {
 
 /// The files under `sources`, read on first use.
 pub(super) struct Manifests {
-    files: Vec<Rc<Source>>,
+    files: Vec<(Rc<Source>, Rc<Decryption>)>,
     read: OnceCell<(Objects, Vec<Failure>)>,
 }
 
 impl Manifests {
-    pub(super) fn new(files: Vec<Rc<Source>>) -> Self {
+    pub(super) fn new(files: Vec<SourceFile>, decryptions: &Decryptions) -> Self {
+        let sources = files.into_iter().map(Source::new);
         Self {
-            files,
+            files: sources
+                .map(|source| (source.clone(), decryptions.of(&source)))
+                .collect(),
             read: OnceCell::new(),
         }
     }
@@ -86,10 +95,31 @@ impl Manifests {
             let failures = self
                 .files
                 .iter()
-                .filter_map(|file| objects.read(file).err())
+                .filter_map(|(file, decryption)| objects.read(file, decryption).err())
                 .collect();
             (objects, failures)
         })
+    }
+
+    /// Warns of the files that the user's keys do not open, even if no reference names them. One
+    /// warning stands for all, since a folder may hold every Secret of another environment.
+    pub(super) fn wrong_key_warning(&self) -> Option<Failure> {
+        let mut closed_files = Vec::new();
+        for (file, decryption) in &self.files {
+            if let Some(obstacle) = &decryption.obstacle
+                && obstacle.kind == ObstacleKind::WrongKey
+            {
+                closed_files.push((file, obstacle));
+            }
+        }
+        let (file, obstacle) = closed_files.first()?;
+        let message = format!(
+            "{} file(s) under `sources` stay encrypted, since {}",
+            closed_files.len(),
+            obstacle.reason
+        );
+        let warning = Failure::new(message).help(&obstacle.advice);
+        Some(warning.moved_to(file.place_of_bytes(0..0, true)))
     }
 
     /// Fails if any file is broken, since an optional reference might name what is in it.

@@ -38,12 +38,9 @@ pub(super) fn gather(
         if found.is_none() && !written.optional {
             notes.push(here(objects.not_found(&reference)).warning());
         }
-        if found
-            .iter()
-            .flat_map(Variables::values)
-            .any(|value| value.marks.is_encrypted())
-        {
-            notes.push(here(placeholder_warning(&reference.label())).warning());
+        let mut values = found.iter().flat_map(Variables::values);
+        if let Some(value) = values.find(|value| value.marks.is_encrypted()) {
+            notes.push(here(placeholder_warning(&reference.label(), &value.marks)).warning());
         }
         for (name, value) in found.iter().flatten() {
             if value.as_str().is_some_and(holds_masked_secret) {

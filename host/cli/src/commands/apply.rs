@@ -106,6 +106,12 @@ impl Job {
     ) -> Result<(ApplyReport, Result<Exit, Failure>), Failure> {
         let asks = !self.consent.yes && self.file.is_none();
         if asks && !io::stdin().is_terminal() {
+            if global.value_files.iter().any(|file| file == "-") {
+                let message = "`-f -` takes standard input, so there is no terminal on which to \
+                               ask for approval";
+                return Err(Failure::usage(message)
+                    .help("pass `--yes`, or give the values as `-f <(COMMAND)`"));
+            }
             return Err(
                 Failure::usage("there is no terminal on which to ask for approval")
                     .help("pass `--yes`, or apply a plan that `caisson plan --out FILE` saved"),
@@ -159,10 +165,12 @@ fn open_saved(
             path.display()
         )));
     }
+    // This comes first, since opening the plan puts what it kept in the place of each pipe.
+    let given_files = value_files(&global.value_files, runtime)?;
     let (workspace, saved) = file.open(runtime)?;
-    let differs = |given: &[String], planned: &[String]| !given.is_empty() && given != planned;
-    if differs(&global.value_files, &saved.overrides().value_files)
-        || differs(&global.sets, &saved.overrides().sets)
+    let planned = saved.overrides();
+    if (!given_files.is_empty() && given_files != value_files(&planned.value_files, runtime)?)
+        || (!global.sets.is_empty() && global.sets != planned.sets)
     {
         return Err(Failure::usage(
             "a saved plan keeps the `-f` and `--set` that it was made with, and these differ",
@@ -170,6 +178,25 @@ fn open_saved(
         .help("leave them out, or plan again with them"));
     }
     Ok((workspace, saved))
+}
+
+/// What makes one `-f` the same as another. The path of a pipe differs from run to run.
+#[derive(PartialEq)]
+enum ValueFile {
+    Path(String),
+    Piped(Vec<u8>),
+}
+
+fn value_files(paths: &[String], runtime: &Runtime) -> Result<Vec<ValueFile>, Failure> {
+    let mut files = Vec::new();
+    for path in paths {
+        files.push(match runtime.read_pipe(path) {
+            Ok(Some(bytes)) => ValueFile::Piped(bytes),
+            Ok(None) => ValueFile::Path(path.clone()),
+            Err(error) => return Err(Failure::new(format!("cannot read `{path}`: {error}"))),
+        });
+    }
+    Ok(files)
 }
 
 fn ending(report: &ApplyReport, interrupt: &Interrupt) -> Result<Exit, Failure> {

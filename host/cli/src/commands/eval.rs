@@ -1,5 +1,6 @@
 //! `caisson eval`.
 
+use super::values::placeholders;
 use crate::arguments::Global;
 use crate::failure::{Exit, Failure};
 use crate::render::Secrecy;
@@ -22,8 +23,9 @@ pub(crate) fn run(
     global: &Global,
     ui: &Ui,
 ) -> Result<Exit, Failure> {
-    let value = global
-        .workspace_or_bare(ui)?
-        .run_reading(|context| caisson_engine::commands::eval(context, expression))??;
+    let workspace = global.workspace_or_bare(ui)?;
+    let value =
+        workspace.run_reading(|context| caisson_engine::commands::eval(context, expression))??;
+    placeholders::warn_if_shown([&value].into_iter(), workspace.project(), ui);
     secrecy.print(&value, ui)
 }

@@ -15,6 +15,7 @@ use caisson_model::{Diagnostic, FieldPath, Map, Span, Value};
 use caisson_syntax::Node;
 
 use super::definitions::{Definitions, SELF_NODE};
+use super::encrypted_files::companions;
 use super::graph::ROOT;
 use super::scope::ROOT_SCOPE;
 use crate::reports::error::Error;
@@ -193,12 +194,15 @@ impl Evaluator {
         self.definitions.borrow_mut().add_file(&stack.file);
         self.define_interface(id, stack);
 
+        let mut sources = stack.sources.clone();
+        sources.extend(companions(&self.session.project, stack));
+
         let template = |yaml| self.template(yaml);
         let scope = values::Scope {
             environment: self.session.project.overrides.environment.clone(),
             names,
             layers,
-            sources: stack.sources.clone(),
+            sources,
             substitute: stack.substitute.as_ref().map(template),
             substitute_from: stack.substitute_from.iter().map(object_reference).collect(),
             variables: stack

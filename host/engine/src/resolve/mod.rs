@@ -17,6 +17,7 @@ mod dependencies;
 pub(crate) mod directives;
 mod driver_block;
 mod driver_choice;
+mod encrypted_files;
 pub(crate) mod evaluator;
 pub(crate) mod graph;
 pub(crate) mod guards;

@@ -3,6 +3,7 @@
 use caisson_model::FieldPath;
 use serde_json::json;
 
+use super::placeholders;
 use crate::arguments::Global;
 use crate::failure::{Exit, Failure};
 use crate::render::Secrecy;
@@ -23,9 +24,11 @@ pub(crate) fn run(
     global: &Global,
     ui: &Ui,
 ) -> Result<Exit, Failure> {
-    let layers = global
-        .workspace_or_bare(ui)?
+    let workspace = global.workspace_or_bare(ui)?;
+    let layers = workspace
         .run_reading(|context| caisson_engine::commands::explain(context, path.clone()))??;
+    let values = layers.iter().map(|layer| &layer.value);
+    placeholders::warn_if_shown(values, workspace.project(), ui);
     if layers.is_empty() {
         return Err(Failure::new(format!("no layer sets `{path}`"))
             .help("`caisson eval values` prints all the values"));

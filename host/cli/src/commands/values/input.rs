@@ -7,14 +7,15 @@ use std::path::Path;
 use std::sync::Arc;
 
 use caisson_model::limits::INPUT_FILE_BYTES;
-use caisson_model::values::{Place, Problem};
+use caisson_model::values::{Decryption, Place, Problem};
 use caisson_model::{Diagnostic, SourceFile, Span};
+use caisson_runtime::Runtime;
 
 use crate::failure::Failure;
 use crate::ui::Ui;
 
 pub(super) const STANDARD_INPUT: &str = "-";
-const STREAM_NAME: &str = "<stdin>";
+pub(super) const STREAM_NAME: &str = "<stdin>";
 
 /// Every file read so far, by name.
 #[derive(Default)]
@@ -67,6 +68,18 @@ impl Files {
             .entry(name.clone())
             .or_insert(Arc::new(SourceFile { name, text }))
             .clone())
+    }
+
+    /// Returns what becomes of each file that is encrypted with SOPS, with the file's name.
+    pub(super) fn decrypt_all(&self, runtime: &Runtime) -> Vec<(String, Decryption)> {
+        let decrypter = runtime.decrypter();
+        let mut decryptions = Vec::new();
+        for (name, file) in &self.0 {
+            if let Some(decryption) = decrypter.decrypt(file) {
+                decryptions.push((name.clone(), decryption));
+            }
+        }
+        decryptions
     }
 
     pub(super) fn failure(&self, problems: Vec<Problem>) -> Failure {

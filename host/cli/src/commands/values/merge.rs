@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use caisson_model::Value;
 use caisson_model::values::{
     Answer, Definition, Evaluator, Layer, Place, Placement, Query, Scope, ScopeId, Site, Template,
     TemplateId,
@@ -10,6 +11,7 @@ use caisson_model::values::{
 use super::input::Files;
 use crate::arguments::Global;
 use crate::failure::{Exit, Failure};
+use crate::render::{MASKED_WARNING, Secrecy};
 use crate::ui::Ui;
 
 #[derive(clap::Args)]
@@ -17,10 +19,12 @@ pub(crate) struct Arguments {
     /// Lowest rank first; `-` is standard input. Any -f ranks above them
     #[arg(value_name = "FILE")]
     paths: Vec<PathBuf>,
+    #[command(flatten)]
+    secrecy: Secrecy,
 }
 
 pub(crate) fn run(
-    Arguments { paths }: Arguments,
+    Arguments { paths, secrecy }: Arguments,
     global: &Global,
     ui: &Ui,
 ) -> Result<Exit, Failure> {
@@ -32,36 +36,53 @@ pub(crate) fn run(
         );
     }
 
+    let runtime = global.runtime(ui)?;
+    let mut scope = Scope {
+        layers,
+        ..Scope::default()
+    };
+    for (name, decryption) in files.decrypt_all(&runtime) {
+        scope.sources.push(decryption.companion(&name).into());
+    }
+    let mut values = runtime.values()?;
+    let merged = secrecy.shown(&merge(scope, &mut values, &files, ui)?);
+    if ui.is_json() {
+        ui.json(&merged.to_masked_json())
+    } else {
+        ui.data(&values.to_yaml(&merged.to_masked_json())?)
+    }
+    if merged.has_secret() {
+        ui.warn(MASKED_WARNING);
+    }
+    Ok(Exit::Fine)
+}
+
+/// Returns the scope's `values`, and reports its mistakes.
+fn merge(
+    scope: Scope,
+    values: &mut impl Evaluator,
+    files: &Files,
+    ui: &Ui,
+) -> Result<Value, Failure> {
     let site = Site {
         scope: ScopeId(0),
         template: TemplateId::PREVIEW,
         each: None,
     };
+    let template = Template {
+        tree: "values".into(),
+        raw: Vec::new(),
+    };
     let definitions = vec![
-        Definition::Template(
-            site.template,
-            Template {
-                tree: "values".into(),
-                raw: Vec::new(),
-            },
-        ),
-        Definition::Scope(
-            site.scope,
-            Box::new(Scope {
-                layers,
-                ..Scope::default()
-            }),
-        ),
+        Definition::Template(site.template, template),
+        Definition::Scope(site.scope, Box::new(scope)),
     ];
-    let mut values = global.runtime(ui)?.values()?;
-    let mut merged = serde_json::Value::Null;
-    for answer in values.evaluate(
-        definitions,
-        vec![Query::CheckScope(site.scope), Query::Value(site)],
-    )? {
+    let queries = vec![Query::CheckScope(site.scope), Query::Value(site)];
+    let mut merged = Value::Null;
+    for answer in values.evaluate(definitions, queries)? {
         match answer {
             Answer::Checked(problems) | Answer::Failed(problems) => files.report(problems, ui)?,
-            Answer::Value { value, .. } => merged = value.to_masked_json(),
+            Answer::Value { value, .. } => merged = value,
             _ => {
                 return Err(Failure::new(
                     "the values component gave an answer that was not asked for",
@@ -69,12 +90,7 @@ pub(crate) fn run(
             }
         }
     }
-    if ui.is_json() {
-        ui.json(&merged)
-    } else {
-        ui.data(&values.to_yaml(&merged)?)
-    }
-    Ok(Exit::Fine)
+    Ok(merged)
 }
 
 /// Returns the layers from the lowest rank to the highest.

@@ -3,6 +3,7 @@
 mod explain;
 mod input;
 mod merge;
+pub(super) mod placeholders;
 mod render;
 mod subst;
 

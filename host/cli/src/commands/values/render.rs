@@ -3,14 +3,18 @@
 use std::cell::RefCell;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use caisson_model::values::EvaluatorError;
+use caisson_model::SourceFile;
+use caisson_model::values::{EvaluatorError, ObstacleKind};
+use caisson_runtime::Runtime;
 use caisson_sandbox::values::{Format, ManifestFile, NoObjects, RenderRequest};
 use serde::ser::{Error, SerializeSeq};
 use serde_json::value::RawValue;
 use walkdir::WalkDir;
 
-use super::input::{Files, STANDARD_INPUT, may_hold_objects};
+use super::input::{Files, STANDARD_INPUT, STREAM_NAME, may_hold_objects};
+use super::placeholders;
 use crate::arguments::Global;
 use crate::failure::{Exit, Failure};
 use crate::ui::Ui;
@@ -30,7 +34,7 @@ pub(crate) struct Arguments {
     /// Fail on an unset variable, and on a missing `substituteFrom` object
     #[arg(long)]
     strict: bool,
-    /// Print values from Secrets in the clear
+    /// Print values from Secrets and SOPS files in the clear
     #[arg(long)]
     show_secrets: bool,
 }
@@ -48,13 +52,15 @@ pub(crate) fn run(arguments: Arguments, global: &Global, ui: &Ui) -> Result<Exit
         seen: BTreeSet::new(),
     };
     let manifests = finder.read_all(&paths)?;
-    let provided = finder
+    let mut provided: Vec<_> = finder
         .read_all(&with)?
         .into_iter()
         .map(|manifest| manifest.file)
         .collect();
 
-    let mut values = global.runtime(ui)?.values()?;
+    let runtime = global.runtime(ui)?;
+    provided.extend(companions(&finder.files, &runtime, ui));
+    let mut values = runtime.values()?;
     let request = RenderRequest {
         manifests,
         provided,
@@ -84,6 +90,36 @@ pub(crate) fn run(arguments: Arguments, global: &Global, ui: &Ui) -> Result<Exit
         ui.data(&object?);
     }
     Ok(Exit::Fine)
+}
+
+/// Decrypts the files. A repository often has some that are for another cluster's key, so those
+/// only get a warning.
+fn companions(files: &Files, runtime: &Runtime, ui: &Ui) -> Vec<Arc<SourceFile>> {
+    let (mut companions, mut obstacles) = (Vec::new(), Vec::new());
+    for (name, mut decryption) in files.decrypt_all(runtime) {
+        if let Some(obstacle) = &mut decryption.obstacle {
+            match obstacle.kind {
+                ObstacleKind::NoKey => {}
+                // A stream is as a rule kustomize's output, in which plain documents are to be
+                // expected, and so are changes to encrypted ones. The latter stay encrypted.
+                ObstacleKind::PlainDocument { .. } if name == STREAM_NAME => {
+                    decryption.obstacle = None;
+                }
+                ObstacleKind::Altered { .. } if name == STREAM_NAME => {
+                    obstacle.kind = ObstacleKind::Unavailable;
+                    obstacle.advice = "kustomize breaks the MAC of an object that it changes; \
+                                       render the file itself to see its values"
+                        .to_owned();
+                    obstacles.push(obstacle.clone());
+                }
+                ObstacleKind::Altered { .. } | ObstacleKind::PlainDocument { .. } => {}
+                _ => obstacles.push(obstacle.clone()),
+            }
+        }
+        companions.push(Arc::new(decryption.companion(&name)));
+    }
+    placeholders::warn_of(&obstacles, ui);
+    companions
 }
 
 struct Finder {
