@@ -1,5 +1,6 @@
 //! The commands in the README and the pages under `docs/`, run as they are written.
 
+mod how_to;
 mod page;
 mod references;
 mod transcript;
@@ -8,7 +9,7 @@ use self::page::Page;
 use crate::project::{Project, Run, repository};
 
 /// The pages whose commands a test runs. That of `writing-drivers.md` is in `driver_guide.rs`.
-const TESTED_PAGES: [&str; 14] = [
+const TESTED_PAGES: &[&str] = &[
     "README.md",
     "cli.md",
     "concepts.md",
@@ -16,6 +17,8 @@ const TESTED_PAGES: [&str; 14] = [
     "expressions.md",
     "flux.md",
     "from-terraform.md",
+    "how-to/offboarding.md",
+    "inputs.md",
     "policy.md",
     "stack-file.md",
     "state-postgres.md",
@@ -54,8 +57,8 @@ fn run_examples(page: &Page) -> usize {
     commands
 }
 
-/// Makes the edit that a `diff` block shows in `caisson.yaml`.
-fn edit_stack(project: &Project, diff: &str) {
+/// Makes the edit that a `diff` block shows.
+fn edit_file(project: &Project, file: &str, diff: &str) {
     let side = |sign| {
         let lines = diff.lines();
         let kept: Vec<_> = lines
@@ -63,7 +66,7 @@ fn edit_stack(project: &Project, diff: &str) {
             .collect();
         kept.join("\n")
     };
-    project.edit("caisson.yaml", &side('-'), &side('+'));
+    project.edit(file, &side('-'), &side('+'));
 }
 
 #[test]
@@ -105,7 +108,7 @@ fn tutorial() {
     for block in Page::read("docs/tutorial.md").blocks {
         match block.language.as_str() {
             "console" => transcript::check_whole(&project, &block.body),
-            "diff" => edit_stack(&project, &block.body),
+            "diff" => edit_file(&project, "caisson.yaml", &block.body),
             other => panic!("the tutorial has a `{other}` block, which no test follows"),
         }
     }

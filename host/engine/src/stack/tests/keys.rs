@@ -184,7 +184,7 @@ removed: [a.b]
         expect![[r#"
             caisson.yaml:5:1: unknown key `resource` in a stack file (did you mean `resources`?)
             caisson.yaml:7:23: unknown key `depends_on` in a resource (did you mean `dependsOn`?)
-            caisson.yaml:7:40: unknown key `path` in a resource (the driver's fields go under `config`; the keys here are type, config, driver, forEach, key, when, dependsOn, protected, deletionPolicy, ignoreChanges, createBeforeDestroy, replaceOn, adopt, import, movedFrom, waitFor, timeout)
+            caisson.yaml:7:40: unknown key `path` in a resource (the driver's fields go under `config`; the keys here are type, config, driver, forEach, key, when, dependsOn, protected, deletionPolicy, ignoreChanges, createBeforeDestroy, replaceOn, adopt, import, movedFrom, waitFor, failWhen, once, timeout)
             caisson.yaml:8:8: unknown key `typ` in a resource (did you mean `type`?)
             caisson.yaml:9:3: `type` is missing (a type is a driver's key, a dot and one of that driver's types, as in `type: fs.file`)
             caisson.yaml:10:14: `file` is not a type (a type is a driver's key, a dot and one of that driver's types, as in `type: fs.file`)
