@@ -12,6 +12,14 @@ fn the_embedding_page_shows_the_example_that_is_compiled() {
 }
 
 #[test]
+fn the_tenant_module_is_valid_and_passes_its_tests() {
+    let project = Project::copy_of("examples/tenants/tenant");
+    project.run("validate").ok().lacks("warning");
+    let tested = project.run("test").ok().lacks("warning");
+    tested.prints("5 passed, 0 failed");
+}
+
+#[test]
 fn retiring_one_tenant_of_a_fleet_touches_nothing_else() {
     let project = Project::copy_of("examples/fleet");
     project.run("plan").exits(1).says("--env");

@@ -14,7 +14,7 @@ fn database_url() -> String {
         .stdout
 }
 
-fn log_in(url: &str) -> Run {
+pub(crate) fn log_in(url: &str) -> Run {
     Command::new("psql")
         .args([
             "-XAtw",
@@ -27,9 +27,8 @@ fn log_in(url: &str) -> Run {
         .into()
 }
 
-#[test]
-fn a_generated_password_logs_in_and_is_rotated_everywhere() {
-    let mut project = Project::copy_of("examples/application");
+/// Sets the variables that the examples read.
+pub(crate) fn set_server_variables(project: &mut Project) {
     project.set("PGHOST", "127.0.0.1").set(
         "PG_CA",
         std::fs::read_to_string(variable("TEST_POSTGRES_CA")).unwrap(),
@@ -46,6 +45,12 @@ fn a_generated_password_logs_in_and_is_rotated_everywhere() {
     ] {
         project.set(name, variable(source));
     }
+}
+
+#[test]
+fn a_generated_password_logs_in_and_is_rotated_everywhere() {
+    let mut project = Project::copy_of("examples/application");
+    set_server_variables(&mut project);
     project.converge(&[
         "create connection",
         "create database",

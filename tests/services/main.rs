@@ -13,3 +13,4 @@ mod relay;
 mod rest;
 mod servers;
 mod state;
+mod tenants;

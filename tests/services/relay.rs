@@ -10,6 +10,7 @@ use std::thread;
 pub(crate) struct Relay {
     pub url: String,
     uncut: Arc<Mutex<Vec<&'static str>>>,
+    is_closed: Arc<AtomicBool>,
 }
 
 impl Relay {
@@ -19,18 +20,28 @@ impl Relay {
         let relay = Self {
             url: format!("http://{}", listener.local_addr().unwrap()),
             uncut: Arc::new(requests.to_vec().into()),
+            is_closed: Arc::default(),
         };
         let (server, uncut) = (
             server_url.trim_start_matches("http://").to_owned(),
             relay.uncut.clone(),
         );
+        let is_closed = relay.is_closed.clone();
         thread::spawn(move || {
             for client in listener.incoming().flatten() {
+                if is_closed.load(Ordering::SeqCst) {
+                    continue;
+                }
                 let (server, uncut) = (TcpStream::connect(&server).unwrap(), uncut.clone());
                 thread::spawn(move || relay_connection(&client, &server, &uncut));
             }
         });
         relay
+    }
+
+    /// Hangs up on every later connection.
+    pub(crate) fn close(&self) {
+        self.is_closed.store(true, Ordering::SeqCst);
     }
 
     pub(crate) fn has_cut_all(&self) -> bool {

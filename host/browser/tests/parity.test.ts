@@ -8,7 +8,7 @@ import { after, test } from "node:test";
 import { COMPONENTS, Project, SITE, Tab, finish, host, listener } from "./harness";
 
 const EXAMPLES = "../../examples";
-const NEED_SERVERS = ["application", "aws", "kubernetes", "postgres", "rest"];
+const NEED_SERVERS = ["application", "aws", "kubernetes", "postgres", "rest", "tenants"];
 
 after(finish);
 const site = await host(SITE);

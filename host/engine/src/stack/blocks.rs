@@ -146,7 +146,7 @@ impl Loader<'_> {
         let kind = if !is_map {
             None
         } else if is_stack_lookup {
-            self.stack_lookup(entry)
+            self.stack_lookup(stack, entry)
         } else if section == Section::Stacks {
             self.stack_block(entry).map(BlockKind::Stack)
         } else {
@@ -259,7 +259,13 @@ impl Loader<'_> {
         }))
     }
 
-    fn stack_lookup(&mut self, entry: &Entry) -> Option<BlockKind> {
+    fn stack_lookup(&mut self, stack: &Stack, entry: &Entry) -> Option<BlockKind> {
+        if stack.is_from_package {
+            let message = "a remote module cannot read the outputs of other stacks";
+            let help = "have its parent read them, and pass them in `values`";
+            self.mistakes.error(&entry.key, message, help);
+            return None;
+        }
         self.non_empty(&entry.value, "stack")?;
         Some(BlockKind::StackLookup(body(entry, keys::STACK_LOOKUP)))
     }
