@@ -43,6 +43,12 @@ pub trait Inputs {
 
     /// Reads a variable that a driver's credentials name.
     fn credential_variable(&self, name: &str) -> Result<Option<String>, InputError>;
+
+    /// Decrypts a file under `valuesFrom`, `sources` or `-f`. Returns `None` if it is not encrypted
+    /// with SOPS, or if this host does not decrypt. Placeholders then stand for any such values.
+    fn decrypt(&self, _file: &Arc<SourceFile>) -> Option<Decryption> {
+        None
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -99,14 +105,6 @@ impl Recorder {
             seen: RefCell::default(),
             decryptions: RefCell::default(),
         }
-    }
-
-    pub(crate) fn decrypt(&self, file: &Arc<SourceFile>) -> Option<Decryption> {
-        let mut decryptions = self.decryptions.borrow_mut();
-        decryptions
-            .entry(file.name.clone())
-            .or_insert_with(|| exported::read(file))
-            .clone()
     }
 
     pub(crate) fn decryptions(&self) -> BTreeMap<String, Decryption> {
@@ -264,5 +262,14 @@ impl Inputs for Recorder {
     /// This read is not recorded, since a plan and its apply may run with different logins.
     fn credential_variable(&self, name: &str) -> Result<Option<String>, InputError> {
         self.inputs.credential_variable(name)
+    }
+
+    /// The digest of the ciphertext stands for the plain text, and any key that fits will do.
+    fn decrypt(&self, file: &Arc<SourceFile>) -> Option<Decryption> {
+        let mut decryptions = self.decryptions.borrow_mut();
+        decryptions
+            .entry(file.name.clone())
+            .or_insert_with(|| self.inputs.decrypt(file).or_else(|| exported::read(file)))
+            .clone()
     }
 }

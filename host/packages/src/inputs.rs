@@ -3,11 +3,13 @@
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::rc::Rc;
+use std::sync::Arc;
 
 use caisson_engine::{InputError, Inputs};
-use caisson_model::Diagnostic;
 use caisson_model::limits::INPUT_FILE_BYTES;
 use caisson_model::remote::{RemoteSource, package_path_of};
+use caisson_model::values::Decryption;
+use caisson_model::{Diagnostic, SourceFile};
 use caisson_state::FOLDER;
 
 use crate::contents::{Contents, below, join};
@@ -157,6 +159,11 @@ impl<I: Inputs> Inputs for PackageInputs<'_, I> {
 
     fn credential_variable(&self, name: &str) -> Result<Option<String>, InputError> {
         self.users.credential_variable(name)
+    }
+
+    /// The engine never asks this for a stack that is in a package.
+    fn decrypt(&self, file: &Arc<SourceFile>) -> Option<Decryption> {
+        self.users.decrypt(file)
     }
 }
 

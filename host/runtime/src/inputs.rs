@@ -9,9 +9,13 @@ use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
+use std::sync::Arc;
 
 use caisson_engine::{InputError, Inputs};
+use caisson_model::SourceFile;
 use caisson_model::limits::INPUT_FILE_BYTES;
+use caisson_model::values::Decryption;
+use caisson_sops::Decrypter;
 use caisson_state::{FOLDER, INTO_KEY_VARIABLE, KEY_VARIABLE};
 
 use crate::runtime::Runtime;
@@ -25,6 +29,7 @@ pub(crate) struct DiskInputs {
     state_file: Rc<OnceCell<PathBuf>>,
     /// Where the files of age keys really are.
     key_files: Vec<PathBuf>,
+    decrypter: Rc<Decrypter>,
 }
 
 impl DiskInputs {
@@ -34,6 +39,7 @@ impl DiskInputs {
             value_files: value_files.to_vec(),
             state_file: Rc::default(),
             key_files: age_keys::protect_key_files(runtime),
+            decrypter: Rc::new(runtime.decrypter()),
         }
     }
 
@@ -185,6 +191,10 @@ impl Inputs for DiskInputs {
         };
         policy.check_credential_variable(name).map_err(refused)?;
         Ok(environment(name)?.map(|value| policy.stand_in(name).unwrap_or(value)))
+    }
+
+    fn decrypt(&self, file: &Arc<SourceFile>) -> Option<Decryption> {
+        self.decrypter.decrypt(file)
     }
 }
 

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use caisson_model::SourceFile;
 use caisson_model::values::{Decryption, Obstacle, ObstacleKind};
 
+use crate::inputs::Inputs;
 use crate::project::Project;
 use crate::stack::model::{LayerBlock, Stack};
 

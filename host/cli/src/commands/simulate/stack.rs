@@ -33,7 +33,8 @@ pub(super) fn files(runtime: &Runtime, global: &Global) -> Result<StackFiles, Fa
     // of a stack with mistakes, in which secrets cannot be told from the rest.
     workspace.run_reading(caisson_engine::commands::graph)??;
     let texts = read_texts(&workspace, &named_files)?;
-    let inputs = StackInputs::new(texts, global.overrides());
+    let mut inputs = StackInputs::new(texts, global.overrides());
+    inputs.decryptions = workspace.project().decryptions();
     let state = workspace.store()?.read_state()?;
     let host = ExportHost::new(runtime);
     let redacted = caisson_export::redact(inputs, &named_files, &state, &host)?;
@@ -77,7 +78,11 @@ fn read_texts(
         if path == LOCK_FILE && named_files.contains(&path) {
             continue;
         }
-        let bytes = match workspace.package_file(&path) {
+        let mut in_memory = workspace.package_file(&path);
+        if workspace.project().overrides().value_files.contains(&path) {
+            in_memory = workspace.runtime().read_pipe(&path).ok().flatten();
+        }
+        let bytes = match in_memory {
             Some(bytes) => bytes,
             None => fs::read(&path)
                 .map_err(|error| Failure::new(format!("cannot read {path}: {error}")))?,
