@@ -300,6 +300,49 @@ steps:
 }
 
 #[test]
+fn a_module_can_nest_a_remote_one_that_its_lock_file_pins() {
+    let project = Project::empty();
+    project.write(
+        "../web/caisson.yaml",
+        "outputs: { port: '${values.port + 1}' }",
+    );
+    let commit = "git -c user.name=test -c user.email=test@a.test commit -qm first";
+    project
+        .shell(&format!(
+            "cd ../web && git init -qb main && git add . && {commit}"
+        ))
+        .ok();
+    let folder = project.path("../web").canonicalize().unwrap();
+    let source = format!("git::file://{}?ref=main", folder.display());
+    let stack = format!("stacks: {{ web: {{ source: '{source}', values: {{ port: 1 }} }} }}");
+    project.write("module/caisson.yaml", stack);
+    project.write(
+        "module/a.test.yaml",
+        "steps: [{ assert: '${web.port == 2}' }]",
+    );
+    project.run("test").exits(1).says("caisson get");
+    project.run("-C module get").ok();
+    project.run("test").ok().prints("1 passed");
+}
+
+#[test]
+fn a_sops_file_is_decrypted_and_its_values_stay_masked() {
+    let fixtures = repository().join("tests/fixtures/sops");
+    let test = r#"steps:
+  - assert: ${length(values.db.password) == 13}
+  - assert: ${values.db == {}}
+"#;
+    let mut project = with_test("valuesFrom: [{ file: app.yaml }]", test);
+    project.write(
+        "app.yaml",
+        std::fs::read(fixtures.join("encrypted/app.yaml")).unwrap(),
+    );
+    project.set("SOPS_AGE_KEY_FILE", fixtures.join("keys/ada.txt"));
+    let run = project.run("test").exits(1).prints("1 passed, 1 failed");
+    run.says(r#""password":"(secret)""#).lacks("hush");
+}
+
+#[test]
 fn every_stack_below_a_folder_is_tested_and_finding_no_test_is_an_error() {
     let project = Project::empty();
     project

@@ -222,7 +222,9 @@ impl Tester {
                 && let Err(error) = self.codes.get(runtime, source)
             {
                 let message = format!("cannot load the module's driver `{name}`: {error}");
-                let help = format!("declare `{name}` under `drivers` in the test file");
+                let help = format!(
+                    "if it is not built in, declare `{name}` under `drivers` in the test file"
+                );
                 return Err(Diagnostic::error(message).help(help));
             }
         }
@@ -256,13 +258,13 @@ fn is_in_any_step(diagnostic: &Diagnostic, report: &FileReport) -> bool {
 }
 
 /// The engine names files from the stack's folder, which need not be the one that the user is in.
+/// The path of a remote module's file is absolute, and so stays as it is.
 fn name_from_current_folder(diagnostic: &mut Diagnostic, found: &FoundFile) {
     let Some(span) = &mut diagnostic.span else {
         return;
     };
     let name = Path::new(&span.file.name);
-    let is_remote = span.file.name.contains("://");
-    if found.stack != Path::new(".") && name != found.path && !is_remote {
+    if found.stack != Path::new(".") && name != found.path {
         span.file = Arc::new(SourceFile {
             name: found.stack.join(name).to_string_lossy().into_owned(),
             text: span.file.text.clone(),

@@ -45,6 +45,23 @@ resources:
       stringData:
         DATABASE_URL: postgres://${role.name}:${password.result}@db/${database.name}
         UPLOADS_URL: ${bucket.url}
+        CERTIFICATE: ${certificate.chainPem}
+  ca_key: { type: tls.private_key }
+  ca:
+    type: tls.certificate
+    config:
+      privateKeyPem: ${ca_key.privateKeyPem}
+      subject: { commonName: CA }
+      isCa: true
+      validFor: 10y
+  key: { type: tls.private_key }
+  certificate:
+    type: tls.certificate
+    config:
+      privateKeyPem: ${key.privateKeyPem}
+      ca: { certificatePem: "${ca.chainPem}", privateKeyPem: "${ca_key.privateKeyPem}" }
+      dnsNames: ["${values.name}.internal"]
+      validFor: 90d
   migrate:
     type: kubernetes.object
     dependsOn: [closed, tables]
@@ -69,7 +86,7 @@ outputs:
 "#;
 
 #[test]
-fn a_tenant_is_made_changed_and_destroyed_with_no_drivers_declared() {
+fn a_tenant_is_made_changed_renamed_and_destroyed_with_no_drivers_declared() {
     let test = r#"env: dev
 values: { name: shop }
 mocks:
@@ -91,10 +108,13 @@ steps:
     apply: true
     error: failWhen
   - { values: { version: "4" }, apply: true }
+  - values: { name: market }
+    actions: { role: update, database: update, certificate: update, password: none, key: none }
+    apply: true
   - { destroy: true, actions: { database: delete, namespace: delete } }
 "#;
     let run = with_test(TENANT, test).run("test").ok();
-    assert_eq!(run.prints("6 passed, 0 failed").stderr, "");
+    assert_eq!(run.prints("7 passed, 0 failed").stderr, "");
 }
 
 #[test]
@@ -109,10 +129,10 @@ steps:
 "#;
     expect![[r#"
         no mock: passed
-          caisson.yaml:42 the wait for `migrate` ended on an invented `status`
+          caisson.yaml:59 the wait for `migrate` ended on an invented `status`
             to test the condition, give it a real `status` under `mocks`
         still running: failed
-          caisson.yaml:42 replace of `migrate` failed: timed out before `waitFor` held (caisson.yaml:47:27: there is no field `succeeded` (choose from: active))
+          caisson.yaml:59 replace of `migrate` failed: timed out before `waitFor` held (caisson.yaml:64:27: there is no field `succeeded` (choose from: active))
             no simulated object changes by itself, so this wait can never end; under `mocks`, give `migrate` the outputs that its `waitFor` waits for
     "#]]
     .assert_eq(&failing_report(&with_test(TENANT, test)));
