@@ -5,6 +5,7 @@ mod compat;
 pub mod contract;
 mod diagnostic;
 mod document;
+pub mod file_query;
 mod fingerprint;
 pub mod ids;
 pub mod limits;

@@ -110,7 +110,7 @@ fn checking_finds_mistakes_in_every_branch() {
     expect![[r#"
         Error at a@20..24: `nope` is neither a declared name nor a variable (list it under `variables` to read it from the environment, or set it under `substitute`; to keep the text as it is, write `$${` or tag the value `!raw`)
         Error at b[0]@16..25: there is no function `lenght` (did you mean `length`?)
-        Error at b[1]@2..6: `self` exists only in `waitFor` (to keep the text as it is, write `$${` or tag the value `!raw`)"#]].assert_eq(&stack.tell(check));
+        Error at b[1]@2..6: `self` exists only in `waitFor` and `failWhen` (to keep the text as it is, write `$${` or tag the value `!raw`)"#]].assert_eq(&stack.tell(check));
 }
 
 #[test]

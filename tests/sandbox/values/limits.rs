@@ -1,6 +1,11 @@
 //! Runaway input is refused by name, and large honest input is not.
 
+use std::io::Write;
+
+use base64::prelude::{BASE64_STANDARD, Engine};
 use caisson_model::values::{Each, Query, Scope, Site};
+use flate2::Compression;
+use flate2::write::GzEncoder;
 use serde_json::{Map, Value as Json, json};
 
 use super::stack::{ROOT, Stack, X, describe, file_layer};
@@ -102,6 +107,43 @@ fn runaway_expressions_are_refused_even_under_try() {
         &stack.tell(Query::Keys(ROOT, too_many)),
         "limit of 1000000 instances",
     );
+}
+
+#[test]
+fn runaway_functions_are_refused_even_under_try() {
+    let mut stack = Stack::new();
+    let mut packer = GzEncoder::new(Vec::new(), Compression::best());
+    packer.write_all(&vec![0; 1 << 20]).unwrap();
+    stack.node(
+        X,
+        json!({ "bomb": BASE64_STANDARD.encode(packer.finish().unwrap().repeat(65)) }),
+    );
+    let deep = format!(
+        "{}templatestring(t, {{t = t}}){}",
+        "max(".repeat(50),
+        ")".repeat(50)
+    );
+    for (runaway, limit) in [
+        (r#"indent(1e12, "\n")"#, "limit of 64 MiB"),
+        ("base64gunzip(x.bomb)", "limit of 64 MiB"),
+        ("chunklist(range(4000000), 1)", NODES),
+        ("transpose({a = range(3000000)})", NODES),
+        (
+            r#"formatdate(format("%11000000s", ""), "2031-04-05T06:07:08Z")"#,
+            NODES,
+        ),
+        (r#"templatestring("$${range(1e12)}", {})"#, NODES),
+        (&renders_itself("templatestring(t, {t = t})"), DEPTH),
+        (&renders_itself("[templatestring(t, {t = t})]"), DEPTH),
+        (&renders_itself(&deep), DEPTH),
+    ] {
+        assert_refused(&stack.eval(&format!("try({runaway}, 0)")), limit);
+    }
+}
+
+/// Returns a call that renders a template of this one expression, which sees the template as `t`.
+fn renders_itself(expression: &str) -> String {
+    format!(r#"templatestring("$${{{expression}}}", {{t = "$${{{expression}}}"}})"#)
 }
 
 #[test]

@@ -1,9 +1,10 @@
 //! Needs, reads, unknowns and secrets stay on the leaves that they belong to.
 
+use caisson_model::values::Definition;
 use expect_test::expect;
 use serde_json::json;
 
-use super::stack::{SITE, Stack, X, Y, secret, unknown};
+use super::stack::{ROOT, SITE, Stack, X, Y, secret, unknown};
 
 #[test]
 fn a_result_needs_and_reads_only_what_reaches_it() {
@@ -181,4 +182,126 @@ fn a_secret_shows_neither_through_a_decoded_key_nor_through_a_conversion() {
         stack.eval(r#"tolist([{a = 1}, x.on ? {b = "s"} : {}])[0]"#),
         r#"{"a":{secret "1"}} reads [0]"#
     );
+}
+
+#[test]
+fn lists_and_templates_keep_marks_on_their_own_leaves() {
+    let mut stack = Stack::new();
+    stack.node(
+        X,
+        json!({ "id": unknown(), "key": secret("k"), "text": secret("${{k = 1}}") }),
+    );
+    expect![[r#"
+        reverse([x.id, x.key, 1])  =>  [1,{secret "k"},?] reads [0]
+        reverse([y.id, 1])[0]  =>  1
+        chunklist([x.id, x.key, "a"], 2)  =>  [[?,{secret "k"}],["a"]] reads [0]
+        chunklist([1, 2], sensitive(1))  =>  [[{secret 1}],[{secret 2}]]
+        transpose({a = ["b"], c = [x.id]})  =>  ? reads [0]
+        transpose({a = [x.key]})  =>  Error at @: a secret cannot be a map's key here, since keys are shown in plans (use it as a value, or encode the map with `jsonencode`)
+        csvdecode("${x.key}\n1")  =>  [{secret {"k":{secret "1"}}}] reads [0]
+        templatestring("$${a}", {a = 1, b = y.id})  =>  1
+        templatestring("$${[a, b, 1]}", {a = x.id, b = x.key})  =>  [?,{secret "k"},1] reads [0]
+        templatestring("a$${a}", {a = x.key})  =>  {secret "ak"} reads [0]
+        templatestring(x.id, {a = x.key})  =>  {secret ?} reads [0]
+        templatestring(x.text, {})  =>  {secret {"k":{secret 1}}} reads [0]
+        [issensitive(x.key), issensitive(x), issensitive(x.id)]  =>  [true,false,?] reads [0]
+        ephemeralasnull([x.key, 1])  =>  [{secret "k"},1] reads [0]
+        [fileexists(x.id), fileset(".", x.id)]  =>  [?,?] reads [0]
+        try([sha1(x.id), 1], [])  =>  [?,1] reads [0]
+        try([cidrnetmask(x.id), 1], [])  =>  ? reads [0]
+    "#]].assert_eq(&stack.table(&[
+        "reverse([x.id, x.key, 1])",
+        "reverse([y.id, 1])[0]",
+        r#"chunklist([x.id, x.key, "a"], 2)"#,
+        "chunklist([1, 2], sensitive(1))",
+        r#"transpose({a = ["b"], c = [x.id]})"#,
+        "transpose({a = [x.key]})",
+        r#"csvdecode("${x.key}\n1")"#,
+        r#"templatestring("$${a}", {a = 1, b = y.id})"#,
+        r#"templatestring("$${[a, b, 1]}", {a = x.id, b = x.key})"#,
+        r#"templatestring("a$${a}", {a = x.key})"#,
+        "templatestring(x.id, {a = x.key})",
+        "templatestring(x.text, {})",
+        "[issensitive(x.key), issensitive(x), issensitive(x.id)]",
+        "ephemeralasnull([x.key, 1])",
+        r#"[fileexists(x.id), fileset(".", x.id)]"#,
+        "try([sha1(x.id), 1], [])",
+        "try([cidrnetmask(x.id), 1], [])",
+    ]));
+}
+
+#[test]
+fn no_function_quotes_a_secret_when_it_fails() {
+    const TIME: &str = r#""2031-04-05T06:07:08Z""#;
+    let mut stack = Stack::new();
+    stack.node(
+        X,
+        json!({ "key": secret("qqq"), "n": secret(777.5), "big": secret(777) }),
+    );
+    for call in [
+        "base64gunzip(x.key)",
+        "chunklist([], x.n)",
+        r#"cidrcontains("10.0.0.0/8", x.key)"#,
+        "cidrnetmask(x.key)",
+        r#"cidrsubnets("10.0.0.0/8", x.big)"#,
+        r#"csvdecode("${x.key},${x.key}")"#,
+        "fileexists(x.key)",
+        "filemd5(x.key)",
+        r#"fileset(".", x.key)"#,
+        &format!("formatdate(x.key, {TIME})"),
+        r#"formatdate("YY", x.key)"#,
+        r#"indent(x.n, "")"#,
+        "log(x.key, 2)",
+        "parseint(x.key, 10)",
+        "pow(x.n, x.n)",
+        r#"rsadecrypt("", x.key)"#,
+        "signum(x.n)",
+        r#"templatestring("$${ ${x.key} }", {})"#,
+        r#"templatestring("$${ ${x.key}() }", {})"#,
+        r#"templatestring("$${ [a.${x.key}] }", {a = {}})"#,
+        r#"templatestring("$${ file(\"${x.key}\") }", {})"#,
+        r#"templatestring("$${tonumber(a)}", {a = x.key})"#,
+        r#"templatestring("", {"${x.key} " = 1})"#,
+        r#"textencodebase64("", x.key)"#,
+        r#"textdecodebase64(x.key, "UTF-8")"#,
+        &format!("timeadd({TIME}, x.key)"),
+        &format!("timecmp({TIME}, x.key)"),
+        r#"urldecode("%${x.key}")"#,
+        r#"uuidv5(x.key, "")"#,
+    ] {
+        let answer = stack.eval(call);
+        let is_discreet = !answer.contains("qqq") && !answer.contains("777");
+        assert!(
+            answer.starts_with("Error") && is_discreet,
+            "{call}: {answer}"
+        );
+    }
+}
+
+#[test]
+fn no_function_hides_that_a_value_is_still_encrypted() {
+    let mut stack = Stack::new();
+    stack.define(Definition::File {
+        scope: ROOT,
+        path: "f".into(),
+        text: Ok("k\n\"ENC[AES256_GCM,data:x]\"\n".into()),
+    });
+    let encrypted = r#"csvdecode(file("f"))[0].k"#;
+    let placeholder = r#""..PLACEHOLDER_k..""#;
+    for (argument, call) in [
+        (encrypted, "@"),
+        (encrypted, "sha512(@)"),
+        (encrypted, "strrev(@)"),
+        (encrypted, "chunklist([sha1(@)], 1)"),
+        (encrypted, "transpose({a = [@]})"),
+        (encrypted, "templatestring(@, {})"),
+        (encrypted, r#"templatestring("$${sha1(a)}", {a = @})"#),
+        (encrypted, "try(parseint(@, 10), 0)"),
+        (placeholder, "base64gzip(@)"),
+        (placeholder, r#"textencodebase64(@, "UTF-16")"#),
+        (r#""ENC[AES256_GCM,data:x]""#, "urlencode(@)"),
+    ] {
+        let answer = stack.eval(&call.replace('@', argument));
+        assert!(answer.contains("encrypted with SOPS"), "{call}: {answer}");
+    }
 }

@@ -5,10 +5,29 @@ pub(crate) fn upper(letter: char) -> char {
     if changed.len() == 1 {
         changed.next().unwrap_or(letter)
     } else {
-        letter
+        // A Greek letter with an iota below it also has a capital of one code point.
+        let distance = match letter {
+            'ᾀ'..='ᾇ' | 'ᾐ'..='ᾗ' | 'ᾠ'..='ᾧ' => 8,
+            'ᾳ' | 'ῃ' | 'ῳ' => 9,
+            _ => 0,
+        };
+        char::from_u32(u32::from(letter) + distance).unwrap_or(letter)
     }
 }
 
 pub(crate) fn lower(letter: char) -> char {
     letter.to_lowercase().next().unwrap_or(letter)
+}
+
+/// Gives the form that starts a word, which for a few scripts and digraphs is not the upper case.
+pub(crate) fn title(letter: char) -> char {
+    match letter {
+        'Ǆ'..='ǆ' => 'ǅ',
+        'Ǉ'..='ǉ' => 'ǈ',
+        'Ǌ'..='ǌ' => 'ǋ',
+        'Ǳ'..='ǳ' => 'ǲ',
+        // Georgian has no capitals at the start of a word.
+        'ა'..='ჿ' => letter,
+        _ => upper(letter),
+    }
 }

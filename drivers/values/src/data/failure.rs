@@ -91,6 +91,15 @@ impl Failure {
         self.edit(|details| details.help = help)
     }
 
+    /// Replaces all that it says, and its place, for a failure that may quote a secret.
+    pub(crate) fn reworded(self, message: &str) -> Self {
+        self.edit(|details| {
+            details.message = message.into();
+            details.help = None;
+            details.place = None;
+        })
+    }
+
     /// Says what was being done.
     pub(crate) fn within(self, context: &str) -> Self {
         self.edit(|details| details.message = format!("{context}: {}", details.message))

@@ -1,6 +1,7 @@
 //! Values, their marks, and the cells that compute them on demand.
 
 pub(crate) mod budget;
+pub(crate) mod calendar;
 pub(crate) mod case;
 mod cell;
 mod deep;

@@ -52,13 +52,15 @@ pub(crate) fn compare(a: &Number, b: &Number) -> Ordering {
 pub(crate) fn add(a: &Number, b: &Number) -> Outcome<Number> {
     pay_for(a, b)?;
     let exact = || aligned(a, b).and_then(|(a, b, places)| from_decimal(a.checked_add(b)?, places));
-    exact().map_or_else(|| finite(to_float(a) + to_float(b)), Ok)
+    let result = exact().map_or_else(|| finite(to_float(a) + to_float(b)), Ok)?;
+    Ok(without_rounding_error(result, a, b))
 }
 
 pub(crate) fn subtract(a: &Number, b: &Number) -> Outcome<Number> {
     pay_for(a, b)?;
     let exact = || aligned(a, b).and_then(|(a, b, places)| from_decimal(a.checked_sub(b)?, places));
-    exact().map_or_else(|| finite(to_float(a) - to_float(b)), Ok)
+    let result = exact().map_or_else(|| finite(to_float(a) - to_float(b)), Ok)?;
+    Ok(without_rounding_error(result, a, b))
 }
 
 pub(crate) fn multiply(a: &Number, b: &Number) -> Outcome<Number> {
@@ -68,19 +70,42 @@ pub(crate) fn multiply(a: &Number, b: &Number) -> Outcome<Number> {
             .zip(decimal(b))
             .and_then(|(a, b)| from_decimal(a.0.checked_mul(b.0)?, a.1 + b.1))
     };
-    exact().map_or_else(|| finite(to_float(a) * to_float(b)), Ok)
+    let result = exact().map_or_else(|| finite(to_float(a) * to_float(b)), Ok)?;
+    Ok(without_rounding_error(result, a, b))
 }
 
 pub(crate) fn divide(a: &Number, b: &Number) -> Outcome<Number> {
     pay_for(a, b)?;
-    match aligned(a, b) {
+    let result = match aligned(a, b) {
         _ if to_float(b) == 0.0 => fail("cannot divide by zero"),
         Some((a, b, _)) if a % b == 0 => {
             from_decimal(a / b, 0).map_or_else(|| finite((a / b) as f64), Ok)
         }
         Some((a, b, _)) => finite(a as f64 / b as f64),
         None => finite(to_float(a) / to_float(b)),
+    };
+    Ok(without_rounding_error(result?, a, b))
+}
+
+/// An operand that fills a float's digits has been rounded, as `1 / 3` is. If the result misses a
+/// whole number by no more than that rounding, it is that number, so that `floor(1 / 3 * 3)` is 1.
+fn without_rounding_error(result: Number, a: &Number, b: &Number) -> Number {
+    const MANY_DIGITS: u128 = 10u128.pow(13);
+    // Above this, a true fraction could be as close to a whole number.
+    const LARGEST: f64 = 1e9;
+    if !result.is_f64() {
+        return result;
     }
+    let was_rounded = |operand: &Number| {
+        operand.is_f64()
+            && decimal(operand).is_some_and(|(digits, _)| digits.unsigned_abs() >= MANY_DIGITS)
+    };
+    let whole = to_float(&result).round();
+    let is_near = (to_float(&result) - whole).abs() <= whole.abs() * 2.0 * f64::EPSILON;
+    if is_near && whole.abs() < LARGEST && (was_rounded(a) || was_rounded(b)) {
+        return (whole as i64).into();
+    }
+    result
 }
 
 /// Returns the remainder, which has the sign of `a`. As in Terraform, `a % 0` is `a`.

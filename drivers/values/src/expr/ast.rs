@@ -15,6 +15,8 @@ pub(crate) struct Parsed {
     /// These are the calls that cannot work, from every branch.
     pub(crate) mistakes: Vec<(Failure, Range<usize>)>,
     pub(crate) nonsensitive_calls: Vec<Range<usize>>,
+    /// The most deeply nested part is this many levels down.
+    pub(crate) depth: usize,
 }
 
 impl Parsed {

@@ -20,8 +20,9 @@ pub(crate) trait Names {
     /// Fails where the policy denies `nonsensitive`.
     fn permit_nonsensitive(&self) -> Outcome<()>;
 
-    fn is_template_file(&self) -> bool {
-        false
+    /// Adds up how deeply the templates that are being rendered nest. It is 0 outside any template.
+    fn template_depth(&self) -> usize {
+        0
     }
 }
 
@@ -38,6 +39,8 @@ pub(crate) struct Env {
     bound: Option<Rc<Binding>>,
     /// An expression that names nothing has no use for laziness.
     lazy: bool,
+    /// The text was computed, and so is not in the origin. Its failures are placed at the call.
+    is_computed: bool,
 }
 
 struct Binding {
@@ -51,6 +54,23 @@ impl Parsed {
             frame: Rc::new(frame),
             bound: None,
             lazy: !self.names.is_empty(),
+            is_computed: false,
+        }
+        .eval(&self.root)
+    }
+
+    /// Evaluates a text that the caller has computed.
+    pub(crate) fn evaluate_within(&self, caller: &Env, names: Rc<dyn Names>) -> Outcome<Value> {
+        let origin = caller.frame.origin.clone();
+        Env {
+            frame: Rc::new(Frame {
+                names,
+                origin,
+                offset: 0,
+            }),
+            bound: None,
+            lazy: !self.names.is_empty(),
+            is_computed: true,
         }
         .eval(&self.root)
     }
@@ -87,6 +107,9 @@ impl Env {
 
     /// Places a failure at the expression.
     pub(super) fn at<T>(&self, expr: &Expr, outcome: Outcome<T>) -> Outcome<T> {
+        if self.is_computed {
+            return outcome;
+        }
         let Frame { origin, offset, .. } = &*self.frame;
         outcome.map_err(|failure| {
             failure.at(|| origin.place(Some(offset + expr.range.start..offset + expr.range.end)))

@@ -41,6 +41,14 @@ pub(crate) fn parse_template_file(text: &str) -> Parse<Parsed> {
     })
 }
 
+/// Reads a template that, if it is one `${...}`, keeps the type of what is inside.
+pub(crate) fn parse_template_string(text: &str) -> Parse<Parsed> {
+    let template = parse(text)?;
+    Lowering::run(text, |lowering| {
+        lowering.string(&template, 0..text.len(), Form::Lines)
+    })
+}
+
 fn parse(text: &str) -> Parse<Template> {
     parse_with_repeated_keys(text).map_err(|error| {
         let start = text.floor_char_boundary(error.location().offset());
@@ -123,6 +131,7 @@ struct Lowering<'a> {
     source: &'a str,
     bound: Vec<Text>,
     depth: usize,
+    deepest: usize,
     names: Vec<(Text, Range<usize>)>,
     mistakes: Vec<(Failure, Range<usize>)>,
     nonsensitive_calls: Vec<Range<usize>>,
@@ -164,6 +173,7 @@ impl<'a> Lowering<'a> {
             names,
             mistakes,
             nonsensitive_calls,
+            deepest,
             ..
         } = lowering;
         Ok(Parsed {
@@ -171,6 +181,7 @@ impl<'a> Lowering<'a> {
             names,
             mistakes,
             nonsensitive_calls,
+            depth: deepest,
         })
     }
 
@@ -184,6 +195,7 @@ impl<'a> Lowering<'a> {
             return Err((budget::too_deep(), range.clone()));
         }
         self.depth += levels;
+        self.deepest = self.deepest.max(self.depth);
         let lowered = lower(self);
         self.depth -= levels;
         lowered
@@ -334,11 +346,13 @@ impl<'a> Lowering<'a> {
             .map(|part| part.as_str())
             .collect();
         let (name, spread) = (parts.join("::"), call.args.expand_final());
+        // OpenTofu has each of its own functions under this prefix too.
+        let name = name.strip_prefix("core::").unwrap_or(&name);
         let mut arguments = self.exprs(call.args.iter())?;
-        if let ("jsondecode" | "yamldecode", [text]) = (name.as_str(), &mut arguments[..]) {
+        if let ("csvdecode" | "jsondecode" | "yamldecode", [text]) = (name, &mut arguments[..]) {
             read_any_encoding(text);
         }
-        let found = functions::find(&name).and_then(|function| {
+        let found = functions::find(name).and_then(|function| {
             if spread {
                 Ok(function)
             } else {

@@ -23,6 +23,7 @@ impl Parsed {
                     names: self.names.clone(),
                     mistakes: Vec::new(),
                     nonsensitive_calls: Vec::new(),
+                    depth: self.depth,
                 });
             }
         }

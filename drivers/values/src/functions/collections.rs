@@ -1,9 +1,11 @@
 //! Functions on lists and maps.
 
+use std::collections::BTreeMap;
+
 use caisson_model::limits::NESTING_DEPTH;
 use unicode_segmentation::UnicodeSegmentation;
 
-use super::sets::compare;
+use super::sets::{compare, unified_together};
 use super::{force_each, shapes};
 use crate::data::{Data, Marks, Outcome, Text, Value, budget, fail, nested};
 use crate::expr::keyed_by;
@@ -212,4 +214,49 @@ pub(super) fn zipmap(arguments: &[Value]) -> Outcome<Value> {
         force_each(keys)?.into_iter().zip(values).collect(),
         shapes(arguments),
     )
+}
+
+/// A size of zero gives one chunk.
+pub(super) fn chunklist(arguments: &[Value]) -> Outcome<Value> {
+    let (list, size) = (&arguments[0], &arguments[1]);
+    let length = match size.to_integer()? {
+        ..0 => return fail("the size cannot be negative"),
+        0 => usize::MAX,
+        length => usize::try_from(length).unwrap_or(usize::MAX),
+    };
+    let items = unified_together(&arguments[..1])?;
+    budget::spend(items.len().div_ceil(length))?;
+    let chunks = items
+        .chunks(length)
+        .map(|chunk| Value::shaped_list(chunk.to_vec(), list.shape()));
+    Ok(Value::shaped_list(chunks.collect(), list.shape()).marked(&size.marks))
+}
+
+pub(super) fn reverse(arguments: &[Value]) -> Outcome<Value> {
+    let mut items: Vec<_> = arguments[0].items()?.collect();
+    budget::spend(items.len())?;
+    items.reverse();
+    Ok(Value::shaped_list(items, arguments[0].shape()))
+}
+
+/// Turns a map of lists of strings inside out, so that those strings become the keys.
+pub(super) fn transpose(arguments: &[Value]) -> Outcome<Value> {
+    let mut groups: BTreeMap<Text, Vec<Value>> = BTreeMap::new();
+    let mut shape = Marks::default();
+    for (key, list) in arguments[0].entries()? {
+        budget::spend(list.items()?.len() * budget::MAP_ENTRY)?;
+        for item in list.items()? {
+            if item.marks.is_secret() {
+                shape = Marks::SECRET_KEYS;
+            }
+            groups
+                .entry(item.to_text()?)
+                .or_default()
+                .push(key.clone().into());
+        }
+    }
+    let entries = groups
+        .into_iter()
+        .map(|(key, group)| (key, Value::list(group)));
+    Ok(Value::shaped_map(entries.collect(), shape))
 }

@@ -146,3 +146,18 @@ fn revealed(value: &Value) -> Value {
     };
     bare.marked(&value.marks.without_secrecy())
 }
+
+/// Looks only at the value as a whole, so a list with one secret element is not secret itself.
+pub(super) fn issensitive(arguments: &[Value], _: &Env) -> Outcome<Value> {
+    let value = arguments[0].force()?;
+    let marks = value.marks.without_secrecy();
+    if value.is_unknown() {
+        return Ok(Value::unknown(marks));
+    }
+    Ok(Value::from(value.marks.is_secret()).marked(&marks))
+}
+
+/// No value is ephemeral here, so there is nothing to replace.
+pub(super) fn ephemeralasnull(arguments: &[Value], _: &Env) -> Outcome<Value> {
+    Ok(arguments[0].clone())
+}

@@ -59,7 +59,7 @@ pub(super) fn formatlist(arguments: &[Value]) -> Outcome<Value> {
             .into_iter()
             .chain(arguments[1..].iter().map(pick))
             .collect();
-        call_whole(format, &picked)
+        call_whole(&format, &picked)
     };
     Ok(Value::shaped_list(
         (0..count).map(row).collect::<Outcome<_>>()?,
@@ -250,7 +250,7 @@ fn off_the_tie(size: f64, digits: u128, places: usize) -> f64 {
     let Some(unit) = 10u128.checked_pow(places as u32) else {
         return size;
     };
-    let bits_after_point = BITS - 1 - size.log2().floor() as i32;
+    let bits_after_point = BITS - 1 - libm::ilogb(size);
     match (0..bits_after_point).fold(digits % unit, |rest, _| rest * 2 % unit) {
         0 => size,
         rest if rest * 2 > unit => size.next_up(),

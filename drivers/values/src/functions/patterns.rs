@@ -2,10 +2,12 @@
 
 use regex_lite::{Captures, Regex};
 
-use crate::data::{Failure, Outcome, Value, budget, fail};
+use super::pattern_classes;
+use crate::data::{Failure, Outcome, Value, budget, case, fail};
 
-fn compile(pattern: &str) -> Outcome<Regex> {
-    Regex::new(&in_our_syntax(pattern))
+/// The result is good only for searching this text.
+fn compile(pattern: &str, text: &str) -> Outcome<Regex> {
+    Regex::new(&in_our_syntax(pattern, text)?)
         .map_err(|error| Failure::new(format!("bad pattern: {error}")))
 }
 
@@ -21,7 +23,8 @@ enum Class {
 
 /// Go takes much as plain text that is syntax here: a `{` that starts no count, `\<` and `\>`, and
 /// in a class a `[` and any `-` that makes no range. It also quotes with `\Q...\E`.
-fn in_our_syntax(mut pattern: &str) -> String {
+fn in_our_syntax(mut pattern: &str, searched: &str) -> Outcome<String> {
+    let ignores_case = pattern.starts_with("(?i)") && !pattern.contains("(?-");
     let (mut ours, mut class) = (String::new(), Class::Outside);
     while !pattern.is_empty() {
         if let Some(quoted) = pattern.strip_prefix(r"\Q") {
@@ -34,6 +37,11 @@ fn in_our_syntax(mut pattern: &str) -> String {
         (token, pattern) = pattern.split_at(token_length(pattern, class));
         let makes_range =
             token == "-" && class == Class::AfterCharacter && !pattern.starts_with(']');
+        let members = members_of(token, ignores_case && class == Class::Outside, searched)?;
+        let spelt_out = match class {
+            Class::Outside => members.map(|members| format!("[{members}]")),
+            _ => members,
+        };
         ours.push_str(match token {
             "{" => r"\{",
             "&" => r"\&",
@@ -41,7 +49,7 @@ fn in_our_syntax(mut pattern: &str) -> String {
             r"\<" | r"\>" => &token[1..],
             "[" if class != Class::Outside => r"\[",
             "-" if class != Class::Outside && !makes_range => r"\-",
-            _ => token,
+            _ => spelt_out.as_deref().unwrap_or(token),
         });
         class = match (class, token) {
             (Class::Outside, "[" | "[^") => Class::Open,
@@ -51,17 +59,47 @@ fn in_our_syntax(mut pattern: &str) -> String {
             (Class::AfterDash, _) | (_, r"\d" | r"\D" | r"\s" | r"\S" | r"\w" | r"\W") => {
                 Class::Open
             }
-            _ if token.starts_with("[:") => Class::Open,
+            _ if token.starts_with("[:") || is_unicode_class(token) => Class::Open,
             _ => Class::AfterCharacter,
         };
     }
-    ours
+    Ok(ours)
+}
+
+fn is_unicode_class(token: &str) -> bool {
+    token.starts_with(r"\p") || token.starts_with(r"\P")
+}
+
+/// Spells out the characters that a token matches, if the library would not know them.
+fn members_of(token: &str, ignores_case: bool, searched: &str) -> Outcome<Option<String>> {
+    if is_unicode_class(token) {
+        return pattern_classes::members(token, searched).map(Some);
+    }
+    // A lone digit other than zero would refer back to a group, which Go refuses too.
+    if let [b'\\', b'0', ..] | [b'\\', b'1'..=b'7', _, ..] = token.as_bytes()
+        && let Ok(code) = u32::from_str_radix(&token[1..], 8)
+    {
+        return Ok(Some(format!(r"\x{{{code:x}}}")));
+    }
+    Ok(match token.chars().next() {
+        Some(letter) if ignores_case && !letter.is_ascii() => Some(String::from_iter([
+            letter,
+            case::lower(letter),
+            case::upper(letter),
+        ])),
+        _ => None,
+    })
 }
 
 fn token_length(pattern: &str, class: Class) -> usize {
     let through = |end: &str| pattern.find(end).map(|at| at + end.len());
     let length = match pattern.as_bytes() {
-        [b'\\', b'x', b'{', ..] => through("}"),
+        [b'\\', b'x' | b'p' | b'P', b'{', ..] => through("}"),
+        [b'\\', b'p' | b'P', ..] => Some(pattern.ceil_char_boundary(r"\pL".len())),
+        [b'\\', digits @ ..] if matches!(digits, [b'0'..=b'7', ..]) => {
+            let is_octal = |digit: &&u8| matches!(digit, b'0'..=b'7');
+            Some(1 + digits.iter().take(3).take_while(is_octal).count())
+        }
         [b'\\', b'x', ..] => Some(pattern.ceil_char_boundary(r"\x00".len())),
         [b'\\', ..] => Some(pattern.ceil_char_boundary(2)),
         [b'[', ..] if class == Class::Outside => ["[^]", "[^", "[]"]
@@ -106,15 +144,17 @@ fn extractor(regex: &Regex) -> Outcome<impl Fn(Captures<'_>) -> Value> {
 }
 
 pub(super) fn regex(arguments: &[Value]) -> Outcome<Value> {
-    let regex = compile(&arguments[0].to_text()?)?;
+    let (pattern, text) = (arguments[0].to_text()?, arguments[1].to_text()?);
+    let regex = compile(&pattern, &text)?;
     regex
-        .captures(&arguments[1].to_text()?)
+        .captures(&text)
         .map(extractor(&regex)?)
         .ok_or_else(|| Failure::new("the pattern does not match"))
 }
 
 pub(super) fn regexall(arguments: &[Value]) -> Outcome<Value> {
-    let (regex, text) = (compile(&arguments[0].to_text()?)?, arguments[1].to_text()?);
+    let (pattern, text) = (arguments[0].to_text()?, arguments[1].to_text()?);
+    let regex = compile(&pattern, &text)?;
     let extract = extractor(&regex)?;
     let matches = regex
         .captures_iter(&text)
@@ -137,7 +177,7 @@ pub(super) fn replace(arguments: &[Value]) -> Outcome<Value> {
         return Ok(text.replace(&*old, &new).into());
     };
     let (mut replaced, mut copied) = (String::new(), 0);
-    for captures in compile(pattern)?.captures_iter(&text) {
+    for captures in compile(pattern, &text)?.captures_iter(&text) {
         let whole = captures.get(0).expect("a match has a group 0");
         replaced.push_str(&text[copied..whole.start()]);
         captures.expand(&new, &mut replaced);

@@ -147,15 +147,21 @@ fn children(container: &Value) -> Vec<Value> {
     }
 }
 
-/// Returns the positions of the first of each run of equal items, in the items' sorted order.
-fn unique(items: &[Value]) -> Vec<usize> {
+/// Each call of `sort_by` adds kilobytes to the component, so all the functions share this one.
+pub(super) fn sorted_positions(items: &[Value]) -> Vec<usize> {
     let mut positions: Vec<_> = (0..items.len()).collect();
     positions.sort_by(|a, b| compare(&items[*a], &items[*b]));
+    positions
+}
+
+/// Returns the positions of the first of each run of equal items, in the items' sorted order.
+fn unique(items: &[Value]) -> Vec<usize> {
+    let mut positions = sorted_positions(items);
     positions.dedup_by(|a, b| compare(&items[*a], &items[*b]).is_eq());
     positions
 }
 
-fn set_of(items: &[Value]) -> Value {
+pub(super) fn set_of(items: &[Value]) -> Value {
     Value::sequence(
         unique(items)
             .into_iter()
@@ -214,7 +220,7 @@ pub(super) fn toset(arguments: &[Value]) -> Outcome<Value> {
     }
 }
 
-fn unified_together(lists: &[Value]) -> Outcome<Vec<Value>> {
+pub(super) fn unified_together(lists: &[Value]) -> Outcome<Vec<Value>> {
     unify_deep(
         lists
             .iter()
@@ -235,13 +241,50 @@ pub(super) fn setunion(lists: &[Value]) -> Outcome<Value> {
 pub(super) fn setsubtract(lists: &[Value]) -> Outcome<Value> {
     let mut items = unified_together(lists)?;
     let removed = items.split_off(lists[0].items()?.len());
-    let sorted = unique(&removed);
-    items.retain(|item| {
-        sorted
-            .binary_search_by(|at| compare(&removed[*at], item))
-            .is_err()
-    });
+    let is_removed = membership(&removed);
+    items.retain(|item| !is_removed(item));
     Ok(set_of(&items))
+}
+
+pub(super) fn setintersection(lists: &[Value]) -> Outcome<Value> {
+    let unified = unified_together(lists)?;
+    let (first, mut rest) = unified.split_at(lists[0].items()?.len());
+    let mut items = first.to_vec();
+    for list in &lists[1..] {
+        let others;
+        (others, rest) = rest.split_at(list.items()?.len());
+        budget::spend(items.len())?;
+        items.retain(membership(others));
+    }
+    Ok(set_of(&items))
+}
+
+/// Returns the values whose keys, at the same positions, are among those sought.
+pub(super) fn matchkeys(arguments: &[Value]) -> Outcome<Value> {
+    let values = unified_together(&arguments[..1])?;
+    let mut keys = unified_together(&arguments[1..])?;
+    let sought = keys.split_off(arguments[1].items()?.len());
+    if keys.len() != values.len() {
+        return fail("there must be as many keys as values");
+    }
+    let is_sought = membership(&sought);
+    let mut matching = Vec::new();
+    for (key, value) in keys.iter().zip(values) {
+        if is_sought(key) {
+            matching.push(value);
+        }
+    }
+    Ok(Value::list(matching))
+}
+
+/// Returns a quick test of whether a value is among the items.
+fn membership(items: &[Value]) -> impl Fn(&Value) -> bool {
+    let sorted = unique(items);
+    move |sought| {
+        sorted
+            .binary_search_by(|at| compare(&items[*at], sought))
+            .is_ok()
+    }
 }
 
 pub(super) fn setproduct(lists: &[Value]) -> Outcome<Value> {

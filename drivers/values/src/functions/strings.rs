@@ -2,8 +2,8 @@
 
 use unicode_segmentation::UnicodeSegmentation;
 
-use super::sets::compare;
-use crate::data::{Outcome, Value, budget, case};
+use super::sets::sorted_positions;
+use crate::data::{Outcome, Value, budget, case, fail};
 
 fn with_two<T: Into<Value>>(
     arguments: &[Value],
@@ -109,11 +109,63 @@ pub(super) fn join(arguments: &[Value]) -> Outcome<Value> {
 }
 
 pub(super) fn sort(arguments: &[Value]) -> Outcome<Value> {
-    let mut items = arguments[0]
+    let items = arguments[0]
         .items()?
         .map(|item| item.to_text().map(Value::from))
         .collect::<Outcome<Vec<_>>>()?;
     budget::spend(items.len())?;
-    items.sort_by(compare);
-    Ok(Value::list(items))
+    let sorted = sorted_positions(&items).into_iter();
+    Ok(Value::list(sorted.map(|at| items[at].clone()).collect()))
+}
+
+pub(super) fn chomp(arguments: &[Value]) -> Outcome<Value> {
+    Ok(arguments[0]
+        .to_text()?
+        .trim_end_matches(['\r', '\n'])
+        .into())
+}
+
+/// Indents every line but the first.
+pub(super) fn indent(arguments: &[Value]) -> Outcome<Value> {
+    let (spaces, text) = (arguments[0].to_integer()?, arguments[1].to_text()?);
+    if spaces < 0 {
+        return fail("the number of spaces cannot be negative");
+    }
+    let spaces = usize::try_from(spaces).unwrap_or(usize::MAX);
+    let breaks = text.matches('\n').count();
+    if breaks == 0 {
+        return Ok(text.into());
+    }
+    budget::check_text(breaks.saturating_mul(spaces))?;
+    Ok(text
+        .replace('\n', &format!("\n{}", " ".repeat(spaces)))
+        .into())
+}
+
+pub(super) fn strrev(arguments: &[Value]) -> Outcome<Value> {
+    let text = arguments[0].to_text()?;
+    // Finding the clusters from the end would bring in a second copy of the rules for them.
+    let mut clusters: Vec<_> = text.graphemes(true).collect();
+    clusters.reverse();
+    Ok(clusters.concat().into())
+}
+
+/// As in Go, a word may hold digits and `_`, and of the characters beyond ASCII only a space ends
+/// it.
+pub(super) fn title(arguments: &[Value]) -> Outcome<Value> {
+    let mut titled = String::new();
+    let mut starts_word = true;
+    for character in arguments[0].to_text()?.chars() {
+        titled.push(if starts_word {
+            case::title(character)
+        } else {
+            character
+        });
+        starts_word = if character.is_ascii() {
+            !character.is_ascii_alphanumeric() && character != '_'
+        } else {
+            character.is_whitespace()
+        };
+    }
+    Ok(titled.into())
 }

@@ -1,6 +1,7 @@
 //! YAML as Helm, kustomize and Terraform read and write it.
 
 mod read;
+mod repair;
 mod scalar;
 mod timestamp;
 mod write;

@@ -8,6 +8,8 @@ use std::rc::Rc;
 use caisson_model::limits::{NESTING_DEPTH, NODES};
 use granit_parser::{ErrorKind, Event, Marker, Parser, ScalarStyle, ScanError, StrInput, options};
 
+use super::repair::{self, Repair};
+use super::scalar::{is_merge_tag, unknown_tag};
 use super::{Child, Dialect, Error, Node, Position, Role};
 use crate::data::{Data, Failure, Marks, Value, budget};
 
@@ -18,7 +20,16 @@ pub(crate) struct Reader<'a> {
     dialect: Dialect,
     anchors: BTreeMap<usize, Rc<Node>>,
     secrets: &'a [Range<Position>],
+    /// This may get the parser past the error that it has stopped at.
+    repair: Option<Repair>,
+    is_repaired: bool,
+    documents_read: usize,
+    /// After a repair, the rest of the documents are read at once, and wait here.
+    waiting: std::vec::IntoIter<Read<Rc<Node>>>,
 }
+
+/// Each repair parses the whole text again. Once that adds up to this, the error stands.
+const MOST_REPAIRED_BYTES: usize = 16 << 20;
 
 type Read<T> = Result<T, Error>;
 
@@ -33,6 +44,10 @@ impl<'a> Reader<'a> {
             dialect,
             anchors: BTreeMap::new(),
             secrets: &[],
+            repair: None,
+            is_repaired: false,
+            documents_read: 0,
+            waiting: Vec::new().into_iter(),
         }
     }
 
@@ -48,7 +63,10 @@ impl<'a> Reader<'a> {
             .as_mut()
             .and_then(Parser::next_event)
             .transpose()
-            .map_err(|error| self.syntax_error(&error))?;
+            .map_err(|error| {
+                self.repair = Repair::for_error(error.kind());
+                self.syntax_error(&error)
+            })?;
         Ok(read.map(|(event, span)| (event, position(&span.start)..position(&span.end))))
     }
 
@@ -99,6 +117,32 @@ impl<'a> Reader<'a> {
         Ok(None)
     }
 
+    /// Returns the documents from the one that has failed, read again with the spots that stop the
+    /// parser rewritten. The last of them may be an error.
+    fn read_with_repairs(&self, mut error: Error) -> Vec<Read<Rc<Node>>> {
+        let (mut text, mut repair) = (self.text.to_owned(), self.repair);
+        let mut documents = Vec::new();
+        for _ in 0..MOST_REPAIRED_BYTES / (text.len() + 1) {
+            if !repair.is_some_and(|repair| repair.apply(&mut text, error.span.start)) {
+                break;
+            }
+            let mut reader = Reader::new(&text, self.dialect).with_secrets(self.secrets);
+            reader.is_repaired = true;
+            documents.clear();
+            error = loop {
+                match reader.document() {
+                    Ok(Some(document)) => documents.push(Ok(document)),
+                    Ok(None) => return documents.into_iter().skip(self.documents_read).collect(),
+                    Err(error) => break error,
+                }
+            };
+            repair = reader.repair;
+        }
+        documents.drain(..self.documents_read.min(documents.len()));
+        documents.push(Err(error));
+        documents
+    }
+
     /// Returns the next node, or `None` at the end of a list or map.
     fn child(&mut self, depth: usize) -> Read<Option<Rc<Node>>> {
         match self.event()? {
@@ -122,22 +166,27 @@ impl<'a> Reader<'a> {
                 });
             }
             Event::Scalar {
-                value,
+                mut value,
                 style,
                 anchor_id,
                 tag,
                 ..
             } => {
+                if self.is_repaired {
+                    value = repair::restore(&value).into();
+                }
                 let is_plain = matches!(style, ScalarStyle::Plain { .. });
                 let role = match style {
                     ScalarStyle::Literal { .. } => Role::Block,
-                    _ if is_plain && tag.is_none() && value == "<<" => Role::MergeKey,
+                    _ if is_plain && value == "<<" && tag.as_deref().is_none_or(is_merge_tag) => {
+                        Role::MergeKey
+                    }
                     _ => Role::Ordinary,
                 };
                 let value = match tag {
-                    Some(tag) => self.dialect.tagged(&value, &tag),
-                    None if is_plain => self.dialect.plain(&value),
-                    None => Ok(value.as_ref().into()),
+                    Some(tag) if role != Role::MergeKey => self.dialect.tagged(&value, &tag),
+                    _ if is_plain => self.dialect.plain(&value),
+                    _ => Ok(value.as_ref().into()),
                 };
                 let value = value
                     .map_err(error)?
@@ -153,6 +202,12 @@ impl<'a> Reader<'a> {
                 )
             }
             _ if depth >= NESTING_DEPTH => return Err(error(budget::too_deep())),
+            Event::SequenceStart { tag: Some(tag), .. }
+            | Event::MappingStart { tag: Some(tag), .. }
+                if self.dialect.refuses_on_container(&tag) =>
+            {
+                return Err(error(unknown_tag()));
+            }
             Event::SequenceStart { anchor_id, .. } => {
                 (anchor_id, self.list(span.clone(), depth + 1)?)
             }
@@ -295,11 +350,19 @@ impl Iterator for Reader<'_> {
     type Item = Read<Rc<Node>>;
 
     fn next(&mut self) -> Option<Self::Item> {
-        let document = self.document().transpose();
-        if !matches!(document, Some(Ok(_))) {
-            self.parser = None;
+        match self.document() {
+            Ok(Some(document)) => {
+                self.documents_read += 1;
+                return Some(Ok(document));
+            }
+            Ok(None) => {}
+            Err(error) if self.repair.is_none() || repair::holds_stand_ins(self.text) => {
+                self.waiting = vec![Err(error)].into_iter();
+            }
+            Err(error) => self.waiting = self.read_with_repairs(error).into_iter(),
         }
-        document
+        self.parser = None;
+        self.waiting.next()
     }
 }
 

@@ -24,10 +24,25 @@ pub(crate) enum Dialect {
     Terraform,
 }
 
+const STANDARD_TAGS: &str = "tag:yaml.org,2002:";
+
+/// `yq` writes this tag before each `<<`.
+pub(super) fn is_merge_tag(tag: &Tag) -> bool {
+    tag.suffix_in_namespace(STANDARD_TAGS).as_deref() == Some("merge")
+}
+
+pub(super) fn unknown_tag() -> Failure {
+    Failure::new("bad YAML: only the standard tags are allowed")
+}
+
 impl Dialect {
+    /// Dropping a tag such as CloudFormation's `!Join` would change what the data means.
+    pub(super) fn refuses_on_container(self, tag: &Tag) -> bool {
+        self == Self::Terraform && tag.suffix_in_namespace(STANDARD_TAGS).is_none()
+    }
+
     pub(super) fn tagged(self, text: &str, tag: &Tag) -> Outcome<Value> {
-        let fits: fn(&Data) -> bool = match tag.suffix_in_namespace("tag:yaml.org,2002:").as_deref()
-        {
+        let fits: fn(&Data) -> bool = match tag.suffix_in_namespace(STANDARD_TAGS).as_deref() {
             Some("binary") => {
                 let bytes = decode_base64(text)?;
                 return Ok(if self == Self::Terraform {
@@ -43,9 +58,7 @@ impl Dialect {
             Some("int") => |data| matches!(data, Data::Number(held) if !held.is_f64()),
             Some("float") => |data| matches!(data, Data::Number(_)),
             Some("str") => return Ok(text.into()),
-            _ if self == Self::Terraform => {
-                return fail("bad YAML: only the standard tags are allowed");
-            }
+            _ if self == Self::Terraform => return Err(unknown_tag()),
             _ => return Ok(text.into()),
         };
         let value = self.plain(text)?;

@@ -4,6 +4,8 @@ use std::sync::LazyLock;
 
 use regex_lite::Regex;
 
+use crate::data::calendar::Date;
+
 static PATTERN: LazyLock<Regex> = LazyLock::new(|| {
     let time = r"(?:([Tt ])(\d\d?):(\d\d?):(\d\d?)(\.\d+)?(Z|[+-]\d\d:\d\d)?)?";
     Regex::new(&format!(r"^(\d{{4}})-(\d\d?)-(\d\d?){time}$")).expect("the pattern is valid")
@@ -26,8 +28,7 @@ impl<'a> Timestamp<'a> {
         let [year, month, day, hour, minute, second] =
             [1, 2, 3, 5, 6, 7].map(|group| part(group).parse().unwrap_or(0));
         let (separator, fraction, zone) = (part(4), part(8), part(9));
-        let exists =
-            (1..=days_in(year, month)).contains(&day) && hour < 24 && minute < 60 && second < 60;
+        let exists = Date { year, month, day }.exists() && hour < 24 && minute < 60 && second < 60;
         // A `T` needs a zone, and a space takes none.
         (exists && matches!(separator, "T" | "t") != zone.is_empty()).then(|| Self {
             seconds: format!("{year:04}-{month:02}-{day:02}T{hour:02}:{minute:02}:{second:02}"),
@@ -46,17 +47,5 @@ impl<'a> Timestamp<'a> {
 
     pub(super) fn to_the_second(&self) -> String {
         [&self.seconds, self.zone].concat()
-    }
-}
-
-fn days_in(year: u32, month: u32) -> u32 {
-    match month {
-        2 if year.is_multiple_of(4) && (!year.is_multiple_of(100) || year.is_multiple_of(400)) => {
-            29
-        }
-        2 => 28,
-        4 | 6 | 9 | 11 => 30,
-        1..=12 => 31,
-        _ => 0,
     }
 }

@@ -6,6 +6,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use caisson_model::file_query::{FileQuery, encode_answer};
 use caisson_model::text::holds_masked_secret;
 use caisson_model::values::{
     self, Answer, Definition, Need, NodeId, Place, Problem, Query, ScopeId, Template, TemplateId,
@@ -13,6 +14,7 @@ use caisson_model::values::{
 use caisson_model::{Diagnostic, SourceFile, Span, Value};
 use caisson_syntax::Node;
 
+use super::file_queries::{self, path_from_root};
 use super::graph::ROOT;
 use crate::inputs::Inputs;
 use crate::reports::error::Error;
@@ -263,14 +265,14 @@ impl Definitions {
     fn supply_file(&mut self, session: &Session, scope: ScopeId, path: &str) {
         let project = &session.project;
         let folder = &project.tree.stacks[self.scopes[scope.0 as usize].stack_index].folder;
-        let full_path = if folder == "." || path.starts_with('/') {
-            path.to_owned()
+        let inputs = &*project.inputs;
+        let text = if let Some(query) = FileQuery::from_path(path) {
+            Ok(encode_answer(&file_queries::answer(inputs, folder, query)))
         } else {
-            format!("{folder}/{path}")
-        };
-        let text = match project.inputs.read(&full_path, Some(folder)) {
-            Ok(bytes) => Ok(values::pack_file(bytes)),
-            Err(error) => Err(error.to_string()),
+            match inputs.read(&path_from_root(folder, path), Some(folder)) {
+                Ok(bytes) => Ok(values::pack_file(bytes)),
+                Err(error) => Err(error.to_string()),
+            }
         };
         self.define(Definition::File {
             scope,
