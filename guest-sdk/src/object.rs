@@ -27,6 +27,7 @@ impl ObjectConfig for Value {
 #[non_exhaustive]
 pub struct Object<R: ObjectConfig> {
     /// The id must not be empty or secret, and must stay the same for the object's whole life.
+    /// The exception is a type with an `x-renames` or `x-follows` field, whose id may follow a name.
     pub id: String,
     /// The live settings. They must be valid as a config, since `ignoreChanges` copies from them.
     pub config: R,

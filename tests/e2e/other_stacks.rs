@@ -100,6 +100,26 @@ fn a_stack_that_cannot_be_read_fails_only_what_reads_it_and_deletes_nothing() {
 }
 
 #[test]
+fn an_export_has_the_outputs_and_none_of_the_secrets() {
+    let mut project = beside_network();
+    let inputs = "inputs:
+  db: { default: {}, properties: { pin: { secret: true, default: hush1 }, salt: { secret: true } } }
+values: { db: { salt: hush2 } }
+";
+    project.write("caisson.yaml", format!("{APP}{SECRET_FILE}{inputs}"));
+    project.write("site/index.html", "<p>the page</p>");
+    project.set("CAISSON_SITE", "site");
+    project.run("apply --yes").ok();
+    change_cidr(&project);
+    project.run("simulate --export export").ok();
+    let shipped = project.read("export/stack.json");
+    assert!(shipped.contains("10.1.0.0/16"), "{shipped}");
+    for secret in ["hush", &project.read("out/key")] {
+        assert!(!shipped.contains(secret), "{secret} is in {shipped}");
+    }
+}
+
+#[test]
 fn a_policy_lists_the_stacks_that_may_be_read() {
     let project = beside_network();
     let plan_under = |rules: &str| {

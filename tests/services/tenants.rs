@@ -28,7 +28,8 @@ fn run_with_pods_that(phase: &str, project: &Project, arguments: &str) -> Run {
 }
 
 fn end_pending_pods(phase: &str) {
-    let pods = kubernetes_object("pods -A -l job-name=migrate --field-selector status.phase=Pending");
+    let pods =
+        kubernetes_object("pods -A -l job-name=migrate --field-selector status.phase=Pending");
     for pod in pods["items"].as_array().into_iter().flatten() {
         let text = |field: &str| pod["metadata"][field].as_str().unwrap();
         let patch = format!(r#"'{{"status":{{"phase":"{phase}"}}}}'"#);
@@ -55,7 +56,9 @@ fn platform() -> Project {
     let module = Project::copy_of("examples/tenants/tenant");
     module.run("test").ok();
     let registry = variable("TEST_REGISTRY");
-    module.run(&format!("push . oci://{registry}/modules/tenant:1.0.0")).ok();
+    module
+        .run(&format!("push . oci://{registry}/modules/tenant:1.0.0"))
+        .ok();
 
     let relay = Relay::cutting(&registry, &[]);
     let source = relay.url.replace("http://", "oci://") + "/modules/tenant:1.0.0";
@@ -74,7 +77,11 @@ fn a_tenant_is_added_renamed_and_let_go_with_its_data_kept() {
     let project = platform();
     let apply = || run_with_pods_that("Succeeded", &project, "apply --yes").ok();
     apply();
-    project.edit("caisson.yaml", "    acme: {}\n", "    acme: {}\n    bolt: {}\n");
+    project.edit(
+        "caisson.yaml",
+        "    acme: {}\n",
+        "    acme: {}\n    bolt: {}\n",
+    );
     apply().prints("10 created");
     project.run("plan --detailed-exitcode").ok();
 
@@ -91,7 +98,9 @@ fn a_tenant_is_added_renamed_and_let_go_with_its_data_kept() {
 
     let renamed = "    apex: { formerly: acme, id: acme }\n";
     project.edit("caisson.yaml", "    acme: {}\n", renamed);
-    apply().lacks("replace").lacks(password_in(&acme));
+    apply()
+        .prints("Plan: 5 to update, 5 to move;")
+        .lacks(password_in(&acme));
     project.run("plan --detailed-exitcode").ok();
     let apex = database_url("acme");
     assert_eq!(password_in(&apex), password_in(&acme));

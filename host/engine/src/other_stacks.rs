@@ -1,6 +1,6 @@
 //! The outputs of other root stacks, which a command reads once each.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 use std::fmt;
 
@@ -13,6 +13,8 @@ use crate::protocol::request::{OtherStack, Request};
 /// All the lookups and rounds of a command see the same outputs, whatever is applied meanwhile.
 #[derive(Default)]
 pub(crate) struct OtherStacks {
+    /// The command reads them although it contacts no driver's system.
+    pub is_read_offline: Cell<bool>,
     answers: OncePerName<Result<Value, String>>,
     /// The stacks that have answered, under the same keys.
     read: RefCell<BTreeMap<String, (OtherStack, Value)>>,
@@ -35,6 +37,15 @@ impl OtherStacks {
         self.answers.get_or_init(&key, read).await
     }
 
+    pub(crate) fn by_full_name(&self) -> BTreeMap<String, BTreeMap<String, Value>> {
+        let mut all = BTreeMap::new();
+        for (stack, outputs) in self.read.borrow().values() {
+            let outputs = outputs.as_map().cloned().unwrap_or_default();
+            all.insert(stack.full_name(), outputs.into_iter().collect());
+        }
+        all
+    }
+
     /// Returns a fingerprint of each stack's outputs, under the stack's name. Stacks of one name in
     /// several stores share a fingerprint, so that a changed password in a URL makes no difference.
     pub(crate) fn fingerprints(&self, fingerprinter: &Fingerprinter) -> BTreeMap<String, String> {
@@ -47,6 +58,16 @@ impl OtherStacks {
             *text = fingerprinter.of(text.as_bytes());
         }
         texts
+    }
+}
+
+impl OtherStack {
+    /// Returns `NAME`, or `NAME/ENVIRONMENT`.
+    pub fn full_name(&self) -> String {
+        match &self.environment {
+            Some(environment) => format!("{}/{environment}", self.name),
+            None => self.name.clone(),
+        }
     }
 }
 

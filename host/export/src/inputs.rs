@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use caisson_engine::Overrides;
+use caisson_engine::commands::OutputsByStack;
 use caisson_model::values::Decryption;
 
 /// A stack's files, variables and flags, held in memory.
@@ -15,6 +16,8 @@ pub struct StackInputs {
     pub overrides: Overrides,
     /// What the host made of each file that is encrypted with SOPS, by its path.
     pub decryptions: BTreeMap<String, Decryption>,
+    /// The outputs of the other root stacks that its lookups read.
+    pub other_stacks: OutputsByStack,
 }
 
 impl StackInputs {
@@ -24,6 +27,7 @@ impl StackInputs {
             variables: BTreeMap::new(),
             overrides,
             decryptions: BTreeMap::new(),
+            other_stacks: OutputsByStack::new(),
         }
     }
 }

@@ -1,6 +1,6 @@
 //! The steps of an export, in order.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use caisson_engine::Error;
 use caisson_model::contract::CatalogEntry;
@@ -71,7 +71,17 @@ pub fn redact(
     for driver in real_state.drivers.values() {
         stand_ins.withhold_marked_texts(&driver.config);
     }
+    for output in inputs.other_stacks.values().flat_map(BTreeMap::values) {
+        stand_ins.withhold_marked_texts(output);
+    }
     redact_inputs(&mut redactor, &mut inputs, named_files)?;
+    for output in inputs
+        .other_stacks
+        .values_mut()
+        .flat_map(BTreeMap::values_mut)
+    {
+        redactor.trace.stand_ins.redact_value(output);
+    }
     let mut state = redact_state(real_state.clone(), &mut redactor.trace.stand_ins);
 
     // If a stand-in breaks the stack, the export is still safe, and the page shows where it broke.

@@ -80,7 +80,10 @@ impl Redactor<'_> {
             return true;
         }
         match leaf.steps()[..] {
-            ["state"] | ["environments", _, "state"] => true,
+            ["state"] | ["environments" | "lookups", _, "state"] => true,
+            ["inputs", name, ref within @ ..] if within.contains(&"default") => {
+                self.trace.reaches(&keys_of_input(name, within))
+            }
             ["drivers", _, "credentials" | "readCredentials", .., "for"] => false,
             ["drivers", _, "credentials" | "readCredentials", ..] => true,
             ["drivers", _, "config" | "readConfig", ref within @ ..] => {
@@ -113,7 +116,7 @@ impl Redactor<'_> {
             || fields_of(&self.fields.diffed_leaves, type_name).any(is_at_steps)
     }
 
-    /// Learns from the entries of `variables`, `valuesFrom` and `substituteFrom`.
+    /// Learns from the entries of `inputs`, `variables`, `valuesFrom` and `substituteFrom`.
     fn note_sources_of_secrets<'l>(&mut self, leaf: &'l Leaf, index: &LeafIndex<'l>) {
         let steps = leaf.steps();
         let Some((_, parent)) = steps.split_last() else {
@@ -121,6 +124,10 @@ impl Redactor<'_> {
         };
         let sibling = |key| index.text_near(leaf, &[parent, &[key]].concat());
         match steps[..] {
+            ["inputs", name, ref within @ .., "secret"] if leaf.text() != "false" => {
+                let keys = keys_of_input(name, within).into_iter().map(str::to_owned);
+                self.trace.key_chains.insert(keys.collect());
+            }
             ["variables", _, "name"] if sibling("secret").is_some_and(|flag| flag != "false") => {
                 self.secret_variables.insert(leaf.text().to_owned());
             }
@@ -142,6 +149,22 @@ impl Redactor<'_> {
             }
             _ => {}
         }
+    }
+}
+
+/// Returns the keys under `values` that a place in an input's schema is about. It stops where any
+/// key could follow.
+fn keys_of_input<'a>(name: &'a str, mut within: &[&'a str]) -> Vec<&'a str> {
+    let mut keys = vec![name];
+    loop {
+        within = match within {
+            ["properties", key, rest @ ..] => {
+                keys.push(key);
+                rest
+            }
+            ["items", rest @ ..] => rest,
+            _ => return keys,
+        };
     }
 }
 

@@ -1,5 +1,6 @@
 //! What lasts from one command to the next. The `saved` module writes and reads it.
 
+use caisson_engine::commands::OutputsByStack;
 use caisson_model::Address;
 use caisson_model::contract::CatalogEntry;
 use caisson_model::records::{Change, Snapshot};
@@ -12,6 +13,8 @@ use crate::world::objects::World;
 pub struct Memory {
     pub state: Snapshot,
     pub world: World,
+    /// What lookups of other root stacks get.
+    pub other_stacks: OutputsByStack,
     pub(crate) catalog: ShippedCatalog,
 }
 
@@ -21,6 +24,7 @@ impl Memory {
         Self {
             world: World::as_recorded(&state),
             state,
+            other_stacks: OutputsByStack::new(),
             catalog: ShippedCatalog::default(),
         }
     }

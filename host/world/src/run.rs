@@ -295,6 +295,12 @@ impl<T> Run<T> {
                 memory.commit(changes);
                 self.events.push(responder.respond(Ok(())));
             }
+            Request::ReadOutputs { stack, responder } => {
+                let outputs = memory.other_stacks.get(&stack.full_name()).cloned();
+                let reason = "the simulator has only those that `caisson simulate` could read";
+                self.events
+                    .push(responder.respond(outputs.ok_or_else(|| reason.to_owned())));
+            }
             Request::Sleep { ms, responder } => self.clock.start_timer(ms, responder),
             Request::Approve { plan, responder } => {
                 self.plans.push(plan);

@@ -2,15 +2,15 @@
 
 use super::page::Page;
 use super::{edit_file, transcript};
-use crate::project::Project;
+use crate::project::{Project, repository};
 
 /// Returns how many commands ran.
 ///
 /// A `yaml` block whose first line is a comment with a path is written to that file. A `diff` block
 /// edits the file that its first line names in the same way, or else `caisson.yaml`.
-fn follow(project: &Project, path: &str) -> usize {
+fn follow(project: &Project, page: Page) -> usize {
     let mut commands = 0;
-    for block in Page::read(path).blocks {
+    for block in page.blocks {
         let (first_line, rest) = block.body.split_once('\n').unwrap_or_default();
         let file = first_line.strip_prefix("# ");
         match (block.language.as_str(), file) {
@@ -26,10 +26,55 @@ fn follow(project: &Project, path: &str) -> usize {
 
 #[test]
 fn inputs() {
-    assert_eq!(follow(&Project::empty(), "docs/inputs.md"), 3);
+    assert_eq!(follow(&Project::empty(), Page::read("docs/inputs.md")), 3);
 }
 
 #[test]
 fn offboarding() {
-    assert_eq!(follow(&Project::empty(), "docs/how-to/offboarding.md"), 6);
+    assert_eq!(
+        follow(&Project::empty(), Page::read("docs/how-to/offboarding.md")),
+        6
+    );
+}
+
+/// A repository on the disk stands in for the forge.
+#[test]
+fn module() {
+    let project = Project::empty();
+    let identity = "[user]\nname = Test\nemail = test@example.com\n";
+    project.write("../.gitconfig", identity);
+    let repository = format!("file://{}", project.path("site").display());
+    let mut page = Page::read("docs/how-to/module.md");
+    for block in &mut page.blocks {
+        block.body = block
+            .body
+            .replace("https://git.example.com/site.git", &repository);
+        assert!(!block.body.contains("https://"), "{}", block.body);
+    }
+    assert_eq!(follow(&project, page), 5);
+}
+
+/// A file that `sops` made earlier stands in for the page's first step.
+#[test]
+fn secrets() {
+    let fixture =
+        |path| std::fs::read(repository().join("tests/fixtures/sops").join(path)).unwrap();
+    let mut project = Project::empty();
+    project.write("secrets.sops.yaml", fixture("encrypted/app.yaml"));
+    project.write("../keys.txt", fixture("keys/ada.txt"));
+    project.set("SOPS_AGE_KEY_FILE", project.path("../keys.txt"));
+    assert_eq!(follow(&project, Page::read("docs/how-to/secrets.md")), 2);
+    assert!(project.read("out/login").starts_with("password=hush"));
+}
+
+#[test]
+fn splitting() {
+    let page = Page::read("docs/how-to/splitting.md");
+    assert_eq!(follow(&Project::empty(), page), 4);
+}
+
+#[test]
+fn migration_job() {
+    let page = Page::read("docs/how-to/migration-job.md");
+    assert_eq!(follow(&Project::empty(), page), 1);
 }

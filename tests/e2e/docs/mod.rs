@@ -17,7 +17,11 @@ const TESTED_PAGES: &[&str] = &[
     "expressions.md",
     "flux.md",
     "from-terraform.md",
+    "how-to/migration-job.md",
+    "how-to/module.md",
     "how-to/offboarding.md",
+    "how-to/secrets.md",
+    "how-to/splitting.md",
     "inputs.md",
     "policy.md",
     "stack-file.md",
@@ -200,7 +204,8 @@ fn stack_file() {
 
 #[test]
 fn state() {
-    let renames = Page::read("docs/state.md").script();
+    let page = Page::read("docs/state.md");
+    let renames = page.bodies("sh")[0];
     let headers = [
         ("name: market", ""),
         ("name: shop\nenvironments: { prod: {} }", "--env prod"),
@@ -216,6 +221,33 @@ fn state() {
             &format!("caisson {flags} plan --detailed-exitcode"),
         );
     }
+}
+
+#[test]
+fn state_moves_between_stacks() {
+    let page = Page::read("docs/state.md");
+    let [resource, to_root, back] = page.bodies("sh")[1].lines().collect::<Vec<_>>()[..] else {
+        panic!("the page shows three moves");
+    };
+    let header = |name| format!("name: {name}\ndrivers: {{ random: {{}} }}\n");
+    let block = |name| format!("resources: {{ {name}: {{ type: random.uuid }} }}\n");
+    let tenants = "stacks: { tenant: { source: ./tenant, forEach: [acme] } }\n";
+    let project = Project::empty();
+    project.write(
+        "shop/caisson.yaml",
+        header("shop") + &block("database") + tenants,
+    );
+    project.write("shop/tenant/caisson.yaml", block("id"));
+    project.write("data/caisson.yaml", header("data") + &block("database"));
+    project.write("acme/caisson.yaml", header("acme") + &block("id"));
+    project.run("-C shop apply --yes").ok();
+
+    run(&project, &format!("cd shop\n{resource}\n{to_root}"));
+    project.run("-C data state list").ok().prints("database");
+    project.run("-C acme state list").ok().prints("id");
+    run(&project, &format!("cd acme\n{back}"));
+    let listed = project.run("-C shop state list").ok();
+    listed.prints(r#"tenant["acme"]/id"#).lacks("database");
 }
 
 /// A second SQLite file stands in for the server. The service tests use a real one.

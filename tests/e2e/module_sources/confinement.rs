@@ -71,6 +71,18 @@ fn a_remote_stack_reaches_neither_the_users_files_nor_their_records() {
 }
 
 #[test]
+fn a_remote_stack_cannot_read_other_stacks() {
+    let repository = Repository::new();
+    let module = "lookups: { net: { stack: network } }";
+    repository.0.write("web/caisson.yaml", module);
+    repository.release();
+    let project = project_using(&repository.source());
+    project.run("get");
+    let refusal = "a remote module cannot read the outputs of other stacks";
+    project.run("plan").exits(1).says(refusal);
+}
+
+#[test]
 fn a_policy_is_checked_before_anything_is_fetched() {
     let (server, repository) = (Listener::plain(), Repository::new());
     let inner = repository.serve(&server, "/other/v1.tgz");

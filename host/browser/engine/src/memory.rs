@@ -1,5 +1,6 @@
 //! The state and the world that a scenario starts from.
 
+use caisson_engine::commands::OutputsByStack;
 use caisson_model::records::Snapshot;
 
 /// The state, the world that it describes, and the schemas that came with them.
@@ -17,6 +18,11 @@ impl Memory {
     pub fn add_catalog_type(&mut self, used: caisson_export::CatalogType) {
         self.0
             .add_catalog_entry(used.driver, used.location, used.entry);
+    }
+
+    /// Sets what lookups of other root stacks get.
+    pub fn set_other_stacks(&mut self, outputs: OutputsByStack) {
+        self.0.other_stacks = outputs;
     }
 
     /// Returns JSON text, in which secret leaves are marked but not hidden.

@@ -36,6 +36,7 @@ pub fn survey(
     survey: &mut Survey,
 ) -> Result<(), Error> {
     let mut memory = Memory::from_state(state.clone());
+    memory.other_stacks.clone_from(&inputs.other_stacks);
     let project = Folder::from(inputs.clone()).project();
     let context = caisson_world::context(project, components.evaluator()?, state);
     let mut run = Run::new(commands::plan(context, PlanOptions::default()), identity);

@@ -25,7 +25,8 @@ pub(super) async fn resolve_stack_lookup(
     let stack = read_keys(walk, task.node, written_body, &body)?;
 
     let session = walk.session;
-    if session.connectivity == Connectivity::Offline {
+    if session.connectivity == Connectivity::Offline && !session.other_stacks.is_read_offline.get()
+    {
         return Ok(Value::Unknown);
     }
     // The page runs no tests, and each of its visitors would have to download this code.

@@ -39,6 +39,8 @@ struct SavedMemory<'a> {
     last_serial: u64,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     catalog: Vec<SavedCatalogEntry>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    other_stacks: BTreeMap<String, v1::Outputs<'a>>,
 }
 
 impl Memory {
@@ -71,6 +73,9 @@ impl Memory {
         for (key, entry) in self.catalog.iter() {
             saved.catalog.push(SavedCatalogEntry::new(key, entry));
         }
+        for (name, outputs) in &self.other_stacks {
+            saved.other_stacks.insert(name.clone(), outputs.into());
+        }
         serde_json::to_string(&saved).expect("every key is a string")
     }
 
@@ -101,10 +106,15 @@ impl Memory {
         for entry in saved.catalog {
             entry.add_to(&mut catalog);
         }
+        let mut other_stacks = BTreeMap::new();
+        for (name, outputs) in saved.other_stacks {
+            other_stacks.insert(name, outputs.into());
+        }
         let objects = saved.objects.into_iter().map(Into::into);
         Ok(Self {
             state,
             world: World::new(objects, saved.last_serial),
+            other_stacks,
             catalog,
         })
     }

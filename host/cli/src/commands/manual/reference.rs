@@ -25,6 +25,7 @@ const VARIABLES: &str = "
 the file `.caisson/key` |
 | `CAISSON_INTO_KEY` | Stands in for `CAISSON_KEY` in the destination of \
 [`state move --into`](state.md#moving-records-to-another-stack) |
+| `SOPS_AGE_KEY`, `SOPS_AGE_KEY_FILE` | The [age keys](sops.md#keys) that open SOPS files |
 | `CAISSON_CACHE_DIR` | The [cache](sandbox.md#the-cache) of downloaded and compiled drivers. The \
 default is `caisson` in your cache folder |
 | `CAISSON_SITE` | Stands in for `--site` of `caisson simulate` |

@@ -32,9 +32,11 @@ pub(super) fn files(runtime: &Runtime, global: &Global) -> Result<StackFiles, Fa
     // Evaluating the stack makes it read the files that expressions name. It also stops the export
     // of a stack with mistakes, in which secrets cannot be told from the rest.
     workspace.run_reading(caisson_engine::commands::graph)??;
+    let other_stacks = workspace.run_reading(caisson_engine::commands::read_other_stacks)??;
     let texts = read_texts(&workspace, &named_files)?;
     let mut inputs = StackInputs::new(texts, global.overrides());
     inputs.decryptions = workspace.project().decryptions();
+    inputs.other_stacks = other_stacks;
     let state = workspace.store()?.read_state()?;
     let host = ExportHost::new(runtime);
     let redacted = caisson_export::redact(inputs, &named_files, &state, &host)?;
@@ -54,6 +56,7 @@ pub(super) fn files(runtime: &Runtime, global: &Global) -> Result<StackFiles, Fa
         title += &format!(" ({environment})");
     }
     let mut memory = Memory::from_state(redacted.state);
+    memory.set_other_stacks(redacted.inputs.other_stacks.clone());
     for catalog_type in redacted.catalog_types {
         memory.add_catalog_type(catalog_type);
     }
