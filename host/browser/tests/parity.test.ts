@@ -10,6 +10,17 @@ import { COMPONENTS, Project, SITE, Tab, finish, host, listener } from "./harnes
 const EXAMPLES = "../../examples";
 const NEED_SERVERS = ["application", "aws", "kubernetes", "postgres", "rest", "tenants"];
 
+const SITE_MODULE = `inputs: { cidr: { type: string }, port: { type: integer, default: 8080 } }
+checks: [{ assert: "\${values.port > 1024}" }]
+resources:
+  config: { type: fs.file, config: { path: out/site, content: "\${values.cidr}:\${values.port}" } }
+`;
+const SITE_USER = `name: shop
+drivers: { fs: { allow: { write: [out] } } }
+lookups: { net: { stack: network, state: network } }
+stacks: { site: { source: site, values: { cidr: "\${net.cidr}" } } }
+`;
+
 after(finish);
 const site = await host(SITE);
 
@@ -71,6 +82,17 @@ for (const name of examples.filter((name) => !NEED_SERVERS.includes(name))) {
     assert.deepEqual(await tab.plan(), project.json("plan", ...flags));
   });
 }
+
+test("a module's inputs, and the outputs of another stack, give the same plan", async () => {
+  const project = new Project()
+    .write("network/caisson.yaml", "name: network\noutputs: { cidr: 10.0.0.0/16 }")
+    .write("site/caisson.yaml", SITE_MODULE)
+    .write("caisson.yaml", SITE_USER)
+    .run("-C", "network", "apply", "--yes");
+  await using tab = await Tab.open(await project.simulate());
+  assert.match(await tab.text(), /10\.0\.0\.0\/16:8080/);
+  assert.deepEqual(await tab.plan(), project.json("plan"));
+});
 
 for (const name of NEED_SERVERS) {
   test(`example: ${name} is applied and destroyed in the page, and its server hears nothing`, async () => {

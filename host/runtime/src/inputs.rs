@@ -20,6 +20,8 @@ use caisson_state::{FOLDER, INTO_KEY_VARIABLE, KEY_VARIABLE};
 
 use crate::runtime::Runtime;
 
+const HOLDS_AGE_KEYS: &str = "it holds age keys, which no stack may read under this policy";
+
 #[derive(Clone)]
 pub(crate) struct DiskInputs {
     runtime: Runtime,
@@ -27,7 +29,7 @@ pub(crate) struct DiskInputs {
     value_files: Vec<String>,
     /// This is known only once the stack file is read.
     state_file: Rc<OnceCell<PathBuf>>,
-    /// Where the files of age keys really are.
+    /// Where the files of age keys really are, if the stack may not read them.
     key_files: Vec<PathBuf>,
     decrypter: Rc<Decrypter>,
 }
@@ -66,7 +68,7 @@ impl DiskInputs {
             )));
         }
         if self.key_files.contains(&real) {
-            return Err(refused("it holds age keys, which no stack may read"));
+            return Err(refused(HOLDS_AGE_KEYS));
         }
         if within.is_some_and(|folder| !real.starts_with(real_path(&root.join(folder)).0)) {
             return Err(refused("it is outside the stack's own folder"));
@@ -182,15 +184,15 @@ impl Inputs for DiskInputs {
         if let Some(policy) = self.runtime.policy() {
             policy.check_variable(name).map_err(refused)?;
         }
-        environment(name)
+        environment(&self.runtime, name)
     }
 
     fn credential_variable(&self, name: &str) -> Result<Option<String>, InputError> {
         let Some(policy) = self.runtime.policy() else {
-            return environment(name);
+            return environment(&self.runtime, name);
         };
         policy.check_credential_variable(name).map_err(refused)?;
-        Ok(environment(name)?.map(|value| policy.stand_in(name).unwrap_or(value)))
+        Ok(environment(&self.runtime, name)?.map(|value| policy.stand_in(name).unwrap_or(value)))
     }
 
     fn decrypt(&self, file: &Arc<SourceFile>) -> Option<Decryption> {
@@ -217,14 +219,14 @@ fn too_large() -> InputError {
     ))
 }
 
-fn environment(name: &str) -> Result<Option<String>, InputError> {
+fn environment(runtime: &Runtime, name: &str) -> Result<Option<String>, InputError> {
     match env::var(name) {
         _ if name == KEY_VARIABLE || name == INTO_KEY_VARIABLE => Err(refused(
             "it holds the key that seals the state, which no stack may read",
         )),
-        _ if name == caisson_sops::KEY_VARIABLE => Err(refused(
-            "it holds age keys, which no stack may read; files are decrypted without listing it",
-        )),
+        _ if name == caisson_sops::KEY_VARIABLE && age_keys::are_private(runtime) => {
+            Err(refused(HOLDS_AGE_KEYS))
+        }
         Ok(value) => Ok(Some(value)),
         Err(VarError::NotPresent) => Ok(None),
         Err(VarError::NotUnicode(_)) => Err(refused("its value is not UTF-8")),

@@ -86,13 +86,17 @@ fn a_file_for_another_kind_of_key_gets_advice() {
 }
 
 #[test]
-fn no_stack_or_driver_can_read_a_key() {
+fn a_policy_that_allows_decrypting_keeps_the_keys_from_stacks_and_drivers() {
     let mut project = project();
     project
         .write("private/keys.txt", key_of("ada"))
         .write("../.config/sops/age/keys.txt", key_of("bob"));
     project.set("SOPS_AGE_KEY_FILE", "private/keys.txt");
     std::os::unix::fs::symlink("private/keys.txt", project.path("link")).unwrap();
+    let policy = "{ allowDecryption: true, variables: ['*'], files: [..], drivers: \
+                  [{ source: random }, { source: fs, allow: { write: [out], read: [private] } }] }";
+    project.write("../policy.yaml", policy);
+    project.set("SOPS_AGE_KEY", key_of("ada"));
     let usual = "valuesFrom: [{ file: ../.config/sops/age/keys.txt, targetPath: key }]";
     for (keys, content) in [
         ("variables: [SOPS_AGE_KEY]", "${SOPS_AGE_KEY}"),
@@ -100,16 +104,19 @@ fn no_stack_or_driver_can_read_a_key() {
         (usual, "${values.key}"),
     ] {
         project.write("caisson.yaml", stack(keys, content));
-        let refusal = project.run("plan").exits(1);
+        project.run("plan").ok();
+        let refusal = project.run("plan --policy ../policy.yaml").exits(1);
         refusal.says("no stack may read").lacks("AGE-SECRET");
     }
     let granted = stack("", "plain").replace("write: [out]", "write: [out], read: [private]");
     project.write("caisson.yaml", granted);
-    project.run("plan").exits(1).says("it would expose");
+    project.run("plan").ok();
+    let refusal = project.run("plan --policy ../policy.yaml").exits(1);
+    refusal.says("it would expose");
 }
 
 #[test]
-fn under_a_policy_only_a_listed_key_variable_allows_decrypting() {
+fn a_policy_must_allow_decrypting() {
     let mut project = project();
     let drivers = "drivers: [{ source: random }, { source: fs, allow: { write: [out] } }]";
     project
@@ -117,17 +124,15 @@ fn under_a_policy_only_a_listed_key_variable_allows_decrypting() {
         .write("../policy.yaml", drivers);
     project.set("CAISSON_POLICY", "../policy.yaml");
     let refusal = project.run("plan -f app.yaml").exits(1);
-    refusal.says("does not allow it").says("list SOPS_AGE_KEY");
+    refusal.says("does not allow it").says("allowDecryption");
     let merged = project.run("values merge app.yaml --show-secrets").ok();
     merged.prints("..PLACEHOLDER_password..").lacks("hush");
 
     project.write(
         "../policy.yaml",
-        format!("{drivers}\nvariables: [SOPS_AGE_KEY]"),
+        format!("{drivers}\nallowDecryption: true"),
     );
     project.run("plan -f app.yaml").ok().lacks("hush");
-    project.write("caisson.yaml", format!("{HEADER}variables: [SOPS_AGE_KEY]"));
-    project.run("plan").exits(1).says("no stack may read");
 }
 
 #[test]

@@ -1,37 +1,44 @@
-//! Who may use the user's age keys. A stack can have its files decrypted, and never sees a key.
+//! Who may use the user's age keys. A policy that lets a stack have its files decrypted also keeps
+//! the keys themselves from it. With no policy, they are files and variables like any other.
 
 use std::fs;
 use std::path::PathBuf;
 
-use caisson_sops::{Decrypter, KEY_FILE_VARIABLE, KEY_VARIABLE};
+use caisson_sops::Decrypter;
 
 use crate::runtime::Runtime;
 
 impl Runtime {
     /// Returns what decrypts SOPS files with the user's age keys.
     ///
-    /// Under a policy, it decrypts only if `variables` lists `SOPS_AGE_KEY` or `SOPS_AGE_KEY_FILE`.
-    /// That holds for `-f` too, since the file that it names is often the stack author's.
+    /// Under a policy, it decrypts only with `allowDecryption`. That holds for `-f` too, since the
+    /// file that it names is often the stack author's.
     pub fn decrypter(&self) -> Decrypter {
         if let Some(policy) = self.policy()
-            && policy.check_variable(KEY_VARIABLE).is_err()
-            && policy.check_variable(KEY_FILE_VARIABLE).is_err()
+            && !policy.allows_decryption()
         {
             return Decrypter::forbidden(
                 format!("the policy {} does not allow it", policy.file().display()),
-                format!(
-                    "list {KEY_VARIABLE} under its `variables` to let the stack decrypt every file \
-                     that it may read"
-                ),
+                "add `allowDecryption: true` to let the stack decrypt every file that it may read"
+                    .to_owned(),
             );
         }
         Decrypter::from_environment()
     }
 }
 
+pub(super) fn are_private(runtime: &Runtime) -> bool {
+    runtime
+        .policy()
+        .is_some_and(|policy| policy.allows_decryption())
+}
+
 /// Keeps every driver's grants clear of the key files, and returns where those files really are.
 pub(super) fn protect_key_files(runtime: &Runtime) -> Vec<PathBuf> {
     let mut real_paths = Vec::new();
+    if !are_private(runtime) {
+        return real_paths;
+    }
     for path in caisson_sops::key_files() {
         if let Ok(real) = fs::canonicalize(path)
             && real.is_file()

@@ -23,6 +23,7 @@ pub(super) struct Rules {
     pub(super) sources: Vec<String>,
     pub(super) state: Vec<String>,
     pub(super) stacks: Vec<String>,
+    pub(super) allow_decryption: bool,
     pub(super) allow_nonsensitive: bool,
     pub(super) allow_moving_secrets: bool,
 }

@@ -72,6 +72,11 @@ impl Policy {
         &self.file
     }
 
+    /// Returns whether SOPS files may be decrypted with the user's keys.
+    pub fn allows_decryption(&self) -> bool {
+        self.rules.allow_decryption
+    }
+
     pub fn allows_nonsensitive(&self) -> bool {
         self.rules.allow_nonsensitive
     }
