@@ -1,7 +1,6 @@
 //! Where keys are found, what happens without the right one, and who may use them.
 
 use super::{FROM_FILE, FROM_OBJECTS, OBJECT_VALUES, key_of, project, stack};
-use crate::stacks::HEADER;
 
 const PASSWORD: &str = "eval values.db.password -f app.yaml --show-secrets";
 
