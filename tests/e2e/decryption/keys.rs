@@ -96,7 +96,8 @@ fn a_policy_that_allows_decrypting_keeps_the_keys_from_stacks_and_drivers() {
                   [{ source: random }, { source: fs, allow: { write: [out], read: [private] } }] }";
     project.write("../policy.yaml", policy);
     project.set("SOPS_AGE_KEY", key_of("ada"));
-    let usual = "valuesFrom: [{ file: ../.config/sops/age/keys.txt, targetPath: key }]";
+    let usual =
+        "valuesFrom: [{ file: ../.config/sops/age/keys.txt, targetPath: key, literal: true }]";
     for (keys, content) in [
         ("variables: [SOPS_AGE_KEY]", "${SOPS_AGE_KEY}"),
         ("", r#"${file("link")}"#),
