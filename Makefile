@@ -49,8 +49,10 @@ builtins: wasm-target
 	$(CARGO) build --locked --manifest-path drivers/Cargo.toml --package 'caisson-*' --release --target $(WASM)
 	@$(call collect,target/$(WASM)/release/caisson_*.wasm)
 
+# The linker would otherwise pad each address to five bytes, for the sake of debug information.
 engine-component: wasm-target
-	$(CARGO) rustc $(SIMULATOR) --profile component --crate-type cdylib
+	$(CARGO) rustc $(SIMULATOR) --profile component --crate-type cdylib -- \
+		-C link-arg=--compress-relocations -C link-arg=--strip-debug
 	@$(call collect,target/$(WASM)/component/caisson_simulator.wasm)
 
 host/browser/node_modules: host/browser/package-lock.json

@@ -162,3 +162,61 @@ fn a_function_that_is_left_out_says_what_to_use_even_in_a_branch_not_taken() {
         .says("there is no function `timestamp`, because its result would differ in every plan")
         .says("--set now=");
 }
+
+#[test]
+fn files_beside_the_stack_file_can_be_listed_and_only_a_match_counts() {
+    let project = Project::new(&format!(
+        "{HEADER}{SITE}outputs: {{ scripts: '${{fileset(\".\", \"*.sql\")}}' }}\n"
+    ));
+    project.write("a.sql", "").run("plan --out saved").ok();
+    project
+        .write("b.sql", "")
+        .run("apply saved")
+        .exits(1)
+        .says("  *.sql: ");
+    std::fs::rename(project.path("b.sql"), project.path("b.txt")).unwrap();
+    project
+        .write("site/notes.txt", "")
+        .write("banner.txt", "")
+        .run("plan --out saved")
+        .ok();
+    project
+        .write("site/more.txt", "")
+        .write("a.sql", "changed")
+        .run("apply saved")
+        .ok();
+}
+
+#[test]
+fn an_export_has_no_content_that_was_only_listed_or_that_goes_into_a_secret() {
+    let mut project = Project::new(
+        r#"name: test
+outputs:
+  keys: ${fileset("keys", "*")}
+  exists: ${fileexists("private")}
+  digest: ${sensitive(filemd5("hashed"))}
+  read: ${file("./keys/public")}
+"#,
+    );
+    for path in ["keys/a", "private", "hashed"] {
+        project.write(path, "hush");
+    }
+    project
+        .write("keys/public", "visible")
+        .write("page/index.html", "");
+    project
+        .set("CAISSON_SITE", "page")
+        .run("simulate --export export")
+        .ok();
+    let shipped = project.read("export/stack.json");
+    assert!(!shipped.contains("hush"), "{shipped}");
+    let files = &serde_json::from_str::<serde_json::Value>(&shipped).unwrap()["folder"]["files"];
+    assert!(
+        files["keys/a"].is_string() && files["private"].is_string(),
+        "{files}"
+    );
+    assert!(
+        files["./keys/public"] == "visible" && files["keys/public"].is_null(),
+        "{files}"
+    );
+}

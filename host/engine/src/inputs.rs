@@ -1,16 +1,21 @@
 //! The files and variables that a stack reads, and the record kept of them.
 
 mod exported;
+mod file_pattern;
+mod file_queries;
 
 use std::cell::RefCell;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use caisson_model::file_query::{FileAnswer, FileQuery, encode_answer};
 use caisson_model::remote::RemoteSource;
 use caisson_model::values::Decryption;
 use caisson_model::{Diagnostic, Fingerprinter, SourceFile};
 use serde::Serialize;
 use sha2::{Digest, Sha256};
+
+pub(crate) use file_queries::path_from_root;
 
 /// The host's view of the stack's folder and of the environment.
 ///
@@ -23,6 +28,15 @@ pub trait Inputs {
 
     /// Returns the sorted paths of the files below a folder, or `None` if the path is a file.
     fn list(&self, path: &str, within: Option<&str>) -> Result<Option<Vec<String>>, InputError>;
+
+    /// Does what [`Inputs::list`] does, but may leave out the files in further folders.
+    fn list_shallow(
+        &self,
+        path: &str,
+        within: Option<&str>,
+    ) -> Result<Option<Vec<String>>, InputError> {
+        self.list(path, within)
+    }
 
     /// Makes a remote module's files readable under [`RemoteSource::package_path`], or says why it
     /// cannot. Whatever it reads through `recorded`, such as a lock file, is an input of the plan.
@@ -76,6 +90,7 @@ pub(crate) enum Input {
     Variable {
         name: String,
     },
+    /// The path may stand for a [`FileQuery`] from the folder `within`.
     File {
         path: String,
         within: Option<String>,
@@ -86,6 +101,30 @@ pub(crate) enum Input {
     },
 }
 
+impl Input {
+    /// Returns the folder that a query starts at, and the query.
+    fn query(&self) -> Option<(&str, FileQuery<'_>)> {
+        let Self::File {
+            path,
+            within: Some(folder),
+        } = self
+        else {
+            return None;
+        };
+        Some((folder, FileQuery::from_path(path)?))
+    }
+
+    fn name(&self) -> String {
+        if let Some((folder, FileQuery::Exists(path) | FileQuery::Matches(path))) = self.query() {
+            return path_from_root(folder, path);
+        }
+        let (Self::Variable { name }
+        | Self::File { path: name, .. }
+        | Self::Folder { path: name, .. }) = self;
+        name.clone()
+    }
+}
+
 /// Each input that was read, with its fingerprint or `(unset)`.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub(crate) struct Fingerprints(pub Vec<(Input, String)>);
@@ -94,6 +133,8 @@ pub(crate) struct Fingerprints(pub Vec<(Input, String)>);
 pub(crate) struct Recorder {
     inputs: Box<dyn Inputs>,
     seen: RefCell<BTreeMap<Input, Option<[u8; 32]>>>,
+    /// These are the files that the answer to some [`FileQuery`] has named.
+    listed: RefCell<BTreeSet<String>>,
     /// A file is decrypted once, however many stack instances and rounds use it.
     decryptions: RefCell<BTreeMap<String, Option<Decryption>>>,
 }
@@ -103,6 +144,7 @@ impl Recorder {
         Self {
             inputs,
             seen: RefCell::default(),
+            listed: RefCell::default(),
             decryptions: RefCell::default(),
         }
     }
@@ -117,9 +159,29 @@ impl Recorder {
         found
     }
 
+    /// Only the answer is recorded, so that a file which does not match cannot make a plan stale.
+    pub(crate) fn answer(&self, folder: &str, query: FileQuery<'_>) -> FileAnswer {
+        let answer = file_queries::answer(&*self.inputs, folder, query);
+        let input = Input::File {
+            path: query.to_path(),
+            within: Some(folder.to_owned()),
+        };
+        self.note(input, answer_digest(&answer));
+        for path in answer.iter().flatten() {
+            self.listed
+                .borrow_mut()
+                .insert(path_from_root(folder, path));
+        }
+        answer
+    }
+
+    pub(crate) fn listed_files(&self) -> Vec<String> {
+        self.listed.borrow().iter().cloned().collect()
+    }
+
     pub(crate) fn files(&self) -> Vec<String> {
         let path = |input: &Input| match input {
-            Input::File { path, .. } => Some(path.clone()),
+            Input::File { path, .. } if input.query().is_none() => Some(path.clone()),
             _ => None,
         };
         self.seen
@@ -170,11 +232,8 @@ impl Recorder {
         for (input, before) in &planned.0 {
             let now = shown(self.digest_now(input), fingerprinter);
             if now != *before && counts(input, &now) {
-                let (Input::Variable { name }
-                | Input::File { path: name, .. }
-                | Input::Folder { path: name, .. }) = input;
                 drift.push(InputDrift {
-                    name: name.clone(),
+                    name: input.name(),
                     plan_fingerprint: before.clone(),
                     apply_fingerprint: now,
                 });
@@ -186,6 +245,9 @@ impl Recorder {
     }
 
     fn digest_now(&self, input: &Input) -> Option<[u8; 32]> {
+        if let Some((folder, query)) = input.query() {
+            return answer_digest(&file_queries::answer(&*self.inputs, folder, query));
+        }
         match input {
             Input::Variable { name } => self.inputs.variable(name).ok().flatten().map(digest),
             Input::File { path, within } => {
@@ -207,6 +269,11 @@ impl Recorder {
 
 fn digest(bytes: impl AsRef<[u8]>) -> [u8; 32] {
     Sha256::digest(bytes).into()
+}
+
+/// The words of a refusal may hold a path of this machine, and so do not count.
+fn answer_digest(answer: &FileAnswer) -> Option<[u8; 32]> {
+    answer.is_ok().then(|| digest(encode_answer(answer)))
 }
 
 fn listing(paths: &[String]) -> [u8; 32] {

@@ -10,7 +10,17 @@ use crate::inputs::file_name;
 use crate::stand_ins::StandIns;
 
 const SENSITIVE: &str = "sensitive";
-const FILE_FUNCTIONS: [&str; 4] = ["file", "filebase64", "filesha256", "templatefile"];
+const FILE_FUNCTIONS: [&str; 9] = [
+    "file",
+    "filebase64",
+    "filebase64sha256",
+    "filebase64sha512",
+    "filemd5",
+    "filesha1",
+    "filesha256",
+    "filesha512",
+    "templatefile",
+];
 /// These start a heredoc or a comment, in which quotes and brackets need not pair up.
 const UNTRACEABLE: [&str; 4] = ["<<", "#", "//", "/*"];
 

@@ -153,6 +153,17 @@ impl<I: Inputs> Inputs for PackageInputs<'_, I> {
         Ok(Some(paths))
     }
 
+    fn list_shallow(
+        &self,
+        path: &str,
+        within: Option<&str>,
+    ) -> Result<Option<Vec<String>>, InputError> {
+        if folder_in_package(within).is_some() {
+            return self.list(path, within);
+        }
+        self.users.list_shallow(path, within)
+    }
+
     fn variable(&self, name: &str) -> Result<Option<String>, InputError> {
         self.users.variable(name)
     }

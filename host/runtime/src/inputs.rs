@@ -54,6 +54,16 @@ impl DiskInputs {
 
     /// Returns where the path really leads, if the stack may look there.
     pub(crate) fn resolve(&self, path: &str, within: Option<&str>) -> Result<PathBuf, InputError> {
+        self.locate(path, within, true)
+    }
+
+    /// With `is_protected`, no `write` grant may overlap the path from now on.
+    fn locate(
+        &self,
+        path: &str,
+        within: Option<&str>,
+        is_protected: bool,
+    ) -> Result<PathBuf, InputError> {
         let root = self.runtime.root();
         // A pipe is in no folder, and the path that a shell gives for one leads through /proc.
         if self.read_pipe(path, within)?.is_some() {
@@ -78,7 +88,9 @@ impl DiskInputs {
         {
             policy.check_file(&real).map_err(refused)?;
         }
-        self.runtime.sandbox().protect_input(Path::new(path));
+        if is_protected {
+            self.runtime.sandbox().protect_input(Path::new(path));
+        }
         found.map(|()| real).map_err(unreadable)
     }
 
@@ -174,6 +186,32 @@ impl Inputs for DiskInputs {
                 return Err(refused(format!(
                     "{below} in it links to a folder that the stack may not read"
                 )));
+            }
+        }
+        paths.sort();
+        Ok(Some(paths))
+    }
+
+    fn list_shallow(
+        &self,
+        path: &str,
+        within: Option<&str>,
+    ) -> Result<Option<Vec<String>>, InputError> {
+        // No grant can cover the root's own files, and protecting it would forbid any grant below.
+        let real = self.locate(path, within, path != ".")?;
+        if !real.is_dir() {
+            return Ok(None);
+        }
+        let mut paths = Vec::new();
+        for entry in fs::read_dir(&real).map_err(unreadable)? {
+            let entry = entry.map_err(unreadable)?;
+            if entry.path().is_file() && !self.is_private(&entry.path()) {
+                let name = entry.file_name().to_string_lossy().into_owned();
+                paths.push(if path == "." {
+                    name
+                } else {
+                    format!("{}/{name}", path.trim_end_matches('/'))
+                });
             }
         }
         paths.sort();

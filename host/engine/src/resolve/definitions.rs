@@ -14,9 +14,8 @@ use caisson_model::values::{
 use caisson_model::{Diagnostic, SourceFile, Span, Value};
 use caisson_syntax::Node;
 
-use super::file_queries::{self, path_from_root};
 use super::graph::ROOT;
-use crate::inputs::Inputs;
+use crate::inputs::{Inputs, path_from_root};
 use crate::reports::error::Error;
 use crate::session::Session;
 use crate::stack::root::masked_variable_warning;
@@ -267,7 +266,7 @@ impl Definitions {
         let folder = &project.tree.stacks[self.scopes[scope.0 as usize].stack_index].folder;
         let inputs = &*project.inputs;
         let text = if let Some(query) = FileQuery::from_path(path) {
-            Ok(encode_answer(&file_queries::answer(inputs, folder, query)))
+            Ok(encode_answer(&inputs.answer(folder, query)))
         } else {
             match inputs.read(&path_from_root(folder, path), Some(folder)) {
                 Ok(bytes) => Ok(values::pack_file(bytes)),

@@ -19,8 +19,6 @@ mod driver_block;
 mod driver_choice;
 mod encrypted_files;
 pub(crate) mod evaluator;
-mod file_pattern;
-mod file_queries;
 pub(crate) mod graph;
 pub(crate) mod guards;
 mod input_mistakes;

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
+use std::path::{Component, Path, PathBuf};
 
 use caisson_export::StackInputs;
 use caisson_model::text::decode;
@@ -32,6 +33,8 @@ pub(super) fn files(runtime: &Runtime, global: &Global) -> Result<StackFiles, Fa
     // Evaluating the stack makes it read the files that expressions name. It also stops the export
     // of a stack with mistakes, in which secrets cannot be told from the rest.
     workspace.run_reading(caisson_engine::commands::graph)??;
+    // That leaves out the outputs, which may read files too. Their mistakes are reported later.
+    let _ = workspace.run_reading(caisson_engine::commands::validate)?;
     let other_stacks = workspace.run_reading(caisson_engine::commands::read_other_stacks)??;
     let texts = read_texts(&workspace, &named_files)?;
     let mut inputs = StackInputs::new(texts, global.overrides());
@@ -76,6 +79,16 @@ fn read_texts(
     named_files: &BTreeSet<String>,
 ) -> Result<BTreeMap<String, String>, Failure> {
     let mut texts = BTreeMap::new();
+    // The page needs the name of a file that was only listed, but must not get its content.
+    let mut read_files = BTreeSet::new();
+    for path in workspace.project().files() {
+        read_files.insert(shortest_path(&path));
+    }
+    for path in workspace.project().listed_files() {
+        if !read_files.contains(&shortest_path(&path)) {
+            texts.insert(path, "withheld".to_owned());
+        }
+    }
     for path in workspace.project().files() {
         // The page gets the packages' files themselves, so pins would mean nothing to it.
         if path == LOCK_FILE && named_files.contains(&path) {
@@ -102,4 +115,17 @@ fn read_texts(
         texts.insert(path, text);
     }
     Ok(texts)
+}
+
+/// The page takes two spellings of a path for one file, so they must be told to be one here too.
+fn shortest_path(path: &str) -> PathBuf {
+    let mut shortest = PathBuf::new();
+    for part in Path::new(path).components() {
+        match part {
+            Component::CurDir => {}
+            Component::ParentDir if shortest.file_name().is_some() => drop(shortest.pop()),
+            _ => shortest.push(part),
+        }
+    }
+    shortest
 }

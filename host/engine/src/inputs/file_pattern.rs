@@ -9,10 +9,10 @@ const MOST_ALTERNATIVES: usize = 1024;
 const LONGEST_PATTERN: usize = 4096;
 
 /// One pattern that has no braces left.
-pub(crate) struct FilePattern {
+pub(super) struct FilePattern {
     /// The leading names that have no wildcard, joined by `/`. Every match is this path, or lies
     /// below it. It is empty if the first name has a wildcard.
-    pub(crate) start: String,
+    pub(super) start: String,
     rest: Vec<Step<Name>>,
 }
 
@@ -32,7 +32,7 @@ struct Class {
 
 impl FilePattern {
     /// Returns one pattern for each choice among the braces. An error says what is wrong.
-    pub(crate) fn parse(text: &str) -> Result<Vec<Self>, String> {
+    pub(super) fn parse(text: &str) -> Result<Vec<Self>, String> {
         if text.len() > LONGEST_PATTERN {
             return Err(format!(
                 "it is longer than the limit of {LONGEST_PATTERN} bytes"
@@ -75,12 +75,17 @@ impl FilePattern {
         Ok(Self { start, rest })
     }
 
-    pub(crate) fn has_wildcards(&self) -> bool {
+    pub(super) fn has_wildcards(&self) -> bool {
         !self.rest.is_empty()
     }
 
+    /// Returns whether every match is directly in the folder [`Self::start`].
+    pub(super) fn is_shallow(&self) -> bool {
+        self.rest.len() == 1
+    }
+
     /// Returns whether the pattern matches a file, given by its path from [`Self::start`].
-    pub(crate) fn matches(&self, below_start: &str) -> bool {
+    pub(super) fn matches(&self, below_start: &str) -> bool {
         let names: Vec<_> = below_start.split('/').collect();
         fits(&self.rest, &names, |pattern, name| {
             let characters: Vec<_> = name.chars().collect();
@@ -90,7 +95,7 @@ impl FilePattern {
 }
 
 /// Joins two paths, either of which may be empty.
-pub(crate) fn join(folder: &str, path: &str) -> String {
+pub(super) fn join(folder: &str, path: &str) -> String {
     if folder.is_empty() || folder.ends_with('/') || path.is_empty() {
         format!("{folder}{path}")
     } else {

@@ -3,15 +3,18 @@
 use caisson_model::file_query::{FileAnswer, FileQuery};
 
 use super::file_pattern::{FilePattern, join};
-use crate::inputs::{InputError, Inputs};
+use super::{InputError, Inputs};
 
 pub(super) fn answer(inputs: &dyn Inputs, folder: &str, query: FileQuery<'_>) -> FileAnswer {
     match query {
-        FileQuery::Exists(path) => match inputs.read(&path_from_root(folder, path), Some(folder)) {
-            Ok(_) => Ok(vec![path.to_owned()]),
-            Err(InputError::NotFound) => Ok(Vec::new()),
-            Err(error) => Err(error.to_string()),
-        },
+        FileQuery::Exists(path) => {
+            match inputs.list_shallow(&path_from_root(folder, path), Some(folder)) {
+                Ok(None) => Ok(vec![path.to_owned()]),
+                Ok(Some(_)) => Err("it is a folder".to_owned()),
+                Err(InputError::NotFound) => Ok(Vec::new()),
+                Err(error) => Err(error.to_string()),
+            }
+        }
         FileQuery::Matches(pattern) => {
             let mut paths = Vec::new();
             for pattern in FilePattern::parse(pattern)? {
@@ -28,7 +31,7 @@ pub(super) fn answer(inputs: &dyn Inputs, folder: &str, query: FileQuery<'_>) ->
 }
 
 /// Turns a path that a stack has written into one that [`Inputs`] takes.
-pub(super) fn path_from_root(folder: &str, path: &str) -> String {
+pub(crate) fn path_from_root(folder: &str, path: &str) -> String {
     if path.is_empty() {
         folder.to_owned()
     } else if folder == "." || path.starts_with('/') {
@@ -49,13 +52,13 @@ fn matching_files(
         ));
     }
     let start = path_from_root(folder, &pattern.start);
-    if !pattern.has_wildcards() {
-        // A listing has no fingerprint that tells a file from nothing, but a read has one.
-        return match inputs.read(&start, Some(folder)) {
-            Ok(_) => Ok(vec![pattern.start.clone()]),
-            Err(_) if matches!(inputs.list(&start, Some(folder)), Ok(Some(_))) => Ok(Vec::new()),
-            Err(error) => Err(error),
-        };
+    let listing = if pattern.has_wildcards() && !pattern.is_shallow() {
+        inputs.list(&start, Some(folder))?
+    } else {
+        inputs.list_shallow(&start, Some(folder))?
+    };
+    if listing.is_none() && !pattern.has_wildcards() {
+        return Ok(vec![pattern.start.clone()]);
     }
     let prefix = if start == "." {
         String::new()
@@ -63,7 +66,7 @@ fn matching_files(
         format!("{start}/")
     };
     let mut paths = Vec::new();
-    for path in inputs.list(&start, Some(folder))?.unwrap_or_default() {
+    for path in listing.unwrap_or_default() {
         if let Some(below_start) = path.strip_prefix(&prefix)
             && pattern.matches(below_start)
         {
