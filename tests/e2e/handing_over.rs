@@ -104,3 +104,45 @@ fn removed_can_be_for_one_environment() {
     assert_eq!(files_of(&project, "prod-a").len(), 3);
     project.run("state list --env prod").ok().lacks("\"a\"");
 }
+
+#[test]
+fn the_removed_list_of_a_module_covers_an_instance_that_leaves_in_the_same_edit() {
+    let project = tenants();
+    project.run("apply --yes --env dev").ok();
+    project.write("tenant/inner/caisson.yaml", "removed: [log]");
+    project.edit("caisson.yaml", "[a, b]", "[b]");
+    project.run("apply --yes --env dev").ok();
+    assert_eq!(files_of(&project, "dev-a"), ["dev-a.log"]);
+}
+
+#[test]
+fn an_entry_of_removed_needs_no_keys_and_is_questioned_if_it_matches_nothing() {
+    let project = tenants();
+    project.run("apply --yes --env dev").ok();
+    let without_a = STACK.replace("[a, b]", "[b]");
+    project.write("caisson.yaml", without_a + r#"removed: ['tenants["a"]']"#);
+    let plan = project.run("plan --env dev").ok();
+    plan.says(r#"did you mean `tenant["a"]`, which this plan deletes?"#);
+
+    project.write(
+        "caisson.yaml",
+        format!("{STACK}removed: [tenant/inner/log]"),
+    );
+    project
+        .run("plan --env dev")
+        .exits(1)
+        .says("still declared");
+    project.write("tenant/inner/caisson.yaml", "resources: {}");
+    project.run("apply --yes --env dev").ok().lacks("warning");
+    assert_eq!(project.files("out").len(), 6);
+}
+
+#[test]
+fn a_choice_to_delete_outlasts_its_block_in_a_stack_that_retains() {
+    let project = tenants();
+    set_on_stack(&project, "deletionPolicy: retain");
+    project.run("apply --yes --env dev").ok();
+    project.write("tenant/caisson.yaml", "resources: {}");
+    project.run("apply --yes --env dev").ok();
+    assert_eq!(files_of(&project, "dev-a"), ["dev-a.data", "dev-a.log"]);
+}

@@ -148,6 +148,7 @@ fn a_secret_input_is_never_shown() {
     for (old, new) in [
         ("name: a,", "name: A,"),
         ("token:", "toekn:"),
+        ("source:", "dependsOn: [nothing], source:"),
         ("name: a,", "name: a, replicas: 9,"),
     ] {
         project.edit("caisson.yaml", old, new);
@@ -164,6 +165,35 @@ fn a_secret_input_is_never_shown() {
 }
 
 #[test]
+fn a_secret_is_not_shown_in_a_value_of_the_wrong_shape_or_as_a_default() {
+    let project = Project::new(
+        "name: shop
+inputs:
+  db: { type: object, properties: { dsn: { secret: true } } }
+  pin: { secret: true, default: hush1 }
+  size: { default: 3 }
+values: { db: [{ dsn: hush2 }] }",
+    );
+    let refusal = project.run("validate").exits(1);
+    refusal.says("`db` must be a map").lacks("hush");
+    project.run("schema").ok().lacks("hush");
+    project.run("values explain pin").ok().lacks("hush");
+    project
+        .run("values explain size")
+        .ok()
+        .prints("caisson.yaml:5:");
+}
+
+#[test]
+fn a_misspelt_input_is_found_in_a_stack_that_has_no_instance() {
+    let project = with_tenants("  a: { source: ./tenant, when: false, values: { replcas: 9 } }");
+    check_diagnostics(project.run("validate --env dev --json").exits(1), expect![]);
+    // With no environment chosen, `env` is unknown and not null.
+    let project = with_tenants("  a: { source: ./tenant, values: { name: a, replicas: 9 } }");
+    check_diagnostics(project.run("validate --json").exits(1), expect![]);
+}
+
+#[test]
 fn one_mistake_in_a_module_is_reported_once_with_its_instances() {
     let project = with_tenants(
         "  tenant: { source: ./tenant, forEach: [a, b, c], values: { name: '${each.key}' } }",
@@ -172,6 +202,7 @@ fn one_mistake_in_a_module_is_reported_once_with_its_instances() {
         project.write("tenant/caisson.yaml", MODULE.replace(old, new));
         check_diagnostics(project.run("plan --env dev --json").exits(1), expected);
     };
+    check("jsonencode(values)", "tonumber(values.name)", expect![]);
     check(
         "content:",
         "contnet:",

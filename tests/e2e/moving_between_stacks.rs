@@ -257,6 +257,17 @@ fn each_side_has_its_own_environment_store_and_key() {
 }
 
 #[test]
+fn a_finished_move_does_not_pass_for_one_to_another_stack() {
+    let project = two_stacks(UUID, UUID);
+    project.write("../third/caisson.yaml", format!("name: third\n{UUID}"));
+    project.run("-C ../third apply --yes").ok();
+    for _ in 0..2 {
+        project.run("state move a a --into ../other").ok();
+        project.run("state move a a --into ../third").exits(1);
+    }
+}
+
+#[test]
 fn a_destination_without_the_driver_is_warned_of() {
     let project = two_stacks(UUID, "");
     let moved = project.run("state move a a --into ../other").ok();

@@ -68,6 +68,15 @@ fn with_no_state_key_it_reads_the_same_store() {
 }
 
 #[test]
+fn a_folder_is_not_read_once_its_stack_keeps_its_state_elsewhere() {
+    let project = beside_network();
+    let moved = NETWORK.replace("prod: {}", "prod: { state: moved.db }");
+    project.write("../network/caisson.yaml", moved);
+    let plan = project.run("plan").exits(1);
+    assert!(plan.to_string().contains("has a `state` key"), "{plan}");
+}
+
+#[test]
 fn a_saved_plan_goes_stale_when_the_outputs_change() {
     let project = beside_network();
     project.run("plan --out saved.plan");

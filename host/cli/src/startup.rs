@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use caisson_engine::STACK_FILES;
 use caisson_model::{Diagnostic, Severity};
 use caisson_runtime::{Options, Runtime, Workspace};
 use caisson_sandbox::{LogLevel, LogLine};
@@ -9,9 +10,6 @@ use caisson_sandbox::{LogLevel, LogLine};
 use crate::arguments::Global;
 use crate::failure::Failure;
 use crate::ui::Ui;
-
-/// The names that a root stack's file may have.
-pub(crate) const STACK_FILES: [&str; 2] = ["caisson.yaml", "caisson.yml"];
 
 impl Global {
     /// Starts the runtime. Call this only once, because it also takes over Ctrl-C.

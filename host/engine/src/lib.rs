@@ -66,3 +66,4 @@ pub use reports::error::{Error, Stale};
 pub use reports::plan::{Action, ActionKind, Blocked, DriverChange, Note, Plan, ShownChange};
 pub use round::command::Planned;
 pub use round::saved_plan::SavedPlan;
+pub use stack::files::STACK_FILES;

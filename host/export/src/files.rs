@@ -3,13 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use caisson_engine::Error;
+use caisson_engine::STACK_FILES;
 use caisson_syntax::Node;
 
 use crate::data_files::MOST_EMBEDDING;
 use crate::inputs::{StackInputs, file_name, keys_of_set_path};
 use crate::leaves::Leaves;
 use crate::redactor::Redactor;
-use crate::stack_files::STACK_FILES;
 use crate::stand_ins::StandIns;
 
 const BYTE_ORDER_MARK: char = '\u{feff}';

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use caisson_engine::STACK_FILES;
 use caisson_model::{FieldPath, Segment};
 use caisson_syntax::ScalarEdits;
 
@@ -9,8 +10,6 @@ use crate::inputs::{StackInputs, file_name, keys_of_set_path};
 use crate::leaves::{Leaf, LeafIndex, Leaves};
 use crate::redactor::Redactor;
 use crate::survey::bare_type_name;
-
-pub(crate) const STACK_FILES: [&str; 2] = ["caisson.yaml", "caisson.yml"];
 
 /// Returns the names of the variables that the root stack declares.
 pub(crate) fn declared_variables(inputs: &StackInputs) -> Vec<String> {

@@ -90,10 +90,15 @@ impl Diagnostic {
         }
     }
 
-    /// Returns whether the diagnostic is concealed, or its lines look as if they hold a password.
+    /// Returns whether the diagnostic is concealed, or its lines look as if they hold a password. So
+    /// does all that was piped in, since that is how decrypted files arrive.
     pub fn hides_excerpt(&self) -> bool {
-        let lines = self.span.as_ref().map(Span::whole_lines);
-        self.conceal || lines.is_some_and(shows_password)
+        let Some(span) = &self.span else {
+            return self.conceal;
+        };
+        let name = &span.file.name;
+        let was_piped = name == "-" || name.starts_with("/dev/") || name.starts_with("/proc/");
+        self.conceal || was_piped || shows_password(span.whole_lines())
     }
 
     pub fn warning(message: impl Into<String>) -> Self {

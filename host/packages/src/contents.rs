@@ -3,9 +3,8 @@
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
+use caisson_engine::STACK_FILES;
 use caisson_sandbox::sha256;
-
-pub(crate) const STACK_FILES: [&str; 2] = ["caisson.yaml", "caisson.yml"];
 
 /// Each file by its path from the top of the package. There are no links, modes or empty folders.
 #[derive(Clone, Default)]

@@ -200,7 +200,7 @@ fn require_stack(source: &RemoteSource, contents: &Contents) -> Result<(), Diagn
     let mut choices = Vec::new();
     for folder in stack_files.keys().take(MOST_LISTED) {
         choices.push(match *folder {
-            "" => "none, for the top".to_owned(),
+            "" => "no `//FOLDER` at all".to_owned(),
             folder => format!("`//{folder}`"),
         });
     }

@@ -267,7 +267,10 @@ impl<'w> StateMove<'w> {
     fn was_finished(&self) -> Result<bool, MoveError> {
         let is_there = surgery::recorded_within(&self.destination.state, &self.request.to).is_ok();
         let command = history_command(&self.request);
-        Ok(is_there && self.source.has_run(&command).map_err(MoveError::Source)?)
+        // The source's history alone would also pass for a move to some other stack.
+        let has_left = self.source.has_run(&command).map_err(MoveError::Source)?;
+        let has_arrived = self.destination.has_run(&command);
+        Ok(is_there && has_left && has_arrived.map_err(MoveError::Destination)?)
     }
 
     fn mark(&self, stage: TransferStage, other: &Side<'_>) -> Transfer {

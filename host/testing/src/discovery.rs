@@ -3,11 +3,11 @@
 use std::path::{Path, PathBuf};
 use std::{env, fs, io};
 
+use caisson_engine::STACK_FILES;
 use caisson_model::Diagnostic;
 use walkdir::{DirEntry, WalkDir};
 
 const ENDINGS: [&str; 2] = [".test.yaml", ".test.yml"];
-const STACK_FILES: [&str; 2] = ["caisson.yaml", "caisson.yml"];
 const WHERE_TESTS_GO: &str =
     "a test is a `NAME.test.yaml` beside a `caisson.yaml`, or in the `tests` folder beside that";
 

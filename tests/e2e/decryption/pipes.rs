@@ -61,6 +61,21 @@ fn piped_values_are_never_taken_for_approval() {
 }
 
 #[test]
+fn an_empty_pipe_is_refused() {
+    let refusal = word_stack().shell("false | caisson plan -f -").exits(1);
+    refusal.says("the pipe is empty");
+}
+
+#[test]
+fn an_error_does_not_quote_what_was_piped_in() {
+    let project = Project::new("name: a\ninputs: { port: { type: integer, default: 1 } }");
+    for values in ["WORD=hush", "{ word: hush", "{ port: 1, word: hush }"] {
+        let refusal = project.run_with_input("plan -f -", values);
+        refusal.exits(1).lacks("hush");
+    }
+}
+
+#[test]
 fn a_stack_cannot_name_a_pipe() {
     let project = Project::new(&stack("valuesFrom: [{ file: '-' }]", "${values.word}"));
     let refusal = project.run_with_input("plan", "word: a").exits(1);

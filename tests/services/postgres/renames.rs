@@ -368,3 +368,36 @@ outputs: { db: "${db.id}" }"#,
     assert_eq!(query(&database(), "TABLE app.t"), "kept");
     destroy(&project, &n);
 }
+
+#[test]
+fn an_unknown_new_name_needs_its_followers_to_wait() {
+    let (project, _) = stack(
+        Route::Hosted,
+        r#"
+  suffix: { type: random.uuid }
+  db: { type: postgres.database, config: { name: "${N}_${suffix.result}" } }
+  schema:
+    type: postgres.schema
+    dependsOn: [db]
+    config: { database: "${N}_${suffix.result}", name: app, cascade: true }"#,
+    );
+    project.edit("caisson.yaml", "drivers:\n", "drivers:\n  random: {}\n");
+    apply(&project, "");
+    project.edit("caisson.yaml", "dependsOn: [db]", "dependsOn: []");
+    let refusal = project.run("plan --replace suffix").exits(1);
+    refusal.says("`db` is renamed, and `schema` goes with it");
+}
+
+#[test]
+fn a_follower_whose_address_changes_too_is_not_dropped() {
+    let tenant = Tenant::new(Route::Hosted);
+    let project = &tenant.project;
+    tenant.ask_for_new_name();
+    project.edit("tenant/caisson.yaml", "  schema:\n", "  app:\n");
+    let refusal = project.run("apply --yes").exits(1);
+    refusal.says("`a/app` may be that same object");
+    let moved = "  app:\n    movedFrom: schema\n";
+    project.edit("tenant/caisson.yaml", "  app:\n", moved);
+    apply(project, "");
+    tenant.assert_is_renamed();
+}

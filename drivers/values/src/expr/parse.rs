@@ -382,7 +382,7 @@ impl<'a> Lowering<'a> {
     ) -> Parse<Rc<Expr>> {
         use TraversalOperator::{AttrSplat, FullSplat, GetAttr, Index, LegacyIndex};
         while let Some((step, rest)) = steps.split_first() {
-            let (start, here) = (base.range.start, range_of(step));
+            let (start, mut here) = (base.range.start, range_of(step));
             steps = rest;
             let kind = match step.value() {
                 GetAttr(name) => ExprKind::Index(base, literal(name.as_str(), here.clone())),
@@ -403,6 +403,7 @@ impl<'a> Lowering<'a> {
                     self.bound.push("".into());
                     let each = self.traversal(node(ExprKind::Bound(0), start..here.end), taken)?;
                     self.bound.pop();
+                    here.end = each.range.end;
                     ExprKind::Splat(base, each)
                 }
             };

@@ -4,10 +4,11 @@ use std::fs::File;
 use std::io::{self, Write};
 use std::path::Path;
 
+use caisson_engine::STACK_FILES;
 use caisson_model::Address;
 
 use crate::failure::{Exit, Failure};
-use crate::startup::{STACK_FILES, stack_file};
+use crate::startup::stack_file;
 use crate::ui::{Ui, style};
 
 const STACK_FILE: &str = STACK_FILES[0];

@@ -4,12 +4,13 @@
 use std::collections::{BTreeMap, HashMap};
 
 use caisson_model::records::Record;
-use caisson_model::{Address, Diagnostic, Value};
+use caisson_model::{Address, Diagnostic, Value, nearest};
 
 use super::decision::Work;
 use super::decisions::Decisions;
 use crate::address_steps::{AddressStep, steps_of};
 use crate::resolve::graph::Graph;
+use crate::resolve::removed::covers;
 use crate::session::Session;
 use crate::wording::{listed, shell_word};
 
@@ -236,4 +237,38 @@ fn string_literal(text: &str) -> String {
         .to_string()
         .replace("${", "$${")
         .replace("%{", "%%{")
+}
+
+/// A slip in an entry of the root's `removed` would delete the very objects that it was to keep. An
+/// entry that has done its work looks the same, so this warns only while something is being deleted.
+pub(super) fn warn_of_idle_removed(session: &Session, decisions: &Decisions) -> Vec<Diagnostic> {
+    let mut warnings = Vec::new();
+    let entries = &session.project.tree.stacks[0].removed;
+    if entries.is_empty() {
+        return warnings;
+    }
+    let (mut leaving, mut deleted) = (Vec::new(), Vec::new());
+    for removal in &decisions.removals {
+        let address = removal.old.record.address();
+        leaving.push(steps_of(address));
+        if removal.old.is_to_be_deleted() {
+            deleted.extend(address.lineage());
+        }
+    }
+    if deleted.is_empty() {
+        return warnings;
+    }
+    for (entry, span) in entries {
+        let entry_steps = steps_of(entry);
+        if leaving.iter().any(|steps| covers(&entry_steps, steps)) {
+            continue;
+        }
+        let mut help = "take it off the list if it has done its work".to_owned();
+        if let Some(near) = nearest(entry.as_str(), deleted.iter().map(Address::as_str)) {
+            help = format!("did you mean `{near}`, which this plan deletes? Otherwise {help}");
+        }
+        let message = format!("`removed` lists `{entry}`, which matches no record");
+        warnings.push(Diagnostic::warning(message).at(span.clone()).help(help));
+    }
+    warnings
 }

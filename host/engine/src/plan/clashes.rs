@@ -46,7 +46,7 @@ pub(super) fn check_moves(graph: &Graph, decisions: &Decisions) -> MoveCheck {
             }
             (Declaration::Declared, _) => ("it is still declared".to_owned(), None),
             (Declaration::Gone, Some(other)) => (format!("`{other}` takes it too"), None),
-            (Declaration::Gone, None) if removed.iter().any(|(outer, _)| outer.contains(from)) => {
+            (Declaration::Gone, None) if removed.entry_for(from).is_some() => {
                 ("`removed` lists it".to_owned(), None)
             }
             (Declaration::Gone, None) => continue,
@@ -115,20 +115,20 @@ fn managed_object(decision: &Decision) -> Option<ManagedObject> {
 
 /// Returns a mistake for each entry of `removed` that names something which is still declared.
 pub(super) fn check_removed(graph: &Graph, decisions: &Decisions) -> Vec<Diagnostic> {
-    let mut mistakes = Vec::new();
-    for (removed, span) in graph.removed() {
-        let mut addresses = decisions
-            .instances()
-            .map(|decision| &decision.instance.address);
-        if let Some(address) = addresses.find(|address| removed.contains(address)) {
-            let mistake = Diagnostic::error(format!(
-                "`removed` lists `{address}`, which is still declared"
-            ));
-            mistakes.push(
-                mistake
-                    .at(span.clone())
-                    .help("remove its block, or take it off the list"),
-            );
+    let removed = graph.removed();
+    let mut mistakes: Vec<Diagnostic> = Vec::new();
+    for decision in decisions.instances() {
+        let address = &decision.instance.address;
+        let Some(span) = removed.entry_for(address) else {
+            continue;
+        };
+        if mistakes
+            .iter()
+            .all(|earlier| earlier.span.as_ref() != Some(span))
+        {
+            let message = format!("`removed` lists `{address}`, which is still declared");
+            let help = "remove its block, or take it off the list";
+            mistakes.push(Diagnostic::error(message).at(span.clone()).help(help));
         }
     }
     mistakes

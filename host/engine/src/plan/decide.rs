@@ -6,7 +6,7 @@ use std::rc::Rc;
 use caisson_model::Address;
 use caisson_model::records::Record;
 
-use super::advice::warn_of_unmoved_siblings;
+use super::advice::{warn_of_idle_removed, warn_of_unmoved_siblings};
 use super::clashes::{check_identities, check_moves, check_removed, explain_identity_handovers};
 use super::decisions::Decisions;
 use super::leftovers::{DeclaredGuards, LeftoverPlanner};
@@ -76,6 +76,9 @@ pub(crate) async fn decide(inputs: PlanInputs<'_>) -> Result<Decided, Error> {
 
     let mut diagnostics = check_identities(&decisions);
     diagnostics.extend(check_removed(&graph, &decisions));
+    if !inputs.options.destroy {
+        diagnostics.extend(warn_of_idle_removed(inputs.session, &decisions));
+    }
     diagnostics.extend(warn_of_unmoved_siblings(&decisions));
     for decision in decisions.instances() {
         diagnostics.extend_from_slice(&decision.warnings);

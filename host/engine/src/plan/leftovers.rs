@@ -16,7 +16,6 @@ use super::decisions::{Decisions, Removal, UndecidedRecord, WaitsFor};
 use super::kept_objects::KeptObjects;
 use super::messages::{may_move_to, other_target};
 use crate::drivers::client::{CONCURRENT_READS, Client};
-use crate::options::any_contains;
 use crate::recovery::report::Recovery;
 use crate::resolve::evaluator::Evaluator;
 use crate::resolve::graph::{Declaration, DriverStatus, Graph};
@@ -67,12 +66,7 @@ impl<'p> LeftoverPlanner<'p> {
         }
 
         let kept = KeptObjects::of(self.decisions);
-        let removed: Vec<_> = self
-            .graph
-            .removed()
-            .into_iter()
-            .map(|(address, _)| address)
-            .collect();
+        let removed = self.graph.removed();
         let mut finder = GuardFinder::new(
             self.graph,
             self.evaluator,
@@ -84,7 +78,7 @@ impl<'p> LeftoverPlanner<'p> {
             .collect();
 
         let judgements = stream::iter(records.iter().zip(&guards)).map(async |(record, guards)| {
-            let is_listed_as_removed = any_contains(&removed, record.address());
+            let is_listed_as_removed = removed.entry_for(record.address()).is_some();
             (
                 record,
                 *guards,
@@ -143,7 +137,7 @@ impl<'p> LeftoverPlanner<'p> {
         let is_destroy = self.destroying.is_some();
         match self.graph.declaration_of(record.address()) {
             Declaration::Gone => {
-                let guards = finder.guards_of(record.address());
+                let guards = finder.guards_of(record);
                 if is_destroy && guards.retain == Guard::Undecidable {
                     // This is how the user deletes such an object after all, so it only has to pass
                     // the gate.
@@ -156,7 +150,7 @@ impl<'p> LeftoverPlanner<'p> {
             }
             Declaration::Undecided(_) if is_destroy => {
                 // `destroy` overlooks a block that does not evaluate, but for the guards that do.
-                let guards = finder.guards_of(record.address());
+                let guards = finder.guards_of(record);
                 Guards::new(guards.protected == Guard::On, guards.retain == Guard::On)
             }
             Declaration::Undecided(_) | Declaration::Declared => Guards::default(),

@@ -2,15 +2,16 @@
 
 use std::collections::HashSet;
 
+use caisson_model::records::Record;
 use caisson_model::values::NodeId;
-use caisson_model::{Diagnostic, FieldPath};
+use caisson_model::{Diagnostic, FieldPath, Value};
 
 use super::decision::{Decision, Work};
 use super::decisions::Decisions;
 use super::planner::Planner;
 use crate::drivers::rename::{Rename, has_value};
 use crate::resolve::graph::Graph;
-use crate::resolve::instance::Comparison;
+use crate::resolve::instance::{Comparison, Instance};
 
 /// Takes `force_new` off each field that changes only because a dependency is renamed. The driver
 /// cannot know that: to it, a schema whose `database` changes is wanted in another database.
@@ -108,11 +109,68 @@ pub(super) fn check_followers(graph: &Graph, decisions: &Decisions) -> Vec<(Node
                 mistakes.push((node, mistake));
             }
         }
+        for removal in &decisions.removals {
+            let record = &removal.old.record;
+            if removal.old.is_to_be_deleted()
+                && rename.is_followed_by(record)
+                && let Some(successor) = successor_of(decisions, record, rename)
+            {
+                let (old, new) = (record.address(), &successor.address);
+                let mistake = Diagnostic::error(format!(
+                    "`{address}` is renamed and `{old}` is deleted, but `{new}` may be that same \
+                     object under the new name"
+                ))
+                .at(successor.span())
+                .help(format!(
+                    "if it is, set `movedFrom` on `{new}`. If not, delete `{old}` in an apply of \
+                     its own"
+                ));
+                mistakes.push((node, mistake));
+            }
+        }
     }
     mistakes
 }
 
-/// Returns the fields that keep the old name, or that have the new one without waiting for it.
+/// Returns a new resource that may describe the record's object as the rename leaves it. Their
+/// identities cannot show that, since one has the old name in it and the other the new.
+fn successor_of<'d>(
+    decisions: &'d Decisions,
+    record: &Record,
+    rename: &Rename,
+) -> Option<&'d Instance> {
+    for decision in decisions.instances() {
+        let instance = &decision.instance;
+        if !matches!(decision.work, Work::Create) || instance.client.type_name() != record.type_name
+        {
+            continue;
+        }
+        let (resource_type, config) = (&instance.client.resource_type, &instance.config);
+        let following =
+            rename.fields_with_old_name(resource_type, &decision.target, &record.config);
+        let may_follow = following
+            .iter()
+            .any(|field| may_have_value(config, field, &rename.new_name));
+        let own_name = resource_type.name_fields.own.as_deref();
+        let may_keep_its_name = own_name.is_none_or(|field| {
+            let recorded = record.config.field(field);
+            recorded.is_some_and(|name| may_have_value(config, field, name))
+        });
+        if may_follow && may_keep_its_name {
+            return Some(instance);
+        }
+    }
+    None
+}
+
+/// Returns whether a top-level field has this value, or may turn out to.
+fn may_have_value(config: &Value, field: &str, value: &Value) -> bool {
+    config
+        .field(field)
+        .is_some_and(|own| own.has_unknown() || value.has_unknown() || own.same_data(value))
+}
+
+/// Returns the fields that keep the old name, or may get the new one without waiting for it.
 fn stranded_fields<'d>(
     graph: &Graph,
     decision: &'d Decision,
@@ -131,7 +189,7 @@ fn stranded_fields<'d>(
     let mut fields = rename.fields_with_old_name(resource_type, &record.target, &record.config);
     fields.retain(|field| {
         let keeps_old_name = has_value(&instance.config, field, &rename.old_name);
-        let does_not_wait = has_value(&instance.config, field, &rename.new_name)
+        let does_not_wait = may_have_value(&instance.config, field, &rename.new_name)
             && !is_applied_after(graph, instance.node, renamed);
         (keeps_old_name || does_not_wait) && !ignored.contains(&FieldPath::key(*field))
     });

@@ -1,7 +1,8 @@
 //! The commands that answer a question about values: `eval` and `values explain`.
 
 use caisson_model::values::{Contribution, NodeId, Place};
-use caisson_model::{FieldPath, Span, Value};
+use caisson_model::{FieldPath, Segment, Span, Value};
+use caisson_syntax::Node;
 
 use super::resolved_stack::resolve_stack;
 use crate::context::Context;
@@ -66,7 +67,27 @@ pub fn explain(context: Context, path: FieldPath) -> Machine<Result<Vec<Explanat
                 value,
             });
         }
+        if explanations.is_empty() {
+            explanations.extend(inputs.and_then(|inputs| explain_default(inputs, &path)));
+        }
         Ok(explanations)
+    })
+}
+
+/// An input's default is no layer, and counts only where no layer sets the input.
+fn explain_default(inputs: &Node, path: &FieldPath) -> Option<Explanation> {
+    let (Segment::Key(name), deeper) = path.0.split_first()? else {
+        return None;
+    };
+    let default = inputs.get_path(&[name, "default"])?;
+    let mut value = default.to_template().tree.get(deeper)?.clone();
+    if touches_secret(inputs, path) {
+        value.mark_secret();
+    }
+    Some(Explanation {
+        origin: default.span().to_string(),
+        span: Some(default.span()),
+        value,
     })
 }
 

@@ -85,7 +85,7 @@ pub(crate) async fn recover(
     let removed = graph.removed();
     let settle_one = async |intent: &Arc<Intent>| {
         let address = intent.record.address();
-        if removed.iter().any(|(outer, _)| outer.contains(address)) {
+        if removed.entry_for(address).is_some() {
             settle_removed(graph, intent).await
         } else {
             settle(graph, intent, mode, instances.get(address).copied()).await

@@ -1,9 +1,9 @@
 //! Reports a mistake in a nested stack once, with the instances that it affects.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use caisson_model::values::NodeId;
-use caisson_model::{Address, Diagnostic};
+use caisson_model::{Address, Diagnostic, Span};
 
 use super::graph::Graph;
 use crate::wording::listed;
@@ -11,7 +11,11 @@ use crate::wording::listed;
 /// One mistake, as each instance reported it.
 struct Group<'g> {
     first: &'g Diagnostic,
+    /// The message without the address of any instance.
+    message: String,
     instances: BTreeSet<&'g Address>,
+    /// Further instances, whose messages differ only in the values that they quote.
+    alike: BTreeSet<&'g Address>,
 }
 
 impl Graph {
@@ -19,6 +23,13 @@ impl Graph {
     pub(crate) fn diagnostics(&self) -> impl Iterator<Item = Diagnostic> + use<> {
         let mut diagnostics = self.diagnostics_of_files();
         diagnostics.extend(self.once_for_all_instances(self.diagnostics_by_node()));
+        for diagnostic in &mut diagnostics {
+            // Values are often written side by side, so the excerpt for one may spell another.
+            if let Some(lines) = diagnostic.span.as_ref().map(Span::whole_lines) {
+                let mut secrets = self.secret_input_texts.iter();
+                diagnostic.conceal |= secrets.any(|secret| lines.contains(secret));
+            }
+        }
         diagnostics.into_iter()
     }
 
@@ -27,34 +38,42 @@ impl Graph {
         &'g self,
         diagnostics: impl IntoIterator<Item = &'g (NodeId, Diagnostic)>,
     ) -> Vec<Diagnostic> {
-        let stack_nodes: HashSet<_> = self.scopes().iter().map(|scope| scope.node).collect();
+        let mut scopes = HashMap::new();
+        for scope in self.scopes() {
+            scopes.insert(scope.node, scope);
+        }
         let mut joined = Vec::new();
-        let mut groups = BTreeMap::new();
+        let mut in_stacks = Vec::new();
         for (node, diagnostic) in diagnostics {
-            let mut around = self.node_and_parents(*node);
-            let Some(stack) = around.find(|outer| stack_nodes.contains(outer)) else {
-                joined.push(diagnostic.clone());
-                continue;
-            };
-            let instance = &self[stack].address;
+            match self
+                .node_and_parents(*node)
+                .find_map(|outer| scopes.get(&outer))
+            {
+                Some(scope) => in_stacks.push((*scope, diagnostic)),
+                None => joined.push(diagnostic.clone()),
+            }
+        }
+        // The order in which tasks ended must not decide whose message is shown.
+        in_stacks.sort_by_key(|(scope, diagnostic)| (&scope.address, &diagnostic.message));
+
+        let mut groups: BTreeMap<_, Vec<Group<'_>>> = BTreeMap::new();
+        for (scope, diagnostic) in in_stacks {
+            let instance = &scope.address;
             let message = diagnostic.message.replace(&format!("`{instance}/"), "`");
             let span = diagnostic.span.as_ref();
+            // A wrong value that a parent passes is a mistake of its own in each instance.
+            let is_in_module =
+                span.is_some_and(|span| span.file.name == self.stack_of(scope).file.name);
+            let pattern = if is_in_module {
+                without_quoted(&message)
+            } else {
+                message.clone()
+            };
             let place = span.map(|span| (&span.file.name, span.range.start));
-            let group = groups.entry((place, message)).or_insert(Group {
-                first: diagnostic,
-                instances: BTreeSet::new(),
-            });
-            group.instances.insert(instance);
+            let alike = groups.entry((place, pattern)).or_default();
+            add_to_groups(alike, instance, diagnostic, message);
         }
-
-        for ((_, message), Group { first, instances }) in groups {
-            let already_names_its_instance = instances.len() == 1 && message != first.message;
-            let mut diagnostic = first.clone();
-            if !already_names_its_instance {
-                diagnostic.message = in_instances(&message, instances);
-            }
-            joined.push(diagnostic);
-        }
+        joined.extend(groups.into_values().flatten().map(Group::into_diagnostic));
         joined
     }
 
@@ -83,4 +102,48 @@ impl Graph {
 
 fn in_instances<'a>(message: &str, instances: impl IntoIterator<Item = &'a Address>) -> String {
     format!("{message} (in {})", listed(instances))
+}
+
+/// Two messages of one instance are two mistakes, however alike they are.
+fn add_to_groups<'g>(
+    groups: &mut Vec<Group<'g>>,
+    instance: &'g Address,
+    diagnostic: &'g Diagnostic,
+    message: String,
+) {
+    let lacks_instance = |group: &&mut Group<'_>| {
+        !group.instances.contains(instance) && !group.alike.contains(instance)
+    };
+    if let Some(group) = groups.iter_mut().find(|group| group.message == message) {
+        group.instances.insert(instance);
+    } else if let Some(group) = groups.iter_mut().find(lacks_instance) {
+        group.alike.insert(instance);
+    } else {
+        groups.push(Group {
+            first: diagnostic,
+            message,
+            instances: BTreeSet::from([instance]),
+            alike: BTreeSet::new(),
+        });
+    }
+}
+
+/// Leaves out whatever stands between backticks or double quotes.
+fn without_quoted(message: &str) -> String {
+    let outside_backticks: String = message.split('`').step_by(2).collect();
+    outside_backticks.split('"').step_by(2).collect()
+}
+
+impl Group<'_> {
+    fn into_diagnostic(self) -> Diagnostic {
+        let mut diagnostic = self.first.clone();
+        if !self.alike.is_empty() {
+            let (instances, alike) = (listed(self.instances), listed(self.alike));
+            diagnostic.message =
+                format!("{} (in {instances}, and likewise in {alike})", self.message);
+        } else if self.instances.len() > 1 || self.message == self.first.message {
+            diagnostic.message = in_instances(&self.message, self.instances);
+        }
+        diagnostic
+    }
 }

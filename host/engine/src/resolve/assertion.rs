@@ -35,7 +35,8 @@ impl Evaluator {
         let holds = as_boolean(&value);
         if holds.is_none() && *value.bare() != Value::Unknown {
             let message = format!("a condition must be true or false, not {}", brief(&value));
-            let help = "write all of it inside one `${}`, such as ${values.replicas > 0}";
+            let help = "write all of it inside one `${}`, such as ${values.replicas > 0}; start a \
+                        block with `|-`";
             let error = Diagnostic::error(message).at(condition.span()).help(help);
             return Err(vec![error]);
         }

@@ -53,6 +53,7 @@ impl<'r> KeyReader<'r> {
         let ResourceDefaults { adopt, retain } = self.defaults(of_stack);
         let mut settings = self.settings();
         settings.retain = retain;
+        settings.overrides_retain = of_stack.retain && !retain;
         Directives {
             settings,
             adopt,

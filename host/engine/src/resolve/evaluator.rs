@@ -235,7 +235,9 @@ impl Evaluator {
         } else if lacks_values && overrides.value_files.is_empty() && overrides.sets.is_empty() {
             interface.insert("unknownValues", Value::Bool(true));
         }
-        if project.lacks_parent && overrides.environment.is_none() {
+        // Where no environment was chosen, that is reported, and a null `env` would only add to it.
+        let has_no_choice = project.name().is_none() && !project.diagnostics().is_empty();
+        if (project.lacks_parent || has_no_choice) && overrides.environment.is_none() {
             interface.insert("unknownEnvironment", Value::Bool(true));
         }
         if interface.is_empty() {

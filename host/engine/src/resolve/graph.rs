@@ -8,6 +8,7 @@ use caisson_model::records::{Record, ResourceSettings};
 use caisson_model::values::NodeId;
 use caisson_model::{Address, Diagnostic, Span};
 
+use super::removed::RemovedList;
 use super::scope::Scope;
 use super::unresolved::Unresolved;
 use crate::drivers::catalog::known_type;
@@ -38,6 +39,8 @@ pub(crate) struct Graph {
     diagnostics: Vec<(NodeId, Diagnostic)>,
     written_guards: Vec<WrittenGuards>,
     requirements: Vec<Requirement>,
+    /// The first line of each secret that a stack got as an input. No excerpt may show one.
+    pub(super) secret_input_texts: HashSet<String>,
 }
 
 pub(crate) struct Node {
@@ -242,15 +245,8 @@ impl Graph {
         &self.scopes
     }
 
-    /// Returns what every stack lists under `removed`, as absolute addresses.
-    pub(crate) fn removed(&self) -> Vec<(Address, &Span)> {
-        let mut removed = Vec::new();
-        for scope in &self.scopes {
-            for (address, span) in &self.project.tree.stacks[scope.stack_index].removed {
-                removed.push((scope.address.join(address), span));
-            }
-        }
-        removed
+    pub(crate) fn removed(&self) -> RemovedList<'_> {
+        RemovedList::new(&self.project.tree.stacks)
     }
 
     /// `destroy` overlooks a block that does not evaluate, but not these.
@@ -351,6 +347,7 @@ impl Graph {
             diagnostics: Vec::new(),
             written_guards: Vec::new(),
             requirements: Vec::new(),
+            secret_input_texts: HashSet::new(),
         }
     }
 

@@ -6,7 +6,7 @@
 
 use std::collections::HashMap;
 
-use caisson_model::records::ResourceSettings;
+use caisson_model::records::{Record, ResourceSettings};
 use caisson_model::values::{Each, Expansion, Query, ScopeId, Site};
 use caisson_model::{Address, Value, limits};
 use caisson_syntax::Node;
@@ -47,7 +47,7 @@ impl Guards {
 pub(crate) struct GuardFinder<'f> {
     evaluator: &'f Evaluator,
     stacks: &'f [Stack],
-    /// For each stack file, its nested stacks and its guarded resources, by name.
+    /// For each stack file, its blocks by name.
     blocks: Vec<HashMap<&'f str, &'f Block>>,
     /// For the names that each `movedFrom` gives, the names that lead to its own block.
     moves: HashMap<BlockNames, Vec<BlockNames>>,
@@ -69,7 +69,7 @@ impl<'f> GuardFinder<'f> {
         Self {
             evaluator,
             stacks,
-            blocks: stacks.iter().map(blocks_that_may_guard).collect(),
+            blocks: stacks.iter().map(blocks_by_name).collect(),
             moves: written_moves(stacks),
             scopes: graph
                 .scopes()
@@ -79,9 +79,9 @@ impl<'f> GuardFinder<'f> {
         }
     }
 
-    /// Returns the strongest guards of the blocks that would have declared this address.
-    pub(crate) fn guards_of(&mut self, address: &Address) -> Guards {
-        let own_steps = steps_of(address);
+    /// Returns the strongest guards of the blocks that would have declared this record.
+    pub(crate) fn guards_of(&mut self, record: &Record) -> Guards {
+        let own_steps = steps_of(record.address());
         let mut candidates = self.move_destinations(&own_steps);
         candidates.push(own_steps);
 
@@ -92,6 +92,9 @@ impl<'f> GuardFinder<'f> {
                 let protected =
                     self.evaluate_guard(&route, "protected", |settings| settings.protected);
                 guards.protected = guards.protected.max(protected.unwrap_or_default());
+            } else if record.settings.overrides_retain {
+                // The block is gone, and it had chosen against the default of its stack.
+                continue;
             }
             guards.retain = guards.retain.max(self.innermost_retain(&route));
         }
@@ -117,7 +120,7 @@ impl<'f> GuardFinder<'f> {
         destinations
     }
 
-    /// Goes for as long as each step names a nested stack or a guarded resource.
+    /// Goes for as long as each step names a block.
     fn route(&self, steps: &[AddressStep]) -> Vec<RouteStep<'f>> {
         let mut route = Vec::new();
         let mut stack_index = Some(0);
@@ -270,22 +273,11 @@ fn with_new_names(moved_steps: &[AddressStep], new_names: &[String]) -> Vec<Addr
     steps
 }
 
-fn blocks_that_may_guard(stack: &Stack) -> HashMap<&str, &Block> {
-    let mut blocks = HashMap::new();
-    for block in &stack.blocks {
-        let may_guard = match &block.kind {
-            BlockKind::Resource(resource) => {
-                resource.body.get("protected").is_some()
-                    || resource.body.get("deletionPolicy").is_some()
-            }
-            BlockKind::Stack(_) => true,
-            BlockKind::StackLookup(_) | BlockKind::Broken => false,
-        };
-        if may_guard {
-            blocks.insert(block.header.name.as_str(), block);
-        }
-    }
+fn blocks_by_name(stack: &Stack) -> HashMap<&str, &Block> {
+    let blocks = stack.blocks.iter();
     blocks
+        .map(|block| (block.header.name.as_str(), block))
+        .collect()
 }
 
 fn nested_stack_index(block: &Block) -> Option<usize> {

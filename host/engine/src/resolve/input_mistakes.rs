@@ -1,5 +1,7 @@
 //! Words what is wrong with a stack's inputs, and finds the line that supplied each wrong value.
 
+use std::collections::HashSet;
+
 use caisson_model::values::Place;
 use caisson_model::{Diagnostic, FieldPath, Segment, Span, Value, nearest};
 use caisson_syntax::{Entry, Node};
@@ -8,8 +10,9 @@ use super::assertion::brief;
 use super::evaluator::Evaluator;
 use super::graph::Graph;
 use super::scope::Scope;
+use crate::schema::inputs::touches_secret;
 use crate::schema::violation::Violation;
-use crate::secrets::secret_leaves;
+use crate::stack::model::{BlockKind, Stack};
 
 pub(super) fn describe_violations(
     graph: &Graph,
@@ -22,9 +25,12 @@ pub(super) fn describe_violations(
     let Some(inputs) = &graph.stack_of(scope).inputs else {
         return mistakes;
     };
-    let may_show_a_secret = violations
-        .iter()
-        .any(|violation| is_misspelt_secret(inputs, &violation.path));
+    // A secret has no mark under a misspelt name, or in a value of the wrong shape.
+    let may_show_a_secret = violations.iter().any(|violation| {
+        let is_given = values.get(&violation.path.0).is_some();
+        is_misspelt_secret(inputs, &violation.path)
+            || (is_given && touches_secret(inputs, &violation.path))
+    });
     for violation in violations {
         let mut mistake = Diagnostic::error(message_of(inputs, values, &violation));
         mistake.help.clone_from(&violation.help);
@@ -46,21 +52,62 @@ pub(super) fn describe_violations(
             let block = graph[scope.node].span.clone();
             mistake.span = Some(block.unwrap_or_else(|| declaration_span(inputs, &violation.path)));
         }
-        mistake.conceal |= may_show_a_secret || shows_a_secret(mistake.span.as_ref(), values);
+        mistake.conceal |= may_show_a_secret;
         mistakes.push(mistake);
     }
     mistakes
+}
+
+/// Finds the misspelt keys in the `values` of those nested stacks that have no instance, and so
+/// would not be judged until one appears.
+pub(super) fn misspellings_without_instances(graph: &Graph) -> Vec<Diagnostic> {
+    let mut opened = HashSet::new();
+    for scope in graph.scopes() {
+        opened.extend(graph[scope.node].span.as_ref().map(place_of));
+    }
+    let stacks: &[Stack] = &graph.project().tree.stacks;
+    let mut mistakes = Vec::new();
+    for block in stacks.iter().flat_map(|stack| &stack.blocks) {
+        if let BlockKind::Stack(nested) = &block.kind
+            && let Ok(index) = nested.stack
+            && let (Some(inputs), Some(values)) = (&stacks[index].inputs, &nested.values)
+            && !opened.contains(&place_of(&block.header.span))
+        {
+            for entry in values.entries().unwrap_or_default() {
+                let name = entry.name();
+                if inputs.entry(name).is_none() {
+                    let declared = inputs.entries().unwrap_or_default().iter().map(Entry::name);
+                    let mut mistake = Diagnostic::error(no_such_input(name)).at(entry.key.span());
+                    mistake.conceal = touches_secret(inputs, &FieldPath::default());
+                    mistakes.push(mistake.suggest(name, declared));
+                }
+            }
+        }
+    }
+    mistakes
+}
+
+fn place_of(span: &Span) -> (&str, u32) {
+    (&span.file.name, span.range.start)
+}
+
+fn no_such_input(name: &str) -> String {
+    format!("there is no input `{name}`")
 }
 
 fn message_of(inputs: &Node, values: &Value, violation: &Violation) -> String {
     if let [Segment::Key(name)] = &violation.path.0[..]
         && inputs.entry(name).is_none()
     {
-        return format!("there is no input `{name}`");
+        return no_such_input(name);
     }
     let message = &violation.message;
     match values.get(&violation.path.0) {
-        Some(value) if !violation.at_key && *value != Value::Null => {
+        Some(value)
+            if !violation.at_key
+                && *value != Value::Null
+                && !touches_secret(inputs, &violation.path) =>
+        {
             format!("input {message}; it is {}", brief(value))
         }
         Some(_) if violation.at_key => message.clone(),
@@ -95,7 +142,6 @@ fn declaration_span(inputs: &Node, path: &FieldPath) -> Span {
     }
 }
 
-/// Under a misspelt name, a secret has no mark.
 fn is_misspelt_secret(inputs: &Node, path: &FieldPath) -> bool {
     let [Segment::Key(name)] = &path.0[..] else {
         return false;
@@ -105,20 +151,4 @@ fn is_misspelt_secret(inputs: &Node, path: &FieldPath) -> bool {
         .iter()
         .filter(|input| input.value.get("secret").is_some());
     inputs.entry(name).is_none() && nearest(name, secret.map(Entry::name)).is_some()
-}
-
-/// Values are often written side by side, so the excerpt for one may spell another.
-fn shows_a_secret(span: Option<&Span>, values: &Value) -> bool {
-    let Some(span) = span else { return false };
-    let lines = span.whole_lines();
-    for secret in secret_leaves(values) {
-        let spelling = match secret.as_str() {
-            Some(text) => text.lines().next().unwrap_or_default().to_owned(),
-            None => secret.to_string(),
-        };
-        if !spelling.is_empty() && lines.contains(&spelling) {
-            return true;
-        }
-    }
-    false
 }

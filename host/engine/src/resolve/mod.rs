@@ -26,6 +26,7 @@ pub(crate) mod instance;
 mod mocking;
 mod once;
 pub(crate) mod recorded;
+pub(crate) mod removed;
 mod requirements;
 mod resource_block;
 pub(crate) mod run;

@@ -12,9 +12,10 @@ use caisson_model::{Diagnostic, SECRET_TEXT, Value};
 use super::assertion::{brief, describe_readings};
 use super::evaluator::Evaluator;
 use super::graph::{Graph, ROOT, Requirement, Subject};
-use super::input_mistakes::describe_violations;
+use super::input_mistakes::{describe_violations, misspellings_without_instances};
 use super::scope::Scope;
 use crate::schema::inputs::InputsSchema;
+use crate::secrets::secret_leaves;
 use crate::stack::model::CheckBlock;
 
 #[derive(Default)]
@@ -22,6 +23,8 @@ struct Judgement {
     mistakes: Vec<Diagnostic>,
     reads: Vec<NodeId>,
     is_open_check: bool,
+    /// The first line of each secret among the inputs.
+    secret_texts: Vec<String>,
 }
 
 /// Adds what is wrong to the graph's diagnostics, and keeps the requirements that may yet break.
@@ -64,6 +67,9 @@ pub(super) fn judge_requirements(graph: &mut Graph, evaluator: &Evaluator) {
     for (node, mistake) in mistakes {
         graph.add_diagnostic(node, mistake);
     }
+    for mistake in misspellings_without_instances(graph) {
+        graph.add_diagnostic(ROOT, mistake);
+    }
 }
 
 /// `stacks` must be sorted.
@@ -79,6 +85,7 @@ fn judge_new(
     subject: Subject,
 ) -> Vec<Diagnostic> {
     let judgement = subject.judge(graph, evaluator, scope);
+    graph.secret_input_texts.extend(judgement.secret_texts);
     if judgement.mistakes.is_empty() && !judgement.reads.is_empty() {
         graph.add_requirement(Requirement {
             scope: scope.clone(),
@@ -132,10 +139,22 @@ fn judge_inputs(
         each: None,
     }))?;
     let violations = schema.check(&values.value);
+    let mut secret_texts = Vec::new();
+    for secret in secret_leaves(&values.value) {
+        let text = secret
+            .as_str()
+            .map_or_else(|| secret.to_string(), str::to_owned);
+        secret_texts.extend(
+            text.lines()
+                .find(|line| !line.is_empty())
+                .map(str::to_owned),
+        );
+    }
     Ok(Judgement {
         mistakes: describe_violations(graph, evaluator, scope, &values.value, violations),
         reads: values.reads,
         is_open_check: false,
+        secret_texts,
     })
 }
 
@@ -147,9 +166,9 @@ fn judge_check(
     let verdict = evaluator.judge(scope.id, &check.assertion)?;
     if verdict.holds != Some(false) {
         return Ok(Judgement {
-            mistakes: Vec::new(),
             reads: verdict.reads,
             is_open_check: verdict.holds.is_none(),
+            ..Judgement::default()
         });
     }
     let mut mistakes = Vec::new();

@@ -81,7 +81,7 @@ fn judge(
         ),
         _ => (
             format!("{}, and not true or false", brief(&value)),
-            Some("write a comparison, with all of it inside one `${}`"),
+            Some("write a comparison, with all of it inside one `${}`; start a block with `|-`"),
         ),
     };
 

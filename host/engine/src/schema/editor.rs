@@ -107,7 +107,7 @@ impl Editor {
     /// Another layer may supply any key, so none is required.
     fn values_of(&mut self, stack: &Stack) -> Option<Json> {
         let mut schema = values_schema(stack.inputs.as_ref()?, &Value::Null).to_revealed_json();
-        remove_required_lists(&mut schema);
+        remove_required_and_secrets(&mut schema);
         Some(self.loosen(&schema.to_string()))
     }
 
@@ -161,13 +161,16 @@ fn without_required(mut loosened: Json) -> Json {
     loosened
 }
 
-fn remove_required_lists(schema: &mut Json) {
+fn remove_required_and_secrets(schema: &mut Json) {
     match schema {
         Json::Object(keywords) => {
+            if keywords.get("secret") == Some(&Json::Bool(true)) {
+                keywords.remove("default");
+            }
             keywords.retain(|keyword, value| keyword != "required" || !value.is_array());
-            keywords.values_mut().for_each(remove_required_lists);
+            keywords.values_mut().for_each(remove_required_and_secrets);
         }
-        Json::Array(parts) => parts.iter_mut().for_each(remove_required_lists),
+        Json::Array(parts) => parts.iter_mut().for_each(remove_required_and_secrets),
         _ => {}
     }
 }

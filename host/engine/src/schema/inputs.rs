@@ -64,20 +64,34 @@ pub(crate) fn values_schema(inputs: &Node, stand_in: &Value) -> Value {
     schema
 }
 
-/// Returns whether a path under `values` leads into an input that has a secret in it, or above one.
+/// Returns whether a path under `values` leads into a secret input, or to something that holds one.
 pub(crate) fn touches_secret(inputs: &Node, path: &FieldPath) -> bool {
-    match path.0.first() {
-        Some(Segment::Key(name)) => inputs.get(name).is_some_and(declares_secret),
-        _ => declares_secret(inputs),
+    let Some((Segment::Key(name), deeper)) = path.0.split_first() else {
+        return has_secret_within(inputs);
+    };
+    let mut schema = inputs.get(name);
+    for segment in deeper {
+        let Some(outer) = schema.filter(|outer| !is_secret(outer)) else {
+            break;
+        };
+        schema = match segment {
+            Segment::Key(key) => outer
+                .get_path(&["properties", key])
+                .or(outer.get("additionalProperties")),
+            Segment::Index(_) | Segment::Keyed(..) => outer.get("items"),
+        };
     }
+    schema.is_some_and(has_secret_within)
 }
 
-fn declares_secret(schema: &Node) -> bool {
-    schema.entries().unwrap_or_default().iter().any(|entry| {
-        let is_secret =
-            entry.name() == "secret" && entry.value.to_template().tree == Value::Bool(true);
-        is_secret || declares_secret(&entry.value)
-    })
+fn is_secret(schema: &Node) -> bool {
+    let flag = schema.get("secret");
+    flag.is_some_and(|flag| flag.to_template().tree == Value::Bool(true))
+}
+
+fn has_secret_within(schema: &Node) -> bool {
+    let mut parts = schema.entries().unwrap_or_default().iter();
+    is_secret(schema) || parts.any(|part| has_secret_within(&part.value))
 }
 
 fn check_declaration(input: &Entry) -> Result<(), Diagnostic> {

@@ -12,7 +12,8 @@ use super::loader::Loader;
 use super::paths::{is_inside, join_path};
 use crate::inputs::InputError;
 
-const STACK_FILES: [&str; 2] = ["caisson.yaml", "caisson.yml"];
+/// A folder is a stack if it has a file with one of these names.
+pub const STACK_FILES: [&str; 2] = ["caisson.yaml", "caisson.yml"];
 const MANIFEST_ENDINGS: [&str; 3] = ["yaml", "yml", "json"];
 
 impl Loader<'_> {

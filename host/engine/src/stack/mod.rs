@@ -12,7 +12,7 @@
 
 mod blocks;
 mod drivers;
-mod files;
+pub(crate) mod files;
 mod inputs;
 pub(crate) mod keys;
 mod layers;

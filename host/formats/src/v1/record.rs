@@ -45,6 +45,8 @@ pub struct Record<'a> {
 struct Settings<'a> {
     protected: bool,
     retain: bool,
+    #[serde(skip_serializing_if = "is_default")]
+    overrides_retain: bool,
     create_before_destroy: bool,
     ignore_changes: Cow<'a, [FieldPath]>,
     replace_on: Cow<'a, Value>,
@@ -141,6 +143,7 @@ impl<'a> From<&'a records::ResourceSettings> for Settings<'a> {
         Self {
             protected: settings.protected,
             retain: settings.retain,
+            overrides_retain: settings.overrides_retain,
             create_before_destroy: settings.create_before_destroy,
             ignore_changes: Cow::Borrowed(&settings.ignore_changes),
             replace_on: Cow::Borrowed(&settings.replace_on),
@@ -154,6 +157,7 @@ impl From<Settings<'_>> for records::ResourceSettings {
         let mut settings = Self::default();
         settings.protected = stored.protected;
         settings.retain = stored.retain;
+        settings.overrides_retain = stored.overrides_retain;
         settings.create_before_destroy = stored.create_before_destroy;
         settings.ignore_changes = stored.ignore_changes.into_owned();
         settings.replace_on = stored.replace_on.into_owned();

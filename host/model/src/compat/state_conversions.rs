@@ -128,6 +128,10 @@ macro_rules! convert_shared_shapes {
         }
 
         impl From<$from::$from_settings> for $to::$to_settings {
+            #[allow(
+                clippy::needless_update,
+                reason = "only today's type has more fields, and their defaults are the safe side"
+            )]
             fn from(from: $from::$from_settings) -> Self {
                 Self {
                     protected: from.protected,
@@ -136,6 +140,7 @@ macro_rules! convert_shared_shapes {
                     ignore_changes: from.ignore_changes,
                     replace_on: from.replace_on,
                     timeout_ms: from.timeout_ms,
+                    ..Self::default()
                 }
             }
         }

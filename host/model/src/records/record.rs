@@ -49,6 +49,8 @@ pub struct ResourceSettings {
     pub protected: bool,
     /// The block says `deletionPolicy: retain`.
     pub retain: bool,
+    /// The block says `deletionPolicy: delete`, although a stack around it says `retain`.
+    pub overrides_retain: bool,
     pub create_before_destroy: bool,
     pub ignore_changes: Vec<FieldPath>,
     pub replace_on: Value,

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::Arc;
 
+use caisson_engine::STACK_FILES;
 use caisson_engine::{InputError, Inputs, Overrides, Project};
 use caisson_model::remote::{RemoteSource, package_path_of};
 use caisson_model::text::decode;
@@ -11,7 +12,7 @@ use caisson_model::{Diagnostic, SourceFile};
 use caisson_syntax::{Entry, Node};
 
 use super::PackedModule;
-use crate::contents::{Contents, STACK_FILES};
+use crate::contents::Contents;
 use crate::inputs::PackageInputs;
 
 /// The package is loaded under this name, which no registry would take. It is never fetched.

@@ -47,6 +47,13 @@ impl Runtime {
         } else {
             return Ok(None);
         };
+        // A command that fails prints nothing, and a plan without its values may delete things.
+        if bytes.is_empty() {
+            return Err(refused(
+                "the pipe is empty, so the command that writes to it may have failed. For no \
+                 values, pipe in `{}`",
+            ));
+        }
         self.restore_pipe(path, bytes.clone());
         Ok(Some(bytes))
     }

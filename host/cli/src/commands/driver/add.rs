@@ -5,6 +5,7 @@ use std::fs;
 use std::io::{self, IsTerminal, Write};
 use std::path::Path;
 
+use caisson_engine::STACK_FILES;
 use caisson_model::contract::{LoadedDriver, WantedGrant};
 use caisson_model::setup::{DriverSetup, DriverSource, Grants, Rights, TCP_CAVEAT};
 use caisson_model::{Address, Value};
@@ -17,7 +18,7 @@ use super::inspect::render_grant;
 use super::{Source, read_input};
 use crate::arguments::Global;
 use crate::failure::{Exit, Failure};
-use crate::startup::{STACK_FILES, stack_file};
+use crate::startup::stack_file;
 use crate::ui::{Ui, style};
 
 #[derive(clap::Args)]

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Component, Path, PathBuf};
 
+use caisson_engine::STACK_FILES;
 use caisson_export::StackInputs;
 use caisson_model::text::decode;
 use caisson_packages::LOCK_FILE;
@@ -15,7 +16,7 @@ use super::export_host::ExportHost;
 use super::sources::without_credentials_in_sources;
 use crate::arguments::Global;
 use crate::failure::Failure;
-use crate::startup::{STACK_FILES, stack_file};
+use crate::startup::stack_file;
 
 pub(super) const STACK_DOCUMENT: &str = "stack.json";
 const FORMAT: u32 = 1;
