@@ -187,10 +187,20 @@ values: { db: [{ dsn: hush2 }] }",
 #[test]
 fn a_misspelt_input_is_found_in_a_stack_that_has_no_instance() {
     let project = with_tenants("  a: { source: ./tenant, when: false, values: { replcas: 9 } }");
-    check_diagnostics(project.run("validate --env dev --json").exits(1), expect![]);
-    // With no environment chosen, `env` is unknown and not null.
+    check_diagnostics(
+        project.run("validate --env dev --json").exits(1),
+        expect![[r#"
+        caisson.yaml:5: there is no input `replcas` | did you mean `replicas`?
+    "#]],
+    );
+    // A check that reads `env` is not judged while no environment is chosen.
     let project = with_tenants("  a: { source: ./tenant, values: { name: a, replicas: 9 } }");
-    check_diagnostics(project.run("validate --json").exits(1), expect![]);
+    check_diagnostics(
+        project.run("validate --json").exits(1),
+        expect![[r#"
+        caisson.yaml:3: this stack has environments, and none was chosen | pass `--env` with one of: dev, prod
+    "#]],
+    );
 }
 
 #[test]
@@ -202,7 +212,13 @@ fn one_mistake_in_a_module_is_reported_once_with_its_instances() {
         project.write("tenant/caisson.yaml", MODULE.replace(old, new));
         check_diagnostics(project.run("plan --env dev --json").exits(1), expected);
     };
-    check("jsonencode(values)", "tonumber(values.name)", expect![]);
+    check(
+        "jsonencode(values)",
+        "tonumber(values.name)",
+        expect![[r#"
+        tenant/caisson.yaml:16: `tonumber`: `a` is not a number (in `tenant["a"]`, and likewise in `tenant["b"]`, `tenant["c"]`) | 
+    "#]],
+    );
     check(
         "content:",
         "contnet:",

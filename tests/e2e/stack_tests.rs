@@ -114,9 +114,9 @@ steps:
             `password.result` is "(known after apply)"
             add `apply: true` to the step, or mock the outputs that it reads
           a.test.yaml:9 the assertion `${"true"}` is "true", and not true or false
-            write a comparison, with all of it inside one `${}`
+            write a comparison, with all of it inside one `${}`; start a block with `|-`
           a.test.yaml:10 the assertion `${null}` is null, and not true or false
-            write a comparison, with all of it inside one `${}`
+            write a comparison, with all of it inside one `${}`; start a block with `|-`
           a.test.yaml:11 there is no field `contnt`
             did you mean `content`?
         applied: failed

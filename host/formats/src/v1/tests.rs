@@ -13,7 +13,7 @@ const FULL_RECORD: &str = r#"{
     "key":{"address":"a","deposed":"t0"},"driver":"fs","type_name":"file","schema_version":2,
     "target":"local","id":"i","secret_id":true,"identity":"n",
     "config":{"$$key":{"$secret":"s"}},"outputs":{"o":1},"data":"d","dependencies":["b"],
-    "settings":{"protected":true,"retain":true,"create_before_destroy":true,
+    "settings":{"protected":true,"retain":true,"overrides_retain":true,"create_before_destroy":true,
         "ignore_changes":[[{"key":"a"},{"index":0},{"keyed":["name","b"]}]],
         "replace_on":[1],"timeout_ms":5},
     "doubts":{"earlier_create":"t1","earlier_create_until_ms":6,"unseen_until_ms":7,
