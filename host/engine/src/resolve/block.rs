@@ -22,7 +22,7 @@ use super::walk::Walk;
 use crate::drivers::driver::TypeError;
 use crate::stack::model::BlockKind;
 
-#[expect(
+#[allow(
     clippy::large_enum_variant,
     reason = "most results are instances, and each is moved only once"
 )]

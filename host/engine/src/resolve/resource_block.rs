@@ -33,7 +33,7 @@ pub(super) struct CheckedResource<'project> {
     static_type: Option<Rc<CompiledType>>,
 }
 
-#[expect(
+#[allow(
     clippy::large_enum_variant,
     reason = "most results are instances, and each is moved only once"
 )]
