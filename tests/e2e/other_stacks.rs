@@ -56,7 +56,7 @@ fn with_no_state_key_it_reads_the_same_store() {
         "../network/caisson.yaml",
         NETWORK.replace(", key: '${key.result}'", ""),
     );
-    project.set("CAISSON_STATE", project.path("../shared.db"));
+    project.set("CAISSON_STATE", project.path("../common.db"));
     project.run("-C ../network apply --yes --env prod").ok();
     // The two stacks have keys of their own, and outputs with no secret need none.
     project.run("apply --yes").ok();

@@ -16,7 +16,7 @@ pub(crate) fn is_commit_id(text: &str) -> bool {
 
 pub(crate) fn is_digest(text: &str) -> bool {
     text.strip_prefix("sha256:")
-        .is_some_and(|digits| digits.len() == 64 && is_lower_hex(digits))
+        .is_some_and(caisson_sandbox::is_digest)
 }
 
 pub(crate) fn is_lower_hex(text: &str) -> bool {

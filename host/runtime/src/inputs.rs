@@ -238,7 +238,10 @@ impl Inputs for DiskInputs {
     }
 }
 
-fn read_within_limit(input: impl Read, expected_size: usize) -> Result<Vec<u8>, InputError> {
+pub(crate) fn read_within_limit(
+    input: impl Read,
+    expected_size: usize,
+) -> Result<Vec<u8>, InputError> {
     let mut bytes = Vec::with_capacity(expected_size);
     input
         .take(INPUT_FILE_BYTES as u64 + 1)

@@ -1,7 +1,7 @@
 //! Reads the outputs of the other root stacks that a stack's lookups name.
 
 use std::collections::BTreeMap;
-use std::fs;
+use std::fs::File;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -11,6 +11,7 @@ use caisson_model::{SourceFile, Value, text};
 use caisson_state::Store;
 
 use crate::error::Error;
+use crate::inputs::read_within_limit;
 use crate::runtime::Runtime;
 
 /// `own` is the store of the stack that asks. This blocks.
@@ -41,7 +42,10 @@ fn has_state_key(folder: &Path, environment: Option<&str>) -> bool {
         if !path.is_file() {
             continue;
         }
-        let Ok(Ok(text)) = fs::read(path).map(text::decode) else {
+        let Ok(file) = File::open(path) else {
+            continue;
+        };
+        let Ok(Ok(text)) = read_within_limit(file, 0).map(text::decode) else {
             continue;
         };
         let name = name.to_owned();

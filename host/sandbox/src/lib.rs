@@ -22,7 +22,7 @@ pub mod values;
 
 pub use cache::{Cache, Entry as CacheEntry};
 pub use compiler::{CompileError, Compiler};
-pub use digest::sha256;
+pub use digest::{is_digest, sha256};
 pub use driver::code::DriverCode;
 pub use driver::pool::Driver;
 pub use host::{LogLevel, LogLine, LogSink};
