@@ -18,6 +18,7 @@ const NAMES: [&str; 8] = [
     "tls",
     "values",
 ];
+const RENDERERS: [&str; 2] = ["helm", "kustomize"];
 const TARGET: &str = "wasm32-wasip2";
 
 fn main() -> Result<(), Box<dyn Error>> {
@@ -28,8 +29,15 @@ fn main() -> Result<(), Box<dyn Error>> {
         None => compile(&out.join("guests"))?,
     };
 
+    fs::write(out.join("builtins.rs"), embed(&NAMES, &folder, &out)?)?;
+    fs::write(out.join("renderers.rs"), embed(&RENDERERS, &folder, &out)?)?;
+    Ok(())
+}
+
+/// Returns the source of a slice with a `Builtin` for each name.
+fn embed(names: &[&str], folder: &Path, out: &Path) -> Result<String, Box<dyn Error>> {
     let mut list = String::from("&[");
-    for name in NAMES {
+    for name in names {
         let built = folder.join(format!("caisson_{name}.wasm"));
         println!("cargo::rerun-if-changed={}", built.display());
         let bytes = fs::read(&built)
@@ -43,7 +51,7 @@ fn main() -> Result<(), Box<dyn Error>> {
             "Builtin {{ name: {name:?}, sha256: {sha256:?}, bytes: include_bytes!({copy:?}) }},"
         )?;
     }
-    Ok(fs::write(out.join("builtins.rs"), list + "]")?)
+    Ok(list + "]")
 }
 
 fn compile(target_folder: &Path) -> Result<PathBuf, Box<dyn Error>> {
@@ -65,7 +73,9 @@ fn compile(target_folder: &Path) -> Result<PathBuf, Box<dyn Error>> {
         .arg("--target-dir")
         .arg(target_folder)
         .env("CARGO_BUILD_BUILD_DIR", target_folder);
-    cargo.args(NAMES.map(|name| format!("--package=caisson-{name}")));
+    for name in NAMES.iter().chain(&RENDERERS) {
+        cargo.arg(format!("--package=caisson-{name}"));
+    }
     // These are meant for the host's build.
     for variable in [
         "CARGO_ENCODED_RUSTFLAGS",

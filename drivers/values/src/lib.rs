@@ -1,20 +1,14 @@
 //! Merging, substitution and expressions, as a component that is handed all it knows.
 
-mod data;
-mod decryption;
 mod expr;
-mod flux;
+mod flux_render;
 mod functions;
-mod go_base64;
-mod helm;
-mod sops;
 mod stack;
-mod yaml;
 
 use std::rc::Rc;
 
-use bindings::caisson::values::types;
 use bindings::exports::caisson::values::{evaluator, flux as flux_api};
+use caisson_common::{data, decryption, flux, go_base64, helm, sops, types, yaml};
 
 mod bindings {
     use super::Component;
@@ -22,6 +16,7 @@ mod bindings {
     wit_bindgen::generate!({
         path: "../../wit/values",
         world: "values",
+        with: { "caisson:values/types@0.1.0": caisson_common::types },
         additional_derives: [PartialEq],
     });
     #[cfg(target_family = "wasm")]
@@ -59,11 +54,11 @@ impl evaluator::Guest for Component {
 
 impl flux_api::Guest for Component {
     fn render(request: flux_api::RenderRequest) -> flux_api::Rendering {
-        flux::render(request)
+        flux_render::render(request)
     }
 
     fn next_object(format: flux_api::Format) -> Option<String> {
-        flux::next_object(format)
+        flux_render::next_object(format)
     }
 
     fn substitute(

@@ -12,6 +12,11 @@ pub struct Builtin {
 /// The drivers, and `values`.
 pub static ALL: &[Builtin] = include!(concat!(env!("OUT_DIR"), "/builtins.rs"));
 
+static RENDERERS: &[Builtin] = include!(concat!(env!("OUT_DIR"), "/renderers.rs"));
+
+/// Finds one of [`ALL`], or the renderer `helm` or `kustomize`.
 pub fn get(name: &str) -> Option<&'static Builtin> {
-    ALL.iter().find(|builtin| builtin.name == name)
+    ALL.iter()
+        .chain(RENDERERS)
+        .find(|builtin| builtin.name == name)
 }

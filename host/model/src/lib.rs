@@ -14,6 +14,8 @@ mod masking;
 mod path;
 pub mod records;
 pub mod remote;
+#[doc(hidden)]
+pub mod rendering;
 pub mod setup;
 pub mod stored;
 pub mod text;

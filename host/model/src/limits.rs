@@ -10,6 +10,9 @@ pub const PACKAGE_BYTES: usize = 256 << 20;
 pub const PACKAGE_FILES: usize = 50_000;
 /// This bounds an archive as it is stored, and leaves room for a header before each file.
 pub const ARCHIVE_BYTES: usize = 384 << 20;
+/// A chart may render to this much text, and nest `include` and `tpl` this deep.
+pub const RENDERED_BYTES: usize = 64 << 20;
+pub const INCLUDE_DEPTH: usize = 1000;
 pub const STACK_DEPTH: usize = 32;
 pub const INSTANCES: usize = 1_000_000;
 /// This bounds both a driver's reply and an HTTP body.

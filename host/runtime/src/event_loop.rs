@@ -217,6 +217,16 @@ impl<'a> EventLoop<'a> {
                 });
                 return;
             }
+            Request::Render { job, responder } => {
+                let (id, runtime, tell) = (responder.id(), self.runtime.clone(), self.messenger());
+                self.runtime.handle().spawn_blocking(move || {
+                    tell(Message::Answered(
+                        id,
+                        responder.respond(runtime.render(&job)),
+                    ));
+                });
+                return;
+            }
             Request::Commit {
                 changes,
                 milestone,

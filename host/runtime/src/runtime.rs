@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::{env, fs, thread};
 
+use caisson_model::rendering::Job;
 use caisson_model::values::EvaluatorError;
 use caisson_packages::Fetcher;
 use caisson_sandbox::values::Values;
@@ -125,6 +126,13 @@ impl Runtime {
     /// Starts a fresh instance of the values component, for work that involves no stack.
     pub fn values(&self) -> Result<Values, EvaluatorError> {
         values::start(self.compiler())
+    }
+
+    /// Runs a renderer, and returns its reply as JSON. It blocks meanwhile.
+    #[doc(hidden)]
+    pub fn render(&self, job: &Job) -> Result<String, String> {
+        let code = caisson_builtins::get(job.renderer.name()).expect("renderers are built in");
+        caisson_sandbox::render(self.compiler(), code.sha256, code.bytes, job)
     }
 
     pub(crate) fn start_values_in_background(&self) -> BackgroundValues {

@@ -13,6 +13,5 @@ mod text;
 pub(crate) use access::{index, keyed_by};
 pub(crate) use ast::Parsed;
 pub(crate) use eval::{Env, Frame, Names};
-pub(crate) use operators::equals;
 pub(crate) use parse::{parse_interpolation, parse_template_file, parse_template_string};
 pub(crate) use text::TextBuilder;

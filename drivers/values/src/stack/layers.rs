@@ -99,7 +99,11 @@ impl<'a> Layers<'a> {
                 .map(|applied| sops::with_marks(&applied, "`--set`")),
             _ => self.text(layer).and_then(|text| {
                 text.map_or(Ok(values.clone()), |(text, placement)| {
-                    text.apply(values, placement)
+                    let placement = caisson_model::values::Placement {
+                        target_path: placement.target_path.clone(),
+                        literal: placement.literal,
+                    };
+                    text.apply(values, &placement)
                 })
             }),
         };

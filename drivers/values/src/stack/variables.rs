@@ -7,7 +7,8 @@ use super::layers::{masked_secret_warning, placeholder_warning};
 use super::sources::{ScopeSources, reference};
 use super::world::World;
 use crate::data::{Failure, Marks, Origin, Outcome, Value};
-use crate::flux::{Variables, inline_variables};
+use crate::flux::Variables;
+use crate::flux::post_build::inline_variables;
 use crate::sops;
 use crate::types::{Problem, Severity};
 

@@ -181,7 +181,7 @@ fn convert_request(request: request::Request) -> Result<(Request, AnyResponder),
                 AnyResponder::Done(responder),
             )
         }
-        New::ReadOutputs { .. } => return Err(request.refuse()),
+        New::ReadOutputs { .. } | New::Render { .. } => return Err(request.refuse()),
         New::Sleep { ms, responder } => (Request::Sleep { ms }, AnyResponder::Slept(responder)),
         New::Approve { plan, responder } => {
             (Request::Approve(plan), AnyResponder::Approved(responder))

@@ -8,6 +8,7 @@ use std::sync::Arc;
 
 use caisson_model::contract::{Call, DriverError, ErrorKind, LoadedDriver, Reply};
 use caisson_model::records::{Change, Record};
+use caisson_model::rendering::Job;
 use caisson_model::setup::{DriverSetup, DriverSource};
 use caisson_model::{Address, Value};
 use serde::Serialize;
@@ -66,6 +67,11 @@ pub enum Request {
     ReadOutputs {
         stack: OtherStack,
         responder: Responder<Result<BTreeMap<String, Value>, String>>,
+    },
+    /// Run the built-in component that renders charts or manifests. The reply is its own.
+    Render {
+        job: Job,
+        responder: Responder<Result<String, String>>,
     },
     Sleep {
         ms: u64,
@@ -150,6 +156,7 @@ impl Request {
             Self::LoadDriver { responder, .. } => responder.id,
             Self::CallDriver { responder, .. } => responder.id,
             Self::ReadOutputs { responder, .. } => responder.id,
+            Self::Render { responder, .. } => responder.id,
             Self::Sleep { responder, .. } => responder.id,
             Self::Approve { responder, .. } => responder.id,
             Self::OpenDriver { responder, .. }
@@ -168,6 +175,7 @@ impl Request {
                 responder.respond(Err(DriverError::new(ErrorKind::Other, reason)))
             }
             Self::ReadOutputs { responder, .. } => responder.respond(Err(reason)),
+            Self::Render { responder, .. } => responder.respond(Err(reason)),
             Self::Sleep { responder, .. } => responder.respond(()),
             Self::Approve { responder, .. } => responder.respond(false),
             Self::OpenDriver { responder, .. }

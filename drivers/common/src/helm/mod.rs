@@ -1,0 +1,10 @@
+//! Building values as Helm does: files merged in order, and `--set`.
+
+mod assign;
+mod merge;
+mod set;
+mod text;
+
+pub use merge::merge;
+pub use set::apply_argument;
+pub use text::{ValuesText, parse_count};
