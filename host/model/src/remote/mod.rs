@@ -1,10 +1,11 @@
-//! The `source` of a nested stack that is not on the user's disk.
+//! The `source` or the `chart` of a nested stack that is not on the user's disk.
 //!
 //! A *package* is what one download gives: an OCI artifact, an archive or a commit. A source names
 //! a package, and perhaps a folder in it. The engine reads a package's files from a folder that is
 //! on no disk, such as `/<oci:ghcr.io/acme/tenant:1.2.0>`, so that a place in an error says where
 //! the file came from. That path is absolute, so that no listing of the root's folder includes it.
 
+mod chart;
 mod parse;
 #[cfg(test)]
 mod tests;
@@ -16,13 +17,15 @@ use sha2::{Digest, Sha256};
 use crate::diagnostic::Diagnostic;
 use crate::value::SECRET_TEXT;
 
-const FOLDER_OPENINGS: [&str; 4] = ["/<oci:", "/<https:", "/<http:", "/<git::"];
+pub use chart::ListedChart;
+
+const FOLDER_OPENINGS: [&str; 5] = ["/<oci:", "/<https:", "/<http:", "/<git::", "/<chart::"];
 /// A query may hold a token, so it is shown as this word and the start of its digest.
 const HIDDEN_QUERY: &str = "query-";
 const HIDDEN_QUERY_DIGITS: usize = 16;
 
 /// A checked source. `Display` and `Debug` leave out its credentials, and what they give reads back
-/// as a source of the same package and folder.
+/// as a source of the same package and folder, unless it is a chart in a repository.
 #[derive(Clone, PartialEq, Eq)]
 pub struct RemoteSource {
     kind: RemoteKind,
@@ -33,6 +36,8 @@ pub struct RemoteSource {
     /// The query of an archive's URL.
     query: Option<String>,
     git_ref: Option<String>,
+    /// The version or the range that is wanted of a chart in a repository.
+    chart_version: Option<String>,
     /// This is empty for the top of the package.
     folder: String,
 }
@@ -43,6 +48,8 @@ pub enum RemoteKind {
     Oci,
     Archive,
     Git,
+    /// A chart that is looked up by its name and version, in an index or among a registry's tags.
+    Chart,
 }
 
 impl RemoteSource {
@@ -54,6 +61,17 @@ impl RemoteSource {
     /// The error has no place, and never repeats the text, which may hold a password.
     pub fn parse(written: &str) -> Result<Self, Diagnostic> {
         parse::source(written)
+    }
+
+    /// Names a chart in a Helm repository or an OCI registry. The version may be a range, and
+    /// without one the newest stable version is meant. The error is like that of [`Self::parse`].
+    pub fn chart(repo: &str, name: &str, version: Option<&str>) -> Result<Self, Diagnostic> {
+        chart::source(repo, name, version)
+    }
+
+    /// Returns the parts of a source that [`Self::chart`] made.
+    pub fn listed_chart(&self) -> Option<ListedChart<'_>> {
+        ListedChart::of(self)
     }
 
     pub fn kind(&self) -> RemoteKind {
@@ -133,14 +151,21 @@ impl RemoteSource {
 
     fn spelt_with_folder(&self, folder: &str) -> String {
         let mut text = self.address.clone();
-        if self.kind == RemoteKind::Git {
-            text.insert_str(0, "git::");
+        match self.kind {
+            RemoteKind::Git => text.insert_str(0, "git::"),
+            RemoteKind::Chart => text.insert_str(0, "chart::"),
+            RemoteKind::Oci | RemoteKind::Archive => {}
         }
         if !folder.is_empty() {
             text = format!("{text}//{folder}");
         }
         if let Some(git_ref) = &self.git_ref {
             text = format!("{text}?ref={git_ref}");
+        }
+        if let Some(version) = &self.chart_version {
+            // A `>` would end the package's path.
+            let version = version.replace('<', "%3C").replace('>', "%3E");
+            text = format!("{text}@{version}");
         }
         if let Some(query) = &self.query {
             text = format!("{text}?{}", hidden_query(query));

@@ -28,6 +28,10 @@ pub(super) fn source(written: &str) -> Result<RemoteSource, Diagnostic> {
         None if before_query.starts_with("oci://") => oci(before_query, query)?,
         None => archive(before_query, query)?,
     };
+    within_length_limit(source)
+}
+
+pub(super) fn within_length_limit(source: RemoteSource) -> Result<RemoteSource, Diagnostic> {
     if source.package().len() > LONGEST_NAME {
         let message = format!("this source is longer than the limit of {LONGEST_NAME} bytes");
         return Err(Diagnostic::error(message));
@@ -126,6 +130,7 @@ fn with_scheme(kind: RemoteKind, url: &str) -> Result<RemoteSource, Diagnostic> 
         login: login.map(str::to_owned),
         query: None,
         git_ref: None,
+        chart_version: None,
         folder,
     })
 }
@@ -147,6 +152,7 @@ fn like_scp(url: &str) -> Result<RemoteSource, Diagnostic> {
         login: None,
         query: None,
         git_ref: None,
+        chart_version: None,
         folder,
     })
 }
@@ -247,6 +253,6 @@ fn not_a_git_url() -> Diagnostic {
     mistake("git cannot be given this kind of URL", GIT_FORMS)
 }
 
-fn mistake(message: &str, help: &str) -> Diagnostic {
+pub(super) fn mistake(message: &str, help: &str) -> Diagnostic {
     Diagnostic::error(message).help(help)
 }
