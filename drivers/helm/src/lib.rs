@@ -1,5 +1,12 @@
 //! Renders Helm charts, as a component that is handed all it knows.
 
+mod budget;
+mod draws;
+mod failure;
+mod function;
+mod sprig;
+mod value;
+
 use bindings::exports::caisson::renderer::rendering::{File, Guest};
 
 mod bindings {
