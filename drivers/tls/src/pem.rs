@@ -1,4 +1,4 @@
-//! Reads PEM text as people really pass it around, and writes it in the strict form.
+//! Reads PEM text as people really pass it around.
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
@@ -124,17 +124,4 @@ pub(crate) fn hide_fields_with_keys(fields: &[&str], config: &Draft, diff: &mut 
             diff.secret_config.push(path);
         }
     }
-}
-
-pub(crate) fn write(label: &str, der: &[u8]) -> String {
-    write_with_width(label, der, 64)
-}
-
-pub(crate) fn write_with_width(label: &str, bytes: &[u8], width: usize) -> String {
-    let mut text = format!("{BEGIN}{label}{DASHES}\n");
-    for line in BASE64_STANDARD.encode(bytes).as_bytes().chunks(width) {
-        text += &String::from_utf8_lossy(line);
-        text.push('\n');
-    }
-    text + &format!("{DASHES}END {label}{DASHES}\n")
 }

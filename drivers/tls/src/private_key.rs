@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+use caisson_pki::key::Key;
 use caisson_sdk::marks::{force_new, secret};
 use caisson_sdk::{Diff, Draft, Field, Object, Prior, Progress, Resource, Result};
 use der::Encode;
@@ -14,7 +15,7 @@ use sha2::{Digest, Sha256};
 use crate::errors::{bug, invalid};
 use crate::in_state::{self, lives_in_state};
 use crate::keys::openssh::OpensshKey;
-use crate::keys::{Algorithm, Key, is_same_key};
+use crate::keys::{Algorithm, algorithm_of, generate_key, is_same_key, read_key};
 use crate::{Tls, pem};
 
 /// A private key for TLS or SSH. The `id` is unrelated to it.
@@ -103,7 +104,7 @@ impl Resource for PrivateKey {
     fn create(self, driver: &mut Tls, _: &str) -> Result<Progress<Self>> {
         let key = match &self.existing {
             Some(existing) => Some(read_existing(existing, self.algorithm)?),
-            None => Key::generate(self.algorithm, &mut driver.rsa_search)?,
+            None => generate_key(self.algorithm, &mut driver.rsa_search)?,
         };
         let Some(key) = key else {
             // The operation is journalled beside this config, and is sealed if the config is.
@@ -132,8 +133,8 @@ impl Resource for PrivateKey {
 
 /// The algorithm must be the key's own, or a later replace would quietly make another kind of key.
 fn read_existing(text: &str, algorithm: Algorithm) -> Result<Key> {
-    let key = Key::read("existing", text)?;
-    let problem = match key.algorithm() {
+    let key = read_key("existing", text)?;
+    let problem = match algorithm_of(&key) {
         Some(found) if found == algorithm => return Ok(key),
         Some(found) => format!(
             "is another kind of key; set `algorithm` to {}",
@@ -148,13 +149,13 @@ fn read_existing(text: &str, algorithm: Algorithm) -> Result<Key> {
 
 impl Outputs {
     fn of(key: &Key) -> Result<Self> {
-        let public_der = key.public_key()?.to_der().map_err(bug)?;
+        let public_der = key.public_key().map_err(bug)?.to_der().map_err(bug)?;
         let openssh = OpensshKey::of(key)?;
         Ok(Self {
-            private_key_pem: key.pkcs8_pem()?,
-            private_key_traditional_pem: key.traditional_pem()?,
+            private_key_pem: key.pkcs8_pem().map_err(bug)?,
+            private_key_traditional_pem: key.traditional_pem().map_err(bug)?,
             private_key_openssh: openssh.private_file(),
-            public_key_pem: pem::write("PUBLIC KEY", &public_der),
+            public_key_pem: caisson_pki::pem::write("PUBLIC KEY", &public_der),
             public_key_sha256: hex::encode(Sha256::digest(&public_der)),
             public_key_openssh: openssh.public_line(),
             openssh_fingerprint: openssh.sha256_fingerprint(),

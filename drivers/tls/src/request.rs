@@ -5,8 +5,9 @@ use caisson_sdk::{Diff, Draft, Error, Object, Prior, Progress, Resource, Result}
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::errors::bug;
 use crate::in_state::{self, lives_in_state};
-use crate::keys::Key;
+use crate::keys::read_key;
 use crate::x509::alt_names::AltNames;
 use crate::x509::request::Holder;
 use crate::x509::subject::Subject;
@@ -96,9 +97,9 @@ impl CertificateRequest {
 
     fn sign(&self) -> Result<Outputs> {
         self.check_names()?;
-        let key = Key::read("privateKeyPem", &self.private_key_pem)?;
+        let key = read_key("privateKeyPem", &self.private_key_pem)?;
         let holder = Holder {
-            public_key: key.public_key()?,
+            public_key: key.public_key().map_err(bug)?,
             subject: self.subject.to_name()?,
             alt_names: self.alt_names.to_general_names()?,
         };

@@ -1,10 +1,11 @@
 //! The CA that signs a certificate.
 
+use caisson_pki::key::Key;
 use caisson_sdk::{Result, log};
 
 use super::config::{Ca, Certificate};
-use crate::errors::invalid;
-use crate::keys::Key;
+use crate::errors::{bug, invalid};
+use crate::keys::read_key;
 use crate::time::{now, write_moment};
 use crate::x509::certificate::{Claims, SignedCertificate};
 
@@ -20,8 +21,8 @@ pub(super) struct Authority {
 impl Authority {
     pub(super) fn read(ca: &Ca) -> Result<Self> {
         let mut given = SignedCertificate::read_all(CERTIFICATE_FIELD, &ca.certificate_pem)?;
-        let key = Key::read(KEY_FIELD, &ca.private_key_pem)?;
-        let public_key = key.public_key()?;
+        let key = read_key(KEY_FIELD, &ca.private_key_pem)?;
+        let public_key = key.public_key().map_err(bug)?;
 
         // A bundle may hold a CA both before and after its renewal, and in any order.
         given.sort_by_key(|certificate| certificate.claims.not_after);

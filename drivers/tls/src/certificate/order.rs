@@ -1,5 +1,6 @@
 //! A config whose keys have been read, and the two ways to get its certificate.
 
+use caisson_pki::key::Key;
 use caisson_sdk::Result;
 use der::oid::db::rfc5912;
 use serde_json::json;
@@ -8,7 +9,7 @@ use sha2::{Digest, Sha256};
 use super::authority::Authority;
 use super::config::{Certificate, Outputs};
 use crate::errors::{bug, invalid};
-use crate::keys::Key;
+use crate::keys::read_key;
 use crate::time::{now, write_moment};
 use crate::x509::alt_names;
 use crate::x509::certificate::{Claims, SignedCertificate};
@@ -207,9 +208,9 @@ pub(super) fn read_holder(config: &Certificate) -> Result<(Holder, Option<Key>)>
         config.alt_names.to_general_names()?,
     );
     if let Some(text) = &config.private_key_pem {
-        let key = Key::read("privateKeyPem", text)?;
+        let key = read_key("privateKeyPem", text)?;
         let holder = Holder {
-            public_key: key.public_key()?,
+            public_key: key.public_key().map_err(bug)?,
             subject,
             alt_names,
         };

@@ -2,14 +2,14 @@
 
 use base64::Engine;
 use base64::prelude::{BASE64_STANDARD, BASE64_STANDARD_NO_PAD};
+use caisson_pki::key::Key;
+use caisson_pki::pem;
 use caisson_sdk::Result;
 use md5::Md5;
 use rsa::traits::{PrivateKeyParts, PublicKeyParts};
 use sha2::{Digest, Sha256};
 
-use super::Key;
 use crate::errors::bug;
-use crate::pem;
 
 const BLOCK_BYTES: usize = 8;
 const LINE_WIDTH: usize = 70;
@@ -22,7 +22,7 @@ pub(crate) struct OpensshKey {
 
 impl OpensshKey {
     pub(crate) fn of(key: &Key) -> Result<Self> {
-        let public_key = key.public_key()?;
+        let public_key = key.public_key().map_err(bug)?;
         let point = public_key.subject_public_key.raw_bytes();
         let ecdsa = |type_name, curve: &str, scalar: &[u8]| {
             let public = [string(curve.as_bytes()), string(point)].concat();

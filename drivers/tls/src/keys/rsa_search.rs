@@ -4,18 +4,14 @@
 //! cannot be interrupted, so on a busy machine it would now and then pass a call's deadline.
 
 use std::collections::BTreeMap;
-use std::num::NonZeroU32;
 use std::time::{Duration, Instant};
 
+use caisson_pki::primes;
 use caisson_sdk::Result;
-use crypto_primes::hazmat::SmallFactorsSieve;
-use crypto_primes::{Flavor, is_prime};
 use rsa::BoxedUint;
 
 use super::fill_randomly;
 use crate::errors::bug;
-
-const PUBLIC_EXPONENT: u32 = 65_537;
 
 pub(crate) struct RsaSearch {
     /// One call gives up after this long.
@@ -41,8 +37,7 @@ impl RsaSearch {
                 self.unpaired_primes.insert(key_bits, prime);
                 continue;
             };
-            // This fails for the rare prime that does not suit the exponent.
-            if let Ok(key) = rsa::PrivateKey::from_p_q(first, prime, PUBLIC_EXPONENT.into()) {
+            if let Some(key) = primes::rsa_key(first, prime) {
                 return Ok(Some(key));
             }
         }
@@ -54,12 +49,8 @@ impl RsaSearch {
 fn find_prime(bits: u32, deadline: Instant) -> Result<Option<BoxedUint>> {
     let mut bytes = vec![0; bits as usize / 8];
     fill_randomly(&mut bytes)?;
-    // With the two highest bits set, the product of two primes has the full length.
-    bytes[0] |= 0b1100_0000;
-    let start = BoxedUint::from_be_slice(&bytes, bits).map_err(bug)?;
-    let most_bits = NonZeroU32::try_from(bits).map_err(bug)?;
-    for candidate in SmallFactorsSieve::new(start, most_bits, false).map_err(bug)? {
-        if is_prime(Flavor::Any, &candidate) {
+    for candidate in primes::candidates(bytes).map_err(bug)? {
+        if primes::is_prime(&candidate) {
             return Ok(Some(candidate));
         }
         if Instant::now() >= deadline {

@@ -1,49 +1,12 @@
-//! Makes and checks the signatures of certificates and requests.
+//! Checks the signatures of certificates and requests.
 
-use caisson_sdk::Result;
-use der::asn1::{Any, ObjectIdentifier};
+use der::asn1::ObjectIdentifier;
 use der::oid::db::{rfc5912, rfc8410};
 use der::referenced::OwnedToRef;
-use getrandom::SysRng;
-use p256::ecdsa::signature::Signer;
 use p256::ecdsa::signature::hazmat::PrehashVerifier;
 use rsa::Pkcs1v15Sign;
 use sha2::{Digest, Sha256, Sha384, Sha512};
-use x509_cert::{AlgorithmIdentifier, SubjectPublicKeyInfo};
-
-use super::Key;
-use crate::errors::bug;
-
-pub(crate) fn algorithm_of(key: &Key) -> AlgorithmIdentifier {
-    let (oid, parameters) = match key {
-        Key::P256(_) => (rfc5912::ECDSA_WITH_SHA_256, None),
-        Key::P384(_) => (rfc5912::ECDSA_WITH_SHA_384, None),
-        Key::Ed25519(_) => (rfc8410::ID_ED_25519, None),
-        Key::Rsa(_) => (rfc5912::SHA_256_WITH_RSA_ENCRYPTION, Some(Any::null())),
-    };
-    AlgorithmIdentifier { oid, parameters }
-}
-
-/// One key and one message always give the same signature.
-pub(crate) fn sign(key: &Key, message: &[u8]) -> Result<Vec<u8>> {
-    Ok(match key {
-        Key::P256(key) => {
-            let signed = p256::ecdsa::SigningKey::from(key).try_sign(message);
-            let signature: p256::ecdsa::Signature = signed.map_err(bug)?;
-            signature.to_der().as_bytes().to_vec()
-        }
-        Key::P384(key) => {
-            let signed = p384::ecdsa::SigningKey::from(key).try_sign(message);
-            let signature: p384::ecdsa::Signature = signed.map_err(bug)?;
-            signature.to_der().as_bytes().to_vec()
-        }
-        Key::Ed25519(key) => key.try_sign(message).map_err(bug)?.to_vec(),
-        // The randomness only blinds the computation.
-        Key::Rsa(key) => key
-            .pkcs1v15_sign_with_rng::<Sha256, _>(&mut SysRng, message)
-            .map_err(bug)?,
-    })
-}
+use x509_cert::SubjectPublicKeyInfo;
 
 /// Returns whether the signature is right, or `None` if the driver cannot check one of its kind.
 pub(crate) fn verify(

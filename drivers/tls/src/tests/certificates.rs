@@ -172,7 +172,7 @@ fn a_request_gives_its_key_and_names_and_nothing_else() {
         .unwrap();
     block.der[name_at] = b'c';
     check_refused(
-        &signing(&pem::write(&block.label, &block.der).into()),
+        &signing(&caisson_pki::pem::write(&block.label, &block.der).into()),
         "wrong signature",
     );
 }

@@ -1,23 +1,24 @@
 //! Reads and writes certificates.
 
+use caisson_pki::key::Key;
+use caisson_pki::signed::{ToBeSigned, serial_number};
 use caisson_sdk::Result;
+use der::Decode;
 use der::asn1::OctetString;
 use der::oid::AssociatedOid;
-use der::{Decode, Sequence};
 use x509_cert::ext::Extension;
 use x509_cert::ext::pkix::{
     AuthorityKeyIdentifier, BasicConstraints, SubjectAltName, SubjectKeyIdentifier,
 };
 use x509_cert::name::Name;
-use x509_cert::serial_number::SerialNumber;
 use x509_cert::time::Validity;
-use x509_cert::{AlgorithmIdentifier, SubjectPublicKeyInfo, TbsCertificate, Version};
+use x509_cert::{SubjectPublicKeyInfo, TbsCertificate, Version};
 
 use super::request::Holder;
 use super::signed::{extension, is_signed_by, sign};
 use super::usages::Usages;
 use crate::errors::{bug, invalid};
-use crate::keys::{Key, random_bytes, signatures};
+use crate::keys::random_bytes;
 use crate::pem;
 use crate::time::date_time;
 
@@ -41,35 +42,17 @@ pub(crate) struct SignedCertificate {
     pub(crate) der: Vec<u8>,
 }
 
-/// This is `TBSCertificate`. The library's own type can be read, but has no constructor.
-#[derive(Sequence)]
-struct ToBeSigned {
-    #[asn1(context_specific = "0")]
-    version: Version,
-    serial_number: SerialNumber,
-    signature: AlgorithmIdentifier,
-    issuer: Name,
-    validity: Validity,
-    subject: Name,
-    public_key: SubjectPublicKeyInfo,
-    #[asn1(context_specific = "3")]
-    extensions: Vec<Extension>,
-}
-
 impl Claims {
     pub(crate) fn sign(
         &self,
         key: &Key,
         issuer_key_id: Option<&[u8]>,
     ) -> Result<SignedCertificate> {
-        let mut serial_number = random_bytes::<16>()?;
-        // This keeps the number positive, and always of the same length.
-        serial_number[0] = serial_number[0] & 0x3f | 0x40;
         let (not_before, not_after) = (date_time(self.not_before)?, date_time(self.not_after)?);
         let content = ToBeSigned {
             version: Version::V3,
-            serial_number: SerialNumber::new(&serial_number).map_err(bug)?,
-            signature: signatures::algorithm_of(key),
+            serial_number: serial_number(random_bytes()?).map_err(bug)?,
+            signature: key.signature_algorithm(),
             issuer: self.issuer.clone(),
             validity: Validity::new(not_before.into(), not_after.into()),
             subject: self.holder.subject.clone(),
@@ -180,6 +163,6 @@ impl SignedCertificate {
     }
 
     pub(crate) fn to_pem(&self) -> String {
-        pem::write(LABEL, &self.der)
+        caisson_pki::pem::write(LABEL, &self.der)
     }
 }

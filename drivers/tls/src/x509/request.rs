@@ -1,5 +1,6 @@
 //! Reads and writes certificate requests.
 
+use caisson_pki::key::Key;
 use caisson_sdk::Result;
 use der::Decode;
 use der::oid::AssociatedOid;
@@ -12,7 +13,6 @@ use x509_cert::request::{CertReq, CertReqInfo, ExtensionReq, Version};
 
 use super::signed::{extension, is_signed_by, sign};
 use crate::errors::{bug, invalid};
-use crate::keys::Key;
 use crate::pem;
 
 const LABEL: &str = "CERTIFICATE REQUEST";
@@ -80,7 +80,7 @@ impl Holder {
             public_key: self.public_key.clone(),
             attributes: attributes.try_into().map_err(bug)?,
         };
-        Ok(pem::write(LABEL, &sign(&info, key)?))
+        Ok(caisson_pki::pem::write(LABEL, &sign(&info, key)?))
     }
 
     pub(super) fn alt_names_extension(&self) -> Result<Option<Extension>> {
