@@ -8,7 +8,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::failure::{Failure, answer};
+use crate::failure::{Failure, answer, refusal};
 use crate::manifest::Name;
 
 const NO_CLUSTER: &str = "no cluster is named: give the driver `credentials: [{ kubeconfig: true \
@@ -39,7 +39,8 @@ fn field_manager() -> String {
 
 pub(crate) struct Cluster {
     server: Option<String>,
-    namespace: String,
+    /// The namespace of the objects that name none.
+    pub namespace: String,
     pub field_manager: String,
     identify_by_url: bool,
     cluster_uids: BTreeMap<String, String>,
@@ -52,9 +53,19 @@ pub(crate) struct Cluster {
 }
 
 #[derive(Clone)]
-struct DiscoveredKind {
+pub(crate) struct DiscoveredKind {
     plural: String,
-    namespaced: bool,
+    pub namespaced: bool,
+}
+
+impl DiscoveredKind {
+    /// Returns the URL path of the kind's objects, in one namespace or in all.
+    pub(crate) fn collection(&self, api_version: &str, namespace: Option<&str>) -> String {
+        let scope = namespace
+            .map(|namespace| format!("/namespaces/{}", encode(namespace)))
+            .unwrap_or_default();
+        format!("{}{scope}/{}", root(api_version), self.plural)
+    }
 }
 
 /// Where an object is.
@@ -168,16 +179,8 @@ impl Cluster {
             (None, true) => Some(self.namespace.clone()),
             (namespace, _) => namespace.clone(),
         };
-        let scope = namespace
-            .as_ref()
-            .map(|namespace| format!("/namespaces/{}", encode(namespace)))
-            .unwrap_or_default();
-        let path = format!(
-            "{}{scope}/{}/{}",
-            root(&name.api_version),
-            kind.plural,
-            encode(&name.name)
-        );
+        let collection = kind.collection(&name.api_version, namespace.as_deref());
+        let path = format!("{collection}/{}", encode(&name.name));
         Ok(Some(Place {
             name: Name {
                 namespace,
@@ -212,7 +215,7 @@ impl Cluster {
         Ok(None)
     }
 
-    fn kind(&mut self, api_version: &str, kind: &str) -> Result<Option<DiscoveredKind>> {
+    pub(crate) fn kind(&mut self, api_version: &str, kind: &str) -> Result<Option<DiscoveredKind>> {
         let key = (api_version.to_owned(), kind.to_owned());
         if !self.kinds.contains_key(&key) {
             let list = self.get(&root(api_version))?.unwrap_or_default();
@@ -238,6 +241,37 @@ impl Cluster {
             Err(failure) if failure.code == 404 => Ok(None),
             answer => Ok(Some(answer?)),
         }
+    }
+
+    /// Asks for one of the forms in `accept`. The path must exist.
+    pub(crate) fn get_as(&self, path: &str, accept: &str) -> Result<Value> {
+        let request = Request::get(self.url(path)?).header("accept", accept);
+        Ok(answer(request.send()?)?)
+    }
+
+    /// Returns each state that the object has had since a `resourceVersion`, even if it is gone.
+    /// The server remembers them for a few minutes, and after that there are none.
+    pub(crate) fn versions_since(&self, place: &Place, version: &str) -> Result<Vec<Value>> {
+        let collection = place.path.rsplit_once('/').unwrap_or_default().0;
+        let response = self
+            .request("GET", collection)?
+            .query("watch", "true")
+            .query(
+                "fieldSelector",
+                &format!("metadata.name={}", place.name.name),
+            )
+            .query("resourceVersion", version)
+            .query("timeoutSeconds", "1")
+            .send()?;
+        if !response.is_success() {
+            return Err(refusal(&response).into());
+        }
+        let mut versions = Vec::new();
+        for line in response.text().lines() {
+            let event: Value = serde_json::from_str(line)?;
+            versions.push(event["object"].clone());
+        }
+        Ok(versions)
     }
 
     pub(crate) fn apply(
@@ -315,7 +349,7 @@ impl Cluster {
     }
 }
 
-fn root(api_version: &str) -> String {
+pub(crate) fn root(api_version: &str) -> String {
     format!(
         "/{}/{api_version}",
         if api_version.contains('/') {

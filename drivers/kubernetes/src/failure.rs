@@ -59,6 +59,11 @@ pub(crate) fn answer(response: Response) -> Result<Value, Failure> {
     if response.is_success() {
         return Ok(response.json()?);
     }
+    Err(refusal(&response))
+}
+
+/// Reads a response that is not a success.
+pub(crate) fn refusal(response: &Response) -> Failure {
     let status: Value = response.json().unwrap_or_default();
     let causes: Vec<Cause> = Vec::deserialize(&status["details"]["causes"]).unwrap_or_default();
     let message = status["message"].as_str().unwrap_or("no reason was given");
@@ -92,13 +97,13 @@ pub(crate) fn answer(response: Response) -> Result<Value, Failure> {
         .first()
         .map(Cause::path_before_lists)
         .filter(|path| !path.0.is_empty());
-    Err(Failure {
+    Failure {
         code: response.status,
         source,
         causes,
         error: Box::new(error),
         has_advice: false,
-    })
+    }
 }
 
 fn source_of(code: u16, status: &Value, causes: &[Cause]) -> RefusalSource {

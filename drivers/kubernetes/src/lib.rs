@@ -2,13 +2,16 @@
 
 mod cluster;
 mod compare;
+mod conditions;
 mod create;
 mod definition;
 mod dropped;
 mod estimate;
 mod failure;
 mod fields;
+mod hooks;
 mod immutable;
+mod lookups;
 mod manifest;
 mod merge;
 mod notes;
@@ -18,6 +21,8 @@ mod order;
 mod ownership;
 mod quantity;
 mod quota;
+mod readiness;
+mod release;
 mod replacement;
 mod report;
 mod secrets;
@@ -44,7 +49,13 @@ impl Driver for Cluster {
     const SUMMARY: &'static str = "Kubernetes objects of any kind, through server-side apply.";
 
     fn types() -> Vec<Type<Self>> {
-        vec![Type::of::<manifest::Manifest>()]
+        vec![
+            Type::of::<manifest::Manifest>(),
+            Type::of::<lookups::capabilities::Capabilities>(),
+            Type::of::<lookups::query::Query>(),
+            Type::of::<release::Release>(),
+            Type::of::<hooks::Hooks>(),
+        ]
     }
 
     fn grants() -> Vec<Grant> {

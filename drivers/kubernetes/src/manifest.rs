@@ -10,9 +10,13 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use crate::readiness::Readiness;
+
 /// A create stores its token in this annotation, to recognise its object if the reply is lost. The
 /// first update drops it.
 pub(crate) const TOKEN: &str = "caisson/create-token";
+/// kubectl keeps a copy of the whole manifest in this annotation.
+pub(crate) const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 pub(crate) const FORCE_CONFLICTS: &str = "forceConflicts";
 
 /// These groups, followed by `.k8s.io`, belong to Kubernetes itself. Its other groups have no dot,
@@ -92,6 +96,11 @@ pub(crate) struct Outputs {
     pub uid: String,
     /// The object's status, for `waitFor`. Empty until a controller reports one.
     pub status: Map<String, Value>,
+    /// What the status says of the object's progress, for `waitFor` and `failWhen`.
+    // An older record lacks it until the object is next read.
+    #[schemars(with = "Readiness")]
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub readiness: Option<Readiness>,
     /// The whole live object, with what the server filled in. Secret if any of the config is.
     #[schemars(transform = derived_from(&[]))]
     pub object: Value,
@@ -160,9 +169,7 @@ impl Name {
             ("name", Some(&self.name)),
             ("namespace", self.namespace.as_ref()),
         ] {
-            if text
-                .is_some_and(|text| matches!(&**text, "" | "." | "..") || text.contains(['/', '%']))
-            {
+            if text.is_some_and(|text| !is_path_segment(text)) {
                 let message =
                     format!("a {field} cannot be empty, `.` or `..`, nor hold `/` or `%`");
                 return Err(Error::invalid(message).at(["metadata", field]));
@@ -222,10 +229,24 @@ impl fmt::Display for Name {
 /// Returns whether the object is of this kind, in any version of the group. The core group is the
 /// empty one.
 pub(crate) fn is_kind(object: &Value, group: &str, kind: &str) -> bool {
-    let Some(api_version) = object["apiVersion"].as_str() else {
-        return false;
-    };
-    object["kind"] == kind && api_version.split_once('/').unwrap_or_default().0 == group
+    object["kind"] == kind && object["apiVersion"].is_string() && group_of(object) == group
+}
+
+pub(crate) fn group_of(object: &Value) -> &str {
+    let api_version = object["apiVersion"].as_str().unwrap_or_default();
+    api_version.split_once('/').unwrap_or_default().0
+}
+
+/// Returns whether the server would take the text as a name in a URL.
+pub(crate) fn is_path_segment(text: &str) -> bool {
+    !matches!(text, "" | "." | "..") && !text.contains(['/', '%'])
+}
+
+/// Returns whether the text has the form `VERSION` or `GROUP/VERSION`.
+pub(crate) fn is_api_version(text: &str) -> bool {
+    let is_plain = |character: char| matches!(character, 'a'..='z' | '0'..='9' | '.' | '-');
+    text.splitn(2, '/')
+        .all(|part| is_path_segment(part) && part.chars().all(is_plain))
 }
 
 pub(crate) fn is_secret(object: &Value) -> bool {

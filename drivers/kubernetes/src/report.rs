@@ -5,6 +5,7 @@ use serde_json::Value;
 
 use crate::manifest::{self, Manifest, Name, Outputs};
 use crate::notes::Notes;
+use crate::readiness::Readiness;
 use crate::view;
 
 /// Turns a live object into the host's form, with the settings that this config speaks of.
@@ -24,6 +25,7 @@ pub(crate) fn report(live: Value, config: &Value, notes: &Notes) -> Result<Objec
         namespace,
         uid,
         status,
+        readiness: Some(Readiness::of(&live)),
         object: view::without_bookkeeping(live),
     };
     let id = Name::recorded(&manifest, &outputs)?.to_string();

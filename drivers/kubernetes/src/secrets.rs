@@ -40,8 +40,14 @@ impl Secrets {
     /// A create or an update is not told which fields of its config are secret. The host hides
     /// those.
     pub(crate) fn of_unmarked(config: &Value) -> Self {
+        Self::of_each_unmarked(std::slice::from_ref(config))
+    }
+
+    pub(crate) fn of_each_unmarked(manifests: &[Value]) -> Self {
         let mut secrets = Self::default();
-        secrets.learn(config, |_| false);
+        for manifest in manifests {
+            secrets.learn(manifest, |_| false);
+        }
         secrets
     }
 

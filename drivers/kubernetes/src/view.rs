@@ -5,7 +5,7 @@ use base64::prelude::BASE64_STANDARD;
 use serde_json::{Map, Value};
 
 use crate::fields::{self, Field};
-use crate::manifest::{FORCE_CONFLICTS, TOKEN, is_aggregated_role, is_secret};
+use crate::manifest::{FORCE_CONFLICTS, LAST_APPLIED, TOKEN, is_aggregated_role, is_secret};
 use crate::quantity;
 
 /// The fields by which the elements of Kubernetes' lists are usually matched.
@@ -29,9 +29,7 @@ pub(crate) fn without_bookkeeping(mut object: Value) -> Value {
     if let Some(metadata) = object.get_mut("metadata").and_then(Value::as_object_mut) {
         metadata.remove("managedFields");
         if let Some(Value::Object(annotations)) = metadata.get_mut("annotations") {
-            annotations.retain(|key, _| {
-                key != TOKEN && key != "kubectl.kubernetes.io/last-applied-configuration"
-            });
+            annotations.retain(|key, _| key != TOKEN && key != LAST_APPLIED);
         }
         metadata.retain(|key, value| {
             key != "annotations" || value.as_object().is_some_and(|all| !all.is_empty())

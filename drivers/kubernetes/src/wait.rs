@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::cluster::Cluster;
+use crate::conditions;
 use crate::manifest::{self, Manifest};
 use crate::notes::Notes;
 use crate::report::report;
@@ -113,8 +114,9 @@ impl Wait {
                     return report(live, config, notes).map(Progress::from);
                 }
                 if now().saturating_sub(*since) >= NAMING_PATIENCE
-                    && let Some(reason) = condition(&live, "NamesAccepted", "False")
+                    && let Some(refusal) = conditions::find(&live, "NamesAccepted", "False")
                 {
+                    let reason = refusal.message();
                     let message =
                         format!("the cluster does not accept the definition's names: {reason}");
                     return Err(Error::invalid(message)
@@ -158,8 +160,8 @@ fn obstacle_to_delete(live: &Value) -> Option<String> {
             "NamespaceFinalizersRemaining",
             "NamespaceDeletionDiscoveryFailure",
         ] {
-            if let Some(reason) = condition(live, kind, "True") {
-                obstacles.push(format!("what is in it ({reason})"));
+            if let Some(condition) = conditions::find(live, kind, "True") {
+                obstacles.push(format!("what is in it ({})", condition.message()));
             }
         }
     }
@@ -171,22 +173,11 @@ fn obstacle_to_delete(live: &Value) -> Option<String> {
 }
 
 fn is_established(definition: &Value) -> bool {
-    condition(definition, "Established", "True").is_some()
-        && condition(definition, "NamesAccepted", "False").is_none()
+    conditions::find(definition, "Established", "True").is_some()
+        && conditions::find(definition, "NamesAccepted", "False").is_none()
 }
 
-/// Returns the message of the object's condition of this type, if it has that status.
-fn condition<'a>(live: &'a Value, kind: &str, status: &str) -> Option<&'a str> {
-    let mut conditions = live["status"]["conditions"]
-        .as_array()
-        .into_iter()
-        .flatten();
-    let found =
-        conditions.find(|condition| condition["type"] == kind && condition["status"] == status)?;
-    Some(found["message"].as_str().unwrap_or_default())
-}
-
-fn now() -> Duration {
+pub(crate) fn now() -> Duration {
     SystemTime::now()
         .duration_since(SystemTime::UNIX_EPOCH)
         .unwrap_or_default()

@@ -1,0 +1,59 @@
+//! The config of `kubernetes.hooks`.
+
+use std::fmt;
+
+use caisson_sdk::Path;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use crate::manifest;
+
+/// The hooks of a `chart` stack for one event, which are run as Helm runs them.
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub(crate) struct Hooks {
+    /// The hooks of a delete event run when this resource is deleted. All others run when it is
+    /// created or updated.
+    pub event: Event,
+    /// Changing it updates the resource, although the objects are the same.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    fingerprint: Option<String>,
+    /// Whole manifests, in the order in which they run. A Secret's entries are secret.
+    #[schemars(with = "Vec<Map<String, Value>>")]
+    pub objects: Vec<Value>,
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Event {
+    PreInstall,
+    PostInstall,
+    PreUpgrade,
+    PostUpgrade,
+    PreDelete,
+    PostDelete,
+}
+
+impl Event {
+    pub(super) fn is_delete(self) -> bool {
+        matches!(self, Self::PreDelete | Self::PostDelete)
+    }
+}
+
+impl fmt::Display for Event {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+pub(super) fn secret_paths(objects: &[Value]) -> Vec<Path> {
+    let mut paths = Vec::new();
+    for (index, object) in objects.iter().enumerate() {
+        for field in ["data", "stringData"] {
+            if manifest::is_secret(object) && object.get(field).is_some() {
+                paths.push(Path::from("objects").index(index).key(field));
+            }
+        }
+    }
+    paths
+}
