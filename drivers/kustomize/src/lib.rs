@@ -1,6 +1,20 @@
 //! Reads manifests, and builds kustomizations and Flux repositories, as a component that is handed all it knows.
 
+mod documents;
+mod field;
+mod files;
+mod id;
+mod manifests;
+mod patch;
+mod paths;
+mod selector;
+mod stack_patches;
+mod tree;
+
 use bindings::exports::caisson::renderer::rendering::{File, Guest};
+use caisson_model::rendering::Problem;
+use caisson_model::rendering::manifests::{KustomizeRequest, ManifestsReply};
+use caisson_model::stored;
 
 mod bindings {
     use super::Component;
@@ -15,7 +29,20 @@ mod bindings {
 struct Component;
 
 impl Guest for Component {
-    fn render(_request: String, _files: Vec<File>) -> String {
-        r#"{"failed":[]}"#.to_owned()
+    fn render(request: String, files: Vec<File>) -> String {
+        let files = files
+            .into_iter()
+            .map(|file| (file.path, file.bytes))
+            .collect();
+        let reply = match stored::from_slice(request.as_bytes()) {
+            Ok(KustomizeRequest::Manifests(request)) => {
+                serde_json::to_string(&manifests::render(request, files))
+            }
+            _ => {
+                let message = "the request to kustomize cannot be read; this is a bug in Caisson";
+                serde_json::to_string(&ManifestsReply::Failed(vec![Problem::error(message)]))
+            }
+        };
+        reply.expect("every reply has a JSON form")
     }
 }

@@ -144,9 +144,13 @@ impl Manifest {
 
     /// Returns a label such as `HelmRelease apps/web`.
     pub fn label(&self) -> String {
-        let shown = |keys: &[&str]| match self.value.at(keys) {
-            Some(value) if value.marks.is_secret() => Some(caisson_model::SECRET_TEXT.into()),
-            _ => self.text(keys),
+        Self::label_of(&self.value)
+    }
+
+    pub fn label_of(object: &Value) -> String {
+        let shown = |keys: &[&str]| match object.at(keys)? {
+            value if value.marks.is_secret() => Some(caisson_model::SECRET_TEXT.into()),
+            value => value.to_text().ok().filter(|text| !text.is_empty()),
         };
         let (kind, name) = (
             shown(&["kind"]).unwrap_or_default(),

@@ -23,6 +23,8 @@ pub struct Node {
     /// This is the span of a scalar, or of a container's start.
     pub span: Range<Position>,
     pub role: Role,
+    /// Only [`Dialect::Kustomize`] fills this in.
+    pub spelling: Spelling,
     /// Of two children with one key, the later counts. The children of a list have no key.
     children: Vec<Child>,
 }
@@ -37,6 +39,17 @@ pub enum Role {
     MergeKey,
 }
 
+/// How a scalar is written, which shows in what kustomize makes of it.
+#[derive(Clone, Default)]
+pub enum Spelling {
+    #[default]
+    Ordinary,
+    /// It is in quotes, or is a block.
+    Quoted,
+    /// It is bare and is not read as this text, like `1.10`, `~` or nothing at all.
+    Bare(Text),
+}
+
 #[derive(Clone)]
 pub struct Child {
     key: Option<Text>,
@@ -45,7 +58,17 @@ pub struct Child {
     pub node: Rc<Node>,
 }
 
+impl Child {
+    pub fn key(&self) -> Option<&Text> {
+        self.key.as_ref()
+    }
+}
+
 impl Node {
+    pub fn children(&self) -> &[Child] {
+        &self.children
+    }
+
     pub fn field(&self, key: &str) -> Option<&Child> {
         self.children
             .iter()

@@ -10,7 +10,7 @@ use granit_parser::{ErrorKind, Event, Marker, Parser, ScalarStyle, ScanError, St
 
 use super::repair::{self, Repair};
 use super::scalar::{is_merge_tag, unknown_tag};
-use super::{Child, Dialect, Error, Node, Position, Role};
+use super::{Child, Dialect, Error, Node, Position, Role, Spelling};
 use crate::data::{Data, Failure, Marks, Value, budget};
 
 /// An iterator over the documents of a text. It ends after an error.
@@ -183,20 +183,27 @@ impl<'a> Reader<'a> {
                     }
                     _ => Role::Ordinary,
                 };
-                let value = match tag {
+                let read = match tag {
                     Some(tag) if role != Role::MergeKey => self.dialect.tagged(&value, &tag),
                     _ if is_plain => self.dialect.plain(&value),
                     _ => Ok(value.as_ref().into()),
                 };
-                let value = value
-                    .map_err(error)?
-                    .marked(&Marks::secret_if(self.is_secret(&span)));
+                let read = read.map_err(error)?;
+                let spelling = match self.dialect {
+                    Dialect::Kustomize if !is_plain => Spelling::Quoted,
+                    Dialect::Kustomize if read.as_str() != Some(&value) => {
+                        Spelling::Bare(value.as_ref().into())
+                    }
+                    _ => Spelling::Ordinary,
+                };
+                let value = read.marked(&Marks::secret_if(self.is_secret(&span)));
                 (
                     anchor_id,
                     Node {
                         value,
                         span: span.clone(),
                         role,
+                        spelling,
                         children: Vec::new(),
                     },
                 )
@@ -252,6 +259,7 @@ impl<'a> Reader<'a> {
             value,
             span,
             role: Role::Ordinary,
+            spelling: Spelling::Ordinary,
             children,
         })
     }
@@ -310,6 +318,7 @@ impl<'a> Reader<'a> {
             value: Value::shaped_map(entries.collect(), shape),
             span,
             role: Role::Ordinary,
+            spelling: Spelling::Ordinary,
             children,
         })
     }
