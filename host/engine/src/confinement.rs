@@ -16,7 +16,7 @@ pub(crate) struct Confinement {
     /// The stored secrets, and whatever has been computed from them.
     guarded: RefCell<HashSet<String>>,
     /// The secrets that each driver had for each target.
-    entrusted: HashMap<(Address, Target), HashSet<String>>,
+    entrusted: RefCell<HashMap<(Address, Target), HashSet<String>>>,
     recorded_drivers: BTreeMap<Address, DriverRecord>,
 }
 
@@ -53,13 +53,28 @@ impl Confinement {
         }
         Self {
             guarded: RefCell::new(guarded),
-            entrusted,
+            entrusted: RefCell::new(entrusted),
             recorded_drivers: state.drivers.clone(),
         }
     }
 
     pub(crate) fn guard(&self, value: &Value) {
         self.guarded.borrow_mut().extend(secret_texts(value));
+    }
+
+    /// Guards what was computed from secrets that a driver may have, and lets that driver alone
+    /// have it too.
+    pub(crate) fn guard_for(&self, driver: &Address, target: &Target, value: &Value) {
+        let mut entrusted = self.entrusted.borrow_mut();
+        let secrets = entrusted
+            .entry((driver.clone(), target.clone()))
+            .or_default();
+        for secret in secret_texts(value) {
+            // A secret that was guarded already keeps the drivers that it had.
+            if self.guarded.borrow_mut().insert(secret.clone()) {
+                secrets.insert(secret);
+            }
+        }
     }
 
     pub(crate) fn guards_any_of(&self, value: &Value) -> bool {
@@ -91,6 +106,7 @@ impl Confinement {
         if let Some(target) = recipient.target
             && let Some(secrets) = self
                 .entrusted
+                .borrow()
                 .get(&(recipient.name.clone(), target.clone()))
             && secrets.contains(secret)
         {

@@ -175,6 +175,11 @@ impl Recorder {
         answer
     }
 
+    /// This is not recorded, so ask it only beside a read of the same path.
+    pub(crate) fn is_folder(&self, path: &str, within: Option<&str>) -> bool {
+        matches!(self.inputs.list_shallow(path, within), Ok(Some(_)))
+    }
+
     pub(crate) fn listed_files(&self) -> Vec<String> {
         self.listed.borrow().iter().cloned().collect()
     }

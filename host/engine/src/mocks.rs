@@ -80,6 +80,8 @@ impl Mock {
                     let help = format!("mock a resource or a lookup inside it, as `{name}/NAME`");
                     return Err(mistake(format!("`{name}` is a nested stack")).help(help));
                 }
+                // What is inside it shows only once it has been rendered.
+                (BlockKind::Stack(nested), false) if nested.generator.is_some() => return Ok(()),
                 (BlockKind::Stack(nested), false) => match nested.stack {
                     Ok(index) => stack_index = index,
                     Err(_) => return Ok(()),

@@ -22,6 +22,8 @@ use crate::protocol::io::Io;
 use crate::protocol::request::{DriverId, Milestone, Request};
 use crate::secrets::Secrets;
 
+const MOST_RENDERINGS_AT_ONCE: usize = 4;
+
 pub(crate) struct Session {
     pub io: Io,
     pub project: Rc<Project>,
@@ -37,12 +39,29 @@ pub(crate) struct Session {
     pub other_stacks: OtherStacks,
     /// Bounds the calls in flight over all drivers.
     pub call_slots: Semaphore,
+    pub renderer_slots: Semaphore,
     pub started_ms: u64,
+    /// This is set once a chart has been rendered, or by the saved plan that is being applied.
+    pub chart_entropy: Cell<Option<ChartEntropy>>,
     /// Our copy of the state, which follows each commit.
     state: RefCell<Snapshot>,
     values_component: RefCell<Box<dyn Evaluator>>,
     driver_ids: RefCell<HashMap<(Address, Rights), DriverId>>,
     counter: Cell<u32>,
+}
+
+/// What charts draw their random values and times from. All the rounds of a command share it, and a
+/// saved plan passes it on to its apply, so that they agree on each new password.
+#[derive(Clone, Copy)]
+pub(crate) struct ChartEntropy {
+    pub seed: [u8; 32],
+    pub now_ms: u64,
+}
+
+impl std::fmt::Debug for ChartEntropy {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.write_str(caisson_model::SECRET_TEXT)
+    }
 }
 
 /// Whether a command may contact the systems behind its drivers to learn their types.
@@ -66,10 +85,12 @@ impl Session {
         } = context;
         Rc::new(Self {
             started_ms: io.now_ms(),
+            chart_entropy: Cell::new(None),
             io,
             project,
             connectivity,
             call_slots: Semaphore::new(settings.parallelism.max(1) as usize),
+            renderer_slots: Semaphore::new(MOST_RENDERINGS_AT_ONCE),
             confinement: settings
                 .confine_secrets
                 .then(|| Confinement::new(&snapshot)),
@@ -150,6 +171,15 @@ impl Session {
     /// Returns a fresh idempotency token of 32 hex digits.
     pub(crate) fn new_token(&self) -> Token {
         hex::encode(&self.random_bytes()[..16]).into()
+    }
+
+    pub(crate) fn entropy_for_charts(&self) -> ChartEntropy {
+        let entropy = self.chart_entropy.get().unwrap_or_else(|| ChartEntropy {
+            seed: self.random_bytes(),
+            now_ms: self.started_ms,
+        });
+        self.chart_entropy.set(Some(entropy));
+        entropy
     }
 
     pub(crate) fn random_below(&self, bound: u64) -> u64 {

@@ -73,6 +73,7 @@ async fn start_and_run(
     } = options;
     if let Some(saved) = &saved {
         saved.check_inputs(session).map_err(Error::Stale)?;
+        session.chart_entropy.set(saved.chart_entropy);
         let allow_replace = [options.allow_replace, saved.options.allow_replace.clone()].concat();
         options = PlanOptions {
             allow_replace,

@@ -15,7 +15,7 @@ use crate::plan::advice::lost_output_advice;
 use crate::plan::decision::{Decision, Promise, Replace, ReplaceOrder, Work};
 use crate::recovery::open_mutation::{Completeness, MutationResult, OpenMutation};
 use crate::reports::plan::ActionKind;
-use crate::resolve::instance::{FinalValues, Instance};
+use crate::resolve::instance::{FinalValues, Instance, Origin};
 
 // The branches are boxed, since a job is as large as its largest one.
 impl Job<'_> {
@@ -25,6 +25,15 @@ impl Job<'_> {
         if let Work::RewriteRecord { record, .. } = &decision.work {
             self.commit(vec![Change::PutRecord(record.clone())]).await?;
             return Ok(None);
+        }
+        if let Origin::WatcherOf(object) = instance.origin {
+            let address = &self.round().graph[object].address;
+            // A saved plan leaves out what it did not show.
+            let Some(record) = self.session().current_record(address) else {
+                return Err(JobError::Skipped(format!("`{address}` has not been made")));
+            };
+            let fields = Box::pin(self.wait_for_condition(instance, record)).await?;
+            return Ok(Some(fields));
         }
         let values = self.final_values(instance)?;
         if instance.is_lookup {
@@ -44,6 +53,9 @@ impl Job<'_> {
         } else {
             Box::pin(self.update(decision, &values)).await?
         };
+        if instance.origin == Origin::Generated {
+            return Ok(Some(instance.fields_of(&record)));
+        }
         Box::pin(self.wait_for_condition(instance, record))
             .await
             .map(Some)

@@ -14,6 +14,7 @@ use crate::plan::decisions::Removal;
 use crate::protocol::request::{ActionInfo, Progress, Request};
 use crate::reports::apply::{ActionError, Outcome, Status};
 use crate::reports::plan::{ActionKind, Note};
+use crate::resolve::instance::Origin;
 use crate::round::planned_round::Round;
 use crate::schedule::steps::{Step, StepGraph, StepId, apply_step};
 use crate::wording::{listed, shell_word};
@@ -252,13 +253,15 @@ fn end_in_failure(job: &mut Job<'_>, work: StepWork<'_>, error: JobError) -> Act
     let (status, message, is_error) = describe_failure(job, error);
     // A lookup is no action, so it has no outcome to carry its error.
     if is_error
-        && work
-            .decision()
-            .is_some_and(|decision| decision.instance.is_lookup)
+        && let Some(decision) = work.decision()
+        && decision.instance.is_lookup
     {
-        job.notes
-            .errors
-            .push(ActionError::new(&address, "lookup", message.clone()));
+        let action = match decision.instance.origin {
+            Origin::WatcherOf(_) => "wait",
+            Origin::Written | Origin::Generated => "lookup",
+        };
+        let error = ActionError::new(&address, action, message.clone());
+        job.notes.errors.push(error);
     }
     ActionEnd {
         outcome: outcome(job, status, Some(message)),

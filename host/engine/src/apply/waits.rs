@@ -146,11 +146,13 @@ impl Job<'_> {
                 Readiness::NotYet(Some(error)) => format!(" ({error})"),
                 Readiness::Failed(readings) => {
                     return Err(JobError::Failed(failed_for_good(
-                        &instance.address,
+                        record.address(),
+                        wait,
                         &readings,
                     )));
                 }
             };
+            let (not_yet, awaited_moment) = wait.words();
             if self.is_halted() || self.is_overdue(limit_ms) {
                 let why = if self.is_halted() {
                     "the run was stopped"
@@ -158,17 +160,16 @@ impl Job<'_> {
                     "timed out"
                 };
                 return Err(JobError::Failed(format!(
-                    "{why} before `waitFor` held{last_error}"
+                    "{why} before {awaited_moment}{last_error}"
                 )));
             }
 
-            self.pause(delay_ms, format!("`waitFor` does not hold yet{last_error}"))
-                .await;
+            self.pause(delay_ms, format!("{not_yet}{last_error}")).await;
             delay_ms = LONGEST_CONDITION_DELAY_MS.min(delay_ms * 2);
             let Some(live) = client.refresh(&record).await? else {
-                return Err(JobError::Failed(
-                    "the object was deleted before `waitFor` held".to_owned(),
-                ));
+                return Err(JobError::Failed(format!(
+                    "the object was deleted before {awaited_moment}"
+                )));
             };
             if live.outputs != record.outputs {
                 client

@@ -332,6 +332,12 @@ impl Driver {
         }
     }
 
+    /// Fails if a policy would keep one of these values' secrets from the driver.
+    pub(crate) async fn require_entrusted(&self, values: &[&Value]) -> Result<(), DriverError> {
+        let target = self.target(Rights::Read).await?;
+        self.check_confinement(Some(target), || values.to_vec())
+    }
+
     fn check_confinement<'v>(
         &self,
         target: Option<&Target>,

@@ -1,5 +1,6 @@
 //! Decides whether a lookup can be read now, or has to wait for the apply.
 
+use caisson_model::Value;
 use caisson_model::contract::{DriverError, Object};
 use caisson_model::setup::Rights;
 
@@ -7,6 +8,7 @@ use super::decision::{Decision, Work};
 use super::planner::{PlanResult, Planner};
 use crate::drivers::client::Client;
 use crate::object_keys::{IdKey, IdentityKey};
+use crate::resolve::instance::Origin;
 use crate::resolve::unresolved::UnresolvedCause;
 use crate::resolve::walk::Walk;
 
@@ -17,6 +19,10 @@ pub(super) async fn plan_lookup(
     decision: &mut Decision,
 ) -> PlanResult {
     let instance = &decision.instance;
+    if let Origin::WatcherOf(object) = instance.origin {
+        decision.work = Work::Lookup;
+        return Ok(walk.evaluator.fields_of(object).unwrap_or(Value::Unknown));
+    }
     if !instance.config.has_unknown() {
         let follows_a_change = planner
             .changing_dependency(&walk.graph(), instance.node)

@@ -6,6 +6,7 @@ use caisson_model::records::Record;
 use caisson_model::{Address, Diagnostic, FieldPath};
 
 use crate::resolve::instance::Instance;
+use crate::resolve::wait::Wait;
 use crate::wording::{listed, shell_word};
 
 pub(crate) fn takeover_advice(resource_type: &ResourceType) -> &'static str {
@@ -28,8 +29,11 @@ pub(crate) fn changed_since_plan(fields: &[FieldPath]) -> String {
 }
 
 /// `readings` says what the condition read.
-pub(crate) fn failed_for_good(address: &Address, readings: &str) -> String {
-    let mut text = "its `failWhen` holds".to_owned();
+pub(crate) fn failed_for_good(address: &Address, wait: &Wait, readings: &str) -> String {
+    let mut text = match wait {
+        Wait::Conditions { .. } => "its `failWhen` holds".to_owned(),
+        Wait::Status => "it has failed".to_owned(),
+    };
     if !readings.is_empty() {
         text += &format!(": {readings}");
     }

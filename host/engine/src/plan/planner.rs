@@ -89,10 +89,12 @@ impl<'p> Planner<'p> {
     /// Returns whether `--replace` asks for a replace that no earlier round has done. It may name a
     /// renamed resource by either of its addresses.
     pub(super) fn is_replace_asked_for(&self, decision: &Decision, record: &Record) -> bool {
-        let is_asked_for = |address| {
-            any_contains(&self.options.replace, address) && !self.renewed.contains(address)
-        };
-        is_asked_for(&decision.instance.address) || is_asked_for(record.address())
+        self.is_named_by_replace(&decision.instance.address)
+            || self.is_named_by_replace(record.address())
+    }
+
+    pub(super) fn is_named_by_replace(&self, address: &Address) -> bool {
+        any_contains(&self.options.replace, address) && !self.renewed.contains(address)
     }
 
     /// Lets the instances that are planned later take a decision into account.

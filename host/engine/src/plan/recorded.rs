@@ -21,7 +21,7 @@ use crate::drivers::refresh::refresh_for_comparison;
 use crate::recovery::open_mutation::lasting_doubts;
 use crate::resolve::graph::Graph;
 use crate::resolve::instance::{Comparison, Instance};
-use crate::resolve::wait::Readiness;
+use crate::resolve::wait::{Readiness, Wait};
 use crate::resolve::walk::Walk;
 
 pub(super) async fn plan_recorded(
@@ -87,8 +87,13 @@ pub(super) async fn plan_recorded(
     let reason = match &instance.wait {
         Some(wait) => match wait.readiness(walk.evaluator, &fields) {
             Readiness::Ready => None,
+            Readiness::NotYet(Some(reason)) if matches!(**wait, Wait::Status) => {
+                Some(format!("it is not ready yet: {reason}"))
+            }
             Readiness::NotYet(_) => Some("its `waitFor` does not hold yet".to_owned()),
-            Readiness::Failed(readings) => Some(failed_for_good(&instance.address, &readings)),
+            Readiness::Failed(readings) => {
+                Some(failed_for_good(&instance.address, wait, &readings))
+            }
         },
         None => None,
     };

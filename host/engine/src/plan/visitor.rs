@@ -55,6 +55,10 @@ impl Visitor for Planner<'_> {
     fn will_change(&self, node: NodeId) -> bool {
         self.will_change_node(node)
     }
+
+    fn is_replace_asked_for(&self, address: &Address) -> bool {
+        self.is_named_by_replace(address)
+    }
 }
 
 async fn plan_instance(

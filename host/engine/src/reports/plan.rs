@@ -51,6 +51,9 @@ pub struct Action {
     pub conditional: bool,
     /// The action deletes an object that an earlier replace left behind.
     pub deposed: bool,
+    /// The object comes from a chart or from manifests.
+    #[serde(skip)]
+    pub is_generated: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]

@@ -10,6 +10,7 @@ use caisson_syntax::Node;
 use super::directives::{KeyReader, as_boolean};
 use super::driver_block::{check_driver_block, resolve_driver};
 use super::evaluator::ExtraNames;
+use super::generated::Foresight;
 use super::graph::{Role, WrittenGuards};
 use super::instance::Instance;
 use super::resource_block::{ResourceResult, check_resource_block, resolve_resource};
@@ -84,8 +85,12 @@ pub(super) async fn resolve_block<'project>(
         }
         AnyBlock::Named(block) => match &block.kind {
             BlockKind::Stack(nested) => {
-                let scope = Box::pin(resolve_stack(walk, task, block, nested, reads)).await?;
-                values::Node::Stack(scope)
+                let foresight = Foresight {
+                    will_change: &|node| visitor.will_change(node),
+                    is_replace_asked_for: &|address| visitor.is_replace_asked_for(address),
+                };
+                let opening = resolve_stack(walk, task, block, nested, reads, foresight);
+                values::Node::Stack(Box::pin(opening).await?)
             }
             BlockKind::StackLookup(body) => {
                 values::Node::Value(Box::pin(resolve_stack_lookup(walk, task, body, reads)).await?)
@@ -157,6 +162,7 @@ async fn expand_for_each<'project>(
                 scope: task.scope.clone(),
                 block: task.block,
                 element,
+                generated: None,
             },
         );
         instances.push((key, node));

@@ -62,7 +62,7 @@ pub(super) async fn type_from_catalog(
     walk.evaluate(task, &resource.body, &mut dependencies)
         .await?;
     follow_depends_on(walk, task, block, &mut dependencies).await?;
-    set_final_dependencies(walk, task.node, resource, dependencies);
+    set_final_dependencies(walk, task.node, resource.lookup, dependencies);
     let error = failure?;
     walk.require_resolved(&walk.graph()[task.node].dependencies)?;
     Ok(Err(error))

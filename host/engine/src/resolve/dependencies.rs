@@ -8,7 +8,7 @@ use super::task::Task;
 use super::task_board::Awaited;
 use super::unresolved::ResolveResult;
 use super::walk::Walk;
-use crate::stack::model::{Block, ResourceBlock};
+use crate::stack::model::Block;
 
 /// Waits for all that the block's `dependsOn` names, and that of each stack around it.
 pub(super) async fn follow_depends_on(
@@ -68,14 +68,14 @@ async fn wait_for_target(
 pub(super) fn set_final_dependencies(
     walk: &Walk<'_>,
     node: NodeId,
-    resource: &ResourceBlock,
+    is_lookup: bool,
     mut dependencies: Vec<NodeId>,
 ) {
     let mut graph = walk.graph_mut();
     // Ids depend on which driver call happened to finish first, and addresses do not.
     dependencies.sort_by(|a, b| graph[*a].address.cmp(&graph[*b].address));
     dependencies.dedup();
-    if resource.lookup {
+    if is_lookup {
         graph.pass_on_dependencies(node, dependencies);
     } else {
         graph.node_mut(node).dependencies = dependencies;

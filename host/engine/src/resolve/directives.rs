@@ -10,7 +10,7 @@ use serde::de::DeserializeOwned;
 
 use super::scope::ResourceDefaults;
 
-const BOOLEAN: &str = "`true` or `false`";
+pub(super) const BOOLEAN: &str = "`true` or `false`";
 const DURATION: &str = "a duration, such as 500ms, 30s, 5m or 1h30m";
 
 /// The keys of a resource's block, apart from its config.
@@ -205,7 +205,7 @@ impl<'r> KeyReader<'r> {
         parsed
     }
 
-    fn flag(&mut self, key: &str) -> bool {
+    pub(super) fn flag(&mut self, key: &str) -> bool {
         self.read(key, BOOLEAN, as_boolean).unwrap_or(false)
     }
 
@@ -257,7 +257,7 @@ pub(super) fn as_text(value: &Value) -> Option<String> {
     }
 }
 
-fn as_list<T>(value: &Value, as_item: impl Fn(&Value) -> Option<T>) -> Option<Vec<T>> {
+pub(super) fn as_list<T>(value: &Value, as_item: impl Fn(&Value) -> Option<T>) -> Option<Vec<T>> {
     match value {
         Value::List(items) => items.iter().map(as_item).collect(),
         _ => None,

@@ -28,14 +28,23 @@ pub(super) fn companions(project: &Project, stack: &Stack) -> Vec<Arc<SourceFile
     }
     let mut companions = Vec::new();
     for file in files {
-        let decryption = if stack.is_from_package {
-            refusal_in_package(file)
-        } else {
-            project.inputs.decrypt(file)
-        };
-        companions.extend(decryption.map(|decryption| Arc::new(decryption.companion(&file.name))));
+        companions.extend(companion(project, stack, file).map(Arc::new));
     }
     companions
+}
+
+/// Returns `None` if the file is not encrypted.
+pub(super) fn companion(
+    project: &Project,
+    stack: &Stack,
+    file: &Arc<SourceFile>,
+) -> Option<SourceFile> {
+    let decryption = if stack.is_from_package {
+        refusal_in_package(file)
+    } else {
+        project.inputs.decrypt(file)
+    };
+    Some(decryption?.companion(&file.name))
 }
 
 /// Anyone who has seen one of the user's encrypted files could put a copy of it in a package.

@@ -6,12 +6,13 @@
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::rc::Rc;
+use std::sync::Arc;
 
 use caisson_model::values::{
     self, Answer, Contribution, Definition, Layer, NodeId, ObjectReference, Place, Problem, Query,
     ScopeId, Site, Template, TemplateId, Variable,
 };
-use caisson_model::{Diagnostic, FieldPath, Map, Span, Value};
+use caisson_model::{Diagnostic, FieldPath, Map, SourceFile, Span, Value};
 use caisson_syntax::Node;
 
 use super::definitions::{Definitions, SELF_NODE};
@@ -51,6 +52,11 @@ impl Evaluator {
     /// Changes what references see of an instance, as when it has been applied.
     pub(crate) fn set_fields(&self, id: NodeId, fields: Value) {
         self.set_node(id, values::Node::Value(fields));
+    }
+
+    /// Returns what references see of an instance, once it has a value.
+    pub(crate) fn fields_of(&self, id: NodeId) -> Option<Value> {
+        self.read_fields(id, Value::clone)
     }
 
     /// Evaluates each of the root stack's outputs by itself.
@@ -127,11 +133,16 @@ impl Evaluator {
         self.definitions.borrow_mut().set_node(id, value);
     }
 
+    pub(super) fn session(&self) -> &Session {
+        &self.session
+    }
+
+    pub(super) fn read_fields<T>(&self, id: NodeId, read: impl FnOnce(&Value) -> T) -> Option<T> {
+        self.definitions.borrow().fields_of(id).map(read)
+    }
+
     pub(super) fn has_unknown_fields(&self, id: NodeId) -> bool {
-        self.definitions
-            .borrow()
-            .fields_of(id)
-            .is_some_and(Value::has_unknown)
+        self.read_fields(id, Value::has_unknown) == Some(true)
     }
 
     /// Under a policy, whatever is computed from a stored secret is guarded as that secret is.
@@ -182,7 +193,20 @@ impl Evaluator {
         names: Vec<(String, NodeId)>,
         inputs: Option<Site>,
     ) {
-        for file in &stack.sources {
+        self.define_scope_with_sources(id, stack, names, inputs, Vec::new());
+    }
+
+    /// `sources` has manifests that references may name, beside those of the stack.
+    pub(super) fn define_scope_with_sources(
+        &self,
+        id: ScopeId,
+        stack: &Stack,
+        names: Vec<(String, NodeId)>,
+        inputs: Option<Site>,
+        mut sources: Vec<Arc<SourceFile>>,
+    ) {
+        sources.extend_from_slice(&stack.sources);
+        for file in &sources {
             self.definitions.borrow_mut().add_file(file);
         }
         let mut layers: Vec<_> = stack
@@ -194,7 +218,6 @@ impl Evaluator {
         self.definitions.borrow_mut().add_file(&stack.file);
         self.define_interface(id, stack);
 
-        let mut sources = stack.sources.clone();
         sources.extend(companions(&self.session.project, stack));
 
         let template = |yaml| self.template(yaml);

@@ -26,10 +26,22 @@ pub(crate) struct Instance {
     /// Where its own `movedFrom`, or that of a stack around it, says that it used to be.
     pub earlier_addresses: Vec<Address>,
     pub wait: Option<Box<Wait>>,
+    pub origin: Origin,
     /// This is `None` if the body has no expressions.
     pub(super) body_site: Option<Site>,
     pub(super) written_body: Node,
     pub(super) name_span: Span,
+}
+
+#[derive(PartialEq)]
+pub(crate) enum Origin {
+    /// A block in a stack file declares it.
+    Written,
+    /// A chart or a manifest gives it. If it has a wait, its own step leaves that to a watcher, so
+    /// that the objects of one stack never wait for each other to be ready.
+    Generated,
+    /// It is a lookup that waits until the generated object of this node is ready.
+    WatcherOf(NodeId),
 }
 
 /// The parts of a block that may be unknown to a plan, with every reference resolved.
@@ -57,8 +69,10 @@ impl Instance {
     /// Returns the place of a config field, or else that of the resource's name.
     pub(crate) fn field_span(&self, field: Option<&FieldPath>) -> Span {
         match field {
-            Some(field) => span_at(&self.written_body, &under_key("config", field)),
-            None => self.span(),
+            Some(field) if self.origin == Origin::Written => {
+                span_at(&self.written_body, &under_key("config", field))
+            }
+            _ => self.span(),
         }
     }
 

@@ -8,6 +8,7 @@ use caisson_syntax::{Entry, Node};
 use super::instance::Instance;
 use super::task::Task;
 use super::unresolved::{ResolveResult, UnresolvedCause};
+use super::wait::Wait;
 use super::walk::Walk;
 use super::written_config::place_violations;
 use crate::drivers::marks::mark_config;
@@ -15,7 +16,16 @@ use crate::mocks::{Mocks, SeenInstance};
 use crate::protocol::request::OtherStack;
 use crate::schema::compiled::Schema;
 
-pub(super) fn apply_mocks(mocks: &Mocks, instance: &mut Instance) {
+pub(super) fn apply_any_mocks(walk: &Walk<'_>, instance: &mut Instance) {
+    // The page runs no tests, and each of its visitors would have to download this code.
+    if cfg!(not(target_arch = "wasm32"))
+        && let Some(mocks) = &walk.session.mocks
+    {
+        apply_mocks(mocks, instance);
+    }
+}
+
+fn apply_mocks(mocks: &Mocks, instance: &mut Instance) {
     let mut fields = Map::new();
     for mock in mocks.of(&instance.address) {
         for entry in mock.fields.entries().unwrap_or_default() {
@@ -28,7 +38,7 @@ pub(super) fn apply_mocks(mocks: &Mocks, instance: &mut Instance) {
     let seen = SeenInstance {
         place: instance.span(),
         is_lookup: instance.is_lookup,
-        has_wait_for: instance.wait.is_some(),
+        has_wait_for: matches!(instance.wait.as_deref(), Some(Wait::Conditions { .. })),
         mocked_fields: fields.keys().map(str::to_owned).collect(),
     };
     mocks.note_instance(&instance.address, seen);

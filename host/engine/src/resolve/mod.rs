@@ -19,6 +19,7 @@ mod driver_block;
 mod driver_choice;
 mod encrypted_files;
 pub(crate) mod evaluator;
+pub(crate) mod generated;
 pub(crate) mod graph;
 pub(crate) mod guards;
 mod input_mistakes;

@@ -10,8 +10,8 @@ use super::dependencies::{follow_depends_on, set_final_dependencies};
 use super::directives::{Directives, KeyReader, span_at};
 use super::driver_choice::choose_driver;
 use super::evaluator::ExtraNames;
-use super::instance::Instance;
-use super::mocking::apply_mocks;
+use super::instance::{Instance, Origin};
+use super::mocking::apply_any_mocks;
 use super::scope::DriverBinding;
 use super::task::Task;
 use super::unresolved::{ResolveResult, UnresolvedCause};
@@ -180,7 +180,7 @@ pub(super) async fn resolve_resource(
     )
     .await;
     // The order of an apply needs these even if the driver is not ready.
-    set_final_dependencies(walk, task.node, resource, dependencies);
+    set_final_dependencies(walk, task.node, resource.lookup, dependencies);
     let driver = driver?;
     walk.require_resolved(&walk.graph()[task.node].dependencies)?;
 
@@ -196,16 +196,12 @@ pub(super) async fn resolve_resource(
         directives,
         earlier_addresses,
         wait,
+        origin: Origin::Written,
         body_site,
         written_body: resource.body.clone(),
         name_span: block.header.span.clone(),
     };
-    // The page runs no tests, and each of its visitors would have to download this code.
-    if cfg!(not(target_arch = "wasm32"))
-        && let Some(mocks) = &walk.session.mocks
-    {
-        apply_mocks(mocks, &mut instance);
-    }
+    apply_any_mocks(walk, &mut instance);
     Ok(ResourceResult::Instance(instance))
 }
 

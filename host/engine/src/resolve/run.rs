@@ -11,6 +11,7 @@ use super::block::{BlockResult, note_unresolved_block, resolve_block};
 use super::catalog_type::judge_missing_type;
 use super::cycles::break_cycles;
 use super::evaluator::Evaluator;
+use super::generated::instances::resolve_generated_node;
 use super::graph::Graph;
 use super::requirements::judge_requirements;
 use super::stack_block::open_root;
@@ -109,11 +110,19 @@ fn advance<'project, Finding, Running: Future<Output = Option<Finding>>>(
 /// Gives the task's node its value, which is unknown if the node cannot be resolved.
 async fn run_task<'project, V: Visitor>(
     walk: &Walk<'project>,
-    task: Task<'project>,
+    mut task: Task<'project>,
     visitor: &V,
 ) -> Option<V::Finding> {
+    let is_generated = task.generated.is_some();
+    let resolved = match task.generated.take() {
+        Some(node) => {
+            let will_change = |node| visitor.will_change(node);
+            Box::pin(resolve_generated_node(walk, &task, *node, &will_change)).await
+        }
+        None => resolve_block(walk, &task, visitor).await,
+    };
     let mut finding = None;
-    let result = match resolve_block(walk, &task, visitor).await {
+    let result = match resolved {
         Ok(BlockResult::Value(value)) => Ok(value),
         Ok(BlockResult::Instance(instance)) => {
             let visit = Box::pin(visitor.visit(walk, instance)).await;
@@ -129,7 +138,9 @@ async fn run_task<'project, V: Visitor>(
     match result {
         Ok(value) => walk.evaluator.set_node(task.node, value),
         Err(unresolved) => {
-            note_unresolved_block(walk, &task);
+            if !is_generated {
+                note_unresolved_block(walk, &task);
+            }
             walk.evaluator.set_fields(task.node, Value::Unknown);
             walk.graph_mut().set_unresolved(task.node, unresolved);
         }

@@ -8,6 +8,7 @@ use caisson_model::{Address, Diagnostic, FieldPath, Segment, Value};
 
 use super::directives::{KeyReader, as_text, span_at};
 use super::evaluator::ExtraNames;
+use super::generated::{Foresight, open_generated_stack};
 use super::graph::ROOT;
 use super::scope::{DriverBinding, ResourceDefaults, Scope, StackMove};
 use super::task::{AnyBlock, Task};
@@ -42,12 +43,13 @@ pub(super) fn open_root(walk: &Walk<'_>) {
     open_scope(walk, scope, None);
 }
 
-pub(super) async fn resolve_stack(
-    walk: &Walk<'_>,
-    task: &Task<'_>,
+pub(super) async fn resolve_stack<'project>(
+    walk: &Walk<'project>,
+    task: &Task<'project>,
     block: &Block,
     nested: &StackBlock,
     mut reads: Vec<NodeId>,
+    foresight: Foresight<'_>,
 ) -> ResolveResult<ScopeId> {
     let outer = &task.scope;
     let stack_index = match &nested.stack {
@@ -113,6 +115,10 @@ pub(super) async fn resolve_stack(
         .values
         .as_ref()
         .map(|values| walk.site(task, values, ExtraNames::default()));
+    if let Some(generator) = &nested.generator {
+        let opening = open_generated_stack(walk, task, block, generator, scope, inputs, foresight);
+        return Box::pin(opening).await;
+    }
     open_scope(walk, scope, inputs);
     Ok(id)
 }
@@ -178,6 +184,7 @@ fn open_scope(walk: &Walk<'_>, scope: Scope, inputs: Option<Site>) {
                 scope: scope.clone(),
                 block,
                 element: None,
+                generated: None,
             },
         );
         // No expression can name a driver.

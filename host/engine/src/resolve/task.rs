@@ -4,6 +4,7 @@ use std::rc::Rc;
 
 use caisson_model::values::{Each, NodeId};
 
+use super::generated::nodes::GeneratedNode;
 use super::graph::Role;
 use super::scope::Scope;
 use crate::stack::model::{Block, BlockKind, DriverBlock, Header};
@@ -14,6 +15,9 @@ pub(super) struct Task<'project> {
     pub block: AnyBlock<'project>,
     /// This is set for one instance of a block with `forEach`.
     pub element: Option<Element>,
+    /// This is set inside a stack that comes from a chart or from manifests. `block` is then that
+    /// of the stack.
+    pub generated: Option<Box<GeneratedNode>>,
 }
 
 #[derive(Clone, Copy)]

@@ -45,6 +45,11 @@ pub(crate) trait Visitor {
     fn will_change(&self, _node: NodeId) -> bool {
         false
     }
+
+    /// Returns whether `--replace` names the address, and no earlier round has replaced it.
+    fn is_replace_asked_for(&self, _address: &Address) -> bool {
+        false
+    }
 }
 
 pub(crate) struct Visit<Finding> {

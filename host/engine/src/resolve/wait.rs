@@ -14,18 +14,22 @@ use super::walk::Walk;
 use crate::stack::model::WaitBlock;
 use crate::wording::first_error_text;
 
-pub(crate) struct Wait {
-    wait_for: Site,
-    fail_when: Option<Site>,
+pub(crate) enum Wait {
+    Conditions {
+        wait_for: Site,
+        fail_when: Option<Site>,
+    },
+    /// The object's `readiness` output decides. This comes from a stack's `wait: true`.
+    Status,
 }
 
 #[derive(PartialEq)]
 pub(crate) enum Readiness {
     Ready,
-    /// This holds the error of `waitFor`, if it has one. A field that the condition names may not
-    /// exist yet, so an error only means "not yet".
+    /// This holds what the status says, or the error of `waitFor`. A field that the condition names
+    /// may not exist yet, so an error only means "not yet".
     NotYet(Option<String>),
-    /// `failWhen` holds, and the text says what it read.
+    /// The text is the reason in the status, or says what `failWhen` read.
     Failed(String),
 }
 
@@ -43,7 +47,7 @@ impl Wait {
         if let Some(condition) = &block.fail_when {
             fail_when = Some(check_condition(walk, task, "failWhen", condition, reads).await?);
         }
-        Ok(Self {
+        Ok(Self::Conditions {
             wait_for,
             fail_when,
         })
@@ -51,25 +55,58 @@ impl Wait {
 
     /// Judges an object by its fields. If both conditions hold, it has failed.
     pub(crate) fn readiness(&self, evaluator: &Evaluator, fields: &Value) -> Readiness {
+        let Self::Conditions {
+            wait_for,
+            fail_when,
+        } = self
+        else {
+            return readiness_by_status(evaluator, fields);
+        };
         evaluator.set_fields(SELF_NODE, fields.clone());
-        let readiness = self.readiness_of_self(evaluator);
+        let readiness = readiness_of_self(evaluator, wait_for, fail_when.as_ref());
         // The walk checks conditions with `self` unknown, and may still be running.
         evaluator.set_fields(SELF_NODE, Value::Unknown);
         readiness
     }
 
-    fn readiness_of_self(&self, evaluator: &Evaluator) -> Readiness {
-        if let Some(fail_when) = &self.fail_when
-            && holds(evaluator, fail_when) == Ok(true)
-        {
-            let query = Query::Condition(site_of_readings(fail_when), SELF_NODE);
-            return Readiness::Failed(describe_readings(&evaluator.readings(query)));
+    /// Returns the words for an object that is still awaited, and for the moment that is awaited.
+    pub(crate) fn words(&self) -> (&'static str, &'static str) {
+        match self {
+            Self::Conditions { .. } => ("`waitFor` does not hold yet", "`waitFor` held"),
+            Self::Status => ("it is not ready yet", "it was ready"),
         }
-        match holds(evaluator, &self.wait_for) {
-            Ok(true) => Readiness::Ready,
-            Ok(false) => Readiness::NotYet(None),
-            Err(errors) => Readiness::NotYet(Some(first_error_text(&errors))),
-        }
+    }
+}
+
+fn readiness_by_status(evaluator: &Evaluator, fields: &Value) -> Readiness {
+    let field = |name| Some(fields.field("readiness")?.field(name)?.bare());
+    // A controller's message may quote a secret from the manifest.
+    let reason = field("reason").and_then(Value::as_str);
+    let reason = reason.map(|text| evaluator.session().secrets.scrub(text));
+    if field("failed") == Some(&Value::Bool(true)) {
+        Readiness::Failed(reason.unwrap_or_default())
+    } else if field("ready") == Some(&Value::Bool(false)) {
+        Readiness::NotYet(reason)
+    } else {
+        Readiness::Ready
+    }
+}
+
+fn readiness_of_self(
+    evaluator: &Evaluator,
+    wait_for: &Site,
+    fail_when: Option<&Site>,
+) -> Readiness {
+    if let Some(fail_when) = fail_when
+        && holds(evaluator, fail_when) == Ok(true)
+    {
+        let query = Query::Condition(site_of_readings(fail_when), SELF_NODE);
+        return Readiness::Failed(describe_readings(&evaluator.readings(query)));
+    }
+    match holds(evaluator, wait_for) {
+        Ok(true) => Readiness::Ready,
+        Ok(false) => Readiness::NotYet(None),
+        Err(errors) => Readiness::NotYet(Some(first_error_text(&errors))),
     }
 }
 

@@ -4,18 +4,21 @@ use std::cell::{Ref, RefCell, RefMut};
 use std::future::poll_fn;
 use std::rc::Rc;
 
+use caisson_model::contract::DriverError;
 use caisson_model::values::{Answer, Need, NodeId, Query, Site, Template};
 use caisson_model::{Address, Diagnostic, Span, Value, limits};
 use caisson_syntax::Node;
 
 use super::definitions::SELF_NODE;
 use super::evaluator::{Evaluator, ExtraNames};
+use super::generated::cluster::Discovery;
 use super::graph::Graph;
 use super::task::Task;
 use super::task_board::{Awaited, TaskBoard, WakeReason};
 use super::unresolved::{ResolveResult, Unresolved, UnresolvedCause};
 use crate::drivers::code::DriverCodes;
 use crate::drivers::driver::Driver;
+use crate::once_per_name::OncePerName;
 use crate::reports::error::Error;
 use crate::schema::compiled::Schema;
 use crate::session::Session;
@@ -30,6 +33,8 @@ pub(crate) struct Walk<'project> {
     pub(super) codes: &'project DriverCodes,
     /// A driver whose config is unknown falls back on the config of the last apply.
     pub(super) uses_recorded_drivers: bool,
+    /// What each Kubernetes driver says of its cluster, by the driver's name.
+    pub(super) clusters: OncePerName<Result<Option<Rc<Discovery>>, DriverError>>,
     graph: RefCell<Graph>,
     board: RefCell<TaskBoard<'project>>,
 }
@@ -81,6 +86,7 @@ impl<'project> Walk<'project> {
             evaluator,
             codes,
             uses_recorded_drivers,
+            clusters: OncePerName::default(),
             graph: RefCell::new(Graph::new(session.project.clone(), codes.clone())),
             board: RefCell::new(TaskBoard::new()),
         }

@@ -14,7 +14,9 @@ use crate::plan::decide::PlanInputs;
 use crate::plan::decision::{Decision, ReplaceOrder, Work};
 use crate::plan::decisions::Removal;
 use crate::reports::plan::{Action, ActionKind, DriverChange, Note, Plan, ShownChange};
+use crate::resolve::generated::records::is_generated_object;
 use crate::resolve::graph::{Declaration, Role};
+use crate::resolve::instance::Origin;
 use crate::resolve::unresolved::{Unresolved, UnresolvedCause};
 use crate::schedule::finished::{Schedule, StepStatus};
 use crate::schedule::steps::{Step, apply_step};
@@ -230,6 +232,7 @@ fn instance_action(decision: &Decision, schedule: &Schedule) -> Option<Action> {
         },
         changes,
         deposed: false,
+        is_generated: instance.origin == Origin::Generated,
     })
 }
 
@@ -248,6 +251,7 @@ fn removal_action(removal: &Removal) -> Action {
         create_first: false,
         conditional: false,
         deposed: record.key.is_deposed(),
+        is_generated: is_generated_object(record),
     }
 }
 

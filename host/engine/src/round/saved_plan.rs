@@ -24,7 +24,7 @@ use crate::reports::plan::ActionKind;
 use crate::resolve::graph::Graph;
 use crate::schedule::finished::{Order, StepStatus};
 use crate::schedule::steps::{Step, StepId};
-use crate::session::Session;
+use crate::session::{ChartEntropy, Session};
 
 /// Its serde form holds secrets in the clear. Seal it before writing it, and read it back with
 /// `caisson_model::stored::from_slice`.
@@ -41,6 +41,7 @@ pub struct SavedPlan {
     pub(super) schemas: BTreeMap<String, String>,
     /// A fingerprint of the outputs of each other root stack that a lookup read.
     pub(super) other_stacks: BTreeMap<String, String>,
+    pub(crate) chart_entropy: Option<ChartEntropy>,
     pub(super) actions: Vec<SavedAction>,
 }
 
@@ -90,6 +91,7 @@ impl SavedPlan {
             other_stacks: session
                 .other_stacks
                 .fingerprints(&session.settings.fingerprinter),
+            chart_entropy: session.chart_entropy.get(),
             actions,
         }
     }

@@ -13,6 +13,7 @@ use super::saved_plan::{SavedAction, SavedPlan};
 use crate::inputs::{self, Fingerprints};
 use crate::options;
 use crate::reports::plan::ActionKind;
+use crate::session;
 
 #[derive(Serialize, Deserialize)]
 struct Document {
@@ -26,7 +27,15 @@ struct Document {
     schemas: BTreeMap<String, String>,
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     other_stacks: BTreeMap<String, String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    chart_entropy: Option<ChartEntropy>,
     steps: Vec<Step>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct ChartEntropy {
+    seed: [u8; 32],
+    now_ms: u64,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -128,6 +137,10 @@ impl From<SavedPlan> for Document {
             drivers: plan.drivers,
             schemas: plan.schemas,
             other_stacks: plan.other_stacks,
+            chart_entropy: plan.chart_entropy.map(|entropy| ChartEntropy {
+                seed: entropy.seed,
+                now_ms: entropy.now_ms,
+            }),
             steps: plan.actions.into_iter().map(Step::from).collect(),
         }
     }
@@ -173,6 +186,10 @@ impl From<Document> for SavedPlan {
             drivers: document.drivers,
             schemas: document.schemas,
             other_stacks: document.other_stacks,
+            chart_entropy: document.chart_entropy.map(|entropy| session::ChartEntropy {
+                seed: entropy.seed,
+                now_ms: entropy.now_ms,
+            }),
             actions: document.steps.into_iter().map(SavedAction::from).collect(),
         }
     }

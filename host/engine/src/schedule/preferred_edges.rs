@@ -11,6 +11,7 @@ use crate::object_keys::IdentityKey;
 use crate::plan::decision::{Decision, Replace, ReplaceOrder, Work};
 use crate::plan::decisions::WaitsFor;
 use crate::plan::obstacles::may_be_in_the_way;
+use crate::resolve::generated::records::{collection_of, is_generated_object};
 
 impl OrderBuilder<'_> {
     pub(super) fn add_preferred_edges(&mut self) {
@@ -22,6 +23,7 @@ impl OrderBuilder<'_> {
         self.wait_for_possible_renames();
         self.wait_for_open_checks();
         self.delete_followers_before_renames();
+        self.drop_generated_objects_last();
 
         // These come last, since the edges above were chosen for the replaces as they stood.
         for node in split_replaces {
@@ -31,6 +33,24 @@ impl OrderBuilder<'_> {
             self.split_driver_replace(node);
             self.delete_early(node);
         }
+    }
+
+    /// Adds [`Edge::SiblingsApplied`].
+    fn drop_generated_objects_last(&mut self) {
+        // A destroy applies nothing.
+        if self.decisions.instances().next().is_none() {
+            return;
+        }
+        let steps = &mut self.order.steps;
+        for delete in &self.deletes {
+            if matches!(steps.step(delete.step), Step::Remove(_))
+                && is_generated_object(delete.record)
+                && let Some(siblings) = self.graph.find(&collection_of(delete.record))
+            {
+                steps.add_edge(apply_step(siblings), delete.step, Edge::SiblingsApplied);
+            }
+        }
+        steps.drop_edges_on_cycles(|edge| edge == Edge::SiblingsApplied);
     }
 
     /// Adds [`Edge::DeferredBy`], to find the undecided records that would hold back the very

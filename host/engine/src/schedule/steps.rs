@@ -101,6 +101,10 @@ pub(crate) enum Edge {
     /// network that is unknown until the apply. So the network is applied first, and the check is
     /// judged, even if the subnet itself does not refer to the network.
     CheckJudged,
+
+    /// A chart's new version drops an object. That is deleted only once the chart's hooks have run
+    /// and its other objects have been applied, so that an upgrade which fails takes nothing away.
+    SiblingsApplied,
 }
 
 impl Edge {

@@ -271,6 +271,8 @@ mod tests {
             ("/definitions/resource", keys::RESOURCE),
             ("/definitions/lookup", keys::LOOKUP),
             ("/definitions/stack", keys::STACK),
+            ("/definitions/stack/properties/chart", keys::CHART),
+            ("/definitions/patch", keys::PATCH),
             ("/definitions/stackLookup", keys::STACK_LOOKUP),
             ("/properties/checks/items", keys::CHECK),
             ("/definitions/driver", keys::DRIVER),

@@ -6,6 +6,7 @@ use caisson_model::remote::RemoteSource;
 use caisson_model::{Address, Diagnostic, nearest};
 use caisson_syntax::{Entry, Node};
 
+use super::generators::Origin;
 use super::keys;
 use super::loader::Loader;
 use super::mistakes::misspells;
@@ -148,7 +149,7 @@ impl Loader<'_> {
         } else if is_stack_lookup {
             self.stack_lookup(stack, entry)
         } else if section == Section::Stacks {
-            self.stack_block(entry).map(BlockKind::Stack)
+            self.stack_block(stack, entry).map(BlockKind::Stack)
         } else {
             self.resource_block(stack, section, entry)
                 .map(BlockKind::Resource)
@@ -270,18 +271,23 @@ impl Loader<'_> {
         Some(BlockKind::StackLookup(body(entry, keys::STACK_LOOKUP)))
     }
 
-    fn stack_block(&mut self, entry: &Entry) -> Option<StackBlock> {
+    fn stack_block(&mut self, stack: &Stack, entry: &Entry) -> Option<StackBlock> {
         let values = match entry.value.get("values") {
             // One expression may give the whole map.
             Some(node) if node.text().is_some() && node.has_expression() => Some(node.clone()),
             _ => self.filled_map(&entry.value, "values"),
         };
+        let body = body(entry, keys::STACK_BODY);
+        if self.origin_of(entry)? != Origin::Source {
+            return self.generated_block(stack, entry, values, body);
+        }
         let (written, source) = self.source_of(entry)?;
         Some(StackBlock {
             stack: self.nested_stack(written, source),
             is_remote: RemoteSource::is_meant_by(written),
             values,
-            body: body(entry, keys::STACK),
+            body,
+            generator: None,
         })
     }
 }

@@ -149,7 +149,7 @@ impl Loader<'_> {
     }
 }
 
-fn is_manifest(path: &str) -> bool {
+pub(crate) fn is_manifest(path: &str) -> bool {
     let name = path.rsplit('/').next().unwrap_or_default();
     let (_, ending) = name.rsplit_once('.').unwrap_or_default();
     let has_known_ending = MANIFEST_ENDINGS
@@ -158,7 +158,7 @@ fn is_manifest(path: &str) -> bool {
     has_known_ending && !name.starts_with('.') && !STACK_FILES.contains(&name)
 }
 
-pub(super) fn unreadable(path: &str, error: &InputError) -> Diagnostic {
+pub(crate) fn unreadable(path: &str, error: &InputError) -> Diagnostic {
     let diagnostic = Diagnostic::error(format!("cannot read `{path}`: {error}"));
     if *error == InputError::NotFound {
         diagnostic.help("check the path and its spelling")

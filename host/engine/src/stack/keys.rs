@@ -59,7 +59,18 @@ pub(crate) const STACK_LOOKUP: &[&str] = &["stack", "env", "state", "forEach", "
 
 pub(crate) const STACK: &[&str] = &[
     "source",
+    "chart",
+    "manifests",
     "values",
+    "valuesFrom",
+    "release",
+    "namespace",
+    "createNamespace",
+    "includeCrds",
+    "apiVersions",
+    "patches",
+    "wait",
+    "timeout",
     "drivers",
     "forEach",
     "key",
@@ -68,6 +79,35 @@ pub(crate) const STACK: &[&str] = &[
     "movedFrom",
     "adopt",
     "deletionPolicy",
+];
+
+/// The keys of any nested stack that are checked only after evaluation.
+pub(super) const STACK_BODY: &[&str] = &["drivers", "movedFrom", "adopt", "deletionPolicy"];
+
+/// The further such keys of a stack that has `chart` or `manifests`.
+pub(super) const GENERATED_BODY: &[&str] = &[
+    "manifests",
+    "release",
+    "namespace",
+    "createNamespace",
+    "includeCrds",
+    "apiVersions",
+    "patches",
+    "wait",
+    "timeout",
+];
+
+pub(crate) const CHART: &[&str] = &["repo", "name", "version"];
+
+pub(crate) const PATCH: &[&str] = &[
+    "target",
+    "patch",
+    "protected",
+    "deletionPolicy",
+    "ignoreChanges",
+    "adopt",
+    "once",
+    "timeout",
 ];
 
 pub(crate) const CHECK: &[&str] = &["assert", "message"];

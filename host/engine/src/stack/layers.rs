@@ -33,6 +33,15 @@ struct DeclaredFile<'a> {
 impl Loader<'_> {
     /// Returns the `valuesFrom` and then the `values` of a stack or an environment.
     pub(super) fn layers(&mut self, map: &Node) -> Vec<LayerBlock> {
+        let mut layers = self.layers_from(map);
+        if let Some(values) = self.filled_map(map, "values") {
+            layers.push(LayerBlock::Inline(values));
+        }
+        layers
+    }
+
+    /// Returns the `valuesFrom` alone.
+    pub(super) fn layers_from(&mut self, map: &Node) -> Vec<LayerBlock> {
         let mut layers = Vec::new();
         for item in self.mistakes.list(map.get("valuesFrom"), "`valuesFrom`") {
             match self.declared_layer(item) {
@@ -43,9 +52,6 @@ impl Loader<'_> {
                 },
                 None => {}
             }
-        }
-        if let Some(values) = self.filled_map(map, "values") {
-            layers.push(LayerBlock::Inline(values));
         }
         layers
     }

@@ -8,11 +8,13 @@
 //! - `inputs`: the `inputs` and `checks` keys;
 //! - `module`: reads a module's own folder in place of a root stack;
 //! - `nested` and `remote`: follow a nested stack to its folder, or into its package;
+//! - `generators`: nested stacks that come from a chart or from manifests;
 //! - `files`: reads the files that any of these name.
 
 mod blocks;
 mod drivers;
 pub(crate) mod files;
+mod generators;
 mod inputs;
 pub(crate) mod keys;
 mod layers;
@@ -23,7 +25,7 @@ pub(crate) mod model;
 mod module;
 mod names;
 mod nested;
-mod paths;
+pub(crate) mod paths;
 mod remote;
 pub(crate) mod root;
 #[cfg(test)]

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use caisson_model::remote::package_path_of;
+use caisson_model::rendering;
 use caisson_model::setup::DriverSource;
 use caisson_model::values::Placement;
 use caisson_model::{Address, Diagnostic, SourceFile, Span};
@@ -152,6 +153,29 @@ pub(crate) struct StackBlock {
     pub values: Option<Node>,
     /// A map of `drivers`, `movedFrom`, `adopt` and `deletionPolicy`, where they were written.
     pub body: Node,
+    /// This is set if the block has `chart` or `manifests`. Its stack then has no file or blocks of
+    /// its own, and holds only the layers of `valuesFrom`.
+    pub generator: Option<Box<Generator>>,
+}
+
+/// What a nested stack's Kubernetes objects are made from.
+pub(crate) struct Generator {
+    /// This is `None` for `manifests`, whose paths are among the settings.
+    pub chart: Option<ChartFiles>,
+    /// A map of the keys that only such a stack has, any of which may hold expressions.
+    pub settings: Node,
+    /// The folder that manifests must be in. Those of the root stack may be anywhere.
+    pub within: Option<String>,
+    /// The block that each object would have if it were written out, without its config.
+    pub resource: ResourceBlock,
+    /// The expression that gives the stack's merged values.
+    pub all_values: Node,
+}
+
+pub(crate) struct ChartFiles {
+    /// The path of the chart's folder or archive.
+    pub path: String,
+    pub files: Vec<rendering::File>,
 }
 
 pub(crate) struct DriverBlock {

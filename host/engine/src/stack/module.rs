@@ -45,11 +45,16 @@ pub(super) fn is_module_file(document: &Node) -> bool {
 fn assumed_drivers(stacks: &[Stack]) -> Vec<DriverBlock> {
     let mut first_uses = BTreeMap::new();
     for block in stacks.iter().flat_map(|stack| &stack.blocks) {
-        if let BlockKind::Resource(resource) = &block.kind {
-            first_uses
-                .entry(&resource.driver)
-                .or_insert(&resource.type_span);
-        }
+        let resource = match &block.kind {
+            BlockKind::Resource(resource) => resource,
+            BlockKind::Stack(nested) if let Some(generator) = &nested.generator => {
+                &generator.resource
+            }
+            _ => continue,
+        };
+        first_uses
+            .entry(&resource.driver)
+            .or_insert(&resource.type_span);
     }
     for declared in &stacks[0].drivers {
         first_uses.remove(&declared.header.name);

@@ -5,6 +5,7 @@ use caisson_model::limits::STACK_DEPTH;
 use caisson_model::remote::{RemoteSource, package_path_of};
 use caisson_syntax::{Entry, Node};
 
+use super::generators::Origin;
 use super::loader::{LoadedFolder, Loader};
 use super::model::Stack;
 use super::paths::{is_inside, join_path};
@@ -12,7 +13,7 @@ use super::paths::{is_inside, join_path};
 impl Loader<'_> {
     /// Returns the text and the node of a block's `source`.
     pub(super) fn source_of<'n>(&mut self, block: &'n Entry) -> Option<(&'n str, &'n Node)> {
-        let help = "name its folder: `source: ./db`";
+        let help = "name its folder, as in `source: ./db`, or give it a `chart` or `manifests`";
         let source = self
             .mistakes
             .required(&block.value, &block.key, "source", help)?;
@@ -24,8 +25,12 @@ impl Loader<'_> {
         // A misspelt `stacks` must not pass for a file that uses no package.
         self.check_top_level_keys(document);
         for block in self.mistakes.map(document.get("stacks"), "`stacks`") {
-            if let Some((written, source)) = self.source_of(block) {
-                // The error has been reported, and no block is kept that could hold it.
+            // Each error has been reported, and no block is kept that could hold it.
+            if let Some(chart) = block.value.get("chart") {
+                self.chart_path(chart).ok();
+            } else if self.origin_of(block) == Some(Origin::Source)
+                && let Some((written, source)) = self.source_of(block)
+            {
                 self.nested_stack(written, source).ok();
             }
         }
@@ -68,7 +73,7 @@ impl Loader<'_> {
         Ok(loaded.index)
     }
 
-    fn local_folder(&self, written: &str) -> Result<String, Diagnostic> {
+    pub(super) fn local_folder(&self, written: &str) -> Result<String, Diagnostic> {
         let folder = join_path(self.confinement().unwrap_or("."), written);
         let Some(bounds) = self.bounds_of_sources() else {
             if package_path_of(&folder).is_some() {
@@ -101,7 +106,7 @@ impl Loader<'_> {
 
     /// Returns the folder that the stack being read may take nested stacks from. The root may take
     /// them from anywhere.
-    fn bounds_of_sources(&self) -> Option<&str> {
+    pub(super) fn bounds_of_sources(&self) -> Option<&str> {
         let own_folder = self.confinement()?;
         match self.current_package() {
             Some(package) => Some(package),

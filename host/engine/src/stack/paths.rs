@@ -1,7 +1,7 @@
 //! The paths that a stack file names, worked out without a look at any file system.
 
 /// Returns `path` as seen from `folder`, in its shortest spelling.
-pub(super) fn join_path(folder: &str, path: &str) -> String {
+pub(crate) fn join_path(folder: &str, path: &str) -> String {
     let start = if path.starts_with('/') { "/" } else { folder };
     let is_absolute = start.starts_with('/');
     let mut parts = Vec::new();
@@ -25,7 +25,7 @@ pub(super) fn join_path(folder: &str, path: &str) -> String {
 }
 
 /// Returns whether `path` is `folder`, or is below it. Both must come from [`join_path`].
-pub(super) fn is_inside(path: &str, folder: &str) -> bool {
+pub(crate) fn is_inside(path: &str, folder: &str) -> bool {
     if folder == "." {
         return !path.starts_with('/') && path.split('/').next() != Some("..");
     }

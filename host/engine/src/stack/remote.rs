@@ -19,13 +19,23 @@ impl Loader<'_> {
         written: &str,
         node: &Node,
     ) -> Result<String, Diagnostic> {
-        let mut error = match self.open_source(written) {
+        self.package_folder(RemoteSource::parse(written), written, node)
+    }
+
+    /// Does the same for a source that has been parsed. `written` is its URL.
+    pub(super) fn package_folder(
+        &mut self,
+        parsed: Result<RemoteSource, Diagnostic>,
+        written: &str,
+        node: &Node,
+    ) -> Result<String, Diagnostic> {
+        let mut error = match parsed.clone().and_then(|source| self.open_source(source)) {
             Ok(source) => return Ok(source.stack_path()),
             Err(error) => error,
         };
         if error.span.is_none() {
             error.span = Some(node.span());
-            error.conceal = match RemoteSource::parse(written) {
+            error.conceal = match parsed {
                 Ok(source) => source.may_hold_credentials(),
                 Err(_) => written.contains(['@', '?']),
             };
@@ -38,8 +48,7 @@ impl Loader<'_> {
         Err(error)
     }
 
-    fn open_source(&self, written: &str) -> Result<RemoteSource, Diagnostic> {
-        let source = RemoteSource::parse(written)?;
+    fn open_source(&self, source: RemoteSource) -> Result<RemoteSource, Diagnostic> {
         if source.is_on_disk() && self.is_inside_download() {
             let message = "a module that was downloaded cannot name a repository on this machine";
             return Err(Diagnostic::error(message).help("name it by its https:// or ssh:// URL"));

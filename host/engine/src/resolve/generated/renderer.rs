@@ -1,0 +1,46 @@
+//! Calls the components that render charts and read manifests.
+
+use caisson_model::Diagnostic;
+use caisson_model::rendering::{Job, Problem, Reply};
+use serde::de::DeserializeOwned;
+
+use super::Generation;
+use crate::protocol::request::Request;
+use crate::resolve::unresolved::ResolveResult;
+
+impl Generation<'_, '_> {
+    pub(super) async fn call_renderer<Output: DeserializeOwned, Need: DeserializeOwned>(
+        &self,
+        job: Job,
+    ) -> ResolveResult<Reply<Output, Need>> {
+        let session = self.walk.session;
+        // Each call holds an instance of its own, so their number is bounded as that of a driver's is.
+        let slot = session.renderer_slots.acquire().await;
+        let json = session
+            .io
+            .request(|responder| Request::Render { job, responder })
+            .await;
+        drop(slot);
+        json.and_then(|json| Reply::from_json(&json))
+            .map_err(|error| {
+                let address = &self.scope.address;
+                self.fail(Diagnostic::error(format!(
+                    "cannot render `{address}`: {error}"
+                )))
+            })
+    }
+
+    /// One chart may serve many stacks, so the message names the one that it is about.
+    pub(super) fn diagnostics(&self, problems: Vec<Problem>) -> Vec<Diagnostic> {
+        let mut diagnostics = Vec::new();
+        for problem in problems {
+            let mut diagnostic = Diagnostic::from(problem);
+            if diagnostic.span.is_some() {
+                diagnostic.message =
+                    format!("{} (in `{}`)", diagnostic.message, self.scope.address);
+            }
+            diagnostics.push(diagnostic);
+        }
+        diagnostics
+    }
+}
