@@ -35,7 +35,7 @@ fn plain_file(encrypted_text: &str, decryption: &Decryption) -> String {
     }
     let file = Arc::new(SourceFile {
         name: String::new(),
-        text: encrypted_text.to_owned(),
+        text: encrypted_text.trim_start_matches('\u{feff}').to_owned(),
     });
     let mut written = parse_as_written(&file).unwrap_or_default();
     written.retain(|document| !document.is_null());

@@ -1,17 +1,24 @@
 //! What is known about a stack's secrets while its files are being searched.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value as Json;
 
+use crate::charts::folders::ChartFolders;
+use crate::kustomizations::SecretSource;
 use crate::leaves::Leaf;
-use crate::survey::SecretFields;
+use crate::rendered::Rendered;
+use crate::survey::{Findings, SecretFields};
 use crate::trace::Trace;
 
-/// Its methods for each kind of file are in `stack_files` and `data_files`.
+/// Its methods for each kind of file are in the module for that kind, such as `stack_files`.
 pub(crate) struct Redactor<'a> {
     pub trace: Trace,
     pub fields: &'a SecretFields,
+    pub rendered: &'a Rendered,
+    pub charts: ChartFolders,
+    /// The files that kustomizations make Secrets from, by their names.
+    pub secret_sources: BTreeMap<String, SecretSource>,
     /// The keys of Secrets whose entries are read as documents of values.
     pub values_keys: BTreeSet<String>,
     pub secret_variables: BTreeSet<String>,
@@ -22,10 +29,13 @@ pub(crate) struct Redactor<'a> {
 }
 
 impl<'a> Redactor<'a> {
-    pub(crate) fn new(fields: &'a SecretFields) -> Self {
+    pub(crate) fn new(findings: &'a Findings) -> Self {
         Self {
             trace: Trace::default(),
-            fields,
+            fields: &findings.secret_fields,
+            rendered: &findings.rendered,
+            charts: ChartFolders::default(),
+            secret_sources: BTreeMap::new(),
             values_keys: BTreeSet::new(),
             secret_variables: BTreeSet::new(),
             referenced_names: BTreeSet::new(),

@@ -6,7 +6,9 @@ use caisson_engine::STACK_FILES;
 use caisson_model::{FieldPath, Segment};
 use caisson_syntax::ScalarEdits;
 
+use crate::charts::defaults::is_named_like_a_password;
 use crate::inputs::{StackInputs, file_name, keys_of_set_path};
+use crate::kustomizations::{is_patched_entry, targets_a_secret};
 use crate::leaves::{Leaf, LeafIndex, Leaves};
 use crate::redactor::Redactor;
 use crate::survey::bare_type_name;
@@ -65,7 +67,11 @@ impl Redactor<'_> {
         for leaf in other_leaves {
             self.enter_block_of(leaf);
             self.note_sources_of_secrets(leaf, &index);
-            leaf.replace(self.trace.redact_sensitive_calls(leaf.text()), &mut edits);
+            let mut redacted = self.trace.redact_sensitive_calls(leaf.text());
+            if matches!(leaf.steps()[..], ["stacks", _, "patches", _, "patch"]) {
+                redacted = self.redact_patch(&redacted, targets_a_secret(leaf, 4, &index));
+            }
+            leaf.replace(redacted, &mut edits);
         }
         edits.apply(text)
     }
@@ -98,6 +104,16 @@ impl Redactor<'_> {
                 let full_type = index.text_near(leaf, &[section, name, "type"]);
                 self.is_secret_field(full_type.unwrap_or(""), within)
                     || self.fields.diffed_texts.contains(leaf.text())
+            }
+            ["stacks", _, "patches", _, "patch", ref within @ ..] => {
+                is_patched_entry(within)
+                    && (targets_a_secret(leaf, 4, index)
+                        || self.fields.diffed_texts.contains(leaf.text()))
+            }
+            ["stacks", name, "values", ..]
+                if is_named_like_a_password(leaf) && is_chart(name, leaf, index) =>
+            {
+                true
             }
             ["values" | "locals" | "substitute" | "outputs", ..]
             | ["environments" | "stacks", _, "values" | "substitute", ..]
@@ -149,6 +165,12 @@ impl Redactor<'_> {
             _ => {}
         }
     }
+}
+
+/// Returns whether the nested stack of this name comes from a chart, in either spelling.
+fn is_chart<'l>(name: &'l str, leaf: &Leaf, index: &LeafIndex<'l>) -> bool {
+    let path = ["stacks", name, "chart", "name"];
+    index.text_near(leaf, &path[..3]).is_some() || index.text_near(leaf, &path).is_some()
 }
 
 /// Returns the keys under `values` that a place in an input's schema is about. It stops where any

@@ -9,7 +9,7 @@ use base64::engine::general_purpose::STANDARD;
 use caisson_model::{Map, Value};
 
 /// Shorter text turns up by chance too often to be searched for.
-const SHORTEST_SOUGHT: usize = 8;
+pub(crate) const SHORTEST_SOUGHT: usize = 8;
 
 #[derive(Default)]
 pub(crate) struct StandIns {
@@ -17,6 +17,8 @@ pub(crate) struct StandIns {
     /// The secrets that a sweep searches for, by their first bytes. A secret may be a whole file,
     /// which an automaton would need many times the memory for.
     sought: HashMap<[u8; SHORTEST_SOUGHT], Vec<String>>,
+    /// Names that the export holds as they are, one on each line.
+    public_text: String,
 }
 
 impl StandIns {
@@ -48,10 +50,23 @@ impl StandIns {
         });
     }
 
+    /// Has later sweeps pass over any secret that is part of this name. Replacing its other copies
+    /// would hide nothing, and would break whatever refers to the name.
+    pub(crate) fn publish(&mut self, name: &str) {
+        self.public_text.extend([name, "\n"]);
+    }
+
+    pub(crate) fn is_public(&self, text: &str) -> bool {
+        !text.contains('\n') && self.public_text.contains(text)
+    }
+
     fn seek(&mut self, secret: &str) {
         let Some(first_bytes) = secret.as_bytes().first_chunk() else {
             return;
         };
+        if self.is_public(secret) {
+            return;
+        }
         self.stand_in_for(secret);
         let alike = self.sought.entry(*first_bytes).or_default();
         if !alike.iter().any(|known| known == secret) {

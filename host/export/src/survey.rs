@@ -2,12 +2,15 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use caisson_engine::{Plan, ShownChange};
+use caisson_engine::{ActionKind, Plan, ShownChange};
 use caisson_model::contract::{CatalogEntry, LoadedDriver, Prior, ResourceType};
 use caisson_model::ids::ObjectId;
 use caisson_model::records::{Record, RecordKey, Snapshot};
+use caisson_model::rendering::Job;
 use caisson_model::setup::DriverSetup;
 use caisson_model::{Address, FieldPath, Value};
+
+use crate::rendered::Rendered;
 
 /// Listens while the host plans a stack.
 pub struct Survey<'a> {
@@ -39,6 +42,10 @@ pub(crate) struct Findings {
     pub secrets: Vec<Value>,
     /// The types that catalogs described, by driver and name.
     pub catalog_types: BTreeMap<(Address, String), CatalogType>,
+    pub rendered: Rendered,
+    /// The resources that the plan would create, and those that it would delete.
+    pub created: BTreeSet<Address>,
+    pub deleted: BTreeSet<Address>,
 }
 
 /// The fields that drivers call secret. Types go by their own names, without a driver's key.
@@ -183,12 +190,30 @@ impl<'a> Survey<'a> {
         }
     }
 
+    /// Takes note of a chart or of manifests, and of the renderer's reply if it gave one.
+    pub fn note_rendering(&mut self, job: Job, reply: Option<&str>) {
+        let values = self.findings.rendered.note(job, reply);
+        self.note_secrets_at(&values.secret_paths(), &values);
+    }
+
     /// Takes note of the finished plan.
     pub fn note_plan(&mut self, plan: &Plan) {
         self.findings.output_changes = Some(plan.outputs.clone());
+        for action in &plan.actions {
+            let address = action.resource.clone();
+            if action.action == ActionKind::Create {
+                self.findings.created.insert(address);
+            } else if matches!(action.action, ActionKind::Delete | ActionKind::Forget) {
+                self.findings.deleted.insert(address);
+            }
+        }
     }
 
-    pub(crate) fn into_findings(self) -> Findings {
+    pub(crate) fn into_findings(mut self) -> Findings {
+        // An entry such as a user's name may equal that of an object, which must stay as it is.
+        let names = &self.findings.rendered.names;
+        let texts = &mut self.findings.secret_fields.diffed_texts;
+        texts.retain(|text| !names.contains(text));
         self.findings
     }
 

@@ -8,6 +8,7 @@ use caisson_engine::{Error, Overrides};
 use caisson_model::Value;
 use caisson_model::contract::CatalogEntry;
 use caisson_model::records::{Change, Record, Snapshot};
+use caisson_model::rendering::Job;
 use caisson_model::setup::{DriverSetup, DriverSource, Rights};
 
 use crate::inputs::StackInputs;
@@ -20,6 +21,10 @@ struct NothingToSurvey;
 impl Host for NothingToSurvey {
     fn survey(&self, _: &StackInputs, _: &Snapshot, _: &mut Survey) -> Result<(), Error> {
         Ok(())
+    }
+
+    fn render(&self, _: &Job) -> Result<String, String> {
+        unreachable!("the stack has no chart");
     }
 
     fn variable(&self, _: &str) -> Option<String> {
@@ -82,6 +87,10 @@ impl Host for LeakingCatalog {
             survey.note_catalog_entry(&driver, &entry);
         }
         Ok(())
+    }
+
+    fn render(&self, _: &Job) -> Result<String, String> {
+        unreachable!("the stack has no chart");
     }
 
     fn variable(&self, _: &str) -> Option<String> {

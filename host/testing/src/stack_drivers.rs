@@ -1,4 +1,4 @@
-//! Answers the world's questions with the real drivers of one stack, which get no rights.
+//! Answers the world's questions with the renderers and one stack's drivers, which get no rights.
 
 use std::path::{Component, Path};
 
@@ -50,6 +50,7 @@ impl StackDrivers {
                     .get(&self.runtime, &source)
                     .map(|code| Answer::Loaded(code.described().clone())),
                 Question::Call(asked) => self.call(codes, *asked).map(Answer::Reply),
+                Question::Render(job) => Ok(Answer::of_renderer(self.runtime.render(&job))),
                 unknown => Err(unknown.refuse()),
             };
             answers.push(answer.unwrap_or_else(Answer::Failed));

@@ -2,12 +2,14 @@
 //!
 //! A [`Run`] drives one of the engine's machines against a [`Memory`], which holds a state and the
 //! objects that it describes. Real drivers only describe their types and compare configs with
-//! objects, and [`protocol`] says how the host asks them. The simulator's page and `caisson test`
-//! are both built on this, so every visitor of the page downloads what the simulator uses of it.
+//! objects, and real renderers make objects from charts and manifests. [`protocol`] says how the
+//! host asks both. The simulator's page and `caisson test` are built on this, so every visitor of
+//! the page downloads what the simulator uses of it.
 
 mod catalog;
 mod clock;
 mod fault;
+mod kubernetes;
 mod memory;
 pub mod protocol;
 mod run;

@@ -1,17 +1,20 @@
-//! What passes between a [`Run`](crate::Run) and the host that runs the real drivers.
+//! What passes between a [`Run`](crate::Run) and the host that runs the real components.
 
 use std::sync::Arc;
 
-use caisson_model::contract::{Call, CatalogEntry, DriverError, LoadedDriver, Reply};
+use caisson_model::contract::{Call, CatalogEntry, DriverError, ErrorKind, LoadedDriver, Reply};
+use caisson_model::rendering::Job;
 use caisson_model::setup::{DriverSetup, DriverSource};
 
-/// Something that only a real driver can say.
+/// Something that only a real driver or renderer can say.
 #[derive(Debug)]
 #[non_exhaustive]
 pub enum Question {
     /// Find a driver's code, and have it describe itself.
     Load(DriverSource),
     Call(Box<DriverCall>),
+    /// Run a built-in renderer, on a fresh instance that has no rights.
+    Render(Job),
 }
 
 /// A call for a driver whose code was loaded before. The host must give the driver no rights.
@@ -30,6 +33,8 @@ pub struct DriverCall {
 pub enum Answer {
     Loaded(LoadedDriver),
     Reply(Reply),
+    /// What a renderer returned, unread.
+    Rendered(String),
     /// The code could not be loaded, or the call failed.
     Failed(DriverError),
 }
@@ -44,6 +49,16 @@ impl DriverCall {
             driver,
             call,
             catalog_entry,
+        }
+    }
+}
+
+impl Answer {
+    /// Returns the answer to a [`Question::Render`]. An error says why the renderer gave no reply.
+    pub fn of_renderer(result: Result<String, String>) -> Self {
+        match result {
+            Ok(reply) => Self::Rendered(reply),
+            Err(message) => Self::Failed(DriverError::new(ErrorKind::Crashed, message)),
         }
     }
 }

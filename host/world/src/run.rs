@@ -57,10 +57,11 @@ pub enum Stop<T> {
 /// This hides the machine's own result type, so that the runs of all commands have one type.
 type StepMachine<T> = Box<dyn FnMut(u64, Vec<Event>) -> (Vec<Effect>, Option<T>)>;
 
-/// A request that waits for the real driver.
+/// A request that waits for a real driver or renderer.
 enum UnansweredRequest {
     Load(DriverSource, Responder<Result<Arc<LoadedDriver>, String>>),
     Call(OpenCall),
+    Render(Responder<Result<String, String>>),
 }
 
 /// A call from the engine that has no reply yet.
@@ -217,7 +218,7 @@ impl<T> Run<T> {
                     let result = match answer {
                         Answer::Loaded(loaded) => Ok(self.keep_code(source, loaded)),
                         Answer::Failed(error) => Err(error.message),
-                        Answer::Reply(_) => Err(wrong_answer().message),
+                        _ => Err(wrong_answer().message),
                     };
                     self.events.push(responder.respond(result));
                 }
@@ -225,9 +226,17 @@ impl<T> Run<T> {
                     let result = match answer {
                         Answer::Reply(reply) => Ok(reply),
                         Answer::Failed(error) => Err(error),
-                        Answer::Loaded(_) => Err(wrong_answer()),
+                        _ => Err(wrong_answer()),
                     };
                     self.pause_or_serve(open, Some(result), memory);
+                }
+                UnansweredRequest::Render(responder) => {
+                    let result = match answer {
+                        Answer::Rendered(reply) => Ok(reply),
+                        Answer::Failed(error) => Err(error.message),
+                        _ => Err(wrong_answer().message),
+                    };
+                    self.events.push(responder.respond(result));
                 }
             }
         }
@@ -300,6 +309,10 @@ impl<T> Run<T> {
                 let reason = "the simulator has only those that `caisson simulate` could read";
                 self.events
                     .push(responder.respond(outputs.ok_or_else(|| reason.to_owned())));
+            }
+            Request::Render { job, responder } => {
+                self.questions.push(Question::Render(job));
+                self.unanswered.push(UnansweredRequest::Render(responder));
             }
             Request::Sleep { ms, responder } => self.clock.start_timer(ms, responder),
             Request::Approve { plan, responder } => {

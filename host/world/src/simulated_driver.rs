@@ -13,6 +13,7 @@ use caisson_model::setup::{DriverSetup, Grants};
 use caisson_model::{Address, Value};
 
 use crate::catalog::ShippedCatalog;
+use crate::kubernetes;
 use crate::memory::Memory;
 use crate::protocol::DriverCall;
 use crate::world::objects::{World, already_exists};
@@ -21,6 +22,7 @@ use crate::world::simulated_type::SimulatedType;
 pub(crate) struct SimulatedDriver {
     setup: Arc<DriverSetup>,
     target: Target,
+    is_kubernetes: bool,
     /// The types that the code describes, and those that the engine has restored from the catalog.
     types: BTreeMap<String, SimulatedType>,
     restored_entries: BTreeMap<String, Arc<CatalogEntry>>,
@@ -40,6 +42,7 @@ impl SimulatedDriver {
         Self {
             setup: Arc::new(setup),
             target,
+            is_kubernetes: description.name == kubernetes::DRIVER,
             types,
             restored_entries: BTreeMap::new(),
         }
@@ -51,6 +54,7 @@ impl SimulatedDriver {
     /// driver knows the identity and the outputs that a config gives.
     pub(crate) fn question_before(&self, call: &Call, memory: &Memory) -> Option<DriverCall> {
         let (prior, config) = match call {
+            _ if self.asks_about_cluster(call) => return None,
             Call::ListTypes { .. } => return Some(self.catalog_question(call)),
             Call::DescribeType { type_name } => {
                 // A fixed entry follows from the driver's config, which the user may have edited.
@@ -95,6 +99,7 @@ impl SimulatedDriver {
         memory: &mut Memory,
     ) -> Result<Reply, DriverError> {
         match call {
+            _ if self.asks_about_cluster(&call) => Ok(Reply::Read(None)),
             Call::Target => Ok(Reply::Target(self.target.clone())),
             Call::ListTypes { .. } | Call::Diff { .. } => {
                 real_reply.unwrap_or_else(|| Err(wrong_answer()))
@@ -116,7 +121,13 @@ impl SimulatedDriver {
                     result => result?,
                 };
                 let simulated_type = self.type_named(&type_name)?;
-                read(simulated_type, selector, difference, &mut memory.world).map(Reply::Read)
+                let mut found = read(simulated_type, selector, difference, &mut memory.world)?;
+                if self.is_kubernetes
+                    && let Some(found) = &mut found
+                {
+                    kubernetes::report_as_ready(found);
+                }
+                Ok(Reply::Read(found))
             }
             Call::Create { .. }
             | Call::Update { .. }
@@ -160,6 +171,10 @@ impl SimulatedDriver {
         let difference = difference_in(real_reply)?;
         world.create(self.type_named(&type_name)?, config, difference, None)?;
         Err(already_exists())
+    }
+
+    fn asks_about_cluster(&self, call: &Call) -> bool {
+        self.is_kubernetes && kubernetes::asks_about_cluster(call)
     }
 
     /// Returns the object that the call leaves.

@@ -3,20 +3,33 @@
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
 use caisson_engine::{InputError, Inputs, Overrides, Project};
 use serde::{Deserialize, Serialize};
+
+/// A file that is not text is held as this mark and then its bytes in base64. No text file starts
+/// like that, since a file with a NUL in it counts as binary.
+const BINARY_MARK: &str = "\0base64,";
 
 /// Everything that the engine reads from the user.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Folder {
-    /// The text of each file, by its path from the root stack's folder.
+    /// The text of each file, by its path from the root stack's folder. A binary file is a NUL,
+    /// `base64,` and then its bytes in base64.
     pub files: BTreeMap<String, String>,
     pub variables: BTreeMap<String, String>,
     pub overrides: Overrides,
 }
 
 impl Folder {
+    #[cfg(not(target_arch = "wasm32"))]
+    pub(crate) fn add_binary_file(&mut self, path: String, bytes: &[u8]) {
+        let text = format!("{BINARY_MARK}{}", STANDARD.encode(bytes));
+        self.files.insert(path, text);
+    }
+
     pub(crate) fn project(&self) -> Rc<Project> {
         let files = self
             .files
@@ -38,7 +51,12 @@ impl Inputs for Folder {
             .files
             .get(&confine(path, within)?)
             .ok_or(InputError::NotFound)?;
-        Ok(text.clone().into_bytes())
+        let Some(encoded) = text.strip_prefix(BINARY_MARK) else {
+            return Ok(text.clone().into_bytes());
+        };
+        STANDARD
+            .decode(encoded)
+            .map_err(|_| InputError::Refused("its content is damaged; add it again".to_owned()))
     }
 
     fn list(&self, path: &str, within: Option<&str>) -> Result<Option<Vec<String>>, InputError> {
@@ -120,6 +138,18 @@ fn normalise(path: &str) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_binary_file_keeps_its_bytes() {
+        let mut folder = Folder::default();
+        folder.add_binary_file("a.tgz".to_owned(), b"\x1f\x8b\0\xff");
+        assert_eq!(folder.read("a.tgz", None), Ok(b"\x1f\x8b\0\xff".to_vec()));
+        folder.files.get_mut("a.tgz").unwrap().push('!');
+        assert!(matches!(
+            folder.read("a.tgz", None),
+            Err(InputError::Refused(_))
+        ));
+    }
 
     #[test]
     fn a_nested_stack_reads_only_its_own_folder() {

@@ -6,9 +6,10 @@ use std::convert::identity;
 use std::sync::Arc;
 
 use caisson_engine::{Error, PlanOptions, commands};
-use caisson_export::{StackInputs, Survey};
+use caisson_export::{Host, StackInputs, Survey};
 use caisson_model::contract::{Call, Difference, DriverError, ErrorKind, LoadedDriver, Reply};
 use caisson_model::records::Snapshot;
+use caisson_model::rendering::Job;
 use caisson_model::setup::{DriverSetup, DriverSource};
 use caisson_model::values::Evaluator;
 use caisson_model::{Address, FieldPath};
@@ -18,7 +19,7 @@ use crate::folder::Folder;
 use crate::protocol::{Answer, DriverCall, Question};
 
 /// The real components that [`survey`] needs. None of them may be given any rights.
-pub trait Components {
+pub trait Components: Host {
     /// Returns a new instance of the `values` component.
     fn evaluator(&self) -> Result<Box<dyn Evaluator>, Error>;
 
@@ -28,7 +29,7 @@ pub trait Components {
     fn call(&self, call: DriverCall) -> Result<Reply, DriverError>;
 }
 
-/// Does the work of [`caisson_export::Host::survey`], just as the page would plan the stack.
+/// Does the work of [`Host::survey`], just as the page would plan the stack.
 pub fn survey(
     inputs: &StackInputs,
     state: &Snapshot,
@@ -76,6 +77,7 @@ impl Surveyor<'_, '_> {
         let result = match question {
             Question::Load(source) => self.load(source).map(Answer::Loaded),
             Question::Call(asked) => self.call(*asked).map(Answer::Reply),
+            Question::Render(job) => Ok(self.render(job)),
             unknown => Err(unknown.refuse()),
         };
         result.unwrap_or_else(Answer::Failed)
@@ -87,6 +89,12 @@ impl Surveyor<'_, '_> {
         self.survey.note_driver(&loaded);
         self.codes.insert(source, loaded.clone());
         Ok(loaded)
+    }
+
+    fn render(&mut self, job: Job) -> Answer {
+        let result = self.components.render(&job);
+        self.survey.note_rendering(job, result.as_deref().ok());
+        Answer::of_renderer(result)
     }
 
     fn call(&mut self, asked: DriverCall) -> Result<Reply, DriverError> {
@@ -168,10 +176,14 @@ impl Surveyor<'_, '_> {
 
 impl From<StackInputs> for Folder {
     fn from(inputs: StackInputs) -> Self {
-        Self {
+        let mut folder = Self {
             files: inputs.files,
             variables: inputs.variables,
             overrides: inputs.overrides,
+        };
+        for (path, bytes) in inputs.binary_files {
+            folder.add_binary_file(path, &bytes);
         }
+        folder
     }
 }

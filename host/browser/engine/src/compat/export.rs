@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use caisson_engine::Error;
 use caisson_export::{StackInputs, Survey};
+use caisson_model::rendering::Job;
 use caisson_model::values::Evaluator;
 use caisson_model::{FieldPath, Value, contract, driver, grants, records, setup, state};
 
@@ -64,6 +65,10 @@ impl caisson_export::Host for Adapter<'_> {
         survey: &mut Survey,
     ) -> Result<(), Error> {
         crate::survey::survey(inputs, state, self, survey)
+    }
+
+    fn render(&self, _: &Job) -> Result<String, String> {
+        Err("`export` cannot render charts or manifests; use `caisson_export::redact`".to_owned())
     }
 
     fn variable(&self, name: &str) -> Option<String> {

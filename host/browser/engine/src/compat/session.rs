@@ -14,7 +14,11 @@ use crate::protocol;
 use crate::simulator::Simulator;
 
 #[deprecated(note = "use `Simulator`, which also runs drivers that have a catalog")]
-pub struct Session(Simulator);
+pub struct Session {
+    simulator: Simulator,
+    /// For each question of the last turn, whether it was kept from the host.
+    is_withheld: Vec<bool>,
+}
 
 #[deprecated(note = "use `protocol::Turn`")]
 pub enum Turn {
@@ -46,16 +50,53 @@ pub enum Answer {
 impl Session {
     /// See [`Simulator::new`].
     pub fn new(new_evaluator: impl Fn() -> Box<dyn Evaluator> + 'static) -> Self {
-        Self(Simulator::new(new_evaluator))
+        Self {
+            simulator: Simulator::new(new_evaluator),
+            is_withheld: Vec::new(),
+        }
     }
 
     pub fn run(&mut self, command: Command) -> Result<Turn, SessionError> {
-        self.0.run(command).map(released_turn)
+        self.simulator
+            .run(command)
+            .and_then(|turn| self.released_turn(turn))
     }
 
     pub fn resume(&mut self, answers: Vec<Answer>) -> Result<Turn, SessionError> {
-        let answers = answers.into_iter().map(current_answer).collect();
-        self.0.resume(answers).map(released_turn)
+        let mut answers: Vec<_> = answers.into_iter().map(current_answer).collect();
+        for (position, is_withheld) in self.is_withheld.iter().enumerate() {
+            if *is_withheld && position <= answers.len() {
+                let reason = "`Session` cannot render charts or manifests; use `Simulator`";
+                answers.insert(
+                    position,
+                    protocol::Answer::of_renderer(Err(reason.to_owned())),
+                );
+            }
+        }
+        self.simulator
+            .resume(answers)
+            .and_then(|turn| self.released_turn(turn))
+    }
+
+    /// The released `Question` cannot ask for a rendering, so those are refused here.
+    fn released_turn(&mut self, turn: protocol::Turn) -> Result<Turn, SessionError> {
+        self.is_withheld.clear();
+        let questions = match turn {
+            protocol::Turn::Questions(questions) => questions,
+            protocol::Turn::Report(report) => return Ok(Turn::Report(report)),
+        };
+        let mut released = Vec::new();
+        for question in questions {
+            let is_rendering = matches!(question, protocol::Question::Render(_));
+            self.is_withheld.push(is_rendering);
+            if !is_rendering {
+                released.push(released_question(question));
+            }
+        }
+        if released.is_empty() {
+            return self.resume(Vec::new());
+        }
+        Ok(Turn::Questions(released))
     }
 }
 
@@ -66,20 +107,11 @@ impl Memory {
     }
 }
 
-fn released_turn(turn: protocol::Turn) -> Turn {
-    match turn {
-        protocol::Turn::Questions(questions) => {
-            Turn::Questions(questions.into_iter().map(released_question).collect())
-        }
-        protocol::Turn::Report(report) => Turn::Report(report),
-    }
-}
-
 fn released_question(question: protocol::Question) -> Question {
     let asked = match question {
         protocol::Question::Load(source) => return Question::Load(source),
         protocol::Question::Call(asked) => asked,
-        _ => unreachable!("the world asks only for a driver's code and for calls"),
+        _ => unreachable!("apart from renderings, the world asks only for code and for calls"),
     };
     let Call::Diff {
         type_name,

@@ -4,6 +4,7 @@ use caisson_model::contract::{
     Abilities, Call, CatalogEntry, DriverError, ErrorKind, LoadedDriver, Reply, TypePage,
     TypeSummary,
 };
+use caisson_model::rendering::Job;
 
 use super::bindings::caisson::driver::{catalog, types};
 use super::bindings::exports::caisson::simulator::session as wit;
@@ -17,6 +18,7 @@ pub(super) fn question(question: Question) -> Result<wit::Question, DriverError>
             sha256: source.sha256,
         })),
         Question::Call(asked) => call(*asked).map(wit::Question::Call),
+        Question::Render(asked) => Ok(wit::Question::Render(job(asked))),
         unknown => Err(unknown.refuse()),
     }
 }
@@ -30,6 +32,7 @@ pub(super) fn answer(answer: wit::Answer) -> Answer {
         },
         wit::Answer::TypePage(given) => Answer::Reply(Reply::TypePage(type_page(given))),
         wit::Answer::Entry(given) => Answer::Reply(Reply::CatalogEntry(given.map(catalog_entry))),
+        wit::Answer::Rendered(reply) => Answer::Rendered(reply),
         wit::Answer::Refused(error) => Answer::Failed(refusal(error)),
         wit::Answer::Broken(message) => {
             Answer::Failed(DriverError::new(ErrorKind::Crashed, message))
@@ -64,6 +67,21 @@ fn call(asked: DriverCall) -> Result<wit::Call, DriverError> {
         write: setup.grants.write.clone(),
     };
     Ok(wit::Call { driver, request })
+}
+
+fn job(asked: Job) -> wit::Job {
+    let mut files = Vec::new();
+    for file in asked.files {
+        files.push(wit::File {
+            path: file.path,
+            bytes: file.bytes.to_vec(),
+        });
+    }
+    wit::Job {
+        renderer: asked.renderer.name().to_owned(),
+        request: asked.request,
+        files,
+    }
 }
 
 fn loaded(given: wit::Loaded) -> LoadedDriver {

@@ -9,6 +9,7 @@ use caisson_export::{StackInputs, Survey};
 use caisson_model::Address;
 use caisson_model::contract::{Call, DriverError, LoadedDriver, Reply};
 use caisson_model::records::Snapshot;
+use caisson_model::rendering::Job;
 use caisson_model::setup::{DriverSetup, DriverSource, Rights};
 use caisson_model::values::Evaluator;
 use caisson_runtime::Runtime;
@@ -63,6 +64,10 @@ impl caisson_export::Host for ExportHost<'_> {
         survey: &mut Survey,
     ) -> Result<(), Error> {
         caisson_simulator::survey(inputs, state, self, survey)
+    }
+
+    fn render(&self, job: &Job) -> Result<String, String> {
+        self.runtime.render(job)
     }
 
     fn variable(&self, name: &str) -> Option<String> {

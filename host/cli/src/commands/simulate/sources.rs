@@ -1,4 +1,5 @@
-//! Takes the credentials out of the URLs of remote modules, before a stack file goes to the page.
+//! Takes the credentials out of the URLs of modules and charts, before a stack file goes to the
+//! page.
 
 use std::sync::Arc;
 
@@ -18,12 +19,22 @@ pub(super) fn without_credentials_in_sources(text: &str) -> String {
     let mut edits = ScalarEdits::default();
     let blocks = document.get("stacks").and_then(Node::entries);
     for block in blocks.unwrap_or_default() {
-        if let Some(node) = block.value.get("source")
+        for key in ["source", "chart"] {
+            if let Some(node) = block.value.get(key)
+                && let Some(written) = node.text()
+                && let Ok(source) = RemoteSource::parse(written)
+                && source.may_hold_credentials()
+            {
+                edits.replace(node, &source.to_string().into());
+            }
+        }
+        if let Some(node) = block.value.get("chart").and_then(|chart| chart.get("repo"))
             && let Some(written) = node.text()
-            && let Ok(source) = RemoteSource::parse(written)
+            && let Ok(source) = RemoteSource::chart(written, "any", None)
             && source.may_hold_credentials()
+            && let Some(chart) = source.listed_chart()
         {
-            edits.replace(node, &source.to_string().into());
+            edits.replace(node, &chart.repository_without_credentials().into());
         }
     }
     edits.apply(&document.file().text)

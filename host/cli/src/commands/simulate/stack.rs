@@ -37,8 +37,8 @@ pub(super) fn files(runtime: &Runtime, global: &Global) -> Result<StackFiles, Fa
     // That leaves out the outputs, which may read files too. Their mistakes are reported later.
     let _ = workspace.run_reading(caisson_engine::commands::validate)?;
     let other_stacks = workspace.run_reading(caisson_engine::commands::read_other_stacks)??;
-    let texts = read_texts(&workspace, &named_files)?;
-    let mut inputs = StackInputs::new(texts, global.overrides());
+    let mut inputs = StackInputs::new(BTreeMap::new(), global.overrides());
+    read_files(&workspace, &named_files, &mut inputs)?;
     inputs.decryptions = workspace.project().decryptions();
     inputs.other_stacks = other_stacks;
     let state = workspace.store()?.read_state()?;
@@ -75,11 +75,11 @@ pub(super) fn files(runtime: &Runtime, global: &Global) -> Result<StackFiles, Fa
     Ok(files)
 }
 
-fn read_texts(
+fn read_files(
     workspace: &Workspace,
     named_files: &BTreeSet<String>,
-) -> Result<BTreeMap<String, String>, Failure> {
-    let mut texts = BTreeMap::new();
+    inputs: &mut StackInputs,
+) -> Result<(), Failure> {
     // The page needs the name of a file that was only listed, but must not get its content.
     let mut read_files = BTreeSet::new();
     for path in workspace.project().files() {
@@ -87,7 +87,7 @@ fn read_texts(
     }
     for path in workspace.project().listed_files() {
         if !read_files.contains(&shortest_path(&path)) {
-            texts.insert(path, "withheld".to_owned());
+            inputs.files.insert(path, "withheld".to_owned());
         }
     }
     for path in workspace.project().files() {
@@ -104,18 +104,17 @@ fn read_texts(
             None => fs::read(&path)
                 .map_err(|error| Failure::new(format!("cannot read {path}: {error}")))?,
         };
-        let mut text = match str::from_utf8(&bytes) {
-            // An expression gets a file's very bytes, so its line endings must not be changed.
-            Ok(exact) if !named_files.contains(&path) && !exact.contains('\0') => exact.to_owned(),
-            // The page holds only text, and nothing could find the secrets in a binary file.
-            _ => decode(bytes).unwrap_or_else(|_| "withheld".to_owned()),
-        };
-        if STACK_FILES.contains(&path.rsplit('/').next().unwrap_or_default()) {
-            text = without_credentials_in_sources(&text);
+        if STACK_FILES.contains(&path.rsplit('/').next().unwrap_or_default())
+            && let Ok(text) = decode(bytes.clone())
+        {
+            inputs
+                .files
+                .insert(path, without_credentials_in_sources(&text));
+        } else {
+            inputs.add_file(path, bytes);
         }
-        texts.insert(path, text);
     }
-    Ok(texts)
+    Ok(())
 }
 
 /// The page takes two spellings of a path for one file, so they must be told to be one here too.
