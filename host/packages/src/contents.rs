@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use caisson_engine::STACK_FILES;
+use caisson_model::Diagnostic;
+use caisson_model::remote::RemoteSource;
 use caisson_sandbox::sha256;
 
 /// Each file by its path from the top of the package. There are no links, modes or empty folders.
@@ -27,10 +29,47 @@ impl Contents {
 
     /// Returns each folder that has a stack file, with that file's path. The top is the empty text.
     pub(crate) fn stack_files(&self) -> BTreeMap<&str, &str> {
+        self.folders_with(&STACK_FILES)
+    }
+
+    /// Checks that the source's folder has a file with one of these names.
+    pub(crate) fn require_one_of(
+        &self,
+        names: &[&str],
+        source: &RemoteSource,
+    ) -> Result<(), Diagnostic> {
+        const MOST_LISTED: usize = 10;
+        let folders = self.folders_with(names);
+        if folders.contains_key(source.folder()) {
+            return Ok(());
+        }
+        let place = match source.folder() {
+            "" => "at its top".to_owned(),
+            folder => format!("in `{folder}`"),
+        };
+        let message = format!("`{}` has no `{}` {place}", source.package(), names[0]);
+        let mut choices = Vec::new();
+        for folder in folders.keys().take(MOST_LISTED) {
+            choices.push(match *folder {
+                "" => "no `//FOLDER` at all".to_owned(),
+                folder => format!("`//{folder}`"),
+            });
+        }
+        let help = if self.stack_files().contains_key(source.folder()) {
+            "it is a module and not a chart, so name it under a nested stack's `source`".to_owned()
+        } else if choices.is_empty() || source.listed_chart().is_some() {
+            "it holds no stack or chart at all, so check the URL".to_owned()
+        } else {
+            format!("name a folder that has one: {}", choices.join(", "))
+        };
+        Err(Diagnostic::error(message).help(help))
+    }
+
+    fn folders_with(&self, names: &[&str]) -> BTreeMap<&str, &str> {
         let mut found = BTreeMap::new();
         for path in self.files.keys() {
             let (folder, name) = path.rsplit_once('/').unwrap_or(("", path));
-            if STACK_FILES.contains(&name) {
+            if names.contains(&name) {
                 found.insert(folder, path.as_str());
             }
         }

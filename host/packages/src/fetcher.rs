@@ -12,6 +12,7 @@ use caisson_model::remote::{RemoteKind, RemoteSource};
 use caisson_sandbox::{ArtifactKind, Cache, CacheEntry, Policy, Sandbox, Transport, sha256};
 use tokio::runtime::Handle;
 
+use crate::chart::{self, Indexes};
 use crate::contents::Contents;
 use crate::lock_file::LOCK_FILE;
 use crate::pin::{Pin, is_commit_id};
@@ -24,6 +25,7 @@ pub struct Fetcher {
     handle: Handle,
     cache: Cache,
     policy: Option<Arc<Policy>>,
+    indexes: Indexes,
 }
 
 pub(crate) struct Package {
@@ -45,7 +47,24 @@ impl Fetcher {
             handle,
             cache,
             policy,
+            indexes: Indexes::default(),
         }
+    }
+
+    pub(crate) fn policy(&self) -> Option<&Policy> {
+        self.policy.as_deref()
+    }
+
+    pub(crate) fn indexes(&self) -> &Indexes {
+        &self.indexes
+    }
+
+    pub(crate) fn transport(&self) -> Transport<'_> {
+        self.sandbox.transport()
+    }
+
+    pub(crate) fn block_on<T>(&self, transfer: impl Future<Output = T>) -> T {
+        self.handle.block_on(transfer)
     }
 
     /// Checks the policy. Call this before either way of fetching.
@@ -69,6 +88,11 @@ impl Fetcher {
     /// Gets exactly what was pinned.
     pub(crate) fn pinned(&self, source: &RemoteSource, pin: &Pin) -> Result<Package, Diagnostic> {
         check_own_revision(source, pin)?;
+        if let (Some(chart), Some(chart_pin)) = (source.listed_chart(), &pin.chart) {
+            let file = chart::pinned_file(chart, chart_pin)?;
+            check_own_revision(&file, pin)?;
+            self.admit_chart_file(chart, &file)?;
+        }
         let Some(entry) = self.cache_entry(source, pin) else {
             return self.download_pinned(source, pin);
         };
@@ -91,7 +115,7 @@ impl Fetcher {
     }
 
     fn download_pinned(&self, source: &RemoteSource, pin: &Pin) -> Result<Package, Diagnostic> {
-        let package = self.download(source, pin.revision.as_deref())?;
+        let package = self.download(source, Some(pin))?;
         if package.pin.digest == pin.digest {
             return Ok(package);
         }
@@ -105,20 +129,36 @@ impl Fetcher {
         Err(Diagnostic::error(message).help(help))
     }
 
-    fn download(
+    /// Asks for the pin's revision, if there is a pin, but does not check the result against it.
+    pub(crate) fn download(
+        &self,
+        source: &RemoteSource,
+        pin: Option<&Pin>,
+    ) -> Result<Package, Diagnostic> {
+        if let Some(chart) = source.listed_chart() {
+            return self.download_chart(chart, pin);
+        }
+        let revision = pin.and_then(|pin| pin.revision.as_deref());
+        self.download_file(source, revision, None)
+    }
+
+    /// `listed_digest` is the SHA-256 that a chart repository's index gives for the archive.
+    pub(crate) fn download_file(
         &self,
         source: &RemoteSource,
         revision: Option<&str>,
+        listed_digest: Option<&str>,
     ) -> Result<Package, Diagnostic> {
-        let transport = self.sandbox.transport();
-        let downloaded = self.handle.block_on(download(transport, source, revision));
-        let (revision, contents) = downloaded.map_err(|reason| {
-            let (name, reason) = (source.package(), source.mask(&reason));
-            Diagnostic::error(format!("cannot fetch `{name}`: {reason}"))
-        })?;
-        let digest = contents.digest();
+        let downloading = download(self.transport(), source, revision, listed_digest);
+        let (revision, contents) = self
+            .block_on(downloading)
+            .map_err(|reason| cannot_fetch(source, &reason))?;
         Ok(Package {
-            pin: Pin { revision, digest },
+            pin: Pin {
+                revision,
+                digest: contents.digest(),
+                chart: None,
+            },
             contents,
             is_cached: false,
         })
@@ -128,10 +168,18 @@ impl Fetcher {
     /// pass off any cached package as one that the policy admits.
     fn cache_entry(&self, source: &RemoteSource, pin: &Pin) -> Option<CacheEntry> {
         let revision = pin.revision.as_deref().unwrap_or_default();
-        let key = format!("{}\n{revision}\n{}", source.package(), pin.digest);
+        let mut key = format!("{}\n{revision}\n{}", source.package(), pin.digest);
+        if let Some(chart) = &pin.chart {
+            key += &format!("\n{}\n{}", chart.version, chart.url);
+        }
         let name = format!("{}.tar", sha256(key.as_bytes()));
         self.cache.entry("packages", &name)
     }
+}
+
+pub(crate) fn cannot_fetch(source: &RemoteSource, reason: &str) -> Diagnostic {
+    let (name, reason) = (source.package(), source.mask(reason));
+    Diagnostic::error(format!("cannot fetch `{name}`: {reason}"))
 }
 
 /// Returns the package's revision and files. With no `revision`, the source chooses one.
@@ -139,6 +187,7 @@ async fn download(
     transport: Transport<'_>,
     source: &RemoteSource,
     revision: Option<&str>,
+    listed_digest: Option<&str>,
 ) -> Result<(Option<String>, Contents), String> {
     let url = source.revealed_url();
     match source.kind() {
@@ -153,11 +202,17 @@ async fn download(
             Ok((Some(commit), contents))
         }
         RemoteKind::Oci => {
+            // A tag cannot hold the `+` of a version, so Helm writes `_` for it.
+            let url = url.replace('+', "_");
             let url = match revision {
                 Some(manifest) if !url.contains('@') => format!("{url}@{manifest}"),
                 _ => url,
             };
             let layer = transport.pull(&url, ArtifactKind::Module).await?;
+            // No rule says which of the two digests an index gives for an artifact.
+            if listed_digest.is_some_and(|listed| !is_same_digest(listed, &layer.manifest_digest)) {
+                check_listed_digest(listed_digest, &layer.bytes)?;
+            }
             let contents = if layer.has_own_type {
                 archive::unpack_own(&layer.bytes)?
             } else {
@@ -167,9 +222,30 @@ async fn download(
         }
         _ => {
             let bytes = transport.download(&url, ARCHIVE_BYTES).await?;
-            Ok((None, archive::unpack_foreign(&bytes)?))
+            // An archive that is none, or is damaged, has a better error than that of its digest.
+            let contents = archive::unpack_foreign(&bytes)?;
+            check_listed_digest(listed_digest, &bytes)?;
+            Ok((None, contents))
         }
     }
+}
+
+fn check_listed_digest(listed: Option<&str>, archive: &[u8]) -> Result<(), String> {
+    let Some(listed) = listed else {
+        return Ok(());
+    };
+    let actual = sha256(archive);
+    if is_same_digest(listed, &actual) {
+        return Ok(());
+    }
+    Err(format!(
+        "its SHA-256 is {actual}, but the repository's index gives {listed}"
+    ))
+}
+
+fn is_same_digest(one: &str, other: &str) -> bool {
+    let [one, other] = [one, other].map(|digest| digest.trim_start_matches("sha256:"));
+    one.eq_ignore_ascii_case(other)
 }
 
 /// A source may name a commit or a manifest itself, and then the lock file cannot overrule it.

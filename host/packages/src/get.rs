@@ -1,4 +1,4 @@
-//! Pins every remote module of a stack in its lock file.
+//! Pins every remote module and chart of a stack in its lock file.
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
@@ -40,6 +40,11 @@ pub struct PinnedModule {
     pub digest: String,
     pub commit: Option<String>,
     pub manifest: Option<String>,
+    /// A chart from a repository has the version that was chosen, and the URL that it is at.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub version: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub url: Option<String>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
@@ -127,6 +132,8 @@ impl PinnedModule {
             digest: pin.digest.clone(),
             commit,
             manifest,
+            version: pin.chart.as_ref().map(|chart| chart.version.clone()),
+            url: pin.chart.as_ref().map(|chart| chart.url.clone()),
         }
     }
 }

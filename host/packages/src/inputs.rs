@@ -5,13 +5,14 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use caisson_engine::{InputError, Inputs};
+use caisson_engine::{InputError, Inputs, STACK_FILES};
 use caisson_model::limits::INPUT_FILE_BYTES;
 use caisson_model::remote::{RemoteSource, package_path_of};
 use caisson_model::values::Decryption;
 use caisson_model::{Diagnostic, SourceFile};
 use caisson_state::FOLDER;
 
+use crate::chart::{CHART_FILE, disarm_ignore_file};
 use crate::contents::{Contents, below, join};
 
 /// The packages that are open, each under its path. Clones share them.
@@ -30,7 +31,10 @@ impl Mounts {
     ) -> Result<(), Diagnostic> {
         let path = source.package_path();
         if !self.0.borrow().contains_key(&path) {
-            let mount = fetch().map(Rc::new);
+            let mount = fetch().map(|mut contents| {
+                disarm_ignore_file(source, &mut contents);
+                Rc::new(contents)
+            });
             self.0.borrow_mut().insert(path.clone(), mount);
         }
         let contents = self.0.borrow()[&path].clone()?;
@@ -128,6 +132,9 @@ impl<I: Inputs> Inputs for PackageInputs<'_, I> {
                 INPUT_FILE_BYTES >> 20
             ))),
             Some(bytes) => Ok(bytes.to_vec()),
+            None if asks_chart_for_stack(&contents, &inner_path) => Err(InputError::Refused(
+                "that folder is a Helm chart, so name it under `chart` and not `source`".into(),
+            )),
             None if below(&contents.files, &inner_path).is_empty() => Err(InputError::NotFound),
             None => Err(InputError::Refused("it is a folder".into())),
         }
@@ -186,28 +193,17 @@ fn is_private(path: &str) -> bool {
     path.split('/').any(|step| step == FOLDER)
 }
 
+fn asks_chart_for_stack(contents: &Contents, path: &str) -> bool {
+    let (folder, name) = path.rsplit_once('/').unwrap_or(("", path));
+    let has = |name: &str| contents.files.contains_key(&join(folder, name));
+    STACK_FILES.contains(&name) && has(CHART_FILE) && !STACK_FILES.into_iter().any(has)
+}
+
+/// A URL does not tell a module from a chart, so either will do until the engine reads it.
 fn require_stack(source: &RemoteSource, contents: &Contents) -> Result<(), Diagnostic> {
-    const MOST_LISTED: usize = 10;
-    let stack_files = contents.stack_files();
-    if stack_files.contains_key(source.folder()) {
-        return Ok(());
+    if source.listed_chart().is_some() {
+        return contents.require_one_of(&[CHART_FILE], source);
     }
-    let place = match source.folder() {
-        "" => "at its top".to_owned(),
-        folder => format!("in `{folder}`"),
-    };
-    let message = format!("`{}` has no `caisson.yaml` {place}", source.package());
-    let mut choices = Vec::new();
-    for folder in stack_files.keys().take(MOST_LISTED) {
-        choices.push(match *folder {
-            "" => "no `//FOLDER` at all".to_owned(),
-            folder => format!("`//{folder}`"),
-        });
-    }
-    let help = if choices.is_empty() {
-        "it holds no stack at all, so check the URL".to_owned()
-    } else {
-        format!("name a folder that has one: {}", choices.join(", "))
-    };
-    Err(Diagnostic::error(message).help(help))
+    let [yaml, yml] = STACK_FILES;
+    contents.require_one_of(&[yaml, yml, CHART_FILE], source)
 }

@@ -7,6 +7,16 @@ pub(crate) struct Pin {
     pub revision: Option<String>,
     /// The digest of the package's files.
     pub digest: String,
+    /// Only a chart from a repository has this.
+    pub chart: Option<ChartPin>,
+}
+
+/// What the repository answered, so that it need not be asked again.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(crate) struct ChartPin {
+    pub version: String,
+    /// This names an archive or an OCI artifact, and holds no credentials.
+    pub url: String,
 }
 
 /// Returns whether the text is a commit's whole id, in SHA-1 or SHA-256.

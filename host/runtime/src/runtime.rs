@@ -139,7 +139,8 @@ impl Runtime {
         BackgroundValues::start(self.handle(), self.compiler().clone())
     }
 
-    pub(crate) fn fetcher(&self) -> Fetcher {
+    #[doc(hidden)]
+    pub fn fetcher(&self) -> Fetcher {
         Fetcher::new(
             self.sandbox().clone(),
             self.handle().clone(),

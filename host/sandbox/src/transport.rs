@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use reqwest::header::HeaderMap;
+use reqwest::header::{ACCEPT_ENCODING, HeaderMap, HeaderValue};
 use url::Url;
 
 use crate::host_environment::HostEnvironment;
@@ -26,10 +26,20 @@ impl<'a> Transport<'a> {
 
     /// Gets at most `most` bytes. A login in the URL is sent as basic authentication.
     pub async fn download(self, url: &str, most: usize) -> Result<Vec<u8>, String> {
+        self.get(url, HeaderMap::new(), most).await
+    }
+
+    /// Does the same as [`Self::download`], and lets the server compress the reply on its way.
+    pub async fn download_text(self, url: &str, most: usize) -> Result<Vec<u8>, String> {
+        let headers = HeaderMap::from_iter([(ACCEPT_ENCODING, HeaderValue::from_static("gzip"))]);
+        self.get(url, headers, most).await
+    }
+
+    async fn get(self, url: &str, headers: HeaderMap, most: usize) -> Result<Vec<u8>, String> {
         let url = Url::parse(url).map_err(|error| error.to_string())?;
         let clients = Clients::anonymous(self.environment.metadata_guard());
         in_time(async {
-            let response = clients.download(url, HeaderMap::new()).await?;
+            let response = clients.download(url, headers).await?;
             if !response.status().is_success() {
                 return Err(format!("the server answered {}", response.status()));
             }
@@ -41,6 +51,11 @@ impl<'a> Transport<'a> {
     /// Gets the layer of the artifact at an `oci://` URL.
     pub async fn pull(self, url: &str, kind: ArtifactKind) -> Result<PulledLayer, String> {
         in_time(registry::pull(&reference(url)?, kind, self.environment)).await
+    }
+
+    /// Lists the tags of the repository at an `oci://` URL.
+    pub async fn tags(self, url: &str) -> Result<Vec<String>, String> {
+        in_time(registry::tags(&reference(url)?, self.environment)).await
     }
 
     /// Publishes a layer at an `oci://` URL, and returns the digest of its manifest.

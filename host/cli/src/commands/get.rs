@@ -8,7 +8,7 @@ use crate::ui::{Printer, Ui, style};
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
-    /// Pin what each tag, branch and URL holds now, in place of what was pinned before
+    /// Pin what each tag, branch, URL and range of versions holds now, in place of what was pinned before
     #[arg(long)]
     update: bool,
 }
@@ -31,6 +31,11 @@ fn render(out: &mut Printer, report: &GetReport) {
             _ => (style::FAINT, "kept   "),
         };
         out.paint(colour, word).plain(" ").line(&module.source);
+        if let (Some(version), Some(url)) = (&module.version, &module.url) {
+            out.plain("        ")
+                .paint(style::STRONG, version)
+                .line(format_args!(" from {url}"));
+        }
         if matches!(module.change, PinChange::Added | PinChange::Updated) {
             let revision = module.commit.as_ref().or(module.manifest.as_ref());
             out.plain("        ")

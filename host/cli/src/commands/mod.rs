@@ -1,6 +1,7 @@
 //! One file per command, each with its `Arguments` and a `run`.
 
 mod apply;
+mod chart;
 mod completions;
 mod destroy;
 mod drift;
@@ -30,7 +31,7 @@ use crate::ui::Ui;
 pub(crate) enum Command {
     /// Start a stack in this folder
     Init(init::Arguments),
-    /// Fetch the stack's remote modules, and pin them in caisson.lock
+    /// Fetch the stack's remote modules and charts, and pin them in caisson.lock
     Get(get::Arguments),
     /// Check the stack files, without credentials or state
     Validate,
@@ -53,6 +54,9 @@ pub(crate) enum Command {
     /// Merge, substitute and explain values, for a stack or a Flux repository
     #[command(subcommand)]
     Values(values::Command),
+    /// Render a Helm chart
+    #[command(subcommand)]
+    Chart(chart::Command),
     /// Print what depends on what, as Mermaid or DOT
     Graph(graph::Arguments),
     /// Inspect, edit, export or rekey the recorded state
@@ -95,6 +99,7 @@ impl Command {
             Self::Output(arguments) => output::run(arguments, global, ui),
             Self::Eval(arguments) => eval::run(arguments, global, ui),
             Self::Values(command) => values::run(command, global, ui),
+            Self::Chart(command) => chart::run(command, global, ui),
             Self::Graph(arguments) => graph::run(arguments, global, ui),
             Self::State(arguments) => state::run(arguments, global, ui),
             Self::Types(arguments) => types::run(arguments, global, ui),

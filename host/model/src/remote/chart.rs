@@ -64,10 +64,13 @@ impl<'a> ListedChart<'a> {
     }
 }
 
-/// Returns the scheme, and the host with its port.
-fn server_of(address: &str) -> Option<(&str, &str)> {
+/// Returns the scheme, and the host with its port in their shortest spelling.
+fn server_of(address: &str) -> Option<(&str, String)> {
     let (scheme, rest) = address.split_once("://")?;
-    Some((scheme, rest.split('/').next()?))
+    let server = rest.split('/').next()?;
+    let usual_port = if scheme == "http" { ":80" } else { ":443" };
+    let server = server.strip_suffix(usual_port).unwrap_or(server);
+    Some((scheme, server.to_ascii_lowercase()))
 }
 
 pub(super) fn source(

@@ -59,7 +59,10 @@ fn oci(url: &str, query: &str) -> Result<RemoteSource, Diagnostic> {
 
 fn archive(url: &str, query: &str) -> Result<RemoteSource, Diagnostic> {
     if !url.starts_with("https://") && !url.starts_with("http://") {
-        return Err(mistake("a stack cannot come from this kind of URL", FORMS));
+        return Err(mistake(
+            "a stack or a chart cannot come from this kind of URL",
+            FORMS,
+        ));
     }
     let mut source = with_scheme(RemoteKind::Archive, url)?;
     if source.address.ends_with(".git") {
@@ -173,7 +176,7 @@ fn check_server(scheme: &str, server: &str) -> Result<(), Diagnostic> {
     let is_loopback = host == "localhost" || ip.is_some_and(|ip| ip.is_loopback());
     if scheme == "http" && !is_loopback {
         return Err(mistake(
-            "a module cannot come over plain HTTP, except from a loopback address",
+            "a module or a chart cannot come over plain HTTP, except from a loopback address",
             "use `https://`",
         ));
     }

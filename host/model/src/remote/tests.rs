@@ -94,3 +94,53 @@ fn what_a_tool_could_read_otherwise_is_refused_and_not_repeated() {
         assert!(!error.contains("hush"), "{error}");
     }
 }
+
+#[test]
+fn a_chart_in_a_repository_is_a_package_with_no_credentials_in_its_name() {
+    for (repo, version, package) in [
+        ("https://a.test", None, "chart::https://a.test/web"),
+        ("https://a.test/", Some(""), "chart::https://a.test/web"),
+        (
+            "https://ann:hush@a.test/x/",
+            Some(">=1 <2"),
+            "chart::https://a.test/x/web@%3E=1 %3C2",
+        ),
+        (
+            "oci://a.test/x",
+            Some("1.x"),
+            "chart::oci://a.test/x/web@1.x",
+        ),
+    ] {
+        let source = RemoteSource::chart(repo, "web", version).unwrap();
+        assert_eq!(source.package(), package);
+        let path = source.stack_path();
+        assert_eq!(package_path_of(&path), Some(path.as_str()));
+    }
+    for (repo, name, version, why) in [
+        ("bitnami", "web", "1", "https:// or oci://"),
+        ("http://a.test", "web", "1", "plain HTTP"),
+        ("https://a.test/index.yaml", "web", "1", "the folder that"),
+        ("https://a.test/x//y", "web", "1", "cannot hold `//`"),
+        ("https://a.test", "acme/web", "1", "cannot hold `/`"),
+        ("https://a.test", "..", "1", "`.` or `..`"),
+        ("oci://a.test", "web:1", "1", "letters, digits"),
+        ("https://a.test", "web", "1/\"", "a range of versions"),
+    ] {
+        let error = RemoteSource::chart(repo, name, Some(version)).unwrap_err();
+        assert!(error.message.contains(why), "{repo} {name}: {error}");
+    }
+}
+
+#[test]
+fn a_repository_shares_its_credentials_only_with_its_own_server() {
+    let source = RemoteSource::chart("https://u:p@A.test:443/x?t=1", "web", None).unwrap();
+    let chart = source.listed_chart().unwrap();
+    let url_of = |written| chart.file(written).unwrap().revealed_url();
+    assert_eq!(url_of("https://a.test/w"), "https://u:p@a.test/w?t=1");
+    for other in ["https://b.test/w", "https://a.test:8/w", "oci://a.test/w:1"] {
+        assert_eq!(url_of(other), other);
+    }
+    assert!(chart.file("git::file:///srv/x").is_err());
+    let shown = RemoteSource::chart(&chart.repository_without_credentials(), "web", None);
+    assert_eq!(shown.unwrap().package(), source.package());
+}

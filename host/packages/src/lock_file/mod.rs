@@ -1,7 +1,7 @@
 //! Reads and writes `caisson.lock`.
 //!
-//! Each kind of package has a section, which maps a source to its [`Pin`]. The entries are sorted
-//! and stand apart, and no line depends on another entry, so that git can merge most changes.
+//! It maps each source to its [`Pin`]. The entries are sorted and stand apart, and no line depends
+//! on another entry, so that git can merge most changes.
 
 #[cfg(test)]
 mod tests;
@@ -18,18 +18,19 @@ use caisson_model::text::decode;
 use caisson_model::{Diagnostic, SourceFile, Span};
 use caisson_syntax::{Entry, Node};
 
-use crate::pin::{Pin, is_commit_id, is_digest};
+use crate::pin::{ChartPin, Pin, is_commit_id, is_digest};
 
 /// The name of the lock file, which is in the root stack's folder.
 pub const LOCK_FILE: &str = "caisson.lock";
 const VERSION: u32 = 1;
 const HEADING: &str = "# `caisson get` writes this file. Commit it.";
 const RESTORE: &str = "restore the file, or delete it and run `caisson get` to pin everything anew";
+const RESTORE_ENTRY: &str = "restore the entry, or delete it and run `caisson get`";
 const CONFLICT_MARKERS: [&str; 4] = ["<<<<<<<", "|||||||", "=======", ">>>>>>>"];
 
 #[derive(Debug, Clone, Default, PartialEq)]
 pub(crate) struct LockFile {
-    /// The pin of each module's package, by the package's name.
+    /// The pin of each module's or chart's package, by the package's name.
     pub modules: BTreeMap<String, Pin>,
 }
 
@@ -61,7 +62,12 @@ impl LockFile {
         for (name, pin) in &self.modules {
             // A source holds no quote, backslash or control character.
             text += &format!("\n  \"{name}\":\n");
-            if let (Some(key), Some(revision)) = (revision_key(name), &pin.revision) {
+            let mut location = name;
+            if let Some(ChartPin { version, url }) = &pin.chart {
+                text += &format!("    version: \"{version}\"\n    url: \"{url}\"\n");
+                location = url;
+            }
+            if let (Some(key), Some(revision)) = (revision_key(location), &pin.revision) {
                 text += &format!("    {key}: \"{revision}\"\n");
             }
             text += &format!("    digest: \"{}\"\n", pin.digest);
@@ -141,8 +147,17 @@ fn check_version(root: &Node) -> Result<(), Diagnostic> {
 }
 
 fn read_pin(entry: &Entry) -> Result<Pin, Diagnostic> {
-    let revision_key = revision_key(entry.name());
-    let known: Vec<_> = revision_key.into_iter().chain(["digest"]).collect();
+    let mut known = vec!["digest"];
+    let mut chart = None;
+    if entry.name().starts_with("chart::") {
+        known.extend(["version", "url"]);
+        chart = Some(ChartPin {
+            version: read_text(entry, "version")?.1.to_owned(),
+            url: read_text(entry, "url")?.1.to_owned(),
+        });
+    }
+    let revision_key = revision_key(chart.as_ref().map_or(entry.name(), |chart| &chart.url));
+    known.extend(revision_key);
     check_keys(&entry.value, &known)?;
     let revision = match revision_key {
         Some(key) => Some(read_hash(entry, key)?),
@@ -151,23 +166,27 @@ fn read_pin(entry: &Entry) -> Result<Pin, Diagnostic> {
     Ok(Pin {
         revision,
         digest: read_hash(entry, "digest")?,
+        chart,
     })
+}
+
+fn read_text<'a>(entry: &'a Entry, key: &str) -> Result<(&'a Node, &'a str), Diagnostic> {
+    match entry.value.get(key) {
+        Some(node) => Ok((node, node.text().unwrap_or_default())),
+        None => Err(mistake(&entry.key, format!("this entry has no `{key}`")).help(RESTORE_ENTRY)),
+    }
 }
 
 /// The check matters, because a revision ends up in a URL or among the arguments of `git`.
 fn read_hash(entry: &Entry, key: &str) -> Result<String, Diagnostic> {
-    let help = "restore the entry, or delete it and run `caisson get`";
-    let Some(node) = entry.value.get(key) else {
-        return Err(mistake(&entry.key, format!("this entry has no `{key}`")).help(help));
-    };
-    let text = node.text().unwrap_or_default();
+    let (node, text) = read_text(entry, key)?;
     let (is_valid, form) = if key == "commit" {
         (is_commit_id(text), "a commit's whole id")
     } else {
         (is_digest(text), "`sha256:` and 64 lower-case hex digits")
     };
     if !is_valid {
-        return Err(mistake(node, format!("`{key}` must be {form}")).help(help));
+        return Err(mistake(node, format!("`{key}` must be {form}")).help(RESTORE_ENTRY));
     }
     Ok(text.to_owned())
 }

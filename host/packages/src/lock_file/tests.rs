@@ -41,6 +41,33 @@ fn a_file_means_the_same_however_it_was_saved() {
 }
 
 #[test]
+fn a_chart_has_its_version_and_its_url() {
+    let digest = format!("sha256:{}", "a".repeat(64));
+    let charts = format!(
+        r#"{}
+  "chart::https://a.test/web@%3E=1 %3C2":
+    version: "1.2.0"
+    url: "https://b.test/web-1.2.0.tgz"
+    digest: "{digest}"
+
+  "chart::https://a.test/web@2.x":
+    version: "2.0.0+1"
+    url: "oci://b.test/web:2.0.0+1"
+    manifest: "{digest}"
+    digest: "{digest}"
+"#,
+        LockFile::default().text(),
+    );
+    let read = LockFile::parse(charts.clone().into()).unwrap();
+    assert_eq!(read.text(), charts);
+    for key in ["url", "manifest"] {
+        let lacking = charts.replace(&format!("  {key}:"), "  #");
+        let error = LockFile::parse(lacking.into()).unwrap_err();
+        assert_eq!(error.message, format!("this entry has no `{key}`"));
+    }
+}
+
+#[test]
 fn a_mistake_has_its_place_and_a_fix() {
     let mut report = String::new();
     for (old, new) in [

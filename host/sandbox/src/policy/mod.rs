@@ -140,14 +140,14 @@ impl Policy {
         Err(self.refusal(format!("reading {path}; it is not under `files`")))
     }
 
-    /// Checks a remote module. Call this before anything is fetched, or taken from the cache.
+    /// Checks a remote module or chart. Call this before it is fetched, or taken from the cache.
     pub fn check_source(&self, source: &RemoteSource) -> Result<(), PolicyError> {
         let patterns = &self.rules.sources;
         if patterns.iter().any(|each| sources::admits(each, source)) {
             return Ok(());
         }
         let name = quoted(&source.package());
-        Err(self.refusal(format!("the module {name}; it is not under `sources`")))
+        Err(self.refusal(format!("the source {name}; it is not under `sources`")))
     }
 
     /// Checks the stack's own `state` key. The error leaves the location out, as it may hold a

@@ -1,18 +1,26 @@
-//! Matches a remote module against a pattern under the policy's `sources`.
+//! Matches a remote module or chart against a pattern under the policy's `sources`.
 
 use caisson_model::remote::RemoteSource;
 use caisson_model::text::fits;
 
-/// A pattern may name the package alone, or the source with its folder.
+/// A pattern may name the package alone, or the source with its folder. A chart in a repository
+/// goes by `REPOSITORY/NAME`, alone or with `:VERSION`.
 pub(super) fn admits(pattern: &str, source: &RemoteSource) -> bool {
-    let package = source.package();
+    let (short, long) = match source.listed_chart() {
+        Some(chart) => {
+            let address = format!("{}/{}", chart.repository(), chart.name());
+            let versioned = format!("{address}:{}", chart.version().unwrap_or_default());
+            (address, versioned)
+        }
+        None => (source.package(), source.to_string()),
+    };
     // Otherwise `https://*.a.test/*` would admit `https://b.test/.a.test/x`.
     if let Some(server_pattern) = before_path(pattern)
-        && !before_path(&package).is_some_and(|server| fits(server_pattern, server))
+        && !before_path(&short).is_some_and(|server| fits(server_pattern, server))
     {
         return false;
     }
-    fits(pattern, &package) || fits(pattern, &source.to_string())
+    fits(pattern, &short) || fits(pattern, &long)
 }
 
 /// Returns the scheme, the user and the server, if a path follows them.
@@ -47,6 +55,21 @@ mod tests {
         ] {
             let source = RemoteSource::parse(written).unwrap();
             assert_eq!(admits(pattern, &source), expected, "{pattern} {written}");
+        }
+    }
+
+    #[test]
+    fn a_chart_goes_by_its_repository_and_name() {
+        for (pattern, repo, expected) in [
+            ("https://a.test/*", "https://u:p@a.test/", true),
+            ("https://a.test/x/web", "https://a.test/x?token=t", true),
+            ("https://a.test/x/db", "https://a.test/x", false),
+            ("https://*.a.test/*", "https://b.test/.a.test", false),
+            ("oci://a.test/x/web:1.*", "oci://a.test/x", true),
+            ("oci://a.test/x/web:2.*", "oci://a.test/x", false),
+        ] {
+            let source = RemoteSource::chart(repo, "web", Some("1.2.0")).unwrap();
+            assert_eq!(admits(pattern, &source), expected, "{pattern} {repo}");
         }
     }
 }

@@ -9,17 +9,21 @@ const DRIVER_LAYERS: &[&str] = &[
     "application/vnd.wasm.content.layer.v1+wasm",
 ];
 /// The first is not compressed, so that its digest does not depend on a compressor's version. The
-/// others are what general tools give to a folder.
+/// next two are what general tools give to a folder. The last two are what Helm gives to a chart,
+/// and gave before its version 3.7.
 const MODULE_LAYERS: &[&str] = &[
     "application/vnd.caisson.module.v1.tar",
     "application/vnd.oci.image.layer.v1.tar+gzip",
     "application/vnd.oci.image.layer.v1.tar",
+    "application/vnd.cncf.helm.chart.content.v1.tar+gzip",
+    "application/tar+gzip",
 ];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum ArtifactKind {
     Driver,
+    /// A Helm chart is pulled as one of these.
     Module,
 }
 
@@ -48,7 +52,9 @@ impl ArtifactKind {
             Self::Driver => {
                 "it is not a Wasm artifact, which has one layer of type `application/wasm`"
             }
-            Self::Module => "it is not a module, which has one layer that is a tar archive",
+            Self::Module => {
+                "it is not a module or a chart, which has one layer that is a tar archive"
+            }
         }
     }
 

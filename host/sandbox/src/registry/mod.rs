@@ -1,4 +1,4 @@
-//! Pulls drivers and modules from an OCI registry, and pushes them to one.
+//! Pulls drivers, modules and charts from an OCI registry, and pushes drivers and modules to one.
 //!
 //! The requests are made here because a registry names further servers, for tokens and for blobs,
 //! and an OCI library's own client would reach those without the guard on metadata addresses.
@@ -70,6 +70,14 @@ pub(crate) async fn pull(
             .get("blobs", &layer.digest, kind.most_bytes())
             .await?,
     })
+}
+
+pub(crate) async fn tags(
+    reference: &Reference,
+    environment: HostEnvironment<'_>,
+) -> Result<Vec<String>, String> {
+    let mut repository = Repository::new(reference, Purpose::Pull, environment)?;
+    repository.tags().await
 }
 
 /// Returns the manifest's digest. Nothing but the layer goes into it, not even the time.

@@ -2,8 +2,11 @@
 
 use bytes::Bytes;
 use caisson_model::limits::INPUT_FILE_BYTES;
-use reqwest::header::{ACCEPT, AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderValue, LOCATION};
+use reqwest::header::{
+    ACCEPT, AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderValue, LINK, LOCATION,
+};
 use reqwest::{Method, Response, StatusCode};
+use serde::Deserialize;
 use serde_json::Value as Json;
 use url::{Url, form_urlencoded};
 
@@ -16,6 +19,8 @@ use crate::net::{self, Clients};
 use crate::text::quoted;
 
 pub(super) const MANIFEST_TYPE: &str = "application/vnd.oci.image.manifest.v1+json";
+const MOST_PAGES: usize = 1000;
+const MOST_TAGS: usize = 1_000_000;
 const BLOB_TYPE: &str = "application/octet-stream";
 /// Images and indexes are accepted too, since a registry would otherwise call them missing.
 const MANIFEST_TYPES: &str = "application/vnd.oci.image.manifest.v1+json, \
@@ -76,14 +81,7 @@ impl<'a> Repository<'a> {
         name: &str,
         most: usize,
     ) -> Result<Vec<u8>, String> {
-        let url = self.url(kind, name);
-        let mut response = self.send(url.clone(), self.authorization.clone()).await?;
-        // A server that a redirect led to has no claim on the login.
-        if response.status() == StatusCode::UNAUTHORIZED && response.url().origin() == url.origin()
-        {
-            self.authorization = self.answer(response.headers()).await?;
-            response = self.send(url, self.authorization.clone()).await?;
-        }
+        let response = self.get_with_login(self.url(kind, name)).await?;
         let bytes = self.content(response, most).await?;
         match name.strip_prefix("sha256:") {
             Some(digest) if sha256(&bytes) != digest => {
@@ -91,6 +89,46 @@ impl<'a> Repository<'a> {
             }
             _ => Ok(bytes),
         }
+    }
+
+    /// Returns every tag, from however many pages the registry spreads them over.
+    pub(super) async fn tags(&mut self) -> Result<Vec<String>, String> {
+        #[derive(Deserialize)]
+        struct Page {
+            tags: Option<Vec<String>>,
+        }
+        let mut tags = Vec::new();
+        let mut url = self.url("tags", "list");
+        for _ in 0..MOST_PAGES {
+            let response = self.get_with_login(url.clone()).await?;
+            let next = next_page(response.headers(), &url);
+            let page = self.content(response, INPUT_FILE_BYTES).await?;
+            let page: Page = serde_json::from_slice(&page)
+                .map_err(|_| "the registry's answer is not a list of tags")?;
+            tags.extend(page.tags.unwrap_or_default());
+            if tags.len() > MOST_TAGS {
+                break;
+            }
+            match next {
+                None => return Ok(tags),
+                Some(next) if next.origin() == url.origin() => url = next,
+                Some(_) => return Err("the list of tags goes on at another server".into()),
+            }
+        }
+        Err(format!(
+            "the list is longer than the limit of {MOST_TAGS} tags or {MOST_PAGES} pages"
+        ))
+    }
+
+    async fn get_with_login(&mut self, url: Url) -> Result<Response, String> {
+        let response = self.send(url.clone(), self.authorization.clone()).await?;
+        // A server that a redirect led to has no claim on the login.
+        if response.status() != StatusCode::UNAUTHORIZED || response.url().origin() != url.origin()
+        {
+            return Ok(response);
+        }
+        self.authorization = self.answer(response.headers()).await?;
+        self.send(url, self.authorization.clone()).await
     }
 
     /// Uploads a blob in one piece. `digest` starts with `sha256:`.
@@ -259,4 +297,16 @@ impl<'a> Repository<'a> {
             None => "if the stored login has expired, run `docker login` again",
         }
     }
+}
+
+/// Reads a header such as `Link: </v2/a/tags/list?last=b>; rel="next"`.
+fn next_page(headers: &HeaderMap, current: &Url) -> Option<Url> {
+    for link in headers.get(LINK)?.to_str().ok()?.split('<') {
+        if let Some((target, parameters)) = link.split_once('>')
+            && parameters.contains("next")
+        {
+            return current.join(target).ok();
+        }
+    }
+    None
 }

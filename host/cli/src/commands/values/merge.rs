@@ -1,12 +1,13 @@
-//! `caisson values merge`.
+//! `caisson values merge`, and the same merge for the `-f` of a command that has no stack.
 
 use std::path::PathBuf;
 
-use caisson_model::Value;
 use caisson_model::values::{
     Answer, Definition, Evaluator, Layer, Place, Placement, Query, Scope, ScopeId, Site, Template,
     TemplateId,
 };
+use caisson_model::{Diagnostic, Value};
+use caisson_runtime::Runtime;
 
 use super::input::Files;
 use crate::arguments::Global;
@@ -29,7 +30,8 @@ pub(crate) fn run(
     ui: &Ui,
 ) -> Result<Exit, Failure> {
     let mut files = Files::default();
-    let layers = read_layers(paths, global, &mut files)?;
+    let mut layers = read_layers(paths, global, &mut files)?;
+    layers.extend(global.sets.iter().cloned().map(Layer::Set));
     if layers.is_empty() {
         return Err(
             Failure::usage("there is nothing to merge").help("name a values file, or use `--set`")
@@ -55,6 +57,39 @@ pub(crate) fn run(
         ui.warn(MASKED_WARNING);
     }
     Ok(Exit::Fine)
+}
+
+/// The files that `-f` names.
+pub(crate) struct ValueFiles {
+    files: Files,
+    layers: Vec<Layer>,
+}
+
+impl ValueFiles {
+    pub(crate) fn read(global: &Global) -> Result<Self, Failure> {
+        let mut files = Files::default();
+        let layers = read_layers(Vec::new(), global, &mut files)?;
+        Ok(Self { files, layers })
+    }
+
+    /// Fails if a file stays encrypted, so the result holds no placeholder.
+    pub(crate) fn merge(self, runtime: &Runtime, ui: &Ui) -> Result<Value, Failure> {
+        if self.layers.is_empty() {
+            return Ok(Value::empty_map());
+        }
+        let mut scope = Scope {
+            layers: self.layers,
+            ..Scope::default()
+        };
+        for (name, decryption) in self.files.decrypt_all(runtime) {
+            if let Some(obstacle) = decryption.obstacle {
+                let error = Diagnostic::error(obstacle.reason).help(obstacle.advice);
+                return Err(Failure::invalid(vec![error]));
+            }
+            scope.sources.push(decryption.companion(&name).into());
+        }
+        merge(scope, &mut runtime.values()?, &self.files, ui)
+    }
 }
 
 /// Returns the scope's `values`, and reports its mistakes.
@@ -93,7 +128,7 @@ fn merge(
     Ok(merged)
 }
 
-/// Returns the layers from the lowest rank to the highest.
+/// Returns the layers of the files, from the lowest rank to the highest.
 fn read_layers(
     paths: Vec<PathBuf>,
     global: &Global,
@@ -111,6 +146,5 @@ fn read_layers(
             placement: Placement::default(),
         });
     }
-    layers.extend(global.sets.iter().cloned().map(Layer::Set));
     Ok(layers)
 }

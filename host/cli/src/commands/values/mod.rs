@@ -2,7 +2,7 @@
 
 mod explain;
 mod input;
-mod merge;
+pub(super) mod merge;
 pub(super) mod placeholders;
 mod render;
 mod subst;
