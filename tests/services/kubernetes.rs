@@ -246,7 +246,7 @@ const CLAIM: &str = "apiVersion: v1, kind: PersistentVolumeClaim, spec: { access
 /// For what a controller or an informer does in its own time. The limit only turns a hang into a
 /// failure.
 #[track_caller]
-fn wait_until(what: &str, mut holds: impl FnMut() -> bool) {
+pub(crate) fn wait_until(what: &str, mut holds: impl FnMut() -> bool) {
     for _ in 0..600 {
         if holds() {
             return;

@@ -2,7 +2,9 @@
 
 mod application;
 mod aws;
+mod chart_sources;
 mod clients;
+mod generated;
 mod kubernetes;
 mod postgres;
 #[path = "../e2e/project.rs"]

@@ -11,6 +11,7 @@ use crate::project::{Project, Run, repository};
 /// The pages whose commands a test runs. That of `writing-drivers.md` is in `driver_guide.rs`.
 const TESTED_PAGES: &[&str] = &[
     "README.md",
+    "charts.md",
     "cli.md",
     "concepts.md",
     "drift.md",
@@ -122,6 +123,15 @@ fn tutorial() {
         .prints("destroy")
         .prints("succeeded");
     assert_eq!(project.files("out"), [""; 0]);
+}
+
+#[test]
+fn charts() {
+    let page = Page::read("docs/charts.md");
+    let project = Project::empty();
+    std::os::unix::fs::symlink(repository().join("examples"), project.path("examples")).unwrap();
+    let commands = transcript::check_excerpts(&project, page.bodies("console")[0]);
+    assert_eq!(commands, 1);
 }
 
 #[test]

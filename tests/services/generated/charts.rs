@@ -1,0 +1,226 @@
+//! Stacks that have a `chart`: what they keep, what they look up, and their values.
+
+use super::{config_map, definition, planned, run_with_node, with_chart};
+use crate::clients::{kubectl, kubernetes_object};
+use crate::project::Project;
+use crate::servers::variable;
+
+const RANDOM_SECRET: &str = "apiVersion: v1\nkind: Secret\nmetadata: { name: login }\n\
+                             stringData: { PASSWORD: {{ randAlphaNum 24 | quote }} }\n";
+
+fn password(arguments: &str) -> String {
+    let template = "{{ .data.PASSWORD | base64decode }}";
+    kubectl(&format!("get {arguments} -o 'go-template={template}'"))
+        .ok()
+        .stdout
+}
+
+#[test]
+fn the_example_is_installed_upgraded_and_destroyed_and_keeps_its_password() {
+    let mut project = Project::copy_of("examples/chart");
+    project
+        .set("KUBE_SERVER", variable("TEST_KUBERNETES_URL"))
+        .set("KUBECONFIG", variable("TEST_KUBECONFIG"))
+        .change("namespace: shop", "namespace: chart-example");
+    let shown = project.run("plan --verbose --out first.plan").ok();
+    let (installed, jobs) = run_with_node(&project, "apply first.plan", "chart-example", &[]);
+    assert_eq!(jobs, [""; 0]);
+    let first = password("-n chart-example secret shop");
+    installed.ok().lacks(&first);
+    shown.lacks(&first);
+    project.run("plan --detailed-exitcode").ok();
+    project.run("drift").ok();
+    project.run("state show shop/release").ok().lacks(&first);
+    let address = &kubernetes_object("-n chart-example service shop")["spec"]["clusterIP"];
+    project.run("output").ok().prints(address.as_str().unwrap());
+
+    project.change("nginx:1.27", "nginx:1.28");
+    assert_eq!(
+        planned(&project, ""),
+        [
+            "update shop/release",
+            r#"create shop/hooks["before"]"#,
+            r#"update shop/object["Deployment.apps/chart-example/shop"]"#
+        ]
+    );
+    let (upgraded, jobs) = run_with_node(&project, "apply --yes --verbose", "chart-example", &[]);
+    upgraded.ok().lacks(&first);
+    assert_eq!(jobs, ["shop-check"]);
+    assert_eq!(password("-n chart-example secret shop"), first);
+    project.run("plan --detailed-exitcode").ok();
+
+    project.run("destroy --yes").ok();
+    assert!(kubernetes_object("namespace chart-example").is_null());
+}
+
+#[test]
+fn a_password_survives_a_new_key_for_its_stack_and_is_drawn_again_on_request() {
+    let project = with_chart("redraw", "release: fixed", &[("login.yaml", RANDOM_SECRET)]);
+    project.run("apply --yes").ok();
+    let first = password("-n redraw secret login");
+
+    project.change("  app:", "  renamed:").converge(&[
+        r#"move renamed/object["Secret/redraw/login"]"#,
+        "move renamed/release",
+    ]);
+    assert_eq!(password("-n redraw secret login"), first);
+
+    project.run("apply --yes --replace renamed/release").ok();
+    assert_ne!(password("-n redraw secret login"), first);
+    project.run("plan --detailed-exitcode").ok();
+}
+
+#[test]
+fn the_revision_rises_only_when_something_changes() {
+    let data = "seen: '{{ .Release.Revision }} {{ .Release.IsUpgrade }} {{ .Values.word }}'";
+    let project = with_chart(
+        "revisions",
+        "values: { word: one }",
+        &[("seen.yaml", &config_map("seen", data))],
+    );
+    let seen = || kubernetes_object("-n revisions configmap seen")["data"]["seen"].clone();
+    project.converge(&[
+        r#"create app/object["ConfigMap/revisions/seen"]"#,
+        "create app/release",
+    ]);
+    assert_eq!(seen(), "1 false one");
+
+    kubectl("-n revisions delete configmap seen").ok();
+    project.converge(&[r#"create app/object["ConfigMap/revisions/seen"]"#]);
+    assert_eq!(seen(), "1 false one");
+
+    project.change("word: one", "word: two");
+    project.converge(&[
+        r#"update app/object["ConfigMap/revisions/seen"]"#,
+        "update app/release",
+    ]);
+    assert_eq!(seen(), "2 true two");
+}
+
+#[test]
+fn what_is_kept_or_comes_from_crds_outlives_the_stack_and_the_rest_does_not() {
+    let kept = config_map("kept", "a: b").replace(
+        "data:",
+        "  annotations: { helm.sh/resource-policy: keep }\ndata:",
+    );
+    let thing = "apiVersion: kept.test/v1\nkind: Thing\nmetadata: { name: it }\n";
+    let project = with_chart("kept", "", &[("kept.yaml", &kept), ("thing.yaml", thing)]);
+    project.write(
+        "chart/crds/things.yaml",
+        definition("kept.test", "Namespaced"),
+    );
+    project.run("apply --yes").ok();
+    project.run("destroy --yes").ok();
+    assert!(kubernetes_object("-n kept things.kept.test it").is_null());
+    assert_eq!(
+        kubernetes_object("-n kept configmap kept")["data"]["a"],
+        "b"
+    );
+
+    std::fs::remove_file(project.path("chart/templates/kept.yaml")).unwrap();
+    project.converge(&[
+        r#"create app/object["Thing.kept.test/kept/it"]"#,
+        r#"import app/object["CustomResourceDefinition.apiextensions.k8s.io/things.kept.test"]"#,
+    ]);
+}
+
+#[test]
+fn lookups_and_capabilities_come_from_the_cluster_and_a_secret_stays_secret() {
+    let data = r#"copy: '{{ (lookup "v1" "Secret" "looking" "given").data.word | b64dec | upper }}'
+  count: '{{ len (lookup "v1" "Secret" "looking" "").items }}'
+  absent: '{{ empty (lookup "v1" "Secret" "looking" "absent") }}'
+  minor: '{{ .Capabilities.KubeVersion.Minor }}'
+  jobs: '{{ .Capabilities.APIVersions.Has "batch/v1/Job" }}'"#;
+    let project = with_chart("looking", "", &[("seen.yaml", &config_map("seen", data))]);
+    kubectl("-n looking create secret generic given --from-literal word=swordfish").ok();
+    project
+        .run("apply --yes --verbose")
+        .ok()
+        .lacks("SWORDFISH")
+        .lacks("swordfish");
+    let expected = serde_json::json!({"copy": "SWORDFISH", "count": "1", "absent": "true", "minor": "34", "jobs": "true"});
+    assert_eq!(
+        kubernetes_object("-n looking configmap seen")["data"],
+        expected
+    );
+    project.run("plan --detailed-exitcode").ok();
+}
+
+#[test]
+fn a_lookup_that_the_login_may_not_make_fails_the_plan() {
+    let data = r#"found: '{{ empty (lookup "v1" "Secret" "kube-system" "any") }}'"#;
+    let mut project = with_chart(
+        "refused-lookup",
+        "",
+        &[("seen.yaml", &config_map("seen", data))],
+    );
+    kubectl("-n refused-lookup create serviceaccount weak").ok();
+    let token = kubectl("-n refused-lookup create token weak").ok().stdout;
+    let kubeconfig = std::fs::read_to_string(variable("TEST_KUBECONFIG")).unwrap();
+    project.write(
+        "weak",
+        kubeconfig.replace(&variable("TEST_KUBERNETES_TOKEN"), token.trim()),
+    );
+    let path = project.path("weak");
+    let plan = project.set("TEST_KUBECONFIG", path).run("plan");
+    plan.exits(1)
+        .says("`app` cannot read Secret `any` in namespace `kube-system`");
+}
+
+#[test]
+fn values_come_from_a_live_object_once_its_resource_is_applied() {
+    let keys = "dependsOn: [platform]\n    valuesFrom: [{ kind: ConfigMap, name: platform }]\n    \
+                values: { second: inline, third: null }\n  \
+                platform: { manifests: [platform.yaml], namespace: live-values }";
+    let data = "seen: '{{ .Values.first }} {{ .Values.second }} {{ hasKey .Values \"third\" }}'";
+    let project = with_chart(
+        "live-values",
+        keys,
+        &[("seen.yaml", &config_map("seen", data))],
+    );
+    project.write("chart/values.yaml", "third: default").write(
+        "platform.yaml",
+        config_map("platform", "values.yaml: '{ first: live, second: live }'"),
+    );
+    let plan = project.run("plan --json").ok().json();
+    assert_eq!(plan["deferred"][0]["resource"], "app");
+    project.run("apply --yes").ok();
+    assert_eq!(
+        kubernetes_object("-n live-values configmap seen")["data"]["seen"],
+        "live inline false"
+    );
+}
+
+#[test]
+fn a_policy_keeps_what_a_chart_computes_from_its_password_with_its_driver() {
+    let project = with_chart("confined-chart", "", &[("login.yaml", RANDOM_SECRET)]);
+    project.change(
+        "drivers:\n",
+        "drivers:\n  fs: { allow: { write: [out] } }\n",
+    );
+    project.run("apply --yes").ok();
+    let policy = project.root().with_file_name("policy.yaml");
+    let (url, kubeconfig) = (variable("TEST_KUBERNETES_URL"), variable("TEST_KUBECONFIG"));
+    let text = format!(
+        "variables: [TEST_*]\ndrivers:\n  - {{ source: fs, allow: {{ write: [out] }} }}\n  - source: kubernetes\n    \
+         allow: {{ http: ['{url}'], httpRead: [{{ method: PATCH, query: {{ dryRun: All }} }}] }}\n    \
+         credentials: [{{ kubeconfig: '{kubeconfig}' }}]\n"
+    );
+    std::fs::write(&policy, text).unwrap();
+    let plan = format!("plan --policy {}", policy.display());
+
+    project.edit("chart/templates/login.yaml", "| quote", "| upper | quote");
+    project
+        .run(&plan)
+        .ok()
+        .prints("Secret/confined-chart/login");
+    project.change(
+        "stacks:",
+        "resources:\n  leak:\n    type: fs.file\n    config:\n      path: out/leak\n      \
+         content: ${app.object[\"Secret/confined-chart/login\"].stringData.PASSWORD}\nstacks:",
+    );
+    project
+        .run(&plan)
+        .exits(1)
+        .says("refuses to hand a stored secret to driver `fs`");
+}
