@@ -5,6 +5,7 @@ pub mod data;
 pub mod decryption;
 pub mod flux;
 pub mod go_base64;
+pub mod go_regex;
 pub mod helm;
 pub mod sops;
 pub mod yaml;

@@ -15,7 +15,7 @@ const SPARE_BITS: usize = 4;
 
 /// Returns `true` only for a number that is not a prime.
 pub(crate) fn shows_composite(number: &BoxedUint) -> bool {
-    let bits = number.bits_vartime();
+    let bits = number.bit_width_vartime();
     // The digits are handled in pairs.
     let count = (bits as usize + SPARE_BITS).div_ceil(2 * DIGIT_BITS) * 2;
     let Some(odd) = number.to_odd().into_option() else {
@@ -41,7 +41,7 @@ pub(crate) fn shows_composite(number: &BoxedUint) -> bool {
 /// The lowest digit comes first.
 fn digits(number: &BoxedUint, count: usize) -> Vec<u64> {
     let mut digits = vec![0; count];
-    for position in 0..number.bits_vartime() as usize {
+    for position in 0..number.bit_width_vartime() as usize {
         let bit = u64::from(number.bit_vartime(position as u32));
         digits[position / DIGIT_BITS] |= bit << (position % DIGIT_BITS);
     }

@@ -1,19 +1,14 @@
 //! The Unicode classes of a regular expression, such as `\p{L}`.
-//!
-//! The library has no tables for them. So a class is spelt out as those of its members that could
-//! matter, which are the ones in ASCII and the ones in the text that is searched.
 
-use std::collections::BTreeSet;
-
+use caisson_common::go_regex;
 use unicode_segmentation::UnicodeSegmentation;
 
 use crate::data::{Failure, Outcome, budget};
 
 /// Takes a token such as `\pL` or `\P{Lu}`, and returns what stands for it between brackets.
 pub(super) fn members(token: &str, text: &str) -> Outcome<String> {
-    let name = token[2..].trim_start_matches('{').trim_end_matches('}');
-    let is_negated = token.starts_with(r"\P") != name.starts_with('^');
-    let is_in_class: fn(char) -> bool = match name.trim_start_matches('^') {
+    let (name, is_negated) = go_regex::unicode_class(token);
+    let is_in_class: fn(char) -> bool = match name {
         "L" => is_letter,
         "Lu" => |character| is_letter(character) && character.is_uppercase(),
         "Ll" => is_lowercase_letter,
@@ -27,19 +22,9 @@ pub(super) fn members(token: &str, text: &str) -> Outcome<String> {
             return Err(failure.help("use L, Lu, Ll, N, Z or Cc, or write a range of characters"));
         }
     };
-    let mut codes = BTreeSet::new();
     budget::spend(128 + text.len() / 8)?;
-    for character in ('\0'..='\x7f').chain(text.chars().filter(|held| !held.is_ascii())) {
-        if is_in_class(character) != is_negated {
-            codes.insert(u32::from(character));
-        }
-    }
-    let mut members = String::new();
-    for code in codes {
-        // As a range, it cannot become the start of another one through a `-` after it.
-        members += &format!(r"\x{{{code:x}}}-\x{{{code:x}}}");
-    }
-    Ok(members)
+    let is_member = |character| is_in_class(character) != is_negated;
+    Ok(go_regex::spelt_out(is_member, text))
 }
 
 /// Rust's *alphabetic* also has numerals, letters in circles, and marks that join a letter.
