@@ -43,7 +43,26 @@ pub(super) fn look_up(index: &str, name: &str) -> Result<Listing, String> {
     {
         return Ok(listing);
     }
+    // After an error the whole is read, so that the error has the right line.
+    if let Some(rest) = skip_to_chart(index, name)
+        && let Ok(listing) = Reader(Parser::new_from_str(rest)).only_charts(name)
+    {
+        return Ok(listing);
+    }
     Reader(Parser::new_from_str(index)).look_up(name)
+}
+
+/// Returns the text from a chart's key on, if the index is laid out as Helm writes it. There, only
+/// the names of charts are indented by two spaces, so the charts before it need not be parsed.
+fn skip_to_chart<'a>(index: &'a str, name: &str) -> Option<&'a str> {
+    let charts = &index[index.find("\nentries:\n")? + "\nentries:".len()..];
+    let first_name = charts.strip_prefix("\n  ")?;
+    if !first_name.starts_with(char::is_alphanumeric) {
+        return None;
+    }
+    let (before, rest) = charts.split_at(charts.find(&format!("\n  {name}:\n"))?);
+    let is_indented = |line: &str| line.is_empty() || line.starts_with(' ');
+    before.lines().all(is_indented).then_some(rest)
 }
 
 fn look_up_in_json(index: &str, name: &str) -> serde_json::Result<Listing> {
@@ -63,27 +82,37 @@ struct Reader<'a>(Parser<'a, StrInput<'a>>);
 
 impl<'a> Reader<'a> {
     fn look_up(&mut self, name: &str) -> Result<Listing, String> {
-        loop {
-            match self.next()? {
-                Event::StreamStart | Event::DocumentStart(..) => {}
-                Event::MappingStart(..) => break,
-                _ => return Err(NOT_AN_INDEX.into()),
-            }
-        }
+        self.enter_document()?;
         while let Some(key) = self.key()? {
             if key == "entries" {
-                return self.charts(name);
+                return match self.next()? {
+                    Event::MappingStart(..) => self.charts(name),
+                    _ => Ok(Listing::Missing(Vec::new())),
+                };
             }
             self.skip_value()?;
         }
         Err(NOT_AN_INDEX.into())
     }
 
+    /// Reads a text that starts inside `entries`.
+    fn only_charts(&mut self, name: &str) -> Result<Listing, String> {
+        self.enter_document()?;
+        self.charts(name)
+    }
+
+    fn enter_document(&mut self) -> Result<(), String> {
+        loop {
+            match self.next()? {
+                Event::StreamStart | Event::DocumentStart(..) => {}
+                Event::MappingStart(..) => return Ok(()),
+                _ => return Err(NOT_AN_INDEX.into()),
+            }
+        }
+    }
+
     fn charts(&mut self, wanted: &str) -> Result<Listing, String> {
         let mut names = Vec::new();
-        if !matches!(self.next()?, Event::MappingStart(..)) {
-            return Ok(Listing::Missing(names));
-        }
         while let Some(name) = self.key()? {
             if name == wanted {
                 return self.versions().map(Listing::Found);

@@ -45,6 +45,18 @@ fn a_chart_is_found_however_the_index_was_written() {
 }
 
 #[test]
+fn a_key_of_the_same_name_elsewhere_is_not_the_chart() {
+    for index in [
+        "a: 1\nentries:\n  db: []\nannotations:\n  web:\n  - version: 1\n",
+        "a: 1\nentries:\n db:\n  web:\n  - version: 1\n",
+        "a: 1\nentries:\n  # ours\n db:\n  web:\n  - version: 1\n",
+    ] {
+        let expected = Listing::Missing(vec!["db".to_owned()]);
+        assert_eq!(look_up(index, "web").unwrap(), expected, "{index}");
+    }
+}
+
+#[test]
 fn what_is_no_index_is_refused() {
     for (text, why) in [
         ("\n<!DOCTYPE html><p>Log in: here", "a web page"),

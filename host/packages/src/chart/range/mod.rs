@@ -138,7 +138,12 @@ impl Condition {
         };
         match self.operator {
             Operator::Equal => is_equal,
-            Operator::Not => !is_equal,
+            Operator::Not if given == 3 => !is_equal,
+            // Helm looks at the prerelease if two numbers are given, and not if one is.
+            Operator::Not => {
+                version.numbers[..given] != bound.numbers[..given]
+                    || (given == 2 && version.prerelease != bound.prerelease)
+            }
             Operator::Above => version > bound && !is_equal,
             Operator::AtLeast => version >= bound,
             Operator::Below => version < bound,
