@@ -11,7 +11,7 @@ use crate::failure::{Cause, Failure, Outcome};
 
 pub(crate) const STEPS: usize = 40_000_000;
 /// The longest string, and the most that all templates together may print.
-pub(crate) const TEXT_BYTES: usize = 64 << 20;
+pub(crate) const TEXT_BYTES: usize = caisson_model::limits::RENDERED_BYTES;
 /// How deep a function may walk into a value.
 const VALUE_DEPTH: usize = 200;
 

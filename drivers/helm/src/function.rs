@@ -37,42 +37,18 @@ pub(crate) enum Parameter {
 
 pub(crate) type Body = fn(&Arguments) -> Outcome<Value>;
 
+/// The parameters of a function.
 #[derive(Clone, Copy)]
-pub(crate) struct Function {
+pub(crate) struct Signature {
     parameters: &'static [Parameter],
     is_variadic: bool,
-    carries_marks: bool,
-    body: Body,
 }
 
-impl Function {
-    /// If any argument holds a secret, every leaf of the result is wholly secret.
-    pub(crate) const fn new(parameters: &'static [Parameter], body: Body) -> Self {
+impl Signature {
+    pub(crate) const fn new(parameters: &'static [Parameter]) -> Self {
         Self {
             parameters,
             is_variadic: false,
-            carries_marks: false,
-            body,
-        }
-    }
-
-    /// The last parameter is Go's `...T`: it takes any number of arguments, or none.
-    pub(crate) const fn variadic(parameters: &'static [Parameter], body: Body) -> Self {
-        Self {
-            is_variadic: true,
-            ..Self::new(parameters, body)
-        }
-    }
-
-    /// Leaves the marks of the result to the function. This is for those that only move values
-    /// (`dict`, `get`, `set`, `merge`, `default`, `first`), that only look at shapes (`hasKey`,
-    /// `kindIs`, `empty`), or that build text with a [`crate::value::TextBuilder`] (`indent`,
-    /// `quote`, `printf`, `trim`, `replace`, `join`). A function that returns a map it was given
-    /// needs this, since marking a map copies it.
-    pub(crate) const fn carrying_marks(self) -> Self {
-        Self {
-            carries_marks: true,
-            ..self
         }
     }
 
@@ -94,6 +70,47 @@ impl Function {
     pub(crate) fn parameter(&self, position: usize) -> Parameter {
         self.parameters[position.min(self.parameters.len() - 1)]
     }
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Function {
+    signature: Signature,
+    carries_marks: bool,
+    body: Body,
+}
+
+impl Function {
+    /// If any argument holds a secret, every leaf of the result is wholly secret.
+    pub(crate) const fn new(parameters: &'static [Parameter], body: Body) -> Self {
+        Self {
+            signature: Signature::new(parameters),
+            carries_marks: false,
+            body,
+        }
+    }
+
+    /// The last parameter is Go's `...T`: it takes any number of arguments, or none.
+    pub(crate) const fn variadic(parameters: &'static [Parameter], body: Body) -> Self {
+        let mut function = Self::new(parameters, body);
+        function.signature.is_variadic = true;
+        function
+    }
+
+    /// Leaves the marks of the result to the function. This is for those that only move values
+    /// (`dict`, `get`, `set`, `merge`, `default`, `first`), that only look at shapes (`hasKey`,
+    /// `kindIs`, `empty`), or that build text with a [`crate::value::TextBuilder`] (`indent`,
+    /// `quote`, `printf`, `trim`, `replace`, `join`). A function that returns a map it was given
+    /// needs this, since marking a map copies it.
+    pub(crate) const fn carrying_marks(self) -> Self {
+        Self {
+            carries_marks: true,
+            ..self
+        }
+    }
+
+    pub(crate) fn signature(&self) -> &Signature {
+        &self.signature
+    }
 
     /// Calls the function with arguments that its parameters have [accepted](Parameter::accept).
     pub(crate) fn call(&self, arguments: &[Value]) -> Outcome<Value> {
@@ -107,7 +124,7 @@ impl Function {
             .map_err(|failure| without_secrets(failure, arguments))?;
         match &result.data {
             Data::Text(text) => budget::spend_bytes(text.len())?,
-            Data::List(list) => budget::spend_items(list.len())?,
+            Data::List(list) if list.as_bytes().is_none() => budget::spend_items(list.len())?,
             _ => {}
         }
         if self.carries_marks {

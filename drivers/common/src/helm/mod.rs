@@ -6,5 +6,5 @@ mod set;
 mod text;
 
 pub use merge::merge;
-pub use set::apply_argument;
+pub use set::{Typing, apply_argument, apply_flag};
 pub use text::{ValuesText, parse_count};

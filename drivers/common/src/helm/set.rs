@@ -23,6 +23,11 @@ pub fn apply_argument(values: &Value, argument: &str) -> Outcome<Value> {
     apply_at(values, path, reader.rest, &Marks::default())
 }
 
+/// Applies the argument of Helm's own `--set`, or of `--set-string`. Quotes in it are plain text.
+pub fn apply_flag(values: &Value, argument: &str, typing: Typing) -> Outcome<Value> {
+    apply_line(values, argument, typing, &Marks::default())
+}
+
 /// A value in quotes is read as by `--set-string`, and any other as by `--set`.
 pub(super) fn apply_at(values: &Value, path: &str, text: &str, marks: &Marks) -> Outcome<Value> {
     const QUOTES: [char; 2] = ['"', '\''];
@@ -34,14 +39,11 @@ pub(super) fn apply_at(values: &Value, path: &str, text: &str, marks: &Marks) ->
     } else {
         (text, Typing::Guessed)
     };
-    let line = format!("{path}={text}");
-    let (mut reader, mut values) = (
-        Reader {
-            rest: &line,
-            typing,
-        },
-        values.clone(),
-    );
+    apply_line(values, &format!("{path}={text}"), typing, marks)
+}
+
+fn apply_line(values: &Value, line: &str, typing: Typing, marks: &Marks) -> Outcome<Value> {
+    let (mut reader, mut values) = (Reader { rest: line, typing }, values.clone());
     while !reader.rest.is_empty() {
         let is_first = reader.rest.len() == line.len();
         let (steps, ending) = reader.path()?;
@@ -110,8 +112,9 @@ enum KeyEnding {
     CutShort,
 }
 
+/// Whether `true`, `null` and integers are read as such, or stay text.
 #[derive(Clone, Copy, PartialEq)]
-enum Typing {
+pub enum Typing {
     Guessed,
     Text,
 }

@@ -1,5 +1,7 @@
 //! YAML as Helm, kustomize and Terraform read and write it.
 
+mod outline;
+mod quoting;
 mod read;
 mod repair;
 mod scalar;
@@ -9,9 +11,10 @@ mod write;
 use std::ops::Range;
 use std::rc::Rc;
 
+pub use outline::Outline;
 pub use read::Reader;
 pub use scalar::Dialect;
-pub use write::{Style, write};
+pub use write::{Style, Written, write, write_outline};
 
 use crate::data::{Failure, Origin, Text, Value};
 use crate::types::Place;

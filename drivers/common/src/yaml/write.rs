@@ -2,11 +2,11 @@
 //!
 //! Flux substitutes into this text and `yamlencode` returns it, so each choice shows in results.
 
-use std::fmt::Write;
+use std::ops::Range;
 
-use super::Dialect;
-use super::timestamp::Timestamp;
-use crate::data::{Data, Value, number};
+use super::Outline;
+use super::quoting::{escape, fits_block, fits_plain, is_printable, reads_as_other};
+use crate::data::{Data, Value};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Style {
@@ -16,6 +16,26 @@ pub enum Style {
     Readable,
     /// Every string is quoted.
     Terraform,
+    /// This is Helm's `toYaml`, which differs from the first style only in a few odd strings.
+    Helm,
+    /// This is Helm's `toYamlPretty`, which indents lists and folds no line.
+    HelmPretty,
+}
+
+impl Style {
+    pub(super) fn is_of_helm(self) -> bool {
+        matches!(self, Self::Helm | Self::HelmPretty)
+    }
+
+    fn folds(self) -> bool {
+        !matches!(self, Self::Readable | Self::HelmPretty)
+    }
+}
+
+pub struct Written<Label> {
+    pub text: String,
+    /// These are the bytes of each labelled part. Labelled parts must not be inside each other.
+    pub labels: Vec<(Range<usize>, Label)>,
 }
 
 const FOLD_COLUMN: usize = 80;
@@ -23,28 +43,38 @@ const LONGEST_SIMPLE_KEY: usize = 128;
 
 /// The value must have no lazy part.
 pub fn write(value: &Value, style: Style) -> String {
+    let mut text = write_outline(&Outline::of(value), style).text;
+    if style == Style::Terraform
+        && matches!(value.data, Data::Null | Data::Bool(_) | Data::Number(_))
+    {
+        text.push_str("...\n");
+    }
+    text
+}
+
+pub fn write_outline<Label: Copy>(outline: &Outline<Label>, style: Style) -> Written<Label> {
     let mut writer = Writer {
         out: String::new(),
         column: 0,
         style,
+        labels: Vec::new(),
     };
-    writer.inline(value, 0);
+    writer.inline(outline, 0);
     writer.end_line();
-    if style == Style::Terraform
-        && matches!(value.data, Data::Null | Data::Bool(_) | Data::Number(_))
-    {
-        writer.out.push_str("...\n");
+    Written {
+        text: writer.out,
+        labels: writer.labels,
     }
-    writer.out
 }
 
-struct Writer {
+struct Writer<Label> {
     out: String,
     column: usize,
     style: Style,
+    labels: Vec<(Range<usize>, Label)>,
 }
 
-impl Writer {
+impl<Label: Copy> Writer<Label> {
     fn put(&mut self, text: &str) {
         self.out.push_str(text);
         self.column += text.chars().count();
@@ -64,10 +94,10 @@ impl Writer {
     }
 
     /// Writes a value that starts where the line stands, and whose later lines have this indent.
-    fn inline(&mut self, value: &Value, indent: usize) {
-        match &value.data {
-            Data::List(list) if !list.items.is_empty() => {
-                for (position, item) in list.items.iter().enumerate() {
+    fn inline(&mut self, value: &Outline<Label>, indent: usize) {
+        match value {
+            Outline::List(items) if !items.is_empty() => {
+                for (position, item) in items.iter().enumerate() {
                     if position > 0 {
                         self.start_line(indent);
                     }
@@ -75,48 +105,60 @@ impl Writer {
                     self.inline(item, indent + 2);
                 }
             }
-            Data::Map(map) if !map.entries.is_empty() => {
-                for (position, (key, item)) in map.entries.iter().enumerate() {
+            Outline::Map(entries) if !entries.is_empty() => {
+                for (position, (key, item)) in entries.iter().enumerate() {
                     if position > 0 {
                         self.start_line(indent);
                     }
                     self.entry(key, item, indent);
                 }
             }
-            Data::List(_) => self.put("[]"),
-            Data::Map(_) => self.put("{}"),
-            Data::Text(text) if text.contains('\n') && fits_block(text) => {
+            Outline::List(_) => self.put("[]"),
+            Outline::Map(_) => self.put("{}"),
+            Outline::Text(text) if text.contains('\n') && fits_block(text, self.style) => {
                 self.block(text, indent.max(2))
             }
-            Data::Text(text) => self.flow(
-                text,
-                (self.style != Style::Readable).then_some(indent.max(2)),
-            ),
-            Data::Bool(flag) => self.put(if *flag { "true" } else { "false" }),
-            Data::Number(held) => self.put(&number::to_text(held)),
-            Data::Null | Data::Unknown | Data::Lazy(_) => self.put("null"),
+            Outline::Text(text) => self.flow(text, self.style.folds().then_some(indent.max(2))),
+            Outline::Word(word) => self.put(word),
+            Outline::Labelled(label, inner) => {
+                let start = self.out.len();
+                self.inline(inner, indent);
+                self.label_since(start, *label);
+            }
         }
     }
 
-    fn entry(&mut self, key: &str, value: &Value, indent: usize) {
-        if key.len() > LONGEST_SIMPLE_KEY || key.contains('\n') {
+    /// The line break that ends a block belongs to the layout, and not to the value.
+    fn label_since(&mut self, start: usize, label: Label) {
+        let end = self.out.strip_suffix('\n').unwrap_or(&self.out).len();
+        self.labels.push((start..end, label));
+    }
+
+    fn entry(&mut self, key: &Outline<Label>, value: &Outline<Label>, indent: usize) {
+        let name = key.text();
+        if name.len() > LONGEST_SIMPLE_KEY || name.contains('\n') {
             self.put("? ");
-            self.inline(&key.into(), indent + 2);
+            self.inline(key, indent + 2);
             self.start_line(indent);
             self.put(": ");
             return self.inline(value, indent + 2);
         }
-        self.flow(key, None);
+        let start = self.out.len();
+        self.flow(name, None);
+        if let Outline::Labelled(label, _) = key {
+            self.label_since(start, *label);
+        }
         self.put(":");
-        let inner = if value.as_list().is_some_and(|list| !list.items.is_empty()) {
-            indent
-        } else {
-            indent + 2
-        };
-        if value.summary().nodes > 1 {
-            self.start_line(inner)
-        } else {
-            self.put(" ")
+        let mut inner = indent + 2;
+        match value {
+            Outline::List(items) if !items.is_empty() => {
+                if self.style != Style::HelmPretty {
+                    inner = indent;
+                }
+                self.start_line(inner);
+            }
+            Outline::Map(entries) if !entries.is_empty() => self.start_line(inner),
+            _ => self.put(" "),
         }
         self.inline(value, inner);
     }
@@ -152,13 +194,16 @@ impl Writer {
         let quote = match text {
             _ if self.style == Style::Terraform
                 || !text.chars().all(is_printable)
-                || reads_as_other(text) =>
+                || reads_as_other(text, self.style) =>
             {
                 "\""
             }
             _ if fits_plain(text) => "",
             _ => "'",
         };
+        if quote.is_empty() && (fold.is_none() || !text.contains(' ')) {
+            return self.put(text);
+        }
         self.put(quote);
         for (at, c) in text.char_indices() {
             let is_inner_space =
@@ -180,55 +225,4 @@ impl Writer {
         }
         self.put(quote);
     }
-}
-
-fn is_printable(c: char) -> bool {
-    matches!(c, ' '..='~' | '\u{a0}'..='\u{fffd}')
-        && !matches!(c, '\u{2028}' | '\u{2029}' | '\u{feff}')
-}
-
-fn escape(c: char) -> String {
-    const NAMED: &str = "\0\u{7}\u{8}\t\n\u{b}\u{c}\r\u{1b}\"\\\u{85}\u{2028}\u{2029}";
-    let mut escaped = String::from("\\");
-    let written = match (
-        NAMED
-            .chars()
-            .zip("0abtnvfre\"\\NLP".chars())
-            .find(|(named, _)| *named == c),
-        u32::from(c),
-    ) {
-        (Some((_, letter)), _) => escaped.write_char(letter),
-        (None, code @ ..=0xff) => write!(escaped, "x{code:02X}"),
-        (None, code @ ..=0xffff) => write!(escaped, "u{code:04X}"),
-        (None, code) => write!(escaped, "U{code:08X}"),
-    };
-    written.expect("a string can grow");
-    escaped
-}
-
-fn fits_block(text: &str) -> bool {
-    text.chars().all(|c| c == '\n' || is_printable(c))
-        && !text.ends_with(' ')
-        && !text.contains(" \n")
-}
-
-/// Returns whether some reader would take the bare text for something other than this string.
-fn reads_as_other(text: &str) -> bool {
-    let is_sexagesimal =
-        || text.contains(':') && text.split(':').all(|part| part.parse::<i64>().is_ok());
-    text == "<<"
-        || !Dialect::Kubernetes
-            .plain(text)
-            .is_ok_and(|read| read.as_str().is_some())
-        || is_sexagesimal()
-        || Timestamp::parse(text).is_some()
-}
-
-fn fits_plain(text: &str) -> bool {
-    let starts_as_syntax = text.starts_with(|c| " #,[]{}&*!|>'\"%@`".contains(c))
-        || ["- ", "? ", "---", "..."]
-            .iter()
-            .any(|start| text.starts_with(start))
-        || matches!(text, "-" | "?");
-    !starts_as_syntax && !text.ends_with([' ', ':']) && !text.contains(": ") && !text.contains(" #")
 }

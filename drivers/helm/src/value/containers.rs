@@ -1,13 +1,12 @@
 //! Lists, which never change, and maps, which are shared and do.
 
-use std::cell::{Ref, RefCell, RefMut};
+use std::cell::{OnceCell, Ref, RefCell, RefMut};
 use std::collections::BTreeMap;
 use std::ops::Deref;
 use std::rc::Rc;
 
 use super::{Data, IntType, Text, Value};
 use crate::budget;
-use crate::failure::Outcome;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum ListType {
@@ -40,7 +39,9 @@ impl ListType {
 pub(crate) struct List(Rc<ListContent>);
 
 struct ListContent {
-    items: Vec<Value>,
+    items: OnceCell<Vec<Value>>,
+    /// The items of a file's bytes are made only if they are asked for.
+    bytes: Option<Text>,
     list_type: ListType,
     is_nil: bool,
 }
@@ -53,7 +54,8 @@ impl List {
 
     pub(crate) fn typed(list_type: ListType, items: Vec<Value>) -> Self {
         Self(Rc::new(ListContent {
-            items,
+            items: items.into(),
+            bytes: None,
             list_type,
             is_nil: false,
         }))
@@ -66,21 +68,36 @@ impl List {
     }
 
     /// Makes a `[]uint8`.
-    pub(crate) fn of_bytes(text: &Text) -> Outcome<Self> {
-        budget::spend_items(text.len())?;
-        let secrecy = text.secrecy();
-        let mut items = Vec::with_capacity(text.len());
-        for byte in text.as_bytes() {
-            let item = Value::new(Data::Int(i64::from(*byte), IntType::Uint8));
-            items.push(item.marked_leaf(secrecy));
+    pub(crate) fn of_bytes(bytes: Text) -> Self {
+        Self(Rc::new(ListContent {
+            items: OnceCell::new(),
+            bytes: Some(bytes),
+            list_type: ListType::Bytes,
+            is_nil: false,
+        }))
+    }
+
+    /// Returns the bytes of a list that [`Self::of_bytes`] made.
+    pub(crate) fn as_bytes(&self) -> Option<&Text> {
+        self.0.bytes.as_ref()
+    }
+
+    pub(crate) fn len(&self) -> usize {
+        match self.as_bytes() {
+            Some(bytes) => bytes.len(),
+            None => self.deref().len(),
         }
-        Ok(Self::typed(ListType::Bytes, items))
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.len() == 0
     }
 
     /// Makes a nil slice, which is an empty one except that JSON and YAML write it as `null`.
     pub(crate) fn nil(list_type: ListType) -> Self {
         Self(Rc::new(ListContent {
-            items: Vec::new(),
+            items: OnceCell::new(),
+            bytes: None,
             list_type,
             is_nil: true,
         }))
@@ -99,8 +116,18 @@ impl Deref for List {
     type Target = [Value];
 
     fn deref(&self) -> &[Value] {
-        &self.0.items
+        let make = || self.as_bytes().map(items_of_bytes).unwrap_or_default();
+        self.0.items.get_or_init(make)
     }
+}
+
+fn items_of_bytes(bytes: &Text) -> Vec<Value> {
+    // If this empties the budget, the next step reports that.
+    drop(budget::spend_items(bytes.len()));
+    let secrecy = bytes.secrecy();
+    let item = |byte: &u8| Value::new(Data::Int((*byte).into(), IntType::Uint8));
+    let items = bytes.as_bytes().iter().map(item);
+    items.map(|item| item.marked_leaf(secrecy)).collect()
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -111,7 +138,7 @@ pub(crate) enum MapType {
     Values,
     /// `map[string]string`, in which a missing key gives the empty string.
     Strings,
-    /// `.Files`, which maps each path to its bytes. These are held as text.
+    /// `.Files`, which maps each path to its bytes.
     Files,
 }
 
@@ -186,6 +213,15 @@ impl Map {
         self.entries().get(key.as_ref()).cloned()
     }
 
+    /// Returns what Go's `map[key]` gives, which for a missing key depends on the map's type.
+    pub(crate) fn index(&self, key: &[u8]) -> Value {
+        self.get(key).unwrap_or_else(|| match self.map_type {
+            MapType::Any | MapType::Values => Value::NIL,
+            MapType::Strings => "".into(),
+            MapType::Files => List::nil(ListType::Bytes).into(),
+        })
+    }
+
     pub(crate) fn contains(&self, key: impl AsRef<[u8]>) -> bool {
         self.entries().contains_key(key.as_ref())
     }
@@ -232,7 +268,7 @@ impl FromIterator<(Text, Value)> for Map {
 
 impl Drop for ListContent {
     fn drop(&mut self) {
-        drop_without_recursion(std::mem::take(&mut self.items));
+        drop_without_recursion(self.items.take().unwrap_or_default());
     }
 }
 
@@ -253,7 +289,7 @@ fn drop_without_recursion(mut pending: Vec<Value>) {
         match value.data {
             Data::List(mut list) => {
                 if let Some(content) = Rc::get_mut(&mut list.0) {
-                    pending.append(&mut content.items);
+                    pending.extend(content.items.take().unwrap_or_default());
                 }
             }
             Data::Map(mut map) => {

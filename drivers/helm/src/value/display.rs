@@ -1,6 +1,6 @@
 //! How Go's `%v` prints a value.
 
-use super::{Data, List, Map, MapType, Object, Secrecy, Text, TextBuilder, Value};
+use super::{Data, List, Map, Object, Secrecy, Text, TextBuilder, Value};
 use crate::budget;
 use crate::failure::Outcome;
 
@@ -35,7 +35,8 @@ impl Value {
             Data::Int(number, _) => number.to_string(),
             Data::Float(number) => format_float(*number),
         };
-        budget::spend(2)?;
+        budget::spend(4)?;
+        self.note_use();
         output.push_marked(leaf, self.mark);
         Ok(())
     }
@@ -64,12 +65,7 @@ fn write_map(map: &Map, output: &mut TextBuilder) -> Outcome<()> {
         budget::spend_bytes(key.len())?;
         output.push_text(key);
         output.push(":");
-        match item.as_text() {
-            Some(file) if map.map_type() == MapType::Files => {
-                write_list(&List::of_bytes(file)?, output)?;
-            }
-            _ => item.write_to(output)?,
-        }
+        item.write_to(output)?;
     }
     output.push("]");
     Ok(())

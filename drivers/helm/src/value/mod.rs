@@ -6,6 +6,7 @@
 mod containers;
 mod display;
 mod object;
+pub(crate) mod revision;
 mod secrecy;
 mod stored;
 mod text;
@@ -25,6 +26,8 @@ pub(crate) struct Value {
     pub(crate) data: Data,
     /// This is the mark of a leaf that is not text.
     mark: Secrecy,
+    /// It is one of the fields of `.Release` that change with the revision.
+    is_of_revision: bool,
 }
 
 #[derive(Clone, Default)]
@@ -81,6 +84,7 @@ impl Value {
         Self {
             data,
             mark: Secrecy::Public,
+            is_of_revision: false,
         }
     }
 

@@ -1,6 +1,6 @@
 //! Finding and setting the marks of a whole value.
 
-use super::{Data, List, Map, Value};
+use super::{Data, List, Map, Text, Value};
 use crate::budget;
 use crate::failure::Outcome;
 
@@ -21,6 +21,7 @@ impl Value {
         match &self.data {
             Data::Text(text) => text.secrecy(),
             Data::Object(object) => self.mark.max(object.secrecy()),
+            Data::List(list) => list.as_bytes().map_or(self.mark, Text::secrecy),
             _ => self.mark,
         }
     }
@@ -29,7 +30,7 @@ impl Value {
     pub(crate) fn secrecy(&self) -> Outcome<Secrecy> {
         let mut highest = self.own_secrecy();
         match &self.data {
-            Data::List(list) => {
+            Data::List(list) if list.as_bytes().is_none() => {
                 let _level = budget::descend(list.len())?;
                 for item in list.iter() {
                     highest = highest.max(item.secrecy()?);
@@ -53,7 +54,7 @@ impl Value {
             Data::Text(text) => text.marked(secrecy).into(),
             _ => Self {
                 mark: self.mark.max(secrecy),
-                data: self.data,
+                ..self
             },
         }
     }

@@ -22,14 +22,12 @@ pub(crate) fn from_stored(stored: &Stored, secrecy: Secrecy, integer: fn(i64) ->
             List::new(items.collect()).into()
         }
         Stored::Map(map) => {
-            let key_secrecy = if map.has_secret_keys() {
-                secrecy
-            } else {
-                Secrecy::Public
-            };
             let entries = map.iter().map(|(key, item)| {
-                let key = Text::from(key).marked(key_secrecy);
-                (key, from_stored(item, secrecy, integer))
+                let mut text = Text::from(key);
+                if map.is_secret_key(key) {
+                    text = text.marked(secrecy);
+                }
+                (text, from_stored(item, secrecy, integer))
             });
             entries.collect::<Map>().into()
         }
