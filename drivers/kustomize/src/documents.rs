@@ -2,13 +2,14 @@
 
 use std::rc::Rc;
 
-use caisson_common::data::{Failure, Outcome, budget, json};
+use caisson_common::data::{Failure, Outcome, Value, budget, json};
 use caisson_common::decryption::Decryption;
 use caisson_common::flux::manifest::Manifest;
+use caisson_common::types::Place;
 use caisson_common::yaml::{Dialect, Node, Position, Reader, Source};
 use serde::de::IgnoredAny;
 
-use crate::files::may_hold_secrets;
+use crate::field::Field;
 use crate::tree::Tree;
 
 /// A document, or an item of a `List`.
@@ -77,6 +78,41 @@ pub(crate) fn read(
     Ok(documents)
 }
 
+/// Returns the documents of a string in a kustomization. Their places are in no file, so whoever
+/// reports a failure about them must [check](is_placed) its place.
+pub(crate) fn read_inline(field: &Field, dialect: Dialect) -> Outcome<Vec<Document>> {
+    let source = Rc::new(Source {
+        name: String::new(),
+        text: field.text()?,
+    });
+    let mut documents = read(&source, &Rc::default(), dialect)
+        .map_err(|failure| field.place().into_iter().fold(failure, Failure::moved_to))?;
+    // A secret that was substituted into the text may be any part of it.
+    if field.value.marks.is_secret() {
+        for document in &mut documents {
+            document.manifest.value = with_secret_content(&document.manifest.value);
+            document.is_as_written = false;
+        }
+    }
+    Ok(documents)
+}
+
+/// Marks all of a patch but what says which object it is for.
+fn with_secret_content(patch: &Value) -> Value {
+    let mut marked = patch.with_secret_leaves();
+    for key in ["apiVersion", "kind"] {
+        if let Some(held) = patch.at(&[key]) {
+            marked = marked.with(key, Some(held.clone()));
+        }
+    }
+    marked
+}
+
+/// Returns whether the failure points into a real file.
+pub(crate) fn is_placed(failure: &Failure) -> bool {
+    matches!(failure.error().place, Place::File(place) if !place.name.is_empty())
+}
+
 fn read_yaml(source: &Source, dialect: Dialect) -> Outcome<Vec<Rc<Node>>> {
     let nodes: Result<_, _> = Reader::new(&source.text, dialect).collect();
     nodes.map_err(|error| {
@@ -136,6 +172,15 @@ pub(crate) fn objects(documents: Vec<Document>) -> Outcome<Vec<Document>> {
     Ok(objects)
 }
 
+/// Does the same, and refuses what kustomize could not tell from another object.
+pub(crate) fn named_objects(documents: Vec<Document>) -> Outcome<Vec<Document>> {
+    let objects = objects(documents)?;
+    for object in &objects {
+        object.require(&[&["kind"], &["metadata", "name"]])?;
+    }
+    Ok(objects)
+}
+
 fn gather(document: Document, objects: &mut Vec<Document>) -> Outcome<()> {
     let manifest = &document.manifest;
     let Some(map) = manifest.value.as_map() else {
@@ -178,4 +223,17 @@ fn gather(document: Document, objects: &mut Vec<Document>) -> Outcome<()> {
         gather(item, objects)?;
     }
     Ok(())
+}
+
+/// Returns whether the text may have a Secret's data in it: as an object, a patch or a generator's
+/// literals. It goes by words, because it must also judge a text that cannot be parsed.
+pub(crate) fn may_hold_secrets(text: &str) -> bool {
+    let has = |word| {
+        text.split(|c: char| !c.is_ascii_alphanumeric())
+            .any(|written| written == word)
+    };
+    has("stringData")
+        || (has("Secret") && has("data"))
+        || (has("secretGenerator") && has("literals"))
+        || (has("op") && text.contains("/data"))
 }

@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::rc::Rc;
 
 use caisson_common::data::{Data, Failure, Outcome, Text, Value};
+use caisson_common::flux::manifest::Manifest;
 use caisson_common::types::Place;
 use caisson_common::yaml::{Child, Node, Position, Source};
 
@@ -26,6 +27,22 @@ impl Field {
             node,
             source: Some(source),
             key: Text::default(),
+        }
+    }
+
+    pub(crate) fn of(manifest: &Manifest) -> Self {
+        Self::new(
+            manifest.value.clone(),
+            manifest.node.clone(),
+            manifest.source.clone(),
+        )
+    }
+
+    /// Returns another value that is blamed on the same place.
+    pub(crate) fn with_value(&self, value: Value) -> Self {
+        Self {
+            value,
+            ..self.clone()
         }
     }
 
@@ -67,8 +84,11 @@ impl Field {
     }
 
     pub(crate) fn place(&self) -> Option<Place> {
-        let source = self.source.as_ref()?;
-        Some(source.place(&self.span, false))
+        self.place_concealed_if(false)
+    }
+
+    pub(crate) fn place_concealed_if(&self, is_secret: bool) -> Option<Place> {
+        Some(self.source.as_ref()?.place(&self.span, is_secret))
     }
 
     /// Gives a failure this place, unless it has a nearer one.

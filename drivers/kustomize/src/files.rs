@@ -7,10 +7,12 @@ use std::rc::Rc;
 use caisson_common::data::{Failure, Outcome, fail};
 use caisson_common::decryption::{Decryption, Decryptions};
 use caisson_common::types::{self, Severity, SourceFile};
-use caisson_common::yaml::Source;
+use caisson_common::yaml::{Dialect, Source};
 use caisson_model::rendering::manifests::Unreadable;
 use caisson_model::rendering::{Place, Problem};
 use caisson_model::values::Decryption as HostDecryption;
+
+use crate::documents::{self, Document, may_hold_secrets};
 
 pub(crate) struct Files {
     bytes: BTreeMap<String, Vec<u8>>,
@@ -18,6 +20,8 @@ pub(crate) struct Files {
     unreadable: BTreeMap<String, Unreadable>,
     needs: RefCell<BTreeSet<String>>,
     sources: RefCell<BTreeMap<String, Rc<Source>>>,
+    /// A base or a component is read once, however many kustomizations name it.
+    resources: RefCell<BTreeMap<String, Outcome<Rc<[Document]>>>>,
 }
 
 pub(crate) enum Presence {
@@ -47,6 +51,7 @@ impl Files {
             unreadable,
             needs: RefCell::default(),
             sources: RefCell::default(),
+            resources: RefCell::default(),
         }
     }
 
@@ -97,6 +102,25 @@ impl Files {
         Ok(decryption)
     }
 
+    pub(crate) fn documents(
+        &self,
+        source: &Rc<Source>,
+        dialect: Dialect,
+    ) -> Outcome<Vec<Document>> {
+        documents::read(source, &self.decryption(source)?, dialect)
+    }
+
+    /// Returns the objects of a file as kustomize reads them.
+    pub(crate) fn resources(&self, source: &Rc<Source>) -> Outcome<Rc<[Document]>> {
+        let mut resources = self.resources.borrow_mut();
+        let read =
+            || documents::named_objects(self.documents(source, Dialect::Kustomize)?).map(Rc::from);
+        resources
+            .entry(source.name.clone())
+            .or_insert_with(read)
+            .clone()
+    }
+
     /// Returns the problem as the host takes it, with the text that it points into.
     pub(crate) fn problem(&self, problem: types::Problem) -> Problem {
         let mut place = None;
@@ -117,17 +141,4 @@ impl Files {
             place,
         }
     }
-}
-
-/// Returns whether the text may have a Secret's data in it: as an object, a patch or a generator's
-/// literals. It goes by words, because it must also judge a text that cannot be parsed.
-pub(crate) fn may_hold_secrets(text: &str) -> bool {
-    let has = |word| {
-        text.split(|c: char| !c.is_ascii_alphanumeric())
-            .any(|written| written == word)
-    };
-    has("stringData")
-        || (has("Secret") && has("data"))
-        || (has("secretGenerator") && has("literals"))
-        || (has("op") && text.contains("/data"))
 }

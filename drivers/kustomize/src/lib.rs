@@ -4,12 +4,14 @@ mod documents;
 mod field;
 mod files;
 mod id;
+mod kustomization;
 mod manifests;
 mod patch;
 mod paths;
 mod selector;
 mod stack_patches;
 mod tree;
+mod view;
 
 use bindings::exports::caisson::renderer::rendering::{File, Guest};
 use caisson_model::rendering::Problem;

@@ -12,8 +12,11 @@ use caisson_model::rendering::{RenderedObject, Reply};
 use crate::documents;
 use crate::files::Files;
 use crate::id::{DEFAULT_NAMESPACE, Id};
+use crate::kustomization::{self, Kustomization};
+use crate::paths;
 use crate::stack_patches::StackPatch;
 use crate::tree::{self, Tree};
+use crate::view::View;
 
 pub(crate) fn render(
     mut request: ManifestsRequest,
@@ -63,7 +66,7 @@ pub(crate) fn render(
 
 fn read_file(path: &str, files: &Files) -> Outcome<Vec<Manifest>> {
     let source = files.source(path)?;
-    let read = documents::read(&source, &files.decryption(&source)?, Dialect::Kubernetes)?;
+    let read = files.documents(&source, Dialect::Kubernetes)?;
     let mut manifests = Vec::new();
     for document in documents::objects(read)? {
         document.require(&[&["apiVersion"], &["kind"]])?;
@@ -77,8 +80,20 @@ fn read_file(path: &str, files: &Files) -> Outcome<Vec<Manifest>> {
     Ok(manifests)
 }
 
-fn build(_folder: &str, _files: &Files) -> Result<Vec<Manifest>, Vec<Failure>> {
-    Err(vec![Failure::new("kustomizations are not built yet")])
+fn build(folder: &str, files: &Files) -> Result<Vec<Manifest>, Vec<Failure>> {
+    let view = View::new(files, None);
+    let top =
+        Kustomization::read(&view, &paths::join(folder, "")).map_err(|failure| vec![failure])?;
+    kustomization::look_for_files(&view, &top);
+    if !files.needs().is_empty() {
+        return Ok(Vec::new());
+    }
+    let built = kustomization::build(&view, &top);
+    if built.failures.is_empty() {
+        Ok(built.objects)
+    } else {
+        Err(built.failures)
+    }
 }
 
 fn rendered(manifest: &Manifest) -> Outcome<RenderedObject> {

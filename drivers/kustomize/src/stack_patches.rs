@@ -1,11 +1,11 @@
 //! The `patches` of a stack that is made from manifests or a chart.
 
 use caisson_common::data::{Outcome, Value, budget, fail};
-use caisson_common::flux::manifest::Manifest;
 use caisson_common::sops;
 use caisson_common::yaml::{Dialect, Reader};
 use caisson_model::rendering::manifests::Patch;
 
+use crate::documents::may_hold_secrets;
 use crate::field::Field;
 use crate::id::Id;
 use crate::patch::json::JsonPatch;
@@ -57,19 +57,15 @@ impl StackPatch {
             Change::Merge(patch) => merge(object, patch),
             Change::Operations(patch) => operate(object, patch).map(Some),
         };
-        patched.map_err(|failure| failure.within(&label(object)))
+        patched.map_err(|failure| failure.within(&object.label()))
     }
-}
-
-pub(crate) fn label(object: &Tree) -> String {
-    Manifest::label_of(&object.to_value())
 }
 
 fn parse(text: &str, is_secret: bool) -> Outcome<Value> {
     budget::refill();
     let mut documents = Vec::new();
     for node in Reader::new(text, Dialect::Kubernetes) {
-        let is_concealed = is_secret || crate::files::may_hold_secrets(text);
+        let is_concealed = is_secret || may_hold_secrets(text);
         let node = node.map_err(|error| error.in_words(is_concealed))?;
         if !node.value.is_null() {
             documents.push(node.value.clone());

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use caisson_common::data::json::{self, Form};
 use caisson_common::data::{Data, Failure, Marks, Outcome, Text, Value};
+use caisson_common::flux::manifest::Manifest;
 use caisson_common::yaml::{Dialect, Node, Reader, Spelling};
 use caisson_model::{Value as Model, stored};
 
@@ -143,6 +144,11 @@ impl Tree {
                 Value::shaped_map(entries.collect(), map.shape.clone())
             }
         }
+    }
+
+    /// Returns a label such as `Deployment apps/web`.
+    pub(crate) fn label(&self) -> String {
+        Manifest::label_of(&self.to_value())
     }
 
     pub(crate) fn is_null(&self) -> bool {
