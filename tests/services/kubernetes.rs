@@ -2,9 +2,13 @@
 //! pod ever runs.
 
 mod admission;
+mod blanks;
 mod deleting;
+mod hooks;
 mod logins;
+mod lookups;
 mod quotas;
+mod readiness;
 mod rehearsing;
 mod removing;
 mod replacing;

@@ -8,6 +8,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
+use crate::blanks::send_without_refused_nulls;
 use crate::failure::{Failure, answer, refusal};
 use crate::manifest::Name;
 
@@ -275,6 +276,17 @@ impl Cluster {
     }
 
     pub(crate) fn apply(
+        &self,
+        place: &Place,
+        manifest: &Value,
+        mode: ApplyMode,
+    ) -> Result<Value, Failure> {
+        send_without_refused_nulls(manifest, |manifest| {
+            self.apply_as_it_is(place, manifest, mode)
+        })
+    }
+
+    fn apply_as_it_is(
         &self,
         place: &Place,
         manifest: &Value,

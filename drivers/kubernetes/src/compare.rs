@@ -8,6 +8,7 @@ use crate::cluster::{Cluster, Place};
 use crate::estimate::Estimate;
 use crate::failure::RefusalSource;
 use crate::manifest::{self, Manifest, Name, outgoing};
+use crate::readiness::Readiness;
 use crate::successor::{self, Successor};
 use crate::update_planner::UpdatePlanner;
 use crate::{create, obstacle};
@@ -21,7 +22,7 @@ pub(crate) fn diff(
     manifest::refuse_server_fields(draft)?;
     let given = Name::drafted(draft)?;
     let place = match &given {
-        Some(name) => locate(cluster, name, prior)?,
+        Some(name) => locate(cluster, name, prior, diff)?,
         None => None,
     };
     // Until the cluster says whether the kind has namespaces, a manifest that gives none names no
@@ -118,13 +119,18 @@ fn locate(
     cluster: &mut Cluster,
     name: &Name,
     prior: Option<&Prior<Manifest>>,
+    diff: &mut Diff,
 ) -> Result<Option<Place>> {
     // An upgrade of the cluster may have dropped the version that was applied.
     let was_applied = prior.is_some_and(|prior| {
         prior.applied.api_version == name.api_version && prior.applied.kind == name.kind
     });
     match cluster.place(name) {
-        Err(error) if cluster.cannot_ask(&error) => Ok(None),
+        Err(error) if cluster.cannot_ask(&error) => {
+            // Only the simulator goes on to apply without a cluster, and there nothing takes time.
+            diff.output("readiness", serde_json::to_value(Readiness::ready())?);
+            Ok(None)
+        }
         Ok(None) if !name.may_be_custom() && !was_applied => Err(name.unserved()),
         place => place,
     }

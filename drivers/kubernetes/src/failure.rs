@@ -166,6 +166,14 @@ impl Failure {
                 .all(|cause| wording::is_already_allocated(&cause.message))
     }
 
+    /// Returns whether this field, spelt as in `spec.ports[0].name`, has a value of the wrong type.
+    pub(crate) fn is_about_the_type_of(&self, field: &str) -> bool {
+        let is_wrong_type = |cause: &Cause| cause.reason == "FieldValueTypeInvalid";
+        self.causes
+            .iter()
+            .any(|cause| cause.field == field && is_wrong_type(cause))
+    }
+
     /// Returns whether every field in conflict is held by a manager that [gives
     /// way](fields::gives_way), or by our own name.
     pub(crate) fn is_conflict_to_override(&self, our_name: &str) -> bool {

@@ -1,8 +1,10 @@
 //! The built-in `kubernetes` driver: objects of any kind, through discovery and server-side apply.
 
+mod blanks;
 mod cluster;
 mod compare;
 mod conditions;
+mod context;
 mod create;
 mod definition;
 mod dropped;

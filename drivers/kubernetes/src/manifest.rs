@@ -1,5 +1,6 @@
 //! An object as a stack file gives it, and the name that it goes by.
 
+use std::collections::BTreeMap;
 use std::fmt;
 
 use base64::Engine;
@@ -40,6 +41,9 @@ const BUILT_IN_GROUPS: [&str; 16] = [
     "storagemigration",
 ];
 
+/// A template leaves a null where it had nothing to print, and the cluster reads that as `""`.
+type TextMap = BTreeMap<String, Option<String>>;
+
 /// Any Kubernetes object, custom ones included. The config is its manifest, with `spec`, `data` and
 /// the like.
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
@@ -53,7 +57,7 @@ pub(crate) struct Manifest {
     pub kind: String,
     pub metadata: Metadata,
     /// A Secret's entries as plain text.
-    #[schemars(transform = secret, with = "Option<std::collections::BTreeMap<String, String>>")]
+    #[schemars(transform = secret, with = "Option<TextMap>")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub string_data: Option<Value>,
     /// Take fields from other field managers. Not sent to the cluster.
@@ -72,11 +76,11 @@ pub(crate) struct Metadata {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub namespace: Option<String>,
     /// Labels that others add are left alone.
-    #[schemars(with = "Option<std::collections::BTreeMap<String, String>>")]
+    #[schemars(with = "Option<TextMap>")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub labels: Option<Value>,
     /// Annotations that others add are left alone.
-    #[schemars(with = "Option<std::collections::BTreeMap<String, String>>")]
+    #[schemars(with = "Option<TextMap>")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub annotations: Option<Value>,
     #[serde(flatten)]
@@ -294,7 +298,8 @@ pub(crate) fn outgoing(mut config: Value) -> Value {
     if is_secret && let Some(Value::Object(entries)) = fields.remove("stringData") {
         let data = fields.entry("data").or_insert(Value::Null);
         for (key, value) in entries {
-            if let (Some(text), true) = (value.as_str(), data.is_null() || data.is_object()) {
+            if data.is_null() || data.is_object() {
+                let text = value.as_str().unwrap_or_default();
                 data[key] = BASE64_STANDARD.encode(text).into();
             }
         }

@@ -2,12 +2,13 @@
 
 use std::time::Duration;
 
-use caisson_sdk::marks::{secret, write_only};
-use caisson_sdk::{Draft, Empty, Object, Prior, Progress, Resource, Result};
+use caisson_sdk::marks::secret;
+use caisson_sdk::{Diff, Draft, Empty, Object, Prior, Progress, Resource, Result};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::cluster::Cluster;
+use crate::context;
 
 /// The revision of a `chart` stack, and what its chart drew at random. It exists only in state.
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -25,10 +26,7 @@ pub(crate) struct Release {
     revision: u32,
     /// A digest of what the revision was rendered from.
     fingerprint: String,
-    /// The revision's hooks have yet to finish.
-    // Recovery settles an interrupted update at once if the type has a write-only field. Otherwise
-    // it would wait for the update to show up on a server that it was never sent to.
-    #[schemars(transform = write_only)]
+    /// Whether the revision has hooks to wait for.
     #[serde(skip_serializing_if = "Option::is_none")]
     awaits_hooks: Option<bool>,
     /// The random values, keys and certificates that the chart drew.
@@ -67,5 +65,15 @@ impl Resource for Release {
 
     fn delete(_: &mut Cluster, _: Prior<Self>, _: &str) -> Result<Progress<Self>> {
         Ok(Progress::done())
+    }
+
+    fn diff(
+        _: &mut Cluster,
+        config: &Draft,
+        _: Option<&Prior<Self>>,
+        diff: &mut Diff,
+    ) -> Result<()> {
+        context::list_unchanged(diff, config, &["chart", "version", "revision"]);
+        Ok(())
     }
 }

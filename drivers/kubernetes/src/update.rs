@@ -9,7 +9,7 @@ use crate::failure::{Failure, RefusalSource};
 use crate::fields::{self, Field};
 use crate::manifest::{self, FORCE_CONFLICTS, Manifest, outgoing};
 use crate::notes::Notes;
-use crate::{merge, ownership, quantity, union, view};
+use crate::{blanks, merge, ownership, quantity, union, view};
 
 pub(crate) struct Update<'a> {
     cluster: &'a Cluster,
@@ -55,6 +55,13 @@ impl<'a> Update<'a> {
             &live,
             our_name,
         );
+        let filled = blanks::Filled {
+            live: &live,
+            our_name,
+            is_forced: config[FORCE_CONFLICTS] == true,
+        };
+        filled.remove_from(&mut manifest);
+        filled.remove_from(&mut earlier);
         let search = dropped::Search {
             live: &live,
             our_name,

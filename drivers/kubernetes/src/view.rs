@@ -6,7 +6,7 @@ use serde_json::{Map, Value};
 
 use crate::fields::{self, Field};
 use crate::manifest::{FORCE_CONFLICTS, LAST_APPLIED, TOKEN, is_aggregated_role, is_secret};
-use crate::quantity;
+use crate::{blanks, quantity};
 
 /// The fields by which the elements of Kubernetes' lists are usually matched.
 pub(crate) const LIST_KEYS: [&str; 4] = ["name", "mountPath", "containerPort", "port"];
@@ -135,6 +135,9 @@ fn project(live: &Value, wanted: &Value, is_quantity: bool) -> Value {
     match (live, wanted) {
         (Value::Object(_) | Value::Null, Value::Object(fields)) => {
             let project_field = |(key, wanted): (&String, &Value)| {
+                if wanted.is_null() || blanks::is_empty_ca_bundle(fields, key) {
+                    return (key.clone(), wanted.clone());
+                }
                 let is_quantity = is_quantity
                     || key == "sizeLimit"
                     || (wanted.is_object() && QUANTITY_MAPS.contains(&&**key));

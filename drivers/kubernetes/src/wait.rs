@@ -15,6 +15,8 @@ use crate::report::report;
 const POLL_INTERVAL: Duration = Duration::from_millis(300);
 /// Most finalizers let go at once, and are not worth a warning.
 const FINALIZER_PATIENCE: Duration = Duration::from_millis(500);
+/// The cluster holds every definition back while it deletes the objects of that kind.
+const DEFINITION_PATIENCE: Duration = Duration::from_secs(15);
 /// A definition's conditions are still the old ones just after an update.
 const NAMING_PATIENCE: Duration = Duration::from_secs(3);
 
@@ -90,7 +92,12 @@ impl Wait {
                         "the cluster accepted the delete, but is not deleting the object",
                     ));
                 }
-                if now().saturating_sub(*since) >= FINALIZER_PATIENCE
+                let patience = if manifest::is_definition(&live) {
+                    DEFINITION_PATIENCE
+                } else {
+                    FINALIZER_PATIENCE
+                };
+                if now().saturating_sub(*since) >= patience
                     && let Some(obstacle) = obstacle_to_delete(&live)
                 {
                     let name = |key: &str| live["metadata"][key].as_str().unwrap_or_default();

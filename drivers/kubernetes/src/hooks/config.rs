@@ -5,7 +5,7 @@ use std::fmt;
 use caisson_sdk::Path;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
 use crate::manifest;
 
@@ -44,6 +44,21 @@ impl fmt::Display for Event {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.serialize(f)
     }
+}
+
+/// Returns a list with just the fields that name each object.
+pub(super) fn headers(objects: &[Value]) -> Value {
+    let mut headers = Vec::new();
+    for object in objects {
+        let mut metadata = object["metadata"].as_object().cloned().unwrap_or_default();
+        metadata.retain(|key, _| matches!(&**key, "name" | "generateName" | "namespace"));
+        headers.push(json!({
+            "apiVersion": object["apiVersion"],
+            "kind": object["kind"],
+            "metadata": metadata,
+        }));
+    }
+    headers.into()
 }
 
 pub(super) fn secret_paths(objects: &[Value]) -> Vec<Path> {

@@ -6,11 +6,12 @@ mod run;
 
 use std::time::Duration;
 
-use caisson_sdk::{Diff, Draft, Empty, Object, Prior, Progress, Resource, Result};
+use caisson_sdk::{Change, Diff, Draft, Empty, Object, Prior, Progress, Resource, Result};
 
 pub(crate) use self::config::Hooks;
 use self::run::Run;
 use crate::cluster::Cluster;
+use crate::context;
 
 impl Resource for Hooks {
     type Driver = Cluster;
@@ -48,7 +49,7 @@ impl Resource for Hooks {
     fn diff(
         _: &mut Cluster,
         config: &Draft,
-        _: Option<&Prior<Self>>,
+        prior: Option<&Prior<Self>>,
         diff: &mut Diff,
     ) -> Result<()> {
         let objects = config.json()["objects"].as_array();
@@ -56,6 +57,17 @@ impl Resource for Hooks {
         diff.secret_config = config::secret_paths(objects);
         for index in 0..objects.len() {
             hook::check(config, index)?;
+        }
+        // An update runs every hook, also those that have not changed, so the plan names them all.
+        context::list_unchanged(diff, config, &["event"]);
+        if let Some(prior) = prior
+            && !diff.changes.is_empty()
+        {
+            let (old, new) = (
+                config::headers(&prior.applied.objects),
+                config::headers(objects),
+            );
+            diff.changes.push(Change::new("hooks", &old, &new));
         }
         Ok(())
     }

@@ -2,12 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use caisson_sdk::{Diff, Draft, Error, Object, Prior, Resource, Result};
+use caisson_sdk::{Diff, Draft, Error, Object, Prior, Progress, Resource, Result};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::discovery::{self, ServedVersion};
-use super::{built_in_kinds, is_only_looked_up, refuse_unless_simulated};
+use super::is_only_looked_up;
 use crate::cluster::Cluster;
 
 /// The cluster's version and the kinds that it serves. For `lookups` only.
@@ -49,19 +49,6 @@ impl Resource for Capabilities {
         let served = discovery::served_versions(cluster)?;
         let outputs = Outputs::new(cluster, version, served);
         Ok(Some(Object::new(Self::NAME, Self {}, outputs)))
-    }
-
-    fn diff(
-        cluster: &mut Cluster,
-        _: &Draft,
-        _: Option<&Prior<Self>>,
-        diff: &mut Diff,
-    ) -> Result<()> {
-        refuse_unless_simulated(cluster, Self::NAME)?;
-        let outputs = Outputs::new(cluster, built_in_kinds::VERSION, built_in_kinds::served());
-        diff.outputs = serde_json::from_value(serde_json::to_value(outputs)?)?;
-        diff.id = Some(Self::NAME.into());
-        Ok(())
     }
 }
 

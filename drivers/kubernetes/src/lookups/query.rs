@@ -1,12 +1,12 @@
 //! `kubernetes.query`: an object or a list that may or may not be there.
 
 use caisson_sdk::http::encode;
-use caisson_sdk::{Diff, Draft, Error, Object, Path, Prior, Resource, Result};
+use caisson_sdk::{Diff, Draft, Error, Object, Path, Prior, Progress, Resource, Result};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::{is_only_looked_up, refuse_unless_simulated};
+use super::is_only_looked_up;
 use crate::cluster::Cluster;
 use crate::manifest::{self, LAST_APPLIED, Name};
 
@@ -68,17 +68,6 @@ impl Resource for Query {
         let mut object = Object::new(name.to_string(), query, Outputs { found });
         object.secret_outputs = secret_paths;
         Ok(Some(object))
-    }
-
-    fn diff(
-        cluster: &mut Cluster,
-        _: &Draft,
-        _: Option<&Prior<Self>>,
-        diff: &mut Diff,
-    ) -> Result<()> {
-        refuse_unless_simulated(cluster, Self::NAME)?;
-        diff.output("found", Map::new());
-        Ok(())
     }
 }
 

@@ -144,3 +144,6 @@ fn by_usual_conditions(object: &Value) -> Readiness {
         _ => Readiness::ready(),
     }
 }
+
+#[cfg(test)]
+mod tests;
