@@ -40,9 +40,7 @@ impl Generation<'_, '_> {
         let discovery = self.discovery().await?;
         let discovery = discovery.as_deref();
         let namespace = self.namespace(discovery);
-        let values = self
-            .merged_values(inputs, &namespace, discovery.is_some())
-            .await?;
+        let values = self.merged_values(inputs, &namespace, discovery).await?;
         let release = self.recorded_release(&namespace);
         let entropy = self.walk.session.entropy_for_charts();
         let seed = Sha256::new_with_prefix(entropy.seed).chain_update(self.scope.address.as_str());
@@ -53,7 +51,7 @@ impl Generation<'_, '_> {
             namespace: namespace.clone(),
             revision: release.revision,
             capabilities: self.capabilities(discovery),
-            lookups: discovery.map(|_| Vec::new()),
+            lookups: self.can_look_up(discovery).then(Vec::new),
             kept: release.kept.clone(),
             seed: seed.finalize().into(),
             now_ms: entropy.now_ms,
@@ -114,6 +112,12 @@ impl Generation<'_, '_> {
                 }
                 Err(_) => attempt = self.render(chart, request).await?,
             }
+        }
+        // An upgrade may insist on finding what the install has made. A command that cannot look
+        // needs only the objects' names, so it makes do with the install.
+        if attempt.is_err() && request.lookups.is_none() && request.revision > 1 {
+            request.revision = 1;
+            attempt = self.render(chart, request).await?;
         }
         attempt.map_err(|problems| {
             self.walk

@@ -76,6 +76,12 @@ impl Generation<'_, '_> {
         }
     }
 
+    /// Returns whether objects can be read. The simulated world has some, although it cannot say
+    /// what it serves.
+    pub(super) fn can_look_up(&self, discovery: Option<&Discovery>) -> bool {
+        discovery.is_some() || self.walk.session.connectivity == Connectivity::Online
+    }
+
     /// The cluster itself may be something that the apply is about to make.
     fn cannot_reach_cluster(&self, error: &DriverError) -> Rc<Unresolved> {
         let name = &self.driver.name;

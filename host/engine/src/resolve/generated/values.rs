@@ -7,7 +7,7 @@ use caisson_model::values::{Query, Site};
 use caisson_model::{Diagnostic, Map, SourceFile, Value};
 
 use super::Generation;
-use super::cluster::describe;
+use super::cluster::{Discovery, describe};
 use super::declared::Declared;
 use super::nodes::OBJECTS;
 use crate::resolve::graph::ROOT;
@@ -20,10 +20,10 @@ impl Generation<'_, '_> {
         &mut self,
         inputs: Option<Site>,
         namespace: &str,
-        has_cluster: bool,
+        discovery: Option<&Discovery>,
     ) -> ResolveResult<Value> {
         let (walk, node) = (self.walk, self.task.node);
-        let live_sources = self.sources_from_cluster(namespace, has_cluster).await?;
+        let live_sources = self.sources_from_cluster(namespace, discovery).await?;
         // The objects have no nodes yet, so the parent will see them through another scope.
         let names = vec![(OBJECTS.to_owned(), ROOT)];
         let (id, stack) = (self.scope.id, self.stack());
@@ -54,7 +54,7 @@ impl Generation<'_, '_> {
     async fn sources_from_cluster(
         &self,
         namespace: &str,
-        has_cluster: bool,
+        discovery: Option<&Discovery>,
     ) -> ResolveResult<Vec<Arc<SourceFile>>> {
         let mut sources = Vec::new();
         if !self.stack().sources.is_empty() {
@@ -75,18 +75,15 @@ impl Generation<'_, '_> {
                 name: reference.name.clone(),
             };
             let what = describe(&lookup);
-            if !has_cluster && !reference.optional {
-                return Err(self.defer(format!(
-                    "its values come from {what}, and there is no cluster to read that from"
-                )));
+            let mut found = Value::empty_map();
+            if self.can_look_up(discovery) {
+                found = self.look_up(&lookup).await?;
             }
-            let found = if has_cluster {
-                self.look_up(&lookup).await?
-            } else {
-                Value::empty_map()
-            };
             if found.as_map().is_some_and(|object| !object.is_empty()) {
                 sources.push(Arc::new(source_of(&what, &found)));
+            } else if !reference.optional && discovery.is_none() {
+                let reason = format!("its values come from {what}, and there is no cluster to ask");
+                return Err(self.defer(reason));
             } else if !reference.optional {
                 let error = Diagnostic::error(format!("the cluster has no {what}"))
                     .at(reference.span.clone());
