@@ -29,7 +29,7 @@ pub(crate) struct Global {
     /// Print one JSON document
     #[arg(long, global = true)]
     pub json: bool,
-    /// Also show debug lines and what drivers log
+    /// Also show debug lines, what drivers log, and every manifest in a plan
     #[arg(long, short, global = true)]
     pub verbose: bool,
     /// Each `-f`, in order.

@@ -17,6 +17,7 @@ use serde::Serialize;
 use super::plan::{Replacements, Scope};
 use crate::arguments::Global;
 use crate::failure::{Exit, Failure};
+use crate::render::action::Detail;
 use crate::render::progress::Progress;
 use crate::render::{self, report};
 use crate::ui::{Ui, style};
@@ -94,7 +95,7 @@ impl Job {
         ui.result_with(ending, &document, |out| {
             report::render(out, what, &report);
             if let Some(plan) = &report.refused {
-                render::plan::render(out, plan);
+                render::plan::render(out, plan, Detail::new(ui.is_verbose()));
             }
         })
     }
@@ -289,7 +290,7 @@ impl Hooks for TerminalHooks<'_> {
                     .end()
                     .end();
             }
-            render::plan::render(&mut out, plan);
+            render::plan::render(&mut out, plan, Detail::new(self.ui.is_verbose()));
         }
         self.warn(&plan.warnings);
         if self.asks && has_work && !self.confirm() {

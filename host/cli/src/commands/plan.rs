@@ -9,6 +9,7 @@ use caisson_runtime::{PlanFile, Workspace};
 
 use crate::arguments::Global;
 use crate::failure::{Exit, Failure};
+use crate::render::action::Detail;
 use crate::render::{self, markdown};
 use crate::ui::{Ui, count};
 
@@ -141,12 +142,12 @@ fn make_plan(arguments: &Arguments, global: &Global, ui: &Ui) -> Result<TitledPl
 }
 
 fn show(titled: &TitledPlan, arguments: &Arguments, ui: &Ui) -> Result<Exit, Failure> {
-    let plan = &titled.plan;
+    let (plan, detail) = (&titled.plan, Detail::new(ui.is_verbose()));
     let ending = ui.result_with(ending(arguments, plan), plan, |out| {
         if arguments.markdown {
-            ui.data(&markdown::of_plan(&titled.title, plan));
+            ui.data(&markdown::of_plan(&titled.title, plan, detail));
         } else {
-            render::plan::render(out, plan);
+            render::plan::render(out, plan, detail);
         }
     });
     ui.diagnostics(&plan.warnings);

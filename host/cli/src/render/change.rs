@@ -8,20 +8,28 @@ use caisson_engine::ShownChange;
 use caisson_model::{SECRET_TEXT, UNKNOWN_TEXT, Value};
 use similar::{ChangeTag, TextDiff};
 
+use super::yaml;
 use crate::ui::{Printer, count, style};
 
-const INDENT: &str = "      ";
+pub(super) const INDENT: &str = "      ";
 const WIDEST_INLINE: usize = 80;
 /// Past this, the old and the new value are easier to compare one above the other.
 const WIDEST_PAIR: usize = 100;
 const CONTEXT_LINES: usize = 3;
 /// This bounds a value that is wholly new or wholly gone. A difference is never cut short.
-const MOST_LINES: usize = 200;
+pub(super) const MOST_LINES: usize = 200;
 const MOST_CHARACTERS: usize = 2000;
 /// After this the difference is still right, but may not be the shortest.
 const DIFF_TIME: Duration = Duration::from_millis(200);
 
-pub(crate) fn render(out: &mut Printer, change: &ShownChange) {
+/// How maps and lists are written.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Notation {
+    Json,
+    Yaml,
+}
+
+pub(super) fn render(out: &mut Printer, change: &ShownChange, notation: Notation) {
     let (old, new) = (change.old.as_ref(), change.new.as_ref());
     let (sign, style) = match (old, new) {
         (None, _) => ("+", style::GOOD),
@@ -37,7 +45,10 @@ pub(crate) fn render(out: &mut Printer, change: &ShownChange) {
     let comparable = old
         .zip(new)
         .filter(|(old, new)| !is_opaque(old) && !is_opaque(new));
-    let by_lines = old.into_iter().chain(new).any(needs_lines)
+    let by_lines = old
+        .into_iter()
+        .chain(new)
+        .any(|value| needs_lines(value, notation))
         || comparable.is_some_and(|(old, new)| inline(old).len() + inline(new).len() > WIDEST_PAIR);
     if !by_lines {
         render_inline(out.plain(" "), old, new);
@@ -50,13 +61,13 @@ pub(crate) fn render(out: &mut Printer, change: &ShownChange) {
         return;
     }
     if let Some((old, new)) = comparable {
-        return render_difference(out, old, new);
+        return render_difference(out, &lines(old, notation), &lines(new, notation));
     }
     if let Some(old) = old {
-        render_whole(out, "-", style::BAD, &lines(old));
+        render_whole(out, "-", style::BAD, &lines(old, notation), MOST_LINES);
     }
     if let Some(new) = new {
-        render_whole(out, "+", style::GOOD, &lines(new));
+        render_whole(out, "+", style::GOOD, &lines(new, notation), MOST_LINES);
     }
 }
 
@@ -81,17 +92,19 @@ pub(crate) fn inline(value: &Value) -> String {
     }
 }
 
-fn needs_lines(value: &Value) -> bool {
+fn needs_lines(value: &Value, notation: Notation) -> bool {
     match value {
+        _ if notation == Notation::Yaml && yaml::is_block(value) => true,
         Value::String(text) => text.trim_end_matches('\n').contains('\n'),
         Value::List(_) | Value::Map(_) => inline(value).len() > WIDEST_INLINE,
         _ => false,
     }
 }
 
-fn lines(value: &Value) -> Cow<'_, str> {
+fn lines(value: &Value, notation: Notation) -> Cow<'_, str> {
     match value {
         Value::String(text) => text.into(),
+        _ if notation == Notation::Yaml => yaml::document(value).into(),
         Value::List(_) | Value::Map(_) => format!("{:#}\n", value.to_masked_json()).into(),
         other => format!("{}\n", inline(other)).into(),
     }
@@ -132,9 +145,15 @@ fn gutter<'a>(out: &'a mut Printer, sign: &str, style: Style) -> &'a mut Printer
         .paint(style::FAINT, " │ ")
 }
 
-fn render_whole(out: &mut Printer, sign: &str, style: Style, text: &str) {
+pub(super) fn render_whole(
+    out: &mut Printer,
+    sign: &str,
+    style: Style,
+    text: &str,
+    most_lines: usize,
+) {
     let mut lines = text.split_terminator('\n');
-    for line in lines.by_ref().take(MOST_LINES) {
+    for line in lines.by_ref().take(most_lines) {
         render_cut(gutter(out, sign, style), style, line).end();
     }
     let rest = lines.count();
@@ -148,11 +167,10 @@ fn render_whole(out: &mut Printer, sign: &str, style: Style, text: &str) {
     }
 }
 
-fn render_difference(out: &mut Printer, old: &Value, new: &Value) {
-    let (old, new) = (lines(old), lines(new));
+fn render_difference(out: &mut Printer, old: &str, new: &str) {
     let difference = TextDiff::configure()
         .timeout(DIFF_TIME)
-        .diff_lines(old.as_ref(), new.as_ref());
+        .diff_lines(old, new);
     let groups = difference.grouped_ops(CONTEXT_LINES);
     if groups.is_empty() {
         gutter(out, " ", style::PLAIN)

@@ -3,7 +3,7 @@
 use anstyle::Style;
 use caisson_engine::{Alteration, Drift, DriftKind, DriftReport, StackNote, Verdict};
 
-use super::change;
+use super::{change, kubernetes};
 use crate::ui::{Printer, count, style};
 
 const MOST_UNVERIFIABLE: usize = 20;
@@ -93,7 +93,7 @@ fn render_change(out: &mut Printer, depth: usize, name: &str, drift: &Drift) {
     // Fields are laid out as in a plan, and then moved in to the depth of their stack.
     let fields = Printer::collect(|out| {
         for field in &drift.fields {
-            change::render(out, field);
+            change::render(out, field, kubernetes::notation_for(&drift.type_name));
         }
     });
     for line in fields.lines() {

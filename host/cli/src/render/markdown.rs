@@ -4,7 +4,8 @@
 
 use caisson_engine::Plan;
 
-use super::plan::{Detail, render_details, summary};
+use super::action::Detail;
+use super::plan::{render_details, summary};
 use crate::failure::Failure;
 use crate::text::visible;
 use crate::ui::Printer;
@@ -14,9 +15,9 @@ const MOST_OPEN_LINES: usize = 60;
 /// GitHub refuses a comment of more than 65,536 characters.
 const MOST_BYTES_WITH_FIELDS: usize = 56_000;
 
-pub(crate) fn of_plan(title: &str, plan: &Plan) -> String {
+pub(crate) fn of_plan(title: &str, plan: &Plan, detail: Detail) -> String {
     let mut page = format!("### Caisson: {}\n\n**{}**\n", escaped(title), summary(plan));
-    let mut details = Printer::collect(|out| render_details(out, plan, Detail::Fields));
+    let mut details = Printer::collect(|out| render_details(out, plan, detail));
     if details.len() > MOST_BYTES_WITH_FIELDS {
         details = Printer::collect(|out| render_details(out, plan, Detail::Heading));
         page += "\nEvery action is listed, but fields are left out for length. `caisson plan` \

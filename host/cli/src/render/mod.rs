@@ -1,11 +1,14 @@
 //! Plans and their results, for people.
 
+pub(crate) mod action;
 pub(crate) mod change;
 pub(crate) mod drift;
+mod kubernetes;
 pub(crate) mod markdown;
 pub(crate) mod plan;
 pub(crate) mod progress;
 pub(crate) mod report;
+mod yaml;
 
 use caisson_engine::ActionKind;
 use caisson_model::Value;

@@ -3,23 +3,18 @@
 use std::collections::HashSet;
 
 use anstyle::Style;
-use caisson_engine::{Action, ActionKind, DriverChange, Note, Plan};
+use caisson_engine::{DriverChange, Note, Plan};
 
-use super::{KINDS, change};
+use super::KINDS;
+use super::action::{self, Detail};
+use super::change::{self, Notation};
 use crate::ui::{Printer, count, style};
 
 /// This is enough to tell two digests apart at a glance.
 const DIGEST_DIGITS: usize = 12;
 
-/// How much is said about each action.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Detail {
-    Fields,
-    Heading,
-}
-
-pub(crate) fn render(out: &mut Printer, plan: &Plan) {
-    render_details(out, plan, Detail::Fields);
+pub(crate) fn render(out: &mut Printer, plan: &Plan, detail: Detail) {
+    render_details(out, plan, detail);
     out.paint(style::STRONG, summary(plan)).end();
 }
 
@@ -38,28 +33,11 @@ pub(super) fn render_details(out: &mut Printer, plan: &Plan, detail: Detail) {
         style::NOTE,
         &plan.recovery,
     );
-    let blocked: HashSet<_> = plan
-        .blocked
-        .iter()
-        .map(|each| (&each.resource, each.action))
-        .collect();
-    for action in &plan.actions {
-        render_heading(
-            out,
-            action,
-            blocked.contains(&(&action.resource, action.action)),
-        );
-        if detail == Detail::Fields {
-            for field in &action.changes {
-                change::render(out, field);
-            }
-            out.end();
-        }
-    }
+    render_actions(out, plan, detail);
     if !plan.outputs.is_empty() {
         out.paint(style::STRONG, "Outputs:").end();
         for output in &plan.outputs {
-            change::render(out, output);
+            change::render(out, output, Notation::Json);
         }
         out.end();
     }
@@ -71,6 +49,36 @@ pub(super) fn render_details(out: &mut Printer, plan: &Plan, detail: Detail) {
     );
     render_notes(out, "Held back:", style::CAUTION, &plan.held_back);
     render_notes(out, "Could not be planned:", style::BAD, &plan.failed);
+}
+
+fn render_actions(out: &mut Printer, plan: &Plan, detail: Detail) {
+    let blocked: HashSet<_> = plan
+        .blocked
+        .iter()
+        .map(|each| (&each.resource, each.action))
+        .collect();
+    let mut actions = plan.actions.iter().peekable();
+    while let Some(action) = actions.next() {
+        let is_blocked = blocked.contains(&(&action.resource, action.action));
+        action::render(out, action, is_blocked, detail);
+        let continues_list = detail.is_one_line(action)
+            && actions.peek().is_some_and(|next| detail.is_one_line(next));
+        if detail != Detail::Heading && !continues_list {
+            out.end();
+        }
+    }
+    let hidden = plan
+        .actions
+        .iter()
+        .filter(|it| detail.hides_manifest_of(it))
+        .count();
+    if hidden > 0 {
+        let hint = format!(
+            "{} not shown; add --verbose to see all.",
+            count(hidden, "manifest")
+        );
+        out.paint(style::FAINT, hint).end().end();
+    }
 }
 
 /// Sums the plan up. The text has only counts and our own words, so it needs no escaping.
@@ -113,45 +121,6 @@ pub(super) fn summary(plan: &Plan) -> String {
         }
         0 => format!("Plan: {}.", parts.join(", ")),
         unchanged => format!("Plan: {}; {unchanged} unchanged.", parts.join(", ")),
-    }
-}
-
-fn mark(action: &Action) -> (&'static str, Style) {
-    match action.action {
-        ActionKind::Create => ("+", style::GOOD),
-        ActionKind::Update => ("~", style::CAUTION),
-        ActionKind::Replace => (if action.create_first { "+/-" } else { "-/+" }, style::BAD),
-        ActionKind::Delete => ("-", style::BAD),
-        ActionKind::Move => (">", style::NOTE),
-        ActionKind::Import => ("<", style::NOTE),
-        ActionKind::Forget => ("x", style::CAUTION),
-        ActionKind::Record => ("=", style::NOTE),
-    }
-}
-
-fn render_heading(out: &mut Printer, action: &Action, is_blocked: bool) {
-    let (sign, style) = mark(action);
-    out.paint(style, format_args!("{sign:>3} {} ", action.action))
-        .paint(style::STRONG, &action.resource);
-    out.paint(style::FAINT, format_args!(" ({})", action.type_name));
-    if let Some(earlier) = &action.moved_from {
-        out.plain(format_args!(", moved from {earlier}"));
-    }
-    if action.deposed {
-        out.plain(", the old object of an earlier replace");
-    }
-    if action.conditional {
-        out.plain(", if it proves needed");
-    }
-    if is_blocked {
-        out.plain("  ")
-            .paint(style::BAD.bold(), "BLOCKED: protected");
-    }
-    out.end();
-    for line in action.reason.lines() {
-        out.plain("      ")
-            .paint(style::NOTE, format_args!("# {line}"))
-            .end();
     }
 }
 

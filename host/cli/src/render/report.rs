@@ -72,7 +72,7 @@ pub(crate) fn warn(ui: &Ui, report: &ApplyReport) {
         ));
         let mut err = ui.err();
         for field in &leftover.changes {
-            change::render(&mut err, field);
+            change::render(&mut err, field, change::Notation::Json);
         }
     }
     for input in &report.input_drift_report {

@@ -46,6 +46,10 @@ impl Ui {
         self.json
     }
 
+    pub(crate) fn is_verbose(&self) -> bool {
+        self.verbose
+    }
+
     /// Returns a printer to standard output. Under `--json` that is kept for the document, so the
     /// printer goes to standard error.
     pub(crate) fn out(&self) -> Printer {
