@@ -3,6 +3,7 @@
 mod documents;
 mod field;
 mod files;
+mod flux;
 mod id;
 mod kustomization;
 mod manifests;
@@ -10,11 +11,14 @@ mod patch;
 mod paths;
 mod selector;
 mod stack_patches;
+#[cfg(test)]
+mod tests;
 mod tree;
 mod view;
 
 use bindings::exports::caisson::renderer::rendering::{File, Guest};
 use caisson_model::rendering::Problem;
+use caisson_model::rendering::flux::FluxRequest;
 use caisson_model::rendering::manifests::{KustomizeRequest, ManifestsReply};
 use caisson_model::stored;
 
@@ -40,7 +44,13 @@ impl Guest for Component {
             Ok(KustomizeRequest::Manifests(request)) => {
                 serde_json::to_string(&manifests::render(request, files))
             }
-            _ => {
+            Ok(KustomizeRequest::Flux(FluxRequest::Landmarks)) => {
+                serde_json::to_string(&flux::landmarks(files))
+            }
+            Ok(KustomizeRequest::Flux(FluxRequest::Build(request))) => {
+                serde_json::to_string(&flux::build(request, files))
+            }
+            Err(_) => {
                 let message = "the request to kustomize cannot be read; this is a bug in Caisson";
                 serde_json::to_string(&ManifestsReply::Failed(vec![Problem::error(message)]))
             }

@@ -60,3 +60,10 @@ pub(crate) fn public_address(address: &str) -> String {
 pub(crate) fn shown(folder: &str) -> &str {
     if folder.is_empty() { "." } else { folder }
 }
+
+/// Reads a Flux Kustomization's `path`, which cannot lead above the root.
+pub(crate) fn from_root(written: &str) -> String {
+    let path = join("", written);
+    let parts: Vec<_> = path.split('/').skip_while(|part| *part == "..").collect();
+    parts.join("/")
+}

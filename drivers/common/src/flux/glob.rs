@@ -1,8 +1,8 @@
-//! The patterns of `${x#p}` and `${x%p}`.
+//! The patterns of `${x#p}` and `${x%p}`, which are also those for one part of a path.
 
 use std::ops::RangeInclusive;
 
-pub(super) struct Glob(Vec<Piece>);
+pub struct Glob(Vec<Piece>);
 
 enum Piece {
     Star,
@@ -15,7 +15,7 @@ enum Piece {
 
 impl Glob {
     /// Returns `None` if the pattern is malformed.
-    pub(super) fn parse(pattern: &str) -> Option<Self> {
+    pub fn parse(pattern: &str) -> Option<Self> {
         let (mut pieces, mut chars) = (Vec::new(), pattern.chars().peekable());
         while let Some(c) = chars.next() {
             pieces.push(match c {
@@ -53,7 +53,7 @@ impl Glob {
     /// Returns the lengths of the non-empty prefixes that match, shortest first.
     ///
     /// A prefix may end inside a character, whose bytes then count as one character each.
-    pub(super) fn prefixes(&self, text: &str) -> Vec<usize> {
+    pub fn prefixes(&self, text: &str) -> Vec<usize> {
         let mut states = vec![false; self.0.len() + 1];
         states[0] = true;
         self.skip_stars(&mut states);

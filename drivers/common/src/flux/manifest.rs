@@ -137,6 +137,13 @@ impl Manifest {
         self.is("v1", "Secret")
     }
 
+    /// Returns whether the object has an operator make a Secret.
+    pub fn promises_secret(&self) -> bool {
+        self.is("external-secrets.io/", "ExternalSecret")
+            || self.is("bitnami.com/", "SealedSecret")
+            || self.is("onepassword.com/", "OnePasswordItem")
+    }
+
     /// Returns whether a message must not quote the object.
     pub fn holds_secrets(&self) -> bool {
         self.is_secret() || self.value.all_marks().is_secret()

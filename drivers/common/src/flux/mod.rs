@@ -1,8 +1,9 @@
 //! Flux's ConfigMaps and Secrets, `valuesFrom` and `postBuild`.
 
 mod envsubst;
-mod glob;
+pub mod glob;
 pub mod manifest;
+pub mod masking;
 mod objects;
 pub mod post_build;
 pub mod release;

@@ -38,11 +38,22 @@ pub struct Objects {
     /// The objects whose names are encrypted, as SOPS leaves them unless it is told which fields to
     /// encrypt.
     nameless: Vec<Manifest>,
+    /// The Secrets that an operator makes in the cluster, each with the label of what asks for it.
+    promised: BTreeMap<(Option<Text>, Text), String>,
+    /// Whether the objects are what kustomize has built, and not just what files hold.
+    is_built: bool,
     missing: RefCell<BTreeSet<Reference>>,
     warnings: RefCell<Vec<Failure>>,
 }
 
 impl Objects {
+    pub fn of_build() -> Self {
+        Self {
+            is_built: true,
+            ..Self::default()
+        }
+    }
+
     /// Adds the ConfigMaps and Secrets in a file.
     pub fn read(&mut self, source: &Rc<Source>, decryption: &Rc<Decryption>) -> Outcome<()> {
         let (manifests, failure) = manifest::read(source, decryption);
@@ -56,6 +67,10 @@ impl Objects {
             self.nameless.push(manifest.clone());
         } else if manifest.is_secret() || manifest.is("v1", "ConfigMap") {
             self.by_name.entry(name).or_default().push(manifest.clone());
+        } else if self.is_built && manifest.promises_secret() {
+            let name = manifest.text(&["spec", "target", "name"]).unwrap_or(name);
+            self.promised
+                .insert((manifest.namespace(), name), manifest.label());
         }
     }
 
@@ -115,6 +130,13 @@ impl Objects {
     }
 
     pub fn not_found(&self, reference: &Reference) -> Failure {
+        let failure = Failure::new(format!("{} was not found", reference.label()));
+        let key = (reference.namespace.clone(), reference.name.clone());
+        if let ("Secret", Some(maker)) = (&*reference.kind, self.promised.get(&key)) {
+            return failure.help(format!(
+                "{maker} makes it in the cluster, so its values cannot be known here"
+            ));
+        }
         let elsewhere = self
             .by_name
             .get(&reference.name)
@@ -134,13 +156,16 @@ impl Objects {
                     sops::advice(self.nameless[0].decryption.obstacle.as_ref())
                 )
             }
-            None => {
-                "add its manifest, or set `optional: true`; if it is generated, read the output \
-                 of `kustomize build`"
+            None if self.is_built => {
+                "no Kustomization that was built produces it; add the path of one that does, or \
+                 set `optional: true`"
                     .into()
             }
+            None => "add its manifest, or set `optional: true`; if it is generated, use \
+                 `caisson flux build`"
+                .into(),
         };
-        Failure::new(format!("{} was not found", reference.label())).help(help)
+        failure.help(help)
     }
 
     /// Returns the text that an entry of `valuesFrom` names, or `None` if it is optional and

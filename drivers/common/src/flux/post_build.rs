@@ -96,6 +96,21 @@ impl PostBuild {
         }
     }
 
+    /// Returns whether the two would do the same to any object.
+    pub fn is_like(&self, other: &Self) -> bool {
+        let is_same = |(ours, theirs): ((&Text, &Value), (&Text, &Value))| {
+            ours.0 == theirs.0
+                && ours.1.as_str() == theirs.1.as_str()
+                && ours.1.marks.is_secret() == theirs.1.marks.is_secret()
+        };
+        match (&self.variables, &other.variables) {
+            (Some(ours), Some(theirs)) => {
+                ours.len() == theirs.len() && ours.iter().zip(theirs).all(is_same)
+            }
+            (ours, theirs) => ours.is_none() && theirs.is_none(),
+        }
+    }
+
     /// Writes the object out, substitutes in the text and reads it back, as Flux does.
     pub fn apply(&self, manifest: &Manifest) -> Outcome<Value> {
         let opts_out =
@@ -113,10 +128,10 @@ impl PostBuild {
                 ),
             );
         }
-        let written = yaml::write(&manifest.value, Style::Kubernetes);
-        if !written.contains('$') {
+        if !holds_dollar(&manifest.value) {
             return Ok(manifest.value.clone());
         }
+        let written = yaml::write(&manifest.value, Style::Kubernetes);
         let substituted =
             substitute(&written, variables, self.strict).map_err(|(failure, range)| {
                 let failure = if manifest.holds_secrets() {
@@ -128,6 +143,18 @@ impl PostBuild {
             })?;
         let value = read_back(&substituted, &written, manifest)?;
         Ok(with_secrecy_of(&manifest.value, &value))
+    }
+}
+
+fn holds_dollar(value: &Value) -> bool {
+    match &value.data {
+        Data::Text(text) => text.contains('$'),
+        Data::List(list) => list.items.iter().any(holds_dollar),
+        Data::Map(map) => {
+            let mut entries = map.entries.iter();
+            entries.any(|(key, item)| key.contains('$') || holds_dollar(item))
+        }
+        _ => false,
     }
 }
 

@@ -176,6 +176,7 @@ impl<'a> Reader<'a> {
                     value = repair::restore(&value).into();
                 }
                 let is_plain = matches!(style, ScalarStyle::Plain { .. });
+                let is_omitted = matches!(style, ScalarStyle::Plain { implicit: true, .. });
                 let role = match style {
                     ScalarStyle::Literal { .. } => Role::Block,
                     _ if is_plain && value == "<<" && tag.as_deref().is_none_or(is_merge_tag) => {
@@ -191,6 +192,7 @@ impl<'a> Reader<'a> {
                 let read = read.map_err(error)?;
                 let spelling = match self.dialect {
                     Dialect::Kustomize if !is_plain => Spelling::Quoted,
+                    Dialect::Kustomize if is_omitted => Spelling::Bare("".into()),
                     Dialect::Kustomize if read.as_str() != Some(&value) => {
                         Spelling::Bare(value.as_ref().into())
                     }

@@ -101,7 +101,10 @@ impl Builder<'_> {
             resources: &mut gathered.resources,
         };
         transformer.run_settings(&gathered.configuration)?;
-        for entry in kustomization.settings.get("transformers").items()? {
+        let mut entries = kustomization.settings.get("transformers").items()?;
+        // kustomize runs those that are written inline first.
+        entries.sort_by_key(|entry| !entry.value.as_str().is_some_and(transformers::is_inline));
+        for entry in entries {
             for settings in self.transformer_settings(kustomization, &entry)? {
                 transformer.run_builtin(&settings)?;
             }

@@ -11,9 +11,9 @@ use crate::tree::Tree;
 
 pub(crate) struct Image {
     pub(crate) name: Text,
-    pub(crate) new_name: Text,
-    pub(crate) new_tag: Text,
-    pub(crate) digest: Text,
+    new_name: Text,
+    new_tag: Text,
+    digest: Text,
     tag_suffix: Text,
     written: Field,
 }

@@ -120,9 +120,7 @@ fn merge_by_two_keys(
     let mut merged = Vec::new();
     for patch in patches {
         let sought = identity(patch, keys);
-        let is_held = |held: &Identity| {
-            *held == sought || (sought[1].is_empty() && are_compatible(held, &sought))
-        };
+        let is_held = |held: &Identity| are_compatible(held, &sought);
         if !identities.iter().any(is_held) {
             merged.extend(merge(None, Some(patch))?);
         }

@@ -4,16 +4,14 @@ mod ownership;
 
 use std::cell::RefCell;
 use std::collections::VecDeque;
-use std::convert::Infallible;
 use std::rc::Rc;
-
-use caisson_model::SECRET_TEXT;
 
 use self::ownership::Ownership;
 use crate::data::json::{self, Form};
 use crate::data::{Failure, Value, budget, distinct};
 use crate::decryption::Decryptions;
 use crate::flux::manifest::{self, Manifest};
+use crate::flux::masking::{masked, with_data_marked};
 use crate::flux::post_build::{Findings, PostBuild};
 use crate::flux::{Objects, release};
 use crate::flux_api::{Format, ObjectKey, RenderRequest, Rendering};
@@ -274,40 +272,4 @@ impl Run {
             finished
         })
     }
-}
-
-fn with_data_marked(manifest: &Manifest) -> Value {
-    const COPY: [&str; 3] = [
-        "metadata",
-        "annotations",
-        "kubectl.kubernetes.io/last-applied-configuration",
-    ];
-    fn mark(value: &Value, keys: &[&str]) -> Value {
-        let Some((key, rest)) = keys.split_first() else {
-            return value.with_secret_leaves();
-        };
-        value.at(&[key]).map_or_else(
-            || value.clone(),
-            |child| value.with(key, Some(mark(child, rest))),
-        )
-    }
-    let fields: &[&[&str]] = if manifest.is_secret() {
-        &[&["data"], &["stringData"], &COPY]
-    } else {
-        &[]
-    };
-    fields
-        .iter()
-        .fold(manifest.value.clone(), |value, keys| mark(&value, keys))
-}
-
-fn masked(value: &Value) -> Value {
-    if !value.summary().marked {
-        return value.clone();
-    }
-    if value.marks.is_secret() || value.shape().has_secret_keys() {
-        return SECRET_TEXT.into();
-    }
-    let Ok(masked) = value.map_children::<Infallible>(&mut |child| Ok(masked(child)));
-    masked
 }

@@ -145,7 +145,8 @@ pub(super) fn yamldecode(arguments: &[Value]) -> Outcome<Value> {
         .map_err(|error| error.in_words(arguments[0].marks.is_secret()))?;
     match (first, documents.next()) {
         (None, _) => Err(Failure::new("the text holds no YAML document")),
-        (_, Some(_)) => Err(Failure::new("the text holds more than one YAML document")),
+        (_, Some(_)) => Err(Failure::new("the text holds more than one YAML document")
+            .help("to apply a file of Kubernetes objects, name it under a stack's `manifests`")),
         (Some(document), None) => decoded(&document.value, &arguments[0]),
     }
 }

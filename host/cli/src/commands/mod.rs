@@ -7,6 +7,7 @@ mod destroy;
 mod drift;
 mod driver;
 mod eval;
+mod flux;
 mod get;
 mod graph;
 mod init;
@@ -57,6 +58,9 @@ pub(crate) enum Command {
     /// Render a Helm chart
     #[command(subcommand)]
     Chart(chart::Command),
+    /// Build a Flux repository
+    #[command(subcommand)]
+    Flux(flux::Command),
     /// Print what depends on what, as Mermaid or DOT
     Graph(graph::Arguments),
     /// Inspect, edit, export or rekey the recorded state
@@ -100,6 +104,7 @@ impl Command {
             Self::Eval(arguments) => eval::run(arguments, global, ui),
             Self::Values(command) => values::run(command, global, ui),
             Self::Chart(command) => chart::run(command, global, ui),
+            Self::Flux(command) => flux::run(command, global, ui),
             Self::Graph(arguments) => graph::run(arguments, global, ui),
             Self::State(arguments) => state::run(arguments, global, ui),
             Self::Types(arguments) => types::run(arguments, global, ui),

@@ -29,15 +29,22 @@ pub(crate) fn warn_if_shown<'a>(
 }
 
 pub(super) fn warn_of(obstacles: &[Obstacle], ui: &Ui) {
+    ui.diagnostics(&warnings(obstacles));
+}
+
+pub(crate) fn warnings(obstacles: &[Obstacle]) -> Vec<Diagnostic> {
+    let mut warnings = Vec::new();
     for obstacle in obstacles.iter().take(MOST_NAMED) {
         let message = format!(
             "placeholders stand for values that are encrypted with SOPS: {}",
             obstacle.reason
         );
-        ui.diagnostics(&[Diagnostic::warning(message).help(&obstacle.advice)]);
+        warnings.push(Diagnostic::warning(message).help(&obstacle.advice));
     }
     if obstacles.len() > MOST_NAMED {
         let others = obstacles.len() - MOST_NAMED;
-        ui.warn(format!("{others} more SOPS file(s) were not decrypted"));
+        let message = format!("{others} more SOPS file(s) were not decrypted");
+        warnings.push(Diagnostic::warning(message));
     }
+    warnings
 }
