@@ -1,6 +1,7 @@
 """Measures Caisson beside OpenTofu and Terraform, and fails if a "must reach" target is missed.
 
-Run it with `make bench`, or `make bench ROWS="files chain"` for some groups of rows.
+Run it with `make bench`, or `make bench ROWS="files chain"` for some groups of rows. The group
+`charts` renders the charts in the folders that CAISSON_BENCH_CHARTS names, beside `helm template`.
 """
 
 import argparse

@@ -14,6 +14,7 @@ from pathlib import Path
 import servers
 import stacks
 from catalog import measure_catalog
+from charts import measure_charts
 from report import FLOOR, Row, Target, seconds_text
 from servers import Failure, Variables
 from stacks import Files, Work
@@ -224,6 +225,7 @@ GROUPS: dict[str, Callable[[Bench], list[Row]]] = {
     "memory": memory,
     "first-run": first_run,
     "catalog": lambda bench: measure_catalog(bench.tools[CAISSON], bench.scratch),
+    "charts": lambda bench: measure_charts(bench.tools[CAISSON], bench.scratch),
     "kubernetes": partial(against, KUBERNETES),
     "postgres": partial(against, POSTGRES),
 }

@@ -2,6 +2,7 @@
 
 mod catalog;
 mod change_sets;
+mod chart_render;
 mod cloudformation;
 mod command_line;
 mod decryption;
@@ -14,6 +15,7 @@ mod endpoint;
 mod examples;
 mod failure_branches;
 mod faults;
+mod flux_build;
 mod functions;
 mod generated_secrets;
 mod handing_over;

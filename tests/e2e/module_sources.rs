@@ -2,6 +2,7 @@
 //! have a real registry.
 
 mod archives;
+mod charts;
 mod confinement;
 mod git;
 mod pushing;

@@ -28,9 +28,11 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 CONDA_PACKAGES = ["postgresql=18", "etcd", "kubernetes-server=1.34", "kubernetes-client=1.34", "gitea", "minio-server"]
+HELM_PACKAGE = "kubernetes-helm=4.2.0"
 MINISTACK = "ministack==1.5.33"
 # Not under $HOME: PostgreSQL and Gitea refuse root, and `nobody` must be able to run them.
 CACHE = Path(os.environ.get("CAISSON_SERVICES_CACHE", f"/var/tmp/caisson-services-{os.geteuid()}"))
+HELM = CACHE / "helm/bin/helm"
 NOBODY = 65534 if os.geteuid() == 0 else None
 START_SECONDS = 240
 
@@ -59,6 +61,10 @@ def install_conda(folder: Path) -> None:
     (folder / "clients").mkdir()
     for client in ("psql", "kubectl"):
         (folder / "clients" / client).symlink_to(folder / "bin" / client)
+
+
+def install_helm(folder: Path) -> None:
+    create_conda_environment(folder, [HELM_PACKAGE])
 
 
 def install_ministack(folder: Path) -> None:
@@ -93,6 +99,7 @@ def install_pgbouncer(folder: Path) -> None:
 
 INSTALLERS: dict[str, tuple[Callable[[Path], None], str]] = {
     "conda": (install_conda, " ".join(CONDA_PACKAGES)),
+    "helm": (install_helm, HELM_PACKAGE),
     "ministack": (install_ministack, MINISTACK),
     "pgbouncer": (install_pgbouncer, "pgbouncer"),
     "registry": (install_registry, "docker-registry"),
@@ -475,7 +482,7 @@ def start_registry(server: Server) -> Variables:
     settings = {"version": "0.1", "storage": {"filesystem": {"rootdirectory": "data"}}, "http": {"addr": address}}
     command = ["serve", str(server.write("config.yml", json.dumps(settings)))]
     server.serve(CACHE / "registry/usr/bin/docker-registry", *command, ready=lambda: answers(f"http://{address}/v2/"))
-    return {"TEST_REGISTRY": address} | start_private_registry(server)
+    return {"TEST_REGISTRY": address, "TEST_HELM": str(HELM)} | start_private_registry(server)
 
 
 def start_private_registry(server: Server) -> Variables:
@@ -540,6 +547,8 @@ def main() -> int:
     installations = {SERVERS[name][0] for name in names}
     if "postgres" in names:
         installations.add("pgbouncer")
+    if "registry" in names:
+        installations.add("helm")
     with ThreadPoolExecutor() as pool:
         list(pool.map(install, installations))
     return run_beside(names, arguments.command) if arguments.command else 0

@@ -62,12 +62,12 @@ impl Fetcher {
             entry.depth() == 0 || (entry.file_name() != ".git" && entry.file_name() != FOLDER)
         };
         for entry in walk.into_iter().filter_entry(is_wanted) {
-            let entry = entry.map_err(|error| error.to_string())?;
+            let entry = entry.map_err(unwalkable)?;
             if entry.path_is_symlink() {
                 self.check_link(entry.path(), &real)?;
             }
             // Folders count too, since links to folders can multiply without reaching a file.
-            let metadata = entry.metadata().map_err(|error| error.to_string())?;
+            let metadata = entry.metadata().map_err(unwalkable)?;
             allowance.take_file(metadata.len())?;
             let name = chart.name_of(&entry, &real)?;
             if metadata.is_file() {
@@ -119,6 +119,16 @@ impl ChartFiles {
             Some(rest) => Ok(join(&self.path, rest)),
             None => Err(format!("the name {rest:?} is not UTF-8")),
         }
+    }
+}
+
+fn unwalkable(error: walkdir::Error) -> String {
+    match (error.path(), error.io_error()) {
+        (Some(path), Some(cause)) if path.is_symlink() => {
+            format!("the link `{}` cannot be followed: {cause}", path.display())
+        }
+        (Some(path), Some(cause)) => format!("{}: {cause}", path.display()),
+        _ => error.to_string(),
     }
 }
 
