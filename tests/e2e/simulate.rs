@@ -1,5 +1,7 @@
 //! `caisson simulate`: what it serves and exports. The page itself is tested in a browser.
 
+mod charts;
+
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpStream;
 use std::process::{Child, Stdio};

@@ -1,5 +1,6 @@
 //! `caisson test`.
 
+mod charts;
 mod mocks;
 mod tenant;
 

@@ -6,7 +6,8 @@ import { join } from "node:path";
 
 import { transpile } from "../src/workers/transpile";
 
-const NAMES = ["simulator", "values", "aws", "fs", "kubernetes", "postgres", "random", "rest", "tls"];
+const DRIVERS = ["aws", "fs", "kubernetes", "postgres", "random", "rest", "tls"];
+const NAMES = ["simulator", "values", "helm", "kustomize", ...DRIVERS];
 const built = process.env.CAISSON_COMPONENTS ?? "../../target/components";
 
 rmSync("generated", { recursive: true, force: true });

@@ -1,6 +1,7 @@
 // Where a scenario comes from: the gallery, a shared link, or `caisson simulate`.
 
 import type { Folder, Tampering } from "./documents";
+import { toBase64 } from "./files";
 
 export const VIEWS = ["files", "plan", "graph", "apply", "state", "world", "drift"] as const;
 export type View = (typeof VIEWS)[number];
@@ -30,7 +31,12 @@ const LINK_FORMAT = 1;
 const MOST_LINK_BYTES = 64 << 20;
 
 const abouts = import.meta.glob<About>("/gallery/*/about.json", { eager: true, import: "default" });
-const texts = import.meta.glob<string>("/gallery/*/*/**", { eager: true, query: "?raw", import: "default" });
+const texts = import.meta.glob<string>("/gallery/*/*/**", {
+  eager: true,
+  exhaustive: true,
+  query: "?raw",
+  import: "default",
+});
 
 function filesUnder(folder: string): Folder["files"] {
   const inside = Object.entries(texts).filter(([path]) => path.startsWith(folder));
@@ -53,10 +59,21 @@ export const GALLERY = new Map(
   }),
 );
 
+export function ofDroppedStack(files: Folder["files"]): Scenario {
+  return {
+    title: "Your folder",
+    summary: "The files that you added, with an empty state. Nothing is uploaded, and no secret is withheld.",
+    hint: "",
+    view: "plan",
+    folder: { files, variables: {}, overrides: { environment: null, value_files: [], sets: [] } },
+    memory: null,
+  };
+}
+
 export async function linkTo({ title, view, folder, memory }: Scenario): Promise<string> {
   const json = new Blob([JSON.stringify({ format: LINK_FORMAT, title, view, folder, memory })]);
   const packed = await new Response(json.stream().pipeThrough(new CompressionStream("deflate"))).arrayBuffer();
-  const text = btoa(Array.from(new Uint8Array(packed), (byte) => String.fromCharCode(byte)).join(""));
+  const text = toBase64(new Uint8Array(packed));
   return new URL(`#s=${text.replaceAll("+", "-").replaceAll("/", "_").replaceAll("=", "")}`, location.href).href;
 }
 

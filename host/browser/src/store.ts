@@ -2,7 +2,8 @@
 
 import type * as Documents from "./documents";
 import type { Choices, Command, Fault, Folder, Inspection, Report, Tampering } from "./documents";
-import { linkTo, type Scenario, type View } from "./scenario";
+import { asRootStack, read, type Picked } from "./files";
+import { linkTo, ofDroppedStack, type Scenario, type View } from "./scenario";
 import { Channel, messageOf } from "./workers/channel";
 import type { Loaded } from "./workers/contract";
 import type { EngineReply, EngineRequest } from "./workers/engine";
@@ -15,6 +16,8 @@ export interface State {
   folder: Folder;
   /** Counts the scenarios opened, so that views can start afresh. */
   opened: number;
+  /** Counts the times that files came from the disk, so that the editor can take them up. */
+  additions: number;
   view: View;
   choices: Choices;
   faults: Map<string, Fault>;
@@ -160,6 +163,27 @@ export class Store {
     });
   }
 
+  /** Takes files and folders from the user's disk. A root stack's folder takes the scenario's place. */
+  add(picked: Promise<Picked> | Picked): void {
+    this.enqueue(async () => {
+      const { files, drivers } = await read(await picked);
+      const [stack, names] = [asRootStack(files), new Set(Object.keys(files).map((path) => path.split("/")[0]))];
+      if (stack) {
+        this.open(ofDroppedStack(stack));
+      } else if (names.size > 0) {
+        // A folder takes the place of its earlier version, or a template that it dropped would stay.
+        const others = Object.entries(this.state.folder.files).filter(([path]) => !names.has(path.split("/")[0]));
+        this.set({
+          folder: { ...this.state.folder, files: { ...Object.fromEntries(others), ...files } },
+          additions: this.state.additions + 1,
+          notice: { tone: "good", text: `Added ${[...names].join(", ")} beside the stack file.` },
+        });
+        this.invalidate();
+      }
+      for (const driver of drivers) this.addDriver(driver);
+    });
+  }
+
   addDriver(file: File): void {
     this.enqueue(async () => {
       const bytes = new Uint8Array(await file.arrayBuffer());
@@ -257,6 +281,7 @@ function fresh(scenario: Scenario, opened: number): State {
     scenario,
     folder: scenario.folder,
     opened,
+    additions: 0,
     view: scenario.view,
     choices: PLAIN,
     faults: new Map(),

@@ -7,7 +7,7 @@ import { cpSync, existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, write
 import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import { tmpdir } from "node:os";
-import { delimiter, dirname, extname, join, resolve } from "node:path";
+import { basename, delimiter, dirname, extname, join, resolve } from "node:path";
 import { gzipSync } from "node:zlib";
 
 import { chromium, type BrowserContextOptions, type Page } from "playwright-core";
@@ -61,10 +61,27 @@ export class Project {
     return this;
   }
 
-  write(path: string, text: string): this {
+  write(path: string, text: string | Uint8Array): this {
     mkdirSync(dirname(join(this.root, path)), { recursive: true });
     writeFileSync(join(this.root, path), text);
     return this;
+  }
+
+  read(path: string): string {
+    return readFileSync(join(this.root, path), "utf8");
+  }
+
+  edit(path: string, old: string, replacement: string): this {
+    assert.ok(this.read(path).includes(old), `${path} lacks ${old}`);
+    return this.write(path, this.read(path).replace(old, replacement));
+  }
+
+  /** Puts an archive in the place of a folder, and gives its path. */
+  pack(folder: string): string {
+    const path = join(this.root, folder);
+    assert.equal(spawnSync("tar", ["czf", `${path}.tgz`, "-C", dirname(path), basename(path)]).status, 0);
+    rmSync(path, { recursive: true });
+    return `${path}.tgz`;
   }
 
   /** The `--json` document, whatever the exit code. */
@@ -112,6 +129,17 @@ export async function host(folder: string, prefix = "/"): Promise<{ url: string;
     url: `http://127.0.0.1:${(server.address() as AddressInfo).port}${prefix}`,
     sent: () => new Map([...files].map((file) => [file, gzipSync(readFileSync(file)).length])),
   };
+}
+
+/** Starts an empty stand-in for a cluster, and gives its address and the `kubernetes` driver's block for it. */
+export async function cluster(): Promise<{ url: string; driver: string }> {
+  const server = spawn(process.execPath, ["--import", "tsx", "tests/cluster.ts"], {
+    stdio: ["ignore", "pipe", "inherit"],
+  });
+  endings.push(() => server.kill());
+  const [said] = (await Promise.race([once(server.stdout, "data"), once(server, "exit")])) as unknown[];
+  const url = /http:\S+/.exec(String(said))?.[0] ?? assert.fail("the cluster did not start");
+  return { url, driver: `kubernetes: { config: { server: "${url}" }, allow: { http: ["${url}"] } }` };
 }
 
 /** A port that answers nothing, and counts who tried. */
@@ -169,6 +197,16 @@ export class Tab {
     await this.page.locator(".cm-content").click();
     await this.page.keyboard.press("ControlOrMeta+a");
     await this.page.keyboard.insertText(text);
+    await this.page.locator('main[aria-busy="true"]').waitFor();
+    await this.idle();
+  }
+
+  /** Drops files or folders from the disk, as a file manager would. */
+  async drop(...files: string[]): Promise<void> {
+    const session = await this.page.context().newCDPSession(this.page);
+    const data = { items: [], files, dragOperationsMask: 1 };
+    for (const type of ["dragEnter", "dragOver", "drop"] as const)
+      await session.send("Input.dispatchDragEvent", { type, x: 300, y: 400, data });
     await this.page.locator('main[aria-busy="true"]').waitFor();
     await this.idle();
   }

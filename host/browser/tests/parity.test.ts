@@ -1,14 +1,16 @@
 // The page's plan is the command line's.
 
 import assert from "node:assert/strict";
-import { cpSync, existsSync, readFileSync, readdirSync } from "node:fs";
+import { cpSync, existsSync, readFileSync, readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { after, test } from "node:test";
 
-import { COMPONENTS, Project, SITE, Tab, finish, host, listener } from "./harness";
+import { COMPONENTS, Project, SITE, Tab, cluster, finish, host, listener } from "./harness";
 
 const EXAMPLES = "../../examples";
 const NEED_SERVERS = ["application", "aws", "kubernetes", "postgres", "rest", "tenants"];
+
+const NO_CLUSTER = "kubernetes: {}";
 
 const SITE_MODULE = `inputs: { cidr: { type: string }, port: { type: integer, default: 8080 } }
 checks: [{ assert: "\${values.port > 1024}" }]
@@ -42,8 +44,17 @@ for (const folder of readdirSync("gallery")) {
     };
     const flags = environment ? ["--env", environment] : [];
     const project = new Project().copy(stack);
+    // The page needs no cluster, so the scenario names none.
+    const driver = project.read("caisson.yaml").includes(NO_CLUSTER) ? (await cluster()).driver : undefined;
+    const connect = () => driver && project.edit("caisson.yaml", NO_CLUSTER, driver);
     if (existsSync(before)) project.copy(before);
-    if (existsSync(before) || applied) project.run("apply", "--yes", ...flags).copy(stack);
+    connect();
+    if (existsSync(before) || applied) {
+      project.run("apply", "--yes", ...flags);
+      for (const entry of readdirSync(stack)) rmSync(join(project.root, entry), { recursive: true });
+      project.copy(stack);
+      connect();
+    }
 
     await using tab = await Tab.open(`${site.url}#gallery=${name}`);
     if (name === "incomplete-drift") {

@@ -37,6 +37,15 @@ for (const [look, options] of Object.entries(looks)) {
   await save("drift");
   await open("Protected gate");
   await save("gate");
+  await open("Chart upgrade");
+  for (const view of ["plan", "graph", "apply", "state", "world", "drift"]) {
+    await tab.show(view);
+    if (view === "graph") await tab.page.getByRole("group", { name: "stack web" }).waitFor();
+    await save(`chart-${view}`);
+  }
+  await tab.show("plan");
+  await tab.page.getByRole("button", { name: "Manifest" }).click();
+  await save("chart-manifest");
   await open("Create-before-destroy");
   if (look === "narrow") await tab.show("files");
   await tab.press("Inputs");

@@ -94,6 +94,12 @@ impl Redactor<'_> {
         // those words out, so they give nothing away.
         let kind = index.text_near(leaf, &["kind"]);
         match steps[..] {
+            // These make up the address of a generated object.
+            ["apiVersion" | "kind"] | ["metadata", "name" | "namespace"]
+                if self.rendered.names.contains(leaf.text()) =>
+            {
+                false
+            }
             _ if !matches!(kind, Some("Secret" | "ConfigMap")) => true,
             ["kind"] => false,
             ["apiVersion"] => leaf.text() != "v1",

@@ -45,7 +45,9 @@ impl<'a> Redactor<'a> {
 
     /// Returns whether a leaf of plain data is known to go into a secret.
     pub(crate) fn feeds_a_secret(&self, leaf: &Leaf) -> bool {
-        self.trace.reaches(&leaf.steps()) || self.fields.diffed_texts.contains(leaf.text())
+        self.trace.reaches(&leaf.steps())
+            || self.fields.diffed_texts.contains(leaf.text())
+            || self.rendered.is_telling_entry(leaf.text())
     }
 
     /// Returns the stand-in for a text. A number stays a number, since a schema may want one.

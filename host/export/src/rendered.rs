@@ -43,6 +43,14 @@ impl Rendered {
         request.values
     }
 
+    /// Returns whether the text is an entry, and so is to be withheld wherever else it stands. A
+    /// switch is not, and nor is a user's name that equals an object's.
+    pub(crate) fn is_telling_entry(&self, text: &str) -> bool {
+        self.entries.contains(text)
+            && !self.names.contains(text)
+            && !matches!(text, "true" | "false")
+    }
+
     /// Returns whether the object is a Secret with entries.
     fn note_object(&mut self, manifest: &Value) -> bool {
         let metadata = manifest.field("metadata").unwrap_or(&Value::Null);

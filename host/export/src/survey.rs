@@ -210,10 +210,9 @@ impl<'a> Survey<'a> {
     }
 
     pub(crate) fn into_findings(mut self) -> Findings {
-        // An entry such as a user's name may equal that of an object, which must stay as it is.
-        let names = &self.findings.rendered.names;
+        let rendered = &self.findings.rendered;
         let texts = &mut self.findings.secret_fields.diffed_texts;
-        texts.retain(|text| !names.contains(text));
+        texts.retain(|text| !rendered.entries.contains(text) || rendered.is_telling_entry(text));
         self.findings
     }
 

@@ -99,7 +99,9 @@ impl SimulatedDriver {
         memory: &mut Memory,
     ) -> Result<Reply, DriverError> {
         match call {
-            _ if self.asks_about_cluster(&call) => Ok(Reply::Read(None)),
+            _ if self.asks_about_cluster(&call) => {
+                kubernetes::tell_about_cluster(call, &self.target, &memory.world).map(Reply::Read)
+            }
             Call::Target => Ok(Reply::Target(self.target.clone())),
             Call::ListTypes { .. } | Call::Diff { .. } => {
                 real_reply.unwrap_or_else(|| Err(wrong_answer()))

@@ -39,19 +39,21 @@ const theme = EditorView.theme({
   ".cm-expression, .cm-expression *": { color: "var(--replace) !important" },
 });
 
-const matcher = new MatchDecorator({
-  regexp: /(?<!\$)\$\{[^}]*\}/g,
-  decoration: Decoration.mark({ class: "cm-expression" }),
-});
-const expressions = ViewPlugin.define(
-  (editor) => ({
-    marks: matcher.createDeco(editor),
-    update(update: view.ViewUpdate) {
-      this.marks = matcher.updateDeco(update, this.marks);
-    },
-  }),
-  { decorations: (plugin) => plugin.marks },
-);
+function marking(regexp: RegExp): Extension {
+  const matcher = new MatchDecorator({ regexp, decoration: Decoration.mark({ class: "cm-expression" }) });
+  return ViewPlugin.define(
+    (editor) => ({
+      marks: matcher.createDeco(editor),
+      update(update: view.ViewUpdate) {
+        this.marks = matcher.updateDeco(update, this.marks);
+      },
+    }),
+    { decorations: (plugin) => plugin.marks },
+  );
+}
+
+const expressions = marking(/(?<!\$)\$\{[^}]*\}/g);
+const actions = marking(/\{\{.*?\}\}/g);
 
 // Left to itself, Chrome types over a selection with inline styles, which the page's policy refuses.
 const plainTyping = EditorView.domEventHandlers({
@@ -76,6 +78,12 @@ const common: Extension = [
   syntaxHighlighting(colours),
   theme,
 ];
+
+/** A chart's template is not YAML until it is rendered. Other files in such a folder are for `templatefile`. */
+function languageOf(path: string): Extension {
+  if (/(^|\/)templates\/.*\.(ya?ml|tpl|txt)$/.test(path)) return [actions, expressions];
+  return /\.(ya?ml|json)$/.test(path) ? [yaml(), expressions] : [];
+}
 
 interface Props {
   path: string;
@@ -112,7 +120,7 @@ export function Editor(props: Props) {
       if (docChanged) latest.current.onEdit(state.doc.toString());
     });
     const label = EditorView.contentAttributes.of({ "aria-label": path });
-    const extensions = [common, listener, label, /\.(ya?ml|json)$/.test(path) ? [yaml(), expressions] : []];
+    const extensions = [common, listener, label, languageOf(path)];
     const kept = states.current.get(path);
     editor.current?.setState(kept?.doc.toString() === text ? kept : EditorState.create({ doc: text, extensions }));
   }, [path]);

@@ -3,8 +3,12 @@
 import { useState } from "preact/hooks";
 
 import type { Diagnostic, Folder } from "../documents";
-import { Problems, type Props } from "../views/parts";
+import { isBinary, pickedIn, sizeOfBinary, type Picked } from "../files";
+import { Problems, count, type Props } from "../views/parts";
 import { Editor } from "./Editor";
+
+/** More files than this, as a chart has, are chosen from a list. */
+const MOST_TABS = 6;
 
 export function Files({ state, store }: Props) {
   const { files } = state.folder;
@@ -14,6 +18,7 @@ export function Files({ state, store }: Props) {
   const [panel, setPanel] = useState<"inputs" | "new">();
   const [reveal, setReveal] = useState<{ at: number }>();
   const path = paths.includes(chosen) ? chosen : root;
+  const content = files[path] ?? "";
   const diagnostics = state.plan?.diagnostics;
 
   const toggle = (name: typeof panel) => setPanel(panel === name ? undefined : name);
@@ -27,22 +32,17 @@ export function Files({ state, store }: Props) {
     setPanel(undefined);
     setReveal({ at: 0 });
   };
+  const pick = (picked: Picked) => {
+    store.add(picked);
+    setPanel(undefined);
+  };
   const remove = () =>
     store.edit({ files: Object.fromEntries(Object.entries(files).filter(([name]) => name !== path)) });
 
   return (
     <section class="pane files" id="files" aria-label="Files">
       <div class="bar">
-        <div class="tabs" role="group" aria-label="Open file">
-          {paths.map((name) => (
-            <button key={name} class="tab code" aria-pressed={name === path} onClick={() => choose(name)}>
-              {name}
-              {diagnostics?.some(({ file }) => file === name) && (
-                <span class="dot" role="img" aria-label="has problems" />
-              )}
-            </button>
-          ))}
-        </div>
+        <Chooser paths={paths} open={path} diagnostics={diagnostics} onChoose={choose} />
         <div>
           {path !== root && (
             <button class="quiet" aria-label={`Delete ${path}`} onClick={remove}>
@@ -57,21 +57,65 @@ export function Files({ state, store }: Props) {
           </button>
         </div>
       </div>
-      {panel === "new" && <NewFile onAdd={add} />}
+      {panel === "new" && <NewFile onAdd={add} onPick={pick} />}
       {panel === "inputs" && <Inputs folder={state.folder} onEdit={(changes) => store.edit(changes)} />}
-      <Editor
-        path={path}
-        text={files[path] ?? ""}
-        diagnostics={diagnostics}
-        reveal={reveal}
-        onEdit={(text) => store.edit({ files: { ...store.state.folder.files, [path]: text } })}
-      />
+      {isBinary(content) ? (
+        <p class="editor empty">
+          This file of {count(sizeOfBinary(content), "byte")} is not text, and is kept as it is.
+        </p>
+      ) : (
+        <Editor
+          key={state.additions}
+          path={path}
+          text={content}
+          diagnostics={diagnostics}
+          reveal={reveal}
+          onEdit={(text) => store.edit({ files: { ...store.state.folder.files, [path]: text } })}
+        />
+      )}
       {diagnostics && diagnostics.length > 0 && <Problems diagnostics={diagnostics} onPick={goTo} />}
     </section>
   );
 }
 
-function NewFile({ onAdd }: { onAdd: (path: string) => void }) {
+interface ChooserProps {
+  paths: string[];
+  open: string;
+  diagnostics: Diagnostic[] | undefined;
+  onChoose: (path: string) => void;
+}
+
+function Chooser({ paths, open, diagnostics, onChoose }: ChooserProps) {
+  const hasProblems = (path: string) => diagnostics?.some(({ file }) => file === path);
+  if (paths.length > MOST_TABS) {
+    return (
+      <select
+        class="code"
+        aria-label="Open file"
+        value={open}
+        onChange={(event) => onChoose(event.currentTarget.value)}
+      >
+        {paths.map((path) => (
+          <option key={path} value={path}>
+            {hasProblems(path) ? `${path} (has problems)` : path}
+          </option>
+        ))}
+      </select>
+    );
+  }
+  return (
+    <div class="tabs" role="group" aria-label="Open file">
+      {paths.map((path) => (
+        <button key={path} class="tab code" aria-pressed={path === open} onClick={() => onChoose(path)}>
+          {path}
+          {hasProblems(path) && <span class="dot" role="img" aria-label="has problems" />}
+        </button>
+      ))}
+    </div>
+  );
+}
+
+function NewFile({ onAdd, onPick }: { onAdd: (path: string) => void; onPick: (picked: Picked) => void }) {
   const [path, setPath] = useState("");
   const submit = (event: Event) => {
     event.preventDefault();
@@ -89,6 +133,14 @@ function NewFile({ onAdd }: { onAdd: (path: string) => void }) {
         />
       </label>
       <button>Add</button>
+      <label class="whole-row">
+        Or files from your disk
+        <input type="file" multiple onChange={(event) => onPick(pickedIn(event.currentTarget))} />
+      </label>
+      <label class="whole-row">
+        Or a folder, such as a chart
+        <input type="file" {...{ webkitdirectory: true }} onChange={(event) => onPick(pickedIn(event.currentTarget))} />
+      </label>
     </form>
   );
 }

@@ -1,6 +1,7 @@
 // The page: files on one side, and what the engine makes of them on the other.
 
 import { Files } from "../editor/Files";
+import { droppedIn } from "../files";
 import { VIEWS, type Scenario } from "../scenario";
 import { Apply } from "./Apply";
 import { Drift } from "./Drift";
@@ -21,12 +22,12 @@ export function App({ own, ...props }: Props & { own: Scenario | undefined }) {
   const onDragOver = (event: DragEvent) => {
     if (event.dataTransfer?.types.includes("Files")) event.preventDefault();
   };
-  // Captured, or the editor would take a driver for text.
+  // Captured, or the editor would paste a file as text.
   const onDrop = (event: DragEvent) => {
     if (!event.dataTransfer?.files.length) return;
     event.preventDefault();
     event.stopPropagation();
-    for (const file of event.dataTransfer.files) store.addDriver(file);
+    store.add(droppedIn(event.dataTransfer));
   };
   return (
     <div class="app" onDragOver={onDragOver} onDropCapture={onDrop}>

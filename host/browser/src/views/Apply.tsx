@@ -2,7 +2,7 @@
 
 import type { Action, Applied, Fault, Outcome, Report } from "../documents";
 import { Gate, PlanBody, hasWork } from "./Plan";
-import { Badge, Callout, Notes, Paged, Problems, Prose, Refusal, Waiting, count, type Props } from "./parts";
+import { Address, Badge, Callout, Notes, Paged, Problems, Prose, Refusal, Waiting, count, type Props } from "./parts";
 
 type Choice = Omit<Fault, "resource">;
 
@@ -117,7 +117,9 @@ function ActionRow({ state, store, action, round, outcome }: Props & Row) {
     <article class={`card action ${action.action}`} aria-label={`${action.action} ${resource}`}>
       <header>
         <Badge action={action} />
-        <h3 class="code">{resource}</h3>
+        <h3 class="code">
+          <Address text={resource} />
+        </h3>
         {round > 0 && <span class="tag">round {round + 1}</span>}
         <span class="end">
           {apply && <span class={`status ${status.replace(/[: ].*/, "")}`}>{status}</span>}

@@ -4,9 +4,11 @@ import { diffLines } from "diff";
 
 import type { Change } from "../documents";
 import { shown } from "./parts";
+import { toYaml } from "./yaml";
 
 const CONTEXT_LINES = 3;
 const DIFF_LIMIT_MS = 50;
+const FIRST_FIELDS = ["apiVersion", "kind", "metadata"];
 const STAND_INS: unknown[] = ["(known after apply)", "(secret)"];
 
 export function Changes({ changes }: { changes: Change[] }) {
@@ -23,6 +25,17 @@ export function Changes({ changes }: { changes: Change[] }) {
         </div>
       ))}
     </dl>
+  );
+}
+
+/** Shows the fields of a new object as one document. */
+export function Manifest({ changes }: { changes: Change[] }) {
+  const place = ({ path }: Change) => (FIRST_FIELDS.includes(path) ? FIRST_FIELDS.indexOf(path) : FIRST_FIELDS.length);
+  const fields = changes.toSorted((a, b) => place(a) - place(b)).map((change) => [change.path, change.new]);
+  return (
+    <pre class="json manifest" tabIndex={0}>
+      {toYaml(Object.fromEntries(fields))}
+    </pre>
   );
 }
 

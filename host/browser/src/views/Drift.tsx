@@ -4,7 +4,7 @@ import { useState } from "preact/hooks";
 
 import type { Drift as Document } from "../documents";
 import { Changes } from "./Changes";
-import { Callout, Notes, Paged, Prose, Refusal, Waiting, type Props, type Tone } from "./parts";
+import { Address, Callout, Notes, Paged, Prose, Refusal, Waiting, type Props, type Tone } from "./parts";
 
 const VERDICTS: Record<Document["verdict"], [Tone, string, string]> = {
   clean: ["good", "Clean", "Every object was read, and matches its record and the files."],
@@ -83,7 +83,9 @@ function Findings({ drift }: { drift: Document }) {
           <article class={`card action ${expected ? "unchanged" : "update"}`} aria-label={`${kind} ${resource}`}>
             <header>
               <span class="badge">{kind}</span>
-              <h3 class="code">{resource}</h3>
+              <h3 class="code">
+                <Address text={resource} />
+              </h3>
               <span class="end muted">{expected ? "expected: the lock did it" : `${change} ${PLACES[kind]}`}</span>
             </header>
             {reason !== "" && (

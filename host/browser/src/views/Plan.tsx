@@ -3,8 +3,9 @@
 import { useState } from "preact/hooks";
 
 import type { Action, Note, Plan as Document } from "../documents";
-import { Changes } from "./Changes";
-import { Badge, Callout, Notes, Paged, Prose, Refusal, Waiting, count, type Props } from "./parts";
+import { Changes, Manifest } from "./Changes";
+import { holdsManifests } from "./generated";
+import { Address, Badge, Callout, Card, Notes, Paged, Prose, Refusal, Waiting, count, type Props } from "./parts";
 
 const pairs = (notes: Note[]) => notes.map(({ resource, reason }): [string, string] => [resource, reason]);
 
@@ -127,7 +128,7 @@ export function PlanBody(props: Props & { plan: Document }) {
       <Notes tone="bad" title="Could not be planned" notes={pairs(plan.failed)} />
       <Notes tone="warn" title="Left open by an interrupted run" notes={pairs(plan.recovery)} />
       <Paged items={plan.actions} nameOf={(action) => action.resource}>
-        {(action) => <ActionCard action={action} />}
+        {(action) => <ActionCard key={`${action.action} ${action.resource} ${action.deposed}`} action={action} />}
       </Paged>
       <Notes tone="warn" title="Deferred until this round is applied" notes={pairs(plan.deferred)} />
       <Notes tone="plain" title="Held back" notes={pairs(plan.held_back)} />
@@ -148,22 +149,33 @@ export function PlanBody(props: Props & { plan: Document }) {
 }
 
 export function ActionCard({ action }: { action: Action }) {
+  // A chart makes dozens of objects, whose manifests would bury the rest of the plan.
+  const isFolded = action.action === "create" && action.reason === "" && holdsManifests(action.resource);
+  const header = (
+    <>
+      <Badge action={action} />
+      <h3 class="code">
+        <Address text={action.resource} />
+      </h3>
+      {action.conditional && <span class="tag">decided during the apply</span>}
+      {action.deposed && <span class="tag">deposed object</span>}
+      {action.moved_from !== null && <span class="tag">was {action.moved_from}</span>}
+      {!holdsManifests(action.resource) && <span class="type">{action.type}</span>}
+    </>
+  );
   return (
-    <article class={`card action ${action.action}`} aria-label={`${action.action} ${action.resource}`}>
-      <header>
-        <Badge action={action} />
-        <h3 class="code">{action.resource}</h3>
-        {action.conditional && <span class="tag">decided during the apply</span>}
-        {action.deposed && <span class="tag">deposed object</span>}
-        {action.moved_from !== null && <span class="tag">was {action.moved_from}</span>}
-        <span class="type">{action.type}</span>
-      </header>
+    <Card
+      label={`${action.action} ${action.resource}`}
+      style={`action ${action.action}`}
+      header={header}
+      folded={isFolded ? "Manifest" : undefined}
+    >
       {action.reason !== "" && (
         <p class="reason">
           <Prose text={action.reason} />
         </p>
       )}
-      <Changes changes={action.changes} />
-    </article>
+      {isFolded ? <Manifest changes={action.changes} /> : <Changes changes={action.changes} />}
+    </Card>
   );
 }

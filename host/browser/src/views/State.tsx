@@ -1,6 +1,8 @@
 // What the engine has recorded.
 
-import { Fields, Notes, Paged, Waiting, count, type Props } from "./parts";
+import type { StateRecord } from "../documents";
+import { holdsManifests } from "./generated";
+import { Address, Card, Fields, Notes, Paged, Waiting, count, type Props } from "./parts";
 
 export function State(props: Props) {
   const { inspection } = props.state;
@@ -20,24 +22,7 @@ export function State(props: Props) {
       />
       {records.length === 0 && <p class="empty">Nothing is recorded yet. Run an apply to fill the state.</p>}
       <Paged items={records} nameOf={(record) => record.address}>
-        {(record) => (
-          <article class="card" aria-label={record.address}>
-            <header>
-              <h3 class="code">{record.address}</h3>
-              {(["deposed", "protected", "retained"] as const).map(
-                (flag) => record[flag] && <span class="tag">{flag}</span>,
-              )}
-              <span class="type">{record.type}</span>
-            </header>
-            <Fields
-              fields={[
-                { path: "id", value: record.id, secret: false, simulated: record.id.startsWith("simulated-") },
-                ...record.config,
-                ...record.outputs.filter(({ path }) => !record.config.some((field) => field.path === path)),
-              ]}
-            />
-          </article>
-        )}
+        {(record) => <RecordCard key={`${record.address} ${record.id}`} record={record} />}
       </Paged>
       {outputs.length > 0 && (
         <section class="card">
@@ -48,5 +33,30 @@ export function State(props: Props) {
         </section>
       )}
     </>
+  );
+}
+
+function RecordCard({ record }: { record: StateRecord }) {
+  const isFolded = holdsManifests(record.address);
+  const header = (
+    <>
+      <h3 class="code">
+        <Address text={record.address} />
+      </h3>
+      {(["deposed", "protected", "retained"] as const).map((flag) => record[flag] && <span class="tag">{flag}</span>)}
+      {!isFolded && <span class="type">{record.type}</span>}
+    </>
+  );
+  const configured = new Set(record.config.map(({ path }) => path));
+  return (
+    <Card label={record.address} header={header} folded={isFolded ? "Fields" : undefined}>
+      <Fields
+        fields={[
+          { path: "id", value: record.id, secret: false, simulated: record.id.startsWith("simulated-") },
+          ...record.config,
+          ...record.outputs.filter(({ path }) => !configured.has(path)),
+        ]}
+      />
+    </Card>
   );
 }

@@ -3,7 +3,8 @@
 import { useState } from "preact/hooks";
 
 import type { Field, Tampering, WorldObject } from "../documents";
-import { Fields, Paged, Waiting, count, shown, type Props } from "./parts";
+import { holdsManifests } from "./generated";
+import { Address, Card, Fields, Paged, Waiting, count, shown, type Props } from "./parts";
 
 export function World(props: Props) {
   const { state, store } = props;
@@ -37,24 +38,29 @@ export function World(props: Props) {
 
 function ObjectCard({ object, tamper }: { object: WorldObject; tamper: (change: Tampering) => void }) {
   const name = object.owner ?? object.id;
+  const isFolded = holdsManifests(name);
+  const header = (
+    <>
+      <h3 class="code">
+        <Address text={name} />
+      </h3>
+      {object.owner === null && <span class="tag update">not in the state</span>}
+      {!isFolded && <span class="muted code">{object.type}</span>}
+      <span class="end">
+        <label class="check">
+          <input
+            type="checkbox"
+            checked={object.hidden}
+            onChange={(event) => tamper({ command: "hide", hidden: event.currentTarget.checked })}
+          />
+          Deny reading
+        </label>
+        <button onClick={() => tamper({ command: "remove" })}>Delete</button>
+      </span>
+    </>
+  );
   return (
-    <article class="card" aria-label={name}>
-      <header>
-        <h3 class="code">{name}</h3>
-        {object.owner === null && <span class="tag update">not in the state</span>}
-        <span class="muted code">{object.type}</span>
-        <span class="end">
-          <label class="check">
-            <input
-              type="checkbox"
-              checked={object.hidden}
-              onChange={(event) => tamper({ command: "hide", hidden: event.currentTarget.checked })}
-            />
-            Deny reading
-          </label>
-          <button onClick={() => tamper({ command: "remove" })}>Delete</button>
-        </span>
-      </header>
+    <Card label={name} header={header} folded={isFolded ? "Fields" : undefined}>
       <div class="fields">
         {object.config.map((field) => (
           <FieldEditor
@@ -65,7 +71,7 @@ function ObjectCard({ object, tamper }: { object: WorldObject; tamper: (change: 
         ))}
       </div>
       {object.outputs.length > 0 && <Fields fields={object.outputs} />}
-    </article>
+    </Card>
   );
 }
 

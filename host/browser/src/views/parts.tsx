@@ -5,6 +5,7 @@ import { useState } from "preact/hooks";
 
 import type { Action, Diagnostic, Field, Report } from "../documents";
 import type { State, Store } from "../store";
+import { objectNameOf } from "./generated";
 
 export interface Props {
   state: State;
@@ -34,6 +35,46 @@ export function Badge({ action }: { action: Action }) {
     <span class={`badge ${action.action}`}>
       <span class="code">{symbol(action)}</span> {action.action}
     </span>
+  );
+}
+
+/** Lets a long address break after its slashes, and sets the key of a generated object apart. */
+export function Address({ text }: { text: string }) {
+  const breakable = (part: string) => part.split(/(?<=\/)/).map((piece, at) => (at === 0 ? piece : [<wbr />, piece]));
+  if (!objectNameOf(text)) return <>{breakable(text)}</>;
+  const start = text.lastIndexOf('["') + 2;
+  return (
+    <>
+      <span class="frame">{breakable(text.slice(0, start))}</span>
+      {breakable(text.slice(start, -2))}
+      <span class="frame">{text.slice(-2)}</span>
+    </>
+  );
+}
+
+interface CardProps {
+  label: string;
+  style?: string;
+  header: ComponentChildren;
+  /** What the button that unfolds the card calls its body. Without this, the body is always shown. */
+  folded: string | undefined;
+  children: ComponentChildren;
+}
+
+export function Card({ label, style = "", header, folded, children }: CardProps) {
+  const [isOpen, setOpen] = useState(false);
+  return (
+    <article class={`card ${style} ${folded === undefined ? "" : "foldable"}`} aria-label={label}>
+      <header>
+        {header}
+        {folded !== undefined && (
+          <button class="quiet fold" aria-expanded={isOpen} onClick={() => setOpen(!isOpen)}>
+            {folded}
+          </button>
+        )}
+      </header>
+      {(folded === undefined || isOpen) && children}
+    </article>
   );
 }
 

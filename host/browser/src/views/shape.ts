@@ -2,6 +2,7 @@
 
 import type { Action, GraphNode, Inspection } from "../documents";
 import type { Sketch } from "../workers/layout";
+import { objectNameOf } from "./generated";
 
 /** Past this many boxes, the instances of a `forEach` are drawn as one. */
 const MOST_BOXES = 150;
@@ -28,6 +29,10 @@ const stepsOf = (address: string) => address.match(STEP) ?? [];
 const stackOf = (address: string) => stepsOf(address).slice(0, -1).join("/");
 
 export function shortName(address: string): string {
+  const objectName = objectNameOf(address)?.name;
+  // The objects of one chart start alike, so it is their ends that tell them apart.
+  if (objectName !== undefined)
+    return objectName.length > MOST_LABEL ? `…${objectName.slice(1 - MOST_LABEL)}` : objectName;
   const name = stepsOf(address).at(-1) ?? "";
   return name.length > MOST_LABEL ? `${name.slice(0, MOST_LABEL - 1)}…` : name;
 }
@@ -60,7 +65,7 @@ export function shapesOf(nodes: GraphNode[], actions: Action[]): Shapes {
   for (const [to, shape] of shapes) {
     const kinds = shape.actions.map(({ action }) => action);
     shape.style = (["replace", "delete"] as const).find((kind) => kinds.includes(kind)) ?? kinds[0] ?? shape.style;
-    shape.detail = `${shape.members[0]?.type ?? ""}${shape.members.length > 1 ? ` ×${shape.members.length}` : ""} · ${shape.style}`;
+    shape.detail = `${objectNameOf(to)?.kind ?? shape.members[0]?.type ?? ""}${shape.members.length > 1 ? ` ×${shape.members.length}` : ""} · ${shape.style}`;
     for (let stack = stackOf(to); stack !== ""; stack = stackOf(stack)) groups.add(stack);
     for (const from of shape.members.flatMap((member) => member.dependencies).map(idOf)) {
       if (from !== to && shapes.has(from)) edges.set(`${from}\n${to}`, { from, to });

@@ -31,6 +31,10 @@ export class Channel<Request> {
 
   constructor(private readonly start: () => Worker) {}
 
+  get isRunning(): boolean {
+    return this.worker !== undefined;
+  }
+
   /** With a limit, a Worker that does not answer in time is stopped. */
   call<T>(request: Request, limitSeconds?: number): Promise<T> {
     const result = this.last.then(() => this.send<T>(request, limitSeconds));

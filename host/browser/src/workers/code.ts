@@ -44,14 +44,15 @@ const glues = import.meta.glob<Glue>("/generated/*/component.js");
 const abouts = import.meta.glob<About>("/generated/*/about.json", { eager: true, import: "default" });
 const cores = import.meta.glob<string>("/generated/*/*.wasm", { eager: true, query: "?url", import: "default" });
 
-export async function builtIn(name: string): Promise<Code> {
+/** `prepare` may rewrite each core module before it is compiled. */
+export async function builtIn(name: string, prepare = (module: Uint8Array<ArrayBuffer>) => module): Promise<Code> {
   const [glue, about] = [glues[`/generated/${name}/component.js`], abouts[`/generated/${name}/about.json`]];
   if (!glue || !about) throw new Error(`there is no built-in named ${name}`);
   // Not streamed, since some static hosts give `.wasm` the wrong media type.
   const compile = async (core: string) => {
     const response = await fetch(cores[`/generated/${name}/${core}`] ?? core);
     if (!response.ok) throw new Error(`${response.url} could not be fetched: ${response.status}`);
-    return WebAssembly.compile(await response.arrayBuffer());
+    return WebAssembly.compile(prepare(new Uint8Array(await response.arrayBuffer())));
   };
   return new Code(await glue(), compile, about);
 }

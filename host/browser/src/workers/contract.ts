@@ -25,7 +25,14 @@ export interface Call {
   request: Request;
 }
 
-export type Question = { tag: "load"; val: Source } | { tag: "call"; val: Call };
+export interface Job {
+  renderer: string;
+  request: string;
+  files: { path: string; bytes: Uint8Array }[];
+}
+
+export type DriverQuestion = { tag: "load"; val: Source } | { tag: "call"; val: Call };
+export type Question = DriverQuestion | { tag: "render"; val: Job };
 
 export interface Loaded {
   digest: string;
@@ -37,7 +44,7 @@ export interface Loaded {
 export type Answer =
   | { tag: "loaded"; val: Loaded }
   | { tag: "difference" | "type-page" | "entry" | "refused"; val: unknown }
-  | { tag: "broken"; val: string };
+  | { tag: "broken" | "rendered"; val: string };
 
 export type Turn = { tag: "questions"; val: Question[] } | { tag: "report"; val: string };
 
@@ -50,6 +57,10 @@ export interface Resources {
   describe(): Loaded["description"];
   configure(config: unknown): void;
   diff(typeName: string, prior: unknown, config: unknown): unknown;
+}
+
+export interface Rendering {
+  render(request: string, files: Job["files"]): string;
 }
 
 export interface Catalog {

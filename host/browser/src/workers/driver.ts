@@ -20,6 +20,9 @@ interface Running {
   output: Instance["output"];
 }
 
+/** This is the command line's default. */
+const MEMORY_MEBIBYTES = 256;
+
 let code: Code | undefined;
 let isBuiltIn = false;
 const configured = new Map<string, Running>();
@@ -29,7 +32,7 @@ async function dropped({ files, ...about }: Dropped): Promise<Code> {
   const url = URL.createObjectURL(new Blob([file("component.js")], { type: "text/javascript" }));
   const glue = (await import(/* @vite-ignore */ url)) as Glue;
   URL.revokeObjectURL(url);
-  return new Code(glue, (name) => WebAssembly.compile(withCappedMemory(file(name))), about);
+  return new Code(glue, (name) => WebAssembly.compile(withCappedMemory(file(name), MEMORY_MEBIBYTES)), about);
 }
 
 function taken(): Code {

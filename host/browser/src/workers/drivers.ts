@@ -1,7 +1,7 @@
 // Takes the engine's questions to the drivers, each of which has a Worker of its own.
 
 import { Channel, messageOf } from "./channel";
-import type { Answer, Call, Loaded, Question, Source } from "./contract";
+import type { Answer, Call, DriverQuestion, Loaded, Source } from "./contract";
 import type { DriverRequest, Dropped } from "./driver";
 import type { Transpiled } from "./transpile";
 
@@ -82,10 +82,10 @@ export class Drivers {
     for (const driver of this.byName.values()) driver.revive();
   }
 
-  /** Each driver gets its calls in one message. */
-  answer(questions: Question[]): Promise<Answer[]> {
+  /** Returns what takes the questions of one turn. Each driver gets those that are asked at once in one message. */
+  turn(): (question: DriverQuestion) => Promise<Answer> {
     const batches = new Map<string, { calls: Call[]; answers?: Promise<Answer[]> }>();
-    const ask = async (question: Question): Promise<Answer> => {
+    const ask = async (question: DriverQuestion): Promise<Answer> => {
       if (question.tag === "load") return { tag: "loaded", val: await this.load(question.val) };
       const { location } = question.val.driver;
       const batch = batches.get(location) ?? { calls: [] };
@@ -95,7 +95,7 @@ export class Drivers {
       return (await batch.answers)[at] ?? { tag: "broken", val: `driver \`${location}\` was never loaded` };
     };
     const broken = (error: unknown): Answer => ({ tag: "broken", val: messageOf(error) });
-    return Promise.all(questions.map((question) => ask(question).catch(broken)));
+    return (question) => ask(question).catch(broken);
   }
 
   private async load({ location, sha256 }: Source): Promise<Loaded> {

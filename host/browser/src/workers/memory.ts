@@ -1,7 +1,6 @@
 // Caps the memory of a core module. A browser has no setting for that, so the module's own limit is rewritten.
 
-/** 256 MiB, the command line's default. */
-const MOST_PAGES = 4096;
+const PAGES_PER_MEBIBYTE = 16;
 const HEADER_BYTES = 8;
 const MEMORY_SECTION = 5;
 const HAS_MAXIMUM = 1;
@@ -10,7 +9,8 @@ function encode(number: number): number[] {
   return number < 128 ? [number] : [(number % 128) + 128, ...encode(Math.floor(number / 128))];
 }
 
-export function withCappedMemory(module: Uint8Array<ArrayBuffer>): Uint8Array<ArrayBuffer> {
+export function withCappedMemory(module: Uint8Array<ArrayBuffer>, mebibytes: number): Uint8Array<ArrayBuffer> {
+  const mostPages = mebibytes * PAGES_PER_MEBIBYTE;
   let at = HEADER_BYTES;
   const next = (): number => {
     const byte = module[at++] ?? 0;
@@ -23,7 +23,7 @@ export function withCappedMemory(module: Uint8Array<ArrayBuffer>): Uint8Array<Ar
       const [count, flags, least] = [next(), next(), next()];
       if (count === 0) break;
       if (count > 1 || flags > HAS_MAXIMUM) throw new Error("it has several memories, or a shared or 64-bit one");
-      const most = Math.min(flags === HAS_MAXIMUM ? next() : MOST_PAGES, MOST_PAGES);
+      const most = Math.min(flags === HAS_MAXIMUM ? next() : mostPages, mostPages);
       const body = [count, HAS_MAXIMUM, ...encode(least), ...encode(most)];
       const middle = [section, body.length, ...body];
       const capped = new Uint8Array(start + middle.length + module.length - end);

@@ -37,9 +37,7 @@ impl Redactor<'_> {
         let index = leaves.index();
         let mut edits = ScalarEdits::default();
         for leaf in &leaves.values {
-            let is_entry = self.rendered.entries.contains(leaf.text())
-                && !self.rendered.names.contains(leaf.text())
-                && !is_boolean(leaf);
+            let is_entry = self.rendered.is_telling_entry(leaf.text());
             if is_entry || is_named_like_a_password(leaf) || index.is_in_secret_object(leaf) {
                 leaf.replace(self.withhold_scalar(leaf), &mut edits);
             }

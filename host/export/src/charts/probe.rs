@@ -47,7 +47,7 @@ pub(crate) fn keys_that_feed_secrets(job: &Job, render: Render) -> BTreeSet<Vec<
         unmarked_values: unmarked(&request.values),
         request,
     };
-    let Some(before) = probe.render_with_marks_at(&[]) else {
+    let Some(before) = probe.first_rendering() else {
         return found;
     };
 
@@ -80,6 +80,20 @@ pub(crate) fn keys_that_feed_secrets(job: &Job, render: Render) -> BTreeSet<Vec<
 }
 
 impl Probe<'_> {
+    /// An install is tried first, since an upgrade may pass a value over for what it looks up.
+    fn first_rendering(&mut self) -> Option<Marks> {
+        let mut lookups = self.request.lookups.take();
+        let revision = std::mem::replace(&mut self.request.revision, 1);
+        if let Some(marks) = self.render_with_marks_at(&[]) {
+            return Some(marks);
+        }
+        for (_, found) in lookups.iter_mut().flatten() {
+            *found = unmarked(found);
+        }
+        (self.request.lookups, self.request.revision) = (lookups, revision);
+        self.render_with_marks_at(&[])
+    }
+
     /// Returns `None` if the chart does not render.
     fn render_with_marks_at(&mut self, paths: &[Vec<Segment>]) -> Option<Marks> {
         self.request.values = self.unmarked_values.clone();

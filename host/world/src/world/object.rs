@@ -79,7 +79,7 @@ impl SimulatedObject {
     }
 
     /// Answers a read. `token` is the one that the read searches for, if any.
-    pub(super) fn read(&self, token: Option<&Token>) -> Result<Found, DriverError> {
+    pub(crate) fn read(&self, token: Option<&Token>) -> Result<Found, DriverError> {
         if self.is_hidden {
             let message = "simulated: permission to read it was denied";
             return Err(DriverError::new(ErrorKind::Forbidden, message));

@@ -1,0 +1,12 @@
+name: shop
+
+drivers:
+  kubernetes: {}
+
+stacks:
+  web:
+    chart: ./chart
+    namespace: shop
+    values:
+      replicas: 2
+    wait: true

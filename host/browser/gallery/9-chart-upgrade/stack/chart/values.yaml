@@ -1,0 +1,2 @@
+image: registry.example.com/storefront
+replicas: 1
