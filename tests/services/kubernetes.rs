@@ -13,6 +13,7 @@ mod rehearsing;
 mod removing;
 mod replacing;
 mod secrets;
+mod showing;
 mod unions;
 
 use std::time::Duration;

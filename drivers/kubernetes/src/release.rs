@@ -77,3 +77,29 @@ impl Resource for Release {
         Ok(())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use caisson_sdk::testing::Harness;
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn recovery_finds_an_interrupted_create_without_a_cluster() {
+        let config = json!({
+            "name": "a",
+            "namespace": "b",
+            "chart": "c",
+            "version": "1.0.0",
+            "revision": 1,
+            "fingerprint": "d",
+        });
+        let mut harness = Harness::<Cluster>::new(json!({})).unwrap();
+        let found = harness
+            .find("release", config.clone(), Some("token"))
+            .unwrap();
+        assert_eq!(found.unwrap().config, config);
+        assert!(harness.find("release", config, None).unwrap().is_none());
+    }
+}

@@ -143,6 +143,7 @@ fn a_failed_hook_gives_its_reason_and_runs_again() {
         let reason =
             "the post-install hook Job.batch/it failed: the Job failed: BackoffLimitExceeded";
         assert!(!is_success && text.contains(reason), "{text}");
+        assert!(text.contains("(the Pod failed)"), "{text}");
         namespace.kubectl("get configmap before").exits(1);
         namespace.kubectl("get configmap after").exits(1);
         namespace.kubectl("get job it").ok();

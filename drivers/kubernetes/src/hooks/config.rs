@@ -34,6 +34,12 @@ pub(crate) enum Event {
     PostDelete,
 }
 
+impl Hooks {
+    pub(super) fn run_when_applied(&self) -> bool {
+        !self.event.is_delete() && !self.objects.is_empty()
+    }
+}
+
 impl Event {
     pub(super) fn is_delete(self) -> bool {
         matches!(self, Self::PreDelete | Self::PostDelete)

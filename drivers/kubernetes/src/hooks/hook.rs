@@ -4,6 +4,7 @@
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 
+use caisson_sdk::http::encode;
 use caisson_sdk::{Draft, Error, Field, Path, Result};
 use serde_json::{Value, json};
 
@@ -192,6 +193,25 @@ impl Hook {
             }
         }
         Err(Error::other("it was deleted before it was seen to finish"))
+    }
+
+    /// Says how a Job's newest pod fares, unless it has succeeded. A Job's own status never tells
+    /// of an image that cannot be pulled, or of an exit code.
+    pub(super) fn trouble_with_pod(&self, cluster: &Cluster) -> Option<String> {
+        if !manifest::is_kind(&self.manifest, "batch", "Job") {
+            return None;
+        }
+        let namespace = encode(self.name.namespace.as_ref().unwrap_or(&cluster.namespace));
+        let pods = format!("/api/v1/namespaces/{namespace}/pods");
+        let selector = encode(&format!("job-name={}", self.name.name));
+        // This only adds to a message, so a login that may not list pods goes without it.
+        let list = cluster
+            .get(&format!("{pods}?labelSelector={selector}"))
+            .ok()??;
+        let pods = list["items"].as_array()?.iter();
+        let newest = pods.max_by_key(|pod| pod["metadata"]["creationTimestamp"].as_str())?;
+        let readiness = Readiness::of_finishing_pod(newest);
+        (!readiness.ready).then_some(readiness.reason)
     }
 
     /// Deletes the object that this run made, and returns whether it is gone.

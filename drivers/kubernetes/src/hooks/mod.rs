@@ -30,8 +30,14 @@ impl Resource for Hooks {
         Ok(Some(run::record(prior.applied, &prior.id)))
     }
 
-    fn find(_: &mut Cluster, _: &Draft, _: Option<&str>) -> Result<Option<Object<Self>>> {
-        Ok(None)
+    /// A create that runs nothing counts as done even if it was cut short, so that recovery has
+    /// nothing to wait for. Any other has to be sent again.
+    fn find(_: &mut Cluster, config: &Draft, token: Option<&str>) -> Result<Option<Object<Self>>> {
+        let Some(token) = token else { return Ok(None) };
+        let hooks = config
+            .complete::<Self>()?
+            .filter(|hooks| !hooks.run_when_applied());
+        Ok(hooks.map(|hooks| run::record(hooks, token).with_token(true)))
     }
 
     fn update(self, _: &mut Cluster, prior: Prior<Self>, token: &str) -> Result<Progress<Self>> {
@@ -78,7 +84,7 @@ impl Resource for Hooks {
 }
 
 fn apply(hooks: Hooks, id: &str, token: &str) -> Result<Progress<Hooks>> {
-    if hooks.event.is_delete() || hooks.objects.is_empty() {
+    if !hooks.run_when_applied() {
         return Ok(run::record(hooks, id).into());
     }
     Run::start(hooks, id, token)

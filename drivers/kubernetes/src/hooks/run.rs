@@ -13,6 +13,7 @@ use crate::secrets::Secrets;
 use crate::wait::now;
 
 const POLL_INTERVAL: Duration = Duration::from_millis(300);
+const SLOW_POLL_INTERVAL: Duration = Duration::from_secs(1);
 /// A poll takes no further step after this long, so that it ends within the limit on a call.
 const LONGEST_POLL: Duration = Duration::from_secs(2);
 /// A kind or a namespace that has only just been made gets this long to become usable.
@@ -142,7 +143,13 @@ impl Run {
     }
 
     fn await_hook(&mut self, cluster: &mut Cluster, index: usize, version: &str) -> Result<Next> {
-        let readiness = self.hook(index).progress(cluster, version)?;
+        let hook = self.hook(index);
+        let mut readiness = hook.progress(cluster, version)?;
+        let is_reported =
+            readiness.failed || (!readiness.ready && self.time_in_step() >= SILENT_WAIT);
+        if is_reported && let Some(trouble) = hook.trouble_with_pod(cluster) {
+            readiness.reason += &format!(" ({trouble})");
+        }
         Ok(match self.step_once_finished(index, &readiness) {
             Some(step) => Next::Step(step),
             None => Next::Wait(readiness.reason),
@@ -219,12 +226,14 @@ impl Run {
         let message = self.describe(index, "has not finished", reason);
         if self.time_in_step() < SILENT_WAIT {
             log::debug(message);
-        } else if matches!(self.step, Step::Await { .. }) {
+            return self.pending(POLL_INTERVAL);
+        }
+        if matches!(self.step, Step::Await { .. }) {
             cluster.warn_once(format!("{message}. To give up on it, delete it"));
         } else {
             cluster.warn_once(message);
         }
-        self.pending(POLL_INTERVAL)
+        self.pending(SLOW_POLL_INTERVAL)
     }
 
     fn pending(&self, delay: Duration) -> Result<Progress<Hooks>> {

@@ -115,3 +115,57 @@ impl ServedVersion {
 fn elements(list: &Value) -> &[Value] {
     list.as_array().map_or(&[], Vec::as_slice)
 }
+
+#[cfg(test)]
+mod tests {
+    use caisson_sdk::http::Response;
+    use caisson_sdk::testing::{Harness, mock_http};
+    use serde_json::json;
+
+    use super::*;
+
+    /// Looks up a cluster that lacks aggregated discovery, and answers 503 at one path.
+    fn look_up_old_cluster(broken_path: &'static str) -> Result<Value> {
+        mock_http(move |request| {
+            let path = request.url.trim_start_matches("https://cluster.test");
+            let group = |version| json!({"versions": [{"groupVersion": version}]});
+            let body = match path {
+                _ if path == broken_path => return Ok(Response::new(503, "")),
+                "/version" => json!({"gitVersion": "v1.25.0"}),
+                "/api" => json!({"versions": ["v1"]}),
+                "/apis" => json!({"groups": [group("apps/v1"), group("metrics.k8s.io/v1")]}),
+                "/api/v1" => json!({"resources": [
+                    {"name": "nodes", "kind": "Node", "namespaced": false},
+                    {"name": "nodes/proxy", "kind": "NodeProxyOptions", "namespaced": false},
+                ]}),
+                _ => {
+                    json!({"resources": [{"name": "things", "kind": "Thing", "namespaced": true}]})
+                }
+            };
+            Ok(Response::new(200, body.to_string()))
+        });
+        let mut harness = Harness::<Cluster>::new(json!({"server": "https://cluster.test"}))?;
+        Ok(harness.find("cluster", json!({}), None)?.unwrap().outputs)
+    }
+
+    #[test]
+    fn an_extension_that_is_down_has_no_kinds() {
+        let outputs = look_up_old_cluster("/apis/metrics.k8s.io/v1").unwrap();
+        let expected = [
+            "apps/v1",
+            "apps/v1/Thing",
+            "metrics.k8s.io/v1",
+            "v1",
+            "v1/Node",
+            "v1/NodeProxyOptions",
+        ];
+        assert_eq!(outputs["apiVersions"], json!(expected));
+        assert_eq!(outputs["clusterKinds"], json!(["Node"]));
+    }
+
+    #[test]
+    fn an_outage_of_the_server_itself_is_an_error() {
+        let error = look_up_old_cluster("/apis/apps/v1").unwrap_err();
+        assert_eq!(error.kind, ErrorKind::Transient);
+    }
+}

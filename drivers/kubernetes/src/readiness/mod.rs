@@ -51,9 +51,14 @@ impl Readiness {
     pub(crate) fn of_hook(object: &Value) -> Self {
         match (group_of(object), object["kind"].as_str()) {
             ("batch", Some("Job")) => workloads::job(object),
-            ("", Some("Pod")) => workloads::pod_to_its_end(object),
+            ("", Some("Pod")) => Self::of_finishing_pod(object),
             _ => Self::ready(),
         }
+    }
+
+    /// Judges a Pod that is ready only once it has succeeded.
+    pub(crate) fn of_finishing_pod(pod: &Value) -> Self {
+        workloads::pod_in_phase(pod, "the Pod is still running")
     }
 
     pub(crate) fn ready() -> Self {

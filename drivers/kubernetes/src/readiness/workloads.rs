@@ -114,11 +114,7 @@ pub(super) fn pod(pod: &Value) -> Readiness {
     pod_in_phase(pod, "the Pod is running, but is not ready")
 }
 
-pub(super) fn pod_to_its_end(pod: &Value) -> Readiness {
-    pod_in_phase(pod, "the Pod is still running")
-}
-
-fn pod_in_phase(pod: &Value, reason_while_running: &str) -> Readiness {
+pub(super) fn pod_in_phase(pod: &Value, reason_while_running: &str) -> Readiness {
     match pod["status"]["phase"].as_str() {
         Some("Succeeded") => Readiness::ready(),
         Some("Failed") => Readiness::failed(why_pod_failed(pod)),

@@ -3,7 +3,7 @@
 use anstyle::Style;
 use caisson_engine::{Action, ActionKind};
 
-use super::change::{self, INDENT, MOST_LINES};
+use super::change::{self, INDENT, MOST_LINES, Notation};
 use super::kubernetes;
 use crate::ui::{Printer, style};
 
@@ -69,10 +69,15 @@ fn render_changes(out: &mut Printer, action: &Action, detail: Detail) {
         return;
     }
     let is_summed_up = is_hooks || kubernetes::release_summary(action).is_some();
+    let notation = if is_hooks || action.is_generated {
+        Notation::Yaml
+    } else {
+        kubernetes::notation_for(&action.type_name, &action.changes)
+    };
     for field in &action.changes {
         // The driver lists some fields that stay the same, only for the sake of the summary.
         if !is_summed_up || field.old != field.new {
-            change::render(out, field, kubernetes::notation_for(&action.type_name));
+            change::render(out, field, notation);
         }
     }
 }

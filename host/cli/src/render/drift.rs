@@ -90,10 +90,11 @@ fn render_change(out: &mut Printer, depth: usize, name: &str, drift: &Drift) {
         .plain("  ")
         .paint(colour, label)
         .end();
+    let notation = kubernetes::notation_for(&drift.type_name, &drift.fields);
     // Fields are laid out as in a plan, and then moved in to the depth of their stack.
     let fields = Printer::collect(|out| {
         for field in &drift.fields {
-            change::render(out, field, kubernetes::notation_for(&drift.type_name));
+            change::render(out, field, notation);
         }
     });
     for line in fields.lines() {

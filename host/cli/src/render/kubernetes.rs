@@ -12,13 +12,30 @@ use crate::ui::{Printer, style};
 
 /// A manifest starts with these, and has its other fields in the order of their names.
 const LEADING_FIELDS: [&str; 3] = ["apiVersion", "kind", "metadata"];
+/// The top-level fields of the common kinds.
+const MANIFEST_FIELDS: [&str; 11] = [
+    "apiVersion",
+    "binaryData",
+    "data",
+    "kind",
+    "metadata",
+    "roleRef",
+    "rules",
+    "spec",
+    "stringData",
+    "subjects",
+    "webhooks",
+];
 const EVENTS_THAT_RUN_NOW: [&str; 4] =
     ["pre-install", "post-install", "pre-upgrade", "post-upgrade"];
 const EVENTS_THAT_RUN_AT_DELETE: [&str; 2] = ["pre-delete", "post-delete"];
 
-/// Returns how the values of a resource of this type are written.
-pub(super) fn notation_for(type_name: &str) -> Notation {
-    if type_name.ends_with(".object") || type_name.ends_with(".hooks") {
+/// Returns how to write these changes of a resource. Other drivers have a type `object` too.
+pub(super) fn notation_for(type_name: &str, changes: &[ShownChange]) -> Notation {
+    let is_in_manifest = |change: &ShownChange| matches!(change.path.0.first(), Some(Segment::Key(key)) if MANIFEST_FIELDS.contains(&&**key));
+    let is_manifest = type_name == "kubernetes.object"
+        || (type_name.ends_with(".object") && changes.iter().any(is_in_manifest));
+    if is_manifest {
         Notation::Yaml
     } else {
         Notation::Json
