@@ -94,7 +94,7 @@ pub(crate) fn draw(
     if secrecy != Secrecy::Public {
         stored.mark_secret();
     }
-    crate::budget::spend(200)?;
+    crate::budget::spend(500)?;
     DRAWS.with_borrow_mut(|draws| draws.drawn.insert(key, stored));
     Ok(value)
 }

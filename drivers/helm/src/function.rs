@@ -124,7 +124,7 @@ impl Function {
             .map_err(|failure| without_secrets(failure, arguments))?;
         match &result.data {
             Data::Text(text) => budget::spend_bytes(text.len())?,
-            Data::List(list) if list.as_bytes().is_none() => budget::spend_items(list.len())?,
+            Data::List(list) if list.as_bytes().is_none() => budget::spend_items(3 + list.len())?,
             _ => {}
         }
         if self.carries_marks {

@@ -12,7 +12,7 @@ use std::ops::Range;
 use std::rc::Rc;
 
 pub use outline::Outline;
-pub use read::Reader;
+pub use read::{Meter, Reader};
 pub use scalar::Dialect;
 pub use write::{Style, Written, write, write_outline};
 
@@ -47,8 +47,10 @@ pub enum Role {
 pub enum Spelling {
     #[default]
     Ordinary,
-    /// It is in quotes, or is a block.
+    /// It is in quotes, or is a `|` block.
     Quoted,
+    /// It is a `>` block.
+    Folded,
     /// It is bare and is not read as this text, like `1.10`, `~` or nothing at all.
     Bare(Text),
 }

@@ -20,6 +20,7 @@ pub struct Reader<'a> {
     dialect: Dialect,
     anchors: BTreeMap<usize, Rc<Node>>,
     secrets: &'a [Range<Position>],
+    meter: Meter,
     /// This may get the parser past the error that it has stopped at.
     repair: Option<Repair>,
     is_repaired: bool,
@@ -30,6 +31,10 @@ pub struct Reader<'a> {
 
 /// Each repair parses the whole text again. Once that adds up to this, the error stands.
 const MOST_REPAIRED_BYTES: usize = 16 << 20;
+
+/// This is told of work before it is done, and may refuse it. The arguments are how many of the
+/// parser's events and how many bytes are to be read.
+pub type Meter = fn(usize, usize) -> Result<(), Failure>;
 
 type Read<T> = Result<T, Error>;
 
@@ -44,6 +49,7 @@ impl<'a> Reader<'a> {
             dialect,
             anchors: BTreeMap::new(),
             secrets: &[],
+            meter: |_, _| Ok(()),
             repair: None,
             is_repaired: false,
             documents_read: 0,
@@ -56,8 +62,20 @@ impl<'a> Reader<'a> {
         Self { secrets, ..self }
     }
 
+    pub fn with_meter(self, meter: Meter) -> Self {
+        Self { meter, ..self }
+    }
+
+    fn count_work(&self, events: usize, bytes: usize) -> Read<()> {
+        (self.meter)(events, bytes).map_err(|failure| Error {
+            failure,
+            span: Range::default(),
+        })
+    }
+
     /// Returns `None` at the end of the text.
     fn event(&mut self) -> Read<Option<(Event<'a>, Range<Position>)>> {
+        self.count_work(1, 0)?;
         let read = self
             .parser
             .as_mut()
@@ -126,7 +144,12 @@ impl<'a> Reader<'a> {
             if !repair.is_some_and(|repair| repair.apply(&mut text, error.span.start)) {
                 break;
             }
-            let mut reader = Reader::new(&text, self.dialect).with_secrets(self.secrets);
+            if let Err(refusal) = self.count_work(0, text.len()) {
+                return vec![Err(refusal)];
+            }
+            let mut reader = Reader::new(&text, self.dialect)
+                .with_secrets(self.secrets)
+                .with_meter(self.meter);
             reader.is_repaired = true;
             documents.clear();
             error = loop {
@@ -191,6 +214,9 @@ impl<'a> Reader<'a> {
                 };
                 let read = read.map_err(error)?;
                 let spelling = match self.dialect {
+                    Dialect::Kustomize if matches!(style, ScalarStyle::Folded { .. }) => {
+                        Spelling::Folded
+                    }
                     Dialect::Kustomize if !is_plain => Spelling::Quoted,
                     Dialect::Kustomize if is_omitted => Spelling::Bare("".into()),
                     Dialect::Kustomize if read.as_str() != Some(&value) => {

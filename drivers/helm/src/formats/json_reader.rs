@@ -60,7 +60,7 @@ impl Reader<'_> {
     }
 
     fn value(&mut self) -> Outcome<Value> {
-        budget::spend(8)?;
+        budget::spend(16)?;
         let first = self.peek_past_space();
         let start = self.position;
         let leaf = match first {

@@ -46,6 +46,7 @@ fn is_list_of_tables(list: &List) -> bool {
 fn ordered_entries(map: &Map) -> Outcome<Vec<(Text, Value)>> {
     let (mut entries, mut tables) = (Vec::new(), Vec::new());
     for (key, item) in map.snapshot() {
+        budget::spend(8)?;
         let item = plain(&item)?;
         match &item.data {
             Data::Nil | Data::NoValue => {}
@@ -161,7 +162,7 @@ impl Writer {
             }
             Data::Text(text) => self.quoted(text)?,
             Data::Float(number) => {
-                budget::spend(12)?;
+                budget::spend(24)?;
                 let mut text = format_float(*number).to_lowercase().replace("+inf", "inf");
                 if number.is_finite() && !text.contains(['.', 'e']) {
                     text += ".0";

@@ -11,6 +11,10 @@ use crate::budget;
 use crate::failure::{Cause, Failure, Outcome};
 use crate::value::{List, Map, Secrecy, Text, Value};
 
+const STEPS_PER_TEXT: usize = 100;
+const STEPS_PER_EVENT: usize = 30;
+const BYTES_PER_STEP: usize = 3;
+
 pub(crate) struct BadYaml {
     pub(crate) failure: Failure,
     /// These are bytes of the text.
@@ -59,8 +63,14 @@ fn read_marked(
     least: Secrecy,
 ) -> Result<Vec<Rc<Node>>, BadYaml> {
     common::budget::refill();
+    budget::spend(STEPS_PER_TEXT + text.len() / BYTES_PER_STEP).map_err(|failure| BadYaml {
+        failure,
+        range: 0..0,
+    })?;
     let secrets = secret_spans(text, least);
-    let reader = Reader::new(text.as_str(), dialect).with_secrets(&secrets);
+    let reader = Reader::new(text.as_str(), dialect)
+        .with_secrets(&secrets)
+        .with_meter(spend_for_parsing);
     let nodes: Result<_, _> = reader.take(most).collect();
     nodes.map_err(|error| {
         let offset = |position: Position| position.offset(text.as_str());
@@ -69,6 +79,11 @@ fn read_marked(
             range: offset(error.span.start)..offset(error.span.end),
         }
     })
+}
+
+fn spend_for_parsing(events: usize, bytes: usize) -> common::Outcome<()> {
+    budget::spend(events * STEPS_PER_EVENT + bytes)
+        .map_err(|failure| common::Failure::fatal(failure.0.message))
 }
 
 pub(crate) fn from_common_failure(failure: &common::Failure) -> Failure {
@@ -115,7 +130,7 @@ impl Document {
         budget::spend(
             summary
                 .nodes
-                .saturating_mul(40)
+                .saturating_mul(20)
                 .saturating_add(summary.bytes / 8),
         )?;
         Ok(from_common(

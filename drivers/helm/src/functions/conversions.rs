@@ -5,7 +5,6 @@
 
 use caisson_common::yaml::Dialect;
 
-use crate::budget;
 use crate::failure::{Failure, Outcome};
 use crate::formats::json_writer::{self, Layout};
 use crate::formats::{json_reader, toml_reader, toml_writer, yaml_reader, yaml_writer};
@@ -84,7 +83,6 @@ pub(super) fn from_toml(arguments: &Arguments) -> Outcome<Value> {
 
 /// Reads the first document, which must be of the same kind as the empty value.
 fn read_yaml_as(text: &Text, empty: Value) -> Outcome<Value> {
-    budget::spend(100 + text.len().saturating_mul(2))?;
     let documents = yaml_reader::read(text, Dialect::Flux, 1).map_err(|bad| {
         let line = crate::problems::line_number(text, bad.range.start);
         let mut failure = bad.failure;

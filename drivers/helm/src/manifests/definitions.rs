@@ -41,7 +41,7 @@ impl<'a> Manifest<'a> {
     pub(crate) fn of_definition_files(files: &'a [Output]) -> Loaded<Vec<Self>> {
         files
             .iter()
-            .map(|file| Self::read(file, 0, file.text.clone()))
+            .map(|file| Self::read(file, 0..file.text.len(), usize::MAX))
             .collect()
     }
 }

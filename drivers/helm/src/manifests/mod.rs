@@ -5,6 +5,8 @@ mod objects;
 mod order;
 mod split;
 
+use std::ops::Range;
+
 use caisson_common::data as common;
 use caisson_common::yaml::Dialect;
 use caisson_model::rendering::Problem;
@@ -14,8 +16,8 @@ pub(crate) use self::objects::to_objects;
 use crate::chart::Loaded;
 use crate::failure::Failure;
 use crate::formats::yaml_reader::{self, Document};
-use crate::problems;
 use crate::value::{Text, TextBuilder};
+use crate::{budget, problems};
 
 const HOOK_ANNOTATION: &str = "helm.sh/hook";
 const HOOK_EVENTS: [&str; 10] = [
@@ -58,8 +60,8 @@ pub(crate) fn sorted<'a>(
 ) -> Loaded<Vec<Manifest<'a>>> {
     let mut manifests = Vec::new();
     for output in outputs {
-        for range in split::parts(output.text.as_bytes()) {
-            let mut manifest = Manifest::read(output, range.start, output.text.slice(range))?;
+        for range in split::parts(output.text.as_bytes())? {
+            let mut manifest = Manifest::read_part(output, range, warnings)?;
             if manifest.read_head()? {
                 manifests.push(manifest);
             } else {
@@ -102,11 +104,35 @@ fn add_part(text: &mut TextBuilder, name: &str, part: &Text) {
 }
 
 impl<'a> Manifest<'a> {
-    fn read(output: &'a Output, start: usize, text: Text) -> Loaded<Self> {
+    /// Helm reads a part only to the end of its first document, so what is wrong after that is just
+    /// a warning.
+    fn read_part(
+        output: &'a Output,
+        range: Range<usize>,
+        warnings: &mut Vec<Problem>,
+    ) -> Loaded<Self> {
+        Self::read(output, range.clone(), usize::MAX).or_else(|problem| {
+            let Ok(first) = Self::read(output, range, 1) else {
+                return Err(problem);
+            };
+            // Each warning carries a copy of the whole text.
+            budget::spend(output.text.len())?;
+            warnings.push(Problem {
+                is_warning: true,
+                message: "this and the rest of the document are ignored, as they are by Helm"
+                    .into(),
+                help: Some("check its indentation".into()),
+                ..problem
+            });
+            Ok(first)
+        })
+    }
+
+    fn read(output: &'a Output, range: Range<usize>, most_documents: usize) -> Loaded<Self> {
         let mut manifest = Self {
             output,
-            start,
-            text,
+            start: range.start,
+            text: output.text.slice(range),
             documents: Vec::new(),
             kind: String::new(),
             is_hook: false,
@@ -115,12 +141,13 @@ impl<'a> Manifest<'a> {
         let mut ended = TextBuilder::new();
         ended.push_text(&manifest.text);
         ended.push("\n");
-        manifest.documents = yaml_reader::read(&ended.finish(), Dialect::Kubernetes, usize::MAX)
-            .map_err(|bad| manifest.problem(bad.failure, bad.range))?;
+        manifest.documents =
+            yaml_reader::read(&ended.finish(), Dialect::Kubernetes, most_documents)
+                .map_err(|bad| manifest.problem(bad.failure, bad.range))?;
         for document in &manifest.documents {
             let summary = document.node.value.summary();
-            crate::budget::check_text(summary.bytes)?;
-            crate::budget::spend(summary.nodes.saturating_mul(objects::STEPS_PER_NODE))?;
+            budget::check_text(summary.bytes)?;
+            budget::spend(summary.nodes.saturating_mul(objects::STEPS_PER_NODE))?;
         }
         Ok(manifest)
     }
@@ -130,7 +157,7 @@ impl<'a> Manifest<'a> {
     }
 
     /// The range is one of this part's bytes.
-    fn problem(&self, failure: Failure, range: std::ops::Range<usize>) -> Problem {
+    fn problem(&self, failure: Failure, range: Range<usize>) -> Problem {
         let range = self.start + range.start..self.start + range.end;
         let place = problems::place(&self.output.label, &self.output.text, range);
         problems::from_failure(failure, Some(place))

@@ -8,8 +8,8 @@ use super::Manifest;
 use crate::chart::Loaded;
 use crate::failure::{Failure, Outcome};
 
-/// This is about what it takes to read one node, convert it, and write it as JSON.
-pub(super) const STEPS_PER_NODE: usize = 30;
+/// This is about what it takes to convert one node, and to write it as JSON.
+pub(super) const STEPS_PER_NODE: usize = 15;
 
 /// `has_lines` says that the text is that of a file, so that a line number means something.
 pub(crate) fn to_objects(manifests: &[Manifest], has_lines: bool) -> Loaded<Vec<RenderedObject>> {

@@ -2,6 +2,8 @@
 
 use super::program::Span;
 
+const MOST_TOKENS: usize = 1_000_000;
+
 pub(super) struct SyntaxError {
     pub(super) message: String,
     pub(super) help: Option<&'static str>,
@@ -174,6 +176,11 @@ impl<'a> Lexer<'a> {
             });
             if kind == Kind::End {
                 return Ok(());
+            }
+            if tokens.len() == MOST_TOKENS {
+                let message =
+                    format!("this action is longer than the limit of {MOST_TOKENS} words");
+                return error(opening, message);
             }
             follows_space = false;
         }

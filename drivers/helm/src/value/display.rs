@@ -33,9 +33,12 @@ impl Value {
             Data::Bool(truth) => truth.to_string(),
             Data::Int(bits, int_type) if int_type.is_unsigned() => bits.cast_unsigned().to_string(),
             Data::Int(number, _) => number.to_string(),
-            Data::Float(number) => format_float(*number),
+            Data::Float(number) => {
+                budget::spend(20)?;
+                format_float(*number)
+            }
         };
-        budget::spend(4)?;
+        budget::spend(6)?;
         self.note_use();
         output.push_marked(leaf, self.mark);
         Ok(())

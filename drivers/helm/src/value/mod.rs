@@ -52,7 +52,6 @@ pub(crate) enum Data {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum IntType {
     Int,
-    Int32,
     Int64,
     Uint8,
     Uint32,
@@ -63,7 +62,6 @@ impl IntType {
     pub(crate) fn name(self) -> &'static str {
         match self {
             Self::Int => "int",
-            Self::Int32 => "int32",
             Self::Int64 => "int64",
             Self::Uint8 => "uint8",
             Self::Uint32 => "uint32",

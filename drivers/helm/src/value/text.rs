@@ -206,10 +206,6 @@ impl TextBuilder {
         self.bytes.len()
     }
 
-    pub(crate) fn as_bytes(&self) -> &[u8] {
-        &self.bytes
-    }
-
     /// Adds bytes that are not secret.
     pub(crate) fn push(&mut self, bytes: impl AsRef<[u8]>) {
         self.bytes.extend_from_slice(bytes.as_ref());

@@ -13,8 +13,10 @@ use self::scope::Scope;
 use super::lexer::{Kind, Lexer, Parsed, Piece, SyntaxError, Token, error};
 use super::program::{Body, Call, Instruction, Program, Source, Span};
 use crate::failure::{Cause, Failure};
-use crate::problems;
 use crate::value::{Secrecy, Text, Value};
+use crate::{budget, problems};
+
+const STEPS_PER_TOKEN: usize = 20;
 
 /// A template that cannot be read.
 pub(crate) struct Rejected {
@@ -118,6 +120,9 @@ impl<'a> Compiler<'a> {
                     let braces = span.to(self.tokens[self.tokens.len() - 1].span);
                     self.secrecy = self.secrecy.max(self.text.secrecy_of(braces.range()));
                     self.next_token = 0;
+                    if let Err(failure) = budget::spend(self.tokens.len() * STEPS_PER_TOKEN) {
+                        return error(braces, failure.0.message);
+                    }
                     self.action()?;
                 }
             }

@@ -8,7 +8,7 @@ use crate::functions;
 use crate::value::{Data, MapType, Value};
 
 pub(super) fn field(receiver: &Value, name: &[u8]) -> Outcome<Value> {
-    budget::spend(2 + name.len() / 8)?;
+    budget::spend(3 + name.len() / 8)?;
     if let Some(method) = method(receiver, name) {
         let result = apply(&method, &mut [receiver.clone()], 0, 1);
         return result.map_err(|failure| within_call(failure, name));
@@ -17,7 +17,10 @@ pub(super) fn field(receiver: &Value, name: &[u8]) -> Outcome<Value> {
         Data::Map(map) => Some(map.index(name)),
         Data::NoValue => Some(Value::NO_VALUE),
         Data::Object(object) => match object.field(&String::from_utf8_lossy(name)) {
-            Some(field) => Some(field.marked(receiver.own_secrecy())?),
+            Some(field) => {
+                budget::spend(20)?;
+                Some(field.marked(receiver.own_secrecy())?)
+            }
             None => None,
         },
         _ => None,

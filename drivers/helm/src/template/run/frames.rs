@@ -158,7 +158,7 @@ impl Machine {
         if is_public && let Some(program) = self.compiled.get(text.as_bytes()) {
             return Ok(program.clone());
         }
-        budget::spend(50 + text.len())?;
+        budget::spend(120 + text.len() / 4)?;
         let source = Source {
             name: "tpl".into(),
             path: None,

@@ -1,0 +1,3 @@
+apiVersion: v1
+kind: ConfigMap
+data: { zero: "{{ .Values.zero }}" }

@@ -1,0 +1,1 @@
+{{ fail "a hidden file is no template" }}

@@ -1,0 +1,2 @@
+name: store
+version: 2.1.0

@@ -1,0 +1,2 @@
+{{ include "shared.object" . }}
+  size: "{{ .Values.size }}"

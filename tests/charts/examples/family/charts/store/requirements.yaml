@@ -1,0 +1,2 @@
+dependencies:
+  - { name: disk, version: 1.0.0, condition: disk.enabled }

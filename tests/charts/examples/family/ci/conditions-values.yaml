@@ -1,0 +1,1 @@
+{ "first": { "on": false }, "tags": { "spare": "no boolean" } }

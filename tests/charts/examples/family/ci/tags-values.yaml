@@ -1,0 +1,1 @@
+{ "tags": { "backup": true }, "second": { "disk": { "enabled": false } }, "global": { "labels": { "tier": "all" } } }

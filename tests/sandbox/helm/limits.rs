@@ -1,0 +1,62 @@
+//! A template that runs away ends at a limit, which the message names.
+
+use super::{Trial, assert_holds};
+
+const STEPS: &str = "the limit of 40 million steps";
+
+#[test]
+fn includes_nest_a_thousand_deep() {
+    let nested = |depth: usize| {
+        let define = "{{ define \"down\" }}{{ if gt . 1 }}{{ include \"down\" (sub . 1) }}{{ else }}\
+                      bottom{{ end }}{{ end }}";
+        Trial::of_data(&format!("{define}  a: {{{{ include \"down\" {depth} }}}}"))
+    };
+    assert_eq!(nested(1000).data()["a"], "bottom");
+    let failure = nested(1001).failure();
+    assert_holds(&failure, "nest deeper than the limit of 1000 levels");
+    assert_holds(&failure, "through 993 more");
+}
+
+#[test]
+fn each_runaway_is_stopped() {
+    let deep = format!("{{{{ {}1{} }}}}", "(".repeat(10_000), ")".repeat(10_000));
+    for (template, limit) in [
+        ("{{ range 1000000000000 }}{{ end }}", STEPS),
+        (
+            "{{ $l := list }}{{ range 1000000000 }}{{ $l = list $l }}{{ end }}",
+            STEPS,
+        ),
+        (
+            "{{ $l := list 1 }}{{ range 60 }}{{ $l = list $l $l }}{{ end }}{{ toYaml $l }}",
+            STEPS,
+        ),
+        (
+            "{{ $t := repeat 2000 \"- [a, -]\\n\" }}{{ range 99 }}{{ $_ := fromYaml $t }}{{ end }}",
+            STEPS,
+        ),
+        ("{{ repeat 5000000 \"  - a\\n\" }}", STEPS),
+        (
+            "{{ $s := repeat 1000000 \"a\" }}{{ range 100 }}{{ $s }}{{ end }}",
+            "the limit of 64 MiB",
+        ),
+        (
+            "{{ tpl \"{{ tpl . . }}\" \"{{ tpl . . }}\" }}",
+            "the limit of 1000 levels",
+        ),
+        (
+            "{{ block \"a\" . }}{{ template \"a\" }}{{ end }}",
+            "the limit of 100000 levels",
+        ),
+        (
+            "{{ $_ := set .Values \"a\" .Values }}{{ toJson . }}",
+            "the limit of 200 levels",
+        ),
+        (
+            "{{ fromJson (repeat 100000 \"[\") }}",
+            "the limit of 200 levels",
+        ),
+        (&deep, "the limit of 200 levels"),
+    ] {
+        assert_holds(&Trial::of_data(template).failure(), limit);
+    }
+}
