@@ -169,3 +169,18 @@ fn what_a_schema_refers_to_elsewhere_is_not_checked_but_the_rest_is() {
         "`size` must be of type number",
     );
 }
+
+#[test]
+fn a_pattern_in_a_schema_is_read_as_go_reads_it() {
+    for (pattern, good, bad) in [
+        ("^{{.*}}$", "{{ a }}", "a"),
+        (r"^[\w-.]{2,3}$", "a-.", "a-.b"),
+        (r"^[[a&&]+\<$", "[a&<", "b<"),
+        (r"^[[:digit:]]\p{L}{,1}$", "1é{,1}", "1é"),
+    ] {
+        let schema = json!({ "properties": { "a": { "pattern": pattern } } });
+        let trial = || Trial::new().file("values.schema.json", schema.to_string());
+        trial().values(json!({ "a": good })).rendered();
+        assert_holds(&trial().values(json!({ "a": bad })).failure(), "must match");
+    }
+}

@@ -1,5 +1,6 @@
 //! How far the mark of a secret spreads.
 
+use caisson_model::rendering::Reply;
 use caisson_model::rendering::chart::Form;
 use serde_json::{Value as Json, json};
 
@@ -108,4 +109,13 @@ fn masked_text_hides_just_the_secret_bytes() {
     assert_holds(&trial.rendered().text, "  url: //(secret)@é\n  port: 1\n");
     trial.request.form = Form::Text;
     assert_holds(&trial.rendered().text, "  url: //hunter2@é\n");
+}
+
+#[test]
+fn a_bad_secret_object_has_no_excerpt() {
+    let trial = Trial::new().file("templates/a.yaml", "kind: Secret\ndata: a: b");
+    let Reply::Failed(problems) = trial.reply() else {
+        panic!("it did not fail");
+    };
+    assert!(problems[0].place.as_ref().unwrap().is_secret);
 }

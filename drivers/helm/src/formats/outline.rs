@@ -87,14 +87,7 @@ impl Outliner {
     }
 
     fn bytes_in_base64(&mut self, list: &List) -> Outcome<Outline> {
-        let bytes = list.as_bytes().cloned().unwrap_or_else(|| {
-            let byte = |item: &Value| match item.data {
-                Data::Int(byte, _) => byte as u8,
-                _ => 0,
-            };
-            let secrecy = list.iter().map(Value::own_secrecy).max();
-            Text::from_bytes(list.iter().map(byte).collect()).marked(secrecy.unwrap_or_default())
-        });
+        let bytes = list.as_bytes().cloned().unwrap_or_default();
         self.text(&Text::from(BASE64_STANDARD.encode(&bytes)).marked(bytes.secrecy()))
     }
 

@@ -9,6 +9,9 @@ use crate::value::{List, ListType, Map, Text, Value};
 /// The message of a failure may quote the text.
 pub(crate) fn read(text: &Text) -> Outcome<Value> {
     budget::spend(text.len().saturating_mul(8))?;
+    if !text.is_utf8() {
+        return Err(Failure::safe("toml: the text is not UTF-8"));
+    }
     let table = DeTable::parse(text.as_str()).map_err(|error| {
         let offset = error.span().map_or(0, |span| span.start);
         let line = crate::problems::line_number(text, offset.min(text.len()));

@@ -159,7 +159,11 @@ impl<'a> Manifest<'a> {
     /// The range is one of this part's bytes.
     fn problem(&self, failure: Failure, range: Range<usize>) -> Problem {
         let range = self.start + range.start..self.start + range.end;
-        let place = problems::place(&self.output.label, &self.output.text, range);
+        let mut place = problems::place(&self.output.label, &self.output.text, range);
+        // The data of a Secret is never shown, even if it came from a plain value.
+        let lines = self.output.text.as_str().lines();
+        let mut kinds = lines.filter_map(|line| line.trim_start().strip_prefix("kind:"));
+        place.is_secret = kinds.any(|kind| kind.trim().trim_matches(['"', '\'']) == "Secret");
         problems::from_failure(failure, Some(place))
     }
 

@@ -53,6 +53,9 @@ impl List {
     }
 
     pub(crate) fn typed(list_type: ListType, items: Vec<Value>) -> Self {
+        if list_type == ListType::Bytes {
+            return Self::of_bytes(bytes_of_items(&items));
+        }
         Self(Rc::new(ListContent {
             items: items.into(),
             bytes: None,
@@ -77,7 +80,7 @@ impl List {
         }))
     }
 
-    /// Returns the bytes of a list that [`Self::of_bytes`] made.
+    /// Returns the bytes of a `[]uint8` that is not nil.
     pub(crate) fn as_bytes(&self) -> Option<&Text> {
         self.0.bytes.as_ref()
     }
@@ -119,6 +122,15 @@ impl Deref for List {
         let make = || self.as_bytes().map(items_of_bytes).unwrap_or_default();
         self.0.items.get_or_init(make)
     }
+}
+
+fn bytes_of_items(items: &[Value]) -> Text {
+    let byte = |item: &Value| match item.data {
+        Data::Int(byte, _) => byte as u8,
+        _ => 0,
+    };
+    let secrecy = items.iter().map(Value::own_secrecy).max();
+    Text::from_bytes(items.iter().map(byte).collect()).marked(secrecy.unwrap_or_default())
 }
 
 fn items_of_bytes(bytes: &Text) -> Vec<Value> {

@@ -45,7 +45,34 @@ impl Value {
     }
 }
 
+/// A chart that prints `$` by mistake prints every byte of its files, and Helm lets it.
+fn write_bytes(bytes: &Text, output: &mut TextBuilder) -> Outcome<()> {
+    budget::spend(bytes.len() / 2)?;
+    let mut numbers = Vec::with_capacity(4 * bytes.len());
+    for byte in bytes.as_bytes() {
+        let digits = [
+            b'0' + byte / 100,
+            b'0' + byte / 10 % 10,
+            b'0' + byte % 10,
+            b' ',
+        ];
+        let zeros = usize::from(*byte < 100) + usize::from(*byte < 10);
+        for digit in &digits[zeros..] {
+            numbers.push(*digit);
+        }
+    }
+    numbers.pop();
+    budget::check_text(output.len() + numbers.len())?;
+    output.push("[");
+    output.push_marked(numbers, bytes.secrecy());
+    output.push("]");
+    Ok(())
+}
+
 fn write_list(list: &List, output: &mut TextBuilder) -> Outcome<()> {
+    if let Some(bytes) = list.as_bytes() {
+        return write_bytes(bytes, output);
+    }
     let _level = budget::descend(list.len())?;
     output.push("[");
     for (index, item) in list.iter().enumerate() {

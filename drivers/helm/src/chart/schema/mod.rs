@@ -1,5 +1,6 @@
 //! `values.schema.json`.
 
+mod patterns;
 mod violations;
 
 use boon::{CompileError, Compiler, SchemaIndex, Schemas, SchemeUrlLoader};
@@ -57,6 +58,7 @@ fn check_chart(chart: &Chart, values: &Map, path: &str, problems: &mut Vec<Probl
 /// Helm downloads each other schema that this one refers to. Here those parts accept any value.
 fn compile(file: &str, text: &Text, warnings: &mut Vec<Problem>) -> Loaded<(Schemas, SchemaIndex)> {
     let mut schema = parse(file, text)?;
+    patterns::adapt(&mut schema);
     loop {
         budget::spend(50_000 + text.len())?;
         let (mut schemas, mut compiler) = (Schemas::new(), Compiler::new());
