@@ -63,9 +63,10 @@ fn compile(file: &str, text: &Text, warnings: &mut Vec<Problem>) -> Loaded<(Sche
         budget::spend(50_000 + text.len())?;
         let (mut schemas, mut compiler) = (Schemas::new(), Compiler::new());
         compiler.use_loader(Box::new(SchemeUrlLoader::new()));
-        let compiled = compiler
-            .add_resource(SCHEMA_URL, schema.clone())
-            .and_then(|()| compiler.compile(SCHEMA_URL, &mut schemas));
+        let compiled = match compiler.add_resource(SCHEMA_URL, schema.clone()) {
+            Ok(()) => compiler.compile(SCHEMA_URL, &mut schemas),
+            Err(error) => Err(error),
+        };
         match compiled {
             Ok(root) => return Ok((schemas, root)),
             Err(CompileError::UnsupportedUrlScheme { url })
