@@ -69,9 +69,9 @@ fn compile(file: &str, text: &Text, warnings: &mut Vec<Problem>) -> Loaded<(Sche
         };
         match compiled {
             Ok(root) => return Ok((schemas, root)),
-            Err(CompileError::UnsupportedUrlScheme { url })
-                if drop_references(&mut schema, &url) =>
-            {
+            Err(
+                CompileError::UnsupportedUrlScheme { url } | CompileError::LoadUrlError { url, .. },
+            ) if drop_references(&mut schema, &url) => {
                 warnings.push(problems::warning(format!(
                     "`{file}` refers to `{url}`, which is not fetched, so the values that it \
                      describes are not checked"
