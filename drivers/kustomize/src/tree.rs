@@ -47,7 +47,7 @@ impl Scalar {
     /// Returns whether it is in quotes, or is a string that would have to be.
     pub(crate) fn is_quoted(&self) -> bool {
         match (&self.spelling, self.value.as_str()) {
-            (Spelling::Quoted, _) => true,
+            (Spelling::Quoted | Spelling::Folded, _) => true,
             (Spelling::Ordinary, Some(text)) => text.contains('\n') || !read_bare(text).is_text(),
             _ => false,
         }

@@ -51,6 +51,10 @@ pub(crate) fn build(mut request: BuildRequest, files: Vec<(String, Vec<u8>)>) ->
         }
     };
     let mut problems = starts.problems(&pass.files_used, pass.units > 0);
+    for (file, failure) in &pass.broken_starts {
+        let context = format!("cannot build {file}, so its Kustomizations are taken as written");
+        problems.push(failure.clone().within(&context).warning());
+    }
     if !is_settled {
         let failure =
             Failure::new("the ConfigMaps and Secrets change each time that they are built")

@@ -22,6 +22,8 @@ pub(super) struct Pass {
     /// The positions of the starts that were built, and that a later one has turned out to produce.
     pub(super) overtaken: BTreeSet<usize>,
     pub(super) problems: Vec<Problem>,
+    /// The kustomizations among the starts that could not be built, each with a reason.
+    pub(super) broken_starts: Vec<(String, Failure)>,
     pub(super) units: usize,
 }
 
@@ -34,6 +36,12 @@ impl Pass {
                 continue;
             }
             let folder = paths::parent(&start.file);
+            if start.kustomization.is_none() {
+                let built = &controller.build_folder(folder).built;
+                let failure = built.failures.last().filter(|_| built.objects.is_empty());
+                pass.broken_starts
+                    .extend(failure.map(|failure| (start.file.clone(), failure.clone())));
+            }
             let mut walk = Walk {
                 controller,
                 surroundings: known.around(folder),
@@ -53,6 +61,8 @@ impl Pass {
             }
             pass.files_used.extend(used);
         }
+        pass.broken_starts
+            .retain(|(file, _)| !pass.files_used.contains(file));
         pass.groups.retain(|_, group| !group.starts.is_empty());
         pass
     }
@@ -76,16 +86,6 @@ impl Walk<'_, '_> {
             return self.descend(kustomization);
         }
         let folder = self.controller.build_folder(paths::parent(&start.file));
-        if folder.built.objects.is_empty() {
-            for failure in &folder.built.failures {
-                let context = format!(
-                    "the Kustomizations beside {} are taken as written",
-                    start.file
-                );
-                self.problems
-                    .push(failure.clone().within(&context).warning());
-            }
-        }
         let (produced, others): (Vec<_>, Vec<_>) = folder
             .built
             .objects

@@ -8,7 +8,7 @@ use super::configuration::Configuration;
 use super::file::{Kustomization, remote};
 use super::resource::{Resource, refuse_duplicates, tidy_metadata};
 use super::transformers::{self, Transformer};
-use super::{generators, name_references, sorting};
+use super::{folding, generators, name_references, sorting};
 use crate::documents::{self, Document};
 use crate::field::Field;
 use crate::files::Presence;
@@ -88,7 +88,9 @@ impl Builder<'_> {
             let source = kustomization.source(self.view, &entry)?;
             gathered.configuration.add_file(self.view, &source)?;
         }
-        generators::run(self.view, kustomization, &mut gathered.resources)?;
+        for entry in generators::run(self.view, kustomization, &mut gathered.resources)? {
+            self.skips_as_remote(&entry);
+        }
         for entry in &kustomization.components {
             if !self.skips_as_remote(entry) {
                 let component = self.open(&kustomization.path(entry)?, entry, true)?;
@@ -245,6 +247,7 @@ fn finish(top: &Kustomization, gathered: Gathered) -> Outcome<Vec<Manifest>> {
             return Err(resource.error("is left with no `kind` or no `metadata.name`"));
         }
         tidy_metadata(&mut resource.tree, "annotations");
+        folding::refold(&mut resource.tree);
         objects.push(Manifest {
             value: resource.tree.to_value(),
             ..resource.origin

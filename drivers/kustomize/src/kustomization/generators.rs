@@ -39,17 +39,23 @@ struct Content {
     marks: Marks,
 }
 
+/// Returns the entries that name a remote file. Their generators are left out.
 pub(super) fn run(
     view: &View<'_>,
     kustomization: &Kustomization,
     resources: &mut Vec<Resource>,
-) -> Outcome<()> {
+) -> Outcome<Vec<Field>> {
+    let mut remote_files = Vec::new();
     kustomization
         .settings
         .get("generatorOptions")
         .allow(OPTIONS)?;
     for (key, is_secret) in [("configMapGenerator", false), ("secretGenerator", true)] {
         for entry in kustomization.settings.get(key).items()? {
+            if let Some(file) = remote_file(&entry)? {
+                remote_files.push(file);
+                continue;
+            }
             let generator = Generator {
                 view,
                 kustomization,
@@ -59,7 +65,23 @@ pub(super) fn run(
             absorb(generator.generate()?, &entry, resources)?;
         }
     }
-    Ok(())
+    Ok(remote_files)
+}
+
+fn remote_file(generator: &Field) -> Outcome<Option<Field>> {
+    for entry in [
+        generator.get("files").items()?,
+        generator.get("envs").items()?,
+    ]
+    .concat()
+    {
+        let written = entry.text()?;
+        let path = file_source(&written).map_or(&*written, |(_, path)| path);
+        if paths::is_remote(path) {
+            return Ok(Some(entry.with_value(path.into())));
+        }
+    }
+    Ok(None)
 }
 
 struct Generator<'a> {

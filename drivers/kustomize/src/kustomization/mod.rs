@@ -6,6 +6,7 @@ mod defaults;
 mod discovery;
 mod field_spec;
 mod file;
+mod folding;
 mod generators;
 mod images;
 mod metadata;

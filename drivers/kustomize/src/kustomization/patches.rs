@@ -4,6 +4,7 @@ use caisson_common::data::{Failure, Outcome};
 use caisson_common::yaml::Dialect;
 
 use super::file::Kustomization;
+use super::folding;
 use super::resource::{Resource, tidy_metadata};
 use crate::documents::{self, Document};
 use crate::field::Field;
@@ -110,10 +111,12 @@ impl Patch {
             }
             let has_records = !resource.earlier_ids.is_empty() || resource.needs_hash;
             resource.edit(|tree| {
+                tidy_metadata(tree, "annotations");
                 // kustomize keeps its records in the annotations, so a patch finds that map there.
                 if has_records {
                     tree.make(&["metadata", "annotations"])?.entries_mut()?;
                 }
+                folding::refold(tree);
                 patch.apply(tree)?;
                 // It also passes the object through JSON, which forgets how scalars were spelt.
                 *tree = Tree::from_value(&tree.to_value());

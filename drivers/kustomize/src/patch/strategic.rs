@@ -107,7 +107,11 @@ impl Spot<'_> {
     /// kustomize keeps the quotes of what it replaces, which turns a number into a string.
     fn merge_scalar(&self, held: &Scalar, patch: &Scalar) -> Scalar {
         if self.manner == Manner::Kustomize && held.is_quoted() {
-            return patch.quoted();
+            let spelling = held.spelling.clone();
+            return Scalar {
+                spelling,
+                ..patch.quoted()
+            };
         }
         patch.clone()
     }
