@@ -11,7 +11,8 @@ mod vectors;
 
 use std::sync::Arc;
 
-use caisson_model::SourceFile;
+use caisson_model::values::Scope;
+use caisson_model::{SourceFile, Value};
 use caisson_sandbox::values::Values;
 
 fn start() -> Values {
@@ -24,4 +25,13 @@ fn file(name: &str, text: &str) -> Arc<SourceFile> {
         name: name.into(),
         text: text.into(),
     })
+}
+
+/// Returns what `-f` makes of a file, or `None` if it is refused.
+pub(crate) fn read_values_file(text: &str) -> Option<Value> {
+    let scope = Scope {
+        layers: vec![stack::file_layer("f", text)],
+        ..Scope::default()
+    };
+    stack::Stack::new().root(scope).value("values")
 }

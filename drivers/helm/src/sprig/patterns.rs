@@ -143,7 +143,7 @@ impl Pattern {
         let most = if most < 0 { usize::MAX } else { size(most) };
         for captures in self.regex.captures_iter(text).take(most) {
             let whole = captures.get(0).expect("a match has a group 0");
-            budget::spend(20 + self.steps_per_byte)?;
+            budget::spend(40 + self.steps_per_byte)?;
             if self.may_read_ahead {
                 budget::spend(text.len() - whole.end())?;
             }

@@ -79,7 +79,7 @@ fn indent(given: &Arguments, start: &str) -> Outcome<Value> {
     let (width, text) = (count_of(given.int(0))?, given.text(1));
     let line_breaks = || memchr::memchr_iter(b'\n', text.as_bytes());
     let lines = line_breaks().count() + 1;
-    budget::spend(lines)?;
+    budget::spend_items(lines)?;
     budget::spend_bytes(width.saturating_mul(lines))?;
     let padding = " ".repeat(width);
     let mut output = TextBuilder::new();
@@ -195,7 +195,7 @@ fn replace(given: &Arguments) -> Outcome<Value> {
     let (old, new, text) = (given.text(0), given.text(1), given.text(2));
     let places = occurrences(text, old)?;
     budget::spend_bytes(places.len().saturating_mul(new.len()))?;
-    budget::spend(places.len() * new.marks().len())?;
+    budget::spend(places.len().saturating_mul(3 + new.marks().len()))?;
     let mut output = TextBuilder::new();
     let mut copied = 0;
     for place in places {

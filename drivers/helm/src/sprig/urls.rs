@@ -199,7 +199,9 @@ fn url_join(given: &Arguments) -> Outcome<Value> {
     };
     let (scheme, opaque, query) = (part("scheme")?, part("opaque")?, part("query")?);
     let (host, path, fragment) = (part("host")?, part("path")?, part("fragment")?);
-    let userinfo = normalized_userinfo(part("userinfo")?.as_str()).map_err(invalid)?;
+    // Sprig reads the login as part of a URL, so a `/`, `?` or `#` in it makes it vanish.
+    let with_login = format!("proto://{}@host", part("userinfo")?.as_str());
+    let userinfo = parse(&with_login).map_err(invalid)?.userinfo;
 
     let mut url = String::new();
     if !scheme.is_empty() {

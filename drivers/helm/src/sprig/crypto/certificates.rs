@@ -190,7 +190,7 @@ impl Order<'_> {
         let key = match self.key {
             Some(text) => read_key(text.as_str())?,
             None => {
-                spend_share(20)?;
+                spend_share(14)?;
                 generate_rsa(2048, generator)?
             }
         };

@@ -55,9 +55,12 @@ fn find_modulus(order: &BoxedUint, generator: &mut Generator) -> (BoxedUint, Box
 
 fn has_small_factor(number: &BoxedUint) -> bool {
     let bytes = number.to_be_bytes();
-    let remainder = |divisor: u32| {
-        let digits = bytes.iter();
-        digits.fold(0, |rest, byte| (rest << 8 | u32::from(*byte)) % divisor)
+    let remainder = |divisor: u64| {
+        let words = bytes.as_chunks().0.iter().copied().map(u32::from_be_bytes);
+        words.fold(0, |rest, word| (rest << 32 | u64::from(word)) % divisor)
     };
-    (2..2000).any(|divisor| remainder(divisor) == 0)
+    remainder(2) == 0
+        || (3..20_000)
+            .step_by(2)
+            .any(|divisor| remainder(divisor) == 0)
 }

@@ -52,7 +52,7 @@ fn derive(given: &Arguments) -> Outcome<Value> {
     let Some(shapes) = shapes_of(given.str(1)) else {
         return Ok(format!("cannot find password template {}", given.str(1)).into());
     };
-    spend_share(7)?;
+    spend_share(4)?;
     let scoped =
         |text: &Text| [SCOPE, &(text.len() as u32).to_be_bytes(), text.as_bytes()].concat();
     let (password, user, site) = (given.text(2), given.text(3), given.text(4));

@@ -54,7 +54,7 @@ fn write_nested(value: &Value, style: Style, output: &mut TextBuilder) -> Outcom
     let Some((printed, may_take_zeros)) = printed else {
         return write_bad_verb(value, style, output);
     };
-    budget::spend(20 + printed.len())?;
+    budget::spend(30 + printed.len() * 6)?;
     let style = Style {
         pads_with_zeros: style.pads_with_zeros && may_take_zeros,
         ..style

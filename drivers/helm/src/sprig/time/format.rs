@@ -31,7 +31,7 @@ fn format_field(field: &str, reading: &Reading, zone: &Zone) -> String {
         "pm" => return if reading.hour() < 12 { "am" } else { "pm" }.to_owned(),
         "2006" if date.year < 0 => return format!("{:05}", date.year),
         "2006" => date.year,
-        "06" => date.year.max(0) % 100,
+        "06" => date.year.abs() % 100,
         "1" | "01" => date.month,
         "2" | "02" | "_2" => date.day,
         "002" | "__2" => reading.day_of_year(),

@@ -33,6 +33,8 @@ impl Object for Moment {
             }),
             "AddDate" => Function::new(&[P::Any, P::Int, P::Int, P::Int], add_date),
             "Add" => Function::new(&[P::Any, P::Any], add),
+            "Truncate" => Function::new(&[P::Any, P::Any], |given| round(given, false)),
+            "Round" => Function::new(&[P::Any, P::Any], |given| round(given, true)),
             "Sub" => Function::new(WITH_OTHER, |given| {
                 Ok(Value::object(NamedInteger::Duration(gap(given))))
             }),
@@ -93,13 +95,32 @@ fn unix_time(given: &Arguments, unit: i64) -> Value {
     Value::int64(nanoseconds.div_euclid(unit.into()) as i64)
 }
 
-fn add(given: &Arguments) -> Outcome<Value> {
+fn duration_given(given: &Arguments) -> Outcome<i64> {
     match (&given[1].data, given[1].as_object()) {
         (Data::Int(nanoseconds, _), _) | (_, Some(NamedInteger::Duration(nanoseconds))) => {
-            Ok(Value::object(moment_at(given, 0).plus(*nanoseconds)))
+            Ok(*nanoseconds)
         }
         _ => Err(P::Object("time.Duration").mismatch(&given[1])),
     }
+}
+
+fn add(given: &Arguments) -> Outcome<Value> {
+    Ok(Value::object(
+        moment_at(given, 0).plus(duration_given(given)?),
+    ))
+}
+
+/// The multiples of the unit count from Go's zero time.
+fn round(given: &Arguments, to_nearest: bool) -> Outcome<Value> {
+    let (moment, unit) = (moment_at(given, 0), duration_given(given)?.max(1));
+    let passed = moment.unix_nanoseconds() - Moment::zero().unix_nanoseconds();
+    let excess = passed.rem_euclid(unit.into()) as i64;
+    let rounds_up = to_nearest && excess >= unit - excess;
+    Ok(Value::object(moment.plus(if rounds_up {
+        unit - excess
+    } else {
+        -excess
+    })))
 }
 
 fn add_date(given: &Arguments) -> Outcome<Value> {
