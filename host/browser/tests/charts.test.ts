@@ -97,6 +97,27 @@ test("a hand edit of a chart's object shows as drift, and every view fits a narr
   assert.match(await tab.text(), /Drifted[^]*Deployment\.apps\/shop\/web[^]*spec\.replicas\s+2 → 9/);
 });
 
+test("a large chart takes a line for each object in the plan, and a box for each kind in the graph", async () => {
+  const many = `{{ range until 30 }}\n${manifest("ConfigMap", "n{{ . }}", "data: { text: unfolded }")}{{ end }}`;
+  const project = new Project()
+    .write("caisson.yaml", stack("chart: ./chart, wait: true"))
+    .write("chart/Chart.yaml", chartFile("many"))
+    .write("chart/templates/a.yaml", `${many}\n${manifest("Service", "door", "")}`);
+  await using tab = await Tab.open(url);
+  await tab.drop(project.root);
+  assert.doesNotMatch(await tab.text(), /unfolded/);
+  const card = tab.card(`create ${object("ConfigMap/shop/n7")}`);
+  await card.getByRole("button", { name: "Manifest" }).click();
+  const yaml = "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: n7\n  namespace: shop\ndata:\n  text: unfolded";
+  assert.equal(await card.locator("pre").innerText(), yaml);
+  await tab.show("graph");
+  await tab.page.getByRole("group", { name: "stack web" }).waitFor();
+  assert.deepEqual(await tab.page.locator(".node text").allTextContents(), [
+    ...["each ConfigMap", "ConfigMap ×30 · create"],
+    ...["door", "Service · create"],
+  ]);
+});
+
 test("a renderer is downloaded only once a stack needs it", async () => {
   const site = await host(SITE);
   const downloaded = () => {
@@ -230,6 +251,10 @@ ${manifest(
 )}
 ${manifest("Secret", "hook", "  annotations: { helm.sh/hook: 'pre-install,pre-upgrade' }\nstringData: { a: hush5 }")}`;
 
+/** Once it is installed, this chart draws nothing. */
+const LOOKED_UP =
+  '{{ with lookup "v1" "Secret" "shop" "db" }}{{ .data.a }}{{ else }}{{ randAlpha 9 | b64enc }}{{ end }}';
+
 const KUSTOMIZATION = `secretGenerator:
   - { name: one, literals: [a=hush6], envs: [b.env], files: [c=c.txt] }
   - { name: two, literals: [a=hush7] }
@@ -239,7 +264,8 @@ resources: [user.yaml]
 test("an export of applied charts and manifests has no secret, and plans only what really changes", async () => {
   const { url: server, driver } = await cluster();
   const chart = 'chart: ./chart, values: { given: "${TOKEN}", word: hush2, colour: red }';
-  const others = "  base: { manifests: [base], namespace: shop }\nvariables: [{ name: TOKEN, secret: true }]\n";
+  const others =
+    "  db: { chart: ./db, namespace: shop }\n  base: { manifests: [base], namespace: shop }\nvariables: [{ name: TOKEN, secret: true }]\n";
   const user = `apiVersion: apps/v1
 kind: Deployment
 metadata: { name: user }
@@ -250,6 +276,8 @@ spec: { template: { spec: { containers: [{ name: a, envFrom: [{ secretRef: { nam
     .write("chart/Chart.yaml", chartFile("own"))
     .write("chart/values.yaml", "own: hush3\n")
     .write("chart/templates/all.yaml", SECRETIVE)
+    .write("db/Chart.yaml", chartFile("db"))
+    .write("db/templates/a.yaml", manifest("Secret", "db", `data:\n  a: ${LOOKED_UP}`))
     .write("base/kustomization.yaml", KUSTOMIZATION)
     .write("base/user.yaml", user)
     .write("base/b.env", "B=hush8\n")

@@ -172,7 +172,9 @@ test("a driver of contract 0.1 plans and applies", async () => {
 test("a driver gets no rights, and one that loops or floods its memory is stopped", async () => {
   await using tab = await Tab.open(url);
   const guests = ["ungranted_url", "write_in_plan", "memory_flood", "endless_loop"];
-  await tab.page.locator("input[type=file]").setInputFiles(guests.map((name) => join(COMPONENTS, `${name}.wasm`)));
+  await tab.page
+    .locator("header input[type=file]")
+    .setInputFiles(guests.map((name) => join(COMPONENTS, `${name}.wasm`)));
   await tab.idle();
   const attempt = async (guest: string, input: string, during = "diff") => {
     const driver = `{ source: ./${guest}.wasm, allow: { write: [out], http: ["${url}"] } }`;

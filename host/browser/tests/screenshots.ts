@@ -44,7 +44,7 @@ for (const [look, options] of Object.entries(looks)) {
     await save(`chart-${view}`);
   }
   await tab.show("plan");
-  await tab.page.getByRole("button", { name: "Manifest" }).click();
+  await tab.page.getByRole("button", { name: "Manifest" }).first().click();
   await save("chart-manifest");
   await open("Create-before-destroy");
   if (look === "narrow") await tab.show("files");

@@ -11,7 +11,7 @@ const DIFF_LIMIT_MS = 50;
 const FIRST_FIELDS = ["apiVersion", "kind", "metadata"];
 const STAND_INS: unknown[] = ["(known after apply)", "(secret)"];
 
-export function Changes({ changes }: { changes: Change[] }) {
+export function Changes({ changes, asYaml = false }: { changes: Change[]; asYaml?: boolean }) {
   if (changes.length === 0) return null;
   return (
     <dl class="fields">
@@ -19,7 +19,7 @@ export function Changes({ changes }: { changes: Change[] }) {
         <div key={change.path}>
           <dt>{change.path}</dt>
           <dd>
-            <Sides change={change} />
+            <Sides change={change} asYaml={asYaml} />
             {change.force_new && <span class="tag replace">forces replacement</span>}
           </dd>
         </div>
@@ -28,10 +28,12 @@ export function Changes({ changes }: { changes: Change[] }) {
   );
 }
 
-/** Shows the fields of a new object as one document. */
+/** Shows the fields of an object that comes or goes as one document. */
 export function Manifest({ changes }: { changes: Change[] }) {
   const place = ({ path }: Change) => (FIRST_FIELDS.includes(path) ? FIRST_FIELDS.indexOf(path) : FIRST_FIELDS.length);
-  const fields = changes.toSorted((a, b) => place(a) - place(b)).map((change) => [change.path, change.new]);
+  const fields = changes
+    .toSorted((a, b) => place(a) - place(b))
+    .map((change) => [change.path, change.new ?? change.old]);
   return (
     <pre class="json manifest" tabIndex={0}>
       {toYaml(Object.fromEntries(fields))}
@@ -39,14 +41,18 @@ export function Manifest({ changes }: { changes: Change[] }) {
   );
 }
 
-function Sides({ change }: { change: Change }) {
+function Sides({ change, asYaml }: { change: Change; asYaml: boolean }) {
   const isStandIn = (value: unknown) => (change.unknown || change.secret) && STAND_INS.includes(value);
-  const text = (value: unknown) => (typeof value === "object" ? JSON.stringify(value, null, 2) : shown(value));
+  const document = (value: unknown) => (asYaml ? toYaml(value) : JSON.stringify(value, null, 2));
+  const text = (value: unknown) => (typeof value === "object" ? document(value) : shown(value));
   const sides = [change.old, change.new];
   if (sides.some((value) => text(value).trimEnd().includes("\n"))) {
     const [before = "", after = ""] = sides.map((value) => (value === null ? "" : text(value)));
     return <Lines before={before} after={after} />;
   }
+  // A driver may list a field that stays, to tell what the other changes belong to.
+  if (!change.secret && !change.unknown && change.old !== null && change.old === change.new)
+    return <span>{JSON.stringify(change.new)}</span>;
   const side = (value: unknown, style: string) =>
     isStandIn(value) ? <span class="muted">{shown(value)}</span> : <span class={style}>{JSON.stringify(value)}</span>;
   return (

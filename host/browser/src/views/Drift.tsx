@@ -4,6 +4,7 @@ import { useState } from "preact/hooks";
 
 import type { Drift as Document } from "../documents";
 import { Changes } from "./Changes";
+import { holdsManifests } from "./generated";
 import { Address, Callout, Notes, Paged, Prose, Refusal, Waiting, type Props, type Tone } from "./parts";
 
 const VERDICTS: Record<Document["verdict"], [Tone, string, string]> = {
@@ -93,7 +94,7 @@ function Findings({ drift }: { drift: Document }) {
                 <Prose text={reason} />
               </p>
             )}
-            <Changes changes={fields} />
+            <Changes changes={fields} asYaml={holdsManifests(resource)} />
           </article>
         )}
       </Paged>

@@ -149,8 +149,10 @@ export function PlanBody(props: Props & { plan: Document }) {
 }
 
 export function ActionCard({ action }: { action: Action }) {
+  const isGenerated = holdsManifests(action.resource);
   // A chart makes dozens of objects, whose manifests would bury the rest of the plan.
-  const isFolded = action.action === "create" && action.reason === "" && holdsManifests(action.resource);
+  const isFolded = isGenerated && action.reason === "" && ["create", "delete", "forget"].includes(action.action);
+  const event = action.type.endsWith(".hooks") && action.changes.find(({ path }) => path === "event")?.new;
   const header = (
     <>
       <Badge action={action} />
@@ -160,7 +162,8 @@ export function ActionCard({ action }: { action: Action }) {
       {action.conditional && <span class="tag">decided during the apply</span>}
       {action.deposed && <span class="tag">deposed object</span>}
       {action.moved_from !== null && <span class="tag">was {action.moved_from}</span>}
-      {!holdsManifests(action.resource) && <span class="type">{action.type}</span>}
+      {typeof event === "string" && <span class="tag">{event}</span>}
+      {!isGenerated && <span class="type">{action.type}</span>}
     </>
   );
   return (
@@ -175,7 +178,7 @@ export function ActionCard({ action }: { action: Action }) {
           <Prose text={action.reason} />
         </p>
       )}
-      {isFolded ? <Manifest changes={action.changes} /> : <Changes changes={action.changes} />}
+      {isFolded ? <Manifest changes={action.changes} /> : <Changes changes={action.changes} asYaml={isGenerated} />}
     </Card>
   );
 }

@@ -17,3 +17,9 @@ export function objectNameOf(address: string): ObjectName | undefined {
 
 /** Whether its config is one or more manifests that nobody wrote in a stack file. */
 export const holdsManifests = (address: string) => OBJECT.test(address) || HOOKS.test(address);
+
+/** Under `wait: true` the engine has a step that awaits each workload. Gives the object for such a step. */
+export function awaitedBy(address: string): string | undefined {
+  const object = address.replace(/\/ready(\["[^"]*"\])$/, "/object$1");
+  return object !== address && OBJECT.test(object) ? object : undefined;
+}

@@ -2,10 +2,14 @@
 
 import type { Action, GraphNode, Inspection } from "../documents";
 import type { Sketch } from "../workers/layout";
-import { objectNameOf } from "./generated";
+import { awaitedBy, holdsManifests, objectNameOf } from "./generated";
 
 /** Past this many boxes, the instances of a `forEach` are drawn as one. */
 const MOST_BOXES = 150;
+/** Past this many objects in one chart, those of one kind are drawn as one. */
+const MOST_OBJECTS = 20;
+/** Telling which edges are implied takes time that grows with the square of their number. */
+const MOST_EDGES_TO_THIN = 600;
 const MOST_LABEL = 30;
 const CHARACTER_WIDTH = 7.9;
 const KEY = /\["(?:[^"\\]|\\.)*"\]/g;
@@ -29,7 +33,8 @@ const stepsOf = (address: string) => address.match(STEP) ?? [];
 const stackOf = (address: string) => stepsOf(address).slice(0, -1).join("/");
 
 export function shortName(address: string): string {
-  const objectName = objectNameOf(address)?.name;
+  const { kind, name: objectName } = objectNameOf(address) ?? {};
+  if (objectName === "*") return `each ${kind ?? ""}`;
   // The objects of one chart start alike, so it is their ends that tell them apart.
   if (objectName !== undefined)
     return objectName.length > MOST_LABEL ? `…${objectName.slice(1 - MOST_LABEL)}` : objectName;
@@ -48,8 +53,42 @@ export function withDeparting(nodes: GraphNode[], actions: Action[], inspection:
   return [...all.values()];
 }
 
-export function shapesOf(nodes: GraphNode[], actions: Action[]): Shapes {
-  const idOf = (address: string) => (nodes.length > MOST_BOXES ? address.replace(KEY, "[*]") : address);
+/** A box for each wait would only double the workloads, so what follows a wait is drawn as following its object. */
+function withoutWaits(nodes: GraphNode[]): GraphNode[] {
+  return nodes
+    .filter(({ address }) => awaitedBy(address) === undefined)
+    .map((node) => ({ ...node, dependencies: node.dependencies.map((address) => awaitedBy(address) ?? address) }));
+}
+
+/** Returns the box that each object of a large chart shares with the others of its kind. */
+function boxesByKind(nodes: GraphNode[]): Map<string, string> {
+  const objects = nodes.flatMap(({ address }) => {
+    const [kind, stack] = [objectNameOf(address)?.kind, stackOf(address)];
+    return kind === undefined ? [] : { address, stack, box: `${stack}/object["${kind}/*"]` };
+  });
+  const counts = new Map<string, number>();
+  for (const name of objects.flatMap(({ stack, box }) => [stack, box])) counts.set(name, (counts.get(name) ?? 0) + 1);
+  const shared = objects.filter(({ stack, box }) => (counts.get(stack) ?? 0) > MOST_OBJECTS && counts.get(box) !== 1);
+  return new Map(shared.map(({ address, box }) => [address, box]));
+}
+
+/** Every object of a chart follows its release and its hooks, which one chain of arrows shows as well. */
+function withoutImplied(edges: Sketch["edges"]): Sketch["edges"] {
+  if (edges.length > MOST_EDGES_TO_THIN) return edges;
+  let kept = edges;
+  for (const edge of edges.filter(({ to }) => holdsManifests(to))) {
+    const others = kept.filter((other) => other !== edge);
+    if (dependentsOf(edge.from, others).has(edge.to)) kept = others;
+  }
+  return kept;
+}
+
+export function shapesOf(allNodes: GraphNode[], actions: Action[]): Shapes {
+  const nodes = withoutWaits(allNodes);
+  const byKind = boxesByKind(nodes);
+  const boxOf = (address: string) => byKind.get(address) ?? address;
+  const isCrowded = new Set(nodes.map(({ address }) => boxOf(address))).size > MOST_BOXES;
+  const idOf = (address: string) => (isCrowded ? address.replace(KEY, "[*]") : boxOf(address));
   const shapes = new Map<string, Shape>();
   for (const node of nodes) {
     const id = idOf(node.address);
@@ -75,7 +114,7 @@ export function shapesOf(nodes: GraphNode[], actions: Action[]): Shapes {
   const sketch = {
     nodes: [...shapes].map(([id, shape]) => ({ id, width: width(shape), height: 46, group: stackOf(id) })),
     groups: [...groups].map((id) => ({ id, group: stackOf(id) })),
-    edges: [...edges.values()],
+    edges: withoutImplied([...edges.values()]),
   };
   return { sketch, shapes };
 }

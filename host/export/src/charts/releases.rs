@@ -40,14 +40,19 @@ pub(crate) fn hold_revisions(
 /// A stand-in would not do for a key or a certificate, which templates go on to parse. These draws
 /// have the right form, and come from the simulator's seed, which is no secret.
 pub(crate) fn keep_fresh_draws(state: &mut Snapshot, findings: &Findings) {
+    let path = FieldPath::key(DRAWN);
     for (key, record) in &mut state.records {
         if is_release(record)
             && record.config.field(DRAWN).is_some()
-            && let Some(drawn) = findings.configs.get(key).and_then(|it| it.field(DRAWN))
+            && let Some(wanted) = findings.configs.get(key)
         {
-            Arc::make_mut(record)
-                .config
-                .set(&FieldPath::key(DRAWN).0, drawn.clone());
+            let config = &mut Arc::make_mut(record).config;
+            if let Some(drawn) = wanted.field(DRAWN) {
+                config.set(&path.0, drawn.clone());
+            } else {
+                // The chart now looks up all that it once drew.
+                config.remove(&path.0);
+            }
         }
     }
 }
