@@ -100,8 +100,8 @@ fn the_revision_rises_only_when_something_changes() {
 #[test]
 fn what_is_kept_or_comes_from_crds_outlives_the_stack_and_the_rest_does_not() {
     let kept = config_map("kept", "a: b").replace(
-        "data:",
-        "  annotations: { helm.sh/resource-policy: keep }\ndata:",
+        "\ndata:",
+        "\n  annotations: { helm.sh/resource-policy: keep }\ndata:",
     );
     let thing = "apiVersion: kept.test/v1\nkind: Thing\nmetadata: { name: it }\n";
     let project = with_chart("kept", "", &[("kept.yaml", &kept), ("thing.yaml", thing)]);
