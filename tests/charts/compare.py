@@ -82,8 +82,12 @@ def dependency_names(chart: Path) -> set[str]:
     return set(re.findall(r"^[ -]+name: *[\"']?([\w.-]+)", section[1] if section else "", re.MULTILINE))
 
 
+def broken_links(folder: str, names: list[str]) -> list[str]:
+    return [name for name in names if not Path(folder, name).exists()]
+
+
 def copy_with_dependencies(chart: Path, copy: Path, charts: list[Path], above: tuple[Path, ...] = ()) -> None:
-    shutil.copytree(chart, copy, ignore_dangling_symlinks=True)
+    shutil.copytree(chart, copy, ignore=broken_links)
     for name in dependency_names(chart):
         if (copy / "charts" / name).exists() or any((copy / "charts").glob(f"{name}-[0-9v]*.tgz")):
             continue

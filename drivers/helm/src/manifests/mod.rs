@@ -158,6 +158,11 @@ impl<'a> Manifest<'a> {
 
     /// The range is one of this part's bytes.
     fn problem(&self, failure: Failure, range: Range<usize>) -> Problem {
+        // The text may be huge, and no one line of it is to blame.
+        if failure.is_limit() {
+            let (label, limit) = (&self.output.label, failure.0.message);
+            return Problem::error(format!("cannot read {label}: {limit}"));
+        }
         let range = self.start + range.start..self.start + range.end;
         let mut place = problems::place(&self.output.label, &self.output.text, range);
         // The data of a Secret is never shown, even if it came from a plain value.
