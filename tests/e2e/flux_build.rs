@@ -136,7 +136,7 @@ fn what_cannot_be_resolved_hides_nothing_else() {
     let run = project
         .run("flux build cluster --json --local-source other")
         .exits(1);
-    assert!(names(&run).contains(&"other/good".to_owned()));
+    assert!(names(&run).contains(&"other/values".to_owned()));
 }
 
 #[test]
@@ -202,7 +202,8 @@ fn sops_files_are_opened_with_a_key_and_give_placeholders_without() {
             .write(&format!("apps/{name}"), &bytes)
             .write(&format!("vars/{name}"), &bytes);
     }
-    let generator = "secretGenerator: [{ name: vars, envs: [app.env], options: { disableNameSuffixHash: true } }]";
+    let generator = "secretGenerator: [{ name: vars, envs: [app.env], \
+                     options: { disableNameSuffixHash: true } }]";
     project
         .write(
             "cluster/vars.yaml",
@@ -256,10 +257,12 @@ fn a_secret_stays_hidden_on_its_way_through_a_produced_kustomization() {
     let secret =
         "{ apiVersion: v1, kind: Secret, metadata: { name: vars }, stringData: { A: hush } }";
     let inner = format!(
-        "{GIT}, path: ./inner, images: [{{ name: a, newName: '${{A}}' }}], patches: [{{ target: {{}}, \
+        "{GIT}, path: ./inner, images: [{{ name: a, newName: '${{A}}' }}], \
+         patches: [{{ target: {{}}, \
          patch: '[{{ op: add, path: /spec/hostname, value: \"${{A}}\" }}]' }}]"
     );
-    let pod = "{ apiVersion: v1, kind: Pod, metadata: { name: p }, spec: { containers: [{ image: a }] } }";
+    let pod = "{ apiVersion: v1, kind: Pod, metadata: { name: p }, \
+               spec: { containers: [{ image: a }] } }";
     project
         .write("cluster/vars.yaml", secret)
         .write("apps/a.yaml", kustomization("inner", &inner))
@@ -311,6 +314,37 @@ fn a_kustomization_that_produces_itself_comes_to_an_end() {
         names(&project.run("flux build cluster --json").ok()),
         ["a/x-a", "x-a/x-a"]
     );
+}
+
+#[test]
+fn a_kustomization_that_keeps_renaming_itself_is_stopped() {
+    let project = with_apps("postBuild: { substitute: { NAME: a } }");
+    let spec =
+        format!("{GIT}, path: ./apps, postBuild: {{ substitute: {{ NAME: '${{NAME}}a' }} }}");
+    project.write("apps/a.yaml", kustomization("'${NAME}'", &spec));
+    project
+        .run("flux build cluster")
+        .exits(1)
+        .says("produces itself under a new name");
+}
+
+#[test]
+fn the_kustomization_at_the_path_is_rewritten_as_by_flux() {
+    let project = with_apps("");
+    project
+        .write(
+            "apps/kustomization.yaml",
+            "components: [../part]\ncommonLabels: { v: 1 }",
+        )
+        .write(
+            "part/kustomization.yaml",
+            "kind: Component\nresources: [a.yaml]",
+        )
+        .write("part/a.yaml", config_map("a", ""));
+    let metadata = &named(&project.run("flux build cluster --json").ok(), "a")["metadata"];
+    assert_eq!(metadata["labels"]["v"], "1");
+    let origin = &metadata["annotations"]["config.kubernetes.io/origin"];
+    assert_eq!(origin, "path: ../part/a.yaml\n");
 }
 
 #[test]

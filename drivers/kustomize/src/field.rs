@@ -17,6 +17,8 @@ pub(crate) struct Field {
     pub(crate) source: Option<Rc<Source>>,
     key: Text,
     span: Range<Position>,
+    /// A number or a boolean is taken for its text.
+    is_lenient: bool,
 }
 
 impl Field {
@@ -27,6 +29,7 @@ impl Field {
             node,
             source: Some(source),
             key: Text::default(),
+            is_lenient: false,
         }
     }
 
@@ -46,6 +49,13 @@ impl Field {
         }
     }
 
+    pub(crate) fn lenient(self) -> Self {
+        Self {
+            is_lenient: true,
+            ..self
+        }
+    }
+
     pub(crate) fn unplaced(key: &str, value: Value) -> Self {
         Self {
             value,
@@ -61,6 +71,7 @@ impl Field {
             source: self.source.clone(),
             key,
             span: written.map_or(&self.span, |child| &child.span).clone(),
+            is_lenient: self.is_lenient,
         }
     }
 
@@ -154,6 +165,7 @@ impl Field {
             Data::Null => Ok(Text::default()),
             Data::Text(text) => Ok(text.clone()),
             Data::List(_) | Data::Map(_) => Err(self.mismatch("a string")),
+            _ if self.is_lenient => self.value.to_text(),
             _ => Err(self.mismatch("a string").help("put it in quotes")),
         }
     }

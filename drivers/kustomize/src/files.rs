@@ -1,6 +1,6 @@
 //! The files that the host has handed over, and those that are still to be asked for.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
@@ -14,11 +14,15 @@ use caisson_model::values::Decryption as HostDecryption;
 
 use crate::documents::{self, Document, may_hold_secrets};
 
+/// Each problem carries its whole file. Past this size in all, a problem only names the file.
+const MOST_QUOTED_BYTES: usize = 32 << 20;
+
 pub(crate) struct Files {
     bytes: BTreeMap<String, Vec<u8>>,
     decryptions: Decryptions,
     unreadable: BTreeMap<String, Unreadable>,
     needs: RefCell<BTreeSet<String>>,
+    quoted_bytes: Cell<usize>,
     sources: RefCell<BTreeMap<String, Rc<Source>>>,
     /// A base or a component is read once, however many kustomizations name it.
     resources: RefCell<BTreeMap<String, Outcome<Rc<[Document]>>>>,
@@ -50,6 +54,7 @@ impl Files {
             decryptions: Decryptions::take_from(&mut companions),
             unreadable,
             needs: RefCell::default(),
+            quoted_bytes: Cell::default(),
             sources: RefCell::default(),
             resources: RefCell::default(),
         }
@@ -123,20 +128,27 @@ impl Files {
 
     /// Returns the problem as the host takes it, with the text that it points into.
     pub(crate) fn problem(&self, problem: types::Problem) -> Problem {
-        let mut place = None;
+        let (mut message, mut place) = (problem.message, None);
         if let types::Place::File(written) = problem.place
             && let Some(source) = self.sources.borrow().get(&written.name)
         {
-            place = Some(Place {
-                is_secret: written.secret || may_hold_secrets(&source.text),
-                file: written.name,
-                text: source.text.to_string(),
-                range: written.range.start..written.range.end,
-            });
+            let quoted = self.quoted_bytes.get();
+            self.quoted_bytes
+                .set(quoted.saturating_add(source.text.len()));
+            if quoted > MOST_QUOTED_BYTES {
+                message = format!("{}: {message}", written.name);
+            } else {
+                place = Some(Place {
+                    is_secret: written.secret || may_hold_secrets(&source.text),
+                    file: written.name,
+                    text: source.text.to_string(),
+                    range: written.range.start..written.range.end,
+                });
+            }
         }
         Problem {
             is_warning: problem.severity != Severity::Error,
-            message: problem.message,
+            message,
             help: problem.help,
             place,
         }

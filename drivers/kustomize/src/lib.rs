@@ -1,4 +1,5 @@
-//! Reads manifests, and builds kustomizations and Flux repositories, as a component that is handed all it knows.
+//! Reads manifests, and builds kustomizations and Flux repositories, as a component that is handed
+//! all it knows.
 
 mod documents;
 mod field;

@@ -1,4 +1,5 @@
-//! The objects of a stack: those of files, of kustomizations and of a chart, with its patches applied.
+//! The objects of a stack: those of files, of kustomizations and of a chart, with its patches
+//! applied.
 
 use caisson_common::data::{Failure, Outcome, Value};
 use caisson_common::flux::manifest::Manifest;

@@ -154,7 +154,7 @@ fn requirements(field: &Field) -> Outcome<Vec<Requirement>> {
     read.ok_or_else(|| {
         field
             .error(format!("{} is not a label selector", field.value.quoted()))
-            .help("write parts such as `a=b`, `a!=b`, `a in (b,c)`, `a` and `!a`, with commas between")
+            .help("join parts such as `a=b`, `a!=b`, `a in (b,c)` and `!a` with commas")
     })
 }
 

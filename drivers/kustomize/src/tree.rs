@@ -66,7 +66,8 @@ impl Scalar {
     }
 }
 
-/// Returns what a text means when it is written with no quotes: a number, a boolean, null or itself.
+/// Returns what a text means when it is written with no quotes: a number, a boolean, null or
+/// itself.
 pub(crate) fn read_bare(text: &str) -> Scalar {
     let is_word = |c: char| c.is_ascii_alphanumeric() || "+-._~".contains(c);
     if text.chars().all(is_word)
@@ -211,7 +212,8 @@ impl Tree {
         }
     }
 
-    /// Returns what lies under these keys. Whatever is missing is made: maps on the way, and a null.
+    /// Returns what lies under these keys. Whatever is missing is made: maps on the way, and a
+    /// null.
     pub(crate) fn make(&mut self, keys: &[&str]) -> Outcome<&mut Self> {
         let mut tree = self;
         for key in keys {
@@ -227,7 +229,8 @@ impl Tree {
         }
     }
 
-    /// Puts a string in place of a scalar. It keeps the marks, since it may be made from the old one.
+    /// Puts a string in place of a scalar. It keeps the marks, since it may be made from the old
+    /// one.
     pub(crate) fn set_text(&mut self, text: &str) -> Outcome<()> {
         let Self::Scalar(scalar) = self else {
             return Err(self.mismatch("a string"));

@@ -294,6 +294,7 @@ fn flux() {
     let kustomize = r#"kustomize() { for file in "$2"/*; do echo ---; cat "$file"; done; }"#;
     let output = run(&project, &format!("{kustomize}\n{}", page.script()));
     let hosts = output.stdout.matches("host: shop.example.com");
-    assert_eq!(hosts.count(), 2, "{output}");
+    assert!(output.stdout.contains("theme: prod-dark"), "{output}");
+    assert_eq!(hosts.count(), 3, "{output}");
     transcript::check_whole(&project, &page.bodies("console").concat());
 }

@@ -203,7 +203,7 @@ fn every_broken_release_is_reported() {
     assert_eq!(rendered.values("fine"), &json!({ "a": 1 }));
     expect![[r#"
         Error at bad.yaml@80..81: bad YAML: unclosed bracket '['
-        Error at all.yaml@286..296: HelmRelease apps/one: ConfigMap apps/gone was not found (add its manifest, or set `optional: true`; if it is generated, use `caisson flux build`)
+        Error at all.yaml@286..296: HelmRelease apps/one: ConfigMap apps/gone was not found (add its manifest, or set `optional: true`; if it is generated, read the output of `kustomize build`)
         Error at all.yaml@313..320: HelmRelease apps/one: cannot read values from the kind `Pod` (choose from: ConfigMap, Secret)
         Error at all.yaml@84..95: HelmRelease apps/two: ConfigMap apps/odd: values must be a map, not a list (write them as `key: value` lines)
         Error at all.yaml@97..100: HelmRelease apps/three: ConfigMap apps/odd, key `map`: expected a string, found a map (`optional` skips only what is absent; a cluster may treat this entry differently)
@@ -338,13 +338,13 @@ fn missing_objects_warn_and_fail_when_strict() {
         &objects,
     );
     expect![[r#"
-        Warning at ks.yaml@285..295: Kustomization apps/ks: ConfigMap apps/gone was not found (add its manifest, or set `optional: true`; if it is generated, use `caisson flux build`)
+        Warning at ks.yaml@285..295: Kustomization apps/ks: ConfigMap apps/gone was not found (add its manifest, or set `optional: true`; if it is generated, read the output of `kustomize build`)
         Warning at ks.yaml@197..204: unreadable Secrets in `substituteFrom`: empty, z (they are absent or have no keys, so their variables are unset here; a cluster may differ)
     "#]].assert_eq(&render(request.clone()).problems);
     expect![[r#"
         Error at ks.yaml@197..204: Kustomization apps/ks: Secret apps/z was not found (did you mean `c`?)
         Error at ks.yaml@255..262: Kustomization apps/ks: Secret apps/z was not found (did you mean `c`?)
-        Error at ks.yaml@285..295: Kustomization apps/ks: ConfigMap apps/gone was not found (add its manifest, or set `optional: true`; if it is generated, use `caisson flux build`)
+        Error at ks.yaml@285..295: Kustomization apps/ks: ConfigMap apps/gone was not found (add its manifest, or set `optional: true`; if it is generated, read the output of `kustomize build`)
         Error at apps/all.yaml@162..170: ConfigMap apps/c: the variable `UNSET` is not set (set it, or give a default: `${UNSET:-text}`)
         Warning at ks.yaml@197..204: unreadable Secrets in `substituteFrom`: empty, z (they are absent or have no keys, so their variables are unset here; a cluster may differ)
     "#]].assert_eq(&render(RenderRequest { strict: true, ..request }).problems);

@@ -169,7 +169,7 @@ fn substitute_from_gives_variables_and_warns_of_a_missing_object() {
     assert_eq!(stack.eval("REGION"), r#""eu""#);
     expect![
         "Warning at entry: Secret gone was not found (add its manifest, or set `optional: true`; \
-         if it is generated, use `caisson flux build`)"
+         if it is generated, read the output of `kustomize build`)"
     ]
     .assert_eq(&stack.tell(Query::CheckScope(ROOT)));
 }

@@ -161,8 +161,8 @@ impl Objects {
                  set `optional: true`"
                     .into()
             }
-            None => "add its manifest, or set `optional: true`; if it is generated, use \
-                 `caisson flux build`"
+            None => "add its manifest, or set `optional: true`; if it is generated, read the output \
+                 of `kustomize build`"
                 .into(),
         };
         failure.help(help)

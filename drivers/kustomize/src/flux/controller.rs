@@ -24,6 +24,8 @@ const NEVER_SCANNED: &str = ".github/\n.circleci/\n.travis.yml\n.gitlab-ci.yml\n
     .drone.yml\ncloudbuild.yaml\ncodeship-services.yml\ncodeship-steps.yml\n.goreleaser.yml\n\
     .sops.yaml\n.flux.yaml";
 
+const MOST_BROKEN_OBJECTS: usize = 200;
+
 /// What kustomize makes of a Kustomization.
 #[derive(Default)]
 pub(super) struct Kustomized {
@@ -182,7 +184,7 @@ fn read(view: &View<'_>, layout: &Layout, kustomization: &Manifest) -> Outcome<K
         return Err(failure.help("a path starts at the repository's root, which `--root` can name"));
     }
     let mut top = match view.kustomization_in(&folder)? {
-        Some(_) => Kustomization::read(view, &folder)?,
+        Some(_) => Kustomization::read_as_flux(view, &folder)?,
         None => Kustomization {
             resources: scan(layout, &folder)
                 .into_iter()
@@ -197,7 +199,7 @@ fn read(view: &View<'_>, layout: &Layout, kustomization: &Manifest) -> Outcome<K
         ("namePrefix", &mut top.name_prefix),
         ("nameSuffix", &mut top.name_suffix),
     ] {
-        if !spec.get(key).is_absent() {
+        if !spec.get(key).text()?.is_empty() {
             *setting = spec.get(key);
         }
     }
@@ -218,7 +220,8 @@ fn read(view: &View<'_>, layout: &Layout, kustomization: &Manifest) -> Outcome<K
     Ok(top)
 }
 
-/// Lists the YAML files under a folder. A folder that has a kustomization stands for all that is in it.
+/// Lists the YAML files under a folder. A folder that has a kustomization stands for all that is in
+/// it.
 fn scan(layout: &Layout, folder: &str) -> Vec<String> {
     let mut never = Rules::default();
     never.add("", NEVER_SCANNED);
@@ -250,6 +253,12 @@ fn substitute(
     let secrets = secret_settings(kustomization);
     let mut substituted = Substituted::default();
     for object in objects {
+        if substituted.broken.len() == MOST_BROKEN_OBJECTS {
+            let message =
+                format!("{MOST_BROKEN_OBJECTS} objects have failed, so the rest are left out");
+            substituted.failures.push(Failure::new(message));
+            break;
+        }
         budget::refill();
         let mut object = object.clone();
         if !secrets.is_empty() {

@@ -85,8 +85,8 @@ impl Rules {
         }
     }
 
-    /// The last rule that matches the file, or a folder above it, decides. Unlike in git, a rule can
-    /// so bring back a file whose folder is left out.
+    /// The last rule that matches the file, or a folder above it, decides. Unlike in git, a rule
+    /// can so bring back a file whose folder is left out.
     pub(super) fn ignores(&self, file: &str) -> bool {
         for rule in self.0.iter().rev() {
             let Some(rest) = paths::below(&rule.folder, file) else {

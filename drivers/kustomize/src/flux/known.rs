@@ -1,8 +1,8 @@
 //! The ConfigMaps, Secrets and sources that a Kustomization can refer to.
 //!
-//! A repository may hold several clusters, whose objects must not be mixed up. So what is built from
-//! the starts in one folder is a *group*. Two groups are taken to be in one cluster unless their
-//! starts share a name, and a group's own objects come before those of any other.
+//! A repository may hold several clusters, whose objects must not be mixed up. So what is built
+//! from the starts in one folder is a *group*. Two groups are taken to be in one cluster unless
+//! their starts share a name, and a group's own objects come before those of any other.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
@@ -60,7 +60,8 @@ impl Known {
         for (folder, group) in groups {
             let mut offered = referable(group);
             for file in repository.yaml_under(folder) {
-                // A file that a Kustomization's folder has and does not use never reaches a cluster.
+                // A file that a Kustomization's folder has and does not use never reaches a
+                // cluster.
                 let is_left_out = built_folders
                     .iter()
                     .any(|built| paths::below(built, file).is_some());

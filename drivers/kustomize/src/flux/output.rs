@@ -98,7 +98,7 @@ fn with_labels(object: &Value, owner: &Manifest) -> Value {
             .into_iter()
             .flatten()
     };
-    labels.splice(0..0, common("labels"));
+    labels.extend(common("labels"));
     let mut metadata = object.at(&["metadata"]).cloned().unwrap_or_default();
     for (field, added) in [
         ("labels", labels),

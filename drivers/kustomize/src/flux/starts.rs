@@ -39,7 +39,8 @@ impl Starts {
         for path in paths {
             folders.insert(path.as_str());
             let mut files = repository.yaml_under(path);
-            // What the source leaves out counts only if it was asked for, as a bootstrap folder may be.
+            // What the source leaves out counts only if it was asked for, as a bootstrap folder may
+            // be.
             if files.iter().any(|file| layout.files.contains_key(*file)) {
                 files.retain(|file| layout.files.contains_key(*file));
             }

@@ -37,6 +37,7 @@ pub(crate) fn build(view: &View<'_>, top: &Kustomization) -> Built {
     let mut builder = Builder {
         view,
         open_folders: Vec::new(),
+        origin: top.notes_origins.then(String::new),
         kustomizations: 0,
         nodes: 0,
         failures: Vec::new(),
@@ -62,6 +63,8 @@ struct Gathered {
 struct Builder<'a> {
     view: &'a View<'a>,
     open_folders: Vec<String>,
+    /// If origins are noted, this is the way from the top to the folder that is being built.
+    origin: Option<String>,
     kustomizations: usize,
     nodes: usize,
     /// The failures that are reported beside the one that ends the build, if any does.
@@ -76,6 +79,23 @@ impl Builder<'_> {
         outcome
     }
 
+    fn gather_inner(
+        &mut self,
+        inner: &Kustomization,
+        entry: &Field,
+        gathered: &mut Gathered,
+    ) -> Outcome<()> {
+        let origin = self.origin_of(&entry.text()?);
+        let outer = std::mem::replace(&mut self.origin, origin);
+        let outcome = self.gather(inner, gathered);
+        self.origin = outer;
+        outcome
+    }
+
+    fn origin_of(&self, written: &str) -> Option<String> {
+        Some(paths::join(self.origin.as_ref()?, written))
+    }
+
     fn run_steps(&mut self, kustomization: &Kustomization, gathered: &mut Gathered) -> Outcome<()> {
         let is_flux_top = self.view.is_for_flux() && self.open_folders.len() == 1;
         if kustomization.is_empty() && !is_flux_top {
@@ -88,13 +108,20 @@ impl Builder<'_> {
             let source = kustomization.source(self.view, &entry)?;
             gathered.configuration.add_file(self.view, &source)?;
         }
-        for entry in generators::run(self.view, kustomization, &mut gathered.resources)? {
+        let file = kustomization.settings.source.as_ref();
+        let origin = file.and_then(|file| self.origin_of(paths::file_name(&file.name)));
+        for entry in generators::run(
+            self.view,
+            kustomization,
+            origin.as_deref(),
+            &mut gathered.resources,
+        )? {
             self.skips_as_remote(&entry);
         }
         for entry in &kustomization.components {
             if !self.skips_as_remote(entry) {
                 let component = self.open(&kustomization.path(entry)?, entry, true)?;
-                self.gather(&component, gathered)?;
+                self.gather_inner(&component, entry, gathered)?;
             }
         }
         let mut transformer = Transformer {
@@ -159,7 +186,7 @@ impl Builder<'_> {
             Presence::Absent
         ) {
             let (base, mut inner) = (self.open(&path, entry, false)?, Gathered::default());
-            self.gather(&base, &mut inner)?;
+            self.gather_inner(&base, entry, &mut inner)?;
             gathered.resources.append(&mut inner.resources);
             gathered.configuration.add(inner.configuration);
             return Ok(());
@@ -171,7 +198,11 @@ impl Builder<'_> {
                 let message = format!("the build grows past the limit of {MOST_NODES} nodes");
                 return Err(entry.error(message).into_fatal());
             }
-            gathered.resources.push(Resource::of(document));
+            let mut resource = Resource::of(document);
+            if let Some(file) = self.origin_of(&entry.text()?) {
+                resource.note_origin(&format!("path: {file}\n"))?;
+            }
+            gathered.resources.push(resource);
         }
         Ok(())
     }
@@ -209,7 +240,8 @@ impl Builder<'_> {
         }
     }
 
-    /// An entry of `transformers` is the text of some objects, or a file or a kustomization of them.
+    /// An entry of `transformers` is the text of some objects, or a file or a kustomization of
+    /// them.
     fn transformer_settings(
         &mut self,
         kustomization: &Kustomization,

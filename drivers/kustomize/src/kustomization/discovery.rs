@@ -9,8 +9,8 @@ use crate::files::Presence;
 use crate::paths;
 use crate::view::View;
 
-/// Looks for every file that can be known of so far, so that the host is asked for them all at once.
-/// Mistakes are passed over, since the build will meet them again.
+/// Looks for every file that can be known of so far, so that the host is asked for them all at
+/// once. Mistakes are passed over, since the build will meet them again.
 pub(crate) fn look_for_files(view: &View<'_>, top: &Kustomization) {
     const MOST_FOLDERS: usize = 50_000;
     let mut seen = BTreeSet::from([top.folder.clone()]);

@@ -72,6 +72,8 @@ pub(crate) struct Kustomization {
     pub(crate) folder: String,
     pub(crate) settings: Field,
     pub(crate) is_component: bool,
+    /// Each object of the build gets an annotation that says where it comes from.
+    pub(crate) notes_origins: bool,
     pub(crate) resources: Vec<Field>,
     pub(crate) components: Vec<Field>,
     pub(crate) patches: Vec<Field>,
@@ -83,13 +85,30 @@ pub(crate) struct Kustomization {
 
 impl Kustomization {
     pub(crate) fn read(view: &View<'_>, folder: &str) -> Outcome<Self> {
+        Self::of(folder, Self::settings_in(view, folder)?)
+    }
+
+    /// Flux rewrites the kustomization at its `path`. That makes strings of numbers and booleans,
+    /// and turns on `originAnnotations` if there are no `resources`.
+    pub(crate) fn read_as_flux(view: &View<'_>, folder: &str) -> Outcome<Self> {
+        let settings = Self::settings_in(view, folder)?.lenient();
+        Ok(Self {
+            notes_origins: settings.get("resources").is_empty(),
+            ..Self::of(folder, settings)?
+        })
+    }
+
+    fn settings_in(view: &View<'_>, folder: &str) -> Outcome<Field> {
         let Some(path) = view.kustomization_in(folder)? else {
             let folder = paths::shown(folder);
             return Err(Failure::new(format!(
                 "{folder} is neither a file nor a folder with a kustomization.yaml"
             )));
         };
-        let settings = read_settings(view, &view.source(&path)?)?;
+        read_settings(view, &view.source(&path)?)
+    }
+
+    fn of(folder: &str, settings: Field) -> Outcome<Self> {
         check_keys(&settings)?;
         let mut images = Vec::new();
         for image in [
@@ -103,6 +122,7 @@ impl Kustomization {
         Ok(Self {
             folder: folder.to_owned(),
             is_component: is_component(&settings)?,
+            notes_origins: false,
             resources: [
                 settings.get("resources").items()?,
                 settings.get("bases").items()?,

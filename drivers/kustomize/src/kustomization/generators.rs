@@ -10,7 +10,7 @@ use caisson_common::sops;
 use sha2::{Digest, Sha256};
 
 use super::file::Kustomization;
-use super::resource::{Resource, tidy_metadata};
+use super::resource::{ORIGIN, Resource, tidy_metadata};
 use crate::field::Field;
 use crate::paths;
 use crate::tree::Tree;
@@ -43,6 +43,7 @@ struct Content {
 pub(super) fn run(
     view: &View<'_>,
     kustomization: &Kustomization,
+    origin: Option<&str>,
     resources: &mut Vec<Resource>,
 ) -> Outcome<Vec<Field>> {
     let mut remote_files = Vec::new();
@@ -62,7 +63,12 @@ pub(super) fn run(
                 entry: &entry,
                 is_secret,
             };
-            absorb(generator.generate()?, &entry, resources)?;
+            let mut generated = generator.generate()?;
+            if let Some(file) = origin {
+                let kind = generated.id().kind;
+                generated.note_origin(&format!("configuredIn: {file}\nconfiguredBy:\n  apiVersion: builtin\n  kind: {kind}Generator\n"))?;
+            }
+            absorb(generated, &entry, resources)?;
         }
     }
     Ok(remote_files)
@@ -293,6 +299,9 @@ fn absorb(mut new: Resource, entry: &Field, resources: &mut Vec<Resource>) -> Ou
     };
     let mut kept: Vec<&[&str]> = vec![&["metadata", "labels"], &["metadata", "annotations"]];
     if &*behavior == "merge" {
+        if let Some(origin) = old.tree.at(&ORIGIN) {
+            *new.tree.make(&ORIGIN)? = origin.clone();
+        }
         kept.extend([&["data"][..], &["binaryData"]]);
         if matches!(new.tree.get("data"), Some(Tree::Map(map)) if map.entries.is_empty()) {
             new.tree.remove("data");

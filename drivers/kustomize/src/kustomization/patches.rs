@@ -198,7 +198,7 @@ fn named_by(document: &Document, patch: &Tree, resources: &[Resource]) -> Outcom
         [position] => Ok(position),
         [] => Err(document
             .error(&[], format!("there is no {label} for this patch"))
-            .help("its `apiVersion`, `kind`, name and namespace must be the object's; or give it a `target`")),
+            .help("give it the object's `apiVersion` and namespace, or a `target`")),
         _ => Err(document
             .error(&[], format!("several objects have been {label}"))
             .help("give the patch a `target`")),

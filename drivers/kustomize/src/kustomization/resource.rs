@@ -9,6 +9,8 @@ use crate::documents::Document;
 use crate::id::Id;
 use crate::tree::Tree;
 
+pub(super) const ORIGIN: [&str; 3] = ["metadata", "annotations", "config.kubernetes.io/origin"];
+
 pub(super) struct Resource {
     pub(super) tree: Tree,
     /// This says where it is written. Its value is not kept up to date.
@@ -53,6 +55,10 @@ impl Resource {
 
     pub(super) fn remember_id(&mut self) {
         self.earlier_ids.push(self.id());
+    }
+
+    pub(super) fn note_origin(&mut self, origin: &str) -> Outcome<()> {
+        self.edit(|tree| tree.make(&ORIGIN)?.set_text(origin))
     }
 
     /// Makes a change, and names the object if that fails.

@@ -5,7 +5,8 @@ use caisson_common::data::{Outcome, Text, fail};
 use super::strategic::{DIRECTIVE, Directive};
 use crate::tree::Tree;
 
-/// Merges an item with its patch. Either may be missing, and `None` comes back for one that is deleted.
+/// Merges an item with its patch. Either may be missing, and `None` comes back for one that is
+/// deleted.
 pub(super) type MergeItem<'a> = &'a dyn Fn(Option<Tree>, Option<&Tree>) -> Outcome<Option<Tree>>;
 
 /// The values of an item's merge keys. One that it lacks is empty.

@@ -228,8 +228,9 @@ fn a_merge_changes_only_what_it_names_and_keeps_secrets() {
         { "name": "b", "image": { "$secret": "hush" } },
         { "name": "a", "ports": [{ "containerPort": 80, "name": "http" }] },
     ]);
+    let merge = json!({ "spec": { "template": { "spec": { "containers": containers } } } });
     let manifests = patched(json!([
-        [{ "namespace": "home" }, { "spec": { "template": { "spec": { "containers": containers } } } }],
+        [{ "namespace": "home" }, merge],
         [{ "kind": "ConfigMap" }, "$patch: delete"],
         [{ "labelSelector": "tier=front" }, null],
         [{ "name": "w.b" }, [{ "op": "add", "path": "/metadata/annotations/a", "value": "b" }]],
@@ -244,7 +245,10 @@ fn a_merge_changes_only_what_it_names_and_keeps_secrets() {
     let port = json!({ "containerPort": 80, "name": "http", "protocol": "TCP" });
     assert_eq!(
         web["spec"]["template"]["spec"]["containers"],
-        json!([{ "name": "a", "image": "a", "ports": [port] }, { "name": "b", "image": { "$secret": "hush" } }])
+        json!([
+            { "name": "a", "image": "a", "ports": [port] },
+            { "name": "b", "image": { "$secret": "hush" } },
+        ])
     );
 }
 

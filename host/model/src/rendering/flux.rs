@@ -29,7 +29,8 @@ pub struct Landmark {
     pub path: String,
 }
 
-/// Every path here, and of the job's files, starts at the repository's root, which is the empty path.
+/// Every path here, and of the job's files, starts at the repository's root, which is the empty
+/// path.
 #[derive(Default, Serialize, Deserialize)]
 pub struct BuildRequest {
     /// The files and folders whose Kustomizations to start from.

@@ -82,7 +82,8 @@ fn is_checkout(folder: &Path) -> bool {
     folder.join(".git").exists()
 }
 
-/// Returns the folder in which most of the landmarks exist. None above a git checkout is considered.
+/// Returns the folder in which most of the landmarks exist. None above a git checkout is
+/// considered.
 fn choose(path: &Path, landmarks: &[Landmark]) -> PathBuf {
     let mut votes: BTreeMap<&Path, usize> = BTreeMap::new();
     for landmark in landmarks

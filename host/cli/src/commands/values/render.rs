@@ -71,7 +71,8 @@ pub(crate) fn run(arguments: Arguments, global: &Global, ui: &Ui) -> Result<Exit
     let mut rendering = values.render(request, &mut NoObjects)?;
     finder
         .files
-        .report(std::mem::take(&mut rendering.problems), ui)?;
+        .report(std::mem::take(&mut rendering.problems), ui)
+        .map_err(pointing_to_flux_build)?;
     let format = if ui.is_json() {
         Format::Json
     } else {
@@ -90,6 +91,19 @@ pub(crate) fn run(arguments: Arguments, global: &Global, ui: &Ui) -> Result<Exit
         ui.data(&object?);
     }
     Ok(Exit::Fine)
+}
+
+/// Most errors in a real repository come from what only kustomize would make.
+fn pointing_to_flux_build(mut failure: Failure) -> Failure {
+    const ADVICE: &str = "`caisson flux build` also builds overlays and generators, and prints all \
+                          that resolves";
+    if let Some(last) = failure.diagnostics.iter_mut().rfind(|each| each.is_error()) {
+        last.help = Some(match &last.help {
+            Some(help) => format!("{help}\n{ADVICE}"),
+            None => ADVICE.to_owned(),
+        });
+    }
+    failure
 }
 
 /// Decrypts the files. A repository often has some that are for another cluster's key, so those
