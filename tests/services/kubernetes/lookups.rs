@@ -80,7 +80,7 @@ fn a_query_finds_an_object_or_nothing() {
 
 #[test]
 fn a_list_has_every_page_and_shows_no_secret() {
-    let namespace = Namespace::new("listed");
+    let namespace = Namespace::new("paged");
     let secret = |index| {
         let metadata = json!({"name": format!("s{index:03}")});
         json!({"apiVersion": "v1", "kind": "Secret", "metadata": metadata, "data": {"a": "eA=="}})
@@ -90,7 +90,7 @@ fn a_list_has_every_page_and_shows_no_secret() {
     namespace.send("create", &list.to_string());
     namespace.send("apply", &secret(0).to_string());
 
-    let config = "{ apiVersion: v1, kind: Secret, namespace: listed, name: '' }";
+    let config = "{ apiVersion: v1, kind: Secret, namespace: paged, name: '' }";
     let mut project = with_lookup(&namespace, "query", config);
     let found = outputs(&project)["found"].clone();
     assert_eq!(found["items"].as_array().unwrap().len(), 260);

@@ -89,9 +89,8 @@ fn a_generated_object_takes_one_line_unless_it_is_updated() {
     project.change("resources:", stack);
     let manifests = |names: &[&str], text: &str| {
         let manifest = |name| {
-            format!(
-                "apiVersion: v1\nkind: ConfigMap\nmetadata: {{ name: {name} }}\ndata: {{ a: {text} }}\n"
-            )
+            let header = format!("apiVersion: v1\nkind: ConfigMap\nmetadata: {{ name: {name} }}");
+            format!("{header}\ndata: {{ a: {text} }}\n")
         };
         let documents: Vec<_> = names.iter().map(manifest).collect();
         project.write("app.yaml", documents.join("---\n"));

@@ -32,7 +32,10 @@ const EVENTS_THAT_RUN_AT_DELETE: [&str; 2] = ["pre-delete", "post-delete"];
 
 /// Returns how to write these changes of a resource. Other drivers have a type `object` too.
 pub(super) fn notation_for(type_name: &str, changes: &[ShownChange]) -> Notation {
-    let is_in_manifest = |change: &ShownChange| matches!(change.path.0.first(), Some(Segment::Key(key)) if MANIFEST_FIELDS.contains(&&**key));
+    let is_in_manifest = |change: &ShownChange| match change.path.0.first() {
+        Some(Segment::Key(key)) => MANIFEST_FIELDS.contains(&&**key),
+        _ => false,
+    };
     let is_manifest = type_name == "kubernetes.object"
         || (type_name.ends_with(".object") && changes.iter().any(is_in_manifest));
     if is_manifest {
