@@ -34,26 +34,28 @@ fn request() -> ChartRequest {
 }
 
 /// Renders the chart that `charts/probe.py` makes, with these lines as the data of its one object.
-/// They may include `helper` under the name `probe/templates/_case-0.tpl`.
-fn render(request: &ChartRequest, data: &str, helper: &str) -> Result<RenderedChart, String> {
+/// They may include each helper, the first under the name `probe/templates/_case-0.tpl`.
+fn render(request: &ChartRequest, data: &str, helpers: &[&str]) -> Result<RenderedChart, String> {
     let defaults = std::fs::read_to_string(charts_folder().join("probe-values.yaml")).unwrap();
-    let files = [
-        (
+    let file = |path: &str, text: &str| File {
+        path: format!("probe/{path}"),
+        bytes: text.as_bytes().into(),
+    };
+    let mut files = vec![
+        file(
             "Chart.yaml",
             "apiVersion: v2\nname: probe\nversion: 1.0.0\n",
         ),
-        ("values.yaml", &defaults),
-        ("templates/all.yaml", &format!("{OBJECT}{data}")),
-        ("templates/_case-0.tpl", helper),
+        file("values.yaml", &defaults),
+        file("templates/all.yaml", &format!("{OBJECT}{data}")),
     ];
-    let files = files.map(|(path, text)| File {
-        path: format!("probe/{path}"),
-        bytes: text.as_bytes().into(),
-    });
-    let job = Job::new(Renderer::Helm, request, files.into());
+    for (number, helper) in helpers.iter().enumerate() {
+        files.push(file(&format!("templates/_case-{number}.tpl"), helper));
+    }
+    let job = Job::new(Renderer::Helm, request, files);
     let helm = caisson_builtins::get("helm").unwrap();
     let reply = caisson_sandbox::render(&crate::rig::COMPILER, helm.sha256, helm.bytes, &job)
-        .unwrap_or_else(|trap| panic!("{data}{helper}: {trap}"));
+        .unwrap_or_else(|trap| panic!("{data}{helpers:?}: {trap}"));
     match ChartReply::from_json(&reply).unwrap() {
         Reply::Done(chart) => Ok(chart),
         Reply::Needs(_) => panic!("there is no cluster to ask"),
@@ -61,13 +63,29 @@ fn render(request: &ChartRequest, data: &str, helper: &str) -> Result<RenderedCh
     }
 }
 
-/// Returns what the template prints, and the rendering that it came from.
-fn run(request: &ChartRequest, template: &str) -> Result<(String, RenderedChart), String> {
-    let data = "  out: \"{{ include \"probe/templates/_case-0.tpl\" . | b64enc }}\"\n";
-    let chart = render(request, data, template)?;
+/// Returns what each template prints, and the rendering that they came from.
+fn run_all(
+    request: &ChartRequest,
+    templates: &[&str],
+) -> Result<(Vec<String>, RenderedChart), String> {
+    let mut data = String::new();
+    for number in 0..templates.len() {
+        let call = format!("include `probe/templates/_case-{number}.tpl` . | b64enc");
+        data += &format!("  c{number}: \"{{{{ {call} }}}}\"\n");
+    }
+    let chart = render(request, &data, templates)?;
     let manifest = chart.objects[0].manifest.to_revealed_json();
-    let bytes = BASE64_STANDARD.decode(manifest["data"]["out"].as_str().unwrap());
-    Ok((String::from_utf8_lossy(&bytes.unwrap()).into_owned(), chart))
+    let mut texts = Vec::new();
+    for number in 0..templates.len() {
+        let encoded = manifest["data"][format!("c{number}")].as_str().unwrap();
+        let bytes = BASE64_STANDARD.decode(encoded).unwrap();
+        texts.push(String::from_utf8_lossy(&bytes).into_owned());
+    }
+    Ok((texts, chart))
+}
+
+fn run(request: &ChartRequest, template: &str) -> Result<(String, RenderedChart), String> {
+    run_all(request, &[template]).map(|(mut texts, chart)| (texts.remove(0), chart))
 }
 
 fn printed(template: &str) -> String {

@@ -22,7 +22,7 @@ fn request_with_secrets() -> ChartRequest {
 fn masked(pipeline: &str) -> Result<String, String> {
     let start = r#"{{ $p := .Values.password }}{{ $d := print "user:" $p }}"#;
     let data = format!("{start}  out: |\n    <<{{{{ {pipeline} }}}}>>\n");
-    let text = render(&request_with_secrets(), &data, "")?.text;
+    let text = render(&request_with_secrets(), &data, &[])?.text;
     let (_, rest) = text.split_once("<<").unwrap();
     Ok(rest.rsplit_once(">>").unwrap().0.to_owned())
 }
