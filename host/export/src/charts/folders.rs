@@ -99,7 +99,7 @@ impl ChartFolders {
                 continue;
             };
             let mut builder = GitignoreBuilder::new("");
-            for rule in rules.lines() {
+            for rule in rules.split(['\n', '\r']) {
                 // Helm's `!` does not mean what git's does, and never brings a file back.
                 let rule = rule.trim_start_matches('\u{feff}').trim();
                 if !rule.starts_with('!') {

@@ -142,7 +142,7 @@ impl Template {
     fn lines(&self) -> Vec<(usize, &str)> {
         let mut lines = Vec::new();
         let mut start = 0;
-        for line in self.text.split_inclusive('\n') {
+        for line in self.text.split_inclusive(['\n', '\r']) {
             lines.push((start, line));
             start += line.len();
         }
@@ -253,7 +253,10 @@ type: Opaque
             .replace(":hush", "_")
             .replace("hush", "_")
             .replace("pin", "_");
-        assert_eq!(redacted(template), expected);
+        for ending in ["\n", "\r\n", "\r"] {
+            let with_ending = |text: &str| text.replace('\n', ending);
+            assert_eq!(redacted(&with_ending(template)), with_ending(&expected));
+        }
     }
 
     #[test]
