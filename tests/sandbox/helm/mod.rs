@@ -68,7 +68,7 @@ impl Trial {
         let job = Job::new(Renderer::Helm, &self.request, self.files.clone());
         let helm = caisson_builtins::get("helm").unwrap();
         let compiler = &crate::rig::COMPILER;
-        let reply = caisson_sandbox::renderer::render(compiler, helm.sha256, helm.bytes, &job);
+        let reply = caisson_sandbox::render(compiler, helm.sha256, helm.bytes, &job);
         ChartReply::from_json(&reply.unwrap()).unwrap()
     }
 
