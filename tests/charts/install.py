@@ -96,11 +96,12 @@ class Release:
         ) as apply:
             done = 0
             for line in apply.stdout or []:
+                self.printed += line
                 done += ": created" in line
                 if done * 2 >= planned:
                     apply.kill()
                     return
-        raise Failure("the install ended before it could be killed")
+        raise Failure(f"the install ended before it could be killed:\n{self.printed[-3000:]}")
 
     def passwords(self) -> dict[str, str]:
         found = {}
@@ -154,8 +155,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("charts", nargs="+", type=Path)
     parser.add_argument("--caisson", type=Path, default=REPOSITORY / "target/debug/caisson")
-    labels = {"upgraded": "yes"}
-    default = {"commonLabels": labels, "global": {"commonLabels": labels}}
+    default = {"commonLabels": {"upgraded": "yes"}}
     parser.add_argument("--upgrade", type=json.loads, default=default, help="the values of the upgrade, as JSON")
     arguments = parser.parse_args()
 

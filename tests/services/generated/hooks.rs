@@ -107,3 +107,28 @@ fn an_install_that_is_killed_during_a_hook_is_finished_by_the_next_apply() {
     );
     assert_eq!(planned(&project, ""), [""; 0]);
 }
+
+#[test]
+fn a_hook_that_never_ends_times_out_and_can_then_be_mended() {
+    let project = with_hooks("stuck", &[hook("prepare", "pre-install", 0)]);
+    project.change("    values:", "    timeout: 1s\n    values:");
+    project
+        .run("apply --yes")
+        .exits(1)
+        .says("timed out after 1 s");
+
+    project.change("timeout: 1s", "timeout: 5m").edit(
+        "chart/templates/hooks.yaml",
+        "image: one",
+        "image: two",
+    );
+    jobs_of_apply(&project, "stuck");
+    let job = kubernetes_object("-n stuck job prepare");
+    assert_eq!(
+        job["spec"]["template"]["spec"]["containers"][0]["image"],
+        "two"
+    );
+
+    project.change("timeout: 5m", "timeout: 6m");
+    assert_eq!(planned(&project, ""), [""; 0]);
+}

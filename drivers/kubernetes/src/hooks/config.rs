@@ -11,6 +11,7 @@ use crate::manifest;
 
 /// The hooks of a `chart` stack for one event, which are run as Helm runs them.
 #[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
 pub(crate) struct Hooks {
     /// The hooks of a delete event run when this resource is deleted. All others run when it is
     /// created or updated.
@@ -18,6 +19,9 @@ pub(crate) struct Hooks {
     /// Changing it updates the resource, although the objects are the same.
     #[serde(skip_serializing_if = "Option::is_none")]
     fingerprint: Option<String>,
+    /// A hook that takes longer has failed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub timeout_seconds: Option<u64>,
     /// Whole manifests, in the order in which they run. A Secret's entries are secret.
     #[schemars(with = "Vec<Map<String, Value>>")]
     pub objects: Vec<Value>,

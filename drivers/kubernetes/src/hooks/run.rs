@@ -105,6 +105,9 @@ impl Run {
             };
             let step = match result {
                 Ok(Next::Step(step)) => step,
+                Ok(Next::Wait(reason)) if self.is_overdue() => {
+                    self.step_after_error(index, Error::other(self.timed_out(&reason)))?
+                }
                 Ok(Next::Wait(reason)) => return self.wait(cluster, index, &reason),
                 Err(error) => self.step_after_error(index, error)?,
             };
@@ -145,6 +148,10 @@ impl Run {
     fn await_hook(&mut self, cluster: &mut Cluster, index: usize, version: &str) -> Result<Next> {
         let hook = self.hook(index);
         let mut readiness = hook.progress(cluster, version)?;
+        if !readiness.ready && !readiness.failed && self.is_overdue() {
+            readiness.failed = true;
+            readiness.reason = self.timed_out(&readiness.reason);
+        }
         let is_reported =
             readiness.failed || (!readiness.ready && self.time_in_step() >= SILENT_WAIT);
         if is_reported && let Some(trouble) = hook.trouble_with_pod(cluster) {
@@ -238,6 +245,18 @@ impl Run {
 
     fn pending(&self, delay: Duration) -> Result<Progress<Hooks>> {
         Ok(Progress::pending(serde_json::to_string(self)?, delay))
+    }
+
+    /// The run itself has to end. If only the host gave up, the operation would stay open, and no
+    /// later apply could run a mended hook instead.
+    fn is_overdue(&self) -> bool {
+        let limit = self.hooks.timeout_seconds.map(Duration::from_secs);
+        limit.is_some_and(|limit| self.time_in_step() >= limit)
+    }
+
+    fn timed_out(&self, reason: &str) -> String {
+        let seconds = self.hooks.timeout_seconds.unwrap_or_default();
+        format!("timed out after {seconds} s: {reason}")
     }
 
     fn time_in_step(&self) -> Duration {

@@ -5,7 +5,7 @@
 use caisson_model::{Map, Value};
 
 use super::Generation;
-use super::kinds::{annotation, text_at};
+use super::kinds::{annotation, items_at, text_at};
 use super::nodes::HOOKS;
 use super::objects::Draft;
 
@@ -25,6 +25,7 @@ pub(super) enum Moment {
 pub(super) struct HookResource {
     pub moment: Moment,
     pub config: Value,
+    pub timeout_ms: Option<u64>,
 }
 
 impl Moment {
@@ -67,26 +68,54 @@ impl Generation<'_, '_> {
             let event = moment.event(revision);
             let objects = hooks_of(event, hooks);
             let record = self.record_inside(&self.scope.address.child(HOOKS).keyed(moment.key()));
+            // The hooks of a delete are emptied and not dropped, since that would run them.
+            if objects.is_empty() && record.is_none() {
+                continue;
+            }
             let runs_now = matches!(moment, Moment::Before | Moment::After);
-            let config = match record {
-                None if objects.is_empty() => continue,
-                // There is nothing to run, so the record of the last run stays as it is.
-                Some(record) if objects.is_empty() && runs_now => record.config.clone(),
-                // The hooks of a delete are emptied and not dropped, since that would run them.
-                _ => {
-                    let mut config = Map::new();
-                    config.insert("event", event.into());
-                    config.insert("objects", Value::List(objects));
-                    if runs_now {
-                        config.insert("fingerprint", Value::String(format!("revision {revision}")));
-                    }
-                    Value::Map(config)
-                }
+            // The driver times each hook, so the limit on them all only has to come later.
+            let timeout_ms = self
+                .settings
+                .timeout_ms
+                .saturating_mul(objects.len() as u64 + 2);
+            let mut config = self.hooks_config(event, objects);
+            if runs_now {
+                config.insert("fingerprint", Value::String(format!("revision {revision}")));
+            }
+            let mut resource = HookResource {
+                moment,
+                config: Value::Map(config),
+                timeout_ms: Some(timeout_ms),
             };
-            resources.push(HookResource { moment, config });
+            if runs_now
+                && let Some(record) = record
+                && has_nothing_new_to_run(&resource.config, &record.config)
+            {
+                resource.config = record.config.clone();
+                resource.timeout_ms = record.settings.timeout_ms;
+            }
+            resources.push(resource);
         }
         resources
     }
+
+    fn hooks_config(&self, event: &str, objects: Vec<Value>) -> Map {
+        let seconds = self.settings.timeout_ms.div_ceil(1000);
+        let mut config = Map::new();
+        config.insert("event", event.into());
+        config.insert("objects", Value::List(objects));
+        config.insert("timeoutSeconds", Value::Number(seconds.into()));
+        config
+    }
+}
+
+/// Any update runs the hooks, so the record of the last run stays as it is until they should.
+fn has_nothing_new_to_run(config: &Value, recorded: &Value) -> bool {
+    let is_same = |key| match (config.field(key), recorded.field(key)) {
+        (Some(now), Some(before)) => now.same_data(before),
+        _ => false,
+    };
+    items_at(config, &["objects"]).is_empty() || (is_same("fingerprint") && is_same("objects"))
 }
 
 /// Helm orders them by weight, then by name, and then by kind.

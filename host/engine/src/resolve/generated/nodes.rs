@@ -189,12 +189,18 @@ impl Generation<'_, '_> {
             watcher.watches = Some(nodes.objects[*position]);
             watcher.siblings.push(nodes.objects[*position]);
             watcher.is_awaited = true;
-            self.set_default_timeout(&mut watcher);
+            let timeout_ms = &mut watcher.directives.settings.timeout_ms;
+            timeout_ms.get_or_insert(self.settings.timeout_ms);
             watchers.push(GeneratedNode::Resource(watcher));
         }
         work.extend(self.work_of_objects(nodes, objects, object_client, release_node));
         work.append(&mut watchers);
-        for HookResource { moment, config } in hooks {
+        for HookResource {
+            moment,
+            config,
+            timeout_ms,
+        } in hooks
+        {
             let mut hook = self.resource(hook_client, config, Map::new());
             hook.siblings = match moment {
                 Moment::Before | Moment::PostDelete => earliest.clone(),
@@ -205,7 +211,7 @@ impl Generation<'_, '_> {
             if moment == Moment::After {
                 hook.siblings.extend(nodes.hooks_at(&[Moment::Before]));
             }
-            self.set_default_timeout(&mut hook);
+            hook.directives.settings.timeout_ms = timeout_ms;
             work.push(GeneratedNode::Resource(hook));
         }
         work
@@ -256,13 +262,6 @@ impl Generation<'_, '_> {
             is_awaited: false,
             watches: None,
         })
-    }
-
-    fn set_default_timeout(&self, resource: &mut GeneratedResource) {
-        /// A Job that never gets a node would otherwise be waited for without end.
-        const DEFAULT_MS: u64 = 600_000;
-        let timeout_ms = &mut resource.directives.settings.timeout_ms;
-        timeout_ms.get_or_insert(self.settings.timeout_ms.unwrap_or(DEFAULT_MS));
     }
 }
 

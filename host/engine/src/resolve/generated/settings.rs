@@ -15,6 +15,7 @@ use crate::stack::model::Generator;
 /// Helm's limit leaves room in a label for what a chart adds to the name.
 const LONGEST_RELEASE: usize = 53;
 const LONGEST_NAMESPACE: usize = 63;
+const DEFAULT_TIMEOUT_MS: u64 = 600_000;
 
 pub(super) struct Settings {
     /// The entries of `manifests`, each with its place.
@@ -27,8 +28,8 @@ pub(super) struct Settings {
     pub api_versions: Vec<String>,
     pub patches: Vec<StackPatch>,
     pub waits: bool,
-    /// This bounds each event's hooks, and the wait for each object.
-    pub timeout_ms: Option<u64>,
+    /// This bounds each hook, and the wait for each object.
+    pub timeout_ms: u64,
 }
 
 /// An entry of `patches`.
@@ -114,7 +115,7 @@ impl Settings {
                 .unwrap_or_default(),
             patches,
             waits: reader.flag("wait"),
-            timeout_ms: reader.settings().timeout_ms,
+            timeout_ms: reader.settings().timeout_ms.unwrap_or(DEFAULT_TIMEOUT_MS),
         };
         if settings.creates_namespace && yaml.get("namespace").is_none() {
             let error = Diagnostic::error("`createNamespace` needs a `namespace`")
