@@ -19,6 +19,7 @@ import argparse
 import base64
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -36,9 +37,12 @@ OWNER = "kustomize.toolkit.fluxcd.io/"
 DEFAULT_NAMESPACE = "flux-system"
 
 
+# To Go, a bare `=` is a string, and `1e-08` is a number.
+yaml.CSafeLoader.add_constructor("tag:yaml.org,2002:value", lambda _, node: node.value)
+yaml.CSafeLoader.add_implicit_resolver("tag:yaml.org,2002:float", re.compile(r"-?\d+e[-+]\d+$"), "-0123456789")
+
+
 def load(text: str) -> list[Object]:
-    # To Go, a bare `=` is a string.
-    yaml.CSafeLoader.add_constructor("tag:yaml.org,2002:value", lambda _, node: node.value)
     return [each for each in yaml.load_all(text, yaml.CSafeLoader) if isinstance(each, dict)]
 
 

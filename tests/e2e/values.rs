@@ -247,6 +247,7 @@ fn render_prints_no_object_when_a_release_is_broken() {
            |                                ^^^^^^^^^^
            |
            = help: did you mean `login`?
+                   `caisson flux build` also builds overlays and generators, and prints all that resolves
 
     "#]]
     .assert_eq(&(run.stdout + &run.stderr));
