@@ -70,6 +70,13 @@ test("the gallery's upgrade keeps its password, and a failed hook holds back the
   await hook.getByRole("button", { name: "Manifest" }).click();
   assert.match(await hook.innerText(), /event: pre-upgrade[^]*restartPolicy: Never/);
 
+  await tab.show("drift");
+  assert.match(await tab.text(), /secretRef:\s+name: web-login/);
+  await tab.show("state");
+  const login = tab.card(object("Secret/shop/web-login"));
+  await login.getByRole("button", { name: "Fields" }).click();
+  assert.match(await login.innerText(), /^data\.PASSWORD\s+\(secret\)[^]*object\.data\.PASSWORD\s+\(secret\)/m);
+
   await tab.show("apply");
   await tab.arrange(HOOK, "Fail");
   await tab.press("Run to the end");

@@ -124,10 +124,11 @@ impl SimulatedDriver {
                 };
                 let simulated_type = self.type_named(&type_name)?;
                 let mut found = read(simulated_type, selector, difference, &mut memory.world)?;
-                if self.is_kubernetes
-                    && let Some(found) = &mut found
-                {
-                    kubernetes::report_as_ready(found);
+                if let Some(found) = &mut found {
+                    simulated_type.unmark_derived_maps(&mut found.object);
+                    if self.is_kubernetes {
+                        kubernetes::report_as_ready(found);
+                    }
                 }
                 Ok(Reply::Read(found))
             }

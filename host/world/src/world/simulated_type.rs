@@ -33,6 +33,22 @@ impl SimulatedType {
         ObjectKey::first(&self.target, &self.description.name, id)
     }
 
+    /// Takes the marks off each map that is secret only because it repeats a secret config. A real
+    /// driver leaves those marks to the engine, which would take each marked text for a secret of
+    /// its own, and so would mask the name of a Kubernetes Secret wherever it turns up.
+    pub(crate) fn unmark_derived_maps(&self, object: &mut Object) {
+        for derivation in &self.description.derived {
+            let mut inputs = derivation.inputs.iter();
+            let mut declared = self.description.secret_outputs.iter();
+            if inputs.any(|input| object.config.get(&input.0).is_some_and(Value::has_secret))
+                && !declared.any(|path| path.overlaps(&derivation.output))
+                && let Some(output @ Value::Map(_)) = object.outputs.get_mut(&derivation.output.0)
+            {
+                *output = output.to_revealed_json().into();
+            }
+        }
+    }
+
     pub(super) fn add_defaults_and_secret_marks(&self, object: &mut Object) {
         invent::add_defaults(&mut object.config, &self.config_schema);
         for path in &self.description.secret_config {
