@@ -18,6 +18,7 @@ mod faults;
 mod flux_build;
 mod functions;
 mod generated_secrets;
+mod generated_stacks;
 mod handing_over;
 mod hooks;
 mod inputs;

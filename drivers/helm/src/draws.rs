@@ -18,6 +18,11 @@ use crate::value::{Secrecy, Value, from_stored, to_stored};
 /// at a secret argument against a key.
 const SALT_KEY: &str = "salt";
 
+/// A certificate's key takes as long as millions of steps. A large chart makes dozens, a few in each
+/// file, while a loop that runs away makes them all in one. So they have limits of their own.
+const MOST_NEW_KEYS_IN_FILE: usize = 8;
+const MOST_NEW_KEYS: usize = 48;
+
 thread_local! {
     static DRAWS: RefCell<Draws> = RefCell::default();
 }
@@ -30,6 +35,7 @@ struct Draws {
     now_ms: u64,
     secrecy: Secrecy,
     scope: Scope,
+    new_keys_by_file: BTreeMap<Rc<str>, usize>,
 }
 
 /// One run of a template file.
@@ -97,6 +103,23 @@ pub(crate) fn draw(
     crate::budget::spend(500)?;
     DRAWS.with_borrow_mut(|draws| draws.drawn.insert(key, stored));
     Ok(value)
+}
+
+/// Call this before making the key of a certificate.
+pub(crate) fn count_new_key() -> Outcome<()> {
+    DRAWS.with_borrow_mut(|draws| {
+        let counts = &mut draws.new_keys_by_file;
+        let in_file = counts.entry(draws.scope.file.clone()).or_default();
+        *in_file += 1;
+        if *in_file <= MOST_NEW_KEYS_IN_FILE && counts.values().sum::<usize>() <= MOST_NEW_KEYS {
+            return Ok(());
+        }
+        let message = format!(
+            "this passes the limit of {MOST_NEW_KEYS_IN_FILE} new keys in one template, or of \
+             {MOST_NEW_KEYS} in all"
+        );
+        Err(crate::budget::limit(message).help("give the chart some of its certificates as values"))
+    })
 }
 
 /// Returns the time in milliseconds since 1970 at which this call of `now` was first rendered.

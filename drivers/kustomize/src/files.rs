@@ -151,6 +151,7 @@ impl Files {
             message,
             help: problem.help,
             place,
+            value_path: None,
         }
     }
 }

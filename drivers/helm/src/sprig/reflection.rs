@@ -104,7 +104,7 @@ fn copy_given(given: &Arguments) -> Outcome<Value> {
 
 fn deep_copy(value: &Value) -> Outcome<Value> {
     match &value.data {
-        Data::List(list) if !list.is_empty() => {
+        Data::List(list) if !list.is_empty() && list.as_bytes().is_none() => {
             let _level = budget::descend(list.len() + 4)?;
             let items = list.iter().map(deep_copy).collect::<Outcome<_>>()?;
             Ok(List::typed(list.list_type(), items).into())

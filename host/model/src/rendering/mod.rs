@@ -71,6 +71,8 @@ pub struct Problem {
     pub message: String,
     pub help: Option<String>,
     pub place: Option<Place>,
+    /// The path of the chart's value that is at fault. The host knows where that was written.
+    pub value_path: Option<String>,
 }
 
 /// Some bytes of a file. The text comes along, since the host may hold the file only inside an
@@ -125,6 +127,7 @@ impl Problem {
             message: message.into(),
             help: None,
             place: None,
+            value_path: None,
         }
     }
 }

@@ -1,6 +1,6 @@
 //! Words for the values that a schema refuses. They name each value's path, and never quote it.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 
 use boon::{ErrorKind, InstanceToken, ValidationError};
 use caisson_model::rendering::Problem;
@@ -25,16 +25,25 @@ pub(super) fn describe(
     base: &str,
     schema_file: &str,
 ) -> Vec<Problem> {
-    let mut messages = BTreeSet::new();
+    let mut messages = BTreeMap::new();
     collect(error, values, base, &mut messages);
     let help = format!("`{schema_file}` says what the chart accepts");
     let shown = messages.into_iter().take(MOST_SHOWN);
     shown
-        .map(|message| problems::with_help(message, &help))
+        .map(|(message, path)| Problem {
+            value_path: Some(path),
+            ..problems::with_help(message, &help)
+        })
         .collect()
 }
 
-fn collect(error: &ValidationError, values: &Value, base: &str, messages: &mut BTreeSet<String>) {
+/// Adds each message, with the path of the value that it is about.
+fn collect(
+    error: &ValidationError,
+    values: &Value,
+    base: &str,
+    messages: &mut BTreeMap<String, String>,
+) {
     let is_group = matches!(
         error.kind,
         ErrorKind::Group
@@ -53,7 +62,9 @@ fn collect(error: &ValidationError, values: &Value, base: &str, messages: &mut B
         "" => "the map of all values".to_owned(),
         _ => format!("the value `{path}`"),
     };
-    let mut add = |path: &str, fault: &str| messages.insert(format!("{} {fault}", subject(path)));
+    let mut add = |path: &str, fault: &str| {
+        messages.insert(format!("{} {fault}", subject(path)), path.to_owned());
+    };
     match &error.kind {
         ErrorKind::Required { want: keys }
         | ErrorKind::Dependency { missing: keys, .. }
@@ -77,17 +88,17 @@ fn collect(error: &ValidationError, values: &Value, base: &str, messages: &mut B
             );
         }
         ErrorKind::AnyOf | ErrorKind::OneOf(None) => {
-            let mut reasons = BTreeSet::new();
+            let mut reasons = BTreeMap::new();
             for cause in &error.causes {
                 collect(cause, values, base, &mut reasons);
             }
-            let reasons: Vec<_> = reasons.into_iter().take(5).collect();
+            let reasons: Vec<_> = reasons.into_keys().take(5).collect();
             add(
                 &path,
                 &format!("has none of the allowed forms: {}", reasons.join("; or ")),
             );
         }
-        kind => drop(add(&path, &fault(kind))),
+        kind => add(&path, &fault(kind)),
     }
 }
 

@@ -21,10 +21,10 @@ use x509_cert::name::{Name, RdnSequence};
 use x509_cert::time::Validity;
 use x509_cert::{Certificate, SubjectPublicKeyInfo, Version};
 
+use super::bug;
 use super::keys::{
     Randomness, first_pem_block, generate_rsa, random_array, read_key, spend_for_signature,
 };
-use super::{bug, spend_share};
 use crate::budget;
 use crate::draws::{self, Generator, draw};
 use crate::failure::{Failure, Outcome};
@@ -190,7 +190,7 @@ impl Order<'_> {
         let key = match self.key {
             Some(text) => read_key(text.as_str())?,
             None => {
-                spend_share(14)?;
+                draws::count_new_key()?;
                 generate_rsa(2048, generator)?
             }
         };

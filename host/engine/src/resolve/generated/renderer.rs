@@ -2,6 +2,7 @@
 
 use caisson_model::Diagnostic;
 use caisson_model::rendering::{Job, Problem, Reply};
+use caisson_model::values::Place;
 use serde::de::DeserializeOwned;
 
 use super::Generation;
@@ -33,8 +34,16 @@ impl Generation<'_, '_> {
     /// One chart may serve many stacks, so the message names the one that it is about.
     pub(super) fn diagnostics(&self, problems: Vec<Problem>) -> Vec<Diagnostic> {
         let mut diagnostics = Vec::new();
-        for problem in problems {
+        for mut problem in problems {
+            let supplier = problem
+                .value_path
+                .take()
+                .and_then(|path| self.supplier_of(&path));
             let mut diagnostic = Diagnostic::from(problem);
+            if let Some(place) = supplier {
+                diagnostic.conceal = matches!(place, Place::File { secret: true, .. });
+                diagnostic.span = self.walk.evaluator.span_of(&place);
+            }
             if diagnostic.span.is_some() {
                 diagnostic.message =
                     format!("{} (in `{}`)", diagnostic.message, self.scope.address);
@@ -42,5 +51,14 @@ impl Generation<'_, '_> {
             diagnostics.push(diagnostic);
         }
         diagnostics
+    }
+
+    /// Returns where a value was written, unless it is one of the chart's own defaults.
+    fn supplier_of(&self, path: &str) -> Option<Place> {
+        let layers = self
+            .walk
+            .evaluator
+            .explain(self.scope.id, path.parse().ok()?);
+        Some(layers.ok()?.into_iter().next()?.place)
     }
 }
