@@ -3,10 +3,10 @@
 
     tests/services/servers.py --only kubernetes -- tests/charts/install.py CHART...
 
-Each CHART is a folder or an archive with its dependencies in it. Its install is killed halfway and
-finished. It must then plan empty, upgrade, report a hand edit at its object, keep its Secrets
-unchanged and unshown, and be destroyed. The cluster has no nodes, so this script marks each pod as
-running or finished.
+Each CHART is a folder or an archive with its dependencies in it. It is installed and destroyed once,
+and a second install is killed halfway and finished. After each it must plan empty. It must then
+upgrade, report a hand edit at its object, keep its passwords unchanged and unshown, and be destroyed.
+The cluster has no nodes, so this script marks each pod as running or finished.
 """
 
 import argparse
@@ -87,6 +87,13 @@ class Release:
         self.run("plan", "--detailed-exitcode")
         return len(report["actions"])
 
+    def destroy(self) -> int:
+        """Returns the number of actions."""
+        report = json.loads(self.run("destroy", "--yes", "--json"))
+        if left := listed(self.namespace, "deployments,statefulsets,daemonsets,services"):
+            raise Failure(f"`destroy` has left {left[0]['kind']} {left[0]['metadata']['name']}")
+        return len(report["actions"])
+
     def kill_install(self) -> None:
         """Kills the apply once half of what it planned has been done."""
         planned = len(json.loads(self.run("plan", "--json"))["actions"])
@@ -121,6 +128,8 @@ class Release:
 
 def try_chart(release: Release, upgrade: dict[str, object]) -> str:
     release.run("plan", "--verbose")
+    release.converge()
+    release.destroy()
     release.kill_install()
     finished = release.converge()
     release.run("drift")
@@ -145,9 +154,7 @@ def try_chart(release: Release, upgrade: dict[str, object]) -> str:
         if len(password) >= SHORTEST_PASSWORD and any(form in release.printed for form in forms):
             raise Failure(f"{name} was shown")
 
-    destroyed = len(json.loads(release.run("destroy", "--yes", "--json"))["actions"])
-    if kubectl("get", "namespace", release.namespace):
-        raise Failure("its namespace is still there")
+    destroyed = release.destroy()
     return f"{finished} actions after the kill, {upgraded} to upgrade, {destroyed} to destroy, {len(passwords)} passwords kept"
 
 

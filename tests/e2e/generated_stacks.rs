@@ -11,6 +11,7 @@ fn with_keys(keys: &str) -> Project {
     ));
     project
         .write("it.yaml", CONFIG_MAP)
+        .write("blank.yaml", "\n")
         .write(
             "chart/Chart.yaml",
             "apiVersion: v2\nname: app\nversion: 1.0.0\n",
@@ -59,6 +60,7 @@ fn each_wrong_key_is_reported_with_its_fix() {
             "`protected` cannot be",
         ),
         ("manifests: ", "`manifests` has no value"),
+        ("manifests: [blank.yaml]", "`blank.yaml` is empty"),
         ("manifests: [missing.yaml]", "cannot read `missing.yaml`"),
         ("manifests: ['k8s/*.yaml']", "`k8s/*.yaml` has no manifests"),
         (

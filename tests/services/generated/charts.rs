@@ -50,7 +50,11 @@ fn the_example_is_installed_upgraded_and_destroyed_and_keeps_its_password() {
     project.run("plan --detailed-exitcode").ok();
 
     project.run("destroy --yes").ok();
-    assert!(kubernetes_object("namespace chart-example").is_null());
+    assert!(kubernetes_object("-n chart-example secret shop").is_null());
+    assert_eq!(
+        kubernetes_object("namespace chart-example")["status"]["phase"],
+        "Active"
+    );
 }
 
 #[test]
@@ -223,4 +227,57 @@ fn a_policy_keeps_what_a_chart_computes_from_its_password_with_its_driver() {
         .run(&plan)
         .exits(1)
         .says("refuses to hand a stored secret to driver `fs`");
+}
+
+#[test]
+fn a_revision_sees_its_own_objects_as_it_first_did() {
+    let secret = r#"{{- $old := lookup "v1" "Secret" .Release.Namespace "login" }}
+apiVersion: v1
+kind: Secret
+metadata: { name: login, annotations: { found: "{{ not (empty $old) }}" } }
+data: { PASSWORD: {{ if $old }}{{ $old.data.PASSWORD }}{{ else }}{{ randAlphaNum 24 | b64enc }}{{ end }} }
+"#;
+    let project = with_chart(
+        "own-lookups",
+        "values: { word: one }",
+        &[("login.yaml", secret)],
+    );
+    let login = r#"app/object["Secret/own-lookups/login"]"#;
+    project.converge(&[&format!("create {login}"), "create app/release"]);
+    let first = password("-n own-lookups secret login");
+
+    project.change("word: one", "word: two");
+    project.converge(&[&format!("update {login}"), "update app/release"]);
+    kubectl("-n own-lookups delete secret login").ok();
+    project.converge(&[&format!("create {login}")]);
+    assert_eq!(password("-n own-lookups secret login"), first);
+}
+
+#[test]
+fn a_takeover_is_an_upgrade_and_warns_of_what_it_draws() {
+    let hook = "apiVersion: v1\nkind: Secret\nmetadata: { name: root, annotations: { helm.sh/hook: pre-install } }\n";
+    let settings = config_map("settings", "word: new\n  token: {{ randAlphaNum 16 }}");
+    let keys = "adopt: true\n    forceConflicts: true";
+    let project = with_chart(
+        "takeover",
+        keys,
+        &[("root.yaml", hook), ("settings.yaml", &settings)],
+    );
+    kubectl("-n takeover create secret generic root --from-literal PASSWORD=original").ok();
+    kubectl("-n takeover create configmap settings --from-literal word=old --field-manager helm")
+        .ok();
+
+    project
+        .run("plan")
+        .ok()
+        .says("draws new random values in `app/templates/settings.yaml`");
+    project.converge(&[
+        "create app/release",
+        r#"import app/object["ConfigMap/takeover/settings"]"#,
+    ]);
+    assert_eq!(password("-n takeover secret root"), "original");
+    assert_eq!(
+        kubernetes_object("-n takeover configmap settings")["data"]["word"],
+        "new"
+    );
 }

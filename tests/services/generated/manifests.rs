@@ -144,3 +144,38 @@ fn a_saved_plan_is_stale_once_a_file_of_a_kustomization_changes() {
         .says("base/settings.yaml");
     project.converge(&[r#"create app/object["ConfigMap/overlay/prod-settings"]"#]);
 }
+
+#[test]
+fn a_namespace_or_a_definition_never_takes_along_what_is_to_stay() {
+    let project = with_stacks(
+        "\n  app:\n    manifests: [around.yaml, thing.yaml]\n    namespace: occupied\n    \
+         patches: [{ target: { kind: Thing }, protected: true }]",
+    );
+    let namespace = "apiVersion: v1\nkind: Namespace\nmetadata: { name: occupied }\n";
+    project
+        .write(
+            "around.yaml",
+            format!(
+                "{namespace}---\n{}",
+                definition("occupied.test", "Namespaced")
+            ),
+        )
+        .write(
+            "thing.yaml",
+            "apiVersion: occupied.test/v1\nkind: Thing\nmetadata: { name: it }\n",
+        );
+    project.run("apply --yes").ok();
+    let replace = r#"plan --replace 'app/object["Namespace/occupied"]'"#;
+    project
+        .run(replace)
+        .exits(1)
+        .says("which is protected or retained");
+
+    project.change("around.yaml, ", "");
+    project.run("plan").ok().prints("deleting it would take");
+    project.converge(&[
+        r#"forget app/object["CustomResourceDefinition.apiextensions.k8s.io/things.occupied.test"]"#,
+        r#"forget app/object["Namespace/occupied"]"#,
+    ]);
+    assert!(!kubernetes_object("-n occupied things.occupied.test it").is_null());
+}

@@ -8,6 +8,7 @@ use caisson_model::records::Record;
 
 use super::advice::{warn_of_idle_removed, warn_of_unmoved_siblings};
 use super::clashes::{check_identities, check_moves, check_removed, explain_identity_handovers};
+use super::containers::keep_occupied_containers;
 use super::decisions::Decisions;
 use super::leftovers::{DeclaredGuards, LeftoverPlanner};
 use super::obstacles::lasting_obstacles;
@@ -74,7 +75,8 @@ pub(crate) async fn decide(inputs: PlanInputs<'_>) -> Result<Decided, Error> {
     decisions.undecided_records = leftovers.undecided_records;
     explain_identity_handovers(&mut decisions);
 
-    let mut diagnostics = check_identities(&decisions);
+    let mut diagnostics = keep_occupied_containers(&mut decisions, inputs.options);
+    diagnostics.extend(check_identities(&decisions));
     diagnostics.extend(check_removed(&graph, &decisions));
     if !inputs.options.destroy {
         diagnostics.extend(warn_of_idle_removed(inputs.session, &decisions));

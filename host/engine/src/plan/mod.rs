@@ -7,6 +7,7 @@
 
 pub(crate) mod advice;
 mod clashes;
+mod containers;
 pub(crate) mod decide;
 pub(crate) mod decision;
 pub(crate) mod decisions;

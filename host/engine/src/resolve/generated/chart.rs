@@ -40,8 +40,8 @@ impl Generation<'_, '_> {
         let discovery = self.discovery().await?;
         let discovery = discovery.as_deref();
         let namespace = self.namespace(discovery);
-        let values = self.merged_values(inputs, &namespace, discovery).await?;
         let release = self.recorded_release(&namespace);
+        let values = self.merged_values(inputs, &namespace, discovery).await?;
         let entropy = self.walk.session.entropy_for_charts();
         let seed = Sha256::new_with_prefix(entropy.seed).chain_update(self.scope.address.as_str());
         let mut request = ChartRequest {
@@ -51,7 +51,9 @@ impl Generation<'_, '_> {
             namespace: namespace.clone(),
             revision: release.revision,
             capabilities: self.capabilities(discovery),
-            lookups: self.can_look_up(discovery).then(Vec::new),
+            lookups: self
+                .can_look_up(discovery)
+                .then(|| release.own_lookups.clone()),
             kept: release.kept.clone(),
             seed: seed.finalize().into(),
             now_ms: entropy.now_ms,
@@ -65,7 +67,9 @@ impl Generation<'_, '_> {
         for warning in self.diagnostics(std::mem::take(&mut rendering.chart.warnings)) {
             self.warn(warning);
         }
+        self.warn_of_new_draws(&release, &rendering.chart, request.revision);
         self.confine(&request, &release, &rendering.drafts).await?;
+        let own_lookups = self.own_lookups(&request, &release, &rendering.drafts);
 
         let drafts = std::mem::take(&mut rendering.drafts).into_iter();
         let (hooks, drafts): (Vec<_>, Vec<_>) = drafts.partition(is_hook);
@@ -83,7 +87,7 @@ impl Generation<'_, '_> {
         let hooks = self.hook_resources(&hook_manifests, request.revision);
         Ok(Contents {
             objects: self.place_objects(drafts, &namespace, discovery)?,
-            release: release.config(&request, rendering, &hooks),
+            release: release.config(&request, rendering, &hooks, &own_lookups),
             hooks,
         })
     }
@@ -97,20 +101,30 @@ impl Generation<'_, '_> {
         release: &Release,
     ) -> ResolveResult<Rendering> {
         let mut attempt = self.render(chart, request).await?;
-        let fingerprint = attempt
-            .as_ref()
-            .ok()
-            .map(|rendering| &rendering.fingerprint);
-        if release.is_superseded_by(fingerprint) {
+        let rendering = attempt.as_ref().ok();
+        let mut is_upgrade = release.is_superseded_by(rendering.map(|it| &it.fingerprint));
+        if let Some(rendering) = rendering
+            && request.revision == 1
+            && !release.is_recorded
+            && request.lookups.is_some()
+        {
+            is_upgrade = self
+                .takes_over_a_release(&rendering.drafts, &request.namespace)
+                .await?;
+        }
+        if is_upgrade {
             request.revision = request.revision.saturating_add(1);
-            match &attempt {
-                Ok(rendering) if !rendering.chart.reads_revision => {}
-                Ok(rendering) => {
-                    // Keys are slow to make, and would come out the same.
-                    request.kept.extend(rendering.chart.drawn.clone());
-                    attempt = self.render(chart, request).await?;
-                }
-                Err(_) => attempt = self.render(chart, request).await?,
+            // A new revision sees its own objects as they are now.
+            if let Some(lookups) = &mut request.lookups {
+                lookups.drain(..release.own_lookups.len());
+            }
+            if let Some(rendering) = rendering {
+                // Keys are slow to make, and would come out the same.
+                request.kept.extend(rendering.chart.drawn.clone());
+            }
+            if rendering.is_none_or(|it| it.chart.reads_revision) || !release.own_lookups.is_empty()
+            {
+                attempt = self.render(chart, request).await?;
             }
         }
         // An upgrade may insist on finding what the install has made. A command that cannot look
@@ -143,7 +157,8 @@ impl Generation<'_, '_> {
             }
         }
         let message = format!(
-            "the chart of `{}` passes the limit of {MOST_LOOKUPS} lookups, or of {MOST_PASSES} that each need the one before",
+            "the chart of `{}` passes the limit of {MOST_LOOKUPS} lookups, or of {MOST_PASSES} \
+             that each need the one before",
             self.scope.address
         );
         Err(self.fail(Diagnostic::error(message)))

@@ -151,6 +151,11 @@ impl Generation<'_, '_> {
                     }
                     if let Err(error) = self.supply(path, supplied) {
                         mistakes.push(unreadable(path, &error).at(span.clone()));
+                    } else if supplied.places.is_blank(path) {
+                        // It is more likely cut short than meant, and would read as "delete it all".
+                        let error = Diagnostic::error(format!("`{path}` is empty"));
+                        let help = "remove the file, or put a comment in it if that is meant";
+                        mistakes.push(error.at(span.clone()).help(help));
                     }
                 }
                 sources.push(source);

@@ -9,6 +9,7 @@
 
 mod chart;
 pub(super) mod cluster;
+pub(crate) mod containers;
 mod declared;
 mod hooks;
 pub(super) mod instances;
@@ -17,6 +18,7 @@ mod manifests;
 pub(super) mod nodes;
 mod objects;
 mod order;
+mod own_objects;
 pub(crate) mod records;
 mod release;
 mod renderer;

@@ -23,6 +23,9 @@ const SERVER_METADATA: [&str; 7] = [
     "uid",
 ];
 
+/// This stands for the file of the Namespace that `createNamespace` adds.
+const CREATED_NAMESPACE: &str = "createNamespace";
+
 /// An object as it was rendered and patched.
 pub(super) struct Draft {
     pub object: RenderedObject,
@@ -73,6 +76,9 @@ impl Generation<'_, '_> {
         for mut draft in drafts {
             let manifest = &mut draft.object.manifest;
             self.settle_namespace(manifest, namespace, &definitions, discovery)?;
+            if self.settings.forces_conflicts {
+                manifest.set(&FieldPath::key("forceConflicts").0, Value::Bool(true));
+            }
             let source = &draft.object.source;
             let key = ObjectKey::of(manifest).map_err(|fault| {
                 let message = format!(
@@ -172,6 +178,11 @@ impl Generation<'_, '_> {
                 resource_keys.insert("adopt", Value::Bool(true));
             }
         }
+        // As in Helm, the namespace may be there already, and others may come to live in it.
+        if draft.object.source == CREATED_NAMESPACE {
+            resource_keys.insert("deletionPolicy", "retain".into());
+            resource_keys.insert("adopt", Value::Bool(true));
+        }
         // The cluster deletes such a Job once it has finished.
         if key.kind.is_any(&["Job"])
             && matches!(
@@ -235,7 +246,7 @@ fn namespace_draft(name: &str) -> Draft {
     Draft {
         object: RenderedObject {
             manifest: manifest.into(),
-            source: "createNamespace".to_owned(),
+            source: CREATED_NAMESPACE.to_owned(),
             line: None,
         },
         patches: Vec::new(),
@@ -283,6 +294,12 @@ impl Places {
         let mut line_starts = vec![0];
         line_starts.extend(file.text.match_indices('\n').map(|(at, _)| at as u32 + 1));
         self.0.insert(file.name.clone(), (file, line_starts));
+    }
+
+    pub(super) fn is_blank(&self, path: &str) -> bool {
+        self.0
+            .get(path)
+            .is_some_and(|(file, _)| file.text.trim().is_empty())
     }
 
     /// Returns the object's first line. Where that could show a Secret's entries, it returns none.

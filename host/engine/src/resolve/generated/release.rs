@@ -3,12 +3,13 @@
 //! Both are in the config of a `kubernetes.release`, which lives only in the state. Every object
 //! depends on it, so it is recorded before any object holds a new password.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use caisson_model::records::Record;
-use caisson_model::rendering::chart::ChartRequest;
-use caisson_model::{Map, Value, stored};
+use caisson_model::rendering::chart::{ChartRequest, Lookup, RenderedChart};
+use caisson_model::{Diagnostic, Map, Value, stored};
+use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use super::Generation;
@@ -19,16 +20,26 @@ use super::nodes::{HOOKS, OBJECTS, RELEASE};
 use super::objects::Draft;
 use super::records::instances_of;
 use crate::resolve::scope::StackMove;
+use crate::wording::listed;
 
 pub(super) struct Release {
-    is_recorded: bool,
+    pub is_recorded: bool,
     /// The revision to try first.
     pub revision: u32,
     /// What that revision rendered to. It is `None` where the revision stands whatever has changed.
     fingerprint: Option<Value>,
     pub kept: BTreeMap<String, Value>,
-    /// This is the same as it is stored, in one secret text.
+    /// What the revision found when it looked up its own objects.
+    pub own_lookups: Vec<(Lookup, Value)>,
+    /// This has both as they are stored, in one secret text.
     pub stored_draws: Value,
+}
+
+/// This is a stored format: the JSON under a release's `drawn`.
+#[derive(Default, Serialize, Deserialize)]
+struct Kept {
+    drawn: BTreeMap<String, Value>,
+    lookups: Vec<(Lookup, Value)>,
 }
 
 /// A digest of a chart's version, its values and its objects. It is secret if any of those is.
@@ -69,13 +80,14 @@ impl Generation<'_, '_> {
                 revision: if has_objects { 2 } else { 1 },
                 fingerprint: None,
                 kept: BTreeMap::new(),
+                own_lookups: Vec::new(),
                 stored_draws: Value::Null,
             };
         };
 
         let config = &record.config;
         let stored_draws = config.field("drawn").cloned().unwrap_or_default();
-        let mut kept = BTreeMap::new();
+        let mut kept = Kept::default();
         if !(self.foresight.is_replace_asked_for)(&address)
             && let Some(json) = stored_draws.bare().as_str()
         {
@@ -101,7 +113,8 @@ impl Generation<'_, '_> {
                 .field("fingerprint")
                 .filter(|_| !is_installing)
                 .cloned(),
-            kept,
+            kept: kept.drawn,
+            own_lookups: kept.lookups,
             stored_draws,
         }
     }
@@ -115,11 +128,45 @@ impl Generation<'_, '_> {
                 && record.driver == self.driver.name
                 && self.is_this_release(&record.config, namespace)
         })?;
-        self.scope.moves.push(StackMove {
-            now: self.scope.address.clone(),
-            before: record.address().stack(),
-        });
+        let (now, before) = (self.scope.address.clone(), record.address().stack());
+        // This keeps the records where they are for as long as the stack is deferred.
+        self.walk
+            .graph_mut()
+            .add_move_destination(self.task.node, std::slice::from_ref(&before));
+        self.scope.moves.push(StackMove { now, before });
         Some(record.clone())
+    }
+
+    /// A plan shows a new password only as one secret in place of another, so this says why. Values
+    /// that are merely added to those of the last apply need no word.
+    pub(super) fn warn_of_new_draws(
+        &self,
+        release: &Release,
+        chart: &RenderedChart,
+        revision: u32,
+    ) {
+        let is_takeover = !release.is_recorded && revision > 1;
+        if !is_takeover && release.kept.keys().all(|key| chart.drawn.contains_key(key)) {
+            return;
+        }
+        let mut templates = BTreeSet::new();
+        for (key, value) in &chart.drawn {
+            if value.has_secret()
+                && !release.kept.contains_key(key)
+                && let Some((template, _)) = key.split_once(' ')
+            {
+                templates.insert(template);
+            }
+        }
+        if !templates.is_empty() {
+            let message = format!(
+                "`{}` draws new random values in {}",
+                self.scope.address,
+                listed(templates)
+            );
+            let help = "if the plan changes a password that has to stay, give it in `values`";
+            self.warn(Diagnostic::warning(message).help(help));
+        }
     }
 
     fn is_this_release(&self, config: &Value, namespace: &str) -> bool {
@@ -161,10 +208,17 @@ impl Release {
         request: &ChartRequest,
         rendering: Rendering,
         hooks: &[HookResource],
+        own_lookups: &[(Lookup, Value)],
     ) -> Option<Value> {
         let chart = rendering.chart;
-        if !self.is_recorded && !chart.reads_revision && chart.drawn.is_empty() && hooks.is_empty()
-        {
+        // A value that is no longer drawn stays, as when a lookup now finds the password instead.
+        self.kept.extend(chart.drawn);
+        let kept = Kept {
+            drawn: self.kept,
+            lookups: own_lookups.to_vec(),
+        };
+        let keeps_anything = !kept.drawn.is_empty() || !kept.lookups.is_empty();
+        if !self.is_recorded && !chart.reads_revision && !keeps_anything && hooks.is_empty() {
             return None;
         }
         let mut config = Map::new();
@@ -177,10 +231,8 @@ impl Release {
         if request.revision == 1 && hooks.iter().any(|hook| hook.moment == Moment::After) {
             config.insert("awaitsHooks", Value::Bool(true));
         }
-        // A value that is no longer drawn stays, as when a lookup now finds the password instead.
-        self.kept.extend(chart.drawn);
-        if !self.kept.is_empty() {
-            let json = serde_json::to_string(&self.kept).expect("every value has a JSON form");
+        if keeps_anything {
+            let json = serde_json::to_string(&kept).expect("every value has a JSON form");
             config.insert("drawn", Value::Secret(Box::new(Value::String(json))));
         }
         Some(Value::Map(config))

@@ -24,6 +24,7 @@ pub(super) struct Settings {
     /// Where this is `None`, the driver's namespace is used.
     pub namespace: Option<String>,
     pub creates_namespace: bool,
+    pub forces_conflicts: bool,
     pub includes_crds: bool,
     pub api_versions: Vec<String>,
     pub patches: Vec<StackPatch>,
@@ -107,6 +108,7 @@ impl Settings {
                 .unwrap_or_default(),
             namespace: reader.read("namespace", NAMESPACE, as_namespace),
             creates_namespace: reader.flag("createNamespace"),
+            forces_conflicts: reader.flag("forceConflicts"),
             includes_crds: reader
                 .read("includeCrds", BOOLEAN, as_boolean)
                 .unwrap_or(true),
