@@ -85,7 +85,8 @@ pub(crate) struct Code<'a> {
     pub bytes: &'a [u8],
 }
 
-/// Rust's standard library imports WASI, but all that is ever called is the seed of a hash map.
+/// Rust's standard library imports WASI, but all that is ever called is the seed of a hash map. One
+/// library asks for its seed as a secure random number, so that has to be one.
 fn linker_for(component: &Component) -> wasmtime::Result<Linker<Memory>> {
     let engine = component.engine();
     let mut linker = Linker::new(engine);
@@ -97,6 +98,12 @@ fn linker_for(component: &Component) -> wasmtime::Result<Linker<Memory>> {
             linker
                 .instance(name)?
                 .func_wrap("insecure-seed", |_, ()| Ok(((0u64, 0u64),)))?;
+        } else if name.starts_with("wasi:random/random@") {
+            linker
+                .instance(name)?
+                .func_wrap("get-random-u64", |_, ()| {
+                    Ok((getrandom::u64().map_err(wasmtime::Error::msg)?,))
+                })?;
         }
     }
     Ok(linker)

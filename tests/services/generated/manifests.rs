@@ -179,3 +179,15 @@ fn a_namespace_or_a_definition_never_takes_along_what_is_to_stay() {
     ]);
     assert!(!kubernetes_object("-n occupied things.occupied.test it").is_null());
 }
+
+#[test]
+fn a_plan_warns_of_a_namespace_that_nothing_makes() {
+    let project = with_stacks("\n  app: { manifests: [all.yaml], namespace: nowhere }");
+    project.write("all.yaml", config_map("it", "a: b"));
+    project
+        .run("plan")
+        .ok()
+        .says("the namespace `nowhere` of `app` does not exist");
+    project.change("nowhere", "nowhere, createNamespace: true");
+    project.run("plan").ok().lacks("warning");
+}

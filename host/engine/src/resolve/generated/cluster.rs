@@ -8,7 +8,8 @@ use caisson_model::rendering::chart::{Capabilities, Lookup};
 use caisson_model::{Diagnostic, Value};
 
 use super::Generation;
-use super::kinds::{Kind, items_at, text_at};
+use super::kinds::{Kind, NAMESPACE, items_at, text_at};
+use super::objects::PlacedObject;
 use crate::drivers::client::Client;
 use crate::resolve::unresolved::{ResolveResult, Unresolved};
 use crate::session::Connectivity;
@@ -136,6 +137,44 @@ impl Generation<'_, '_> {
         }
     }
 
+    /// The plan cannot check objects whose namespace is missing, so only the apply would fail.
+    pub(super) async fn warn_of_missing_namespace(
+        &self,
+        objects: &[PlacedObject],
+    ) -> ResolveResult<()> {
+        let Some(name) = &self.settings.namespace else {
+            return Ok(());
+        };
+        let lookup = Lookup {
+            api_version: "v1".to_owned(),
+            kind: NAMESPACE.to_owned(),
+            namespace: String::new(),
+            name: name.clone(),
+        };
+        let is_it = |object: &PlacedObject| {
+            object.key.kind.is_any(&[NAMESPACE]) && object.key.name == *name
+        };
+        if self.has_recorded_objects()
+            || objects.iter().any(is_it)
+            || self.declared.changing_match(&lookup).is_some()
+            || self.discovery().await?.is_none()
+        {
+            return Ok(());
+        }
+        // Many logins may not read namespaces, and that is no mistake.
+        if let Ok(Some(outputs)) = read(&self.client("query")?, query_config(&lookup)).await
+            && text_at(&outputs, &["found", "kind"]).is_none()
+        {
+            let message = format!(
+                "the namespace `{name}` of `{}` does not exist",
+                self.scope.address
+            );
+            let help = "add `createNamespace: true`, or name what makes it in `dependsOn`";
+            self.warn(Diagnostic::warning(message).help(help));
+        }
+        Ok(())
+    }
+
     /// Returns the object or the list that the cluster has, or else an empty map.
     pub(super) async fn look_up(&self, lookup: &Lookup) -> ResolveResult<Value> {
         let secrets = &self.walk.session.secrets;
@@ -146,15 +185,7 @@ impl Generation<'_, '_> {
                 "it reads {what}, which will be known once `{dependency}` is applied"
             )));
         }
-        let fields = [
-            ("apiVersion", &lookup.api_version),
-            ("kind", &lookup.kind),
-            ("namespace", &lookup.namespace),
-            ("name", &lookup.name),
-        ];
-        let given = fields.into_iter().filter(|(_, text)| !text.is_empty());
-        let config = given.map(|(key, text)| (key, Value::from(text.as_str())));
-        let outputs = match read(&self.client("query")?, Value::Map(config.collect())).await {
+        let outputs = match read(&self.client("query")?, query_config(lookup)).await {
             Ok(outputs) => outputs.unwrap_or_default(),
             Err(error) => {
                 let address = &self.scope.address;
@@ -171,6 +202,18 @@ impl Generation<'_, '_> {
         secrets.mark_in(&mut found);
         Ok(found)
     }
+}
+
+fn query_config(lookup: &Lookup) -> Value {
+    let fields = [
+        ("apiVersion", &lookup.api_version),
+        ("kind", &lookup.kind),
+        ("namespace", &lookup.namespace),
+        ("name", &lookup.name),
+    ];
+    let given = fields.into_iter().filter(|(_, text)| !text.is_empty());
+    let config = given.map(|(key, text)| (key, Value::from(text.as_str())));
+    Value::Map(config.collect())
 }
 
 async fn read(client: &Client, config: Value) -> Result<Option<Value>, DriverError> {

@@ -96,6 +96,9 @@ pub(super) async fn open_generated_stack<'project>(
         Some(chart) => generation.contents_of_chart(chart, inputs).await?,
         None => generation.contents_of_manifests().await?,
     };
+    generation
+        .warn_of_missing_namespace(&contents.objects)
+        .await?;
     generation.add_nodes(contents)
 }
 

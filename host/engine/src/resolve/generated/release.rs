@@ -175,7 +175,7 @@ impl Generation<'_, '_> {
     }
 
     /// Namespaces and definitions do not count, since they go in before the first hooks run.
-    fn has_recorded_objects(&self) -> bool {
+    pub(super) fn has_recorded_objects(&self) -> bool {
         let state = self.walk.session.state();
         let collection = self.scope.address.child(OBJECTS);
         let mut addresses = self.scope.earlier_addresses(&collection, None);
