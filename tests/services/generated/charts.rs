@@ -281,3 +281,31 @@ fn a_takeover_is_an_upgrade_and_warns_of_what_it_draws() {
         "new"
     );
 }
+
+#[test]
+fn a_chart_that_no_longer_renders_is_never_clean_and_can_still_be_destroyed() {
+    let project = with_chart("unrendered", "", &[("login.yaml", RANDOM_SECRET)]);
+    project.run("apply --yes").ok();
+    project.write("chart/templates/login.yaml", "{{ fail `broken` }}");
+    project.run("apply --yes").exits(1).says("broken");
+    project.run("drift").exits(3).prints("not fully checked");
+    assert!(!kubernetes_object("-n unrendered secret login").is_null());
+
+    project.run("destroy --yes").ok();
+    assert!(kubernetes_object("-n unrendered secret login").is_null());
+}
+
+#[test]
+fn a_renamed_stack_keeps_its_objects_while_it_is_deferred() {
+    let keys = "release: fixed\n    values: { word: '${word.result}' }\n\
+                resources: { word: { type: random.password, config: { length: 12 } } }";
+    let project = with_chart("deferred-move", keys, &[("login.yaml", RANDOM_SECRET)]);
+    project.change("drivers:\n", "drivers:\n  random: {}\n");
+    project.run("apply --yes").ok();
+    let uid = || kubernetes_object("-n deferred-move secret login")["metadata"]["uid"].clone();
+    let first = uid();
+
+    project.change("  app:", "  renamed:");
+    project.run("apply --yes --replace word").ok();
+    assert_eq!(uid(), first);
+}
