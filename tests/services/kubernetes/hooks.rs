@@ -186,6 +186,54 @@ fn delete_hooks_run_only_at_the_delete_and_hold_it_up_if_they_fail() {
 }
 
 #[test]
+fn a_failed_delete_hook_runs_once_and_says_how_to_go_on() {
+    let namespace = Namespace::new("hooks-forget");
+    let project = namespace.with_hooks("pre-delete", &[job("it", "")]);
+    project.converge(&["create it"]);
+    let destroy = start(&project, "destroy --yes");
+    namespace.pending_pod();
+    let uid = namespace.uid("job");
+    namespace.end_pod("Failed");
+    let (is_success, text) = finish(destroy);
+    assert!(
+        !is_success && text.contains("run `caisson state forget` on this resource"),
+        "{text}"
+    );
+
+    project.run("state forget it").ok();
+    project.run("destroy --yes").ok();
+    assert_eq!(namespace.uid("job"), uid);
+}
+
+#[test]
+fn delete_hooks_are_skipped_where_the_namespace_is_gone_or_going() {
+    let going = Namespace::new("hooks-going");
+    going.kubectl("create configmap held").ok();
+    let hold = json!({"metadata": {"finalizers": ["example.com/hold"]}});
+    going
+        .kubectl(&format!("patch configmap held --type merge -p '{hold}'"))
+        .ok();
+    kubectl("delete namespace hooks-going --wait=false").ok();
+
+    let namespace = Namespace::new("hooks-staying");
+    let mut objects = [
+        job("first", "hook-succeeded"),
+        job("second", "hook-succeeded"),
+        plain("ConfigMap", "last", ""),
+    ];
+    objects[0]["metadata"]["namespace"] = "hooks-gone".into();
+    objects[1]["metadata"]["namespace"] = "hooks-going".into();
+    let project = namespace.with_hooks("pre-delete", &objects);
+    project.converge(&["create it"]);
+    project
+        .run("destroy --yes")
+        .ok()
+        .says("first is skipped: the namespace `hooks-gone` is gone")
+        .says("second is skipped: the namespace `hooks-going` is gone or is being deleted");
+    namespace.kubectl("get configmap last").ok();
+}
+
+#[test]
 fn a_killed_run_is_taken_up_without_running_a_hook_twice_or_storing_a_secret() {
     let namespace = Namespace::new("hooks-kill");
     let mut secret = plain("Secret", "it", "hook-succeeded");

@@ -157,6 +157,22 @@ impl Hook {
         )?))
     }
 
+    /// Returns the hook's namespace if that is gone or is being deleted, so that nothing can be made
+    /// in it.
+    pub(super) fn lost_namespace(&self, cluster: &mut Cluster) -> Option<String> {
+        // Any trouble here shows again when the hook is started, and is reported then. Not every
+        // login may read namespaces.
+        let namespace = match self.place(cluster).ok()? {
+            Some(place) => place.name.namespace?,
+            None => self.name.namespace.clone()?,
+        };
+        let path = format!("/api/v1/namespaces/{}", encode(&namespace));
+        match cluster.get(&path).ok()? {
+            Some(live) if live["metadata"]["deletionTimestamp"].is_null() => None,
+            _ => Some(namespace),
+        }
+    }
+
     /// Decides on an object that has the hook's name. One that stays is updated in place.
     fn has_to_delete(&self, live: &Value) -> Result<bool> {
         let is_ending = live["metadata"]["deletionTimestamp"].is_string();

@@ -123,6 +123,13 @@ impl Run {
     }
 
     fn start_hook(&mut self, cluster: &mut Cluster, index: usize) -> Result<Next> {
+        if self.hooks.event.is_delete()
+            && let Some(namespace) = self.hook(index).lost_namespace(cluster)
+        {
+            let reason = format!("the namespace `{namespace}` is gone or is being deleted");
+            cluster.warn_once(self.describe(index, "is skipped", &reason));
+            return Ok(Next::Step(self.step_after_success(index)));
+        }
         let live = match self.hook(index).start(cluster) {
             Ok(Start::Made(live)) => live,
             Ok(Start::Obstructed) => {
@@ -222,9 +229,16 @@ impl Run {
     }
 
     fn finish(self) -> Result<Progress<Hooks>> {
+        let is_delete = self.hooks.event.is_delete();
         match self.failure {
-            Some(failure) => Err(Error::other(failure).after_a_change()),
-            None if self.hooks.event.is_delete() => Ok(Progress::done()),
+            Some(mut failure) => {
+                if is_delete {
+                    failure += ". To go on without these hooks, run `caisson state forget` on this \
+                                resource";
+                }
+                Err(Error::other(failure).after_a_change())
+            }
+            None if is_delete => Ok(Progress::done()),
             None => Ok(record(self.hooks, &self.id).into()),
         }
     }
