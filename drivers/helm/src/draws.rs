@@ -1,8 +1,8 @@
 //! Random values and times, which stay the same from one rendering of a release to the next.
 //!
-//! Each *draw* has a key: the template file, the function, a digest of its arguments, and how many
-//! such calls came before it in that file. What an earlier rendering drew under that key is given
-//! again.
+//! Each *draw* has a key: the template file, the function, a digest of its arguments, a digest of
+//! the element that each `range` around it has reached, and how many such calls came before it in
+//! that file. What an earlier rendering drew under that key is given again.
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
@@ -12,10 +12,11 @@ use caisson_model::Value as Stored;
 use sha2::{Digest, Sha256};
 
 use crate::failure::Outcome;
+use crate::passes;
 use crate::value::{Secrecy, Value, from_stored, to_stored};
 
-/// What is kept under this key goes into the digest of arguments, so that nobody can test a guess
-/// at a secret argument against a key.
+/// What is kept under this key goes into each digest, so that nobody can test a guess at a secret
+/// argument or element against a key.
 const SALT_KEY: &str = "salt";
 
 /// A certificate's key takes as long as millions of steps. A large chart makes dozens, a few in each
@@ -42,6 +43,8 @@ struct Draws {
 #[derive(Default)]
 pub(crate) struct Scope {
     file: Rc<str>,
+    /// So many of the running loops belong to the files that include this one.
+    outer_loops: usize,
     occurrences: BTreeMap<String, u32>,
 }
 
@@ -68,6 +71,7 @@ pub(crate) fn finish() -> BTreeMap<String, Stored> {
 pub(crate) fn enter(file: Rc<str>) -> Scope {
     let scope = Scope {
         file,
+        outer_loops: passes::depth(),
         occurrences: BTreeMap::new(),
     };
     DRAWS.with_borrow_mut(|draws| std::mem::replace(&mut draws.scope, scope))
@@ -125,8 +129,9 @@ pub(crate) fn count_new_key() -> Outcome<()> {
 /// Returns the time in milliseconds since 1970 at which this call of `now` was first rendered.
 pub(crate) fn now_ms() -> Outcome<i64> {
     crate::budget::spend(200)?;
+    let call = describe_call("now", &[])?;
     Ok(DRAWS.with_borrow_mut(|draws| {
-        let key = draws.next_key("now".to_owned());
+        let key = draws.next_key(call);
         let kept = match draws.kept.get(&key).map(Stored::bare) {
             Some(Stored::Number(number)) => number.as_i64(),
             _ => None,
@@ -144,19 +149,30 @@ pub(crate) fn current_time_ms() -> i64 {
 }
 
 fn describe_call(function: &str, arguments: &[Value]) -> Outcome<String> {
-    if arguments.is_empty() {
-        return Ok(function.to_owned());
+    let mut call = function.to_owned();
+    if !arguments.is_empty() {
+        call += &format!(" {}", salted_digest(arguments)?);
     }
+    let mut elements = Vec::new();
+    for (sort, identity) in passes::identities(DRAWS.with_borrow(|draws| draws.scope.outer_loops)) {
+        let text = identity.to_text()?;
+        crate::budget::spend(50 + text.len() / 4)?;
+        elements.extend([Value::from(sort), Value::from(text)]);
+    }
+    if !elements.is_empty() {
+        call += &format!(" for {}", salted_digest(&elements)?);
+    }
+    Ok(call)
+}
+
+fn salted_digest(values: &[Value]) -> Outcome<String> {
     let mut digest = Sha256::new_with_prefix(DRAWS.with_borrow_mut(Draws::salt));
-    for argument in arguments {
-        let text = argument.to_text()?;
+    for value in values {
+        let text = value.to_text()?;
         digest.update((text.len() as u64).to_be_bytes());
         digest.update(text.as_bytes());
     }
-    Ok(format!(
-        "{function} {}",
-        hex::encode(&digest.finalize()[..8])
-    ))
+    Ok(hex::encode(&digest.finalize()[..8]))
 }
 
 impl Draws {

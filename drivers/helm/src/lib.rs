@@ -14,6 +14,7 @@ mod function;
 mod functions;
 mod glob;
 mod manifests;
+mod passes;
 mod problems;
 mod request;
 mod search;

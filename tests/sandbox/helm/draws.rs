@@ -83,3 +83,80 @@ fn a_key_tells_nothing_of_the_arguments() {
     assert_ne!(keys(&trial), first);
     assert!(!first.concat().contains("hunter2"));
 }
+
+/// Draws a password for each user, then for other users with what was kept, and returns both.
+fn passwords(template: &str, before: &Json, after: &Json) -> (Json, Json) {
+    let first = Trial::of_data(template).values(json!({ "users": before }));
+    let mut second = Trial::of_data(template).values(json!({ "users": after }));
+    second.request.seed = [7; 32];
+    second.request.kept = first.rendered().drawn;
+    for key in second.request.kept.keys().filter(|key| *key != "salt") {
+        assert!(key.starts_with("web/templates/map.yaml "), "{key}");
+        assert!(!key.contains("alice"), "{key}");
+    }
+    (first.data(), second.data())
+}
+
+#[test]
+fn each_element_keeps_its_own_draw_as_others_come_and_go() {
+    let mut cases = vec![
+        (
+            "$user".to_owned(),
+            json!(["alice", "bob"]),
+            json!(["bob", "carol"]),
+        ),
+        (
+            "$key".to_owned(),
+            json!({"alice": 1, "bob": 1}),
+            json!({"bob": 2, "carol": 1}),
+        ),
+    ];
+    for path in ["name", "username", "user", "id", "key", "metadata.name"] {
+        let user = |name: &str, role: &str| match path {
+            "metadata.name" => json!({"metadata": {"name": name}, "role": role}),
+            _ => json!({path: name, "role": role}),
+        };
+        cases.push((
+            format!("$user.{path}"),
+            json!([user("alice", "admin"), user("bob", "guest")]),
+            json!([user("bob", "admin"), user("carol", "guest")]),
+        ));
+    }
+    for (name, before, after) in cases {
+        let template = "{{ define `draw` }}{{ range 1 }}{{ randAlpha 20 }}{{ end }}{{ end }}\
+                        {{ range $key, $user := .Values.users }}  \
+                        {{ NAME }}: {{ include `draw` . }}\n{{ end }}";
+        let (old, new) = passwords(&template.replace("NAME", &name), &before, &after);
+        assert_ne!(old["alice"], old["bob"], "{name}");
+        assert_eq!(new["bob"], old["bob"], "{name}");
+        assert_ne!(new["carol"], old["alice"], "{name}");
+        assert_ne!(new["carol"], old["bob"], "{name}");
+    }
+}
+
+#[test]
+fn elements_that_nothing_tells_apart_draw_by_their_order() {
+    let template =
+        "{{ range $at, $_ := .Values.users }}  n{{ $at }}: {{ randAlpha 20 }}\n{{ end }}";
+    for users in [json!(["twin", "twin"]), json!([{"age": 1}, {"age": 2}])] {
+        let (old, new) = passwords(template, &users, &users);
+        assert_ne!(old["n0"], old["n1"]);
+        assert_eq!(old, new);
+    }
+}
+
+#[test]
+fn a_draw_after_a_loop_does_not_depend_on_it() {
+    let template = "{{ range .Values.users }}{{ $_ := randAlpha 20 }}{{ break }}{{ end }}  a: {{ randAlpha 20 }}";
+    let (old, new) = passwords(template, &json!(["alice"]), &json!([]));
+    assert_eq!(old, new);
+}
+
+#[test]
+fn a_file_that_is_included_in_a_loop_draws_what_it_draws_by_itself() {
+    let copy =
+        "{{ range list `a` }}{{ include (print $.Template.BasePath `/map.yaml`) $ }}{{ end }}";
+    let objects =
+        objects(&Trial::of_data("  a: {{ randAlpha 20 }}").file("templates/copy.yaml", copy));
+    assert_eq!(objects[0], objects[1]);
+}

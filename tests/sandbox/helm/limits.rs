@@ -1,5 +1,7 @@
 //! A template that runs away ends at a limit, which the message names.
 
+use serde_json::json;
+
 use super::{Trial, assert_holds};
 
 const STEPS: &str = "the limit of 40 million steps";
@@ -59,4 +61,19 @@ fn each_runaway_is_stopped() {
     ] {
         assert_holds(&Trial::of_data(template).failure(), limit);
     }
+}
+
+#[test]
+fn a_schema_whose_references_multiply_is_refused() {
+    let with_levels = |levels: usize| {
+        let mut schema = json!({"$ref": "#/$defs/d0"});
+        for level in 0..levels {
+            let next = json!({"$ref": format!("#/$defs/d{}", level + 1)});
+            schema["$defs"][format!("d{level}")] = json!({"allOf": [next, next]});
+        }
+        schema["$defs"][format!("d{levels}")] = json!({"type": "object"});
+        Trial::of_data("  a: b").file("values.schema.json", schema.to_string())
+    };
+    assert_eq!(with_levels(8).data()["a"], "b");
+    assert_holds(&with_levels(40).failure(), "the limit of 100000 schemas");
 }

@@ -31,6 +31,9 @@ fn one_call_that_would_build_too_much_is_refused() {
         "until 100000 | uniq",
         "regexMatch `(a{1000}){20}b` (repeat 1000000 `a`)",
         "regexFindAll `a.*b|a` (repeat 200000 `a`) -1",
+        "regexFindAll `a*b|a` (repeat 6000 `a`) -1",
+        "regexFindAll `(?s)a.*b|a` (repeat 6000 \"a\\n\") -1",
+        "regexFindAll `a[^b]*b|a` (repeat 6000 \"a\\n\") -1",
         "regexReplaceAll `.+` (repeat 100000 `a`) (repeat 100000 `$0`)",
         "date (repeat 10000000 `1`) 0",
     ] {
@@ -91,4 +94,17 @@ fn a_huge_count_that_builds_nothing_is_no_mistake() {
     let template = "{{ repeat HUGE `` }}{{ trunc -HUGE `a` }}{{ wrap HUGE `b` }}\
                     {{ abbrev HUGE `c` }}{{ chunk HUGE (list 1) }}{{ untilStep 0 HUGE HUGE }}";
     assert_eq!(printed(&template.replace("HUGE", HUGE)), "abc[[1]][0]");
+}
+
+#[test]
+fn a_pattern_that_stays_in_its_line_may_match_in_many_lines() {
+    let template = "{{ regexFindAll `a.*b|a` (repeat 20000 \"a\\n\") -1 | len }}";
+    assert_eq!(printed(template), "20000");
+}
+
+#[test]
+fn a_signature_on_the_larger_curve_is_dearer() {
+    let key = rcgen::KeyPair::generate_for(&rcgen::PKCS_ECDSA_P384_SHA384).unwrap();
+    let template = "{{ range 60 }}{{ $_ := genCAWithKey `a` 1 `KEY` }}{{ end }}";
+    assert_stopped(&template.replace("KEY", &key.serialize_pem()));
 }

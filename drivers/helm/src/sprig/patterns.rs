@@ -55,6 +55,8 @@ struct Pattern {
     /// Whether each search may read on to the end of the text before it settles for a short match,
     /// as that for `a.*b|a` does.
     may_read_ahead: bool,
+    /// Whether it surely reads no further than the end of a line.
+    stays_in_line: bool,
 }
 
 /// Compiles the first argument, and spends for one pass over the second.
@@ -94,6 +96,7 @@ fn compile(source: &str, text: &str) -> Outcome<Rc<Pattern>> {
     let pattern = Rc::new(Pattern {
         steps_per_byte: program_size / PROGRAM_BYTES_PER_STEP * (1 + regex.captures_len() / 16),
         may_read_ahead: has_choice && has_long_run,
+        stays_in_line: stays_in_line(source),
         regex,
     });
     if !depends_on_text {
@@ -105,6 +108,22 @@ fn compile(source: &str, text: &str) -> Outcome<Rc<Pattern>> {
         });
     }
     Ok(pattern)
+}
+
+/// Returns whether nothing in a pattern can match a line feed. In doubt, the answer is no.
+fn stays_in_line(source: &str) -> bool {
+    if source.contains(char::is_control) || source.contains("[^") || source.contains("[:") {
+        return false;
+    }
+    for (position, _) in source.match_indices('\\') {
+        let is_harmless = |next: char| next.is_ascii_punctuation() || "dwSbB".contains(next);
+        if !source[position + 1..].starts_with(is_harmless) {
+            return false;
+        }
+    }
+    // The flag `s` lets a dot match a line feed.
+    let mut groups = source.split("(?").skip(1);
+    !groups.any(|group| group.trim_start_matches(['i', 'm', 'U']).starts_with('s'))
 }
 
 /// Returns the pattern with a bound on the size of its program.
@@ -145,7 +164,10 @@ impl Pattern {
             let whole = captures.get(0).expect("a match has a group 0");
             budget::spend(40 + self.steps_per_byte)?;
             if self.may_read_ahead {
-                budget::spend(text.len() - whole.end())?;
+                let rest = &text[whole.end()..];
+                let line_end = self.stays_in_line.then(|| rest.find('\n')).flatten();
+                let reach = line_end.unwrap_or(rest.len());
+                budget::spend(reach.saturating_mul(self.steps_per_byte))?;
             }
             visit(whole, &captures)?;
         }

@@ -1,5 +1,6 @@
 //! `values.schema.json`.
 
+mod branches;
 mod patterns;
 mod violations;
 
@@ -58,6 +59,7 @@ fn check_chart(chart: &Chart, values: &Map, path: &str, problems: &mut Vec<Probl
 /// Helm downloads each other schema that this one refers to. Here those parts accept any value.
 fn compile(file: &str, text: &Text, warnings: &mut Vec<Problem>) -> Loaded<(Schemas, SchemaIndex)> {
     let mut schema = parse(file, text)?;
+    branches::check(&schema, file)?;
     patterns::adapt(&mut schema);
     loop {
         budget::spend(50_000 + text.len())?;

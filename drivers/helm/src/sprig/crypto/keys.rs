@@ -115,6 +115,7 @@ pub(super) fn read_key(text: &str) -> Outcome<Key> {
 pub(super) fn spend_for_signature(key: &Key) -> Outcome<()> {
     budget::spend(match key {
         Key::Rsa(key) => (key.size().min(MOST_RSA_BYTES) / 4).pow(3),
+        Key::P384(_) => 800_000,
         _ => 200_000,
     })
 }

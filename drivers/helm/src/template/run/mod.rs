@@ -14,11 +14,10 @@ use caisson_model::rendering::Problem;
 
 use self::frames::{Frame, Purpose, Template, without_no_value};
 pub(crate) use self::lookups::Lookups;
-use self::loops::Loop;
 use super::program::{Instruction, Program, Span};
-use crate::budget;
 use crate::failure::{Failure, Outcome};
 use crate::value::{Data, Text, TextBuilder, Value};
+use crate::{budget, passes};
 
 pub(crate) struct Machine {
     pub(crate) lookups: Lookups,
@@ -35,7 +34,6 @@ pub(crate) struct Machine {
     next: u32,
     slots: Vec<Value>,
     stack: Vec<Value>,
-    loops: Vec<Loop>,
     output: TextBuilder,
 }
 
@@ -51,7 +49,6 @@ impl Machine {
             next: 0,
             slots: Vec::new(),
             stack: Vec::new(),
-            loops: Vec::new(),
             output: TextBuilder::new(),
         }
     }
@@ -134,7 +131,7 @@ impl Machine {
             } => self.short_circuit(truth, is_piped, end),
             Instruction::StartLoop { has_key, otherwise } => self.start_loop(has_key, otherwise)?,
             Instruction::NextItem(end) => self.next_item(end),
-            Instruction::EndLoop => drop(self.loops.pop()),
+            Instruction::EndLoop => passes::end(),
             Instruction::Template(name) => {
                 let name = program.constants[name as usize].to_text()?;
                 let argument = self.pop();
