@@ -19,10 +19,15 @@ use crate::value::{Secrecy, Value, from_stored, to_stored};
 /// argument or element against a key.
 const SALT_KEY: &str = "salt";
 
-/// A certificate's key takes as long as millions of steps. A large chart makes dozens, a few in each
-/// file, while a loop that runs away makes them all in one. So they have limits of their own.
-const MOST_NEW_KEYS_IN_FILE: usize = 8;
-const MOST_NEW_KEYS: usize = 48;
+/// How many of a slow kind of value may be made anew. Each takes as long as millions of steps. A
+/// large chart makes dozens, a few in each file, while a loop that runs away makes them all in one.
+///
+/// They are counted, and not timed, so that whether a chart renders never depends on the seed.
+pub(crate) struct Quota {
+    pub(crate) what: &'static str,
+    pub(crate) in_file: usize,
+    pub(crate) in_all: usize,
+}
 
 thread_local! {
     static DRAWS: RefCell<Draws> = RefCell::default();
@@ -36,7 +41,8 @@ struct Draws {
     now_ms: u64,
     secrecy: Secrecy,
     scope: Scope,
-    new_keys_by_file: BTreeMap<Rc<str>, usize>,
+    /// For each [`Quota`], how much of it each file has used.
+    made_by_file: BTreeMap<&'static str, BTreeMap<Rc<str>, usize>>,
 }
 
 /// One run of a template file.
@@ -109,21 +115,24 @@ pub(crate) fn draw(
     Ok(value)
 }
 
-/// Call this before making the key of a certificate.
-pub(crate) fn count_new_key() -> Outcome<()> {
-    DRAWS.with_borrow_mut(|draws| {
-        let counts = &mut draws.new_keys_by_file;
-        let in_file = counts.entry(draws.scope.file.clone()).or_default();
-        *in_file += 1;
-        if *in_file <= MOST_NEW_KEYS_IN_FILE && counts.values().sum::<usize>() <= MOST_NEW_KEYS {
+impl Quota {
+    /// Call this inside a [`draw`], before making the value.
+    pub(crate) fn take_one(&self) -> Outcome<()> {
+        let is_within = DRAWS.with_borrow_mut(|draws| {
+            let counts = draws.made_by_file.entry(self.what).or_default();
+            let in_file = counts.entry(draws.scope.file.clone()).or_default();
+            *in_file += 1;
+            *in_file <= self.in_file && counts.values().sum::<usize>() <= self.in_all
+        });
+        if is_within {
             return Ok(());
         }
         let message = format!(
-            "this passes the limit of {MOST_NEW_KEYS_IN_FILE} new keys in one template, or of \
-             {MOST_NEW_KEYS} in all"
+            "this passes the limit of {} new {} in one template, or of {} in all",
+            self.in_file, self.what, self.in_all
         );
-        Err(crate::budget::limit(message).help("give the chart some of its certificates as values"))
-    })
+        Err(crate::budget::limit(message).help("give the chart some of them as values"))
+    }
 }
 
 /// Returns the time in milliseconds since 1970 at which this call of `now` was first rendered.

@@ -77,3 +77,15 @@ fn a_schema_whose_references_multiply_is_refused() {
     assert_eq!(with_levels(8).data()["a"], "b");
     assert_holds(&with_levels(40).failure(), "the limit of 100000 schemas");
 }
+
+#[test]
+fn password_hashes_are_limited_in_each_file_and_kept_ones_are_free() {
+    let hashes =
+        |count| format!("{{{{ range {count} }}}}{{{{ $_ := htpasswd `a` `b` }}}}{{{{ end }}}}");
+    let mut trial = Trial::of_data(&hashes(21));
+    assert_holds(&trial.failure(), "the limit of 20 new password hashes");
+
+    let smaller = Trial::of_data(&hashes(20)).file("templates/other.yaml", hashes(1));
+    trial.request.kept = smaller.rendered().drawn;
+    assert_eq!(trial.rendered().objects.len(), 1);
+}

@@ -108,3 +108,12 @@ fn a_signature_on_the_larger_curve_is_dearer() {
     let template = "{{ range 60 }}{{ $_ := genCAWithKey `a` 1 `KEY` }}{{ end }}";
     assert_stopped(&template.replace("KEY", &key.serialize_pem()));
 }
+
+#[test]
+fn a_template_makes_three_large_keys_and_no_more() {
+    let message = failure("{{ range 4 }}{{ $_ := genPrivateKey `rsa` }}{{ end }}");
+    assert!(
+        message.contains("the limit of 3 new RSA or DSA keys"),
+        "{message}"
+    );
+}

@@ -63,7 +63,7 @@ impl Rules {
 impl Rule {
     fn parse(written: &str) -> Outcome<Self> {
         if written.contains("**") {
-            return Err(Failure::safe("`.helmignore` has no `**`")
+            return Err(Failure::safe("`**` is not allowed in `.helmignore`")
                 .help("a pattern without a slash already matches in every folder"));
         }
         let plain = written.strip_prefix('!').unwrap_or(written);

@@ -26,7 +26,7 @@ use super::keys::{
     Randomness, first_pem_block, generate_rsa, random_array, read_key, spend_for_signature,
 };
 use crate::budget;
-use crate::draws::{self, Generator, draw};
+use crate::draws::{self, Generator, Quota, draw};
 use crate::failure::{Failure, Outcome};
 use crate::function::{Arguments, Function, Parameter as P};
 use crate::sprig::encodings::decode_base64;
@@ -35,6 +35,11 @@ use crate::value::{List, ListType, Object, Secrecy, Text, Value};
 const TYPE_NAME: &str = "sprig.certificate";
 const SECONDS_IN_DAY: i64 = 24 * 60 * 60;
 const KEY_ID_BYTES: usize = 20;
+const NEW_KEYS: Quota = Quota {
+    what: "certificate keys",
+    in_file: 8,
+    in_all: 48,
+};
 
 pub(super) fn find(name: &str) -> Option<Function> {
     const LIST: P = P::List(ListType::Any);
@@ -190,7 +195,7 @@ impl Order<'_> {
         let key = match self.key {
             Some(text) => read_key(text.as_str())?,
             None => {
-                draws::count_new_key()?;
+                NEW_KEYS.take_one()?;
                 generate_rsa(2048, generator)?
             }
         };

@@ -5,8 +5,8 @@ use der::Encode;
 use der::asn1::Uint;
 use rsa::BoxedUint;
 
-use super::keys::{find_prime, random_array};
-use super::{bug, spend_share};
+use super::bug;
+use super::keys::{LARGE_KEYS, find_prime, random_array};
 use crate::draws::Generator;
 use crate::failure::Outcome;
 
@@ -14,7 +14,7 @@ const MODULUS_BYTES: usize = 256;
 const ORDER_BITS: usize = 256;
 
 pub(super) fn generate(generator: &mut Generator) -> Outcome<String> {
-    spend_share(3)?;
+    LARGE_KEYS.take_one()?;
     let order = find_prime(ORDER_BITS, generator)?;
     let (modulus, cofactor) = find_modulus(&order, generator);
     let odd_modulus = modulus.to_odd().expect("a large prime is odd");

@@ -10,7 +10,7 @@ use rsa::traits::PublicKeyParts;
 
 use super::{bug, dsa, spend_share};
 use crate::budget;
-use crate::draws::{Generator, draw};
+use crate::draws::{Generator, Quota, draw};
 use crate::failure::{Failure, Outcome};
 use crate::function::{Arguments, Function, Parameter as P};
 use crate::sprig::encodings::decode_base64;
@@ -19,6 +19,11 @@ use crate::value::Value;
 /// A longer key would take seconds to read and to sign with.
 const MOST_RSA_BYTES: usize = 1024;
 const MOST_KEY_BYTES: usize = 5 * MOST_RSA_BYTES;
+pub(super) const LARGE_KEYS: Quota = Quota {
+    what: "RSA or DSA keys",
+    in_file: 3,
+    in_all: 8,
+};
 
 pub(super) fn find(name: &str) -> Option<Function> {
     (name == "genPrivateKey").then_some(Function::new(&[P::Text], generate_private_key))
@@ -38,7 +43,7 @@ fn generate_private_key(given: &Arguments) -> Outcome<Value> {
                 Key::Ed25519(random_array::<32>(generator).into())
             }
             _ => {
-                spend_share(3)?;
+                LARGE_KEYS.take_one()?;
                 generate_rsa(4096, generator)?
             }
         };

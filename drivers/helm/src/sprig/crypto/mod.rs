@@ -18,12 +18,9 @@ pub(super) fn find(name: &str) -> Option<Function> {
 }
 
 /// Spends for a slow computation, given as its share of what one rendering may do.
-///
-/// The price is fixed, though a search for primes takes as long as luck has it, so that whether a
-/// chart renders never depends on the seed.
 fn spend_share(one_in: usize) -> Outcome<()> {
     budget::spend(budget::STEPS / one_in).map_err(|limit| {
-        limit.help("each key, certificate and password hash takes many steps, so make fewer")
+        limit.help("each key and derived password takes many steps, so make fewer")
     })
 }
 

@@ -7,13 +7,18 @@ use sha2::Sha256;
 
 use super::keys::random_array;
 use super::{bug, spend_share};
-use crate::draws::draw;
+use crate::draws::{Quota, draw};
 use crate::failure::Outcome;
 use crate::function::{Arguments, Function, Parameter as P};
 use crate::value::{IntType, Text, Value};
 
 const BCRYPT_COST: u32 = 10;
 const LONGEST_BCRYPT_PASSWORD: usize = 72;
+const NEW_HASHES: Quota = Quota {
+    what: "password hashes",
+    in_file: 20,
+    in_all: 100,
+};
 /// The Master Password algorithm starts both of its inputs with this.
 const SCOPE: &[u8] = b"com.lyndir.masterpassword";
 
@@ -37,7 +42,7 @@ fn bcrypt(given: &Arguments, password: &Text, start: &str) -> Outcome<Value> {
         return Ok(format!("{start}failed to encrypt string with bcrypt: {problem}").into());
     }
     draw("bcrypt", given, |generator| {
-        spend_share(20)?;
+        NEW_HASHES.take_one()?;
         let mut terminated = [password.as_bytes(), b"\0"].concat();
         terminated.truncate(LONGEST_BCRYPT_PASSWORD);
         let salt = random_array(generator);
