@@ -186,3 +186,30 @@ fn a_mistake_is_named() {
     let run = run.says("no colour").says("web/templates/more.yaml:5");
     assert!(run.json()["error"].is_string());
 }
+
+#[test]
+fn a_release_and_a_namespace_are_named_as_in_helm() {
+    let project = project();
+    for name in ["", "Web", "a_b", "a-", "a..b", "a.-b", &"a".repeat(54)] {
+        let run = project.run(&format!("chart render web --release={name}"));
+        assert!(run.stdout.is_empty(), "{name}");
+        run.says("a release's name has 1 to 53 lower-case letters");
+    }
+    for name in ["1", "a.b-c", &"a".repeat(53)] {
+        let objects = objects(&project, &format!("--release={name} --namespace="));
+        let expected = json!({ "name": format!("{name}-settings"), "namespace": "default" });
+        assert_eq!(objects[0]["metadata"], expected);
+    }
+}
+
+#[test]
+fn ciphertext_outside_a_sops_file_is_refused() {
+    let project = project();
+    project.write("part.yaml", "count: ENC[AES256_GCM,data:eA==,type:str]");
+    project
+        .run("chart render web -f part.yaml")
+        .exits(1)
+        .says("part.yaml")
+        .says("a value that is still encrypted")
+        .lacks("ConfigMap");
+}

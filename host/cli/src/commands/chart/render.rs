@@ -15,6 +15,9 @@ use crate::failure::{Exit, Failure};
 use crate::render::MASKED_WARNING;
 use crate::ui::Ui;
 
+const DEFAULT_NAMESPACE: &str = "default";
+const LONGEST_RELEASE: usize = 53;
+
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
     #[command(flatten)]
@@ -23,10 +26,10 @@ pub(crate) struct Arguments {
     #[arg(long, value_name = "PATH=VALUE")]
     set_string: Vec<String>,
     /// The release's name
-    #[arg(long, value_name = "NAME", default_value = "release-name")]
+    #[arg(long, value_name = "NAME", default_value = "release-name", value_parser = release_name)]
     release: String,
     /// The release's namespace
-    #[arg(long, short, value_name = "NAME", default_value = "default")]
+    #[arg(long, short, value_name = "NAME", default_value = DEFAULT_NAMESPACE)]
     namespace: String,
     /// The version of Kubernetes that the templates see, such as 1.34.1
     #[arg(long, value_name = "VERSION")]
@@ -41,6 +44,21 @@ pub(crate) struct Arguments {
     /// Print what came from a SOPS file in the clear
     #[arg(long)]
     show_secrets: bool,
+}
+
+/// Accepts the names that Helm does.
+fn release_name(name: &str) -> Result<String, String> {
+    let is_allowed = |it: char| it.is_ascii_lowercase() || it.is_ascii_digit() || it == '-';
+    let is_label = |part: &str| {
+        !part.is_empty() && part.chars().all(is_allowed) && part.trim_matches('-') == part
+    };
+    if name.len() <= LONGEST_RELEASE && name.split('.').all(is_label) {
+        return Ok(name.to_owned());
+    }
+    Err(format!(
+        "a release's name has 1 to {LONGEST_RELEASE} lower-case letters and digits, with `-` or `.` \
+         between them"
+    ))
 }
 
 pub(crate) fn run(arguments: Arguments, global: &Global, ui: &Ui) -> Result<Exit, Failure> {
@@ -82,13 +100,18 @@ fn request(arguments: Arguments, global: &Global) -> Result<ChartRequest, Failur
     let mut sets = Vec::new();
     sets.extend(global.sets.iter().cloned().map(SetArgument::Typed));
     sets.extend(arguments.set_string.into_iter().map(SetArgument::Text));
+    // An empty one, as from a shell variable that is not set, means the default to Helm.
+    let mut namespace = arguments.namespace;
+    if namespace.is_empty() {
+        namespace = DEFAULT_NAMESPACE.to_owned();
+    }
     let mut seed = [0; 32];
     getrandom::fill(&mut seed).map_err(|error| Failure::new(error.to_string()))?;
     Ok(ChartRequest {
         values: Value::empty_map(),
         sets,
         release: arguments.release,
-        namespace: arguments.namespace,
+        namespace,
         revision: 1,
         capabilities: Capabilities {
             kube_version: arguments.kube_version,

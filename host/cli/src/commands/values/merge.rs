@@ -88,7 +88,18 @@ impl ValueFiles {
             }
             scope.sources.push(decryption.companion(&name).into());
         }
-        merge(scope, &mut runtime.values()?, &self.files, ui)
+        let merged = merge(scope, &mut runtime.values()?, &self.files, ui)?;
+        // Ciphertext outside a whole SOPS file is no obstacle above, since nothing tries to decrypt it.
+        if merged
+            .to_revealed_json()
+            .to_string()
+            .contains("..PLACEHOLDER_")
+        {
+            let error = Diagnostic::error("a values file holds a value that is still encrypted")
+                .help("give `-f` the whole SOPS file, with its `sops` key, or the output of `sops decrypt`");
+            return Err(Failure::invalid(vec![error]));
+        }
+        Ok(merged)
     }
 }
 
