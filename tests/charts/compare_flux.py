@@ -231,11 +231,13 @@ def main() -> int:
                 owners.discard(name_of(item))
                 differences += [f"{label(item)}: {each}" for each in comparison.compare(item)]
     differences += [f"Kustomization {'/'.join(name)} was not compared" for name in owners]
+    if not comparison.counts["equal objects"]:
+        differences.append("no object was found equal, so the comparison shows nothing")
     print(*differences, sep="\n", end="\n" if differences else "")
     for what, count in sorted(comparison.counts.items()):
         print(f"{count:6} {what}")
     print(f"{len(differences):6} differences")
-    return 1 if differences or not comparison.counts["equal objects"] else 0
+    return 1 if differences else 0
 
 
 if __name__ == "__main__":

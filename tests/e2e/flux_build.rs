@@ -8,14 +8,14 @@ use crate::project::{Project, Run, repository};
 
 const GIT: &str = "sourceRef: { kind: GitRepository, name: flux-system }";
 
-fn kustomization(name: &str, spec: &str) -> String {
+pub(crate) fn kustomization(name: &str, spec: &str) -> String {
     format!(
         "---\napiVersion: kustomize.toolkit.fluxcd.io/v1\nkind: Kustomization\n\
          metadata: {{ name: {name}, namespace: flux-system }}\nspec: {{ {spec} }}\n"
     )
 }
 
-fn config_map(name: &str, data: &str) -> String {
+pub(crate) fn config_map(name: &str, data: &str) -> String {
     format!(
         "---\napiVersion: v1\nkind: ConfigMap\nmetadata: {{ name: {name} }}\ndata: {{ {data} }}\n"
     )
@@ -41,7 +41,7 @@ fn objects(run: &Run) -> Vec<Value> {
 }
 
 /// Returns each object's name, after that of its Kustomization.
-fn names(run: &Run) -> Vec<String> {
+pub(crate) fn names(run: &Run) -> Vec<String> {
     let mut names = Vec::new();
     for object in objects(run) {
         let owner = &object["metadata"]["labels"]["kustomize.toolkit.fluxcd.io/name"];
@@ -359,4 +359,151 @@ fn a_folder_with_no_kustomization_to_start_from_is_an_error() {
         .run("flux build absent")
         .exits(1)
         .says("cannot read absent");
+}
+
+#[test]
+fn no_message_quotes_a_secret_that_was_substituted_into_a_kustomization() {
+    let project = with_apps("postBuild: { substituteFrom: [{ kind: Secret, name: vars }] }");
+    let secret =
+        "{ apiVersion: v1, kind: Secret, metadata: { name: vars }, stringData: { A: hush } }";
+    project
+        .write("cluster/vars.yaml", secret)
+        .write("inner/a.yaml", release("a", "kind: Secret, name: absent"))
+        .write("broken/hush/a.yaml", "a: 1");
+    let inner = format!("{GIT}, path: ./inner");
+    let patch = "[{ op: remove, path: \"/spec/valuesFrom/${A}\" }]";
+    for (spec, reason) in [
+        (
+            format!("{inner}, components: ['./x/../${{A}}']"),
+            "neither a file",
+        ),
+        (
+            format!("{inner}, components: ['https://example.invalid/${{A}}?ref=1']"),
+            "remote",
+        ),
+        (
+            format!("{inner}, targetNamespace: '${{A}}'"),
+            "was not found",
+        ),
+        (
+            format!("{inner}, patches: [{{ target: {{}}, patch: '{patch}' }}]"),
+            "cannot be applied",
+        ),
+        (format!("{GIT}, path: './broken/${{A}}'"), "has no `kind`"),
+        (
+            "sourceRef: { kind: Bucket, name: '${A}' }".to_owned(),
+            "not in this folder",
+        ),
+    ] {
+        project.write("apps/a.yaml", kustomization("inner", &spec));
+        for command in ["flux build cluster", "flux build cluster --json"] {
+            project.run(command).exits(1).says(reason).lacks("hush");
+        }
+    }
+}
+
+#[test]
+fn a_kustomization_that_its_folder_does_not_list_is_built_only_if_it_is_named() {
+    let project = with_apps("");
+    project
+        .write(
+            "cluster/kustomization.yaml",
+            "resources: [apps.yaml, sync.yaml]",
+        )
+        .write(
+            "cluster/sync.yaml",
+            kustomization("root", &format!("{GIT}, path: ./cluster")),
+        )
+        .write(
+            "cluster/old.yaml",
+            kustomization("old", &format!("{GIT}, path: ./apps")),
+        )
+        .write("apps/a.yaml", config_map("a", ""));
+    let run = project.run("flux build cluster --json").ok();
+    assert_eq!(names(&run), ["apps/a", "root/apps", "root/root"]);
+    run.says("Kustomization flux-system/old: it is not built");
+    let run = project
+        .run("flux build cluster cluster/old.yaml --json")
+        .ok();
+    assert_eq!(names(&run), ["apps/a", "old/a", "root/apps", "root/root"]);
+
+    // The one that builds the folder is applied by hand, and is met last.
+    project.edit("cluster/kustomization.yaml", ", sync.yaml", "");
+    let run = project.run("flux build cluster --json").ok();
+    assert_eq!(names(&run), ["apps/a", "root/apps"]);
+}
+
+#[test]
+fn a_cluster_that_only_names_files_elsewhere_is_built_as_it_produces_itself() {
+    let project = Project::empty();
+    let root = format!("{GIT}, path: ./clusters/one, postBuild: {{ substitute: {{ ENV: prod }} }}");
+    let apps = format!("{GIT}, path: './apps/${{ENV}}'");
+    project
+        .write(".git/HEAD", "")
+        .write(
+            "clusters/one/kustomization.yaml",
+            "resources: [../../base/all.yaml]",
+        )
+        .write(
+            "base/all.yaml",
+            kustomization("apps", &apps) + &kustomization("root", &root),
+        )
+        .write("apps/prod/a.yaml", config_map("a", ""));
+    for path in ["clusters/one", "clusters"] {
+        let run = project.run(&format!("flux build {path} --json")).ok();
+        assert_eq!(names(&run), ["apps/a", "root/apps", "root/root"]);
+    }
+}
+
+#[test]
+fn a_patch_for_a_remote_object_is_left_out_with_it() {
+    let project = with_apps("");
+    let settings = "resources: [a.yaml, 'https://example.invalid/b.yaml']\n\
+                    patches: [{ patch: '{ apiVersion: v1, kind: Pod, metadata: { name: b } }' }]";
+    project
+        .write("apps/kustomization.yaml", settings)
+        .write("apps/a.yaml", config_map("a", ""));
+    let run = project.run("flux build cluster --json").exits(1);
+    assert_eq!(names(&run), ["apps/a"]);
+    assert_eq!(run.json()["diagnostics"].as_array().unwrap().len(), 1);
+}
+
+#[test]
+fn a_config_map_that_is_generated_from_a_sops_file_gets_a_warning() {
+    let project = with_apps("");
+    let file = repository().join("tests/fixtures/sops/encrypted/app.env");
+    project
+        .write("apps/app.env", fs::read(file).unwrap())
+        .write(
+            "apps/kustomization.yaml",
+            "configMapGenerator: [{ name: a, envs: [app.env] }]",
+        );
+    project
+        .run("flux build cluster")
+        .ok()
+        .says("its data stays encrypted with SOPS");
+}
+
+#[test]
+fn a_secret_that_several_kustomizations_miss_gets_one_warning() {
+    let fields = "postBuild: { substituteFrom: [{ kind: Secret, name: vars }] }";
+    let project = with_apps(fields);
+    project
+        .write(
+            "cluster/more.yaml",
+            kustomization("more", &format!("{GIT}, path: ./apps, {fields}")),
+        )
+        .write("apps/a.yaml", config_map("a", ""));
+    let run = project.run("flux build cluster --json").ok();
+    assert_eq!(run.json()["diagnostics"].as_array().unwrap().len(), 1);
+    run.says("Kustomization flux-system/apps and 1 more: unreadable Secrets");
+}
+
+#[test]
+fn an_unrelated_name_is_not_suggested_for_a_missing_object() {
+    let project = with_apps("postBuild: { substituteFrom: [{ kind: ConfigMap, name: v }] }");
+    project.write("apps/a.yaml", config_map("a", ""));
+    let run = project.run("flux build cluster").ok();
+    run.says("flux-system/v was not found")
+        .lacks("did you mean");
 }

@@ -16,6 +16,7 @@ mod examples;
 mod failure_branches;
 mod faults;
 mod flux_build;
+mod flux_sources;
 mod functions;
 mod generated_secrets;
 mod generated_stacks;

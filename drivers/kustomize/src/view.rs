@@ -1,6 +1,6 @@
 //! The files that one build can see.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
@@ -46,6 +46,8 @@ pub(crate) struct View<'a> {
     layout: Option<&'a Layout>,
     /// The files that were looked for and are there, by the host's names.
     found: RefCell<BTreeSet<String>>,
+    /// Something remote was left out, so an object that cannot be found may well exist.
+    pub(crate) lacks_remote: Cell<bool>,
 }
 
 impl<'a> View<'a> {
@@ -54,6 +56,7 @@ impl<'a> View<'a> {
             files,
             layout,
             found: RefCell::default(),
+            lacks_remote: Cell::default(),
         }
     }
 
@@ -75,7 +78,9 @@ impl<'a> View<'a> {
         }
         if layout.ignored.contains(path) {
             let failure = Failure::new(format!("{path} is left out of the source"));
-            return Err(failure.help("see `.sourceignore`, and the source's `spec.ignore`"));
+            return Err(
+                failure.help("see `.sourceignore`, and the source's `ignore` and `sparseCheckout`")
+            );
         }
         Ok(layout.files.get(path).map(String::as_str))
     }

@@ -142,8 +142,11 @@ impl Objects {
             .get(&reference.name)
             .and_then(|named| named.first());
         let names = self.by_name.values().flatten();
-        let near =
-            || caisson_model::nearest(&reference.name, names.filter_map(Manifest::public_name));
+        // Any name of one letter is one slip away from any other.
+        let near = || {
+            caisson_model::nearest(&reference.name, names.filter_map(Manifest::public_name))
+                .filter(|_| reference.name.len() > 1)
+        };
         let help = match elsewhere
             .map(Manifest::label)
             .or_else(|| near().map(|name| format!("`{name}`")))
@@ -161,9 +164,11 @@ impl Objects {
                  set `optional: true`"
                     .into()
             }
-            None => "add its manifest, or set `optional: true`; if it is generated, read the output \
+            None => {
+                "add its manifest, or set `optional: true`; if it is generated, read the output \
                  of `kustomize build`"
-                .into(),
+                    .into()
+            }
         };
         failure.help(help)
     }

@@ -1,11 +1,10 @@
 //! Building one Flux Kustomization, as Flux's kustomize-controller does.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::convert::Infallible;
 use std::rc::Rc;
 
 use caisson_common::data::json::{self, Form};
-use caisson_common::data::{Failure, Marks, Outcome, Text, Value, budget};
+use caisson_common::data::{Failure, Outcome, budget};
 use caisson_common::flux::Objects;
 use caisson_common::flux::manifest::Manifest;
 use caisson_common::flux::post_build::{Findings, PostBuild};
@@ -13,6 +12,7 @@ use caisson_common::types::Problem;
 
 use super::ignore::Rules;
 use super::repository::Repository;
+use super::secrets::{secret_settings, with_secrets_marked};
 use super::sources::Sources;
 use crate::field::Field;
 use crate::kustomization::{self, Built, Image, Kustomization};
@@ -48,6 +48,8 @@ pub(super) struct Unit {
     pub(super) substituted: Rc<Substituted>,
     /// Those of `substituteFrom`.
     pub(super) problems: Vec<Problem>,
+    /// This warning is most often the same for many Kustomizations.
+    pub(super) unreadable_secrets: Option<Problem>,
 }
 
 /// A later pass does again only the work whose inputs have changed.
@@ -84,6 +86,7 @@ impl<'a> Controller<'a> {
             kustomized: Rc::default(),
             substituted: Rc::default(),
             problems: Vec::new(),
+            unreadable_secrets: None,
         };
         let layout = match sources.layout_for(kustomization, self.repository) {
             Ok(layout) => layout,
@@ -108,7 +111,8 @@ impl<'a> Controller<'a> {
         });
         let mut findings = Findings::default();
         let post_build = PostBuild::read(kustomization, objects, self.strict, &mut findings);
-        unit.problems = findings.finish();
+        unit.problems = std::mem::take(&mut findings.problems);
+        unit.unreadable_secrets = findings.finish().pop();
         unit.kustomized = memo.kustomized.clone();
         if let Some((_, done)) = memo
             .substitutions
@@ -130,7 +134,7 @@ impl<'a> Controller<'a> {
 
     /// Builds a folder that no Kustomization names, as Flux's bootstrap would.
     pub(super) fn build_folder(&mut self, folder: &str) -> Rc<Kustomized> {
-        let build = || match self.repository.layout("") {
+        let build = || match self.repository.whole() {
             Ok(layout) => kustomize(self.repository, &layout, |view| {
                 Kustomization::read(view, folder)
             }),
@@ -274,30 +278,4 @@ fn substitute(
         }
     }
     substituted
-}
-
-/// Returns the secrets in those settings that kustomize pastes into names and images as bare text.
-fn secret_settings(kustomization: &Manifest) -> Vec<Text> {
-    let mut secrets = Vec::new();
-    for key in ["targetNamespace", "namePrefix", "nameSuffix", "images"] {
-        let Some(setting) = kustomization.value.at(&["spec", key]) else {
-            continue;
-        };
-        setting.for_each_part(&mut |_, part| {
-            if part.marks.is_secret() {
-                secrets.extend(part.to_text().ok().filter(|text| !text.is_empty()));
-            }
-        });
-    }
-    secrets
-}
-
-fn with_secrets_marked(value: &Value, secrets: &[Text]) -> Value {
-    if let Some(text) = value.as_str() {
-        let is_secret = secrets.iter().any(|secret| text.contains(&**secret));
-        return value.clone().marked(&Marks::secret_if(is_secret));
-    }
-    let Ok(marked) =
-        value.map_children::<Infallible>(&mut |child| Ok(with_secrets_marked(child, secrets)));
-    marked
 }

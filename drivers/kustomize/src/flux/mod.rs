@@ -2,12 +2,14 @@
 
 mod artifacts;
 mod controller;
+mod home;
 mod ignore;
 mod known;
 mod landmarks;
 mod output;
 mod pass;
 mod repository;
+mod secrets;
 mod sources;
 mod starts;
 
@@ -20,6 +22,7 @@ use self::controller::Controller;
 use self::known::Known;
 use self::pass::Pass;
 use self::repository::Repository;
+use self::secrets::SecretWords;
 use self::starts::Starts;
 use crate::files::Files;
 
@@ -62,6 +65,10 @@ pub(crate) fn build(mut request: BuildRequest, files: Vec<(String, Vec<u8>)>) ->
         problems.push(failure.error());
     }
     let objects = output::finish(&pass, &known, &request, &mut problems);
+    for folder in pass.groups.keys() {
+        problems.extend(known.around(folder).sources.problems(&repository));
+    }
+    let secret_words = SecretWords::of(&pass);
     let problems = distinct(problems.into_iter());
     let problems = problems
         .into_iter()
@@ -71,7 +78,9 @@ pub(crate) fn build(mut request: BuildRequest, files: Vec<(String, Vec<u8>)>) ->
     }
     Reply::Done(Build {
         objects,
-        problems: problems.map(|problem| files.problem(problem)).collect(),
+        problems: problems
+            .map(|problem| secret_words.hide_in(files.problem(problem)))
+            .collect(),
         files_used: pass.files_used.into_iter().collect(),
     })
 }

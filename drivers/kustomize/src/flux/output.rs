@@ -1,5 +1,7 @@
 //! The last steps for each object: `valuesFrom`, the controller's labels, and hiding its secrets.
 
+use std::collections::BTreeMap;
+
 use caisson_common::data::json::{self, Form};
 use caisson_common::data::{Failure, Value, budget};
 use caisson_common::flux::manifest::Manifest;
@@ -44,6 +46,7 @@ pub(super) fn finish(
                 );
             }
             for object in &unit.substituted.objects {
+                problems.extend(ciphertext_warning(object));
                 match resolve(object, objects) {
                     Ok(value) => texts.push(write(&with_labels(&value, owner), request)),
                     Err(failures) => {
@@ -56,7 +59,58 @@ pub(super) fn finish(
         }
         problems.extend(objects.take_warnings().iter().map(Failure::warning));
     }
+    problems.extend(unreadable_secrets(pass));
     texts
+}
+
+/// Returns one warning for all the Kustomizations that miss the same Secrets.
+fn unreadable_secrets(pass: &Pass) -> Vec<Problem> {
+    let mut alike = BTreeMap::new();
+    for unit in pass.groups.values().flat_map(|group| &group.units) {
+        if let Some(warning) = &unit.unreadable_secrets {
+            let (_, _, count) =
+                alike
+                    .entry(&warning.message)
+                    .or_insert((warning, &unit.kustomization, 0));
+            *count += 1;
+        }
+    }
+    let mut warnings = Vec::new();
+    for (warning, first, count) in alike.into_values() {
+        let others = match count {
+            1 => String::new(),
+            _ => format!(" and {} more", count - 1),
+        };
+        warnings.push(Problem {
+            message: format!("{}{others}: {}", first.label(), warning.message),
+            ..warning.clone()
+        });
+    }
+    warnings
+}
+
+fn ciphertext_warning(object: &Manifest) -> Option<Problem> {
+    if !object.is("v1", "ConfigMap") || object.value.at(&["sops"]).is_some() {
+        return None;
+    }
+    let mut entries = object.value.at(&["data"])?.entries().ok()?;
+    if !entries.any(|(_, value)| value.as_str().is_some_and(holds_sops_value)) {
+        return None;
+    }
+    let failure = Failure::new("its data stays encrypted with SOPS, here and in a cluster").help(
+        "Flux decrypts the files of a `secretGenerator`, but not those of a `configMapGenerator`",
+    );
+    Some(
+        failure
+            .within(&object.label())
+            .moved_to(object.place(&[]))
+            .warning(),
+    )
+}
+
+/// A script that only looks for the start of a ciphertext holds none.
+fn holds_sops_value(text: &str) -> bool {
+    sops::holds_ciphertext(text) && text.contains(",iv:")
 }
 
 fn resolve(object: &Manifest, objects: &Objects) -> Result<Value, Vec<Failure>> {

@@ -19,7 +19,10 @@ pub(super) struct Pass {
     /// By the folder that their starts are in.
     pub(super) groups: BTreeMap<String, Group>,
     pub(super) files_used: BTreeSet<String>,
-    /// The positions of the starts that were built, and that a later one has turned out to produce.
+    /// Those of them that a Flux Kustomization has built objects from.
+    files_applied: BTreeSet<String>,
+    /// The positions of the starts that were built, and that a later one has turned out to produce
+    /// or to leave out.
     pub(super) overtaken: BTreeSet<usize>,
     pub(super) problems: Vec<Problem>,
     /// The kustomizations among the starts that could not be built, each with a reason.
@@ -30,9 +33,14 @@ pub(super) struct Pass {
 impl Pass {
     pub(super) fn run(starts: &Starts, known: &Known, controller: &mut Controller<'_>) -> Self {
         let mut pass = Self::default();
-        let mut started: Vec<(usize, &str)> = Vec::new();
+        let mut started: Vec<(usize, &Start)> = Vec::new();
+        let mut left_out = Vec::new();
         for (position, start) in starts.list.iter().enumerate() {
             if pass.files_used.contains(&start.file) {
+                continue;
+            }
+            if let Some(above) = start.kustomization_above(&pass.files_applied) {
+                left_out.push((start, above));
                 continue;
             }
             let folder = paths::parent(&start.file);
@@ -47,24 +55,46 @@ impl Pass {
                 surroundings: known.around(folder),
                 group: pass.groups.entry(folder.to_owned()).or_default(),
                 files_used: BTreeSet::new(),
+                files_applied: BTreeSet::new(),
                 problems: &mut pass.problems,
                 units: &mut pass.units,
                 ancestors: Vec::new(),
             };
             walk.start(start);
-            let used = walk.files_used;
-            let overtaken = started.iter().filter(|(_, file)| used.contains(*file));
-            pass.overtaken
-                .extend(overtaken.map(|(earlier, _)| *earlier));
+            let (used, applied) = (walk.files_used, walk.files_applied);
+            for (earlier_position, earlier) in &started {
+                if used.contains(&earlier.file) || earlier.kustomization_above(&applied).is_some() {
+                    pass.overtaken.insert(*earlier_position);
+                }
+            }
             if !used.is_empty() || start.kustomization.is_some() {
-                started.push((position, &start.file));
+                started.push((position, start));
             }
             pass.files_used.extend(used);
+            pass.files_applied.extend(applied);
         }
+        pass.warn_of(&left_out);
         pass.broken_starts
             .retain(|(file, _)| !pass.files_used.contains(file));
         pass.groups.retain(|_, group| !group.starts.is_empty());
         pass
+    }
+
+    /// Each start comes with the kustomization that does not lead to it.
+    fn warn_of(&mut self, left_out: &[(&Start, String)]) {
+        for (start, above) in left_out {
+            if let Some(kustomization) = &start.kustomization
+                && !self.files_used.contains(&start.file)
+            {
+                let failure = Failure::new(format!(
+                    "it is not built, since {above} does not lead to its file"
+                ))
+                .help("list it there; if it is applied in another way, name its file as a path")
+                .within(&kustomization.label());
+                self.problems
+                    .push(failure.moved_to(kustomization.place(&[])).warning());
+            }
+        }
     }
 }
 
@@ -74,6 +104,7 @@ struct Walk<'a, 'b> {
     surroundings: &'a Surroundings,
     group: &'a mut Group,
     files_used: BTreeSet<String>,
+    files_applied: BTreeSet<String>,
     problems: &'a mut Vec<Problem>,
     units: &'a mut usize,
     ancestors: Vec<Manifest>,
@@ -106,7 +137,10 @@ impl Walk<'_, '_> {
         });
         for kustomization in first.iter().chain(&rest) {
             self.group.starts.push(kustomization.clone());
-            self.descend(kustomization);
+            // Once one has built this very folder, the rest have been built as it produces them.
+            if !self.files_applied.contains(&start.file) {
+                self.descend(kustomization);
+            }
         }
     }
 
@@ -121,6 +155,10 @@ impl Walk<'_, '_> {
         self.group.built.insert(identity(&unit.kustomization));
         self.files_used
             .extend(unit.kustomized.files_used.iter().cloned());
+        if !unit.kustomized.built.objects.is_empty() {
+            self.files_applied
+                .extend(unit.kustomized.files_used.iter().cloned());
+        }
         let substituted = unit.substituted.clone();
         self.group.units.push(unit);
         self.ancestors.push(kustomization.clone());

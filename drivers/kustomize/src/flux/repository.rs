@@ -1,7 +1,7 @@
 //! The files of the repository, and which of them its sources hold.
 
 use std::cell::RefCell;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use caisson_common::data::{Failure, Outcome, budget};
@@ -9,14 +9,35 @@ use caisson_common::flux::manifest::{self, Manifest};
 use caisson_model::rendering::flux::BuildRequest;
 
 use super::ignore::Rules;
+use super::sources::SourceName;
 use crate::files::Files;
 use crate::paths;
 use crate::view::Layout;
+
+/// How a source narrows the repository down.
+#[derive(Debug, Default)]
+pub(super) struct Filter {
+    /// This is its `spec.ignore`.
+    pub(super) ignore: String,
+    /// If there are any, it checks out these folders alone.
+    pub(super) sparse_folders: Vec<String>,
+}
+
+impl Filter {
+    fn checks_out(&self, path: &str) -> bool {
+        let holds_it = |folder: &String| paths::below(folder, path).is_some();
+        self.sparse_folders.is_empty() || self.sparse_folders.iter().any(holds_it)
+    }
+}
 
 pub(super) struct Repository<'a> {
     pub(super) files: &'a Files,
     pub(super) listing: &'a [String],
     pub(super) local_sources: &'a [String],
+    pub(super) remotes: &'a [String],
+    /// The sources that have turned out to be elsewhere, each with a file that refers to it. The
+    /// object that showed this may have come from that very source, and be gone in the next pass.
+    pub(super) foreign_sources: RefCell<BTreeSet<(SourceName, String)>>,
     /// By a text that says how each was made.
     layouts: RefCell<BTreeMap<String, Outcome<Rc<Layout>>>>,
 }
@@ -27,6 +48,8 @@ impl<'a> Repository<'a> {
             files,
             listing: &request.listing,
             local_sources: &request.local_sources,
+            remotes: &request.remotes,
+            foreign_sources: RefCell::default(),
             layouts: RefCell::default(),
         }
     }
@@ -45,20 +68,26 @@ impl<'a> Repository<'a> {
         layout
     }
 
-    /// Returns what a source of this repository holds, given its `spec.ignore`.
-    pub(super) fn layout(&self, ignore: &str) -> Outcome<Rc<Layout>> {
-        self.remembered(format!("ignore {ignore}"), || {
-            let is_rules = |path: &&String| paths::file_name(path) == ".sourceignore";
+    /// Returns what a source of this repository holds if it has no filter of its own.
+    pub(super) fn whole(&self) -> Outcome<Rc<Layout>> {
+        self.layout(&Filter::default())
+    }
+
+    pub(super) fn layout(&self, filter: &Filter) -> Outcome<Rc<Layout>> {
+        self.remembered(format!("{filter:?}"), || {
+            let is_rules = |path: &&String| {
+                paths::file_name(path) == ".sourceignore" && filter.checks_out(path)
+            };
             let mut rule_files: Vec<_> = self.listing.iter().filter(is_rules).collect();
             rule_files.sort_by_key(|path| path.len());
             let mut rules = Rules::default();
             for path in rule_files {
                 rules.add(paths::parent(path), &self.files.source(path)?.text);
             }
-            rules.add("", ignore);
+            rules.add("", &filter.ignore);
             let mut layout = Layout::default();
             for path in self.listing {
-                if rules.ignores(path) {
+                if !filter.checks_out(path) || rules.ignores(path) {
                     layout.ignored.insert(path.clone());
                 } else {
                     layout.files.insert(path.clone(), path.clone());

@@ -1,21 +1,34 @@
 //! Telling the sources that are this repository from those that are somewhere else.
 
-use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use caisson_common::data::json::{self, Form};
 use caisson_common::data::{Failure, Outcome, Text};
 use caisson_common::flux::manifest::{self, Manifest};
+use caisson_common::types::Problem;
 
 use super::artifacts;
-use super::repository::Repository;
+use super::home::{self, Home};
+use super::repository::{Filter, Repository};
 use crate::field::Field;
 use crate::paths;
 use crate::view::Layout;
 
 /// Flux gives this name to the source that it is bootstrapped from, and to its own namespace.
 pub(super) const FLUX_SYSTEM: &str = "flux-system";
-const GIT: &str = "GitRepository";
+pub(super) const GIT: &str = "GitRepository";
+
+/// The keys of a source that change which files it holds, each with what is built in spite of it.
+const UNSUPPORTED_KEYS: [(&str, &str); 2] = [
+    (
+        "include",
+        "its Kustomizations were built without the files that this copies in",
+    ),
+    (
+        "prefix",
+        "its Kustomizations were built from the whole repository",
+    ),
+];
 
 pub(super) fn namespace_of(manifest: &Manifest) -> Text {
     manifest.namespace().unwrap_or_else(|| FLUX_SYSTEM.into())
@@ -30,14 +43,22 @@ pub(super) fn is_about_sources(manifest: &Manifest) -> bool {
 }
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
-struct SourceName {
-    kind: Text,
-    name: Text,
+pub(super) struct SourceName {
+    pub(super) kind: Text,
+    pub(super) name: Text,
     namespace: Text,
 }
 
 impl SourceName {
-    fn read(reference: &Field, owner: &Manifest) -> Outcome<Self> {
+    pub(super) fn bootstrap(kind: &str) -> Self {
+        Self {
+            kind: kind.into(),
+            name: FLUX_SYSTEM.into(),
+            namespace: FLUX_SYSTEM.into(),
+        }
+    }
+
+    pub(super) fn read(reference: &Field, owner: &Manifest) -> Outcome<Self> {
         let namespace = reference.get("namespace").text()?;
         Ok(Self {
             kind: reference.get("kind").required_text()?,
@@ -50,7 +71,7 @@ impl SourceName {
         })
     }
 
-    fn label(&self) -> String {
+    pub(super) fn label(&self) -> String {
         manifest::label(&self.kind, Some(&self.namespace), &self.name)
     }
 }
@@ -59,7 +80,7 @@ impl SourceName {
 pub(super) struct Sources {
     objects: Vec<Manifest>,
     /// The source that the Kustomizations to start from show to be this repository.
-    home: Option<SourceName>,
+    home: Option<Home>,
 }
 
 impl Sources {
@@ -69,30 +90,34 @@ impl Sources {
         starts: &[&Manifest],
         repository: &Repository<'_>,
     ) -> Self {
-        let layout = repository.layout("").unwrap_or_default();
-        let mut votes: BTreeMap<SourceName, usize> = BTreeMap::new();
-        for start in starts {
-            let Ok(source) =
-                SourceName::read(&Field::of(start).get("spec").get("sourceRef"), start)
-            else {
-                continue;
+        let mut sources = Self {
+            objects,
+            home: None,
+        };
+        sources.home = home::choose(&sources, starts, repository);
+        sources
+    }
+
+    /// Says where the files that were built may not be those that Flux would get.
+    pub(super) fn problems(&self, repository: &Repository<'_>) -> Vec<Problem> {
+        let doubt = self.home.as_ref().and_then(|home| home.doubt.as_ref());
+        let mut problems: Vec<_> = doubt.map(Failure::warning).into_iter().collect();
+        for object in &self.objects {
+            let source = SourceName {
+                kind: object.text(&["kind"]).unwrap_or_default(),
+                name: object.name().unwrap_or_default(),
+                namespace: namespace_of(object),
             };
-            let folder = paths::from_root(&start.text(&["spec", "path"]).unwrap_or_default());
-            // Every source has a top folder, so that says little.
-            if folder.is_empty() && &*source.kind == GIT {
-                votes.entry(source).or_default();
-            } else if !folder.is_empty()
-                && layout.has_folder(&folder)
-                && &*source.kind != artifacts::KIND
-            {
-                *votes.entry(source).or_default() += 1;
+            for (key, effect) in UNSUPPORTED_KEYS {
+                let field = Field::of(object).get("spec").get(key);
+                let is_set = !field.is_empty() && field.value.as_str() != Some("");
+                if is_set && self.is_local(&source, repository) {
+                    let failure = field.error(format!("`spec.{key}` is not supported"));
+                    problems.push(failure.within(&object.label()).help(effect).error());
+                }
             }
         }
-        let rank = |(source, votes): &(SourceName, usize)| {
-            (&*source.name == FLUX_SYSTEM, *votes, &*source.kind == GIT)
-        };
-        let home = votes.into_iter().max_by_key(rank).map(|(source, _)| source);
-        Self { objects, home }
+        problems
     }
 
     pub(super) fn layout_for(
@@ -102,7 +127,7 @@ impl Sources {
     ) -> Outcome<Rc<Layout>> {
         let reference = Field::of(kustomization).get("spec").get("sourceRef");
         if reference.is_absent() {
-            return repository.layout("");
+            return repository.whole();
         }
         let source = SourceName::read(&reference, kustomization)?;
         let layout = match &*source.kind {
@@ -120,8 +145,7 @@ impl Sources {
         })
     }
 
-    /// Returns the address in a form that is the same for SSH and HTTPS.
-    fn address(&self, source: &SourceName) -> Option<String> {
+    pub(super) fn address(&self, source: &SourceName) -> Option<String> {
         let url = match self.object(source) {
             Some(object) => object.text(&["spec", "url"])?,
             None if &*source.name == FLUX_SYSTEM => self
@@ -130,27 +154,27 @@ impl Sources {
                 .find_map(|object| object.text(&["spec", "sync", "url"]))?,
             None => return None,
         };
-        let rest = url.split_once("://").map_or(&*url, |parts| parts.1);
-        let rest = rest.rsplit_once('@').map_or(rest, |parts| parts.1);
-        let rest = rest.trim_end_matches('/').trim_end_matches(".git");
-        Some(rest.replace(':', "/").to_lowercase())
+        Some(home::comparable_address(&url))
     }
 
-    fn is_local(&self, source: &SourceName, repository: &Repository<'_>) -> bool {
-        if repository
+    /// Returns whether `--local-source` or a remote of the checkout says that it is this repository.
+    pub(super) fn is_vouched_for(&self, source: &SourceName, repository: &Repository<'_>) -> bool {
+        let address = self.address(source);
+        let is_its_address = |remote: &String| Some(home::comparable_address(remote)) == address;
+        repository
             .local_sources
             .iter()
             .any(|name| **name == *source.name)
-            || self.home.as_ref() == Some(source)
-        {
+            || repository.remotes.iter().any(is_its_address)
+    }
+
+    fn is_local(&self, source: &SourceName, repository: &Repository<'_>) -> bool {
+        let home = self.home.as_ref().map(|home| &home.source);
+        if self.is_vouched_for(source, repository) || home == Some(source) {
             return true;
         }
-        let bootstrap = SourceName {
-            kind: source.kind.clone(),
-            name: FLUX_SYSTEM.into(),
-            namespace: FLUX_SYSTEM.into(),
-        };
-        let home = self.home.as_ref().unwrap_or(&bootstrap);
+        let bootstrap = SourceName::bootstrap(&source.kind);
+        let home = home.unwrap_or(&bootstrap);
         match (self.address(source), self.address(home)) {
             (Some(ours), Some(theirs)) => ours == theirs,
             _ => {
@@ -171,14 +195,27 @@ impl Sources {
                 source.name
             )));
         }
-        repository.layout(&self.ignore_of(source))
+        repository.layout(&self.filter_of(source)?)
     }
 
-    fn ignore_of(&self, source: &SourceName) -> Text {
-        let ignore = self
-            .object(source)
-            .and_then(|object| object.text(&["spec", "ignore"]));
-        ignore.unwrap_or_default()
+    fn filter_of(&self, source: &SourceName) -> Outcome<Filter> {
+        let Some(object) = self.object(source) else {
+            return Ok(Filter::default());
+        };
+        let folders = Field::of(object)
+            .get("spec")
+            .get("sparseCheckout")
+            .texts()?;
+        Ok(Filter {
+            ignore: object
+                .text(&["spec", "ignore"])
+                .unwrap_or_default()
+                .to_string(),
+            sparse_folders: folders
+                .iter()
+                .map(|folder| paths::from_root(folder))
+                .collect(),
+        })
     }
 
     fn artifact(&self, wanted: &SourceName, repository: &Repository<'_>) -> Outcome<Rc<Layout>> {
@@ -197,7 +234,7 @@ impl Sources {
             .iter()
             .any(|name| **name == *wanted.name)
         {
-            return repository.layout("");
+            return repository.whole();
         }
         let failure = Failure::new(format!(
             "its source, {}, is not in this folder",
@@ -224,7 +261,7 @@ impl Sources {
                     .error(format!("no source has the alias `{alias}`")));
             };
             let source = SourceName::read(reference, generator)?;
-            recipe.push_str(&self.ignore_of(&source));
+            recipe = format!("{recipe} {:?}", self.filter_of(&source)?);
             copies.push((self.layout(&source, repository)?, copy));
         }
         repository.remembered(recipe, || artifacts::assemble(&copies))

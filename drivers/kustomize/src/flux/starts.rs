@@ -17,6 +17,26 @@ pub(super) struct Start {
     pub(super) file: String,
     /// Without one, the file is a kustomization that may produce Flux Kustomizations.
     pub(super) kustomization: Option<Manifest>,
+    /// The user has named the file itself, and not a folder above it.
+    pub(super) is_named: bool,
+}
+
+impl Start {
+    /// Returns the nearest of these kustomizations that lies above the start. If that has been
+    /// built and the start's file was not used, Flux never applies the file.
+    pub(super) fn kustomization_above(&self, files: &BTreeSet<String>) -> Option<String> {
+        let mut folder = self.file.as_str();
+        while !self.is_named && !folder.is_empty() {
+            folder = paths::parent(folder);
+            for name in KUSTOMIZATION_NAMES {
+                let file = paths::join(folder, name);
+                if files.contains(&file) {
+                    return Some(file);
+                }
+            }
+        }
+        None
+    }
 }
 
 #[derive(Default)]
@@ -28,7 +48,7 @@ pub(super) struct Starts {
 impl Starts {
     pub(super) fn find(repository: &Repository<'_>, paths: &[String]) -> Self {
         let mut starts = Self::default();
-        let layout = match repository.layout("") {
+        let layout = match repository.whole() {
             Ok(layout) => layout,
             Err(failure) => {
                 starts.unreadable.insert(String::new(), failure.error());
@@ -44,11 +64,18 @@ impl Starts {
             if files.iter().any(|file| layout.files.contains_key(*file)) {
                 files.retain(|file| layout.files.contains_key(*file));
             }
-            for file in files {
-                if seen.insert(file) && starts.add_file(repository, file) {
+            let before = starts.list.len();
+            for &file in &files {
+                if seen.insert(file)
+                    && starts.add_file(repository, file, paths.iter().any(|path| path == file))
+                {
                     let above = file.match_indices('/').map(|(at, _)| &file[..at]);
                     folders.extend(above.filter(|folder| paths::below(path, folder).is_some()));
                 }
+            }
+            // Each cluster may be no more than a kustomization that names files elsewhere.
+            if starts.list.len() == before {
+                folders.extend(topmost_kustomized_folders(&files));
             }
         }
         for folder in folders {
@@ -59,6 +86,7 @@ impl Starts {
                 starts.list.push(Start {
                     file,
                     kustomization: None,
+                    is_named: false,
                 });
             }
         }
@@ -73,7 +101,7 @@ impl Starts {
     }
 
     /// Returns whether the file has a Kustomization.
-    fn add_file(&mut self, repository: &Repository<'_>, file: &str) -> bool {
+    fn add_file(&mut self, repository: &Repository<'_>, file: &str, is_named: bool) -> bool {
         let (objects, failure) = repository.objects_in(file, &["kustomize.toolkit.fluxcd.io/v"]);
         if let Some(failure) = failure {
             let is_template = repository
@@ -95,6 +123,7 @@ impl Starts {
                 self.list.push(Start {
                     file: file.to_owned(),
                     kustomization: Some(object),
+                    is_named,
                 });
             }
         }
@@ -127,4 +156,18 @@ impl Starts {
         }
         problems
     }
+}
+
+fn topmost_kustomized_folders<'a>(files: &[&'a str]) -> Vec<&'a str> {
+    let mut folders = BTreeSet::new();
+    for file in files {
+        if KUSTOMIZATION_NAMES.contains(&paths::file_name(file)) {
+            folders.insert(paths::parent(file));
+        }
+    }
+    let is_topmost = |folder: &&str| {
+        let is_above = |other: &&str| other != folder && paths::below(other, folder).is_some();
+        !folders.iter().any(is_above)
+    };
+    folders.iter().copied().filter(is_topmost).collect()
 }

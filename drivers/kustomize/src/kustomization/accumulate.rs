@@ -47,7 +47,12 @@ pub(crate) fn build(view: &View<'_>, top: &Kustomization) -> Built {
         .gather(top, &mut gathered)
         .and_then(|()| finish(top, gathered));
     let mut failures = builder.failures;
-    let objects = outcome.map_err(|failure| failures.push(failure));
+    let objects = outcome.map_err(|mut failure| {
+        if view.lacks_remote.get() {
+            failure = failure.within("with the remote resources left out");
+        }
+        failures.push(failure);
+    });
     Built {
         objects: objects.unwrap_or_default(),
         failures,
@@ -170,6 +175,7 @@ impl Builder<'_> {
             failure = failure.moved_to(place);
         }
         self.failures.push(failure);
+        self.view.lacks_remote.set(true);
         true
     }
 

@@ -45,6 +45,25 @@ impl Patch {
         kustomization: &Kustomization,
         resources: &mut Vec<Resource>,
     ) -> Outcome<()> {
+        match self.read_and_apply(view, kustomization, resources) {
+            // The secret may be any part of the text, such as a key or an index.
+            Err(failure) if self.text.value.marks.is_secret() => {
+                let failure = failure.reworded("this patch cannot be applied");
+                Err(self
+                    .text
+                    .blame(failure)
+                    .help("the reason is not shown, since the patch holds a secret"))
+            }
+            outcome => outcome,
+        }
+    }
+
+    fn read_and_apply(
+        &self,
+        view: &View<'_>,
+        kustomization: &Kustomization,
+        resources: &mut Vec<Resource>,
+    ) -> Outcome<()> {
         self.options
             .allow(&["allowNameChange", "allowKindChange"])?;
         let read = |dialect| match (
@@ -67,7 +86,7 @@ impl Patch {
         } else if self.is_json_6902 {
             Err(Failure::new("this must be a list of JSON Patch operations"))
         } else {
-            self.apply_merges(documents, resources)
+            self.apply_merges(view, documents, resources)
         };
         outcome.map_err(|failure| self.blame(failure))
     }
@@ -127,7 +146,12 @@ impl Patch {
         Ok(())
     }
 
-    fn apply_merges(&self, documents: Vec<Document>, resources: &mut Vec<Resource>) -> Outcome<()> {
+    fn apply_merges(
+        &self,
+        view: &View<'_>,
+        documents: Vec<Document>,
+        resources: &mut Vec<Resource>,
+    ) -> Outcome<()> {
         let documents = documents::named_objects(documents)?;
         if documents.len() > 1 && !self.target.is_absent() {
             return Err(Failure::new("a patch with a `target` must be one document"));
@@ -135,7 +159,7 @@ impl Patch {
         for document in &documents {
             let mut patch = document.tree();
             let selected = if self.target.is_absent() {
-                vec![named_by(document, &patch, resources)?]
+                Vec::from_iter(named_by(view, document, &patch, resources)?)
             } else {
                 tidy_metadata(&mut patch, "labels");
                 tidy_metadata(&mut patch, "annotations");
@@ -188,14 +212,21 @@ impl Patch {
     }
 }
 
-/// Returns the position of the object that a patch with no target is for.
-fn named_by(document: &Document, patch: &Tree, resources: &[Resource]) -> Outcome<usize> {
+/// Returns the position of the object that a patch with no target is for, unless that may be in a
+/// remote resource.
+fn named_by(
+    view: &View<'_>,
+    document: &Document,
+    patch: &Tree,
+    resources: &[Resource],
+) -> Outcome<Option<usize>> {
     let sought = Id::of(patch);
     let is_named = |position: &usize| resources[*position].has_had_id(|id| id.is_same(&sought));
     let matches: Vec<_> = (0..resources.len()).filter(is_named).collect();
     let label = patch.label();
     match matches[..] {
-        [position] => Ok(position),
+        [position] => Ok(Some(position)),
+        [] if view.lacks_remote.get() => Ok(None),
         [] => Err(document
             .error(&[], format!("there is no {label} for this patch"))
             .help("give it the object's `apiVersion` and namespace, or a `target`")),

@@ -41,6 +41,9 @@ pub struct BuildRequest {
     pub unreadable: BTreeMap<String, Unreadable>,
     /// The names of further sources that stand for this repository.
     pub local_sources: Vec<String>,
+    /// The addresses of the git checkout's remotes, without their credentials.
+    #[serde(default)]
+    pub remotes: Vec<String>,
     pub strict: bool,
     pub show_secrets: bool,
     pub as_json: bool,

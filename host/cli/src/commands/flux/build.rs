@@ -99,6 +99,7 @@ fn build(
             listing: repository.listing(),
             unreadable: repository.unreadable.clone(),
             local_sources: arguments.local_source.clone(),
+            remotes: repository.remotes.clone(),
             strict: arguments.strict,
             show_secrets: arguments.show_secrets,
             as_json,

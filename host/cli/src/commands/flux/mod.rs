@@ -1,6 +1,7 @@
 //! `caisson flux`.
 
 mod build;
+mod remotes;
 mod repository;
 mod root;
 

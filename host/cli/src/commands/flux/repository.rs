@@ -13,6 +13,7 @@ use caisson_model::values::{Decryption, Obstacle, ObstacleKind};
 use caisson_runtime::Runtime;
 use walkdir::{DirEntry, WalkDir};
 
+use super::remotes;
 use crate::failure::Failure;
 
 const MOST_FILES: usize = 1_000_000;
@@ -24,6 +25,7 @@ pub(super) struct Repository<'a> {
     /// The root as messages spell it.
     shown_root: PathBuf,
     sizes: BTreeMap<String, u64>,
+    pub(super) remotes: Vec<String>,
     pub(super) files: Vec<File>,
     pub(super) unreadable: BTreeMap<String, Unreadable>,
     obstacles: BTreeMap<String, Obstacle>,
@@ -39,6 +41,7 @@ impl<'a> Repository<'a> {
         let mut repository = Self {
             shown_root: seen_from(&current, &root),
             sizes: list(&root)?,
+            remotes: remotes::of(&root),
             root,
             files: Vec::new(),
             unreadable: BTreeMap::new(),
