@@ -145,7 +145,7 @@ impl Objects {
         // Any name of one letter is one slip away from any other.
         let near = || {
             caisson_model::nearest(&reference.name, names.filter_map(Manifest::public_name))
-                .filter(|_| reference.name.len() > 1)
+                .filter(|_| !self.is_built || reference.name.len() > 1)
         };
         let help = match elsewhere
             .map(Manifest::label)
