@@ -4,7 +4,7 @@
     tests/services/servers.py --only kubernetes -- tests/charts/install.py CHART...
 
 Each CHART is a folder or an archive with its dependencies in it. It is installed and destroyed once,
-and a second install is killed halfway and finished. After each it must plan empty. It must then
+and a second install is killed midway and finished. After each it must plan empty. It must then
 upgrade, report a hand edit at its object, keep its passwords unchanged and unshown, and be destroyed.
 The cluster has no nodes, so this script marks each pod as running or finished.
 """
@@ -95,7 +95,7 @@ class Release:
         return len(report["actions"])
 
     def kill_install(self) -> None:
-        """Kills the apply once half of what it planned has been done."""
+        """Kills the apply once a quarter of what it planned has been done."""
         planned = len(json.loads(self.run("plan", "--json"))["actions"])
         command = [str(self.binary), "apply", "--yes"]
         with subprocess.Popen(
@@ -105,7 +105,7 @@ class Release:
             for line in apply.stdout or []:
                 self.printed += line
                 done += ": created" in line
-                if done * 2 >= planned:
+                if done * 4 >= planned:
                     apply.kill()
                     return
         raise Failure(f"the install ended before it could be killed:\n{self.printed[-3000:]}")
@@ -132,6 +132,8 @@ def try_chart(release: Release, upgrade: dict[str, object]) -> str:
     release.destroy()
     release.kill_install()
     finished = release.converge()
+    if finished == 0:
+        raise Failure("the kill came too late to leave anything undone")
     release.run("drift")
     passwords = release.passwords()
 

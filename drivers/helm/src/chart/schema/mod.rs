@@ -18,19 +18,9 @@ const SCHEMA_URL: &str = "file:///values.schema.json";
 
 /// Returns what is wrong with the values of the chart and of each subchart, and any warnings.
 pub(crate) fn check_values(chart: &Chart, values: &Map) -> Loaded<Vec<Problem>> {
-    // The validator's hash maps would otherwise ask WASI for a seed. This fails only if it is set.
-    let _ = ahash::random_state::set_random_source(FixedSeed);
     let mut problems = Vec::new();
     check_chart(chart, values, "", &mut problems)?;
     Ok(problems)
-}
-
-struct FixedSeed;
-
-impl ahash::random_state::RandomSource for FixedSeed {
-    fn gen_hasher_seed(&self) -> usize {
-        0
-    }
 }
 
 /// `path` leads from the root of the values to those of this chart.
