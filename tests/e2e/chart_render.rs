@@ -150,9 +150,9 @@ fn a_pipe_gets_the_exact_text_and_a_terminal_gets_no_control_character() {
 #[test]
 fn links_are_followed_as_far_as_a_policy_allows() {
     let project = project();
-    project.write("../shared/note", "shared");
+    project.write("../common/note", "shared");
     project.write("web/.git/config", "private");
-    project.shell("ln -s ../../shared web/files").ok();
+    project.shell("ln -s ../../common web/files").ok();
     let template = "{{ .Files.Get `files/note` }}{{ .Files.Get `.git/config` }}";
     add_object(&project, "ConfigMap", template);
     assert_eq!(objects(&project, "")[0]["data"]["text"], "shared");

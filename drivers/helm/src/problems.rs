@@ -13,7 +13,7 @@ const LONGEST_EXCERPT: usize = 160;
 pub(crate) fn from_failure(failure: Failure, place: Option<Place>) -> Problem {
     Problem {
         help: failure.0.help,
-        place,
+        place: place.map(Box::new),
         ..Problem::error(failure.0.message)
     }
 }

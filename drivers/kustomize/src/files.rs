@@ -150,7 +150,7 @@ impl Files {
             is_warning: problem.severity != Severity::Error,
             message,
             help: problem.help,
-            place,
+            place: place.map(Box::new),
             value_path: None,
         }
     }

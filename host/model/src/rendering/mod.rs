@@ -70,7 +70,7 @@ pub struct Problem {
     pub is_warning: bool,
     pub message: String,
     pub help: Option<String>,
-    pub place: Option<Place>,
+    pub place: Option<Box<Place>>,
     /// The path of the chart's value that is at fault. The host knows where that was written.
     pub value_path: Option<String>,
 }
