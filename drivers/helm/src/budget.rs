@@ -21,10 +21,16 @@ const STEPS_PER_ITEM: usize = 2;
 thread_local! {
     static STEPS_LEFT: Cell<usize> = const { Cell::new(STEPS) };
     static DEPTH: Cell<usize> = const { Cell::new(0) };
+    static HAS_PASSED_A_LIMIT: Cell<bool> = const { Cell::new(false) };
 }
 
 pub(crate) fn refill() {
     STEPS_LEFT.set(STEPS);
+    HAS_PASSED_A_LIMIT.set(false);
+}
+
+pub(crate) fn has_passed_a_limit() -> bool {
+    HAS_PASSED_A_LIMIT.get()
 }
 
 #[inline]
@@ -79,6 +85,7 @@ impl Drop for Level {
 }
 
 pub(crate) fn limit(message: String) -> Failure {
+    HAS_PASSED_A_LIMIT.set(true);
     Failure::with_cause(Cause::Limit, message)
 }
 

@@ -19,16 +19,6 @@ use crate::value::{Secrecy, Value, from_stored, to_stored};
 /// argument or element against a key.
 const SALT_KEY: &str = "salt";
 
-/// How many of a slow kind of value may be made anew. Each takes as long as millions of steps. A
-/// large chart makes dozens, a few in each file, while a loop that runs away makes them all in one.
-///
-/// They are counted, and not timed, so that whether a chart renders never depends on the seed.
-pub(crate) struct Quota {
-    pub(crate) what: &'static str,
-    pub(crate) in_file: usize,
-    pub(crate) in_all: usize,
-}
-
 thread_local! {
     static DRAWS: RefCell<Draws> = RefCell::default();
 }
@@ -41,8 +31,6 @@ struct Draws {
     now_ms: u64,
     secrecy: Secrecy,
     scope: Scope,
-    /// For each [`Quota`], how much of it each file has used.
-    made_by_file: BTreeMap<&'static str, BTreeMap<Rc<str>, usize>>,
 }
 
 /// One run of a template file.
@@ -113,26 +101,6 @@ pub(crate) fn draw(
     crate::budget::spend(500)?;
     DRAWS.with_borrow_mut(|draws| draws.drawn.insert(key, stored));
     Ok(value)
-}
-
-impl Quota {
-    /// Call this inside a [`draw`], before making the value.
-    pub(crate) fn take_one(&self) -> Outcome<()> {
-        let is_within = DRAWS.with_borrow_mut(|draws| {
-            let counts = draws.made_by_file.entry(self.what).or_default();
-            let in_file = counts.entry(draws.scope.file.clone()).or_default();
-            *in_file += 1;
-            *in_file <= self.in_file && counts.values().sum::<usize>() <= self.in_all
-        });
-        if is_within {
-            return Ok(());
-        }
-        let message = format!(
-            "this passes the limit of {} new {} in one template, or of {} in all",
-            self.in_file, self.what, self.in_all
-        );
-        Err(crate::budget::limit(message).help("give the chart some of them as values"))
-    }
 }
 
 /// Returns the time in milliseconds since 1970 at which this call of `now` was first rendered.

@@ -18,6 +18,7 @@ mod passes;
 mod problems;
 mod request;
 mod search;
+mod slow_values;
 mod sprig;
 mod template;
 mod unicode;
@@ -44,7 +45,7 @@ impl Guest for Component {
         let files = files.into_iter().map(|file| (file.path, file.bytes));
         // The parser's words are left out, since they may quote a secret.
         let reply = match stored::from_slice(request.as_bytes()) {
-            Ok(request) => request::answer(request, files.collect()),
+            Ok(request) => request::answer(&request, files.collect()),
             Err(_) => Reply::Failed(vec![Problem::error(
                 "the request for a chart cannot be read; this is a bug in Caisson",
             )]),

@@ -7,22 +7,42 @@ use crate::capabilities::{self, KubeVersion};
 use crate::chart::{self, Chart, Loaded};
 use crate::engine::{self, Surroundings};
 use crate::manifests::{self, Manifest};
+use crate::slow_values::{self, Quality};
 use crate::template::{Lookups, Machine};
 use crate::value::Map;
 use crate::{budget, draws, problems};
 
-pub(crate) fn answer(mut request: ChartRequest, files: Vec<(String, Vec<u8>)>) -> ChartReply {
+pub(crate) fn answer(request: &ChartRequest, files: Vec<(String, Vec<u8>)>) -> ChartReply {
+    let rehearsal = answer_with(Quality::StandIn, request, files.clone());
+    let is_final = match rehearsal {
+        _ if !slow_values::were_any_made() => true,
+        Reply::Needs(_) => true,
+        // Any other failure may be the fault of a stand-in, and its message may quote one.
+        Reply::Failed(_) => budget::has_passed_a_limit(),
+        Reply::Done(_) => false,
+    };
+    if is_final {
+        return rehearsal;
+    }
+    answer_with(Quality::Real, request, files)
+}
+
+fn answer_with(
+    quality: Quality,
+    request: &ChartRequest,
+    files: Vec<(String, Vec<u8>)>,
+) -> ChartReply {
     budget::refill();
-    let kept = std::mem::take(&mut request.kept);
+    slow_values::start(quality);
     draws::start(
-        kept,
+        request.kept.clone(),
         request.seed,
         request.now_ms,
         request.hides_drawn_values,
     );
-    let mut machine = Machine::new(Lookups::new(request.lookups.take()));
+    let mut machine = Machine::new(Lookups::new(request.lookups.clone()));
     let mut problems = Vec::new();
-    let rendered = render(&request, files, &mut machine, &mut problems);
+    let rendered = render(request, files, &mut machine, &mut problems);
     let drawn = draws::finish();
 
     // A template may have failed only because a lookup found nothing yet.

@@ -79,13 +79,14 @@ fn a_schema_whose_references_multiply_is_refused() {
 }
 
 #[test]
-fn password_hashes_are_limited_in_each_file_and_kept_ones_are_free() {
+fn password_hashes_are_limited_and_kept_ones_are_free() {
     let hashes =
         |count| format!("{{{{ range {count} }}}}{{{{ $_ := htpasswd `a` `b` }}}}{{{{ end }}}}");
-    let mut trial = Trial::of_data(&hashes(21));
-    assert_holds(&trial.failure(), "the limit of 20 new password hashes");
+    let mut trial = Trial::of_data(&hashes(101));
+    assert_holds(&trial.failure(), "the limit of 100 new password hashes");
 
-    let smaller = Trial::of_data(&hashes(20)).file("templates/other.yaml", hashes(1));
-    trial.request.kept = smaller.rendered().drawn;
-    assert_eq!(trial.rendered().objects.len(), 1);
+    // It passes the limit unless the kept hash is free, and then fails before any real one is made.
+    trial.request.kept = Trial::of_data(&hashes(1)).rendered().drawn;
+    let trial = trial.file("templates/a.yaml", "{{ until 1000000000 }}");
+    assert_holds(&trial.failure(), "million steps");
 }

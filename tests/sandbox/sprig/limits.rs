@@ -110,10 +110,21 @@ fn a_signature_on_the_larger_curve_is_dearer() {
 }
 
 #[test]
-fn a_template_makes_three_large_keys_and_no_more() {
-    let message = failure("{{ range 4 }}{{ $_ := genPrivateKey `rsa` }}{{ end }}");
-    assert!(
-        message.contains("the limit of 3 new RSA or DSA keys"),
-        "{message}"
-    );
+fn a_loop_of_slow_values_is_stopped() {
+    for (call, limit) in [
+        ("genPrivateKey `rsa`", "8 new RSA or DSA keys"),
+        ("genPrivateKey `dsa`", "8 new RSA or DSA keys"),
+        ("genCA `a` 1", "48 new certificate keys"),
+    ] {
+        let template = "{{ range 1000000 }}{{ $_ := CALL }}{{ end }}";
+        let message = failure(&template.replace("CALL", call));
+        assert!(message.contains(limit), "{message}");
+    }
+}
+
+#[test]
+fn a_template_that_refuses_the_stand_in_for_a_key_gets_a_real_one() {
+    let template = "{{ $key := (genCA `a` 1).Key }}\
+                    {{ if not (contains `BEGIN RSA` $key) }}{{ fail `not RSA` }}{{ end }}made";
+    assert_eq!(printed(template), "made");
 }

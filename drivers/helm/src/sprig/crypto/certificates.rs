@@ -23,12 +23,14 @@ use x509_cert::{Certificate, SubjectPublicKeyInfo, Version};
 
 use super::bug;
 use super::keys::{
-    Randomness, first_pem_block, generate_rsa, random_array, read_key, spend_for_signature,
+    Randomness, first_pem_block, generate_ed25519, generate_rsa, random_array, read_key,
+    spend_for_signature,
 };
 use crate::budget;
-use crate::draws::{self, Generator, Quota, draw};
+use crate::draws::{self, Generator, draw};
 use crate::failure::{Failure, Outcome};
 use crate::function::{Arguments, Function, Parameter as P};
+use crate::slow_values::{Quality, Quota};
 use crate::sprig::encodings::decode_base64;
 use crate::value::{List, ListType, Object, Secrecy, Text, Value};
 
@@ -37,8 +39,7 @@ const SECONDS_IN_DAY: i64 = 24 * 60 * 60;
 const KEY_ID_BYTES: usize = 20;
 const NEW_KEYS: Quota = Quota {
     what: "certificate keys",
-    in_file: 8,
-    in_all: 48,
+    most: 48,
 };
 
 pub(super) fn find(name: &str) -> Option<Function> {
@@ -194,10 +195,10 @@ impl Order<'_> {
         let signer = self.signer.map(Signer::read).transpose()?;
         let key = match self.key {
             Some(text) => read_key(text.as_str())?,
-            None => {
-                NEW_KEYS.take_one()?;
-                generate_rsa(2048, generator)?
-            }
+            None => match NEW_KEYS.take_one()? {
+                Quality::StandIn => generate_ed25519(generator),
+                Quality::Real => generate_rsa(2048, generator)?,
+            },
         };
         let (subject, public_key) = (self.subject().map_err(bug)?, key.public_key().map_err(bug)?);
         let (signing_key, issuer, issuer_id) = match &signer {

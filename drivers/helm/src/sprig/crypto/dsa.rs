@@ -6,7 +6,7 @@ use der::asn1::Uint;
 use rsa::BoxedUint;
 
 use super::bug;
-use super::keys::{LARGE_KEYS, find_prime, random_array};
+use super::keys::{find_prime, random_array};
 use crate::draws::Generator;
 use crate::failure::Outcome;
 
@@ -14,7 +14,6 @@ const MODULUS_BYTES: usize = 256;
 const ORDER_BITS: usize = 256;
 
 pub(super) fn generate(generator: &mut Generator) -> Outcome<String> {
-    LARGE_KEYS.take_one()?;
     let order = find_prime(ORDER_BITS, generator)?;
     let (modulus, cofactor) = find_modulus(&order, generator);
     let odd_modulus = modulus.to_odd().expect("a large prime is odd");

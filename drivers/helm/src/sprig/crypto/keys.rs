@@ -10,19 +10,19 @@ use rsa::traits::PublicKeyParts;
 
 use super::{bug, dsa, spend_share};
 use crate::budget;
-use crate::draws::{Generator, Quota, draw};
+use crate::draws::{Generator, draw};
 use crate::failure::{Failure, Outcome};
 use crate::function::{Arguments, Function, Parameter as P};
+use crate::slow_values::{Quality, Quota};
 use crate::sprig::encodings::decode_base64;
 use crate::value::Value;
 
 /// A longer key would take seconds to read and to sign with.
 const MOST_RSA_BYTES: usize = 1024;
 const MOST_KEY_BYTES: usize = 5 * MOST_RSA_BYTES;
-pub(super) const LARGE_KEYS: Quota = Quota {
+const LARGE_KEYS: Quota = Quota {
     what: "RSA or DSA keys",
-    in_file: 3,
-    in_all: 8,
+    most: 8,
 };
 
 pub(super) fn find(name: &str) -> Option<Function> {
@@ -36,16 +36,16 @@ fn generate_private_key(given: &Arguments) -> Outcome<Value> {
     }
     draw("genPrivateKey", given, |generator| {
         let key = match kind {
-            "dsa" => return dsa::generate(generator).map(Value::from),
             "ecdsa" => generate_p256(generator)?,
             "ed25519" => {
                 spend_share(1000)?;
-                Key::Ed25519(random_array::<32>(generator).into())
+                generate_ed25519(generator)
             }
-            _ => {
-                LARGE_KEYS.take_one()?;
-                generate_rsa(4096, generator)?
-            }
+            _ => match LARGE_KEYS.take_one()? {
+                Quality::StandIn => generate_ed25519(generator),
+                Quality::Real if kind == "dsa" => return dsa::generate(generator).map(Value::from),
+                Quality::Real => generate_rsa(4096, generator)?,
+            },
         };
         key.traditional_pem().map(Value::from).map_err(bug)
     })
@@ -55,6 +55,11 @@ pub(super) fn random_array<const COUNT: usize>(generator: &mut Generator) -> [u8
     let mut bytes = [0; COUNT];
     generator.fill(&mut bytes);
     bytes
+}
+
+/// No other kind of key is as quick to make, so this is also the stand-in for the slow kinds.
+pub(super) fn generate_ed25519(generator: &mut Generator) -> Key {
+    Key::Ed25519(random_array::<32>(generator).into())
 }
 
 fn generate_p256(generator: &mut Generator) -> Outcome<Key> {

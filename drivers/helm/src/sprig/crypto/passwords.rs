@@ -7,17 +7,18 @@ use sha2::Sha256;
 
 use super::keys::random_array;
 use super::{bug, spend_share};
-use crate::draws::{Quota, draw};
+use crate::draws::draw;
 use crate::failure::Outcome;
 use crate::function::{Arguments, Function, Parameter as P};
+use crate::slow_values::{Quality, Quota};
 use crate::value::{IntType, Text, Value};
 
 const BCRYPT_COST: u32 = 10;
+const LOWEST_BCRYPT_COST: u32 = 4;
 const LONGEST_BCRYPT_PASSWORD: usize = 72;
 const NEW_HASHES: Quota = Quota {
     what: "password hashes",
-    in_file: 20,
-    in_all: 100,
+    most: 100,
 };
 /// The Master Password algorithm starts both of its inputs with this.
 const SCOPE: &[u8] = b"com.lyndir.masterpassword";
@@ -42,11 +43,14 @@ fn bcrypt(given: &Arguments, password: &Text, start: &str) -> Outcome<Value> {
         return Ok(format!("{start}failed to encrypt string with bcrypt: {problem}").into());
     }
     draw("bcrypt", given, |generator| {
-        NEW_HASHES.take_one()?;
+        let cost = match NEW_HASHES.take_one()? {
+            Quality::StandIn => LOWEST_BCRYPT_COST,
+            Quality::Real => BCRYPT_COST,
+        };
         let mut terminated = [password.as_bytes(), b"\0"].concat();
         terminated.truncate(LONGEST_BCRYPT_PASSWORD);
         let salt = random_array(generator);
-        let hash = bcrypt::bcrypt(BCRYPT_COST, salt, &terminated);
+        let hash = bcrypt::bcrypt(cost, salt, &terminated);
         // The format has always left out the last byte.
         let (salt, hash) = (BASE64.encode(salt), BASE64.encode(&hash[..23]));
         Ok(format!("{start}$2a${BCRYPT_COST}${salt}{hash}").into())
