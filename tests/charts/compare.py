@@ -14,6 +14,7 @@ import json
 import os
 import re
 import shutil
+import socket
 import subprocess
 import sys
 import tempfile
@@ -54,12 +55,15 @@ class Rendering:
 
 
 def run(command: list[str]) -> subprocess.CompletedProcess[bytes]:
-    # The proxy is a closed port, so that Helm cannot download what a schema refers to.
-    proxy = "http://127.0.0.1:9"
-    settings = {"KUBECONFIG": os.devnull, "TZ": "UTC", "NO_COLOR": "1", "HTTP_PROXY": proxy, "HTTPS_PROXY": proxy}
-    return subprocess.run(
-        command, env={**os.environ, **settings}, stdin=subprocess.DEVNULL, capture_output=True, check=False, timeout=300
-    )
+    # The proxy is a port that we hold and never listen on, so that Helm cannot download what a schema refers to.
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        proxy = f"http://127.0.0.1:{closed.getsockname()[1]}"
+        settings = {"KUBECONFIG": os.devnull, "TZ": "UTC", "NO_COLOR": "1", "HTTP_PROXY": proxy, "HTTPS_PROXY": proxy}
+        variables = {**os.environ, **settings}
+        return subprocess.run(
+            command, env=variables, stdin=subprocess.DEVNULL, capture_output=True, check=False, timeout=300
+        )
 
 
 def error_of(result: subprocess.CompletedProcess[bytes]) -> str:
