@@ -59,6 +59,10 @@ fn each_wrong_key_is_reported_with_its_fix() {
             "chart: ./chart, patches: [{ target: {}, protected: maybe }]",
             "`protected` cannot be",
         ),
+        (
+            "manifests: [it.yaml], drivers: { kubernets: kubernetes }",
+            "did you mean `kubernetes`?",
+        ),
         ("manifests: ", "`manifests` has no value"),
         ("manifests: [blank.yaml]", "`blank.yaml` is empty"),
         ("manifests: [missing.yaml]", "cannot read `missing.yaml`"),

@@ -143,7 +143,10 @@ fn bind_drivers(
         outer.drivers.clone()
     };
     for (name, value) in written.unwrap_or_default() {
-        match outer.driver_binding(blocks, &name, &as_text(&value).unwrap_or_default()) {
+        let binding = check_is_used(nested, &name).and_then(|()| {
+            outer.driver_binding(blocks, &name, &as_text(&value).unwrap_or_default())
+        });
+        match binding {
             Ok(mut binding) => {
                 binding.is_key_fixed |= nested.is_remote && binding.key.is_some();
                 drivers.insert(name, binding);
@@ -155,6 +158,17 @@ fn bind_drivers(
         }
     }
     drivers
+}
+
+/// With a misspelt name, the objects of a chart or of manifests would go to the default cluster.
+fn check_is_used(nested: &StackBlock, name: &str) -> Result<(), Diagnostic> {
+    match &nested.generator {
+        Some(generator) if generator.resource.driver != name => {
+            let error = Diagnostic::error(format!("this stack uses no driver called `{name}`"));
+            Err(error.suggest(name, [generator.resource.driver.as_str()]))
+        }
+        _ => Ok(()),
+    }
 }
 
 fn open_scope(walk: &Walk<'_>, scope: Scope, inputs: Option<Site>) {
