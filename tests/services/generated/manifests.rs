@@ -80,26 +80,26 @@ fn a_kind_that_a_dependency_defines_is_planned_in_the_first_round() {
 #[test]
 fn a_failed_job_ends_the_wait_with_its_reason_and_holds_the_dependents() {
     let project = with_stacks(
-        "\n  work: { manifests: [job.yaml], namespace: held, createNamespace: true, wait: true }\n  \
-         later: { manifests: [later.yaml], namespace: held, dependsOn: [work] }",
+        "\n  work: { manifests: [job.yaml], namespace: after-job, createNamespace: true, wait: true }\n  \
+         later: { manifests: [later.yaml], namespace: after-job, dependsOn: [work] }",
     );
     project
         .write("job.yaml", job("migrate", ""))
         .write("later.yaml", config_map("later", "a: b"));
-    let (failed, _) = run_with_node(&project, "apply --yes", "held", &["migrate"]);
+    let (failed, _) = run_with_node(&project, "apply --yes", "after-job", &["migrate"]);
     failed
         .exits(1)
         .says("BackoffLimitExceeded")
-        .says("Job.batch/held/migrate");
-    assert!(kubernetes_object("-n held configmap later").is_null());
+        .says("Job.batch/after-job/migrate");
+    assert!(kubernetes_object("-n after-job configmap later").is_null());
     project.run("plan").ok().prints("BackoffLimitExceeded");
 
-    let again = r#"apply --yes --replace 'work/object["Job.batch/held/migrate"]'"#;
-    let (succeeded, jobs) = run_with_node(&project, again, "held", &[]);
+    let again = r#"apply --yes --replace 'work/object["Job.batch/after-job/migrate"]'"#;
+    let (succeeded, jobs) = run_with_node(&project, again, "after-job", &[]);
     succeeded.ok();
     assert_eq!(jobs, ["migrate"]);
     assert_eq!(
-        kubernetes_object("-n held configmap later")["data"]["a"],
+        kubernetes_object("-n after-job configmap later")["data"]["a"],
         "b"
     );
     project.run("plan --detailed-exitcode").ok();
