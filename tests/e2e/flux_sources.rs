@@ -54,6 +54,20 @@ fn a_remote_of_the_checkout_settles_a_tie_between_sources() {
         run.says("flux-system/private, is not in this folder")
             .lacks("hush");
     }
+    project
+        .run("flux build cluster")
+        .says("only because it has the name of a remote");
+}
+
+#[test]
+fn the_path_of_a_foreign_source_hides_no_file_here() {
+    let other = source("other", "url: 'https://git.example.com/them/other'");
+    let home = with_user("home", "https://git.example.com/me/home");
+    let project = checkout(&(other + &user_of("other", "./") + &home));
+    project.write(".git/config", origin("git@git.example.com:me/home.git"));
+    let run = project.run("flux build cluster --json").exits(1);
+    assert_eq!(names(&run), ["home/a"]);
+    run.lacks("is taken to be this repository");
 }
 
 #[test]

@@ -7,6 +7,7 @@ use caisson_common::flux::manifest::Manifest;
 use caisson_common::sops;
 
 use super::artifacts;
+use super::known::folder_of;
 use super::repository::Repository;
 use super::sources::{FLUX_SYSTEM, GIT, SourceName, Sources};
 use crate::field::Field;
@@ -14,7 +15,7 @@ use crate::paths;
 
 pub(super) struct Home {
     pub(super) source: SourceName,
-    /// This is the warning to give if nothing speaks for it but that its paths exist here.
+    /// This is the warning to give if the choice is a guess.
     pub(super) doubt: Option<Failure>,
 }
 
@@ -25,8 +26,9 @@ struct Evidence {
     is_vouched_for: bool,
     /// A Kustomization builds, from this source, the folder that it is itself written in.
     holds_a_start: bool,
-    /// Its address is that of `flux-system`, or ends as a remote's does, which is so in a fork.
-    has_related_address: bool,
+    has_bootstrap_address: bool,
+    /// Its address ends as a remote's does, which is so in a fork.
+    has_name_of_a_remote: bool,
     has_bootstrap_name: bool,
     existing_paths: usize,
     is_git: bool,
@@ -42,7 +44,7 @@ impl Evidence {
     }
 
     fn is_firm(self) -> bool {
-        self.is_bootstrap || self.is_vouched_for || self.holds_a_start || self.has_related_address
+        self.is_bootstrap || self.is_vouched_for || self.holds_a_start || self.has_bootstrap_address
     }
 }
 
@@ -55,9 +57,10 @@ pub(super) fn choose(
     for (source, (evidence, start)) in weigh(sources, starts, repository) {
         let key = (source.clone(), start.source.name.clone());
         let mut foreign = repository.foreign_sources.borrow_mut();
-        if !evidence.is_firm() && has_other_address(sources, &source, repository) {
+        let is_related = evidence.is_firm() || evidence.has_name_of_a_remote;
+        if !is_related && has_other_address(sources, &source, repository) {
             foreign.insert(key);
-        } else if evidence.is_firm() || !foreign.contains(&key) {
+        } else if is_related || !foreign.contains(&key) {
             candidates.push((evidence, source, start));
         }
     }
@@ -80,8 +83,13 @@ pub(super) fn choose(
         }
         _ => {}
     }
+    let reason = if evidence.has_name_of_a_remote {
+        "it has the name of a remote, as in a fork"
+    } else {
+        "its paths exist here"
+    };
     let doubt = Failure::new(format!(
-        "{} is taken to be this repository, only because its paths exist here",
+        "{} is taken to be this repository, only because {reason}",
         source.label()
     ))
     .help(format!("if it is, pass `--local-source {}`", source.name))
@@ -105,7 +113,7 @@ fn weigh<'a>(
         let Ok(source) = SourceName::read(&reference, start) else {
             continue;
         };
-        let folder = paths::from_root(&start.text(&["spec", "path"]).unwrap_or_default());
+        let folder = folder_of(start);
         // Every source has a top folder, so that says little.
         let has_path = !folder.is_empty() && layout.has_folder(&folder);
         let is_git = &*source.kind == GIT;
@@ -113,10 +121,13 @@ fn weigh<'a>(
         if !is_possible || &*source.kind == artifacts::KIND {
             continue;
         }
+        let address = sources.address(&source);
         let by_name = Evidence {
             is_bootstrap: source == SourceName::bootstrap(&source.kind),
             is_vouched_for: sources.is_vouched_for(&source, repository),
-            has_related_address: has_related_address(sources, &source, repository),
+            has_bootstrap_address: address.is_some()
+                && address == sources.address(&SourceName::bootstrap(GIT)),
+            has_name_of_a_remote: address.is_some_and(|it| ends_as_a_remote(&it, repository)),
             has_bootstrap_name: &*source.name == FLUX_SYSTEM,
             is_git,
             ..Evidence::default()
@@ -130,19 +141,11 @@ fn weigh<'a>(
     weighed
 }
 
-fn has_related_address(
-    sources: &Sources,
-    source: &SourceName,
-    repository: &Repository<'_>,
-) -> bool {
-    let Some(address) = sources.address(source) else {
-        return false;
-    };
+fn ends_as_a_remote(address: &str, repository: &Repository<'_>) -> bool {
     let ends_alike = |remote: &String| {
-        paths::file_name(&comparable_address(remote)) == paths::file_name(&address)
+        paths::file_name(&comparable_address(remote)) == paths::file_name(address)
     };
     repository.remotes.iter().any(ends_alike)
-        || sources.address(&SourceName::bootstrap(GIT)).as_ref() == Some(&address)
 }
 
 /// Returns whether both the source and this repository have a git address to tell them apart by.

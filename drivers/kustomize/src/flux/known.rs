@@ -47,6 +47,10 @@ pub(super) fn full_name(manifest: &Manifest) -> (Text, Text) {
     (namespace_of(manifest), manifest.name().unwrap_or_default())
 }
 
+pub(super) fn folder_of(kustomization: &Manifest) -> String {
+    paths::from_root(&kustomization.text(&["spec", "path"]).unwrap_or_default())
+}
+
 impl Known {
     pub(super) fn after(
         groups: &BTreeMap<String, Group>,
@@ -54,8 +58,13 @@ impl Known {
         repository: &Repository<'_>,
     ) -> Self {
         let mut known = Self::default();
-        let built_folders = groups.values().flat_map(|group| &group.built);
-        let built_folders: BTreeSet<_> = built_folders.map(|(_, folder)| folder.as_str()).collect();
+        let mut built_folders = BTreeSet::new();
+        for unit in groups.values().flat_map(|group| &group.units) {
+            // The path of one whose source is elsewhere says nothing of the folders here.
+            if !unit.kustomized.files_used.is_empty() {
+                built_folders.insert(folder_of(&unit.kustomization));
+            }
+        }
         let mut offers = Vec::new();
         for (folder, group) in groups {
             let mut offered = referable(group);

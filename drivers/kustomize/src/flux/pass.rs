@@ -7,7 +7,7 @@ use caisson_common::flux::manifest::Manifest;
 use caisson_common::types::Problem;
 
 use super::controller::{Controller, Unit};
-use super::known::{Group, Known, Surroundings, full_name};
+use super::known::{Group, Known, Surroundings, folder_of, full_name};
 use super::starts::{Start, Starts};
 use crate::paths;
 
@@ -215,8 +215,7 @@ impl Walk<'_, '_> {
 }
 
 fn identity(kustomization: &Manifest) -> ((Text, Text), String) {
-    let path = kustomization.text(&["spec", "path"]).unwrap_or_default();
-    (full_name(kustomization), paths::from_root(&path))
+    (full_name(kustomization), folder_of(kustomization))
 }
 
 fn has_same_spec(one: &Manifest, other: &Manifest) -> bool {
