@@ -254,10 +254,40 @@ data: { PASSWORD: {{ if $old }}{{ $old.data.PASSWORD }}{{ else }}{{ randAlphaNum
 }
 
 #[test]
+fn a_revision_sees_the_namespace_that_it_creates_as_it_first_did() {
+    let data = r#"was: '{{ empty (lookup "v1" "Namespace" "" .Release.Namespace) }}'"#;
+    let seen = config_map("seen", data);
+    let project = with_chart("unused", "createNamespace: true", &[("seen.yaml", &seen)]);
+    project.change("namespace: unused", "namespace: own-namespace");
+    project.run("apply --yes").ok();
+    project.run("plan --detailed-exitcode").ok();
+}
+
+#[test]
+fn a_plan_warns_when_a_password_passes_to_another_field() {
+    let secret = "apiVersion: v1\nkind: Secret\nmetadata: { name: login }\nstringData:\n  \
+                  admin: {{ or .Values.admin (randAlphaNum 24) }}\n  \
+                  PASSWORD: {{ randAlphaNum 24 }}\n";
+    let project = with_chart("handover", "values: { a: b }", &[("login.yaml", &secret)]);
+    project.run("apply --yes").ok();
+    let warning = "gets the secret that `stringData.admin` of `Secret/handover/login` had";
+    project
+        .change("a: b", "a: c")
+        .run("plan")
+        .ok()
+        .lacks(warning);
+
+    project.change("a: c", "admin: given");
+    let applied = project.run("apply --yes").ok().says(warning);
+    applied.lacks(&password("-n handover secret login"));
+    project.run("plan").ok().lacks(warning);
+}
+
+#[test]
 fn a_takeover_is_an_upgrade_and_warns_of_what_it_draws() {
     let hook = "apiVersion: v1\nkind: Secret\nmetadata: { name: root, annotations: { helm.sh/hook: pre-install } }\n";
     let settings = config_map("settings", "word: new\n  token: {{ randAlphaNum 16 }}");
-    let keys = "adopt: true\n    forceConflicts: true";
+    let keys = "forceConflicts: true";
     let project = with_chart(
         "takeover",
         keys,
@@ -266,8 +296,13 @@ fn a_takeover_is_an_upgrade_and_warns_of_what_it_draws() {
     kubectl("-n takeover create secret generic root --from-literal PASSWORD=original").ok();
     kubectl("-n takeover create configmap settings --from-literal word=old --field-manager helm")
         .ok();
+    project
+        .run("apply --yes")
+        .exits(1)
+        .says("add `adopt: true` to its stack");
 
     project
+        .change(keys, &format!("{keys}\n    adopt: true"))
         .run("plan")
         .ok()
         .says("draws new random values in `app/templates/settings.yaml`");

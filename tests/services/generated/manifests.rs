@@ -171,6 +171,11 @@ fn a_namespace_or_a_definition_never_takes_along_what_is_to_stay() {
         .exits(1)
         .says("which is protected or retained");
 
+    project
+        .run("plan --destroy --allow-replace 'app/object[\"Thing.occupied.test/occupied/it\"]'")
+        .ok()
+        .prints("all its objects go with it");
+
     project.change("around.yaml, ", "");
     project.run("plan").ok().prints("deleting it would take");
     project.converge(&[

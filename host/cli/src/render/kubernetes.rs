@@ -115,9 +115,10 @@ pub(super) fn render_hooks(out: &mut Printer, action: &Action) -> bool {
         (ActionKind::Create | ActionKind::Update, true) => {
             ("these run only when this is deleted", true)
         }
-        (ActionKind::Delete | ActionKind::Forget, _) => {
-            ("nothing runs, and what they made stays", false)
-        }
+        (ActionKind::Delete | ActionKind::Forget, _) => (
+            "nothing runs, and this deletes nothing that they made",
+            false,
+        ),
         _ => return false,
     };
     out.plain(INDENT)

@@ -18,6 +18,8 @@ use super::messages::{may_move_to, other_target};
 use crate::drivers::client::{CONCURRENT_READS, Client};
 use crate::recovery::report::Recovery;
 use crate::resolve::evaluator::Evaluator;
+use crate::resolve::generated::containers::Container;
+use crate::resolve::generated::records::is_generated_object;
 use crate::resolve::graph::{Declaration, DriverStatus, Graph};
 use crate::resolve::guards::{Guard, GuardFinder, Guards};
 use crate::resolve::unresolved::{Unresolved, UnresolvedCause};
@@ -393,6 +395,11 @@ impl<'p> LeftoverPlanner<'p> {
         }
         if guards.protected == Guard::Undecidable {
             return "its `protected` cannot be evaluated any more, and so counts as true"
+                .to_owned();
+        }
+        if is_generated_object(record) && Container::of(&record.config).is_some() {
+            return "all its objects go with it, even those that hooks made or that were retained \
+                    earlier"
                 .to_owned();
         }
         String::new()

@@ -13,6 +13,7 @@ use super::obstacles::is_place_itself_empty;
 use super::planner::{PlanResult, Planner};
 use super::recorded::{decide_to_update, diff_existing, plan_recorded};
 use crate::drivers::rename::Rename;
+use crate::resolve::generated::records::is_part_of_release;
 use crate::resolve::instance::Instance;
 use crate::resolve::walk::Walk;
 
@@ -154,6 +155,13 @@ async fn plan_create(
         Ok(None) => {}
         Ok(Some(live)) if instance.adopts() => {
             return take_over(planner, walk, decision, live).await;
+        }
+        // By the time that the create failed, the hooks of an install would have run against what is
+        // there, and may have replaced its password.
+        Ok(Some(_)) if is_part_of_release(&walk.graph(), instance) => {
+            let mistake = Diagnostic::error(format!("`{}` already exists", instance.address));
+            let help = "add `adopt: true` to its stack to take it over";
+            return Err(mistake.help(help).into());
         }
         Ok(Some(_)) => {
             let advice = takeover_advice(instance.client.description());

@@ -85,8 +85,12 @@ impl Generation<'_, '_> {
             hook_manifests.push(manifest);
         }
         let hooks = self.hook_resources(&hook_manifests, request.revision);
+        let objects = self.place_objects(drafts, &namespace, discovery)?;
+        if !release.kept.is_empty() {
+            self.warn_of_handovers(&objects);
+        }
         Ok(Contents {
-            objects: self.place_objects(drafts, &namespace, discovery)?,
+            objects,
             release: release.config(&request, rendering, &hooks, &own_lookups),
             hooks,
         })

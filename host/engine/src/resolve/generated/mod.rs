@@ -11,6 +11,7 @@ mod chart;
 pub(super) mod cluster;
 pub(crate) mod containers;
 mod declared;
+mod handovers;
 mod hooks;
 pub(super) mod instances;
 mod kinds;

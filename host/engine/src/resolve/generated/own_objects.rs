@@ -37,7 +37,14 @@ impl Generation<'_, '_> {
                 lookup_of(draft, &request.namespace).is_some_and(|it| is_same_object(&it, lookup))
             };
             let was_own = release.own_lookups.iter().any(|(kept, _)| kept == lookup);
-            if was_own || self.is_recorded(lookup) || drafts.iter().any(is_rendered) {
+            let is_created_namespace = self.settings.creates_namespace
+                && lookup.kind == NAMESPACE
+                && lookup.name == request.namespace;
+            if was_own
+                || is_created_namespace
+                || self.is_recorded(lookup)
+                || drafts.iter().any(is_rendered)
+            {
                 let mut found = found.clone();
                 for key in RESTLESS_METADATA {
                     found.remove(

@@ -6,12 +6,21 @@ use caisson_model::Address;
 use caisson_model::records::{Record, RecordKey, Snapshot};
 
 use super::Generation;
-use super::nodes::OBJECTS;
+use super::nodes::{OBJECTS, RELEASE};
+use crate::resolve::graph::Graph;
+use crate::resolve::instance::{Instance, Origin};
 
 /// The stack may be gone, so this goes by the record alone: only such an object has its id as its key.
 pub(crate) fn is_generated_object(record: &Record) -> bool {
     let stack = record.address().stack();
     !stack.is_root() && *record.address() == collection_of(record).keyed(record.id.as_str())
+}
+
+/// Returns whether the instance belongs to a chart that has a `release`.
+pub(crate) fn is_part_of_release(graph: &Graph, instance: &Instance) -> bool {
+    let release = instance.address.stack().child(RELEASE);
+    let mut dependencies = graph[instance.node].dependencies.iter();
+    instance.origin == Origin::Generated && dependencies.any(|node| graph[*node].address == release)
 }
 
 /// Returns the collection that a generated object belongs to.
