@@ -97,7 +97,8 @@ class Release:
     def kill_install(self) -> None:
         """Kills the apply once a quarter of what it planned has been done."""
         planned = len(json.loads(self.run("plan", "--json"))["actions"])
-        command = [str(self.binary), "apply", "--yes"]
+        # In parallel, most objects are made within one batch of progress lines, and the kill comes too late.
+        command = [str(self.binary), "apply", "--yes", "--parallelism", "1"]
         with subprocess.Popen(
             command, cwd=self.folder, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
         ) as apply:
