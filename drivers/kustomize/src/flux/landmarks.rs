@@ -6,8 +6,8 @@ use caisson_model::rendering::Reply;
 use caisson_model::rendering::flux::{Landmark, LandmarksReply};
 
 use super::artifacts;
+use super::known::folder_of;
 use crate::files::Files;
-use crate::paths;
 
 pub(crate) fn landmarks(files: Vec<(String, Vec<u8>)>) -> LandmarksReply {
     let names: Vec<_> = files.iter().map(|(name, _)| name.clone()).collect();
@@ -37,6 +37,5 @@ fn named_paths(manifest: &Manifest) -> Vec<String> {
     {
         return Vec::new();
     }
-    let path = manifest.text(&["spec", "path"]).unwrap_or_default();
-    vec![paths::from_root(&path)]
+    vec![folder_of(manifest)]
 }
