@@ -82,11 +82,10 @@ fn a_schema_whose_references_multiply_is_refused() {
 fn password_hashes_are_limited_and_kept_ones_are_free() {
     let hashes =
         |count| format!("{{{{ range {count} }}}}{{{{ $_ := htpasswd `a` `b` }}}}{{{{ end }}}}");
-    let mut trial = Trial::of_data(&hashes(101));
+    // `a.yaml` runs last, and stops a chart that is within the limit before any real hash is made.
+    let mut trial = Trial::of_data(&hashes(101)).file("templates/a.yaml", "{{ until 1000000000 }}");
     assert_holds(&trial.failure(), "the limit of 100 new password hashes");
 
-    // It passes the limit unless the kept hash is free, and then fails before any real one is made.
     trial.request.kept = Trial::of_data(&hashes(1)).rendered().drawn;
-    let trial = trial.file("templates/a.yaml", "{{ until 1000000000 }}");
     assert_holds(&trial.failure(), "million steps");
 }
