@@ -2,8 +2,11 @@
 
 mod application;
 mod aws;
+mod aws_logins;
+mod aws_web;
 mod chart_sources;
 mod clients;
+mod cloud_control;
 mod generated;
 mod kubernetes;
 mod postgres;

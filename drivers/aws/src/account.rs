@@ -2,23 +2,16 @@
 
 use caisson_sdk::http::{self, Request, encode};
 use caisson_sdk::{Error, ErrorKind, Result};
-use schemars::JsonSchema;
-use serde::Deserialize;
 
 use crate::failure::{Failure, send};
+use crate::settings::Settings;
 use crate::xml::Xml;
-
-#[derive(Deserialize, JsonSchema)]
-pub(crate) struct Settings {
-    /// By default the region of the `aws` entry under `credentials`.
-    #[schemars(regex(pattern = "^[a-z0-9-]+$"))]
-    region: Option<String>,
-}
 
 /// One region of one account, or a server that stands in for it.
 pub(crate) struct Account {
     region: Option<String>,
     endpoint: Option<String>,
+    pub(crate) settings: Settings,
 }
 
 /// The parameters of a call to a Query API.
@@ -100,8 +93,9 @@ impl Account {
             )
         };
         Self {
-            region: settings.region.or_else(|| setting("region")),
+            region: settings.region.clone().or_else(|| setting("region")),
             endpoint: setting("endpoint"),
+            settings,
         }
     }
 
@@ -223,6 +217,7 @@ mod tests {
         let account = Account {
             region: Some("eu-west-1".into()),
             endpoint: None,
+            settings: Settings::default(),
         };
         assert_eq!(
             account.identify().unwrap(),

@@ -2,17 +2,22 @@
 //! requests.
 
 mod account;
+mod acm;
+mod cloud_control;
 mod cloudformation;
 mod digest;
 mod failure;
+mod grants;
+mod route53;
 mod s3;
+mod settings;
 mod tags;
 mod xml;
 
 use caisson_sdk::{Driver, Grant, Result, Type};
-use serde_json::json;
 
-use crate::account::{Account, Settings};
+use crate::account::Account;
+use crate::settings::Settings;
 
 caisson_sdk::export_driver!(Account: change_sets, retention);
 
@@ -31,45 +36,7 @@ impl Driver for Account {
     }
 
     fn grants() -> Vec<Grant> {
-        let rule = |kind, action: &str, reason| {
-            Grant::new(kind, reason)
-                .with_entry(json!({"method": "POST", "form": {"Action": action}}))
-        };
-        vec![
-            Grant::new(
-                "http",
-                "to reach AWS: give `https://*.REGION.amazonaws.com`, or your endpoint",
-            ),
-            // `Get*` would include STS's calls that hand out credentials.
-            rule(
-                "httpRead",
-                "GetCallerIdentity",
-                "to learn which account this is",
-            ),
-            rule("httpRead", "GetTemplate", "to read a stack's template"),
-            rule(
-                "httpRead",
-                "GetStackPolicy",
-                "to see what a lock would change",
-            ),
-            rule("httpRead", "Describe*", "to read stacks"),
-            rule(
-                "httpRead",
-                "List*",
-                "to read a stack's resources and change sets",
-            ),
-            rule(
-                "httpProbe",
-                "CreateChangeSet",
-                "to compare a stack with its template",
-            ),
-            rule("httpProbe", "DeleteChangeSet", "to clean up after that"),
-            rule(
-                "httpProbe",
-                "DetectStackDrift",
-                "to compare a stack with its live resources",
-            ),
-        ]
+        grants::wanted()
     }
 
     fn configure(settings: Settings) -> Result<Self> {

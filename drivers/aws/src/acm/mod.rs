@@ -1,0 +1,1 @@
+//! Certificates from AWS Certificate Manager.

@@ -1,0 +1,1 @@
+//! Compares a config with what AWS returns.

@@ -1,0 +1,1 @@
+//! DNS records in Route 53.

@@ -1,0 +1,1 @@
+//! The identity that signs, for each way to log in to AWS.

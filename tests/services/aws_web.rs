@@ -1,0 +1,1 @@
+//! Route 53 records and ACM certificates, against an emulator.

@@ -1,0 +1,1 @@
+//! The Cloud Control types, against the stand-in.
