@@ -1,0 +1,1 @@
+"""Installs and starts the servers of `servers.py`."""
