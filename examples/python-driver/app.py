@@ -48,11 +48,13 @@ class Resources(exports.Resources):
             listable=False,
             # A link fails if the name is taken, and a read sees a write at once.
             repeatable_create=True,
+            token_lifetime_ms=None,
             read_lag_ms=0,
             # The id is the file's path, which no other file has.
             id_scope=types.IdScope_Fields([]),
             rehearses_replace=False,
             data_lists_parents=False,
+            unchecked="",
         )
         return types.Description(
             name="json",

@@ -33,6 +33,7 @@ pub struct TypeDescription {
     pub upsert: bool,
     pub listable: bool,
     pub repeatable_create: bool,
+    pub token_lifetime: Option<Duration>,
     pub read_lag: Duration,
     pub rehearses_replace: bool,
     /// It starts as the fields that have the mark [`marks::id_scope`], if there are any.
@@ -40,6 +41,7 @@ pub struct TypeDescription {
     /// An object's data is a JSON list of the ids of the parents that were made for it. Before a
     /// delete, the host takes those that it manages out of the list.
     pub data_lists_parents: bool,
+    pub unchecked: String,
 }
 
 /// The part of a target within which the ids of a type are unique.
@@ -73,9 +75,11 @@ impl TypeDescription {
             upsert: false,
             listable: false,
             repeatable_create: false,
+            token_lifetime: None,
             read_lag: DEFAULT_READ_LAG,
             rehearses_replace: false,
             data_lists_parents: false,
+            unchecked: String::new(),
         }
     }
 
@@ -95,7 +99,8 @@ impl TypeDescription {
             upsert: self.upsert,
             listable: self.listable,
             repeatable_create: self.repeatable_create,
-            read_lag_ms: Some(u64::try_from(self.read_lag.as_millis()).unwrap_or(u64::MAX)),
+            token_lifetime_ms: self.token_lifetime.map(long_milliseconds),
+            read_lag_ms: Some(long_milliseconds(self.read_lag)),
             id_scope: match self.id_scope.clone() {
                 IdScope::Unstated => types::IdScope::Unstated,
                 IdScope::Fields(fields) => types::IdScope::Fields(fields),
@@ -103,8 +108,13 @@ impl TypeDescription {
             },
             rehearses_replace: self.rehearses_replace,
             data_lists_parents: self.data_lists_parents,
+            unchecked: self.unchecked.clone(),
         }
     }
+}
+
+fn long_milliseconds(duration: Duration) -> u64 {
+    u64::try_from(duration.as_millis()).unwrap_or(u64::MAX)
 }
 
 fn marked_scope(config: Schema) -> IdScope {

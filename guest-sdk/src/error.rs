@@ -39,6 +39,7 @@ pub struct Error {
     pub retry_after: Option<Duration>,
     denied: bool,
     obstructed: bool,
+    ends_operation: bool,
     /// This is boxed, so that a `Result` does not carry the space for an object.
     pub(crate) effect: Box<Effect>,
 }
@@ -52,6 +53,7 @@ impl Error {
             retry_after: None,
             denied: false,
             obstructed: false,
+            ends_operation: false,
             effect: Box::new(Effect::Unknown),
         }
     }
@@ -117,6 +119,31 @@ impl Error {
     #[must_use]
     pub fn after_a_change(self) -> Self {
         self.with_effect(Effect::Changed)
+    }
+
+    /// Says, from [`poll`](crate::Resource::poll), that the operation itself has failed and is
+    /// over. It counts as having changed something, unless [`Error::changed_nothing`] is added. In
+    /// that case the host sends a mutation that ended `RateLimited` or `Transient` again, under a
+    /// new token. [`Error::leaving_behind`] ends an operation too.
+    #[must_use]
+    pub fn ending_the_operation(self) -> Self {
+        Self {
+            ends_operation: true,
+            ..self
+        }
+    }
+
+    /// Gives the error the effect that the contract wants of a poll.
+    ///
+    /// There, an effect says that the operation is over. But the code that sends a request marks a
+    /// refusal as having changed nothing, and `?` would pass that on from a poll that was merely
+    /// throttled. The host would then make the object a second time.
+    pub(crate) fn of_poll(self) -> Self {
+        match (self.ends_operation, &*self.effect) {
+            (false, _) => self.with_effect(Effect::Unknown),
+            (true, Effect::Unknown) => self.after_a_change(),
+            (true, _) => self,
+        }
     }
 
     /// An object that was left behind must reach the state, so no later effect takes its place.
@@ -235,4 +262,20 @@ impl From<Error> for types::Error {
 
 pub(crate) fn milliseconds(duration: Duration) -> u32 {
     u32::try_from(duration.as_millis()).unwrap_or(u32::MAX)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_poll_has_an_effect_only_if_it_ends_the_operation() {
+        let effect = |error: Error| *error.of_poll().effect;
+        let refused = || Error::transient("busy").changed_nothing();
+        assert_eq!(effect(refused()), Effect::Unknown);
+        assert_eq!(effect(refused().after_a_change()), Effect::Unknown);
+        assert_eq!(effect(refused().ending_the_operation()), Effect::Unchanged);
+        let failed = Error::other("failed").ending_the_operation();
+        assert_eq!(effect(failed), Effect::Changed);
+    }
 }

@@ -10,7 +10,7 @@ use crate::bindings::types;
 use crate::description::TypeDescription;
 use crate::draft::Draft;
 use crate::dynamic::{self, DynamicResource};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::listing::{Listed, Listing};
 use crate::object::{Object, ObjectConfig, Prior, Progress};
 use crate::resource::{self, Resource};
@@ -84,8 +84,10 @@ impl<R: Resource> Operations<R::Driver> for Typed<R> {
                 upsert: R::UPSERT,
                 listable: R::LISTABLE,
                 repeatable_create: R::REPEATABLE_CREATE,
+                token_lifetime: R::TOKEN_LIFETIME,
                 read_lag: R::READ_LAG,
                 rehearses_replace: R::REHEARSES_REPLACE,
+                unchecked: R::UNCHECKED.to_owned(),
                 ..TypeDescription::new(R::NAME, config, outputs)
             };
             R::refine_description(&mut description);
@@ -144,7 +146,7 @@ impl<R: Resource> Operations<R::Driver> for Typed<R> {
             Mutation::Update(prior, config, token) => config.update(driver, prior, token),
             Mutation::Replace(prior, config, token) => config.replace(driver, prior, token),
             Mutation::Delete(prior, token) => R::delete(driver, prior, token),
-            Mutation::Poll(operation) => R::poll(driver, operation),
+            Mutation::Poll(operation) => R::poll(driver, operation).map_err(Error::of_poll),
         }
     }
 
@@ -249,7 +251,7 @@ impl<T: DynamicResource> Operations<T::Driver> for Dynamic<T> {
                 resource.replace(driver, prior, config, token)
             }
             Mutation::Delete(prior, token) => resource.delete(driver, prior, token),
-            Mutation::Poll(operation) => resource.poll(driver, operation),
+            Mutation::Poll(operation) => resource.poll(driver, operation).map_err(Error::of_poll),
         }
     }
 

@@ -48,6 +48,11 @@ pub trait Resource: Serialize + DeserializeOwned + JsonSchema + 'static {
     /// object of that identity or replays the token. A create whose outcome is unknown is then sent
     /// again at once, not waited for.
     const REPEATABLE_CREATE: bool = false;
+    /// For this long, the server answers a create whose token it has seen as it did the first time.
+    /// The host then settles a lost create by sending it again, with the same token and config, and
+    /// does not rely on [`find`](Self::find). If that is refused, only [`Error::invalid`] counts as
+    /// a verdict on the first call too. This takes the place of `REPEATABLE_CREATE`.
+    const TOKEN_LIFETIME: Option<Duration> = None;
     /// A read may go on showing what was there before a write for this long. Zero suits a
     /// consistent server.
     const READ_LAG: Duration = DEFAULT_READ_LAG;
@@ -57,6 +62,8 @@ pub trait Resource: Serialize + DeserializeOwned + JsonSchema + 'static {
     const REHEARSES_REPLACE: bool = false;
     /// The type implements [`list`](Self::list).
     const LISTABLE: bool = false;
+    /// One sentence on what a read of the type does not look at. `caisson drift` shows it.
+    const UNCHECKED: &'static str = "";
 
     /// Adds to what the struct and the constants above say about the type.
     fn refine_description(description: &mut TypeDescription) {}
@@ -118,7 +125,8 @@ pub trait Resource: Serialize + DeserializeOwned + JsonSchema + 'static {
         Ok(())
     }
 
-    /// Continues a mutation that answered [`Progress::pending`].
+    /// Continues a mutation that answered [`Progress::pending`]. If the operation itself has
+    /// failed, say so with [`Error::ending_the_operation`].
     fn poll(driver: &mut Self::Driver, operation: &str) -> Result<Progress<Self>> {
         Err(Error::other(format!(
             "the type `{}` has no pending operations",

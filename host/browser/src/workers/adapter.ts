@@ -8,10 +8,12 @@ const ADDED_TYPE_FIELDS = {
   details: "",
   listable: false,
   repeatableCreate: false,
+  tokenLifetimeMs: undefined,
   readLagMs: undefined,
   idScope: { tag: "unstated" },
   rehearsesReplace: false,
   dataListsParents: false,
+  unchecked: "",
 };
 
 function withEffect<T>(call: () => T): T {

@@ -301,6 +301,10 @@ impl Driver {
             let result = self.send(id, target, call()).await;
             drop(slot);
             let Err(error) = &result else { return result };
+            // Another poll would only tell of the same failure.
+            if error.ends_operation {
+                return result;
+            }
             match retries.next_delay_ms(&self.session, error) {
                 Some(delay_ms) if !io.is_interrupted() => io.pause(delay_ms).await,
                 _ => return result,

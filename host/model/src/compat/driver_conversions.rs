@@ -11,12 +11,14 @@ use crate::contract::{
 /// The fields of [`ResourceType`] that the released type lacks travel in its config schema, as one
 /// object under this keyword.
 const ADDED_FIELDS_KEYWORD: &str = "x-caisson";
-const ADDED_FIELDS: [&str; 5] = [
+const ADDED_FIELDS: [&str; 7] = [
     "repeatable_create",
+    "token_lifetime_ms",
     "read_lag_ms",
     "id_scope",
     "rehearses_replace",
     "data_lists_parents",
+    "unchecked",
 ];
 
 /// Implements `From` for structs whose named fields each convert with `Into`.
@@ -321,6 +323,7 @@ impl From<released::DriverError> for DriverError {
             retry_after_ms: from.retry_after_ms.filter(|ms| *ms > 0),
             outcome,
             left_behind: None,
+            ends_operation: false,
         }
     }
 }

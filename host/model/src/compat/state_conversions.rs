@@ -99,6 +99,34 @@ impl released::Record {
     }
 }
 
+impl From<released::Intent> for records::Intent {
+    fn from(from: released::Intent) -> Self {
+        Self {
+            token: from.token.into(),
+            mutation: from.mutation,
+            record: from.record.into(),
+            identity_was_free: from.identity_was_free,
+            operation: from.operation,
+            deadline_ms: from.deadline_ms,
+            // Without this, a lost create is in doubt, where it could have been sent again.
+            first_sent_ms: None,
+        }
+    }
+}
+
+impl From<records::Intent> for released::Intent {
+    fn from(from: records::Intent) -> Self {
+        Self {
+            token: from.token.into(),
+            mutation: from.mutation,
+            record: from.record.into(),
+            identity_was_free: from.identity_was_free,
+            operation: from.operation,
+            deadline_ms: from.deadline_ms,
+        }
+    }
+}
+
 fn convert_shared<From: Clone + Into<To>, To>(shared: Arc<From>) -> Arc<To> {
     Arc::new(Arc::unwrap_or_clone(shared).into())
 }
@@ -141,19 +169,6 @@ macro_rules! convert_shared_shapes {
                     replace_on: from.replace_on,
                     timeout_ms: from.timeout_ms,
                     ..Self::default()
-                }
-            }
-        }
-
-        impl From<$from::Intent> for $to::Intent {
-            fn from(from: $from::Intent) -> Self {
-                Self {
-                    token: from.token.into(),
-                    mutation: from.mutation,
-                    record: from.record.into(),
-                    identity_was_free: from.identity_was_free,
-                    operation: from.operation,
-                    deadline_ms: from.deadline_ms,
                 }
             }
         }

@@ -69,6 +69,8 @@ pub struct ResourceType {
     pub listable: bool,
     /// A create that is sent twice makes one object.
     pub repeatable_create: bool,
+    /// For this long, the server answers a create whose token it has seen as it did the first time.
+    pub token_lifetime_ms: Option<u64>,
     /// Reads may lag behind writes for this long, if the driver knows.
     pub read_lag_ms: Option<u64>,
     pub id_scope: IdScope,
@@ -76,6 +78,8 @@ pub struct ResourceType {
     pub rehearses_replace: bool,
     /// An object's data is a JSON list of the ids of the parents that were made for it.
     pub data_lists_parents: bool,
+    /// One sentence on what a read of the type does not look at, or nothing.
+    pub unchecked: String,
 }
 
 /// The part of a target within which the ids of a type are unique.

@@ -15,11 +15,15 @@ pub struct DriverError {
     /// The config field at fault.
     pub path: Option<FieldPath>,
     pub retry_after_ms: Option<u32>,
-    /// This says what the call may have done. It has a meaning only for a mutation.
+    /// This says what the call may have done. It has a meaning only for a mutation, and for a poll
+    /// that ends its operation.
     pub outcome: Outcome,
     /// The object that a failed create left in the real system, if the driver knows of one.
     #[serde(default)]
     pub left_behind: Option<Box<Object>>,
+    /// The call was a poll, and the driver says that the operation itself has failed and is over.
+    #[serde(default)]
+    pub ends_operation: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -74,6 +78,7 @@ impl DriverError {
             retry_after_ms: None,
             outcome,
             left_behind: None,
+            ends_operation: false,
         }
     }
 

@@ -21,6 +21,9 @@ pub struct Intent {
     /// The Unix time in milliseconds by which the call will have ended, and the server is taken to
     /// have finished with it.
     pub deadline_ms: u64,
+    /// The Unix time in milliseconds just before the token was first sent. It is kept only for a
+    /// create whose type has a token lifetime.
+    pub first_sent_ms: Option<u64>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -49,6 +52,7 @@ impl Intent {
             identity_was_free: false,
             operation: None,
             deadline_ms: 0,
+            first_sent_ms: None,
         }
     }
 }

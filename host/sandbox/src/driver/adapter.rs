@@ -122,10 +122,12 @@ impl From<ResourceType> for types::ResourceType {
             details: String::new(),
             listable: false,
             repeatable_create: false,
+            token_lifetime_ms: None,
             read_lag_ms: None,
             id_scope: types::IdScope::Unstated,
             rehearses_replace: false,
             data_lists_parents: false,
+            unchecked: String::new(),
         }
     }
 }

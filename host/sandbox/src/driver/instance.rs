@@ -17,7 +17,7 @@ use super::interfaces::Interfaces;
 use super::lift::{self, Rejection};
 use super::{calls, secrets};
 use crate::bindings::types::Document;
-use crate::host::{self, Access, Host, LimitExceeded};
+use crate::host::{self, Access, DeclaredEffect, Host, LimitExceeded};
 use crate::text::printable;
 
 /// A component whose imports have been resolved, ready to be instantiated.
@@ -159,6 +159,7 @@ impl Instance {
             call,
             Call::Create { .. } | Call::Replace { .. } | Call::Poll { .. }
         );
+        let is_poll = matches!(call, Call::Poll { .. });
         let is_mutation = matches!(
             call,
             Call::Create { .. } | Call::Update { .. } | Call::Replace { .. } | Call::Delete { .. }
@@ -180,17 +181,25 @@ impl Instance {
                 secrets::note_left_behind(object, resource_type, &mut host.secrets);
             }
         }
-        self.conclude(answer, call_kind, warnings).map_err(|error| {
-            if can_leave_object && error.left_behind.is_some() {
-                error.with_outcome(Outcome::PossiblyChanged)
-            } else if is_mutation {
-                self.store
-                    .data()
-                    .with_outcome(without_object(error), declared)
-            } else {
-                without_object(error)
-            }
-        })
+        self.conclude(answer, call_kind, warnings)
+            .map_err(|mut error| {
+                error.ends_operation = is_poll && declared.is_some();
+                if can_leave_object && error.left_behind.is_some() {
+                    error.with_outcome(Outcome::PossiblyChanged)
+                } else if error.ends_operation {
+                    // The requests that the poll sent say nothing of what the operation did.
+                    error.with_outcome(match declared {
+                        Some(DeclaredEffect::Unchanged) => Outcome::Unchanged,
+                        _ => Outcome::PossiblyChanged,
+                    })
+                } else if is_mutation {
+                    self.store
+                        .data()
+                        .with_outcome(without_object(error), declared)
+                } else {
+                    without_object(error)
+                }
+            })
     }
 
     fn conclude<T>(

@@ -267,6 +267,7 @@ fn resource_type(given: types::ResourceType) -> Result<model::ResourceType, Stri
     lifted.upsert = given.upsert;
     lifted.listable = given.listable;
     lifted.repeatable_create = given.repeatable_create;
+    lifted.token_lifetime_ms = given.token_lifetime_ms;
     lifted.read_lag_ms = given.read_lag_ms;
     lifted.id_scope = match given.id_scope {
         types::IdScope::Unstated => model::IdScope::Unstated,
@@ -275,6 +276,7 @@ fn resource_type(given: types::ResourceType) -> Result<model::ResourceType, Stri
     };
     lifted.rehearses_replace = given.rehearses_replace;
     lifted.data_lists_parents = given.data_lists_parents;
+    lifted.unchecked = prose(&given.unchecked);
     Ok(lifted)
 }
 

@@ -34,10 +34,12 @@ struct SavedType {
     upsert: bool,
     listable: bool,
     repeatable_create: bool,
+    token_lifetime_ms: Option<u64>,
     read_lag_ms: Option<u64>,
     id_scope: Option<SavedIdScope>,
     rehearses_replace: bool,
     data_lists_parents: bool,
+    unchecked: String,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -99,10 +101,12 @@ impl From<ResourceType> for SavedType {
             upsert: described.upsert,
             listable: described.listable,
             repeatable_create: described.repeatable_create,
+            token_lifetime_ms: described.token_lifetime_ms,
             read_lag_ms: described.read_lag_ms,
             id_scope,
             rehearses_replace: described.rehearses_replace,
             data_lists_parents: described.data_lists_parents,
+            unchecked: described.unchecked,
         }
     }
 }
@@ -126,6 +130,7 @@ impl From<SavedType> for ResourceType {
         described.upsert = saved.upsert;
         described.listable = saved.listable;
         described.repeatable_create = saved.repeatable_create;
+        described.token_lifetime_ms = saved.token_lifetime_ms;
         described.read_lag_ms = saved.read_lag_ms;
         described.id_scope = match saved.id_scope {
             Some(SavedIdScope::Fields(fields)) => IdScope::Fields(fields),
@@ -134,6 +139,7 @@ impl From<SavedType> for ResourceType {
         };
         described.rehearses_replace = saved.rehearses_replace;
         described.data_lists_parents = saved.data_lists_parents;
+        described.unchecked = saved.unchecked;
         described
     }
 }

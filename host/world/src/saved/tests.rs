@@ -84,6 +84,7 @@ fn objects_with_one_id_and_catalog_entries_are_kept() {
             "stateful": true, "upsert": true, "listable": true, "repeatable_create": true,
             "read_lag_ms": 10, "id_scope": { "fields": ["folder"] },
             "rehearses_replace": true, "data_lists_parents": true,
+            "token_lifetime_ms": 20, "unchecked": "u",
         },
     }]);
     assert_opens_whole(&document);

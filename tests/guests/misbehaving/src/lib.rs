@@ -148,10 +148,12 @@ impl<T: Misbehaviour> Guest for T {
             upsert: false,
             listable: false,
             repeatable_create: false,
+            token_lifetime_ms: None,
             read_lag_ms: None,
             id_scope: IdScope::Unstated,
             rehearses_replace: false,
             data_lists_parents: false,
+            unchecked: String::new(),
         };
         Description {
             name: "misbehaving".into(),

@@ -69,9 +69,11 @@ pub(super) fn resource_type(given: types::ResourceType) -> ResourceType {
     lifted.upsert = given.upsert;
     lifted.listable = given.listable;
     lifted.repeatable_create = given.repeatable_create;
+    lifted.token_lifetime_ms = given.token_lifetime_ms;
     lifted.read_lag_ms = given.read_lag_ms;
     lifted.rehearses_replace = given.rehearses_replace;
     lifted.data_lists_parents = given.data_lists_parents;
+    lifted.unchecked = given.unchecked;
     lifted.id_scope = match given.id_scope {
         types::IdScope::Unstated => IdScope::Unstated,
         types::IdScope::Fields(fields) => IdScope::Fields(fields),
