@@ -1,0 +1,130 @@
+//! The profiles in `~/.aws/config` and `~/.aws/credentials`.
+
+use std::collections::BTreeMap;
+use std::io::ErrorKind;
+use std::path::Path;
+
+use caisson_model::Diagnostic;
+use caisson_system::files::read_text;
+use caisson_system::text::quoted;
+
+use crate::environment::Environment;
+use crate::error::Error;
+use crate::ini::{self, Section};
+
+#[derive(Default)]
+pub(crate) struct Profiles {
+    profiles: BTreeMap<String, Profile>,
+    pub(crate) sso_sessions: BTreeMap<String, Section>,
+    pub(crate) services: BTreeMap<String, Section>,
+}
+
+/// The two files are kept apart, because keys count at different points of the order in each, and
+/// half of a pair in one is not completed from the other.
+#[derive(Clone, Default)]
+pub(crate) struct Profile {
+    pub(crate) name: String,
+    pub(crate) in_config_file: Section,
+    pub(crate) in_credentials_file: Section,
+}
+
+impl Profiles {
+    pub(crate) fn read(environment: Environment) -> Result<Self, Error> {
+        let read = |variable: &str, usual: &str| {
+            let path = environment.get(variable);
+            read_sections(&environment.expand_path(path.as_deref().unwrap_or(usual)))
+        };
+        let mut all = Self::default();
+        for (title, section) in read("AWS_CONFIG_FILE", "~/.aws/config")? {
+            let words = shlex::split(&title).unwrap_or_default();
+            let words: Vec<_> = words.iter().map(String::as_str).collect();
+            match words[..] {
+                [name @ "default"] | ["profile", name] => all.entry(name).in_config_file = section,
+                ["sso-session", name] => drop(all.sso_sessions.insert(name.into(), section)),
+                ["services", name] => drop(all.services.insert(name.into(), section)),
+                _ => {}
+            }
+        }
+        for (title, section) in read("AWS_SHARED_CREDENTIALS_FILE", "~/.aws/credentials")? {
+            all.entry(&title).in_credentials_file = section;
+        }
+        Ok(all)
+    }
+
+    fn entry(&mut self, name: &str) -> &mut Profile {
+        let profile = self.profiles.entry(name.to_owned()).or_default();
+        name.clone_into(&mut profile.name);
+        profile
+    }
+
+    /// Returns the profile that the stack or a variable names, which must exist, or else the
+    /// default one, which need not.
+    pub(crate) fn chosen(
+        &self,
+        written: Option<&str>,
+        environment: Environment,
+    ) -> Result<Profile, Error> {
+        if let Some(name) = written {
+            return self.named(name, "").cloned();
+        }
+        for variable in ["AWS_DEFAULT_PROFILE", "AWS_PROFILE"] {
+            if let Some(name) = environment.get(variable) {
+                let origin = format!(", which {variable} names");
+                return self.named(&name, &origin).cloned();
+            }
+        }
+        let empty = Profile {
+            name: "default".into(),
+            ..Profile::default()
+        };
+        Ok(self.profiles.get("default").cloned().unwrap_or(empty))
+    }
+
+    /// `origin` is a clause for the error, which says where the name comes from.
+    pub(crate) fn named(&self, name: &str, origin: &str) -> Result<&Profile, Error> {
+        self.profiles.get(name).ok_or_else(|| {
+            let missing = format!("there is no AWS profile {}{origin}", quoted(name));
+            let names = self.profiles.keys().map(String::as_str);
+            Error::settings(Diagnostic::error(missing).suggest(name, names).to_string())
+        })
+    }
+}
+
+impl Profile {
+    /// A key with an empty value counts, so that an unfinished login is not passed over.
+    pub(crate) fn has(&self, key: &str) -> bool {
+        self.in_credentials_file.contains_key(key) || self.in_config_file.contains_key(key)
+    }
+
+    /// An empty value counts as unset.
+    pub(crate) fn get(&self, key: &str) -> Option<String> {
+        let value = self.in_credentials_file.get(key);
+        let value = value.or_else(|| self.in_config_file.get(key));
+        value.filter(|value| !value.is_empty()).cloned()
+    }
+
+    pub(crate) fn require(&self, key: &str) -> Result<String, Error> {
+        let value = self.get(key);
+        value.ok_or_else(|| self.mistake(&format!("has no value for `{key}`; add one")))
+    }
+
+    /// `problem` completes a sentence that begins with the profile's name.
+    pub(crate) fn mistake(&self, problem: &str) -> Error {
+        Error::settings(format!("the AWS profile {} {problem}", quoted(&self.name)))
+    }
+}
+
+/// A file that does not exist has no sections.
+pub(crate) fn read_sections(path: &Path) -> Result<Vec<(String, Section)>, Error> {
+    let shown = quoted(&path.to_string_lossy());
+    let text = match read_text(path) {
+        Ok(text) => text,
+        // A container's home folder may be closed to the user that it runs as. A file that can be
+        // seen but not read is an error, since it may choose the identity.
+        Err(error) if error.kind() == ErrorKind::NotFound || !path.is_file() => String::new(),
+        Err(error) => return Err(Error::settings(format!("cannot read {shown}: {error}"))),
+    };
+    ini::parse(&text).map_err(|ini::Mistake { line, problem }| {
+        Error::settings(format!("{shown} is not valid at line {line}; {problem}"))
+    })
+}
