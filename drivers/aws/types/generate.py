@@ -48,6 +48,11 @@ COMBINATORS = ("allOf", "anyOf", "oneOf")
 # cfn-lint writes this where AWS wants text and CloudFormation converts anything to it, as in a function's
 # environment. Cloud Control has no template to convert from, so the driver has to send text.
 WIDENED_TEXT = ["string", "number", "integer", "object", "array", "boolean"]
+# cfn-lint requires these properties, each of a type or of one of its definitions, and AWS does not.
+NOT_REQUIRED = {
+    ("AWS::CloudFormation::Stack", None): ["TemplateURL"],
+    ("AWS::MWAA::Environment", "ModuleLoggingConfiguration"): ["Enabled", "LogLevel"],
+}
 DEFINITIONS = "#/definitions/"
 
 Schema = dict[str, Any]
@@ -76,6 +81,12 @@ def load_schemas() -> tuple[dict[str, Schema], str]:
 
 def read_json(path: Path) -> Any:
     return json.loads(path.read_text(encoding="utf-8"))
+
+
+def undo_patches(schemas: dict[str, Schema]) -> None:
+    for (name, definition), optional in NOT_REQUIRED.items():
+        part = schemas[name]["definitions"][definition] if definition else schemas[name]
+        part["required"] = [field for field in part["required"] if field not in optional]
 
 
 def is_provisionable(schema: Schema) -> bool:
@@ -197,6 +208,7 @@ def main() -> None:
     arguments = parser.parse_args()
 
     schemas, day = load_schemas()
+    undo_patches(schemas)
     packed, index = make_table(schemas, day)
     if arguments.check:
         if not is_current(packed, index):

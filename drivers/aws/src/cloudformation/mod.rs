@@ -10,6 +10,7 @@ mod stack;
 mod stack_policy;
 mod stack_resource;
 mod start;
+pub(crate) mod stateful;
 mod template;
 #[cfg(test)]
 mod tests;

@@ -10,6 +10,7 @@ use super::requests::{deployed_template, nested_stacks, stack_resources};
 use super::stack::Stack;
 use super::stack_policy::{allow_updates, are_updates_denied};
 use super::start::request_token;
+use super::stateful;
 use super::template::{self, Template};
 use super::wait::Wait;
 use crate::account::Account;
@@ -87,7 +88,7 @@ fn plan_stack(
     steps: &mut Vec<Step>,
 ) -> Result<()> {
     let resources = stack_resources(account, stack)?;
-    let is_stateful = |resource: &&Xml| template::is_stateful(resource.text("ResourceType"));
+    let is_stateful = |resource: &&Xml| stateful::is_stateful(resource.text("ResourceType"));
     let stateful: Vec<_> = resources
         .iter()
         .filter(is_stateful)

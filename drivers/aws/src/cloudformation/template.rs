@@ -9,48 +9,12 @@ use std::ops::Range;
 use caisson_sdk::{Error, Result};
 use saphyr_parser::{Event, Parser, ScalarStyle};
 
+use super::stateful::is_stateful;
+
 /// The largest template that can be sent in a request.
 pub(super) const MOST_BYTES: usize = 51_200;
 const POLICY: &str = "DeletionPolicy";
 const RETAIN: &str = "Retain";
-
-/// The types whose deletion loses data.
-const STATEFUL: [&str; 30] = [
-    "AWS::Backup::BackupVault",
-    "AWS::Cognito::IdentityPool",
-    "AWS::Cognito::UserPool",
-    "AWS::DocDB::DBCluster",
-    "AWS::DynamoDB::GlobalTable",
-    "AWS::DynamoDB::Table",
-    "AWS::EC2::Volume",
-    "AWS::ECR::Repository",
-    "AWS::EFS::FileSystem",
-    "AWS::ElastiCache::CacheCluster",
-    "AWS::ElastiCache::ReplicationGroup",
-    "AWS::Elasticsearch::Domain",
-    "AWS::FSx::FileSystem",
-    "AWS::KMS::Key",
-    "AWS::Kinesis::Stream",
-    "AWS::Logs::LogGroup",
-    "AWS::MSK::Cluster",
-    "AWS::MemoryDB::Cluster",
-    "AWS::Neptune::DBCluster",
-    "AWS::OpenSearchService::Domain",
-    "AWS::RDS::DBCluster",
-    "AWS::RDS::DBInstance",
-    "AWS::Redshift::Cluster",
-    "AWS::Route53::HostedZone",
-    "AWS::S3::Bucket",
-    "AWS::SQS::Queue",
-    "AWS::SecretsManager::Secret",
-    "AWS::Serverless::SimpleTable",
-    "AWS::Timestream::Database",
-    "AWS::Timestream::Table",
-];
-
-pub(super) fn is_stateful(type_name: &str) -> bool {
-    STATEFUL.contains(&type_name)
-}
 
 pub(super) struct Template<'a> {
     text: &'a str,

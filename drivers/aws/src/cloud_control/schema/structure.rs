@@ -143,6 +143,7 @@ impl Reader<'_> {
 
     fn read_reference(&mut self, reference: &str) -> Node {
         if let Some(name) = reference.strip_prefix("#/definitions/")
+            && !name.contains(['/', '~', '%'])
             && self.schema["definitions"].get(name).is_some()
         {
             return Node {
