@@ -16,6 +16,8 @@ pub struct Intent<'a> {
     identity_was_free: bool,
     operation: Option<Cow<'a, str>>,
     deadline_ms: u64,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    first_sent_ms: Option<u64>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -49,6 +51,7 @@ impl<'a> From<&'a records::Intent> for Intent<'a> {
             identity_was_free: intent.identity_was_free,
             operation: intent.operation.as_deref().map(Cow::Borrowed),
             deadline_ms: intent.deadline_ms,
+            first_sent_ms: intent.first_sent_ms,
         }
     }
 }
@@ -66,6 +69,7 @@ impl From<Intent<'_>> for records::Intent {
         intent.identity_was_free = stored.identity_was_free;
         intent.operation = stored.operation.map(Cow::into_owned);
         intent.deadline_ms = stored.deadline_ms;
+        intent.first_sent_ms = stored.first_sent_ms;
         intent
     }
 }
