@@ -16,6 +16,7 @@ from standin.control import Control
 from standin.errors import ApiError
 from standin.faults import Fault
 from standin.signatures import Signer, verify
+from standin.ssm import describe_parameters
 
 AWS_JSON = "application/x-amz-json-1.0"
 
@@ -49,7 +50,7 @@ class Cloud:
             return self._answer_control(request)
         if "X-Amz-Target" in request.headers:
             try:
-                return Reply(200, AWS_JSON, self._answer_cloud_control(request))
+                return Reply(200, AWS_JSON, self._answer_json(request))
             except ApiError as error:
                 fields = {"__type": f"com.amazonaws.cloudapiservice#{error.code}", "Message": error.message}
                 return Reply(error.status, AWS_JSON, json.dumps(fields))
@@ -77,11 +78,13 @@ class Cloud:
         except Exception as error:  # noqa: BLE001 - Whatever went wrong, the test that asked should show it.
             return Reply(400, "application/json", json.dumps({"error": repr(error)}))
 
-    def _answer_cloud_control(self, request: Request) -> str:
-        signer = verify(request.method, request.target, request.headers, request.body, "cloudcontrolapi")
+    def _answer_json(self, request: Request) -> str:
         prefix, _, operation = request.headers["X-Amz-Target"].partition(".")
-        route = (request.method, request.target, request.headers.get_content_type(), prefix)
-        if route != ("POST", "/", AWS_JSON, "CloudApiService"):
+        service, expected = "cloudcontrolapi", ("POST", "/", AWS_JSON, "CloudApiService")
+        if operation == "DescribeParameters":
+            service, expected = "ssm", ("POST", "/", "application/x-amz-json-1.1", "AmazonSSM")
+        signer = verify(request.method, request.target, request.headers, request.body, service)
+        if (request.method, request.target, request.headers.get_content_type(), prefix) != expected:
             raise ApiError("UnknownOperationException", "The method, path, content type or target is wrong.", 404)
         try:
             parameters = json.loads(request.body)
@@ -91,7 +94,10 @@ class Cloud:
             raise ApiError("SerializationException", "The body is not a JSON object.")
 
         def act(account: Account, fault: Fault | None) -> str:
-            return json.dumps(Call(account, account.region(signer.region), parameters, fault).answer(operation))
+            region = account.region(signer.region)
+            if service == "ssm":
+                return json.dumps(describe_parameters(region.objects, parameters))
+            return json.dumps(Call(account, region, parameters, fault).answer(operation))
 
         return self._call(signer, operation, parameters, act)
 

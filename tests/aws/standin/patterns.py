@@ -56,6 +56,8 @@ def make_text(pattern: str, shortest: int, longest: int, random: Random) -> str 
 @functools.cache
 def _parsed(pattern: str) -> Any:
     """Parses the pattern, after narrowing to ASCII the classes that Python's parser lacks."""
+    # Java allows flags in the middle of a pattern, and a dash after a class as a character.
+    pattern = pattern.replace("(?i)", "").replace(r"\w-", r"\w\-")
     simplified = ""
     in_class = False
     for token in re.findall(r"\\[pP]\{\w+\}|\\[pP]\w|\\x\{\w+\}|\(\?<[A-Za-z]\w*>|\\.|.", pattern, re.DOTALL):

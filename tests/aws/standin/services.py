@@ -17,7 +17,17 @@ class Habits:
     is_depended_on: bool = False
 
 
+def _named_in_arn(name: str, arn: str, service: str, resource: str) -> Habits:
+    """These types are identified by an ARN that holds their name, which is unique."""
+    return Habits(name=name, minted={arn: f"arn:aws:{service}:{{region}}:{{account}}:{resource}"}, unique=(name,))
+
+
 HABITS = {
+    "AWS::Batch::ComputeEnvironment": _named_in_arn(
+        "ComputeEnvironmentName", "ComputeEnvironmentArn", "batch", "compute-environment/{ComputeEnvironmentName}"
+    ),
+    "AWS::Batch::JobQueue": _named_in_arn("JobQueueName", "JobQueueArn", "batch", "job-queue/{JobQueueName}"),
+    "AWS::CloudFront::Function": Habits(minted={"FunctionARN": "arn:aws:cloudfront::{account}:function/{Name}"}),
     "AWS::DynamoDB::Table": Habits(
         minted={"Arn": "arn:aws:dynamodb:{region}:{account}:table/{TableName}"},
         defaults={"DeletionProtectionEnabled": False, "SSESpecification": {"SSEEnabled": False}},
@@ -37,12 +47,22 @@ HABITS = {
         unique=("VpcId", "CidrBlock"),
         is_depended_on=True,
     ),
+    "AWS::EC2::SubnetRouteTableAssociation": Habits(minted={"Id": "rtbassoc-{hex}"}, unique=("SubnetId",)),
     "AWS::EC2::VPC": Habits(
         minted={"VpcId": "vpc-{hex}", "DefaultSecurityGroup": "sg-{hex}", "Ipv6CidrBlocks": []},
         defaults={"EnableDnsHostnames": False, "EnableDnsSupport": True, "InstanceTenancy": "default"},
         is_depended_on=True,
     ),
     "AWS::EC2::VPCEndpoint": Habits(minted={"Id": "vpce-{hex}"}),
+    "AWS::ElasticLoadBalancingV2::LoadBalancer": _named_in_arn(
+        "Name", "LoadBalancerArn", "elasticloadbalancing", "loadbalancer/app/{Name}/{hex}"
+    ),
+    "AWS::ElasticLoadBalancingV2::TargetGroup": _named_in_arn(
+        "Name", "TargetGroupArn", "elasticloadbalancing", "targetgroup/{Name}/{hex}"
+    ),
+    "AWS::ElasticLoadBalancingV2::TrustStore": _named_in_arn(
+        "Name", "TrustStoreArn", "elasticloadbalancing", "truststore/{Name}/{hex}"
+    ),
     "AWS::IAM::ManagedPolicy": Habits(
         name="ManagedPolicyName",
         minted={"PolicyArn": "arn:aws:iam::{account}:policy/{ManagedPolicyName}"},
@@ -52,6 +72,7 @@ HABITS = {
         minted={"Arn": "arn:aws:iam::{account}:role/{RoleName}"},
         defaults={"Description": "", "MaxSessionDuration": 3600, "Path": "/"},
     ),
+    "AWS::IAM::SAMLProvider": Habits(name="Name", minted={"Arn": "arn:aws:iam::{account}:saml-provider/{Name}"}),
     "AWS::Lambda::EventSourceMapping": Habits(
         minted={"Id": "{uuid}"}, defaults={"Enabled": True}, unique=("EventSourceArn", "FunctionName")
     ),
@@ -60,15 +81,12 @@ HABITS = {
         defaults={"Architectures": ["x86_64"], "MemorySize": 128, "PackageType": "Zip", "Timeout": 3},
     ),
     "AWS::Logs::LogGroup": Habits(minted={"Arn": "arn:aws:logs:{region}:{account}:log-group:{LogGroupName}:*"}),
+    "AWS::MSK::Cluster": _named_in_arn("ClusterName", "Arn", "kafka", "cluster/{ClusterName}/{uuid}-2"),
     "AWS::S3::Bucket": Habits(
         minted={"Arn": "arn:aws:s3:::{BucketName}", "DomainName": "{BucketName}.s3.amazonaws.com"},
         defaults={"OwnershipControls": {"Rules": [{"ObjectOwnership": "BucketOwnerEnforced"}]}},
     ),
-    "AWS::SecretsManager::Secret": Habits(
-        name="Name",
-        minted={"Id": "arn:aws:secretsmanager:{region}:{account}:secret:{Name}-{hex:.6}"},
-        unique=("Name",),
-    ),
+    "AWS::SecretsManager::Secret": _named_in_arn("Name", "Id", "secretsmanager", "secret:{Name}-{hex:.6}"),
     "AWS::SNS::Topic": Habits(
         name="TopicName",
         minted={"TopicArn": "arn:aws:sns:{region}:{account}:{TopicName}"},
@@ -88,6 +106,10 @@ HABITS = {
             "SqsManagedSseEnabled": True,
             "VisibilityTimeout": 30,
         },
+    ),
+    "AWS::StepFunctions::Activity": _named_in_arn("Name", "Arn", "states", "activity:{Name}"),
+    "AWS::StepFunctions::StateMachine": _named_in_arn(
+        "StateMachineName", "Arn", "states", "stateMachine:{StateMachineName}"
     ),
 }
 

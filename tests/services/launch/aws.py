@@ -30,6 +30,8 @@ def start_moto(server: Server) -> Variables:
     port = str(reserve_port())
     url = f"http://127.0.0.1:{port}"
     server.variables |= {"AWS_EC2_METADATA_DISABLED": "true", "DOCKER_HOST": f"unix://{server.folder}/none.sock"}
+    # By default a certificate is issued only after a minute.
+    server.variables["MOTO_ACM_VALIDATION_WAIT"] = "2"
     command = ["-m", "moto.server", "--host", "127.0.0.1", "--port", port]
     server.serve(AWS_PYTHON, *command, ready=lambda: answers(f"{url}/moto-api/data.json"))
     return {"TEST_MOTO_URL": url, "TEST_AWS_PYTHON": str(AWS_PYTHON)}
