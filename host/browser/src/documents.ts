@@ -101,6 +101,7 @@ export interface Drift {
   }[];
   incomplete_stacks: { stack: string; reason: string }[];
   partial_stacks: { stack: string; reason: string }[];
+  unchecked: { type: string; reason: string }[];
 }
 
 export interface Locking {

@@ -48,7 +48,8 @@ pub use compat::commands::{
 pub use compat::protocol::{Effect, Event, Machine, Milestone, Request, Response, Step};
 pub use context::Settings;
 pub use drift::report::{
-    Alteration, Drift, DriftKind, DriftReport, StackNote, TreePath, Unverifiable, Verdict,
+    Alteration, Drift, DriftKind, DriftReport, StackNote, TreePath, Unchecked, Unverifiable,
+    Verdict,
 };
 pub use inputs::{InputDrift, InputError, Inputs};
 pub use lock::command::LockOptions;

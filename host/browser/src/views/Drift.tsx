@@ -98,6 +98,11 @@ function Findings({ drift }: { drift: Document }) {
           </article>
         )}
       </Paged>
+      <Notes
+        tone="plain"
+        title="Not looked at"
+        notes={drift.unchecked.map(({ type, reason }): [string, string] => [type, reason])}
+      />
     </>
   );
 }

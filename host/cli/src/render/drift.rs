@@ -51,7 +51,33 @@ pub(crate) fn render(out: &mut Printer, report: &DriftReport) {
     if !lines.is_empty() {
         out.end();
     }
+    render_unchecked(out, report);
     render_verdict(out, report);
+}
+
+/// Many types of one driver may share a sentence, which is then given once for them all.
+fn render_unchecked(out: &mut Printer, report: &DriftReport) {
+    if report.unchecked.is_empty() {
+        return;
+    }
+    let mut types_by_reason: Vec<(&str, Vec<&str>)> = Vec::new();
+    for each in &report.unchecked {
+        match types_by_reason
+            .iter_mut()
+            .find(|(reason, _)| *reason == each.reason)
+        {
+            Some((_, types)) => types.push(&each.type_name),
+            None => types_by_reason.push((&each.reason, vec![&each.type_name])),
+        }
+    }
+    out.line("Not looked at:");
+    for (reason, types) in types_by_reason {
+        for type_name in types {
+            start(out, 0).line(one_line(type_name));
+        }
+        render_detail(out, 0, style::PLAIN, reason);
+    }
+    out.end();
 }
 
 fn start(out: &mut Printer, depth: usize) -> &mut Printer {

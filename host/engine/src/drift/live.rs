@@ -12,7 +12,7 @@ use futures_util::{StreamExt, stream};
 
 use super::change_sets::{ChangeSetSource, check_change_sets};
 use super::expected::Expected;
-use super::report::{Alteration, Drift, DriftKind, Findings, Unverifiable};
+use super::report::{Alteration, Drift, DriftKind, Findings, Unchecked, Unverifiable};
 use crate::compare::changes::shown_change;
 use crate::compare::ignored::keeping_live;
 use crate::drivers::client::{CONCURRENT_READS, Client};
@@ -143,6 +143,13 @@ async fn check_record(
     findings
         .unverifiable
         .extend(unverifiable_fields(&client, record));
+    let unchecked = &client.description().unchecked;
+    if !unchecked.is_empty() {
+        findings.unchecked.insert(Unchecked {
+            type_name: record.full_type(),
+            reason: unchecked.clone(),
+        });
+    }
 
     if let Some(twin) = Box::pin(find_twin(&client, record)).await? {
         let reason = format!(

@@ -1,5 +1,6 @@
 //! What a drift check found. It serialises to the `drift --json` document, with secrets masked.
 
+use std::collections::BTreeSet;
 use std::fmt;
 
 use caisson_model::{Address, Diagnostic};
@@ -19,6 +20,8 @@ pub struct DriftReport {
     pub partial_stacks: Vec<StackNote>,
     /// No check can see these write-only fields. They do not count against the verdict.
     pub unverifiable: Vec<Unverifiable>,
+    /// The drivers say what their reads leave out. That does not count against the verdict either.
+    pub unchecked: Vec<Unchecked>,
     /// This counts the recorded objects that were read.
     pub checked: usize,
     /// These are the warnings, and the mistakes in the files that left stacks incomplete.
@@ -80,6 +83,15 @@ pub struct StackNote {
 pub struct Unverifiable {
     pub resource: Address,
     pub path: String,
+}
+
+/// What a read of one type does not look at.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[non_exhaustive]
+pub struct Unchecked {
+    #[serde(rename = "type")]
+    pub type_name: String,
+    pub reason: String,
 }
 
 /// An address that may go on into a resource which is itself a tree of stacks, where the names are
@@ -213,6 +225,7 @@ pub(super) struct Findings {
     pub incomplete: Vec<StackNote>,
     pub partial: Vec<StackNote>,
     pub unverifiable: Vec<Unverifiable>,
+    pub unchecked: BTreeSet<Unchecked>,
     pub checked: usize,
     pub diagnostics: Vec<Diagnostic>,
 }
@@ -230,6 +243,7 @@ impl Findings {
         self.incomplete.extend(other.incomplete);
         self.partial.extend(other.partial);
         self.unverifiable.extend(other.unverifiable);
+        self.unchecked.extend(other.unchecked);
         self.checked += other.checked;
         self.diagnostics.extend(other.diagnostics);
     }
@@ -255,6 +269,7 @@ impl Findings {
             incomplete_stacks: by_stack(self.incomplete),
             partial_stacks: by_stack(self.partial),
             unverifiable: self.unverifiable,
+            unchecked: self.unchecked.into_iter().collect(),
             checked: self.checked,
             diagnostics: self.diagnostics,
         }
