@@ -122,9 +122,9 @@ impl Error {
     }
 
     /// Says, from [`poll`](crate::Resource::poll), that the operation itself has failed and is
-    /// over. It counts as having changed something, unless [`Error::changed_nothing`] is added. In
-    /// that case the host sends a mutation that ended `RateLimited` or `Transient` again, under a
-    /// new token. [`Error::leaving_behind`] ends an operation too.
+    /// over. It counts as having changed something, unless [`Error::changed_nothing`] is added. The
+    /// host sends a mutation that ended `RateLimited` or `Transient` again under a new token, unless
+    /// that could make a second object. [`Error::leaving_behind`] ends an operation too.
     #[must_use]
     pub fn ending_the_operation(self) -> Self {
         Self {

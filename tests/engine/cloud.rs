@@ -4,6 +4,8 @@
 //! It can also be as real servers are: finish a call after the client has gone, let reads lag
 //! behind writes, give one id to objects of different teams, and refuse by policy.
 
+pub(crate) mod tokens;
+
 use std::collections::BTreeMap;
 
 use caisson_model::contract::{
@@ -35,6 +37,7 @@ pub(crate) struct Cloud {
     pub digest: String,
     /// Mutations that answered `pending`, and the polls left until each runs.
     operations: BTreeMap<String, (Call, u32)>,
+    minted_operations: Vec<tokens::Operation>,
     serial: u32,
     /// Reads show the things as they were this long ago.
     pub lag_ms: u64,
@@ -126,6 +129,7 @@ impl Cloud {
     /// | `unique` | Says that its create is safe to repeat, which is true if it has a name. It rehearses a replace |
     /// | `loose` | May share its name with another |
     /// | `member` | Says that its ids are unique only within a `team` |
+    /// | `minted` | Replays tokens, and cannot be found by one: see [`tokens`] |
     pub(crate) fn driver(&self) -> LoadedDriver {
         let text = json!({ "type": "string" });
         let config = json!({ "type": "object", "additionalProperties": false, "properties": {
@@ -142,7 +146,7 @@ impl Cloud {
         driver.description.name = "cloud".into();
         driver.description.config_schema = json!({ "type": "object" }).to_string();
         for name in [
-            "thing", "plain", "owned", "buffered", "keyed", "unique", "loose", "member",
+            "thing", "plain", "owned", "buffered", "keyed", "unique", "loose", "member", "minted",
         ] {
             let mut described = ResourceType::default();
             described.name = name.into();
@@ -160,6 +164,10 @@ impl Cloud {
             }
             if name == "member" {
                 described.id_scope = IdScope::Fields(vec!["team".into()]);
+            }
+            if name == tokens::TYPE_NAME {
+                described.token_lifetime_ms = Some(tokens::TOKEN_LIFETIME_MS);
+                described.unchecked = "It does not look at the weather.".into();
             }
             driver.description.types.push(described);
         }
@@ -324,7 +332,23 @@ impl Cloud {
     }
 
     pub(crate) fn answer(&mut self, call: &Call) -> Result<Reply, DriverError> {
-        self.check_policy(call)?;
+        match call {
+            Call::Create { .. } | Call::Update { .. } | Call::Delete { .. }
+                if tokens::is_about_minted(call) =>
+            {
+                self.begin_operation(call, None)
+            }
+            Call::Poll { operation, .. } if tokens::is_about_minted(call) => {
+                self.poll_operation(operation)
+            }
+            _ => {
+                self.check_policy(call)?;
+                self.carry_out(call)
+            }
+        }
+    }
+
+    fn carry_out(&mut self, call: &Call) -> Result<Reply, DriverError> {
         let is_mutation = matches!(
             call,
             Call::Create { .. } | Call::Update { .. } | Call::Delete { .. } | Call::Replace { .. }
@@ -464,7 +488,11 @@ impl Cloud {
         {
             return Err(error(ErrorKind::Invalid, "there is no such parent"));
         }
-        Ok(self.insert(config, token))
+        let key = self.insert(config, token);
+        if type_name == tokens::TYPE_NAME {
+            self.things.get_mut(&key).unwrap().token.clear();
+        }
+        Ok(key)
     }
 
     /// What names the thing in `within` goes with it.

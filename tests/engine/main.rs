@@ -11,6 +11,7 @@ mod recovery;
 mod released_api;
 mod renaming;
 mod replacing;
+mod replays;
 mod requirements;
 mod saved_plans;
 mod scopes;

@@ -233,7 +233,7 @@ fn a_pending_operation_is_journalled_and_resumed() {
 fn a_pending_operation_outlives_a_timeout_and_an_interrupt() {
     let mut world = World::new(&A.replace("type", "timeout: 10s, type"));
     expect![[r#"
-        create a Error: timed out while the operation was in progress; the next apply waits for it
+        create a Error: timed out (to wait longer, raise the resource's `timeout`) while the operation was in progress; the next apply waits for it
         error create/a
     "#]]
     .assert_eq(&outcomes(

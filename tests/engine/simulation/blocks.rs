@@ -15,7 +15,7 @@ pub(super) struct Block {
     pub number: u32,
     pub label: String,
     type_name: &'static str,
-    /// With none, the cloud can find the object only by its token.
+    /// With none, the cloud can find the object only by its token, and a `minted` one not at all.
     pub name: Option<u32>,
     /// Each team gives out the same ids.
     team: Option<u8>,
@@ -104,18 +104,19 @@ impl Blocks {
         };
         let types = [
             "thing", "thing", "thing", "owned", "owned", "unique", "loose", "member", "member",
-            "plain",
+            "plain", "minted", "minted", "minted",
         ];
         let type_name = rng.choice(types).unwrap();
+        let has_name = if type_name == "minted" {
+            rng.u8(..3) == 0
+        } else {
+            rng.u8(..6) > 0
+        };
         let mut block = Block {
             number,
             label: format!("r{number}"),
             type_name,
-            name: if rng.u8(..6) > 0 {
-                self.free_name(rng)
-            } else {
-                None
-            },
+            name: if has_name { self.free_name(rng) } else { None },
             // `plain` stands for a driver that gives no scope, although its ids have one.
             team: matches!(type_name, "member" | "plain").then(|| rng.u8(..3)),
             flavor: 0,

@@ -7,9 +7,11 @@ use std::rc::Rc;
 
 use caisson_engine::{ApplyOptions, ApplyReport, Error, PlanOptions};
 use caisson_model::Address;
+use caisson_model::records::Change;
 use fastrand::Rng;
 
 use super::blocks::Blocks;
+use crate::cloud::tokens::{STATUS_LIFETIME_MS, TOKEN_LIFETIME_MS};
 use crate::cloud::{Policy, key_of};
 use crate::world::{REMOTE, World, outcomes, summary};
 
@@ -78,6 +80,15 @@ impl History {
         self.write();
         if rng.u8(..4) == 0 {
             self.pass_time(rng.u64(..2 * LATEST_COMMIT_MS));
+        }
+    }
+
+    /// Sometimes stays away until the cloud has forgotten its tokens, or its operations too.
+    pub(super) fn perhaps_stay_away(&mut self, rng: &mut Rng) {
+        match rng.u8(..8) {
+            0 => self.pass_time(TOKEN_LIFETIME_MS),
+            1 => self.pass_time(STATUS_LIFETIME_MS),
+            _ => {}
         }
     }
 
@@ -253,6 +264,8 @@ impl History {
         if let Some(Error::Protected(blocked)) = &report.fatal {
             self.allowed
                 .extend(blocked.iter().map(|it| it.resource.clone()));
+        } else if complaints.contains("no longer remembers") {
+            self.look_by_hand(report);
         } else if !in_the_way.is_empty() {
             self.allowed.extend(
                 self.world
@@ -282,6 +295,24 @@ impl History {
             return false;
         }
         true
+    }
+
+    /// Deletes whatever the creates in doubt have made, and forgets them.
+    fn look_by_hand(&mut self, report: &ApplyReport) {
+        for (token, intent) in self.world.state.intents.clone() {
+            let address = intent.record.address().to_string();
+            let mut errors = report.errors.iter();
+            if !errors.any(|it| it.resource == address && it.error.contains("no longer remembers"))
+            {
+                continue;
+            }
+            let age_ms = self.world.now_ms - intent.first_sent_ms.unwrap();
+            self.check(age_ms > TOKEN_LIFETIME_MS / 2, "the doubt is needless");
+            let things = &mut self.world.cloud.things;
+            things.retain(|_, thing| thing.made_by != token.as_str());
+            self.world.state.apply(Change::CloseIntent(token));
+            writeln!(self.story, "--- `{address}` is settled by hand").unwrap();
+        }
     }
 
     pub(super) fn destroy(&mut self, rng: &mut Rng) {

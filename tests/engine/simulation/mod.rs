@@ -51,6 +51,7 @@ fn simulate(seed: u64) {
         history.edit(&mut rng);
         let crash_after = (rng.u8(..3) > 0).then(|| rng.usize(..40));
         history.troubled_apply(&mut rng, FAULT_RATE, crash_after);
+        history.perhaps_stay_away(&mut rng);
         if rng.u8(..4) == 0 {
             history.settle();
         }
@@ -62,6 +63,7 @@ fn simulate(seed: u64) {
         if replay.troubled_apply(&mut rng.clone(), 0.0, Some(boundary)) {
             break;
         }
+        replay.perhaps_stay_away(&mut Rng::with_seed(seed + boundary as u64));
         replay.settle();
     }
     history.settle();

@@ -22,6 +22,7 @@ use caisson_sandbox::{Cache, Compiler};
 pub(crate) use text::{outcomes, summary};
 
 use crate::cloud::Cloud;
+use crate::cloud::tokens::Course;
 
 #[derive(Clone)]
 pub(crate) struct World {
@@ -70,6 +71,8 @@ pub(crate) enum Fault {
     LeavesObject,
     /// The call runs after this many polls.
     Pending(u32),
+    /// The operation that this call of the type `minted` begins takes this course.
+    Goes(Course),
     Hangs,
     /// The process dies once the request has taken effect.
     Crashes,

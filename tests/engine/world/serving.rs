@@ -10,6 +10,7 @@ use caisson_model::records::Change;
 use caisson_model::setup::Rights;
 
 use super::{Fault, World, object_in};
+use crate::cloud::tokens::{Course, is_about_minted};
 
 /// One command's open requests.
 #[derive(Default)]
@@ -241,6 +242,7 @@ impl World {
                 Err(error)
             }),
             Some(Fault::Pending(polls)) => Ok(self.cloud.postpone(call, *polls)),
+            Some(Fault::Goes(course)) => self.cloud.begin_operation(&call, Some(*course)),
             Some(Fault::LosesReply(kind)) => self
                 .cloud
                 .answer(&call)
@@ -263,6 +265,12 @@ impl World {
         }
         let faults = match request {
             Request::CallDriver { call, .. } if is_mutation(call) => {
+                // Every mutation of that type is pending anyway.
+                let in_operation = if is_about_minted(call) {
+                    Fault::Goes(Course::Fails(ErrorKind::RateLimited))
+                } else {
+                    Fault::Pending(1)
+                };
                 vec![
                     Fault::Fails(ErrorKind::Transient, "busy"),
                     Fault::Fails(ErrorKind::RateLimited, "slow down"),
@@ -270,7 +278,7 @@ impl World {
                     Fault::Fails(ErrorKind::Crashed, "trapped"),
                     Fault::LosesReply(ErrorKind::Transient),
                     Fault::LosesReply(ErrorKind::Crashed),
-                    Fault::Pending(1),
+                    in_operation,
                     Fault::Interrupts,
                 ]
             }

@@ -49,14 +49,18 @@ fn lose_a_create(trial: &mut Trial, driver: &DirectDriver, earlier: &Record) -> 
     )
 }
 
-/// If a type calls its create repeatable, the engine sends it again without a wait.
+/// If a type calls its create repeatable or has a token lifetime, the engine sends it again without a wait.
 fn check_repeat(driver: &DirectDriver, record: &Record, first: &Object, token: &Token) -> Check {
-    if !driver.resource_type.repeatable_create {
+    let replays_tokens = driver.resource_type.token_lifetime_ms.is_some();
+    if !driver.resource_type.repeatable_create && !replays_tokens {
         return Ok(());
     }
     match driver.create(&record.config, token) {
         Ok(second) if second.id == first.id => Ok(()),
         Ok(twin) => driver.reject_twin(record, twin),
+        Err(error) if replays_tokens => fail(format!(
+            "the type has a token lifetime, but a create with the same token fails: {error}"
+        )),
         Err(error) if error.is_refusal(ErrorKind::AlreadyExists) => Ok(()),
         Err(error) => fail(format!(
             "the create is repeatable, but a repeat fails, and not as `already-exists`: {error}"
@@ -107,6 +111,7 @@ fn lose_an_update(trial: &mut Trial, driver: &DirectDriver, update: &Node) -> Ch
 /// Leaves the state as a kill would, just as the call's time runs out.
 fn leave_intent(trial: &mut Trial, mut intent: Intent) -> Check {
     intent.deadline_ms = u64::try_from(SystemTime::UNIX_EPOCH.elapsed()?.as_millis())?;
+    intent.first_sent_ms = Some(intent.deadline_ms);
     intent.identity_was_free = intent.record.identity.is_some();
     trial.bench.commit(Change::PutIntent(Arc::new(intent)))
 }

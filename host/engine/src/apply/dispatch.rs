@@ -132,7 +132,7 @@ impl<'d> Dispatcher<'d> {
                 .decisions
                 .of(node)
                 .is_some_and(|decision| !matches!(decision.work, Work::Nothing)),
-            Step::DeleteOld(_) | Step::Remove(_) => true,
+            Step::DeleteOld(_) | Step::Remove(_) | Step::Replay(_) => true,
             Step::Undecided(_) | Step::Barrier => false,
         }
     }

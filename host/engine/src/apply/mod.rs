@@ -7,6 +7,7 @@
 //! - [`make`], [`create`], [`update`] and [`remove`] are the work that a job does.
 //! - [`mutate`] is the one place that sends a change to a driver: intent, call, and then a look at
 //!   the object if the outcome is not known.
+//! - [`replay`] settles such an outcome by sending the create again, where the server allows that.
 
 mod claims;
 pub(crate) mod command;
@@ -18,6 +19,7 @@ mod job;
 mod make;
 mod mutate;
 mod remove;
+mod replay;
 mod requirements;
 mod results;
 mod step;

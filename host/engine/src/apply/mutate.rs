@@ -12,11 +12,9 @@ use super::job::{Job, JobError, JobResult};
 use crate::drivers::client::Client;
 use crate::drivers::driver::START_GRACE_MS;
 use crate::drivers::retries::{Rereads, Retries, poll_delay_ms};
-use crate::recovery::advice::{in_doubt, unreadable};
+use crate::recovery::advice::{LONGER_WAIT, in_doubt, unreadable};
 use crate::recovery::evidence::Evidence;
-use crate::recovery::open_mutation::{
-    MutationResult, OpenMutation, PENDING_LIMIT_MS, is_failure_of_poll_alone,
-};
+use crate::recovery::open_mutation::{MutationResult, OpenMutation, PENDING_LIMIT_MS};
 use crate::wording::seconds;
 
 /// How often one action waits out a whole call in order to send it again. Each wait takes a minute
@@ -38,7 +36,7 @@ pub(super) struct Applied {
 }
 
 /// How one try of a mutation ends.
-enum TryEnd {
+pub(super) enum TryEnd {
     Applied(Applied),
     Failed(DriverError, Outcome),
 }
@@ -72,6 +70,9 @@ impl Job<'_> {
         prior: Option<&Prior>,
         mut with_intent: Vec<Change>,
     ) -> JobResult<MutationEnd> {
+        if mutation.is_replayed_create() {
+            return Box::pin(self.create_with_replays(mutation, with_intent)).await;
+        }
         let mut retries = Retries::new(mutation.client.driver.is_remote());
         let mut long_waits = 0;
         loop {
@@ -85,15 +86,17 @@ impl Job<'_> {
             self.note_uncertainty(mutation, outcome);
 
             let mut retry_delay_ms = retries.next_delay_ms(self.session(), &error);
-            if takes_long_to_rule_out(mutation, outcome) {
+            let is_definite = is_definite_failure(mutation, &error);
+            if !is_definite && takes_long_to_rule_out(mutation, outcome) {
                 long_waits += 1;
                 if long_waits > MOST_LONG_WAITS {
                     retry_delay_ms = None;
                 }
             }
 
-            let look_until_ms = if retry_delay_ms.is_none() && outcome == Outcome::PossiblyUnderWay
-            {
+            let look_until_ms = if is_definite {
+                None
+            } else if retry_delay_ms.is_none() && outcome == Outcome::PossiblyUnderWay {
                 // With no further try to make safe, one look will do. The waiting is left to the
                 // next run.
                 Some(self.io().now_ms())
@@ -109,6 +112,9 @@ impl Job<'_> {
 
             match retry_delay_ms {
                 Some(delay_ms) if !self.has_to_stop() => {
+                    if error.ends_operation {
+                        Box::pin(self.take_new_token(mutation)).await?;
+                    }
                     self.pause(delay_ms, format!("trying again after: {error}"))
                         .await
                 }
@@ -117,8 +123,25 @@ impl Job<'_> {
         }
     }
 
+    /// A server may answer the token of an operation that has failed with that same failure.
+    async fn take_new_token(&mut self, mutation: &mut OpenMutation) -> JobResult {
+        let closing = mutation.close_without_effect();
+        if mutation.uncertain_until_ms.is_none() {
+            mutation.start_afresh();
+            return self.commit(closing).await;
+        }
+        // An earlier try may still arrive, and only its token could tell its object from a twin.
+        if mutation.intent.mutation.makes_an_object() && mutation.was_left_under_way {
+            return Ok(());
+        }
+        // The new intent takes over the doubt about the earlier tries.
+        mutation.intent.token = self.session().new_token();
+        mutation.intent.operation = None;
+        self.write_intent(mutation, closing).await
+    }
+
     /// Commits the intent, makes the call, and follows it if it is pending.
-    async fn try_once(
+    pub(super) async fn try_once(
         &mut self,
         mutation: &mut OpenMutation,
         prior: Option<&Prior>,
@@ -131,8 +154,9 @@ impl Job<'_> {
         // An intent that is written before the wait for a call slot shares its write with many
         // others. After a kill, though, its call may never have started, and recovery has to be
         // able to show that. For a create, it can only if the identity was seen to be free.
-        let may_write_early =
-            mutation.intent.mutation != Mutation::Create || mutation.intent.identity_was_free;
+        // And a replay would make the object of a call that never started, even in a `destroy`.
+        let may_write_early = mutation.intent.mutation != Mutation::Create
+            || (mutation.intent.identity_was_free && !mutation.is_replayed_create());
         let start_by_ms = io.now_ms() + START_GRACE_MS;
         if may_write_early && !self.is_halted() {
             self.write_intent(mutation, std::mem::take(&mut with_intent))
@@ -182,6 +206,12 @@ impl Job<'_> {
     ) -> JobResult {
         let deadline_ms = self.io().now_ms() + mutation.client.driver.longest_mutation_ms();
         mutation.intent.deadline_ms = deadline_ms.max(mutation.uncertain_until_ms.unwrap_or(0));
+        if mutation.is_replayed_create() {
+            mutation
+                .intent
+                .first_sent_ms
+                .get_or_insert(self.io().now_ms());
+        }
         changes.push(Change::PutIntent(Arc::new(mutation.intent.clone())));
         self.commit(changes).await
     }
@@ -225,18 +255,24 @@ impl Job<'_> {
                 return Err(left("the run was stopped"));
             }
             if self.is_overdue(limit_ms) {
-                return Err(left("timed out"));
+                return Err(left(&format!("timed out ({LONGER_WAIT})")));
             }
             progress = match mutation.client.poll(&operation).await {
                 Ok(progress) => progress,
-                Err(error) if is_failure_of_poll_alone(&error) => return Err(left(&error.message)),
+                Err(error) if error.ends_operation => {
+                    let outcome = error.outcome;
+                    return Ok(failed_try(mutation, error, outcome));
+                }
+                Err(error) if is_worth_polling_again(mutation, &error) => {
+                    return Err(left(&error.message));
+                }
                 Err(error) => return Ok(failed_try(mutation, error, Outcome::PossiblyChanged)),
             };
         }
     }
 
     /// Notes until when a failed try may still have an effect.
-    fn note_uncertainty(&self, mutation: &mut OpenMutation, outcome: Outcome) {
+    pub(super) fn note_uncertainty(&self, mutation: &mut OpenMutation, outcome: Outcome) {
         if outcome == Outcome::Unchanged {
             return;
         }
@@ -285,7 +321,7 @@ impl Job<'_> {
 
     /// Looks for the effect of a failed try, at least once. `None` means that none has shown in
     /// time.
-    async fn look_for_effect(
+    pub(super) async fn look_for_effect(
         &mut self,
         mutation: &OpenMutation,
         error: &DriverError,
@@ -342,7 +378,9 @@ impl Job<'_> {
         };
         let have_reads_caught_up =
             self.io().now_ms() >= uncertain_until_ms + mutation.client.read_lag_ms();
-        if have_reads_caught_up && !mutation.was_left_under_way && !self.has_to_stop() {
+        let is_known =
+            is_definite_failure(mutation, &error) || (have_reads_caught_up && !self.has_to_stop());
+        if is_known && !mutation.was_left_under_way {
             self.commit(mutation.close_unconfirmed()).await?;
             return Ok(MutationEnd::Failed(error));
         }
@@ -364,6 +402,14 @@ impl Job<'_> {
     }
 }
 
+/// Returns whether the server has said that an update or a delete failed. No read could make a
+/// success of that, and the object has its record, so there is nothing to look for.
+fn is_definite_failure(mutation: &OpenMutation, error: &DriverError) -> bool {
+    error.ends_operation
+        && !mutation.intent.mutation.makes_an_object()
+        && !is_delete_of_nothing(mutation, error)
+}
+
 /// Returns whether another try has to wait for the call's deadline or for the read lag.
 fn takes_long_to_rule_out(mutation: &OpenMutation, outcome: Outcome) -> bool {
     let could_make_a_twin = mutation.client.driver.is_remote()
@@ -373,13 +419,20 @@ fn takes_long_to_rule_out(mutation: &OpenMutation, outcome: Outcome) -> bool {
     could_make_a_twin || waits_for_reads
 }
 
+/// A server that does not know an operation which it has only just begun may merely be lagging. If
+/// it replays tokens, then sending the create again would only give the same operation.
+fn is_worth_polling_again(mutation: &OpenMutation, error: &DriverError) -> bool {
+    mutation.is_failure_of_poll_alone(error)
+        || (mutation.is_replayed_create() && error.left_behind.is_none())
+}
+
 /// A create that is sent again puts the earlier try on the record, since that may still arrive.
 fn remember_earlier_create(mutation: &mut OpenMutation) {
-    let intent = &mut mutation.intent;
-    if intent.mutation.makes_an_object()
-        && mutation.was_left_under_way
+    let could_make_a_twin = mutation.was_left_under_way
         && mutation.client.driver.is_remote()
-    {
+        && !mutation.is_replayed_create();
+    let intent = &mut mutation.intent;
+    if intent.mutation.makes_an_object() && could_make_a_twin {
         intent.record.doubts.earlier_create = Some(intent.token.clone());
         intent.record.doubts.earlier_create_until_ms = mutation.uncertain_until_ms;
     }

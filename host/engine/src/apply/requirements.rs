@@ -60,7 +60,8 @@ impl<'r> RequirementWatch<'r> {
                 (&graph[node].address, &graph[node].dependencies)
             }
             Step::Remove(index) => (decisions.removals[index].old.record.address(), &[]),
-            Step::Undecided(_) | Step::Barrier => return None,
+            // A replay finishes what an earlier run began, under the requirements of that run.
+            Step::Replay(_) | Step::Undecided(_) | Step::Barrier => return None,
         };
         for (index, reason) in &self.broken {
             let requirement = &graph.requirements()[*index];

@@ -12,6 +12,7 @@ use crate::drivers::driver::Driver;
 use crate::plan::decision::{Decision, Disposal};
 use crate::plan::decisions::Removal;
 use crate::protocol::request::{ActionInfo, Progress, Request};
+use crate::recovery::report::Replay;
 use crate::reports::apply::{ActionError, Outcome, Status};
 use crate::reports::plan::{ActionKind, Note};
 use crate::resolve::instance::Origin;
@@ -53,6 +54,7 @@ enum StepWork<'r> {
     Apply(&'r Decision),
     DeleteOld(&'r Decision),
     Remove(&'r Removal),
+    Replay(&'r Replay),
 }
 
 /// Returns the step that stands for a step's action. For both halves of a replace, that is the one
@@ -82,6 +84,7 @@ pub(super) async fn run_step<'r>(
                 &decision.repeated_intent,
             ),
             StepWork::Remove(removal) => (&removal.old.record.settings, &removal.repeated_intent),
+            StepWork::Replay(replay) => (&replay.intent.record.settings, &None),
         };
         let job = Job {
             context,
@@ -172,6 +175,7 @@ async fn do_work<'r>(
         }
         StepWork::DeleteOld(decision) => job.delete_replaced(decision).await?,
         StepWork::Remove(removal) => job.remove(&removal.old, &removal.old.record.key).await?,
+        StepWork::Replay(replay) => Box::pin(job.replay(replay)).await?,
     }
     Ok(None)
 }
@@ -213,7 +217,7 @@ fn is_last_step_of_action(job: &Job<'_>, work: StepWork<'_>) -> bool {
             !delete_step.is_some_and(|step| schedule.runs(*step))
         }
         StepWork::DeleteOld(_) => has_deposed_old_object,
-        StepWork::Apply(_) | StepWork::Remove(_) => true,
+        StepWork::Apply(_) | StepWork::Remove(_) | StepWork::Replay(_) => true,
     }
 }
 
@@ -354,6 +358,7 @@ impl<'r> StepWork<'r> {
             Step::Apply(node) => Self::Apply(decision_of(node)),
             Step::DeleteOld(node) => Self::DeleteOld(decision_of(node)),
             Step::Remove(index) => Self::Remove(&round.decisions.removals[index]),
+            Step::Replay(index) => Self::Replay(&round.decisions.replays[index]),
             Step::Undecided(_) | Step::Barrier => unreachable!("such a step has no work"),
         }
     }
@@ -361,7 +366,7 @@ impl<'r> StepWork<'r> {
     fn decision(self) -> Option<&'r Decision> {
         match self {
             Self::Apply(decision) | Self::DeleteOld(decision) => Some(decision),
-            Self::Remove(_) => None,
+            Self::Remove(_) | Self::Replay(_) => None,
         }
     }
 
@@ -374,6 +379,7 @@ impl<'r> StepWork<'r> {
                 Disposal::Delete(client) => Some(&client.driver),
                 Disposal::Forget => None,
             },
+            Self::Replay(replay) => Some(&replay.client.driver),
         }
     }
 
@@ -394,6 +400,11 @@ impl<'r> StepWork<'r> {
                 resource: removal.old.record.address().clone(),
                 type_name: removal.old.record.full_type(),
                 action: removal.action(),
+            },
+            Self::Replay(replay) => ActionInfo {
+                resource: replay.intent.record.address().clone(),
+                type_name: replay.intent.record.full_type(),
+                action: ActionKind::Create,
             },
         }
     }

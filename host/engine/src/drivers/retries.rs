@@ -1,7 +1,7 @@
 //! How long to wait between the tries of a call, and between reads of an object that may yet
 //! change.
 
-use caisson_model::contract::DriverError;
+use caisson_model::contract::{DriverError, ErrorKind};
 
 use crate::session::Session;
 
@@ -51,7 +51,9 @@ impl Retries {
 
         self.failures += 1;
         // A server that says when to come back, as with a 503, is overloaded and not broken.
-        let may_try_again = if self.is_remote && (error.is_throttled() || asked_ms > 0) {
+        let was_operation_throttled = error.ends_operation && error.kind == ErrorKind::RateLimited;
+        let is_overloaded = error.is_throttled() || was_operation_throttled || asked_ms > 0;
+        let may_try_again = if self.is_remote && is_overloaded {
             self.throttled_failures += 1;
             self.throttled_ms += delay_ms;
             self.throttled_ms <= THROTTLING_LIMIT_MS

@@ -73,6 +73,7 @@ pub(crate) async fn decide(inputs: PlanInputs<'_>) -> Result<Decided, Error> {
     let leftovers = leftover_planner.plan().await;
     decisions.removals = leftovers.removals;
     decisions.undecided_records = leftovers.undecided_records;
+    decisions.replays = inputs.recovery.replays.values().cloned().collect();
     explain_identity_handovers(&mut decisions);
 
     let mut diagnostics = keep_occupied_containers(&mut decisions, inputs.options);

@@ -8,6 +8,7 @@ use caisson_model::records::{Intent, Record};
 use caisson_model::values::NodeId;
 
 use super::decision::{Decision, OldObject};
+use crate::recovery::report::Replay;
 use crate::reports::plan::ActionKind;
 use crate::resolve::graph::Graph;
 use crate::resolve::unresolved::Unresolved;
@@ -20,6 +21,8 @@ pub(crate) struct Decisions {
     by_node: Vec<Option<Box<Decision>>>,
     pub removals: Vec<Removal>,
     pub undecided_records: Vec<UndecidedRecord>,
+    /// The creates of earlier runs that have to be sent again before their resources are decided.
+    pub replays: Vec<Replay>,
     /// The warnings, and the mistakes that fail the plan whatever is selected.
     pub diagnostics: Vec<Diagnostic>,
     /// Each of these counts only if the selectors take in its node.
@@ -51,7 +54,8 @@ pub(crate) struct UndecidedRecord {
 pub(crate) enum WaitsFor {
     /// This deferred node can be resolved once the round has applied what it depends on.
     DeferredNode(NodeId),
-    /// Time has to pass, until an interrupted mutation has shown up or can no longer do so.
+    /// Time has to pass, until an interrupted mutation has shown up, can no longer do so, or has
+    /// been replayed. None of that waits for another step.
     Time,
     /// No step of this round brings it any nearer.
     SomethingElse,
@@ -69,6 +73,7 @@ impl Decisions {
             by_node,
             removals: Vec::new(),
             undecided_records: Vec::new(),
+            replays: Vec::new(),
             diagnostics: Vec::new(),
             node_diagnostics: Vec::new(),
         }

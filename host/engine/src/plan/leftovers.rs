@@ -111,7 +111,8 @@ impl<'p> LeftoverPlanner<'p> {
     }
 
     /// An object that may yet appear holds its identity, and needs what it was made in, just as a
-    /// recorded one does. So the order has to allow for it, unless its create is being sent again.
+    /// recorded one does. So the order has to allow for it, unless an instance's own work sends
+    /// its create again.
     fn awaited_creates(&self) -> Vec<UndecidedRecord> {
         let repeated = self
             .decisions
@@ -119,12 +120,17 @@ impl<'p> LeftoverPlanner<'p> {
             .filter_map(|decision| decision.repeated_intent.as_ref());
         let repeated_tokens: HashSet<_> = repeated.map(|intent| &intent.token).collect();
         let mut undecided = Vec::new();
-        for (address, awaited) in &self.recovery.awaited {
-            let intent = &awaited.intent;
+        let awaited = self
+            .recovery
+            .awaited
+            .values()
+            .map(|awaited| &awaited.intent);
+        let replayed = self.recovery.replays.values().map(|replay| &replay.intent);
+        for intent in awaited.chain(replayed) {
             if intent.mutation.makes_an_object() && !repeated_tokens.contains(&intent.token) {
                 undecided.push(UndecidedRecord {
                     record: Arc::new(intent.record.clone()),
-                    unresolved: self.recovery.unsettled[address].clone(),
+                    unresolved: self.recovery.unsettled[intent.record.address()].clone(),
                     waits_for: WaitsFor::Time,
                     error: None,
                 });
@@ -355,7 +361,7 @@ impl<'p> LeftoverPlanner<'p> {
         error: Option<Diagnostic>,
     ) -> UndecidedRecord {
         let origin = &unresolved.origin;
-        let waits_for = if self.recovery.awaited.contains_key(origin) {
+        let waits_for = if self.recovery.settles_by_itself(origin) {
             WaitsFor::Time
         } else if unresolved.is_deferred()
             && let Some(node) = self

@@ -57,9 +57,36 @@ impl OpenMutation {
         }
     }
 
-    /// Returns whether sending the mutation twice does no more than sending it once.
+    /// Makes this a mutation that has never been sent. Its earlier intent must have been closed.
+    pub(crate) fn start_afresh(&mut self) {
+        self.intent.token = self.client.session().new_token();
+        self.intent.operation = None;
+        self.intent.deadline_ms = 0;
+        self.intent.first_sent_ms = None;
+        self.uncertain_until_ms = None;
+        self.was_left_under_way = false;
+    }
+
+    /// Returns whether it was the poll that failed, which says nothing about the operation itself.
+    pub(crate) fn is_failure_of_poll_alone(&self, error: &DriverError) -> bool {
+        use ErrorKind::{Crashed, Forbidden, Internal, RateLimited, Transient, Unauthorized};
+        if error.ends_operation || error.left_behind.is_some() {
+            return false;
+        }
+        // The operation may be the only trace of the object, so only the server's word ends it.
+        if self.is_replayed_create() {
+            return error.kind != ErrorKind::NotFound;
+        }
+        matches!(
+            error.kind,
+            Crashed | Forbidden | Internal | RateLimited | Transient | Unauthorized
+        )
+    }
+
+    /// Returns whether sending the mutation twice does no more than sending it once, at any time.
     pub(crate) fn is_repeatable(&self) -> bool {
         match self.intent.mutation {
+            Mutation::Create if self.is_replayed_create() => false,
             Mutation::Create => self.client.description().repeatable_create,
             Mutation::Update | Mutation::Delete => true,
             Mutation::Replace => false,
@@ -259,16 +286,6 @@ impl OpenMutation {
             },
         ))
     }
-}
-
-/// Returns whether it was the poll that failed, which says nothing about the operation itself.
-pub(crate) fn is_failure_of_poll_alone(error: &DriverError) -> bool {
-    use ErrorKind::{Crashed, Forbidden, Internal, RateLimited, Transient, Unauthorized};
-    error.left_behind.is_none()
-        && matches!(
-            error.kind,
-            Crashed | Forbidden | Internal | RateLimited | Transient | Unauthorized
-        )
 }
 
 /// Returns the doubts about an object that remain after it has been read or updated successfully.

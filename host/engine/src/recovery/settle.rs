@@ -5,21 +5,18 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use caisson_model::Address;
-use caisson_model::contract::Progress;
 use caisson_model::records::{Change, Intent, Mutation};
 use caisson_model::setup::Rights;
 use futures_util::future::join_all;
 
-use super::advice::{forget_unfinished_command, in_doubt, unreadable};
+use super::advice::{forget_unfinished_command, in_doubt, unreadable, untraceable};
 use super::evidence::Evidence;
-use super::open_mutation::{
-    Completeness, OpenMutation, PENDING_LIMIT_MS, is_failure_of_poll_alone,
-};
-use super::report::{AwaitedMutation, Recovery};
+use super::open_mutation::{Completeness, OpenMutation};
+use super::operation::{OperationEnd, finish_operation};
+use super::report::{AwaitedMutation, Recovery, Replay};
 use crate::drivers::client::Client;
 use crate::drivers::code::DriverCodes;
 use crate::drivers::rename::Rename;
-use crate::drivers::retries::poll_delay_ms;
 use crate::reports::error::{Error, fail_on_errors};
 use crate::reports::plan::Note;
 use crate::resolve::graph::Graph;
@@ -45,9 +42,13 @@ enum Settlement {
     Renamed(Vec<Change>, Box<Rename>),
     /// It is a create whose object has not appeared on a server, although its time is over.
     Lapsed,
+    /// It is a create that the server says has failed, for this reason.
+    Failed(String),
     /// It stays open until its time is over.
     Awaited(AwaitedMutation),
-    /// It stays open, since the server is still working on its operation.
+    /// It stays open until an approved round has sent it again.
+    ToReplay(Replay),
+    /// It stays open, since the server may still be working on its operation.
     InProgress(String),
     /// It stays open until the user acts.
     InDoubt(String),
@@ -169,6 +170,15 @@ async fn settle(
         Err(why) => return Settlement::InDoubt(unreadable(address, &why)),
     };
 
+    if intent.operation.is_none() && mutation.can_be_replayed() {
+        return Settlement::ToReplay(Replay {
+            client: mutation.client,
+            intent: intent.clone(),
+        });
+    }
+
+    // Looking may mend the config, and what counts is the one that was sent.
+    let is_untraceable = mutation.is_untraceable();
     let looked_at_ms = mutation.client.session().io.now_ms();
     let evidence = match &intent.operation {
         None => {
@@ -177,18 +187,28 @@ async fn settle(
                 .await
         }
         Some(_) if mode == RecoveryMode::Preview => {
-            return Settlement::InProgress("the apply waits for it, then plans again".to_owned());
+            let ending = "is still in progress; the apply waits for it, then plans again";
+            return Settlement::InProgress(ending.to_owned());
         }
-        Some(operation) => match finish_operation(&mutation, operation.clone()).await {
-            Some(evidence) => evidence,
-            None => {
-                let command = forget_unfinished_command(address);
-                return Settlement::InProgress(format!(
-                    "the next apply waits for it again, unless you run `{command}`"
-                ));
+        Some(operation) => {
+            let settings = instance.map_or(&intent.record.settings, |instance| {
+                &instance.directives.settings
+            });
+            match finish_operation(&mutation, operation.clone(), settings.timeout_ms).await {
+                OperationEnd::Over(evidence) => evidence,
+                OperationEnd::FailedCreate(error) => return Settlement::Failed(error.message),
+                OperationEnd::NotSeenToEnd(ending) => {
+                    let command = forget_unfinished_command(address);
+                    return Settlement::InProgress(format!(
+                        "{ending}; the next apply waits for it again, unless you run `{command}`"
+                    ));
+                }
             }
-        },
+        }
     };
+    if is_untraceable && matches!(evidence, Evidence::NotSeen) {
+        return settle_untraceable(&mutation, instance).await;
+    }
 
     // A server may finish a call after its client has gone, and its reads may lag. So finding
     // nothing is not proof yet. An operation has been polled to its end, though. And nothing can
@@ -218,6 +238,19 @@ async fn settle(
         );
     }
     conclude(&mutation, evidence, may_land_late)
+}
+
+/// Only the user can say whether such a create made an object. `adopt` is no answer, since it too
+/// depends on a search. A mistyped `import` is none either, so its object has to exist.
+async fn settle_untraceable(mutation: &OpenMutation, instance: Option<&Instance>) -> Settlement {
+    if let Some(instance) = instance
+        && let Some(id) = &instance.directives.import
+        && mutation.old_record().is_none()
+        && mutation.could_be_imported(id, &instance.config).await
+    {
+        return Settlement::Closed(mutation.close_without_effect(), "is left to `import`");
+    }
+    Settlement::InDoubt(untraceable(mutation, instance.is_some()))
 }
 
 /// Draws the conclusion from evidence that more waiting would not change.
@@ -306,48 +339,6 @@ async fn will_take_over(mutation: &OpenMutation, evidence: &Evidence, instance: 
     }
 }
 
-/// Polls an operation that an earlier run began. `None` means that it is still running.
-async fn finish_operation(mutation: &OpenMutation, mut operation: String) -> Option<Evidence> {
-    let (client, record) = (&mutation.client, &mutation.intent.record);
-    let io = &client.session().io;
-    let deadline_ms = io.now_ms() + record.settings.timeout_ms.unwrap_or(PENDING_LIMIT_MS);
-    io.report_waiting(
-        record.address(),
-        "an operation that an earlier run began".to_owned(),
-    );
-
-    let result = loop {
-        if io.is_interrupted() || io.now_ms() >= deadline_ms {
-            return None;
-        }
-        match client.poll(&operation).await {
-            Ok(Progress::Pending {
-                operation: next,
-                retry_after_ms,
-            }) => {
-                operation = next;
-                io.pause(poll_delay_ms(retry_after_ms)).await;
-            }
-            Ok(Progress::Finished { object, notes, .. }) => {
-                break mutation.result_of_reply(object, notes);
-            }
-            Err(error) if is_failure_of_poll_alone(&error) => return None,
-            Err(error) => break mutation.result_of_failure(&error),
-        }
-    };
-    if let Some(result) = result {
-        return Some(Evidence::TookEffect(result));
-    }
-    // The operation is over without saying what it left, and reads may not show that yet.
-    match mutation
-        .watch_until(io.now_ms() + client.read_lag_ms())
-        .await
-    {
-        Evidence::NotSeen if io.is_interrupted() => None,
-        evidence => Some(evidence),
-    }
-}
-
 /// Returns the changes to the state that the settlement calls for.
 fn add_to_report(
     recovery: &mut Recovery,
@@ -377,6 +368,10 @@ fn add_to_report(
                 .insert(address.clone(), intent.clone());
             return vec![Change::CloseIntent(intent.token.clone())];
         }
+        Settlement::Failed(reason) => {
+            recovery.notes.push(note(&format!("failed: {reason}")));
+            return vec![Change::CloseIntent(intent.token.clone())];
+        }
         Settlement::Awaited(awaited) => {
             recovery.notes.push(note(
                 "has not shown up yet, but the server may still be working on it",
@@ -395,14 +390,27 @@ fn add_to_report(
                 recovery.awaited.insert(address.clone(), awaited);
             }
         }
-        Settlement::InProgress(what_next) => {
-            let ending = format!("is still in progress; {what_next}");
+        Settlement::ToReplay(replay) => {
+            // Of two intents at one address, this one goes before one that only needs time.
+            if !recovery.unsettled.contains_key(address)
+                || recovery.awaited.remove(address).is_some()
+            {
+                let ending = "is sent again first; the apply then plans again";
+                recovery.unsettled.insert(
+                    address.clone(),
+                    unresolved(UnresolvedCause::Deferred, ending),
+                );
+                recovery.replays.insert(address.clone(), replay);
+            }
+        }
+        Settlement::InProgress(ending) => {
             recovery.notes.push(note(&ending));
             recovery.unsettled.insert(
                 address.clone(),
                 unresolved(UnresolvedCause::Deferred, &ending),
             );
             recovery.awaited.remove(address);
+            recovery.replays.remove(address);
         }
         Settlement::InDoubt(ending) => {
             recovery.unsettled.insert(
@@ -410,6 +418,7 @@ fn add_to_report(
                 unresolved(UnresolvedCause::Failed, &ending),
             );
             recovery.awaited.remove(address);
+            recovery.replays.remove(address);
         }
     }
     Vec::new()

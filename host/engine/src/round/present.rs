@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, HashSet};
 
+use caisson_model::records::Record;
 use caisson_model::values::NodeId;
 use caisson_model::{Address, Diagnostic, Value};
 
@@ -45,6 +46,13 @@ pub(super) fn present(inputs: PlanInputs<'_>, round: &Round) -> Plan {
                     removal_action(removal),
                     removal.is_protected,
                 );
+            }
+            Step::Replay(index) => {
+                // Otherwise the resource is listed as unresolved, and that says enough.
+                if schedule.runs(id) {
+                    let record = &decisions.replays[index].intent.record;
+                    plan.actions.push(replay_action(record));
+                }
             }
             Step::DeleteOld(_) | Step::Undecided(_) | Step::Barrier => {}
         }
@@ -234,6 +242,23 @@ fn instance_action(decision: &Decision, schedule: &Schedule) -> Option<Action> {
         deposed: false,
         is_generated: instance.origin == Origin::Generated,
     })
+}
+
+fn replay_action(record: &Record) -> Action {
+    Action {
+        action: ActionKind::Create,
+        resource: record.address().clone(),
+        type_name: record.full_type(),
+        changes: changes_between(&Value::empty_map(), &record.config),
+        reason: "an interrupted create is sent again as it was; its token keeps the server from \
+                 making a second object"
+            .to_owned(),
+        moved_from: None,
+        create_first: false,
+        conditional: false,
+        deposed: false,
+        is_generated: is_generated_object(record),
+    }
 }
 
 fn removal_action(removal: &Removal) -> Action {

@@ -237,6 +237,16 @@ fn action_of(decisions: &Decisions, step: Step) -> Option<(SavedAction, &[FieldP
             };
             Some((action, &record.settings.ignore_changes))
         }
+        Step::Replay(index) => {
+            let record = &decisions.replays[index].intent.record;
+            let action = SavedAction {
+                action: ActionKind::Create,
+                key: record.key.clone(),
+                before: None,
+                after: Some(record.config.clone()),
+            };
+            Some((action, &[]))
+        }
         Step::DeleteOld(_) | Step::Undecided(_) | Step::Barrier => None,
     }
 }

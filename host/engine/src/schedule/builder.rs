@@ -77,10 +77,15 @@ impl<'b> OrderBuilder<'b> {
             });
             removal_steps.push(step);
         }
+        let mut replay_steps = Vec::new();
+        for index in 0..decisions.replays.len() {
+            replay_steps.push(steps.add_step(Step::Replay(index)));
+        }
         let order = Order {
             steps,
             delete_steps,
             removal_steps,
+            replay_steps,
             undecided_steps: Vec::new(),
             replaces,
             stuck_records: Vec::new(),

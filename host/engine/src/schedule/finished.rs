@@ -24,8 +24,9 @@ pub(crate) struct Order {
     pub steps: StepGraph,
     /// The `DeleteOld` step of each replace.
     pub delete_steps: HashMap<NodeId, StepId>,
-    /// The step of each removal, and of each undecided record, in the order of the decisions.
+    /// The step of each removal, replay and undecided record, in the order of the decisions.
     pub removal_steps: Vec<StepId>,
+    pub replay_steps: Vec<StepId>,
     pub undecided_steps: Vec<StepId>,
     pub replaces: ScheduledReplaces,
     /// The indexes of the undecided records that hold an identity which the change they wait for
@@ -124,19 +125,16 @@ impl Schedule {
     }
 
     /// Returns the steps that can stand for an action, in the order in which plans and reports list
-    /// them: the nodes with their dependencies first, and then the removals with their dependents
-    /// first.
+    /// them: the replays, the nodes with their dependencies first, and then the removals with their
+    /// dependents first.
     pub(crate) fn steps_in_plan_order(&self, decisions: &Decisions) -> Vec<StepId> {
         enum Visit {
             Enter(StepId),
             Leave(StepId),
         }
         let steps = &self.order.steps;
-        let mut ordered: Vec<_> = decisions
-            .plan_order
-            .iter()
-            .map(|node| apply_step(*node))
-            .collect();
+        let mut ordered = self.order.replay_steps.clone();
+        ordered.extend(decisions.plan_order.iter().map(|node| apply_step(*node)));
         let mut entered = HashSet::new();
         let mut pending: Vec<_> = self
             .order

@@ -17,6 +17,7 @@ impl OrderBuilder<'_> {
         self.join_replace_halves();
         self.add_undecided_records();
         self.free_identities_first();
+        self.follow_replays();
     }
 
     /// Adds [`Edge::DependentDeletedFirst`], which goes by the dependencies in the records. The
@@ -153,6 +154,32 @@ impl OrderBuilder<'_> {
                 self.order
                     .steps
                     .add_edge(step, barrier, Edge::UndecidedDependent);
+            }
+        }
+    }
+
+    /// Adds [`Edge::Replayed`].
+    fn follow_replays(&mut self) {
+        if self.decisions.replays.is_empty() {
+            return;
+        }
+        let mut replay_at = HashMap::new();
+        for (replay, step) in self.decisions.replays.iter().zip(&self.order.replay_steps) {
+            replay_at.insert(replay.intent.record.address(), *step);
+        }
+        let mut followers = Vec::new();
+        for id in self.graph.ids() {
+            if let Some(unresolved) = &self.graph[id].unresolved {
+                followers.push((apply_step(id), &unresolved.origin));
+            }
+        }
+        let undecided_records = &self.decisions.undecided_records;
+        for (step, undecided) in self.order.undecided_steps.iter().zip(undecided_records) {
+            followers.push((*step, &undecided.unresolved.origin));
+        }
+        for (step, origin) in followers {
+            if let Some(replay) = replay_at.get(origin) {
+                self.order.steps.add_edge(*replay, step, Edge::Replayed);
             }
         }
     }

@@ -346,6 +346,9 @@ impl<'s> Selection<'s> {
             Step::Remove(index) => {
                 addresses.push(self.decisions.removals[index].old.record.address())
             }
+            Step::Replay(index) => {
+                addresses.push(self.decisions.replays[index].intent.record.address())
+            }
             Step::Undecided(index) => {
                 addresses.push(self.decisions.undecided_records[index].record.address())
             }

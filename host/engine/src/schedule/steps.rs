@@ -20,6 +20,8 @@ pub(crate) enum Step {
     DeleteOld(NodeId),
     /// Carries out the removal at this index of the decisions.
     Remove(usize),
+    /// Sends again the create at this index of the decisions' replays. It follows no other step.
+    Replay(usize),
     /// Stands for the undecided record at this index of the decisions. It does no work, and no step
     /// that has to follow it runs in this round.
     Undecided(usize),
@@ -31,8 +33,8 @@ pub(crate) enum Step {
 /// Why one step has to finish before another. In the examples, a `subnet` refers to a `network`,
 /// and `old` and `new` are unrelated resources of one type.
 ///
-/// `Reference`, `ReplaceHalves`, `DependentDeletedFirst` and `IdentityFreed` are required. Each of
-/// the others is dropped where it would make a cycle.
+/// `Reference`, `ReplaceHalves`, `DependentDeletedFirst`, `IdentityFreed` and `Replayed` are
+/// required. Each of the others is dropped where it would make a cycle.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Edge {
     /// The network is applied before the subnet, whose config needs its id. A collection or a stack
@@ -50,6 +52,10 @@ pub(crate) enum Edge {
 
     /// `old` is deleted and `new` is to have the same name, so the delete comes before the create.
     IdentityFreed,
+
+    /// The network's interrupted create is sent again, and all that is unresolved because of it
+    /// follows. That does no work in this round, but `--target` finds the replay through this edge.
+    Replayed,
 
     /// The subnet is undecided in this round, so its object stays, and the network under it cannot
     /// be deleted yet. Since an undecided step never runs, this edge puts that delete off.
