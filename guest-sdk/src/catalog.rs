@@ -25,6 +25,8 @@ pub trait Catalog: Driver {
     fn list_types(&mut self, page: Option<&str>) -> Result<Listing<TypeSummary>>;
 
     /// Looks a type up. `None` means that there is certainly no such type now.
+    /// [`Error::not_found`](crate::Error::not_found) means that there can never be one, and its
+    /// message should say what to use instead.
     fn find_type(&mut self, name: &str) -> Result<Option<CatalogEntry<Self::Resource>>>;
 }
 

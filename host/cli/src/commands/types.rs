@@ -37,7 +37,8 @@ struct ShownType<'a> {
 
 pub(crate) fn run(arguments: Arguments, global: &Global, ui: &Ui) -> Result<Exit, Failure> {
     let workspace = global.workspace(ui)?;
-    let pattern = arguments.pattern.unwrap_or_default();
+    // CloudFormation spells a type as `AWS::SQS::Queue`.
+    let pattern = arguments.pattern.unwrap_or_default().replace("::", ".");
 
     // A whole name is tried first, so that showing one type does not list a catalog of thousands.
     let mut not_a_type = None;
@@ -53,6 +54,14 @@ pub(crate) fn run(arguments: Arguments, global: &Global, ui: &Ui) -> Result<Exit
 
     let list = matching_types(&workspace, &pattern)?;
     ui.diagnostics(&list.warnings);
+    let mut names = list.types.iter().map(|listed| &listed.full_type);
+    if let Some(name) = names.find(|name| **name != pattern && name.eq_ignore_ascii_case(&pattern))
+    {
+        let resource_type =
+            workspace.run_reading(|context| commands::describe_type(context, name.clone()))??;
+        show_type(ui, name, &resource_type);
+        return Ok(Exit::Fine);
+    }
     // The name is the start of some types' names, or else its error stands.
     if let Some(error) = not_a_type
         && (list.types.is_empty() || list.types.iter().any(|it| it.full_type == pattern))

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::rc::Rc;
 
-use caisson_model::contract::{Call, CatalogEntry, DriverError, TypePage, TypeSummary};
+use caisson_model::contract::{Call, CatalogEntry, DriverError, ErrorKind, TypePage, TypeSummary};
 use caisson_model::setup::Rights;
 use caisson_model::{Diagnostic, nearest};
 
@@ -68,21 +68,21 @@ async fn describe_type(driver: &Driver, name: &str) -> Result<Rc<CompiledType>, 
     let entry = match call_catalog::<Option<Box<CatalogEntry>>>(driver, call).await {
         Ok(Some(entry)) => *entry,
         Ok(None) => {
-            // The list serves only to suggest a near name, so its failure is not worth reporting.
-            let listed = list_types(driver).await.unwrap_or_default();
-            let listed_names = listed.iter().map(|summary| summary.name.as_str());
             let mut error = driver.code.no_such_type(name);
             // Without a near name, the caller explains that a catalog may gain the type later.
-            error.help = nearest(name, driver.code.static_names().chain(listed_names))
-                .map(|near| format!("did you mean `{near}`?"));
+            error.help = suggestion(driver, name).await;
             return Err(TypeError::Missing(error));
         }
+        Err(error) if error.kind == ErrorKind::NotFound => {
+            return Err(TypeError::Unusable(Diagnostic::error(error.message)));
+        }
         Err(error) => {
-            let error = format!(
+            let mut error = Diagnostic::error(format!(
                 "cannot get the schema of `{}.{name}`: {error}",
                 driver.name.block_name()
-            );
-            return Err(TypeError::Unavailable(Diagnostic::error(error)));
+            ));
+            error.help = suggestion(driver, name).await;
+            return Err(TypeError::Unavailable(error));
         }
     };
     if entry.resource_type.name != name {
@@ -94,6 +94,15 @@ async fn describe_type(driver: &Driver, name: &str) -> Result<Rc<CompiledType>, 
         .map_err(TypeError::Unusable)?;
     compiled.catalog_entry = Some(entry);
     Ok(Rc::new(compiled))
+}
+
+/// Names the type that may have been meant, if the driver has no type of this very name.
+async fn suggestion(driver: &Driver, name: &str) -> Option<String> {
+    // The list serves only to suggest a near name, so its failure is not worth reporting.
+    let listed = list_types(driver).await.unwrap_or_default();
+    let listed_names = listed.iter().map(|summary| summary.name.as_str());
+    let near = nearest(name, driver.code.static_names().chain(listed_names))?;
+    (near != name).then(|| format!("did you mean `{near}`?"))
 }
 
 async fn read_all_pages(driver: &Driver) -> Result<Vec<TypeSummary>, DriverError> {

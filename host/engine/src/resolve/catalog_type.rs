@@ -63,7 +63,16 @@ pub(super) async fn type_from_catalog(
         .await?;
     follow_depends_on(walk, task, block, &mut dependencies).await?;
     set_final_dependencies(walk, task.node, resource.lookup, dependencies);
-    let error = failure?;
+    let mut error = failure?;
+    // Deferring a slip would let the apply begin, only to fail half way.
+    let names_what_may_define_it =
+        !block.depends_on.is_empty() || !task.scope.depends_on.is_empty();
+    if let TypeError::Missing(mistake) = &error
+        && mistake.help.is_some()
+        && !names_what_may_define_it
+    {
+        error = TypeError::Unusable(mistake.clone());
+    }
     walk.require_resolved(&walk.graph()[task.node].dependencies)?;
     Ok(Err(error))
 }
@@ -150,7 +159,9 @@ pub(super) fn judge_missing_type(
             error.message
         ));
         warning.span = error.span;
-        let help = "`caisson plan` asks the driver for the schema, and keeps it for later checks";
+        let help = error.help.as_deref().unwrap_or(
+            "`caisson plan` asks the driver for the schema, and keeps it for later checks",
+        );
         walk.graph_mut().add_diagnostic(node, warning.help(help));
     }
     walk.unresolved(node, UnresolvedCause::Deferred, reason)

@@ -32,9 +32,11 @@ const PLAIN_RULES: [&str; 14] = [
 ];
 const NOTES: [&str; 5] = ["title", "description", "default", "examples", "deprecated"];
 
-/// Each driver comes with its key under `drivers`. `stacks` is the tree, with the root first.
+/// Each driver comes with its key under `drivers`. `catalog_types` are under their full names, and
+/// may lack their schemas. `stacks` is the tree, with the root first.
 pub(crate) fn stack_file_schema<'d>(
     drivers: impl IntoIterator<Item = (&'d str, &'d LoadedDriver)>,
+    catalog_types: &BTreeMap<String, ResourceType>,
     stacks: &[Stack],
 ) -> Json {
     let mut editor = Editor {
@@ -44,6 +46,9 @@ pub(crate) fn stack_file_schema<'d>(
     };
     for (key, loaded) in drivers {
         editor.add_driver(key, loaded);
+    }
+    for (name, resource_type) in catalog_types {
+        editor.add_type(name, resource_type);
     }
     editor.add_inputs(stacks);
     // A nested stack may know a driver by another name, and a catalog may have any type. So a type
@@ -82,7 +87,7 @@ impl Editor {
             self.fully_described_drivers.push(key.to_owned());
         }
         for resource_type in &description.types {
-            self.add_type(key, resource_type);
+            self.add_type(&format!("{key}.{}", resource_type.name), resource_type);
         }
     }
 
@@ -111,10 +116,12 @@ impl Editor {
         Some(self.loosen(&schema.to_string()))
     }
 
-    fn add_type(&mut self, driver: &str, resource_type: &ResourceType) {
-        let name = format!("{driver}.{}", resource_type.name);
+    fn add_type(&mut self, name: &str, resource_type: &ResourceType) {
         self.types
             .push(json!({ "const": name, "description": resource_type.summary }));
+        if resource_type.config_schema.is_empty() {
+            return;
+        }
         let config = self.loosen(&resource_type.config_schema);
         for (block, config) in [
             ("lookup", without_required(config.clone())),
@@ -312,7 +319,8 @@ mod tests {
         let mut driver = LoadedDriver::default();
         driver.description.types.push(file);
         let validator =
-            jsonschema::validator_for(&stack_file_schema([("fs", &driver)], &[])).unwrap();
+            jsonschema::validator_for(&stack_file_schema([("fs", &driver)], &BTreeMap::new(), &[]))
+                .unwrap();
         let takes =
             |yaml: &str| validator.is_valid(&node(yaml).to_template().tree.to_revealed_json());
         let takes_block =

@@ -220,7 +220,15 @@ impl Loader<'_> {
         let (driver, type_name) = written.split_once('.').unwrap_or_default();
         if !Address::is_valid_name(driver) || type_name.is_empty() {
             let message = format!("`{written}` is not a type");
-            self.mistakes.error(node, message, FORM);
+            // CloudFormation spells a type as `AWS::SQS::Queue`.
+            let help = match written.split_once("::") {
+                Some((vendor, rest)) => {
+                    let (driver, type_name) = (vendor.to_lowercase(), rest.replace("::", "."));
+                    format!("did you mean `{driver}.{type_name}`?")
+                }
+                None => FORM.to_owned(),
+            };
+            self.mistakes.error(node, message, help);
             return None;
         }
         // A nested stack's drivers depend on how its parent binds them, which takes evaluation.
