@@ -18,6 +18,8 @@ pub struct Context {
     pub settings: Settings,
     /// Only a stack's test has any. The simulator's component ignores them.
     pub mocks: Option<Rc<Mocks>>,
+    /// On a simulated world, this says whether a text holds a value that the world made up.
+    pub is_invented: Option<fn(&str) -> bool>,
 }
 
 #[derive(Clone)]
@@ -45,6 +47,7 @@ impl Context {
             snapshot,
             settings,
             mocks: None,
+            is_invented: None,
         }
     }
 }

@@ -29,6 +29,7 @@ pub(crate) struct Session {
     pub project: Rc<Project>,
     pub settings: Settings,
     pub mocks: Option<Rc<Mocks>>,
+    pub is_invented: Option<fn(&str) -> bool>,
     pub connectivity: Connectivity,
     /// Every secret that the command has met so far.
     pub secrets: Secrets,
@@ -82,6 +83,7 @@ impl Session {
             snapshot,
             settings,
             mocks,
+            is_invented,
         } = context;
         Rc::new(Self {
             started_ms: io.now_ms(),
@@ -102,6 +104,7 @@ impl Session {
             settings,
             other_stacks: OtherStacks::default(),
             mocks,
+            is_invented,
             secrets: Secrets::default(),
             state: RefCell::new(snapshot),
             values_component: RefCell::new(evaluator),

@@ -19,6 +19,7 @@ use crate::fault::{Fault, FaultKind, take_matching_fault};
 use crate::memory::Memory;
 use crate::protocol::{Answer, Question};
 use crate::simulated_driver::{RealReply, SimulatedDriver, wrong_answer};
+use crate::world::invent::holds_invented_text;
 
 /// `T` is the command's result.
 pub struct Run<T> {
@@ -88,7 +89,9 @@ pub fn context(
     // Tokens derive from the seed, and must differ from those of every earlier apply.
     let seed = Sha256::digest(state.serial.to_le_bytes()).into();
     let settings = Settings::new(seed, Fingerprinter::new(b"simulator"));
-    commands::Context::new(project, evaluator, state.clone(), settings)
+    let mut context = commands::Context::new(project, evaluator, state.clone(), settings);
+    context.is_invented = Some(holds_invented_text);
+    context
 }
 
 impl<T> Run<T> {

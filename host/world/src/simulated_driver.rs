@@ -245,7 +245,7 @@ impl SimulatedDriver {
             return Ok(Reply::CatalogEntry(Some(Box::new(shipped.clone()))));
         }
         let refusal = refusal.ok_or_else(wrong_answer)?;
-        if refusal.kind == ErrorKind::Invalid {
+        if matches!(refusal.kind, ErrorKind::Invalid | ErrorKind::NotFound) {
             return Err(refusal);
         }
         let message = format!(

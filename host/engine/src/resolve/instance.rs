@@ -113,7 +113,13 @@ impl Instance {
 
         let resource_type = &self.client.resource_type;
         let mut config = take_config(self.client.session(), resource_type, &mut body.value);
-        let mistakes = check_config(resource_type, &self.written_body, &config, self.is_lookup);
+        let mistakes = check_config(
+            self.client.session(),
+            resource_type,
+            &self.written_body,
+            &config,
+            self.is_lookup,
+        );
         // The driver's diff may have added marks during the plan.
         copy_secret_marks(&self.config, &mut config);
         evaluator.confine(&body.reads, &config);

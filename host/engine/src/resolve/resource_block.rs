@@ -231,7 +231,13 @@ fn read_directives(
     config: &Value,
     dependencies: &[NodeId],
 ) -> ResolveResult<Directives> {
-    let mut mistakes = check_config(resource_type, &resource.body, config, resource.lookup);
+    let mut mistakes = check_config(
+        walk.session,
+        resource_type,
+        &resource.body,
+        config,
+        resource.lookup,
+    );
     if let Some(key) = first_unknown_key(body, config) {
         walk.fail_on_any(task.node, mistakes)?;
         walk.set_dependencies(task.node, dependencies);

@@ -1,5 +1,7 @@
 //! Holds a config against its schema, with each mistake placed where it was written.
 
+use std::borrow::Cow;
+
 use caisson_model::values::Template;
 use caisson_model::{Diagnostic, FieldPath, Segment, Span, Value};
 use caisson_syntax::Node;
@@ -43,18 +45,34 @@ pub(super) fn take_config(
 
 /// A lookup gives only the fields that find its object, so none is required of it.
 pub(super) fn check_config(
+    session: &Session,
     resource_type: &CompiledType,
     written_body: &Node,
     config: &Value,
     is_lookup: bool,
 ) -> Vec<Diagnostic> {
     let schema = &resource_type.config_schema;
+    let config = without_invented_values(session, config);
     let violations = if is_lookup {
-        schema.check_partial(config)
+        schema.check_partial(&config)
     } else {
-        schema.check(config)
+        schema.check(&config)
     };
     place_violations(written_body, "config", violations)
+}
+
+/// An invented id stands for a real one, whose form the simulated world does not know. No one text
+/// could match the patterns of all the fields that may refer to it, so it is checked as an unknown.
+fn without_invented_values<'v>(session: &Session, config: &'v Value) -> Cow<'v, Value> {
+    let mut checked = Cow::Borrowed(config);
+    if let Some(is_invented) = session.is_invented {
+        config.for_each_leaf(&mut |path, leaf| {
+            if leaf.as_str().is_some_and(is_invented) {
+                checked.to_mut().set(path, Value::Unknown);
+            }
+        });
+    }
+    checked
 }
 
 /// `key` is where the config is in the body, such as `config` or `readConfig`.

@@ -5,14 +5,37 @@ use serde_json::{Value as Json, json};
 
 /// This bounds the nesting of an invented value.
 const MOST_LEVELS: usize = 8;
+/// Definitions that refer to one another can spell out millions of fields.
+const MOST_REFERENCES: usize = 100;
 
 /// The number is padded, or the engine would find one invented secret inside another value.
 pub(super) fn text(serial: u64) -> String {
     format!("simulated-{serial:04}")
 }
 
-/// Adds each field of the schema that is missing or unknown, and returns their names.
-pub(super) fn fill(value: &mut Value, schema: &Json, serial: u64) -> Vec<String> {
+/// An invented output may be secret, so an id must not be spelled like one.
+pub(super) fn id(serial: u64) -> String {
+    format!("simulated-id-{serial:04}")
+}
+
+/// Returns whether an invented text or id is anywhere in the text.
+pub(crate) fn holds_invented_text(text: &str) -> bool {
+    for rest in text.split("simulated-").skip(1) {
+        let number = rest.strip_prefix("id-").unwrap_or(rest);
+        if number.bytes().take_while(u8::is_ascii_digit).count() >= 4 {
+            return true;
+        }
+    }
+    false
+}
+
+/// Adds each wanted field of the schema that is missing or unknown, and returns their names.
+pub(super) fn fill(
+    value: &mut Value,
+    schema: &Json,
+    serial: u64,
+    is_wanted: impl Fn(&str) -> bool,
+) -> Vec<String> {
     if value.as_map().is_none() {
         *value = Value::empty_map();
     }
@@ -21,8 +44,17 @@ pub(super) fn fill(value: &mut Value, schema: &Json, serial: u64) -> Vec<String>
     };
     let mut invented = Vec::new();
     for (name, field) in properties(schema) {
-        if fields.get(name).is_none_or(Value::has_unknown) {
-            fields.insert(name, value_for(field, serial, MOST_LEVELS).into());
+        let needs_value = match fields.get(name) {
+            Some(known) => known.has_unknown(),
+            None => is_wanted(name),
+        };
+        if needs_value {
+            fields.insert(
+                name,
+                Inventor::new(schema, serial)
+                    .value_for(field, MOST_LEVELS)
+                    .into(),
+            );
             invented.push(name.clone());
         }
     }
@@ -41,7 +73,7 @@ pub fn invent_required_fields(schema: &str) -> Value {
             "https://simulated.invalid".into()
         } else {
             // No object has the number 0, so this cannot be taken for an object's secret.
-            value_for(field, 0, MOST_LEVELS)
+            Inventor::new(&schema, 0).value_for(field, MOST_LEVELS)
         };
         fields.insert(name.to_owned(), value);
     }
@@ -91,33 +123,85 @@ fn properties(schema: &Json) -> impl Iterator<Item = (&String, &Json)> {
     schema["properties"].as_object().into_iter().flatten()
 }
 
-/// Returns a value that fits the schema, and is nested no deeper than `levels`.
-fn value_for(schema: &Json, serial: u64, levels: usize) -> Json {
-    for given in [&schema["const"], &schema["enum"][0], &schema["default"]] {
-        if !given.is_null() {
-            return given.clone();
+/// Makes up the value of one field.
+struct Inventor<'s> {
+    /// References point into this schema.
+    root: &'s Json,
+    serial: u64,
+    /// The references that lead to the current place.
+    open_references: Vec<&'s str>,
+    references_followed: usize,
+}
+
+impl<'s> Inventor<'s> {
+    fn new(root: &'s Json, serial: u64) -> Self {
+        Self {
+            root,
+            serial,
+            open_references: Vec::new(),
+            references_followed: 0,
         }
     }
-    let Some(levels) = levels.checked_sub(1) else {
-        return Json::Null;
-    };
-    if let Some(first) = schema["anyOf"].get(0).or(schema["oneOf"].get(0)) {
-        return value_for(first, serial, levels);
-    }
-    match schema["type"].as_str().or(schema["type"][0].as_str()) {
-        Some("object") => properties(schema)
-            .map(|(name, field)| (name, value_for(field, serial, levels)))
-            .collect(),
-        Some("array") => Json::Array(vec![value_for(&schema["items"], serial, levels)]),
-        Some("boolean") => true.into(),
-        Some("null") => Json::Null,
-        Some("integer" | "number") => {
-            let least = schema["minimum"].as_i64().unwrap_or(i64::MIN);
-            let most = schema["maximum"].as_i64().unwrap_or(i64::MAX);
-            let number = i64::try_from(serial).unwrap_or_default();
-            number.max(least).min(most).into()
+
+    /// Returns a value that fits the schema, and is nested no deeper than `levels`. It is null if
+    /// there is none.
+    fn value_for(&mut self, schema: &'s Json, levels: usize) -> Json {
+        for given in [&schema["const"], &schema["enum"][0], &schema["default"]] {
+            if !given.is_null() {
+                return given.clone();
+            }
         }
-        _ => text(serial).into(),
+        if let Some(reference) = schema["$ref"].as_str() {
+            return self.value_behind(reference, levels);
+        }
+        let Some(levels) = levels.checked_sub(1) else {
+            return Json::Null;
+        };
+        if let Some(first) = schema["anyOf"].get(0).or(schema["oneOf"].get(0)) {
+            return self.value_for(first, levels);
+        }
+        match schema["type"].as_str().or(schema["type"][0].as_str()) {
+            Some("object") => {
+                let mut fields = serde_json::Map::new();
+                for (name, field) in properties(schema) {
+                    let value = self.value_for(field, levels);
+                    if !value.is_null() || field["type"] == "null" {
+                        fields.insert(name.clone(), value);
+                    }
+                }
+                fields.into()
+            }
+            Some("array") => match self.value_for(&schema["items"], levels) {
+                Json::Null => json!([]),
+                item => json!([item]),
+            },
+            Some("boolean") => true.into(),
+            Some("null") => Json::Null,
+            Some("integer" | "number") => {
+                let least = schema["minimum"].as_i64().unwrap_or(i64::MIN);
+                let most = schema["maximum"].as_i64().unwrap_or(i64::MAX);
+                let number = i64::try_from(self.serial).unwrap_or_default();
+                number.max(least).min(most).into()
+            }
+            _ => text(self.serial).into(),
+        }
+    }
+
+    /// A recursive type is expanded only once.
+    fn value_behind(&mut self, reference: &'s str, levels: usize) -> Json {
+        let pointer = reference.strip_prefix('#').unwrap_or(reference);
+        let Some(target) = self.root.pointer(pointer) else {
+            return Json::Null;
+        };
+        if self.open_references.contains(&reference) || self.references_followed >= MOST_REFERENCES
+        {
+            return Json::Null;
+        }
+        self.references_followed += 1;
+        self.open_references.push(reference);
+        let value = self.value_for(target, levels);
+        self.open_references.pop();
+        value
     }
 }
 
@@ -134,11 +218,37 @@ mod tests {
             "net": {"type": ["object", "null"], "properties": {"hosts": {"type": "array"}}},
         }});
         let mut value = Value::from(json!({"known": "yes"}));
-        assert_eq!(fill(&mut value, &schema, 7), ["net", "phase", "port"]);
+        assert_eq!(
+            fill(&mut value, &schema, 7, |_| true),
+            ["net", "phase", "port"]
+        );
         let expected = json!({
             "known": "yes", "port": 1024, "phase": "Ready", "net": {"hosts": ["simulated-0007"]},
         });
         assert_eq!(value.to_masked_json(), expected);
+    }
+
+    #[test]
+    fn references_are_followed_and_a_recursive_one_only_once() {
+        let rule = json!({"$ref": "#/$defs/Rule"});
+        let fields = json!({"on": {"type": "boolean"}, "all": {"type": "array", "items": rule}, "not": rule});
+        let schema = json!({
+            "properties": {"rule": rule},
+            "$defs": {"Rule": {"type": "object", "properties": fields}},
+        });
+        let mut value = Value::Null;
+        fill(&mut value, &schema, 7, |_| true);
+        assert_eq!(
+            value.to_masked_json(),
+            json!({"rule": {"on": true, "all": []}})
+        );
+    }
+
+    #[test]
+    fn invented_text_is_known_wherever_it_ends_up() {
+        assert!(holds_invented_text(&format!("{}/*", text(7))));
+        assert!(holds_invented_text(&format!("arn:{}", id(12345))));
+        assert!(!holds_invented_text("simulated-users-2024"));
     }
 
     #[test]

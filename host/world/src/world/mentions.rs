@@ -50,6 +50,12 @@ impl Mentions {
         mentions.any(|(steps, wanted)| wanted.is_some() && steps.starts_with(&root))
     }
 
+    /// Returns whether the stack reads a field of this name from anything.
+    pub(super) fn is_read(&self, name: &str) -> bool {
+        let field = Segment::Key(name.to_owned());
+        self.0.keys().any(|steps| steps[1..].contains(&field))
+    }
+
     /// Gives the output of this name the fields that the stack reads from it.
     pub(super) fn supply(&self, name: &str, output: &mut Value, serial: u64) {
         let root = vec![Segment::Key(name.to_owned())];

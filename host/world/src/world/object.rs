@@ -53,15 +53,22 @@ impl SimulatedObject {
         mentions: &Mentions,
     ) -> Self {
         let mut outputs = difference.outputs;
-        let mut invented_fields =
-            invent::fill(&mut outputs, &simulated_type.outputs_schema, serial);
+        let mut invented_fields = invent::fill(
+            &mut outputs,
+            &simulated_type.outputs_schema,
+            serial,
+            |name| {
+                // Such an output tells what the server chose for a field that the config left out.
+                !simulated_type.is_config_field(name)
+                    || (config.field(name).is_none() && mentions.is_read(name))
+            },
+        );
         invent::keep_in_range(&mut outputs, &invented_fields, &config);
         let id = match difference.id {
             Some(id) => id,
             None => {
                 invented_fields.push("id".to_owned());
-                // An invented output may be secret, so the id must not be spelled like one.
-                format!("simulated-id-{serial:04}").into()
+                invent::id(serial).into()
             }
         };
         let mut object = Self {
@@ -118,6 +125,13 @@ impl SimulatedObject {
         difference: &Difference,
         mentions: &Mentions,
     ) {
+        // An output that told what the server chose would now hide the config's own value.
+        for name in self.live.config.as_map().into_iter().flat_map(Map::keys) {
+            if simulated_type.is_config_field(name) && difference.outputs.field(name).is_none() {
+                self.invented_fields.retain(|invented| invented != name);
+                self.live.outputs.remove(&FieldPath::key(name).0);
+            }
+        }
         for (name, value) in difference.outputs.as_map().into_iter().flat_map(Map::iter) {
             let path = FieldPath::key(name);
             let old = self.live.outputs.get(&path.0);

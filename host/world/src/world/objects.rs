@@ -187,11 +187,8 @@ impl World {
         difference: &Difference,
         token: &Token,
     ) -> Result<Option<Found>, DriverError> {
-        let made = self
-            .keys_by_token
-            .get(&WithinType::of_type(simulated_type, token));
-        let object = match made {
-            Some(key) => self.objects.get(key),
+        let object = match self.made_by(simulated_type, token) {
+            Some(made) => Some(made),
             // What was only assumed is not in the way of a create.
             None => self
                 .occupant(simulated_type, config, difference)
@@ -205,8 +202,11 @@ impl World {
         &mut self,
         simulated_type: &SimulatedType,
         arguments: Value,
-        difference: Difference,
+        mut difference: Difference,
     ) -> Result<Found, DriverError> {
+        if let Some(id) = arguments.field("id").and_then(Value::as_str) {
+            difference.id.get_or_insert_with(|| id.into());
+        }
         let mut object = self.occupant(simulated_type, &arguments, &difference);
         if object.is_none() {
             object = self.objects().find(|object| {
@@ -248,6 +248,12 @@ impl World {
         difference: Difference,
         token: Option<Token>,
     ) -> Result<Object, DriverError> {
+        if simulated_type.description.token_lifetime_ms.is_some()
+            && let Some(token) = &token
+            && let Some(made) = self.made_by(simulated_type, token)
+        {
+            return Ok(made.live.clone());
+        }
         if let Some(occupant) = self.occupant(simulated_type, &config, &difference) {
             if !occupant.is_assumed {
                 return Err(already_exists());
@@ -398,7 +404,9 @@ impl World {
     ) -> Found {
         let serial = self.last_serial + 1;
         let mut filled = config.clone();
-        invent::fill(&mut filled, &simulated_type.config_schema, serial);
+        invent::fill(&mut filled, &simulated_type.config_schema, serial, |name| {
+            simulated_type.is_shown_only_in_config(name)
+        });
         let mut object =
             SimulatedObject::invent(simulated_type, filled, difference, serial, &self.mentions);
         // An invented field must not move the object out of the scope in which it was asked for.
@@ -408,6 +416,11 @@ impl World {
         let key = self.add(object);
         self.wanted.insert(key);
         found
+    }
+
+    fn made_by(&self, simulated_type: &SimulatedType, token: &Token) -> Option<&SimulatedObject> {
+        let within_type = WithinType::of_type(simulated_type, token);
+        self.objects.get(self.keys_by_token.get(&within_type)?)
     }
 
     /// Returns the object that has the config's identity, or else the id that the config would get.

@@ -1,8 +1,8 @@
 //! A resource type within one target.
 
-use caisson_model::Value;
 use caisson_model::contract::{NameFields, Object, ResourceType};
 use caisson_model::ids::{ObjectId, Target};
+use caisson_model::{FieldPath, Value};
 use serde_json::Value as Json;
 
 use super::invent;
@@ -26,6 +26,17 @@ impl SimulatedType {
             name_fields: NameFields::of(&description),
             description,
         }
+    }
+
+    pub(super) fn is_config_field(&self, name: &str) -> bool {
+        !self.config_schema["properties"][name].is_null()
+    }
+
+    /// Returns whether a read shows the config field, and no output or id stands for it.
+    pub(super) fn is_shown_only_in_config(&self, name: &str) -> bool {
+        name != "id"
+            && self.outputs_schema["properties"][name].is_null()
+            && !self.description.write_only.contains(&FieldPath::key(name))
     }
 
     /// Returns the key of the first object that has this id.
