@@ -1,8 +1,9 @@
-//! The state store on SQLite. `suite` also runs on PostgreSQL, from the service tests.
+//! The state store on SQLite. `suite` also runs on PostgreSQL and S3, from the service tests.
 
 mod certificates;
 mod export;
 mod keys;
+mod s3_urls;
 mod site;
 mod sqlite;
 mod suite;

@@ -1,5 +1,6 @@
 //! A store to test on, sample data, and other processes that use the same store.
 
+use std::collections::BTreeMap;
 use std::io::{BufRead, BufReader};
 use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
@@ -55,6 +56,7 @@ impl Site {
     pub(crate) fn store_with(&self, adjust: impl FnOnce(&mut Options)) -> Store {
         let mut options = Options::new(&self.root, "shop");
         (options.location, options.key) = (self.location.clone(), self.key.clone());
+        options.aws_variables = Some(aws_variables());
         adjust(&mut options);
         fs::create_dir_all(&options.root).unwrap();
         Store::open(options).unwrap()
@@ -124,6 +126,18 @@ impl Drop for Worker {
         self.0.kill().unwrap();
         self.0.wait().unwrap();
     }
+}
+
+/// MinIO's login, which the emulators take too. No login of the machine's own is ever used.
+pub(crate) fn aws_variables() -> BTreeMap<String, String> {
+    let mut variables = BTreeMap::new();
+    for (name, source) in [
+        ("AWS_ACCESS_KEY_ID", "TEST_MINIO_KEY"),
+        ("AWS_SECRET_ACCESS_KEY", "TEST_MINIO_SECRET"),
+    ] {
+        variables.insert(name.into(), env::var(source).unwrap_or("test".into()));
+    }
+    variables
 }
 
 pub(crate) fn commit(store: &Store, changes: &[Change]) {

@@ -1,6 +1,8 @@
-//! What SQLite and PostgreSQL each provide. They see names and bytes, never a secret or a key.
+//! What SQLite, PostgreSQL and S3 each provide. They see names and bytes, never a secret or a key.
 
 use std::fmt;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::{Duration, Instant, SystemTime};
 
 use tokio::sync::watch;
 
@@ -9,6 +11,9 @@ use crate::error::{Error, Result};
 
 /// The history keeps this many runs of each stack.
 pub(crate) const RUNS_KEPT: i64 = 1000;
+/// These say why a lease was lost.
+pub(crate) const SUPERSEDED: &str = "another run has taken it";
+const EXPIRED: &str = "it expired while this process was paused or could not reach the store";
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub(crate) struct StackKey {
@@ -37,6 +42,11 @@ pub(crate) enum LockAttempt {
     Locked,
     /// Another process has the lock, and wrote this about itself.
     Held(Vec<u8>),
+    /// The same, for a lock that expires after this time unless its holder renews it.
+    HeldFor {
+        holder: Vec<u8>,
+        time_left: Duration,
+    },
 }
 
 /// Takes the name and the body of one entry.
@@ -86,27 +96,48 @@ pub(crate) trait Backend: Send {
 
 /// Tells the holder of a lease that it was lost, and why. Only the first reason is kept.
 #[derive(Clone, Default)]
-pub(crate) struct LeaseLoss(watch::Sender<Option<String>>);
+pub(crate) struct LeaseLoss {
+    reason: watch::Sender<Option<String>>,
+    /// Only a lease that has to be renewed has one.
+    expiry: Arc<Mutex<Option<Expiry>>>,
+}
+
+/// The time at which a lease ends, on both of this machine's clocks. The steady one stands still
+/// while the machine sleeps, and the other can be set back.
+#[derive(Clone, Copy)]
+pub(crate) struct Expiry {
+    steady: Instant,
+    calendar: SystemTime,
+}
 
 impl LeaseLoss {
     pub(crate) fn report(&self, reason: impl ToString) -> Error {
-        self.0.send_modify(|held| {
+        self.reason.send_modify(|held| {
             if held.is_none() {
                 *held = Some(reason.to_string());
             }
         });
-        Error::LeaseLost(self.0.borrow().clone().unwrap_or_default())
+        Error::LeaseLost(self.reason.borrow().clone().unwrap_or_default())
     }
 
+    pub(crate) fn expire_at(&self, expiry: Expiry) {
+        *self.expiry.lock().unwrap_or_else(PoisonError::into_inner) = Some(expiry);
+    }
+
+    /// A process that wakes from a pause learns of the expiry here, with no need to ask the store.
     pub(crate) fn check(&self) -> Result<()> {
-        match &*self.0.borrow() {
+        let expiry = *self.expiry.lock().unwrap_or_else(PoisonError::into_inner);
+        if expiry.is_some_and(|expiry| expiry.time_left().is_zero()) {
+            return Err(self.report(EXPIRED));
+        }
+        match &*self.reason.borrow() {
             Some(reason) => Err(Error::LeaseLost(reason.clone())),
             None => Ok(()),
         }
     }
 
     pub(crate) fn wait(&self) -> impl Future<Output = Error> + Send + use<> {
-        let sender = self.0.clone();
+        let sender = self.reason.clone();
         async move {
             let mut receiver = sender.subscribe();
             let reason = receiver
@@ -115,6 +146,21 @@ impl LeaseLoss {
                 .expect("a sender is held above");
             Error::LeaseLost(reason.clone().unwrap_or_default())
         }
+    }
+}
+
+impl Expiry {
+    pub(crate) fn after(time: Duration) -> Self {
+        Self {
+            steady: Instant::now() + time,
+            calendar: SystemTime::now() + time,
+        }
+    }
+
+    pub(crate) fn time_left(&self) -> Duration {
+        let steady = self.steady.saturating_duration_since(Instant::now());
+        let calendar = self.calendar.duration_since(SystemTime::now());
+        steady.min(calendar.unwrap_or_default())
     }
 }
 

@@ -33,9 +33,8 @@ pub enum Error {
     )]
     UnknownField { place: String, field: String },
     #[error(
-        "the lease on stack {stack} is held by {}. Try again when that run has ended; a lease \
-         dies with its process",
-        holder.as_ref().map_or("another run".into(), |holder| holder.to_string())
+        "the lease on stack {stack} is held by {}",
+        holder_and_advice(holder.as_deref())
     )]
     Held {
         stack: String,
@@ -75,7 +74,7 @@ pub enum Error {
     )]
     InvalidKey { origin: String },
     #[error(
-        "state in PostgreSQL needs a key that the whole team shares: \
+        "state in PostgreSQL or S3 needs a key that the whole team shares: \
          set CAISSON_KEY to 32 bytes in base64, as made by `openssl rand -base64 32`"
     )]
     KeyNeeded,
@@ -85,6 +84,20 @@ pub enum Error {
     /// The request makes no sense for this state. The text says why, and what to do.
     #[error("{0}")]
     Refused(String),
+}
+
+fn holder_and_advice(holder: Option<&Holder>) -> String {
+    const ADVICE: &str = "Try again when that run has ended";
+    let Some(holder) = holder else {
+        return format!("another run. {ADVICE}");
+    };
+    match holder.expires_in {
+        Some(time) => format!(
+            "{holder}. {ADVICE}; if it was killed, its lease expires in {} s",
+            time.as_secs()
+        ),
+        None => format!("{holder}. {ADVICE}; a lease dies with its process"),
+    }
 }
 
 impl Error {

@@ -3,6 +3,7 @@
 //! These types implement serde's traits for embedders. A store never writes them that way, but
 //! converts them to the structs of `caisson_formats`, so they are free to change.
 
+use std::time::Duration;
 use std::{fmt, fs};
 
 use jiff::Timestamp;
@@ -19,6 +20,12 @@ pub struct Holder {
     pub pid: u32,
     pub command: String,
     pub since: Timestamp,
+    /// When the lease ends unless it is renewed. Only the holder in an [`Error::Held`] has this,
+    /// and only in a store whose leases expire.
+    ///
+    /// [`Error::Held`]: crate::Error::Held
+    #[serde(skip)]
+    pub expires_in: Option<Duration>,
     /// Names the running kernel and its pid namespace, within which `pid` means something.
     pub(crate) pid_space: Option<String>,
 }
@@ -64,6 +71,7 @@ impl Holder {
             pid: std::process::id(),
             command: command.to_owned(),
             since: Timestamp::now(),
+            expires_in: None,
             pid_space: pid_space(),
         }
     }

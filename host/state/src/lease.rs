@@ -7,7 +7,7 @@ use caisson_formats::v1::transfer::ENTRY as TRANSFER_ENTRY;
 use caisson_model::records::{Change, Snapshot};
 use jiff::Timestamp;
 
-use crate::backend::{Backend, Fence, Head, LeaseLoss, LockAttempt, StackKey};
+use crate::backend::{Backend, Fence, Head, LeaseLoss, LockAttempt, SUPERSEDED, StackKey};
 use crate::entry::{self, Edits};
 use crate::error::{Error, Result};
 use crate::history::{Ending, Holder, Outcome, Run};
@@ -17,12 +17,12 @@ use crate::store::Store;
 use crate::stored_history::{decode_holder, encode_holder, encode_run};
 use crate::transfer::{Transfer, refuse_during};
 
-const SUPERSEDED: &str = "another run has taken it";
 /// A server takes a moment to see that a killed holder's connection has closed.
 const DEATH_NOTICED_WITHIN: Duration = Duration::from_secs(5);
 
 /// The right to write the state of one stack and environment. One process holds it at a time, and
-/// it ends when dropped or with that process.
+/// it ends when dropped or with that process. In S3 it outlives a process that is killed, until it
+/// expires.
 pub struct Lease {
     store: Store,
     backend: Box<dyn Backend>,
@@ -70,6 +70,26 @@ impl Store {
         command: &str,
         refuse: fn(Option<Transfer>) -> Result<()>,
     ) -> Result<(Lease, Snapshot, Option<Transfer>)> {
+        loop {
+            if let Some(acquired) = self.try_acquire(command, refuse)? {
+                return Ok(acquired);
+            }
+            // In S3 the claim is what takes the lease. The next try says who won it.
+            if !self.lease_expires() {
+                return Err(Error::Held {
+                    stack: self.stack.to_string(),
+                    holder: None,
+                });
+            }
+        }
+    }
+
+    /// Returns `None` if another run got in between the lock and the claim.
+    fn try_acquire(
+        &self,
+        command: &str,
+        refuse: fn(Option<Transfer>) -> Result<()>,
+    ) -> Result<Option<(Lease, Snapshot, Option<Transfer>)>> {
         let lease_loss = LeaseLoss::default();
         let holder = Holder::this_process(command);
         let mut backend = self.writer(&lease_loss)?;
@@ -93,10 +113,7 @@ impl Store {
         let run_json = encode_run(&run);
         let Some(fence) = backend.claim(&self.stack, head.serial, &self.origin(), &run_json)?
         else {
-            return Err(Error::Held {
-                stack: self.stack.to_string(),
-                holder: None,
-            });
+            return Ok(None);
         };
         let lease = Lease {
             store: self.clone(),
@@ -107,7 +124,7 @@ impl Store {
             run,
             lease_loss,
         };
-        Ok((lease, snapshot, transfer))
+        Ok(Some((lease, snapshot, transfer)))
     }
 
     /// Files the state of another name or environment of this store under this one, in one step.
@@ -138,6 +155,13 @@ impl Lease {
     /// Resolves once the lease is lost; cancel running calls then. It does not borrow the lease.
     pub fn lost(&self) -> impl Future<Output = Error> + Send + use<> {
         self.lease_loss.wait()
+    }
+
+    /// Returns a function that fails once the lease is lost, and sends no request. After this process
+    /// was paused, it knows sooner than [`Lease::lost`] does. So call it just before any change.
+    pub fn checker(&self) -> impl Fn() -> Result<()> + Send + Sync + use<> {
+        let lease_loss = self.lease_loss.clone();
+        move || lease_loss.check()
     }
 
     /// Returns the state's lineage, which is empty until the first commit.
@@ -281,8 +305,18 @@ impl fmt::Debug for Lease {
 
 fn lock(backend: &mut dyn Backend, store: &Store, holder: &Holder) -> Result<()> {
     let started = Instant::now();
-    while let LockAttempt::Held(by) = backend.try_lock(&store.stack, &encode_holder(holder))? {
-        let holder = decode_holder(&by).map(Box::new);
+    loop {
+        let (by, expires_in) = match backend.try_lock(&store.stack, &encode_holder(holder))? {
+            LockAttempt::Locked => return Ok(()),
+            LockAttempt::Held(holder) => (holder, None),
+            LockAttempt::HeldFor { holder, time_left } => (holder, Some(time_left)),
+        };
+        let holder = decode_holder(&by).map(|holder| {
+            Box::new(Holder {
+                expires_in,
+                ..holder
+            })
+        });
         if !holder.as_ref().is_some_and(|holder| holder.is_known_dead())
             || started.elapsed() > DEATH_NOTICED_WITHIN
         {
@@ -293,7 +327,6 @@ fn lock(backend: &mut dyn Backend, store: &Store, holder: &Holder) -> Result<()>
         }
         std::thread::sleep(Duration::from_millis(20));
     }
-    Ok(())
 }
 
 /// Returns the time until which calls of earlier runs may be under way.

@@ -1,4 +1,4 @@
-//! Where state lives: SQLite or PostgreSQL, behind one lease and one sealing scheme.
+//! Where state lives: SQLite, PostgreSQL or S3, behind one lease and one sealing scheme.
 //!
 //! Every call blocks. From async code use `spawn_blocking`, or give the [`Lease`] a thread of its
 //! own.
@@ -16,6 +16,7 @@ mod lease;
 mod location;
 mod outputs;
 mod postgres;
+mod s3;
 mod seal;
 mod sqlite;
 mod store;

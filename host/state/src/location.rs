@@ -1,33 +1,45 @@
-//! The `state` key: nothing, a path, or a `postgres://` URL.
+//! The `state` key: nothing, a path, or a `postgres://` or `s3://` URL.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use crate::backend::{Backend, LeaseLoss};
 use crate::constants::FOLDER;
 use crate::error::{Error, Result};
 use crate::postgres::{DefaultPlace, Postgres, PostgresLocation};
+use crate::s3::S3Location;
 use crate::sqlite::Sqlite;
 
 #[derive(Clone)]
 pub(crate) enum Location {
     Sqlite(PathBuf),
     Postgres(Box<PostgresLocation>),
+    S3(Box<S3Location>),
 }
 
 impl Location {
-    pub(crate) fn parse(text: Option<&str>, root: &Path) -> Result<Self> {
+    pub(crate) fn parse(
+        text: Option<&str>,
+        root: &Path,
+        aws_variables: &Option<BTreeMap<String, String>>,
+    ) -> Result<Self> {
         let Some(text) = text.filter(|text| !text.is_empty()) else {
             return Ok(Self::Sqlite(root.join(FOLDER).join("state.db")));
         };
-        let unknown_kind =
-            || Error::Location("it must be a file's path, or start with postgres://".into());
+        let unknown_kind = || {
+            Error::Location("it must be a file's path, or start with postgres:// or s3://".into())
+        };
         match text.split_once("://") {
             Some(("postgres" | "postgresql", _)) => Ok(Self::Postgres(Box::new(
                 PostgresLocation::parse(text, root)?,
             ))),
+            Some(("s3", rest)) => Ok(Self::S3(Box::new(S3Location::parse(
+                rest,
+                aws_variables.clone(),
+            )?))),
             // The text is not repeated, as it may hold a password.
             Some(_) => Err(unknown_kind()),
-            None if looks_like_a_login(text) => Err(unknown_kind()),
+            None if looks_like_a_login(text) || looks_like_a_bucket(text) => Err(unknown_kind()),
             None => Ok(Self::Sqlite(root.join(text))),
         }
     }
@@ -41,25 +53,26 @@ impl Location {
                 .display()
                 .to_string(),
             Self::Postgres(location) => location.server.to_string(),
+            Self::S3(location) => location.to_string(),
         }
     }
 
     pub(crate) fn file(&self) -> Option<&Path> {
         match self {
             Self::Sqlite(path) => Some(path),
-            Self::Postgres(_) => None,
+            Self::Postgres(_) | Self::S3(_) => None,
         }
     }
 
     /// Returns where the location would lead without libpq's variables, if that is somewhere else.
     pub(crate) fn default_place(&self) -> Option<&DefaultPlace> {
         match self {
-            Self::Sqlite(_) => None,
+            Self::Sqlite(_) | Self::S3(_) => None,
             Self::Postgres(location) => location.default_place.as_ref(),
         }
     }
 
-    /// Returns `None` if no state was ever written here.
+    /// Returns `None` if it is plain already that no state was ever written here.
     pub(crate) fn reader(&self, place: &str) -> Result<Option<Box<dyn Backend>>> {
         match self {
             Self::Sqlite(path) => {
@@ -68,6 +81,7 @@ impl Location {
             Self::Postgres(location) => {
                 Ok(Postgres::reader(&location.server, place)?.map(|store| Box::new(store) as _))
             }
+            Self::S3(location) => location.open(place, &LeaseLoss::default()).map(Some),
         }
     }
 
@@ -79,8 +93,17 @@ impl Location {
                 place,
                 lease_loss,
             )?)),
+            Self::S3(location) => location.open(place, lease_loss),
         }
     }
+}
+
+/// If it were taken for a path, a mistyped URL would start an empty state on this machine.
+fn looks_like_a_bucket(text: &str) -> bool {
+    let text = text.to_lowercase();
+    ["s3:", "s3//", "arn:aws:s3:"]
+        .iter()
+        .any(|start| text.starts_with(start))
 }
 
 /// If it were taken for a path, a mistyped URL would start an empty state, in a folder that is

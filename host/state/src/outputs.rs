@@ -26,10 +26,10 @@ impl Store {
     ) -> Result<Self> {
         let mut other = self.for_stack(StackKey::new(name, environment));
         if location.is_some() {
-            other.location = Location::parse(location, &self.root)?;
+            other.location = Location::parse(location, &self.root, &self.aws_variables)?;
         }
         if let Some(folder) = other.file().filter(|path| path.is_dir()) {
-            other.location = Location::parse(None, folder)?;
+            other.location = Location::parse(None, folder, &None)?;
         }
         Ok(other)
     }

@@ -1,5 +1,6 @@
 //! One stack's state in one store: reading it, and its keys.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::{env, fmt, fs};
 
@@ -30,10 +31,13 @@ pub struct Options {
     pub root: PathBuf,
     pub name: String,
     pub environment: Option<String>,
-    /// A SQLite file's path or a `postgres://` URL. The default is `.caisson/state.db`.
+    /// A SQLite file's path, or a `postgres://` or `s3://` URL. The default is
+    /// `.caisson/state.db`.
     pub location: Option<String>,
     /// This is spelt like `CAISSON_KEY`, which is its default.
     pub key: Option<String>,
+    /// A store in S3 finds its login through these variables. The default is this process's own.
+    pub aws_variables: Option<BTreeMap<String, String>>,
 }
 
 impl Options {
@@ -45,17 +49,19 @@ impl Options {
             environment: None,
             location: None,
             key,
+            aws_variables: None,
         }
     }
 }
 
-/// Names a state. It holds no connection, and displays as its location with no password.
+/// Names a state. It holds no lock, and displays as its location with no password.
 #[derive(Clone)]
 pub struct Store {
     pub(crate) root: PathBuf,
     pub(crate) stack: StackKey,
     pub(crate) location: Location,
     given_keys: Option<Keyring>,
+    pub(crate) aws_variables: Option<BTreeMap<String, String>>,
 }
 
 impl Store {
@@ -64,11 +70,12 @@ impl Store {
         let root = fs::canonicalize(&options.root).unwrap_or(options.root);
         Ok(Self {
             stack: StackKey::new(&options.name, options.environment.as_deref()),
-            location: Location::parse(options.location.as_deref(), &root)?,
+            location: Location::parse(options.location.as_deref(), &root, &options.aws_variables)?,
             given_keys: match options.key.as_deref() {
                 None | Some("") => None,
                 Some(key) => Some(Keyring::from_variable(key)?),
             },
+            aws_variables: options.aws_variables,
             root,
         })
     }
@@ -95,6 +102,11 @@ impl Store {
     /// Returns the SQLite file, which no grant or stack input may expose.
     pub fn file(&self) -> Option<&Path> {
         self.location.file()
+    }
+
+    /// Returns whether a lease outlives a process that does not release it, until it expires.
+    pub fn lease_expires(&self) -> bool {
+        matches!(self.location, Location::S3(_))
     }
 
     /// Returns one consistent view of the state. It waits for no writer and creates nothing.

@@ -48,6 +48,7 @@ impl From<stored::Holder<Timestamp>> for Holder {
             pid: holder.pid,
             command: holder.command,
             since: holder.since,
+            expires_in: None,
             pid_space: holder.pid_space,
         }
     }

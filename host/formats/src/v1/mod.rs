@@ -11,6 +11,7 @@
 mod driver;
 pub mod entry;
 pub mod export;
+pub mod head;
 pub mod history;
 mod intent;
 mod lock;
