@@ -19,6 +19,7 @@ use tokio_util::sync::CancellationToken;
 use crate::clock::Clock;
 use crate::error::Error;
 use crate::hooks::{Hooks, catch_failure};
+use crate::leasing::LeaseGuard;
 use crate::other_stacks::read_outputs;
 use crate::runtime::Runtime;
 use crate::writer::{Commit, Writer};
@@ -53,6 +54,9 @@ pub(crate) struct EventLoop<'a> {
     /// This ends every call at once, when the lease is lost or the run is over.
     stop: CancellationToken,
     writer: Option<Writer>,
+    /// This tells whether a call may still start. A command that holds no lease may always call.
+    holds_lease: Arc<dyn Fn() -> bool + Send + Sync>,
+    lease_guard: Option<LeaseGuard>,
     /// The commits of one step go to the writer together.
     commits: Vec<Commit>,
     lease_error: Option<caisson_state::Error>,
@@ -73,6 +77,8 @@ impl<'a> EventLoop<'a> {
             tasks: HashMap::new(),
             stop: CancellationToken::new(),
             writer: None,
+            holds_lease: Arc::new(|| true),
+            lease_guard: None,
             commits: Vec::new(),
             lease_error: None,
         }
@@ -85,7 +91,10 @@ impl<'a> EventLoop<'a> {
     }
 
     /// Lets the machine commit.
-    pub(crate) fn hold_lease(&mut self, lease: Lease) -> Result<(), Error> {
+    pub(crate) fn hold_lease(&mut self, lease: Lease, guard: LeaseGuard) -> Result<(), Error> {
+        self.lease_guard = Some(guard);
+        let check = lease.checker();
+        self.holds_lease = Arc::new(move || check().is_ok());
         let (lost, stop, tell) = (lease.lost(), self.stop.clone(), self.messenger());
         self.watch(async move {
             tell(Message::LeaseLost(lost.await));
@@ -325,10 +334,17 @@ impl<'a> EventLoop<'a> {
             return;
         };
         let (id, stop) = (responder.id(), self.stop.clone());
+        let holds_lease = self.holds_lease.clone();
         self.spawn(id, async move {
-            // The future is large, and each wrapper around it would hold and move a copy.
-            let call = catch_sandbox_panic(Box::pin(driver.send(*call)));
-            let reply = stop.run_until_cancelled(call).await.unwrap_or_else(|| {
+            let mut reply = None;
+            // The process may have been paused, past the end of its lease, since it committed the
+            // intent for this call.
+            if holds_lease() {
+                // The future is large, and each wrapper around it would hold and move a copy.
+                let call = catch_sandbox_panic(Box::pin(driver.send(*call)));
+                reply = stop.run_until_cancelled(call).await;
+            }
+            let reply = reply.unwrap_or_else(|| {
                 Err(DriverError::new(
                     ErrorKind::Crashed,
                     "cancelled, because the lease on the state was lost",

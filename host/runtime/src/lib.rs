@@ -13,6 +13,7 @@ mod history;
 mod hooks;
 mod inputs;
 mod interrupt;
+mod leasing;
 mod other_stacks;
 mod packages;
 mod plan_file;
@@ -30,6 +31,8 @@ pub use caisson_state as state;
 pub use error::Error;
 pub use hooks::{HookResult, Hooks, NoHooks};
 pub use interrupt::Interrupt;
+#[doc(hidden)]
+pub use leasing::LeaseGuard;
 pub use plan_file::PlanFile;
 pub use runtime::{Options, Runtime, with_large_stack};
 pub use transfer::{Destination, MoveError, MoveReport, MoveRequest, StateMove};

@@ -3,6 +3,7 @@
 use std::num::NonZero;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::Duration;
 use std::{env, fs, thread};
 
 use caisson_model::rendering::Job;
@@ -38,6 +39,9 @@ pub struct Options {
     pub cache: Cache,
     /// This bounds the driver calls that are in flight at once, over all drivers.
     pub parallelism: Option<NonZero<u32>>,
+    /// How long a command that writes waits for a lease that another run holds. The default is not
+    /// to wait.
+    pub lease_wait: Duration,
     /// This is given what drivers log, and may be called on any thread.
     pub log: Arc<dyn Fn(LogLine) + Send + Sync>,
 }
@@ -52,6 +56,7 @@ impl Options {
             policy: variable("CAISSON_POLICY").map(PathBuf::from),
             cache: Cache::from_env(),
             parallelism: None,
+            lease_wait: Duration::ZERO,
             log: Arc::new(|_| {}),
         }
     }

@@ -15,7 +15,7 @@
 //! It is cleared last, so the two marks always tell a later run where to go on. Before commit 3,
 //! a move can be undone by reversing commit 2 and then commit 1.
 //!
-//! Taking a lease never waits for its holder, so two moves cannot wait for each other.
+//! Any wait for a lease has a limit, so two moves cannot wait for each other for ever.
 
 mod destination;
 mod error;
@@ -31,6 +31,7 @@ use caisson_state::{Outcome, Transfer, TransferStage};
 pub use self::destination::Destination;
 pub use self::error::MoveError;
 use self::side::Side;
+use crate::hooks::{Hooks, NoHooks};
 use crate::workspace::Workspace;
 
 /// Says what to move. Either address may be the root, which stands for a whole stack.
@@ -76,9 +77,19 @@ impl<'w> StateMove<'w> {
         destination: &'w Workspace,
         request: MoveRequest,
     ) -> Result<Self, MoveError> {
-        let command = history_command(&request);
-        let source = Side::acquire(source, &command).map_err(MoveError::Source)?;
-        let destination = Side::acquire(destination, &command)
+        Self::prepare_with_hooks(source, destination, request, &mut NoHooks)
+    }
+
+    /// Does the same, and gives the hooks notice of any wait for a lease.
+    pub fn prepare_with_hooks(
+        source: &'w Workspace,
+        destination: &'w Workspace,
+        request: MoveRequest,
+        hooks: &mut dyn Hooks,
+    ) -> Result<Self, MoveError> {
+        let (command, runtime) = (history_command(&request), source.runtime());
+        let source = Side::acquire(source, &command, runtime, hooks).map_err(MoveError::Source)?;
+        let destination = Side::acquire(destination, &command, runtime, hooks)
             .map_err(|error| source.blame_destination(destination, error))?;
         let mut state_move = Self {
             source,

@@ -181,11 +181,12 @@ impl Workspace {
         hooks: &'a mut dyn Hooks,
     ) -> Result<(EventLoop<'a>, Context), Error> {
         let (store, values) = (self.store()?, self.runtime.start_values_in_background());
-        let (lease, snapshot) = store.acquire(command)?;
+        let acquire = || store.acquire(command);
+        let (guard, (lease, snapshot)) = self.runtime.take_lease(store, hooks, acquire)?;
         self.wait_out(lease.unsettled_for(), hooks)?;
         let context = self.context(values, snapshot, store.fingerprinter()?)?;
         let mut events = EventLoop::new(&self.runtime, hooks).beside(store);
-        events.hold_lease(lease)?;
+        events.hold_lease(lease, guard)?;
         Ok((events, context))
     }
 
@@ -197,16 +198,7 @@ impl Workspace {
         hooks.notice(&format!(
             "the last run lost its connection; waiting {seconds} s until its calls must have ended"
         ));
-        let raised = self.runtime.interrupt().raised();
-        let interrupted = self
-            .runtime
-            .handle()
-            .block_on(async { tokio::time::timeout(time, raised).await.is_ok() });
-        if interrupted {
-            Err(engine::Error::Interrupted.into())
-        } else {
-            Ok(())
-        }
+        self.runtime.sleep_unless_interrupted(time)
     }
 
     fn context(

@@ -8,6 +8,9 @@ use caisson_state::{Error as StateError, Lease, Outcome, Store, Transfer};
 
 use super::error::MoveError;
 use crate::error::Error;
+use crate::hooks::Hooks;
+use crate::leasing::LeaseGuard;
+use crate::runtime::Runtime;
 use crate::workspace::Workspace;
 
 /// A repeated move looks this far back in the history for the run that finished it.
@@ -22,12 +25,26 @@ pub(super) struct Side<'w> {
     /// The state and its mark are as they were when the lease was taken.
     pub state: Snapshot,
     pub mark: Option<Transfer>,
+    /// This comes after the lease, so that it is dropped later.
+    _guard: LeaseGuard,
 }
 
 impl<'w> Side<'w> {
-    pub(super) fn acquire(workspace: &'w Workspace, command: &str) -> Result<Self, Error> {
+    /// `runtime` is the source's for both sides, since that is the one that the user can interrupt.
+    pub(super) fn acquire(
+        workspace: &'w Workspace,
+        command: &str,
+        runtime: &Runtime,
+        hooks: &mut dyn Hooks,
+    ) -> Result<Self, Error> {
         let store = workspace.store()?;
-        let (lease, state, mark) = store.acquire_for_transfer(command)?;
+        let acquire = || match store.acquire_for_transfer(command) {
+            // This is kept from the wait, as the holder may be the other side of this very move.
+            Err(error) if is_held_by_this_process(&error) => Ok(Err(error)),
+            other => other.map(Ok),
+        };
+        let (guard, acquired) = runtime.take_lease(store, hooks, acquire)?;
+        let (lease, state, mark) = acquired?;
         Ok(Self {
             workspace,
             store,
@@ -35,17 +52,15 @@ impl<'w> Side<'w> {
             lease,
             state,
             mark,
+            _guard: guard,
         })
     }
 
     /// Explains why the destination's lease could not be taken after this one, the source's.
     pub(super) fn blame_destination(&self, destination: &Workspace, error: Error) -> MoveError {
         // Two spellings can lead to one store, and only the lease shows that for certain.
-        if let Error::State(StateError::Held {
-            holder: Some(holder),
-            ..
-        }) = &error
-            && holder.pid == std::process::id()
+        if let Error::State(error) = &error
+            && is_held_by_this_process(error)
             && let Ok(store) = destination.store()
             && (store.name(), store.environment()) == (self.store.name(), self.store.environment())
         {
@@ -97,4 +112,8 @@ impl<'w> Side<'w> {
 
 pub(super) fn unfinished(mark: &Transfer) -> Error {
     StateError::UnfinishedTransfer(Box::new(mark.clone())).into()
+}
+
+fn is_held_by_this_process(error: &StateError) -> bool {
+    matches!(error, StateError::Held { holder: Some(holder), .. } if holder.pid == std::process::id())
 }

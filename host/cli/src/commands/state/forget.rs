@@ -2,10 +2,10 @@
 
 use caisson_engine::surgery;
 use caisson_model::Address;
-use caisson_state::Store;
+use caisson_runtime::Workspace;
 use serde_json::json;
 
-use super::shared::{finish, parse_address, refused};
+use super::shared::{finish, parse_address, refused, take_lease};
 use crate::failure::Failure;
 use crate::ui::{Ui, count};
 
@@ -24,8 +24,10 @@ pub(super) struct Arguments {
     allow_replace: Vec<Addresses>,
 }
 
-pub(super) fn run(arguments: Arguments, store: &Store, ui: &Ui) -> Result<(), Failure> {
-    let (mut lease, snapshot) = store.acquire("state forget")?;
+pub(super) fn run(arguments: Arguments, workspace: &Workspace, ui: &Ui) -> Result<(), Failure> {
+    let store = workspace.store()?;
+    let (_guard, (mut lease, snapshot)) =
+        take_lease(workspace, ui, || store.acquire("state forget"))?;
     let (what, forgotten) = if arguments.unfinished {
         let forgotten = surgery::forget_unfinished(&snapshot, &arguments.addresses);
         ("the unfinished action on ", forgotten)

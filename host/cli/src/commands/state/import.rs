@@ -5,10 +5,10 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use caisson_engine::surgery::{self, ImportOptions, Refusal};
-use caisson_state::Store;
+use caisson_runtime::Workspace;
 use serde_json::json;
 
-use super::shared::{finish, refused};
+use super::shared::{finish, refused, take_lease};
 use crate::failure::Failure;
 use crate::ui::{Ui, count};
 
@@ -24,8 +24,8 @@ pub(super) struct Arguments {
     force: bool,
 }
 
-pub(super) fn run(arguments: Arguments, store: &Store, ui: &Ui) -> Result<(), Failure> {
-    let file = &arguments.file;
+pub(super) fn run(arguments: Arguments, workspace: &Workspace, ui: &Ui) -> Result<(), Failure> {
+    let (store, file) = (workspace.store()?, &arguments.file);
     let text = read(file)
         .map_err(|error| Failure::new(format!("cannot read {}: {error}", file.display())))?;
     let export = store.open_export(text.as_bytes())?;
@@ -37,7 +37,8 @@ pub(super) fn run(arguments: Arguments, store: &Store, ui: &Ui) -> Result<(), Fa
     }
     let imported = export.snapshot.records.len();
 
-    let (mut lease, current) = store.acquire("state import")?;
+    let (_guard, (mut lease, current)) =
+        take_lease(workspace, ui, || store.acquire("state import"))?;
     let mut options = ImportOptions::default();
     options.force = arguments.force;
     match surgery::import_state(&current, export.snapshot, options) {

@@ -48,11 +48,11 @@ pub(crate) fn run(arguments: Arguments, global: &Global, ui: &Ui) -> Result<Exit
         Command::List(arguments) => list::run(arguments, store, ui),
         Command::Show(arguments) => show::run(arguments, store, ui),
         Command::Move(arguments) => r#move::run(arguments, &workspace, global, ui),
-        Command::Forget(arguments) => forget::run(arguments, store, ui),
+        Command::Forget(arguments) => forget::run(arguments, &workspace, ui),
         Command::Export(arguments) => export::run(arguments, store, ui),
-        Command::Import(arguments) => import::run(arguments, store, ui),
+        Command::Import(arguments) => import::run(arguments, &workspace, ui),
         Command::History(arguments) => history::run(arguments, store, ui),
-        Command::Rekey => rekey::run(store, ui),
+        Command::Rekey => rekey::run(&workspace, ui),
     }?;
     Ok(Exit::Fine)
 }

@@ -3,11 +3,10 @@
 use caisson_engine::surgery;
 use caisson_model::Address;
 use caisson_runtime::Workspace;
-use caisson_state::Store;
 use serde_json::json;
 
 use super::move_into;
-use super::shared::{finish, moved_pairs, parse_address, refused};
+use super::shared::{finish, moved_pairs, parse_address, refused, take_lease};
 use crate::arguments::Global;
 use crate::failure::Failure;
 use crate::ui::{Ui, count};
@@ -51,15 +50,17 @@ pub(super) fn run(
     if let (Some(from), Some(to)) = (&arguments.from, &arguments.to) {
         return match &other_stack.into {
             Some(folder) => other_stack.run([from, to], folder, workspace, global, ui),
-            None => move_records(from, to, store, ui),
+            None => move_records(from, to, workspace, ui),
         };
     }
     if arguments.unblock {
-        return move_into::unblock(store, ui);
+        return move_into::unblock(workspace, ui);
     }
     let name = arguments.from_name.unwrap_or_default();
     let environment = arguments.from_env.as_deref().or(store.environment());
-    store.take_over(&name, environment, COMMAND)?;
+    let (_guard, ()) = take_lease(workspace, ui, || {
+        store.take_over(&name, environment, COMMAND)
+    })?;
     ui.result(&json!({ "moved": [], "from_name": name }), |out| {
         out.line(format_args!("The state of `{name}` is now this stack's."));
     });
@@ -73,11 +74,17 @@ fn parse_address_or_root(text: &str) -> Result<Address, String> {
     parse_address(text)
 }
 
-fn move_records(from: &Address, to: &Address, store: &Store, ui: &Ui) -> Result<(), Failure> {
+fn move_records(
+    from: &Address,
+    to: &Address,
+    workspace: &Workspace,
+    ui: &Ui,
+) -> Result<(), Failure> {
     if from.is_root() || to.is_root() {
         return Err(Failure::usage("`.` is an address only with `--into`"));
     }
-    let (mut lease, snapshot) = store.acquire(COMMAND)?;
+    let store = workspace.store()?;
+    let (_guard, (mut lease, snapshot)) = take_lease(workspace, ui, || store.acquire(COMMAND))?;
     let moved = surgery::move_records(&snapshot, from, to).map_err(refused)?;
     lease.write(&moved.changes)?;
 

@@ -7,7 +7,7 @@ use caisson_runtime::{Destination, MoveError, MoveReport, MoveRequest, StateMove
 use caisson_state::{Error as StateError, Store};
 use serde_json::json;
 
-use super::shared::{finish, moved_pairs, refused};
+use super::shared::{Notices, finish, moved_pairs, refused, take_lease};
 use crate::arguments::Global;
 use crate::failure::Failure;
 use crate::ui::{Printer, Ui};
@@ -45,7 +45,7 @@ impl Arguments {
         request.to = to.clone();
         request.undo = self.undo;
         request.command = command_to_repeat([from, to], source, &destination);
-        let report = StateMove::prepare(source, &destination, request)
+        let report = StateMove::prepare_with_hooks(source, &destination, request, &mut Notices(ui))
             .and_then(StateMove::finish)
             .map_err(failure_of)?;
 
@@ -121,8 +121,10 @@ impl Arguments {
 }
 
 /// Clears this state's mark of an unfinished move, without a look at the other state.
-pub(super) fn unblock(store: &Store, ui: &Ui) -> Result<(), Failure> {
-    let (mut lease, _, mark) = store.acquire_for_transfer("state move --unblock")?;
+pub(super) fn unblock(workspace: &Workspace, ui: &Ui) -> Result<(), Failure> {
+    let store = workspace.store()?;
+    let acquire = || store.acquire_for_transfer("state move --unblock");
+    let (_guard, (mut lease, _, mark)) = take_lease(workspace, ui, acquire)?;
     let Some(mark) = mark else {
         return Err(Failure::new("no move is unfinished in this stack"));
     };

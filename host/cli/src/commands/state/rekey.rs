@@ -1,20 +1,22 @@
 //! `caisson state rekey`.
 
-use caisson_state::{Rekeyed, Store};
+use caisson_runtime::Workspace;
+use caisson_state::Rekeyed;
 use serde_json::json;
 
-use super::shared::finish;
+use super::shared::{finish, take_lease};
 use crate::failure::Failure;
 use crate::ui::Ui;
 
-pub(super) fn run(store: &Store, ui: &Ui) -> Result<(), Failure> {
+pub(super) fn run(workspace: &Workspace, ui: &Ui) -> Result<(), Failure> {
+    let store = workspace.store()?;
     // Otherwise a mistaken `--state` or `--env` would pass for a rotation.
     if store.read_state()?.serial == 0 {
         return Err(Failure::new(format!(
             "{store} holds no state for this stack, so there is nothing to rekey"
         )));
     }
-    let (mut lease, _) = store.acquire("state rekey")?;
+    let (_guard, (mut lease, _)) = take_lease(workspace, ui, || store.acquire("state rekey"))?;
     let Rekeyed {
         old_key_id,
         new_key_id,

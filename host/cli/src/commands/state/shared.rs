@@ -5,11 +5,31 @@ use std::collections::BTreeMap;
 use caisson_engine::surgery::Refusal;
 use caisson_model::records::Snapshot;
 use caisson_model::{Address, SyntaxError};
-use caisson_state::{Lease, Outcome, Store};
+use caisson_runtime::{Hooks, LeaseGuard, Workspace};
+use caisson_state::{Error as StateError, Lease, Outcome, Store};
 use serde_json::json;
 
 use crate::failure::Failure;
 use crate::ui::Ui;
+
+/// Shows the runtime's notices, such as that of a wait for a lease.
+pub(super) struct Notices<'a>(pub(super) &'a Ui);
+
+impl Hooks for Notices<'_> {
+    fn notice(&mut self, message: &str) {
+        self.0.warn(message);
+    }
+}
+
+/// Calls `acquire` until it gets the lease, or the time of `--lease-wait` is over.
+pub(super) fn take_lease<T>(
+    workspace: &Workspace,
+    ui: &Ui,
+    acquire: impl FnMut() -> Result<T, StateError>,
+) -> Result<(LeaseGuard, T), Failure> {
+    let (runtime, store) = (workspace.runtime(), workspace.store()?);
+    Ok(runtime.take_lease(store, &mut Notices(ui), acquire)?)
+}
 
 pub(super) fn parse_address(text: &str) -> Result<Address, String> {
     text.parse().map_err(|error: SyntaxError| {
