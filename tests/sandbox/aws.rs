@@ -175,6 +175,90 @@ async fn a_signed_get_cannot_carry_an_action_with_read_rights() {
 }
 
 #[tokio::test]
+async fn an_operation_cannot_ride_on_the_rule_for_another() {
+    let server = Listener::plain();
+    let mut rig = rig(&server, json!({ "aws": true }));
+    let rule = json!({ "method": "POST", "header": { "X-Amz-Target": "Api.GetResource" } });
+    rig.setup.grants.http_read = vec![serde_json::from_value(rule).unwrap()];
+    let guest = rig.reading().open().await;
+    let request = |query: &str, body: &str| {
+        let headers = "x-caisson-aws-service: api\nx-amz-target: Api.GetResource";
+        format!("POST {}/{query}\n{headers}\n\n{body}", server.url)
+    };
+    for (query, body) in [("?Action=Delete", "{}"), ("", "Action=Delete")] {
+        let error = guest.fails(&request(query, body)).await;
+        has(error, "names its AWS operation more than once");
+    }
+    assert_eq!(server.connections(), 0);
+    guest.sees(&request("", r#"{"Id":"a&Action=b"}"#)).await;
+}
+
+#[tokio::test]
+async fn a_driver_cannot_get_keys_from_sts_even_while_it_applies() {
+    let server = Listener::plain();
+    let guest = rig(&server, json!({ "aws": true })).open().await;
+    for (query, body) in [
+        ("", "Action=GetSessionToken"),
+        ("", "Action=GetCallerIdentity&Action=AssumeRole"),
+        ("?Action=GetCallerIdentity", "Action=AssumeRole"),
+        ("?Action=GetCallerIdentity", r#""&Action=AssumeRole&""#),
+    ] {
+        let url = &server.url;
+        let request = format!("POST {url}/{query}\nx-caisson-aws-service: sts\n\n{body}");
+        has(guest.fails(&request).await, "a driver never holds keys");
+    }
+    assert_eq!(server.connections(), 0);
+}
+
+#[tokio::test]
+async fn a_service_s_own_endpoint_is_told_to_the_driver_and_gets_signatures() {
+    let (server, own) = (Listener::plain(), Listener::plain());
+    let entry = json!({ "aws": { "endpoints": { "cloudcontrol": own.url }, "fips": true } });
+    let mut rig = rig(&own, entry);
+    rig.variables.insert("AWS_ENDPOINT_URL", server.url.clone());
+    assert_eq!(signed_as(&rig, &own).await, "DEFAULTID us-east-1 s3");
+    let told = format!(
+        r#"("endpoint.cloudcontrolapi", "{}"), ("fips", "true")"#,
+        own.url
+    );
+    has(rig.open().await.sees("endpoints").await, &told);
+}
+
+#[tokio::test]
+async fn a_mistake_in_an_entry_is_named() {
+    let server = Listener::plain();
+    let role = |seconds| json!({ "roleArn": "arn:role", "durationSeconds": seconds });
+    for (written, problem) in [
+        (
+            json!({ "endpoints": { "route35": server.url } }),
+            "did you mean `route53`?",
+        ),
+        (
+            json!({ "endpoints": { "s3": "localhost" } }),
+            "`s3` under `endpoints` must be a URL",
+        ),
+        (json!({ "fips": "on" }), "`fips` must be true or false"),
+        (
+            json!({ "assumeRole": { "roleArn": "deploy" } }),
+            "it needs a `roleArn` such as",
+        ),
+        (
+            json!({ "assumeRole": role(json!("1h")) }),
+            "from 900 to 43200",
+        ),
+        (
+            json!({ "assumeRole": role(json!(60)) }),
+            "from 900 to 43200",
+        ),
+    ] {
+        has(
+            rig(&server, json!({ "aws": written })).refusal().await,
+            problem,
+        );
+    }
+}
+
+#[tokio::test]
 async fn a_credential_process_runs_only_when_allowed() {
     let server = Listener::plain();
     let mut rig = rig(&server, json!({ "aws": { "profile": "tool" } }));
@@ -211,7 +295,7 @@ async fn what_is_missing_is_named() {
         rig(&server, json!({ "aws": { "profile": "role" } }))
             .refusal()
             .await,
-        "uses `role_arn`, which is not supported",
+        "has `role_arn`, so it needs exactly one of `source_profile`",
     );
     has(
         rig(&server, json!({ "aws": { "region": "a.test/" } }))

@@ -8,7 +8,7 @@ use caisson_model::setup::{DriverSetup, DriverSource, Grants, Rights};
 use wasmtime::component::Linker;
 
 use crate::compiler::Compiler;
-use crate::credentials::{Credentials, PluginAnswers};
+use crate::credentials::{Credentials, SharedLogins};
 use crate::driver::adapter;
 use crate::driver::catalog_cache::CatalogCache;
 use crate::driver::code::DriverCode;
@@ -66,7 +66,7 @@ struct Shared {
     options: Options,
     protected: Mutex<Protected>,
     linker: OnceLock<Linker<Host>>,
-    plugin_answers: PluginAnswers,
+    logins: SharedLogins,
 }
 
 impl Sandbox {
@@ -84,7 +84,7 @@ impl Sandbox {
             options,
             protected: Mutex::new(protected),
             linker: OnceLock::new(),
-            plugin_answers: PluginAnswers::default(),
+            logins: SharedLogins::default(),
         }))
     }
 
@@ -236,9 +236,10 @@ impl Sandbox {
             tcp: TcpGrants::new(&setup.grants.tcp)?,
             credentials: Credentials::new(
                 &setup.credentials,
+                &setup.grants.http,
                 options.environment(),
                 metadata,
-                &self.0.plugin_answers,
+                &self.0.logins,
             )?,
             metadata,
             secrets,

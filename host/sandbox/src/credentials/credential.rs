@@ -12,9 +12,9 @@ pub(super) struct Credential {
     /// The credential is sent only to these URLs.
     pub(super) destinations: Vec<UrlPrefix>,
     pub(super) endpoint: Endpoint,
-    /// AWS keys that are not confined by `for` or `endpoint` have their region here, because they
-    /// also serve the other regions of its partition.
-    pub(super) aws_home_region: Option<String>,
+    /// AWS keys that are not confined by `for` or `endpoint` also serve the other regions of
+    /// their partition.
+    pub(super) serves_other_regions: bool,
     pub(super) route: Route,
     pub(super) authentication: Authentication,
     pub(super) renewal: Option<Renewal>,
@@ -34,6 +34,8 @@ pub(super) enum Renewal {
     Plugin(Plugin),
     /// Kubernetes rotates the token in a pod's file.
     TokenFile(PathBuf),
+    /// An AWS login keeps and renews its own keys, and is asked for them at each request.
+    Aws(caisson_aws_login::Login),
 }
 
 /// Reads a URL prefix. The error does not repeat one that may hold a password.

@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 use std::io::ErrorKind;
 
 use base64::prelude::{BASE64_STANDARD, Engine as _};
+use caisson_system::files;
 use reqwest::header::{AUTHORIZATION, HeaderMap, HeaderValue};
 use serde::Deserialize;
 
 use super::scrub::Scrubber;
-use super::settings_file;
 use crate::host_environment::HostEnvironment;
 use crate::text::quoted;
 
@@ -44,7 +44,7 @@ impl RegistryLogin {
         };
         let path = folder.join("config.json");
         let shown = quoted(&path.to_string_lossy());
-        let text = match settings_file::read_text(&path) {
+        let text = match files::read_text(&path) {
             Ok(text) if text.trim().is_empty() => return Ok(Self::default()),
             Ok(text) => text,
             Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Self::default()),

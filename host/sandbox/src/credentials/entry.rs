@@ -32,9 +32,14 @@ impl<'a> Entry<'a> {
     }
 
     pub(super) fn flag(&self, key: &str) -> Result<bool, String> {
+        Ok(self.optional_flag(key)?.unwrap_or(false))
+    }
+
+    pub(super) fn optional_flag(&self, key: &str) -> Result<Option<bool>, String> {
         match self.text(key)?.as_deref() {
-            None | Some("false" | "no") => Ok(false),
-            Some("true" | "yes") => Ok(true),
+            None => Ok(None),
+            Some("false" | "no") => Ok(Some(false)),
+            Some("true" | "yes") => Ok(Some(true)),
             Some(_) => Err(format!("`{key}` must be true or false")),
         }
     }

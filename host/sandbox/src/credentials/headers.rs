@@ -1,11 +1,11 @@
 //! Reads a credential that the stack file spells out: headers, a password or a client certificate.
 
 use caisson_model::Value;
+use caisson_system::files;
 
 use super::authentication::Authentication;
 use super::credential::{Credential, Endpoint, destination};
 use super::entry::Entry;
-use super::settings_file;
 use crate::host_environment::HostEnvironment;
 use crate::net::Route;
 use crate::net::tls::Trust;
@@ -53,7 +53,7 @@ pub(super) fn read(entry: &Value, environment: HostEnvironment) -> Result<Creden
             url,
             settings: Vec::new(),
         },
-        aws_home_region: None,
+        serves_other_regions: false,
         route: Route::default(),
         authentication,
         renewal: None,
@@ -72,7 +72,7 @@ fn read_pem(
     if text.contains("-----BEGIN") {
         return Ok(Some(text.into_bytes()));
     }
-    match settings_file::read_pem(&environment.path(&text)) {
+    match files::read_pem(&environment.path(&text)) {
         Ok(pem) => Ok(Some(pem)),
         // The path is not shown: it may be a key that lacks its PEM armour.
         Err(error) => Err(format!(

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use base64::prelude::{BASE64_STANDARD, Engine as _};
 use caisson_model::{Diagnostic, Value};
+use caisson_system::files;
 use reqwest::Proxy;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
@@ -130,7 +131,7 @@ pub(super) fn read(entry: &Value, environment: HostEnvironment) -> Result<Creden
             url: server.trim_end_matches('/').into(),
             settings,
         },
-        aws_home_region: None,
+        serves_other_regions: false,
         route: cluster.route(server)?,
         authentication,
         renewal,
@@ -198,7 +199,7 @@ fn shown(path: &Path) -> String {
 }
 
 fn read_file(path: &Path) -> Result<Option<File>, String> {
-    let text = match settings_file::read_text(path) {
+    let text = match files::read_text(path) {
         Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
         read => read.map_err(|error| format!("cannot read {}: {error}", shown(path)))?,
     };
@@ -219,7 +220,7 @@ fn read_file(path: &Path) -> Result<Option<File>, String> {
 }
 
 pub(super) fn read_token(path: &Path) -> Result<String, String> {
-    settings_file::read_text(path).map_err(|error| format!("cannot read {}: {error}", shown(path)))
+    files::read_text(path).map_err(|error| format!("cannot read {}: {error}", shown(path)))
 }
 
 /// Returns the first context, cluster or user of this name, and the folder of the file that has it.
@@ -277,7 +278,7 @@ fn pem_of(
                 .map(Some)
                 .map_err(|_| "a `-data` key of the kubeconfig is not base64".into())
         }
-        (None, Some(path)) => settings_file::read_pem(&path)
+        (None, Some(path)) => files::read_pem(&path)
             .map(Some)
             .map_err(|error| format!("cannot read {}: {error}", shown(&path))),
         (None, None) => Ok(None),

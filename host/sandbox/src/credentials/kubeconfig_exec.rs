@@ -3,11 +3,12 @@
 
 use std::path::Path;
 
+use caisson_system::program::{Invocation, expiry, has_terminal};
 use serde::Deserialize;
 use serde_json::{Value as Json, json};
 
 use super::authentication::Authentication;
-use super::plugin::{Invocation, Plugin, expiry, has_terminal};
+use super::plugin::Plugin;
 use crate::text::quoted;
 
 #[derive(Clone, Deserialize)]
@@ -53,18 +54,16 @@ impl Exec {
             .iter()
             .flatten()
             .map(|variable| (variable.name.clone(), variable.value.clone()));
-        let invocation = Invocation {
-            program: if self.command.contains('/') {
-                folder.join(&self.command)
-            } else {
-                self.command.clone().into()
-            },
-            arguments: self.args.clone().unwrap_or_default(),
-            variables: variables
-                .chain([("KUBERNETES_EXEC_INFO".into(), question.to_string())])
-                .collect(),
-            is_interactive,
+        let program = if self.command.contains('/') {
+            folder.join(&self.command)
+        } else {
+            self.command.clone().into()
         };
+        let mut invocation = Invocation::new(program, self.args.clone().unwrap_or_default());
+        invocation.variables = variables
+            .chain([("KUBERNETES_EXEC_INFO".into(), question.to_string())])
+            .collect();
+        invocation.is_interactive = is_interactive;
         Ok(Plugin {
             invocation,
             install_hint: self.install_hint.clone().filter(|hint| !hint.is_empty()),

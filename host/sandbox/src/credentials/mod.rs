@@ -13,21 +13,38 @@ mod scrub;
 pub(crate) mod settings_file;
 
 use std::sync::Arc;
-use std::time::SystemTime;
 
+use caisson_aws_login::{ErrorKind, KeyCache};
 use caisson_model::Value;
+use caisson_model::setup::HttpGrant;
+use caisson_system::metadata::MetadataGuard;
+use reqwest::StatusCode;
 use reqwest::header::ACCEPT_ENCODING;
 
 use self::authentication::Authentication;
-use self::aws::signer::Scope;
+use self::aws::signer::{Scope, Signer};
 use self::credential::{Credential, Endpoint, Renewal};
 pub(crate) use self::docker::RegistryLogin;
-pub(crate) use self::plugin::PluginAnswers;
+use self::plugin::PluginAnswers;
 pub(crate) use self::scrub::Scrubber;
 use crate::grants::Request;
 use crate::host_environment::HostEnvironment;
 use crate::net::Clients;
-use crate::net::metadata::MetadataGuard;
+
+/// What the drivers of one sandbox share, so that the user logs in only once.
+#[derive(Clone, Default)]
+pub(crate) struct SharedLogins {
+    plugin_answers: PluginAnswers,
+    aws_keys: KeyCache,
+}
+
+/// Why a request has no login.
+pub(crate) enum LoginFailure {
+    /// This may quote a program, so it is for the user alone.
+    Refused(String),
+    /// The server that hands out keys did not answer, and a later try may succeed.
+    Unavailable(String),
+}
 
 /// A credential, and the login that was last made from it.
 struct HeldCredential {
@@ -44,6 +61,18 @@ pub(crate) struct Login {
 }
 
 impl Login {
+    /// Returns whether the reply says that AWS keys which can be renewed have expired.
+    pub(crate) fn has_expired_by(
+        &self,
+        request: &Request,
+        status: StatusCode,
+        body: &[u8],
+    ) -> bool {
+        self.is_renewable
+            && self.authentication.signer.is_some()
+            && caisson_aws_login::says_keys_expired(&request.method, status, body)
+    }
+
     /// Adds the credential to the request, and tells the scrubber what was added.
     pub(crate) fn attach(
         &self,
@@ -59,7 +88,7 @@ impl Login {
             request.headers.remove(ACCEPT_ENCODING);
         }
         if let Some(signer) = &self.authentication.signer {
-            signer.sign(request, &scope, SystemTime::now(), scrubber)?;
+            signer.sign(request, &scope, scrubber)?;
         }
         Ok(())
     }
@@ -94,17 +123,18 @@ impl Credentials {
 
     pub(crate) fn new(
         entries: &[Value],
+        grants: &[HttpGrant],
         environment: HostEnvironment,
         metadata: MetadataGuard,
-        plugin_answers: &PluginAnswers,
+        shared: &SharedLogins,
     ) -> Result<Self, String> {
         let mut credentials = Self {
-            plugin_answers: plugin_answers.clone(),
+            plugin_answers: shared.plugin_answers.clone(),
             ..Self::none(metadata)
         };
         for (number, entry) in (1..).zip(entries) {
-            let credential =
-                read(entry, environment).map_err(|why| format!("credential {number}: {why}"))?;
+            let credential = read(entry, environment, grants, &shared.aws_keys)
+                .map_err(|why| format!("credential {number}: {why}"))?;
             credentials
                 .scrubber
                 .add_headers(&credential.authentication.headers);
@@ -134,32 +164,79 @@ impl Credentials {
         aws::requests::is_object_read(request) && self.signs(request)
     }
 
-    /// Returns the login for a request. `rejected` is one that the server has just answered with
-    /// 401.
+    /// Returns the login for a request. `rejected` is one that the server has just refused.
     pub(crate) async fn login(
         &self,
         request: &Request,
         rejected: Option<&Arc<Login>>,
         scrubber: &mut Scrubber,
-    ) -> Result<Arc<Login>, String> {
-        let Some(HeldCredential { credential, login }) = self.choose(request) else {
+    ) -> Result<Arc<Login>, LoginFailure> {
+        let Some(held) = self.choose(request) else {
             if aws::requests::asks_for_signature(request) {
-                return Err(aws::entry::NO_CREDENTIAL.into());
+                return Err(LoginFailure::Refused(aws::entry::NO_CREDENTIAL.into()));
             }
             return Ok(self.anonymous.clone());
         };
-        let mut current = login.lock().await;
+        if let Some(Renewal::Aws(aws_login)) = &held.credential.renewal {
+            return self.log_in_to_aws(held, aws_login, rejected).await;
+        }
+        let mut current = held.login.lock().await;
         // Of many requests that are rejected at once, only the first renews the login.
         let is_rejected =
             |login: &Arc<Login>| rejected.is_some_and(|rejected| Arc::ptr_eq(rejected, login));
         let login = match current.as_ref() {
             Some(login) if login.authentication.is_fresh() && !is_rejected(login) => login.clone(),
-            spent => Arc::new(self.log_in(credential, spent).await?),
+            spent => {
+                let login = self.log_in(&held.credential, spent).await;
+                Arc::new(login.map_err(LoginFailure::Refused)?)
+            }
         };
         if login.is_renewable {
             scrubber.add_headers(&login.authentication.headers);
         }
         Ok(current.insert(login).clone())
+    }
+
+    async fn log_in_to_aws(
+        &self,
+        held: &HeldCredential,
+        aws_login: &caisson_aws_login::Login,
+        rejected: Option<&Arc<Login>>,
+    ) -> Result<Arc<Login>, LoginFailure> {
+        let failure = |error: caisson_aws_login::Error| match error.kind() {
+            ErrorKind::Unavailable => LoginFailure::Unavailable(error.to_string()),
+            _ => LoginFailure::Refused(error.to_string()),
+        };
+        let mut renewed = None;
+        if let Some(signer) = rejected.and_then(|login| login.authentication.signer.as_ref()) {
+            renewed = aws_login.renew(&signer.keys).await.map_err(failure)?;
+        }
+        let keys = match renewed {
+            Some(keys) => keys,
+            None => aws_login.keys().await.map_err(failure)?,
+        };
+        // The login is kept for as long as its keys are, because it holds the open connections.
+        let mut current = held.login.lock().await;
+        if let Some(login) = current.as_ref()
+            && let Some(signer) = &login.authentication.signer
+            && signer.keys == keys
+        {
+            return Ok(login.clone());
+        }
+        let mut authentication = held.credential.authentication.clone();
+        let region = aws_login.region().to_owned();
+        authentication.signer = Some(Signer { keys, region });
+        let login = Login {
+            clients: self.clients(&held.credential, &authentication),
+            authentication,
+            is_renewable: aws_login.is_renewable(),
+        };
+        Ok(current.insert(Arc::new(login)).clone())
+    }
+
+    fn clients(&self, credential: &Credential, authentication: &Authentication) -> Clients {
+        let trust = authentication.trust.clone();
+        Clients::new(trust, credential.route.clone(), self.metadata)
     }
 
     async fn log_in(
@@ -179,16 +256,11 @@ impl Credentials {
             Some(Renewal::TokenFile(path)) if spent.is_some() => {
                 authentication.set_bearer(&kubeconfig::read_token(path)?)?
             }
-            Some(Renewal::TokenFile(_)) | None => {}
+            Some(Renewal::TokenFile(_) | Renewal::Aws(_)) | None => {}
         }
-        let clients = Clients::new(
-            authentication.trust.clone(),
-            credential.route.clone(),
-            self.metadata,
-        );
         Ok(Login {
+            clients: self.clients(credential, &authentication),
             authentication,
-            clients,
             is_renewable: credential.renewal.is_some(),
         })
     }
@@ -213,20 +285,28 @@ impl Credentials {
         if let Some((_, held)) = best {
             return Some(held);
         }
-        self.held.iter().find(|held| {
-            let home_region = held.credential.aws_home_region.as_deref();
-            home_region.is_some_and(|home_region| {
-                aws::requests::goes_to_sister_region(request, home_region)
-            })
-        })
+        for held in &self.held {
+            if let Some(Renewal::Aws(login)) = &held.credential.renewal
+                && held.credential.serves_other_regions
+                && aws::requests::goes_to_sister_region(request, login)
+            {
+                return Some(held);
+            }
+        }
+        None
     }
 }
 
-fn read(entry: &Value, environment: HostEnvironment) -> Result<Credential, String> {
+fn read(
+    entry: &Value,
+    environment: HostEnvironment,
+    grants: &[HttpGrant],
+    aws_keys: &KeyCache,
+) -> Result<Credential, String> {
     if entry.field("kubeconfig").is_some() {
         kubeconfig::read(entry, environment)
     } else if entry.field("aws").is_some() {
-        aws::entry::read(entry, environment)
+        aws::entry::read(entry, environment, grants, aws_keys)
     } else {
         headers::read(entry, environment)
     }

@@ -1,45 +1,13 @@
-//! Reads the user's own files of settings, such as a kubeconfig or a policy.
+//! Parses the user's own YAML files of settings, such as a kubeconfig or a policy.
 //!
 //! They may hold secrets, so an error names a place and a key, and never quotes a value.
 
-use std::fs::File;
-use std::io::{self, ErrorKind, Read};
-use std::path::Path;
-
 use caisson_model::Diagnostic;
-use caisson_model::limits::INPUT_FILE_BYTES;
-use caisson_model::text::decode;
 use serde::de::DeserializeOwned;
 use serde_saphyr::Error;
 use serde_saphyr::budget::{Budget, BudgetBreach};
 
-use crate::text::{larger_than, printable, quoted};
-
-/// Reads UTF-8 or UTF-16, with or without a byte order mark.
-pub(crate) fn read_text(path: &Path) -> io::Result<String> {
-    decode(read_bytes(path)?).map_err(|problem| io::Error::new(ErrorKind::InvalidData, problem))
-}
-
-/// Reads a PEM file. The text around its blocks means nothing, so it may be in any encoding.
-pub(super) fn read_pem(path: &Path) -> io::Result<Vec<u8>> {
-    let bytes = read_bytes(path)?;
-    Ok(decode(bytes.clone()).map_or(bytes, String::into_bytes))
-}
-
-fn read_bytes(path: &Path) -> io::Result<Vec<u8>> {
-    let limit = INPUT_FILE_BYTES as u64;
-    let too_large = || io::Error::other(larger_than(INPUT_FILE_BYTES));
-    let file = File::open(path)?;
-    if file.metadata()?.len() > limit {
-        return Err(too_large());
-    }
-    // A pipe has no length to go by.
-    let mut bytes = Vec::new();
-    if file.take(limit + 1).read_to_end(&mut bytes)? as u64 > limit {
-        return Err(too_large());
-    }
-    Ok(bytes)
-}
+use crate::text::{printable, quoted};
 
 pub(crate) struct YamlMistake {
     pub(crate) line: Option<u64>,

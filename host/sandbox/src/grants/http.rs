@@ -4,6 +4,7 @@ use caisson_model::setup::{Grants, HttpRule, Rights};
 use reqwest::Method;
 use reqwest::header::HeaderName;
 
+use super::aws_operations::{check_gives_no_keys, count_operation_names};
 use super::denial::Denial;
 use super::destinations::Destinations;
 use super::json_body::conditions_include;
@@ -58,11 +59,24 @@ impl HttpGrants {
             let reason = "the policy's entries under `http` do not admit its body";
             return Err(request.denial().because(reason));
         }
-        let names_action = for_aws
-            && (request.count_in_query("Action") > 0
-                || request.headers.contains_key("x-amz-target"));
-        if rights == Rights::Write || (request.is_safe() && !names_action) {
+        if for_aws {
+            check_gives_no_keys(request)?;
+        }
+        if rights == Rights::Write {
             return Ok(());
+        }
+        let operation_names = if for_aws {
+            count_operation_names(request)
+        } else {
+            0
+        };
+        if request.is_safe() && operation_names == 0 {
+            return Ok(());
+        }
+        // A rule would judge one of the names, and AWS might obey another.
+        if operation_names > 1 {
+            let reason = "it names its AWS operation more than once";
+            return Err(request.denial().because(reason));
         }
         let mut rules: Vec<_> = self.read.iter().collect();
         if rights == Rights::Probe {

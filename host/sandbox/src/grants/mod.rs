@@ -1,5 +1,6 @@
 //! Reads a driver's `allow` key and judges attempts against it.
 
+mod aws_operations;
 mod denial;
 mod destinations;
 mod folders;
@@ -9,6 +10,7 @@ mod request;
 mod tcp;
 mod url_prefix;
 
+pub(crate) use aws_operations::SERVICE_HEADER;
 pub(crate) use denial::Denial;
 pub(crate) use destinations::Destinations;
 pub(crate) use folders::{Folders, Protected};

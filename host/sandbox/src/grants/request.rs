@@ -115,7 +115,7 @@ impl Request {
         })
     }
 
-    fn is_form(&self) -> bool {
+    pub(super) fn is_form(&self) -> bool {
         self.content_type_has("application/x-www-form-urlencoded")
     }
 
@@ -258,7 +258,7 @@ fn attempt(method: &str, url: &str) -> Denial {
 }
 
 /// Counts generously: some servers ignore case, and some split at `;`.
-fn count_fields(fields: &[u8], name: &str) -> usize {
+pub(super) fn count_fields(fields: &[u8], name: &str) -> usize {
     let fields = fields
         .split(|byte| *byte == b';')
         .flat_map(form_urlencoded::parse);

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use caisson_model::contract::DriverError;
 use caisson_model::setup::{DriverLimits, Rights};
+use caisson_system::metadata::MetadataGuard;
 use wasmtime::component::ResourceTable;
 use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView};
 
@@ -14,7 +15,6 @@ use super::output::{LogLevel, LogLine, LogSink, Output};
 use crate::bindings::caisson::driver::faults::Fault;
 use crate::credentials::Credentials;
 use crate::grants::{Denial, Folders, HttpGrants, TcpGrants};
-use crate::net::MetadataGuard;
 use crate::text::Secrets;
 
 /// What all instances of one opened driver may do.

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use caisson_model::contract::Outcome;
 use caisson_model::limits::REPLY_BYTES;
 use caisson_model::setup::Rights;
+use caisson_system::metadata::is_metadata_refusal;
 use reqwest::header::{AUTHORIZATION, CONTENT_ENCODING, CONTENT_LENGTH, CONTENT_TYPE, COOKIE};
 use reqwest::{Method, StatusCode};
 use url::Url;
@@ -13,7 +14,7 @@ use super::data::{Access, Host};
 use super::outcome::{Writes, outcome_of};
 use crate::bindings::caisson::driver::faults::Fault;
 use crate::bindings::caisson::driver::http;
-use crate::credentials::{Login, Scrubber};
+use crate::credentials::{Login, LoginFailure, Scrubber};
 use crate::grants::{Denial, Request};
 use crate::net::{self, BodyError, Compression};
 use crate::text::{root_cause, size};
@@ -23,6 +24,11 @@ enum Failure {
     Unreachable(String),
     Interrupted(String),
     Other(String),
+}
+
+enum Answer {
+    Redirect(Box<Request>),
+    Reply(http::Response),
 }
 
 /// One request of a driver, with the redirects that it leads to.
@@ -94,13 +100,9 @@ impl Exchange<'_> {
                     denial.on_redirect()
                 })
             })?;
-            let response = self.send_logged_in(&request).await?;
-            self.acted |= !request.is_safe();
-            match net::redirect_target(&request.url, &response)
-                .and_then(|url| redirected(&request, response.status(), url))
-            {
-                Some(next) => request = next,
-                None => return self.receive(&request, response).await,
+            match self.send_logged_in(&request).await? {
+                Answer::Redirect(next) => request = *next,
+                Answer::Reply(reply) => return Ok(reply),
             }
         }
         Err(Failure::Other(format!(
@@ -123,14 +125,36 @@ impl Exchange<'_> {
 
     /// Sends the request with its credential. If the server rejects one that can be renewed, it has
     /// not acted on the request, which is then sent once more with a new one.
-    async fn send_logged_in(&mut self, request: &Request) -> Result<reqwest::Response, Failure> {
+    async fn send_logged_in(&mut self, request: &Request) -> Result<Answer, Failure> {
         let login = self.login(request, None).await?;
         let response = self.send_noting_writes(request.clone(), &login).await?;
-        if response.status() != StatusCode::UNAUTHORIZED || !login.is_renewable {
-            return Ok(response);
+        let status = response.status();
+        if status != StatusCode::UNAUTHORIZED || !login.is_renewable {
+            let had_acted = self.acted;
+            // AWS says that keys have expired in the body, with a status that means many things.
+            match self.read_answer(request, response).await? {
+                Answer::Reply(reply) if login.has_expired_by(request, status, &reply.body) => {
+                    self.acted = had_acted;
+                }
+                answer => return Ok(answer),
+            }
         }
         let renewed = self.login(request, Some(&login)).await?;
-        self.send_noting_writes(request.clone(), &renewed).await
+        let response = self.send_noting_writes(request.clone(), &renewed).await?;
+        self.read_answer(request, response).await
+    }
+
+    async fn read_answer(
+        &mut self,
+        request: &Request,
+        response: reqwest::Response,
+    ) -> Result<Answer, Failure> {
+        self.acted |= !request.is_safe();
+        let target = net::redirect_target(&request.url, &response);
+        match target.and_then(|url| redirected(request, response.status(), url)) {
+            Some(next) => Ok(Answer::Redirect(Box::new(next))),
+            None => self.receive(request, response).await.map(Answer::Reply),
+        }
     }
 
     async fn login(
@@ -143,8 +167,13 @@ impl Exchange<'_> {
             .credentials
             .login(request, rejected, &mut self.scrubber)
             .await;
-        // What a credential program printed is for the user, so it goes the way of a denial.
-        login.map_err(|why| Failure::Denied(request.denial().because(why).privately()))
+        login.map_err(|failure| match failure {
+            // What a credential program printed is for the user, so it goes the way of a denial.
+            LoginFailure::Refused(why) => {
+                Failure::Denied(request.denial().because(why).privately())
+            }
+            LoginFailure::Unavailable(why) => Failure::Unreachable(why),
+        })
     }
 
     /// Sends the request, and keeps account of what it may have changed.
@@ -200,7 +229,7 @@ impl Exchange<'_> {
                 .body(request.body.clone());
         }
         outgoing.send().await.map_err(|error| {
-            if net::is_metadata_refusal(&error) {
+            if is_metadata_refusal(&error) {
                 Failure::Denied(request.denial().because(root_cause(&error)))
             } else if error.is_connect() || error.is_builder() {
                 Failure::Unreachable(net::unreachable_message(&request.url, &error))

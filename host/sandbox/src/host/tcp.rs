@@ -2,6 +2,7 @@
 
 use std::io;
 
+use caisson_system::metadata::is_metadata_refusal;
 use caisson_tls::Rejection;
 use tokio::net::TcpStream;
 use wasmtime::component::Resource;
@@ -31,7 +32,7 @@ impl Host {
             .unwrap_or_else(|late| Err(late.into()))
         {
             Ok(stream) => Ok(Connection::new(host, address, stream)),
-            Err(error) if net::is_metadata_refusal(&error) => {
+            Err(error) if is_metadata_refusal(&error) => {
                 Err(self.deny(Denial::of(format!("connect to `{address}`")).because(error)))
             }
             Err(error) => Err(Fault::Unreachable(format!(

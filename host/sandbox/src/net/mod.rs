@@ -1,22 +1,19 @@
-//! Connections: HTTP clients, TLS and the guard on metadata addresses. Nothing is set up before its
-//! first use.
+//! Connections: HTTP clients and TLS. Nothing is set up before its first use.
 
-mod address;
 mod body;
 pub(crate) mod connection;
-pub(crate) mod metadata;
 pub(crate) mod server_alias;
 pub(crate) mod tls;
 
 use std::sync::OnceLock;
 use std::time::Duration;
 
-pub(crate) use address::is_loopback;
 pub(crate) use body::{BodyError, Compression, read_body, read_download};
 use bytes::Bytes;
+use caisson_system::address::is_loopback;
+use caisson_system::metadata::MetadataGuard;
 use caisson_tls::Rejection;
 use hyper_util::client::proxy::matcher::Matcher;
-pub(crate) use metadata::{MetadataGuard, is_metadata_refusal};
 use reqwest::header::{
     AUTHORIZATION, CONTENT_LENGTH, CONTENT_TYPE, HOST, HeaderMap, HeaderValue, LOCATION,
 };

@@ -1,15 +1,14 @@
 //! A server that goes by another name in TLS than in its URL, as with a kubeconfig's
 //! `tls-server-name`.
 
+use caisson_system::address::ip_address;
+use caisson_system::metadata::MetadataGuard;
 use caisson_tls::Verifier;
 use reqwest::dns::{Addrs, Name, Resolve, Resolving};
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
 use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
 use rustls::{DigitallySignedStruct, Error, SignatureScheme};
 use url::{Host, Url};
-
-use super::address::ip_address;
-use super::metadata::MetadataGuard;
 
 #[derive(Debug, Clone)]
 pub(crate) struct ServerAlias {

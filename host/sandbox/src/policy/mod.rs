@@ -13,9 +13,9 @@ use caisson_model::contract::{DriverError, ErrorKind};
 use caisson_model::remote::RemoteSource;
 use caisson_model::setup::{DriverSetup, DriverSource};
 use caisson_model::text::fits;
+use caisson_system::files;
 
 use self::file::Rules;
-use crate::credentials::settings_file;
 use crate::grants::Destinations;
 use crate::host_environment::Variables;
 use crate::paths::{places, real_path};
@@ -53,7 +53,7 @@ impl Policy {
         let root = root
             .canonicalize()
             .map_err(|error| unusable(format!("{}: {error}", root.display())))?;
-        let text = settings_file::read_text(file).map_err(|error| unusable(error.to_string()))?;
+        let text = files::read_text(file).map_err(|error| unusable(error.to_string()))?;
         let file = std::path::absolute(file).map_err(|error| unusable(error.to_string()))?;
         if places(&file).iter().any(|place| place.starts_with(&root)) {
             return Err(unusable(

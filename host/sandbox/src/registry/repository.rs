@@ -2,6 +2,7 @@
 
 use bytes::Bytes;
 use caisson_model::limits::INPUT_FILE_BYTES;
+use caisson_system::address::is_loopback;
 use reqwest::header::{
     ACCEPT, AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderValue, LINK, LOCATION,
 };
@@ -59,7 +60,7 @@ impl<'a> Repository<'a> {
                 .map_err(|error| error.to_string())
         };
         let mut registry = at("https")?;
-        if net::is_loopback(&registry) {
+        if is_loopback(&registry) {
             registry = at("http")?;
         }
         let login = RegistryLogin::read(&reference.registry, environment);

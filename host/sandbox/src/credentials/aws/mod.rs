@@ -1,7 +1,6 @@
-//! Finds AWS keys in the usual variables and profiles, and signs requests with them.
+//! Reads `aws` entries, and signs a driver's requests with the logins of `caisson-aws-login`.
 
 pub(super) mod entry;
-mod profile;
 pub(super) mod requests;
 pub(super) mod signer;
 #[cfg(test)]
