@@ -1,16 +1,32 @@
 //! Where requests go.
 
+pub(crate) mod hosts;
+#[cfg(test)]
+mod tests;
+
+use std::collections::BTreeMap;
+
 use caisson_sdk::http::{self, Request, encode};
 use caisson_sdk::{Error, ErrorKind, Result};
 
+use self::hosts::Variant;
 use crate::failure::{Failure, send};
 use crate::settings::Settings;
 use crate::xml::Xml;
 
+const SERVICE_HEADER: &str = "x-caisson-aws-service";
+const REGION_HEADER: &str = "x-caisson-aws-region";
+
 /// One region of one account, or a server that stands in for it.
 pub(crate) struct Account {
     region: Option<String>,
+    /// This server has every service that has no endpoint of its own.
     endpoint: Option<String>,
+    /// The keys are signing names.
+    service_endpoints: BTreeMap<String, String>,
+    /// The driver's grants lead to those endpoints alone, and not to AWS.
+    has_only_endpoints: bool,
+    variant: Variant,
     pub(crate) settings: Settings,
 }
 
@@ -80,22 +96,41 @@ impl Form {
 
 impl Account {
     pub(crate) fn new(settings: Settings) -> Self {
-        let credential = http::endpoints()
-            .into_iter()
-            .find(|endpoint| endpoint.kind == "aws");
-        let setting = |name| {
-            Some(
-                credential
-                    .as_ref()?
-                    .setting(name)?
-                    .trim_end_matches('/')
-                    .to_owned(),
-            )
-        };
-        Self {
-            region: settings.region.clone().or_else(|| setting("region")),
-            endpoint: setting("endpoint"),
+        let mut credentials = http::endpoints().into_iter();
+        let credential = credentials.find(|endpoint| endpoint.kind == "aws");
+        let mut account = Self {
+            region: None,
+            endpoint: None,
+            service_endpoints: BTreeMap::new(),
+            has_only_endpoints: false,
+            variant: Variant::default(),
             settings,
+        };
+        for (name, value) in credential.into_iter().flat_map(|found| found.settings) {
+            let value = value.trim_end_matches('/').to_owned();
+            match name.as_str() {
+                "region" => account.region = Some(value),
+                "endpoint" => account.endpoint = Some(value),
+                "fips" => account.variant.fips = value == "true",
+                "dualStack" => account.variant.dual_stack = value == "true",
+                "onlyEndpoints" => account.has_only_endpoints = value == "true",
+                _ => {
+                    if let Some(service) = name.strip_prefix("endpoint.") {
+                        account.service_endpoints.insert(service.into(), value);
+                    }
+                }
+            }
+        }
+        account.region = account.settings.region.clone().or(account.region);
+        account
+    }
+
+    #[cfg(test)]
+    pub(crate) fn for_tests(region: &str, endpoint: Option<&str>, settings: Settings) -> Self {
+        Self {
+            region: Some(region.into()),
+            endpoint: endpoint.map(str::to_owned),
+            ..Self::new(settings)
         }
     }
 
@@ -107,50 +142,79 @@ impl Account {
             .ok_or_else(|| Error::new(ErrorKind::Unauthorized, advice))
     }
 
-    /// Names the target. A custom endpoint is named by its URL, since most servers that speak S3
-    /// have no STS.
+    /// Names the target. An endpoint for all services is named by its URL, since most servers that
+    /// speak S3 have no STS. Records hold this text, so its forms must not change.
     pub(crate) fn identify(&self) -> Result<String> {
         let owner = match &self.endpoint {
             Some(endpoint) => endpoint.clone(),
+            None if self.has_only_endpoints && !self.service_endpoints.contains_key("sts") => {
+                "no account".into()
+            }
             None => {
-                format!(
-                    "account {}",
-                    self.query("sts", "2011-06-15", Form::new("GetCallerIdentity"))?
-                        .text("Account")
-                )
+                let caller = self.query("sts", "2011-06-15", Form::new("GetCallerIdentity"))?;
+                format!("account {}", caller.text("Account"))
             }
         };
-        Ok(format!("{owner} in {}", self.region()?))
+        let mut target = format!("{owner} in {}", self.region()?);
+        for (service, url) in &self.service_endpoints {
+            // STS holds no objects, so where it is says nothing of where they are.
+            let is_elsewhere = match &self.endpoint {
+                Some(endpoint) => url != endpoint,
+                None => !self.is_at_aws(service),
+            };
+            if is_elsewhere && service != "sts" {
+                target += &format!(", with {service} at {url}");
+            }
+        }
+        Ok(target)
     }
 
+    /// Returns whether no other server stands in for any service that holds objects.
     pub(crate) fn is_aws_itself(&self) -> bool {
+        let mut services = self.service_endpoints.keys();
         self.endpoint.is_none()
+            && services.all(|service| service == "sts" || self.is_at_aws(service))
     }
 
-    pub(crate) fn partition(&self) -> &'static str {
-        match &self.region {
-            Some(region) if region.starts_with("cn-") => "aws-cn",
-            Some(region) if region.starts_with("us-gov-") => "aws-us-gov",
-            _ => "aws",
+    pub(crate) fn is_at_aws(&self, service: &str) -> bool {
+        let region = self.region.as_deref().unwrap_or_default();
+        match self.service_endpoints.get(service) {
+            Some(url) => hosts::leads_to_aws(url, service, region),
+            None => self.endpoint.is_none(),
         }
     }
 
+    pub(crate) fn partition(&self) -> &'static str {
+        hosts::partition_of(self.region.as_deref().unwrap_or_default()).name
+    }
+
+    /// `service` is the signing name.
     pub(crate) fn url(&self, service: &str, path: &str) -> Result<String> {
-        let domain = if self.partition() == "aws-cn" {
-            "amazonaws.com.cn"
-        } else {
-            "amazonaws.com"
-        };
-        Ok(match &self.endpoint {
+        Ok(self.url_in(self.region()?, service, path))
+    }
+
+    fn url_in(&self, region: &str, service: &str, path: &str) -> String {
+        let own_endpoint = self.service_endpoints.get(service);
+        match own_endpoint.or(self.endpoint.as_ref()) {
             Some(endpoint) => format!("{endpoint}{path}"),
-            None => format!("https://{service}.{}.{domain}{path}", self.region()?),
-        })
+            None => hosts::aws_url(service, region, self.variant) + path,
+        }
     }
 
     pub(crate) fn request(&self, service: &str, method: &str, path: &str) -> Result<Request> {
-        let request =
-            Request::new(method, self.url(service, path)?).header("x-caisson-aws-service", service);
-        Ok(request.header("x-caisson-aws-region", self.region()?))
+        self.request_in(self.region()?, service, method, path)
+    }
+
+    pub(crate) fn request_in(
+        &self,
+        region: &str,
+        service: &str,
+        method: &str,
+        path: &str,
+    ) -> Result<Request> {
+        let request = Request::new(method, self.url_in(region, service, path));
+        let request = request.header(SERVICE_HEADER, service);
+        Ok(request.header(REGION_HEADER, hosts::signing_region(service, region)))
     }
 
     /// Calls a Query API and gives the action's result.
@@ -193,35 +257,4 @@ pub(crate) fn console(partition: &str, region: &str) -> String {
         _ => "aws.amazon.com",
     };
     format!("https://{}.console.{domain}", encode(region))
-}
-
-#[cfg(test)]
-mod tests {
-    use caisson_sdk::http::Response;
-    use caisson_sdk::testing::mock_http;
-
-    use super::*;
-
-    #[test]
-    fn aws_itself_is_named_by_account_and_region() {
-        mock_http(|request| {
-            assert_eq!(request.url, "https://sts.eu-west-1.amazonaws.com/");
-            assert_eq!(request.body, b"Action=GetCallerIdentity&Version=2011-06-15");
-            let result = "<GetCallerIdentityResult><Account>123456789012</Account>\
-            </GetCallerIdentityResult>";
-            Ok(Response::new(
-                200,
-                format!("<GetCallerIdentityResponse>{result}</GetCallerIdentityResponse>"),
-            ))
-        });
-        let account = Account {
-            region: Some("eu-west-1".into()),
-            endpoint: None,
-            settings: Settings::default(),
-        };
-        assert_eq!(
-            account.identify().unwrap(),
-            "account 123456789012 in eu-west-1"
-        );
-    }
 }
