@@ -108,6 +108,9 @@ class Trimmer:
         trimmed = {keyword: part[keyword] for keyword in PLAIN_KEYWORDS if keyword in part}
         if trimmed.get("type") == WIDENED_TEXT:
             trimmed["type"] = "string"
+        # cfn-lint also offers JSON text where AWS wants an object, and then gives it this format.
+        if trimmed.get("type") == ["object", "string"] and part.get("format") == "json":
+            trimmed["type"] = "object"
         if "enumCaseInsensitive" in part:
             trimmed.pop("enum", None)
         if part.get("uniqueItems"):

@@ -10,9 +10,10 @@ use super::type_schema::TypeSchema;
 
 impl TypeSchema {
     /// The schema has no `default`, since the SDK would put each into the config, and so send it.
-    pub(super) fn config_schema(&self) -> Value {
+    pub(super) fn config_schema(&self, secret_paths: &[PropertyPath]) -> Value {
         let mut writer = Writer {
             schema: self,
+            secret_paths,
             definitions: Map::new(),
         };
         let mut written = writer.write_in_place(&self.root());
@@ -30,23 +31,11 @@ impl TypeSchema {
         let place = self.root().field(name);
         place.is_declared() && (!place.is_read_only() || place.is_create_only())
     }
-
-    fn has_mark_within(&self, path: &PropertyPath) -> bool {
-        let marks = [
-            &self.primary_identifier,
-            &self.read_only,
-            &self.write_only,
-            &self.create_only,
-            &self.conditional_create_only,
-        ];
-        let transformed = self.transforms.iter().map(|(path, _)| path);
-        let mut marked = marks.into_iter().flatten().chain(transformed);
-        marked.any(|other| path.covers(other))
-    }
 }
 
 struct Writer<'a> {
     schema: &'a TypeSchema,
+    secret_paths: &'a [PropertyPath],
     definitions: Map<String, Value>,
 }
 
@@ -58,7 +47,7 @@ impl Writer<'_> {
         if let Some(name) = place.definition()
             && place.node().is_some_and(has_parts)
             && !is_top_level
-            && !self.schema.has_mark_within(place.path())
+            && !self.has_mark_within(place.path())
         {
             if !self.definitions.contains_key(name) {
                 // This entry ends the recursion of a definition that holds itself.
@@ -69,6 +58,20 @@ impl Writer<'_> {
             return json!({ "$ref": format!("#/$defs/{name}") });
         }
         self.write_in_place(place)
+    }
+
+    fn has_mark_within(&self, path: &PropertyPath) -> bool {
+        let schema = self.schema;
+        let marks = [
+            self.secret_paths,
+            &schema.read_only,
+            &schema.write_only,
+            &schema.create_only,
+            &schema.conditional_create_only,
+        ];
+        let transformed = schema.transforms.iter().map(|(path, _)| path);
+        let mut marked = marks.into_iter().flatten().chain(transformed);
+        marked.any(|other| path.covers(other))
     }
 
     fn write_in_place(&mut self, place: &Place) -> Value {
@@ -137,11 +140,13 @@ impl Writer<'_> {
         if schema.write_only.contains(path) && !path.has_wildcard() {
             property[marks::WRITE_ONLY] = true.into();
         }
-        if schema.is_secret(field) {
-            property[marks::SECRET] = true.into();
-        }
 
         let mut notes = Vec::new();
+        if self.secret_paths.contains(path) {
+            property[marks::SECRET] = true.into();
+        } else if schema.is_secret(field) {
+            notes.push("It is secret.".to_owned());
+        }
         if schema.conditional_create_only.contains(path) {
             notes.push("Only some changes can be made in place.".to_owned());
         }
@@ -171,23 +176,20 @@ pub(super) fn type_keyword(kinds: &[JsonType]) -> Option<Value> {
 
 impl Place<'_> {
     /// Returns the value with each document in the form that AWS wants, whichever the user wrote.
-    ///
-    /// Where a schema offers both, the object is sent. The table's source offers text wherever
-    /// CloudFormation would convert it, and Cloud Control does not.
     pub(crate) fn as_sent(&self, value: &Value) -> Value {
         if !self.is_declared() {
             return value.clone();
         }
-        let takes_object = self.kinds().contains(&JsonType::Object);
+        let wants_only = |kind| self.is_document() && self.kinds() == [kind];
         match value {
-            Value::String(text) if self.is_document() && takes_object => {
+            Value::String(text) if wants_only(JsonType::Object) => {
                 // A file that was saved on Windows may start with a byte order mark.
                 match serde_json::from_str(text.trim_start_matches('\u{feff}')) {
                     Ok(object @ Value::Object(_)) => object,
                     _ => value.clone(),
                 }
             }
-            Value::Object(_) if self.is_document() && !takes_object => value.to_string().into(),
+            Value::Object(_) if wants_only(JsonType::String) => value.to_string().into(),
             Value::Object(entries) => {
                 let mut sent = Map::new();
                 for (key, entry) in entries {

@@ -20,8 +20,12 @@ const OWN_TYPES: [(&str, &str); 3] = [
 impl TypeSchema {
     /// Describes all that follows from the schema, and nothing of how Cloud Control behaves.
     pub(crate) fn describe(&self) -> TypeDescription {
-        let mut description =
-            TypeDescription::new(self.name(), self.config_schema(), self.outputs_schema());
+        let secret_paths = self.secret_paths();
+        let mut description = TypeDescription::new(
+            self.name(),
+            self.config_schema(&secret_paths),
+            self.outputs_schema(&secret_paths),
+        );
         description.summary = summary(&self.type_name);
         description.details = self.details();
         description.stateful = is_stateful(&self.type_name);

@@ -13,6 +13,8 @@ mod place;
 mod secrets;
 mod structure;
 mod table;
+#[cfg(test)]
+mod tests;
 mod type_schema;
 mod words;
 
@@ -22,3 +24,4 @@ pub(crate) use path::PropertyPath;
 pub(crate) use place::Place;
 pub(crate) use structure::JsonType;
 pub(crate) use type_schema::{Handler, Tagging, TypeSchema};
+pub(crate) use words::words;

@@ -19,7 +19,7 @@ const READ_ONLY_LEVELS: usize = 5;
 const SETTABLE_LEVELS: usize = 2;
 
 impl TypeSchema {
-    pub(super) fn outputs_schema(&self) -> Value {
+    pub(super) fn outputs_schema(&self, secret_paths: &[PropertyPath]) -> Value {
         let mut properties = Map::new();
         for (name, place) in self.output_places() {
             let levels = if place.is_read_only() {
@@ -27,7 +27,7 @@ impl TypeSchema {
             } else {
                 SETTABLE_LEVELS
             };
-            let mut output = self.write_output(&place, levels, &mut Vec::new());
+            let mut output = write_output(&place, levels, secret_paths);
             if self.is_settable(&name) {
                 output["description"] = "AWS's value, if the config gives none.".into();
             }
@@ -75,64 +75,31 @@ impl TypeSchema {
         }
         places
     }
-
-    /// `above` has the definitions that lead to this place.
-    fn write_output<'a>(
-        &self,
-        place: &Place<'a>,
-        levels: usize,
-        above: &mut Vec<Option<&'a str>>,
-    ) -> Value {
-        // The simulator takes an output with no type for a copy of the whole config.
-        let any = || json!(["string", "object", "array", "number", "boolean"]);
-        let mut written = json!({ "type": type_keyword(place.kinds()).unwrap_or_else(any) });
-        let is_recursive = place.definition().is_some() && above.contains(&place.definition());
-        if self.is_secret(place) || (is_recursive && self.holds_secret(place, &mut Vec::new())) {
-            written[marks::SECRET] = true.into();
-            return written;
-        }
-        if is_recursive || (levels <= 1 && !self.holds_secret(place, &mut Vec::new())) {
-            return written;
-        }
-
-        above.push(place.definition());
-        let inner_levels = levels.saturating_sub(1);
-        for name in place.field_names() {
-            written["properties"][name] =
-                self.write_output(&place.field(name), inner_levels, above);
-        }
-        for (keyword, inner) in unnamed_parts(place) {
-            written[keyword] = self.write_output(&inner, inner_levels, above);
-        }
-        above.pop();
-        written
-    }
-
-    fn holds_secret<'a>(&self, place: &Place<'a>, seen: &mut Vec<&'a str>) -> bool {
-        if self.is_secret(place) {
-            return true;
-        }
-        if let Some(name) = place.definition() {
-            if seen.contains(&name) {
-                return false;
-            }
-            seen.push(name);
-        }
-        let fields = place.field_names().map(|name| place.field(name));
-        let unnamed = unnamed_parts(place).into_iter().map(|(_, inner)| inner);
-        fields
-            .chain(unnamed)
-            .any(|inner| self.holds_secret(&inner, seen))
-    }
 }
 
-fn unnamed_parts<'a>(place: &Place<'a>) -> Vec<(&'static str, Place<'a>)> {
-    let mut parts = vec![
-        ("items", place.items()),
-        ("additionalProperties", place.field(ANY)),
-    ];
-    parts.retain(|(_, inner)| inner.is_declared());
-    parts
+fn write_output(place: &Place, levels: usize, secret_paths: &[PropertyPath]) -> Value {
+    // The simulator takes an output with no type for a copy of the whole config.
+    let any = || json!(["string", "object", "array", "number", "boolean"]);
+    let mut written = json!({ "type": type_keyword(place.kinds()).unwrap_or_else(any) });
+    if secret_paths.contains(place.path()) {
+        written[marks::SECRET] = true.into();
+    }
+    let leads_to_secret = secret_paths.iter().any(|it| place.path().covers(it));
+    if levels <= 1 && !leads_to_secret {
+        return written;
+    }
+
+    let write = |inner: &Place| write_output(inner, levels.saturating_sub(1), secret_paths);
+    for name in place.field_names() {
+        written["properties"][name] = write(&place.field(name));
+    }
+    if place.items().is_declared() {
+        written["items"] = write(&place.items());
+    }
+    if place.field(ANY).is_declared() {
+        written["additionalProperties"] = write(&place.field(ANY));
+    }
+    written
 }
 
 /// Returns the value in a type that its place takes, with its unordered lists sorted so that two

@@ -3,9 +3,12 @@
 //! The last word of a name says what a value is: a `MasterUserPassword` is a password, while a
 //! `PasswordLength` is a length and a `SecretArn` an ARN.
 
+use std::collections::BTreeSet;
+
 use caisson_sdk::Path;
 use serde_json::Value;
 
+use super::path::{ANY, PropertyPath};
 use super::place::Place;
 use super::structure::JsonType;
 use super::type_schema::TypeSchema;
@@ -85,9 +88,13 @@ const FORMS: &[&str] = &["base64", "body", "content", "data", "pem", "text", "va
 const SECRET_PROPERTIES: &[(&str, &str)] = &[
     ("AWS::Amplify::Webhook", "WebhookUrl"),
     ("AWS::ApiGateway::ApiKey", "Value"),
+    ("AWS::AppStream::ImageBuilder", "StreamingUrl"),
     ("AWS::CloudFront::Distribution", "HeaderValue"),
+    ("AWS::DMS::Endpoint", "SecurityDbEncryption"),
     ("AWS::Events::Connection", "Value"),
+    ("AWS::IVS::StreamKey", "Value"),
     ("AWS::InspectorV2::CodeSecurityIntegration", "code"),
+    ("AWS::Route53GlobalResolver::AccessToken", "Value"),
     ("AWS::Transfer::HostKey", "HostKeyBody"),
 ];
 
@@ -102,6 +109,7 @@ const PLAIN_PROPERTIES: &[(&str, &str)] = &[
         "AWS::FSx::StorageVirtualMachine",
         "DomainJoinServiceAccountSecret",
     ),
+    ("AWS::IAM::SAMLProvider", "RemovePrivateKey"),
     ("AWS::IoT::TopicRuleDestination", "SecretKey"),
     ("AWS::MediaPackage::OriginEndpoint", "CdnIdentifierSecret"),
     ("AWS::MediaPackage::PackagingGroup", "CdnIdentifierSecret"),
@@ -129,7 +137,8 @@ impl TypeSchema {
             return false;
         }
         if SECRET_PROPERTIES.contains(&property) {
-            return true;
+            // The same name may be that of a tag's value.
+            return place.path().top() != "Tags";
         }
         // An id is shown in plans and errors, so no part of one can be hidden.
         if self.primary_identifier.contains(place.path()) {
@@ -139,8 +148,52 @@ impl TypeSchema {
         is_secret_name(name) || (place.is_map() && name.ends_with("Credentials"))
     }
 
-    /// Returns the parts of a config, or of outputs, that are secrets by a name which the user gave
-    /// them: an environment variable `DB_PASSWORD`, or a key `apiKey` in a document.
+    /// Returns the secret properties that the type's schemas can mark.
+    ///
+    /// A mark inside a list covers the whole list. One rarely used property would hide all of a
+    /// listener's actions, so what lies in lists is left to [`Self::secret_entries`].
+    pub(super) fn secret_paths(&self) -> Vec<PropertyPath> {
+        let mut found = Vec::new();
+        self.collect_secret_paths(&self.root(), &mut Vec::new(), &mut found);
+        found
+    }
+
+    /// `above` has the definitions that lead to this place.
+    fn collect_secret_paths<'a>(
+        &self,
+        place: &Place<'a>,
+        above: &mut Vec<Option<&'a str>>,
+        found: &mut Vec<PropertyPath>,
+    ) {
+        if self.is_secret(place) {
+            found.push(place.path().clone());
+            return;
+        }
+        let is_recursive = place.definition().is_some() && above.contains(&place.definition());
+        // A large type has far more paths than definitions, so most must go unvisited.
+        if is_recursive || !self.holds_secret(place, &mut BTreeSet::new()) {
+            return;
+        }
+        above.push(place.definition());
+        for name in place.field_names() {
+            self.collect_secret_paths(&place.field(name), above, found);
+        }
+        above.pop();
+    }
+
+    fn holds_secret<'a>(&self, place: &Place<'a>, seen: &mut BTreeSet<&'a str>) -> bool {
+        if self.is_secret(place) {
+            return true;
+        }
+        if place.definition().is_some_and(|name| !seen.insert(name)) {
+            return false;
+        }
+        let mut fields = place.field_names().map(|name| place.field(name));
+        fields.any(|field| self.holds_secret(&field, seen))
+    }
+
+    /// Returns the secrets in a config or in outputs. Besides the type's secret properties, they are
+    /// those that the user named so: an environment variable `DB_PASSWORD`, or a document's `apiKey`.
     pub(crate) fn secret_entries(&self, value: &Value) -> Vec<Path> {
         let mut found = Vec::new();
         self.collect_secret_entries(&self.root(), value, &Path::root(), &mut found);
@@ -168,11 +221,21 @@ impl TypeSchema {
             self.collect_secret_entries(&place.items(), element, &path.index(index), found);
         }
         for (key, entry) in value.as_object().into_iter().flatten() {
-            let is_property = place.field_names().any(|name| name == key);
-            if !is_property && !path.0.is_empty() && is_secret_entry(key, entry) {
+            // The name of an output may be a path.
+            let field = if path.0.is_empty() {
+                self.at(&key.replace('.', "/").as_str().into())
+            } else {
+                place.field(key)
+            };
+            let is_secret = if path.0.is_empty() || place.field_names().any(|name| name == key) {
+                field.is_declared() && self.is_secret(&field)
+            } else {
+                is_secret_entry(key, entry)
+            };
+            if is_secret {
                 found.push(path.key(key));
-            } else if entry.is_object() || entry.is_array() {
-                self.collect_secret_entries(&place.field(key), entry, &path.key(key), found);
+            } else {
+                self.collect_secret_entries(&field, entry, &path.key(key), found);
             }
         }
     }
@@ -187,7 +250,7 @@ fn can_hold_secret(place: &Place) -> bool {
     if place.is_list() {
         return is_text(&place.items());
     }
-    is_text(place) || (place.is_map() && is_text(&place.field("*")))
+    is_text(place) || (place.is_map() && is_text(&place.field(ANY)))
 }
 
 /// The engine masks a secret's text wherever it appears, so a switch or an ARN must not count.

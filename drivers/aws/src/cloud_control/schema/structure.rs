@@ -333,7 +333,8 @@ fn read_kinds(part: &Value) -> Vec<JsonType> {
             kinds.push(kind);
         }
     }
-    if kinds.is_empty() && part["properties"].is_object() {
+    let has_fields = part["properties"].is_object() || part["patternProperties"].is_object();
+    if kinds.is_empty() && has_fields {
         kinds.push(JsonType::Object);
     }
     kinds

@@ -2,7 +2,7 @@
 
 /// Splits `DBClusterParameterGroup`, `clientSecret` or `DB_PASSWORD`. An acronym stays whole, with
 /// its digits and its plural `s`.
-pub(super) fn words(name: &str) -> Vec<&str> {
+pub(crate) fn words(name: &str) -> Vec<&str> {
     let mut words = Vec::new();
     for run in name.split(|letter: char| !letter.is_ascii_alphanumeric()) {
         let bytes = run.as_bytes();
