@@ -1,1 +1,80 @@
-//! Compares a config with what AWS returns.
+//! Compares a config with what Cloud Control returns. Nothing here does I/O.
+//!
+//! AWS seldom returns what it was sent: it adds, drops, reorders and respells. Two things keep that
+//! from showing as a difference. The rules in [`view`] accept what is provably the same, and the
+//! [`Memory`] accepts what AWS was seen to make of a value right after it was written. Whatever is
+//! left is a [`Gap`](gap::Gap). Where the two aims conflict, a false difference is preferred to a
+//! hidden one.
+
+mod arn;
+mod difference;
+mod documents;
+mod edits;
+mod expectation;
+mod gap;
+mod lists;
+mod memory;
+mod pairing;
+mod spelling;
+mod spot;
+#[cfg(test)]
+mod tests;
+mod transform;
+mod values;
+mod view;
+
+use caisson_sdk::Path;
+use serde_json::Value;
+
+pub(crate) use difference::{Difference, differences};
+pub(crate) use expectation::Expectation;
+pub(crate) use memory::Memory;
+
+use super::schema::TypeSchema;
+use spot::Spot;
+use view::View;
+
+/// What the driver reports of an object that it has read.
+#[derive(Debug, Clone)]
+pub(crate) struct Reading {
+    /// The declared fields: as the config has them where AWS agrees, and as AWS has them elsewhere.
+    /// Write-only values are repeated from the config, so that `ignoreChanges` keeps them.
+    pub(crate) config: Value,
+    pub(crate) memory: Memory,
+}
+
+/// Interprets a read of an object that has a record.
+pub(crate) fn read(schema: &TypeSchema, applied: &Value, memory: &Memory, live: &Value) -> Reading {
+    let view = View::of(schema, applied, memory, live);
+    Reading {
+        memory: memory.after_read(&view.gaps),
+        config: view.config,
+    }
+}
+
+/// Interprets a read of an object that is being taken over.
+///
+/// The engine takes the reported config for the one that was applied. So it must hold no undeclared
+/// field, which would look as if the user had removed it.
+pub(crate) fn adopt(schema: &TypeSchema, config: &Value, live: &Value) -> Reading {
+    let view = View::of(schema, config, &Memory::default(), live);
+    Reading {
+        memory: Memory::of_import(&view.gaps),
+        config: view.config,
+    }
+}
+
+/// Returns the config that a user would write for this object.
+pub(crate) fn whole_config(schema: &TypeSchema, live: &Value) -> Value {
+    values::without_implied(&Spot::root(schema), live)
+}
+
+/// Returns whether the config is the one that a read reported, which proves that nothing differs.
+pub(crate) fn is_as_read(
+    schema: &TypeSchema,
+    config: &Value,
+    unknown: &[Path],
+    reported: &Value,
+) -> bool {
+    unknown.is_empty() && values::are_identical(&schema.root(), config, reported)
+}

@@ -1,0 +1,166 @@
+//! Judges the read that follows a write, and makes the memory from it.
+//!
+//! A gap in that read has one of three causes: AWS has respelt the value, the read is late, or AWS
+//! has ignored the value. Only the first may be remembered. The other two look just as the object
+//! did before the write, so the gaps that were there before are noted when the write is sent.
+
+use std::collections::BTreeSet;
+
+use caisson_sdk::{Path, Segment};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::Reading;
+use super::difference::present;
+use super::edits::edits;
+use super::gap::{Digest, Gap, Likeness};
+use super::memory::Memory;
+use super::spot::Spot;
+use super::values;
+use super::view::View;
+use crate::cloud_control::schema::TypeSchema;
+
+/// All that is needed to judge the read. It is journalled, since a poll is given no config.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct Expectation {
+    /// The config that was sent, without its write-only values.
+    config: Value,
+    memory: Memory,
+    /// The gaps that mean that the update has not taken effect.
+    stale: BTreeSet<Digest>,
+    /// The gaps that were there before too, but that pass for respellings if they stay.
+    excusable: BTreeSet<Digest>,
+    /// The keys that lead to each removed field, and the digest of the value that it had.
+    removed: Vec<(Vec<String>, Digest)>,
+}
+
+#[derive(Debug, Clone)]
+pub(crate) struct Settled {
+    pub(crate) reading: Reading,
+    /// The read may be a late one. It should be believed only once reads have had time to catch up.
+    pub(crate) may_lag: bool,
+    /// AWS does not show what was sent for these fields, so the next plan has them again.
+    pub(crate) unapplied: Vec<Path>,
+    /// These fields were removed, but keep their values. Those may be AWS's defaults.
+    pub(crate) still_set: Vec<Path>,
+}
+
+impl Expectation {
+    pub(crate) fn of_create(schema: &TypeSchema, config: &Value) -> Self {
+        Self {
+            config: values::without_write_only(&Spot::root(schema), config),
+            memory: Memory::default(),
+            stale: BTreeSet::new(),
+            excusable: BTreeSet::new(),
+            removed: Vec::new(),
+        }
+    }
+
+    pub(crate) fn of_update(
+        schema: &TypeSchema,
+        config: &Value,
+        applied: &Value,
+        memory: &Memory,
+        live_before: &Value,
+    ) -> Self {
+        let mut expectation = Self::of_create(schema, config);
+        expectation.memory = memory.clone();
+
+        let applied_view = View::of(schema, applied, memory, live_before);
+        let drift: BTreeSet<_> = applied_view.open_gaps().map(|gap| &gap.digest).collect();
+        for gap in View::of(schema, config, memory, live_before).open_gaps() {
+            if is_excusable(gap, drift.contains(&gap.digest), applied, memory) {
+                expectation.excusable.insert(gap.digest.clone());
+            } else {
+                expectation.stale.insert(gap.digest.clone());
+            }
+        }
+        // A late read may be older than a hand edit, and show the config that was applied before.
+        for gap in View::of(schema, config, memory, applied).open_gaps() {
+            if !gap.likeness.is_alike() {
+                expectation.stale.insert(gap.digest.clone());
+            }
+        }
+
+        for edit in edits(schema, config, applied, memory, live_before) {
+            if present(&edit.path, config).is_none()
+                && let Some(value) = present(&edit.path, live_before)
+            {
+                let digest = Digest::of(&value.to_string());
+                expectation.removed.push((keys_of(&edit.path), digest));
+            }
+        }
+        expectation
+    }
+
+    pub(crate) fn settle(&self, schema: &TypeSchema, live: &Value) -> Settled {
+        let gaps = View::of(schema, &self.config, &self.memory, live).gaps;
+        let mut respellings = Vec::new();
+        let mut unapplied = Vec::new();
+        let mut may_lag = false;
+        for gap in &gaps {
+            if gap.is_remembered {
+                respellings.push(gap);
+            } else if self.stale.contains(&gap.digest) || gap.likeness == Likeness::Contradicting {
+                may_lag = true;
+                if !unapplied.contains(&gap.path) {
+                    unapplied.push(gap.path.clone());
+                }
+            } else {
+                may_lag |= self.excusable.contains(&gap.digest) || !gap.likeness.is_close();
+                respellings.push(gap);
+            }
+        }
+        // Where a part of a list was not applied, the rest of it proves nothing about AWS's habits.
+        respellings.retain(|gap| gap.is_remembered || !unapplied.contains(&gap.path));
+
+        let memory = self.memory.after_write(respellings.into_iter());
+        let config = View::of(schema, &self.config, &memory, live).config;
+        let mut still_set = self.fields_still_set(live);
+        still_set.retain(|path| !unapplied.contains(path));
+        Settled {
+            reading: Reading { config, memory },
+            may_lag,
+            unapplied,
+            still_set,
+        }
+    }
+
+    fn fields_still_set(&self, live: &Value) -> Vec<Path> {
+        let mut paths = Vec::new();
+        for (keys, digest) in &self.removed {
+            let path = Path(keys.iter().cloned().map(Segment::Key).collect());
+            if present(&path, live).is_some_and(|it| Digest::of(&it.to_string()) == *digest) {
+                paths.push(path);
+            }
+        }
+        paths
+    }
+}
+
+/// Returns whether a gap that outlasts a successful update is more likely to be AWS's spelling than
+/// an update that was ignored.
+fn is_excusable(gap: &Gap, is_drift: bool, applied: &Value, memory: &Memory) -> bool {
+    if memory.was_found_by_import(gap) {
+        return gap.likeness.is_alike();
+    }
+    let is_known_habit = memory.knows_spot_of(gap);
+    match gap.likeness {
+        Likeness::Reordered if is_known_habit => true,
+        _ if is_drift => false,
+        Likeness::Absent => is_known_habit,
+        Likeness::Respelt if is_known_habit => true,
+        // A field that is declared for the first time may have had that value all along.
+        likeness => likeness.is_alike() && present(&gap.path, applied).is_none(),
+    }
+}
+
+fn keys_of(path: &Path) -> Vec<String> {
+    let mut keys = Vec::new();
+    for segment in &path.0 {
+        if let Segment::Key(key) = segment {
+            keys.push(key.clone());
+        }
+    }
+    keys
+}
