@@ -82,6 +82,20 @@ impl Xml {
             .map(|member| (member.text(key).into(), member.text(value).into()))
             .collect()
     }
+
+    /// Writes the element out again, without its attributes and namespace.
+    pub(crate) fn markup(&self) -> String {
+        if self.children.is_empty() {
+            return element(&self.name, &self.text);
+        }
+        let content: String = self.children.iter().map(Self::markup).collect();
+        parent(&self.name, &content)
+    }
+}
+
+/// Returns an element that holds other elements.
+pub(crate) fn parent(name: &str, markup: &str) -> String {
+    format!("<{name}>{markup}</{name}>")
 }
 
 /// Returns an element that holds this text.
@@ -107,5 +121,11 @@ mod tests {
                 .text("Key"),
             text
         );
+    }
+
+    #[test]
+    fn an_element_is_written_out_as_it_was_read() {
+        let read = Xml::parse("<A xmlns='urn:x'>\n <B>&quot;1&lt;2</B><C><D/></C></A>").unwrap();
+        assert_eq!(read.markup(), "<A><B>\"1&lt;2</B><C><D></D></C></A>");
     }
 }
