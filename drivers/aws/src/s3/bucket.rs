@@ -12,6 +12,9 @@ use crate::account::{Account, console};
 use crate::tags::SYSTEM_TAG;
 
 /// An S3 bucket in the driver's region. Its id is its name.
+///
+/// Only its versioning and its tags are read, so a bucket that was made public by hand still counts
+/// as unchanged. `aws.S3.Bucket` has all of a bucket's settings.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Bucket {

@@ -22,6 +22,9 @@ impl Resource for Bucket {
     const REPEATABLE_CREATE: bool = true;
     /// S3 is only eventually consistent about buckets and their settings.
     const READ_LAG: Duration = Duration::from_secs(15);
+    const UNCHECKED: &'static str = "Only a bucket's versioning and tags are read, and not its \
+        policy, ACL, public access block, encryption or any other setting; `aws.S3.Bucket` and \
+        `aws.S3.BucketPolicy` read more.";
 
     fn create(self, account: &mut Account, token: &str) -> Result<Progress<Self>> {
         Setup::create(account, self, token)
