@@ -2,6 +2,7 @@
 
 use caisson_sdk::http::{Request, Response};
 use caisson_sdk::{Error, ErrorKind, Result};
+use serde_json::Value;
 
 use crate::xml::Xml;
 
@@ -109,7 +110,13 @@ pub(crate) fn kind_of_code(code: &str) -> Option<ErrorKind> {
         | "InvalidClientTokenId"
         | "SignatureDoesNotMatch"
         | "ExpiredToken"
+        | "ExpiredTokenException"
+        | "IncompleteSignatureException"
+        | "InvalidSignatureException"
+        | "MissingAuthenticationTokenException"
+        | "UnrecognizedClientException"
         | "InvalidToken" => ErrorKind::Unauthorized,
+        "AccessDeniedException" => ErrorKind::Forbidden,
         "AlreadyExistsException"
         | "BucketAlreadyExists"
         | "BucketAlreadyOwnedByYou"
@@ -122,17 +129,8 @@ pub(crate) fn kind_of_code(code: &str) -> Option<ErrorKind> {
 }
 
 fn interpret(response: &Response) -> Failure {
-    let reply = Xml::parse(&response.text()).unwrap_or_default();
-    let complaint = if reply.name == "Error" {
-        &reply
-    } else {
-        reply.child("Error")
-    };
-    let (status, code, words) = (
-        response.status,
-        complaint.text("Code"),
-        complaint.text("Message"),
-    );
+    let (code, words) = json_complaint(response).unwrap_or_else(|| xml_complaint(response));
+    let (status, code, words) = (response.status, code.as_str(), words.as_str());
     if code.is_empty() {
         // A proxy's page may repeat the request, cut short or escaped in ways that would hide a
         // secret from the host.
@@ -161,6 +159,40 @@ fn interpret(response: &Response) -> Failure {
         code: code.into(),
         words: words.into(),
     }
+}
+
+/// Returns the code and the words of an error from one of the APIs that speak JSON.
+pub(crate) fn json_complaint(response: &Response) -> Option<(String, String)> {
+    let body: Value = serde_json::from_slice(&response.body).ok()?;
+    let full_code = body["__type"]
+        .as_str()
+        .or_else(|| response.header("x-amzn-errortype"))?;
+    // The code may have a namespace before it, and a URL after it.
+    let code = full_code.split(':').next()?.rsplit('#').next()?;
+    if code.is_empty() {
+        return None;
+    }
+    let words = body["Message"].as_str().or(body["message"].as_str());
+    Some((code.to_owned(), words.unwrap_or_default().to_owned()))
+}
+
+/// Returns the code and the words of an error in XML. Both are empty for any other reply.
+fn xml_complaint(response: &Response) -> (String, String) {
+    let reply = Xml::parse(&response.text()).unwrap_or_default();
+    let complaint = match reply.name.as_str() {
+        // Route 53 has this form too, with a message for each change that it refuses.
+        "InvalidChangeBatch" => {
+            let mut messages = Vec::new();
+            for message in reply.list("Messages") {
+                messages.push(message.own_text());
+            }
+            return (reply.name.clone(), messages.join("; "));
+        }
+        "Error" => &reply,
+        _ => reply.child("Error"),
+    };
+    let (code, words) = (complaint.text("Code"), complaint.text("Message"));
+    (code.to_owned(), words.to_owned())
 }
 
 /// CloudFormation has the one code `ValidationError` for nearly everything, so only its words can
@@ -263,6 +295,33 @@ mod tests {
                 kind,
                 "{code}: {words}"
             );
+        }
+    }
+
+    #[test]
+    fn errors_in_json_and_in_route_53s_second_form_are_read() {
+        let messages = format!("{}{}", element("Message", "a"), element("Message", "b"));
+        for (body, kind, message) in [
+            (
+                r#"{"__type":"com.amazon.coral.service#AccessDeniedException","Message":"no"}"#,
+                ErrorKind::Forbidden,
+                "AccessDeniedException: no",
+            ),
+            (
+                r#"{"__type":"UnrecognizedClientException","message":"who"}"#,
+                ErrorKind::Unauthorized,
+                "UnrecognizedClientException: who",
+            ),
+            (
+                &format!(
+                    "<InvalidChangeBatch><Messages>{messages}</Messages></InvalidChangeBatch>"
+                ),
+                ErrorKind::Invalid,
+                "InvalidChangeBatch: a; b",
+            ),
+        ] {
+            let error = error_of("", 400, body.to_owned());
+            assert_eq!((error.kind, error.message.as_str()), (kind, message));
         }
     }
 

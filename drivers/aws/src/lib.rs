@@ -1,5 +1,5 @@
-//! The built-in `aws` driver: S3 buckets and objects, and CloudFormation stacks. The host signs its
-//! requests.
+//! The built-in `aws` driver: the types of AWS's Cloud Control API, and a few of its own. The host
+//! signs its requests.
 
 mod account;
 mod acm;
@@ -10,6 +10,8 @@ mod failure;
 mod grants;
 mod route53;
 mod s3;
+#[cfg(test)]
+mod scripted;
 mod settings;
 mod tags;
 mod xml;
@@ -19,19 +21,22 @@ use caisson_sdk::{Driver, Grant, Result, Type};
 use crate::account::Account;
 use crate::settings::Settings;
 
-caisson_sdk::export_driver!(Account: change_sets, retention);
+caisson_sdk::export_driver!(Account: catalog, change_sets, retention, lister, replacer);
 
 impl Driver for Account {
     type Config = Settings;
 
     const NAME: &'static str = "aws";
-    const SUMMARY: &'static str = "S3 buckets and objects, and CloudFormation stacks.";
+    const SUMMARY: &'static str = "Every type of AWS's Cloud Control API, and DNS records, certificates, S3 and CloudFormation.";
 
     fn types() -> Vec<Type<Self>> {
         vec![
             Type::of::<s3::Bucket>(),
             Type::of::<s3::BucketObject>(),
             Type::of::<cloudformation::Stack>(),
+            Type::of::<route53::Record>(),
+            Type::of::<acm::Certificate>(),
+            Type::of::<acm::Validation>(),
         ]
     }
 
@@ -40,6 +45,7 @@ impl Driver for Account {
     }
 
     fn configure(settings: Settings) -> Result<Self> {
+        settings.check()?;
         Ok(Self::new(settings))
     }
 
