@@ -1,10 +1,11 @@
 //! `caisson driver inspect`.
 
-use caisson_model::contract::{Abilities, WantedGrant};
+use caisson_model::contract::Abilities;
 use caisson_model::setup::TCP_CAVEAT;
 use serde::{Serialize, Serializer};
 
 use super::fields::{CATALOG_NOTE, Field, Reference, TypeReference};
+use super::suggestion::Suggestion;
 use super::{Source, markdown};
 use crate::arguments::Global;
 use crate::failure::{Exit, Failure};
@@ -29,7 +30,7 @@ struct Inspection<'a> {
     #[serde(serialize_with = "serialize_abilities")]
     abilities: Abilities,
     imports: Vec<String>,
-    grants: &'a [WantedGrant],
+    grants: &'a [Suggestion<'a>],
 }
 
 /// The abilities that contract 0.2 added are listed only where a driver has them, so that the JSON
@@ -56,10 +57,8 @@ pub(super) fn run(arguments: Arguments, global: &Global, ui: &Ui) -> Result<Exit
     }
     let code = arguments.source.load(&global.runtime(ui)?)?;
     let loaded = code.described();
-    let (reference, grants) = (
-        Reference::of(&loaded.description),
-        &loaded.description.grants,
-    );
+    let reference = Reference::of(&loaded.description);
+    let grants = &Suggestion::all(&loaded.description.grants)?;
     if arguments.markdown {
         ui.data(&markdown::page(&reference, grants, loaded.abilities));
         return Ok(Exit::Fine);
@@ -154,19 +153,18 @@ pub(crate) fn render_type(out: &mut Printer, resource_type: &TypeReference) {
     }
 }
 
-pub(super) fn render_grant(out: &mut Printer, grant: &WantedGrant) {
-    let entry = if grant.entry.is_empty() {
-        "(your choice)"
-    } else {
-        &grant.entry
-    };
+pub(super) fn render_grant(out: &mut Printer, suggestion: &Suggestion) {
+    let entry = suggestion.shown_entry();
+    let entry = entry.as_deref().unwrap_or("(your choice)");
+    render_entry(out, suggestion.kind, entry, suggestion.reason);
+}
+
+pub(super) fn render_entry(out: &mut Printer, kind: &str, entry: &str, reason: &str) {
     out.plain("  ")
-        .hanging(6, style::NOTE, &format!("{}: {entry}", grant.kind))
+        .hanging(6, style::NOTE, &format!("{kind}: {entry}"))
         .end();
-    out.plain("      ")
-        .hanging(6, style::PLAIN, &grant.reason)
-        .end();
-    if grant.kind == "tcp" {
+    out.plain("      ").hanging(6, style::PLAIN, reason).end();
+    if kind == "tcp" {
         out.plain("      ").paint(style::CAUTION, TCP_CAVEAT).end();
     }
 }

@@ -1,14 +1,15 @@
 //! A driver's reference page.
 
-use caisson_model::contract::{Abilities, WantedGrant};
+use caisson_model::contract::Abilities;
 use caisson_model::setup::TCP_CAVEAT;
 
 use super::fields::{CATALOG_NOTE, Field, Reference};
+use super::suggestion::Suggestion;
 
 /// Ends the page, so that hand-written text can follow and survive a refresh.
 const END: &str = "<!-- Generated up to here. -->";
 
-pub(super) fn page(reference: &Reference, grants: &[WantedGrant], abilities: Abilities) -> String {
+pub(super) fn page(reference: &Reference, grants: &[Suggestion], abilities: Abilities) -> String {
     let mut blocks = vec![
         format!("# The {} driver", code(reference.name)),
         prose(reference.summary),
@@ -17,18 +18,18 @@ pub(super) fn page(reference: &Reference, grants: &[WantedGrant], abilities: Abi
         blocks.push(CATALOG_NOTE.to_owned());
     }
     if !grants.is_empty() {
-        let row = |grant: &WantedGrant| {
-            let entry = if grant.entry.is_empty() {
-                "Your choice".into()
-            } else {
-                code(&grant.entry)
+        let row = |grant: &Suggestion| {
+            let entry = match (grant.ready_entry(), grant.shown_entry()) {
+                (Some(entry), _) => code(&entry.to_string()),
+                (None, Some(words)) => prose(&words),
+                (None, None) => "Your choice".into(),
             };
             let caveat = if grant.kind == "tcp" {
                 format!(" ({TCP_CAVEAT})")
             } else {
                 String::new()
             };
-            vec![code(&grant.kind), entry, prose(&grant.reason) + &caveat]
+            vec![code(grant.kind), entry, prose(grant.reason) + &caveat]
         };
         blocks.extend([
             "## Grants".into(),

@@ -5,6 +5,7 @@ pub(super) mod fields;
 pub(super) mod inspect;
 mod markdown;
 mod new;
+mod suggestion;
 mod test;
 
 use std::fs;

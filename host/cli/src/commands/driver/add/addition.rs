@@ -1,0 +1,147 @@
+//! The block that `driver add` writes under `drivers`.
+
+use std::fs;
+use std::io::{self, Write};
+use std::path::Path;
+
+use caisson_model::contract::LoadedDriver;
+use caisson_model::setup::{DriverSetup, DriverSource, Rights};
+use caisson_model::{Address, Value};
+use caisson_runtime::Runtime;
+use caisson_sandbox::DriverCode;
+use caisson_syntax::{EditError, Editor, Node};
+use serde_json::{Value as Json, json};
+
+use super::chosen::ChosenGrants;
+use crate::commands::driver::read_input;
+use crate::failure::Failure;
+
+/// What is to be written under `drivers`.
+pub(super) struct Addition<'a> {
+    pub file: &'a str,
+    pub name: &'a str,
+    pub location: String,
+    pub grants: ChosenGrants,
+    pub credentials: Vec<Json>,
+    /// The key is there already, and only its `source` and `sha256` change.
+    pub is_update: bool,
+}
+
+impl Addition<'_> {
+    pub(super) fn check_name(&self, stack: &Node) -> Result<(), Failure> {
+        let Self { file, name, .. } = self;
+        let is_present = stack.get_path(&["drivers", name]).is_some();
+        if !Address::is_valid_name(name) {
+            let help =
+                "choose one with --name: start with a letter, and use letters, digits, `_` and `-`";
+            Err(Failure::new(format!("`{name}` cannot be a key under `drivers`")).help(help))
+        } else if is_present && !self.is_update {
+            let help =
+                "pin this code in its place with --update, or choose another key with --name";
+            Err(Failure::new(format!("{file} already has a driver `{name}`")).help(help))
+        } else if !is_present && self.is_update {
+            let help = "name its key with --name, or leave out --update";
+            Err(Failure::new(format!("{file} has no driver `{name}` to update")).help(help))
+        } else {
+            Ok(())
+        }
+    }
+
+    /// Returns the setup of the driver with no config, grants or credentials.
+    pub(super) fn bare_setup(&self) -> DriverSetup {
+        let source = DriverSource {
+            location: self.location.clone(),
+            sha256: None,
+        };
+        let name = Address::root().child(self.name);
+        DriverSetup::new(name, source, Rights::Read, Value::empty_map())
+    }
+
+    /// Has the sandbox judge the grants. Opening a driver for reading runs and makes nothing.
+    pub(super) fn check_grants(&self, runtime: &Runtime, code: &DriverCode) -> Result<(), Failure> {
+        let mut setup = self.bare_setup();
+        setup.grants = serde_json::from_value(json!(self.grants.0))?;
+        runtime.sandbox().open_driver(code, setup)?;
+        Ok(())
+    }
+
+    /// Returns the keys to write in the driver's block.
+    pub(super) fn block(&self, loaded: &LoadedDriver, stack: &Node) -> Result<Node, Failure> {
+        let Self { file, name, .. } = self;
+        let mut block = Node::empty_map();
+        if self.location != *name || self.is_update {
+            block.set(&["source"], without_expansion(&json!(self.location))?);
+        }
+        if !loaded.built_in {
+            block.set(&["sha256"], loaded.digest.as_str().into());
+        } else if stack.get_path(&["drivers", name, "sha256"]).is_some() {
+            let message = format!("`{name}` is pinned, and a built-in changes with each release");
+            let help = format!("remove its `sha256` from {file} first");
+            return Err(Failure::new(message).help(help));
+        }
+        if !self.grants.0.is_empty() {
+            block.set(&["allow"], without_expansion(&json!(self.grants.0))?);
+        }
+        if !self.credentials.is_empty() {
+            block.set(
+                &["credentials"],
+                without_expansion(&json!(self.credentials))?,
+            );
+        }
+        Ok(block)
+    }
+
+    pub(super) fn write(&self, block: &Node) -> Result<(), Failure> {
+        let Self { file, name, .. } = self;
+        // The file is read again, since it may have been edited while the questions were open.
+        let mut editor = open_editor(file)?;
+        self.check_name(editor.root())?;
+        if self.edit(&mut editor, block).is_err() {
+            let message = format!("cannot edit {file} without changing something else in it");
+            let block = block.inline();
+            let help = format!("write this under `drivers` yourself:\n{name}: {block}");
+            return Err(Failure::new(message).help(help));
+        }
+        replace_file(file, &editor.text())
+            .map_err(|error| Failure::new(format!("cannot write {file}: {error}")))
+    }
+
+    fn edit(&self, editor: &mut Editor, block: &Node) -> Result<(), EditError> {
+        if !self.is_update {
+            return editor.set(&["drivers"], self.name, block);
+        }
+        for entry in block.entries().unwrap_or_default() {
+            editor.set(&["drivers", self.name], entry.name(), &entry.value)?;
+        }
+        Ok(())
+    }
+}
+
+/// The user confirmed this very text, so a `${` in it must not be expanded.
+fn without_expansion(json: &Json) -> Result<Node, Failure> {
+    let escaped: Json = serde_json::from_str(&json.to_string().replace("${", "$${"))?;
+    Ok(escaped.into())
+}
+
+pub(super) fn open_editor(file: &str) -> Result<Editor, Failure> {
+    let bytes = read_input(Path::new(file), "`caisson init` starts a stack")?;
+    match String::from_utf8(bytes) {
+        // UTF-16 with no byte order mark passes for UTF-8 that is full of NULs.
+        Ok(text) if !text.contains('\0') => Editor::new(file, &text).map_err(Failure::invalid),
+        _ => {
+            Err(Failure::new(format!("{file} must be UTF-8 to be edited")).help("save it as UTF-8"))
+        }
+    }
+}
+
+/// Writes the whole file or nothing, and keeps its permissions and any link to it.
+fn replace_file(file: &str, text: &str) -> io::Result<()> {
+    let path = fs::canonicalize(file)?;
+    let mut file = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(&path))?;
+    file.write_all(text.as_bytes())?;
+    file.as_file()
+        .set_permissions(fs::metadata(&path)?.permissions())?;
+    file.as_file().sync_all()?;
+    file.persist(path)?;
+    Ok(())
+}
