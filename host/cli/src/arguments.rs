@@ -1,9 +1,11 @@
 //! The flags that every command takes.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use caisson_engine::Overrides;
 use clap::builder::NonEmptyStringValueParser;
+use jiff::SignedDuration;
 
 use crate::failure::Failure;
 
@@ -19,10 +21,14 @@ pub(crate) struct Global {
     #[arg(long = "env", value_name = "NAME", global = true)]
     pub environment: Option<String>,
     // An empty one is refused: `--state "$UNSET"` must not mean a fresh local state.
-    /// Where state is kept: a SQLite file or a postgres:// URL [env: CAISSON_STATE]
+    /// Where state is kept: a SQLite file, or a postgres:// or s3:// URL [env: CAISSON_STATE]
     #[arg(long, value_name = "LOCATION", global = true)]
     #[arg(value_parser = NonEmptyStringValueParser::new())]
     pub state: Option<String>,
+    /// How long to wait for a lease that another run holds, such as 90s or 5m
+    #[arg(long, value_name = "TIME", global = true, value_parser = parse_lease_wait)]
+    #[arg(env = "CAISSON_LEASE_WAIT", hide_env_values = true)]
+    pub lease_wait: Option<Duration>,
     /// A ceiling on what the stack may use; not affected by -C [env: CAISSON_POLICY]
     #[arg(long, value_name = "FILE", global = true)]
     pub policy: Option<PathBuf>,
@@ -62,4 +68,17 @@ impl Global {
             sets: self.sets.clone(),
         }
     }
+}
+
+/// A bare number is seconds, as it is in a stack file. An empty variable means no wait.
+fn parse_lease_wait(text: &str) -> Result<Duration, &'static str> {
+    if text.is_empty() {
+        return Ok(Duration::ZERO);
+    }
+    if let Ok(seconds) = text.parse() {
+        return Ok(Duration::from_secs(seconds));
+    }
+    let time = text.parse::<SignedDuration>().ok();
+    time.and_then(|time| time.try_into().ok())
+        .ok_or("write a time such as 90s, 5m or 1h")
 }

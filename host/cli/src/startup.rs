@@ -26,6 +26,7 @@ impl Global {
         let mut options = Options::new(".");
         options.state = self.state.clone().or(options.state);
         options.policy = self.policy.clone().or(options.policy);
+        options.lease_wait = self.lease_wait.unwrap_or_default();
         let log = ui.clone();
         options.log = Arc::new(move |line| log.diagnostics(&[logged(line)]));
         adjust(&mut options);

@@ -64,7 +64,7 @@ fn read_keys(
     let written_state = body.field("state").filter(|state| **state != Value::Null);
     let state = written_state.and_then(as_text);
     if written_state.is_some() && state.is_none() {
-        let help = "write that stack's folder, its SQLite file or a postgres:// URL";
+        let help = "write that stack's folder, its SQLite file, or a postgres:// or s3:// URL";
         mistakes.push(Diagnostic::error("`state` must be text").help(help));
     }
 

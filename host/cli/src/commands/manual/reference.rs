@@ -20,6 +20,7 @@ const VARIABLES: &str = "
 | Variable | Meaning |
 |---|---|
 | `CAISSON_STATE` | Stands in for `--state`. It outranks the `state` key of the stack file |
+| `CAISSON_LEASE_WAIT` | Stands in for `--lease-wait` |
 | `CAISSON_POLICY` | Stands in for `--policy` |
 | `CAISSON_KEY` | The [key](state.md#keys) that seals secrets. Without it, SQLite state uses \
 the file `.caisson/key` |
@@ -38,7 +39,8 @@ addresses that they were granted |
 [HTTP](sandbox.md#http) |
 | `SSL_CERT_FILE`, `SSL_CERT_DIR` | The certificate authorities to trust in place of the system's |
 | `KUBECONFIG`, `AWS_PROFILE` and the other `AWS_` variables | Say where \
-[credentials](sandbox.md#credentials) come from |
+[credentials](sandbox.md#credentials) come from, and the login for \
+[state in S3](state-s3.md#the-login) |
 | `DOCKER_CONFIG` | The folder that holds the logins for [OCI registries](sandbox.md#sources) |
 ";
 
