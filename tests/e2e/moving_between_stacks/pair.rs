@@ -2,6 +2,7 @@
 //! tests share this file.
 #![allow(dead_code, reason = "each suite uses a part")]
 
+use std::collections::BTreeMap;
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::{env, thread};
@@ -95,7 +96,18 @@ impl Pair {
         let mut options = caisson_state::Options::new(self.folder(side), ["shop", "other"][side]);
         options.location = Some(self.places[side].state.clone());
         options.key = Some(self.places[side].key.clone());
+        options.aws_variables = Some(self.variables());
         Store::open(options).unwrap()
+    }
+
+    /// Returns the variables that the project's commands get.
+    fn variables(&self) -> BTreeMap<String, String> {
+        let mut variables = BTreeMap::new();
+        for (name, value) in self.project.command("").get_envs() {
+            let value = value.unwrap_or_default().display().to_string();
+            variables.insert(name.display().to_string(), value);
+        }
+        variables
     }
 
     /// Returns how many of the tenant's two records a stack has, and whether it is marked.

@@ -1,9 +1,10 @@
-//! State in PostgreSQL.
+//! State in PostgreSQL, and in S3.
 
 mod connections;
 mod direct;
 mod moving;
 mod pooled;
+mod s3;
 
 use caisson_state::Store;
 

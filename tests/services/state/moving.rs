@@ -1,9 +1,12 @@
-//! Moves between root stacks whose state is in PostgreSQL.
+//! Moves between root stacks whose state is in PostgreSQL or S3.
 
 #[path = "../../e2e/moving_between_stacks/pair.rs"]
 mod pair;
 
+use std::path::Path;
+
 use self::pair::{KEY, OTHER_KEY, Pair, Place, serve_as_worker};
+use super::s3;
 use crate::psql;
 
 fn place(state: &str, key: &str) -> Place {
@@ -39,4 +42,13 @@ fn a_move_names_the_other_store_without_its_password() {
     let password = psql::Route::Superuser.password();
     pair.here(pair::MOVE).ok().lacks(&password);
     pair.here("state history").ok().lacks(&password);
+}
+
+#[test]
+fn a_kill_after_any_commit_of_a_move_into_s3_loses_nothing() {
+    serve_as_worker();
+    let url = s3::new_location(Path::new(""));
+    let mut pair = Pair::new([Place::default(), place(&url, KEY)]);
+    s3::log_in(&mut pair.project);
+    pair.check_every_commit();
 }

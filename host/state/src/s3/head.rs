@@ -127,17 +127,18 @@ impl Remote {
         let patience = deadline.map_or(Patience::Brief, Patience::Until);
         let result = retry(&*self.bucket, patience, || {
             let put = self.bucket.put(&key, &body, &next.condition, deadline);
-            match put {
-                Ok(Some(tag)) => Ok(Some(tag)),
+            let object = match put {
+                Ok(Some(tag)) => return Ok(Some(tag)),
                 Ok(None) => {
                     may_have_landed = true;
-                    self.tag_if_ours(&key, &body, &next.condition, deadline)
+                    retry(&*self.bucket, patience, || self.bucket.get(&key, deadline))?
                 }
                 Err(fault) => {
                     may_have_landed |= fault.kind == FaultKind::Transient;
-                    Err(fault)
+                    return Err(fault);
                 }
-            }
+            };
+            tag_if_ours(object, &body, &next.condition)
         });
         match result {
             Ok(Some(tag)) => {
@@ -148,28 +149,6 @@ impl Remote {
             Err(fault) if may_have_landed => Replacement::InDoubt(fault),
             Err(fault) => Replacement::Refused(fault),
         }
-    }
-
-    /// A condition also fails if an earlier copy of the same request has landed. A proxy may have
-    /// sent one, so this is asked even after a first try.
-    fn tag_if_ours(
-        &self,
-        key: &str,
-        body: &Bytes,
-        failed: &Condition,
-        deadline: Option<Instant>,
-    ) -> Result<Option<EntityTag>, Fault> {
-        let condition_now = match self.bucket.get(key, deadline)? {
-            Some(object) if object.body == body => return Ok(Some(object.tag)),
-            Some(object) => Condition::Unchanged(object.tag),
-            None => Condition::Absent,
-        };
-        if condition_now == *failed {
-            let reason = "the server refuses a conditional write although its condition holds, \
-                          or its reads lag behind its writes";
-            return Err(Fault::new(FaultKind::Transient, reason));
-        }
-        Ok(None)
     }
 }
 
@@ -186,4 +165,25 @@ impl HeadVersion {
             age: None,
         }
     }
+}
+
+/// Judges the head that was read after a write of `body` failed its condition. That also happens if
+/// an earlier copy of the same request has landed. A proxy may have sent one, so this is asked even
+/// after a first try.
+fn tag_if_ours(
+    found: Option<Object>,
+    body: &Bytes,
+    failed: &Condition,
+) -> Result<Option<EntityTag>, Fault> {
+    let condition_now = match found {
+        Some(object) if object.body == body => return Ok(Some(object.tag)),
+        Some(object) => Condition::Unchanged(object.tag),
+        None => Condition::Absent,
+    };
+    if condition_now == *failed {
+        let reason = "the server refuses a conditional write although its condition holds, or its \
+                      reads lag behind its writes";
+        return Err(Fault::new(FaultKind::Transient, reason));
+    }
+    Ok(None)
 }
