@@ -90,7 +90,7 @@ def undo_patches(schemas: dict[str, Schema]) -> None:
 
 
 def is_provisionable(schema: Schema) -> bool:
-    return {"create", "read", "delete"} <= schema.get("handlers", {}).keys()
+    return all(operation in schema.get("handlers", {}) for operation in ("create", "read", "delete"))
 
 
 class Trimmer:
@@ -113,8 +113,6 @@ class Trimmer:
             trimmed["type"] = "object"
         if "enumCaseInsensitive" in part:
             trimmed.pop("enum", None)
-        if part.get("uniqueItems"):
-            trimmed["uniqueItems"] = True
         if "properties" in part:
             trimmed["properties"] = {name: self.trim(field) for name, field in part["properties"].items()}
         if "patternProperties" in part:
@@ -144,7 +142,7 @@ def is_bare_type(part: Schema) -> bool:
 
 
 def trim_handler(handler: Schema) -> Schema:
-    trimmed = {key: handler[key] for key in ("permissions", "timeoutInMinutes") if key in handler}
+    trimmed: Schema = {key: handler[key] for key in ("permissions", "timeoutInMinutes") if key in handler}
     if "handlerSchema" in handler:
         model = handler["handlerSchema"]
         kept: Schema = {"properties": {name: {} for name in model["properties"]}}

@@ -5,6 +5,7 @@ use serde_json::{Map, Value, json};
 
 use super::path::{ANY, PropertyPath};
 use super::place::Place;
+use super::required::Requirement;
 use super::structure::{JsonType, Node};
 use super::type_schema::TypeSchema;
 
@@ -67,7 +68,6 @@ impl Writer<'_> {
             &schema.read_only,
             &schema.write_only,
             &schema.create_only,
-            &schema.conditional_create_only,
         ];
         let transformed = schema.transforms.iter().map(|(path, _)| path);
         let mut marked = marks.into_iter().flatten().chain(transformed);
@@ -116,11 +116,10 @@ impl Writer<'_> {
             }
             let field = place.field(name);
             let mut property = self.write(&field);
-            self.mark(&field, &mut property);
+            let requirement = self.schema.requirement(place, name);
+            self.mark(&field, requirement, &mut property);
             properties.insert(name.to_owned(), property);
-            // AWS's validator fills in a default before it looks for what is required.
-            let is_supplied = field.is_read_only() || field.default().is_some();
-            if !is_supplied && place.required().iter().any(|other| other == name) {
+            if requirement == Requirement::Always {
                 required.push(name);
             }
         }
@@ -130,7 +129,7 @@ impl Writer<'_> {
         }
     }
 
-    fn mark(&self, field: &Place, property: &mut Value) {
+    fn mark(&self, field: &Place, requirement: Requirement, property: &mut Value) {
         let (schema, path) = (self.schema, field.path());
         let is_fixed = schema.handlers.update.is_none() && path.segments().len() == 1;
         if is_fixed || schema.create_only.contains(path) {
@@ -142,13 +141,13 @@ impl Writer<'_> {
         }
 
         let mut notes = Vec::new();
+        if requirement == Requirement::ForNewObject {
+            notes.push("A new object needs it.".to_owned());
+        }
         if self.secret_paths.contains(path) {
             property[marks::SECRET] = true.into();
         } else if schema.is_secret(field) {
             notes.push("It is secret.".to_owned());
-        }
-        if schema.conditional_create_only.contains(path) {
-            notes.push("Only some changes can be made in place.".to_owned());
         }
         if schema.read_only.contains(path) && !field.is_create_only() {
             notes.push("AWS sets this.".to_owned());

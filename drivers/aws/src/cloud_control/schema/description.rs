@@ -10,6 +10,9 @@ use crate::cloudformation::stateful::is_stateful;
 /// A mutation is followed to its end by this call.
 const STATUS_ACTION: &str = "GetResourceRequestStatus";
 
+/// A handler that states no timeout has this one.
+const DEFAULT_MINUTES: u32 = 120;
+
 /// The driver has a type of its own for these.
 const OWN_TYPES: [(&str, &str); 3] = [
     ("AWS::CertificateManager::Certificate", "acm_certificate"),
@@ -37,6 +40,8 @@ impl TypeSchema {
         let mut lines = vec![self.describe_id()];
         lines.extend(self.describe_replacement());
         lines.push(self.describe_listing());
+        lines.extend(self.describe_time());
+        lines.push("An output that is also in the config has AWS's value if it is not set.".into());
         for (type_name, own_type) in OWN_TYPES {
             if type_name == self.type_name {
                 lines.push(format!("See also `aws.{own_type}`."));
@@ -89,6 +94,17 @@ impl TypeSchema {
         }
         let sets: Vec<_> = handler.needs.iter().map(|set| set.join(" and ")).collect();
         format!("Listing it needs {}.", sets.join(", or "))
+    }
+
+    fn describe_time(&self) -> Option<String> {
+        let handlers = &self.handlers;
+        let changes = [&handlers.create, &handlers.update, &handlers.delete];
+        let stated = changes.into_iter().flatten().map(|it| it.timeout_minutes);
+        let minutes = stated.map(|it| it.unwrap_or(DEFAULT_MINUTES)).max()?;
+        if minutes <= DEFAULT_MINUTES {
+            return None;
+        }
+        Some(format!("AWS lets a change take up to {minutes} minutes."))
     }
 
     fn describe_actions(&self) -> Vec<String> {

@@ -27,11 +27,7 @@ impl TypeSchema {
             } else {
                 SETTABLE_LEVELS
             };
-            let mut output = write_output(&place, levels, secret_paths);
-            if self.is_settable(&name) {
-                output["description"] = "AWS's value, if the config gives none.".into();
-            }
-            properties.insert(name, output);
+            properties.insert(name, write_output(&place, levels, secret_paths));
         }
         json!({ "type": "object", "properties": properties })
     }

@@ -132,10 +132,6 @@ impl<'a> Place<'a> {
         self.insertion_order() == Some(false)
     }
 
-    pub(crate) fn has_unique_items(&self) -> bool {
-        self.node.is_some_and(|node| node.has_unique_items)
-    }
-
     /// Returns the JSONata expression that says how AWS respells this property.
     pub(crate) fn transform(&self) -> Option<&'a str> {
         for (path, expression) in &self.schema.transforms {
@@ -156,10 +152,6 @@ impl<'a> Place<'a> {
 
     pub(crate) fn is_create_only(&self) -> bool {
         self.is_covered_by(&self.schema.create_only)
-    }
-
-    pub(crate) fn is_conditionally_create_only(&self) -> bool {
-        self.is_covered_by(&self.schema.conditional_create_only)
     }
 
     /// Returns the name of the nearest property, which for an element is that of its list.

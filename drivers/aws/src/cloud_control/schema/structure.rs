@@ -69,8 +69,6 @@ pub(super) struct Node {
     pub(super) items: Option<Box<Node>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) insertion_order: Option<bool>,
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
-    pub(super) has_unique_items: bool,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(super) choices: Vec<Value>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -166,7 +164,6 @@ impl Reader<'_> {
             kinds: read_kinds(part),
             required: strings(&part["required"]),
             insertion_order: part["insertionOrder"].as_bool(),
-            has_unique_items: part["uniqueItems"] == true,
             choices: list(&part["enum"]).to_vec(),
             default: part.get("default").filter(|it| !it.is_null()).cloned(),
             ..Node::default()
@@ -270,7 +267,6 @@ impl Reader<'_> {
         if left.insertion_order == right.insertion_order {
             merged.insertion_order = left.insertion_order;
         }
-        merged.has_unique_items = left.has_unique_items && right.has_unique_items;
     }
 
     fn merge_objects(&mut self, merged: &mut Node, left: Node, right: Node) {
@@ -320,7 +316,6 @@ fn both(mut node: Node, addition: Node) -> Node {
     node.is_closed = (node.is_closed || addition.is_closed) && node.entries.is_none();
     node.items = node.items.or(addition.items);
     node.insertion_order = node.insertion_order.or(addition.insertion_order);
-    node.has_unique_items |= addition.has_unique_items;
     node.default = node.default.or(addition.default);
     node
 }

@@ -45,6 +45,7 @@ impl Entry {
     }
 }
 
+#[cfg(test)]
 impl TypeSchema {
     /// Returns a provisionable type by AWS's name for it, such as `AWS::SQS::Queue`.
     pub(crate) fn from_table(type_name: &str) -> Option<Self> {

@@ -175,3 +175,23 @@ fn details_give_the_id_what_replaces_and_the_actions() {
     assert!(route.details.contains("Listing it needs RouteTableId."));
     assert!(!route.stateful);
 }
+
+#[test]
+fn only_a_new_object_needs_all_of_a_wrapped_config() {
+    let distribution = known("CloudFront.Distribution");
+    let config = distribution.describe().config_schema;
+    assert_eq!(config["required"], json!(["DistributionConfig"]));
+    assert_eq!(
+        config["properties"]["DistributionConfig"].get("required"),
+        None
+    );
+
+    let check = |given| distribution.check_for_new_object(&json!({"DistributionConfig": given}));
+    assert_eq!(
+        check(json!({"Enabled": true})).unwrap_err().message,
+        "`DistributionConfig.DefaultCacheBehavior` is required to make a new object"
+    );
+    // These nulls are values that are not known yet.
+    assert!(check(json!({"Enabled": true, "DefaultCacheBehavior": null})).is_ok());
+    assert!(check(json!(null)).is_ok());
+}
