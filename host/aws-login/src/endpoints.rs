@@ -8,7 +8,7 @@ use url::Url;
 
 use crate::environment::{Environment, is_true};
 use crate::error::Error;
-use crate::hosts::{Variant, regional_url};
+use crate::hosts::{Variant, aws_url};
 use crate::ini::{Section, nested_value};
 use crate::profiles::{Profile, Profiles};
 use crate::settings::Settings;
@@ -129,7 +129,7 @@ impl Endpoints {
     pub(crate) fn url(&self, service: &str, region: &str) -> String {
         match self.custom_url(service) {
             Some(url) => url.to_owned(),
-            None => regional_url(service, region, self.variant),
+            None => aws_url(service, region, self.variant),
         }
     }
 

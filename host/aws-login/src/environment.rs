@@ -23,7 +23,10 @@ impl Environment<'_> {
 
     /// Fills in a leading `~` and each `$NAME` or `${NAME}` that is set, as botocore does in the
     /// paths of its files. A Dockerfile or a CI job often sets such a path with no shell to do it.
-    pub(crate) fn expand_path(self, written: &str) -> PathBuf {
+    ///
+    /// Returns `None` for a path in the home folder if there is none. Left as it is, the path would
+    /// lead to a folder named `~` beside the stack, which the stack's author controls.
+    pub(crate) fn expand_path(self, written: &str) -> Option<PathBuf> {
         let mut pieces = written.split('$');
         let mut path = pieces.next().unwrap_or_default().to_owned();
         for piece in pieces {
@@ -33,9 +36,9 @@ impl Environment<'_> {
                 None => path.extend(["$", piece]),
             }
         }
-        match (path.strip_prefix("~/"), self.get("HOME")) {
-            (Some(inside_home), Some(home)) => PathBuf::from(home).join(inside_home),
-            _ => path.into(),
+        match path.strip_prefix("~/") {
+            Some(inside_home) => Some(PathBuf::from(self.get("HOME")?).join(inside_home)),
+            None => Some(path.into()),
         }
     }
 }

@@ -35,6 +35,10 @@ impl Error {
         Self::new(ErrorKind::Settings, message)
     }
 
+    pub(crate) fn advising(self, advice: &str) -> Self {
+        Self::new(self.kind, format!("{self}; {advice}"))
+    }
+
     pub fn kind(&self) -> ErrorKind {
         self.kind
     }

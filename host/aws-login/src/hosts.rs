@@ -48,24 +48,43 @@ pub(crate) struct Variant {
     pub(crate) dual_stack: bool,
 }
 
-/// Returns the URL of a regional service, which is named by the start of its host name.
-pub(crate) fn regional_url(service: &str, region: &str, variant: Variant) -> String {
+/// Returns the URL of a service, which is named by the start of its host name.
+pub(crate) fn aws_url(service: &str, region: &str, variant: Variant) -> String {
     let partition = partition_of(region);
+    if service == "route53" {
+        return route53_url(partition, variant);
+    }
     // In GovCloud, the ordinary hosts of most services are the FIPS ones.
     let is_always_fips = partition.region_prefix == GOV_CLOUD_PREFIX
         && !variant.dual_stack
         && !matches!(service, "s3" | "cloudcontrolapi");
-    let fips = if variant.fips && !is_always_fips {
-        "-fips"
-    } else {
-        ""
-    };
+    let fips = fips_suffix(variant.fips && !is_always_fips);
     let (domain, dual_stack_domain) = (partition.domain, partition.dual_stack_domain);
     match (variant.dual_stack, service) {
         (false, _) => format!("https://{service}{fips}.{region}.{domain}"),
         (true, "s3") => format!("https://s3{fips}.dualstack.{region}.{domain}"),
         (true, _) => format!("https://{service}{fips}.{region}.{dual_stack_domain}"),
     }
+}
+
+fn route53_url(partition: &Partition, variant: Variant) -> String {
+    let domain = if variant.dual_stack {
+        partition.dual_stack_domain
+    } else {
+        partition.domain
+    };
+    let fips = fips_suffix(variant.fips);
+    match (partition.region_prefix, variant.dual_stack, variant.fips) {
+        (GOV_CLOUD_PREFIX, _, _) => format!("https://route53.us-gov.{domain}"),
+        ("", true, _) | ("cn-" | "eusc-", true, false) => {
+            format!("https://route53{fips}.global.{domain}")
+        }
+        _ => format!("https://route53{fips}.{domain}"),
+    }
+}
+
+fn fips_suffix(is_fips: bool) -> &'static str {
+    if is_fips { "-fips" } else { "" }
 }
 
 /// Returns patterns for the hosts of a region and its partition's global ones. A `*` is one label.
@@ -138,10 +157,7 @@ mod tests {
                     fips: index % 2 == 1,
                     dual_stack: index >= 2,
                 };
-                if *service != "route53" {
-                    let url = regional_url(service, region, variant);
-                    assert_eq!(url, format!("https://{host}"));
-                }
+                assert_eq!(aws_url(service, region, variant), format!("https://{host}"));
                 // Only the host itself calls the portal, and it signs nothing there.
                 let is_covered = patterns(region).iter().any(|pattern| fits(pattern, host));
                 assert!(is_covered || *service == "portal.sso", "{host}");

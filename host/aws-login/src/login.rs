@@ -96,7 +96,7 @@ impl Login {
         &self.region
     }
 
-    /// Returns the URL of a regional service, such as `s3`, with no final `/`.
+    /// Returns the URL of the service with a signing name such as `s3`, with no final `/`.
     pub fn url(&self, service: &str) -> String {
         self.endpoints.url(service, &self.region)
     }

@@ -96,7 +96,8 @@ fn read_ca_bundle(path: &str, environment: Environment) -> Result<Arc<[u8]>, Err
             quoted(path)
         ))
     };
-    let pem = read_pem(&environment.expand_path(path));
+    let file = environment.expand_path(path);
+    let pem = read_pem(&file.ok_or_else(|| unusable("HOME is not set"))?);
     let pem = pem.map_err(|error| unusable(&error.to_string()))?;
     let (usable, _) = RootCertStore::empty().add_parsable_certificates(certificates(&pem));
     if usable == 0 {

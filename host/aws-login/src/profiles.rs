@@ -1,8 +1,6 @@
 //! The profiles in `~/.aws/config` and `~/.aws/credentials`.
 
 use std::collections::BTreeMap;
-use std::io::ErrorKind;
-use std::path::Path;
 
 use caisson_model::Diagnostic;
 use caisson_system::files::read_text;
@@ -32,7 +30,7 @@ impl Profiles {
     pub(crate) fn read(environment: Environment) -> Result<Self, Error> {
         let read = |variable: &str, usual: &str| {
             let path = environment.get(variable);
-            read_sections(&environment.expand_path(path.as_deref().unwrap_or(usual)))
+            read_sections(path.as_deref().unwrap_or(usual), environment)
         };
         let mut all = Self::default();
         for (title, section) in read("AWS_CONFIG_FILE", "~/.aws/config")? {
@@ -115,15 +113,19 @@ impl Profile {
 }
 
 /// A file that does not exist has no sections.
-pub(crate) fn read_sections(path: &Path) -> Result<Vec<(String, Section)>, Error> {
-    let shown = quoted(&path.to_string_lossy());
-    let text = match read_text(path) {
-        Ok(text) => text,
-        // A container's home folder may be closed to the user that it runs as. A file that can be
-        // seen but not read is an error, since it may choose the identity.
-        Err(error) if error.kind() == ErrorKind::NotFound || !path.is_file() => String::new(),
-        Err(error) => return Err(Error::settings(format!("cannot read {shown}: {error}"))),
+pub(crate) fn read_sections(
+    path: &str,
+    environment: Environment,
+) -> Result<Vec<(String, Section)>, Error> {
+    // A container's home folder may be closed to the user that it runs as, and then counts as
+    // empty. A file that can be seen but not read is an error, since it may choose the identity.
+    let path = environment.expand_path(path);
+    let Some(path) = path.filter(|path| path.exists() && !path.is_dir()) else {
+        return Ok(Vec::new());
     };
+    let shown = quoted(&path.to_string_lossy());
+    let text = read_text(&path)
+        .map_err(|error| Error::settings(format!("cannot read {shown}: {error}")))?;
     ini::parse(&text).map_err(|ini::Mistake { line, problem }| {
         Error::settings(format!("{shown} is not valid at line {line}; {problem}"))
     })

@@ -70,7 +70,7 @@ pub(crate) async fn assume_role(
     let provider = builder.build_from_provider(caller.0.clone()).await;
     let answer = ask(&provider, &transport, &action).await;
     answer.map_err(|error| RoleRefusal {
-        error,
+        error: with_advice_on_trust(error, &transport),
         has_caller_expired: matches!(
             transport.ending(),
             Some(Ending::Reply {
@@ -79,6 +79,17 @@ pub(crate) async fn assume_role(
             })
         ),
     })
+}
+
+fn with_advice_on_trust(error: Error, transport: &Transport) -> Error {
+    match transport.ending() {
+        Some(Ending::Reply {
+            status: StatusCode::FORBIDDEN,
+            says_keys_expired: false,
+            ..
+        }) => error.advising("check that this login is valid, and that the role trusts it"),
+        _ => error,
+    }
 }
 
 pub(crate) async fn web_identity(source: &WebIdentity, network: &Network) -> Result<Keys, Error> {
@@ -97,7 +108,14 @@ pub(crate) async fn web_identity(source: &WebIdentity, network: &Network) -> Res
         quoted(&source.role_arn),
         quoted(&source.token_file.to_string_lossy())
     );
-    ask(&provider, &transport, &action).await
+    // This is what a CI step leaves behind when it fails to fetch the token.
+    if std::fs::metadata(&source.token_file).is_ok_and(|file| file.is_file() && file.len() == 0) {
+        return Err(Error::settings(format!(
+            "cannot {action}: the file is empty"
+        )));
+    }
+    let answer = ask(&provider, &transport, &action).await;
+    answer.map_err(|error| with_advice_on_trust(error, &transport))
 }
 
 pub(crate) async fn single_sign_on(
@@ -122,7 +140,7 @@ pub(crate) async fn single_sign_on(
         Err(error) if error.kind() != ErrorKind::Unavailable => {
             let name = shlex::try_quote(name).unwrap_or_default();
             let command = quoted(&format!("aws sso login --profile {name}"));
-            Err(Error::new(error.kind(), format!("{error}; run {command}")))
+            Err(error.advising(&format!("run {command}")))
         }
         answer => answer,
     }
@@ -133,7 +151,14 @@ pub(crate) async fn container(url: &str, network: &Network) -> Result<Keys, Erro
     let provider = EcsCredentialsProvider::builder()
         .configure(&provider_config(&transport))
         .build();
-    ask(&provider, &transport, "get the container's AWS keys").await
+    match ask(&provider, &transport, "get the container's AWS keys").await {
+        // Only the token is left to go wrong before a request is made.
+        Err(error) if transport.ending().is_none() => Err(error.advising(
+            "AWS_CONTAINER_AUTHORIZATION_TOKEN, or the file that \
+             AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE names, must hold a token with no line break",
+        )),
+        answer => answer,
+    }
 }
 
 pub(crate) async fn instance(url: &str, network: &Network) -> Result<Keys, Error> {
@@ -228,6 +253,11 @@ fn explain(error: &CredentialsError, ending: Option<Ending>) -> (ErrorKind, Stri
     match ending {
         None => (ErrorKind::Settings, cause),
         Some(Ending::NoReply(message)) => (ErrorKind::Unavailable, message),
+        Some(Ending::TokenRefreshed) => (
+            ErrorKind::Settings,
+            "the refreshed token cannot be saved; see that `~/.aws/sso/cache` can be written"
+                .into(),
+        ),
         // The library's complaint about a reply that holds keys might quote them.
         Some(Ending::Reply { origin, status, .. }) if status.is_success() => (
             ErrorKind::Refused,

@@ -25,6 +25,8 @@ use crate::replies::says_keys_expired;
 
 /// Three attempts of this length fit in the minute that a driver's call has by default.
 const ATTEMPT_TIME: Duration = Duration::from_secs(15);
+/// The container agent and the metadata service are next door, or else not there at all.
+const MACHINE_ATTEMPT_TIME: Duration = Duration::from_secs(5);
 const MOST_REPLY_BYTES: usize = 1 << 20;
 
 const SECRET_HEADERS: [&str; 4] = [
@@ -51,6 +53,8 @@ pub(crate) enum Destination {
 /// the whole reply, so messages are made from this.
 #[derive(Clone)]
 pub(crate) enum Ending {
+    /// A single sign-on token was refreshed, and nothing was asked with it.
+    TokenRefreshed,
     /// The text is a whole message.
     NoReply(String),
     Reply {
@@ -125,16 +129,17 @@ impl Transport {
         self.learn_secrets(&request);
         let url = self.url_for(&request).map_err(|error| error.to_string())?;
         let origin = url.origin().ascii_serialization();
-        let client = match *self.destination {
-            Destination::Container(_) | Destination::Instance(_) if url.scheme() == "http" => {
-                self.network.client_without_proxy(&url)
-            }
-            _ => self.network.client(&url),
+        let (client, time_limit) = match *self.destination {
+            Destination::Container(_) | Destination::Instance(_) if url.scheme() == "http" => (
+                self.network.client_without_proxy(&url),
+                MACHINE_ATTEMPT_TIME,
+            ),
+            _ => (self.network.client(&url), ATTEMPT_TIME),
         };
         let client = client.map_err(|error| error.to_string())?;
         let method = Method::try_from(request.method()).map_err(|error| error.to_string())?;
         let body = request.body().bytes().unwrap_or_default().to_vec();
-        let mut outgoing = client.request(method.clone(), url).timeout(ATTEMPT_TIME);
+        let mut outgoing = client.request(method.clone(), url).timeout(time_limit);
         for (name, value) in request.headers().iter_bytes() {
             outgoing = outgoing.header(name, value);
         }
@@ -152,10 +157,16 @@ impl Transport {
             }
         }
         let status = response.status();
-        self.record().ending = Some(Ending::Reply {
-            origin,
-            status,
-            says_keys_expired: says_keys_expired(&method, status, &body),
+        let is_refresh =
+            matches!(*self.destination, Destination::SingleSignOn { .. }) && method == Method::POST;
+        self.record().ending = Some(if is_refresh && status.is_success() {
+            Ending::TokenRefreshed
+        } else {
+            Ending::Reply {
+                origin,
+                status,
+                says_keys_expired: says_keys_expired(&method, status, &body),
+            }
         });
         let mut reply = HttpResponse::new(status.into(), SdkBody::from(body));
         for (name, value) in response.headers() {

@@ -153,7 +153,7 @@ impl Chooser<'_> {
         };
         for path in paths {
             let as_mistake = |problem| Error::settings(format!("{} {problem}", quoted(&path)));
-            for (title, section) in read_sections(&self.environment.expand_path(&path))? {
+            for (title, section) in read_sections(&path, self.environment)? {
                 if title == "Credentials"
                     && let Some(keys) = keys_in(&section).map_err(as_mistake)?
                 {
