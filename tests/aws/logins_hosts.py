@@ -39,9 +39,7 @@ def describe(rules: Any, region: str) -> list[str]:
     hosts = []
     for fips, dual_stack in VARIANTS:
         try:
-            endpoint = rules.resolve_endpoint(
-                Region=region, UseFIPS=fips, UseDualStack=dual_stack, ServiceType="ACM"
-            )
+            endpoint = rules.resolve_endpoint(Region=region, UseFIPS=fips, UseDualStack=dual_stack, ServiceType="ACM")
         except EndpointResolutionError:
             hosts.append("-")
             continue
