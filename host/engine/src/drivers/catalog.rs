@@ -138,8 +138,12 @@ async fn call_catalog<T: FromReply>(
         Connectivity::Offline => driver.call_offline(call()).await,
         Connectivity::OnlineIfPossible => match driver.call(Rights::Read, &call).await {
             Ok(reply) => Ok(reply),
-            // If both fail, the first error is the one that says what to mend.
-            Err(error) => driver.call_offline(call()).await.or(Err(error)),
+            Err(online_error) => match driver.call_offline(call()).await {
+                // No login would change that there can be no such type.
+                Err(error) if error.kind == ErrorKind::NotFound => Err(error),
+                // Otherwise, if both fail, the first error is the one that says what to mend.
+                result => result.or(Err(online_error)),
+            },
         },
     }
 }

@@ -104,7 +104,11 @@ impl<'a> Wording<'a> {
                 value,
                 options.as_array().into_iter().flatten(),
             )],
-            ValidationErrorKind::Type { kind } => vec![wrong_type(path, value, types(kind))],
+            ValidationErrorKind::Type { kind } => {
+                let mut violation = wrong_type(path, value, types(kind));
+                violation.help = self.how_to_list_entries(error, value).or(violation.help);
+                vec![violation]
+            }
             ValidationErrorKind::FalseSchema => vec![Violation {
                 at_key: true,
                 ..violation(path, "is not allowed here")
@@ -186,6 +190,29 @@ impl<'a> Wording<'a> {
         self.schema
             .pointer(error.schema_path().as_str().rsplit_once('/')?.0)?
             .get(keyword)
+    }
+
+    /// Tags and the like are often written as a map where a list of keys and values is wanted.
+    fn how_to_list_entries(&self, error: &ValidationError<'_>, value: &Value) -> Option<String> {
+        let written = value.as_map()?;
+        let mut items = self.beside(error, "items")?;
+        if let Some(reference) = items["$ref"].as_str() {
+            items = self.schema.pointer(reference.strip_prefix('#')?)?;
+        }
+        let names = || {
+            items["properties"]
+                .as_object()
+                .into_iter()
+                .flat_map(|all| all.keys())
+        };
+        let key = names().find(|name| name.eq_ignore_ascii_case("key"))?;
+        let value = names().find(|name| name.eq_ignore_ascii_case("value"))?;
+        if written.get(key).is_some() {
+            return None;
+        }
+        Some(format!(
+            "write it as `[{{ {key}: …, {value}: … }}]`, with one element for each entry"
+        ))
     }
 
     fn declared_beside(&self, error: &ValidationError<'_>) -> Vec<&'a str> {
