@@ -1,5 +1,7 @@
 //! The real binary, on real files, with no servers.
 
+mod aws_simulated;
+mod aws_types;
 mod catalog;
 mod change_sets;
 mod chart_render;
@@ -8,6 +10,7 @@ mod command_line;
 mod decryption;
 mod docs;
 mod drift;
+mod driver_add_aws;
 mod driver_commands;
 mod driver_guide;
 mod driver_suite;
@@ -24,6 +27,7 @@ mod handing_over;
 mod hooks;
 mod inputs;
 mod interruption;
+mod lease_wait;
 mod lifecycle;
 mod limits;
 mod misbehaving;

@@ -6,7 +6,7 @@ use caisson_engine::RequestId;
 use caisson_engine::protocol::{Event, Responder};
 
 /// Every run starts at this moment, so that a scenario plays out the same way for everyone.
-const START_MS: u64 = 1_767_225_600_000;
+pub(crate) const START_MS: u64 = 1_767_225_600_000;
 const LONGEST_RUN_MS: u64 = 24 * 60 * 60 * 1000;
 
 #[derive(Default)]

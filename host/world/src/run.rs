@@ -14,7 +14,7 @@ use caisson_model::{Address, Fingerprinter};
 use serde_json::{Value as Json, json};
 use sha2::{Digest, Sha256};
 
-use crate::clock::Clock;
+use crate::clock::{Clock, START_MS};
 use crate::fault::{Fault, FaultKind, take_matching_fault};
 use crate::memory::Memory;
 use crate::protocol::{Answer, Question};
@@ -89,7 +89,14 @@ pub fn context(
     // Tokens derive from the seed, and must differ from those of every earlier apply.
     let seed = Sha256::digest(state.serial.to_le_bytes()).into();
     let settings = Settings::new(seed, Fingerprinter::new(b"simulator"));
-    let mut context = commands::Context::new(project, evaluator, state.clone(), settings);
+    let mut state = state.clone();
+    // The time of a first send is from another clock, and the simulated world forgets no token.
+    for intent in state.intents.values_mut() {
+        if intent.first_sent_ms.is_some() {
+            Arc::make_mut(intent).first_sent_ms = Some(START_MS);
+        }
+    }
+    let mut context = commands::Context::new(project, evaluator, state, settings);
     context.is_invented = Some(holds_invented_text);
     context
 }

@@ -58,9 +58,12 @@ impl SimulatedObject {
             &simulated_type.outputs_schema,
             serial,
             |name| {
+                if !simulated_type.is_config_field(name) {
+                    return true;
+                }
                 // Such an output tells what the server chose for a field that the config left out.
-                !simulated_type.is_config_field(name)
-                    || (config.field(name).is_none() && mentions.is_read(name))
+                let may_matter = simulated_type.may_be_a_name(name) || mentions.is_read(name);
+                config.field(name).is_none() && may_matter
             },
         );
         invent::keep_in_range(&mut outputs, &invented_fields, &config);

@@ -32,6 +32,12 @@ impl SimulatedType {
         !self.config_schema["properties"][name].is_null()
     }
 
+    /// Returns whether the config field is text that cannot be changed.
+    pub(super) fn may_be_a_name(&self, name: &str) -> bool {
+        let field = &self.config_schema["properties"][name];
+        field["type"] == "string" && field["x-force-new"] == true
+    }
+
     /// Returns whether a read shows the config field, and no output or id stands for it.
     pub(super) fn is_shown_only_in_config(&self, name: &str) -> bool {
         name != "id"
