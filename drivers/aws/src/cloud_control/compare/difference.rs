@@ -120,7 +120,7 @@ fn is_certain(
     if present(&gap.path, applied).is_none() {
         // The user may only have written down what the object has had all along.
         return match gap.likeness {
-            Likeness::Absent => !memory.is_imported(),
+            Likeness::Absent | Likeness::AbsentList => !memory.is_imported(),
             likeness => !likeness.is_alike(),
         };
     }

@@ -4,7 +4,7 @@
 use caisson_sdk::Path;
 use serde_json::{Map, Value};
 
-use super::lists::ListKind;
+use super::list_kind::ListKind;
 use super::memory::Memory;
 use super::pairing::pair_elements;
 use super::spot::Spot;

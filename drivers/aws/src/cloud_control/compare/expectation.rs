@@ -77,7 +77,7 @@ impl Expectation {
         }
         // A late read may be older than a hand edit, and show the config that was applied before.
         for gap in View::of(schema, config, memory, applied).open_gaps() {
-            if !gap.likeness.is_alike() {
+            if gap.likeness == Likeness::Unrelated {
                 expectation.stale.insert(gap.digest.clone());
             }
         }
@@ -148,7 +148,7 @@ fn is_excusable(gap: &Gap, is_drift: bool, applied: &Value, memory: &Memory) -> 
     match gap.likeness {
         Likeness::Reordered if is_known_habit => true,
         _ if is_drift => false,
-        Likeness::Absent => is_known_habit,
+        Likeness::Absent | Likeness::AbsentList => is_known_habit,
         Likeness::Respelt if is_known_habit => true,
         // A field that is declared for the first time may have had that value all along.
         likeness => likeness.is_alike() && present(&gap.path, applied).is_none(),

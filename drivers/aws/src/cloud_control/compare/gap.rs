@@ -32,6 +32,8 @@ pub(super) enum Likeness {
     Respelt,
     /// AWS shows nothing.
     Absent,
+    /// AWS shows none of a list's elements. That is seldom a habit, and mostly a removal by hand.
+    AbsentList,
     /// One value extends the other, or is an ARN that the other might name.
     Plausible,
     Unrelated,
@@ -80,7 +82,10 @@ impl Gap {
 impl Likeness {
     /// Returns whether the look of the two values suggests that they mean the same.
     pub(super) fn is_alike(self) -> bool {
-        !matches!(self, Self::Unrelated | Self::Contradicting)
+        !matches!(
+            self,
+            Self::AbsentList | Self::Unrelated | Self::Contradicting
+        )
     }
 
     pub(super) fn is_close(self) -> bool {

@@ -1,86 +1,15 @@
-//! Compares lists. Their order counts unless there is proof that it means nothing.
+//! Compares the elements of two lists, and their order.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 
 use super::gap::{Gap, Likeness};
+use super::list_kind::ListKind;
 use super::pairing::pair_elements;
 use super::spot::{Spot, element_name};
 use super::values;
 use super::view::{Viewer, addition_likeness};
-
-/// A list of these ids says where something runs or what guards it, and ranks nothing.
-const SET_MEMBER_PREFIXES: [&str; 2] = ["subnet-", "sg-"];
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum ListKind {
-    Ordered,
-    Unordered,
-    /// Keys with values, which stand for a map.
-    Keyed,
-    /// Keys with values, of which AWS returns every one that it knows. Like the fields of an
-    /// object, only the declared ones count.
-    Attributes,
-}
-
-impl ListKind {
-    pub(super) fn of(spot: &Spot, config: &[Value], live: &[Value]) -> Self {
-        if spot.is_tags() {
-            return Self::Keyed;
-        }
-        // A schema's silence means "ordered" too, but many authors just left the keyword out.
-        if spot.place.insertion_order() == Some(true) {
-            return Self::Ordered;
-        }
-        if is_key_value_list(config) && is_key_value_list(live) {
-            if spot.name.ends_with("Attributes") {
-                return Self::Attributes;
-            }
-            return Self::Keyed;
-        }
-        let is_set =
-            spot.place.is_declared() && (has_own_ranks(config) || config.iter().all(is_set_member));
-        if spot.place.is_unordered() || (is_set && !config.is_empty()) {
-            return Self::Unordered;
-        }
-        Self::Ordered
-    }
-
-    pub(super) fn has_keys(self) -> bool {
-        matches!(self, Self::Keyed | Self::Attributes)
-    }
-}
-
-fn is_key_value_list(elements: &[Value]) -> bool {
-    let mut keys = BTreeSet::new();
-    elements.iter().all(|element| {
-        let (Some(fields), Some(key)) = (element.as_object(), element["Key"].as_str()) else {
-            return false;
-        };
-        fields.keys().all(|name| name == "Key" || name == "Value") && keys.insert(key)
-    })
-}
-
-/// Returns whether each element states a priority of its own, which then gives the order.
-fn has_own_ranks(elements: &[Value]) -> bool {
-    let mut ranks = BTreeSet::new();
-    elements.iter().all(|element| {
-        let rank = match &element["Priority"] {
-            Value::String(text) => text.parse().ok(),
-            other => other.as_i64(),
-        };
-        rank.is_some_and(|rank| ranks.insert(rank))
-    })
-}
-
-fn is_set_member(element: &Value) -> bool {
-    let text = element.as_str().unwrap_or("");
-    let mut ids = SET_MEMBER_PREFIXES
-        .iter()
-        .filter_map(|it| text.strip_prefix(it));
-    ids.any(|id| id.len() >= 8 && id.bytes().all(|byte| byte.is_ascii_hexdigit()))
-}
 
 /// An element of the list to report.
 struct SeenElement {
@@ -113,7 +42,7 @@ impl Viewer<'_> {
         if config.iter().all(|it| self.is_unreadable(spot, it)) {
             return wanted;
         }
-        self.view_gap(spot, &wanted, &Value::Null, Likeness::Absent)
+        self.view_gap(spot, &wanted, &Value::Null, Likeness::AbsentList)
     }
 
     /// Returns whether an element of the list holds nothing but what a read never shows.

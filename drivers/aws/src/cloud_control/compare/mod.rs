@@ -12,6 +12,7 @@ mod documents;
 mod edits;
 mod expectation;
 mod gap;
+mod list_kind;
 mod lists;
 mod memory;
 mod pairing;

@@ -5,13 +5,13 @@ use std::collections::{BTreeMap, VecDeque};
 
 use serde_json::Value;
 
-use super::lists::ListKind;
+use super::list_kind::ListKind;
 use super::spelling;
 use super::spot::{Spot, element_name};
 use super::view::Viewer;
 
-/// Trying each element with each other is given up beyond this many pairs. The elements then pair
-/// by their positions or not at all, which can show a false difference but cannot hide one.
+/// Trying each element with each other is given up beyond this many pairs. The cheaper ways may
+/// pair badly, which can show a false difference but cannot hide one.
 const MOST_TRIALS: usize = 250_000;
 
 /// Returns, for each element of the config, the position of its partner in `live`.
@@ -43,8 +43,10 @@ pub(super) fn pair_elements(
     if kind.has_keys() {
         pairing.pair_by_text(|element| element_name(element).map(str::to_owned));
     }
-    let (config_rest, live_rest) = pairing.rest();
-    if config_rest.len() * live_rest.len() <= MOST_TRIALS {
+    if pairing.count_trials() > MOST_TRIALS {
+        pairing.pair_by_text(|element| shared_scalars(config, element));
+    }
+    if pairing.count_trials() <= MOST_TRIALS {
         pairing.pair_fitting(&fits);
         if !kind.has_keys() {
             pairing.pair_most_alike(&spot.element(&Value::Null));
@@ -69,6 +71,11 @@ impl Pairing<'_> {
         let config = (0..self.config.len()).filter(|&at| self.partners[at].is_none());
         let live = (0..self.live.len()).filter(|&at| !self.is_taken[at]);
         (config.collect(), live.collect())
+    }
+
+    fn count_trials(&self) -> usize {
+        let (config_rest, live_rest) = self.rest();
+        config_rest.len().saturating_mul(live_rest.len())
     }
 
     fn pair(&mut self, config_index: usize, live_index: usize) {
@@ -149,6 +156,17 @@ impl Pairing<'_> {
             }
         }
     }
+}
+
+/// Returns the element's values for the scalar fields that the config's first element has.
+fn shared_scalars(config: &[Value], element: &Value) -> Option<String> {
+    let mut texts = Vec::new();
+    for (key, value) in config.first()?.as_object()? {
+        if spelling::scalar_text(value).is_some() {
+            texts.push(spelling::scalar_text(&element[key]));
+        }
+    }
+    Some(format!("{texts:?}"))
 }
 
 /// Finds the element a free partner, or one whose holder can move on to another.

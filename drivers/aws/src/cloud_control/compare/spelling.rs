@@ -39,6 +39,7 @@ pub(super) fn are_same(spot: &Spot, config: &Value, live: &Value, home: Home) ->
         || is_within_version(spot, &config, &live)
         || are_same_by(ipv6_block, &config, &live)
         || are_same_by(utc_time, &config, &live)
+        || are_same_by(rate_in_minutes, &config, &live)
         || are_same_by(public_key, &config, &live)
 }
 
@@ -142,6 +143,21 @@ fn utc_time(text: &str) -> Option<&str> {
         return Some(time.trim_end_matches('0').trim_end_matches('.'));
     }
     Some(time)
+}
+
+/// Reads a schedule such as `rate(2 hours)`.
+fn rate_in_minutes(text: &str) -> Option<u64> {
+    let (count, unit) = text
+        .strip_prefix("rate(")?
+        .strip_suffix(')')?
+        .split_once(' ')?;
+    let minutes = match unit.trim_end_matches('s') {
+        "minute" => 1,
+        "hour" => 60,
+        "day" => 24 * 60,
+        _ => return None,
+    };
+    count.parse::<u64>().ok()?.checked_mul(minutes)
 }
 
 /// Returns the words that make up a PEM block or an SSH public key, whose comment is no part of it.

@@ -60,7 +60,10 @@ fn matches_pattern(evaluator: &mut Evaluator, expression: &Expression, live: &st
 /// Reads the schema's own text as a pattern, and the config's values as plain text.
 fn pattern_of(evaluator: &mut Evaluator, expression: &Expression) -> Option<String> {
     match expression {
-        Expression::Literal(Value::String(pattern)) => return Some(pattern.clone()),
+        // A dot alone makes no pattern. It is what ends a domain's name.
+        Expression::Literal(Value::String(text)) if text.contains(['[', '*', '+', '^', '$']) => {
+            return Some(text.clone());
+        }
         Expression::Call(name, arguments) if name == "join" => {
             if let [Expression::List(parts)] = &arguments[..] {
                 return parts.iter().map(|it| pattern_of(evaluator, it)).collect();
