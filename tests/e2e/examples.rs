@@ -20,6 +20,14 @@ fn the_tenant_module_is_valid_and_passes_its_tests() {
 }
 
 #[test]
+fn the_aws_service_is_valid_and_passes_its_tests() {
+    let project = Project::copy_of("examples/aws-service");
+    project.run("validate").ok().lacks("warning");
+    let tested = project.run("test").ok().lacks("warning");
+    tested.prints("6 passed, 0 failed");
+}
+
+#[test]
 fn retiring_one_tenant_of_a_fleet_touches_nothing_else() {
     let project = Project::copy_of("examples/fleet");
     project.run("plan").exits(1).says("--env");
