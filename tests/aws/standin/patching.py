@@ -97,10 +97,13 @@ def count_values(resource_type: ResourceType, path: PropertyPath, properties: Pr
 def keep_fixed_values(resource_type: ResourceType, stored: Properties, desired: Properties) -> Properties:
     """Returns the desired state with the values that no update can change. Other write-only values are lost."""
     updated = deepcopy(desired)
-    hidden = [path for path in resource_type.write_only if paths.any_covers(resource_type.create_only, path)]
-    hidden += [path for path in resource_type.create_only if paths.any_covers(resource_type.write_only, path)]
+    whole = [path for path in resource_type.create_only if "*" not in path]
+    for path in whole:
+        for location, value in paths.find(stored, path):
+            paths.put(updated, location, deepcopy(value))
+    hidden = [path for path in resource_type.create_only if paths.any_covers(resource_type.write_only, path)]
     for path in resource_type.read_only + hidden:
         for location, value in paths.find(stored, path):
-            if "*" not in path and path in hidden or isinstance(paths.get(updated, location[:-1]), dict):
+            if isinstance(paths.get(updated, location[:-1]), dict):
                 paths.put(updated, location, value)
     return updated

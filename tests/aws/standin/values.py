@@ -48,6 +48,15 @@ class ValueMaker:
             return self._make_number(node)
         return self._make_text(node, path)
 
+    def is_omitted(self, path: PropertyPath) -> bool:
+        """An object is left out too if all of its fields are."""
+        if any_covers(self.omitted, path):
+            return True
+        if not any(omitted[:-1] == path for omitted in self.omitted):
+            return False
+        fields = self.resource_type.node_at(path).get("properties", {})
+        return all(any_covers(self.omitted, (*path, name)) for name in fields)
+
     def _flatten(self, node: Schema) -> Schema:
         """Merges the node with all of its `allOf`, and with one branch of each choice."""
         node = dict(self.resource_type.resolve(node))
@@ -74,7 +83,7 @@ class ValueMaker:
         if not fields and not node.get("required"):
             return self._make_map(node, path)
         names = list(node.get("required", []))
-        optional = [name for name in fields if name not in names and not any_covers(self.omitted, (*path, name))]
+        optional = [name for name in fields if name not in names and not self.is_omitted((*path, name))]
         self.random.shuffle(optional)
         # An empty object says nothing, and AWS often leaves one out of its reads.
         fewest = node.get("minProperties", 1 if 0 < len(path) <= OPTIONAL_DEPTH else 0)

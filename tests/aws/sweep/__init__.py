@@ -1,0 +1,1 @@
+"""Takes every type that Cloud Control can provision through its whole life, with the real binary."""
