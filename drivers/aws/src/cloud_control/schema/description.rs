@@ -10,6 +10,11 @@ use crate::cloudformation::stateful::is_stateful;
 /// A mutation is followed to its end by this call.
 const STATUS_ACTION: &str = "GetResourceRequestStatus";
 
+const COMMON_DETAILS: [&str; 2] = [
+    "A property that the config leaves out is an output, with the value that AWS chose.",
+    "If a property or value is missing here, name the type in the driver's `describeTypes`.",
+];
+
 /// A handler that states no timeout has this one.
 const DEFAULT_MINUTES: u32 = 120;
 
@@ -41,7 +46,7 @@ impl TypeSchema {
         lines.extend(self.describe_replacement());
         lines.push(self.describe_listing());
         lines.extend(self.describe_time());
-        lines.push("An output that is also in the config has AWS's value if it is not set.".into());
+        lines.extend(COMMON_DETAILS.map(str::to_owned));
         for (type_name, own_type) in OWN_TYPES {
             if type_name == self.type_name {
                 lines.push(format!("See also `aws.{own_type}`."));
@@ -166,10 +171,7 @@ pub(super) fn summary(type_name: &str) -> String {
     let (resource, service) = (parts.next(), parts.next());
     let mut summary = service.unwrap_or_default().to_owned();
     for word in words(resource.unwrap_or_default()) {
-        let is_acronym = !word
-            .bytes()
-            .nth(1)
-            .is_some_and(|it| it.is_ascii_lowercase());
+        let is_acronym = !word.as_bytes().get(1).is_some_and(u8::is_ascii_lowercase);
         summary.push(' ');
         if is_acronym {
             summary.push_str(word);

@@ -1,8 +1,8 @@
 //! What a reference can see of an object besides its config.
 //!
 //! Every property that a read shows is an output, so that a stack can use the name that AWS chose,
-//! and a lookup gives all that it found. An output hides the config field of its name, so a property
-//! that the config has is not reported.
+//! and a lookup gives all that it found. An output hides the config field of its name, so a
+//! property that the config has is not reported.
 
 use caisson_sdk::marks;
 use serde_json::{Map, Value, json};

@@ -192,8 +192,8 @@ impl TypeSchema {
         fields.any(|field| self.holds_secret(&field, seen))
     }
 
-    /// Returns the secrets in a config or in outputs. Besides the type's secret properties, they are
-    /// those that the user named so: an environment variable `DB_PASSWORD`, or a document's `apiKey`.
+    /// Returns the secrets in a config or in outputs. Besides the type's secret properties, they
+    /// are those that the user named so, such as an environment variable `DB_PASSWORD`.
     pub(crate) fn secret_entries(&self, value: &Value) -> Vec<Path> {
         let mut found = Vec::new();
         self.collect_secret_entries(&self.root(), value, &Path::root(), &mut found);

@@ -295,8 +295,8 @@ impl Reader<'_> {
     }
 }
 
-/// Adds to `node` what only `addition` says. Where both speak, `node` is believed, because a variant
-/// mostly narrows what stands beside it, and for one case alone.
+/// Adds to `node` what only `addition` says. Where both speak, `node` is believed, because a
+/// variant mostly narrows what stands beside it, and for one case alone.
 fn both(mut node: Node, addition: Node) -> Node {
     if node.kinds.is_empty() {
         node.kinds = addition.kinds;

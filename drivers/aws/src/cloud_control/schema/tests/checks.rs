@@ -25,7 +25,10 @@ fn a_mark_on_one_use_of_a_definition_leaves_the_other_alone() {
     let list = json!({"type": "array", "items": reference});
     let schema = parsed(json!({
         "definitions": {"Pair": {"properties": {"A": {"type": "string"}}}},
-        "properties": {"Outer": {"properties": {"Marked": reference, "Plain": reference}}, "List": list},
+        "properties": {
+            "Outer": {"properties": {"Marked": reference, "Plain": reference}},
+            "List": list,
+        },
         "createOnlyProperties": ["/properties/Outer/Marked/A"],
         "writeOnlyProperties": ["/properties/Outer/Marked/A", "/properties/List/*/A"],
         "handlers": {"update": {}},
