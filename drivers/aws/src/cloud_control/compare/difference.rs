@@ -83,9 +83,7 @@ pub(crate) fn differences(
         // write-only values. One that is seen through the old config lacks what was added.
         let mut old = present(&path, &applied_view.config);
         if old.is_none() {
-            let spot = spot_at(schema, &path);
-            let shown = present(&path, live).filter(|_| !spot.place.is_write_only());
-            old = shown.map(|value| values::writable(&spot, &value));
+            old = undeclared_value(schema, &path, live);
         }
         let needs_new_object = findings.iter().any(|it| it.is_fixed);
         differences.push(Difference {
@@ -125,6 +123,22 @@ fn is_certain(
         };
     }
     !(gap.likeness.is_close() && memory.knows_spot_of(gap))
+}
+
+/// Returns the live value of a field that was not declared before. The host has not seen it in any
+/// config, and so cannot know which of its entries to mask.
+fn undeclared_value(schema: &TypeSchema, path: &Path, live: &Value) -> Option<Value> {
+    let spot = spot_at(schema, path);
+    if spot.place.is_write_only() {
+        return None;
+    }
+    let mut masked = live.clone();
+    for secret in schema.secret_entries(live) {
+        if let Some(value) = secret.find_mut(&mut masked) {
+            *value = "(secret)".into();
+        }
+    }
+    Some(values::writable(&spot, &present(path, &masked)?))
 }
 
 /// An unknown value may turn out to be anything.

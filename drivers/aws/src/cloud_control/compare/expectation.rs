@@ -30,6 +30,8 @@ pub(crate) struct Expectation {
     stale: BTreeSet<Digest>,
     /// The gaps that were there before too, but that pass for respellings if they stay.
     excusable: BTreeSet<Digest>,
+    /// The keys that lead to each field that an update sets. A create sets them all.
+    written: Option<Vec<Vec<String>>>,
     /// The keys that lead to each removed field, and the digest of the value that it had.
     removed: Vec<(Vec<String>, Digest)>,
 }
@@ -52,6 +54,7 @@ impl Expectation {
             memory: Memory::default(),
             stale: BTreeSet::new(),
             excusable: BTreeSet::new(),
+            written: None,
             removed: Vec::new(),
         }
     }
@@ -68,12 +71,14 @@ impl Expectation {
 
         let applied_view = View::of(schema, applied, memory, live_before);
         let drift: BTreeSet<_> = applied_view.open_gaps().map(|gap| &gap.digest).collect();
+        let mut changed_paths = Vec::new();
         for gap in View::of(schema, config, memory, live_before).open_gaps() {
             if is_excusable(gap, drift.contains(&gap.digest), applied, memory) {
                 expectation.excusable.insert(gap.digest.clone());
             } else {
                 expectation.stale.insert(gap.digest.clone());
             }
+            changed_paths.push(gap.path.clone());
         }
         // A late read may be older than a hand edit, and show the config that was applied before.
         for gap in View::of(schema, config, memory, applied).open_gaps() {
@@ -83,13 +88,21 @@ impl Expectation {
         }
 
         for edit in edits(schema, config, applied, memory, live_before) {
+            // A key that was removed from a map is a gap already, and it may be secret.
+            if changed_paths.contains(&edit.path) {
+                continue;
+            }
             if present(&edit.path, config).is_none()
                 && let Some(value) = present(&edit.path, live_before)
             {
                 let digest = Digest::of(&value.to_string());
                 expectation.removed.push((keys_of(&edit.path), digest));
             }
+            changed_paths.push(edit.path);
         }
+        changed_paths.dedup();
+        changed_paths.retain(|path| present(path, config).is_some());
+        expectation.written = Some(changed_paths.iter().map(keys_of).collect());
         expectation
     }
 
@@ -101,7 +114,7 @@ impl Expectation {
         for gap in &gaps {
             if gap.is_remembered {
                 respellings.push(gap);
-            } else if self.stale.contains(&gap.digest) || gap.likeness == Likeness::Contradicting {
+            } else if !self.may_be_respelling(gap) {
                 may_lag = true;
                 if !unapplied.contains(&gap.path) {
                     unapplied.push(gap.path.clone());
@@ -126,10 +139,23 @@ impl Expectation {
         }
     }
 
+    fn may_be_respelling(&self, gap: &Gap) -> bool {
+        if self.stale.contains(&gap.digest) || gap.likeness == Likeness::Contradicting {
+            return false;
+        }
+        let Some(written) = &self.written else {
+            return true;
+        };
+        // In a field that the update left alone, a new value is a hand edit or a side effect. But
+        // a service that reorders a list may do so anew whenever it stores the object.
+        (gap.likeness == Likeness::Reordered && self.memory.knows_spot_of(gap))
+            || written.iter().any(|keys| path_of(keys).overlaps(&gap.path))
+    }
+
     fn fields_still_set(&self, live: &Value) -> Vec<Path> {
         let mut paths = Vec::new();
         for (keys, digest) in &self.removed {
-            let path = Path(keys.iter().cloned().map(Segment::Key).collect());
+            let path = path_of(keys);
             if present(&path, live).is_some_and(|it| Digest::of(&it.to_string()) == *digest) {
                 paths.push(path);
             }
@@ -153,6 +179,10 @@ fn is_excusable(gap: &Gap, is_drift: bool, applied: &Value, memory: &Memory) -> 
         // A field that is declared for the first time may have had that value all along.
         likeness => likeness.is_alike() && present(&gap.path, applied).is_none(),
     }
+}
+
+fn path_of(keys: &[String]) -> Path {
+    Path(keys.iter().cloned().map(Segment::Key).collect())
 }
 
 fn keys_of(path: &Path) -> Vec<String> {

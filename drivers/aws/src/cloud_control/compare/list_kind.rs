@@ -49,7 +49,15 @@ impl ListKind {
         if spot.place.insertion_order() == Some(true) {
             return Self::Ordered;
         }
-        if is_key_value_list(config) && is_key_value_list(live) {
+        let has_values = config
+            .iter()
+            .chain(live)
+            .any(|it| it.get("Value").is_some());
+        if spot.place.is_declared()
+            && has_values
+            && is_key_value_list(config)
+            && is_key_value_list(live)
+        {
             if spot.name.ends_with("Attributes") {
                 return Self::Attributes;
             }

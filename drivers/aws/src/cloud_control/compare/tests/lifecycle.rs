@@ -251,6 +251,16 @@ fn a_read_from_before_a_hand_edit_is_late_too() {
 }
 
 #[test]
+fn what_changes_beside_an_update_is_drift() {
+    let schema = widget();
+    let object = |size| json!({ "Size": size, "Label": "a", "Role": "r", "Layers": ["a", "b"] });
+    let after = json!({ "Size": 2, "Label": "by hand", "Layers": ["b", "a"] });
+    let mut record = Record::plain(&schema, &object(1));
+    record.update(&object(2), &object(1), &after);
+    assert_eq!(summary(&record.drift(&after)), "Label Layers Role");
+}
+
+#[test]
 fn an_ignored_removal_is_reported() {
     let (schema, live) = (widget(), json!({ "Size": 1 }));
     let settled = Record::plain(&schema, &live).update(&json!({}), &live, &live);
@@ -307,6 +317,15 @@ fn a_recovered_create_is_not_replaced_for_a_respelling() {
     assert_eq!(summary(&found), "Zone!");
     record.applied = config;
     assert_eq!(summary(&record.drift(&live)), "Zone?");
+}
+
+#[test]
+fn a_live_secret_that_no_config_has_held_is_not_shown() {
+    let schema = widget();
+    let live = json!({ "Variables": { "DB_PASSWORD": "hush" } });
+    let found = Record::plain(&schema, &json!({})).plan(&json!({ "Variables": {} }), &live);
+    assert_eq!(summary(&found), "Variables.DB_PASSWORD");
+    assert_eq!(found[0].old, Some(json!("(secret)")));
 }
 
 #[test]

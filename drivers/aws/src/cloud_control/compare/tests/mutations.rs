@@ -167,7 +167,10 @@ fn is_ordered(place: &Place, elements: &[Value]) -> bool {
         Value::String(id) => {
             is_name_of_a_set(name) || id.starts_with("subnet-") || id.starts_with("sg-")
         }
-        _ => element.get("Priority").is_some() || element.get("Key").is_some(),
+        _ => {
+            element.get("Priority").is_some()
+                || element.get("Value").is_some() && element.get("Key").is_some()
+        }
     };
     place.insertion_order() == Some(true) || !elements.iter().all(is_set_member)
 }

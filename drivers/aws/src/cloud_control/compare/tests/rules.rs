@@ -124,6 +124,8 @@ fn order_counts_unless_it_provably_means_nothing() {
 
     let backward = [pairs(&[("b", "2"), ("a", "1")])];
     check("Options", pairs(&[("a", "1"), ("b", "2")]), &backward, &[]);
+    let [a, b] = ["a", "b"].map(|key| json!({ "Key": key }));
+    check("Options", json!([a, b]), &[], &[json!([b, a])]);
     check("Headers", pairs(&[("a", "1"), ("b", "2")]), &[], &backward);
 }
 
