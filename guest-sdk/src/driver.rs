@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::bindings::types::WantedGrant;
+use crate::draft::Draft;
 use crate::error::Result;
 use crate::untyped::Type;
 
@@ -25,6 +26,12 @@ pub trait Driver: Sized + 'static {
     /// Lists what the driver suggests under `allow`. Only the user can grant it.
     fn grants() -> Vec<Grant> {
         Vec::new()
+    }
+
+    /// Judges the config before [`configure`](Self::configure), which cannot see its secret marks.
+    /// Refuse here a secret that the driver could not keep out of plans and records.
+    fn check_config(_config: &Draft) -> Result<()> {
+        Ok(())
     }
 
     /// Does no I/O: connect on first use.

@@ -40,9 +40,10 @@ pub(crate) struct Instance<D> {
 
 impl<D: Driver> Instance<D> {
     pub(crate) fn configure(config: Document) -> Result<Self> {
-        let config = Draft::parse(config, Schema::EMPTY)?.whole()?;
+        let config = Draft::parse(config, Schema::EMPTY)?;
+        D::check_config(&config)?;
         Ok(Self {
-            driver: D::configure(config)?,
+            driver: D::configure(config.whole()?)?,
             types: D::types(),
         })
     }
