@@ -16,7 +16,7 @@ mod settings;
 mod tags;
 mod xml;
 
-use caisson_sdk::{Driver, Grant, Result, Type};
+use caisson_sdk::{Draft, Driver, Grant, Result, Type};
 
 use crate::account::Account;
 use crate::settings::Settings;
@@ -44,8 +44,11 @@ impl Driver for Account {
         grants::wanted()
     }
 
+    fn check_config(config: &Draft) -> Result<()> {
+        Settings::check(config)
+    }
+
     fn configure(settings: Settings) -> Result<Self> {
-        settings.check()?;
         Ok(Self::new(settings))
     }
 

@@ -2,9 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use caisson_sdk::{Error, Result};
+use caisson_sdk::{Draft, Error, Result};
 use schemars::JsonSchema;
 use serde::Deserialize;
+use serde_json::Map;
 
 use crate::tags::SYSTEM_TAG;
 
@@ -26,8 +27,15 @@ pub(crate) struct Settings {
 }
 
 impl Settings {
-    pub(crate) fn check(&self) -> Result<()> {
-        for key in self.default_tags.keys() {
+    pub(crate) fn check(config: &Draft) -> Result<()> {
+        // Plans show default tags, and the host masks only the secrets of a resource's own config.
+        if config.is_secret("defaultTags") {
+            let message = "a default tag cannot be secret, since AWS shows tags to anyone who may \
+                 list objects";
+            return Err(Error::invalid(message).at("defaultTags"));
+        }
+        let default_tags = config.json()["defaultTags"].as_object();
+        for key in default_tags.into_iter().flat_map(Map::keys) {
             if key.is_empty() || key.to_ascii_lowercase().starts_with(SYSTEM_TAG) {
                 let message = format!(
                     "the key of a default tag cannot be empty, or begin with `{SYSTEM_TAG}`, \

@@ -1,6 +1,5 @@
 //! The requests of the Cloud Control API, and its replies.
 
-use caisson_sdk::http::Response;
 use caisson_sdk::{Error, Result};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
@@ -97,9 +96,8 @@ impl Api<'_> {
         let Some(properties) = parse_properties(read.properties.as_deref()) else {
             return Err(unexpected_reply("GetResource"));
         };
-        let own_identifier = read.identifier.filter(|text| !text.is_empty());
         Ok(Some(Description {
-            identifier: own_identifier.unwrap_or_else(|| identifier.to_owned()),
+            identifier: identifier.to_owned(),
             properties,
         }))
     }
@@ -196,7 +194,7 @@ impl Api<'_> {
     }
 
     fn call<T: DeserializeOwned>(&self, action: &str, input: &Value) -> Result<T, Failure> {
-        let response: Response = self
+        let response = self
             .account
             .request("cloudcontrolapi", "POST", "/")?
             .header("x-amz-target", format!("CloudApiService.{action}"))

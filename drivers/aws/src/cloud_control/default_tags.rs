@@ -9,7 +9,7 @@ use caisson_sdk::{Change, Path};
 use serde_json::{Value, json};
 
 use super::identifier::scalar_text;
-use super::patch::property_that_blocks_updates;
+use super::patch::{Edits, paths_to_resend, property_that_blocks_updates};
 use super::schema::TypeSchema;
 use crate::digest::sha256;
 use crate::tags::SYSTEM_TAG;
@@ -26,9 +26,11 @@ pub(super) struct TagProperty<'a> {
     is_map: bool,
     /// A tag of an Auto Scaling group must say whether the group's instances get it too.
     needs_propagation: bool,
-    pub is_set_on_create: bool,
+    is_set_on_create: bool,
     /// The tags can be both changed in place and read back.
-    pub can_follow_defaults: bool,
+    can_follow_defaults: bool,
+    /// The tags are write-only, so an update that left them out would drop them.
+    needs_resending: bool,
 }
 
 impl<'a> TagProperty<'a> {
@@ -52,10 +54,10 @@ impl<'a> TagProperty<'a> {
             name,
             is_map: tagging.is_map,
             needs_propagation: required.iter().any(|field| field == "PropagateAtLaunch"),
+            needs_resending: place.is_write_only() && !place.is_create_only(),
             is_set_on_create: tagging.on_create,
             can_follow_defaults: tagging.updatable
                 && schema.handlers.update.is_some()
-                && property_that_blocks_updates(schema).is_none()
                 && !place.is_create_only()
                 && !place.is_write_only(),
         })
@@ -166,7 +168,8 @@ impl<'a> DefaultTags<'a> {
         wanted.retain(|key, _| !own.contains_key(key));
         let mut keys: BTreeSet<_> = wanted.keys().chain(seen.keys()).cloned().collect();
         keys.retain(|key| !own.contains_key(key));
-        let frozen = if property.can_follow_defaults {
+        let can_update = property_that_blocks_updates(schema, config).is_none();
+        let frozen = if property.can_follow_defaults && can_update {
             BTreeSet::new()
         } else {
             keys.clone()
@@ -229,15 +232,18 @@ impl<'a> DefaultTags<'a> {
 
     /// Adds the defaults to the desired state of a new object. Returns whether they have to wait
     /// for an update instead.
-    pub(super) fn add_on_create(&self, desired_state: &mut Value) -> bool {
-        match &self.property {
-            Some(property) if property.is_set_on_create => {
-                property.add(desired_state, &self.wanted);
-                false
-            }
-            Some(property) => property.can_follow_defaults && !self.wanted.is_empty(),
-            None => false,
+    pub(super) fn add_on_create(&self, schema: &TypeSchema, desired_state: &mut Value) -> bool {
+        let Some(property) = &self.property else {
+            return false;
+        };
+        // A poll sends that update, and has no write-only values to send again. CloudFormation
+        // gives every create its tags, so that is the lesser risk.
+        let can_wait = self.frozen.is_empty() && paths_to_resend(schema, desired_state).is_empty();
+        if !property.is_set_on_create && can_wait {
+            return !self.wanted.is_empty();
         }
+        property.add(desired_state, &self.wanted);
+        false
     }
 
     /// Returns whether the last read showed the tags as they should be.
@@ -263,12 +269,15 @@ impl<'a> DefaultTags<'a> {
         changes
     }
 
-    /// Makes the tags in `desired` those that an update is to write. They must not hold the
-    /// defaults yet.
-    pub(super) fn add_on_update(&self, desired: &mut Value, live: &Value) {
+    /// Has an update write the tags with the defaults among them, if it writes any tags or has to.
+    pub(super) fn add_on_update(&self, edits: &mut Edits<'_>, live: &Value) {
         let Some(property) = &self.property else {
             return;
         };
+        let needs_resending = property.needs_resending && !self.wanted.is_empty();
+        if !edits.touches(property.name) && !needs_resending && self.changes(live).is_empty() {
+            return;
+        }
         let mut tags = self.wanted.clone();
         // Where a read shows no tags, the defaults are all that there is to go by.
         if live.get(property.name).is_some() {
@@ -279,8 +288,16 @@ impl<'a> DefaultTags<'a> {
                 tags.insert(key, value);
             }
         }
+        let desired = &mut edits.desired;
         property.remove(desired, |key| key.starts_with(SYSTEM_TAG));
         property.add(desired, &tags);
+        // Some schemas refuse an empty list of tags.
+        if property.read(desired).is_empty()
+            && let Some(properties) = desired.as_object_mut()
+        {
+            properties.remove(property.name);
+        }
+        edits.touch(property.name.into());
     }
 }
 
@@ -292,7 +309,7 @@ fn as_structure(tags: &Value) -> Value {
     }
 }
 
-/// An object's data is not sealed for the sake of a secret in the driver's config.
+/// A value that was set by hand could be anything, and an object's data is not always sealed.
 fn digest(value: &str) -> String {
     sha256(value.as_bytes())[..16].to_owned()
 }

@@ -43,7 +43,7 @@ pub(super) fn report_failure(
 
     match operation.action {
         // The object is gone if a read agrees, which the host sees to.
-        Action::Delete if error.kind == ErrorKind::NotFound => Err(error.changed_nothing()),
+        Action::Delete { .. } if error.kind == ErrorKind::NotFound => Err(error.changed_nothing()),
         Action::Create { .. } => {
             let was_refused = is_plain_refusal(code) || hint.is_some();
             report_failed_create(api, operation, event, error, was_refused)
@@ -67,6 +67,12 @@ fn report_failed_create(
     if error.kind == ErrorKind::AlreadyExists || hint_in(words) == Some(Hint::NameIsTaken) {
         let mut error = error.changed_nothing();
         error.kind = ErrorKind::AlreadyExists;
+        // What existed may have been only a part, such as a rule of a new security group.
+        if let Some(id) = event.identifier()
+            && !words.contains(id)
+        {
+            error.message += &format!("; AWS names `{id}`, which is not recorded");
+        }
         return Err(error);
     }
     let mut error = about_something_else(error);

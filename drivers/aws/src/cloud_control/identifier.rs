@@ -1,13 +1,9 @@
 //! What names an object: its primary identifier, and the names that AWS keeps unique.
 
-use caisson_sdk::{Draft, Error, Path, Result};
+use caisson_sdk::{Draft, Path};
 use serde_json::Value;
 
-use super::api::Description;
 use super::schema::{PropertyPath, TypeSchema};
-
-/// AWS takes no longer identifier.
-const LONGEST_IDENTIFIER: usize = 1024;
 
 /// AWS makes the identifiers of these types, as URLs or ARNs that hold the object's name, and allows
 /// one object of each name in a region. No schema says so, and a create-only `Name` does not imply
@@ -89,29 +85,23 @@ pub(super) fn can_be_named(schema: &TypeSchema) -> bool {
     unique_name_property(schema).is_some() || schema.primary_identifier.iter().all(is_writable)
 }
 
-/// Returns the id to record for an object that was found and not made.
-///
-/// AWS accepts several spellings of some identifiers, and a list may use another than a create.
-/// The object's own properties give the same one however it was reached.
-pub(super) fn id_of(schema: &TypeSchema, found: &Description) -> String {
-    joined_identifier(schema, |path| scalar_text(path.find(&found.properties)?))
-        .unwrap_or_else(|| found.identifier.clone())
+/// Returns the identifier that an object's own properties make, if they have all its parts.
+pub(super) fn id_in(schema: &TypeSchema, properties: &Value) -> Option<String> {
+    joined_identifier(schema, |path| scalar_text(path.find(properties)?))
 }
 
-/// Refuses an id that cannot be one of this type. AWS would answer that there is no such object, or
-/// with a message that does not say what it wants.
-pub(super) fn check_id(schema: &TypeSchema, id: &str) -> Result<()> {
-    let part_count = schema.primary_identifier.len();
-    // An identifier can also be a JSON object of its properties.
-    let has_all_parts = id.starts_with('{') || id.split('|').count() >= part_count;
-    if has_all_parts && !id.is_empty() && id.chars().count() <= LONGEST_IDENTIFIER {
-        return Ok(());
-    }
-    Err(Error::invalid(format!(
-        "the id of a `{}` has the form `{}`, and at most {LONGEST_IDENTIFIER} characters",
-        schema.name(),
-        id_form(schema)
-    )))
+/// Returns whether the id has too few parts for this type. It may also be a JSON object of them.
+pub(super) fn is_partial(schema: &TypeSchema, id: &str) -> bool {
+    !id.starts_with('{') && id.split('|').count() < schema.primary_identifier.len()
+}
+
+/// Takes the other parts of a partial id from the config. CloudFormation and the console show only
+/// the object's own part, such as a stage's name without the id of its API.
+pub(super) fn completed_id(schema: &TypeSchema, part: &str, config: &Value) -> Option<String> {
+    let given = |path: &Path| scalar_text(path.find(config)?);
+    let id = joined_identifier(schema, |path| given(path).or(Some(part.to_owned())))?;
+    let uses_of_part = id.split('|').filter(|other| *other == part).count();
+    (uses_of_part == 1).then_some(id)
 }
 
 /// Returns the names of the identifier's parts, as in `RouteTableId|CidrBlock`.

@@ -7,7 +7,6 @@ use serde_json::{Value, json};
 use super::api::{Api, Description};
 use super::compare::{self, Memory, Reading};
 use super::default_tags::{DefaultTags, SeenTags};
-use super::identifier::id_of;
 use super::schema::TypeSchema;
 
 /// What the driver keeps in an object's `data`.
@@ -56,8 +55,8 @@ fn marked_object(schema: &TypeSchema, id: &str, config: Value, live: &Value) -> 
 pub(super) fn adopted(api: Api<'_>, config: &Value, found: &Description) -> Object<Value> {
     let schema = api.schema;
     let default_tags = api.default_tags(config, &SeenTags::new());
-    let id = id_of(schema, found);
-    object_of(schema, &id, &found.properties, &default_tags, |live| {
+    let (id, live) = (&found.identifier, &found.properties);
+    object_of(schema, id, live, &default_tags, |live| {
         compare::adopt(schema, config, live)
     })
 }

@@ -4,7 +4,7 @@
 use std::collections::BTreeSet;
 use std::time::{Duration, SystemTime};
 
-use caisson_sdk::{Error, ErrorKind, Object, Path, Progress, Result, log};
+use caisson_sdk::{Error, ErrorKind, Object, Progress, Result, log};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -53,7 +53,9 @@ pub(super) enum Action {
         id: String,
         goal: Goal,
     },
-    Delete,
+    Delete {
+        id: String,
+    },
 }
 
 /// What the read after a create or an update is measured against.
@@ -129,7 +131,7 @@ pub(super) fn poll(api: Api<'_>, text: &str) -> Result<Progress<Value>> {
             )),
         },
         Action::Update { id, goal } => finish_update(api, &operation, id, goal),
-        Action::Delete => Ok(Progress::done()),
+        Action::Delete { id } => Ok(finish_delete(api, &operation, id)),
     }
 }
 
@@ -201,6 +203,15 @@ fn finish_update(
     }
 }
 
+/// The object is gone whatever a read says. But the next run would take a stale read for another
+/// object that is in the way of a create.
+fn finish_delete(api: Api<'_>, operation: &Operation, id: &str) -> Progress<Value> {
+    if operation.pauses < REREADS_OF_A_DOUBTFUL_OBJECT && matches!(api.get(id), Ok(Some(_))) {
+        return operation.read_again();
+    }
+    Progress::done()
+}
+
 /// What this read shows is remembered as AWS's spelling of the config, so it must not be a stale one.
 fn finish(
     api: Api<'_>,
@@ -239,12 +250,13 @@ fn start_tagging(
 ) -> Result<Progress<Value>> {
     let mut edits = Edits::new(api.schema, live.clone());
     let default_tags = api.default_tags(live, &Default::default());
-    default_tags.add_on_update(&mut edits.desired, live);
-    if let Some(property) = default_tags.property() {
-        edits.touch(Path::from(property.name));
+    default_tags.add_on_update(&mut edits, live);
+    let patch = edits.into_patch(live);
+    // An earlier run may have added them, and been killed before it could say so.
+    if patch.is_empty() {
+        return Ok(finish(api, operation, id, goal, live));
     }
-    let patch = Value::Array(edits.into_patch(live));
-    let request_token = api.update(id, &patch, &operation.request_token)?;
+    let request_token = api.update(id, &Value::Array(patch), &operation.request_token)?;
     let (id, goal) = (id.to_owned(), goal.clone());
     Ok(Operation::begin(request_token, Action::Tag { id, goal }))
 }
@@ -268,7 +280,7 @@ mod tests {
         let operation = Operation {
             request_token: String::new(),
             started_ms: 1_000_000,
-            action: Action::Delete,
+            action: Action::Delete { id: String::new() },
             pauses: 0,
         };
         for (age, retry_after, expected_ms) in [

@@ -57,10 +57,7 @@ impl<'a> Edits<'a> {
 
     /// Sends each write-only value again, whether or not it has changed.
     pub(super) fn resend_write_only(&mut self, config: &Value) {
-        for marked in &self.schema.write_only {
-            if self.schema.at(marked).is_create_only() || marked.find(config).is_empty() {
-                continue;
-            }
+        for marked in paths_to_resend(self.schema, config) {
             // A value inside a list goes with the whole list.
             let mut path = Path::root();
             for segment in marked.segments().iter().take_while(|it| *it != "*") {
@@ -123,14 +120,41 @@ impl<'a> Edits<'a> {
     }
 }
 
-/// Returns a required property that is both write-only and create-only, if the type has one.
+/// Returns a required property of the config that is both write-only and create-only.
 ///
-/// AWS is known to refuse every patch of such a type: the patched read must have the property, but
-/// no read has it and no patch may add it.
-pub(super) fn property_that_blocks_updates(schema: &TypeSchema) -> Option<&str> {
-    let root = schema.root();
-    let mut required = root.required().iter().map(String::as_str);
-    required.find(|name| root.field(name).is_write_only() && root.field(name).is_create_only())
+/// AWS is known to refuse every patch of such an object: the patched read must have the property,
+/// but no read has it and no patch may add it.
+pub(super) fn property_that_blocks_updates<'a>(
+    schema: &'a TypeSchema,
+    config: &Value,
+) -> Option<&'a PropertyPath> {
+    fixed_write_only(schema).find(|path| {
+        let Some((name, parents)) = path.segments().split_last() else {
+            return false;
+        };
+        let mut parent = schema.root();
+        for segment in parents {
+            parent = if segment == "*" {
+                parent.items()
+            } else {
+                parent.field(segment)
+            };
+        }
+        // A parent with both marks is left out together with the property.
+        let is_parent_sent = !(parent.is_write_only() && parent.is_create_only());
+        is_parent_sent && parent.required().contains(name) && !path.find(config).is_empty()
+    })
+}
+
+/// Returns the write-only paths that each update of an object with this config has to send.
+pub(super) fn paths_to_resend<'a>(schema: &'a TypeSchema, config: &Value) -> Vec<&'a PropertyPath> {
+    let mut paths = Vec::new();
+    for marked in &schema.write_only {
+        if !schema.at(marked).is_create_only() && !marked.find(config).is_empty() {
+            paths.push(marked);
+        }
+    }
+    paths
 }
 
 /// Returns a part of a config in the form that AWS takes.

@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 
 use super::api::{Api, document};
 use super::compare::{self, Expectation};
-use super::identifier::{Naming, can_be_named, check_id, id_form};
+use super::identifier::{Naming, can_be_named, id_form};
 use super::object::{Data, adopted, object_of};
 use super::operation::{self, Action, Goal, Operation};
 use super::patch::value_to_send;
@@ -54,9 +54,10 @@ impl DynamicResource for CloudControlType {
 
     fn create(&self, account: &mut Account, config: Value, token: &str) -> Result<Progress<Value>> {
         let api = self.api(account);
+        self.schema.check_for_new_object(&config)?;
         let mut desired_state = value_to_send(&self.schema.root(), &config);
         let default_tags = api.default_tags(&config, &Default::default());
-        let needs_tagging = default_tags.add_on_create(&mut desired_state);
+        let needs_tagging = default_tags.add_on_create(&self.schema, &mut desired_state);
         let goal = Goal {
             expectation: Expectation::of_create(&self.schema, &config),
             default_tag_keys: default_tags.keys().clone(),
@@ -113,8 +114,7 @@ impl DynamicResource for CloudControlType {
         config: &Draft,
     ) -> Result<Option<Object<Value>>> {
         let api = self.api(account);
-        check_id(&self.schema, id)?;
-        let found = api.get(id)?;
+        let found = search::find_by_id(api, id, config.json())?;
         Ok(found.map(|found| adopted(api, config.json(), &found)))
     }
 
@@ -135,7 +135,8 @@ impl DynamicResource for CloudControlType {
         token: &str,
     ) -> Result<Progress<Value>> {
         let request_token = self.api(account).delete(&prior.id, token)?;
-        Ok(Operation::begin(request_token, Action::Delete))
+        let action = Action::Delete { id: prior.id };
+        Ok(Operation::begin(request_token, action))
     }
 
     fn diff(
@@ -157,10 +158,14 @@ impl DynamicResource for CloudControlType {
             diff.identity = Some(naming.identity(&self.schema));
             diff.id = naming.certain_id();
         }
-        match prior {
-            Some(prior) => update::plan(self.api(account), config, prior, diff),
-            None => Ok(()),
+        if let Some(prior) = prior {
+            update::plan(self.api(account), config, prior, diff)?;
         }
+        // With no prior, the config may be that of an import, which need not be so complete.
+        if diff.replaces() {
+            self.schema.check_for_new_object(config.json())?;
+        }
+        Ok(())
     }
 
     fn poll(&self, account: &mut Account, operation: &str) -> Result<Progress<Value>> {

@@ -1,16 +1,19 @@
-//! Finds objects without their ids: by a name, by a lookup's properties, or all of a type.
+//! Finds objects that have no record: by an id, by a name, by a lookup's properties, or all of a type.
 
 use std::collections::BTreeSet;
 
-use caisson_sdk::{Draft, Error, Listed, Listing, Object, Result};
+use caisson_sdk::{Draft, Error, ErrorKind, Listed, Listing, Object, Result};
 use serde_json::{Map, Value, json};
 
 use super::api::{Api, Description};
 use super::compare;
-use super::identifier::{Naming, check_id, config_path, id_form, id_of, scalar_text};
+use super::identifier::{
+    Naming, completed_id, config_path, id_form, id_in, is_partial, scalar_text,
+};
 use super::object::{adopted, unconfigured};
 use super::patch::value_to_send;
 use super::schema::TypeSchema;
+use crate::failure::is_worth_retrying;
 
 /// A lookup's config may give the primary identifier under this key. No property of AWS's begins
 /// with a small letter.
@@ -19,15 +22,38 @@ pub(super) const ID_FIELD: &str = "id";
 /// A lookup is one call of the driver, which has a minute by default.
 const MOST_READS: usize = 300;
 
+/// Returns the object that a user's id names. The config may give the parts that the id lacks.
+pub(super) fn find_by_id(api: Api<'_>, id: &str, config: &Value) -> Result<Option<Description>> {
+    let schema = api.schema;
+    let as_given = read_unrecorded(api, id);
+    let is_unknown_to_aws = match &as_given {
+        Ok(found) => found.is_none(),
+        Err(error) => error.kind == ErrorKind::Invalid,
+    };
+    if !is_unknown_to_aws || !is_partial(schema, id) {
+        return as_given;
+    }
+    if let Some(completed) = completed_id(schema, id, config)
+        && let Some(found) = read_unrecorded(api, &completed)?
+    {
+        return Ok(Some(found));
+    }
+    Err(Error::invalid(format!(
+        "AWS finds no `{id}`; the id of a `{}` has the form `{}`",
+        schema.name(),
+        id_form(schema)
+    )))
+}
+
 /// Returns the object that has the config's identifier or unique name.
 pub(super) fn find_named(api: Api<'_>, naming: &Naming) -> Result<Option<Description>> {
     let (property, name) = match naming {
-        Naming::Identifier(identifier) => return api.get(identifier),
+        Naming::Identifier(identifier) => return read_unrecorded(api, identifier),
         Naming::Name { property, name } => (*property, name),
     };
     for listed in list_all(api, None)? {
         if listed.identifier.contains(name)
-            && let Some(found) = api.get(&listed.identifier)?
+            && let Some(found) = read_unrecorded(api, &listed.identifier)?
             && found.properties[property] == *name
         {
             return Ok(Some(found));
@@ -51,8 +77,7 @@ pub(super) fn look_up(api: Api<'_>, config: &Draft) -> Result<Option<Object<Valu
     }
 
     let found = if let Some(id) = id.as_ref().and_then(scalar_text) {
-        check_id(schema, &id)?;
-        api.get(&id)?
+        find_by_id(api, &id, &wanted)?
     } else if let Some(naming) = Naming::of(schema, config) {
         // AWS has matched these itself, and may spell them differently.
         for part in &schema.primary_identifier {
@@ -63,7 +88,7 @@ pub(super) fn look_up(api: Api<'_>, config: &Draft) -> Result<Option<Object<Valu
         find_by_properties(api, &wanted)?
     };
     let found = found.filter(|found| has_all(&found.properties, &wanted));
-    Ok(found.map(|found| unconfigured(schema, &id_of(schema, &found), &found.properties)))
+    Ok(found.map(|found| unconfigured(schema, &found.identifier, &found.properties)))
 }
 
 /// Lists one page of objects. A list may give no more than their identifiers, so each is read.
@@ -77,7 +102,7 @@ pub(super) fn list(
     let mut items = Vec::new();
     for listed in descriptions {
         // It may have been deleted since the list was made.
-        let Some(found) = api.get(&listed.identifier)? else {
+        let Some(found) = read_unrecorded(api, &listed.identifier)? else {
             continue;
         };
         let config = config_for_stack_file(api, &found.properties);
@@ -86,6 +111,27 @@ pub(super) fn list(
         items.push(item);
     }
     Ok(Listing::new(items, next))
+}
+
+/// Reads an object, and gives it the identifier to record.
+///
+/// AWS accepts several spellings of some identifiers, and a list may use another than a create.
+/// The object's own properties give the same one however it was reached, so that one is taken if a
+/// read shows that it works.
+fn read_unrecorded(api: Api<'_>, identifier: &str) -> Result<Option<Description>> {
+    let Some(mut found) = api.get(identifier)? else {
+        return Ok(None);
+    };
+    if let Some(own_id) = id_in(api.schema, &found.properties)
+        && own_id != identifier
+    {
+        match api.get(&own_id) {
+            Ok(Some(_)) => found.identifier = own_id,
+            Err(error) if is_worth_retrying(&error) => return Err(error),
+            Ok(None) | Err(_) => {}
+        }
+    }
+    Ok(Some(found))
 }
 
 /// Leaves out the tags that the driver would add by itself.
@@ -118,22 +164,22 @@ fn find_by_properties(api: Api<'_>, wanted: &Value) -> Result<Option<Description
 
     let mut first: Option<Description> = None;
     for listed in candidates {
-        let Some(found) = api.get(&listed.identifier)? else {
+        let Some(found) = read_unrecorded(api, &listed.identifier)? else {
             continue;
         };
         if !has_all(&found.properties, wanted) {
             continue;
         }
-        let id = id_of(schema, &found);
-        match first.as_ref().map(|first| id_of(schema, first)) {
-            Some(first_id) if first_id != id => {
-                return Err(Error::invalid(format!(
-                    "more than one object matches, such as `{first_id}` and `{id}`; give more \
-                     properties, or {by_id}"
-                )));
-            }
-            _ => first = Some(found),
+        if let Some(first) = &first
+            && first.identifier != found.identifier
+        {
+            return Err(Error::invalid(format!(
+                "more than one object matches, such as `{}` and `{}`; give more properties, or \
+                 {by_id}",
+                first.identifier, found.identifier
+            )));
         }
+        first = Some(found);
     }
     Ok(first)
 }

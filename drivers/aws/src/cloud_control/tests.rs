@@ -422,6 +422,7 @@ fn a_list_is_paged_and_read_and_gives_configs_for_a_stack_file() {
     let calls = script([
         listed(&["arn:a", "gone"], Some("page-2")),
         shown("arn:a", &live),
+        shown("a", &live),
         missing(),
         listed(&[], Some("page-3")),
         listed(&["b"], None),
@@ -434,7 +435,7 @@ fn a_list_is_paged_and_read_and_gives_configs_for_a_stack_file() {
         records[0].applied,
         json!({ "LogGroupName": "a", "RetentionInDays": 7, "Tags": [tags[2]] })
     );
-    assert_eq!(calls.borrow()[3].1["NextToken"], "page-2");
+    assert_eq!(calls.borrow()[4].1["NextToken"], "page-2");
 }
 
 #[test]
@@ -484,4 +485,51 @@ fn the_default_tags_of_an_auto_scaling_group_stay_off_its_instances() {
     harness.create(type_name, json!({})).unwrap_err();
     let tags = json!({ "Tags": [{ "Key": "a", "PropagateAtLaunch": false, "Value": "b" }] });
     assert_eq!(calls.borrow()[0].1["DesiredState"], tags.to_string());
+}
+
+#[test]
+fn an_import_keeps_the_given_id_unless_aws_knows_the_objects_own() {
+    let live = json!({ "LogGroupName": "a" });
+    for (second_reply, id) in [(shown("a", &live), "a"), (missing(), "arn:a")] {
+        script([shown("arn:a", &live), second_reply]);
+        let record = driver(LOGS).import(LOGS, "arn:a", json!({})).unwrap();
+        assert_eq!(record.unwrap().id, id);
+    }
+}
+
+#[test]
+fn default_tags_do_not_wait_for_an_update_that_would_drop_a_write_only_value() {
+    let type_name = "CloudWatch.Integration";
+    let mut harness = driver_with(json!({ "defaultTags": { "team": "shop" } }), type_name);
+    let mut is_tagged_at_once = |config| {
+        let calls = script([refused(400, "ValidationException", "")]);
+        harness.create(type_name, config).unwrap_err();
+        calls.borrow()[0].1.to_string().contains("shop")
+    };
+    assert!(!is_tagged_at_once(json!({ "Name": "a" })));
+    assert!(is_tagged_at_once(
+        json!({ "Name": "a", "Credential": { "a": "b" } })
+    ));
+}
+
+#[test]
+fn an_update_that_no_patch_can_make_is_tried_and_then_explained() {
+    let type_name = "Pipes.Pipe";
+    let pipe = |size: u32| {
+        let stream = json!({ "StartingPosition": "LATEST", "BatchSize": size });
+        json!({ "SourceParameters": { "KinesisStreamParameters": stream } })
+    };
+    let mut harness = driver(type_name);
+    let record = created(&mut harness, type_name, &pipe(1), &json!({}));
+    let calls = script([
+        shown("a", &json!({})),
+        refused(400, "ValidationException", ""),
+    ]);
+    let error = harness.update(&record, pipe(2)).unwrap_err();
+    assert!(error.message.contains("`--replace`"), "{error}");
+    let sent = calls.borrow()[1].1.to_string();
+    assert!(
+        sent.contains("BatchSize") && !sent.contains("LATEST"),
+        "{sent}"
+    );
 }

@@ -89,7 +89,7 @@ pub(super) fn start(
     let own_live = without_default_tags(api, prior, &data, &default_tags, &live);
 
     let mut edits = Edits::new(schema, own_live.clone());
-    let mut has_changes = false;
+    let mut has_changes = !default_tags.changes(&live).is_empty();
     for difference in
         compare::differences(schema, config, &[], &prior.applied, &data.memory, &own_live)
     {
@@ -100,24 +100,19 @@ pub(super) fn start(
         }
     }
     edits.resend_write_only(config);
-    let changes_tags = !default_tags.changes(&live).is_empty();
-    if let Some(property) = default_tags.property()
-        && (changes_tags || edits.touches(property.name))
-    {
-        default_tags.add_on_update(&mut edits.desired, &live);
-        edits.touch(property.name.into());
-    }
+    default_tags.add_on_update(&mut edits, &live);
     let patch = edits.into_patch(&live);
 
     let expectation =
         Expectation::of_update(schema, config, &prior.applied, &data.memory, &own_live);
-    if patch.is_empty() || !(has_changes || changes_tags) {
+    // An earlier try may have done it all, and some removals take no operation.
+    if patch.is_empty() || !has_changes {
         let settle = |live: &Value| expectation.settle(schema, live).reading;
         return Ok(object_of(schema, &prior.id, &live, &default_tags, settle).into());
     }
     let request_token = api
         .update(&prior.id, &Value::Array(patch), token)
-        .map_err(|error| explain_blocked_update(api, error))?;
+        .map_err(|error| explain_blocked_update(api, config, error))?;
     let goal = Goal {
         expectation,
         default_tag_keys: default_tags.keys().clone(),
@@ -182,12 +177,12 @@ fn check_can_be_patched(api: Api<'_>, difference: &Difference) -> Result<()> {
 }
 
 /// The update is tried all the same, since users' reports are no ground for destroying an object.
-fn explain_blocked_update(api: Api<'_>, mut error: Error) -> Error {
+fn explain_blocked_update(api: Api<'_>, config: &Value, mut error: Error) -> Error {
     if error.kind == ErrorKind::Invalid
-        && let Some(property) = property_that_blocks_updates(api.schema)
+        && let Some(property) = property_that_blocks_updates(api.schema, config)
     {
         error.message += &format!(
-            "; AWS may refuse every update of this type, because it needs `{property}` and will \
+            "; AWS may refuse every update of this object, because it needs `{property}` and will \
              not take it again. If so, apply with `--replace` and this resource's address"
         );
     }
