@@ -70,11 +70,15 @@ pub(crate) fn differences(
         findings.push(Finding {
             path: edit.path,
             is_fixed: edit.is_fixed,
-            is_certain: true,
+            is_certain: edit.is_certain,
         });
     }
     for path in unknown {
         findings.push(unknown_finding(schema, path, applied, memory));
+    }
+
+    for finding in &mut findings {
+        finding.path = outermost_absent(schema, &finding.path, config, live);
     }
 
     let mut differences = Vec::new();
@@ -151,6 +155,21 @@ fn unknown_finding(schema: &TypeSchema, path: &Path, applied: &Value, memory: &M
         path: spot.path,
         is_certain: true,
     }
+}
+
+/// An object that AWS lacks has to be sent whole, with the fields that would agree with absence.
+/// One that holds a write-only value may only seem to be missing.
+fn outermost_absent(schema: &TypeSchema, path: &Path, config: &Value, live: &Value) -> Path {
+    for length in 1..path.0.len() {
+        let parent = Path(path.0[..length].to_vec());
+        if parent.find(live).is_none_or(Value::is_null)
+            && let Some(wanted) = parent.find(config).filter(|it| !it.is_null())
+            && !spot_at(schema, &parent).holds_write_only(wanted)
+        {
+            return parent;
+        }
+    }
+    path.clone()
 }
 
 fn group_by_outermost_path(mut findings: Vec<Finding>) -> Vec<(Path, Vec<Finding>)> {

@@ -1,5 +1,5 @@
 //! Finds the changes that only the config last applied can reveal: fields that the user has
-//! removed, and write-only values.
+//! removed, and values that a read does not show.
 
 use caisson_sdk::Path;
 use serde_json::{Map, Value};
@@ -16,6 +16,7 @@ pub(super) struct Edit {
     pub(super) path: Path,
     /// No update can make this change.
     pub(super) is_fixed: bool,
+    pub(super) is_certain: bool,
 }
 
 pub(super) fn edits(
@@ -45,6 +46,7 @@ impl EditFinder<'_> {
         self.edits.push(Edit {
             path: spot.path.clone(),
             is_fixed,
+            is_certain: true,
         });
     }
 
@@ -62,7 +64,26 @@ impl EditFinder<'_> {
             Value::Object(_) if documents::is_policy(config) => {}
             Value::Object(_) => self.visit_fields(spot, config, applied, live),
             Value::Array(elements) => self.visit_list(spot, elements, list(applied), list(live)),
+            _ if live.is_null() => self.visit_unshown(spot, config, applied),
             _ => {}
+        }
+    }
+
+    /// A read that lacks a field agrees with `false`, but only once that has been sent. Until then
+    /// the field may be on by a default that the schema does not state.
+    fn visit_unshown(&mut self, spot: &Spot, config: &Value, applied: &Value) {
+        let is_implied = values::is_blank(spot, config) || values::is_default(spot, config);
+        if (applied.is_null() && is_implied)
+            || spelling::are_same_scalars(&spot.place, config, applied)
+        {
+            return;
+        }
+        if spelling::may_be_left_out(spot, config) {
+            self.edits.push(Edit {
+                path: spot.path.clone(),
+                is_fixed: spot.is_fixed(),
+                is_certain: !applied.is_null(),
+            });
         }
     }
 

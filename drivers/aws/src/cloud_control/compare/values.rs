@@ -18,14 +18,15 @@ pub(super) fn is_blank(spot: &Spot, value: &Value) -> bool {
         Value::Null => true,
         Value::String(text) => text.is_empty(),
         Value::Array(elements) => elements.is_empty(),
+        Value::Object(fields) if spot.has_users_keys() && !fields.is_empty() => false,
         // Deeper down, an empty object is often a choice, as in `Action: { Block: {} }`.
-        Value::Object(fields) if fields.is_empty() => {
+        Value::Object(fields) => {
             let is_map_of_values = spot.place.is_map() && spot.place.field("").is_declared();
-            spot.is_top_level() || spot.is_tags() || is_map_of_values
+            (spot.is_top_level() || spot.is_tags() || is_map_of_values)
+                && fields
+                    .iter()
+                    .all(|(key, inner)| is_blank(&spot.field(key), inner))
         }
-        Value::Object(fields) => fields
-            .iter()
-            .all(|(key, inner)| is_blank(&spot.field(key), inner)),
         Value::Bool(_) | Value::Number(_) => false,
     }
 }

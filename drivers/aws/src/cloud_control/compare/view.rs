@@ -103,6 +103,11 @@ impl<'a> Viewer<'a> {
             }
         }
         match (config, live) {
+            (Value::Object(wanted), Value::Object(found))
+                if is_other_choice(spot, wanted, found) =>
+            {
+                self.view_gap(spot, config, live, Likeness::Unrelated)
+            }
             (Value::Object(fields), Value::Object(_)) => {
                 Value::Object(self.view_fields(spot, fields, live))
             }
@@ -199,6 +204,21 @@ impl<'a> Viewer<'a> {
         };
         !self.home.rules_out(config, live) && transform::yields(expression, input, live)
     }
+}
+
+/// Returns whether each side holds one object, under another name. That is a choice between kinds,
+/// which differs even if nothing is set inside them.
+fn is_other_choice(spot: &Spot, config: &Map<String, Value>, live: &Map<String, Value>) -> bool {
+    let (Some((name, wanted)), Some((other_name, found))) =
+        (config.iter().next(), live.iter().next())
+    else {
+        return false;
+    };
+    (config.len(), live.len()) == (1, 1)
+        && name != other_name
+        && wanted.is_object()
+        && found.is_object()
+        && !spot.field(name).holds_write_only(wanted)
 }
 
 /// AWS adds entries of its own to many maps and lists, but hardly ever to tags.

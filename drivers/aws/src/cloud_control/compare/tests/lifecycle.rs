@@ -36,7 +36,7 @@ fn only_what_was_applied_is_removed() {
 
     let allow = json!({ "Action": { "Allow": {} } });
     let block = json!({ "Action": { "Block": {} } });
-    check_edit(allow.clone(), allow, block, "Action.Allow Action.Block");
+    check_edit(allow.clone(), allow, block, "Action");
 
     let [a, b] = ["a", "b"].map(|key| json!({ "Key": key, "Value": "1" }));
     let both = json!({ "WidgetAttributes": [a, b] });
@@ -45,6 +45,42 @@ fn only_what_was_applied_is_removed() {
         both,
         json!({ "WidgetAttributes": [a] }),
         "WidgetAttributes",
+    );
+}
+
+#[test]
+fn a_value_that_agrees_with_absence_is_still_sent_once() {
+    let nothing = || json!({});
+    check_edit(nothing(), nothing(), json!({ "Enabled": false }), "Enabled");
+    check_edit(
+        nothing(),
+        nothing(),
+        json!({ "Encrypted": false }),
+        "Encrypted?",
+    );
+    check_edit(
+        json!({ "Enabled": true }),
+        nothing(),
+        json!({ "Enabled": false }),
+        "Enabled",
+    );
+    check_edit(
+        json!({ "Label": "a" }),
+        nothing(),
+        json!({ "Label": "" }),
+        "Label",
+    );
+    check_edit(
+        nothing(),
+        nothing(),
+        json!({ "Retries": 3, "Label": "" }),
+        "",
+    );
+    check_edit(
+        nothing(),
+        nothing(),
+        json!({ "Limits": { "Soft": 1, "Kind": "" } }),
+        "Limits",
     );
 }
 

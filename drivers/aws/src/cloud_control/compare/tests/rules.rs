@@ -91,6 +91,12 @@ fn absence_equals_what_is_empty_off_or_the_default() {
 fn an_empty_object_that_makes_a_choice_is_not_absent() {
     let other = [json!({ "Allow": {} }), json!(null)];
     check("Action", json!({ "Block": {} }), &[], &other);
+    check(
+        "Action",
+        json!({ "Block": { "Note": "" } }),
+        &[],
+        &other[..1],
+    );
 }
 
 #[test]
