@@ -27,6 +27,8 @@ pub struct Node {
     pub(crate) is_raw: bool,
     /// The node is a list or a map that is written between brackets.
     pub(crate) is_flow: bool,
+    /// The node is a list that is to be written with each item on a line of its own.
+    pub(crate) has_item_per_line: bool,
     pub(crate) content: Content,
 }
 
@@ -208,6 +210,7 @@ impl Node {
             file,
             is_raw: false,
             is_flow: false,
+            has_item_per_line: false,
             content,
         }
     }
@@ -218,6 +221,16 @@ impl Node {
 
     pub fn empty_map() -> Self {
         Self::without_place(Content::Map(Arc::new([])))
+    }
+
+    /// Returns a list that is written with each item on a line of its own, wherever it is the value
+    /// of a key that begins a line.
+    pub fn list_of_lines(items: impl IntoIterator<Item = Node>) -> Self {
+        let items: Arc<[Node]> = items.into_iter().collect();
+        Self {
+            has_item_per_line: !items.is_empty(),
+            ..Self::without_place(Content::List(items))
+        }
     }
 
     /// Returns a string in this node's place.

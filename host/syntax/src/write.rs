@@ -1,7 +1,7 @@
 //! Writes a tree as YAML that means the same in a stack file.
 //!
-//! Maps are written as blocks, and everything else on one line. A bare number keeps its spelling,
-//! so that `0644` and `1.10` survive in a field that wants text.
+//! Maps are written as blocks, and everything else on one line unless it asks for more. A bare
+//! number keeps its spelling, so that `0644` and `1.10` survive in a field that wants text.
 
 use std::fmt;
 
@@ -103,6 +103,9 @@ impl Writer {
                     "\n"
                 };
                 self.block_entries(value, indent + INDENT_STEP);
+            } else if value.has_item_per_line && !self.needs_tag(value) {
+                self.text.push('\n');
+                self.block_items(value, indent + INDENT_STEP);
             } else {
                 self.text.push(' ');
                 self.inline(value);
@@ -110,6 +113,14 @@ impl Writer {
             }
         }
         self.is_inside_raw = was_inside_raw;
+    }
+
+    fn block_items(&mut self, list: &Node, indent: usize) {
+        for item in list.items().unwrap_or_default() {
+            self.text += &format!("{}- ", " ".repeat(indent));
+            self.inline(item);
+            self.text.push('\n');
+        }
     }
 
     fn inline(&mut self, node: &Node) {

@@ -36,3 +36,18 @@ fn any_data_reads_back_as_itself() {
         assert_eq!(data(&written.inline()), value, "{written}");
     }
 }
+
+#[test]
+fn a_list_can_have_an_item_on_each_line() {
+    let items = [json!("a: b"), json!({ "c": [1] })];
+    let mut map = Node::empty_map();
+    map.set(
+        &["x", "full"],
+        Node::list_of_lines(items.clone().map(Node::from)),
+    );
+    map.set(&["empty"], Node::list_of_lines([]));
+    let written = "x:\n  full:\n    - \"a: b\"\n    - { c: [1] }\nempty: []\n";
+    assert_eq!(map.to_string(), written);
+    let value = json!({ "x": { "full": items }, "empty": [] });
+    assert_eq!((data(written), data(&map.inline())), (value.clone(), value));
+}

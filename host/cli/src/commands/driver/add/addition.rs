@@ -16,6 +16,9 @@ use super::chosen::ChosenGrants;
 use crate::commands::driver::read_input;
 use crate::failure::Failure;
 
+const LEADING_KEYS: [&str; 3] = ["url", "method", "aws"];
+const LONGEST_INLINE_LIST: usize = 72;
+
 /// What is to be written under `drivers`.
 pub(super) struct Addition<'a> {
     pub file: &'a str,
@@ -79,14 +82,11 @@ impl Addition<'_> {
             let help = format!("remove its `sha256` from {file} first");
             return Err(Failure::new(message).help(help));
         }
-        if !self.grants.0.is_empty() {
-            block.set(&["allow"], without_expansion(&json!(self.grants.0))?);
+        for (kind, entries) in &self.grants.0 {
+            block.set(&["allow", kind], list_of(entries)?);
         }
         if !self.credentials.is_empty() {
-            block.set(
-                &["credentials"],
-                without_expansion(&json!(self.credentials))?,
-            );
+            block.set(&["credentials"], list_of(&self.credentials)?);
         }
         Ok(block)
     }
@@ -115,6 +115,26 @@ impl Addition<'_> {
         }
         Ok(())
     }
+}
+
+/// Grants are reviewed as text, so a long list gets a line for each entry, and each entry begins
+/// with what it is about.
+fn list_of(entries: &[Json]) -> Result<Node, Failure> {
+    let mut items = Vec::new();
+    for entry in entries {
+        let mut item = without_expansion(entry)?;
+        if let Some(fields) = item.entries() {
+            let mut fields = fields.to_vec();
+            fields.sort_by_key(|field| !LEADING_KEYS.contains(&field.name()));
+            item = item.with_entries(fields);
+        }
+        items.push(item);
+    }
+    let on_one_line = without_expansion(&json!(entries))?;
+    if on_one_line.inline().len() <= LONGEST_INLINE_LIST {
+        return Ok(on_one_line);
+    }
+    Ok(Node::list_of_lines(items))
 }
 
 /// The user confirmed this very text, so a `${` in it must not be expanded.
