@@ -20,7 +20,7 @@ pub(crate) struct Certificate {
     /// The main name, such as `example.com` or `*.example.com`. It has at most 64 characters.
     #[schemars(transform = force_new)]
     pub(super) domain_name: Domain,
-    /// Its other names, in any order.
+    /// Its other names. It makes no difference whether they repeat the main one.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(transform = force_new, transform = unordered)]
     pub(super) alternative_names: Vec<Domain>,

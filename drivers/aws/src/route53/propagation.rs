@@ -11,7 +11,7 @@ use super::{live, requests};
 use crate::account::Account;
 
 /// A change takes up to a minute, and an account may send only five requests a second.
-const POLL_INTERVAL: Duration = Duration::from_secs(10);
+const LONGEST_DELAY_SECONDS: u64 = 8;
 
 /// A change under way. This is a stored format.
 #[derive(Serialize, Deserialize)]
@@ -20,6 +20,8 @@ pub(super) struct Propagation {
     change_id: Option<String>,
     /// The record to report at the end. A delete has none.
     record_id: Option<String>,
+    /// This doubles with each poll.
+    delay_seconds: u64,
 }
 
 impl Propagation {
@@ -33,13 +35,15 @@ impl Propagation {
         Self {
             change_id,
             record_id,
+            delay_seconds: 0,
         }
-        .pending(Duration::ZERO)
+        .pending()
     }
 
-    pub(super) fn poll(self, account: &Account) -> Result<Progress<Record>> {
+    pub(super) fn poll(mut self, account: &Account) -> Result<Progress<Record>> {
         if !self.has_ended(account)? {
-            return self.pending(POLL_INTERVAL);
+            self.delay_seconds = (self.delay_seconds * 2).clamp(1, LONGEST_DELAY_SECONDS);
+            return self.pending();
         }
         let Some(id) = &self.record_id else {
             return Ok(Progress::done());
@@ -70,7 +74,8 @@ impl Propagation {
         }
     }
 
-    fn pending(&self, delay: Duration) -> Result<Progress<Record>> {
+    fn pending(&self) -> Result<Progress<Record>> {
+        let delay = Duration::from_secs(self.delay_seconds);
         Ok(Progress::pending(serde_json::to_string(self)?, delay))
     }
 }

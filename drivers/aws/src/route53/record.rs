@@ -25,7 +25,7 @@ pub(crate) struct Record {
     #[serde(rename = "type")]
     #[schemars(transform = force_new)]
     pub(super) record_type: RecordType,
-    /// In any order. Give the text of a TXT record without quotes. Give this or `alias`.
+    /// The answers. Give the text of a TXT record without quotes. Give this or `alias`.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(transform = unordered)]
     pub(super) values: Vec<String>,
@@ -134,7 +134,7 @@ pub(super) struct Geoproximity {
     /// With at most two decimals.
     #[schemars(range(min = -180, max = 180))]
     pub(super) longitude: Option<f64>,
-    /// From -99 to 99. It shrinks or widens the area that this set serves.
+    /// Shrinks or widens the area that this set serves.
     #[serde(default)]
     #[schemars(range(min = -99, max = 99))]
     pub(super) bias: i8,
