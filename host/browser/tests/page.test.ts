@@ -83,6 +83,29 @@ test("a crash, a lost reply, a cancel and a conflict each leave what they should
   assert.match(await tab.text(), /^4 simulated objects/);
 });
 
+test("a crashed create of an AWS object is replayed, and drift says what it does not look at", async () => {
+  await using tab = await Tab.open(url);
+  await tab.type(`name: a
+drivers: { aws: {} }
+resources:
+  network: { type: aws.EC2.VPC, config: { CidrBlock: 10.0.0.0/16 } }
+  subnet: { type: aws.EC2.Subnet, config: { VpcId: "\${network.id}" } }
+`);
+  await tab.show("apply");
+  await tab.arrange("network", "Crash the run");
+  await tab.press("Run to the end");
+  assert.deepEqual(await tab.actions(), ["create network"]);
+  assert.match(await tab.card("create network").innerText(), /is sent again as it was/);
+  await tab.show("apply");
+  await tab.press("Simulate this one");
+  await tab.press("Run to the end");
+  assert.match(await tab.text(), /The next plan is empty/);
+  await tab.show("world");
+  assert.match(await tab.text(), /^2 simulated objects/);
+  await tab.show("drift");
+  assert.match(await tab.text(), /Clean[^]*Not looked at\s+aws\.EC2\.Subnet: /);
+});
+
 test("the gate holds until each resource is allowed, and deferred keys get a second round", async () => {
   await using tab = await gallery("protected-gate");
   await tab.press("Allow ledger");
@@ -237,6 +260,12 @@ test("the first plan needs under 3 MB of compressed download", async (context) =
   const total = [...site.sent().values()].reduce((sum, size) => sum + size);
   context.diagnostic(`${total} bytes`);
   assert.ok(total < 3e6, `${total} bytes`);
+  // The aws driver is nearly as large again, so only a stack that uses it may load it.
+  const largeFiles = () => [...site.sent().values()].filter((size) => size > 500_000).length;
+  const before = largeFiles();
+  await tab.type("name: a\ndrivers: { aws: {} }\nresources: { queue: { type: aws.SQS.Queue } }\n");
+  assert.deepEqual(await tab.actions(), ["create queue"]);
+  assert.equal(largeFiles(), before + 1);
 });
 
 test("a stack for a real service applies in the simulated world, with the fields that it reads invented", async () => {

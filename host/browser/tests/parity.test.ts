@@ -8,7 +8,7 @@ import { after, test } from "node:test";
 import { COMPONENTS, Project, SITE, Tab, cluster, finish, host, listener } from "./harness";
 
 const EXAMPLES = "../../examples";
-const NEED_SERVERS = ["application", "aws", "chart", "kubernetes", "postgres", "rest", "tenants"];
+const NEED_SERVERS = ["application", "aws", "aws-service", "chart", "kubernetes", "postgres", "rest", "tenants"];
 
 const NO_CLUSTER = "kubernetes: {}";
 
