@@ -157,8 +157,11 @@ impl SimulatedObject {
         };
         for name in &self.invented_fields {
             let schema = &simulated_type.outputs_schema["properties"][name];
+            let entry_type = &schema["additionalProperties"]["type"];
+            let takes_text = entry_type.is_null() || entry_type == "string";
             if let Some(output) = outputs.get_mut(name)
                 && schema["properties"].is_null()
+                && takes_text
                 && output.as_map().is_some()
             {
                 // An empty map carries a secret mark of its own, which is put back below.
