@@ -63,7 +63,7 @@ pub(crate) struct Outputs {
     #[schemars(transform = stable)]
     pub(super) validation_domains: Vec<String>,
     /// With `DNS`, the record that proves each name. A wildcard shares that of the name under it.
-    #[schemars(transform = stable)]
+    #[schemars(transform = stable, extend("x-keys-from" = "validationDomains"))]
     pub(super) validation_records: BTreeMap<String, ValidationRecord>,
     /// Its tags, with the default ones.
     #[schemars(transform = derived_from(&["tags"]))]

@@ -82,7 +82,10 @@ impl Resource for Validation {
         diff: &mut Diff,
     ) -> Result<()> {
         if let Some(arn) = config.known::<String>("certificateArn")? {
-            check_arn(account, &arn).map_err(|error| error.at("certificateArn"))?;
+            // An ARN that the simulator invents has another form. A create checks every one.
+            if arn.starts_with("arn:") {
+                check_arn(account, &arn).map_err(|error| error.at("certificateArn"))?;
+            }
             diff.output("arn", arn.as_str());
             diff.id = Some(arn);
         }
@@ -106,6 +109,7 @@ fn object_of(arn: String) -> Object<Validation> {
 }
 
 fn check_is_issued(account: &Account, arn: &str) -> Result<()> {
+    check_arn(account, arn).map_err(|error| error.at("certificateArn"))?;
     let Some(detail) = requests::describe(account, arn)? else {
         return Err(Error::other("there is no such certificate").at("certificateArn"));
     };

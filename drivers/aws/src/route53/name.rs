@@ -90,8 +90,9 @@ fn spell_label(label: &[u8]) -> String {
 impl ZoneId {
     pub(super) fn parse(text: &str) -> Result<Self, String> {
         let id = without_zone_prefix(text);
-        // The id goes into a URL's path.
-        if !id.is_empty() && id.bytes().all(|byte| byte.is_ascii_alphanumeric()) {
+        // The id goes into a URL's path. Only one that the simulator invents has a `-`.
+        let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || byte == b'-';
+        if !id.is_empty() && id.bytes().all(is_plain) {
             Ok(Self(id.to_owned()))
         } else {
             Err("give the hosted zone's id, such as `Z0123456789ABC`, and not its name".into())

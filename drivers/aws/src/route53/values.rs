@@ -100,6 +100,8 @@ fn has_right_form(record_type: RecordType, value: &str) -> bool {
             && (words[count] == "." || Name::parse(words[count]).is_ok());
     }
     match record_type {
+        // An address that the simulator invents is one word, which Route 53 would refuse by itself.
+        _ if !value.contains(['.', ':', ' ']) => true,
         RecordType::A => value.parse::<Ipv4Addr>().is_ok(),
         RecordType::Aaaa => value.parse::<Ipv6Addr>().is_ok(),
         _ => true,
