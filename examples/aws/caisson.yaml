@@ -2,8 +2,8 @@
 #
 #   AWS_ENDPOINT_URL=http://127.0.0.1:4566 AWS_ACCESS_KEY_ID=test AWS_SECRET_ACCESS_KEY=test caisson apply
 #
-# That is an emulator. For AWS itself, take out `variables` and `endpoint`, allow
-# `https://*.us-east-1.amazonaws.com`, and `--set` a prefix that nobody else has.
+# That is an emulator. For AWS itself, take out `variables` and `drivers`, run
+# `caisson driver add aws --region us-east-1`, and `--set` a prefix that nobody else has.
 name: orders
 
 variables: [AWS_ENDPOINT_URL]
