@@ -13,7 +13,7 @@ fn run(command: &mut Command) -> Run {
 }
 
 /// The status and the body.
-fn curl(arguments: &[&str]) -> (u16, String) {
+pub(crate) fn curl(arguments: &[&str]) -> (u16, String) {
     let run = run(Command::new("curl")
         .args(["-sS", "--noproxy", "*", "-w", "%{http_code}"])
         .args(arguments))

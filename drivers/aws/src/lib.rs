@@ -27,7 +27,8 @@ impl Driver for Account {
     type Config = Settings;
 
     const NAME: &'static str = "aws";
-    const SUMMARY: &'static str = "Every type of AWS's Cloud Control API, and DNS records, certificates, S3 and CloudFormation.";
+    const SUMMARY: &'static str = "Every type of AWS's Cloud Control API, and DNS records, \
+        certificates, S3 and CloudFormation.";
 
     fn types() -> Vec<Type<Self>> {
         vec![

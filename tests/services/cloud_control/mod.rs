@@ -1,1 +1,11 @@
-//! The Cloud Control types, against the stand-in.
+//! The `aws` driver's Cloud Control types, against the stand-in in `tests/aws/standin`.
+
+mod account;
+mod default_tags;
+mod failures;
+mod finding;
+mod lives;
+mod recovery;
+mod stacks;
+mod types;
+mod updates;

@@ -20,7 +20,8 @@ const WAIT_FOR_AWS_TO_SETTLE: Duration = Duration::from_secs(5);
 /// briefly.
 const REREADS_AFTER_A_REFUSAL: u32 = 3;
 
-/// Gives the error for a FAILED or cancelled operation, unless there is something to wait for first.
+/// Gives the error for a FAILED or cancelled operation, unless there is something to wait for
+/// first.
 pub(super) fn report_failure(
     api: Api<'_>,
     operation: &Operation,

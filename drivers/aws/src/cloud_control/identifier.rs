@@ -5,9 +5,9 @@ use serde_json::Value;
 
 use super::schema::{PropertyPath, TypeSchema};
 
-/// AWS makes the identifiers of these types, as URLs or ARNs that hold the object's name, and allows
-/// one object of each name in a region. No schema says so, and a create-only `Name` does not imply
-/// it: two hosted zones can share one.
+/// AWS makes the identifiers of these types, as URLs or ARNs that hold the object's name, and
+/// allows one object of each name in a region. No schema says so, and a create-only `Name` does not
+/// imply it: two hosted zones can share one.
 const UNIQUE_NAMES: [(&str, &str); 13] = [
     ("AWS::Batch::ComputeEnvironment", "ComputeEnvironmentName"),
     ("AWS::Batch::JobQueue", "JobQueueName"),

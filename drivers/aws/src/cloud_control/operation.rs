@@ -29,8 +29,8 @@ const LONGEST_REREAD_DELAY: Duration = Duration::from_secs(5);
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Operation {
     request_token: String,
-    /// The delay between polls follows from this. A count would change the text, and so cost a write
-    /// of the state at each poll.
+    /// The delay between polls follows from this. A count would change the text, and so cost a
+    /// write of the state at each poll.
     started_ms: u64,
     pub action: Action,
     /// The driver has paused this often since the operation ended.
@@ -59,6 +59,10 @@ pub(super) enum Action {
 }
 
 /// What the read after a create or an update is measured against.
+///
+/// The expectation repeats the config, apart from its write-only values. The host seals an
+/// operation together with that config if it holds a secret, and never shows one. No message may
+/// quote it.
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Goal {
     pub expectation: Expectation,
@@ -212,7 +216,8 @@ fn finish_delete(api: Api<'_>, operation: &Operation, id: &str) -> Progress<Valu
     Progress::done()
 }
 
-/// What this read shows is remembered as AWS's spelling of the config, so it must not be a stale one.
+/// What this read shows is remembered as AWS's spelling of the config, so it must not be a stale
+/// one.
 fn finish(
     api: Api<'_>,
     operation: &Operation,

@@ -80,8 +80,8 @@ pub(super) fn refusal(schema: &TypeSchema, action: &str, response: &Response) ->
     }
 }
 
-/// Makes an error with AWS's code and words, the kind that they mean, the field that they blame, and
-/// any advice. It says nothing of the effect.
+/// Makes an error with AWS's code and words, the kind that they mean, the field that they blame,
+/// and any advice. It says nothing of the effect.
 pub(super) fn explain(schema: &TypeSchema, code: &str, words: &str) -> Error {
     let kind = kind_of(code, words);
     let mut message = format!("{code}: {}", words.trim_end_matches(['.', ' ', '\n']));

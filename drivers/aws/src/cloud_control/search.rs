@@ -1,4 +1,5 @@
-//! Finds objects that have no record: by an id, by a name, by a lookup's properties, or all of a type.
+//! Finds objects that have no record: by an id, by a name, by a lookup's properties, or all of a
+//! type.
 
 use std::collections::BTreeSet;
 
@@ -201,7 +202,8 @@ fn list_all(api: Api<'_>, parent: Option<&Value>) -> Result<Vec<Description>> {
     }
 }
 
-/// Picks out the properties that the type's list takes, and makes sure that those it needs are there.
+/// Picks out the properties that the type's list takes, and makes sure that those it needs are
+/// there.
 fn parent_model(schema: &TypeSchema, given: &Value) -> Result<Option<Value>> {
     let name = schema.name();
     let Some(handler) = &schema.handlers.list else {
