@@ -13,7 +13,8 @@ import tempfile
 from pathlib import Path
 
 import report
-from rows import GROUPS, Bench
+from measuring import Bench
+from rows import GROUPS
 from servers import Failure
 from tools import find_tools
 

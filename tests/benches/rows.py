@@ -2,10 +2,8 @@
 
 import shutil
 import statistics
-import subprocess
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from itertools import pairwise
@@ -13,8 +11,10 @@ from pathlib import Path
 
 import servers
 import stacks
+from aws import measure_queue, measure_s3_state
 from catalog import measure_catalog
 from charts import measure_charts
+from measuring import Bench, apply_afresh, race, serving
 from report import FLOOR, Row, Target, seconds_text
 from servers import Failure, Variables
 from stacks import Files, Work
@@ -24,48 +24,6 @@ SIZES = (1_000, 10_000, 100_000)
 SERVICE_OBJECTS = 200
 # The peers' default.
 SERVICE_PARALLELISM = 10
-
-
-@dataclass(frozen=True)
-class Bench:
-    tools: dict[str, Tool]
-    scratch: Path
-    most_runs: int
-    seconds_per_figure: float
-
-    def median(self, measure: Callable[[], float]) -> float:
-        """Repeats for as long as another run fits in the time for one figure."""
-        runs = [measure()]
-        while len(runs) < self.most_runs and sum(runs) + runs[-1] <= self.seconds_per_figure:
-            runs.append(measure())
-        return statistics.median(runs)
-
-    def prepare(self, tool: Tool, label: str, inputs: Files) -> Path:
-        folder = self.scratch / f"{tool.name.lower()}-{label}"
-        shutil.rmtree(folder, ignore_errors=True)
-        stacks.write_files(folder, inputs)
-        # Caisson fills its compile cache, and a peer links its provider.
-        tool.run(folder, "validate" if tool.name == CAISSON else "init")
-        return folder
-
-    def apply_and_plan(self, tool: Tool, label: str, work: Work) -> tuple[float, float, Path]:
-        """Times an apply from nothing and the plan after it. Their folder is left as applied."""
-        folder = self.prepare(tool, label, work.inputs)
-        applied = self.median(partial(apply_afresh, tool, folder, work))
-        return applied, self.median(partial(tool.plan, folder)), folder
-
-
-def apply_afresh(tool: Tool, folder: Path, work: Work) -> float:
-    # Moved and not deleted: ext4 is slow to make files for some seconds after many were deleted.
-    used = folder.with_name(f"{folder.name}-used-{time.monotonic_ns()}")
-    used.mkdir()
-    for left in (folder / "out", folder / ".caisson", folder / "terraform.tfstate"):
-        if left.exists():
-            left.rename(used / left.name)
-    subprocess.run(["sync", "--file-system", folder], check=True)
-    seconds = tool.apply(folder)
-    stacks.check_outputs(folder, work.outputs)
-    return seconds
 
 
 def check_refresh(tool: Tool, folder: Path) -> None:
@@ -84,11 +42,6 @@ def floor(bench: Bench, files: Files) -> tuple[float, float]:
     folders = [bench.scratch / f"floor-{len(files)}-{run}" for run in range(bench.most_runs)]
     written = statistics.median(timed(partial(stacks.write_files, folder, files)) for folder in folders)
     return written, bench.median(partial(timed, partial(stacks.check_outputs, folders[0], files)))
-
-
-def race(work: str, times: dict[str, float], target: Target | None) -> Row:
-    speedup = min(time for name, time in times.items() if name not in (CAISSON, FLOOR)) / times[CAISSON]
-    return Row(work, {name: seconds_text(time) for name, time in times.items()}, speedup, "× faster", target, times)
 
 
 def side_by_side(bench: Bench, count: int) -> tuple[dict[str, float], dict[str, float]]:
@@ -166,17 +119,6 @@ def first_run(bench: Bench) -> list[Row]:
     return [Row("First apply, empty cache", {CAISSON: seconds_text(seconds)}, seconds, " s", Target(3, 1))]
 
 
-@contextmanager
-def serving(bench: Bench, name: str) -> Iterator[Variables]:
-    installation, start = servers.SERVERS[name]
-    servers.install(installation)
-    server = servers.Server(bench.scratch / name)
-    try:
-        yield start(server)
-    finally:
-        server.stop()
-
-
 @dataclass(frozen=True)
 class Service:
     server: str
@@ -228,4 +170,6 @@ GROUPS: dict[str, Callable[[Bench], list[Row]]] = {
     "charts": lambda bench: measure_charts(bench.tools[CAISSON], bench.scratch),
     "kubernetes": partial(against, KUBERNETES),
     "postgres": partial(against, POSTGRES),
+    "s3-state": measure_s3_state,
+    "aws-queue": measure_queue,
 }

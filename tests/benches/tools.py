@@ -24,6 +24,11 @@ CAISSON, OPENTOFU, TERRAFORM = "Caisson", "OpenTofu", "Terraform"
 
 def install_peers(folder: Path) -> None:
     servers.create_conda_environment(folder, PEER_PACKAGES)
+    write_mirror_settings(folder)
+
+
+def write_mirror_settings(folder: Path) -> None:
+    """Makes a settings file under which a peer finds providers in this folder and nowhere else."""
     mirror = f'provider_installation {{\n  filesystem_mirror {{ path = "{folder}/plugins" }}\n}}\n'
     (folder / "offline.tfrc").write_text("disable_checkpoint = true\n" + mirror)
 
