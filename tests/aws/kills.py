@@ -82,6 +82,14 @@ class Service:
             if other in resources and (refers or name in block.get("dependsOn", [])):
                 self.remove_with_dependents(other)
 
+    def describe_mutations(self) -> str:
+        lines = []
+        for call in self.account.get("calls"):
+            if call["operation"] in MUTATIONS:
+                parts = (call["operation"], call["type"], call["input"].get("ClientToken"), call["error"])
+                lines.append("  " + " ".join(part for part in parts if part))
+        return "\n".join(lines)
+
     def check(self, is_destroyed: bool) -> None:
         # Whatever is still under way in the cloud ends now, so that a late twin would show.
         self.account.post("release")
@@ -150,7 +158,7 @@ def run_trial(seed: int) -> bool:
             service.project.succeed("destroy", "--yes")
             service.check(is_destroyed=True)
         except AssertionError as failure:
-            print(f"FAILED {title}\n{failure}\n", end="", flush=True)
+            print(f"FAILED {title}\n{failure}\n{service.describe_mutations()}\n", end="", flush=True)
             return False
     print(f"passed {title}\n", end="", flush=True)
     return True
