@@ -125,15 +125,6 @@ impl Account {
         account
     }
 
-    #[cfg(test)]
-    pub(crate) fn for_tests(region: &str, endpoint: Option<&str>, settings: Settings) -> Self {
-        Self {
-            region: Some(region.into()),
-            endpoint: endpoint.map(str::to_owned),
-            ..Self::new(settings)
-        }
-    }
-
     pub(crate) fn region(&self) -> Result<&str> {
         let advice =
             "no region is set: give the driver `credentials: [{ aws: { region: eu-west-1 } }]`";
