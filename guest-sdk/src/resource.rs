@@ -50,8 +50,8 @@ pub trait Resource: Serialize + DeserializeOwned + JsonSchema + 'static {
     const REPEATABLE_CREATE: bool = false;
     /// For this long, the server answers a create whose token it has seen as it did the first time.
     /// The host then settles a lost create by sending it again, with the same token and config, and
-    /// does not rely on [`find`](Self::find). If that is refused, only [`Error::invalid`] counts as
-    /// a verdict on the first call too. This takes the place of `REPEATABLE_CREATE`.
+    /// does not rely on [`find`](Self::find). A refusal of that says nothing of the first call, and
+    /// only [`Error::ending_the_operation`] does. This takes the place of `REPEATABLE_CREATE`.
     const TOKEN_LIFETIME: Option<Duration> = None;
     /// A read may go on showing what was there before a write for this long. Zero suits a
     /// consistent server.

@@ -116,6 +116,41 @@ fn the_recorded_config_is_replayed_whatever_the_files_say_now() {
 }
 
 #[test]
+fn a_replay_has_the_drivers_earlier_config_unless_that_held_a_secret() {
+    for (earlier, replayed) in [("old", "old"), ("'${sensitive(\"old\")}'", "new")] {
+        let mut world = remote(NAMELESS);
+        world.edit("allow:", &format!("config: {{ tag: {earlier} }}, allow:"));
+        kill_at(&mut world, "create a");
+        world.driver_configs.clear();
+        let other = "c: { type: cloud.thing, config: { name: c } }";
+        declare(&mut world, &format!("{NAMELESS}\n{other}"));
+        world
+            .edit("allow:", "config: { tag: new }, allow:")
+            .converge();
+        world.driver_configs.sort();
+        let expected = ["new", replayed].map(|tag| format!(r#"{{"tag":"{tag}"}}"#));
+        assert_eq!(world.driver_configs, expected);
+    }
+}
+
+#[test]
+fn a_timeout_between_tries_keeps_the_last_error_and_leaves_no_intent() {
+    for type_name in ["minted", "thing"] {
+        let mut world = remote(&format!(
+            "a: {{ type: cloud.{type_name}, timeout: 1s, config: {{ note: a }} }}"
+        ));
+        for _ in 0..9 {
+            world.fault(
+                "create a",
+                Fault::Fails(ErrorKind::RateLimited, "slow down"),
+            );
+        }
+        assert_eq!(world.apply().errors[0].error, "slow down");
+        assert!(world.state.intents.is_empty());
+    }
+}
+
+#[test]
 fn removed_gives_up_on_the_object_without_a_replay() {
     let mut world = after_lost_create(NAMELESS);
     declare(&mut world, "/removed: [a]").apply();
@@ -239,8 +274,15 @@ fn a_reply_that_is_lost_within_a_run_needs_no_wait() {
 
 #[test]
 fn a_replay_that_is_refused_for_its_own_reasons_proves_nothing() {
-    use ErrorKind::{Forbidden, NotFound, Other, Unauthorized};
-    for kind in [Unauthorized, Forbidden, NotFound, Other] {
+    use ErrorKind::{AlreadyExists, Forbidden, Invalid, NotFound, Other, Unauthorized};
+    for kind in [
+        Unauthorized,
+        Forbidden,
+        NotFound,
+        Other,
+        Invalid,
+        AlreadyExists,
+    ] {
         let mut world = after_lost_create(NAMELESS);
         let report = world.fault("create a", Fault::Fails(kind, "no")).apply();
         assert_eq!(

@@ -15,6 +15,7 @@ pub(crate) fn redact_state(mut state: Snapshot, stand_ins: &mut StandIns) -> Sna
         let intent = Arc::make_mut(intent);
         redact_record(&mut intent.record, stand_ins);
         intent.operation = None;
+        intent.driver_config = None;
     }
     for notes in state.notes.values_mut() {
         notes.notes.fill("withheld".to_owned());

@@ -36,6 +36,8 @@ pub(crate) struct World {
     /// The label of every request, `finished ADDRESS` for each outcome, and `waiting ADDRESS` for
     /// each wait.
     pub trace: Vec<String>,
+    /// The driver's config in each create that was sent, as JSON.
+    pub driver_configs: Vec<String>,
     /// Every plan that was put up for approval.
     pub shown: Vec<Arc<Plan>>,
     pub approves: bool,
@@ -156,6 +158,7 @@ impl World {
             state: Snapshot::default(),
             faults: Vec::new(),
             trace: Vec::new(),
+            driver_configs: Vec::new(),
             shown: Vec::new(),
             approves: true,
             parallelism: 64,

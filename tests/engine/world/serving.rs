@@ -7,7 +7,7 @@ use caisson_engine::protocol::{Effect, Event, Machine, Milestone, Request, Respo
 use caisson_engine::{DriverId, Progress};
 use caisson_model::contract::{Call, DriverError, ErrorKind, Outcome, Reply};
 use caisson_model::records::Change;
-use caisson_model::setup::Rights;
+use caisson_model::setup::{DriverSetup, Rights};
 
 use super::{Fault, World, object_in};
 use crate::cloud::tokens::{Course, is_about_minted};
@@ -18,7 +18,7 @@ struct Process {
     queue: Vec<Request>,
     /// Each sleep, with the time when it ends.
     timers: Vec<(u64, Responder<()>)>,
-    rights: HashMap<DriverId, Rights>,
+    setups: HashMap<DriverId, DriverSetup>,
 }
 
 struct Crashed;
@@ -153,7 +153,14 @@ impl World {
                 driver,
                 call,
                 responder,
-            } => responder.respond(self.call(process.rights[&driver], *call, &fault)?),
+            } => {
+                let setup = &process.setups[&driver];
+                if matches!(*call, Call::Create { .. }) {
+                    self.driver_configs
+                        .push(setup.config.to_revealed_json().to_string());
+                }
+                responder.respond(self.call(setup.rights, *call, &fault)?)
+            }
             Request::LoadDriver { responder, .. } => {
                 responder.respond(result.map(|()| Arc::new(self.cloud.driver())))
             }
@@ -163,8 +170,8 @@ impl World {
                 responder,
             } => {
                 if result.is_ok() {
-                    process.rights.insert(driver, setup.rights);
-                    self.most_drivers = self.most_drivers.max(process.rights.len());
+                    process.setups.insert(driver, *setup);
+                    self.most_drivers = self.most_drivers.max(process.setups.len());
                 }
                 responder.respond(result)
             }

@@ -111,7 +111,9 @@ fn lose_an_update(trial: &mut Trial, driver: &DirectDriver, update: &Node) -> Ch
 /// Leaves the state as a kill would, just as the call's time runs out.
 fn leave_intent(trial: &mut Trial, mut intent: Intent) -> Check {
     intent.deadline_ms = u64::try_from(SystemTime::UNIX_EPOCH.elapsed()?.as_millis())?;
-    intent.first_sent_ms = Some(intent.deadline_ms);
+    if intent.mutation == Mutation::Create {
+        intent.first_sent_ms = Some(intent.deadline_ms);
+    }
     intent.identity_was_free = intent.record.identity.is_some();
     trial.bench.commit(Change::PutIntent(Arc::new(intent)))
 }

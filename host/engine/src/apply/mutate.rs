@@ -110,17 +110,31 @@ impl Job<'_> {
                 return Ok(MutationEnd::Applied(applied));
             }
 
-            match retry_delay_ms {
-                Some(delay_ms) if !self.has_to_stop() => {
-                    if error.ends_operation {
-                        Box::pin(self.take_new_token(mutation)).await?;
-                    }
-                    self.pause(delay_ms, format!("trying again after: {error}"))
-                        .await
-                }
-                _ => return Box::pin(self.give_up(mutation, error)).await,
+            if !self.wait_to_try_again(retry_delay_ms, &error).await {
+                return Box::pin(self.give_up(mutation, error)).await;
+            }
+            if error.ends_operation {
+                Box::pin(self.take_new_token(mutation)).await?;
             }
         }
+    }
+
+    /// Pauses before another try. Returns `false` if there is to be none.
+    pub(super) async fn wait_to_try_again(
+        &mut self,
+        delay_ms: Option<u64>,
+        error: &DriverError,
+    ) -> bool {
+        let Some(delay_ms) = delay_ms else {
+            return false;
+        };
+        if self.has_to_stop() {
+            return false;
+        }
+        self.pause(delay_ms, format!("trying again after: {error}"))
+            .await;
+        // A try after the resource's `timeout` would be cut off at once, with its outcome unknown.
+        !self.is_overdue(u64::MAX)
     }
 
     /// A server may answer the token of an operation that has failed with that same failure.
@@ -206,12 +220,7 @@ impl Job<'_> {
     ) -> JobResult {
         let deadline_ms = self.io().now_ms() + mutation.client.driver.longest_mutation_ms();
         mutation.intent.deadline_ms = deadline_ms.max(mutation.uncertain_until_ms.unwrap_or(0));
-        if mutation.is_replayed_create() {
-            mutation
-                .intent
-                .first_sent_ms
-                .get_or_insert(self.io().now_ms());
-        }
+        mutation.note_first_send();
         changes.push(Change::PutIntent(Arc::new(mutation.intent.clone())));
         self.commit(changes).await
     }
@@ -477,9 +486,11 @@ fn call_for(mutation: &OpenMutation, prior: Option<&Prior>) -> Result<Call, Driv
 
 fn outcome_of_call(mutation: &OpenMutation, error: &DriverError) -> Outcome {
     // A driver's own replace can fail between its halves, whatever its error says. Only a call that
-    // was turned away, to be tried again, has surely not begun.
+    // was turned away, to be tried again, has surely not begun. And one that found its place taken
+    // has surely made nothing.
     let was_turned_away = error.is_retryable() && error.outcome == Outcome::Unchanged;
-    if mutation.intent.mutation == Mutation::Replace && !was_turned_away {
+    let made_nothing = was_turned_away || error.is_refusal(ErrorKind::AlreadyExists);
+    if mutation.intent.mutation == Mutation::Replace && !made_nothing {
         return error.outcome.max(Outcome::PossiblyChanged);
     }
     error.outcome

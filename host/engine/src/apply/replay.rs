@@ -14,7 +14,6 @@ use crate::recovery::advice::not_replayed;
 use crate::recovery::evidence::Evidence;
 use crate::recovery::open_mutation::OpenMutation;
 use crate::recovery::report::Replay;
-use crate::recovery::token::is_verdict_on_token;
 
 impl Job<'_> {
     /// Does for a create with a token lifetime what [`Job::mutate`] does for other mutations.
@@ -36,12 +35,9 @@ impl Job<'_> {
             if !error.ends_operation || could_make_a_twin {
                 return Ok(MutationEnd::Failed(error));
             }
-            match retries.next_delay_ms(self.session(), &error) {
-                Some(delay_ms) if !self.has_to_stop() => {
-                    self.pause(delay_ms, format!("trying again after: {error}"))
-                        .await;
-                }
-                _ => return Ok(MutationEnd::Failed(error)),
+            let delay_ms = retries.next_delay_ms(self.session(), &error);
+            if !self.wait_to_try_again(delay_ms, &error).await {
+                return Ok(MutationEnd::Failed(error));
             }
             mutation.start_afresh();
         }
@@ -109,7 +105,9 @@ impl Job<'_> {
                 TryEnd::Applied(applied) => return Ok(MutationEnd::Applied(applied)),
                 TryEnd::Failed(error, outcome) => (error, outcome),
             };
-            if is_verdict_on_token(&error) {
+            // Only the operation's end holds for every try. Any refusal may be this try's own, and
+            // may not even come from the server.
+            if error.ends_operation {
                 return self.accept_verdict(mutation, error).await;
             }
             self.note_uncertainty(mutation, outcome);
@@ -117,12 +115,9 @@ impl Job<'_> {
                 // The server has turned every try away, so the token's time has not begun.
                 mutation.intent.first_sent_ms = None;
             }
-            match retries.next_delay_ms(self.session(), &error) {
-                Some(delay_ms) if !self.has_to_stop() => {
-                    self.pause(delay_ms, format!("trying again after: {error}"))
-                        .await;
-                }
-                _ => return self.give_up_on_token(mutation, error).await,
+            let delay_ms = retries.next_delay_ms(self.session(), &error);
+            if !self.wait_to_try_again(delay_ms, &error).await {
+                return self.give_up_on_token(mutation, error).await;
             }
         }
     }

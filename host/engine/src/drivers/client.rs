@@ -102,13 +102,7 @@ impl Client {
 
     /// Makes one try of a mutation. The caller holds a call slot, and has made the intent durable.
     pub(crate) async fn send_mutation(&self, call: Call) -> Result<Progress, DriverError> {
-        if let Err(mut error) = self.restore_type(Rights::Write).await {
-            // These kinds would pass for the server's answer to the mutation.
-            if matches!(error.kind, ErrorKind::Invalid | ErrorKind::AlreadyExists) {
-                error.kind = ErrorKind::Other;
-            }
-            return Err(error);
-        }
+        self.restore_type(Rights::Write).await?;
         self.driver.call_once(Rights::Write, call).await
     }
 

@@ -27,6 +27,7 @@ use crate::session::Session;
 pub(crate) const START_GRACE_MS: u64 = 2000;
 
 /// The evaluated keys of a driver's block.
+#[derive(Clone)]
 pub(crate) struct DriverSettings {
     pub config: Value,
     pub read_config: Value,
@@ -39,12 +40,15 @@ pub(crate) struct DriverSettings {
     pub read_credentials: Result<Vec<Value>, String>,
 }
 
-/// Each round evaluates its drivers anew, so nothing that is remembered here outlives a round.
+/// Each round evaluates its drivers anew, so nothing that is remembered here outlives a round. Only
+/// a copy may be used after the walk that made it has been followed by another.
 pub(crate) struct Driver {
     pub name: Address,
     pub code: Rc<DriverCode>,
     pub settings: DriverSettings,
     pub session: Rc<Session>,
+    /// The host keeps it open beside the driver of the same name that a round evaluates.
+    is_copy: bool,
     /// There is one connection for each of the [`Rights`].
     connections: [OnceCell<Result<Connection, DriverError>>; 3],
     offline_connection: OnceCell<Result<DriverId, DriverError>>,
@@ -100,12 +104,30 @@ impl Driver {
             code,
             settings,
             session,
+            is_copy: false,
             connections: Default::default(),
             offline_connection: OnceCell::new(),
             catalog_types: OncePerName::default(),
             catalog_list: OnceCell::new(),
             read_batcher: Batcher::default(),
             diff_batcher: Batcher::default(),
+        }
+    }
+
+    /// Makes a driver that writes with this config, and that no round's driver takes the place of.
+    pub(crate) fn copy_with_config(&self, config: Value) -> Self {
+        let settings = DriverSettings {
+            config,
+            ..self.settings.clone()
+        };
+        Self {
+            is_copy: true,
+            ..Self::new(
+                self.session.clone(),
+                self.name.clone(),
+                self.code.clone(),
+                settings,
+            )
         }
     }
 
@@ -252,7 +274,11 @@ impl Driver {
             .map_err(|error| self.refusal_to_open(error))?;
         self.check_confinement(None, || vec![config])?;
 
-        let id = self.session.driver_id(&self.name, rights);
+        let id = if self.is_copy {
+            self.session.unused_driver_id()
+        } else {
+            self.session.driver_id(&self.name, rights)
+        };
         self.open(id, setup).await?;
         let target: Target = self.call_with_retries(id, None, &|| Call::Target).await?;
         Ok(Connection {

@@ -14,6 +14,7 @@ use super::evidence::Evidence;
 use super::open_mutation::{Completeness, OpenMutation};
 use super::operation::{OperationEnd, finish_operation};
 use super::report::{AwaitedMutation, Recovery, Replay};
+use super::token::give_drivers_of_their_own;
 use crate::drivers::client::Client;
 use crate::drivers::code::DriverCodes;
 use crate::drivers::rename::Rename;
@@ -106,6 +107,7 @@ pub(crate) async fn recover(
             session.io.now_ms(),
         ));
     }
+    give_drivers_of_their_own(recovery.replays.values_mut());
     add_changes_to_follow(session, &renames, &mut changes);
     recovery.notes.sort_by(|a, b| a.resource.cmp(&b.resource));
     match mode {

@@ -3,10 +3,13 @@
 //! Such a server may give its objects ids that no search can find. The only proof of what a lost
 //! create did is then to send it again, with the same token and the same config.
 
-use caisson_model::contract::{DriverError, ErrorKind};
+use std::rc::Rc;
+
 use caisson_model::records::Mutation;
 
 use super::open_mutation::OpenMutation;
+use super::report::Replay;
+use crate::drivers::driver::Driver;
 
 /// One part in this many of a token's lifetime is not relied on. The run that first sent the token
 /// may have been on a machine with another clock.
@@ -19,8 +22,23 @@ impl OpenMutation {
             && self.client.description().token_lifetime_ms.is_some()
     }
 
+    /// Call this just before the intent is written. Only the first time counts.
+    pub(crate) fn note_first_send(&mut self) {
+        if !self.is_replayed_create() || self.intent.first_sent_ms.is_some() {
+            return;
+        }
+        self.intent.first_sent_ms = Some(self.client.session().io.now_ms());
+        let config = &self.client.driver.settings.config;
+        if !config.has_secret() && !config.has_unknown() {
+            self.intent.driver_config = Some(config.clone());
+        }
+    }
+
     /// Returns whether the server would surely still know the create, if it was sent again now.
     pub(crate) fn can_be_replayed(&self) -> bool {
+        if !self.is_replayed_create() {
+            return false;
+        }
         let description = self.client.description();
         let (Some(lifetime_ms), Some(first_sent_ms)) =
             (description.token_lifetime_ms, self.intent.first_sent_ms)
@@ -44,10 +62,25 @@ impl OpenMutation {
     }
 }
 
-/// Returns whether an error holds for every try that had the same token and config. Any other, such
-/// as a refused login, says nothing of the earlier tries.
-pub(crate) fn is_verdict_on_token(error: &DriverError) -> bool {
-    error.ends_operation
-        || error.is_refusal(ErrorKind::Invalid)
-        || error.is_refusal(ErrorKind::AlreadyExists)
+/// A replay has to be the very same request, and the driver's config may have gone into that, as
+/// default tags do. So each gets a driver with the config of its first send.
+pub(super) fn give_drivers_of_their_own<'r>(replays: impl Iterator<Item = &'r mut Replay>) {
+    let mut copies: Vec<Rc<Driver>> = Vec::new();
+    for Replay { client, intent } in replays {
+        let current = &client.driver;
+        let config = intent
+            .driver_config
+            .as_ref()
+            .unwrap_or(&current.settings.config);
+        let is_suitable =
+            |copy: &&Rc<Driver>| copy.name == current.name && copy.settings.config == *config;
+        client.driver = match copies.iter().find(is_suitable) {
+            Some(copy) => copy.clone(),
+            None => {
+                let copy = Rc::new(current.copy_with_config(config.clone()));
+                copies.push(copy.clone());
+                copy
+            }
+        };
+    }
 }

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use caisson_model::{Address, records};
+use caisson_model::{Address, Value, records};
 use serde::{Deserialize, Serialize};
 
 use super::record::Record;
@@ -18,6 +18,8 @@ pub struct Intent<'a> {
     deadline_ms: u64,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     first_sent_ms: Option<u64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    driver_config: Option<Cow<'a, Value>>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -52,6 +54,7 @@ impl<'a> From<&'a records::Intent> for Intent<'a> {
             operation: intent.operation.as_deref().map(Cow::Borrowed),
             deadline_ms: intent.deadline_ms,
             first_sent_ms: intent.first_sent_ms,
+            driver_config: intent.driver_config.as_ref().map(Cow::Borrowed),
         }
     }
 }
@@ -70,6 +73,7 @@ impl From<Intent<'_>> for records::Intent {
         intent.operation = stored.operation.map(Cow::into_owned);
         intent.deadline_ms = stored.deadline_ms;
         intent.first_sent_ms = stored.first_sent_ms;
+        intent.driver_config = stored.driver_config.map(Cow::into_owned);
         intent
     }
 }

@@ -89,8 +89,10 @@ fn every_field_of_the_working_types_is_stored() {
         }
     }
     let empty_intent = records::Intent::new("".into(), Mutation::Create, Default::default());
-    let full_intent = intent("update", FULL_RECORD)
-        .replace(r#""deadline_ms":9"#, r#""deadline_ms":9,"first_sent_ms":8"#);
+    let full_intent = intent("update", FULL_RECORD).replace(
+        r#""deadline_ms":9"#,
+        r#""deadline_ms":9,"first_sent_ms":8,"driver_config":{"a":1}"#,
+    );
     let full_intent = round_trip("intent:t", &full_intent);
     assert_no_field_is_as_in(&full_intent, &empty_intent);
 

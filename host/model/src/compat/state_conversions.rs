@@ -110,6 +110,7 @@ impl From<released::Intent> for records::Intent {
             deadline_ms: from.deadline_ms,
             // Without this, a lost create is in doubt, where it could have been sent again.
             first_sent_ms: None,
+            driver_config: None,
         }
     }
 }

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::record::Record;
 use crate::address::Address;
 use crate::ids::Token;
+use crate::value::Value;
 
 /// A mutating call that may have begun, and whose result is not recorded.
 #[derive(Debug, Clone, PartialEq)]
@@ -24,6 +25,9 @@ pub struct Intent {
     /// The Unix time in milliseconds just before the token was first sent. It is kept only for a
     /// create whose type has a token lifetime.
     pub first_sent_ms: Option<u64>,
+    /// The driver's own config at that time, which may have gone into the request. It is kept only
+    /// if it holds no secret.
+    pub driver_config: Option<Value>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -53,6 +57,7 @@ impl Intent {
             operation: None,
             deadline_ms: 0,
             first_sent_ms: None,
+            driver_config: None,
         }
     }
 }
