@@ -133,6 +133,12 @@ for (const name of NEED_SERVERS) {
   });
 }
 
+test("the AWS service opens with no login, and its region is not taken for a secret", async () => {
+  const project = new Project({ AWS_EC2_METADATA_DISABLED: "true", AWS_ENDPOINT_URL: "http://127.0.0.1:9" });
+  await using tab = await Tab.open(await project.copy(join(EXAMPLES, "aws-service")).simulate());
+  assert.match(await tab.card('create subnet["a"]').innerText(), /eu-west-1a/);
+});
+
 test("an export plans from a sub-path, with its own driver and without its secrets", async () => {
   const stack = (port: number) => `
 name: shop

@@ -90,6 +90,15 @@ impl Redactor<'_> {
                 self.trace.reaches(&keys_of_input(name, within))
             }
             ["drivers", _, "credentials" | "readCredentials", .., "for"] => false,
+            // A region is no secret, and stacks build the names of zones and services from it.
+            [
+                "drivers",
+                _,
+                "credentials" | "readCredentials",
+                ..,
+                "aws",
+                "region",
+            ] => false,
             ["drivers", _, "credentials" | "readCredentials", ..] => true,
             ["drivers", _, "config" | "readConfig", ref within @ ..] => {
                 let mut secret_fields = self.fields.of_drivers.iter();

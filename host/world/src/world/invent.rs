@@ -58,7 +58,30 @@ pub(super) fn fill(
             invented.push(name.clone());
         }
     }
+    for name in &invented {
+        let field = &schema["properties"][name];
+        if let Some(Value::List(keys)) = field["x-keys-from"]
+            .as_str()
+            .and_then(|list| fields.get(list))
+            .map(Value::bare)
+        {
+            let entries = entry_for_each(keys, schema, field, serial);
+            fields.insert(name, entries.into());
+        }
+    }
     invented
+}
+
+/// The entries get texts that differ, since a stack may name an object after each.
+fn entry_for_each(keys: &[Value], root: &Json, map_schema: &Json, serial: u64) -> Json {
+    let mut entries = serde_json::Map::new();
+    for (index, key) in keys.iter().filter_map(Value::as_str).enumerate() {
+        let mut inventor = Inventor::new(root, serial);
+        inventor.text += &format!("-{}", index + 1);
+        let entry = inventor.value_for(&map_schema["additionalProperties"], MOST_LEVELS);
+        entries.insert(key.to_owned(), entry);
+    }
+    entries.into()
 }
 
 /// Returns a map with a value for each field that a JSON Schema requires.
@@ -128,6 +151,7 @@ struct Inventor<'s> {
     /// References point into this schema.
     root: &'s Json,
     serial: u64,
+    text: String,
     /// The references that lead to the current place.
     open_references: Vec<&'s str>,
     references_followed: usize,
@@ -138,6 +162,7 @@ impl<'s> Inventor<'s> {
         Self {
             root,
             serial,
+            text: text(serial),
             open_references: Vec::new(),
             references_followed: 0,
         }
@@ -183,7 +208,7 @@ impl<'s> Inventor<'s> {
                 let number = i64::try_from(self.serial).unwrap_or_default();
                 number.max(least).min(most).into()
             }
-            _ => text(self.serial).into(),
+            _ => self.text.clone().into(),
         }
     }
 
@@ -241,6 +266,20 @@ mod tests {
         assert_eq!(
             value.to_masked_json(),
             json!({"rule": {"on": true, "all": []}})
+        );
+    }
+
+    #[test]
+    fn a_map_gets_a_different_entry_for_each_key_that_another_output_lists() {
+        let records = json!({
+            "type": "object", "additionalProperties": {"type": "string"}, "x-keys-from": "names",
+        });
+        let schema = json!({"properties": {"a_records": records, "names": {"type": "array"}}});
+        let mut value = Value::from(json!({"names": ["x", "y"]}));
+        fill(&mut value, &schema, 7, |_| true);
+        assert_eq!(
+            value.to_masked_json()["a_records"],
+            json!({"x": "simulated-0007-1", "y": "simulated-0007-2"})
         );
     }
 
