@@ -138,11 +138,7 @@ fn passes_driver_test(project: &Project, samples: &str, skipped: &[&str]) {
     let results = report["results"].as_array().unwrap();
     let mut unpassed = Vec::new();
     for result in results.iter().filter(|it| it["status"] != "passed") {
-        // Those of the catalog are not about these types.
-        let scenario = result["scenario"].as_str().unwrap();
-        if !scenario.starts_with("catalog") {
-            unpassed.push(scenario);
-        }
+        unpassed.push(result["scenario"].as_str().unwrap());
     }
     assert!(results.len() > unpassed.len());
     assert_eq!(unpassed, skipped, "{tested}");

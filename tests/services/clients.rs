@@ -211,16 +211,24 @@ impl Project {
     }
 }
 
-/// Every scenario must pass. Only a type whose ids have no scope may leave out the one about
-/// scopes.
+/// Every scenario must pass, unless it is about something that the sample's type does not have: a
+/// scope for its ids, a list, or a place in the driver's catalog.
 fn is_acceptable(result: &Value) -> bool {
-    let has_no_scope = result["scenario"] == "one-id-two-scopes"
-        && result["reason"] == "the sample has no `otherScope`";
-    result["status"] == "passed" || (result["status"] == "skipped" && has_no_scope)
+    let does_not_apply = [
+        ("one-id-two-scopes", "the sample has no `otherScope`"),
+        ("lister", "the type cannot be listed"),
+        (
+            "catalog-restore",
+            "the sample's type is not from the catalog",
+        ),
+    ]
+    .iter()
+    .any(|(scenario, reason)| result["scenario"] == *scenario && result["reason"] == *reason);
+    result["status"] == "passed" || (result["status"] == "skipped" && does_not_apply)
 }
 
 #[test]
-fn only_the_scenario_about_scopes_may_be_skipped_and_only_for_want_of_a_scope() {
+fn a_scenario_may_be_skipped_only_for_want_of_what_it_is_about() {
     let accepts = |scenario: &str, status: &str, reason: &str| {
         is_acceptable(&json!({ "scenario": scenario, "status": status, "reason": reason }))
     };

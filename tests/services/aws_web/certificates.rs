@@ -179,7 +179,11 @@ fn conforms() {
     invalid: { keyAlgorithm: RSA_1024 }
 ";
     let project = at_endpoint(&variable(MOTO), "name: test\n");
-    super::passes_driver_test(&project, samples, &["upsert", "one-id-two-scopes"]);
+    super::passes_driver_test(
+        &project,
+        samples,
+        &["upsert", "one-id-two-scopes", "catalog-restore"],
+    );
 }
 
 #[test]

@@ -204,5 +204,9 @@ fn conforms() {
 ",
         zone.id
     );
-    super::passes_driver_test(&project, &samples, &["one-id-two-scopes"]);
+    super::passes_driver_test(
+        &project,
+        &samples,
+        &["one-id-two-scopes", "catalog-restore"],
+    );
 }
