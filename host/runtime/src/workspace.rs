@@ -196,7 +196,7 @@ impl Workspace {
         }
         let seconds = time.as_secs() + 1;
         hooks.notice(&format!(
-            "the last run lost its connection; waiting {seconds} s until its calls must have ended"
+            "the last run was cut off; waiting {seconds} s until its calls must have ended"
         ));
         self.runtime.sleep_unless_interrupted(time)
     }

@@ -19,6 +19,7 @@ use crate::transfer::{Transfer, refuse_during};
 
 /// A server takes a moment to see that a killed holder's connection has closed.
 const DEATH_NOTICED_WITHIN: Duration = Duration::from_secs(5);
+const MOST_CLAIMS: usize = 10;
 
 /// The right to write the state of one stack and environment. One process holds it at a time, and
 /// it ends when dropped or with that process. In S3 it outlives a process that is killed, until it
@@ -70,18 +71,17 @@ impl Store {
         command: &str,
         refuse: fn(Option<Transfer>) -> Result<()>,
     ) -> Result<(Lease, Snapshot, Option<Transfer>)> {
-        loop {
+        // In S3 the claim is what takes the lease. If it fails, the next try says who won.
+        let tries = if self.lease_expires() { MOST_CLAIMS } else { 1 };
+        for _ in 0..tries {
             if let Some(acquired) = self.try_acquire(command, refuse)? {
                 return Ok(acquired);
             }
-            // In S3 the claim is what takes the lease. The next try says who won it.
-            if !self.lease_expires() {
-                return Err(Error::Held {
-                    stack: self.stack.to_string(),
-                    holder: None,
-                });
-            }
         }
+        Err(Error::Held {
+            stack: self.stack.to_string(),
+            holder: None,
+        })
     }
 
     /// Returns `None` if another run got in between the lock and the claim.
@@ -157,8 +157,8 @@ impl Lease {
         self.lease_loss.wait()
     }
 
-    /// Returns a function that fails once the lease is lost, and sends no request. After this process
-    /// was paused, it knows sooner than [`Lease::lost`] does. So call it just before any change.
+    /// Returns a function that fails once the lease is lost, and sends no request. After a pause
+    /// of this process, it knows sooner than [`Lease::lost`] does. So call it just before a change.
     pub fn checker(&self) -> impl Fn() -> Result<()> + Send + Sync + use<> {
         let lease_loss = self.lease_loss.clone();
         move || lease_loss.check()
@@ -317,9 +317,8 @@ fn lock(backend: &mut dyn Backend, store: &Store, holder: &Holder) -> Result<()>
                 ..holder
             })
         });
-        if !holder.as_ref().is_some_and(|holder| holder.is_known_dead())
-            || started.elapsed() > DEATH_NOTICED_WITHIN
-        {
+        let is_dead = holder.as_ref().is_some_and(|holder| holder.is_known_dead());
+        if !is_dead || expires_in.is_some() || started.elapsed() > DEATH_NOTICED_WITHIN {
             return Err(Error::Held {
                 stack: store.stack.to_string(),
                 holder,

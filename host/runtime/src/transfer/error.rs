@@ -41,9 +41,7 @@ pub enum MoveError {
          of the two for whatever both have"
     )]
     SourceLostTrack,
-    #[error(
-        "the last run lost its connection, and its calls may still be under way; try again in {0} s"
-    )]
+    #[error("the last run was cut off, and its calls may still be under way; try again in {0} s")]
     Unsettled(u64),
     #[error(
         "this stack has given the records up already. Finish the move without `--undo`, and then \

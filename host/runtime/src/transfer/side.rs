@@ -115,5 +115,8 @@ pub(super) fn unfinished(mark: &Transfer) -> Error {
 }
 
 fn is_held_by_this_process(error: &StateError) -> bool {
-    matches!(error, StateError::Held { holder: Some(holder), .. } if holder.pid == std::process::id())
+    let StateError::Held { holder, .. } = error else {
+        return false;
+    };
+    holder.as_ref().map(|holder| holder.pid) == Some(std::process::id())
 }

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use bytes::Bytes;
 use caisson_aws_login::{self as aws, Keys, Login, Signable};
+use caisson_tls::Rejection;
 use md5::{Digest, Md5};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use reqwest::header::{HeaderMap, HeaderValue};
@@ -296,6 +297,13 @@ impl Server {
             Ok(Err(error)) => error.without_url(),
             Err(_) => return Err(self.silence()),
         };
+        if let Some(rejection) = Rejection::find_in(&error) {
+            let mut reason = format!("cannot reach {}: {rejection}", self.origin());
+            if let Rejection::Untrusted = rejection {
+                reason += ". If it has an authority of its own, set AWS_CA_BUNDLE to that PEM file";
+            }
+            return Err(Fault::new(FaultKind::Refused, reason));
+        }
         let mut cause = error.to_string();
         let mut source = error.source();
         while let Some(deeper) = source {

@@ -4,9 +4,9 @@
 //! names of the *segments* that make up the log, and the *tail*, which is the edits that are not in
 //! a segment yet. Segments never change.
 //!
-//! Every change, be it a commit or a renewal of the lease, is one `PUT` of the head on the condition
-//! that it still has the entity tag that the writer last saw. No head is ever deleted, and no two
-//! have the same bytes. From this alone it follows that:
+//! Every change, be it a commit or a renewal of the lease, is one `PUT` of the head, on the
+//! condition that it still has the entity tag that the writer last saw. No head is ever deleted,
+//! and no two have the same bytes. From this alone it follows that:
 //!
 //! - A writer that was replaced can change nothing, however long it was paused and whatever has
 //!   been compacted since. Clocks only decide when to try to take a lease over.

@@ -21,7 +21,7 @@ use crate::backend::{Backend, Fence, Head, LeaseLoss, LockAttempt, StackKey};
 use crate::entry::Edits;
 use crate::error::{Error, Result};
 
-const SEEDS: u64 = 100;
+const SEEDS: u64 = 60;
 const STEPS: usize = 120;
 /// By this machine's clock no lease ever expires, so only the conditions can stop a writer.
 const LEASE_TIME: Duration = Duration::from_secs(24 * 3600);

@@ -112,7 +112,7 @@ impl Remote {
     }
 
     /// Returns the heads of the other stacks in this one's environment. A stack that this login may
-    /// not read, or that this release cannot, is left out: it must not keep a new one from starting.
+    /// not read, or that this release cannot, is left out, so that it cannot block a new one.
     pub(super) fn read_neighbours(&self, stack: &StackKey) -> Result<Vec<stored::Head>> {
         let parent = environment_folder(&self.prefix, stack);
         let listed = match self.list(&parent, Listing::Folders) {

@@ -86,8 +86,8 @@ impl Reply {
         Ok(Page { keys, continuation })
     }
 
-    /// Explains a reply that is not the one that was hoped for. The request was signed for `region`,
-    /// and needs the permission `action`.
+    /// Explains a reply that is not the expected one. The request was signed for `region`, and
+    /// needs the permission `action`.
     pub(super) fn fault(&self, action: &str, region: &str) -> Fault {
         let (status, code) = (self.status.as_u16(), self.error_field("Code"));
         let mut reason = format!("the server answered {status}");

@@ -1,8 +1,8 @@
 //! The operations of a backend, in terms of heads and logs.
 //!
-//! A lease is not taken until the run is claimed. `try_lock` only finds it free and reads the state,
-//! and the claim lands only if the head is still the same. So a run that is refused in between, as
-//! for a wrong key, leaves nothing to release.
+//! A lease is not taken until the run is claimed. `try_lock` only finds it free and reads the
+//! state, and the claim lands only if the head is still the same. So a run that is refused in
+//! between, as for a wrong key, leaves nothing to release.
 
 use std::time::Duration;
 

@@ -1,8 +1,9 @@
 //! The real binary, with its state in S3.
 
+use std::io::{BufRead, BufReader, Read};
 use std::process::Child;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Arc, OnceLock, mpsc};
+use std::sync::{Arc, Mutex, OnceLock, mpsc};
 
 use super::leases::{relay_from_the_future, signal, wait_until};
 use super::relay::{Relay, Request};
@@ -176,7 +177,7 @@ fn an_interrupt_at_any_time_releases_the_lease() {
         }
         // The reply is held back until the process has said that it is stopping.
         let (heard, hearing) = mpsc::channel::<()>();
-        let hearing = std::sync::Mutex::new(Some(hearing));
+        let hearing = Mutex::new(Some(hearing));
         let interrupt = move |request: &Request, pid| {
             if holds(&request.body, moment)
                 && let Some(hearing) = hearing.lock().unwrap().take()
@@ -188,16 +189,16 @@ fn an_interrupt_at_any_time_releases_the_lease() {
         let mut child = start_relayed(&site, &project, arguments, "&timeout=2m", interrupt);
         let _errors = read_errors_until(&mut child, "Stopping once");
         drop(heard);
-        let code = child.wait().unwrap().code();
-        assert_eq!(code, Some(if arguments == "apply --yes" { 130 } else { 0 }));
+        assert_eq!(child.wait().unwrap().code(), Some(130), "{arguments}");
         assert!(site.bucket().head()["lease"].is_null(), "{arguments}");
+        // The state opens with the old key, so the rekey was not begun.
+        site.store().read_state().unwrap();
     }
 }
 
 /// Returns the pipe, which must stay open while the process runs.
-fn read_errors_until(child: &mut Child, text: &str) -> impl std::io::Read + use<> {
-    use std::io::BufRead;
-    let mut errors = std::io::BufReader::new(child.stderr.take().unwrap());
+fn read_errors_until(child: &mut Child, text: &str) -> impl Read + use<> {
+    let mut errors = BufReader::new(child.stderr.take().unwrap());
     let mut said = String::new();
     while !said.contains(text) {
         assert_ne!(errors.read_line(&mut said).unwrap(), 0, "{said}");

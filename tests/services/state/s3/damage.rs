@@ -2,9 +2,9 @@
 
 use std::fs;
 
-use caisson_state::{Error, Options, Store};
+use caisson_state::Error;
 
-use super::site::{KEY, Site, aws_variables, built_from, commit, contents, everything, holds, put};
+use super::site::{Site, built_from, commit, contents, everything, holds, put};
 use super::{HEAD, write_until_compacted};
 use crate::project::repository;
 
@@ -147,11 +147,7 @@ fn a_state_in_format_1_is_read_and_written_on() {
             bucket.put(&format!("team/{key}"), &fs::read(&path).unwrap());
         }
     }
-    let mut options = Options::new(&site.root, "shop");
-    options.location = site.location.clone();
-    options.key = Some(KEY.into());
-    options.aws_variables = Some(aws_variables());
-    let store = Store::open(options).unwrap();
+    let store = site.store();
 
     let expected = built_from(everything());
     assert_eq!(contents(store.read_state().unwrap()), expected);

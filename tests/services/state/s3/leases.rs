@@ -1,5 +1,6 @@
 //! A lease that has to be renewed, and what becomes of a writer that fails to.
 
+use std::collections::HashSet;
 use std::process::Command;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, mpsc};
@@ -121,16 +122,19 @@ fn an_idle_lease_is_renewed_and_others_are_told_when_it_would_expire() {
     let relay = Relay::start(move |request| {
         let answer = request.forward();
         if request.writes_head() {
-            let _ = renewed.send(());
+            let _ = renewed.send(request.body.clone());
         }
         answer
     });
     let store = site.store_through(&relay, "&lease=12s");
     let (mut lease, _) = store.acquire("apply").unwrap();
     // The first write is the claim. Five renewals take longer than the lease lasts.
+    let mut heads = HashSet::new();
     for _ in 0..6 {
-        renewals.recv_timeout(PATIENCE).unwrap();
+        heads.insert(renewals.recv_timeout(PATIENCE).unwrap());
     }
+    // A renewal that kept the entity tag would not stop a takeover that was already on its way.
+    assert!(heads.len() > 1);
     let error = site.store().acquire("destroy").unwrap_err();
     let Error::Held {
         holder: Some(holder),

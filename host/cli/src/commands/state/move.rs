@@ -6,7 +6,7 @@ use caisson_runtime::Workspace;
 use serde_json::json;
 
 use super::move_into;
-use super::shared::{finish, moved_pairs, parse_address, refused, take_lease};
+use super::shared::{Notices, finish, moved_pairs, parse_address, refused, take_lease};
 use crate::arguments::Global;
 use crate::failure::Failure;
 use crate::ui::{Ui, count};
@@ -58,9 +58,10 @@ pub(super) fn run(
     }
     let name = arguments.from_name.unwrap_or_default();
     let environment = arguments.from_env.as_deref().or(store.environment());
-    let (_guard, ()) = take_lease(workspace, ui, || {
-        store.take_over(&name, environment, COMMAND)
-    })?;
+    let take_over = || store.take_over(&name, environment, COMMAND);
+    let (_guard, ()) = workspace
+        .runtime()
+        .take_lease(store, &mut Notices(ui), take_over)?;
     ui.result(&json!({ "moved": [], "from_name": name }), |out| {
         out.line(format_args!("The state of `{name}` is now this stack's."));
     });

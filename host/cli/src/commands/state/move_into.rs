@@ -7,7 +7,7 @@ use caisson_runtime::{Destination, MoveError, MoveReport, MoveRequest, StateMove
 use caisson_state::{Error as StateError, Store};
 use serde_json::json;
 
-use super::shared::{Notices, finish, moved_pairs, refused, take_lease};
+use super::shared::{Notices, finish, moved_pairs, refused, stop_if_interrupted, take_lease};
 use crate::arguments::Global;
 use crate::failure::Failure;
 use crate::ui::{Printer, Ui};
@@ -45,9 +45,11 @@ impl Arguments {
         request.to = to.clone();
         request.undo = self.undo;
         request.command = command_to_repeat([from, to], source, &destination);
-        let report = StateMove::prepare_with_hooks(source, &destination, request, &mut Notices(ui))
-            .and_then(StateMove::finish)
-            .map_err(failure_of)?;
+        let prepared =
+            StateMove::prepare_with_hooks(source, &destination, request, &mut Notices(ui));
+        let state_move = prepared.map_err(failure_of)?;
+        stop_if_interrupted(source)?;
+        let report = state_move.finish().map_err(failure_of)?;
 
         let store = destination.store()?;
         let (moved, undone) = if self.undo {

@@ -28,7 +28,18 @@ pub(super) fn take_lease<T>(
     acquire: impl FnMut() -> Result<T, StateError>,
 ) -> Result<(LeaseGuard, T), Failure> {
     let (runtime, store) = (workspace.runtime(), workspace.store()?);
-    Ok(runtime.take_lease(store, &mut Notices(ui), acquire)?)
+    let (guard, acquired) = runtime.take_lease(store, &mut Notices(ui), acquire)?;
+    stop_if_interrupted(workspace)?;
+    Ok((guard, acquired))
+}
+
+/// An interrupt does not end the process while it may hold a lease that would outlive it. So a
+/// command has to look for one before it starts its edit.
+pub(super) fn stop_if_interrupted(workspace: &Workspace) -> Result<(), Failure> {
+    if workspace.runtime().interrupt().is_raised() {
+        return Err(caisson_engine::Error::Interrupted.into());
+    }
+    Ok(())
 }
 
 pub(super) fn parse_address(text: &str) -> Result<Address, String> {

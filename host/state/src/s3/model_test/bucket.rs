@@ -8,7 +8,7 @@ use bytes::Bytes;
 
 use super::{LEASE_TIME, SharedWorld};
 use crate::s3::bucket::{Bucket, Condition, EntityTag, Fault, FaultKind, Listing, Object};
-use crate::s3::objects::checksum;
+use crate::s3::objects::{checksum, decode_head};
 
 /// At most this many processes are paused at once.
 const MOST_PAUSED: usize = 3;
@@ -81,6 +81,12 @@ impl Server {
         };
         if !holds {
             return None;
+        }
+        if let Some((old, stored_at)) = self.objects.get(&key)
+            && let (Some(old), Some(new)) = (lease_id_in(old), lease_id_in(&body))
+        {
+            let has_expired = self.now - *stored_at > LEASE_TIME;
+            assert!(old == new || has_expired, "a live lease was taken over");
         }
         let tag = tag_of(&body);
         self.objects.insert(key, (body, self.now));
@@ -207,6 +213,11 @@ impl Bucket for Connection {
     }
 
     fn pause(&self, _: Duration) {}
+}
+
+fn lease_id_in(object: &Bytes) -> Option<String> {
+    let (head, _) = decode_head(object, "", "").ok()?;
+    Some(head.lease?.id)
 }
 
 fn tag_of(body: &[u8]) -> EntityTag {
