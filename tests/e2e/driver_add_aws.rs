@@ -263,3 +263,24 @@ fn a_copy_of_the_driver_gets_the_same_grants_as_the_built_in() {
     ));
     assert_eq!(copy.ok().json()["allow"], added(&project, flags)["allow"]);
 }
+
+#[test]
+fn the_documented_site_passes_a_test_on_invented_outputs() {
+    let page = fs::read_to_string(repository().join("docs/drivers/aws.md")).unwrap();
+    let (_, section) = page.split_once("## A site with a certificate").unwrap();
+    let (_, block) = section.split_once("```yaml\n").unwrap();
+    let (site, _) = block.split_once("```").unwrap();
+    let more = "  zone: { type: aws.Route53.HostedZone, config: { Name: example.com } }
+  address: { type: aws.EC2.EIP, config: {} }
+  host:
+    type: aws.route53_record
+    config: { zoneId: '${zone.id}', name: a.example.com, type: A, values: ['${address.PublicIp}'] }
+";
+    let site = site.replace(r#""*.example.com""#, r#""*.example.com", example.org"#);
+    let site = site.replace("{ domainName:", "{ tags: { team: shop }, domainName:");
+    let project = Project::new(&format!("{STACK}{site}{more}"));
+    added(&project, "--region eu-west-1");
+    added(&project, "--name global --region us-east-1 --types 'acm_*'");
+    let test = "steps: [{ name: applies, apply: true, assert: ['${length(proof) == 2}'] }]";
+    project.write("site.test.yaml", test).run("test").ok();
+}

@@ -39,18 +39,24 @@ pub(super) fn diff(
             diff.ignore("alternativeNames");
         }
     }
+    if config.is_known("tags") {
+        let own: Tags = known_or_empty(config, "tags")?;
+        let wanted = json!(with_defaults(&account.settings.default_tags, &own));
+        if let Some(prior) = prior {
+            let live = json!(prior.outputs.all_tags);
+            diff.ignore("tags");
+            diff.changes
+                .extend(Comparison::new(&[]).changes("tags", &live, &wanted));
+        }
+        diff.output("allTags", wanted);
+    }
     match prior {
-        Some(prior) => compare(account, config, prior, diff),
+        Some(prior) => compare(config, prior, diff),
         None => Ok(()),
     }
 }
 
-fn compare(
-    account: &Account,
-    config: &Draft,
-    prior: &Prior<Certificate>,
-    diff: &mut Diff,
-) -> Result<()> {
+fn compare(config: &Draft, prior: &Prior<Certificate>, diff: &mut Diff) -> Result<()> {
     // ACM chooses a domain for each name that the config leaves out.
     if config.is_known("emailDomains") {
         let wanted: BTreeMap<String, String> = known_or_empty(config, "emailDomains")?;
@@ -58,14 +64,6 @@ fn compare(
         if wanted.iter().all(|(name, to)| live.get(name) == Some(to)) {
             diff.ignore("emailDomains");
         }
-    }
-    if config.is_known("tags") {
-        let own: Tags = known_or_empty(config, "tags")?;
-        let wanted = json!(with_defaults(&account.settings.default_tags, &own));
-        diff.ignore("tags");
-        let live = json!(prior.outputs.all_tags);
-        diff.changes
-            .extend(Comparison::new(&[]).changes("tags", &live, &wanted));
     }
     // ACM does not revive such a certificate, so only a new one can help.
     let status = &prior.outputs.status;

@@ -71,6 +71,15 @@ impl Detail {
         let Some(all_tags) = requests::tags(account, &self.certificate_arn)? else {
             return Ok(None);
         };
+        self.to_object(account, all_tags, own_tags).map(Some)
+    }
+
+    pub(super) fn to_object(
+        &self,
+        account: &Account,
+        all_tags: Tags,
+        own_tags: &Tags,
+    ) -> Result<Object<Certificate>> {
         let default_tags = &account.settings.default_tags;
         let mut tags = all_tags.clone();
         tags.retain(|key, value| {
@@ -84,7 +93,7 @@ impl Detail {
             validation_records: self.validation_records(),
             all_tags,
         };
-        object_of(account, certificate, outputs).map(Some)
+        object_of(account, certificate, outputs)
     }
 
     /// Returns whether a replace could make such a certificate again.

@@ -233,8 +233,8 @@ fn send_action(account: &Account, action: &str, input: &Value) -> Result<Vec<u8>
     }
 }
 
-/// Nearly every refusal has status 400. But the host takes `Invalid` as a verdict on an earlier try
-/// of the same create too, so that kind is kept for what is wrong with the config itself.
+/// Nearly every refusal has status 400, so only its code can tell whether the config is at fault,
+/// or the certificate is gone.
 fn explain(failure: &mut Failure) {
     let error = &mut failure.error;
     (error.kind, error.path) = match &*failure.code {

@@ -9,7 +9,7 @@ use std::time::Duration;
 use caisson_sdk::{Error, Object, Progress, Result};
 use serde::{Deserialize, Serialize};
 
-use super::certificate::{Certificate, Outputs};
+use super::certificate::{Certificate, Outputs, with_defaults};
 use super::live::{self, PENDING, is_dead};
 use super::requests;
 use crate::account::Account;
@@ -46,9 +46,11 @@ impl Setup {
             let domains = self.certificate.validation_domains();
             if !detail.domain_validation_options.is_empty()
                 && domains.iter().all(|domain| records.contains_key(domain))
-                && let Some(object) = detail.with_tags(account, &self.certificate.tags)?
             {
-                return Ok(object.into());
+                // ACM accepted the tags with the request, though a read might not show them yet.
+                let own_tags = &self.certificate.tags;
+                let all_tags = with_defaults(&account.settings.default_tags, own_tags);
+                return Ok(detail.to_object(account, all_tags, own_tags)?.into());
             }
         }
         self.polls += 1;

@@ -94,7 +94,6 @@ fn a_create_waits_for_every_validation_record_but_not_for_the_issue() {
             json!({ "DomainValidationOptions": [validation("example.com"), without_record] }),
         ),
         described(json!({})),
-        tagged(&[("aws:system", "x")]),
     ];
     let (mut aws, script) = connect(json!({}), exchanges);
     let promised = aws.diff(TYPE, None, site()).unwrap().outputs;
@@ -211,7 +210,6 @@ fn mail_goes_to_the_chosen_domain_and_acms_own_choices_are_no_change() {
     let exchanges = vec![
         requested(),
         described(json!({ "DomainValidationOptions": validations })),
-        tagged(&[]),
     ];
     let (mut aws, script) = connect(json!({}), exchanges);
     let fields = json!({ "validationMethod": "EMAIL", "emailDomains": { "www.example.com": "example.com" } });
@@ -229,7 +227,7 @@ fn mail_goes_to_the_chosen_domain_and_acms_own_choices_are_no_change() {
 fn default_tags_are_compared_and_written_with_the_certificates_own() {
     let exchanges = vec![
         described(json!({})),
-        tagged(&[("team", "shop"), ("old", "x")]),
+        tagged(&[("team", "shop"), ("old", "x"), ("aws:system", "x")]),
         reply("RemoveTagsFromCertificate", 200, json!({})),
         reply("AddTagsToCertificate", 200, json!({})),
     ];

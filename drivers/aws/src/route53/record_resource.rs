@@ -147,7 +147,9 @@ impl Resource for Record {
             && config.json()["alias"].is_null();
         if has_default_ttl {
             diff.ignore("ttl");
-            if live.ttl != Some(DEFAULT_TTL_SECONDS) {
+            // In the simulator, a live record has only what its config had.
+            let live_ttl = live.ttl.unwrap_or(DEFAULT_TTL_SECONDS);
+            if live_ttl != DEFAULT_TTL_SECONDS || live.alias.is_some() {
                 let (old, new) = (json!(live.ttl), json!(DEFAULT_TTL_SECONDS));
                 diff.changes.push(Change::new("ttl", &old, &new));
             }
