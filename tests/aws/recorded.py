@@ -163,7 +163,7 @@ def errors_of(outcome: Outcome) -> dict[str, str]:
         messages.append(outcome.messages or f"exit code {outcome.exit_code}")
     if not messages and "error" in document and not document.get("not_converged"):
         messages.append(document["error"])
-    return {"": "error: " + "; ".join(messages)} if messages else {}
+    return {"": "error: " + "; ".join(dict.fromkeys(messages))} if messages else {}
 
 
 def describe(change: dict[str, Any]) -> str:
@@ -213,7 +213,9 @@ def check_case(server: Server, case: Case) -> Findings:
         # The reply of a drifted case is not the one that its create got.
         if not case.drifted:
             project = open_project(server, Path(folder, "create"), Account(case, has_object=False))
-            findings.judge(case, shown_after_apply(project), FALSE_AFTER_CREATE, None)
+            # A config that breaks its schema has been counted too, and cannot be created.
+            if "" not in shown or not errors_of(project.run("validate")):
+                findings.judge(case, shown_after_apply(project), FALSE_AFTER_CREATE, None)
     return findings
 
 

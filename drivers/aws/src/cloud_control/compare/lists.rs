@@ -122,7 +122,7 @@ impl Viewer<'_> {
         added
     }
 
-    /// Notes any gap in the order of an ordered list, and returns whether the config's order stands.
+    /// Notes any gap in a list's order, and returns whether the config's order stands.
     fn is_order_accepted(
         &mut self,
         spot: &Spot,

@@ -38,7 +38,8 @@ fn widget() -> TypeSchema {
         "Mode": { "type": "string", "enum": ["FAST", "SLOW"] },
     });
     let structured = json!({
-        "Layers": texts, "AllowedUsers": texts, "Subnets": texts, "Aliases": set(text.clone()), "Ports": set(port),
+        "Layers": texts, "AllowedUsers": texts, "Subnets": texts,
+        "Aliases": set(text.clone()), "Ports": set(port),
         "Users": set(record(json!({ "Name": text, "Password": text, "Group": text }))),
         "Steps": list(json!({ "Name": text, "Run": text, "Priority": number })),
         "Tags": pairs, "Options": pairs, "WidgetAttributes": pairs, "Headers": ordered_pairs,

@@ -38,6 +38,7 @@ impl Random {
 
 fn config(random: &mut Random) -> Value {
     let pair = |random: &mut Random, at| json!({ "Key": format!("k{at}"), "Value": random.word() });
+    let step = |random: &mut Random, at| json!({ "Name": format!("s{at}"), "Run": random.word() });
     json!({
         "Name": "Widget", "Label": random.word(), "Password": random.word(), "Role": "app",
         "Size": random.below(9).to_string(), "Enabled": random.below(2) == 0,
@@ -47,7 +48,7 @@ fn config(random: &mut Random) -> Value {
         "Aliases": random.list(|random, _| random.word()),
         "Tags": random.list(pair), "Headers": random.list(pair),
         "Ports": random.list(|random, _| json!({ "From": random.below(2), "Note": random.word() })),
-        "Steps": random.list(|random, at| json!({ "Name": format!("s{at}"), "Run": random.word() })),
+        "Steps": random.list(step),
         "Users": random.list(|random, _| json!({ "Name": random.word(), "Password": "p" })),
         "Body": json!({ "steps": random.list(|random, _| random.word()) }).to_string(),
     })

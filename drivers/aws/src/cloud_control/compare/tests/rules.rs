@@ -194,9 +194,10 @@ fn json_text_is_compared_as_json_except_in_free_text() {
 fn a_policy_is_compared_by_what_it_grants() {
     let allow = json!({ "Effect": "Allow", "Action": ["b", "a"], "Principal": { "AWS": "111" } });
     let deny = json!({ "Effect": "Deny", "Action": ["c"], "Condition": { "Bool": { "k": true } } });
+    let root = "arn:aws:iam::111:root";
     let stored = json!({ "Version": "2008-10-17", "Id": "default", "Statement": [
         { "Sid": "", "Effect": "Deny", "Action": "c", "Condition": { "Bool": { "k": "true" } } },
-        { "Effect": "Allow", "Action": ["a", "b"], "Principal": { "AWS": "arn:aws:iam::111:root" } },
+        { "Effect": "Allow", "Action": ["a", "b"], "Principal": { "AWS": root } },
     ]});
     let with = |pointer: &str, key: &str, value: Value| {
         let mut policy = stored.clone();

@@ -1,7 +1,7 @@
 //! Follows a schema's `propertyTransform`, which says how AWS respells a property.
 //!
-//! A transform is one or more JSONata expressions, joined by `$OR`. Each gives the value that a read
-//! returns, or a pattern for it. One that this module cannot read accepts nothing.
+//! A transform is one or more JSONata expressions, joined by `$OR`. Each gives the value that a
+//! read returns, or a pattern for it. One that this module cannot read accepts nothing.
 
 mod evaluate;
 mod syntax;
