@@ -1,9 +1,9 @@
 //! The grants that the driver suggests. `caisson driver add` fills in their templates.
 //!
-//! A rule under `httpRead` holds for every granted host, and most services ignore a header or a form
-//! that is not theirs. So a rule for CloudFormation's `Action` alone would also let a plan send
-//! `POST /BUCKET?delete` to S3. Each rule therefore names the service that the request is signed
-//! for, and no other service accepts that signature.
+//! A rule under `httpRead` holds for every granted host, and most services ignore a header or a
+//! form that is not theirs. So a rule for CloudFormation's `Action` alone would also let a plan
+//! send `POST /BUCKET?delete` to S3. Each rule therefore names the service that the request is
+//! signed for, and no other service accepts that signature.
 
 use caisson_sdk::Grant;
 use serde_json::{Value, json};

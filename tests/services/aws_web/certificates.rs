@@ -1,5 +1,5 @@
-//! `aws.acm_certificate` and `aws.acm_validation` on moto, which issues a certificate a little while
-//! after its request.
+//! `aws.acm_certificate` and `aws.acm_validation` on moto, which issues a certificate a little
+//! while after its request.
 
 use serde_json::{Value, json};
 use tiny_http::{Response, Server};

@@ -10,7 +10,8 @@ use super::domain::Domain;
 
 pub(super) type Tags = BTreeMap<String, String>;
 
-/// A public TLS certificate from AWS Certificate Manager, in the driver's region. Its id is its ARN.
+/// A public TLS certificate from AWS Certificate Manager, in the driver's region. Its id is its
+/// ARN.
 ///
 /// Its create ends as soon as its validation records are known. Give whatever serves it the `arn`
 /// of an `aws.acm_validation`, which waits until it is issued.

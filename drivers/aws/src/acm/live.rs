@@ -30,7 +30,8 @@ pub(super) fn check_arn(account: &Account, arn: &str) -> Result<()> {
     };
     match account.region() {
         Ok(own) if own != region => Err(Error::invalid(format!(
-            "the certificate is in {region}, but this driver is for {own}; use a driver for {region}"
+            "the certificate is in {region}, but this driver is for {own}; use a driver for \
+             {region}"
         ))),
         _ => Ok(()),
     }
@@ -61,8 +62,8 @@ pub(super) fn object_of(
 }
 
 impl Detail {
-    /// Reads the tags too. `own_tags` are those of the config, which stay in it even where a default
-    /// tag says the same.
+    /// Reads the tags too. `own_tags` are those of the config, which stay in it even where a
+    /// default tag says the same.
     pub(super) fn with_tags(
         &self,
         account: &Account,

@@ -10,7 +10,8 @@ const TYPE: &str = "acm_certificate";
 const ARN: &str = "arn:aws:acm:eu-west-1:123456789012:certificate/one";
 
 fn site() -> Value {
-    json!({ "domainName": "Example.com.", "alternativeNames": ["www.example.com", "*.example.com"] })
+    let names = ["www.example.com", "*.example.com"];
+    json!({ "domainName": "Example.com.", "alternativeNames": names })
 }
 
 fn with(mut base: Value, fields: Value) -> Value {
@@ -205,14 +206,21 @@ fn only_other_names_or_a_dead_status_replace_a_certificate() {
 
 #[test]
 fn mail_goes_to_the_chosen_domain_and_acms_own_choices_are_no_change() {
-    let mailed = |name: &str| json!({ "DomainName": name, "ValidationMethod": "EMAIL", "ValidationDomain": "example.com" });
+    let mailed = |name: &str| {
+        json!({
+            "DomainName": name, "ValidationMethod": "EMAIL", "ValidationDomain": "example.com",
+        })
+    };
     let validations = ["example.com", "*.example.com", "www.example.com"].map(mailed);
     let exchanges = vec![
         requested(),
         described(json!({ "DomainValidationOptions": validations })),
     ];
     let (mut aws, script) = connect(json!({}), exchanges);
-    let fields = json!({ "validationMethod": "EMAIL", "emailDomains": { "www.example.com": "example.com" } });
+    let fields = json!({
+        "validationMethod": "EMAIL",
+        "emailDomains": { "www.example.com": "example.com" },
+    });
     let config = with(site(), fields);
     let record = aws.create(TYPE, config.clone()).unwrap();
     assert_eq!(

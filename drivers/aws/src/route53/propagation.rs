@@ -62,7 +62,7 @@ impl Propagation {
             return Ok(true);
         };
         match requests::is_in_sync(account, change_id) {
-            // A login that is limited to one zone often lacks this. The change is made all the same.
+            // A login for one zone often lacks this action. The change is made all the same.
             Err(failure) if failure.status != 0 && failure.error.kind == ErrorKind::Forbidden => {
                 log::warn(
                     "the login lacks `route53:GetChange`, so the change may not have reached every \

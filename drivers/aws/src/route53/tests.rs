@@ -58,7 +58,8 @@ fn listed(sets: &str) -> Exchange {
 fn next_is(name: &str, identifier: &str) -> String {
     format!(
         "<IsTruncated>true</IsTruncated><NextRecordName>{name}</NextRecordName>\
-         <NextRecordType>A</NextRecordType><NextRecordIdentifier>{identifier}</NextRecordIdentifier>"
+         <NextRecordType>A</NextRecordType>\
+         <NextRecordIdentifier>{identifier}</NextRecordIdentifier>"
     )
 }
 
