@@ -76,15 +76,29 @@ fn a_forgotten_request_for_a_named_object_is_settled_by_a_read() {
 }
 
 #[test]
-fn a_replay_with_other_default_tags_makes_no_twin() {
+fn a_create_is_replayed_with_its_own_default_tags_and_then_updated() {
     let account = Account::with_stack(NETWORK);
     account.kill_apply_in("CreateResource", "hang_after");
     account.change("config: {}", "config: { defaultTags: { team: a } }");
-    account.apply_fails_with("ClientTokenConflict");
-    account.apply_fails_with("`defaultTags` has changed");
-    assert_eq!(account.objects().len(), 1);
+    account.run("apply --yes").ok();
+    assert_eq!(
+        account.properties("AWS::EC2::VPC")["Tags"],
+        json!([{ "Key": "team", "Value": "a" }])
+    );
+}
 
-    account.change("config: { defaultTags: { team: a } }", "config: {}");
+#[test]
+fn a_replay_that_conflicts_with_its_first_try_makes_no_twin() {
+    let account = Account::with_stack(NETWORK);
+    account.kill_apply_in("CreateResource", "hang_after");
+    account.inject(json!({
+        "effect": "error", "operation": "CreateResource",
+        "status": 400, "code": "ClientTokenConflictException",
+    }));
+    account.apply_fails_with("its object may exist");
+
+    let id = account.id("AWS::EC2::VPC");
+    account.change("{ type:", &format!("{{ import: {id}, type:"));
     account.run("apply --yes").ok();
     account.run("destroy --yes").ok();
     assert!(account.objects().is_empty());

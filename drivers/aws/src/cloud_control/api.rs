@@ -142,8 +142,8 @@ impl Api<'_> {
         Ok((descriptions, next))
     }
 
-    /// The client token is that of the host and nothing more. If it followed the desired state, a
-    /// replay after a change of the default tags would make a second object.
+    /// The client token follows from the host's and nothing more. If it followed the desired state
+    /// too, a replay that differed in any way would make a second object.
     pub(super) fn create(&self, desired_state: &Value, token: &str) -> Result<String> {
         let input = json!({
             "TypeName": self.schema.type_name,

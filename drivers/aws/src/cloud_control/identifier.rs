@@ -67,15 +67,15 @@ impl Naming {
 
     /// Returns the id that a new object is sure to get. Several services put names in lower case,
     /// not all of which say so in their schemas, and some take an ARN and answer with a name.
+    /// Nothing confirms that every handler joins several parts as its schema says.
     pub(super) fn certain_id(&self) -> Option<String> {
-        match self {
-            Self::Identifier(identifier)
-                if *identifier == identifier.to_lowercase() && !identifier.contains("arn:") =>
-            {
-                Some(identifier.clone())
-            }
-            _ => None,
-        }
+        let Self::Identifier(identifier) = self else {
+            return None;
+        };
+        let may_be_respelt = *identifier != identifier.to_lowercase()
+            || identifier.contains("arn:")
+            || identifier.contains('|');
+        (!may_be_respelt).then(|| identifier.clone())
     }
 }
 

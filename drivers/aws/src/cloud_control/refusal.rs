@@ -165,8 +165,8 @@ fn advice(schema: &TypeSchema, short_code: &str, kind: ErrorKind) -> Option<Stri
         "NotUpdatable" => "AWS cannot make this change in place, and the object was not replaced; \
              undo the change, or apply with `--replace` and this resource's address"
             .to_owned(),
-        "ClientTokenConflict" => "an earlier try reached AWS with other properties, as it does if \
-             `defaultTags` has changed since; put that back for one apply"
+        "ClientTokenConflict" => "an earlier try reached AWS with other properties, perhaps from \
+             another version of the driver, so its object may exist; look for it, and import it"
             .to_owned(),
         "TypeNotFound" => format!("this region or account does not offer `{name}`"),
         "AlreadyExists" | "ResourceConflict" if schema.deletes_before_create => {

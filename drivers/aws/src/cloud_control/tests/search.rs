@@ -19,7 +19,7 @@ fn the_config_gives_an_identity_and_an_id_only_where_they_are_certain() {
             "Logs.LogStream",
             json!({ "LogStreamName": "b", "LogGroupName": "a" }),
             Some("a|b"),
-            Some("a|b"),
+            None,
         ),
         (
             "RDS.DBSubnetGroup",
