@@ -95,14 +95,35 @@ test-services: guests
 	$(PREBUILT) $(CARGO) test $(HOST) --test services --no-run
 	$(PREBUILT) tests/services/servers.py -- $(CARGO) test $(HOST) --test services
 
+.PHONY: test-binary test-aws sweep-aws kill-aws test-aws-live
+AWS_PYTHON := PYTHONPATH=tests/aws tests/services/servers.py --only cloudcontrol -- sh -c 'exec "$$TEST_AWS_PYTHON" "$$@"' python
+
+# Building the tests builds the binary too, with the features that `make test` gave it.
+test-binary: guests
+	$(PREBUILT) $(CARGO) test $(HOST) --test e2e --no-run
+
+test-aws: test-binary
+	$(AWS_PYTHON) -m unittest test_standin test_live
+	$(AWS_PYTHON) -m sweep --sample 100
+	$(AWS_PYTHON) -m kills 0..5
+
+# TYPES picks types or gives flags, and KILLS picks seeds: see tests/aws/README.md.
+sweep-aws: test-binary
+	$(AWS_PYTHON) -m sweep $(TYPES)
+
+kill-aws: test-binary
+	$(AWS_PYTHON) -m kills $(KILLS)
+
+# This one uses your own login, and does nothing unless CAISSON_LIVE_ACCOUNT names its account.
+test-aws-live: test-binary
+	$(AWS_PYTHON) -m live
+
 .PHONY: test-python-driver
 PYTHON_DRIVER := examples/python-driver
 COMPONENTIZE := target/python/bin/componentize-py --wit-path wit/driver-0.2 --world driver
 
-# Building the tests builds the binary too, with the features that `make test` gave it.
-test-python-driver: guests target/python/bindings
+test-python-driver: test-binary target/python/bindings
 	$(COMPONENTIZE) componentize --python-path $(PYTHON_DRIVER) app --output $(PYTHON_DRIVER)/json.wasm
-	$(PREBUILT) $(CARGO) test $(HOST) --test e2e --no-run
 	CAISSON_CACHE_DIR="$(CURDIR)/target/tmp/cache" target/debug/caisson driver test $(PYTHON_DRIVER)/driver-test.yaml
 
 # The example's types, which mypy.ini names.
@@ -123,7 +144,8 @@ lint-rust: guests
 lint-scripts: $(LINTERS)/ruff
 	$(LINTERS)/ruff check $(call sources,'*.py')
 	$(LINTERS)/ruff format --check $(call sources,'*.py')
-	for script in $(call sources,'*.py'); do $(LINTERS)/mypy --strict --cache-dir target/mypy "$$script" || exit; done
+	for folder in $(sort $(dir $(call sources,'*.py'))); do \
+		$(LINTERS)/mypy --strict --cache-dir target/mypy "$$folder"*.py || exit; done
 	$(LINTERS)/shellcheck .ci/run $(call sources,'*.sh')
 
 $(LINTERS)/ruff: .ci/linters.txt
@@ -140,7 +162,8 @@ bench-render: builtins
 	$(PREBUILT) $(CARGO) bench $(HOST) --bench flux_render
 
 # The docs, and what they link to.
-MANUAL := LICENSE README.md ARCHITECTURE.md CONTRIBUTING.md docs examples wit guest-sdk/tests/derived.rs tests/fixtures/vectors/README.md
+MANUAL := LICENSE README.md ARCHITECTURE.md CONTRIBUTING.md docs examples wit guest-sdk/tests/derived.rs tests/fixtures/vectors/README.md \
+	tests/aws/README.md tests/aws/sweep/known_failures.txt
 
 # One archive: the binary (with the drivers and the simulator inside), completions, man pages and docs.
 dist: build
