@@ -8,6 +8,7 @@
 //! - [`mutate`] is the one place that sends a change to a driver: intent, call, and then a look at
 //!   the object if the outcome is not known.
 //! - [`replay`] settles such an outcome by sending the create again, where the server allows that.
+//! - [`operation`] polls a mutation that is pending.
 
 mod claims;
 pub(crate) mod command;
@@ -18,6 +19,7 @@ mod groundwork;
 mod job;
 mod make;
 mod mutate;
+mod operation;
 mod remove;
 mod replay;
 mod requirements;

@@ -11,10 +11,10 @@ use caisson_model::records::{Change, Intent, Mutation, Record};
 use super::job::{Job, JobError, JobResult};
 use crate::drivers::client::Client;
 use crate::drivers::driver::START_GRACE_MS;
-use crate::drivers::retries::{Rereads, Retries, poll_delay_ms};
-use crate::recovery::advice::{LONGER_WAIT, in_doubt, unreadable};
+use crate::drivers::retries::{Rereads, Retries};
+use crate::recovery::advice::{in_doubt, unreadable};
 use crate::recovery::evidence::Evidence;
-use crate::recovery::open_mutation::{MutationResult, OpenMutation, PENDING_LIMIT_MS};
+use crate::recovery::open_mutation::{MutationResult, OpenMutation};
 use crate::wording::seconds;
 
 /// How often one action waits out a whole call in order to send it again. Each wait takes a minute
@@ -137,23 +137,6 @@ impl Job<'_> {
         !self.is_overdue(u64::MAX)
     }
 
-    /// A server may answer the token of an operation that has failed with that same failure.
-    async fn take_new_token(&mut self, mutation: &mut OpenMutation) -> JobResult {
-        let closing = mutation.close_without_effect();
-        if mutation.uncertain_until_ms.is_none() {
-            mutation.start_afresh();
-            return self.commit(closing).await;
-        }
-        // An earlier try may still arrive, and only its token could tell its object from a twin.
-        if mutation.intent.mutation.makes_an_object() && mutation.was_left_under_way {
-            return Ok(());
-        }
-        // The new intent takes over the doubt about the earlier tries.
-        mutation.intent.token = self.session().new_token();
-        mutation.intent.operation = None;
-        self.write_intent(mutation, closing).await
-    }
-
     /// Commits the intent, makes the call, and follows it if it is pending.
     pub(super) async fn try_once(
         &mut self,
@@ -213,7 +196,7 @@ impl Job<'_> {
         }
     }
 
-    async fn write_intent(
+    pub(super) async fn write_intent(
         &mut self,
         mutation: &mut OpenMutation,
         mut changes: Vec<Change>,
@@ -223,61 +206,6 @@ impl Job<'_> {
         mutation.note_first_send();
         changes.push(Change::PutIntent(Arc::new(mutation.intent.clone())));
         self.commit(changes).await
-    }
-
-    /// Polls a pending operation. If it has to be left, its intent stays open for the next run.
-    async fn follow_operation(
-        &mut self,
-        mutation: &mut OpenMutation,
-        mut progress: Progress,
-    ) -> JobResult<TryEnd> {
-        let limit_ms = self.io().now_ms() + PENDING_LIMIT_MS;
-        let left = |why: &str| {
-            JobError::Failed(format!(
-                "{why} while the operation was in progress; the next apply waits for it"
-            ))
-        };
-        loop {
-            let (operation, retry_after_ms) = match progress {
-                Progress::Finished {
-                    object,
-                    notes,
-                    flaw,
-                } => return Ok(check_reply(mutation, object, notes, flaw)),
-                Progress::Pending {
-                    operation,
-                    retry_after_ms,
-                } => (operation, retry_after_ms),
-            };
-            if mutation.intent.operation.as_ref() != Some(&operation) {
-                mutation.intent.operation = Some(operation.clone());
-                if self.write_intent(mutation, Vec::new()).await.is_err() {
-                    return Err(left("the state could not be written"));
-                }
-            }
-            self.pause(
-                poll_delay_ms(retry_after_ms),
-                "the operation is in progress".to_owned(),
-            )
-            .await;
-            if self.is_halted() {
-                return Err(left("the run was stopped"));
-            }
-            if self.is_overdue(limit_ms) {
-                return Err(left(&format!("timed out ({LONGER_WAIT})")));
-            }
-            progress = match mutation.client.poll(&operation).await {
-                Ok(progress) => progress,
-                Err(error) if error.ends_operation => {
-                    let outcome = error.outcome;
-                    return Ok(failed_try(mutation, error, outcome));
-                }
-                Err(error) if is_worth_polling_again(mutation, &error) => {
-                    return Err(left(&error.message));
-                }
-                Err(error) => return Ok(failed_try(mutation, error, Outcome::PossiblyChanged)),
-            };
-        }
     }
 
     /// Notes until when a failed try may still have an effect.
@@ -428,13 +356,6 @@ fn takes_long_to_rule_out(mutation: &OpenMutation, outcome: Outcome) -> bool {
     could_make_a_twin || waits_for_reads
 }
 
-/// A server that does not know an operation which it has only just begun may merely be lagging. If
-/// it replays tokens, then sending the create again would only give the same operation.
-fn is_worth_polling_again(mutation: &OpenMutation, error: &DriverError) -> bool {
-    mutation.is_failure_of_poll_alone(error)
-        || (mutation.is_replayed_create() && error.left_behind.is_none())
-}
-
 /// A create that is sent again puts the earlier try on the record, since that may still arrive.
 fn remember_earlier_create(mutation: &mut OpenMutation) {
     let could_make_a_twin = mutation.was_left_under_way
@@ -497,7 +418,11 @@ fn outcome_of_call(mutation: &OpenMutation, error: &DriverError) -> Outcome {
 }
 
 /// A create that failed and says which object it left has a known outcome after all.
-fn failed_try(mutation: &OpenMutation, mut error: DriverError, outcome: Outcome) -> TryEnd {
+pub(super) fn failed_try(
+    mutation: &OpenMutation,
+    mut error: DriverError,
+    outcome: Outcome,
+) -> TryEnd {
     let Some(result) = mutation.result_of_failure(&error) else {
         return TryEnd::Failed(error, outcome);
     };
@@ -514,7 +439,7 @@ fn failed_try(mutation: &OpenMutation, mut error: DriverError, outcome: Outcome)
 
 /// Checks a reply that says that the mutation has finished. An object with a bad part is still an
 /// object, so such a reply is applied, with a complaint.
-fn check_reply(
+pub(super) fn check_reply(
     mutation: &OpenMutation,
     object: Option<Object>,
     notes: Vec<String>,
