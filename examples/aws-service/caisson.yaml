@@ -50,9 +50,13 @@ drivers:
         - { url: "${locals.api}", json: { RequestToken: "*" } }
         - https://sts.${values.region}.amazonaws.com
       httpRead:
-        - { method: POST, header: { X-Amz-Target: CloudApiService.GetResource } }
-        - { method: POST, header: { X-Amz-Target: CloudApiService.ListResources } }
-        - { method: POST, form: { Action: GetCallerIdentity } }
+        - method: POST
+          header: { x-caisson-aws-service: cloudcontrolapi, x-amz-target: CloudApiService.GetResource }
+        - method: POST
+          header: { x-caisson-aws-service: cloudcontrolapi, x-amz-target: CloudApiService.ListResources }
+        - method: POST
+          header: { x-caisson-aws-service: sts }
+          form: { Action: GetCallerIdentity }
 
 resources:
   # AWS deletes no subnet or security group that a function still uses. So a new `cidr` builds the

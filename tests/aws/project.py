@@ -9,11 +9,12 @@ from typing import Any
 
 REPOSITORY = Path(__file__).resolve().parents[2]
 BINARY = Path(os.environ.get("CAISSON_BINARY", REPOSITORY / "target/debug/caisson")).resolve()
-# The rules that let a plan read through Cloud Control.
+SERVICE = "x-caisson-aws-service"
+# These rules let a plan read through Cloud Control.
 READ_RULES = [
-    {"method": "POST", "header": {"X-Amz-Target": "CloudApiService.GetResource"}},
-    {"method": "POST", "header": {"X-Amz-Target": "CloudApiService.ListResources"}},
-    {"method": "POST", "form": {"Action": "GetCallerIdentity"}},
+    {"method": "POST", "header": {SERVICE: "cloudcontrolapi", "x-amz-target": "CloudApiService.GetResource"}},
+    {"method": "POST", "header": {SERVICE: "cloudcontrolapi", "x-amz-target": "CloudApiService.ListResources"}},
+    {"method": "POST", "header": {SERVICE: "sts"}, "form": {"Action": "GetCallerIdentity"}},
 ]
 
 
