@@ -234,6 +234,59 @@ fn without_the_flags_for_aws_the_hosts_can_still_be_left_to_the_user() {
 }
 
 #[test]
+fn a_second_run_with_a_region_completes_the_block_and_keeps_what_the_user_added() {
+    let whole = added(&Project::new(STACK), "--region eu-west-1");
+    let project = Project::new(STACK);
+    added(&project, "");
+    let own_keys =
+        "    # Ours.\n    config: { defaultTags: { team: a } }\n    allow:\n      read: [docs]\n";
+    let own_rule = "httpRead:\n        - { method: POST, path: /own }\n";
+    let first = project.read("caisson.yaml");
+    let edited = first
+        .replace("    allow:\n", own_keys)
+        .replace("httpRead:\n", own_rule);
+    project.write("caisson.yaml", edited);
+    project
+        .run("driver add aws --yes")
+        .exits(1)
+        .says("already has");
+
+    assert_eq!(added(&project, "--region eu-west-1"), whole);
+    let stack = project.read("caisson.yaml");
+    for once in [
+        "# Ours.",
+        "team: a",
+        "read: [docs]",
+        "/own",
+        "GetCallerIdentity",
+        "https://acm.eu-west-1",
+        "credentials",
+    ] {
+        assert_eq!(stack.matches(once).count(), 1, "{once} in {stack}");
+    }
+    project.write("docs/a", "").run("validate").ok();
+
+    let again = project.run("driver add aws --yes --region us-east-1");
+    again.exits(1).says("already has");
+    assert_eq!(project.read("caisson.yaml"), stack);
+}
+
+#[test]
+fn only_a_block_of_the_same_driver_is_completed() {
+    let project = Project::new(&format!(
+        "{STACK}drivers:\n  aws: {{}}\n  other: {{ source: fs }}\n"
+    ));
+    added(&project, "--region eu-west-1");
+    assert!(
+        project
+            .read("caisson.yaml")
+            .contains("https://sts.eu-west-1")
+    );
+    let run = project.run("driver add aws --yes --name other --region eu-west-1");
+    run.exits(1).says("already has");
+}
+
+#[test]
 fn a_terminal_is_asked_for_the_region_and_then_once_for_everything() {
     for (answer, is_granted) in [("y", true), ("", false)] {
         let project = Project::new(STACK);

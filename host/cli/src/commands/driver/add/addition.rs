@@ -9,7 +9,7 @@ use caisson_model::setup::{DriverSetup, DriverSource, Rights};
 use caisson_model::{Address, Value};
 use caisson_runtime::Runtime;
 use caisson_sandbox::DriverCode;
-use caisson_syntax::{EditError, Editor, Node};
+use caisson_syntax::{EditError, Editor, Entry, Node};
 use serde_json::{Value as Json, json};
 
 use super::chosen::ChosenGrants;
@@ -28,17 +28,19 @@ pub(super) struct Addition<'a> {
     pub credentials: Vec<Json>,
     /// The key is there already, and only its `source` and `sha256` change.
     pub is_update: bool,
+    /// The key may be there already with no hosts, as a run that knew no AWS region leaves it.
+    pub may_complete: bool,
 }
 
 impl Addition<'_> {
     pub(super) fn check_name(&self, stack: &Node) -> Result<(), Failure> {
         let Self { file, name, .. } = self;
-        let is_present = stack.get_path(&["drivers", name]).is_some();
+        let is_present = self.present_block(stack).is_some();
         if !Address::is_valid_name(name) {
             let help =
                 "choose one with --name: start with a letter, and use letters, digits, `_` and `-`";
             Err(Failure::new(format!("`{name}` cannot be a key under `drivers`")).help(help))
-        } else if is_present && !self.is_update {
+        } else if is_present && !self.is_update && !self.completes(stack) {
             let help =
                 "pin this code in its place with --update, or choose another key with --name";
             Err(Failure::new(format!("{file} already has a driver `{name}`")).help(help))
@@ -48,6 +50,28 @@ impl Addition<'_> {
         } else {
             Ok(())
         }
+    }
+
+    pub(super) fn present_block<'s>(&self, stack: &'s Node) -> Option<&'s Node> {
+        stack.get_path(&["drivers", self.name])
+    }
+
+    /// Returns whether the stack has this very driver, with nothing yet that says how to reach AWS.
+    fn completes(&self, stack: &Node) -> bool {
+        let Some(block) = self.present_block(stack) else {
+            return false;
+        };
+        let source = block.get("source").map_or(Some(self.name), Node::text);
+        let has_plain_grants = block.get("allow").is_none_or(|allow| {
+            let is_plain = |kind: &Entry| kind.name() != "http" && kind.value.items().is_some();
+            allow
+                .entries()
+                .is_some_and(|kinds| kinds.iter().all(is_plain))
+        });
+        self.may_complete
+            && source == Some(self.location.as_str())
+            && block.get("credentials").is_none()
+            && has_plain_grants
     }
 
     /// Returns the setup of the driver with no config, grants or credentials.
@@ -75,15 +99,21 @@ impl Addition<'_> {
         if self.location != *name || self.is_update {
             block.set(&["source"], without_expansion(&json!(self.location))?);
         }
+        let pin = stack.get_path(&["drivers", name, "sha256"]);
         if !loaded.built_in {
+            if !self.is_update && pin.is_some_and(|it| it.text() != Some(loaded.digest.as_str())) {
+                let message = format!("`{name}` is pinned to other code");
+                return Err(Failure::new(message).help("pin this code first, with --update"));
+            }
             block.set(&["sha256"], loaded.digest.as_str().into());
-        } else if stack.get_path(&["drivers", name, "sha256"]).is_some() {
+        } else if pin.is_some() {
             let message = format!("`{name}` is pinned, and a built-in changes with each release");
             let help = format!("remove its `sha256` from {file} first");
             return Err(Failure::new(message).help(help));
         }
         for (kind, entries) in &self.grants.0 {
-            block.set(&["allow", kind], list_of(entries)?);
+            let present = stack.get_path(&["drivers", name, "allow", kind]);
+            block.set(&["allow", kind], joined(present, list_of(entries)?));
         }
         if !self.credentials.is_empty() {
             block.set(&["credentials"], list_of(&self.credentials)?);
@@ -107,14 +137,40 @@ impl Addition<'_> {
     }
 
     fn edit(&self, editor: &mut Editor, block: &Node) -> Result<(), EditError> {
-        if !self.is_update {
+        if self.present_block(editor.root()).is_none() {
             return editor.set(&["drivers"], self.name, block);
         }
         for entry in block.entries().unwrap_or_default() {
-            editor.set(&["drivers", self.name], entry.name(), &entry.value)?;
+            let Some(kinds) = entry.value.entries() else {
+                editor.set(&["drivers", self.name], entry.name(), &entry.value)?;
+                continue;
+            };
+            // The kinds of grant that the block does not have stay as they are.
+            let parent = ["drivers", self.name, entry.name()];
+            for kind in kinds {
+                editor.set(&parent, kind.name(), &kind.value)?;
+            }
         }
         Ok(())
     }
+}
+
+/// Returns the entries that the file has, followed by those of `added` that are new.
+fn joined(present: Option<&Node>, added: Node) -> Node {
+    let Some(present) = present.and_then(Node::items) else {
+        return added;
+    };
+    let mut items = present.to_vec();
+    for item in added.items().unwrap_or_default() {
+        let value = item.to_template().tree;
+        if !present
+            .iter()
+            .any(|it| it.to_template().tree.same_data(&value))
+        {
+            items.push(item.clone());
+        }
+    }
+    Node::list_of_lines(items)
 }
 
 /// Grants are reviewed as text, so a long list gets a line for each entry, and each entry begins

@@ -95,7 +95,7 @@ fn aws_access(
         Err(failure) => {
             for problem in failure.diagnostics {
                 let message = format!("AWS's hosts are not granted: {}", problem.message);
-                let help = "remove the driver's block, and add it again with --region";
+                let help = "run this again with --region to complete the driver's block";
                 ui.diagnostics(&[Diagnostic::warning(message).help(help)]);
             }
             Ok(None)

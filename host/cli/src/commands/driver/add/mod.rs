@@ -74,6 +74,7 @@ pub(super) fn run(arguments: Arguments, global: &Global, ui: &Ui) -> Result<Exit
         grants,
         credentials: Vec::new(),
         is_update: arguments.update,
+        may_complete: arguments.aws.is_any_given(),
     };
     addition.check_name(&stack)?;
 
@@ -92,6 +93,10 @@ pub(super) fn run(arguments: Arguments, global: &Global, ui: &Ui) -> Result<Exit
     }
     addition.check_grants(&runtime, &code)?;
     let block = addition.block(loaded, &stack)?;
+    let verb = match addition.present_block(&stack) {
+        Some(_) => "Updated ",
+        None => "Added ",
+    };
     addition.write(&block)?;
 
     let mut document = json!({
@@ -105,7 +110,7 @@ pub(super) fn run(arguments: Arguments, global: &Global, ui: &Ui) -> Result<Exit
         document["credentials"] = json!(addition.credentials);
     }
     ui.result(&document, |out| {
-        render(out, &addition, &block, &not_granted)
+        render(out, verb, &addition, &block, &not_granted)
     });
     Ok(Exit::Fine)
 }
@@ -118,13 +123,14 @@ fn check_can_be_narrowed(suggestions: &[Suggestion]) -> Result<(), Failure> {
     Err(Failure::usage(message).help("leave out --types, and give narrow entries with --allow"))
 }
 
-fn render(out: &mut Printer, addition: &Addition, block: &Node, not_granted: &[&Suggestion]) {
+fn render(
+    out: &mut Printer,
+    verb: &str,
+    addition: &Addition,
+    block: &Node,
+    not_granted: &[&Suggestion],
+) {
     let Addition { file, name, .. } = addition;
-    let verb = if addition.is_update {
-        "Updated "
-    } else {
-        "Added "
-    };
     out.plain(verb)
         .paint(style::STRONG, name)
         .line(format_args!(" in {file}:"));
