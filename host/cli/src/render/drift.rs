@@ -72,10 +72,15 @@ fn render_unchecked(out: &mut Printer, report: &DriftReport) {
     }
     out.line("Not looked at:");
     for (reason, types) in types_by_reason {
-        for type_name in types {
-            start(out, 0).line(one_line(type_name));
+        for line in reason.lines() {
+            start(out, 0).line(line);
         }
-        render_detail(out, 0, style::PLAIN, reason);
+        let names = one_line(&types.join(", "));
+        let scope = match types.len() {
+            1 => format!("This goes for {names}."),
+            count => format!("This goes for {count} types: {names}."),
+        };
+        start(out, 1).paint(style::FAINT, scope).end();
     }
     out.end();
 }
