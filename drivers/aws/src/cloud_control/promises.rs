@@ -54,6 +54,17 @@ const NAMING_WORDS: [&str; 11] = [
     "Url",
 ];
 
+/// A change to a property with one of these words in its name may move an endpoint.
+const ENDPOINT_WORDS: [&str; 7] = [
+    "Encryption",
+    "Endpoint",
+    "Identifier",
+    "Mode",
+    "Network",
+    "Port",
+    "Type",
+];
+
 /// Adds to the diff of an update each of the object's outputs that it leaves as it is.
 pub(super) fn promise_lasting_outputs(
     schema: &TypeSchema,
@@ -107,6 +118,12 @@ fn lasts(schema: &TypeSchema, output: &str, value: &Value, changed: &[String]) -
         return true;
     }
 
+    // A database's endpoint is a structure of its address and its port.
+    let is_in_structure = value.is_object() || path.segments().len() > 1;
+    if is_in_structure && path.top().ends_with("Endpoint") {
+        return !changed.iter().any(|property| may_move_endpoint(property));
+    }
+
     let output_words = words(output);
     let last_word = output_words.last().copied().unwrap_or_default();
     if !value.is_string() || changed.iter().any(|it| bears_on(it, &output_words)) {
@@ -126,6 +143,16 @@ fn bears_on(property: &str, output_words: &[&str]) -> bool {
         return true;
     }
     output_words.len() > 1 && property_words.first() == output_words.first()
+}
+
+fn may_move_endpoint(property: &str) -> bool {
+    let property_words = words(property);
+    match property_words[..] {
+        // These are among the commonest changes to a database.
+        ["Storage", "Type"] | [.., "Parameter" | "Option", "Group", "Name"] => false,
+        [.., "Name"] => true,
+        _ => property_words.iter().any(|it| ENDPOINT_WORDS.contains(it)),
+    }
 }
 
 fn has_changing_word(name: &str) -> bool {
@@ -253,6 +280,23 @@ mod tests {
             let schema = TypeSchema::from_table(&format!("AWS::{type_name}")).unwrap();
             let is_promised = lasts(&schema, output, &value, &[changed.to_owned()]);
             assert_eq!(is_promised, expected, "{type_name} {output} with {changed}");
+        }
+    }
+
+    #[test]
+    fn the_endpoint_of_a_database_outlasts_its_routine_changes() {
+        let schema = TypeSchema::from_table("AWS::RDS::DBInstance").unwrap();
+        let endpoint = json!({ "Address": "a.example.com", "Port": "5432" });
+        for (changed, expected) in [
+            ("DBInstanceClass", true),
+            ("MasterUserPassword", true),
+            ("DBParameterGroupName", true),
+            ("StorageType", true),
+            ("Port", false),
+            ("DBSubnetGroupName", false),
+        ] {
+            let is_promised = lasts(&schema, "Endpoint", &endpoint, &[changed.to_owned()]);
+            assert_eq!(is_promised, expected, "{changed}");
         }
     }
 }
