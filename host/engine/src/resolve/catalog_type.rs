@@ -3,6 +3,7 @@
 
 use std::rc::Rc;
 
+use caisson_model::setup::Rights;
 use caisson_model::values::NodeId;
 use caisson_model::{Diagnostic, Value};
 
@@ -16,9 +17,10 @@ use super::visitor::Visitor;
 use super::walk::Walk;
 use crate::drivers::catalog::find_type;
 use crate::drivers::compiled_type::CompiledType;
-use crate::drivers::driver::TypeError;
+use crate::drivers::driver::{Driver, TypeError};
 use crate::session::Connectivity;
 use crate::stack::model::{Block, ResourceBlock};
+use crate::wording::unusable_driver;
 
 /// Asks the instance's driver for the type. That has to come before the body is evaluated, since
 /// the schema says how to read the body's scalars.
@@ -54,7 +56,7 @@ pub(super) async fn type_from_catalog(
                 )?;
                 return Ok(Ok(resource_type));
             }
-            Err(error) => Ok(error.at(&resource.type_span)),
+            Err(error) => Ok(place_error(walk, &driver, resource, error).await),
         },
         Err(unresolved) => Err(unresolved),
     };
@@ -75,6 +77,28 @@ pub(super) async fn type_from_catalog(
     }
     walk.require_resolved(&walk.graph()[task.node].dependencies)?;
     Ok(Err(error))
+}
+
+/// A driver that cannot be opened fails each of its types alike. That is one mistake, in the
+/// driver's block, and is worded as for a static type so that it is shown once.
+async fn place_error(
+    walk: &Walk<'_>,
+    driver: &Driver,
+    resource: &ResourceBlock,
+    error: TypeError,
+) -> TypeError {
+    if matches!(error, TypeError::Unavailable(_))
+        && walk.session.connectivity == Connectivity::Online
+        && let Err(cause) = driver.target(Rights::Read).await
+    {
+        let graph = walk.graph();
+        if let Some(node) = graph.driver_node(&driver.name) {
+            let mut mistake = unusable_driver(&driver.name, cause);
+            mistake.span.clone_from(&graph[node].span);
+            return TypeError::Unavailable(mistake);
+        }
+    }
+    error.at(&resource.type_span)
 }
 
 async fn evaluate_driver_key(
