@@ -87,3 +87,36 @@ fn a_type_is_shown_with_its_secrets_and_iam_actions() {
         .prints("read: cloudformation:GetResource, ")
         .prints("rds:CreateDBInstance");
 }
+
+#[test]
+fn what_is_pasted_from_a_template_gets_advice() {
+    for (config, advice) in [
+        (
+            "{ Arn: a }",
+            "`Arn` is an output, so a config cannot set it",
+        ),
+        ("{ QueueName: { Ref: name } }", "`${x.id}`"),
+        ("{ Tags: [{ 'Fn::If': [a, b, c] }] }", "`${x.id}`"),
+    ] {
+        let run = with_resource("aws.SQS.Queue", config).run("validate");
+        run.exits(1).says(advice).lacks("jsonencode");
+    }
+}
+
+#[test]
+fn the_id_of_a_secret_is_said_to_be_its_arn() {
+    let run = Project::new(HEAD).run("types aws.SecretsManager.Secret");
+    run.ok().prints("The id is `Id`, which is its ARN.");
+}
+
+#[test]
+fn the_drivers_own_types_are_shown_with_their_iam_actions() {
+    for (type_name, action) in [
+        ("s3_bucket", "s3:CreateBucket"),
+        ("s3_object", "s3:PutObject"),
+        ("cloudformation_stack", "cloudformation:CreateStack"),
+    ] {
+        let run = Project::new(HEAD).run(&format!("types aws.{type_name}"));
+        run.ok().prints(action);
+    }
+}

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use caisson_sdk::{
     Change, Diff, Draft, Error, ErrorKind, Object, Prior, Progress, Resource, Result,
+    TypeDescription,
 };
 
 use super::events::ProgressInEvents;
@@ -27,6 +28,15 @@ impl Resource for Stack {
     /// CloudFormation refuses both a second stack of one name and a token that it has had.
     const REPEATABLE_CREATE: bool = true;
     const READ_LAG: Duration = Duration::from_secs(10);
+
+    fn refine_description(description: &mut TypeDescription) {
+        description.details = "It needs the IAM actions cloudformation:CreateStack, \
+            cloudformation:UpdateStack, cloudformation:DeleteStack, cloudformation:Describe*, \
+            cloudformation:List* and cloudformation:GetTemplate, and either those of the \
+            template's resources or iam:PassRole for its `roleArn`. `drift` and `lock` need more, \
+            for change sets, drift detection and stack policies."
+            .into();
+    }
 
     fn create(self, account: &mut Account, token: &str) -> Result<Progress<Self>> {
         let token = request_token(token);

@@ -3,7 +3,9 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use caisson_sdk::{Diff, Draft, Error, Field, Object, Prior, Progress, Resource, Result};
+use caisson_sdk::{
+    Diff, Draft, Error, Field, Object, Prior, Progress, Resource, Result, TypeDescription,
+};
 
 use super::bucket::{Bucket, Outputs, arn, look};
 use super::setup::Setup;
@@ -25,6 +27,14 @@ impl Resource for Bucket {
     const UNCHECKED: &'static str = "Only a bucket's versioning and tags are read, and not its \
         policy, ACL, public access block, encryption or any other setting; `aws.S3.Bucket` and \
         `aws.S3.BucketPolicy` read more.";
+
+    fn refine_description(description: &mut TypeDescription) {
+        description.details = "It needs the IAM actions s3:CreateBucket, s3:ListBucket, \
+            s3:GetBucketVersioning, s3:PutBucketVersioning, s3:GetBucketTagging, \
+            s3:PutBucketTagging and s3:DeleteBucket. `forceDestroy` needs s3:ListBucketVersions, \
+            s3:DeleteObject and s3:DeleteObjectVersion."
+            .into();
+    }
 
     fn create(self, account: &mut Account, token: &str) -> Result<Progress<Self>> {
         Setup::create(account, self, token)

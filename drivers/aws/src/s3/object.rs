@@ -9,6 +9,7 @@ use caisson_sdk::http::{Request, Response, encode};
 use caisson_sdk::marks::{derived_from, force_new, stable};
 use caisson_sdk::{
     Diff, Draft, Error, ErrorKind, Field, Object, Prior, Progress, Resource, Result,
+    TypeDescription,
 };
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -75,6 +76,12 @@ impl Resource for BucketObject {
     const REPEATABLE_CREATE: bool = true;
     /// S3 itself shows a write at once, but not yet a new bucket, and other servers promise less.
     const READ_LAG: Duration = Duration::from_secs(10);
+
+    fn refine_description(description: &mut TypeDescription) {
+        description.details = "It needs the IAM actions s3:GetObject, s3:PutObject and \
+            s3:DeleteObject, and s3:ListBucket to tell a missing object from a forbidden one."
+            .into();
+    }
 
     fn create(self, account: &mut Account, token: &str) -> Result<Progress<Self>> {
         let request = self

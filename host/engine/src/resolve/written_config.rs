@@ -53,12 +53,36 @@ pub(super) fn check_config(
 ) -> Vec<Diagnostic> {
     let schema = &resource_type.config_schema;
     let config = without_invented_values(session, config);
-    let violations = if is_lookup {
+    let mut violations = if is_lookup {
         schema.check_partial(&config)
     } else {
         schema.check(&config)
     };
+    for violation in &mut violations {
+        explain_output_in_config(resource_type, violation);
+    }
     place_violations(written_body, "config", violations)
+}
+
+/// The type's reference lists such a field, so calling it unknown would puzzle its reader.
+fn explain_output_in_config(resource_type: &CompiledType, violation: &mut Violation) {
+    let [Segment::Key(name)] = &violation.path.0[..] else {
+        return;
+    };
+    let is_in = |schema: &Schema| schema.fields().iter().any(|(field, _)| field == name);
+    if violation.at_key
+        && is_in(&resource_type.outputs_schema)
+        && !is_in(&resource_type.config_schema)
+    {
+        violation.message = format!("`{name}` is an output, so a config cannot set it");
+        if !violation
+            .help
+            .as_ref()
+            .is_some_and(|it| it.starts_with("did you mean"))
+        {
+            violation.help = Some("remove it; a reference can still read it".to_owned());
+        }
+    }
 }
 
 /// An invented id stands for a real one, whose form the simulated world does not know. No one text

@@ -294,10 +294,21 @@ fn first_line(description: Option<&Json>) -> Option<String> {
     description?.as_str()?.lines().next().map(str::to_owned)
 }
 
+const TEMPLATE_FUNCTION_HELP: &str =
+    "CloudFormation's functions do not work here; write an expression such as `${x.id}`";
+
+fn is_template_function(key: &str) -> bool {
+    key == "Ref" || key.starts_with("Fn::")
+}
+
 fn unknown_field(parent: &FieldPath, key: &str, declared: Vec<&str>) -> Violation {
     let path = parent.join(Segment::Key(key.to_owned()));
-    let Diagnostic { message, help, .. } =
-        Diagnostic::error(format!("unknown field `{path}`")).suggest(key, declared);
+    let Diagnostic {
+        message, mut help, ..
+    } = Diagnostic::error(format!("unknown field `{path}`")).suggest(key, declared);
+    if is_template_function(key) && !parent.0.is_empty() {
+        help = Some(TEMPLATE_FUNCTION_HELP.to_owned());
+    }
     Violation {
         path,
         at_key: true,
@@ -359,7 +370,11 @@ fn wrong_type(path: FieldPath, value: &Value, mut wanted: Vec<JsonType>) -> Viol
         _ => JsonType::Null,
     };
     let wants_number = wanted.contains(&JsonType::Integer) || wanted.contains(&JsonType::Number);
+    let is_function = value
+        .as_map()
+        .is_some_and(|map| map.len() == 1 && map.keys().all(is_template_function));
     let help = match found {
+        _ if is_function => Some(TEMPLATE_FUNCTION_HELP),
         JsonType::Array | JsonType::Object if wanted.contains(&JsonType::String) => {
             Some("`jsonencode` and `yamlencode` turn data into a string")
         }

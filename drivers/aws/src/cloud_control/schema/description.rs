@@ -63,7 +63,21 @@ impl TypeSchema {
             .iter()
             .map(PropertyPath::dotted)
             .collect();
-        format!("The id is `{}`.", parts.join("|"))
+        let id = parts.join("|");
+        if self.has_arn_for_id() {
+            format!("The id is `{id}`, which is its ARN.")
+        } else {
+            format!("The id is `{id}`.")
+        }
+    }
+
+    /// A schema tells this only by the name of its identifier, and a secret's does not.
+    pub(crate) fn has_arn_for_id(&self) -> bool {
+        let [identifier] = &self.primary_identifier[..] else {
+            return false;
+        };
+        self.type_name == "AWS::SecretsManager::Secret"
+            || matches!(words(&identifier.dotted()).last(), Some(&("Arn" | "ARN")))
     }
 
     fn describe_replacement(&self) -> Vec<String> {
