@@ -38,6 +38,7 @@ from logins_cases import (
     sso_token,
 )
 from logins_mock import Aws, Refusal, Reply, Request, secret_of
+from logins_released import RELEASED_CASES
 
 HERE = Path(__file__).resolve().parent
 # None of these may show in any output, or in a file that Caisson writes.
@@ -157,12 +158,13 @@ class Table(unittest.TestCase):
     def test_caisson_signs_as_botocore_does(self) -> None:
         # The first run compiles the driver, which the others then share.
         problems = compare(CASES[1])
+        cases = [*CASES, *RELEASED_CASES]
         with ThreadPoolExecutor(3) as pool:
-            for found in pool.map(compare, CASES):
+            for found in pool.map(compare, cases):
                 problems += found
         self.assertFalse(problems, "\n".join(["", *problems]))
-        differences = sum(case.difference is not None for case in CASES)
-        print(f"{len(CASES) - differences} set-ups agree with botocore, and {differences} differ on purpose.")
+        differences = sum(case.difference is not None for case in cases)
+        print(f"{len(cases) - differences} set-ups agree with botocore, and {differences} differ on purpose.")
 
     def test_the_recorded_hosts_are_those_of_botocore(self) -> None:
         fresh = subprocess.check_output([sys.executable, HERE / "logins_hosts.py"], text=True)

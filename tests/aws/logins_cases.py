@@ -59,6 +59,7 @@ def printed_keys(**changes: object) -> dict[str, str | bytes]:
 
 USERS = f"[default]\n{keys('DEFAULT')}[a]\n{keys('A')}[b]\n{keys('B')}"
 ENV: Variables = {"AWS_ACCESS_KEY_ID": "ENV", "AWS_SECRET_ACCESS_KEY": secret_of("ENV")}
+TEMPORARY: Variables = {"AWS_ACCESS_KEY_ID": "ASIA1", "AWS_SECRET_ACCESS_KEY": secret_of("ASIA1")}
 P: Variables = {"AWS_PROFILE": "p"}
 WEB: Variables = {"AWS_WEB_IDENTITY_TOKEN_FILE": "@HOME@/jwt", "AWS_ROLE_ARN": arn("ci")}
 JWT: dict[str, str | bytes] = {"jwt": "header.claims.proof\n"}
@@ -82,15 +83,17 @@ KEYS_AND_PROFILES = [
     Case("nothing at all", "refused: no AWS keys"),
     Case("the default profile", "DEFAULT", credentials=USERS),
     Case("keys in variables", "ENV", ENV, credentials=USERS),
+    Case("a token's older name", "ASIA1(old)", TEMPORARY | {"AWS_SECURITY_TOKEN": "old"}),
+    Case(
+        "a missing AWS_DEFAULT_PROFILE", "refused: which AWS_DEFAULT_PROFILE", {"AWS_DEFAULT_PROFILE": "p"}, "", USERS
+    ),
+    Case("a key id alone in a file", "refused: half of a key", CONTAINER, "", "[default]\naws_access_key_id = A\n"),
+    Case("a blank role and no keys", "refused: exactly one of", CONTAINER, "[default]\nrole_arn =\n"),
     Case("a session token", "ENV(one)", ENV | {"AWS_SESSION_TOKEN": "one"}),
-    Case("both names for a token", "ENV(old)", ENV | {"AWS_SESSION_TOKEN": "new", "AWS_SECURITY_TOKEN": "old"}),
-    Case("expired variables", "refused: have expired", ENV | {"AWS_CREDENTIAL_EXPIRATION": PAST}, "", USERS),
     Case("a key id alone", "refused: given together", {"AWS_ACCESS_KEY_ID": "ENV"}, credentials=USERS),
-    Case("a secret alone", "DEFAULT", {"AWS_SECRET_ACCESS_KEY": "lonely"}, credentials=USERS),
     Case("empty keys", "DEFAULT", {"AWS_ACCESS_KEY_ID": "", "AWS_SECRET_ACCESS_KEY": ""}, credentials=USERS),
     Case("AWS_PROFILE", "A", {"AWS_PROFILE": "a"}, credentials=USERS),
     Case("AWS_DEFAULT_PROFILE", "B", {"AWS_DEFAULT_PROFILE": "b"}, credentials=USERS),
-    Case("both profile variables", "B", {"AWS_PROFILE": "a", "AWS_DEFAULT_PROFILE": "b"}, credentials=USERS),
     Case("keys and AWS_PROFILE", "ENV", ENV | {"AWS_PROFILE": "a"}, credentials=USERS),
     Case("keys and the stack's profile", "A", ENV | {"AWS_PROFILE": "b"}, "", USERS, entry={"profile": "a"}),
     Case("a missing profile", "refused: which AWS_PROFILE names", P, credentials=USERS),
@@ -98,13 +101,6 @@ KEYS_AND_PROFILES = [
     Case("a profile with no keys", "refused: no AWS keys", P, "[profile p]\noutput = json\n", USERS),
     Case("keys in the config file", "CONFIG", P, f"[profile p]\n{keys('CONFIG')}"),
     Case("keys in both files", "DEFAULT", {}, f"[default]\n{keys('CONFIG')}aws_session_token = stale\n", USERS),
-    Case(
-        "half a key in each file",
-        "refused: half of a key",
-        {},
-        f"[default]\n{keys('A')}",
-        "[default]\n" + keys("A")[:22],
-    ),
     Case(
         "moved files",
         "A",
@@ -136,8 +132,6 @@ FILE_SYNTAX = [
     Case("Windows line ends", "DEFAULT", credentials=USERS.replace("\n", " \r\n")),
     Case("a shared section", "A > r", P, f"[DEFAULT]\nsource_profile = a\n[profile p]\n{role('r')}", USERS),
     Case("a # in a value", "A > r(x #1)", P, f"[profile p]\n{role('r', 'a')}external_id = x #1\n", USERS),
-    Case("a profile given twice", "refused: line 11", credentials=f"{USERS}[default]\n{keys('OTHER')}"),
-    Case("keys above any title", "refused: line 1", credentials=keys("A") + USERS),
 ]
 
 ROLES = [
@@ -259,6 +253,18 @@ SINGLE_SIGN_ON = [
         "",
         sso_token(START_URL, "x", PAST),
     ),
+    *(
+        Case(
+            f"an expiry that ends in {zone}",
+            BY_SSO,
+            P,
+            f"[profile p]\n{SSO_PORTAL}{SSO_ROLE}",
+            files=sso_token(START_URL, "cached-token", FUTURE.replace("Z", zone)),
+        )
+        for zone in ("UTC", "+01:00")
+    ),
+    Case("a past expiry in UTC", SSO_ADVICE, P, SSO, files=sso_token("corp", "x", PAST.replace("Z", "UTC"))),
+    Case("a revoked token in UTC", SSO_ADVICE, P, SSO, files=sso_token("corp", "revoked-token", FUTURE[:-1] + "UTC")),
     Case("a revoked token", SSO_ADVICE, P, SSO, USERS, sso_token("corp", "revoked-token", FUTURE)),
     Case("no token", SSO_ADVICE, P, SSO, USERS),
     Case(
@@ -298,24 +304,6 @@ PROGRAMS_AND_MACHINES = [
         "refused: `cat` failed",
         CONTAINER,
         f"[default]\n{PROCESS}{keys('CONFIG')}",
-        allow_exec=True,
-    ),
-    Case(
-        "a program of another version",
-        "refused: `Version`",
-        {},
-        f"[default]\n{PROCESS}",
-        "",
-        printed_keys(Version=2),
-        allow_exec=True,
-    ),
-    Case(
-        "a program's expired keys",
-        "refused: has passed",
-        {},
-        f"[default]\n{PROCESS}",
-        "",
-        printed_keys(Expiration=PAST),
         allow_exec=True,
     ),
     Case(
@@ -385,6 +373,39 @@ ENDPOINTS = [
 
 DIFFERENCES = [
     Case(
+        "both profile variables",
+        "A",
+        {"AWS_PROFILE": "a", "AWS_DEFAULT_PROFILE": "b"},
+        credentials=USERS,
+        difference=("B", "AWS_PROFILE wins in version 2 of the AWS CLI, and always has in Caisson."),
+    ),
+    Case(
+        "a secret alone",
+        "refused: given together",
+        {"AWS_ACCESS_KEY_ID": "", "AWS_SECRET_ACCESS_KEY": "lonely"},
+        credentials=USERS,
+        difference=("DEFAULT", "A mistyped name in CI must not lead to another identity."),
+    ),
+    Case(
+        "a secret alone in a file",
+        "refused: half of a key",
+        CONTAINER,
+        credentials="[default]\naws_secret_access_key = lonely\n",
+        difference=("container()", "The machine's role is not whom the profile means."),
+    ),
+    *(
+        Case(
+            f"boto's file and a profile with no keys, named by {name}",
+            "refused: has no keys or other login",
+            variables,
+            "[profile p]\noutput = json\n",
+            files={".boto": f"[Credentials]\n{keys('BOTO')}"},
+            entry=dict(entry),
+            difference=("BOTO", "Those keys belong to no profile."),
+        )
+        for name, variables, entry in [("a variable", P, {}), ("the stack", {}, {"profile": "p"})]
+    ),
+    Case(
         "a program that is not allowed",
         "refused: add `allowExec: true`",
         P,
@@ -436,12 +457,6 @@ DIFFERENCES = [
         "DEFAULT",
         files={".aws/credentials": USERS.encode("utf-16")},
         difference=(REFUSED, "A file means the same however it was saved."),
-    ),
-    Case(
-        "a profile given twice, alike",
-        "DEFAULT",
-        credentials=USERS + USERS,
-        difference=(REFUSED, "Caisson has always taken it, and it leaves no doubt."),
     ),
 ]
 

@@ -52,6 +52,14 @@ pub(crate) struct Endpoints {
 }
 
 impl Endpoints {
+    /// Returns AWS's own hosts, in the variant that the user has chosen.
+    pub(crate) fn of_aws(environment: Environment, profile: &Profile) -> Self {
+        let mut endpoints = Self::default();
+        endpoints.variant.fips = is_on("use_fips_endpoint", environment, profile);
+        endpoints.variant.dual_stack = is_on("use_dualstack_endpoint", environment, profile);
+        endpoints
+    }
+
     /// Reads what the user has set. Variables outrank the profile, and within each of those, one
     /// service's endpoint outranks the general one.
     pub(crate) fn of_user(
@@ -59,15 +67,8 @@ impl Endpoints {
         profiles: &Profiles,
         profile: &Profile,
     ) -> Result<Self, Error> {
-        let flag = |key: &str| {
-            let variable = environment.get(&format!("AWS_{}", key.to_uppercase()));
-            let value = variable.or_else(|| profile.get(key));
-            value.is_some_and(|value| is_true(&value))
-        };
-        let mut endpoints = Self::default();
-        endpoints.variant.fips = flag("use_fips_endpoint");
-        endpoints.variant.dual_stack = flag("use_dualstack_endpoint");
-        if flag("ignore_configured_endpoint_urls") {
+        let mut endpoints = Self::of_aws(environment, profile);
+        if is_on("ignore_configured_endpoint_urls", environment, profile) {
             return Ok(endpoints);
         }
         match environment.get("AWS_ENDPOINT_URL") {
@@ -133,12 +134,25 @@ impl Endpoints {
         }
     }
 
+    /// Returns whether every service is at a plain HTTP server, as an emulator is.
+    pub(crate) fn are_all_plain_http(&self) -> bool {
+        let mut urls = self.general.iter().chain(self.by_service.values());
+        self.general.is_some() && urls.all(|url| url.starts_with("http://"))
+    }
+
     /// Lists the services that take signed requests and have an endpoint of their own.
     pub(crate) fn of_single_services(&self) -> impl Iterator<Item = (&'static str, &str)> {
         SIGNED_SERVICES
             .iter()
             .filter_map(|service| Some((service.host, self.by_service.get(service.host)?.as_str())))
     }
+}
+
+/// Reads a switch from its variable, or else from the profile.
+fn is_on(key: &str, environment: Environment, profile: &Profile) -> bool {
+    let variable = environment.get(&format!("AWS_{}", key.to_uppercase()));
+    let value = variable.or_else(|| profile.get(key));
+    value.is_some_and(|value| is_true(&value))
 }
 
 fn service_url<'a>(section: &'a Section, service: &Service) -> Option<&'a str> {

@@ -2,6 +2,10 @@
 //!
 //! The AWS CLI reads them with that, and the Rust parsers differ from it. Here `:` may stand for
 //! `=`, keys may be indented, and a `#` after a value is part of the value.
+//!
+//! It also takes some files that `configparser` refuses or garbles, because Caisson 0.1.0 read them
+//! as they were meant. The last of a repeated key counts, keys above the first title are passed
+//! over, and a line that is indented by mistake stands by itself.
 
 use std::collections::BTreeMap;
 
@@ -16,18 +20,37 @@ pub(crate) struct Mistake {
 }
 
 const NOT_A_LINE: &str = "each line is a `[profile]`, a `key = value` or a comment";
-const NO_SECTION: &str = "put a line such as `[default]` above the first key";
-const TWO_VALUES: &str = "this section has already given this key another value; keep one";
 
 /// Every other section inherits the keys of the section with this title.
 const SHARED_TITLE: &str = "DEFAULT";
 
 struct Setting {
-    line: usize,
     indent: usize,
-    section_index: usize,
+    /// This is `None` above the first title.
+    section_index: Option<usize>,
     key: String,
     value: String,
+}
+
+impl Setting {
+    /// Returns whether the line below this setting is a part of its value.
+    fn continues_with(&self, indent: usize, content: &str) -> bool {
+        let opens_block = self.value.is_empty() || self.value.starts_with('\n');
+        indent > self.indent && (opens_block || !stands_by_itself(content))
+    }
+}
+
+/// Returns whether a line is plainly a title or a setting, and not, say, the rest of a command.
+fn stands_by_itself(content: &str) -> bool {
+    if content.starts_with('[') {
+        return content.ends_with(']');
+    }
+    let Some((key, value)) = content.split_once(['=', ':']) else {
+        return false;
+    };
+    let is_word = |key: &str| key.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+    let is_url_or_arn = value.starts_with("//") || key == "arn";
+    is_word(key.trim_end()) && !key.is_empty() && !is_url_or_arn
 }
 
 /// Returns each section with its title, in the order of the file.
@@ -35,18 +58,13 @@ pub(crate) fn parse(text: &str) -> Result<Vec<(String, Section)>, Mistake> {
     let (titles, settings) = read_lines(text)?;
     let mut sections = vec![Section::new(); titles.len()];
     for setting in settings {
-        // botocore refuses any repeat. One that changes nothing leaves no doubt, so it may stay.
-        let earlier = sections[setting.section_index].insert(setting.key, setting.value.clone());
-        if earlier.is_some_and(|earlier| earlier != setting.value) {
-            return Err(Mistake {
-                line: setting.line,
-                problem: TWO_VALUES,
-            });
+        if let Some(index) = setting.section_index {
+            sections[index].insert(setting.key, setting.value);
         }
     }
     let mut sections: Vec<_> = titles.into_iter().zip(sections).collect();
     if let Some(index) = sections.iter().position(|(title, _)| title == SHARED_TITLE) {
-        let (_, shared) = sections.remove(index);
+        let shared = sections[index].1.clone();
         for (_, section) in &mut sections {
             for (key, value) in &shared {
                 section.entry(key.clone()).or_insert_with(|| value.clone());
@@ -72,7 +90,7 @@ fn read_lines(text: &str) -> Result<(Vec<String>, Vec<Setting>), Mistake> {
         let indent = written.chars().take_while(|c| c.is_whitespace()).count();
         if let Some(above) = settings.last_mut()
             && !follows_title
-            && indent > above.indent
+            && above.continues_with(indent, content)
         {
             above.value.extend(["\n", content]);
             continue;
@@ -92,9 +110,8 @@ fn read_lines(text: &str) -> Result<(Vec<String>, Vec<Setting>), Mistake> {
             return Err(mistake(NOT_A_LINE));
         }
         settings.push(Setting {
-            line,
             indent,
-            section_index: section_index.ok_or(mistake(NO_SECTION))?,
+            section_index,
             key: key.trim().to_lowercase(),
             value: value.trim().to_owned(),
         });
@@ -130,19 +147,26 @@ mod tests {
         );
         assert_eq!(
             shown("[a]\nx = 1\n[DEFAULT]\nx = 2\ny = 3\n[a]\nx = 1"),
-            r#"[("a", {"x": "1", "y": "3"})]"#
+            r#"[("a", {"x": "1", "y": "3"}), ("DEFAULT", {"x": "2", "y": "3"})]"#
+        );
+        assert_eq!(
+            shown("[a]\nrun = tool\n  --to=x\n  https://a.test"),
+            r#"[("a", {"run": "tool\n--to=x\nhttps://a.test"})]"#
+        );
+    }
+
+    #[test]
+    fn what_python_refuses_or_garbles_is_read_as_it_was_meant() {
+        assert_eq!(
+            shown("stray = 0\n[a]\nx = 1\n  y = 2\n    [b]\n[a]\nX = 3"),
+            r#"[("a", {"x": "3", "y": "2"}), ("b", {})]"#
         );
     }
 
     #[test]
     fn a_mistake_has_its_line() {
-        for (text, line, problem) in [
-            ("# Mine.\nx = 1", 2, NO_SECTION),
-            ("[a]\nsecret", 2, NOT_A_LINE),
-            ("[a]\n= 1", 2, NOT_A_LINE),
-            ("[a", 1, NOT_A_LINE),
-            ("[a]\nx = 1\n[a]\nX = 2", 4, TWO_VALUES),
-        ] {
+        for (text, line) in [("[a]\nsecret", 2), ("[a]\n= 1", 2), ("[a", 1)] {
+            let problem = NOT_A_LINE;
             assert_eq!(parse(text), Err(Mistake { line, problem }), "{text}");
         }
     }

@@ -19,6 +19,7 @@ mod ini;
 mod keys;
 mod login;
 mod network;
+mod older_token;
 mod profiles;
 mod providers;
 mod replies;

@@ -35,16 +35,25 @@ impl Login {
     pub fn new(settings: Settings, variables: &Variables) -> Result<Self, Error> {
         let environment = Environment(variables);
         let profiles = Profiles::read(environment)?;
-        let profile = profiles.chosen(settings.profile.as_deref(), environment)?;
+        let profile = profiles.chosen(&settings, environment)?;
         let region = choose_region(&settings, environment, &profile)?;
-        let mut user_endpoints = Endpoints::of_user(environment, &profiles, &profile)?;
-        let endpoints = user_endpoints.under(&settings)?;
+        let mut user_endpoints = Endpoints::of_user(environment, &profiles, &profile);
+        let endpoints = match &user_endpoints {
+            Ok(of_user) => of_user.under(&settings)?,
+            // The stack's endpoint replaces all of the user's, the faulty one too.
+            Err(_) if settings.endpoint.is_some() => {
+                Endpoints::of_aws(environment, &profile).under(&settings)?
+            }
+            Err(mistake) => return Err(mistake.clone()),
+        };
         // A stack may choose among AWS's own hosts for the login too.
-        user_endpoints.variant = endpoints.variant;
+        if let Ok(of_user) = &mut user_endpoints {
+            of_user.variant = endpoints.variant;
+        }
         let chooser = Chooser {
             environment,
             profiles: &profiles,
-            endpoints: &user_endpoints,
+            endpoints: user_endpoints.as_ref(),
             region: &region,
             allow_exec: settings.allow_exec,
         };
@@ -60,13 +69,15 @@ impl Login {
                     url: endpoints.url("sts", &region),
                     region: region.clone(),
                 },
-                None => chooser.sts(),
+                None => chooser.sts()?,
             };
             let caller = Box::new(source);
             source = Source::AssumedRole { role, sts, caller };
         }
+        let asks_server = !matches!(source, Source::Fixed(_) | Source::Program(_));
+        let needs_roots = asks_server || !endpoints.are_all_plain_http();
         Ok(Self {
-            network: Network::read(environment, &profile)?,
+            network: Network::read(environment, &profile, needs_roots)?,
             region,
             endpoints: Arc::new(endpoints),
             source: Arc::new(source),

@@ -31,12 +31,18 @@ pub(crate) struct Network {
 }
 
 impl Network {
-    pub(crate) fn read(environment: Environment, profile: &Profile) -> Result<Self, Error> {
+    /// A CA bundle that cannot be used is an error only if the login `needs_roots`.
+    pub(crate) fn read(
+        environment: Environment,
+        profile: &Profile,
+        needs_roots: bool,
+    ) -> Result<Self, Error> {
         let get = |key: &str| {
             let variable = environment.get(&format!("AWS_{}", key.to_uppercase()));
             variable.or_else(|| profile.get(key))
         };
         let ca_bundle = match get("ca_bundle") {
+            Some(path) if !needs_roots => read_ca_bundle(&path, environment).ok(),
             Some(path) => Some(read_ca_bundle(&path, environment)?),
             None => None,
         };

@@ -9,6 +9,19 @@ use caisson_system::text::quoted;
 use crate::environment::Environment;
 use crate::error::Error;
 use crate::ini::{self, Section};
+use crate::settings::Settings;
+
+const KEY_PAIR: [&str; 2] = ["aws_access_key_id", "aws_secret_access_key"];
+const TOKENS: [&str; 2] = ["aws_session_token", "aws_security_token"];
+/// Each of these starts a login that is not a pair of keys.
+const OTHER_LOGINS: [&str; 6] = [
+    "role_arn",
+    "web_identity_token_file",
+    "sso_account_id",
+    "sso_role_name",
+    "login_session",
+    "credential_process",
+];
 
 #[derive(Default)]
 pub(crate) struct Profiles {
@@ -17,8 +30,7 @@ pub(crate) struct Profiles {
     pub(crate) services: BTreeMap<String, Section>,
 }
 
-/// The two files are kept apart, because keys count at different points of the order in each, and
-/// half of a pair in one is not completed from the other.
+/// The two files are kept apart, because keys count at different points of the order in each.
 #[derive(Clone, Default)]
 pub(crate) struct Profile {
     pub(crate) name: String,
@@ -36,8 +48,14 @@ impl Profiles {
         for (title, section) in read("AWS_CONFIG_FILE", "~/.aws/config")? {
             let words = shlex::split(&title).unwrap_or_default();
             let words: Vec<_> = words.iter().map(String::as_str).collect();
+            // A name also counts as it is written, with any spaces, quotes and backslashes.
+            if let Some(name) = title.strip_prefix("profile ") {
+                all.entry(name.trim()).add_from_config_file(&section);
+            }
             match words[..] {
-                [name @ "default"] | ["profile", name] => all.entry(name).in_config_file = section,
+                [name @ "default"] | ["profile", name] => {
+                    all.entry(name).add_from_config_file(&section);
+                }
                 ["sso-session", name] => drop(all.sso_sessions.insert(name.into(), section)),
                 ["services", name] => drop(all.services.insert(name.into(), section)),
                 _ => {}
@@ -45,6 +63,9 @@ impl Profiles {
         }
         for (title, section) in read("AWS_SHARED_CREDENTIALS_FILE", "~/.aws/credentials")? {
             all.entry(&title).in_credentials_file = section;
+        }
+        for profile in all.profiles.values_mut() {
+            profile.drop_blanks_beside_a_login();
         }
         Ok(all)
     }
@@ -59,16 +80,24 @@ impl Profiles {
     /// default one, which need not.
     pub(crate) fn chosen(
         &self,
-        written: Option<&str>,
+        settings: &Settings,
         environment: Environment,
     ) -> Result<Profile, Error> {
-        if let Some(name) = written {
+        if let Some(name) = &settings.profile {
             return self.named(name, "").cloned();
         }
-        for variable in ["AWS_DEFAULT_PROFILE", "AWS_PROFILE"] {
-            if let Some(name) = environment.get(variable) {
-                let origin = format!(", which {variable} names");
-                return self.named(&name, &origin).cloned();
+        // This is the order of version 2 of the AWS CLI. botocore has the opposite one.
+        if let Some(name) = environment.get("AWS_PROFILE") {
+            return self.named(&name, ", which AWS_PROFILE names").cloned();
+        }
+        if let Some(name) = environment.get("AWS_DEFAULT_PROFILE") {
+            // Caisson 0.1.0 ignored this variable, so a stale one must not stop keys that outrank it.
+            let has_keys =
+                settings.keys.is_some() || environment.get("AWS_ACCESS_KEY_ID").is_some();
+            if self.profiles.contains_key(&name) || !has_keys {
+                return self
+                    .named(&name, ", which AWS_DEFAULT_PROFILE names")
+                    .cloned();
             }
         }
         let empty = Profile {
@@ -89,6 +118,33 @@ impl Profiles {
 }
 
 impl Profile {
+    /// A profile can have two titles, as `[default]` and `[profile default]`. The later section adds
+    /// to the earlier, but two logins are never mixed.
+    fn add_from_config_file(&mut self, section: &Section) {
+        let has = |key: &&str| section.get(*key).is_some_and(|value| !value.is_empty());
+        if KEY_PAIR.iter().all(has) || OTHER_LOGINS.iter().any(has) {
+            for key in KEY_PAIR.iter().chain(&TOKENS).chain(&OTHER_LOGINS) {
+                self.in_config_file.remove(*key);
+            }
+        }
+        self.in_config_file.extend(section.clone());
+    }
+
+    /// Beside whole keys or a program, a line such as `role_arn =` is left over, and is not an
+    /// unfinished login.
+    fn drop_blanks_beside_a_login(&mut self) {
+        let has_value = |key: &&str| self.get(key).is_some();
+        if !KEY_PAIR.iter().all(has_value) && !has_value(&"credential_process") {
+            return;
+        }
+        for key in KEY_PAIR.iter().chain(&OTHER_LOGINS) {
+            if self.get(key).is_none() {
+                self.in_config_file.remove(*key);
+                self.in_credentials_file.remove(*key);
+            }
+        }
+    }
+
     /// A key with an empty value counts, so that an unfinished login is not passed over.
     pub(crate) fn has(&self, key: &str) -> bool {
         self.in_credentials_file.contains_key(key) || self.in_config_file.contains_key(key)

@@ -11,6 +11,7 @@ use aws_config::sso::SsoCredentialsProvider;
 use aws_config::sts::AssumeRoleProvider;
 use aws_config::web_identity_token::{StaticConfiguration, WebIdentityTokenCredentialsProvider};
 use aws_config::{BehaviorVersion, Region, SdkConfig, imds};
+use aws_credential_types::Credentials;
 use aws_credential_types::provider::ProvideCredentials;
 use aws_credential_types::provider::error::CredentialsError;
 use aws_smithy_async::rt::sleep::TokioSleep;
@@ -23,6 +24,7 @@ use reqwest::StatusCode;
 use crate::error::{Error, ErrorKind};
 use crate::keys::Keys;
 use crate::network::Network;
+use crate::older_token::OlderToken;
 use crate::settings::Role;
 use crate::source::{SingleSignOn, Sts, WebIdentity};
 use crate::transport::{Destination, Ending, Transport};
@@ -49,15 +51,7 @@ pub(crate) async fn assume_role(
         });
     }
     let transport = Transport::new(network, Destination::Sts(sts.url.clone()));
-    let config = SdkConfig::builder()
-        .behavior_version(BehaviorVersion::latest())
-        .region(Region::new(sts.region.clone()))
-        .endpoint_url(&sts.url)
-        .http_client(transport.http_client())
-        .retry_config(retries(&transport))
-        .sleep_impl(TokioSleep::new())
-        .time_source(SystemTimeSource::new())
-        .build();
+    let config = sdk_config(&sts.region, &sts.url, &transport);
     let mut builder = AssumeRoleProvider::builder(&role.arn)
         .configure(&config)
         .session_name(session_name(role.session_name.as_deref()));
@@ -136,7 +130,14 @@ pub(crate) async fn single_sign_on(
     builder.set_session_name(source.session_name.clone());
     let name = &source.profile_name;
     let action = format!("use single sign-on for the AWS profile {}", quoted(name));
-    match ask(&builder.build(), &transport, &action).await {
+    let answer = match OlderToken::find(source) {
+        Some(token) => {
+            let config = sdk_config(&source.region, &source.portal_url, &transport);
+            judge(token.exchange(source, &config).await, &transport, &action)
+        }
+        None => ask(&builder.build(), &transport, &action).await,
+    };
+    match answer {
         Err(error) if error.kind() != ErrorKind::Unavailable => {
             let name = shlex::try_quote(name).unwrap_or_default();
             let command = quoted(&format!("aws sso login --profile {name}"));
@@ -187,19 +188,26 @@ pub(crate) async fn program(invocation: &Invocation) -> Result<Keys, Error> {
     };
     let unusable = |why: &str| failure(&format!("gave no usable credential: {why}"));
     let answer = invocation.run(None).await.map_err(|why| failure(&why))?;
-    if answer.get("Version").is_some_and(|version| version != 1) {
-        return Err(unusable("its `Version` is not 1"));
-    }
     let field = |key: &str| answer[key].as_str().filter(|text| !text.is_empty());
     let (Some(id), Some(secret)) = (field("AccessKeyId"), field("SecretAccessKey")) else {
         return Err(unusable("it lacks `AccessKeyId` or `SecretAccessKey`"));
     };
     let expiry = expiry(&answer["Expiration"]).map_err(|why| unusable(&why))?;
-    let keys = Keys::expiring(id, secret, field("SessionToken"), expiry);
-    if keys.has_expired() {
-        return Err(unusable("its `Expiration` has passed"));
-    }
-    Ok(keys)
+    // A program may have its time zone wrong. If the keys have really expired, AWS will say so.
+    let expiry = expiry.filter(|expiry| *expiry > SystemTime::now());
+    Ok(Keys::expiring(id, secret, field("SessionToken"), expiry))
+}
+
+fn sdk_config(region: &str, url: &str, transport: &Transport) -> SdkConfig {
+    SdkConfig::builder()
+        .behavior_version(BehaviorVersion::latest())
+        .region(Region::new(region.to_owned()))
+        .endpoint_url(url)
+        .http_client(transport.http_client())
+        .retry_config(retries(transport))
+        .sleep_impl(TokioSleep::new())
+        .time_source(SystemTimeSource::new())
+        .build()
 }
 
 fn provider_config(transport: &Transport) -> ProviderConfig {
@@ -226,7 +234,15 @@ async fn ask(
     transport: &Transport,
     action: &str,
 ) -> Result<Keys, Error> {
-    let (kind, why) = match provider.provide_credentials().await.map(Keys) {
+    judge(provider.provide_credentials().await, transport, action)
+}
+
+fn judge(
+    answer: Result<Credentials, CredentialsError>,
+    transport: &Transport,
+    action: &str,
+) -> Result<Keys, Error> {
+    let (kind, why) = match answer.map(Keys) {
         Ok(keys) if !keys.has_expired() => return Ok(keys),
         Ok(_) => {
             let why = "the keys that came have already expired; check this machine's clock";

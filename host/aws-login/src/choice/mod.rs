@@ -6,7 +6,7 @@ mod single_sign_on;
 #[cfg(test)]
 mod tests;
 
-use caisson_system::program::{Invocation, expiry};
+use caisson_system::program::Invocation;
 use caisson_system::text::quoted;
 
 use crate::endpoints::Endpoints;
@@ -25,7 +25,8 @@ pub(crate) struct Chooser<'a> {
     pub(crate) environment: Environment<'a>,
     pub(crate) profiles: &'a Profiles,
     /// These are the user's alone. A stack has no say in where the user's tokens are sent.
-    pub(crate) endpoints: &'a Endpoints,
+    /// A mistake in them matters only to a source that asks a server.
+    pub(crate) endpoints: Result<&'a Endpoints, &'a Error>,
     pub(crate) region: &'a str,
     pub(crate) allow_exec: bool,
 }
@@ -56,6 +57,13 @@ impl Chooser<'_> {
             return Ok(source);
         }
         if let Some(source) = self.keys_in_older_files()? {
+            // Those keys belong to no profile, so they are not whom a named one means.
+            if variables == LoginVariables::Ignored || profile.name != "default" {
+                return Err(profile.mistake(
+                    "has no keys or other login; add one, or name no profile to use the keys in \
+                     boto's file",
+                ));
+            }
             return Ok(source);
         }
         if let Some(source) = self.container()? {
@@ -73,11 +81,15 @@ impl Chooser<'_> {
         })
     }
 
-    pub(crate) fn sts(&self) -> Sts {
-        Sts {
-            url: self.endpoints.url("sts", self.region),
+    pub(crate) fn sts(&self) -> Result<Sts, Error> {
+        Ok(Sts {
+            url: self.url("sts", self.region)?,
             region: self.region.to_owned(),
-        }
+        })
+    }
+
+    fn url(&self, service: &str, region: &str) -> Result<String, Error> {
+        Ok(self.endpoints.map_err(Error::clone)?.url(service, region))
     }
 
     /// Returns the source that a profile has by itself, without another profile.
@@ -93,7 +105,8 @@ impl Chooser<'_> {
             return self.single_sign_on(profile).map(Some);
         }
         let as_mistake = |problem: String| profile.mistake(&problem);
-        if let Some(keys) = keys_in(&profile.in_credentials_file).map_err(as_mistake)? {
+        let (credentials, config) = (&profile.in_credentials_file, &profile.in_config_file);
+        if let Some(keys) = keys_in(credentials, config).map_err(as_mistake)? {
             return Ok(Some(Source::Fixed(keys)));
         }
         if profile.has("login_session") {
@@ -104,7 +117,7 @@ impl Chooser<'_> {
         if profile.has("credential_process") {
             return self.program(profile).map(Some);
         }
-        if let Some(keys) = keys_in(&profile.in_config_file).map_err(as_mistake)? {
+        if let Some(keys) = keys_in(config, credentials).map_err(as_mistake)? {
             return Ok(Some(Source::Fixed(keys)));
         }
         // botocore would go on to the machine's role, which is not whom this profile means.
@@ -114,28 +127,29 @@ impl Chooser<'_> {
         Ok(None)
     }
 
-    /// As in botocore, a secret with no key id is not noticed.
+    /// AWS_CREDENTIAL_EXPIRATION is not read. It is often left from earlier keys, and AWS refuses
+    /// keys that have really expired.
     fn keys_in_variables(&self) -> Result<Option<Source>, Error> {
+        const ID: &str = "AWS_ACCESS_KEY_ID";
+        const SECRET: &str = "AWS_SECRET_ACCESS_KEY";
         let get = |name| self.environment.get(name);
-        let Some(id) = get("AWS_ACCESS_KEY_ID") else {
-            return Ok(None);
+        let half_a_pair = |set: &str, unset: &str| {
+            Error::settings(format!(
+                "{set} is set, and {unset} is empty or unset; an AWS access key id and its secret \
+                 must be given together"
+            ))
         };
-        let Some(secret) = get("AWS_SECRET_ACCESS_KEY") else {
-            return Err(Error::settings(
-                "AWS_ACCESS_KEY_ID is set, and AWS_SECRET_ACCESS_KEY is not; an AWS access key id \
-                 and its secret must be given together",
-            ));
+        let (id, secret) = match (get(ID), get(SECRET)) {
+            (Some(id), Some(secret)) => (id, secret),
+            (Some(_), None) => return Err(half_a_pair(ID, SECRET)),
+            (None, Some(_)) => return Err(half_a_pair(SECRET, ID)),
+            (None, None) => return Ok(None),
         };
-        let token = get("AWS_SECURITY_TOKEN").or_else(|| get("AWS_SESSION_TOKEN"));
-        // Tools write this time in many forms. If it cannot be read, AWS will judge the keys.
-        let expiry = expiry(&get("AWS_CREDENTIAL_EXPIRATION").into()).unwrap_or(None);
-        let keys = Keys::expiring(&id, &secret, token.as_deref(), expiry);
-        if keys.has_expired() {
-            return Err(Error::settings(
-                "the keys in AWS_ACCESS_KEY_ID have expired, says AWS_CREDENTIAL_EXPIRATION; \
-                 export new ones, or unset both",
-            ));
+        let mut token = get("AWS_SESSION_TOKEN");
+        if token.is_none() && needs_token(&id) {
+            token = get("AWS_SECURITY_TOKEN");
         }
+        let keys = Keys::new(&id, &secret, token.as_deref());
         Ok(Some(Source::Fixed(keys)))
     }
 
@@ -155,7 +169,7 @@ impl Chooser<'_> {
             let as_mistake = |problem| Error::settings(format!("{} {problem}", quoted(&path)));
             for (title, section) in read_sections(&path, self.environment)? {
                 if title == "Credentials"
-                    && let Some(keys) = keys_in(&section).map_err(as_mistake)?
+                    && let Some(keys) = keys_in(&section, &Section::new()).map_err(as_mistake)?
                 {
                     return Ok(Some(Source::Fixed(keys)));
                 }
@@ -181,19 +195,34 @@ impl Chooser<'_> {
     }
 }
 
-/// The error completes a sentence that begins with the section's name.
-fn keys_in(section: &Section) -> Result<Option<Keys>, String> {
-    if !section.contains_key("aws_access_key_id") {
+/// Returns the keys whose id is in `section`. A part that it lacks may be in `other`, which is the
+/// profile's section in the other file. The error completes a sentence that begins with its name.
+fn keys_in(section: &Section, other: &Section) -> Result<Option<Keys>, String> {
+    fn get<'a>(section: &'a Section, key: &str) -> Option<&'a str> {
+        let value = section.get(key).map(String::as_str);
+        value.filter(|value| !value.is_empty())
+    }
+    const ID: &str = "aws_access_key_id";
+    const SECRET: &str = "aws_secret_access_key";
+    let is_secret_alone = get(section, SECRET).is_some() && !other.contains_key(ID);
+    if !section.contains_key(ID) && !is_secret_alone {
         return Ok(None);
     }
-    let get = |key: &str| section.get(key).filter(|value| !value.is_empty());
-    let (Some(id), Some(secret)) = (get("aws_access_key_id"), get("aws_secret_access_key")) else {
-        return Err(
-            "has half of a key; `aws_access_key_id` and `aws_secret_access_key` must be \
-                    given together, in one file and with the same indentation"
-                .into(),
-        );
+    let secret = get(section, SECRET).or(get(other, SECRET));
+    let (Some(id), Some(secret)) = (get(section, ID), secret) else {
+        return Err(format!(
+            "has half of a key; `{ID}` and `{SECRET}` must be given together"
+        ));
     };
-    let token = get("aws_security_token").or(get("aws_session_token"));
-    Ok(Some(Keys::new(id, secret, token.map(String::as_str))))
+    let mut token = get(section, "aws_session_token");
+    if token.is_none() && needs_token(id) {
+        token = get(section, "aws_security_token").or(get(other, "aws_session_token"));
+    }
+    Ok(Some(Keys::new(id, secret, token)))
+}
+
+/// Returns whether the key is a temporary one of AWS's. Only then is a token taken from under its
+/// older name or from the other file, where it may be stale and would spoil a lasting key.
+fn needs_token(key_id: &str) -> bool {
+    key_id.trim_start().starts_with("ASIA")
 }

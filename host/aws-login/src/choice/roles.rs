@@ -47,7 +47,7 @@ impl Chooser<'_> {
         };
         Ok(Source::AssumedRole {
             role: read_role(profile)?,
-            sts: self.sts(),
+            sts: self.sts()?,
             caller: Box::new(caller),
         })
     }
@@ -138,7 +138,7 @@ impl Chooser<'_> {
             role_arn,
             session_name: get("role_session_name"),
             token_file: token_file.into(),
-            sts: self.sts(),
+            sts: self.sts()?,
         })))
     }
 }

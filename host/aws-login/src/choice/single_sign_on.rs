@@ -21,8 +21,8 @@ impl Chooser<'_> {
             start_url: profile.require("sso_start_url")?,
             account_id: profile.require("sso_account_id")?,
             role_name: profile.require("sso_role_name")?,
-            portal_url: self.endpoints.url(SSO_PORTAL, &region),
-            oidc_url: self.endpoints.url(SSO_OIDC, &region),
+            portal_url: self.url(SSO_PORTAL, &region)?,
+            oidc_url: self.url(SSO_OIDC, &region)?,
             region,
             profile_name: profile.name,
         }))

@@ -160,6 +160,22 @@ fn a_faulty_endpoint_is_named_and_not_quoted() {
 }
 
 #[test]
+fn a_faulty_setting_that_a_login_needs_is_an_error_even_under_the_stack_s_endpoint() {
+    let settings = Settings {
+        endpoint: Some("http://stack.test".into()),
+        ..Settings::default()
+    };
+    for (variable, complaint) in [
+        ("AWS_ENDPOINT_URL", "AWS_ENDPOINT_URL must be a URL"),
+        ("AWS_CA_BUNDLE", "which AWS_CA_BUNDLE"),
+    ] {
+        let variables = [&WEB_IDENTITY[..], &[(variable, "faulty")]].concat();
+        let refusal = asked(settings.clone(), &variables, "");
+        assert!(refusal.contains(complaint), "{refusal}");
+    }
+}
+
+#[test]
 fn a_runaway_chain_ends_in_an_error() {
     let mut config = String::new();
     for link in 0..5000 {
