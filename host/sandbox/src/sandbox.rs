@@ -1,7 +1,7 @@
 //! The way in: load a driver's code, then open it with one set of rights.
 
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, Once, OnceLock, PoisonError};
 
 use caisson_model::contract::{DriverError, ErrorKind};
 use caisson_model::setup::{DriverSetup, DriverSource, Grants, Rights};
@@ -230,6 +230,7 @@ impl Sandbox {
             name: setup.name.to_string(),
             rights: setup.rights,
             is_offline: setup.is_offline,
+            warning_of_keys: Once::new(),
             limits: setup.limits,
             folders,
             http: HttpGrants::new(&setup.grants)?.under_policy(policy_destinations),

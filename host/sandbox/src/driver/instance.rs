@@ -13,7 +13,7 @@ use wasmtime::{Store, UpdateDeadline};
 
 use super::call_result::{self, CallKind, Warnings};
 use super::exports::Exports;
-use super::interfaces::Interfaces;
+use super::interfaces::{ContractVersion, Interfaces};
 use super::lift::{self, Rejection};
 use super::{calls, secrets};
 use crate::bindings::types::Document;
@@ -60,7 +60,8 @@ fn contract_mismatch(interfaces: &Interfaces, error: &wasmtime::Error) -> String
 impl Instance {
     pub(super) async fn start(linked: &Linked, access: Arc<Access>) -> Result<Self, DriverError> {
         let failed = |kind, why| DriverError::new(kind, format!("driver `{}` {why}", access.name));
-        let host = Host::new(access.clone()).map_err(|why| failed(ErrorKind::Other, why))?;
+        let mut host = Host::new(access.clone()).map_err(|why| failed(ErrorKind::Other, why))?;
+        host.may_get_keys = linked.interfaces.version == ContractVersion::V0_1;
         let mut store = Store::new(linked.pre.engine(), host);
         store.limiter(|host| &mut host.memory_budget);
         // The margin leaves room for a request's URL and headers around the largest body.

@@ -36,8 +36,9 @@ pub(super) fn count_operation_names(request: &Request) -> usize {
 }
 
 /// Refuses a call to STS that could hand the driver keys. A driver needs STS in its grants to learn
-/// its account, and while it applies, a grant admits any body.
-pub(super) fn check_gives_no_keys(request: &Request) -> Result<(), Denial> {
+/// its account, and while it applies, a grant admits any body. A driver of contract 0.1 only gets a
+/// warning.
+pub(crate) fn check_gives_no_keys(request: &Request) -> Result<(), Denial> {
     let mut services = request.headers.get_all(SERVICE_HEADER).iter();
     if !services.any(|service| service.as_bytes().eq_ignore_ascii_case(b"sts")) {
         return Ok(());

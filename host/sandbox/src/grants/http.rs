@@ -4,7 +4,7 @@ use caisson_model::setup::{Grants, HttpRule, Rights};
 use reqwest::Method;
 use reqwest::header::HeaderName;
 
-use super::aws_operations::{check_gives_no_keys, count_operation_names};
+use super::aws_operations::count_operation_names;
 use super::denial::Denial;
 use super::destinations::Destinations;
 use super::json_body::conditions_include;
@@ -58,9 +58,6 @@ impl HttpGrants {
         {
             let reason = "the policy's entries under `http` do not admit its body";
             return Err(request.denial().because(reason));
-        }
-        if for_aws {
-            check_gives_no_keys(request)?;
         }
         if rights == Rights::Write {
             return Ok(());

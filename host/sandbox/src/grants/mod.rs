@@ -10,7 +10,7 @@ mod request;
 mod tcp;
 mod url_prefix;
 
-pub(crate) use aws_operations::SERVICE_HEADER;
+pub(crate) use aws_operations::{SERVICE_HEADER, check_gives_no_keys};
 pub(crate) use denial::Denial;
 pub(crate) use destinations::Destinations;
 pub(crate) use folders::{Folders, Protected};

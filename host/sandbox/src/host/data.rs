@@ -1,6 +1,6 @@
 //! What the host keeps for one opened driver, and for each of its instances.
 
-use std::sync::Arc;
+use std::sync::{Arc, Once};
 
 use caisson_model::contract::DriverError;
 use caisson_model::setup::{DriverLimits, Rights};
@@ -32,6 +32,7 @@ pub(crate) struct Access {
     /// These are the secrets in the driver's own config.
     pub(crate) secrets: Secrets,
     pub(crate) log: LogSink,
+    pub(crate) warning_of_keys: Once,
 }
 
 impl Access {
@@ -48,7 +49,22 @@ impl Access {
             metadata: MetadataGuard::default(),
             secrets: Secrets::default(),
             log,
+            warning_of_keys: Once::new(),
         }
+    }
+
+    /// Tells the user, once, that the driver was let through to an STS action that gives keys.
+    pub(super) fn warn_of_keys(&self) {
+        const WARNING: &str = "it asks STS for what may give it AWS keys, which only a driver of \
+            contract 0.1 may do; to keep the keys from it, put `assumeRole` in its `aws` entry and \
+            rebuild it for contract 0.2";
+        self.warning_of_keys.call_once(|| {
+            (self.log)(LogLine {
+                driver: self.name.clone(),
+                level: LogLevel::Warn,
+                message: WARNING.into(),
+            });
+        });
     }
 }
 
@@ -77,6 +93,8 @@ pub(crate) struct Host {
     /// The running call's most severe denial is kept until the call ends.
     pub(crate) denial: Option<(DenialSeverity, Denial)>,
     pub(crate) writes: Writes,
+    /// A driver of contract 0.1 may get keys from STS, because the release of that contract let it.
+    pub(crate) may_get_keys: bool,
 }
 
 impl Host {
@@ -93,6 +111,7 @@ impl Host {
             secrets: access.secrets.clone(),
             denial: None,
             writes: Writes::default(),
+            may_get_keys: false,
             access,
         })
     }

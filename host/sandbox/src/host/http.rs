@@ -15,7 +15,7 @@ use super::outcome::{Writes, outcome_of};
 use crate::bindings::caisson::driver::faults::Fault;
 use crate::bindings::caisson::driver::http;
 use crate::credentials::{Login, LoginFailure, Scrubber};
-use crate::grants::{Denial, Request};
+use crate::grants::{Denial, Request, check_gives_no_keys};
 use crate::net::{self, BodyError, Compression};
 use crate::text::{root_cause, size};
 
@@ -34,6 +34,7 @@ enum Answer {
 /// One request of a driver, with the redirects that it leads to.
 struct Exchange<'a> {
     access: &'a Access,
+    may_get_keys: bool,
     scrubber: Scrubber,
     /// A server has had a request that may have changed something.
     acted: bool,
@@ -49,6 +50,7 @@ impl http::Host for Host {
         let scrubber = access.credentials.scrubber();
         let mut exchange = Exchange {
             access: &access,
+            may_get_keys: self.may_get_keys,
             scrubber,
             acted: false,
             writes: &mut self.writes,
@@ -118,9 +120,15 @@ impl Exchange<'_> {
             .metadata
             .check_url(&request.url)
             .map_err(|refusal| request.denial().because(refusal))?;
-        access
-            .http
-            .check(request, access.rights, access.credentials.signs(request))
+        let is_for_aws = access.credentials.signs(request);
+        if is_for_aws && !self.may_get_keys {
+            check_gives_no_keys(request)?;
+        }
+        access.http.check(request, access.rights, is_for_aws)?;
+        if is_for_aws && self.may_get_keys && check_gives_no_keys(request).is_err() {
+            access.warn_of_keys();
+        }
+        Ok(())
     }
 
     /// Sends the request with its credential. If the server rejects one that can be renewed, it has

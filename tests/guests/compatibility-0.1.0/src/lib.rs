@@ -1,7 +1,8 @@
 //! Uses every import and export of contract 0.1.0, without the SDK. If a host cannot run it, mend
 //! the host.
 //!
-//! Its one type, `echo`, lives in state and replaces itself when its config changes.
+//! Its one type, `echo`, lives in state and replaces itself when its config changes. If it has
+//! an `aws` credential, a create first asks STS for keys.
 #![cfg(target_family = "wasm")]
 
 wit_bindgen::generate!({ path: "wit", world: "everything" });
@@ -48,6 +49,19 @@ fn unsupported<T>() -> Result<T, Error> {
         path: None,
         retry_after_ms: None,
     })
+}
+
+fn ask_sts_for_keys() {
+    for endpoint in http::endpoints() {
+        if endpoint.kind == "aws" {
+            let _ = http::send(&http::Request {
+                method: "POST".into(),
+                url: endpoint.url,
+                headers: vec![("x-caisson-aws-service".into(), "sts".into())],
+                body: b"Action=GetSessionToken".into(),
+            });
+        }
+    }
 }
 
 /// Never runs. It keeps each import in the component, so that the host has to link it.
@@ -141,6 +155,7 @@ impl resources::Guest for Echo {
     }
 
     fn create(_: String, config: Document, _: String) -> Result<Progress, Error> {
+        ask_sts_for_keys();
         echo(config, "created".into())
     }
 
