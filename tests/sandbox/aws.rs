@@ -225,6 +225,25 @@ async fn a_service_s_own_endpoint_is_told_to_the_driver_and_gets_signatures() {
 }
 
 #[tokio::test]
+async fn the_driver_is_told_which_endpoints_no_grant_leads_to() {
+    let (server, for_state) = (Listener::plain(), Listener::plain());
+    for (grant, is_ungranted) in [
+        (server.url.clone(), true),
+        ("https://*.eu-west-1.amazonaws.com".into(), true),
+        (format!("{}/bucket", for_state.url), false),
+    ] {
+        let mut rig = Rig::new("prober", json!({ "http": [grant] }));
+        rig = rig.credential(json!({ "aws": { "region": "eu-west-1" } }));
+        rig.write("../.aws/credentials", KEYS);
+        rig.variables.insert("AWS_ENDPOINT_URL", server.url.clone());
+        rig.variables
+            .insert("AWS_ENDPOINT_URL_S3", for_state.url.clone());
+        let told = rig.open().await.sees("endpoints").await;
+        assert_eq!(told.contains("ungranted.s3"), is_ungranted, "{told}");
+    }
+}
+
+#[tokio::test]
 async fn a_mistake_in_an_entry_is_named() {
     let server = Listener::plain();
     let role = |seconds| json!({ "roleArn": "arn:role", "durationSeconds": seconds });

@@ -4,7 +4,7 @@ pub(crate) mod hosts;
 #[cfg(test)]
 mod tests;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use caisson_sdk::http::{self, Request, encode};
 use caisson_sdk::{Error, ErrorKind, Result};
@@ -24,7 +24,9 @@ pub(crate) struct Account {
     endpoint: Option<String>,
     /// The keys are signing names.
     service_endpoints: BTreeMap<String, String>,
-    /// The driver's grants lead to those endpoints alone, and not to AWS.
+    /// No grant leads to the endpoints of these services.
+    ungranted_services: BTreeSet<String>,
+    /// The driver's grants lead to the services' endpoints alone, and not to AWS.
     has_only_endpoints: bool,
     variant: Variant,
     pub(crate) settings: Settings,
@@ -102,6 +104,7 @@ impl Account {
             region: None,
             endpoint: None,
             service_endpoints: BTreeMap::new(),
+            ungranted_services: BTreeSet::new(),
             has_only_endpoints: false,
             variant: Variant::default(),
             settings,
@@ -117,6 +120,8 @@ impl Account {
                 _ => {
                     if let Some(service) = name.strip_prefix("endpoint.") {
                         account.service_endpoints.insert(service.into(), value);
+                    } else if let Some(service) = name.strip_prefix("ungranted.") {
+                        account.ungranted_services.insert(service.into());
                     }
                 }
             }
@@ -148,12 +153,16 @@ impl Account {
         };
         let mut target = format!("{owner} in {}", self.region()?);
         for (service, url) in &self.service_endpoints {
-            // STS holds no objects, so where it is says nothing of where they are.
+            // STS holds no objects. Nor does a server that the driver may not reach, such as one
+            // that AWS_ENDPOINT_URL_S3 names for the sake of the state.
+            if service == "sts" || self.ungranted_services.contains(service) {
+                continue;
+            }
             let is_elsewhere = match &self.endpoint {
                 Some(endpoint) => url != endpoint,
                 None => !self.is_at_aws(service),
             };
-            if is_elsewhere && service != "sts" {
+            if is_elsewhere {
                 target += &format!(", with {service} at {url}");
             }
         }

@@ -82,6 +82,14 @@ fn any_other_server_is_part_of_the_target() {
 }
 
 #[test]
+fn a_server_that_is_not_granted_is_no_part_of_the_target_and_never_gives_way_to_aws() {
+    let settings = [("endpoint.s3", "http://b.test"), ("ungranted.s3", "true")];
+    assert_eq!(target(&settings, STS), "account 123456789012 in eu-west-1");
+    let url = account(&settings).url("s3", "/bucket").unwrap();
+    assert_eq!(url, "http://b.test/bucket");
+}
+
+#[test]
 fn a_global_service_is_signed_for_its_own_region() {
     let sent_to = |settings| {
         let request = account(settings).request("route53", "GET", "/x").unwrap();

@@ -8,6 +8,7 @@ use url::Url;
 use crate::credentials::authentication::Authentication;
 use crate::credentials::credential::{Credential, Endpoint, Renewal, destination};
 use crate::credentials::entry::Entry;
+use crate::grants::UrlPrefix;
 use crate::host_environment::HostEnvironment;
 use crate::net::Route;
 use crate::net::tls::Trust;
@@ -131,6 +132,9 @@ fn describe_to_driver(login: &Login, grants: &[HttpGrant]) -> Endpoint {
     }
     for (service, url) in login.service_endpoints() {
         settings.push((format!("endpoint.{service}"), url.into()));
+        if !grants_reach_server(url, grants) {
+            settings.push((format!("ungranted.{service}"), "true".into()));
+        }
     }
     if login.uses_fips() {
         settings.push(("fips".into(), "true".into()));
@@ -147,6 +151,17 @@ fn describe_to_driver(login: &Login, grants: &[HttpGrant]) -> Endpoint {
         url: login.general_endpoint().unwrap_or_default().into(),
         settings,
     }
+}
+
+/// Returns whether any grant leads to the endpoint's server, under whatever path. What cannot be
+/// judged counts as reached.
+fn grants_reach_server(endpoint: &str, grants: &[HttpGrant]) -> bool {
+    let reaches = |grant: &HttpGrant| {
+        let origin = Url::parse(&grant.url).ok()?.origin().ascii_serialization();
+        let server = UrlPrefix::parse(&origin).ok()?;
+        Some(server.covers(&Url::parse(endpoint).ok()?))
+    };
+    grants.iter().any(|grant| reaches(grant).unwrap_or(true))
 }
 
 fn grants_reach_aws(login: &Login, grants: &[HttpGrant]) -> bool {
