@@ -44,6 +44,12 @@ impl Authority {
         self.issue_for(LOOPBACK)
     }
 
+    /// Speaks TLS as the server of this name. The handshake happens at the first read.
+    pub fn secure(&self, name: &str, client: TcpStream) -> impl Read + Write + use<> {
+        let config = self.server(name, WebPkiClientVerifier::no_client_auth());
+        StreamOwned::new(ServerConnection::new(config).unwrap(), client)
+    }
+
     fn issue_for(&self, name: &str) -> (String, String) {
         let key = KeyPair::generate().unwrap();
         let certificate = CertificateParams::new([name.to_owned()])

@@ -2,6 +2,8 @@
 
 use caisson_state::{Error, Options, Result, Store};
 
+use crate::site::{Site, commit, put};
+
 fn open(url: &str) -> Result<Store> {
     let mut options = Options::new(".", "shop");
     options.location = Some(url.into());
@@ -62,6 +64,27 @@ fn a_mistake_is_refused_with_a_fix_and_never_taken_for_a_file() {
         let error = open(url).unwrap_err();
         assert!(matches!(error, Error::Location(_)), "{url}: {error}");
         assert!(error.to_string().contains(complaint), "{url}: {error}");
+    }
+}
+
+#[test]
+fn a_state_file_whose_path_looks_like_a_bucket_still_opens() {
+    for path in [
+        "s3:state.db",
+        "S3:/state.db",
+        "s3//state.db",
+        "arn:aws:s3:::acme",
+    ] {
+        let mut site = Site::by_default();
+        site.location = Some(format!("./{path}"));
+        commit(&site.store(), &[put("a", "1")]);
+        site.location = Some(path.into());
+        commit(&site.store(), &[put("b", "2")]);
+        assert_eq!(
+            site.store().read_state().unwrap().records.len(),
+            2,
+            "{path}"
+        );
     }
 }
 

@@ -68,6 +68,7 @@ fn a_truncated_file_is_refused_and_left_alone() {
                 matches!(error, Error::Damaged { .. }),
                 "at {length}: {error}"
             );
+            assert!(error.to_string().contains("move the file aside"), "{error}");
         }
         assert_eq!(fs::read(&path).unwrap(), bytes[..length]);
     }

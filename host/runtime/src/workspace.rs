@@ -110,7 +110,17 @@ impl Workspace {
         if options.save {
             self.store()?.ensure_key()?;
         }
-        Ok(self.run_reading(|context| commands::plan(context, options))??)
+        let start = |context| commands::plan(context, options);
+        if self.is_bare {
+            return Ok(self.run_without_state(start)??);
+        }
+        let (planned, notice) = self.run_on_snapshot(start)?;
+        let mut planned = planned?;
+        planned
+            .plan
+            .warnings
+            .extend(notice.map(Diagnostic::warning));
+        Ok(planned)
     }
 
     /// An error means that nothing was begun. Whatever happens later is in the report.
@@ -149,11 +159,22 @@ impl Workspace {
         if self.is_bare {
             return self.run_without_state(start);
         }
+        Ok(self.run_on_snapshot(start)?.0)
+    }
+
+    /// Also returns the notice of a new state, if one is due.
+    fn run_on_snapshot<T>(
+        &self,
+        start: impl FnOnce(Context) -> Machine<T>,
+    ) -> Result<(T, Option<String>), Error> {
         let (store, values) = (self.store()?, self.runtime.start_values_in_background());
-        let context = self.context(values, store.read_state()?, store.fingerprinter()?)?;
-        Ok(EventLoop::new(&self.runtime, &mut NoHooks)
+        let snapshot = store.read_state()?;
+        let notice = notice_of_new_state(store, &snapshot);
+        let context = self.context(values, snapshot, store.fingerprinter()?)?;
+        let result = EventLoop::new(&self.runtime, &mut NoHooks)
             .beside(store)
-            .run(start(context)))
+            .run(start(context));
+        Ok((result, notice))
     }
 
     /// Runs a command under the lease. `command`, and the outcome and summary that
@@ -184,6 +205,9 @@ impl Workspace {
         let acquire = || store.acquire(command);
         let (guard, (lease, snapshot)) = self.runtime.take_lease(store, hooks, acquire)?;
         self.wait_out(lease.unsettled_for(), hooks)?;
+        if let Some(notice) = notice_of_new_state(store, &snapshot) {
+            hooks.notice(&notice);
+        }
         let context = self.context(values, snapshot, store.fingerprinter()?)?;
         let mut events = EventLoop::new(&self.runtime, hooks).beside(store);
         events.hold_lease(lease, guard)?;
@@ -238,6 +262,18 @@ fn store_of(runtime: &Runtime, project: &Project, name: &str) -> Result<Store, E
         .map(str::to_owned);
     options.key = given.key.clone().or(options.key);
     Ok(Store::open(options)?)
+}
+
+/// A bucket takes any prefix, so a mistyped one would pass for a new stack without a word.
+fn notice_of_new_state(store: &Store, snapshot: &Snapshot) -> Option<String> {
+    if snapshot.serial > 0 || !store.is_in_bucket() {
+        return None;
+    }
+    Some(format!(
+        "there is no state yet for {}, so it counts as new; if it is not, check the prefix and \
+         the environment",
+        store.full_name()
+    ))
 }
 
 fn random() -> Result<[u8; 32], Error> {

@@ -8,3 +8,6 @@ pub const KEY_VARIABLE: &str = "CAISSON_KEY";
 pub const INTO_KEY_VARIABLE: &str = "CAISSON_INTO_KEY";
 /// Caisson's own folder, inside the root stack's.
 pub const FOLDER: &str = ".caisson";
+
+/// Errors call a store by these words and its location.
+pub(crate) const STATE_PLACE_START: &str = "the state in ";

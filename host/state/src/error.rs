@@ -1,6 +1,6 @@
 //! Why state could not be read or written. No message holds a key, a password or a stored value.
 
-use crate::constants::FORMAT;
+use crate::constants::{FORMAT, STATE_PLACE_START};
 use crate::history::Holder;
 use crate::transfer::Transfer;
 
@@ -20,7 +20,9 @@ pub enum Error {
         reason: String,
     },
     #[error(
-        "{place} is truncated or damaged: {reason}. It was left as it is; restore it from a backup"
+        "{place} is truncated or damaged: {reason}. It was left as it is; restore it from a \
+         backup{}",
+        advice_before_import(place)
     )]
     Damaged { place: String, reason: String },
     #[error(
@@ -86,6 +88,21 @@ pub enum Error {
     Refused(String),
 }
 
+/// An import reads the state that it is to replace, and so meets the same damage.
+fn advice_before_import(place: &str) -> &'static str {
+    // Any other place is a file, such as an export.
+    let Some(store) = place.strip_prefix(STATE_PLACE_START) else {
+        return "";
+    };
+    if store.starts_with("s3://") {
+        ". Before you import an export, delete all of this stack's folder in the bucket"
+    } else if store.starts_with("postgres") && store.contains("://") {
+        ""
+    } else {
+        ". Before you import an export, move the file aside"
+    }
+}
+
 fn holder_and_advice(holder: Option<&Holder>) -> String {
     const ADVICE: &str = "Try again when that run has ended";
     let Some(holder) = holder else {
@@ -93,7 +110,8 @@ fn holder_and_advice(holder: Option<&Holder>) -> String {
     };
     match holder.expires_in {
         Some(time) => format!(
-            "{holder}. {ADVICE}; if it was killed, its lease expires in {} s",
+            "{holder}. {ADVICE}; if it was killed, its lease can be taken over in {} s. \
+             `--lease-wait 5m` waits for either",
             time.as_secs()
         ),
         None => format!("{holder}. {ADVICE}; a lease dies with its process"),

@@ -39,7 +39,9 @@ impl Location {
             )?))),
             // The text is not repeated, as it may hold a password.
             Some(_) => Err(unknown_kind()),
-            None if looks_like_a_login(text) || looks_like_a_bucket(text) => Err(unknown_kind()),
+            None if looks_like_a_login(text) => Err(unknown_kind()),
+            // Caisson 0.1.0 took such a text for a path, so a state may be there already.
+            None if looks_like_a_bucket(text) && !root.join(text).is_file() => Err(unknown_kind()),
             None => Ok(Self::Sqlite(root.join(text))),
         }
     }

@@ -9,7 +9,7 @@ use caisson_model::Fingerprinter;
 use caisson_model::records::Snapshot;
 
 use crate::backend::{Backend, Head, LeaseLoss, StackKey};
-use crate::constants::{FOLDER, KEY_VARIABLE};
+use crate::constants::{FOLDER, KEY_VARIABLE, STATE_PLACE_START};
 use crate::entry::Decoder;
 use crate::error::{Error, Result};
 use crate::export::{self, ExportedState};
@@ -106,6 +106,11 @@ impl Store {
 
     /// Returns whether a lease outlives a process that does not release it, until it expires.
     pub fn lease_expires(&self) -> bool {
+        self.is_in_bucket()
+    }
+
+    #[doc(hidden)]
+    pub fn is_in_bucket(&self) -> bool {
         matches!(self.location, Location::S3(_))
     }
 
@@ -211,7 +216,7 @@ impl Store {
     }
 
     pub(crate) fn place(&self) -> String {
-        format!("the state in {self}")
+        format!("{STATE_PLACE_START}{self}")
     }
 
     pub(crate) fn folder(&self) -> PathBuf {

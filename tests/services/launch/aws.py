@@ -10,6 +10,8 @@ def start_minio(server: Server) -> Variables:
     address, key, secret = f"127.0.0.1:{reserve_port()}", "tester", secrets.token_hex(20)
     server.variables |= {"MINIO_UPDATE": "off", "MINIO_BROWSER": "off", "MINIO_CALLHOME_ENABLE": "off"}
     server.variables |= {"MINIO_ROOT_USER": key, "MINIO_ROOT_PASSWORD": secret}
+    # It also takes a bucket's name from a Host header under this domain.
+    server.variables["MINIO_DOMAIN"] = "s3.test"
     command = ["server", "data", "--address", address, "--certs-dir", "certs"]
     server.serve(conda("minio"), *command, ready=lambda: answers(f"http://{address}/minio/health/cluster"))
     return {"TEST_MINIO_URL": f"http://{address}", "TEST_MINIO_KEY": key, "TEST_MINIO_SECRET": secret}

@@ -120,6 +120,13 @@ impl Shared {
             Replacement::Superseded => Err(self.lease_loss.report(SUPERSEDED)),
             Replacement::Refused(fault) => Err(self.remote.failure("write", fault)),
             // A later write could be overtaken by this one, so there must be none.
+            Replacement::InDoubt(fault) if latest.expiry.time_left().is_zero() => {
+                // From here, a pause of this process looks the same as a server that is silent.
+                Err(self.lease_loss.report(format!(
+                    "it expired during a write, because this process was paused or because {}",
+                    fault.reason
+                )))
+            }
             Replacement::InDoubt(fault) => Err(self.lease_loss.report(fault.reason)),
         }
     }

@@ -12,13 +12,25 @@ use super::bucket::{EntityTag, Fault, FaultKind, Listing};
 const LONGEST_QUOTE: usize = 400;
 /// These come with a status that otherwise means a refusal. The last three mean that the body was
 /// changed or cut on its way.
-const TRANSIENT_CODES: [&str; 6] = [
+const TRANSIENT_CODES: [&str; 8] = [
+    "InternalError",
+    "RequestTimeoutException",
     "ConditionalRequestConflict",
     "OperationAborted",
     "RequestTimeout",
     "BadDigest",
     "IncompleteBody",
     "XAmzContentSHA256Mismatch",
+];
+/// A server that limits the rate of requests may answer 400 or 403, with one of these in its code.
+/// S3 passes on the throttling of KMS, as `ThrottlingException` or `KMS.ThrottlingException`.
+const THROTTLING_WORDS: [&str; 6] = [
+    "Throttl",
+    "SlowDown",
+    "TooManyRequests",
+    "RequestLimitExceeded",
+    "BandwidthLimitExceeded",
+    "PriorRequestNotComplete",
 ];
 
 pub(super) struct Reply {
@@ -101,6 +113,7 @@ impl Reply {
             403 if code == "AccessDenied" => FaultKind::Denied,
             408 | 429 | 500.. => FaultKind::Transient,
             _ if TRANSIENT_CODES.contains(&code.as_str()) => FaultKind::Transient,
+            _ if THROTTLING_WORDS.iter().any(|word| code.contains(word)) => FaultKind::Transient,
             // An unexpected success may have stored something.
             ..300 => FaultKind::Transient,
             _ => FaultKind::Refused,
@@ -193,6 +206,10 @@ mod tests {
             (500, "InternalError", FaultKind::Transient),
             (409, "ConditionalRequestConflict", FaultKind::Transient),
             (400, "RequestTimeout", FaultKind::Transient),
+            (400, "ThrottlingException", FaultKind::Transient),
+            (400, "KMS.ThrottlingException", FaultKind::Transient),
+            (403, "RequestThrottled", FaultKind::Transient),
+            (400, "KMS.DisabledException", FaultKind::Refused),
             (501, "NotImplemented", FaultKind::Unsupported),
             (403, "AccessDenied", FaultKind::Denied),
             (403, "SignatureDoesNotMatch", FaultKind::Refused),

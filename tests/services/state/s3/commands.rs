@@ -226,7 +226,8 @@ fn an_apply_that_is_stopped_past_its_lease_makes_no_further_change() {
     project.run(&format!("{forget} --lease-wait 2m")).ok();
     let before = site.bucket().all_bytes();
     signal("CONT", child.id());
-    finish(child).exits(1).says("lease on the state was lost");
+    let ended = finish(child).exits(1);
+    ended.says("lease on the state was lost").says("paused");
     assert_eq!(project.files("out"), ["first"]);
     assert!(site.bucket().all_bytes() == before);
 }
@@ -238,7 +239,9 @@ fn a_held_lease_is_refused_with_its_time_left_or_else_waited_for() {
     let (held, _) = site.store_and("&lease=1h").acquire("destroy").unwrap();
     for arguments in ["apply --yes", "apply --yes --lease-wait 1s"] {
         let refused = project.run(arguments).exits(1).says("running `destroy`");
-        refused.says("if it was killed, its lease expires in 3");
+        refused
+            .says("its lease can be taken over in 3")
+            .says("--lease-wait");
     }
     project.run("plan").ok();
 

@@ -58,6 +58,19 @@ fn a_server_that_ignores_a_condition_is_refused_before_any_state_is_written() {
 }
 
 #[test]
+fn a_commit_that_is_throttled_with_a_400_is_tried_again() {
+    for code in ["ThrottlingException", "KMS.ThrottlingException"] {
+        let writes = AtomicUsize::new(0);
+        check_a_run_through(&Relay::start(move |request| {
+            if request.writes_head() && writes.fetch_add(1, Ordering::SeqCst) % 2 == 1 {
+                return error_reply(400, code);
+            }
+            request.forward()
+        }));
+    }
+}
+
+#[test]
 fn a_server_that_rejects_conditions_is_refused() {
     for (status, code, complaint) in [
         (501, "NotImplemented", "does not honour conditional writes"),

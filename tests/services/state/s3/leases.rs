@@ -145,8 +145,8 @@ fn an_idle_lease_is_renewed_and_others_are_told_when_it_would_expire() {
     };
     let seconds = holder.expires_in.unwrap().as_secs();
     assert!((1..=13).contains(&seconds), "{seconds}");
-    let advice = format!("if it was killed, its lease expires in {seconds} s");
-    assert!(error.to_string().ends_with(&advice), "{error}");
+    let advice = format!("if it was killed, its lease can be taken over in {seconds} s");
+    assert!(error.to_string().contains(&advice), "{error}");
     lease.write(&[put("a", "1")]).unwrap();
 }
 

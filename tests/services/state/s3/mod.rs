@@ -10,8 +10,10 @@ mod commands;
 mod damage;
 mod emulator;
 mod faults;
+mod https;
 mod leases;
 mod logins;
+mod mishaps;
 mod relay;
 #[path = "../../../state/site.rs"]
 mod site;

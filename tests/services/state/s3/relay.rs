@@ -53,7 +53,7 @@ impl Relay {
 }
 
 impl Request {
-    fn read(client: &TcpStream) -> Option<Self> {
+    pub(super) fn read(client: impl Read) -> Option<Self> {
         let mut reader = BufReader::new(client);
         let mut request = Self {
             head: String::new(),
