@@ -140,3 +140,20 @@ resources:
     project.write("a.test.yaml", steps.to_string());
     project.run("test").ok().prints("3 passed");
 }
+
+#[test]
+fn a_write_only_field_of_a_lookup_fails_a_test_unless_it_is_mocked() {
+    let project = stack(
+        r#"lookups:
+  it: { type: aws.SecretsManager.Secret, config: { Name: db } }
+resources:
+  db: { type: aws.RDS.DBInstance, config: { MasterUserPassword: "${it.SecretString}" } }
+"#,
+    );
+    project.write("a.test.yaml", "steps: [{ name: plans }]");
+    let run = project.run("test").exits(1);
+    run.says("a lookup cannot read `SecretString`");
+
+    let mocked = "mocks: { it: { SecretString: abcdefgh } }\nsteps: [{ name: plans }]";
+    project.write("a.test.yaml", mocked).run("test").ok();
+}

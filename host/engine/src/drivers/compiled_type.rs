@@ -5,7 +5,7 @@ use std::rc::Rc;
 use caisson_model::contract::{CatalogEntry, IdScope, NameFields, Object, ResourceType};
 use caisson_model::ids::ObjectId;
 use caisson_model::records::Record;
-use caisson_model::{Diagnostic, Value};
+use caisson_model::{Diagnostic, FieldPath, Segment, Value};
 
 use super::marks;
 use crate::schema::compiled::Schema;
@@ -108,7 +108,43 @@ impl CompiledType {
         add_entries(&mut fields, arguments);
         let mut config = Value::Map(fields.into_iter().collect());
         marks::mark_config(&self.description, &mut config);
-        self.planned_fields(&config, &Value::Null, None)
+        let mut fields = self.planned_fields(&config, &Value::Null, None);
+        self.remove_unreadable(&mut fields, arguments);
+        fields
+    }
+
+    /// Returns what a reference sees of the object that a lookup has found.
+    pub(crate) fn found_fields(&self, object: &Object) -> Value {
+        let mut fields = self.existing_fields(&object.config, &object.outputs, &object.id);
+        self.remove_unreadable(&mut fields, &object.config);
+        fields
+    }
+
+    /// Returns the names of the write-only fields that no output stands for.
+    pub(crate) fn unreadable_fields(&self) -> Vec<&str> {
+        let outputs = self.outputs_schema.fields();
+        let mut names = Vec::new();
+        for path in &self.description.write_only {
+            if let [Segment::Key(name)] = &path.0[..]
+                && !outputs.iter().any(|(output, _)| output == name)
+            {
+                names.push(name.as_str());
+            }
+        }
+        names
+    }
+
+    /// As null, such a field would say that the object has no value there, and a password that was
+    /// taken from it would silently go unset.
+    fn remove_unreadable(&self, fields: &mut Value, config: &Value) {
+        for name in self.unreadable_fields() {
+            let is_given = config
+                .field(name)
+                .is_some_and(|it| *it.bare() != Value::Null);
+            if !is_given && self.mocked_fields.field(name).is_none() {
+                fields.remove(&FieldPath::key(name).0);
+            }
+        }
     }
 
     /// Returns the id as a value, marked if it gives a secret away.

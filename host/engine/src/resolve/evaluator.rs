@@ -4,7 +4,7 @@
 //! and its apply. The graph itself stays as it is.
 
 use std::cell::RefCell;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -29,6 +29,8 @@ use crate::stack::model::{LayerBlock, ReferenceBlock, Stack, VariableBlock};
 pub(crate) struct Evaluator {
     session: Rc<Session>,
     definitions: RefCell<Definitions>,
+    /// The write-only fields of the lookups so far.
+    unreadable_fields: RefCell<BTreeSet<String>>,
 }
 
 pub(crate) struct Evaluated {
@@ -123,6 +125,7 @@ impl Evaluator {
         let evaluator = Self {
             session: session.clone(),
             definitions: RefCell::default(),
+            unreadable_fields: RefCell::default(),
         };
         evaluator.set_fields(ROOT, Value::Unknown);
         evaluator.set_fields(SELF_NODE, Value::Unknown);
@@ -321,8 +324,26 @@ impl Evaluator {
         let definitions = self.definitions.borrow();
         problems
             .into_iter()
-            .map(|problem| definitions.diagnostic(problem))
+            .map(|problem| self.explain_unreadable(definitions.diagnostic(problem)))
             .collect()
+    }
+
+    pub(super) fn note_unreadable(&self, names: &[&str]) {
+        let names = names.iter().map(|name| (*name).to_owned());
+        self.unreadable_fields.borrow_mut().extend(names);
+    }
+
+    /// The component knows no schemas, so it cannot say why a lookup lacks a field of its type.
+    fn explain_unreadable(&self, diagnostic: Diagnostic) -> Diagnostic {
+        for name in self.unreadable_fields.borrow().iter() {
+            if diagnostic.message.ends_with(&format!("no field `{name}`")) {
+                return diagnostic.help(format!(
+                    "a lookup cannot read `{name}`, which is write-only; take the value from \
+                     where it was set, or from a variable"
+                ));
+            }
+        }
+        diagnostic
     }
 
     fn answer_now(&self, query: Query) -> Result<Answer, Vec<Diagnostic>> {

@@ -181,10 +181,7 @@ impl Instance {
         // It may be reading a secret that this stack wrote.
         session.secrets.mark_in(&mut object.config);
         session.secrets.mark_in(&mut object.outputs);
-        let fields =
-            self.client
-                .resource_type
-                .existing_fields(&object.config, &object.outputs, &object.id);
+        let fields = self.client.resource_type.found_fields(&object);
         if let Some(confinement) = &session.confinement {
             confinement.guard(&fields);
         }
