@@ -195,7 +195,9 @@ impl<'a> DefaultTags<'a> {
     /// Leaves alone the tags that the resource's `ignoreChanges` covers.
     #[must_use]
     pub(super) fn ignoring(mut self, ignored: &[Path]) -> Self {
-        if let Some(property) = &self.property {
+        if let Some(property) = &mut self.property {
+            // Sending the defaults alone would replace the tags that no read shows.
+            property.needs_resending &= !ignored.contains(&property.name.into());
             for key in &self.keys {
                 let path = property.path_of(key);
                 if ignored.iter().any(|ignored| ignored.overlaps(&path)) {
@@ -244,6 +246,18 @@ impl<'a> DefaultTags<'a> {
         }
         property.add(desired_state, &self.wanted);
         false
+    }
+
+    /// Returns the defaults that a new object gets, for its plan to show.
+    pub(super) fn additions(&self) -> Vec<Change> {
+        let mut additions = Vec::new();
+        if let Some(property) = &self.property {
+            for (key, value) in &self.wanted {
+                let tag = property.shown(key, Some(value));
+                additions.push(Change::new(property.path_of(key), &Value::Null, &tag));
+            }
+        }
+        additions
     }
 
     /// Returns whether the last read showed the tags as they should be.

@@ -34,7 +34,7 @@ pub(super) fn object_of(
     compare: impl FnOnce(&Value) -> Reading,
 ) -> Object<Value> {
     let (rest, default_tags) = default_tags.split(live);
-    let Reading { config, memory } = compare(&rest);
+    let Reading { config, memory, .. } = compare(&rest);
     let data = Data {
         memory,
         default_tags,

@@ -55,18 +55,6 @@ impl<'a> Edits<'a> {
         self.touch(path.clone());
     }
 
-    /// Sends each write-only value again, whether or not it has changed.
-    pub(super) fn resend_write_only(&mut self, config: &Value) {
-        for marked in paths_to_resend(self.schema, config) {
-            // A value inside a list goes with the whole list.
-            let mut path = Path::root();
-            for segment in marked.segments().iter().take_while(|it| *it != "*") {
-                path = path.key(segment);
-            }
-            self.take_from(config, &path);
-        }
-    }
-
     pub(super) fn touch(&mut self, path: Path) {
         self.touched.push(path);
     }
@@ -150,11 +138,21 @@ pub(super) fn property_that_blocks_updates<'a>(
 pub(super) fn paths_to_resend<'a>(schema: &'a TypeSchema, config: &Value) -> Vec<&'a PropertyPath> {
     let mut paths = Vec::new();
     for marked in &schema.write_only {
-        if !schema.at(marked).is_create_only() && !marked.find(config).is_empty() {
+        let is_set = marked.find(config).iter().any(|(_, it)| !it.is_null());
+        if is_set && !schema.at(marked).is_create_only() {
             paths.push(marked);
         }
     }
     paths
+}
+
+/// Returns the path to patch for a marked one. A value inside a list goes with the whole list.
+pub(super) fn path_to_patch(marked: &PropertyPath) -> Path {
+    let mut path = Path::root();
+    for segment in marked.segments().iter().take_while(|it| *it != "*") {
+        path = path.key(segment);
+    }
+    path
 }
 
 /// Returns a part of a config in the form that AWS takes.

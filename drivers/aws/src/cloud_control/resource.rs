@@ -4,24 +4,27 @@ use std::time::Duration;
 
 use caisson_sdk::{
     Diff, Draft, DynamicResource, Error, IdScope, Listed, Listing, Object, Prior, Progress, Result,
-    TypeDescription,
+    TypeDescription, log,
 };
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::api::{Api, document};
-use super::compare::{self, Expectation};
+use super::compare::{self, Expectation, Reading};
 use super::identifier::{Naming, can_be_named, id_form};
 use super::object::{Data, adopted, object_of};
 use super::operation::{self, Action, Goal, Operation};
 use super::patch::value_to_send;
 use super::schema::TypeSchema;
 use super::search::{self, ID_FIELD};
-use super::update;
+use super::{id_advice, template_syntax, update};
 use crate::account::Account;
 
 /// AWS replays a client token for 36 hours.
 const TOKEN_LIFETIME: Duration = Duration::from_secs(36 * 3600);
+
+const UNCHECKED: &str = "Properties that the config does not set are not compared, and any that a \
+     warning calls not checked are compared only with what AWS showed after their apply.";
 
 #[derive(Serialize, Deserialize)]
 #[serde(transparent)]
@@ -48,7 +51,7 @@ impl DynamicResource for CloudControlType {
         description.upsert = can_be_named(&self.schema);
         description.id_scope = IdScope::Fields(Vec::new());
         description.token_lifetime = Some(TOKEN_LIFETIME);
-        description.unchecked = "Properties that the config does not set are not compared.".into();
+        description.unchecked = UNCHECKED.into();
         description
     }
 
@@ -62,12 +65,12 @@ impl DynamicResource for CloudControlType {
             expectation: Expectation::of_create(&self.schema, &config),
             default_tag_keys: default_tags.keys().clone(),
         };
-        let request_token = api.create(&desired_state, token)?;
+        let started = api.create(&desired_state, token)?;
         let action = Action::Create {
             goal,
             needs_tagging,
         };
-        Ok(Operation::begin(request_token, action))
+        Ok(Operation::begin(started, action))
     }
 
     fn read(&self, account: &mut Account, prior: Prior<Value>) -> Result<Option<Object<Value>>> {
@@ -77,7 +80,11 @@ impl DynamicResource for CloudControlType {
         };
         let data = Data::parse(&prior.data).unwrap_or_default();
         let default_tags = api.default_tags(&prior.applied, &data.default_tags);
-        let compare = |live: &Value| compare::read(schema, &prior.applied, &data.memory, live);
+        let compare = |live: &Value| {
+            let reading = compare::read(schema, &prior.applied, &data.memory, live);
+            warn_of_fields_on_trust(schema, &prior, &reading);
+            reading
+        };
         let live = &found.properties;
         Ok(Some(object_of(
             schema,
@@ -115,6 +122,9 @@ impl DynamicResource for CloudControlType {
     ) -> Result<Option<Object<Value>>> {
         let api = self.api(account);
         let found = search::find_by_id(api, id, config.json())?;
+        if found.is_none() {
+            id_advice::check_form(&self.schema, id)?;
+        }
         Ok(found.map(|found| adopted(api, config.json(), &found)))
     }
 
@@ -134,9 +144,9 @@ impl DynamicResource for CloudControlType {
         prior: Prior<Value>,
         token: &str,
     ) -> Result<Progress<Value>> {
-        let request_token = self.api(account).delete(&prior.id, token)?;
+        let started = self.api(account).delete(&prior.id, token)?;
         let action = Action::Delete { id: prior.id };
-        Ok(Operation::begin(request_token, action))
+        Ok(Operation::begin(started, action))
     }
 
     fn diff(
@@ -153,13 +163,18 @@ impl DynamicResource for CloudControlType {
         }
         // A replace must not learn of this after it has deleted the old object.
         document(config.json())?;
+        template_syntax::check(&self.schema, config.json())?;
         diff.secret_config = self.schema.secret_entries(config.json());
         if let Some(naming) = Naming::of(&self.schema, config) {
             diff.identity = Some(naming.identity(&self.schema));
-            diff.id = naming.certain_id();
         }
         if let Some(prior) = prior {
             update::plan(self.api(account), config, prior, diff)?;
+        } else {
+            let default_tags = self
+                .api(account)
+                .default_tags(config.json(), &Default::default());
+            diff.changes = default_tags.additions();
         }
         // With no prior, the config may be that of an import, which need not be so complete.
         if diff.replaces() {
@@ -179,5 +194,20 @@ impl DynamicResource for CloudControlType {
         page: Option<&str>,
     ) -> Result<Listing<Listed<Value>>> {
         search::list(self.api(account), filter, page)
+    }
+}
+
+/// Such a field shows in no plan and as no drift, although it is not as the config has it.
+fn warn_of_fields_on_trust(schema: &TypeSchema, prior: &Prior<Value>, reading: &Reading) {
+    for path in &reading.on_trust {
+        if !prior.ignored.iter().any(|it| path.starts_with(it)) {
+            log::warn(format!(
+                "`{path}` of the `{}` {:?} is not checked against the config: AWS has shown it \
+                 otherwise ever since it was applied. Write it as AWS does, or add it to \
+                 `ignoreChanges`",
+                schema.name(),
+                prior.id
+            ));
+        }
     }
 }

@@ -1,6 +1,6 @@
 //! Plans a change to an object, and starts it.
 
-use caisson_sdk::{Diff, Draft, Error, ErrorKind, Path, Prior, Progress, Result};
+use caisson_sdk::{Diff, Draft, Error, ErrorKind, Path, Prior, Progress, Result, log};
 use serde_json::Value;
 
 use super::api::Api;
@@ -11,6 +11,7 @@ use super::object::{Data, object_of};
 use super::operation::{Action, Goal, Operation};
 use super::patch::{Edits, property_that_blocks_updates};
 use super::promises::promise_lasting_outputs;
+use super::update_contents::Contents;
 
 /// Puts the changes from the prior object to the config into the diff.
 pub(super) fn plan(
@@ -20,6 +21,7 @@ pub(super) fn plan(
     diff: &mut Diff,
 ) -> Result<()> {
     let schema = api.schema;
+    check_ignored_positions(api, config.json(), &prior.ignored)?;
     let data = Data::parse(&prior.data);
     let has_been_read = data.is_some();
     let data = data.unwrap_or_default();
@@ -43,15 +45,16 @@ pub(super) fn plan(
         prior.live.clone()
     };
     let own_live = without_default_tags(api, prior, &data, &default_tags, &live);
-    let (wanted, unknown) = (config.json(), config.unknown());
-    for difference in compare::differences(
-        schema,
-        wanted,
-        unknown,
-        &prior.applied,
-        &data.memory,
-        &own_live,
-    ) {
+    let wanted = &compare::with_ignored_elements(schema, config.json(), &prior.ignored, &own_live);
+    let unknown = config.unknown();
+    if wanted != config.json() {
+        diff.secret_config.extend(schema.secret_entries(wanted));
+    }
+    // Without them on both sides, the plan would seem to add the ignored parts.
+    let applied = compare::with_ignored_elements(schema, &prior.applied, &prior.ignored, &own_live);
+    for difference in
+        compare::differences(schema, wanted, unknown, &applied, &data.memory, &own_live)
+    {
         if is_ignored(prior, &difference.path) {
             continue;
         }
@@ -66,6 +69,13 @@ pub(super) fn plan(
     }
     if !diff.changes.is_empty() && !diff.replaces() {
         promise_lasting_outputs(schema, wanted, &prior.outputs, diff);
+        let contents = Contents::new(schema, wanted, prior, &data.memory, &own_live);
+        let object = format!("the `{}` {:?}", schema.name(), prior.id);
+        for note in contents.notes(&object, &diff.changes) {
+            log::warn(note);
+        }
+        let losses = contents.losses(schema, &diff.changes, unknown, &own_live);
+        diff.changes.extend(losses);
     }
     Ok(())
 }
@@ -88,6 +98,9 @@ pub(super) fn start(
         .ignoring(&prior.ignored);
     let own_live = without_default_tags(api, prior, &data, &default_tags, &live);
 
+    let config = &compare::with_ignored_elements(schema, config, &prior.ignored, &own_live);
+    let contents = Contents::new(schema, config, prior, &data.memory, &own_live);
+
     let mut edits = Edits::new(schema, own_live.clone());
     let mut has_changes = !default_tags.changes(&live).is_empty();
     for difference in
@@ -95,11 +108,11 @@ pub(super) fn start(
     {
         if !is_ignored(prior, &difference.path) {
             check_can_be_patched(api, &difference)?;
-            edits.take_from(config, &difference.path);
+            edits.take_from(&contents.properties, &difference.path);
             has_changes = true;
         }
     }
-    edits.resend_write_only(config);
+    contents.resend_write_only(&mut edits);
     default_tags.add_on_update(&mut edits, &live);
     let patch = edits.into_patch(&live);
 
@@ -107,18 +120,18 @@ pub(super) fn start(
         Expectation::of_update(schema, config, &prior.applied, &data.memory, &own_live);
     // An earlier try may have done it all, and some removals take no operation.
     if patch.is_empty() || !has_changes {
-        let settle = |live: &Value| expectation.settle(schema, live).reading;
+        let settle = |live: &Value| expectation.judge(schema, live, false).reading;
         return Ok(object_of(schema, &prior.id, &live, &default_tags, settle).into());
     }
-    let request_token = api
+    let started = api
         .update(&prior.id, &Value::Array(patch), token)
-        .map_err(|error| explain_blocked_update(api, config, error))?;
+        .map_err(|error| explain_refusal(api, config, &contents, error))?;
     let goal = Goal {
         expectation,
         default_tag_keys: default_tags.keys().clone(),
     };
     let id = prior.id.clone();
-    Ok(Operation::begin(request_token, Action::Update { id, goal }))
+    Ok(Operation::begin(started, Action::Update { id, goal }))
 }
 
 /// The record has only the properties that were declared, and the config may now declare others. A
@@ -155,6 +168,21 @@ fn is_ignored(prior: &Prior<Value>, path: &Path) -> bool {
         .any(|ignored| path.starts_with(ignored))
 }
 
+/// The engine would fill the ignored place from whichever element AWS happens to have there.
+fn check_ignored_positions(api: Api<'_>, config: &Value, ignored: &[Path]) -> Result<()> {
+    for path in ignored {
+        if let Some(list) = compare::set_entered_by_position(api.schema, config, path) {
+            let message = format!(
+                "`ignoreChanges` names an element of `{list}` by its position, but that list has \
+                 no order; name it by one of its fields, as in `{list}[Key=\"a\"]`, or ignore the \
+                 whole list"
+            );
+            return Err(Error::invalid(message).at(list));
+        }
+    }
+    Ok(())
+}
+
 /// A few schemas do not mark all of the identifier as create-only, but an object keeps its id.
 fn changes_the_id(api: Api<'_>, path: &Path) -> bool {
     let mut parts = api.schema.primary_identifier.iter();
@@ -176,11 +204,16 @@ fn check_can_be_patched(api: Api<'_>, difference: &Difference) -> Result<()> {
     Err(Error::invalid(message).at(path.clone()).changed_nothing())
 }
 
-/// The update is tried all the same, since users' reports are no ground for destroying an object.
-fn explain_blocked_update(api: Api<'_>, config: &Value, mut error: Error) -> Error {
-    if error.kind == ErrorKind::Invalid
-        && let Some(property) = property_that_blocks_updates(api.schema, config)
-    {
+/// Adds the likely cause. An update that AWS is reported to refuse is tried all the same, since
+/// users' reports are no ground for destroying an object.
+fn explain_refusal(api: Api<'_>, config: &Value, contents: &Contents, mut error: Error) -> Error {
+    if error.kind != ErrorKind::Invalid {
+        return error;
+    }
+    if let Some(advice) = contents.advice_on_refusal() {
+        error.message += &format!("; {advice}");
+    }
+    if let Some(property) = property_that_blocks_updates(api.schema, config) {
         error.message += &format!(
             "; AWS may refuse every update of this object, because it needs `{property}` and will \
              not take it again. If so, apply with `--replace` and this resource's address"

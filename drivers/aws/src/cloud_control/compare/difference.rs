@@ -145,6 +145,33 @@ fn undeclared_value(schema: &TypeSchema, path: &Path, live: &Value) -> Option<Va
     Some(values::writable(&spot, &present(path, &masked)?))
 }
 
+/// Returns a change for each lost value that a plan with these changes would not show.
+pub(crate) fn unseen_losses(
+    schema: &TypeSchema,
+    losses: &[Path],
+    changes: &[Change],
+    live: &Value,
+) -> Vec<Change> {
+    let mut unseen = Vec::new();
+    for path in losses {
+        let (Some(found), Some(masked)) = (path.find(live), undeclared_value(schema, path, live))
+        else {
+            continue;
+        };
+        // A read reports an element that was added by hand, and so the list's change has it.
+        let element = values::writable(&spot_at(schema, path), found);
+        let is_shown = changes.iter().any(|change| {
+            let is_element = matches!(path.0.last(), Some(Segment::Index(_)));
+            let has_it = |old| values::contains(old, &element) || values::contains(old, &masked);
+            is_element && path.starts_with(&change.path) && change.old.as_ref().is_some_and(has_it)
+        });
+        if !is_shown {
+            unseen.push(Change::new(path.clone(), &masked, &Value::Null));
+        }
+    }
+    unseen
+}
+
 /// An unknown value may turn out to be anything.
 fn unknown_finding(schema: &TypeSchema, path: &Path, applied: &Value, memory: &Memory) -> Finding {
     let spot = spot_at(schema, path);
@@ -188,7 +215,7 @@ fn group_by_outermost_path(mut findings: Vec<Finding>) -> Vec<(Path, Vec<Finding
     groups
 }
 
-fn spot_at<'a>(schema: &'a TypeSchema, path: &Path) -> Spot<'a> {
+pub(super) fn spot_at<'a>(schema: &'a TypeSchema, path: &Path) -> Spot<'a> {
     let mut spot = Spot::root(schema);
     for segment in &path.0 {
         spot = match segment {

@@ -38,7 +38,7 @@ pub(super) fn compare(spot: &Spot, config: &Value, live: &Value) -> Comparison {
         if wanted == found {
             return Comparison::Same;
         }
-        return Comparison::Different(Gap::new(spot, &wanted, &found, Likeness::Unrelated));
+        return Comparison::Different(Gap::new(spot, &wanted, &found, Likeness::Contradicting));
     }
     if !has_text {
         return Comparison::NoDocuments;
@@ -86,6 +86,16 @@ fn is_part_of(part: &Value, whole: &Value) -> bool {
 pub(super) fn is_policy(document: &Value) -> bool {
     let statements = one_or_many(&document["Statement"]);
     !statements.is_empty() && statements.iter().all(|it| it["Effect"].is_string())
+}
+
+/// Returns whether a policy is anywhere in the value, as text or as an object.
+pub(super) fn holds_policy(value: &Value) -> bool {
+    match as_document(value).as_deref() {
+        Some(document) if is_policy(document) => true,
+        Some(Value::Object(fields)) => fields.values().any(holds_policy),
+        Some(Value::Array(elements)) => elements.iter().any(holds_policy),
+        _ => false,
+    }
 }
 
 fn one_or_many(value: &Value) -> &[Value] {

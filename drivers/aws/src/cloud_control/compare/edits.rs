@@ -28,7 +28,7 @@ pub(super) fn edits(
 ) -> Vec<Edit> {
     let mut finder = EditFinder {
         viewer: Viewer::new(schema, config, memory, live),
-        is_imported: memory.is_imported(),
+        memory,
         edits: Vec::new(),
     };
     finder.visit_fields(&Spot::root(schema), config, applied, live);
@@ -37,7 +37,7 @@ pub(super) fn edits(
 
 struct EditFinder<'a> {
     viewer: Viewer<'a>,
-    is_imported: bool,
+    memory: &'a Memory,
     edits: Vec<Edit>,
 }
 
@@ -114,7 +114,7 @@ impl EditFinder<'_> {
         }
         let is_fixed = spot.holds_fixed(config) || spot.holds_fixed(applied);
         // Nobody knows what an imported object was created with, so it may well have been this.
-        if is_fixed && self.is_imported && (is_unset(config) || is_unset(applied)) {
+        if is_fixed && self.memory.is_imported() && (is_unset(config) || is_unset(applied)) {
             return;
         }
         self.note(spot, is_fixed);
@@ -137,11 +137,11 @@ impl EditFinder<'_> {
             self.visit_fields(spot, &Value::Null, applied, live);
             return;
         }
-        // A new object would be no different if AWS chose the value itself, as it may have for an
-        // imported object, or if the value is a flag that is off.
+        // A new object would be no different if AWS chose the value itself, or if the value is a
+        // flag that is off.
         let is_off = spelling::are_same_scalars(&spot.place, live, &Value::Bool(false))
             && spot.place.default().is_none();
-        if !self.is_imported && !is_off {
+        if !self.memory.may_be_choice_of_aws(spot) && !is_off {
             self.note(spot, true);
         }
     }

@@ -1,12 +1,13 @@
 //! Judges the read that follows a write, and makes the memory from it.
 //!
-//! A gap in that read has one of three causes: AWS has respelt the value, the read is late, or AWS
-//! has ignored the value. Only the first may be remembered. The other two look just as the object
-//! did before the write, so the gaps that were there before are noted when the write is sent.
+//! A gap in that read has one of four causes: AWS has respelt the value, the read lags, AWS has
+//! ignored the value, or somebody has changed it since. Only the first may be remembered. The next
+//! two look just as the object did before the write, so the gaps that were there before are noted
+//! when the write is sent. Only a prompt read rules out the last.
 
 use std::collections::BTreeSet;
 
-use caisson_sdk::{Path, Segment};
+use caisson_sdk::{Path, Segment, log};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -45,6 +46,30 @@ pub(crate) struct Settled {
     pub(crate) unapplied: Vec<Path>,
     /// These fields were removed, but keep their values. Those may be AWS's defaults.
     pub(crate) still_set: Vec<Path>,
+}
+
+impl Settled {
+    /// Tells the user of each field that may not be as the config says.
+    pub(crate) fn warn(&self, schema: &TypeSchema) {
+        let name = schema.name();
+        for path in &self.unapplied {
+            log::warn(format!(
+                "AWS accepted `{path}` of a `{name}`, but does not show it as it was sent"
+            ));
+        }
+        for path in &self.still_set {
+            log::warn(format!(
+                "`{path}` of a `{name}` was removed, but AWS still shows its old value; \
+                 set the value that you want"
+            ));
+        }
+        for path in &self.reading.on_trust {
+            log::warn(format!(
+                "AWS shows `{path}` of a `{name}` with more, less or another value than was sent. \
+                 Plans will take that for the config's value, so check that it means the same"
+            ));
+        }
+    }
 }
 
 impl Expectation {
@@ -106,33 +131,48 @@ impl Expectation {
         expectation
     }
 
-    pub(crate) fn settle(&self, schema: &TypeSchema, live: &Value) -> Settled {
+    /// `is_prompt` says that the read follows the end of the operation so closely that nobody can
+    /// have edited the object in between.
+    pub(crate) fn judge(&self, schema: &TypeSchema, live: &Value, is_prompt: bool) -> Settled {
         let gaps = View::of(schema, &self.config, &self.memory, live).gaps;
         let mut respellings = Vec::new();
+        let mut undecided = Vec::new();
         let mut unapplied = Vec::new();
         let mut may_lag = false;
         for gap in &gaps {
             if gap.is_remembered {
                 respellings.push(gap);
-            } else if !self.may_be_respelling(gap) {
-                may_lag = true;
-                if !unapplied.contains(&gap.path) {
-                    unapplied.push(gap.path.clone());
+                continue;
+            }
+            if self.may_be_respelling(gap) {
+                if is_prompt || gap.likeness.is_close() {
+                    may_lag |= self.excusable.contains(&gap.digest) || !gap.likeness.is_close();
+                    respellings.push(gap);
+                    continue;
                 }
-            } else {
-                may_lag |= self.excusable.contains(&gap.digest) || !gap.likeness.is_close();
-                respellings.push(gap);
+                undecided.push(gap);
+            }
+            may_lag = true;
+            if !unapplied.contains(&gap.path) {
+                unapplied.push(gap.path.clone());
             }
         }
         // Where a part of a list was not applied, the rest of it proves nothing about AWS's habits.
         respellings.retain(|gap| gap.is_remembered || !unapplied.contains(&gap.path));
 
-        let memory = self.memory.after_write(respellings.into_iter());
-        let config = View::of(schema, &self.config, &memory, live).config;
+        let mut memory = self.memory.after_write(&respellings, &undecided);
+        if self.written.is_none() {
+            memory.note_left_to_aws(&Spot::root(schema), &self.config, live);
+        }
+        let view = View::of(schema, &self.config, &memory, live);
         let mut still_set = self.fields_still_set(live);
         still_set.retain(|path| !unapplied.contains(path));
         Settled {
-            reading: Reading { config, memory },
+            reading: Reading {
+                on_trust: view.paths_on_trust(),
+                config: view.config,
+                memory,
+            },
             may_lag,
             unapplied,
             still_set,

@@ -37,7 +37,8 @@ pub(super) enum Likeness {
     /// One value extends the other, or is an ARN that the other might name.
     Plausible,
     Unrelated,
-    /// No respelling explains it: another number, the opposite flag, a missing element.
+    /// No respelling explains it: another number, the opposite flag, a missing element, or a
+    /// policy that differs.
     Contradicting,
 }
 
@@ -59,6 +60,9 @@ impl Gap {
             normal_form(&spot.place, &wanted),
             normal_form(&spot.place, live)
         );
+        let likeness = likeness
+            .unless_policy(spot, config)
+            .unless_policy(spot, live);
         Self {
             is_fixed: spot.holds_fixed(config) || spot.holds_fixed(live),
             ..Self::described(spot, "value", &values, likeness)
@@ -80,6 +84,16 @@ impl Gap {
 }
 
 impl Likeness {
+    /// The rules know every spelling of a policy. So a gap in one, or in which ones are attached,
+    /// changes who may do what.
+    pub(super) fn unless_policy(self, spot: &Spot, value: &Value) -> Self {
+        let is_attachment = spot.name.ends_with("PolicyArns") && !value.is_null();
+        if is_attachment || super::documents::holds_policy(value) {
+            return Self::Contradicting;
+        }
+        self
+    }
+
     /// Returns whether the look of the two values suggests that they mean the same.
     pub(super) fn is_alike(self) -> bool {
         !matches!(

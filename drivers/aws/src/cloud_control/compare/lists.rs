@@ -106,9 +106,10 @@ impl Viewer<'_> {
             let count = copies.entry(text.clone()).or_default();
             *count += 1;
             let detail = format!("{count} {text}");
+            let likeness = addition_likeness(&element).unless_policy(&element, &value);
             let gap = Gap {
                 is_fixed: element.holds_fixed(&value),
-                ..Gap::described(&element, "added", &detail, addition_likeness(&element))
+                ..Gap::described(&element, "added", &detail, likeness)
             };
             if !self.note(gap.clone()) {
                 seen.push(SeenElement {

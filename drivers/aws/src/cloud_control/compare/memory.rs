@@ -3,8 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use super::gap::{Digest, Gap};
+use super::spot::Spot;
+use crate::cloud_control::schema::PropertyPath;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -13,9 +16,12 @@ pub(crate) struct Memory {
     /// config's value and the live one, so a change to either makes a gap that is not here.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     respellings: BTreeMap<Digest, Digest>,
-    /// The gaps that an import found, until the first update shows whether they are real.
+    /// The gaps that an import or a belated read found, until an update shows whether they are real.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     import_gaps: BTreeSet<Digest>,
+    /// The create-only fields that the create left to AWS, by the schema's names for them.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    left_to_aws: Vec<PropertyPath>,
     #[serde(skip_serializing_if = "Origin::is_created")]
     origin: Origin,
 }
@@ -49,6 +55,7 @@ impl Memory {
         Self {
             respellings: BTreeMap::new(),
             import_gaps: gaps.iter().map(|gap| gap.digest.clone()).collect(),
+            left_to_aws: Vec::new(),
             origin: Origin::BeingImported,
         }
     }
@@ -63,14 +70,50 @@ impl Memory {
         memory
     }
 
-    pub(super) fn after_write<'g>(&self, respellings: impl Iterator<Item = &'g Gap>) -> Self {
+    pub(super) fn after_write(&self, respellings: &[&Gap], undecided: &[&Gap]) -> Self {
         Self {
             respellings: respellings
+                .iter()
                 .map(|gap| (gap.digest.clone(), gap.spot.clone()))
                 .collect(),
-            import_gaps: BTreeSet::new(),
+            import_gaps: undecided.iter().map(|gap| gap.digest.clone()).collect(),
+            left_to_aws: self.left_to_aws.clone(),
             origin: self.origin.later(),
         }
+    }
+
+    /// Notes the create-only fields that a new object has and its whole `config` does not.
+    pub(super) fn note_left_to_aws(&mut self, spot: &Spot, config: &Value, live: &Value) {
+        match live {
+            Value::Object(fields) if !spot.has_users_keys() => {
+                for (key, inner) in fields {
+                    let field = spot.field(key);
+                    let (place, path) = (&field.place, field.place.path());
+                    let is_comparable =
+                        place.is_declared() && !place.is_read_only() && !place.is_write_only();
+                    if !is_comparable || !field.holds_fixed(inner) {
+                        continue;
+                    }
+                    if path.find(config).iter().any(|(_, it)| !it.is_null()) {
+                        self.note_left_to_aws(&field, config, inner);
+                    } else if !self.left_to_aws.contains(path) {
+                        self.left_to_aws.push(path.clone());
+                    }
+                }
+            }
+            Value::Array(elements) => {
+                for element in elements {
+                    self.note_left_to_aws(&spot.element(element), config, element);
+                }
+            }
+            _ => {}
+        }
+    }
+
+    /// Returns whether the object may have got its value here without any config asking for it.
+    pub(super) fn may_be_choice_of_aws(&self, spot: &Spot) -> bool {
+        let path = spot.place.path();
+        self.is_imported() || self.left_to_aws.iter().any(|it| it.covers(path))
     }
 
     pub(super) fn remembers(&self, gap: &Gap) -> bool {

@@ -12,9 +12,11 @@ mod documents;
 mod edits;
 mod expectation;
 mod gap;
+mod ignored;
 mod list_kind;
 mod lists;
 mod memory;
+mod merge;
 mod pairing;
 mod spelling;
 mod spot;
@@ -27,9 +29,13 @@ mod view;
 use caisson_sdk::Path;
 use serde_json::Value;
 
-pub(crate) use difference::{Difference, differences};
+pub(crate) use difference::{Difference, differences, unseen_losses};
 pub(crate) use expectation::Expectation;
+pub(crate) use ignored::{
+    set_entered_by_position, with_ignored_elements, without_ignored_write_only,
+};
 pub(crate) use memory::Memory;
+pub(crate) use merge::merge;
 
 use super::schema::TypeSchema;
 use spot::Spot;
@@ -42,6 +48,8 @@ pub(crate) struct Reading {
     /// Write-only values are repeated from the config, so that `ignoreChanges` keeps them.
     pub(crate) config: Value,
     pub(crate) memory: Memory,
+    /// In these fields the memory accepts a value that may not mean what the config's does.
+    pub(crate) on_trust: Vec<Path>,
 }
 
 /// Interprets a read of an object that has a record.
@@ -49,6 +57,7 @@ pub(crate) fn read(schema: &TypeSchema, applied: &Value, memory: &Memory, live: 
     let view = View::of(schema, applied, memory, live);
     Reading {
         memory: memory.after_read(&view.gaps),
+        on_trust: view.paths_on_trust(),
         config: view.config,
     }
 }
@@ -61,6 +70,7 @@ pub(crate) fn adopt(schema: &TypeSchema, config: &Value, live: &Value) -> Readin
     let view = View::of(schema, config, &Memory::default(), live);
     Reading {
         memory: Memory::of_import(&view.gaps),
+        on_trust: Vec::new(),
         config: view.config,
     }
 }

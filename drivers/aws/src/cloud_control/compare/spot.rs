@@ -19,7 +19,7 @@ pub(super) struct Spot<'a> {
     pub(super) trail: String,
     /// The name of the nearest field.
     pub(super) name: String,
-    is_in_list: bool,
+    pub(super) is_in_list: bool,
     /// The user chose the name, so it says nothing about the value.
     has_users_name: bool,
     pub(super) is_in_tags: bool,
@@ -69,6 +69,10 @@ impl<'a> Spot<'a> {
         }
     }
 
+    pub(super) fn is_root(&self) -> bool {
+        self.trail.is_empty()
+    }
+
     pub(super) fn is_top_level(&self) -> bool {
         self.place.path().segments().len() == 1
     }
@@ -85,7 +89,7 @@ impl<'a> Spot<'a> {
     /// Returns whether an object here is the user's own, so that any key in it counts. In the other
     /// objects only the declared fields count.
     pub(super) fn has_users_keys(&self) -> bool {
-        !self.trail.is_empty() && self.place.field_names().next().is_none()
+        !self.is_root() && self.place.field_names().next().is_none()
     }
 
     /// Returns whether this is an entry of a map whose keys the user chooses.

@@ -109,6 +109,16 @@ fn drop_implied(spot: &Spot, value: &mut Value) {
     }
 }
 
+/// Returns whether `part` is `whole`, or is anywhere inside it.
+pub(super) fn contains(whole: &Value, part: &Value) -> bool {
+    match whole {
+        _ if whole == part => true,
+        Value::Object(fields) => fields.values().any(|inner| contains(inner, part)),
+        Value::Array(elements) => elements.iter().any(|inner| contains(inner, part)),
+        _ => false,
+    }
+}
+
 /// Returns whether two configs differ at most in null fields and in the order of unordered lists.
 pub(super) fn are_identical(place: &Place, left: &Value, right: &Value) -> bool {
     left == right || normal_form(place, left) == normal_form(place, right)

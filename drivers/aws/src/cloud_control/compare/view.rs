@@ -1,5 +1,6 @@
 //! Walks a config beside a live read, and finds the gaps between them.
 
+use caisson_sdk::Path;
 use serde_json::{Map, Value};
 
 use super::arn::Home;
@@ -31,6 +32,17 @@ impl View {
 
     pub(super) fn open_gaps(&self) -> impl Iterator<Item = &Gap> {
         self.gaps.iter().filter(|gap| !gap.is_remembered)
+    }
+
+    /// Returns the fields with a remembered gap that is more than another case or order.
+    pub(super) fn paths_on_trust(&self) -> Vec<Path> {
+        let mut paths = Vec::new();
+        for gap in &self.gaps {
+            if gap.is_remembered && !gap.likeness.is_close() && !paths.contains(&gap.path) {
+                paths.push(gap.path.clone());
+            }
+        }
+        paths
     }
 }
 
@@ -103,6 +115,10 @@ impl<'a> Viewer<'a> {
             }
         }
         match (config, live) {
+            // Only one side is a policy, or they would have been compared as documents.
+            _ if documents::is_policy(config) || documents::is_policy(live) => {
+                self.view_gap(spot, config, live, Likeness::Contradicting)
+            }
             (Value::Object(wanted), Value::Object(found))
                 if is_other_choice(spot, wanted, found) =>
             {
@@ -208,7 +224,11 @@ impl<'a> Viewer<'a> {
 
 /// Returns whether each side holds one object, under another name. That is a choice between kinds,
 /// which differs even if nothing is set inside them.
-fn is_other_choice(spot: &Spot, config: &Map<String, Value>, live: &Map<String, Value>) -> bool {
+pub(super) fn is_other_choice(
+    spot: &Spot,
+    config: &Map<String, Value>,
+    live: &Map<String, Value>,
+) -> bool {
     let (Some((name, wanted)), Some((other_name, found))) =
         (config.iter().next(), live.iter().next())
     else {

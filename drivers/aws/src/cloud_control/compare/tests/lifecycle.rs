@@ -149,6 +149,22 @@ fn only_a_change_that_the_user_made_replaces() {
 }
 
 #[test]
+fn a_value_that_aws_chose_can_be_declared_and_deleted_again() {
+    let live = json!({ "Zone": "a", "Name": "n", "Limits": { "Soft": 1, "Kind": "k" } });
+    let config = json!({ "Name": "n", "Limits": { "Soft": 1 } });
+    let mut schema = widget();
+    for _ in 0..2 {
+        let mut record = Record::created(&schema, &config, &live);
+        assert_eq!(record.plan(&live, &live), []);
+        record.update(&live, &live, &live);
+        assert_eq!(record.plan(&config, &live), []);
+        let without_name = json!({ "Limits": { "Soft": 1 } });
+        assert_eq!(summary(&record.plan(&without_name, &live)), "Name!");
+        schema.handlers.update = None;
+    }
+}
+
+#[test]
 fn a_type_without_an_update_handler_is_replaced_for_any_change() {
     let mut schema = widget();
     schema.handlers.update = None;
@@ -317,7 +333,7 @@ fn a_value_that_turns_up_late_is_watched_from_then_on() {
     let (schema, config) = (widget(), json!({ "Label": "a" }));
     assert!(
         Expectation::of_create(&schema, &config)
-            .settle(&schema, &json!({}))
+            .judge(&schema, &json!({}), true)
             .may_lag
     );
     let mut record = Record::created(&schema, &config, &json!({}));

@@ -2,10 +2,12 @@
 
 mod corpus;
 mod lifecycle;
+mod merging;
 mod mutations;
 mod properties;
 mod rules;
 mod transforms;
+mod trust;
 
 use serde_json::{Value, json};
 
@@ -139,7 +141,7 @@ impl<'a> Record<'a> {
     /// Both the expectation and the memory pass through text, as they do in the state.
     fn finish(&mut self, expectation: &Expectation, live: &Value) -> Settled {
         let expectation: Expectation = serde_json::from_value(json!(expectation)).unwrap();
-        let settled = expectation.settle(self.schema, live);
+        let settled = expectation.judge(self.schema, live, true);
         self.memory = serde_json::from_value(json!(settled.reading.memory)).unwrap();
         settled
     }
