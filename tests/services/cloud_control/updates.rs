@@ -153,3 +153,20 @@ fn properties_that_are_too_long_are_refused_before_anything_is_deleted() {
     account.apply_fails_with("at most 262144");
     assert_eq!(account.id("AWS::Lambda::Function"), "worker");
 }
+
+#[test]
+fn a_position_in_an_unordered_list_cannot_be_ignored() {
+    let account = Account::with_stack(
+        r#"
+resources:
+  web:
+    type: aws.EC2.SecurityGroup
+    ignoreChanges: ["SecurityGroupIngress[0].CidrIp"]
+    config:
+      GroupDescription: web
+      SecurityGroupIngress: [{ IpProtocol: tcp, FromPort: 22, ToPort: 22, CidrIp: 10.0.0.1/32 }]
+"#,
+    );
+    account.apply_fails_with("`SecurityGroupIngress` by its position");
+    assert!(account.objects().is_empty());
+}

@@ -2,4 +2,5 @@
 
 pub(crate) mod changes;
 pub(crate) mod ignored;
+pub(crate) mod positions;
 pub(crate) mod secret_marks;

@@ -19,6 +19,7 @@ use super::visitor::Visitor;
 use super::wait::Wait;
 use super::walk::Walk;
 use super::written_config::{check_config, take_config, template_for_schema};
+use crate::compare::positions::unordered_list_entered_by_position;
 use crate::drivers::client::Client;
 use crate::drivers::compiled_type::CompiledType;
 use crate::drivers::driver::TypeError;
@@ -120,6 +121,11 @@ pub(super) async fn resolve_resource(
             }
         }
     };
+
+    if resource.lookup {
+        walk.evaluator
+            .note_unreadable(&resource_type.unreadable_fields());
+    }
 
     let body_site = body_site(walk, task, resource, &resource_type);
     let mut body = match &body_site {
@@ -269,7 +275,8 @@ fn first_unknown_key<'b>(body: &'b Value, config: &Value) -> Option<&'b str> {
     }
 }
 
-/// A misspelt path would silently ignore nothing.
+/// A misspelt path would silently ignore nothing, and a position in an unordered list would give an
+/// element the values of another.
 fn check_ignored_paths(
     resource: &ResourceBlock,
     resource_type: &CompiledType,
@@ -281,13 +288,26 @@ fn check_ignored_paths(
         let Some(Segment::Key(field)) = path.0.first() else {
             continue;
         };
+        let place = FieldPath::key("ignoreChanges").join(Segment::Index(index));
+        let schema_text = &resource_type.description.config_schema;
+        if let Some(list) = unordered_list_entered_by_position(schema_text, path) {
+            let mistake = Diagnostic::error(format!(
+                "`ignoreChanges` names an element of `{list}` by its position, but that list has \
+                 no order"
+            ))
+            .at(span_at(&resource.body, &place))
+            .help(format!(
+                "name it by one of its fields, as in `{list}[FIELD=\"VALUE\"]`, or ignore the \
+                 whole list"
+            ));
+            mistakes.push(mistake);
+        }
         let only_that_field = Value::Map([(field.as_str(), Value::Unknown)].into_iter().collect());
         if schema
             .check_partial(&only_that_field)
             .iter()
             .any(|violation| violation.at_key)
         {
-            let place = FieldPath::key("ignoreChanges").join(Segment::Index(index));
             let mistake = Diagnostic::error(format!(
                 "`ignoreChanges` names `{field}`, which is not a config field"
             ))
