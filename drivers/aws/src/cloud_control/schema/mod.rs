@@ -11,6 +11,7 @@ mod outputs;
 mod path;
 mod place;
 mod required;
+mod secret_variables;
 mod secrets;
 mod structure;
 mod table;

@@ -10,6 +10,7 @@ use serde_json::Value;
 
 use super::path::{ANY, PropertyPath};
 use super::place::Place;
+use super::secret_variables::is_secret_variable;
 use super::structure::JsonType;
 use super::type_schema::TypeSchema;
 use super::words::words;
@@ -214,7 +215,7 @@ impl TypeSchema {
         for (index, element) in value.as_array().into_iter().flatten().enumerate() {
             for [name_field, value_field] in NAMED_VALUES {
                 let name = element[name_field].as_str().unwrap_or_default();
-                if is_secret_entry(name, &element[value_field]) {
+                if is_secret_variable(name, &element[value_field]) {
                     found.push(path.index(index).key(*value_field));
                 }
             }
@@ -230,7 +231,7 @@ impl TypeSchema {
             let is_secret = if path.0.is_empty() || place.field_names().any(|name| name == key) {
                 field.is_declared() && self.is_secret(&field)
             } else {
-                is_secret_entry(key, entry)
+                is_secret_variable(key, entry)
             };
             if is_secret {
                 found.push(path.key(key));
@@ -251,15 +252,6 @@ fn can_hold_secret(place: &Place) -> bool {
         return is_text(&place.items());
     }
     is_text(place) || (place.is_map() && is_text(&place.field(ANY)))
-}
-
-/// The engine masks a secret's text wherever it appears, so a switch or an ARN must not count.
-fn is_secret_entry(name: &str, value: &Value) -> bool {
-    let Some(text) = value.as_str() else {
-        return false;
-    };
-    let is_switch = text.eq_ignore_ascii_case("true") || text.eq_ignore_ascii_case("false");
-    is_secret_name(name) && !(text.is_empty() || is_switch || text.starts_with("arn:"))
 }
 
 pub(super) fn is_secret_name(name: &str) -> bool {
