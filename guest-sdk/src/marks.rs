@@ -20,6 +20,9 @@ pub const SERVER_DEFAULT: &str = "x-server-default";
 pub const LIST_KEY: &str = "x-list-key";
 /// The keyword of [`unordered`].
 pub const UNORDERED: &str = "x-unordered";
+/// Like `required`, but only a plan that makes a new object checks it, so an import may leave these
+/// fields out. It counts at the top of a config and below `properties`, and not behind a `$ref`.
+pub const REQUIRED_TO_CREATE: &str = "x-required-to-create";
 /// The keyword of [`id_scope`].
 pub const ID_SCOPE: &str = "x-id-scope";
 /// The keyword of [`stable`].

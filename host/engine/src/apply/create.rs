@@ -39,14 +39,24 @@ impl Job<'_> {
             // Seeing the identity free now is what lets recovery take a later match to be ours. But
             // what a repeated create would find there is most likely its own object.
             if self.repeated(Mutation::Create).is_none() {
-                if let Some(found) = self.find_lasting_object(&mutation).await? {
-                    let conflict =
-                        DriverError::new(ErrorKind::AlreadyExists, "the object already exists");
-                    return self
-                        .adopt_after_conflict(decision, values, &mutation, conflict, Some(found))
-                        .await;
+                match self.find_lasting_object(&mutation).await {
+                    Ok(Some(found)) => {
+                        let conflict =
+                            DriverError::new(ErrorKind::AlreadyExists, "the object already exists");
+                        return self
+                            .adopt_after_conflict(
+                                decision,
+                                values,
+                                &mutation,
+                                conflict,
+                                Some(found),
+                            )
+                            .await;
+                    }
+                    Ok(None) => mutation.intent.identity_was_free = true,
+                    Err(error) if decision.can_do_without_search(&error) => {}
+                    Err(error) => return Err(error.into()),
                 }
-                mutation.intent.identity_was_free = true;
             }
         }
 

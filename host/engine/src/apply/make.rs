@@ -240,6 +240,9 @@ impl Job<'_> {
                 .bad_reply(&format!("`{field}` is not what its diff had promised"))
                 .into());
         }
+        if mutation.intent.mutation == Mutation::Update {
+            return Ok(record);
+        }
         Box::pin(self.wait_until_readable(client, record)).await
     }
 

@@ -424,6 +424,14 @@ pub(super) fn failed_try(
     outcome: Outcome,
 ) -> TryEnd {
     let Some(result) = mutation.result_of_failure(&error) else {
+        if let Some(object) = &error.left_behind
+            && mutation.may_have_met_a_stranger()
+        {
+            error.message += &format!(
+                "; the server names `{}`, which is not recorded, as it may have been there before",
+                object.id
+            );
+        }
         return TryEnd::Failed(error, outcome);
     };
     // The object may have shown a secret that the message quotes.

@@ -1,11 +1,11 @@
 //! Follows a mutation that the driver has answered as pending.
 
-use caisson_model::contract::{DriverError, Outcome, Progress};
+use caisson_model::contract::{Outcome, Progress};
 
 use super::job::{Job, JobError, JobResult};
 use super::mutate::{TryEnd, check_reply, failed_try};
 use crate::drivers::retries::poll_delay_ms;
-use crate::recovery::advice::LONGER_WAIT;
+use crate::recovery::advice::{LONGER_WAIT, not_followed};
 use crate::recovery::open_mutation::{OpenMutation, PENDING_LIMIT_MS};
 
 impl Job<'_> {
@@ -56,8 +56,17 @@ impl Job<'_> {
                     let outcome = error.outcome;
                     return Ok(failed_try(mutation, error, outcome));
                 }
-                Err(error) if is_worth_polling_again(mutation, &error) => {
-                    return Err(left(&error.message));
+                Err(error) if mutation.is_failure_of_poll_alone(&error) => {
+                    return Err(JobError::Failed(format!(
+                        "{error}; the operation's outcome is not recorded yet, so the next apply \
+                         asks about it again"
+                    )));
+                }
+                // The server has lost track of the operation, and sending the create again would
+                // only give the same one.
+                Err(error) if mutation.is_replayed_create() && error.left_behind.is_none() => {
+                    let advice = not_followed(mutation);
+                    return Err(JobError::Failed(format!("{error}; the create {advice}")));
                 }
                 Err(error) => return Ok(failed_try(mutation, error, Outcome::PossiblyChanged)),
             };
@@ -80,11 +89,4 @@ impl Job<'_> {
         mutation.intent.operation = None;
         self.write_intent(mutation, closing).await
     }
-}
-
-/// A server that does not know an operation which it has only just begun may merely be lagging. If
-/// it replays tokens, then sending the create again would only give the same operation.
-fn is_worth_polling_again(mutation: &OpenMutation, error: &DriverError) -> bool {
-    mutation.is_failure_of_poll_alone(error)
-        || (mutation.is_replayed_create() && error.left_behind.is_none())
 }

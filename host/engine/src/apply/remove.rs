@@ -10,6 +10,7 @@ use super::mutate::MutationEnd;
 use crate::drivers::client::Client;
 use crate::object_keys::{IdKey, IdentityKey};
 use crate::plan::decision::{Decision, Disposal, OldObject, ReplaceOrder};
+use crate::plan::new_object::check_can_create;
 
 impl Job<'_> {
     /// This is the half of a replace that gets rid of the old object. It runs either before the
@@ -210,6 +211,7 @@ async fn let_driver_check_successor(
 ) -> JobResult {
     let client = &decision.instance.client;
     if decision.instance.config.has_unknown() {
+        check_can_create(client.description(), config)?;
         client.diff(None, config).await?;
     }
     let is_same_type =

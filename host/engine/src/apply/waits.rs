@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use caisson_model::Value;
-use caisson_model::contract::{Object, Selector};
+use caisson_model::contract::{DriverError, Object, Selector};
 use caisson_model::records::{Change, Record};
 
 use super::job::{Job, JobError, JobResult};
@@ -11,7 +11,7 @@ use crate::drivers::client::Client;
 use crate::drivers::driver::Driver;
 use crate::drivers::retries::Rereads;
 use crate::plan::messages::failed_for_good;
-use crate::recovery::open_mutation::OpenMutation;
+use crate::recovery::open_mutation::{OpenMutation, lasting_doubts};
 use crate::resolve::instance::Instance;
 use crate::resolve::wait::Readiness;
 use crate::wording::seconds;
@@ -39,7 +39,7 @@ impl Job<'_> {
     pub(super) async fn find_lasting_object(
         &mut self,
         create: &OpenMutation,
-    ) -> JobResult<Option<Object>> {
+    ) -> Result<Option<Object>, DriverError> {
         let now_ms = self.io().now_ms();
         let mut rereads = Rereads::new(now_ms, now_ms + create.client.read_lag_ms());
         loop {
@@ -63,7 +63,8 @@ impl Job<'_> {
         let Some(until_ms) = record.doubts.unseen_until_ms else {
             return Ok(record);
         };
-        let mut rereads = Rereads::new(self.io().now_ms(), until_ms);
+        let now_ms = self.io().now_ms();
+        let mut rereads = Rereads::new(now_ms, until_ms.min(now_ms + client.read_lag_ms()));
         let live = loop {
             let problem = match client.read(Selector::Recorded(record.prior())).await {
                 Ok(Some(found)) => break found.object,
@@ -88,7 +89,7 @@ impl Job<'_> {
 
         let mut record = Record::clone(&record);
         client.resource_type.record_object(&mut record, live);
-        record.doubts.unseen_until_ms = None;
+        record.doubts.unseen_until_ms = lasting_doubts(client, &record.doubts).unseen_until_ms;
         let record = Arc::new(record);
         self.commit(vec![Change::PutRecord(record.clone())]).await?;
         Ok(record)

@@ -11,6 +11,7 @@ use super::clashes::{check_identities, check_moves, check_removed, explain_ident
 use super::containers::keep_occupied_containers;
 use super::decisions::Decisions;
 use super::leftovers::{DeclaredGuards, LeftoverPlanner};
+use super::narrowed_grants::warn_of_types_not_granted;
 use super::obstacles::lasting_obstacles;
 use super::planner::{NotRenamed, Planner};
 use super::renames::check_followers;
@@ -83,6 +84,7 @@ pub(crate) async fn decide(inputs: PlanInputs<'_>) -> Result<Decided, Error> {
         diagnostics.extend(warn_of_idle_removed(inputs.session, &decisions));
     }
     diagnostics.extend(warn_of_unmoved_siblings(&decisions));
+    diagnostics.extend(warn_of_types_not_granted(&decisions));
     for decision in decisions.instances() {
         diagnostics.extend_from_slice(&decision.warnings);
     }

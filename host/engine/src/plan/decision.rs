@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
-use caisson_model::contract::{Difference, DriverError, Object};
+use caisson_model::contract::{Difference, DriverError, ErrorKind, Object};
 use caisson_model::ids::{Identity, ObjectId, Target};
 use caisson_model::records::{Intent, Mutation, Record, RecordKey};
 use caisson_model::{Address, Diagnostic, Value};
 
+use crate::compare::changes::shown_changes;
 use crate::compare::ignored::keeping_live;
 use crate::drivers::client::Client;
 use crate::drivers::rename::Rename;
@@ -28,6 +29,8 @@ pub(crate) struct Decision {
     /// The fields that the plan shows as changing. A create leaves this empty, as it shows them
     /// all.
     pub changes: Vec<ShownChange>,
+    /// What the driver gives a new object beyond its config, such as default tags.
+    pub additions: Vec<ShownChange>,
     /// The plan shows these sentences to explain the work, such as why it is a replace.
     pub reasons: Vec<String>,
     pub warnings: Vec<Diagnostic>,
@@ -149,6 +152,7 @@ impl Decision {
             promise: Promise::default(),
             rename: None,
             changes: Vec::new(),
+            additions: Vec::new(),
             reasons: Vec::new(),
             warnings: Vec::new(),
             repeated_intent: None,
@@ -189,6 +193,16 @@ impl Decision {
 
     pub(crate) fn makes_an_object(&self) -> bool {
         matches!(self.work, Work::Create | Work::Replace(_))
+    }
+
+    /// Returns whether a create may go ahead although the search for an object in its way failed
+    /// like this. On a server that replays tokens, that search only gives an early warning, unless
+    /// the resource is to adopt what it finds.
+    pub(crate) fn can_do_without_search(&self, error: &DriverError) -> bool {
+        let description = self.instance.client.description();
+        error.kind == ErrorKind::Forbidden
+            && description.token_lifetime_ms.is_some()
+            && !self.instance.adopts()
     }
 
     /// Returns the old object of a replace.
@@ -293,7 +307,9 @@ impl Decision {
     /// Asks the driver what a new object with the instance's config would be.
     pub(super) async fn ask_for_promise(&mut self) -> Result<(), DriverError> {
         let Instance { client, config, .. } = &mut self.instance;
-        self.promise = client.diff_and_mark(None, config).await?.into();
+        let difference = client.diff_and_mark(None, config).await?;
+        self.additions = shown_changes(&difference);
+        self.promise = difference.into();
         Ok(())
     }
 

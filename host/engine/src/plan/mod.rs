@@ -15,6 +15,8 @@ mod kept_objects;
 mod leftovers;
 mod lookup;
 pub(crate) mod messages;
+mod narrowed_grants;
+pub(crate) mod new_object;
 pub(crate) mod obstacles;
 mod planner;
 mod recorded;

@@ -176,6 +176,13 @@ async fn plan_create(
                 .reasons
                 .push(format!("it already exists, so this will fail; {advice}"));
         }
+        Err(error) if decision.can_do_without_search(&error) => {
+            let warning = Diagnostic::warning(format!(
+                "cannot check whether `{}` already exists: {error}",
+                instance.address
+            ));
+            decision.warnings.push(warning.at(instance.span()));
+        }
         // The apply looks again, so a place that does not exist yet is no reason to fail here.
         Err(_)
             if planner

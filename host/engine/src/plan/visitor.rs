@@ -10,6 +10,7 @@ use caisson_model::{Address, Diagnostic};
 
 use super::decision::{Decision, Work};
 use super::lookup::plan_lookup;
+use super::new_object::check_can_create;
 use super::planner::{PlanFailure, PlanResult, Planner};
 use super::recorded::plan_recorded;
 use super::unrecorded::plan_unrecorded;
@@ -83,6 +84,11 @@ async fn plan_instance(
             None => Box::pin(plan_unrecorded(planner, walk, decision)).await?,
         }
     };
+
+    if decision.makes_an_object() {
+        let Instance { client, config, .. } = &decision.instance;
+        check_can_create(client.description(), config)?;
+    }
 
     if let Some(intent) = repeatable_intent {
         let replace = match decision.work {

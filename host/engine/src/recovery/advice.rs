@@ -58,6 +58,16 @@ pub(crate) fn not_replayed(address: &Address) -> String {
     )
 }
 
+/// The server has accepted the create, and cannot say what it made.
+pub(crate) fn not_followed(mutation: &OpenMutation) -> &'static str {
+    if mutation.is_untraceable() {
+        "may have made an object, and is not sent again; run `caisson apply` to ask the server once \
+         more, and for what to do if it still cannot say"
+    } else {
+        "may have made an object, which the next apply looks for"
+    }
+}
+
 pub(super) fn forget_unfinished_command(address: &Address) -> String {
     format!("{} --unfinished", forget_command(address))
 }

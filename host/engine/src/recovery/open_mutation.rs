@@ -8,6 +8,7 @@ use caisson_model::ids::ObjectId;
 use caisson_model::records::{Change, Doubts, Intent, Mutation, Notes, Record, RecordKey};
 use caisson_model::setup::Rights;
 
+use super::token::YOUNG_OBJECT_MS;
 use crate::drivers::client::Client;
 use crate::drivers::marks::mark_object;
 use crate::drivers::rename::Rename;
@@ -154,7 +155,7 @@ impl OpenMutation {
 
     /// Returns the object that a failed create says it left, if it says so.
     pub(crate) fn result_of_failure(&self, error: &DriverError) -> Option<MutationResult> {
-        if !self.intent.mutation.makes_an_object() {
+        if !self.intent.mutation.makes_an_object() || self.may_have_met_a_stranger() {
             return None;
         }
         let object = self.marked(error.left_behind.as_deref()?.clone())?;
@@ -240,9 +241,11 @@ impl OpenMutation {
             // nothing.
             let read_lag_ms = self.client.read_lag_ms();
             let is_known_only_from_reply = is_half_made || result.notes_in_reply.is_some();
-            if read_lag_ms > 0 && is_known_only_from_reply {
-                record.doubts.unseen_until_ms =
-                    Some(self.client.session().io.now_ms() + read_lag_ms);
+            let now_ms = self.client.session().io.now_ms();
+            if read_lag_ms > 0 && self.is_replayed_create() {
+                record.doubts.unseen_until_ms = Some(now_ms + read_lag_ms.max(YOUNG_OBJECT_MS));
+            } else if read_lag_ms > 0 && is_known_only_from_reply {
+                record.doubts.unseen_until_ms = Some(now_ms + read_lag_ms);
             }
             if let Some(old) = self.old_record()
                 && !result.old_object_is_gone
@@ -295,6 +298,10 @@ pub(crate) fn lasting_doubts(client: &Client, old: &Doubts) -> Doubts {
     doubts.earlier_create_until_ms = old
         .earlier_create_until_ms
         .filter(|until_ms| now_ms < *until_ms);
+    // This stays after its time, since dropping it would cost a write of the record.
+    if client.description().token_lifetime_ms.is_some() {
+        doubts.unseen_until_ms = old.unseen_until_ms;
+    }
     // A create that is safe to repeat cannot have made a twin.
     if !client.description().repeatable_create {
         doubts.earlier_create.clone_from(&old.earlier_create);

@@ -15,6 +15,11 @@ use crate::drivers::driver::Driver;
 /// may have been on a machine with another clock.
 const CLOCK_MARGIN_DIVISOR: u64 = 10;
 
+/// For this long after its create, an object counts as gone only if reads miss it for the whole read
+/// lag, even if one has shown it before. No search would find it again, so one stale read could lose
+/// it for good.
+pub(super) const YOUNG_OBJECT_MS: u64 = 300_000;
+
 impl OpenMutation {
     /// Returns whether this is a create of a type that has a token lifetime.
     pub(crate) fn is_replayed_create(&self) -> bool {
@@ -54,6 +59,13 @@ impl OpenMutation {
         let do_clocks_agree = first_sent_ms <= now_ms + margin_ms;
         let arrives_by_ms = now_ms + self.client.driver.longest_mutation_ms();
         do_clocks_agree && arrives_by_ms + margin_ms < first_sent_ms.saturating_add(lifetime_ms)
+    }
+
+    /// Returns whether the create was sent without a look at its place. An object that its failure
+    /// names may then have been there before.
+    pub(crate) fn may_have_met_a_stranger(&self) -> bool {
+        let intent = &self.intent;
+        self.is_replayed_create() && intent.record.identity.is_some() && !intent.identity_was_free
     }
 
     /// Returns whether this is a create whose object may exist although no search finds it.

@@ -65,8 +65,8 @@ pub struct Doubts {
     pub earlier_create: Option<Token>,
     /// The Unix time in milliseconds until which that create may still reach the server.
     pub earlier_create_until_ms: Option<u64>,
-    /// The object is new and no read has found it yet. Until this time, a read that finds nothing
-    /// does not show that the object is gone.
+    /// The object is new, and reads may miss it. Until this time, a read that finds nothing does not
+    /// show that the object is gone.
     pub unseen_until_ms: Option<u64>,
     /// The configs of the updates since the last one that succeeded. Any of their fields may have
     /// been written.

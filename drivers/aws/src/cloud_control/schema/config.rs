@@ -109,7 +109,8 @@ impl Writer<'_> {
 
     fn write_properties(&mut self, place: &Place, written: &mut Value) {
         let is_root = place.path().segments().is_empty();
-        let (mut properties, mut required) = (Map::new(), Vec::new());
+        let mut properties = Map::new();
+        let (mut required, mut required_to_create) = (Vec::new(), Vec::new());
         for name in place.field_names() {
             if is_root && !self.schema.is_settable(name) {
                 continue;
@@ -119,13 +120,18 @@ impl Writer<'_> {
             let requirement = self.schema.requirement(place, name);
             self.mark(&field, requirement, &mut property);
             properties.insert(name.to_owned(), property);
-            if requirement == Requirement::Always {
-                required.push(name);
+            match requirement {
+                Requirement::Always => required.push(name),
+                Requirement::ForNewObject => required_to_create.push(name),
+                Requirement::Optional => {}
             }
         }
         written["properties"] = properties.into();
         if !required.is_empty() {
             written["required"] = required.into();
+        }
+        if !required_to_create.is_empty() {
+            written[marks::REQUIRED_TO_CREATE] = required_to_create.into();
         }
     }
 

@@ -189,6 +189,9 @@ fn only_a_new_object_needs_all_of_a_wrapped_config() {
         None
     );
 
+    let for_new_object = &config["properties"]["DistributionConfig"]["x-required-to-create"];
+    assert_eq!(*for_new_object, json!(["DefaultCacheBehavior", "Enabled"]));
+
     let check = |given| distribution.check_for_new_object(&json!({"DistributionConfig": given}));
     assert_eq!(
         check(json!({"Enabled": true})).unwrap_err().message,
