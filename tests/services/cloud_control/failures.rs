@@ -51,7 +51,7 @@ fn a_failed_poll_is_not_a_failed_operation() {
         "effect": "error", "operation": "GetResourceRequestStatus", "times": null,
         "status": 400, "code": "ValidationException", "message": "not today",
     }));
-    account.apply_fails_with("the next apply waits for it");
+    account.apply_fails_with("the next apply asks about it again");
     account.clear_faults();
     account.run("apply --yes").ok();
     assert!(account.planned().is_empty());
@@ -103,6 +103,72 @@ fn an_object_that_was_there_first_is_never_taken_for_ours() {
         account.run("destroy --yes").ok();
         assert_eq!(account.id("AWS::Logs::LogGroup"), "app");
     }
+}
+
+#[test]
+fn a_new_object_is_recorded_although_a_part_of_it_already_exists() {
+    let account = Account::with_stack(NETWORK);
+    account.inject(json!({
+        "effect": "fail", "operation": "CreateResource", "leave": true,
+        "code": "InvalidRequest", "message": "the specified rule already exists",
+    }));
+    account.apply_fails_with("left an object behind");
+    account.converge(&["replace net"]);
+    assert_eq!(account.objects().len(), 1);
+}
+
+#[test]
+fn a_route_that_a_failed_create_names_is_left_alone() {
+    let account = Account::with_stack(
+        "
+resources:
+  out:
+    type: aws.EC2.Route
+    config: { RouteTableId: rtb-0a1b2c3d, DestinationCidrBlock: 0.0.0.0/0, GatewayId: igw-1 }
+",
+    );
+    // A real handler names the route whether or not it made it, so the two look the same.
+    account.inject(json!({
+        "effect": "fail", "operation": "CreateResource", "leave": true, "code": "Throttling",
+    }));
+    account.apply_fails_with("`rtb-0a1b2c3d|0.0.0.0/0`, which is not recorded");
+    account.run("destroy --yes").ok();
+    assert_eq!(account.objects().len(), 1);
+    assert_eq!(account.calls("CreateResource").len(), 1);
+}
+
+#[test]
+fn the_wording_of_a_failure_does_not_have_a_nameless_create_sent_again() {
+    let account = Account::with_stack(NETWORK);
+    account.fail("CreateResource", "GeneralServiceException", "Rate exceeded");
+    account.apply_fails_with("may have made one");
+    assert_eq!(account.calls("CreateResource").len(), 1);
+
+    let account = Account::with_stack(LOG_GROUP);
+    account.fail("CreateResource", "GeneralServiceException", "Rate exceeded");
+    account.converge(&["create logs"]);
+}
+
+#[test]
+fn one_stale_read_does_not_lose_a_young_object() {
+    let account = Account::with_stack(NETWORK);
+    let miss_once = || {
+        account.inject(json!({
+            "effect": "error", "operation": "GetResource",
+            "status": 400, "code": "ResourceNotFoundException",
+        }));
+    };
+    account.converge(&["create net"]);
+    account.change("/16 }", "/16, EnableDnsSupport: false }");
+    miss_once();
+    account.converge(&["update net"]);
+    miss_once();
+    assert!(account.planned().is_empty());
+    account.delete_by_hand("AWS::EC2::VPC");
+    account.converge(&["create net"]);
+    miss_once();
+    account.run("destroy --yes").ok();
+    assert!(account.objects().is_empty());
 }
 
 #[test]

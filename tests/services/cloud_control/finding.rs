@@ -160,3 +160,71 @@ fn a_resource_is_told_to_import_and_not_to_give_an_id() {
     account.change("LogGroupName: app", "id: app");
     plan_fails_with(&account, "under `import`");
 }
+
+fn refuse_lists(account: &Account, code: &str) {
+    account.inject(json!({
+        "effect": "error", "operation": "ListResources", "times": null,
+        "status": 400, "code": code,
+    }));
+}
+
+#[test]
+fn a_refused_list_stops_only_what_depends_on_it() {
+    for code in ["AccessDeniedException", "UnsupportedActionException"] {
+        let account = Account::with_stack(QUEUE);
+        refuse_lists(&account, code);
+        account.change("{ type:", "{ adopt: true, type:");
+        plan_fails_with(&account, code);
+
+        account.change("adopt: true, ", "");
+        let printed = all_output(&account.run("plan").ok());
+        assert!(printed.contains("cannot check whether `jobs` already exists"));
+        account.converge(&["create jobs"]);
+    }
+}
+
+#[test]
+fn a_refused_list_does_not_show_that_a_lost_create_made_nothing() {
+    let account = Account::with_stack(QUEUE);
+    refuse_lists(&account, "AccessDeniedException");
+    account.kill_apply_in("GetResourceRequestStatus", "hang_after");
+    account.control("POST", "clock", json!({ "advance": 8 * 24 * 3600 }));
+    account.apply_fails_with("in doubt");
+    assert_eq!(account.calls("CreateResource").len(), 1);
+}
+
+#[test]
+fn a_failed_create_records_nothing_if_nobody_saw_its_place_free() {
+    let account = Account::with_stack(LOG_GROUP);
+    account.make_by_hand("AWS::Logs::LogGroup", json!({ "LogGroupName": "app" }));
+    account.configure(json!({ "deny": ["cloudformation:GetResource"] }));
+    account.fail("CreateResource", "AccessDenied", "not you");
+    account.apply_fails_with("`app`, which is not recorded");
+    account.configure(json!({ "deny": [] }));
+    account.run("destroy --yes");
+    assert_eq!(account.id("AWS::Logs::LogGroup"), "app");
+}
+
+#[test]
+fn a_partly_imported_object_cannot_be_planned_anew() {
+    let distribution = "AWS::CloudFront::Distribution";
+    let account = Account::with_stack(
+        "
+resources:
+  site: { type: aws.CloudFront.Distribution, config: { DistributionConfig: { Enabled: true } } }
+",
+    );
+    let complaint = "`DistributionConfig.DefaultCacheBehavior` is required to make a new object";
+    plan_fails_with(&account, complaint);
+
+    let behaviour = json!({ "TargetOriginId": "a", "ViewerProtocolPolicy": "allow-all" });
+    let settings = json!({ "Enabled": true, "DefaultCacheBehavior": behaviour });
+    let id = account.make_by_hand(distribution, json!({ "DistributionConfig": settings }));
+    account.change("{ type:", &format!("{{ import: \"{id}\", type:"));
+    account.converge(&["import site"]);
+    for command in ["plan --replace site", "apply --yes --replace site"] {
+        let run = account.run(command).exits(1);
+        assert!(all_output(&run).contains(complaint), "{run}");
+    }
+    assert_eq!(account.id(distribution), id);
+}

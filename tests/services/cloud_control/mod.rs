@@ -1,6 +1,8 @@
 //! The `aws` driver's Cloud Control types, against the stand-in in `tests/aws/standin`.
 
 mod account;
+mod advice;
+mod conformance;
 mod default_tags;
 mod failures;
 mod finding;

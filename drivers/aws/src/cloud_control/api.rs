@@ -1,10 +1,13 @@
 //! The requests of the Cloud Control API, and its replies.
 
-use caisson_sdk::{Error, Result};
-use serde::Deserialize;
+use std::time::Duration;
+
+use caisson_sdk::{Error, ErrorKind, Result};
 use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use super::ownership::Claim;
 use super::refusal::refusal;
 use super::schema::TypeSchema;
 use crate::account::Account;
@@ -12,6 +15,9 @@ use crate::failure::Failure;
 
 /// AWS takes at most this many characters of a desired state or a patch.
 const LONGEST_DOCUMENT: usize = 262_144;
+
+/// A server that does not offer a call answers with one of these.
+const UNSUPPORTED_CODES: [&str; 2] = ["UnsupportedActionException", "UnknownOperationException"];
 
 /// The API as it serves one type.
 #[derive(Clone, Copy)]
@@ -27,12 +33,21 @@ pub(super) struct Description {
     pub properties: Value,
 }
 
-/// How far a create, an update or a delete has got.
-#[derive(Debug, Deserialize)]
+/// A mutation that AWS has accepted.
+pub(super) struct Started {
+    pub event: ProgressEvent,
+    /// Only a create has one.
+    pub claim: Option<Claim>,
+}
+
+/// How far a create, an update or a delete has got. The API's model makes every field optional.
+#[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "PascalCase")]
 pub(super) struct ProgressEvent {
     pub request_token: Option<String>,
+    #[serde(default)]
     pub operation_status: Status,
+    event_time: Option<f64>,
     identifier: Option<String>,
     pub error_code: Option<String>,
     pub status_message: Option<String>,
@@ -40,13 +55,14 @@ pub(super) struct ProgressEvent {
     pub retry_after: Option<f64>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "SCREAMING_SNAKE_CASE")]
 pub(super) enum Status {
     Success,
     Failed,
     CancelComplete,
     /// This also stands for any status that AWS adds, which must not pass for an end.
+    #[default]
     #[serde(other)]
     Running,
 }
@@ -81,6 +97,13 @@ struct EncodedDescription {
 impl ProgressEvent {
     pub(super) fn identifier(&self) -> Option<&str> {
         self.identifier.as_deref().filter(|text| !text.is_empty())
+    }
+
+    /// Returns a Unix time no later than that at which the operation got this status. AWS documents
+    /// it as the time when the operation began.
+    pub(super) fn time(&self) -> Option<Duration> {
+        let seconds = self.event_time.filter(|it| *it < f64::from(u32::MAX))?;
+        Duration::try_from_secs_f64(seconds).ok()
     }
 }
 
@@ -122,6 +145,11 @@ impl Api<'_> {
             Err(failure) if parent.is_some() && failure.has_code("ResourceNotFoundException") => {
                 return Ok((Vec::new(), None));
             }
+            // The host can do without some searches, and goes on if one is forbidden.
+            Err(mut failure) if UNSUPPORTED_CODES.iter().any(|it| failure.has_code(it)) => {
+                failure.error.kind = ErrorKind::Forbidden;
+                return Err(failure.into());
+            }
             Err(failure) => return Err(failure.into()),
         };
         // Any JSON object would otherwise pass for an empty list.
@@ -144,18 +172,20 @@ impl Api<'_> {
 
     /// The client token follows from the host's and nothing more. If it followed the desired state
     /// too, a replay that differed in any way would make a second object.
-    pub(super) fn create(&self, desired_state: &Value, token: &str) -> Result<String> {
+    pub(super) fn create(&self, desired_state: &Value, token: &str) -> Result<Started> {
         let input = json!({
             "TypeName": self.schema.type_name,
             "ClientToken": client_token(&[token]),
             "DesiredState": document(desired_state)?,
         });
-        self.start("CreateResource", &input)
+        let mut started = self.start("CreateResource", &input)?;
+        started.claim = Some(Claim::of(self.schema, desired_state));
+        Ok(started)
     }
 
     /// Each try patches a fresh read, so its patch may differ from that of the last. AWS would
     /// refuse that under the same client token, or replay the old patch.
-    pub(super) fn update(&self, identifier: &str, patch: &Value, token: &str) -> Result<String> {
+    pub(super) fn update(&self, identifier: &str, patch: &Value, token: &str) -> Result<Started> {
         let patch = document(patch)?;
         let input = json!({
             "TypeName": self.schema.type_name,
@@ -166,7 +196,7 @@ impl Api<'_> {
         self.start("UpdateResource", &input)
     }
 
-    pub(super) fn delete(&self, identifier: &str, token: &str) -> Result<String> {
+    pub(super) fn delete(&self, identifier: &str, token: &str) -> Result<Started> {
         let input = json!({
             "TypeName": self.schema.type_name,
             "Identifier": identifier,
@@ -185,12 +215,15 @@ impl Api<'_> {
         }
     }
 
-    /// Returns the request token, whatever the event says. The replay of a token can answer with an
-    /// operation that has failed already, and only a poll can tell the host that a token is spent.
-    fn start(&self, action: &str, input: &Value) -> Result<String> {
+    /// Succeeds whatever the event says or lacks, since an error would have the request sent again.
+    /// The replay of a token can answer with an operation that has failed already, and only a poll
+    /// can tell the host that a token is spent.
+    fn start(&self, action: &str, input: &Value) -> Result<Started> {
         let reply: ProgressReply = self.call(action, input)?;
-        let request_token = reply.progress_event.request_token;
-        request_token.ok_or_else(|| unexpected_reply(action))
+        Ok(Started {
+            event: reply.progress_event,
+            claim: None,
+        })
     }
 
     fn call<T: DeserializeOwned>(&self, action: &str, input: &Value) -> Result<T, Failure> {

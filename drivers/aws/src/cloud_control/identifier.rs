@@ -64,25 +64,20 @@ impl Naming {
             Self::Identifier(text) | Self::Name { name: text, .. } => text.clone(),
         }
     }
-
-    /// Returns the id that a new object is sure to get. Several services put names in lower case,
-    /// not all of which say so in their schemas, and some take an ARN and answer with a name.
-    /// Nothing confirms that every handler joins several parts as its schema says.
-    pub(super) fn certain_id(&self) -> Option<String> {
-        let Self::Identifier(identifier) = self else {
-            return None;
-        };
-        let may_be_respelt = *identifier != identifier.to_lowercase()
-            || identifier.contains("arn:")
-            || identifier.contains('|');
-        (!may_be_respelt).then(|| identifier.clone())
-    }
 }
 
 /// Returns whether any config of the type can single out an object.
 pub(super) fn can_be_named(schema: &TypeSchema) -> bool {
     let is_writable = |path| !schema.at(path).is_read_only();
     unique_name_property(schema).is_some() || schema.primary_identifier.iter().all(is_writable)
+}
+
+/// Returns whether these properties single out their object, as a config with a [`Naming`] does.
+pub(super) fn has_identity(schema: &TypeSchema, properties: &Value) -> bool {
+    match unique_name_property(schema) {
+        Some(property) => scalar_text(&properties[property]).is_some(),
+        None => id_in(schema, properties).is_some(),
+    }
 }
 
 /// Returns the identifier that an object's own properties make, if they have all its parts.

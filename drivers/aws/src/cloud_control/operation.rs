@@ -2,18 +2,20 @@
 //! so a later run can carry on from any point.
 
 use std::collections::BTreeSet;
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use caisson_sdk::{Error, ErrorKind, Object, Progress, Result, log};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::api::{Api, ProgressEvent, Status};
+use super::api::{Api, ProgressEvent, Started, Status};
 use super::compare::Expectation;
 use super::default_tags::DefaultTags;
 use super::failed_operation::report_failure;
 use super::object::object_of;
+use super::ownership::Claim;
 use super::patch::Edits;
+use super::request::{Request, now};
 use crate::failure::is_worth_retrying;
 
 const SHORTEST_DELAY: Duration = Duration::from_millis(100);
@@ -26,15 +28,22 @@ pub(super) const REREADS_OF_A_DOUBTFUL_OBJECT: u32 = 7;
 const REREADS_OF_A_NEW_OBJECT: u32 = 18;
 const LONGEST_REREAD_DELAY: Duration = Duration::from_secs(5);
 
+/// AWS may not know a request at once, so one that is this young is asked about a few more times.
+const YOUNG_REQUEST: Duration = Duration::from_secs(60);
+const POLLS_OF_AN_UNKNOWN_REQUEST: u32 = 6;
+
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Operation {
-    request_token: String,
-    /// The delay between polls follows from this. A count would change the text, and so cost a
-    /// write of the state at each poll.
-    started_ms: u64,
+    pub request: Request,
     pub action: Action,
+    /// This is empty unless the action is a create.
+    pub claim: Claim,
     /// The driver has paused this often since the operation ended.
     pub pauses: u32,
+    /// AWS has said this often that it does not know the request.
+    misses: u32,
+    /// Nothing shows that the create has only just ended. An update that tags it inherits this.
+    is_end_unseen: bool,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -70,53 +79,82 @@ pub(super) struct Goal {
 }
 
 impl Operation {
-    pub(super) fn begin(request_token: String, action: Action) -> Progress<Value> {
-        let operation = Self {
-            request_token,
-            started_ms: u64::try_from(now().as_millis()).unwrap_or_default(),
+    pub(super) fn begin(started: Started, action: Action) -> Progress<Value> {
+        Self::new(started, action).pending(SHORTEST_DELAY)
+    }
+
+    fn new(started: Started, action: Action) -> Self {
+        Self {
+            request: Request::new(started.event, now()),
             action,
+            claim: started.claim.unwrap_or_default(),
             pauses: 0,
-        };
-        operation.pending(SHORTEST_DELAY)
+            misses: 0,
+            is_end_unseen: false,
+        }
     }
 
     /// Has the host poll again after the delay, although the operation has ended.
     pub(super) fn pause(&self, delay: Duration) -> Progress<Value> {
         let mut next = self.clone();
         next.pauses += 1;
+        if self.is_prompt() {
+            next.request.expect_read_at(now() + delay);
+        }
         next.pending(delay)
     }
 
     pub(super) fn read_again(&self) -> Progress<Value> {
-        let delay = SHORTEST_DELAY * 2_u32.pow(self.pauses.min(10));
-        self.pause(delay.min(LONGEST_REREAD_DELAY))
+        self.pause(growing_delay(self.pauses))
     }
 
     fn pending(&self, delay: Duration) -> Progress<Value> {
         Progress::pending(json!(self).to_string(), delay)
     }
 
-    fn delay(&self, event: &ProgressEvent, now: Duration) -> Duration {
-        let age = now.saturating_sub(Duration::from_millis(self.started_ms));
-        let own = (age / 5).clamp(SHORTEST_DELAY, LONGEST_DELAY);
-        let asked_time = Duration::try_from_secs_f64(event.retry_after.unwrap_or_default());
-        let asked = asked_time.unwrap_or_default().saturating_sub(now);
-        own.max(asked.min(LONGEST_ASKED_DELAY))
+    /// Returns whether a read that is made now shows the object as the operation left it. After a
+    /// kill or a failed poll, somebody may have had days to edit it.
+    fn is_prompt(&self) -> bool {
+        self.request.is_prompt(now()) && !self.is_end_unseen
     }
+
+    /// Returns the first reply if it leaves nothing to ask.
+    fn known_end(&self) -> Option<ProgressEvent> {
+        let is_create = matches!(self.action, Action::Create { .. });
+        if is_create && self.request.identifier.is_none() {
+            return None;
+        }
+        self.request.end.clone()
+    }
+}
+
+fn growing_delay(earlier_waits: u32) -> Duration {
+    let delay = SHORTEST_DELAY * 2_u32.pow(earlier_waits.min(10));
+    delay.min(LONGEST_REREAD_DELAY)
+}
+
+fn poll_delay(age: Duration, event: &ProgressEvent, now: Duration) -> Duration {
+    let own = (age / 5).clamp(SHORTEST_DELAY, LONGEST_DELAY);
+    let asked_time = Duration::try_from_secs_f64(event.retry_after.unwrap_or_default());
+    let asked = asked_time.unwrap_or_default().saturating_sub(now);
+    own.max(asked.min(LONGEST_ASKED_DELAY))
 }
 
 pub(super) fn poll(api: Api<'_>, text: &str) -> Result<Progress<Value>> {
     // The parser's message could quote the text.
-    let operation: Operation = serde_json::from_str(text)
+    let mut operation: Operation = serde_json::from_str(text)
         .map_err(|_| Error::other("the pending operation was recorded by another driver"))?;
-    let Some(event) = api
-        .status(&operation.request_token)
-        .map_err(failure_of_poll)?
-    else {
-        return forgotten(api, &operation);
+    let Some(event) = latest_event(api, &operation)? else {
+        return without_status(api, operation);
     };
+    let now = now();
+    operation.request.note(&event, now);
     let has_succeeded = match event.operation_status {
-        Status::Running => return Ok(operation.pending(operation.delay(&event, now()))),
+        Status::Running => {
+            let delay = poll_delay(operation.request.age(now), &event, now);
+            operation.request.expect_read_at(now + delay);
+            return Ok(operation.pending(delay));
+        }
         Status::Success => true,
         Status::Failed | Status::CancelComplete => false,
     };
@@ -128,7 +166,7 @@ pub(super) fn poll(api: Api<'_>, text: &str) -> Result<Progress<Value>> {
             finish_create(api, &operation, id, goal)
         }
         _ if !has_succeeded => report_failure(api, &operation, &event),
-        Action::Create { goal, .. } => match event.identifier() {
+        Action::Create { goal, .. } => match &operation.request.identifier {
             Some(id) => finish_create(api, &operation, id, goal),
             None => Err(Error::not_found(
                 "AWS says that the create succeeded, and does not say what it made",
@@ -136,6 +174,22 @@ pub(super) fn poll(api: Api<'_>, text: &str) -> Result<Progress<Value>> {
         },
         Action::Update { id, goal } => finish_update(api, &operation, id, goal),
         Action::Delete { id } => Ok(finish_delete(api, &operation, id)),
+    }
+}
+
+/// `None` means that AWS cannot say how far the operation has got.
+fn latest_event(api: Api<'_>, operation: &Operation) -> Result<Option<ProgressEvent>> {
+    if let Some(end) = operation.known_end() {
+        return Ok(Some(end));
+    }
+    let first_end = operation.request.end.clone();
+    let Some(token) = &operation.request.token else {
+        return Ok(first_end);
+    };
+    match api.status(token) {
+        Ok(event) => Ok(event.or(first_end)),
+        Err(error) if first_end.is_some() && !is_worth_retrying(&error) => Ok(first_end),
+        Err(error) => Err(failure_of_poll(error)),
     }
 }
 
@@ -151,18 +205,39 @@ fn failure_of_poll(mut error: Error) -> Error {
     error
 }
 
-fn forgotten(api: Api<'_>, operation: &Operation) -> Result<Progress<Value>> {
-    match &operation.action {
-        Action::Tag { id, goal } => finish_create(api, operation, id, goal),
-        _ => Err(Error::not_found(format!(
-            "AWS no longer knows the request {}, as it keeps each for 7 days",
-            operation.request_token
-        ))),
+/// An object with an id that was minted for this create is its own, however the create ended. Any
+/// other outcome is left to the host, which reads or searches.
+fn without_status(api: Api<'_>, mut operation: Operation) -> Result<Progress<Value>> {
+    let request = &operation.request;
+    let may_be_lagging = request.token.is_some() && request.age(now()) < YOUNG_REQUEST;
+    if may_be_lagging && operation.misses < POLLS_OF_AN_UNKNOWN_REQUEST {
+        let delay = growing_delay(operation.misses);
+        operation.misses += 1;
+        return Ok(operation.pending(delay));
     }
+    let mut message = match &request.token {
+        Some(token) => format!("AWS does not know the request {token}"),
+        None => "AWS accepted the request, and gave no token to follow it by".to_owned(),
+    };
+    operation.is_end_unseen = true;
+    match (&operation.action, &request.identifier) {
+        (Action::Tag { id, goal }, _) => return finish_create(api, &operation, id, goal),
+        (Action::Create { goal, .. }, Some(id)) if operation.claim.is_minted(id) => {
+            if operation.pauses == 0 {
+                log::warn(format!(
+                    "{message}; `{id}` is recorded, and may not be ready"
+                ));
+            }
+            return finish_create(api, &operation, id, goal);
+        }
+        (Action::Create { .. }, Some(id)) => message += &format!("; it named the object `{id}`"),
+        _ => {}
+    }
+    Err(Error::not_found(message))
 }
 
-/// AWS has said that the object exists, so it is reported even if it cannot be read. Otherwise its
-/// id would be lost.
+/// AWS has named the object as the one it made, so it is reported even if it cannot be read.
+/// Otherwise its id would be lost.
 fn finish_create(
     api: Api<'_>,
     operation: &Operation,
@@ -227,22 +302,13 @@ fn finish(
 ) -> Progress<Value> {
     let default_tags = DefaultTags::with_keys(api.schema, goal.default_tag_keys.clone());
     let (rest, _) = default_tags.split(live);
-    let settled = goal.expectation.settle(api.schema, &rest);
+    let settled = goal
+        .expectation
+        .judge(api.schema, &rest, operation.is_prompt());
     if settled.may_lag && operation.pauses < REREADS_OF_A_DOUBTFUL_OBJECT {
         return operation.read_again();
     }
-    let name = api.schema.name();
-    for path in &settled.unapplied {
-        log::warn(format!(
-            "AWS accepted `{path}` of a `{name}`, but does not show it as it was sent"
-        ));
-    }
-    for path in &settled.still_set {
-        log::warn(format!(
-            "`{path}` of a `{name}` was removed, but AWS still shows its old value; \
-             set the value that you want"
-        ));
-    }
+    settled.warn(api.schema);
     object_of(api.schema, id, live, &default_tags, |_| settled.reading).into()
 }
 
@@ -261,9 +327,11 @@ fn start_tagging(
     if patch.is_empty() {
         return Ok(finish(api, operation, id, goal, live));
     }
-    let request_token = api.update(id, &Value::Array(patch), &operation.request_token)?;
+    let started = api.update(id, &Value::Array(patch), &operation.request.name())?;
     let (id, goal) = (id.to_owned(), goal.clone());
-    Ok(Operation::begin(request_token, Action::Tag { id, goal }))
+    let mut tagging = Operation::new(started, Action::Tag { id, goal });
+    tagging.is_end_unseen = !operation.is_prompt();
+    Ok(tagging.pending(SHORTEST_DELAY))
 }
 
 fn warn_of_missing_tags(reason: &str) {
@@ -272,22 +340,12 @@ fn warn_of_missing_tags(reason: &str) {
     ));
 }
 
-fn now() -> Duration {
-    SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default()
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
 
     #[test]
     fn polls_start_quick_slow_down_and_wait_as_long_as_aws_asks() {
-        let operation = Operation {
-            request_token: String::new(),
-            started_ms: 1_000_000,
-            action: Action::Delete { id: String::new() },
-            pauses: 0,
-        };
         for (age, retry_after, expected_ms) in [
             (0, None, 100),
             (10, None, 2000),
@@ -299,7 +357,8 @@ mod tests {
         ] {
             let event = json!({ "OperationStatus": "PENDING", "RetryAfter": retry_after });
             let event = serde_json::from_value(event).unwrap();
-            let delay = operation.delay(&event, Duration::from_secs(1000 + age));
+            let now = Duration::from_secs(1000 + age);
+            let delay = poll_delay(Duration::from_secs(age), &event, now);
             assert_eq!(delay.as_millis(), expected_ms, "{age} {retry_after:?}");
         }
     }

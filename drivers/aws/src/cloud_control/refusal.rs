@@ -113,7 +113,8 @@ pub(super) fn is_plain_refusal(code: &str) -> bool {
 }
 
 /// What a handler's words add to its code. Handlers pass on the errors of their services under
-/// whichever code their authors chose. Nothing is ever destroyed on the strength of these.
+/// whichever code their authors chose. So these say whether another try may help, and never prove
+/// what the handler did.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(super) enum Hint {
     NameIsTaken,
@@ -140,7 +141,9 @@ fn short_code(code: &str) -> &str {
 }
 
 fn kind_of(code: &str, words: &str) -> ErrorKind {
-    if hint_in(words) == Some(Hint::Throttled) {
+    // These two say whether an object exists, and the words may quote any name.
+    let is_about_existence = matches!(short_code(code), "AlreadyExists" | "ResourceNotFound");
+    if hint_in(words) == Some(Hint::Throttled) && !is_about_existence {
         return ErrorKind::RateLimited;
     }
     match short_code(code) {

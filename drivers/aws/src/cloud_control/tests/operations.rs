@@ -106,68 +106,160 @@ fn a_refused_create_says_where_and_whether_it_may_have_had_an_effect() {
     assert!(conflict.kind == ErrorKind::Other && !changed_nothing(&conflict));
 }
 
+/// Answers a create with `first`, each poll with `status`, and each read with `read`.
+fn serve(first: Response, status: Response, read: Response) {
+    let has_been_created = RefCell::new(false);
+    mock_http(move |request| {
+        let input: Value = serde_json::from_slice(&request.body).unwrap();
+        Ok(if input["DesiredState"].is_string() {
+            assert!(!has_been_created.replace(true));
+            first.clone()
+        } else if input["RequestToken"].is_string() {
+            status.clone()
+        } else {
+            read.clone()
+        })
+    });
+}
+
+fn event(token: Option<&str>, status: &str, id: Option<&str>) -> Response {
+    let event = json!({ "RequestToken": token, "OperationStatus": status, "Identifier": id });
+    ok(json!({ "ProgressEvent": event }))
+}
+
+fn effect_of(error: &Error) -> &'static str {
+    if error.left_behind_id().is_some() {
+        "recorded"
+    } else if changed_nothing(error) {
+        "nothing"
+    } else {
+        "unknown"
+    }
+}
+
 #[test]
-fn a_failed_create_reports_an_object_only_if_it_is_there_and_ours() {
-    use ErrorKind::{AlreadyExists, Invalid, Other, RateLimited, Transient};
-    for (id, code, words, is_there, kind, is_left, is_vouched_for) in [
-        (Some("a"), "NotStabilized", "", true, Other, true, false),
-        (Some("a"), "Throttling", "", true, RateLimited, true, false),
-        (Some("a"), "Throttling", "", false, RateLimited, false, true),
+fn a_failed_create_reports_an_object_only_with_proof_that_it_made_it() {
+    let named = (LOGS, json!({ "LogGroupName": "a" }), "a");
+    let minted = ("EC2.SecurityGroup", json!({}), "sg-0123abcd");
+    let route = json!({ "RouteTableId": "rtb-0123abcd", "DestinationCidrBlock": "0.0.0.0/0" });
+    let derived = ("EC2.Route", route, "rtb-0123abcd|0.0.0.0/0");
+    for (object, code, words, expected) in [
+        (&named, "AccessDenied", "", "recorded"),
+        (&named, "AlreadyExists", "rate exceeded", "nothing"),
+        (&named, "InvalidRequest", "it already exists", "nothing"),
+        (&minted, "Throttling", "", "recorded"),
         (
-            Some("a"),
-            "AlreadyExists",
-            "",
-            true,
-            AlreadyExists,
-            false,
-            true,
-        ),
-        (
-            Some("a"),
+            &minted,
             "InvalidRequest",
-            "a already exists",
-            true,
-            AlreadyExists,
-            false,
-            true,
+            "the rule already exists",
+            "recorded",
         ),
-        (Some("a"), "InvalidRequest", "", false, Invalid, false, true),
         (
-            None,
+            &minted,
+            "InvalidRequest",
+            "sg-0123abcd already exists",
+            "nothing",
+        ),
+        (&minted, "AlreadyExists", "", "nothing"),
+        (&derived, "NotStabilized", "", "recorded"),
+        (&derived, "Throttling", "Rate exceeded", "unknown"),
+        (&derived, "AccessDenied", "", "unknown"),
+        (&derived, "InternalFailure", "", "unknown"),
+    ] {
+        let (type_name, config, id) = object;
+        let create = |read| {
+            serve(started(), failed(Some(id), code, words), read);
+            let result = driver(type_name).create(type_name, config.clone());
+            result.unwrap_err()
+        };
+        let error = create(shown(id, config));
+        assert_eq!(effect_of(&error), expected, "{id}: {error}");
+        assert!(expected == "recorded" || error.message.contains(id));
+        assert!(expected != "unknown" || error.kind == ErrorKind::Other);
+        assert_eq!(effect_of(&create(missing())), "nothing", "{id} {code}");
+    }
+}
+
+#[test]
+fn only_its_code_says_that_a_create_which_names_no_object_made_none() {
+    use ErrorKind::{Other, RateLimited, Transient};
+    let general = "GeneralServiceException";
+    for (code, words, kind, effect) in [
+        ("Throttling", "", RateLimited, "nothing"),
+        (
             "InvalidRequest",
             "it cannot be assumed",
-            false,
             Transient,
-            false,
-            true,
+            "nothing",
         ),
-        (None, "NotFound", "", false, Other, false, true),
-        (None, "ServiceInternalError", "", false, Other, false, false),
+        ("NotFound", "", Other, "nothing"),
+        ("ServiceInternalError", "", Transient, "unknown"),
+        (general, "Rate exceeded", RateLimited, "unknown"),
+        (general, "it cannot be assumed", Transient, "unknown"),
+        (general, "it already exists", Other, "unknown"),
     ] {
-        let event = failed(id, code, words);
-        mock_http(move |request| {
-            let input: Value = serde_json::from_slice(&request.body).unwrap();
-            Ok(if input["DesiredState"].is_string() {
-                started()
-            } else if input["RequestToken"].is_string() {
-                event.clone()
-            } else if is_there {
-                shown("a", &json!({}))
-            } else {
-                missing()
-            })
-        });
+        serve(started(), failed(None, code, words), missing());
         let error = driver(LOGS).create(LOGS, json!({})).unwrap_err();
-        let is_left_behind = error.left_behind_id() == Some("a");
-        assert_eq!(
-            (
-                error.kind,
-                is_left_behind,
-                !is_left_behind && changed_nothing(&error)
-            ),
-            (kind, is_left, is_vouched_for),
-            "{id:?} {code} {words}"
+        assert_eq!((error.kind, effect_of(&error)), (kind, effect), "{error}");
+    }
+}
+
+#[test]
+fn what_the_first_reply_says_stands_when_later_ones_say_less() {
+    let (token, id) = (Some("r1"), Some("vpc-0123abcd"));
+    let forgotten = || refused(400, "RequestTokenNotFoundException", "");
+    let unsupported = || refused(400, "UnknownOperationException", "");
+    for (first, status) in [
+        (event(token, "SUCCESS", id), forgotten()),
+        (event(token, "SUCCESS", id), unsupported()),
+        (event(None, "SUCCESS", id), unsupported()),
+        (event(token, "SUCCESS", None), event(token, "SUCCESS", id)),
+        (event(token, "PENDING", id), event(token, "SUCCESS", None)),
+        (event(token, "PENDING", id), forgotten()),
+        (event(None, "PENDING", id), unsupported()),
+    ] {
+        serve(first, status, shown("vpc-0123abcd", &json!({})));
+        let record = driver("EC2.VPC").create("EC2.VPC", json!({})).unwrap();
+        assert_eq!(record.id, "vpc-0123abcd");
+    }
+
+    serve(failed(None, "InvalidRequest", "no"), forgotten(), missing());
+    let error = driver("EC2.VPC").create("EC2.VPC", json!({})).unwrap_err();
+    assert_eq!(error.message, "InvalidRequest: no");
+}
+
+#[test]
+fn a_create_that_cannot_be_followed_is_not_worth_another_try() {
+    for (first, complaint) in [
+        (event(None, "IN_PROGRESS", None), "gave no token"),
+        (event(None, "SUCCESS", None), "does not say what it made"),
+        (
+            event(None, "IN_PROGRESS", Some("a")),
+            "named the object `a`",
+        ),
+    ] {
+        serve(first, missing(), shown("a", &json!({})));
+        let error = driver(LOGS).create(LOGS, json!({})).unwrap_err();
+        assert_eq!(error.kind, ErrorKind::NotFound);
+        assert_eq!(effect_of(&error), "unknown");
+        assert!(error.message.contains(complaint), "{error}");
+    }
+}
+
+#[test]
+fn a_late_read_is_not_taken_for_the_spelling_of_aws() {
+    let config = json!({ "LogGroupName": "a", "KmsKeyId": "mine" });
+    let live = json!({ "LogGroupName": "a", "KmsKeyId": "theirs" });
+    for (ended_at, expected) in [(None, "mine"), (Some(1000), "theirs")] {
+        let event =
+            json!({ "OperationStatus": "SUCCESS", "Identifier": "a", "EventTime": ended_at });
+        serve(
+            ok(json!({ "ProgressEvent": event })),
+            missing(),
+            shown("a", &live),
         );
+        let record = driver(LOGS).create(LOGS, config.clone()).unwrap();
+        assert_eq!(record.config["KmsKeyId"], expected);
     }
 }
 

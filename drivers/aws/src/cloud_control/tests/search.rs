@@ -4,48 +4,30 @@ use caisson_sdk::testing::UNKNOWN;
 
 use super::*;
 
+/// A server may respell a name, or choose an id that has nothing to do with it.
 #[test]
-fn the_config_gives_an_identity_and_an_id_only_where_they_are_certain() {
-    for (type_name, config, identity, id) in [
-        (
-            LOGS,
-            json!({ "LogGroupName": "app" }),
-            Some("app"),
-            Some("app"),
-        ),
-        (LOGS, json!({ "LogGroupName": UNKNOWN }), None, None),
-        (LOGS, json!({}), None, None),
-        (
-            "Logs.LogStream",
-            json!({ "LogStreamName": "b", "LogGroupName": "a" }),
-            Some("a|b"),
-            None,
-        ),
+fn a_config_may_give_an_identity_and_never_promises_an_id() {
+    let stream = json!({ "LogStreamName": "b", "LogGroupName": "a" });
+    for (type_name, config, identity) in [
+        (LOGS, json!({ "LogGroupName": "app" }), Some("app")),
+        (LOGS, json!({ "LogGroupName": UNKNOWN }), None),
+        (LOGS, json!({}), None),
+        ("Logs.LogStream", stream, Some("a|b")),
         (
             "RDS.DBSubnetGroup",
             json!({ "DBSubnetGroupName": "Main" }),
             Some("main"),
-            None,
         ),
-        (
-            "SQS.Queue",
-            json!({ "QueueName": "jobs" }),
-            Some("jobs"),
-            None,
-        ),
+        ("SQS.Queue", json!({ "QueueName": "jobs" }), Some("jobs")),
         (
             "Route53.HostedZone",
             json!({ "Name": "example.test" }),
             None,
-            None,
         ),
     ] {
         let diff = driver(type_name).diff(type_name, None, config).unwrap();
-        assert_eq!(
-            (diff.identity.as_deref(), diff.id.as_deref()),
-            (identity, id),
-            "{type_name}"
-        );
+        assert_eq!(diff.identity.as_deref(), identity, "{type_name}");
+        assert_eq!(diff.id, None, "{type_name}");
     }
 }
 
