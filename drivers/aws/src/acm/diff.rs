@@ -47,6 +47,13 @@ pub(super) fn diff(
             diff.ignore("tags");
             diff.changes
                 .extend(Comparison::new(&[]).changes("tags", &live, &wanted));
+        } else {
+            for (key, value) in &account.settings.default_tags {
+                if !own.contains_key(key) {
+                    let addition = Change::new(["tags", key], &json!(null), &json!(value));
+                    diff.changes.push(addition);
+                }
+            }
         }
         diff.output("allTags", wanted);
     }

@@ -235,6 +235,15 @@ impl Client {
                     .changes
                     .retain(|change| !is_ignored(&change.path));
             }
+            // These are what the driver adds to a new object. The first contract ignores them, and
+            // has no catalog.
+            None if self.driver.code.loaded.abilities.catalog => {
+                difference.changes.retain(|change| {
+                    change.old.is_none()
+                        && change.new.is_some()
+                        && config.get(&change.path.0).is_none()
+                });
+            }
             None => difference.changes.clear(),
         }
         marks::mark_difference(self.description(), &mut difference, config, prior);

@@ -223,7 +223,11 @@ fn instance_action(decision: &Decision, schedule: &Schedule) -> Option<Action> {
     }
 
     let changes = match decision.work {
-        Work::Create => changes_between(&Value::empty_map(), &instance.config),
+        Work::Create => {
+            let mut changes = changes_between(&Value::empty_map(), &instance.config);
+            changes.extend_from_slice(&decision.additions);
+            changes
+        }
         _ => decision.changes.clone(),
     };
     Some(Action {
