@@ -15,7 +15,8 @@ use crate::{marks, unordered};
 #[derive(Debug, Clone, Default, PartialEq)]
 #[non_exhaustive]
 pub struct Diff {
-    /// This is empty if the object already matches, or does not exist yet.
+    /// This is empty if the object already matches. If it does not exist yet, a driver that has a
+    /// catalog may list what it adds beyond the config, such as default tags.
     pub changes: Vec<Change>,
     /// The outputs that are certain once the change is made. The SDK adds those that stay: all of
     /// them when nothing changes, and the [`stable`](marks::stable) ones in an update.

@@ -2,6 +2,7 @@
 
 mod operations;
 mod search;
+mod update_contents;
 mod updates;
 
 use std::cell::RefCell;
