@@ -122,6 +122,11 @@ impl CompiledType {
 
     /// Returns the names of the write-only fields that no output stands for.
     pub(crate) fn unreadable_fields(&self) -> Vec<&str> {
+        // In a type that is not from a catalog, release cf3b63d gave such a field as null, and
+        // stacks may rely on that.
+        if self.catalog_entry.is_none() {
+            return Vec::new();
+        }
         let outputs = self.outputs_schema.fields();
         let mut names = Vec::new();
         for path in &self.description.write_only {
