@@ -142,13 +142,11 @@ fn handle_failure(
                 Err(error) if is_worth_retrying(&error) => Err(error.after_a_change()),
                 // The host then finds the stack by its token and records it, and the next plan
                 // replaces it.
-                Err(error) => {
-                    Err(Error::other(format!("{failure}; then {error}")).after_a_change())
-                }
+                Err(error) => Err(failed_operation(format!("{failure}; then {error}"))),
             }
         }
-        "UPDATE_ROLLBACK_COMPLETE" => Err(Error::other(failure).changed_nothing()),
-        _ => Err(Error::other(failure).after_a_change()),
+        "UPDATE_ROLLBACK_COMPLETE" => Err(failed_operation(failure).changed_nothing()),
+        _ => Err(failed_operation(failure)),
     }
 }
 
@@ -175,13 +173,17 @@ fn await_deletion(
         // obstacle.
         if let Some(obstacle) = obstacle {
             let causes: Vec<_> = failure.into_iter().chain([obstacle]).collect();
-            return Err(Error::other(causes.join("; then ")).after_a_change());
+            return Err(failed_operation(causes.join("; then ")));
         }
     }
     match failure {
-        Some(failure) => Err(Error::other(failure).changed_nothing()),
+        Some(failure) => Err(failed_operation(failure).changed_nothing()),
         None => Ok(Progress::done()),
     }
+}
+
+fn failed_operation(message: String) -> Error {
+    Error::other(message).ending_the_operation()
 }
 
 /// A read that fails says nothing about the operation, so the host must leave that running.
