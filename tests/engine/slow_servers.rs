@@ -297,6 +297,33 @@ fn a_killed_update_that_is_still_wanted_is_sent_again_at_once() {
 }
 
 #[test]
+fn a_killed_update_that_lands_after_the_plan_is_not_taken_for_a_change_by_hand() {
+    let resizing = || {
+        let mut world = remote("a: { type: cloud.thing, config: { name: a, size: 1 } }");
+        world.converge();
+        crash(
+            world.edit("size: 1", "size: 2"),
+            "update a",
+            Fault::CrashesAndCommitsLate(30_000),
+        );
+        world
+    };
+
+    let mut world = resizing();
+    world.fault("approve", Fault::Meanwhile(|world| world.pass_time(31_000)));
+    assert_eq!(outcomes(&world.apply()), "update a Success\n");
+    assert!(!world.trace.contains(&"update a".to_owned()));
+    assert!(world.state.intents.is_empty());
+
+    let mut world = resizing();
+    world.fault(
+        "approve",
+        Fault::Meanwhile(|world| world.cloud.set("a", "size", 3)),
+    );
+    assert!(outcomes(&world.apply()).contains("`size` of the object changed since the plan"));
+}
+
+#[test]
 fn a_possibly_written_field_stays_in_doubt_until_an_update_succeeds() {
     let mut world = World::applied(LOOSE);
     crash(

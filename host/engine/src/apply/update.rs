@@ -36,11 +36,17 @@ impl Job<'_> {
         let Refreshed { record, live } =
             refresh_for_comparison(&instance.client, &record, &values.config).await?;
         if let Some(live) = live {
-            self.check_unchanged_since_plan(
-                old,
-                &live,
-                &instance.directives.settings.ignore_changes,
-            )?;
+            // An earlier run's update may have landed since the plan. That is nobody else's change,
+            // and leaves nothing to send.
+            let mut has_landed = false;
+            if self.repeated(Mutation::Update).is_some() {
+                let comparison = instance.diff_existing(&record, live.clone(), &values.config);
+                has_landed = comparison.await?.difference.changes.is_empty();
+            }
+            if !has_landed {
+                let ignored = &instance.directives.settings.ignore_changes;
+                self.check_unchanged_since_plan(old, &live, ignored)?;
+            }
             return self
                 .update_if_different(decision, &record, live, values.clone())
                 .await;
