@@ -51,6 +51,7 @@ pub use listing::{Listed, Listing};
 pub use object::{Object, ObjectConfig, Prior, Progress};
 pub use path::{Path, Segment};
 pub use resource::Resource;
+pub use unordered::pair_up;
 pub use untyped::Type;
 
 /// [`ChangeSets`] answers with these types.

@@ -98,7 +98,7 @@ pub(crate) fn without_equals(
 ///
 /// Taking the first that fits would not do. An element that leaves a field to the server fits
 /// several others, and could take the only partner of a more exact one.
-pub(crate) fn pair_up(
+pub fn pair_up(
     left_count: usize,
     right_count: usize,
     fits: impl Fn(usize, usize) -> bool,

@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use caisson_sdk::{Change, Path};
 use serde_json::{Value, json};
 
-use super::identifier::scalar_text;
+use super::compare::scalar_text;
 use super::patch::{Edits, paths_to_resend, property_that_blocks_updates};
 use super::schema::TypeSchema;
 use crate::digest::sha256;

@@ -3,6 +3,7 @@
 use caisson_sdk::{Draft, Path};
 use serde_json::Value;
 
+use super::compare::scalar_text;
 use super::schema::{PropertyPath, TypeSchema};
 
 /// AWS makes the identifiers of these types, as URLs or ARNs that hold the object's name, and
@@ -115,14 +116,6 @@ pub(super) fn config_path(path: &PropertyPath) -> Path {
         keys = keys.key(segment);
     }
     keys
-}
-
-pub(super) fn scalar_text(value: &Value) -> Option<String> {
-    match value {
-        Value::String(text) => Some(text.clone()),
-        Value::Number(_) | Value::Bool(_) => Some(value.to_string()),
-        _ => None,
-    }
 }
 
 fn unique_name_property(schema: &TypeSchema) -> Option<&'static str> {

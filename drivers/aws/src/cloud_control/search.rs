@@ -7,10 +7,8 @@ use caisson_sdk::{Draft, Error, ErrorKind, Listed, Listing, Object, Result};
 use serde_json::{Map, Value, json};
 
 use super::api::{Api, Description};
-use super::compare;
-use super::identifier::{
-    Naming, completed_id, config_path, id_form, id_in, is_partial, scalar_text,
-};
+use super::compare::{self, scalar_text};
+use super::identifier::{Naming, completed_id, config_path, id_form, id_in, is_partial};
 use super::object::{adopted, unconfigured};
 use super::patch::value_to_send;
 use super::schema::TypeSchema;

@@ -36,6 +36,7 @@ pub(crate) use ignored::{
 };
 pub(crate) use memory::Memory;
 pub(crate) use merge::merge;
+pub(crate) use spelling::scalar_text;
 
 use super::schema::TypeSchema;
 use spot::Spot;

@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, VecDeque};
 
+use caisson_sdk::pair_up;
 use serde_json::Value;
 
 use super::list_kind::ListKind;
@@ -100,26 +101,18 @@ impl Pairing<'_> {
         }
     }
 
-    /// Pairs as many elements as possible with one that they fit. Taking the first that fits would
-    /// not do: an element with few fields fits several, and could take the only partner of another.
+    /// Pairs as many elements as possible with one that they fit.
     fn pair_fitting(&mut self, fits: &dyn Fn(&Value, &Value) -> bool) {
         let (config_rest, live_rest) = self.rest();
-        let mut candidates = vec![Vec::new(); self.config.len()];
-        for &index in &config_rest {
-            for &at in &live_rest {
-                if fits(&self.config[index], &self.live[at]) {
-                    candidates[index].push(at);
-                }
-            }
-        }
-        let mut holders = vec![None; self.live.len()];
-        for &index in &config_rest {
-            let mut tried = vec![false; self.live.len()];
-            claim_partner(index, &candidates, &mut holders, &mut tried);
-        }
-        for (at, holder) in holders.into_iter().enumerate() {
-            if let Some(index) = holder {
-                self.pair(index, at);
+        let partners = pair_up(config_rest.len(), live_rest.len(), |left, right| {
+            fits(
+                &self.config[config_rest[left]],
+                &self.live[live_rest[right]],
+            )
+        });
+        for (index, partner) in config_rest.into_iter().zip(partners) {
+            if let Some(right) = partner {
+                self.pair(index, live_rest[right]);
             }
         }
     }
@@ -167,30 +160,6 @@ fn shared_scalars(config: &[Value], element: &Value) -> Option<String> {
         }
     }
     Some(format!("{texts:?}"))
-}
-
-/// Finds the element a free partner, or one whose holder can move on to another.
-fn claim_partner(
-    index: usize,
-    candidates: &[Vec<usize>],
-    holders: &mut [Option<usize>],
-    tried: &mut [bool],
-) -> bool {
-    if let Some(&free) = candidates[index].iter().find(|&&at| holders[at].is_none()) {
-        holders[free] = Some(index);
-        return true;
-    }
-    for &at in &candidates[index] {
-        if tried[at] {
-            continue;
-        }
-        tried[at] = true;
-        if holders[at].is_some_and(|holder| claim_partner(holder, candidates, holders, tried)) {
-            holders[at] = Some(index);
-            return true;
-        }
-    }
-    false
 }
 
 /// Scores the leaves that two elements share.

@@ -87,7 +87,7 @@ pub(super) fn may_be_left_out(spot: &Spot, config: &Value) -> bool {
     }
 }
 
-pub(super) fn scalar_text(value: &Value) -> Option<String> {
+pub(crate) fn scalar_text(value: &Value) -> Option<String> {
     match value {
         Value::String(text) => Some(text.clone()),
         Value::Number(_) | Value::Bool(_) => Some(value.to_string()),
