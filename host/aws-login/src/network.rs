@@ -7,11 +7,9 @@ use caisson_system::address::is_loopback;
 use caisson_system::files::read_pem;
 use caisson_system::metadata::MetadataGuard;
 use caisson_system::text::{quoted, root_cause};
-use caisson_tls::Verifier;
+use caisson_tls::{Verifier, certificates};
 use reqwest::{Client, ClientBuilder, redirect};
 use rustls::RootCertStore;
-use rustls::pki_types::CertificateDer;
-use rustls::pki_types::pem::PemObject;
 use url::Url;
 
 use crate::environment::Environment;
@@ -110,10 +108,4 @@ fn read_ca_bundle(path: &str, environment: Environment) -> Result<Arc<[u8]>, Err
         return Err(unusable("it holds no PEM certificate"));
     }
     Ok(pem.into())
-}
-
-fn certificates(pem: &[u8]) -> Vec<CertificateDer<'static>> {
-    CertificateDer::pem_slice_iter(pem)
-        .map_while(Result::ok)
-        .collect()
 }

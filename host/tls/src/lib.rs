@@ -13,8 +13,10 @@
 //! Nothing turns the check of the issuer, the dates or the name off.
 
 mod certificate;
+mod pem;
 mod rejection;
 mod verifier;
 
+pub use pem::certificates;
 pub use rejection::Rejection;
 pub use verifier::Verifier;

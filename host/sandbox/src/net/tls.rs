@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use caisson_tls::Verifier;
+use caisson_tls::{Verifier, certificates};
 use rustls::client::danger::ServerCertVerifier;
 use rustls::crypto::CryptoProvider;
 use rustls::pki_types::pem::PemObject;
@@ -117,12 +117,6 @@ fn check_pair(certificate: &CertificateDer<'static>, key: &dyn SigningKey) -> Re
         }
         _ => Ok(()),
     }
-}
-
-fn certificates(pem: &[u8]) -> Vec<CertificateDer<'static>> {
-    CertificateDer::pem_slice_iter(pem)
-        .map_while(Result::ok)
-        .collect()
 }
 
 #[expect(
