@@ -23,8 +23,10 @@ from launch.gitea import start_gitea
 from launch.installation import CACHE, HELM, Failure, conda, create_conda_environment, install, install_once, run
 from launch.kubernetes import start_kubernetes
 from launch.postgres import start_postgres
+from launch.powerdns import start_powerdns
 from launch.registry import start_registry
 from launch.server import Server, Variables
+from launch.vault import start_vault
 
 # The benchmarks start servers through these.
 __all__ = [
@@ -51,6 +53,8 @@ SERVERS: dict[str, tuple[str, Callable[[Server], Variables]]] = {
     "moto": ("aws-python", start_moto),
     "cloudcontrol": ("aws-python", start_cloud_control),
     "registry": ("registry", start_registry),
+    "vault": ("vault", start_vault),
+    "powerdns": ("powerdns", start_powerdns),
 }
 
 

@@ -12,6 +12,7 @@ from pathlib import Path
 
 CONDA_PACKAGES = ["postgresql=18", "etcd", "kubernetes-server=1.34", "kubernetes-client=1.34", "gitea", "minio-server"]
 HELM_PACKAGE = "kubernetes-helm=4.2.0"
+VAULT_PACKAGE = "vault=2.0.1"
 MINISTACK = "ministack==1.5.33"
 # Not under $HOME: PostgreSQL and Gitea refuse root, and `nobody` must be able to run them.
 CACHE = Path(os.environ.get("CAISSON_SERVICES_CACHE", f"/var/tmp/caisson-services-{os.geteuid()}"))
@@ -47,6 +48,10 @@ def install_conda(folder: Path) -> None:
 
 def install_helm(folder: Path) -> None:
     create_conda_environment(folder, [HELM_PACKAGE])
+
+
+def install_vault(folder: Path) -> None:
+    create_conda_environment(folder, [VAULT_PACKAGE])
 
 
 def install_ministack(folder: Path) -> None:
@@ -89,13 +94,22 @@ def install_pgbouncer(folder: Path) -> None:
     unpack_debian_packages(folder, re.findall(r"\blib(?:c-?ares|event)[\w.-]*", dependencies))
 
 
+def install_powerdns(folder: Path) -> None:
+    unpack_debian_packages(folder, ["pdns-server", "pdns-backend-sqlite3"])
+    # As for PgBouncer, the names of the libraries that a minimal system lacks differ between releases.
+    dependencies = run("dpkg-deb", "--field", next(folder.glob("pdns-server_*.deb")), "Depends")
+    unpack_debian_packages(folder, re.findall(r"\blib(?:boost|luajit-|sodium)[\w.-]*", dependencies))
+
+
 INSTALLERS: dict[str, tuple[Callable[[Path], None], str]] = {
     "aws-python": (install_aws_python, describe_aws_python()),
     "conda": (install_conda, " ".join(CONDA_PACKAGES)),
     "helm": (install_helm, HELM_PACKAGE),
     "ministack": (install_ministack, MINISTACK),
     "pgbouncer": (install_pgbouncer, "pgbouncer"),
+    "powerdns": (install_powerdns, "pdns-server"),
     "registry": (install_registry, "docker-registry"),
+    "vault": (install_vault, VAULT_PACKAGE),
 }
 
 

@@ -34,10 +34,12 @@ def reserve_port() -> int:
     return port
 
 
-def answers(url: str, ca: Path | None = None, token: str | None = None) -> bool:
+def answers(url: str, ca: Path | None = None, token: str | None = None, api_key: str | None = None) -> bool:
     context = ssl.create_default_context(cafile=ca) if ca else None
     opener = urllib.request.build_opener(urllib.request.ProxyHandler({}), urllib.request.HTTPSHandler(context=context))
     headers = {"Authorization": f"Bearer {token}"} if token else {}
+    if api_key:
+        headers["X-API-Key"] = api_key
     try:
         with opener.open(urllib.request.Request(url, headers=headers), timeout=5):
             return True
