@@ -1,0 +1,5 @@
+//! The life of an object in a JSON API, which the `rest` and `openapi` drivers share.
+//!
+//! Each of them turns what it knows into a [`recipe::Recipe`], and this crate follows it.
+
+pub mod recipe;

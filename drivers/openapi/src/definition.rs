@@ -1,0 +1,42 @@
+//! One finished type, as the host caches it and hands it to each instance.
+
+use std::collections::BTreeMap;
+
+use caisson_json_api::recipe::{FieldPath, Recipe};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Definition {
+    pub name: String,
+    pub summary: String,
+    /// This says what was inferred and why, for `caisson types TYPE`.
+    pub details: String,
+    pub recipe: Recipe,
+    /// Both schemas have the SDK's marks.
+    pub config_schema: Value,
+    pub outputs_schema: Value,
+    pub outputs: BTreeMap<String, Output>,
+    pub is_stateful: bool,
+    /// The server refuses a second object with the same key, or writes over the first.
+    pub is_create_repeatable: bool,
+    /// Changes to the objects of all types in this group run one at a time. It may be empty.
+    pub serial_group: String,
+    pub read_lag_seconds: Option<u64>,
+    /// This tells whether a document that came from a URL has changed since.
+    pub source: Option<SourceVersion>,
+}
+
+/// Where an output comes from.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Output {
+    pub from: FieldPath,
+    /// Only the reply to the create has it, so it is kept from then on.
+    pub is_shown_once: bool,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct SourceVersion {
+    pub sha256: String,
+    pub etag: Option<String>,
+}

@@ -1,0 +1,8 @@
+//! The built-in `openapi` driver: typed resources for any API that has an OpenAPI document.
+//!
+//! A type is made in four steps. `document` reads the text, `discovery` outlines the types that its
+//! paths suggest, `overlay` corrects those outlines, and `inference` completes one of them. Only
+//! the result, a `Definition`, is needed to manage objects.
+
+mod definition;
+mod outline;
