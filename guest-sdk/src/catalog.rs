@@ -28,6 +28,21 @@ pub trait Catalog: Driver {
     /// [`Error::not_found`](crate::Error::not_found) means that there can never be one, and its
     /// message should say what to use instead.
     fn find_type(&mut self, name: &str) -> Result<Option<CatalogEntry<Self::Resource>>>;
+
+    /// Takes the place of [`find_type`](Self::find_type) where the host has cached a
+    /// [live](CatalogEntry::live) entry, which this code made under the same config. Answer with
+    /// `earlier` if a cheap look, such as at an ETag, shows that it is still right.
+    #[expect(
+        unused_variables,
+        reason = "the names in default methods are documentation"
+    )]
+    fn refresh_type(
+        &mut self,
+        name: &str,
+        earlier: Self::Resource,
+    ) -> Result<Option<CatalogEntry<Self::Resource>>> {
+        self.find_type(name)
+    }
 }
 
 /// A type as `caisson types` lists it.
@@ -56,7 +71,8 @@ impl TypeSummary {
 
 impl<T> CatalogEntry<T> {
     /// Gives a type that follows from the driver's code and config alone. The host caches it, and
-    /// need not ask again.
+    /// need not ask again. If the config has [`catalog_only`](crate::marks::catalog_only) fields,
+    /// the type must follow from those, and from no other.
     pub fn fixed(resource: T) -> Self {
         Self {
             resource,

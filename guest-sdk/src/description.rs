@@ -11,6 +11,9 @@ use crate::schema::{Schema, TypeSchemas};
 
 pub(crate) const DEFAULT_READ_LAG: Duration = Duration::from_secs(10);
 
+/// The host reads a type's group from this keyword at the top of its config schema.
+const SERIAL_GROUP: &str = "x-serial-group";
+
 /// A resource type's name, schemas and behaviour.
 ///
 /// A field that has a constant of the same name on [`Resource`](crate::Resource) is explained
@@ -42,6 +45,9 @@ pub struct TypeDescription {
     /// delete, the host takes those that it manages out of the list.
     pub data_lists_parents: bool,
     pub unchecked: String,
+    /// Unless this is empty, the objects of all types that have this group, on one target, are
+    /// changed one at a time. [`marks::serial_by`] divides a group by the values of fields.
+    pub serial_group: String,
 }
 
 /// The part of a target within which the ids of a type are unique.
@@ -80,6 +86,7 @@ impl TypeDescription {
             rehearses_replace: false,
             data_lists_parents: false,
             unchecked: String::new(),
+            serial_group: String::new(),
         }
     }
 
@@ -88,7 +95,7 @@ impl TypeDescription {
             name: self.name.clone(),
             summary: self.summary.clone(),
             details: self.details.clone(),
-            config_schema: self.config_schema.to_string(),
+            config_schema: self.encode_config_schema(),
             outputs_schema: self.outputs_schema.to_string(),
             schema_version: self.schema_version,
             secret_config: marked_paths(schemas.config, marks::SECRET),
@@ -110,6 +117,15 @@ impl TypeDescription {
             data_lists_parents: self.data_lists_parents,
             unchecked: self.unchecked.clone(),
         }
+    }
+
+    fn encode_config_schema(&self) -> String {
+        if self.serial_group.is_empty() {
+            return self.config_schema.to_string();
+        }
+        let mut keywords = self.config_schema.as_object().cloned().unwrap_or_default();
+        keywords.insert(SERIAL_GROUP.into(), self.serial_group.as_str().into());
+        Value::Object(keywords).to_string()
     }
 }
 

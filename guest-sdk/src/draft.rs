@@ -1,5 +1,6 @@
 //! A config that may be only partly there.
 
+use serde::Deserializer;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
@@ -7,6 +8,9 @@ use crate::bindings::types::Document;
 use crate::error::{Error, Result};
 use crate::path::Path;
 use crate::schema::Schema;
+
+const HIDDEN_PROBLEM: &str = "this secret value is not of the expected form";
+const STILL_UNKNOWN: &str = "the config still has unknown values";
 
 /// A config that cannot always be read as its struct: at plan time some leaves are not yet known,
 /// and a lookup gives only the fields that find the object. Absent fields have their defaults.
@@ -80,7 +84,25 @@ impl Draft {
     /// Reads a config that the host has promised to be whole.
     pub(crate) fn whole<T: DeserializeOwned>(&self) -> Result<T> {
         self.complete()?
-            .ok_or_else(|| Error::invalid("the config still has unknown values"))
+            .ok_or_else(|| Error::invalid(STILL_UNKNOWN))
+    }
+
+    /// Does what [`Self::whole`] does, and copies no text.
+    pub(crate) fn into_whole<T: DeserializeOwned>(self) -> Result<T> {
+        if !self.unknown.is_empty() {
+            return Err(Error::invalid(STILL_UNKNOWN));
+        }
+        try_decode(self.json).map_err(|(path, problem)| {
+            let may_quote_secret = self.secret.iter().any(|other| other.overlaps(&path));
+            decoding_error(path, &problem, may_quote_secret)
+        })
+    }
+
+    /// Sets a top-level field.
+    pub(crate) fn set_text(&mut self, name: String, text: String) {
+        if let Value::Object(fields) = &mut self.json {
+            fields.insert(name, Value::String(text));
+        }
     }
 
     pub(crate) fn secret(&self) -> &[Path] {
@@ -129,19 +151,23 @@ pub(crate) fn decode<T: DeserializeOwned>(
     {
         may_quote_secret = other_problem != problem;
     }
+    Err(decoding_error(path, &problem, may_quote_secret))
+}
+
+fn decoding_error(path: Path, problem: &str, may_quote_secret: bool) -> Error {
     let problem = if may_quote_secret {
-        "this secret value is not of the expected form"
+        HIDDEN_PROBLEM
     } else {
-        &problem
+        problem
     };
     if path.0.is_empty() {
-        return Err(Error::invalid(problem));
+        return Error::invalid(problem);
     }
-    Err(Error::invalid(format!("`{path}`: {problem}")).at(path))
+    Error::invalid(format!("`{path}`: {problem}")).at(path)
 }
 
 /// A failure gives the path within `value` and serde's message, which may quote any part of it.
-fn try_decode<T: DeserializeOwned>(value: &Value) -> Result<T, (Path, String)> {
+fn try_decode<'v, T: DeserializeOwned>(value: impl Deserializer<'v>) -> Result<T, (Path, String)> {
     use serde_path_to_error::Segment;
 
     serde_path_to_error::deserialize(value).map_err(|error| {

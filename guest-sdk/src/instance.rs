@@ -1,6 +1,8 @@
 //! A configured driver with its types.
 
-use crate::bindings::catalog::exports::caisson::driver::catalog::Entry;
+use serde::Serialize;
+
+use crate::bindings::catalog::exports::caisson::driver::catalog::{Entry, TextField};
 use crate::bindings::types::{Description, Document, ResourceType};
 use crate::catalog::{Catalog, CatalogEntry};
 use crate::description::marked_paths;
@@ -64,15 +66,29 @@ impl<D: Driver> Instance<D> {
 }
 
 impl<D: Catalog> Instance<D> {
+    /// A text may fill a good part of the instance's memory, so it is moved and never copied.
+    pub(crate) fn configure_catalog(config: Document, texts: Vec<TextField>) -> Result<Self> {
+        let mut config = Draft::parse(config, Schema::EMPTY)?;
+        for TextField { name, text } in texts {
+            config.set_text(name, text);
+        }
+        D::check_config(&config)?;
+        Ok(Self {
+            driver: D::configure(config.into_whole()?)?,
+            types: D::types(),
+        })
+    }
+
     pub(crate) fn describe_type(&mut self, name: &str) -> Result<Option<Entry>> {
-        let Some(CatalogEntry { resource, is_fixed }) = self.driver.find_type(name)? else {
-            return Ok(None);
+        self.driver.find_type(name)?.map(encode_entry).transpose()
+    }
+
+    pub(crate) fn refresh_type(&mut self, name: &str, earlier: &str) -> Result<Option<Entry>> {
+        let Ok(earlier) = serde_json::from_str(earlier) else {
+            return self.describe_type(name);
         };
-        Ok(Some(Entry {
-            definition: serde_json::to_string(&resource)?,
-            resource_type: Type::dynamic(resource).encode(),
-            is_fixed,
-        }))
+        let found = self.driver.refresh_type(name, earlier)?;
+        found.map(encode_entry).transpose()
     }
 
     pub(crate) fn restore_type(&mut self, name: &str, definition: &str) -> Result<()> {
@@ -90,6 +106,14 @@ impl<D: Catalog> Instance<D> {
         self.types.push(restored);
         Ok(())
     }
+}
+
+fn encode_entry<T: DynamicResource + Serialize>(entry: CatalogEntry<T>) -> Result<Entry> {
+    Ok(Entry {
+        definition: serde_json::to_string(&entry.resource)?,
+        resource_type: Type::dynamic(entry.resource).encode(),
+        is_fixed: entry.is_fixed,
+    })
 }
 
 pub(crate) fn describe<D: Driver>(version: &str) -> Description {

@@ -29,6 +29,9 @@ pub const ID_SCOPE: &str = "x-id-scope";
 pub const STABLE: &str = "x-stable";
 /// The keyword of [`derived_from`]. Its value is the list of the fields' names.
 pub const DERIVED_FROM: &str = "x-derived-from";
+/// The keyword of [`serial_by`].
+pub const SERIAL_BY: &str = "x-serial-by";
+const CATALOG_ONLY: &str = "x-catalog-only";
 
 /// Marks a config field whose change replaces the object.
 pub fn force_new(schema: &mut Schema) {
@@ -66,6 +69,21 @@ pub fn unordered(schema: &mut Schema) {
 /// Objects with one id are different objects if they differ in a field with this mark.
 pub fn id_scope(schema: &mut Schema) {
     schema.insert(ID_SCOPE.into(), true.into());
+}
+
+/// Marks a config field that names something which objects share and each rewrite, such as a parent
+/// that holds them in a list. Objects that agree in all fields with this mark, and in their
+/// [`serial_group`](crate::TypeDescription::serial_group), are changed one at a time. An object
+/// that has neither a group nor a value in such a field waits for no other.
+pub fn serial_by(schema: &mut Schema) {
+    schema.insert(SERIAL_BY.into(), true.into());
+}
+
+/// Marks a top-level field of a driver's own config that only its [`Catalog`](crate::Catalog)
+/// needs, such as a large document. One instance serves the catalog, a call at a time, and no other
+/// is given the field. So make it an `Option`, with `#[schemars(required)]` if users must set it.
+pub fn catalog_only(schema: &mut Schema) {
+    schema.insert(CATALOG_ONLY.into(), true.into());
 }
 
 /// Marks an output that no update changes, so that whatever uses it stays out of the plan.

@@ -1,6 +1,6 @@
 //! The exports that a driver opts into.
 
-use super::{Component, Reply, is_search, mutate, read_error, with_instance, with_type};
+use super::{Component, INSTANCE, Reply, is_search, mutate, read_error, with_instance, with_type};
 use crate::abilities::{ChangeSets, Finalizer, Retention};
 use crate::bindings::batch::exports::caisson::driver::batch;
 use crate::bindings::catalog::exports::caisson::driver::catalog;
@@ -13,11 +13,18 @@ use crate::bindings::types::{self, Document};
 use crate::catalog::{Catalog, TypeSummary};
 use crate::driver::Driver;
 use crate::error::Result;
+use crate::instance::Instance;
 use crate::object::{Prior, Progress};
 use crate::resource::Resource;
 use crate::untyped::Mutation;
 
 impl<D: Catalog> catalog::Guest for Component<D> {
+    fn configure_catalog(config: Document, texts: Vec<catalog::TextField>) -> Reply<()> {
+        let instance = Instance::<D>::configure_catalog(config, texts)?;
+        INSTANCE.set(Some(Box::new(instance)));
+        Ok(())
+    }
+
     fn list_types(page: Option<String>) -> Reply<catalog::TypePage> {
         let listing = with_instance::<D, _>(|it| it.driver.list_types(page.as_deref()))?;
         let mut types = Vec::new();
@@ -33,6 +40,12 @@ impl<D: Catalog> catalog::Guest for Component<D> {
     fn describe_type(type_name: String) -> Reply<Option<catalog::Entry>> {
         Ok(with_instance::<D, _>(|instance| {
             instance.describe_type(&type_name)
+        })?)
+    }
+
+    fn refresh_type(type_name: String, earlier: String) -> Reply<Option<catalog::Entry>> {
+        Ok(with_instance::<D, _>(|instance| {
+            instance.refresh_type(&type_name, &earlier)
         })?)
     }
 
