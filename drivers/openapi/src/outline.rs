@@ -14,8 +14,6 @@ use serde_json::{Map, Value};
 #[derive(Debug, Clone, Default, PartialEq, Deserialize)]
 #[serde(default, rename_all = "camelCase", deny_unknown_fields)]
 pub(crate) struct Outline {
-    /// This names the discovered type that the entry renames.
-    pub from: Option<String>,
     pub summary: Option<String>,
     pub create: Option<Option<CallOutline>>,
     /// With no read, an object is read from `list` if there is one.
@@ -44,6 +42,9 @@ pub(crate) struct Outline {
     pub fields: BTreeMap<FieldPath, Option<FieldOutline>>,
     /// This corrects or adds outputs. `false` takes one out.
     pub outputs: BTreeMap<String, Option<OutputOutline>>,
+    /// The document need not have the requests, since `fields` describes the settings. Every other
+    /// type's requests have been found in the document before inference sees them.
+    pub own_schemas: bool,
     /// These sentences say how discovery and the overlay came to the above.
     #[serde(skip)]
     pub reasons: Vec<String>,
