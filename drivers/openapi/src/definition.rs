@@ -25,6 +25,7 @@ pub(crate) struct Definition {
     pub read_lag_seconds: Option<u64>,
     /// This tells whether a document that came from a URL has changed since.
     pub source: Option<SourceVersion>,
+    pub base: crate::base_url::DocumentBase,
 }
 
 /// Where an output comes from.

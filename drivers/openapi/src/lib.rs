@@ -4,5 +4,6 @@
 //! paths suggest, `overlay` corrects those outlines, and `inference` completes one of them. Only
 //! the result, a `Definition`, is needed to manage objects.
 
+mod base_url;
 mod definition;
 mod outline;
