@@ -32,8 +32,11 @@ pub(crate) struct Definition {
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Output {
     pub from: FieldPath,
-    /// Only the reply to the create has it, so it is kept from then on.
+    /// The reply to a write has it, and it is kept for as long as reads leave it out or empty.
     pub is_shown_once: bool,
+    /// A setting has this name too. An output hides the config field of its name from references,
+    /// so this one is reported only while the config leaves the setting out.
+    pub is_setting: bool,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
