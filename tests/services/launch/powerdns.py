@@ -26,6 +26,7 @@ def start_powerdns(server: Server) -> Variables:
         f"--module-dir={next(ROOT.glob('usr/lib/*/pdns'))}",
         "--launch=gsqlite3",
         f"--gsqlite3-database={database}",
+        "--gsqlite3-dnssec=yes",
         f"--socket-dir={server.folder}",
         "--local-address=127.0.0.1",
         f"--local-port={dns_port}",
