@@ -47,6 +47,8 @@ pub struct Recipe {
     /// This says how to follow a 202. Without it, the driver goes by the reply's headers, or else
     /// reads the object until it is as it should be.
     pub polling: Option<Polling>,
+    /// A 202 to a create or an update counts as any other success does, and is not followed.
+    pub ignores_accepted: bool,
     /// Updates and deletes send the `ETag` of a read as `If-Match`.
     pub uses_etag: bool,
 }
@@ -169,6 +171,8 @@ pub struct Field {
     /// The field is a map whose every key is managed, so a key that is added by hand is drift.
     pub exact: bool,
     pub spelling: Option<Spelling>,
+    /// A value that is written as a key of this map is read as that key's value.
+    pub synonyms: BTreeMap<String, String>,
     pub on_change: OnChange,
     /// An update sends this once the field is no longer declared. Without it, the value is null.
     pub removed_as: Option<Value>,
@@ -183,6 +187,10 @@ pub enum Spelling {
     AnyCase,
     /// The text is JSON, whose spacing and order of keys mean nothing.
     Json,
+    /// Case and a final dot mean nothing.
+    DnsName,
+    /// A final slash means nothing.
+    Path,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
