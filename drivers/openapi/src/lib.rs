@@ -6,4 +6,5 @@
 
 mod base_url;
 mod definition;
+mod document;
 mod outline;

@@ -1,0 +1,142 @@
+//! Reads Swagger 2.0 and OpenAPI 3, in JSON or YAML, and hides how they differ.
+//!
+//! A document may be 64 MiB, of which one type needs a few kilobytes. So it is kept as JSON text,
+//! which `Document::read` checks and indexes, and an operation or a schema is parsed only when it
+//! is asked for. A flaw in one of those therefore stops only the types that use it.
+
+mod cache;
+mod combine;
+mod export;
+mod keywords;
+mod media;
+mod operation;
+mod paths;
+mod references;
+mod resolve;
+mod scan;
+mod shape;
+mod source;
+mod tree;
+mod yaml;
+
+use std::cell::RefCell;
+use std::rc::Rc;
+
+use caisson_sdk::Result;
+use serde_json::Value;
+
+use cache::Cache;
+pub(crate) use export::Direction;
+pub(crate) use media::BodyFormat;
+pub(crate) use operation::{Body, Location, Operation, Parameter, Reply};
+pub(crate) use paths::PathItem;
+use paths::Paths;
+use resolve::Schemas;
+pub(crate) use shape::{Kind, Property, Schema, Shape};
+pub(crate) use source::MAX_BYTES;
+use tree::{Node, Offset, Tree};
+
+pub(crate) struct Document {
+    tree: Tree,
+    title: String,
+    version: String,
+    base_path: String,
+    paths: Paths,
+    operations: RefCell<Cache<(Offset, usize), Rc<Operation>>>,
+    schemas: RefCell<Schemas>,
+}
+
+impl Document {
+    pub(crate) fn read(text: impl Into<String>) -> Result<Self> {
+        let tree = source::read(text.into())?;
+        let root = tree.root();
+        source::check_version(root)?;
+        let info = |key| root.get("info").map(|info| info.text_of(key));
+        Ok(Self {
+            title: info("title").unwrap_or_default(),
+            version: info("version").unwrap_or_default(),
+            base_path: base_path(root),
+            paths: Paths::read(root)?,
+            operations: RefCell::default(),
+            schemas: RefCell::default(),
+            tree,
+        })
+    }
+
+    pub(crate) fn from_bytes(bytes: Vec<u8>) -> Result<Self> {
+        Self::read(source::decode(bytes)?)
+    }
+
+    pub(crate) fn title(&self) -> &str {
+        &self.title
+    }
+
+    pub(crate) fn version(&self) -> &str {
+        &self.version
+    }
+
+    /// Returns what the document puts between the host and its paths, such as `/api/v1`.
+    pub(crate) fn base_path(&self) -> &str {
+        &self.base_path
+    }
+
+    /// Returns the paths in the document's order.
+    pub(crate) fn paths(&self) -> &[PathItem] {
+        self.paths.all()
+    }
+
+    /// Finds a path that has the method, whatever its placeholders are called.
+    pub(crate) fn find_path(&self, method: &str, path: &str) -> Option<&PathItem> {
+        self.paths().get(self.paths.position(method, path)?)
+    }
+
+    /// Finds an operation as `find_path` does, and reads all of it but its schemas.
+    pub(crate) fn operation(&self, method: &str, path: &str) -> Result<Option<Rc<Operation>>> {
+        let Some(position) = self.paths.position(method, path) else {
+            return Ok(None);
+        };
+        let item = &self.paths()[position];
+        let Some((method, offset)) = item.operation(method) else {
+            return Ok(None);
+        };
+        // Paths that refer to one path item share its operations, but not their placeholders.
+        let key = (offset, position);
+        if let Some(known) = self.operations.borrow().get(&key) {
+            return Ok(Some(Rc::clone(known)));
+        }
+        let schemas = &mut self.schemas.borrow_mut();
+        let operation = Rc::new(operation::read(
+            self.tree.at(offset),
+            method,
+            item,
+            schemas,
+        )?);
+        self.operations
+            .borrow_mut()
+            .insert(key, Rc::clone(&operation), operation.weight());
+        Ok(Some(operation))
+    }
+
+    /// Resolves one level of a schema. Schemas may be recursive, so a walk must bound its depth.
+    pub(crate) fn shape(&self, schema: &Schema) -> Result<Rc<Shape>> {
+        self.schemas.borrow_mut().shape(&self.tree, schema)
+    }
+
+    /// Writes a schema out as a JSON Schema 2020-12 of bounded size, with no references.
+    pub(crate) fn json_schema(&self, schema: &Schema, direction: Direction) -> Result<Value> {
+        export::json_schema(|schema| self.shape(schema), schema, direction)
+    }
+}
+
+fn base_path(root: Node) -> String {
+    let mut url = root.text_of("basePath");
+    if let Some(server) = root.get("servers").and_then(|list| list.elements().next()) {
+        url = server.text_of("url");
+        for (name, variable) in server.members_of("variables") {
+            url = url.replacen(&format!("{{{name}}}"), &variable.text_of("default"), 1);
+        }
+    }
+    let after_scheme = url.split_once("//").map_or(url.as_str(), |(_, rest)| rest);
+    let start = after_scheme.find('/').unwrap_or(after_scheme.len());
+    after_scheme[start..].trim_end_matches('/').to_owned()
+}
