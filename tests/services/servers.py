@@ -20,6 +20,7 @@ from pathlib import Path
 
 from launch.aws import start_cloud_control, start_minio, start_ministack, start_moto
 from launch.gitea import start_gitea
+from launch.github import start_github
 from launch.installation import CACHE, HELM, Failure, conda, create_conda_environment, install, install_once, run
 from launch.kubernetes import start_kubernetes
 from launch.postgres import start_postgres
@@ -55,6 +56,7 @@ SERVERS: dict[str, tuple[str, Callable[[Server], Variables]]] = {
     "registry": ("registry", start_registry),
     "vault": ("vault", start_vault),
     "powerdns": ("powerdns", start_powerdns),
+    "github": ("github", start_github),
 }
 
 

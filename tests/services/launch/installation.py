@@ -7,6 +7,8 @@ import re
 import shutil
 import subprocess
 import sys
+import tarfile
+import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
@@ -14,9 +16,11 @@ CONDA_PACKAGES = ["postgresql=18", "etcd", "kubernetes-server=1.34", "kubernetes
 HELM_PACKAGE = "kubernetes-helm=4.2.0"
 VAULT_PACKAGE = "vault=2.0.1"
 MINISTACK = "ministack==1.5.33"
+GITHUB_PACKAGE = "@octokit/openapi@24.0.0"
 # Not under $HOME: PostgreSQL and Gitea refuse root, and `nobody` must be able to run them.
 CACHE = Path(os.environ.get("CAISSON_SERVICES_CACHE", f"/var/tmp/caisson-services-{os.geteuid()}"))
 HELM = CACHE / "helm/bin/helm"
+GITHUB_DOCUMENT = CACHE / "github/api.github.com.json"
 AWS_TESTS = Path(__file__).resolve().parents[2] / "aws"
 AWS_REQUIREMENTS = AWS_TESTS / "requirements.txt"
 AWS_PYTHON = CACHE / "aws-python/bin/python"
@@ -101,9 +105,25 @@ def install_powerdns(folder: Path) -> None:
     unpack_debian_packages(folder, re.findall(r"\blib(?:boost|luajit-|sodium)[\w.-]*", dependencies))
 
 
+def install_github_document(folder: Path) -> None:
+    """Keeps one file of the package, which unpacks to 416 MB."""
+    if shutil.which("npm") is None:
+        raise Failure("GitHub's OpenAPI document comes from npm: install Node.js and put it on PATH")
+    with tempfile.TemporaryDirectory() as scratch:
+        run("npm", "pack", "--ignore-scripts", "--no-update-notifier", GITHUB_PACKAGE, cwd=Path(scratch))
+        with tarfile.open(next(Path(scratch).glob("*.tgz")), "r|gz") as archive:
+            for member in archive:
+                if member.name == f"package/generated/{GITHUB_DOCUMENT.name}" and (text := archive.extractfile(member)):
+                    folder.mkdir()
+                    (folder / GITHUB_DOCUMENT.name).write_bytes(text.read())
+                    return
+    raise Failure(f"{GITHUB_PACKAGE} has no {GITHUB_DOCUMENT.name}")
+
+
 INSTALLERS: dict[str, tuple[Callable[[Path], None], str]] = {
     "aws-python": (install_aws_python, describe_aws_python()),
     "conda": (install_conda, " ".join(CONDA_PACKAGES)),
+    "github": (install_github_document, GITHUB_PACKAGE),
     "helm": (install_helm, HELM_PACKAGE),
     "ministack": (install_ministack, MINISTACK),
     "pgbouncer": (install_pgbouncer, "pgbouncer"),
