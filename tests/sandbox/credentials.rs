@@ -1,4 +1,4 @@
-//! Headers and certificates that the host attaches.
+//! Headers, query keys and certificates that the host attaches.
 
 use caisson_tests::listener::{Authority, Listener, header};
 use serde_json::json;
@@ -53,6 +53,25 @@ async fn a_credential_does_not_follow_a_redirect_to_another_origin() {
         .await;
     assert_eq!(header(&other.requests()[0], "authorization"), None);
     assert!(seen.ends_with("\n(credential)"), "{seen}");
+}
+
+#[tokio::test]
+async fn a_key_in_the_query_reaches_its_server_and_nobody_else() {
+    let (server, other) = (Listener::plain(), Listener::plain());
+    let entry = json!({ "for": server.url, "query": { "api key": format!("{TOKEN}&= +\n") } });
+    let rig = Rig::new("prober", json!({ "http": [server.url, other.url] }));
+    let guest = rig.credential(entry).open().await;
+    let key = "api%20key=s3cr3t-t0ken%26%3D%20%2B";
+
+    let next_page = format!("GET {}/x?api+key=(credential)&q=a%20b", server.url);
+    let seen = guest.sees(&next_page).await;
+    has(&server.requests()[0], &format!("GET /x?q=a%20b&{key} "));
+    has(&seen, "GET /x?q=a%20b&api%20key=(credential) ");
+
+    // This server copies the query into the target of its redirects.
+    let elsewhere = format!("GET {}/redirect/302/{}/y?q=1", server.url, other.url);
+    guest.sees(&elsewhere).await;
+    has(&other.requests()[0], "GET /y?q=1 ");
 }
 
 #[tokio::test]

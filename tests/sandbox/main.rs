@@ -15,6 +15,7 @@ mod http;
 mod json_grants;
 mod kubeconfig;
 mod limits;
+mod oauth2;
 mod policy;
 mod registry;
 mod rig;

@@ -1,4 +1,4 @@
-//! What a request carries to log in: headers, a client certificate or a signature.
+//! What a request carries to log in: headers, keys in its query, a client certificate or a signature.
 
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
@@ -7,6 +7,8 @@ use base64::prelude::{BASE64_STANDARD, Engine as _};
 use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
 
 use super::aws::signer::Signer;
+use super::oauth2::Token;
+use super::query::QueryKeys;
 use crate::net::tls::Trust;
 use crate::text::quoted;
 
@@ -14,11 +16,13 @@ use crate::text::quoted;
 #[derive(Clone, Default)]
 pub(super) struct Authentication {
     pub(super) headers: HeaderMap,
+    pub(super) query: QueryKeys,
     pub(super) trust: Trust,
     pub(super) signer: Option<Signer>,
     pub(super) expires: Option<SystemTime>,
     /// If a credential program supplied the secret, this is what it printed.
     pub(super) plugin_answer: Option<Arc<serde_json::Value>>,
+    pub(super) oauth2_token: Option<Arc<Token>>,
 }
 
 impl Authentication {
@@ -26,6 +30,10 @@ impl Authentication {
         const MARGIN: Duration = Duration::from_secs(30);
         self.expires
             .is_none_or(|expires| SystemTime::now() + MARGIN < expires)
+    }
+
+    pub(super) fn puts_a_secret_into_requests(&self) -> bool {
+        !self.headers.is_empty() || !self.query.is_empty() || self.signer.is_some()
     }
 
     pub(super) fn set_bearer(&mut self, token: &str) -> Result<(), String> {

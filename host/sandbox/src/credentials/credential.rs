@@ -3,7 +3,9 @@
 use std::path::PathBuf;
 
 use super::authentication::Authentication;
+use super::oauth2::TokenRequest;
 use super::plugin::Plugin;
+use super::scrub::Scrubber;
 use crate::grants::UrlPrefix;
 use crate::net::Route;
 use crate::text::quoted;
@@ -36,6 +38,20 @@ pub(super) enum Renewal {
     TokenFile(PathBuf),
     /// An AWS login keeps and renews its own keys, and is asked for them at each request.
     Aws(caisson_aws_login::Login),
+    OAuth2(Box<TokenRequest>),
+}
+
+impl Credential {
+    /// Tells the scrubber of each secret that is known before any login.
+    pub(super) fn teach(&self, scrubber: &mut Scrubber) {
+        scrubber.add_headers(&self.authentication.headers);
+        for key in self.authentication.query.values() {
+            scrubber.add(key);
+        }
+        if let Some(Renewal::OAuth2(token_request)) = &self.renewal {
+            token_request.teach(scrubber);
+        }
+    }
 }
 
 /// Reads a URL prefix. The error does not repeat one that may hold a password.

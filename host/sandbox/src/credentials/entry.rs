@@ -44,6 +44,15 @@ impl<'a> Entry<'a> {
         }
     }
 
+    /// One text stands for a list of one.
+    pub(super) fn text_list(&self, key: &str) -> Result<Vec<String>, String> {
+        match self.get(key) {
+            None => Ok(Vec::new()),
+            Some(Value::List(elements)) => elements.iter().map(|each| text(key, each)).collect(),
+            Some(value) => Ok(vec![text(key, value)?]),
+        }
+    }
+
     pub(super) fn texts(&self, key: &str) -> Result<Vec<(&'a str, String)>, String> {
         let Some(value) = self.get(key) else {
             return Ok(Vec::new());

@@ -1,20 +1,25 @@
-//! Reads a credential that the stack file spells out: headers, a password or a client certificate.
+//! Reads a credential that the stack file spells out: headers, query keys, a password, an OAuth2
+//! client or a client certificate.
 
 use caisson_model::Value;
 use caisson_system::files;
+use reqwest::header::AUTHORIZATION;
 
 use super::authentication::Authentication;
-use super::credential::{Credential, Endpoint, destination};
+use super::credential::{Credential, Endpoint, Renewal, destination};
 use super::entry::Entry;
+use super::oauth2;
 use crate::host_environment::HostEnvironment;
 use crate::net::Route;
 use crate::net::tls::Trust;
 
 /// The last two belong to the other kinds of entry, and are here to be suggested for a misspelling.
-const KEYS: [&str; 8] = [
+const KEYS: [&str; 10] = [
     "for",
     "headers",
+    "query",
     "basic",
+    "oauth2",
     "ca",
     "clientCertificate",
     "clientKey",
@@ -46,6 +51,19 @@ pub(super) fn read(entry: &Value, environment: HostEnvironment) -> Result<Creden
     for (name, value) in entry.texts("headers")? {
         authentication.set_header(name, &value)?;
     }
+    for (name, value) in entry.texts("query")? {
+        authentication.query.add(name, &value);
+    }
+    let mut renewal = None;
+    if let Some(client) = entry.get("oauth2") {
+        if authentication.headers.contains_key(AUTHORIZATION) {
+            return Err("`oauth2` sets `Authorization`, so take out `basic` or that header".into());
+        }
+        let client = Entry::new(client, &oauth2::entry::KEYS)?;
+        let roots = read_pem(&client, "ca", environment)?;
+        let request = oauth2::entry::read(&client, roots.as_deref(), &url, &authentication.trust)?;
+        renewal = Some(Renewal::OAuth2(Box::new(request)));
+    }
     Ok(Credential {
         destinations: vec![destination(&url)?],
         endpoint: Endpoint {
@@ -56,7 +74,7 @@ pub(super) fn read(entry: &Value, environment: HostEnvironment) -> Result<Creden
         serves_other_regions: false,
         route: Route::default(),
         authentication,
-        renewal: None,
+        renewal,
     })
 }
 

@@ -5,10 +5,13 @@ mod aws;
 mod credential;
 mod docker;
 mod entry;
+mod failure;
 mod headers;
 mod kubeconfig;
 mod kubeconfig_exec;
+mod oauth2;
 mod plugin;
+mod query;
 mod scrub;
 pub(crate) mod settings_file;
 
@@ -25,6 +28,8 @@ use self::authentication::Authentication;
 use self::aws::signer::{Scope, Signer};
 use self::credential::{Credential, Endpoint, Renewal};
 pub(crate) use self::docker::RegistryLogin;
+pub(crate) use self::failure::LoginFailure;
+use self::oauth2::{TokenRequest, Tokens};
 use self::plugin::PluginAnswers;
 pub(crate) use self::scrub::Scrubber;
 use crate::grants::Request;
@@ -36,14 +41,7 @@ use crate::net::Clients;
 pub(crate) struct SharedLogins {
     plugin_answers: PluginAnswers,
     aws_keys: KeyCache,
-}
-
-/// Why a request has no login.
-pub(crate) enum LoginFailure {
-    /// This may quote a program, so it is for the user alone.
-    Refused(String),
-    /// The server that hands out keys did not answer, and a later try may succeed.
-    Unavailable(String),
+    oauth2_tokens: Tokens,
 }
 
 /// A credential, and the login that was last made from it.
@@ -83,7 +81,8 @@ impl Login {
         for (name, value) in &self.authentication.headers {
             request.headers.insert(name, value.clone());
         }
-        if !self.authentication.headers.is_empty() || self.authentication.signer.is_some() {
+        self.authentication.query.put_into(&mut request.url);
+        if self.authentication.puts_a_secret_into_requests() {
             // An echo could not be found in a compressed reply.
             request.headers.remove(ACCEPT_ENCODING);
         }
@@ -92,6 +91,11 @@ impl Login {
         }
         Ok(())
     }
+
+    /// Takes the credential out of a redirect's target, into which servers often copy the query.
+    pub(crate) fn detach(&self, redirected: &mut Request) {
+        self.authentication.query.take_out_of(&mut redirected.url);
+    }
 }
 
 /// All the credentials of one driver.
@@ -99,7 +103,7 @@ pub(crate) struct Credentials {
     held: Vec<HeldCredential>,
     anonymous: Arc<Login>,
     metadata: MetadataGuard,
-    plugin_answers: PluginAnswers,
+    shared: SharedLogins,
     /// This knows every fixed secret, since a server may repeat one in its answer to a later
     /// request.
     scrubber: Scrubber,
@@ -116,7 +120,7 @@ impl Credentials {
             held: Vec::new(),
             anonymous: Arc::new(anonymous),
             metadata,
-            plugin_answers: PluginAnswers::default(),
+            shared: SharedLogins::default(),
             scrubber: Scrubber::default(),
         }
     }
@@ -129,15 +133,13 @@ impl Credentials {
         shared: &SharedLogins,
     ) -> Result<Self, String> {
         let mut credentials = Self {
-            plugin_answers: shared.plugin_answers.clone(),
+            shared: shared.clone(),
             ..Self::none(metadata)
         };
         for (number, entry) in (1..).zip(entries) {
             let credential = read(entry, environment, grants, &shared.aws_keys)
                 .map_err(|why| format!("credential {number}: {why}"))?;
-            credentials
-                .scrubber
-                .add_headers(&credential.authentication.headers);
+            credential.teach(&mut credentials.scrubber);
             credentials.held.push(HeldCredential {
                 credential,
                 login: tokio::sync::Mutex::default(),
@@ -179,6 +181,11 @@ impl Credentials {
         };
         if let Some(Renewal::Aws(aws_login)) = &held.credential.renewal {
             return self.log_in_to_aws(held, aws_login, rejected).await;
+        }
+        if let Some(Renewal::OAuth2(token_request)) = &held.credential.renewal {
+            let login = self.log_in_by_oauth2(held, token_request, rejected).await?;
+            scrubber.add_headers(&login.authentication.headers);
+            return Ok(login);
         }
         let mut current = held.login.lock().await;
         // Of many requests that are rejected at once, only the first renews the login.
@@ -234,6 +241,35 @@ impl Credentials {
         Ok(current.insert(Arc::new(login)).clone())
     }
 
+    async fn log_in_by_oauth2(
+        &self,
+        held: &HeldCredential,
+        token_request: &TokenRequest,
+        rejected: Option<&Arc<Login>>,
+    ) -> Result<Arc<Login>, LoginFailure> {
+        let rejected = rejected.and_then(|login| login.authentication.oauth2_token.as_ref());
+        let tokens = &self.shared.oauth2_tokens;
+        let token = tokens.get(token_request, rejected, self.metadata).await?;
+        let mut current = held.login.lock().await;
+        if let Some(login) = current.as_ref()
+            && let Some(held_token) = &login.authentication.oauth2_token
+            && Arc::ptr_eq(held_token, &token)
+        {
+            return Ok(login.clone());
+        }
+        let mut authentication = held.credential.authentication.clone();
+        authentication.set_bearer(&token.text).map_err(|why| {
+            LoginFailure::Refused(format!("its OAuth2 token cannot be sent: {why}"))
+        })?;
+        authentication.oauth2_token = Some(token);
+        let login = Login {
+            clients: self.clients(&held.credential, &authentication),
+            authentication,
+            is_renewable: true,
+        };
+        Ok(current.insert(Arc::new(login)).clone())
+    }
+
     fn clients(&self, credential: &Credential, authentication: &Authentication) -> Clients {
         let trust = authentication.trust.clone();
         Clients::new(trust, credential.route.clone(), self.metadata)
@@ -250,13 +286,13 @@ impl Credentials {
                 let spent_answer =
                     spent.and_then(|login| login.authentication.plugin_answer.as_ref());
                 authentication = plugin
-                    .complete(&authentication, &self.plugin_answers, spent_answer)
+                    .complete(&authentication, &self.shared.plugin_answers, spent_answer)
                     .await?;
             }
             Some(Renewal::TokenFile(path)) if spent.is_some() => {
                 authentication.set_bearer(&kubeconfig::read_token(path)?)?
             }
-            Some(Renewal::TokenFile(_) | Renewal::Aws(_)) | None => {}
+            Some(Renewal::TokenFile(_) | Renewal::Aws(_) | Renewal::OAuth2(_)) | None => {}
         }
         Ok(Login {
             clients: self.clients(credential, &authentication),

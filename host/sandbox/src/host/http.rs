@@ -140,7 +140,7 @@ impl Exchange<'_> {
         if status != StatusCode::UNAUTHORIZED || !login.is_renewable {
             let had_acted = self.acted;
             // AWS says that keys have expired in the body, with a status that means many things.
-            match self.read_answer(request, response).await? {
+            match self.read_answer(request, &login, response).await? {
                 Answer::Reply(reply) if login.has_expired_by(request, status, &reply.body) => {
                     self.acted = had_acted;
                 }
@@ -149,18 +149,22 @@ impl Exchange<'_> {
         }
         let renewed = self.login(request, Some(&login)).await?;
         let response = self.send_noting_writes(request.clone(), &renewed).await?;
-        self.read_answer(request, response).await
+        self.read_answer(request, &renewed, response).await
     }
 
     async fn read_answer(
         &mut self,
         request: &Request,
+        login: &Login,
         response: reqwest::Response,
     ) -> Result<Answer, Failure> {
         self.acted |= !request.is_safe();
         let target = net::redirect_target(&request.url, &response);
         match target.and_then(|url| redirected(request, response.status(), url)) {
-            Some(next) => Ok(Answer::Redirect(Box::new(next))),
+            Some(mut next) => {
+                login.detach(&mut next);
+                Ok(Answer::Redirect(Box::new(next)))
+            }
             None => self.receive(request, response).await.map(Answer::Reply),
         }
     }

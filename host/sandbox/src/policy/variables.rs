@@ -12,6 +12,11 @@ pub(super) fn fill_in(credential: &mut Json, value_of: &impl Fn(&str) -> Option<
                 fill_in(field, value_of);
             }
         }
+        Json::Array(elements) => {
+            for element in elements {
+                fill_in(element, value_of);
+            }
+        }
         Json::String(text) => {
             if let Some(expanded) = expand(text, value_of) {
                 *text = expanded;
@@ -35,6 +40,11 @@ pub(super) fn is_same_credential(allowed: &Json, asked: &Json, variables: &Varia
                 }
             }
             allowed.len() == asked.len()
+        }
+        (Json::Array(allowed), Json::Array(asked)) => {
+            let mut pairs = allowed.iter().zip(asked);
+            allowed.len() == asked.len()
+                && pairs.all(|(allowed, asked)| is_same_credential(allowed, asked, variables))
         }
         (Json::String(allowed), Json::String(asked)) => {
             expand(allowed, &**variables).as_ref() == Some(asked)
