@@ -130,6 +130,7 @@ impl Cloud {
     /// | `loose` | May share its name with another |
     /// | `member` | Says that its ids are unique only within a `team` |
     /// | `minted` | Replays tokens, and cannot be found by one: see [`tokens`] |
+    /// | `sibling` | Is changed in turn with the others of its `team` |
     pub(crate) fn driver(&self) -> LoadedDriver {
         let text = json!({ "type": "string" });
         let config = json!({ "type": "object", "additionalProperties": false, "properties": {
@@ -147,6 +148,7 @@ impl Cloud {
         driver.description.config_schema = json!({ "type": "object" }).to_string();
         for name in [
             "thing", "plain", "owned", "buffered", "keyed", "unique", "loose", "member", "minted",
+            "sibling",
         ] {
             let mut described = ResourceType::default();
             described.name = name.into();
@@ -164,6 +166,11 @@ impl Cloud {
             }
             if name == "member" {
                 described.id_scope = IdScope::Fields(vec!["team".into()]);
+            }
+            if name == "sibling" {
+                let mut config = config.clone();
+                config["properties"]["team"]["x-serial-by"] = true.into();
+                described.config_schema = config.to_string();
             }
             if name == tokens::TYPE_NAME {
                 described.token_lifetime_ms = Some(tokens::TOKEN_LIFETIME_MS);

@@ -15,6 +15,7 @@ mod replays;
 mod requirements;
 mod saved_plans;
 mod scopes;
+mod serial_groups;
 mod simulation;
 mod slow_servers;
 mod world;

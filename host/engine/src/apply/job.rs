@@ -13,6 +13,7 @@ use caisson_model::{Address, Diagnostic};
 
 use super::claims::Claims;
 use super::results::JobNotes;
+use super::turns::Turns;
 use crate::drivers::driver::Driver;
 use crate::protocol::io::Io;
 use crate::protocol::request::{ActionInfo, Milestone};
@@ -30,6 +31,7 @@ pub(super) struct RoundContext<'r> {
     pub session: &'r Session,
     pub round: &'r Round,
     pub claims: Claims,
+    pub turns: Turns,
     /// Each bounds the steps that are under way for one driver.
     driver_windows: HashMap<&'r Address, Semaphore>,
     /// This is for the steps that call no driver, and for all steps if only one may run at a time.
@@ -130,6 +132,7 @@ impl<'r> RoundContext<'r> {
             session,
             round,
             claims: Claims::default(),
+            turns: Turns::default(),
             driver_windows,
             common_window: window(overall_calls),
             managed_ids: OnceCell::new(),

@@ -46,6 +46,9 @@ impl Job<'_> {
 
         self.open_for_writing(&instance.client.driver, &decision.target)
             .await?;
+        let turn = self
+            .take_turn(&instance.client, &decision.target, &values.config)
+            .await?;
         let record = if let Some(replace) = self.replace_of(decision) {
             Box::pin(self.make_replacement(decision, replace, &values)).await?
         } else if matches!(decision.work, Work::Create) {
@@ -53,6 +56,8 @@ impl Job<'_> {
         } else {
             Box::pin(self.update(decision, &values)).await?
         };
+        // What `waitFor` awaits may take the other objects of the group.
+        drop(turn);
         if instance.origin == Origin::Generated {
             return Ok(Some(instance.fields_of(&record)));
         }

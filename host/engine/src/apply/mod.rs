@@ -9,6 +9,7 @@
 //!   the object if the outcome is not known.
 //! - [`replay`] settles such an outcome by sending the create again, where the server allows that.
 //! - [`operation`] polls a mutation that is pending.
+//! - [`turns`] lets the objects of a serial group change one at a time.
 
 mod claims;
 pub(crate) mod command;
@@ -25,5 +26,6 @@ mod replay;
 mod requirements;
 mod results;
 mod step;
+mod turns;
 mod update;
 mod waits;

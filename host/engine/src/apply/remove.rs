@@ -90,6 +90,9 @@ impl Job<'_> {
         self.open_for_writing(&client.driver, &record.target)
             .await?;
         Box::pin(self.wait_out_earlier_create(&client.driver, &record)).await?;
+        let _turn = self
+            .take_turn(client, &record.target, &record.config)
+            .await?;
         let Some(mut live) = client.refresh(&record).await? else {
             return self.record_deleted(drop_record, record).await;
         };

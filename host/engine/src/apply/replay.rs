@@ -49,6 +49,9 @@ impl Job<'_> {
         let Replay { client, intent } = replay;
         self.open_for_writing(&client.driver, &intent.record.target)
             .await?;
+        let _turn = self
+            .take_turn(client, &intent.record.target, &intent.record.config)
+            .await?;
         let mut mutation = OpenMutation::new(client.clone(), intent.as_ref().clone());
         mutation.uncertain_until_ms =
             Some(client.driver.believable_deadline_ms(intent.deadline_ms));

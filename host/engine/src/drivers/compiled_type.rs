@@ -8,6 +8,7 @@ use caisson_model::records::Record;
 use caisson_model::{Diagnostic, FieldPath, Segment, Value};
 
 use super::marks;
+use super::serial_group::SerialRule;
 use crate::schema::compiled::Schema;
 use crate::secrets::SecretKeys;
 
@@ -17,6 +18,7 @@ pub(crate) struct CompiledType {
     pub config_schema: Rc<Schema>,
     pub outputs_schema: Rc<Schema>,
     pub name_fields: NameFields,
+    pub serial_rule: SerialRule,
     /// The entry that the type came from, if the driver's catalog gave it.
     pub catalog_entry: Option<CatalogEntry>,
     /// References see these fields in place of the object's own. An instance that a test mocks has
@@ -40,6 +42,7 @@ impl CompiledType {
         let outputs_schema = Rc::new(compile(&description.outputs_schema)?);
         Ok(Self {
             name_fields: NameFields::of(&description),
+            serial_rule: SerialRule::of(config_schema.json()),
             description,
             config_schema,
             outputs_schema,

@@ -15,3 +15,4 @@ pub(crate) mod refresh;
 pub(crate) mod rename;
 mod replies;
 pub(crate) mod retries;
+pub(crate) mod serial_group;

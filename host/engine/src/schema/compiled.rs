@@ -101,6 +101,10 @@ impl Schema {
         })
     }
 
+    pub(crate) fn json(&self) -> &Json {
+        &self.json
+    }
+
     /// Returns the top-level fields, each with its default or `Null`.
     pub(crate) fn fields(&self) -> &[(String, Value)] {
         &self.fields
