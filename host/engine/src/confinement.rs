@@ -25,6 +25,7 @@ pub(crate) struct Recipient<'r> {
     pub name: &'r Address,
     pub source: &'r DriverSource,
     pub code: &'r LoadedDriver,
+    /// This is the config as an apply would record it.
     pub config: &'r Value,
     pub grants: &'r Grants,
     /// This is `None` while the driver is being configured.

@@ -9,6 +9,8 @@ pub mod file_query;
 mod fingerprint;
 pub mod ids;
 pub mod limits;
+#[doc(hidden)]
+pub mod long_texts;
 
 mod masking;
 mod path;

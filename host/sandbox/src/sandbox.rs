@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, Once, OnceLock, PoisonError};
 
-use caisson_model::contract::{DriverError, ErrorKind};
+use caisson_model::contract::{CatalogFields, DriverError, ErrorKind};
 use caisson_model::setup::{DriverSetup, DriverSource, Grants, Rights};
 use wasmtime::component::Linker;
 
@@ -202,15 +202,22 @@ impl Sandbox {
                 format!("driver `{}`: {why}", setup.name),
             )
         })?;
+        let catalog_fields = CatalogFields::of(described);
         let mut catalog_cache = None;
         if described.abilities.catalog {
-            let cache = options.compiler.cache().clone();
-            catalog_cache = Some(CatalogCache::new(cache, described, &setup, &options.root));
+            catalog_cache = Some(CatalogCache::new(
+                options.compiler.cache().clone(),
+                described,
+                &catalog_fields,
+                &setup,
+                &options.root,
+            ));
         }
         Ok(Driver::new(
             code.clone(),
             access,
-            &setup.config,
+            setup.config,
+            &catalog_fields,
             catalog_cache,
         ))
     }

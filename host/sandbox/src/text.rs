@@ -16,6 +16,10 @@ impl Secrets {
         self.0.mask(text)
     }
 
+    pub(crate) fn mask_exactly(&self, text: &str) -> String {
+        self.0.mask_exactly(text)
+    }
+
     /// Bounds a message's length, and takes every secret and terminal escape out of it.
     pub(crate) fn clean(&self, message: &str) -> String {
         printable(&self.mask(message), 8000)

@@ -340,7 +340,7 @@ impl<T> Run<T> {
         let code = self.codes.get(&setup.source);
         let code = code.expect("the engine opens only code that it has loaded");
         self.drivers
-            .insert(id, SimulatedDriver::new(setup, &code.description, state));
+            .insert(id, SimulatedDriver::new(setup, code, state));
     }
 
     fn driver(&mut self, id: DriverId) -> &mut SimulatedDriver {

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use caisson_model::contract::{
-    Call, CatalogEntry, Description, Difference, DriverError, ErrorKind, Found, Object, Prior,
-    Progress, Reply, Selector,
+    Call, CatalogEntry, CatalogFields, Difference, DriverError, ErrorKind, Found, LoadedDriver,
+    Object, Prior, Progress, Reply, Selector,
 };
 use caisson_model::ids::Target;
 use caisson_model::records::Snapshot;
@@ -20,7 +20,9 @@ use crate::world::objects::{World, already_exists};
 use crate::world::simulated_type::SimulatedType;
 
 pub(crate) struct SimulatedDriver {
+    /// This leaves out the catalog-only fields, which would otherwise travel with every diff.
     setup: Arc<DriverSetup>,
+    catalog_setup: Arc<DriverSetup>,
     target: Target,
     is_kubernetes: bool,
     /// The types that the code describes, and those that the engine has restored from the catalog.
@@ -32,8 +34,17 @@ pub(crate) struct SimulatedDriver {
 pub(crate) type RealReply = Option<Result<Reply, DriverError>>;
 
 impl SimulatedDriver {
-    pub(crate) fn new(setup: DriverSetup, description: &Description, state: &Snapshot) -> Self {
-        let target = choose_target(&setup, state);
+    pub(crate) fn new(mut setup: DriverSetup, loaded: &LoadedDriver, state: &Snapshot) -> Self {
+        let (description, catalog_fields) = (&loaded.description, CatalogFields::of(loaded));
+        let shared_config = catalog_fields.omit_from(&setup.config);
+        let whole_config = std::mem::replace(&mut setup.config, shared_config);
+        let mut catalog_setup = setup.clone();
+        catalog_setup.config = whole_config;
+        catalog_setup.grants = Grants::default();
+        catalog_setup.credentials.clear();
+        catalog_setup.is_offline = true;
+
+        let target = choose_target(&setup, &catalog_fields, state);
         let mut types = BTreeMap::new();
         for described in &description.types {
             let simulated_type = SimulatedType::new(target.clone(), described.clone());
@@ -41,6 +52,7 @@ impl SimulatedDriver {
         }
         Self {
             setup: Arc::new(setup),
+            catalog_setup: Arc::new(catalog_setup),
             target,
             is_kubernetes: description.name == kubernetes::DRIVER,
             types,
@@ -219,12 +231,8 @@ impl SimulatedDriver {
     /// With its folder grants, the driver would find the folders empty and say that a type does not
     /// exist. Without them, it says that it could not look.
     fn catalog_question(&self, call: &Call) -> DriverCall {
-        let mut setup = self.setup.as_ref().clone();
-        setup.grants = Grants::default();
-        setup.credentials.clear();
-        setup.is_offline = true;
         DriverCall {
-            driver: Arc::new(setup),
+            driver: self.catalog_setup.clone(),
             call: call.clone(),
             catalog_entry: None,
         }
@@ -347,13 +355,13 @@ fn read(
 
 /// A driver keeps the target that its records have, also under a new name. Otherwise, drivers of
 /// one source and config share a target.
-fn choose_target(setup: &DriverSetup, state: &Snapshot) -> Target {
+fn choose_target(setup: &DriverSetup, catalog_fields: &CatalogFields, state: &Snapshot) -> Target {
     if let Some(target) = recorded_target(&setup.name, state) {
         return target;
     }
     for (name, recorded) in &state.drivers {
         if recorded.source == setup.source
-            && recorded.config == setup.config
+            && catalog_fields.omit_from(&recorded.config) == setup.config
             && let Some(target) = recorded_target(name, state)
         {
             return target;

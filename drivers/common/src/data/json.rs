@@ -2,6 +2,7 @@
 
 use std::fmt::Write;
 
+use caisson_model::long_texts::Appendix;
 use caisson_model::{Value as Model, stored};
 
 use super::{Data, Failure, Marks, Outcome, Value, number};
@@ -58,8 +59,23 @@ pub fn write(value: &Value, form: Form) -> String {
     let mut writer = Writer {
         out: String::new(),
         form,
+        appendix: None,
     };
     writer.value(value, false);
+    writer.out
+}
+
+/// Writes [`Form::Marked`], but puts long strings after the JSON, where they need no escapes.
+pub fn write_with_appendix(value: &Value) -> String {
+    let mut writer = Writer {
+        out: String::new(),
+        form: Form::Marked,
+        appendix: Some(Appendix::default()),
+    };
+    writer.value(value, false);
+    if let Some(appendix) = writer.appendix {
+        appendix.append_to(&mut writer.out);
+    }
     writer.out
 }
 
@@ -79,13 +95,14 @@ fn is_marked_secret(value: &Value, under_secret: bool) -> bool {
             .any(|(_, item)| item.all_marks().is_secret())
 }
 
-struct Writer {
+struct Writer<'v> {
     out: String,
     form: Form,
+    appendix: Option<Appendix<'v>>,
 }
 
-impl Writer {
-    fn value(&mut self, value: &Value, under_secret: bool) {
+impl<'v> Writer<'v> {
+    fn value(&mut self, value: &'v Value, under_secret: bool) {
         let secret = under_secret || value.marks.is_secret();
         let wrap = self.form == Form::Marked && is_marked_secret(value, secret);
         if wrap {
@@ -96,7 +113,10 @@ impl Writer {
             Data::Null | Data::Unknown | Data::Lazy(_) => self.out.push_str("null"),
             Data::Bool(flag) => self.out.push_str(if *flag { "true" } else { "false" }),
             Data::Number(held) => self.out.push_str(&number::to_text(held)),
-            Data::Text(text) => self.string("", text),
+            Data::Text(text) => {
+                let stand_in = self.appendix.as_mut().and_then(|it| it.take(text));
+                self.string("", stand_in.as_deref().unwrap_or(text));
+            }
             Data::List(list) => self.each(['[', ']'], &list.items, |writer, item| {
                 writer.value(item, secret)
             }),
@@ -118,7 +138,12 @@ impl Writer {
         }
     }
 
-    fn each<T>(&mut self, [open, close]: [char; 2], items: &[T], write: impl Fn(&mut Self, &T)) {
+    fn each<T>(
+        &mut self,
+        [open, close]: [char; 2],
+        items: &'v [T],
+        write: impl Fn(&mut Self, &'v T),
+    ) {
         self.out.push(open);
         for (position, item) in items.iter().enumerate() {
             if position > 0 {

@@ -107,10 +107,7 @@ fn value(site: EvaluationSite, template: u32) -> Outcome<Answer> {
                 .map(|failure| failure.at(place).error()),
         )));
     }
-    let value = json::write(
-        value.shown().map_err(|failure| failure.at(place))?,
-        Form::Marked,
-    );
+    let value = json::write_with_appendix(value.shown().map_err(|failure| failure.at(place))?);
     Ok(Answer::Value(Evaluated {
         value,
         reads: marks.unfold().0,

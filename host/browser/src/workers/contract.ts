@@ -37,7 +37,7 @@ export type Question = DriverQuestion | { tag: "render"; val: Job };
 export interface Loaded {
   digest: string;
   builtIn: boolean;
-  description: { name: string; types: { name: string }[] };
+  description: { name: string; configSchema: string; types: { name: string }[] };
   exports: string[];
 }
 
@@ -64,6 +64,7 @@ export interface Rendering {
 }
 
 export interface Catalog {
+  configureCatalog(config: unknown, texts: { name: string; text: string }[]): void;
   listTypes(page: string | undefined): unknown;
   describeType(typeName: string): unknown;
   restoreType(typeName: string, definition: string): void;

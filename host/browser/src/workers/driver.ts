@@ -46,12 +46,12 @@ async function instantiate(grants: Grants): Promise<Running> {
 }
 
 async function answer({ driver, request }: Call): Promise<Answer> {
-  const key = JSON.stringify(driver);
+  const key = JSON.stringify([driver, request.tag === "diff"]);
   let instance = configured.get(key);
   try {
     if (!instance) {
       instance = await instantiate(driver);
-      instance.exports.resources().configure(driver.config);
+      instance.exports.configure(driver.config, request);
       configured.set(key, instance);
     }
     return instance.exports.serve(request);

@@ -3,6 +3,10 @@
 import { adapted } from "./adapter";
 import type { Answer, Catalog, Comparison, Request, Resources } from "./contract";
 
+interface ConfigSchema {
+  properties?: Record<string, Record<string, unknown>>;
+}
+
 export class DriverExports {
   /** The definitions that this instance has been given, by their type's name. */
   private readonly restored = new Map<string, string>();
@@ -15,6 +19,12 @@ export class DriverExports {
     const old = this.find("resources", "0.1");
     if (old) return adapted(old as Resources);
     throw new Error("it is not a driver of this version: it does not export caisson:driver/resources 0.1 or 0.2");
+  }
+
+  /** Readies the instance for requests of this sort: either diffs, or those for the catalog. */
+  configure(config: unknown, request: Request): void {
+    if (request.tag !== "diff" && this.hasCatalogOnlyFields()) this.catalog().configureCatalog(config, []);
+    else this.resources().configure(config);
   }
 
   /** Throws the driver's refusal, or its trap. */
@@ -36,6 +46,11 @@ export class DriverExports {
     if (definition === undefined || this.restored.get(typeName) === definition) return;
     this.catalog().restoreType(typeName, definition);
     this.restored.set(typeName, definition);
+  }
+
+  private hasCatalogOnlyFields(): boolean {
+    const { properties } = JSON.parse(this.resources().describe().configSchema) as ConfigSchema;
+    return Object.values(properties ?? {}).some((field) => field["x-catalog-only"] === true);
   }
 
   private catalog(): Catalog {

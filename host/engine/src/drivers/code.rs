@@ -4,7 +4,7 @@ use std::cell::OnceCell;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use caisson_model::contract::LoadedDriver;
+use caisson_model::contract::{CatalogFields, LoadedDriver};
 use caisson_model::setup::DriverSource;
 use caisson_model::{Address, Diagnostic};
 use futures_util::future::join_all;
@@ -23,6 +23,7 @@ pub(crate) struct DriverCodes {
 pub(crate) struct DriverCode {
     pub source: DriverSource,
     pub loaded: Arc<LoadedDriver>,
+    pub catalog_fields: CatalogFields,
     /// Each of the described types is compiled on first use, as most stacks use few of them.
     compiled_types: Vec<OnceCell<Result<Rc<CompiledType>, Diagnostic>>>,
 }
@@ -94,6 +95,7 @@ impl DriverCode {
                 let compiled_types = vec![OnceCell::new(); loaded.description.types.len()];
                 Ok(Rc::new(Self {
                     source,
+                    catalog_fields: CatalogFields::of(&loaded),
                     loaded,
                     compiled_types,
                 }))

@@ -29,8 +29,9 @@ pub(crate) const START_GRACE_MS: u64 = 2000;
 /// The evaluated keys of a driver's block.
 #[derive(Clone)]
 pub(crate) struct DriverSettings {
-    pub config: Value,
-    pub read_config: Value,
+    /// A config may hold a document of many megabytes, so the two share it if they can.
+    pub config: Rc<Value>,
+    pub read_config: Rc<Value>,
     pub grants: Grants,
     pub limits: DriverLimits,
     /// `limits.readLag`, which overrides what the driver's types say.
@@ -53,6 +54,7 @@ pub(crate) struct Driver {
     connections: [OnceCell<Result<Connection, DriverError>>; 3],
     offline_connection: OnceCell<Result<DriverId, DriverError>>,
     call_slots: Semaphore,
+    recorded_config: std::cell::OnceCell<Value>,
     pub(super) catalog_types: OncePerName<Result<Rc<CompiledType>, TypeError>>,
     pub(super) catalog_list: OnceCell<Result<Vec<TypeSummary>, DriverError>>,
     pub(super) read_batcher: Batcher<Selector, Result<Option<Found>, DriverError>>,
@@ -107,6 +109,7 @@ impl Driver {
             is_copy: false,
             connections: Default::default(),
             offline_connection: OnceCell::new(),
+            recorded_config: std::cell::OnceCell::new(),
             catalog_types: OncePerName::default(),
             catalog_list: OnceCell::new(),
             read_batcher: Batcher::default(),
@@ -117,7 +120,7 @@ impl Driver {
     /// Makes a driver that writes with this config, and that no round's driver takes the place of.
     pub(crate) fn copy_with_config(&self, config: Value) -> Self {
         let settings = DriverSettings {
-            config,
+            config: Rc::new(config),
             ..self.settings.clone()
         };
         Self {
@@ -136,9 +139,19 @@ impl Driver {
         DriverRecord::new(
             self.code.source.clone(),
             self.code.loaded.digest.clone(),
-            self.settings.config.clone(),
+            self.recorded_config().clone(),
             self.settings.grants.clone(),
         )
+    }
+
+    /// Returns the config as far as it can go into a mutation, which the catalog-only fields cannot.
+    pub(crate) fn config_for_mutations(&self) -> Value {
+        self.code.catalog_fields.omit_from(&self.settings.config)
+    }
+
+    fn recorded_config(&self) -> &Value {
+        self.recorded_config
+            .get_or_init(|| self.code.catalog_fields.abridge(&self.settings.config))
     }
 
     /// Returns whether the driver can reach a server. The work of a local driver ends with its
@@ -165,7 +178,11 @@ impl Driver {
 
     /// Has the host judge the grants. The driver does not run, and no credential is needed.
     pub(crate) async fn check_grants(&self) -> Result<(), DriverError> {
-        let setup = self.setup(Rights::Read, &self.settings.read_config);
+        let config = self
+            .code
+            .catalog_fields
+            .omit_from(&self.settings.read_config);
+        let setup = self.setup(Rights::Read, config);
         self.open(self.session.unused_driver_id(), setup).await
     }
 
@@ -202,7 +219,7 @@ impl Driver {
     /// Makes a call with no grants and no credentials.
     pub(super) async fn call_offline<T: FromReply>(&self, call: Call) -> Result<T, DriverError> {
         let open = async || {
-            let mut setup = self.setup(Rights::Read, &self.settings.read_config);
+            let mut setup = self.setup(Rights::Read, Value::clone(&self.settings.read_config));
             setup.grants = Grants::default();
             setup.is_offline = true;
             let id = self.session.unused_driver_id();
@@ -268,7 +285,12 @@ impl Driver {
             Rights::Write => (&settings.config, &settings.credentials),
             Rights::Read | Rights::Probe => (&settings.read_config, &settings.read_credentials),
         };
-        let mut setup = self.setup(rights, config);
+        // The catalog is only ever asked with read rights.
+        let needed_config = match rights {
+            Rights::Read => Value::clone(config),
+            Rights::Probe | Rights::Write => self.code.catalog_fields.omit_from(config),
+        };
+        let mut setup = self.setup(rights, needed_config);
         setup.credentials = credentials
             .clone()
             .map_err(|error| self.refusal_to_open(error))?;
@@ -288,13 +310,9 @@ impl Driver {
         })
     }
 
-    fn setup(&self, rights: Rights, config: &Value) -> DriverSetup {
-        let mut setup = DriverSetup::new(
-            self.name.clone(),
-            self.code.source.clone(),
-            rights,
-            config.clone(),
-        );
+    fn setup(&self, rights: Rights, config: Value) -> DriverSetup {
+        let mut setup =
+            DriverSetup::new(self.name.clone(), self.code.source.clone(), rights, config);
         setup.grants = self.settings.grants.clone();
         setup.limits = self.settings.limits;
         setup
@@ -380,7 +398,7 @@ impl Driver {
             name: &self.name,
             source: &self.code.source,
             code: &self.code.loaded,
-            config: &self.settings.config,
+            config: self.recorded_config(),
             grants: &self.settings.grants,
             target,
         };

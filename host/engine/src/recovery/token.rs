@@ -33,9 +33,9 @@ impl OpenMutation {
             return;
         }
         self.intent.first_sent_ms = Some(self.client.session().io.now_ms());
-        let config = &self.client.driver.settings.config;
+        let config = self.client.driver.config_for_mutations();
         if !config.has_secret() && !config.has_unknown() {
-            self.intent.driver_config = Some(config.clone());
+            self.intent.driver_config = Some(config);
         }
     }
 
@@ -82,14 +82,14 @@ pub(super) fn give_drivers_of_their_own<'r>(replays: impl Iterator<Item = &'r mu
         let current = &client.driver;
         let config = intent
             .driver_config
-            .as_ref()
-            .unwrap_or(&current.settings.config);
+            .clone()
+            .unwrap_or_else(|| current.config_for_mutations());
         let is_suitable =
-            |copy: &&Rc<Driver>| copy.name == current.name && copy.settings.config == *config;
+            |copy: &&Rc<Driver>| copy.name == current.name && *copy.settings.config == config;
         client.driver = match copies.iter().find(is_suitable) {
             Some(copy) => copy.clone(),
             None => {
-                let copy = Rc::new(current.copy_with_config(config.clone()));
+                let copy = Rc::new(current.copy_with_config(config));
                 copies.push(copy.clone());
                 copy
             }

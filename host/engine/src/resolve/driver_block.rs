@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use caisson_model::contract::CatalogFields;
 use caisson_model::values::{Answer, NodeId, Query};
 use caisson_model::{Address, Diagnostic, FieldPath, Value};
 use caisson_syntax::Node;
@@ -90,15 +91,16 @@ pub(super) async fn resolve_driver(
 
     if walk.uses_recorded_drivers
         && body.has_unknown()
-        && fill_from_record(walk.session, &name, &mut body)
+        && fill_from_record(walk.session, &name, &code, &mut body)
     {
         walk.set_dependencies(task.node, &reads);
     } else {
-        let mut needed = vec![body.clone()];
+        walk.require_known(task.node, &reads, &body, "its config")?;
         for entries in [&credentials, &read_credentials].into_iter().flatten() {
-            needed.extend_from_slice(entries);
+            for entry in entries {
+                walk.require_known(task.node, &reads, entry, "its config")?;
+            }
         }
-        walk.require_known(task.node, &reads, &Value::List(needed), "its config")?;
     }
 
     let mut mistakes = Vec::new();
@@ -109,7 +111,7 @@ pub(super) async fn resolve_driver(
         block,
         mistakes: &mut mistakes,
     };
-    let (config, read_config) = checker.configs(&body);
+    let (config, read_config) = checker.take_configs(&mut body);
     let mut reader = KeyReader::new(&block.body, &body, &mut mistakes);
     let grants = reader.grants();
     let (limits, read_lag_ms) = reader.limits();
@@ -194,14 +196,30 @@ async fn evaluate_credentials(
 
 /// Takes the unknown keys of the body from the last apply, so that `destroy` and recovery can reach
 /// a driver whose config came from something that is gone. Returns whether all is then known.
-fn fill_from_record(session: &Session, name: &Address, body: &mut Value) -> bool {
+fn fill_from_record(
+    session: &Session,
+    name: &Address,
+    code: &DriverCode,
+    body: &mut Value,
+) -> bool {
     let state = session.state();
     let Some(record) = state.drivers.get(name) else {
         return false;
     };
+    let mut config = record.config.clone();
+    for field in code.catalog_fields.names() {
+        // The record has only the digest of a long text, so that has to come from the stack file.
+        if config.field(field).is_some_and(CatalogFields::is_digest) {
+            let written = body.field("config").and_then(|config| config.field(field));
+            config.set(
+                &FieldPath::key(field).0,
+                written.cloned().unwrap_or(Value::Unknown),
+            );
+        }
+    }
     let grants = Value::from(serde_json::json!(record.grants));
     for (key, recorded) in [
-        ("config", record.config.clone()),
+        ("config", config),
         ("readConfig", Value::Null),
         ("allow", grants),
     ] {
@@ -221,15 +239,15 @@ struct ConfigChecker<'c> {
 }
 
 impl ConfigChecker<'_> {
-    /// Returns the config for writing, and the one for reading, which has `readConfig` laid over
-    /// it.
-    fn configs(&mut self, body: &Value) -> (Value, Value) {
-        let config = match body.field("config") {
+    /// Returns the config for writing, which it takes out of the body, and the one for reading,
+    /// which has `readConfig` laid over it.
+    fn take_configs(&mut self, body: &mut Value) -> (Rc<Value>, Rc<Value>) {
+        let config = match body.remove(&FieldPath::key("config").0) {
             None | Some(Value::Null) => Value::empty_map(),
-            Some(written) => written.clone(),
+            Some(written) => written,
         };
         let config = self.check("config", config);
-        let read_config = match (body.field("readConfig"), &config) {
+        let read_config = match (body.field("readConfig"), &*config) {
             (None | Some(Value::Null), _) => config.clone(),
             (Some(Value::Map(overrides)), Value::Map(base)) => {
                 let merged = base.clone().into_iter().chain(overrides.clone()).collect();
@@ -240,7 +258,7 @@ impl ConfigChecker<'_> {
         (config, read_config)
     }
 
-    fn check(&mut self, key: &str, mut config: Value) -> Value {
+    fn check(&mut self, key: &str, mut config: Value) -> Rc<Value> {
         self.schema.coerce(&mut config);
         mark_unless_null(&mut config, &self.code.loaded.description.secret_config);
         self.session.secrets.learn(&config);
@@ -249,6 +267,6 @@ impl ConfigChecker<'_> {
             key,
             self.schema.check(&config),
         ));
-        config
+        Rc::new(config)
     }
 }

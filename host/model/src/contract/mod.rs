@@ -1,6 +1,7 @@
 //! The driver contract as plain data. `wit/driver-0.2/driver.wit` says what each part means.
 
 mod call;
+mod catalog_fields;
 mod change_sets;
 mod description;
 mod error;
@@ -8,6 +9,7 @@ mod name_fields;
 mod object;
 
 pub use call::{Call, Comparison, ObjectPage, Reply};
+pub use catalog_fields::CatalogFields;
 pub use change_sets::{
     Cause, ChangeSetEntry, ChangeSetPage, ChangeSetStatus, EntryAction, EntryScope, RetentionStep,
 };

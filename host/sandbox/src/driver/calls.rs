@@ -6,6 +6,7 @@ use wasmtime::Store;
 use super::exports::Exports;
 use super::lift::{self, Rejection};
 use super::lower;
+use crate::bindings::catalog;
 use crate::host::Host;
 
 pub(super) async fn send(
@@ -139,8 +140,7 @@ async fn send_to_catalog(
                 .describe_type
                 .call(store, (type_name.clone(),))
                 .await?;
-            let entry = entry.map(|entry| lift::catalog_entry(&type_name, entry));
-            Ok(Reply::CatalogEntry(entry.transpose()?.map(Box::new)))
+            entry_reply(&type_name, entry)
         }
         Call::RestoreType { entry } => {
             let arguments = (entry.resource_type.name, entry.definition);
@@ -149,6 +149,23 @@ async fn send_to_catalog(
         }
         _ => Err(unroutable()),
     }
+}
+
+/// Does what [`Call::DescribeType`] does, for a type of which the cache has this definition.
+pub(super) async fn refresh_type(
+    exports: &Exports,
+    store: &mut Store<Host>,
+    type_name: &str,
+    earlier: String,
+) -> Result<Reply, Rejection> {
+    let arguments = (type_name.to_owned(), earlier);
+    let entry = exports.refresh_type.call(store, arguments).await?;
+    entry_reply(type_name, entry)
+}
+
+fn entry_reply(type_name: &str, entry: Option<catalog::Entry>) -> Result<Reply, Rejection> {
+    let entry = entry.map(|entry| lift::catalog_entry(type_name, entry));
+    Ok(Reply::CatalogEntry(entry.transpose()?.map(Box::new)))
 }
 
 async fn send_about_many_objects(

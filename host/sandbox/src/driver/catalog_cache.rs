@@ -2,14 +2,18 @@
 //!
 //! A fixed entry is kept under the driver's code and config, and any stack may use it in place of
 //! asking the driver. Any other entry describes one system at one time. It is kept under the
-//! stack's folder too, and only a driver that is opened offline gets it back.
+//! stack's folder too. It stands for the answer of a driver that is opened offline, and any other
+//! driver is asked whether it still holds.
+//!
+//! Of a config that has catalog-only fields, only those count for a fixed entry.
 
 use std::fs;
 use std::io::Read;
 use std::path::Path;
 use std::sync::Once;
 
-use caisson_model::contract::{CatalogEntry, LoadedDriver};
+use caisson_model::Value;
+use caisson_model::contract::{CatalogEntry, CatalogFields, LoadedDriver};
 use caisson_model::limits::REPLY_BYTES;
 use caisson_model::setup::DriverSetup;
 use serde_json::json;
@@ -31,6 +35,8 @@ pub(crate) struct CatalogCache {
     live_scope: String,
     is_offline: bool,
     secrets: Secrets,
+    /// A fixed entry follows from catalog-only fields, and those hold no secret.
+    are_fixed_inputs_plain: bool,
     pruning: Once,
 }
 
@@ -38,30 +44,37 @@ impl CatalogCache {
     pub(crate) fn new(
         cache: Cache,
         driver: &LoadedDriver,
+        catalog_fields: &CatalogFields,
         setup: &DriverSetup,
         root: &Path,
     ) -> Self {
-        let mut config = setup.config.clone();
+        let mut config = catalog_fields.abridge(&setup.config);
         for path in &driver.description.secret_config {
             config.mark_secret_at(&path.0);
         }
+        let has_catalog_fields = !catalog_fields.names().is_empty();
+        let mut fixed_inputs = config.clone();
+        if has_catalog_fields {
+            fixed_inputs = Value::Map(catalog_fields.take_from(&mut fixed_inputs));
+        }
+
         let digest = |parts: serde_json::Value| sha256(parts.to_string().as_bytes());
-        let code_and_config = digest(json!([RELEASE, driver.digest, config.to_masked_json()]));
+        let with_code =
+            |inputs: &Value| digest(json!([RELEASE, driver.digest, inputs.to_masked_json()]));
+        let is_masked = |inputs: &Value| inputs.has_secret() || inputs.has_unknown();
+        let fixed_scope = (!is_masked(&fixed_inputs)).then(|| with_code(&fixed_inputs));
         let root = root.as_os_str().as_encoded_bytes();
-        let (fixed_scope, live_scope) = if config.has_secret() || config.has_unknown() {
+        let live_scope = if is_masked(&config) {
             // Two drivers of one stack may differ only in what is masked.
-            (
-                None,
-                digest(json!([code_and_config, root, setup.name.to_string()])),
-            )
+            digest(json!([with_code(&config), root, setup.name.to_string()]))
         } else {
-            let live_scope = digest(json!([code_and_config, root]));
-            (Some(code_and_config), live_scope)
+            digest(json!([with_code(&config), root]))
         };
         let mut secrets = Secrets::default();
         secrets.add(&config);
         Self {
             cache,
+            are_fixed_inputs_plain: has_catalog_fields && fixed_scope.is_some(),
             fixed_scope,
             live_scope,
             is_offline: setup.is_offline,
@@ -82,6 +95,11 @@ impl CatalogCache {
         } else {
             None
         }
+    }
+
+    /// Returns what the driver last said of a type that may have changed since.
+    pub(super) fn earlier(&self, type_name: &str) -> Option<CatalogEntry> {
+        self.read(&self.live_scope, type_name)
     }
 
     /// Takes note of what the driver has just answered.
@@ -135,7 +153,13 @@ impl CatalogCache {
         };
         // The contract forbids a secret here, but the cache is not sealed, so that is checked.
         for text in [&json, &entry.definition, &entry.resource_type.config_schema] {
-            if self.secrets.mask(text) != *text {
+            // A document may well have a part of a secret URL, such as its host.
+            let masked = if entry.is_fixed && self.are_fixed_inputs_plain {
+                self.secrets.mask_exactly(text)
+            } else {
+                self.secrets.mask(text)
+            };
+            if masked != *text {
                 return;
             }
         }

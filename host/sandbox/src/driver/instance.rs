@@ -16,6 +16,7 @@ use super::exports::Exports;
 use super::interfaces::{ContractVersion, Interfaces};
 use super::lift::{self, Rejection};
 use super::{calls, secrets};
+use crate::bindings::catalog::TextField;
 use crate::bindings::types::Document;
 use crate::host::{self, Access, DeclaredEffect, Host, LimitExceeded};
 use crate::text::printable;
@@ -122,6 +123,37 @@ impl Instance {
             .map_err(without_object)
     }
 
+    pub(super) async fn configure_catalog(
+        &mut self,
+        config: Document,
+        texts: Vec<TextField>,
+        warnings: &Warnings,
+    ) -> Result<(), DriverError> {
+        let deadline = Deadline::arm(&mut self.store);
+        let function = &self.exports.configure_catalog;
+        let answer = deadline
+            .bound(function.call(&mut self.store, (config, texts)))
+            .await;
+        self.conclude(answer, CallKind::Read, warnings)
+            .map_err(without_object)
+    }
+
+    /// Asks for a type of which the cache has the definition `earlier`.
+    pub(super) async fn refresh_type(
+        &mut self,
+        type_name: &str,
+        earlier: String,
+        warnings: &Warnings,
+    ) -> Result<Reply, DriverError> {
+        self.forget_last_call();
+        let deadline = Deadline::arm(&mut self.store);
+        let sending = calls::refresh_type(&self.exports, &mut self.store, type_name, earlier);
+        let answer = deadline.bound(sending).await;
+        let answer = self.review(answer, warnings);
+        self.conclude(answer, CallKind::Read, warnings)
+            .map_err(without_object)
+    }
+
     /// Hands the entry to the driver, unless this instance has it already.
     pub(super) async fn restore(
         &mut self,
@@ -151,10 +183,8 @@ impl Instance {
         resource_type: Option<&ResourceType>,
         warnings: &Warnings,
     ) -> Result<Reply, DriverError> {
-        let host = self.store.data_mut();
-        host.secrets = host.access.secrets.clone();
-        host.writes = Default::default();
-        secrets::note(&call, resource_type, &mut host.secrets);
+        self.forget_last_call();
+        secrets::note(&call, resource_type, &mut self.store.data_mut().secrets);
         let call_kind = CallKind::of(&call);
         let can_leave_object = matches!(
             call,
@@ -170,11 +200,8 @@ impl Instance {
         let answer = deadline
             .bound(calls::send(&self.exports, &mut self.store, call))
             .await;
+        let answer = self.review(answer, warnings);
         let host = self.store.data_mut();
-        let answer = answer.and_then(|mut reply| {
-            call_result::review(host, &mut reply, warnings)?;
-            Ok(reply)
-        });
         let mut declared = None;
         if let Err(Rejection::Refused(error, effect)) = &answer {
             declared = *effect;
@@ -201,6 +228,22 @@ impl Instance {
                     without_object(error)
                 }
             })
+    }
+
+    fn forget_last_call(&mut self) {
+        let host = self.store.data_mut();
+        host.secrets = host.access.secrets.clone();
+        host.writes = Default::default();
+    }
+
+    fn review(
+        &mut self,
+        answer: Result<Reply, Rejection>,
+        warnings: &Warnings,
+    ) -> Result<Reply, Rejection> {
+        let mut reply = answer?;
+        call_result::review(self.store.data_mut(), &mut reply, warnings)?;
+        Ok(reply)
     }
 
     fn conclude<T>(

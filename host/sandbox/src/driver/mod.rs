@@ -4,6 +4,7 @@ pub(crate) mod adapter;
 mod call_result;
 mod calls;
 pub(crate) mod catalog_cache;
+mod catalog_instance;
 pub(crate) mod code;
 mod exports;
 pub(crate) mod instance;

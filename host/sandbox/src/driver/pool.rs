@@ -4,10 +4,11 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use caisson_model::Value;
-use caisson_model::contract::{Call, CatalogEntry, DriverError, Reply};
+use caisson_model::contract::{Call, CatalogEntry, CatalogFields, DriverError, Reply};
 
 use super::call_result::{self, Warnings};
 use super::catalog_cache::CatalogCache;
+use super::catalog_instance::CatalogInstance;
 use super::code::DriverCode;
 use super::instance::Instance;
 use super::lower;
@@ -21,8 +22,11 @@ pub struct Driver(Arc<Pool>);
 struct Pool {
     code: DriverCode,
     access: Arc<Access>,
+    /// This leaves out the catalog-only fields.
     config: Document,
     idle: Mutex<Vec<Instance>>,
+    /// Without catalog-only fields there is none, and any instance serves the catalog.
+    catalog_instance: Option<CatalogInstance>,
     warnings: Warnings,
     /// The entries that the caller has restored, by their type's name.
     catalog_entries: Mutex<HashMap<String, Arc<CatalogEntry>>>,
@@ -30,18 +34,32 @@ struct Pool {
     catalog_cache: Option<CatalogCache>,
 }
 
+/// An instance that is serving the catalog.
+struct CatalogTurn<'p> {
+    instance: Instance,
+    /// The catalog's own instance goes back here. Any other goes among the idle ones.
+    home: Option<tokio::sync::MutexGuard<'p, Option<Instance>>>,
+}
+
 impl Driver {
     pub(crate) fn new(
         code: DriverCode,
         access: Access,
-        config: &Value,
+        mut config: Value,
+        catalog_fields: &CatalogFields,
         catalog_cache: Option<CatalogCache>,
     ) -> Self {
+        let mut catalog_instance = None;
+        if !catalog_fields.names().is_empty() {
+            let catalog_only = catalog_fields.take_from(&mut config);
+            catalog_instance = Some(CatalogInstance::new(&config, catalog_only));
+        }
         Self(Arc::new(Pool {
             code,
             access: Arc::new(access),
-            config: lower::document(config),
+            config: lower::document(&config),
             idle: Mutex::default(),
+            catalog_instance,
             warnings: Warnings::default(),
             catalog_entries: Mutex::default(),
             catalog_cache,
@@ -63,6 +81,7 @@ impl Driver {
                 Call::RestoreType { entry } => pool.remember(entry),
                 // Boxed, so that the usual call does not carry the space for it.
                 Call::DescribeType { type_name } => Box::pin(pool.describe_type(type_name)).await,
+                Call::ListTypes { page } => Box::pin(pool.list_types(page)).await,
                 call => pool.run(call).await,
             }
         }
@@ -84,27 +103,90 @@ impl Pool {
         if let Some(entry) = cache.and_then(|cache| cache.get(&type_name)) {
             return Ok(Reply::CatalogEntry(Some(Box::new(entry))));
         }
-        let call = Call::DescribeType {
-            type_name: type_name.clone(),
+        let earlier = cache.and_then(|cache| cache.earlier(&type_name));
+        let mut turn = self.catalog_turn().await?;
+        let result = match earlier {
+            Some(entry) => {
+                let instance = &mut turn.instance;
+                instance
+                    .refresh_type(&type_name, entry.definition, &self.warnings)
+                    .await
+            }
+            None => {
+                let type_name = type_name.clone();
+                self.run_on(&mut turn.instance, Call::DescribeType { type_name })
+                    .await
+            }
         };
-        let reply = self.run(call).await?;
+        self.end_catalog_turn(turn);
+        let reply = result?;
         if let (Some(cache), Reply::CatalogEntry(entry)) = (cache, &reply) {
             cache.keep(&type_name, entry.as_deref());
         }
         Ok(reply)
     }
 
-    async fn run(&self, call: Call) -> Result<Reply, DriverError> {
-        let mut instance = match self.take_idle() {
-            Some(instance) => instance,
-            // Boxed, so that the usual call does not carry the space for it.
-            None => Box::pin(self.start()).await?,
+    async fn list_types(&self, page: Option<String>) -> Result<Reply, DriverError> {
+        let mut turn = self.catalog_turn().await?;
+        let result = self
+            .run_on(&mut turn.instance, Call::ListTypes { page })
+            .await;
+        self.end_catalog_turn(turn);
+        result
+    }
+
+    /// Waits for an instance that can serve the catalog. A call's time limit starts only after this.
+    async fn catalog_turn(&self) -> Result<CatalogTurn<'_>, DriverError> {
+        let Some(catalog) = &self.catalog_instance else {
+            return Ok(CatalogTurn {
+                instance: self.take_or_start().await?,
+                home: None,
+            });
         };
+        let mut home = catalog.idle.lock().await;
+        let instance = match home.take() {
+            Some(instance) if !instance.is_stale() => instance,
+            _ => {
+                let mut instance = Instance::start(self.code.linked(), self.access.clone()).await?;
+                let (config, texts) = (catalog.config.clone(), catalog.texts.clone());
+                instance
+                    .configure_catalog(config, texts, &self.warnings)
+                    .await?;
+                instance
+            }
+        };
+        Ok(CatalogTurn {
+            instance,
+            home: Some(home),
+        })
+    }
+
+    fn end_catalog_turn(&self, CatalogTurn { instance, home }: CatalogTurn<'_>) {
+        match home {
+            Some(mut home) => *home = Some(instance).filter(Instance::is_usable),
+            None => self.put_back(instance),
+        }
+    }
+
+    async fn run(&self, call: Call) -> Result<Reply, DriverError> {
+        let mut instance = self.take_or_start().await?;
         let result = self.run_on(&mut instance, call).await;
+        self.put_back(instance);
+        result
+    }
+
+    async fn take_or_start(&self) -> Result<Instance, DriverError> {
+        match self.take_idle() {
+            Some(instance) => Ok(instance),
+            // Boxed, so that the usual call does not carry the space for it.
+            None => Box::pin(self.start()).await,
+        }
+    }
+
+    fn put_back(&self, instance: Instance) {
         if instance.is_usable() {
             lock(&self.idle).push(instance);
         }
-        result
     }
 
     async fn run_on(&self, instance: &mut Instance, call: Call) -> Result<Reply, DriverError> {

@@ -7,7 +7,7 @@ use caisson_model::values::{
     Answer, Contribution, Definition, EvaluatorError, Expansion, Layer, Need, Node, NodeId,
     ObjectReference, Place, Placement, Problem, Query, Scope, ScopeId, Site, TemplateId,
 };
-use caisson_model::{FieldPath, Segment, Severity, SourceFile, Value, stored};
+use caisson_model::{FieldPath, Segment, Severity, SourceFile, Value, long_texts};
 
 use super::{evaluator as wit, types};
 
@@ -103,7 +103,7 @@ pub(super) fn answer(answer: wit::Answer) -> Result<Answer, EvaluatorError> {
 }
 
 fn value(json: &str) -> Result<Value, EvaluatorError> {
-    stored::from_slice(json.as_bytes()).map_err(|error| {
+    long_texts::read(json).map_err(|error| {
         EvaluatorError(format!(
             "the values component answered with bad JSON: {error}"
         ))
