@@ -6,5 +6,8 @@
 
 mod base_url;
 mod definition;
+mod discovery;
 mod document;
+mod near;
 mod outline;
+mod overlay;

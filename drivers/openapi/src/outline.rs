@@ -1,12 +1,12 @@
 //! What is said of one type before the rest is inferred. Discovery writes outlines, and each entry
 //! under an overlay's `types` is one.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use caisson_json_api::recipe::{
     Encoding, FieldPath, OnChange, Paging, Polling, ReplyPattern, Spelling, Template, WriteStyle,
 };
-use serde::Deserialize;
+use serde::{Deserialize, Deserializer};
 use serde_json::{Map, Value};
 
 /// Whatever is `None` is left to inference. `Some(None)` is written as `false`, and says that there
@@ -15,14 +15,19 @@ use serde_json::{Map, Value};
 #[serde(default, rename_all = "camelCase", deny_unknown_fields)]
 pub(crate) struct Outline {
     pub summary: Option<String>,
+    #[serde(deserialize_with = "present")]
     pub create: Option<Option<CallOutline>>,
     /// With no read, an object is read from `list` if there is one.
+    #[serde(deserialize_with = "present")]
     pub read: Option<Option<CallOutline>>,
     pub further_reads: Vec<CallOutline>,
     /// This is written as one call, a list of calls, or `false`.
     pub update: Option<Vec<CallOutline>>,
+    #[serde(deserialize_with = "present")]
     pub delete: Option<Option<CallOutline>>,
+    #[serde(deserialize_with = "present")]
     pub list: Option<Option<CallOutline>>,
+    #[serde(deserialize_with = "present")]
     pub paging: Option<Option<Paging>>,
     /// This is a field of the object, such as `number`, or a template over its settings, such as
     /// `{name}/{type}`.
@@ -45,6 +50,13 @@ pub(crate) struct Outline {
     /// The document need not have the requests, since `fields` describes the settings. Every other
     /// type's requests have been found in the document before inference sees them.
     pub own_schemas: bool,
+    /// These entries of `fields` were not written with this type and this document in mind. So each
+    /// counts only if the type has that setting anyway.
+    #[serde(skip)]
+    pub fields_if_present: BTreeSet<FieldPath>,
+    /// This is the same for `outputs`.
+    #[serde(skip)]
+    pub outputs_if_present: BTreeSet<String>,
     /// These sentences say how discovery and the overlay came to the above.
     #[serde(skip)]
     pub reasons: Vec<String>,
@@ -85,7 +97,9 @@ pub(crate) struct FieldOutline {
     pub unordered: Option<bool>,
     pub exact: Option<bool>,
     pub spelling: Option<Spelling>,
+    pub synonyms: BTreeMap<String, String>,
     pub on_change: Option<OnChange>,
+    #[serde(deserialize_with = "present")]
     pub removed_as: Option<Value>,
 }
 
@@ -97,4 +111,9 @@ pub(crate) struct OutputOutline {
     pub secret: Option<bool>,
     pub shown_once: Option<bool>,
     pub stable: Option<bool>,
+}
+
+/// Tells a null from a key that is left out.
+fn present<'de, T: Deserialize<'de>, D: Deserializer<'de>>(from: D) -> Result<Option<T>, D::Error> {
+    T::deserialize(from).map(Some)
 }
