@@ -1,6 +1,8 @@
 //! What one schema says by itself. Real documents are sloppy and their users cannot mend them, so a
 //! keyword that makes no sense is left out, and the server judges what it would have.
 
+use std::borrow::Cow;
+
 use serde_json::{Map, Value};
 
 use super::scan::MAX_MEMBERS;
@@ -31,10 +33,10 @@ fn add_extension(extensions: &mut Map<String, Value>, key: &str, value: Node) {
 }
 
 /// Reads all but the keywords that bring in other schemas.
-pub(super) fn read(node: Node) -> Shape {
+pub(super) fn read(node: Node, members: Vec<(Cow<str>, Node)>) -> Shape {
     let mut shape = Shape::default();
     let mut title = String::new();
-    for (key, value) in node.members() {
+    for (key, value) in members {
         let is_true = || value.as_bool() == Some(true);
         match &*key {
             "type" => read_type(&mut shape, value),

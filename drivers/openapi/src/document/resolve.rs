@@ -8,7 +8,7 @@ use std::rc::Rc;
 
 use caisson_sdk::{Error, Result};
 
-use super::cache::Cache;
+use super::cache::{Cache, ITEM_WEIGHT};
 use super::combine::{self, Composite, Composites};
 use super::shape::{Kind, Origin, Property, Schema, Shape};
 use super::tree::{Node, Offset, Tree};
@@ -18,7 +18,7 @@ const MAX_DEPTH: usize = 100;
 const MAX_BRANCHES: usize = 10_000;
 
 /// This bounds the weight of all that is merged into one shape, and so the time that it takes.
-const MAX_WORK: usize = 32 << 20;
+const MAX_WORK: usize = 16 << 20;
 const MAX_COMPOSITE_MEMBERS: usize = 500_000;
 
 #[derive(Default)]
@@ -191,7 +191,9 @@ impl<'a> Resolver<'a> {
         for part in node.elements_of("allOf") {
             parts.push(self.follow(node, Link::Part, part)?);
         }
-        let own = keywords::read(node);
+        let members = node.members();
+        self.work += (8 + members.len()) * ITEM_WEIGHT;
+        let own = keywords::read(node, members);
         let lists = self.branch_lists(node, &own)?;
         if parts.is_empty() && lists.is_empty() {
             return Ok(own);
