@@ -15,6 +15,8 @@ use serde_json::{Map, Value};
 #[serde(default, rename_all = "camelCase", deny_unknown_fields)]
 pub(crate) struct Outline {
     pub summary: Option<String>,
+    /// This is shown among the type's details.
+    pub note: Option<String>,
     #[serde(deserialize_with = "present")]
     pub create: Option<Option<CallOutline>>,
     /// With no read, an object is read from `list` if there is one.
