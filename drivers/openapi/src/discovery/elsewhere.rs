@@ -74,8 +74,9 @@ pub(super) fn borrow_reads<'a>(survey: &mut Survey<'a>, reads: &Reads<'a>) {
         for read in reads.showing(survey.facts, create) {
             // `/user/keys/{id}` is the caller's own, so it may not show `/users/{name}/keys/{id}`.
             let mut rest = create.route.literals();
-            let mut literals = read.route.literals();
-            if literals.all(|own| rest.any(|literal| literal == own))
+            let mut parents = read.route.literals();
+            parents.next_back();
+            if parents.all(|own| rest.any(|literal| literal == own))
                 && read.route.last_placeholder() == candidate.home.last_placeholder()
                 && unfilled(create, read).is_empty()
             {

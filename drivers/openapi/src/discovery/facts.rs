@@ -99,15 +99,25 @@ impl Facts<'_> {
         replies.any(|reply| reply.code() == Some(status))
     }
 
-    /// Says whether the operation's id or summary has one of these words, with or without an `s`.
+    /// Says whether the operation's id or first sentence has one of these words.
     pub(super) fn mentions(self, endpoint: Endpoint, wanted: &[&str]) -> bool {
         let Some(operation) = self.operation(endpoint) else {
             return false;
         };
         let mut said = words(&operation.id);
         said.extend(words(&operation.summary));
+        if operation.summary.is_empty() {
+            said.extend(words(
+                operation.description.split('.').next().unwrap_or_default(),
+            ));
+        }
         said.iter()
             .any(|word| wanted.contains(&word.as_str()) || wanted.contains(&&*singular(word)))
+    }
+
+    pub(super) fn says_it_creates(self, write: Endpoint) -> bool {
+        const WORDS: [&str; 6] = ["create", "add", "new", "register", "upsert", "insert"];
+        self.may_answer(write, 201) || self.mentions(write, &WORDS)
     }
 
     pub(super) fn summary(self, endpoint: Endpoint) -> String {

@@ -1,14 +1,12 @@
 //! The rules for objects whose path ends in a parameter, as `/labels/{id}` does.
 
 use super::candidate::{Candidate, Survey};
-use super::facts::{Facts, field_names, is_action, is_id_name};
+use super::facts::{Facts, field_names, is_action, is_id_name, is_same_object};
 use super::inflect::{singular_name, words};
 use super::route::{Endpoint, PARAMETER, Route};
 
 /// A path that ends in one of these creates a member of the collection before it.
 const CREATING_SEGMENTS: [&str; 3] = ["new", "create", "add"];
-
-const CREATING_WORDS: &[&str] = &["create", "add", "new", "register", "upsert", "insert"];
 
 /// Finds the objects that are created by a request to their collection.
 pub(super) fn in_collections(survey: &mut Survey) {
@@ -18,17 +16,20 @@ pub(super) fn in_collections(survey: &mut Survey) {
     members.sort_by_cached_key(|route| {
         let read = route.endpoint("GET");
         let is_deprecated = read.is_some_and(|read| survey.facts.is_deprecated(read));
-        (is_deprecated, route.key.len())
+        (is_deprecated, !route.has("DELETE"), route.key.len())
     });
     for member in members {
         // With both, the POST on the object creates it and the PUT updates it.
-        if member.has("POST") && member.has("PUT") {
+        if member.has("POST") && member.has("PUT") && !is_id_name(member.last_placeholder()) {
             continue;
         }
         let mut creates = creates_near(survey, member).into_iter();
         let Some(create) = creates.find(|create| !survey.is_settled(create.route)) else {
             continue;
         };
+        if needs_evidence(member) && !is_evident_create(survey.facts, create, member) {
+            continue;
+        }
         let mut candidate = existing(survey, member, Some(create));
         if let Some(problem) = why_no_create(survey.facts, create) {
             if !member.has("PUT") && !member.has("POST") {
@@ -49,6 +50,21 @@ pub(super) fn in_collections(survey: &mut Survey) {
         candidate.reasons.push(reason);
         survey.accept(candidate);
     }
+}
+
+/// The POST on the collection may be a command, if nothing deletes an object or if its own POST
+/// could create it.
+fn needs_evidence(member: &Route) -> bool {
+    !member.has("DELETE") || (member.has("POST") && !is_id_name(member.last_placeholder()))
+}
+
+fn is_evident_create(facts: Facts, create: Endpoint, member: &Route) -> bool {
+    let shown = member.endpoint("GET").and_then(|read| facts.reply(read));
+    let mut own = [facts.reply(create), facts.body(create)]
+        .into_iter()
+        .flatten();
+    facts.says_it_creates(create)
+        || shown.is_some_and(|shown| own.any(|one| is_same_object(&one, &shown)))
 }
 
 /// Finds the objects that are created at their own path, and those that cannot be created.
@@ -112,11 +128,29 @@ pub(super) fn existing<'a>(
     let facts = survey.facts;
     let mut collections = collections_of(survey, member);
     if let Some(create) = create {
-        // A create that lies elsewhere has the listing that its parameters fit.
+        // A create that lies elsewhere has the only listing that its parameters fit.
         let is_near = collections.iter().any(|near| near.key == create.route.key);
-        collections.insert(if is_near { collections.len() } else { 0 }, create.route);
+        if !is_near && !is_creating_segment(create.route) {
+            collections = vec![create.route];
+        }
     }
+    // `/app` may well create what is at `/apps/{id}`, but it hardly lists them.
+    collections.retain(|route| {
+        let is_singular_sibling = route.key.len() == member.stem().len()
+            && route.key.last().map(String::len) < member.stem().last().map(String::len);
+        !is_singular_sibling
+            || route
+                .endpoint("GET")
+                .is_some_and(|list| facts.replies_with_list(list))
+    });
     let mut lists = collections.iter().filter_map(|route| route.endpoint("GET"));
+    // Some documents describe a listing by the schema of its elements.
+    let made = create.and_then(|create| facts.body(create));
+    let shows_made = |list| {
+        made.as_ref()
+            .zip(facts.reply(list))
+            .is_some_and(|(made, shown)| is_same_object(made, &shown))
+    };
     let posted_update = member.endpoint("POST").filter(|post| {
         create.is_some() && facts.has_body(*post) && facts.odd_body(*post).is_none()
     });
@@ -124,7 +158,7 @@ pub(super) fn existing<'a>(
         read: member.endpoint("GET"),
         update: update_of(facts, member).or(posted_update),
         delete: member.endpoint("DELETE"),
-        list: lists.find(|list| facts.may_list(*list)),
+        list: lists.find(|list| facts.may_list(*list) || shows_made(*list)),
         ..Candidate::at(member)
     }
 }
@@ -133,6 +167,13 @@ pub(super) fn existing<'a>(
 pub(super) fn why_no_create(facts: Facts, create: Endpoint) -> Option<String> {
     if let Some(body) = facts.odd_body(create) {
         return Some(format!("the body of {} is {body}", create.quoted()));
+    }
+    if let Some(body) = facts.body(create)
+        && body.properties.len() == 1
+        && let [list] = facts.list_fields(&body).as_slice()
+        && create.route.noun().ends_with(&singular_name(list))
+    {
+        return Some(format!("{} takes a list of them", create.quoted()));
     }
     facts.replies_with_list(create).then(|| {
         let create = create.quoted();
@@ -173,7 +214,12 @@ fn collections_of<'a>(survey: &Survey<'a>, member: &Route) -> Vec<&'a Route> {
     let stem = member.stem();
     let mut keys = Vec::new();
     for length in (stem.len()..member.key.len()).rev() {
-        keys.push(member.key[..length].to_vec());
+        let key = &member.key[..length];
+        // In `/gists/{gist}/{revision}`, the shorter path is that of another object.
+        if survey.routes.get(key).is_some_and(is_changeable_member) {
+            return Vec::new();
+        }
+        keys.push(key.to_vec());
     }
     if let Some((last, parent)) = stem.split_last() {
         let noun = singular_name(last);
@@ -186,10 +232,13 @@ fn collections_of<'a>(survey: &Survey<'a>, member: &Route) -> Vec<&'a Route> {
             keys.push(parent.to_vec());
         }
     }
-    let routes = keys.iter().filter_map(|key| survey.routes.get(key));
-    // In `/plugins/{type}/{name}`, the parent's path may be that of another object.
-    let is_object = |route: &Route| route.ends_in_parameter() && route.has("DELETE");
-    routes.filter(|route| !is_object(route)).collect()
+    keys.iter()
+        .filter_map(|key| survey.routes.get(key))
+        .collect()
+}
+
+fn is_changeable_member(route: &Route) -> bool {
+    route.ends_in_parameter() && (route.has("DELETE") || route.has("PATCH"))
 }
 
 /// Returns what the plural of a singular segment may be, or the singular of a plural one.
@@ -215,7 +264,7 @@ fn is_id_selector(segment: &str) -> bool {
 fn creates_near<'a>(survey: &Survey<'a>, member: &Route) -> Vec<Endpoint<'a>> {
     let mut creates = Vec::new();
     for collection in collections_of(survey, member) {
-        if is_action(collection) {
+        if is_action(collection) && !member.has("DELETE") {
             continue;
         }
         creates.extend(collection.endpoint("POST"));
@@ -240,10 +289,11 @@ fn creates_near<'a>(survey: &Survey<'a>, member: &Route) -> Vec<Endpoint<'a>> {
 fn own_create<'a>(facts: Facts, object: &Candidate<'a>) -> Result<Option<Endpoint<'a>>, String> {
     let member = object.home;
     let (post, put) = (member.endpoint("POST"), member.endpoint("PUT"));
-    let says_it_creates =
-        |write: Endpoint| facts.may_answer(write, 201) || facts.mentions(write, CREATING_WORDS);
+
     let create = match (post, put) {
-        (Some(post), Some(put)) if says_it_creates(put) && !says_it_creates(post) => put,
+        (Some(post), Some(put)) if facts.says_it_creates(put) && !facts.says_it_creates(post) => {
+            put
+        }
         (Some(write), _) | (None, Some(write)) => write,
         (None, None) => return Ok(None),
     };
@@ -263,7 +313,7 @@ fn own_create<'a>(facts: Facts, object: &Candidate<'a>) -> Result<Option<Endpoin
     let only_updates = has_body
         && is_id_name(member.last_placeholder())
         && facts.mentions(create, &["update", "edit", "modify"])
-        && !says_it_creates(create);
+        && !facts.says_it_creates(create);
     Ok((!only_updates).then_some(create))
 }
 
@@ -277,11 +327,11 @@ fn update_after<'a>(
         return other;
     }
     // Writing the object again takes every field that the create does, which a PATCH may not.
-    let only_creates = create.method == "POST"
-        && (create.route.has("PUT")
-            || facts.may_answer(create, 201)
-            || facts.may_answer(create, 409)
-            || facts.mentions(create, CREATING_WORDS));
+    let only_creates = if create.method == "POST" {
+        create.route.has("PUT") || facts.may_answer(create, 409) || facts.says_it_creates(create)
+    } else {
+        facts.mentions(create, &["create"]) && !facts.mentions(create, &["update", "replace", "or"])
+    };
     if only_creates && other.is_some() {
         other
     } else {

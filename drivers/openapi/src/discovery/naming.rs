@@ -34,6 +34,7 @@ pub(super) fn assign<'a>(
         let main_call = candidate.create.or(candidate.update).or(candidate.read);
         (
             candidate.reach(),
+            candidate.is_singleton,
             main_call.is_some_and(|call| facts.is_deprecated(call)),
             // Of two ways to address an object, the one that can do more is the usual one.
             [candidate.read, candidate.delete].map(|call| call.is_none()),
@@ -81,6 +82,9 @@ fn other_names(plain: &str, candidate: &Candidate) -> Vec<String> {
         parts.pop();
         parts.extend(home.last_words());
         names.push(joined(parts));
+        if candidate.is_singleton {
+            names.push(format!("{plain}_singleton"));
+        }
     }
     let keys = [candidate.named_after.key.join("/"), home.key.join("/")];
     let digest = hex::encode(Sha256::digest(keys.join(" ")));

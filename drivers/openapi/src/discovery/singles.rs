@@ -1,15 +1,29 @@
 //! The rules for paths that end in a literal and hold one thing, as `/settings` does.
 
+use std::collections::BTreeSet;
+
 use super::candidate::{Candidate, Survey};
 use super::facts::{Facts, field_names, is_action, names_settings};
 use super::inflect::words;
 use super::members::update_of;
-use super::route::{Endpoint, Route};
+use super::route::{Endpoint, PARAMETER, Route};
 
 /// Judges every route that the other rules have left.
 pub(super) fn remaining(survey: &mut Survey) {
+    let lists = survey.found.iter().filter_map(|found| found.list);
+    let listings: BTreeSet<_> = lists.map(|list| &list.route.key).collect();
     for route in survey.routes.values() {
-        if survey.is_settled(route) {
+        if survey.is_settled(route) || (listings.contains(&route.key) && !route.can_write()) {
+            continue;
+        }
+        let below = survey
+            .routes
+            .get(&[route.key.as_slice(), &[PARAMETER.into()]].concat());
+        if route.has("POST") && below.is_some_and(|member| member.has("DELETE")) {
+            survey.refuse(
+                route,
+                "it is a collection whose POST is not known to make one object".into(),
+            );
             continue;
         }
         match single(survey.facts, route) {
@@ -21,11 +35,18 @@ pub(super) fn remaining(survey: &mut Survey) {
 
 fn single<'a>(facts: Facts, route: &'a Route) -> Result<Candidate<'a>, String> {
     if is_action(route) {
-        return Err("it ends in a verb, so it looks like an action".into());
+        return Err("its last segment has a verb, so it looks like an action".into());
     }
     let read = route.endpoint("GET");
+    // Some documents describe a page of settings as a list, which a PATCH of fields belies.
+    let is_page = names_settings(&route.last_words())
+        && !route.has("POST")
+        && route
+            .endpoint("PATCH")
+            .is_some_and(|patch| facts.odd_body(patch).is_none());
     if let Some(read) = read
         && facts.replies_with_list(read)
+        && !is_page
     {
         let read = read.quoted();
         return Err(format!(
@@ -131,6 +152,10 @@ fn settings<'a>(
     let create = match (post, other_update) {
         (Some(post), Some(_)) => Some(post),
         (Some(post), None) if facts.may_answer(post, 201) => Some(post),
+        // What can be deleted and then not found is no singleton, and must not be written over.
+        (None, Some(_)) if candidate.delete.is_some() && facts.may_answer(read, 404) => {
+            route.endpoint("PUT")
+        }
         _ => None,
     };
     if let Some(create) = create {
