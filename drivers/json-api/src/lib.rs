@@ -3,3 +3,4 @@
 //! Each of them turns what it knows into a [`recipe::Recipe`], and this crate follows it.
 
 pub mod recipe;
+pub mod wire;

@@ -1,0 +1,100 @@
+use caisson_sdk::http::Response;
+use caisson_sdk::testing::mock_http;
+use serde_json::{Map, json};
+
+use super::*;
+use crate::recipe::{Call, Recipe};
+use crate::wire::test_server::{Route, api, call, serve};
+
+const AB: &str = r#"["a", "b"]"#;
+const C: &str = r#"["c"]"#;
+
+/// Lists `/x`, and joins the ids.
+fn list(reply: &str, paging: Value) -> Result<String> {
+    let list = List {
+        call: Call {
+            reply: reply.into(),
+            ..call("GET", "/x")
+        },
+        paging: serde_json::from_value(paging).unwrap(),
+    };
+    let elements = Client::new(&api(), &Recipe::default(), &Map::new()).elements(&list)?;
+    Ok(elements.unwrap().into_iter().flat_map(|it| it.id).collect())
+}
+
+fn lists_all(reply: &str, paging: Value, routes: &[Route]) {
+    let sent = serve(routes);
+    assert_eq!(list(reply, paging).unwrap(), "abc");
+    assert_eq!(sent.borrow().len(), routes.len());
+}
+
+#[test]
+fn links_are_followed_on_the_apis_own_server() {
+    let link = r#"Link: <http://inner/x?p=9>; rel="last", <http://inner/x?p=2>; rel="next""#;
+    let routes = [("/x", 200, link, AB), ("/x?p=2", 200, "", C)];
+    lists_all("", Value::Null, &routes);
+
+    let first = r#"{"all": ["a", "b"], "next": "https://other.test/x?p=2"}"#;
+    let routes = [
+        ("/x", 200, "", first),
+        ("/x?p=2", 200, "", r#"{"all": ["c"], "next": null}"#),
+    ];
+    let paging = json!({"style": "link", "cursorField": "next"});
+    lists_all("all", paging, &routes);
+}
+
+#[test]
+fn numbered_pages_end_however_the_server_ends_them() {
+    for (status, body) in [(200, "[]"), (200, "null"), (200, C), (404, ""), (400, "")] {
+        let routes = [
+            ("/x?page=0", 200, "X-Total-Count: 3", AB),
+            ("/x?page=1", 200, "", C),
+            ("/x?page=2", status, "", body),
+        ];
+        lists_all("", json!({"parameter": "page", "firstPage": 0}), &routes);
+    }
+}
+
+#[test]
+fn offsets_and_cursors_reach_the_last_page() {
+    let routes = [
+        ("/x", 200, "", AB),
+        ("/x?skip=2", 200, "", C),
+        ("/x?skip=3", 200, "", "[]"),
+    ];
+    lists_all("", json!({"parameter": "skip", "style": "offset"}), &routes);
+
+    let routes = [
+        ("/x", 200, "", r#"{"m": {"next": "a&b"}}"#),
+        ("/x?at=a%26b", 200, "", r#"{"all": ["a", "b", "c"]}"#),
+    ];
+    let paging = json!({"parameter": "at", "style": "cursor", "cursorField": "m.next"});
+    lists_all("all", paging, &routes);
+}
+
+#[test]
+fn a_list_that_was_cut_short_proves_nothing() {
+    serve(&[("/x", 200, "X-Total-Count: 3", AB)]);
+    assert_eq!(
+        list("", Value::Null).unwrap_err().message,
+        "listing /x: only 2 of 3 objects were listed: set the type's `paging` in an overlay"
+    );
+    serve(&[("/x?page=1", 200, "", AB), ("/x?page=2", 400, "", "")]);
+    assert!(list("", json!({"parameter": "page"})).is_err());
+}
+
+#[test]
+fn pages_that_never_end_are_refused() {
+    let sent = serve(&[
+        ("/x", 200, "Link: <?p=1>; rel=next", AB),
+        ("/x?p=1", 200, "Link: <?p=2>; rel=next", C),
+        ("/x?p=2", 200, "Link: <?p=1>; rel=next", AB),
+    ]);
+    let error = list("", Value::Null).unwrap_err();
+    assert!(error.message.contains("never end"), "{error}");
+    assert!(sent.borrow().len() < 10);
+
+    mock_http(|request| Ok(Response::new(200, json!([request.url]).to_string())));
+    let error = list("", json!({"parameter": "page"})).unwrap_err();
+    assert!(error.message.contains("never end"), "{error}");
+}
