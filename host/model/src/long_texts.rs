@@ -43,23 +43,22 @@ impl<'t> Appendix<'t> {
 }
 
 /// Reads marked JSON, which may have an appendix.
-pub fn read(encoded: &str) -> serde_json::Result<Value> {
-    let Some((json, appendix)) = encoded.split_once(MARK) else {
+pub fn read(mut encoded: String) -> serde_json::Result<Value> {
+    let Some(json_end) = encoded.find(MARK) else {
         return stored::from_slice(encoded.as_bytes());
     };
-    let mut value = stored::from_slice(json.as_bytes())?;
-    fill_in(&mut value, appendix)?;
+    let mut value = stored::from_slice(&encoded.as_bytes()[..json_end])?;
+    encoded.drain(..=json_end);
+    fill_in(&mut value, &mut encoded)?;
     Ok(value)
 }
 
-fn fill_in(value: &mut Value, appendix: &str) -> serde_json::Result<()> {
+fn fill_in(value: &mut Value, appendix: &mut String) -> serde_json::Result<()> {
     match value {
         Value::String(text) => {
             if let Some(range) = text.strip_prefix(MARK) {
-                let found = slice(appendix, range);
-                *text = found
-                    .ok_or_else(|| Error::custom("a string is not in the appendix"))?
-                    .to_owned();
+                *text = take(appendix, range)
+                    .ok_or_else(|| Error::custom("a string is not in the appendix"))?;
             }
         }
         Value::Secret(inner) => fill_in(inner, appendix)?,
@@ -78,9 +77,14 @@ fn fill_in(value: &mut Value, appendix: &str) -> serde_json::Result<()> {
     Ok(())
 }
 
-fn slice<'a>(appendix: &'a str, range: &str) -> Option<&'a str> {
+/// A string that is the whole appendix is not copied.
+fn take(appendix: &mut String, range: &str) -> Option<String> {
     let (start, end) = range.split_once('-')?;
-    appendix.get(start.parse().ok()?..end.parse().ok()?)
+    let range = start.parse().ok()?..end.parse().ok()?;
+    if range == (0..appendix.len()) {
+        return Some(std::mem::take(appendix));
+    }
+    appendix.get(range).map(str::to_owned)
 }
 
 #[cfg(test)]
@@ -101,11 +105,11 @@ mod tests {
 
         let mut expected = Value::from(json!({ "a": long, "b": texts[1..] }));
         expected.mark_secret_at(&crate::FieldPath::key("a").0);
-        assert_eq!(read(&encoded).unwrap(), expected);
+        assert_eq!(read(encoded).unwrap(), expected);
     }
 
     #[test]
     fn a_range_outside_the_appendix_is_an_error() {
-        assert!(read("\"\\u00000-9\"\0abc").is_err());
+        assert!(read("\"\\u00000-9\"\0abc".to_owned()).is_err());
     }
 }

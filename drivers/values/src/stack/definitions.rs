@@ -30,7 +30,7 @@ pub(crate) fn define(world: &Rc<World>, definition: Definition) {
             let failure = |reason| Failure::new(format!("cannot read `{}`: {reason}", key.path));
             let marks = file_marks(&key.path, text.as_deref().unwrap_or_default());
             let text = text
-                .map(|text| Value::from(text).marked(&marks))
+                .map(|text| file_value(text).marked(&marks))
                 .map_err(failure);
             world
                 .input(Need::File {
@@ -109,6 +109,16 @@ fn new_scope(world: &Rc<World>, id: u32, mut scope: evaluator::Scope) -> Scope {
         variables,
         sources,
     }
+}
+
+/// The value is a copy of the text, and an answer that holds it is a little longer than the text
+/// was. Freeing a margin along with the text lets that answer reuse the memory. To touch new memory
+/// takes four times as long as the copy itself.
+fn file_value(text: String) -> Value {
+    let margin = std::hint::black_box(Vec::<u8>::with_capacity(text.len() / 8));
+    let value = Value::from(text);
+    drop(margin);
+    value
 }
 
 fn file_marks(path: &str, text: &str) -> Marks {

@@ -74,13 +74,13 @@ pub(super) fn answer(answer: wit::Answer) -> Result<Answer, EvaluatorError> {
     let nodes = |reads: Vec<u32>| reads.into_iter().map(NodeId).collect();
     let contribution = |given: wit::Contribution| {
         Ok(Contribution {
-            value: value(&given.value)?,
+            value: value(given.value)?,
             place: model_place(given.place),
         })
     };
     Ok(match answer {
         wit::Answer::Value(found) => Answer::Value {
-            value: value(&found.value)?,
+            value: value(found.value)?,
             reads: nodes(found.reads),
         },
         wit::Answer::Keys(found) => Answer::Keys {
@@ -102,7 +102,7 @@ pub(super) fn answer(answer: wit::Answer) -> Result<Answer, EvaluatorError> {
     })
 }
 
-fn value(json: &str) -> Result<Value, EvaluatorError> {
+fn value(json: String) -> Result<Value, EvaluatorError> {
     long_texts::read(json).map_err(|error| {
         EvaluatorError(format!(
             "the values component answered with bad JSON: {error}"

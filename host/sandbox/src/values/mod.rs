@@ -50,7 +50,20 @@ impl Evaluator for Values {
         definitions: Vec<Definition>,
         queries: Vec<Query>,
     ) -> Result<Vec<Answer>, EvaluatorError> {
-        let definitions: Vec<_> = definitions.into_iter().map(convert::definition).collect();
+        let has_file = definitions
+            .iter()
+            .any(|definition| matches!(definition, Definition::File { .. }));
+        let mut definitions: Vec<_> = definitions.into_iter().map(convert::definition).collect();
+        // A file may be large, and may come back in an answer. If it is sent ahead, the answer can
+        // use its memory, which is much quicker than to get more from the system.
+        if has_file {
+            self.call(|exports, store| {
+                exports
+                    .caisson_values_evaluator()
+                    .call_evaluate(store, &definitions, &[])
+            })?;
+            definitions.clear();
+        }
         let queries: Vec<_> = queries.into_iter().map(convert::query).collect();
         let answers = self.call(|exports, store| {
             exports
