@@ -50,6 +50,15 @@ fn a_file_past_64_mebibytes() {
 }
 
 #[test]
+fn a_mistake_in_a_very_long_line_is_placed_and_not_quoted() {
+    let long = "word ".repeat(200_000);
+    let project = Project::new(&format!(
+        "name: shop\ndrivers: {{ rest: {{ config: {{ baseUrl: 'http://a.test', headers: {long} }} }} }}"
+    ));
+    refused(&project, "caisson.yaml:2:65").lacks("word");
+}
+
+#[test]
 fn yaml_past_128_levels() {
     for project in in_each_kind_of_file(&format!(
         "a: {}{}",

@@ -171,6 +171,11 @@ impl Serialize for Diagnostic {
 
 /// Returns the choice that `written` most likely misspells. Case, `_` and `-` do not count.
 pub fn nearest<'a>(written: &str, choices: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    // A whole file is no misspelt name, and would take seconds to compare.
+    const LONGEST_NAME: usize = 4 << 10;
+    if written.len() > LONGEST_NAME {
+        return None;
+    }
     let fold = |text: &str| text.replace(['_', '-'], "").to_lowercase();
     let written = fold(written);
     let allowed = (written.chars().count() / 3).clamp(1, 3);

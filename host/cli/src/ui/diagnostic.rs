@@ -11,6 +11,8 @@ use crate::text::visible;
 
 /// A long span shows its beginning. What follows adds little and may be a whole file.
 const MOST_LINES: usize = 4;
+/// A generated file may be one line of many megabytes. Past this, only the place is given.
+const MOST_EXCERPT_BYTES: usize = 16 << 10;
 
 pub(super) fn render<'a>(printer: &mut Printer, diagnostics: impl Iterator<Item = &'a Diagnostic>) {
     let renderer = if printer.has_colour() {
@@ -60,10 +62,10 @@ fn group<'a>(diagnostic: &'a Diagnostic, span: &'a Span) -> Group<'a> {
     };
     let title = level.primary_title(visible(&diagnostic.message));
     let (path, (line, column)) = (visible(&span.file.name), span.position());
-    let group = if diagnostic.hides_excerpt() {
+    let (source, range) = excerpt(span);
+    let group = if diagnostic.hides_excerpt() || source.len() > MOST_EXCERPT_BYTES {
         title.element(Origin::path(path).line(line).char_column(column))
     } else {
-        let (source, range) = excerpt(span);
         title.element(
             Snippet::source(source)
                 .path(path)
