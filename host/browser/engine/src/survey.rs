@@ -99,8 +99,11 @@ impl Surveyor<'_, '_> {
 
     fn call(&mut self, asked: DriverCall) -> Result<Reply, DriverError> {
         let driver = &asked.driver;
-        self.called_drivers
-            .insert(driver.name.clone(), driver.clone());
+        // Only a setup for the catalog has the whole config.
+        if driver.is_offline || !self.called_drivers.contains_key(&driver.name) {
+            self.called_drivers
+                .insert(driver.name.clone(), driver.clone());
+        }
         let (type_name, prior, config) = match asked.call {
             Call::Diff {
                 type_name,

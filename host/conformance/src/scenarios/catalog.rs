@@ -38,6 +38,15 @@ pub(super) fn catalog(trial: &mut Trial) -> Check {
         ));
     }
 
+    // The host has this type cached by now, so unless it is fixed, this goes to `refresh-type`.
+    if !driver.describes_without_catalog(own_type) {
+        let again = driver.describe_type(own_type)?;
+        ensure(
+            again.is_some_and(|entry| entry.resource_type == driver.resource_type),
+            "the sample's type is described differently the second time",
+        )?;
+    }
+
     let step = names.len().div_ceil(MOST_DESCRIBED).max(1);
     for name in names.into_iter().step_by(step) {
         expect_described(&driver, name)?;

@@ -17,11 +17,14 @@ use caisson_sandbox::{Driver, DriverCode};
 use caisson_simulator::Components;
 use caisson_simulator::protocol::DriverCall;
 
+/// A driver's name, and whether it is opened for its catalog, which may get more of its config.
+type DriverKey = (Address, bool);
+
 pub(super) struct ExportHost<'a> {
     runtime: &'a Runtime,
     codes: RefCell<BTreeMap<DriverSource, DriverCode>>,
     /// A driver that could not be opened keeps its error, and is not tried again.
-    drivers: RefCell<BTreeMap<Address, Result<Driver, DriverError>>>,
+    drivers: RefCell<BTreeMap<DriverKey, Result<Driver, DriverError>>>,
 }
 
 impl<'a> ExportHost<'a> {
@@ -92,7 +95,7 @@ impl Components for ExportHost<'_> {
     fn call(&self, asked: DriverCall) -> Result<Reply, DriverError> {
         let mut drivers = self.drivers.borrow_mut();
         let driver = drivers
-            .entry(asked.driver.name.clone())
+            .entry((asked.driver.name.clone(), asked.driver.is_offline))
             .or_insert_with(|| self.open_offline(&asked.driver))
             .clone()?;
         let handle = self.runtime.handle();
