@@ -6,6 +6,7 @@ from pathlib import Path
 from launch.installation import conda
 from launch.server import Server, Variables, answers, reserve_port
 
+# The tests manage webhooks, which stay inactive. Should one ever fire, it can reach only loopback.
 GITEA_SETTINGS = """[server]
 HTTP_ADDR=127.0.0.1
 HTTP_PORT={port}
@@ -16,7 +17,8 @@ DB_TYPE=sqlite3
 SQLITE_JOURNAL_MODE=WAL
 [security]
 INSTALL_LOCK=true
-DISABLE_WEBHOOKS=true
+[webhook]
+ALLOWED_HOST_LIST=loopback
 [cron.update_checker]
 ENABLED=false
 [mirror]
