@@ -194,9 +194,25 @@ impl Project {
     /// Runs the conformance suite on a built-in driver's samples.
     #[track_caller]
     pub(crate) fn passes_driver_test(driver: &str) {
+        Self::passes_samples(&format!("drivers/{driver}/driver-test.yaml"), is_acceptable);
+    }
+
+    /// Runs the suite on the `openapi` driver's samples for one server. Some of those types have
+    /// nothing to update or nothing to replace, as a membership and a settings page have not.
+    #[track_caller]
+    pub(crate) fn passes_openapi_driver_test(server: &str) {
+        let file = format!("drivers/openapi/driver-test-{server}.yaml");
+        Self::passes_samples(&file, |result| {
+            let reasons = ["the sample has no `update`", "the sample has no `replace`"];
+            let does_not_apply = reasons.iter().any(|reason| result["reason"] == *reason);
+            is_acceptable(result) || (result["status"] == "skipped" && does_not_apply)
+        });
+    }
+
+    #[track_caller]
+    fn passes_samples(file: &str, is_acceptable: fn(&Value) -> bool) {
         let project = Self::empty().beside_servers();
-        let samples =
-            crate::project::repository().join(format!("drivers/{driver}/driver-test.yaml"));
+        let samples = crate::project::repository().join(file);
         let tested = project
             .write("driver-test.yaml", std::fs::read(samples).unwrap())
             .run("driver test --json")

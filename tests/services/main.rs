@@ -9,6 +9,7 @@ mod clients;
 mod cloud_control;
 mod generated;
 mod kubernetes;
+mod openapi;
 mod postgres;
 #[path = "../e2e/project.rs"]
 mod project;

@@ -3,12 +3,15 @@
 mod how_to;
 mod page;
 mod references;
+mod steps;
 mod transcript;
 
 use self::page::Page;
+use self::steps::edit_file;
 use crate::project::{Project, Run, repository};
 
-/// The pages whose commands a test runs. That of `writing-drivers.md` is in `driver_guide.rs`.
+/// The pages whose commands a test runs. That of `writing-drivers.md` is in `driver_guide.rs`,
+/// and that of `openapi.md` is among the service tests.
 const TESTED_PAGES: &[&str] = &[
     "README.md",
     "charts.md",
@@ -24,6 +27,7 @@ const TESTED_PAGES: &[&str] = &[
     "how-to/secrets.md",
     "how-to/splitting.md",
     "inputs.md",
+    "docs/openapi.md",
     "policy.md",
     "stack-file.md",
     "state-postgres.md",
@@ -60,18 +64,6 @@ fn run_examples(page: &Page) -> usize {
         }
     }
     commands
-}
-
-/// Makes the edit that a `diff` block shows.
-fn edit_file(project: &Project, file: &str, diff: &str) {
-    let side = |sign| {
-        let lines = diff.lines();
-        let kept: Vec<_> = lines
-            .filter_map(|line| line.strip_prefix([' ', sign]))
-            .collect();
-        kept.join("\n")
-    };
-    project.edit(file, &side('-'), &side('+'));
 }
 
 #[test]
