@@ -2,5 +2,6 @@
 //!
 //! Each of them turns what it knows into a [`recipe::Recipe`], and this crate follows it.
 
+pub mod life;
 pub mod recipe;
 pub mod wire;

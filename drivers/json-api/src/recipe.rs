@@ -171,7 +171,8 @@ pub struct Field {
     /// The field is a map whose every key is managed, so a key that is added by hand is drift.
     pub exact: bool,
     pub spelling: Option<Spelling>,
-    /// A value that is written as a key of this map is read as that key's value.
+    /// A value that is written as a key of this map is read as that key's value. In a list, that may
+    /// be several words.
     pub synonyms: BTreeMap<String, String>,
     pub on_change: OnChange,
     /// An update sends this once the field is no longer declared. Without it, the value is null.

@@ -1,0 +1,435 @@
+//! Makes an object, and then sends it the settings that only an update takes.
+
+use std::collections::BTreeSet;
+use std::time::Instant;
+
+use caisson_sdk::{Error, ErrorKind, Path, Result};
+use serde_json::Value;
+
+use super::collection::{Collection, Failure, Outcome, Record, Snapshot};
+use super::dialect::Fix;
+use super::fetch::Address;
+use super::identity::text_of;
+use super::memory::Memory;
+use super::parent_list::Edit;
+use super::poll::is_worth_retrying;
+use super::search::{Fallback, READ_AGAIN_AFTER};
+use super::shown_once;
+use super::values::{Settings, value_of};
+use super::view::spelled_like;
+use super::work::{Goal, Step, Work};
+use crate::recipe::{Call, IdSource, OnChange, Read};
+use crate::wire::{Reply, field, template};
+
+/// An update that follows a create is tried this often, since its failure costs the new object.
+const TRIES_OF_A_FOLLOWING_UPDATE: u32 = 5;
+
+impl Collection<'_> {
+    pub fn create(&self, settings: &Settings, token: &str) -> Result<Outcome, Failure> {
+        if self.recipe.is_singleton && !self.recipe.updates.is_empty() {
+            return self.take_singleton(settings);
+        }
+        let Some(call) = &self.recipe.create else {
+            let problem =
+                "no call creates these objects, so they can only be imported or looked up";
+            return Err(self.invalid(problem, Fix::NoCreate).into());
+        };
+        self.check_before_create(call, settings)?;
+
+        let mut fields = Value::from(settings.clone());
+        if let Some(place) = &self.recipe.token_field {
+            field::set(&mut fields, place, token.into());
+        }
+        let fields = fields.as_object().cloned().unwrap_or_default();
+        let address = Address {
+            id: self.chosen_id(settings).unwrap_or_default(),
+            settings: settings.clone(),
+        };
+        let (reply, object) = self.send(call, &address, Edit::Add(&fields), None)?;
+        let mut work = Work {
+            goal: Goal::Create,
+            address,
+            wanted: settings.clone(),
+            to_send: settings.clone(),
+            ..Work::default()
+        };
+        // The object exists by now, so no failure may be of a kind that has the create sent again.
+        let not_to_repeat = |failure: Failure| Failure {
+            error: Error::other(failure.error.message),
+            ..failure
+        };
+        self.note_creation(&mut work, &reply, object, token)
+            .map_err(Failure::from)
+            .and_then(|()| self.carry_on(work))
+            .map_err(not_to_repeat)
+    }
+
+    fn take_singleton(&self, settings: &Settings) -> Result<Outcome, Failure> {
+        let Some(id) = self.chosen_id(settings).filter(|id| !id.is_empty()) else {
+            return Err(self.invalid("the settings give no id", Fix::Id).into());
+        };
+        let mut place = settings.clone();
+        place.retain(|name, _| self.is_parameter(name) || self.id_names().contains(name));
+        let record = Record {
+            id,
+            applied: place.clone(),
+            live: place,
+            ..Record::default()
+        };
+        self.update(&record, settings)
+    }
+
+    /// Many APIs would make a second object, or write over the first.
+    fn check_before_create(&self, call: &Call, settings: &Settings) -> Result<()> {
+        for name in self.left_for_updates(settings) {
+            if !self.recipe.updates.iter().any(|it| self.takes(it, &name)) {
+                return Err(self.unchangeable(&Path::from(name.as_str())));
+            }
+        }
+        if self.recipe.is_singleton || self.recipe.read == Read::Never {
+            return Ok(());
+        }
+        let mut is_taken =
+            self.has_key(settings)? && self.search(settings, Fallback::Nothing)?.is_some();
+        let is_at_its_id = template::placeholders(&call.path)
+            .iter()
+            .any(|it| it == "id");
+        let is_key_the_id =
+            matches!(self.recipe.id, IdSource::Settings(_)) || self.is_keyed_by_id();
+        if let (false, true, Some(id)) = (
+            is_taken || is_key_the_id,
+            is_at_its_id,
+            self.chosen_id(settings),
+        ) {
+            is_taken = self.fetch(&self.address(&id, settings)?)?.is_some();
+        }
+        if !is_taken {
+            return self.check_list_is_there(call, settings);
+        }
+        let mut key = self.key_names();
+        if key.is_empty() {
+            key.push("id".into());
+        }
+        let address = Address {
+            id: self.chosen_id(settings).unwrap_or_default(),
+            settings: settings.clone(),
+        };
+        let (key, path) = (key.join("`, `"), self.client(&address).path(call)?);
+        Err(Error::already_exists(format!(
+            "an object with this `{key}` is already at {path}"
+        )))
+    }
+
+    /// A list at a wrong path would never show the objects that are there. If the create goes to the
+    /// same path, its own 404 tells of that.
+    fn check_list_is_there(&self, create: &Call, settings: &Settings) -> Result<()> {
+        let Some(list) = &self.recipe.list else {
+            return Ok(());
+        };
+        let is_searched = self.is_strict && self.has_key(settings)? && !self.is_keyed_by_id();
+        if is_searched && list.call.path != create.path && self.all_listed(settings)?.is_none() {
+            let problem = format!(
+                "listing {}: there is no such list",
+                self.list_path(settings)
+            );
+            return Err(self.advise(ErrorKind::NotFound, problem, Fix::NoList));
+        }
+        Ok(())
+    }
+
+    /// Returns the settings that the create does not take.
+    pub(super) fn left_for_updates(&self, settings: &Settings) -> BTreeSet<String> {
+        let Some(create) = &self.recipe.create else {
+            return BTreeSet::new();
+        };
+        let in_path = template::placeholders(&create.path);
+        let id_names = self.id_names();
+        let is_left = |name: &&String| {
+            let is_in_urls =
+                self.is_parameter(name) || in_path.contains(name) || id_names.contains(name);
+            let is_for_delete = self.is_kept_for_delete(name)
+                && !self.recipe.updates.iter().any(|it| self.takes(it, name));
+            !is_in_urls && !is_for_delete && !self.takes(create, name)
+        };
+        settings.keys().filter(is_left).cloned().collect()
+    }
+
+    fn note_creation(
+        &self,
+        work: &mut Work,
+        reply: &Reply,
+        object: Value,
+        token: &str,
+    ) -> Result<()> {
+        self.note_acceptance(work, reply)?;
+        work.token = token.to_owned();
+        // The body of such a reply describes the operation, whose id is not the object's.
+        if work.operation.is_some() {
+            if self.is_about(&object, &work.wanted) {
+                work.address.id = self.id_in_reply(work, &object).unwrap_or_default();
+                self.note_reply(work, object);
+            }
+            return Ok(());
+        }
+        let id = self.id_in_reply(work, &object).or_else(|| {
+            let in_location = self.client(&work.address).id_in_location(reply);
+            in_location.filter(|_| matches!(self.recipe.id, IdSource::Reply(_)))
+        });
+        work.address.id = id
+            .or_else(|| self.guessed_id(work, &object))
+            .unwrap_or_default();
+        self.note_reply(work, object);
+        Ok(())
+    }
+
+    /// Returns whether a reply has the key that was sent.
+    fn is_about(&self, object: &Value, settings: &Settings) -> bool {
+        let names = self.key_names();
+        !names.is_empty() && self.agrees(object, &names, settings)
+    }
+
+    fn id_in_reply(&self, work: &mut Work, object: &Value) -> Option<String> {
+        match &self.recipe.id {
+            IdSource::Reply(place) => {
+                field::text_at(object, place).or_else(|| self.chosen_id(&work.wanted))
+            }
+            IdSource::Settings(_) => {
+                // The server makes up a name that the config leaves out.
+                let shown = self.readable(object);
+                for name in self.id_names() {
+                    if text_of(&work.address.settings, &name).is_none() {
+                        let value = value_of(&shown, &name).clone();
+                        work.address.settings.insert(name, value);
+                    }
+                }
+                self.chosen_id(&work.address.settings)
+            }
+        }
+    }
+
+    /// Takes a short reply such as `{"silenceID": "…"}` at its word.
+    fn guessed_id(&self, work: &Work, object: &Value) -> Option<String> {
+        if self.is_strict || work.is_patient() || !matches!(self.recipe.id, IdSource::Reply(_)) {
+            return None;
+        }
+        let Value::Object(fields) = object else {
+            return object.is_number().then(|| object.to_string());
+        };
+        let is_named_as_id = |name: &str| ["_id", "Id", "ID"].iter().any(|end| name.ends_with(end));
+        let mut ids = fields.iter().filter(|(name, _)| {
+            is_named_as_id(name) && !work.wanted.contains_key(*name) && !name.starts_with("request")
+        });
+        match (ids.next(), ids.next()) {
+            (Some((_, id)), None) => field::text(id),
+            _ => None,
+        }
+    }
+
+    pub(super) fn step_of_create(&self, work: &mut Work) -> Result<Step, Failure> {
+        if !work.remaining.is_empty() {
+            return self.send_following_update(work);
+        }
+        let looked = self.look_for_new(work);
+        let has_id = !work.address.id.is_empty();
+        let object = match looked {
+            Ok(Some(object)) => object,
+            Err(error) if work.is_polled && is_worth_retrying(&error) => return Err(error.into()),
+            Ok(None) if work.is_patient() => return Ok(work.pause()),
+            Err(error) if work.is_patient() && is_worth_retrying(&error) => return Ok(work.pause()),
+            // The settings that are still to be sent do not depend on the read.
+            _ if has_id && !work.is_planned => Value::Null,
+            // Recorded although it cannot be read yet, or else it would be lost.
+            _ if has_id => return Ok(Step::Done(Outcome::Made(self.unread(work)))),
+            Err(error) => return Err(error.into()),
+            Ok(None) => return Err(self.nameless(work).into()),
+        };
+        if !work.is_planned {
+            work.is_planned = true;
+            self.plan_following_updates(work, &object);
+            if !work.remaining.is_empty() {
+                return Ok(Step::Next);
+            }
+            if object.is_null() && !work.has_been_read {
+                return Ok(Step::Done(Outcome::Made(self.unread(work))));
+            }
+        }
+        let object = self.with_blanks_mended(work, object);
+        let view = self.view_of_work(work, &object);
+        let mut unlike = work
+            .wanted
+            .keys()
+            .filter(|it| view.settings.get(*it) != work.wanted.get(*it));
+        if let (false, Some(name)) = (self.is_strict, unlike.next()) {
+            if work.is_patient() && !work.sent.is_empty() {
+                return Ok(work.pause());
+            }
+            let path = Path::from(name.as_str());
+            let problem = format!(
+                "the new object's {} is not as it was sent",
+                self.listed(std::slice::from_ref(&path))
+            );
+            self.warn(problem, Fix::Unchanged(&path));
+        }
+        self.warn_of_fields_on_trust(&work.address.id, &view);
+        Ok(Step::Done(Outcome::Made(
+            self.snapshot_of_work(work, view, object),
+        )))
+    }
+
+    /// Reads the new object, and notes its id. Reads may not show it yet.
+    fn look_for_new(&self, work: &mut Work) -> Result<Option<Value>> {
+        let has_id = !work.address.id.is_empty();
+        if self.recipe.read == Read::Never {
+            work.has_been_read = has_id;
+            return Ok(has_id.then(|| work.replied.clone()));
+        }
+        let is_searchable = self.has_key(&work.wanted)?
+            || (self.recipe.token_field.is_some() && self.recipe.list.is_some());
+        // With an id, the host can do the waiting, unless updates have to follow.
+        let has_to_wait = !work.is_patient()
+            && !work.is_planned
+            && (!has_id && is_searchable
+                || has_id && !self.left_for_updates(&work.wanted).is_empty());
+        let started = Instant::now();
+        loop {
+            let mut found = None;
+            if has_id {
+                found = self.found_at(work.address.clone())?;
+            }
+            let may_be_respelled = matches!(self.recipe.id, IdSource::Settings(_));
+            if found.is_none() && is_searchable && (!has_id || may_be_respelled) {
+                let mut settings = work.address.settings.clone();
+                self.take_names_from_reply(&mut settings, &work.replied);
+                found = self.search(&settings, Fallback::Created(&work.token))?;
+            }
+            if let Some(found) = found {
+                work.address.id = found.address.id;
+                for name in self.id_names() {
+                    let value = value_of(&found.address.settings, &name).clone();
+                    work.address.settings.insert(name, value);
+                }
+                work.has_been_read = true;
+                return Ok(Some(found.fetched.object));
+            }
+            if !has_to_wait || started.elapsed() >= self.read_lag {
+                return Ok(None);
+            }
+            std::thread::sleep(READ_AGAIN_AFTER);
+        }
+    }
+
+    /// The server may have made a name of its own out of the one that it was given.
+    fn take_names_from_reply(&self, settings: &mut Settings, replied: &Value) {
+        let shown = self.readable(replied);
+        for name in self.id_names() {
+            if !self.is_parameter(&name) && text_of(&shown, &name).is_some() {
+                settings.insert(name.clone(), shown[&name].clone());
+            }
+        }
+    }
+
+    /// Besides the settings that the create does not take, those that it ignored are sent again.
+    fn plan_following_updates(&self, work: &mut Work, object: &Value) {
+        work.changed = self.left_for_updates(&work.wanted);
+        if !self.is_strict && !object.is_null() {
+            let view = self.view_of_work(work, object);
+            for (name, wanted) in &work.wanted {
+                let is_updatable =
+                    self.on_change(name) == OnChange::Update && !self.is_identifying(name);
+                if is_updatable && view.settings.get(name) != Some(wanted) {
+                    work.changed.insert(name.clone());
+                }
+            }
+        }
+        work.remaining = self.updates_for(&work.changed);
+        work.before = Some(object.clone());
+        (work.patience, work.pauses) = Default::default();
+    }
+
+    fn send_following_update(&self, work: &mut Work) -> Result<Step, Failure> {
+        let Err(error) = self.send_next_update(work, None) else {
+            return Ok(Step::Next);
+        };
+        work.failed_tries += 1;
+        if is_worth_retrying(&error) && work.failed_tries < TRIES_OF_A_FOLLOWING_UPDATE {
+            return Ok(match error.retry_after {
+                Some(delay) => Step::Wait(delay),
+                None => work.pause(),
+            });
+        }
+        // An update that only repeats what the create ignored is not worth the object.
+        let left = self.left_for_updates(&work.wanted);
+        let call = work
+            .remaining
+            .last()
+            .map(|index| &self.recipe.updates[*index]);
+        if call.is_some_and(|call| !left.iter().any(|name| self.takes(call, name))) {
+            work.remaining.pop();
+            return Ok(Step::Next);
+        }
+        let error = error.context("the object was made, but the update that completes it failed");
+        Err(self.failed_create(work, error))
+    }
+
+    /// Reports the object that a failed create has left, if there is one.
+    pub(super) fn failed_create(&self, work: &mut Work, error: Error) -> Failure {
+        let (was_made, had_id) = (work.is_planned, !work.address.id.is_empty());
+        work.is_planned = true;
+        let left_behind = match self.look_for_new(work) {
+            Ok(Some(object)) if was_made || self.recipe.read != Read::Never => {
+                Some(self.snapshot_of_work(work, self.view_of_work(work, &object), object))
+            }
+            _ if was_made && had_id => Some(self.unread(work)),
+            _ => None,
+        };
+        Failure {
+            error,
+            left_behind: left_behind.map(Box::new),
+        }
+    }
+
+    /// What was sent is no secret of the reply's. The rest is taken for one until the first read
+    /// shows otherwise.
+    pub(super) fn unread(&self, work: &Work) -> Snapshot {
+        let mut sent = work.wanted.clone();
+        sent.retain(|name, _| self.is_compared(name));
+        let mut known = spelled_like(&work.replied, &sent.into());
+        if let IdSource::Reply(place) = &self.recipe.id
+            && let Some(id) = field::get(&work.replied, place)
+        {
+            field::set(&mut known, place, id);
+        }
+        let memory = Memory {
+            is_unread: true,
+            ..Memory::default()
+        };
+        Snapshot {
+            id: work.address.id.clone(),
+            settings: work.wanted.clone(),
+            shown_once: shown_once::beside(&work.replied, &known),
+            response: if self.is_strict {
+                known
+            } else {
+                work.replied.clone()
+            },
+            replied: work.replied.clone(),
+            data: memory.to_data(),
+            has_token: false,
+        }
+    }
+
+    fn nameless(&self, work: &Work) -> Error {
+        let name = match &self.recipe.id {
+            IdSource::Reply(place) => place.clone(),
+            IdSource::Settings(_) => self.id_names().join("`, `"),
+        };
+        let problem = format!("the object was made, but the reply has no `{name}`");
+        // After this kind of error from a poll, the host looks for the object by itself.
+        let kind = if work.is_polled {
+            ErrorKind::NotFound
+        } else {
+            ErrorKind::Other
+        };
+        self.advise(kind, problem, Fix::Id)
+    }
+}
