@@ -8,6 +8,7 @@ mod base_url;
 mod definition;
 mod discovery;
 mod document;
+mod inference;
 mod near;
 mod outline;
 mod overlay;

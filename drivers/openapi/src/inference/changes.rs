@@ -1,0 +1,170 @@
+//! Decides what a change to each setting does, and what an update sends for one that is removed.
+
+use caisson_json_api::recipe::{IdSource, OnChange};
+use serde_json::{Value, json};
+
+use super::identity::Identity;
+use super::notes::Notes;
+use super::settings::{Setting, Settings};
+use super::step::{Role, Step};
+use super::steps::Steps;
+use super::{names, schemas};
+use crate::document::Document;
+use crate::outline::Outline;
+
+/// Why a setting cannot simply be updated.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Obstacle {
+    Locates,
+    NoUpdate,
+    NotInUpdate,
+    Unseen,
+    HasOwnPath,
+    MovesId,
+    NoDelete,
+}
+
+impl Obstacle {
+    fn on_change(self) -> OnChange {
+        match self {
+            Self::Locates | Self::NoUpdate | Self::NotInUpdate => OnChange::Replace,
+            Self::Unseen | Self::HasOwnPath | Self::MovesId | Self::NoDelete => OnChange::Refuse,
+        }
+    }
+
+    fn note(self) -> &'static str {
+        match self {
+            Self::Locates => "A change to {} replaces the object, as its path or id changes.",
+            Self::NoUpdate => "There is no update, so a change to {} replaces the object.",
+            Self::NotInUpdate => {
+                "A change to {} replaces the object: a read shows it, and no update takes it."
+            }
+            Self::Unseen => {
+                "A change to {} is refused: only the create takes it, and no read is known to \
+                 show it."
+            }
+            Self::HasOwnPath => {
+                "A change to {} is refused: the update does not take it, but another call seems \
+                 to. Add that call to `update`."
+            }
+            Self::MovesId => "A change to {} is refused, as the server may derive the id from it.",
+            Self::NoDelete => {
+                "A change to {} is refused: no update takes it, and there is no delete."
+            }
+        }
+    }
+}
+
+pub(super) fn infer(
+    document: &Document,
+    settings: &mut Settings,
+    steps: &Steps,
+    identity: &Identity,
+    outline: &Outline,
+    notes: &mut Notes,
+) {
+    let mut obstacles = std::collections::BTreeMap::<Obstacle, Vec<String>>::new();
+    for (name, setting) in &settings.by_name {
+        let field = settings.fields.entry(name.clone()).or_default();
+        let update = steps
+            .with_role(Role::Update)
+            .find(|it| it.input(name).is_some());
+        let is_shown = !field.write_only
+            && !schemas::at(&steps.shown, field.read_from.as_ref().unwrap_or(name)).is_null();
+        let obstacle = if setting.is_parameter || decides_id(name, identity) {
+            Some(Obstacle::Locates)
+        } else if update.is_some() {
+            moves_id(name, identity, steps).then_some(Obstacle::MovesId)
+        } else if steps.get(Role::Delete).is_none() {
+            Some(Obstacle::NoDelete)
+        } else if has_own_path(document, steps, name) {
+            Some(Obstacle::HasOwnPath)
+        } else if steps.get(Role::Update).is_none() {
+            Some(Obstacle::NoUpdate)
+        } else if is_shown {
+            Some(Obstacle::NotInUpdate)
+        } else {
+            Some(Obstacle::Unseen)
+        };
+        if let Some(update) = update {
+            field.removed_as = removed_as(setting, update);
+        }
+        let corrected = outline.fields.get(name).and_then(Option::as_ref);
+        if let Some(obstacle) = obstacle
+            && corrected.is_none_or(|it| it.on_change.is_none())
+        {
+            field.on_change = obstacle.on_change();
+            obstacles.entry(obstacle).or_default().push(name.clone());
+        }
+    }
+    for (obstacle, fields) in &obstacles {
+        notes.add_about(fields, obstacle.note());
+    }
+    if obstacles.keys().any(|it| *it != Obstacle::Locates) {
+        notes.add(
+            "`fields: { NAME: { onChange: replace } }` says what a change does. It also takes \
+             `update`, `ignore` and `refuse`.",
+        );
+    }
+}
+
+fn decides_id(name: &str, identity: &Identity) -> bool {
+    let is_id = matches!(&identity.source, IdSource::Reply(field) if field == name);
+    is_id
+        || identity
+            .fields
+            .iter()
+            .chain(&identity.settings())
+            .any(|it| it == name)
+}
+
+/// A slug follows the name, so an update of the name would leave the record with a stale id.
+fn moves_id(name: &str, identity: &Identity, steps: &Steps) -> bool {
+    let IdSource::Reply(id) = &identity.source else {
+        return false;
+    };
+    let is_derived = names::ends_in(id, &["slug"]) && steps.create_input(id).is_none();
+    is_derived && names::is_among(name, &["name", "title"])
+}
+
+/// Returns whether the document can write to a path such as `/issues/{number}/labels`.
+fn has_own_path(document: &Document, steps: &Steps, name: &str) -> bool {
+    let Some(item) = steps.item() else {
+        return false;
+    };
+    let item_path = names::without_query(&item.call.path).trim_end_matches('/');
+    for segment in [name.to_owned(), names::words(name).join("-")] {
+        for method in ["PUT", "PATCH", "POST"] {
+            if document
+                .find_path(method, &format!("{item_path}/{segment}"))
+                .is_some()
+            {
+                return true;
+            }
+        }
+    }
+    false
+}
+
+/// Many servers ignore a null, or refuse one where their schema does not allow it.
+fn removed_as(setting: &Setting, update: &Step) -> Option<Value> {
+    let body = update.operation.as_ref().and_then(|it| it.body.as_ref());
+    if body.is_some_and(|it| it.media_type.contains("merge-patch")) {
+        return None;
+    }
+    if setting.default.is_some() {
+        return setting.default.clone();
+    }
+    let schema = &setting.schema;
+    let is_plain = ["enum", "format", "pattern", "minLength", "minItems"]
+        .iter()
+        .all(|it| schema[it].is_null());
+    match schemas::types(schema)[..] {
+        _ if schemas::is_nullable(schema) => None,
+        ["string", "integer"] if schema["format"] == "duration" => Some(json!(0)),
+        ["string"] if is_plain => Some(json!("")),
+        ["array"] if is_plain => Some(json!([])),
+        ["boolean"] => Some(json!(false)),
+        _ => None,
+    }
+}

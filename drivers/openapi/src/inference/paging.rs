@@ -1,0 +1,147 @@
+//! Tells how a listing goes on past its first page.
+
+use caisson_json_api::recipe::{Paging, PagingStyle};
+use serde_json::Value;
+
+use super::names::{self, is_among};
+use super::schemas;
+use super::step::Step;
+
+const PAGE_PARAMETERS: [&str; 5] = ["page", "pagenumber", "pagenum", "pageno", "pageindex"];
+const OFFSET_PARAMETERS: [&str; 5] = ["offset", "skip", "start", "startat", "pageoffset"];
+const SIZE_PARAMETERS: [&str; 7] = [
+    "limit",
+    "max",
+    "maxresults",
+    "pagelimit",
+    "pagesize",
+    "perpage",
+    "size",
+];
+const CURSOR_PARAMETERS: [&str; 11] = [
+    "cursor",
+    "pagecursor",
+    "startcursor",
+    "pagetoken",
+    "nexttoken",
+    "nextpagetoken",
+    "continuationtoken",
+    "continue",
+    "marker",
+    "after",
+    "pageafter",
+];
+const CURSOR_FIELDS: [&str; 11] = [
+    "nextcursor",
+    "nextpagetoken",
+    "nexttoken",
+    "nextmarker",
+    "endcursor",
+    "continuationtoken",
+    "continue",
+    "after",
+    "next",
+    "cursor",
+    "marker",
+];
+const LINK_FIELDS: [&str; 7] = [
+    "nexturl",
+    "nextlink",
+    "odatanextlink",
+    "nextpageurl",
+    "nextpageuri",
+    "nextpage",
+    "next",
+];
+
+pub(super) fn is_size_parameter(name: &str) -> bool {
+    is_among(name, &SIZE_PARAMETERS)
+}
+
+/// Returns whether a query parameter of a listing is about its pages, and so is no setting.
+pub(super) fn picks_page(name: &str) -> bool {
+    is_among(name, &PAGE_PARAMETERS)
+        || is_among(name, &OFFSET_PARAMETERS)
+        || is_among(name, &CURSOR_PARAMETERS)
+        || name == "pageable"
+}
+
+pub(super) fn infer(list: &Step) -> Option<Paging> {
+    let parameter = |wanted: &[&str]| list.query.iter().find(|it| is_among(&it.name, wanted));
+    let paging = |style, parameter: &str, cursor_field| Paging {
+        parameter: parameter.to_owned(),
+        style,
+        cursor_field,
+        first_page: None,
+    };
+    let cursor = parameter(&CURSOR_PARAMETERS);
+    if let Some(path) = find_field(&list.whole_reply, &LINK_FIELDS, 3) {
+        let field = schemas::at(&list.whole_reply, &path);
+        if !field["properties"]["href"].is_null() {
+            return Some(paging(PagingStyle::Link, "", Some(format!("{path}.href"))));
+        }
+        // A bare `next` may also be a cursor or a page's number.
+        let says_url = names::mentions(&path, &["url", "uri", "link", "links"])
+            || names::mentions(
+                field["format"].as_str().unwrap_or_default(),
+                &["uri", "url"],
+            )
+            || names::mentions(schemas::description(field), &["url", "uri", "link"]);
+        if schemas::takes(field, "string") && says_url {
+            return Some(paging(PagingStyle::Link, "", Some(path)));
+        }
+    }
+    if let Some(cursor) = cursor
+        && let Some(path) = find_field(&list.whole_reply, &CURSOR_FIELDS, 3)
+    {
+        return Some(paging(PagingStyle::Cursor, &cursor.name, Some(path)));
+    }
+    if let Some(page) = parameter(&PAGE_PARAMETERS) {
+        let starts_at_zero = page.schema["default"] == 0
+            || (page.schema["minimum"] == 0 && page.schema["default"].is_null());
+        return Some(Paging {
+            first_page: starts_at_zero.then_some(0),
+            ..paging(PagingStyle::Page, &page.name, None)
+        });
+    }
+    // Spring describes `page`, `size` and `sort` as one parameter, and counts from zero.
+    if parameter(&["pageable"]).is_some() {
+        return Some(Paging {
+            first_page: Some(0),
+            ..paging(PagingStyle::Page, "page", None)
+        });
+    }
+    // `first` is an offset beside `max`, and elsewhere is the size of a page.
+    let first = parameter(&["max"]).and(parameter(&["first"]));
+    let offset = parameter(&OFFSET_PARAMETERS).or(first)?;
+    let is_number = !schemas::is_only(&offset.schema, "string") || offset.name == "offset";
+    is_number.then(|| paging(PagingStyle::Offset, &offset.name, None))
+}
+
+/// Looks outside the list, and prefers the names that come first.
+fn find_field(schema: &Value, wanted: &[&str], levels: usize) -> Option<String> {
+    for folded in wanted {
+        if let Some(name) = schemas::find_property(schema, folded) {
+            return Some(name.to_owned());
+        }
+    }
+    if levels > 1 {
+        for (name, inner) in schemas::properties(schema) {
+            if let Some(path) = find_field(inner, wanted, levels - 1) {
+                return Some(format!("{name}.{path}"));
+            }
+        }
+    }
+    None
+}
+
+pub(super) fn explain(paging: &Paging) -> String {
+    let parameter = &paging.parameter;
+    let field = paging.cursor_field.as_deref().unwrap_or_default();
+    match paging.style {
+        PagingStyle::Page => format!("The list is paged by the number in `{parameter}`."),
+        PagingStyle::Offset => format!("The list is paged by the offset in `{parameter}`."),
+        PagingStyle::Cursor => format!("The list is paged by sending `{field}` as `{parameter}`."),
+        PagingStyle::Link => format!("The list's next page is at the URL in `{field}`."),
+    }
+}
