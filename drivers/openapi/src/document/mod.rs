@@ -35,7 +35,7 @@ pub(crate) use paths::PathItem;
 use paths::Paths;
 use resolve::Schemas;
 pub(crate) use shape::{Kind, Property, Schema, Shape};
-pub(crate) use source::MAX_BYTES;
+pub(crate) use source::{MAX_BYTES, read_yaml};
 use tree::{Node, Offset, Tree};
 
 pub(crate) struct Document {
@@ -46,16 +46,6 @@ pub(crate) struct Document {
     paths: Paths,
     operations: RefCell<Cache<(Offset, usize), Rc<Operation>>>,
     schemas: RefCell<Schemas>,
-}
-
-/// Reads a small YAML or JSON text that is no OpenAPI document, such as an overlay.
-pub(crate) fn read_yaml(text: &str) -> Result<Value> {
-    const MOST_BYTES: usize = 4 << 20;
-    let converted = yaml::to_json(text.trim_start_matches('\u{feff}'))?;
-    let tree = Tree::from_yaml(converted.json, converted.lines)?;
-    tree.root().to_value(MOST_BYTES).ok_or_else(|| {
-        caisson_sdk::Error::invalid("the document is over 4 MiB, or nests over 16 levels deep")
-    })
 }
 
 impl Document {

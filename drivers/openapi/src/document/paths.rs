@@ -14,6 +14,9 @@ const METHODS: [&str; 8] = [
 const MAX_PATHS: usize = 100_000;
 const MAX_PATH_BYTES: usize = 2048;
 
+/// This bounds the bytes of all paths and the keys under them. Many paths may refer to one item.
+const MAX_WORK: usize = 8 << 20;
+
 #[derive(Debug)]
 pub(crate) struct PathItem {
     pub path: String,
@@ -35,7 +38,7 @@ impl PathItem {
         Some((self.methods[position], self.operations[position]))
     }
 
-    fn read(path: &str, node: Node) -> Result<Self> {
+    fn read(path: &str, node: Node, work: &mut usize) -> Result<Self> {
         if path.len() > MAX_PATH_BYTES {
             return Err(node.error(format!("the path is over {MAX_PATH_BYTES} bytes long")));
         }
@@ -50,8 +53,10 @@ impl PathItem {
             operations: Vec::new(),
             offset: node.offset,
         };
+        *work += path.len();
         for layer in references::chain(node)? {
             for (key, operation) in layer.members() {
+                *work += 1 + key.len();
                 let method = METHODS.iter().find(|name| name.eq_ignore_ascii_case(&key));
                 if let Some(method) = method
                     && !item.has(method)
@@ -84,6 +89,7 @@ impl Paths {
         if !all.is_map() {
             return Err(all.error("`paths` must be a map from each path to its operations"));
         }
+        let mut work = 0;
         for (path, node) in all.members() {
             if path.starts_with("x-") {
                 continue;
@@ -91,7 +97,11 @@ impl Paths {
             if paths.items.len() == MAX_PATHS {
                 return Err(all.error(format!("there are more than {MAX_PATHS} paths")));
             }
-            paths.add(PathItem::read(&path, node)?);
+            paths.add(PathItem::read(&path, node, &mut work)?);
+            if work > MAX_WORK {
+                let limit = MAX_WORK >> 20;
+                return Err(all.error(format!("the paths and their keys are over {limit} MiB")));
+            }
         }
         Ok(paths)
     }

@@ -2,12 +2,14 @@
 
 use caisson_sdk::{Error, Result};
 use serde::de::IgnoredAny;
+use serde_json::Value;
 
-use super::tree::{Node, Tree, line_and_column, quoted};
+use super::tree::{MAX_VALUE_DEPTH, Node, Tree, line_and_column, quoted};
 use super::{references, yaml};
 
 pub(crate) const MAX_BYTES: usize = 64 << 20;
 
+const MAX_VALUE_BYTES: usize = 4 << 20;
 const BYTE_ORDER_MARK: char = '\u{feff}';
 
 pub(super) fn decode(bytes: Vec<u8>) -> Result<String> {
@@ -53,7 +55,7 @@ pub(super) fn read(mut text: String) -> Result<Tree> {
         check_json(&text)?;
         Tree::from_json(text)?
     } else {
-        let converted = yaml::to_json(&text)?;
+        let converted = yaml::to_json(&text, "the document")?;
         drop(text);
         Tree::from_yaml(converted.json, converted.lines)?
     };
@@ -63,13 +65,33 @@ pub(super) fn read(mut text: String) -> Result<Tree> {
     Ok(tree)
 }
 
+/// Reads a small YAML or JSON text that a person wrote, such as an overlay.
+pub(crate) fn read_yaml(text: &str) -> Result<Value> {
+    let converted = yaml::to_json(text.trim_start_matches(BYTE_ORDER_MARK), "the text")?;
+    let tree = Tree::from_yaml(converted.json, converted.lines)?;
+    let Some(value) = tree.root().to_value(MAX_VALUE_BYTES) else {
+        return Err(Error::invalid(format!(
+            "the text is over {} MiB, or nests over {MAX_VALUE_DEPTH} levels deep",
+            MAX_VALUE_BYTES >> 20
+        )));
+    };
+    if let Some(key) = tree.root().first_repeated_key() {
+        return Err(Error::invalid(format!(
+            "the key {} is there twice, at {}; join the two",
+            quoted(&key.text()),
+            tree.line(key.offset).unwrap_or_default()
+        )));
+    }
+    Ok(value)
+}
+
 /// Broken JSON is often valid YAML that means something else, so it is never tried as that.
 fn is_meant_as_json(content: &str) -> bool {
-    content.strip_prefix('{').is_some_and(|rest| {
-        !rest
-            .trim_start()
-            .starts_with(|first: char| first.is_ascii_alphabetic() || "'#".contains(first))
-    })
+    let Some(inside) = content.strip_prefix('{') else {
+        return content.starts_with("//") || content.starts_with("/*");
+    };
+    let is_only_yaml = |first: char| first.is_ascii_alphabetic() || "'#".contains(first);
+    !inside.trim_start().starts_with(is_only_yaml)
 }
 
 fn check_json(text: &str) -> Result<()> {
@@ -79,8 +101,19 @@ fn check_json(text: &str) -> Result<()> {
     let (line, column) = (error.line(), error.column());
     let message = error.to_string();
     let reason = message.trim_end_matches(&format!(" at line {line} column {column}"));
+    let line_start: usize = text
+        .split_inclusive('\n')
+        .take(line.saturating_sub(1))
+        .map(str::len)
+        .sum();
+    let (before, rest) =
+        text.split_at(text.floor_char_boundary(line_start + column.saturating_sub(1)));
     let advice = if error.is_eof() {
         "; it seems to be cut short, so get it again"
+    } else if rest.starts_with('/') {
+        "; JSON has no comments"
+    } else if rest.starts_with(['}', ']']) && before.trim_end().ends_with(',') {
+        "; take out the comma before the bracket"
     } else {
         ""
     };

@@ -3,8 +3,8 @@
 
 use std::borrow::Cow;
 use std::cell::{OnceCell, RefCell};
-use std::collections::HashMap;
 use std::collections::hash_map::Entry;
+use std::collections::{HashMap, HashSet};
 use std::fmt::Display;
 
 use caisson_sdk::{Error, Result};
@@ -19,7 +19,7 @@ pub(super) const MERGE_KEY: &str = r#""\u003c<""#;
 /// A description is cut here, since each use of its schema repeats it.
 const MAX_TEXT_BYTES: usize = 4000;
 const MAX_QUOTED_CHARACTERS: usize = 200;
-const MAX_VALUE_DEPTH: usize = 16;
+pub(super) const MAX_VALUE_DEPTH: usize = 16;
 
 pub(super) struct Tree {
     json: String,
@@ -89,7 +89,7 @@ impl Tree {
         Some(self.at(*anchors.get(name)?))
     }
 
-    fn line(&self, offset: Offset) -> Option<String> {
+    pub(super) fn line(&self, offset: Offset) -> Option<String> {
         let Some(starts) = &self.yaml_lines else {
             let (line, column) = line_and_column(self.json.as_bytes(), offset as usize);
             return Some(format!("line {line}, column {column}"));
@@ -246,6 +246,18 @@ impl<'a> Node<'a> {
         let after = keys.partition_point(|&key| *name_at(key) <= *name);
         let key = keys[after.checked_sub(1)?];
         (name_at(key) == name).then(|| tree.at(key).next())?
+    }
+
+    /// Returns a key, at any depth, that its map already has.
+    pub(super) fn first_repeated_key(self) -> Option<Self> {
+        let mut seen = HashSet::new();
+        if let Some(key) = self.written_keys().find(|key| !seen.insert(key.json())) {
+            return Some(key);
+        }
+        let values = self.written_keys().filter_map(Self::next);
+        values
+            .chain(self.elements())
+            .find_map(Self::first_repeated_key)
     }
 
     /// Returns `None` if the value's text is longer than this, or the value nests too deep.

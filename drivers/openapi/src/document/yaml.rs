@@ -1,7 +1,6 @@
 //! Rewrites YAML 1.2 as JSON text, event by event, so that no tree of it is ever in memory.
 
 use std::collections::HashMap;
-use std::fmt::Display;
 use std::ops::Range;
 
 use caisson_sdk::{Error, Result};
@@ -25,17 +24,28 @@ pub(super) struct Converted {
     pub lines: Vec<Offset>,
 }
 
-pub(super) fn to_json(yaml: &str) -> Result<Converted> {
+/// Messages call the text by the name `subject`.
+pub(super) fn to_json(yaml: &str, subject: &str) -> Result<Converted> {
+    let error_at = |marker: &Marker, problem| {
+        Error::invalid(format!(
+            "{subject} cannot be read as YAML, at line {}, column {}: {problem}",
+            marker.line(),
+            marker.col() + 1
+        ))
+    };
     let mut writer = Writer::default();
     writer.json.reserve_exact(yaml.len() + yaml.len() / 8);
     for event in Parser::new_from_str(yaml) {
-        let (event, span) = event.map_err(|error| syntax_error(yaml, &error))?;
+        let (event, span) =
+            event.map_err(|error| error_at(error.marker(), explain(yaml, &error)))?;
         writer
             .write(event, span.start.line())
             .map_err(|problem| error_at(&span.start, problem))?;
     }
     if writer.json.is_empty() {
-        return Err(Error::invalid("the document is empty, but for comments"));
+        return Err(Error::invalid(format!(
+            "{subject} is empty, but for comments"
+        )));
     }
     if writer.lines.len() < MAX_NOTED_LINES {
         writer.lines.push(Offset::MAX);
@@ -46,29 +56,23 @@ pub(super) fn to_json(yaml: &str) -> Result<Converted> {
     })
 }
 
-fn syntax_error(yaml: &str, error: &ScanError) -> Error {
-    let line = yaml.lines().nth(error.marker().line().saturating_sub(1));
-    let line = line.unwrap_or_default();
-    let advice = if matches!(error.kind(), ErrorKind::RecursionLimitExceeded) {
-        return error_at(error.marker(), "it nests too many levels deep");
-    } else if line.trim_start_matches(' ').starts_with('\t') {
+fn explain(yaml: &str, error: &ScanError) -> String {
+    if matches!(error.kind(), ErrorKind::RecursionLimitExceeded) {
+        return "it nests too many levels deep".into();
+    }
+    // The parser often notices a mistake only on the next line.
+    let number = error.marker().line();
+    let nearby = || yaml.lines().take(number).skip(number.saturating_sub(2));
+    let advice = if nearby().any(|line| line.trim_start_matches(' ').starts_with('\t')) {
         "; indent with spaces, and not with tabs"
-    } else if line.starts_with("```") {
+    } else if nearby().any(|line| line.starts_with("```")) {
         "; remove the Markdown code fence"
-    } else if line.contains('\u{a0}') {
-        "; the line holds a no-break space (U+00A0), so replace that with a plain one"
+    } else if nearby().any(|line| line.contains('\u{a0}')) {
+        "; this line or the one above holds a no-break space (U+00A0), so make that a plain one"
     } else {
         ""
     };
-    error_at(error.marker(), format!("{}{advice}", error.info()))
-}
-
-fn error_at(marker: &Marker, problem: impl Display) -> Error {
-    Error::invalid(format!(
-        "the document cannot be read as YAML, at line {}, column {}: {problem}",
-        marker.line(),
-        marker.col() + 1
-    ))
+    format!("{}{advice}", error.info())
 }
 
 #[derive(Default)]

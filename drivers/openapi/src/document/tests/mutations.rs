@@ -79,7 +79,7 @@ fn read_everything(text: &str) -> Result<()> {
 
 #[test]
 fn a_damaged_document_is_read_or_refused() {
-    let json = yaml::to_json(SAMPLE).unwrap().json;
+    let json = yaml::to_json(SAMPLE, "it").unwrap().json;
     for sample in [SAMPLE, &json] {
         read_everything(sample).unwrap();
         let mut refused = 0;
@@ -89,7 +89,7 @@ fn a_damaged_document_is_read_or_refused() {
                 damage(&mut text, &mut random);
             }
             // The tree relies on this.
-            if let Ok(converted) = yaml::to_json(&text) {
+            if let Ok(converted) = yaml::to_json(&text, "it") {
                 let parsed = serde_json::from_str::<Value>(&converted.json);
                 assert!(parsed.is_ok(), "seed {seed} gives {}", converted.json);
             }

@@ -3,6 +3,7 @@
 use serde_json::json;
 
 use super::{Document, assert_says, body_of, refusal, request_in};
+use crate::document::read_yaml;
 
 const YAML: &str = "
 swagger: 2.0
@@ -145,6 +146,12 @@ fn what_is_no_document_is_refused_with_its_place() {
             &["`#/openapi` (line 2)", "`4.0.0`"],
         ),
         ("swaggerVersion: '1.2'", &["`1.2` is not supported"]),
+        ("{\"a\": [1],\r\n}", &["line 2, column 1", "comma"]),
+        ("// mine\n{}", &["line 1, column 1", "no comments"]),
+        (
+            "swagger:\u{a0}'2.0'\npaths: {}",
+            &["line 2", "no-break space"],
+        ),
         ("swagger: '2.0'", &["no `paths`"]),
         (
             r#"{"swagger":"2.0","paths":[]}"#,
@@ -166,4 +173,12 @@ fn what_is_no_document_is_refused_with_its_place() {
         &latin_1.err().unwrap().message,
         &["UTF-8", "line 2, column 6"],
     );
+}
+
+#[test]
+fn what_a_person_wrote_may_override_a_merged_key_but_not_repeat_one() {
+    let merged = read_yaml("\u{feff}- &a {x: 1, y: 1}\n- {<<: *a, y: 2}");
+    assert_eq!(merged, Ok(json!([{"x": 1, "y": 1}, {"x": 1, "y": 2}])));
+    let repeated = read_yaml("types:\n  a: {}\n  b: {}\n  a: {}").unwrap_err();
+    assert_says(&repeated.message, &["`a` is there twice", "line 4"]);
 }
