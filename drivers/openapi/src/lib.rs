@@ -5,10 +5,19 @@
 //! the result, a `Definition`, is needed to manage objects.
 
 mod base_url;
+mod catalog;
+mod config;
 mod definition;
 mod discovery;
 mod document;
+mod driver;
 mod inference;
 mod near;
 mod outline;
 mod overlay;
+mod resource;
+mod source;
+
+use crate::driver::OpenApi;
+
+caisson_sdk::export_driver!(OpenApi: catalog, lister);

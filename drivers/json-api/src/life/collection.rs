@@ -1,5 +1,6 @@
 //! What a driver hands in, and what it gets back.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use caisson_sdk::{Error, ErrorKind, Path};
@@ -43,6 +44,8 @@ pub struct Snapshot {
     pub id: String,
     /// The declared settings as they are now. Those that cannot be read are as they were given.
     pub settings: Settings,
+    /// An import reports these settings too, though no config declares them.
+    pub undeclared: BTreeSet<String>,
     /// The whole object.
     pub response: Value,
     /// The parts of the create's reply that no read had.

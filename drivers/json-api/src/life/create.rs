@@ -414,7 +414,7 @@ impl Collection<'_> {
             },
             replied: work.replied.clone(),
             data: memory.to_data(),
-            has_token: false,
+            ..Snapshot::default()
         }
     }
 

@@ -46,6 +46,7 @@ impl Collection<'_> {
             response: fetched.object,
             shown_once,
             data: view.memory.to_data(),
+            undeclared: view.memory.undeclared,
             ..Snapshot::default()
         }))
     }
@@ -166,6 +167,7 @@ impl Collection<'_> {
             settings: view.settings,
             response: fetched.object,
             data: view.memory.to_data(),
+            undeclared: view.memory.undeclared,
             ..Snapshot::default()
         }
     }

@@ -137,7 +137,7 @@ impl Collection<'_> {
             shown_once,
             replied: work.replied.clone(),
             data: view.memory.to_data(),
-            has_token: false,
+            ..Snapshot::default()
         }
     }
 }
