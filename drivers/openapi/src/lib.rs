@@ -11,6 +11,8 @@ mod definition;
 mod discovery;
 mod document;
 mod driver;
+#[cfg(test)]
+mod driver_test;
 mod inference;
 mod near;
 mod outline;

@@ -8,7 +8,7 @@ use super::facts::{Facts, is_action, is_id_name, is_same_object};
 use super::inflect::singular_name;
 use super::members::{existing, is_creating_segment, is_member, why_no_create};
 use super::placeholders::unfilled;
-use super::route::{Endpoint, Route};
+use super::route::Endpoint;
 
 /// Only this many paths with one noun are compared, so that the work grows no faster than the
 /// document.

@@ -106,6 +106,7 @@ impl Outlines {
         let keys = merge::with_defaults(&self.defaults, &layered.keys);
         let mut outline: Outline = decode(&keys.into(), &place_of(name))?;
         outline.reasons = layered.reasons.clone();
+        outline.reasons.extend(outline.note.clone());
         let own = |key: &str, name: &str| layered.keys.get(key)?.get(name);
         for name in outline.fields.keys() {
             let is_described = own("fields", name).is_some_and(|own| own.get("schema").is_some());

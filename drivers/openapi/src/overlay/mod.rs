@@ -11,7 +11,7 @@ mod tests;
 use caisson_sdk::Result;
 use serde_json::Value;
 
-pub(crate) use self::apply::{Flaw, Outlines, Unavailable};
+pub(crate) use self::apply::{Outlines, Unavailable};
 use self::parse::{Layer, error_at, root};
 use crate::document::read_yaml;
 
