@@ -79,12 +79,16 @@ types:
     key: [name]
     repeatableCreate: true
     fields:
+      name: { onChange: refuse }
       parent_team_id: { readFrom: parent.id, removedAs: null }
       parent_team_slug: false
       # These are resources of their own.
       maintainers: false
       repo_names: false
       permission: false
+    outputs:
+      # A new name is refused, so the team's members need not wait for a new slug.
+      slug: { stable: true }
 
   org_team_membership:
     summary: A member of a team.
@@ -174,6 +178,10 @@ types:
       use_squash_pr_title_as_default: false
     outputs:
       temp_clone_token: false
+      # Each of these is a whole other repository, with such a token of its own.
+      parent: false
+      source: false
+      template_repository: false
 
   repo_topic:
     summary: All the topics of a repository.
@@ -201,6 +209,13 @@ types:
     fields:
       username: { readFrom: login, spelling: anyCase }
       permission: *role
+    # These belong to the invitation that the create may answer with.
+    outputs:
+      created_at: false
+      expired: false
+      invitee: false
+      inviter: false
+      repository: false
 
   repo_branch_protection:
     summary: The protection of one branch.
