@@ -250,7 +250,6 @@ types:
 
   identity_entity:
     summary: A person or a machine, whichever way it logs in.
-    from: identity_entity_id
     list: &list_with_details { reply: data.key_info }
     key: [name]
     fields: &identity_fields
@@ -260,7 +259,6 @@ types:
 
   identity_entity_alias:
     summary: The name that an entity has in one auth method.
-    from: identity_entity_alias_id
     list: *list_with_details
     key: [mount_accessor, name]
     fields:
@@ -273,7 +271,6 @@ types:
 
   identity_group:
     summary: A group of entities and other groups.
-    from: identity_group_id
     list: *list_with_details
     key: [name]
     fields:
@@ -284,7 +281,6 @@ types:
 
   identity_group_alias:
     summary: The name that an external group has in one auth method.
-    from: identity_group_alias_id
     list: *list_with_details
     key: [mount_accessor, name]
     fields: *alias_fields
