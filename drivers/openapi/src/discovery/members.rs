@@ -188,21 +188,26 @@ pub(super) fn update_of<'a>(facts: Facts, route: &'a Route) -> Option<Endpoint<'
         (facts.takes_fields(endpoint) && facts.odd_body(endpoint).is_none()).then_some(endpoint)
     };
     match (usable("PATCH"), usable("PUT")) {
-        (Some(patch), Some(put)) if patches_one_list(facts, patch, put) => Some(put),
+        (Some(patch), Some(put)) if is_narrow(facts, patch, put) => Some(put),
         (patch, put) => patch.or(put),
     }
 }
 
-/// Some APIs give both methods one schema, and say only in words that the PATCH edits one list.
-fn patches_one_list(facts: Facts, patch: Endpoint, put: Endpoint) -> bool {
+/// Says whether the PATCH is for one job, such as renewing a secret, and not for the object's fields.
+fn is_narrow(facts: Facts, patch: Endpoint, put: Endpoint) -> bool {
     let (Some(patched), Some(whole)) = (facts.body(patch), facts.body(put)) else {
         return false;
     };
+    let (patched_names, whole_names) = (field_names(&patched), field_names(&whole));
+    if patched_names != whole_names {
+        let shared = patched_names.intersection(&whole_names).count();
+        return !patched_names.is_empty() && shared * 2 < whole_names.len();
+    }
+    // Some APIs give both methods one schema, and say only in words that the PATCH edits one list.
     let lists = facts.list_fields(&patched);
-    field_names(&patched) == field_names(&whole)
-        && lists
-            .iter()
-            .any(|list| names_field(facts, patch, list) && !names_field(facts, put, list))
+    lists
+        .iter()
+        .any(|list| names_field(facts, patch, list) && !names_field(facts, put, list))
 }
 
 fn names_field(facts: Facts, endpoint: Endpoint, field: &str) -> bool {

@@ -153,7 +153,11 @@ fn settings<'a>(
         (Some(post), Some(_)) => Some(post),
         (Some(post), None) if facts.may_answer(post, 201) => Some(post),
         // What can be deleted and then not found is no singleton, and must not be written over.
-        (None, Some(_)) if candidate.delete.is_some() && facts.may_answer(read, 404) => {
+        (None, Some(_))
+            if candidate.delete.is_some()
+                && facts.may_answer(read, 404)
+                && !is_under_settings(route) =>
+        {
             route.endpoint("PUT")
         }
         _ => None,
@@ -183,19 +187,23 @@ fn settings<'a>(
 /// A POST may be any sort of command, so it needs more evidence than a PUT or a PATCH.
 fn reads_back(facts: Facts, write: Endpoint, read: Endpoint) -> bool {
     let is_post = write.method == "POST";
-    let last_segments = write.route.literals().rev().take(2);
-    let last_words: Vec<String> = last_segments.flat_map(words).collect();
+
     let (Some(body), Some(reply)) = (facts.body(write), facts.reply(read)) else {
-        return !is_post || names_settings(&last_words);
+        return !is_post || is_under_settings(write.route);
     };
     let written = field_names(&body);
     let shown = facts.nested_names(&reply);
     if written.is_empty() || shown.is_empty() {
-        return !is_post || names_settings(&last_words);
+        return !is_post || is_under_settings(write.route);
     }
     if is_post {
         written.intersection(&shown).count() * 2 >= written.len()
     } else {
         !facts.nested_names(&body).is_disjoint(&shown)
     }
+}
+
+fn is_under_settings(route: &Route) -> bool {
+    let last_segments = route.literals().rev().take(2);
+    names_settings(&last_segments.flat_map(words).collect::<Vec<_>>())
 }

@@ -152,6 +152,7 @@ fn a_put_that_only_updates_creates_nothing() {
 fn a_patch_that_is_not_for_fields_gives_way_to_the_put() {
     for patch in [
         "PATCH /zones/{id} <A[]",
+        "PATCH /zones/{id} <B",
         "PATCH /zones/{id} <Zone #Edits-records",
     ] {
         let lines = [
