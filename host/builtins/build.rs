@@ -8,10 +8,11 @@ use std::{env, fs};
 
 use sha2::{Digest, Sha256};
 
-const NAMES: [&str; 8] = [
+const NAMES: [&str; 9] = [
     "aws",
     "fs",
     "kubernetes",
+    "openapi",
     "postgres",
     "random",
     "rest",

@@ -6,7 +6,7 @@ import { join } from "node:path";
 
 import { transpile } from "../src/workers/transpile";
 
-const DRIVERS = ["aws", "fs", "kubernetes", "postgres", "random", "rest", "tls"];
+const DRIVERS = ["aws", "fs", "kubernetes", "openapi", "postgres", "random", "rest", "tls"];
 const NAMES = ["simulator", "values", "helm", "kustomize", ...DRIVERS];
 const built = process.env.CAISSON_COMPONENTS ?? "../../target/components";
 

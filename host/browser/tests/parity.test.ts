@@ -9,6 +9,8 @@ import { COMPONENTS, Project, SITE, Tab, cluster, finish, host, listener } from 
 
 const EXAMPLES = "../../examples";
 const NEED_SERVERS = ["application", "aws", "aws-service", "chart", "kubernetes", "postgres", "rest", "tenants"];
+/** Their types come from a document on their server, so the page has none before a real plan. */
+const NEED_DOCUMENTS = ["openapi"];
 
 const NO_CLUSTER = "kubernetes: {}";
 
@@ -79,7 +81,7 @@ for (const folder of readdirSync("gallery")) {
 
 const examples = readdirSync(EXAMPLES).filter((name) => existsSync(join(EXAMPLES, name, "caisson.yaml")));
 
-for (const name of examples.filter((name) => !NEED_SERVERS.includes(name))) {
+for (const name of examples.filter((name) => ![...NEED_SERVERS, ...NEED_DOCUMENTS].includes(name))) {
   test(`example: ${name}`, async () => {
     const stack = readFileSync(join(EXAMPLES, name, "caisson.yaml"), "utf8");
     const environment = /^environments:.*\n(?:\s*#.*\n)*\s+(\w+):/m.exec(stack)?.[1];

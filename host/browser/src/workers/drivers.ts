@@ -5,7 +5,7 @@ import type { Answer, Call, DriverQuestion, Loaded, Source } from "./contract";
 import type { DriverRequest, Dropped } from "./driver";
 import type { Transpiled } from "./transpile";
 
-const BUILT_IN = ["aws", "fs", "kubernetes", "postgres", "random", "rest", "tls"];
+const BUILT_IN = ["aws", "fs", "kubernetes", "openapi", "postgres", "random", "rest", "tls"];
 const CALL_SECONDS = 5;
 const START_SECONDS = 60;
 
