@@ -74,7 +74,7 @@ async fn describe_type(driver: &Driver, name: &str) -> Result<Rc<CompiledType>, 
             return Err(TypeError::Missing(error));
         }
         Err(error) if error.kind == ErrorKind::NotFound => {
-            return Err(TypeError::Unusable(Diagnostic::error(error.message)));
+            return Err(TypeError::Impossible(Diagnostic::error(error.message)));
         }
         Err(error) => {
             let mut error = Diagnostic::error(format!(

@@ -43,6 +43,11 @@ impl Client {
         let resource_type = match find_type(driver, &record.type_name).await {
             Ok(resource_type) => resource_type,
             Err(TypeError::Missing(_)) => return Err(type_is_gone(record)),
+            Err(TypeError::Impossible(cause)) => {
+                let mut error = type_is_gone(record);
+                error.message += &format!(" ({})", cause.message);
+                return Err(error);
+            }
             Err(error) => return Err(error.into_diagnostic()),
         };
         let offered_version = resource_type.description.schema_version;
@@ -444,7 +449,8 @@ fn type_is_gone(record: &Record) -> Diagnostic {
         record.full_type()
     ))
     .help(format!(
-        "bring the type back; or if the object went with it, run `{}`",
+        "bring the type back; or if the object went with it, run `{}`. If the type only has a new \
+         name, do that too, and give the resource an `import`",
         forget_command(address)
     ))
 }

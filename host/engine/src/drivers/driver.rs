@@ -76,19 +76,27 @@ pub(crate) enum TypeError {
     Missing(Diagnostic),
     /// The catalog could not be asked.
     Unavailable(Diagnostic),
-    /// Waiting would not help: there can be no such type, or its schema is bad.
+    /// The driver says that under this config there can be no such type, and why.
+    Impossible(Diagnostic),
+    /// Waiting would not help, as when the type's schema is bad.
     Unusable(Diagnostic),
 }
 
 impl TypeError {
     pub(crate) fn at(mut self, span: &Span) -> Self {
-        let (Self::Missing(error) | Self::Unavailable(error) | Self::Unusable(error)) = &mut self;
+        let (Self::Missing(error)
+        | Self::Unavailable(error)
+        | Self::Impossible(error)
+        | Self::Unusable(error)) = &mut self;
         error.span = Some(span.clone());
         self
     }
 
     pub(crate) fn into_diagnostic(self) -> Diagnostic {
-        let (Self::Missing(error) | Self::Unavailable(error) | Self::Unusable(error)) = self;
+        let (Self::Missing(error)
+        | Self::Unavailable(error)
+        | Self::Impossible(error)
+        | Self::Unusable(error)) = self;
         error
     }
 }
