@@ -35,6 +35,7 @@ mod misreads;
 mod module_inputs;
 mod module_sources;
 mod moving_between_stacks;
+mod openapi_stacks;
 mod ordinary_servers;
 mod other_stacks;
 mod places;
