@@ -1,20 +1,24 @@
 //! The built-in `rest` driver: objects of any JSON API that creates, reads, updates and deletes.
+//!
+//! Each object's config becomes a recipe, which `caisson_json_api` follows.
 
-mod api;
 mod config;
+mod dialect;
 mod object;
-mod search;
-mod shown_once;
-mod view;
+mod plan;
+mod recipe;
 
+use caisson_json_api::wire::{Api, RecipeSource};
 use caisson_sdk::{Driver, Grant, Result, Type};
 
-use crate::api::Api;
+struct Rest {
+    api: Api,
+}
 
-caisson_sdk::export_driver!(Api);
+caisson_sdk::export_driver!(Rest);
 
-impl Driver for Api {
-    type Config = Self;
+impl Driver for Rest {
+    type Config = Api;
 
     const NAME: &'static str = "rest";
     const SUMMARY: &'static str =
@@ -28,11 +32,12 @@ impl Driver for Api {
         vec![Grant::new("http", "to reach the API: give its `baseUrl`")]
     }
 
-    fn configure(config: Self) -> Result<Self> {
-        Ok(config)
+    fn configure(mut api: Api) -> Result<Self> {
+        api.source = RecipeSource::Stack;
+        Ok(Self { api })
     }
 
     fn target(&mut self) -> Result<String> {
-        Ok(self.url(""))
+        Ok(self.api.base_url().to_owned())
     }
 }

@@ -96,7 +96,6 @@ impl Client<'_> {
         let reply = match self.fetch(&self.api.request("GET", url)) {
             Ok(Some(reply)) => reply,
             Ok(None) => return Ok(OperationStatus::Unknown),
-            Err(error) if error.is_denied() => return Ok(OperationStatus::Unknown),
             Err(error) => return Err(in_context(error)),
         };
         let body = match reply.json() {
