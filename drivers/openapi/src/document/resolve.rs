@@ -16,6 +16,7 @@ use super::{keywords, references};
 
 const MAX_DEPTH: usize = 100;
 const MAX_BRANCHES: usize = 10_000;
+const MAX_PROPERTIES: usize = 4000;
 
 /// This bounds the weight of all that is merged into one shape, and so the time that it takes.
 const MAX_WORK: usize = 16 << 20;
@@ -108,6 +109,9 @@ impl<'a> Resolver<'a> {
             Origin::Composite(position) => self.composite(position)?,
         };
         self.depth -= 1;
+        if shape.properties.len() > MAX_PROPERTIES {
+            return Err(self.error(&format!("the schema has over {MAX_PROPERTIES} properties")));
+        }
         keywords::settle(&mut shape);
         let resolved = Resolved {
             weight: shape.weight(),

@@ -149,8 +149,17 @@ impl<'a> Node<'a> {
         if self.is_map() || self.is_list() || self.is_null() {
             return String::new();
         }
-        let text = self.as_str().unwrap_or_else(|| self.json().into());
-        text[..text.floor_char_boundary(MAX_TEXT_BYTES)].to_owned()
+        let json = self.json();
+        if json.len() <= MAX_TEXT_BYTES || !json.starts_with('"') {
+            let text = self.as_str().unwrap_or(json.into());
+            return text[..text.floor_char_boundary(MAX_TEXT_BYTES)].to_owned();
+        }
+        // Only the start is decoded, since the whole may be most of the document. The cut must not
+        // fall inside an escape, of which the longest has 12 bytes.
+        let start = |bytes| &json[..json.floor_char_boundary(bytes)];
+        let decode = |bytes| serde_json::from_str(&format!("{}\"", start(bytes))).ok();
+        let mut cuts = MAX_TEXT_BYTES - 12..MAX_TEXT_BYTES;
+        cuts.find_map(decode).unwrap_or_default()
     }
 
     pub(super) fn text_of(self, key: &str) -> String {

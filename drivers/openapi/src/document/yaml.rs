@@ -14,6 +14,11 @@ use super::tree::MERGE_KEY;
 const MAX_JSON_BYTES: usize = 80 << 20;
 const MAX_ALIASED_BYTES: usize = 32 << 20;
 const MAX_ANCHORS: usize = 250_000;
+const SMALL_BUFFER_BYTES: usize = 8 << 20;
+
+/// A longer scalar is cut, to save its copies. That changes nothing, as all that reads one from the
+/// tree has a lower limit.
+const MAX_SCALAR_BYTES: usize = 5 << 20;
 
 /// Past this line, a message gives a JSON pointer alone.
 const MAX_NOTED_LINES: usize = 1 << 20;
@@ -33,8 +38,10 @@ pub(super) fn to_json(yaml: &str, subject: &str) -> Result<Converted> {
             marker.col() + 1
         ))
     };
-    let mut writer = Writer::default();
-    writer.json.reserve_exact(yaml.len() + yaml.len() / 8);
+    let mut writer = Writer {
+        expected_bytes: yaml.len() + yaml.len() / 8,
+        ..Writer::default()
+    };
     for event in Parser::new_from_str(yaml) {
         let (event, span) =
             event.map_err(|error| error_at(error.marker(), explain(yaml, &error)))?;
@@ -78,6 +85,7 @@ fn explain(yaml: &str, error: &ScanError) -> String {
 #[derive(Default)]
 struct Writer {
     json: String,
+    expected_bytes: usize,
     lines: Vec<Offset>,
     open: Vec<Open>,
     /// This holds only the anchors whose values are complete.
@@ -149,6 +157,7 @@ impl Writer {
     }
 
     fn scalar(&mut self, text: &str, style: ScalarStyle, tag: Option<&Tag>) -> Written {
+        let text = &text[..text.floor_char_boundary(MAX_SCALAR_BYTES)];
         let is_typed = match tag {
             Some(tag) => matches!(tag.suffix(), "int" | "float" | "bool" | "null" | "merge"),
             None => matches!(style, ScalarStyle::Plain { .. }),
@@ -237,7 +246,8 @@ impl Writer {
         Ok(())
     }
 
-    /// Grows in small steps, since to double a large buffer would use up the instance's memory.
+    /// To double a large buffer would use up the instance's memory. So it goes to its expected size
+    /// in one step, and on from there in small ones.
     fn make_room(&mut self, bytes: usize) -> Written {
         let needed = self.json.len() + bytes;
         if needed > MAX_JSON_BYTES {
@@ -246,8 +256,9 @@ impl Writer {
                 MAX_JSON_BYTES >> 20
             ));
         }
-        if needed > self.json.capacity() {
-            self.json.reserve_exact(bytes + needed / 8);
+        if needed > self.json.capacity() && needed > SMALL_BUFFER_BYTES {
+            let capacity = self.expected_bytes.max(needed + needed / 8);
+            self.json.reserve_exact(capacity - self.json.len());
         }
         Ok(())
     }

@@ -157,3 +157,16 @@ fn aliases_cannot_explode_or_loop() {
 fn the_size_is_limited() {
     assert_says(&refusal(&" ".repeat(MAX_BYTES + 1)), &["limit is 64 MiB"]);
 }
+
+#[test]
+fn a_long_text_is_cut_and_a_wide_object_is_an_error() {
+    for padding in 0..6 {
+        let text = "x".repeat(padding) + &"\u{1}é".repeat(5000);
+        let schema = export(json!({"A": {"description": text}})).unwrap();
+        let kept = schema["description"].as_str().unwrap();
+        assert!(text.starts_with(kept) && (1000..4000).contains(&kept.len()));
+    }
+    let properties: Map<_, _> = (0..4001).map(|n| (n.to_string(), json!({}))).collect();
+    let error = export(json!({"A": {"properties": properties}})).unwrap_err();
+    assert_says(&error.message, &["over 4000 properties"]);
+}
