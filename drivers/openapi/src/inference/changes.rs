@@ -1,5 +1,7 @@
 //! Decides what a change to each setting does, and what an update sends for one that is removed.
 
+use std::collections::BTreeMap;
+
 use caisson_json_api::recipe::{IdSource, OnChange};
 use serde_json::{Value, json};
 
@@ -63,15 +65,28 @@ pub(super) fn infer(
     outline: &Outline,
     notes: &mut Notes,
 ) {
-    let mut obstacles = std::collections::BTreeMap::<Obstacle, Vec<String>>::new();
+    let mut obstacles = BTreeMap::<Obstacle, Vec<String>>::new();
     for (name, setting) in &settings.by_name {
         let field = settings.fields.entry(name.clone()).or_default();
         let update = steps
             .with_role(Role::Update)
             .find(|it| it.input(name).is_some());
+        if let Some(update) = update {
+            field.removed_as = removed_as(setting, update);
+        }
+        let corrected = outline.fields.get(name).and_then(Option::as_ref);
+        if corrected.is_some_and(|it| it.on_change.is_some()) {
+            continue;
+        }
         let is_shown = !field.write_only
             && !schemas::at(&steps.shown, field.read_from.as_ref().unwrap_or(name)).is_null();
-        let obstacle = if setting.is_parameter || decides_id(name, identity) {
+        let obstacle = if update.is_some_and(|it| renames(it, name, steps, identity)) {
+            notes.add(format!(
+                "An update takes a new `{name}`, so a change renames the object. \
+                 `fields: {{ {name}: {{ onChange: replace }} }}` replaces it instead."
+            ));
+            None
+        } else if setting.is_parameter || decides_id(name, identity) {
             Some(Obstacle::Locates)
         } else if update.is_some() {
             moves_id(name, identity, steps).then_some(Obstacle::MovesId)
@@ -86,13 +101,8 @@ pub(super) fn infer(
         } else {
             Some(Obstacle::Unseen)
         };
-        if let Some(update) = update {
-            field.removed_as = removed_as(setting, update);
-        }
-        let corrected = outline.fields.get(name).and_then(Option::as_ref);
-        if let Some(obstacle) = obstacle
-            && corrected.is_none_or(|it| it.on_change.is_none())
-        {
+
+        if let Some(obstacle) = obstacle {
             field.on_change = obstacle.on_change();
             obstacles.entry(obstacle).or_default().push(name.clone());
         }
@@ -116,6 +126,23 @@ fn decides_id(name: &str, identity: &Identity) -> bool {
             .iter()
             .chain(&identity.settings())
             .any(|it| it == name)
+}
+
+/// Returns whether an update gives the object a new name. A body that is the create's as well may
+/// repeat the name only to have it checked or ignored.
+fn renames(update: &Step, name: &str, steps: &Steps, identity: &Identity) -> bool {
+    let (Some(input), Some(create)) = (update.input(name), steps.get(Role::Create)) else {
+        return false;
+    };
+    let has_own_body = schemas::has_properties(&update.body)
+        && schemas::property_names(&update.body) != schemas::property_names(&create.body);
+    let is_new_value = names::mentions(&input.place, &["new"])
+        || (has_own_body && names::ends_in(&input.place, &["name", "title"]));
+    let is_parameter = !identity.fields.iter().any(|it| it == name);
+    identity.settings() == [name]
+        && names::has_placeholder(&update.call.path, name)
+        && is_new_value
+        && (!is_parameter || input.place != name)
 }
 
 /// A slug follows the name, so an update of the name would leave the record with a stale id.

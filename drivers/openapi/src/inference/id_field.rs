@@ -85,6 +85,10 @@ pub(super) fn meaning_of(steps: &Steps, placeholder: &str) -> Result<Meaning> {
     if let Some(meaning) = by_ending(&created, &replied, &stem(placeholder, &steps.noun)) {
         return Ok(meaning);
     }
+    let create = steps.get(Role::Create);
+    if let Some(field) = create.and_then(|it| first_scalar(&it.reply, &candidates)) {
+        return Ok(Meaning::Reply(field));
+    }
     if replied.is_null() || schemas::is_open(&replied) {
         return Ok(Meaning::Reply("id".to_owned()));
     }
@@ -126,6 +130,9 @@ fn candidates(steps: &Steps, placeholder: &str) -> Vec<String> {
         }
     };
     candidates.extend(more.iter().map(|it| (*it).to_owned()));
+    if !names::is_account(noun) {
+        candidates.retain(|it| it == placeholder || (it != "username" && it != "login"));
+    }
     // A placeholder such as `{name_or_id}` takes either, and the id outlasts a rename.
     if names::mentions(placeholder, &["or"]) && names::mentions(placeholder, &["id"]) {
         candidates.insert(0, format!("{noun}_id"));
@@ -155,7 +162,7 @@ fn written_as(steps: &Steps, created: &Value, field: String) -> Meaning {
         format!("new_{noun}_{field}"),
         format!("new_{field}"),
     ];
-    if field == "name" || field == "login" {
+    if (field == "name" || field == "login") && names::is_account(noun) {
         others.push("username".to_owned());
     }
     match first_scalar(created, &others) {

@@ -337,7 +337,8 @@ fn join_other_names(
                 && !is_separate
                 && others.contains(&names::fold(&input.name));
             if is_other_name {
-                let is_wanted = input.is_required || is_always_sent || can_rename;
+                let is_new_name = names::mentions(&input.name, &["new"]);
+                let is_wanted = input.is_required || is_always_sent || is_new_name || can_rename;
                 if has_setting || !is_wanted {
                     continue;
                 }

@@ -21,11 +21,15 @@ pub(super) fn assign(steps: &mut Steps, outline: &Outline, notes: &mut Notes) ->
                 || step.outline.fields.is_some()
                 || !step.outline.send_as.is_empty()
         });
+    let read_path = steps.get(Role::Read).map(|it| it.call.path.clone());
     let (shown, noun) = (steps.shown.clone(), steps.noun.clone());
     for step in steps.all_mut() {
         if step.is_write() {
             step.inputs = body_inputs(step);
-            if !has_named_fields && takes_whole_body(step) {
+            let is_switch = step.body.is_null()
+                && read_path.as_ref() == Some(&step.call.path)
+                && step.role == Role::Create;
+            if !has_named_fields && !is_switch && takes_whole_body(step) {
                 take_whole_body(step, notes);
             }
         } else {

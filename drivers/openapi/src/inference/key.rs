@@ -61,16 +61,23 @@ pub(super) fn natural(steps: &Steps) -> Option<String> {
     if names::ends_in(noun, &REPEATING_NOUNS) {
         return None;
     }
-    let mut wanted = vec!["slug", "username", "login", "name"];
     let (own_name, own_key) = (format!("{noun}_name"), format!("{noun}_key"));
-    wanted.extend([
-        &own_name,
-        &own_key,
-        "tag_name",
-        "hostname",
-        "name_pattern",
-        "client_id",
-    ]);
+    let mut wanted = Vec::new();
+    // People share their names, but not their logins or addresses. Any other object's `username`
+    // is only the one that it logs in with.
+    if names::is_account(noun) {
+        wanted.extend(["username", "login"]);
+        if !noun.contains("org") {
+            wanted.push("email");
+        }
+    }
+    if !wanted.contains(&"email") || create.input("email").is_none() {
+        wanted.extend(["slug", "name", &own_name, &own_key]);
+    }
+    wanted.extend(["tag_name", "hostname", "name_pattern", "alias"]);
+    if names::ends_in(noun, &["client"]) {
+        wanted.insert(0, "client_id");
+    }
     // A title over a text is a headline, which may repeat.
     if !["body", "content", "text"]
         .iter()
@@ -78,17 +85,12 @@ pub(super) fn natural(steps: &Steps) -> Option<String> {
     {
         wanted.push("title");
     }
-    wanted.extend(["alias", "email"]);
 
     let mut candidates = Vec::new();
     for name in wanted {
         let mut inputs = create.inputs.iter();
         let found = inputs.find(|it| names::fold(&it.name) == names::fold(name));
         candidates.extend(found.filter(|it| can_be_key(steps, it)));
-    }
-    // People share their names, but not their addresses.
-    if names::ends_in(noun, &["user", "customer", "contact", "person"]) {
-        candidates.retain(|it| it.name != "name" || create.input("email").is_none());
     }
     let chosen = candidates.iter().find(|it| it.is_required);
     chosen.or(candidates.first()).map(|it| it.name.clone())

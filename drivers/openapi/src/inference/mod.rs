@@ -15,6 +15,7 @@ mod inputs;
 mod key;
 mod names;
 mod notes;
+mod output_corrections;
 mod outputs;
 mod paging;
 mod reading;

@@ -30,6 +30,22 @@ pub(super) fn is_id_like(name: &str) -> bool {
     ends_in(name, &["id", "uid", "uuid", "guid", "pk"])
 }
 
+/// Returns whether objects of this noun log in, so that a `username` is their own.
+pub(super) fn is_account(noun: &str) -> bool {
+    const ACCOUNTS: [&str; 9] = [
+        "account",
+        "contact",
+        "customer",
+        "member",
+        "org",
+        "organisation",
+        "organization",
+        "person",
+        "user",
+    ];
+    ends_in(noun, &ACCOUNTS)
+}
+
 pub(super) fn is_creation_time(name: &str) -> bool {
     const NAMES: [&str; 9] = [
         "created",

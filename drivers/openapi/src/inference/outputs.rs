@@ -3,8 +3,7 @@
 use std::collections::BTreeMap;
 
 use caisson_json_api::recipe::{IdSource, OnChange};
-use caisson_json_api::wire::field;
-use caisson_sdk::{Error, Result, marks};
+use caisson_sdk::marks;
 use serde_json::{Map, Value, json};
 
 use super::identity::Identity;
@@ -16,13 +15,15 @@ use super::settings::{Need, Settings};
 use super::step::Role;
 use super::steps::Steps;
 use crate::definition::Output;
-use crate::outline::{Outline, OutputOutline};
 
 /// The schema of an output describes this many levels, and more only on the way to a secret.
-const LEVELS: usize = 3;
+pub(super) const LEVELS: usize = 3;
 
 #[derive(Default)]
-pub(super) struct Outputs(BTreeMap<String, (Output, Value)>);
+pub(super) struct Outputs {
+    /// Each output has its schema beside it.
+    pub by_name: BTreeMap<String, (Output, Value)>,
+}
 
 impl Outputs {
     pub(super) fn infer(
@@ -49,7 +50,7 @@ impl Outputs {
             if !is_read && !steps.shown.is_null() && may_be_generated_secret(from, &schema) {
                 schema[marks::SECRET] = true.into();
             }
-            let is_stable = is_stable(from, &steps.noun, identity);
+            let is_stable = is_stable(from, &steps.noun, identity, settings);
             let mut schema = loosened(&schema, LEVELS);
             schemas::set_mark(&mut schema, marks::STABLE, is_stable);
             let output = Output {
@@ -58,7 +59,7 @@ impl Outputs {
                 is_shown_once: is_created && (!is_read || schema[marks::SECRET] == true),
                 is_setting: false,
             };
-            outputs.0.insert(name, (output, schema));
+            outputs.by_name.insert(name, (output, schema));
         }
         outputs.add_settings(steps, settings);
         if steps.shown.is_null() && reads_show_something(steps) {
@@ -106,7 +107,7 @@ impl Outputs {
                 is_shown_once: is_generated,
                 is_setting: true,
             };
-            self.0.insert(name.clone(), (output, schema));
+            self.by_name.insert(name.clone(), (output, schema));
         }
     }
 
@@ -138,7 +139,9 @@ impl Outputs {
                     from: from.to_owned(),
                     ..Output::default()
                 };
-                self.0.entry(name.to_owned()).or_insert((output, schema));
+                self.by_name
+                    .entry(name.to_owned())
+                    .or_insert((output, schema));
             }
         }
         notes.add(
@@ -147,91 +150,10 @@ impl Outputs {
         );
     }
 
-    pub(super) fn correct(
-        &mut self,
-        outline: &Outline,
-        steps: &Steps,
-        settings: &Settings,
-    ) -> Result<()> {
-        for (name, correction) in &outline.outputs {
-            if outline.outputs_if_present.contains(name) && !self.0.contains_key(name) {
-                continue;
-            }
-            let is_added = correction
-                .as_ref()
-                .is_some_and(|it| it.from.is_some() || it.schema.is_some());
-            if !is_added && !self.0.contains_key(name) {
-                let choices: Vec<_> = self.0.keys().map(String::as_str).collect();
-                return Err(Error::invalid(format!(
-                    "`outputs` names `{name}`, which is not an output, and gives it no `from` or \
-                     `schema`; {}",
-                    names::hint(name, &choices)
-                )));
-            }
-            match correction {
-                Some(correction) => self.correct_one(name, correction, steps, settings)?,
-                None => drop(self.0.remove(name)),
-            }
-        }
-        Ok(())
-    }
-
-    fn correct_one(
-        &mut self,
-        name: &str,
-        correction: &OutputOutline,
-        steps: &Steps,
-        settings: &Settings,
-    ) -> Result<()> {
-        if name == "id" {
-            return Err(Error::invalid(
-                "`outputs` names `id`, which is always the object's id; choose another name",
-            ));
-        }
-        if correction.from.is_some() || !self.0.contains_key(name) {
-            let from = correction.from.as_deref().unwrap_or(name);
-            let mut schema = described_at(steps, from, correction.schema.is_some())?;
-            if let Some(keywords) = &correction.schema {
-                schemas::lay_over(&mut schema, keywords);
-            }
-            Surroundings::of(steps).mark(schemas::leaf(from), &mut schema);
-            let repeats_secret = settings.fields.iter().any(|(path, field)| {
-                field.secret && (from.is_empty() || field::top(path) == field::top(from))
-            });
-            if secrets::is_secret_name(name) && secrets::can_hold_secret(&schema) || repeats_secret
-            {
-                schema[marks::SECRET] = true.into();
-            }
-            let output = Output {
-                from: from.to_owned(),
-                is_shown_once: false,
-                is_setting: settings.by_name.contains_key(name),
-            };
-            self.0
-                .insert(name.to_owned(), (output, loosened(&schema, LEVELS)));
-        }
-        let Some((output, schema)) = self.0.get_mut(name) else {
-            return Ok(());
-        };
-        if let Some(keywords) = &correction.schema {
-            schemas::lay_over(schema, keywords);
-        }
-        output.is_shown_once = correction.shown_once.unwrap_or(output.is_shown_once);
-        for (mark, is_set) in [
-            (marks::SECRET, correction.secret),
-            (marks::STABLE, correction.stable),
-        ] {
-            if let Some(is_set) = is_set {
-                schemas::set_mark(schema, mark, is_set);
-            }
-        }
-        Ok(())
-    }
-
     /// Returns the names of the outputs, other than settings, for which `is_wanted` holds.
     pub(super) fn names_where(&self, is_wanted: impl Fn(&Output, &Value) -> bool) -> Vec<String> {
         let mut found = Vec::new();
-        for (name, (output, schema)) in &self.0 {
+        for (name, (output, schema)) in &self.by_name {
             if !output.is_setting && is_wanted(output, schema) {
                 found.push(name.clone());
             }
@@ -242,7 +164,7 @@ impl Outputs {
     /// Returns where each output comes from, and the schema of them all.
     pub(super) fn into_parts(self) -> (BTreeMap<String, Output>, Value) {
         let (mut outputs, mut properties) = (BTreeMap::new(), Map::new());
-        for (name, (output, schema)) in self.0 {
+        for (name, (output, schema)) in self.by_name {
             outputs.insert(name.clone(), output);
             properties.insert(name, schema);
         }
@@ -287,10 +209,10 @@ fn may_be_generated_secret(name: &str, schema: &Value) -> bool {
         "message", "status", "state", "name", "type", "kind", "time", "at",
     ];
     let is_plain = names::is_id_like(name) || names::ends_in(name, &PLAIN);
-    !is_plain && secrets::can_hold_secret(schema)
+    !is_plain && !secrets::only_describes(name) && secrets::can_hold_secret(schema)
 }
 
-fn is_stable(name: &str, noun: &str, identity: &Identity) -> bool {
+fn is_stable(name: &str, noun: &str, identity: &Identity, settings: &Settings) -> bool {
     const IDS: [&str; 8] = [
         "id",
         "uid",
@@ -304,8 +226,11 @@ fn is_stable(name: &str, noun: &str, identity: &Identity) -> bool {
     const ADDRESSES: [&str; 4] = ["htmlurl", "cloneurl", "sshurl", "selflink"];
     let follows_id = match &identity.source {
         IdSource::Reply(field) => field == name,
-        // An address changes only with the name, and here a new name is a new object.
-        IdSource::Settings(_) => is_among(name, &ADDRESSES),
+        // An address changes only with the name, so it stays if a new name is a new object.
+        IdSource::Settings(_) => {
+            let fixed = settings.paths_where(|it| it.on_change == OnChange::Replace);
+            is_among(name, &ADDRESSES) && identity.settings().iter().all(|it| fixed.contains(it))
+        }
     };
     follows_id
         || is_among(name, &IDS)
@@ -325,33 +250,8 @@ fn reads_show_something(steps: &Steps) -> bool {
     !is_empty && !lists_ids
 }
 
-/// Returns the schema that the replies have at a path.
-fn described_at(steps: &Steps, from: &str, has_own_schema: bool) -> Result<Value> {
-    let replies = [&steps.shown]
-        .into_iter()
-        .chain(steps.writes().map(|it| &it.reply));
-    let mut has_top = false;
-    for reply in replies {
-        let found = schemas::at(reply, from);
-        if found.is_object() && from.contains("[]") {
-            return Ok(json!({ "type": "array", "items": found }));
-        }
-        if found.is_object() {
-            return Ok(found.clone());
-        }
-        has_top |= !reply["properties"][field::top(from)].is_null();
-    }
-    if has_top || has_own_schema || steps.shown.is_null() || schemas::is_open(&steps.shown) {
-        return Ok(json!({}));
-    }
-    Err(Error::invalid(format!(
-        "`outputs` takes `{from}`, which no reply has, and gives it no `schema`; {}",
-        names::hint(from, &schemas::property_names(&steps.shown))
-    )))
-}
-
 /// Keeps only what an output can be held to, since servers stray from their documents.
-fn loosened(schema: &Value, levels: usize) -> Value {
+pub(super) fn loosened(schema: &Value, levels: usize) -> Value {
     // The simulator takes an output with no type for a copy of the whole config.
     let mut loose = match schemas::types(schema)[..] {
         [] => json!({ "type": ["string", "object", "array", "number", "boolean"] }),

@@ -52,8 +52,8 @@ pub(super) fn infer(settings: &mut Settings, steps: &Steps, identity: &Identity)
         let shown = schemas::at(&steps.shown, &place);
         match way_into(&mut setting.schema, shown) {
             Some(rest) if rest.is_empty() && !place.contains("[]") => {
-                field.read_from = (place != *name).then_some(place);
-                mark_hidden_parts(name, &setting.schema, shown, fields);
+                field.read_from = (place != *name).then(|| place.clone());
+                place_parts(name, &place, &mut setting.schema, shown, fields);
             }
             Some(rest) => field.read_from = Some(place + &rest),
             None => field.write_only = true,
@@ -83,8 +83,15 @@ fn place_in_read(shown: &Value, name: &str, sent_as: &str, settings: &[String]) 
         }
     }
 
+    if name == "value"
+        && schemas::is_scalar(&shown["properties"]["data"])
+        && !settings.iter().any(|it| it == "data")
+    {
+        return Some("data".to_owned());
+    }
+
     // `team_id` may be shown as `team.id`, and `team_ids` as `teams[].id`.
-    let member = names::singular(last);
+    let member = last.trim_end_matches('s').to_owned();
     if front.is_empty() || !["id", "uuid", "name", "slug", "key"].contains(&member.as_str()) {
         return None;
     }
@@ -150,6 +157,8 @@ fn member_for(written: &Value, shown: &Value, description: &str) -> Option<Strin
     let is_number = schemas::takes(written, "integer") || schemas::takes(written, "number");
     let mut members = if is_number {
         vec!["id", "number", "value"]
+    } else if schemas::is_only(written, "boolean") {
+        vec!["enabled", "value"]
     } else if written["format"] == "uuid" {
         vec!["id", "uuid"]
     } else if !written["enum"].is_null() {
@@ -171,17 +180,19 @@ fn member_for(written: &Value, shown: &Value, description: &str) -> Option<Strin
     None
 }
 
-/// Marks the parts of a field that its read leaves out.
-fn mark_hidden_parts(
+/// Does the same for the parts of a field, which a read shows at `place`.
+fn place_parts(
     path: &str,
-    written: &Value,
+    place: &str,
+    written: &mut Value,
     shown: &Value,
     fields: &mut BTreeMap<FieldPath, Field>,
 ) {
-    if written["items"].is_object() {
-        mark_hidden_parts(
+    if let Some(items) = written.get_mut("items") {
+        place_parts(
             &format!("{path}[]"),
-            &written["items"],
+            &format!("{place}[]"),
+            items,
             &shown["items"],
             fields,
         );
@@ -189,16 +200,16 @@ fn mark_hidden_parts(
     if !schemas::has_properties(shown) {
         return;
     }
-    for (name, inner) in schemas::properties(written) {
-        let path = format!("{path}.{name}");
+    for (name, inner) in schemas::properties_mut(written) {
+        let (path, place) = (format!("{path}.{name}"), format!("{place}.{name}"));
         let inner_shown = &shown["properties"][name];
-        let is_other_kind = (schemas::is_scalar(inner) && schemas::is_only(inner_shown, "object"))
-            || (schemas::is_scalar(&inner["items"])
-                && schemas::is_only(&inner_shown["items"], "object"));
-        if is_other_kind || (inner_shown.is_null() && !schemas::is_open(shown)) {
-            fields.entry(path).or_default().write_only = true;
-        } else {
-            mark_hidden_parts(&path, inner, inner_shown, fields);
+        if inner_shown.is_null() && schemas::is_open(shown) {
+            continue;
+        }
+        match way_into(inner, inner_shown).filter(|_| !inner_shown.is_null()) {
+            Some(rest) if rest.is_empty() => place_parts(&path, &place, inner, inner_shown, fields),
+            Some(rest) => fields.entry(path).or_default().read_from = Some(place + &rest),
+            None => fields.entry(path).or_default().write_only = true,
         }
     }
 }

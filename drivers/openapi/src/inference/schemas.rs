@@ -55,6 +55,14 @@ impl Writer<'_> {
         if has_vendor_mark(&shape.extensions) {
             keywords.insert(marks::SECRET.into(), true.into());
         }
+        if shape.description.is_empty()
+            && let Some(first) = shape.alternatives.first()
+        {
+            let description = &self.document.shape(first)?.description;
+            if !description.is_empty() {
+                keywords.insert("description".into(), description.as_str().into());
+            }
+        }
         if levels == 0 || self.written > MOST_SCHEMAS || self.above.contains(schema) {
             return Ok(keywords.into());
         }

@@ -81,16 +81,6 @@ const VALUE_NAMES: [&str; 11] = [
     "values",
 ];
 
-/// These maps describe a secret, and do not hold it.
-const DESCRIBING_NAMES: [&str; 6] = [
-    "annotations",
-    "custommetadata",
-    "labels",
-    "metadata",
-    "options",
-    "tags",
-];
-
 /// What a type's paths say about its fields.
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Surroundings {
@@ -108,7 +98,8 @@ impl Surroundings {
             is_in_store |= mentions(&step.call.path, &STORES);
             // A store may be mounted under any name, but its operations keep theirs.
             if let Some(operation) = &step.operation {
-                is_in_store |= mentions(&operation.id, &STORES);
+                is_in_store |= mentions(&operation.id, &["cubbyhole", "kv"])
+                    || ends_in(&operation.id, &["secret"]);
             }
         }
         Self {
@@ -133,10 +124,18 @@ impl Surroundings {
         let is_value = is_among(name, &VALUE_NAMES)
             && can_hold_secret(schema)
             && !mentions(schemas::description(schema), &["public"]);
-        let is_stored_map = schemas::is_free_form(schema) && !is_among(name, &DESCRIBING_NAMES);
+        let is_stored_map = schemas::is_free_form(schema) && !only_describes(name);
         (self.is_credential && is_value)
             || (self.is_in_store && (is_stored_map || (is_value && name != "key")))
     }
+}
+
+/// Returns whether a map of this name describes a secret, and does not hold it.
+pub(super) fn only_describes(name: &str) -> bool {
+    ends_in(
+        name,
+        &["annotations", "labels", "metadata", "options", "tags"],
+    )
 }
 
 pub(super) fn is_secret_name(name: &str) -> bool {
