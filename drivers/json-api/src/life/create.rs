@@ -1,7 +1,6 @@
 //! Makes an object, and then sends it the settings that only an update takes.
 
 use std::collections::BTreeSet;
-use std::time::Instant;
 
 use caisson_sdk::{Error, ErrorKind, Path, Result};
 use serde_json::Value;
@@ -9,17 +8,16 @@ use serde_json::Value;
 use super::collection::{Collection, Failure, Outcome, Record, Snapshot};
 use super::dialect::Fix;
 use super::fetch::Address;
-use super::identity::text_of;
 use super::memory::Memory;
 use super::parent_list::Edit;
 use super::poll::is_worth_retrying;
-use super::search::{Fallback, READ_AGAIN_AFTER};
+use super::search::Fallback;
 use super::shown_once;
-use super::values::{Settings, value_of};
+use super::values::Settings;
 use super::view::spelled_like;
 use super::work::{Goal, Step, Work};
 use crate::recipe::{Call, IdSource, OnChange, Read};
-use crate::wire::{Reply, field, template};
+use crate::wire::{field, template};
 
 /// An update that follows a create is tried this often, since its failure costs the new object.
 const TRIES_OF_A_FOLLOWING_UPDATE: u32 = 5;
@@ -45,12 +43,13 @@ impl Collection<'_> {
             id: self.chosen_id(settings).unwrap_or_default(),
             settings: settings.clone(),
         };
-        let (reply, object) = self.send(call, &address, Edit::Add(&fields), None)?;
+        let sent = self.send(call, &address, Edit::Add(&fields), None);
         let mut work = Work {
             goal: Goal::Create,
             address,
             wanted: settings.clone(),
             to_send: settings.clone(),
+            token: token.to_owned(),
             ..Work::default()
         };
         // The object exists by now, so no failure may be of a kind that has the create sent again.
@@ -58,10 +57,24 @@ impl Collection<'_> {
             error: Error::other(failure.error.message),
             ..failure
         };
-        self.note_creation(&mut work, &reply, object, token)
-            .map_err(Failure::from)
-            .and_then(|()| self.carry_on(work))
-            .map_err(not_to_repeat)
+        match sent {
+            Ok((reply, object)) => self
+                .note_creation(&mut work, &reply, object)
+                .map_err(|error| not_to_repeat(error.into()))?,
+            Err(error) => work.address.id = self.made_despite(&error, &work).ok_or(error)?,
+        }
+        self.carry_on(work).map_err(not_to_repeat)
+    }
+
+    /// Returns the id of the object that a create with a lost reply has made, if updates have to
+    /// follow. The host would find the object too, but would leave those for its next run.
+    fn made_despite(&self, error: &Error, work: &Work) -> Option<String> {
+        let left = self.left_for_updates(&work.wanted);
+        if error.kind != ErrorKind::Transient || left.is_empty() {
+            return None;
+        }
+        let found = self.find(&work.wanted, Some(&work.token)).ok()??;
+        (found.has_token || found.settings == work.wanted).then_some(found.id)
     }
 
     fn take_singleton(&self, settings: &Settings) -> Result<Outcome, Failure> {
@@ -154,77 +167,6 @@ impl Collection<'_> {
         settings.keys().filter(is_left).cloned().collect()
     }
 
-    fn note_creation(
-        &self,
-        work: &mut Work,
-        reply: &Reply,
-        object: Value,
-        token: &str,
-    ) -> Result<()> {
-        self.note_acceptance(work, reply)?;
-        work.token = token.to_owned();
-        // The body of such a reply describes the operation, whose id is not the object's.
-        if work.operation.is_some() {
-            if self.is_about(&object, &work.wanted) {
-                work.address.id = self.id_in_reply(work, &object).unwrap_or_default();
-                self.note_reply(work, object);
-            }
-            return Ok(());
-        }
-        let id = self.id_in_reply(work, &object).or_else(|| {
-            let in_location = self.client(&work.address).id_in_location(reply);
-            in_location.filter(|_| matches!(self.recipe.id, IdSource::Reply(_)))
-        });
-        work.address.id = id
-            .or_else(|| self.guessed_id(work, &object))
-            .unwrap_or_default();
-        self.note_reply(work, object);
-        Ok(())
-    }
-
-    /// Returns whether a reply has the key that was sent.
-    fn is_about(&self, object: &Value, settings: &Settings) -> bool {
-        let names = self.key_names();
-        !names.is_empty() && self.agrees(object, &names, settings)
-    }
-
-    fn id_in_reply(&self, work: &mut Work, object: &Value) -> Option<String> {
-        match &self.recipe.id {
-            IdSource::Reply(place) => {
-                field::text_at(object, place).or_else(|| self.chosen_id(&work.wanted))
-            }
-            IdSource::Settings(_) => {
-                // The server makes up a name that the config leaves out.
-                let shown = self.readable(object);
-                for name in self.id_names() {
-                    if text_of(&work.address.settings, &name).is_none() {
-                        let value = value_of(&shown, &name).clone();
-                        work.address.settings.insert(name, value);
-                    }
-                }
-                self.chosen_id(&work.address.settings)
-            }
-        }
-    }
-
-    /// Takes a short reply such as `{"silenceID": "…"}` at its word.
-    fn guessed_id(&self, work: &Work, object: &Value) -> Option<String> {
-        if self.is_strict || work.is_patient() || !matches!(self.recipe.id, IdSource::Reply(_)) {
-            return None;
-        }
-        let Value::Object(fields) = object else {
-            return object.is_number().then(|| object.to_string());
-        };
-        let is_named_as_id = |name: &str| ["_id", "Id", "ID"].iter().any(|end| name.ends_with(end));
-        let mut ids = fields.iter().filter(|(name, _)| {
-            is_named_as_id(name) && !work.wanted.contains_key(*name) && !name.starts_with("request")
-        });
-        match (ids.next(), ids.next()) {
-            (Some((_, id)), None) => field::text(id),
-            _ => None,
-        }
-    }
-
     pub(super) fn step_of_create(&self, work: &mut Work) -> Result<Step, Failure> {
         if !work.remaining.is_empty() {
             return self.send_following_update(work);
@@ -255,6 +197,9 @@ impl Collection<'_> {
         }
         let object = self.with_blanks_mended(work, object);
         let view = self.view_of_work(work, &object);
+        if work.is_briefly_patient() && view.has_unshown_fields() {
+            return Ok(work.pause());
+        }
         let mut unlike = work
             .wanted
             .keys()
@@ -274,58 +219,6 @@ impl Collection<'_> {
         Ok(Step::Done(Outcome::Made(
             self.snapshot_of_work(work, view, object),
         )))
-    }
-
-    /// Reads the new object, and notes its id. Reads may not show it yet.
-    fn look_for_new(&self, work: &mut Work) -> Result<Option<Value>> {
-        let has_id = !work.address.id.is_empty();
-        if self.recipe.read == Read::Never {
-            work.has_been_read = has_id;
-            return Ok(has_id.then(|| work.replied.clone()));
-        }
-        let is_searchable = self.has_key(&work.wanted)?
-            || (self.recipe.token_field.is_some() && self.recipe.list.is_some());
-        // With an id, the host can do the waiting, unless updates have to follow.
-        let has_to_wait = !work.is_patient()
-            && !work.is_planned
-            && (!has_id && is_searchable
-                || has_id && !self.left_for_updates(&work.wanted).is_empty());
-        let started = Instant::now();
-        loop {
-            let mut found = None;
-            if has_id {
-                found = self.found_at(work.address.clone())?;
-            }
-            let may_be_respelled = matches!(self.recipe.id, IdSource::Settings(_));
-            if found.is_none() && is_searchable && (!has_id || may_be_respelled) {
-                let mut settings = work.address.settings.clone();
-                self.take_names_from_reply(&mut settings, &work.replied);
-                found = self.search(&settings, Fallback::Created(&work.token))?;
-            }
-            if let Some(found) = found {
-                work.address.id = found.address.id;
-                for name in self.id_names() {
-                    let value = value_of(&found.address.settings, &name).clone();
-                    work.address.settings.insert(name, value);
-                }
-                work.has_been_read = true;
-                return Ok(Some(found.fetched.object));
-            }
-            if !has_to_wait || started.elapsed() >= self.read_lag {
-                return Ok(None);
-            }
-            std::thread::sleep(READ_AGAIN_AFTER);
-        }
-    }
-
-    /// The server may have made a name of its own out of the one that it was given.
-    fn take_names_from_reply(&self, settings: &mut Settings, replied: &Value) {
-        let shown = self.readable(replied);
-        for name in self.id_names() {
-            if !self.is_parameter(&name) && text_of(&shown, &name).is_some() {
-                settings.insert(name.clone(), shown[&name].clone());
-            }
-        }
     }
 
     /// Besides the settings that the create does not take, those that it ignored are sent again.
@@ -416,20 +309,5 @@ impl Collection<'_> {
             data: memory.to_data(),
             ..Snapshot::default()
         }
-    }
-
-    fn nameless(&self, work: &Work) -> Error {
-        let name = match &self.recipe.id {
-            IdSource::Reply(place) => place.clone(),
-            IdSource::Settings(_) => self.id_names().join("`, `"),
-        };
-        let problem = format!("the object was made, but the reply has no `{name}`");
-        // After this kind of error from a poll, the host looks for the object by itself.
-        let kind = if work.is_polled {
-            ErrorKind::NotFound
-        } else {
-            ErrorKind::Other
-        };
-        self.advise(kind, problem, Fix::Id)
     }
 }

@@ -3,7 +3,7 @@
 use caisson_sdk::pair_up;
 use serde_json::Value;
 
-use super::spelling::{is_respelling, is_same, is_same_set};
+use super::spelling::{as_written, is_respelling, is_same, is_same_set, is_short_for_several};
 use super::spot::Spot;
 use super::values::{Settings, is_blank, is_masked, merge, reference_in, value_of};
 
@@ -96,6 +96,12 @@ fn of_lists(spot: &Spot, live: &[Value], wanted: &[Value]) -> Likeness {
     if is_same_set(spot.spelled_by, live, wanted) {
         return Likeness::Same;
     }
+    if wanted
+        .iter()
+        .any(|it| is_short_for_several(spot.spelled_by, it))
+    {
+        return Likeness::Different;
+    }
     if live.len() != wanted.len() {
         let is_extended = live.len() > wanted.len() && pairs_up_as(Likeness::Respelled);
         return if is_extended {
@@ -159,7 +165,8 @@ pub(super) fn narrowed(spot: &Spot, live: &Value, wanted: &Value) -> Value {
                     Some(declared) if !spot.rules.unordered => declared,
                     _ => &any_element,
                 };
-                parts.push(narrowed(&spot.element(index), element, like));
+                let part = narrowed(&spot.element(index), element, like);
+                parts.extend(as_written(spot.spelled_by, &part, elements));
             }
             parts.into()
         }

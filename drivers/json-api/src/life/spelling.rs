@@ -51,6 +51,26 @@ pub(super) fn is_same_set(rules: &Field, live: &[Value], wanted: &[Value]) -> bo
     !rules.synonyms.is_empty() && !shown.contains(&None) && shown == meant
 }
 
+/// Returns whether this word of a list stands for several.
+pub(super) fn is_short_for_several(rules: &Field, word: &Value) -> bool {
+    let words = word.as_str().and_then(|word| rules.synonyms.get(word));
+    words.is_some_and(|words| words.contains(' '))
+}
+
+/// Returns how a config would have to write a word of this live list. If the word would bring others
+/// that the list lacks, that takes a synonym, and there may be none.
+pub(super) fn as_written(rules: &Field, word: &Value, live: &[Value]) -> Option<Value> {
+    let Some(meant) = word.as_str().and_then(|word| rules.synonyms.get(word)) else {
+        return Some(word.clone());
+    };
+    let is_live = |part: &str| live.iter().any(|it| it == part);
+    if !is_short_for_several(rules, word) || meant.split_whitespace().all(is_live) {
+        return Some(word.clone());
+    }
+    let alone = rules.synonyms.iter().find(|(_, shown)| word == *shown);
+    alone.map(|(written, _)| written.as_str().into())
+}
+
 fn without_spelling(rules: &Field, text: &str) -> String {
     match rules.spelling {
         None | Some(Spelling::Json) => text.to_owned(),

@@ -8,13 +8,11 @@ use serde_json::Value;
 use super::collection::{Collection, Failure, Outcome, Record};
 use super::dialect::Fix;
 use super::fetch::{Address, Fetched};
-use super::parent_list::Edit;
 use super::poll::is_worth_retrying;
 use super::spot::Spot;
-use super::values::{Settings, drop_masks, holds_mask, is_blank, merge, patch, value_of};
+use super::values::Settings;
 use super::work::{Goal, Step, Work};
-use crate::recipe::{Call, IdSource, OnChange, WriteStyle};
-use crate::wire::{Reply, field};
+use crate::recipe::OnChange;
 
 impl Collection<'_> {
     pub fn update(&self, record: &Record, wanted: &Settings) -> Result<Outcome, Failure> {
@@ -174,6 +172,9 @@ impl Collection<'_> {
             Err(_) if work.is_patient() => return Ok(work.pause()),
             Err(error) => return Err(final_failure(work, error)),
         };
+        if work.is_briefly_patient() && (view.has_unshown_fields() || !kept.is_empty()) {
+            return Ok(work.pause());
+        }
         if let Some(first) = kept.first() {
             let names = self.listed(&kept);
             let problem =
@@ -195,212 +196,6 @@ impl Collection<'_> {
             return Ok(self.not_taken(&spot, "is as it was", Fix::Unchanged(&spot.path)));
         }
         Ok(Error::other("the object cannot be found after its update"))
-    }
-
-    /// Sends the last of the remaining updates. `fresh` is a read that was made just now.
-    pub(super) fn send_next_update(
-        &self,
-        work: &mut Work,
-        mut fresh: Option<Fetched>,
-    ) -> Result<()> {
-        let Some(&index) = work.remaining.last() else {
-            return Ok(());
-        };
-        let call = &self.recipe.updates[index];
-        if fresh.is_none() && self.needs_fresh_read(call) {
-            fresh = self.fetch(&work.address)?;
-            if fresh.is_none() && !self.recipe.is_singleton {
-                let request = self.read_request(&work.address);
-                return Err(Error::transient(format!(
-                    "{request} does not find the object"
-                )));
-            }
-        }
-        let fresh = fresh.unwrap_or_default();
-        let fields = self.fields_for(call, work, &fresh.object);
-        let etag = fresh.etag.as_deref().filter(|_| self.recipe.uses_etag);
-        let mut sent = self.send(call, &work.address, Edit::Change(&fields), etag);
-
-        // Null is only a guess at what removes a field, and many servers refuse it.
-        let mut without_nulls = Settings::new();
-        patch(&mut without_nulls, &fields);
-        let is_refused = matches!(&sent, Err(error) if error.kind == ErrorKind::Invalid);
-        if is_refused && !self.is_strict && without_nulls != fields {
-            sent = self.send(call, &work.address, Edit::Change(&without_nulls), etag);
-        }
-        let (reply, object) = sent?;
-
-        work.remaining.pop();
-        work.just_sent.push(index);
-        let carried = work.wanted.keys().filter(|name| self.takes(call, name));
-        work.sent.extend(carried.cloned());
-        self.note_acceptance(work, &reply)?;
-        self.follow_rename(work, call, &reply, &object);
-        if work.operation.is_none() {
-            self.note_reply(work, object);
-        }
-        Ok(())
-    }
-
-    pub(super) fn needs_fresh_read(&self, call: &Call) -> bool {
-        let needs_fields = call.style == WriteStyle::Full || !self.borrowed_names(call).is_empty();
-        !call.edits_list && (self.recipe.uses_etag || needs_fields)
-    }
-
-    /// Returns what the call takes beside the settings, such as a version that it has to quote.
-    fn borrowed_names<'c>(&self, call: &'c Call) -> Vec<&'c String> {
-        let names = call.fields.iter().flatten().chain(&call.query);
-        names
-            .filter(|name| !self.dialect.is_setting(name))
-            .collect()
-    }
-
-    pub(super) fn borrowed_fields(&self, call: &Call, object: &Value) -> Settings {
-        let mut fields = self.readable(object);
-        let names = self.borrowed_names(call);
-        fields.retain(|name, value| names.contains(&name) && !holds_mask(value));
-        fields
-    }
-
-    fn fields_for(&self, call: &Call, work: &Work, object: &Value) -> Settings {
-        let mut fields = self.borrowed_fields(call, object);
-        match call.style {
-            WriteStyle::Full if !call.edits_list => {
-                let mut others = self.dialect.writable(self.readable(object));
-                drop_masks(&mut others);
-                merge(&mut fields, &others);
-                patch(&mut fields, &work.to_send);
-            }
-            WriteStyle::Declared if !call.edits_list => merge(&mut fields, &work.wanted),
-            _ => merge(&mut fields, &work.to_send),
-        }
-        fields
-    }
-
-    /// Sends one write. Returns the reply, and the object that it tells of, or null.
-    pub(super) fn send(
-        &self,
-        call: &Call,
-        address: &Address,
-        edit: Edit,
-        etag: Option<&str>,
-    ) -> Result<(Reply, Value)> {
-        if call.edits_list {
-            return self.edit_parent(call, address, edit);
-        }
-        // The client hides the secrets among its settings if the server's error quotes them.
-        let mut with_secrets = address.clone();
-        for (name, value) in edit.fields() {
-            with_secrets
-                .settings
-                .entry(name)
-                .or_insert_with(|| value.clone());
-        }
-        let sent = self.client(&with_secrets).write(call, edit.fields(), etag);
-        let reply = sent.map_err(|error| self.refusal(error))?;
-        let object = self.object_in(&reply, call, edit.fields());
-        Ok((reply, object.unwrap_or_default()))
-    }
-
-    fn follow_rename(&self, work: &mut Work, call: &Call, reply: &Reply, object: &Value) {
-        let former = work.address.clone();
-        let mut is_key_changed = false;
-        for name in &work.changed {
-            if let (true, Some(value)) = (self.takes(call, name), work.wanted.get(name)) {
-                work.address.settings.insert(name.clone(), value.clone());
-                is_key_changed |= self.is_identifying(name);
-            }
-        }
-        let new_id = match &self.recipe.id {
-            _ if !is_key_changed || self.is_strict => None,
-            IdSource::Settings(_) => self.chosen_id(&work.address.settings),
-            // An id such as a slug is made anew from the name.
-            IdSource::Reply(place) => {
-                let is_the_object =
-                    reply.status() != 202 && self.agrees(object, &self.key_names(), &work.wanted);
-                field::text_at(object, place).filter(|_| is_the_object)
-            }
-        };
-        if let Some(id) = new_id {
-            work.address.id = id;
-            work.former_address = Some(former);
-        }
-    }
-
-    /// Some servers empty the fields that a merge leaves out. This puts them back, and returns the
-    /// object as it is then.
-    pub(super) fn with_blanks_mended(&self, work: &mut Work, after: Value) -> Value {
-        let Some(before) = work.before.take() else {
-            return after;
-        };
-        let mut earlier = self.dialect.writable(self.readable(&before));
-        drop_masks(&mut earlier);
-        let mut object = after;
-        for index in std::mem::take(&mut work.just_sent) {
-            let call = &self.recipe.updates[index];
-            let lost = self.blanked(work, call, &earlier, &object);
-            if call.style != WriteStyle::Merge || call.edits_list || lost.is_empty() {
-                continue;
-            }
-            let paths: Vec<_> = lost.keys().map(|it| Path::from(it.as_str())).collect();
-            let fate = match self.put_back(work, call, &lost, &object) {
-                Ok(mended) => {
-                    object = mended;
-                    if self.blanked(work, call, &earlier, &object).is_empty() {
-                        "and that was put back".to_owned()
-                    } else {
-                        "and that could not be put back".to_owned()
-                    }
-                }
-                Err(error) => format!("and that could not be put back ({error})"),
-            };
-            let (names, id) = (self.listed(&paths), &work.address.id);
-            let problem = format!(
-                "the update emptied {names} of the object {id:?}, which the config leaves out, {fate}"
-            );
-            self.warn(problem, Fix::Blanked);
-        }
-        object
-    }
-
-    fn blanked(&self, work: &Work, call: &Call, earlier: &Settings, object: &Value) -> Settings {
-        let now = self.readable(object);
-        let mut lost = earlier.clone();
-        lost.retain(|name, value| {
-            let is_undeclared = !work.to_send.contains_key(name) && !work.wanted.contains_key(name);
-            is_undeclared
-                && self.takes(call, name)
-                && !is_blank(value)
-                && is_blank(value_of(&now, name))
-        });
-        lost
-    }
-
-    fn put_back(
-        &self,
-        work: &mut Work,
-        call: &Call,
-        lost: &Settings,
-        after: &Value,
-    ) -> Result<Value> {
-        let declared = self.view_of_work(work, after).settings;
-        let mended = self.send_again(work, call, lost)?;
-        // The server may have emptied them for a reason, since they rule a declared value out.
-        if self.view_of_work(work, &mended).settings != declared {
-            return self.send_again(work, call, &Settings::new());
-        }
-        Ok(mended)
-    }
-
-    fn send_again(&self, work: &mut Work, call: &Call, others: &Settings) -> Result<Value> {
-        let gone = || Error::other("the object cannot be found");
-        let fresh = self.fetch(&work.address)?.ok_or_else(gone)?;
-        let mut fields = others.clone();
-        patch(&mut fields, &self.fields_for(call, work, &fresh.object));
-        let etag = fresh.etag.as_deref().filter(|_| self.recipe.uses_etag);
-        let (_, object) = self.send(call, &work.address, Edit::Change(&fields), etag)?;
-        self.note_reply(work, object);
-        Ok(self.fetch(&work.address)?.ok_or_else(gone)?.object)
     }
 }
 

@@ -41,6 +41,12 @@ pub(super) struct View {
     on_trust: Vec<(Path, Likeness)>,
 }
 
+impl View {
+    pub(super) fn has_unshown_fields(&self) -> bool {
+        self.on_trust.iter().any(|(_, it)| *it == Likeness::Unshown)
+    }
+}
+
 struct Viewer<'a> {
     collection: Collection<'a>,
     earlier: &'a Memory,

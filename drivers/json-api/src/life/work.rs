@@ -18,6 +18,8 @@ use crate::wire::Operation;
 
 const SHORTEST_DELAY: Duration = Duration::from_millis(250);
 const LONGEST_DELAY: Duration = Duration::from_secs(5);
+/// These add up to about 13 s.
+const PAUSES_OF_A_SHORT_WAIT: u32 = 6;
 
 /// The host seals this along with the config and the record if they hold a secret. So it may repeat
 /// those, but must hold no secret from anywhere else.
@@ -93,6 +95,12 @@ impl Work {
 
     pub(super) fn is_patient(&self) -> bool {
         !self.patience.is_zero()
+    }
+
+    /// A field that is missing may be one that is never shown, and a removed one that stays may have
+    /// its default. Neither proves that the server is still busy, so they get only a short wait.
+    pub(super) fn is_briefly_patient(&self) -> bool {
+        self.is_patient() && self.pauses < PAUSES_OF_A_SHORT_WAIT
     }
 
     pub(super) fn written(&self) -> Written<'_> {

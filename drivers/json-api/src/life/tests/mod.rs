@@ -1,0 +1,8 @@
+//! The whole life of objects, against a small server that keeps them and has the faults of real ones.
+
+mod comparing;
+mod creating;
+mod fake;
+mod lists;
+mod updating;
+mod waiting;
