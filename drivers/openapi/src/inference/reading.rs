@@ -49,9 +49,13 @@ pub(super) fn infer(settings: &mut Settings, steps: &Steps, identity: &Identity)
             field.write_only = !schemas::is_open(&steps.shown) && !in_id.contains(name);
             continue;
         };
+        if place.contains("[]") {
+            field.read_from = Some(place);
+            continue;
+        }
         let shown = schemas::at(&steps.shown, &place);
         match way_into(&mut setting.schema, shown) {
-            Some(rest) if rest.is_empty() && !place.contains("[]") => {
+            Some(rest) if rest.is_empty() => {
                 field.read_from = (place != *name).then(|| place.clone());
                 place_parts(name, &place, &mut setting.schema, shown, fields);
             }

@@ -55,12 +55,13 @@ impl Writer<'_> {
         if has_vendor_mark(&shape.extensions) {
             keywords.insert(marks::SECRET.into(), true.into());
         }
-        if shape.description.is_empty()
-            && let Some(first) = shape.alternatives.first()
-        {
-            let description = &self.document.shape(first)?.description;
+        // A field that has several forms is often described under just one of them.
+        for alternative in &shape.alternatives {
+            let description = &self.document.shape(alternative)?.description;
             if !description.is_empty() {
-                keywords.insert("description".into(), description.as_str().into());
+                keywords
+                    .entry("description")
+                    .or_insert(description.as_str().into());
             }
         }
         if levels == 0 || self.written > MOST_SCHEMAS || self.above.contains(schema) {
