@@ -1,12 +1,12 @@
 //! Notices and mends the harm of a server that takes a merge for a full update.
 
-use caisson_sdk::{Error, Path, Result};
+use caisson_sdk::{Error, Path, Result, log};
 use serde_json::Value;
 
 use super::collection::Collection;
 use super::dialect::Fix;
 use super::parent_list::Edit;
-use super::values::{Settings, drop_masks, is_blank, patch, value_of};
+use super::values::{Settings, drop_masks, is_blank, is_masked, patch, value_of};
 use super::work::Work;
 use crate::recipe::{Call, WriteStyle};
 
@@ -18,6 +18,7 @@ impl Collection<'_> {
             return after;
         };
         let mut earlier = self.dialect.writable(self.readable(&before));
+        self.warn_of_lost_secrets(work, &earlier, &after);
         drop_masks(&mut earlier);
         let mut object = after;
         for index in std::mem::take(&mut work.just_sent) {
@@ -45,6 +46,23 @@ impl Collection<'_> {
             self.warn(problem, Fix::Blanked);
         }
         object
+    }
+
+    /// No update can send back a secret that reads show only as a mask.
+    fn warn_of_lost_secrets(&self, work: &Work, earlier: &Settings, after: &Value) {
+        let now = self.readable(after);
+        for (name, value) in earlier {
+            if is_masked(value)
+                && is_blank(value_of(&now, name))
+                && !work.to_send.contains_key(name)
+            {
+                log::warn(format!(
+                    "the update emptied the secret `{name}` of the object {:?}, which no read \
+                     shows: set it in the config",
+                    work.address.id
+                ));
+            }
+        }
     }
 
     fn blanked(&self, work: &Work, call: &Call, earlier: &Settings, object: &Value) -> Settings {

@@ -97,7 +97,7 @@ impl<'a> Collection<'a> {
             calls.push(read);
         }
         let in_paths = calls.iter().map(|call| template::placeholders(&call.path));
-        in_paths.flatten().collect()
+        in_paths.flatten().filter(|name| name != "id").collect()
     }
 
     /// Returns whether two texts are the same value of this setting.

@@ -21,6 +21,8 @@ pub(super) struct Spot<'a> {
     /// These rules give the spelling. A list's spelling is that of its elements.
     pub spelled_by: &'a Field,
     pub is_secret: bool,
+    /// The spot is an entry of an exact map, which a read shows just as it is stored.
+    pub is_exact_entry: bool,
 }
 
 impl<'a> Spot<'a> {
@@ -33,6 +35,7 @@ impl<'a> Spot<'a> {
             rules: &PLAIN,
             spelled_by: &PLAIN,
             is_secret: false,
+            is_exact_entry: false,
         }
     }
 
@@ -77,6 +80,7 @@ impl<'a> Spot<'a> {
             rules,
             spelled_by: if has_spelling { rules } else { self.spelled_by },
             is_secret: self.is_secret || rules.secret,
+            is_exact_entry: self.rules.exact,
         }
     }
 }

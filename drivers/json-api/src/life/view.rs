@@ -244,7 +244,7 @@ impl Viewer<'_> {
         live: Option<&Value>,
         wanted: &Value,
     ) -> bool {
-        if self.collection.is_strict && likeness > Likeness::Masked {
+        if (self.collection.is_strict || spot.is_exact_entry) && likeness > Likeness::Masked {
             return false;
         }
         let name = spot.path.to_string();

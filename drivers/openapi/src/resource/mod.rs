@@ -6,6 +6,8 @@ mod description;
 mod dialect;
 mod fitting;
 mod object;
+#[cfg(test)]
+mod tests;
 
 use caisson_json_api::life::{Collection, Failure, Outcome, Settings};
 use caisson_json_api::recipe::Read;

@@ -241,6 +241,16 @@ fn no_path_of_a_change_leads_into_a_secret_map() {
     case.twist(|_, _| None);
     case.update(&record, &config).unwrap();
     assert_eq!(case.stored("1")["data"], json!({ "a": "1" }));
+
+    case.server().on_store = |object, old| *object = old.clone();
+    let ignored = case.update(&record, &with(&config, json!({ "data": { "b": "2" } })));
+    assert!(
+        ignored
+            .unwrap_err()
+            .error
+            .message
+            .contains("`data` is not set")
+    );
 }
 
 #[test]

@@ -87,6 +87,11 @@ fn a_full_update_sends_back_no_mask_and_none_of_the_servers_fields() {
         .unwrap();
     let sent = json!({ "name": "n", "size": 2, "note": "x", "auth": { "user": "u" } });
     assert_eq!(case.last_write().1, sent);
+
+    case.server().on_store = |object, _| object["token"] = "".into();
+    case.update(&record, &json!({ "name": "n", "size": 3 }))
+        .unwrap();
+    assert_warned("emptied the secret `token`");
 }
 
 #[test]
