@@ -1,6 +1,8 @@
 //! Infers how the server treats writes: whether they finish later, check a version or hold data.
 
-use caisson_json_api::recipe::Polling;
+use std::collections::BTreeMap;
+
+use caisson_json_api::recipe::{FieldPath, Polling};
 use caisson_sdk::Result;
 use serde_json::Value;
 
@@ -82,6 +84,33 @@ pub(super) fn is_membership(steps: &Steps, settings: &Settings) -> bool {
         return fields.all(|(name, _)| is_among(name, &["permission", "role", "accesslevel"]));
     }
     names::ends_in(&steps.noun, &LINKED) && fields.next().is_none() && settings.by_name.len() > 1
+}
+
+/// Returns the value by which a read says that the object is only marked as deleted.
+pub(super) fn gone_when(
+    steps: &Steps,
+    settings: &Settings,
+    notes: &mut Notes,
+) -> BTreeMap<FieldPath, Value> {
+    for (name, schema) in schemas::properties(&steps.shown) {
+        let mut states = schema["enum"].as_array().into_iter().flatten();
+        let deleted = if is_among(name, &["deleted", "isdeleted"]) {
+            schemas::is_only(schema, "boolean").then_some(&Value::Bool(true))
+        } else if is_among(name, &["status", "state"]) {
+            states.find(|it| is_among(it.as_str().unwrap_or_default(), &["deleted"]))
+        } else {
+            None
+        };
+        if let Some(value) = deleted
+            && !settings.by_name.contains_key(name)
+        {
+            notes.add(format!(
+                "An object whose `{name}` is `{value}` counts as gone. `goneWhen` changes that."
+            ));
+            return BTreeMap::from([(name.clone(), value.clone())]);
+        }
+    }
+    BTreeMap::new()
 }
 
 /// Finds where to follow a 202 whose body names a task. The driver follows headers by itself.

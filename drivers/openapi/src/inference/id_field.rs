@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 
 use super::names::{self, fold, is_id_like};
 use super::schemas::{self, find_property};
+use super::secrets;
 use super::step::Role;
 use super::steps::Steps;
 
@@ -90,7 +91,13 @@ pub(super) fn meaning_of(steps: &Steps, placeholder: &str) -> Result<Meaning> {
         return Ok(Meaning::Reply(field));
     }
     if replied.is_null() || schemas::is_open(&replied) {
-        return Ok(Meaning::Reply("id".to_owned()));
+        let stem = stem(placeholder, &steps.noun);
+        let is_named = STEMS.contains(&stem.as_str()) && !["pk", "index"].contains(&stem.as_str());
+        return Ok(Meaning::Reply(if is_named {
+            stem
+        } else {
+            "id".to_owned()
+        }));
     }
     Err(Error::invalid(format!(
         "the driver cannot tell which field the path's `{{{placeholder}}}` stands for, and a wrong \
@@ -122,7 +129,7 @@ fn candidates(steps: &Steps, placeholder: &str) -> Vec<String> {
         _ => {
             // The placeholder is a noun, as `{repo}` is. A field of that very name may be the
             // object's content, as a `token` is.
-            if fold(placeholder) == fold(noun) && super::secrets::is_secret_name(placeholder) {
+            if fold(placeholder) == fold(noun) && secrets::is_secret_name(placeholder) {
                 candidates.clear();
             }
             candidates.push(format!("{placeholder}_name"));
@@ -132,6 +139,11 @@ fn candidates(steps: &Steps, placeholder: &str) -> Vec<String> {
     candidates.extend(more.iter().map(|it| (*it).to_owned()));
     if !names::is_account(noun) {
         candidates.retain(|it| it == placeholder || (it != "username" && it != "login"));
+    }
+    // An id is shown everywhere, so the key itself serves only if the path takes nothing else.
+    let text = format!("{placeholder} {}", schemas::description(schema));
+    if secrets::makes_api_keys(steps) && names::mentions(&text, &["id", "uid", "uuid"]) {
+        candidates.splice(0..0, ["id", "uid", "uuid"].map(str::to_owned));
     }
     // A placeholder such as `{name_or_id}` takes either, and the id outlasts a rename.
     if names::mentions(placeholder, &["or"]) && names::mentions(placeholder, &["id"]) {

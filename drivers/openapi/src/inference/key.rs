@@ -108,7 +108,12 @@ fn can_be_key(steps: &Steps, input: &Input) -> bool {
         .iter()
         .any(|it| description.contains(it));
     let is_listed = steps.get(Role::List).is_none_or(|list| {
-        !schemas::has_properties(&list.reply) || !list.reply["properties"][&input.name].is_null()
+        let lists = |name: &str| !list.reply["properties"][name].is_null();
+        let is_only_name =
+            names::is_own_name(&input.name, &steps.noun) && steps.create_input("name").is_none();
+        !schemas::has_properties(&list.reply)
+            || lists(&input.name)
+            || (is_only_name && lists("name"))
     });
     schemas::takes(schema, "string") && !is_constant && !may_repeat && is_listed
 }

@@ -88,6 +88,9 @@ fn infer(document: &Document, name: &str, outline: &Outline) -> Result<Definitio
     if recipe.polling.is_none() {
         recipe.polling = behaviour::polling(document, &steps, &mut notes)?;
     }
+    if recipe.gone_when.is_empty() && recipe.delete.is_some() {
+        recipe.gone_when = behaviour::gone_when(&steps, &settings, &mut notes);
+    }
     let is_membership = behaviour::is_membership(&steps, &settings);
     if is_membership && outline.stateful.is_none() {
         notes.add("It only links two objects, so it holds no data. `stateful: true` guards it.");

@@ -46,6 +46,11 @@ pub(super) fn is_account(noun: &str) -> bool {
     ends_in(noun, &ACCOUNTS)
 }
 
+/// Returns whether a field is the object's name with its noun in front, as `project_name` is.
+pub(super) fn is_own_name(field: &str, noun: &str) -> bool {
+    fold(field) == fold(noun) + "name"
+}
+
 pub(super) fn is_creation_time(name: &str) -> bool {
     const NAMES: [&str; 9] = [
         "created",

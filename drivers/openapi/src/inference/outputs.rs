@@ -50,6 +50,13 @@ impl Outputs {
             if !is_read && !steps.shown.is_null() && may_be_generated_secret(from, &schema) {
                 schema[marks::SECRET] = true.into();
             }
+            let repeats_secret = settings
+                .fields
+                .values()
+                .any(|it| it.secret && it.read_from.as_ref() == Some(from));
+            if repeats_secret {
+                schema[marks::SECRET] = true.into();
+            }
             let is_stable = is_stable(from, &steps.noun, identity, settings);
             let mut schema = loosened(&schema, LEVELS);
             schemas::set_mark(&mut schema, marks::STABLE, is_stable);

@@ -41,7 +41,7 @@ pub(super) fn infer(settings: &mut Settings, steps: &Steps, identity: &Identity)
             continue;
         }
 
-        let mut place = place_in_read(&steps.shown, name, sent_as, &setting_names);
+        let mut place = place_in_read(steps, name, sent_as, &setting_names);
         if in_id.last() == Some(name) {
             place = place.or(identity.shown_as.clone());
         }
@@ -65,7 +65,8 @@ pub(super) fn infer(settings: &mut Settings, steps: &Steps, identity: &Identity)
     }
 }
 
-fn place_in_read(shown: &Value, name: &str, sent_as: &str, settings: &[String]) -> Option<String> {
+fn place_in_read(steps: &Steps, name: &str, sent_as: &str, settings: &[String]) -> Option<String> {
+    let shown = &steps.shown;
     if let Some(found) = find_property(shown, name) {
         return Some(found.to_owned());
     }
@@ -92,6 +93,13 @@ fn place_in_read(shown: &Value, name: &str, sent_as: &str, settings: &[String]) 
         && !settings.iter().any(|it| it == "data")
     {
         return Some("data".to_owned());
+    }
+
+    if names::is_own_name(name, &steps.noun)
+        && schemas::is_scalar(&shown["properties"]["name"])
+        && !settings.iter().any(|it| it == "name")
+    {
+        return Some("name".to_owned());
     }
 
     // `team_id` may be shown as `team.id`, and `team_ids` as `teams[].id`.

@@ -8,6 +8,7 @@ use serde_json::Value;
 
 use super::names::{self, ends_in, is_among, mentions};
 use super::schemas;
+use super::step::Role;
 use super::steps::Steps;
 
 /// A name whose last word ends in one of these is a secret's.
@@ -103,7 +104,7 @@ impl Surroundings {
             }
         }
         Self {
-            is_credential: is_secret_name(&steps.noun),
+            is_credential: is_secret_name(&steps.noun) || makes_api_keys(steps),
             is_in_store,
         }
     }
@@ -128,6 +129,17 @@ impl Surroundings {
         (self.is_credential && is_value)
             || (self.is_in_store && (is_stored_map || (is_value && name != "key")))
     }
+}
+
+/// A key that the server makes is there to log in with, while one that is uploaded is public.
+pub(super) fn makes_api_keys(steps: &Steps) -> bool {
+    let Some(create) = steps.get(Role::Create) else {
+        return false;
+    };
+    ends_in(&steps.noun, &["key"])
+        && !mentions(&steps.noun, &["public", "ssh", "gpg", "deploy"])
+        && !create.reply["properties"]["key"].is_null()
+        && create.input("key").is_none()
 }
 
 /// Returns whether a map of this name describes a secret, and does not hold it.

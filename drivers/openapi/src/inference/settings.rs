@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use caisson_json_api::recipe::{Field, FieldPath, OnChange};
+use caisson_json_api::wire::field;
 use caisson_sdk::marks;
 use serde_json::{Map, Value, json};
 
@@ -186,21 +187,26 @@ fn write_marks(path: &str, schema: &mut Value, field: Option<&Field>) {
     );
 }
 
+fn mention_default(schema: &mut Value, default: &Value) {
+    let description = schemas::description(schema).trim_end_matches(['.', ' ', '\n']);
+    let Some(text) = field::text(default).filter(|it| !it.is_empty()) else {
+        return;
+    };
+    if description.is_empty() {
+        schema["description"] = format!("The server's default is `{text}`.").into();
+    } else if !names::mentions(description, &["default", "defaults"]) {
+        schema["description"] = format!("{description}. The server's default is `{text}`.").into();
+    }
+}
+
 fn tidy(schema: &mut Value) {
     if !schema.is_object() {
         return;
     }
     // The SDK would fill a default in, and the driver would then send and compare a value that
     // nobody asked for.
-    if let Some(default) = schemas::remove(schema, "default")
-        && !default.is_null()
-        && !names::mentions(schemas::description(schema), &["default", "defaults"])
-    {
-        let text = format!(
-            "{} The server's default is `{default}`.",
-            schemas::description(schema)
-        );
-        schema["description"] = text.trim_start().into();
+    if let Some(default) = schemas::remove(schema, "default") {
+        mention_default(schema, &default);
     }
     let mut required = schema["required"].as_array().cloned().unwrap_or_default();
     required

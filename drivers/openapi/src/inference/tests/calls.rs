@@ -301,3 +301,19 @@ fn a_parameter_that_is_a_path_keeps_its_slashes() {
     let file = Api::upsert("/files/{path}", object("text"), object("text")).infer();
     assert_eq!(read_of(&file).path, "/files/{+path}");
 }
+
+#[test]
+fn an_object_that_is_marked_as_deleted_is_gone() {
+    let states = json!({ "status": { "enum": ["ACTIVE", "DELETED"] } });
+    let cases = [
+        (object("id deleted:boolean"), json!({ "deleted": true })),
+        (object_with("id", states), json!({ "status": "DELETED" })),
+        (object("id deleted:integer status"), json!({})),
+    ];
+    for (shown, expected) in cases {
+        let label = labels()
+            .call("read", "GET /labels/{id}", Value::Null, shown)
+            .infer();
+        assert_eq!(json!(label.recipe.gone_when), expected);
+    }
+}

@@ -253,3 +253,21 @@ fn a_name_that_a_slug_follows_is_not_changed() {
     let team = Api::collection("/teams/{slug}", body.clone(), body, shown).infer();
     assert_eq!(field(&team, "name").on_change, OnChange::Refuse);
 }
+
+#[test]
+fn a_name_with_the_noun_in_front_is_read_without_it() {
+    let project = simple("/projects/{id}", "project_name", "id name").infer();
+    assert_eq!(project.recipe.key, ["project_name"]);
+    assert_eq!(
+        field(&project, "project_name").read_from.as_deref(),
+        Some("name")
+    );
+}
+
+#[test]
+fn an_undescribed_reply_is_taken_to_have_what_the_placeholder_names() {
+    for (item, id) in [("/posts/{post_slug}", "slug"), ("/posts/{post}", "id")] {
+        let post = Api::collection(item, object("text"), object("text"), Value::Null).infer();
+        assert_eq!(post.recipe.id, reply(id));
+    }
+}

@@ -116,6 +116,13 @@ fn an_added_output_that_repeats_a_secret_is_secret() {
 }
 
 #[test]
+fn the_field_that_a_secret_is_read_from_is_secret() {
+    let fields = json!({ "token": { "readFrom": "address" } });
+    let schema = hooks().with("fields", fields).infer().outputs_schema;
+    assert_eq!(schema["properties"]["address"]["x-secret"], true);
+}
+
+#[test]
 fn a_reply_place_may_be_one_that_the_document_leaves_out() {
     let body = object("data:object");
     let api = Api::upsert(

@@ -1,5 +1,6 @@
 //! What is hidden, and what is not.
 
+use caisson_json_api::recipe::IdSource;
 use caisson_sdk::Path;
 use serde_json::{Value, json};
 
@@ -117,4 +118,22 @@ fn secrets_are_found_in_values_that_no_schema_describes() {
         Path::from("users").index(0).key("password"),
     ];
     assert_eq!(paths_in(&value), expected);
+}
+
+#[test]
+fn a_key_is_secret_if_the_server_makes_it() {
+    let shown = object("uid name key");
+    let keys = |created| {
+        Api::collection(
+            "/keys/{uid_or_key}",
+            object(created),
+            object(""),
+            shown.clone(),
+        )
+        .infer()
+    };
+    let made = keys("name");
+    assert!(is_secret_output(&made, "key"));
+    assert_eq!(made.recipe.id, IdSource::Reply("uid".into()));
+    assert!(!is_secret_output(&keys("name key"), "key"));
 }
