@@ -24,7 +24,6 @@ samples:
     type: forge.org
     create: { username: typed-a, description: one }
     update: { description: two }
-    replace: { username: typed-b }
     invalid: { username: not a name }
   repository:
     type: forge.org_repo

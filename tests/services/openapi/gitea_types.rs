@@ -127,6 +127,10 @@ fn users() -> Vec<Case> {
         Case::new("bob", "forge.admin_user", user("bob"))
             .shown_at("/users/bob", json!({ "login": "bob" }))
             .with_write_only_fields(),
+        Case::new("diary", "forge.admin_user_repo", json!({ "username": "${bob.id}", "name": "diary" }))
+            .shown_at("/repos/bob/diary", json!({ "private": false }))
+            .updated(json!({ "private": true }), json!({ "private": true }))
+            .drifted("PATCH", "/repos/bob/diary", json!({ "private": false })),
         Case::new("laptop", "forge.admin_user_key", key)
             .shown_at("/users/ann/keys", json!({ "key": public_key(1) }))
             .among("", json!({ "title": "laptop" }))
@@ -174,12 +178,7 @@ fn organisation_settings() -> Vec<Case> {
             &owner,
             "/orgs/people/hooks/{hook}",
         ),
-        hook(
-            "default_hook",
-            "forge.admin_hook",
-            &json!({}),
-            "/admin/hooks/{default_hook}",
-        ),
+        system_hook(),
         variable(
             "forge.org_action_variable",
             &owner,
@@ -416,6 +415,18 @@ fn hook(name: &'static str, type_name: &str, owner: &Value, path: &'static str) 
             path,
             json!({ "branch_filter": "release/*", "events": ["push", "issues_only"] }),
         )
+}
+
+/// Any other hook of an administrator would be copied into the repositories of the other tests.
+fn system_hook() -> Case {
+    let target = json!({ "url": HOOK_URL, "content_type": "json", "is_system_webhook": "true" });
+    let config = json!({ "type": "gitea", "config": target, "events": ["push"] });
+    Case::new("system_hook", "forge.admin_hook", config)
+        .shown_at("/admin/hooks?type=system", json!({ "events": ["push"] }))
+        .among("", json!({ "config": { "url": HOOK_URL } }))
+        .updated(json!({ "events": ["fork"] }), json!({ "events": ["fork"] }))
+        .drifted("PATCH", "/admin/hooks/{system_hook}", json!({ "events": ["wiki"] }))
+        .with_write_only_fields()
 }
 
 fn variable(type_name: &str, owner: &Value, path: &'static str) -> Case {
