@@ -41,7 +41,8 @@ impl Collection<'_> {
             };
             let (names, id) = (self.listed(&paths), &work.address.id);
             let problem = format!(
-                "the update emptied {names} of the object {id:?}, which the config leaves out, {fate}"
+                "the update emptied {names} of the object {id:?}, which the config leaves out, \
+                 {fate}"
             );
             self.warn(problem, Fix::Blanked);
         }

@@ -26,7 +26,8 @@ struct Planner<'a> {
 }
 
 impl Collection<'_> {
-    /// Returns the changes that bring the object to the settings. Each unknown value is a null there.
+    /// Returns the changes that bring the object to the settings. Each unknown value is a null
+    /// there.
     pub fn changes(
         &self,
         record: &Record,

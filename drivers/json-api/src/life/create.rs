@@ -133,8 +133,8 @@ impl Collection<'_> {
         )))
     }
 
-    /// A list at a wrong path would never show the objects that are there. If the create goes to the
-    /// same path, its own 404 tells of that.
+    /// A list at a wrong path would never show the objects that are there. If the create goes to
+    /// the same path, its own 404 tells of that.
     fn check_list_is_there(&self, create: &Call, settings: &Settings) -> Result<()> {
         let Some(list) = &self.recipe.list else {
             return Ok(());
@@ -178,6 +178,9 @@ impl Collection<'_> {
             Err(error) if work.is_polled && is_worth_retrying(&error) => return Err(error.into()),
             Ok(None) if work.is_patient() => return Ok(work.pause()),
             Err(error) if work.is_patient() && is_worth_retrying(&error) => return Ok(work.pause()),
+            Ok(None) if work.is_in_doubt && !work.is_planned => {
+                return Err(self.never_made(work).into());
+            }
             // The settings that are still to be sent do not depend on the read.
             _ if has_id && !work.is_planned => Value::Null,
             // Recorded although it cannot be read yet, or else it would be lost.

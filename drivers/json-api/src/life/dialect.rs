@@ -16,8 +16,8 @@ pub trait Dialect {
         Settings::new()
     }
 
-    /// Returns whether a config may have this name. If a call takes any other, such as a version, it
-    /// gets the value from a fresh read.
+    /// Returns whether a config may have this name. If a call takes any other, such as a version,
+    /// it gets the value from a fresh read.
     fn is_setting(&self, _name: &str) -> bool {
         true
     }

@@ -99,8 +99,9 @@ impl Collection<'_> {
         found
     }
 
-    /// Fails if the server ignored or dropped a value. Returns the removed fields that it kept, where
-    /// that is no failure. The read may only be lagging, so after the error the host looks again.
+    /// Fails if the server ignored or dropped a value. Returns the removed fields that it kept,
+    /// where that is no failure. The read may only be lagging, so after the error the host looks
+    /// again.
     pub(super) fn check_update_took(
         &self,
         expectations: &[Expectation],

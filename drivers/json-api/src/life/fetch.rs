@@ -77,7 +77,8 @@ impl<'a> Collection<'a> {
             }
         }
         let mut address = self.address(&record.id, &settings)?;
-        // When a parent is renamed, the host puts its new name into the record, but not into the id.
+        // When a parent is renamed, the host puts its new name into the record, but not into the
+        // id.
         for (name, applied) in &record.applied {
             let in_id = value_of(&address.settings, name);
             if self.is_parameter(name) && in_id != applied && !is_respelling(in_id, applied) {
@@ -86,6 +87,16 @@ impl<'a> Collection<'a> {
             }
         }
         Ok(address)
+    }
+
+    /// Returns the id that an object has once these of its settings are changed.
+    pub fn id_after(&self, record: &Record, changed: Settings) -> Option<String> {
+        let mut address = self.address_of(record).ok()?;
+        if !self.id_names().iter().any(|it| changed.contains_key(it)) {
+            return Some(address.id);
+        }
+        address.settings.extend(changed);
+        self.chosen_id(&address.settings)
     }
 
     /// Returns the settings that the paths of an existing object's calls may have.

@@ -21,7 +21,8 @@ pub(super) enum Likeness {
     Different,
 }
 
-/// `live` is `None` if the read leaves the field out. Whatever `wanted` does not speak of is ignored.
+/// `live` is `None` if the read leaves the field out. Whatever `wanted` does not speak of is
+/// ignored.
 pub(super) fn likeness(spot: &Spot, live: Option<&Value>, wanted: &Value) -> Likeness {
     if spot.rules.write_only {
         return Likeness::Same;

@@ -8,6 +8,7 @@ use serde_json::Value;
 use super::collection::Collection;
 use super::dialect::Fix;
 use super::identity::text_of;
+use super::likeness::{Likeness, likeness};
 use super::search::{Fallback, READ_AGAIN_AFTER};
 use super::values::{Settings, value_of};
 use super::work::Work;
@@ -25,6 +26,7 @@ impl Collection<'_> {
         object: Value,
     ) -> Result<()> {
         self.note_acceptance(work, reply)?;
+        work.is_in_doubt = work.is_patient();
         // The body of a 202 may describe the operation, whose id is not the object's.
         if work.operation.is_some() || (work.is_patient() && self.has_key(&work.wanted)?) {
             if self.is_about(&object, &work.wanted) {
@@ -106,6 +108,7 @@ impl Collection<'_> {
             let mut found = None;
             if has_id {
                 found = self.found_at(work.address.clone())?;
+                found = found.filter(|it| !self.may_be_a_stranger(work, &it.fetched.object));
             }
             let may_be_respelled = matches!(self.recipe.id, IdSource::Settings(_));
             if found.is_none() && is_searchable && (!has_id || may_be_respelled) {
@@ -129,6 +132,21 @@ impl Collection<'_> {
         }
     }
 
+    /// The id in a 202 may be that of a job, and some other object may have the same. One that has
+    /// none of the values that were sent is not taken for the new one.
+    fn may_be_a_stranger(&self, work: &Work, object: &Value) -> bool {
+        if !work.is_in_doubt || !matches!(self.recipe.id, IdSource::Reply(_)) {
+            return false;
+        }
+        let (shown, mut likenesses) = (self.readable(object), Vec::new());
+        for (name, wanted) in &work.wanted {
+            if let (true, Some(live)) = (self.is_compared(name), shown.get(name)) {
+                likenesses.push(likeness(&self.root().key(name), Some(live), wanted));
+            }
+        }
+        likenesses.into_iter().min() == Some(Likeness::Different)
+    }
+
     /// The server may have made a name of its own out of the one that it was given.
     fn take_names_from_reply(&self, settings: &mut Settings, replied: &Value) {
         let shown = self.readable(replied);
@@ -137,6 +155,15 @@ impl Collection<'_> {
                 settings.insert(name.clone(), shown[&name].clone());
             }
         }
+    }
+
+    /// After this kind of error from a poll, the host looks for the object by itself.
+    pub(super) fn never_made(&self, work: &Work) -> Error {
+        if work.address.id.is_empty() && !self.can_search() {
+            return self.nameless(work);
+        }
+        let problem = "the server accepted the create, but no read finds the object";
+        self.advise(ErrorKind::NotFound, problem, Fix::ReadPath)
     }
 
     pub(super) fn nameless(&self, work: &Work) -> Error {

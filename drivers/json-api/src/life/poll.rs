@@ -68,7 +68,7 @@ impl Collection<'_> {
                 return Outcome::Made(self.unread(&work));
             }
             log::warn(
-                "the server is taking long, so any secret that only its first reply had is not kept",
+                "the server is taking long, so a secret that only its first reply had is lost",
             );
             work.replied = Value::Null;
         }
@@ -99,6 +99,8 @@ impl Collection<'_> {
                 if let (true, IdSource::Reply(_), Some(id)) = (is_made_now, &self.recipe.id, id) {
                     work.address.id = id;
                 }
+                // The object is known to exist now, so its id is recorded even if reads miss it.
+                work.is_in_doubt = false;
                 (work.patience, work.pauses) = (self.read_lag, 0);
             }
             OperationStatus::Unknown => {}

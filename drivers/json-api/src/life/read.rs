@@ -172,8 +172,8 @@ impl Collection<'_> {
         }
     }
 
-    /// Reports the object that a lost create may have made. The host takes it for ours only if it is
-    /// as configured, so the settings that only a later update sends are left for the next read.
+    /// Reports the object that a lost create may have made. The host takes it for ours only if it
+    /// is as configured, so the settings that only a later update sends are left for the next read.
     fn recovered(&self, found: Found, settings: &Settings, token: &str) -> Snapshot {
         let (mut created, mut later) = (settings.clone(), settings.clone());
         let left_for_updates = self.left_for_updates(settings);

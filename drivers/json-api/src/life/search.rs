@@ -78,11 +78,15 @@ impl Collection<'_> {
     }
 
     pub(super) fn is_keyed_by_id(&self) -> bool {
-        matches!(&self.recipe.id, IdSource::Reply(place) if self.recipe.key == std::slice::from_ref(place))
+        match &self.recipe.id {
+            IdSource::Reply(place) => self.recipe.key == std::slice::from_ref(place),
+            IdSource::Settings(_) => false,
+        }
     }
 
     /// A server that can rename objects may answer for an old name with the renamed object. If the
-    /// create goes to that same path, it would be redirected too, so there the name counts as taken.
+    /// create goes to that same path, it would be redirected too, so there the name counts as
+    /// taken.
     pub(super) fn redirects_reads(&self) -> bool {
         match (&self.recipe.read, &self.recipe.create) {
             (Read::Call(read), Some(create)) => create.method == "POST" && create.path != read.path,
@@ -191,8 +195,8 @@ impl Collection<'_> {
     }
 
     /// Returns whether a listed object is this one but for the spelling. Where case matters to a
-    /// server, `Bug` and `bug` are two objects, so the key has to be in one case throughout and every
-    /// other listed field has to agree.
+    /// server, `Bug` and `bug` are two objects, so the key has to be in one case throughout and
+    /// every other listed field has to agree.
     fn is_respelled(&self, object: &Value, names: &[String], settings: &Settings) -> bool {
         let shown = self.readable(object);
         let is_plain = |name: &String| {
@@ -210,7 +214,8 @@ impl Collection<'_> {
             && settings.iter().all(is_alike)
     }
 
-    /// Returns a listed object's value for a setting. `wanted` picks among the names of a reference.
+    /// Returns a listed object's value for a setting. `wanted` picks among the names of a
+    /// reference.
     pub(super) fn listed_text(
         &self,
         shown: &Settings,

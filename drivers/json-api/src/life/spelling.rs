@@ -57,8 +57,8 @@ pub(super) fn is_short_for_several(rules: &Field, word: &Value) -> bool {
     words.is_some_and(|words| words.contains(' '))
 }
 
-/// Returns how a config would have to write a word of this live list. If the word would bring others
-/// that the list lacks, that takes a synonym, and there may be none.
+/// Returns how a config would have to write a word of this live list. If the word would bring
+/// others that the list lacks, that takes a synonym, and there may be none.
 pub(super) fn as_written(rules: &Field, word: &Value, live: &[Value]) -> Option<Value> {
     let Some(meant) = word.as_str().and_then(|word| rules.synonyms.get(word)) else {
         return Some(word.clone());

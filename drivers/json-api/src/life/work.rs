@@ -43,6 +43,8 @@ pub(super) struct Work {
     pub replied: Value,
     /// A new object has been looked at, and the updates that it needs have been chosen.
     pub is_planned: bool,
+    /// The create was answered with a 202, and nothing has said since that it succeeded.
+    pub is_in_doubt: bool,
     /// A read has shown the new object.
     pub has_been_read: bool,
     /// This is the token of the create.
@@ -97,8 +99,9 @@ impl Work {
         !self.patience.is_zero()
     }
 
-    /// A field that is missing may be one that is never shown, and a removed one that stays may have
-    /// its default. Neither proves that the server is still busy, so they get only a short wait.
+    /// A field that is missing may be one that is never shown, and a removed one that stays may
+    /// have its default. Neither proves that the server is still busy, so they get only a short
+    /// wait.
     pub(super) fn is_briefly_patient(&self) -> bool {
         self.is_patient() && self.pauses < PAUSES_OF_A_SHORT_WAIT
     }

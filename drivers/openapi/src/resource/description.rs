@@ -65,7 +65,7 @@ impl Definition {
     }
 
     /// Returns the setting whose update gives the object another id.
-    fn renaming_setting(&self, collection: Collection) -> Option<String> {
+    pub(super) fn renaming_setting(&self, collection: Collection) -> Option<String> {
         let mut names = match &self.recipe.id {
             IdSource::Settings(_) => collection.id_names(),
             IdSource::Reply(place) if NAME_WORDS.iter().any(|word| place.contains(word)) => {

@@ -83,7 +83,8 @@ fn converted(value: &Value, schema: &Value) -> Option<Value> {
     Some(candidate).filter(|it| takes(schema, it))
 }
 
-/// Returns whether the schema names the field at this path, and so has decided whether it is secret.
+/// Returns whether the schema names the field at this path, and so has decided whether it is
+/// secret.
 pub(super) fn describes(schema: &Value, path: &Path) -> bool {
     let mut inner = schema;
     for segment in &path.0 {
@@ -122,7 +123,8 @@ mod tests {
             "gone": { "type": "string" },
         }});
         let live = json!({
-            "ttl": 3600, "size": "5", "site": { "id": 7, "name": "a" }, "tags": [{ "id": 1, "name": "x" }],
+            "ttl": 3600, "size": "5", "site": { "id": 7, "name": "a" },
+            "tags": [{ "id": 1, "name": "x" }],
             "ports": [1, "http"], "on": "maybe", "gone": null, "etag": "e",
         });
         let mut expected = json!({ "ttl": "3600", "size": 5, "site": 7, "tags": ["x"] });

@@ -9,8 +9,8 @@ mod object;
 #[cfg(test)]
 mod tests;
 
-use caisson_json_api::life::{Collection, Failure, Outcome, Settings};
-use caisson_json_api::recipe::Read;
+use caisson_json_api::life::{Collection, Failure, Outcome, Record, Settings};
+use caisson_json_api::recipe::{IdSource, Read};
 use caisson_json_api::wire::{Api, field};
 use caisson_sdk::{
     Change, Diff, Draft, DynamicResource, Error, Listed, Listing, Object, Prior, Progress, Result,
@@ -66,6 +66,31 @@ impl Definition {
         if self.recipe.is_singleton || is_certain {
             diff.id = collection.chosen_id(&settings);
         }
+    }
+
+    /// The host does not assume that a type which can be renamed keeps its id. If the id were unknown
+    /// in the plan, all that lies within the object would be replaced.
+    fn id_after_update(
+        &self,
+        collection: Collection,
+        record: &Record,
+        config: &Draft,
+        diff: &Diff,
+    ) -> Option<String> {
+        let is_made_by_server = matches!(self.recipe.id, IdSource::Reply(_));
+        let renaming = self.renaming_setting(collection);
+        if is_made_by_server && renaming.is_some_and(|name| diff.touches(name.as_str())) {
+            return None;
+        }
+        let mut changed = Settings::new();
+        for name in collection.id_names() {
+            if diff.touches(name.as_str()) {
+                let is_plain = !config.is_secret(name.as_str());
+                let value = config.json().get(&name).filter(|_| is_plain)?.clone();
+                changed.insert(name, value);
+            }
+        }
+        collection.id_after(record, changed)
     }
 }
 
@@ -178,6 +203,7 @@ impl DynamicResource for Definition {
         let Some(prior) = prior else { return Ok(()) };
         let (record, wanted) = (self.record(prior), settings_of(config.json()));
         diff.changes = collection.changes(&record, &wanted, config.unknown())?;
+        diff.id = self.id_after_update(collection, &record, config, diff);
         let shows_secret = |change: &&Change| self.shows_unmarked_secret(change);
         let secret_changes = diff.changes.iter().filter(shows_secret);
         diff.secret_config

@@ -209,7 +209,8 @@ fn the_overlay_line_in_a_refusal_does_what_it_says() {
 
 #[test]
 fn the_description_names_what_no_read_shows_and_the_field_that_renames() {
-    let entry = json!({ "id": "name", "fields": { "note": { "writeOnly": true }, "name": { "onChange": "update" } } });
+    let fields = json!({ "note": { "writeOnly": true }, "name": { "onChange": "update" } });
+    let entry = json!({ "id": "name", "fields": fields });
     let description = harness(entry).load_type(TYPE).unwrap().unwrap();
     assert!(description.unchecked.ends_with("no read shows `note`."));
     assert_eq!(
@@ -222,4 +223,20 @@ fn the_description_names_what_no_read_shows_and_the_field_that_renames() {
             .unchecked
             .starts_with("No call reads")
     );
+}
+
+#[test]
+fn the_id_stays_known_in_the_plan_of_a_type_that_can_be_renamed() {
+    let entry = json!({ "id": "name", "fields": { "name": { "onChange": "update" } } });
+    let (objects, mut harness) = (serve(), harness(entry));
+    objects
+        .borrow_mut()
+        .insert("a".into(), json!({ "name": "a", "note": "x" }));
+    let config = json!({ "team": "t", "name": "a" });
+    let record = harness.import(TYPE, "a", config).unwrap().unwrap();
+    for (name, id) in [("a", Some("a")), ("b", Some("b")), (UNKNOWN, None)] {
+        let config = json!({ "team": "t", "name": name, "note": "y" });
+        let diff = harness.diff(TYPE, Some(&record), config).unwrap();
+        assert_eq!((diff.id.as_deref(), diff.replaces()), (id, false));
+    }
 }

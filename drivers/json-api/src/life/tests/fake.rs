@@ -258,7 +258,8 @@ impl Case {
         record(snapshot, &applied)
     }
 
-    /// Reads afresh, and returns the paths that would change. One that forces a replace ends in `!`.
+    /// Reads afresh, and returns the paths that would change. One that forces a replace ends in
+    /// `!`.
     pub(super) fn try_plan(&self, old: &Record, config: &Value) -> Result<Vec<String>> {
         let fresh = self.read(old)?.unwrap();
         let changes = self

@@ -1,4 +1,5 @@
-//! The whole life of objects, against a small server that keeps them and has the faults of real ones.
+//! The whole life of objects, against a small server that keeps them and has the faults of real
+//! ones.
 
 mod comparing;
 mod creating;

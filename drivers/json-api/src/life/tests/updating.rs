@@ -7,7 +7,8 @@ use crate::recipe::{IdSource, WriteStyle};
 
 #[test]
 fn an_update_that_is_ignored_dropped_or_clamped_fails() {
-    let faults: [(fn(&mut Value, &Value), _); 3] = [
+    type Fault = fn(&mut Value, &Value);
+    let faults: [(Fault, _); 3] = [
         (|object, old| *object = old.clone(), "is as it was"),
         (
             |object, _| *object = with(object, json!({ "size": null })),
@@ -81,7 +82,9 @@ fn a_full_update_sends_back_no_mask_and_none_of_the_servers_fields() {
     let record = case
         .create(&json!({ "name": "n", "size": 1, "old": 1 }))
         .unwrap();
-    let added = json!({ "version": 3, "note": "x", "token": "ab***", "auth": { "user": "u", "pass": "***" } });
+    let added = json!({
+        "version": 3, "note": "x", "token": "ab***", "auth": { "user": "u", "pass": "***" },
+    });
     case.edit("1", added);
     case.update(&record, &json!({ "name": "n", "size": 2 }))
         .unwrap();
@@ -112,7 +115,8 @@ fn fields_that_a_merge_blanks_are_put_back() {
         json!({ "id": "1", "name": "n", "size": 2, "website": "w" })
     );
     assert_warned(
-        "emptied `website` of the object \"1\", which the config leaves out, and that was put back: Blanked",
+        "emptied `website` of the object \"1\", which the config leaves out, and that was put \
+         back: Blanked",
     );
 }
 

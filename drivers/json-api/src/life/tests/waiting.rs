@@ -94,3 +94,15 @@ fn a_secret_in_a_202_is_kept_and_never_journalled() {
     assert_eq!(record.shown_once, json!({ "key": "shown-once" }));
     assert!(case.journal.borrow().is_empty());
 }
+
+#[test]
+fn with_no_key_the_id_of_a_job_does_not_lead_to_a_stranger() {
+    let mut case = Case::new();
+    case.recipe.key.clear();
+    let stranger = json!({ "id": 1, "name": "stranger" });
+    case.put("1", stranger.clone());
+    slow_server(&case, reply(202, json!({ "id": 1 })), "");
+    let failure = case.create(&json!({ "name": "n" })).unwrap_err();
+    assert!(failure.left_behind.is_none());
+    assert_eq!(case.stored("1"), stranger);
+}
