@@ -66,6 +66,8 @@ types:
       records[].disabled: { schema: { default: false } }
       comments: { unordered: true }
       changetype: false
+    outputs:
+      changetype: false
 
   server_zone_metadata:
     summary: The values of one kind of a zone's metadata.

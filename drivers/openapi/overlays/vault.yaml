@@ -2,17 +2,20 @@
 #
 # Vault's document has an engine's paths only while the engine is mounted, and only for a token that
 # may use it. So the types of engines and auth methods bring their own schemas, and take the path of
-# their mount as a setting.
+# their mount as a setting. They start from nothing, so that they stay the same as mounts come and go.
 
 basePath: /v1
 
 x-fields:
   text: &text { schema: { type: string } }
   flag: &flag { schema: { type: boolean } }
-  count: &count { schema: { type: integer } }
+  count: &count { schema: { type: integer }, removedAs: 0 }
   texts: &texts { schema: { type: array, items: { type: string } } }
   set: &set { <<: *texts, unordered: true }
-  labels: &labels { schema: { type: object, additionalProperties: { type: string } }, exact: true }
+  labels: &labels
+    schema: { type: object, additionalProperties: { type: string } }
+    exact: true
+    removedAs: {}
   duration: &duration { schema: { type: [string, integer] }, spelling: duration, removedAs: 0 }
   # Vault stores the names of policies in lower case, and sorts them.
   policies: &policies { <<: *set, spelling: anyCase }
@@ -108,12 +111,12 @@ types:
 
   secret_data:
     summary: The current version of a secret in a KV engine of version 2.
+    from: false
     ownSchemas: true
     create: POST /{+mount}/data/{+path}
     read: GET /{+mount}/data/{+path}
     update: { request: "POST /{+mount}/data/{+path}", style: declared }
     delete: DELETE /{+mount}/data/{+path}
-    list: false
     stateful: true
     fields:
       mount: &kv_mount { schema: { type: string, default: secret } }
@@ -124,15 +127,16 @@ types:
         exact: true
     outputs:
       version: { from: metadata.version, schema: { type: integer } }
+      response: false
 
   secret_metadata:
     summary: The settings of a secret in a KV engine of version 2. A delete destroys every version.
+    from: false
     ownSchemas: true
     create: POST /{+mount}/metadata/{+path}
     read: GET /{+mount}/metadata/{+path}
     update: POST /{+mount}/metadata/{+path}
     delete: DELETE /{+mount}/metadata/{+path}
-    list: false
     stateful: true
     fields:
       mount: *kv_mount
@@ -143,6 +147,7 @@ types:
 
   kv_secret:
     summary: A secret in a KV engine of version 1.
+    from: false
     ownSchemas: true
     # The body is the entries themselves, while a read has them under `data`.
     create: { request: "POST /{+mount}/{+path}", sendAs: { data: "" } }
@@ -153,9 +158,12 @@ types:
     fields:
       mount: { schema: { type: string, default: kv } }
       data: { <<: *secret_entries, readFrom: data }
+    outputs:
+      response: false
 
   auth_approle_role:
     summary: A role that machines log in with.
+    from: false
     ownSchemas: true
     create: POST /auth/{+mount}/role/{role_name}
     read: GET /auth/{+mount}/role/{role_name}
@@ -197,9 +205,11 @@ types:
       metadata: { <<: [*fixed, *text], spelling: json }
     outputs:
       secret_id: { schema: { type: string }, secret: true, shownOnce: true }
+      response: false
 
   auth_userpass_user:
     summary: A user who logs in with a password.
+    from: false
     ownSchemas: true
     create: POST /auth/{+mount}/users/{username}
     read: GET /auth/{+mount}/users/{username}
@@ -220,6 +230,7 @@ types:
       disallowed_policies: *policies
       disallowed_policies_glob: *policies
       allowed_entity_aliases: *set
+      token_num_uses: *count
       token_bound_cidrs: *set
 
   auth_token:
@@ -247,6 +258,7 @@ types:
       lease: false
     outputs:
       client_token: { schema: { type: string }, secret: true, shownOnce: true }
+      response: false
 
   identity_entity:
     summary: A person or a machine, whichever way it logs in.
@@ -287,6 +299,7 @@ types:
 
   transit_key:
     summary: A key of the transit engine. Vault deletes it only if `deletion_allowed` is set.
+    from: false
     ownSchemas: true
     create:
       request: POST /{+mount}/keys/{name}
@@ -314,10 +327,10 @@ types:
     stateful: true
     fields:
       mount: { schema: { type: string, default: transit } }
-      type: *text
-      key_size: *count
-      derived: *flag
-      convergent_encryption: *flag
+      type: { <<: *text, onChange: replace }
+      key_size: { <<: *count, onChange: replace }
+      derived: { <<: *flag, onChange: replace }
+      convergent_encryption: { <<: *flag, onChange: replace }
       exportable: *flag
       allow_plaintext_backup: *flag
       auto_rotate_period: *duration
@@ -361,6 +374,7 @@ types:
 
   pki_role:
     summary: A role that says which certificates may be issued.
+    from: false
     ownSchemas: true
     create: POST /{+mount}/roles/{name}
     read: GET /{+mount}/roles/{name}
