@@ -10,6 +10,9 @@ use crate::overlay::{Outlines, Overlay, Unavailable};
 use crate::source::{self, Download};
 use crate::{discovery, inference, near};
 
+/// Discovery looks at every path, and more would not fit in the instance's memory.
+const MOST_PATHS: usize = 50_000;
+
 /// This reads the document only once a call needs it, and then keeps what it has found.
 pub(crate) struct Types {
     overlay: Overlay,
@@ -67,7 +70,7 @@ impl Types {
         let is_live = self.url.is_some();
         let was_downloaded = self.version.is_some();
         // A server may have gained the type since, through an object that this run has made.
-        if !self.survey(api)?.outlines.names().contains(&name) && was_downloaded {
+        if !self.survey(api)?.outlines.has(name) && was_downloaded {
             let etag = self.version.as_ref().and_then(|known| known.etag.clone());
             self.download(api, etag)?;
         }
@@ -135,6 +138,14 @@ impl Survey {
     fn new(text: Vec<u8>, overlay: &Overlay) -> Result<Self> {
         let document = Document::from_bytes(text).map_err(|error| error.at("document"))?;
         let paths: Vec<&str> = document.paths().iter().map(|item| &*item.path).collect();
+        if paths.len() > MOST_PATHS {
+            let message = format!(
+                "the document has {} paths, and the limit is {MOST_PATHS}; take out those \
+                 that you do not need",
+                paths.len()
+            );
+            return Err(Error::invalid(message).at("document"));
+        }
         let base_path = overlay.base_path().unwrap_or(document.base_path());
         Ok(Self {
             base: DocumentBase::new(base_path, &paths),

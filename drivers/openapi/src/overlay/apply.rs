@@ -15,6 +15,8 @@ use crate::outline::Outline;
 /// All that a document and an overlay say of types, before inference.
 #[derive(Debug, Default)]
 pub(crate) struct Outlines {
+    /// No overlay has an entry for these. They stay in this form since it takes far less memory.
+    discovered: BTreeMap<String, Discovered>,
     types: BTreeMap<String, Layered>,
     defaults: Keys,
     /// These names are no types, though someone may well expect them to be.
@@ -45,17 +47,16 @@ pub(crate) struct Flaw {
 struct Layered {
     keys: Keys,
     reasons: Vec<String>,
-    is_listed: bool,
     /// The stack's own overlay names these under `fields`.
     own_fields: BTreeSet<String>,
 }
 
 impl Overlay {
     pub(crate) fn apply(&self, document: &Document, discovery: Discovery) -> Outlines {
-        let mut outlines = Outlines::default();
-        for (name, discovered) in discovery.types {
-            outlines.types.insert(name, Layered::from(discovered));
-        }
+        let mut outlines = Outlines {
+            discovered: discovery.types,
+            ..Outlines::default()
+        };
         for (name, left_out) in discovery.left_out {
             outlines
                 .unavailable
@@ -84,7 +85,7 @@ impl From<Discovered> for Layered {
         Self {
             keys,
             reasons: discovered.reasons,
-            is_listed: discovered.is_listed,
+
             own_fields: BTreeSet::new(),
         }
     }
@@ -92,15 +93,34 @@ impl From<Discovered> for Layered {
 
 impl Outlines {
     pub(crate) fn names(&self) -> Vec<&str> {
-        self.types.keys().map(String::as_str).collect()
+        let names = self.discovered.keys().chain(self.types.keys());
+        let mut names: Vec<&str> = names.map(String::as_str).collect();
+        names.sort_unstable();
+        names
+    }
+
+    pub(crate) fn has(&self, name: &str) -> bool {
+        self.types.contains_key(name) || self.discovered.contains_key(name)
+    }
+
+    fn get(&self, name: &str) -> Option<Layered> {
+        let layered = self.types.get(name).cloned();
+        layered.or_else(|| self.discovered.get(name).cloned().map(Layered::from))
+    }
+
+    /// Returns whether there was such a type.
+    fn remove(&mut self, name: &str) -> bool {
+        self.types.remove(name).is_some() || self.discovered.remove(name).is_some()
     }
 
     pub(crate) fn is_listed(&self, name: &str) -> bool {
-        self.types.get(name).is_some_and(|found| found.is_listed)
+        self.discovered
+            .get(name)
+            .is_none_or(|found| found.is_listed)
     }
 
     pub(crate) fn outline(&self, name: &str) -> Result<Option<Outline>> {
-        let Some(layered) = self.types.get(name) else {
+        let Some(layered) = self.get(name) else {
             return Ok(None);
         };
         let keys = merge::with_defaults(&self.defaults, &layered.keys);
@@ -128,23 +148,21 @@ impl Outlines {
         for (name, entry) in &layer.types {
             let result = match entry {
                 Some(entry) => self.laid(document, layer, name, entry).map(Some),
-                None if self.types.contains_key(name) || self.unavailable.contains_key(name) => {
-                    Ok(None)
-                }
+                None if self.has(name) || self.unavailable.contains_key(name) => Ok(None),
                 None => Err(self.no_such_type(name, &place_of(name), "")),
             };
             results.push((name, result));
         }
         for (name, entry) in &layer.types {
             if let Some(Start::From(old)) = entry.as_ref().map(|entry| &entry.start)
-                && self.types.remove(old).is_some()
+                && self.remove(old)
             {
                 let renamed = Unavailable::RenamedTo(name.clone());
                 self.unavailable.insert(old.clone(), renamed);
             }
         }
         for (name, result) in results {
-            self.types.remove(name);
+            self.remove(name);
             self.unavailable.remove(name);
             let unavailable = match (result, layer.built_in) {
                 (Ok(Some(layered)), _) => {
@@ -173,7 +191,7 @@ impl Outlines {
         let place = place_of(name);
         let mut layered = self.start_of(name, entry)?;
         let lacking = merge::lay_entry(&mut layered.keys, &entry.keys);
-        layered.is_listed = true;
+
         layered.reasons.push(reason(layer, name, entry));
         if layer.built_in.is_some() {
             return Ok(layered);
@@ -211,10 +229,10 @@ impl Outlines {
         let lower = match &entry.start {
             Start::From(other) => {
                 let place = place_of(name).key("from");
-                let lower = self.types.get(other).cloned();
+                let lower = self.get(other);
                 return lower.ok_or_else(|| self.no_such_type(other, &place, ""));
             }
-            Start::OwnName => self.types.get(name),
+            Start::OwnName => self.get(name),
             Start::Nothing => None,
         };
         let is_whole = gives("create") && (gives("read") || gives("list"));
@@ -224,7 +242,7 @@ impl Outlines {
             Some(lower) if is_whole && !share_path(&lower.keys, &entry.keys) => {
                 Ok(Layered::default())
             }
-            Some(lower) => Ok(lower.clone()),
+            Some(lower) => Ok(lower),
             None if can_stand_alone || (is_singleton && entry.keys.contains_key("update")) => {
                 Ok(Layered::default())
             }

@@ -50,6 +50,13 @@ fn is_call(key: &str) -> bool {
 /// Lays an entry over a type. Returns the keys of the calls that it corrects and the type lacks.
 pub(super) fn lay_entry(lower: &mut Keys, entry: &Keys) -> Vec<String> {
     carry_renames(lower, entry);
+    // What an entry gives a create is no longer always there, unless the entry says so again.
+    if entry
+        .get("create")
+        .is_some_and(|create| create.get("request").is_some())
+    {
+        lower.remove("singleton");
+    }
     let mut lacking = Vec::new();
     for (key, upper) in entry {
         if !is_call(key) {
