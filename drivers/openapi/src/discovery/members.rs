@@ -193,7 +193,7 @@ pub(super) fn update_of<'a>(facts: Facts, route: &'a Route) -> Option<Endpoint<'
     }
 }
 
-/// Says whether the PATCH is for one job, such as renewing a secret, and not for the object's fields.
+/// Says whether the PATCH is for one job, such as renewing a secret, and not for all fields.
 fn is_narrow(facts: Facts, patch: Endpoint, put: Endpoint) -> bool {
     let (Some(patched), Some(whole)) = (facts.body(patch), facts.body(put)) else {
         return false;

@@ -124,7 +124,9 @@ fn a_built_in_type_that_the_document_lacks_is_left_out_until_it_is_mended() {
     let built_in = "
 defaults: { fields: { org: { secret: false } } }
 types:
-  org_label: { update: 'PUT /orgs/{org}/labels/{id}', fields: { color: { schema: { type: string } } } }
+  org_label:
+    update: PUT /orgs/{org}/labels/{id}
+    fields: { color: { schema: { type: string } } }
   hook: { key: [url] }
   secret: { read: 'GET /{mount}/{name}', ownSchemas: true }
 ";
@@ -136,7 +138,11 @@ types:
         "{why}"
     );
 
-    let own = "types: { hook: false, org_label: { update: false, fields: { color: { schema: { default: red } } } } }";
+    let own = "
+types:
+  hook: false
+  org_label: { update: false, fields: { color: { schema: { default: red } } } }
+";
     let label = outline(&over_built_in(built_in, own), "org_label");
     let schema = label.fields["color"].clone().unwrap().schema.unwrap();
     assert_eq!(
@@ -148,7 +154,7 @@ types:
 
 #[test]
 fn text_is_read_as_people_save_it() {
-    let text = "\u{feff}x-shared: &shared { key: [name] }\r\ntypes:\r\n  org_label:\r\n    <<: *shared\r\n";
+    let text = "\u{feff}x-a: &a { key: [name] }\r\ntypes:\r\n  org_label:\r\n    <<: *a\r\n";
     assert_eq!(outline(&outlines(text), "org_label").key.unwrap(), ["name"]);
 }
 
