@@ -1,13 +1,14 @@
 // Chromium, the real binary, and servers on loopback.
 
 import assert from "node:assert/strict";
-import { spawn, spawnSync } from "node:child_process";
+import { execFile, spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
 import { cpSync, existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import { tmpdir } from "node:os";
 import { basename, delimiter, dirname, extname, join, resolve } from "node:path";
+import { promisify } from "node:util";
 import { gzipSync } from "node:zlib";
 
 import { chromium, type BrowserContextOptions, type Page } from "playwright-core";
@@ -93,6 +94,11 @@ export class Project {
     const { status, stderr } = this.execute(command);
     assert.equal(status, 0, stderr);
     return this;
+  }
+
+  /** Does what `run` does, but lets this process's own servers answer meanwhile. */
+  async runBesideServer(...command: string[]): Promise<void> {
+    await promisify(execFile)(BINARY, command, { cwd: this.root, env: this.env });
   }
 
   /** Starts `caisson simulate`, and gives its address. */
