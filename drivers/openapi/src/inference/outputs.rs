@@ -57,7 +57,7 @@ impl Outputs {
             if repeats_secret {
                 schema[marks::SECRET] = true.into();
             }
-            let is_stable = is_stable(from, &steps.noun, identity, settings);
+            let is_stable = is_stable(from, steps, identity, settings);
             let mut schema = loosened(&schema, LEVELS);
             schemas::set_mark(&mut schema, marks::STABLE, is_stable);
             let output = Output {
@@ -105,7 +105,7 @@ impl Outputs {
             let mut schema = loosened(&schema, LEVELS);
             schema["description"] = "What the server has, where the config leaves it out.".into();
             schemas::set_mark(&mut schema, marks::UNORDERED, field.unordered);
-            schemas::set_mark(&mut schema, marks::STABLE, names::is_creation_time(name));
+
             if field.on_change == OnChange::Replace && names::is_id_like(name) {
                 schema[marks::STABLE] = true.into();
             }
@@ -125,10 +125,9 @@ impl Outputs {
         surroundings: Surroundings,
         notes: &mut Notes,
     ) {
-        let mut schema = json!({
-            "description": "The whole object as last read.",
-            marks::DERIVED_FROM: [],
-        });
+        // The host hides every text of a secret output wherever it recurs. So outside a store, only
+        // the parts that are secret get marked, at run time.
+        let mut schema = json!({ "description": "The whole object as last read." });
         schemas::set_mark(&mut schema, marks::SECRET, surroundings.is_in_store);
         let mut added = vec![("response", "", schema)];
         // In a store, `id` is just one of the keys that the user has put there.
@@ -219,7 +218,7 @@ fn may_be_generated_secret(name: &str, schema: &Value) -> bool {
     !is_plain && !secrets::only_describes(name) && secrets::can_hold_secret(schema)
 }
 
-fn is_stable(name: &str, noun: &str, identity: &Identity, settings: &Settings) -> bool {
+fn is_stable(name: &str, steps: &Steps, identity: &Identity, settings: &Settings) -> bool {
     const IDS: [&str; 8] = [
         "id",
         "uid",
@@ -241,8 +240,16 @@ fn is_stable(name: &str, noun: &str, identity: &Identity, settings: &Settings) -
     };
     follows_id
         || is_among(name, &IDS)
-        || names::fold(name) == names::fold(&format!("{noun}_id"))
-        || names::is_creation_time(name)
+        || names::fold(name) == names::fold(&format!("{}_id", steps.noun))
+        || (names::is_creation_time(name) && !is_made_anew(steps))
+}
+
+/// An update that repeats the create may make a new version, with a creation time of its own.
+fn is_made_anew(steps: &Steps) -> bool {
+    let create = steps.get(Role::Create).map(|it| &it.call.path);
+    steps
+        .with_role(Role::Update)
+        .any(|it| Some(&it.call.path) == create)
 }
 
 fn reads_show_something(steps: &Steps) -> bool {

@@ -93,14 +93,19 @@ pub(super) struct Surroundings {
 
 impl Surroundings {
     pub(super) fn of(steps: &Steps) -> Self {
-        const STORES: [&str; 5] = ["secret", "secrets", "cubbyhole", "kv", "credentials"];
+        const STORES: [&str; 2] = ["cubbyhole", "kv"];
         let mut is_in_store = false;
         for step in steps.all() {
-            is_in_store |= mentions(&step.call.path, &STORES);
+            // `secrets` and `app-secrets` hold secrets, while `secret-id` and `secret-scanning` are
+            // only about them.
+            for segment in names::without_query(&step.call.path).split('/') {
+                is_in_store |= mentions(segment, &STORES)
+                    || ends_in(segment, &["secret", "secrets", "credentials"]);
+            }
             // A store may be mounted under any name, but its operations keep theirs.
             if let Some(operation) = &step.operation {
-                is_in_store |= mentions(&operation.id, &["cubbyhole", "kv"])
-                    || ends_in(&operation.id, &["secret"]);
+                is_in_store |=
+                    mentions(&operation.id, &STORES) || ends_in(&operation.id, &["secret"]);
             }
         }
         Self {

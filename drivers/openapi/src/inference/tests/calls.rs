@@ -275,7 +275,10 @@ fn an_etag_is_sent_only_if_a_write_takes_it() {
 
 #[test]
 fn a_202_that_names_a_task_is_followed_there() {
-    let reply = |status: &str, schema| json!({ status: { "content": { "application/json": { "schema": schema } } } });
+    let reply = |status: &str, schema| {
+        let content = json!({ "application/json": { "schema": schema } });
+        json!({ status: { "content": content } })
+    };
     let states = json!({ "status": { "enum": ["enqueued", "succeeded", "failed", "canceled"] } });
     let label = labels()
         .describing(

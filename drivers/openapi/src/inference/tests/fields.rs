@@ -89,7 +89,8 @@ fn a_field_is_write_only_if_a_described_read_lacks_it() {
 fn a_reference_is_read_out_of_its_object() {
     let user = object("id:integer login name");
     let body = object_with(
-        "owner site:integer labels:[integer] team_id:integer group_ids:[string] admin:boolean signed:boolean",
+        "owner site:integer labels:[integer] team_id:integer group_ids:[string] \
+         admin:boolean signed:boolean",
         json!({
             "status": { "type": "string", "enum": ["active"] },
             "milestone": { "type": "integer", "description": "The `number` of a milestone." },
@@ -126,7 +127,11 @@ fn a_reference_is_read_out_of_its_object() {
 
 #[test]
 fn sets_and_durations_are_recognised() {
-    let texts = |keyword: &str, value: Value| json!({ "type": "array", "items": { "type": "string" }, keyword: value });
+    let texts = |keyword: &str, value: Value| {
+        let mut schema = list_of(json!({ "type": "string" }));
+        schema[keyword] = value;
+        schema
+    };
     let body = object_with(
         "events:[string] command:[string] sync_interval retries_timeout:integer",
         json!({
@@ -247,4 +252,18 @@ fn outputs_are_typed_and_stand_in_for_optional_settings() {
     assert_eq!(schema["properties"]["state"], json!({ "type": "string" }));
     assert_eq!(schema["properties"]["created_at"]["x-stable"], true);
     assert!(schema["properties"]["updated_at"]["x-stable"].is_null());
+}
+
+#[test]
+fn an_upsert_may_give_a_new_creation_time() {
+    let entry = Api::upsert(
+        "/entries/{name}",
+        object("note"),
+        object("note created_time"),
+    )
+    .infer();
+    assert_eq!(
+        entry.outputs_schema["properties"]["created_time"],
+        json!({ "type": "string" })
+    );
 }

@@ -123,17 +123,24 @@ fn secrets_are_found_in_values_that_no_schema_describes() {
 #[test]
 fn a_key_is_secret_if_the_server_makes_it() {
     let shown = object("uid name key");
-    let keys = |created| {
-        Api::collection(
-            "/keys/{uid_or_key}",
-            object(created),
-            object(""),
-            shown.clone(),
-        )
-        .infer()
-    };
-    let made = keys("name");
+    let made = Api::collection(
+        "/keys/{uid_or_key}",
+        object("name"),
+        object(""),
+        shown.clone(),
+    )
+    .infer();
     assert!(is_secret_output(&made, "key"));
     assert_eq!(made.recipe.id, IdSource::Reply("uid".into()));
-    assert!(!is_secret_output(&keys("name key"), "key"));
+    let uploaded = Api::collection("/keys/{uid}", object("name key"), object(""), shown);
+    assert!(!is_secret_output(&uploaded.infer(), "key"));
+}
+
+#[test]
+fn an_undescribed_reply_outside_a_store_is_not_secret_as_a_whole() {
+    for item in ["/users/{name}", "/secret-id/{name}"] {
+        let thing = Api::upsert(item, object("password"), Value::Null).infer();
+        let expected = json!({ "description": "The whole object as last read." });
+        assert_eq!(thing.outputs_schema["properties"]["response"], expected);
+    }
 }
