@@ -27,6 +27,7 @@ mod handing_over;
 mod hooks;
 mod inputs;
 mod interruption;
+mod json_api;
 mod lease_wait;
 mod lifecycle;
 mod limits;
