@@ -23,9 +23,17 @@ pub(crate) struct Rename {
     pub old_name: Value,
     /// In a plan, this may be unknown.
     pub new_name: Value,
-    /// The fields that say what holds the object, such as a schema's `database`, with their values
-    /// before the rename. An object of the same name elsewhere is another one.
-    place: Vec<(String, Option<Value>)>,
+    /// An object of the same name elsewhere is another one.
+    place: Vec<Holder>,
+}
+
+/// A field that says what holds the renamed object, such as a schema's `database`.
+#[derive(Clone)]
+struct Holder {
+    field: String,
+    type_name: String,
+    /// This is the field's value before the rename.
+    name: Option<Value>,
 }
 
 impl Rename {
@@ -43,8 +51,12 @@ impl Rename {
             return None;
         }
         let mut place = Vec::new();
-        for (holder, _) in &name_fields.following {
-            place.push((holder.clone(), before.field(holder).cloned()));
+        for (field, type_name) in &name_fields.following {
+            place.push(Holder {
+                field: field.clone(),
+                type_name: type_name.clone(),
+                name: before.field(field).cloned(),
+            });
         }
         Some(Self {
             client: client.clone(),
@@ -68,7 +80,7 @@ impl Rename {
             if type_name == self.client.type_name()
                 && *target == self.target
                 && has_value(config, field, &self.old_name)
-                && self.is_in_same_place(config)
+                && self.is_in_same_place(resource_type, config)
             {
                 fields.push(field.as_str());
             }
@@ -99,10 +111,13 @@ impl Rename {
         changes
     }
 
-    fn is_in_same_place(&self, config: &Value) -> bool {
-        self.place.iter().all(|(field, value)| match value {
-            Some(value) => has_value(config, field, value),
-            None => config.field(field).is_none(),
+    fn is_in_same_place(&self, resource_type: &CompiledType, config: &Value) -> bool {
+        self.place.iter().all(|holder| {
+            let field = holder.field_in(resource_type);
+            match &holder.name {
+                Some(name) => has_value(config, field, name),
+                None => config.field(field).is_none(),
+            }
         })
     }
 
@@ -134,6 +149,19 @@ impl Rename {
             followed.set(&FieldPath::key(field).0, name);
         }
         Some(followed)
+    }
+}
+
+impl Holder {
+    /// Another type may have its own word for the holder, as `owner` is for `org`. That field is
+    /// known by being the only one which follows the holder's type.
+    fn field_in<'a>(&'a self, resource_type: &'a CompiledType) -> &'a str {
+        let following = resource_type.name_fields.following.iter();
+        let mut candidates = following.filter(|(_, type_name)| *type_name == self.type_name);
+        match (candidates.next(), candidates.next()) {
+            (Some((only, _)), None) => only,
+            _ => &self.field,
+        }
     }
 }
 

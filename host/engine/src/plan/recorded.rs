@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use caisson_model::Value;
-use caisson_model::contract::{Difference, DriverError, Object};
+use caisson_model::contract::{Difference, DriverError, NameFields, Object};
 use caisson_model::records::Record;
+use caisson_model::{FieldPath, Value};
 
 use super::decision::{Decision, Disposal, OldObject, Work};
 use super::messages::failed_for_good;
@@ -186,15 +186,12 @@ pub(super) fn decide_to_update(
     let live = prior.object;
     decision.work = work;
     decision.changes = shown_changes(&difference);
-    decision.promise = difference.into();
     // The id in a diff is the one that a new object would get, and so the one that a rename gives.
-    if decision
-        .instance
-        .client
-        .resource_type
-        .name_fields
-        .is_empty()
-    {
+    let name_fields = &decision.instance.client.resource_type.name_fields;
+    let keeps_id = name_fields.is_empty()
+        || (difference.id.is_none() && !changes_a_name(name_fields, &difference));
+    decision.promise = difference.into();
+    if keeps_id {
         decision.promise.id = Some(live.id.clone());
     }
     // An object that is only to be read again is expected to keep its outputs.
@@ -205,6 +202,15 @@ pub(super) fn decide_to_update(
         old.live = Some(Box::new(live));
     }
     decision.planned_fields(&config)
+}
+
+fn changes_a_name(name_fields: &NameFields, difference: &Difference) -> bool {
+    let following = name_fields.following.iter().map(|(field, _)| field);
+    following.chain(&name_fields.own).any(|field| {
+        let path = FieldPath::key(field);
+        let mut changes = difference.changes.iter();
+        changes.any(|change| change.path.overlaps(&path))
+    })
 }
 
 /// The object is as it should be, but its record may not be.
