@@ -58,6 +58,30 @@ fn validate_and_the_editors_schema_know_the_fields() {
 }
 
 #[test]
+fn a_mistake_in_the_overlay_or_the_document_is_told_once_and_in_the_drivers_block() {
+    let resources = format!("{WIDGET}  b: {{ type: api.widget, config: {{ name: b }} }}");
+    let (_server, project) = start(FROM_FILE, &long_document(), &resources);
+    let expect_error_at = |place: &str| {
+        for command in ["validate", "plan"] {
+            let run = project.run(command).exits(1).says(place);
+            assert_eq!(run.stderr.matches("error:").count(), 1, "{run}");
+        }
+    };
+    with_overlay(&project, "{ types: { widget: { kye: [name] } } }");
+    expect_error_at("caisson.yaml:6:37");
+    project.edit("caisson.yaml", "kye", "key");
+    project.edit("api.json", "0]}", "0}}");
+    expect_error_at("caisson.yaml:8:7");
+}
+
+#[test]
+fn a_types_page_says_what_a_create_needs() {
+    let (_server, project) = start(FROM_FILE, &long_document(), WIDGET);
+    let page = project.run("types api.widget").ok().prints("required");
+    page.prints("name: CHANGE-ME");
+}
+
+#[test]
 fn a_saved_plan_goes_stale_when_its_type_changes() {
     for source in SOURCES {
         let (server, project) = start(source, &long_document(), WIDGET);

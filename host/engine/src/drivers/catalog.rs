@@ -11,6 +11,7 @@ use super::compiled_type::CompiledType;
 use super::driver::{Driver, TypeError};
 use super::replies::FromReply;
 use crate::session::Connectivity;
+use crate::wording::unusable_driver;
 
 /// These bound the listing of a catalog that never ends.
 const MOST_PAGES: usize = 10_000;
@@ -75,6 +76,15 @@ async fn describe_type(driver: &Driver, name: &str) -> Result<Rc<CompiledType>, 
         }
         Err(error) if error.kind == ErrorKind::NotFound => {
             return Err(TypeError::Impossible(Diagnostic::error(error.message)));
+        }
+        Err(DriverError {
+            kind: ErrorKind::Invalid,
+            path: Some(field),
+            message,
+            ..
+        }) => {
+            let mistake = unusable_driver(&driver.name, message);
+            return Err(TypeError::Misconfigured(mistake, field));
         }
         Err(error) => {
             let mut error = Diagnostic::error(format!(

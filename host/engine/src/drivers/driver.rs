@@ -10,7 +10,7 @@ use caisson_model::contract::{
 use caisson_model::ids::Target;
 use caisson_model::records::DriverRecord;
 use caisson_model::setup::{DriverLimits, DriverSetup, Grants, Rights};
-use caisson_model::{Address, Diagnostic, Span, Value};
+use caisson_model::{Address, Diagnostic, FieldPath, Span, Value};
 
 use super::batcher::Batcher;
 use super::code::DriverCode;
@@ -76,6 +76,8 @@ pub(crate) enum TypeError {
     Missing(Diagnostic),
     /// The catalog could not be asked.
     Unavailable(Diagnostic),
+    /// The catalog could not answer because of this field of the driver's own config.
+    Misconfigured(Diagnostic, FieldPath),
     /// The driver says that under this config there can be no such type, and why.
     Impossible(Diagnostic),
     /// Waiting would not help, as when the type's schema is bad.
@@ -86,6 +88,7 @@ impl TypeError {
     pub(crate) fn at(mut self, span: &Span) -> Self {
         let (Self::Missing(error)
         | Self::Unavailable(error)
+        | Self::Misconfigured(error, _)
         | Self::Impossible(error)
         | Self::Unusable(error)) = &mut self;
         error.span = Some(span.clone());
@@ -95,6 +98,7 @@ impl TypeError {
     pub(crate) fn into_diagnostic(self) -> Diagnostic {
         let (Self::Missing(error)
         | Self::Unavailable(error)
+        | Self::Misconfigured(error, _)
         | Self::Impossible(error)
         | Self::Unusable(error)) = self;
         error

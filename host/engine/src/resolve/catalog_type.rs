@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use caisson_model::setup::Rights;
 use caisson_model::values::NodeId;
-use caisson_model::{Diagnostic, Value};
+use caisson_model::{Diagnostic, FieldPath, Span, Value};
 
 use super::dependencies::{follow_depends_on, set_final_dependencies};
 use super::directives::KeyReader;
@@ -15,6 +15,7 @@ use super::task::Task;
 use super::unresolved::{ResolveResult, Unresolved, UnresolvedCause};
 use super::visitor::Visitor;
 use super::walk::Walk;
+use super::written_config::under_key;
 use crate::drivers::catalog::find_type;
 use crate::drivers::compiled_type::CompiledType;
 use crate::drivers::driver::{Driver, TypeError};
@@ -87,6 +88,14 @@ async fn place_error(
     resource: &ResourceBlock,
     error: TypeError,
 ) -> TypeError {
+    if let TypeError::Misconfigured(mut mistake, field) = error {
+        mistake.span = config_span(walk, driver, &field);
+        // A run that reaches servers may have been let down by one that is yet to be set up.
+        return match walk.session.connectivity {
+            Connectivity::Offline => TypeError::Unusable(mistake),
+            _ => TypeError::Unavailable(mistake),
+        };
+    }
     if matches!(error, TypeError::Unavailable(_))
         && walk.session.connectivity == Connectivity::Online
         && let Err(cause) = driver.target(Rights::Read).await
@@ -99,6 +108,16 @@ async fn place_error(
         }
     }
     error.at(&resource.type_span)
+}
+
+/// Returns the place of a field of the driver's config, or of the nearest part that is written.
+fn config_span(walk: &Walk<'_>, driver: &Driver, field: &FieldPath) -> Option<Span> {
+    let mut blocks = walk.session.project.driver_blocks().iter();
+    let block = blocks.find(|block| block.header.name == driver.name.block_name())?;
+    Some(Span {
+        range: block.body.locate_key(&under_key("config", field)),
+        ..block.body.span()
+    })
 }
 
 async fn evaluate_driver_key(
