@@ -145,6 +145,22 @@ fn variants(schema: &Json) -> impl Iterator<Item = &Json> {
         .flatten()
 }
 
+/// The keywords that list the fields which a map needs, each with its note.
+pub(crate) const REQUIREMENTS: [(&str, &str); 2] = [
+    ("required", "required"),
+    ("x-required-to-create", "required to create"),
+];
+
+fn requirement(schema: &Json, key: &str) -> Option<&'static str> {
+    for (keyword, note) in REQUIREMENTS {
+        let mut names = schema[keyword].as_array().into_iter().flatten();
+        if names.any(|name| name == key) {
+            return Some(note);
+        }
+    }
+    None
+}
+
 struct Flattener<'a> {
     root: &'a Json,
     marks: &'a Marks<'a>,
@@ -158,20 +174,18 @@ impl<'a> Flattener<'a> {
     fn visit(&mut self, schema: &'a Json, prefix: &str, path: &FieldPath) {
         const DEEPEST_REFERENCES: usize = 32;
         let dot = if prefix.is_empty() { "" } else { "." };
-        let required = schema["required"].as_array();
-        let is_required = |key: &str| required.into_iter().flatten().any(|other| other == key);
         let mut properties: Vec<_> = schema["properties"]
             .as_object()
             .into_iter()
             .flatten()
             .collect();
-        properties.sort_by_key(|(key, _)| !is_required(key));
+        properties.sort_by_key(|(key, _)| requirement(schema, key).is_none());
         for (key, inner) in properties {
             let (name, path) = (
                 format!("{prefix}{dot}{key}"),
                 path.join(Segment::Key(key.clone())),
             );
-            self.add(inner, &name, &path, is_required(key));
+            self.add(inner, &name, &path, requirement(schema, key));
             self.visit(inner, &name, &path);
         }
         for (inner, suffix) in [
@@ -202,12 +216,10 @@ impl<'a> Flattener<'a> {
         }
     }
 
-    fn add(&mut self, schema: &Json, name: &str, path: &FieldPath, is_required: bool) {
+    fn add(&mut self, schema: &Json, name: &str, path: &FieldPath, requirement: Option<&str>) {
         let target = referent(self.root, schema).unwrap_or(&Json::Null);
         let mut notes = Vec::new();
-        if is_required {
-            notes.push("required".to_owned());
-        }
+        notes.extend(requirement.map(str::to_owned));
         notes.extend(constraints(schema));
         notes.extend(constraints(target));
         for (note, paths) in self.marks {

@@ -3,6 +3,8 @@
 use caisson_syntax::{Entry, Node};
 use serde_json::{Value as Json, json};
 
+use crate::commands::driver::fields::REQUIREMENTS;
+
 /// This bounds the fields and references that are followed, since a type may require itself.
 const DEEPEST: usize = 8;
 
@@ -45,9 +47,14 @@ fn placeholder(root: &Json, schema: &Json, depth: usize) -> Json {
     match most_telling_type(schema) {
         Some("object") => {
             let mut fields = json!({});
-            let required = schema["required"].as_array().map_or(&[][..], Vec::as_slice);
+            let lists = REQUIREMENTS.map(|(keyword, _)| schema[keyword].as_array());
             if depth < DEEPEST {
-                for name in required.iter().filter_map(Json::as_str) {
+                for name in lists
+                    .into_iter()
+                    .flatten()
+                    .flatten()
+                    .filter_map(Json::as_str)
+                {
                     fields[name] = placeholder(root, &schema["properties"][name], depth + 1);
                 }
             }
