@@ -3,7 +3,7 @@
 use caisson_engine::{ActionKind, ApplyOptions};
 use caisson_model::contract::Selector;
 use caisson_model::records::Record;
-use caisson_model::{Address, Value};
+use caisson_model::{Address, FieldPath, Map, Value};
 use caisson_syntax::Node;
 use serde_json::json;
 
@@ -38,7 +38,17 @@ pub(super) fn refresh(trial: &mut Trial) -> Check {
         return fail("`read` does not find the object after an update");
     };
     let refreshed = driver.refresh(&updated)?.object;
-    if !refreshed.outputs.same_data(&live.object.outputs) {
+    // A driver may give a setting as an output only while the config leaves it out.
+    let (mut read_outputs, mut live_outputs) = (refreshed.outputs, live.object.outputs);
+    for config in [&created.config, &updated.config] {
+        for name in config.as_map().into_iter().flat_map(Map::keys) {
+            if read_outputs.field(name).is_none() || live_outputs.field(name).is_none() {
+                read_outputs.remove(&FieldPath::key(name).0);
+                live_outputs.remove(&FieldPath::key(name).0);
+            }
+        }
+    }
+    if !read_outputs.same_data(&live_outputs) {
         return fail("`read` gives the recorded outputs, not the live ones");
     }
     trial.expect_plan_to(ActionKind::Update, block)?;
