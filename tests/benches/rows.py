@@ -15,6 +15,7 @@ from aws import measure_queue, measure_s3_state
 from catalog import measure_catalog
 from charts import measure_charts
 from measuring import Bench, apply_afresh, race, serving
+from openapi import measure_openapi
 from report import FLOOR, Row, Target, seconds_text
 from servers import Failure, Variables
 from stacks import Files, Work
@@ -172,4 +173,5 @@ GROUPS: dict[str, Callable[[Bench], list[Row]]] = {
     "postgres": partial(against, POSTGRES),
     "s3-state": measure_s3_state,
     "aws-queue": measure_queue,
+    "openapi": measure_openapi,
 }
