@@ -1,6 +1,6 @@
 //! Reads the object that an id names.
 
-use caisson_sdk::{Error, Result};
+use caisson_sdk::{Error, ErrorKind, Result};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -169,8 +169,10 @@ impl<'a> Collection<'a> {
     }
 
     fn fetch_by(&self, call: &Call, address: &Address) -> Result<Option<Fetched>> {
-        let Some(reply) = self.client(address).read(call)? else {
-            return Ok(None);
+        let reply = match self.client(address).read(call) {
+            Ok(Some(reply)) => reply,
+            Ok(None) => return Ok(None),
+            Err(error) => return self.unless_unlisted(error, address).map(|()| None),
         };
         let etag = reply.etag().map(str::to_owned);
         // For a membership, the status says all, whatever the body is.
@@ -197,6 +199,23 @@ impl<'a> Collection<'a> {
             return Ok(Some(Fetched { object, etag }));
         }
         Err(self.invalid("the reply holds no JSON object", Fix::ReplyPlace))
+    }
+
+    /// Some servers call it a bad request to read what is not there. Their words are no proof of
+    /// that, but a list without the object is.
+    fn unless_unlisted(&self, mut error: Error, address: &Address) -> Result<()> {
+        if self.is_strict || error.kind != ErrorKind::Invalid || error.path.is_some() {
+            return Err(error);
+        }
+        match self.all_listed(&address.settings) {
+            Ok(Some(objects)) if objects.iter().all(|it| self.is_another(it, address)) => Ok(()),
+            Ok(Some(_)) => Err(error),
+            Ok(None) | Err(_) => {
+                error.message += ". If the server says so of what is not there, give the type \
+                     `absent: [{ status: STATUS, contains: WORDS }]` in the overlay";
+                Err(error)
+            }
+        }
     }
 
     /// A login page, or a web app that answers every path, does not say that an object exists.

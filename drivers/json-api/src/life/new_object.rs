@@ -76,6 +76,10 @@ impl Collection<'_> {
         if self.is_strict || work.is_patient() || !matches!(self.recipe.id, IdSource::Reply(_)) {
             return None;
         }
+        // With no field that the type knows, an envelope has not been recognised as one.
+        if object["data"].is_object() {
+            return self.guessed_id(work, &object["data"]);
+        }
         let Value::Object(fields) = object else {
             return object.is_number().then(|| object.to_string());
         };

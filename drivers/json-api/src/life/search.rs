@@ -177,11 +177,10 @@ impl Collection<'_> {
         let shown = self.readable(object);
         names.iter().all(|name| {
             let wanted = text_of(settings, name);
-            self.is_same_text(
-                name,
-                self.listed_text(&shown, name, &wanted),
-                wanted.clone(),
-            )
+            let listed = self.listed_text(&shown, name, &wanted);
+            let without_slash = wanted.as_deref().and_then(|it| it.strip_suffix('/'));
+            (self.is_parameter(name) && listed.is_some() && listed.as_deref() == without_slash)
+                || self.is_same_text(name, listed, wanted)
         })
     }
 
@@ -275,6 +274,25 @@ impl Collection<'_> {
         }
     }
 
+    /// Returns whether a listed object certainly is not the one at this address.
+    pub(super) fn is_another(&self, object: &Value, address: &Address) -> bool {
+        let is_near = self.is_near(object, &self.own_id_names(), &address.settings);
+        match (
+            &self.recipe.id,
+            self.address_of_listed(object, &self.parent_of(address)),
+        ) {
+            (_, Err(_)) => false,
+            (IdSource::Reply(_), Ok(listed)) => listed.id != address.id,
+            (IdSource::Settings(_), Ok(_)) => !is_near && !self.is_at(object, address),
+        }
+    }
+
+    fn parent_of(&self, address: &Address) -> Settings {
+        let (mut settings, own) = (address.settings.clone(), self.own_id_names());
+        settings.retain(|name, _| !own.contains(name));
+        settings
+    }
+
     pub(super) fn fetch_from_list(&self, address: &Address) -> Result<Option<Fetched>> {
         let objects = self.all_listed(&address.settings)?.unwrap_or_default();
         let object = objects.into_iter().find(|it| self.is_at(it, address));
@@ -305,7 +323,8 @@ impl Collection<'_> {
             }),
         };
         let (mut object, id) = match value {
-            Value::Object(_) => (value, id.into()),
+            // A key that is a path may end in a slash, which the object's URL need not have.
+            Value::Object(_) => (value, id.strip_suffix('/').unwrap_or(&id).into()),
             _ if field::text(&value).as_ref() == Some(&id) => (Settings::new().into(), value),
             _ => (serde_json::json!({ "value": value }), id.into()),
         };

@@ -149,6 +149,10 @@ fn an_object_that_no_read_has_found_is_not_taken_to_be_gone() {
 fn the_id_comes_from_a_short_reply_or_a_search() {
     for (key, answer) in [
         (vec![], json!({ "thingID": "9" })),
+        (
+            vec![],
+            json!({ "lease_id": "", "data": { "thing_id": "9" } }),
+        ),
         (vec!["name".into()], Value::Null),
     ] {
         let mut case = Case::new();

@@ -151,3 +151,25 @@ fn the_lister_reads_each_object_in_full() {
         assert_eq!(listed, [json!(["ann", { "name": "ann", "role": "admin" }])]);
     }
 }
+
+#[test]
+fn after_a_bad_request_only_the_list_can_say_that_an_object_is_gone() {
+    let mut case = Case::upserting();
+    case.recipe.parameters = vec!["name".into()];
+    let record = case.create(&json!({ "name": "a" })).unwrap();
+    for (list, is_gone) in [
+        (reply(200, json!({ "b/": {} })), true),
+        (reply(200, json!({ "a/": {} })), false),
+        (reply(200, json!(["A"])), false),
+        (reply(200, json!([{ "size": 1 }])), false),
+        (Response::new(404, ""), false),
+        (Response::new(403, ""), false),
+    ] {
+        case.twist(move |request, _| match path_of(request) {
+            "/things" => Some(list.clone()),
+            _ => Some(Response::new(400, "no such mount")),
+        });
+        let found = case.read(&record).map(|found| found.is_some());
+        assert_eq!(found.ok(), is_gone.then_some(false));
+    }
+}
