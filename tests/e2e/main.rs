@@ -36,6 +36,7 @@ mod misreads;
 mod module_inputs;
 mod module_sources;
 mod moving_between_stacks;
+mod openapi_documents;
 mod openapi_stacks;
 mod ordinary_servers;
 mod other_stacks;

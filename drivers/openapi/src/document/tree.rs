@@ -317,6 +317,7 @@ impl<'a> Node<'a> {
         pointer
     }
 
+    /// The error names the driver's `document`, so that `caisson validate` counts it as a mistake.
     pub(super) fn error(self, problem: impl Display) -> Error {
         let line = self.tree.line(self.offset).map(|line| format!(" ({line})"));
         Error::invalid(format!(
@@ -324,6 +325,7 @@ impl<'a> Node<'a> {
             quoted(&self.pointer()),
             line.unwrap_or_default()
         ))
+        .at("document")
     }
 }
 
