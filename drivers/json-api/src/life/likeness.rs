@@ -205,6 +205,13 @@ pub(super) fn is_equivalent(spot: &Spot, one: &Value, other: &Value) -> bool {
             (0..one.len()).all(|index| fits(index, index))
                 || (spot.rules.unordered && !pair_up(one.len(), other.len(), fits).contains(&None))
         }
+        // Written down, such a word means more than another one that is read as the same word.
+        _ if [one, other]
+            .iter()
+            .any(|it| is_short_for_several(spot.spelled_by, it)) =>
+        {
+            one == other
+        }
         _ => is_same(spot.spelled_by, one, other) || is_same(spot.spelled_by, other, one),
     }
 }

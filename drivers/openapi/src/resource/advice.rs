@@ -1,6 +1,7 @@
 //! Spells out the overlay line that mends each problem.
 
 use caisson_json_api::life::{Advice, Fix};
+use caisson_json_api::recipe::WriteStyle;
 use caisson_sdk::{Path, Segment};
 use serde_json::Value;
 
@@ -46,11 +47,19 @@ impl Definition {
                 "{}, with the field that holds it",
                 add("read: { reply: FIELD }")
             ),
-            Fix::Unchanged(path) => format!(
-                "write the value as the server does; or if it cannot change, {}; or if reads hide \
-                 it, put `writeOnly: true` there",
-                add_to_field(path, "onChange: replace")
-            ),
+            Fix::Unchanged(path) => {
+                let mut updates = self.recipe.updates.iter();
+                let mut text = "write the value as the server does".to_owned();
+                if updates.any(|call| call.style == WriteStyle::Merge) {
+                    let full = add("update: { style: full }");
+                    text += &format!("; or if it counts only beside other fields, {full}");
+                }
+                format!(
+                    "{text}; or if reads hide it, {}. If it cannot change, `onChange: replace` \
+                     there has the object deleted and made anew",
+                    add_to_field(path, "writeOnly: true")
+                )
+            }
             Fix::NotRemoved(path) => format!(
                 "if some value resets it, {}",
                 add_to_field(path, "removedAs: VALUE")

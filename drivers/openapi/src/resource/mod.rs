@@ -68,8 +68,8 @@ impl Definition {
         }
     }
 
-    /// The host does not assume that a type which can be renamed keeps its id. If the id were unknown
-    /// in the plan, all that lies within the object would be replaced.
+    /// The host does not assume that a type which can be renamed keeps its id. If the id were
+    /// unknown in the plan, all that lies within the object would be replaced.
     fn id_after_update(
         &self,
         collection: Collection,

@@ -54,7 +54,11 @@ fn what_the_recipe_calls_the_same_is_never_a_difference() {
     case.field("ttl").spelling = Some(Spelling::Duration);
     case.field("rules").unordered = true;
     case.server().on_store = |object, _| object["events"] = json!(["pr", "pr_label"]);
-    case.field("events").synonyms = [("pr".into(), "pr pr_label".into())].into();
+    case.field("events").synonyms = [
+        ("pr".into(), "pr pr_label".into()),
+        ("pr_only".into(), "pr".into()),
+    ]
+    .into();
     let config =
         json!({ "name": "n", "ttl": "1h", "rules": [{ "a": 1 }, { "a": 2 }], "events": ["pr"] });
     let record = case.create(&config).unwrap();
