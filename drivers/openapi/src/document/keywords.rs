@@ -176,7 +176,11 @@ fn widen(shape: &mut Shape, node: Node) {
     let patterns = node.members_of("patternProperties");
     if let Some((_, first)) = patterns.first() {
         let is_alone = patterns.len() == 1 && shape.additional.is_none();
-        shape.additional = Some(is_alone.then(|| Schema::at(*first)).unwrap_or_default());
+        shape.additional = Some(if is_alone {
+            Schema::at(*first)
+        } else {
+            Schema::default()
+        });
         shape.is_closed = false;
     }
 }

@@ -6,7 +6,6 @@
 
 mod cache;
 mod combine;
-mod export;
 mod keywords;
 mod media;
 mod operation;
@@ -25,23 +24,19 @@ use std::cell::RefCell;
 use std::rc::Rc;
 
 use caisson_sdk::Result;
-use serde_json::Value;
 
 use cache::Cache;
-pub(crate) use export::Direction;
 pub(crate) use media::BodyFormat;
-pub(crate) use operation::{Body, Location, Operation, Parameter, Reply};
+pub(crate) use operation::{Location, Operation, Parameter};
 pub(crate) use paths::PathItem;
 use paths::Paths;
 use resolve::Schemas;
-pub(crate) use shape::{Kind, Property, Schema, Shape};
-pub(crate) use source::{MAX_BYTES, read_yaml};
+pub(crate) use shape::{Direction, Kind, Schema, Shape};
+pub(crate) use source::read_yaml;
 use tree::{Node, Offset, Tree};
 
 pub(crate) struct Document {
     tree: Tree,
-    title: String,
-    version: String,
     base_path: String,
     paths: Paths,
     operations: RefCell<Cache<(Offset, usize), Rc<Operation>>>,
@@ -53,10 +48,7 @@ impl Document {
         let tree = source::read(text.into())?;
         let root = tree.root();
         source::check_version(root)?;
-        let info = |key| root.get("info").map(|info| info.text_of(key));
         Ok(Self {
-            title: info("title").unwrap_or_default(),
-            version: info("version").unwrap_or_default(),
             base_path: base_path(root),
             paths: Paths::read(root)?,
             operations: RefCell::default(),
@@ -67,14 +59,6 @@ impl Document {
 
     pub(crate) fn from_bytes(bytes: Vec<u8>) -> Result<Self> {
         Self::read(source::decode(bytes)?)
-    }
-
-    pub(crate) fn title(&self) -> &str {
-        &self.title
-    }
-
-    pub(crate) fn version(&self) -> &str {
-        &self.version
     }
 
     /// Returns what the document puts between the host and its paths, such as `/api/v1`.
@@ -98,7 +82,7 @@ impl Document {
             return Ok(None);
         };
         let item = &self.paths()[position];
-        let Some((method, offset)) = item.operation(method) else {
+        let Some(offset) = item.operation(method) else {
             return Ok(None);
         };
         // Paths that refer to one path item share its operations, but not their placeholders.
@@ -107,12 +91,7 @@ impl Document {
             return Ok(Some(Rc::clone(known)));
         }
         let schemas = &mut self.schemas.borrow_mut();
-        let operation = Rc::new(operation::read(
-            self.tree.at(offset),
-            method,
-            item,
-            schemas,
-        )?);
+        let operation = Rc::new(operation::read(self.tree.at(offset), item, schemas)?);
         self.operations
             .borrow_mut()
             .insert(key, Rc::clone(&operation), operation.weight());
@@ -122,11 +101,6 @@ impl Document {
     /// Resolves one level of a schema. Schemas may be recursive, so a walk must bound its depth.
     pub(crate) fn shape(&self, schema: &Schema) -> Result<Rc<Shape>> {
         self.schemas.borrow_mut().shape(&self.tree, schema)
-    }
-
-    /// Writes a schema out as a JSON Schema 2020-12 of bounded size, with no references.
-    pub(crate) fn json_schema(&self, schema: &Schema, direction: Direction) -> Result<Value> {
-        export::json_schema(|schema| self.shape(schema), schema, direction)
     }
 }
 

@@ -18,9 +18,6 @@ const MAX_ENTRIES: usize = 1000;
 
 #[derive(Debug, Clone)]
 pub(crate) struct Operation {
-    pub method: &'static str,
-    /// This is spelled as in the document.
-    pub path: String,
     pub id: String,
     pub summary: String,
     pub description: String,
@@ -42,8 +39,6 @@ pub(crate) struct Parameter {
     pub is_deprecated: bool,
     pub description: String,
     pub schema: Schema,
-    /// This joins the elements of a list. Without it, the parameter is repeated.
-    pub separator: Option<char>,
     pub extensions: Map<String, Value>,
 }
 
@@ -59,7 +54,6 @@ pub(crate) enum Location {
 pub(crate) struct Body {
     pub media_type: String,
     pub format: BodyFormat,
-    pub is_required: bool,
     pub schema: Schema,
 }
 
@@ -68,7 +62,6 @@ pub(crate) struct Reply {
     /// This is a code, a range such as `2XX`, or `default`.
     pub status: String,
     pub description: String,
-    pub media_type: String,
     /// This is `None` if the document describes no body.
     pub schema: Option<Schema>,
     /// These names are in lower case.
@@ -76,11 +69,6 @@ pub(crate) struct Reply {
 }
 
 impl Operation {
-    pub(crate) fn reply(&self, code: u16) -> Option<&Reply> {
-        let with = |status: String| self.replies.iter().find(|reply| reply.status == status);
-        with(code.to_string()).or_else(|| with(format!("{}XX", code / 100)))
-    }
-
     /// Returns the 2xx replies by status, or else the default one.
     pub(crate) fn successes(&self) -> impl Iterator<Item = &Reply> {
         let has_success = self.replies.iter().any(|it| it.status.starts_with('2'));
@@ -115,12 +103,7 @@ impl Reply {
     }
 }
 
-pub(super) fn read(
-    node: Node,
-    method: &'static str,
-    item: &PathItem,
-    schemas: &mut Schemas,
-) -> Result<Operation> {
+pub(super) fn read(node: Node, item: &PathItem, schemas: &mut Schemas) -> Result<Operation> {
     let node = follow(node)?;
     if !node.is_map() {
         return Err(node.error("an operation must be a map"));
@@ -136,8 +119,6 @@ pub(super) fn read(
     let declared = declared_parameters(&layers)?;
     let tags = node.elements_of("tags").take(MAX_ENTRIES);
     Ok(Operation {
-        method,
-        path: item.path.clone(),
         id: node.text_of("operationId"),
         summary: text("summary"),
         description: text("description"),
@@ -196,7 +177,6 @@ fn parameters(path: &str, declared: &[Declared]) -> Vec<Parameter> {
                 is_deprecated: false,
                 description: String::new(),
                 schema: Schema::any_string(),
-                separator: Some(','),
                 extensions: Map::new(),
             },
         });
@@ -222,7 +202,6 @@ fn parameter(declared: &Declared, location: Location) -> Parameter {
         is_deprecated: node.is_true("deprecated"),
         description: node.text_of("description"),
         schema: parameter_schema(node),
-        separator: separator(node, location),
         extensions: extensions(node),
     }
 }
@@ -236,28 +215,6 @@ fn parameter_schema(parameter: Node) -> Schema {
     }
 }
 
-fn separator(parameter: Node, location: Location) -> Option<char> {
-    if parameter.get("type").is_some() {
-        return match parameter.text_of("collectionFormat").as_str() {
-            "multi" => None,
-            "ssv" => Some(' '),
-            "tsv" => Some('\t'),
-            "pipes" => Some('|'),
-            _ => Some(','),
-        };
-    }
-    if matches!(location, Location::Path | Location::Header) {
-        return Some(',');
-    }
-    let explode = parameter.get("explode").and_then(Node::as_bool);
-    match (parameter.text_of("style").as_str(), explode) {
-        (_, Some(true)) | ("" | "form", None) => None,
-        ("spaceDelimited", _) => Some(' '),
-        ("pipeDelimited", _) => Some('|'),
-        _ => Some(','),
-    }
-}
-
 /// Returns the best media type under an OpenAPI 3 `content`, and its schema.
 fn content(holder: Node) -> Option<(String, Schema)> {
     let (media_type, entry) = media::best(holder.members_of("content"))?;
@@ -265,36 +222,28 @@ fn content(holder: Node) -> Option<(String, Schema)> {
     Some((media_type, schema))
 }
 
-/// Returns a Swagger 2.0 operation's `consumes` or `produces`, or else the document's.
-fn media_types(operation: Node, key: &str) -> Vec<String> {
-    let list = operation
-        .get(key)
-        .or_else(|| operation.tree.root().get(key));
+/// Returns a Swagger 2.0 operation's `consumes`, or else the document's.
+fn consumed(operation: Node) -> Vec<String> {
+    let root = operation.tree.root();
+    let list = operation.get("consumes").or_else(|| root.get("consumes"));
     let names = list.into_iter().flat_map(Node::elements);
     names.take(MAX_ENTRIES).map(Node::text).collect()
 }
 
-fn best_media_type(operation: Node, key: &str) -> String {
-    let offered = media_types(operation, key).into_iter().map(|it| (it, ()));
-    media::best(offered).map_or(media::JSON.to_owned(), |(name, ())| name)
-}
-
 fn body(operation: Node, declared: &[Declared], schemas: &mut Schemas) -> Result<Option<Body>> {
-    let body = |media_type: String, schema, is_required| Body {
+    let body = |media_type: String, schema| Body {
         format: media::format(&media_type),
         media_type,
-        is_required,
         schema,
     };
     if let Some(request_body) = operation.get("requestBody") {
         let request_body = follow(request_body)?;
-        let is_required = request_body.is_true("required");
-        return Ok(content(request_body).map(|(name, schema)| body(name, schema, is_required)));
+        return Ok(content(request_body).map(|(name, schema)| body(name, schema)));
     }
     if let Some(Declared { node, .. }) = declared.iter().find(|it| it.location == "body") {
-        let media_type = best_media_type(operation, "consumes");
-        let is_required = node.is_true("required");
-        return Ok(Some(body(media_type, parameter_schema(*node), is_required)));
+        let offered = consumed(operation).into_iter().map(|name| (name, ()));
+        let media_type = media::best(offered).map_or(media::JSON.to_owned(), |(name, ())| name);
+        return Ok(Some(body(media_type, parameter_schema(*node))));
     }
 
     let mut fields = Vec::new();
@@ -310,16 +259,15 @@ fn body(operation: Node, declared: &[Declared], schemas: &mut Schemas) -> Result
     if fields.is_empty() {
         return Ok(None);
     }
-    let consumed = media_types(operation, "consumes");
+    let consumed = consumed(operation);
     let takes = |format| consumed.iter().any(|name| media::format(name) == format);
     let media_type = if has_file || (takes(BodyFormat::Multipart) && !takes(BodyFormat::Form)) {
         media::MULTIPART
     } else {
         media::FORM
     };
-    let is_required = fields.iter().any(|field| field.is_required);
     let schema = schemas.form(fields);
-    Ok(Some(body(media_type.to_owned(), schema, is_required)))
+    Ok(Some(body(media_type.to_owned(), schema)))
 }
 
 fn replies(operation: Node) -> Result<Vec<Reply>> {
@@ -332,7 +280,7 @@ fn replies(operation: Node) -> Result<Vec<Reply>> {
             return Err(entry.error(format!("there are more than {MAX_ENTRIES} replies")));
         }
         let mut reply = match follow(entry) {
-            Ok(node) => reply(operation, node),
+            Ok(node) => reply(node),
             Err(error) if status.starts_with('2') => return Err(error),
             // No type is made from what a failure looks like, so a flaw there stops none.
             Err(_) => Reply::default(),
@@ -343,17 +291,13 @@ fn replies(operation: Node) -> Result<Vec<Reply>> {
     Ok(replies)
 }
 
-fn reply(operation: Node, node: Node) -> Reply {
-    let (media_type, schema) = match node.get("schema") {
-        Some(schema) => Some((best_media_type(operation, "produces"), Schema::at(schema))),
-        None => content(node),
-    }
-    .unzip();
+fn reply(node: Node) -> Reply {
+    let in_content = || content(node).map(|(_, schema)| schema);
+    let schema = node.get("schema").map(Schema::at).or_else(in_content);
     let headers = node.members_of("headers").into_iter().take(MAX_ENTRIES);
     Reply {
         status: String::new(),
         description: node.text_of("description"),
-        media_type: media_type.unwrap_or_default(),
         schema,
         headers: headers.map(|(name, _)| name.to_ascii_lowercase()).collect(),
     }

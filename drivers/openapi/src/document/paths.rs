@@ -32,10 +32,10 @@ impl PathItem {
         self.operation(method).is_some()
     }
 
-    pub(super) fn operation(&self, method: &str) -> Option<(&'static str, Offset)> {
+    pub(super) fn operation(&self, method: &str) -> Option<Offset> {
         let is_it = |known: &&str| known.eq_ignore_ascii_case(method);
         let position = self.methods.iter().position(is_it)?;
-        Some((self.methods[position], self.operations[position]))
+        Some(self.operations[position])
     }
 
     fn read(path: &str, node: Node, work: &mut usize) -> Result<Self> {

@@ -31,6 +31,13 @@ impl Schema {
     }
 }
 
+/// A request has no read-only properties, and a reply no write-only ones.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Direction {
+    Request,
+    Reply,
+}
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum Kind {
     Object,
@@ -109,24 +116,12 @@ pub(crate) struct Shape {
 }
 
 impl Shape {
-    /// Returns the kind, if there is exactly one.
-    pub(crate) fn kind(&self) -> Option<Kind> {
-        match self.kinds[..] {
-            [only] => Some(only),
-            _ => None,
-        }
-    }
-
     pub(crate) fn is(&self, kind: Kind) -> bool {
         self.kinds.contains(&kind)
     }
 
     pub(super) fn may_be(&self, kind: Kind) -> bool {
         self.kinds.is_empty() || self.is(kind) || (kind == Kind::Integer && self.is(Kind::Number))
-    }
-
-    pub(crate) fn property(&self, name: &str) -> Option<&Property> {
-        self.properties.iter().find(|it| it.name == name)
     }
 
     /// Returns the JSON Schema of this level alone, with nothing about properties or items.
@@ -163,7 +158,8 @@ impl Shape {
         keywords
     }
 
-    pub(super) fn weight(&self) -> usize {
+    /// Returns roughly how many bytes the shape takes, as its `keywords` do too.
+    pub(crate) fn weight(&self) -> usize {
         let names = self
             .properties
             .iter()

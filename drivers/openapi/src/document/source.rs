@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::tree::{MAX_VALUE_DEPTH, Node, Tree, line_and_column, quoted};
 use super::{references, yaml};
 
-pub(crate) const MAX_BYTES: usize = 64 << 20;
+pub(super) const MAX_BYTES: usize = 64 << 20;
 
 const MAX_VALUE_BYTES: usize = 4 << 20;
 const BYTE_ORDER_MARK: char = '\u{feff}';

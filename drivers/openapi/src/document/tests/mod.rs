@@ -7,7 +7,7 @@ mod texts;
 use caisson_sdk::Result;
 use serde_json::{Value, json};
 
-use super::{Direction, Document, Schema};
+use super::{Document, Schema};
 
 /// Returns a document with these schemas, whose `POST /a` takes the one called `A`.
 fn with_schemas(schemas: &Value) -> String {
@@ -31,7 +31,35 @@ fn body_of(document: &Document) -> Schema {
 
 fn request_in(text: &str) -> Result<Value> {
     let document = Document::read(text)?;
-    document.json_schema(&body_of(&document), Direction::Request)
+    write_out(&document, &body_of(&document), 3)
+}
+
+/// Writes the first levels of a schema as JSON Schema, which is easy to compare.
+fn write_out(document: &Document, schema: &Schema, levels: usize) -> Result<Value> {
+    let shape = document.shape(schema)?;
+    let mut written = Value::from(shape.keywords());
+    if levels == 0 {
+        return Ok(written);
+    }
+    let mut required = Vec::new();
+    for property in &shape.properties {
+        written["properties"][&property.name] = write_out(document, &property.schema, levels - 1)?;
+        if property.is_required {
+            required.push(property.name.as_str());
+        }
+    }
+    if !required.is_empty() {
+        written["required"] = required.into();
+    }
+    for (key, inner) in [
+        ("items", &shape.items),
+        ("additionalProperties", &shape.additional),
+    ] {
+        if let Some(inner) = inner {
+            written[key] = write_out(document, inner, levels - 1)?;
+        }
+    }
+    Ok(written)
 }
 
 /// Writes out the schema called `A`.

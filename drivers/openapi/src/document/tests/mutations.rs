@@ -3,7 +3,7 @@
 use caisson_sdk::{ErrorKind, Result};
 use serde_json::Value;
 
-use super::{Direction, Document};
+use super::{Document, write_out};
 use crate::document::yaml;
 
 const SAMPLE: &str = r#"
@@ -66,11 +66,7 @@ fn read_everything(text: &str) -> Result<()> {
             let replies = operation.replies.iter().flat_map(|it| &it.schema);
             let body = operation.body.iter().map(|it| &it.schema);
             for schema in parameters.chain(replies).chain(body) {
-                assert!(
-                    document
-                        .json_schema(schema, Direction::Request)?
-                        .is_object()
-                );
+                write_out(&document, schema, 4)?;
             }
         }
     }

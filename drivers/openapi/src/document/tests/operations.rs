@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{Direction, Document, request_in};
+use super::{Document, request_in, write_out};
 use crate::document::{BodyFormat, Kind, Location};
 
 const SWAGGER: &str = r#"
@@ -87,7 +87,6 @@ fn both_versions_give_the_same_operation() {
         assert_eq!(document.paths().len(), 1);
         let found = document.operation("PUT", "/shelves/{a}/things/{+b}?c=d");
         let operation = found.unwrap().unwrap();
-        assert_eq!(operation.path, "/shelves/{shelf}/things/{id}");
         assert_eq!(operation.summary, "A thing");
         assert_eq!(
             json!(operation.extensions),
@@ -96,31 +95,31 @@ fn both_versions_give_the_same_operation() {
 
         let mut parameters = Vec::new();
         for it in &operation.parameters {
-            let kind = document.shape(&it.schema).unwrap().kind().unwrap();
+            let kind = document.shape(&it.schema).unwrap().kinds[0];
             assert!(it.is_required);
-            parameters.push((it.name.as_str(), it.location, kind, it.separator));
+            parameters.push((it.name.as_str(), it.location, kind));
         }
         let expected = [
-            ("shelf", Location::Path, Kind::String, Some(',')),
-            ("id", Location::Path, Kind::Integer, Some(',')),
-            ("tags", Location::Query, Kind::Array, Some('|')),
+            ("shelf", Location::Path, Kind::String),
+            ("id", Location::Path, Kind::Integer),
+            ("tags", Location::Query, Kind::Array),
         ];
         assert_eq!(parameters, expected);
 
         let body = operation.body.as_ref().unwrap();
         assert_eq!(body.media_type, "application/json");
-        assert!(body.is_required && body.format == BodyFormat::Json);
+        assert_eq!(body.format, BodyFormat::Json);
         let name = document.shape(&body.schema).unwrap().name.clone();
         assert_eq!(name.as_deref(), Some("Thing"));
 
         let statuses: Vec<_> = operation.successes().map(|it| &it.status).collect();
         assert_eq!(statuses, ["201", "2XX"]);
         assert_eq!(operation.replies.len(), 3);
-        assert!(operation.reply(204).unwrap().schema.is_none());
-        let made = operation.reply(201).unwrap();
-        assert!(made.has_header("etag") && made.media_type == "application/json");
+        assert!(operation.replies[0].schema.is_none());
+        let made = operation.successes().next().unwrap();
+        assert!(made.has_header("etag"));
         assert_eq!(
-            document.json_schema(made.schema.as_ref().unwrap(), Direction::Reply),
+            write_out(&document, made.schema.as_ref().unwrap(), 1),
             Ok(json!({"type": "object", "properties": {"name": {"type": "string"}}}))
         );
     }

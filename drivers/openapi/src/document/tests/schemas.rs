@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{Direction, Document, body_of, export, reference, with_schemas};
+use super::{Document, body_of, export, reference, with_schemas};
 
 fn one(schema: Value) -> Value {
     export(json!({"A": schema})).unwrap()
@@ -122,36 +122,29 @@ fn a_base_and_its_subtypes_may_refer_to_each_other() {
 }
 
 #[test]
-fn a_schema_that_holds_itself_is_left_open_where_it_recurs() {
+fn a_schema_may_hold_itself() {
     let children = json!({"type": "array", "items": reference("A")});
     let parent = json!({"allOf": [reference("A")], "nullable": true});
-    let expected = json!({"type": "object", "properties": {
-        "children": {"type": "array", "items": {"type": "object", "additionalProperties": true}},
-        "parent": {"type": ["object", "null"], "additionalProperties": true},
-    }});
-    let schema = json!({"properties": {"children": children, "parent": parent}});
-    assert_eq!(one(schema), expected);
+    let schema = one(json!({"properties": {"children": children, "parent": parent}}));
+    let (children, parent) = (
+        &schema["properties"]["children"],
+        &schema["properties"]["parent"],
+    );
+    assert_eq!(parent["type"], json!(["object", "null"]));
+    assert_eq!(names(parent), ["children", "parent"]);
+    assert_eq!(names(&children["items"]), ["children", "parent"]);
 }
 
 #[test]
-fn each_direction_has_its_own_properties() {
-    let text = with_schemas(&json!({"A": {
-        "required": ["id", "password"],
-        "additionalProperties": false,
-        "properties": {
-            "id": {"type": "integer", "readOnly": true, "minimum": 1},
-            "password": {"writeOnly": true},
-        },
-    }}));
+fn marks_come_through_references() {
+    let text = with_schemas(&json!({
+        "A": {"allOf": [reference("B")], "readOnly": true},
+        "B": {"writeOnly": true, "additionalProperties": false, "x-sensitive": true},
+    }));
     let document = Document::read(text).unwrap();
-    let write = |direction| document.json_schema(&body_of(&document), direction);
-    let request = json!({
-        "type": "object", "required": ["password"], "additionalProperties": false,
-        "properties": {"password": {"writeOnly": true}},
-    });
-    assert_eq!(write(Direction::Request), Ok(request));
-    let reply = json!({"type": "object", "properties": {"id": {"type": "integer"}}});
-    assert_eq!(write(Direction::Reply), Ok(reply));
+    let shape = document.shape(&body_of(&document)).unwrap();
+    assert!(shape.is_read_only && shape.is_write_only && shape.is_closed);
+    assert_eq!(shape.extensions["x-sensitive"], true);
 }
 
 #[test]
