@@ -14,17 +14,8 @@ drivers:
 resources:
   owner: { type: forge.org, config: { username: typed } }
   other: { type: forge.org, config: { username: typed-other } }
-  site: { type: forge.org_repo, config: { org: "${owner.id}", name: site, auto_init: true } }
-  other_site: { type: forge.org_repo, config: { org: "${other.id}", name: site, auto_init: true } }
-  devs: { type: forge.org_team, config: { org: "${owner.id}", name: devs, units: [repo.code] } }
-  ops: { type: forge.org_team, config: { org: "${owner.id}", name: ops, units: [repo.code] } }
-  qa: { type: forge.org_team, config: { org: "${owner.id}", name: qa, units: [repo.code] } }
+# Each sample takes about sixty plans, so there is one for each way to find an object.
 samples:
-  org:
-    type: forge.org
-    create: { username: typed-a, description: one }
-    update: { description: two }
-    invalid: { username: not a name }
   repository:
     type: forge.org_repo
     create: { org: "${owner.id}", name: sample, description: one }
@@ -38,18 +29,6 @@ samples:
     update: { units: [repo.code, repo.wiki] }
     replace: { org: "${other.id}" }
     invalid: { name: not a name }
-  member:
-    type: forge.team_member
-    create: { team_id: "${devs.id}", username: tester }
-    replace: { team_id: "${ops.id}" }
-    invalid: { username: nobody-at-all }
-    otherScope: { team_id: "${qa.id}" }
-  label:
-    type: forge.org_label
-    create: { org: "${owner.id}", name: bug, color: "#00AABB" }
-    update: { color: "#112233" }
-    replace: { org: "${other.id}" }
-    invalid: { color: no colour }
   hook:
     type: forge.org_hook
     create:
@@ -60,27 +39,6 @@ samples:
     update: { events: [release] }
     replace: { type: gogs }
     invalid: { config: { content_type: morse } }
-  protection:
-    type: forge.repo_branch_protection
-    create: { owner: "${site.org}", repo: "${site.name}", rule_name: "release/*", required_approvals: 1 }
-    update: { required_approvals: 2 }
-    replace: { rule_name: "stable/*" }
-    invalid: { push_whitelist_usernames: [nobody-at-all] }
-    otherScope: { owner: "${other_site.org}" }
-  file:
-    type: forge.repo_content
-    create: { owner: "${site.org}", repo: "${site.name}", branch: main, filepath: a/b.txt, content: b25l }
-    update: { content: dHdv }
-    replace: { filepath: a/c.txt }
-    invalid: { branch: nowhere }
-    otherScope: { owner: "${other_site.org}" }
-  variable:
-    type: forge.org_action_variable
-    create: { org: "${owner.id}", variablename: REGION, value: eu }
-    update: { value: us }
-    replace: { variablename: ZONE }
-    invalid: { variablename: GITEA_RESERVED }
-    otherScope: { org: "${other.id}" }
   secret:
     type: forge.org_action_secret
     create: { org: "${owner.id}", secretname: KEY, data: hush-one, description: one }

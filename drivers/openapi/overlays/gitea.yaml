@@ -1,6 +1,7 @@
 # Gitea. docs/openapi-gitea.md describes the types.
 
 defaults:
+  readLagSeconds: 0
   # What is in an organisation or a repository stays there when that is renamed.
   fields:
     org: { schema: { x-follows: org } }
@@ -168,7 +169,6 @@ types:
     update: { fields: [value, description], style: full }
     fields:
       variablename: &upper_case_name { readFrom: name, spelling: anyCase }
-      value: { readFrom: data }
   repo_action_variable: *variable
   user_action_variable: *variable
 

@@ -132,7 +132,7 @@ outputs: { team: "${owners.id}", clone: "${site.clone_url}" }
     assert_eq!(live["website"], "https://found.test");
 
     project.change("name: Owners", "name: nobody");
-    project.run("plan").exits(1).says("owners");
+    project.run("plan").exits(1).prints("found no object");
 }
 
 #[test]
@@ -176,15 +176,16 @@ resources:
     project
         .set("GITEA_USER", "visitor")
         .set("GITEA_TOKEN", PASSWORD);
-    for command in ["plan", "drift", "destroy --yes"] {
-        let run = project.run(command).exits(1).lacks(PASSWORD);
+    for (command, code) in [("plan", 1), ("drift", 3), ("destroy --yes", 1)] {
+        let run = project.run(command).exits(code).lacks(PASSWORD);
         assert!(run.to_string().contains("403"), "{run}");
     }
     assert_eq!(recorded_ids(&project), before);
     assert!(get("/orgs/guarded/actions/variables/REGION").is_some());
 
     project.set("GITEA_TOKEN", "hush-wrong");
-    project.run("plan").exits(1).says("401").lacks("hush-wrong");
+    let refused = project.run("plan").exits(1);
+    refused.says("401").lacks("hush-wrong");
 }
 
 #[test]
@@ -287,6 +288,28 @@ resources:
     assert_eq!(count("/orgs/moved/repos"), 2);
 }
 
+#[test]
+fn a_renamed_organisation_keeps_what_is_in_it() {
+    let project = forge(
+        r##"
+resources:
+  org: { type: forge.org, config: { username: before, description: Ours } }
+  site: { type: forge.org_repo, config: { org: "${org.username}", name: site } }
+  bug:
+    type: forge.repo_label
+    config: { owner: "${org.id}", repo: "${site.name}", name: bug, color: "#D73A4A" }
+"##,
+    );
+    project.converge(&["create bug", "create org", "create site"]);
+    let label = get("/repos/before/site/labels").unwrap()[0]["id"].clone();
+    project.change("username: before", "username: after");
+    project.converge(&["update bug", "update org", "update site"]);
+    assert_eq!(get("/repos/after/site/labels").unwrap()[0]["id"], label);
+    assert_eq!(get("/orgs/after").unwrap()["description"], "Ours");
+    project.run("destroy --yes").ok();
+    assert_eq!(get("/orgs/after"), None);
+}
+
 const SECRETS: &str = r#"
   fs: { allow: { write: [out] } }
 resources:
@@ -346,7 +369,7 @@ fn secrets_reach_what_uses_them_and_show_nowhere() {
         let bytes = std::fs::read(project.path(".caisson").join(file)).unwrap();
         stored += &String::from_utf8_lossy(&bytes);
     }
-    assert!(stored.contains("two.test"), "the state was not read");
+    assert!(stored.contains("record:token"), "the state was not read");
     run("destroy --yes --verbose", 0);
 
     let own_token = variable("TEST_GITEA_TOKEN");
