@@ -216,7 +216,7 @@ impl World {
             });
         }
         let Some(object) = object else {
-            return Ok(self.assume(simulated_type, arguments, difference));
+            return Ok(self.assume(simulated_type, arguments, difference, |_| true));
         };
         let found = object.read(None)?;
         self.wanted.insert(object.key.clone());
@@ -237,7 +237,8 @@ impl World {
             return Ok(found);
         }
         difference.id = Some(id);
-        Ok(self.assume(simulated_type, config, difference))
+        let is_wanted = |name: &str| !simulated_type.would_block_import(name);
+        Ok(self.assume(simulated_type, config, difference, is_wanted))
     }
 
     /// An object that someone else makes has no token.
@@ -401,11 +402,12 @@ impl World {
         simulated_type: &SimulatedType,
         config: Value,
         difference: Difference,
+        is_wanted: impl Fn(&str) -> bool,
     ) -> Found {
         let serial = self.last_serial + 1;
         let mut filled = config.clone();
         invent::fill(&mut filled, &simulated_type.config_schema, serial, |name| {
-            simulated_type.is_shown_only_in_config(name)
+            simulated_type.is_shown_only_in_config(name) && is_wanted(name)
         });
         let mut object =
             SimulatedObject::invent(simulated_type, filled, difference, serial, &self.mentions);

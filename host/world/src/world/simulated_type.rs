@@ -45,6 +45,13 @@ impl SimulatedType {
             && !self.description.write_only.contains(&FieldPath::key(name))
     }
 
+    /// Returns whether an object with a value in this field could not be imported by a config that
+    /// leaves the field out, since that would take a replace.
+    pub(super) fn would_block_import(&self, name: &str) -> bool {
+        let field = &self.config_schema["properties"][name];
+        field["x-force-new"] == true && field["x-server-default"] != true
+    }
+
     /// Returns the key of the first object that has this id.
     pub(super) fn first_key(&self, id: &ObjectId) -> ObjectKey {
         ObjectKey::first(&self.target, &self.description.name, id)
