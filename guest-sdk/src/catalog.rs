@@ -32,6 +32,9 @@ pub trait Catalog: Driver {
     /// Takes the place of [`find_type`](Self::find_type) where the host has cached a
     /// [live](CatalogEntry::live) entry, which this code made under the same config. Answer with
     /// `earlier` if a cheap look, such as at an ETag, shows that it is still right.
+    ///
+    /// Keep such an ETag in a top-level field with `#[serde(rename = "x-revision")]`. A change in
+    /// any other field makes saved plans stale.
     #[expect(
         unused_variables,
         reason = "the names in default methods are documentation"

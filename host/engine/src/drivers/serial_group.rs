@@ -38,7 +38,7 @@ impl SerialRule {
         let mut values = Vec::new();
         for field in &self.fields {
             if let Some(value) = config.get(&field.0)
-                && *value.bare() != Value::Null
+                && !matches!(value.bare(), Value::Null | Value::Bool(false))
             {
                 values.push(value.to_revealed_json().to_string());
             }

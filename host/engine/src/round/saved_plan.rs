@@ -284,7 +284,19 @@ fn schema_digest(entry: &CatalogEntry) -> String {
         texts(&described.secret_config),
         texts(&described.secret_outputs),
         texts(&described.write_only),
-        entry.definition,
+        without_revision(&entry.definition),
     ]);
     hex::encode(Sha256::digest(pinned.to_string()))
+}
+
+/// The revision of what a type was made from may change while the type stays the same.
+fn without_revision(definition: &str) -> String {
+    const REVISION: &str = "x-revision";
+    if definition.contains(REVISION)
+        && let Ok(serde_json::Value::Object(mut fields)) = serde_json::from_str(definition)
+    {
+        fields.remove(REVISION);
+        return serde_json::Value::Object(fields).to_string();
+    }
+    definition.to_owned()
 }

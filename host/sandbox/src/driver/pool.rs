@@ -105,11 +105,11 @@ impl Pool {
         }
         let earlier = cache.and_then(|cache| cache.earlier(&type_name));
         let mut turn = self.catalog_turn().await?;
-        let result = match earlier {
+        let result = match &earlier {
             Some(entry) => {
                 let instance = &mut turn.instance;
                 instance
-                    .refresh_type(&type_name, entry.definition, &self.warnings)
+                    .refresh_type(&type_name, entry.definition.clone(), &self.warnings)
                     .await
             }
             None => {
@@ -120,7 +120,9 @@ impl Pool {
         };
         self.end_catalog_turn(turn);
         let reply = result?;
-        if let (Some(cache), Reply::CatalogEntry(entry)) = (cache, &reply) {
+        if let (Some(cache), Reply::CatalogEntry(entry)) = (cache, &reply)
+            && (earlier.is_none() || entry.as_deref() != earlier.as_ref())
+        {
             cache.keep(&type_name, entry.as_deref());
         }
         Ok(reply)
