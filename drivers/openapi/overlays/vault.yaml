@@ -2,7 +2,8 @@
 #
 # Vault's document has an engine's paths only while the engine is mounted, and only for a token that
 # may use it. So the types of engines and auth methods bring their own schemas, and take the path of
-# their mount as a setting. They start from nothing, so that they stay the same as mounts come and go.
+# their mount as a setting. They start from nothing, so that they stay the same as mounts come and
+# go.
 
 basePath: /v1
 
@@ -188,7 +189,8 @@ types:
     from: false
     ownSchemas: true
     create: POST /auth/{+mount}/role/{role_name}/secret-id
-    delete: DELETE /auth/{+mount}/role/{role_name}/secret-id-accessor/destroy?secret_id_accessor={id}
+    delete:
+      DELETE /auth/{+mount}/role/{role_name}/secret-id-accessor/destroy?secret_id_accessor={id}
     # Only a POST reads one secret id, so a plan looks for the accessor in this list.
     list: GET /auth/{+mount}/role/{role_name}/secret-id?list=true
     id: secret_id_accessor
