@@ -48,6 +48,9 @@ samples:
     update: { active: false }
     replace: { algorithm: ed25519 }
     invalid: { algorithm: no-such-algorithm }
+    skip:
+      recovery: the server gives these objects no name
+      unknown-outcome: the server gives these objects no name
   tsigkey:
     type: dns.server_tsigkey
     create: { name: conformance-a, algorithm: hmac-sha256, key: b25lIG9uZSBvbmUg }

@@ -87,6 +87,9 @@ samples:
     create: { mount: "${approle.path}", role_name: "${machine.role_name}", ttl: 1h }
     replace: { ttl: 2h }
     invalid: { cidr_list: [no network] }
+    skip: &nameless
+      recovery: the server gives these objects no name
+      unknown-outcome: the server gives these objects no name
   user:
     type: vault.auth_userpass_user
     create: { mount: "${userpass.path}", username: a, password: first-value, token_ttl: 1h }
@@ -104,6 +107,7 @@ samples:
     create: { policies: [default], ttl: 1h }
     replace: { ttl: 2h }
     invalid: { ttl: soon }
+    skip: *nameless
   entity:
     type: vault.identity_entity
     create: { name: conformance-a, policies: [web] }

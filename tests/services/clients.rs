@@ -199,11 +199,17 @@ impl Project {
 
     /// Runs the suite on the `openapi` driver's samples for one server. Some of those types have
     /// nothing to update or nothing to replace, as a membership and a settings page have not.
+    /// Others, such as a token, have no name by which they could be found.
     #[track_caller]
     pub(crate) fn passes_openapi_driver_test(server: &str) {
         let file = format!("drivers/openapi/driver-test-{server}.yaml");
         Self::passes_samples(&file, |result| {
-            let reasons = ["the sample has no `update`", "the sample has no `replace`"];
+            let reasons = [
+                "the sample has no `update`",
+                "the sample has no `replace`",
+                "the type does not support upsert",
+                "the server gives these objects no name",
+            ];
             let does_not_apply = reasons.iter().any(|reason| result["reason"] == *reason);
             is_acceptable(result) || (result["status"] == "skipped" && does_not_apply)
         });
