@@ -18,7 +18,7 @@ resources:
 samples:
   repository:
     type: forge.org_repo
-    create: { org: "${owner.id}", name: sample, description: one }
+    create: { org: "${owner.id}", name: sample, description: one, object_format_name: sha1 }
     update: { description: two }
     replace: { object_format_name: sha256 }
     invalid: { name: not a name }

@@ -41,6 +41,8 @@ types:
       - request: PATCH /teams/{id}
         fields: [permission, units, units_map]
         with: { permission: read }
+        # A null in `units_map` would keep that unit, with no access.
+        style: declared
       - request: PATCH /teams/{id}
         fields: [permission, includes_all_repositories]
         style: full

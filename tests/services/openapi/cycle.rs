@@ -118,11 +118,6 @@ impl Case {
         self
     }
 
-    pub(super) fn after(mut self, others: &[&str]) -> Self {
-        self.resource["dependsOn"] = json!(others);
-        self
-    }
-
     /// No read shows some of its settings, so an import may have to write them.
     pub(super) fn with_write_only_fields(mut self) -> Self {
         self.has_write_only_fields = true;
@@ -131,8 +126,7 @@ impl Case {
 
     fn needs(&self, other: &Self) -> bool {
         let config = self.resource["config"].to_string();
-        let mut listed = self.resource["dependsOn"].as_array().into_iter().flatten();
-        config.contains(&format!("${{{}.", other.name)) || listed.any(|name| name == other.name)
+        config.contains(&format!("${{{}.", other.name))
     }
 
     fn shown_at_last(&self) -> &Value {

@@ -313,7 +313,9 @@ resources:
 const SECRETS: &str = r#"
   fs: { allow: { write: [out] } }
 resources:
-  token: { type: forge.user_token, config: { username: tester, name: hidden, scopes: ["read:user"] } }
+  token:
+    type: forge.user_token
+    config: { username: tester, name: hidden, scopes: ["read:user"] }
   application:
     type: forge.user_application_oauth2
     config: { name: hidden, redirect_uris: ["https://one.test"] }
@@ -325,7 +327,9 @@ resources:
       config: { url: "http://127.0.0.1:9/hidden", content_type: json, secret: hush-signing }
   key: { type: forge.user_action_secret, config: { secretname: HIDDEN, data: hush-data } }
   token_file: { type: fs.file, config: { path: out/token, content: "${token.sha1}" } }
-  secret_file: { type: fs.file, config: { path: out/secret, content: "${application.client_secret}" } }
+  secret_file:
+    type: fs.file
+    config: { path: out/secret, content: "${application.client_secret}" }
 outputs: { token: "${token.sha1}" }
 "#;
 

@@ -95,7 +95,7 @@ fn teams() -> Vec<Case> {
             .drifted(
                 "PATCH",
                 "/teams/{support}",
-                json!({ "units_map": { "repo.code": "read", "repo.issues": "write", "repo.wiki": "write" } }),
+                json!({ "units_map": joined(&levels, json!({ "repo.wiki": "write" })) }),
             ),
     ]
 }
@@ -127,10 +127,14 @@ fn users() -> Vec<Case> {
         Case::new("bob", "forge.admin_user", user("bob"))
             .shown_at("/users/bob", json!({ "login": "bob" }))
             .with_write_only_fields(),
-        Case::new("diary", "forge.admin_user_repo", json!({ "username": "${bob.id}", "name": "diary" }))
-            .shown_at("/repos/bob/diary", json!({ "private": false }))
-            .updated(json!({ "private": true }), json!({ "private": true }))
-            .drifted("PATCH", "/repos/bob/diary", json!({ "private": false })),
+        Case::new(
+            "diary",
+            "forge.admin_user_repo",
+            json!({ "username": "${bob.id}", "name": "diary" }),
+        )
+        .shown_at("/repos/bob/diary", json!({ "private": false }))
+        .updated(json!({ "private": true }), json!({ "private": true }))
+        .drifted("PATCH", "/repos/bob/diary", json!({ "private": false })),
         Case::new("laptop", "forge.admin_user_key", key)
             .shown_at("/users/ann/keys", json!({ "key": public_key(1) }))
             .among("", json!({ "title": "laptop" }))
@@ -425,7 +429,11 @@ fn system_hook() -> Case {
         .shown_at("/admin/hooks?type=system", json!({ "events": ["push"] }))
         .among("", json!({ "config": { "url": HOOK_URL } }))
         .updated(json!({ "events": ["fork"] }), json!({ "events": ["fork"] }))
-        .drifted("PATCH", "/admin/hooks/{system_hook}", json!({ "events": ["wiki"] }))
+        .drifted(
+            "PATCH",
+            "/admin/hooks/{system_hook}",
+            json!({ "events": ["wiki"] }),
+        )
         .with_write_only_fields()
 }
 
