@@ -60,7 +60,10 @@ fn ruleset_config() -> Value {
         "name": "main",
         "enforcement": "active",
         "bypass_actors": [{ "actor_id": 5, "actor_type": "Team" }],
-        "rules": [{ "type": "deletion" }, { "type": "required_status_checks", "parameters": checks }],
+        "rules": [
+            { "type": "deletion" },
+            { "type": "required_status_checks", "parameters": checks },
+        ],
     })
 }
 
