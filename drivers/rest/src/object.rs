@@ -210,3 +210,6 @@ fn leaves(base: &Path, fields: &Settings) -> Vec<Path> {
     }
     paths
 }
+
+#[cfg(test)]
+mod tests;

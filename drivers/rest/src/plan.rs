@@ -94,9 +94,24 @@ fn compare_bodies(
     for change in &mut changes {
         change.path = item.config_path(&change.path);
     }
-    diff.ignore(body);
-    diff.changes.splice(0..0, changes);
+    let response = json!({ "body": prior.outputs.response });
+    for change in diff.changes.drain(..) {
+        // A server may hide a field and not take it for empty, so a new `false` has to be sent.
+        let is_new_and_unshown = change.old.is_none()
+            && change.path.find(&response).is_none()
+            && !changes.iter().any(|it| it.path.overlaps(&change.path))
+            && !is_read_elsewhere(item, &change.path);
+        if is_new_and_unshown || !change.path.starts_with(&body) {
+            changes.push(change);
+        }
+    }
+    diff.changes = changes;
     Ok(())
+}
+
+fn is_read_elsewhere(item: &Item, path: &Path) -> bool {
+    let mut fields = item.fields.iter();
+    fields.any(|(name, field)| field.read_from.is_some() && dotted("body", name).overlaps(path))
 }
 
 fn mark_replacements(item: &Item, diff: &mut Diff) {
