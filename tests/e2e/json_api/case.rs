@@ -15,9 +15,9 @@ const OVERLAY: &str = "
 types:
   rule:
     list: { request: GET /firewall, reply: rules }
-    create: { request: PUT /firewall, editsList: true, style: full }
-    update: { request: PUT /firewall, editsList: true, style: full }
-    delete: { request: PUT /firewall, editsList: true, style: full }
+    create: &edit { request: PUT /firewall, editsList: true, wrap: 'rules[]', style: full }
+    update: *edit
+    delete: *edit
     key: [name]
     etag: true
     serialGroup: firewall

@@ -80,6 +80,17 @@ fn a_plain_put_resets_the_fields_that_are_not_declared() {
 }
 
 #[test]
+fn an_empty_value_is_sent_to_a_field_that_no_read_shows() {
+    let case = Case::new(Driver::Rest);
+    let mut config = json!({"path": "/things", "body": {"name": "a"}});
+    declare(&case, config.clone()).converge();
+    case.server().objects.get_mut("/things/1").unwrap()["password"] = "by hand".into();
+    config["body"]["password"] = "".into();
+    declare(&case, config).converge();
+    assert_eq!(case.object("/things/1")["password"], "");
+}
+
+#[test]
 fn an_object_can_be_read_from_its_list() {
     let case = Case::new(Driver::Rest);
     let config = json!({"path": "/things", "readFromList": true, "body": {"name": "a"}});
