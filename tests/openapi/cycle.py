@@ -100,7 +100,7 @@ class Cycle:
     def drift(self) -> None:
         method, _, path = self.sample.by_hand.partition(" ")
         path = (path or self.sample.path).replace("{id}", self.id)
-        self.server.call(method, path, None if method == "DELETE" else self.first_config)
+        self.server.call(method, path, None if method == "DELETE" else self.first_config | self.sample.by_hand_also)
         if self.is_as_configured(self.live()):
             raise Failure("the survey's own request changed nothing")
         self.stack.run("drift", code=2)

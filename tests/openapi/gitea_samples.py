@@ -33,7 +33,7 @@ def prepare() -> tuple[Server, Samples]:
     server.call("POST", "/orgs/shop/repos", {"name": "site", "auto_init": True, "default_branch": "main"})
     for name in ["ann", "bob", "eve"]:
         server.call("POST", "/admin/users", account(name))
-    return server, owners(server) | memberships(server) | automation() | code(server) | issues(server)
+    return server, owners(server) | memberships(server) | automation() | code() | issues(server)
 
 
 def owners(server: Server) -> Samples:
@@ -53,7 +53,7 @@ def owners(server: Server) -> Samples:
             by_hand="DELETE /admin/users/ann/keys/{id}",
             among={"title": "laptop"},
         ),
-        "admin_user_org": "the user in its path and the organisation in its body are both `username`",
+        "admin_user_org": item("/orgs/owned", DESCRIPTION, {}, username="owned"),
         "admin_user_repo": item("/repos/ann/notes", DESCRIPTION, {"username": "ann"}, name="notes"),
         "org": item("/orgs/survey", DESCRIPTION, {}, username="survey"),
         "org_label": item("/orgs/shop/labels/{id}", DESCRIPTION, IN_ORG, name="bug", color="d73a4a"),
@@ -71,6 +71,8 @@ def owners(server: Server) -> Samples:
 def memberships(server: Server) -> Samples:
     team = server.call("POST", "/orgs/shop/teams", {"name": "staff", "permission": "read", "units": ["repo.code"]})
     in_team = {"team_id": team["id"]}
+    # Whoever makes a repository watches it.
+    server.call("DELETE", f"{REPO}/subscription")
     return {
         "org_block": Sample(IN_ORG | {"username": "eve"}, "/orgs/shop/blocks/eve"),
         "org_public_member": Sample(IN_ORG | {"username": "tester"}, "/orgs/shop/public_members/tester"),
@@ -119,24 +121,24 @@ def automation() -> Samples:
     return samples
 
 
-def code(server: Server) -> Samples:
-    commit = server.call("GET", f"{REPO}/branches/main")["commit"]["id"]
+def code() -> Samples:
     return {
         "repo_branch": Sample(IN_REPO | {"new_branch_name": "survey"}, f"{REPO}/branches/survey"),
         "repo_branch_protection": item(
             f"{REPO}/branch_protections/stable", Change("required_approvals", 1, 2), IN_REPO, rule_name="stable"
         ),
         "repo_content": Sample(
-            IN_REPO | {"filepath": "a.txt"}, f"{REPO}/contents/a.txt", Change("content", "b25l", "dHdv")
+            IN_REPO | {"filepath": "a.txt"},
+            f"{REPO}/contents/a.txt",
+            Change("content", "b25l", "dHdv"),
+            "PUT",
+            # This is the git hash of the second content.
+            by_hand_also={"sha": "64c5e5885a4b06010b3a0c20edb7900dd0311025"},
         ),
         "repo_key": Sample(IN_REPO | {"title": "deploy", "key": public_key(3)}, f"{REPO}/keys/{{id}}"),
         "repo_release": item(f"{REPO}/releases/{{id}}", BODY, IN_REPO, tag_name="v1"),
         "repo_release_asset": "it needs a file to upload",
-        "repo_status": Sample(
-            IN_REPO | {"sha": commit, "context": "ci", "state": "success"},
-            f"{REPO}/statuses/{commit}",
-            among={"context": "ci"},
-        ),
+        "repo_status": "no request changes or deletes one",
         "repo_tag": Sample(IN_REPO | {"tag_name": "v0"}, f"{REPO}/tags/v0"),
         "repo_tag_protection": item(
             f"{REPO}/tag_protections/{{id}}", Change("name_pattern", "a*", "b*"), IN_REPO, whitelist_teams=["Owners"]
@@ -185,6 +187,8 @@ def issues(server: Server) -> Samples:
         "repo_milestone": item(f"{REPO}/milestones/{{id}}", DESCRIPTION, IN_REPO, title="1.0"),
         "repo_pull": item(f"{REPO}/pulls/{{id}}", BODY, IN_REPO, title="Survey", base="main", head="proposed"),
         "repo_pull_review": Sample(
-            IN_REPO | {"index": pull, "body": "Fine", "event": "COMMENT"}, f"{REPO}/pulls/{pull}/reviews/{{id}}"
+            IN_REPO | {"index": pull, "body": "Fine", "event": "COMMENT"},
+            f"{REPO}/pulls/{pull}/reviews/{{id}}",
+            write_only=("event",),
         ),
     }

@@ -3,7 +3,7 @@
 import json
 import urllib.error
 import urllib.request
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 Json = Any
@@ -69,11 +69,12 @@ class Sample:
     config: dict[str, Json]
     # A GET of this path shows the object.
     path: str
-    # This is None only if the server cannot change such an object in place.
+    # This is None only if the server can change nothing of such an object but its name.
     change: Change | None = None
     # This request makes the object drift. It is a method, and a path if that is not `path`. Its body is
-    # the first config.
+    # the first config, and `by_hand_also`.
     by_hand: str = "DELETE"
+    by_hand_also: dict[str, Json] = field(default_factory=dict)
     # The GET gives a list or a map of objects, and this is the one that has these values.
     among: dict[str, Json] | None = None
     # The object is a page of settings, which no delete takes away.

@@ -81,7 +81,7 @@ def survey(name: str, arguments: argparse.Namespace, folder: Path) -> Tally:
         elif reason := Cycle(stack, server, type_name, sample).run():
             tally.failed[type_name] = reason
         else:
-            tally.completed[type_name] = "" if sample.change else "the server has no update for it"
+            tally.completed[type_name] = "" if sample.change else "it has no update step"
     return tally
 
 
