@@ -11,6 +11,9 @@ use super::work::Work;
 use crate::recipe::{Call, IdSource, WriteStyle};
 use crate::wire::{Reply, field};
 
+/// A server may name only one missing field at a time.
+const TRIES_AFTER_A_REFUSAL: usize = 4;
+
 impl Collection<'_> {
     /// Sends the last of the remaining updates. `fresh` is a read that was made just now.
     pub(super) fn send_next_update(
@@ -32,16 +35,19 @@ impl Collection<'_> {
             }
         }
         let fresh = fresh.unwrap_or_default();
-        let fields = self.fields_for(call, work, &fresh.object);
+        let mut fields = self.fields_for(call, work, &fresh.object);
         let etag = fresh.etag.as_deref().filter(|_| self.recipe.uses_etag);
         let mut sent = self.send(call, &work.address, Edit::Change(&fields), etag);
-
-        // Null is only a guess at what removes a field, and many servers refuse it.
-        let mut without_nulls = Settings::new();
-        patch(&mut without_nulls, &fields);
-        let is_refused = matches!(&sent, Err(error) if error.kind == ErrorKind::Invalid);
-        if is_refused && !self.is_strict && without_nulls != fields {
-            sent = self.send(call, &work.address, Edit::Change(&without_nulls), etag);
+        for _ in 0..TRIES_AFTER_A_REFUSAL {
+            let Some(amended) = sent
+                .as_ref()
+                .err()
+                .and_then(|error| self.amended(call, work, &fields, error))
+            else {
+                break;
+            };
+            fields = amended;
+            sent = self.send(call, &work.address, Edit::Change(&fields), etag);
         }
         let (reply, object) = sent?;
 
@@ -55,6 +61,40 @@ impl Collection<'_> {
             self.note_reply(work, object);
         }
         Ok(())
+    }
+
+    /// Returns other fields to try after a refusal. They ask for nothing that the first did not.
+    fn amended(
+        &self,
+        call: &Call,
+        work: &Work,
+        fields: &Settings,
+        refusal: &Error,
+    ) -> Option<Settings> {
+        if self.is_strict || refusal.kind != ErrorKind::Invalid {
+            return None;
+        }
+        // Null is only a guess at what removes a field, and many servers refuse it.
+        let mut amended = Settings::new();
+        patch(&mut amended, fields);
+        if amended != *fields {
+            return Some(amended);
+        }
+        if call.style != WriteStyle::Merge || call.edits_list {
+            return None;
+        }
+        // A server may insist on a field that its document calls optional. Its words only pick
+        // which of the present values are sent back.
+        let is_separator =
+            |character: char| !character.is_alphanumeric() && !"_-".contains(character);
+        let words: Vec<_> = refusal.message.split(is_separator).collect();
+        let object = self.fetch(&work.address).ok()??.object;
+        for (name, value) in self.dialect.writable(self.readable(&object)) {
+            if words.contains(&name.as_str()) && self.takes(call, &name) && !holds_mask(&value) {
+                amended.entry(name).or_insert(value);
+            }
+        }
+        (amended != *fields).then_some(amended)
     }
 
     pub(super) fn needs_fresh_read(&self, call: &Call) -> bool {

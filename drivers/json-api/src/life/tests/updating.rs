@@ -220,3 +220,31 @@ fn the_id_follows_a_parent_that_the_host_has_renamed() {
     record.applied["parent"] = "new".into();
     assert_eq!(case.read(&record).unwrap().unwrap().id, "new-a");
 }
+
+#[test]
+fn a_field_that_a_refusal_asks_for_is_sent_as_it_is() {
+    let case = Case::new();
+    let record = case.create(&json!({ "name": "n", "size": 1 })).unwrap();
+    case.edit(
+        "1",
+        json!({ "deferred": false, "note": "x", "token": "***" }),
+    );
+    case.twist(|request, _| {
+        let has_it = String::from_utf8_lossy(&request.body).contains("deferred");
+        (request.method == "PATCH" && !has_it).then(|| Response::new(422, "required: deferred"))
+    });
+    let config = json!({ "name": "n", "size": 2 });
+    case.update(&record, &config).unwrap();
+    assert_eq!(
+        case.last_write().1,
+        with(&config, json!({ "deferred": false }))
+    );
+
+    case.server().writes.clear();
+    case.twist(|request, _| (request.method == "PATCH").then(|| Response::new(422, "no token")));
+    assert!(
+        case.update(&record, &json!({ "name": "n", "size": 3 }))
+            .is_err()
+    );
+    assert_eq!(case.server().writes.len(), 1);
+}
