@@ -223,9 +223,14 @@ impl DynamicResource for Definition {
         page: Option<&str>,
     ) -> Result<Listing<Listed<Value>>> {
         let api = driver.api_for(self);
-        let listing = self
-            .collection(&api)
-            .list(&settings_of(filter.json()), page)?;
+        // A filter comes without defaults, but that of a parameter says where the list is.
+        let mut filter = settings_of(filter.json());
+        for name in &self.recipe.parameters {
+            if let Some(default) = self.config_schema["properties"][name].get("default") {
+                filter.entry(name).or_insert_with(|| default.clone());
+            }
+        }
+        let listing = self.collection(&api).list(&filter, page)?;
         let items = listing.items.into_iter().map(|it| self.listed(it));
         Ok(Listing::new(items.collect(), listing.next))
     }

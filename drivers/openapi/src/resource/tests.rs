@@ -240,3 +240,12 @@ fn the_id_stays_known_in_the_plan_of_a_type_that_can_be_renamed() {
         assert_eq!((diff.id.as_deref(), diff.replaces()), (id, false));
     }
 }
+
+#[test]
+fn the_lister_goes_by_the_default_of_a_parameter() {
+    serve();
+    let mut harness = harness(json!({ "fields": { "team": { "schema": { "default": "t" } } } }));
+    harness.create(TYPE, json!({ "name": "a" })).unwrap();
+    let listed = harness.list(TYPE, json!({})).unwrap();
+    assert_eq!(listed[0].config["team"], "t");
+}
