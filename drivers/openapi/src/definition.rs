@@ -24,6 +24,7 @@ pub(crate) struct Definition {
     pub serial_group: String,
     pub read_lag_seconds: Option<u64>,
     /// This tells whether a document that came from a URL has changed since.
+    #[serde(rename = "x-revision")]
     pub source: Option<SourceVersion>,
     pub base: crate::base_url::DocumentBase,
 }

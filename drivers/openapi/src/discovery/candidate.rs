@@ -88,6 +88,10 @@ impl<'a> Survey<'a> {
         self.settled.contains(route.key.as_slice())
     }
 
+    pub(super) fn settle(&mut self, route: &'a Route) {
+        self.settled.insert(&route.key);
+    }
+
     pub(super) fn accept(&mut self, candidate: Candidate<'a>) {
         self.settled.insert(&candidate.home.key);
         if let Some(create) = candidate.create {

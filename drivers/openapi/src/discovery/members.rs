@@ -1,6 +1,7 @@
 //! The rules for objects whose path ends in a parameter, as `/labels/{id}` does.
 
 use super::candidate::{Candidate, Survey};
+use super::detours::{create_by_put, posted_list, update_at_collection};
 use super::facts::{Facts, field_names, is_action, is_id_name, is_same_object};
 use super::inflect::{singular_name, words};
 use super::route::{Endpoint, PARAMETER, Route};
@@ -44,9 +45,16 @@ pub(super) fn in_collections(survey: &mut Survey) {
         if !is_creating_segment(create.route) {
             candidate.named_after = create.route;
         }
-        candidate.create = Some(create);
         let (collection, path) = (create.quoted(), member.path());
-        let reason = format!("{collection} adds to the collection whose objects are at `{path}`.");
+        let reason = if let Some(put) = create_by_put(survey.facts, member, create) {
+            candidate.create = Some(put);
+            survey.settle(create.route);
+            let put = put.quoted();
+            format!("{put} creates the object, as {collection} is not known to give its id.")
+        } else {
+            candidate.create = Some(create);
+            format!("{collection} adds to the collection whose objects are at `{path}`.")
+        };
         candidate.reasons.push(reason);
         survey.accept(candidate);
     }
@@ -154,11 +162,17 @@ pub(super) fn existing<'a>(
     let posted_update = member.endpoint("POST").filter(|post| {
         create.is_some() && facts.has_body(*post) && facts.odd_body(*post).is_none()
     });
+    let update = update_of(facts, member)
+        .or_else(|| update_at_collection(facts, member, create?))
+        .or(posted_update);
+    let list = lists
+        .find(|list| facts.may_list(*list) || shows_made(*list))
+        .or_else(|| posted_list(survey, member, &collections));
     Candidate {
         read: member.endpoint("GET"),
-        update: update_of(facts, member).or(posted_update),
+        update,
         delete: member.endpoint("DELETE"),
-        list: lists.find(|list| facts.may_list(*list) || shows_made(*list)),
+        list,
         ..Candidate::at(member)
     }
 }

@@ -1,6 +1,7 @@
 //! Finds the types that a document's paths suggest. `docs/openapi-discovery.md` gives the rules.
 
 mod candidate;
+mod detours;
 mod elsewhere;
 mod facts;
 pub(crate) mod inflect;

@@ -335,3 +335,56 @@ fn a_broken_schema_stops_no_other_type() {
     ];
     assert_eq!(names(&lines), ["bad", "good"]);
 }
+
+#[test]
+fn a_list_may_be_a_post_that_needs_nothing_and_shows_the_objects() {
+    let calls = [
+        "POST /flows/ <B >A",
+        "GET /flows/{id} >A",
+        "DELETE /flows/{id}",
+    ];
+    let list_with = |line: &str| {
+        let mut found = discovered(&[&calls[..], &[line]].concat());
+        let mut requests = found.types.remove("flow").unwrap().requests.into_iter();
+        requests.find(|(key, _)| *key == "list").map(|it| it.1)
+    };
+    let list = list_with("POST /flows/filter <B >A[]");
+    assert_eq!(list.as_deref(), Some("POST /flows/filter"));
+    assert_eq!(list_with("POST /flows/filter <B >B[]"), None);
+    assert_eq!(list_with("POST /flows/filter <A[] >A[]"), None);
+    assert_eq!(list_with("POST /flows/filter <B >A[] 201"), None);
+    assert_eq!(list_with("POST /flows/purge <B >A[]"), None);
+}
+
+#[test]
+fn an_update_may_go_to_the_collection_if_its_body_has_the_id() {
+    let update_with = |lines: &[&str]| {
+        let calls = ["GET /pet/{petId} >A", "DELETE /pet/{petId}"];
+        let mut found = discovered(&[&calls, lines].concat());
+        let mut requests = found.types.remove("pet").unwrap().requests.into_iter();
+        requests.find(|(key, _)| *key == "update").map(|it| it.1)
+    };
+    let put = update_with(&["POST /pet <A >A", "PUT /pet <A", "POST /pet/{petId} <B"]);
+    assert_eq!(put.as_deref(), Some("PUT /pet"));
+    let post = update_with(&["POST /pet <A >A #createOrUpdate"]);
+    assert_eq!(post.as_deref(), Some("POST /pet"));
+    assert_eq!(update_with(&["POST /pet <A >A"]), None);
+    assert_eq!(update_with(&["POST /pet <A >B #createOrUpdate"]), None);
+    assert_eq!(update_with(&["POST /pet <A >A", "PUT /pet <B"]), None);
+    assert_eq!(update_with(&["POST /pet <A >A", "PUT /pet <A[]"]), None);
+}
+
+#[test]
+fn a_put_creates_where_the_post_is_not_known_to_give_an_id() {
+    let create_with = |shown: &str| {
+        let (post, read) = (
+            format!("POST /b <B >{shown}"),
+            format!("GET /b/{{id}} >{shown}"),
+        );
+        let found = discovered(&[&post, &read, "PUT /b/{id} <B 201", "DELETE /b/{id}"]);
+        assert_eq!(found.types.len(), 1);
+        found.types["b"].requests[0].1.clone()
+    };
+    assert_eq!(create_with("B"), "PUT /b/{id}");
+    assert_eq!(create_with("A"), "POST /b");
+}

@@ -10,7 +10,7 @@ use super::notes::Notes;
 use super::settings::{Setting, Settings};
 use super::step::{Role, Step};
 use super::steps::Steps;
-use super::{names, schemas};
+use super::{names, schemas, updates};
 use crate::document::Document;
 use crate::outline::Outline;
 
@@ -138,11 +138,12 @@ fn renames(update: &Step, name: &str, steps: &Steps, identity: &Identity) -> boo
         && schemas::property_names(&update.body) != schemas::property_names(&create.body);
     let is_new_value = names::mentions(&input.place, &["new"])
         || (has_own_body && names::ends_in(&input.place, &["name", "title"]));
+    let is_only_for_renames = update.inputs.len() == 1 && updates::is_described_as_new(input);
     let is_parameter = !identity.fields.iter().any(|it| it == name);
     identity.settings() == [name]
         && names::has_placeholder(&update.call.path, name)
         && is_new_value
-        && (!is_parameter || input.place != name)
+        && (!is_parameter || input.place != name || is_only_for_renames)
 }
 
 /// A slug follows the name, so an update of the name would leave the record with a stale id.

@@ -36,6 +36,18 @@ pub(super) fn in_body(body: &Value, read: &Value, noun: &str) -> Option<String> 
     (wraps && !is_read_as_field).then(|| name.to_owned())
 }
 
+/// Returns where a parent's body has the elements that its read has at `place`. The read may have
+/// an envelope that the body lacks.
+pub(super) fn list_in_body(body: &Value, mut place: &str) -> Option<String> {
+    while !place.is_empty() {
+        if schemas::takes(schemas::at(body, place), "array") {
+            return Some(format!("{place}[]"));
+        }
+        place = place.split_once('.')?.1;
+    }
+    None
+}
+
 /// Returns the field of a reply that holds the object. `written` names the object's own fields.
 pub(super) fn in_reply(reply: &Value, written: &[String], noun: &str) -> Option<String> {
     let is_written = |name: &String| written.contains(name);

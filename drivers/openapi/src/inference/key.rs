@@ -7,6 +7,7 @@ use super::notes::Notes;
 use super::step::{Input, Role};
 use super::steps::Steps;
 use super::{names, schemas};
+use crate::document::Document;
 use crate::outline::Outline;
 
 /// Several of these may well share a name.
@@ -15,6 +16,7 @@ const REPEATING_NOUNS: [&str; 8] = [
 ];
 
 pub(super) fn decide(
+    document: &Document,
     steps: &Steps,
     outline: &Outline,
     identity: &Identity,
@@ -31,13 +33,20 @@ pub(super) fn decide(
     if steps.get(Role::Create).is_none() {
         return Vec::new();
     }
-    let (reason, fix) = match (steps.get(Role::List), natural(steps)) {
+    let name = natural(steps).or_else(|| looked_up_by(document, steps));
+    let (reason, fix) = match (steps.get(Role::List), name) {
         (Some(_), Some(name)) => {
             notes.add(format!(
                 "The key is `{name}`: the create takes it, and it reads like a unique name. \
                  `key: [FIELD]` changes that, and `key: []` lets objects share it."
             ));
-            return vec![name];
+            let mut key = owners(steps);
+            notes.add_about(
+                &key,
+                "The key has {} too, since objects of different owners may share a name.",
+            );
+            key.push(name);
+            return key;
         }
         (Some(_), None) => ("no field is plainly a unique name", "`key: [FIELD]`"),
         (None, _) => (
@@ -52,6 +61,53 @@ pub(super) fn decide(
         ));
     }
     Vec::new()
+}
+
+/// Returns the required field by which a path such as `/limits/tag/{tag}` picks one object.
+fn looked_up_by(document: &Document, steps: &Steps) -> Option<String> {
+    let create = steps.get(Role::Create)?;
+    let collection = names::without_query(&create.call.path).trim_end_matches('/');
+    let picks_one = |input: &&Input| {
+        let path = format!("{collection}/{}/{{value}}", input.name);
+        let Ok(Some(read)) = document.operation("GET", &path) else {
+            return false;
+        };
+        let schema = read.successes().find_map(|it| it.schema.clone());
+        let shape = schema.and_then(|it| document.shape(&it).ok());
+        shape.is_some_and(|it| it.properties.iter().any(|field| field.name == input.name))
+    };
+    let inputs = create.inputs.iter();
+    let mut candidates = inputs.filter(|it| it.is_required && can_be_key(steps, it));
+    candidates.find(picks_one).map(|it| it.name.clone())
+}
+
+/// Returns the references, such as `project_id`, that an object must have and can never change.
+/// Like a parent in the path, they say among which objects a name is unique. Without them, `adopt`
+/// would take another owner's object, and then replace it.
+fn owners(steps: &Steps) -> Vec<String> {
+    let (Some(create), Some(list)) = (steps.get(Role::Create), steps.get(Role::List)) else {
+        return Vec::new();
+    };
+    let mut owners = Vec::new();
+    for input in &create.inputs {
+        let name = &input.name;
+        let is_reference = names::is_id_like(name)
+            && names::words(name).len() > 1
+            && names::fold(name) != names::fold(&format!("{}_id", steps.noun));
+        let is_fixed = steps.get(Role::Update).is_some()
+            && steps
+                .with_role(Role::Update)
+                .all(|it| it.input(name).is_none());
+        if input.is_required
+            && is_reference
+            && is_fixed
+            && !steps.has_placeholder(name)
+            && schemas::is_scalar(&list.reply["properties"][name])
+        {
+            owners.push(name.clone());
+        }
+    }
+    owners
 }
 
 /// Returns the field of the create that names an object, if one plainly does.

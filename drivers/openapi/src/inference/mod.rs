@@ -26,6 +26,7 @@ mod step;
 mod steps;
 #[cfg(test)]
 mod tests;
+mod updates;
 
 use caisson_json_api::recipe::{IdSource, List, Read, Recipe};
 use caisson_sdk::Result;
@@ -76,7 +77,8 @@ fn infer(document: &Document, name: &str, outline: &Outline) -> Result<Definitio
     let mut steps = Steps::resolve(document, outline, &mut notes)?;
     inputs::assign(&mut steps, outline, &mut notes)?;
     let identity = identity::decide(&mut steps, name, outline, &mut notes)?;
-    let key = key::decide(&steps, outline, &identity, &mut notes);
+    updates::adjust(&mut steps, &identity, outline, &mut notes);
+    let key = key::decide(document, &steps, outline, &identity, &mut notes);
     let settings = infer_settings(document, &steps, &identity, &key, outline, &mut notes)?;
     let setting_names: Vec<_> = settings.by_name.keys().collect();
     inputs::assign_to_delete(&mut steps, &key, &setting_names);

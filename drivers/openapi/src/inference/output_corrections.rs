@@ -20,7 +20,10 @@ impl Outputs {
         settings: &Settings,
     ) -> Result<()> {
         for (name, correction) in &outline.outputs {
-            if outline.outputs_if_present.contains(name) && !self.by_name.contains_key(name) {
+            // A later version of the document may describe the reply, and then has no `response`.
+            let is_optional = outline.outputs_if_present.contains(name)
+                || (name == "response" && correction.is_none());
+            if is_optional && !self.by_name.contains_key(name) {
                 continue;
             }
             let is_added = correction

@@ -18,7 +18,7 @@ const SIZE_PARAMETERS: [&str; 7] = [
     "perpage",
     "size",
 ];
-const CURSOR_PARAMETERS: [&str; 11] = [
+const CURSOR_PARAMETERS: [&str; 12] = [
     "cursor",
     "pagecursor",
     "startcursor",
@@ -30,8 +30,9 @@ const CURSOR_PARAMETERS: [&str; 11] = [
     "marker",
     "after",
     "pageafter",
+    "afterid",
 ];
-const CURSOR_FIELDS: [&str; 11] = [
+const CURSOR_FIELDS: [&str; 12] = [
     "nextcursor",
     "nextpagetoken",
     "nexttoken",
@@ -43,6 +44,7 @@ const CURSOR_FIELDS: [&str; 11] = [
     "next",
     "cursor",
     "marker",
+    "lastid",
 ];
 const LINK_FIELDS: [&str; 7] = [
     "nexturl",
@@ -142,6 +144,9 @@ pub(super) fn explain(paging: &Paging) -> String {
         PagingStyle::Page => format!("The list is paged by the number in `{parameter}`."),
         PagingStyle::Offset => format!("The list is paged by the offset in `{parameter}`."),
         PagingStyle::Cursor => format!("The list is paged by sending `{field}` as `{parameter}`."),
+        PagingStyle::Link if field.is_empty() => {
+            "The list's next page is at the URL in the `Link` header.".to_owned()
+        }
         PagingStyle::Link => format!("The list's next page is at the URL in `{field}`."),
     }
 }

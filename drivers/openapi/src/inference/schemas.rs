@@ -2,7 +2,7 @@
 //!
 //! Throughout inference, `null` stands for a schema that is not there.
 
-use caisson_sdk::{Result, marks};
+use caisson_sdk::{Error, Result, marks};
 use serde_json::{Map, Value, json};
 
 use super::names;
@@ -12,6 +12,8 @@ const REQUEST_LEVELS: usize = 10;
 /// An envelope and a list may take three of these.
 const REPLY_LEVELS: usize = 6;
 const MOST_SCHEMAS: usize = 4000;
+/// A schema is copied for each field that refers to it, so a few large ones could fill the memory.
+const MOST_BYTES: usize = 32 << 20;
 
 /// Returns the schema with no references, and with each vendor's mark for a secret made ours.
 pub(super) fn write(document: &Document, schema: &Schema, direction: Direction) -> Result<Value> {
@@ -27,6 +29,7 @@ pub(super) fn write(document: &Document, schema: &Schema, direction: Direction) 
             is_request,
             above: Vec::new(),
             written: 0,
+            bytes: 0,
         };
         let written = writer.write(schema, levels)?;
         if writer.written <= MOST_SCHEMAS || levels == 1 {
@@ -42,12 +45,22 @@ struct Writer<'a> {
     is_request: bool,
     above: Vec<Schema>,
     written: usize,
+    bytes: usize,
 }
 
 impl Writer<'_> {
     fn write(&mut self, schema: &Schema, levels: usize) -> Result<Value> {
         self.written += 1;
         let shape = self.document.shape(schema)?;
+        self.bytes += shape.weight();
+        if self.bytes > MOST_BYTES {
+            let name = shape.name.as_deref().unwrap_or("a field");
+            return Err(Error::invalid(format!(
+                "a body's schema passes {} MiB at `{name}`, once its references are written out; \
+                 shorten that schema's `enum` or description in the document",
+                MOST_BYTES >> 20
+            )));
+        }
         let mut keywords = shape.keywords();
         for keyword in ["required", "additionalProperties", "readOnly"] {
             keywords.remove(keyword);

@@ -22,6 +22,7 @@ pub(super) enum Role {
 }
 
 /// One call, with what the document says of it.
+#[derive(Clone)]
 pub(super) struct Step {
     pub role: Role,
     pub outline: CallOutline,
@@ -243,7 +244,7 @@ impl Step {
         let has_body = !fields.is_empty()
             || !call.with.is_empty()
             || call.edits_list
-            || (self.is_write() && body.is_some());
+            || ((self.is_write() || self.role == Role::List) && body.is_some());
         let usual = match body.map(|it| &it.format) {
             _ if !has_body || call.method == "GET" => Encoding::None,
             Some(BodyFormat::Form) => Encoding::Form,

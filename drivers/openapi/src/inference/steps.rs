@@ -44,6 +44,11 @@ impl Steps {
         Ok(steps)
     }
 
+    /// Adds an update. It is sent after those that are there.
+    pub(super) fn add_update(&mut self, step: Step) {
+        self.steps.push(step);
+    }
+
     pub(super) fn all(&self) -> impl Iterator<Item = &Step> {
         self.steps.iter()
     }
@@ -99,8 +104,23 @@ impl Steps {
         let read = self.get(Role::Read).map(|it| it.whole_reply.clone());
         let read = read.unwrap_or_default();
         let (mut outer_fields, mut written) = (Vec::new(), Vec::new());
+        let list_place = self.get(Role::List).and_then(|list| {
+            let given = list.outline.reply.clone();
+            given.or_else(|| envelopes::in_listing(&list.whole_reply, &self.noun))
+        });
         for step in &mut self.steps {
-            let inferred = envelopes::in_body(&step.body, &read, &self.noun);
+            // The body of a search holds filters, and none of the object's fields.
+            if step.role == Role::List && step.outline.wrap.is_none() {
+                continue;
+            }
+            let inferred = if step.call.edits_list {
+                // The reply is the parent, which says nothing of the element.
+                step.whole_reply = Value::Null;
+                let place = list_place.as_deref().unwrap_or_default();
+                envelopes::list_in_body(&step.body, place)
+            } else {
+                envelopes::in_body(&step.body, &read, &self.noun)
+            };
             if let (None, Some(wrap)) = (&step.outline.wrap, &inferred) {
                 notes.add(format!(
                     "The body of `{}` wraps the fields in `{wrap}`. Its `wrap` changes that.",
@@ -110,6 +130,9 @@ impl Steps {
             step.call.wrap = step.outline.wrap.clone().or(inferred).unwrap_or_default();
             outer_fields.extend(schemas::properties(&step.body).map(|(it, _)| it.clone()));
             step.body = schemas::at(&step.body, &step.call.wrap).clone();
+            if step.call.edits_list && schemas::takes(&step.body, "array") {
+                step.body = step.body["items"].clone();
+            }
             written.extend(schemas::properties(&step.body).map(|(it, _)| it.clone()));
         }
 

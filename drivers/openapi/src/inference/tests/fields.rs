@@ -267,3 +267,14 @@ fn an_upsert_may_give_a_new_creation_time() {
         json!({ "type": "string" })
     );
 }
+
+#[test]
+fn a_large_schema_that_many_fields_refer_to_is_an_error() {
+    let mut body = object("");
+    for index in 0..400 {
+        body["properties"][format!("f{index}")] = json!({ "$ref": "#/components/schemas/Big" });
+    }
+    let mut api = Api::upsert("/roles/{name}", body, Value::Null);
+    api.document["components"]["schemas"]["Big"] = json!({ "enum": ["x".repeat(200_000)] });
+    assert!(api.error().contains("passes 32 MiB at `Big`"));
+}

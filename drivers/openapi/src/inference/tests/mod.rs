@@ -3,8 +3,10 @@
 mod calls;
 mod fields;
 mod ids;
+mod lists;
 mod overlays;
 mod secrets;
+mod updates;
 
 use caisson_json_api::recipe::{Call, Field, Read};
 use caisson_sdk::Result;

@@ -191,3 +191,12 @@ fn a_type_may_bring_all_its_own_schemas() {
     assert_eq!(sent_by(&role.recipe.updates[0]), ["ttl"]);
     assert!(!field(&role, "ttl").write_only);
 }
+
+#[test]
+fn response_may_be_taken_out_whether_or_not_the_read_is_described() {
+    for shown in [Value::Null, object("size")] {
+        let api = Api::upsert("/roles/{name}", object("size"), shown);
+        let definition = api.with("outputs", json!({ "response": null })).infer();
+        assert!(!definition.outputs.contains_key("response"));
+    }
+}
