@@ -171,3 +171,19 @@ fn derivations(outputs: Schema) -> Vec<Derivation> {
     }
     derivations
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_serial_group_reaches_the_host_in_the_config_schema() {
+        let mut description = TypeDescription::new("rule", json!({ "type": "object" }), json!({}));
+        assert_eq!(description.encode_config_schema(), r#"{"type":"object"}"#);
+        description.serial_group = "firewall".into();
+        let schema: Value = serde_json::from_str(&description.encode_config_schema()).unwrap();
+        assert_eq!(schema["x-serial-group"], "firewall");
+    }
+}
