@@ -88,7 +88,8 @@ def measure_openapi(bench: Bench) -> list[Row]:
         seconds = bench.median(plan)
         before()
         tool.with_variables(PEAK_FILE=str(peak_file)).plan(folder, finds_changes=finds_changes)
-        mib = int(peak_file.read_text()) / 1024
+        # An exit code other than 0 is reported on a line before the figure.
+        mib = int(peak_file.read_text().split()[-1]) / 1024
         shown = {CAISSON: f"{seconds_text(seconds)}, {mib:.0f} MiB"}
         return [Row(f"GitHub's document: {work}", shown, seconds * 1000, " ms", target)]
 

@@ -98,6 +98,16 @@ fn a_saved_plan_goes_stale_when_its_type_changes() {
 }
 
 #[test]
+fn a_saved_plan_outlasts_a_change_elsewhere_in_a_document_at_a_url() {
+    let (server, project) = start("URL/openapi.json", &long_document(), WIDGET);
+    project.run("plan --out saved.plan").ok();
+    server.script().document = long_document();
+    project.run("apply saved.plan").ok();
+    let shop = server.script();
+    assert_eq!((shop.downloads, shop.widgets.len()), (2, 1));
+}
+
+#[test]
 fn a_nested_stack_uses_its_parents_driver_and_a_removed_resource_is_deleted() {
     let nested = "  {}\nstacks: { inner: { source: inner } }";
     let (server, project) = start(FROM_FILE, &long_document(), nested);
