@@ -82,7 +82,11 @@ impl<'a> Client<'a> {
         let mut error = refusal::error(&response, &self.secrets());
         let is_delete = request.method == "DELETE" || self.recipe.delete.as_ref() == Some(call);
         match response.status {
-            _ if is_delete && self.is_absent(&response) => error.kind = ErrorKind::NotFound,
+            _ if is_delete && self.is_absent(&response) => {
+                // The status may be a 500, whose outcome the host would take to be unknown.
+                error.kind = ErrorKind::NotFound;
+                error = error.changed_nothing();
+            }
             412 if etag.is_some() => {
                 error.kind = ErrorKind::Transient;
                 error = error
