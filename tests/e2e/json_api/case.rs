@@ -15,7 +15,7 @@ const OVERLAY: &str = "
 types:
   rule:
     list: { request: GET /firewall, reply: rules }
-    create: &edit { request: PUT /firewall, editsList: true, wrap: 'rules[]', style: full }
+    create: &edit { request: PUT /firewall, editsList: true, style: full }
     update: *edit
     delete: *edit
     key: [name]
