@@ -118,6 +118,11 @@ kill-aws: test-binary
 test-aws-live: test-binary
 	$(AWS_PYTHON) -m live
 
+# SURVEY picks documents or gives flags: see tests/openapi/README.md.
+.PHONY: survey-openapi
+survey-openapi: binary
+	tests/services/servers.py --only gitea,vault,powerdns,github -- python3 tests/openapi/survey.py $(SURVEY)
+
 .PHONY: test-python-driver
 PYTHON_DRIVER := examples/python-driver
 COMPONENTIZE := target/python/bin/componentize-py --wit-path wit/driver-0.2 --world driver
@@ -163,7 +168,7 @@ bench-render: builtins
 
 # The docs, and what they link to.
 MANUAL := LICENSE README.md ARCHITECTURE.md CONTRIBUTING.md docs examples wit guest-sdk/tests/derived.rs tests/fixtures/vectors/README.md \
-	tests/aws/README.md tests/aws/sweep/known_failures.txt
+	tests/openapi/README.md tests/aws/README.md tests/aws/sweep/known_failures.txt
 
 # One archive: the binary (with the drivers and the simulator inside), completions, man pages and docs.
 dist: build
