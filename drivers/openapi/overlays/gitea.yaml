@@ -87,7 +87,7 @@ types:
       topic: { spelling: anyCase }
 
   repo_branch_protection:
-    # A list of users counts only beside the switch that turns it on.
+    # `enable_push_whitelist` counts only beside `enable_push`.
     update: { style: full }
     fields:
       branch_name: false
@@ -182,7 +182,7 @@ types:
   # Users and their logins
 
   admin_user:
-    # Without `source_id`, the PATCH would turn a user from LDAP into a local one.
+    # The PATCH needs `source_id`, which says where the user logs in.
     update: { style: full }
     fields:
       username: { spelling: anyCase }
