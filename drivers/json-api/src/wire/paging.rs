@@ -102,10 +102,12 @@ impl Client<'_> {
         } else {
             position.count(elements.len(), page_digest);
             position.next = match self.next_page(list, &position, &reply, &body)? {
-                Some(next) if self.request_for_page(list, Some(&next))?.url != request.url => {
-                    Some(next)
+                Some(next) => {
+                    let following = self.request_for_page(list, Some(&next))?;
+                    let is_same = following.url == request.url && following.body == request.body;
+                    (!is_same).then_some(next)
                 }
-                _ => None,
+                None => None,
             };
         }
         let next = match position.next {
@@ -130,15 +132,29 @@ impl Client<'_> {
                 ..first
             },
             (Some(NextPage::Parameter(value)), Some(paging)) => {
-                first.query(&paging.parameter, value)
+                self.request_with(list, paging, value)?
             }
             // Some servers page only when asked to, and would otherwise list the second page's
             // objects twice.
             (None, Some(paging)) if paging.style == PagingStyle::Page => {
-                first.query(&paging.parameter, &page_number(paging, 0))
+                self.request_with(list, paging, &page_number(paging, 0))?
             }
             _ => first,
         })
+    }
+
+    /// The parameter goes into the query, unless the call has a constant of its name. Then it takes
+    /// that one's place, which for a search by POST is in the body.
+    fn request_with(&self, list: &List, paging: &Paging, value: &str) -> Result<Request> {
+        let mut call = list.call.clone();
+        let Some(constant) = call.with.get_mut(&paging.parameter) else {
+            return Ok(self.request_to_read(&call)?.query(&paging.parameter, value));
+        };
+        *constant = match value.parse::<u64>() {
+            Ok(number) if constant.is_number() => number.into(),
+            _ => value.into(),
+        };
+        self.request_to_read(&call)
     }
 
     fn next_page(
@@ -154,7 +170,7 @@ impl Client<'_> {
             return Ok(by_header);
         };
         let cursor_field = paging.cursor_field.as_ref();
-        let cursor = cursor_field.and_then(|name| field::text_at(body, name));
+        let cursor = cursor_field.and_then(|name| cursor_in(body, name));
         let cursor = cursor.filter(|cursor| !cursor.is_empty());
         let by_paging = match paging.style {
             PagingStyle::Cursor if cursor_field.is_none() => {
@@ -210,6 +226,14 @@ impl Position {
         self.pages >= MOST_PAGES
             || self.empty_pages >= MOST_EMPTY_PAGES
             || digest(&self.next) == self.landmark
+    }
+}
+
+/// A place such as `data[].id` stands for the value of the page's last element.
+fn cursor_in(body: &Value, place: &str) -> Option<String> {
+    match field::get(body, place)? {
+        Value::Array(values) if place.contains("[]") => field::text(values.last()?),
+        value => field::text(&value),
     }
 }
 

@@ -28,7 +28,7 @@ mod steps;
 mod tests;
 mod updates;
 
-use caisson_json_api::recipe::{IdSource, List, Read, Recipe};
+use caisson_json_api::recipe::{IdSource, Read, Recipe};
 use caisson_sdk::Result;
 
 use self::identity::Identity;
@@ -174,13 +174,8 @@ fn recipe(
 ) -> Recipe {
     let call = |role| steps.get(role).map(Step::finished_call);
     let calls = |role| steps.with_role(role).map(Step::finished_call).collect();
-    let list = steps.get(Role::List).map(|step| List {
-        call: step.finished_call(),
-        paging: outline
-            .paging
-            .clone()
-            .unwrap_or_else(|| paging::infer(step)),
-    });
+    let list = steps.get(Role::List);
+    let list = list.map(|step| paging::list(step, outline.paging.clone()));
     let read = match call(Role::Read) {
         Some(call) => Read::Call(Box::new(call)),
         None if list.is_some() => Read::FromList,

@@ -1,6 +1,6 @@
 //! Tells how a listing goes on past its first page.
 
-use caisson_json_api::recipe::{Paging, PagingStyle};
+use caisson_json_api::recipe::{List, Paging, PagingStyle};
 use serde_json::Value;
 
 use super::names::{self, is_among};
@@ -32,6 +32,8 @@ const CURSOR_PARAMETERS: [&str; 12] = [
     "pageafter",
     "afterid",
 ];
+/// These take the id of the last element that has been seen.
+const LAST_ID_PARAMETERS: [&str; 3] = ["startingafter", "afterid", "idafter"];
 const CURSOR_FIELDS: [&str; 12] = [
     "nextcursor",
     "nextpagetoken",
@@ -68,7 +70,42 @@ pub(super) fn picks_page(name: &str) -> bool {
         || name == "pageable"
 }
 
-pub(super) fn infer(list: &Step) -> Option<Paging> {
+/// Returns the list, with the overlay's paging if that gives one.
+pub(super) fn list(step: &Step, given: Option<Option<Paging>>) -> List {
+    let mut call = step.finished_call();
+    let paging = given.unwrap_or_else(|| in_query(step).or_else(|| in_body(step)));
+    // A constant of the parameter's name tells the client that the body picks the page.
+    if let Some(paging) = &paging
+        && [PagingStyle::Offset, PagingStyle::Page].contains(&paging.style)
+        && !step.body["properties"][&paging.parameter].is_null()
+        && !step.query.iter().any(|it| it.name == paging.parameter)
+    {
+        call.with.entry(&paging.parameter).or_insert(0.into());
+    }
+    List { call, paging }
+}
+
+fn in_body(list: &Step) -> Option<Paging> {
+    let number = |wanted: &[&str]| {
+        let mut fields = schemas::properties(&list.body);
+        fields.find(|(name, it)| is_among(name, wanted) && schemas::is_only(it, "integer"))
+    };
+    let mut paging = Paging::default();
+    if let Some((name, _)) = number(&OFFSET_PARAMETERS) {
+        (paging.style, paging.parameter) = (PagingStyle::Offset, name.clone());
+    } else {
+        let (name, schema) = number(&PAGE_PARAMETERS)?;
+        paging.parameter = name.clone();
+        paging.first_page = starts_at_zero(schema).then_some(0);
+    }
+    Some(paging)
+}
+
+fn starts_at_zero(page: &Value) -> bool {
+    page["default"] == 0 || (page["minimum"] == 0 && page["default"].is_null())
+}
+
+fn in_query(list: &Step) -> Option<Paging> {
     let parameter = |wanted: &[&str]| list.query.iter().find(|it| is_among(&it.name, wanted));
     let paging = |style, parameter: &str, cursor_field| Paging {
         parameter: parameter.to_owned(),
@@ -99,10 +136,8 @@ pub(super) fn infer(list: &Step) -> Option<Paging> {
         return Some(paging(PagingStyle::Cursor, &cursor.name, Some(path)));
     }
     if let Some(page) = parameter(&PAGE_PARAMETERS) {
-        let starts_at_zero = page.schema["default"] == 0
-            || (page.schema["minimum"] == 0 && page.schema["default"].is_null());
         return Some(Paging {
-            first_page: starts_at_zero.then_some(0),
+            first_page: starts_at_zero(&page.schema).then_some(0),
             ..paging(PagingStyle::Page, &page.name, None)
         });
     }
@@ -115,7 +150,11 @@ pub(super) fn infer(list: &Step) -> Option<Paging> {
     }
     // `first` is an offset beside `max`, and elsewhere is the size of a page.
     let first = parameter(&["max"]).and(parameter(&["first"]));
-    let offset = parameter(&OFFSET_PARAMETERS).or(first)?;
+    let Some(offset) = parameter(&OFFSET_PARAMETERS).or(first) else {
+        let after = parameter(&LAST_ID_PARAMETERS)?;
+        let last_id = format!("{}[].id", list.call.reply);
+        return Some(paging(PagingStyle::Cursor, &after.name, Some(last_id)));
+    };
     let is_number = !schemas::is_only(&offset.schema, "string") || offset.name == "offset";
     is_number.then(|| paging(PagingStyle::Offset, &offset.name, None))
 }

@@ -109,6 +109,8 @@ fn split_off_rename(steps: &mut Steps, name: &str) {
         if can_split && step.input(name).is_some_and(is_described_as_new) {
             let mut rename = step.clone();
             rename.inputs.retain(|it| it.name == name);
+            // Without this, a parameter in a body is taken for a mere repeat of the path's.
+            rename.call.send_as.insert(name.to_owned(), name.to_owned());
             step.inputs.retain(|it| it.name != name);
             renames.push(rename);
         }

@@ -3,7 +3,7 @@ use caisson_sdk::testing::mock_http;
 use serde_json::{Map, json};
 
 use super::*;
-use crate::recipe::{Call, Recipe};
+use crate::recipe::{Call, Encoding, Recipe};
 use crate::wire::test_server::{Route, api, call, serve};
 
 const AB: &str = r#"["a", "b"]"#;
@@ -97,4 +97,41 @@ fn pages_that_never_end_are_refused() {
     mock_http(|request| Ok(Response::new(200, json!([request.url]).to_string())));
     let error = list("", json!({"parameter": "page"})).unwrap_err();
     assert!(error.message.contains("never end"), "{error}");
+}
+
+#[test]
+fn a_cursor_may_be_the_last_elements_id() {
+    let routes = [
+        ("/x", 200, "", r#"{"all": ["a", "b"]}"#),
+        ("/x?after=b", 200, "", r#"{"all": ["c"]}"#),
+        ("/x?after=c", 200, "", r#"{"all": []}"#),
+    ];
+    let paging = json!({"style": "cursor", "parameter": "after", "cursorField": "all[]"});
+    lists_all("all", paging, &routes);
+    let page = json!([{"id": 4}, {"id": 7}]);
+    assert_eq!(cursor_in(&page, "[].id").as_deref(), Some("7"));
+}
+
+#[test]
+fn a_search_by_post_may_be_paged_in_its_body() {
+    mock_http(|request| {
+        assert!(request.url.ends_with("/x"));
+        let body: Value = serde_json::from_slice(&request.body).unwrap();
+        let page = match body["offset"].as_u64().unwrap() {
+            0 => AB,
+            2 => C,
+            _ => "[]",
+        };
+        Ok(Response::new(200, page))
+    });
+    let list = List {
+        call: Call {
+            encoding: Encoding::Json,
+            with: Map::from_iter([("offset".into(), 0.into())]),
+            ..call("POST", "/x")
+        },
+        paging: serde_json::from_value(json!({"style": "offset", "parameter": "offset"})).unwrap(),
+    };
+    let elements = Client::new(&api(), &Recipe::default(), &Map::new()).elements(&list);
+    assert_eq!(elements.unwrap().unwrap().len(), 3);
 }

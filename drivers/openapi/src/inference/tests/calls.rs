@@ -113,6 +113,16 @@ fn paging_goes_by_parameters_and_fields() {
             json!({ "meta": object("next") }),
             Some((Cursor, "cursor", Some("meta.next"))),
         ),
+        (
+            "starting_after",
+            json!({}),
+            Some((Cursor, "starting_after", Some("items[].id"))),
+        ),
+        (
+            "after",
+            json!({ "last_id": {} }),
+            Some((Cursor, "after", Some("last_id"))),
+        ),
         ("first", json!({}), None),
     ];
     for (parameters, fields, expected) in cases {

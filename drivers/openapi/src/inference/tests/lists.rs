@@ -1,12 +1,12 @@
 //! Lists, and the keys by which they are searched.
 
-use caisson_json_api::recipe::Encoding;
+use caisson_json_api::recipe::{Encoding, PagingStyle};
 use serde_json::{Value, json};
 
 use super::{Api, list_of, names_in, object, object_with, sent_by};
 
 #[test]
-fn a_list_that_is_a_post_sends_an_empty_filter() {
+fn a_list_that_is_a_post_sends_only_its_offset() {
     let shown = object("id name");
     let definition = Api::collection(
         "/flows/{id}",
@@ -17,13 +17,16 @@ fn a_list_that_is_a_post_sends_an_empty_filter() {
     .call(
         "list",
         "POST /flows/filter",
-        object("name sort"),
+        object("name sort offset:integer"),
         list_of(shown),
     )
     .infer();
     assert_eq!(definition.recipe.key, ["name"]);
     assert_eq!(names_in(&definition.config_schema), ["name"]);
-    let call = definition.recipe.list.unwrap().call;
+    let list = definition.recipe.list.unwrap();
+    let call = list.call;
+    assert_eq!(list.paging.unwrap().style, PagingStyle::Offset);
+    assert_eq!(Value::from(call.with.clone()), json!({ "offset": 0 }));
     assert_eq!((call.encoding, sent_by(&call)), (Encoding::Json, vec![]));
 }
 

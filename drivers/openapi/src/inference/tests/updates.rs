@@ -49,5 +49,6 @@ fn a_new_name_is_sent_only_to_rename() {
         .infer();
     let sent: Vec<_> = definition.recipe.updates.iter().map(sent_by).collect();
     assert_eq!(sent, [["admin"], ["name"]]);
+    assert_eq!(definition.recipe.updates[1].send_as["name"], "name");
     assert_eq!(field(&definition, "name").on_change, OnChange::Update);
 }
