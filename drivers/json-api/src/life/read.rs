@@ -1,6 +1,6 @@
 //! The calls that only look: read, find, import and list.
 
-use caisson_sdk::{Error, Listing, Result};
+use caisson_sdk::{Error, ErrorKind, Listing, Result, log};
 
 use super::collection::{Collection, Record, Snapshot};
 use super::dialect::Fix;
@@ -108,7 +108,14 @@ impl Collection<'_> {
             let address = self.address_of_listed(&object, &parent)?;
             // A list often has less of each object than its own read has.
             let fetched = match self.recipe.read {
-                Read::Call(_) => self.fetch(&address)?,
+                Read::Call(_) => match self.fetch(&address) {
+                    // A list may have objects of the server's own, which it does not hand out.
+                    Err(error) if error.kind == ErrorKind::Invalid && error.path.is_none() => {
+                        log::warn(format!("{:?} is left out of the list: {error}", address.id));
+                        None
+                    }
+                    fetched => fetched?,
+                },
                 _ => self.completed(&address, Fetched { object, etag: None })?,
             };
             if let Some(fetched) = fetched {

@@ -58,7 +58,17 @@ impl Definition {
         if !collection.identity_names().iter().all(is_plain) {
             return;
         }
-        diff.identity = collection.identity(&settings);
+        // With an identity, a plan searches, and it may not send a POST without a further grant.
+        let searches_by_post = matches!(self.recipe.id, IdSource::Reply(_))
+            && self.recipe.read != Read::FromList
+            && self
+                .recipe
+                .list
+                .as_ref()
+                .is_some_and(|list| list.call.method != "GET");
+        if !searches_by_post {
+            diff.identity = collection.identity(&settings);
+        }
         let names = collection.id_names();
         let is_all_parameters = names.iter().all(|it| self.recipe.parameters.contains(it));
         let is_certain =
@@ -224,13 +234,21 @@ impl DynamicResource for Definition {
     ) -> Result<Listing<Listed<Value>>> {
         let api = driver.api_for(self);
         // A filter comes without defaults, but that of a parameter says where the list is.
-        let mut filter = settings_of(filter.json());
+        let (mut filter, mut defaults) = (settings_of(filter.json()), Settings::new());
         for name in &self.recipe.parameters {
-            if let Some(default) = self.config_schema["properties"][name].get("default") {
-                filter.entry(name).or_insert_with(|| default.clone());
+            if let Some(default) = self.config_schema["properties"][name].get("default")
+                && !filter.contains_key(name)
+            {
+                defaults.insert(name.clone(), default.clone());
             }
         }
-        let listing = self.collection(&api).list(&filter, page)?;
+        filter.extend(defaults.clone());
+        let mut listing = self.collection(&api).list(&filter, page)?;
+        // The host takes an object's scope from its config as that is written.
+        for snapshot in &mut listing.items {
+            let settings = &mut snapshot.settings;
+            settings.retain(|name, value| defaults.get(name) != Some(value));
+        }
         let items = listing.items.into_iter().map(|it| self.listed(it));
         Ok(Listing::new(items.collect(), listing.next))
     }

@@ -247,5 +247,5 @@ fn the_lister_goes_by_the_default_of_a_parameter() {
     let mut harness = harness(json!({ "fields": { "team": { "schema": { "default": "t" } } } }));
     harness.create(TYPE, json!({ "name": "a" })).unwrap();
     let listed = harness.list(TYPE, json!({})).unwrap();
-    assert_eq!(listed[0].config["team"], "t");
+    assert_eq!(listed[0].applied, json!({ "name": "a", "ttl": "60" }));
 }
