@@ -86,7 +86,7 @@ samples:
     type: vault.auth_approle_role_secret_id
     create: { mount: "${approle.path}", role_name: "${machine.role_name}", ttl: 1h }
     replace: { ttl: 2h }
-    invalid: { cidr_list: [no network] }
+    invalid: { num_uses: -1 }
     skip: &nameless
       recovery: the server gives these objects no name
       unknown-outcome: the server gives these objects no name

@@ -77,6 +77,8 @@ types:
     id: kind
     # A kind that was never set reads as an empty list.
     goneWhen: { metadata: [] }
+    # The list also has kinds that only the zone's own fields may read or write.
+    absent: [{ status: 422, contains: Unsupported metadata kind }]
     fields:
       metadata: { schema: { minItems: 1 }, required: true, unordered: true }
 

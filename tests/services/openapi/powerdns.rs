@@ -1,5 +1,7 @@
 //! The types of the `powerdns` overlay, against PowerDNS.
 
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
 use serde_json::{Value, json};
 
 use super::cycle::{self, Case};
@@ -23,6 +25,13 @@ drivers:
       - for: ${TEST_POWERDNS_URL}
         headers: { X-API-Key: "${TEST_POWERDNS_KEY}" }
 "#;
+
+/// On SQLite, the server answers 500 to a write that meets another. One stack makes its changes one
+/// at a time, but two tests would not.
+fn take_turn() -> MutexGuard<'static, ()> {
+    static TURN: Mutex<()> = Mutex::new(());
+    TURN.lock().unwrap_or_else(PoisonError::into_inner)
+}
 
 #[track_caller]
 fn powerdns(method: &str, path: &str, body: &Value) -> Option<Value> {
@@ -99,11 +108,13 @@ fn record_set(case: &'static str, name: &str, kind: &str, first: &[&str], second
 
 #[test]
 fn conforms() {
+    let _turn = take_turn();
     Project::passes_openapi_driver_test("powerdns");
 }
 
 #[test]
 fn zones_and_record_sets_go_through_their_life() {
+    let _turn = take_turn();
     let zone = "/zones/life.test.";
     let disabled = json!([{ "content": "10 mx.life.test.", "disabled": true }]);
     let cases =
@@ -185,6 +196,7 @@ fn zones_and_record_sets_go_through_their_life() {
 
 #[test]
 fn keys_metadata_and_autoprimaries_go_through_their_life() {
+    let _turn = take_turn();
     let transfers = "/zones/keys.test./metadata/ALLOW-AXFR-FROM";
     let cases =
         vec![
@@ -241,6 +253,7 @@ fn keys_metadata_and_autoprimaries_go_through_their_life() {
 
 #[test]
 fn the_stack_in_the_docs_leaves_alone_the_records_that_it_does_not_name() {
+    let _turn = take_turn();
     let stack = block_in_page("openapi-powerdns.md", "yaml");
     let stack = stack.replace("https://dns.example.com", &variable("TEST_POWERDNS_URL"));
     let mut project = Project::new(&stack);
@@ -273,6 +286,7 @@ fn the_stack_in_the_docs_leaves_alone_the_records_that_it_does_not_name() {
 
 #[test]
 fn keys_that_the_server_makes_never_show() {
+    let _turn = take_turn();
     let resources = "
 resources:
   zone: { type: dns.server_zone, config: { name: made.test., kind: Native } }

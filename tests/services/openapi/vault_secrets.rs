@@ -97,7 +97,7 @@ resources:
 lookups:
   theirs: { type: vault.secret_data, config: { path: hidden-theirs } }
 outputs:
-  theirs: ${try(theirs.data.url, 'absent in the simulator')}
+  theirs: ${try(theirs.data.url, null)}
   role_id: ${role.role_id}
   secret_id: ${login.secret_id}
   token: ${token.client_token}
@@ -158,7 +158,7 @@ resources:
 lookups:
   theirs: { type: vault.secret_data, config: { path: bare-theirs } }
 outputs:
-  theirs: ${try(theirs.data.url, 'absent in the simulator')}
+  theirs: ${try(theirs.data.url, null)}
   everything: ['${secret}', '${note}', '${user}', '${client}', '${theirs}']
 ";
 
