@@ -58,10 +58,10 @@ async fn a_credential_does_not_follow_a_redirect_to_another_origin() {
 #[tokio::test]
 async fn a_key_in_the_query_reaches_its_server_and_nobody_else() {
     let (server, other) = (Listener::plain(), Listener::plain());
-    let entry = json!({ "for": server.url, "query": { "api key": format!("{TOKEN}&= +\n") } });
+    let entry = json!({ "for": server.url, "query": { "api key": format!("{TOKEN}&= +*~\n") } });
     let rig = Rig::new("prober", json!({ "http": [server.url, other.url] }));
     let guest = rig.credential(entry).open().await;
-    let key = "api%20key=s3cr3t-t0ken%26%3D%20%2B";
+    let key = "api%20key=s3cr3t-t0ken%26%3D%20%2B%2A~";
 
     let next_page = format!("GET {}/x?api+key=(credential)&q=a%20b", server.url);
     let seen = guest.sees(&next_page).await;

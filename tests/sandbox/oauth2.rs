@@ -127,9 +127,13 @@ async fn a_token_is_renewed_when_it_expires_or_is_rejected() {
         ]
     );
 
+    servers.api.serve("/log", "short-lived long-lived");
+    let seen = guest.sees(&format!("{}/log", servers.get())).await;
+    assert!(seen.ends_with("\n(credential) (credential)"), "{seen}");
+
     servers.api.accept_only("nobody");
     has(guest.sees(&write).await, "401\n");
-    assert_eq!(servers.tokens_sent().len(), 6);
+    assert_eq!(servers.tokens_sent().len(), 7);
 }
 
 #[tokio::test]

@@ -12,6 +12,15 @@ const FORM_ESCAPED: &AsciiSet = &NON_ALPHANUMERIC
     .remove(b'-')
     .remove(b'.')
     .remove(b'_');
+/// The characters that RFC 3986 does not leave unreserved.
+const URL_ESCAPED: &AsciiSet = &FORM_ESCAPED.add(b'*').remove(b'~');
+/// The characters that JavaScript's `encodeURIComponent` escapes.
+const COMPONENT_ESCAPED: &AsciiSet = &FORM_ESCAPED
+    .remove(b'~')
+    .remove(b'!')
+    .remove(b'\'')
+    .remove(b'(')
+    .remove(b')');
 
 /// Returns the spellings in which servers commonly repeat a secret. Several may be the same.
 pub(super) fn common_spellings(secret: &str) -> Vec<String> {
@@ -26,10 +35,13 @@ pub(super) fn common_spellings(secret: &str) -> Vec<String> {
         .replace('<', "&lt;")
         .replace('>', "&gt;")
         .replace('"', "&quot;");
-    let url = utf8_percent_encode(secret, FORM_ESCAPED).to_string();
-    let form = url.replace("%20", "+");
 
-    let mut spellings = vec![secret.to_owned(), json, php_json, go_json, html, url, form];
+    let mut spellings = vec![secret.to_owned(), json, php_json, go_json, html];
+    for escaped in [FORM_ESCAPED, URL_ESCAPED, COMPONENT_ESCAPED] {
+        let url = utf8_percent_encode(secret, escaped).to_string();
+        spellings.push(url.replace("%20", "+"));
+        spellings.push(url);
+    }
     if secret.len() >= SHORTEST_ENCODED {
         spellings.extend(base64_digits(secret.as_bytes()));
     }

@@ -184,7 +184,11 @@ impl Credentials {
         }
         if let Some(Renewal::OAuth2(token_request)) = &held.credential.renewal {
             let login = self.log_in_by_oauth2(held, token_request, rejected).await?;
-            scrubber.add_headers(&login.authentication.headers);
+            if let Some(token) = &login.authentication.oauth2_token {
+                for text in token.earlier.iter().chain([&token.text]) {
+                    scrubber.add(text.trim());
+                }
+            }
             return Ok(login);
         }
         let mut current = held.login.lock().await;

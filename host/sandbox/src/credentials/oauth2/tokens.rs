@@ -16,12 +16,16 @@ const MARGIN: Duration = Duration::from_secs(30);
 /// A refusal is repeated for this long without asking. Otherwise each resource of a plan would try
 /// a wrong secret, and the server might lock the client out.
 const REFUSAL_LASTS: Duration = Duration::from_secs(60);
+const EARLIER_TOKENS_KEPT: usize = 8;
 
 type RequestKey = (Url, Option<HeaderValue>, String);
 type LatestAnswer = Arc<tokio::sync::Mutex<Option<Answer>>>;
 
 pub(in crate::credentials) struct Token {
     pub(in crate::credentials) text: String,
+    /// The tokens before this one, the latest first. They may still work, and a server may repeat
+    /// them.
+    pub(in crate::credentials) earlier: Vec<String>,
     renew_at: Option<SystemTime>,
 }
 
@@ -39,7 +43,11 @@ impl Token {
     fn new(text: String, asked_at: SystemTime, lifetime: Option<Duration>) -> Self {
         let usable_for = lifetime.map(|lifetime| lifetime - MARGIN.min(lifetime / 2));
         let renew_at = usable_for.and_then(|duration| asked_at.checked_add(duration));
-        Self { text, renew_at }
+        Self {
+            text,
+            earlier: Vec::new(),
+            renew_at,
+        }
     }
 
     fn is_fresh(&self, now: SystemTime) -> bool {
@@ -68,11 +76,17 @@ impl Tokens {
             Some(Answer::Refusal { why, until }) if now < *until => {
                 return Err(LoginFailure::Refused(why.clone()));
             }
-            _ => *latest = None,
+            _ => {}
         }
         match request.send(metadata).await {
             Ok(issued) => {
-                let token = Arc::new(Token::new(issued.access_token, now, issued.lifetime));
+                let mut token = Token::new(issued.access_token, now, issued.lifetime);
+                if let Some(Answer::Token(spent)) = &*latest {
+                    token.earlier.push(spent.text.clone());
+                    token.earlier.extend_from_slice(&spent.earlier);
+                    token.earlier.truncate(EARLIER_TOKENS_KEPT);
+                }
+                let token = Arc::new(token);
                 *latest = Some(Answer::Token(token.clone()));
                 Ok(token)
             }
