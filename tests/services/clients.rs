@@ -29,19 +29,16 @@ fn found((status, body): (u16, String)) -> Option<String> {
     (status != 404).then_some(body)
 }
 
+/// `login` is a whole header. Gives the status and the body.
+pub(crate) fn send_json(method: &str, url: &str, login: &str, body: &Value) -> (u16, String) {
+    curl(&["-X", method, "-H", login, "--json", &body.to_string(), url])
+}
+
 #[track_caller]
 pub(crate) fn gitea(method: &str, path: &str, body: &Value) -> Option<Value> {
     let url = format!("{}/api/v1{path}", variable("TEST_GITEA_URL"));
     let login = format!("Authorization: token {}", variable("TEST_GITEA_TOKEN"));
-    let reply = found(curl(&[
-        "-X",
-        method,
-        "-H",
-        &login,
-        "--json",
-        &body.to_string(),
-        &url,
-    ]))?;
+    let reply = found(send_json(method, &url, &login, body))?;
     Some(serde_json::from_str(&reply).unwrap_or_default())
 }
 

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::cycle::{self, Case};
 use super::pages::block_in_page;
-use crate::clients::curl;
+use crate::clients::send_json;
 use crate::project::Project;
 use crate::servers::variable;
 
@@ -40,15 +40,7 @@ fn powerdns(method: &str, path: &str, body: &Value) -> Option<Value> {
         variable("TEST_POWERDNS_URL")
     );
     let login = format!("X-API-Key: {}", variable("TEST_POWERDNS_KEY"));
-    let (status, reply) = curl(&[
-        "-X",
-        method,
-        "-H",
-        &login,
-        "--json",
-        &body.to_string(),
-        &url,
-    ]);
+    let (status, reply) = send_json(method, &url, &login, body);
     if status == 404 {
         return None;
     }

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::clients::curl;
+use crate::clients::send_json;
 use crate::project::Project;
 use crate::servers::variable;
 
@@ -46,15 +46,7 @@ fn whole_reply(method: &str, path: &str, body: &Value) -> Option<Value> {
     let url = format!("{}/v1{path}", variable("TEST_VAULT_URL"));
     let login = format!("X-Vault-Token: {}", variable("TEST_VAULT_TOKEN"));
     let body = if body.is_null() { &json!({}) } else { body };
-    let (status, reply) = curl(&[
-        "-X",
-        method,
-        "-H",
-        &login,
-        "--json",
-        &body.to_string(),
-        &url,
-    ]);
+    let (status, reply) = send_json(method, &url, &login, body);
     if status == 404 || ABSENT.iter().any(|words| reply.contains(words)) {
         return None;
     }
