@@ -34,6 +34,7 @@ impl Dialect for Item {
                 "body",
             ),
             Fix::Unshown(_) => ("move it to `writeOnlyBody`", "body"),
+            Fix::Reordered(_) => ("mark it as `unordered` under `fields`", "body"),
             Fix::Unchangeable(_) => ("set `updateMethod`", "updateMethod"),
             Fix::Blanked => ("set `style: full`", "style"),
             Fix::WholeList => ("check `path` and `listField`", "listField"),

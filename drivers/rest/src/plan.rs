@@ -32,10 +32,7 @@ pub(crate) fn refine(
         ..item
     };
     let recipe = readable.recipe();
-    let collection = Collection {
-        is_strict: true,
-        ..readable.collection(api, &recipe)
-    };
+    let collection = readable.collection(api, &recipe);
     if is_name_known(&readable, config) {
         readable.check()?;
         diff.identity = identity(&readable, collection)?;
@@ -95,16 +92,21 @@ fn compare_bodies(
         change.path = item.config_path(&change.path);
     }
     let response = json!({ "body": prior.outputs.response });
-    for change in diff.changes.drain(..) {
+    for change in &diff.changes {
         // A server may hide a field and not take it for empty, so a new `false` has to be sent.
         let is_new_and_unshown = change.old.is_none()
             && change.path.find(&response).is_none()
             && !changes.iter().any(|it| it.path.overlaps(&change.path))
             && !is_read_elsewhere(item, &change.path);
         if is_new_and_unshown || !change.path.starts_with(&body) {
-            changes.push(change);
+            changes.push(change.clone());
         }
     }
+    // A plan lists the changes in the order in which the SDK found them.
+    changes.sort_by_cached_key(|change| {
+        let mut found = diff.changes.iter();
+        found.position(|it| it.path.overlaps(&change.path))
+    });
     diff.changes = changes;
     Ok(())
 }

@@ -25,7 +25,6 @@ impl Item {
             recipe,
             dialect: self,
             read_lag: DEFAULT_READ_LAG,
-            is_strict: !self.is_bare(),
         }
     }
 

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::collection::{Collection, Record};
 use super::dialect::Fix;
-use super::likeness::{Likeness, is_equivalent, likeness, narrowed};
+use super::likeness::{is_equivalent, likeness, narrowed, needs_no_write};
 use super::memory::Memory;
 use super::spot::{Spot, below};
 use super::values::{Settings, value_of};
@@ -122,7 +122,7 @@ impl Collection<'_> {
     }
 
     fn is_left_when_removed(&self, name: &str, old: &Value) -> bool {
-        if self.is_strict || self.is_parameter(name) {
+        if self.is_strict() || self.is_parameter(name) {
             return false;
         }
         let spot = self.root().key(name);
@@ -177,7 +177,7 @@ impl Planner<'_> {
         let is_unknowable = is_fixed
             && is_newly_declared
             && self.memory.is_imported
-            && !collection.is_strict
+            && !collection.is_strict()
             && !collection.is_identifying(&spot.pattern);
         if !self.is_known(&change.path) {
             change.force_new = on_change == OnChange::Replace && !is_unknowable;
@@ -192,7 +192,7 @@ impl Planner<'_> {
             && (is_newly_declared || (is_fixed && is_edited && has_gap))
             && let Some(stored) = self.stored(&spot, is_fixed)?
         {
-            if likeness(&spot, Some(&stored), new) <= Likeness::Respelled {
+            if needs_no_write(&spot, likeness(&spot, Some(&stored), new), is_fixed) {
                 return Ok(None);
             }
             change.old = Some(narrowed(&spot, &stored, new)).filter(|it| !it.is_null());
@@ -227,7 +227,8 @@ impl Planner<'_> {
     /// Returns what the server has at a spot, if that can be told.
     fn stored(&mut self, spot: &Spot, is_fixed: bool) -> Result<Option<Value>> {
         let collection = self.collection;
-        let is_in_list = spot.pattern.contains("[]");
+        // Only a strict recipe pairs the elements of a list with those of a read by position.
+        let is_in_list = spot.pattern.contains("[]") && !spot.is_strict;
         let Some(Segment::Key(name)) = spot.path.0.first() else {
             return Ok(None);
         };
@@ -247,7 +248,7 @@ impl Planner<'_> {
         }
         let stored = self.shown.as_ref().and_then(|shown| spot.path.find(shown));
         // A field that is left out may be empty, or may never be shown. An update settles that.
-        let counts_as_empty = is_fixed || collection.is_strict;
+        let counts_as_empty = is_fixed || collection.is_strict();
         Ok(stored.cloned().or(counts_as_empty.then_some(Value::Null)))
     }
 }
@@ -266,13 +267,14 @@ fn aligned(spot: &Spot, old: &Value, new: &Value) -> Value {
     }
 }
 
-/// Compares field by field, but no path leads into an unordered list or into a secret.
+/// Compares field by field, but no path leads into an unordered list, or into a secret whose keys
+/// may be the server's.
 fn whole_changes(spot: &Spot, old: &Value, new: &Value, unknown: &[Path]) -> Vec<Change> {
     let mut changes: Vec<Change> = Vec::new();
     for change in Comparison::new(unknown).changes(spot.path.clone(), old, new) {
         let (mut outer, mut inner_path) = (spot.clone(), Path::root());
         for segment in &change.path.0[1..] {
-            if outer.rules.unordered || outer.is_secret {
+            if outer.rules.unordered || (outer.is_secret && !outer.is_strict) {
                 break;
             }
             outer = outer.step(segment);

@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::dialect::{Dialect, Fix};
 use super::values::Settings;
 use crate::recipe::Recipe;
-use crate::wire::Api;
+use crate::wire::{Api, RecipeSource};
 
 /// All the objects of one type in one API.
 #[derive(Clone, Copy)]
@@ -19,10 +19,6 @@ pub struct Collection<'a> {
     pub dialect: &'a dyn Dialect,
     /// A read may miss a write for this long.
     pub read_lag: Duration,
-    /// The user wrote the recipe beside the settings, and can mend it there, so nothing is taken on
-    /// trust. A field that no read shows is a difference, a removed field that stays is a failure,
-    /// and a field that no update takes is replaced.
-    pub is_strict: bool,
 }
 
 /// An object that Caisson manages.
@@ -87,6 +83,13 @@ impl From<Error> for Failure {
 }
 
 impl Collection<'_> {
+    /// Returns whether the user wrote the recipe beside the settings. They can mend it there, so
+    /// nothing is guessed or taken on trust. A field that no read shows is a difference, a removed
+    /// field that stays is a failure, and a field that no update takes is replaced.
+    pub(super) fn is_strict(&self) -> bool {
+        self.api.source == RecipeSource::Stack
+    }
+
     /// Makes an error that tells the problem, and then the driver's way to fix it.
     pub(super) fn advise(&self, kind: ErrorKind, problem: impl AsRef<str>, fix: Fix<'_>) -> Error {
         let advice = self.dialect.advice(fix);

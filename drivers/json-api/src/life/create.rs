@@ -103,21 +103,22 @@ impl Collection<'_> {
             return Ok(());
         }
         let mut is_taken =
-            self.has_key(settings)? && self.search(settings, Fallback::Nothing)?.is_some();
+            self.has_key(settings)? && self.search(settings, Fallback::BeforeCreate)?.is_some();
         let is_at_its_id = template::placeholders(&call.path)
             .iter()
             .any(|it| it == "id");
         let is_key_the_id =
             matches!(self.recipe.id, IdSource::Settings(_)) || self.is_keyed_by_id();
+        // A strict recipe's key is the user's word on what makes the object unique.
         if let (false, true, Some(id)) = (
-            is_taken || is_key_the_id,
+            is_taken || is_key_the_id || self.is_strict(),
             is_at_its_id,
             self.chosen_id(settings),
         ) {
             is_taken = self.fetch(&self.address(&id, settings)?)?.is_some();
         }
         if !is_taken {
-            return self.check_list_is_there(call, settings);
+            return Ok(());
         }
         let mut key = self.key_names();
         if key.is_empty() {
@@ -131,23 +132,6 @@ impl Collection<'_> {
         Err(Error::already_exists(format!(
             "an object with this `{key}` is already at {path}"
         )))
-    }
-
-    /// A list at a wrong path would never show the objects that are there. If the create goes to
-    /// the same path, its own 404 tells of that.
-    fn check_list_is_there(&self, create: &Call, settings: &Settings) -> Result<()> {
-        let Some(list) = &self.recipe.list else {
-            return Ok(());
-        };
-        let is_searched = self.is_strict && self.has_key(settings)? && !self.is_keyed_by_id();
-        if is_searched && list.call.path != create.path && self.all_listed(settings)?.is_none() {
-            let problem = format!(
-                "listing {}: there is no such list",
-                self.list_path(settings)
-            );
-            return Err(self.advise(ErrorKind::NotFound, problem, Fix::NoList));
-        }
-        Ok(())
     }
 
     /// Returns the settings that the create does not take.
@@ -207,7 +191,7 @@ impl Collection<'_> {
             .wanted
             .keys()
             .filter(|it| view.settings.get(*it) != work.wanted.get(*it));
-        if let (false, Some(name)) = (self.is_strict, unlike.next()) {
+        if let (false, Some(name)) = (self.is_strict(), unlike.next()) {
             if work.is_patient() && !work.sent.is_empty() {
                 return Ok(work.pause());
             }
@@ -227,7 +211,7 @@ impl Collection<'_> {
     /// Besides the settings that the create does not take, those that it ignored are sent again.
     fn plan_following_updates(&self, work: &mut Work, object: &Value) {
         work.changed = self.left_for_updates(&work.wanted);
-        if !self.is_strict && !object.is_null() {
+        if !self.is_strict() && !object.is_null() {
             let view = self.view_of_work(work, object);
             for (name, wanted) in &work.wanted {
                 let is_updatable =
@@ -289,7 +273,7 @@ impl Collection<'_> {
     pub(super) fn unread(&self, work: &Work) -> Snapshot {
         let mut sent = work.wanted.clone();
         sent.retain(|name, _| self.is_compared(name));
-        let mut known = spelled_like(&work.replied, &sent.into());
+        let mut known = spelled_like(&self.root(), &work.replied, &sent.into());
         if let IdSource::Reply(place) = &self.recipe.id
             && let Some(id) = field::get(&work.replied, place)
         {
@@ -303,7 +287,7 @@ impl Collection<'_> {
             id: work.address.id.clone(),
             settings: work.wanted.clone(),
             shown_once: shown_once::beside(&work.replied, &known),
-            response: if self.is_strict {
+            response: if self.is_strict() {
                 known
             } else {
                 work.replied.clone()

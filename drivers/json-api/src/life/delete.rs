@@ -70,7 +70,7 @@ impl Collection<'_> {
             return Ok(Step::Done(Outcome::Deleted));
         }
         // With a strict recipe, only the resource's `timeout` ends the wait.
-        if work.is_patient() || self.is_strict {
+        if work.is_patient() || self.is_strict() {
             return Ok(work.pause());
         }
         let error = Error::other("the server accepted the delete, but the object is still there");

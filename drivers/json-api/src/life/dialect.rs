@@ -27,6 +27,12 @@ pub trait Dialect {
         true
     }
 
+    /// Returns the outputs that only the reply to its create would have had, given a read of an
+    /// object.
+    fn outputs_shown_once(&self, _object: &Value) -> Vec<String> {
+        Vec::new()
+    }
+
     /// Takes the object out of a whole reply, where the recipe does not say where it is.
     fn unwrapped(&self, reply: Value, _settings: &Settings) -> Value {
         reply
@@ -67,6 +73,8 @@ pub enum Fix<'a> {
     Unshown(&'a Path),
     /// The server stored another value than it was given.
     Respelled(&'a Path),
+    /// The server stored a list in another order than it was given.
+    Reordered(&'a Path),
     /// No call is known to change the field.
     Unchangeable(&'a Path),
     /// An update emptied fields that it was not given.

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::collection::Collection;
 use super::dialect::Fix;
-use super::likeness::{any_element, is_equivalent, narrowed};
+use super::likeness::{Likeness, any_element, is_equivalent, likeness, narrowed};
 use super::spot::Spot;
 use super::values::{Settings, digest, is_blank, value_of};
 use crate::recipe::OnChange;
@@ -19,6 +19,9 @@ pub(super) struct Expectation {
     before: Option<String>,
     /// The update takes these elements out of a list.
     dropped: Vec<String>,
+    /// What the server showed was the very value that had been applied.
+    #[serde(default)]
+    pub was_as_applied: bool,
 }
 
 impl Expectation {
@@ -33,6 +36,10 @@ impl Expectation {
     /// Returns whether the server showed this same value before the update.
     pub(super) fn was(&self, live: Option<&Value>) -> bool {
         self.before.is_some() && self.before == live.map(digest)
+    }
+
+    pub(super) fn note_applied(&mut self, applied: &Value) {
+        self.was_as_applied = self.was(self.path().find(applied));
     }
 
     pub(super) fn drops(&self, element: &Value) -> bool {
@@ -76,6 +83,7 @@ fn collect(spot: &Spot, [old, wanted, before]: [&Value; 3], found: &mut Vec<Expe
         keys: keys.collect(),
         before: (!before.is_null()).then(|| digest(before)),
         dropped,
+        was_as_applied: false,
     });
 }
 
@@ -118,7 +126,7 @@ impl Collection<'_> {
                     || !expected.was(after)
                     || after == spot.rules.removed_as.as_ref();
                 // Only an exact map still reports a key that is not declared.
-                if !is_removed && (self.is_strict || path.find(&reported).is_some()) {
+                if !is_removed && (self.is_strict() || path.find(&reported).is_some()) {
                     return Err(self.not_taken(
                         &spot,
                         "is as it was",
@@ -132,9 +140,13 @@ impl Collection<'_> {
             if path.find(&reported) == Some(declared) {
                 continue;
             }
+            // A list that the server keeps in its own order proves nothing. It stays in the plan.
+            if spot.is_strict && likeness(&spot, after, declared) == Likeness::Reordered {
+                continue;
+            }
             let state = match after {
                 Some(_) if expected.was(after) => "is as it was",
-                _ if self.is_strict => continue,
+                _ if self.is_strict() => continue,
                 Some(_) => "has another value than it was given",
                 None => "is not set",
             };

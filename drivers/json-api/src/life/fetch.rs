@@ -176,11 +176,12 @@ impl<'a> Collection<'a> {
         };
         let etag = reply.etag().map(str::to_owned);
         // For a membership, the status says all, whatever the body is.
-        let shows_nothing = !self.is_strict
-            && call.reply.is_empty()
-            && !address.settings.keys().any(|name| self.is_compared(name));
+        let compares_nothing = !address.settings.keys().any(|name| self.is_compared(name));
+        let is_membership = compares_nothing && matches!(self.recipe.id, IdSource::Settings(_));
+        let may_lack_object = is_membership || !self.is_strict();
+        let shows_nothing = may_lack_object && compares_nothing && call.reply.is_empty();
         let object = match self.object_in(&reply, call, &address.settings) {
-            Err(_) if shows_nothing && matches!(self.recipe.id, IdSource::Settings(_)) => {
+            Err(_) if shows_nothing && is_membership => {
                 return self.unless_a_page(&reply, etag);
             }
             object => object?,
@@ -194,17 +195,18 @@ impl<'a> Collection<'a> {
         let mut rules = self.recipe.fields.values();
         let is_one_setting =
             !object.is_null() && rules.any(|it| it.read_from.as_deref() == Some(""));
-        let has_no_body = !self.is_strict && reply.response.body.is_empty();
+        let has_no_body = may_lack_object && reply.response.body.is_empty();
         if object.is_object() || is_one_setting || has_no_body || shows_nothing {
             return Ok(Some(Fetched { object, etag }));
         }
+        reply.require_body()?;
         Err(self.invalid("the reply holds no JSON object", Fix::ReplyPlace))
     }
 
     /// Some servers call it a bad request to read what is not there. Their words are no proof of
     /// that, but a list without the object is.
     fn unless_unlisted(&self, mut error: Error, address: &Address) -> Result<()> {
-        if self.is_strict || error.kind != ErrorKind::Invalid || error.path.is_some() {
+        if self.is_strict() || error.kind != ErrorKind::Invalid || error.path.is_some() {
             return Err(error);
         }
         match self.all_listed(&address.settings) {

@@ -63,7 +63,7 @@ impl Collection<'_> {
         for name in &self.key_names() {
             match text_of(settings, name) {
                 Some(value) => values.push(value),
-                None if self.is_strict => {
+                None if self.is_strict() => {
                     return Err(self.invalid(format!("`{name}` is the key"), Fix::UnsetKey(name)));
                 }
                 None => return Ok(None),
@@ -149,7 +149,7 @@ impl Collection<'_> {
             OnChange::Replace
         } else if updates.any(|call| self.takes(call, name)) || self.is_kept_for_delete(name) {
             OnChange::Update
-        } else if self.is_strict {
+        } else if self.is_strict() {
             OnChange::Replace
         } else {
             OnChange::Refuse

@@ -3,9 +3,11 @@
 use caisson_sdk::pair_up;
 use serde_json::Value;
 
-use super::spelling::{as_written, is_respelling, is_same, is_same_set, is_short_for_several};
+use super::spelling::{
+    as_written, is_plain_respelling, is_respelling, is_same, is_same_set, is_short_for_several,
+};
 use super::spot::Spot;
-use super::values::{Settings, is_blank, is_masked, merge, reference_in, value_of};
+use super::values::{Settings, id_for_number, is_blank, is_masked, merge, reference_in, value_of};
 
 /// From the nearest to the farthest. A list or a map is as far as its farthest part.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -14,6 +16,8 @@ pub(super) enum Likeness {
     Respelled,
     /// The read shows a mask in the value's place.
     Masked,
+    /// A list whose order may matter has the declared elements in another order.
+    Reordered,
     /// The read does not have the field at all.
     Unshown,
     /// A list has all the declared elements, and more.
@@ -29,6 +33,7 @@ pub(super) fn likeness(spot: &Spot, live: Option<&Value>, wanted: &Value) -> Lik
     }
     let shown = live.unwrap_or(&Value::Null);
     match (shown, wanted) {
+        _ if is_lost_entry(spot, shown, wanted) => Likeness::Different,
         (Value::Object(_) | Value::Null, Value::Object(fields)) => {
             if !extra_keys(spot, shown, fields).is_empty() {
                 return Likeness::Different;
@@ -46,6 +51,18 @@ pub(super) fn likeness(spot: &Spot, live: Option<&Value>, wanted: &Value) -> Lik
         _ if live.is_none() => Likeness::Unshown,
         _ => of_scalars(spot, referenced(spot, shown, wanted), wanted),
     }
+}
+
+/// Returns whether a live value may stand for the declared one, though no write has shown that it
+/// does. The order of a list is worth an update, but a guess about it is not worth a replace.
+pub(super) fn needs_no_write(spot: &Spot, likeness: Likeness, is_fixed: bool) -> bool {
+    likeness <= Likeness::Respelled
+        || (likeness == Likeness::Reordered && is_fixed && !spot.is_strict)
+}
+
+/// An exact map shows even its empty entries, so one that it lacks is not there.
+pub(super) fn is_lost_entry(spot: &Spot, live: &Value, wanted: &Value) -> bool {
+    spot.is_exact_entry && live.is_null() && !wanted.is_null()
 }
 
 /// Returns a field of a live map. A map that is null has all its fields, and they are null too.
@@ -72,6 +89,10 @@ pub(super) fn extra_keys<'a>(spot: &Spot, live: &'a Value, wanted: &Settings) ->
 fn of_scalars(spot: &Spot, live: &Value, wanted: &Value) -> Likeness {
     if is_same(spot.spelled_by, live, wanted) {
         Likeness::Same
+    } else if is_plain_respelling(live, wanted) {
+        Likeness::Respelled
+    } else if spot.is_strict {
+        Likeness::Different
     } else if is_respelling(live, wanted) {
         Likeness::Respelled
     } else if !is_blank(wanted) && (is_masked(live) || (spot.is_secret && is_erased(live))) {
@@ -117,12 +138,13 @@ fn of_lists(spot: &Spot, live: &[Value], wanted: &[Value]) -> Likeness {
         Likeness::Same,
         Likeness::Respelled,
         Likeness::Masked,
+        Likeness::Reordered,
         Likeness::Unshown,
     ] {
         if in_order <= limit {
             return in_order;
         }
-        if (spot.rules.unordered || limit > Likeness::Same) && pairs_up_as(limit) {
+        if (spot.rules.unordered || limit >= Likeness::Reordered) && pairs_up_as(limit) {
             return limit;
         }
     }
@@ -134,6 +156,12 @@ fn referenced<'a>(spot: &Spot, live: &'a Value, wanted: &Value) -> &'a Value {
     let (Value::Object(object), Value::String(_) | Value::Number(_)) = (live, wanted) else {
         return live;
     };
+    if spot.is_strict {
+        return live;
+    }
+    if let Some(id) = id_for_number(object, wanted) {
+        return id;
+    }
     let is_of_same_type = |it: &Value| std::mem::discriminant(it) == std::mem::discriminant(wanted);
     reference_in(object, |it| {
         of_scalars(spot, it, wanted) <= Likeness::Respelled
@@ -164,6 +192,7 @@ pub(super) fn narrowed(spot: &Spot, live: &Value, wanted: &Value) -> Value {
             for (index, element) in elements.iter().enumerate() {
                 let like = match declared.get(index) {
                     Some(declared) if !spot.rules.unordered => declared,
+                    None if spot.is_strict && !spot.rules.unordered => element,
                     _ => &any_element,
                 };
                 let part = narrowed(&spot.element(index), element, like);
@@ -171,7 +200,7 @@ pub(super) fn narrowed(spot: &Spot, live: &Value, wanted: &Value) -> Value {
             }
             parts.into()
         }
-        (Value::Null, _) if is_blank(wanted) => wanted.clone(),
+        (Value::Null, _) if is_blank(wanted) && !spot.is_exact_entry => wanted.clone(),
         _ => referenced(spot, live, wanted).clone(),
     }
 }

@@ -34,4 +34,3 @@ mod work;
 pub use collection::{Collection, Failure, Outcome, Record, Snapshot};
 pub use dialect::{Advice, Dialect, Fix};
 pub use values::{Settings, is_blank, is_masked, merge, reference_in};
-pub use view::spelled_like;

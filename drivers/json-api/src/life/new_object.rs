@@ -73,7 +73,7 @@ impl Collection<'_> {
 
     /// Takes a short reply such as `{"silenceID": "…"}` at its word.
     fn guessed_id(&self, work: &Work, object: &Value) -> Option<String> {
-        if self.is_strict || work.is_patient() || !matches!(self.recipe.id, IdSource::Reply(_)) {
+        if self.is_strict() || work.is_patient() || !matches!(self.recipe.id, IdSource::Reply(_)) {
             return None;
         }
         // With no field that the type knows, an envelope has not been recognised as one.

@@ -246,6 +246,6 @@ impl Collection<'_> {
             }
             field::remove(&mut before, place);
         }
-        likeness(&self.root(), Some(after), &before) <= Likeness::Masked
+        likeness(&self.root(), Some(after), &before) <= Likeness::Reordered
     }
 }

@@ -138,7 +138,7 @@ impl Collection<'_> {
     fn taken_over(&self, found: Found, settings: &Settings) -> Snapshot {
         let Found { address, fetched } = found;
         let mut wanted = settings.clone();
-        if !self.is_strict {
+        if !self.is_strict() {
             // The value is not known to be there, so an update has to send it, if one can.
             let is_to_send = |name: &str| {
                 self.root().key(name).rules.write_only && self.on_change(name) == OnChange::Update
@@ -188,6 +188,13 @@ impl Collection<'_> {
         later.retain(|name, _| left_for_updates.contains(name));
 
         let object = found.fetched.object;
+        for name in self.dialect.outputs_shown_once(&object) {
+            log::warn(format!(
+                "the reply to the create of the object {:?} is lost, and no read shows its \
+                 `{name}`: to get one, replace the object with `caisson apply --replace=ADDRESS`",
+                found.address.id
+            ));
+        }
         let shown = self.readable(&object);
         let mut view = self.view(&shown, &created, &Memory::default(), Some(Written::ALL));
         for (name, value) in later {

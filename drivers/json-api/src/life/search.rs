@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use caisson_sdk::{Error, Result};
+use caisson_sdk::{Error, ErrorKind, Result};
 use serde_json::Value;
 
 use super::collection::Collection;
@@ -11,7 +11,7 @@ use super::fetch::{Address, Fetched};
 use super::identity::text_of;
 use super::likeness::{Likeness, likeness};
 use super::spelling::{is_respelling, plainest};
-use super::values::{Settings, reference_in};
+use super::values::{Settings, id_for_number, reference_in, value_of};
 use crate::recipe::{IdSource, List, Read};
 use crate::wire::{Client, Element, field};
 
@@ -26,6 +26,8 @@ pub(super) struct Found {
 #[derive(Clone, Copy)]
 pub(super) enum Fallback<'a> {
     Nothing,
+    /// Nothing either, and if nothing is found, a create follows.
+    BeforeCreate,
     /// A create has been sent with this token. The server may have stored its key in a spelling of
     /// its own.
     Created(&'a str),
@@ -125,7 +127,22 @@ impl Collection<'_> {
     }
 
     fn search_list(&self, settings: &Settings, fallback: Fallback) -> Result<Option<Address>> {
-        let objects = self.all_listed(settings)?.unwrap_or_default();
+        let objects = self.all_listed(settings)?;
+        // A list at a wrong path would never show the objects that are there.
+        if objects.is_none()
+            && self.is_strict()
+            && matches!(
+                (fallback, &self.recipe.id),
+                (Fallback::BeforeCreate, IdSource::Reply(_))
+            )
+        {
+            let problem = format!(
+                "listing {}: there is no such list",
+                self.list_path(settings)
+            );
+            return Err(self.advise(ErrorKind::NotFound, problem, Fix::NoList));
+        }
+        let objects = objects.unwrap_or_default();
         let has_key = self.has_key(settings)?;
         let names = self.key_names();
         let mut matches = Vec::new();
@@ -141,7 +158,7 @@ impl Collection<'_> {
                 Fallback::Created(token) if self.has_token(object, token) => true,
                 _ if has_key && self.may_write_over() => self.is_near(object, &names, settings),
                 Fallback::Created(_) => has_key && self.is_respelled(object, &names, settings),
-                Fallback::Nothing => false,
+                Fallback::Nothing | Fallback::BeforeCreate => false,
             };
             matches.extend(objects.iter().filter(is_it));
         }
@@ -177,7 +194,7 @@ impl Collection<'_> {
         let shown = self.readable(object);
         names.iter().all(|name| {
             let wanted = text_of(settings, name);
-            let listed = self.listed_text(&shown, name, &wanted);
+            let listed = self.listed_text(&shown, name, settings);
             let without_slash = wanted.as_deref().and_then(|it| it.strip_suffix('/'));
             (self.is_parameter(name) && listed.is_some() && listed.as_deref() == without_slash)
                 || self.is_same_text(name, listed, wanted)
@@ -188,7 +205,7 @@ impl Collection<'_> {
         let shown = self.readable(object);
         names.iter().all(|name| {
             let wanted = text_of(settings, name);
-            let listed = self.listed_text(&shown, name, &wanted);
+            let listed = self.listed_text(&shown, name, settings);
             listed.is_some() && is_respelling(&listed.into(), &wanted.into())
         })
     }
@@ -199,12 +216,19 @@ impl Collection<'_> {
     fn is_respelled(&self, object: &Value, names: &[String], settings: &Settings) -> bool {
         let shown = self.readable(object);
         let is_plain = |name: &String| {
-            let listed = self.listed_text(&shown, name, &text_of(settings, name));
-            listed.is_some_and(|key| key == plainest(&key) || key == key.to_uppercase())
+            let listed = self.listed_text(&shown, name, settings);
+            listed.is_some_and(|key| {
+                key == plainest(&key) || (!self.is_strict() && key == key.to_uppercase())
+            })
+        };
+        let farthest = if self.is_strict() {
+            Likeness::Respelled
+        } else {
+            Likeness::Reordered
         };
         let is_alike = |(name, wanted): (&String, &Value)| match shown.get(name) {
             Some(live) if self.is_compared(name) => {
-                likeness(&self.root().key(name), Some(live), wanted) <= Likeness::Masked
+                likeness(&self.root().key(name), Some(live), wanted) <= farthest
             }
             _ => true,
         };
@@ -213,24 +237,33 @@ impl Collection<'_> {
             && settings.iter().all(is_alike)
     }
 
-    /// Returns a listed object's value for a setting. `wanted` picks among the names of a
+    /// Returns a listed object's value for a setting. The settings pick among the names of a
     /// reference.
     pub(super) fn listed_text(
         &self,
         shown: &Settings,
         name: &str,
-        wanted: &Option<String>,
+        settings: &Settings,
     ) -> Option<String> {
         if let Some(text) = text_of(shown, name) {
             return Some(text);
         }
         // A membership's list has whole users, where its path has only a `username`.
         let holder = match shown.get(name) {
+            _ if self.is_strict() => return None,
             Some(Value::Object(reference)) => reference,
             None if self.is_parameter(name) => shown,
             _ => return None,
         };
-        let is_wanted = |value: &Value| wanted.is_some() && field::text(value) == *wanted;
+        if let Some(id) = id_for_number(holder, value_of(settings, name)) {
+            return field::text(id);
+        }
+        // A user who is called `7` is not the one whose id is 7.
+        let takes_name = name.to_lowercase().ends_with("name");
+        let wanted = text_of(settings, name);
+        let is_wanted = |value: &Value| {
+            wanted.is_some() && field::text(value) == wanted && (value.is_string() || !takes_name)
+        };
         let is_usual = |value: &Value| {
             let takes_id = name.to_lowercase().ends_with("id");
             value.is_string() && value != "" || (takes_id && value.is_number())
@@ -256,7 +289,7 @@ impl Collection<'_> {
         }
         for name in self.own_id_names() {
             let wanted = text_of(&settings, &name);
-            let listed = self.listed_text(&shown, &name, &wanted);
+            let listed = self.listed_text(&shown, &name, &settings);
             if listed.is_some() && !self.is_same_text(&name, listed.clone(), wanted) {
                 settings.insert(name, listed.into());
             }

@@ -71,7 +71,7 @@ impl Collection<'_> {
         fields: &Settings,
         refusal: &Error,
     ) -> Option<Settings> {
-        if self.is_strict || refusal.kind != ErrorKind::Invalid {
+        if self.is_strict() || refusal.kind != ErrorKind::Invalid {
             return None;
         }
         // Null is only a guess at what removes a field, and many servers refuse it.
@@ -167,7 +167,7 @@ impl Collection<'_> {
             }
         }
         let new_id = match &self.recipe.id {
-            _ if !is_key_changed || self.is_strict => None,
+            _ if !is_key_changed || self.is_strict() => None,
             IdSource::Settings(_) => self.chosen_id(&work.address.settings),
             // An id such as a slug is made anew from the name.
             IdSource::Reply(place) => {

@@ -95,6 +95,14 @@ pub(super) fn is_respelling(live: &Value, wanted: &Value) -> bool {
     }
 }
 
+/// Returns whether two scalars differ only in their type, and in what [`plainest`] takes away.
+pub(super) fn is_plain_respelling(live: &Value, wanted: &Value) -> bool {
+    match (text(live), text(wanted)) {
+        (Some(live), Some(wanted)) => plainest(&live) == plainest(&wanted),
+        _ => false,
+    }
+}
+
 /// Returns the text without what servers are known to strip or fold.
 pub(super) fn plainest(text: &str) -> String {
     text.trim()

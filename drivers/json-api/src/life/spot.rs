@@ -23,10 +23,12 @@ pub(super) struct Spot<'a> {
     pub is_secret: bool,
     /// The spot is an entry of an exact map, which a read shows just as it is stored.
     pub is_exact_entry: bool,
+    /// No mask, reference or unusual spelling is guessed at. See `Collection::is_strict`.
+    pub is_strict: bool,
 }
 
 impl<'a> Spot<'a> {
-    pub(super) fn root(fields: &'a BTreeMap<FieldPath, Field>) -> Self {
+    pub(super) fn root(fields: &'a BTreeMap<FieldPath, Field>, is_strict: bool) -> Self {
         Self {
             fields,
             pattern: String::new(),
@@ -36,6 +38,7 @@ impl<'a> Spot<'a> {
             spelled_by: &PLAIN,
             is_secret: false,
             is_exact_entry: false,
+            is_strict,
         }
     }
 
@@ -81,6 +84,7 @@ impl<'a> Spot<'a> {
             spelled_by: if has_spelling { rules } else { self.spelled_by },
             is_secret: self.is_secret || rules.secret,
             is_exact_entry: self.rules.exact,
+            is_strict: self.is_strict,
         }
     }
 }

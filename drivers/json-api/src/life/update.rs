@@ -20,7 +20,7 @@ impl Collection<'_> {
         let old = self.old_settings(record, &memory);
         let changed = self.changed_names(&old, wanted, &[], &memory);
         for name in &changed {
-            if !self.is_strict
+            if !self.is_strict()
                 && !self
                     .recipe
                     .updates
@@ -58,13 +58,17 @@ impl Collection<'_> {
                     .iter()
                     .any(|call| self.takes(call, name))
             });
-            let declared = if self.is_strict {
+            let declared = if self.is_strict() {
                 &record.applied
             } else {
                 &old
             };
             work.expectations =
                 self.expectations(names, [declared, wanted, &self.readable(&before)]);
+            let applied = Value::from(record.applied.clone());
+            for expected in &mut work.expectations {
+                expected.note_applied(&applied);
+            }
             work.before = Some(before);
             self.send_next_update(&mut work, fresh)?;
         }

@@ -80,6 +80,13 @@ pub fn reference_in(object: &Settings, fits: impl Fn(&Value) -> bool) -> Option<
     candidates.find(|value| fits(value))
 }
 
+/// Returns the id that a number stands for. Another field may have the same number by chance.
+pub(super) fn id_for_number<'a>(object: &'a Settings, wanted: &Value) -> Option<&'a Value> {
+    object
+        .get("id")
+        .filter(|id| id.is_number() && wanted.is_number())
+}
+
 /// Lays `over` on `base`, map by map.
 pub fn merge(base: &mut Settings, over: &Settings) {
     for (name, value) in over {

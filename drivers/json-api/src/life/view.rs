@@ -4,7 +4,7 @@
 //! reported in the declared spelling, and the gap is remembered. Later that holds only while the
 //! server's value stays as it was, so that an edit of case or punctuation still counts as drift.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use caisson_sdk::Path;
 use serde_json::Value;
@@ -12,7 +12,9 @@ use serde_json::Value;
 use super::collection::{Collection, Record};
 use super::dialect::Fix;
 use super::expectation::Expectation;
-use super::likeness::{Likeness, any_element, extra_keys, field_of, likeness, narrowed};
+use super::likeness::{
+    Likeness, any_element, extra_keys, field_of, is_lost_entry, likeness, narrowed, needs_no_write,
+};
 use super::memory::{Gap, Memory};
 use super::spot::Spot;
 use super::values::{Settings, digest};
@@ -39,6 +41,9 @@ pub(super) struct View {
     pub memory: Memory,
     /// These are reported as declared, though the read does not bear that out.
     on_trust: Vec<(Path, Likeness)>,
+    /// These have just been written, and read as the server may show them, but also as they would
+    /// if it had ignored the write.
+    in_doubt: Vec<(Path, Likeness)>,
 }
 
 impl View {
@@ -56,23 +61,26 @@ struct Viewer<'a> {
 }
 
 /// Returns the parts of `live` that `wanted` speaks of, in the spelling of `wanted`.
-pub fn spelled_like(live: &Value, wanted: &Value) -> Value {
-    let no_rules = BTreeMap::new();
-    let spot = Spot::root(&no_rules);
-    if let (Value::Object(_) | Value::Null, Value::Object(fields)) = (live, wanted) {
-        let of_field =
-            |(name, wanted): (&String, _)| (name.clone(), spelled_like(&live[name], wanted));
-        return fields.iter().map(of_field).collect::<Settings>().into();
+pub(super) fn spelled_like(spot: &Spot, live: &Value, wanted: &Value) -> Value {
+    match (live, wanted) {
+        (Value::Object(_) | Value::Null, Value::Object(fields)) => {
+            let mut parts = Settings::new();
+            for (name, wanted) in fields {
+                parts.insert(
+                    name.clone(),
+                    spelled_like(&spot.key(name), &live[name], wanted),
+                );
+            }
+            parts.into()
+        }
+        _ if likeness(spot, Some(live), wanted) <= Likeness::Respelled => wanted.clone(),
+        _ => narrowed(spot, live, wanted),
     }
-    if likeness(&spot, Some(live), wanted) <= Likeness::Respelled {
-        return wanted.clone();
-    }
-    narrowed(&spot, live, wanted)
 }
 
 impl<'a> Collection<'a> {
     pub(super) fn root(&self) -> Spot<'a> {
-        Spot::root(&self.recipe.fields)
+        Spot::root(&self.recipe.fields, self.is_strict())
     }
 
     /// Returns an object's fields, with each setting at the place where a config has it.
@@ -130,6 +138,7 @@ impl<'a> Collection<'a> {
                 settings: Settings::new(),
                 memory,
                 on_trust: Vec::new(),
+                in_doubt: Vec::new(),
             },
         };
         let id_names = self.id_names();
@@ -185,6 +194,17 @@ impl<'a> Collection<'a> {
             );
             self.warn(problem, Fix::Respelled(first));
         }
+        for (path, likeness) in &view.in_doubt {
+            let (how, fix) = match likeness {
+                Likeness::Reordered => ("in another order than was sent", Fix::Reordered(path)),
+                _ => ("as a mask, so its value is unchecked", Fix::Unshown(path)),
+            };
+            let name = self.dialect.config_path(path);
+            self.warn(
+                format!("the server shows `{name}` of the object {id:?} {how}"),
+                fix,
+            );
+        }
     }
 }
 
@@ -193,6 +213,15 @@ impl Viewer<'_> {
         let shown = live.unwrap_or(&Value::Null);
         if spot.rules.write_only || spot.rules.on_change == OnChange::Ignore {
             return wanted.clone();
+        }
+        if is_lost_entry(spot, shown, wanted) {
+            return self.visit_leaf(spot, live, wanted);
+        }
+        if let (Value::Array(elements), Value::Array(declared)) = (shown, wanted)
+            && spot.is_strict
+            && !spot.rules.unordered
+        {
+            return self.visit_by_position(spot, elements, declared);
         }
         let (Value::Object(_) | Value::Null, Value::Object(fields)) = (shown, wanted) else {
             return self.visit_leaf(spot, live, wanted);
@@ -204,6 +233,18 @@ impl Viewer<'_> {
         }
         for name in extra_keys(spot, shown, fields) {
             reported.insert(name.clone(), shown[name].clone());
+        }
+        reported.into()
+    }
+
+    /// Each element has a gap of its own, so drift in one does not show in its neighbours.
+    fn visit_by_position(&mut self, spot: &Spot, live: &[Value], wanted: &[Value]) -> Value {
+        let mut reported = Vec::new();
+        for (index, element) in live.iter().enumerate() {
+            reported.push(match wanted.get(index) {
+                Some(wanted) => self.visit(&spot.element(index), Some(element), wanted),
+                None => element.clone(),
+            });
         }
         reported.into()
     }
@@ -228,9 +269,18 @@ impl Viewer<'_> {
             }
             return stored;
         }
+        let is_just_made = self.written.is_some() && self.earlier.gaps.get(&name) != Some(&gap);
         self.view.memory.gaps.insert(name, gap);
-        if likeness > Likeness::Masked && !spot.is_secret {
-            self.view.on_trust.push((spot.shown.clone(), likeness));
+        let noted = (spot.shown.clone(), likeness);
+        match likeness {
+            _ if spot.is_secret => {}
+            Likeness::Masked | Likeness::Reordered if is_just_made => {
+                self.view.in_doubt.push(noted)
+            }
+            Likeness::Unshown | Likeness::Extended | Likeness::Different => {
+                self.view.on_trust.push(noted)
+            }
+            _ => {}
         }
         wanted.clone()
     }
@@ -244,18 +294,18 @@ impl Viewer<'_> {
         live: Option<&Value>,
         wanted: &Value,
     ) -> bool {
-        if (self.collection.is_strict || spot.is_exact_entry) && likeness > Likeness::Masked {
+        if (spot.is_strict || spot.is_exact_entry) && likeness > Likeness::Masked {
             return false;
         }
         let name = spot.path.to_string();
+        // No update could close the gap, and a replace would only bring it back.
+        let is_fixed = self.collection.on_change_at(&spot.path) != OnChange::Update;
         if let Some(earlier) = self.earlier.gaps.get(&name)
             && earlier.stored == gap.stored
-            && (earlier.wanted == gap.wanted || likeness == Likeness::Respelled)
+            && (earlier.wanted == gap.wanted || needs_no_write(spot, likeness, is_fixed))
         {
             return true;
         }
-        // No update could close the gap, and a replace would only bring it back.
-        let is_fixed = self.collection.on_change_at(&spot.path) != OnChange::Update;
         let Some(written) = self.written else {
             let is_first_sight = !self.earlier.seen.contains(&name);
             let names_the_object = self.collection.is_identifying(&spot.pattern);
@@ -277,6 +327,8 @@ impl Viewer<'_> {
                 let is_dropped = |it| expected.drops(&narrowed(&spot.element(0), it, &like));
                 !expected.was(live) && !elements.iter().any(is_dropped)
             }
+            // What only looks like a mask may be the value that the update was to replace.
+            (Likeness::Masked, _) => !(expected.was_as_applied && expected.was(live)),
             // The server may show a hash of a secret.
             (Likeness::Different, _) => spot.is_secret && !expected.was(live),
             _ => true,

@@ -100,7 +100,7 @@ impl<'a> Client<'a> {
     }
 
     pub(super) fn filled_path(&self, call: &Call) -> Result<String> {
-        template::fill_path(&call.path, self.settings, self.id)
+        template::fill_path(&call.path, self.settings, self.id, self.api.source)
     }
 
     pub(super) fn request_to_read(&self, call: &Call) -> Result<Request> {

@@ -5,6 +5,7 @@ use serde_json::Value;
 
 use super::api::RecipeSource;
 use super::field;
+use crate::life::is_blank;
 
 /// Servers wrap their replies in these fields, and some documents do not say so.
 const ENVELOPES: [&str; 2] = ["data", "result"];
@@ -72,8 +73,9 @@ fn documented_list(body: &Value, place: &str) -> Option<Value> {
         return list.cloned();
     }
     let list = field::get(body, place).or_else(|| wrapped.find_map(|it| field::get(it, place)));
-    // Some servers leave an empty list out.
-    list.or_else(|| (!holds_elements(body)).then_some(Value::Null))
+    // Some servers leave an empty list out, and some report a failure with a 200.
+    let is_failure = body.is_string() || !is_blank(&body["error"]) || body["success"] == false;
+    list.or_else(|| (!holds_elements(body) && !is_failure).then_some(Value::Null))
 }
 
 /// Returns the one field of a map that is a list.
@@ -122,6 +124,7 @@ mod tests {
         let source = RecipeSource::Document;
         assert_eq!(ids(&json!({"items": ["a"]}), "misspelled", source), None);
         assert_eq!(ids(&json!({"a": [1], "b": []}), "", source), None);
+        assert_eq!(ids(&json!({"error": "busy"}), "items", source), None);
         assert_eq!(ids(&json!({"total": 0}), "items", source).unwrap(), "");
     }
 }

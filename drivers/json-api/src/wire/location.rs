@@ -22,7 +22,9 @@ impl Client<'_> {
         let last = segments.next()?;
         // The `Location` of a 202 may be that of an operation, whose id is not the object's. A proxy
         // may have changed how a path starts, but not the name of the collection.
-        if reply.status() == 202 {
+        // Where a 202 counts as any other success, and no key can find the object, it is all there is.
+        let is_only_lead = self.recipe.ignores_accepted && self.recipe.key.is_empty();
+        if reply.status() == 202 && !is_only_lead {
             let ending = format!("/{}/{ANY_ID}", segments.next()?);
             let is_in_collection = self.path_of_any_object()?.ends_with(&ending);
             if !is_in_collection || self.api.source == RecipeSource::Document {

@@ -89,6 +89,10 @@ impl Client<'_> {
         };
         let total = reply.response.header("x-total-count");
         position.total = position.total.or_else(|| total?.trim().parse().ok());
+        // A search that finds nothing leads to a create, so a lost body must not pass for a list.
+        if reply.status() != 204 || self.api.source == RecipeSource::Stack {
+            reply.require_body()?;
+        }
         let body = reply.json()?;
         let mut elements = elements::in_reply(&body, &list.call.reply, self.api.source)?;
 

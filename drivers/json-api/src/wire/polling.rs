@@ -6,6 +6,7 @@ use caisson_sdk::{Error, Result};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::api::RecipeSource;
 use super::client::Client;
 use super::reply::Reply;
 use super::{field, link, refusal, template};
@@ -65,7 +66,8 @@ impl Client<'_> {
         if let Some(path) = &polling.path {
             let mut values = self.settings.clone();
             values.extend(body.as_object().cloned().unwrap_or_default());
-            let path = template::fill_path(path, &values, None).map_err(|_| {
+            // The server gives these values, whoever wrote the path.
+            let path = template::fill_path(path, &values, None, RecipeSource::Document).map_err(|_| {
                 Error::other(format!(
                     "the server accepted the request, but its reply does not fill `{path}`: check \
                      `polling`"

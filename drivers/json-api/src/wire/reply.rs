@@ -50,6 +50,19 @@ impl Reply {
         })
     }
 
+    /// Fails if the body is empty, as it may be when a proxy or the server has a bad moment.
+    pub fn require_body(&self) -> Result<()> {
+        if without_byte_order_mark(&self.response.body)
+            .trim_ascii()
+            .is_empty()
+        {
+            return Err(Error::transient(
+                "the server's reply is not the expected JSON: it is empty",
+            ));
+        }
+        Ok(())
+    }
+
     /// Returns what the body holds where the call says that the object is, or else null.
     pub fn object(&self, call: &Call) -> Result<Value> {
         let body = self.json()?;

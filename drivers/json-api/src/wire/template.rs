@@ -4,6 +4,7 @@ use caisson_sdk::{Error, Result, http};
 use percent_encoding::percent_decode_str;
 use serde_json::{Map, Value};
 
+use super::api::RecipeSource;
 use super::field;
 
 enum Piece<'a> {
@@ -131,6 +132,7 @@ pub fn fill_path(
     template: &str,
     settings: &Map<String, Value>,
     id: Option<&str>,
+    source: RecipeSource,
 ) -> Result<String> {
     let mut filled = String::new();
     for piece in pieces(template) {
@@ -141,15 +143,19 @@ pub fn fill_path(
                 keeps_slashes,
             } => {
                 let value = value_of(name, settings, id)?;
-                if filled.contains('?') {
-                    filled += &http::encode(&value);
-                    continue;
-                }
-                if !is_safe_in_a_path(&value, keeps_slashes) {
+                let is_in_query = filled.contains('?');
+                let is_safe = match source {
+                    RecipeSource::Document => {
+                        is_in_query || is_safe_in_a_path(&value, keeps_slashes)
+                    }
+                    // The stack's author knows whether their server takes an id such as `./data`.
+                    RecipeSource::Stack => !matches!(value.as_str(), "" | "." | ".."),
+                };
+                if !is_safe {
                     return Err(unsafe_value(name, &value, id));
                 }
                 let encoded = http::encode(&value);
-                if keeps_slashes {
+                if keeps_slashes && !is_in_query {
                     filled += &encoded.replace("%2F", "/");
                 } else {
                     filled += &encoded;
@@ -204,7 +210,12 @@ mod tests {
     use crate::wire::test_server::map;
 
     fn path(template: &str, name: &str) -> Result<String> {
-        fill_path(template, &map(json!({"name": name})), Some("7"))
+        fill_path(
+            template,
+            &map(json!({"name": name})),
+            Some("7"),
+            RecipeSource::Document,
+        )
     }
 
     #[test]
@@ -228,7 +239,7 @@ mod tests {
             assert!(path("/x/{+name}", name).is_err(), "{name}");
         }
         assert!(path("/x/{other}", "a").is_err());
-        assert!(fill_path("/x/{id}", &Map::new(), Some("..")).is_err());
+        assert!(fill_path("/x/{id}", &Map::new(), Some(".."), RecipeSource::Stack).is_err());
     }
 
     #[test]

@@ -73,6 +73,10 @@ impl Definition {
                 "write the value as the server does, or {}",
                 add_to_field(path, "synonyms: { WRITTEN: READ }")
             ),
+            Fix::Reordered(path) => format!(
+                "if its order means nothing, {}",
+                add_to_field(path, "unordered: true")
+            ),
             Fix::Unchangeable(path) => format!(
                 "to have a change replace the object, {}; or put `onChange: ignore` there, or name \
                  a call that takes it under `update`",

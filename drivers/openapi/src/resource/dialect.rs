@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use caisson_json_api::life::{Advice, Dialect, Fix, Settings, is_blank};
+use caisson_json_api::life::{Advice, Dialect, Fix, Settings, is_blank, is_masked};
 use caisson_json_api::recipe::IdSource;
 use caisson_json_api::wire::field;
 use caisson_sdk::{Path, marks};
@@ -55,6 +55,17 @@ impl Dialect for Definition {
             rules.secret && is_in_reply(rules.read_from.as_ref().unwrap_or(name))
         });
         has_secret_output || has_secret_field || !unmarked_secrets(reply, &Value::Null).is_empty()
+    }
+
+    fn outputs_shown_once(&self, object: &Value) -> Vec<String> {
+        let mut names = Vec::new();
+        for (name, output) in &self.outputs {
+            let read = field::get(object, &output.from).unwrap_or_default();
+            if output.is_shown_once && (is_blank(&read) || is_masked(&read)) {
+                names.push(name.clone());
+            }
+        }
+        names
     }
 
     fn unwrapped(&self, mut reply: Value, settings: &Settings) -> Value {

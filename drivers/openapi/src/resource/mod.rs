@@ -29,7 +29,6 @@ impl Definition {
             recipe: &self.recipe,
             dialect: self,
             read_lag: self.read_lag(),
-            is_strict: false,
         }
     }
 

@@ -114,7 +114,7 @@ fn a_field_that_no_read_shows_is_compared_with_what_was_applied_and_is_named() {
     case.edit("1", json!({ "note": null }));
     case.plans(&record, &config, &["note"]);
 
-    case.is_strict = true;
+    case.make_strict();
     case.plans(&record, &config, &["note", "pin"]);
 }
 
@@ -260,7 +260,7 @@ fn no_path_of_a_change_leads_into_a_secret_map() {
 #[test]
 fn a_record_of_the_first_release_keeps_its_respellings() {
     let mut case = Case::new();
-    case.is_strict = true;
+    case.make_strict();
     let config = json!({ "name": "n", "color": "#00AABB" });
     let stored = json!({ "id": 1, "name": "n", "color": "00aabb" });
     case.put("1", stored.clone());

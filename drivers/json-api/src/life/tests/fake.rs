@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 use crate::life::values::patch;
 use crate::life::{Advice, Collection, Dialect, Failure, Fix, Outcome, Record, Settings, Snapshot};
 use crate::recipe::{Call, Encoding, Field, IdSource, List, Read, Recipe};
-use crate::wire::Api;
+use crate::wire::{Api, RecipeSource};
 
 type Objects = BTreeMap<String, Value>;
 type Twist = Box<dyn FnMut(&Request, &mut Objects) -> Option<Response>>;
@@ -118,6 +118,10 @@ impl Dialect for Plain {
         !["id", "version", "key"].contains(&name)
     }
 
+    fn outputs_shown_once(&self, object: &Value) -> Vec<String> {
+        Vec::from_iter((object["key"] == "***").then(|| "key".to_owned()))
+    }
+
     fn holds_secret(&self, reply: &Value) -> bool {
         !reply["key"].is_null()
     }
@@ -125,7 +129,6 @@ impl Dialect for Plain {
 
 pub(super) struct Case {
     pub recipe: Recipe,
-    pub is_strict: bool,
     /// These are the texts of all the operations that were pending.
     pub journal: RefCell<Vec<String>>,
     api: Api,
@@ -157,7 +160,6 @@ impl Case {
         };
         Self {
             recipe,
-            is_strict: false,
             journal: RefCell::default(),
             api: Api::new("http://api", BTreeMap::new()),
             server,
@@ -170,6 +172,11 @@ impl Case {
         case.recipe.id = IdSource::Settings("{name}".into());
         case.recipe.create = Some(call("PUT /things/{name}"));
         case
+    }
+
+    /// Has the recipe count as one that the user wrote.
+    pub(super) fn make_strict(&mut self) {
+        self.api.source = RecipeSource::Stack;
     }
 
     pub(super) fn field(&mut self, name: &str) -> &mut Field {
@@ -211,7 +218,6 @@ impl Case {
             recipe: &self.recipe,
             dialect: &Plain,
             read_lag: Duration::ZERO,
-            is_strict: self.is_strict,
         }
     }
 

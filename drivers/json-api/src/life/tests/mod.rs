@@ -4,6 +4,7 @@
 mod comparing;
 mod creating;
 mod fake;
+mod guessing;
 mod lists;
 mod updating;
 mod waiting;
