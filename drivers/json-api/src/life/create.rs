@@ -13,6 +13,7 @@ use super::parent_list::Edit;
 use super::poll::is_worth_retrying;
 use super::search::Fallback;
 use super::shown_once;
+use super::update::final_failure;
 use super::values::Settings;
 use super::view::spelled_like;
 use super::work::{Goal, Step, Work};
@@ -159,6 +160,7 @@ impl Collection<'_> {
         let has_id = !work.address.id.is_empty();
         let object = match looked {
             Ok(Some(object)) => object,
+            Err(error) if work.is_misaddressed => return Err(final_failure(work, error)),
             Err(error) if work.is_polled && is_worth_retrying(&error) => return Err(error.into()),
             Ok(None) if work.is_patient() => return Ok(work.pause()),
             Err(error) if work.is_patient() && is_worth_retrying(&error) => return Ok(work.pause()),

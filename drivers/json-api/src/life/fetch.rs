@@ -127,6 +127,51 @@ impl<'a> Collection<'a> {
 
     /// Returns `None` only if the server says that the object is not there.
     pub(super) fn fetch(&self, address: &Address) -> Result<Option<Fetched>> {
+        let fetched = self.fetch_unchecked(address)?;
+        if let Some(fetched) = &fetched {
+            self.check_id(address, &fetched.object)?;
+        }
+        Ok(fetched)
+    }
+
+    /// Returns the id that a read shows, if it is not the one that was asked for.
+    pub(super) fn other_id(&self, address: &Address, object: &Value) -> Option<String> {
+        let (IdSource::Reply(place), false) = (&self.recipe.id, self.is_strict()) else {
+            return None;
+        };
+        let shown = field::text_at(object, place)?;
+        // Some servers show an id in full, as `projects/shop/topics/orders`.
+        let is_same = is_respelling(&shown.as_str().into(), &address.id.as_str().into())
+            || shown.ends_with(&format!("/{}", address.id));
+        (!is_same && !shown.is_empty()).then_some(shown)
+    }
+
+    /// A server may know an object by a second name, and then its own id leads to it too. If that
+    /// does not, the path takes some other field than the id, and has led to another object.
+    fn check_id(&self, address: &Address, object: &Value) -> Result<()> {
+        let Some(id) = self.other_id(address, object) else {
+            return Ok(());
+        };
+        let own = Address {
+            id,
+            ..address.clone()
+        };
+        match self.fetch_unchecked(&own)? {
+            Some(again) if self.other_id(&own, &again.object).is_none() => Ok(()),
+            _ => Err(self.wrong_object(address, &own.id)),
+        }
+    }
+
+    pub(super) fn wrong_object(&self, address: &Address, shown_id: &str) -> Error {
+        let problem = format!(
+            "{} gives another object, whose id is {shown_id:?}, so its path must take some other \
+             field",
+            self.read_request(address)
+        );
+        self.invalid(problem, Fix::Id)
+    }
+
+    pub(super) fn fetch_unchecked(&self, address: &Address) -> Result<Option<Fetched>> {
         let fetched = match &self.recipe.read {
             Read::Never => return Ok(Some(Fetched::default())),
             Read::Call(call) => self.fetch_by(call, address)?,

@@ -9,8 +9,8 @@ use super::collection::Collection;
 use super::dialect::Fix;
 use super::identity::text_of;
 use super::likeness::{Likeness, likeness};
-use super::search::{Fallback, READ_AGAIN_AFTER};
-use super::values::{Settings, value_of};
+use super::search::{Fallback, Found, READ_AGAIN_AFTER};
+use super::values::{Settings, is_named_as_id, value_of};
 use super::work::Work;
 use crate::recipe::{IdSource, Read};
 use crate::wire::{Reply, field};
@@ -83,7 +83,6 @@ impl Collection<'_> {
         let Value::Object(fields) = object else {
             return object.is_number().then(|| object.to_string());
         };
-        let is_named_as_id = |name: &str| ["_id", "Id", "ID"].iter().any(|end| name.ends_with(end));
         let mut ids = fields.iter().filter(|(name, _)| {
             is_named_as_id(name) && !work.wanted.contains_key(*name) && !name.starts_with("request")
         });
@@ -111,7 +110,7 @@ impl Collection<'_> {
         loop {
             let mut found = None;
             if has_id {
-                found = self.found_at(work.address.clone())?;
+                found = self.read_new(work)?;
                 found = found.filter(|it| !self.may_be_a_stranger(work, &it.fetched.object));
             }
             let may_be_respelled = matches!(self.recipe.id, IdSource::Settings(_));
@@ -134,6 +133,29 @@ impl Collection<'_> {
             }
             std::thread::sleep(READ_AGAIN_AFTER);
         }
+    }
+
+    /// No read may overrule the id that the reply to the create has given.
+    fn read_new(&self, work: &mut Work) -> Result<Option<Found>> {
+        let is_from_reply = match &self.recipe.id {
+            IdSource::Reply(place) => field::text_at(&work.replied, place).is_some(),
+            IdSource::Settings(_) => false,
+        };
+        if !is_from_reply || work.is_in_doubt || self.is_strict() {
+            return self.found_at(work.address.clone());
+        }
+        let address = work.address.clone();
+        let Some(fetched) = self.fetch_unchecked(&address)? else {
+            return Ok(None);
+        };
+        if let Some(id) = self.other_id(&address, &fetched.object) {
+            work.is_misaddressed = true;
+            let error = self.wrong_object(&address, &id);
+            return Err(
+                error.context("the object was made, but is not recorded, so import it later")
+            );
+        }
+        Ok(Some(Found { address, fetched }))
     }
 
     /// The id in a 202 may be that of a job, and some other object may have the same. One that has

@@ -5,13 +5,14 @@ use caisson_sdk::{Error, ErrorKind, Listing, Result, log};
 use super::collection::{Collection, Record, Snapshot};
 use super::dialect::Fix;
 use super::fetch::Fetched;
+use super::likeness::{Likeness, likeness};
 use super::memory::Memory;
 use super::search::{Fallback, Found};
 use super::shown_once;
 use super::spelling::is_respelling;
-use super::values::{Settings, drop_masks, value_of};
+use super::values::{Settings, drop_masks, is_blank, is_named_as_id, value_of};
 use super::view::Written;
-use crate::recipe::{OnChange, Read};
+use crate::recipe::{IdSource, OnChange, Read};
 use crate::wire::{Client, template};
 
 const NO_KEY: &str = "nothing tells this object from the others";
@@ -60,6 +61,9 @@ impl Collection<'_> {
                 return Err(self.invalid(NO_KEY, Fix::Key));
             }
             let found = self.search(settings, Fallback::Nothing)?;
+            if let Some(found) = &found {
+                self.warn_of_other_owners(found, settings);
+            }
             return Ok(found.map(|found| self.taken_over(found, settings)));
         };
         // Such a create makes nothing new, so the host can simply send it again.
@@ -124,6 +128,27 @@ impl Collection<'_> {
             }
         }
         Ok(Listing::new(snapshots, page.next))
+    }
+
+    /// A name may be unique only within what a field such as `project_id` refers to.
+    fn warn_of_other_owners(&self, found: &Found, settings: &Settings) {
+        if self.is_strict() || !matches!(self.recipe.id, IdSource::Reply(_)) {
+            return;
+        }
+        let shown = self.readable(&found.fetched.object);
+        for (name, wanted) in settings {
+            let live = shown.get(name).filter(|it| !is_blank(it));
+            if is_named_as_id(name)
+                && self.is_compared(name)
+                && likeness(&self.root().key(name), live, wanted) == Likeness::Different
+            {
+                let problem = format!(
+                    "the object {:?} has this key, but another `{name}`, so it may be the wrong one",
+                    found.address.id
+                );
+                self.warn(problem, Fix::NarrowerKey);
+            }
+        }
     }
 
     fn check_readable(&self) -> Result<()> {

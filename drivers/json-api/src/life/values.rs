@@ -80,6 +80,10 @@ pub fn reference_in(object: &Settings, fits: impl Fn(&Value) -> bool) -> Option<
     candidates.find(|value| fits(value))
 }
 
+pub(super) fn is_named_as_id(name: &str) -> bool {
+    ["_id", "Id", "ID"].iter().any(|end| name.ends_with(end))
+}
+
 /// Returns the id that a number stands for. Another field may have the same number by chance.
 pub(super) fn id_for_number<'a>(object: &'a Settings, wanted: &Value) -> Option<&'a Value> {
     object

@@ -60,6 +60,9 @@ pub(super) struct Work {
     /// `replied` must not reach the journal.
     #[serde(skip)]
     pub is_private: bool,
+    /// The new object's id leads to another object, so nothing may be sent there or recorded.
+    #[serde(skip)]
+    pub is_misaddressed: bool,
     /// This call of the driver is a poll.
     #[serde(skip)]
     pub is_polled: bool,

@@ -91,9 +91,9 @@ fn a_mask_over_a_field_that_is_not_secret_is_told_of_after_each_write() {
     assert_warned("`pin` of the object \"1\" as a mask");
     let config = json!({ "name": "n", "pin": "2" });
     let record = case.update(&record, &config).unwrap();
-    let warnings = testing::logged().len();
+    assert_warned("as a mask");
     case.plans(&record, &config, &[]);
-    assert!(testing::logged().len() <= warnings);
+    assert_eq!(testing::logged(), [""; 0]);
 }
 
 #[test]
@@ -251,4 +251,39 @@ fn a_value_that_was_lost_with_the_reply_to_a_create_is_told_of() {
         .find(&map(json!({ "name": "n" })), Some("token"));
     assert!(found.unwrap().is_some());
     assert_warned("no read shows its `key`");
+}
+
+#[test]
+fn a_read_that_gives_another_object_stops_every_write() {
+    // The path takes `user`, and not the row's id.
+    let case = Case::new();
+    case.put("3", json!({ "id": "1", "user": 3, "role": "owner" }));
+    case.put("1", json!({ "id": "2", "user": 1, "role": "owner" }));
+    case.twist(|request, _| (request.method == "POST").then(|| reply(201, json!({ "id": "3" }))));
+    let failure = case
+        .create(&json!({ "user": 70, "role": "dev" }))
+        .unwrap_err();
+    assert!(failure.error.message.contains("gives another object"));
+    assert!(failure.left_behind.is_none());
+    assert_eq!(case.server().writes.len(), 1);
+    assert!(case.collection().import("3", &map(json!({}))).is_err());
+}
+
+#[test]
+fn an_object_may_be_read_by_a_second_name() {
+    let case = Case::new();
+    let config = json!({ "name": "web" });
+    for id in ["1", "web"] {
+        case.put(id, json!({ "id": "1", "name": "web" }));
+    }
+    case.plans(&case.import("web", &config), &config, &[]);
+}
+
+#[test]
+fn an_object_with_the_key_but_another_owner_is_told_of() {
+    let case = Case::new();
+    case.put("1", json!({ "id": 1, "name": "prod", "project_id": 1 }));
+    let settings = map(json!({ "name": "prod", "project_id": 2 }));
+    case.collection().find(&settings, None).unwrap();
+    assert_warned("another `project_id`");
 }
