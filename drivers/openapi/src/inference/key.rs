@@ -81,9 +81,9 @@ fn looked_up_by(document: &Document, steps: &Steps) -> Option<String> {
     candidates.find(picks_one).map(|it| it.name.clone())
 }
 
-/// Returns the references, such as `project_id`, that an object must have and can never change.
-/// Like a parent in the path, they say among which objects a name is unique. Without them, `adopt`
-/// would take another owner's object, and then replace it.
+/// Returns the references, such as `project_id`, that an object must have. Like a parent in the
+/// path, they say among which objects a name is unique. Without them, `adopt` would take another
+/// owner's object, and then move or replace it.
 fn owners(steps: &Steps) -> Vec<String> {
     let (Some(create), Some(list)) = (steps.get(Role::Create), steps.get(Role::List)) else {
         return Vec::new();
@@ -94,13 +94,8 @@ fn owners(steps: &Steps) -> Vec<String> {
         let is_reference = names::is_id_like(name)
             && names::words(name).len() > 1
             && names::fold(name) != names::fold(&format!("{}_id", steps.noun));
-        let is_fixed = steps.get(Role::Update).is_some()
-            && steps
-                .with_role(Role::Update)
-                .all(|it| it.input(name).is_none());
         if input.is_required
             && is_reference
-            && is_fixed
             && !steps.has_placeholder(name)
             && schemas::is_scalar(&list.reply["properties"][name])
         {

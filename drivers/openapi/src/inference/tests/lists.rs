@@ -31,7 +31,7 @@ fn a_list_that_is_a_post_sends_only_its_offset() {
 }
 
 #[test]
-fn a_key_has_the_references_that_cannot_change() {
+fn a_key_has_the_references_that_the_create_requires() {
     let definition = Api::collection(
         "/deployments/{id}",
         object("name! flow_id! pool_id! team_id"),
@@ -39,7 +39,7 @@ fn a_key_has_the_references_that_cannot_change() {
         object("id name flow_id pool_id team_id"),
     )
     .infer();
-    assert_eq!(definition.recipe.key, ["flow_id", "name"]);
+    assert_eq!(definition.recipe.key, ["flow_id", "pool_id", "name"]);
 }
 
 #[test]
