@@ -76,3 +76,53 @@ impl flux_api::Guest for Component {
         ))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use caisson_model::long_texts;
+
+    use super::evaluator::{Answer, Definition, Guest, Query, Scope, Site, Template};
+    use super::*;
+
+    /// Returns the answer for a template that is only this JSON.
+    fn evaluate(json: &str, mut definitions: Vec<Definition>) -> String {
+        let scope = Scope {
+            environment: None,
+            names: Vec::new(),
+            layers: Vec::new(),
+            sources: Vec::new(),
+            substitute: None,
+            substitute_from: Vec::new(),
+            variables: Vec::new(),
+            locals: None,
+            outputs: None,
+            allow_nonsensitive: false,
+        };
+        let template = Template {
+            tree: json.to_owned(),
+            raw: Vec::new(),
+        };
+        definitions.push(Definition::Scope((0, scope)));
+        definitions.push(Definition::Template((0, template)));
+        let site = Site {
+            scope: 0,
+            template: 0,
+            each: None,
+        };
+        Component::reset();
+        match Component::evaluate(definitions, vec![Query::Value(site)]).pop() {
+            Some(Answer::Value(evaluated)) => evaluated.value,
+            other => panic!("no value: {other:?}"),
+        }
+    }
+
+    #[test]
+    fn an_answer_is_plain_json_unless_the_caller_asks_for_an_appendix() {
+        let text = "a".repeat(70_000);
+        let json = format!("\"{text}\"");
+        let request = Definition::CredentialVariable((long_texts::REQUEST.to_owned(), None));
+        let with_appendix = format!("\"\\u00000-70000\"\0{text}");
+        assert_eq!(evaluate(&json, vec![request]), with_appendix);
+        assert_eq!(evaluate(&json, Vec::new()), json);
+    }
+}

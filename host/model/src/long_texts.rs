@@ -4,11 +4,17 @@
 //! The marked JSON is followed by NUL and then by those strings as they are. In the JSON, each is
 //! NUL and its range of bytes in that appendix, as in `"\u00000-70000"`. A short string that starts
 //! with NUL goes the same way, so nothing can be taken for a range that is not one.
+//!
+//! The released contract promises plain JSON, so only a caller that asks gets an appendix.
 
 use serde::de::Error;
 
 use crate::stored;
 use crate::value::Value;
+
+/// A caller asks for appendixes by defining a credential variable of this name, which no real one
+/// can have. A component that does not know of them takes it for a variable that nothing reads.
+pub const REQUEST: &str = "\0appendix";
 
 const MARK: char = '\0';
 const LONGEST_INLINE: usize = 16 << 10;

@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use caisson_model::long_texts;
 use caisson_model::values::{ScopeId, TemplateId};
 
 use super::inputs;
@@ -38,6 +39,9 @@ pub(crate) fn define(world: &Rc<World>, definition: Definition) {
                     path: key.path.into(),
                 })
                 .set(text);
+        }
+        Definition::CredentialVariable((name, _)) if name == long_texts::REQUEST => {
+            world.want_appendix();
         }
         Definition::CredentialVariable((name, value)) => {
             let value = value

@@ -107,7 +107,12 @@ fn value(site: EvaluationSite, template: u32) -> Outcome<Answer> {
                 .map(|failure| failure.at(place).error()),
         )));
     }
-    let value = json::write_with_appendix(value.shown().map_err(|failure| failure.at(place))?);
+    let shown = value.shown().map_err(|failure| failure.at(place))?;
+    let value = if world.is_appendix_wanted() {
+        json::write_with_appendix(shown)
+    } else {
+        json::write(shown, Form::Marked)
+    };
     Ok(Answer::Value(Evaluated {
         value,
         reads: marks.unfold().0,

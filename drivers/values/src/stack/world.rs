@@ -29,6 +29,7 @@ struct Tables {
     expansions: BTreeMap<(u32, u32, Option<u32>), Rc<Cell>>,
     /// An answer with a value has no room for these, so they wait for the next check.
     warnings: Vec<Problem>,
+    is_appendix_wanted: bool,
 }
 
 impl Default for World {
@@ -89,6 +90,14 @@ impl World {
             }
         };
         self.input(Need::Node(id)).set(Ok(value));
+    }
+
+    pub(super) fn want_appendix(&self) {
+        self.tables.borrow_mut().is_appendix_wanted = true;
+    }
+
+    pub(super) fn is_appendix_wanted(&self) -> bool {
+        self.tables.borrow().is_appendix_wanted
     }
 
     pub(super) fn warn(&self, warning: Problem) {

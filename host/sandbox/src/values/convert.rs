@@ -11,7 +11,17 @@ use caisson_model::{FieldPath, Segment, Severity, SourceFile, Value, long_texts}
 
 use super::{evaluator as wit, types};
 
-pub(super) fn definition(definition: Definition) -> wit::Definition {
+/// A reset forgets the request for an appendix, so it goes along with any definitions.
+pub(super) fn definitions(definitions: Vec<Definition>) -> Vec<wit::Definition> {
+    let mut converted: Vec<_> = definitions.into_iter().map(definition).collect();
+    if !converted.is_empty() {
+        let request = (long_texts::REQUEST.to_owned(), None);
+        converted.push(wit::Definition::CredentialVariable(request));
+    }
+    converted
+}
+
+fn definition(definition: Definition) -> wit::Definition {
     match definition {
         Definition::Template(id, template) => {
             let raw = template.raw.into_iter().map(path).collect();

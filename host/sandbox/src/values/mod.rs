@@ -53,7 +53,7 @@ impl Evaluator for Values {
         let has_file = definitions
             .iter()
             .any(|definition| matches!(definition, Definition::File { .. }));
-        let mut definitions: Vec<_> = definitions.into_iter().map(convert::definition).collect();
+        let mut definitions = convert::definitions(definitions);
         // A file may be large, and may come back in an answer. If it is sent ahead, the answer can
         // use its memory, which is much quicker than to get more from the system.
         if has_file {

@@ -68,7 +68,7 @@ impl Evaluator for ImportedEvaluator {
         definitions: Vec<Definition>,
         queries: Vec<Query>,
     ) -> Result<Vec<Answer>, EvaluatorError> {
-        let definitions: Vec<_> = definitions.into_iter().map(convert::definition).collect();
+        let definitions = convert::definitions(definitions);
         let queries: Vec<_> = queries.into_iter().map(convert::query).collect();
         evaluator::evaluate(&definitions, &queries)
             .into_iter()
