@@ -10,6 +10,7 @@ mod check;
 mod direct;
 mod effects;
 mod error;
+mod input_files;
 mod origins;
 mod pages;
 mod report;

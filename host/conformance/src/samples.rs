@@ -1,7 +1,7 @@
 //! Reads the file of sample configs.
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use caisson_model::{Address, Diagnostic, SourceFile};
@@ -45,6 +45,8 @@ pub struct Samples {
     /// A stack file with everything but the samples.
     pub(crate) stack: Node,
     pub(crate) samples: Vec<Sample>,
+    /// The folder that the file is in.
+    pub(crate) home: PathBuf,
 }
 
 impl Samples {
@@ -52,7 +54,8 @@ impl Samples {
     pub const ADVICE: &str =
         "give a YAML file of sample configs; `caisson driver new` writes one to start from";
 
-    /// `path` names the file in messages. A driver's `source` starts at the file's folder.
+    /// `path` names the file in messages. A driver's `source`, and the path of a file that an
+    /// expression reads, start at the file's folder.
     pub fn parse(path: &Path, text: String) -> Result<Self, Error> {
         let name = path.to_string_lossy().into_owned();
         let parsed = caisson_syntax::parse(&Arc::new(SourceFile { name, text }));
@@ -62,8 +65,13 @@ impl Samples {
         stack.remove("samples");
         stack.set(&["name"], "driver-test".into());
         let absolute_path = std::path::absolute(path)?;
-        make_sources_absolute(&mut stack, absolute_path.parent().unwrap_or(path));
-        Ok(Self { stack, samples })
+        let home = absolute_path.parent().unwrap_or(path).to_owned();
+        make_sources_absolute(&mut stack, &home);
+        Ok(Self {
+            stack,
+            samples,
+            home,
+        })
     }
 }
 

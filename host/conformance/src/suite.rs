@@ -11,6 +11,7 @@ use tempfile::TempDir;
 use crate::bench::Bench;
 use crate::check::{Check, NotPassed, skip};
 use crate::error::Error;
+use crate::input_files::copy_files;
 use crate::origins::point_at_samples;
 use crate::report::{Event, Finding, Report, Status};
 use crate::sample::Sample;
@@ -53,7 +54,11 @@ impl Suite {
         samples: Samples,
         mut overrides: Overrides,
     ) -> Result<Self, Error> {
-        let Samples { mut stack, samples } = samples;
+        let Samples {
+            mut stack,
+            samples,
+            home,
+        } = samples;
         stack.set(
             &["drivers", DEPENDENT],
             json!({ "source": "random" }).into(),
@@ -66,7 +71,7 @@ impl Suite {
             samples,
             folder,
         };
-        suite.validate()?;
+        suite.validate(&home)?;
         Ok(suite)
     }
 
@@ -91,7 +96,7 @@ impl Suite {
     }
 
     /// Validates one stack for each variant, which holds that variant of every sample.
-    fn validate(&self) -> Result<(), Error> {
+    fn validate(&self, home: &Path) -> Result<(), Error> {
         let mut stacks = std::array::from_fn::<_, 4, _>(|_| self.bench.base.clone());
         for sample in &self.samples {
             for (stack, variant) in stacks.iter_mut().zip(sample.valid_variants()) {
@@ -101,6 +106,7 @@ impl Suite {
             }
         }
         for stack in &stacks {
+            copy_files(&self.bench, stack, home)?;
             match self
                 .bench
                 .open(stack)?

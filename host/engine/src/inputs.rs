@@ -185,6 +185,14 @@ impl Recorder {
     }
 
     pub(crate) fn files(&self) -> Vec<String> {
+        self.files_where(|was_read| was_read)
+    }
+
+    pub(crate) fn unreadable_files(&self) -> Vec<String> {
+        self.files_where(|was_read| !was_read)
+    }
+
+    fn files_where(&self, is_wanted: impl Fn(bool) -> bool) -> Vec<String> {
         let path = |input: &Input| match input {
             Input::File { path, .. } if input.query().is_none() => Some(path.clone()),
             _ => None,
@@ -192,7 +200,7 @@ impl Recorder {
         self.seen
             .borrow()
             .iter()
-            .filter(|(_, digest)| digest.is_some())
+            .filter(|(_, digest)| is_wanted(digest.is_some()))
             .filter_map(|(input, _)| path(input))
             .collect()
     }

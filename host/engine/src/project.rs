@@ -90,6 +90,11 @@ impl Project {
         self.inputs.files()
     }
 
+    /// Returns the path of every file that was wanted so far, and could not be read.
+    pub fn unreadable_files(&self) -> Vec<String> {
+        self.inputs.unreadable_files()
+    }
+
     /// Returns the path of every file that `fileset` or `fileexists` has found so far.
     pub fn listed_files(&self) -> Vec<String> {
         self.inputs.listed_files()

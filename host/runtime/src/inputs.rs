@@ -18,6 +18,7 @@ use caisson_model::values::Decryption;
 use caisson_sops::Decrypter;
 use caisson_state::{FOLDER, INTO_KEY_VARIABLE, KEY_VARIABLE};
 
+use crate::error::Error;
 use crate::runtime::Runtime;
 
 const HOLDS_AGE_KEYS: &str = "it holds age keys, which no stack may read under this policy";
@@ -116,6 +117,23 @@ impl DiskInputs {
             || self.state_file.get().is_some_and(is_state)
             // It holds the whole environment, which would get round `variables`.
             || real.starts_with("/proc")
+    }
+}
+
+impl Runtime {
+    /// Reads a file as `file()` would for a stack in another folder, under the same policy. Returns
+    /// `None` if there is no such file.
+    #[doc(hidden)]
+    pub fn read_as_stack_in(&self, folder: &Path, path: &str) -> Result<Option<Vec<u8>>, Error> {
+        let mut options = self.options().clone();
+        options.root = folder.to_owned();
+        match DiskInputs::new(&Self::new(options)?, &[]).read(path, Some(".")) {
+            Ok(bytes) => Ok(Some(bytes)),
+            Err(InputError::NotFound) => Ok(None),
+            Err(InputError::Refused(reason)) => {
+                Err(Error::io(format!("read {path}"))(io::Error::other(reason)))
+            }
+        }
     }
 }
 
