@@ -13,7 +13,7 @@ use caisson_model::rendering::Job;
 use caisson_model::setup::{DriverSetup, DriverSource};
 use caisson_model::values::Evaluator;
 use caisson_model::{Address, FieldPath};
-use caisson_world::{Memory, Run};
+use caisson_world::{Memory, Mentions, Run};
 
 use crate::folder::Folder;
 use crate::protocol::{Answer, DriverCall, Question};
@@ -38,6 +38,7 @@ pub fn survey(
 ) -> Result<(), Error> {
     let mut memory = Memory::from_state(state.clone());
     memory.other_stacks.clone_from(&inputs.other_stacks);
+    memory.world.mentions = Mentions::within(inputs.files.values());
     let project = Folder::from(inputs.clone()).project();
     let context = caisson_world::context(project, components.evaluator()?, state);
     let mut run = Run::new(commands::plan(context, PlanOptions::default()), identity);

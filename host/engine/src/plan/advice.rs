@@ -75,6 +75,10 @@ fn lost_outputs(graph: &Graph, record: &Record) -> Vec<String> {
         return lost;
     };
     for path in &resource_type.description.secret_outputs {
+        // An output may tell a setting only while the config leaves that out.
+        if record.config.get(&path.0).is_some() {
+            continue;
+        }
         if record
             .outputs
             .get(&path.0)
