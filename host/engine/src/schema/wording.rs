@@ -125,7 +125,7 @@ impl<'a> Wording<'a> {
             // A pattern tells few people what to write.
             kind @ ValidationErrorKind::Pattern { .. } => {
                 vec![Violation {
-                    help: first_line(self.beside(error, "description")),
+                    help: opening(self.beside(error, "description")),
                     ..violation(path, &rule(kind))
                 }]
             }
@@ -147,7 +147,7 @@ impl<'a> Wording<'a> {
         let properties = self.beside(error, "properties");
         let description = properties.and_then(|all| all.get(name)?.get("description"));
         vec![Violation {
-            help: first_line(description),
+            help: opening(description),
             at_key: true,
             ..violation(path.join(Segment::Key(name.to_owned())), "is required")
         }]
@@ -290,8 +290,18 @@ fn violation(path: FieldPath, fault: &str) -> Violation {
     }
 }
 
-fn first_line(description: Option<&Json>) -> Option<String> {
-    description?.as_str()?.lines().next().map(str::to_owned)
+/// Returns the first line, with those that finish its sentence if the text is wrapped.
+fn opening(description: Option<&Json>) -> Option<String> {
+    let mut lines = description?.as_str()?.lines();
+    let mut opening = lines.next()?.to_owned();
+    for line in lines {
+        if opening.ends_with('.') || line.trim().is_empty() {
+            break;
+        }
+        opening.push(' ');
+        opening.push_str(line.trim());
+    }
+    Some(opening)
 }
 
 const TEMPLATE_FUNCTION_HELP: &str =

@@ -115,6 +115,14 @@ impl<'a> TypeReference<'a> {
     }
 }
 
+/// Returns the top-level fields that the driver's own config must have.
+pub(super) fn required_settings(description: &Description) -> Vec<Field> {
+    let schema = parse(&description.config_schema);
+    let mut fields = flatten(&schema, &[]);
+    fields.retain(|field| requirement(&schema, &field.name).is_some());
+    fields
+}
+
 fn parse(schema: &str) -> Json {
     serde_json::from_str(schema).unwrap_or_default()
 }

@@ -18,6 +18,7 @@ use self::choice::choose;
 use self::chosen::ChosenGrants;
 use self::selection::Selection;
 use super::Source;
+use super::fields::{Field, required_settings};
 use super::inspect::render_grant;
 use super::suggestion::Suggestion;
 use crate::arguments::Global;
@@ -98,6 +99,11 @@ pub(super) fn run(arguments: Arguments, global: &Global, ui: &Ui) -> Result<Exit
         None => "Added ",
     };
     addition.write(&block)?;
+    let mut missing = required_settings(&loaded.description);
+    missing.retain(|field| {
+        let path = ["drivers", addition.name, "config", &field.name];
+        stack.get_path(&path).is_none()
+    });
 
     let mut document = json!({
         "name": addition.name,
@@ -105,12 +111,14 @@ pub(super) fn run(arguments: Arguments, global: &Global, ui: &Ui) -> Result<Exit
         "sha256": loaded.digest,
         "allow": addition.grants.0,
         "not_granted": not_granted,
+        "missing_config": Vec::from_iter(missing.iter().map(|field| &field.name)),
     });
     if !addition.credentials.is_empty() {
         document["credentials"] = json!(addition.credentials);
     }
     ui.result(&document, |out| {
-        render(out, verb, &addition, &block, &not_granted)
+        render(out, verb, &addition, &block, &not_granted);
+        render_missing_config(out, addition.name, &missing);
     });
     Ok(Exit::Fine)
 }
@@ -148,5 +156,21 @@ fn render(
     }
     for suggestion in not_granted {
         render_grant(out, suggestion);
+    }
+}
+
+fn render_missing_config(out: &mut Printer, name: &str, missing: &[Field]) {
+    if !missing.is_empty() {
+        out.line(format_args!(
+            "Required; set these under `drivers.{name}.config`:"
+        ));
+    }
+    for field in missing {
+        out.plain("  ").paint(style::STRONG, &field.name).end();
+        if !field.description.is_empty() {
+            out.plain("    ")
+                .hanging(4, style::PLAIN, &field.description)
+                .end();
+        }
     }
 }
