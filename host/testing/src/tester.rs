@@ -85,7 +85,7 @@ impl Tester {
         let mut run = FileRun {
             file: &file,
             workspace: Workspace::bare(&self.drivers.runtime, Overrides::default()),
-            memory: Memory::default(),
+            memory: Memory::for_test(),
             instances: BTreeSet::new(),
         };
         self.check_against_stack(&run)?;

@@ -16,6 +16,8 @@ pub struct Memory {
     /// What lookups of other root stacks get.
     pub other_stacks: OutputsByStack,
     pub(crate) catalog: ShippedCatalog,
+    /// This world is that of a stack's test, and not of the page. Some advice differs.
+    pub(crate) is_for_test: bool,
 }
 
 impl Memory {
@@ -26,6 +28,15 @@ impl Memory {
             state,
             other_stacks: OutputsByStack::new(),
             catalog: ShippedCatalog::default(),
+            is_for_test: false,
+        }
+    }
+
+    /// Makes the empty world that a stack's test starts with.
+    pub fn for_test() -> Self {
+        Self {
+            is_for_test: true,
+            ..Self::default()
         }
     }
 

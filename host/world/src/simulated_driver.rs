@@ -12,7 +12,6 @@ use caisson_model::records::Snapshot;
 use caisson_model::setup::{DriverSetup, Grants};
 use caisson_model::{Address, Value};
 
-use crate::catalog::ShippedCatalog;
 use crate::kubernetes;
 use crate::memory::Memory;
 use crate::protocol::DriverCall;
@@ -118,9 +117,7 @@ impl SimulatedDriver {
             Call::ListTypes { .. } | Call::Diff { .. } => {
                 real_reply.unwrap_or_else(|| Err(wrong_answer()))
             }
-            Call::DescribeType { type_name } => {
-                self.describe_type(&type_name, real_reply, &memory.catalog)
-            }
+            Call::DescribeType { type_name } => self.describe_type(&type_name, real_reply, memory),
             Call::RestoreType { entry } => {
                 self.restore_type(entry);
                 Ok(Reply::Done)
@@ -242,24 +239,30 @@ impl SimulatedDriver {
         &self,
         type_name: &str,
         real_reply: RealReply,
-        catalog: &ShippedCatalog,
+        memory: &Memory,
     ) -> Result<Reply, DriverError> {
         let refusal = match real_reply {
             None => None,
             Some(Err(error)) if is_refusal(&error) => Some(error),
             Some(result) => return result,
         };
-        if let Some(shipped) = catalog.get(&self.setup, type_name) {
+        if let Some(shipped) = memory.catalog.get(&self.setup, type_name) {
             return Ok(Reply::CatalogEntry(Some(Box::new(shipped.clone()))));
         }
         let refusal = refusal.ok_or_else(wrong_answer)?;
         if matches!(refusal.kind, ErrorKind::Invalid | ErrorKind::NotFound) {
             return Err(refusal);
         }
-        let message = format!(
+        let advice = if memory.is_for_test {
+            "a test reaches no server, and no copy of the type is cached for this config of the \
+             driver; if the driver takes a document, save that and have the test give its text, \
+             through `values` or a module's `drivers`; or else run `caisson plan` here first, \
+             with the test's variables"
+        } else {
             "the simulator has no copy of it, and gives drivers no rights; once the type exists, \
-             run `caisson plan` and then `caisson simulate` (the driver said: {refusal})"
-        );
+             run `caisson plan` and then `caisson simulate`"
+        };
+        let message = format!("{advice} (the driver said: {refusal})");
         Err(DriverError::new(ErrorKind::Other, message))
     }
 

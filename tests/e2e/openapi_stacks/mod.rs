@@ -1,5 +1,6 @@
 //! The `openapi` driver under each of Caisson's commands, against a mock.
 
+mod advice;
 mod shop;
 mod sizes;
 
@@ -101,7 +102,9 @@ fn a_saved_plan_goes_stale_when_its_type_changes() {
 fn a_saved_plan_outlasts_a_change_elsewhere_in_a_document_at_a_url() {
     let (server, project) = start("URL/openapi.json", &long_document(), WIDGET);
     project.run("plan --out saved.plan").ok();
-    server.script().document = long_document();
+    // Vault's document gains paths with each mount.
+    let mounted = r#""paths":{"/mounted/{id}":{"get":{"responses":{}}},"#;
+    server.script().document = long_document().replace(r#""paths":{"#, mounted);
     project.run("apply saved.plan").ok();
     let shop = server.script();
     assert_eq!((shop.downloads, shop.widgets.len()), (2, 1));
@@ -277,6 +280,24 @@ fn driver_add_writes_its_block() {
     let project = Project::new("name: shop\n");
     project
         .run("driver add openapi --name api --allow http=https://api.example.test")
-        .ok();
+        .ok()
+        .prints("set these under `drivers.api.config`:\n  baseUrl\n")
+        .prints("\n  document\n")
+        .lacks("\n  overlay\n");
     assert!(project.read("caisson.yaml").contains("source: openapi"));
+
+    let run = project.run("validate").exits(1);
+    let mut helps = run.stderr.lines().filter(|line| line.contains("= help:"));
+    assert!(
+        helps.next().is_some_and(|help| help.ends_with('.')),
+        "{run}"
+    );
+
+    project.edit(
+        "caisson.yaml",
+        "allow:",
+        "config: { baseUrl: x }\n    allow:",
+    );
+    let updated = project.run("driver add openapi --name api --update --json");
+    assert_eq!(updated.ok().json()["missing_config"], json!(["document"]));
 }

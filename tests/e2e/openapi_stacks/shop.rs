@@ -18,12 +18,16 @@ pub(super) struct Shop {
     pub document: String,
     /// How often the document was sent in full.
     pub downloads: usize,
+    /// The `Authorization` header of the latest request.
+    pub login: String,
     last_id: u32,
 }
 
 impl Script for Shop {
     fn answer(&mut self, request: &Request) -> Option<Reply> {
         let path = request.path.split('?').next()?;
+        let login = request.headers.get("authorization");
+        self.login = login.cloned().unwrap_or_default();
         let body: Json = serde_json::from_str(&request.body).unwrap_or_default();
         Some(match (request.method.as_str(), path) {
             ("GET", "/openapi.json") => self.serve_document(request),

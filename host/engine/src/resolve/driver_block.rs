@@ -94,6 +94,16 @@ pub(super) async fn resolve_driver(
         && fill_from_record(walk.session, &name, &code, &mut body)
     {
         walk.set_dependencies(task.node, &reads);
+    } else if walk.uses_recorded_drivers
+        && let Some(field) = unrecorded_text(walk.session, &name, &code, &body)
+    {
+        walk.set_dependencies(task.node, &reads);
+        walk.require_resolved(&reads)?;
+        let reason = format!(
+            "its `{field}` comes from something that is not in the state, which has only a digest \
+             of so long a text; give the text in the stack file instead, as with `file()`"
+        );
+        return Err(walk.unresolved(task.node, UnresolvedCause::Deferred, reason));
     } else {
         walk.require_known(task.node, &reads, &body, "its config")?;
         for entries in [&credentials, &read_credentials].into_iter().flatten() {
@@ -228,6 +238,21 @@ fn fill_from_record(
         }
     }
     !body.has_unknown()
+}
+
+/// Returns a field of the config that is unknown, and of which the last apply kept only a digest.
+fn unrecorded_text<'c>(
+    session: &Session,
+    name: &Address,
+    code: &'c DriverCode,
+    body: &Value,
+) -> Option<&'c String> {
+    let state = session.state();
+    let (recorded, config) = (&state.drivers.get(name)?.config, body.field("config")?);
+    code.catalog_fields.names().iter().find(|field| {
+        recorded.field(field).is_some_and(CatalogFields::is_digest)
+            && config.field(field).is_some_and(Value::has_unknown)
+    })
 }
 
 struct ConfigChecker<'c> {

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use caisson_model::setup::{DriverLimits, DriverSetup, Grants, HttpRule};
 
 use super::file::DriverEntry;
-use super::variables::is_same_credential;
+use super::variables::{has_expression, is_same_credential};
 use crate::grants::rule_includes;
 use crate::host_environment::Variables;
 use crate::paths::{normalise, real_path};
@@ -29,9 +29,13 @@ pub(super) fn describe(
             .iter()
             .any(|allowed| is_same_credential(allowed, &asked, variables));
         if !is_listed {
-            excess.push(format!(
-                "its credential {number}, which is not one that the policy spells out"
-            ));
+            let mut text =
+                format!("its credential {number}, which is not one that the policy spells out");
+            if entry.credentials.iter().any(has_expression) {
+                text += " (a policy fills in `${NAME}` and evaluates nothing else, so write a \
+                         Basic login as `basic: { username, password }` in both files)";
+            }
+            excess.push(text);
         }
     }
     let highest = highest_limits(entry);

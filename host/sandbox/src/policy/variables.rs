@@ -53,6 +53,20 @@ pub(super) fn is_same_credential(allowed: &Json, asked: &Json, variables: &Varia
     }
 }
 
+/// Returns whether a `${...}` in the credential holds a call or a quoted text. No variable has such
+/// a name, so the credential equals none that a stack can give.
+pub(super) fn has_expression(credential: &Json) -> bool {
+    match credential {
+        Json::Object(fields) => fields.values().any(has_expression),
+        Json::Array(elements) => elements.iter().any(has_expression),
+        Json::String(text) => text.split("${").skip(1).any(|piece| {
+            let name = piece.split('}').next().unwrap_or_default();
+            name.contains(['(', '"'])
+        }),
+        _ => false,
+    }
+}
+
 /// Fills in each `${NAME}`. Returns `None` if one of them is unset or is not closed.
 fn expand(text: &str, value_of: impl Fn(&str) -> Option<String>) -> Option<String> {
     let mut pieces = text.split("${");

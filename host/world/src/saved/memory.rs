@@ -116,6 +116,7 @@ impl Memory {
             world: World::new(objects, saved.last_serial),
             other_stacks,
             catalog,
+            is_for_test: false,
         })
     }
 }
