@@ -43,6 +43,7 @@ pub struct Recipe {
     /// Besides 404 and 410, these replies to a read, a list or a delete say that nothing is there.
     pub absent: Vec<ReplyPattern>,
     /// An object that has these values counts as gone, as one does that is only marked as deleted.
+    /// `*` stands for any text or number but an empty one, or a time that means never.
     pub gone_when: BTreeMap<FieldPath, Value>,
     /// This says how to follow a 202. Without it, the driver goes by the reply's headers, or else
     /// reads the object until it is as it should be.
@@ -88,6 +89,16 @@ pub struct Call {
     /// this object's element, and sends the whole list back. `style` says whether the parent's
     /// other fields go with it.
     pub edits_list: bool,
+    /// A full write also sends back each field of a read that is not among these, since a document
+    /// may be older than its server.
+    #[serde(default)]
+    pub described: Option<Vec<FieldPath>>,
+    /// These headers get a new UUID in each request, as `Idempotency-Key` does.
+    #[serde(default)]
+    pub unique_headers: Vec<String>,
+    /// This query parameter gets the names of the body's fields, as `updateMask` does.
+    #[serde(default)]
+    pub mask_parameter: Option<String>,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]

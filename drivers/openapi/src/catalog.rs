@@ -137,6 +137,7 @@ impl Types {
 impl Survey {
     fn new(text: Vec<u8>, overlay: &Overlay) -> Result<Self> {
         let document = Document::from_bytes(text).map_err(|error| error.at("document"))?;
+        overlay.check_title(&document.title())?;
         let paths: Vec<&str> = document.paths().iter().map(|item| &*item.path).collect();
         if paths.len() > MOST_PATHS {
             let message = format!(
@@ -146,9 +147,14 @@ impl Survey {
             );
             return Err(Error::invalid(message).at("document"));
         }
-        let base_path = overlay.base_path().unwrap_or(document.base_path());
+        // A prefix is a guess from all the paths, and changes when a live document gains some. That
+        // would make every saved plan stale.
+        let base = match overlay.base_path() {
+            Some(stated) => DocumentBase::new(stated, &[]),
+            None => DocumentBase::new(document.base_path(), &paths),
+        };
         Ok(Self {
-            base: DocumentBase::new(base_path, &paths),
+            base,
             outlines: overlay.apply(&document, discovery::discover(&document)),
             document,
         })
@@ -187,5 +193,26 @@ impl Survey {
                 (!near.is_empty()).then(|| near::did_you_mean(&near))
             }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_stated_base_path_does_not_depend_on_the_documents_paths() {
+        let overlay = Overlay::parse(json!({ "basePath": "/v1" })).unwrap();
+        let base_with = |paths| {
+            let text = json!({ "openapi": "3.0.3", "paths": paths }).to_string();
+            Survey::new(text.into_bytes(), &overlay).unwrap().base
+        };
+        let read = json!({ "get": {} });
+        assert_eq!(
+            base_with(json!({ "/sys/a": read, "/sys/b": read })),
+            base_with(json!({ "/sys/a": read, "/x/b": read, "/y/c": read }))
+        );
     }
 }

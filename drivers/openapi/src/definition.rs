@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use caisson_json_api::recipe::{FieldPath, Recipe};
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Definition {
@@ -17,6 +17,10 @@ pub(crate) struct Definition {
     pub config_schema: Value,
     pub outputs_schema: Value,
     pub outputs: BTreeMap<String, Output>,
+    /// The stack's own overlay says that the reply to a create has these outputs.
+    pub promised_outputs: Vec<String>,
+    /// These settings take words that each stand for several settings.
+    pub shorthands: BTreeMap<String, Shorthands>,
     pub is_stateful: bool,
     /// The server refuses a second object with the same key, or writes over the first.
     pub is_create_repeatable: bool,
@@ -28,6 +32,9 @@ pub(crate) struct Definition {
     pub source: Option<SourceVersion>,
     pub base: crate::base_url::DocumentBase,
 }
+
+/// The settings that each word stands for.
+pub(crate) type Shorthands = BTreeMap<String, Map<String, Value>>;
 
 /// Where an output comes from.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]

@@ -9,6 +9,8 @@ use caisson_json_api::recipe::{
 use serde::{Deserialize, Deserializer};
 use serde_json::{Map, Value};
 
+use crate::definition::Shorthands;
+
 /// Whatever is `None` is left to inference. `Some(None)` is written as `false`, and says that there
 /// is no such call.
 #[derive(Debug, Clone, Default, PartialEq, Deserialize)]
@@ -59,6 +61,9 @@ pub(crate) struct Outline {
     /// This is the same for `outputs`.
     #[serde(skip)]
     pub outputs_if_present: BTreeSet<String>,
+    /// The stack's own overlay names these under `outputs`.
+    #[serde(skip)]
+    pub own_outputs: BTreeSet<String>,
     /// These sentences say how discovery and the overlay came to the above.
     #[serde(skip)]
     pub reasons: Vec<String>,
@@ -100,6 +105,7 @@ pub(crate) struct FieldOutline {
     pub exact: Option<bool>,
     pub spelling: Option<Spelling>,
     pub synonyms: BTreeMap<String, String>,
+    pub stands_for: Shorthands,
     pub on_change: Option<OnChange>,
     #[serde(deserialize_with = "present")]
     pub removed_as: Option<Value>,

@@ -11,7 +11,7 @@ use super::likeness::{is_equivalent, likeness, narrowed, needs_no_write};
 use super::memory::Memory;
 use super::spot::{Spot, below};
 use super::values::{Settings, value_of};
-use crate::recipe::OnChange;
+use crate::recipe::{OnChange, WriteStyle};
 use crate::wire::field;
 
 /// One comparison of a record with a config.
@@ -52,6 +52,7 @@ impl Collection<'_> {
                 changes.extend(planner.judge(change)?);
             }
         }
+        self.warn_of_kept_switches(&old, wanted, unknown, &planner.memory);
         if let Some(forcing) = changes.iter().find(|change| change.force_new) {
             let is_known =
                 |name: &String| !unknown.iter().any(|it| it.overlaps(&name.as_str().into()));
@@ -128,11 +129,46 @@ impl Collection<'_> {
         let spot = self.root().key(name);
         match (&spot.rules.removed_as, self.on_change(name)) {
             (Some(_), OnChange::Refuse) => true,
+            // Nothing says which way such a switch is by default, and servers take null for false.
+            (None, OnChange::Update) if old.is_boolean() => !self.is_reset_when_left_out(name),
             (Some(default), _) => is_equivalent(&spot, old, default),
             (None, OnChange::Update) => spot.rules.write_only,
             // Nothing says that a new object would have another value.
             (None, _) => true,
         }
+    }
+
+    /// A user who takes such a line out may well expect that to turn it off.
+    fn warn_of_kept_switches(
+        &self,
+        old: &Settings,
+        wanted: &Settings,
+        unknown: &[Path],
+        memory: &Memory,
+    ) {
+        for (name, value) in old {
+            let spot = self.root().key(name);
+            let is_taken_out = !wanted.contains_key(name)
+                && !memory.undeclared.contains(name)
+                && !unknown.iter().any(|it| it.overlaps(&spot.path));
+            if value.is_boolean()
+                && is_taken_out
+                && spot.rules.removed_as.is_none()
+                && self.on_change(name) == OnChange::Update
+                && self.is_left_when_removed(name, value)
+            {
+                caisson_sdk::log::warn(format!(
+                    "`{name}` is no longer managed, and stays {value}; to change it, write `{name}: \
+                     {}`",
+                    value == false
+                ));
+            }
+        }
+    }
+
+    fn is_reset_when_left_out(&self, name: &str) -> bool {
+        let mut updates = self.recipe.updates.iter();
+        updates.any(|call| call.style == WriteStyle::Declared && self.takes(call, name))
     }
 
     /// A replace must not find out after its delete that it cannot go on.

@@ -48,6 +48,14 @@ impl Collection<'_> {
             }
             Err(error) => return Err(error.into()),
         };
+        // Some servers answer 200 to everything, and say in the body that they have refused.
+        if !self.is_strict()
+            && let Some(words) = self.client(&address).failure_in(&reply)
+            && self.fetch(&address)?.is_some()
+        {
+            let problem = format!("the server did not delete the object: {words}");
+            return Err(Error::other(problem).into());
+        }
         let mut work = Work {
             goal: Goal::Delete,
             address,

@@ -33,6 +33,11 @@ pub trait Dialect {
         Vec::new()
     }
 
+    /// Returns where settings have a secret that the recipe does not name, as in a free-form map.
+    fn unmarked_secrets(&self, _settings: &Value) -> Vec<Path> {
+        Vec::new()
+    }
+
     /// Takes the object out of a whole reply, where the recipe does not say where it is.
     fn unwrapped(&self, reply: Value, _settings: &Settings) -> Value {
         reply

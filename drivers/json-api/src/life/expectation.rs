@@ -7,6 +7,7 @@ use serde_json::Value;
 use super::collection::Collection;
 use super::dialect::Fix;
 use super::likeness::{Likeness, any_element, is_equivalent, likeness, narrowed};
+use super::spelling::is_same;
 use super::spot::Spot;
 use super::values::{Settings, digest, is_blank, value_of};
 use crate::recipe::OnChange;
@@ -122,9 +123,10 @@ impl Collection<'_> {
             let spot = self.root().at(&path);
             let after = path.find(&shown).filter(|it| !it.is_null());
             let Some(declared) = path.find(&wanted).filter(|it| !it.is_null()) else {
-                let is_removed = after.is_none_or(is_blank)
-                    || !expected.was(after)
-                    || after == spot.rules.removed_as.as_ref();
+                let removed_as = spot.rules.removed_as.as_ref();
+                let is_reset = |it| removed_as.is_some_and(|reset| is_same(spot.rules, it, reset));
+                let is_removed =
+                    after.is_none_or(|it| is_blank(it) || is_reset(it)) || !expected.was(after);
                 // Only an exact map still reports a key that is not declared.
                 if !is_removed && (self.is_strict() || path.find(&reported).is_some()) {
                     return Err(self.not_taken(

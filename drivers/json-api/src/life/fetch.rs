@@ -10,7 +10,7 @@ use super::identity::text_of;
 use super::likeness::{Likeness, likeness};
 use super::spelling::{canonical, is_respelling};
 use super::spot::path_of;
-use super::values::{Settings, merge, value_of};
+use super::values::{Settings, is_blank, merge, value_of};
 use crate::recipe::{Call, IdSource, Read};
 use crate::wire::{Client, Reply, field, template};
 
@@ -208,6 +208,18 @@ impl<'a> Collection<'a> {
         let signs = &self.recipe.gone_when;
         let has_sign = |(place, value): (&String, &Value)| {
             let live = field::get(object, place);
+            if value == "*" {
+                // Some servers write a time that is not set as the start of their calendar.
+                let text = live
+                    .filter(|it| !is_blank(it))
+                    .and_then(|it| field::text(&it));
+                let is_never = |it: &str| {
+                    ["0000-", "0001-", "1970-01-01"]
+                        .iter()
+                        .any(|start| it.starts_with(start))
+                };
+                return text.is_some_and(|it| !is_never(&it));
+            }
             likeness(&self.root(), live.as_ref(), value) == Likeness::Same
         };
         !signs.is_empty() && object.is_object() && signs.iter().all(has_sign)

@@ -10,6 +10,7 @@ mod collection;
 mod create;
 mod delete;
 mod dialect;
+mod echo;
 mod expectation;
 mod fetch;
 mod identity;
@@ -26,6 +27,7 @@ mod spelling;
 mod spot;
 #[cfg(test)]
 mod tests;
+mod tracking;
 mod update;
 mod values;
 mod view;

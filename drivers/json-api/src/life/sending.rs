@@ -6,7 +6,7 @@ use serde_json::Value;
 use super::collection::Collection;
 use super::fetch::{Address, Fetched};
 use super::parent_list::Edit;
-use super::values::{Settings, drop_masks, holds_mask, merge, patch};
+use super::values::{Settings, holds_mask, merge, patch};
 use super::work::Work;
 use crate::recipe::{Call, IdSource, WriteStyle};
 use crate::wire::{Reply, field};
@@ -25,7 +25,7 @@ impl Collection<'_> {
             return Ok(());
         };
         let call = &self.recipe.updates[index];
-        if fresh.is_none() && self.needs_fresh_read(call) {
+        if fresh.is_none() && (self.needs_fresh_read(call) || self.sends_partial_map(call, work)) {
             fresh = self.fetch(&work.address)?;
             if fresh.is_none() && !self.recipe.is_singleton {
                 let request = self.read_request(&work.address);
@@ -35,9 +35,11 @@ impl Collection<'_> {
             }
         }
         let fresh = fresh.unwrap_or_default();
+        self.check_keeps_secrets(call, work, &fresh.object)?;
         let mut fields = self.fields_for(call, work, &fresh.object);
+        let extras = self.extras(call, work, &fields, &fresh.object);
         let etag = fresh.etag.as_deref().filter(|_| self.recipe.uses_etag);
-        let mut sent = self.send(call, &work.address, Edit::Change(&fields), etag);
+        let mut sent = self.send_with_extras(call, &work.address, &fields, &extras, etag);
         for _ in 0..TRIES_AFTER_A_REFUSAL {
             let Some(amended) = sent
                 .as_ref()
@@ -47,7 +49,7 @@ impl Collection<'_> {
                 break;
             };
             fields = amended;
-            sent = self.send(call, &work.address, Edit::Change(&fields), etag);
+            sent = self.send_with_extras(call, &work.address, &fields, &extras, etag);
         }
         let (reply, object) = sent?;
 
@@ -61,6 +63,30 @@ impl Collection<'_> {
             self.note_reply(work, object);
         }
         Ok(())
+    }
+
+    /// Sends an update with its extras, and again without them if the server refuses it.
+    pub(super) fn send_with_extras(
+        &self,
+        call: &Call,
+        address: &Address,
+        fields: &Settings,
+        extras: &Settings,
+        etag: Option<&str>,
+    ) -> Result<(Reply, Value)> {
+        if extras.is_empty() {
+            return self.send(call, address, Edit::Change(fields), etag);
+        }
+        let (mut wider, mut all) = (call.clone(), extras.clone());
+        if let Some(names) = &mut wider.fields {
+            names.extend(extras.keys().cloned());
+        }
+        merge(&mut all, fields);
+        match self.send(&wider, address, Edit::Change(&all), etag) {
+            Err(error) if error.kind == ErrorKind::Invalid => {}
+            sent => return sent,
+        }
+        self.send(call, address, Edit::Change(fields), etag)
     }
 
     /// Returns other fields to try after a refusal. They ask for nothing that the first did not.
@@ -89,8 +115,10 @@ impl Collection<'_> {
             |character: char| !character.is_alphanumeric() && !"_-".contains(character);
         let words: Vec<_> = refusal.message.split(is_separator).collect();
         let object = self.fetch(&work.address).ok()??.object;
-        for (name, value) in self.dialect.writable(self.readable(&object)) {
-            if words.contains(&name.as_str()) && self.takes(call, &name) && !holds_mask(&value) {
+        let shown = self.dialect.writable(self.readable(&object));
+        for (name, value) in self.without_secrets(shown.clone()) {
+            let is_whole = shown.get(&name) == Some(&value);
+            if words.contains(&name.as_str()) && self.takes(call, &name) && is_whole {
                 amended.entry(name).or_insert(value);
             }
         }
@@ -121,8 +149,7 @@ impl Collection<'_> {
         let mut fields = self.borrowed_fields(call, object);
         match call.style {
             WriteStyle::Full if !call.edits_list => {
-                let mut others = self.dialect.writable(self.readable(object));
-                drop_masks(&mut others);
+                let others = self.without_secrets(self.dialect.writable(self.readable(object)));
                 merge(&mut fields, &others);
                 patch(&mut fields, &work.to_send);
             }

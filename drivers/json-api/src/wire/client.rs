@@ -7,7 +7,7 @@ use serde_json::{Map, Value};
 use super::api::Api;
 use super::refusal::{self, Secrets};
 use super::reply::Reply;
-use super::{encoding, template};
+use super::{encoding, template, unique};
 use crate::recipe::{Call, Encoding, Recipe};
 
 /// The requests about one object. Its settings fill the placeholders, and errors hide the secret
@@ -131,6 +131,14 @@ impl<'a> Client<'a> {
             }
             request.body = encoded.bytes;
         }
+        if let Some(parameter) = &call.mask_parameter {
+            let names = fields.keys().filter(|name| self.takes(call, name));
+            let places = names.map(|name| call.send_as.get(name).unwrap_or(name).as_str());
+            request = request.query(parameter, &Vec::from_iter(places).join(","));
+        }
+        for name in &call.unique_headers {
+            request = request.header(name, unique::uuid());
+        }
         for (name, value) in &call.headers {
             request = request.header(name, value);
         }
@@ -232,6 +240,25 @@ mod tests {
             client.body(&call, &settings),
             json!({"note": "n", "ttl": 1, "accessor": "a/b", "rule": "{\"a\": {other}}"})
         );
+    }
+
+    #[test]
+    fn a_write_names_its_fields_in_the_mask_and_has_a_new_key_each_time() {
+        let sent = serve(&[("/x?updateMask=a%2Cb", 204, "", "")]);
+        let call = Call {
+            encoding: Encoding::Json,
+            mask_parameter: Some("updateMask".into()),
+            unique_headers: vec!["idempotency-key".into()],
+            ..call("PATCH", "/x")
+        };
+        let (api, recipe, settings) = (api(), Recipe::default(), map(json!({"a": 1, "b": null})));
+        let key_of_a_write = || {
+            let client = Client::new(&api, &recipe, &settings);
+            client.write(&call, &settings, None).unwrap();
+            let mut headers = sent.borrow_mut().remove(0).headers.into_iter();
+            headers.find(|it| it.0 == "idempotency-key").unwrap().1
+        };
+        assert_ne!(key_of_a_write(), key_of_a_write());
     }
 
     #[test]

@@ -8,6 +8,7 @@ mod encoding;
 pub mod field;
 mod link;
 mod location;
+mod more;
 mod paging;
 mod polling;
 mod refusal;
@@ -15,6 +16,7 @@ mod reply;
 pub mod template;
 #[cfg(test)]
 mod test_server;
+mod unique;
 
 pub use api::{Api, RecipeSource};
 pub use client::Client;

@@ -10,6 +10,7 @@ use serde_json::Value;
 use super::api::RecipeSource;
 use super::client::Client;
 use super::elements::{self, Element};
+use super::more::Signs;
 use super::reply::Reply;
 use super::{field, link};
 use crate::recipe::{List, Paging, PagingStyle};
@@ -35,6 +36,9 @@ struct Position {
     elements: usize,
     empty_pages: usize,
     total: Option<usize>,
+    /// The latest page has said that there are more.
+    #[serde(default)]
+    has_more: bool,
     last_page_digest: u64,
     /// This is the digest of an earlier `next`, renewed whenever `pages` has doubled. Pages that
     /// lead in a circle soon come back to it, and the token stays small.
@@ -95,6 +99,12 @@ impl Client<'_> {
         }
         let body = reply.json()?;
         let mut elements = elements::in_reply(&body, &list.call.reply, self.api.source)?;
+        // A stack's author says how the list is paged, and nothing else is guessed.
+        let signs = match self.api.source {
+            RecipeSource::Document => Signs::of(&reply.response, &body),
+            RecipeSource::Stack => Signs::default(),
+        };
+        position.note(&signs, list, elements.len());
 
         let page_digest = digest(&Vec::from_iter(
             elements.iter().map(|it| (&it.id, &it.value)),
@@ -105,7 +115,7 @@ impl Client<'_> {
             position.next = None;
         } else {
             position.count(elements.len(), page_digest);
-            position.next = match self.next_page(list, &position, &reply, &body)? {
+            position.next = match self.next_page(list, &position, &reply, &body, &signs)? {
                 Some(next) => {
                     let following = self.request_for_page(list, Some(&next))?;
                     let is_same = following.url == request.url && following.body == request.body;
@@ -167,6 +177,7 @@ impl Client<'_> {
         position: &Position,
         reply: &Reply,
         body: &Value,
+        signs: &Signs,
     ) -> Result<Option<NextPage>> {
         let at_link = |target: &str| NextPage::Path(link::resolve(target, &reply.url));
         let by_header = link::next(&reply.response).map(at_link);
@@ -177,8 +188,12 @@ impl Client<'_> {
         let cursor = cursor_field.and_then(|name| cursor_in(body, name));
         let cursor = cursor.filter(|cursor| !cursor.is_empty());
         let by_paging = match paging.style {
+            _ if signs.has_more == Some(false) => None,
             PagingStyle::Cursor if cursor_field.is_none() => {
-                return Err(self.wrong_paging("a cursor needs `cursorField`"));
+                if self.api.source == RecipeSource::Stack {
+                    return Err(self.wrong_paging("a cursor needs `cursorField`"));
+                }
+                signs.header_cursor.clone().map(NextPage::Parameter)
             }
             PagingStyle::Cursor => cursor.map(NextPage::Parameter),
             PagingStyle::Link => cursor.as_deref().map(at_link),
@@ -193,6 +208,10 @@ impl Client<'_> {
         match position.total {
             Some(total) if position.elements < total => Err(self.wrong_paging(&format!(
                 "only {} of {total} objects were listed",
+                position.elements
+            ))),
+            _ if position.has_more => Err(self.wrong_paging(&format!(
+                "the server has more than the {} objects that were listed",
                 position.elements
             ))),
             _ => Ok(()),
@@ -212,6 +231,20 @@ impl Client<'_> {
 }
 
 impl Position {
+    /// Takes note of what a page says about the rest of the list.
+    fn note(&mut self, signs: &Signs, list: &List, elements: usize) {
+        // Objects may be deleted during the walk, and an empty page may claim a total of zero.
+        if let Some(total) = signs.total.filter(|_| elements > 0 || self.pages == 0) {
+            self.total = Some(self.total.map_or(total, |earlier| earlier.min(total)));
+        }
+        let paging = list.paging.as_ref();
+        let is_by_header =
+            paging.is_some_and(|it| it.style == PagingStyle::Cursor && it.cursor_field.is_none());
+        let has_unused_cursor = (paging.is_none() && signs.header_cursor.is_some())
+            || ((paging.is_none() || is_by_header) && signs.names_next_page);
+        self.has_more = signs.has_more.unwrap_or(has_unused_cursor);
+    }
+
     /// Takes note of the page that `next` led to.
     fn count(&mut self, elements: usize, page_digest: u64) {
         self.pages += 1;

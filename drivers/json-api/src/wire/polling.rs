@@ -18,6 +18,7 @@ const ERROR_FIELDS: &str = "error errors reason message detail";
 const OBJECT_URL_FIELDS: &str = "resourceLocation resource_location resourceUrl resource_url";
 
 const SUCCEEDED_WORDS: &str = "succeeded success successful done complete completed finished ok";
+const OVER_WORDS: &str = "done complete completed finished";
 const FAILED_WORDS: &str =
     "failed failure error errored canceled cancelled aborted rejected timedout";
 const RUNNING_WORDS: &str = "accepted creating deleting enqueued inprogress notstarted pending \
@@ -117,10 +118,16 @@ impl Client<'_> {
             None if !polling.succeeded.is_empty() => Verdict::Running,
             None => return Ok(OperationStatus::Unknown),
         };
-        // A flag says only that the operation is over, and the error beside it how it ended.
+        // A flag or a word such as `completed` says only that the operation is over, and the fields
+        // beside it how it ended.
+        let is_only_over = status.is_some_and(|it| it.is_boolean() || is_among(it, OVER_WORDS));
+        let has_error = match &polling.error_field {
+            Some(name) => !words_at(&body, name).is_empty(),
+            None => has_errors(&body),
+        };
         let has_failed_quietly = verdict == Verdict::Succeeded
-            && status.is_some_and(Value::is_boolean)
-            && !words_at(&body, polling.error_field.as_deref().unwrap_or("error")).is_empty();
+            && status.is_some()
+            && (denies_success(&body) || (is_only_over && has_error));
         if verdict == Verdict::Failed || has_failed_quietly {
             let error = self.failure(&polling, &body, status);
             return Ok(OperationStatus::Failed(error));
@@ -131,6 +138,16 @@ impl Client<'_> {
         }
         let id = self.id_of_result(&polling, operation, &reply, &body);
         Ok(OperationStatus::Succeeded { id, reply: body })
+    }
+
+    /// Returns the words of a 2xx whose body says that the request failed.
+    pub fn failure_in(&self, reply: &Reply) -> Option<String> {
+        let body = reply.json().ok()?;
+        // The reply may be the object, whose state and errors are its own.
+        let is_object = self.id.is_some() && field::text_at(&body, "id").as_deref() == self.id;
+        let reports_failure = has_errors(&body) || is_among(&body["status"], FAILED_WORDS);
+        let has_failed = denies_success(&body) || (reports_failure && !is_object);
+        has_failed.then(|| self.secrets().hide(&refusal::words(&body)))
     }
 
     fn failure(&self, polling: &Polling, body: &Value, status: Option<&Value>) -> Error {
@@ -199,6 +216,24 @@ impl Client<'_> {
     }
 }
 
+fn denies_success(body: &Value) -> bool {
+    let flags = ["success", "succeeded", "ok"];
+    let outcomes = ["result", "outcome", "conclusion"];
+    flags.iter().any(|name| body[name] == false)
+        || outcomes
+            .iter()
+            .any(|name| is_among(&body[name], FAILED_WORDS))
+}
+
+fn has_errors(body: &Value) -> bool {
+    let is_error = |name: &&str| body[name] != 0 && !words_at(body, name).is_empty();
+    ["error", "errors"].iter().any(is_error)
+}
+
+fn is_among(status: &Value, words: &str) -> bool {
+    plain_word(status).is_some_and(|word| words.split(' ').any(|it| it == word))
+}
+
 fn status_in<'a>(polling: &Polling, body: &'a Value) -> Option<&'a Value> {
     if let Some(name) = &polling.status_field {
         return field::find(body, name).filter(|status| !status.is_null());
@@ -218,7 +253,7 @@ fn verdict_on(polling: &Polling, status: &Value) -> Option<Verdict> {
             .iter()
             .any(|value| plain_word(value).as_ref() == Some(&word))
     };
-    let is_among = |words: &str| words.split(' ').any(|usual| usual == word);
+    let is_among = |words: &str| is_among(status, words);
     if is_named(&polling.failed) {
         Some(Verdict::Failed)
     } else if is_named(&polling.succeeded) {

@@ -38,6 +38,8 @@ use tree::{Node, Offset, Tree};
 pub(crate) struct Document {
     tree: Tree,
     base_path: String,
+    /// These say where each security scheme has its key, and under which name.
+    api_keys: Vec<(String, String)>,
     paths: Paths,
     operations: RefCell<Cache<(Offset, usize), Rc<Operation>>>,
     schemas: RefCell<Schemas>,
@@ -50,6 +52,7 @@ impl Document {
         source::check_version(root)?;
         Ok(Self {
             base_path: base_path(root),
+            api_keys: api_keys(root),
             paths: Paths::read(root)?,
             operations: RefCell::default(),
             schemas: RefCell::default(),
@@ -64,6 +67,22 @@ impl Document {
     /// Returns what the document puts between the host and its paths, such as `/api/v1`.
     pub(crate) fn base_path(&self) -> &str {
         &self.base_path
+    }
+
+    pub(crate) fn title(&self) -> String {
+        let info = self.tree.root().get("info");
+        info.map(|it| it.text_of("title")).unwrap_or_default()
+    }
+
+    /// Returns whether a security scheme has the caller's key go in this parameter.
+    pub(crate) fn is_credential(&self, parameter: &Parameter) -> bool {
+        let location = match parameter.location {
+            Location::Query => "query",
+            Location::Header => "header",
+            Location::Path | Location::Cookie => return false,
+        };
+        let mut keys = self.api_keys.iter();
+        keys.any(|(place, name)| place == location && name.eq_ignore_ascii_case(&parameter.name))
     }
 
     /// Returns the paths in the document's order.
@@ -102,6 +121,21 @@ impl Document {
     pub(crate) fn shape(&self, schema: &Schema) -> Result<Rc<Shape>> {
         self.schemas.borrow_mut().shape(&self.tree, schema)
     }
+}
+
+fn api_keys(root: Node) -> Vec<(String, String)> {
+    const MOST_SCHEMES: usize = 100;
+    let mut schemes = root.members_of("securityDefinitions");
+    if let Some(components) = root.get("components") {
+        schemes.extend(components.members_of("securitySchemes"));
+    }
+    let mut keys = Vec::new();
+    for (_, scheme) in schemes.into_iter().take(MOST_SCHEMES) {
+        if scheme.text_of("type") == "apiKey" {
+            keys.push((scheme.text_of("in"), scheme.text_of("name")));
+        }
+    }
+    keys
 }
 
 fn base_path(root: Node) -> String {

@@ -110,6 +110,16 @@ pub(super) fn gone_when(
             return BTreeMap::from([(name.clone(), value.clone())]);
         }
     }
+    for (name, schema) in schemas::properties(&steps.shown) {
+        let is_time_of_deletion = is_among(name, &["deletedat", "deletedon", "deletedtime"]);
+        if is_time_of_deletion && schemas::is_scalar(schema) && !settings.by_name.contains_key(name)
+        {
+            notes.add(format!(
+                "An object whose `{name}` is set counts as gone. `goneWhen` changes that."
+            ));
+            return BTreeMap::from([(name.clone(), "*".into())]);
+        }
+    }
     BTreeMap::new()
 }
 

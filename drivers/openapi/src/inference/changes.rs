@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use caisson_json_api::recipe::{IdSource, OnChange};
+use caisson_json_api::recipe::{IdSource, OnChange, WriteStyle};
 use serde_json::{Value, json};
 
 use super::identity::Identity;
@@ -13,6 +13,8 @@ use super::steps::Steps;
 use super::{names, schemas, updates};
 use crate::document::Document;
 use crate::outline::Outline;
+
+const PROTECTIONS: &[&str] = &["private", "protected", "encrypted", "dnssec"];
 
 /// Why a setting cannot simply be updated.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -72,7 +74,9 @@ pub(super) fn infer(
             .with_role(Role::Update)
             .find(|it| it.input(name).is_some());
         if let Some(update) = update {
-            field.removed_as = removed_as(setting, update);
+            let is_left_out =
+                update.call.style == WriteStyle::Full && is_of_one_form(document, update, name);
+            field.removed_as = removed_as(name, setting, update).filter(|_| !is_left_out);
         }
         let corrected = outline.fields.get(name).and_then(Option::as_ref);
         if corrected.is_some_and(|it| it.on_change.is_some()) {
@@ -174,10 +178,36 @@ fn has_own_path(document: &Document, steps: &Steps, name: &str) -> bool {
     false
 }
 
+/// Returns whether the body has several forms, and one of them lacks the field. Any value for it
+/// would make a body of that form invalid.
+fn is_of_one_form(document: &Document, update: &Step, name: &str) -> bool {
+    let body = update.operation.as_ref().and_then(|it| it.body.as_ref());
+    let mut shape = body.and_then(|it| document.shape(&it.schema).ok());
+    for outer in update.call.wrap.split_terminator('.') {
+        shape = shape.and_then(|shape| {
+            let property = shape.properties.iter().find(|it| it.name == outer)?;
+            document.shape(&property.schema).ok()
+        });
+    }
+    let mut forms = Vec::new();
+    for form in shape.iter().flat_map(|it| &it.alternatives) {
+        if let Ok(form) = document.shape(form)
+            && !form.properties.is_empty()
+        {
+            forms.push(form.properties.iter().any(|it| it.name == name));
+        }
+    }
+    forms.contains(&true) && forms.contains(&false)
+}
+
 /// Many servers ignore a null, or refuse one where their schema does not allow it.
-fn removed_as(setting: &Setting, update: &Step) -> Option<Value> {
+fn removed_as(name: &str, setting: &Setting, update: &Step) -> Option<Value> {
     let body = update.operation.as_ref().and_then(|it| it.body.as_ref());
     if body.is_some_and(|it| it.media_type.contains("merge-patch")) {
+        return None;
+    }
+    // Turning such a switch off exposes or destroys something, so it takes an explicit `false`.
+    if schemas::takes(&setting.schema, "boolean") && names::mentions(name, PROTECTIONS) {
         return None;
     }
     if setting.default.is_some() {
@@ -192,7 +222,6 @@ fn removed_as(setting: &Setting, update: &Step) -> Option<Value> {
         ["string", "integer"] if schema["format"] == "duration" => Some(json!(0)),
         ["string"] if is_plain => Some(json!("")),
         ["array"] if is_plain => Some(json!([])),
-        ["boolean"] => Some(json!(false)),
         _ => None,
     }
 }

@@ -65,7 +65,10 @@ pub(super) fn infer(settings: &mut Settings) {
             }
             // A server that takes `1h` may answer 3600, and an import writes that into a config.
             if has_format && schemas::is_scalar(schema) {
-                schema["type"] = json!(["string", "integer"]);
+                schema["type"] = match schemas::is_nullable(schema) {
+                    true => json!(["string", "integer", "null"]),
+                    false => json!(["string", "integer"]),
+                };
             }
         });
     }

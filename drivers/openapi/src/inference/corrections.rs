@@ -1,5 +1,7 @@
 //! Lays an overlay's `fields` over what was inferred.
 
+use std::collections::BTreeMap;
+
 use caisson_json_api::recipe::Field;
 use caisson_json_api::wire::field;
 use caisson_sdk::{Error, Result, marks};
@@ -8,6 +10,7 @@ use serde_json::{Value, json};
 use super::settings::{Need, Settings};
 use super::steps::Steps;
 use super::{names, schemas};
+use crate::definition::Shorthands;
 use crate::outline::{FieldOutline, Outline};
 
 /// Returns the outline without the optional entries for fields that this type does not have.
@@ -193,6 +196,16 @@ pub(super) fn correct_the_rest(settings: &mut Settings, outline: &Outline) {
     settings.fields.retain(|_, it| *it != Field::default());
 }
 
+pub(super) fn shorthands(outline: &Outline) -> BTreeMap<String, Shorthands> {
+    let mut shorthands = BTreeMap::new();
+    for (name, correction) in corrections(outline) {
+        if !correction.stands_for.is_empty() {
+            shorthands.insert(name.clone(), correction.stands_for.clone());
+        }
+    }
+    shorthands
+}
+
 fn corrections(outline: &Outline) -> impl Iterator<Item = (&String, &FieldOutline)> {
     let fields = outline.fields.iter();
     fields.filter_map(|(path, it)| Some((path, it.as_ref()?)))
@@ -201,7 +214,13 @@ fn corrections(outline: &Outline) -> impl Iterator<Item = (&String, &FieldOutlin
 /// Checks the other keys of an overlay entry that name settings.
 pub(super) fn check_names(settings: &Settings, outline: &Outline) -> Result<()> {
     let keys = outline.key.iter().flatten().map(|it| ("`key`", it));
-    for (key, path) in keys.chain(outline.token_field.iter().map(|it| ("`tokenField`", it))) {
+    let mut named: Vec<_> = keys.collect();
+    named.extend(outline.token_field.iter().map(|it| ("`tokenField`", it)));
+    for (_, correction) in corrections(outline) {
+        let meant = correction.stands_for.values().flat_map(|it| it.keys());
+        named.extend(meant.map(|it| ("`standsFor`", it)));
+    }
+    for (key, path) in named {
         let top = top_name(settings, path);
         if !settings.by_name.contains_key(top) {
             return Err(unknown(key, path, top, &settings.names()));

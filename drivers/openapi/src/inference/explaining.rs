@@ -64,7 +64,11 @@ fn written(call: &Call) -> String {
         Encoding::Multipart => ", as a multipart form",
         Encoding::Json | Encoding::None => "",
     };
-    format!("`{} {}`{encoding}", call.method, call.path)
+    let reply = match call.reply.as_str() {
+        "" => String::new(),
+        place => format!(", whose `reply` is `{place}`"),
+    };
+    format!("`{} {}`{encoding}{reply}", call.method, call.path)
 }
 
 pub(super) fn fields(settings: &Settings, outputs: &Outputs, steps: &Steps, notes: &mut Notes) {
@@ -74,7 +78,8 @@ pub(super) fn fields(settings: &Settings, outputs: &Outputs, steps: &Steps, note
          says where one does.",
     );
     for (path, field) in &settings.fields {
-        if let Some(place) = field.read_from.as_ref().filter(|it| !it.is_empty()) {
+        let place = field.read_from.as_ref();
+        if let Some(place) = place.filter(|it| !it.is_empty() && *it != path) {
             notes.add(format!(
                 "`{path}` is read from `{place}`. Its `readFrom` changes that."
             ));

@@ -140,6 +140,10 @@ fn candidates(steps: &Steps, placeholder: &str) -> Vec<String> {
     if !names::is_account(noun) {
         candidates.retain(|it| it == placeholder || (it != "username" && it != "login"));
     }
+    if is_id_like(&stem) {
+        fit_to_type(steps, schema, &mut candidates);
+        candidates.splice(0..0, described_reference(steps, schema));
+    }
     // An id is shown everywhere, so the key itself serves only if the path takes nothing else.
     let text = format!("{placeholder} {}", schemas::description(schema));
     if secrets::makes_api_keys(steps) && names::mentions(&text, &["id", "uid", "uuid"]) {
@@ -151,6 +155,45 @@ fn candidates(steps: &Steps, placeholder: &str) -> Vec<String> {
         candidates.insert(0, "id".to_owned());
     }
     candidates
+}
+
+/// An object may have both a row number and a UUID, and the placeholder's type tells which it takes.
+fn fit_to_type(steps: &Steps, placeholder: &Value, candidates: &mut Vec<String>) {
+    let is_uuid = |schema: &Value| schema["format"] == "uuid";
+    let is_number = |schema: &Value| schemas::is_only(schema, "integer");
+    let count = candidates.len();
+    candidates.retain(|name| {
+        let name = find_property(&steps.shown, name).unwrap_or(name);
+        let field = &steps.shown["properties"][name];
+        !(is_uuid(placeholder) && is_number(field) || is_number(placeholder) && is_uuid(field))
+    });
+    if candidates.len() < count && is_uuid(placeholder) {
+        const OWN_IDS: [&str; 3] = ["public_id", "external_id", "public_uuid"];
+        candidates.extend(OWN_IDS.map(str::to_owned));
+    }
+}
+
+/// Returns the create's `user_id`, if the placeholder is described as "the user id" or as "the id
+/// of the user".
+fn described_reference(steps: &Steps, placeholder: &Value) -> Option<String> {
+    let words = names::words(&schemas::description(placeholder).replace("'s ", " "));
+    let words: Vec<_> = words.iter().map(String::as_str).collect();
+    let at = words.iter().position(|it| *it == "id")?;
+    let mut nouns = Vec::from_iter(words[..at].last());
+    if let ["of", "the" | "a", noun] | ["of", "the" | "a", noun, "to" | "who" | "whose", ..] =
+        &words[at + 1..]
+    {
+        nouns.push(noun);
+    }
+    let inputs = &steps.get(Role::Create)?.inputs;
+    let is_meant = |name: &str| {
+        let mut others = nouns.iter().filter(|it| fold(it) != fold(&steps.noun));
+        others.any(|noun| fold(name) == format!("{noun}id")) && !steps.has_placeholder(name)
+    };
+    let input = inputs
+        .iter()
+        .find(|it| it.is_required && is_meant(&it.name))?;
+    Some(input.name.clone())
 }
 
 fn first_scalar(schema: &Value, candidates: &[String]) -> Option<String> {

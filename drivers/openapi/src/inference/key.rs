@@ -15,6 +15,28 @@ const REPEATING_NOUNS: [&str; 8] = [
     "comment", "event", "job", "message", "record", "run", "task", "order",
 ];
 
+/// An id under one of these names is a reference. Django REST framework adds no `_id`.
+const CONTAINERS: [&str; 18] = [
+    "account",
+    "app",
+    "application",
+    "cluster",
+    "environment",
+    "folder",
+    "namespace",
+    "org",
+    "organisation",
+    "organization",
+    "parent",
+    "project",
+    "repo",
+    "repository",
+    "site",
+    "tenant",
+    "workspace",
+    "zone",
+];
+
 pub(super) fn decide(
     document: &Document,
     steps: &Steps,
@@ -94,8 +116,10 @@ fn owners(steps: &Steps) -> Vec<String> {
         let is_reference = names::is_id_like(name)
             && names::words(name).len() > 1
             && names::fold(name) != names::fold(&format!("{}_id", steps.noun));
+        let is_id = schemas::is_only(&input.schema, "integer") || input.schema["format"] == "uuid";
+        let is_container = is_id && names::is_among(name, &CONTAINERS);
         if input.is_required
-            && is_reference
+            && (is_reference || is_container)
             && !steps.has_placeholder(name)
             && schemas::is_scalar(&list.reply["properties"][name])
         {

@@ -124,6 +124,8 @@ fn infer(document: &Document, name: &str, outline: &Outline) -> Result<Definitio
         details: details.into_text(),
         outputs_schema,
         outputs,
+        promised_outputs: output_corrections::promised(outline),
+        shorthands: corrections::shorthands(outline),
         is_stateful: outline.stateful.unwrap_or(!is_membership),
         is_create_repeatable: outline
             .repeatable_create

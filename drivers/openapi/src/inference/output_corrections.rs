@@ -99,6 +99,18 @@ impl Outputs {
     }
 }
 
+/// Returns the outputs that the stack's own overlay marks as `shownOnce`.
+pub(super) fn promised(outline: &Outline) -> Vec<String> {
+    let mut names = Vec::new();
+    for (name, correction) in &outline.outputs {
+        let is_shown_once = correction.as_ref().and_then(|it| it.shown_once) == Some(true);
+        if is_shown_once && outline.own_outputs.contains(name) {
+            names.push(name.clone());
+        }
+    }
+    names
+}
+
 /// Returns the schema that the replies have at a path.
 fn described_at(steps: &Steps, from: &str, has_own_schema: bool) -> Result<Value> {
     let replies = [&steps.shown]

@@ -1,6 +1,7 @@
 //! Tells how a listing goes on past its first page.
 
 use caisson_json_api::recipe::{List, Paging, PagingStyle};
+use caisson_json_api::wire::field;
 use serde_json::Value;
 
 use super::names::{self, is_among};
@@ -102,7 +103,28 @@ fn in_body(list: &Step) -> Option<Paging> {
 }
 
 fn starts_at_zero(page: &Value) -> bool {
-    page["default"] == 0 || (page["minimum"] == 0 && page["default"].is_null())
+    const PHRASES: [&str; 12] = [
+        "zero based",
+        "zero indexed",
+        "0 based",
+        "0 indexed",
+        "at 0",
+        "at zero",
+        "from 0",
+        "from zero",
+        "with 0",
+        "first page is 0",
+        "0 is the first",
+        "0 n",
+    ];
+    if let Some(default) = field::text(&page["default"]) {
+        return default == "0";
+    }
+    let description = schemas::description(page).to_lowercase();
+    let words = description.split(|it: char| !it.is_alphanumeric());
+    let words = Vec::from_iter(words.filter(|it| !it.is_empty())).join(" ");
+    let says = |phrase: &&str| format!(" {words} ").contains(&format!(" {phrase} "));
+    page["minimum"] == 0 || PHRASES.iter().any(says)
 }
 
 fn in_query(list: &Step) -> Option<Paging> {
@@ -151,7 +173,11 @@ fn in_query(list: &Step) -> Option<Paging> {
     // `first` is an offset beside `max`, and elsewhere is the size of a page.
     let first = parameter(&["max"]).and(parameter(&["first"]));
     let Some(offset) = parameter(&OFFSET_PARAMETERS).or(first) else {
-        let after = parameter(&LAST_ID_PARAMETERS)?;
+        let Some(after) = parameter(&LAST_ID_PARAMETERS) else {
+            // With no field for the cursor, a header may have it. An `after` may also be a time.
+            let cursor = cursor.filter(|it| !is_among(&it.name, &["after"]))?;
+            return Some(paging(PagingStyle::Cursor, &cursor.name, None));
+        };
         let last_id = format!("{}[].id", list.call.reply);
         return Some(paging(PagingStyle::Cursor, &after.name, Some(last_id)));
     };
@@ -182,6 +208,9 @@ pub(super) fn explain(paging: &Paging) -> String {
     match paging.style {
         PagingStyle::Page => format!("The list is paged by the number in `{parameter}`."),
         PagingStyle::Offset => format!("The list is paged by the offset in `{parameter}`."),
+        PagingStyle::Cursor if field.is_empty() => {
+            format!("The list is paged by sending a header's cursor as `{parameter}`.")
+        }
         PagingStyle::Cursor => format!("The list is paged by sending `{field}` as `{parameter}`."),
         PagingStyle::Link if field.is_empty() => {
             "The list's next page is at the URL in the `Link` header.".to_owned()

@@ -11,6 +11,14 @@ use super::{names, schemas};
 use crate::document::{BodyFormat, Direction, Document, Location, Operation, Parameter};
 use crate::outline::CallOutline;
 
+/// A required header whose name ends in one of these takes any value that is new.
+const UNIQUE_HEADERS: [&str; 4] = [
+    "idempotencykey",
+    "idempotencytoken",
+    "requestid",
+    "correlationid",
+];
+
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(super) enum Role {
     Create,
@@ -40,6 +48,8 @@ pub(super) struct Step {
     pub query: Vec<Input>,
     /// These are the settings that the call sends in its body or its query.
     pub inputs: Vec<Input>,
+    /// The operation requires these headers, and the document gives no value for them.
+    pub missing_headers: Vec<String>,
 }
 
 /// A value that a call takes.
@@ -120,6 +130,7 @@ impl Step {
             placeholders: Vec::new(),
             query: Vec::new(),
             inputs: Vec::new(),
+            missing_headers: Vec::new(),
         };
         step.read_placeholders(document)?;
         if let Some(operation) = operation {
@@ -178,6 +189,11 @@ impl Step {
         for parameter in &operation.parameters {
             let name = &parameter.name;
             match parameter.location {
+                // The host adds these, from `credentials`.
+                _ if document.is_credential(parameter) => {}
+                Location::Query if parameter.is_required && self.is_mask_parameter(name) => {
+                    self.call.mask_parameter = Some(name.clone());
+                }
                 Location::Query if parameter.is_required || !parameter.is_deprecated => {
                     self.query.push(Input {
                         name: name.clone(),
@@ -190,16 +206,34 @@ impl Step {
                 Location::Header if parameter.is_required => {
                     let mut given = self.call.headers.keys();
                     let is_given = given.any(|it| it.eq_ignore_ascii_case(name))
-                        || names::is_among(name, &["accept", "authorization", "contenttype"]);
-                    let value = fixed_value(&parameter_schema(document, parameter)?);
-                    if let (false, Some(value)) = (is_given, value) {
+                        || names::is_among(
+                            name,
+                            &["accept", "authorization", "contenttype", "ifmatch"],
+                        );
+                    if is_given {
+                        continue;
+                    }
+                    let folded = names::fold(name);
+                    if UNIQUE_HEADERS.iter().any(|it| folded.ends_with(it)) {
+                        self.call.unique_headers.push(name.to_lowercase());
+                    } else if let Some(value) = fixed_value(&parameter_schema(document, parameter)?)
+                    {
                         self.call.headers.insert(name.to_lowercase(), value);
+                    } else {
+                        self.missing_headers.push(name.clone());
                     }
                 }
                 _ => {}
             }
         }
         Ok(())
+    }
+
+    fn is_mask_parameter(&self, name: &str) -> bool {
+        self.role == Role::Update
+            && names::is_among(name, &["updatemask", "fieldmask"])
+            && !self.call.path.contains(&format!("{name}="))
+            && !self.outline.query.iter().flatten().any(|it| it == name)
     }
 
     pub(super) fn is_write(&self) -> bool {

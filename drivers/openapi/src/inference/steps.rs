@@ -39,6 +39,14 @@ impl Steps {
             ));
         };
         steps.noun = names::noun_of(&named.call.path);
+        steps.leave_out_api_key(notes);
+        for step in steps.all() {
+            notes.add_about(
+                &step.missing_headers,
+                "A call requires the header {}. Put it under the driver's `headers`, or under \
+                 `credentials` if it is secret.",
+            );
+        }
         steps.open_envelopes(notes);
         steps.shown = steps.shown_by_reads();
         Ok(steps)
@@ -98,6 +106,22 @@ impl Steps {
                 }
             }
         }
+    }
+
+    /// A key that even a read requires is the caller's, though no security scheme may say so.
+    fn leave_out_api_key(&mut self, notes: &mut Notes) {
+        const KEYS: [&str; 4] = ["apikey", "apitoken", "accesstoken", "authtoken"];
+        let mut parameters = self.reader().into_iter().flat_map(|it| &it.query);
+        let key = parameters.find(|it| it.is_required && names::is_among(&it.name, &KEYS));
+        let Some(name) = key.map(|it| it.name.clone()) else {
+            return;
+        };
+        for step in &mut self.steps {
+            step.query.retain(|it| it.name != name);
+        }
+        notes.add(format!(
+            "The query's `{name}` is no setting. Give it under `credentials`, as `query`."
+        ));
     }
 
     fn open_envelopes(&mut self, notes: &mut Notes) {

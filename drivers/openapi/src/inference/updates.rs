@@ -18,6 +18,33 @@ pub(super) fn adjust(steps: &mut Steps, identity: &Identity, outline: &Outline, 
         join_noun(steps, name, outline, notes);
         split_off_rename(steps, name);
     }
+    note_described_fields(steps);
+}
+
+/// A PUT resets what it is not sent, and that includes the fields that the document lacks.
+fn note_described_fields(steps: &mut Steps) {
+    // With no schema for reads, nothing tells such a field from one of the server's own.
+    if !schemas::has_properties(&steps.shown) {
+        return;
+    }
+    let mut described = Vec::new();
+    let bodies = steps.writes().map(|it| &it.body);
+    for (name, schema) in bodies.chain([&steps.shown]).flat_map(schemas::properties) {
+        schemas::walk(name, &mut schema.clone(), &mut |path, _| {
+            described.push(path.to_owned());
+        });
+    }
+    described.retain(|it| !it.contains("[]"));
+    described.sort();
+    described.dedup();
+    for step in steps.all_mut() {
+        let is_inferred_put = is_inferred_update(step)
+            && step.outline.style.is_none()
+            && step.call.style == WriteStyle::Full;
+        if is_inferred_put && schemas::has_properties(&step.body) {
+            step.call.described = Some(described.clone());
+        }
+    }
 }
 
 /// The overlay has said nothing of what this call sends.
@@ -30,6 +57,7 @@ fn is_inferred_update(step: &Step) -> bool {
 }
 
 /// An update that goes to the collection would make a second object if its body lacked the id.
+/// Another may have to repeat the id of its path, as JSON:API demands.
 fn carry_id(steps: &mut Steps, field: &str, notes: &mut Notes) {
     let Some(collection) = steps.get(Role::Create).map(|it| it.call.path.clone()) else {
         return;
@@ -38,13 +66,20 @@ fn carry_id(steps: &mut Steps, field: &str, notes: &mut Notes) {
         return;
     }
     for step in steps.all_mut() {
-        if !is_inferred_update(step) || step.call.path != collection {
+        let body = step.operation.as_ref().and_then(|it| it.body.as_ref());
+        let is_json_api = body.is_some_and(|it| it.media_type.contains("vnd.api+json"));
+        let repeats_id = is_json_api || schemas::requires(&step.body, field);
+        let is_at_collection = step.call.path == collection;
+        if !is_inferred_update(step) || !(is_at_collection || repeats_id) {
             continue;
         }
         step.inputs.retain(|it| it.name != field);
         let copied = step.call.fields.get_or_insert_default();
         if !copied.iter().any(|it| it == field) {
             copied.push(field.to_owned());
+        }
+        if !is_at_collection {
+            continue;
         }
         // A POST that also creates takes its body for the whole object.
         if step.call.method == "POST" && step.outline.style.is_none() {

@@ -49,6 +49,7 @@ struct Layered {
     reasons: Vec<String>,
     /// The stack's own overlay names these under `fields`.
     own_fields: BTreeSet<String>,
+    own_outputs: BTreeSet<String>,
 }
 
 impl Overlay {
@@ -85,8 +86,7 @@ impl From<Discovered> for Layered {
         Self {
             keys,
             reasons: discovered.reasons,
-
-            own_fields: BTreeSet::new(),
+            ..Self::default()
         }
     }
 }
@@ -126,6 +126,7 @@ impl Outlines {
         let keys = merge::with_defaults(&self.defaults, &layered.keys);
         let mut outline: Outline = decode(&keys.into(), &place_of(name))?;
         outline.reasons = layered.reasons.clone();
+        outline.own_outputs = layered.own_outputs.clone();
         outline.reasons.extend(outline.note.clone());
         let own = |key: &str, name: &str| layered.keys.get(key)?.get(name);
         for name in outline.fields.keys() {
@@ -214,6 +215,9 @@ impl Outlines {
         }
         if let Some(Value::Object(fields)) = entry.keys.get("fields") {
             layered.own_fields.extend(fields.keys().cloned());
+        }
+        if let Some(Value::Object(outputs)) = entry.keys.get("outputs") {
+            layered.own_outputs.extend(outputs.keys().cloned());
         }
         Ok(layered)
     }

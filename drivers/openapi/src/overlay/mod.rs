@@ -42,6 +42,29 @@ impl Overlay {
         Ok(Self { layers })
     }
 
+    /// Two servers may share many paths, and then a wrong overlay shows only as odd errors about
+    /// fields. A title that names neither says nothing, since a fork has a name of its own.
+    pub(crate) fn check_title(&self, title: &str) -> Result<()> {
+        let title = title.to_lowercase();
+        let is_named = |name: &&str| {
+            title
+                .split(|it: char| !it.is_alphanumeric())
+                .any(|it| it == *name)
+        };
+        let used = self.layers.iter().find_map(|layer| layer.built_in);
+        let mut names = built_in::BUILT_IN.iter().map(|(name, _)| *name);
+        match (used, names.find(is_named)) {
+            (Some(used), Some(other)) if !is_named(&used) => Err(error_at(
+                &root(),
+                format!(
+                    "the built-in overlay `{used}` is for another server than this document's; \
+                     did you mean `{other}`?"
+                ),
+            )),
+            _ => Ok(()),
+        }
+    }
+
     pub(crate) fn base_path(&self) -> Option<&str> {
         let mut layers = self.layers.iter().rev();
         layers.find_map(|layer| layer.base_path.as_deref())

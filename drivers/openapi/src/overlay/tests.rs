@@ -256,3 +256,13 @@ fn a_mistake_gets_its_place_and_a_fix() {
         assert!(error.message.contains(fix), "{yaml}: {}", error.message);
     }
 }
+
+#[test]
+fn a_built_in_overlay_is_refused_for_another_ones_document() {
+    let overlay = Overlay::parse("github".into()).unwrap();
+    let message = overlay.check_title("Gitea API").unwrap_err().message;
+    assert!(message.contains("did you mean `gitea`?"), "{message}");
+    for title in ["GitHub v3 REST API", "Some Fork", ""] {
+        overlay.check_title(title).unwrap();
+    }
+}

@@ -9,6 +9,7 @@ use caisson_json_api::wire::Api;
 use caisson_sdk::{IdScope, TypeDescription, marks};
 use serde_json::{Value, json};
 
+use super::trace::REMOTE_ID;
 use crate::definition::Definition;
 
 pub(super) const ID_FIELD: &str = "id";
@@ -50,6 +51,12 @@ impl Definition {
         let (mut scope, in_id) = (self.recipe.parameters.clone(), collection.id_names());
         scope.retain(|name| !in_id.contains(name));
         description.id_scope = IdScope::Fields(scope);
+
+        if self.remote_id_field().is_some() {
+            description.outputs_schema["x-server-id"] = REMOTE_ID.into();
+        } else if matches!(self.recipe.id, IdSource::Reply(_)) {
+            description.outputs_schema["x-server-id"] = ID_FIELD.into();
+        }
 
         if self.is_looked_up_by_id() {
             description.config_schema["properties"][ID_FIELD] = json!({

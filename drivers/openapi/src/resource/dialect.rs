@@ -68,6 +68,10 @@ impl Dialect for Definition {
         names
     }
 
+    fn unmarked_secrets(&self, settings: &Value) -> Vec<Path> {
+        unmarked_secrets(settings, &self.config_schema)
+    }
+
     fn unwrapped(&self, mut reply: Value, settings: &Settings) -> Value {
         for name in ENVELOPES {
             if reply[name].is_object()

@@ -5,20 +5,23 @@ mod advice;
 mod description;
 mod dialect;
 mod fitting;
+mod moves;
 mod object;
 #[cfg(test)]
 mod tests;
+mod trace;
 
-use caisson_json_api::life::{Collection, Failure, Outcome, Record, Settings};
+use caisson_json_api::life::{Collection, Failure, Outcome, Record, Settings, merge};
 use caisson_json_api::recipe::{IdSource, Read};
 use caisson_json_api::wire::{Api, field};
 use caisson_sdk::{
-    Change, Diff, Draft, DynamicResource, Error, Listed, Listing, Object, Prior, Progress, Result,
-    TypeDescription,
+    Change, Diff, Draft, Driver, DynamicResource, Error, Listed, Listing, Object, Prior, Progress,
+    Result, TypeDescription, log,
 };
 use serde_json::Value;
 
 use self::description::ID_FIELD;
+use self::moves::moved_by_hand;
 use crate::definition::Definition;
 use crate::driver::OpenApi;
 
@@ -47,9 +50,51 @@ impl Definition {
         }
     }
 
+    /// Returns a config's settings, with each shorthand written out.
+    fn settings(&self, config: &Value) -> Settings {
+        let mut declared = settings_of(config);
+        let mut settings = Settings::new();
+        for (name, shorthands) in &self.shorthands {
+            let word = declared.get(name).and_then(Value::as_str);
+            if let Some(meant) = word.and_then(|word| shorthands.get(word)) {
+                merge(&mut settings, meant);
+                if meant.contains_key(name) {
+                    declared.remove(name);
+                }
+            }
+        }
+        merge(&mut settings, &declared);
+        settings
+    }
+
+    /// Returns the record for an update or a delete. A plan may be old, so this makes sure again
+    /// that the record leads to its own object, and notes where that is now.
+    fn record_to_change(&self, driver: &mut OpenApi, prior: &Prior<Value>) -> Result<Record> {
+        let mut record = self.record(prior);
+        self.check_place(&driver.target()?, &record)?;
+        if !self.knows_remote_id(&record) {
+            return Ok(record);
+        }
+        let api = driver.api_for(self);
+        let collection = self.collection(&api);
+        if let Some(object) = collection.object_at(&record)? {
+            if let Some(reason) = self.why_it_is_another(&record, &object) {
+                return Err(Error::not_found(reason).changed_nothing());
+            }
+            for name in &self.recipe.parameters {
+                if let Some(value) = record.applied.get(name) {
+                    record.live.insert(name.clone(), value.clone());
+                }
+            }
+            let parents = self.other_parents(collection, &object, &record.applied);
+            record.live.extend(parents);
+        }
+        Ok(record)
+    }
+
     /// Gives what the config alone decides: the identity, and the id if no server can respell it.
     fn name_the_object(&self, collection: Collection, config: &Draft, diff: &mut Diff) {
-        let settings = settings_of(config.json());
+        let settings = self.settings(config.json());
         let is_plain = |name: &String| {
             let name = field::top(name);
             config.is_known(name) && !config.is_secret(name)
@@ -119,13 +164,39 @@ impl DynamicResource for Definition {
 
     fn create(&self, driver: &mut OpenApi, config: Value, token: &str) -> Result<Progress<Value>> {
         let api = driver.api_for(self);
-        self.progress(self.collection(&api).create(&settings_of(&config), token))
+        let collection = self.collection(&api);
+        let result = collection.create(&self.settings(&config), token);
+        self.undo_if_misplaced(collection, &result)?;
+        let made = match &result {
+            Ok(Outcome::Made(snapshot)) => Some(snapshot),
+            Ok(_) => None,
+            Err(failure) => failure.left_behind.as_deref(),
+        };
+        if let Some(snapshot) = made {
+            self.warn_of_missing_outputs(snapshot);
+        }
+        self.progress(result)
     }
 
     fn read(&self, driver: &mut OpenApi, prior: Prior<Value>) -> Result<Option<Object<Value>>> {
         let api = driver.api_for(self);
-        let snapshot = self.collection(&api).read(&self.record(&prior))?;
-        Ok(snapshot.map(|snapshot| self.object(snapshot)))
+        let (collection, record) = (self.collection(&api), self.record(&prior));
+        let unless_found = self.check_place(&driver.target()?, &record)?;
+        let Some(mut snapshot) = collection.read(&record)? else {
+            return unless_found.map_or(Ok(None), Err);
+        };
+        if let Some(reason) = self.why_it_is_another(&record, &snapshot.response) {
+            log::warn(reason);
+            return unless_found.map_or(Ok(None), Err);
+        }
+        if self.remote_id_field().is_some()
+            && let Some(id) = collection.id_after_redirect(&record, &snapshot)
+        {
+            snapshot.id = id;
+        }
+        let parents = self.other_parents(collection, &snapshot.response, &record.applied);
+        snapshot.settings.extend(parents);
+        Ok(Some(self.object(snapshot)))
     }
 
     fn find(
@@ -135,7 +206,7 @@ impl DynamicResource for Definition {
         token: Option<&str>,
     ) -> Result<Option<Object<Value>>> {
         let api = driver.api_for(self);
-        let (collection, mut settings) = (self.collection(&api), settings_of(config.json()));
+        let (collection, mut settings) = (self.collection(&api), self.settings(config.json()));
         let mut id = None;
         if self.is_looked_up_by_id() {
             id = settings.remove(ID_FIELD).as_ref().and_then(field::text);
@@ -161,9 +232,17 @@ impl DynamicResource for Definition {
         config: &Draft,
     ) -> Result<Option<Object<Value>>> {
         let api = driver.api_for(self);
-        let snapshot = self
-            .collection(&api)
-            .import(id, &settings_of(config.json()))?;
+        let settings = self.settings(config.json());
+        let snapshot = self.collection(&api).import(id, &settings)?;
+        let mut key = self.recipe.key.iter();
+        if let (None, IdSource::Reply(place)) = (&snapshot, &self.recipe.id)
+            && let Some(name) = key.find(|it| *it != place && config.json()[it] == id)
+        {
+            return Err(Error::invalid(format!(
+                "`import` takes the `{place}` that the server gave the object, and not its \
+                 `{name}`; to find it by `{name}`, write `adopt: true` in place of `import`"
+            )));
+        }
         Ok(snapshot.map(|snapshot| self.object(snapshot)))
     }
 
@@ -175,10 +254,13 @@ impl DynamicResource for Definition {
         _token: &str,
     ) -> Result<Progress<Value>> {
         let api = driver.api_for(self);
-        self.progress(
-            self.collection(&api)
-                .update(&self.record(&prior), &settings_of(&config)),
-        )
+        let (collection, wanted) = (self.collection(&api), self.settings(&config));
+        let mut record = self.record_to_change(driver, &prior)?;
+        self.follow_config(collection, &mut record, &wanted)?;
+        if let Some(name) = self.changed_by_hand(collection, &record, &wanted).first() {
+            return Err(moved_by_hand(name, &record.live).at(name.as_str()));
+        }
+        self.progress(collection.update(&record, &wanted))
     }
 
     fn delete(
@@ -188,7 +270,15 @@ impl DynamicResource for Definition {
         _token: &str,
     ) -> Result<Progress<Value>> {
         let api = driver.api_for(self);
-        self.progress(self.collection(&api).delete(&self.record(&prior)))
+        let collection = self.collection(&api);
+        let record = self.record_to_change(driver, &prior)?;
+        // What has been handed to another owner may no longer be the stack's to delete.
+        for name in self.changed_by_hand(collection, &record, &record.applied) {
+            if self.recipe.parameters.contains(&name) {
+                return Err(moved_by_hand(&name, &record.live));
+            }
+        }
+        self.progress(collection.delete(&record))
     }
 
     fn diff(
@@ -210,8 +300,15 @@ impl DynamicResource for Definition {
         self.name_the_object(collection, config, diff);
         diff.secret_config = object::unmarked_secrets(config.json(), &self.config_schema);
         let Some(prior) = prior else { return Ok(()) };
-        let (record, wanted) = (self.record(prior), settings_of(config.json()));
+        let (mut record, wanted) = (self.record(prior), self.settings(config.json()));
+        self.follow_config(collection, &mut record, &wanted)?;
         diff.changes = collection.changes(&record, &wanted, config.unknown())?;
+        for name in self.changed_by_hand(collection, &record, &wanted) {
+            log::warn(moved_by_hand(&name, &record.live).message);
+            for change in &mut diff.changes {
+                change.force_new &= change.path != name.as_str().into();
+            }
+        }
         diff.id = self.id_after_update(collection, &record, config, diff);
         let shows_secret = |change: &&Change| self.shows_unmarked_secret(change);
         let secret_changes = diff.changes.iter().filter(shows_secret);
@@ -222,7 +319,11 @@ impl DynamicResource for Definition {
 
     fn poll(&self, driver: &mut OpenApi, operation: &str) -> Result<Progress<Value>> {
         let api = driver.api_for(self);
-        self.progress(self.collection(&api).poll(operation))
+        let collection = self.collection(&api);
+        let result = collection.poll(operation);
+        self.undo_if_misplaced(collection, &result)
+            .map_err(Error::ending_the_operation)?;
+        self.progress(result)
     }
 
     fn list(

@@ -2,11 +2,10 @@
 
 use caisson_json_api::life::{Record, Settings, Snapshot, is_masked};
 use caisson_json_api::wire::field;
-use caisson_sdk::{Change, Listed, Object, Path, Prior, Segment, marks};
+use caisson_sdk::{Change, Listed, Object, Path, Prior, Segment, log, marks};
 use serde_json::{Value, json};
 
 use super::fitting::{self, Strangers};
-use super::settings_of;
 use crate::definition::{Definition, Output};
 use crate::inference::secrets;
 
@@ -27,8 +26,8 @@ impl Definition {
         }
         Record {
             id: prior.id.clone(),
-            applied: settings_of(&prior.applied),
-            live: settings_of(&prior.live),
+            applied: self.settings(&prior.applied),
+            live: self.settings(&prior.live),
             response: None,
             shown_once,
             data: prior.data.clone(),
@@ -36,6 +35,7 @@ impl Definition {
     }
 
     pub(super) fn object(&self, snapshot: Snapshot) -> Object<Value> {
+        let data = self.traced_data(&snapshot);
         let mut outputs = Settings::new();
         for (name, output) in &self.outputs {
             let is_declared =
@@ -54,7 +54,7 @@ impl Definition {
         let mut secret_outputs = unmarked_secrets(&outputs, &self.outputs_schema);
         secret_outputs.extend(self.secret_settings_within(&outputs));
         let mut object = Object::new(snapshot.id, config, outputs)
-            .with_data(snapshot.data)
+            .with_data(data)
             .with_token(snapshot.has_token);
         (object.secret_config, object.secret_outputs) = (secret_config, secret_outputs);
         object.link = snapshot.response["html_url"]
@@ -62,6 +62,23 @@ impl Definition {
             .filter(|it| is_link(it))
             .map(str::to_owned);
         object
+    }
+
+    /// No later read can make up for such an output, so a wrong `from` must not pass in silence.
+    pub(super) fn warn_of_missing_outputs(&self, created: &Snapshot) {
+        for (name, output) in &self.outputs {
+            if self.promised_outputs.contains(name) && value_of_output(output, created).is_none() {
+                let place = match self.recipe.create.as_ref().map(|it| it.reply.as_str()) {
+                    None | Some("") => "the object".to_owned(),
+                    Some(place) => format!("the reply's `{place}`"),
+                };
+                log::warn(format!(
+                    "the reply to the create has no `{}`, so the output `{name}` is null for \
+                     good: correct its `from`, which starts inside {place}, and replace the object",
+                    output.from
+                ));
+            }
+        }
     }
 
     /// An output that has a whole reply also has the secret settings that the server shows.

@@ -249,3 +249,27 @@ fn the_lister_goes_by_the_default_of_a_parameter() {
     let listed = harness.list(TYPE, json!({})).unwrap();
     assert_eq!(listed[0].applied, json!({ "name": "a", "ttl": "60" }));
 }
+
+#[test]
+fn an_output_that_the_create_should_have_shown_is_missed_aloud() {
+    let once = |from| json!({ "from": from, "shownOnce": true, "schema": { "type": "string" } });
+    let outputs = json!({ "right": once("client_secret"), "wrong": once("data.client_secret") });
+    let (_, mut harness) = (serve(), harness(json!({ "outputs": outputs })));
+    let config = json!({ "team": "t", "name": "a" });
+    harness.create(TYPE, config).unwrap();
+    let warnings = caisson_sdk::testing::logged().join("\n");
+    assert!(
+        warnings.contains("the output `wrong` is null"),
+        "{warnings}"
+    );
+    assert!(!warnings.contains("`right`"), "{warnings}");
+}
+
+#[test]
+fn an_import_by_name_is_told_of_adopt() {
+    let (_, mut harness) = (serve(), harness(json!({})));
+    let config = json!({ "team": "t", "name": "a" });
+    let error = harness.import(TYPE, "a", config.clone()).unwrap_err();
+    assert!(error.message.contains("`adopt: true`"), "{error}");
+    assert!(harness.import(TYPE, "7", config).unwrap().is_none());
+}

@@ -3,6 +3,7 @@
 
 mod comparing;
 mod creating;
+mod echoing;
 mod fake;
 mod guessing;
 mod lists;

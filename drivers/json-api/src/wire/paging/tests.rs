@@ -135,3 +135,37 @@ fn a_search_by_post_may_be_paged_in_its_body() {
     let elements = Client::new(&api(), &Recipe::default(), &Map::new()).elements(&list);
     assert_eq!(elements.unwrap().unwrap().len(), 3);
 }
+
+#[test]
+fn a_page_that_says_there_is_more_must_be_followed() {
+    for (header, rest) in [
+        ("", r#""has_more": true"#),
+        ("", r#""total": 130"#),
+        ("", r#""meta": {"totalCount": 3}"#),
+        ("", r#""nextPageToken": "t""#),
+        ("X-Next-Cursor: t", r#""other": 1"#),
+    ] {
+        serve(&[("/x", 200, header, &format!(r#"{{"all": {AB}, {rest}}}"#))]);
+        let error = list("all", Value::Null).unwrap_err();
+        assert!(error.message.contains("`paging`"), "{rest}: {error}");
+    }
+    let parent = r#"{"id": 1, "total": 99, "all": ["a", "b", "c"]}"#;
+    lists_all("all", Value::Null, &[("/x", 200, "", parent)]);
+
+    // The pages count from zero, so the first one is never asked for.
+    serve(&[
+        ("/x?page=1", 200, "", r#"{"all": ["c"], "total": 3}"#),
+        ("/x?page=2", 200, "", r#"{"all": [], "total": 0}"#),
+    ]);
+    assert!(list("all", json!({"parameter": "page"})).is_err());
+}
+
+#[test]
+fn a_cursor_may_be_in_a_header_and_a_flag_may_end_the_pages() {
+    let routes = [("/x", 200, "X-Next-Cursor: t", AB), ("/x?at=t", 200, "", C)];
+    lists_all("", json!({"style": "cursor", "parameter": "at"}), &routes);
+
+    let only = r#"{"all": ["a", "b", "c"], "pageInfo": {"end": "t", "hasNextPage": false}}"#;
+    let paging = json!({"style": "cursor", "parameter": "at", "cursorField": "pageInfo.end"});
+    lists_all("all", paging, &[("/x", 200, "", only)]);
+}

@@ -119,3 +119,20 @@ fn the_object_itself_is_no_operation() {
         assert_eq!(follow(Value::Null, &[route]), "nothing to follow");
     }
 }
+
+#[test]
+fn an_operation_that_is_over_may_have_failed() {
+    for (body, has_failed) in [
+        (r#"{"status": "completed", "errors": ["in use"]}"#, true),
+        (r#"{"status": "completed", "conclusion": "failure"}"#, true),
+        (r#"{"status": "done", "success": false}"#, true),
+        (
+            r#"{"status": "completed", "errors": [], "error": 0}"#,
+            false,
+        ),
+        (r#"{"status": "succeeded", "errors": ["retried"]}"#, false),
+    ] {
+        let outcome = follow(Value::Null, &[ACCEPTED, ("/jobs/9", 200, "", body)]);
+        assert_eq!(outcome.contains("failed"), has_failed, "{body}: {outcome}");
+    }
+}

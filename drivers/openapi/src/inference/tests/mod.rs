@@ -2,6 +2,7 @@
 
 mod calls;
 mod fields;
+mod habits;
 mod ids;
 mod lists;
 mod overlays;
