@@ -466,6 +466,7 @@ pub(super) fn check_reply(
         if intent.mutation == Mutation::Update
             && object.id != intent.record.id
             && mutation.rename().is_none()
+            && !client.resource_type.has_id_that_follows_name()
         {
             complaint.get_or_insert_with(|| {
                 client

@@ -349,7 +349,8 @@ impl Client {
 
     fn fill_in_from_prior(&self, object: &mut Object, prior: &Prior) -> Result<(), DriverError> {
         // The id of an object that has followed a rename catches up only now.
-        let may_have_followed = !self.resource_type.name_fields.following.is_empty();
+        let may_have_followed = !self.resource_type.name_fields.following.is_empty()
+            || self.resource_type.has_id_that_follows_name();
         if object.id != prior.object.id && !may_have_followed {
             return Err(self
                 .driver

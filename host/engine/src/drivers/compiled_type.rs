@@ -12,6 +12,9 @@ use super::serial_group::SerialRule;
 use crate::schema::compiled::Schema;
 use crate::secrets::SecretKeys;
 
+/// This keyword of an outputs schema names the output that has the server's own id, or `id`.
+const SERVER_ID: &str = "x-server-id";
+
 #[derive(Clone)]
 pub(crate) struct CompiledType {
     pub description: ResourceType,
@@ -49,6 +52,17 @@ impl CompiledType {
             catalog_entry: None,
             mocked_fields: Value::Null,
         })
+    }
+
+    /// Returns the field that tells an object from all others in its scope, however it is named.
+    pub(crate) fn server_id_field(&self) -> Option<&str> {
+        self.outputs_schema.json()[SERVER_ID].as_str()
+    }
+
+    /// Returns whether the driver knows an object by another id than its own. That one is then only
+    /// a name, which somebody may change at any time.
+    pub(crate) fn has_id_that_follows_name(&self) -> bool {
+        self.server_id_field().is_some_and(|field| field != "id")
     }
 
     /// Returns whether the real system defines the type, so that an apply can change its schema.

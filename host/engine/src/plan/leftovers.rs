@@ -253,6 +253,9 @@ impl<'p> LeftoverPlanner<'p> {
         if let Some(manager) = kept.with_same_identity(record) {
             return shared_with(manager);
         }
+        if let Some(manager) = kept.with_same_server_id(record) {
+            return shared_with(manager);
+        }
         let with_same_id = kept.with_same_id(record);
         for other in &with_same_id {
             // Only two identities could show that the id stands for two objects.
