@@ -1,8 +1,10 @@
 //! The wasmtime engine, its epoch clock, and native code cached by digest.
 
+use std::collections::HashMap;
 use std::fs::File;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::{self, BufRead, BufReader, Read};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use rustix::process::{Resource, getrlimit};
@@ -21,6 +23,10 @@ const TICK: Duration = Duration::from_millis(10);
 pub struct Compiler {
     engine: Engine,
     cache: Cache,
+    /// This has the digest of each component that was asked for, and the component if that has
+    /// happened twice. A single command then keeps none for longer than it needs it, while a
+    /// process that runs many, as `driver test` does, is spared loading each again and again.
+    seen: Arc<Mutex<HashMap<String, Option<Component>>>>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -49,7 +55,11 @@ impl Compiler {
             .stack_size(256 << 10)
             .spawn(tick);
         ticker.map_err(|error| CompileError::Engine(error.to_string()))?;
-        Ok(Self { engine, cache })
+        Ok(Self {
+            engine,
+            cache,
+            seen: Arc::default(),
+        })
     }
 
     pub fn engine(&self) -> &Engine {
@@ -68,6 +78,21 @@ impl Compiler {
     /// Loads a component from the cache, or compiles it, which blocks for up to seconds.
     /// `sha256` must be the digest of `bytes`, in hex.
     pub fn component(&self, sha256: &str, bytes: &[u8]) -> Result<Component, CompileError> {
+        let earlier = self.seen().get(sha256).cloned();
+        if let Some(Some(component)) = earlier {
+            return Ok(component);
+        }
+        let component = self.load_or_compile(sha256, bytes)?;
+        let kept = earlier.is_some().then(|| component.clone());
+        self.seen().insert(sha256.to_owned(), kept);
+        Ok(component)
+    }
+
+    fn seen(&self) -> MutexGuard<'_, HashMap<String, Option<Component>>> {
+        self.seen.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn load_or_compile(&self, sha256: &str, bytes: &[u8]) -> Result<Component, CompileError> {
         let entry = self.entry(sha256);
         if let Some(component) = entry.as_ref().and_then(|entry| self.load(entry)) {
             return Ok(component);
