@@ -64,12 +64,6 @@ samples:
     replace: { path: app/b }
     invalid: { mount: conformance/none }
     otherScope: { mount: "${other_kv2.path}" }
-  secret_metadata:
-    type: vault.secret_metadata
-    create: { mount: "${kv2.path}", path: settings/a, max_versions: 3 }
-    update: { max_versions: 5 }
-    replace: { path: settings/b }
-    invalid: { delete_version_after: soon }
   kv_secret:
     type: vault.kv_secret
     create: { mount: "${kv1.path}", path: app/a, data: { password: first-value } }

@@ -2,13 +2,19 @@
 
 defaults:
   readLagSeconds: 0
-  # What is in an organisation or a repository stays there when that is renamed.
+  # What is in an organisation or a repository stays there when that is renamed. Gitea takes no
+  # notice of the case of these names.
   fields:
-    org: { schema: { x-follows: org } }
-    owner: { schema: { x-follows: org } }
-    repo: { schema: { x-follows: org_repo } }
+    org: { schema: { x-follows: org }, spelling: anyCase }
+    owner: { schema: { x-follows: org }, spelling: anyCase }
+    repo: { schema: { x-follows: org_repo }, spelling: anyCase }
+    username: { spelling: anyCase }
+    collaborator: { spelling: anyCase }
 
 x-only-at-first: &only_at_first { writeOnly: true, onChange: ignore }
+
+# A right ends when its line is taken out of a stack. Any other switch then stays as it is.
+x-right: &right { removedAs: false }
 
 x-repository-fields: &repository_fields
   auto_init: *only_at_first
@@ -20,6 +26,9 @@ x-repository-fields: &repository_fields
   # Taking the line out of a stack must not publish the code.
   private: { removedAs: true }
 
+# Gitea answers for a transferred repository at its old path, and only this field tells of that.
+x-repository-owner: &repository_owner { readFrom: owner.login }
+
 types:
   # Organisations and teams
 
@@ -28,8 +37,6 @@ types:
       # The PATCH blanks the texts that it is not sent.
       - { request: "PATCH /orgs/{username}", style: full }
       - { request: "POST /orgs/{username}/rename", sendAs: { username: new_name } }
-    fields:
-      username: { spelling: anyCase }
 
   org_team:
     # Without `permission`, Gitea gives no access to `units`, and ignores a change to
@@ -48,9 +55,25 @@ types:
         style: full
     repeatableCreate: true
     fields:
+      name: { spelling: anyCase }
       # Below `admin`, only `units_map` shows the level.
       permission: { synonyms: { read: none, write: none }, removedAs: read }
+      units[]:
+        schema:
+          enum:
+            - repo.code
+            - repo.issues
+            - repo.ext_issues
+            - repo.wiki
+            - repo.ext_wiki
+            - repo.pulls
+            - repo.releases
+            - repo.projects
+            - repo.packages
+            - repo.actions
       units_map: { exact: true }
+      can_create_org_repo: *right
+      includes_all_repositories: *right
 
   repo_collaborator:
     # This answers for everyone, so it cannot be the read.
@@ -63,14 +86,18 @@ types:
   org_repo:
     # The merge settings count only beside `has_pull_requests`, and likewise for the other units.
     update: { style: full }
-    fields: *repository_fields
+    fields:
+      <<: *repository_fields
+      name: { spelling: anyCase }
+      org: *repository_owner
 
   admin_user_repo:
     update: { style: full }
-    fields: &user_repository_fields
+    fields:
       <<: *repository_fields
       # `x-follows` names one type, so a rename would replace all that is in this repository.
-      name: { onChange: refuse }
+      name: &fixed_name { spelling: anyCase, onChange: refuse }
+      username: *repository_owner
 
   user_repo:
     summary: A repository of the user who logs in, whose name is `owner`.
@@ -79,7 +106,10 @@ types:
     update: { request: "PATCH /repos/{owner}/{name}", style: full }
     delete: DELETE /repos/{owner}/{name}
     list: GET /users/{owner}/repos
-    fields: *user_repository_fields
+    fields:
+      <<: *repository_fields
+      name: *fixed_name
+      owner: *repository_owner
 
   repo_topic:
     stateful: false
@@ -91,6 +121,11 @@ types:
     update: { style: full }
     fields:
       branch_name: false
+      enable_push: *right
+      enable_force_push: *right
+      push_whitelist_deploy_keys: *right
+      force_push_allowlist_deploy_keys: *right
+      required_approvals: { removedAs: 0 }
 
   # What is in a repository
 
@@ -103,6 +138,7 @@ types:
 
   repo_release:
     fields:
+      prerelease: { removedAs: false }
       tag_message: *only_at_first
       target_commitish: *only_at_first
 
@@ -129,6 +165,9 @@ types:
   org_label: &label
     # The PATCH resets `is_archived`.
     update: { style: full }
+    fields:
+      exclusive: { removedAs: false }
+      is_archived: { removedAs: false }
   repo_label: *label
 
   repo_milestone:
@@ -145,8 +184,11 @@ types:
     update: { style: full }
     key: [config.url]
     fields: &hook_fields
+      # Reads show this secret as it is, so an update may send it back.
+      authorization_header: { readFrom: authorization_header }
       # The PATCH ignores a new secret.
       config.secret: { secret: true, writeOnly: true, onChange: replace }
+      active: { removedAs: false }
       events:
         synonyms:
           issues: issues issue_assign issue_comment issue_label issue_milestone
@@ -185,10 +227,12 @@ types:
     # The PATCH needs `source_id`, which says where the user logs in.
     update: { style: full }
     fields:
-      username: { spelling: anyCase }
       email: { spelling: anyCase }
       # The PATCH refuses an empty one, even for a local user.
       login_name: { required: true }
+      admin: *right
+      allow_git_hook: *right
+      allow_import_local: *right
       send_notify: *only_at_first
       created_at: *only_at_first
 

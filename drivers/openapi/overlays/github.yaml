@@ -41,6 +41,13 @@ defaults:
   paging: { style: link }
   # GitHub's secondary rate limits count against a client that writes several things at once.
   serialGroup: github
+  fields:
+    org: *any_case
+    owner: *any_case
+    repo: *any_case
+    username: *any_case
+    team_slug: *any_case
+    environment: *any_case
 
 types:
   # Organisations
@@ -79,7 +86,7 @@ types:
     key: [name]
     repeatableCreate: true
     fields:
-      name: { onChange: refuse }
+      name: { onChange: refuse, spelling: anyCase }
       parent_team_id: { readFrom: parent.id, removedAs: null }
       parent_team_slug: false
       # These are resources of their own.
@@ -163,7 +170,8 @@ types:
     id: name
     stateful: true
     fields:
-      name: { onChange: update }
+      name: { onChange: update, spelling: anyCase }
+      owner: { readFrom: owner.login }
       # GitHub's default is public. So no repository is ever published by a line that is left out.
       visibility: { required: true }
       private: false
@@ -289,7 +297,7 @@ types:
     list: GET /repos/{owner}/{repo}/labels?per_page=100
     id: name
     fields:
-      name: { onChange: update }
+      name: { onChange: update, spelling: anyCase }
       color: { <<: *kept, spelling: anyCase }
       archived: { writeOnly: true }
 
@@ -365,6 +373,7 @@ types:
     # Its secrets go with it.
     stateful: true
     fields:
+      name: *any_case
       # A read has these among `protection_rules`, at no fixed place.
       wait_timer: { writeOnly: true, removedAs: 0 }
       prevent_self_review: { writeOnly: true }

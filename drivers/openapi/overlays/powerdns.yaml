@@ -5,6 +5,7 @@ defaults:
   serialGroup: zones
   fields:
     server_id: { schema: { default: localhost } }
+    zone_id: { spelling: dnsName }
 
 types:
   server_zone:
@@ -18,7 +19,7 @@ types:
     repeatableCreate: true
     fields:
       name:
-        schema: &absolute_name { pattern: '\.$' }
+        schema: { pattern: '\.$' }
         required: true
         spelling: anyCase
         onChange: replace
@@ -60,8 +61,14 @@ types:
     goneWhen: { records: [] }
     repeatableCreate: true
     fields:
-      name: { schema: *absolute_name, spelling: anyCase }
-      type: { spelling: anyCase }
+      # The server also takes `\119ww` for `www`, and `TYPE1` for `A`. A search would not find the
+      # set by those, and the create would write over it.
+      name:
+        schema: { pattern: '^([^\\]|\\[.\\]|\\032)*\.$' }
+        spelling: anyCase
+      type:
+        schema: { pattern: '^([A-Sa-sU-Zu-z][A-Za-z0-9]*|[Tt][A-Xa-x][A-Za-z]*|TYPE6[0-9]{4})$' }
+        spelling: anyCase
       records: { schema: { minItems: 1 }, unordered: true }
       records[].disabled: { schema: { default: false } }
       comments: { unordered: true }

@@ -9,7 +9,8 @@ basePath: /v1
 
 x-fields:
   text: &text { schema: { type: string } }
-  flag: &flag { schema: { type: boolean } }
+  flag: &flag { schema: { type: boolean }, removedAs: false }
+  on_flag: &on_flag { schema: { type: boolean }, removedAs: true }
   count: &count { schema: { type: integer }, removedAs: 0 }
   texts: &texts { schema: { type: array, items: { type: string } } }
   set: &set { <<: *texts, unordered: true }
@@ -54,8 +55,14 @@ types:
     absent: [{ status: 400, contains: No secret engine mount at }]
     stateful: true
     fields: &mount_fields
-      path: { spelling: path }
-      type: { required: true, synonyms: { kv-v1: kv, kv-v2: kv } }
+      path: { schema: { pattern: "[^/]$" }, spelling: path }
+      type:
+        required: true
+        standsFor:
+          kv-v1: { type: kv, options: { version: "1" } }
+          kv-v2: { type: kv, options: { version: "2" } }
+      # A mount that shows no `version` is of the first.
+      options: { exact: true }
       config.default_lease_ttl: { <<: *duration, removedAs: system }
       config.max_lease_ttl: { <<: *duration, removedAs: system }
       config.listing_visibility: *text
@@ -66,6 +73,8 @@ types:
       plugin_name: false
     outputs: &mount_outputs
       accessor: { stable: true }
+      # Vault answers for a path inside a mount with that mount, and only this tells the two apart.
+      remote_id: { from: uuid }
 
   sys_auth:
     summary: An auth method, enabled at a path.
@@ -131,14 +140,20 @@ types:
       response: false
 
   secret_metadata:
-    summary: The settings of a secret in a KV engine of version 2. A delete destroys every version.
+    summary: The settings of a secret in a KV engine of version 2. A delete resets them.
     from: false
     ownSchemas: true
-    create: POST /{+mount}/metadata/{+path}
+    singleton: true
     read: GET /{+mount}/metadata/{+path}
     update: POST /{+mount}/metadata/{+path}
-    delete: DELETE /{+mount}/metadata/{+path}
-    stateful: true
+    # The DELETE would destroy every version of the secret. Unlike a POST, this makes no metadata
+    # where there is none.
+    delete:
+      request: PATCH /{+mount}/metadata/{+path}
+      contentType: application/merge-patch+json
+      fields: []
+      with: { max_versions: 0, cas_required: false, delete_version_after: 0, custom_metadata: null }
+    stateful: false
     fields:
       mount: *kv_mount
       max_versions: *count
@@ -178,7 +193,7 @@ types:
       mount: &approle_mount { schema: { type: string, default: approle } }
       role_name: { spelling: anyCase }
       role_id: *text
-      bind_secret_id: { <<: *flag, removedAs: true }
+      bind_secret_id: *on_flag
       secret_id_ttl: *duration
       secret_id_num_uses: *count
       secret_id_bound_cidrs: *set
@@ -397,19 +412,19 @@ types:
       allow_bare_domains: *flag
       allow_subdomains: *flag
       allow_glob_domains: *flag
-      allow_wildcard_certificates: *flag
-      allow_localhost: *flag
-      allow_ip_sans: *flag
+      allow_wildcard_certificates: *on_flag
+      allow_localhost: *on_flag
+      allow_ip_sans: *on_flag
       allowed_uri_sans: *set
       allowed_uri_sans_template: *flag
       allowed_other_sans: *set
       allowed_serial_numbers: *set
       allowed_user_ids: *set
-      enforce_hostnames: *flag
-      require_cn: *flag
+      enforce_hostnames: *on_flag
+      require_cn: *on_flag
       cn_validations: *set
-      use_csr_common_name: *flag
-      use_csr_sans: *flag
+      use_csr_common_name: *on_flag
+      use_csr_sans: *on_flag
       serial_number_source: *text
       key_type: { schema: { type: string, enum: [rsa, ec, ed25519, any] } }
       key_bits: *count
@@ -418,8 +433,8 @@ types:
       key_usage: *set
       ext_key_usage: *set
       ext_key_usage_oids: *set
-      server_flag: *flag
-      client_flag: *flag
+      server_flag: *on_flag
+      client_flag: *on_flag
       code_signing_flag: *flag
       email_protection_flag: *flag
       basic_constraints_valid_for_non_ca: *flag

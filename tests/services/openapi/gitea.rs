@@ -26,7 +26,7 @@ drivers:
     allow: { http: ["${GITEA_URL}/api/v1"] }
     credentials:
       - for: ${GITEA_URL}
-        headers: { Authorization: 'Basic ${base64encode("${GITEA_USER}:${GITEA_TOKEN}")}' }
+        basic: { username: "${GITEA_USER}", password: "${GITEA_TOKEN}" }
 "#;
 
 /// A stack with the driver, which logs in as the administrator, and then these lines.

@@ -309,3 +309,39 @@ outputs: { key: '${transfer.key}', private: '${signing.privatekey}', ds: '${sign
         .lacks(key)
         .lacks("PrivateKey:");
 }
+
+const SIGNED_ZONE: &str = "
+resources:
+  zone: { type: dns.server_zone, config: { name: signed.test., kind: Native, dnssec: true } }
+  www:
+    type: dns.server_zone_rrset
+    dependsOn: [zone]
+    config:
+      { zone_id: signed.test, name: www.signed.test., type: A, ttl: 60, records: [content: 192.0.2.1] }
+";
+
+#[test]
+fn another_spelling_or_a_line_less_destroys_nothing() {
+    let _turn = take_turn();
+    let project = Project::new(&format!("{DRIVER}{SIGNED_ZONE}")).beside_servers();
+    project.converge(&["create www", "create zone"]);
+    let keys = || powerdns("GET", "/zones/signed.test./cryptokeys", &Value::Null).unwrap();
+    let before = keys();
+    assert_ne!(before, json!([]));
+
+    project.change("dnssec: true", "account: one");
+    project.change("  www:\n", "  other:\n    adopt: true\n");
+    project.change("zone_id: signed.test,", "zone_id: Signed.test.,");
+    project.run("apply --yes").ok();
+    project.run("plan --detailed-exitcode").ok();
+    assert_eq!(keys(), before);
+    let contents = zone_contents("signed.test.");
+    assert_eq!(contents, ["www.signed.test. A 192.0.2.1"]);
+
+    for (plain, escaped) in [("type: A,", "type: TYPE1,"), ("name: www", r"name: \119ww")] {
+        project.change(plain, escaped);
+        project.run("plan").exits(1).says("pattern");
+        project.change(escaped, plain);
+    }
+    project.run("destroy --yes").ok();
+}

@@ -181,7 +181,8 @@ fn the_objects_of_secrets_engines_go_through_their_life() {
             "POST",
             "/engines/kv2/metadata/app/a%20b%3F",
             json!({ "custom_metadata": { "team": "db", "tier": "2" } }),
-        ),
+        )
+        .left_as(json!({ "delete_version_after": "0s", "custom_metadata": { "team": null } })),
         Case::new(
             "secret",
             "vault.secret_data",
