@@ -149,7 +149,10 @@ pub fn fill_path(
                         is_in_query || is_safe_in_a_path(&value, keeps_slashes)
                     }
                     // The stack's author knows whether their server takes an id such as `./data`.
-                    RecipeSource::Stack => !matches!(value.as_str(), "" | "." | ".."),
+                    RecipeSource::Stack => {
+                        let climbs = !is_in_query && value.split(['/', '\\']).any(|it| it == "..");
+                        !climbs && !matches!(value.as_str(), "" | "." | "..")
+                    }
                 };
                 if !is_safe {
                     return Err(unsafe_value(name, &value, id));
