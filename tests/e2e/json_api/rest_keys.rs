@@ -91,6 +91,28 @@ fn an_empty_value_is_sent_to_a_field_that_no_read_shows() {
 }
 
 #[test]
+fn a_parent_takes_turns_with_the_elements_that_share_its_group() {
+    let case = Case::new(Driver::Rest);
+    let shared =
+        json!({"path": "/firewall", "updateMethod": "PUT", "etag": true, "serialGroup": "wall"});
+    let mut resources = json!({});
+    for name in ["a", "b", "c", "parent"] {
+        let mut config = shared.clone();
+        if name == "parent" {
+            (config["singleton"], config["style"]) = (true.into(), "full".into());
+            config["body"] = json!({"text": "ours"});
+        } else {
+            (config["editsList"], config["listField"]) = (true.into(), "rules".into());
+            (config["key"], config["body"]) = (json!(["name"]), json!({"name": name, "port": 1}));
+        }
+        resources[name] = json!({"type": "api.object", "config": config});
+    }
+    case.write_stack(&resources).converge();
+    // Two writes that overlapped would have met a 412, and been sent again.
+    assert_eq!(case.count("PUT"), 4);
+}
+
+#[test]
 fn an_object_can_be_read_from_its_list() {
     let case = Case::new(Driver::Rest);
     let config = json!({"path": "/things", "readFromList": true, "body": {"name": "a"}});

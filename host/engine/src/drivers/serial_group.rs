@@ -43,6 +43,10 @@ impl SerialRule {
                 values.push(value.to_revealed_json().to_string());
             }
         }
+        // A flag says only that the object needs some group, and any other value says which.
+        if values.iter().any(|value| value != "true") {
+            values.retain(|value| value != "true");
+        }
         if self.name.is_empty() && values.is_empty() {
             return None;
         }
