@@ -63,9 +63,12 @@ impl Collection<'_> {
             .map(|it| self.object_of_entry(it))
             .collect();
         let path = self.list_path(&address.settings);
-        if siblings.iter().any(holds_mask) {
-            let problem =
-                format!("the list at {path} has masked values, which a write would store");
+        // A secret may be shown as a mask of any shape.
+        let holds_secret = |sibling| !self.secrets_in(&self.readable(sibling)).is_empty();
+        if siblings.iter().any(|it| holds_mask(it) || holds_secret(it)) {
+            let problem = format!(
+                "the list at {path} has secrets or masked values, which a write could spoil"
+            );
             return Err(self.invalid(problem, Fix::WholeList));
         }
         match (edit, ours) {

@@ -44,7 +44,8 @@ impl Definition {
                 add("read: GET /PATH")
             ),
             Fix::ReplyPlace => format!(
-                "{}, with the field that holds it",
+                "{}, with the field that holds it; or if the server answers so for what is not \
+                 there, put `absent: [{{ status: 200, contains: WORDS }}]` there",
                 add("read: { reply: FIELD }")
             ),
             Fix::Unchanged(path) => {

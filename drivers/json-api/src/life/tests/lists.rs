@@ -173,3 +173,12 @@ fn after_a_bad_request_only_the_list_can_say_that_an_object_is_gone() {
         assert_eq!(found.ok(), is_gone.then_some(false));
     }
 }
+
+#[test]
+fn a_sibling_with_a_secret_is_never_sent_back() {
+    let mut case = inside_parent(json!([{ "name": "other", "token": "sk_l...1234" }]));
+    case.field("token").secret = true;
+    let failure = case.create(&json!({ "name": "a" })).unwrap_err();
+    assert!(failure.error.message.contains("has secrets"));
+    assert!(case.server().writes.is_empty());
+}
