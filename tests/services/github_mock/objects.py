@@ -90,6 +90,8 @@ class Objects:
     def show(self, schema: Json, example: dict[str, Json], template: str, path: str) -> dict[str, Json]:
         known = self.document.properties(schema)
         result = dict(example)
+        if template == "/repos/{owner}/{repo}" and "owner" in result:
+            result["owner"] = result["owner"] | {"login": unquote(path.split("/")[2])}
         for name, value in shown(template, unquote(path.rpartition("/")[2]), self.written.get(path, {})).items():
             if name not in known:
                 continue

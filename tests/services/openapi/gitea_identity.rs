@@ -177,7 +177,7 @@ fn a_repository_that_lands_under_another_owner_is_not_kept() {
         "resources:\n  site: {{ type: forge.user_repo, config: {config} }}\n"
     ));
     let refused = project.run("apply --yes").exits(1);
-    refused.says("\"tester\" as its `owner`");
+    refused.says("as its `owner`, so it has been deleted again");
     assert_eq!(get("/repos/tester/astray"), None);
     project.change("owner: bystander", "owner: tester");
     project.converge(&["create site"]);
