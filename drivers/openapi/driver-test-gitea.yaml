@@ -10,7 +10,7 @@ drivers:
     allow: { http: ["${TEST_GITEA_URL}"] }
     credentials:
       - for: ${TEST_GITEA_URL}
-        headers: { Authorization: 'Basic ${base64encode("tester:${TEST_GITEA_TOKEN}")}' }
+        basic: { username: tester, password: "${TEST_GITEA_TOKEN}" }
 resources:
   owner: { type: forge.org, config: { username: typed } }
   other: { type: forge.org, config: { username: typed-other } }
